@@ -1,0 +1,370 @@
+/* SPDX-License-Identifier: ((GPL-2.0 WITH Linux-syscall-note) OR MIT) */
+/*
+ * The interface of /dev/khprof. Programs normally use libkhprof instead.
+ *
+ * A descriptor is bound to one run, once, by KHPROF_IOC_CREATE or
+ * KHPROF_IOC_OPEN. A second attempt gives EISCONN, and any other call before
+ * the first gives ENOTCONN. The process that bound it with CREATE or with
+ * KHPROF_OPEN_JOIN is its writer. Only the writer may map the region writable
+ * or call THREAD, TRANSITION and FINISH; others get EPERM. Reading is also
+ * open to the run's owner, and to CAP_PERFMON in the initial user namespace.
+ *
+ * mmap() takes MAP_SHARED, offset 0 and exactly the region's size. It gives
+ * ENODATA once the run has ended. A child does not inherit the mapping.
+ *
+ * Every argument begins with its size, and grows only at its end. The module
+ * reads missing members as zero, and refuses unknown nonzero ones with E2BIG.
+ * On output it sets the size to the number of bytes that it filled.
+ */
+#ifndef _UAPI_KHPROF_H
+#define _UAPI_KHPROF_H
+
+#include <linux/ioctl.h>
+#include <linux/types.h>
+
+/* The columns of a row of kernel statistics, each a __u64. */
+enum khprof_field {
+	KHPROF_FIELD_CPU_NS,
+	KHPROF_FIELD_RUNQUEUE_NS,
+	KHPROF_FIELD_SLEEP_NS,
+	KHPROF_FIELD_IO_WAIT_NS,
+	KHPROF_FIELD_VOLUNTARY_SWITCHES,
+	KHPROF_FIELD_INVOLUNTARY_SWITCHES,
+	KHPROF_FIELD_MIGRATIONS,
+	KHPROF_FIELD_MINOR_FAULTS,
+	KHPROF_FIELD_MAJOR_FAULTS,
+	KHPROF_FIELD_READ_CHARS,
+	KHPROF_FIELD_WRITE_CHARS,
+	KHPROF_FIELD_READ_SYSCALLS,
+	KHPROF_FIELD_WRITE_SYSCALLS,
+	KHPROF_FIELD_READ_BYTES,
+	KHPROF_FIELD_WRITE_BYTES,
+	KHPROF_FIELD_CANCELLED_WRITE_BYTES,
+	__KHPROF_FIELD_COUNT
+};
+
+/* Room for columns in reports; khprof_layout.field_count of them are set. */
+#define KHPROF_FIELD_ROOM 24
+
+/* The first two stage rows. The application numbers its stages after them. */
+#define KHPROF_ROW_OUTSIDE 0
+#define KHPROF_ROW_UNATTRIBUTED 1
+
+/* Run states are numbers below KHPROF_RUN_STATES. Three have a meaning here. */
+#define KHPROF_RUN_STATES 8
+#define KHPROF_RUN_CREATED 0
+#define KHPROF_RUN_COMPLETED 6
+#define KHPROF_RUN_FAILED 7
+
+/*
+ * The stage word says what a thread is doing, and since when.
+ *
+ * Its low bits, the context, hold the stage row, the job row (0 for none) and
+ * two flags. The rest, the mark, holds the low bits of the time up to which
+ * the thread's CPU time has been charged to a stage.
+ *
+ * To change stage, a thread loads the word, reads the clock, and installs the
+ * new context and that time by compare-and-swap. It then charges the time
+ * since the old mark to the old stage, in its own cells. The module charges
+ * the time since the mark when it stops or interrupts the thread, and moves
+ * the mark, so a swap that straddles a wait fails and is tried again. The
+ * module writes the word only from the thread's CPU or while the thread is
+ * off every CPU: the swap need not be atomic across CPUs.
+ *
+ * ACTIVE is set by the thread. The module clears the whole context when it
+ * stops listening: at exec, at KHPROF_IOC_FINISH and at the run's end.
+ *
+ * NOTIFY is set by the module while the thread is on a CPU that has just come
+ * on line and has no fault probe yet. The thread must keep the flag, and call
+ * KHPROF_IOC_THREAD before each change of context.
+ */
+#define KHPROF_WORD_ROW_MASK 0x3ffU
+#define KHPROF_WORD_JOB_SHIFT 10
+#define KHPROF_WORD_ACTIVE (1U << 20)
+#define KHPROF_WORD_NOTIFY (1U << 21)
+#define KHPROF_WORD_MARK_SHIFT 22
+#define KHPROF_WORD_CONTEXT_MASK ((1U << KHPROF_WORD_MARK_SHIFT) - 1)
+
+/**
+ * struct khprof_slot - the start of a task's slot; the rest is the application's
+ * @word: the stage word
+ * @closed_ns: when the module cleared an active context, or 0
+ * @depth: the number of open spans; the module zeroes it at exec and reuse
+ */
+struct khprof_slot {
+	__u64 word;
+	__u64 closed_ns;
+	__u64 depth;
+};
+
+/* Row i of a table is at offset + i * stride. */
+struct khprof_table {
+	__u32 offset;
+	__u32 stride;
+	__u32 count;
+	__u32 reserved;
+};
+
+#define KHPROF_LAYOUT_MAGIC 0x6670686bU /* "khpf" */
+#define KHPROF_APP_LAYOUT_SIZE 768
+
+/* Place I/O by the system-call exit probe: the detail level "io". */
+#define KHPROF_RUN_IO (1U << 0)
+/* The clock is the CPU's cycle counter, scaled. Otherwise CLOCK_MONOTONIC. */
+#define KHPROF_RUN_CYCLES (1U << 1)
+
+/**
+ * struct khprof_layout - where everything in a run's region is
+ * @size: of this struct
+ * @magic: KHPROF_LAYOUT_MAGIC
+ * @id: the run's id, never 0
+ * @region_size: in bytes
+ * @clock_mult: with KHPROF_RUN_CYCLES, nanoseconds = cycles * mult >> shift
+ * @clock_shift: see @clock_mult
+ * @flags: the KHPROF_RUN_* flags that were granted
+ * @field_count: columns in each row of kernel statistics
+ * @reserved: zero
+ * @shared: one row, the application's
+ * @cpus: the counter pages, by CPU id
+ * @cpu_totals: within a counter page, rows that add up to the CPU's totals
+ * @cpu_stages: within a counter page, kernel statistics by stage row
+ * @cpu_app: within a counter page, one row, the application's
+ * @jobs: by job row; kernel statistics, added atomically, come first in each
+ * @job_app: within a job's row, one row, the application's
+ * @slots: by slot number; a struct khprof_slot comes first in each
+ * @app: as given at creation; says how the application divides its parts
+ *
+ * The region begins with a copy, which any writer could have changed.
+ */
+struct khprof_layout {
+	__u32 size;
+	__u32 magic;
+	__u64 id;
+	__u64 region_size;
+	__u64 clock_mult;
+	__u32 clock_shift;
+	__u32 flags;
+	__u32 field_count;
+	__u32 reserved;
+	struct khprof_table shared;
+	struct khprof_table cpus;
+	struct khprof_table cpu_totals;
+	struct khprof_table cpu_stages;
+	struct khprof_table cpu_app;
+	struct khprof_table jobs;
+	struct khprof_table job_app;
+	struct khprof_table slots;
+	__u8 app[KHPROF_APP_LAYOUT_SIZE];
+};
+
+/**
+ * struct khprof_create - allocate a run, owned by the caller's effective uid
+ * @size: of this struct
+ * @flags: KHPROF_RUN_* flags wanted; the layout says which were granted
+ * @stage_count: stage rows, 2 to 1024
+ * @job_count: job rows, 1 to 1024; row 0 is not used
+ * @task_count: slots; 0, or more than the max_tasks parameter, means that many
+ * @shared_size: bytes for the application in the region
+ * @cpu_app_size: bytes for the application in each counter page
+ * @job_app_size: bytes for the application in each job row
+ * @slot_size: bytes in each slot
+ * @reserved: zero
+ * @app: copied to the layout
+ *
+ * Nothing is counted, and nobody else sees the run, until KHPROF_IOC_START.
+ * Errors: EMFILE past max_runs, EDQUOT past max_memory_mb, ENOMEM, EINVAL.
+ */
+struct khprof_create {
+	__u32 size;
+	__u32 flags;
+	__u32 stage_count;
+	__u32 job_count;
+	__u32 task_count;
+	__u32 shared_size;
+	__u32 cpu_app_size;
+	__u32 job_app_size;
+	__u32 slot_size;
+	__u32 reserved;
+	__u8 app[KHPROF_APP_LAYOUT_SIZE];
+};
+
+/* The run lasts until the process exits: its KHPROF_IOC_FINISH only leaves. */
+#define KHPROF_START_WRAPPED (1U << 0)
+
+/**
+ * struct khprof_start - register a process, with all its threads
+ * @size: of this struct
+ * @flags: KHPROF_START_* flags
+ * @pid: 0 for the caller, which may be a child of the creator. Any other
+ *	process needs CAP_PERFMON, and that run also ends at this descriptor's
+ *	KHPROF_IOC_FINISH or last close.
+ * @reserved: zero
+ *
+ * The run ends when this process exits, at the latest.
+ * Errors: EBUSY if it is in a run, EALREADY, ESRCH, EPERM.
+ */
+struct khprof_start {
+	__u32 size;
+	__u32 flags;
+	__s32 pid;
+	__u32 reserved;
+};
+
+/* The run that the caller is in, for writing. EPERM if another user owns it. */
+#define KHPROF_OPEN_JOIN (1U << 0)
+/* The caller's own run that started or ended last. */
+#define KHPROF_OPEN_LATEST (1U << 1)
+
+/**
+ * struct khprof_open - bind to a live or retained run
+ * @size: of this struct
+ * @flags: one KHPROF_OPEN_* flag, or none to go by @id
+ * @id: the run, or 0 with a flag
+ *
+ * A run that the caller may not read gives ENOENT, as a missing one does.
+ */
+struct khprof_open {
+	__u32 size;
+	__u32 flags;
+	__u64 id;
+};
+
+/**
+ * struct khprof_thread - settle the calling thread's counts and find its slot
+ * @size: of this struct
+ * @slot: out; the thread keeps it until it exits
+ * @clock_offset_ns: out; what the caller's time namespace adds to the run's clock
+ *
+ * Errors: ESRCH if the thread is not tracked in this run.
+ */
+struct khprof_thread {
+	__u32 size;
+	__u32 slot;
+	__s64 clock_offset_ns;
+};
+
+/*
+ * For KHPROF_IOC_TRANSITION, and for KHPROF_IOC_FINISH, whose state is
+ * KHPROF_RUN_COMPLETED or KHPROF_RUN_FAILED. FINISH ends the run if the caller
+ * started it; any other process stays counted, outside any span. Both give
+ * ESRCH if the run is not live.
+ */
+struct khprof_transition {
+	__u32 size;
+	__u32 state;
+};
+
+#define KHPROF_TASK_ALIVE (1U << 0) /* still counted */
+#define KHPROF_TASK_FOLDED (1U << 1) /* exited tasks of one name; no ids or slot */
+
+/*
+ * In reports, pids are as the caller's namespace sees them, or 0, and points
+ * in time count from the run's start. A folded row with an empty name holds
+ * the tasks whose names did not fit.
+ */
+struct khprof_task_report {
+	char name[16];
+	__s32 tid;
+	__s32 pid;
+	__u32 slot;
+	__u32 flags;
+	__u64 count;
+	__u64 start_ns;
+	__u64 field[KHPROF_FIELD_ROOM];
+};
+
+#define KHPROF_STATE_ROW_OPEN (1U << 0) /* the process is in it now */
+#define KHPROF_STATE_ROW_TOTAL (1U << 1) /* all closed rows of a state; no pid */
+
+struct khprof_state_report {
+	__u32 state;
+	__u32 flags;
+	__s32 pid;
+	__u32 reserved;
+	__u64 count;
+	__u64 start_ns;
+	__u64 wall_ns;
+	__u64 field[KHPROF_FIELD_ROOM];
+};
+
+/**
+ * struct khprof_buffer - room for rows in the caller's memory
+ * @address: of the first row
+ * @stride: the size of a row as the caller knows it
+ * @count: in, the rows that fit; out, the rows that there are. If that is
+ *	more, only the first were stored.
+ */
+struct khprof_buffer {
+	__u64 address;
+	__u32 stride;
+	__u32 count;
+};
+
+#define KHPROF_REPORT_ENDED (1U << 0)
+#define KHPROF_REPORT_EXITED (1U << 1) /* wait_status is set */
+#define KHPROF_REPORT_ATTACHED (1U << 2) /* started by another process */
+
+/**
+ * struct khprof_report - what the module knows of a run, apart from the region
+ * @size: of this struct
+ * @flags: out; KHPROF_REPORT_* flags
+ * @tasks: of struct khprof_task_report
+ * @states: of struct khprof_state_report; closed rows come oldest first
+ * @frozen: 0, or the address of region_size zeroed bytes. For an ended run
+ *	they receive the region as it was at the end.
+ * @name: out, like all that follow; the name of the registered process
+ * @pid: of that process
+ * @owner: uid
+ * @state: that process's state; for an ended run, its status
+ * @wait_status: how that process exited, as wait() gives it
+ * @realtime_ns: the start, since the epoch
+ * @start_ns: the start, on the run's clock
+ * @wall_ns: the run's length so far
+ * @task_count: tasks ever counted
+ * @peak_resident_bytes: of the largest process
+ * @dropped_tasks: tasks not counted because every slot was in use
+ * @outliving_tasks: tasks let go at the end, the finishing thread apart
+ * @secure_execs: tasks let go at a secure or non-dumpable exec
+ * @dropped_transitions: state changes of processes past the limit on those
+ * @field: the run's totals
+ *
+ * On a live run, the call first adds every wait and every stretch of CPU time
+ * still going on to the counters, here and in the region.
+ */
+struct khprof_report {
+	__u32 size;
+	__u32 flags;
+	struct khprof_buffer tasks;
+	struct khprof_buffer states;
+	__u64 frozen;
+	char name[16];
+	__s32 pid;
+	__u32 owner;
+	__u32 state;
+	__s32 wait_status;
+	__u64 realtime_ns;
+	__u64 start_ns;
+	__u64 wall_ns;
+	__u64 task_count;
+	__u64 peak_resident_bytes;
+	__u64 dropped_tasks;
+	__u64 outliving_tasks;
+	__u64 secure_execs;
+	__u64 dropped_transitions;
+	__u64 field[KHPROF_FIELD_ROOM];
+};
+
+/* The numbers hold no size, so that the structs can grow. */
+#define KHPROF_IOC_TYPE 0xE7
+#define KHPROF_IOC_CREATE _IO(KHPROF_IOC_TYPE, 0) /* struct khprof_create */
+#define KHPROF_IOC_START _IO(KHPROF_IOC_TYPE, 1) /* struct khprof_start */
+#define KHPROF_IOC_OPEN _IO(KHPROF_IOC_TYPE, 2) /* struct khprof_open */
+#define KHPROF_IOC_LAYOUT _IO(KHPROF_IOC_TYPE, 3) /* struct khprof_layout */
+#define KHPROF_IOC_THREAD _IO(KHPROF_IOC_TYPE, 4) /* struct khprof_thread */
+#define KHPROF_IOC_TRANSITION _IO(KHPROF_IOC_TYPE, 5) /* struct khprof_transition */
+#define KHPROF_IOC_FINISH _IO(KHPROF_IOC_TYPE, 6) /* struct khprof_transition */
+#define KHPROF_IOC_REPORT _IO(KHPROF_IOC_TYPE, 7) /* struct khprof_report */
+/* Forget a retained run. No argument. EBUSY if live, EPERM unless the owner. */
+#define KHPROF_IOC_DISCARD _IO(KHPROF_IOC_TYPE, 8)
+
+#endif /* _UAPI_KHPROF_H */

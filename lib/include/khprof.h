@@ -1,0 +1,311 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * libkhprof: counters and spans that the kernel's statistics are filed under.
+ *
+ * Functions that return int give 0 or a negative errno. The recording calls
+ * (spans, metrics, entering and leaving jobs) do nothing while no run is going,
+ * leave errno alone, and may be used from any thread and from signal handlers.
+ * After a thread's first one they make no system call, take no lock and
+ * allocate nothing.
+ */
+#ifndef KHPROF_H
+#define KHPROF_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Names */
+
+/* The longest name of a stage or metric, in bytes. */
+#define KHPROF_NAME_MAX 100
+
+typedef struct khprof_stage_handle {
+	uint32_t id;
+} khprof_stage_t;
+
+typedef struct khprof_counter_handle {
+	uint32_t id;
+} khprof_counter_t;
+
+typedef struct khprof_gauge_handle {
+	uint32_t id;
+} khprof_gauge_t;
+
+typedef struct khprof_distribution_handle {
+	uint32_t id;
+} khprof_distribution_t;
+
+enum khprof_unit {
+	KHPROF_UNIT_COUNT,
+	KHPROF_UNIT_BYTES,
+	KHPROF_UNIT_NANOSECONDS,
+	KHPROF_UNIT_MILLISECONDS
+};
+
+/*
+ * Each returns the handle for a name, which it copies. A handle is valid in
+ * every run of the process, and the same name always gives the same one.
+ *
+ * On failure the id is 0 and errno is EINVAL (no name, or an unknown unit),
+ * ENAMETOOLONG, EEXIST (a metric of another kind or unit has the name) or
+ * ENOSPC. That handle is safe to use; the record counts what it loses.
+ */
+khprof_stage_t khprof_stage_define(const char *name);
+khprof_counter_t khprof_counter_define(const char *name, enum khprof_unit unit);
+khprof_gauge_t khprof_gauge_define(const char *name, enum khprof_unit unit);
+khprof_distribution_t khprof_distribution_define(const char *name, enum khprof_unit unit);
+
+#define KHPROF_PREDEFINED(type, symbol, number) \
+	static const type symbol __attribute__((unused)) = { (number) + 1 };
+#define KHPROF_PREDEFINED_STAGE(number, symbol, name) \
+	KHPROF_PREDEFINED(khprof_stage_t, KHPROF_STAGE_##symbol, number)
+#define KHPROF_PREDEFINED_COUNTER(number, symbol, name, unit) \
+	KHPROF_PREDEFINED(khprof_counter_t, KHPROF_COUNTER_##symbol, number)
+#define KHPROF_PREDEFINED_GAUGE(number, symbol, name, unit) \
+	KHPROF_PREDEFINED(khprof_gauge_t, KHPROF_GAUGE_##symbol, number)
+#define KHPROF_PREDEFINED_DISTRIBUTION(number, symbol, name, unit) \
+	KHPROF_PREDEFINED(khprof_distribution_t, KHPROF_DISTRIBUTION_##symbol, number)
+#include "khprof_predefined.h"
+#undef KHPROF_PREDEFINED
+#undef KHPROF_PREDEFINED_STAGE
+#undef KHPROF_PREDEFINED_COUNTER
+#undef KHPROF_PREDEFINED_GAUGE
+#undef KHPROF_PREDEFINED_DISTRIBUTION
+
+/* Runs */
+
+struct khprof_run;
+
+enum khprof_state {
+	KHPROF_STATE_CREATED,
+	KHPROF_STATE_ACQUIRING,
+	KHPROF_STATE_SCANNING,
+	KHPROF_STATE_RESOLVING,
+	KHPROF_STATE_VERIFYING,
+	KHPROF_STATE_REPORTING,
+	KHPROF_STATE_COMPLETED,
+	KHPROF_STATE_FAILED
+};
+
+enum khprof_mode { KHPROF_MODE_USERSPACE, KHPROF_MODE_MODULE };
+
+enum khprof_detail {
+	KHPROF_DETAIL_BASIC, /* scheduling and faults per stage */
+	KHPROF_DETAIL_IO /* also I/O per stage; slows every system call a little */
+};
+
+/* Fail with the module's error instead of falling back to userspace mode. */
+#define KHPROF_REQUIRE_MODULE (1U << 0)
+/* Use userspace mode even where the module is loaded. */
+#define KHPROF_NO_MODULE (1U << 1)
+/* In userspace mode, measure CPU time per stage, at two system calls a span. */
+#define KHPROF_THREAD_CPU_CLOCK (1U << 2)
+
+/* Zero the struct and set its size. Zero is the default of every member. */
+struct khprof_options {
+	uint32_t size;
+	uint32_t flags;
+	uint32_t detail; /* enum khprof_detail */
+	uint32_t max_tasks; /* alive at once; by default the module's limit, or 4,096 */
+};
+
+/*
+ * Starts a run that covers all threads of the process and what they start, or
+ * joins the run that the process is in already, whose detail and limits then
+ * apply. @options may be NULL. On failure *@run is NULL, which the other
+ * functions accept. Errors: EALREADY, EINVAL, E2BIG (options from a later
+ * version), ENOMEM, and those of the module under KHPROF_REQUIRE_MODULE.
+ */
+int khprof_start(const struct khprof_options *options, struct khprof_run **run);
+
+/*
+ * Sets one key of the record's identity, such as "version" or "workload".
+ * Errors: EINVAL, ENAMETOOLONG (a key over KHPROF_NAME_MAX bytes or a value
+ * over 255), ENOSPC.
+ */
+int khprof_identify(struct khprof_run *run, const char *key, const char *value);
+
+/* Closes the process's row in the record's states, and opens one for @state. */
+int khprof_transition(struct khprof_run *run, enum khprof_state state);
+
+/*
+ * Ends the run, or leaves one that was joined, and releases @run. @status is
+ * KHPROF_STATE_COMPLETED or KHPROF_STATE_FAILED; any other gives EINVAL and
+ * changes nothing. If KHPROF_OUTPUT names a file, the last snapshot is saved
+ * there, and an error in that is returned. Other threads may still be recording.
+ */
+int khprof_finish(struct khprof_run *run, enum khprof_state status);
+
+/* Recording */
+
+/* Whether a run is going. One load: use it to skip work done only to record. */
+static inline int khprof_enabled(void);
+
+struct khprof_span {
+	uint64_t opaque[2];
+};
+
+/*
+ * Spans nest, and end on the thread that began them. Ending one also ends any
+ * still open inside it.
+ */
+static inline struct khprof_span khprof_span_begin(khprof_stage_t stage);
+static inline void khprof_span_end(struct khprof_span span);
+
+/* A span from here to the end of the enclosing block, however that is left. */
+#define KHPROF_SCOPE(stage) KHPROF_SCOPE_NUMBERED(stage, __COUNTER__)
+
+static inline void khprof_add(khprof_counter_t counter, uint64_t amount);
+
+/* A gauge keeps its last value and its highest. */
+static inline void khprof_set(khprof_gauge_t gauge, uint64_t value);
+
+/* A distribution keeps the count, sum, extremes and histogram of its values. */
+static inline void khprof_observe(khprof_distribution_t distribution, uint64_t value);
+
+/* Snapshots */
+
+struct khprof_snapshot;
+
+/* The value of a figure that could not be measured; null in the record. */
+#define KHPROF_UNKNOWN UINT64_MAX
+
+/* docs/fields.md defines these figures, and those of the structs below. */
+struct khprof_kernel {
+	uint64_t cpu_ns;
+	uint64_t runqueue_ns;
+	uint64_t sleep_ns;
+	uint64_t io_wait_ns;
+	uint64_t voluntary_switches;
+	uint64_t involuntary_switches;
+	uint64_t migrations;
+	uint64_t minor_faults;
+	uint64_t major_faults;
+	uint64_t read_chars;
+	uint64_t write_chars;
+	uint64_t read_syscalls;
+	uint64_t write_syscalls;
+	uint64_t read_bytes;
+	uint64_t write_bytes;
+	uint64_t cancelled_write_bytes;
+	uint64_t reserved[8];
+};
+
+/* The extremes are exact, and the percentiles within 7%. */
+struct khprof_spread {
+	uint64_t min;
+	uint64_t max;
+	uint64_t p50;
+	uint64_t p90;
+	uint64_t p95;
+	uint64_t p99;
+};
+
+/* The library allocates the next three structs, and may add to their ends. */
+
+struct khprof_run_stats {
+	uint64_t id; /* khprof-dump writes it as 12 hexadecimal digits */
+	uint64_t mode; /* enum khprof_mode */
+	uint64_t detail; /* enum khprof_detail */
+	uint64_t wall_ns;
+	uint64_t task_count;
+	uint64_t peak_resident_bytes;
+	struct khprof_kernel totals;
+	struct khprof_kernel outside;
+	struct khprof_kernel unattributed;
+};
+
+struct khprof_stage_stats {
+	const char *name;
+	uint64_t calls;
+	uint64_t total_ns;
+	uint64_t self_ns;
+	struct khprof_spread duration_ns;
+	struct khprof_kernel kernel;
+};
+
+enum khprof_kind { KHPROF_KIND_COUNTER, KHPROF_KIND_GAUGE, KHPROF_KIND_DISTRIBUTION };
+
+struct khprof_metric_stats {
+	const char *name;
+	uint64_t kind; /* enum khprof_kind */
+	uint64_t unit; /* enum khprof_unit */
+	uint64_t value; /* a counter's or distribution's sum; a gauge's last value */
+	uint64_t count; /* of a distribution's values */
+	struct khprof_spread spread; /* of a distribution; a gauge has only max */
+};
+
+/* Copies the run's figures so far. The caller frees *@snapshot. */
+int khprof_snapshot_take(struct khprof_run *run, struct khprof_snapshot **snapshot);
+
+/*
+ * What happened between two snapshots of one run; EINVAL if they are of two
+ * runs or in the wrong order. The caller frees *@difference.
+ */
+int khprof_snapshot_subtract(const struct khprof_snapshot *later,
+			     const struct khprof_snapshot *earlier,
+			     struct khprof_snapshot **difference);
+
+/* Accepts NULL. */
+void khprof_snapshot_free(struct khprof_snapshot *snapshot);
+
+/*
+ * The results belong to the snapshot. They are NULL for an index past the
+ * last, or a name that is not there. Stages that were never entered, gauges
+ * that were never set and unused predefined metrics are left out.
+ */
+const struct khprof_run_stats *khprof_snapshot_run(const struct khprof_snapshot *snapshot);
+const struct khprof_stage_stats *khprof_snapshot_stage(const struct khprof_snapshot *snapshot,
+						       size_t index);
+const struct khprof_metric_stats *khprof_snapshot_metric(const struct khprof_snapshot *snapshot,
+							 size_t index);
+const struct khprof_stage_stats *khprof_snapshot_find_stage(const struct khprof_snapshot *snapshot,
+							    const char *name);
+const struct khprof_metric_stats *
+khprof_snapshot_find_metric(const struct khprof_snapshot *snapshot, const char *name);
+
+/* Writes a file for khprof-dump show. On failure an earlier file stays whole. */
+int khprof_save(const struct khprof_snapshot *snapshot, const char *path);
+
+/* Jobs */
+
+/* A piece of work, such as one request, that any threads of the process serve. */
+typedef struct khprof_job_handle {
+	uint64_t opaque;
+} khprof_job_t;
+
+struct khprof_job_visit {
+	uint64_t opaque;
+};
+
+/*
+ * Opens a job under the caller's own @id. With too many open, the record counts
+ * a drop and the handle does nothing.
+ */
+khprof_job_t khprof_job_begin(uint64_t id);
+
+/*
+ * Between these, the thread's counters, stage times and kernel statistics count
+ * toward the job as well as the run. Visits nest, and the innermost one counts.
+ */
+struct khprof_job_visit khprof_job_enter(khprof_job_t job);
+void khprof_job_leave(struct khprof_job_visit visit);
+
+/*
+ * Closes a job that every thread has left. Unless @numbers is NULL, it receives
+ * the job's wall time, totals, stages and counters, and the caller frees it.
+ * Errors: ENOENT (the job is not open, or was dropped), ENOMEM.
+ */
+int khprof_job_end(khprof_job_t job, struct khprof_snapshot **numbers);
+
+#include "khprof_inline.h"
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* KHPROF_H */

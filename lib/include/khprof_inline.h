@@ -1,0 +1,145 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The inline part of khprof.h. Do not include it yourself.
+ *
+ * Everything declared here is compiled into programs, so none of it can change.
+ * Bindings that cannot use the inline functions call the khprof_call_* ones,
+ * which are complete by themselves.
+ */
+#ifndef KHPROF_INLINE_H
+#define KHPROF_INLINE_H
+
+/* Nonzero while a run is going. */
+extern uint32_t khprof_epoch;
+
+/*
+ * A counter's cell for a CPU is at base + cpu * stride + offset[id], where the
+ * 32-bit offsets follow this struct. cpu_count is 0 once the run has ended,
+ * and in a forked child.
+ */
+struct khprof_counter_map {
+	uint64_t base;
+	int64_t rseq_offset; /* of the C library's rseq area, from the thread pointer */
+	uint32_t stride;
+	uint32_t cpu_count;
+};
+
+#if defined(__x86_64__) && defined(__LP64__) && defined(__GLIBC__)
+#define KHPROF_HAVE_RSEQ 1
+
+/* NULL while the thread's counters must go through khprof_call_add(). */
+extern __thread const struct khprof_counter_map *khprof_thread_map
+	__attribute__((tls_model("initial-exec")));
+
+/*
+ * Starts a restartable sequence that ends at label 2. The kernel sends a thread
+ * that is preempted or signalled within it to label 4, which the signature
+ * that glibc registers must precede. The "?" keeps the pieces in the section
+ * group of a C++ inline function, so that they are discarded with it.
+ */
+#define KHPROF_RSEQ_BEGIN(rseq_offset, aborted)           \
+	".pushsection .data.rel.ro.khprof, \"aw?\"\n\t"   \
+	".balign 32\n"                                    \
+	"3:\t.long 0, 0\n\t"                              \
+	".quad 1f, 2f - 1f, 4f\n\t"                       \
+	".popsection\n\t"                                 \
+	".pushsection .text.khprof_abort, \"ax?\"\n\t"    \
+	".byte 0x0f, 0xb9, 0x3d\n\t"                      \
+	".long 0x53053053\n"                              \
+	"4:\t" KHPROF_RSEQ_FORGET(rseq_offset)            \
+	"jmp " aborted "\n\t"                             \
+	".popsection\n\t"                                 \
+	"leaq 3b(%%rip), %%rax\n\t"                       \
+	"movq %%rax, %%fs:8(" rseq_offset ")\n"           \
+	"1:\t"
+
+/* The kernel must not be left pointing into code that dlclose() may unmap. */
+#if defined(__PIC__) && !defined(__PIE__) && !defined(KHPROF_NEVER_UNLOADED)
+#define KHPROF_RSEQ_FORGET(rseq_offset) "movq $0, %%fs:8(" rseq_offset ")\n\t"
+#else
+#define KHPROF_RSEQ_FORGET(rseq_offset)
+#endif
+#endif
+
+struct khprof_span khprof_call_span_begin(khprof_stage_t stage);
+void khprof_call_span_end(struct khprof_span span);
+void khprof_call_add(khprof_counter_t counter, uint64_t amount);
+void khprof_call_set(khprof_gauge_t gauge, uint64_t value);
+void khprof_call_observe(khprof_distribution_t distribution, uint64_t value);
+
+static inline int khprof_enabled(void)
+{
+	return __atomic_load_n(&khprof_epoch, __ATOMIC_RELAXED) != 0;
+}
+
+static inline struct khprof_span khprof_span_begin(khprof_stage_t stage)
+{
+	const struct khprof_span none = { { 0, 0 } };
+
+	return khprof_enabled() ? khprof_call_span_begin(stage) : none;
+}
+
+static inline void khprof_span_end(struct khprof_span span)
+{
+	if (span.opaque[0])
+		khprof_call_span_end(span);
+}
+
+static inline void khprof_scope_end(const struct khprof_span *span)
+{
+	khprof_span_end(*span);
+}
+
+#define KHPROF_SCOPE_NUMBERED(stage, number) KHPROF_SCOPE_PASTED(stage, number)
+#define KHPROF_SCOPE_PASTED(stage, number)                                   \
+	const struct khprof_span khprof_scope_##number                       \
+		__attribute__((cleanup(khprof_scope_end), unused)) = khprof_span_begin(stage)
+
+static inline void khprof_add(khprof_counter_t counter, uint64_t amount)
+{
+	if (!khprof_enabled())
+		return;
+#ifdef KHPROF_HAVE_RSEQ
+	{
+		const struct khprof_counter_map *map = khprof_thread_map;
+		const uint64_t id = counter.id;
+
+		if (__builtin_expect(!map, 0))
+			goto call;
+		/* The map is read inside the sequence, so a stale one is never used. */
+		/* clang-format off */
+		__asm__ goto(KHPROF_RSEQ_BEGIN("%[rseq]", "%l[call]")
+			     "movl %%fs:4(%[rseq]), %%eax\n\t"
+			     "cmpl 20(%[map]), %%eax\n\t"
+			     "jae 4b\n\t"
+			     "imull 16(%[map]), %%eax\n\t"
+			     "addl 24(%[map], %[id], 4), %%eax\n\t"
+			     "addq (%[map]), %%rax\n\t"
+			     "addq %[amount], (%%rax)\n"
+			     "2:\t" KHPROF_RSEQ_FORGET("%[rseq]")
+			     :
+			     : [rseq] "r"(map->rseq_offset), [map] "r"(map), [id] "r"(id),
+			       [amount] "er"(amount)
+			     : "rax", "cc"
+			     : call);
+		/* clang-format on */
+		return;
+	}
+call:
+#endif
+	khprof_call_add(counter, amount);
+}
+
+static inline void khprof_set(khprof_gauge_t gauge, uint64_t value)
+{
+	if (khprof_enabled())
+		khprof_call_set(gauge, value);
+}
+
+static inline void khprof_observe(khprof_distribution_t distribution, uint64_t value)
+{
+	if (khprof_enabled())
+		khprof_call_observe(distribution, value);
+}
+
+#endif /* KHPROF_INLINE_H */

@@ -1,0 +1,56 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * A run as seen from outside: what khprof-dump and the tests need beyond the
+ * public header. Not installed, and in the static library only.
+ */
+#ifndef KHPROF_OBSERVER_H
+#define KHPROF_OBSERVER_H
+
+#include <sys/types.h>
+
+#include "khprof.h"
+
+struct khprof_observer;
+
+/*
+ * Opens a live or retained run of the module; @id 0 is the caller's latest.
+ * Errors: ENODEV (no module), EACCES (the device is closed to the caller),
+ * ENOENT (no such run, or another user's), EPROTO (an unusable layout).
+ */
+int khprof_observer_open(uint64_t id, struct khprof_observer **observer);
+
+/*
+ * Starts a run on a running process. It ends with the process, at
+ * khprof_observer_detach(), or when the observer is closed or its process dies.
+ * Errors: ENODEV, EACCES, EPERM (no CAP_PERFMON), ESRCH, EBUSY (in a run
+ * already), EMFILE and EDQUOT (the user's limits on runs and memory).
+ */
+int khprof_observer_attach(pid_t pid, const struct khprof_options *options,
+			   struct khprof_observer **observer);
+int khprof_observer_detach(struct khprof_observer *observer);
+
+/*
+ * Running a command as a run takes three steps. khprof_observer_wrap() comes
+ * before fork(), and falls back to userspace mode as khprof_start() does.
+ * The child calls khprof_observer_enter() just before exec; it may set the
+ * environment. Once the child has exited, which waitid() with WNOWAIT can
+ * tell, the parent reaps it with khprof_observer_reap().
+ */
+int khprof_observer_wrap(const struct khprof_options *options, struct khprof_observer **observer);
+int khprof_observer_enter(struct khprof_observer *observer);
+int khprof_observer_reap(struct khprof_observer *observer, pid_t child, int *wait_status);
+
+/* Works on live and ended runs. The caller frees *@snapshot. */
+int khprof_observer_snapshot(struct khprof_observer *observer, struct khprof_snapshot **snapshot);
+
+/* Makes the module forget an ended run. Errors: EBUSY (live), EPERM (not the owner). */
+int khprof_observer_discard(struct khprof_observer *observer);
+
+/* Accepts NULL. */
+void khprof_observer_close(struct khprof_observer *observer);
+
+/* Whether recording would use rseq, and the cycle counter, on this machine. */
+int khprof_have_rseq(void);
+int khprof_have_cycle_clock(void);
+
+#endif /* KHPROF_OBSERVER_H */
