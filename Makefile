@@ -1,0 +1,146 @@
+# SPDX-License-Identifier: MIT
+#
+# docs/install.md and docs/testing.md describe the targets and variables.
+
+VERSION := $(shell sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' dkms.conf)
+
+O ?= build
+PREFIX ?= /usr/local
+BINDIR ?= $(PREFIX)/bin
+LIBDIR ?= $(PREFIX)/lib
+INCLUDEDIR ?= $(PREFIX)/include
+DATADIR ?= $(PREFIX)/share
+PKG_CONFIG ?= pkg-config
+CFLAGS ?= -O2 -g
+# Lets khprof-scan find the library in the build directory and under any prefix.
+RPATH ?= $$ORIGIN:$$ORIGIN/../lib
+TOOLS ?= khprof-dump khprof-scan
+
+ifneq ($(words $(O)),1)
+$(error O must name one directory, without spaces)
+endif
+
+MAKEFLAGS += --no-builtin-rules --no-print-directory
+.DELETE_ON_ERROR:
+.PHONY: all install module install-module clean FORCE
+
+all: $(addprefix $(O)/,$(TOOLS))
+
+ifeq ($(V),1)
+Q :=
+say := @:
+else
+Q := @
+say := @printf '  %-7s %s\n'
+endif
+ifneq ($(findstring s,$(firstword -$(MAKEFLAGS))),)
+say := @:
+endif
+
+WARNINGS := -Wall -Wextra -Wshadow -Wundef -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes \
+	-Wold-style-definition -Wwrite-strings -Wvla -Wno-unused-parameter \
+	-Wno-missing-field-initializers $(if $(WERROR),-Werror)
+SANITIZERS := $(if $(SANITIZE),-fsanitize=address -fsanitize=undefined -fno-sanitize-recover=all \
+	-fno-omit-frame-pointer)
+BASE_CFLAGS := -std=gnu11 -D_GNU_SOURCE -DKHPROF_VERSION='"$(VERSION)"' -pthread $(WARNINGS)
+INTERNAL_INCLUDES := -Ilib/include -Ilib -Ikmod/uapi
+
+# A part sets PART_CFLAGS on its objects, and PART_LIBS on what it links.
+COMPILE = $(CC) $(BASE_CFLAGS) $(PART_CFLAGS) $(SANITIZERS) $(CPPFLAGS) $(CFLAGS)
+LINK = $(CC) -pthread $(SANITIZERS) $(CFLAGS) $(LDFLAGS) -Wl,--as-needed
+
+# $(call objects,SOURCES), $(call files_under,DIRECTORY,PATTERN), $(call packages,FLAG,NAMES)
+objects = $(patsubst %.c,$(O)/obj/%.o,$(1))
+files_under = $(sort $(wildcard $(1)/$(2)) \
+	$(foreach sub,$(wildcard $(1)/*/.),$(call files_under,$(sub:/.=),$(2))))
+packages = $(if $(shell $(PKG_CONFIG) --exists $(2) && echo found), \
+	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) $(1) $(2))), \
+	$(error $(PKG_CONFIG) cannot find all of: $(2). On Debian, run: tests/install-packages build))
+
+$(O)/obj/%.o: %.c Makefile dkms.conf
+	$(say) CC $@
+	@mkdir -p $(@D)
+	$(Q)$(COMPILE) -MMD -MP -c -o $@ $<
+
+define link_program
+$(say) LINK $@
+@mkdir -p $(@D)
+$(Q)$(LINK) -o $@ $(filter %.o,$^) $(filter %.a %.so,$^) $(PART_LIBS) $(LDLIBS)
+endef
+
+include lib/build.mk
+
+# khprof-dump decodes regions with the library's internal functions, so it links the archive.
+DUMP_SOURCES := $(call files_under,tools/dump,*.c)
+DUMP_PACKAGES := json-c libnl-genl-3.0 ncursesw
+# The -D_XOPEN_SOURCE of ncursesw would only fight with _GNU_SOURCE.
+DUMP_CFLAGS = -Itools/dump $(INTERNAL_INCLUDES) \
+	$(filter-out -D%,$(call packages,--cflags,$(DUMP_PACKAGES)))
+
+$(O)/obj/tools/dump/%.o: PART_CFLAGS = $(DUMP_CFLAGS)
+$(O)/khprof-dump: private PART_LIBS = $(call packages,--libs,$(DUMP_PACKAGES)) -lm
+$(O)/khprof-dump: $(call objects,$(DUMP_SOURCES)) $(O)/libkhprof.a
+	$(link_program)
+
+# khprof-scan is built as a user's program would be.
+SCAN_SOURCES := $(wildcard tools/scan/*.c)
+SCAN_CFLAGS = -Ilib/include $(call packages,--cflags,libpcre2-8)
+
+$(O)/obj/tools/scan/%.o: PART_CFLAGS = $(SCAN_CFLAGS)
+$(O)/khprof-scan: private PART_LIBS = $(call packages,--libs,libpcre2-8) -lm \
+	$(if $(RPATH),-Xlinker -rpath='$(RPATH)')
+$(O)/khprof-scan: $(call objects,$(SCAN_SOURCES)) $(O)/libkhprof.so
+	$(link_program)
+
+install: all install-library
+	install -D -m 755 -t '$(DESTDIR)$(BINDIR)' $(addprefix $(O)/,$(TOOLS))
+	install -D -m 644 -t '$(DESTDIR)$(DATADIR)/khprof' docs/khprof-run.schema.json
+
+# The module
+
+KERNELRELEASE ?= $(shell uname -r)
+KDIR ?= /lib/modules/$(KERNELRELEASE)/build
+UDEVDIR ?= /usr/lib/udev/rules.d
+SYSUSERSDIR ?= /usr/lib/sysusers.d
+
+# What uname -r will say. Debian's include/config/kernel.release can differ from it.
+KDIR_RELEASE = $(or $(shell sed -n 's/.*UTS_RELEASE "\(.*\)"/\1/p' \
+	'$(KDIR)/include/generated/utsrelease.h' 2>/dev/null), \
+	$(error $(KDIR) holds no kernel headers. Install them, or set KERNELRELEASE or KDIR))
+MODULE_SOURCE ?= kmod
+MODULE_DIR ?= $(O)/module/$(KDIR_RELEASE)
+
+# Kbuild writes beside the sources, so it gets a directory of links to them. It has its own
+# meanings for O and other variables of ours, and must not inherit them.
+module:
+	@: $(KDIR_RELEASE)
+	$(Q)mkdir -p '$(MODULE_DIR)' && find '$(MODULE_DIR)' -xtype l -delete
+	$(Q)cd '$(MODULE_SOURCE)' && find . -type f ! -name '*.mod.c' \
+		\( -name '*.[ch]' -o -name 'Kbuild*' -o -name '*.sh' \) -printf '%P\n' | \
+		while read -r file; do \
+			link='$(abspath $(MODULE_DIR))'/$$file; \
+			[ "$$link" -ef "$$file" ] || \
+				{ mkdir -p "$${link%/*}" && ln -sf "$$PWD/$$file" "$$link"; } || exit; \
+		done
+	$(Q)env -u MAKEFLAGS -u MAKELEVEL -u O -u KERNELRELEASE make -j"$$(nproc)" -C '$(KDIR)' \
+		M='$(abspath $(MODULE_DIR))' $(KBUILD_ARGS) modules
+
+# Under DESTDIR the group is left to systemd-sysusers on the target.
+install-module: module
+	install -D -m 644 -t '$(DESTDIR)/lib/modules/$(KDIR_RELEASE)/updates' '$(MODULE_DIR)/khprof.ko'
+	install -D -m 644 -t '$(DESTDIR)$(UDEVDIR)' kmod/60-khprof.rules
+	install -D -m 644 kmod/khprof.sysusers '$(DESTDIR)$(SYSUSERSDIR)/khprof.conf'
+	PATH=$$PATH:/usr/sbin:/sbin depmod $(if $(DESTDIR),-b '$(DESTDIR)') '$(KDIR_RELEASE)'
+ifeq ($(DESTDIR),)
+	getent group khprof >/dev/null || PATH=$$PATH:/usr/sbin:/sbin groupadd --system khprof
+	[ ! -S /run/udev/control ] || udevadm control --reload
+endif
+
+# Only what the build made, since O can be any directory.
+clean:
+	rm -rf $(addprefix $(O)/,obj module guest tests check sanitize lint bench libkhprof.* \
+		khprof.pc khprof-dump khprof-scan)
+
+include tests/build.mk
+-include tests/bench/build.mk
+-include $(call files_under,$(O)/obj,*.d)
