@@ -1,0 +1,172 @@
+// SPDX-License-Identifier: MIT
+#include "child.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "cli.h"
+
+/* The stop signals are not here: they have to stop the wrapper too, for the shell to notice. */
+static const int forwarded[] = { SIGHUP,  SIGINT,  SIGQUIT,   SIGABRT, SIGUSR1, SIGUSR2, SIGALRM,
+				 SIGTERM, SIGPROF, SIGVTALRM, SIGIO,   SIGPWR,	SIGWINCH };
+
+static struct {
+	int signal;
+	sighandler_t ours;
+	sighandler_t inherited;
+} dispositions[] = {
+	{ .signal = SIGPIPE, .ours = SIG_IGN },
+	{ .signal = SIGXFSZ, .ours = SIG_IGN },
+	/* Were it ignored, the kernel would reap the command and discard its status. */
+	{ .signal = SIGCHLD, .ours = SIG_DFL },
+};
+
+static sigset_t inherited_mask, awaited;
+
+/* What the child sends back if it does not get as far as the command. */
+struct setback {
+	int enter_error;
+	int exec_error;
+};
+
+void signals_init(void)
+{
+	sigprocmask(SIG_BLOCK, NULL, &inherited_mask);
+	for (size_t i = 0; i < ARRAY_SIZE(dispositions); i++)
+		dispositions[i].inherited = signal(dispositions[i].signal, dispositions[i].ours);
+
+	sigemptyset(&awaited);
+	sigaddset(&awaited, SIGCHLD);
+	for (size_t i = 0; i < ARRAY_SIZE(forwarded); i++)
+		sigaddset(&awaited, forwarded[i]);
+	for (int number = SIGRTMIN; number <= SIGRTMAX; number++)
+		sigaddset(&awaited, number);
+}
+
+void signals_release(void)
+{
+	const struct timespec now = { 0 };
+
+	/* What is pending was meant for the command. */
+	while (sigtimedwait(&awaited, NULL, &now) > 0)
+		;
+	sigprocmask(SIG_SETMASK, &inherited_mask, NULL);
+}
+
+static __attribute__((noreturn)) void become_command(struct khprof_observer *observer, char **argv,
+						     int setback_fd)
+{
+	struct setback setback = { .enter_error = -khprof_observer_enter(observer) };
+	int status = EXIT_WRAPPER_FAILED;
+
+	if (!setback.enter_error) {
+		for (size_t i = 0; i < ARRAY_SIZE(dispositions); i++)
+			signal(dispositions[i].signal, dispositions[i].inherited);
+		sigprocmask(SIG_SETMASK, &inherited_mask, NULL);
+		execvp(argv[0], argv);
+		setback.exec_error = errno;
+		status = errno == ENOENT ? EXIT_NOT_FOUND : EXIT_NOT_EXECUTABLE;
+	}
+	if (write(setback_fd, &setback, sizeof(setback)) != sizeof(setback))
+		status = EXIT_WRAPPER_FAILED;
+	_exit(status);
+}
+
+static bool should_forward(const siginfo_t *info, pid_t child)
+{
+	/* The command signalled its parent or its own group. */
+	if (info->si_code != SI_KERNEL)
+		return info->si_pid != child;
+	if (getpgid(child) != getpgrp())
+		return true;
+
+	/* A terminal signals the whole foreground group, but hangs up on the leader alone. */
+	switch (info->si_signo) {
+	case SIGINT:
+	case SIGQUIT:
+	case SIGWINCH:
+		return false;
+	case SIGHUP:
+		return getsid(0) == getpid();
+	default:
+		return true;
+	}
+}
+
+/* Leaves the child to be reaped: until then its pid cannot be reused, and procfs has its figures. */
+static void forward_until_exit(pid_t child)
+{
+	for (;;) {
+		siginfo_t info = { 0 };
+
+		if (waitid(P_PID, child, &info, WEXITED | WNOHANG | WNOWAIT) || info.si_pid)
+			return;
+		if (sigwaitinfo(&awaited, &info) < 0 || info.si_signo == SIGCHLD ||
+		    !should_forward(&info, child))
+			continue;
+		if (info.si_code == SI_QUEUE)
+			sigqueue(child, info.si_signo, info.si_value);
+		else
+			kill(child, info.si_signo);
+	}
+}
+
+static bool collect(struct khprof_observer *observer, pid_t child, const char *name,
+		    const struct setback *setback, struct outcome *outcome)
+{
+	int status, err;
+
+	if (setback->enter_error) {
+		waitpid(child, NULL, 0);
+		if (setback->enter_error == EBUSY)
+			complain(
+				"cannot record %s: this process is in a run already, and runs do not nest",
+				name);
+		else
+			complain("cannot record %s: %s", name, strerror(setback->enter_error));
+		return false;
+	}
+	if (setback->exec_error == ENOENT && !strchr(name, '/'))
+		complain("cannot run %s: command not found", name);
+	else if (setback->exec_error)
+		complain("cannot run %s: %s", name, strerror(setback->exec_error));
+
+	err = khprof_observer_reap(observer, child, &status);
+	if (err) {
+		complain("cannot wait for %s: %s", name, strerror(-err));
+		return false;
+	}
+	outcome->status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+	outcome->executed = !setback->exec_error;
+	return true;
+}
+
+bool child_run(struct khprof_observer *observer, char **argv, struct outcome *outcome)
+{
+	struct setback setback;
+	int channel[2];
+	pid_t child;
+
+	sigprocmask(SIG_BLOCK, &awaited, NULL);
+	if (pipe2(channel, O_CLOEXEC | O_NONBLOCK)) {
+		complain("cannot make a pipe: %s", strerror(errno));
+		return false;
+	}
+	child = fork();
+	if (!child)
+		become_command(observer, argv, channel[1]);
+	if (child < 0)
+		complain("cannot start a process: %s", strerror(errno));
+	else
+		forward_until_exit(child);
+
+	if (read(channel[0], &setback, sizeof(setback)) != sizeof(setback))
+		setback = (struct setback){ 0 };
+	close(channel[0]);
+	close(channel[1]);
+	return child > 0 && collect(observer, child, argv[0], &setback, outcome);
+}

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: MIT */
+/* Running a command as a run, so that it can hardly tell from being run directly. */
+#ifndef DUMP_CHILD_H
+#define DUMP_CHILD_H
+
+#include <stdbool.h>
+
+#include "observer.h"
+
+/* As env and timeout have them. */
+#define EXIT_WRAPPER_FAILED 125
+#define EXIT_NOT_EXECUTABLE 126
+#define EXIT_NOT_FOUND 127
+
+struct outcome {
+	int status; /* as a shell would give it */
+	bool executed; /* if not, the cause has been reported */
+};
+
+/*
+ * Notes the signal state that a command should inherit, then makes a closed
+ * pipe or a file size limit an error instead of a signal. Call it first.
+ */
+void signals_init(void);
+
+/*
+ * Runs a command to its end, passing signals on. Complains and returns false if
+ * that made no run. Those signals then stay blocked, so that one arriving late
+ * cannot cost the record, until signals_release().
+ */
+bool child_run(struct khprof_observer *observer, char **argv, struct outcome *outcome);
+void signals_release(void);
+
+#endif /* DUMP_CHILD_H */

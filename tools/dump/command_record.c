@@ -1,0 +1,145 @@
+// SPDX-License-Identifier: MIT
+#include <limits.h>
+#include <string.h>
+
+#include "child.h"
+#include "cli.h"
+#include "format.h"
+#include "input.h"
+
+struct request {
+	struct khprof_options options;
+	const struct format *format;
+	const char *output; /* or NULL */
+	char **command;
+};
+
+enum {
+	OPTION_FORMAT = UCHAR_MAX + 1,
+	OPTION_DETAIL,
+	OPTION_CPU_CLOCK,
+	OPTION_NO_MODULE
+};
+
+static const struct option options[] = {
+	{ "output", required_argument, NULL, 'o' },
+	{ "format", required_argument, NULL, OPTION_FORMAT },
+	{ "detail", required_argument, NULL, OPTION_DETAIL },
+	{ "cpu-clock", no_argument, NULL, OPTION_CPU_CLOCK },
+	{ "no-module", no_argument, NULL, OPTION_NO_MODULE },
+	{ "help", no_argument, NULL, 'h' },
+	{ 0 },
+};
+
+static void help(void)
+{
+	puts("Usage: khprof-dump record [OPTION...] -- COMMAND [ARGUMENT...]\n"
+	     "\n"
+	     "Runs any command, with all that it starts, as one run. When the command has ended,\n"
+	     "the text report goes to standard error, or another format to standard output.\n"
+	     "\n"
+	     "Options:\n"
+	     "  -o, --output FILE  also write the JSON record to FILE, however the command ends\n"
+	     "  --format FORMAT    what to print\n"
+	     "  --detail LEVEL     io (the default): scheduling, faults and I/O for each stage\n"
+	     "                     basic: no I/O by stage, and no cost to system calls\n"
+	     "  --no-module        use userspace mode even if the module is loaded\n"
+	     "  --cpu-clock        in userspace mode, measure each stage's CPU time, at two\n"
+	     "                     system calls a span\n"
+	     "  -h, --help         print this help\n");
+	format_help();
+	puts("\n"
+	     "Exit status: the command's, or 128 plus the signal that killed it; 127 if it was not\n"
+	     "found, 126 if it could not be executed, 125 after an error of khprof-dump's own.");
+}
+
+static uint32_t parse_detail(const char *name)
+{
+	int detail = name_index(detail_names, name);
+
+	if (detail < 0)
+		usage_error("unknown detail level '%s': use basic or io", name);
+	return detail;
+}
+
+static struct request parse_request(int argc, char **argv)
+{
+	struct request request = {
+		.options = { .size = sizeof(request.options), .detail = KHPROF_DETAIL_IO },
+		.format = format_named("text"),
+	};
+	int option;
+
+	/* The first word that is not an option begins the command, with or without "--". */
+	while ((option = next_option(argc, argv, "+:ho:", options)) != -1) {
+		if (option == OPTION_FORMAT)
+			request.format = format_named(optarg);
+		else if (option == OPTION_DETAIL)
+			request.options.detail = parse_detail(optarg);
+		else if (option == OPTION_CPU_CLOCK)
+			request.options.flags |= KHPROF_THREAD_CPU_CLOCK;
+		else if (option == OPTION_NO_MODULE)
+			request.options.flags |= KHPROF_NO_MODULE;
+		else
+			request.output = optarg;
+	}
+	if (optind == argc)
+		usage_error("no command to record");
+	request.command = argv + optind;
+	return request;
+}
+
+static struct record *capture(const struct request *request, struct outcome *outcome)
+{
+	struct khprof_observer *observer;
+	struct record *record = NULL;
+	int err = khprof_observer_wrap(&request->options, &observer);
+
+	if (err) {
+		complain("cannot start a run: %s", strerror(-err));
+		return NULL;
+	}
+	if (child_run(observer, request->command, outcome))
+		record = input_from_observer(observer);
+	khprof_observer_close(observer);
+	return record;
+}
+
+static bool print(const struct request *request, const struct record *record, bool executed)
+{
+	if (request->format == format_named("text"))
+		return !executed || output_to_stderr(request->format, record);
+	/* With "-o -" it is there already. */
+	if (request->format == format_named("json") && request->output &&
+	    !strcmp(request->output, "-"))
+		return true;
+	return output_to_path("-", request->format, record);
+}
+
+static int run(int argc, char **argv)
+{
+	const struct request request = parse_request(argc, argv);
+	struct outcome outcome;
+	struct record *record;
+	bool saved, printed;
+
+	if (request.output && !output_check(request.output))
+		return EXIT_WRAPPER_FAILED;
+	record = capture(&request, &outcome);
+	if (!record)
+		return EXIT_WRAPPER_FAILED;
+
+	saved = !request.output || output_to_path(request.output, format_named("json"), record);
+	signals_release();
+	printed = print(&request, record, outcome.executed);
+	record_free(record);
+	return saved && printed ? outcome.status : EXIT_WRAPPER_FAILED;
+}
+
+const struct command record_command = {
+	.name = "record",
+	.summary = "run a command and report on it",
+	.failure_status = EXIT_WRAPPER_FAILED,
+	.help = help,
+	.run = run,
+};

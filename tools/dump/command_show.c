@@ -1,0 +1,72 @@
+// SPDX-License-Identifier: MIT
+#include <limits.h>
+#include <stdlib.h>
+
+#include "cli.h"
+#include "format.h"
+#include "input.h"
+
+enum {
+	OPTION_FORMAT = UCHAR_MAX + 1,
+	OPTION_RUN
+};
+
+static const struct option options[] = {
+	{ "format", required_argument, NULL, OPTION_FORMAT },
+	{ "output", required_argument, NULL, 'o' },
+	{ "run", required_argument, NULL, OPTION_RUN },
+	{ "help", no_argument, NULL, 'h' },
+	{ 0 },
+};
+
+static void help(void)
+{
+	puts("Usage: khprof-dump show [--format FORMAT] [-o FILE] [FILE | - | --run ID]\n"
+	     "\n"
+	     "Shows a JSON record or a saved snapshot from FILE or standard input (-), or a run\n"
+	     "that the module holds. With none of these, shows your latest run.\n"
+	     "\n"
+	     "Options:\n"
+	     "  --format FORMAT    what to write\n"
+	     "  -o, --output FILE  replace FILE instead of writing to standard output\n"
+	     "  --run ID           a live or ended run, by its 12 hexadecimal digits\n"
+	     "  -h, --help         print this help\n");
+	format_help();
+	puts("\nExit status: 0, or 2 after any error.");
+}
+
+static int run(int argc, char **argv)
+{
+	const struct format *format = format_named("text");
+	const char *output = "-";
+	struct record *record;
+	uint64_t id = 0;
+	int option;
+	bool ok;
+
+	while ((option = next_option(argc, argv, ":ho:", options)) != -1) {
+		if (option == OPTION_FORMAT)
+			format = format_named(optarg);
+		else if (option == OPTION_RUN)
+			id = parse_run_id(optarg);
+		else
+			output = optarg;
+	}
+	if (argc - optind > 1)
+		usage_error("show reads one file, but '%s' is a second", argv[optind + 1]);
+	if (optind < argc && id)
+		usage_error("give a file or --run, not both");
+
+	record = optind < argc ? input_from_file(argv[optind]) : input_from_run(id);
+	ok = record && output_to_path(output, format, record);
+	record_free(record);
+	return ok ? EXIT_SUCCESS : EXIT_TROUBLE;
+}
+
+const struct command show_command = {
+	.name = "show",
+	.summary = "report on a run or a saved record, or convert it",
+	.failure_status = EXIT_TROUBLE,
+	.help = help,
+	.run = run,
+};

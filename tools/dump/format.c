@@ -1,0 +1,91 @@
+// SPDX-License-Identifier: MIT
+#include "format.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "atomic_file.h"
+#include "cli.h"
+
+static const struct format formats[] = {
+	{ "text", "a report for people (the default)", write_report },
+	{ "json", "the record, with every figure exact", write_json },
+};
+
+const struct format *format_named(const char *name)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
+		if (!strcmp(formats[i].name, name))
+			return &formats[i];
+	}
+	usage_error("unknown format '%s'", name);
+}
+
+void format_help(void)
+{
+	puts("Formats:");
+	for (size_t i = 0; i < ARRAY_SIZE(formats); i++)
+		printf("  %-18s %s\n", formats[i].name, formats[i].summary);
+}
+
+static int write_all(int fd, const char *data, size_t size)
+{
+	while (size) {
+		ssize_t written = write(fd, data, size);
+
+		if (written >= 0) {
+			data += written;
+			size -= written;
+		} else if (errno == EAGAIN) {
+			/* A recorded command can leave the descriptor non-blocking. */
+			poll(&(struct pollfd){ .fd = fd, .events = POLLOUT }, 1, -1);
+		} else if (errno != EINTR) {
+			return -errno;
+		}
+	}
+	return 0;
+}
+
+static bool succeeded(int err, const char *destination)
+{
+	if (err)
+		complain("cannot write to %s: %s", destination, strerror(-err));
+	return !err;
+}
+
+/* Writes to @fd, or if that is negative, replaces the file @name. */
+static bool output(int fd, const char *name, const struct format *format,
+		   const struct record *record)
+{
+	char *data = NULL;
+	size_t size = 0;
+	FILE *out = allocated(open_memstream(&data, &size));
+	int err;
+
+	format->write(out, record);
+	if (ferror(out) || fclose(out))
+		out_of_memory();
+	err = fd < 0 ? khprof_write_file(name, data, size) : write_all(fd, data, size);
+	free(data);
+	return succeeded(err, name);
+}
+
+bool output_check(const char *path)
+{
+	return !strcmp(path, "-") || succeeded(khprof_check_writable(path), path);
+}
+
+bool output_to_path(const char *path, const struct format *format, const struct record *record)
+{
+	if (!strcmp(path, "-"))
+		return output(STDOUT_FILENO, "standard output", format, record);
+	return output(-1, path, format, record);
+}
+
+bool output_to_stderr(const struct format *format, const struct record *record)
+{
+	return output(STDERR_FILENO, "standard error", format, record);
+}

@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: MIT */
+/* Where records come from. Each function complains and returns NULL on failure. */
+#ifndef DUMP_INPUT_H
+#define DUMP_INPUT_H
+
+#include "observer.h"
+#include "record.h"
+
+/* A file in any format that khprof-dump reads. "-" is standard input. */
+struct record *input_from_file(const char *path);
+
+/* A live or retained run of the module; @id 0 is the caller's latest. */
+struct record *input_from_run(uint64_t id);
+struct record *input_from_observer(struct khprof_observer *observer);
+
+/* Anything but a run's id is a usage error. */
+uint64_t parse_run_id(const char *text);
+
+#endif /* DUMP_INPUT_H */

@@ -1,0 +1,145 @@
+// SPDX-License-Identifier: MIT
+/* From the model to JSON, by the descriptions in fields.c. */
+#include <json-c/json.h>
+#include <string.h>
+
+#include "cli.h"
+#include "fields.h"
+#include "format.h"
+#include "unicode.h"
+
+#define STYLE (JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED | JSON_C_TO_STRING_NOSLASHESCAPE)
+
+static json_object *build_value(const struct field *field, const char *row);
+
+static void add(json_object *object, const char *key, json_object *value)
+{
+	if (json_object_object_add(object, key, value))
+		out_of_memory();
+}
+
+static json_object *build_number(uint64_t number)
+{
+	return allocated(json_object_new_uint64(number));
+}
+
+static json_object *build_text(const char *text)
+{
+	return text ? allocated(json_object_new_string(text)) : NULL;
+}
+
+static json_object *add_fields(json_object *object, const struct field *fields, const char *row)
+{
+	for (const struct field *field = fields; field->key; field++) {
+		json_object *value;
+
+		if (field->applies && !field->applies(row))
+			continue;
+		value = build_value(field, row);
+		if (value || !field->sparse)
+			add(object, field->key, value);
+	}
+	return object;
+}
+
+static json_object *build_object(const struct field *fields, const char *row)
+{
+	return add_fields(allocated(json_object_new_object()), fields, row);
+}
+
+static json_object *build_list(const struct field *field, const void *member)
+{
+	const bool map = field->type == FIELD_MAP;
+	json_object *rows = allocated(map ? json_object_new_object() : json_object_new_array());
+	struct any_list list;
+
+	memcpy(&list, member, sizeof(list));
+	for (size_t i = 0; i < list.count; i++) {
+		const char *row = list.row + i * field->row_size, *key;
+		json_object *value = field->bare ? build_value(field->fields, row) :
+						   build_object(field->fields, row);
+
+		if (map) {
+			memcpy(&key, row, sizeof(key));
+			add(rows, key, value);
+		} else if (json_object_array_add(rows, value)) {
+			out_of_memory();
+		}
+	}
+	return rows;
+}
+
+static json_object *build_counters(const struct record *record)
+{
+	json_object *counters = allocated(json_object_new_object());
+
+	for_each_row(metric, record->metrics) {
+		if (metric->kind == KHPROF_KIND_COUNTER)
+			add(counters, metric->name, build_number(metric->value));
+	}
+	return counters;
+}
+
+/* NULL is JSON's null. */
+static json_object *build_value(const struct field *field, const char *row)
+{
+	const void *member = row + field->offset;
+	const uint64_t *number = member;
+
+	switch (field->type) {
+	case FIELD_NUMBER:
+		return build_number(*number);
+	case FIELD_FIGURE:
+		return known(*number) ? build_number(*number) : NULL;
+	case FIELD_FLAG:
+		return allocated(json_object_new_boolean(*(const bool *)member));
+	case FIELD_TEXT:
+	case FIELD_TEXT_OR_NULL:
+	case FIELD_TIME:
+		return build_text(*(const char *const *)member);
+	case FIELD_CHOICE:
+		return build_text(field->names[*(const unsigned int *)member]);
+	case FIELD_OBJECT:
+		return build_object(field->fields, member);
+	case FIELD_ARRAY:
+	case FIELD_MAP:
+		return build_list(field, member);
+	case FIELD_COUNTERS:
+		return build_counters(member);
+	}
+	return NULL;
+}
+
+/* JSON goes to terminals too, and json-c escapes only the characters below space. */
+static void print_escaped(FILE *out, const char *text)
+{
+	const char *written = text;
+
+	while (*text) {
+		uint32_t code;
+		size_t length = utf8_decode(text, &code);
+
+		if (code > ' ' && unicode_is_control(code)) {
+			fwrite(written, 1, text - written, out);
+			fprintf(out, "\\u%04x", code);
+			written = text + length;
+		}
+		text += length;
+	}
+	fprintf(out, "%s\n", written);
+}
+
+void write_json(FILE *out, const struct record *record)
+{
+	json_object *document = allocated(json_object_new_object());
+	const char *text;
+
+	add(document, "schema", build_text(RECORD_SCHEMA));
+	add(document, "version", build_number(RECORD_VERSION));
+	add_fields(document, record_fields, (const char *)record);
+	text = json_object_to_json_string_ext(document, STYLE);
+	if (!text)
+		out_of_memory();
+	print_escaped(out, text);
+	json_object_put(document);
+}

@@ -1,0 +1,186 @@
+// SPDX-License-Identifier: MIT
+#include "record.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli.h"
+#include "unicode.h"
+
+const char *const mode_names[] = {
+	[KHPROF_MODE_USERSPACE] = "userspace",
+	[KHPROF_MODE_MODULE] = "module",
+	NULL,
+};
+
+const char *const detail_names[] = {
+	[KHPROF_DETAIL_BASIC] = "basic",
+	[KHPROF_DETAIL_IO] = "io",
+	NULL,
+};
+
+const char *const status_names[] = {
+	[STATUS_RUNNING] = "running",
+	[STATUS_COMPLETED] = "completed",
+	[STATUS_FAILED] = "failed",
+	NULL,
+};
+
+const char *const state_names[] = {
+	[KHPROF_STATE_CREATED] = "created",
+	[KHPROF_STATE_ACQUIRING] = "acquiring",
+	[KHPROF_STATE_SCANNING] = "scanning",
+	[KHPROF_STATE_RESOLVING] = "resolving",
+	[KHPROF_STATE_VERIFYING] = "verifying",
+	[KHPROF_STATE_REPORTING] = "reporting",
+	[KHPROF_STATE_COMPLETED] = "completed",
+	[KHPROF_STATE_FAILED] = "failed",
+	NULL,
+};
+
+const char *const kind_names[] = {
+	[KHPROF_KIND_COUNTER] = "counter",
+	[KHPROF_KIND_GAUGE] = "gauge",
+	[KHPROF_KIND_DISTRIBUTION] = "distribution",
+	NULL,
+};
+
+const char *const unit_names[] = {
+	[KHPROF_UNIT_COUNT] = "count",
+	[KHPROF_UNIT_BYTES] = "bytes",
+	[KHPROF_UNIT_NANOSECONDS] = "nanoseconds",
+	[KHPROF_UNIT_MILLISECONDS] = "milliseconds",
+	NULL,
+};
+
+int name_index(const char *const *names, const char *name)
+{
+	for (int i = 0; names[i]; i++) {
+		if (!strcmp(names[i], name))
+			return i;
+	}
+	return -1;
+}
+
+struct block {
+	struct block *next;
+	uint64_t data[];
+};
+
+struct record *record_new(void)
+{
+	return allocated(calloc(1, sizeof(struct record)));
+}
+
+void record_free(struct record *record)
+{
+	struct block *next;
+
+	if (!record)
+		return;
+	for (struct block *block = record->blocks; block; block = next) {
+		next = block->next;
+		free(block);
+	}
+	free(record);
+}
+
+void *record_alloc(struct record *record, size_t count, size_t size)
+{
+	struct block *block = NULL;
+	size_t bytes;
+
+	if (!__builtin_mul_overflow(count, size, &bytes) && bytes < PTRDIFF_MAX)
+		block = calloc(1, sizeof(*block) + bytes);
+	block = allocated(block);
+	block->next = record->blocks;
+	record->blocks = block;
+	return block->data;
+}
+
+/* Returns the length of the repaired string, and stores it unless @out is NULL. */
+static size_t repair(const char *bytes, bool distinct, char *out)
+{
+	size_t length = 0;
+
+	while (*bytes) {
+		char stand_in[sizeof(UTF8_REPLACEMENT "ff")] = UTF8_REPLACEMENT;
+		const char *piece = bytes;
+		uint32_t code;
+		size_t size = utf8_decode(bytes, &code);
+
+		/* A real U+FFFD is spelled out too, or it could pass for a repaired byte. */
+		if (!size || (distinct && code == UNICODE_REPLACEMENT)) {
+			if (distinct)
+				snprintf(stand_in, sizeof(stand_in), UTF8_REPLACEMENT "%02x",
+					 (unsigned char)*bytes);
+			piece = stand_in;
+			size = strlen(stand_in);
+			bytes++;
+		} else {
+			bytes += size;
+		}
+		if (out)
+			memcpy(out + length, piece, size);
+		length += size;
+	}
+	return length;
+}
+
+static const char *repaired_copy(struct record *record, const char *bytes, bool distinct)
+{
+	char *copy = record_alloc(record, repair(bytes, distinct, NULL) + 1, 1);
+
+	repair(bytes, distinct, copy);
+	return copy;
+}
+
+const char *record_text(struct record *record, const char *bytes)
+{
+	return repaired_copy(record, bytes, false);
+}
+
+const char *record_name(struct record *record, const char *bytes)
+{
+	return repaired_copy(record, bytes, true);
+}
+
+const char *record_identity(const struct record *record, const char *key)
+{
+	for_each_row(identity, record->identity) {
+		if (!strcmp(identity->key, key))
+			return identity->value;
+	}
+	return NULL;
+}
+
+enum khprof_state record_last_state(const struct record *record)
+{
+	enum khprof_state own = KHPROF_STATE_CREATED, any = KHPROF_STATE_CREATED;
+
+	for_each_row(row, record->states) {
+		if (row->state >= KHPROF_STATE_COMPLETED)
+			continue;
+		any = row->state;
+		if (row->pid == record->pid)
+			own = row->state;
+	}
+	/* A shell or launcher stays in the first state while its children do the work. */
+	return own == KHPROF_STATE_CREATED ? any : own;
+}
+
+uint64_t figure_add(uint64_t a, uint64_t b)
+{
+	const uint64_t largest = KHPROF_UNKNOWN - 1;
+
+	if (!known(a) || !known(b))
+		return KHPROF_UNKNOWN;
+	return a > largest - b ? largest : a + b;
+}
+
+uint64_t kernel_time(const struct khprof_kernel *kernel)
+{
+	return figure_add(figure_add(kernel->cpu_ns, kernel->runqueue_ns),
+			  figure_add(kernel->sleep_ns, kernel->io_wait_ns));
+}

@@ -1,0 +1,228 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The record: the one model that every input becomes and every format is
+ * written from. docs/fields.md defines its members.
+ *
+ * Strings are valid UTF-8, but may hold control characters. Enums are in range.
+ * A figure may be KHPROF_UNKNOWN or any other value: the program under test can
+ * write anything to its region, so no two figures are sure to agree.
+ */
+#ifndef DUMP_RECORD_H
+#define DUMP_RECORD_H
+
+#include <stdbool.h>
+
+#include "khprof.h"
+
+#define RECORD_SCHEMA "khprof-run"
+#define RECORD_VERSION 1
+#define RUN_ID_DIGITS 12
+
+#define LIST(type)            \
+	struct {              \
+		type *row;    \
+		size_t count; \
+	}
+
+#define for_each_row(item, list)                               \
+	for (const __typeof__(*(list).row) *item = (list).row; \
+	     (item) && (item) < (list).row + (list).count; (item)++)
+
+enum status {
+	STATUS_RUNNING,
+	STATUS_COMPLETED,
+	STATUS_FAILED
+};
+
+struct identity {
+	const char *key;
+	const char *value;
+};
+
+struct bucket {
+	uint64_t low;
+	uint64_t high;
+	uint64_t count;
+};
+
+struct histogram {
+	struct bucket *row;
+	size_t count;
+};
+
+struct stage {
+	const char *name;
+	uint64_t calls;
+	uint64_t total_ns;
+	uint64_t self_ns;
+	struct khprof_spread duration_ns;
+	struct histogram histogram;
+	struct khprof_kernel kernel;
+};
+
+struct metric {
+	const char *name;
+	enum khprof_kind kind;
+	enum khprof_unit unit;
+	uint64_t value; /* of a counter or gauge; all 64 bits count */
+	uint64_t count;
+	uint64_t sum;
+	struct khprof_spread spread;
+	struct histogram histogram;
+};
+
+struct state {
+	enum khprof_state state;
+	uint64_t pid;
+	uint64_t start_ns;
+	uint64_t wall_ns;
+	struct khprof_kernel kernel;
+};
+
+struct state_total {
+	enum khprof_state state;
+	uint64_t count;
+	uint64_t wall_ns;
+	struct khprof_kernel kernel;
+};
+
+struct open_span {
+	const char *stage;
+	uint64_t start_ns;
+};
+
+struct task {
+	const char *name;
+	uint64_t tid;
+	uint64_t pid;
+	uint64_t start_ns;
+	uint64_t wall_ns;
+	bool alive;
+	uint64_t folded;
+	LIST(struct open_span) open_spans;
+	struct khprof_kernel kernel;
+};
+
+struct cpu {
+	uint64_t cpu;
+	struct khprof_kernel kernel;
+};
+
+struct job_stage {
+	const char *name;
+	uint64_t calls;
+	uint64_t total_ns;
+	uint64_t self_ns;
+};
+
+struct job_counter {
+	const char *name;
+	uint64_t value;
+};
+
+struct job {
+	uint64_t id;
+	bool open;
+	uint64_t start_ns;
+	uint64_t wall_ns;
+	struct khprof_kernel kernel;
+	LIST(struct job_stage) stages;
+	LIST(struct job_counter) counters;
+};
+
+struct finding {
+	const char *kind;
+	const char *stage; /* or NULL */
+	const char *state; /* or NULL */
+	uint64_t impact_ns;
+	const char *text;
+};
+
+struct gap {
+	const char *what;
+	const char *reason;
+	uint64_t count;
+};
+
+struct ending {
+	uint64_t code;
+	uint64_t signal;
+};
+
+struct record {
+	const char *id;
+	const char *started_at;
+	LIST(struct identity) identity;
+	enum khprof_mode mode;
+	enum khprof_detail detail;
+	enum status status;
+	enum khprof_state state;
+	struct ending exit;
+	uint64_t pid;
+	uint64_t interval_start_ns;
+	uint64_t wall_ns;
+	uint64_t task_count;
+	uint64_t peak_resident_bytes;
+	struct khprof_kernel totals;
+	struct khprof_kernel outside;
+	struct khprof_kernel unattributed;
+	LIST(struct stage) stages;
+	LIST(struct state) states;
+	LIST(struct state_total) state_totals;
+	LIST(struct task) tasks;
+	LIST(struct cpu) cpus;
+	LIST(struct metric) metrics;
+	uint64_t job_count;
+	LIST(struct job) jobs;
+	LIST(struct finding) findings;
+	LIST(struct gap) gaps;
+
+	struct block *blocks; /* all that record_alloc() handed out */
+};
+
+/* The record's spelling of each enum's values. Each list ends with NULL. */
+extern const char *const mode_names[];
+extern const char *const detail_names[];
+extern const char *const status_names[];
+extern const char *const state_names[];
+extern const char *const kind_names[];
+extern const char *const unit_names[];
+
+/* The index of @name in one of those lists, or -1. */
+int name_index(const char *const *names, const char *name);
+
+struct record *record_new(void);
+/* Accepts NULL. */
+void record_free(struct record *record);
+
+/* Zeroed memory, and strings, that last as long as the record. */
+void *record_alloc(struct record *record, size_t count, size_t size);
+/* Bytes that are not UTF-8 become U+FFFD. */
+const char *record_text(struct record *record, const char *bytes);
+/* The same, but different names stay different: each U+FFFD is followed by its byte in hex. */
+const char *record_name(struct record *record, const char *bytes);
+
+/* The value of an identity key, or NULL. */
+const char *record_identity(const struct record *record, const char *key);
+/* Works record.state out from the rows of states. */
+enum khprof_state record_last_state(const struct record *record);
+
+struct record *record_from_snapshot(const struct khprof_snapshot *snapshot);
+
+static inline bool known(uint64_t figure)
+{
+	return figure != KHPROF_UNKNOWN;
+}
+
+/* For sorting and sizing, never for showing. */
+static inline uint64_t or_zero(uint64_t figure)
+{
+	return known(figure) ? figure : 0;
+}
+
+/* Unknown if either is; stops at the largest figure instead of wrapping. */
+uint64_t figure_add(uint64_t a, uint64_t b);
+/* The sum of the four times. */
+uint64_t kernel_time(const struct khprof_kernel *kernel);
+
+#endif /* DUMP_RECORD_H */

@@ -1,0 +1,41 @@
+// SPDX-License-Identifier: MIT
+/* The text report: its order, and the sections that are only prose. */
+#include "report.h"
+
+#include "format.h"
+
+static void report_findings(FILE *out, const struct record *record)
+{
+	if (record->findings.count)
+		fputs("\nFindings\n", out);
+	for_each_row(finding, record->findings)
+		paragraph(out, REPORT_INDENT, "%s%s%s (%s): %s", finding->kind,
+			  finding->stage ? " in " : "", finding->stage ? finding->stage : "",
+			  as_duration(finding->impact_ns).text, finding->text);
+}
+
+static void report_gaps(FILE *out, const struct record *record)
+{
+	if (record->gaps.count)
+		fputs("\nNot measured\n", out);
+	for_each_row(gap, record->gaps) {
+		if (known(gap->count))
+			paragraph(out, REPORT_INDENT, "%s (%s): %s", gap->what,
+				  as_exact(gap->count).text, gap->reason);
+		else
+			paragraph(out, REPORT_INDENT, "%s: %s", gap->what, gap->reason);
+	}
+}
+
+void write_report(FILE *out, const struct record *record)
+{
+	report_summary(out, record);
+	report_findings(out, record);
+	report_open_spans(out, record);
+	report_stages(out, record);
+	report_states(out, record);
+	report_threads(out, record);
+	report_jobs(out, record);
+	report_metrics(out, record);
+	report_gaps(out, record);
+}

@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: MIT */
+/* The sections of the text report. One that has nothing to say prints nothing. */
+#ifndef DUMP_REPORT_H
+#define DUMP_REPORT_H
+
+#include "record.h"
+#include "table.h"
+
+void report_summary(FILE *out, const struct record *record);
+void report_open_spans(FILE *out, const struct record *record);
+void report_stages(FILE *out, const struct record *record);
+void report_states(FILE *out, const struct record *record);
+void report_threads(FILE *out, const struct record *record);
+void report_jobs(FILE *out, const struct record *record);
+void report_metrics(FILE *out, const struct record *record);
+
+/* Groups of columns that several sections share. */
+
+#define TIME_HEADINGS ">running", ">CPU wait", ">asleep", ">I/O wait"
+void add_times(struct table *table, const struct khprof_kernel *kernel);
+
+/* A bar as long as @ns is against @longest_ns, divided as the four times are. */
+void add_bar(struct table *table, const struct khprof_kernel *kernel, uint64_t ns,
+	     uint64_t longest_ns);
+/* Running, CPU wait, asleep, I/O wait. The summary has the key. */
+#define BAR_MARKS "#+.="
+
+#define IO_HEADINGS \
+	">minor flt", ">major flt", ">read", ">written", ">from disk", ">to disk", ">throughput"
+/* Throughput is the bytes read and written in @ns. */
+void add_io(struct table *table, const struct khprof_kernel *kernel, uint64_t ns);
+
+/* Choosing which rows to show, and in what order. */
+
+struct ranked {
+	uint64_t weight;
+	const void *row;
+};
+
+/* Heaviest first; equals keep their order. The caller frees the result. */
+struct ranked *rank_rows(const void *rows, size_t count, size_t size,
+			 uint64_t (*weigh)(const void *row));
+#define rank(list, weigh) rank_rows((list).row, (list).count, sizeof(*(list).row), weigh)
+
+/* Says how many rows a table left out, if any. */
+void note_more(FILE *out, size_t shown, size_t count);
+
+#endif /* DUMP_REPORT_H */

@@ -1,0 +1,155 @@
+// SPDX-License-Identifier: MIT
+/* The head of the report: which run this is, how it ended, and its totals. */
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "report.h"
+
+#define PROGRAM_KEY "program"
+#define LABEL_WIDTH 21
+
+/* A line of clauses. Those whose figure is unknown are left out. */
+struct clauses {
+	char text[256];
+};
+
+static void clause(struct clauses *clauses, const char *before, struct quantity figure,
+		   const char *after)
+{
+	size_t length = strlen(clauses->text);
+
+	if (strcmp(figure.text, NOT_MEASURED) != 0)
+		snprintf(clauses->text + length, sizeof(clauses->text) - length, "%s%s%s%s",
+			 length ? ", " : "", before, figure.text, after);
+}
+
+static void counted(struct clauses *clauses, uint64_t count, const char *one, const char *many)
+{
+	clause(clauses, "", as_count(count), count == 1 ? one : many);
+}
+
+static const char *signal_name(uint64_t number)
+{
+	static const char *const names[] = {
+		[SIGHUP] = " (SIGHUP)",	  [SIGINT] = " (SIGINT)",   [SIGQUIT] = " (SIGQUIT)",
+		[SIGILL] = " (SIGILL)",	  [SIGTRAP] = " (SIGTRAP)", [SIGABRT] = " (SIGABRT)",
+		[SIGBUS] = " (SIGBUS)",	  [SIGFPE] = " (SIGFPE)",   [SIGKILL] = " (SIGKILL)",
+		[SIGUSR1] = " (SIGUSR1)", [SIGSEGV] = " (SIGSEGV)", [SIGUSR2] = " (SIGUSR2)",
+		[SIGPIPE] = " (SIGPIPE)", [SIGALRM] = " (SIGALRM)", [SIGTERM] = " (SIGTERM)",
+		[SIGXCPU] = " (SIGXCPU)", [SIGXFSZ] = " (SIGXFSZ)", [SIGSYS] = " (SIGSYS)",
+	};
+
+	return number < ARRAY_SIZE(names) && names[number] ? names[number] : "";
+}
+
+static void print_title(FILE *out, const struct record *record)
+{
+	const char *program = record_identity(record, PROGRAM_KEY);
+	bool tell_state = record->status != STATUS_COMPLETED;
+	struct clauses ending = { 0 };
+
+	if (known(record->exit.signal))
+		clause(&ending, ", killed by signal ", as_id(record->exit.signal),
+		       signal_name(record->exit.signal));
+	else if (known(record->exit.code))
+		clause(&ending, ", exit code ", as_id(record->exit.code), "");
+
+	paragraph(out, 0, "%s%s%s%s%s%s", program ? program : "", program ? ": " : "",
+		  status_names[record->status], tell_state ? " in state " : "",
+		  tell_state ? state_names[record->state] : "", ending.text);
+	paragraph(out, 0, "run %s, pid %s, started %s, %s mode, detail %s", record->id,
+		  as_id(record->pid).text, record->started_at, mode_names[record->mode],
+		  detail_names[record->detail]);
+}
+
+static void print_identity(FILE *out, const struct record *record)
+{
+	char *text = NULL;
+	size_t size = 0;
+	FILE *line = allocated(open_memstream(&text, &size));
+	const char *separator = "";
+
+	for_each_row(identity, record->identity) {
+		if (!strcmp(identity->key, PROGRAM_KEY))
+			continue;
+		fprintf(line, "%s%s=%s", separator, identity->key, identity->value);
+		separator = ", ";
+	}
+	if (fclose(line))
+		out_of_memory();
+	paragraph(out, 0, "%s", text);
+	free(text);
+}
+
+/* One total, with its share of @whole if that is known. Empties @notes for the next line. */
+static void print_total(FILE *out, const char *label, struct quantity figure, uint64_t part,
+			uint64_t whole, struct clauses *notes)
+{
+	const bool has_share = known(part) && or_zero(whole);
+
+	if (strcmp(figure.text, NOT_MEASURED) != 0 || *notes->text) {
+		fprintf(out, "%*s%-*s %8s", REPORT_INDENT, "", LABEL_WIDTH, label, figure.text);
+		if (has_share || *notes->text)
+			fprintf(out, " %5s", has_share ? as_percent(part, whole).text : "");
+		fprintf(out, "%s%s\n", *notes->text ? "  " : "", notes->text);
+	}
+	notes->text[0] = '\0';
+}
+
+static void print_times(FILE *out, const struct record *record)
+{
+	const struct khprof_kernel *totals = &record->totals;
+	const uint64_t all = kernel_time(totals);
+	struct clauses notes = { 0 };
+
+	counted(&notes, record->task_count, " thread", " threads");
+	clause(&notes, "peak memory ", as_bytes(record->peak_resident_bytes), "");
+	print_total(out, "wall time", as_duration(record->wall_ns), 0, 0, &notes);
+
+	clause(&notes, "", as_ratio(totals->cpu_ns, record->wall_ns), " CPUs busy on average");
+	print_total(out, "running (#)", as_duration(totals->cpu_ns), totals->cpu_ns, all, &notes);
+
+	counted(&notes, totals->involuntary_switches, " preemption", " preemptions");
+	counted(&notes, totals->migrations, " migration", " migrations");
+	print_total(out, "waiting for a CPU (+)", as_duration(totals->runqueue_ns),
+		    totals->runqueue_ns, all, &notes);
+
+	counted(&notes, totals->voluntary_switches, " sleep", " sleeps");
+	print_total(out, "asleep (.)", as_duration(totals->sleep_ns), totals->sleep_ns, all,
+		    &notes);
+	print_total(out, "waiting for I/O (=)", as_duration(totals->io_wait_ns), totals->io_wait_ns,
+		    all, &notes);
+}
+
+static void print_work(FILE *out, const struct record *record)
+{
+	const struct khprof_kernel *totals = &record->totals;
+	struct clauses notes = { 0 };
+
+	clause(&notes, "", as_count(totals->major_faults), " major");
+	print_total(out, "page faults",
+		    as_count(figure_add(totals->minor_faults, totals->major_faults)), 0, 0, &notes);
+
+	clause(&notes, "", as_rate(totals->read_chars, KHPROF_UNIT_BYTES, record->wall_ns), "");
+	counted(&notes, totals->read_syscalls, " call", " calls");
+	clause(&notes, "", as_bytes(totals->read_bytes), " from disk");
+	print_total(out, "read", as_bytes(totals->read_chars), 0, 0, &notes);
+
+	clause(&notes, "", as_rate(totals->write_chars, KHPROF_UNIT_BYTES, record->wall_ns), "");
+	counted(&notes, totals->write_syscalls, " call", " calls");
+	clause(&notes, "", as_bytes(totals->write_bytes), " to disk");
+	print_total(out, "written", as_bytes(totals->write_chars), 0, 0, &notes);
+}
+
+void report_summary(FILE *out, const struct record *record)
+{
+	print_title(out, record);
+	print_identity(out, record);
+	if (record->interval_start_ns)
+		paragraph(out, 0, "This covers an interval that begins %s into the run.",
+			  as_duration(record->interval_start_ns).text);
+	fputc('\n', out);
+	print_times(out, record);
+	print_work(out, record);
+}

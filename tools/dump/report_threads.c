@@ -1,0 +1,97 @@
+// SPDX-License-Identifier: MIT
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "report.h"
+
+#define THREADS_SHOWN 10
+#define STACKS_SHOWN 16
+
+static void add_thread(struct table *table, const struct task *task)
+{
+	if (task->folded) {
+		table_text(table, *task->name ? task->name : "(others)");
+		table_printf(table, "%s exited", as_value(task->folded, KHPROF_UNIT_COUNT).text);
+	} else {
+		table_text(table, task->name);
+		/* No kernel's thread ids are longer; one from a damaged file must not widen the table. */
+		table_figure(table,
+			     task->tid <= INT32_MAX ? as_id(task->tid) : as_count(task->tid));
+	}
+}
+
+static uint64_t running_time(const void *row)
+{
+	return ((const struct task *)row)->kernel.cpu_ns;
+}
+
+void report_threads(FILE *out, const struct record *record)
+{
+	static const char *const headings[] = {
+		"~thread", ">tid", ">lifetime", TIME_HEADINGS, "<", NULL,
+	};
+	const size_t shown = MIN(record->tasks.count, THREADS_SHOWN);
+	struct ranked *ranking = rank(record->tasks, running_time);
+	struct table table = { headings };
+	uint64_t longest = 0;
+
+	for (size_t i = 0; i < shown; i++)
+		longest = MAX(longest, or_zero(((const struct task *)ranking[i].row)->wall_ns));
+	for (size_t i = 0; i < shown; i++) {
+		const struct task *task = ranking[i].row;
+
+		add_thread(&table, task);
+		table_figure(&table, as_duration(task->wall_ns));
+		add_times(&table, &task->kernel);
+		add_bar(&table, &task->kernel, task->wall_ns, longest);
+	}
+	table_finish(&table, out, "Busiest threads");
+	note_more(out, shown, record->tasks.count);
+	free(ranking);
+}
+
+/* How long a span had been open when its thread, or else the record, ended. */
+static uint64_t time_open(const struct record *record, const struct task *task,
+			  const struct open_span *span)
+{
+	uint64_t end = figure_add(record->interval_start_ns, record->wall_ns);
+
+	if (!task->alive && !record->interval_start_ns)
+		end = MIN(end, figure_add(task->start_ns, task->wall_ns));
+	return known(end) && span->start_ns <= end ? end - span->start_ns : KHPROF_UNKNOWN;
+}
+
+static void add_stack(struct table *table, const struct record *record, const struct task *task)
+{
+	for_each_row(span, task->open_spans) {
+		const int depth = (int)MIN(span - task->open_spans.row, 8);
+
+		if (depth) {
+			table_text(table, "");
+			table_text(table, "");
+		} else {
+			add_thread(table, task);
+		}
+		table_printf(table, "%*s%s", depth * REPORT_INDENT, "", span->stage);
+		table_figure(table, as_duration(span->start_ns));
+		table_figure(table, as_duration(time_open(record, task, span)));
+	}
+}
+
+void report_open_spans(FILE *out, const struct record *record)
+{
+	static const char *const headings[] = {
+		"~thread", ">tid", "~stage", ">opened at", ">open for", NULL,
+	};
+	struct table table = { headings };
+	size_t stacks = 0;
+
+	for_each_row(task, record->tasks) {
+		if (task->open_spans.count && stacks++ < STACKS_SHOWN)
+			add_stack(&table, record, task);
+	}
+	table_finish(&table, out,
+		     record->status == STATUS_RUNNING ? "Spans open now" :
+							"Spans still open at the end");
+	note_more(out, STACKS_SHOWN, stacks);
+}

@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: MIT */
+/* Tables and paragraphs that stay within the report's width. */
+#ifndef DUMP_TABLE_H
+#define DUMP_TABLE_H
+
+#include <stdio.h>
+
+#include "cli.h"
+#include "quantity.h"
+
+#define REPORT_WIDTH 100
+#define REPORT_INDENT 2
+#define TABLE_MAX_COLUMNS 12
+
+/*
+ * Cells are added row by row. Each heading begins with its column's kind:
+ *
+ *   '>'  a figure. If no row has one, the column is left out.
+ *   '<'  short text of the tool's own.
+ *   '~'  a name. These columns are cut to make the table fit, the widest first.
+ */
+struct table {
+	const char *const *headings; /* ends with NULL */
+	char **cells;
+	size_t count;
+	size_t room;
+};
+
+void table_text(struct table *table, const char *text);
+void table_printf(struct table *table, const char *format, ...) PRINTF_LIKE(2);
+void table_figure(struct table *table, struct quantity figure);
+
+/* Prints a section and frees the cells. A table without rows or figures prints nothing. */
+void table_finish(struct table *table, FILE *out, const char *title);
+
+/* Wrapped lines. Those after the first are indented a step more. */
+void paragraph(FILE *out, size_t indent, const char *format, ...) PRINTF_LIKE(3);
+
+#endif /* DUMP_TABLE_H */
