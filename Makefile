@@ -60,6 +60,7 @@ packages = $(if $(shell $(PKG_CONFIG) --exists $(2) && echo found), \
 $(O)/obj/%.o: %.c Makefile dkms.conf
 	$(say) CC $@
 	@mkdir -p $(@D)
+	$(if $(TIDY),$(Q)tests/lint/tidy $< $(BASE_CFLAGS) $(PART_CFLAGS) $(CPPFLAGS))
 	$(Q)$(COMPILE) -MMD -MP -c -o $@ $<
 
 define link_program
@@ -110,12 +111,12 @@ KDIR_RELEASE = $(or $(shell sed -n 's/.*UTS_RELEASE "\(.*\)"/\1/p' \
 MODULE_SOURCE ?= kmod
 MODULE_DIR ?= $(O)/module/$(KDIR_RELEASE)
 
-# Kbuild writes beside the sources, so it gets a directory of links to them. It has its own
-# meanings for O and other variables of ours, and must not inherit them.
+# Kbuild writes beside the sources, so it gets a directory of links to them, without what a
+# build in kmod/ generated. It has its own meanings for O and other variables of ours.
 module:
 	@: $(KDIR_RELEASE)
 	$(Q)mkdir -p '$(MODULE_DIR)' && find '$(MODULE_DIR)' -xtype l -delete
-	$(Q)cd '$(MODULE_SOURCE)' && find . -type f ! -name '*.mod.c' \
+	$(Q)cd '$(MODULE_SOURCE)' && find . -type f ! -name '*.mod.c' ! -name features.h \
 		\( -name '*.[ch]' -o -name 'Kbuild*' -o -name '*.sh' \) -printf '%P\n' | \
 		while read -r file; do \
 			link='$(abspath $(MODULE_DIR))'/$$file; \

@@ -50,9 +50,45 @@ demo:
 
 # Lint
 
-C_FILES = $(foreach part,kmod lib tools tests,$(filter-out %.mod.c, \
+C_FILES = $(filter-out %.mod.c kmod/features.h,$(foreach part,kmod lib tools tests, \
 	$(call files_under,$(part),*.[ch]) $(call files_under,$(part),*.cc)))
+TIDY_FILES = $(filter $(LIB_SOURCES) $(DUMP_SOURCES) $(SCAN_SOURCES) $(TEST_SOURCES) \
+	$(BENCH_SOURCES) $(CONSUMER_SOURCES),$(or $(FILES),$(C_FILES)))
+
+CONSUMER_SOURCES := $(wildcard tests/install/*.c)
+$(call objects,$(CONSUMER_SOURCES)): PART_CFLAGS = -Ilib/include -Ikmod/uapi
+
+lint:
+	@tests/install-packages build module format lint
+	@$(MAKE) -k lint-format lint-shell lint-kmod lint-tidy
 
 format:
 	@tests/install-packages format
 	$(Q)clang-format -i $(or $(FILES),$(C_FILES))
+
+lint-format:
+	@tests/install-packages format
+	$(say) LINT clang-format
+	$(Q)clang-format --dry-run --Werror $(or $(FILES),$(C_FILES))
+
+lint-shell:
+	@tests/install-packages lint
+	$(say) LINT shellcheck
+	$(Q)tests/lint/shell
+
+lint-kmod:
+	@tests/install-packages lint
+	$(say) LINT 'checkpatch, sparse and W=1'
+	$(Q)tests/lint/kmod $(KERNELS)
+
+# A step in compiling each object, which gives it the right flags and skips what has not changed.
+lint-tidy:
+	@tests/install-packages build lint
+	$(say) LINT clang-tidy
+	$(if $(TIDY_FILES),,$(error FILES names no user-space .c file of this tree))
+	$(Q)$(MAKE) -s -k -j"$$(nproc)" O=$(O)/lint TIDY=1 CFLAGS=-O0 \
+		$(TIDY_FILES:%.c=$(O)/lint/obj/%.o)
+
+ifdef TIDY
+$(call objects,$(filter %.c,$(C_FILES))): .clang-tidy tests/lint/tidy
+endif
