@@ -1,0 +1,247 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "work.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "require.h"
+#include "tasks.h"
+
+#define SECOND (1000 * MILLISECOND)
+
+static uint64_t read_clock(clockid_t clock)
+{
+	struct timespec now;
+
+	REQUIRE_EQ(0, clock_gettime(clock, &now));
+	return now.tv_sec * SECOND + now.tv_nsec;
+}
+
+uint64_t now_ns(void)
+{
+	return read_clock(CLOCK_MONOTONIC);
+}
+
+uint64_t thread_cpu_ns(void)
+{
+	return read_clock(CLOCK_THREAD_CPUTIME_ID);
+}
+
+void warm_up(void)
+{
+	/* A huge page is one fault for many, and khugepaged competes for the mapping lock. */
+	REQUIRE_EQ(0, prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0));
+	/* Locking leaves out the clock's own pages. */
+	IN_STAGE("warm-up", now_ns());
+	/* The kernel maps 128 KiB of the first stack in advance, which is enough. */
+	REQUIRE_EQ(0, mlockall(MCL_CURRENT));
+	REQUIRE_EQ(0, munlockall());
+}
+
+static char *map_pages(size_t count, int flags)
+{
+	char *pages = mmap(NULL, count * PAGE_BYTES, PROT_READ | PROT_WRITE,
+			   MAP_PRIVATE | MAP_ANONYMOUS | flags, -1, 0);
+
+	REQUIRE(pages != MAP_FAILED);
+	return pages;
+}
+
+void take_faults(size_t count)
+{
+	char *pages = map_pages(count, 0);
+
+	/* A kernel without huge pages refuses the advice, and needs none. */
+	REQUIRE(!madvise(pages, count * PAGE_BYTES, MADV_NOHUGEPAGE) || errno == EINVAL);
+	for (size_t i = 0; i < count; i++)
+		__atomic_store_n(&pages[i * PAGE_BYTES], 1, __ATOMIC_RELAXED);
+	REQUIRE_EQ(0, munmap(pages, count * PAGE_BYTES));
+}
+
+void populate_pages(size_t count)
+{
+	REQUIRE_EQ(0, munmap(map_pages(count, MAP_POPULATE), count * PAGE_BYTES));
+}
+
+static void transfer(const char *device, int access, size_t count, size_t size)
+{
+	const int fd = open(device, access | O_CLOEXEC);
+	char buffer[PAGE_BYTES] = { 0 };
+
+	REQUIRE(fd >= 0 && size <= sizeof(buffer));
+	while (count--)
+		REQUIRE_EQ(size,
+			   access == O_RDONLY ? read(fd, buffer, size) : write(fd, buffer, size));
+	close(fd);
+}
+
+void read_zeros(size_t count, size_t size)
+{
+	transfer("/dev/zero", O_RDONLY, count, size);
+}
+
+void write_nowhere(size_t count, size_t size)
+{
+	transfer("/dev/null", O_WRONLY, count, size);
+}
+
+static size_t sleeps_so_far(void)
+{
+	struct rusage usage;
+
+	REQUIRE_EQ(0, getrusage(RUSAGE_THREAD, &usage));
+	return usage.ru_nvcsw;
+}
+
+void take_sleeps(size_t count)
+{
+	const size_t target = sleeps_so_far() + count;
+
+	/* On a stalled CPU the timer can fire first, and then the call does not sleep. */
+	while (sleeps_so_far() < target)
+		usleep(1000);
+}
+
+void spin_for(uint64_t ns)
+{
+	const uint64_t end = now_ns() + ns;
+
+	while (now_ns() < end)
+		;
+}
+
+void compute_for(uint64_t ns)
+{
+	const uint64_t end = thread_cpu_ns() + ns;
+
+	while (thread_cpu_ns() < end)
+		spin_for(MILLISECOND / 10);
+}
+
+void sleep_for(uint64_t ns)
+{
+	struct timespec left = { (time_t)(ns / SECOND), (long)(ns % SECOND) };
+
+	while (nanosleep(&left, &left))
+		REQUIRE_EQ(EINTR, errno);
+}
+
+void mixed_work(void)
+{
+	KHPROF_SCOPE(KHPROF_STAGE_PREPROCESS);
+
+	khprof_add(KHPROF_COUNTER_INPUT_UNITS, 1);
+	khprof_set(KHPROF_GAUGE_RESIDENT_MEMORY, PAGE_BYTES);
+	khprof_observe(KHPROF_DISTRIBUTION_ML_BATCH_SIZE, 64);
+	take_faults(4);
+	{
+		KHPROF_SCOPE(KHPROF_STAGE_SOURCE_READ);
+
+		read_zeros(2, 100);
+		write_nowhere(1, 50);
+		populate_pages(2);
+	}
+	{
+		KHPROF_SCOPE(KHPROF_STAGE_SOURCE_QUEUE_WAIT);
+
+		sleep_for(MILLISECOND / 5);
+	}
+}
+
+void on_signal(int signal, void (*handler)(int))
+{
+	const struct sigaction action = { .sa_handler = handler, .sa_flags = SA_RESTART };
+
+	REQUIRE_EQ(0, sigaction(signal, &action, NULL));
+}
+
+static __thread void (*volatile armed_handler)(void);
+
+static void call_armed_handler(int signal)
+{
+	armed_handler();
+	armed_handler = NULL;
+}
+
+uint64_t under_signals(int count, void (*handler)(void), void (*body)(void))
+{
+	struct sigevent event = { .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGUSR2 };
+	uint64_t rounds = 0;
+	timer_t timer;
+
+	event._sigev_un._tid = gettid();
+	on_signal(SIGUSR2, call_armed_handler);
+	REQUIRE_EQ(0, timer_create(CLOCK_MONOTONIC, &event, &timer));
+	/* One at a time: on a slow machine a periodic timer would starve the body. */
+	for (long i = 0; i < count; i++) {
+		const struct itimerspec once = { .it_value.tv_nsec = 150000 + i % 100 * 1000 };
+
+		armed_handler = handler;
+		REQUIRE_EQ(0, timer_settime(timer, 0, &once, NULL));
+		do {
+			body();
+			rounds++;
+		} while (armed_handler);
+	}
+	timer_delete(timer);
+	return rounds;
+}
+
+struct crowd {
+	void (*body)(void);
+	uint64_t rounds;
+	int stopping;
+	int count;
+	pthread_t threads[];
+};
+
+static void *repeat_body(void *arg)
+{
+	struct crowd *crowd = arg;
+	uint64_t rounds = 0;
+
+	do {
+		crowd->body();
+		rounds++;
+	} while (!__atomic_load_n(&crowd->stopping, __ATOMIC_RELAXED));
+	__atomic_add_fetch(&crowd->rounds, rounds, __ATOMIC_RELAXED);
+	return NULL;
+}
+
+struct crowd *crowd_start(int threads, void (*body)(void))
+{
+	struct crowd *crowd = calloc(1, sizeof(*crowd) + threads * sizeof(pthread_t));
+
+	REQUIRE(crowd);
+	crowd->body = body;
+	while (crowd->count < threads)
+		crowd->threads[crowd->count++] = thread_start(repeat_body, crowd);
+	return crowd;
+}
+
+uint64_t crowd_stop(struct crowd *crowd)
+{
+	uint64_t rounds;
+
+	__atomic_store_n(&crowd->stopping, 1, __ATOMIC_RELAXED);
+	for (int i = 0; i < crowd->count; i++)
+		thread_join(crowd->threads[i]);
+	rounds = crowd->rounds;
+	free(crowd);
+	return rounds;
+}
+
+uint64_t next_random(uint64_t *state)
+{
+	*state ^= *state << 13;
+	*state ^= *state >> 7;
+	*state ^= *state << 17;
+	return *state;
+}
