@@ -1,0 +1,327 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Charging what happens to a task to its CPU, stage and job.
+ *
+ * This is the only code that reads the shared region, and the stage word is
+ * all that it believes of it. Everything here runs with interrupts off, which
+ * makes this CPU the only writer of its counter page's kernel rows.
+ */
+#include <linux/nospec.h>
+
+#include "module.h"
+
+#define SEEN(field) ((field)-KHPROF_FIELD_VOLUNTARY_SWITCHES)
+
+/* Where a charge goes. */
+struct cells {
+	u64 *totals;
+	u64 *stage;
+	atomic64_t *job;
+};
+
+static __always_inline void *cpu_page(const struct khprof_run *run, unsigned int cpu)
+{
+	return run->cpu_pages + (size_t)cpu * run->layout.cpus.stride;
+}
+
+static __always_inline struct cells find_cells(const struct khprof_run *run, u32 context)
+{
+	const struct khprof_layout *layout = &run->layout;
+	void *page = cpu_page(run, smp_processor_id());
+	u32 job = (context >> KHPROF_WORD_JOB_SHIFT) & KHPROF_WORD_ROW_MASK;
+	u32 row = context & KHPROF_WORD_ROW_MASK;
+	struct cells cells = { .totals = page + layout->cpu_totals.offset };
+
+	if (unlikely(row >= layout->cpu_stages.count))
+		row = KHPROF_ROW_UNATTRIBUTED;
+	row = array_index_nospec(row, layout->cpu_stages.count);
+	cells.stage = page + layout->cpu_stages.offset + row * layout->cpu_stages.stride;
+	if (job && job < layout->jobs.count) {
+		job = array_index_nospec(job, layout->jobs.count);
+		cells.job = run->job_rows + job * layout->jobs.stride;
+	}
+	return cells;
+}
+
+static __always_inline void charge(struct khprof_task *t, const struct cells *cells,
+				   enum khprof_field field, u64 amount)
+{
+	t->pending[field] += amount;
+	WRITE_ONCE(cells->totals[field], cells->totals[field] + amount);
+	WRITE_ONCE(cells->stage[field], cells->stage[field] + amount);
+	if (cells->job)
+		atomic64_add(amount, &cells->job[field]);
+}
+
+/* Charges the growth of one of the kernel's counters, and returns it. */
+static __always_inline u64 catch_up(struct khprof_task *t, const struct cells *cells,
+				    enum khprof_field field, u64 value)
+{
+	const u64 growth = value - t->seen[SEEN(field)];
+
+	if (growth) {
+		t->seen[SEEN(field)] = value;
+		charge(t, cells, field, growth);
+	}
+	return growth;
+}
+
+/* These counters only grow, so their sum shows at once whether any has. */
+static __always_inline u64 fault_and_io_sum(const struct task_struct *task)
+{
+	const struct task_io_accounting *io = &task->ioac;
+
+	return task->min_flt + task->maj_flt + io->rchar + io->wchar + io->syscr + io->syscw +
+	       io->read_bytes + io->write_bytes + io->cancelled_write_bytes;
+}
+
+static void note_peak(struct khprof_task *t)
+{
+	if (current->mm)
+		t->peak_pages = max(t->peak_pages, get_mm_hiwater_rss(current->mm));
+}
+
+/* With @keep_one, the newest fault of each kind is left for its own probe. */
+static void sweep_faults(struct khprof_task *t, u32 context, bool keep_one)
+{
+	const struct cells cells = find_cells(t->run, context);
+	u64 minor = current->min_flt, major = current->maj_flt, growth;
+
+	minor -= keep_one && minor != t->seen[SEEN(KHPROF_FIELD_MINOR_FAULTS)];
+	major -= keep_one && major != t->seen[SEEN(KHPROF_FIELD_MAJOR_FAULTS)];
+	growth = catch_up(t, &cells, KHPROF_FIELD_MINOR_FAULTS, minor) +
+		 catch_up(t, &cells, KHPROF_FIELD_MAJOR_FAULTS, major);
+	if (growth) {
+		t->seen_sum += growth;
+		note_peak(t);
+	}
+}
+
+static void sweep_io(struct khprof_task *t, u32 context)
+{
+	const struct task_io_accounting *io = &current->ioac;
+	const struct cells cells = find_cells(t->run, context);
+
+	t->seen_sum += catch_up(t, &cells, KHPROF_FIELD_READ_CHARS, io->rchar) +
+		       catch_up(t, &cells, KHPROF_FIELD_WRITE_CHARS, io->wchar) +
+		       catch_up(t, &cells, KHPROF_FIELD_READ_SYSCALLS, io->syscr) +
+		       catch_up(t, &cells, KHPROF_FIELD_WRITE_SYSCALLS, io->syscw) +
+		       catch_up(t, &cells, KHPROF_FIELD_READ_BYTES, io->read_bytes) +
+		       catch_up(t, &cells, KHPROF_FIELD_WRITE_BYTES, io->write_bytes) +
+		       catch_up(t, &cells, KHPROF_FIELD_CANCELLED_WRITE_BYTES,
+				io->cancelled_write_bytes);
+}
+
+/*
+ * Charges the current task's faults and I/O that no probe has placed yet.
+ *
+ * At level io every way out of the kernel is probed, so they happened in this
+ * visit to it and belong to the current stage. So do the faults of a blind
+ * task, which reports each change of stage. Of the rest nothing is known.
+ *
+ * A task that was @interrupted may be between counting a fault and its probe.
+ */
+static __always_inline void sweep(struct khprof_task *t, u32 context, bool interrupted)
+{
+	const bool io = t->run->layout.flags & KHPROF_RUN_IO;
+
+	if (fault_and_io_sum(current) == t->seen_sum)
+		return;
+	sweep_io(t, io ? context : KHPROF_ROW_UNATTRIBUTED);
+	if (fault_and_io_sum(current) == t->seen_sum)
+		return;
+	if (io || t->blind)
+		sweep_faults(t, context, false);
+	else
+		sweep_faults(t, KHPROF_ROW_UNATTRIBUTED, interrupted);
+}
+
+/* Clocks of different CPUs may disagree a little; a task's never goes back. */
+static __always_inline u64 task_now(const struct khprof_task *t)
+{
+	return max(khprof_now(t->run), t->since_ns);
+}
+
+/* Brings the current task up to now. */
+static __always_inline void charge_running(struct khprof_task *t, bool interrupted)
+{
+	const u64 word = READ_ONCE(t->slot->word);
+	const u32 context = word & KHPROF_WORD_CONTEXT_MASK & ~KHPROF_WORD_NOTIFY;
+	const struct cells cells = find_cells(t->run, context);
+	const u64 now = task_now(t), elapsed = now - t->since_ns;
+	const u64 mark = word & ~(u64)KHPROF_WORD_CONTEXT_MASK;
+	s64 unclaimed = (s64)((now << KHPROF_WORD_MARK_SHIFT) - mark) >> KHPROF_WORD_MARK_SHIFT;
+
+	/* The thread has itself charged its stages for the time before the mark. */
+	unclaimed = clamp_t(s64, unclaimed, 0, elapsed);
+	charge(t, &cells, KHPROF_FIELD_CPU_NS, unclaimed);
+	t->pending[KHPROF_FIELD_CPU_NS] += elapsed - unclaimed;
+	WRITE_ONCE(cells.totals[KHPROF_FIELD_CPU_NS],
+		   cells.totals[KHPROF_FIELD_CPU_NS] + elapsed - unclaimed);
+
+	catch_up(t, &cells, KHPROF_FIELD_VOLUNTARY_SWITCHES, current->nvcsw);
+	catch_up(t, &cells, KHPROF_FIELD_INVOLUNTARY_SWITCHES, current->nivcsw);
+	sweep(t, context, interrupted);
+	t->context = context;
+	t->since_ns = now;
+}
+
+/* Brings a task that is on no CPU up to now. */
+static __always_inline void charge_waiting(struct khprof_task *t, const struct cells *cells)
+{
+	const u64 woken = READ_ONCE(t->woken_ns);
+	const u64 now = task_now(t);
+
+	if (t->doing == KHPROF_FIELD_SLEEP_NS || t->doing == KHPROF_FIELD_IO_WAIT_NS) {
+		const u64 until = woken ? clamp(woken, t->since_ns, now) : now;
+
+		charge(t, cells, t->doing, until - t->since_ns);
+		t->since_ns = until;
+		if (woken)
+			t->doing = KHPROF_FIELD_RUNQUEUE_NS;
+	}
+	charge(t, cells, KHPROF_FIELD_RUNQUEUE_NS, now - t->since_ns);
+	catch_up(t, cells, KHPROF_FIELD_MIGRATIONS, READ_ONCE(t->task->se.nr_migrations));
+	t->since_ns = now;
+}
+
+static __always_inline void publish_word(const struct khprof_task *t)
+{
+	WRITE_ONCE(t->slot->word, t->since_ns << KHPROF_WORD_MARK_SHIFT | t->context |
+					  (t->blind ? KHPROF_WORD_NOTIFY : 0));
+}
+
+static __always_inline void run_here(struct khprof_task *t)
+{
+	t->doing = KHPROF_FIELD_CPU_NS;
+	t->cpu = smp_processor_id();
+	t->blind = !__this_cpu_read(khprof_faults_probed);
+	publish_word(t);
+}
+
+/* Starts from the counts that @task has now. Call with t->lock held. */
+void khprof_account_begin(struct khprof_task *t, struct task_struct *task, u8 doing)
+{
+	const struct task_io_accounting *io = &task->ioac;
+	u64 *seen = t->seen;
+	int i;
+
+	seen[SEEN(KHPROF_FIELD_VOLUNTARY_SWITCHES)] = READ_ONCE(task->nvcsw);
+	seen[SEEN(KHPROF_FIELD_INVOLUNTARY_SWITCHES)] = READ_ONCE(task->nivcsw);
+	seen[SEEN(KHPROF_FIELD_MIGRATIONS)] = READ_ONCE(task->se.nr_migrations);
+	seen[SEEN(KHPROF_FIELD_MINOR_FAULTS)] = READ_ONCE(task->min_flt);
+	seen[SEEN(KHPROF_FIELD_MAJOR_FAULTS)] = READ_ONCE(task->maj_flt);
+	seen[SEEN(KHPROF_FIELD_READ_CHARS)] = READ_ONCE(io->rchar);
+	seen[SEEN(KHPROF_FIELD_WRITE_CHARS)] = READ_ONCE(io->wchar);
+	seen[SEEN(KHPROF_FIELD_READ_SYSCALLS)] = READ_ONCE(io->syscr);
+	seen[SEEN(KHPROF_FIELD_WRITE_SYSCALLS)] = READ_ONCE(io->syscw);
+	seen[SEEN(KHPROF_FIELD_READ_BYTES)] = READ_ONCE(io->read_bytes);
+	seen[SEEN(KHPROF_FIELD_WRITE_BYTES)] = READ_ONCE(io->write_bytes);
+	seen[SEEN(KHPROF_FIELD_CANCELLED_WRITE_BYTES)] = READ_ONCE(io->cancelled_write_bytes);
+	t->seen_sum = 0;
+	for (i = KHPROF_FIELD_MINOR_FAULTS; i < KHPROF_FIELDS; i++)
+		t->seen_sum += seen[SEEN(i)];
+	memset(t->pending, 0, sizeof(t->pending));
+
+	t->doing = doing;
+	t->blind = false;
+	t->cpu = task_cpu(task);
+	t->context = 0;
+	t->since_ns = max(khprof_now(t->run), t->run->start_ns);
+	t->woken_ns = 0;
+	t->peak_pages = 0;
+	t->earlier_peak_pages = READ_ONCE(task->signal->maxrss);
+	WRITE_ONCE(t->slot->closed_ns, 0);
+	WRITE_ONCE(t->slot->depth, 0);
+	publish_word(t);
+}
+
+/*
+ * What a task that is leaving or has left its CPU waits for. The state that
+ * sched_switch passes will not do: a signal or a wake-up can overtake it.
+ */
+u8 khprof_account_waiting(const struct task_struct *task)
+{
+	const unsigned int state = READ_ONCE(task->__state);
+
+	if (state == TASK_RUNNING || state == TASK_NEW)
+		return KHPROF_FIELD_RUNQUEUE_NS;
+	return task->in_iowait ? KHPROF_FIELD_IO_WAIT_NS : KHPROF_FIELD_SLEEP_NS;
+}
+
+/* Call with t->lock held, as the current task leaves its CPU. */
+void khprof_account_switch_out(struct khprof_task *t, bool preempted)
+{
+	charge_running(t, preempted);
+	t->doing = preempted ? KHPROF_FIELD_RUNQUEUE_NS : khprof_account_waiting(current);
+	/* The run-queue lock orders this before the wake-up's store. */
+	WRITE_ONCE(t->woken_ns, 0);
+}
+
+/* Call with t->lock held, as the task comes on to this CPU. */
+void khprof_account_switch_in(struct khprof_task *t)
+{
+	const struct cells cells = find_cells(t->run, t->context);
+
+	charge_waiting(t, &cells);
+	run_here(t);
+}
+
+/* The current task has just counted a fault, taken in @user mode or not. */
+void khprof_account_fault(struct khprof_task *t, enum khprof_field field, bool user)
+{
+	const u64 counted = field == KHPROF_FIELD_MINOR_FAULTS ? current->min_flt :
+								 current->maj_flt;
+	const u32 context = READ_ONCE(t->slot->word);
+	const struct cells cells = find_cells(t->run, context);
+
+	if (counted != t->seen[SEEN(field)]) {
+		t->seen[SEEN(field)]++;
+		t->seen_sum++;
+		charge(t, &cells, field, 1);
+		note_peak(t);
+	}
+	/* A fault in kernel mode is followed by its system call's probe. */
+	if (user && (t->run->layout.flags & KHPROF_RUN_IO) &&
+	    fault_and_io_sum(current) != t->seen_sum) {
+		sweep_io(t, context);
+		sweep_faults(t, t->blind ? context : KHPROF_ROW_UNATTRIBUTED, false);
+	}
+}
+
+/* The current task is leaving a system call. */
+void khprof_account_syscall(struct khprof_task *t)
+{
+	if (t->run->layout.flags & KHPROF_RUN_IO)
+		sweep(t, READ_ONCE(t->slot->word), false);
+}
+
+/*
+ * Charges what the task is in the middle of. Call with t->lock held, for the
+ * current task, or under the run's mutex for one that is on no CPU.
+ */
+void khprof_account_flush(struct khprof_task *t, bool interrupted)
+{
+	const struct khprof_table *totals = &t->run->layout.cpu_totals;
+	struct cells cells;
+
+	if (t->task == current) {
+		charge_running(t, interrupted);
+		note_peak(t);
+		run_here(t);
+		return;
+	}
+	/* The wait is its last CPU's, whose second row of totals the mutex covers. */
+	cells = find_cells(t->run, t->context);
+	cells.totals = cpu_page(t->run, t->cpu) + totals->offset + totals->stride;
+	charge_waiting(t, &cells);
+}
+
+/* Takes a task that has just been flushed out of its stage and job. */
+void khprof_account_close_word(struct khprof_task *t)
+{
+	if (t->context & KHPROF_WORD_ACTIVE)
+		WRITE_ONCE(t->slot->closed_ns, t->since_ns);
+	t->context = 0;
+	publish_word(t);
+}

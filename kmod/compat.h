@@ -1,0 +1,88 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Every difference between kernels and architectures. See features.c. */
+#ifndef KHPROF_COMPAT_H
+#define KHPROF_COMPAT_H
+
+#include <linux/mm.h>
+#include <linux/sched/coredump.h>
+#include <linux/sched.h>
+
+#include "features.h"
+
+#ifndef CONFIG_64BIT
+#error "khprof needs a 64-bit kernel"
+#endif
+#if !defined(CONFIG_TRACEPOINTS) || !defined(CONFIG_PERF_EVENTS) || !defined(CONFIG_SMP)
+#error "khprof needs CONFIG_TRACEPOINTS, CONFIG_PERF_EVENTS and CONFIG_SMP"
+#endif
+#if !defined(CONFIG_TASK_XACCT) || !defined(CONFIG_TASK_IO_ACCOUNTING)
+#error "khprof needs CONFIG_TASK_XACCT and CONFIG_TASK_IO_ACCOUNTING"
+#endif
+
+#ifdef KHPROF_EXIT_HAS_GROUP_DEAD
+#define KHPROF_EXIT_PROTO(task) struct task_struct *task, bool group_dead
+#else
+#define KHPROF_EXIT_PROTO(task) struct task_struct *task
+#endif
+
+#ifdef KHPROF_NEWTASK_FLAGS_ARE_U64
+#define khprof_clone_flags_t u64
+#else
+#define khprof_clone_flags_t unsigned long
+#endif
+
+#ifndef KHPROF_VM_FLAGS_HELPERS
+static inline void vm_flags_set(struct vm_area_struct *vma, vm_flags_t flags)
+{
+	vma->vm_flags |= flags;
+}
+
+static inline void vm_flags_clear(struct vm_area_struct *vma, vm_flags_t flags)
+{
+	vma->vm_flags &= ~flags;
+}
+#endif
+
+#ifdef KHPROF_TASK_EXEC_STATE
+#include <linux/sched/exec_state.h>
+
+static inline bool khprof_current_is_dumpable(void)
+{
+	/* Only a task's own exec replaces its state. */
+	return READ_ONCE(rcu_dereference_protected(current->exec_state, true)->dumpable) ==
+	       TASK_DUMPABLE_OWNER;
+}
+#else
+static inline bool khprof_current_is_dumpable(void)
+{
+	return get_dumpable(current->mm) == SUID_DUMP_USER;
+}
+#endif
+
+#ifdef CONFIG_X86_64
+#include <asm/msr.h>
+#include <asm/tsc.h>
+
+/* 0 if there is no cycle counter that user space can read and all CPUs agree on. */
+static inline u64 khprof_cycles_khz(void)
+{
+	return check_tsc_unstable() ? 0 : tsc_khz;
+}
+
+static __always_inline u64 khprof_cycles(void)
+{
+	return rdtsc();
+}
+#else
+static inline u64 khprof_cycles_khz(void)
+{
+	return 0;
+}
+
+static __always_inline u64 khprof_cycles(void)
+{
+	return 0;
+}
+#endif
+
+#endif /* KHPROF_COMPAT_H */

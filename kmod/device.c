@@ -1,0 +1,366 @@
+// SPDX-License-Identifier: GPL-2.0
+/* /dev/khprof: who may do what to a run, and the checking of their arguments. */
+#include <linux/capability.h>
+#include <linux/cred.h>
+#include <linux/fs.h>
+#include <linux/miscdevice.h>
+#include <linux/module.h>
+#include <linux/nospec.h>
+#include <linux/sched/signal.h>
+#include <linux/sched/task.h>
+#include <linux/slab.h>
+#include <linux/time_namespace.h>
+#include <linux/uaccess.h>
+
+#include "module.h"
+
+/**
+ * struct handle - an open descriptor; a mapping keeps it open
+ * @mutex: covers binding. All members are fixed once @run is set.
+ * @run: a reference
+ * @region: a reference on the live region, unless the run had ended
+ * @writer: the process that may write, or NULL. It keeps that right when it
+ *	drops privileges, and cannot pass it on with the descriptor.
+ * @creator: the run was created through this descriptor
+ */
+struct handle {
+	struct mutex mutex;
+	struct khprof_run *run;
+	struct khprof_region *region;
+	struct pid *writer;
+	bool creator;
+};
+
+union argument {
+	u32 size;
+	struct khprof_create create;
+	struct khprof_start start;
+	struct khprof_open open;
+	struct khprof_layout layout;
+	struct khprof_thread thread;
+	struct khprof_transition transition;
+	struct khprof_report report;
+};
+
+static struct khprof_run *bound_run(const struct handle *handle)
+{
+	/* Pairs with the release in bind(). */
+	return smp_load_acquire(&handle->run);
+}
+
+static bool is_writer(const struct handle *handle)
+{
+	return handle->writer == task_tgid(current);
+}
+
+static bool is_owner(const struct handle *handle)
+{
+	return uid_eq(current_euid(), handle->run->owner);
+}
+
+static bool is_reader(const struct handle *handle)
+{
+	struct khprof_reader reader;
+
+	if (is_writer(handle))
+		return true;
+	khprof_reader_init(&reader);
+	return khprof_may_read(&reader, handle->run);
+}
+
+/* Takes over the caller's reference on @run. */
+static void bind(struct handle *handle, struct khprof_run *run, bool writable)
+{
+	mutex_lock(&run->mutex);
+	if (run->phase != KHPROF_ENDED) {
+		handle->region = run->region;
+		kref_get(&handle->region->ref);
+	}
+	mutex_unlock(&run->mutex);
+	handle->writer = writable ? get_pid(task_tgid(current)) : NULL;
+	/* Pairs with bound_run(). */
+	smp_store_release(&handle->run, run);
+}
+
+static int do_create(struct handle *handle, union argument *arg)
+{
+	struct khprof_run *run;
+
+	if (arg->create.flags & ~(KHPROF_RUN_IO | KHPROF_RUN_CYCLES) || arg->create.reserved)
+		return -EINVAL;
+	run = khprof_run_create(&arg->create);
+	if (IS_ERR(run))
+		return PTR_ERR(run);
+	handle->creator = true;
+	bind(handle, run, true);
+	return 0;
+}
+
+static struct khprof_run *get_current_run(void)
+{
+	struct khprof_run *run = NULL;
+	const struct khprof_task *t;
+
+	/* The run cannot end without interrupting this CPU. */
+	local_irq_disable();
+	t = khprof_lookup(current);
+	if (t) {
+		run = t->run;
+		kref_get(&run->ref);
+	}
+	local_irq_enable();
+	return run;
+}
+
+static int do_open(struct handle *handle, union argument *arg)
+{
+	const bool join = arg->open.flags == KHPROF_OPEN_JOIN;
+	struct khprof_reader reader;
+	struct khprof_run *run;
+
+	khprof_reader_init(&reader);
+	if (!arg->open.flags)
+		run = khprof_registry_find(&reader, arg->open.id);
+	else if (arg->open.flags == KHPROF_OPEN_LATEST && !arg->open.id)
+		run = khprof_registry_latest(&reader);
+	else if (join && !arg->open.id)
+		run = get_current_run();
+	else
+		return -EINVAL;
+	if (!run)
+		return -ENOENT;
+	if (join && !uid_eq(reader.uid, run->owner)) {
+		khprof_run_put(run);
+		return -EPERM;
+	}
+	bind(handle, run, join);
+	return 0;
+}
+
+static int do_start(struct handle *handle, union argument *arg)
+{
+	const struct khprof_start *start = &arg->start;
+	struct task_struct *process;
+	int err;
+
+	if (start->flags & ~KHPROF_START_WRAPPED || start->reserved || start->pid < 0)
+		return -EINVAL;
+	if (!handle->creator || (start->pid && !perfmon_capable()))
+		return -EPERM;
+	rcu_read_lock();
+	process = start->pid ? pid_task(find_vpid(start->pid), PIDTYPE_PID) : current;
+	if (process)
+		get_task_struct(process);
+	rcu_read_unlock();
+	if (!process)
+		return -ESRCH;
+	err = khprof_run_start(handle->run, process, start->flags & KHPROF_START_WRAPPED,
+			       start->pid);
+	put_task_struct(process);
+	return err;
+}
+
+static int do_layout(struct handle *handle, union argument *arg)
+{
+	arg->layout = handle->run->layout;
+	return 0;
+}
+
+static int do_thread(struct handle *handle, union argument *arg)
+{
+	struct timespec64 offset = {};
+	struct khprof_task *t;
+	int err = -ESRCH;
+
+	local_irq_disable();
+	t = khprof_lookup(current);
+	if (t && t->run == handle->run) {
+		raw_spin_lock(&t->lock);
+		if (t->task == current) {
+			khprof_account_flush(t, false);
+			arg->thread.slot = t - t->run->tasks;
+			err = 0;
+		}
+		raw_spin_unlock(&t->lock);
+	}
+	local_irq_enable();
+	if (!(handle->run->layout.flags & KHPROF_RUN_CYCLES))
+		timens_add_monotonic(&offset);
+	arg->thread.clock_offset_ns = timespec64_to_ns(&offset);
+	return err;
+}
+
+static int do_transition(struct handle *handle, union argument *arg)
+{
+	if (arg->transition.state >= KHPROF_RUN_STATES)
+		return -EINVAL;
+	return khprof_run_transition(handle->run,
+				     array_index_nospec(arg->transition.state, KHPROF_RUN_STATES));
+}
+
+static bool is_attacher(const struct handle *handle)
+{
+	return handle->creator && READ_ONCE(handle->run->attached);
+}
+
+static int do_finish(struct handle *handle, union argument *arg)
+{
+	const u32 status = arg->transition.state;
+
+	if (status != KHPROF_RUN_COMPLETED && status != KHPROF_RUN_FAILED)
+		return -EINVAL;
+	if (is_attacher(handle))
+		return khprof_run_detach(handle->run);
+	return khprof_run_finish(handle->run, array_index_nospec(status, KHPROF_RUN_STATES));
+}
+
+static int do_report(struct handle *handle, union argument *arg)
+{
+	memset_startat(&arg->report, 0, name);
+	return khprof_report(handle->run, &arg->report);
+}
+
+static int do_discard(struct handle *handle, union argument *arg)
+{
+	khprof_run_await_end(handle->run);
+	return khprof_registry_discard(handle->run);
+}
+
+/* A command without a test of permission is one that binds. */
+static const struct command {
+	int (*run)(struct handle *handle, union argument *arg);
+	bool (*permitted)(const struct handle *handle);
+	u32 size;
+	bool reads;
+	bool writes;
+} commands[] = {
+#define COMMAND(number) [_IOC_NR(KHPROF_IOC_##number)]
+	COMMAND(CREATE) = { do_create, NULL, sizeof(struct khprof_create), true, false },
+	COMMAND(START) = { do_start, is_owner, sizeof(struct khprof_start), true, false },
+	COMMAND(OPEN) = { do_open, NULL, sizeof(struct khprof_open), true, false },
+	COMMAND(LAYOUT) = { do_layout, is_reader, sizeof(struct khprof_layout), false, true },
+	COMMAND(THREAD) = { do_thread, is_writer, sizeof(struct khprof_thread), true, true },
+	COMMAND(TRANSITION) = { do_transition, is_writer, sizeof(struct khprof_transition), true },
+	COMMAND(FINISH) = { do_finish, is_writer, sizeof(struct khprof_transition), true },
+	COMMAND(REPORT) = { do_report, is_reader, sizeof(struct khprof_report), true, true },
+	COMMAND(DISCARD) = { do_discard, is_owner },
+};
+
+static int dispatch(struct handle *handle, const struct command *command, union argument *arg)
+{
+	int err;
+
+	if (command->permitted) {
+		if (!bound_run(handle))
+			return -ENOTCONN;
+		return command->permitted(handle) ? command->run(handle, arg) : -EPERM;
+	}
+	mutex_lock(&handle->mutex);
+	err = handle->run ? -EISCONN : command->run(handle, arg);
+	mutex_unlock(&handle->mutex);
+	return err;
+}
+
+static long khprof_ioctl(struct file *file, unsigned int number, unsigned long address)
+{
+	void __user *user = (void __user *)address;
+	const struct command *command;
+	union argument *arg;
+	u32 size = 0;
+	int err;
+
+	if (number != _IO(KHPROF_IOC_TYPE, _IOC_NR(number)) ||
+	    _IOC_NR(number) >= ARRAY_SIZE(commands))
+		return -ENOTTY;
+	command = &commands[array_index_nospec(_IOC_NR(number), ARRAY_SIZE(commands))];
+	if (command->size) {
+		if (get_user(size, (u32 __user *)user))
+			return -EFAULT;
+		if (size < 2 * sizeof(u32))
+			return -EINVAL;
+		if (size > PAGE_SIZE)
+			return -E2BIG;
+	}
+	arg = kzalloc(sizeof(*arg), GFP_KERNEL);
+	if (!arg)
+		return -ENOMEM;
+	err = command->reads ? copy_struct_from_user(arg, command->size, user, size) : 0;
+	if (!err)
+		err = dispatch(file->private_data, command, arg);
+	if (!err && command->writes) {
+		arg->size = min(size, command->size);
+		if (copy_to_user(user, arg, arg->size))
+			err = -EFAULT;
+	}
+	kfree(arg);
+	return err;
+}
+
+/* Runs under mmap_lock, so it takes none of our mutexes. */
+static int khprof_mmap(struct file *file, struct vm_area_struct *vma)
+{
+	const struct handle *handle = file->private_data;
+
+	if (!bound_run(handle))
+		return -ENOTCONN;
+	if (!(vma->vm_flags & VM_MAYSHARE) || (vma->vm_flags & VM_EXEC))
+		return -EINVAL;
+	if (!is_reader(handle) || ((vma->vm_flags & VM_WRITE) && !is_writer(handle)))
+		return -EPERM;
+	if (READ_ONCE(handle->run->phase) == KHPROF_ENDED || !handle->region)
+		return -ENODATA;
+	vm_flags_clear(vma, vma->vm_flags & VM_WRITE ? VM_MAYEXEC : VM_MAYEXEC | VM_MAYWRITE);
+	return khprof_region_map(handle->region, vma);
+}
+
+static int khprof_open(struct inode *inode, struct file *file)
+{
+	struct handle *handle = kzalloc(sizeof(*handle), GFP_KERNEL_ACCOUNT);
+
+	if (!handle)
+		return -ENOMEM;
+	mutex_init(&handle->mutex);
+	file->private_data = handle;
+	return nonseekable_open(inode, file);
+}
+
+static int khprof_release(struct inode *inode, struct file *file)
+{
+	struct handle *handle = file->private_data;
+
+	if (handle->run) {
+		if (is_attacher(handle))
+			khprof_run_detach(handle->run);
+		khprof_region_put(handle->region);
+		khprof_run_put(handle->run);
+	}
+	put_pid(handle->writer);
+	kfree(handle);
+	return 0;
+}
+
+static const struct file_operations operations = {
+	.owner = THIS_MODULE,
+	.open = khprof_open,
+	.release = khprof_release,
+	.unlocked_ioctl = khprof_ioctl,
+	.compat_ioctl = compat_ptr_ioctl,
+	.mmap = khprof_mmap,
+};
+
+static struct miscdevice device = {
+	.minor = MISC_DYNAMIC_MINOR,
+	.name = KBUILD_MODNAME,
+	.fops = &operations,
+	.mode = 0660,
+};
+
+int __init khprof_device_init(void)
+{
+	return misc_register(&device);
+}
+
+void khprof_device_uninit(void)
+{
+	misc_deregister(&device);
+}

@@ -1,0 +1,27 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Never linked. Kbuild tries each part to learn what the kernel has. */
+#include <linux/mm.h>
+#include <linux/sched.h>
+#include <trace/events/sched.h>
+#include <trace/events/task.h>
+
+#ifdef TRY_TASK_EXEC_STATE
+#include <linux/sched/exec_state.h>
+#endif
+
+static void __maybe_unused try_feature(struct vm_area_struct *vma, struct task_struct *task)
+{
+#if defined(TRY_EXIT_HAS_GROUP_DEAD)
+	void (*probe)(void *data, struct task_struct *task, bool group_dead) = NULL;
+
+	check_trace_callback_type_sched_process_exit(probe);
+#elif defined(TRY_NEWTASK_FLAGS_ARE_U64)
+	void (*probe)(void *data, struct task_struct *task, u64 flags) = NULL;
+
+	check_trace_callback_type_task_newtask(probe);
+#elif defined(TRY_VM_FLAGS_HELPERS)
+	vm_flags_set(vma, 0);
+#elif defined(TRY_TASK_EXEC_STATE)
+	(void)rcu_access_pointer(task->exec_state)->dumpable;
+#endif
+}

@@ -1,0 +1,50 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * From a task_struct to its slot. The key is the address, since an exec can
+ * change a tid. The readers are in module.h.
+ */
+#include "module.h"
+
+#define LOCKS 256
+
+struct hlist_nulls_head khprof_lookup_table[1 << KHPROF_LOOKUP_BITS];
+
+static struct {
+	/* Covers changes to the chains whose number ends in this one's. */
+	raw_spinlock_t lock;
+} ____cacheline_aligned locks[LOCKS];
+
+void __init khprof_lookup_init(void)
+{
+	unsigned long i;
+
+	for (i = 0; i < ARRAY_SIZE(khprof_lookup_table); i++)
+		INIT_HLIST_NULLS_HEAD(&khprof_lookup_table[i], i);
+	for (i = 0; i < LOCKS; i++)
+		raw_spin_lock_init(&locks[i].lock);
+}
+
+/* Fails if the task has a slot already, in any run. Call with t->lock held. */
+bool khprof_lookup_insert(struct khprof_task *t)
+{
+	const unsigned long bucket = khprof_bucket(t->task);
+	raw_spinlock_t *lock = &locks[bucket % LOCKS].lock;
+	bool absent;
+
+	raw_spin_lock(lock);
+	absent = !khprof_lookup(t->task);
+	if (absent)
+		hlist_nulls_add_head_rcu(&t->link, &khprof_lookup_table[bucket]);
+	raw_spin_unlock(lock);
+	return absent;
+}
+
+/* Call with t->lock held, before clearing t->task. */
+void khprof_lookup_remove(struct khprof_task *t)
+{
+	raw_spinlock_t *lock = &locks[khprof_bucket(t->task) % LOCKS].lock;
+
+	raw_spin_lock(lock);
+	hlist_nulls_del_rcu(&t->link);
+	raw_spin_unlock(lock);
+}

@@ -1,0 +1,440 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The module's private state.
+ *
+ * Locks, outermost first: a handle's mutex, a run's mutex, one of the start,
+ * probe, registry and quota mutexes (the registry's may enclose the quota's),
+ * a task's lock, and then a run's lock or a lookup bucket's. The last three
+ * are raw and taken with interrupts off, since probes take them under the
+ * run-queue lock. User memory is never touched under a run's mutex.
+ */
+#ifndef KHPROF_MODULE_H
+#define KHPROF_MODULE_H
+
+#include <linux/hash.h>
+#include <linux/kref.h>
+#include <linux/math64.h>
+#include <linux/mutex.h>
+#include <linux/rculist.h>
+#include <linux/rculist_nulls.h>
+#include <linux/spinlock.h>
+#include <linux/timekeeping.h>
+#include <linux/uidgid.h>
+#include <linux/workqueue.h>
+
+#include "compat.h"
+#include "khprof_uapi.h"
+
+#define KHPROF_FIELDS __KHPROF_FIELD_COUNT
+#define KHPROF_CLOCK_SHIFT 32
+#define KHPROF_ID_LEVELS 4
+#define KHPROF_LANES 64
+#define KHPROF_STATE_LOG 256
+#define KHPROF_FOLDS 64
+#define KHPROF_LOOKUP_BITS 14
+
+/* Charged to the caller's cgroup; being profiled is no reason to wake the OOM killer. */
+#define KHPROF_GFP (GFP_KERNEL_ACCOUNT | __GFP_RETRY_MAYFAIL | __GFP_NOWARN)
+
+/*
+ * A task's ids in the initial pid namespace and the innermost three. They are
+ * copied because slots are reused in probes, which must not drop a struct pid.
+ */
+struct khprof_ids {
+	struct {
+		unsigned int ns;
+		pid_t tid;
+		pid_t pid;
+	} level[KHPROF_ID_LEVELS];
+};
+
+/* What a task is doing is named by the field that its time goes to. */
+#define KHPROF_DOING_UNKNOWN KHPROF_FIELDS
+
+/**
+ * struct khprof_task - the private half of a task's slot
+ * @link: in the lookup table while the task is counted
+ * @task: NULL once it is no longer counted. No reference is held: the probe
+ *	at a task's last switch clears this under @lock.
+ * @run: never changes
+ * @slot: the shared half; never changes
+ * @lock: covers what follows, down to @pending. While the task is on a CPU,
+ *	only that CPU touches those, so its own fault and system-call probes
+ *	need only turn interrupts off.
+ * @doing: a time field, or KHPROF_DOING_UNKNOWN just after registration
+ * @blind: it is on a CPU without fault probes; see KHPROF_WORD_NOTIFY
+ * @cpu: where it runs or last ran
+ * @context: the stage word's, as it was when the task left its CPU
+ * @since_ns: its time is charged up to here
+ * @woken_ns: when its sleep ended, or 0; written without the lock
+ * @peak_pages: its process's resident high-water mark
+ * @earlier_peak_pages: the kernel's mark for programs that the process ran before
+ * @seen_sum: the sum of the fault and I/O fields of @seen
+ * @seen: the kernel's own counters, as far as they have been charged
+ * @pending: charged to the region, but not yet settled into @sum
+ * @listed: the row belongs in reports. The run's lock covers the rest.
+ * @lane: see struct khprof_lane
+ * @exited: in the run's list of slots to reuse
+ * @start_ns: when counting began
+ * @name: as of the last settlement
+ * @ids: as of the last exec
+ * @sum: its totals
+ */
+struct khprof_task {
+	struct hlist_nulls_node link;
+	struct task_struct *task;
+	struct khprof_run *run;
+	struct khprof_slot *slot;
+
+	raw_spinlock_t lock;
+	u8 doing;
+	bool blind;
+	unsigned int cpu;
+	u32 context;
+	u64 since_ns;
+	u64 woken_ns;
+	unsigned long peak_pages;
+	unsigned long earlier_peak_pages;
+	u64 seen_sum;
+	u64 seen[KHPROF_FIELDS - KHPROF_FIELD_VOLUNTARY_SWITCHES];
+	u64 pending[KHPROF_FIELDS];
+
+	bool listed;
+	u8 lane;
+	struct list_head exited;
+	u64 start_ns;
+	char name[TASK_COMM_LEN];
+	struct khprof_ids ids;
+	u64 sum[KHPROF_FIELDS];
+} ____cacheline_aligned;
+
+/* Exited tasks of one name, or closed rows of one state. */
+struct khprof_fold {
+	char name[TASK_COMM_LEN];
+	u64 count;
+	u64 wall_ns;
+	u64 sum[KHPROF_FIELDS];
+};
+
+struct khprof_state_row {
+	u32 state;
+	struct khprof_ids ids;
+	u64 start_ns;
+	u64 end_ns;
+	u64 sum[KHPROF_FIELDS];
+};
+
+/*
+ * A lane is one process's current state row. Its tasks are that process's, and
+ * those of its descendants that have no lane of their own. Lane 0 is the
+ * registered process's, and stands in for any lane that has closed.
+ */
+struct khprof_lane {
+	bool open;
+	unsigned int tasks;
+	struct khprof_state_row row;
+};
+
+struct khprof_user;
+
+/* Pages charged to a user. A frozen region has no address, and NULL for a page of zeros. */
+struct khprof_region {
+	struct kref ref;
+	struct khprof_user *user;
+	size_t charged;
+	void *address;
+	unsigned long page_count;
+	struct page *pages[];
+};
+
+enum khprof_phase {
+	KHPROF_NEW,
+	KHPROF_LIVE,
+	KHPROF_ENDED
+};
+
+/**
+ * struct khprof_run - one profiled execution
+ *
+ * References are held by each handle, by the registry, and from the start
+ * until the clean-up that follows the end. The last of those is what keeps a
+ * run, its region and its tasks in place for the probes.
+ *
+ * @layout: trusted; this and the rest of its group are fixed once started
+ * @cpu_pages: the region's first counter page
+ * @job_rows: the region's first job row
+ * @ref: see above
+ * @user: the owner's quota
+ * @owner: the creator's effective uid
+ * @memcg: the creator's, charged for what is allocated at the end
+ * @process: the registered process, whose exit ends the run
+ * @wrapped: see KHPROF_START_WRAPPED
+ * @attached: another process registered it
+ * @realtime_ns: the start
+ * @start_ns: the start, on the run's clock
+ * @mutex: covers its group, and every walk over the tasks
+ * @phase: may be read without the mutex
+ * @region: until the clean-up
+ * @frozen: once ended
+ * @tasks: cut down to the used ones by the clean-up
+ * @charged: bytes of this struct and @tasks
+ * @said: the status that the registered process gave, or KHPROF_RUN_CREATED
+ * @member_failed: another process finished as failed
+ * @status: once ended
+ * @outliving_tasks: see struct khprof_report, also for the other counts
+ * @lock: covers its group
+ * @closing: no more tasks are taken
+ * @exited: @process has, with @wait_status
+ * @wait_status: see @exited
+ * @name: of @process
+ * @live: the slots whose tasks are counted; may be read without the lock
+ * @used: slots ever used
+ * @reusable: slots of exited tasks, oldest first
+ * @last_ns: when a task was last let go; the end, once ended
+ * @peak_pages: the largest of the tasks'
+ * @task_count: reported
+ * @dropped_tasks: reported
+ * @secure_execs: reported
+ * @dropped_transitions: reported
+ * @sum: everything settled
+ * @folds: the last has no name, and takes what does not fit
+ * @lanes: see struct khprof_lane
+ * @logged: rows ever closed
+ * @log: the newest closed rows
+ * @state_totals: of all closed rows
+ * @pins_module: cleared by whoever drops the reference on the module
+ * @watch: in the table of processes to watch, while live
+ * @end_work: ends the run once @process has exited
+ * @cleanup_work: frees what the probes may still have been looking at
+ * @refresh_work: settles now and then, so that no stage word's mark wraps
+ * @node: in the registry, whose mutex covers the rest
+ * @serial: order of starting
+ * @stamp: order of starting or ending, whichever was later
+ * @retained: it has ended and counts against retained_runs
+ */
+struct khprof_run {
+	struct khprof_layout layout;
+	void *cpu_pages;
+	void *job_rows;
+	struct khprof_user *user;
+	kuid_t owner;
+	struct mem_cgroup *memcg;
+	struct pid *process;
+	bool wrapped;
+	bool attached;
+	u64 realtime_ns;
+	u64 start_ns;
+
+	struct kref ref ____cacheline_aligned;
+	struct mutex mutex;
+	enum khprof_phase phase;
+	struct khprof_region *region;
+	struct khprof_region *frozen;
+	struct khprof_task *tasks;
+	size_t charged;
+	u32 said;
+	bool member_failed;
+	u32 status;
+	u64 outliving_tasks;
+
+	raw_spinlock_t lock ____cacheline_aligned;
+	bool closing;
+	bool exited;
+	int wait_status;
+	char name[TASK_COMM_LEN];
+	unsigned long *live;
+	unsigned int used;
+	struct list_head reusable;
+	u64 last_ns;
+	unsigned long peak_pages;
+	u64 task_count;
+	u64 dropped_tasks;
+	u64 secure_execs;
+	u64 dropped_transitions;
+	u64 sum[KHPROF_FIELDS];
+	struct khprof_fold folds[KHPROF_FOLDS];
+	struct khprof_lane lanes[KHPROF_LANES];
+	u64 logged;
+	struct khprof_state_row log[KHPROF_STATE_LOG];
+	struct khprof_fold state_totals[KHPROF_RUN_STATES];
+
+	atomic_t pins_module;
+	struct hlist_node watch;
+	struct work_struct end_work;
+	struct work_struct cleanup_work;
+	struct delayed_work refresh_work;
+
+	struct list_head node;
+	u64 serial;
+	u64 stamp;
+	bool retained;
+};
+
+/* Who is asking, and how they see ids. */
+struct khprof_reader {
+	kuid_t uid;
+	bool perfmon;
+	unsigned int pid_ns;
+};
+
+static __always_inline u64 khprof_now(const struct khprof_run *run)
+{
+	if (run->layout.flags & KHPROF_RUN_CYCLES)
+		return mul_u64_u64_shr(khprof_cycles(), run->layout.clock_mult, KHPROF_CLOCK_SHIFT);
+	return ktime_get_mono_fast_ns();
+}
+
+static inline void khprof_add_fields(u64 *to, const u64 *from)
+{
+	int i;
+
+	for (i = 0; i < KHPROF_FIELDS; i++)
+		to[i] += from[i];
+}
+
+static inline bool khprof_may_read(const struct khprof_reader *reader, const struct khprof_run *run)
+{
+	return reader->perfmon || uid_eq(reader->uid, run->owner);
+}
+
+/* main.c */
+extern unsigned int khprof_max_runs;
+extern unsigned int khprof_max_memory_mb;
+extern unsigned int khprof_max_tasks;
+extern unsigned int khprof_retained_runs;
+extern bool khprof_allow_io;
+extern struct workqueue_struct *khprof_workqueue;
+
+/* lookup.c */
+extern struct hlist_nulls_head khprof_lookup_table[1 << KHPROF_LOOKUP_BITS];
+void khprof_lookup_init(void);
+bool khprof_lookup_insert(struct khprof_task *t);
+void khprof_lookup_remove(struct khprof_task *t);
+
+static __always_inline unsigned long khprof_bucket(const struct task_struct *task)
+{
+	return hash_ptr(task, KHPROF_LOOKUP_BITS);
+}
+
+/* Needs no protection, so that most bystanders leave a probe at once. */
+static __always_inline bool khprof_maybe_counted(const struct task_struct *task)
+{
+	return !hlist_nulls_empty(&khprof_lookup_table[khprof_bucket(task)]);
+}
+
+/*
+ * Call with interrupts off or under RCU. Slots are reused without a grace
+ * period, so a walk can be carried into another chain; it then starts again.
+ */
+static __always_inline struct khprof_task *khprof_lookup(const struct task_struct *task)
+{
+	const unsigned long bucket = khprof_bucket(task);
+	struct hlist_nulls_node *node;
+	struct khprof_task *t;
+
+	do {
+		hlist_nulls_for_each_entry_rcu(t, node, &khprof_lookup_table[bucket], link) {
+			/* Pairs with the release in khprof_tasks_add(). */
+			if (smp_load_acquire(&t->task) == task)
+				return t;
+		}
+	} while (get_nulls_value(node) != bucket);
+	return NULL;
+}
+
+/* account.c; see there for the context that each needs */
+void khprof_account_begin(struct khprof_task *t, struct task_struct *task, u8 doing);
+u8 khprof_account_waiting(const struct task_struct *task);
+void khprof_account_switch_out(struct khprof_task *t, bool preempted);
+void khprof_account_switch_in(struct khprof_task *t);
+void khprof_account_fault(struct khprof_task *t, enum khprof_field field, bool user);
+void khprof_account_syscall(struct khprof_task *t);
+void khprof_account_flush(struct khprof_task *t, bool interrupted);
+void khprof_account_close_word(struct khprof_task *t);
+
+/* tasks.c */
+void khprof_ids_get(struct khprof_ids *ids, struct task_struct *task);
+int khprof_tasks_add(struct khprof_run *run, struct task_struct *task,
+		     const struct khprof_task *parent);
+void khprof_tasks_register(struct khprof_run *run, struct task_struct *process);
+void khprof_task_settle(struct khprof_task *t);
+void khprof_task_let_go(struct khprof_task *t);
+void khprof_task_exec(struct khprof_task *t, bool secure);
+void khprof_tasks_visit(struct khprof_run *run,
+			bool (*wanted)(const struct khprof_task *t, const void *arg),
+			void (*visit)(struct khprof_task *t, void *arg), void *arg);
+void khprof_tasks_settle(struct khprof_run *run);
+u64 khprof_tasks_let_go(struct khprof_run *run);
+bool khprof_tasks_exiting(struct khprof_run *run);
+
+/* states.c */
+void khprof_states_begin(struct khprof_run *run, struct task_struct *process);
+struct khprof_lane *khprof_lane_of(const struct khprof_task *t);
+void khprof_lane_put(struct khprof_run *run, u8 index, u64 now);
+bool khprof_states_enter(struct khprof_run *run, u32 state);
+void khprof_states_leave(struct khprof_run *run, u32 state);
+void khprof_states_end(struct khprof_run *run);
+
+/* probes.c */
+int khprof_probes_init(void);
+void khprof_probes_uninit(void);
+bool khprof_probes_offer_io(void);
+int khprof_probes_get(bool io);
+void khprof_probes_put(bool io);
+
+/* faults.c */
+DECLARE_PER_CPU(bool, khprof_faults_probed);
+int khprof_faults_init(void);
+void khprof_faults_uninit(void);
+int khprof_faults_attach(void);
+void khprof_faults_detach(void);
+
+/* quota.c */
+struct khprof_user *khprof_quota_open_run(kuid_t uid);
+void khprof_quota_close_run(struct khprof_user *user);
+bool khprof_quota_charge(struct khprof_user *user, size_t bytes, bool force);
+void khprof_quota_uncharge(struct khprof_user *user, size_t bytes);
+
+/* region.c */
+int khprof_region_lay_out(struct khprof_layout *layout, const struct khprof_create *request);
+size_t khprof_region_cost(const struct khprof_layout *layout);
+int khprof_region_create(struct khprof_run *run);
+void khprof_region_freeze(struct khprof_run *run);
+int khprof_region_map(struct khprof_region *region, struct vm_area_struct *vma);
+int khprof_region_copy_frozen(const struct khprof_region *frozen, void __user *to);
+void khprof_region_put(struct khprof_region *region);
+
+/* run.c */
+struct khprof_run *khprof_run_create(const struct khprof_create *request);
+int khprof_run_start(struct khprof_run *run, struct task_struct *process, bool wrapped,
+		     bool attached);
+int khprof_run_transition(struct khprof_run *run, u32 state);
+int khprof_run_finish(struct khprof_run *run, u32 status);
+int khprof_run_detach(struct khprof_run *run);
+void khprof_run_process_exited(struct task_struct *task);
+void khprof_run_await_end(struct khprof_run *run);
+void khprof_run_put(struct khprof_run *run);
+
+/* registry.c */
+void khprof_registry_add(struct khprof_run *run);
+void khprof_registry_retain(struct khprof_run *run);
+bool khprof_registry_evict(kuid_t owner);
+int khprof_registry_discard(struct khprof_run *run);
+struct khprof_run *khprof_registry_next(const struct khprof_reader *reader, u64 after_serial);
+struct khprof_run *khprof_registry_find(const struct khprof_reader *reader, u64 id);
+struct khprof_run *khprof_registry_latest(const struct khprof_reader *reader);
+void khprof_registry_uninit(void);
+
+/* report.c */
+void khprof_reader_init(struct khprof_reader *reader);
+void khprof_report_summary(struct khprof_run *run, const struct khprof_reader *reader,
+			   struct khprof_report *report);
+bool khprof_report_task(struct khprof_run *run, const struct khprof_reader *reader,
+			unsigned int *cursor, struct khprof_task_report *row);
+int khprof_report(struct khprof_run *run, struct khprof_report *report);
+
+/* device.c */
+int khprof_device_init(void);
+void khprof_device_uninit(void);
+
+#endif /* KHPROF_MODULE_H */

@@ -1,0 +1,235 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The tracepoint probes, attached only while a live run needs them.
+ *
+ * Whether a probe is called preemptible depends on the kernel, so each takes
+ * its own guard: interrupts off, which also holds off the grace period that
+ * precedes the freeing of any slot. The scheduler's two come with that.
+ */
+#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
+
+#include <linux/binfmts.h>
+#include <linux/sched/signal.h>
+#include <linux/tracepoint.h>
+#include <trace/events/sched.h>
+#include <trace/events/syscalls.h>
+#include <trace/events/task.h>
+
+#include "module.h"
+
+static void on_switch(void *data, bool preempt, struct task_struct *prev, struct task_struct *next,
+		      unsigned int prev_state)
+{
+	struct khprof_task *t = khprof_lookup(prev);
+
+	/* Each slot is checked again under its lock: the run may be letting it go. */
+	if (t) {
+		raw_spin_lock(&t->lock);
+		if (likely(t->task == prev)) {
+			khprof_account_switch_out(t, preempt);
+			if (unlikely(prev_state == TASK_DEAD))
+				khprof_task_let_go(t);
+		}
+		raw_spin_unlock(&t->lock);
+	}
+	t = khprof_lookup(next);
+	if (t) {
+		raw_spin_lock(&t->lock);
+		if (likely(t->task == next))
+			khprof_account_switch_in(t);
+		raw_spin_unlock(&t->lock);
+	}
+}
+
+static void on_wakeup(void *data, struct task_struct *task)
+{
+	struct khprof_task *t;
+
+	if (!khprof_maybe_counted(task))
+		return;
+	/* A task that wakes itself comes here with interrupts on. */
+	rcu_read_lock_sched();
+	t = khprof_lookup(task);
+	if (t)
+		WRITE_ONCE(t->woken_ns, khprof_now(t->run));
+	rcu_read_unlock_sched();
+}
+
+/* Not sched_process_fork, which io_uring's workers skip. */
+static void on_new_task(void *data, struct task_struct *child, khprof_clone_flags_t clone_flags)
+{
+	const struct khprof_task *parent;
+	unsigned long flags;
+
+	local_irq_save(flags);
+	parent = khprof_lookup(current);
+	if (parent)
+		khprof_tasks_add(parent->run, child, parent);
+	local_irq_restore(flags);
+}
+
+static void on_exec(void *data, struct task_struct *task, pid_t old_pid, struct linux_binprm *bprm)
+{
+	struct khprof_task *t;
+	unsigned long flags;
+
+	local_irq_save(flags);
+	t = khprof_lookup(task);
+	if (t) {
+		raw_spin_lock(&t->lock);
+		if (t->task == task)
+			khprof_task_exec(t, bprm->secureexec || !khprof_current_is_dumpable());
+		raw_spin_unlock(&t->lock);
+	}
+	local_irq_restore(flags);
+}
+
+/* The task stays counted until its last switch. */
+static void on_exit(void *data, KHPROF_EXIT_PROTO(task))
+{
+	struct khprof_task *t;
+	unsigned long flags;
+
+	if (atomic_read(&task->signal->live))
+		return;
+	local_irq_save(flags);
+	t = khprof_lookup(task);
+	/* The kernel's mark also covers earlier programs, so only a rise is this one's. */
+	if (t && task->signal->maxrss > t->earlier_peak_pages)
+		t->peak_pages = max(t->peak_pages, task->signal->maxrss);
+	local_irq_restore(flags);
+	khprof_run_process_exited(task);
+}
+
+static void on_syscall_exit(void *data, struct pt_regs *regs, long result)
+{
+	struct khprof_task *t;
+	unsigned long flags;
+
+	if (!khprof_maybe_counted(current))
+		return;
+	local_irq_save(flags);
+	t = khprof_lookup(current);
+	if (t)
+		khprof_account_syscall(t);
+	local_irq_restore(flags);
+}
+
+struct probe {
+	const char *name;
+	void *function;
+	struct tracepoint *tracepoint;
+};
+
+/* Registering by name is untyped, so the compiler is shown each pairing here. */
+#define PROBE(event, handler)                                                               \
+	{                                                                                   \
+#event, (void *)(handler) +                                                 \
+				0 * sizeof((check_trace_callback_type_##event(handler), 0)) \
+	}
+
+static struct probe basic_probes[] = {
+	PROBE(sched_switch, on_switch),	    PROBE(sched_wakeup, on_wakeup),
+	PROBE(task_newtask, on_new_task),   PROBE(sched_process_exec, on_exec),
+	PROBE(sched_process_exit, on_exit),
+};
+
+static struct probe io_probe = PROBE(sys_exit, on_syscall_exit);
+
+/* Covers the two counts of live runs, and so what is attached. */
+static DEFINE_MUTEX(probes_mutex);
+static unsigned int basic_runs, io_runs;
+
+static int attach(const struct probe *probe)
+{
+	return tracepoint_probe_register(probe->tracepoint, probe->function, NULL);
+}
+
+static void detach(const struct probe *probe)
+{
+	tracepoint_probe_unregister(probe->tracepoint, probe->function, NULL);
+}
+
+static void detach_basic(unsigned int count)
+{
+	while (count--)
+		detach(&basic_probes[count]);
+	khprof_faults_detach();
+}
+
+static int attach_basic(void)
+{
+	int err = khprof_faults_attach();
+	unsigned int i;
+
+	for (i = 0; !err && i < ARRAY_SIZE(basic_probes); i++) {
+		err = attach(&basic_probes[i]);
+		if (err)
+			detach_basic(i);
+	}
+	return err;
+}
+
+int khprof_probes_get(bool io)
+{
+	int err;
+
+	mutex_lock(&probes_mutex);
+	err = basic_runs ? 0 : attach_basic();
+	if (!err && io && !io_runs) {
+		err = attach(&io_probe);
+		if (err && !basic_runs)
+			detach_basic(ARRAY_SIZE(basic_probes));
+	}
+	if (!err) {
+		basic_runs++;
+		io_runs += io;
+	}
+	mutex_unlock(&probes_mutex);
+	return err;
+}
+
+void khprof_probes_put(bool io)
+{
+	mutex_lock(&probes_mutex);
+	if (io && !--io_runs)
+		detach(&io_probe);
+	if (!--basic_runs)
+		detach_basic(ARRAY_SIZE(basic_probes));
+	mutex_unlock(&probes_mutex);
+}
+
+bool khprof_probes_offer_io(void)
+{
+	return io_probe.tracepoint && READ_ONCE(khprof_allow_io);
+}
+
+static void __init find_tracepoint(struct tracepoint *tracepoint, void *data)
+{
+	struct probe *probe = data;
+
+	if (!strcmp(tracepoint->name, probe->name))
+		probe->tracepoint = tracepoint;
+}
+
+int __init khprof_probes_init(void)
+{
+	unsigned int i;
+
+	for (i = 0; i < ARRAY_SIZE(basic_probes); i++) {
+		for_each_kernel_tracepoint(find_tracepoint, &basic_probes[i]);
+		if (!basic_probes[i].tracepoint) {
+			pr_err("this kernel has no tracepoint %s\n", basic_probes[i].name);
+			return -ENODEV;
+		}
+	}
+	for_each_kernel_tracepoint(find_tracepoint, &io_probe);
+	return 0;
+}
+
+/* Waits out probes that were running when they were detached. */
+void khprof_probes_uninit(void)
+{
+	tracepoint_synchronize_unregister();
+	synchronize_rcu();
+}

@@ -1,0 +1,206 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A run's shared pages: their layout, their mapping, and the copy kept at the end. */
+#include <linux/highmem.h>
+#include <linux/sched/signal.h>
+#include <linux/sizes.h>
+#include <linux/slab.h>
+#include <linux/uaccess.h>
+#include <linux/vmalloc.h>
+
+#include "module.h"
+
+#define MAX_REGION_SIZE SZ_1G
+#define ROW_SIZE (KHPROF_FIELDS * sizeof(u64))
+
+/* Fixed, so that the layout is the same whatever the kernel takes a cache line to be. */
+#define LINE_SIZE 64
+
+/* Sizes that do not fit the table's 32 bits make the end, and so the region, too large. */
+static u64 place(struct khprof_table *table, u64 offset, u64 stride, u32 count)
+{
+	table->offset = offset;
+	table->stride = stride;
+	table->count = count;
+	if (offset > MAX_REGION_SIZE || stride > MAX_REGION_SIZE)
+		return 2ULL * MAX_REGION_SIZE;
+	return offset + stride * count;
+}
+
+static u64 in_lines(u64 size)
+{
+	return ALIGN(size, LINE_SIZE);
+}
+
+int khprof_region_lay_out(struct khprof_layout *layout, const struct khprof_create *request)
+{
+	const u32 max_rows = KHPROF_WORD_ROW_MASK + 1;
+	u32 tasks = max(READ_ONCE(khprof_max_tasks), 1U);
+	u64 page, job, end;
+
+	if (request->stage_count <= KHPROF_ROW_UNATTRIBUTED || request->stage_count > max_rows ||
+	    !request->job_count || request->job_count > max_rows ||
+	    request->slot_size < sizeof(struct khprof_slot))
+		return -EINVAL;
+	tasks = min_not_zero(tasks, request->task_count);
+
+	page = place(&layout->cpu_totals, 0, ROW_SIZE, 2);
+	page = place(&layout->cpu_stages, page, ROW_SIZE, request->stage_count);
+	page = place(&layout->cpu_app, page, in_lines(request->cpu_app_size), 1);
+	job = place(&layout->job_app, ROW_SIZE, in_lines(request->job_app_size), 1);
+
+	end = place(&layout->shared, PAGE_SIZE, in_lines(request->shared_size), 1);
+	end = place(&layout->cpus, PAGE_ALIGN(end), ALIGN(page, SZ_4K), nr_cpu_ids);
+	end = place(&layout->jobs, end, job, request->job_count);
+	end = place(&layout->slots, end, in_lines(request->slot_size), tasks);
+	if (end > MAX_REGION_SIZE)
+		return -EINVAL;
+
+	layout->size = sizeof(*layout);
+	layout->magic = KHPROF_LAYOUT_MAGIC;
+	layout->region_size = PAGE_ALIGN(end);
+	layout->field_count = KHPROF_FIELDS;
+	memcpy(layout->app, request->app, sizeof(layout->app));
+	return 0;
+}
+
+static size_t header_size(unsigned long page_count)
+{
+	return sizeof(struct khprof_region) + page_count * sizeof(struct page *);
+}
+
+/* What khprof_region_create() allocates. */
+size_t khprof_region_cost(const struct khprof_layout *layout)
+{
+	return layout->region_size + 2 * header_size(layout->region_size >> PAGE_SHIFT);
+}
+
+static void release(struct kref *ref)
+{
+	struct khprof_region *region = container_of(ref, struct khprof_region, ref);
+	unsigned long i;
+
+	vunmap(region->address);
+	for (i = 0; i < region->page_count; i++) {
+		if (region->pages[i])
+			put_page(region->pages[i]);
+	}
+	if (region->charged)
+		khprof_quota_uncharge(region->user, region->charged);
+	kvfree(region);
+}
+
+void khprof_region_put(struct khprof_region *region)
+{
+	if (region)
+		kref_put(&region->ref, release);
+}
+
+static struct khprof_region *alloc_empty(const struct khprof_run *run)
+{
+	const unsigned long page_count = run->layout.region_size >> PAGE_SHIFT;
+	struct khprof_region *region = kvzalloc(header_size(page_count), KHPROF_GFP);
+
+	if (region) {
+		kref_init(&region->ref);
+		region->user = run->user;
+		region->page_count = page_count;
+	}
+	return region;
+}
+
+/*
+ * Also allocates the frozen copy's page table, so that ending cannot fail. On
+ * success the two take over their part of the run's charge.
+ */
+int khprof_region_create(struct khprof_run *run)
+{
+	struct khprof_region *region = alloc_empty(run);
+	unsigned long i;
+
+	run->region = region;
+	run->frozen = alloc_empty(run);
+	if (!region || !run->frozen)
+		return -ENOMEM;
+	for (i = 0; i < region->page_count; i++) {
+		region->pages[i] = alloc_page(KHPROF_GFP | __GFP_ZERO);
+		if (!region->pages[i])
+			return -ENOMEM;
+		if (fatal_signal_pending(current))
+			return -EINTR;
+		cond_resched();
+	}
+	region->address = vmap(region->pages, region->page_count, VM_MAP, PAGE_KERNEL);
+	if (!region->address)
+		return -ENOMEM;
+
+	memcpy(region->address, &run->layout, sizeof(run->layout));
+	run->cpu_pages = region->address + run->layout.cpus.offset;
+	run->job_rows = region->address + run->layout.jobs.offset;
+	run->frozen->charged = header_size(region->page_count);
+	region->charged = khprof_region_cost(&run->layout) - run->frozen->charged;
+	run->charged -= khprof_region_cost(&run->layout);
+	return 0;
+}
+
+/* Word by word, since threads that outlive the run may still be adding. */
+static void copy_words(u64 *to, const u64 *from)
+{
+	unsigned int i;
+
+	for (i = 0; i < PAGE_SIZE / sizeof(*to); i++)
+		to[i] = READ_ONCE(from[i]);
+}
+
+/*
+ * Most of a region is never written, so the copy is small. Without memory for
+ * a page, the live one is kept: it may go on changing, but is not lost.
+ */
+void khprof_region_freeze(struct khprof_run *run)
+{
+	const struct khprof_region *live = run->region;
+	struct khprof_region *frozen = run->frozen;
+	size_t bytes = 0;
+	unsigned long i;
+
+	for (i = 0; i < live->page_count; i++) {
+		const void *from = live->address + (i << PAGE_SHIFT);
+
+		cond_resched();
+		if (!memchr_inv(from, 0, PAGE_SIZE))
+			continue;
+		frozen->pages[i] = alloc_page(KHPROF_GFP);
+		if (frozen->pages[i]) {
+			copy_words(page_address(frozen->pages[i]), from);
+		} else {
+			frozen->pages[i] = live->pages[i];
+			get_page(frozen->pages[i]);
+		}
+		bytes += PAGE_SIZE;
+	}
+	khprof_quota_charge(frozen->user, bytes, true);
+	frozen->charged += bytes;
+}
+
+/* All pages go in now, so that recording adds no fault to the stage it measures. */
+int khprof_region_map(struct khprof_region *region, struct vm_area_struct *vma)
+{
+	unsigned long count = region->page_count;
+
+	if (vma->vm_pgoff || vma_pages(vma) != count)
+		return -EINVAL;
+	vm_flags_set(vma, VM_DONTCOPY | VM_DONTEXPAND | VM_DONTDUMP);
+	return vm_insert_pages(vma, vma->vm_start, region->pages, &count);
+}
+
+int khprof_region_copy_frozen(const struct khprof_region *frozen, void __user *to)
+{
+	unsigned long i;
+
+	for (i = 0; i < frozen->page_count; i++) {
+		if (frozen->pages[i] &&
+		    copy_to_user(to + (i << PAGE_SHIFT), page_address(frozen->pages[i]), PAGE_SIZE))
+			return -EFAULT;
+		cond_resched();
+	}
+	return 0;
+}

@@ -1,0 +1,228 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A run's private state, put in the terms of the process that asks for it. */
+#include <linux/capability.h>
+#include <linux/cred.h>
+#include <linux/pid_namespace.h>
+#include <linux/slab.h>
+#include <linux/uaccess.h>
+#include <linux/user_namespace.h>
+
+#include "module.h"
+
+#define MAX_STATE_ROWS (KHPROF_STATE_LOG + KHPROF_LANES + KHPROF_RUN_STATES)
+
+void khprof_reader_init(struct khprof_reader *reader)
+{
+	reader->uid = current_euid();
+	/* Most callers only want their own runs, so lacking it is not worth an audit record. */
+	reader->perfmon = ns_capable_noaudit(&init_user_ns, CAP_PERFMON) ||
+			  ns_capable_noaudit(&init_user_ns, CAP_SYS_ADMIN);
+	reader->pid_ns = task_active_pid_ns(current)->ns.inum;
+}
+
+static void translate(const struct khprof_ids *ids, const struct khprof_reader *reader, s32 *tid,
+		      s32 *pid)
+{
+	int i;
+
+	for (i = 0; i < KHPROF_ID_LEVELS; i++) {
+		if (ids->level[i].ns != reader->pid_ns)
+			continue;
+		*pid = ids->level[i].pid;
+		if (tid)
+			*tid = ids->level[i].tid;
+	}
+}
+
+static u64 since_start(const struct khprof_run *run, u64 time)
+{
+	return max(time, run->start_ns) - run->start_ns;
+}
+
+/* Fills the outputs from name on, but for the owner. Call with the run's mutex held. */
+void khprof_report_summary(struct khprof_run *run, const struct khprof_reader *reader,
+			   struct khprof_report *report)
+{
+	const bool ended = run->phase == KHPROF_ENDED;
+
+	raw_spin_lock_irq(&run->lock);
+	report->flags = run->attached ? KHPROF_REPORT_ATTACHED : 0;
+	if (ended)
+		report->flags |= KHPROF_REPORT_ENDED;
+	if (ended && run->exited) {
+		report->flags |= KHPROF_REPORT_EXITED;
+		report->wait_status = run->wait_status;
+	}
+	memcpy(report->name, run->name, sizeof(report->name));
+	translate(&run->lanes[0].row.ids, reader, NULL, &report->pid);
+	report->state = ended ? run->status : run->lanes[0].row.state;
+	report->realtime_ns = run->realtime_ns;
+	report->start_ns = run->start_ns;
+	report->wall_ns = since_start(run, ended ? run->last_ns : khprof_now(run));
+	report->task_count = run->task_count;
+	report->peak_resident_bytes = (u64)run->peak_pages << PAGE_SHIFT;
+	report->dropped_tasks = run->dropped_tasks;
+	report->outliving_tasks = run->outliving_tasks;
+	report->secure_execs = run->secure_execs;
+	report->dropped_transitions = run->dropped_transitions;
+	memcpy(report->field, run->sum, sizeof(run->sum));
+	raw_spin_unlock_irq(&run->lock);
+}
+
+static bool describe_fold(const struct khprof_fold *fold, struct khprof_task_report *row)
+{
+	memcpy(row->name, fold->name, sizeof(row->name));
+	row->flags = KHPROF_TASK_FOLDED;
+	row->count = fold->count;
+	memcpy(row->field, fold->sum, sizeof(fold->sum));
+	return fold->count;
+}
+
+static bool describe_task(const struct khprof_run *run, unsigned int slot,
+			  const struct khprof_reader *reader, struct khprof_task_report *row)
+{
+	const struct khprof_task *t = &run->tasks[slot];
+
+	if (!t->listed)
+		return false;
+	memcpy(row->name, t->name, sizeof(row->name));
+	translate(&t->ids, reader, &row->tid, &row->pid);
+	row->slot = slot;
+	row->flags = test_bit(slot, run->live) ? KHPROF_TASK_ALIVE : 0;
+	row->count = 1;
+	row->start_ns = since_start(run, t->start_ns);
+	memcpy(row->field, t->sum, sizeof(t->sum));
+	return true;
+}
+
+/*
+ * Gives the next row at or after *@cursor, which starts at 0, and moves past
+ * it. Folded rows come first, so that a task folded meanwhile is missed once
+ * and never counted twice. Call with the run's mutex held.
+ */
+bool khprof_report_task(struct khprof_run *run, const struct khprof_reader *reader,
+			unsigned int *cursor, struct khprof_task_report *row)
+{
+	bool found = false;
+
+	raw_spin_lock_irq(&run->lock);
+	while (!found && *cursor < KHPROF_FOLDS + run->used) {
+		memset(row, 0, sizeof(*row));
+		if (*cursor < KHPROF_FOLDS)
+			found = describe_fold(&run->folds[*cursor], row);
+		else
+			found = describe_task(run, *cursor - KHPROF_FOLDS, reader, row);
+		++*cursor;
+	}
+	raw_spin_unlock_irq(&run->lock);
+	return found;
+}
+
+static void describe_state(const struct khprof_run *run, const struct khprof_state_row *from,
+			   u64 end_ns, const struct khprof_reader *reader,
+			   struct khprof_state_report *row)
+{
+	row->state = from->state;
+	translate(&from->ids, reader, NULL, &row->pid);
+	row->count = 1;
+	row->start_ns = since_start(run, from->start_ns);
+	row->wall_ns = max(end_ns, from->start_ns) - from->start_ns;
+	memcpy(row->field, from->sum, sizeof(from->sum));
+}
+
+/* All under one hold of the lock, so that a row that closes is seen exactly once. */
+static unsigned int describe_states(struct khprof_run *run, const struct khprof_reader *reader,
+				    u64 now, struct khprof_state_report *rows)
+{
+	struct khprof_state_report *row = rows;
+	u64 i;
+
+	raw_spin_lock_irq(&run->lock);
+	for (i = run->logged - min_t(u64, run->logged, KHPROF_STATE_LOG); i < run->logged; i++) {
+		const struct khprof_state_row *closed = &run->log[i % KHPROF_STATE_LOG];
+
+		describe_state(run, closed, closed->end_ns, reader, row++);
+	}
+	for (i = 0; i < KHPROF_LANES; i++) {
+		if (!run->lanes[i].open)
+			continue;
+		row->flags = KHPROF_STATE_ROW_OPEN;
+		describe_state(run, &run->lanes[i].row, now, reader, row++);
+	}
+	for (i = 0; i < KHPROF_RUN_STATES; i++) {
+		const struct khprof_fold *total = &run->state_totals[i];
+
+		if (!total->count)
+			continue;
+		row->state = i;
+		row->flags = KHPROF_STATE_ROW_TOTAL;
+		row->count = total->count;
+		row->wall_ns = total->wall_ns;
+		memcpy(row->field, total->sum, sizeof(total->sum));
+		row++;
+	}
+	raw_spin_unlock_irq(&run->lock);
+	return row - rows;
+}
+
+/* Stores the first @stored of @count rows. */
+static int copy_rows(struct khprof_buffer *buffer, const void *rows, size_t size,
+		     unsigned int stored, unsigned int count)
+{
+	void __user *to = u64_to_user_ptr(buffer->address);
+	const size_t known = min_t(size_t, size, buffer->stride);
+	unsigned int i;
+
+	for (i = 0; i < min(stored, buffer->count); i++, to += buffer->stride) {
+		if (copy_to_user(to, rows + i * size, known) ||
+		    clear_user(to + known, buffer->stride - known))
+			return -EFAULT;
+		cond_resched();
+	}
+	buffer->count = count;
+	return 0;
+}
+
+/* The rows are gathered first, since a fault must not hold up the run. */
+int khprof_report(struct khprof_run *run, struct khprof_report *report)
+{
+	const unsigned int room = min(report->tasks.count, KHPROF_FOLDS + run->layout.slots.count);
+	unsigned int cursor = 0, task_count = 0, state_count;
+	struct khprof_state_report *states;
+	struct khprof_task_report *tasks;
+	struct khprof_reader reader;
+	int err = -ENOMEM;
+
+	if (report->tasks.stride > PAGE_SIZE || report->states.stride > PAGE_SIZE)
+		return -EINVAL;
+	/* The spare row takes those that are only counted. */
+	tasks = kvmalloc_array(room + 1, sizeof(*tasks), KHPROF_GFP);
+	states = kvcalloc(MAX_STATE_ROWS, sizeof(*states), KHPROF_GFP);
+	if (!tasks || !states)
+		goto out;
+	khprof_reader_init(&reader);
+	khprof_run_await_end(run);
+
+	mutex_lock(&run->mutex);
+	if (run->phase == KHPROF_NEW) {
+		mutex_unlock(&run->mutex);
+		err = -ESRCH;
+		goto out;
+	}
+	khprof_tasks_settle(run);
+	while (khprof_report_task(run, &reader, &cursor, &tasks[min(task_count, room)]))
+		task_count++;
+	khprof_report_summary(run, &reader, report);
+	state_count = describe_states(run, &reader, run->start_ns + report->wall_ns, states);
+	mutex_unlock(&run->mutex);
+
+	report->owner = from_kuid_munged(current_user_ns(), run->owner);
+	err = copy_rows(&report->tasks, tasks, sizeof(*tasks), min(task_count, room), task_count) ?:
+		      copy_rows(&report->states, states, sizeof(*states), state_count, state_count);
+	if (!err && report->frozen && (report->flags & KHPROF_REPORT_ENDED))
+		err = khprof_region_copy_frozen(run->frozen, u64_to_user_ptr(report->frozen));
+out:
+	kvfree(states);
+	kvfree(tasks);
+	return err;
+}

@@ -1,0 +1,400 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The life of a run: created, started, ended, cleaned up, freed. */
+#include <linux/cred.h>
+#include <linux/delay.h>
+#include <linux/hashtable.h>
+#include <linux/memcontrol.h>
+#include <linux/module.h>
+#include <linux/random.h>
+#include <linux/sched/mm.h>
+#include <linux/sched/signal.h>
+#include <linux/slab.h>
+
+#include "module.h"
+
+/* A stage word's mark is good for 36 minutes on a CPU without a switch. */
+#define REFRESH_INTERVAL (10 * 60 * HZ)
+/* How long the end waits for an exiting process to finish freeing its memory. */
+#define EXIT_GRACE (2 * HZ)
+#define ID_BITS 48
+
+/* Covers changes to the table, and makes "is in no run, so register it" one step. */
+static DEFINE_MUTEX(start_mutex);
+/* Live runs by registered process, which need not be counted any more to be watched. */
+static DEFINE_HASHTABLE(watched, 8);
+
+static bool wants_io(const struct khprof_run *run)
+{
+	return run->layout.flags & KHPROF_RUN_IO;
+}
+
+static void release(struct kref *ref)
+{
+	struct khprof_run *run = container_of(ref, struct khprof_run, ref);
+
+	khprof_region_put(run->region);
+	khprof_region_put(run->frozen);
+	kvfree(run->tasks);
+	kvfree(run->live);
+	put_pid(run->process);
+	mem_cgroup_put(run->memcg);
+	if (run->phase == KHPROF_NEW)
+		khprof_quota_close_run(run->user);
+	khprof_quota_uncharge(run->user, run->charged);
+	kvfree(run);
+}
+
+void khprof_run_put(struct khprof_run *run)
+{
+	kref_put(&run->ref, release);
+}
+
+static void unpin_module(struct khprof_run *run)
+{
+	/* Unloading drains the workqueue, so the rest of the ending needs no reference. */
+	if (atomic_xchg(&run->pins_module, 0))
+		module_put(THIS_MODULE);
+}
+
+static void shrink_tasks(struct khprof_run *run)
+{
+	const size_t size = run->used * sizeof(*run->tasks);
+	const size_t spare = run->layout.slots.count * sizeof(*run->tasks) - size;
+	struct mem_cgroup *old_memcg = set_active_memcg(run->memcg);
+	struct khprof_task *tasks = spare ? kvmalloc(size, KHPROF_GFP) : NULL;
+
+	set_active_memcg(old_memcg);
+	if (!tasks)
+		return;
+	/* Only reports look at the copy, and they follow none of its links. */
+	memcpy(tasks, run->tasks, size);
+	kvfree(run->tasks);
+	run->tasks = tasks;
+	run->charged -= spare;
+	khprof_quota_uncharge(run->user, spare);
+}
+
+static void clean_up(struct work_struct *work)
+{
+	struct khprof_run *run = container_of(work, struct khprof_run, cleanup_work);
+
+	khprof_probes_put(wants_io(run));
+	/* Probes may be passing through this run's slots, or about to queue its end. */
+	synchronize_rcu();
+	cancel_work_sync(&run->end_work);
+	cancel_delayed_work_sync(&run->refresh_work);
+
+	mutex_lock(&run->mutex);
+	khprof_region_put(run->region);
+	run->region = NULL;
+	shrink_tasks(run);
+	mutex_unlock(&run->mutex);
+	khprof_run_put(run);
+}
+
+static u32 final_status(struct khprof_run *run)
+{
+	bool killed;
+
+	raw_spin_lock_irq(&run->lock);
+	killed = run->exited && (run->wait_status & 0x7f);
+	raw_spin_unlock_irq(&run->lock);
+	if (run->said != KHPROF_RUN_CREATED)
+		return run->said;
+	return killed || run->member_failed ? KHPROF_RUN_FAILED : KHPROF_RUN_COMPLETED;
+}
+
+/* Call with the mutex of a live run held. */
+static void end(struct khprof_run *run)
+{
+	struct mem_cgroup *old_memcg;
+
+	run->outliving_tasks = khprof_tasks_let_go(run);
+	khprof_states_end(run);
+	run->status = final_status(run);
+	old_memcg = set_active_memcg(run->memcg);
+	khprof_region_freeze(run);
+	set_active_memcg(old_memcg);
+	WRITE_ONCE(run->phase, KHPROF_ENDED);
+
+	mutex_lock(&start_mutex);
+	hash_del_rcu(&run->watch);
+	mutex_unlock(&start_mutex);
+	khprof_quota_close_run(run->user);
+	khprof_registry_retain(run);
+	queue_work(khprof_workqueue, &run->cleanup_work);
+	unpin_module(run);
+}
+
+static void end_after_exit(struct work_struct *work)
+{
+	struct khprof_run *run = container_of(work, struct khprof_run, end_work);
+	const unsigned long deadline = jiffies + EXIT_GRACE;
+
+	/* The last switch comes under the run-queue lock, where nothing can be woken. */
+	mutex_lock(&run->mutex);
+	while (run->phase == KHPROF_LIVE && khprof_tasks_exiting(run) &&
+	       time_before(jiffies, deadline))
+		usleep_range(100, 200);
+	if (run->phase == KHPROF_LIVE)
+		end(run);
+	mutex_unlock(&run->mutex);
+}
+
+static void refresh(struct work_struct *work)
+{
+	struct khprof_run *run = container_of(work, struct khprof_run, refresh_work.work);
+
+	mutex_lock(&run->mutex);
+	if (run->phase == KHPROF_LIVE) {
+		khprof_tasks_settle(run);
+		queue_delayed_work(khprof_workqueue, &run->refresh_work, REFRESH_INTERVAL);
+	}
+	mutex_unlock(&run->mutex);
+}
+
+static void note_exit(struct khprof_run *run, const struct task_struct *task)
+{
+	const struct signal_struct *signal = task->signal;
+	unsigned long flags;
+
+	raw_spin_lock_irqsave(&run->lock, flags);
+	if (!run->closing && !run->exited) {
+		run->exited = true;
+		run->wait_status = signal->flags & SIGNAL_GROUP_EXIT ? signal->group_exit_code :
+								       task->exit_code;
+		run->last_ns = max(run->last_ns, khprof_now(run));
+	}
+	raw_spin_unlock_irqrestore(&run->lock, flags);
+	queue_work(khprof_workqueue, &run->end_work);
+	unpin_module(run);
+}
+
+/* Called from a probe, before the parent can learn that @task's process is gone. */
+void khprof_run_process_exited(struct task_struct *task)
+{
+	const struct pid *process = task_tgid(task);
+	struct khprof_run *run;
+
+	rcu_read_lock();
+	hash_for_each_possible_rcu(watched, run, watch, (unsigned long)process) {
+		if (run->process == process)
+			note_exit(run, task);
+	}
+	rcu_read_unlock();
+}
+
+/* If the registered process has exited, waits until the run has ended. */
+void khprof_run_await_end(struct khprof_run *run)
+{
+	flush_work(&run->end_work);
+}
+
+static void choose_id_and_clock(struct khprof_layout *layout, u32 wanted)
+{
+	const u64 khz = wanted & KHPROF_RUN_CYCLES ? khprof_cycles_khz() : 0;
+
+	/* Random, so that an id tells nothing of other users' runs, and outlasts a reboot. */
+	layout->id = (get_random_u64() & GENMASK_ULL(ID_BITS - 1, 0)) ?: 1;
+	if (khz) {
+		layout->flags |= KHPROF_RUN_CYCLES;
+		layout->clock_shift = KHPROF_CLOCK_SHIFT;
+		layout->clock_mult = div64_u64((u64)NSEC_PER_MSEC << KHPROF_CLOCK_SHIFT, khz);
+	}
+}
+
+/* Runs that have just ended give most of their memory back; retained ones give way next. */
+static int charge_run(struct khprof_run *run)
+{
+	const size_t bytes = sizeof(*run) + run->layout.slots.count * sizeof(*run->tasks) +
+			     khprof_region_cost(&run->layout);
+
+	if (bytes > (size_t)READ_ONCE(khprof_max_memory_mb) << 20)
+		return -EDQUOT;
+	if (!khprof_quota_charge(run->user, bytes, false)) {
+		flush_workqueue(khprof_workqueue);
+		while (!khprof_quota_charge(run->user, bytes, false)) {
+			if (!khprof_registry_evict(run->owner))
+				return -EDQUOT;
+		}
+	}
+	run->charged = bytes;
+	return 0;
+}
+
+struct khprof_run *khprof_run_create(const struct khprof_create *request)
+{
+	struct khprof_run *run = kvzalloc(sizeof(*run), KHPROF_GFP);
+	int err;
+
+	if (!run)
+		return ERR_PTR(-ENOMEM);
+	err = khprof_region_lay_out(&run->layout, request);
+	if (err)
+		goto err_free;
+	choose_id_and_clock(&run->layout, request->flags);
+	if ((request->flags & KHPROF_RUN_IO) && khprof_probes_offer_io())
+		run->layout.flags |= KHPROF_RUN_IO;
+
+	run->owner = current_euid();
+	run->user = khprof_quota_open_run(run->owner);
+	err = PTR_ERR_OR_ZERO(run->user);
+	if (err)
+		goto err_free;
+	err = charge_run(run);
+	if (err)
+		goto err_close;
+
+	kref_init(&run->ref);
+	mutex_init(&run->mutex);
+	raw_spin_lock_init(&run->lock);
+	INIT_LIST_HEAD(&run->reusable);
+	INIT_WORK(&run->end_work, end_after_exit);
+	INIT_WORK(&run->cleanup_work, clean_up);
+	INIT_DELAYED_WORK(&run->refresh_work, refresh);
+	run->memcg = get_mem_cgroup_from_mm(current->mm);
+	/* Every slot is allocated now, since a probe cannot wait for memory. */
+	run->tasks = kvmalloc_array(run->layout.slots.count, sizeof(*run->tasks), KHPROF_GFP);
+	run->live = kvcalloc(BITS_TO_LONGS(run->layout.slots.count), sizeof(long), KHPROF_GFP);
+	err = run->tasks && run->live ? khprof_region_create(run) : -ENOMEM;
+	if (err) {
+		khprof_run_put(run);
+		return ERR_PTR(err);
+	}
+	return run;
+
+err_close:
+	khprof_quota_close_run(run->user);
+err_free:
+	kvfree(run);
+	return ERR_PTR(err);
+}
+
+static int check_unregistered(struct task_struct *process)
+{
+	struct task_struct *thread;
+	int err = -ESRCH;
+
+	rcu_read_lock();
+	for_each_thread(process, thread) {
+		if (READ_ONCE(thread->flags) & (PF_EXITING | PF_KTHREAD))
+			continue;
+		err = khprof_lookup(thread) ? -EBUSY : 0;
+		if (err)
+			break;
+	}
+	rcu_read_unlock();
+	return err;
+}
+
+static int start_locked(struct khprof_run *run, struct task_struct *process)
+{
+	int err = check_unregistered(process);
+
+	if (err)
+		return err;
+	run->process = get_task_pid(process, PIDTYPE_TGID);
+	if (!run->process)
+		return -ESRCH;
+	get_task_comm(run->name, process);
+	run->realtime_ns = ktime_get_real_ns();
+	run->start_ns = khprof_now(run);
+	khprof_states_begin(run, process);
+
+	kref_get(&run->ref);
+	__module_get(THIS_MODULE);
+	atomic_set(&run->pins_module, 1);
+	WRITE_ONCE(run->phase, KHPROF_LIVE);
+	hash_add_rcu(watched, &run->watch, (unsigned long)run->process);
+	khprof_tasks_register(run, process);
+	return 0;
+}
+
+int khprof_run_start(struct khprof_run *run, struct task_struct *process, bool wrapped,
+		     bool attached)
+{
+	int err;
+
+	mutex_lock(&run->mutex);
+	err = run->phase == KHPROF_NEW ? khprof_probes_get(wants_io(run)) : -EALREADY;
+	if (err)
+		goto out;
+	run->wrapped = wrapped;
+	run->attached = attached;
+	mutex_lock(&start_mutex);
+	err = start_locked(run, process);
+	mutex_unlock(&start_mutex);
+	if (err) {
+		khprof_probes_put(wants_io(run));
+		goto out;
+	}
+	khprof_registry_add(run);
+	queue_delayed_work(khprof_workqueue, &run->refresh_work, REFRESH_INTERVAL);
+
+	/* Pairs with the decrement in do_exit(): it sees the watch, or we see it. */
+	smp_mb();
+	if (!atomic_read(&process->signal->live))
+		note_exit(run, process);
+out:
+	mutex_unlock(&run->mutex);
+	return err;
+}
+
+static int lock_live(struct khprof_run *run)
+{
+	mutex_lock(&run->mutex);
+	if (run->phase == KHPROF_LIVE)
+		return 0;
+	mutex_unlock(&run->mutex);
+	return -ESRCH;
+}
+
+int khprof_run_transition(struct khprof_run *run, u32 state)
+{
+	const int err = lock_live(run);
+
+	if (err)
+		return err;
+	/* A wrapped program that starts again has taken back what it said. */
+	if (task_tgid(current) == run->process)
+		run->said = KHPROF_RUN_CREATED;
+	khprof_states_enter(run, state);
+	mutex_unlock(&run->mutex);
+	return 0;
+}
+
+int khprof_run_finish(struct khprof_run *run, u32 status)
+{
+	const int err = lock_live(run);
+	bool registered;
+
+	if (err)
+		return err;
+	registered = task_tgid(current) == run->process;
+	if (registered)
+		run->said = status;
+	else if (status == KHPROF_RUN_FAILED)
+		run->member_failed = true;
+	if (registered && !run->wrapped && !run->attached)
+		end(run);
+	else
+		khprof_states_leave(run, status);
+	mutex_unlock(&run->mutex);
+	return 0;
+}
+
+/* Ends a run on behalf of the process that attached it. */
+int khprof_run_detach(struct khprof_run *run)
+{
+	int err;
+
+	khprof_run_await_end(run);
+	err = lock_live(run);
+	if (err)
+		return err;
+	end(run);
+	/* They were meant to go on. */
+	run->outliving_tasks = 0;
+	mutex_unlock(&run->mutex);
+	return 0;
+}

@@ -1,0 +1,188 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Each process's run state, and the log of the states that they have been through. */
+#include <linux/sched/signal.h>
+
+#include "module.h"
+
+static void open_row(struct khprof_lane *lane, u32 state, u64 now)
+{
+	lane->open = true;
+	lane->row.state = state;
+	lane->row.start_ns = now;
+	memset(lane->row.sum, 0, sizeof(lane->row.sum));
+}
+
+static void close_row(struct khprof_run *run, struct khprof_lane *lane, u64 now)
+{
+	struct khprof_fold *total = &run->state_totals[lane->row.state];
+
+	lane->open = false;
+	lane->row.end_ns = max(now, lane->row.start_ns);
+	run->log[run->logged++ % KHPROF_STATE_LOG] = lane->row;
+	total->count++;
+	total->wall_ns += lane->row.end_ns - lane->row.start_ns;
+	khprof_add_fields(total->sum, lane->row.sum);
+}
+
+void khprof_states_begin(struct khprof_run *run, struct task_struct *process)
+{
+	rcu_read_lock();
+	khprof_ids_get(&run->lanes[0].row.ids, process);
+	rcu_read_unlock();
+	open_row(&run->lanes[0], KHPROF_RUN_CREATED, run->start_ns);
+}
+
+/* The lane that a task's charges go to. Call with the run's lock held. */
+struct khprof_lane *khprof_lane_of(const struct khprof_task *t)
+{
+	struct khprof_lane *lane = &t->run->lanes[t->lane];
+
+	return lane->open ? lane : &t->run->lanes[0];
+}
+
+/* A task leaves a lane. Call with the run's lock held. */
+void khprof_lane_put(struct khprof_run *run, u8 index, u64 now)
+{
+	struct khprof_lane *lane = &run->lanes[index];
+
+	if (!--lane->tasks && index && lane->open)
+		close_row(run, lane, now);
+}
+
+/* The calling process's move to another state. */
+struct change {
+	struct khprof_lane *lane;
+	pid_t pid;
+	bool leaving;
+	bool moved;
+};
+
+static bool is_affected(const struct khprof_task *t, const void *arg)
+{
+	const struct change *change = arg;
+	bool affected;
+
+	raw_spin_lock(&t->run->lock);
+	affected = t->ids.level[0].pid == change->pid || khprof_lane_of(t) == change->lane;
+	raw_spin_unlock(&t->run->lock);
+	return affected;
+}
+
+static void settle_for_change(struct khprof_task *t, void *arg)
+{
+	struct change *change = arg;
+	struct khprof_run *run = t->run;
+
+	khprof_task_settle(t);
+	if (t->ids.level[0].pid != change->pid)
+		return;
+	if (change->leaving) {
+		khprof_account_close_word(t);
+	} else if (&run->lanes[t->lane] != change->lane) {
+		raw_spin_lock(&run->lock);
+		khprof_lane_put(run, t->lane, t->since_ns);
+		t->lane = change->lane - run->lanes;
+		change->lane->tasks++;
+		raw_spin_unlock(&run->lock);
+		change->moved = true;
+	}
+}
+
+static struct khprof_lane *own_lane(struct khprof_run *run)
+{
+	int i;
+
+	for (i = 0; i < KHPROF_LANES; i++) {
+		if (run->lanes[i].open && run->lanes[i].row.ids.level[0].pid == current->tgid)
+			return &run->lanes[i];
+	}
+	return NULL;
+}
+
+static struct khprof_lane *new_lane(struct khprof_run *run, u32 state)
+{
+	int i;
+
+	for (i = 1; i < KHPROF_LANES; i++) {
+		struct khprof_lane *lane = &run->lanes[i];
+
+		if (!lane->open && !lane->tasks) {
+			khprof_ids_get(&lane->row.ids, current);
+			open_row(lane, state, max(khprof_now(run), run->start_ns));
+			return lane;
+		}
+	}
+	run->dropped_transitions++;
+	return NULL;
+}
+
+/* Closes the lane's row, and with @reopen starts one for @state. Drops the caller's hold. */
+static void end_change(struct khprof_run *run, struct khprof_lane *lane, bool reopen, u32 state)
+{
+	raw_spin_lock_irq(&run->lock);
+	close_row(run, lane, khprof_now(run));
+	if (reopen)
+		open_row(lane, state, lane->row.end_ns);
+	khprof_lane_put(run, lane - run->lanes, lane->row.end_ns);
+	raw_spin_unlock_irq(&run->lock);
+}
+
+/* Returns whether the calling process has a new row. Call with the run's mutex held. */
+bool khprof_states_enter(struct khprof_run *run, u32 state)
+{
+	struct change change = { .pid = current->tgid };
+	bool fresh;
+
+	raw_spin_lock_irq(&run->lock);
+	change.lane = own_lane(run);
+	fresh = !change.lane;
+	if (fresh)
+		change.lane = new_lane(run, state);
+	else if (state == KHPROF_RUN_CREATED && change.lane->row.state == state)
+		change.lane = NULL; /* a wrapped program joining the run made for it */
+	if (change.lane)
+		change.lane->tasks++;
+	raw_spin_unlock_irq(&run->lock);
+	if (!change.lane)
+		return false;
+
+	/* A thread born of one that had not moved yet is found by the next pass. */
+	do {
+		change.moved = false;
+		khprof_tasks_visit(run, is_affected, settle_for_change, &change);
+	} while (change.moved);
+
+	if (fresh) {
+		raw_spin_lock_irq(&run->lock);
+		khprof_lane_put(run, change.lane - run->lanes, khprof_now(run));
+		raw_spin_unlock_irq(&run->lock);
+	} else {
+		end_change(run, change.lane, true, state);
+	}
+	return true;
+}
+
+/* The calling process stops recording, but stays counted. Call with the run's mutex held. */
+void khprof_states_leave(struct khprof_run *run, u32 state)
+{
+	struct change change = { .pid = current->tgid, .leaving = true };
+
+	raw_spin_lock_irq(&run->lock);
+	change.lane = own_lane(run);
+	if (change.lane)
+		change.lane->tasks++;
+	raw_spin_unlock_irq(&run->lock);
+
+	khprof_tasks_visit(run, is_affected, settle_for_change, &change);
+	if (change.lane)
+		end_change(run, change.lane, change.lane == run->lanes, state);
+}
+
+/* Every task has been let go, which has closed all lanes but the first. */
+void khprof_states_end(struct khprof_run *run)
+{
+	raw_spin_lock_irq(&run->lock);
+	close_row(run, &run->lanes[0], run->last_ns);
+	run->last_ns = run->lanes[0].row.end_ns;
+	raw_spin_unlock_irq(&run->lock);
+}

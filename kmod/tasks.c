@@ -1,0 +1,364 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A run's tasks: giving them slots, reaching them wherever they are, letting them go. */
+#include <linux/cpu.h>
+#include <linux/pid_namespace.h>
+#include <linux/sched/mm.h>
+#include <linux/sched/signal.h>
+#include <linux/smp.h>
+
+#include "module.h"
+
+/* Call under RCU or with interrupts off. A task that has been reaped has no ids. */
+void khprof_ids_get(struct khprof_ids *ids, struct task_struct *task)
+{
+	const struct pid *tid = READ_ONCE(task->thread_pid);
+	const struct pid *pid = READ_ONCE(task->signal->pids[PIDTYPE_TGID]);
+	unsigned int i;
+
+	memset(ids, 0, sizeof(*ids));
+	if (!tid || !pid)
+		return;
+	for (i = 0; i < KHPROF_ID_LEVELS && i <= tid->level; i++) {
+		const unsigned int level = i ? tid->level + 1 - i : 0;
+
+		ids->level[i].ns = tid->numbers[level].ns->ns.inum;
+		ids->level[i].tid = tid->numbers[level].nr;
+		ids->level[i].pid = pid->numbers[level].nr;
+	}
+}
+
+static void copy_name(char *name, const struct task_struct *task)
+{
+	/* The task's lock cannot be taken here. A rename may tear the copy, no worse. */
+	strscpy_pad(name, task->comm, TASK_COMM_LEN);
+}
+
+static void fold(struct khprof_run *run, const struct khprof_task *t)
+{
+	struct khprof_fold *row = run->folds, *last = &run->folds[KHPROF_FOLDS - 1];
+
+	while (row < last && (!t->name[0] || (row->count && strcmp(row->name, t->name))))
+		row++;
+	if (row < last)
+		memcpy(row->name, t->name, sizeof(row->name));
+	row->count++;
+	khprof_add_fields(row->sum, t->sum);
+}
+
+/* An exited task keeps its own row for as long as there are unused slots. */
+static struct khprof_task *claim_slot(struct khprof_run *run)
+{
+	const struct khprof_table *slots = &run->layout.slots;
+	struct khprof_task *t;
+
+	if (run->used < slots->count) {
+		t = &run->tasks[run->used];
+		memset(t, 0, sizeof(*t));
+		raw_spin_lock_init(&t->lock);
+		t->run = run;
+		t->slot = run->region->address + slots->offset + run->used * slots->stride;
+		run->used++;
+	} else {
+		t = list_first_entry_or_null(&run->reusable, struct khprof_task, exited);
+		if (!t)
+			return NULL;
+		list_del(&t->exited);
+		if (t->listed)
+			fold(run, t);
+		t->listed = false;
+	}
+	/* Pairs with the barrier in khprof_tasks_visit(). */
+	smp_mb__before_atomic();
+	set_bit(t - run->tasks, run->live);
+	return t;
+}
+
+static void release_slot(struct khprof_task *t)
+{
+	list_add_tail(&t->exited, &t->run->reusable);
+	clear_bit(t - t->run->tasks, t->run->live);
+}
+
+/*
+ * Starts counting @task, a new child of @parent or, without one, a task that
+ * may be doing anything. Call with interrupts off. Returns -ENOSPC if there is
+ * no slot, and -ESRCH or -EEXIST if none is wanted.
+ */
+int khprof_tasks_add(struct khprof_run *run, struct task_struct *task,
+		     const struct khprof_task *parent)
+{
+	struct khprof_task *t = NULL;
+	int err = -ESRCH;
+
+	raw_spin_lock(&run->lock);
+	if (!run->closing) {
+		t = claim_slot(run);
+		err = t ? 0 : -ENOSPC;
+		if (!t && parent)
+			run->dropped_tasks++;
+	}
+	raw_spin_unlock(&run->lock);
+	if (err)
+		return err;
+
+	raw_spin_lock(&t->lock);
+	khprof_account_begin(t, task, parent ? KHPROF_FIELD_RUNQUEUE_NS : KHPROF_DOING_UNKNOWN);
+	/* A lookup that strayed into this slot must not match it before it is ready. */
+	smp_store_release(&t->task, task);
+	if (!khprof_lookup_insert(t)) {
+		err = -EEXIST;
+	} else if (!parent) {
+		/*
+		 * Pairs with the barriers that follow exit_signals(): either
+		 * the task's last switch finds the slot, or we see it exiting.
+		 */
+		smp_mb();
+		if (READ_ONCE(task->flags) & PF_EXITING) {
+			khprof_lookup_remove(t);
+			err = -ESRCH;
+		}
+	}
+
+	raw_spin_lock(&run->lock);
+	if (err) {
+		WRITE_ONCE(t->task, NULL);
+		release_slot(t);
+	} else {
+		t->listed = true;
+		t->lane = parent ? khprof_lane_of(parent) - run->lanes : 0;
+		t->start_ns = t->since_ns;
+		copy_name(t->name, task);
+		khprof_ids_get(&t->ids, task);
+		memset(t->sum, 0, sizeof(t->sum));
+		run->lanes[t->lane].tasks++;
+		run->task_count++;
+	}
+	raw_spin_unlock(&run->lock);
+	raw_spin_unlock(&t->lock);
+	return err;
+}
+
+/*
+ * A new thread is on its process's list before the probe that would add it
+ * fires. So one whose parent was not yet counted then is found by a later
+ * pass, and a pass that adds nothing has missed nothing.
+ */
+void khprof_tasks_register(struct khprof_run *run, struct task_struct *process)
+{
+	struct mm_struct *mm = get_task_mm(process);
+	const unsigned long peak = mm ? get_mm_hiwater_rss(mm) : 0;
+	unsigned int added, dropped;
+	struct task_struct *thread;
+
+	if (mm)
+		mmput(mm);
+	do {
+		added = 0;
+		dropped = 0;
+		rcu_read_lock();
+		for_each_thread(process, thread) {
+			int err;
+
+			if (khprof_lookup(thread) || (READ_ONCE(thread->flags) & PF_EXITING))
+				continue;
+			local_irq_disable();
+			err = khprof_tasks_add(run, thread, NULL);
+			local_irq_enable();
+			/* One that began to exit meanwhile may have left a child. */
+			if (err == -ENOSPC)
+				dropped++;
+			else
+				added++;
+		}
+		rcu_read_unlock();
+		cond_resched();
+	} while (added && !dropped);
+
+	raw_spin_lock_irq(&run->lock);
+	run->dropped_tasks += dropped;
+	run->peak_pages = max(run->peak_pages, peak);
+	raw_spin_unlock_irq(&run->lock);
+	/* Finds out what each is doing. */
+	khprof_tasks_settle(run);
+}
+
+static void settle_locked(struct khprof_task *t)
+{
+	struct khprof_run *run = t->run;
+
+	khprof_add_fields(t->sum, t->pending);
+	khprof_add_fields(run->sum, t->pending);
+	khprof_add_fields(khprof_lane_of(t)->row.sum, t->pending);
+	memset(t->pending, 0, sizeof(t->pending));
+	run->peak_pages = max(run->peak_pages, t->peak_pages);
+	copy_name(t->name, t->task);
+}
+
+/* Moves a flushed task's charges into the private totals. Call with t->lock held. */
+void khprof_task_settle(struct khprof_task *t)
+{
+	raw_spin_lock(&t->run->lock);
+	settle_locked(t);
+	raw_spin_unlock(&t->run->lock);
+}
+
+/* Stops counting a flushed task. Its row stays. Call with t->lock held. */
+void khprof_task_let_go(struct khprof_task *t)
+{
+	struct khprof_run *run = t->run;
+
+	khprof_account_close_word(t);
+	khprof_lookup_remove(t);
+	raw_spin_lock(&run->lock);
+	settle_locked(t);
+	WRITE_ONCE(t->task, NULL);
+	run->last_ns = max(run->last_ns, t->since_ns);
+	khprof_lane_put(run, t->lane, t->since_ns);
+	release_slot(t);
+	raw_spin_unlock(&run->lock);
+}
+
+/* The current task has a new program. Call with t->lock held. */
+void khprof_task_exec(struct khprof_task *t, bool secure)
+{
+	struct khprof_run *run = t->run;
+
+	khprof_account_flush(t, false);
+	khprof_account_close_word(t);
+	WRITE_ONCE(t->slot->depth, 0);
+	t->earlier_peak_pages = current->signal->maxrss;
+
+	raw_spin_lock(&run->lock);
+	khprof_ids_get(&t->ids, current);
+	if (task_tgid(current) == run->process)
+		copy_name(run->name, current);
+	run->secure_execs += secure;
+	raw_spin_unlock(&run->lock);
+	if (secure)
+		khprof_task_let_go(t);
+}
+
+struct visit {
+	struct khprof_task *t;
+	bool (*wanted)(const struct khprof_task *t, const void *arg);
+	void (*visit)(struct khprof_task *t, void *arg);
+	void *arg;
+	struct task_struct *caller;
+	unsigned int cpu;
+	bool done;
+};
+
+/* Visits the task if that can be done from this CPU, or says from which it can. */
+static void try_visit(void *data)
+{
+	struct visit *v = data;
+	struct khprof_task *t = v->t;
+
+	raw_spin_lock(&t->lock);
+	v->done = true;
+	if (!t->task || (v->wanted && !v->wanted(t, v->arg)))
+		goto out;
+	if (t->task != current && t->doing == KHPROF_DOING_UNKNOWN) {
+		/* Its own CPU is the one place where it is surely not being switched. */
+		v->cpu = task_cpu(t->task);
+		if (v->cpu == smp_processor_id() || !cpu_online(v->cpu))
+			t->doing = khprof_account_waiting(t->task);
+		else
+			v->done = false;
+	} else if (t->task != current && t->doing == KHPROF_FIELD_CPU_NS) {
+		v->cpu = t->cpu;
+		v->done = false;
+	}
+	if (v->done) {
+		khprof_account_flush(t, current != v->caller);
+		v->visit(t, v->arg);
+	}
+out:
+	raw_spin_unlock(&t->lock);
+}
+
+/*
+ * Flushes each counted task that is @wanted (all, if that is NULL) and calls
+ * @visit, both with the task's lock held. A running task is interrupted for
+ * that. Call with the run's mutex held.
+ */
+void khprof_tasks_visit(struct khprof_run *run,
+			bool (*wanted)(const struct khprof_task *t, const void *arg),
+			void (*visit)(struct khprof_task *t, void *arg), void *arg)
+{
+	struct visit v = { .wanted = wanted, .visit = visit, .arg = arg, .caller = current };
+	unsigned int i;
+
+	lockdep_assert_held(&run->mutex);
+	for_each_set_bit(i, run->live, run->layout.slots.count) {
+		/* Pairs with claim_slot(): a live slot's lock has been initialised. */
+		smp_rmb();
+		v.t = &run->tasks[i];
+		for (;;) {
+			local_irq_disable();
+			try_visit(&v);
+			local_irq_enable();
+			if (!v.done)
+				smp_call_function_single(v.cpu, try_visit, &v, 1);
+			if (v.done)
+				break;
+			cond_resched();
+		}
+	}
+}
+
+static void settle_one(struct khprof_task *t, void *unused)
+{
+	khprof_task_settle(t);
+}
+
+void khprof_tasks_settle(struct khprof_run *run)
+{
+	khprof_tasks_visit(run, NULL, settle_one, NULL);
+}
+
+struct outliving {
+	const struct task_struct *finisher;
+	u64 count;
+};
+
+static void let_one_go(struct khprof_task *t, void *arg)
+{
+	struct outliving *outliving = arg;
+
+	if (t->task != outliving->finisher && !(READ_ONCE(t->task->flags) & PF_EXITING))
+		outliving->count++;
+	khprof_task_let_go(t);
+}
+
+/* Lets every task go, for good. Returns how many others were not about to exit. */
+u64 khprof_tasks_let_go(struct khprof_run *run)
+{
+	struct outliving outliving = { .finisher = current };
+	bool empty;
+
+	/* A child that got its slot before this may appear behind the walk. */
+	for (;;) {
+		raw_spin_lock_irq(&run->lock);
+		run->closing = true;
+		empty = bitmap_empty(run->live, run->layout.slots.count);
+		raw_spin_unlock_irq(&run->lock);
+		if (empty)
+			return outliving.count;
+		khprof_tasks_visit(run, NULL, let_one_go, &outliving);
+	}
+}
+
+/* Whether a thread of the registered process has yet to make its last switch. */
+bool khprof_tasks_exiting(struct khprof_run *run)
+{
+	bool found = false;
+	unsigned int i;
+
+	lockdep_assert_held(&run->mutex);
+	raw_spin_lock_irq(&run->lock);
+	for_each_set_bit(i, run->live, run->used)
+		found |= run->tasks[i].ids.level[0].pid == pid_nr(run->process);
+	raw_spin_unlock_irq(&run->lock);
+	return found;
+}
