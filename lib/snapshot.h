@@ -116,22 +116,22 @@ struct khprof_gap_row {
 };
 
 /* X(member, row type, how many strings the row begins with) */
-#define KHPROF_SNAPSHOT_TABLES(X)                              \
-	X(run, struct khprof_run_stats, 0)                     \
-	X(summary, struct khprof_summary_row, 0)               \
-	X(identity, struct khprof_identity_row, 2)             \
-	X(stages, struct khprof_stage_stats, 1)                \
-	X(stage_buckets, struct khprof_bucket_row, 0)          \
-	X(metrics, struct khprof_metric_stats, 1)              \
-	X(metric_buckets, struct khprof_bucket_row, 0)         \
-	X(tasks, struct khprof_task_row, 1)                    \
-	X(open_spans, struct khprof_open_span_row, 1)          \
-	X(states, struct khprof_state_row, 0)                  \
-	X(state_totals, struct khprof_state_total_row, 0)      \
-	X(cpus, struct khprof_cpu_row, 0)                      \
-	X(jobs, struct khprof_job_row, 0)                      \
-	X(job_stages, struct khprof_job_stage_row, 1)          \
-	X(job_counters, struct khprof_job_counter_row, 1)      \
+#define KHPROF_SNAPSHOT_TABLES(X)                         \
+	X(run, struct khprof_run_stats, 0)                \
+	X(summary, struct khprof_summary_row, 0)          \
+	X(identity, struct khprof_identity_row, 2)        \
+	X(stages, struct khprof_stage_stats, 1)           \
+	X(stage_buckets, struct khprof_bucket_row, 0)     \
+	X(metrics, struct khprof_metric_stats, 1)         \
+	X(metric_buckets, struct khprof_bucket_row, 0)    \
+	X(tasks, struct khprof_task_row, 1)               \
+	X(open_spans, struct khprof_open_span_row, 1)     \
+	X(states, struct khprof_state_row, 0)             \
+	X(state_totals, struct khprof_state_total_row, 0) \
+	X(cpus, struct khprof_cpu_row, 0)                 \
+	X(jobs, struct khprof_job_row, 0)                 \
+	X(job_stages, struct khprof_job_stage_row, 1)     \
+	X(job_counters, struct khprof_job_counter_row, 1) \
 	X(gaps, struct khprof_gap_row, 2)
 
 #define KHPROF_SNAPSHOT_MEMBER(member, type, strings) \

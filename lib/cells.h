@@ -1,0 +1,116 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Adding to the application's cells.
+ *
+ * An add goes to the current CPU's part by a restartable sequence. If that
+ * fails, for want of rseq or because the thread was preempted, it goes to the
+ * thread's stripe atomically. The two kinds of add never meet on one cell,
+ * where they would lose each other's updates; readers sum both.
+ */
+#ifndef KHPROF_CELLS_H
+#define KHPROF_CELLS_H
+
+#include "histogram.h"
+#include "thread.h"
+
+#ifdef KHPROF_HAVE_RSEQ
+/* Past any count if the thread has no rseq area. */
+KHPROF_INLINE uint32_t khprof_cpu(const struct khprof_thread_state *self)
+{
+	uint32_t cpu;
+
+	__asm__ volatile("movl %%fs:4(%1), %0" : "=r"(cpu) : "r"(self->rseq_offset));
+	return cpu;
+}
+
+/* Adds, unless the thread is not on @cpu throughout. */
+KHPROF_INLINE bool khprof_add_on(const struct khprof_thread_state *self, uint32_t cpu,
+				 uint64_t *cell, uint64_t amount)
+{
+	/* clang-format off */
+	__asm__ goto(KHPROF_RSEQ_BEGIN("%[rseq]", "%l[moved]")
+		     "cmpl %[cpu], %%fs:4(%[rseq])\n\t"
+		     "jne 4b\n\t"
+		     "addq %[amount], (%[cell])\n"
+		     "2:\t" KHPROF_RSEQ_FORGET("%[rseq]")
+		     :
+		     : [rseq] "r"(self->rseq_offset), [cpu] "r"(cpu), [cell] "r"(cell),
+		       [amount] "er"(amount)
+		     : "rax", "cc"
+		     : moved);
+	/* clang-format on */
+	return true;
+moved:
+	return false;
+}
+#else
+KHPROF_INLINE uint32_t khprof_cpu(const struct khprof_thread_state *self)
+{
+	return self->cpu_count;
+}
+
+KHPROF_INLINE bool khprof_add_on(const struct khprof_thread_state *self, uint32_t cpu,
+				 uint64_t *cell, uint64_t amount)
+{
+	(void)self, (void)cpu, (void)cell, (void)amount;
+	return false;
+}
+#endif
+
+KHPROF_INLINE void *khprof_cpu_cell(const struct khprof_thread_state *self, uint32_t cpu,
+				    size_t offset)
+{
+	return self->cpu_parts + (size_t)cpu * self->cpu_stride + offset;
+}
+
+/* @offset is the cell's within a CPU's part. */
+KHPROF_INLINE void khprof_cell_add(const struct khprof_thread_state *self, size_t offset,
+				   uint64_t amount)
+{
+	const uint32_t cpu = khprof_cpu(self);
+
+	if (unlikely(cpu >= self->cpu_count ||
+		     !khprof_add_on(self, cpu, khprof_cpu_cell(self, cpu, offset), amount)))
+		khprof_fetch_add((uint64_t *)(void *)(self->stripe + offset), amount);
+}
+
+KHPROF_INLINE size_t khprof_stage_offset(const struct khprof_thread_state *self, uint32_t row)
+{
+	return self->stages_offset + (size_t)row * self->stages_stride;
+}
+
+/* NULL if the cells have no chunk for the bucket, or a bad one. */
+KHPROF_INLINE uint64_t *khprof_bucket_cell(const struct khprof_thread_state *self,
+					   const struct khprof_cells *cells, uint32_t bucket)
+{
+	const uint32_t chunk = khprof_load(&cells->chunk[bucket / KHPROF_CHUNK_BUCKETS]) - 1U;
+
+	if (unlikely(chunk >= self->pool_count))
+		return NULL;
+	return (uint64_t *)(void *)(self->pool + (size_t)chunk * self->pool_stride) +
+	       bucket % KHPROF_CHUNK_BUCKETS;
+}
+
+/* Counts a value that is a new extreme, needs a chunk or has no CPU's cells to go to. */
+void khprof_count_value_slowly(const struct khprof_thread_state *self, size_t offset,
+			       uint64_t value);
+
+/* Counts a value in the histogram and extremes of the cells at @offset. */
+KHPROF_INLINE void khprof_count_value(const struct khprof_thread_state *self, size_t offset,
+				      uint64_t value)
+{
+	const uint32_t cpu = khprof_cpu(self);
+
+	if (likely(cpu < self->cpu_count)) {
+		const struct khprof_cells *cells = khprof_cpu_cell(self, cpu, offset);
+		uint64_t *bucket = khprof_bucket_cell(self, cells, khprof_bucket_of(value));
+
+		if (likely(bucket && ~value <= khprof_load(&cells->inverted_min) &&
+			   value <= khprof_load(&cells->max) &&
+			   khprof_add_on(self, cpu, bucket, 1)))
+			return;
+	}
+	khprof_count_value_slowly(self, offset, value);
+}
+
+#endif /* KHPROF_CELLS_H */

@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: MIT */
+/* A run's clock. The module and every process of the run compute the same nanoseconds. */
+#ifndef KHPROF_CLOCK_H
+#define KHPROF_CLOCK_H
+
+#include <stdint.h>
+#include <time.h>
+
+#include "khprof_uapi.h"
+
+struct khprof_clock {
+	uint64_t mult; /* 0 for CLOCK_MONOTONIC */
+	uint32_t shift;
+	int64_t offset_ns; /* of the process's time namespace */
+};
+
+/* UINT64_MAX if the clock cannot be read. */
+uint64_t khprof_clock_ns(clockid_t id);
+
+/* Sets the layout's clock for userspace mode. The first call takes 250 microseconds. */
+void khprof_clock_choose(struct khprof_layout *layout);
+
+static inline struct khprof_clock khprof_clock_of(const struct khprof_layout *layout)
+{
+	return (struct khprof_clock){ layout->flags & KHPROF_RUN_CYCLES ? layout->clock_mult : 0,
+				      layout->clock_shift, 0 };
+}
+
+static inline uint64_t khprof_now(const struct khprof_clock *clock)
+{
+#if defined(__x86_64__)
+	if (__builtin_expect(clock->mult != 0, 1)) {
+		__extension__ const unsigned __int128 scaled =
+			(unsigned __int128)__builtin_ia32_rdtsc() * clock->mult;
+
+		return (uint64_t)(scaled >> (clock->shift & 63));
+	}
+#endif
+	return khprof_clock_ns(CLOCK_MONOTONIC) - (uint64_t)clock->offset_ns;
+}
+
+#endif /* KHPROF_CLOCK_H */

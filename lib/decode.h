@@ -1,0 +1,60 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * From a region to a snapshot. A backend fills in the run, its tasks and its
+ * states from what it trusts, and has the rest decoded in three steps: begin,
+ * one call for each task's slot, end. Nothing in the region is believed.
+ */
+#ifndef KHPROF_DECODE_H
+#define KHPROF_DECODE_H
+
+#include "builder.h"
+#include "region.h"
+
+struct khprof_stage_sums {
+	const char *name; /* NULL if the row has none */
+	bool open;
+	uint64_t open_ns; /* of spans that never ended */
+	uint64_t self_ns; /* the application's cells */
+	uint64_t cpu_clock_ns;
+};
+
+struct khprof_decoder {
+	struct khprof_snapshot *snapshot;
+	const struct khprof_region *region;
+	uint64_t start_ns;
+	uint64_t *self_floor; /* by stage row, or NULL */
+	struct khprof_stage_sums stage[KHPROF_MAX_ROWS];
+	const char *counter_name[KHPROF_MAX_ROWS];
+};
+
+/* Returns a decoder with a new snapshot, or NULL. */
+struct khprof_decoder *khprof_decode_begin(const struct khprof_region *region, uint64_t start_ns);
+
+/*
+ * Notes the open spans of the task that is about to be appended, and which was
+ * in them until @until_ns at the latest.
+ */
+void khprof_decode_slot(struct khprof_decoder *decoder, uint32_t slot, uint64_t until_ns);
+
+/* Frees the decoder. @program is for the identity, unless the application set its own. */
+int khprof_decode_end(struct khprof_decoder *decoder, const char *program,
+		      struct khprof_snapshot **snapshot);
+
+/* Sets the summary's exit, from what wait() gives. */
+void khprof_decode_exit(struct khprof_snapshot *snapshot, int wait_status);
+
+/* Sorts the rows, and adds those of them from @first_open on to their states' totals. */
+void khprof_decode_states(struct khprof_snapshot *snapshot, size_t first_open);
+
+/* One job's numbers, as a snapshot of their own. */
+int khprof_decode_job(const struct khprof_region *region, uint32_t row,
+		      struct khprof_snapshot **numbers);
+
+/* Between the decoder's own files. */
+void khprof_decode_jobs(struct khprof_decoder *decoder);
+void khprof_decode_gaps(struct khprof_snapshot *snapshot, const struct khprof_region *region);
+void khprof_describe_run(struct khprof_snapshot *snapshot, const struct khprof_region *region);
+void khprof_forget_unplaced(struct khprof_kernel *kernel, const struct khprof_region *region);
+bool khprof_has_cpu_clock(const struct khprof_region *region);
+
+#endif /* KHPROF_DECODE_H */

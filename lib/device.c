@@ -1,0 +1,231 @@
+// SPDX-License-Identifier: MIT
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+
+#include "decode.h"
+#include "device.h"
+#include "names.h"
+#include "observer.h"
+
+#define FIRST_ROOM 64
+#define MAX_ATTEMPTS 16
+
+int khprof_device_call(const struct khprof_file *device, unsigned int command, void *argument)
+{
+	return ioctl(device->fd, command, argument) ? -errno : 0;
+}
+
+static int bind_device(struct khprof_file *device, struct khprof_region *region,
+		       unsigned int command, void *argument)
+{
+	int err = khprof_file_hold(device, open("/dev/khprof", O_RDWR | O_CLOEXEC | O_NOCTTY));
+
+	if (err)
+		return err == -ENOENT || err == -ENXIO ? -ENODEV : err;
+	memset(&region->layout, 0, sizeof(region->layout));
+	region->layout.size = sizeof(region->layout);
+	err = khprof_device_call(device, command, argument);
+	if (!err)
+		err = khprof_device_call(device, KHPROF_IOC_LAYOUT, &region->layout);
+	if (!err)
+		err = khprof_region_accept(region, true);
+	if (err)
+		khprof_file_close(device);
+	return err == -ENOTTY ? -ENODEV : err;
+}
+
+int khprof_device_create(struct khprof_file *device, struct khprof_region *region,
+			 const struct khprof_options *options)
+{
+	struct khprof_create request;
+
+	khprof_region_plan(&request, options, 0);
+	if (khprof_have_cycle_clock())
+		request.flags |= KHPROF_RUN_CYCLES;
+	return bind_device(device, region, KHPROF_IOC_CREATE, &request);
+}
+
+int khprof_device_open(struct khprof_file *device, struct khprof_region *region, uint32_t flags,
+		       uint64_t id)
+{
+	struct khprof_open request = { sizeof(request), flags, id };
+
+	return bind_device(device, region, KHPROF_IOC_OPEN, &request);
+}
+
+int khprof_device_start(const struct khprof_file *device, uint32_t flags, pid_t pid)
+{
+	struct khprof_start request = { sizeof(request), flags, pid, 0 };
+
+	return khprof_device_call(device, KHPROF_IOC_START, &request);
+}
+
+int khprof_device_change(const struct khprof_file *device, unsigned int command,
+			 enum khprof_state state)
+{
+	struct khprof_transition request = { sizeof(request), state };
+
+	return khprof_device_call(device, command, &request);
+}
+
+struct reply {
+	struct khprof_report report;
+	struct khprof_task_report *tasks;
+	struct khprof_state_report *states;
+};
+
+/* Asks again, with room to spare, for as long as the rows do not fit. */
+static int fetch(const struct khprof_file *device, void *frozen, struct reply *reply)
+{
+	uint32_t task_room = FIRST_ROOM, state_room = FIRST_ROOM;
+	int attempt, err;
+
+	for (attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
+		free(reply->tasks);
+		free(reply->states);
+		reply->tasks = calloc(task_room, sizeof(*reply->tasks));
+		reply->states = calloc(state_room, sizeof(*reply->states));
+		if (!reply->tasks || !reply->states)
+			return -ENOMEM;
+		reply->report = (struct khprof_report){
+			.size = sizeof(reply->report),
+			.tasks = { (uintptr_t)reply->tasks, sizeof(*reply->tasks), task_room },
+			.states = { (uintptr_t)reply->states, sizeof(*reply->states), state_room },
+			.frozen = (uintptr_t)frozen,
+		};
+		err = khprof_device_call(device, KHPROF_IOC_REPORT, &reply->report);
+		if (err || (reply->report.tasks.count <= task_room &&
+			    reply->report.states.count <= state_room))
+			return err;
+		task_room = 2 * reply->report.tasks.count + FIRST_ROOM;
+		state_room = 2 * reply->report.states.count + FIRST_ROOM;
+	}
+	return -EAGAIN;
+}
+
+static void add_tasks(struct khprof_decoder *decoder, const struct reply *reply)
+{
+	struct khprof_snapshot *snapshot = decoder->snapshot;
+	uint32_t i;
+
+	for (i = 0; i < reply->report.tasks.count; i++) {
+		const struct khprof_task_report *from = &reply->tasks[i];
+		struct khprof_task_row task = {
+			.name = khprof_keep_bytes(snapshot, from->name,
+						  strnlen(from->name, sizeof(from->name))),
+			.tid = (uint64_t)from->tid,
+			.pid = (uint64_t)from->pid,
+			.folded = from->flags & KHPROF_TASK_FOLDED ? from->count : 0,
+			.alive = !!(from->flags & KHPROF_TASK_ALIVE),
+			.start_ns = from->start_ns,
+			.kernel = khprof_kernel_from(from->field),
+		};
+
+		task.wall_ns = khprof_kernel_time(&task.kernel);
+		if (!task.folded)
+			khprof_decode_slot(decoder, from->slot,
+					   decoder->start_ns +
+						   (task.alive ? reply->report.wall_ns :
+								 task.start_ns + task.wall_ns));
+		khprof_append(snapshot, tasks, task);
+	}
+}
+
+static void add_states(struct khprof_snapshot *snapshot, const struct reply *reply)
+{
+	size_t closed = 0;
+	uint32_t i;
+
+	for (i = 0; i < reply->report.states.count; i++) {
+		const struct khprof_state_report *from = &reply->states[i];
+		const struct khprof_kernel kernel = khprof_kernel_from(from->field);
+		const uint64_t state = from->state % KHPROF_RUN_STATES;
+
+		if (from->flags & KHPROF_STATE_ROW_TOTAL) {
+			khprof_append(snapshot, state_totals,
+				      (struct khprof_state_total_row){ state, from->count,
+								       from->wall_ns, kernel });
+			continue;
+		}
+		closed += !(from->flags & KHPROF_STATE_ROW_OPEN);
+		khprof_append(snapshot, states,
+			      (struct khprof_state_row){ state, (uint64_t)from->pid, from->start_ns,
+							 from->wall_ns, kernel });
+	}
+	khprof_decode_states(snapshot, closed);
+}
+
+static void add_summary(struct khprof_snapshot *snapshot, const struct khprof_report *report)
+{
+	struct khprof_summary_row *summary = snapshot->summary.row;
+	struct khprof_run_stats *run = snapshot->run.row;
+
+	run->wall_ns = report->wall_ns;
+	run->task_count = report->task_count;
+	run->peak_resident_bytes = report->peak_resident_bytes;
+	run->totals = khprof_kernel_from(report->field);
+	summary->realtime_ns = report->realtime_ns;
+	summary->ended = !!(report->flags & KHPROF_REPORT_ENDED);
+	summary->state = report->state % KHPROF_RUN_STATES;
+	summary->pid = (uint64_t)report->pid;
+	if (report->flags & KHPROF_REPORT_EXITED)
+		khprof_decode_exit(snapshot, report->wait_status);
+	khprof_add_drop(snapshot, "tasks",
+			"tasks found every slot in use (max_tasks), so neither they nor what they "
+			"started are counted",
+			report->dropped_tasks);
+	khprof_add_drop(snapshot, "outliving-tasks",
+			"tasks outlived the run, and are counted only up to its end",
+			report->outliving_tasks);
+	khprof_add_drop(snapshot, "secure-execs",
+			"tracking ended at the exec of a setuid, privileged or unreadable program",
+			report->secure_execs);
+	khprof_add_drop(snapshot, "transitions",
+			"too many processes were in a state of their own at once",
+			report->dropped_transitions);
+}
+
+static int decode(const struct khprof_region *live, char *frozen, const struct reply *reply,
+		  struct khprof_snapshot **snapshot)
+{
+	struct khprof_region region = *live;
+	struct khprof_decoder *decoder;
+	char program[sizeof(reply->report.name)];
+
+	if (reply->report.flags & KHPROF_REPORT_ENDED)
+		region.base = frozen;
+	if (!region.base)
+		return -ENODATA;
+	decoder = khprof_decode_begin(&region, reply->report.start_ns);
+	if (!decoder)
+		return -ENOMEM;
+	add_summary(decoder->snapshot, &reply->report);
+	add_tasks(decoder, reply);
+	add_states(decoder->snapshot, reply);
+	khprof_text_read(program, reply->report.name, sizeof(program));
+	return khprof_decode_end(decoder, program, snapshot);
+}
+
+int khprof_device_snapshot(const struct khprof_file *device, const struct khprof_region *region,
+			   struct khprof_snapshot **snapshot)
+{
+	const size_t size = (size_t)region->layout.region_size;
+	/* Only the pages that an ended run had written are ever touched. */
+	char *frozen = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	struct reply reply = { .tasks = NULL };
+	int err;
+
+	if (frozen == MAP_FAILED)
+		return -errno;
+	err = fetch(device, frozen, &reply);
+	if (!err)
+		err = decode(region, frozen, &reply, snapshot);
+	free(reply.tasks);
+	free(reply.states);
+	munmap(frozen, size);
+	return err;
+}

@@ -1,0 +1,64 @@
+// SPDX-License-Identifier: MIT
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "files.h"
+
+int khprof_file_hold(struct khprof_file *file, int fd)
+{
+	struct stat status;
+	int err;
+
+	file->held = false;
+	if (fd < 0)
+		return -errno;
+	if (fd <= STDERR_FILENO) {
+		const int moved = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+
+		err = -errno;
+		close(fd);
+		if (moved < 0)
+			return err;
+		fd = moved;
+	}
+	if (fstat(fd, &status)) {
+		err = -errno;
+		close(fd);
+		return err;
+	}
+	*file = (struct khprof_file){ true, fd, status.st_dev, status.st_ino };
+	return 0;
+}
+
+bool khprof_file_intact(const struct khprof_file *file)
+{
+	struct stat status;
+
+	return file->held && !fstat(file->fd, &status) && status.st_dev == file->device &&
+	       status.st_ino == file->inode;
+}
+
+void khprof_file_close(struct khprof_file *file)
+{
+	if (khprof_file_intact(file))
+		close(file->fd);
+	file->held = false;
+}
+
+ssize_t khprof_read_text(const char *path, char *text, size_t size)
+{
+	const int fd = open(path, O_RDONLY | O_CLOEXEC);
+	ssize_t length;
+
+	if (fd < 0)
+		return -errno;
+	length = read(fd, text, size - 1);
+	if (length < 0)
+		length = -errno;
+	else
+		text[length] = '\0';
+	close(fd);
+	return length;
+}

@@ -1,0 +1,225 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Jobs. A job's row is held by its opener, by each thread that is in it, and
+ * by the list of the slowest. The last to let go clears it for the next job.
+ * A handle is the row number, its generation and the low bits of the epoch.
+ */
+#include <errno.h>
+
+#include "decode.h"
+#include "edge.h"
+
+#define GENERATION_SHIFT 32
+#define EPOCH_MASK ((1U << (GENERATION_SHIFT - KHPROF_ROW_BITS)) - 1)
+#define MAX_KEPT_NS (UINT64_MAX >> KHPROF_ROW_BITS)
+#define SERIAL_SHIFT 32
+#define PLACE_SHIFT KHPROF_ROW_BITS
+
+KHPROF_INLINE struct khprof_job_head *head_of(const struct khprof_region *region, uint32_t row)
+{
+	return khprof_job_part(region, row, KHPROF_TABLE_JOB_HEAD, 0);
+}
+
+KHPROF_INLINE uint64_t generation_of(uint64_t word)
+{
+	return word >> GENERATION_SHIFT << GENERATION_SHIFT;
+}
+
+/* Only what is not zero is stored, to leave untouched pages and cache lines so. */
+static KHPROF_RECORDING void clear_row(const struct khprof_region *region, uint32_t row)
+{
+	const size_t words = region->layout.jobs.stride / sizeof(uint64_t);
+	const uint64_t *state = &head_of(region, row)->state;
+	uint64_t *word = khprof_job_row(region, row);
+	size_t i;
+
+	for (i = 0; i < words; i++) {
+		if (khprof_load(&word[i]) && &word[i] != state)
+			khprof_store(&word[i], 0);
+	}
+}
+
+KHPROF_INLINE void put_row(const struct khprof_region *region, uint32_t row)
+{
+	uint64_t *state = &head_of(region, row)->state;
+	uint64_t seen = khprof_load(state), next;
+
+	/* The last reference is kept, under the next generation, while the row is cleared. */
+	do {
+		next = (seen & KHPROF_JOB_REFERENCES) > 1 ?
+			       seen - 1 :
+			       generation_of(seen) + (1ULL << GENERATION_SHIFT) + 1;
+	} while (!khprof_swap_if(state, &seen, next));
+	if (likely(next == seen - 1))
+		return;
+	clear_row(region, row);
+	khprof_release(state, next - 1);
+}
+
+KHPROF_RECORDING khprof_job_t khprof_job_begin(uint64_t id)
+{
+	const struct khprof_thread_state *self = khprof_thread();
+	const struct khprof_region *region;
+	uint32_t row;
+
+	if (!self)
+		return (khprof_job_t){ 0 };
+	region = &self->run->region;
+	for (row = 1; row < region->layout.jobs.count; row++) {
+		struct khprof_job_head *head = head_of(region, row);
+		uint64_t seen = khprof_load(&head->state);
+
+		if ((uint32_t)seen || !khprof_swap_if(&head->state, &seen, seen + 1))
+			continue;
+		khprof_store(&head->id, id);
+		khprof_store(&head->start_ns, khprof_now(&self->clock));
+		khprof_release(&head->state, (seen + 1) | KHPROF_JOB_OPEN);
+		return (khprof_job_t){ seen | (self->epoch & EPOCH_MASK) << KHPROF_ROW_BITS | row };
+	}
+	khprof_count_drop(region, KHPROF_DROP_JOBS);
+	return (khprof_job_t){ 0 };
+}
+
+/* Adds @change to the state of an open job. Returns its row, or 0. */
+KHPROF_INLINE uint32_t change_open_job(const struct khprof_thread_state *self, khprof_job_t job,
+				       uint64_t change)
+{
+	const struct khprof_region *region = &self->run->region;
+	const uint32_t row = job.opaque & KHPROF_WORD_ROW_MASK;
+	uint64_t *state, seen;
+
+	if (!row || row >= region->layout.jobs.count ||
+	    ((job.opaque >> KHPROF_ROW_BITS ^ self->epoch) & EPOCH_MASK))
+		return 0;
+	state = &head_of(region, row)->state;
+	seen = khprof_load(state);
+	do {
+		if (generation_of(seen ^ job.opaque) || !(seen & KHPROF_JOB_OPEN))
+			return 0;
+	} while (!khprof_swap_if(state, &seen, seen + change));
+	return row;
+}
+
+KHPROF_INLINE void switch_job(struct khprof_thread_state *self, uint32_t row)
+{
+	khprof_edge(self, (self->context & ~(KHPROF_WORD_ROW_MASK << KHPROF_WORD_JOB_SHIFT)) |
+				  row << KHPROF_WORD_JOB_SHIFT);
+}
+
+KHPROF_RECORDING struct khprof_job_visit khprof_job_enter(khprof_job_t job)
+{
+	struct khprof_thread_state *self = khprof_thread();
+	uint32_t row, place;
+
+	if (!self || (!job.opaque && !self->visit_depth))
+		return (struct khprof_job_visit){ 0 };
+	place = self->visit_depth;
+	if (self->busy || place >= KHPROF_MAX_DEPTH) {
+		khprof_count_drop(&self->run->region, KHPROF_DROP_JOB_VISITS);
+		return (struct khprof_job_visit){ 0 };
+	}
+	khprof_set_busy(self, true);
+	/* The work of a dropped or ended job must not go to the one that encloses it. */
+	row = change_open_job(self, job, 1);
+	if (unlikely(!row && job.opaque))
+		khprof_count_drop(&self->run->region, KHPROF_DROP_JOB_VISITS);
+	self->visits[place] = (uint16_t)row;
+	self->visit_depth = place + 1;
+	khprof_thread_offer_map(self);
+	switch_job(self, row);
+	khprof_set_busy(self, false);
+	return (struct khprof_job_visit){ (uint64_t)self->serial << SERIAL_SHIFT |
+					  place << PLACE_SHIFT | row };
+}
+
+KHPROF_INLINE void leave_from(struct khprof_thread_state *self, uint32_t place)
+{
+	khprof_set_busy(self, true);
+	switch_job(self, place ? self->visits[place - 1] : 0);
+	while (self->visit_depth > place) {
+		const uint32_t row = self->visits[--self->visit_depth];
+
+		if (row)
+			put_row(&self->run->region, row);
+	}
+	khprof_thread_offer_map(self);
+	khprof_set_busy(self, false);
+}
+
+KHPROF_RECORDING void khprof_job_leave(struct khprof_job_visit visit)
+{
+	struct khprof_thread_state *self = khprof_ready_thread();
+	const uint32_t place = (uint32_t)visit.opaque >> PLACE_SHIFT;
+
+	if (self && visit.opaque >> SERIAL_SHIFT == self->serial && !self->busy &&
+	    place < self->visit_depth &&
+	    self->visits[place] == (visit.opaque & KHPROF_WORD_ROW_MASK))
+		leave_from(self, place);
+}
+
+void khprof_leave_all_jobs(struct khprof_thread_state *self)
+{
+	if (self->visit_depth)
+		leave_from(self, 0);
+}
+
+/*
+ * Puts an ended job among the slowest if it belongs there. Returns the row that
+ * is then not needed, or 0. Entries only rise, so replacing the least is safe.
+ */
+KHPROF_INLINE uint32_t keep_if_slow(const struct khprof_region *region, uint32_t row,
+				    uint64_t wall_ns)
+{
+	const uint64_t entry = (wall_ns < MAX_KEPT_NS ? wall_ns : MAX_KEPT_NS) << KHPROF_ROW_BITS |
+			       row;
+
+	for (;;) {
+		uint64_t *least = NULL, least_entry = entry;
+		uint32_t i;
+
+		for (i = 0; i < khprof_rows(region, KHPROF_TABLE_SLOWEST_JOBS); i++) {
+			uint64_t *place = khprof_shared(region, KHPROF_TABLE_SLOWEST_JOBS, i);
+			const uint64_t other = khprof_load(place);
+
+			if (other < least_entry) {
+				least = place;
+				least_entry = other;
+			}
+		}
+		if (!least)
+			return row;
+		__atomic_fetch_or(&head_of(region, row)->state, KHPROF_JOB_KEPT, __ATOMIC_RELEASE);
+		if (khprof_swap_if(least, &least_entry, entry))
+			return least_entry & KHPROF_WORD_ROW_MASK;
+	}
+}
+
+KHPROF_RECORDING int khprof_job_end(khprof_job_t job, struct khprof_snapshot **numbers)
+{
+	const struct khprof_thread_state *self = khprof_thread();
+	const struct khprof_region *region;
+	struct khprof_job_head *head;
+	uint64_t start_ns, now;
+	uint32_t row;
+	int err = 0;
+
+	if (numbers)
+		*numbers = NULL;
+	row = self ? change_open_job(self, job, -KHPROF_JOB_OPEN) : 0;
+	if (!row)
+		return -ENOENT;
+	region = &self->run->region;
+	head = head_of(region, row);
+	now = khprof_now(&self->clock);
+	start_ns = khprof_load(&head->start_ns);
+	khprof_store(&head->wall_ns, now > start_ns ? now - start_ns : 0);
+	if ((khprof_load(&head->state) & KHPROF_JOB_REFERENCES) > 1)
+		khprof_count_drop(region, KHPROF_DROP_BUSY_JOBS);
+	khprof_fetch_add(&khprof_control(region)->jobs_ended, 1);
+	if (numbers)
+		err = khprof_decode_job(region, row, numbers);
+	row = keep_if_slow(region, row, khprof_load(&head->wall_ns));
+	if (row && row < region->layout.jobs.count)
+		put_row(region, row);
+	return err;
+}

@@ -1,0 +1,210 @@
+// SPDX-License-Identifier: MIT
+/* A snapshot of a run in userspace mode. */
+#include <errno.h>
+
+#include "userspace.h"
+
+static void add_folds(struct khprof_snapshot *snapshot, const struct khprof_region *region)
+{
+	uint32_t i;
+
+	for (i = 0; i < khprof_rows(region, KHPROF_TABLE_FOLDS); i++) {
+		const struct khprof_fold_row *fold = khprof_shared(region, KHPROF_TABLE_FOLDS, i);
+		struct khprof_task_row task = { .name = "",
+						.folded = khprof_acquire(&fold->tally.count) };
+		struct khprof_name name;
+
+		if (!task.folded)
+			continue;
+		if (khprof_name_read(&fold->name, &name))
+			task.name = khprof_keep_text(snapshot, name.text);
+		task.kernel = khprof_tally_read(&fold->tally, &task.wall_ns);
+		khprof_append(snapshot, tasks, task);
+	}
+}
+
+static void add_thread(struct khprof_decoder *decoder, const struct khprof_account *account,
+		       uint32_t slot)
+{
+	const struct khprof_region *region = decoder->region;
+	const struct khprof_thread_row *shared = khprof_shared(region, KHPROF_TABLE_THREADS, slot);
+	const uint32_t status = khprof_acquire(&shared->status);
+	struct khprof_task_row task = { .kernel = khprof_unknown_kernel };
+	struct khprof_thread_row row = *shared;
+	uint64_t until_ns;
+
+	if (status != KHPROF_ROW_ALIVE && status != KHPROF_ROW_EXITED)
+		return;
+	row.name[sizeof(row.name) - 1] = '\0';
+	if (status == KHPROF_ROW_EXITED) {
+		task.kernel = khprof_kernel_from(&row.usage);
+	} else {
+		/* Another process may have died long ago, and nobody would know. */
+		row.end_ns = row.pid == account->pid ? account->now_ns : KHPROF_UNKNOWN;
+		task.alive = !account->ended;
+		if (account->run && row.pid == account->pid) {
+			task.kernel = khprof_thread_usage(account->run, row.tid, row.name);
+			khprof_kernel_subtract(&task.kernel, &row.usage);
+		}
+	}
+	task.name = khprof_keep_text(decoder->snapshot, row.name);
+	task.tid = (uint32_t)row.tid;
+	task.pid = (uint32_t)row.pid;
+	task.start_ns = khprof_minus(row.start_ns, decoder->start_ns);
+	task.wall_ns = khprof_minus(row.end_ns, row.start_ns);
+	until_ns = row.end_ns;
+	if (until_ns == KHPROF_UNKNOWN)
+		until_ns = khprof_load(
+			khprof_slot_part(region, khprof_slot(region, slot), KHPROF_TABLE_EDGE, 0));
+	khprof_decode_slot(decoder, slot, until_ns);
+	khprof_append(decoder->snapshot, tasks, task);
+}
+
+static void add_closed_states(struct khprof_decoder *decoder)
+{
+	const struct khprof_region *region = decoder->region;
+	const uint64_t logged = khprof_load(&khprof_ledger(region)->states_logged);
+	const uint32_t room = khprof_rows(region, KHPROF_TABLE_STATE_LOG);
+	uint64_t i;
+
+	for (i = logged > room ? logged - room : 0; i < logged; i++) {
+		const struct khprof_log_row *from = khprof_shared(region, KHPROF_TABLE_STATE_LOG,
+								  i % room);
+		const bool ready = khprof_acquire(&from->number) == i + 1;
+		const struct khprof_state_row row = {
+			from->state % KHPROF_RUN_STATES, (uint32_t)from->pid,
+			khprof_minus(from->start_ns, decoder->start_ns), from->wall_ns,
+			khprof_kernel_from(&from->kernel)
+		};
+
+		__atomic_thread_fence(__ATOMIC_ACQUIRE);
+		if (ready && khprof_load(&from->number) == i + 1)
+			khprof_append(decoder->snapshot, states, row);
+	}
+	for (i = 0; i < KHPROF_RUN_STATES; i++) {
+		const struct khprof_tally *tally = khprof_shared(region, KHPROF_TABLE_STATE_TOTALS,
+								 i);
+		struct khprof_state_total_row total = { .state = i,
+							.count = khprof_acquire(&tally->count) };
+
+		total.kernel = khprof_tally_read(tally, &total.wall_ns);
+		if (total.count)
+			khprof_append(decoder->snapshot, state_totals, total);
+	}
+}
+
+static void add_open_states(struct khprof_decoder *decoder, const struct khprof_account *account)
+{
+	const struct khprof_local *local = account->run ? account->run->local : NULL;
+	struct khprof_snapshot *snapshot = decoder->snapshot;
+	uint32_t i;
+
+	for (i = 0; i < khprof_rows(decoder->region, KHPROF_TABLE_LANES); i++) {
+		const struct khprof_lane *lane = khprof_shared(decoder->region, KHPROF_TABLE_LANES,
+							       i);
+		struct khprof_state_row row = { .wall_ns = KHPROF_UNKNOWN,
+						.kernel = khprof_unknown_kernel };
+
+		if (khprof_acquire(&lane->status) != KHPROF_ROW_ALIVE)
+			continue;
+		row.state = khprof_load(&lane->state) % KHPROF_RUN_STATES;
+		row.pid = (uint32_t)khprof_load(&lane->pid);
+		row.start_ns = khprof_minus(khprof_load(&lane->start_ns), decoder->start_ns);
+		if (row.pid == (uint64_t)account->pid)
+			row.wall_ns = khprof_minus(snapshot->run.row->wall_ns, row.start_ns);
+		if (row.pid == snapshot->summary.row->pid)
+			snapshot->summary.row->state = row.state;
+		if (local && lane == local->lane) {
+			row.kernel = account->totals;
+			khprof_kernel_add(&row.kernel, &local->first_usage);
+			khprof_kernel_subtract(&row.kernel, &local->state_usage);
+		}
+		khprof_append(snapshot, states, row);
+	}
+	/* A program that never heard of khprof stays in its first state. */
+	if (!snapshot->states.count)
+		khprof_append(
+			snapshot, states,
+			(struct khprof_state_row){ KHPROF_STATE_CREATED, (uint64_t)account->pid, 0,
+						   snapshot->run.row->wall_ns, account->totals });
+}
+
+static uint64_t final_status(const struct khprof_snapshot *snapshot,
+			     const struct khprof_ledger *ledger)
+{
+	const uint64_t said = khprof_load(&ledger->said);
+
+	if (said == KHPROF_STATE_COMPLETED || said == KHPROF_STATE_FAILED)
+		return said;
+	if (snapshot->summary.row->exit_signal != KHPROF_UNKNOWN ||
+	    khprof_load(&ledger->member_failed))
+		return KHPROF_STATE_FAILED;
+	return KHPROF_STATE_COMPLETED;
+}
+
+static void add_gaps(struct khprof_snapshot *snapshot, const struct khprof_account *account)
+{
+	bool unmeasured = false;
+	size_t i;
+
+	khprof_add_gap(snapshot, "task-rows",
+		       "without the module, tasks are not counted, and only threads that recorded "
+		       "have a row: from their first call, and with no I/O");
+	if (account->run && !account->run->local->creator)
+		khprof_add_gap(snapshot, "totals",
+			       "this process joined the run, and without the module knows only its "
+			       "own totals");
+	if (account->totals.read_chars == KHPROF_UNKNOWN)
+		khprof_add_gap(snapshot, "io", "/proc/self/io could not be read");
+	if (account->peak_resident_bytes == KHPROF_UNKNOWN)
+		khprof_add_gap(snapshot, "peak-resident-bytes",
+			       "/proc/self/status could not be read");
+	for (i = 0; i < snapshot->states.count; i++)
+		unmeasured |= snapshot->states.row[i].kernel.cpu_ns == KHPROF_UNKNOWN;
+	for (i = 0; i < snapshot->tasks.count; i++)
+		unmeasured |= snapshot->tasks.row[i].kernel.cpu_ns == KHPROF_UNKNOWN;
+	if (unmeasured)
+		khprof_add_gap(
+			snapshot, "unfinished-processes",
+			"without the module, a process's threads and last state are measured "
+			"only when it calls khprof_finish");
+}
+
+int khprof_ledger_snapshot(const struct khprof_region *region, const struct khprof_account *account,
+			   struct khprof_snapshot **result)
+{
+	const struct khprof_ledger *ledger = khprof_ledger(region);
+	struct khprof_decoder *decoder = khprof_decode_begin(region, account->start_ns);
+	struct khprof_snapshot *snapshot;
+	uint32_t slot, used;
+	size_t closed;
+
+	if (!decoder)
+		return -ENOMEM;
+	snapshot = decoder->snapshot;
+	snapshot->run.row->wall_ns = khprof_minus(account->now_ns, account->start_ns);
+	snapshot->run.row->peak_resident_bytes = account->peak_resident_bytes;
+	snapshot->run.row->totals = account->totals;
+	snapshot->summary.row->realtime_ns = khprof_load(&ledger->realtime_ns);
+	snapshot->summary.row->ended = account->ended;
+	snapshot->summary.row->pid = account->run ? (uint32_t)khprof_load(&ledger->pid) :
+						    (uint64_t)account->pid;
+	if (account->exited)
+		khprof_decode_exit(snapshot, account->wait_status);
+	/* An open span's time can be missed for a moment; that must not show as a fall. */
+	if (account->run && !account->ended)
+		decoder->self_floor = account->run->local->self_floor;
+
+	add_folds(snapshot, region);
+	used = khprof_ledger_slots_used(region);
+	for (slot = 0; slot < used; slot++)
+		add_thread(decoder, account, slot);
+	add_closed_states(decoder);
+	closed = snapshot->states.count;
+	add_open_states(decoder, account);
+	khprof_decode_states(snapshot, closed);
+	if (account->ended)
+		snapshot->summary.row->state = final_status(snapshot, ledger);
+	add_gaps(snapshot, account);
+	return khprof_decode_end(decoder, account->program, result);
+}

@@ -1,0 +1,110 @@
+// SPDX-License-Identifier: MIT
+/* Counters, gauges and distributions, and the pool that histograms come from. */
+#include "cells.h"
+
+KHPROF_RECORDING void khprof_call_add(khprof_counter_t counter, uint64_t amount)
+{
+	const struct khprof_thread_state *self = khprof_thread();
+	const struct khprof_region *region;
+	uint32_t row, job;
+
+	if (!self)
+		return;
+	region = &self->run->region;
+	row = khprof_row_of(self, KHPROF_KIND_COUNTER, counter.id);
+	khprof_cell_add(self, khprof_offset(region, KHPROF_TABLE_COUNTERS, row), amount);
+	job = khprof_current_job(self);
+	if (job)
+		khprof_fetch_add((uint64_t *)khprof_job_part(region, job, KHPROF_TABLE_JOB_COUNTERS,
+							     row),
+				 amount);
+}
+
+/* The row of a gauge or distribution, or 0 if there is nothing to record. */
+KHPROF_INLINE uint32_t metric_row(const struct khprof_thread_state *self, int kind, uint32_t id)
+{
+	const uint32_t row = self ? khprof_row_of(self, kind, id) : 0;
+
+	if (unlikely(self && !row))
+		khprof_count_drop(&self->run->region, KHPROF_DROP_NAMELESS);
+	return row;
+}
+
+KHPROF_RECORDING void khprof_call_set(khprof_gauge_t gauge, uint64_t value)
+{
+	const struct khprof_thread_state *self = khprof_thread();
+	const uint32_t row = metric_row(self, KHPROF_KIND_GAUGE, gauge.id);
+	struct khprof_gauge *cells;
+
+	if (!row)
+		return;
+	cells = khprof_shared(&self->run->region, KHPROF_TABLE_GAUGES, row);
+	khprof_raise(&cells->max, value);
+	khprof_store(&cells->value, value);
+	khprof_release(&cells->is_set, 1);
+}
+
+KHPROF_RECORDING void khprof_call_observe(khprof_distribution_t distribution, uint64_t value)
+{
+	const struct khprof_thread_state *self = khprof_thread();
+	const uint32_t row = metric_row(self, KHPROF_KIND_DISTRIBUTION, distribution.id);
+	size_t offset;
+
+	if (!row)
+		return;
+	offset = khprof_offset(&self->run->region, KHPROF_TABLE_DISTRIBUTIONS, row);
+	khprof_cell_add(self, offset + offsetof(struct khprof_cells, sum), value);
+	khprof_count_value(self, offset, value);
+}
+
+/*
+ * Gives the cells a chunk if they need one. The end of the pool is kept for the
+ * first stripe, which is the @last_resort and can hold every histogram whole.
+ */
+KHPROF_INLINE uint64_t *provide_bucket(const struct khprof_thread_state *self,
+				       struct khprof_cells *cells, uint32_t bucket,
+				       bool last_resort)
+{
+	const struct khprof_region *region = &self->run->region;
+	const uint64_t reserve = (uint64_t)KHPROF_CHUNKS *
+				 (khprof_rows(region, KHPROF_TABLE_STAGES) +
+				  khprof_rows(region, KHPROF_TABLE_DISTRIBUTIONS));
+	uint16_t *entry = &cells->chunk[bucket / KHPROF_CHUNK_BUCKETS];
+	uint64_t *used = &khprof_control(region)->pool_used;
+	uint64_t taken = khprof_load(used);
+	uint16_t none = 0;
+
+	while (!khprof_load(entry) && taken < self->pool_count &&
+	       (last_resort || taken + reserve < self->pool_count)) {
+		/* A thread that loses the race for the entry wastes its chunk. */
+		if (khprof_swap_if(used, &taken, taken + 1)) {
+			khprof_swap_if(entry, &none, (uint16_t)(taken + 1));
+			break;
+		}
+	}
+	return khprof_bucket_cell(self, cells, bucket);
+}
+
+KHPROF_RECORDING void khprof_count_value_slowly(const struct khprof_thread_state *self,
+						size_t offset, uint64_t value)
+{
+	const uint32_t bucket = khprof_bucket_of(value), cpu = khprof_cpu(self);
+	struct khprof_cells *striped = (void *)(self->stripe + offset);
+	struct khprof_cells *cells = cpu < self->cpu_count ? khprof_cpu_cell(self, cpu, offset) :
+							     striped;
+	uint64_t *cell;
+
+	/* Extremes change only atomically, and first, so that no reader has a count without them. */
+	khprof_raise(&cells->inverted_min, ~value);
+	khprof_raise(&cells->max, value);
+	cell = cells == striped ? NULL : provide_bucket(self, cells, bucket, false);
+	if (cell && khprof_add_on(self, cpu, cell, 1))
+		return;
+	cell = provide_bucket(self, striped, bucket, false);
+	if (!cell) {
+		char *first = khprof_shared(&self->run->region, KHPROF_TABLE_STRIPES, 0);
+
+		cell = provide_bucket(self, (void *)(first + offset), bucket, true);
+	}
+	khprof_fetch_add(cell ? cell : &striped->unbucketed, 1);
+}

@@ -1,0 +1,105 @@
+// SPDX-License-Identifier: MIT
+/* A run that the module keeps. */
+#include <errno.h>
+
+#include "device.h"
+#include "run.h"
+
+static int join(struct khprof_run *run)
+{
+	const int err = khprof_device_open(&run->file, &run->region, KHPROF_OPEN_JOIN, 0);
+
+	return err ? err : khprof_run_map(run, run->file.fd);
+}
+
+static int create(struct khprof_run *run, const struct khprof_options *options, int module_error)
+{
+	const int err = khprof_device_create(&run->file, &run->region, options);
+
+	(void)module_error;
+	return err ? err : khprof_run_map(run, run->file.fd);
+}
+
+static int begin(struct khprof_run *run)
+{
+	return khprof_device_start(&run->file, 0, 0);
+}
+
+/* Makes sure of the descriptor, which a forked child lacks and a daemon may have closed. */
+static int reconnect(struct khprof_run *run)
+{
+	struct khprof_region region;
+	int err;
+
+	if (khprof_file_intact(&run->file))
+		return 0;
+	err = khprof_device_open(&run->file, &region, KHPROF_OPEN_JOIN, 0);
+	if (!err && region.layout.id != run->region.layout.id) {
+		khprof_file_close(&run->file);
+		err = -ENOENT;
+	}
+	return err == -ENOENT ? -ESRCH : err;
+}
+
+static int inherit(struct khprof_run *run)
+{
+	const int err = reconnect(run);
+
+	return err ? err : khprof_run_map(run, run->file.fd);
+}
+
+static int enter_thread(struct khprof_run *run)
+{
+	struct khprof_thread request = { .size = sizeof(request) };
+	int err = reconnect(run);
+
+	if (!err)
+		err = khprof_device_call(&run->file, KHPROF_IOC_THREAD, &request);
+	/* The module has its own count of the tasks that it has no slot for. */
+	if (err && err != -ESRCH)
+		khprof_count_drop(&run->region, KHPROF_DROP_UNRECORDED);
+	if (err)
+		return err;
+	run->clock.offset_ns = request.clock_offset_ns;
+	return (int)request.slot;
+}
+
+/* The module sees the exit for itself. */
+static void exit_thread(struct khprof_run *run, uint32_t slot)
+{
+	(void)run, (void)slot;
+}
+
+static int transition(struct khprof_run *run, enum khprof_state state)
+{
+	const int err = reconnect(run);
+
+	return err ? err : khprof_device_change(&run->file, KHPROF_IOC_TRANSITION, state);
+}
+
+static int finish(struct khprof_run *run, enum khprof_state status, bool watched)
+{
+	const int err = reconnect(run);
+
+	(void)watched;
+	return err ? err : khprof_device_change(&run->file, KHPROF_IOC_FINISH, status);
+}
+
+static int snapshot(struct khprof_run *run, struct khprof_snapshot **result)
+{
+	const int err = reconnect(run);
+
+	return err ? err : khprof_device_snapshot(&run->file, &run->region, result);
+}
+
+const struct khprof_backend khprof_module_backend = {
+	.join = join,
+	.create = create,
+	.begin = begin,
+	.inherit = inherit,
+	.enter_thread = enter_thread,
+	.exit_thread = exit_thread,
+	.transition = transition,
+	.finish = finish,
+	.snapshot = snapshot,
+};

@@ -1,0 +1,149 @@
+// SPDX-License-Identifier: MIT
+/* The process's names: the predefined ones, and those that it defines. */
+#include <errno.h>
+#include <string.h>
+
+#include "run.h"
+
+struct definition {
+	const char *text; /* NULL if the id is not in use */
+	uint8_t kind;
+	uint8_t unit;
+};
+
+#define DEFINITION(number, text, kind, unit) \
+	[(number) + 1] = { text, KHPROF_KIND_##kind, KHPROF_UNIT_##unit },
+#define KHPROF_PREDEFINED_STAGE(number, symbol, text) DEFINITION(number, text, STAGE, NANOSECONDS)
+#define KHPROF_PREDEFINED_COUNTER(number, symbol, text, unit) \
+	DEFINITION(number, text, COUNTER, unit)
+#define KHPROF_PREDEFINED_GAUGE(number, symbol, text, unit) DEFINITION(number, text, GAUGE, unit)
+#define KHPROF_PREDEFINED_DISTRIBUTION(number, symbol, text, unit) \
+	DEFINITION(number, text, DISTRIBUTION, unit)
+
+/* The lock covers all of these. */
+static struct definition definitions[KHPROF_IDS] = {
+#include "khprof_predefined.h"
+};
+static char own_texts[KHPROF_IDS - KHPROF_FIRST_OWN_ID][KHPROF_NAME_MAX + 1];
+static uint32_t next_id = KHPROF_FIRST_OWN_ID;
+static uint64_t refused_since_last_run;
+
+static const uint32_t own_room[KHPROF_KINDS] = {
+	[KHPROF_KIND_COUNTER] = KHPROF_OWN_COUNTERS,
+	[KHPROF_KIND_GAUGE] = KHPROF_OWN_GAUGES,
+	[KHPROF_KIND_DISTRIBUTION] = KHPROF_OWN_DISTRIBUTIONS,
+	[KHPROF_KIND_STAGE] = KHPROF_OWN_STAGES,
+};
+
+static uint32_t count_kind(int kind, uint32_t first, uint32_t end)
+{
+	uint32_t count = 0, id;
+
+	for (id = first; id < end; id++)
+		count += definitions[id].text && definitions[id].kind == kind;
+	return count;
+}
+
+uint32_t khprof_name_room(int kind)
+{
+	return count_kind(kind, 0, KHPROF_FIRST_OWN_ID) + own_room[kind];
+}
+
+static void bind_one(struct khprof_run *run, uint32_t id)
+{
+	const struct definition *name = &definitions[id];
+	const int row = khprof_name_claim(&run->region, KHPROF_TABLE_NAMES + name->kind,
+					  khprof_first_row(name->kind), name->text, name->unit,
+					  id < KHPROF_FIRST_OWN_ID ? KHPROF_NAME_PREDEFINED : 0);
+
+	if (row < 0) {
+		khprof_count_drop(&run->region, KHPROF_DROP_NAMES);
+		return;
+	}
+	khprof_store(&run->local->row[name->kind][id], (uint16_t)row);
+	if (name->kind == KHPROF_KIND_COUNTER)
+		khprof_store(&run->local->counter_offset[id],
+			     (uint32_t)row * run->region.app.table[KHPROF_TABLE_COUNTERS].stride);
+}
+
+void khprof_names_bind(struct khprof_run *run)
+{
+	uint32_t id;
+
+	for (id = 0; id < next_id; id++) {
+		if (definitions[id].text)
+			bind_one(run, id);
+	}
+	khprof_fetch_add(&khprof_control(&run->region)->drop[KHPROF_DROP_NAMES],
+			 refused_since_last_run);
+	refused_since_last_run = 0;
+}
+
+/* Returns the id, or a negative errno. Stages and metrics are two name spaces. */
+static int find_or_add(const char *text, int kind, unsigned int unit)
+{
+	uint32_t id;
+
+	if (!text || !*text || unit > KHPROF_UNIT_MILLISECONDS)
+		return -EINVAL;
+	if (strnlen(text, KHPROF_NAME_MAX + 1) > KHPROF_NAME_MAX)
+		return -ENAMETOOLONG;
+	for (id = 0; id < next_id; id++) {
+		const struct definition *name = &definitions[id];
+
+		if (name->text &&
+		    (name->kind == KHPROF_KIND_STAGE) == (kind == KHPROF_KIND_STAGE) &&
+		    !strcmp(name->text, text))
+			return name->kind == kind && name->unit == unit ? (int)id : -EEXIST;
+	}
+	if (count_kind(kind, KHPROF_FIRST_OWN_ID, next_id) >= own_room[kind])
+		return -ENOSPC;
+	memcpy(own_texts[id - KHPROF_FIRST_OWN_ID], text, strlen(text) + 1);
+	definitions[id] = (struct definition){ own_texts[id - KHPROF_FIRST_OWN_ID], (uint8_t)kind,
+					       (uint8_t)unit };
+	/* Last, so that a child forked meanwhile sees all of the entry or none. */
+	khprof_release(&next_id, id + 1);
+	return (int)id;
+}
+
+static uint32_t define(const char *text, int kind, unsigned int unit)
+{
+	struct khprof_lock lock;
+	struct khprof_run *run;
+	int id;
+
+	khprof_lock(&lock);
+	run = khprof_current_run();
+	id = find_or_add(text, kind, unit);
+	if (id >= 0 && run)
+		bind_one(run, (uint32_t)id);
+	else if (run)
+		khprof_count_drop(&run->region, KHPROF_DROP_NAMES);
+	else if (id < 0)
+		refused_since_last_run++;
+	khprof_unlock(&lock);
+	if (id >= 0)
+		return (uint32_t)id;
+	errno = -id;
+	return 0;
+}
+
+khprof_stage_t khprof_stage_define(const char *name)
+{
+	return (khprof_stage_t){ define(name, KHPROF_KIND_STAGE, KHPROF_UNIT_NANOSECONDS) };
+}
+
+khprof_counter_t khprof_counter_define(const char *name, enum khprof_unit unit)
+{
+	return (khprof_counter_t){ define(name, KHPROF_KIND_COUNTER, unit) };
+}
+
+khprof_gauge_t khprof_gauge_define(const char *name, enum khprof_unit unit)
+{
+	return (khprof_gauge_t){ define(name, KHPROF_KIND_GAUGE, unit) };
+}
+
+khprof_distribution_t khprof_distribution_define(const char *name, enum khprof_unit unit)
+{
+	return (khprof_distribution_t){ define(name, KHPROF_KIND_DISTRIBUTION, unit) };
+}

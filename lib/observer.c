@@ -1,0 +1,248 @@
+// SPDX-License-Identifier: MIT
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "device.h"
+#include "observer.h"
+#include "userspace.h"
+
+struct khprof_observer {
+	struct khprof_file file; /* the device, or the memfd */
+	struct khprof_region region;
+	pid_t wrapper;
+	struct khprof_account account; /* of a command wrapped in userspace mode */
+};
+
+static int map_region(struct khprof_observer *observer, int protection)
+{
+	void *base = mmap(NULL, (size_t)observer->region.layout.region_size, protection, MAP_SHARED,
+			  observer->file.fd, 0);
+
+	if (base == MAP_FAILED)
+		return -errno;
+	observer->region.base = base;
+	return 0;
+}
+
+static void disconnect(struct khprof_observer *observer)
+{
+	if (observer->region.base)
+		munmap(observer->region.base, (size_t)observer->region.layout.region_size);
+	observer->region.base = NULL;
+	khprof_file_close(&observer->file);
+}
+
+void khprof_observer_close(struct khprof_observer *observer)
+{
+	if (observer)
+		disconnect(observer);
+	free(observer);
+}
+
+static int hand_over(struct khprof_observer *observer, int err, struct khprof_observer **result)
+{
+	if (err)
+		khprof_observer_close(observer);
+	*result = err ? NULL : observer;
+	return err;
+}
+
+int khprof_observer_open(uint64_t id, struct khprof_observer **result)
+{
+	struct khprof_observer *observer = calloc(1, sizeof(*observer));
+	int err = observer ? 0 : -ENOMEM;
+
+	if (!err)
+		err = khprof_device_open(&observer->file, &observer->region,
+					 id ? 0 : KHPROF_OPEN_LATEST, id);
+	if (!err)
+		err = map_region(observer, PROT_READ);
+	/* An ended run comes with each report instead. */
+	return hand_over(observer, err == -ENODATA ? 0 : err, result);
+}
+
+static int create_in_module(struct khprof_observer *observer, const struct khprof_options *options)
+{
+	int err = khprof_device_create(&observer->file, &observer->region, options);
+
+	if (!err)
+		err = map_region(observer, PROT_READ | PROT_WRITE);
+	if (err)
+		disconnect(observer);
+	else
+		khprof_identity_begin(&observer->region);
+	return err;
+}
+
+int khprof_observer_attach(pid_t pid, const struct khprof_options *options,
+			   struct khprof_observer **result)
+{
+	struct khprof_observer *observer = calloc(1, sizeof(*observer));
+	struct khprof_options checked;
+	int err = observer ? khprof_options_read(&checked, options) : -ENOMEM;
+
+	if (!err)
+		err = pid > 0 ? create_in_module(observer, &checked) : -ESRCH;
+	if (!err)
+		err = khprof_device_start(&observer->file, 0, pid);
+	return hand_over(observer, err, result);
+}
+
+int khprof_observer_detach(struct khprof_observer *observer)
+{
+	const int err = khprof_device_change(&observer->file, KHPROF_IOC_FINISH,
+					     KHPROF_STATE_COMPLETED);
+
+	/* The process was there first. */
+	return err == -ESRCH ? 0 : err;
+}
+
+int khprof_observer_discard(struct khprof_observer *observer)
+{
+	return khprof_device_call(&observer->file, KHPROF_IOC_DISCARD, NULL);
+}
+
+/* A process is in one of the module's runs at a time, and so is the child that it forks. */
+static bool is_in_a_run(void)
+{
+	struct khprof_region region;
+	struct khprof_file device;
+	const int err = khprof_device_open(&device, &region, KHPROF_OPEN_JOIN, 0);
+
+	khprof_file_close(&device);
+	return !err || err == -EPROTO || (err == -EPERM && !access("/dev/khprof", R_OK | W_OK));
+}
+
+static int create_in_userspace(struct khprof_observer *observer,
+			       const struct khprof_options *options, int module_error)
+{
+	struct khprof_region *region = &observer->region;
+	int err = khprof_memfd_create(&observer->file, region, options, module_error);
+	struct khprof_clock clock;
+
+	if (!err)
+		err = map_region(observer, PROT_READ | PROT_WRITE);
+	if (err)
+		return err;
+	memcpy(region->base, &region->layout, sizeof(region->layout));
+	khprof_identity_begin(region);
+	clock = khprof_clock_of(&region->layout);
+	observer->wrapper = getpid();
+	observer->account.start_ns = khprof_now(&clock);
+	return 0;
+}
+
+int khprof_observer_wrap(const struct khprof_options *options, struct khprof_observer **result)
+{
+	struct khprof_observer *observer = calloc(1, sizeof(*observer));
+	struct khprof_options checked;
+	int err = observer ? khprof_options_read(&checked, options) : -ENOMEM;
+
+	if (err)
+		return hand_over(observer, err, result);
+	if (checked.flags & KHPROF_NO_MODULE)
+		err = -ECANCELED;
+	else
+		err = is_in_a_run() ? -EBUSY : create_in_module(observer, &checked);
+	if (err && !(checked.flags & KHPROF_REQUIRE_MODULE))
+		err = create_in_userspace(observer, &checked, -err);
+	return hand_over(observer, err, result);
+}
+
+int khprof_observer_enter(struct khprof_observer *observer)
+{
+	if (!observer->region.module) {
+		khprof_ledger_begin(&observer->region, observer->account.start_ns);
+		return khprof_memfd_bequeath(&observer->file, &observer->region, observer->wrapper);
+	}
+	/* An outer wrapper's run in userspace mode would otherwise come first. */
+	if (unsetenv(KHPROF_RUN_VARIABLE))
+		return -errno;
+	return khprof_device_start(&observer->file, KHPROF_START_WRAPPED, 0);
+}
+
+static int reap(pid_t child, int *wait_status, struct rusage *usage)
+{
+	while (wait4(child, wait_status, 0, usage) < 0) {
+		if (errno != EINTR)
+			return -errno;
+	}
+	return 0;
+}
+
+static void read_program(pid_t child, char *program, size_t size)
+{
+	char path[32], text[32];
+	const ssize_t length = snprintf(path, sizeof(path), "/proc/%d/comm", (int)child) > 0 ?
+				       khprof_read_text(path, text, sizeof(text)) :
+				       -1;
+
+	if (length > 0) {
+		text[length - 1] = '\0';
+		khprof_text_read(program, text, size);
+	}
+}
+
+/*
+ * Reaping adds a child's I/O to its parent's, so the growth of the wrapper's
+ * own file gives it, even if the child's has been closed to us.
+ */
+static int reap_and_measure(struct khprof_observer *observer, pid_t child, int *wait_status)
+{
+	const struct khprof_clock clock = khprof_clock_of(&observer->region.layout);
+	struct khprof_ledger *ledger = khprof_ledger(&observer->region);
+	struct khprof_account *account = &observer->account;
+	struct khprof_kernel before =
+		khprof_kernel_from((const uint64_t[KHPROF_KERNEL_FIELDS]){ 0 });
+	struct khprof_file io = { .held = false };
+	struct rusage usage;
+	siginfo_t info;
+	size_t length;
+	int err;
+
+	while (waitid(P_PID, (id_t)child, &info, WEXITED | WNOWAIT) && errno == EINTR)
+		;
+	account->now_ns = khprof_now(&clock);
+	read_program(child, account->program, sizeof(account->program));
+	length = khprof_usage_add_io(&before, &io);
+	err = reap(child, wait_status, &usage);
+	if (!err) {
+		account->totals = khprof_usage_from(&usage);
+		if (length)
+			khprof_usage_add_io(&account->totals, &io);
+		before.read_chars += length + khprof_load(&ledger->own_chars);
+		before.read_syscalls += 1 + khprof_load(&ledger->own_reads);
+		khprof_kernel_subtract(&account->totals, &before);
+		account->peak_resident_bytes = (uint64_t)usage.ru_maxrss * 1024;
+		account->pid = child;
+		account->wait_status = *wait_status;
+		account->exited = true;
+		account->ended = true;
+		khprof_store(&ledger->ended, 1);
+	}
+	khprof_file_close(&io);
+	return err;
+}
+
+int khprof_observer_reap(struct khprof_observer *observer, pid_t child, int *wait_status)
+{
+	if (observer->region.module)
+		return reap(child, wait_status, NULL);
+	return reap_and_measure(observer, child, wait_status);
+}
+
+int khprof_observer_snapshot(struct khprof_observer *observer, struct khprof_snapshot **snapshot)
+{
+	*snapshot = NULL;
+	if (observer->region.module)
+		return khprof_device_snapshot(&observer->file, &observer->region, snapshot);
+	/* Without the module there are no totals to be had before the command is reaped. */
+	if (!observer->account.ended)
+		return -EAGAIN;
+	return khprof_ledger_snapshot(&observer->region, &observer->account, snapshot);
+}

@@ -1,0 +1,263 @@
+// SPDX-License-Identifier: MIT
+/* Choosing a region's layout, and checking one that someone else chose. */
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "ledger.h"
+#include "names.h"
+#include "snapshot.h"
+
+#define APP_VERSION 1
+#define LINE_SIZE 64
+#define MAX_REGION_SIZE (1U << 30)
+#define DEFAULT_TASKS 4096
+#define OPEN_JOBS 100
+#define SLOWEST_JOBS 10
+#define MAX_STRIPES 8
+#define SLOT_SIZE 256
+#define POOL_CHUNKS_PER_CPU 128
+
+_Static_assert(sizeof(struct khprof_app_layout) <= KHPROF_APP_LAYOUT_SIZE, "the layout fits");
+_Static_assert(KHPROF_DROPS <= KHPROF_COUNT_OF(((struct khprof_control *)0)->drop), "drops fit");
+_Static_assert(KHPROF_MAX_ROWS == 1 << KHPROF_ROW_BITS, "a row number has one width");
+
+enum part {
+	SHARED,
+	CPU,
+	JOB,
+	SLOT,
+	PARTS
+};
+
+/* The least that this version needs of a row, and the most rows that it can handle. */
+static const struct {
+	enum part part;
+	uint32_t size;
+	uint32_t max_count;
+} shapes[KHPROF_TABLES] = {
+	[KHPROF_TABLE_CONTROL] = { SHARED, sizeof(struct khprof_control), 1 },
+	[KHPROF_TABLE_NAMES + 0] = { SHARED, sizeof(struct khprof_name), KHPROF_MAX_ROWS },
+	[KHPROF_TABLE_NAMES + 1] = { SHARED, sizeof(struct khprof_name), KHPROF_MAX_ROWS },
+	[KHPROF_TABLE_NAMES + 2] = { SHARED, sizeof(struct khprof_name), KHPROF_MAX_ROWS },
+	[KHPROF_TABLE_NAMES + 3] = { SHARED, sizeof(struct khprof_name), KHPROF_MAX_ROWS },
+	[KHPROF_TABLE_IDENTITY] = { SHARED, sizeof(struct khprof_identity), KHPROF_MAX_ROWS },
+	[KHPROF_TABLE_GAUGES] = { SHARED, sizeof(struct khprof_gauge), KHPROF_MAX_ROWS },
+	[KHPROF_TABLE_STRIPES] = { SHARED, sizeof(uint64_t), KHPROF_MAX_ROWS },
+	[KHPROF_TABLE_POOL] = { SHARED, KHPROF_CHUNK_BUCKETS * sizeof(uint64_t), UINT16_MAX },
+	[KHPROF_TABLE_SLOWEST_JOBS] = { SHARED, sizeof(uint64_t), KHPROF_MAX_ROWS },
+	[KHPROF_TABLE_COUNTERS] = { CPU, sizeof(uint64_t), KHPROF_MAX_ROWS },
+	[KHPROF_TABLE_STAGES] = { CPU, sizeof(struct khprof_cells), KHPROF_MAX_ROWS },
+	[KHPROF_TABLE_DISTRIBUTIONS] = { CPU, sizeof(struct khprof_cells), KHPROF_MAX_ROWS },
+	[KHPROF_TABLE_JOB_HEAD] = { JOB, sizeof(struct khprof_job_head), 1 },
+	[KHPROF_TABLE_JOB_COUNTERS] = { JOB, sizeof(uint64_t), KHPROF_MAX_ROWS },
+	[KHPROF_TABLE_JOB_STAGES] = { JOB, sizeof(struct khprof_job_stage), KHPROF_MAX_ROWS },
+	[KHPROF_TABLE_EDGE] = { SLOT, sizeof(uint64_t), 1 },
+	[KHPROF_TABLE_FRAMES] = { SLOT, sizeof(uint64_t), KHPROF_MAX_ROWS },
+	[KHPROF_TABLE_LEDGER] = { SHARED, sizeof(struct khprof_ledger), 1 },
+	[KHPROF_TABLE_THREADS] = { SHARED, sizeof(struct khprof_thread_row), UINT32_MAX },
+	[KHPROF_TABLE_FOLDS] = { SHARED, sizeof(struct khprof_fold_row), KHPROF_MAX_ROWS },
+	[KHPROF_TABLE_LANES] = { SHARED, sizeof(struct khprof_lane), KHPROF_MAX_ROWS },
+	[KHPROF_TABLE_STATE_LOG] = { SHARED, sizeof(struct khprof_log_row), UINT16_MAX },
+	[KHPROF_TABLE_STATE_TOTALS] = { SHARED, sizeof(struct khprof_tally), KHPROF_RUN_STATES },
+};
+
+/* Tables that are indexed by the rows of a kind's names. */
+static const struct {
+	int table;
+	int kind;
+} named_tables[] = {
+	{ KHPROF_TABLE_COUNTERS, KHPROF_KIND_COUNTER },
+	{ KHPROF_TABLE_JOB_COUNTERS, KHPROF_KIND_COUNTER },
+	{ KHPROF_TABLE_GAUGES, KHPROF_KIND_GAUGE },
+	{ KHPROF_TABLE_DISTRIBUTIONS, KHPROF_KIND_DISTRIBUTION },
+	{ KHPROF_TABLE_STAGES, KHPROF_KIND_STAGE },
+	{ KHPROF_TABLE_JOB_STAGES, KHPROF_KIND_STAGE },
+};
+
+static uint64_t round_up(uint64_t size, uint64_t unit)
+{
+	return (size + unit - 1) / unit * unit;
+}
+
+static uint64_t place(struct khprof_table *table, uint64_t offset, uint64_t stride, uint32_t count)
+{
+	*table = (struct khprof_table){ (uint32_t)offset, (uint32_t)stride, count, 0 };
+	return offset + stride * count;
+}
+
+static uint32_t count_cpus(int which)
+{
+	const long count = sysconf(which);
+
+	return count < 1 ? 1 : (uint32_t)count;
+}
+
+static void choose_counts(uint32_t *count, uint32_t tasks, bool module)
+{
+	const uint32_t cpus = count_cpus(_SC_NPROCESSORS_ONLN);
+	uint64_t chunks;
+	size_t i;
+	int kind;
+
+	for (kind = 0; kind < KHPROF_KINDS; kind++)
+		count[KHPROF_TABLE_NAMES + kind] = khprof_first_row(kind) + khprof_name_room(kind);
+	for (i = 0; i < KHPROF_COUNT_OF(named_tables); i++)
+		count[named_tables[i].table] = count[KHPROF_TABLE_NAMES + named_tables[i].kind];
+	/* Enough for every histogram in the first stripe, and a share for each CPU. */
+	chunks = (uint64_t)(count[KHPROF_TABLE_STAGES] + count[KHPROF_TABLE_DISTRIBUTIONS]) *
+			 KHPROF_CHUNKS +
+		 (uint64_t)(cpus + 2) * POOL_CHUNKS_PER_CPU;
+	count[KHPROF_TABLE_POOL] = chunks < UINT16_MAX ? (uint32_t)chunks : UINT16_MAX;
+	count[KHPROF_TABLE_CONTROL] = 1;
+	count[KHPROF_TABLE_IDENTITY] = 64;
+	count[KHPROF_TABLE_STRIPES] = cpus < MAX_STRIPES ? cpus : MAX_STRIPES;
+	count[KHPROF_TABLE_SLOWEST_JOBS] = SLOWEST_JOBS;
+	count[KHPROF_TABLE_JOB_HEAD] = 1;
+	count[KHPROF_TABLE_EDGE] = 1;
+	count[KHPROF_TABLE_FRAMES] = (SLOT_SIZE - sizeof(struct khprof_slot)) / sizeof(uint64_t) -
+				     1;
+	if (module)
+		return;
+	count[KHPROF_TABLE_LEDGER] = 1;
+	count[KHPROF_TABLE_THREADS] = tasks;
+	count[KHPROF_TABLE_FOLDS] = 64;
+	count[KHPROF_TABLE_LANES] = 64;
+	count[KHPROF_TABLE_STATE_LOG] = 256;
+	count[KHPROF_TABLE_STATE_TOTALS] = KHPROF_RUN_STATES;
+}
+
+void khprof_region_plan(struct khprof_create *request, const struct khprof_options *options,
+			int module_error)
+{
+	const uint32_t max_tasks = MAX_REGION_SIZE / 4 / SLOT_SIZE;
+	struct khprof_app_layout app = { APP_VERSION, 0, (uint32_t)module_error, 0, { { 0 } } };
+	uint64_t end[PARTS] = { [SLOT] = sizeof(struct khprof_slot) };
+	uint32_t count[KHPROF_TABLES] = { 0 };
+	int part, i;
+
+	memset(request, 0, sizeof(*request));
+	request->task_count = options->max_tasks < max_tasks ? options->max_tasks : max_tasks;
+	if (module_error && !request->task_count)
+		request->task_count = DEFAULT_TASKS;
+	choose_counts(count, request->task_count, !module_error);
+
+	/* The shared part comes last, since its stripes are as large as a CPU's part. */
+	for (part = PARTS - 1; part >= SHARED; part--) {
+		for (i = 0; i < KHPROF_TABLES; i++) {
+			if ((int)shapes[i].part != part)
+				continue;
+			if (part != SLOT)
+				end[part] = round_up(end[part], LINE_SIZE);
+			end[part] = place(&app.table[i], end[part],
+					  i == KHPROF_TABLE_STRIPES ? end[CPU] : shapes[i].size,
+					  count[i]);
+		}
+		end[part] = round_up(end[part], LINE_SIZE);
+	}
+	if (options->detail == KHPROF_DETAIL_IO) {
+		app.flags |= KHPROF_APP_WANTED_IO;
+		request->flags = KHPROF_RUN_IO;
+	}
+	if (options->flags & KHPROF_THREAD_CPU_CLOCK)
+		app.flags |= KHPROF_APP_CPU_CLOCK;
+	request->size = sizeof(*request);
+	request->stage_count = count[KHPROF_TABLE_STAGES];
+	request->job_count = 1 + OPEN_JOBS + SLOWEST_JOBS;
+	request->shared_size = (uint32_t)end[SHARED];
+	request->cpu_app_size = (uint32_t)end[CPU];
+	request->job_app_size = (uint32_t)end[JOB];
+	request->slot_size = (uint32_t)end[SLOT];
+	memcpy(request->app, &app, sizeof(app));
+}
+
+/* As the module would, less the kernel's rows in the counter pages. */
+int khprof_region_lay_out(struct khprof_layout *layout, const struct khprof_create *request)
+{
+	const uint64_t page = (uint64_t)sysconf(_SC_PAGESIZE);
+	uint64_t job, end;
+
+	memset(layout, 0, sizeof(*layout));
+	place(&layout->cpu_app, 0, request->cpu_app_size, 1);
+	job = place(&layout->job_app, KHPROF_KERNEL_FIELDS * sizeof(uint64_t),
+		    request->job_app_size, 1);
+	end = place(&layout->shared, round_up(sizeof(*layout), LINE_SIZE), request->shared_size, 1);
+	/* A CPU whose id is past the count uses the stripes. */
+	end = place(&layout->cpus, round_up(end, page), round_up(request->cpu_app_size, 4096),
+		    count_cpus(_SC_NPROCESSORS_CONF));
+	end = place(&layout->jobs, end, job, request->job_count);
+	end = place(&layout->slots, end, request->slot_size, request->task_count);
+	if (end > MAX_REGION_SIZE)
+		return -EINVAL;
+	layout->size = sizeof(*layout);
+	layout->magic = KHPROF_LAYOUT_MAGIC;
+	layout->region_size = round_up(end, page);
+	layout->field_count = KHPROF_KERNEL_FIELDS;
+	memcpy(layout->app, request->app, sizeof(layout->app));
+	return 0;
+}
+
+static bool fits(const struct khprof_table *table, uint64_t row_size, uint64_t room)
+{
+	return table->count && table->stride >= row_size &&
+	       !((table->offset | table->stride) % sizeof(uint64_t)) &&
+	       table->offset + (uint64_t)table->stride * table->count <= room;
+}
+
+static bool parts_fit(const struct khprof_layout *layout, bool module)
+{
+	const uint64_t row = (uint64_t)layout->field_count * sizeof(uint64_t);
+
+	if (layout->magic != KHPROF_LAYOUT_MAGIC || layout->region_size > MAX_REGION_SIZE ||
+	    layout->field_count < KHPROF_KERNEL_FIELDS || layout->clock_shift > 63)
+		return false;
+	if (module && !(fits(&layout->cpu_totals, row, layout->cpus.stride) &&
+			fits(&layout->cpu_stages, row, layout->cpus.stride)))
+		return false;
+	return fits(&layout->shared, 1, layout->region_size) &&
+	       fits(&layout->cpus, 1, layout->region_size) &&
+	       fits(&layout->cpu_app, 1, layout->cpus.stride) &&
+	       fits(&layout->jobs, row, layout->region_size) &&
+	       fits(&layout->job_app, 1, layout->jobs.stride) &&
+	       fits(&layout->slots, sizeof(struct khprof_slot), layout->region_size) &&
+	       layout->jobs.count <= KHPROF_MAX_ROWS;
+}
+
+static bool tables_fit(const struct khprof_region *region)
+{
+	const struct khprof_layout *layout = &region->layout;
+	const struct khprof_table *table = region->app.table;
+	const uint64_t room[PARTS] = { layout->shared.stride, layout->cpu_app.stride,
+				       layout->job_app.stride, layout->slots.stride };
+	const size_t tables = region->module ? KHPROF_TABLE_LEDGER : KHPROF_TABLES;
+	size_t i;
+
+	for (i = 0; i < tables; i++) {
+		if (!fits(&table[i], i == KHPROF_TABLE_STRIPES ? room[CPU] : shapes[i].size,
+			  room[shapes[i].part]) ||
+		    table[i].count > shapes[i].max_count)
+			return false;
+	}
+	for (i = 0; i < KHPROF_COUNT_OF(named_tables); i++) {
+		const int kind = named_tables[i].kind;
+		const uint32_t count = table[named_tables[i].table].count;
+
+		if (count != table[KHPROF_TABLE_NAMES + kind].count ||
+		    count < khprof_first_row(kind))
+			return false;
+	}
+	if (region->module)
+		return layout->cpu_stages.count == table[KHPROF_TABLE_STAGES].count;
+	return layout->slots.count == table[KHPROF_TABLE_THREADS].count &&
+	       table[KHPROF_TABLE_STATE_TOTALS].count == KHPROF_RUN_STATES;
+}
+
+int khprof_region_accept(struct khprof_region *region, bool module)
+{
+	region->module = module;
+	memcpy(&region->app, region->layout.app, sizeof(region->app));
+	if (region->app.version != APP_VERSION || !parts_fit(&region->layout, module) ||
+	    !tables_fit(region))
+		return -EPROTO;
+	return 0;
+}

@@ -1,0 +1,256 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * How the library divides the parts of a region that are the application's.
+ *
+ * A run's creator chooses every offset, stride and count. Other processes, of
+ * any version, read them from the layout, so rows may only grow at their ends
+ * and tables may only be added. A writer may have put anything in any row.
+ */
+#ifndef KHPROF_REGION_H
+#define KHPROF_REGION_H
+
+#include <stdbool.h>
+
+#include "khprof.h"
+#include "khprof_uapi.h"
+
+#define khprof_load(place) __atomic_load_n(place, __ATOMIC_RELAXED)
+#define khprof_store(place, value) __atomic_store_n(place, value, __ATOMIC_RELAXED)
+#define khprof_acquire(place) __atomic_load_n(place, __ATOMIC_ACQUIRE)
+#define khprof_release(place, value) __atomic_store_n(place, value, __ATOMIC_RELEASE)
+#define khprof_fetch_add(place, amount) __atomic_fetch_add(place, amount, __ATOMIC_RELAXED)
+#define khprof_swap_if(place, expected, value)                                       \
+	__atomic_compare_exchange_n(place, expected, value, false, __ATOMIC_ACQ_REL, \
+				    __ATOMIC_ACQUIRE)
+
+#define KHPROF_COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define KHPROF_MAX_ROWS (KHPROF_WORD_ROW_MASK + 1)
+
+/* The kinds of name. The first three are those of enum khprof_kind. */
+enum {
+	KHPROF_KIND_STAGE = KHPROF_KIND_DISTRIBUTION + 1,
+	KHPROF_KINDS
+};
+
+/* How many names of each kind the application can add to the predefined ones. */
+#define KHPROF_OWN_COUNTERS 256
+#define KHPROF_OWN_GAUGES 64
+#define KHPROF_OWN_DISTRIBUTIONS 32
+#define KHPROF_OWN_STAGES 128
+
+enum khprof_table_id {
+	/* In the shared part. A name's row number is that of its cells. */
+	KHPROF_TABLE_CONTROL,
+	KHPROF_TABLE_NAMES, /* one for each kind */
+	KHPROF_TABLE_IDENTITY = KHPROF_TABLE_NAMES + KHPROF_KINDS,
+	KHPROF_TABLE_GAUGES,
+	KHPROF_TABLE_STRIPES, /* like a CPU's part, but added to atomically */
+	KHPROF_TABLE_POOL,
+	KHPROF_TABLE_SLOWEST_JOBS,
+	/* In a CPU's part, and in a stripe. */
+	KHPROF_TABLE_COUNTERS,
+	KHPROF_TABLE_STAGES,
+	KHPROF_TABLE_DISTRIBUTIONS,
+	/* In a job's part. */
+	KHPROF_TABLE_JOB_HEAD,
+	KHPROF_TABLE_JOB_COUNTERS,
+	KHPROF_TABLE_JOB_STAGES,
+	/* In a slot. */
+	KHPROF_TABLE_EDGE,
+	KHPROF_TABLE_FRAMES,
+	/* In the shared part, in userspace mode only: what the module would keep. */
+	KHPROF_TABLE_LEDGER,
+	KHPROF_TABLE_THREADS,
+	KHPROF_TABLE_FOLDS,
+	KHPROF_TABLE_LANES,
+	KHPROF_TABLE_STATE_LOG,
+	KHPROF_TABLE_STATE_TOTALS,
+	KHPROF_TABLES
+};
+
+#define KHPROF_APP_WANTED_IO (1U << 0)
+#define KHPROF_APP_CPU_CLOCK (1U << 1)
+
+/* Kept in khprof_layout.app. */
+struct khprof_app_layout {
+	uint32_t version; /* changes only if older libraries must stay out */
+	uint32_t flags;
+	uint32_t module_error; /* the errno that led to userspace mode, or 0 */
+	uint32_t reserved;
+	struct khprof_table table[KHPROF_TABLES];
+};
+
+enum khprof_drop {
+	KHPROF_DROP_NAMES,
+	KHPROF_DROP_NAMELESS, /* spans and values on handles without a row */
+	KHPROF_DROP_DEEP_SPANS,
+	KHPROF_DROP_INTERRUPTING, /* spans and visits from a handler that interrupted the library */
+	KHPROF_DROP_UNBALANCED,
+	KHPROF_DROP_UNRECORDED, /* calls on threads that could not record */
+	KHPROF_DROP_JOBS,
+	KHPROF_DROP_JOB_VISITS,
+	KHPROF_DROP_BUSY_JOBS,
+	KHPROF_DROP_TASKS,
+	KHPROF_DROP_TRANSITIONS,
+	KHPROF_DROPS
+};
+
+struct khprof_control {
+	uint64_t pool_used;
+	uint64_t threads; /* that have recorded; spreads them over the stripes */
+	uint64_t cpu_clock_threads;
+	uint64_t jobs_ended;
+	uint64_t drop[28];
+};
+
+#define KHPROF_NAME_READY (1U << 0)
+#define KHPROF_NAME_PREDEFINED (1U << 1)
+
+/* A row is claimed by its hash, so no process ever waits for another's text. */
+struct khprof_name {
+	uint64_t hash;
+	uint32_t unit;
+	uint32_t flags;
+	char text[112];
+};
+
+struct khprof_identity {
+	struct khprof_name key;
+	char value[256];
+};
+
+struct khprof_gauge {
+	uint64_t value;
+	uint64_t max;
+	uint64_t is_set;
+	uint64_t padding[5];
+};
+
+#define KHPROF_CHUNKS 8
+#define KHPROF_CHUNK_BUCKETS 64
+
+/* A stage's or distribution's cells. Its count is that of its buckets, plus unbucketed. */
+struct khprof_cells {
+	uint64_t self_ns; /* a stage's CPU time in module mode, and its wall time otherwise */
+	uint64_t sum;
+	uint64_t inverted_min; /* so that zero means none */
+	uint64_t max;
+	uint16_t chunk[KHPROF_CHUNKS]; /* row of the pool plus 1, or 0 */
+	uint64_t cpu_clock_ns;
+	uint64_t unbucketed;
+};
+
+/* A job's state: a generation in the upper half, then these, then a count of references. */
+#define KHPROF_JOB_OPEN (1ULL << 31)
+#define KHPROF_JOB_KEPT (1ULL << 30)
+#define KHPROF_JOB_REFERENCES (KHPROF_JOB_KEPT - 1)
+
+struct khprof_job_head {
+	uint64_t state;
+	uint64_t id;
+	uint64_t start_ns;
+	uint64_t wall_ns;
+};
+
+struct khprof_job_stage {
+	uint64_t calls;
+	uint64_t total_ns;
+	uint64_t self_ns;
+};
+
+/* A frame, and an entry among the slowest jobs, is a time above a row number. */
+#define KHPROF_ROW_BITS 10
+
+/* A region and a validated, private copy of its layout. */
+struct khprof_region {
+	char *base;
+	bool module;
+	struct khprof_layout layout;
+	struct khprof_app_layout app;
+};
+
+/* Describes a run for the module to create. */
+void khprof_region_plan(struct khprof_create *request, const struct khprof_options *options,
+			int module_error);
+
+/* Does the module's part of laying a run out, for userspace mode. */
+int khprof_region_lay_out(struct khprof_layout *layout, const struct khprof_create *request);
+
+/* Checks region->layout, and fills in the rest but for the base. -EPROTO if it is unusable. */
+int khprof_region_accept(struct khprof_region *region, bool module);
+
+static inline uint32_t khprof_rows(const struct khprof_region *region, int table)
+{
+	return region->app.table[table].count;
+}
+
+/* The offset of a row within the part that its table is in. */
+static inline size_t khprof_offset(const struct khprof_region *region, int table, size_t row)
+{
+	return region->app.table[table].offset + row * region->app.table[table].stride;
+}
+
+static inline void *khprof_shared(const struct khprof_region *region, int table, size_t row)
+{
+	return region->base + region->layout.shared.offset + khprof_offset(region, table, row);
+}
+
+static inline struct khprof_control *khprof_control(const struct khprof_region *region)
+{
+	return khprof_shared(region, KHPROF_TABLE_CONTROL, 0);
+}
+
+static inline void khprof_count_drop(const struct khprof_region *region, enum khprof_drop drop)
+{
+	khprof_fetch_add(&khprof_control(region)->drop[drop], 1);
+}
+
+static inline void *khprof_table_row(void *base, const struct khprof_table *table, size_t row)
+{
+	return (char *)base + table->offset + row * table->stride;
+}
+
+static inline char *khprof_cpu_page(const struct khprof_region *region, size_t cpu)
+{
+	return khprof_table_row(region->base, &region->layout.cpus, cpu);
+}
+
+static inline struct khprof_slot *khprof_slot(const struct khprof_region *region, size_t slot)
+{
+	return khprof_table_row(region->base, &region->layout.slots, slot);
+}
+
+static inline uint64_t *khprof_slot_part(const struct khprof_region *region,
+					 struct khprof_slot *slot, int table, size_t row)
+{
+	return khprof_table_row(slot, &region->app.table[table], row);
+}
+
+/* A job's kernel statistics. */
+static inline uint64_t *khprof_job_row(const struct khprof_region *region, size_t job)
+{
+	return khprof_table_row(region->base, &region->layout.jobs, job);
+}
+
+static inline void *khprof_job_part(const struct khprof_region *region, size_t job, int table,
+				    size_t row)
+{
+	return khprof_table_row((char *)khprof_job_row(region, job) + region->layout.job_app.offset,
+				&region->app.table[table], row);
+}
+
+/* Rows before this one take what has no name: for stages, outside and unattributed. */
+static inline uint32_t khprof_first_row(int kind)
+{
+	return kind == KHPROF_KIND_STAGE ? KHPROF_ROW_UNATTRIBUTED + 1 : 1;
+}
+
+static inline void khprof_raise(uint64_t *place, uint64_t value)
+{
+	uint64_t seen = khprof_load(place);
+
+	while (__builtin_expect(seen < value, 0) && !khprof_swap_if(place, &seen, value))
+		;
+}
+
+#endif /* KHPROF_REGION_H */

@@ -1,0 +1,327 @@
+// SPDX-License-Identifier: MIT
+/* Starting, joining and finishing a run, whichever backend keeps it. */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "thread.h"
+
+#define KNOWN_FLAGS (KHPROF_REQUIRE_MODULE | KHPROF_NO_MODULE | KHPROF_THREAD_CPU_CLOCK)
+#define MAX_OPTIONS_SIZE 4096
+
+_Static_assert(offsetof(struct khprof_local, counter_offset) == 24 &&
+		       offsetof(struct khprof_counter_map, stride) == 16 &&
+		       offsetof(struct khprof_counter_map, cpu_count) == 20,
+	       "khprof_add() has these offsets compiled in");
+_Static_assert(KHPROF_STATE_COMPLETED == KHPROF_RUN_COMPLETED &&
+		       KHPROF_STATE_FAILED == KHPROF_RUN_FAILED,
+	       "the module is given states as they are");
+
+uint32_t khprof_epoch;
+
+static struct khprof_run runs[4];
+static struct khprof_run *current;
+static uint32_t last_epoch;
+
+int khprof_options_read(struct khprof_options *to, const struct khprof_options *from)
+{
+	const uint32_t both = KHPROF_REQUIRE_MODULE | KHPROF_NO_MODULE;
+	size_t i;
+
+	memset(to, 0, sizeof(*to));
+	if (!from)
+		return 0;
+	if (from->size < sizeof(from->size) || from->size % sizeof(uint32_t))
+		return -EINVAL;
+	if (from->size > MAX_OPTIONS_SIZE)
+		return -E2BIG;
+	for (i = sizeof(*to); i < from->size; i++) {
+		if (((const unsigned char *)from)[i])
+			return -E2BIG;
+	}
+	memcpy(to, from, from->size < sizeof(*to) ? from->size : sizeof(*to));
+	if (to->flags & ~KNOWN_FLAGS || (to->flags & both) == both || to->detail > KHPROF_DETAIL_IO)
+		return -EINVAL;
+	return 0;
+}
+
+void *khprof_map_wiped(size_t size)
+{
+	void *pages = mmap(NULL, size, PROT_READ | PROT_WRITE,
+			   MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+
+	if (pages == MAP_FAILED)
+		return NULL;
+	if (madvise(pages, size, MADV_WIPEONFORK)) {
+		munmap(pages, size);
+		return NULL;
+	}
+	return pages;
+}
+
+int khprof_run_map(struct khprof_run *run, int fd)
+{
+	const size_t size = (size_t)run->region.layout.region_size;
+	const bool reuse = run->arena && run->arena_size >= size;
+	void *base = mmap(reuse ? run->arena : NULL, size, PROT_READ | PROT_WRITE,
+			  MAP_SHARED | (reuse ? MAP_FIXED : 0), fd, 0);
+
+	if (base == MAP_FAILED) {
+		run->arena = NULL;
+		return -errno;
+	}
+	if (!reuse) {
+		run->arena = base;
+		run->arena_size = size;
+	}
+	run->region.base = base;
+	return 0;
+}
+
+/* Puts private pages where the region was, for any thread that is still writing. */
+static void release_region(struct khprof_run *run)
+{
+	const size_t size = (size_t)run->region.layout.region_size;
+
+	khprof_file_close(&run->file);
+	if (!run->arena || run->region.base != run->arena)
+		return;
+	/* The two munlock() calls are for programs that use mlockall(). */
+	munlock(run->arena, size);
+	if (mmap(run->arena, size, PROT_READ | PROT_WRITE,
+		 MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_NORESERVE, -1, 0) == MAP_FAILED) {
+		run->arena = NULL;
+		return;
+	}
+	munlock(run->arena, size);
+	madvise(run->arena, size, MADV_DONTNEED);
+}
+
+static void stop_recording(struct khprof_run *run)
+{
+	khprof_store(&khprof_epoch, 0);
+	khprof_store(&run->local->map.cpu_count, 0);
+	current = NULL;
+}
+
+static void prepare_recording(struct khprof_run *run)
+{
+	const struct khprof_region *region = &run->region;
+	struct khprof_counter_map *map = &run->local->map;
+
+	khprof_names_bind(run);
+	khprof_touch_recording_code();
+	run->first_serial = khprof_next_thread_serial();
+	run->local->connected = true;
+	map->base = (uintptr_t)(khprof_cpu_page(region, 0) + region->layout.cpu_app.offset +
+				khprof_offset(region, KHPROF_TABLE_COUNTERS, 0));
+	map->stride = region->layout.cpus.stride;
+	if (khprof_rseq_offset(&map->rseq_offset))
+		khprof_release(&map->cpu_count, region->layout.cpus.count);
+}
+
+struct khprof_run *khprof_current_run(void)
+{
+	struct khprof_run *run = current;
+
+	if (!run || run->local->connected)
+		return run;
+	/* A forked child. It has no mapping of the module's, and the range may be in other use. */
+	if (run->region.module)
+		run->arena = NULL;
+	khprof_file_close(&run->file);
+	if (run->backend->inherit(run)) {
+		stop_recording(run);
+		release_region(run);
+		return NULL;
+	}
+	prepare_recording(run);
+	return run;
+}
+
+/* Without @options, joins. */
+static int connect_run(struct khprof_run *run, const struct khprof_backend *backend,
+		       const struct khprof_options *options, int module_error)
+{
+	int err;
+
+	memset(run->local, 0, sizeof(*run->local));
+	run->backend = backend;
+	run->region.base = NULL;
+	run->local->creator = options != NULL;
+	err = options ? backend->create(run, options, module_error) : backend->join(run);
+	if (!err) {
+		run->clock = khprof_clock_of(&run->region.layout);
+		run->owner = geteuid();
+		if (options)
+			khprof_identity_begin(&run->region);
+		prepare_recording(run);
+		err = options ? backend->begin(run) :
+				backend->transition(run, KHPROF_STATE_CREATED);
+	}
+	if (err) {
+		khprof_store(&run->local->map.cpu_count, 0);
+		release_region(run);
+	}
+	return err;
+}
+
+/* A wrapper's run in userspace mode comes first: it is the innermost. */
+static int join_or_create(struct khprof_run *run, const struct khprof_options *options)
+{
+	const bool may_join = !getauxval(AT_SECURE);
+	int err = -ECANCELED;
+
+	if (may_join && !(options->flags & KHPROF_REQUIRE_MODULE) &&
+	    !connect_run(run, &khprof_userspace_backend, NULL, 0))
+		return 0;
+	if (!(options->flags & KHPROF_NO_MODULE)) {
+		err = may_join ? connect_run(run, &khprof_module_backend, NULL, 0) : -ENOENT;
+		/* The run that the process was in may just have ended. */
+		if (err == -ENOENT || err == -ESRCH || err == -ENODATA)
+			err = connect_run(run, &khprof_module_backend, options, 0);
+		if (!err || (options->flags & KHPROF_REQUIRE_MODULE))
+			return err;
+	}
+	return connect_run(run, &khprof_userspace_backend, options, -err);
+}
+
+static int start(const struct khprof_options *options, struct khprof_run **started)
+{
+	struct khprof_run *run = khprof_current_run();
+	int err;
+
+	if (run && run->local->started)
+		return -EALREADY;
+	/* A forked child joins its parent's run, if that is still going. */
+	if (run && run->backend->transition(run, KHPROF_STATE_CREATED)) {
+		stop_recording(run);
+		release_region(run);
+		run = NULL;
+	}
+	if (!run) {
+		run = &runs[last_epoch % KHPROF_COUNT_OF(runs)];
+		if (!run->local)
+			run->local = khprof_map_wiped(sizeof(*run->local));
+		if (!run->local)
+			return -ENOMEM;
+		err = join_or_create(run, options);
+		if (err)
+			return err;
+		run->cpu_clock = !run->region.module &&
+				 (options->flags & KHPROF_THREAD_CPU_CLOCK ||
+				  run->region.app.flags & KHPROF_APP_CPU_CLOCK);
+		if (!++last_epoch)
+			last_epoch++;
+		run->epoch = last_epoch;
+		current = run;
+		khprof_release(&khprof_epoch, run->epoch);
+	}
+	run->local->started = true;
+	khprof_thread_connect(run);
+	*started = run;
+	return 0;
+}
+
+int khprof_start(const struct khprof_options *options, struct khprof_run **run)
+{
+	struct khprof_options checked;
+	struct khprof_lock lock;
+	int err;
+
+	if (!run)
+		return -EINVAL;
+	*run = NULL;
+	err = khprof_options_read(&checked, options);
+	if (err)
+		return err;
+	khprof_lock(&lock);
+	err = start(&checked, run);
+	khprof_unlock(&lock);
+	return err;
+}
+
+/* On success the lock is held. */
+static int lock_run(const struct khprof_run *run, struct khprof_lock *lock)
+{
+	if (!run)
+		return -EINVAL;
+	khprof_lock(lock);
+	if (run == khprof_current_run())
+		return 0;
+	khprof_unlock(lock);
+	return -ESRCH;
+}
+
+int khprof_identify(struct khprof_run *run, const char *key, const char *value)
+{
+	struct khprof_lock lock;
+	int err = lock_run(run, &lock);
+
+	if (err)
+		return err;
+	err = khprof_identity_set(&run->region, key, value);
+	khprof_unlock(&lock);
+	return err;
+}
+
+int khprof_transition(struct khprof_run *run, enum khprof_state state)
+{
+	struct khprof_lock lock;
+	int err = (unsigned int)state > KHPROF_STATE_FAILED ? -EINVAL : lock_run(run, &lock);
+
+	if (err)
+		return err;
+	err = run->backend->transition(run, state);
+	khprof_unlock(&lock);
+	return err;
+}
+
+int khprof_snapshot_take(struct khprof_run *run, struct khprof_snapshot **snapshot)
+{
+	struct khprof_lock lock;
+	int err;
+
+	if (!snapshot)
+		return -EINVAL;
+	*snapshot = NULL;
+	err = lock_run(run, &lock);
+	if (err)
+		return err;
+	khprof_thread_catch_up();
+	err = run->backend->snapshot(run, snapshot);
+	khprof_unlock(&lock);
+	return err;
+}
+
+int khprof_finish(struct khprof_run *run, enum khprof_state status)
+{
+	const char *output = secure_getenv("KHPROF_OUTPUT");
+	const bool save = output && *output;
+	struct khprof_snapshot *snapshot = NULL;
+	struct khprof_lock lock;
+	int err;
+
+	if (status != KHPROF_STATE_COMPLETED && status != KHPROF_STATE_FAILED)
+		return -EINVAL;
+	err = lock_run(run, &lock);
+	if (err)
+		return err;
+	khprof_thread_catch_up();
+	stop_recording(run);
+	err = run->backend->finish(run, status, save);
+	/* A process that outlived the run it joined has nothing left to leave. */
+	if (err == -ESRCH)
+		err = 0;
+	if (!err && save)
+		err = run->backend->snapshot(run, &snapshot);
+	release_region(run);
+	khprof_unlock(&lock);
+	if (snapshot)
+		err = khprof_save(snapshot, output);
+	khprof_snapshot_free(snapshot);
+	return err;
+}

@@ -1,0 +1,97 @@
+/* SPDX-License-Identifier: MIT */
+/* A process's part in a run, and the two backends that can stand behind it. */
+#ifndef KHPROF_RUN_H
+#define KHPROF_RUN_H
+
+#include <signal.h>
+
+#include "clock.h"
+#include "files.h"
+#include "ledger.h"
+#include "names.h"
+
+/* What a forked child must not inherit. It is in wipe-on-fork pages. */
+struct khprof_local {
+	struct khprof_counter_map map;
+	uint32_t counter_offset[KHPROF_IDS];
+	uint16_t row[KHPROF_KINDS][KHPROF_IDS]; /* 0 for none */
+	bool connected;
+	bool started; /* by this process's khprof_start() */
+	bool creator;
+
+	/* Userspace mode. */
+	struct khprof_lane *lane;
+	struct khprof_kernel first_usage;
+	struct khprof_kernel state_usage; /* at the last change of state */
+	uint64_t state_ns;
+	bool finished;
+	uint64_t own_reads;
+	uint64_t own_chars;
+	uint64_t self_floor[KHPROF_MAX_ROWS];
+};
+
+/*
+ * Other threads may still be inside a recording call when a run finishes. So
+ * this struct, @local and the @arena that the region was mapped at are never
+ * freed: a few take turns. The lock covers all that recording does not read.
+ */
+struct khprof_run {
+	struct khprof_local *local;
+	const struct khprof_backend *backend;
+	struct khprof_region region;
+	struct khprof_clock clock;
+	uint32_t epoch;
+	uint32_t first_serial; /* spans from threads before this one are not its own */
+	bool cpu_clock;
+	uid_t owner;
+	struct khprof_file file; /* the device, or in userspace mode /proc/self/io */
+	void *arena;
+	size_t arena_size;
+};
+
+/* All are called with the lock held. Those that return int give 0 or -errno. */
+struct khprof_backend {
+	/* Maps the run that the process is in; -ENOENT if there is none. */
+	int (*join)(struct khprof_run *run);
+	/* Maps a new run. @module_error is why the module is not used. */
+	int (*create)(struct khprof_run *run, const struct khprof_options *options,
+		      int module_error);
+	/* Starts counting in a new run, once the library's own set-up is behind it. */
+	int (*begin)(struct khprof_run *run);
+	/* Gives a forked child access to its parent's run. */
+	int (*inherit)(struct khprof_run *run);
+	/* Returns the calling thread's slot, or -errno. */
+	int (*enter_thread)(struct khprof_run *run);
+	void (*exit_thread)(struct khprof_run *run, uint32_t slot);
+	int (*transition)(struct khprof_run *run, enum khprof_state state);
+	/* @watched: a snapshot will follow. */
+	int (*finish)(struct khprof_run *run, enum khprof_state status, bool watched);
+	int (*snapshot)(struct khprof_run *run, struct khprof_snapshot **snapshot);
+};
+
+extern const struct khprof_backend khprof_module_backend;
+extern const struct khprof_backend khprof_userspace_backend;
+
+struct khprof_lock {
+	sigset_t saved_signals;
+	int saved_cancel_state;
+	int saved_errno;
+};
+
+/* Unlocking restores errno. */
+void khprof_lock(struct khprof_lock *lock);
+void khprof_unlock(const struct khprof_lock *lock);
+
+/* The run that is going, connected first in a forked child, or NULL. Needs the lock. */
+struct khprof_run *khprof_current_run(void);
+
+/* Maps @fd, writable, as the run's region. */
+int khprof_run_map(struct khprof_run *run, int fd);
+
+/* Checks the caller's options, which may be NULL or of another version's size. */
+int khprof_options_read(struct khprof_options *to, const struct khprof_options *from);
+
+/* Zeroed memory that a forked child finds zeroed again, or NULL. */
+void *khprof_map_wiped(size_t size);
+
+#endif /* KHPROF_RUN_H */

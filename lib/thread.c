@@ -1,0 +1,185 @@
+// SPDX-License-Identifier: MIT
+/* A thread's first recording call in a run, and its exit. */
+#include <pthread.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "observer.h"
+#include "thread.h"
+
+#ifdef KHPROF_HAVE_RSEQ
+KHPROF_THREAD_LOCAL const struct khprof_counter_map *khprof_thread_map;
+
+/* Weak, since glibc has had them only since 2.35. */
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+extern const ptrdiff_t __rseq_offset __attribute__((weak));
+extern const unsigned int __rseq_size __attribute__((weak));
+/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+#endif
+
+/* The linker provides these for the section. */
+extern const char recording_start[] __asm__("__start_khprof_recording")
+	__attribute__((visibility("hidden")));
+extern const char recording_end[] __asm__("__stop_khprof_recording")
+	__attribute__((visibility("hidden")));
+
+_Static_assert(sizeof(struct khprof_thread_state) <= 4096, "a thread's state takes one page");
+
+KHPROF_THREAD_LOCAL struct khprof_thread_state *khprof_self;
+
+/* The lock covers these. */
+static pthread_key_t exit_key;
+static bool have_exit_key;
+static uint32_t last_serial;
+
+bool khprof_rseq_offset(int64_t *offset)
+{
+	*offset = 0;
+#ifdef KHPROF_HAVE_RSEQ
+	if (&__rseq_size && __rseq_size) {
+		*offset = __rseq_offset;
+		return true;
+	}
+#endif
+	return false;
+}
+
+int khprof_have_rseq(void)
+{
+	int64_t offset;
+
+	return khprof_rseq_offset(&offset);
+}
+
+void khprof_touch_recording_code(void)
+{
+	const size_t size = (uintptr_t)recording_end - (uintptr_t)recording_start;
+	const volatile char *code = recording_start;
+	size_t offset;
+
+	for (offset = 0; offset < size; offset += 4096)
+		(void)code[offset];
+	(void)code[size - 1];
+}
+
+uint32_t khprof_next_thread_serial(void)
+{
+	return last_serial + 1;
+}
+
+/* Lets khprof_add() stay inline, unless the thread is in a job. */
+KHPROF_RECORDING void khprof_thread_offer_map(const struct khprof_thread_state *self)
+{
+#ifdef KHPROF_HAVE_RSEQ
+	khprof_thread_map = self->cpu_count && !self->visit_depth ? &self->run->local->map : NULL;
+#else
+	(void)self;
+#endif
+}
+
+/* Spans that are still open stay so: the record shows them. */
+static void on_thread_exit(void *state)
+{
+	struct khprof_thread_state *self = state;
+	struct khprof_lock lock;
+
+	khprof_lock(&lock);
+	if (khprof_ready_thread()) {
+		khprof_leave_all_jobs(self);
+		khprof_thread_catch_up();
+		if (self->has_slot)
+			self->run->backend->exit_thread(self->run, self->slot_number);
+	}
+	khprof_self = NULL;
+	munmap(self, sizeof(*self));
+	khprof_unlock(&lock);
+}
+
+static struct khprof_thread_state *allocate_state(void)
+{
+	struct khprof_thread_state *self = khprof_map_wiped(sizeof(*self));
+
+	if (!have_exit_key)
+		have_exit_key = !pthread_key_create(&exit_key, on_thread_exit);
+	/* Without the key a page is lost at exit, which is better than losing the counts. */
+	if (self && have_exit_key)
+		pthread_setspecific(exit_key, self);
+	return self;
+}
+
+static void take_slot(struct khprof_thread_state *self, struct khprof_run *run)
+{
+	const struct khprof_region *region = &run->region;
+	const int slot = run->backend->enter_thread(run);
+
+	self->has_slot = slot >= 0 && (uint32_t)slot < region->layout.slots.count;
+	if (!self->has_slot) {
+		self->slot = &self->spare_slot;
+		self->shared_edge = &self->spare_edge;
+		return;
+	}
+	self->slot_number = (uint32_t)slot;
+	self->slot = khprof_slot(region, self->slot_number);
+	self->shared_edge = khprof_slot_part(region, self->slot, KHPROF_TABLE_EDGE, 0);
+	self->shared_frames = (char *)khprof_slot_part(region, self->slot, KHPROF_TABLE_FRAMES, 0);
+	self->shared_frame_count = khprof_rows(region, KHPROF_TABLE_FRAMES);
+	self->shared_frame_stride = region->app.table[KHPROF_TABLE_FRAMES].stride;
+}
+
+/* Call with the lock held. */
+struct khprof_thread_state *khprof_thread_connect(struct khprof_run *run)
+{
+	const struct khprof_region *region = &run->region;
+	struct khprof_control *control = khprof_control(region);
+	struct khprof_thread_state *self = khprof_self;
+
+	if (self && self->epoch == run->epoch)
+		return self;
+	if (!self)
+		khprof_self = self = allocate_state();
+	/* It is busy if this is a signal handler, and the thread was recording in the last run. */
+	if (!self || self->busy) {
+		khprof_count_drop(region, KHPROF_DROP_UNRECORDED);
+		return NULL;
+	}
+	memset(self, 0, sizeof(*self));
+	self->serial = ++last_serial;
+	self->run = run;
+	self->module = region->module;
+	self->cpu_clock = run->cpu_clock;
+	self->cpu_count = run->local->map.cpu_count;
+	self->cpu_stride = region->layout.cpus.stride;
+	self->rseq_offset = run->local->map.rseq_offset;
+	self->cpu_parts = khprof_cpu_page(region, 0) + region->layout.cpu_app.offset;
+	self->stripe = khprof_shared(region, KHPROF_TABLE_STRIPES,
+				     khprof_fetch_add(&control->threads, 1) %
+					     khprof_rows(region, KHPROF_TABLE_STRIPES));
+	khprof_fetch_add(&control->cpu_clock_threads, self->cpu_clock);
+	self->stages_offset = region->app.table[KHPROF_TABLE_STAGES].offset;
+	self->stages_stride = region->app.table[KHPROF_TABLE_STAGES].stride;
+	self->stage_rows = run->local->row[KHPROF_KIND_STAGE];
+	self->pool = khprof_shared(region, KHPROF_TABLE_POOL, 0);
+	self->pool_count = khprof_rows(region, KHPROF_TABLE_POOL);
+	self->pool_stride = region->app.table[KHPROF_TABLE_POOL].stride;
+	take_slot(self, run);
+	self->clock = run->clock;
+	khprof_thread_activate(self);
+	khprof_thread_offer_map(self);
+	self->epoch = run->epoch;
+	return self;
+}
+
+struct khprof_thread_state *khprof_thread_first_call(void)
+{
+	struct khprof_thread_state *self;
+	struct khprof_lock lock;
+	struct khprof_run *run;
+
+	if (!khprof_enabled())
+		return NULL;
+	khprof_lock(&lock);
+	run = khprof_current_run();
+	self = run ? khprof_thread_connect(run) : NULL;
+	khprof_unlock(&lock);
+	return self;
+}

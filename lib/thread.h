@@ -1,0 +1,123 @@
+/* SPDX-License-Identifier: MIT */
+/* A thread's private recording state, and the steps that every recording call shares. */
+#ifndef KHPROF_THREAD_H
+#define KHPROF_THREAD_H
+
+#include "run.h"
+
+#define KHPROF_MAX_DEPTH 64
+
+#define likely(condition) __builtin_expect(!!(condition), 1)
+#define unlikely(condition) __builtin_expect(!!(condition), 0)
+#define KHPROF_INLINE static inline __attribute__((always_inline))
+
+/* Recording code is kept together and paged in early, so it adds no fault to a stage. */
+#define KHPROF_RECORDING __attribute__((section("khprof_recording")))
+
+#ifdef __GLIBC__
+#define KHPROF_THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
+#else
+#define KHPROF_THREAD_LOCAL __thread
+#endif
+
+struct khprof_frame {
+	uint64_t start_ns;
+	uint32_t row;
+};
+
+/*
+ * It is in a wipe-on-fork page, so a child finds the epoch wrong and gets a
+ * slot of its own. While it is @busy, a signal handler leaves the stage word
+ * and the stacks alone.
+ */
+struct khprof_thread_state {
+	uint32_t epoch;
+	uint32_t serial;
+	uint32_t context; /* what the stage word should hold */
+	uint32_t depth;
+	volatile bool busy;
+	bool module;
+	bool has_slot; /* otherwise @slot is @spare_slot, and no self time is charged */
+	bool cpu_clock;
+	uint32_t cpu_count; /* 0 without rseq */
+	uint32_t cpu_stride;
+	uint32_t stages_offset;
+	uint32_t stages_stride;
+	uint32_t pool_count;
+	uint32_t pool_stride;
+	uint32_t shared_frame_count;
+	uint32_t shared_frame_stride;
+	uint32_t slot_number;
+	uint32_t visit_depth;
+	int64_t rseq_offset;
+	char *cpu_parts;
+	char *stripe;
+	char *pool;
+	char *shared_frames;
+	uint64_t *shared_edge;
+	const uint16_t *stage_rows;
+	struct khprof_slot *slot;
+	struct khprof_run *run;
+	struct khprof_clock clock;
+	uint64_t edge_ns;
+	uint64_t edge_cpu_ns;
+	struct khprof_slot spare_slot;
+	uint64_t spare_edge;
+	struct khprof_frame frames[KHPROF_MAX_DEPTH];
+	uint16_t visits[KHPROF_MAX_DEPTH]; /* job rows, each with a reference */
+	uint16_t open[KHPROF_MAX_ROWS]; /* spans by stage row */
+};
+
+extern KHPROF_THREAD_LOCAL struct khprof_thread_state *khprof_self
+	__attribute__((visibility("hidden")));
+
+/* thread.c */
+bool khprof_rseq_offset(int64_t *offset);
+void khprof_touch_recording_code(void);
+uint32_t khprof_next_thread_serial(void);
+struct khprof_thread_state *khprof_thread_connect(struct khprof_run *run);
+struct khprof_thread_state *khprof_thread_first_call(void);
+void khprof_thread_offer_map(const struct khprof_thread_state *self);
+
+/* edge.c */
+void khprof_thread_activate(struct khprof_thread_state *self);
+void khprof_thread_catch_up(void);
+
+/* job.c */
+void khprof_leave_all_jobs(struct khprof_thread_state *self);
+
+/* The calling thread's state if it is ready to record, without making it so. */
+KHPROF_INLINE struct khprof_thread_state *khprof_ready_thread(void)
+{
+	struct khprof_thread_state *self = khprof_self;
+	const uint32_t epoch = khprof_load(&khprof_epoch);
+
+	return likely(self && self->epoch == epoch && epoch) ? self : NULL;
+}
+
+/* NULL if the thread cannot record. */
+KHPROF_INLINE struct khprof_thread_state *khprof_thread(void)
+{
+	struct khprof_thread_state *self = khprof_ready_thread();
+
+	return likely(self) ? self : khprof_thread_first_call();
+}
+
+KHPROF_INLINE void khprof_set_busy(struct khprof_thread_state *self, bool busy)
+{
+	__atomic_signal_fence(__ATOMIC_SEQ_CST);
+	self->busy = busy;
+	__atomic_signal_fence(__ATOMIC_SEQ_CST);
+}
+
+KHPROF_INLINE uint32_t khprof_row_of(const struct khprof_thread_state *self, int kind, uint32_t id)
+{
+	return id < KHPROF_IDS ? khprof_load(&self->run->local->row[kind][id]) : 0;
+}
+
+KHPROF_INLINE uint32_t khprof_current_job(const struct khprof_thread_state *self)
+{
+	return self->context >> KHPROF_WORD_JOB_SHIFT & KHPROF_WORD_ROW_MASK;
+}
+
+#endif /* KHPROF_THREAD_H */

@@ -1,0 +1,131 @@
+// SPDX-License-Identifier: MIT
+/* A run that the library keeps by itself. */
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "userspace.h"
+
+static bool has_ended(const struct khprof_run *run)
+{
+	return khprof_load(&khprof_ledger(&run->region)->ended);
+}
+
+static bool is_registered_process(const struct khprof_run *run)
+{
+	return khprof_load(&khprof_ledger(&run->region)->pid) == (uint64_t)getpid();
+}
+
+/* The mapping is all that a process needs; forked children inherit it. */
+static int map_and_close(struct khprof_run *run, struct khprof_file *memfd)
+{
+	const int err = khprof_run_map(run, memfd->fd);
+
+	khprof_file_close(memfd);
+	return err;
+}
+
+static int join(struct khprof_run *run)
+{
+	struct khprof_file memfd;
+	int err = khprof_memfd_find(&memfd, &run->region);
+
+	if (!err)
+		err = map_and_close(run, &memfd);
+	if (err || has_ended(run))
+		return -ENOENT;
+	khprof_ledger_disown(run);
+	run->local->first_usage = khprof_process_usage(run);
+	return 0;
+}
+
+static int create(struct khprof_run *run, const struct khprof_options *options, int module_error)
+{
+	struct khprof_file memfd;
+	int err = khprof_memfd_create(&memfd, &run->region, options, module_error);
+
+	if (!err)
+		err = map_and_close(run, &memfd);
+	if (!err)
+		memcpy(run->region.base, &run->region.layout, sizeof(run->region.layout));
+	return err;
+}
+
+static int begin(struct khprof_run *run)
+{
+	khprof_ledger_transition(run, KHPROF_STATE_CREATED, true);
+	khprof_ledger_begin(&run->region, run->local->state_ns);
+	run->local->first_usage = run->local->state_usage;
+	return 0;
+}
+
+/* A child's own counts start at zero, as first_usage does. */
+static int inherit(struct khprof_run *run)
+{
+	if (geteuid() != run->owner)
+		return -EPERM;
+	return has_ended(run) ? -ESRCH : 0;
+}
+
+static int transition(struct khprof_run *run, enum khprof_state state)
+{
+	const struct khprof_lane *lane = run->local->lane;
+
+	if (has_ended(run))
+		return -ESRCH;
+	if (is_registered_process(run))
+		khprof_store(&khprof_ledger(&run->region)->said, 0);
+	if (!lane || state != KHPROF_STATE_CREATED || khprof_load(&lane->state) != state)
+		khprof_ledger_transition(run, state, true);
+	return 0;
+}
+
+static int finish(struct khprof_run *run, enum khprof_state status, bool watched)
+{
+	struct khprof_ledger *ledger = khprof_ledger(&run->region);
+	const bool creator = run->local->creator;
+
+	/* Nobody will ever see a run that its creator ends without a snapshot. */
+	if (watched || !creator) {
+		khprof_ledger_leave(run);
+		khprof_ledger_transition(run, status, false);
+	}
+	if (creator || is_registered_process(run))
+		khprof_store(&ledger->said, (uint64_t)status);
+	else if (status == KHPROF_STATE_FAILED)
+		khprof_store(&ledger->member_failed, 1);
+	if (creator)
+		khprof_store(&ledger->ended, 1);
+	run->local->finished = true;
+	return 0;
+}
+
+static int snapshot(struct khprof_run *run, struct khprof_snapshot **result)
+{
+	const struct khprof_local *local = run->local;
+	struct khprof_account account = {
+		.run = run,
+		.pid = getpid(),
+		.start_ns = khprof_load(&khprof_ledger(&run->region)->start_ns),
+		.ended = local->finished && local->creator,
+		.totals = local->finished ? local->state_usage : khprof_process_usage(run),
+	};
+
+	account.now_ns = local->finished ? local->state_ns : khprof_now(&run->clock);
+	khprof_kernel_subtract(&account.totals, &local->first_usage);
+	account.peak_resident_bytes = khprof_process_peak(run);
+	khprof_text_read(account.program, program_invocation_short_name, sizeof(account.program));
+	return khprof_ledger_snapshot(&run->region, &account, result);
+}
+
+const struct khprof_backend khprof_userspace_backend = {
+	.join = join,
+	.create = create,
+	.begin = begin,
+	.inherit = inherit,
+	.enter_thread = khprof_ledger_enter_thread,
+	.exit_thread = khprof_ledger_exit_thread,
+	.transition = transition,
+	.finish = finish,
+	.snapshot = snapshot,
+};
