@@ -1,0 +1,29 @@
+# SPDX-License-Identifier: GPL-2.0
+#
+# docs/performance.md describes the benchmarks.
+
+.PHONY: bench bench-host bench-guest bench-programs
+
+BENCH_KERNEL ?= 6.12
+
+BENCH_SOURCES := $(call files_under,tests/bench,*.c)
+BENCH_PROGRAMS := $(O)/bench/host $(O)/bench/guest
+# At a nanosecond a call, where a loop happens to lie would show in its time.
+BENCH_CFLAGS := -Ilib/include -Itests/bench -falign-functions=64 -falign-loops=64
+
+$(call objects,$(BENCH_SOURCES)): PART_CFLAGS = $(BENCH_CFLAGS)
+$(O)/bench/host: $(call objects,$(wildcard tests/bench/host/*.c))
+$(O)/bench/guest: $(call objects,$(wildcard tests/bench/guest/*.c))
+$(BENCH_PROGRAMS): private PART_LIBS = -lm -Xlinker -rpath='$$ORIGIN/..'
+$(BENCH_PROGRAMS): $(call objects,$(wildcard tests/bench/*.c)) $(O)/libkhprof.so
+	$(link_program)
+
+bench-programs: $(BENCH_PROGRAMS)
+
+# One recipe, so that make -j never runs the guest beside the host's rows.
+bench bench-host bench-guest:
+	@tests/install-packages build
+	@$(MAKE) -s bench-programs
+	$(if $(filter-out bench-guest,$@),@$(O)/bench/host)
+	$(if $(filter-out bench-host,$@),@O='$(O)' tests/guest/run --icount --kernel $(BENCH_KERNEL) \
+		--no-build $(O)/bench/guest)
