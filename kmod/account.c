@@ -4,7 +4,7 @@
  *
  * This is the only code that reads the shared region, and the stage word is
  * all that it believes of it. Everything here runs with interrupts off, which
- * makes this CPU the only writer of its counter page's kernel rows.
+ * makes this CPU the only writer of its own kernel rows.
  */
 #include <linux/nospec.h>
 
@@ -27,15 +27,16 @@ static __always_inline void *cpu_page(const struct khprof_run *run, unsigned int
 static __always_inline struct cells find_cells(const struct khprof_run *run, u32 context)
 {
 	const struct khprof_layout *layout = &run->layout;
-	void *page = cpu_page(run, smp_processor_id());
+	const unsigned int cpu = smp_processor_id();
 	u32 job = (context >> KHPROF_WORD_JOB_SHIFT) & KHPROF_WORD_ROW_MASK;
 	u32 row = context & KHPROF_WORD_ROW_MASK;
-	struct cells cells = { .totals = page + layout->cpu_totals.offset };
+	struct cells cells = { .totals = cpu_page(run, cpu) + layout->cpu_totals.offset };
 
-	if (unlikely(row >= layout->cpu_stages.count))
+	if (unlikely(row >= layout->stage_rows.count))
 		row = KHPROF_ROW_UNATTRIBUTED;
-	row = array_index_nospec(row, layout->cpu_stages.count);
-	cells.stage = page + layout->cpu_stages.offset + row * layout->cpu_stages.stride;
+	row = array_index_nospec(row, layout->stage_rows.count);
+	cells.stage = run->stage_tables + cpu * layout->stage_tables.stride +
+		      layout->stage_rows.offset + row * layout->stage_rows.stride;
 	if (job && job < layout->jobs.count) {
 		job = array_index_nospec(job, layout->jobs.count);
 		cells.job = run->job_rows + job * layout->jobs.stride;

@@ -86,7 +86,7 @@ static int do_create(struct handle *handle, union argument *arg)
 {
 	struct khprof_run *run;
 
-	if (arg->create.flags & ~(KHPROF_RUN_IO | KHPROF_RUN_CYCLES) || arg->create.reserved)
+	if (arg->create.flags & ~(KHPROF_RUN_IO | KHPROF_RUN_CYCLES))
 		return -EINVAL;
 	run = khprof_run_create(&arg->create);
 	if (IS_ERR(run))

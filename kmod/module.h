@@ -162,6 +162,7 @@ enum khprof_phase {
  *
  * @layout: trusted; this and the rest of its group are fixed once started
  * @cpu_pages: the region's first counter page
+ * @stage_tables: the region's first stage table
  * @job_rows: the region's first job row
  * @ref: see above
  * @user: the owner's quota
@@ -215,6 +216,7 @@ enum khprof_phase {
 struct khprof_run {
 	struct khprof_layout layout;
 	void *cpu_pages;
+	void *stage_tables;
 	void *job_rows;
 	struct khprof_user *user;
 	kuid_t owner;

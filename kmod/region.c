@@ -35,7 +35,7 @@ int khprof_region_lay_out(struct khprof_layout *layout, const struct khprof_crea
 {
 	const u32 max_rows = KHPROF_WORD_ROW_MASK + 1;
 	u32 tasks = max(READ_ONCE(khprof_max_tasks), 1U);
-	u64 page, job, end;
+	u64 page, stages, job, end;
 
 	if (request->stage_count <= KHPROF_ROW_UNATTRIBUTED || request->stage_count > max_rows ||
 	    !request->job_count || request->job_count > max_rows ||
@@ -44,12 +44,15 @@ int khprof_region_lay_out(struct khprof_layout *layout, const struct khprof_crea
 	tasks = min_not_zero(tasks, request->task_count);
 
 	page = place(&layout->cpu_totals, 0, ROW_SIZE, 2);
-	page = place(&layout->cpu_stages, page, ROW_SIZE, request->stage_count);
+
 	page = place(&layout->cpu_app, page, in_lines(request->cpu_app_size), 1);
+	stages = place(&layout->stage_rows, 0, ROW_SIZE, request->stage_count);
+	stages = place(&layout->stage_app, stages, in_lines(request->stage_app_size), 1);
 	job = place(&layout->job_app, ROW_SIZE, in_lines(request->job_app_size), 1);
 
 	end = place(&layout->shared, PAGE_SIZE, in_lines(request->shared_size), 1);
 	end = place(&layout->cpus, PAGE_ALIGN(end), ALIGN(page, SZ_4K), nr_cpu_ids);
+	end = place(&layout->stage_tables, end, stages, nr_cpu_ids);
 	end = place(&layout->jobs, end, job, request->job_count);
 	end = place(&layout->slots, end, in_lines(request->slot_size), tasks);
 	if (end > MAX_REGION_SIZE)
@@ -135,6 +138,7 @@ int khprof_region_create(struct khprof_run *run)
 
 	memcpy(region->address, &run->layout, sizeof(run->layout));
 	run->cpu_pages = region->address + run->layout.cpus.offset;
+	run->stage_tables = region->address + run->layout.stage_tables.offset;
 	run->job_rows = region->address + run->layout.jobs.offset;
 	run->frozen->charged = header_size(region->page_count);
 	region->charged = khprof_region_cost(&run->layout) - run->frozen->charged;

@@ -277,34 +277,46 @@ out:
 	raw_spin_unlock(&t->lock);
 }
 
+static void visit_slot(struct visit *v, struct khprof_task *t)
+{
+	v->t = t;
+	for (;;) {
+		local_irq_disable();
+		try_visit(v);
+		local_irq_enable();
+		if (!v->done)
+			smp_call_function_single(v->cpu, try_visit, v, 1);
+		if (v->done)
+			return;
+		cond_resched();
+	}
+}
+
 /*
  * Flushes each counted task that is @wanted (all, if that is NULL) and calls
  * @visit, both with the task's lock held. A running task is interrupted for
- * that. Call with the run's mutex held.
+ * that. The caller comes last, so that the walk's own time is in what it
+ * finds. Call with the run's mutex held.
  */
 void khprof_tasks_visit(struct khprof_run *run,
 			bool (*wanted)(const struct khprof_task *t, const void *arg),
 			void (*visit)(struct khprof_task *t, void *arg), void *arg)
 {
 	struct visit v = { .wanted = wanted, .visit = visit, .arg = arg, .caller = current };
+	struct khprof_task *own = NULL;
 	unsigned int i;
 
 	lockdep_assert_held(&run->mutex);
 	for_each_set_bit(i, run->live, run->layout.slots.count) {
 		/* Pairs with claim_slot(): a live slot's lock has been initialised. */
 		smp_rmb();
-		v.t = &run->tasks[i];
-		for (;;) {
-			local_irq_disable();
-			try_visit(&v);
-			local_irq_enable();
-			if (!v.done)
-				smp_call_function_single(v.cpu, try_visit, &v, 1);
-			if (v.done)
-				break;
-			cond_resched();
-		}
+		if (!own && READ_ONCE(run->tasks[i].task) == current)
+			own = &run->tasks[i];
+		else
+			visit_slot(&v, &run->tasks[i]);
 	}
+	if (own)
+		visit_slot(&v, own);
 }
 
 static void settle_one(struct khprof_task *t, void *unused)

@@ -63,7 +63,7 @@ KHPROF_INLINE void *khprof_cpu_cell(const struct khprof_thread_state *self, uint
 	return self->cpu_parts + (size_t)cpu * self->cpu_stride + offset;
 }
 
-/* @offset is the cell's within a CPU's part. */
+/* @offset is the cell's within a stage table's part. */
 KHPROF_INLINE void khprof_cell_add(const struct khprof_thread_state *self, size_t offset,
 				   uint64_t amount)
 {

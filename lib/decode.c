@@ -26,10 +26,17 @@ static const void *cell_in_part(const struct khprof_region *region, size_t part,
 				uint32_t row)
 {
 	const uint32_t cpus = region->layout.cpus.count;
-	const char *base = part < cpus ?
-				   khprof_cpu_page(region, part) + region->layout.cpu_app.offset :
-				   khprof_shared(region, KHPROF_TABLE_STRIPES, part - cpus);
+	const bool counter = table == KHPROF_TABLE_COUNTERS;
+	const char *base;
 
+	if (part >= cpus)
+		base = khprof_shared(region,
+				     counter ? KHPROF_TABLE_COUNTER_STRIPES : KHPROF_TABLE_STRIPES,
+				     part - cpus);
+	else if (counter)
+		base = khprof_cpu_page(region, part) + region->layout.cpu_app.offset;
+	else
+		base = khprof_stage_table(region, part) + region->layout.stage_app.offset;
 	return base + khprof_offset(region, table, row);
 }
 
@@ -277,7 +284,7 @@ static struct khprof_kernel stage_kernel(const struct khprof_decoder *decoder, u
 	uint32_t cpu;
 
 	for (cpu = 0; region->module && cpu < region->layout.cpus.count; cpu++)
-		add_kernel_row(&kernel, khprof_cpu_page(region, cpu), &region->layout.cpu_stages,
+		add_kernel_row(&kernel, khprof_stage_table(region, cpu), &region->layout.stage_rows,
 			       row);
 	kernel.cpu_ns += region->module ? sums->self_ns : sums->cpu_clock_ns;
 	if (row != KHPROF_ROW_UNATTRIBUTED)

@@ -6,13 +6,21 @@ KHPROF_RECORDING void khprof_call_add(khprof_counter_t counter, uint64_t amount)
 {
 	const struct khprof_thread_state *self = khprof_thread();
 	const struct khprof_region *region;
-	uint32_t row, job;
+	uint32_t row, job, cpu;
+	size_t offset;
 
 	if (!self)
 		return;
 	region = &self->run->region;
 	row = khprof_row_of(self, KHPROF_KIND_COUNTER, counter.id);
-	khprof_cell_add(self, khprof_offset(region, KHPROF_TABLE_COUNTERS, row), amount);
+	offset = khprof_offset(region, KHPROF_TABLE_COUNTERS, row);
+	cpu = khprof_cpu(self);
+	if (cpu >= self->cpu_count ||
+	    !khprof_add_on(
+		    self, cpu,
+		    (void *)(khprof_cpu_page(region, cpu) + region->layout.cpu_app.offset + offset),
+		    amount))
+		khprof_fetch_add((uint64_t *)(void *)(self->counter_stripe + offset), amount);
 	job = khprof_current_job(self);
 	if (job)
 		khprof_fetch_add((uint64_t *)khprof_job_part(region, job, KHPROF_TABLE_JOB_COUNTERS,

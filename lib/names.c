@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "run.h"
+#include "thread.h"
 
 struct definition {
 	const char *text; /* NULL if the id is not in use */
@@ -62,8 +62,7 @@ static void bind_one(struct khprof_run *run, uint32_t id)
 	}
 	khprof_store(&run->local->row[name->kind][id], (uint16_t)row);
 	if (name->kind == KHPROF_KIND_COUNTER)
-		khprof_store(&run->local->counter_offset[id],
-			     (uint32_t)row * run->region.app.table[KHPROF_TABLE_COUNTERS].stride);
+		khprof_inline_publish(run, id, (uint32_t)row);
 }
 
 void khprof_names_bind(struct khprof_run *run)

@@ -25,6 +25,7 @@ _Static_assert(KHPROF_MAX_ROWS == 1 << KHPROF_ROW_BITS, "a row number has one wi
 enum part {
 	SHARED,
 	CPU,
+	STAGE,
 	JOB,
 	SLOT,
 	PARTS
@@ -43,12 +44,13 @@ static const struct {
 	[KHPROF_TABLE_NAMES + 3] = { SHARED, sizeof(struct khprof_name), KHPROF_MAX_ROWS },
 	[KHPROF_TABLE_IDENTITY] = { SHARED, sizeof(struct khprof_identity), KHPROF_MAX_ROWS },
 	[KHPROF_TABLE_GAUGES] = { SHARED, sizeof(struct khprof_gauge), KHPROF_MAX_ROWS },
-	[KHPROF_TABLE_STRIPES] = { SHARED, sizeof(uint64_t), KHPROF_MAX_ROWS },
+	[KHPROF_TABLE_COUNTER_STRIPES] = { SHARED, 0, KHPROF_MAX_ROWS },
+	[KHPROF_TABLE_STRIPES] = { SHARED, 0, KHPROF_MAX_ROWS },
 	[KHPROF_TABLE_POOL] = { SHARED, KHPROF_CHUNK_BUCKETS * sizeof(uint64_t), UINT16_MAX },
 	[KHPROF_TABLE_SLOWEST_JOBS] = { SHARED, sizeof(uint64_t), KHPROF_MAX_ROWS },
 	[KHPROF_TABLE_COUNTERS] = { CPU, sizeof(uint64_t), KHPROF_MAX_ROWS },
-	[KHPROF_TABLE_STAGES] = { CPU, sizeof(struct khprof_cells), KHPROF_MAX_ROWS },
-	[KHPROF_TABLE_DISTRIBUTIONS] = { CPU, sizeof(struct khprof_cells), KHPROF_MAX_ROWS },
+	[KHPROF_TABLE_STAGES] = { STAGE, sizeof(struct khprof_cells), KHPROF_MAX_ROWS },
+	[KHPROF_TABLE_DISTRIBUTIONS] = { STAGE, sizeof(struct khprof_cells), KHPROF_MAX_ROWS },
 	[KHPROF_TABLE_JOB_HEAD] = { JOB, sizeof(struct khprof_job_head), 1 },
 	[KHPROF_TABLE_JOB_COUNTERS] = { JOB, sizeof(uint64_t), KHPROF_MAX_ROWS },
 	[KHPROF_TABLE_JOB_STAGES] = { JOB, sizeof(struct khprof_job_stage), KHPROF_MAX_ROWS },
@@ -74,6 +76,14 @@ static const struct {
 	{ KHPROF_TABLE_STAGES, KHPROF_KIND_STAGE },
 	{ KHPROF_TABLE_JOB_STAGES, KHPROF_KIND_STAGE },
 };
+
+/* A stripe is as large as the part that it stands in for. */
+static uint64_t row_size(size_t table, const uint64_t part_size[PARTS])
+{
+	if (table == KHPROF_TABLE_COUNTER_STRIPES)
+		return part_size[CPU];
+	return table == KHPROF_TABLE_STRIPES ? part_size[STAGE] : shapes[table].size;
+}
 
 static uint64_t round_up(uint64_t size, uint64_t unit)
 {
@@ -112,6 +122,7 @@ static void choose_counts(uint32_t *count, uint32_t tasks, bool module)
 	count[KHPROF_TABLE_CONTROL] = 1;
 	count[KHPROF_TABLE_IDENTITY] = 64;
 	count[KHPROF_TABLE_STRIPES] = cpus < MAX_STRIPES ? cpus : MAX_STRIPES;
+	count[KHPROF_TABLE_COUNTER_STRIPES] = count[KHPROF_TABLE_STRIPES];
 	count[KHPROF_TABLE_SLOWEST_JOBS] = SLOWEST_JOBS;
 	count[KHPROF_TABLE_JOB_HEAD] = 1;
 	count[KHPROF_TABLE_EDGE] = 1;
@@ -142,15 +153,14 @@ void khprof_region_plan(struct khprof_create *request, const struct khprof_optio
 		request->task_count = DEFAULT_TASKS;
 	choose_counts(count, request->task_count, !module_error);
 
-	/* The shared part comes last, since its stripes are as large as a CPU's part. */
+	/* The shared part comes last, since the size of its stripes depends on the others. */
 	for (part = PARTS - 1; part >= SHARED; part--) {
 		for (i = 0; i < KHPROF_TABLES; i++) {
 			if ((int)shapes[i].part != part)
 				continue;
 			if (part != SLOT)
 				end[part] = round_up(end[part], LINE_SIZE);
-			end[part] = place(&app.table[i], end[part],
-					  i == KHPROF_TABLE_STRIPES ? end[CPU] : shapes[i].size,
+			end[part] = place(&app.table[i], end[part], row_size((size_t)i, end),
 					  count[i]);
 		}
 		end[part] = round_up(end[part], LINE_SIZE);
@@ -166,12 +176,13 @@ void khprof_region_plan(struct khprof_create *request, const struct khprof_optio
 	request->job_count = 1 + OPEN_JOBS + SLOWEST_JOBS;
 	request->shared_size = (uint32_t)end[SHARED];
 	request->cpu_app_size = (uint32_t)end[CPU];
+	request->stage_app_size = (uint32_t)end[STAGE];
 	request->job_app_size = (uint32_t)end[JOB];
 	request->slot_size = (uint32_t)end[SLOT];
 	memcpy(request->app, &app, sizeof(app));
 }
 
-/* As the module would, less the kernel's rows in the counter pages. */
+/* As the module would, less the kernel's rows for each CPU. */
 int khprof_region_lay_out(struct khprof_layout *layout, const struct khprof_create *request)
 {
 	const uint64_t page = (uint64_t)sysconf(_SC_PAGESIZE);
@@ -179,12 +190,14 @@ int khprof_region_lay_out(struct khprof_layout *layout, const struct khprof_crea
 
 	memset(layout, 0, sizeof(*layout));
 	place(&layout->cpu_app, 0, request->cpu_app_size, 1);
+	place(&layout->stage_app, 0, request->stage_app_size, 1);
 	job = place(&layout->job_app, KHPROF_KERNEL_FIELDS * sizeof(uint64_t),
 		    request->job_app_size, 1);
 	end = place(&layout->shared, round_up(sizeof(*layout), LINE_SIZE), request->shared_size, 1);
 	/* A CPU whose id is past the count uses the stripes. */
 	end = place(&layout->cpus, round_up(end, page), round_up(request->cpu_app_size, 4096),
 		    count_cpus(_SC_NPROCESSORS_CONF));
+	end = place(&layout->stage_tables, end, request->stage_app_size, layout->cpus.count);
 	end = place(&layout->jobs, end, job, request->job_count);
 	end = place(&layout->slots, end, request->slot_size, request->task_count);
 	if (end > MAX_REGION_SIZE)
@@ -197,9 +210,9 @@ int khprof_region_lay_out(struct khprof_layout *layout, const struct khprof_crea
 	return 0;
 }
 
-static bool fits(const struct khprof_table *table, uint64_t row_size, uint64_t room)
+static bool fits(const struct khprof_table *table, uint64_t size, uint64_t room)
 {
-	return table->count && table->stride >= row_size &&
+	return table->count && table->stride >= size &&
 	       !((table->offset | table->stride) % sizeof(uint64_t)) &&
 	       table->offset + (uint64_t)table->stride * table->count <= room;
 }
@@ -212,11 +225,14 @@ static bool parts_fit(const struct khprof_layout *layout, bool module)
 	    layout->field_count < KHPROF_KERNEL_FIELDS || layout->clock_shift > 63)
 		return false;
 	if (module && !(fits(&layout->cpu_totals, row, layout->cpus.stride) &&
-			fits(&layout->cpu_stages, row, layout->cpus.stride)))
+			fits(&layout->stage_rows, row, layout->stage_tables.stride)))
 		return false;
 	return fits(&layout->shared, 1, layout->region_size) &&
 	       fits(&layout->cpus, 1, layout->region_size) &&
 	       fits(&layout->cpu_app, 1, layout->cpus.stride) &&
+	       fits(&layout->stage_tables, 1, layout->region_size) &&
+	       layout->stage_tables.count == layout->cpus.count &&
+	       fits(&layout->stage_app, 1, layout->stage_tables.stride) &&
 	       fits(&layout->jobs, row, layout->region_size) &&
 	       fits(&layout->job_app, 1, layout->jobs.stride) &&
 	       fits(&layout->slots, sizeof(struct khprof_slot), layout->region_size) &&
@@ -228,13 +244,13 @@ static bool tables_fit(const struct khprof_region *region)
 	const struct khprof_layout *layout = &region->layout;
 	const struct khprof_table *table = region->app.table;
 	const uint64_t room[PARTS] = { layout->shared.stride, layout->cpu_app.stride,
-				       layout->job_app.stride, layout->slots.stride };
+				       layout->stage_app.stride, layout->job_app.stride,
+				       layout->slots.stride };
 	const size_t tables = region->module ? KHPROF_TABLE_LEDGER : KHPROF_TABLES;
 	size_t i;
 
 	for (i = 0; i < tables; i++) {
-		if (!fits(&table[i], i == KHPROF_TABLE_STRIPES ? room[CPU] : shapes[i].size,
-			  room[shapes[i].part]) ||
+		if (!fits(&table[i], row_size(i, room), room[shapes[i].part]) ||
 		    table[i].count > shapes[i].max_count)
 			return false;
 	}
@@ -246,8 +262,10 @@ static bool tables_fit(const struct khprof_region *region)
 		    count < khprof_first_row(kind))
 			return false;
 	}
+	if (table[KHPROF_TABLE_STRIPES].count != table[KHPROF_TABLE_COUNTER_STRIPES].count)
+		return false;
 	if (region->module)
-		return layout->cpu_stages.count == table[KHPROF_TABLE_STAGES].count;
+		return layout->stage_rows.count == table[KHPROF_TABLE_STAGES].count;
 	return layout->slots.count == table[KHPROF_TABLE_THREADS].count &&
 	       table[KHPROF_TABLE_STATE_TOTALS].count == KHPROF_RUN_STATES;
 }

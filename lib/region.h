@@ -44,11 +44,13 @@ enum khprof_table_id {
 	KHPROF_TABLE_NAMES, /* one for each kind */
 	KHPROF_TABLE_IDENTITY = KHPROF_TABLE_NAMES + KHPROF_KINDS,
 	KHPROF_TABLE_GAUGES,
-	KHPROF_TABLE_STRIPES, /* like a CPU's part, but added to atomically */
+	KHPROF_TABLE_COUNTER_STRIPES, /* like a counter page's part, but added to atomically */
+	KHPROF_TABLE_STRIPES, /* likewise for a stage table's */
 	KHPROF_TABLE_POOL,
 	KHPROF_TABLE_SLOWEST_JOBS,
-	/* In a CPU's part, and in a stripe. */
+	/* In a counter page's part, and in a counter stripe. */
 	KHPROF_TABLE_COUNTERS,
+	/* In a stage table's part, and in a stripe. */
 	KHPROF_TABLE_STAGES,
 	KHPROF_TABLE_DISTRIBUTIONS,
 	/* In a job's part. */
@@ -213,6 +215,11 @@ static inline void *khprof_table_row(void *base, const struct khprof_table *tabl
 static inline char *khprof_cpu_page(const struct khprof_region *region, size_t cpu)
 {
 	return khprof_table_row(region->base, &region->layout.cpus, cpu);
+}
+
+static inline char *khprof_stage_table(const struct khprof_region *region, size_t cpu)
+{
+	return khprof_table_row(region->base, &region->layout.stage_tables, cpu);
 }
 
 static inline struct khprof_slot *khprof_slot(const struct khprof_region *region, size_t slot)

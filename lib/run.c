@@ -12,10 +12,6 @@
 #define KNOWN_FLAGS (KHPROF_REQUIRE_MODULE | KHPROF_NO_MODULE | KHPROF_THREAD_CPU_CLOCK)
 #define MAX_OPTIONS_SIZE 4096
 
-_Static_assert(offsetof(struct khprof_local, counter_offset) == 24 &&
-		       offsetof(struct khprof_counter_map, stride) == 16 &&
-		       offsetof(struct khprof_counter_map, cpu_count) == 20,
-	       "khprof_add() has these offsets compiled in");
 _Static_assert(KHPROF_STATE_COMPLETED == KHPROF_RUN_COMPLETED &&
 		       KHPROF_STATE_FAILED == KHPROF_RUN_FAILED,
 	       "the module is given states as they are");
@@ -100,27 +96,20 @@ static void release_region(struct khprof_run *run)
 	madvise(run->arena, size, MADV_DONTNEED);
 }
 
-static void stop_recording(struct khprof_run *run)
+static void stop_recording(void)
 {
 	khprof_store(&khprof_epoch, 0);
-	khprof_store(&run->local->map.cpu_count, 0);
+	khprof_inline_withdraw();
 	current = NULL;
 }
 
 static void prepare_recording(struct khprof_run *run)
 {
-	const struct khprof_region *region = &run->region;
-	struct khprof_counter_map *map = &run->local->map;
-
+	run->local->counts_inline = khprof_inline_prepare(&run->region);
 	khprof_names_bind(run);
 	khprof_touch_recording_code();
 	run->first_serial = khprof_next_thread_serial();
 	run->local->connected = true;
-	map->base = (uintptr_t)(khprof_cpu_page(region, 0) + region->layout.cpu_app.offset +
-				khprof_offset(region, KHPROF_TABLE_COUNTERS, 0));
-	map->stride = region->layout.cpus.stride;
-	if (khprof_rseq_offset(&map->rseq_offset))
-		khprof_release(&map->cpu_count, region->layout.cpus.count);
 }
 
 struct khprof_run *khprof_current_run(void)
@@ -134,7 +123,7 @@ struct khprof_run *khprof_current_run(void)
 		run->arena = NULL;
 	khprof_file_close(&run->file);
 	if (run->backend->inherit(run)) {
-		stop_recording(run);
+		stop_recording();
 		release_region(run);
 		return NULL;
 	}
@@ -163,7 +152,7 @@ static int connect_run(struct khprof_run *run, const struct khprof_backend *back
 				backend->transition(run, KHPROF_STATE_CREATED);
 	}
 	if (err) {
-		khprof_store(&run->local->map.cpu_count, 0);
+		khprof_inline_withdraw();
 		release_region(run);
 	}
 	return err;
@@ -198,7 +187,7 @@ static int start(const struct khprof_options *options, struct khprof_run **start
 		return -EALREADY;
 	/* A forked child joins its parent's run, if that is still going. */
 	if (run && run->backend->transition(run, KHPROF_STATE_CREATED)) {
-		stop_recording(run);
+		stop_recording();
 		release_region(run);
 		run = NULL;
 	}
@@ -311,7 +300,7 @@ int khprof_finish(struct khprof_run *run, enum khprof_state status)
 	if (err)
 		return err;
 	khprof_thread_catch_up();
-	stop_recording(run);
+	stop_recording();
 	err = run->backend->finish(run, status, save);
 	/* A process that outlived the run it joined has nothing left to leave. */
 	if (err == -ESRCH)

@@ -12,12 +12,11 @@
 
 /* What a forked child must not inherit. It is in wipe-on-fork pages. */
 struct khprof_local {
-	struct khprof_counter_map map;
-	uint32_t counter_offset[KHPROF_IDS];
 	uint16_t row[KHPROF_KINDS][KHPROF_IDS]; /* 0 for none */
 	bool connected;
 	bool started; /* by this process's khprof_start() */
 	bool creator;
+	bool counts_inline;
 
 	/* Userspace mode. */
 	struct khprof_lane *lane;

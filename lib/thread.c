@@ -7,16 +7,6 @@
 #include "observer.h"
 #include "thread.h"
 
-#ifdef KHPROF_HAVE_RSEQ
-KHPROF_THREAD_LOCAL const struct khprof_counter_map *khprof_thread_map;
-
-/* Weak, since glibc has had them only since 2.35. */
-/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
-extern const ptrdiff_t __rseq_offset __attribute__((weak));
-extern const unsigned int __rseq_size __attribute__((weak));
-/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
-#endif
-
 /* The linker provides these for the section. */
 extern const char recording_start[] __asm__("__start_khprof_recording")
 	__attribute__((visibility("hidden")));
@@ -32,25 +22,6 @@ static pthread_key_t exit_key;
 static bool have_exit_key;
 static uint32_t last_serial;
 
-bool khprof_rseq_offset(int64_t *offset)
-{
-	*offset = 0;
-#ifdef KHPROF_HAVE_RSEQ
-	if (&__rseq_size && __rseq_size) {
-		*offset = __rseq_offset;
-		return true;
-	}
-#endif
-	return false;
-}
-
-int khprof_have_rseq(void)
-{
-	int64_t offset;
-
-	return khprof_rseq_offset(&offset);
-}
-
 void khprof_touch_recording_code(void)
 {
 	const size_t size = (uintptr_t)recording_end - (uintptr_t)recording_start;
@@ -65,16 +36,6 @@ void khprof_touch_recording_code(void)
 uint32_t khprof_next_thread_serial(void)
 {
 	return last_serial + 1;
-}
-
-/* Lets khprof_add() stay inline, unless the thread is in a job. */
-KHPROF_RECORDING void khprof_thread_offer_map(const struct khprof_thread_state *self)
-{
-#ifdef KHPROF_HAVE_RSEQ
-	khprof_thread_map = self->cpu_count && !self->visit_depth ? &self->run->local->map : NULL;
-#else
-	(void)self;
-#endif
 }
 
 /* Spans that are still open stay so: the record shows them. */
@@ -132,6 +93,7 @@ struct khprof_thread_state *khprof_thread_connect(struct khprof_run *run)
 	const struct khprof_region *region = &run->region;
 	struct khprof_control *control = khprof_control(region);
 	struct khprof_thread_state *self = khprof_self;
+	size_t stripe;
 
 	if (self && self->epoch == run->epoch)
 		return self;
@@ -147,13 +109,15 @@ struct khprof_thread_state *khprof_thread_connect(struct khprof_run *run)
 	self->run = run;
 	self->module = region->module;
 	self->cpu_clock = run->cpu_clock;
-	self->cpu_count = run->local->map.cpu_count;
-	self->cpu_stride = region->layout.cpus.stride;
-	self->rseq_offset = run->local->map.rseq_offset;
-	self->cpu_parts = khprof_cpu_page(region, 0) + region->layout.cpu_app.offset;
-	self->stripe = khprof_shared(region, KHPROF_TABLE_STRIPES,
-				     khprof_fetch_add(&control->threads, 1) %
-					     khprof_rows(region, KHPROF_TABLE_STRIPES));
+#ifdef KHPROF_HAVE_RSEQ
+	self->cpu_count = khprof_have_rseq() ? region->layout.cpus.count : 0;
+	self->rseq_offset = khprof_rseq_offset;
+#endif
+	self->cpu_stride = region->layout.stage_tables.stride;
+	self->cpu_parts = khprof_stage_table(region, 0) + region->layout.stage_app.offset;
+	stripe = khprof_fetch_add(&control->threads, 1) % khprof_rows(region, KHPROF_TABLE_STRIPES);
+	self->stripe = khprof_shared(region, KHPROF_TABLE_STRIPES, stripe);
+	self->counter_stripe = khprof_shared(region, KHPROF_TABLE_COUNTER_STRIPES, stripe);
 	khprof_fetch_add(&control->cpu_clock_threads, self->cpu_clock);
 	self->stages_offset = region->app.table[KHPROF_TABLE_STAGES].offset;
 	self->stages_stride = region->app.table[KHPROF_TABLE_STAGES].stride;
@@ -164,7 +128,7 @@ struct khprof_thread_state *khprof_thread_connect(struct khprof_run *run)
 	take_slot(self, run);
 	self->clock = run->clock;
 	khprof_thread_activate(self);
-	khprof_thread_offer_map(self);
+	khprof_inline_admit(self);
 	self->epoch = run->epoch;
 	return self;
 }

@@ -50,8 +50,9 @@ struct khprof_thread_state {
 	uint32_t slot_number;
 	uint32_t visit_depth;
 	int64_t rseq_offset;
-	char *cpu_parts;
+	char *cpu_parts; /* of the stage tables */
 	char *stripe;
+	char *counter_stripe;
 	char *pool;
 	char *shared_frames;
 	uint64_t *shared_edge;
@@ -72,12 +73,17 @@ extern KHPROF_THREAD_LOCAL struct khprof_thread_state *khprof_self
 	__attribute__((visibility("hidden")));
 
 /* thread.c */
-bool khprof_rseq_offset(int64_t *offset);
+
 void khprof_touch_recording_code(void);
 uint32_t khprof_next_thread_serial(void);
 struct khprof_thread_state *khprof_thread_connect(struct khprof_run *run);
 struct khprof_thread_state *khprof_thread_first_call(void);
-void khprof_thread_offer_map(const struct khprof_thread_state *self);
+
+/* inline_counters.c; all but the last need the lock */
+bool khprof_inline_prepare(const struct khprof_region *region);
+void khprof_inline_publish(const struct khprof_run *run, uint32_t id, uint32_t row);
+void khprof_inline_withdraw(void);
+void khprof_inline_admit(const struct khprof_thread_state *self);
 
 /* edge.c */
 void khprof_thread_activate(struct khprof_thread_state *self);

@@ -127,8 +127,10 @@ struct khprof_table {
  * @shared: one row, the application's
  * @cpus: the counter pages, by CPU id
  * @cpu_totals: within a counter page, rows that add up to the CPU's totals
- * @cpu_stages: within a counter page, kernel statistics by stage row
  * @cpu_app: within a counter page, one row, the application's
+ * @stage_tables: by CPU id
+ * @stage_rows: within a stage table, kernel statistics by stage row
+ * @stage_app: within a stage table, one row, the application's
  * @jobs: by job row; kernel statistics, added atomically, come first in each
  * @job_app: within a job's row, one row, the application's
  * @slots: by slot number; a struct khprof_slot comes first in each
@@ -149,8 +151,10 @@ struct khprof_layout {
 	struct khprof_table shared;
 	struct khprof_table cpus;
 	struct khprof_table cpu_totals;
-	struct khprof_table cpu_stages;
 	struct khprof_table cpu_app;
+	struct khprof_table stage_tables;
+	struct khprof_table stage_rows;
+	struct khprof_table stage_app;
 	struct khprof_table jobs;
 	struct khprof_table job_app;
 	struct khprof_table slots;
@@ -166,9 +170,9 @@ struct khprof_layout {
  * @task_count: slots; 0, or more than the max_tasks parameter, means that many
  * @shared_size: bytes for the application in the region
  * @cpu_app_size: bytes for the application in each counter page
+ * @stage_app_size: bytes for the application in each stage table
  * @job_app_size: bytes for the application in each job row
  * @slot_size: bytes in each slot
- * @reserved: zero
  * @app: copied to the layout
  *
  * Nothing is counted, and nobody else sees the run, until KHPROF_IOC_START.
@@ -182,9 +186,9 @@ struct khprof_create {
 	__u32 task_count;
 	__u32 shared_size;
 	__u32 cpu_app_size;
+	__u32 stage_app_size;
 	__u32 job_app_size;
 	__u32 slot_size;
-	__u32 reserved;
 	__u8 app[KHPROF_APP_LAYOUT_SIZE];
 };
 

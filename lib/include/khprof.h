@@ -5,7 +5,8 @@
  * Functions that return int give 0 or a negative errno. The recording calls
  * (spans, metrics, entering and leaving jobs) do nothing while no run is going,
  * leave errno alone, and may be used from any thread and from signal handlers.
- * After a thread's first one they make no system call, take no lock and
+ * The first on a thread sets it up; in a process's later runs, that can wait
+ * for its first span. After that they make no system call, take no lock and
  * allocate nothing.
  */
 #ifndef KHPROF_H
@@ -91,7 +92,10 @@ enum khprof_state {
 	KHPROF_STATE_FAILED
 };
 
-enum khprof_mode { KHPROF_MODE_USERSPACE, KHPROF_MODE_MODULE };
+enum khprof_mode {
+	KHPROF_MODE_USERSPACE,
+	KHPROF_MODE_MODULE
+};
 
 enum khprof_detail {
 	KHPROF_DETAIL_BASIC, /* scheduling and faults per stage */
@@ -228,7 +232,11 @@ struct khprof_stage_stats {
 	struct khprof_kernel kernel;
 };
 
-enum khprof_kind { KHPROF_KIND_COUNTER, KHPROF_KIND_GAUGE, KHPROF_KIND_DISTRIBUTION };
+enum khprof_kind {
+	KHPROF_KIND_COUNTER,
+	KHPROF_KIND_GAUGE,
+	KHPROF_KIND_DISTRIBUTION
+};
 
 struct khprof_metric_stats {
 	const char *name;

@@ -12,24 +12,25 @@
 /* Nonzero while a run is going. */
 extern uint32_t khprof_epoch;
 
-/*
- * A counter's cell for a CPU is at base + cpu * stride + offset[id], where the
- * 32-bit offsets follow this struct. cpu_count is 0 once the run has ended,
- * and in a forked child.
- */
-struct khprof_counter_map {
-	uint64_t base;
-	int64_t rseq_offset; /* of the C library's rseq area, from the thread pointer */
-	uint32_t stride;
-	uint32_t cpu_count;
-};
-
 #if defined(__x86_64__) && defined(__LP64__) && defined(__GLIBC__)
+#if __GLIBC_PREREQ(2, 35)
 #define KHPROF_HAVE_RSEQ 1
+#endif
+#endif
 
-/* NULL while the thread's counters must go through khprof_call_add(). */
-extern __thread const struct khprof_counter_map *khprof_thread_map
-	__attribute__((tls_model("initial-exec")));
+#ifdef KHPROF_HAVE_RSEQ
+/* Where glibc keeps a thread's rseq area, from the thread pointer. */
+extern const ptrdiff_t khprof_rseq_offset __asm__("__rseq_offset");
+
+/*
+ * By counter id, the address of the first CPU's cell; each next CPU's is 4,096
+ * bytes on. 0 between runs, in a forked child, and in a run that is laid out
+ * otherwise. An address that has just been withdrawn is still safe to add to.
+ */
+extern uint64_t khprof_counter_cells[1024];
+
+/* The thread may add inline on CPUs below this one. 0 at first, and in a job. */
+extern __thread uint32_t khprof_inline_cpus __attribute__((tls_model("initial-exec")));
 
 /*
  * Starts a restartable sequence that ends at label 2. The kernel sends a thread
@@ -37,24 +38,23 @@ extern __thread const struct khprof_counter_map *khprof_thread_map
  * that glibc registers must precede. The "?" keeps the pieces in the section
  * group of a C++ inline function, so that they are discarded with it.
  */
-#define KHPROF_RSEQ_BEGIN(rseq_offset, aborted)           \
-	".pushsection .data.rel.ro.khprof, \"aw?\"\n\t"   \
-	".balign 32\n"                                    \
-	"3:\t.long 0, 0\n\t"                              \
-	".quad 1f, 2f - 1f, 4f\n\t"                       \
-	".popsection\n\t"                                 \
-	".pushsection .text.khprof_abort, \"ax?\"\n\t"    \
-	".byte 0x0f, 0xb9, 0x3d\n\t"                      \
-	".long 0x53053053\n"                              \
-	"4:\t" KHPROF_RSEQ_FORGET(rseq_offset)            \
-	"jmp " aborted "\n\t"                             \
-	".popsection\n\t"                                 \
-	"leaq 3b(%%rip), %%rax\n\t"                       \
-	"movq %%rax, %%fs:8(" rseq_offset ")\n"           \
-	"1:\t"
+#define KHPROF_RSEQ_BEGIN(rseq_offset, aborted)                                        \
+	".pushsection .data.rel.ro.khprof, \"aw?\"\n\t"                                \
+	".balign 32\n"                                                                 \
+	"3:\t.long 0, 0\n\t"                                                           \
+	".quad 1f, 2f - 1f, 4f\n\t"                                                    \
+	".popsection\n\t"                                                              \
+	".pushsection .text.khprof_abort, \"ax?\"\n\t"                                 \
+	".byte 0x0f, 0xb9, 0x3d\n\t"                                                   \
+	".long 0x53053053\n"                                                           \
+	"4:\t" KHPROF_RSEQ_FORGET(rseq_offset) "jmp " aborted "\n\t"                   \
+					       ".popsection\n\t"                       \
+					       "leaq 3b(%%rip), %%rax\n\t"             \
+					       "movq %%rax, %%fs:8(" rseq_offset ")\n" \
+					       "1:\t"
 
 /* The kernel must not be left pointing into code that dlclose() may unmap. */
-#if defined(__PIC__) && !defined(__PIE__) && !defined(KHPROF_NEVER_UNLOADED)
+#if defined(__PIC__) && !defined(__PIE__)
 #define KHPROF_RSEQ_FORGET(rseq_offset) "movq $0, %%fs:8(" rseq_offset ")\n\t"
 #else
 #define KHPROF_RSEQ_FORGET(rseq_offset)
@@ -91,35 +91,27 @@ static inline void khprof_scope_end(const struct khprof_span *span)
 }
 
 #define KHPROF_SCOPE_NUMBERED(stage, number) KHPROF_SCOPE_PASTED(stage, number)
-#define KHPROF_SCOPE_PASTED(stage, number)                                   \
-	const struct khprof_span khprof_scope_##number                       \
+#define KHPROF_SCOPE_PASTED(stage, number)             \
+	const struct khprof_span khprof_scope_##number \
 		__attribute__((cleanup(khprof_scope_end), unused)) = khprof_span_begin(stage)
 
 static inline void khprof_add(khprof_counter_t counter, uint64_t amount)
 {
-	if (!khprof_enabled())
-		return;
 #ifdef KHPROF_HAVE_RSEQ
-	{
-		const struct khprof_counter_map *map = khprof_thread_map;
-		const uint64_t id = counter.id;
+	const uint64_t cell = __atomic_load_n(&khprof_counter_cells[counter.id], __ATOMIC_RELAXED);
 
-		if (__builtin_expect(!map, 0))
-			goto call;
-		/* The map is read inside the sequence, so a stale one is never used. */
+	if (cell) {
 		/* clang-format off */
 		__asm__ goto(KHPROF_RSEQ_BEGIN("%[rseq]", "%l[call]")
 			     "movl %%fs:4(%[rseq]), %%eax\n\t"
-			     "cmpl 20(%[map]), %%eax\n\t"
+			     "cmpl %[cpus], %%eax\n\t"
 			     "jae 4b\n\t"
-			     "imull 16(%[map]), %%eax\n\t"
-			     "addl 24(%[map], %[id], 4), %%eax\n\t"
-			     "addq (%[map]), %%rax\n\t"
-			     "addq %[amount], (%%rax)\n"
+			     "shlq $12, %%rax\n\t"
+			     "addq %[amount], (%[cell], %%rax)\n"
 			     "2:\t" KHPROF_RSEQ_FORGET("%[rseq]")
 			     :
-			     : [rseq] "r"(map->rseq_offset), [map] "r"(map), [id] "r"(id),
-			       [amount] "er"(amount)
+			     : [rseq] "r"(khprof_rseq_offset), [cpus] "m"(khprof_inline_cpus),
+			       [cell] "r"(cell), [amount] "er"(amount)
 			     : "rax", "cc"
 			     : call);
 		/* clang-format on */
@@ -127,7 +119,8 @@ static inline void khprof_add(khprof_counter_t counter, uint64_t amount)
 	}
 call:
 #endif
-	khprof_call_add(counter, amount);
+	if (__builtin_expect(khprof_enabled(), 0))
+		khprof_call_add(counter, amount);
 }
 
 static inline void khprof_set(khprof_gauge_t gauge, uint64_t value)
