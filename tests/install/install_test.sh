@@ -1,0 +1,171 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+#
+# What make install and make install-module leave, as a user of it sees it.
+
+# shellcheck source=tests/tap.sh
+. "$KHPROF_SOURCE/tests/tap.sh"
+
+here=$KHPROF_SOURCE/tests/install
+destdir=$TMPDIR/destdir
+prefix=$destdir/opt/khprof
+version=$(sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' "$KHPROF_SOURCE/dkms.conf")
+export PKG_CONFIG_PATH=$prefix/lib/pkgconfig PATH=$PATH:/usr/sbin:/sbin
+
+strict=(-pedantic -Wall -Wextra -Wconversion -Wsign-conversion -Wshadow -Wcast-qual -Wundef -Werror)
+
+project_make() {
+	make -s -j"$(nproc)" -C "$KHPROF_SOURCE" O="$O" WERROR=1 "$@"
+}
+
+# compile LANGUAGE FLAG...: leaves objects here, and sets "compiler".
+compile() {
+	local cflags
+
+	read -r -a cflags < <(PKG_CONFIG_SYSROOT_DIR=$destdir pkg-config --cflags khprof)
+	if [ "$1" = c ]; then
+		compiler=(cc -std=c99 -Wstrict-prototypes "${strict[@]}" "${cflags[@]}" "${@:2}")
+		"${compiler[@]}" -c "$here/consumer.c"
+	else
+		compiler=(c++ -std=c++11 -Wold-style-cast -Wzero-as-null-pointer-constant
+			"${strict[@]}" "${cflags[@]}" "${@:2}")
+		"${compiler[@]}" -c "$here/consumer.cc"
+		"${compiler[@]}" -c "$here/consumer.cc" -DSECOND_OBJECT -o second.o
+	fi
+}
+
+# link_and_run shared|static FLAG...
+link_and_run() {
+	local libs
+
+	if [ "$1" = shared ]; then
+		read -r -a libs < <(PKG_CONFIG_SYSROOT_DIR=$destdir pkg-config --libs khprof)
+	else
+		read -r -a libs < <(PKG_CONFIG_SYSROOT_DIR=$destdir pkg-config --libs --static khprof)
+		libs=('-Wl,--push-state,-Bstatic' "${libs[@]}" '-Wl,--pop-state')
+	fi
+	"${compiler[@]}" "${@:2}" -Wl,--fatal-warnings,-z,text -o consumer ./*.o "${libs[@]}"
+	if [ "$1" = shared ]; then
+		expect_line <(readelf -d consumer) 'NEEDED.*\[libkhprof\.so\.1\]'
+		expect_status 0 env LD_LIBRARY_PATH="$prefix/lib" ./consumer
+	else
+		expect_status 0 ./consumer
+	fi
+	expect_line stdout '^1000 calls, 3000 rows$'
+}
+
+consume_every_way() {
+	compile "$1" -O2 -fPIE
+	link_and_run shared -pie
+	link_and_run static -pie
+	compile "$1" -O2 -fno-PIE
+	link_and_run shared -no-pie
+	link_and_run static -no-pie
+	compile "$1" -O0 -fPIC
+	link_and_run shared -pie
+}
+
+test_c_program_builds_and_runs() {
+	consume_every_way c
+}
+
+test_cxx_program_builds_and_runs() {
+	consume_every_way c++
+}
+
+test_wholly_static_program_builds_and_runs() {
+	compile c -O2
+	cc -static -o consumer consumer.o "$prefix/lib/libkhprof.a" -pthread -Wl,--fatal-warnings
+	expect_status 0 ./consumer
+	expect_line stdout '^1000 calls, 3000 rows$'
+}
+
+test_pkg_config_names_the_prefix_and_not_destdir() {
+	expect_line <(pkg-config --cflags --libs khprof) \
+		'^-I/opt/khprof/include -L/opt/khprof/lib -lkhprof *$'
+	[ "$(pkg-config --modversion khprof)" = "$version" ]
+}
+
+test_installed_programs_run() {
+	mkdir tree
+	echo 'nothing secret' >tree/file
+	expect_line <(ldd "$prefix/bin/khprof-scan") "libkhprof.so.1 => $prefix/"
+	expect_status 0 "$prefix/bin/khprof-dump" record -o record.json -- \
+		"$prefix/bin/khprof-scan" tree
+	"$KHPROF_SOURCE/tests/validate-records" "$prefix/share/khprof/khprof-run.schema.json" .
+}
+
+test_exports_equal_the_version_script() {
+	cpp -P "$KHPROF_SOURCE/lib/libkhprof.map" | grep -oE '\bkhprof_[a-z0-9_]+' | sort >listed
+	nm -D --defined-only --without-symbol-versions "$prefix/lib/libkhprof.so.1" |
+		awk '$2 != "A" { print $3 }' | sort >exported
+	expect_line exported '^khprof_start$'
+	diff listed exported
+}
+
+test_every_declared_function_is_exported() {
+	echo '#include <khprof.h>' | cc -I"$prefix/include" -xc -fsyntax-only -aux-info declared -
+	sed -n 's/.* extern .*\b\(khprof_[a-z0-9_]*\) (.*/\1/p' declared | sort -u >wanted
+	nm -D --defined-only --without-symbol-versions "$prefix/lib/libkhprof.so.1" |
+		awk '$2 == "T" { print $3 }' | sort >exported
+	expect_line wanted '^khprof_start$'
+	comm -23 wanted exported | diff /dev/null -
+}
+
+test_archive_defines_only_its_own_names() {
+	nm -g --defined-only "$prefix/lib/libkhprof.a" | awk 'NF == 3 { print $3 }' >defined
+	expect_line defined '^khprof_start$'
+	sed '/^khprof_/d' defined | diff /dev/null -
+}
+
+# The dynamic linker is part of the C library, and holds its rseq symbols.
+test_library_needs_libc_alone_and_stays_loaded() {
+	readelf -d "$prefix/lib/libkhprof.so.1" >dynamic
+	sed -n '/ld-linux/d; s/.*NEEDED.*\[\(.*\)\]/\1/p' dynamic | diff <(echo libc.so.6) -
+	expect_line dynamic 'SONAME.*\[libkhprof\.so\.1\]'
+	expect_line dynamic 'FLAGS_1.* NOW'
+	expect_line dynamic 'FLAGS_1.* NODELETE'
+}
+
+test_modprobe_finds_the_installed_module() {
+	local kernel release
+
+	# This kernel's release differs from what its kernel.release file says.
+	kernel=$("$KHPROF_SOURCE/tests/guest/kernel" 6.1)
+	project_make install-module KDIR="$kernel/build" DESTDIR="$PWD/root" >/dev/null
+	release=$(modinfo -F vermagic root/lib/modules/*/updates/khprof.ko | cut -d' ' -f1)
+	expect_status 0 modprobe -C /dev/null -d "$PWD/root" -S "$release" --dry-run \
+		--show-depends khprof
+	expect_line stdout "^insmod $PWD/root/+lib/modules/$release/updates/khprof.ko"
+	expect_line root/usr/lib/udev/rules.d/60-khprof.rules 'GROUP="khprof", MODE="0660"'
+	expect_line root/usr/lib/sysusers.d/khprof.conf '^g khprof'
+}
+
+test_missing_kernel_headers_are_named() {
+	expect_status 2 project_make install-module KERNELRELEASE=0.0-none DESTDIR="$PWD/root"
+	expect_line stderr '/lib/modules/0.0-none/build holds no kernel headers'
+	[ ! -e root ]
+}
+
+# With the variables that DKMS sets before it reads the file.
+test_dkms_builds_for_the_kernel_it_names() {
+	local dkms_tree=$PWD kernel_source_dir build=$PWD/khprof/$version/build release
+
+	kernel_source_dir=$("$KHPROF_SOURCE/tests/guest/kernel" 6.12)/build
+	release=$(cat "$kernel_source_dir/include/config/kernel.release")
+	mkdir -p "$build"
+	cp -R "$KHPROF_SOURCE"/{kmod,dkms.conf} "$build"
+	export dkms_tree kernel_source_dir
+	# shellcheck disable=SC2016 # for the inner shell
+	expect_status 0 bash -ec 'cd "$1" && . ./dkms.conf
+		eval "${MAKE[0]} -j$(nproc)"
+		modinfo -F vermagic "${BUILT_MODULE_LOCATION[0]}/${BUILT_MODULE_NAME[0]}.ko"' \
+		dkms "$build"
+	grep -qF "$release " stdout
+}
+
+if ! project_make install PREFIX=/opt/khprof DESTDIR="$destdir" >/dev/null; then
+	echo "Bail out! make install failed"
+	exit 1
+fi
+run_tests "$@"
