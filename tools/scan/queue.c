@@ -8,8 +8,8 @@
 
 #include "scan.h"
 
-/* Each entry holds a descriptor, so this stays far below the usual limit. */
-#define QUEUE_SIZE 64
+/* Each entry holds a descriptor, and to grow past 64 of those the kernel sleeps. */
+#define QUEUE_SIZE 32
 
 static struct {
 	pthread_mutex_t lock; /* covers all that follows */
