@@ -6,7 +6,9 @@ SONAME := libkhprof.so.1
 LIB_SOURCES := $(wildcard lib/*.c)
 LIB_OBJECTS := $(call objects,$(LIB_SOURCES))
 # Any other TLS model can allocate on a thread's first access, even in a signal handler.
-LIB_CFLAGS := $(INTERNAL_INCLUDES) -fPIC -fno-semantic-interposition -ftls-model=initial-exec
+# Vectorising a span handle's two words sends them through the stack, and stalls.
+LIB_CFLAGS := $(INTERNAL_INCLUDES) -fPIC -fno-semantic-interposition -ftls-model=initial-exec \
+	-fno-tree-slp-vectorize
 
 all: $(O)/libkhprof.so $(O)/libkhprof.a $(O)/khprof.pc
 

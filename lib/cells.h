@@ -13,6 +13,9 @@
 #include "histogram.h"
 #include "thread.h"
 
+/* The least value of the second chunk. */
+#define KHPROF_FIRST_CHUNK_END 1024
+
 #ifdef KHPROF_HAVE_RSEQ
 /* Past any count if the thread has no rseq area. */
 KHPROF_INLINE uint32_t khprof_cpu(const struct khprof_thread_state *self)
@@ -95,22 +98,38 @@ KHPROF_INLINE uint64_t *khprof_bucket_cell(const struct khprof_thread_state *sel
 void khprof_count_value_slowly(const struct khprof_thread_state *self, size_t offset,
 			       uint64_t value);
 
+/* Counts a value in @cpu's histogram, if that is all that it takes. */
+KHPROF_INLINE bool khprof_count_value_on(const struct khprof_thread_state *self, uint32_t cpu,
+					 const struct khprof_cells *cells, uint64_t value)
+{
+	uint64_t *bucket;
+
+	/*
+	 * Both arms give the same cell. The first finds the chunk without waiting
+	 * for the clock, which is most of the cost of a very short span.
+	 */
+	if (likely(value < KHPROF_FIRST_CHUNK_END)) {
+		bucket = khprof_bucket_cell(self, cells, 0);
+		if (unlikely(!bucket))
+			return false;
+		bucket += khprof_bucket_of(value);
+	} else {
+		bucket = khprof_bucket_cell(self, cells, khprof_bucket_of(value));
+	}
+
+	return likely(bucket && ~value <= khprof_load(&cells->inverted_min) &&
+		      value <= khprof_load(&cells->max) && khprof_add_on(self, cpu, bucket, 1));
+}
+
 /* Counts a value in the histogram and extremes of the cells at @offset. */
 KHPROF_INLINE void khprof_count_value(const struct khprof_thread_state *self, size_t offset,
 				      uint64_t value)
 {
 	const uint32_t cpu = khprof_cpu(self);
 
-	if (likely(cpu < self->cpu_count)) {
-		const struct khprof_cells *cells = khprof_cpu_cell(self, cpu, offset);
-		uint64_t *bucket = khprof_bucket_cell(self, cells, khprof_bucket_of(value));
-
-		if (likely(bucket && ~value <= khprof_load(&cells->inverted_min) &&
-			   value <= khprof_load(&cells->max) &&
-			   khprof_add_on(self, cpu, bucket, 1)))
-			return;
-	}
-	khprof_count_value_slowly(self, offset, value);
+	if (unlikely(cpu >= self->cpu_count ||
+		     !khprof_count_value_on(self, cpu, khprof_cpu_cell(self, cpu, offset), value)))
+		khprof_count_value_slowly(self, offset, value);
 }
 
 #endif /* KHPROF_CELLS_H */

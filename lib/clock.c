@@ -6,7 +6,6 @@
 #include "observer.h"
 #include "thread.h"
 
-#define SHIFT 32
 #define CALIBRATION_NS 250000
 #define SAMPLES 64
 
@@ -79,7 +78,8 @@ static uint64_t calibrate(void)
 	while (last.ns - first.ns < CALIBRATION_NS);
 	if (last.cycles <= first.cycles)
 		return 0;
-	return (uint64_t)((last.ns - first.ns) / (last.cycles - first.cycles) * (1ULL << SHIFT));
+	return (uint64_t)((last.ns - first.ns) / (last.cycles - first.cycles) *
+			  (1ULL << KHPROF_CLOCK_SHIFT));
 }
 
 void khprof_clock_choose(struct khprof_layout *layout)
@@ -96,7 +96,7 @@ void khprof_clock_choose(struct khprof_layout *layout)
 	__atomic_store_n(&known_mult, mult, __ATOMIC_RELAXED);
 	layout->flags |= KHPROF_RUN_CYCLES;
 	layout->clock_mult = mult;
-	layout->clock_shift = SHIFT;
+	layout->clock_shift = KHPROF_CLOCK_SHIFT;
 }
 #else
 int khprof_have_cycle_clock(void)

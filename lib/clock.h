@@ -8,6 +8,9 @@
 
 #include "khprof_uapi.h"
 
+/* What this version, and its module, choose. */
+#define KHPROF_CLOCK_SHIFT 32
+
 struct khprof_clock {
 	uint64_t mult; /* 0 for CLOCK_MONOTONIC */
 	uint32_t shift;
@@ -26,15 +29,21 @@ static inline struct khprof_clock khprof_clock_of(const struct khprof_layout *la
 				      layout->clock_shift, 0 };
 }
 
+#if defined(__x86_64__)
+static inline uint64_t khprof_cycles_ns(uint64_t mult, uint32_t shift)
+{
+	__extension__ const unsigned __int128 scaled = (unsigned __int128)__builtin_ia32_rdtsc() *
+						       mult;
+
+	return (uint64_t)(scaled >> (shift & 63));
+}
+#endif
+
 static inline uint64_t khprof_now(const struct khprof_clock *clock)
 {
 #if defined(__x86_64__)
-	if (__builtin_expect(clock->mult != 0, 1)) {
-		__extension__ const unsigned __int128 scaled =
-			(unsigned __int128)__builtin_ia32_rdtsc() * clock->mult;
-
-		return (uint64_t)(scaled >> (clock->shift & 63));
-	}
+	if (__builtin_expect(clock->mult != 0, 1))
+		return khprof_cycles_ns(clock->mult, clock->shift);
 #endif
 	return khprof_clock_ns(CLOCK_MONOTONIC) - (uint64_t)clock->offset_ns;
 }

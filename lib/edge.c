@@ -19,6 +19,7 @@ KHPROF_INLINE void give_up_slot(struct khprof_thread_state *self)
 	self->shared_edge = &self->spare_edge;
 	self->shared_frame_count = 0;
 	self->spare_slot.word = self->edge_ns << KHPROF_WORD_MARK_SHIFT | self->context;
+	khprof_choose_paths(self);
 }
 
 KHPROF_INLINE void notify_module(const struct khprof_thread_state *self)

@@ -55,10 +55,9 @@ void khprof_inline_withdraw(void)
 		khprof_store(&khprof_counter_cells[id], 0);
 }
 
-/* A job's counters are kept by khprof_call_add(). */
-KHPROF_RECORDING void khprof_inline_admit(const struct khprof_thread_state *self)
+KHPROF_RECORDING void khprof_inline_admit(bool admitted)
 {
-	khprof_inline_cpus = self->visit_depth ? 0 : khprof_load(&cpu_bound);
+	khprof_inline_cpus = admitted ? khprof_load(&cpu_bound) : 0;
 }
 #else
 int khprof_have_rseq(void)
@@ -79,7 +78,7 @@ void khprof_inline_withdraw(void)
 {
 }
 
-void khprof_inline_admit(const struct khprof_thread_state *self)
+void khprof_inline_admit(bool admitted)
 {
 }
 #endif

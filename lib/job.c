@@ -125,7 +125,7 @@ KHPROF_RECORDING struct khprof_job_visit khprof_job_enter(khprof_job_t job)
 		khprof_count_drop(&self->run->region, KHPROF_DROP_JOB_VISITS);
 	self->visits[place] = (uint16_t)row;
 	self->visit_depth = place + 1;
-	khprof_inline_admit(self);
+	khprof_choose_paths(self);
 	switch_job(self, row);
 	khprof_set_busy(self, false);
 	return (struct khprof_job_visit){ (uint64_t)self->serial << SERIAL_SHIFT |
@@ -142,7 +142,7 @@ KHPROF_INLINE void leave_from(struct khprof_thread_state *self, uint32_t place)
 		if (row)
 			put_row(&self->run->region, row);
 	}
-	khprof_inline_admit(self);
+	khprof_choose_paths(self);
 	khprof_set_busy(self, false);
 }
 

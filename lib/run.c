@@ -17,6 +17,7 @@ _Static_assert(KHPROF_STATE_COMPLETED == KHPROF_RUN_COMPLETED &&
 	       "the module is given states as they are");
 
 uint32_t khprof_epoch;
+uint32_t khprof_plain_gate = UINT32_MAX;
 
 static struct khprof_run runs[4];
 static struct khprof_run *current;
@@ -99,6 +100,7 @@ static void release_region(struct khprof_run *run)
 static void stop_recording(void)
 {
 	khprof_store(&khprof_epoch, 0);
+	khprof_store(&khprof_plain_gate, UINT32_MAX);
 	khprof_inline_withdraw();
 	current = NULL;
 }
@@ -203,10 +205,10 @@ static int start(const struct khprof_options *options, struct khprof_run **start
 		run->cpu_clock = !run->region.module &&
 				 (options->flags & KHPROF_THREAD_CPU_CLOCK ||
 				  run->region.app.flags & KHPROF_APP_CPU_CLOCK);
-		if (!++last_epoch)
-			last_epoch++;
+		last_epoch = last_epoch % INT32_MAX + 1;
 		run->epoch = last_epoch;
 		current = run;
+		khprof_store(&khprof_plain_gate, run->epoch);
 		khprof_release(&khprof_epoch, run->epoch);
 	}
 	run->local->started = true;

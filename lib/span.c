@@ -7,7 +7,7 @@
  * middle of an edge, is loose: it gets its call and duration, but the thread
  * stays in the enclosing stage.
  */
-#include "edge.h"
+#include "plain.h"
 
 #define LOOSE 0xff
 #define ROW_SHIFT 8
@@ -39,40 +39,87 @@ begin_unusual(struct khprof_thread_state *self, uint32_t row)
 	return make_handle(self, row, LOOSE, khprof_now(&self->clock));
 }
 
-KHPROF_RECORDING struct khprof_span khprof_call_span_begin(khprof_stage_t stage)
+KHPROF_INLINE uint32_t row_of(const struct khprof_thread_state *self, khprof_stage_t stage)
 {
-	struct khprof_thread_state *self = khprof_thread();
-	uint32_t row, depth;
-	uint64_t now;
+	return likely(stage.id < KHPROF_IDS) ? khprof_load(&self->stage_rows[stage.id]) : 0;
+}
 
-	if (unlikely(!self))
-		return (struct khprof_span){ { 0, 0 } };
-	row = stage.id < KHPROF_IDS ? khprof_load(&self->stage_rows[stage.id]) : 0;
-	depth = self->depth;
-	if (unlikely(!row || self->busy || depth >= KHPROF_MAX_DEPTH))
-		return begin_unusual(self, row);
+/* Ends the thread's being busy. */
+KHPROF_INLINE struct khprof_span push(struct khprof_thread_state *self, uint32_t row, uint64_t now,
+				      size_t shared_stride)
+{
+	const uint32_t depth = self->depth;
 
-	khprof_set_busy(self, true);
-	now = khprof_edge(self, with_row(self->context, row));
 	self->frames[depth] = (struct khprof_frame){ now, row };
 	self->open[row]++;
 	self->depth = depth + 1;
 	/* The slot's copy of the stack is for whoever reads the run of a killed program. */
 	if (likely(depth < self->shared_frame_count))
-		khprof_store((uint64_t *)(void *)(self->shared_frames +
-						  (size_t)depth * self->shared_frame_stride),
+		khprof_store((uint64_t *)(void *)(self->shared_frames + depth * shared_stride),
 			     now << KHPROF_ROW_BITS | row);
 	khprof_release(&self->slot->depth, depth + 1);
 	khprof_set_busy(self, false);
 	return make_handle(self, row, depth, now);
 }
 
+KHPROF_INLINE void pop(struct khprof_thread_state *self, uint32_t place)
+{
+	self->depth = place;
+	khprof_store(&self->slot->depth, place);
+}
+
+/* A stage nested in itself counts once in its total. */
+KHPROF_INLINE uint64_t share_of_total(struct khprof_thread_state *self, uint32_t row,
+				      uint64_t duration_ns)
+{
+	return --self->open[row] ? 0 : duration_ns;
+}
+
+KHPROF_INLINE uint32_t parent_context(const struct khprof_thread_state *self, uint32_t place)
+{
+	return with_row(self->context, place ? self->frames[place - 1].row : KHPROF_ROW_OUTSIDE);
+}
+
+static KHPROF_RECORDING __attribute__((noinline)) struct khprof_span begin(khprof_stage_t stage)
+{
+	struct khprof_thread_state *self = khprof_thread();
+	uint32_t row;
+
+	if (unlikely(!self))
+		return (struct khprof_span){ { 0, 0 } };
+	row = row_of(self, stage);
+	if (unlikely(!row || self->busy || self->depth >= KHPROF_MAX_DEPTH))
+		return begin_unusual(self, row);
+	khprof_set_busy(self, true);
+	khprof_note_cpu(self);
+	return push(self, row, khprof_edge(self, with_row(self->context, row)),
+		    self->shared_frame_stride);
+}
+
+KHPROF_RECORDING struct khprof_span khprof_call_span_begin(khprof_stage_t stage)
+{
+	struct khprof_thread_state *self = khprof_self;
+	struct khprof_plain_edge edge;
+	uint32_t row, parent;
+
+	if (unlikely(!khprof_claim_plain(self)))
+		return begin(stage);
+	row = row_of(self, stage);
+	parent = self->context & KHPROF_WORD_ROW_MASK;
+	if (unlikely(!row || self->depth >= KHPROF_MAX_DEPTH ||
+		     !khprof_try_plain_edge(self, with_row(self->context, row), &edge))) {
+		khprof_set_busy(self, false);
+		return begin(stage);
+	}
+	khprof_add_times(self, parent, edge.self_ns, 0);
+	return push(self, row, edge.now, sizeof(uint64_t));
+}
+
 KHPROF_INLINE void count_span(struct khprof_thread_state *self, uint32_t row, uint64_t duration_ns)
 {
 	const size_t offset = khprof_stage_offset(self, row);
 	const uint32_t job = khprof_current_job(self);
-	/* A stage nested in itself counts once in its total. */
-	const uint64_t total_ns = --self->open[row] ? 0 : duration_ns;
+	const uint64_t total_ns = share_of_total(self, row, duration_ns);
 
 	khprof_cell_add(self, offset + offsetof(struct khprof_cells, sum), total_ns);
 	khprof_count_value(self, offset, duration_ns);
@@ -88,11 +135,9 @@ KHPROF_INLINE void count_span(struct khprof_thread_state *self, uint32_t row, ui
 KHPROF_INLINE void end_innermost(struct khprof_thread_state *self, uint32_t place)
 {
 	const struct khprof_frame *frame = &self->frames[place];
-	const uint32_t parent = place ? frame[-1].row : KHPROF_ROW_OUTSIDE;
-	const uint64_t now = khprof_edge(self, with_row(self->context, parent));
+	const uint64_t now = khprof_edge(self, parent_context(self, place));
 
-	self->depth = place;
-	khprof_store(&self->slot->depth, place);
+	pop(self, place);
 	count_span(self, frame->row, now - frame->start_ns);
 }
 
@@ -131,7 +176,7 @@ static KHPROF_RECORDING __attribute__((noinline)) void end_unusual(struct khprof
 	khprof_set_busy(self, false);
 }
 
-KHPROF_RECORDING void khprof_call_span_end(struct khprof_span span)
+static KHPROF_RECORDING __attribute__((noinline)) void end(struct khprof_span span)
 {
 	struct khprof_thread_state *self = khprof_ready_thread();
 	const uint32_t place = span.opaque[0] & LOOSE;
@@ -147,4 +192,33 @@ KHPROF_RECORDING void khprof_call_span_end(struct khprof_span span)
 	}
 	if (span.opaque[0])
 		end_unusual(span);
+}
+
+KHPROF_RECORDING void khprof_call_span_end(struct khprof_span span)
+{
+	const uint32_t row = span.opaque[0] >> ROW_SHIFT & KHPROF_WORD_ROW_MASK;
+	const uint32_t place = span.opaque[0] & LOOSE;
+	struct khprof_thread_state *self = khprof_self;
+	struct khprof_plain_edge edge;
+	uint64_t duration_ns;
+	bool counted;
+
+	if (unlikely(!khprof_claim_plain(self))) {
+		end(span);
+		return;
+	}
+	if (unlikely(place + 1 != self->depth || !is_on_stack(self, span) ||
+		     !khprof_try_plain_edge(self, parent_context(self, place), &edge))) {
+		khprof_set_busy(self, false);
+		end(span);
+		return;
+	}
+	duration_ns = edge.now - span.opaque[1];
+	pop(self, place);
+	khprof_add_times(self, row, edge.self_ns, share_of_total(self, row, duration_ns));
+	counted = khprof_count_value_on(self, self->last_cpu, &self->last_cpu_stages[row],
+					duration_ns);
+	khprof_set_busy(self, false);
+	if (unlikely(!counted))
+		khprof_count_value_slowly(self, khprof_stage_offset(self, row), duration_ns);
 }

@@ -87,6 +87,14 @@ static void take_slot(struct khprof_thread_state *self, struct khprof_run *run)
 	self->shared_frame_stride = region->app.table[KHPROF_TABLE_FRAMES].stride;
 }
 
+static bool may_be_plain(const struct khprof_thread_state *self)
+{
+	return self->cpu_count && !self->cpu_clock && self->clock.mult &&
+	       self->clock.shift == KHPROF_CLOCK_SHIFT &&
+	       self->stages_stride == sizeof(struct khprof_cells) &&
+	       self->shared_frame_stride == sizeof(uint64_t);
+}
+
 /* Call with the lock held. */
 struct khprof_thread_state *khprof_thread_connect(struct khprof_run *run)
 {
@@ -128,8 +136,11 @@ struct khprof_thread_state *khprof_thread_connect(struct khprof_run *run)
 	take_slot(self, run);
 	self->clock = run->clock;
 	khprof_thread_activate(self);
-	khprof_inline_admit(self);
 	self->epoch = run->epoch;
+	self->may_be_plain = may_be_plain(self);
+	self->last_cpu = KHPROF_NO_CPU;
+	self->last_cpu_stages = (void *)(self->stripe + self->stages_offset);
+	khprof_choose_paths(self);
 	return self;
 }
 

@@ -6,6 +6,8 @@
 #include "run.h"
 
 #define KHPROF_MAX_DEPTH 64
+/* Not one of the negative values that an unregistered rseq area holds. */
+#define KHPROF_NO_CPU INT32_MAX
 
 #define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
@@ -29,9 +31,13 @@ struct khprof_frame {
  * It is in a wipe-on-fork page, so a child finds the epoch wrong and gets a
  * slot of its own. While it is @busy, a signal handler leaves the stage word
  * and the stacks alone.
+ *
+ * A thread is plain if it has a slot, rseq and the cycle clock, is in no job,
+ * and the region's strides are this version's. Its spans take a short path.
  */
 struct khprof_thread_state {
 	uint32_t epoch;
+	uint32_t plain_epoch; /* the epoch while it is plain, and otherwise 0 */
 	uint32_t serial;
 	uint32_t context; /* what the stage word should hold */
 	uint32_t depth;
@@ -39,6 +45,9 @@ struct khprof_thread_state {
 	bool module;
 	bool has_slot; /* otherwise @slot is @spare_slot, and no self time is charged */
 	bool cpu_clock;
+	bool may_be_plain;
+	uint32_t last_cpu;
+	struct khprof_cells *last_cpu_stages;
 	uint32_t cpu_count; /* 0 without rseq */
 	uint32_t cpu_stride;
 	uint32_t stages_offset;
@@ -72,6 +81,9 @@ struct khprof_thread_state {
 extern KHPROF_THREAD_LOCAL struct khprof_thread_state *khprof_self
 	__attribute__((visibility("hidden")));
 
+/* The epoch, or between runs a value that no thread's plain_epoch has. */
+extern uint32_t khprof_plain_gate __attribute__((visibility("hidden")));
+
 /* thread.c */
 
 void khprof_touch_recording_code(void);
@@ -79,11 +91,13 @@ uint32_t khprof_next_thread_serial(void);
 struct khprof_thread_state *khprof_thread_connect(struct khprof_run *run);
 struct khprof_thread_state *khprof_thread_first_call(void);
 
-/* inline_counters.c; all but the last need the lock */
+/* inline_counters.c; these need the lock */
 bool khprof_inline_prepare(const struct khprof_region *region);
 void khprof_inline_publish(const struct khprof_run *run, uint32_t id, uint32_t row);
 void khprof_inline_withdraw(void);
-void khprof_inline_admit(const struct khprof_thread_state *self);
+
+/* Lets the thread add inline, or not. */
+void khprof_inline_admit(bool admitted);
 
 /* edge.c */
 void khprof_thread_activate(struct khprof_thread_state *self);
@@ -124,6 +138,15 @@ KHPROF_INLINE uint32_t khprof_row_of(const struct khprof_thread_state *self, int
 KHPROF_INLINE uint32_t khprof_current_job(const struct khprof_thread_state *self)
 {
 	return self->context >> KHPROF_WORD_JOB_SHIFT & KHPROF_WORD_ROW_MASK;
+}
+
+/* Call when the thread gains or loses its slot, or enters or leaves a job. */
+KHPROF_INLINE void khprof_choose_paths(struct khprof_thread_state *self)
+{
+	self->plain_epoch = self->may_be_plain && self->has_slot && !self->visit_depth ?
+				    self->epoch :
+				    0;
+	khprof_inline_admit(!self->visit_depth);
 }
 
 #endif /* KHPROF_THREAD_H */

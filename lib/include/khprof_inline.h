@@ -100,7 +100,7 @@ static inline void khprof_add(khprof_counter_t counter, uint64_t amount)
 #ifdef KHPROF_HAVE_RSEQ
 	const uint64_t cell = __atomic_load_n(&khprof_counter_cells[counter.id], __ATOMIC_RELAXED);
 
-	if (cell) {
+	if (__builtin_expect(cell != 0, 1)) {
 		/* clang-format off */
 		__asm__ goto(KHPROF_RSEQ_BEGIN("%[rseq]", "%l[call]")
 			     "movl %%fs:4(%[rseq]), %%eax\n\t"

@@ -1,0 +1,113 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The short path of a plain thread's spans; see struct khprof_thread_state.
+ * It makes no call, and gives way to the general path before changing anything.
+ */
+#ifndef KHPROF_PLAIN_H
+#define KHPROF_PLAIN_H
+
+#include "edge.h"
+
+struct khprof_plain_edge {
+	uint64_t now;
+	uint64_t self_ns;
+};
+
+/* The general path keeps this up to date for the short one. The thread must be busy. */
+KHPROF_INLINE void khprof_note_cpu(struct khprof_thread_state *self)
+{
+	const uint32_t cpu = khprof_cpu(self);
+
+	if (cpu < self->cpu_count) {
+		self->last_cpu = cpu;
+		self->last_cpu_stages = khprof_cpu_cell(self, cpu, self->stages_offset);
+	}
+}
+
+/* Makes the thread busy, if it is plain and was not. */
+KHPROF_INLINE bool khprof_claim_plain(struct khprof_thread_state *self)
+{
+	if (!self || self->busy)
+		return false;
+	khprof_set_busy(self, true);
+	if (likely(self->plain_epoch == khprof_load(&khprof_plain_gate)))
+		return true;
+	khprof_set_busy(self, false);
+	return false;
+}
+
+#ifdef KHPROF_HAVE_RSEQ
+/* Gaps this short fit the mark, which then gives the self time in either mode. */
+#define KHPROF_SHORT_GAP_BITS 40
+
+KHPROF_INLINE bool khprof_try_plain_edge(struct khprof_thread_state *self, uint32_t context,
+					 struct khprof_plain_edge *edge)
+{
+	uint64_t word = khprof_load(khprof_word(self));
+
+	if (unlikely((word & KHPROF_WORD_CONTEXT_MASK) != self->context ||
+		     khprof_cpu(self) != self->last_cpu))
+		return false;
+	__atomic_signal_fence(__ATOMIC_SEQ_CST);
+	edge->now = khprof_cycles_ns(self->clock.mult, KHPROF_CLOCK_SHIFT);
+	edge->self_ns = (uint64_t)khprof_since_mark(word, edge->now);
+	if (unlikely((edge->self_ns | (edge->now - self->edge_ns)) >> KHPROF_SHORT_GAP_BITS ||
+		     !khprof_swap_word(khprof_word(self), &word,
+				       edge->now << KHPROF_WORD_MARK_SHIFT | context)))
+		return false;
+	khprof_store(self->shared_edge, edge->now);
+	self->edge_ns = edge->now;
+	self->context = context;
+	return true;
+}
+
+_Static_assert(offsetof(struct khprof_cells, self_ns) == 0 &&
+		       offsetof(struct khprof_cells, sum) == sizeof(uint64_t),
+	       "one store commits both");
+
+KHPROF_INLINE void khprof_add_times(const struct khprof_thread_state *self, uint32_t row,
+				    uint64_t self_ns, uint64_t total_ns)
+{
+	typedef uint64_t pair __attribute__((vector_size(2 * sizeof(uint64_t))));
+	struct khprof_cells *cells = &self->last_cpu_stages[row];
+
+	if (__builtin_constant_p(total_ns) && !total_ns) {
+		if (likely(khprof_add_on(self, self->last_cpu, &cells->self_ns, self_ns)))
+			return;
+		goto moved;
+	}
+	/* clang-format off */
+	__asm__ goto(KHPROF_RSEQ_BEGIN("%[rseq]", "%l[moved]")
+		     "cmpl %[cpu], %%fs:4(%[rseq])\n\t"
+		     "jne 4b\n\t"
+		     "movdqu (%[cells]), %%xmm0\n\t"
+		     "paddq %[amounts], %%xmm0\n\t"
+		     "movdqu %%xmm0, (%[cells])\n"
+		     "2:\t" KHPROF_RSEQ_FORGET("%[rseq]")
+		     :
+		     : [rseq] "r"(self->rseq_offset), [cpu] "r"(self->last_cpu), [cells] "r"(cells),
+		       [amounts] "x"((pair){ self_ns, total_ns })
+		     : "rax", "xmm0", "cc"
+		     : moved);
+	/* clang-format on */
+	return;
+moved:
+	cells = (void *)(self->stripe + khprof_stage_offset(self, row));
+	khprof_fetch_add(&cells->self_ns, self_ns);
+	khprof_fetch_add(&cells->sum, total_ns);
+}
+#else
+/* No thread is plain. */
+KHPROF_INLINE bool khprof_try_plain_edge(struct khprof_thread_state *self, uint32_t context,
+					 struct khprof_plain_edge *edge)
+{
+	return false;
+}
+
+KHPROF_INLINE void khprof_add_times(const struct khprof_thread_state *self, uint32_t row,
+				    uint64_t self_ns, uint64_t total_ns)
+{
+}
+#endif
+
+#endif /* KHPROF_PLAIN_H */
