@@ -97,7 +97,7 @@ static bool should_forward(const siginfo_t *info, pid_t child)
 	}
 }
 
-/* Leaves the child to be reaped: until then its pid cannot be reused, and procfs has its figures. */
+/* Does not reap: until then the pid cannot be reused, and procfs has the child's figures. */
 static void forward_until_exit(pid_t child)
 {
 	for (;;) {
@@ -122,12 +122,7 @@ static bool collect(struct khprof_observer *observer, pid_t child, const char *n
 
 	if (setback->enter_error) {
 		waitpid(child, NULL, 0);
-		if (setback->enter_error == EBUSY)
-			complain(
-				"cannot record %s: this process is in a run already, and runs do not nest",
-				name);
-		else
-			complain("cannot record %s: %s", name, strerror(setback->enter_error));
+		complain("cannot record %s: %s", name, strerror(setback->enter_error));
 		return false;
 	}
 	if (setback->exec_error == ENOENT && !strchr(name, '/'))

@@ -49,8 +49,8 @@ static void help(void)
 	     "  -h, --help         print this help\n");
 	format_help();
 	puts("\n"
-	     "Exit status: the command's, or 128 plus the signal that killed it; 127 if it was not\n"
-	     "found, 126 if it could not be executed, 125 after an error of khprof-dump's own.");
+	     "Exit status: the command's, or 128 plus the signal that killed it; 127 if it was\n"
+	     "not found, 126 if it could not be executed, 125 after an error of khprof-dump's own.");
 }
 
 static uint32_t parse_detail(const char *name)

@@ -40,8 +40,7 @@ static void explain_open_error(int err, uint64_t id)
 			 "'khprof-dump record -- COMMAND'");
 	} else if (err == -EPROTO) {
 		complain("cannot read the run: this khprof-dump does not understand its layout");
-		complain(
-			"use the khprof-dump that came with the module and the program's libkhprof");
+		complain("use the khprof-dump that came with the module and the library");
 	} else {
 		complain("cannot open the run: %s", strerror(-err));
 	}

@@ -2,6 +2,7 @@
 /* From a JSON document to the model, by the descriptions in fields.c. */
 #include <ctype.h>
 #include <inttypes.h>
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -74,9 +75,11 @@ static bool expect(const struct reader *reader, const struct path *path, json_ob
 static bool read_double(const struct reader *reader, const struct path *path, double real,
 			uint64_t *number)
 {
+	if (isnan(real))
+		return refuse(reader, path, "is NaN, but must be a number");
 	if (real < 0)
 		return refuse(reader, path, "is negative");
-	if (!(real < 0x1p64))
+	if (real >= 0x1p64)
 		return refuse(reader, path, "is out of range: it does not fit in 64 bits");
 	if (real >= 0x1p53)
 		return refuse(reader, path,
@@ -142,8 +145,17 @@ static bool is_time(const char *text)
 static bool read_time(const struct reader *reader, const struct path *path, json_object *value,
 		      const char **text)
 {
-	return read_text(reader, path, value, text) &&
-	       (is_time(*text) || refuse(reader, path, "is not a time like 2030-01-31T12:00:00Z"));
+	char time[64];
+
+	if (!expect(reader, path, value, json_type_string))
+		return false;
+	if (snprintf(time, sizeof(time), "%s", json_object_get_string(value)) >= (int)sizeof(time))
+		return refuse(reader, path, "is too long for a time");
+	/* RFC 3339 lets a space stand for the T, and either letter be in lower case. */
+	for (char *at = time; *at; at++)
+		*at = *at == ' ' ? 'T' : (char)toupper((unsigned char)*at);
+	*text = record_text(reader->record, time);
+	return is_time(time) || refuse(reader, path, "is not a time like 2030-01-31T12:00:00Z");
 }
 
 static bool read_choice(const struct reader *reader, const struct path *path, json_object *value,

@@ -24,6 +24,8 @@ void add_bar(struct table *table, const struct khprof_kernel *kernel, uint64_t n
 	     uint64_t longest_ns);
 /* Running, CPU wait, asleep, I/O wait. The summary has the key. */
 #define BAR_MARKS "#+.="
+/* For time of which the record does not say how it was spent. */
+#define BAR_UNDIVIDED '*'
 
 #define IO_HEADINGS \
 	">minor flt", ">major flt", ">read", ">written", ">from disk", ">to disk", ">throughput"

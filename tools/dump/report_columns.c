@@ -6,8 +6,6 @@
 #include "report.h"
 
 #define BAR_WIDTH 16
-/* For time of which the record does not say how it was spent. */
-#define BAR_UNDIVIDED '*'
 
 void add_times(struct table *table, const struct khprof_kernel *kernel)
 {

@@ -41,8 +41,8 @@ static struct stage_rows collect_rows(const struct record *record)
 		rows.row[rows.count] = *(const struct stage *)ranking[rows.count].row;
 	free(ranking);
 
-	/* Without the module the kernel's figures are not divided, and these would repeat the totals. */
-	if (record->mode == KHPROF_MODE_MODULE) {
+	/* If not even CPU time is divided among stages, these would only repeat the totals. */
+	if (known(record->outside.cpu_ns)) {
 		add_remainder(&rows, "(outside)", &record->outside);
 		add_remainder(&rows, unattributed, &record->unattributed);
 	}
@@ -112,11 +112,13 @@ void report_stages(FILE *out, const struct record *record)
 	struct stage_rows rows;
 
 	if (!record->stages.count) {
-		fputs("\nNo stages: no span was open in this time.\n", out);
+		fputs("\nNo stages: the program recorded no spans.\n", out);
 		return;
 	}
 	rows = collect_rows(record);
 	print_times(out, &rows);
+	if (record->mode != KHPROF_MODE_MODULE)
+		rows.count = record->stages.count;
 	print_io(out, &rows);
 	print_spans(out, &rows);
 	free(rows.row);

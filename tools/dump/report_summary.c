@@ -152,4 +152,7 @@ void report_summary(FILE *out, const struct record *record)
 	fputc('\n', out);
 	print_times(out, record);
 	print_work(out, record);
+	if (record->mode != KHPROF_MODE_MODULE && record->stages.count)
+		fprintf(out, "\nWithout the module, time marked %c cannot be divided further.\n",
+			BAR_UNDIVIDED);
 }

@@ -14,7 +14,7 @@ static void add_thread(struct table *table, const struct task *task)
 		table_printf(table, "%s exited", as_value(task->folded, KHPROF_UNIT_COUNT).text);
 	} else {
 		table_text(table, task->name);
-		/* No kernel's thread ids are longer; one from a damaged file must not widen the table. */
+		/* An impossible id from a damaged file must not widen the table. */
 		table_figure(table,
 			     task->tid <= INT32_MAX ? as_id(task->tid) : as_count(task->tid));
 	}
