@@ -1,0 +1,134 @@
+// SPDX-License-Identifier: GPL-2.0
+/* khprof-dump record: signals reach the command as if it had been run directly. */
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/wait.h>
+
+#include "sample.h"
+
+#define LOGGER_STATUS 42
+
+static int next_signal(struct command *logger)
+{
+	return (int)strtol(command_read_line(logger), NULL, 10);
+}
+
+static void start_logger(struct command *logger)
+{
+	command_start(logger, "exec khprof-dump record signal_log");
+	REQUIRE(!strcmp("ready", command_read_line(logger)));
+}
+
+/* Makes khprof-dump the leader of a session on a new terminal. Returns the terminal's master. */
+static int start_logger_on_terminal(struct command *logger)
+{
+	int master = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC);
+
+	REQUIRE(master >= 0 && !grantpt(master) && !unlockpt(master));
+	command_start(logger, "exec setsid -c khprof-dump record signal_log <%s", ptsname(master));
+	REQUIRE(!strcmp("ready", command_read_line(logger)));
+	return master;
+}
+
+/* Lower signals are delivered first, so one still on its way would show before SIGTERM. */
+static bool nothing_more_arrives(struct command *logger)
+{
+	bool next_is_ours = !kill(logger->pid, SIGTERM) && next_signal(logger) == SIGTERM;
+
+	return command_wait(logger) == LOGGER_STATUS && next_is_ours;
+}
+
+TEST(signals_are_passed_on)
+{
+	const int signals[] = { SIGHUP, SIGINT, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM, SIGRTMIN + 3 };
+	struct command logger;
+
+	start_logger(&logger);
+	for (size_t i = 0; i < ARRAY_SIZE(signals); i++) {
+		ASSERT_EQ(0, kill(logger.pid, signals[i]));
+		EXPECT_EQ(signals[i], next_signal(&logger));
+	}
+	EXPECT_TRUE(nothing_more_arrives(&logger));
+}
+
+TEST(terminated_wrapper_still_writes_the_record)
+{
+	struct command command;
+
+	enter_scratch_directory();
+	command_start(&command, "exec khprof-dump record -o out staged hold");
+	ASSERT_STREQ("ready", command_read_line(&command));
+	ASSERT_EQ(0, kill(command.pid, SIGTERM));
+	/* Closing its input first would let the command end by itself. */
+	ASSERT_EQ(0, waitid(P_PID, command.pid, &(siginfo_t){ 0 }, WEXITED | WNOWAIT));
+	EXPECT_EQ(128 + SIGTERM, command_wait(&command));
+	EXPECT_EQ(SIGTERM, record_number(record_read("out"), "exit.signal"));
+}
+
+TEST(ctrl_c_arrives_once)
+{
+	struct command logger;
+	int master = start_logger_on_terminal(&logger);
+
+	/* With the wrapper held back, a second copy cannot merge with the terminal's. */
+	ASSERT_EQ(0, kill(logger.pid, SIGSTOP));
+	ASSERT_EQ(logger.pid, waitpid(logger.pid, NULL, WUNTRACED));
+	ASSERT_EQ(1, write(master, "\003", 1));
+	EXPECT_EQ(SIGINT, next_signal(&logger));
+	ASSERT_EQ(0, kill(logger.pid, SIGCONT));
+	EXPECT_TRUE(nothing_more_arrives(&logger));
+}
+
+TEST(hangup_on_the_session_leader_is_passed_on)
+{
+	struct command logger;
+
+	close(start_logger_on_terminal(&logger));
+	EXPECT_EQ(SIGHUP, next_signal(&logger));
+	EXPECT_TRUE(nothing_more_arrives(&logger));
+}
+
+TEST(signal_from_the_command_is_not_sent_back)
+{
+	struct command logger;
+
+	command_start(&logger, "exec khprof-dump record sh -c 'kill -USR1 $PPID; exec signal_log'");
+	ASSERT_STREQ("ready", command_read_line(&logger));
+	EXPECT_TRUE(nothing_more_arrives(&logger));
+}
+
+/* A command's mask and ignored signals. No shell comes between, since it would change them. */
+static char *signal_state(bool wrapped, const int *ignored, int blocked)
+{
+	pid_t child = child_fork();
+	sigset_t mask;
+
+	if (!child) {
+		REQUIRE(freopen("state", "w", stdout) && freopen("/dev/null", "w", stderr));
+		for (; *ignored; ignored++)
+			signal(*ignored, SIG_IGN);
+		sigemptyset(&mask);
+		sigaddset(&mask, blocked);
+		sigprocmask(SIG_SETMASK, &mask, NULL);
+		if (wrapped)
+			execlp("khprof-dump", "khprof-dump", "record", "grep", "^Sig[BI]",
+			       "/proc/self/status", NULL);
+		else
+			execlp("grep", "grep", "^Sig[BI]", "/proc/self/status", NULL);
+		_exit(1);
+	}
+	REQUIRE_EQ(0, child_wait(child));
+	return file_read("state", NULL);
+}
+
+TEST(command_inherits_the_mask_and_dispositions)
+{
+	static const int none[] = { 0 }, some[] = { SIGHUP, SIGPIPE, SIGCHLD, 0 };
+
+	enter_scratch_directory();
+	EXPECT_STRNE(signal_state(false, none, SIGURG), signal_state(false, some, SIGUSR2));
+	EXPECT_STREQ(signal_state(false, none, SIGURG), signal_state(true, none, SIGURG));
+	EXPECT_STREQ(signal_state(false, some, SIGUSR2), signal_state(true, some, SIGUSR2));
+}
+
+TEST_HARNESS_MAIN
