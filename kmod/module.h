@@ -13,12 +13,12 @@
 
 #include <linux/hash.h>
 #include <linux/kref.h>
+#include <linux/ktime.h>
 #include <linux/math64.h>
 #include <linux/mutex.h>
 #include <linux/rculist.h>
 #include <linux/rculist_nulls.h>
 #include <linux/spinlock.h>
-#include <linux/timekeeping.h>
 #include <linux/uidgid.h>
 #include <linux/workqueue.h>
 
