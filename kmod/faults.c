@@ -27,6 +27,9 @@ static DEFINE_PER_CPU(struct cpu_events, cpu_events);
 /* Covers the events and whether they are wanted. Hotplug callbacks never take it. */
 static DEFINE_MUTEX(events_mutex);
 static bool wanted;
+static int last_error;
+/* Its own, since work on the main one can be waiting for whoever attaches. */
+static struct workqueue_struct *events_workqueue;
 static enum cpuhp_state hotplug_state;
 
 static void on_fault(struct perf_event *event, struct perf_sample_data *data, struct pt_regs *regs)
@@ -89,17 +92,25 @@ static int create_events(unsigned int cpu)
 	return 0;
 }
 
-static int cover_online_cpus(void)
+/*
+ * Always a work item: perf would refuse an unprivileged caller an event on a
+ * CPU. After a failure that CPU's tasks go on reporting their stages, which is
+ * slow but exact.
+ */
+static void cover_online_cpus(struct work_struct *work)
 {
 	unsigned int cpu;
-	int err = 0;
 
+	mutex_lock(&events_mutex);
+	last_error = 0;
 	for_each_online_cpu(cpu) {
-		if (!READ_ONCE(per_cpu(khprof_faults_probed, cpu)))
-			err = create_events(cpu) ?: err;
+		if (wanted && !READ_ONCE(per_cpu(khprof_faults_probed, cpu)))
+			last_error = create_events(cpu) ?: last_error;
 	}
-	return err;
+	mutex_unlock(&events_mutex);
 }
+
+static DECLARE_WORK(cover_work, cover_online_cpus);
 
 void khprof_faults_detach(void)
 {
@@ -118,27 +129,20 @@ int khprof_faults_attach(void)
 
 	mutex_lock(&events_mutex);
 	wanted = true;
-	err = cover_online_cpus();
+	mutex_unlock(&events_mutex);
+	queue_work(events_workqueue, &cover_work);
+	flush_work(&cover_work);
+	mutex_lock(&events_mutex);
+	err = last_error;
 	mutex_unlock(&events_mutex);
 	if (err)
 		khprof_faults_detach();
 	return err;
 }
 
-/* On failure the CPU's tasks go on reporting their stages, which is slow but exact. */
-static void cover_new_cpus(struct work_struct *work)
-{
-	mutex_lock(&events_mutex);
-	if (wanted)
-		cover_online_cpus();
-	mutex_unlock(&events_mutex);
-}
-
-static DECLARE_WORK(online_work, cover_new_cpus);
-
 static int on_cpu_online(unsigned int cpu)
 {
-	queue_work(khprof_workqueue, &online_work);
+	queue_work(events_workqueue, &cover_work);
 	return 0;
 }
 
@@ -153,11 +157,17 @@ static int on_cpu_offline(unsigned int cpu)
 
 int __init khprof_faults_init(void)
 {
-	const int state = cpuhp_setup_state_nocalls(CPUHP_AP_ONLINE_DYN, "khprof:online",
-						    on_cpu_online, on_cpu_offline);
+	int state;
 
-	if (state < 0)
+	events_workqueue = alloc_workqueue("khprof_faults", WQ_UNBOUND, 1);
+	if (!events_workqueue)
+		return -ENOMEM;
+	state = cpuhp_setup_state_nocalls(CPUHP_AP_ONLINE_DYN, "khprof:online", on_cpu_online,
+					  on_cpu_offline);
+	if (state < 0) {
+		destroy_workqueue(events_workqueue);
 		return state;
+	}
 	hotplug_state = state;
 	return 0;
 }
@@ -165,4 +175,5 @@ int __init khprof_faults_init(void)
 void khprof_faults_uninit(void)
 {
 	cpuhp_remove_state_nocalls(hotplug_state);
+	destroy_workqueue(events_workqueue);
 }
