@@ -215,9 +215,12 @@ static bool run_kept_up(const struct khprof_run_stats *then, const struct khprof
 static bool stage_kept_up(const struct khprof_stage_stats *then,
 			  const struct khprof_stage_stats *now)
 {
+	/* A stage has no durations until its first span ends. */
+	const bool timed = then->duration_ns.max != KHPROF_UNKNOWN;
+
 	REQUIRE(now);
 	return KEPT_UP(now->name, calls) && KEPT_UP(now->name, total_ns) &&
-	       KEPT_UP(now->name, self_ns) && KEPT_UP(now->name, duration_ns.max) &&
+	       KEPT_UP(now->name, self_ns) && (!timed || KEPT_UP(now->name, duration_ns.max)) &&
 	       no_field_went_down(now->name, &then->kernel, &now->kernel);
 }
 

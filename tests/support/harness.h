@@ -20,10 +20,12 @@
 #define AT_LEAST(ns) ((ns) - (ns) / 100)
 #define AT_MOST(ns) ((ns) + (ns) / 100)
 
-#define EXPECT_BETWEEN(low, value, high) \
-	do {                             \
-		EXPECT_LE(low, value);   \
-		EXPECT_LE(value, high);  \
+#define EXPECT_BETWEEN(low, value, high)         \
+	do {                                     \
+		const uint64_t figure = (value); \
+                                                 \
+		EXPECT_LE(low, figure);          \
+		EXPECT_LE(figure, high);         \
 	} while (0)
 
 #define EXPECT_ERRNO(error, call)           \
@@ -34,5 +36,27 @@
 		EXPECT_EQ(-1, result);      \
 		EXPECT_EQ(error, cause);    \
 	} while (0)
+
+/* clang-format off */
+
+/* A fixture that has nothing to set up, and is there only to have variants. */
+#define FIXTURE_OF_VARIANTS(name) \
+	FIXTURE(name) {};         \
+	FIXTURE_SETUP(name) {}    \
+	FIXTURE_TEARDOWN(name) {} \
+	FIXTURE_VARIANT(name)
+
+#define FIXTURE_AT_EACH_DETAIL(name)                              \
+	FIXTURE_OF_VARIANTS(name) { enum khprof_detail detail; }; \
+	FIXTURE_VARIANT_ADD(name, basic) { KHPROF_DETAIL_BASIC }; \
+	FIXTURE_VARIANT_ADD(name, io) { KHPROF_DETAIL_IO }
+
+#define FIXTURE_FOR_EACH_FORK(name)                                  \
+	FIXTURE_OF_VARIANTS(name) { enum fork_kind kind; };          \
+	FIXTURE_VARIANT_ADD(name, libc) { FORK_LIBC };               \
+	FIXTURE_VARIANT_ADD(name, no_handlers) { FORK_NO_HANDLERS }; \
+	FIXTURE_VARIANT_ADD(name, raw_clone) { FORK_RAW_CLONE }
+
+/* clang-format on */
 
 #endif /* KHPROF_TESTS_HARNESS_H */

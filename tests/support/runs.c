@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "command.h"
@@ -94,6 +96,20 @@ uint64_t run_briefly(void)
 	return id;
 }
 
+/* A child that fails as another user cannot abort its parent, so this looks for itself. */
+static void await_start(sem_t *started, pid_t child)
+{
+	for (;;) {
+		struct timespec soon = { time(NULL) + 2, 0 };
+		siginfo_t ending = { 0 };
+
+		REQUIRE_EQ(0, waitid(P_PID, child, &ending, WEXITED | WNOHANG | WNOWAIT));
+		if (!sem_timedwait(started, &soon))
+			return;
+		REQUIRE(!ending.si_pid);
+	}
+}
+
 struct child_run child_run_start(uid_t uid, void (*body)(struct khprof_run *, struct gate *))
 {
 	uint64_t *id = shared_memory(sizeof(*id));
@@ -111,7 +127,7 @@ struct child_run child_run_start(uid_t uid, void (*body)(struct khprof_run *, st
 		body(run, child.gate);
 		_exit(0);
 	}
-	event_wait(started);
+	await_start(started, child.pid);
 	child.id = *id;
 	return child;
 }

@@ -93,6 +93,17 @@ void thread_join(pthread_t thread)
 	REQUIRE_EQ(0, pthread_join(thread, NULL));
 }
 
+void threads_run(int count, void *(*body)(void *))
+{
+	pthread_t threads[16];
+
+	REQUIRE(count <= 16);
+	for (int i = 0; i < count; i++)
+		threads[i] = thread_start(body, NULL);
+	for (int i = 0; i < count; i++)
+		thread_join(threads[i]);
+}
+
 void name_task(const char *name)
 {
 	REQUIRE_EQ(0, prctl(PR_SET_NAME, name));

@@ -37,6 +37,8 @@ void gate_open(struct gate *gate);
 
 pthread_t thread_start(void *(*body)(void *), void *arg);
 void thread_join(pthread_t thread);
+/* Starts @count threads at once, and joins them. */
+void threads_run(int count, void *(*body)(void *));
 void name_task(const char *name);
 void pin_to_cpu(int cpu);
 

@@ -1,0 +1,109 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Probes are attached only while a live run needs them, as the function tracer sees it. */
+#include <signal.h>
+#include <sys/mount.h>
+#include <sys/stat.h>
+
+#include "harness.h"
+
+#define TRACING "/run/tracing"
+
+FIXTURE(tracer) {
+};
+
+/* Notes each call of a function of the module on CPU 1, where only the bystander runs. */
+FIXTURE_SETUP(tracer)
+{
+	ASSERT_EQ(0, mkdir(TRACING, 0700));
+	ASSERT_EQ(0, mount("tracefs", TRACING, "tracefs", 0, NULL));
+	setting_write(TRACING "/tracing_on", "0");
+	setting_write(TRACING "/buffer_size_kb", "512");
+	setting_write(TRACING "/tracing_cpumask", "2");
+	setting_write(TRACING "/set_ftrace_filter", ":mod:khprof");
+	setting_write(TRACING "/current_tracer", "function");
+	pin_to_cpu(0);
+}
+
+FIXTURE_TEARDOWN_PARENT(tracer)
+{
+	setting_write(TRACING "/current_tracer", "nop");
+	setting_write(TRACING "/set_ftrace_filter", "");
+	setting_write(TRACING "/tracing_cpumask", "f");
+	setting_write(TRACING "/tracing_on", "1");
+	EXPECT_EQ(0, umount(TRACING));
+	EXPECT_EQ(0, rmdir(TRACING));
+}
+
+static uint64_t calls_during(void (*work)(void))
+{
+	const char *entries;
+
+	pin_to_cpu(1);
+	setting_write(TRACING "/trace", "");
+	setting_write(TRACING "/tracing_on", "1");
+	work();
+	setting_write(TRACING "/tracing_on", "0");
+	pin_to_cpu(0);
+	entries = strstr(setting_read(TRACING "/per_cpu/cpu1/stats"), "entries:");
+	REQUIRE(entries);
+	return strtoull(entries + strlen("entries:"), NULL, 10);
+}
+
+static void set_off_every_probe(void)
+{
+	const pid_t child = child_fork();
+
+	if (!child) {
+		execlp("true", "true", NULL);
+		_exit(1);
+	}
+	REQUIRE_EQ(0, child_wait(child));
+	mixed_work();
+}
+
+#define SYSTEM_CALLS 2000
+
+static void make_system_calls(void)
+{
+	for (int i = 0; i < SYSTEM_CALLS; i++)
+		getppid();
+}
+
+/* The module detaches from a work item, some time after the end of a run. */
+static bool calls_fall_below(uint64_t limit, void (*work)(void))
+{
+	for (int tries = 0; tries < 600; tries++) {
+		if (calls_during(work) < limit)
+			return true;
+		sleep_for(100 * MILLISECOND);
+	}
+	return false;
+}
+
+TEST_F(tracer, no_probe_is_left_once_no_run_is_live)
+{
+	const struct child_run finished = child_run_start(0, wait_in_stage);
+	const struct child_run killed = child_run_start(0, wait_in_stage);
+	struct khprof_observer *reader;
+
+	/* Neither a reader nor a retained run needs them. */
+	ASSERT_EQ(0, khprof_observer_open(killed.id, &reader));
+	child_run_release(&finished);
+	EXPECT_GT(calls_during(set_off_every_probe), 0);
+	ASSERT_EQ(0, kill(killed.pid, SIGKILL));
+	ASSERT_EQ(-SIGKILL, child_wait(killed.pid));
+	EXPECT_TRUE(calls_fall_below(1, set_off_every_probe));
+	khprof_observer_close(reader);
+}
+
+TEST_F(tracer, system_call_probe_goes_with_the_last_run_at_io)
+{
+	const struct child_run at_io = child_run_start(0, wait_in_stage);
+
+	run_start_at(KHPROF_DETAIL_BASIC);
+	EXPECT_GE(calls_during(make_system_calls), SYSTEM_CALLS);
+	child_run_release(&at_io);
+	EXPECT_TRUE(calls_fall_below(SYSTEM_CALLS, make_system_calls));
+}
+
+TEST_HARNESS_MAIN

@@ -1,0 +1,177 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Reads and writes of a file on the guest's disk. */
+#include <fcntl.h>
+
+#include "harness.h"
+
+#define PAGES 256
+#define FILE_BYTES (PAGES * PAGE_BYTES)
+#define CHUNKS 16
+#define STORAGE_FIELDS (FIELD(major_faults) | IO_FIELDS)
+
+static char chunk[FILE_BYTES / CHUNKS];
+
+FIXTURE(file) {
+	struct khprof_run *run;
+	int fd;
+};
+
+static void write_all(int fd)
+{
+	for (int i = 0; i < CHUNKS; i++)
+		REQUIRE_EQ(sizeof(chunk), pwrite(fd, chunk, sizeof(chunk), i * sizeof(chunk)));
+}
+
+static void read_all(int fd)
+{
+	for (int i = 0; i < CHUNKS; i++)
+		REQUIRE_EQ(sizeof(chunk), pread(fd, chunk, sizeof(chunk), i * sizeof(chunk)));
+}
+
+static void touch_all(int fd, int advice)
+{
+	char *pages = mmap(NULL, FILE_BYTES, PROT_READ, MAP_SHARED, fd, 0);
+
+	REQUIRE(pages != MAP_FAILED);
+	REQUIRE_EQ(0, madvise(pages, FILE_BYTES, advice));
+	for (size_t i = 0; i < PAGES; i++)
+		REQUIRE_EQ('x', pages[i * PAGE_BYTES]);
+	munmap(pages, FILE_BYTES);
+}
+
+static size_t cached_pages(int fd)
+{
+	void *pages = mmap(NULL, FILE_BYTES, PROT_READ, MAP_SHARED, fd, 0);
+	unsigned char cached[PAGES];
+	size_t count = 0;
+
+	REQUIRE_EQ(0, mincore(pages, FILE_BYTES, cached));
+	munmap(pages, FILE_BYTES);
+	for (size_t i = 0; i < PAGES; i++)
+		count += cached[i] & 1;
+	return count;
+}
+
+/* Leaves a file that is on the disk and not in memory. */
+FIXTURE_SETUP(file)
+{
+	self->fd = open("/disk", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+	ASSERT_GE(self->fd, 0);
+	memset(chunk, 'x', sizeof(chunk));
+	write_all(self->fd);
+	ASSERT_EQ(0, fsync(self->fd));
+	while (cached_pages(self->fd))
+		ASSERT_EQ(0, posix_fadvise(self->fd, 0, 0, POSIX_FADV_DONTNEED));
+	/* A new access time would be a write. */
+	ASSERT_EQ(0, fcntl(self->fd, F_SETFL, O_NOATIME));
+	self->run = run_start();
+	warm_up();
+}
+
+FIXTURE_TEARDOWN(file)
+{
+	close(self->fd);
+}
+
+static bool read_cold_then_warm(int fd, struct khprof_run *run, const struct khprof_snapshot **s)
+{
+	struct khprof_kernel expected = { .read_chars = FILE_BYTES, .read_syscalls = CHUNKS };
+	bool right;
+
+	IN_STAGE("cold", read_all(fd));
+	IN_STAGE("warm", read_all(fd));
+	*s = run_finish(run);
+	right = figures_match(&expected, kernel_of(*s, "warm"), STORAGE_FIELDS | FIELD(io_wait_ns));
+	expected.read_bytes = FILE_BYTES;
+	return figures_match(&expected, kernel_of(*s, "cold"), STORAGE_FIELDS) && right;
+}
+
+TEST_F(file, only_a_cold_read_reaches_storage_and_waits_for_it)
+{
+	const struct khprof_snapshot *s;
+
+	/* Reading ahead can hide every wait. */
+	ASSERT_EQ(0, posix_fadvise(self->fd, 0, 0, POSIX_FADV_RANDOM));
+	EXPECT_TRUE(read_cold_then_warm(self->fd, self->run, &s));
+	EXPECT_GT(kernel_of(s, "cold")->io_wait_ns, 0);
+	EXPECT_GT(kernel_of(s, "cold")->voluntary_switches, 0);
+	EXPECT_TRUE(adds_up(s));
+}
+
+TEST_F(file, readahead_is_charged_to_the_stage_that_set_it_off)
+{
+	const struct khprof_snapshot *s;
+
+	EXPECT_TRUE(read_cold_then_warm(self->fd, self->run, &s));
+}
+
+TEST_F(file, only_a_cold_mapping_takes_major_faults_and_waits)
+{
+	const struct khprof_snapshot *s;
+	uint64_t minor_faults;
+
+	IN_STAGE("cold", touch_all(self->fd, MADV_RANDOM));
+	minor_faults = figures_from_rusage().minor_faults;
+	IN_STAGE("warm", touch_all(self->fd, MADV_RANDOM));
+	minor_faults = figures_from_rusage().minor_faults - minor_faults;
+	s = run_finish(self->run);
+
+	EXPECT_TRUE(figures_match(FIGURES(.major_faults = PAGES, .read_bytes = FILE_BYTES),
+				  kernel_of(s, "cold"), FAULT_FIELDS | IO_FIELDS));
+	EXPECT_GT(kernel_of(s, "cold")->io_wait_ns, 0);
+	EXPECT_GT(minor_faults, 0);
+	EXPECT_TRUE(figures_match(FIGURES(.minor_faults = minor_faults), kernel_of(s, "warm"),
+				  FAULT_FIELDS | IO_FIELDS | FIELD(io_wait_ns)));
+	EXPECT_TRUE(adds_up(s));
+}
+
+TEST_F(file, mapping_that_reads_ahead_equals_rusage)
+{
+	const struct khprof_kernel before = figures_from_rusage();
+	struct khprof_kernel own;
+
+	IN_STAGE("cold", touch_all(self->fd, MADV_NORMAL));
+	own = figures_from_rusage();
+	own = figures_since(&before, &own);
+
+	EXPECT_EQ(FILE_BYTES, own.read_bytes);
+	EXPECT_BETWEEN(1, own.major_faults, PAGES - 1);
+	EXPECT_TRUE(figures_match(&own, kernel_of(run_finish(self->run), "cold"),
+				  FIELD(major_faults) | IO_FIELDS));
+}
+
+/* The stage is over before any system call could settle what the fault read. */
+TEST_F(file, storage_read_by_a_fault_stays_out_of_the_next_stage)
+{
+	char *pages = mmap(NULL, FILE_BYTES, PROT_READ, MAP_SHARED, self->fd, 0);
+	const struct khprof_snapshot *s;
+
+	ASSERT_EQ(0, madvise(pages, FILE_BYTES, MADV_RANDOM));
+	for (size_t i = 0; i < PAGES; i++) {
+		IN_STAGE("fault", REQUIRE_EQ('x', pages[i * PAGE_BYTES]));
+		IN_STAGE("next", getppid());
+	}
+	s = run_finish(self->run);
+	EXPECT_EQ(FILE_BYTES, kernel_of(s, "fault")->read_bytes);
+	EXPECT_EQ(0, kernel_of(s, "next")->read_bytes);
+}
+
+TEST_F(file, truncating_cancels_what_writing_charged)
+{
+	const struct khprof_snapshot *s;
+	uint64_t written;
+
+	written = figures_from_rusage().write_bytes;
+	IN_STAGE("write", write_all(self->fd));
+	written = figures_from_rusage().write_bytes - written;
+	IN_STAGE("truncate", REQUIRE_EQ(0, ftruncate(self->fd, 0)));
+	s = run_finish(self->run);
+
+	EXPECT_GE(written, FILE_BYTES);
+	EXPECT_TRUE(figures_match(FIGURES(.write_chars = FILE_BYTES, .write_syscalls = CHUNKS,
+					  .write_bytes = written),
+				  kernel_of(s, "write"), IO_FIELDS));
+	EXPECT_EQ(FILE_BYTES, kernel_of(s, "truncate")->cancelled_write_bytes);
+}
+
+TEST_HARNESS_MAIN
