@@ -50,7 +50,7 @@ static void help(void)
 	format_help();
 	puts("\n"
 	     "Exit status: the command's, or 128 plus the signal that killed it; 127 if it was\n"
-	     "not found, 126 if it could not be executed, 125 after an error of khprof-dump's own.");
+	     "not found, 126 if it could not be executed, 125 if khprof-dump itself failed.");
 }
 
 static uint32_t parse_detail(const char *name)
