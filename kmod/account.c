@@ -19,6 +19,11 @@ struct cells {
 	atomic64_t *job;
 };
 
+static __always_inline u32 context_of(u64 word)
+{
+	return word & KHPROF_WORD_CONTEXT_MASK & ~KHPROF_WORD_NOTIFY;
+}
+
 static __always_inline void *cpu_page(const struct khprof_run *run, unsigned int cpu)
 {
 	return run->cpu_pages + (size_t)cpu * run->layout.cpus.stride;
@@ -101,24 +106,27 @@ static void sweep_faults(struct khprof_task *t, u32 context, bool keep_one)
 static void sweep_io(struct khprof_task *t, u32 context)
 {
 	const struct task_io_accounting *io = &current->ioac;
-	const struct cells cells = find_cells(t->run, context);
+	struct cells cells = find_cells(t->run, context);
 
 	t->seen_sum += catch_up(t, &cells, KHPROF_FIELD_READ_CHARS, io->rchar) +
 		       catch_up(t, &cells, KHPROF_FIELD_WRITE_CHARS, io->wchar) +
 		       catch_up(t, &cells, KHPROF_FIELD_READ_SYSCALLS, io->syscr) +
 		       catch_up(t, &cells, KHPROF_FIELD_WRITE_SYSCALLS, io->syscw) +
 		       catch_up(t, &cells, KHPROF_FIELD_READ_BYTES, io->read_bytes) +
-		       catch_up(t, &cells, KHPROF_FIELD_WRITE_BYTES, io->write_bytes) +
-		       catch_up(t, &cells, KHPROF_FIELD_CANCELLED_WRITE_BYTES,
+		       catch_up(t, &cells, KHPROF_FIELD_WRITE_BYTES, io->write_bytes);
+	/* A file's last close can cancel writes after its system call's probe. */
+	if (unlikely(t->late_context && t->late_context != context))
+		cells = find_cells(t->run, KHPROF_ROW_UNATTRIBUTED);
+	t->seen_sum += catch_up(t, &cells, KHPROF_FIELD_CANCELLED_WRITE_BYTES,
 				io->cancelled_write_bytes);
 }
 
 /*
  * Charges the current task's faults and I/O that no probe has placed yet.
  *
- * At level io every way out of the kernel is probed, so they happened in this
- * visit to it and belong to the current stage. So do the faults of a blind
- * task, which reports each change of stage. Of the rest nothing is known.
+ * At level io every system call and fault is probed, so they happened in this
+ * visit to the kernel and belong to the current stage. So do the faults of a
+ * blind task, which reports each change of stage. Of the rest nothing is known.
  *
  * A task that was @interrupted may be between counting a fault and its probe.
  */
@@ -147,7 +155,7 @@ static __always_inline u64 task_now(const struct khprof_task *t)
 static __always_inline void charge_running(struct khprof_task *t, bool interrupted)
 {
 	const u64 word = READ_ONCE(t->slot->word);
-	const u32 context = word & KHPROF_WORD_CONTEXT_MASK & ~KHPROF_WORD_NOTIFY;
+	const u32 context = context_of(word);
 	const struct cells cells = find_cells(t->run, context);
 	const u64 now = task_now(t), elapsed = now - t->since_ns;
 	const u64 mark = word & ~(u64)KHPROF_WORD_CONTEXT_MASK;
@@ -228,6 +236,7 @@ void khprof_account_begin(struct khprof_task *t, struct task_struct *task, u8 do
 	t->blind = false;
 	t->cpu = task_cpu(task);
 	t->context = 0;
+	t->late_context = 0;
 	t->since_ns = max(khprof_now(t->run), t->run->start_ns);
 	t->woken_ns = 0;
 	t->peak_pages = 0;
@@ -273,7 +282,7 @@ void khprof_account_fault(struct khprof_task *t, enum khprof_field field, bool u
 {
 	const u64 counted = field == KHPROF_FIELD_MINOR_FAULTS ? current->min_flt :
 								 current->maj_flt;
-	const u32 context = READ_ONCE(t->slot->word);
+	const u32 context = context_of(READ_ONCE(t->slot->word));
 	const struct cells cells = find_cells(t->run, context);
 
 	if (counted != t->seen[SEEN(field)]) {
@@ -293,8 +302,12 @@ void khprof_account_fault(struct khprof_task *t, enum khprof_field field, bool u
 /* The current task is leaving a system call. */
 void khprof_account_syscall(struct khprof_task *t)
 {
-	if (t->run->layout.flags & KHPROF_RUN_IO)
-		sweep(t, READ_ONCE(t->slot->word), false);
+	const u32 context = context_of(READ_ONCE(t->slot->word));
+
+	if (!(t->run->layout.flags & KHPROF_RUN_IO))
+		return;
+	sweep(t, context, false);
+	t->late_context = READ_ONCE(current->task_works) ? context : 0;
 }
 
 /*

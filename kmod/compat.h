@@ -15,8 +15,8 @@
 #if !defined(CONFIG_TRACEPOINTS) || !defined(CONFIG_PERF_EVENTS) || !defined(CONFIG_SMP)
 #error "khprof needs CONFIG_TRACEPOINTS, CONFIG_PERF_EVENTS and CONFIG_SMP"
 #endif
-#if !defined(CONFIG_TASK_XACCT) || !defined(CONFIG_TASK_IO_ACCOUNTING)
-#error "khprof needs CONFIG_TASK_XACCT and CONFIG_TASK_IO_ACCOUNTING"
+#if !defined(CONFIG_TASK_XACCT) || !defined(CONFIG_TASK_IO_ACCOUNTING) || !defined(CONFIG_NET)
+#error "khprof needs CONFIG_TASK_XACCT, CONFIG_TASK_IO_ACCOUNTING and CONFIG_NET"
 #endif
 
 #ifdef KHPROF_EXIT_HAS_GROUP_DEAD

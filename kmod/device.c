@@ -226,24 +226,26 @@ static int do_discard(struct handle *handle, union argument *arg)
 	return khprof_registry_discard(handle->run);
 }
 
+#define SIZE(member) sizeof_field(union argument, member)
+#define READS BIT(0)
+#define WRITES BIT(1)
+
 /* A command without a test of permission is one that binds. */
 static const struct command {
 	int (*run)(struct handle *handle, union argument *arg);
 	bool (*permitted)(const struct handle *handle);
 	u32 size;
-	bool reads;
-	bool writes;
+	u32 access;
 } commands[] = {
-#define COMMAND(number) [_IOC_NR(KHPROF_IOC_##number)]
-	COMMAND(CREATE) = { do_create, NULL, sizeof(struct khprof_create), true, false },
-	COMMAND(START) = { do_start, is_owner, sizeof(struct khprof_start), true, false },
-	COMMAND(OPEN) = { do_open, NULL, sizeof(struct khprof_open), true, false },
-	COMMAND(LAYOUT) = { do_layout, is_reader, sizeof(struct khprof_layout), false, true },
-	COMMAND(THREAD) = { do_thread, is_writer, sizeof(struct khprof_thread), true, true },
-	COMMAND(TRANSITION) = { do_transition, is_writer, sizeof(struct khprof_transition), true },
-	COMMAND(FINISH) = { do_finish, is_writer, sizeof(struct khprof_transition), true },
-	COMMAND(REPORT) = { do_report, is_reader, sizeof(struct khprof_report), true, true },
-	COMMAND(DISCARD) = { do_discard, is_owner },
+	[_IOC_NR(KHPROF_IOC_CREATE)] = { do_create, NULL, SIZE(create), READS },
+	[_IOC_NR(KHPROF_IOC_START)] = { do_start, is_owner, SIZE(start), READS },
+	[_IOC_NR(KHPROF_IOC_OPEN)] = { do_open, NULL, SIZE(open), READS },
+	[_IOC_NR(KHPROF_IOC_LAYOUT)] = { do_layout, is_reader, SIZE(layout), WRITES },
+	[_IOC_NR(KHPROF_IOC_THREAD)] = { do_thread, is_writer, SIZE(thread), READS | WRITES },
+	[_IOC_NR(KHPROF_IOC_TRANSITION)] = { do_transition, is_writer, SIZE(transition), READS },
+	[_IOC_NR(KHPROF_IOC_FINISH)] = { do_finish, is_writer, SIZE(transition), READS },
+	[_IOC_NR(KHPROF_IOC_REPORT)] = { do_report, is_reader, SIZE(report), READS | WRITES },
+	[_IOC_NR(KHPROF_IOC_DISCARD)] = { do_discard, is_owner },
 };
 
 static int dispatch(struct handle *handle, const struct command *command, union argument *arg)
@@ -284,10 +286,10 @@ static long khprof_ioctl(struct file *file, unsigned int number, unsigned long a
 	arg = kzalloc(sizeof(*arg), GFP_KERNEL);
 	if (!arg)
 		return -ENOMEM;
-	err = command->reads ? copy_struct_from_user(arg, command->size, user, size) : 0;
+	err = command->access & READS ? copy_struct_from_user(arg, command->size, user, size) : 0;
 	if (!err)
 		err = dispatch(file->private_data, command, arg);
-	if (!err && command->writes) {
+	if (!err && (command->access & WRITES)) {
 		arg->size = min(size, command->size);
 		if (copy_to_user(user, arg, arg->size))
 			err = -EFAULT;

@@ -24,17 +24,20 @@ void __init khprof_lookup_init(void)
 		raw_spin_lock_init(&locks[i].lock);
 }
 
-/* Fails if the task has a slot already, in any run. Call with t->lock held. */
-bool khprof_lookup_insert(struct khprof_task *t)
+/* Sets t->task, unless the task has a slot already, in any run. Call with t->lock held. */
+bool khprof_lookup_insert(struct khprof_task *t, struct task_struct *task)
 {
-	const unsigned long bucket = khprof_bucket(t->task);
+	const unsigned long bucket = khprof_bucket(task);
 	raw_spinlock_t *lock = &locks[bucket % LOCKS].lock;
 	bool absent;
 
 	raw_spin_lock(lock);
-	absent = !khprof_lookup(t->task);
-	if (absent)
+	absent = !khprof_lookup(task);
+	if (absent) {
+		/* A lookup that strayed into this slot must not match it before it is ready. */
+		smp_store_release(&t->task, task);
 		hlist_nulls_add_head_rcu(&t->link, &khprof_lookup_table[bucket]);
+	}
 	raw_spin_unlock(lock);
 	return absent;
 }

@@ -40,11 +40,16 @@ static int __init khprof_init(void)
 	err = khprof_faults_init();
 	if (err)
 		goto err_workqueue;
-	err = khprof_device_init();
+	err = khprof_netlink_init();
 	if (err)
 		goto err_faults;
+	err = khprof_device_init();
+	if (err)
+		goto err_netlink;
 	return 0;
 
+err_netlink:
+	khprof_netlink_uninit();
 err_faults:
 	khprof_faults_uninit();
 err_workqueue:
@@ -55,7 +60,13 @@ err_workqueue:
 static void __exit khprof_exit(void)
 {
 	khprof_device_uninit();
-	/* No run is live, but some may still be ending; the last detaches the probes. */
+	/*
+	 * No run is live, but some may have yet to end, and then to be cleaned
+	 * up. Draining would not do: until then their timers can queue work.
+	 */
+	flush_workqueue(khprof_workqueue);
+	flush_workqueue(khprof_workqueue);
+	khprof_netlink_uninit();
 	khprof_faults_uninit();
 	destroy_workqueue(khprof_workqueue);
 	khprof_probes_uninit();

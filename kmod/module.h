@@ -3,7 +3,7 @@
  * The module's private state.
  *
  * Locks, outermost first: a handle's mutex, a run's mutex, one of the start,
- * probe, registry and quota mutexes (the registry's may enclose the quota's),
+ * probe, event, registry and quota mutexes (the registry's may enclose the quota's),
  * a task's lock, and then a run's lock or a lookup bucket's. The last three
  * are raw and taken with interrupts off, since probes take them under the
  * run-queue lock. User memory is never touched under a run's mutex.
@@ -65,6 +65,7 @@ struct khprof_ids {
  * @blind: it is on a CPU without fault probes; see KHPROF_WORD_NOTIFY
  * @cpu: where it runs or last ran
  * @context: the stage word's, as it was when the task left its CPU
+ * @late_context: that of its last system call, if that left task work to run
  * @since_ns: its time is charged up to here
  * @woken_ns: when its sleep ended, or 0; written without the lock
  * @peak_pages: its process's resident high-water mark
@@ -91,6 +92,7 @@ struct khprof_task {
 	bool blind;
 	unsigned int cpu;
 	u32 context;
+	u32 late_context;
 	u64 since_ns;
 	u64 woken_ns;
 	unsigned long peak_pages;
@@ -173,6 +175,7 @@ enum khprof_phase {
  * @attached: another process registered it
  * @realtime_ns: the start
  * @start_ns: the start, on the run's clock
+ * @monotonic_ns: the start, on the clock that the run's is checked against
  * @mutex: covers its group, and every walk over the tasks
  * @phase: may be read without the mutex
  * @region: until the clean-up
@@ -182,6 +185,7 @@ enum khprof_phase {
  * @said: the status that the registered process gave, or KHPROF_RUN_CREATED
  * @member_failed: another process finished as failed
  * @status: once ended
+ * @flaws: the KHPROF_REPORT_* flags that say what went wrong
  * @outliving_tasks: see struct khprof_report, also for the other counts
  * @lock: covers its group
  * @closing: no more tasks are taken
@@ -191,7 +195,7 @@ enum khprof_phase {
  * @live: the slots whose tasks are counted; may be read without the lock
  * @used: slots ever used
  * @reusable: slots of exited tasks, oldest first
- * @last_ns: when a task was last let go; the end, once ended
+ * @last_ns: the latest time that was reported, or that a task was let go at
  * @peak_pages: the largest of the tasks'
  * @task_count: reported
  * @dropped_tasks: reported
@@ -226,6 +230,7 @@ struct khprof_run {
 	bool attached;
 	u64 realtime_ns;
 	u64 start_ns;
+	u64 monotonic_ns;
 
 	struct kref ref ____cacheline_aligned;
 	struct mutex mutex;
@@ -237,6 +242,7 @@ struct khprof_run {
 	u32 said;
 	bool member_failed;
 	u32 status;
+	u32 flaws;
 	u64 outliving_tasks;
 
 	raw_spinlock_t lock ____cacheline_aligned;
@@ -257,7 +263,7 @@ struct khprof_run {
 	struct khprof_fold folds[KHPROF_FOLDS];
 	struct khprof_lane lanes[KHPROF_LANES];
 	u64 logged;
-	struct khprof_state_row log[KHPROF_STATE_LOG];
+	struct khprof_state_row log[KHPROF_STATE_LOG + KHPROF_LANES];
 	struct khprof_fold state_totals[KHPROF_RUN_STATES];
 
 	atomic_t pins_module;
@@ -310,7 +316,7 @@ extern struct workqueue_struct *khprof_workqueue;
 /* lookup.c */
 extern struct hlist_nulls_head khprof_lookup_table[1 << KHPROF_LOOKUP_BITS];
 void khprof_lookup_init(void);
-bool khprof_lookup_insert(struct khprof_task *t);
+bool khprof_lookup_insert(struct khprof_task *t, struct task_struct *task);
 void khprof_lookup_remove(struct khprof_task *t);
 
 static __always_inline unsigned long khprof_bucket(const struct task_struct *task)
@@ -336,7 +342,7 @@ static __always_inline struct khprof_task *khprof_lookup(const struct task_struc
 
 	do {
 		hlist_nulls_for_each_entry_rcu(t, node, &khprof_lookup_table[bucket], link) {
-			/* Pairs with the release in khprof_tasks_add(). */
+			/* Pairs with the release in khprof_lookup_insert(). */
 			if (smp_load_acquire(&t->task) == task)
 				return t;
 		}
@@ -392,9 +398,10 @@ int khprof_faults_attach(void);
 void khprof_faults_detach(void);
 
 /* quota.c */
-struct khprof_user *khprof_quota_open_run(kuid_t uid);
+kuid_t khprof_current_payer(void);
+struct khprof_user *khprof_quota_open_run(void);
 void khprof_quota_close_run(struct khprof_user *user);
-bool khprof_quota_charge(struct khprof_user *user, size_t bytes, bool force);
+size_t khprof_quota_charge(struct khprof_user *user, size_t bytes, bool force);
 void khprof_quota_uncharge(struct khprof_user *user, size_t bytes);
 
 /* region.c */
@@ -414,13 +421,15 @@ int khprof_run_transition(struct khprof_run *run, u32 state);
 int khprof_run_finish(struct khprof_run *run, u32 status);
 int khprof_run_detach(struct khprof_run *run);
 void khprof_run_process_exited(struct task_struct *task);
+void khprof_run_check_clock(struct khprof_run *run);
 void khprof_run_await_end(struct khprof_run *run);
 void khprof_run_put(struct khprof_run *run);
 
 /* registry.c */
 void khprof_registry_add(struct khprof_run *run);
 void khprof_registry_retain(struct khprof_run *run);
-bool khprof_registry_evict(kuid_t owner);
+void khprof_registry_await_cleanups(const struct khprof_user *user);
+bool khprof_registry_evict(const struct khprof_user *user, size_t bytes);
 int khprof_registry_discard(struct khprof_run *run);
 struct khprof_run *khprof_registry_next(const struct khprof_reader *reader, u64 after_serial);
 struct khprof_run *khprof_registry_find(const struct khprof_reader *reader, u64 id);
@@ -429,11 +438,28 @@ void khprof_registry_uninit(void);
 
 /* report.c */
 void khprof_reader_init(struct khprof_reader *reader);
+void khprof_ids_translate(const struct khprof_ids *ids, const struct khprof_reader *reader,
+			  s32 *tid, s32 *pid);
 void khprof_report_summary(struct khprof_run *run, const struct khprof_reader *reader,
 			   struct khprof_report *report);
 bool khprof_report_task(struct khprof_run *run, const struct khprof_reader *reader,
 			unsigned int *cursor, struct khprof_task_report *row);
 int khprof_report(struct khprof_run *run, struct khprof_report *report);
+
+/* netlink.c */
+struct genl_info;
+struct sk_buff;
+int khprof_netlink_reader(struct khprof_reader *reader, struct sk_buff *request);
+void *khprof_netlink_put_run(struct sk_buff *skb, u32 port, u32 sequence, int flags, u8 command,
+			     const struct khprof_run *run, const struct khprof_report *report);
+int khprof_netlink_init(void);
+void khprof_netlink_uninit(void);
+
+/* events.c */
+int khprof_events_subscribe(struct sk_buff *request, struct genl_info *info);
+void khprof_events_send(struct khprof_run *run, enum khprof_genl_command command, u32 state);
+int khprof_events_init(void);
+void khprof_events_uninit(void);
 
 /* device.c */
 int khprof_device_init(void);

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What each user holds, against max_runs and max_memory_mb. */
+#include <linux/cred.h>
 #include <linux/slab.h>
+#include <linux/user_namespace.h>
 
 #include "module.h"
 
@@ -39,12 +41,23 @@ static void forget_if_idle(struct khprof_user *user)
 	}
 }
 
-struct khprof_user *khprof_quota_open_run(kuid_t uid)
+/* Whoever made a user namespace answers for all the uids in it. */
+kuid_t khprof_current_payer(void)
+{
+	const struct user_namespace *ns = current_user_ns();
+	kuid_t uid = current_euid();
+
+	for (; ns->parent; ns = ns->parent)
+		uid = ns->owner;
+	return uid;
+}
+
+struct khprof_user *khprof_quota_open_run(void)
 {
 	struct khprof_user *user;
 
 	mutex_lock(&quota_mutex);
-	user = find_or_add(uid);
+	user = find_or_add(khprof_current_payer());
 	if (!user) {
 		user = ERR_PTR(-ENOMEM);
 	} else if (user->runs >= READ_ONCE(khprof_max_runs)) {
@@ -65,17 +78,22 @@ void khprof_quota_close_run(struct khprof_user *user)
 	mutex_unlock(&quota_mutex);
 }
 
-/* @force is for a run's frozen copy, which must not be lost and soon replaces more. */
-bool khprof_quota_charge(struct khprof_user *user, size_t bytes, bool force)
+/*
+ * Returns 0, or by how much the quota falls short. @force is for a run's frozen
+ * copy, which must not be lost and soon replaces more.
+ */
+size_t khprof_quota_charge(struct khprof_user *user, size_t bytes, bool force)
 {
-	bool allowed;
+	const size_t limit = (size_t)READ_ONCE(khprof_max_memory_mb) << 20;
+	size_t shortage = 0;
 
 	mutex_lock(&quota_mutex);
-	allowed = force || user->bytes + bytes <= (size_t)READ_ONCE(khprof_max_memory_mb) << 20;
-	if (allowed)
+	if (force || user->bytes + bytes <= limit)
 		user->bytes += bytes;
+	else
+		shortage = user->bytes + bytes - limit;
 	mutex_unlock(&quota_mutex);
-	return allowed;
+	return shortage;
 }
 
 void khprof_quota_uncharge(struct khprof_user *user, size_t bytes)

@@ -172,12 +172,15 @@ void khprof_region_freeze(struct khprof_run *run)
 		cond_resched();
 		if (!memchr_inv(from, 0, PAGE_SIZE))
 			continue;
-		frozen->pages[i] = alloc_page(KHPROF_GFP);
+		/* Each failure costs rounds of reclaim, so one is enough. */
+		frozen->pages[i] = run->flaws & KHPROF_REPORT_UNFROZEN ? NULL :
+									 alloc_page(KHPROF_GFP);
 		if (frozen->pages[i]) {
 			copy_words(page_address(frozen->pages[i]), from);
 		} else {
 			frozen->pages[i] = live->pages[i];
 			get_page(frozen->pages[i]);
+			run->flaws |= KHPROF_REPORT_UNFROZEN;
 		}
 		bytes += PAGE_SIZE;
 	}

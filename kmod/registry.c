@@ -52,15 +52,28 @@ void khprof_registry_retain(struct khprof_run *run)
 	mutex_unlock(&registry_mutex);
 }
 
-/* Makes room for a new run. Returns false if there is nothing left to forget. */
-bool khprof_registry_evict(kuid_t owner)
+/*
+ * Forgets the oldest of a user's retained runs that nobody has open, provided
+ * that forgetting them all would free @bytes. Returns whether it did.
+ */
+bool khprof_registry_evict(const struct khprof_user *user, size_t bytes)
 {
-	bool evicted;
+	struct khprof_run *run, *oldest = NULL;
+	size_t freeable = 0;
 
 	mutex_lock(&registry_mutex);
-	evicted = trim(owner, 0);
+	list_for_each_entry(run, &runs, node) {
+		/* With the only reference ours, the run's charges no longer change. */
+		if (!run->retained || run->user != user || kref_read(&run->ref) != 1)
+			continue;
+		freeable += READ_ONCE(run->charged) + run->frozen->charged;
+		if (!oldest || run->stamp < oldest->stamp)
+			oldest = run;
+	}
+	if (freeable >= bytes)
+		forget(oldest);
 	mutex_unlock(&registry_mutex);
-	return evicted;
+	return freeable >= bytes;
 }
 
 int khprof_registry_discard(struct khprof_run *run)
@@ -129,6 +142,23 @@ struct khprof_run *khprof_registry_latest(const struct khprof_reader *reader)
 		kref_get(&latest->ref);
 	mutex_unlock(&registry_mutex);
 	return latest;
+}
+
+/* Waits until the user's runs that have ended have given back what they will. */
+void khprof_registry_await_cleanups(const struct khprof_user *user)
+{
+	const struct khprof_reader anyone = { .perfmon = true };
+	struct khprof_run *run;
+	u64 serial = 0;
+
+	while ((run = khprof_registry_next(&anyone, serial))) {
+		serial = run->serial;
+		if (run->user == user) {
+			khprof_run_await_end(run);
+			flush_work(&run->cleanup_work);
+		}
+		khprof_run_put(run);
+	}
 }
 
 void khprof_registry_uninit(void)

@@ -20,8 +20,9 @@ void khprof_reader_init(struct khprof_reader *reader)
 	reader->pid_ns = task_active_pid_ns(current)->ns.inum;
 }
 
-static void translate(const struct khprof_ids *ids, const struct khprof_reader *reader, s32 *tid,
-		      s32 *pid)
+/* Leaves the results alone if the reader cannot see the task. @tid may be NULL. */
+void khprof_ids_translate(const struct khprof_ids *ids, const struct khprof_reader *reader,
+			  s32 *tid, s32 *pid)
 {
 	int i;
 
@@ -45,8 +46,13 @@ void khprof_report_summary(struct khprof_run *run, const struct khprof_reader *r
 {
 	const bool ended = run->phase == KHPROF_ENDED;
 
+	if (!ended)
+		khprof_run_check_clock(run);
 	raw_spin_lock_irq(&run->lock);
-	report->flags = run->attached ? KHPROF_REPORT_ATTACHED : 0;
+	/* The end will be no earlier than anything that was reported. */
+	if (!ended)
+		run->last_ns = max(run->last_ns, khprof_now(run));
+	report->flags = run->flaws | (run->attached ? KHPROF_REPORT_ATTACHED : 0);
 	if (ended)
 		report->flags |= KHPROF_REPORT_ENDED;
 	if (ended && run->exited) {
@@ -54,11 +60,11 @@ void khprof_report_summary(struct khprof_run *run, const struct khprof_reader *r
 		report->wait_status = run->wait_status;
 	}
 	memcpy(report->name, run->name, sizeof(report->name));
-	translate(&run->lanes[0].row.ids, reader, NULL, &report->pid);
+	khprof_ids_translate(&run->lanes[0].row.ids, reader, NULL, &report->pid);
 	report->state = ended ? run->status : run->lanes[0].row.state;
 	report->realtime_ns = run->realtime_ns;
 	report->start_ns = run->start_ns;
-	report->wall_ns = since_start(run, ended ? run->last_ns : khprof_now(run));
+	report->wall_ns = since_start(run, run->last_ns);
 	report->task_count = run->task_count;
 	report->peak_resident_bytes = (u64)run->peak_pages << PAGE_SHIFT;
 	report->dropped_tasks = run->dropped_tasks;
@@ -86,7 +92,7 @@ static bool describe_task(const struct khprof_run *run, unsigned int slot,
 	if (!t->listed)
 		return false;
 	memcpy(row->name, t->name, sizeof(row->name));
-	translate(&t->ids, reader, &row->tid, &row->pid);
+	khprof_ids_translate(&t->ids, reader, &row->tid, &row->pid);
 	row->slot = slot;
 	row->flags = test_bit(slot, run->live) ? KHPROF_TASK_ALIVE : 0;
 	row->count = 1;
@@ -123,26 +129,24 @@ static void describe_state(const struct khprof_run *run, const struct khprof_sta
 			   struct khprof_state_report *row)
 {
 	row->state = from->state;
-	translate(&from->ids, reader, NULL, &row->pid);
+	khprof_ids_translate(&from->ids, reader, NULL, &row->pid);
 	row->count = 1;
 	row->start_ns = since_start(run, from->start_ns);
 	row->wall_ns = max(end_ns, from->start_ns) - from->start_ns;
 	memcpy(row->field, from->sum, sizeof(from->sum));
 }
 
-/* All under one hold of the lock, so that a row that closes is seen exactly once. */
+/* Call with the run's mutex held. A row that closes meanwhile is seen exactly once. */
 static unsigned int describe_states(struct khprof_run *run, const struct khprof_reader *reader,
 				    u64 now, struct khprof_state_report *rows)
 {
-	struct khprof_state_report *row = rows;
-	u64 i;
+	struct khprof_state_report *row;
+	u64 i, logged, closed;
 
 	raw_spin_lock_irq(&run->lock);
-	for (i = run->logged - min_t(u64, run->logged, KHPROF_STATE_LOG); i < run->logged; i++) {
-		const struct khprof_state_row *closed = &run->log[i % KHPROF_STATE_LOG];
-
-		describe_state(run, closed, closed->end_ns, reader, row++);
-	}
+	logged = run->logged;
+	closed = min_t(u64, logged, KHPROF_STATE_LOG);
+	row = rows + closed;
 	for (i = 0; i < KHPROF_LANES; i++) {
 		if (!run->lanes[i].open)
 			continue;
@@ -162,6 +166,14 @@ static unsigned int describe_states(struct khprof_run *run, const struct khprof_
 		row++;
 	}
 	raw_spin_unlock_irq(&run->lock);
+
+	/* No lane opens under the mutex, and the log has room for all that can close. */
+	for (i = 0; i < closed; i++) {
+		const struct khprof_state_row *from =
+			&run->log[(logged - closed + i) % ARRAY_SIZE(run->log)];
+
+		describe_state(run, from, from->end_ns, reader, &rows[i]);
+	}
 	return row - rows;
 }
 

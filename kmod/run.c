@@ -16,12 +16,14 @@
 #define REFRESH_INTERVAL (10 * 60 * HZ)
 /* How long the end waits for an exiting process to finish freeing its memory. */
 #define EXIT_GRACE (2 * HZ)
+#define CLOCK_SLACK_NS (10 * NSEC_PER_MSEC)
 #define ID_BITS 48
 
-/* Covers changes to the table, and makes "is in no run, so register it" one step. */
+/* Makes "is in no run, so register it" one step. */
 static DEFINE_MUTEX(start_mutex);
 /* Live runs by registered process, which need not be counted any more to be watched. */
 static DEFINE_HASHTABLE(watched, 8);
+static DEFINE_SPINLOCK(watched_lock);
 
 static bool wants_io(const struct khprof_run *run)
 {
@@ -51,7 +53,7 @@ void khprof_run_put(struct khprof_run *run)
 
 static void unpin_module(struct khprof_run *run)
 {
-	/* Unloading drains the workqueue, so the rest of the ending needs no reference. */
+	/* Unloading flushes the workqueue, so the rest of the ending needs no reference. */
 	if (atomic_xchg(&run->pins_module, 0))
 		module_put(THIS_MODULE);
 }
@@ -104,11 +106,24 @@ static u32 final_status(struct khprof_run *run)
 	return killed || run->member_failed ? KHPROF_RUN_FAILED : KHPROF_RUN_COMPLETED;
 }
 
+/* A suspend can reset the cycle counter. Call with the mutex of a live run held. */
+void khprof_run_check_clock(struct khprof_run *run)
+{
+	const u64 expected = ktime_get_ns() - run->monotonic_ns;
+	const u64 now = khprof_now(run);
+
+	if ((run->layout.flags & KHPROF_RUN_CYCLES) &&
+	    (!khprof_cycles_khz() ||
+	     now + CLOCK_SLACK_NS + expected / 64 < run->start_ns + expected))
+		run->flaws |= KHPROF_REPORT_BAD_CLOCK;
+}
+
 /* Call with the mutex of a live run held. */
 static void end(struct khprof_run *run)
 {
 	struct mem_cgroup *old_memcg;
 
+	khprof_run_check_clock(run);
 	run->outliving_tasks = khprof_tasks_let_go(run);
 	khprof_states_end(run);
 	run->status = final_status(run);
@@ -117,11 +132,12 @@ static void end(struct khprof_run *run)
 	set_active_memcg(old_memcg);
 	WRITE_ONCE(run->phase, KHPROF_ENDED);
 
-	mutex_lock(&start_mutex);
+	spin_lock(&watched_lock);
 	hash_del_rcu(&run->watch);
-	mutex_unlock(&start_mutex);
+	spin_unlock(&watched_lock);
 	khprof_quota_close_run(run->user);
 	khprof_registry_retain(run);
+	khprof_events_send(run, KHPROF_CMD_RUN_ENDED, run->status);
 	queue_work(khprof_workqueue, &run->cleanup_work);
 	unpin_module(run);
 }
@@ -147,6 +163,7 @@ static void refresh(struct work_struct *work)
 
 	mutex_lock(&run->mutex);
 	if (run->phase == KHPROF_LIVE) {
+		khprof_run_check_clock(run);
 		khprof_tasks_settle(run);
 		queue_delayed_work(khprof_workqueue, &run->refresh_work, REFRESH_INTERVAL);
 	}
@@ -208,13 +225,12 @@ static int charge_run(struct khprof_run *run)
 {
 	const size_t bytes = sizeof(*run) + run->layout.slots.count * sizeof(*run->tasks) +
 			     khprof_region_cost(&run->layout);
+	size_t shortage = khprof_quota_charge(run->user, bytes, false);
 
-	if (bytes > (size_t)READ_ONCE(khprof_max_memory_mb) << 20)
-		return -EDQUOT;
-	if (!khprof_quota_charge(run->user, bytes, false)) {
-		flush_workqueue(khprof_workqueue);
-		while (!khprof_quota_charge(run->user, bytes, false)) {
-			if (!khprof_registry_evict(run->owner))
+	if (shortage) {
+		khprof_registry_await_cleanups(run->user);
+		while ((shortage = khprof_quota_charge(run->user, bytes, false))) {
+			if (!khprof_registry_evict(run->user, shortage))
 				return -EDQUOT;
 		}
 	}
@@ -237,7 +253,7 @@ struct khprof_run *khprof_run_create(const struct khprof_create *request)
 		run->layout.flags |= KHPROF_RUN_IO;
 
 	run->owner = current_euid();
-	run->user = khprof_quota_open_run(run->owner);
+	run->user = khprof_quota_open_run();
 	err = PTR_ERR_OR_ZERO(run->user);
 	if (err)
 		goto err_free;
@@ -299,13 +315,16 @@ static int start_locked(struct khprof_run *run, struct task_struct *process)
 	get_task_comm(run->name, process);
 	run->realtime_ns = ktime_get_real_ns();
 	run->start_ns = khprof_now(run);
+	run->monotonic_ns = ktime_get_ns();
 	khprof_states_begin(run, process);
 
 	kref_get(&run->ref);
 	__module_get(THIS_MODULE);
 	atomic_set(&run->pins_module, 1);
 	WRITE_ONCE(run->phase, KHPROF_LIVE);
+	spin_lock(&watched_lock);
 	hash_add_rcu(watched, &run->watch, (unsigned long)run->process);
+	spin_unlock(&watched_lock);
 	khprof_tasks_register(run, process);
 	return 0;
 }
@@ -329,6 +348,7 @@ int khprof_run_start(struct khprof_run *run, struct task_struct *process, bool w
 		goto out;
 	}
 	khprof_registry_add(run);
+	khprof_events_send(run, KHPROF_CMD_RUN_STARTED, KHPROF_RUN_CREATED);
 	queue_delayed_work(khprof_workqueue, &run->refresh_work, REFRESH_INTERVAL);
 
 	/* Pairs with the decrement in do_exit(): it sees the watch, or we see it. */
@@ -358,7 +378,8 @@ int khprof_run_transition(struct khprof_run *run, u32 state)
 	/* A wrapped program that starts again has taken back what it said. */
 	if (task_tgid(current) == run->process)
 		run->said = KHPROF_RUN_CREATED;
-	khprof_states_enter(run, state);
+	if (khprof_states_enter(run, state))
+		khprof_events_send(run, KHPROF_CMD_STATE_CHANGED, state);
 	mutex_unlock(&run->mutex);
 	return 0;
 }
@@ -375,10 +396,12 @@ int khprof_run_finish(struct khprof_run *run, u32 status)
 		run->said = status;
 	else if (status == KHPROF_RUN_FAILED)
 		run->member_failed = true;
-	if (registered && !run->wrapped && !run->attached)
+	if (registered && !run->wrapped && !run->attached) {
 		end(run);
-	else
+	} else {
 		khprof_states_leave(run, status);
+		khprof_events_send(run, KHPROF_CMD_STATE_CHANGED, status);
+	}
 	mutex_unlock(&run->mutex);
 	return 0;
 }
@@ -388,7 +411,9 @@ int khprof_run_detach(struct khprof_run *run)
 {
 	int err;
 
-	khprof_run_await_end(run);
+	/* The end of a process that attached to itself is waiting for this very exit. */
+	if (!(current->flags & PF_EXITING))
+		khprof_run_await_end(run);
 	err = lock_live(run);
 	if (err)
 		return err;

@@ -18,7 +18,7 @@ static void close_row(struct khprof_run *run, struct khprof_lane *lane, u64 now)
 
 	lane->open = false;
 	lane->row.end_ns = max(now, lane->row.start_ns);
-	run->log[run->logged++ % KHPROF_STATE_LOG] = lane->row;
+	run->log[run->logged++ % ARRAY_SIZE(run->log)] = lane->row;
 	total->count++;
 	total->wall_ns += lane->row.end_ns - lane->row.start_ns;
 	khprof_add_fields(total->sum, lane->row.sum);
@@ -182,6 +182,8 @@ void khprof_states_leave(struct khprof_run *run, u32 state)
 void khprof_states_end(struct khprof_run *run)
 {
 	raw_spin_lock_irq(&run->lock);
+	if (!run->exited)
+		run->last_ns = max(run->last_ns, khprof_now(run));
 	close_row(run, &run->lanes[0], run->last_ns);
 	run->last_ns = run->lanes[0].row.end_ns;
 	raw_spin_unlock_irq(&run->lock);

@@ -8,6 +8,9 @@
 
 #include "module.h"
 
+/* Of registration. A process that outruns it has a task counted as dropped. */
+#define MAX_PASSES 100
+
 /* Call under RCU or with interrupts off. A task that has been reaped has no ids. */
 void khprof_ids_get(struct khprof_ids *ids, struct task_struct *task)
 {
@@ -103,9 +106,7 @@ int khprof_tasks_add(struct khprof_run *run, struct task_struct *task,
 
 	raw_spin_lock(&t->lock);
 	khprof_account_begin(t, task, parent ? KHPROF_FIELD_RUNQUEUE_NS : KHPROF_DOING_UNKNOWN);
-	/* A lookup that strayed into this slot must not match it before it is ready. */
-	smp_store_release(&t->task, task);
-	if (!khprof_lookup_insert(t)) {
+	if (!khprof_lookup_insert(t, task)) {
 		err = -EEXIST;
 	} else if (!parent) {
 		/*
@@ -120,9 +121,12 @@ int khprof_tasks_add(struct khprof_run *run, struct task_struct *task,
 	}
 
 	raw_spin_lock(&run->lock);
-	if (err) {
-		WRITE_ONCE(t->task, NULL);
+	if (err == -EEXIST) {
 		release_slot(t);
+	} else if (err) {
+		/* The task's own probes may be using the slot, so it is not reused. */
+		WRITE_ONCE(t->task, NULL);
+		clear_bit(t - run->tasks, run->live);
 	} else {
 		t->listed = true;
 		t->lane = parent ? khprof_lane_of(parent) - run->lanes : 0;
@@ -147,7 +151,7 @@ void khprof_tasks_register(struct khprof_run *run, struct task_struct *process)
 {
 	struct mm_struct *mm = get_task_mm(process);
 	const unsigned long peak = mm ? get_mm_hiwater_rss(mm) : 0;
-	unsigned int added, dropped;
+	unsigned int passes = 0, added, dropped;
 	struct task_struct *thread;
 
 	if (mm)
@@ -172,10 +176,10 @@ void khprof_tasks_register(struct khprof_run *run, struct task_struct *process)
 		}
 		rcu_read_unlock();
 		cond_resched();
-	} while (added && !dropped);
+	} while (added && !dropped && ++passes < MAX_PASSES);
 
 	raw_spin_lock_irq(&run->lock);
-	run->dropped_tasks += dropped;
+	run->dropped_tasks += dropped ?: passes == MAX_PASSES;
 	run->peak_pages = max(run->peak_pages, peak);
 	raw_spin_unlock_irq(&run->lock);
 	/* Finds out what each is doing. */
@@ -329,6 +333,11 @@ void khprof_tasks_settle(struct khprof_run *run)
 	khprof_tasks_visit(run, NULL, settle_one, NULL);
 }
 
+static bool is_registered(const struct khprof_task *t)
+{
+	return READ_ONCE(t->ids.level[0].pid) == pid_nr(t->run->process);
+}
+
 struct outliving {
 	const struct task_struct *finisher;
 	u64 count;
@@ -338,7 +347,9 @@ static void let_one_go(struct khprof_task *t, void *arg)
 {
 	struct outliving *outliving = arg;
 
-	if (t->task != outliving->finisher && !(READ_ONCE(t->task->flags) & PF_EXITING))
+	/* The end has waited for the registered process, so here its exit is cut short. */
+	if (t->task != outliving->finisher && (!(READ_ONCE(t->task->flags) & PF_EXITING) ||
+					       (READ_ONCE(t->run->exited) && is_registered(t))))
 		outliving->count++;
 	khprof_task_let_go(t);
 }
@@ -364,13 +375,15 @@ u64 khprof_tasks_let_go(struct khprof_run *run)
 /* Whether a thread of the registered process has yet to make its last switch. */
 bool khprof_tasks_exiting(struct khprof_run *run)
 {
-	bool found = false;
 	unsigned int i;
 
 	lockdep_assert_held(&run->mutex);
-	raw_spin_lock_irq(&run->lock);
-	for_each_set_bit(i, run->live, run->used)
-		found |= run->tasks[i].ids.level[0].pid == pid_nr(run->process);
-	raw_spin_unlock_irq(&run->lock);
-	return found;
+	/* A slot caught being filled can only make the caller wait a little longer. */
+	for_each_set_bit(i, run->live, run->layout.slots.count) {
+		/* Pairs with claim_slot(). */
+		smp_rmb();
+		if (is_registered(&run->tasks[i]))
+			return true;
+	}
+	return false;
 }

@@ -174,6 +174,14 @@ static void add_summary(struct khprof_snapshot *snapshot, const struct khprof_re
 	summary->pid = (uint64_t)report->pid;
 	if (report->flags & KHPROF_REPORT_EXITED)
 		khprof_decode_exit(snapshot, report->wait_status);
+	if (report->flags & KHPROF_REPORT_UNFROZEN)
+		khprof_add_gap(
+			snapshot, "freeze",
+			"there was no memory to copy the run at its end, so tasks that outlive it can still add to its metrics");
+	if (report->flags & KHPROF_REPORT_BAD_CLOCK)
+		khprof_add_gap(
+			snapshot, "clock",
+			"the CPU's cycle counter was reset by a suspend, or found unstable, so times are wrong; counts are right");
 	khprof_add_drop(snapshot, "tasks",
 			"tasks found every slot in use (max_tasks), so neither they nor what they "
 			"started are counted",

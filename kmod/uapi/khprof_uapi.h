@@ -307,6 +307,8 @@ struct khprof_buffer {
 #define KHPROF_REPORT_ENDED (1U << 0)
 #define KHPROF_REPORT_EXITED (1U << 1) /* wait_status is set */
 #define KHPROF_REPORT_ATTACHED (1U << 2) /* started by another process */
+#define KHPROF_REPORT_UNFROZEN (1U << 3) /* there was no memory to copy the region at the end */
+#define KHPROF_REPORT_BAD_CLOCK (1U << 4) /* the cycle counter was reset, or found unstable */
 
 /**
  * struct khprof_report - what the module knows of a run, apart from the region
@@ -370,5 +372,68 @@ struct khprof_report {
 #define KHPROF_IOC_REPORT _IO(KHPROF_IOC_TYPE, 7) /* struct khprof_report */
 /* Forget a retained run. No argument. EBUSY if live, EPERM unless the owner. */
 #define KHPROF_IOC_DISCARD _IO(KHPROF_IOC_TYPE, 8)
+
+/*
+ * The generic netlink family, present in every network namespace.
+ *
+ * A socket sees the runs that its sender may read, by the rules above. The
+ * sender must have the effective uid that the socket was opened with, or gets
+ * EPERM. Ids are as the sender's namespaces see them. Requests with any other
+ * attribute are refused; readers must skip attributes that they do not know.
+ *
+ * GET_RUN, a dump, gives each live or retained run in order of starting. GET_TASK,
+ * a dump that takes RUN_ID, gives that run's rows of struct khprof_task_report,
+ * or ENOENT. Both resume across reads: whatever exists throughout a dump comes
+ * exactly once, and whatever comes or goes meanwhile at most once.
+ *
+ * After SUBSCRIBE, and until it is closed, a socket gets the three events. Each
+ * has a run's attributes and SEQUENCE, which counts from 1. In STATE_CHANGED,
+ * PID and STATE are those of the process that changed. An event that does not
+ * fit is lost: the reader sees ENOBUFS, or a hole in SEQUENCE, and should then
+ * drain the socket and dump the runs again. Errors: EALREADY, and EMFILE past
+ * 64 sockets for a user.
+ */
+#define KHPROF_GENL_NAME "khprof"
+#define KHPROF_GENL_VERSION 1
+
+enum khprof_genl_command {
+	KHPROF_CMD_GET_RUN = 1,
+	KHPROF_CMD_GET_TASK,
+	KHPROF_CMD_SUBSCRIBE,
+	KHPROF_CMD_RUN_STARTED,
+	KHPROF_CMD_STATE_CHANGED,
+	KHPROF_CMD_RUN_ENDED,
+};
+
+/* The meanings are those of struct khprof_report and struct khprof_task_report. */
+enum khprof_genl_attribute {
+	KHPROF_A_PAD = 1,
+
+	/* Of runs and tasks. */
+	KHPROF_A_RUN_ID, /* u64 */
+	KHPROF_A_NAME, /* string, of any bytes */
+	KHPROF_A_PID, /* u32 */
+	KHPROF_A_FLAGS, /* u32: KHPROF_REPORT_*, or for a task KHPROF_TASK_* */
+	KHPROF_A_TASK_COUNT, /* u64 */
+	KHPROF_A_FIELDS, /* u64s by enum khprof_field, aligned to 4 bytes only */
+
+	/* Of runs. */
+	KHPROF_A_RUN_FLAGS, /* u32: KHPROF_RUN_IO and KHPROF_RUN_CYCLES */
+	KHPROF_A_OWNER, /* u32 */
+	KHPROF_A_STATE, /* u32 */
+	KHPROF_A_WAIT_STATUS, /* u32, with KHPROF_REPORT_EXITED only */
+	KHPROF_A_REALTIME_NS, /* u64 */
+	KHPROF_A_WALL_NS, /* u64 */
+	KHPROF_A_PEAK_RESIDENT_BYTES, /* u64 */
+
+	/* Of tasks. */
+	KHPROF_A_TID, /* u32 */
+	KHPROF_A_START_NS, /* u64 */
+
+	/* Of events. */
+	KHPROF_A_SEQUENCE, /* u64 */
+
+	__KHPROF_A_COUNT
+};
 
 #endif /* _UAPI_KHPROF_H */
