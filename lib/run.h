@@ -24,6 +24,7 @@ struct khprof_local {
 	struct khprof_kernel state_usage; /* at the last change of state */
 	uint64_t state_ns;
 	bool finished;
+	uint64_t peak_bytes;
 	uint64_t own_reads;
 	uint64_t own_chars;
 	uint64_t self_floor[KHPROF_MAX_ROWS];

@@ -175,5 +175,9 @@ uint64_t khprof_process_peak(struct khprof_run *run)
 
 	if (read_own(run, "/proc/self/status", text, sizeof(text)))
 		kib = labelled(text, "\nVmHWM:");
-	return kib == KHPROF_UNKNOWN ? kib : kib * 1024;
+	if (kib == KHPROF_UNKNOWN)
+		return kib;
+	/* The kernel's mark comes from approximate counters, and can fall a little. */
+	khprof_raise(&run->local->peak_bytes, kib * 1024);
+	return run->local->peak_bytes;
 }

@@ -6,6 +6,7 @@
  *
  * This table is expanded by khprof.h. Do not include it yourself.
  */
+/* clang-format off */
 KHPROF_PREDEFINED_STAGE(0, SOURCE_ACQUIRE, "source-acquire")
 KHPROF_PREDEFINED_STAGE(1, SOURCE_WALK, "source-walk")
 KHPROF_PREDEFINED_STAGE(2, SOURCE_READ, "source-read")
