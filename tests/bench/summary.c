@@ -24,17 +24,23 @@ void print_ratio_heading(void)
 	printf(" %6s  %-14s %s\n", "ratio", "quartiles", "target");
 }
 
+/* To two decimals. Adding zero turns -0.00 into 0.00. */
+static double rounded(double value)
+{
+	return round(value * 100) / 100 + 0.0;
+}
+
 void print_ratio(struct summary ratio, double target)
 {
 	char spread[64];
 
-	snprintf(spread, sizeof(spread), "%.2f to %.2f", ratio.low, ratio.high);
-	printf(" %6.2f  ", ratio.median);
+	snprintf(spread, sizeof(spread), "%.2f to %.2f", rounded(ratio.low), rounded(ratio.high));
+	printf(" %6.2f  ", rounded(ratio.median));
 	/* The verdict is on the median as printed. */
 	if (target == NO_TARGET)
 		printf("%s\n", spread);
 	else
 		printf("%-14s %.2f %s\n", spread, target,
-		       round(ratio.median * 100) <= round(target * 100) ? "met" : "missed");
+		       rounded(ratio.median) <= rounded(target) ? "met" : "missed");
 	fflush(stdout);
 }

@@ -8,10 +8,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/utsname.h>
+#include <unistd.h>
 
 #include "guest.h"
 
 #define ROUNDS 11
+#define LONGEST_TICK_US 10000
 
 /* The most that a condition may add, as a share of what perf adds. */
 static const double targets[WORKLOAD_COUNT][CONDITION_COUNT] = {
@@ -51,6 +53,8 @@ static double count_batch(const struct workload *workload, const struct conditio
 	call(workload->prepare);
 	workload->batch();
 
+	/* The guest is so regular that a tick could hit the same short batch in every round. */
+	usleep(arc4random_uniform(LONGEST_TICK_US));
 	call(workload->prepare);
 	call(condition->before);
 	elapsed = now_ns();

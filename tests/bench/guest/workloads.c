@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The work whose instructions are counted. */
 #include <fcntl.h>
+#include <sched.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -38,8 +39,14 @@ static void start_echo(void)
 
 void workloads_init(void)
 {
+	const struct sched_param priority = { 0 };
 	void *memory;
 
+	/*
+	 * Whether a wake-up preempts depends on the tasks' past, and changes a round
+	 * trip by more than khprof does. Under this policy none does.
+	 */
+	must(!sched_setscheduler(0, SCHED_BATCH, &priority), "set the scheduling policy");
 	start_echo();
 	zero = open("/dev/zero", O_RDONLY | O_CLOEXEC);
 	must(zero >= 0, "open /dev/zero");
