@@ -75,8 +75,7 @@ static uint64_t stage_number(json_object *record, const char *stage, const char 
 	return record_number(record_stage(record, stage), path);
 }
 
-FIXTURE(scan)
-{
+FIXTURE(scan) {
 	struct command scan;
 	json_object *record;
 };
