@@ -13,6 +13,7 @@
 static const struct format formats[] = {
 	{ "text", "a report for people (the default)", write_report },
 	{ "json", "the record, with every figure exact", write_json },
+	{ "prometheus", "series for Prometheus, in its text format", write_prometheus },
 };
 
 const struct format *format_named(const char *name)

@@ -16,6 +16,7 @@ struct format {
 
 void write_report(FILE *out, const struct record *record);
 void write_json(FILE *out, const struct record *record);
+void write_prometheus(FILE *out, const struct record *record);
 
 /* An unknown name is a usage error. */
 const struct format *format_named(const char *name);

@@ -1,0 +1,405 @@
+// SPDX-License-Identifier: MIT
+/* The families of series. Each is written whole, for all runs, as the format demands. */
+#include "prometheus.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <time.h>
+
+#include "cli.h"
+#include "format.h"
+#include "prometheus_labels.h"
+#include "quantity.h"
+
+/* Prometheus has base units only. A histogram's bounds are 4^n - 1, for n in a range. */
+static const struct scale {
+	const char *suffix;
+	int decimals;
+	int first_bound, last_bound;
+} scales[] = {
+	[KHPROF_UNIT_COUNT] = { "", 0, 0, 12 },
+	[KHPROF_UNIT_BYTES] = { "_bytes", 0, 2, 16 },
+	[KHPROF_UNIT_NANOSECONDS] = { "_seconds", 9, 5, 18 },
+	[KHPROF_UNIT_MILLISECONDS] = { "_seconds", 3, 0, 10 },
+};
+
+static const struct scale *const plain = &scales[KHPROF_UNIT_COUNT];
+static const struct scale *const nanoseconds = &scales[KHPROF_UNIT_NANOSECONDS];
+
+#define PART(label, member)                                   \
+	{                                                     \
+		label, offsetof(struct khprof_kernel, member) \
+	}
+
+static const struct kernel_family {
+	const char *name;
+	const char *help;
+	enum khprof_unit unit;
+	struct {
+		const char *label;
+		size_t offset;
+	} parts[4];
+} kernel_families[] = {
+	{ "thread_seconds_total",
+	  "Time that threads spent running, ready to run, asleep and waiting for I/O",
+	  KHPROF_UNIT_NANOSECONDS,
+	  { PART(",activity=\"cpu\"", cpu_ns), PART(",activity=\"runqueue\"", runqueue_ns),
+	    PART(",activity=\"sleep\"", sleep_ns), PART(",activity=\"io_wait\"", io_wait_ns) } },
+	{ "context_switches_total",
+	  "Times that threads left their CPU",
+	  KHPROF_UNIT_COUNT,
+	  { PART(",kind=\"voluntary\"", voluntary_switches),
+	    PART(",kind=\"involuntary\"", involuntary_switches) } },
+	{ "migrations_total", "Moves to another CPU", KHPROF_UNIT_COUNT, { PART("", migrations) } },
+	{ "page_faults_total",
+	  "Page faults",
+	  KHPROF_UNIT_COUNT,
+	  { PART(",kind=\"minor\"", minor_faults), PART(",kind=\"major\"", major_faults) } },
+	{ "io_calls_total",
+	  "System calls of the read and write kind",
+	  KHPROF_UNIT_COUNT,
+	  { PART(",direction=\"read\"", read_syscalls),
+	    PART(",direction=\"write\"", write_syscalls) } },
+	{ "io_bytes_total",
+	  "Bytes through system calls",
+	  KHPROF_UNIT_BYTES,
+	  { PART(",direction=\"read\"", read_chars), PART(",direction=\"write\"", write_chars) } },
+	{ "storage_bytes_total",
+	  "Bytes fetched from storage or bound for it",
+	  KHPROF_UNIT_BYTES,
+	  { PART(",direction=\"read\"", read_bytes), PART(",direction=\"write\"", write_bytes) } },
+	{ "cancelled_write_bytes_total",
+	  "Bytes of dirty pages discarded before they reached storage",
+	  KHPROF_UNIT_BYTES,
+	  { PART("", cancelled_write_bytes) } },
+};
+
+struct family {
+	FILE *out;
+	char name[64];
+	char help[128];
+	const char *type;
+	bool announced; /* with its first sample, so that an empty family leaves no trace */
+};
+
+static struct family family_of(FILE *out, const char *name, const char *type, const char *help)
+{
+	struct family family = { .out = out, .type = type };
+
+	snprintf(family.name, sizeof(family.name), "khprof_%s", name);
+	snprintf(family.help, sizeof(family.help), "%s", help);
+	return family;
+}
+
+/* Moves the point without a detour through a double, which would lose digits. */
+static struct quantity decimal(uint64_t number, const struct scale *scale)
+{
+	struct quantity result;
+	uint64_t one = 1;
+	char *end;
+
+	for (int i = 0; i < scale->decimals; i++)
+		one *= 10;
+	snprintf(result.text, sizeof(result.text), "%" PRIu64 ".%0*" PRIu64, number / one,
+		 scale->decimals, number % one);
+	for (end = strchr(result.text, '\0'); end[-1] == '0'; end--)
+		;
+	end[end[-1] == '.' ? -1 : 0] = '\0';
+	return result;
+}
+
+static void begin_sample(struct family *family, const char *suffix, const char *labels)
+{
+	if (!family->announced)
+		fprintf(family->out, "# HELP %s %s.\n# TYPE %s %s\n", family->name, family->help,
+			family->name, family->type);
+	family->announced = true;
+	fprintf(family->out, "%s%s{%s", family->name, suffix, labels);
+}
+
+static void put_number(struct family *family, const char *suffix, const char *labels,
+		       const char *more_labels, uint64_t number, const struct scale *scale)
+{
+	begin_sample(family, suffix, labels);
+	fprintf(family->out, "%s} %s\n", more_labels, decimal(number, scale).text);
+}
+
+static void put_figure(struct family *family, const char *labels, uint64_t figure,
+		       const struct scale *scale)
+{
+	if (known(figure))
+		put_number(family, "", labels, "", figure, scale);
+}
+
+/*
+ * The bounds are edges of the record's own buckets, so the counts are exact. Values
+ * that found no histogram are in +Inf alone.
+ */
+static void put_histogram(struct family *family, const char *labels,
+			  const struct histogram *histogram, uint64_t count, uint64_t sum,
+			  const struct scale *scale)
+{
+	const bool bucketed = histogram->count || !count;
+	uint64_t all = 0;
+
+	for (int n = scale->first_bound; bucketed && n <= scale->last_bound; n++) {
+		const uint64_t bound = (1ULL << 2 * n) - 1;
+		char le[sizeof(struct quantity) + sizeof(",le=\"\"")];
+		uint64_t within = 0;
+
+		for_each_row(bucket, *histogram) {
+			if (bucket->high <= bound)
+				within = figure_add(within, or_zero(bucket->count));
+		}
+		snprintf(le, sizeof(le), ",le=\"%s\"", decimal(bound, scale).text);
+		put_number(family, "_bucket", labels, le, within, plain);
+	}
+	for_each_row(bucket, *histogram)
+		all = figure_add(all, or_zero(bucket->count));
+	if (!known(count) && !all)
+		return;
+	/* In a live run the buckets can be a value ahead of the count. */
+	all = MAX(all, or_zero(count));
+	put_number(family, "_bucket", labels, ",le=\"+Inf\"", all, plain);
+	if (known(sum))
+		put_number(family, "_sum", labels, "", sum, scale);
+	put_number(family, "_count", labels, "", all, plain);
+}
+
+static uint64_t figure_at(const void *row, size_t offset)
+{
+	return *(const uint64_t *)((const char *)row + offset);
+}
+
+/* One figure of each row. */
+static void write_member(struct family family, const struct labelled_rows *rows, size_t offset,
+			 const struct scale *scale)
+{
+	for_each_row(item, *rows) {
+		if (item->row)
+			put_figure(&family, item->labels, figure_at(item->row, offset), scale);
+	}
+}
+
+static void write_kernel(FILE *out, const char *scope, const struct labelled_rows *rows)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(kernel_families); i++) {
+		const struct kernel_family *kind = &kernel_families[i];
+		struct family family = { .out = out, .type = "counter" };
+
+		snprintf(family.name, sizeof(family.name), "khprof_%s_%s", scope, kind->name);
+		snprintf(family.help, sizeof(family.help), "%s, by %s", kind->help, scope);
+		for_each_row(item, *rows) {
+			for (size_t j = 0; j < ARRAY_SIZE(kind->parts) && kind->parts[j].label;
+			     j++) {
+				const uint64_t figure = figure_at(item->kernel,
+								  kind->parts[j].offset);
+
+				if (known(figure))
+					put_number(&family, "", item->labels, kind->parts[j].label,
+						   figure, &scales[kind->unit]);
+			}
+		}
+	}
+}
+
+/* Whatever differs from one run to the next is here, and costs one series a run. */
+static void write_info(FILE *out, const struct exposition *exposition)
+{
+	struct family family = family_of(out, "run_info", "gauge", "The run that holds this slot");
+
+	for_each_row(run, exposition->runs) {
+		const struct record *record = run->row;
+		const char *version = record_identity(record, "version");
+
+		begin_sample(&family, "", run->labels);
+		fprintf(out, ",id=\"%s\",mode=\"%s\",detail=\"%s\",status=\"%s\"",
+			label_value(exposition->memory, record->id), mode_names[record->mode],
+			detail_names[record->detail], status_names[record->status]);
+		if (version)
+			fprintf(out, ",version=\"%s\"", label_value(exposition->memory, version));
+		fputs("} 1\n", out);
+	}
+}
+
+static uint64_t start_time_ms(const struct record *record)
+{
+	struct tm time = { 0 };
+	const char *rest = strptime(record->started_at, "%Y-%m-%d", &time);
+	double fraction = 0;
+	long long seconds;
+
+	rest = rest && *rest ? strptime(rest + 1, "%H:%M:%S", &time) : NULL;
+	if (!rest)
+		return KHPROF_UNKNOWN;
+	if (*rest == '.') {
+		fraction = strtod(rest, NULL);
+		rest += 1 + strspn(rest + 1, "0123456789");
+	}
+	if (*rest != 'z' && !strptime(rest, "%z", &time))
+		return KHPROF_UNKNOWN;
+	seconds = -time.tm_gmtoff;
+	seconds += timegm(&time);
+	return seconds < 0 ? KHPROF_UNKNOWN :
+			     (uint64_t)seconds * 1000 + (uint64_t)(fraction * 1000);
+}
+
+static uint64_t threads_alive(const struct record *record)
+{
+	uint64_t alive = 0;
+
+	for_each_row(task, record->tasks)
+		alive += task->alive;
+	/* Without the module, only threads that recorded have a row. */
+	return record->mode == KHPROF_MODE_MODULE ? alive : KHPROF_UNKNOWN;
+}
+
+static void write_runs(FILE *out, const struct exposition *exposition)
+{
+	static const struct {
+		const char *name, *type, *help;
+		size_t offset;
+		enum khprof_unit unit;
+	} members[] = {
+		{ "run_wall_seconds_total", "counter", "Length of the run so far",
+		  offsetof(struct record, wall_ns), KHPROF_UNIT_NANOSECONDS },
+		{ "run_threads_started_total", "counter", "Threads ever counted",
+		  offsetof(struct record, task_count) },
+		{ "run_peak_resident_bytes", "gauge", "High-water mark of the largest process",
+		  offsetof(struct record, peak_resident_bytes) },
+		{ "run_jobs_total", "counter", "Jobs that have ended",
+		  offsetof(struct record, job_count) },
+		{ "run_exit_code", "gauge", "The code that the process exited with",
+		  offsetof(struct record, exit.code) },
+		{ "run_exit_signal", "gauge", "The signal that killed the process",
+		  offsetof(struct record, exit.signal) },
+	};
+	struct family start = family_of(out, "run_start_time_seconds", "gauge",
+					"Start of the run, since the epoch");
+	struct family alive = family_of(out, "run_threads", "gauge", "Threads alive now");
+
+	write_info(out, exposition);
+	for_each_row(run, exposition->runs)
+		put_figure(&start, run->labels, start_time_ms(run->row),
+			   &scales[KHPROF_UNIT_MILLISECONDS]);
+	for_each_row(run, exposition->runs)
+		put_figure(&alive, run->labels, threads_alive(run->row), plain);
+	for (size_t i = 0; i < ARRAY_SIZE(members); i++)
+		write_member(family_of(out, members[i].name, members[i].type, members[i].help),
+			     &exposition->runs, members[i].offset, &scales[members[i].unit]);
+	write_member(family_of(out, "run_dropped_total", "counter",
+			       "What the run could not record, by the name of its gap"),
+		     &exposition->drops, 0, plain);
+	write_kernel(out, "run", &exposition->runs);
+}
+
+static void write_stages(FILE *out, const struct labelled_rows *stages)
+{
+	struct family durations = family_of(out, "stage_duration_seconds", "histogram",
+					    "Length of ended spans, nested stages included");
+
+	for_each_row(item, *stages) {
+		const struct stage *stage = item->row;
+
+		if (stage)
+			put_histogram(&durations, item->labels, &stage->histogram, stage->calls,
+				      stage->total_ns, nanoseconds);
+	}
+	write_member(family_of(out, "stage_self_seconds_total", "counter",
+			       "Time as a thread's innermost span"),
+		     stages, offsetof(struct stage, self_ns), nanoseconds);
+	write_kernel(out, "stage", stages);
+}
+
+static void write_states(FILE *out, const struct exposition *exposition)
+{
+	struct family current = family_of(out, "state_current", "gauge",
+					  "1 for the run's last working state, 0 for the others");
+
+	for_each_row(run, exposition->runs) {
+		const struct record *record = run->row;
+
+		for (enum khprof_state state = 0; state < KHPROF_STATE_COMPLETED; state++) {
+			begin_sample(&current, "", run->labels);
+			fprintf(out, ",state=\"%s\"} %d\n", state_names[state],
+				state == record->state);
+		}
+	}
+	write_member(family_of(out, "state_entries_total", "counter",
+			       "Times that a process entered the state"),
+		     &exposition->states, offsetof(struct state_total, count), plain);
+	write_member(family_of(out, "state_wall_seconds_total", "counter",
+			       "Time that processes stayed in the state"),
+		     &exposition->states, offsetof(struct state_total, wall_ns), nanoseconds);
+	write_kernel(out, "state", &exposition->states);
+}
+
+static void put_value(struct family *family, const char *labels, const struct metric *metric)
+{
+	put_number(family, "", labels, "", metric->value, &scales[metric->unit]);
+}
+
+static void put_peak(struct family *family, const char *labels, const struct metric *metric)
+{
+	put_figure(family, labels, metric->spread.max, &scales[metric->unit]);
+}
+
+static void put_distribution(struct family *family, const char *labels, const struct metric *metric)
+{
+	put_histogram(family, labels, &metric->histogram, metric->count, metric->sum,
+		      &scales[metric->unit]);
+}
+
+static const struct metric_family {
+	enum khprof_kind kind;
+	const char *stem, *ending, *type, *help;
+	void (*put)(struct family *family, const char *labels, const struct metric *metric);
+} metric_families[] = {
+	{ KHPROF_KIND_COUNTER, "added", "_total", "counter", "The application's counters",
+	  put_value },
+	{ KHPROF_KIND_GAUGE, "level", "", "gauge", "Last values of the application's gauges",
+	  put_value },
+	{ KHPROF_KIND_GAUGE, "peak", "", "gauge", "Highest values of the application's gauges",
+	  put_peak },
+	{ KHPROF_KIND_DISTRIBUTION, "observed", "", "histogram", "The application's distributions",
+	  put_distribution },
+};
+
+/* A metric's name is a label: as part of a family's name, "a.b" and "a_b" would collide. */
+static void write_metrics(FILE *out, const struct labelled_rows *metrics,
+			  const struct metric_family *kind, const char *unit_suffix)
+{
+	struct family family = family_of(out, "", kind->type, kind->help);
+
+	snprintf(family.name, sizeof(family.name), "khprof_app_%s%s%s", kind->stem, unit_suffix,
+		 kind->ending);
+	for_each_row(item, *metrics) {
+		const struct metric *metric = item->row;
+
+		if (metric->kind == kind->kind && !strcmp(scales[metric->unit].suffix, unit_suffix))
+			kind->put(&family, item->labels, metric);
+	}
+}
+
+void prometheus_write(FILE *out, const struct record *const *records, size_t count)
+{
+	struct exposition exposition;
+
+	exposition_build(&exposition, records, count);
+	write_runs(out, &exposition);
+	write_stages(out, &exposition.stages);
+	write_states(out, &exposition);
+	for (size_t i = 0; i < ARRAY_SIZE(metric_families); i++) {
+		write_metrics(out, &exposition.metrics, &metric_families[i], "");
+		write_metrics(out, &exposition.metrics, &metric_families[i], "_bytes");
+		write_metrics(out, &exposition.metrics, &metric_families[i], "_seconds");
+	}
+	record_free(exposition.memory);
+}
+
+void write_prometheus(FILE *out, const struct record *record)
+{
+	prometheus_write(out, &record, 1);
+}

@@ -1,0 +1,240 @@
+// SPDX-License-Identifier: MIT
+#include "prometheus_labels.h"
+
+#include <search.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli.h"
+#include "unicode.h"
+
+/* What has been given out, as a tree of these. */
+struct claim {
+	const char *key;
+	const char *labels; /* of the run that @key names */
+	uint64_t number; /* the next suffix to try, or a sum of drops */
+};
+
+struct builder {
+	struct record *memory;
+	void *claims;
+};
+
+/* Which run had which labels in the last exposition. */
+static struct builder previous;
+
+static PRINTF_LIKE(2) const char *keep(struct builder *builder, const char *format, ...)
+{
+	va_list args;
+	size_t size;
+	char *text;
+
+	va_start(args, format);
+	size = (size_t)vsnprintf(NULL, 0, format, args) + 1;
+	va_end(args);
+	text = record_alloc(builder->memory, size, 1);
+	va_start(args, format);
+	vsnprintf(text, size, format, args);
+	va_end(args);
+	return text;
+}
+
+static int by_key(const void *a, const void *b)
+{
+	return strcmp(((const struct claim *)a)->key, ((const struct claim *)b)->key);
+}
+
+static struct claim *find_claim(const struct builder *builder, const char *key)
+{
+	struct claim **node = tfind(&(struct claim){ key }, &builder->claims, by_key);
+
+	return node ? *node : NULL;
+}
+
+/* Finds or adds. */
+static struct claim *claim(struct builder *builder, const char *key)
+{
+	struct claim *entry = record_alloc(builder->memory, 1, sizeof(*entry));
+
+	entry->key = key;
+	return *(struct claim **)allocated(tsearch(entry, &builder->claims, by_key));
+}
+
+static void leave_to_its_owner(void *entry)
+{
+}
+
+/* The format has no escape for control characters, so they are spelled as bad bytes are. */
+const char *label_value(struct record *memory, const char *text)
+{
+	const size_t longest = sizeof(UTF8_REPLACEMENT "ff");
+	char *value = record_alloc(memory, strlen(text) + 1, longest), *end = value;
+
+	while (*text) {
+		uint32_t code;
+		size_t length = utf8_decode(text, &code);
+
+		if (length == 1 && strchr("\\\"\n", *text)) {
+			*end++ = '\\';
+			*end++ = *text == '\n' ? 'n' : *text;
+		} else if (length && !unicode_is_control(code)) {
+			end = mempcpy(end, text, length);
+		} else {
+			/* The rest of a longer character then comes here too. */
+			end += snprintf(end, longest, UTF8_REPLACEMENT "%02x",
+					(unsigned char)*text);
+			length = 1;
+		}
+		text += length;
+	}
+	return value;
+}
+
+/* A name that the run has used for this label already gets "#2", "#3" and so on. */
+static const char *add_label(struct builder *builder, const char *run, const char *label,
+			     const char *name)
+{
+	const char *value = label_value(builder->memory, name);
+	struct claim *first = claim(builder, keep(builder, "%s,%s=\"%s\"", run, label, value));
+	struct claim *unique = first;
+
+	while (unique->number)
+		unique = claim(builder, keep(builder, "%s,%s=\"%s#%llu\"", run, label, value,
+					     (unsigned long long)++first->number));
+	unique->number = 1;
+	return unique->key;
+}
+
+static const char *program_of(struct builder *builder, const struct record *record)
+{
+	const char *program = record_identity(record, "program");
+
+	return label_value(builder->memory, program ? program : "");
+}
+
+static const char *key_of(struct builder *builder, const struct record *record)
+{
+	return keep(builder, "%s %s %s", record->started_at, record->id,
+		    program_of(builder, record));
+}
+
+static const char *take_free_slot(struct builder *builder, const struct record *record)
+{
+	const char *program = program_of(builder, record);
+
+	for (size_t slot = 0;; slot++) {
+		const char *labels = keep(builder, "program=\"%s\",slot=\"%zu\"", program, slot);
+
+		if (!find_claim(builder, labels))
+			return claim(builder, labels)->key;
+	}
+}
+
+static void assign_slots(struct builder *builder, struct labelled_rows *runs)
+{
+	struct builder next = { record_new() };
+
+	for (size_t i = 0; i < runs->count; i++) {
+		const struct claim *held = find_claim(&previous, key_of(builder, runs->row[i].row));
+
+		if (held && !find_claim(builder, held->labels))
+			runs->row[i].labels =
+				claim(builder, keep(builder, "%s", held->labels))->key;
+	}
+	for (size_t i = 0; i < runs->count; i++) {
+		struct labelled *run = &runs->row[i];
+
+		if (!run->labels)
+			run->labels = take_free_slot(builder, run->row);
+		claim(&next, key_of(&next, run->row))->labels = keep(&next, "%s", run->labels);
+	}
+	tdestroy(previous.claims, leave_to_its_owner);
+	record_free(previous.memory);
+	previous = next;
+}
+
+static int older_first(const void *a, const void *b)
+{
+	const struct record *left = ((const struct labelled *)a)->row;
+	const struct record *right = ((const struct labelled *)b)->row;
+	const int order = strcmp(left->started_at, right->started_at);
+
+	return order ? order : strcmp(left->id, right->id);
+}
+
+static void append(struct labelled_rows *rows, const char *labels, const void *row,
+		   const struct khprof_kernel *kernel)
+{
+	rows->row[rows->count++] = (struct labelled){ labels, row, kernel };
+}
+
+/* Several gaps can share a name, and differ only in their reasons. */
+static void add_drop(struct builder *builder, struct labelled_rows *drops, const char *run,
+		     const struct gap *gap)
+{
+	const char *labels = keep(builder, "%s,what=\"%s\"", run,
+				  label_value(builder->memory, gap->what));
+	struct claim *sum = claim(builder, labels);
+
+	if (sum->key == labels)
+		append(drops, labels, &sum->number, NULL);
+	sum->number = figure_add(sum->number, gap->count);
+}
+
+static void add_rows(struct builder *builder, struct exposition *to, const struct labelled *run)
+{
+	const struct record *record = run->row;
+
+	/* These come first, so that a stage cannot take their names. */
+	append(&to->stages, add_label(builder, run->labels, "stage", "(outside)"), NULL,
+	       &record->outside);
+	append(&to->stages, add_label(builder, run->labels, "stage", "(unattributed)"), NULL,
+	       &record->unattributed);
+	for_each_row(stage, record->stages)
+		append(&to->stages, add_label(builder, run->labels, "stage", stage->name), stage,
+		       &stage->kernel);
+	for_each_row(total, record->state_totals)
+		append(&to->states,
+		       add_label(builder, run->labels, "state", state_names[total->state]), total,
+		       &total->kernel);
+	for_each_row(metric, record->metrics)
+		append(&to->metrics, add_label(builder, run->labels, "name", metric->name), metric,
+		       NULL);
+	for_each_row(gap, record->gaps) {
+		if (known(gap->count))
+			add_drop(builder, &to->drops, run->labels, gap);
+	}
+}
+
+static void make_room(struct builder *builder, struct labelled_rows *rows, size_t count)
+{
+	*rows = (struct labelled_rows){ record_alloc(builder->memory, count, sizeof(*rows->row)) };
+}
+
+void exposition_build(struct exposition *exposition, const struct record *const *records,
+		      size_t count)
+{
+	size_t stages = 0, states = 0, metrics = 0, gaps = 0;
+	struct builder builder = { record_new() };
+
+	make_room(&builder, &exposition->runs, count);
+	for (size_t i = 0; i < count; i++) {
+		append(&exposition->runs, NULL, records[i], &records[i]->totals);
+		stages += records[i]->stages.count + 2;
+		states += records[i]->state_totals.count;
+		metrics += records[i]->metrics.count;
+		gaps += records[i]->gaps.count;
+	}
+	make_room(&builder, &exposition->stages, stages);
+	make_room(&builder, &exposition->states, states);
+	make_room(&builder, &exposition->metrics, metrics);
+	make_room(&builder, &exposition->drops, gaps);
+
+	qsort(exposition->runs.row, count, sizeof(struct labelled), older_first);
+	assign_slots(&builder, &exposition->runs);
+	for_each_row(run, exposition->runs)
+		add_rows(&builder, exposition, run);
+	tdestroy(builder.claims, leave_to_its_owner);
+	exposition->memory = builder.memory;
+}
