@@ -2,8 +2,6 @@
 /* The program comes first: what the library must not do to it, and must put up with. */
 #include <dirent.h>
 #include <fcntl.h>
-#include <linux/filter.h>
-#include <linux/seccomp.h>
 #include <malloc.h>
 #include <signal.h>
 #include <sys/prctl.h>
@@ -12,6 +10,7 @@
 #include <sys/syscall.h>
 
 #include "harness.h"
+#include "machine.h"
 
 static void record_everything(void)
 {
@@ -21,21 +20,6 @@ static void record_everything(void)
 	khprof_add(KHPROF_COUNTER_INPUT_UNITS, 1);
 	khprof_set(KHPROF_GAUGE_PROCESS_THREADS, 3);
 	khprof_observe(KHPROF_DISTRIBUTION_ML_BATCH_SIZE, 9);
-}
-
-/* Strict mode would also forbid reading the cycle counter. */
-static void allow_only_exit(void)
-{
-	struct sock_filter filter[] = {
-		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_exit_group, 0, 1),
-		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
-	};
-	const struct sock_fprog program = { ARRAY_SIZE(filter), filter };
-
-	REQUIRE_EQ(0, prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0));
-	REQUIRE_EQ(0, prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program));
 }
 
 static void first_span(void)

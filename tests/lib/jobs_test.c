@@ -1,0 +1,194 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Jobs, in whichever mode the machine has. */
+#include "harness.h"
+
+#define UNITS KHPROF_COUNTER_INPUT_UNITS
+
+#define IN_JOB(job, work)                                                    \
+	do {                                                                 \
+		const struct khprof_job_visit visit = khprof_job_enter(job); \
+		work;                                                        \
+		khprof_job_leave(visit);                                     \
+	} while (0)
+
+static const struct khprof_snapshot *end_job(khprof_job_t job)
+{
+	struct khprof_snapshot *numbers;
+
+	REQUIRE_EQ(0, khprof_job_end(job, &numbers));
+	return numbers;
+}
+
+TEST(job_has_its_own_counters_and_stages_and_counts_toward_the_run)
+{
+	struct khprof_run *run = run_start();
+	const khprof_job_t job = khprof_job_begin(7);
+	const struct khprof_snapshot *numbers, *s;
+
+	khprof_add(UNITS, 100);
+	IN_STAGE("work", sleep_for(MILLISECOND));
+	IN_JOB(job, IN_STAGE("work", (khprof_add(UNITS, 5), sleep_for(2 * MILLISECOND))));
+	khprof_add(UNITS, 1000);
+	numbers = end_job(job);
+	s = run_finish(run);
+
+	EXPECT_EQ(5, value_of(numbers, "input-units"));
+	EXPECT_EQ(1, stage_of(numbers, "work")->calls);
+	EXPECT_BETWEEN(AT_LEAST(2 * MILLISECOND), stage_of(numbers, "work")->self_ns,
+		       numbers->run.row->wall_ns);
+	EXPECT_EQ(stage_of(numbers, "work")->self_ns, stage_of(numbers, "work")->total_ns);
+	EXPECT_EQ(1105, value_of(s, "input-units"));
+	EXPECT_EQ(2, stage_of(s, "work")->calls);
+	EXPECT_EQ(1, s->summary.row->job_count);
+	ASSERT_EQ(1, s->jobs.count);
+	EXPECT_EQ(7, s->jobs.row->id);
+	EXPECT_EQ(numbers->run.row->wall_ns, s->jobs.row->wall_ns);
+	EXPECT_EQ(0, dropped_in(s));
+}
+
+TEST(only_the_innermost_visit_counts)
+{
+	struct khprof_run *run = run_start();
+	const khprof_job_t outer = khprof_job_begin(1), inner = khprof_job_begin(2);
+	const struct khprof_job_visit outer_visit = khprof_job_enter(outer);
+
+	khprof_add(UNITS, 1);
+	IN_JOB(inner, khprof_add(UNITS, 20));
+	khprof_add(UNITS, 300);
+	IN_JOB(outer, khprof_add(UNITS, 4000));
+	khprof_job_leave(outer_visit);
+	khprof_job_leave(outer_visit);
+
+	EXPECT_EQ(20, value_of(end_job(inner), "input-units"));
+	EXPECT_EQ(4301, value_of(end_job(outer), "input-units"));
+	EXPECT_EQ(0, dropped_in(run_finish(run)));
+}
+
+TEST(job_past_the_limit_is_a_counted_drop_and_its_work_goes_to_no_other)
+{
+	struct khprof_run *run = run_start();
+	struct khprof_job_visit enclosing;
+	const struct khprof_snapshot *s;
+	khprof_job_t jobs[200];
+	uint64_t opened = 0;
+
+	/* The slowest keep their rows, which must not come out of the hundred. */
+	for (int i = 0; i < 50; i++)
+		ASSERT_EQ(0, khprof_job_end(khprof_job_begin(0), NULL));
+	for (int i = 0; i < 200; i++)
+		jobs[i] = khprof_job_begin(i);
+	enclosing = khprof_job_enter(jobs[0]);
+	for (int i = 0; i < 200; i++)
+		IN_JOB(jobs[i], khprof_add(UNITS, i + 1));
+	khprof_job_leave(enclosing);
+	for (; opened < 100; opened++)
+		EXPECT_EQ(opened + 1, value_of(end_job(jobs[opened]), "input-units"));
+	EXPECT_EQ(-ENOENT, khprof_job_end(jobs[opened], NULL));
+	s = run_finish(run);
+
+	EXPECT_EQ(100, gap_of(s, "jobs")->count);
+	EXPECT_EQ(200 * 201 / 2, value_of(s, "input-units"));
+}
+
+static int descending(const void *a, const void *b)
+{
+	return (*(const uint64_t *)a < *(const uint64_t *)b) -
+	       (*(const uint64_t *)a > *(const uint64_t *)b);
+}
+
+TEST(record_keeps_the_ten_slowest_and_the_open)
+{
+	struct khprof_run *run = run_start();
+	const struct khprof_snapshot *s;
+	uint64_t walls[60];
+
+	khprof_job_begin(UINT64_MAX);
+	for (int i = 0; i < 60; i++) {
+		const khprof_job_t job = khprof_job_begin(i);
+
+		IN_JOB(job, (khprof_add(UNITS, i + 1), spin_for(i * 7 % 60 * 20000ULL)));
+		walls[i] = end_job(job)->run.row->wall_ns;
+	}
+	s = run_finish(run);
+
+	ASSERT_EQ(11, s->jobs.count);
+	EXPECT_TRUE(s->jobs.row[0].open);
+	EXPECT_EQ(UINT64_MAX, s->jobs.row[0].id);
+	ASSERT_EQ(10, s->job_counters.count);
+	for (int i = 1; i <= 10; i++) {
+		ASSERT_LT(s->jobs.row[i].id, 60);
+		EXPECT_EQ(walls[s->jobs.row[i].id], s->jobs.row[i].wall_ns);
+		EXPECT_EQ(s->jobs.row[i].id + 1, s->job_counters.row[i - 1].value);
+	}
+	qsort(walls, 60, sizeof(*walls), descending);
+	for (int i = 0; i < 10; i++)
+		EXPECT_EQ(walls[i], s->jobs.row[i + 1].wall_ns);
+}
+
+TEST(handle_of_an_ended_job_does_not_reach_the_next_in_its_row)
+{
+	struct khprof_run *run = run_start();
+	khprof_job_t stale[40], fresh;
+
+	for (int i = 0; i < 40; i++) {
+		stale[i] = khprof_job_begin(i);
+		IN_JOB(stale[i], khprof_add(UNITS, 1));
+		ASSERT_EQ(0, khprof_job_end(stale[i], NULL));
+	}
+	fresh = khprof_job_begin(99);
+	for (int i = 0; i < 40; i++) {
+		IN_JOB(stale[i], khprof_add(UNITS, 1));
+		EXPECT_EQ(-ENOENT, khprof_job_end(stale[i], NULL));
+	}
+	EXPECT_EQ(0, end_job(fresh)->metrics.count);
+	EXPECT_EQ(40, gap_of(run_finish(run), "job-visits")->count);
+}
+
+TEST(job_of_an_earlier_run_or_of_none_does_nothing)
+{
+	const khprof_job_t before = khprof_job_begin(1);
+	struct khprof_run *run = run_start();
+	const khprof_job_t earlier = khprof_job_begin(2);
+	const struct khprof_job_visit left_open = khprof_job_enter(earlier);
+	khprof_job_t job;
+
+	run_finish(run);
+	run = run_start();
+	job = khprof_job_begin(3);
+	khprof_add(UNITS, 1);
+	khprof_job_leave(left_open);
+	IN_JOB(earlier, khprof_add(UNITS, 1));
+	IN_JOB(before, khprof_add(UNITS, 1));
+	EXPECT_EQ(-ENOENT, khprof_job_end(earlier, NULL));
+	EXPECT_EQ(-ENOENT, khprof_job_end(before, NULL));
+	EXPECT_EQ(0, end_job(job)->metrics.count);
+	EXPECT_EQ(3, value_of(run_finish(run), "input-units"));
+}
+
+TEST(ending_a_job_that_a_thread_is_in_is_a_counted_gap)
+{
+	struct khprof_run *run = run_start();
+	const khprof_job_t job = khprof_job_begin(1);
+
+	IN_JOB(job, EXPECT_EQ(0, khprof_job_end(job, NULL)));
+	EXPECT_EQ(1, gap_of(run_finish(run), "busy-jobs")->count);
+}
+
+static void *exit_inside(void *job)
+{
+	khprof_job_enter(*(const khprof_job_t *)job);
+	khprof_add(UNITS, 3);
+	return NULL;
+}
+
+TEST(thread_that_exits_in_a_job_leaves_it)
+{
+	struct khprof_run *run = run_start();
+	khprof_job_t job = khprof_job_begin(1);
+
+	thread_join(thread_start(exit_inside, &job));
+	EXPECT_EQ(3, value_of(end_job(job), "input-units"));
+	EXPECT_FALSE(has_gap(run_finish(run), "busy-jobs"));
+}
+
+TEST_HARNESS_MAIN

@@ -1,0 +1,254 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The module's limits, what a run costs, and when the module can be unloaded. */
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sched.h>
+#include <sys/syscall.h>
+
+#include "device.h"
+#include "harness.h"
+#include "machine.h"
+#include "region.h"
+
+#define KIB 1024ULL
+
+static const struct khprof_options required = { .size = sizeof(required),
+						.flags = KHPROF_REQUIRE_MODULE };
+
+FIXTURE(module) {
+};
+
+FIXTURE_SETUP(module)
+{
+}
+
+FIXTURE_TEARDOWN_PARENT(module)
+{
+	struct command command;
+
+	REQUIRE_EQ(0, command_run(&command, "reload-module"));
+}
+
+static void start_gives(void *error)
+{
+	struct khprof_run *run;
+
+	REQUIRE_EQ(*(const int *)error, khprof_start(&required, &run));
+}
+
+static void falls_back_naming(void *parameter)
+{
+	struct khprof_snapshot *s;
+	struct khprof_run *run;
+
+	REQUIRE_EQ(0, khprof_start(NULL, &run));
+	s = run_snapshot(run);
+	REQUIRE_EQ(KHPROF_MODE_USERSPACE, s->run.row->mode);
+	REQUIRE(strstr(gap_of(s, "module")->reason, parameter));
+}
+
+TEST_F(module, run_past_max_runs_is_emfile_for_that_user_alone)
+{
+	struct child_run first, second;
+	char parameter[] = "max_runs";
+
+	setting_write(MODULE_PARAMETER("max_runs"), "2");
+	first = child_run_start(ALICE, wait_in_stage);
+	second = child_run_start(ALICE, wait_in_stage);
+	as_user(ALICE, start_gives, &(int){ -EMFILE });
+	as_user(ALICE, falls_back_naming, parameter);
+	as_user(BOB, start_gives, &(int){ 0 });
+	child_run_release(&first);
+	EXPECT_TRUE(run_read(first.id)->summary.row->ended);
+	as_user(ALICE, start_gives, &(int){ 0 });
+	child_run_release(&second);
+}
+
+TEST_F(module, run_past_max_memory_is_edquot_and_costs_no_retained_run)
+{
+	const uint64_t retained = run_briefly();
+	char parameter[] = "max_memory_mb";
+	struct child_run live;
+
+	/* Room for one run, on any of the test kernels, but not for two. */
+	setting_write(MODULE_PARAMETER("max_memory_mb"), "8");
+	live = child_run_start(0, wait_in_stage);
+	as_user(0, start_gives, &(int){ -EDQUOT });
+	as_user(0, falls_back_naming, parameter);
+	as_user(BOB, start_gives, &(int){ 0 });
+	EXPECT_EQ(0, run_open_error(retained));
+	child_run_release(&live);
+}
+
+static void fill_the_region(struct khprof_run *run, struct gate *gate)
+{
+	run_scribble(1, UINT64_MAX);
+}
+
+TEST_F(module, retained_runs_give_way_to_a_new_one)
+{
+	struct child_run large[2];
+
+	for (int i = 0; i < 2; i++) {
+		large[i] = child_run_start(0, fill_the_region);
+		ASSERT_EQ(0, child_wait(large[i].pid));
+	}
+	/* They hold a little over 3 MiB each, and a live run about 6. */
+	setting_write(MODULE_PARAMETER("max_memory_mb"), "11");
+	as_user(0, start_gives, &(int){ 0 });
+	EXPECT_EQ(-ENOENT, run_open_error(large[0].id));
+	EXPECT_EQ(0, run_open_error(large[1].id));
+}
+
+static void start_as_a_mapped_uid(pid_t child, struct gate *gate)
+{
+	char path[64];
+
+	gate_wait(gate);
+	snprintf(path, sizeof(path), "/proc/%d/uid_map", child);
+	setting_write(path, "0 100000 10");
+	gate_open(gate);
+}
+
+TEST_F(module, uids_of_a_user_namespace_share_the_quota_of_its_maker)
+{
+	struct gate *gate = gate_new();
+	struct child_run own;
+	pid_t child;
+
+	setting_write(MODULE_PARAMETER("max_runs"), "1");
+	own = child_run_start(ALICE, wait_in_stage);
+	child = child_fork();
+	if (!child) {
+		become_user(ALICE);
+		REQUIRE_EQ(0, unshare(CLONE_NEWUSER));
+		gate_stop(gate);
+		REQUIRE_EQ(0, setuid(5));
+		start_gives(&(int){ -EMFILE });
+		_exit(0);
+	}
+	start_as_a_mapped_uid(child, gate);
+	EXPECT_EQ(0, child_wait(child));
+	child_run_release(&own);
+}
+
+TEST_F(module, max_tasks_is_4096_and_caps_what_a_run_asks_for)
+{
+	const struct khprof_options many = { .size = sizeof(many), .max_tasks = 100000 };
+	struct khprof_run *run = run_start();
+
+	EXPECT_EQ(4096, device_layout(device_bind(KHPROF_OPEN_JOIN, 0)).slots.count);
+	run_finish(run);
+	setting_write(MODULE_PARAMETER("max_tasks"), "5");
+	ASSERT_EQ(0, khprof_start(&many, &run));
+	EXPECT_EQ(5, device_layout(device_bind(KHPROF_OPEN_JOIN, 0)).slots.count);
+}
+
+static struct gate *crowd_gate;
+
+static void *wait_with_the_crowd(void *unused)
+{
+	IN_STAGE("waiting", gate_stop(crowd_gate));
+	return NULL;
+}
+
+TEST_F(module, every_slot_can_be_alive_at_once_and_one_more_is_a_counted_drop)
+{
+	const struct khprof_options options = { .size = sizeof(options),
+						.max_tasks = repeats(4096) };
+	const struct khprof_snapshot *s;
+	pthread_attr_t small_stack;
+	struct khprof_run *run;
+	pthread_t thread;
+
+	crowd_gate = gate_new();
+	pthread_attr_init(&small_stack);
+	pthread_attr_setstacksize(&small_stack, 64 * KIB);
+	ASSERT_EQ(0, khprof_start(&options, &run));
+	for (uint32_t i = 0; i < options.max_tasks; i++) {
+		ASSERT_EQ(0, pthread_create(&thread, &small_stack, wait_with_the_crowd, NULL));
+		gate_wait(crowd_gate);
+	}
+	s = run_snapshot(run);
+
+	EXPECT_EQ(options.max_tasks, s->tasks.count);
+	EXPECT_EQ(options.max_tasks - 1, s->open_spans.count);
+	EXPECT_EQ(1, gap_of(s, "tasks")->count);
+}
+
+TEST_F(module, run_is_charged_to_the_cgroup_and_stays_within_its_budget)
+{
+	struct khprof_region region = { .base = NULL };
+	uint64_t before, charged, pool;
+
+	pin_to_cpu(0);
+	cgroup_enter("budget", "max");
+	before = cgroup_bytes("budget");
+	run_start();
+	charged = cgroup_bytes("budget") - before;
+	region.layout = device_layout(device_bind(KHPROF_OPEN_JOIN, 0));
+	ASSERT_EQ(0, khprof_region_accept(&region, true));
+	pool = (uint64_t)region.app.table[KHPROF_TABLE_POOL].stride *
+	       khprof_rows(&region, KHPROF_TABLE_POOL);
+
+	TH_LOG("charged %" PRIu64 " KiB; the region is %llu KiB, and its pool %" PRIu64 " KiB",
+	       charged / 1024, region.layout.region_size / 1024, pool / 1024);
+	EXPECT_GE(charged, region.layout.region_size + 4096 * 256ULL);
+	/* Lockdep makes every task's lock much larger. */
+	EXPECT_LE(charged, region.layout.cpus.count * 64 * KIB + pool +
+				   4096 * (on_debug_kernel() ? KIB + 128 : KIB));
+}
+
+TEST_F(module, cgroup_without_room_gives_enomem_and_kills_nobody)
+{
+	struct khprof_run *run;
+
+	cgroup_enter("cramped", "3M");
+	EXPECT_EQ(-ENOMEM, khprof_start(&required, &run));
+}
+
+static int unload(void)
+{
+	return syscall(SYS_delete_module, "khprof", O_NONBLOCK) ? -errno : 0;
+}
+
+static void close_everything_and_wait(struct khprof_run *run, struct gate *gate)
+{
+	size_t size;
+	void *region = run_region(&size);
+
+	REQUIRE_EQ(0, munmap(region, size));
+	closefrom(STDERR_FILENO + 1);
+	gate_stop(gate);
+}
+
+TEST_F(module, stays_under_a_live_run_and_unloads_with_retained_ones)
+{
+	const uint64_t retained = run_briefly();
+	const struct child_run live = child_run_start(ALICE, close_everything_and_wait);
+
+	gate_wait(live.gate);
+	EXPECT_EQ(-EWOULDBLOCK, unload());
+	EXPECT_EQ(0, run_open_error(retained));
+	gate_open(live.gate);
+	ASSERT_EQ(0, child_wait(live.pid));
+	EXPECT_EQ(0, unload());
+}
+
+TEST_F(module, stays_under_a_mapping_of_an_ended_run)
+{
+	const struct child_run other = child_run_start(ALICE, wait_in_stage);
+	const int fd = device_bind(0, other.id);
+	const size_t size = device_layout(fd).region_size;
+	void *region;
+
+	ASSERT_EQ(0, device_map(fd, PROT_READ, &region));
+	close(fd);
+	child_run_release(&other);
+	EXPECT_EQ(-EWOULDBLOCK, unload());
+	EXPECT_EQ(KHPROF_LAYOUT_MAGIC, ((const struct khprof_layout *)region)->magic);
+	ASSERT_EQ(0, munmap(region, size));
+	EXPECT_EQ(0, unload());
+}
+
+TEST_HARNESS_MAIN

@@ -1,0 +1,67 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "machine.h"
+
+#include <errno.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <stddef.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "command.h"
+#include "require.h"
+#include "tasks.h"
+
+#define CGROUPS "/sys/fs/cgroup"
+
+bool on_debug_kernel(void)
+{
+	return in_guest() && !access("/sys/module/kmemleak", F_OK);
+}
+
+uint64_t repeats(uint64_t count)
+{
+	return on_debug_kernel() ? count / 20 : count;
+}
+
+static const char *cgroup_file(const char *name, const char *file)
+{
+	static char path[128];
+
+	REQUIRE(snprintf(path, sizeof(path), CGROUPS "/%s/%s", name, file) < (int)sizeof(path));
+	return path;
+}
+
+void cgroup_enter(const char *name, const char *max)
+{
+	REQUIRE(in_guest());
+	setting_write(CGROUPS "/cgroup.subtree_control", "+memory");
+	REQUIRE(!mkdir(cgroup_file(name, ""), 0755) || errno == EEXIST);
+	setting_write(cgroup_file(name, "memory.max"), max);
+	setting_write(cgroup_file(name, "cgroup.procs"), "0");
+}
+
+uint64_t cgroup_bytes(const char *name)
+{
+	return strtoull(setting_read("%s", cgroup_file(name, "memory.current")), NULL, 10);
+}
+
+/* Strict mode would also forbid reading the cycle counter. */
+void allow_only_exit(void)
+{
+	struct sock_filter filter[] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_exit_group, 0, 1),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
+	};
+	const struct sock_fprog program = { sizeof(filter) / sizeof(*filter), filter };
+
+	REQUIRE_EQ(0, prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0));
+	REQUIRE_EQ(0, prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program));
+}

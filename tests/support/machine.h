@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the kernel is like, and the confines that it offers. */
+#ifndef KHPROF_TESTS_MACHINE_H
+#define KHPROF_TESTS_MACHINE_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Whether it has KASAN and lockdep, which make it slow and its locks large. */
+bool on_debug_kernel(void);
+
+/* How often to repeat something: @count, or a twentieth of it on the debug kernel. */
+uint64_t repeats(uint64_t count);
+
+/* Moves the caller to a memory cgroup, made if need be, with @max as its limit. */
+void cgroup_enter(const char *name, const char *max);
+/* What is charged to it. Each CPU may be charged up to 256 KiB in advance. */
+uint64_t cgroup_bytes(const char *name);
+
+/* Any other system call then kills the process. */
+void allow_only_exit(void);
+
+#endif /* KHPROF_TESTS_MACHINE_H */
