@@ -63,7 +63,7 @@ KHPROF_INLINE void khprof_settle_edge(struct khprof_thread_state *self, uint32_t
 					offsetof(struct khprof_cells, self_ns),
 				self->module ? cpu_ns : wall_ns);
 	if (unlikely(khprof_current_job(self)))
-		khprof_charge_job(self, wall_ns, cpu_ns);
+		khprof_charge_job(self, wall_ns, self->has_slot ? cpu_ns : 0);
 	self->edge_ns = now;
 	self->context = context;
 }

@@ -30,7 +30,7 @@ bool khprof_inline_prepare(const struct khprof_region *region)
 
 	if (!cpu_bound && khprof_have_rseq() &&
 	    !madvise(khprof_counter_cells, sizeof(khprof_counter_cells), MADV_WIPEONFORK))
-		khprof_store(&cpu_bound, cpus->count);
+		cpu_bound = cpus->count;
 	/* This also pages the table in. */
 	khprof_inline_withdraw();
 	return cpu_bound && cpus->count >= cpu_bound && cpus->stride == INLINE_STRIDE;
@@ -55,9 +55,9 @@ void khprof_inline_withdraw(void)
 		khprof_store(&khprof_counter_cells[id], 0);
 }
 
-KHPROF_RECORDING void khprof_inline_admit(bool admitted)
+uint32_t khprof_inline_bound(void)
 {
-	khprof_inline_cpus = admitted ? khprof_load(&cpu_bound) : 0;
+	return cpu_bound;
 }
 #else
 int khprof_have_rseq(void)
@@ -78,7 +78,8 @@ void khprof_inline_withdraw(void)
 {
 }
 
-void khprof_inline_admit(bool admitted)
+uint32_t khprof_inline_bound(void)
 {
+	return 0;
 }
 #endif

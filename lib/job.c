@@ -7,7 +7,7 @@
 #include <errno.h>
 
 #include "decode.h"
-#include "edge.h"
+#include "plain.h"
 
 #define GENERATION_SHIFT 32
 #define EPOCH_MASK ((1U << (GENERATION_SHIFT - KHPROF_ROW_BITS)) - 1)
@@ -102,8 +102,18 @@ KHPROF_INLINE uint32_t change_open_job(const struct khprof_thread_state *self, k
 
 KHPROF_INLINE void switch_job(struct khprof_thread_state *self, uint32_t row)
 {
-	khprof_edge(self, (self->context & ~(KHPROF_WORD_ROW_MASK << KHPROF_WORD_JOB_SHIFT)) |
-				  row << KHPROF_WORD_JOB_SHIFT);
+	const uint32_t context = (self->context &
+				  ~(KHPROF_WORD_ROW_MASK << KHPROF_WORD_JOB_SHIFT)) |
+				 row << KHPROF_WORD_JOB_SHIFT;
+	struct khprof_plain_edge edge;
+
+	/* It is still plain if this is its outermost visit. */
+	if (self->plain_epoch && khprof_try_plain_edge(self, context, &edge)) {
+		khprof_add_times(self, context & KHPROF_WORD_ROW_MASK, edge.self_ns, 0);
+		return;
+	}
+	khprof_note_cpu(self);
+	khprof_edge(self, context);
 }
 
 KHPROF_RECORDING struct khprof_job_visit khprof_job_enter(khprof_job_t job)
@@ -125,8 +135,8 @@ KHPROF_RECORDING struct khprof_job_visit khprof_job_enter(khprof_job_t job)
 		khprof_count_drop(&self->run->region, KHPROF_DROP_JOB_VISITS);
 	self->visits[place] = (uint16_t)row;
 	self->visit_depth = place + 1;
-	khprof_choose_paths(self);
 	switch_job(self, row);
+	khprof_choose_paths(self);
 	khprof_set_busy(self, false);
 	return (struct khprof_job_visit){ (uint64_t)self->serial << SERIAL_SHIFT |
 					  place << PLACE_SHIFT | row };

@@ -56,6 +56,13 @@ static void on_thread_exit(void *state)
 	khprof_unlock(&lock);
 }
 
+/* The static library can be part of a plug-in, which must not be called once unloaded. */
+static __attribute__((destructor)) void on_unload(void)
+{
+	if (have_exit_key)
+		pthread_key_delete(exit_key);
+}
+
 static struct khprof_thread_state *allocate_state(void)
 {
 	struct khprof_thread_state *self = khprof_map_wiped(sizeof(*self));
@@ -138,6 +145,7 @@ struct khprof_thread_state *khprof_thread_connect(struct khprof_run *run)
 	khprof_thread_activate(self);
 	self->epoch = run->epoch;
 	self->may_be_plain = may_be_plain(self);
+	self->inline_cpus = khprof_inline_bound();
 	self->last_cpu = KHPROF_NO_CPU;
 	self->last_cpu_stages = (void *)(self->stripe + self->stages_offset);
 	khprof_choose_paths(self);

@@ -46,6 +46,7 @@ struct khprof_thread_state {
 	bool has_slot; /* otherwise @slot is @spare_slot, and no self time is charged */
 	bool cpu_clock;
 	bool may_be_plain;
+	uint32_t inline_cpus;
 	uint32_t last_cpu;
 	struct khprof_cells *last_cpu_stages;
 	uint32_t cpu_count; /* 0 without rseq */
@@ -96,8 +97,7 @@ bool khprof_inline_prepare(const struct khprof_region *region);
 void khprof_inline_publish(const struct khprof_run *run, uint32_t id, uint32_t row);
 void khprof_inline_withdraw(void);
 
-/* Lets the thread add inline, or not. */
-void khprof_inline_admit(bool admitted);
+uint32_t khprof_inline_bound(void);
 
 /* edge.c */
 void khprof_thread_activate(struct khprof_thread_state *self);
@@ -146,7 +146,10 @@ KHPROF_INLINE void khprof_choose_paths(struct khprof_thread_state *self)
 	self->plain_epoch = self->may_be_plain && self->has_slot && !self->visit_depth ?
 				    self->epoch :
 				    0;
-	khprof_inline_admit(!self->visit_depth);
+#ifdef KHPROF_HAVE_RSEQ
+	/* A job's counters are kept by khprof_call_add(). */
+	khprof_inline_cpus = self->visit_depth ? 0 : self->inline_cpus;
+#endif
 }
 
 #endif /* KHPROF_THREAD_H */

@@ -116,8 +116,10 @@ static inline void khprof_add(khprof_counter_t counter, uint64_t amount)
 			     : call);
 		/* clang-format on */
 		return;
-	}
 call:
+		khprof_call_add(counter, amount);
+		return;
+	}
 #endif
 	if (__builtin_expect(khprof_enabled(), 0))
 		khprof_call_add(counter, amount);

@@ -33,6 +33,23 @@ const struct subject call_counter = {
 	.total = counter_total,
 };
 
+/* Its handle is a constant, as cheap as one that the compiler keeps in a register. */
+static void predefined_loop(uint64_t count)
+{
+	REPEAT(count, khprof_add(KHPROF_COUNTER_INPUT_UNITS, 1));
+}
+
+static uint64_t predefined_total(const struct khprof_snapshot *snapshot)
+{
+	return metric_stats(snapshot, "input-units").value;
+}
+
+const struct subject call_predefined_counter = {
+	.name = "predefined counter",
+	.loop = predefined_loop,
+	.total = predefined_total,
+};
+
 static void span_loop(uint64_t count)
 {
 	REPEAT(count, khprof_span_end(khprof_span_begin(stage)));

@@ -19,7 +19,8 @@ struct subject {
 
 /* calls.c */
 
-extern const struct subject call_counter, call_span, call_distribution, call_job;
+extern const struct subject call_counter, call_predefined_counter, call_span, call_distribution,
+	call_job;
 
 void calls_define(void);
 

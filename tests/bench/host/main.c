@@ -29,13 +29,15 @@ static const struct row {
 	{ &call_counter, NO_RUN, &floor_flag, NO_TARGET },
 	{ &call_span, NO_RUN, &floor_flag, NO_TARGET },
 	{ &call_counter, RUNNING, &floor_rseq_add, 1.3 },
-	{ &call_counter, RUNNING, &floor_rseq_loaded, NO_TARGET },
+	{ &call_counter, RUNNING, &floor_rseq_loaded, 1.3 },
+	{ &call_predefined_counter, RUNNING, &floor_rseq_add, 1.3 },
+	{ &call_predefined_counter, RUNNING, &floor_rseq_loaded, 1.3 },
 	{ &call_counter, TWO_THREADS, &call_counter, 1.0 },
 	/* The control: what a second busy CPU costs code that shares nothing. */
 	{ &floor_rseq_add, TWO_THREADS, &floor_rseq_add, NO_TARGET },
 	{ &call_distribution, RUNNING, &floor_rseq_add, NO_TARGET },
 	{ &call_span, RUNNING, &floor_tsc_pair, 1.8 },
-	{ &call_job, RUNNING, &call_span, NO_TARGET },
+	{ &call_job, RUNNING, &call_span, 1.0 },
 };
 
 /* The subject or the reference, in the course of one row. */
