@@ -84,7 +84,7 @@ static __always_inline u64 fault_and_io_sum(const struct task_struct *task)
 static void note_peak(struct khprof_task *t)
 {
 	if (current->mm)
-		t->peak_pages = max(t->peak_pages, get_mm_hiwater_rss(current->mm));
+		khprof_raise_peak(&t->peak_pages, get_mm_hiwater_rss(current->mm));
 }
 
 /* With @keep_one, the newest fault of each kind is left for its own probe. */
@@ -240,7 +240,8 @@ void khprof_account_begin(struct khprof_task *t, struct task_struct *task, u8 do
 	t->since_ns = max(khprof_now(t->run), t->run->start_ns);
 	t->woken_ns = 0;
 	t->peak_pages = 0;
-	t->earlier_peak_pages = READ_ONCE(task->signal->maxrss);
+	t->earlier_peak_pages = 0;
+	khprof_raise_peak(&t->earlier_peak_pages, READ_ONCE(task->signal->maxrss));
 	WRITE_ONCE(t->slot->closed_ns, 0);
 	WRITE_ONCE(t->slot->depth, 0);
 	publish_word(t);

@@ -27,7 +27,7 @@
 
 #define KHPROF_FIELDS __KHPROF_FIELD_COUNT
 #define KHPROF_CLOCK_SHIFT 32
-#define KHPROF_ID_LEVELS 4
+#define KHPROF_ID_LEVELS 3
 #define KHPROF_LANES 64
 #define KHPROF_STATE_LOG 256
 #define KHPROF_FOLDS 64
@@ -37,7 +37,7 @@
 #define KHPROF_GFP (GFP_KERNEL_ACCOUNT | __GFP_RETRY_MAYFAIL | __GFP_NOWARN)
 
 /*
- * A task's ids in the initial pid namespace and the innermost three. They are
+ * A task's ids in the initial pid namespace and the innermost two. They are
  * copied because slots are reused in probes, which must not drop a struct pid.
  */
 struct khprof_ids {
@@ -75,11 +75,13 @@ struct khprof_ids {
  * @pending: charged to the region, but not yet settled into @sum
  * @listed: the row belongs in reports. The run's lock covers the rest.
  * @lane: see struct khprof_lane
- * @exited: in the run's list of slots to reuse
+ * @next_reusable: the slot whose task exited next
  * @start_ns: when counting began
  * @name: as of the last settlement
  * @ids: as of the last exec
  * @sum: its totals
+ *
+ * It fits 512 bytes, which keeps a slot within 1 KiB with its share of the run.
  */
 struct khprof_task {
 	struct hlist_nulls_node link;
@@ -90,20 +92,20 @@ struct khprof_task {
 	raw_spinlock_t lock;
 	u8 doing;
 	bool blind;
-	unsigned int cpu;
+	u16 cpu;
 	u32 context;
 	u32 late_context;
 	u64 since_ns;
 	u64 woken_ns;
-	unsigned long peak_pages;
-	unsigned long earlier_peak_pages;
+	u32 peak_pages;
+	u32 earlier_peak_pages;
 	u64 seen_sum;
 	u64 seen[KHPROF_FIELDS - KHPROF_FIELD_VOLUNTARY_SWITCHES];
 	u64 pending[KHPROF_FIELDS];
 
 	bool listed;
 	u8 lane;
-	struct list_head exited;
+	u32 next_reusable;
 	u64 start_ns;
 	char name[TASK_COMM_LEN];
 	struct khprof_ids ids;
@@ -194,7 +196,9 @@ enum khprof_phase {
  * @name: of @process
  * @live: the slots whose tasks are counted; may be read without the lock
  * @used: slots ever used
- * @reusable: slots of exited tasks, oldest first
+ * @reusable: how many slots of exited tasks are queued
+ * @first_reusable: the oldest of those
+ * @last_reusable: the newest
  * @last_ns: the latest time that was reported, or that a task was let go at
  * @peak_pages: the largest of the tasks'
  * @task_count: reported
@@ -252,9 +256,11 @@ struct khprof_run {
 	char name[TASK_COMM_LEN];
 	unsigned long *live;
 	unsigned int used;
-	struct list_head reusable;
+	unsigned int reusable;
+	unsigned int first_reusable;
+	unsigned int last_reusable;
 	u64 last_ns;
-	unsigned long peak_pages;
+	u32 peak_pages;
 	u64 task_count;
 	u64 dropped_tasks;
 	u64 secure_execs;
@@ -290,6 +296,13 @@ static __always_inline u64 khprof_now(const struct khprof_run *run)
 	if (run->layout.flags & KHPROF_RUN_CYCLES)
 		return mul_u64_u64_shr(khprof_cycles(), run->layout.clock_mult, KHPROF_CLOCK_SHIFT);
 	return ktime_get_mono_fast_ns();
+}
+
+/* Page counts stop at 16 TiB. */
+static inline void khprof_raise_peak(u32 *peak, unsigned long pages)
+{
+	if (pages > *peak)
+		*peak = min_t(unsigned long, pages, U32_MAX);
 }
 
 static inline void khprof_add_fields(u64 *to, const u64 *from)

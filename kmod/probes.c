@@ -96,7 +96,7 @@ static void on_exit(void *data, KHPROF_EXIT_PROTO(task))
 	t = khprof_lookup(task);
 	/* The kernel's mark also covers earlier programs, so only a rise is this one's. */
 	if (t && task->signal->maxrss > t->earlier_peak_pages)
-		t->peak_pages = max(t->peak_pages, task->signal->maxrss);
+		khprof_raise_peak(&t->peak_pages, task->signal->maxrss);
 	local_irq_restore(flags);
 	khprof_run_process_exited(task);
 }

@@ -9,6 +9,7 @@
 #include <linux/sched/mm.h>
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
+#include <linux/vmalloc.h>
 
 #include "module.h"
 
@@ -264,13 +265,14 @@ struct khprof_run *khprof_run_create(const struct khprof_create *request)
 	kref_init(&run->ref);
 	mutex_init(&run->mutex);
 	raw_spin_lock_init(&run->lock);
-	INIT_LIST_HEAD(&run->reusable);
+
 	INIT_WORK(&run->end_work, end_after_exit);
 	INIT_WORK(&run->cleanup_work, clean_up);
 	INIT_DELAYED_WORK(&run->refresh_work, refresh);
 	run->memcg = get_mem_cgroup_from_mm(current->mm);
-	/* Every slot is allocated now, since a probe cannot wait for memory. */
-	run->tasks = kvmalloc_array(run->layout.slots.count, sizeof(*run->tasks), KHPROF_GFP);
+	/* Now, since a probe cannot wait for memory; and not rounded up to a power of two. */
+	run->tasks = __vmalloc(array_size(run->layout.slots.count, sizeof(*run->tasks)),
+			       KHPROF_GFP);
 	run->live = kvcalloc(BITS_TO_LONGS(run->layout.slots.count), sizeof(long), KHPROF_GFP);
 	err = run->tasks && run->live ? khprof_region_create(run) : -ENOMEM;
 	if (err) {

@@ -11,6 +11,10 @@
 /* Of registration. A process that outruns it has a task counted as dropped. */
 #define MAX_PASSES 100
 
+/* Debugging kernels have larger locks. */
+static_assert(sizeof(struct khprof_task) <= 512 || sizeof(raw_spinlock_t) > sizeof(u32));
+static_assert(NR_CPUS <= U16_MAX);
+
 /* Call under RCU or with interrupts off. A task that has been reaped has no ids. */
 void khprof_ids_get(struct khprof_ids *ids, struct task_struct *task)
 {
@@ -62,10 +66,11 @@ static struct khprof_task *claim_slot(struct khprof_run *run)
 		t->slot = run->region->address + slots->offset + run->used * slots->stride;
 		run->used++;
 	} else {
-		t = list_first_entry_or_null(&run->reusable, struct khprof_task, exited);
-		if (!t)
+		if (!run->reusable)
 			return NULL;
-		list_del(&t->exited);
+		t = &run->tasks[run->first_reusable];
+		run->first_reusable = t->next_reusable;
+		run->reusable--;
 		if (t->listed)
 			fold(run, t);
 		t->listed = false;
@@ -78,8 +83,15 @@ static struct khprof_task *claim_slot(struct khprof_run *run)
 
 static void release_slot(struct khprof_task *t)
 {
-	list_add_tail(&t->exited, &t->run->reusable);
-	clear_bit(t - t->run->tasks, t->run->live);
+	struct khprof_run *run = t->run;
+	const unsigned int slot = t - run->tasks;
+
+	if (run->reusable++)
+		run->tasks[run->last_reusable].next_reusable = slot;
+	else
+		run->first_reusable = slot;
+	run->last_reusable = slot;
+	clear_bit(slot, run->live);
 }
 
 /*
@@ -180,7 +192,7 @@ void khprof_tasks_register(struct khprof_run *run, struct task_struct *process)
 
 	raw_spin_lock_irq(&run->lock);
 	run->dropped_tasks += dropped ?: passes == MAX_PASSES;
-	run->peak_pages = max(run->peak_pages, peak);
+	khprof_raise_peak(&run->peak_pages, peak);
 	raw_spin_unlock_irq(&run->lock);
 	/* Finds out what each is doing. */
 	khprof_tasks_settle(run);
@@ -194,7 +206,7 @@ static void settle_locked(struct khprof_task *t)
 	khprof_add_fields(run->sum, t->pending);
 	khprof_add_fields(khprof_lane_of(t)->row.sum, t->pending);
 	memset(t->pending, 0, sizeof(t->pending));
-	run->peak_pages = max(run->peak_pages, t->peak_pages);
+	khprof_raise_peak(&run->peak_pages, t->peak_pages);
 	copy_name(t->name, t->task);
 }
 
@@ -230,7 +242,7 @@ void khprof_task_exec(struct khprof_task *t, bool secure)
 	khprof_account_flush(t, false);
 	khprof_account_close_word(t);
 	WRITE_ONCE(t->slot->depth, 0);
-	t->earlier_peak_pages = current->signal->maxrss;
+	khprof_raise_peak(&t->earlier_peak_pages, current->signal->maxrss);
 
 	raw_spin_lock(&run->lock);
 	khprof_ids_get(&t->ids, current);

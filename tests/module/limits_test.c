@@ -178,15 +178,23 @@ TEST_F(module, every_slot_can_be_alive_at_once_and_one_more_is_a_counted_drop)
 
 TEST_F(module, run_is_charged_to_the_cgroup_and_stays_within_its_budget)
 {
-	struct khprof_region region = { .base = NULL };
+	/* Many, so that what a CPU is charged in advance does not blur one. */
+	const int runs = 16;
+	struct khprof_create request;
+	struct khprof_region region;
 	uint64_t before, charged, pool;
+	int fd = -1;
 
 	pin_to_cpu(0);
+	khprof_region_plan(&request, &required, 0);
 	cgroup_enter("budget", "max");
 	before = cgroup_bytes("budget");
-	run_start();
-	charged = cgroup_bytes("budget") - before;
-	region.layout = device_layout(device_bind(KHPROF_OPEN_JOIN, 0));
+	for (int i = 0; i < runs; i++) {
+		fd = device_open();
+		ASSERT_EQ(0, device_call(fd, KHPROF_IOC_CREATE, &request));
+	}
+	charged = (cgroup_bytes("budget") - before) / runs;
+	region.layout = device_layout(fd);
 	ASSERT_EQ(0, khprof_region_accept(&region, true));
 	pool = (uint64_t)region.app.table[KHPROF_TABLE_POOL].stride *
 	       khprof_rows(&region, KHPROF_TABLE_POOL);
@@ -194,6 +202,10 @@ TEST_F(module, run_is_charged_to_the_cgroup_and_stays_within_its_budget)
 	TH_LOG("charged %" PRIu64 " KiB; the region is %llu KiB, and its pool %" PRIu64 " KiB",
 	       charged / 1024, region.layout.region_size / 1024, pool / 1024);
 	EXPECT_GE(charged, region.layout.region_size + 4096 * 256ULL);
+	EXPECT_LE(region.layout.cpus.stride + region.layout.stage_tables.stride +
+			  region.app.table[KHPROF_TABLE_STRIPES].stride +
+			  region.app.table[KHPROF_TABLE_COUNTER_STRIPES].stride,
+		  64 * KIB);
 	/* Lockdep makes every task's lock much larger. */
 	EXPECT_LE(charged, region.layout.cpus.count * 64 * KIB + pool +
 				   4096 * (on_debug_kernel() ? KIB + 128 : KIB));

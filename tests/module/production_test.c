@@ -2,7 +2,9 @@
 /* What happens to programs in production, and what khprof-dump then says. */
 #include <fcntl.h>
 #include <inttypes.h>
+#include <linux/io_uring.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 
 #include "harness.h"
 #include "machine.h"
@@ -99,6 +101,58 @@ TEST(locked_and_non_dumpable_process_keeps_its_io)
 		_exit(0);
 	}
 	EXPECT_EQ(0, child_wait(child));
+}
+
+static char *map_ring(int ring, size_t size, off_t part)
+{
+	char *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, ring, part);
+
+	REQUIRE(memory != MAP_FAILED);
+	return memory;
+}
+
+/* Has a worker, and not the caller, carry out one request. Returns its result. */
+static int hand_to_a_worker(struct io_uring_sqe request)
+{
+	struct io_uring_params params = { 0 };
+	const int ring = (int)syscall(SYS_io_uring_setup, 1, &params);
+	char *submissions = map_ring(ring, params.sq_off.array + sizeof(__u32), IORING_OFF_SQ_RING);
+	char *completions = map_ring(ring, params.cq_off.cqes + sizeof(struct io_uring_cqe),
+				     IORING_OFF_CQ_RING);
+
+	request.flags = IOSQE_ASYNC;
+	memcpy(map_ring(ring, sizeof(request), IORING_OFF_SQES), &request, sizeof(request));
+	__atomic_store_n((__u32 *)(submissions + params.sq_off.tail), 1, __ATOMIC_RELEASE);
+	REQUIRE_EQ(1, syscall(SYS_io_uring_enter, ring, 1, 1, IORING_ENTER_GETEVENTS, NULL, 0));
+	return ((const struct io_uring_cqe *)(completions + params.cq_off.cqes))->res;
+}
+
+TEST(io_uring_worker_and_its_io_belong_to_the_run)
+{
+	static char data[16 * PAGE_BYTES];
+	const struct khprof_snapshot *s;
+	struct khprof_run *run;
+	char worker[16];
+	int fd;
+
+	enter_scratch_directory();
+	fd = open("file", O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+	ASSERT_EQ(sizeof(data), write(fd, data, sizeof(data)));
+	ASSERT_EQ(0, fsync(fd));
+	run = run_start_at(KHPROF_DETAIL_IO);
+	/* The pages are clean, so writing them again counts. */
+	ASSERT_EQ(sizeof(data), hand_to_a_worker((struct io_uring_sqe){ .opcode = IORING_OP_WRITE,
+									.fd = fd,
+									.addr = (uintptr_t)data,
+									.len = sizeof(data) }));
+	s = run_finish(run);
+	snprintf(worker, sizeof(worker), "iou-wrk-%d", getpid());
+
+	EXPECT_EQ(getpid(), task_of(s, worker)->pid);
+	EXPECT_GE(task_of(s, worker)->kernel.write_bytes, sizeof(data));
+	EXPECT_GT(task_of(s, worker)->kernel.cpu_ns, 0);
+	EXPECT_EQ(task_of(s, worker)->kernel.write_bytes, s->run.row->totals.write_bytes);
+	EXPECT_TRUE(adds_up(s));
 }
 
 TEST(long_wait_and_large_counter_are_right_in_the_record)
