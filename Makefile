@@ -93,9 +93,15 @@ $(O)/khprof-scan: private PART_LIBS = $(call packages,--libs,libpcre2-8) -lm \
 $(O)/khprof-scan: $(call objects,$(SCAN_SOURCES)) $(O)/libkhprof.so
 	$(link_program)
 
+UNITDIR ?= $(PREFIX)/lib/systemd/system
+
 install: all install-library
 	install -D -m 755 -t '$(DESTDIR)$(BINDIR)' $(addprefix $(O)/,$(TOOLS))
 	install -D -m 644 -t '$(DESTDIR)$(DATADIR)/khprof' docs/khprof-run.schema.json
+	install -d '$(DESTDIR)$(UNITDIR)'
+	sed 's|@BINDIR@|$(subst %,%%,$(subst &,\&,$(BINDIR)))|' tools/dump/khprof-watch.service \
+		>'$(DESTDIR)$(UNITDIR)/khprof-watch.service'
+	chmod 644 '$(DESTDIR)$(UNITDIR)/khprof-watch.service'
 
 # The module
 

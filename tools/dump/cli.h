@@ -6,11 +6,15 @@
 #include <getopt.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 #define PRINTF_LIKE(n) __attribute__((format(printf, n, (n) + 1)))
 
 #define EXIT_TROUBLE 2
+
+#define SECOND_NS UINT64_C(1000000000)
+#define NEVER UINT64_MAX
 
 struct command {
 	const char *name;
@@ -24,6 +28,12 @@ struct command {
 
 extern const struct command show_command;
 extern const struct command record_command;
+extern const struct command attach_command;
+extern const struct command list_command;
+extern const struct command discard_command;
+extern const struct command top_command;
+extern const struct command watch_command;
+extern const struct command doctor_command;
 
 /* NULL until the command line has named one. */
 extern const struct command *current_command;
@@ -57,5 +67,11 @@ void exit_after_printing(void) __attribute__((noreturn));
  * with ":" or "+:".
  */
 int next_option(int argc, char **argv, const char *letters, const struct option *options);
+
+/* Values of options. A bad one is a usage error that names @option. */
+uint64_t parse_positive(const char *option, const char *text, uint64_t limit);
+/* Seconds, or a number with ms, s, m, h or d. The result is in nanoseconds. */
+uint64_t parse_time(const char *option, const char *text);
+uint32_t parse_detail_level(const char *name);
 
 #endif /* DUMP_CLI_H */

@@ -13,6 +13,9 @@ struct record *input_from_file(const char *path);
 struct record *input_from_run(uint64_t id);
 struct record *input_from_observer(struct khprof_observer *observer);
 
+/* Reports an error of khprof_observer_open(), with its remedy. */
+void explain_open_error(int err, uint64_t id);
+
 /* Anything but a run's id is a usage error. */
 uint64_t parse_run_id(const char *text);
 

@@ -6,6 +6,7 @@
 
 #include "cli.h"
 #include "input.h"
+#include "netlink.h"
 
 uint64_t parse_run_id(const char *text)
 {
@@ -20,12 +21,10 @@ uint64_t parse_run_id(const char *text)
 	return id;
 }
 
-static void explain_open_error(int err, uint64_t id)
+void explain_open_error(int err, uint64_t id)
 {
 	if (err == -ENODEV) {
-		complain("the khprof module is not loaded, so no runs are kept");
-		complain("load it with 'sudo modprobe khprof', or do without: "
-			 "'khprof-dump record -- COMMAND'");
+		netlink_complain(err);
 	} else if (err == -EACCES) {
 		complain("no permission to open /dev/khprof");
 		complain("join its group with 'sudo usermod -aG khprof $USER', then log in again");

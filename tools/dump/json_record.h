@@ -4,6 +4,7 @@
 #define DUMP_JSON_RECORD_H
 
 #include <json-c/json.h>
+#include <stdio.h>
 
 #include "cli.h"
 #include "record.h"
@@ -17,5 +18,17 @@ json_object *document_parse(char *text, size_t size, struct cause *cause);
 
 /* Returns NULL and sets @cause on failure. */
 struct record *record_from_json(json_object *document, struct cause *cause);
+
+/*
+ * For documents that borrow some of the record's keys. @keys ends with NULL.
+ * A NULL @value is null. document_print() releases the document.
+ */
+json_object *document_new(const char *schema, unsigned int version);
+void document_add(json_object *object, const char *key, json_object *value);
+void document_add_keys(json_object *object, const struct record *record, const char *const *keys);
+void document_print(FILE *out, json_object *document);
+
+/* The record as write_json() has it, but on one line. */
+void write_json_line(FILE *out, const struct record *record);
 
 #endif /* DUMP_JSON_RECORD_H */

@@ -6,13 +6,14 @@
 #include "cli.h"
 #include "fields.h"
 #include "format.h"
+#include "json_record.h"
 #include "unicode.h"
 
-#define STYLE (JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED | JSON_C_TO_STRING_NOSLASHESCAPE)
+#define INDENTED (JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED)
 
 static json_object *build_value(const struct field *field, const char *row);
 
-static void add(json_object *object, const char *key, json_object *value)
+void document_add(json_object *object, const char *key, json_object *value)
 {
 	if (json_object_object_add(object, key, value))
 		out_of_memory();
@@ -37,7 +38,7 @@ static json_object *add_fields(json_object *object, const struct field *fields, 
 			continue;
 		value = build_value(field, row);
 		if (value || !field->sparse)
-			add(object, field->key, value);
+			document_add(object, field->key, value);
 	}
 	return object;
 }
@@ -61,7 +62,7 @@ static json_object *build_list(const struct field *field, const void *member)
 
 		if (map) {
 			memcpy(&key, row, sizeof(key));
-			add(rows, key, value);
+			document_add(rows, key, value);
 		} else if (json_object_array_add(rows, value)) {
 			out_of_memory();
 		}
@@ -75,7 +76,7 @@ static json_object *build_counters(const struct record *record)
 
 	for_each_row(metric, record->metrics) {
 		if (metric->kind == KHPROF_KIND_COUNTER)
-			add(counters, metric->name, build_number(metric->value));
+			document_add(counters, metric->name, build_number(metric->value));
 	}
 	return counters;
 }
@@ -129,17 +130,51 @@ static void print_escaped(FILE *out, const char *text)
 	fprintf(out, "%s\n", written);
 }
 
-void write_json(FILE *out, const struct record *record)
+static void print_and_release(FILE *out, json_object *document, int style)
 {
-	json_object *document = allocated(json_object_new_object());
-	const char *text;
+	const char *text = json_object_to_json_string_ext(document,
+							  style | JSON_C_TO_STRING_NOSLASHESCAPE);
 
-	add(document, "schema", build_text(RECORD_SCHEMA));
-	add(document, "version", build_number(RECORD_VERSION));
-	add_fields(document, record_fields, (const char *)record);
-	text = json_object_to_json_string_ext(document, STYLE);
 	if (!text)
 		out_of_memory();
 	print_escaped(out, text);
 	json_object_put(document);
+}
+
+json_object *document_new(const char *schema, unsigned int version)
+{
+	json_object *document = allocated(json_object_new_object());
+
+	document_add(document, "schema", build_text(schema));
+	document_add(document, "version", build_number(version));
+	return document;
+}
+
+void document_add_keys(json_object *object, const struct record *record, const char *const *keys)
+{
+	for (const struct field *field = record_fields; field->key; field++) {
+		if (name_index(keys, field->key) >= 0)
+			document_add(object, field->key, build_value(field, (const char *)record));
+	}
+}
+
+void document_print(FILE *out, json_object *document)
+{
+	print_and_release(out, document, INDENTED);
+}
+
+static json_object *build_record(const struct record *record)
+{
+	return add_fields(document_new(RECORD_SCHEMA, RECORD_VERSION), record_fields,
+			  (const char *)record);
+}
+
+void write_json(FILE *out, const struct record *record)
+{
+	document_print(out, build_record(record));
+}
+
+void write_json_line(FILE *out, const struct record *record)
+{
+	print_and_release(out, build_record(record), JSON_C_TO_STRING_PLAIN);
 }
