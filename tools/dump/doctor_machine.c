@@ -1,0 +1,131 @@
+// SPDX-License-Identifier: MIT
+/* Settings that make khprof slower or less detailed, and one that does not. */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "doctor.h"
+#include "observer.h"
+
+#define ALLOW_IO "/sys/module/khprof/parameters/allow_io"
+#define CLOCKS "/sys/devices/system/clocksource/clocksource0/"
+#define RSEQ_TUNABLE "glibc.pthread.rseq=0"
+
+#ifdef __x86_64__
+#define HAS_FAST_PATHS true
+#else
+#define HAS_FAST_PATHS false
+#endif
+
+void check_io(void)
+{
+	const struct setting allowed = read_setting(ALLOW_IO);
+
+	if (!strcmp(allowed.text, "N")) {
+		diagnose(VERDICT_NOTE, "detail io",
+			 "allow_io is off, so runs get detail basic, without I/O per stage");
+		remedy("if every system call may be a little slower while such a run is live:");
+		remedy_command("echo Y | sudo tee " ALLOW_IO);
+	} else if (*allowed.text) {
+		diagnose(VERDICT_OK, "detail io", "allow_io is on, so runs can file I/O by stage");
+	}
+}
+
+/* Any kernel that has the call refuses these arguments, and registers nothing. */
+static bool kernel_has_rseq(void)
+{
+	return syscall(SYS_rseq, NULL, 0, 0, 0) < 0 && errno == EINVAL;
+}
+
+void check_rseq(void)
+{
+	const char *tunables = getenv("GLIBC_TUNABLES");
+
+	if (khprof_have_rseq()) {
+		diagnose(VERDICT_OK, "rseq", "counters use restartable sequences");
+		return;
+	}
+	diagnose(VERDICT_NOTE, "rseq",
+		 "not in use, so counters take atomic instructions: as exact, but slower");
+	if (!HAS_FAST_PATHS)
+		remedy("none; khprof uses rseq on x86-64 only");
+	else if (tunables && strstr(tunables, RSEQ_TUNABLE))
+		remedy("take " RSEQ_TUNABLE " out of GLIBC_TUNABLES");
+	else if (!kernel_has_rseq())
+		remedy("use a kernel with CONFIG_RSEQ, and let any seccomp filter pass rseq()");
+	else
+		remedy("build khprof, and run it, with glibc 2.35 or later");
+}
+
+static bool tsc_is_offered(void)
+{
+	struct setting offered = read_setting(CLOCKS "available_clocksource");
+
+	for (char *rest = offered.text; rest;) {
+		if (!strcmp(strsep(&rest, " "), "tsc"))
+			return true;
+	}
+	return false;
+}
+
+void check_clock(void)
+{
+	const struct setting source = read_setting(CLOCKS "current_clocksource");
+
+	if (khprof_have_cycle_clock()) {
+		diagnose(VERDICT_OK, "clock",
+			 "the kernel trusts the TSC, so spans read it directly");
+	} else if (!HAS_FAST_PATHS) {
+		diagnose(VERDICT_OK, "clock", "spans use clock_gettime()");
+	} else if (!*source.text) {
+		diagnose(
+			VERDICT_NOTE, "clock",
+			"the clock source is unknown, so spans use clock_gettime(), which is slower");
+		remedy("mount sysfs on /sys");
+	} else if (tsc_is_offered()) {
+		diagnose(VERDICT_NOTE, "clock",
+			 "the clock source is %s, not tsc, so spans use clock_gettime(), which is "
+			 "slower",
+			 source.text);
+		remedy("the kernel offers the TSC. Unless it was passed over for a reason:");
+		remedy_command("echo tsc | sudo tee " CLOCKS "current_clocksource");
+	} else {
+		diagnose(VERDICT_NOTE, "clock",
+			 "the TSC is unstable or turned off, and the clock source is %s, so spans "
+			 "use clock_gettime(), which is slower",
+			 source.text);
+		remedy("update the firmware, or give a virtual machine an invariant TSC. The "
+		       "kernel's reason is in:");
+		remedy_command("sudo dmesg | grep -i tsc");
+	}
+}
+
+/* What perf_event_open() denies a user without CAP_PERFMON. */
+static const char *perf_restriction(long level)
+{
+	if (level >= 3)
+		return "profiling the kernel or whole CPUs; on Debian's kernels, from any use";
+	if (level == 2)
+		return "profiling the kernel or whole CPUs";
+	if (level == 1)
+		return "profiling whole CPUs";
+	return level ? "nothing" : "raw tracepoints";
+}
+
+void check_perf(void)
+{
+	const struct setting level = read_setting("/proc/sys/kernel/perf_event_paranoid");
+
+	if (*level.text) {
+		diagnose(VERDICT_OK, "perf events",
+			 "perf_event_paranoid is %s. Neither the module nor userspace mode depends "
+			 "on it. In tools such as perf, it bars users without CAP_PERFMON from %s",
+			 level.text, perf_restriction(strtol(level.text, NULL, 10)));
+	} else if (!module_is_loaded() && *read_setting("/proc/sys/kernel/osrelease").text) {
+		diagnose(VERDICT_FAIL, "perf events",
+			 "this kernel has none, and the module counts page faults with them");
+		remedy("use a kernel with CONFIG_PERF_EVENTS");
+	}
+}
