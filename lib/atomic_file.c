@@ -127,7 +127,7 @@ static int write_all(int fd, const char *data, size_t size)
 
 int khprof_write_file(const char *path, const void *data, size_t size)
 {
-	struct target target;
+	struct target target = { .direct = false };
 	int err = resolve(&target, path), fd;
 
 	if (err)
@@ -159,7 +159,7 @@ int khprof_write_file(const char *path, const void *data, size_t size)
 
 int khprof_check_writable(const char *path)
 {
-	struct target target;
+	struct target target = { .direct = false };
 	const int err = resolve(&target, path);
 	int fd;
 

@@ -34,11 +34,11 @@ struct khprof_decoder *khprof_decode_begin(const struct khprof_region *region, u
  * Notes the open spans of the task that is about to be appended, and which was
  * in them until @until_ns at the latest.
  */
-void khprof_decode_slot(struct khprof_decoder *decoder, uint32_t slot, uint64_t until_ns);
+void khprof_decode_slot(struct khprof_decoder *decoder, uint32_t number, uint64_t until_ns);
 
 /* Frees the decoder. @program is for the identity, unless the application set its own. */
 int khprof_decode_end(struct khprof_decoder *decoder, const char *program,
-		      struct khprof_snapshot **snapshot);
+		      struct khprof_snapshot **result);
 
 /* Sets the summary's exit, from what wait() gives. */
 void khprof_decode_exit(struct khprof_snapshot *snapshot, int wait_status);
@@ -47,7 +47,7 @@ void khprof_decode_exit(struct khprof_snapshot *snapshot, int wait_status);
 void khprof_decode_states(struct khprof_snapshot *snapshot, size_t first_open);
 
 /* One job's numbers, as a snapshot of their own. */
-int khprof_decode_job(const struct khprof_region *region, uint32_t row,
+int khprof_decode_job(const struct khprof_region *region, uint32_t job,
 		      struct khprof_snapshot **numbers);
 
 /* Between the decoder's own files. */

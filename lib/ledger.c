@@ -138,7 +138,7 @@ static int claim_slot(struct khprof_run *run)
 	const uint32_t count = region->layout.slots.count;
 	uint64_t tries;
 
-	for (tries = 0; tries < 2ULL * count; tries++) {
+	for (tries = 0; count && tries < 2ULL * count; tries++) {
 		const uint32_t slot =
 			(uint32_t)(khprof_fetch_add(&khprof_ledger(region)->slots_used, 1) % count);
 		struct khprof_thread_row *row = thread_row(region, slot);
@@ -229,8 +229,10 @@ static struct khprof_lane *claim_lane(const struct khprof_region *region)
 	const uint32_t count = khprof_rows(region, KHPROF_TABLE_LANES);
 	uint32_t i;
 
+	/* The second round also takes those of processes that have died. */
 	for (i = 0; i < 2 * count; i++) {
-		struct khprof_lane *lane = khprof_shared(region, KHPROF_TABLE_LANES, i % count);
+		struct khprof_lane *lane = khprof_shared(region, KHPROF_TABLE_LANES,
+							 i < count ? i : i - count);
 
 		if (i >= count && is_gone(khprof_load(&lane->pid)))
 			close_vanished_lane(region, lane);

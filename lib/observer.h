@@ -17,7 +17,7 @@ struct khprof_observer;
  * Errors: ENODEV (no module), EACCES (the device is closed to the caller),
  * ENOENT (no such run, or another user's), EPROTO (an unusable layout).
  */
-int khprof_observer_open(uint64_t id, struct khprof_observer **observer);
+int khprof_observer_open(uint64_t id, struct khprof_observer **result);
 
 /*
  * Starts a run on a running process. It ends with the process, at
@@ -26,7 +26,7 @@ int khprof_observer_open(uint64_t id, struct khprof_observer **observer);
  * already), EMFILE and EDQUOT (the user's limits on runs and memory).
  */
 int khprof_observer_attach(pid_t pid, const struct khprof_options *options,
-			   struct khprof_observer **observer);
+			   struct khprof_observer **result);
 int khprof_observer_detach(struct khprof_observer *observer);
 
 /*
@@ -36,7 +36,7 @@ int khprof_observer_detach(struct khprof_observer *observer);
  * environment. Once the child has exited, which waitid() with WNOWAIT can
  * tell, the parent reaps it with khprof_observer_reap().
  */
-int khprof_observer_wrap(const struct khprof_options *options, struct khprof_observer **observer);
+int khprof_observer_wrap(const struct khprof_options *options, struct khprof_observer **result);
 int khprof_observer_enter(struct khprof_observer *observer);
 int khprof_observer_reap(struct khprof_observer *observer, pid_t child, int *wait_status);
 

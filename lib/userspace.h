@@ -55,6 +55,6 @@ uint32_t khprof_ledger_slots_used(const struct khprof_region *region);
 
 /* ledger_snapshot.c */
 int khprof_ledger_snapshot(const struct khprof_region *region, const struct khprof_account *account,
-			   struct khprof_snapshot **snapshot);
+			   struct khprof_snapshot **result);
 
 #endif /* KHPROF_USERSPACE_H */
