@@ -141,9 +141,11 @@ TEST(threads_can_record_through_any_number_of_starts_and_finishes)
 {
 	struct crowd *steady = crowd_start(2, record_quickly);
 	struct crowd *short_lived = crowd_start(1, record_in_a_new_thread);
+	/* Under emulation, each change of mappings waits long for the busy CPUs. */
+	const uint64_t runs = in_guest() ? 10 : 200;
 	uint64_t counted = 0;
 
-	for (uint64_t i = 1; i <= 40; i++) {
+	for (uint64_t i = 1; i <= runs; i++) {
 		struct khprof_run *run =
 			i % 4 ? run_start() : run_start_with(KHPROF_NO_MODULE, KHPROF_DETAIL_BASIC);
 		struct khprof_snapshot *s;

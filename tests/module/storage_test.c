@@ -52,6 +52,12 @@ static size_t cached_pages(int fd)
 	return count;
 }
 
+static void evict(int fd)
+{
+	while (cached_pages(fd))
+		REQUIRE_EQ(0, posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED));
+}
+
 /* Leaves a file that is on the disk and not in memory. */
 FIXTURE_SETUP(file)
 {
@@ -60,8 +66,7 @@ FIXTURE_SETUP(file)
 	memset(chunk, 'x', sizeof(chunk));
 	write_all(self->fd);
 	ASSERT_EQ(0, fsync(self->fd));
-	while (cached_pages(self->fd))
-		ASSERT_EQ(0, posix_fadvise(self->fd, 0, 0, POSIX_FADV_DONTNEED));
+	evict(self->fd);
 	/* A new access time would be a write. */
 	ASSERT_EQ(0, fcntl(self->fd, F_SETFL, O_NOATIME));
 	self->run = run_start();
@@ -73,28 +78,37 @@ FIXTURE_TEARDOWN(file)
 	close(self->fd);
 }
 
-static bool read_cold_then_warm(int fd, struct khprof_run *run, const struct khprof_snapshot **s)
+/* An emulated disk can answer before the reader gets to sleep. Returns how many tries it took. */
+static uint64_t load_until_it_sleeps(int fd, void (*load)(int fd))
 {
-	struct khprof_kernel expected = { .read_chars = FILE_BYTES, .read_syscalls = CHUNKS };
-	bool right;
+	uint64_t tries = 0, sleeps;
 
-	IN_STAGE("cold", read_all(fd));
-	IN_STAGE("warm", read_all(fd));
-	*s = run_finish(run);
-	right = figures_match(&expected, kernel_of(*s, "warm"), STORAGE_FIELDS | FIELD(io_wait_ns));
-	expected.read_bytes = FILE_BYTES;
-	return figures_match(&expected, kernel_of(*s, "cold"), STORAGE_FIELDS) && right;
+	do {
+		evict(fd);
+		sleeps = figures_from_rusage().voluntary_switches;
+		IN_STAGE("cold", load(fd));
+		tries++;
+	} while (figures_from_rusage().voluntary_switches == sleeps);
+	return tries;
 }
 
 TEST_F(file, only_a_cold_read_reaches_storage_and_waits_for_it)
 {
 	const struct khprof_snapshot *s;
+	uint64_t tries;
 
-	/* Reading ahead can hide every wait. */
 	ASSERT_EQ(0, posix_fadvise(self->fd, 0, 0, POSIX_FADV_RANDOM));
-	EXPECT_TRUE(read_cold_then_warm(self->fd, self->run, &s));
+	tries = load_until_it_sleeps(self->fd, read_all);
+	IN_STAGE("warm", read_all(self->fd));
+	s = run_finish(self->run);
+
+	EXPECT_TRUE(figures_match(FIGURES(.read_chars = tries * FILE_BYTES,
+					  .read_syscalls = tries * CHUNKS,
+					  .read_bytes = tries * FILE_BYTES),
+				  kernel_of(s, "cold"), STORAGE_FIELDS));
 	EXPECT_GT(kernel_of(s, "cold")->io_wait_ns, 0);
-	EXPECT_GT(kernel_of(s, "cold")->voluntary_switches, 0);
+	EXPECT_TRUE(figures_match(FIGURES(.read_chars = FILE_BYTES, .read_syscalls = CHUNKS),
+				  kernel_of(s, "warm"), STORAGE_FIELDS | FIELD(io_wait_ns)));
 	EXPECT_TRUE(adds_up(s));
 }
 
@@ -102,21 +116,30 @@ TEST_F(file, readahead_is_charged_to_the_stage_that_set_it_off)
 {
 	const struct khprof_snapshot *s;
 
-	EXPECT_TRUE(read_cold_then_warm(self->fd, self->run, &s));
+	IN_STAGE("cold", read_all(self->fd));
+	IN_STAGE("warm", read_all(self->fd));
+	s = run_finish(self->run);
+	EXPECT_EQ(FILE_BYTES, kernel_of(s, "cold")->read_bytes);
+	EXPECT_EQ(0, kernel_of(s, "warm")->read_bytes);
+}
+
+static void touch_without_readahead(int fd)
+{
+	touch_all(fd, MADV_RANDOM);
 }
 
 TEST_F(file, only_a_cold_mapping_takes_major_faults_and_waits)
 {
+	const uint64_t tries = load_until_it_sleeps(self->fd, touch_without_readahead);
+	uint64_t minor_faults = figures_from_rusage().minor_faults;
 	const struct khprof_snapshot *s;
-	uint64_t minor_faults;
 
-	IN_STAGE("cold", touch_all(self->fd, MADV_RANDOM));
-	minor_faults = figures_from_rusage().minor_faults;
-	IN_STAGE("warm", touch_all(self->fd, MADV_RANDOM));
+	IN_STAGE("warm", touch_without_readahead(self->fd));
 	minor_faults = figures_from_rusage().minor_faults - minor_faults;
 	s = run_finish(self->run);
 
-	EXPECT_TRUE(figures_match(FIGURES(.major_faults = PAGES, .read_bytes = FILE_BYTES),
+	EXPECT_TRUE(figures_match(FIGURES(.major_faults = tries * PAGES,
+					  .read_bytes = tries * FILE_BYTES),
 				  kernel_of(s, "cold"), FAULT_FIELDS | IO_FIELDS));
 	EXPECT_GT(kernel_of(s, "cold")->io_wait_ns, 0);
 	EXPECT_GT(minor_faults, 0);

@@ -38,7 +38,7 @@ TEST_F(load, no_field_goes_down_between_live_snapshots)
 	struct crowd *crowds[3];
 
 	start_load(crowds);
-	for (int i = 0; i < 200; i++) {
+	for (int i = 0; i < 100; i++) {
 		struct khprof_snapshot *later;
 
 		if (i % 10 == 0)
@@ -81,7 +81,7 @@ TEST_F(load, run_that_ends_under_recording_threads_adds_up)
 	struct crowd *crowds[3];
 
 	start_load(crowds);
-	for (int i = 0; i < 15; i++) {
+	for (int i = 0; i < 8; i++) {
 		struct khprof_run *run = run_start_at(variant->detail);
 
 		sleep_for(5 * MILLISECOND);

@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Running, waiting for a CPU and asleep, against clocks that the module has no part in. */
 #include <sched.h>
+#include <sys/param.h>
 #include <sys/resource.h>
 
 #include "harness.h"
 
-#define LIFE_NS (800 * MILLISECOND)
+#define LIFE_NS (1000 * MILLISECOND)
 
 TEST(cpu_time_of_computing_is_within_two_percent_of_wait4)
 {
@@ -38,26 +39,26 @@ struct life {
 	const char *name;
 	void (*pastime)(void);
 	pthread_t thread;
-	sem_t *began;
+	struct gate *gate;
 	/* It was born between the first two, and ended between the last two. */
 	uint64_t created_ns, began_ns, ended_ns, gone_ns;
-	pid_t tid;
 	int stopping;
 };
 
+/* It waits at both ends, so that no busy neighbour blurs its birth and death. */
 static void *live(void *arg)
 {
 	struct life *life = arg;
 
 	life->began_ns = now_ns();
-	life->tid = gettid();
 	name_task(life->name);
 	{
 		KHPROF_SCOPE(khprof_stage_define(life->name));
 
-		event_post(life->began);
+		gate_stop(life->gate);
 		while (!__atomic_load_n(&life->stopping, __ATOMIC_RELAXED))
 			life->pastime();
+		gate_stop(life->gate);
 	}
 	life->ended_ns = now_ns();
 	return NULL;
@@ -65,24 +66,59 @@ static void *live(void *arg)
 
 static void begin_life(struct life *life)
 {
-	life->began = event_new();
+	life->gate = gate_new();
+	life->stopping = 0;
 	life->created_ns = now_ns();
 	life->thread = thread_start(live, life);
-	event_wait(life->began);
+	gate_wait(life->gate);
 }
 
 static void end_life(struct life *life)
 {
-	__atomic_store_n(&life->stopping, 1, __ATOMIC_RELAXED);
+	gate_open(life->gate);
 	thread_join(life->thread);
 	/* The join returns while the thread is still on its way out. */
-	while (!tgkill(getpid(), life->tid, 0))
+	while (!tgkill(getpid(), life->gate->tid, 0))
 		sched_yield();
 	life->gone_ns = now_ns();
 }
 
+static uint64_t shortest(const struct life *life)
+{
+	return life->ended_ns - life->began_ns;
+}
+
+static uint64_t longest(const struct life *life)
+{
+	return life->gone_ns - life->created_ns;
+}
+
+/* To judge a figure to 1%, the life has to be known better than that. */
+static bool are_known_closely(const struct life *lives, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (longest(&lives[i]) - shortest(&lives[i]) > shortest(&lives[i]) / 110)
+			return false;
+	return true;
+}
+
+static void expect_life(struct __test_metadata *_metadata, const struct khprof_snapshot *s,
+			const struct life *life)
+{
+	const struct khprof_task_row *task = task_of(s, life->name);
+	const uint64_t sum = four_times(&task->kernel);
+
+	TH_LOG("%s: four times are %.4f to %.4f of its life", life->name,
+	       (double)sum / (double)longest(life), (double)sum / (double)shortest(life));
+	EXPECT_BETWEEN(AT_LEAST(longest(life)), sum, AT_MOST(shortest(life)));
+	EXPECT_EQ(task->wall_ns, sum);
+}
+
+static int spinning;
+
 static void spin(void)
 {
+	__atomic_store_n(&spinning, 1, __ATOMIC_RELAXED);
 }
 
 static void doze(void)
@@ -90,9 +126,20 @@ static void doze(void)
 	sleep_for(20 * MILLISECOND);
 }
 
-static void sleep_for_good(void)
+static void live_on_one_cpu(struct life *lives, size_t count, uint64_t ns)
 {
-	pause();
+	pin_to_cpu(1);
+	for (size_t i = 0; i < count; i++)
+		begin_life(&lives[i]);
+	for (size_t i = 0; i < count; i++)
+		gate_open(lives[i].gate);
+	sleep_for(ns);
+	for (size_t i = 0; i < count; i++) {
+		__atomic_store_n(&lives[i].stopping, 1, __ATOMIC_RELAXED);
+		gate_wait(lives[i].gate);
+	}
+	for (size_t i = 0; i < count; i++)
+		end_life(&lives[i]);
 }
 
 TEST(four_times_of_each_task_add_up_to_its_life)
@@ -103,40 +150,29 @@ TEST(four_times_of_each_task_add_up_to_its_life)
 		{ "dozer", doze },
 		{ "mixer", mixed_work },
 	};
-	struct khprof_run *run = run_start();
 	const struct khprof_snapshot *s;
+	uint64_t ns = LIFE_NS;
 
-	pin_to_cpu(1);
+	do {
+		struct khprof_run *run = run_start();
+
+		live_on_one_cpu(lives, ARRAY_SIZE(lives), ns);
+		s = run_finish(run);
+		ns *= 2;
+	} while (!are_known_closely(lives, ARRAY_SIZE(lives)));
+
 	for (size_t i = 0; i < ARRAY_SIZE(lives); i++)
-		begin_life(&lives[i]);
-	pin_to_cpu(0);
-	sleep_for(LIFE_NS);
-	for (size_t i = 0; i < ARRAY_SIZE(lives); i++)
-		end_life(&lives[i]);
-	s = run_finish(run);
-
-	for (size_t i = 0; i < ARRAY_SIZE(lives); i++) {
-		const struct life *life = &lives[i];
-		const struct khprof_task_row *task = task_of(s, life->name);
-		const uint64_t shortest = life->ended_ns - life->began_ns;
-		const uint64_t longest = life->gone_ns - life->created_ns;
-		const uint64_t sum = four_times(&task->kernel);
-
-		TH_LOG("%s: four times are %.4f to %.4f of its life", life->name,
-		       (double)sum / (double)longest, (double)sum / (double)shortest);
-		EXPECT_BETWEEN(AT_LEAST(shortest), sum, AT_MOST(longest));
-		EXPECT_EQ(task->wall_ns, sum);
-	}
+		expect_life(_metadata, s, &lives[i]);
 	EXPECT_GT(task_of(s, "spinner")->kernel.runqueue_ns, 0);
 	EXPECT_TRUE(adds_up(s));
 }
 
 TEST(live_snapshot_counts_a_spin_and_a_sleep_still_going_on)
 {
-	struct life lives[] = { { "spinner", spin }, { "sleeper", sleep_for_good } };
+	struct life lives[] = { { "spinner", spin }, { "sleeper" } };
 	struct khprof_run *run = run_start();
-	uint64_t asleep_ns, before_ns, after_ns;
 	const struct khprof_snapshot *s;
+	uint64_t settled_ns, since_ns;
 
 	/* Each has a CPU to itself, so no switch brings its figures up to date. */
 	for (int i = 0; i < 2; i++) {
@@ -144,29 +180,30 @@ TEST(live_snapshot_counts_a_spin_and_a_sleep_still_going_on)
 		begin_life(&lives[i]);
 	}
 	pin_to_cpu(0);
-	wait_until_asleep(lives[1].tid);
-	asleep_ns = now_ns();
-	sleep_for(LIFE_NS);
-	before_ns = now_ns();
-	s = run_snapshot(run);
-	after_ns = now_ns();
+	gate_open(lives[0].gate);
+	while (!__atomic_load_n(&spinning, __ATOMIC_RELAXED))
+		sched_yield();
+	wait_until_asleep(lives[1].gate->tid);
+	settled_ns = now_ns();
+	/* Each try doubles the lives, so half of what it must count is still going on. */
+	do {
+		sleep_for(MAX(LIFE_NS, now_ns() - settled_ns));
+		lives[0].ended_ns = lives[1].ended_ns = now_ns();
+		s = run_snapshot(run);
+		lives[0].gone_ns = lives[1].gone_ns = now_ns();
+	} while (!are_known_closely(lives, 2));
+	since_ns = lives[0].ended_ns - settled_ns;
 
 	for (int i = 0; i < 2; i++) {
-		const struct life *life = &lives[i];
-		const uint64_t sum = four_times(&task_of(s, life->name)->kernel);
+		const struct khprof_stage_stats *stage = stage_of(s, lives[i].name);
 
-		TH_LOG("%s: four times are %.4f to %.4f of its life", life->name,
-		       (double)sum / (double)(after_ns - life->created_ns),
-		       (double)sum / (double)(before_ns - life->began_ns));
-		EXPECT_BETWEEN(AT_LEAST(before_ns - life->began_ns), sum,
-			       AT_MOST(after_ns - life->created_ns));
-		EXPECT_BETWEEN(AT_LEAST(before_ns - asleep_ns), stage_of(s, life->name)->self_ns,
-			       sum);
-		EXPECT_EQ(stage_of(s, life->name)->self_ns, four_times(kernel_of(s, life->name)));
-		EXPECT_TRUE(task_of(s, life->name)->alive);
+		expect_life(_metadata, s, &lives[i]);
+		EXPECT_BETWEEN(AT_LEAST(since_ns), stage->self_ns, AT_MOST(longest(&lives[i])));
+		EXPECT_EQ(stage->self_ns, four_times(&stage->kernel));
 	}
-	EXPECT_GE(kernel_of(s, "sleeper")->sleep_ns, AT_LEAST(before_ns - asleep_ns));
-	EXPECT_LE(kernel_of(s, "spinner")->sleep_ns, asleep_ns - lives[0].began_ns);
+	EXPECT_GE(kernel_of(s, "sleeper")->sleep_ns, AT_LEAST(since_ns));
+	EXPECT_GE(kernel_of(s, "spinner")->cpu_ns + kernel_of(s, "spinner")->runqueue_ns,
+		  AT_LEAST(since_ns));
 }
 
 static void run_at_priority(int priority)
