@@ -13,7 +13,7 @@
 
 /* Debugging kernels have larger locks. */
 static_assert(sizeof(struct khprof_task) <= 512 || sizeof(raw_spinlock_t) > sizeof(u32));
-static_assert(NR_CPUS <= U16_MAX);
+static_assert(CONFIG_NR_CPUS <= U16_MAX);
 
 /* Call under RCU or with interrupts off. A task that has been reaped has no ids. */
 void khprof_ids_get(struct khprof_ids *ids, struct task_struct *task)
