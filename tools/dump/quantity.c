@@ -168,3 +168,16 @@ struct quantity as_percent(uint64_t part, uint64_t whole)
 		return spell("<1%%");
 	return spell("%.0f%%", share * 100);
 }
+
+struct quantity as_load(uint64_t thread_ns, uint64_t wall_ns)
+{
+	double threads;
+
+	if (!divide(thread_ns, wall_ns, &threads))
+		return not_measured;
+	if (!thread_ns)
+		return spell("0");
+	if (threads >= 99999.995)
+		return spell(">9999999");
+	return spell("%.*f%%", threads < 9.9995, threads * 100);
+}

@@ -23,6 +23,8 @@ struct quantity as_mean(uint64_t sum, uint64_t count, enum khprof_unit unit);
 struct quantity as_rate(uint64_t amount, enum khprof_unit unit, uint64_t ns);
 struct quantity as_ratio(uint64_t part, uint64_t whole);
 struct quantity as_percent(uint64_t part, uint64_t whole);
+/* 100% for each thread that was at it all the time. At most 8 columns. */
+struct quantity as_load(uint64_t thread_ns, uint64_t wall_ns);
 
 /* These take all 64 bits as a number. */
 struct quantity as_exact(uint64_t number);

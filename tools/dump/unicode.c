@@ -62,6 +62,13 @@ bool unicode_is_control(uint32_t code)
 	return false;
 }
 
+static bool ascii_only;
+
+void text_use_ascii(void)
+{
+	ascii_only = true;
+}
+
 /* Negative if the width is not known, as for all but ASCII where there is no UTF-8 locale. */
 static int columns(uint32_t code)
 {
@@ -70,6 +77,8 @@ static int columns(uint32_t code)
 	locale_t before;
 	int width;
 
+	if (code >= 0x80 && ascii_only)
+		return -1;
 	if (code < 0x80 || code == UNICODE_REPLACEMENT)
 		return 1;
 	/* The output is UTF-8 whatever the user's locale, so it is measured as that. */

@@ -26,5 +26,7 @@ void text_print(FILE *out, const char *text);
 size_t text_print_fitted(FILE *out, const char *text, size_t limit);
 /* Writes whole lines, the first indented by @first and the others by @rest. */
 void text_print_wrapped(FILE *out, const char *text, size_t first, size_t rest, size_t limit);
+/* From now on they escape all but ASCII, for a screen that is not in UTF-8. */
+void text_use_ascii(void);
 
 #endif /* DUMP_UNICODE_H */
