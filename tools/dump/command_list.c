@@ -218,10 +218,7 @@ static void print_text(const struct netlink_list *runs, const struct netlink_lis
 
 	for_each_row(run, *runs)
 		ended += !!(run->flags & KHPROF_REPORT_ENDED);
-	if (!tasks->count)
-		printf("%zu live, %zu retained\n", runs->count - ended, ended);
-	else
-		printf("%s tasks so far\n", as_exact(runs->row->task_count).text);
+	printf("%zu live, %zu retained\n", runs->count - ended, ended);
 	print_runs(runs, false);
 	print_runs(runs, true);
 	if (tasks->count)

@@ -109,7 +109,6 @@ static struct followed *add(struct follower *follower, const struct netlink_row 
 		.long_lived = every && row->wall_ns >= every,
 		.done = follower->only_id && row->id != follower->only_id,
 	};
-	memcpy(run->name, row->name, sizeof(run->name));
 	return run;
 }
 
@@ -120,6 +119,8 @@ static struct followed *hear_of(struct follower *follower, const struct netlink_
 
 	if (!run)
 		run = add(follower, row);
+	/* An exec changes it. */
+	memcpy(run->name, row->name, sizeof(run->name));
 	run->round = follower->round;
 	run->done |= skip;
 	if (!run->done)

@@ -60,7 +60,7 @@ int netlink_fd(const struct netlink *subscription);
  */
 int netlink_next_event(struct netlink *subscription, struct netlink_event *event);
 /* Accepts NULL. */
-void netlink_close(struct netlink *subscription);
+void netlink_close(struct netlink *netlink);
 
 /* Reports an error of any of these, with its remedy. */
 void netlink_complain(int err);

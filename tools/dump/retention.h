@@ -13,9 +13,9 @@ struct file_name {
 struct file_name retention_name(const struct khprof_snapshot *snapshot, bool interval);
 
 /*
- * Leaves the @keep files that were written last, and unless @max_age_ns is 0,
+ * Leaves in @path the @keep files written last, and unless @max_age_ns is 0,
  * none older than that. Returns 0, or the first error as a negative errno.
  */
-int retention_apply(const char *directory, size_t keep, uint64_t max_age_ns);
+int retention_apply(const char *path, size_t keep, uint64_t max_age_ns);
 
 #endif /* DUMP_RETENTION_H */
