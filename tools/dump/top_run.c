@@ -7,18 +7,11 @@
 #include "quantity.h"
 #include "top.h"
 #include "unicode.h"
-
-static uint64_t now_ns(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (uint64_t)now.tv_sec * SECOND_NS + now.tv_nsec;
-}
+#include "waiting.h"
 
 static void schedule(struct top_run *run)
 {
-	const uint64_t now = now_ns();
+	const uint64_t now = monotonic_ns();
 
 	/* After a stop or a slow reader, catching up would give intervals of no length. */
 	run->due_ns += run->period_ns;
@@ -28,7 +21,7 @@ static void schedule(struct top_run *run)
 
 struct timespec top_run_wait(const struct top_run *run)
 {
-	const uint64_t now = now_ns(), left = run->due_ns > now ? run->due_ns - now : 0;
+	const uint64_t now = monotonic_ns(), left = run->due_ns > now ? run->due_ns - now : 0;
 
 	return (struct timespec){ (time_t)(left / SECOND_NS), (long)(left % SECOND_NS) };
 }

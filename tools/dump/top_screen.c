@@ -54,6 +54,13 @@ static struct {
 	sigset_t mask_before;
 } terminal;
 
+static bool is_ignored(int number)
+{
+	struct sigaction action;
+
+	return !sigaction(number, NULL, &action) && action.sa_handler == SIG_IGN;
+}
+
 /* Blocked before ncurses starts, so that no signal can find the terminal changed. */
 static int take_signals(void)
 {
@@ -64,9 +71,7 @@ static int take_signals(void)
 	sigemptyset(&taken);
 	sigaddset(&taken, SIGWINCH);
 	for (size_t i = 0; i < ARRAY_SIZE(fatal); i++) {
-		struct sigaction action;
-
-		if (!sigaction(fatal[i], NULL, &action) && action.sa_handler != SIG_IGN)
+		if (!is_ignored(fatal[i]))
 			sigaddset(&taken, fatal[i]);
 	}
 	sigprocmask(SIG_BLOCK, &taken, &terminal.mask_before);
@@ -84,7 +89,13 @@ static void restore_terminal(void)
 
 static void close_screen(void)
 {
+	static const int handled_by_curses[] = { SIGINT, SIGTERM, SIGTSTP };
+
 	restore_terminal();
+	for (size_t i = 0; i < ARRAY_SIZE(handled_by_curses); i++) {
+		if (!is_ignored(handled_by_curses[i]))
+			signal(handled_by_curses[i], SIG_DFL);
+	}
 	if (terminal.keys && terminal.keys != stdin)
 		fclose(terminal.keys);
 	if (terminal.signals >= 0)
@@ -135,12 +146,19 @@ static void sheet_open(struct sheet *sheet)
 	sheet->out = allocated(open_memstream(&sheet->text, &sheet->size));
 }
 
-/* Cuts at the screen's edge, where ncurses would go on in the next line. */
+/* ncurses would go on in the next line. Whole clauses go first: half a figure would mislead. */
 static void put_line(int y, char *line)
 {
-	for (char *end = strchr(line, '\0'); text_width(line) > (size_t)COLS; *end = '\0') {
-		while ((*--end & 0xc0) == 0x80)
-			;
+	while (text_width(line) > (size_t)COLS) {
+		char *end = strchr(line, '\0') - 1;
+
+		while (end > line && strncmp(end, ", ", 2) != 0)
+			end--;
+		if (end == line) {
+			for (end = strchr(line, '\0') - 1; (*end & 0xc0) == 0x80;)
+				end--;
+		}
+		*end = '\0';
 	}
 	mvaddstr(y, 0, line);
 }
@@ -345,10 +363,7 @@ int top_screen_follow(struct top_run *run)
 	for (int i = 0; i < TOP_SUBJECTS; i++)
 		top_table_free(&view.panes[i].table);
 	close_screen();
-	if (fatal) {
-		/* ncurses has left handlers of its own for some. */
-		signal(fatal, SIG_DFL);
+	if (fatal)
 		raise(fatal);
-	}
 	return err;
 }

@@ -155,7 +155,8 @@ static void add_threads(struct top_table *table, const struct record *record)
 
 		if (!task->folded)
 			row->figure[COLUMN_TID] = task->tid;
-		if (task->open_spans.count)
+		/* Once the run has ended, where a thread died is of more use than that it did. */
+		if (task->open_spans.count && (task->alive || record->status != STATUS_RUNNING))
 			row->stage = task->open_spans.row[task->open_spans.count - 1].stage;
 		else
 			row->stage = task->alive ? "(outside)" : "(exited)";
