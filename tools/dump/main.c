@@ -9,7 +9,7 @@
 
 static const struct command *const commands[] = {
 	&show_command,	  &record_command, &attach_command, &list_command,
-	&discard_command, &watch_command,  &doctor_command,
+	&discard_command, &top_command,	   &watch_command,  &doctor_command,
 };
 
 static void help(void)
