@@ -222,9 +222,9 @@ int khprof_report(struct khprof_run *run, struct khprof_report *report)
 		goto out;
 	}
 	khprof_tasks_settle(run);
+	khprof_report_summary(run, &reader, report);
 	while (khprof_report_task(run, &reader, &cursor, &tasks[min(task_count, room)]))
 		task_count++;
-	khprof_report_summary(run, &reader, report);
 	state_count = describe_states(run, &reader, run->start_ns + report->wall_ns, states);
 	mutex_unlock(&run->mutex);
 

@@ -340,9 +340,16 @@ static void settle_one(struct khprof_task *t, void *unused)
 	khprof_task_settle(t);
 }
 
+static bool is_within_reach(const struct khprof_task *t, const void *unused)
+{
+	return t->task == current || t->doing != KHPROF_FIELD_CPU_NS;
+}
+
 void khprof_tasks_settle(struct khprof_run *run)
 {
 	khprof_tasks_visit(run, NULL, settle_one, NULL);
+	/* Interrupts can take long. This brings the rest to nearly one instant. */
+	khprof_tasks_visit(run, is_within_reach, settle_one, NULL);
 }
 
 static bool is_registered(const struct khprof_task *t)
