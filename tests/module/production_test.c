@@ -223,7 +223,13 @@ static bool is_plain_text(const char *text)
 
 TEST(odd_thread_names_stay_plain_text_in_every_output)
 {
-	static const char *const outputs[] = { "show", "show --format json" };
+	static const char *const outputs[] = { "show",
+					       "show --format json",
+					       "show --format prometheus",
+					       "list",
+					       "list --format json",
+					       "top --count 1 --interval 10ms",
+					       "watch --count 1 --interval 10ms" };
 	char name[] = "self\x1b[2J\xff\n\"";
 	struct child_run child;
 	json_object *record;
