@@ -53,15 +53,6 @@ static void help(void)
 	     "not found, 126 if it could not be executed, 125 if khprof-dump itself failed.");
 }
 
-static uint32_t parse_detail(const char *name)
-{
-	int detail = name_index(detail_names, name);
-
-	if (detail < 0)
-		usage_error("unknown detail level '%s': use basic or io", name);
-	return detail;
-}
-
 static struct request parse_request(int argc, char **argv)
 {
 	struct request request = {
@@ -75,7 +66,7 @@ static struct request parse_request(int argc, char **argv)
 		if (option == OPTION_FORMAT)
 			request.format = format_named(optarg);
 		else if (option == OPTION_DETAIL)
-			request.options.detail = parse_detail(optarg);
+			request.options.detail = parse_detail_level(optarg);
 		else if (option == OPTION_CPU_CLOCK)
 			request.options.flags |= KHPROF_THREAD_CPU_CLOCK;
 		else if (option == OPTION_NO_MODULE)
