@@ -95,6 +95,11 @@ test_installed_programs_run() {
 	"$KHPROF_SOURCE/tests/validate-records" "$prefix/share/khprof/khprof-run.schema.json" .
 }
 
+test_unit_runs_the_installed_tool() {
+	expect_line "$prefix/lib/systemd/system/khprof-watch.service" \
+		'^ExecStart="/opt/khprof/bin/khprof-dump" watch --dir '
+}
+
 test_exports_equal_the_version_script() {
 	cpp -P "$KHPROF_SOURCE/lib/libkhprof.map" | grep -oE '\bkhprof_[a-z0-9_]+' | sort >listed
 	nm -D --defined-only --without-symbol-versions "$prefix/lib/libkhprof.so.1" |
