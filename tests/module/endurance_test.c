@@ -6,9 +6,6 @@
 #include "harness.h"
 #include "machine.h"
 
-#undef TEST_TIMEOUT_DEFAULT
-#define TEST_TIMEOUT_DEFAULT 800
-
 #define MIB (1024 * 1024ULL)
 
 static int sink;

@@ -14,7 +14,7 @@
 
 /* A kernel with KASAN and lockdep is very slow under emulation. */
 #undef TEST_TIMEOUT_DEFAULT
-#define TEST_TIMEOUT_DEFAULT 300
+#define TEST_TIMEOUT_DEFAULT 900
 
 /* Bounds from the test's own clock, which can run a little apart from the run's: 1%. */
 #define AT_LEAST(ns) ((ns) - (ns) / 100)
