@@ -192,9 +192,7 @@ static void start_oddly_named_threads(struct khprof_run *run, struct gate *gate)
 {
 	/* The kernel keeps 15 bytes, which cuts the last character of the first. */
 	static char names[][20] = { "fourteen-bytes\xc3\xa9", "bad\xff", "\"quo\\ted'",
-				    "two\nlines",
-				    "\x1b[2J\xc2\x9b"
-				    "31m" };
+				    "two\nlines", "\x1b[2J\xc2\x9bm" };
 
 	named_gate = gate_new();
 	for (size_t i = 0; i < sizeof(names) / sizeof(*names); i++) {
