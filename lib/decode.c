@@ -186,8 +186,7 @@ static void add_open_self_time(struct khprof_decoder *decoder, struct khprof_slo
 	const uint64_t edge_ns =
 		khprof_load(khprof_slot_part(decoder->region, slot, KHPROF_TABLE_EDGE, 0));
 
-	if ((word & KHPROF_WORD_ACTIVE) && until_ns > edge_ns &&
-	    (edge_ns << KHPROF_WORD_MARK_SHIFT) == (word & ~(uint64_t)KHPROF_WORD_CONTEXT_MASK))
+	if (khprof_in_stage_since(word, edge_ns) && until_ns > edge_ns)
 		decoder->stage[word & KHPROF_WORD_ROW_MASK].self_ns += until_ns - edge_ns;
 }
 

@@ -12,11 +12,6 @@ struct candidate {
 	uint32_t row;
 };
 
-static const struct khprof_job_head *head_of(const struct khprof_region *region, uint32_t row)
-{
-	return khprof_job_part(region, row, KHPROF_TABLE_JOB_HEAD, 0);
-}
-
 static struct khprof_kernel job_kernel(const struct khprof_region *region, uint32_t row)
 {
 	struct khprof_kernel kernel = khprof_kernel_from(khprof_job_row(region, row));
@@ -48,7 +43,7 @@ static uint64_t read_counter(const struct khprof_region *region, uint32_t job, u
 static void append_job(struct khprof_decoder *decoder, const struct candidate *candidate)
 {
 	const struct khprof_region *region = decoder->region;
-	const struct khprof_job_head *head = head_of(region, candidate->row);
+	const struct khprof_job_head *head = khprof_job_head(region, candidate->row);
 	struct khprof_snapshot *snapshot = decoder->snapshot;
 	const size_t stages = snapshot->job_stages.count, counters = snapshot->job_counters.count;
 	const struct khprof_job_row job = {
@@ -109,7 +104,7 @@ void khprof_decode_jobs(struct khprof_decoder *decoder)
 	}
 	snapshot->summary.row->job_count = khprof_load(&khprof_control(region)->jobs_ended);
 	for (row = 1; row < region->layout.jobs.count; row++) {
-		const struct khprof_job_head *head = head_of(region, row);
+		const struct khprof_job_head *head = khprof_job_head(region, row);
 		const uint64_t state = khprof_acquire(&head->state);
 
 		/* Rows are taken lowest first, so none past one that was never used is. */
@@ -142,7 +137,7 @@ int khprof_decode_job(const struct khprof_region *region, uint32_t job,
 	if (!snapshot)
 		return -ENOMEM;
 	khprof_describe_run(snapshot, region);
-	snapshot->run.row->wall_ns = khprof_load(&head_of(region, job)->wall_ns);
+	snapshot->run.row->wall_ns = khprof_load(&khprof_job_head(region, job)->wall_ns);
 	snapshot->run.row->totals = job_kernel(region, job);
 	snapshot->summary.row->ended = 1;
 	snapshot->summary.row->state = KHPROF_STATE_COMPLETED;

@@ -15,11 +15,6 @@
 #define SERIAL_SHIFT 32
 #define PLACE_SHIFT KHPROF_ROW_BITS
 
-KHPROF_INLINE struct khprof_job_head *head_of(const struct khprof_region *region, uint32_t row)
-{
-	return khprof_job_part(region, row, KHPROF_TABLE_JOB_HEAD, 0);
-}
-
 KHPROF_INLINE uint64_t generation_of(uint64_t word)
 {
 	return word >> GENERATION_SHIFT << GENERATION_SHIFT;
@@ -29,7 +24,7 @@ KHPROF_INLINE uint64_t generation_of(uint64_t word)
 static KHPROF_RECORDING void clear_row(const struct khprof_region *region, uint32_t row)
 {
 	const size_t words = region->layout.jobs.stride / sizeof(uint64_t);
-	const uint64_t *state = &head_of(region, row)->state;
+	const uint64_t *state = &khprof_job_head(region, row)->state;
 	uint64_t *word = khprof_job_row(region, row);
 	size_t i;
 
@@ -41,7 +36,7 @@ static KHPROF_RECORDING void clear_row(const struct khprof_region *region, uint3
 
 KHPROF_INLINE void put_row(const struct khprof_region *region, uint32_t row)
 {
-	uint64_t *state = &head_of(region, row)->state;
+	uint64_t *state = &khprof_job_head(region, row)->state;
 	uint64_t seen = khprof_load(state), next;
 
 	/* The last reference is kept, under the next generation, while the row is cleared. */
@@ -66,7 +61,7 @@ KHPROF_RECORDING khprof_job_t khprof_job_begin(uint64_t id)
 		return (khprof_job_t){ 0 };
 	region = &self->run->region;
 	for (row = 1; row < region->layout.jobs.count; row++) {
-		struct khprof_job_head *head = head_of(region, row);
+		struct khprof_job_head *head = khprof_job_head(region, row);
 		uint64_t seen = khprof_load(&head->state);
 
 		if ((uint32_t)seen || !khprof_swap_if(&head->state, &seen, seen + 1))
@@ -91,7 +86,7 @@ KHPROF_INLINE uint32_t change_open_job(const struct khprof_thread_state *self, k
 	if (!row || row >= region->layout.jobs.count ||
 	    ((job.opaque >> KHPROF_ROW_BITS ^ self->epoch) & EPOCH_MASK))
 		return 0;
-	state = &head_of(region, row)->state;
+	state = &khprof_job_head(region, row)->state;
 	seen = khprof_load(state);
 	do {
 		if (generation_of(seen ^ job.opaque) || !(seen & KHPROF_JOB_OPEN))
@@ -198,7 +193,8 @@ KHPROF_INLINE uint32_t keep_if_slow(const struct khprof_region *region, uint32_t
 		}
 		if (!least)
 			return row;
-		__atomic_fetch_or(&head_of(region, row)->state, KHPROF_JOB_KEPT, __ATOMIC_RELEASE);
+		__atomic_fetch_or(&khprof_job_head(region, row)->state, KHPROF_JOB_KEPT,
+				  __ATOMIC_RELEASE);
 		if (khprof_swap_if(least, &least_entry, entry))
 			return least_entry & KHPROF_WORD_ROW_MASK;
 	}
@@ -219,7 +215,7 @@ KHPROF_RECORDING int khprof_job_end(khprof_job_t job, struct khprof_snapshot **n
 	if (!row)
 		return -ENOENT;
 	region = &self->run->region;
-	head = head_of(region, row);
+	head = khprof_job_head(region, row);
 	now = khprof_now(&self->clock);
 	start_ns = khprof_load(&head->start_ns);
 	khprof_store(&head->wall_ns, now > start_ns ? now - start_ns : 0);

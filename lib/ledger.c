@@ -87,8 +87,8 @@ static void close_slot(const struct khprof_region *region, uint32_t number, uint
 	if (now == KHPROF_UNKNOWN || now < edge_ns)
 		now = edge_ns;
 	khprof_store(&slot->closed_ns, now);
-	if ((word & KHPROF_WORD_ACTIVE) && row < khprof_rows(region, KHPROF_TABLE_STAGES) &&
-	    (edge_ns << KHPROF_WORD_MARK_SHIFT) == (word & ~(uint64_t)KHPROF_WORD_CONTEXT_MASK)) {
+	if (khprof_in_stage_since(word, edge_ns) &&
+	    row < khprof_rows(region, KHPROF_TABLE_STAGES)) {
 		struct khprof_cells *cells =
 			(void *)(stripe + khprof_offset(region, KHPROF_TABLE_STAGES, row));
 

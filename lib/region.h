@@ -233,6 +233,13 @@ static inline uint64_t *khprof_slot_part(const struct khprof_region *region,
 	return khprof_table_row(slot, &region->app.table[table], row);
 }
 
+/* Whether a slot's thread has been in its word's stage since @edge_ns, and is not mid-edge. */
+static inline bool khprof_in_stage_since(uint64_t word, uint64_t edge_ns)
+{
+	return (word & KHPROF_WORD_ACTIVE) &&
+	       (edge_ns << KHPROF_WORD_MARK_SHIFT) == (word & ~(uint64_t)KHPROF_WORD_CONTEXT_MASK);
+}
+
 /* A job's kernel statistics. */
 static inline uint64_t *khprof_job_row(const struct khprof_region *region, size_t job)
 {
@@ -244,6 +251,12 @@ static inline void *khprof_job_part(const struct khprof_region *region, size_t j
 {
 	return khprof_table_row((char *)khprof_job_row(region, job) + region->layout.job_app.offset,
 				&region->app.table[table], row);
+}
+
+static inline struct khprof_job_head *khprof_job_head(const struct khprof_region *region,
+						      size_t job)
+{
+	return khprof_job_part(region, job, KHPROF_TABLE_JOB_HEAD, 0);
 }
 
 /* Rows before this one take what has no name: for stages, outside and unattributed. */
