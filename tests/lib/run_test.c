@@ -152,6 +152,9 @@ TEST(threads_can_record_through_any_number_of_starts_and_finishes)
 
 		khprof_add(KHPROF_COUNTER_INPUT_BYTES, i);
 		record_quickly();
+		/* The second of these rounds began after the start. */
+		if (i == runs)
+			crowd_await_rounds(short_lived, 2);
 		s = run_finish(run);
 		ASSERT_EQ(i, value_of(s, "input-bytes"));
 		ASSERT_LE(stage_of(s, "decode")->duration_ns.max, s->run.row->wall_ns);

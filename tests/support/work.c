@@ -205,13 +205,11 @@ struct crowd {
 static void *repeat_body(void *arg)
 {
 	struct crowd *crowd = arg;
-	uint64_t rounds = 0;
 
 	do {
 		crowd->body();
-		rounds++;
+		__atomic_add_fetch(&crowd->rounds, 1, __ATOMIC_RELEASE);
 	} while (!__atomic_load_n(&crowd->stopping, __ATOMIC_RELAXED));
-	__atomic_add_fetch(&crowd->rounds, rounds, __ATOMIC_RELAXED);
 	return NULL;
 }
 
@@ -224,6 +222,14 @@ struct crowd *crowd_start(int threads, void (*body)(void))
 	while (crowd->count < threads)
 		crowd->threads[crowd->count++] = thread_start(repeat_body, crowd);
 	return crowd;
+}
+
+void crowd_await_rounds(const struct crowd *crowd, uint64_t more)
+{
+	const uint64_t goal = __atomic_load_n(&crowd->rounds, __ATOMIC_ACQUIRE) + more;
+
+	while (__atomic_load_n(&crowd->rounds, __ATOMIC_ACQUIRE) < goal)
+		sched_yield();
 }
 
 uint64_t crowd_stop(struct crowd *crowd)

@@ -53,6 +53,7 @@ uint64_t under_signals(int count, void (*handler)(void), void (*body)(void));
 
 /* Threads that repeat @body, each at least once, until they are stopped. */
 struct crowd *crowd_start(int threads, void (*body)(void));
+void crowd_await_rounds(const struct crowd *crowd, uint64_t more);
 /* Returns how often the body ran. */
 uint64_t crowd_stop(struct crowd *crowd);
 
