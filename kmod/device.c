@@ -129,6 +129,9 @@ static int do_open(struct handle *handle, union argument *arg)
 		return -EINVAL;
 	if (!run)
 		return -ENOENT;
+	/* A program that has just been waited for must count as ended. */
+	if (!join)
+		khprof_run_await_end(run);
 	if (join && !uid_eq(reader.uid, run->owner)) {
 		khprof_run_put(run);
 		return -EPERM;
