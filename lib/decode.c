@@ -190,7 +190,7 @@ static void add_open_self_time(struct khprof_decoder *decoder, struct khprof_slo
 		decoder->stage[word & KHPROF_WORD_ROW_MASK].self_ns += until_ns - edge_ns;
 }
 
-void khprof_decode_slot(struct khprof_decoder *decoder, uint32_t number, uint64_t until_ns)
+static void decode_slot(struct khprof_decoder *decoder, uint32_t number, uint64_t until_ns)
 {
 	const struct khprof_region *region = decoder->region;
 	struct khprof_snapshot *snapshot = decoder->snapshot;
@@ -230,6 +230,14 @@ void khprof_decode_slot(struct khprof_decoder *decoder, uint32_t number, uint64_
 			      (struct khprof_open_span_row){ stage->name, snapshot->tasks.count,
 							     elapsed_ns - age_ns });
 	}
+}
+
+void khprof_decode_task(struct khprof_decoder *decoder, struct khprof_task_row task, uint32_t slot,
+			uint64_t until_ns)
+{
+	task.span_calls = task.busy_ns = task.blocked_ns = KHPROF_UNKNOWN;
+	decode_slot(decoder, slot, until_ns);
+	khprof_append(decoder->snapshot, tasks, task);
 }
 
 /* Whether every thread that recorded read its CPU clock. */

@@ -2,7 +2,7 @@
 /*
  * From a region to a snapshot. A backend fills in the run, its tasks and its
  * states from what it trusts, and has the rest decoded in three steps: begin,
- * one call for each task's slot, end. Nothing in the region is believed.
+ * one call for each task, end. Nothing in the region is believed.
  */
 #ifndef KHPROF_DECODE_H
 #define KHPROF_DECODE_H
@@ -31,10 +31,12 @@ struct khprof_decoder {
 struct khprof_decoder *khprof_decode_begin(const struct khprof_region *region, uint64_t start_ns);
 
 /*
- * Notes the open spans of the task that is about to be appended, and which was
- * in them until @until_ns at the latest.
+ * Appends a task, with what its slot says of its spans. It was in the open ones
+ * until @until_ns at the latest. A folded row has KHPROF_NO_SLOT.
  */
-void khprof_decode_slot(struct khprof_decoder *decoder, uint32_t number, uint64_t until_ns);
+#define KHPROF_NO_SLOT UINT32_MAX
+void khprof_decode_task(struct khprof_decoder *decoder, struct khprof_task_row task, uint32_t slot,
+			uint64_t until_ns);
 
 /* Frees the decoder. @program is for the identity, unless the application set its own. */
 int khprof_decode_end(struct khprof_decoder *decoder, const char *program,

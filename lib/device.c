@@ -126,12 +126,9 @@ static void add_tasks(struct khprof_decoder *decoder, const struct reply *reply)
 		};
 
 		task.wall_ns = khprof_kernel_time(&task.kernel);
-		if (!task.folded)
-			khprof_decode_slot(decoder, from->slot,
-					   decoder->start_ns +
-						   (task.alive ? reply->report.wall_ns :
-								 task.start_ns + task.wall_ns));
-		khprof_append(snapshot, tasks, task);
+		khprof_decode_task(decoder, task, task.folded ? KHPROF_NO_SLOT : from->slot,
+				   decoder->start_ns + (task.alive ? reply->report.wall_ns :
+								     task.start_ns + task.wall_ns));
 	}
 }
 

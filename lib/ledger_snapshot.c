@@ -4,8 +4,9 @@
 
 #include "userspace.h"
 
-static void add_folds(struct khprof_snapshot *snapshot, const struct khprof_region *region)
+static void add_folds(struct khprof_decoder *decoder)
 {
+	const struct khprof_region *region = decoder->region;
 	uint32_t i;
 
 	for (i = 0; i < khprof_rows(region, KHPROF_TABLE_FOLDS); i++) {
@@ -17,9 +18,9 @@ static void add_folds(struct khprof_snapshot *snapshot, const struct khprof_regi
 		if (!task.folded)
 			continue;
 		if (khprof_name_read(&fold->name, &name))
-			task.name = khprof_keep_text(snapshot, name.text);
+			task.name = khprof_keep_text(decoder->snapshot, name.text);
 		task.kernel = khprof_tally_read(&fold->tally, &task.wall_ns);
-		khprof_append(snapshot, tasks, task);
+		khprof_decode_task(decoder, task, KHPROF_NO_SLOT, 0);
 	}
 }
 
@@ -56,8 +57,7 @@ static void add_thread(struct khprof_decoder *decoder, const struct khprof_accou
 	if (until_ns == KHPROF_UNKNOWN)
 		until_ns = khprof_load(
 			khprof_slot_part(region, khprof_slot(region, slot), KHPROF_TABLE_EDGE, 0));
-	khprof_decode_slot(decoder, slot, until_ns);
-	khprof_append(decoder->snapshot, tasks, task);
+	khprof_decode_task(decoder, task, slot, until_ns);
 }
 
 static void add_closed_states(struct khprof_decoder *decoder)
@@ -195,7 +195,7 @@ int khprof_ledger_snapshot(const struct khprof_region *region, const struct khpr
 	if (account->run && !account->ended)
 		decoder->self_floor = account->run->local->self_floor;
 
-	add_folds(snapshot, region);
+	add_folds(decoder);
 	used = khprof_ledger_slots_used(region);
 	for (slot = 0; slot < used; slot++)
 		add_thread(decoder, account, slot);

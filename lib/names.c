@@ -13,7 +13,8 @@ struct definition {
 
 #define DEFINITION(number, text, kind, unit) \
 	[(number) + 1] = { text, KHPROF_KIND_##kind, KHPROF_UNIT_##unit },
-#define KHPROF_PREDEFINED_STAGE(number, symbol, text) DEFINITION(number, text, STAGE, NANOSECONDS)
+#define KHPROF_PREDEFINED_STAGE(number, symbol, text, macro_stage) \
+	DEFINITION(number, text, STAGE, NANOSECONDS)
 #define KHPROF_PREDEFINED_COUNTER(number, symbol, text, unit) \
 	DEFINITION(number, text, COUNTER, unit)
 #define KHPROF_PREDEFINED_GAUGE(number, symbol, text, unit) DEFINITION(number, text, GAUGE, unit)

@@ -48,6 +48,7 @@ static const struct {
 	[KHPROF_TABLE_STRIPES] = { SHARED, 0, KHPROF_MAX_ROWS },
 	[KHPROF_TABLE_POOL] = { SHARED, KHPROF_CHUNK_BUCKETS * sizeof(uint64_t), UINT16_MAX },
 	[KHPROF_TABLE_SLOWEST_JOBS] = { SHARED, sizeof(uint64_t), KHPROF_MAX_ROWS },
+	[KHPROF_TABLE_COLLECTORS] = { SHARED, KHPROF_COLLECTORS_SIZE, 1 },
 	[KHPROF_TABLE_COUNTERS] = { CPU, sizeof(uint64_t), KHPROF_MAX_ROWS },
 	[KHPROF_TABLE_STAGES] = { STAGE, sizeof(struct khprof_cells), KHPROF_MAX_ROWS },
 	[KHPROF_TABLE_DISTRIBUTIONS] = { STAGE, sizeof(struct khprof_cells), KHPROF_MAX_ROWS },
@@ -120,6 +121,7 @@ static void choose_counts(uint32_t *count, uint32_t tasks, bool module)
 		 (uint64_t)(cpus + 2) * POOL_CHUNKS_PER_CPU;
 	count[KHPROF_TABLE_POOL] = chunks < UINT16_MAX ? (uint32_t)chunks : UINT16_MAX;
 	count[KHPROF_TABLE_CONTROL] = 1;
+	count[KHPROF_TABLE_COLLECTORS] = 1;
 	count[KHPROF_TABLE_IDENTITY] = 64;
 	count[KHPROF_TABLE_STRIPES] = cpus < MAX_STRIPES ? cpus : MAX_STRIPES;
 	count[KHPROF_TABLE_COUNTER_STRIPES] = count[KHPROF_TABLE_STRIPES];
@@ -171,6 +173,8 @@ void khprof_region_plan(struct khprof_create *request, const struct khprof_optio
 	}
 	if (options->flags & KHPROF_THREAD_CPU_CLOCK)
 		app.flags |= KHPROF_APP_CPU_CLOCK;
+	if (options->flags & KHPROF_HARDWARE_COUNTERS)
+		app.flags |= KHPROF_APP_HARDWARE;
 	request->size = sizeof(*request);
 	request->stage_count = count[KHPROF_TABLE_STAGES];
 	request->job_count = 1 + OPEN_JOBS + SLOWEST_JOBS;

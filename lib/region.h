@@ -48,6 +48,7 @@ enum khprof_table_id {
 	KHPROF_TABLE_STRIPES, /* likewise for a stage table's */
 	KHPROF_TABLE_POOL,
 	KHPROF_TABLE_SLOWEST_JOBS,
+	KHPROF_TABLE_COLLECTORS,
 	/* In a counter page's part, and in a counter stripe. */
 	KHPROF_TABLE_COUNTERS,
 	/* In a stage table's part, and in a stripe. */
@@ -72,6 +73,10 @@ enum khprof_table_id {
 
 #define KHPROF_APP_WANTED_IO (1U << 0)
 #define KHPROF_APP_CPU_CLOCK (1U << 1)
+#define KHPROF_APP_HARDWARE (1U << 2)
+
+/* Of the collectors' one row. */
+#define KHPROF_COLLECTORS_SIZE 3072
 
 /* Kept in khprof_layout.app. */
 struct khprof_app_layout {
@@ -102,7 +107,8 @@ struct khprof_control {
 	uint64_t threads; /* that have recorded; spreads them over the stripes */
 	uint64_t cpu_clock_threads;
 	uint64_t jobs_ended;
-	uint64_t drop[28];
+	uint64_t verbosity;
+	uint64_t drop[27];
 };
 
 #define KHPROF_NAME_READY (1U << 0)

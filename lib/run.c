@@ -9,9 +9,6 @@
 
 #include "thread.h"
 
-#define KNOWN_FLAGS (KHPROF_REQUIRE_MODULE | KHPROF_NO_MODULE | KHPROF_THREAD_CPU_CLOCK)
-#define MAX_OPTIONS_SIZE 4096
-
 _Static_assert(KHPROF_STATE_COMPLETED == KHPROF_RUN_COMPLETED &&
 		       KHPROF_STATE_FAILED == KHPROF_RUN_FAILED,
 	       "the module is given states as they are");
@@ -22,28 +19,6 @@ uint32_t khprof_plain_gate = UINT32_MAX;
 static struct khprof_run runs[4];
 static struct khprof_run *current;
 static uint32_t last_epoch;
-
-int khprof_options_read(struct khprof_options *to, const struct khprof_options *from)
-{
-	const uint32_t both = KHPROF_REQUIRE_MODULE | KHPROF_NO_MODULE;
-	size_t i;
-
-	memset(to, 0, sizeof(*to));
-	if (!from)
-		return 0;
-	if (from->size < sizeof(from->size) || from->size % sizeof(uint32_t))
-		return -EINVAL;
-	if (from->size > MAX_OPTIONS_SIZE)
-		return -E2BIG;
-	for (i = sizeof(*to); i < from->size; i++) {
-		if (((const unsigned char *)from)[i])
-			return -E2BIG;
-	}
-	memcpy(to, from, from->size < sizeof(*to) ? from->size : sizeof(*to));
-	if (to->flags & ~KNOWN_FLAGS || (to->flags & both) == both || to->detail > KHPROF_DETAIL_IO)
-		return -EINVAL;
-	return 0;
-}
 
 void *khprof_map_wiped(size_t size)
 {
@@ -102,16 +77,24 @@ static void stop_recording(void)
 	khprof_store(&khprof_epoch, 0);
 	khprof_store(&khprof_plain_gate, UINT32_MAX);
 	khprof_inline_withdraw();
-	current = NULL;
+	khprof_store(&current, NULL);
 }
 
 static void prepare_recording(struct khprof_run *run)
 {
 	run->local->counts_inline = khprof_inline_prepare(&run->region);
 	khprof_names_bind(run);
+	khprof_verbosity_publish(&run->region);
 	khprof_touch_recording_code();
 	run->first_serial = khprof_next_thread_serial();
-	run->local->connected = true;
+	khprof_release(&run->local->connected, true);
+}
+
+KHPROF_RECORDING const struct khprof_run *khprof_connected_run(void)
+{
+	const struct khprof_run *run = khprof_acquire(&current);
+
+	return run && khprof_acquire(&run->local->connected) ? run : NULL;
 }
 
 struct khprof_run *khprof_current_run(void)
@@ -207,7 +190,7 @@ static int start(const struct khprof_options *options, struct khprof_run **start
 				  run->region.app.flags & KHPROF_APP_CPU_CLOCK);
 		last_epoch = last_epoch % INT32_MAX + 1;
 		run->epoch = last_epoch;
-		current = run;
+		khprof_release(&current, run);
 		khprof_store(&khprof_plain_gate, run->epoch);
 		khprof_release(&khprof_epoch, run->epoch);
 	}
@@ -230,6 +213,7 @@ int khprof_start(const struct khprof_options *options, struct khprof_run **run)
 	if (err)
 		return err;
 	khprof_lock(&lock);
+	khprof_options_from_environment(&checked);
 	err = start(&checked, run);
 	khprof_unlock(&lock);
 	return err;

@@ -85,11 +85,18 @@ void khprof_unlock(const struct khprof_lock *lock);
 /* The run that is going, connected first in a forked child, or NULL. Needs the lock. */
 struct khprof_run *khprof_current_run(void);
 
+/* The same without the lock, and so NULL in a child that has yet to connect. */
+const struct khprof_run *khprof_connected_run(void);
+
 /* Maps @fd, writable, as the run's region. */
 int khprof_run_map(struct khprof_run *run, int fd);
 
 /* Checks the caller's options, which may be NULL or of another version's size. */
 int khprof_options_read(struct khprof_options *to, const struct khprof_options *from);
+
+/* These need the lock. */
+void khprof_options_from_environment(struct khprof_options *options);
+void khprof_verbosity_publish(const struct khprof_region *region);
 
 /* Zeroed memory that a forked child finds zeroed again, or NULL. */
 void *khprof_map_wiped(size_t size);

@@ -30,6 +30,12 @@ struct khprof_summary_row {
 	uint64_t exit_signal; /* KHPROF_UNKNOWN unless a signal killed it */
 	uint64_t pid;
 	uint64_t job_count; /* jobs that have ended */
+	uint64_t verbosity;
+	/* The rows kept of each of these, and its gap's count, add up to it. */
+	uint64_t events_emitted; /* annotations included */
+	uint64_t routes_emitted;
+	uint64_t spans_emitted; /* KHPROF_UNKNOWN without a timeline, like the next */
+	uint64_t links_emitted;
 };
 
 struct khprof_identity_row {
@@ -39,7 +45,7 @@ struct khprof_identity_row {
 
 /* One histogram's buckets are adjacent and rising; empty ones are left out. */
 struct khprof_bucket_row {
-	uint64_t owner; /* index of the stage or metric */
+	uint64_t owner; /* index of the stage, metric or queue */
 	uint64_t low;
 	uint64_t high; /* inclusive */
 	uint64_t count;
@@ -54,6 +60,10 @@ struct khprof_task_row {
 	uint64_t start_ns; /* 0 if folded */
 	uint64_t wall_ns; /* how long it was counted */
 	struct khprof_kernel kernel;
+	/* Of its outermost spans and contexts that have ended. Unknown if folded. */
+	uint64_t span_calls;
+	uint64_t busy_ns;
+	uint64_t blocked_ns; /* in blocked spans at any depth, and so not in busy_ns */
 };
 
 /* One task's spans are adjacent, outermost first. */
@@ -63,6 +73,15 @@ struct khprof_open_span_row {
 	uint64_t start_ns;
 };
 
+/* A process at one moment. */
+struct khprof_resources {
+	uint64_t resident_bytes;
+	uint64_t virtual_bytes;
+	uint64_t resident_high_water_bytes;
+	uint64_t swap_bytes;
+	uint64_t thread_count;
+};
+
 /* In order of start. */
 struct khprof_state_row {
 	uint64_t state;
@@ -70,6 +89,8 @@ struct khprof_state_row {
 	uint64_t start_ns;
 	uint64_t wall_ns;
 	struct khprof_kernel kernel;
+	struct khprof_resources at_start;
+	struct khprof_resources at_end;
 };
 
 /* Covers all rows of a state, those that have left the log too. */
@@ -115,6 +136,123 @@ struct khprof_gap_row {
 	uint64_t count; /* of things dropped, or KHPROF_UNKNOWN if it is no such gap */
 };
 
+/* Like the next four, it is left out if it is predefined and was not used. */
+struct khprof_queue_row {
+	const char *name;
+	uint64_t depth;
+	uint64_t high_water;
+	uint64_t enqueues;
+	uint64_t dequeues;
+	uint64_t links; /* dequeues that found their item's enqueue */
+	uint64_t unmatched; /* those that named an item and did not */
+	uint64_t wait_ns; /* the sum over the links */
+	struct khprof_spread latency_ns;
+};
+
+struct khprof_cache_row {
+	const char *name;
+	uint64_t hits;
+	uint64_t misses;
+};
+
+struct khprof_retry_row {
+	const char *cause;
+	uint64_t attempts;
+};
+
+struct khprof_indexed_row {
+	const char *name;
+	uint64_t unit; /* enum khprof_unit */
+	uint64_t out_of_range; /* calls */
+	uint64_t slot[KHPROF_INDEXED_SLOTS];
+};
+
+struct khprof_event_total_row {
+	const char *name;
+	uint64_t annotation; /* 0 or 1 */
+	uint64_t count; /* emitted, whether or not still kept */
+	uint64_t sampled_out;
+};
+
+/*
+ * Events, routes, spans and links are the newest that their rings hold. Their
+ * tids and pids are as the program saw them. A job is its id, or KHPROF_UNKNOWN.
+ */
+struct khprof_event_row {
+	const char *name;
+	uint64_t annotation;
+	uint64_t sequence; /* from 0, and rising */
+	uint64_t time_ns;
+	uint64_t value;
+	uint64_t tid;
+	uint64_t pid;
+	uint64_t job;
+};
+
+struct khprof_route_row {
+	const char *workload;
+	const char *requested;
+	const char *selected;
+	const char *completed;
+	const char *recovered_from; /* empty for none */
+	uint64_t sequence; /* from 0, and rising */
+};
+
+/* Of all batches that completed on it, kept or not. */
+struct khprof_backend_row {
+	const char *name;
+	uint64_t batches;
+	uint64_t recovered;
+};
+
+/* In order of start, parents first. */
+struct khprof_span_row {
+	const char *stage;
+	uint64_t id; /* from 1, in that order */
+	uint64_t parent; /* an id; KHPROF_UNKNOWN for none, or one that was not kept */
+	uint64_t start_ns;
+	uint64_t duration_ns; /* suspended_ns included */
+	uint64_t suspended_ns;
+	uint64_t tid; /* that it ended on */
+	uint64_t pid;
+	uint64_t job;
+	uint64_t origin; /* enum khprof_origin */
+	uint64_t flags; /* KHPROF_SPAN_* */
+};
+
+/* In order of dequeue. */
+struct khprof_link_row {
+	const char *queue;
+	uint64_t item;
+	uint64_t enqueue_ns;
+	uint64_t dequeue_ns;
+	uint64_t producer_tid;
+	uint64_t consumer_tid;
+};
+
+enum khprof_availability {
+	KHPROF_AVAILABLE,
+	KHPROF_DISABLED,
+	KHPROF_PERMISSION_DENIED,
+	KHPROF_UNAVAILABLE,
+	KHPROF_UNSUPPORTED,
+	KHPROF_AVAILABILITIES
+};
+
+/* All eight, in the order of readings.h; a job's snapshot has none. */
+struct khprof_collector_row {
+	const char *name;
+	const char *detail; /* may be empty only if it is available */
+	uint64_t availability;
+};
+
+/* One collector's are adjacent. */
+struct khprof_reading_row {
+	const char *key;
+	uint64_t collector; /* index */
+	uint64_t value;
+};
+
 /* X(member, row type, how many strings the row begins with) */
 #define KHPROF_SNAPSHOT_TABLES(X)                         \
 	X(run, struct khprof_run_stats, 0)                \
@@ -132,7 +270,20 @@ struct khprof_gap_row {
 	X(jobs, struct khprof_job_row, 0)                 \
 	X(job_stages, struct khprof_job_stage_row, 1)     \
 	X(job_counters, struct khprof_job_counter_row, 1) \
-	X(gaps, struct khprof_gap_row, 2)
+	X(gaps, struct khprof_gap_row, 2)                 \
+	X(queues, struct khprof_queue_row, 1)             \
+	X(queue_buckets, struct khprof_bucket_row, 0)     \
+	X(caches, struct khprof_cache_row, 1)             \
+	X(retries, struct khprof_retry_row, 1)            \
+	X(indexed, struct khprof_indexed_row, 1)          \
+	X(event_totals, struct khprof_event_total_row, 1) \
+	X(events, struct khprof_event_row, 1)             \
+	X(routes, struct khprof_route_row, 5)             \
+	X(backends, struct khprof_backend_row, 1)         \
+	X(spans, struct khprof_span_row, 1)               \
+	X(links, struct khprof_link_row, 1)               \
+	X(collectors, struct khprof_collector_row, 2)     \
+	X(readings, struct khprof_reading_row, 1)
 
 #define KHPROF_SNAPSHOT_MEMBER(member, type, strings) \
 	struct {                                      \

@@ -8,8 +8,9 @@
  * unknown one takes a byte. The checksum is khprof_hash() of all before it, in
  * eight bytes, least significant first.
  *
- * Readers skip tables, strings and words that they do not know, so the version
- * changes only if they would misread a file.
+ * Readers skip tables, strings and words that they do not know. Those that an
+ * older file lacks are empty or unknown. So the version changes only if a reader
+ * would misread a file.
  */
 #include <errno.h>
 #include <stdio.h>
@@ -24,6 +25,7 @@
 #define CHECKSUM_SIZE 8
 #define MAX_NAMED_ROWS (4 * KHPROF_MAX_ROWS)
 #define MAX_COLUMNS 4096
+#define MAX_GROWTH 4
 
 /* A table of any row type. */
 struct table {
@@ -162,6 +164,10 @@ static void get_row(struct reader *reader, const struct table *table, size_t row
 {
 	size_t i;
 
+	for (i = strings; i < table->strings; i++)
+		strings_of(table, row)[i] = "";
+	for (i = words; i < word_count(table); i++)
+		words_of(table, row)[i] = KHPROF_UNKNOWN;
 	for (i = 0; i < strings; i++) {
 		const size_t length = get_count(reader, 1);
 
@@ -185,8 +191,9 @@ static void *get_table(struct reader *reader, struct table table, size_t *count)
 	size_t row;
 
 	*count = 0;
-	if (strings < table.strings || words < word_count(&table) || strings > MAX_COLUMNS ||
-	    words > MAX_COLUMNS || !(strings + words)) {
+	/* The last test keeps a small file from asking for much memory. */
+	if (strings > MAX_COLUMNS || words > MAX_COLUMNS || !(strings + words) ||
+	    (strings + words) * MAX_GROWTH < table.strings + word_count(&table)) {
 		fail(reader, damaged);
 		return NULL;
 	}
@@ -208,11 +215,10 @@ static void get_tables(struct reader *reader)
 	const size_t tables = get_count(reader, 1);
 	size_t skipped, i;
 
-	if (tables < TABLE_COUNT)
-		fail(reader, damaged);
-#define GET_TABLE(member, type, strings)                                                \
-	snapshot->member.row = get_table(reader, VIEW(snapshot, member, type, strings), \
-					 &snapshot->member.count);
+#define GET_TABLE(member, type, strings)                                                        \
+	if (tables > TABLE_##member)                                                            \
+		snapshot->member.row = get_table(reader, VIEW(snapshot, member, type, strings), \
+						 &snapshot->member.count);
 	KHPROF_SNAPSHOT_TABLES(GET_TABLE)
 	for (i = TABLE_COUNT; i < tables && !reader->fault; i++)
 		free(get_table(reader, (struct table){ NULL, 0, 0, 0 }, &skipped));
@@ -261,6 +267,11 @@ static bool is_coherent(const struct khprof_snapshot *s)
 	ALL_BELOW(s->state_totals, state, KHPROF_RUN_STATES);
 	ALL_BELOW(s->job_stages, job, s->jobs.count);
 	ALL_BELOW(s->job_counters, job, s->jobs.count);
+	ALL_BELOW(s->queue_buckets, owner, s->queues.count);
+	ALL_BELOW(s->indexed, unit, KHPROF_UNIT_MILLISECONDS + 1);
+	ALL_BELOW(s->spans, origin, KHPROF_ORIGIN_RETRIED + 1);
+	ALL_BELOW(s->collectors, availability, KHPROF_AVAILABILITIES);
+	ALL_BELOW(s->readings, collector, s->collectors.count);
 	for (i = 0; i < s->stages.count; i++) {
 		if (khprof_snapshot_find_stage(s, s->stages.row[i].name) != &s->stages.row[i])
 			return false;

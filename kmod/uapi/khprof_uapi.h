@@ -106,7 +106,7 @@ struct khprof_table {
 };
 
 #define KHPROF_LAYOUT_MAGIC 0x6670686bU /* "khpf" */
-#define KHPROF_APP_LAYOUT_SIZE 768
+#define KHPROF_APP_LAYOUT_SIZE 1536
 
 /* Place I/O by the system-call exit probe: the detail level "io". */
 #define KHPROF_RUN_IO (1U << 0)

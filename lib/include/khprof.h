@@ -3,8 +3,8 @@
  * libkhprof: counters and spans that the kernel's statistics are filed under.
  *
  * Functions that return int give 0 or a negative errno. The recording calls
- * (spans, metrics, entering and leaving jobs) do nothing while no run is going,
- * leave errno alone, and may be used from any thread and from signal handlers.
+ * (spans, metrics, events, entering and leaving jobs) do nothing while no run is
+ * going, leave errno alone, and may be used from any thread and signal handler.
  * The first on a thread sets it up; in a process's later runs, that can wait
  * for its first span. After that they make no system call, take no lock and
  * allocate nothing.
@@ -21,7 +21,7 @@ extern "C" {
 
 /* Names */
 
-/* The longest name of a stage or metric, in bytes. */
+/* The longest name, in bytes. */
 #define KHPROF_NAME_MAX 100
 
 typedef struct khprof_stage_handle {
@@ -39,6 +39,26 @@ typedef struct khprof_gauge_handle {
 typedef struct khprof_distribution_handle {
 	uint32_t id;
 } khprof_distribution_t;
+
+typedef struct khprof_indexed_handle {
+	uint32_t id;
+} khprof_indexed_t;
+
+typedef struct khprof_queue_handle {
+	uint32_t id;
+} khprof_queue_t;
+
+typedef struct khprof_cache_handle {
+	uint32_t id;
+} khprof_cache_t;
+
+typedef struct khprof_event_handle {
+	uint32_t id;
+} khprof_event_t;
+
+typedef struct khprof_annotation_handle {
+	uint32_t id;
+} khprof_annotation_t;
 
 enum khprof_unit {
 	KHPROF_UNIT_COUNT,
@@ -59,23 +79,50 @@ khprof_stage_t khprof_stage_define(const char *name);
 khprof_counter_t khprof_counter_define(const char *name, enum khprof_unit unit);
 khprof_gauge_t khprof_gauge_define(const char *name, enum khprof_unit unit);
 khprof_distribution_t khprof_distribution_define(const char *name, enum khprof_unit unit);
+khprof_indexed_t khprof_indexed_define(const char *name, enum khprof_unit unit);
+khprof_queue_t khprof_queue_define(const char *name);
+khprof_cache_t khprof_cache_define(const char *name);
+khprof_event_t khprof_event_define(const char *name);
+khprof_annotation_t khprof_annotation_define(const char *name);
 
-#define KHPROF_PREDEFINED(type, symbol, number) \
-	static const type symbol __attribute__((unused)) = { (number) + 1 };
-#define KHPROF_PREDEFINED_STAGE(number, symbol, name) \
-	KHPROF_PREDEFINED(khprof_stage_t, KHPROF_STAGE_##symbol, number)
+/* Where the ids of each kind's predefined handles begin. */
+enum {
+	KHPROF_FIRST_METRIC_ID = 1,
+	KHPROF_FIRST_QUEUE_ID = 176,
+	KHPROF_FIRST_CACHE_ID = 192,
+	KHPROF_FIRST_EVENT_ID = 208,
+	KHPROF_FIRST_ANNOTATION_ID = 224,
+	KHPROF_FIRST_INDEXED_ID = 240
+};
+
+#define KHPROF_PREDEFINED(type, symbol, family, number) \
+	static const type symbol                        \
+		__attribute__((unused)) = { KHPROF_FIRST_##family##_ID + (number) };
+#define KHPROF_PREDEFINED_STAGE(number, symbol, name, macro_stage) \
+	KHPROF_PREDEFINED(khprof_stage_t, KHPROF_STAGE_##symbol, METRIC, number)
 #define KHPROF_PREDEFINED_COUNTER(number, symbol, name, unit) \
-	KHPROF_PREDEFINED(khprof_counter_t, KHPROF_COUNTER_##symbol, number)
+	KHPROF_PREDEFINED(khprof_counter_t, KHPROF_COUNTER_##symbol, METRIC, number)
 #define KHPROF_PREDEFINED_GAUGE(number, symbol, name, unit) \
-	KHPROF_PREDEFINED(khprof_gauge_t, KHPROF_GAUGE_##symbol, number)
+	KHPROF_PREDEFINED(khprof_gauge_t, KHPROF_GAUGE_##symbol, METRIC, number)
 #define KHPROF_PREDEFINED_DISTRIBUTION(number, symbol, name, unit) \
-	KHPROF_PREDEFINED(khprof_distribution_t, KHPROF_DISTRIBUTION_##symbol, number)
+	KHPROF_PREDEFINED(khprof_distribution_t, KHPROF_DISTRIBUTION_##symbol, METRIC, number)
+#define KHPROF_PREDEFINED_INDEXED(number, symbol, name, unit) \
+	KHPROF_PREDEFINED(khprof_indexed_t, KHPROF_INDEXED_##symbol, INDEXED, number)
+#define KHPROF_PREDEFINED_QUEUE(number, symbol, name) \
+	KHPROF_PREDEFINED(khprof_queue_t, KHPROF_QUEUE_##symbol, QUEUE, number)
+#define KHPROF_PREDEFINED_CACHE(number, symbol, name) \
+	KHPROF_PREDEFINED(khprof_cache_t, KHPROF_CACHE_##symbol, CACHE, number)
+#define KHPROF_PREDEFINED_EVENT(number, symbol, name) \
+	KHPROF_PREDEFINED(khprof_event_t, KHPROF_EVENT_##symbol, EVENT, number)
+#define KHPROF_PREDEFINED_ANNOTATION(number, symbol, name) \
+	KHPROF_PREDEFINED(khprof_annotation_t, KHPROF_ANNOTATION_##symbol, ANNOTATION, number)
 #include "khprof_predefined.h"
 #undef KHPROF_PREDEFINED
-#undef KHPROF_PREDEFINED_STAGE
-#undef KHPROF_PREDEFINED_COUNTER
-#undef KHPROF_PREDEFINED_GAUGE
-#undef KHPROF_PREDEFINED_DISTRIBUTION
+
+enum khprof_retry_cause {
+#define KHPROF_PREDEFINED_RETRY(number, symbol, name) KHPROF_RETRY_##symbol = (number),
+#include "khprof_predefined.h"
+};
 
 /* Runs */
 
@@ -108,6 +155,13 @@ enum khprof_detail {
 #define KHPROF_NO_MODULE (1U << 1)
 /* In userspace mode, measure CPU time per stage, at two system calls a span. */
 #define KHPROF_THREAD_CPU_CLOCK (1U << 2)
+/* Keep the newest spans and queue links one by one, as well as their totals. */
+#define KHPROF_TIMELINE (1U << 3)
+/* Count cycles, instructions and the like with perf_event_open(). */
+#define KHPROF_HARDWARE_COUNTERS (1U << 4)
+
+#define KHPROF_MAX_EVENTS (1U << 20)
+#define KHPROF_MAX_SPANS (1U << 22)
 
 /* Zero the struct and set its size. Zero is the default of every member. */
 struct khprof_options {
@@ -115,6 +169,8 @@ struct khprof_options {
 	uint32_t flags;
 	uint32_t detail; /* enum khprof_detail */
 	uint32_t max_tasks; /* alive at once; by default the module's limit, or 4,096 */
+	uint32_t max_events; /* events and annotations kept; 2,048 by default */
+	uint32_t max_spans; /* kept by KHPROF_TIMELINE; 65,536 by default */
 };
 
 /*
@@ -144,6 +200,14 @@ int khprof_transition(struct khprof_run *run, enum khprof_state state);
  */
 int khprof_finish(struct khprof_run *run, enum khprof_state status);
 
+/*
+ * How much the application should say in its own diagnostics: what was last
+ * set in this process, or else KHPROF_VERBOSITY as khprof_start() found it, or
+ * else 0. It goes into the record, and changes nothing that khprof keeps.
+ */
+unsigned int khprof_verbosity(void);
+void khprof_set_verbosity(unsigned int level);
+
 /* Recording */
 
 /* Whether a run is going. One load: use it to skip work done only to record. */
@@ -163,13 +227,118 @@ static inline void khprof_span_end(struct khprof_span span);
 /* A span from here to the end of the enclosing block, however that is left. */
 #define KHPROF_SCOPE(stage) KHPROF_SCOPE_NUMBERED(stage, __COUNTER__)
 
+/* The thread is waiting for other work, not doing its own. */
+#define KHPROF_SPAN_BLOCKED (1U << 0)
+/* No other thread can make progress meanwhile. */
+#define KHPROF_SPAN_SERIAL (1U << 1)
+
+/* A span whose time also counts as the stage's blocked or serial time. */
+struct khprof_span khprof_span_begin_as(khprof_stage_t stage, unsigned int flags);
+
+/*
+ * A span that only adds its nanoseconds to @counter. The thread stays in its
+ * stage, and the span may end at any point, on any thread.
+ */
+struct khprof_span khprof_span_begin_counter(khprof_counter_t counter);
+
+struct khprof_suspended {
+	uint64_t opaque[8];
+};
+
+/*
+ * Takes a span off its thread, as a future does when it returns pending, and
+ * uses @span up. Resuming, once, puts it on any thread of the process, in the
+ * job and origin that it had. To cancel a suspended span, resume and end it.
+ */
+struct khprof_suspended khprof_span_suspend(struct khprof_span span);
+struct khprof_span khprof_span_resume(const struct khprof_suspended *suspended);
+
+struct khprof_context {
+	uint64_t opaque[4];
+};
+
+/*
+ * A context is a thread's stage, job and origin. Any threads of the process can
+ * enter it, any number of times, and leave it with khprof_span_end(). Their work
+ * meanwhile is that stage's and job's, but is not one more call.
+ */
+struct khprof_context khprof_context_capture(void);
+struct khprof_span khprof_context_enter(const struct khprof_context *context);
+
+/* Why a thread is doing its work: for the input itself, or for something made from it. */
+enum khprof_origin {
+	KHPROF_ORIGIN_ROOT,
+	KHPROF_ORIGIN_DECODED,
+	KHPROF_ORIGIN_DERIVED,
+	KHPROF_ORIGIN_RETRIED
+};
+
+/* Applies to the spans that the thread begins from now on. Returns the one before. */
+enum khprof_origin khprof_set_origin(enum khprof_origin origin);
+
+/* The bytes that a stage has moved or examined, for its throughput. */
+void khprof_add_bytes(khprof_stage_t stage, uint64_t bytes);
+
 static inline void khprof_add(khprof_counter_t counter, uint64_t amount);
+
+#define KHPROF_INDEXED_SLOTS 16
+
+/* An add to a slot past the last is counted as out of range, and its amount is dropped. */
+void khprof_add_indexed(khprof_indexed_t counter, uint32_t slot, uint64_t amount);
 
 /* A gauge keeps its last value and its highest. */
 static inline void khprof_set(khprof_gauge_t gauge, uint64_t value);
 
 /* A distribution keeps the count, sum, extremes and histogram of its values. */
 static inline void khprof_observe(khprof_distribution_t distribution, uint64_t value);
+
+#define KHPROF_NO_ITEM UINT64_MAX
+
+/*
+ * Each moves the queue's depth by one, never below 0. The two calls with one
+ * @item, such as its address or number, are linked to give the time that it
+ * waited, unless it is KHPROF_NO_ITEM. Call the first before the item can be taken.
+ */
+void khprof_enqueue(khprof_queue_t queue, uint64_t item);
+void khprof_dequeue(khprof_queue_t queue, uint64_t item);
+void khprof_set_depth(khprof_queue_t queue, uint64_t depth);
+
+void khprof_cache_hit(khprof_cache_t cache);
+void khprof_cache_miss(khprof_cache_t cache);
+
+/* Counts one attempt. */
+void khprof_retry(enum khprof_retry_cause cause);
+
+/* The record counts every event and annotation, and keeps the newest of them. */
+void khprof_emit(khprof_event_t event, uint64_t value);
+void khprof_annotate(khprof_annotation_t annotation, uint64_t value);
+
+/*
+ * Emits the event's @first sampled calls in the run and then one in @every, up
+ * to @limit in all, and counts the rest as sampled out. Returns whether it emitted.
+ */
+int khprof_emit_sampled(khprof_event_t event, uint64_t value, uint64_t first, uint64_t every,
+			uint64_t limit);
+
+/*
+ * Notes which backend a batch asked for, was given and ended on, and emits
+ * KHPROF_EVENT_BACKEND_BATCH_COMPLETED. @recovered_from is NULL, or the backend
+ * that failed, which also emits KHPROF_EVENT_BACKEND_RECOVERED. Each text is at
+ * most KHPROF_NAME_MAX bytes, and only @workload may be empty.
+ */
+void khprof_route_batch(const char *workload, const char *requested, const char *selected,
+			const char *completed, const char *recovered_from);
+
+/* For an allocator that has nowhere to keep a tag: frees then count for the run alone. */
+#define KHPROF_NO_TAG UINT32_MAX
+
+/*
+ * Hooks for an allocator; they never call one. The tag, kept with the block,
+ * credits its release to the stage that allocated it. Tag 0, and one from an
+ * earlier run, count nothing.
+ */
+uint32_t khprof_note_alloc(size_t bytes);
+void khprof_note_free(uint32_t tag, size_t bytes);
 
 /* Snapshots */
 
@@ -209,6 +378,16 @@ struct khprof_spread {
 	uint64_t p99;
 };
 
+/* Unknown in a run in which no allocator called the hooks. */
+struct khprof_heap {
+	uint64_t allocations;
+	uint64_t frees;
+	uint64_t allocated_bytes;
+	uint64_t freed_bytes;
+	uint64_t live_bytes;
+	uint64_t peak_live_bytes;
+};
+
 /* The library allocates the next three structs, and may add to their ends. */
 
 struct khprof_run_stats {
@@ -221,6 +400,8 @@ struct khprof_run_stats {
 	struct khprof_kernel totals;
 	struct khprof_kernel outside;
 	struct khprof_kernel unattributed;
+	struct khprof_heap heap;
+	struct khprof_heap outside_heap;
 };
 
 struct khprof_stage_stats {
@@ -230,6 +411,18 @@ struct khprof_stage_stats {
 	uint64_t self_ns;
 	struct khprof_spread duration_ns;
 	struct khprof_kernel kernel;
+	uint64_t suspended_ns;
+	uint64_t blocked_calls;
+	uint64_t blocked_ns;
+	uint64_t serial_calls;
+	uint64_t serial_ns;
+	uint64_t derived_ns;
+	uint64_t bytes;
+	uint64_t first_start_ns;
+	uint64_t last_end_ns;
+	uint64_t thread_count;
+	uint64_t busiest_thread_ns;
+	struct khprof_heap heap;
 };
 
 enum khprof_kind {

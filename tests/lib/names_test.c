@@ -205,7 +205,7 @@ TEST_F(capacity, is_as_promised_and_what_is_past_it_is_a_counted_gap)
 	EXPECT_EQ(3, gap_of(s, variant->lost)->count);
 }
 
-#define KHPROF_PREDEFINED_STAGE(number, symbol, name) enter(KHPROF_STAGE_##symbol);
+#define KHPROF_PREDEFINED_STAGE(number, symbol, name, macro_stage) enter(KHPROF_STAGE_##symbol);
 #define KHPROF_PREDEFINED_COUNTER(number, symbol, name, unit) \
 	khprof_add(KHPROF_COUNTER_##symbol, number);
 #define KHPROF_PREDEFINED_GAUGE(number, symbol, name, unit) \

@@ -12,7 +12,7 @@
 
 #include <stdbool.h>
 
-#include "khprof.h"
+#include "snapshot.h"
 
 #define RECORD_SCHEMA "khprof-run"
 #define RECORD_VERSION 1
@@ -58,6 +58,19 @@ struct stage {
 	struct khprof_spread duration_ns;
 	struct histogram histogram;
 	struct khprof_kernel kernel;
+	const char *macro_stage; /* or NULL */
+	uint64_t suspended_ns;
+	uint64_t blocked_calls;
+	uint64_t blocked_ns;
+	uint64_t serial_calls;
+	uint64_t serial_ns;
+	uint64_t derived_ns;
+	uint64_t bytes;
+	uint64_t first_start_ns;
+	uint64_t last_end_ns;
+	uint64_t thread_count;
+	uint64_t busiest_thread_ns;
+	struct khprof_heap heap;
 };
 
 struct metric {
@@ -77,6 +90,8 @@ struct state {
 	uint64_t start_ns;
 	uint64_t wall_ns;
 	struct khprof_kernel kernel;
+	struct khprof_resources at_start;
+	struct khprof_resources at_end;
 };
 
 struct state_total {
@@ -101,6 +116,9 @@ struct task {
 	uint64_t folded;
 	LIST(struct open_span) open_spans;
 	struct khprof_kernel kernel;
+	uint64_t span_calls;
+	uint64_t busy_ns;
+	uint64_t blocked_ns;
 };
 
 struct cpu {
@@ -128,6 +146,122 @@ struct job {
 	struct khprof_kernel kernel;
 	LIST(struct job_stage) stages;
 	LIST(struct job_counter) counters;
+};
+
+struct queue {
+	const char *name;
+	uint64_t depth;
+	uint64_t high_water;
+	uint64_t enqueues;
+	uint64_t dequeues;
+	uint64_t links;
+	uint64_t unmatched;
+	uint64_t wait_ns;
+	struct khprof_spread latency_ns;
+	struct histogram histogram;
+};
+
+struct cache {
+	const char *name;
+	uint64_t hits;
+	uint64_t misses;
+};
+
+struct retry {
+	const char *cause;
+	uint64_t attempts;
+};
+
+struct indexed_counter {
+	const char *name;
+	enum khprof_unit unit;
+	uint64_t out_of_range;
+	LIST(uint64_t) slots;
+};
+
+struct event_total {
+	const char *name;
+	bool annotation;
+	uint64_t count;
+	uint64_t sampled_out;
+};
+
+struct event {
+	const char *name;
+	bool annotation;
+	uint64_t sequence;
+	uint64_t time_ns;
+	uint64_t value;
+	uint64_t tid;
+	uint64_t pid;
+	uint64_t job;
+};
+
+struct route {
+	uint64_t sequence;
+	const char *workload;
+	const char *requested;
+	const char *selected;
+	const char *completed;
+	const char *recovered_from; /* or NULL */
+};
+
+struct backend {
+	const char *name;
+	uint64_t batches;
+	uint64_t recovered;
+};
+
+struct span {
+	const char *stage;
+	uint64_t id;
+	uint64_t parent;
+	uint64_t start_ns;
+	uint64_t duration_ns;
+	uint64_t suspended_ns;
+	uint64_t tid;
+	uint64_t pid;
+	uint64_t job;
+	enum khprof_origin origin;
+	bool blocked;
+	bool serial;
+};
+
+struct link {
+	const char *queue;
+	uint64_t item;
+	uint64_t enqueue_ns;
+	uint64_t dequeue_ns;
+	uint64_t producer_tid;
+	uint64_t consumer_tid;
+};
+
+/* The newest of something. Those kept and those dropped add up to those emitted. */
+#define RING(type)                                                                \
+	struct {                                                                  \
+		uint64_t emitted; /* unknown if the run did not keep this ring */ \
+		uint64_t dropped;                                                 \
+		LIST(type) kept;                                                  \
+	}
+
+struct timeline {
+	RING(struct event) events;
+	RING(struct route) routes;
+	RING(struct span) spans;
+	RING(struct link) links;
+};
+
+/* The keys are those of readings.h. */
+struct reading {
+	const char *key;
+	uint64_t value;
+};
+
+struct collector {
+	const char *name;
+	enum khprof_availability availability;
+	const char *detail; /* or NULL */
+	LIST(struct reading) readings;
 };
 
 struct finding {
@@ -174,8 +308,21 @@ struct record {
 	LIST(struct metric) metrics;
 	uint64_t job_count;
 	LIST(struct job) jobs;
+	struct khprof_heap heap;
+	struct khprof_heap outside_heap;
+	LIST(struct queue) queues;
+	LIST(struct cache) caches;
+	LIST(struct retry) retries;
+	LIST(struct indexed_counter) indexed_counters;
+	LIST(struct event_total) event_totals;
+	LIST(struct backend) backends;
+	struct timeline timeline;
+	LIST(struct collector) collectors;
+	uint64_t verbosity;
 	LIST(struct finding) findings;
 	LIST(struct gap) gaps;
+	/* What a KeyHog file held that has no place above, or NULL. The record owns it. */
+	struct json_object *keyhog;
 
 	struct block *blocks; /* all that record_alloc() handed out */
 };

@@ -1,0 +1,90 @@
+// SPDX-License-Identifier: MIT
+/* What a run is asked to do, by its options and by the environment. */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "run.h"
+
+#define KNOWN_FLAGS                                                                             \
+	(KHPROF_REQUIRE_MODULE | KHPROF_NO_MODULE | KHPROF_THREAD_CPU_CLOCK | KHPROF_TIMELINE | \
+	 KHPROF_HARDWARE_COUNTERS)
+#define MAX_OPTIONS_SIZE 4096
+
+int khprof_options_read(struct khprof_options *to, const struct khprof_options *from)
+{
+	const uint32_t both = KHPROF_REQUIRE_MODULE | KHPROF_NO_MODULE;
+	size_t i;
+
+	memset(to, 0, sizeof(*to));
+	if (!from)
+		return 0;
+	if (from->size < sizeof(from->size) || from->size % sizeof(uint32_t))
+		return -EINVAL;
+	if (from->size > MAX_OPTIONS_SIZE)
+		return -E2BIG;
+	for (i = sizeof(*to); i < from->size; i++) {
+		if (((const unsigned char *)from)[i])
+			return -E2BIG;
+	}
+	memcpy(to, from, from->size < sizeof(*to) ? from->size : sizeof(*to));
+	if (to->flags & ~KNOWN_FLAGS || (to->flags & both) == both ||
+	    to->detail > KHPROF_DETAIL_IO || to->max_events > KHPROF_MAX_EVENTS ||
+	    to->max_spans > KHPROF_MAX_SPANS)
+		return -EINVAL;
+	return 0;
+}
+
+/* The lock covers the flag. */
+static unsigned int verbosity;
+static bool verbosity_was_set;
+
+/* 0 unless the variable holds a number. */
+static uint32_t number_from(const char *variable)
+{
+	const char *text = secure_getenv(variable);
+	unsigned long number;
+	char *end;
+
+	if (!text || *text < '0' || *text > '9')
+		return 0;
+	number = strtoul(text, &end, 10);
+	if (*end)
+		return 0;
+	return number < UINT32_MAX ? (uint32_t)number : UINT32_MAX;
+}
+
+void khprof_options_from_environment(struct khprof_options *options)
+{
+	if (number_from("KHPROF_TIMELINE"))
+		options->flags |= KHPROF_TIMELINE;
+	if (number_from("KHPROF_HARDWARE_COUNTERS"))
+		options->flags |= KHPROF_HARDWARE_COUNTERS;
+	if (!verbosity_was_set)
+		khprof_store(&verbosity, number_from("KHPROF_VERBOSITY"));
+}
+
+/* A run of several processes has the highest that any joined it with, until one sets it. */
+void khprof_verbosity_publish(const struct khprof_region *region)
+{
+	khprof_raise(&khprof_control(region)->verbosity, verbosity);
+}
+
+unsigned int khprof_verbosity(void)
+{
+	return khprof_load(&verbosity);
+}
+
+void khprof_set_verbosity(unsigned int level)
+{
+	const struct khprof_run *run;
+	struct khprof_lock lock;
+
+	khprof_lock(&lock);
+	run = khprof_current_run();
+	khprof_store(&verbosity, level);
+	verbosity_was_set = true;
+	if (run)
+		khprof_store(&khprof_control(&run->region)->verbosity, level);
+	khprof_unlock(&lock);
+}
