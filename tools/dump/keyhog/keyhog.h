@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: MIT */
+/* KeyHog's two record formats as input. docs/keyhog-formats.md describes the mapping. */
+#ifndef DUMP_KEYHOG_H
+#define DUMP_KEYHOG_H
+
+#include <json-c/json.h>
+
+#include "cli.h"
+#include "record.h"
+
+/* Whether the document says that it is one of KeyHog's records, of any version. */
+bool keyhog_recognises(json_object *document);
+
+/* The caller still releases @document. Returns NULL and sets @cause on failure. */
+struct record *record_from_keyhog(json_object *document, struct cause *cause);
+
+#endif /* DUMP_KEYHOG_H */
