@@ -97,13 +97,16 @@ static struct record *outline(const struct netlink_row *run, const struct netlin
 
 static void add_json_tasks(json_object *row, const struct record *record)
 {
+	/* These are in the run's region, which a list does not read. */
+	static const char *const of_spans[] = { "open_spans", "span_calls", "busy_ns", "blocked_ns" };
 	json_object *tasks;
 
 	document_add_keys(row, record, (const char *const[]){ "tasks", NULL });
 	tasks = json_object_object_get(row, "tasks");
-	/* Spans are in the run's region, which a list does not read. */
-	for (size_t i = 0; i < record->tasks.count; i++)
-		json_object_object_del(json_object_array_get_idx(tasks, i), "open_spans");
+	for (size_t i = 0; i < record->tasks.count; i++) {
+		for (size_t j = 0; j < ARRAY_SIZE(of_spans); j++)
+			json_object_object_del(json_object_array_get_idx(tasks, i), of_spans[j]);
+	}
 }
 
 static json_object *json_row(const struct netlink_row *run, const struct netlink_list *tasks)

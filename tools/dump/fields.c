@@ -2,14 +2,6 @@
 /* A key added here also goes into docs/khprof-run.schema.json and docs/fields.md. */
 #include "fields.h"
 
-/* These describe members of ROW, which each table defines. */
-#define AS(name, kind, member) .key = (name), .type = FIELD_##kind, .offset = offsetof(ROW, member)
-#define IS(kind, member) AS(#member, kind, member)
-#define CHOICE(member, spellings) IS(CHOICE, member), .names = (spellings)
-#define OBJECT(member, table) IS(OBJECT, member), .fields = (table)
-#define ROWS(kind, member, table) \
-	IS(kind, member), .fields = (table), .row_size = sizeof(*((ROW *)0)->member.row)
-
 #define ROW struct khprof_kernel
 static const struct field kernel_fields[] = {
 	{ IS(FIGURE, cpu_ns) },
@@ -28,6 +20,29 @@ static const struct field kernel_fields[] = {
 	{ IS(FIGURE, read_bytes) },
 	{ IS(FIGURE, write_bytes) },
 	{ IS(FIGURE, cancelled_write_bytes) },
+	{ 0 },
+};
+#undef ROW
+
+#define ROW struct khprof_heap
+static const struct field heap_fields[] = {
+	{ IS(FIGURE, allocations) },
+	{ IS(FIGURE, frees) },
+	{ IS(FIGURE, allocated_bytes) },
+	{ IS(FIGURE, freed_bytes) },
+	{ IS(FIGURE, live_bytes) },
+	{ IS(FIGURE, peak_live_bytes) },
+	{ 0 },
+};
+#undef ROW
+
+#define ROW struct khprof_resources
+static const struct field resource_fields[] = {
+	{ IS(FIGURE, resident_bytes) },
+	{ IS(FIGURE, virtual_bytes) },
+	{ IS(FIGURE, resident_high_water_bytes) },
+	{ IS(FIGURE, swap_bytes) },
+	{ IS(FIGURE, thread_count) },
 	{ 0 },
 };
 #undef ROW
@@ -59,16 +74,29 @@ static const struct field bucket_fields[] = {
 #define ROW struct stage
 static const struct field stage_fields[] = {
 	{ IS(TEXT, name) },
+	{ IS(TEXT_OR_NULL, macro_stage), .optional = true },
 	{ IS(FIGURE, calls) },
 	{ IS(FIGURE, total_ns) },
 	{ IS(FIGURE, self_ns) },
-	{ AS("min_ns", FIGURE, duration_ns.min), .optional = true },
-	{ AS("max_ns", FIGURE, duration_ns.max), .optional = true },
-	{ AS("p50_ns", FIGURE, duration_ns.p50), .optional = true },
-	{ AS("p90_ns", FIGURE, duration_ns.p90), .optional = true },
-	{ AS("p95_ns", FIGURE, duration_ns.p95), .optional = true },
-	{ AS("p99_ns", FIGURE, duration_ns.p99), .optional = true },
+	{ SPREAD_NS(duration_ns, min) },
+	{ SPREAD_NS(duration_ns, max) },
+	{ SPREAD_NS(duration_ns, p50) },
+	{ SPREAD_NS(duration_ns, p90) },
+	{ SPREAD_NS(duration_ns, p95) },
+	{ SPREAD_NS(duration_ns, p99) },
+	{ IS(FIGURE, suspended_ns), .optional = true },
+	{ IS(FIGURE, blocked_calls), .optional = true },
+	{ IS(FIGURE, blocked_ns), .optional = true },
+	{ IS(FIGURE, serial_calls), .optional = true },
+	{ IS(FIGURE, serial_ns), .optional = true },
+	{ IS(FIGURE, derived_ns), .optional = true },
+	{ IS(FIGURE, bytes), .optional = true },
+	{ IS(FIGURE, first_start_ns), .optional = true },
+	{ IS(FIGURE, last_end_ns), .optional = true },
+	{ IS(FIGURE, thread_count), .optional = true },
+	{ IS(FIGURE, busiest_thread_ns), .optional = true },
 	{ OBJECT(kernel, kernel_fields) },
+	{ GROUP(heap, heap_fields) },
 	{ ROWS(ARRAY, histogram, bucket_fields), .optional = true },
 	{ 0 },
 };
@@ -78,7 +106,10 @@ static const struct field stage_fields[] = {
 static const struct field state_fields[] = {
 	{ CHOICE(state, state_names) },	   { IS(NUMBER, pid) },
 	{ IS(FIGURE, start_ns) },	   { IS(FIGURE, wall_ns) },
-	{ OBJECT(kernel, kernel_fields) }, { 0 },
+	{ OBJECT(kernel, kernel_fields) },
+	{ GROUP(at_start, resource_fields) },
+	{ GROUP(at_end, resource_fields) },
+	{ 0 },
 };
 #undef ROW
 
@@ -109,6 +140,9 @@ static const struct field task_fields[] = {
 	{ IS(FIGURE, wall_ns), .optional = true },
 	{ IS(FLAG, alive), .optional = true },
 	{ IS(NUMBER, folded), .optional = true },
+	{ IS(FIGURE, span_calls), .optional = true },
+	{ IS(FIGURE, busy_ns), .optional = true },
+	{ IS(FIGURE, blocked_ns), .optional = true },
 	{ ROWS(ARRAY, open_spans, open_span_fields), .optional = true },
 	{ OBJECT(kernel, kernel_fields) },
 	{ 0 },
@@ -186,6 +220,95 @@ static const struct field job_fields[] = {
 };
 #undef ROW
 
+#define ROW struct queue
+static const struct field queue_fields[] = {
+	{ IS(TEXT, name) },
+	{ IS(FIGURE, depth) },
+	{ IS(FIGURE, high_water) },
+	{ IS(FIGURE, enqueues) },
+	{ IS(FIGURE, dequeues) },
+	{ IS(FIGURE, links) },
+	{ IS(FIGURE, unmatched) },
+	{ IS(FIGURE, wait_ns) },
+	{ SPREAD_NS(latency_ns, min) },
+	{ SPREAD_NS(latency_ns, max) },
+	{ SPREAD_NS(latency_ns, p50) },
+	{ SPREAD_NS(latency_ns, p90) },
+	{ SPREAD_NS(latency_ns, p95) },
+	{ SPREAD_NS(latency_ns, p99) },
+	{ ROWS(ARRAY, histogram, bucket_fields), .optional = true },
+	{ 0 },
+};
+#undef ROW
+
+#define ROW struct cache
+static const struct field cache_fields[] = {
+	{ IS(TEXT, name) },
+	{ IS(FIGURE, hits) },
+	{ IS(FIGURE, misses) },
+	{ 0 },
+};
+#undef ROW
+
+#define ROW struct retry
+static const struct field retry_fields[] = {
+	{ IS(TEXT, cause) },
+	{ IS(FIGURE, attempts) },
+	{ 0 },
+};
+#undef ROW
+
+static const struct field slot_fields[] = {
+	{ .key = "value", .type = FIELD_NUMBER },
+	{ 0 },
+};
+
+#define ROW struct indexed_counter
+static const struct field indexed_counter_fields[] = {
+	{ IS(TEXT, name) },
+	{ CHOICE(unit, unit_names) },
+	{ IS(FIGURE, out_of_range) },
+	{ ROWS(ARRAY, slots, slot_fields), .bare = true },
+	{ 0 },
+};
+#undef ROW
+
+#define ROW struct event_total
+static const struct field event_total_fields[] = {
+	{ IS(TEXT, name) },
+	{ IS(FLAG, annotation) },
+	{ IS(FIGURE, count) },
+	{ IS(FIGURE, sampled_out) },
+	{ 0 },
+};
+#undef ROW
+
+#define ROW struct backend
+static const struct field backend_fields[] = {
+	{ IS(TEXT, name) },
+	{ IS(FIGURE, batches) },
+	{ IS(FIGURE, recovered) },
+	{ 0 },
+};
+#undef ROW
+
+#define ROW struct reading
+static const struct field reading_fields[] = {
+	{ IS(FIGURE, value) },
+	{ 0 },
+};
+#undef ROW
+
+#define ROW struct collector
+static const struct field collector_fields[] = {
+	{ IS(TEXT, name) },
+	{ CHOICE(availability, availability_names) },
+	{ IS(TEXT_OR_NULL, detail) },
+	{ ROWS(MAP, readings, reading_fields), .bare = true },
+	{ 0 },
+};
+#undef ROW
+
 #define ROW struct finding
 static const struct field finding_fields[] = {
 	{ IS(TEXT, kind) },	   { IS(TEXT_OR_NULL, stage) }, { IS(TEXT_OR_NULL, state) },
@@ -230,8 +353,21 @@ const struct field record_fields[] = {
 	{ .key = "counters", .type = FIELD_COUNTERS },
 	{ IS(FIGURE, job_count), .optional = true },
 	{ ROWS(ARRAY, jobs, job_fields), .optional = true },
+	{ GROUP(heap, heap_fields) },
+	{ GROUP(outside_heap, heap_fields) },
+	{ ROWS(ARRAY, queues, queue_fields), .optional = true },
+	{ ROWS(ARRAY, caches, cache_fields), .optional = true },
+	{ ROWS(ARRAY, retries, retry_fields), .optional = true },
+	{ ROWS(ARRAY, indexed_counters, indexed_counter_fields), .optional = true },
+	{ ROWS(ARRAY, event_totals, event_total_fields), .optional = true },
+	{ ROWS(ARRAY, backends, backend_fields), .optional = true },
+	{ ROWS(ARRAY, collectors, collector_fields), .optional = true },
+	{ IS(FIGURE, verbosity), .optional = true },
 	{ ROWS(ARRAY, findings, finding_fields) },
 	{ ROWS(ARRAY, gaps, gap_fields) },
+	{ IS(OPAQUE, keyhog), .optional = true, .sparse = true },
+	/* Last, so that the head of a long file shows all the rest. */
+	{ OBJECT(timeline, timeline_fields), .optional = true },
 	{ 0 },
 };
 #undef ROW

@@ -5,6 +5,8 @@
 
 #include "record.h"
 
+#define TABLE_COLUMNS "columns"
+
 enum field_type {
 	FIELD_NUMBER, /* uint64_t, all of whose values are numbers */
 	FIELD_FIGURE, /* uint64_t; KHPROF_UNKNOWN is null */
@@ -16,6 +18,8 @@ enum field_type {
 	FIELD_OBJECT, /* a struct, described by @fields */
 	FIELD_ARRAY, /* a LIST of such structs */
 	FIELD_MAP, /* a LIST as an object; the string that each row begins with is its key */
+	FIELD_TABLE, /* a LIST as arrays of cells, which the key TABLE_COLUMNS beside it names */
+	FIELD_OPAQUE, /* json_object *, carried as it is */
 	FIELD_COUNTERS, /* the values of the counters among the record's metrics */
 };
 
@@ -25,10 +29,12 @@ struct field {
 	enum field_type type;
 	/* A record may lack the key. Every key added to a version must be optional. */
 	bool optional;
-	/* For a map: a row is written as the value of its one field, not as an object. */
+	/* For a list: a row is written as the value of its one field, not as an object. */
 	bool bare;
-	/* For a figure: when unknown it is left out instead of null. */
+	/* When null, it is left out. */
 	bool sparse;
+	/* For an object: it is null if all of it is blank. */
+	bool nullable;
 	size_t offset;
 	size_t row_size;
 	const char *const *names;
@@ -36,6 +42,16 @@ struct field {
 	/* Whether this row has the key, judged by the fields before it. NULL: always. */
 	bool (*applies)(const void *row);
 };
+
+/* These describe members of ROW, which each table defines. */
+#define AS(name, kind, member) .key = (name), .type = FIELD_##kind, .offset = offsetof(ROW, member)
+#define IS(kind, member) AS(#member, kind, member)
+#define CHOICE(member, spellings) IS(CHOICE, member), .names = (spellings)
+#define OBJECT(member, table) IS(OBJECT, member), .fields = (table)
+#define ROWS(kind, member, table) \
+	IS(kind, member), .fields = (table), .row_size = sizeof(*((ROW *)0)->member.row)
+#define GROUP(member, table) OBJECT(member, table), .optional = true, .nullable = true
+#define SPREAD_NS(member, figure) AS(#figure "_ns", FIGURE, member.figure), .optional = true
 
 /* What every LIST looks like. Copy to and from it with memcpy(). */
 struct any_list {
@@ -45,5 +61,11 @@ struct any_list {
 
 /* All keys but "schema" and "version". */
 extern const struct field record_fields[];
+extern const struct field timeline_fields[];
+
+/* Makes the figures among @fields of a zeroed @row unknown. */
+void fields_blank(const struct field *fields, char *row);
+/* Whether @row has no known figure and no rows of its own. */
+bool fields_are_blank(const struct field *fields, const char *row);
 
 #endif /* DUMP_FIELDS_H */

@@ -10,6 +10,7 @@
 #define NS_PER_S 1000000000U
 
 #define make_room(record, list, rows) ((list).row = record_alloc(record, rows, sizeof(*(list).row)))
+#define append(list) (&(list).row[(list).count++])
 
 /*
  * Gives each owner's list room for the rows of @table that name it as @index,
@@ -24,8 +25,6 @@
 			(owners).row[i].list.count = 0;                                      \
 		}                                                                            \
 	} while (0)
-
-#define append(list) (&(list).row[(list).count++])
 
 static const char *format_id(struct record *record, uint64_t id)
 {
@@ -75,6 +74,9 @@ static void copy_run(struct record *record, const struct khprof_snapshot *snapsh
 	record->outside = run->outside;
 	record->unattributed = run->unattributed;
 	record->job_count = summary->job_count;
+	record->heap = run->heap;
+	record->outside_heap = run->outside_heap;
+	record->verbosity = summary->verbosity;
 
 	make_room(record, record->identity, snapshot->identity.count);
 	for_each_row(from, snapshot->identity)
@@ -112,6 +114,19 @@ static void copy_stages(struct record *record, const struct khprof_snapshot *sna
 			.self_ns = from->self_ns,
 			.duration_ns = from->duration_ns,
 			.kernel = from->kernel,
+			.macro_stage = macro_stage_of(from->name),
+			.suspended_ns = from->suspended_ns,
+			.blocked_calls = from->blocked_calls,
+			.blocked_ns = from->blocked_ns,
+			.serial_calls = from->serial_calls,
+			.serial_ns = from->serial_ns,
+			.derived_ns = from->derived_ns,
+			.bytes = from->bytes,
+			.first_start_ns = from->first_start_ns,
+			.last_end_ns = from->last_end_ns,
+			.thread_count = from->thread_count,
+			.busiest_thread_ns = from->busiest_thread_ns,
+			.heap = from->heap,
 		};
 
 	make_room_by_owner(record, record->stages, histogram, snapshot->stage_buckets, owner);
@@ -148,6 +163,8 @@ static void copy_states(struct record *record, const struct khprof_snapshot *sna
 			.start_ns = from->start_ns,
 			.wall_ns = from->wall_ns,
 			.kernel = from->kernel,
+			.at_start = from->at_start,
+			.at_end = from->at_end,
 		};
 
 	make_room(record, record->state_totals, snapshot->state_totals.count);
@@ -174,6 +191,9 @@ static void copy_tasks(struct record *record, const struct khprof_snapshot *snap
 			.wall_ns = from->wall_ns,
 			.alive = from->alive,
 			.folded = from->folded,
+			.span_calls = from->span_calls,
+			.busy_ns = from->busy_ns,
+			.blocked_ns = from->blocked_ns,
 			.kernel = from->kernel,
 		};
 
@@ -214,6 +234,165 @@ static void copy_jobs(struct record *record, const struct khprof_snapshot *snaps
 		};
 }
 
+static void copy_queues(struct record *record, const struct khprof_snapshot *snapshot)
+{
+	make_room(record, record->queues, snapshot->queues.count);
+	for_each_row(from, snapshot->queues)
+		*append(record->queues) = (struct queue){
+			.name = record_name(record, from->name),
+			.depth = from->depth,
+			.high_water = from->high_water,
+			.enqueues = from->enqueues,
+			.dequeues = from->dequeues,
+			.links = from->links,
+			.unmatched = from->unmatched,
+			.wait_ns = from->wait_ns,
+			.latency_ns = from->latency_ns,
+		};
+
+	make_room_by_owner(record, record->queues, histogram, snapshot->queue_buckets, owner);
+	for_each_row(from, snapshot->queue_buckets)
+		add_bucket(&record->queues.row[from->owner].histogram, from);
+}
+
+static void copy_tallies(struct record *record, const struct khprof_snapshot *snapshot)
+{
+	make_room(record, record->caches, snapshot->caches.count);
+	for_each_row(from, snapshot->caches)
+		*append(record->caches) = (struct cache){
+			.name = record_name(record, from->name),
+			.hits = from->hits,
+			.misses = from->misses,
+		};
+
+	make_room(record, record->retries, snapshot->retries.count);
+	for_each_row(from, snapshot->retries)
+		*append(record->retries) = (struct retry){
+			.cause = record_name(record, from->cause),
+			.attempts = from->attempts,
+		};
+
+	make_room(record, record->event_totals, snapshot->event_totals.count);
+	for_each_row(from, snapshot->event_totals)
+		*append(record->event_totals) = (struct event_total){
+			.name = record_name(record, from->name),
+			.annotation = from->annotation,
+			.count = from->count,
+			.sampled_out = from->sampled_out,
+		};
+
+	make_room(record, record->backends, snapshot->backends.count);
+	for_each_row(from, snapshot->backends)
+		*append(record->backends) = (struct backend){
+			.name = record_name(record, from->name),
+			.batches = from->batches,
+			.recovered = from->recovered,
+		};
+
+	make_room(record, record->indexed_counters, snapshot->indexed.count);
+	for_each_row(from, snapshot->indexed) {
+		struct indexed_counter *counter = append(record->indexed_counters);
+
+		counter->name = record_name(record, from->name);
+		counter->unit = (enum khprof_unit)from->unit;
+		counter->out_of_range = from->out_of_range;
+		make_room(record, counter->slots, KHPROF_INDEXED_SLOTS);
+		for (size_t i = 0; i < KHPROF_INDEXED_SLOTS; i++)
+			*append(counter->slots) = from->slot[i];
+	}
+}
+
+static uint64_t dropped(uint64_t emitted, size_t kept)
+{
+	return known(emitted) && emitted >= kept ? emitted - kept : KHPROF_UNKNOWN;
+}
+
+#define count_ring(ring, total) ((ring).emitted = (total), (ring).dropped = dropped(total, (ring).kept.count))
+
+static void copy_events(struct record *record, const struct khprof_snapshot *snapshot)
+{
+	struct timeline *timeline = &record->timeline;
+
+	make_room(record, timeline->events.kept, snapshot->events.count);
+	for_each_row(from, snapshot->events)
+		*append(timeline->events.kept) = (struct event){
+			.name = record_name(record, from->name),
+			.annotation = from->annotation,
+			.sequence = from->sequence,
+			.time_ns = from->time_ns,
+			.value = from->value,
+			.tid = from->tid,
+			.pid = from->pid,
+			.job = from->job,
+		};
+	count_ring(timeline->events, snapshot->summary.row->events_emitted);
+
+	make_room(record, timeline->routes.kept, snapshot->routes.count);
+	for_each_row(from, snapshot->routes)
+		*append(timeline->routes.kept) = (struct route){
+			.sequence = from->sequence,
+			.workload = record_name(record, from->workload),
+			.requested = record_name(record, from->requested),
+			.selected = record_name(record, from->selected),
+			.completed = record_name(record, from->completed),
+			.recovered_from = *from->recovered_from ? record_name(record, from->recovered_from) : NULL,
+		};
+	count_ring(timeline->routes, snapshot->summary.row->routes_emitted);
+}
+
+static void copy_spans(struct record *record, const struct khprof_snapshot *snapshot)
+{
+	struct timeline *timeline = &record->timeline;
+
+	make_room(record, timeline->spans.kept, snapshot->spans.count);
+	for_each_row(from, snapshot->spans)
+		*append(timeline->spans.kept) = (struct span){
+			.stage = record_name(record, from->stage),
+			.id = from->id,
+			.parent = from->parent,
+			.start_ns = from->start_ns,
+			.duration_ns = from->duration_ns,
+			.suspended_ns = from->suspended_ns,
+			.tid = from->tid,
+			.pid = from->pid,
+			.job = from->job,
+			.origin = (enum khprof_origin)from->origin,
+			.blocked = from->flags & KHPROF_SPAN_BLOCKED,
+			.serial = from->flags & KHPROF_SPAN_SERIAL,
+		};
+	count_ring(timeline->spans, snapshot->summary.row->spans_emitted);
+
+	make_room(record, timeline->links.kept, snapshot->links.count);
+	for_each_row(from, snapshot->links)
+		*append(timeline->links.kept) = (struct link){
+			.queue = record_name(record, from->queue),
+			.item = from->item,
+			.enqueue_ns = from->enqueue_ns,
+			.dequeue_ns = from->dequeue_ns,
+			.producer_tid = from->producer_tid,
+			.consumer_tid = from->consumer_tid,
+		};
+	count_ring(timeline->links, snapshot->summary.row->links_emitted);
+}
+
+static void copy_collectors(struct record *record, const struct khprof_snapshot *snapshot)
+{
+	make_room(record, record->collectors, snapshot->collectors.count);
+	for_each_row(from, snapshot->collectors)
+		*append(record->collectors) = (struct collector){
+			.name = record_name(record, from->name),
+			.availability = (enum khprof_availability)from->availability,
+			.detail = *from->detail ? record_text(record, from->detail) : NULL,
+		};
+
+	make_room_by_owner(record, record->collectors, readings, snapshot->readings, collector);
+	for_each_row(from, snapshot->readings)
+		*append(record->collectors.row[from->collector].readings) = (struct reading){
+			.key = record_name(record, from->key),
+			.value = from->value,
+		};
+}
+
 struct record *record_from_snapshot(const struct khprof_snapshot *snapshot)
 {
 	struct record *record = record_new();
@@ -224,5 +403,10 @@ struct record *record_from_snapshot(const struct khprof_snapshot *snapshot)
 	copy_states(record, snapshot);
 	copy_tasks(record, snapshot);
 	copy_jobs(record, snapshot);
+	copy_queues(record, snapshot);
+	copy_tallies(record, snapshot);
+	copy_events(record, snapshot);
+	copy_spans(record, snapshot);
+	copy_collectors(record, snapshot);
 	return record;
 }

@@ -9,6 +9,7 @@
 
 #include "input.h"
 #include "json_record.h"
+#include "keyhog/keyhog.h"
 #include "snapshot.h"
 
 #define MAX_MIB 256
@@ -74,7 +75,8 @@ static struct record *decode(const struct contents *contents, struct cause *caus
 	document = document_parse(contents->data, contents->size, cause);
 	if (!document)
 		return NULL;
-	record = record_from_json(document, cause);
+	record = keyhog_recognises(document) ? record_from_keyhog(document, cause) :
+					       record_from_json(document, cause);
 	json_object_put(document);
 	return record;
 }

@@ -25,6 +25,8 @@ struct path {
 
 static bool read_value(const struct reader *reader, const struct path *path, json_object *value,
 		       const struct field *field, char *row);
+static bool read_table(const struct reader *reader, const struct path *path, json_object *object,
+		       const struct field *table, char *owner);
 
 static void print_path(FILE *out, const struct path *path)
 {
@@ -189,13 +191,25 @@ static bool read_object(const struct reader *reader, const struct path *path, js
 			if (!field->optional)
 				return refuse(reader, &here, "is missing");
 			/* An absent figure reads as null; anything else stays zero or empty. */
-			if (field->type != FIELD_FIGURE)
+			if (field->type != FIELD_FIGURE && field->type != FIELD_OBJECT)
 				continue;
 		}
-		if (!read_value(reader, &here, value, field, row))
+		if (field->type == FIELD_OBJECT && field->optional && !value) {
+			fields_blank(field->fields, row + field->offset);
+			continue;
+		}
+		if (field->type == FIELD_TABLE ? !read_table(reader, path, object, field, row) :
+						 !read_value(reader, &here, value, field, row))
 			return false;
 	}
 	return true;
+}
+
+static bool read_row(const struct reader *reader, const struct path *path, json_object *value,
+		     const struct field *list, char *row)
+{
+	return list->bare ? read_value(reader, path, value, list->fields, row) :
+			    read_object(reader, path, value, list->fields, row);
 }
 
 static char *make_list(const struct reader *reader, const struct field *field, size_t count,
@@ -220,8 +234,8 @@ static bool read_array(const struct reader *reader, const struct path *path, jso
 	count = json_object_array_length(array);
 	row = make_list(reader, field, count, member);
 	for (; here.index < count; here.index++, row += field->row_size) {
-		if (!read_object(reader, &here, json_object_array_get_idx(array, here.index),
-				 field->fields, row))
+		if (!read_row(reader, &here, json_object_array_get_idx(array, here.index), field,
+			      row))
 			return false;
 	}
 	return true;
@@ -241,10 +255,69 @@ static bool read_map(const struct reader *reader, const struct path *path, json_
 		const char *name = record_text(reader->record, entry.key);
 
 		memcpy(row, &name, sizeof(name));
-		if (field->bare ? !read_value(reader, &here, entry.val, field->fields, row) :
-				  !read_object(reader, &here, entry.val, field->fields, row))
+		if (!read_row(reader, &here, entry.val, field, row))
 			return false;
 		row += field->row_size;
+	}
+	return true;
+}
+
+/* Returns the column of each of the table's fields, or NULL. */
+static const size_t *place_columns(const struct reader *reader, const struct path *path,
+				   json_object *columns, const struct field *fields)
+{
+	size_t count = 0, *places;
+
+	if (!expect(reader, path, columns, json_type_array))
+		return NULL;
+	while (fields[count].key)
+		count++;
+	places = record_alloc(reader->record, count, sizeof(*places));
+	for (size_t i = 0; i < count; i++) {
+		const char *name;
+
+		while ((name = json_object_get_string(json_object_array_get_idx(columns, places[i]))) &&
+		       strcmp(name, fields[i].key) != 0)
+			places[i]++;
+		if (!name) {
+			refuse(reader, path, "lacks \"%s\"", fields[i].key);
+			return NULL;
+		}
+	}
+	return places;
+}
+
+/* @object holds the rows and the names of their columns. */
+static bool read_table(const struct reader *reader, const struct path *path, json_object *object,
+		       const struct field *table, char *owner)
+{
+	const struct path columns_path = { path, TABLE_COLUMNS }, rows_path = { path, table->key };
+	json_object *columns = json_object_object_get(object, TABLE_COLUMNS);
+	json_object *rows = json_object_object_get(object, table->key);
+	const size_t *places = place_columns(reader, &columns_path, columns, table->fields);
+	struct path here = { .parent = &rows_path };
+	size_t count, width;
+	char *row;
+
+	if (!places || !expect(reader, &rows_path, rows, json_type_array))
+		return false;
+	count = json_object_array_length(rows);
+	width = json_object_array_length(columns);
+	row = make_list(reader, table, count, owner + table->offset);
+	for (; here.index < count; here.index++, row += table->row_size) {
+		json_object *cells = json_object_array_get_idx(rows, here.index);
+
+		if (!expect(reader, &here, cells, json_type_array))
+			return false;
+		if (json_object_array_length(cells) != width)
+			return refuse(reader, &here, "has %zu cells for %zu columns",
+				      json_object_array_length(cells), width);
+		for (size_t i = 0; table->fields[i].key; i++) {
+			if (!read_value(reader, &(struct path){ &here, table->fields[i].key },
+					json_object_array_get_idx(cells, places[i]),
+					&table->fields[i], row))
+				return false;
+		}
 	}
 	return true;
 }
@@ -325,8 +398,13 @@ static bool read_value(const struct reader *reader, const struct path *path, jso
 		return read_array(reader, path, value, field, member);
 	case FIELD_MAP:
 		return read_map(reader, path, value, field, member);
+	case FIELD_OPAQUE:
+		*(json_object **)member = json_object_get(value);
+		return !value || expect(reader, path, value, json_type_object);
 	case FIELD_COUNTERS:
 		return read_counters(reader, path, value);
+	case FIELD_TABLE: /* read_object() reads it, together with its columns */
+		break;
 	}
 	return false;
 }

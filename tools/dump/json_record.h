@@ -19,6 +19,9 @@ json_object *document_parse(char *text, size_t size, struct cause *cause);
 /* Returns NULL and sets @cause on failure. */
 struct record *record_from_json(json_object *document, struct cause *cause);
 
+/* The timeline's rows stay in @record until the result is printed, and cannot be looked up. */
+json_object *record_to_json(const struct record *record);
+
 /*
  * For documents that borrow some of the record's keys. @keys ends with NULL.
  * A NULL @value is null. document_print() releases the document.

@@ -7,6 +7,7 @@
 #include "fields.h"
 #include "format.h"
 #include "json_record.h"
+#include "json_table.h"
 #include "unicode.h"
 
 #define INDENTED (JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED)
@@ -36,6 +37,8 @@ static json_object *add_fields(json_object *object, const struct field *fields, 
 
 		if (field->applies && !field->applies(row))
 			continue;
+		if (field->type == FIELD_TABLE)
+			document_add(object, TABLE_COLUMNS, json_table_columns(field));
 		value = build_value(field, row);
 		if (value || !field->sparse)
 			document_add(object, field->key, value);
@@ -101,10 +104,16 @@ static json_object *build_value(const struct field *field, const char *row)
 	case FIELD_CHOICE:
 		return build_text(field->names[*(const unsigned int *)member]);
 	case FIELD_OBJECT:
+		if (field->nullable && fields_are_blank(field->fields, member))
+			return NULL;
 		return build_object(field->fields, member);
 	case FIELD_ARRAY:
 	case FIELD_MAP:
 		return build_list(field, member);
+	case FIELD_TABLE:
+		return json_table_rows(field, member);
+	case FIELD_OPAQUE:
+		return json_object_get(*(json_object *const *)member);
 	case FIELD_COUNTERS:
 		return build_counters(member);
 	}
@@ -118,16 +127,21 @@ static void print_escaped(FILE *out, const char *text)
 
 	while (*text) {
 		uint32_t code;
-		size_t length = utf8_decode(text, &code);
+		size_t length = (unsigned char)*text < 0x7f ? 0 : utf8_decode(text, &code);
 
-		if (code > ' ' && unicode_is_control(code)) {
+		if (!length) {
+			text++;
+			continue;
+		}
+		if (unicode_is_control(code)) {
 			fwrite(written, 1, text - written, out);
 			fprintf(out, "\\u%04x", code);
 			written = text + length;
 		}
 		text += length;
 	}
-	fprintf(out, "%s\n", written);
+	fwrite(written, 1, text - written, out);
+	fputc('\n', out);
 }
 
 static void print_and_release(FILE *out, json_object *document, int style)
@@ -163,7 +177,7 @@ void document_print(FILE *out, json_object *document)
 	print_and_release(out, document, INDENTED);
 }
 
-static json_object *build_record(const struct record *record)
+json_object *record_to_json(const struct record *record)
 {
 	return add_fields(document_new(RECORD_SCHEMA, RECORD_VERSION), record_fields,
 			  (const char *)record);
@@ -171,10 +185,10 @@ static json_object *build_record(const struct record *record)
 
 void write_json(FILE *out, const struct record *record)
 {
-	document_print(out, build_record(record));
+	document_print(out, record_to_json(record));
 }
 
 void write_json_line(FILE *out, const struct record *record)
 {
-	print_and_release(out, build_record(record), JSON_C_TO_STRING_PLAIN);
+	print_and_release(out, record_to_json(record), JSON_C_TO_STRING_PLAIN);
 }

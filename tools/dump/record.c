@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "record.h"
 
+#include <json-c/json.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -54,6 +55,39 @@ const char *const unit_names[] = {
 	NULL,
 };
 
+const char *const origin_names[] = {
+	[KHPROF_ORIGIN_ROOT] = "root",
+	[KHPROF_ORIGIN_DECODED] = "decoded",
+	[KHPROF_ORIGIN_DERIVED] = "derived",
+	[KHPROF_ORIGIN_RETRIED] = "retried",
+	NULL,
+};
+
+const char *const availability_names[] = {
+	[KHPROF_AVAILABLE] = "available",
+	[KHPROF_DISABLED] = "disabled",
+	[KHPROF_PERMISSION_DENIED] = "permission-denied",
+	[KHPROF_UNAVAILABLE] = "unavailable",
+	[KHPROF_UNSUPPORTED] = "unsupported",
+	NULL,
+};
+
+const char *macro_stage_of(const char *stage)
+{
+	static const struct {
+		const char *stage, *macro_stage;
+	} predefined[] = {
+#define KHPROF_PREDEFINED_STAGE(number, symbol, name, macro_stage) { name, macro_stage },
+#include "khprof_predefined.h"
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(predefined); i++) {
+		if (!strcmp(predefined[i].stage, stage))
+			return predefined[i].macro_stage;
+	}
+	return NULL;
+}
+
 int name_index(const char *const *names, const char *name)
 {
 	for (int i = 0; names[i]; i++) {
@@ -83,6 +117,7 @@ void record_free(struct record *record)
 		next = block->next;
 		free(block);
 	}
+	json_object_put(record->keyhog);
 	free(record);
 }
 

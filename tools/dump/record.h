@@ -334,11 +334,24 @@ extern const char *const status_names[];
 extern const char *const state_names[];
 extern const char *const kind_names[];
 extern const char *const unit_names[];
+extern const char *const origin_names[];
+extern const char *const availability_names[];
 
 /* The index of @name in one of those lists, or -1. */
 int name_index(const char *const *names, const char *name);
 
+/* The macro-stage of a predefined stage, or NULL. */
+const char *macro_stage_of(const char *stage);
+
+/* Every member is zero. */
 struct record *record_new(void);
+/* The same, but every figure that can be null is unknown. */
+struct record *record_blank(void);
+/*
+ * Empties @list, which is a member of @record or of its timeline, and gives it
+ * room for @room rows whose figures are likewise unknown.
+ */
+void record_blank_rows(struct record *record, void *list, size_t room);
 /* Accepts NULL. */
 void record_free(struct record *record);
 
