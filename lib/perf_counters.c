@@ -10,10 +10,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "files.h"
-#include "perf_counters.h"
+#include "perf_state.h"
 
-#define MILLION 1000000
 /* Half of what select() can watch. */
 #define MAX_DESCRIPTORS 512
 #define MAX_ATTEMPTS 8
@@ -30,68 +28,30 @@ const struct khprof_perf_event khprof_hardware_events[KHPROF_PERF_EVENTS] = {
 	{ PERF_TYPE_HARDWARE, PERF_COUNT_HW_STALLED_CYCLES_BACKEND, false },
 };
 
-struct counter {
-	struct khprof_file file;
-	uint64_t id;
-	bool leads;
-};
-
-struct thread {
-	pid_t tid;
-	bool counted;
-	struct counter counters[KHPROF_PERF_EVENTS];
-};
-
-struct thread_list {
-	struct thread *threads;
-	size_t count;
-	bool complete;
-};
-
-struct khprof_perf_counters {
-	struct khprof_perf_target target;
-	struct thread_list list;
-	size_t counted;
-	size_t missed;
-	unsigned int lacking; /* a bit for each event that the PMU does not have */
-	bool kernel_excluded;
-	bool filtered;
-	int error; /* why the last thread that is not counted is not */
-	rlim_t descriptor_limit;
-	size_t descriptors;
-};
-
-/* What read() gives: the sums over a thread and all that inherited from it, dead or alive. */
-struct reading {
-	uint64_t value;
-	uint64_t enabled;
-	uint64_t running;
-};
-
 static int by_tid(const void *one, const void *other)
 {
-	return ((const struct thread *)one)->tid - ((const struct thread *)other)->tid;
+	return ((const struct perf_thread *)one)->tid - ((const struct perf_thread *)other)->tid;
 }
 
-static struct thread *find_thread(const struct thread_list *list, pid_t tid)
+static struct perf_thread *find_thread(const struct perf_thread_list *list, pid_t tid)
 {
-	const struct thread key = { .tid = tid };
+	const struct perf_thread key = { .tid = tid };
 
 	return list->count ? bsearch(&key, list->threads, list->count, sizeof(key), by_tid) : NULL;
 }
 
-static bool add_thread(struct thread_list *list, pid_t tid)
+static bool add_thread(struct perf_thread_list *list, pid_t tid)
 {
 	/* The array doubles whenever the count reaches a power of two. */
 	if (!(list->count & (list->count - 1))) {
-		struct thread *grown =
-			realloc(list->threads, (list->count * 2 + 1) * sizeof(*grown));
+		struct perf_thread *grown = realloc(list->threads,
+						    (list->count * 2 + 1) * sizeof(*grown));
 
 		if (!grown)
 			return false;
 		list->threads = grown;
 	}
-	list->threads[list->count++] = (struct thread){ .tid = tid };
+	list->threads[list->count++] = (struct perf_thread){ .tid = tid };
 	return true;
 }
 
@@ -101,9 +61,9 @@ static pid_t first_tid(const struct khprof_perf_target *target)
 }
 
 /* Holds first_tid() unless memory ran out, and nothing else if procfs is of no use. */
-static struct thread_list list_threads(const struct khprof_perf_target *target)
+static struct perf_thread_list list_threads(const struct khprof_perf_target *target)
 {
-	struct thread_list list = { 0 };
+	struct perf_thread_list list = { 0 };
 	const struct dirent *entry;
 	char path[32] = "/proc/self/task";
 	DIR *directory;
@@ -132,7 +92,7 @@ static struct thread_list list_threads(const struct khprof_perf_target *target)
 }
 
 /* perf events share one inode with every eventfd and epoll, so only the id tells them apart. */
-static bool counter_intact(const struct counter *counter)
+bool khprof_perf_counter_intact(const struct perf_counter *counter)
 {
 	uint64_t id = 0;
 
@@ -140,10 +100,10 @@ static bool counter_intact(const struct counter *counter)
 	       !syscall(SYS_ioctl, counter->file.fd, PERF_EVENT_IOC_ID, &id) && id == counter->id;
 }
 
-static void close_thread(struct thread *thread)
+static void close_thread(struct perf_thread *thread)
 {
 	for (size_t i = 0; i < KHPROF_PERF_EVENTS; i++) {
-		if (counter_intact(&thread->counters[i]))
+		if (khprof_perf_counter_intact(&thread->counters[i]))
 			close(thread->counters[i].file.fd);
 		thread->counters[i].file.held = false;
 	}
@@ -153,10 +113,10 @@ static void close_thread(struct thread *thread)
  * Without PERF_FORMAT_GROUP: the kernel refuses to read a group as one while a child lives that
  * was forked before the group was whole.
  */
-static int open_counter(const struct khprof_perf_counters *counters, struct thread *thread,
+static int open_counter(const struct khprof_perf_counters *counters, struct perf_thread *thread,
 			size_t index, int leader)
 {
-	struct counter *counter = &thread->counters[index];
+	struct perf_counter *counter = &thread->counters[index];
 	struct perf_event_attr attributes = {
 		.size = sizeof(attributes),
 		.type = counters->target.events[index].type,
@@ -191,7 +151,7 @@ static bool means_lacking(int err)
 }
 
 /* The first thread to be counted settles which events there are, and the rest must have them. */
-static int open_events(struct khprof_perf_counters *counters, struct thread *thread)
+static int open_events(struct khprof_perf_counters *counters, struct perf_thread *thread)
 {
 	size_t descriptors = counters->descriptors;
 	int leader = -1;
@@ -227,7 +187,7 @@ static int open_events(struct khprof_perf_counters *counters, struct thread *thr
 	return 0;
 }
 
-static void open_thread(struct khprof_perf_counters *counters, struct thread *thread)
+static void open_thread(struct khprof_perf_counters *counters, struct perf_thread *thread)
 {
 	int err = open_events(counters, thread);
 
@@ -251,8 +211,8 @@ static void open_thread(struct khprof_perf_counters *counters, struct thread *th
 
 static void open_threads(struct khprof_perf_counters *counters)
 {
-	struct thread_list *list = &counters->list;
-	struct thread *first;
+	struct perf_thread_list *list = &counters->list;
+	struct perf_thread *first;
 
 	*list = list_threads(&counters->target);
 	first = find_thread(list, first_tid(&counters->target));
@@ -269,11 +229,11 @@ static void open_threads(struct khprof_perf_counters *counters)
 			open_thread(counters, &list->threads[i]);
 }
 
-static void enable_threads(const struct thread_list *list)
+static void enable_threads(const struct perf_thread_list *list)
 {
 	for (size_t i = 0; i < list->count; i++) {
 		for (size_t event = 0; event < KHPROF_PERF_EVENTS; event++) {
-			const struct counter *counter = &list->threads[i].counters[event];
+			const struct perf_counter *counter = &list->threads[i].counters[event];
 
 			if (counter->file.held && counter->leads)
 				syscall(SYS_ioctl, counter->file.fd, PERF_EVENT_IOC_ENABLE, 0);
@@ -281,7 +241,7 @@ static void enable_threads(const struct thread_list *list)
 	}
 }
 
-static void close_threads(struct thread_list *list)
+static void close_threads(struct perf_thread_list *list)
 {
 	for (size_t i = 0; i < list->count; i++)
 		close_thread(&list->threads[i]);
@@ -290,7 +250,7 @@ static void close_threads(struct thread_list *list)
 
 static size_t count_newcomers(const struct khprof_perf_counters *counters)
 {
-	const struct thread_list now = list_threads(&counters->target);
+	const struct perf_thread_list now = list_threads(&counters->target);
 	size_t newcomers = 0;
 
 	for (size_t i = 0; i < now.count; i++)
@@ -340,119 +300,4 @@ void khprof_perf_close(struct khprof_perf_counters *counters)
 	if (counters)
 		close_threads(&counters->list);
 	free(counters);
-}
-
-uint64_t khprof_perf_scale(uint64_t value, uint64_t enabled, uint64_t running)
-{
-	unsigned __int128 scaled;
-
-	/* Both times stand still while the threads sleep, so 0 of 0 is a full count. */
-	if (running >= enabled)
-		return value;
-	if (!running)
-		return KHPROF_UNKNOWN;
-	scaled = (unsigned __int128)value * enabled / running;
-	return scaled < KHPROF_UNKNOWN ? (uint64_t)scaled : KHPROF_UNKNOWN;
-}
-
-/* Adds all of a thread's events or none, so that ratios are of the same threads. */
-static bool add_readings(const struct khprof_perf_counters *counters, const struct thread *thread,
-			 struct reading *sums, struct khprof_perf_sample *sample)
-{
-	struct reading readings[KHPROF_PERF_EVENTS] = { 0 };
-
-	for (size_t i = 0; i < counters->target.event_count; i++) {
-		ssize_t length;
-
-		if (counters->lacking & 1U << i)
-			continue;
-		if (!counter_intact(&thread->counters[i]))
-			return false;
-		length = read(thread->counters[i].file.fd, &readings[i], sizeof(readings[i]));
-		sample->read_calls++;
-		sample->read_bytes += length > 0 ? (uint64_t)length : 0;
-		if (length != sizeof(readings[i]))
-			return false;
-	}
-	for (size_t i = 0; i < KHPROF_PERF_EVENTS; i++) {
-		sums[i].value += readings[i].value;
-		sums[i].enabled += readings[i].enabled;
-		sums[i].running += readings[i].running;
-	}
-	return true;
-}
-
-static void explain_failure(const struct khprof_perf_counters *counters,
-			    struct khprof_perf_sample *sample)
-{
-	static const struct {
-		int error;
-		enum khprof_availability availability;
-		const char *detail;
-	} causes[] = {
-		{ ENOENT, KHPROF_UNSUPPORTED, "the CPU or the hypervisor offers no PMU" },
-		{ ENOSYS, KHPROF_UNSUPPORTED, "the kernel has no perf events" },
-		{ EACCES, KHPROF_PERMISSION_DENIED,
-		  "kernel.perf_event_paranoid or the process's owner rules it out without CAP_PERFMON" },
-		{ EPERM, KHPROF_PERMISSION_DENIED, "a security policy refuses perf_event_open" },
-		{ EMFILE, KHPROF_UNAVAILABLE, "the process has no descriptors to spare" },
-		{ ENFILE, KHPROF_UNAVAILABLE, "the system has no descriptors to spare" },
-		{ ENOMEM, KHPROF_UNAVAILABLE, "there was no memory for the counters" },
-		{ EBUSY, KHPROF_UNAVAILABLE, "another program has the PMU to itself" },
-		{ ESRCH, KHPROF_UNAVAILABLE, "the process had exited" },
-	};
-	const int error = counters ? counters->error : ENOMEM;
-
-	sample->availability = KHPROF_UNAVAILABLE;
-	sample->detail = "perf_event_open failed";
-	if (counters && counters->filtered) {
-		sample->availability = KHPROF_PERMISSION_DENIED;
-		sample->detail = "under a seccomp filter, perf_event_open could kill the program";
-	} else if (counters && counters->counted) {
-		sample->detail = "the program closed the counters' descriptors";
-	} else {
-		for (size_t i = 0; i < sizeof(causes) / sizeof(causes[0]); i++) {
-			if (causes[i].error == error) {
-				sample->availability = causes[i].availability;
-				sample->detail = causes[i].detail;
-			}
-		}
-	}
-}
-
-void khprof_perf_sample(const struct khprof_perf_counters *counters,
-			struct khprof_perf_sample *sample)
-{
-	struct reading sums[KHPROF_PERF_EVENTS] = { 0 };
-	uint64_t threads = 0;
-
-	*sample = (struct khprof_perf_sample){ .time_coverage_ppm = KHPROF_UNKNOWN,
-					       .thread_coverage_ppm = KHPROF_UNKNOWN };
-	for (size_t i = 0; i < KHPROF_PERF_EVENTS; i++)
-		sample->values[i] = KHPROF_UNKNOWN;
-	for (size_t i = 0; counters && i < counters->list.count; i++)
-		if (counters->list.threads[i].counted)
-			threads += add_readings(counters, &counters->list.threads[i], sums, sample);
-	if (!threads) {
-		explain_failure(counters, sample);
-		return;
-	}
-	sample->availability = KHPROF_AVAILABLE;
-	sample->kernel_excluded = counters->kernel_excluded;
-	sample->detail = counters->kernel_excluded ? "user space only" : "";
-	if (counters->list.complete)
-		sample->thread_coverage_ppm =
-			threads * MILLION / (counters->counted + counters->missed);
-	sample->time_coverage_ppm = MILLION;
-	for (size_t i = 0; i < counters->target.event_count; i++) {
-		const struct reading *sum = &sums[i];
-
-		if (counters->lacking & 1U << i)
-			continue;
-		sample->values[i] = khprof_perf_scale(sum->value, sum->enabled, sum->running);
-		if ((unsigned __int128)sum->running * MILLION <
-		    (unsigned __int128)sum->enabled * sample->time_coverage_ppm)
-			sample->time_coverage_ppm = (uint64_t)((unsigned __int128)sum->running *
-							       MILLION / sum->enabled);
-	}
 }

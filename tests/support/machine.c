@@ -51,17 +51,27 @@ uint64_t cgroup_bytes(const char *name)
 	return strtoull(setting_read("%s", cgroup_file(name, "memory.current")), NULL, 10);
 }
 
-/* Strict mode would also forbid reading the cycle counter. */
-void allow_only_exit(void)
+static void filter_calls(uint32_t number, uint32_t action, uint32_t otherwise)
 {
 	struct sock_filter filter[] = {
 		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_exit_group, 0, 1),
-		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, number, 0, 1),
+		BPF_STMT(BPF_RET | BPF_K, action),
+		BPF_STMT(BPF_RET | BPF_K, otherwise),
 	};
 	const struct sock_fprog program = { sizeof(filter) / sizeof(*filter), filter };
 
 	REQUIRE_EQ(0, prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0));
 	REQUIRE_EQ(0, prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program));
+}
+
+/* Strict mode would also forbid reading the cycle counter. */
+void allow_only_exit(void)
+{
+	filter_calls(SYS_exit_group, SECCOMP_RET_ALLOW, SECCOMP_RET_KILL_PROCESS);
+}
+
+void forbid_system_call(uint32_t number)
+{
+	filter_calls(number, SECCOMP_RET_KILL_PROCESS, SECCOMP_RET_ALLOW);
 }

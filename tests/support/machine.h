@@ -19,5 +19,7 @@ uint64_t cgroup_bytes(const char *name);
 
 /* Any other system call then kills the process. */
 void allow_only_exit(void);
+/* This one then kills the process. */
+void forbid_system_call(uint32_t number);
 
 #endif /* KHPROF_TESTS_MACHINE_H */
