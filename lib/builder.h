@@ -6,6 +6,8 @@
 #ifndef KHPROF_BUILDER_H
 #define KHPROF_BUILDER_H
 
+#include <string.h>
+
 #include "histogram.h"
 #include "snapshot.h"
 
@@ -38,11 +40,24 @@ void khprof_add_drop(struct khprof_snapshot *snapshot, const char *what, const c
 		     uint64_t count);
 
 /*
- * Appends the histogram of the stage or metric that is about to be appended,
- * and fills in @spread's percentiles, held within its extremes.
+ * Appends the histogram of the stage, distribution or queue that is about to be
+ * appended, and fills in @spread's percentiles, held within its extremes.
  */
-void khprof_add_histogram(struct khprof_snapshot *snapshot, bool stage,
+void khprof_add_histogram(struct khprof_snapshot *snapshot, int kind,
 			  const uint64_t buckets[KHPROF_BUCKETS], struct khprof_spread *spread);
+
+/* Adds the gaps that make the rows of each ring add up to what was emitted. */
+void khprof_add_ring_gaps(struct khprof_snapshot *snapshot);
+bool khprof_is_ring_gap(const char *what);
+
+/* Numbers the spans from 1 in their order, and their parents to match. */
+void khprof_renumber_spans(struct khprof_snapshot *snapshot);
+
+/* Makes every figure of a struct unknown. */
+static inline void khprof_set_unknown(void *figures, size_t size)
+{
+	memset(figures, 0xff, size);
+}
 
 extern const struct khprof_kernel khprof_unknown_kernel;
 extern const struct khprof_spread khprof_unknown_spread;

@@ -46,6 +46,29 @@ KHPROF_INLINE bool khprof_add_on(const struct khprof_thread_state *self, uint32_
 moved:
 	return false;
 }
+
+/* The same for a cell that keeps its highest value. */
+KHPROF_INLINE bool khprof_raise_on(const struct khprof_thread_state *self, uint32_t cpu,
+				   uint64_t *cell, uint64_t value)
+{
+	/* clang-format off */
+	__asm__ goto(KHPROF_RSEQ_BEGIN("%[rseq]", "%l[moved]")
+		     "cmpl %[cpu], %%fs:4(%[rseq])\n\t"
+		     "jne 4b\n\t"
+		     "cmpq %[value], (%[cell])\n\t"
+		     "jae 2f\n\t"
+		     "movq %[value], (%[cell])\n"
+		     "2:\t" KHPROF_RSEQ_FORGET("%[rseq]")
+		     :
+		     : [rseq] "r"(self->rseq_offset), [cpu] "r"(cpu), [cell] "r"(cell),
+		       [value] "r"(value)
+		     : "rax", "cc"
+		     : moved);
+	/* clang-format on */
+	return true;
+moved:
+	return false;
+}
 #else
 KHPROF_INLINE uint32_t khprof_cpu(const struct khprof_thread_state *self)
 {
@@ -58,6 +81,8 @@ KHPROF_INLINE bool khprof_add_on(const struct khprof_thread_state *self, uint32_
 	(void)self, (void)cpu, (void)cell, (void)amount;
 	return false;
 }
+
+#define khprof_raise_on khprof_add_on
 #endif
 
 KHPROF_INLINE void *khprof_cpu_cell(const struct khprof_thread_state *self, uint32_t cpu,
@@ -75,6 +100,38 @@ KHPROF_INLINE void khprof_cell_add(const struct khprof_thread_state *self, size_
 	if (unlikely(cpu >= self->cpu_count ||
 		     !khprof_add_on(self, cpu, khprof_cpu_cell(self, cpu, offset), amount)))
 		khprof_fetch_add((uint64_t *)(void *)(self->stripe + offset), amount);
+}
+
+KHPROF_INLINE void khprof_cell_raise(const struct khprof_thread_state *self, size_t offset,
+				     uint64_t value)
+{
+	const uint32_t cpu = khprof_cpu(self);
+
+	if (unlikely(cpu >= self->cpu_count ||
+		     !khprof_raise_on(self, cpu, khprof_cpu_cell(self, cpu, offset), value)))
+		khprof_raise((uint64_t *)(void *)(self->stripe + offset), value);
+}
+
+/* Adds to the member at @member of a row of a table in a stage table's part. */
+KHPROF_INLINE void khprof_tally_add(const struct khprof_thread_state *self, int table, uint32_t row,
+				    size_t member, uint64_t amount)
+{
+	khprof_cell_add(self, khprof_offset(&self->run->region, table, row) + member, amount);
+}
+
+/* @offset is the cell's within a counter page's part. */
+KHPROF_INLINE void khprof_page_add(const struct khprof_thread_state *self, size_t offset,
+				   uint64_t amount)
+{
+	const struct khprof_region *region = &self->run->region;
+	const uint32_t cpu = khprof_cpu(self);
+
+	if (cpu >= self->cpu_count ||
+	    !khprof_add_on(
+		    self, cpu,
+		    (void *)(khprof_cpu_page(region, cpu) + region->layout.cpu_app.offset + offset),
+		    amount))
+		khprof_fetch_add((uint64_t *)(void *)(self->counter_stripe + offset), amount);
 }
 
 KHPROF_INLINE size_t khprof_stage_offset(const struct khprof_thread_state *self, uint32_t row)
@@ -97,6 +154,10 @@ KHPROF_INLINE uint64_t *khprof_bucket_cell(const struct khprof_thread_state *sel
 /* Counts a value that is a new extreme, needs a chunk or has no CPU's cells to go to. */
 void khprof_count_value_slowly(const struct khprof_thread_state *self, size_t offset,
 			       uint64_t value);
+
+/* Counts and sums a value in cells that all threads share. */
+void khprof_count_shared_value(const struct khprof_thread_state *self, struct khprof_cells *cells,
+			       uint64_t *unbucketed, uint64_t value);
 
 /* Counts a value in @cpu's histogram, if that is all that it takes. */
 KHPROF_INLINE bool khprof_count_value_on(const struct khprof_thread_state *self, uint32_t cpu,

@@ -9,100 +9,6 @@
 
 #define FRAME_TIME_MASK (UINT64_MAX >> KHPROF_ROW_BITS)
 
-struct histogram {
-	uint64_t count;
-	uint64_t sum;
-	struct khprof_spread spread;
-	uint64_t bucket[KHPROF_BUCKETS];
-};
-
-/* The CPUs' parts, and then the stripes. */
-static size_t count_parts(const struct khprof_region *region)
-{
-	return (size_t)region->layout.cpus.count + khprof_rows(region, KHPROF_TABLE_STRIPES);
-}
-
-static const void *cell_in_part(const struct khprof_region *region, size_t part, int table,
-				uint32_t row)
-{
-	const uint32_t cpus = region->layout.cpus.count;
-	const bool counter = table == KHPROF_TABLE_COUNTERS;
-	const char *base;
-
-	if (part >= cpus)
-		base = khprof_shared(region,
-				     counter ? KHPROF_TABLE_COUNTER_STRIPES : KHPROF_TABLE_STRIPES,
-				     part - cpus);
-	else if (counter)
-		base = khprof_cpu_page(region, part) + region->layout.cpu_app.offset;
-	else
-		base = khprof_stage_table(region, part) + region->layout.stage_app.offset;
-	return base + khprof_offset(region, table, row);
-}
-
-static uint64_t sum_cells(const struct khprof_region *region, int table, uint32_t row,
-			  size_t offset)
-{
-	uint64_t sum = 0;
-	size_t part;
-
-	for (part = 0; part < count_parts(region); part++)
-		sum += khprof_acquire((const uint64_t *)cell_in_part(region, part, table, row) +
-				      offset / sizeof(uint64_t));
-	return sum;
-}
-
-static void add_buckets(const struct khprof_region *region, const struct khprof_cells *cells,
-			struct histogram *histogram)
-{
-	uint32_t chunk, i;
-
-	for (chunk = 0; chunk < KHPROF_CHUNKS; chunk++) {
-		const uint32_t row = khprof_load(&cells->chunk[chunk]) - 1U;
-		const uint32_t first = chunk * KHPROF_CHUNK_BUCKETS;
-		const uint64_t *counts;
-
-		if (row >= khprof_rows(region, KHPROF_TABLE_POOL))
-			continue;
-		counts = khprof_shared(region, KHPROF_TABLE_POOL, row);
-		for (i = 0; i < KHPROF_CHUNK_BUCKETS && first + i < KHPROF_BUCKETS; i++) {
-			const uint64_t count = khprof_acquire(&counts[i]);
-
-			histogram->bucket[first + i] += count;
-			histogram->count += count;
-		}
-	}
-}
-
-/* Returns how many of its values are in no bucket. */
-static uint64_t read_histogram(const struct khprof_region *region, int table, uint32_t row,
-			       struct histogram *histogram)
-{
-	const uint64_t unbucketed = sum_cells(region, table, row,
-					      offsetof(struct khprof_cells, unbucketed));
-	uint64_t inverted_min = 0, max = 0;
-	size_t part;
-
-	memset(histogram, 0, sizeof(*histogram));
-	histogram->count = unbucketed;
-	for (part = 0; part < count_parts(region); part++)
-		add_buckets(region, cell_in_part(region, part, table, row), histogram);
-	/* After the counts, since a writer sets these before them. */
-	for (part = 0; part < count_parts(region); part++) {
-		const struct khprof_cells *cells = cell_in_part(region, part, table, row);
-
-		khprof_raise(&inverted_min, khprof_load(&cells->inverted_min));
-		khprof_raise(&max, khprof_load(&cells->max));
-	}
-	histogram->sum = sum_cells(region, table, row, offsetof(struct khprof_cells, sum));
-	histogram->spread = khprof_unknown_spread;
-	if (histogram->count) {
-		histogram->spread.min = ~inverted_min;
-		histogram->spread.max = max;
-	}
-	return unbucketed;
-}
-
 static bool is_taken(const struct khprof_decoder *decoder, int kind, const char *name)
 {
 	uint32_t row;
@@ -127,12 +33,6 @@ static const char *keep_distinct(struct khprof_decoder *decoder, int kind, const
 	       snprintf(numbered, sizeof(numbered), "%.*s#%u", KHPROF_NAME_MAX, name, ++number) > 0)
 		text = numbered;
 	return khprof_keep_text(decoder->snapshot, text);
-}
-
-static bool read_name(const struct khprof_region *region, int kind, uint32_t row,
-		      struct khprof_name *name)
-{
-	return khprof_name_read(khprof_shared(region, KHPROF_TABLE_NAMES + kind, row), name);
 }
 
 void khprof_describe_run(struct khprof_snapshot *snapshot, const struct khprof_region *region)
@@ -166,14 +66,13 @@ struct khprof_decoder *khprof_decode_begin(const struct khprof_region *region, u
 		struct khprof_name name;
 
 		if (row >= khprof_first_row(KHPROF_KIND_STAGE)) {
-			if (!read_name(region, KHPROF_KIND_STAGE, row, &name))
+			if (!khprof_read_name(region, KHPROF_KIND_STAGE, row, &name))
 				continue;
 			stage->name = keep_distinct(decoder, KHPROF_KIND_STAGE, name.text);
 		}
-		stage->self_ns = sum_cells(region, KHPROF_TABLE_STAGES, row,
-					   offsetof(struct khprof_cells, self_ns));
-		stage->cpu_clock_ns = sum_cells(region, KHPROF_TABLE_STAGES, row,
-						offsetof(struct khprof_cells, cpu_clock_ns));
+		stage->self_ns = khprof_sum_cells(region, KHPROF_TABLE_STAGES, row,
+						  offsetof(struct khprof_cells, self_ns));
+		stage->cpu_clock_ns = khprof_load(&khprof_stage_extras(region, row)->cpu_clock_ns);
 	}
 	return decoder;
 }
@@ -235,7 +134,7 @@ static void decode_slot(struct khprof_decoder *decoder, uint32_t number, uint64_
 void khprof_decode_task(struct khprof_decoder *decoder, struct khprof_task_row task, uint32_t slot,
 			uint64_t until_ns)
 {
-	task.span_calls = task.busy_ns = task.blocked_ns = KHPROF_UNKNOWN;
+	khprof_decode_occupancy(decoder, slot, &task);
 	decode_slot(decoder, slot, until_ns);
 	khprof_append(decoder->snapshot, tasks, task);
 }
@@ -305,9 +204,9 @@ static uint64_t decode_stage(struct khprof_decoder *decoder, uint32_t row)
 	const struct khprof_stage_sums *sums = &decoder->stage[row];
 	struct khprof_snapshot *snapshot = decoder->snapshot;
 	struct khprof_stage_stats stage = { .name = sums->name };
-	struct histogram histogram;
-	const uint64_t unbucketed = read_histogram(decoder->region, KHPROF_TABLE_STAGES, row,
-						   &histogram);
+	struct khprof_histogram histogram;
+	const uint64_t unbucketed = khprof_read_histogram(decoder->region, KHPROF_TABLE_STAGES, row,
+							  &histogram);
 
 	stage.kernel = stage_kernel(decoder, row);
 	stage.self_ns = decoder->region->module ? khprof_kernel_time(&stage.kernel) : sums->self_ns;
@@ -315,14 +214,15 @@ static uint64_t decode_stage(struct khprof_decoder *decoder, uint32_t row)
 		khprof_raise(&decoder->self_floor[row], stage.self_ns);
 		stage.self_ns = decoder->self_floor[row];
 	}
-	if (!histogram.count && !stage.self_ns && !sums->open)
+	if (!khprof_decode_stage_extras(decoder, row, &stage) && !histogram.count &&
+	    !stage.self_ns && !sums->open)
 		return 0;
 	stage.calls = histogram.count;
 	/* Open spans of a live run are left out: one could end between the two readings. */
 	stage.total_ns = histogram.sum + (snapshot->summary.row->ended ? sums->open_ns : 0);
 	khprof_raise(&stage.total_ns, stage.self_ns);
 	stage.duration_ns = histogram.spread;
-	khprof_add_histogram(snapshot, true, histogram.bucket, &stage.duration_ns);
+	khprof_add_histogram(snapshot, KHPROF_KIND_STAGE, histogram.bucket, &stage.duration_ns);
 	khprof_append(snapshot, stages, stage);
 	return unbucketed;
 }
@@ -363,14 +263,14 @@ static uint64_t decode_metric(struct khprof_decoder *decoder, int kind, uint32_t
 	struct khprof_metric_stats metric = { .kind = (uint64_t)kind,
 					      .count = KHPROF_UNKNOWN,
 					      .spread = khprof_unknown_spread };
-	struct histogram histogram;
+	struct khprof_histogram histogram;
 	uint64_t unbucketed = 0;
 	struct khprof_name name;
 
-	if (!read_name(region, kind, row, &name))
+	if (!khprof_read_name(region, kind, row, &name))
 		return 0;
 	if (kind == KHPROF_KIND_COUNTER) {
-		metric.value = sum_cells(region, KHPROF_TABLE_COUNTERS, row, 0);
+		metric.value = khprof_sum_cells(region, KHPROF_TABLE_COUNTERS, row, 0);
 		if (!metric.value && (name.flags & KHPROF_NAME_PREDEFINED))
 			return 0;
 	} else if (kind == KHPROF_KIND_GAUGE) {
@@ -381,13 +281,15 @@ static uint64_t decode_metric(struct khprof_decoder *decoder, int kind, uint32_t
 		metric.value = khprof_acquire(&gauge->value);
 		metric.spread.max = khprof_load(&gauge->max);
 	} else {
-		unbucketed = read_histogram(region, KHPROF_TABLE_DISTRIBUTIONS, row, &histogram);
+		unbucketed = khprof_read_histogram(region, KHPROF_TABLE_DISTRIBUTIONS, row,
+						   &histogram);
 		if (!histogram.count && (name.flags & KHPROF_NAME_PREDEFINED))
 			return 0;
 		metric.value = histogram.sum;
 		metric.count = histogram.count;
 		metric.spread = histogram.spread;
-		khprof_add_histogram(decoder->snapshot, false, histogram.bucket, &metric.spread);
+		khprof_add_histogram(decoder->snapshot, KHPROF_KIND_DISTRIBUTION, histogram.bucket,
+				     &metric.spread);
 	}
 	metric.name = keep_distinct(decoder, kind, name.text);
 	metric.unit = name.unit <= KHPROF_UNIT_MILLISECONDS ? name.unit : KHPROF_UNIT_COUNT;
@@ -453,6 +355,7 @@ int khprof_decode_end(struct khprof_decoder *decoder, const char *program,
 	uint32_t row;
 	int kind;
 
+	khprof_decode_heap(decoder);
 	for (row = 0; row < khprof_rows(region, KHPROF_TABLE_STAGES); row++) {
 		if (decoder->stage[row].name)
 			unbucketed += decode_stage(decoder, row);
@@ -470,13 +373,15 @@ int khprof_decode_end(struct khprof_decoder *decoder, const char *program,
 		decode_cpus(snapshot, region);
 	decode_identity(snapshot, region, program);
 	khprof_decode_jobs(decoder);
+	unbucketed += khprof_decode_tallies(decoder);
+	khprof_decode_rings(decoder);
 	khprof_decode_gaps(snapshot, region);
 	khprof_add_drop(snapshot, "histogram-values",
 			"the histogram pool was used up, so percentiles leave these values out",
 			unbucketed);
 	khprof_add_drop(snapshot, "nameless-amounts",
 			"this much was added to counters whose names had been refused",
-			sum_cells(region, KHPROF_TABLE_COUNTERS, 0, 0));
+			khprof_sum_cells(region, KHPROF_TABLE_COUNTERS, 0, 0));
 	free(decoder);
 	return khprof_snapshot_complete(snapshot, result);
 }

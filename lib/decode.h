@@ -8,7 +8,7 @@
 #define KHPROF_DECODE_H
 
 #include "builder.h"
-#include "region.h"
+#include "rows.h"
 
 struct khprof_stage_sums {
 	const char *name; /* NULL if the row has none */
@@ -25,6 +25,9 @@ struct khprof_decoder {
 	uint64_t *self_floor; /* by stage row, or NULL */
 	struct khprof_stage_sums stage[KHPROF_MAX_ROWS];
 	const char *counter_name[KHPROF_MAX_ROWS];
+	const char *queue_name[KHPROF_MAX_ROWS];
+	const char *event_name[2][KHPROF_MAX_ROWS]; /* the second for annotations */
+	const char *backend_name[KHPROF_MAX_ROWS];
 };
 
 /* Returns a decoder with a new snapshot, or NULL. */
@@ -52,7 +55,40 @@ void khprof_decode_states(struct khprof_snapshot *snapshot, size_t first_open);
 int khprof_decode_job(const struct khprof_region *region, uint32_t job,
 		      struct khprof_snapshot **numbers);
 
-/* Between the decoder's own files. */
+/* The rest is between the decoder's own files. */
+
+struct khprof_histogram {
+	uint64_t count;
+	uint64_t sum;
+	struct khprof_spread spread;
+	uint64_t bucket[KHPROF_BUCKETS];
+};
+
+/* decode_cells.c. These go over every CPU and stripe; @member is an offset in the row. */
+uint64_t khprof_sum_cells(const struct khprof_region *region, int table, uint32_t row,
+			  size_t member);
+uint64_t khprof_highest_cell(const struct khprof_region *region, int table, uint32_t row,
+			     size_t member);
+/* Both return how many of the values are in no bucket. */
+uint64_t khprof_read_histogram(const struct khprof_region *region, int table, uint32_t row,
+			       struct khprof_histogram *histogram);
+uint64_t khprof_read_latency(const struct khprof_region *region,
+			     const struct khprof_queue_cells *queue,
+			     struct khprof_histogram *histogram);
+bool khprof_read_name(const struct khprof_region *region, int kind, uint32_t row,
+		      struct khprof_name *name);
+
+/* decode_extras.c. The run's heap comes first. The second says whether the stage has any. */
+void khprof_decode_heap(struct khprof_decoder *decoder);
+bool khprof_decode_stage_extras(const struct khprof_decoder *decoder, uint32_t row,
+				struct khprof_stage_stats *stage);
+void khprof_decode_occupancy(const struct khprof_decoder *decoder, uint32_t slot,
+			     struct khprof_task_row *task);
+
+/* decode_tallies.c, before the rings, whose names it keeps. Returns the unbucketed values. */
+uint64_t khprof_decode_tallies(struct khprof_decoder *decoder);
+void khprof_decode_rings(struct khprof_decoder *decoder);
+
 void khprof_decode_jobs(struct khprof_decoder *decoder);
 void khprof_decode_gaps(struct khprof_snapshot *snapshot, const struct khprof_region *region);
 void khprof_describe_run(struct khprof_snapshot *snapshot, const struct khprof_region *region);

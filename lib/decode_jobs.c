@@ -124,6 +124,19 @@ void khprof_decode_jobs(struct khprof_decoder *decoder)
 	free(candidates);
 }
 
+static void append_stage(struct khprof_snapshot *snapshot, const char *name,
+			 const struct khprof_job_stage *times)
+{
+	struct khprof_stage_stats stage;
+
+	khprof_set_unknown(&stage, sizeof(stage));
+	stage.name = khprof_keep_text(snapshot, name);
+	stage.calls = times->calls;
+	stage.total_ns = times->total_ns;
+	stage.self_ns = times->self_ns;
+	khprof_append(snapshot, stages, stage);
+}
+
 int khprof_decode_job(const struct khprof_region *region, uint32_t job,
 		      struct khprof_snapshot **numbers)
 {
@@ -144,11 +157,7 @@ int khprof_decode_job(const struct khprof_region *region, uint32_t job,
 	for (row = 0; row < khprof_rows(region, stage_names); row++) {
 		if (read_stage(region, job, row, &stage) &&
 		    khprof_name_read(khprof_shared(region, stage_names, row), &name))
-			khprof_append(snapshot, stages,
-				      (struct khprof_stage_stats){
-					      khprof_keep_text(snapshot, name.text), stage.calls,
-					      stage.total_ns, stage.self_ns, khprof_unknown_spread,
-					      khprof_unknown_kernel });
+			append_stage(snapshot, name.text, &stage);
 	}
 	for (row = 0; row < khprof_rows(region, counter_names); row++) {
 		const uint64_t value = read_counter(region, job, row);

@@ -38,6 +38,12 @@ static const struct {
 				"and their spans have no self time" },
 	[KHPROF_DROP_TRANSITIONS] = { "transitions",
 				      "too many processes were in a state of their own at once" },
+	[KHPROF_DROP_LINKS] = { "queue-links",
+				"too many items were in queues at once, so their waits are left out "
+				"and their dequeues are unmatched; raise max_events" },
+	[KHPROF_DROP_ROUTES] = { "refused-routes",
+				 "batch routes had a missing or overlong text, or named more "
+				 "backends than there is room for" },
 };
 
 void khprof_decode_exit(struct khprof_snapshot *snapshot, int wait_status)
@@ -151,8 +157,11 @@ static void add_mode_gaps(struct khprof_snapshot *snapshot, const struct khprof_
 void khprof_decode_gaps(struct khprof_snapshot *snapshot, const struct khprof_region *region)
 {
 	const struct khprof_summary_row *summary = snapshot->summary.row;
+	const int64_t suspended = (int64_t)khprof_sum_cells(region, KHPROF_TABLE_SUSPENDED, 0, 0);
 	size_t i;
 
+	snapshot->summary.row->verbosity =
+		(uint32_t)khprof_load(&khprof_control(region)->verbosity);
 	add_mode_gaps(snapshot, region);
 	if (summary->ended && summary->exit_code == KHPROF_UNKNOWN &&
 	    summary->exit_signal == KHPROF_UNKNOWN)
@@ -161,6 +170,11 @@ void khprof_decode_gaps(struct khprof_snapshot *snapshot, const struct khprof_re
 		khprof_add_drop(snapshot, "open-spans",
 				"spans never ended; their time is counted, but not as calls",
 				snapshot->open_spans.count);
+	if (summary->ended && suspended > 0)
+		khprof_add_drop(
+			snapshot, "suspended-spans",
+			"spans were never resumed; their self time is counted, but not as calls",
+			(uint64_t)suspended);
 	for (i = 0; i < KHPROF_DROPS; i++)
 		khprof_add_drop(snapshot, drops[i].what, drops[i].reason,
 				khprof_load(&khprof_control(region)->drop[i]));

@@ -17,6 +17,7 @@ KHPROF_INLINE void give_up_slot(struct khprof_thread_state *self)
 	self->has_slot = false;
 	self->slot = &self->spare_slot;
 	self->shared_edge = &self->spare_edge;
+	self->occupancy = &self->spare_occupancy;
 	self->shared_frame_count = 0;
 	self->spare_slot.word = self->edge_ns << KHPROF_WORD_MARK_SHIFT | self->context;
 	khprof_choose_paths(self);
@@ -41,10 +42,10 @@ KHPROF_INLINE uint64_t charge_cpu_clock(struct khprof_thread_state *self, uint64
 
 	self->edge_cpu_ns = now;
 	if (self->has_slot)
-		khprof_cell_add(self,
-				khprof_stage_offset(self, self->context & KHPROF_WORD_ROW_MASK) +
-					offsetof(struct khprof_cells, cpu_clock_ns),
-				cpu_ns);
+		khprof_fetch_add(&khprof_stage_extras(&self->run->region,
+						      self->context & KHPROF_WORD_ROW_MASK)
+					  ->cpu_clock_ns,
+				 cpu_ns);
 	return cpu_ns;
 }
 
@@ -94,6 +95,13 @@ void khprof_thread_activate(struct khprof_thread_state *self)
 	self->edge_ns = khprof_now(&self->clock);
 	if (self->cpu_clock)
 		self->edge_cpu_ns = khprof_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	/* What is there is the thread's own only if it has recorded before, as before an exec. */
+	if (!self->module || !(word & KHPROF_WORD_ACTIVE || khprof_load(&self->slot->closed_ns))) {
+		khprof_store(&self->occupancy->calls, 0);
+		khprof_store(&self->occupancy->busy_ns, 0);
+		khprof_store(&self->occupancy->blocked_ns, 0);
+	}
+	khprof_release(&self->occupancy->joined_ns, self->edge_ns);
 	/* A destructor that runs after ours finds the word as the thread left it. */
 	if (self->module && row < khprof_rows(&self->run->region, KHPROF_TABLE_STAGES))
 		self->context = word & (KHPROF_WORD_ACTIVE | KHPROF_WORD_ROW_MASK);

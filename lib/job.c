@@ -51,6 +51,23 @@ KHPROF_INLINE void put_row(const struct khprof_region *region, uint32_t row)
 	khprof_release(state, next - 1);
 }
 
+KHPROF_INLINE khprof_job_t make_handle(const struct khprof_thread_state *self, uint64_t state,
+				       uint32_t row)
+{
+	return (khprof_job_t){ generation_of(state) |
+			       (self->epoch & EPOCH_MASK) << KHPROF_ROW_BITS | row };
+}
+
+KHPROF_RECORDING khprof_job_t khprof_job_handle(const struct khprof_thread_state *self)
+{
+	const uint32_t row = khprof_current_job(self);
+
+	if (!row)
+		return (khprof_job_t){ 0 };
+	return make_handle(self, khprof_load(&khprof_job_head(&self->run->region, row)->state),
+			   row);
+}
+
 KHPROF_RECORDING khprof_job_t khprof_job_begin(uint64_t id)
 {
 	const struct khprof_thread_state *self = khprof_thread();
@@ -69,7 +86,7 @@ KHPROF_RECORDING khprof_job_t khprof_job_begin(uint64_t id)
 		khprof_store(&head->id, id);
 		khprof_store(&head->start_ns, khprof_now(&self->clock));
 		khprof_release(&head->state, (seen + 1) | KHPROF_JOB_OPEN);
-		return (khprof_job_t){ seen | (self->epoch & EPOCH_MASK) << KHPROF_ROW_BITS | row };
+		return make_handle(self, seen, row);
 	}
 	khprof_count_drop(region, KHPROF_DROP_JOBS);
 	return (khprof_job_t){ 0 };
@@ -104,7 +121,7 @@ KHPROF_INLINE void switch_job(struct khprof_thread_state *self, uint32_t row)
 
 	/* It is still plain if this is its outermost visit. */
 	if (self->plain_epoch && khprof_try_plain_edge(self, context, &edge)) {
-		khprof_add_times(self, context & KHPROF_WORD_ROW_MASK, edge.self_ns, 0);
+		khprof_add_self_time(self, context & KHPROF_WORD_ROW_MASK, edge.self_ns);
 		return;
 	}
 	khprof_note_cpu(self);
@@ -139,7 +156,6 @@ KHPROF_RECORDING struct khprof_job_visit khprof_job_enter(khprof_job_t job)
 
 KHPROF_INLINE void leave_from(struct khprof_thread_state *self, uint32_t place)
 {
-	khprof_set_busy(self, true);
 	switch_job(self, place ? self->visits[place - 1] : 0);
 	while (self->visit_depth > place) {
 		const uint32_t row = self->visits[--self->visit_depth];
@@ -148,24 +164,36 @@ KHPROF_INLINE void leave_from(struct khprof_thread_state *self, uint32_t place)
 			put_row(&self->run->region, row);
 	}
 	khprof_choose_paths(self);
-	khprof_set_busy(self, false);
+}
+
+KHPROF_RECORDING void khprof_leave_visit(struct khprof_thread_state *self,
+					 struct khprof_job_visit visit)
+{
+	const uint32_t place = (uint32_t)visit.opaque >> PLACE_SHIFT;
+
+	if (visit.opaque >> SERIAL_SHIFT == self->serial && place < self->visit_depth &&
+	    self->visits[place] == (visit.opaque & KHPROF_WORD_ROW_MASK))
+		leave_from(self, place);
 }
 
 KHPROF_RECORDING void khprof_job_leave(struct khprof_job_visit visit)
 {
 	struct khprof_thread_state *self = khprof_ready_thread();
-	const uint32_t place = (uint32_t)visit.opaque >> PLACE_SHIFT;
 
-	if (self && visit.opaque >> SERIAL_SHIFT == self->serial && !self->busy &&
-	    place < self->visit_depth &&
-	    self->visits[place] == (visit.opaque & KHPROF_WORD_ROW_MASK))
-		leave_from(self, place);
+	if (!self || self->busy)
+		return;
+	khprof_set_busy(self, true);
+	khprof_leave_visit(self, visit);
+	khprof_set_busy(self, false);
 }
 
 void khprof_leave_all_jobs(struct khprof_thread_state *self)
 {
-	if (self->visit_depth)
-		leave_from(self, 0);
+	if (!self->visit_depth)
+		return;
+	khprof_set_busy(self, true);
+	leave_from(self, 0);
+	khprof_set_busy(self, false);
 }
 
 /*

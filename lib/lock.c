@@ -11,11 +11,13 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "run.h"
+#include "thread.h"
 
 #define CONTENDED (1U << 31)
 
 static uint32_t word;
+
+KHPROF_THREAD_LOCAL bool khprof_holds_lock;
 
 void khprof_lock(struct khprof_lock *lock)
 {
@@ -27,6 +29,7 @@ void khprof_lock(struct khprof_lock *lock)
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &lock->saved_signals);
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &lock->saved_cancel_state);
+	khprof_holds_lock = true;
 	for (;;) {
 		uint32_t seen = khprof_load(&word);
 
@@ -46,6 +49,7 @@ void khprof_unlock(const struct khprof_lock *lock)
 {
 	if (__atomic_exchange_n(&word, 0, __ATOMIC_RELEASE) & CONTENDED)
 		syscall(SYS_futex, &word, FUTEX_WAKE_PRIVATE, 1, NULL, NULL, 0);
+	khprof_holds_lock = false;
 	pthread_setcancelstate(lock->saved_cancel_state, NULL);
 	pthread_sigmask(SIG_SETMASK, &lock->saved_signals, NULL);
 	errno = lock->saved_errno;

@@ -6,21 +6,13 @@ KHPROF_RECORDING void khprof_call_add(khprof_counter_t counter, uint64_t amount)
 {
 	const struct khprof_thread_state *self = khprof_thread();
 	const struct khprof_region *region;
-	uint32_t row, job, cpu;
-	size_t offset;
+	uint32_t row, job;
 
 	if (!self)
 		return;
 	region = &self->run->region;
 	row = khprof_row_of(self, KHPROF_KIND_COUNTER, counter.id);
-	offset = khprof_offset(region, KHPROF_TABLE_COUNTERS, row);
-	cpu = khprof_cpu(self);
-	if (cpu >= self->cpu_count ||
-	    !khprof_add_on(
-		    self, cpu,
-		    (void *)(khprof_cpu_page(region, cpu) + region->layout.cpu_app.offset + offset),
-		    amount))
-		khprof_fetch_add((uint64_t *)(void *)(self->counter_stripe + offset), amount);
+	khprof_page_add(self, khprof_offset(region, KHPROF_TABLE_COUNTERS, row), amount);
 	job = khprof_current_job(self);
 	if (job)
 		khprof_fetch_add((uint64_t *)khprof_job_part(region, job, KHPROF_TABLE_JOB_COUNTERS,
@@ -28,20 +20,10 @@ KHPROF_RECORDING void khprof_call_add(khprof_counter_t counter, uint64_t amount)
 				 amount);
 }
 
-/* The row of a gauge or distribution, or 0 if there is nothing to record. */
-KHPROF_INLINE uint32_t metric_row(const struct khprof_thread_state *self, int kind, uint32_t id)
-{
-	const uint32_t row = self ? khprof_row_of(self, kind, id) : 0;
-
-	if (unlikely(self && !row))
-		khprof_count_drop(&self->run->region, KHPROF_DROP_NAMELESS);
-	return row;
-}
-
 KHPROF_RECORDING void khprof_call_set(khprof_gauge_t gauge, uint64_t value)
 {
 	const struct khprof_thread_state *self = khprof_thread();
-	const uint32_t row = metric_row(self, KHPROF_KIND_GAUGE, gauge.id);
+	const uint32_t row = khprof_named_row(self, KHPROF_KIND_GAUGE, gauge.id);
 	struct khprof_gauge *cells;
 
 	if (!row)
@@ -55,7 +37,7 @@ KHPROF_RECORDING void khprof_call_set(khprof_gauge_t gauge, uint64_t value)
 KHPROF_RECORDING void khprof_call_observe(khprof_distribution_t distribution, uint64_t value)
 {
 	const struct khprof_thread_state *self = khprof_thread();
-	const uint32_t row = metric_row(self, KHPROF_KIND_DISTRIBUTION, distribution.id);
+	const uint32_t row = khprof_named_row(self, KHPROF_KIND_DISTRIBUTION, distribution.id);
 	size_t offset;
 
 	if (!row)
@@ -74,9 +56,7 @@ KHPROF_INLINE uint64_t *provide_bucket(const struct khprof_thread_state *self,
 				       bool last_resort)
 {
 	const struct khprof_region *region = &self->run->region;
-	const uint64_t reserve = (uint64_t)KHPROF_CHUNKS *
-				 (khprof_rows(region, KHPROF_TABLE_STAGES) +
-				  khprof_rows(region, KHPROF_TABLE_DISTRIBUTIONS));
+	const uint64_t reserve = khprof_pool_reserve(region->app.table);
 	uint16_t *entry = &cells->chunk[bucket / KHPROF_CHUNK_BUCKETS];
 	uint64_t *used = &khprof_control(region)->pool_used;
 	uint64_t taken = khprof_load(used);
@@ -114,5 +94,17 @@ KHPROF_RECORDING void khprof_count_value_slowly(const struct khprof_thread_state
 
 		cell = provide_bucket(self, (void *)(first + offset), bucket, true);
 	}
-	khprof_fetch_add(cell ? cell : &striped->unbucketed, 1);
+	khprof_fetch_add(cell ? cell : khprof_unbucketed(&self->run->region, offset), 1);
+}
+
+KHPROF_RECORDING void khprof_count_shared_value(const struct khprof_thread_state *self,
+						struct khprof_cells *cells, uint64_t *unbucketed,
+						uint64_t value)
+{
+	uint64_t *cell = provide_bucket(self, cells, khprof_bucket_of(value), true);
+
+	khprof_raise(&cells->inverted_min, ~value);
+	khprof_raise(&cells->max, value);
+	khprof_fetch_add(&cells->sum, value);
+	khprof_fetch_add(cell ? cell : unbucketed, 1);
 }

@@ -11,15 +11,23 @@ struct definition {
 	uint8_t unit;
 };
 
-#define DEFINITION(number, text, kind, unit) \
-	[(number) + 1] = { text, KHPROF_KIND_##kind, KHPROF_UNIT_##unit },
+#define DEFINITION(family, number, text, kind, unit) \
+	[KHPROF_FIRST_##family##_ID + (number)] = { text, KHPROF_KIND_##kind, KHPROF_UNIT_##unit },
 #define KHPROF_PREDEFINED_STAGE(number, symbol, text, macro_stage) \
-	DEFINITION(number, text, STAGE, NANOSECONDS)
+	DEFINITION(METRIC, number, text, STAGE, NANOSECONDS)
 #define KHPROF_PREDEFINED_COUNTER(number, symbol, text, unit) \
-	DEFINITION(number, text, COUNTER, unit)
-#define KHPROF_PREDEFINED_GAUGE(number, symbol, text, unit) DEFINITION(number, text, GAUGE, unit)
+	DEFINITION(METRIC, number, text, COUNTER, unit)
+#define KHPROF_PREDEFINED_GAUGE(number, symbol, text, unit) \
+	DEFINITION(METRIC, number, text, GAUGE, unit)
 #define KHPROF_PREDEFINED_DISTRIBUTION(number, symbol, text, unit) \
-	DEFINITION(number, text, DISTRIBUTION, unit)
+	DEFINITION(METRIC, number, text, DISTRIBUTION, unit)
+#define KHPROF_PREDEFINED_INDEXED(number, symbol, text, unit) \
+	DEFINITION(INDEXED, number, text, INDEXED, unit)
+#define KHPROF_PREDEFINED_QUEUE(number, symbol, text) DEFINITION(QUEUE, number, text, QUEUE, COUNT)
+#define KHPROF_PREDEFINED_CACHE(number, symbol, text) DEFINITION(CACHE, number, text, CACHE, COUNT)
+#define KHPROF_PREDEFINED_EVENT(number, symbol, text) DEFINITION(EVENT, number, text, EVENT, COUNT)
+#define KHPROF_PREDEFINED_ANNOTATION(number, symbol, text) \
+	DEFINITION(ANNOTATION, number, text, ANNOTATION, COUNT)
 
 /* The lock covers all of these. */
 static struct definition definitions[KHPROF_IDS] = {
@@ -34,6 +42,11 @@ static const uint32_t own_room[KHPROF_KINDS] = {
 	[KHPROF_KIND_GAUGE] = KHPROF_OWN_GAUGES,
 	[KHPROF_KIND_DISTRIBUTION] = KHPROF_OWN_DISTRIBUTIONS,
 	[KHPROF_KIND_STAGE] = KHPROF_OWN_STAGES,
+	[KHPROF_KIND_INDEXED] = KHPROF_OWN_INDEXED,
+	[KHPROF_KIND_QUEUE] = KHPROF_OWN_QUEUES,
+	[KHPROF_KIND_CACHE] = KHPROF_OWN_CACHES,
+	[KHPROF_KIND_EVENT] = KHPROF_OWN_EVENTS,
+	[KHPROF_KIND_ANNOTATION] = KHPROF_OWN_ANNOTATIONS,
 };
 
 static uint32_t count_kind(int kind, uint32_t first, uint32_t end)
@@ -57,7 +70,7 @@ static void bind_one(struct khprof_run *run, uint32_t id)
 					  khprof_first_row(name->kind), name->text, name->unit,
 					  id < KHPROF_FIRST_OWN_ID ? KHPROF_NAME_PREDEFINED : 0);
 
-	if (row < 0) {
+	if (row < 0 || (name->kind == KHPROF_KIND_STAGE && row >= KHPROF_THREAD_STAGES)) {
 		khprof_count_drop(&run->region, KHPROF_DROP_NAMES);
 		return;
 	}
@@ -79,7 +92,13 @@ void khprof_names_bind(struct khprof_run *run)
 	refused_since_last_run = 0;
 }
 
-/* Returns the id, or a negative errno. Stages and metrics are two name spaces. */
+/* The three kinds of metric share one. */
+static int name_space(int kind)
+{
+	return kind < KHPROF_KIND_STAGE ? KHPROF_KIND_COUNTER : kind;
+}
+
+/* Returns the id, or a negative errno. */
 static int find_or_add(const char *text, int kind, unsigned int unit)
 {
 	uint32_t id;
@@ -91,8 +110,7 @@ static int find_or_add(const char *text, int kind, unsigned int unit)
 	for (id = 0; id < next_id; id++) {
 		const struct definition *name = &definitions[id];
 
-		if (name->text &&
-		    (name->kind == KHPROF_KIND_STAGE) == (kind == KHPROF_KIND_STAGE) &&
+		if (name->text && name_space(name->kind) == name_space(kind) &&
 		    !strcmp(name->text, text))
 			return name->kind == kind && name->unit == unit ? (int)id : -EEXIST;
 	}
@@ -146,4 +164,29 @@ khprof_gauge_t khprof_gauge_define(const char *name, enum khprof_unit unit)
 khprof_distribution_t khprof_distribution_define(const char *name, enum khprof_unit unit)
 {
 	return (khprof_distribution_t){ define(name, KHPROF_KIND_DISTRIBUTION, unit) };
+}
+
+khprof_indexed_t khprof_indexed_define(const char *name, enum khprof_unit unit)
+{
+	return (khprof_indexed_t){ define(name, KHPROF_KIND_INDEXED, unit) };
+}
+
+khprof_queue_t khprof_queue_define(const char *name)
+{
+	return (khprof_queue_t){ define(name, KHPROF_KIND_QUEUE, KHPROF_UNIT_COUNT) };
+}
+
+khprof_cache_t khprof_cache_define(const char *name)
+{
+	return (khprof_cache_t){ define(name, KHPROF_KIND_CACHE, KHPROF_UNIT_COUNT) };
+}
+
+khprof_event_t khprof_event_define(const char *name)
+{
+	return (khprof_event_t){ define(name, KHPROF_KIND_EVENT, KHPROF_UNIT_COUNT) };
+}
+
+khprof_annotation_t khprof_annotation_define(const char *name)
+{
+	return (khprof_annotation_t){ define(name, KHPROF_KIND_ANNOTATION, KHPROF_UNIT_COUNT) };
 }

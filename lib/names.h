@@ -7,9 +7,10 @@
 
 /* Ids below this are kept for predefined handles, present and future. */
 #define KHPROF_FIRST_OWN_ID 256
-#define KHPROF_IDS                                                       \
-	(KHPROF_FIRST_OWN_ID + KHPROF_OWN_COUNTERS + KHPROF_OWN_GAUGES + \
-	 KHPROF_OWN_DISTRIBUTIONS + KHPROF_OWN_STAGES)
+#define KHPROF_IDS                                                                               \
+	(KHPROF_FIRST_OWN_ID + KHPROF_OWN_COUNTERS + KHPROF_OWN_GAUGES +                         \
+	 KHPROF_OWN_DISTRIBUTIONS + KHPROF_OWN_STAGES + KHPROF_OWN_INDEXED + KHPROF_OWN_QUEUES + \
+	 KHPROF_OWN_CACHES + KHPROF_OWN_EVENTS + KHPROF_OWN_ANNOTATIONS)
 
 struct khprof_run;
 

@@ -102,6 +102,11 @@ int khprof_observer_detach(struct khprof_observer *observer)
 	return err == -ESRCH ? 0 : err;
 }
 
+void khprof_observer_skip_rings(struct khprof_observer *observer)
+{
+	observer->region.without_rings = true;
+}
+
 int khprof_observer_discard(struct khprof_observer *observer)
 {
 	return khprof_device_call(&observer->file, KHPROF_IOC_DISCARD, NULL);

@@ -43,6 +43,9 @@ int khprof_observer_reap(struct khprof_observer *observer, pid_t child, int *wai
 /* Works on live and ended runs. The caller frees *@snapshot. */
 int khprof_observer_snapshot(struct khprof_observer *observer, struct khprof_snapshot **snapshot);
 
+/* From now on its snapshots leave out the rings, and say nothing of what those emitted. */
+void khprof_observer_skip_rings(struct khprof_observer *observer);
+
 /* Makes the module forget an ended run. Errors: EBUSY (live), EPERM (not the owner). */
 int khprof_observer_discard(struct khprof_observer *observer);
 

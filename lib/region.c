@@ -6,6 +6,7 @@
 
 #include "ledger.h"
 #include "names.h"
+#include "ring.h"
 #include "snapshot.h"
 
 #define APP_VERSION 1
@@ -15,11 +16,18 @@
 #define OPEN_JOBS 100
 #define SLOWEST_JOBS 10
 #define MAX_STRIPES 8
-#define SLOT_SIZE 256
+#define SLOT_SIZE 192
+#define IDENTITY_KEYS 96
+#define BACKENDS 32
+#define DEFAULT_EVENTS 2048
+#define DEFAULT_ROUTES 256
+#define DEFAULT_OPEN_LINKS 1024
+#define DEFAULT_SPANS 65536
 #define POOL_CHUNKS_PER_CPU 128
 
 _Static_assert(sizeof(struct khprof_app_layout) <= KHPROF_APP_LAYOUT_SIZE, "the layout fits");
 _Static_assert(KHPROF_DROPS <= KHPROF_COUNT_OF(((struct khprof_control *)0)->drop), "drops fit");
+_Static_assert(KHPROF_TABLE_COUNTERS == KHPROF_TABLE_RINGS + KHPROF_RINGS, "each ring has a table");
 _Static_assert(KHPROF_MAX_ROWS == 1 << KHPROF_ROW_BITS, "a row number has one width");
 
 enum part {
@@ -31,6 +39,13 @@ enum part {
 	PARTS
 };
 
+#define NAMES(kind)                          \
+	[KHPROF_TABLE_NAMES + KHPROF_KIND_## \
+		kind] = { SHARED, sizeof(struct khprof_name), KHPROF_MAX_ROWS }
+#define RING(ring, entry)                    \
+	[KHPROF_TABLE_RINGS + KHPROF_RING_## \
+		ring] = { SHARED, KHPROF_RING_ROW_SIZE(struct entry), UINT32_MAX }
+
 /* The least that this version needs of a row, and the most rows that it can handle. */
 static const struct {
 	enum part part;
@@ -38,10 +53,15 @@ static const struct {
 	uint32_t max_count;
 } shapes[KHPROF_TABLES] = {
 	[KHPROF_TABLE_CONTROL] = { SHARED, sizeof(struct khprof_control), 1 },
-	[KHPROF_TABLE_NAMES + 0] = { SHARED, sizeof(struct khprof_name), KHPROF_MAX_ROWS },
-	[KHPROF_TABLE_NAMES + 1] = { SHARED, sizeof(struct khprof_name), KHPROF_MAX_ROWS },
-	[KHPROF_TABLE_NAMES + 2] = { SHARED, sizeof(struct khprof_name), KHPROF_MAX_ROWS },
-	[KHPROF_TABLE_NAMES + 3] = { SHARED, sizeof(struct khprof_name), KHPROF_MAX_ROWS },
+	NAMES(COUNTER),
+	NAMES(GAUGE),
+	NAMES(DISTRIBUTION),
+	NAMES(STAGE),
+	NAMES(INDEXED),
+	NAMES(QUEUE),
+	NAMES(CACHE),
+	NAMES(EVENT),
+	NAMES(ANNOTATION),
 	[KHPROF_TABLE_IDENTITY] = { SHARED, sizeof(struct khprof_identity), KHPROF_MAX_ROWS },
 	[KHPROF_TABLE_GAUGES] = { SHARED, sizeof(struct khprof_gauge), KHPROF_MAX_ROWS },
 	[KHPROF_TABLE_COUNTER_STRIPES] = { SHARED, 0, KHPROF_MAX_ROWS },
@@ -49,13 +69,34 @@ static const struct {
 	[KHPROF_TABLE_POOL] = { SHARED, KHPROF_CHUNK_BUCKETS * sizeof(uint64_t), UINT16_MAX },
 	[KHPROF_TABLE_SLOWEST_JOBS] = { SHARED, sizeof(uint64_t), KHPROF_MAX_ROWS },
 	[KHPROF_TABLE_COLLECTORS] = { SHARED, KHPROF_COLLECTORS_SIZE, 1 },
+	[KHPROF_TABLE_UNBUCKETED] = { SHARED, sizeof(uint64_t), UINT32_MAX },
+	[KHPROF_TABLE_STAGE_EXTRAS] = { SHARED, sizeof(struct khprof_stage_extras),
+					KHPROF_MAX_ROWS },
+	[KHPROF_TABLE_HEAP] = { SHARED, sizeof(struct khprof_run_heap), 1 },
+	[KHPROF_TABLE_QUEUES] = { SHARED, sizeof(struct khprof_queue_cells), KHPROF_MAX_ROWS },
+	[KHPROF_TABLE_OPEN_LINKS] = { SHARED, sizeof(struct khprof_open_link), UINT32_MAX },
+	[KHPROF_TABLE_RETRIES] = { SHARED, sizeof(uint64_t), KHPROF_MAX_ROWS },
+	[KHPROF_TABLE_EVENTS] = { SHARED, sizeof(struct khprof_event_cells), KHPROF_MAX_ROWS },
+	[KHPROF_TABLE_ANNOTATIONS] = { SHARED, sizeof(struct khprof_event_cells), KHPROF_MAX_ROWS },
+	[KHPROF_TABLE_BACKENDS] = { SHARED, sizeof(struct khprof_backend_cells), KHPROF_MAX_ROWS },
+	[KHPROF_TABLE_RING_HEADS] = { SHARED, LINE_SIZE, KHPROF_MAX_ROWS },
+	RING(EVENTS, khprof_event_entry),
+	RING(ROUTES, khprof_route_entry),
+	RING(SPANS, khprof_span_entry),
+	RING(LINKS, khprof_link_entry),
 	[KHPROF_TABLE_COUNTERS] = { CPU, sizeof(uint64_t), KHPROF_MAX_ROWS },
+	[KHPROF_TABLE_CACHES] = { CPU, sizeof(struct khprof_cache_cells), KHPROF_MAX_ROWS },
 	[KHPROF_TABLE_STAGES] = { STAGE, sizeof(struct khprof_cells), KHPROF_MAX_ROWS },
 	[KHPROF_TABLE_DISTRIBUTIONS] = { STAGE, sizeof(struct khprof_cells), KHPROF_MAX_ROWS },
+	[KHPROF_TABLE_STAGE_TALLIES] = { STAGE, sizeof(struct khprof_stage_tally),
+					 KHPROF_MAX_ROWS },
+	[KHPROF_TABLE_INDEXED] = { STAGE, sizeof(struct khprof_indexed_cells), KHPROF_MAX_ROWS },
+	[KHPROF_TABLE_SUSPENDED] = { STAGE, sizeof(uint64_t), 1 },
 	[KHPROF_TABLE_JOB_HEAD] = { JOB, sizeof(struct khprof_job_head), 1 },
 	[KHPROF_TABLE_JOB_COUNTERS] = { JOB, sizeof(uint64_t), KHPROF_MAX_ROWS },
 	[KHPROF_TABLE_JOB_STAGES] = { JOB, sizeof(struct khprof_job_stage), KHPROF_MAX_ROWS },
 	[KHPROF_TABLE_EDGE] = { SLOT, sizeof(uint64_t), 1 },
+	[KHPROF_TABLE_OCCUPANCY] = { SLOT, sizeof(struct khprof_occupancy), 1 },
 	[KHPROF_TABLE_FRAMES] = { SLOT, sizeof(uint64_t), KHPROF_MAX_ROWS },
 	[KHPROF_TABLE_LEDGER] = { SHARED, sizeof(struct khprof_ledger), 1 },
 	[KHPROF_TABLE_THREADS] = { SHARED, sizeof(struct khprof_thread_row), UINT32_MAX },
@@ -76,6 +117,13 @@ static const struct {
 	{ KHPROF_TABLE_DISTRIBUTIONS, KHPROF_KIND_DISTRIBUTION },
 	{ KHPROF_TABLE_STAGES, KHPROF_KIND_STAGE },
 	{ KHPROF_TABLE_JOB_STAGES, KHPROF_KIND_STAGE },
+	{ KHPROF_TABLE_STAGE_TALLIES, KHPROF_KIND_STAGE },
+	{ KHPROF_TABLE_STAGE_EXTRAS, KHPROF_KIND_STAGE },
+	{ KHPROF_TABLE_INDEXED, KHPROF_KIND_INDEXED },
+	{ KHPROF_TABLE_QUEUES, KHPROF_KIND_QUEUE },
+	{ KHPROF_TABLE_CACHES, KHPROF_KIND_CACHE },
+	{ KHPROF_TABLE_EVENTS, KHPROF_KIND_EVENT },
+	{ KHPROF_TABLE_ANNOTATIONS, KHPROF_KIND_ANNOTATION },
 };
 
 /* A stripe is as large as the part that it stands in for. */
@@ -104,6 +152,27 @@ static uint32_t count_cpus(int which)
 	return count < 1 ? 1 : (uint32_t)count;
 }
 
+static uint32_t at_least(uint32_t least, uint32_t count)
+{
+	return count > least ? count : least;
+}
+
+static void choose_rings(uint32_t *count, const struct khprof_options *options)
+{
+	const uint32_t links = at_least(DEFAULT_OPEN_LINKS, options->max_events / 2);
+	uint32_t *ring = &count[KHPROF_TABLE_RINGS];
+
+	count[KHPROF_TABLE_RING_HEADS] = KHPROF_RINGS;
+	ring[KHPROF_RING_EVENTS] = options->max_events ? options->max_events : DEFAULT_EVENTS;
+	ring[KHPROF_RING_ROUTES] = at_least(DEFAULT_ROUTES, options->max_events / 2);
+	/* A hash table needs room to spare. */
+	count[KHPROF_TABLE_OPEN_LINKS] = links + links / 4;
+	if (options->flags & KHPROF_TIMELINE) {
+		ring[KHPROF_RING_SPANS] = options->max_spans ? options->max_spans : DEFAULT_SPANS;
+		ring[KHPROF_RING_LINKS] = (ring[KHPROF_RING_SPANS] + 3) / 4;
+	}
+}
+
 static void choose_counts(uint32_t *count, uint32_t tasks, bool module)
 {
 	const uint32_t cpus = count_cpus(_SC_NPROCESSORS_ONLN);
@@ -116,20 +185,29 @@ static void choose_counts(uint32_t *count, uint32_t tasks, bool module)
 	for (i = 0; i < KHPROF_COUNT_OF(named_tables); i++)
 		count[named_tables[i].table] = count[KHPROF_TABLE_NAMES + named_tables[i].kind];
 	/* Enough for every histogram in the first stripe, and a share for each CPU. */
-	chunks = (uint64_t)(count[KHPROF_TABLE_STAGES] + count[KHPROF_TABLE_DISTRIBUTIONS]) *
+	count[KHPROF_TABLE_UNBUCKETED] = count[KHPROF_TABLE_STAGES] +
+					 count[KHPROF_TABLE_DISTRIBUTIONS];
+	chunks = (uint64_t)(count[KHPROF_TABLE_UNBUCKETED] + count[KHPROF_TABLE_QUEUES]) *
 			 KHPROF_CHUNKS +
 		 (uint64_t)(cpus + 2) * POOL_CHUNKS_PER_CPU;
 	count[KHPROF_TABLE_POOL] = chunks < UINT16_MAX ? (uint32_t)chunks : UINT16_MAX;
 	count[KHPROF_TABLE_CONTROL] = 1;
 	count[KHPROF_TABLE_COLLECTORS] = 1;
-	count[KHPROF_TABLE_IDENTITY] = 64;
+	count[KHPROF_TABLE_IDENTITY] = IDENTITY_KEYS;
+	count[KHPROF_TABLE_HEAP] = 1;
+	count[KHPROF_TABLE_RETRIES] = KHPROF_RETRY_CAUSES;
+	count[KHPROF_TABLE_BACKENDS] = BACKENDS;
+	count[KHPROF_TABLE_SUSPENDED] = 1;
 	count[KHPROF_TABLE_STRIPES] = cpus < MAX_STRIPES ? cpus : MAX_STRIPES;
 	count[KHPROF_TABLE_COUNTER_STRIPES] = count[KHPROF_TABLE_STRIPES];
 	count[KHPROF_TABLE_SLOWEST_JOBS] = SLOWEST_JOBS;
 	count[KHPROF_TABLE_JOB_HEAD] = 1;
 	count[KHPROF_TABLE_EDGE] = 1;
-	count[KHPROF_TABLE_FRAMES] = (SLOT_SIZE - sizeof(struct khprof_slot)) / sizeof(uint64_t) -
-				     1;
+	count[KHPROF_TABLE_OCCUPANCY] = 1;
+	count[KHPROF_TABLE_FRAMES] =
+		(SLOT_SIZE - sizeof(struct khprof_slot) - sizeof(struct khprof_occupancy)) /
+			sizeof(uint64_t) -
+		1;
 	if (module)
 		return;
 	count[KHPROF_TABLE_LEDGER] = 1;
@@ -154,6 +232,7 @@ void khprof_region_plan(struct khprof_create *request, const struct khprof_optio
 	if (module_error && !request->task_count)
 		request->task_count = DEFAULT_TASKS;
 	choose_counts(count, request->task_count, !module_error);
+	choose_rings(count, options);
 
 	/* The shared part comes last, since the size of its stripes depends on the others. */
 	for (part = PARTS - 1; part >= SHARED; part--) {
@@ -243,6 +322,12 @@ static bool parts_fit(const struct khprof_layout *layout, bool module)
 	       layout->jobs.count <= KHPROF_MAX_ROWS;
 }
 
+static bool may_be_absent(size_t table)
+{
+	return table == KHPROF_TABLE_RINGS + KHPROF_RING_SPANS ||
+	       table == KHPROF_TABLE_RINGS + KHPROF_RING_LINKS;
+}
+
 static bool tables_fit(const struct khprof_region *region)
 {
 	const struct khprof_layout *layout = &region->layout;
@@ -254,6 +339,8 @@ static bool tables_fit(const struct khprof_region *region)
 	size_t i;
 
 	for (i = 0; i < tables; i++) {
+		if (!table[i].count && may_be_absent(i))
+			continue;
 		if (!fits(&table[i], row_size(i, room), room[shapes[i].part]) ||
 		    table[i].count > shapes[i].max_count)
 			return false;
@@ -266,7 +353,8 @@ static bool tables_fit(const struct khprof_region *region)
 		    count < khprof_first_row(kind))
 			return false;
 	}
-	if (table[KHPROF_TABLE_STRIPES].count != table[KHPROF_TABLE_COUNTER_STRIPES].count)
+	if (table[KHPROF_TABLE_STRIPES].count != table[KHPROF_TABLE_COUNTER_STRIPES].count ||
+	    table[KHPROF_TABLE_RING_HEADS].count < KHPROF_RINGS)
 		return false;
 	if (region->module)
 		return layout->stage_rows.count == table[KHPROF_TABLE_STAGES].count;

@@ -29,6 +29,11 @@
 /* The kinds of name. The first three are those of enum khprof_kind. */
 enum {
 	KHPROF_KIND_STAGE = KHPROF_KIND_DISTRIBUTION + 1,
+	KHPROF_KIND_INDEXED,
+	KHPROF_KIND_QUEUE,
+	KHPROF_KIND_CACHE,
+	KHPROF_KIND_EVENT,
+	KHPROF_KIND_ANNOTATION,
 	KHPROF_KINDS
 };
 
@@ -37,6 +42,13 @@ enum {
 #define KHPROF_OWN_GAUGES 64
 #define KHPROF_OWN_DISTRIBUTIONS 32
 #define KHPROF_OWN_STAGES 128
+#define KHPROF_OWN_INDEXED 8
+#define KHPROF_OWN_QUEUES 32
+#define KHPROF_OWN_CACHES 32
+#define KHPROF_OWN_EVENTS 64
+#define KHPROF_OWN_ANNOTATIONS 32
+
+#define KHPROF_RETRY_CAUSES (KHPROF_RETRY_PACK_REWRITTEN + 1)
 
 enum khprof_table_id {
 	/* In the shared part. A name's row number is that of its cells. */
@@ -49,17 +61,33 @@ enum khprof_table_id {
 	KHPROF_TABLE_POOL,
 	KHPROF_TABLE_SLOWEST_JOBS,
 	KHPROF_TABLE_COLLECTORS,
+	KHPROF_TABLE_UNBUCKETED,
+	KHPROF_TABLE_STAGE_EXTRAS,
+	KHPROF_TABLE_HEAP,
+	KHPROF_TABLE_QUEUES,
+	KHPROF_TABLE_OPEN_LINKS,
+	KHPROF_TABLE_RETRIES,
+	KHPROF_TABLE_EVENTS,
+	KHPROF_TABLE_ANNOTATIONS,
+	KHPROF_TABLE_BACKENDS,
+	KHPROF_TABLE_RING_HEADS,
+	KHPROF_TABLE_RINGS, /* one for each of enum khprof_ring */
 	/* In a counter page's part, and in a counter stripe. */
-	KHPROF_TABLE_COUNTERS,
+	KHPROF_TABLE_COUNTERS = KHPROF_TABLE_RINGS + 4,
+	KHPROF_TABLE_CACHES,
 	/* In a stage table's part, and in a stripe. */
 	KHPROF_TABLE_STAGES,
 	KHPROF_TABLE_DISTRIBUTIONS,
+	KHPROF_TABLE_STAGE_TALLIES,
+	KHPROF_TABLE_INDEXED,
+	KHPROF_TABLE_SUSPENDED, /* suspensions less resumptions */
 	/* In a job's part. */
 	KHPROF_TABLE_JOB_HEAD,
 	KHPROF_TABLE_JOB_COUNTERS,
 	KHPROF_TABLE_JOB_STAGES,
 	/* In a slot. */
 	KHPROF_TABLE_EDGE,
+	KHPROF_TABLE_OCCUPANCY,
 	KHPROF_TABLE_FRAMES,
 	/* In the shared part, in userspace mode only: what the module would keep. */
 	KHPROF_TABLE_LEDGER,
@@ -99,6 +127,8 @@ enum khprof_drop {
 	KHPROF_DROP_BUSY_JOBS,
 	KHPROF_DROP_TASKS,
 	KHPROF_DROP_TRANSITIONS,
+	KHPROF_DROP_LINKS,
+	KHPROF_DROP_ROUTES,
 	KHPROF_DROPS
 };
 
@@ -137,15 +167,15 @@ struct khprof_gauge {
 #define KHPROF_CHUNKS 8
 #define KHPROF_CHUNK_BUCKETS 64
 
-/* A stage's or distribution's cells. Its count is that of its buckets, plus unbucketed. */
+/* Of a stage, distribution or queue. Its count is that of its buckets, plus the unbucketed. */
 struct khprof_cells {
 	uint64_t self_ns; /* a stage's CPU time in module mode, and its wall time otherwise */
 	uint64_t sum;
 	uint64_t inverted_min; /* so that zero means none */
 	uint64_t max;
 	uint16_t chunk[KHPROF_CHUNKS]; /* row of the pool plus 1, or 0 */
-	uint64_t cpu_clock_ns;
-	uint64_t unbucketed;
+	uint64_t last_end_ns;
+	uint64_t busiest_ns; /* the most that any one thread has spent in the stage */
 };
 
 /* A job's state: a generation in the upper half, then these, then a count of references. */
@@ -173,6 +203,7 @@ struct khprof_job_stage {
 struct khprof_region {
 	char *base;
 	bool module;
+	bool without_rings; /* a reader that wants only the totals */
 	struct khprof_layout layout;
 	struct khprof_app_layout app;
 };
@@ -263,6 +294,14 @@ static inline struct khprof_job_head *khprof_job_head(const struct khprof_region
 						      size_t job)
 {
 	return khprof_job_part(region, job, KHPROF_TABLE_JOB_HEAD, 0);
+}
+
+/* The pool's chunks that would hold every histogram whole. */
+static inline uint64_t khprof_pool_reserve(const struct khprof_table table[KHPROF_TABLES])
+{
+	return (uint64_t)KHPROF_CHUNKS *
+	       (table[KHPROF_TABLE_STAGES].count + table[KHPROF_TABLE_DISTRIBUTIONS].count +
+		table[KHPROF_TABLE_QUEUES].count);
 }
 
 /* Rows before this one take what has no name: for stages, outside and unattributed. */

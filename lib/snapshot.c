@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "builder.h"
+#include "region.h"
 
 #define UNKNOWN_2 KHPROF_UNKNOWN, KHPROF_UNKNOWN
 #define UNKNOWN_8 UNKNOWN_2, UNKNOWN_2, UNKNOWN_2, UNKNOWN_2
@@ -23,18 +24,18 @@ const struct khprof_spread khprof_unknown_spread = { UNKNOWN_2, UNKNOWN_2, UNKNO
 struct khprof_snapshot *khprof_snapshot_new(void)
 {
 	struct khprof_snapshot *snapshot = calloc(1, sizeof(*snapshot));
+	struct khprof_run_stats run;
 
 	if (!snapshot)
 		return NULL;
-	khprof_append(snapshot, run,
-		      (struct khprof_run_stats){ .task_count = KHPROF_UNKNOWN,
-						 .peak_resident_bytes = KHPROF_UNKNOWN,
-						 .totals = khprof_unknown_kernel,
-						 .outside = khprof_unknown_kernel,
-						 .unattributed = khprof_unknown_kernel });
+	khprof_set_unknown(&run, sizeof(run));
+	run.id = run.mode = run.detail = run.wall_ns = 0;
+	khprof_append(snapshot, run, run);
 	khprof_append(snapshot, summary,
 		      (struct khprof_summary_row){ .exit_code = KHPROF_UNKNOWN,
-						   .exit_signal = KHPROF_UNKNOWN });
+						   .exit_signal = KHPROF_UNKNOWN,
+						   .spans_emitted = KHPROF_UNKNOWN,
+						   .links_emitted = KHPROF_UNKNOWN });
 	khprof_snapshot_complete(snapshot, &snapshot);
 	return snapshot;
 }
@@ -133,10 +134,12 @@ static uint64_t percentile(const uint64_t *buckets, uint64_t count, uint64_t per
 	return middle > spread->max ? spread->max : middle;
 }
 
-void khprof_add_histogram(struct khprof_snapshot *snapshot, bool stage,
+void khprof_add_histogram(struct khprof_snapshot *snapshot, int kind,
 			  const uint64_t buckets[KHPROF_BUCKETS], struct khprof_spread *spread)
 {
-	const size_t owner = stage ? snapshot->stages.count : snapshot->metrics.count;
+	const size_t owner = kind == KHPROF_KIND_STAGE ? snapshot->stages.count :
+			     kind == KHPROF_KIND_QUEUE ? snapshot->queues.count :
+							 snapshot->metrics.count;
 	uint64_t count = 0;
 	uint32_t i;
 
@@ -147,8 +150,10 @@ void khprof_add_histogram(struct khprof_snapshot *snapshot, bool stage,
 		if (!row.count)
 			continue;
 		count += row.count;
-		if (stage)
+		if (kind == KHPROF_KIND_STAGE)
 			khprof_append(snapshot, stage_buckets, row);
+		else if (kind == KHPROF_KIND_QUEUE)
+			khprof_append(snapshot, queue_buckets, row);
 		else
 			khprof_append(snapshot, metric_buckets, row);
 	}

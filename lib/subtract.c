@@ -4,22 +4,15 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "builder.h"
-
-struct pair {
-	struct khprof_snapshot *to;
-	const struct khprof_snapshot *later;
-	const struct khprof_snapshot *earlier;
-	uint64_t from_ns; /* the time of the earlier one */
-};
+#include "region.h"
+#include "subtract.h"
 
 static uint64_t end_of(const struct khprof_snapshot *snapshot)
 {
 	return khprof_plus(snapshot->summary.row->start_ns, snapshot->run.row->wall_ns);
 }
 
-/* Adds one histogram of a table, times @sign, to @buckets. */
-static void spread_out(uint64_t *buckets, const struct khprof_bucket_row *rows, size_t count,
+void khprof_spread_out(uint64_t *buckets, const struct khprof_bucket_row *rows, size_t count,
 		       size_t owner, int sign)
 {
 	size_t i;
@@ -32,8 +25,7 @@ static void spread_out(uint64_t *buckets, const struct khprof_bucket_row *rows, 
 	}
 }
 
-/* An extreme is known to be the interval's only if the interval set it. */
-static void subtract_extremes(struct khprof_spread *later, const struct khprof_spread *earlier)
+void khprof_subtract_extremes(struct khprof_spread *later, const struct khprof_spread *earlier)
 {
 	if (later->min == earlier->min)
 		later->min = KHPROF_UNKNOWN;
@@ -41,49 +33,81 @@ static void subtract_extremes(struct khprof_spread *later, const struct khprof_s
 		later->max = KHPROF_UNKNOWN;
 }
 
-static void subtract_stage(const struct pair *pair, size_t index)
+/* What is live, and its peak, stay as they were at the end. */
+static void subtract_heap(struct khprof_heap *heap, const struct khprof_heap *old)
+{
+	/* No allocator had called yet. */
+	if (old->allocations == KHPROF_UNKNOWN)
+		return;
+	heap->allocations = khprof_minus(heap->allocations, old->allocations);
+	heap->frees = khprof_minus(heap->frees, old->frees);
+	heap->allocated_bytes = khprof_minus(heap->allocated_bytes, old->allocated_bytes);
+	heap->freed_bytes = khprof_minus(heap->freed_bytes, old->freed_bytes);
+}
+
+static void subtract_extras(struct khprof_stage_stats *stage, const struct khprof_stage_stats *old)
+{
+	stage->suspended_ns = khprof_minus(stage->suspended_ns, old->suspended_ns);
+	stage->blocked_calls = khprof_minus(stage->blocked_calls, old->blocked_calls);
+	stage->blocked_ns = khprof_minus(stage->blocked_ns, old->blocked_ns);
+	stage->serial_calls = khprof_minus(stage->serial_calls, old->serial_calls);
+	stage->serial_ns = khprof_minus(stage->serial_ns, old->serial_ns);
+	stage->derived_ns = khprof_minus(stage->derived_ns, old->derived_ns);
+	stage->bytes = khprof_minus(stage->bytes, old->bytes);
+	subtract_heap(&stage->heap, &old->heap);
+	if (!old->thread_count)
+		return;
+	stage->first_start_ns = stage->thread_count = stage->busiest_thread_ns = KHPROF_UNKNOWN;
+	if (stage->last_end_ns == old->last_end_ns)
+		stage->last_end_ns = KHPROF_UNKNOWN;
+}
+
+static void subtract_stage(const struct khprof_pair *pair, size_t index)
 {
 	const struct khprof_snapshot *later = pair->later, *earlier = pair->earlier;
 	struct khprof_stage_stats stage = later->stages.row[index];
 	const struct khprof_stage_stats *old = khprof_snapshot_find_stage(earlier, stage.name);
 	uint64_t buckets[KHPROF_BUCKETS] = { 0 };
 
-	spread_out(buckets, later->stage_buckets.row, later->stage_buckets.count, index, 1);
+	khprof_spread_out(buckets, later->stage_buckets.row, later->stage_buckets.count, index, 1);
 	if (old) {
-		spread_out(buckets, earlier->stage_buckets.row, earlier->stage_buckets.count,
-			   (size_t)(old - earlier->stages.row), -1);
+		khprof_spread_out(buckets, earlier->stage_buckets.row, earlier->stage_buckets.count,
+				  (size_t)(old - earlier->stages.row), -1);
 		stage.calls = khprof_minus(stage.calls, old->calls);
 		stage.self_ns = khprof_minus(stage.self_ns, old->self_ns);
 		stage.total_ns = khprof_minus(stage.total_ns, old->total_ns);
 		if (stage.total_ns < stage.self_ns)
 			stage.total_ns = stage.self_ns;
 		khprof_kernel_subtract(&stage.kernel, &old->kernel);
-		subtract_extremes(&stage.duration_ns, &old->duration_ns);
+		subtract_extras(&stage, old);
+		khprof_subtract_extremes(&stage.duration_ns, &old->duration_ns);
 	}
 	stage.name = khprof_keep_text(pair->to, stage.name);
-	khprof_add_histogram(pair->to, true, buckets, &stage.duration_ns);
+	khprof_add_histogram(pair->to, KHPROF_KIND_STAGE, buckets, &stage.duration_ns);
 	khprof_append(pair->to, stages, stage);
 }
 
-static void subtract_metric(const struct pair *pair, size_t index)
+static void subtract_metric(const struct khprof_pair *pair, size_t index)
 {
 	const struct khprof_snapshot *later = pair->later, *earlier = pair->earlier;
 	struct khprof_metric_stats metric = later->metrics.row[index];
 	const struct khprof_metric_stats *old = khprof_snapshot_find_metric(earlier, metric.name);
 	uint64_t buckets[KHPROF_BUCKETS] = { 0 };
 
-	spread_out(buckets, later->metric_buckets.row, later->metric_buckets.count, index, 1);
+	khprof_spread_out(buckets, later->metric_buckets.row, later->metric_buckets.count, index,
+			  1);
 	if (old) {
-		spread_out(buckets, earlier->metric_buckets.row, earlier->metric_buckets.count,
-			   (size_t)(old - earlier->metrics.row), -1);
+		khprof_spread_out(buckets, earlier->metric_buckets.row,
+				  earlier->metric_buckets.count,
+				  (size_t)(old - earlier->metrics.row), -1);
 		/* Sums wrap, so their differences do too. */
 		if (metric.kind != KHPROF_KIND_GAUGE)
 			metric.value -= old->value;
 		metric.count = khprof_minus(metric.count, old->count);
-		subtract_extremes(&metric.spread, &old->spread);
+		khprof_subtract_extremes(&metric.spread, &old->spread);
 	}
 	metric.name = khprof_keep_text(pair->to, metric.name);
-	khprof_add_histogram(pair->to, false, buckets, &metric.spread);
+	khprof_add_histogram(pair->to, KHPROF_KIND_DISTRIBUTION, buckets, &metric.spread);
 	khprof_append(pair->to, metrics, metric);
 }
 
@@ -104,6 +128,9 @@ static void subtract_task(struct khprof_task_row *task, const struct khprof_task
 {
 	task->wall_ns = khprof_minus(task->wall_ns, old->wall_ns);
 	khprof_kernel_subtract(&task->kernel, &old->kernel);
+	task->span_calls = khprof_minus(task->span_calls, old->span_calls);
+	task->busy_ns = khprof_minus(task->busy_ns, old->busy_ns);
+	task->blocked_ns = khprof_minus(task->blocked_ns, old->blocked_ns);
 }
 
 /* The row that a task of this name was folded into: its own, or the one without a name. */
@@ -131,7 +158,7 @@ static struct khprof_task_row *copy_tasks(const struct khprof_snapshot *snapshot
 	return copy;
 }
 
-static void append_task(const struct pair *pair, struct khprof_task_row task, size_t index)
+static void append_task(const struct khprof_pair *pair, struct khprof_task_row task, size_t index)
 {
 	const struct khprof_snapshot *later = pair->later;
 	size_t i;
@@ -150,7 +177,7 @@ static void append_task(const struct pair *pair, struct khprof_task_row task, si
 }
 
 /* A task is known by its start and process, since an exec can change its tid and name. */
-static void subtract_tasks(const struct pair *pair, struct khprof_task_row *tasks,
+static void subtract_tasks(const struct khprof_pair *pair, struct khprof_task_row *tasks,
 			   struct khprof_task_row *old, bool *matched)
 {
 	const size_t count = pair->later->tasks.count, old_count = pair->earlier->tasks.count;
@@ -185,7 +212,7 @@ static void subtract_tasks(const struct pair *pair, struct khprof_task_row *task
 	}
 }
 
-static void subtract_all_tasks(const struct pair *pair)
+static void subtract_all_tasks(const struct khprof_pair *pair)
 {
 	struct khprof_task_row *tasks = copy_tasks(pair->later), *old = copy_tasks(pair->earlier);
 	bool *matched = calloc(pair->earlier->tasks.count + 1, sizeof(*matched));
@@ -205,7 +232,7 @@ static void subtract_all_tasks(const struct pair *pair)
 	free(tasks);
 }
 
-static void subtract_states(const struct pair *pair)
+static void subtract_states(const struct khprof_pair *pair)
 {
 	const struct khprof_snapshot *later = pair->later, *earlier = pair->earlier;
 	size_t i, j;
@@ -220,6 +247,7 @@ static void subtract_states(const struct pair *pair)
 			    old->state != row.state)
 				continue;
 			row.start_ns = pair->from_ns;
+			row.at_start = old->at_end;
 			row.wall_ns = khprof_minus(row.wall_ns, old->wall_ns);
 			khprof_kernel_subtract(&row.kernel, &old->kernel);
 			break;
@@ -244,7 +272,7 @@ static void subtract_states(const struct pair *pair)
 	}
 }
 
-static void subtract_cpus(const struct pair *pair)
+static void subtract_cpus(const struct khprof_pair *pair)
 {
 	const struct khprof_snapshot *earlier = pair->earlier;
 	size_t i, j = 0;
@@ -261,7 +289,7 @@ static void subtract_cpus(const struct pair *pair)
 }
 
 /* A job is kept whole if any of it falls in the interval. */
-static void copy_job(const struct pair *pair, size_t index)
+static void copy_job(const struct khprof_pair *pair, size_t index)
 {
 	const struct khprof_snapshot *later = pair->later;
 	const struct khprof_job_row *job = &later->jobs.row[index];
@@ -290,7 +318,7 @@ static void copy_job(const struct pair *pair, size_t index)
 	khprof_append(pair->to, jobs, *job);
 }
 
-static void subtract_gaps(const struct pair *pair)
+static void subtract_gaps(const struct khprof_pair *pair)
 {
 	size_t i, j;
 
@@ -298,6 +326,8 @@ static void subtract_gaps(const struct pair *pair)
 		const struct khprof_gap_row *gap = &pair->later->gaps.row[i];
 		uint64_t count = gap->count;
 
+		if (khprof_is_ring_gap(gap->what))
+			continue;
 		for (j = 0; j < pair->earlier->gaps.count; j++) {
 			if (!strcmp(pair->earlier->gaps.row[j].reason, gap->reason))
 				count = khprof_minus(count, pair->earlier->gaps.row[j].count);
@@ -307,10 +337,11 @@ static void subtract_gaps(const struct pair *pair)
 	}
 	khprof_add_gap(pair->to, "extremes",
 		       "an interval's minimum and maximum are known only where it set the run's; "
-		       "peak memory and the choice of slowest jobs are the whole run's");
+		       "its threads in a stage, only if the stage is new; peak memory, high water "
+		       "and the choice of slowest jobs are the whole run's");
 }
 
-static void subtract_run(const struct pair *pair)
+static void subtract_run(const struct khprof_pair *pair)
 {
 	const struct khprof_run_stats *old = pair->earlier->run.row;
 	struct khprof_summary_row *summary = pair->to->summary.row;
@@ -322,6 +353,8 @@ static void subtract_run(const struct pair *pair)
 	khprof_kernel_subtract(&run->totals, &old->totals);
 	khprof_kernel_subtract(&run->outside, &old->outside);
 	khprof_kernel_subtract(&run->unattributed, &old->unattributed);
+	subtract_heap(&run->heap, &old->heap);
+	subtract_heap(&run->outside_heap, &old->outside_heap);
 	*summary = *pair->later->summary.row;
 	summary->start_ns = pair->from_ns;
 	summary->job_count = khprof_minus(summary->job_count,
@@ -340,7 +373,7 @@ int khprof_snapshot_subtract(const struct khprof_snapshot *later,
 			     const struct khprof_snapshot *earlier,
 			     struct khprof_snapshot **difference)
 {
-	struct pair pair = { .later = later, .earlier = earlier };
+	struct khprof_pair pair = { .later = later, .earlier = earlier };
 	size_t i;
 
 	if (!difference)
@@ -365,6 +398,8 @@ int khprof_snapshot_subtract(const struct khprof_snapshot *later,
 	subtract_cpus(&pair);
 	for (i = 0; i < later->jobs.count; i++)
 		copy_job(&pair, i);
+	khprof_subtract_tallies(&pair);
+	khprof_subtract_rings(&pair);
 	subtract_gaps(&pair);
 	return khprof_snapshot_complete(pair.to, difference);
 }

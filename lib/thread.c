@@ -3,9 +3,15 @@
 #include <pthread.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "observer.h"
+#include "ring.h"
 #include "thread.h"
+
+/* A span's id is its thread's number in the run, above a count. */
+#define SPAN_COUNT_BITS 40
 
 /* The linker provides these for the section. */
 extern const char recording_start[] __asm__("__start_khprof_recording")
@@ -13,7 +19,7 @@ extern const char recording_start[] __asm__("__start_khprof_recording")
 extern const char recording_end[] __asm__("__stop_khprof_recording")
 	__attribute__((visibility("hidden")));
 
-_Static_assert(sizeof(struct khprof_thread_state) <= 4096, "a thread's state takes one page");
+_Static_assert(sizeof(struct khprof_thread_state) <= 8192, "a thread's state takes two pages");
 
 KHPROF_THREAD_LOCAL struct khprof_thread_state *khprof_self;
 
@@ -69,7 +75,7 @@ static struct khprof_thread_state *allocate_state(void)
 
 	if (!have_exit_key)
 		have_exit_key = !pthread_key_create(&exit_key, on_thread_exit);
-	/* Without the key a page is lost at exit, which is better than losing the counts. */
+	/* Without the key the state is lost at exit, which is better than losing the counts. */
 	if (self && have_exit_key)
 		pthread_setspecific(exit_key, self);
 	return self;
@@ -84,11 +90,13 @@ static void take_slot(struct khprof_thread_state *self, struct khprof_run *run)
 	if (!self->has_slot) {
 		self->slot = &self->spare_slot;
 		self->shared_edge = &self->spare_edge;
+		self->occupancy = &self->spare_occupancy;
 		return;
 	}
 	self->slot_number = (uint32_t)slot;
 	self->slot = khprof_slot(region, self->slot_number);
 	self->shared_edge = khprof_slot_part(region, self->slot, KHPROF_TABLE_EDGE, 0);
+	self->occupancy = (void *)khprof_slot_part(region, self->slot, KHPROF_TABLE_OCCUPANCY, 0);
 	self->shared_frames = (char *)khprof_slot_part(region, self->slot, KHPROF_TABLE_FRAMES, 0);
 	self->shared_frame_count = khprof_rows(region, KHPROF_TABLE_FRAMES);
 	self->shared_frame_stride = region->app.table[KHPROF_TABLE_FRAMES].stride;
@@ -96,7 +104,7 @@ static void take_slot(struct khprof_thread_state *self, struct khprof_run *run)
 
 static bool may_be_plain(const struct khprof_thread_state *self)
 {
-	return self->cpu_count && !self->cpu_clock && self->clock.mult &&
+	return self->cpu_count && !self->cpu_clock && !self->timeline && self->clock.mult &&
 	       self->clock.shift == KHPROF_CLOCK_SHIFT &&
 	       self->stages_stride == sizeof(struct khprof_cells) &&
 	       self->shared_frame_stride == sizeof(uint64_t);
@@ -108,6 +116,7 @@ struct khprof_thread_state *khprof_thread_connect(struct khprof_run *run)
 	const struct khprof_region *region = &run->region;
 	struct khprof_control *control = khprof_control(region);
 	struct khprof_thread_state *self = khprof_self;
+	uint64_t number;
 	size_t stripe;
 
 	if (self && self->epoch == run->epoch)
@@ -124,13 +133,18 @@ struct khprof_thread_state *khprof_thread_connect(struct khprof_run *run)
 	self->run = run;
 	self->module = region->module;
 	self->cpu_clock = run->cpu_clock;
+	self->timeline = khprof_ring_room(region, KHPROF_RING_SPANS);
+	self->tid = (uint32_t)syscall(SYS_gettid);
+	self->pid = (uint32_t)getpid();
 #ifdef KHPROF_HAVE_RSEQ
 	self->cpu_count = khprof_have_rseq() ? region->layout.cpus.count : 0;
 	self->rseq_offset = khprof_rseq_offset;
 #endif
 	self->cpu_stride = region->layout.stage_tables.stride;
 	self->cpu_parts = khprof_stage_table(region, 0) + region->layout.stage_app.offset;
-	stripe = khprof_fetch_add(&control->threads, 1) % khprof_rows(region, KHPROF_TABLE_STRIPES);
+	number = khprof_fetch_add(&control->threads, 1);
+	stripe = (size_t)(number % khprof_rows(region, KHPROF_TABLE_STRIPES));
+	self->last_span_id = number << SPAN_COUNT_BITS;
 	self->stripe = khprof_shared(region, KHPROF_TABLE_STRIPES, stripe);
 	self->counter_stripe = khprof_shared(region, KHPROF_TABLE_COUNTER_STRIPES, stripe);
 	khprof_fetch_add(&control->cpu_clock_threads, self->cpu_clock);

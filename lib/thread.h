@@ -3,9 +3,12 @@
 #ifndef KHPROF_THREAD_H
 #define KHPROF_THREAD_H
 
+#include "rows.h"
 #include "run.h"
 
 #define KHPROF_MAX_DEPTH 64
+/* The stage rows that this version can use, of a region that may have more. */
+#define KHPROF_THREAD_STAGES 256
 /* Not one of the negative values that an unregistered rseq area holds. */
 #define KHPROF_NO_CPU INT32_MAX
 
@@ -24,7 +27,18 @@
 
 struct khprof_frame {
 	uint64_t start_ns;
-	uint32_t row;
+	uint32_t label; /* see frame.h */
+};
+
+/* What the timeline knows of a frame, and what one that came from elsewhere brought. */
+struct khprof_history {
+	uint64_t id;
+	uint64_t parent;
+	uint64_t began_ns;
+	uint64_t left_ns; /* when it last left a thread */
+	uint64_t suspended_ns;
+	struct khprof_job_visit visit; /* to end with it */
+	uint32_t outer_origin; /* to go back to */
 };
 
 /*
@@ -32,8 +46,9 @@ struct khprof_frame {
  * slot of its own. While it is @busy, a signal handler leaves the stage word
  * and the stacks alone.
  *
- * A thread is plain if it has a slot, rseq and the cycle clock, is in no job,
- * and the region's strides are this version's. Its spans take a short path.
+ * A thread is plain if it has a slot, rseq and the cycle clock, is in no job and
+ * at the root origin, and the region has this version's strides and no timeline.
+ * Its spans take a short path.
  */
 struct khprof_thread_state {
 	uint32_t epoch;
@@ -46,6 +61,10 @@ struct khprof_thread_state {
 	bool has_slot; /* otherwise @slot is @spare_slot, and no self time is charged */
 	bool cpu_clock;
 	bool may_be_plain;
+	bool timeline;
+	uint32_t origin;
+	uint32_t tid;
+	uint32_t pid;
 	uint32_t inline_cpus;
 	uint32_t last_cpu;
 	struct khprof_cells *last_cpu_stages;
@@ -66,21 +85,29 @@ struct khprof_thread_state {
 	char *pool;
 	char *shared_frames;
 	uint64_t *shared_edge;
+	struct khprof_occupancy *occupancy;
 	const uint16_t *stage_rows;
 	struct khprof_slot *slot;
 	struct khprof_run *run;
 	struct khprof_clock clock;
 	uint64_t edge_ns;
 	uint64_t edge_cpu_ns;
+	uint64_t blocked_within_ns; /* of the outermost frame */
+	uint64_t last_span_id;
 	struct khprof_slot spare_slot;
 	uint64_t spare_edge;
+	struct khprof_occupancy spare_occupancy;
 	struct khprof_frame frames[KHPROF_MAX_DEPTH];
 	uint16_t visits[KHPROF_MAX_DEPTH]; /* job rows, each with a reference */
-	uint16_t open[KHPROF_MAX_ROWS]; /* spans by stage row */
+	uint16_t open[KHPROF_THREAD_STAGES]; /* frames by stage row */
+	uint64_t presence[KHPROF_THREAD_STAGES]; /* 1 more than its time in each; 0 if never in it */
+	struct khprof_history histories[KHPROF_MAX_DEPTH]; /* beside the frames */
 };
 
 extern KHPROF_THREAD_LOCAL struct khprof_thread_state *khprof_self
 	__attribute__((visibility("hidden")));
+
+extern KHPROF_THREAD_LOCAL bool khprof_holds_lock __attribute__((visibility("hidden")));
 
 /* The epoch, or between runs a value that no thread's plain_epoch has. */
 extern uint32_t khprof_plain_gate __attribute__((visibility("hidden")));
@@ -105,6 +132,10 @@ void khprof_thread_catch_up(void);
 
 /* job.c */
 void khprof_leave_all_jobs(struct khprof_thread_state *self);
+/* For a busy thread. */
+void khprof_leave_visit(struct khprof_thread_state *self, struct khprof_job_visit visit);
+/* Of the job that the thread is in. */
+khprof_job_t khprof_job_handle(const struct khprof_thread_state *self);
 
 /* The calling thread's state if it is ready to record, without making it so. */
 KHPROF_INLINE struct khprof_thread_state *khprof_ready_thread(void)
@@ -140,10 +171,44 @@ KHPROF_INLINE uint32_t khprof_current_job(const struct khprof_thread_state *self
 	return self->context >> KHPROF_WORD_JOB_SHIFT & KHPROF_WORD_ROW_MASK;
 }
 
-/* Call when the thread gains or loses its slot, or enters or leaves a job. */
+/* The row of a handle, or 0 if there is nothing to record. @self may be NULL. */
+KHPROF_INLINE uint32_t khprof_named_row(const struct khprof_thread_state *self, int kind,
+					uint32_t id)
+{
+	const uint32_t row = self ? khprof_row_of(self, kind, id) : 0;
+
+	if (unlikely(self && !row))
+		khprof_count_drop(&self->run->region, KHPROF_DROP_NAMELESS);
+	return row;
+}
+
+/* The application's id of the job that the thread is in, or KHPROF_UNKNOWN. */
+KHPROF_INLINE uint64_t khprof_job_id(const struct khprof_thread_state *self)
+{
+	const uint32_t job = khprof_current_job(self);
+
+	return job ? khprof_load(&khprof_job_head(&self->run->region, job)->id) : KHPROF_UNKNOWN;
+}
+
+KHPROF_INLINE struct khprof_source khprof_source_of(const struct khprof_thread_state *self,
+						    uint32_t row, uint32_t flags)
+{
+	return (struct khprof_source){ self->tid, self->pid, row, flags };
+}
+
+/* The clocks of two CPUs may disagree a little. */
+KHPROF_INLINE uint64_t khprof_now_after(const struct khprof_thread_state *self, uint64_t earlier_ns)
+{
+	const uint64_t now = khprof_now(&self->clock);
+
+	return now > earlier_ns ? now : earlier_ns;
+}
+
+/* Call when the thread gains or loses its slot, or changes its job or origin. */
 KHPROF_INLINE void khprof_choose_paths(struct khprof_thread_state *self)
 {
-	self->plain_epoch = self->may_be_plain && self->has_slot && !self->visit_depth ?
+	self->plain_epoch = self->may_be_plain && self->has_slot && !self->visit_depth &&
+					    !self->origin ?
 				    self->epoch :
 				    0;
 #ifdef KHPROF_HAVE_RSEQ

@@ -1,0 +1,234 @@
+// SPDX-License-Identifier: MIT
+/* The general path of spans and contexts: pushing a frame, and counting one that is taken off. */
+#include "frame.h"
+#include "plain.h"
+#include "ring.h"
+
+KHPROF_RECORDING bool khprof_must_be_loose(const struct khprof_thread_state *self)
+{
+	if (likely(!self->busy && self->depth < KHPROF_MAX_DEPTH))
+		return false;
+	khprof_count_drop(&self->run->region,
+			  self->busy ? KHPROF_DROP_INTERRUPTING : KHPROF_DROP_DEEP_SPANS);
+	return true;
+}
+
+/* A new span has no @history. */
+KHPROF_RECORDING struct khprof_span khprof_frame_open(struct khprof_thread_state *self,
+						      uint32_t label,
+						      const struct khprof_history *history)
+{
+	struct khprof_history *kept;
+	uint64_t now;
+
+	khprof_set_busy(self, true);
+	khprof_note_cpu(self);
+	now = khprof_edge(self, khprof_with_row(self->context, khprof_label_row(label)));
+	kept = &self->histories[self->depth];
+	if (history) {
+		*kept = *history;
+		if (now > history->left_ns)
+			kept->suspended_ns += now - history->left_ns;
+	} else if (self->timeline) {
+		kept->id = ++self->last_span_id;
+		kept->parent = khprof_innermost_id(self);
+	}
+	return khprof_push(self, label, now, self->shared_frame_stride);
+}
+
+KHPROF_INLINE bool is_derived(uint32_t flags)
+{
+	return flags >> KHPROF_ORIGIN_SHIFT & KHPROF_ORIGIN_MASK && !(flags & KHPROF_SPAN_BLOCKED);
+}
+
+/* Adds to the stage's blocked, serial and derived time, unless an enclosing span will. */
+KHPROF_INLINE void count_flags(struct khprof_thread_state *self, uint32_t row, uint32_t flags,
+			       uint64_t duration_ns)
+{
+	struct khprof_stage_extras *extras = khprof_stage_extras(&self->run->region, row);
+	bool derived = is_derived(flags);
+	uint32_t uncovered = flags, place;
+
+	for (place = 0; place < self->depth; place++) {
+		const uint32_t outer = self->frames[place].label;
+
+		if (khprof_label_row(outer) == row) {
+			uncovered &= ~khprof_label_flags(outer);
+			derived &= !is_derived(khprof_label_flags(outer));
+		}
+	}
+	if (flags & KHPROF_SPAN_BLOCKED)
+		khprof_fetch_add(&extras->blocked_calls, 1);
+	if (uncovered & KHPROF_SPAN_BLOCKED)
+		khprof_fetch_add(&extras->blocked_ns, duration_ns);
+	if (flags & KHPROF_SPAN_SERIAL)
+		khprof_fetch_add(&extras->serial_calls, 1);
+	if (uncovered & KHPROF_SPAN_SERIAL)
+		khprof_fetch_add(&extras->serial_ns, duration_ns);
+	if (derived)
+		khprof_tally_add(self, KHPROF_TABLE_STAGE_TALLIES, row,
+				 offsetof(struct khprof_stage_tally, derived_ns), duration_ns);
+}
+
+/* The totals of a span or context that has ended. It is @outermost among its stage's. */
+KHPROF_INLINE void count_end(struct khprof_thread_state *self, uint32_t label,
+			     const struct khprof_history *history, bool outermost)
+{
+	const uint32_t row = khprof_label_row(label), flags = khprof_label_flags(label);
+	const uint64_t duration_ns = history->left_ns - history->began_ns;
+	const uint64_t total_ns = outermost ? duration_ns : 0;
+	const bool is_call = !(flags & KHPROF_FRAME_CONTEXT);
+	const struct khprof_region *region = &self->run->region;
+	const size_t offset = khprof_stage_offset(self, row);
+	const uint32_t job = khprof_current_job(self);
+
+	khprof_cell_add(self, offset + offsetof(struct khprof_cells, sum), total_ns);
+	if (is_call)
+		khprof_count_value(self, offset, duration_ns);
+	if (unlikely(flags & ~KHPROF_FRAME_CARRIED))
+		count_flags(self, row, flags, duration_ns);
+	if (unlikely(history->suspended_ns && outermost))
+		khprof_tally_add(self, KHPROF_TABLE_STAGE_TALLIES, row,
+				 offsetof(struct khprof_stage_tally, suspended_ns),
+				 history->suspended_ns);
+	if (unlikely(job)) {
+		struct khprof_job_stage *stage = khprof_job_part(region, job,
+								 KHPROF_TABLE_JOB_STAGES, row);
+
+		khprof_fetch_add(&stage->calls, is_call);
+		khprof_fetch_add(&stage->total_ns, total_ns);
+	}
+	if (self->timeline && is_call) {
+		const struct khprof_span_entry entry = {
+			.source = khprof_source_of(self, row, flags & ~KHPROF_FRAME_CARRIED),
+			.id = history->id,
+			.parent = history->parent,
+			.start_ns = history->began_ns,
+			.duration_ns = duration_ns,
+			.suspended_ns = history->suspended_ns,
+			.job = khprof_job_id(self),
+		};
+
+		khprof_ring_push(region, KHPROF_RING_SPANS, &entry, sizeof(entry));
+	}
+}
+
+/* Which threads were in the stage, for how long, and between when and when. */
+KHPROF_INLINE void count_presence(struct khprof_thread_state *self, uint32_t row, uint64_t start_ns,
+				  uint64_t now)
+{
+	const size_t offset = khprof_stage_offset(self, row);
+
+	if (unlikely(!self->presence[row])) {
+		struct khprof_stage_extras *extras = khprof_stage_extras(&self->run->region, row);
+
+		khprof_raise(&extras->inverted_first_start_ns, ~start_ns);
+		khprof_fetch_add(&extras->thread_count, 1);
+		self->presence[row] = 1;
+	}
+	self->presence[row] += now - start_ns;
+	khprof_cell_raise(self, offset + offsetof(struct khprof_cells, busiest_ns),
+			  self->presence[row] - 1);
+	khprof_cell_raise(self, offset + offsetof(struct khprof_cells, last_end_ns), now);
+}
+
+KHPROF_INLINE void count_blocked(struct khprof_thread_state *self, uint64_t elapsed_ns)
+{
+	uint32_t place;
+
+	for (place = 0; place < self->depth; place++) {
+		if (khprof_label_flags(self->frames[place].label) & KHPROF_SPAN_BLOCKED)
+			return;
+	}
+	self->blocked_within_ns += elapsed_ns;
+	khprof_store(&self->occupancy->blocked_ns,
+		     khprof_load(&self->occupancy->blocked_ns) + elapsed_ns);
+}
+
+/* A frame has a history of its own only if it came from elsewhere. */
+KHPROF_INLINE struct khprof_history history_of(const struct khprof_thread_state *self,
+					       uint32_t place, uint64_t now)
+{
+	const struct khprof_frame *frame = &self->frames[place];
+	const uint32_t flags = khprof_label_flags(frame->label);
+	struct khprof_history history = { 0 };
+
+	if (self->timeline || flags & KHPROF_FRAME_CARRIED)
+		history = self->histories[place];
+	if (!(flags & KHPROF_FRAME_RESUMED)) {
+		history.began_ns = frame->start_ns;
+		history.suspended_ns = 0;
+	}
+	/* It may have begun on a CPU whose clock is a little ahead. */
+	history.left_ns = now > history.began_ns ? now : history.began_ns;
+	return history;
+}
+
+static KHPROF_RECORDING void close_innermost(struct khprof_thread_state *self,
+					     struct khprof_history *suspension)
+{
+	const uint32_t place = self->depth - 1;
+	const struct khprof_frame frame = self->frames[place];
+	const uint32_t row = khprof_label_row(frame.label), flags = khprof_label_flags(frame.label);
+	const uint64_t now = khprof_edge(self, khprof_parent_context(self, place));
+	const struct khprof_history history = history_of(self, place, now);
+	const bool outermost = khprof_pop(self, place, row);
+
+	if (outermost && row)
+		count_presence(self, row, frame.start_ns, now);
+	if (unlikely(flags & KHPROF_SPAN_BLOCKED))
+		count_blocked(self, now - frame.start_ns);
+	if (!place)
+		khprof_count_busy(self, now - frame.start_ns, !suspension);
+	if (suspension)
+		*suspension = history;
+	/* A context has no life off its thread, so each stay counts by itself. */
+	if (row && (!suspension || flags & KHPROF_FRAME_CONTEXT))
+		count_end(self, frame.label, &history, outermost);
+	if (unlikely(flags & KHPROF_FRAME_CARRIED)) {
+		self->origin = history.outer_origin;
+		khprof_leave_visit(self, history.visit);
+		khprof_choose_paths(self);
+	}
+}
+
+KHPROF_INLINE bool close_loose(struct khprof_thread_state *self, struct khprof_span span,
+			       struct khprof_history *suspension)
+{
+	const uint32_t label = khprof_ticket_label(span.opaque[0]), row = khprof_label_row(label);
+	const struct khprof_history history = { .began_ns = span.opaque[1],
+						.left_ns = khprof_now_after(self, span.opaque[1]) };
+	bool outermost;
+
+	if (span.opaque[0] != khprof_ticket(self, label, KHPROF_PLACE_LOOSE) ||
+	    row >= KHPROF_THREAD_STAGES || !self->open[row])
+		return false;
+	outermost = !--self->open[row];
+	if (suspension)
+		*suspension = history;
+	else
+		count_end(self, label, &history, outermost);
+	return true;
+}
+
+KHPROF_RECORDING bool khprof_frame_close(struct khprof_thread_state *self, struct khprof_span span,
+					 struct khprof_history *suspension)
+{
+	const uint32_t place = khprof_ticket_place(span.opaque[0]);
+	bool found = false, balanced = false;
+
+	if (unlikely(place == KHPROF_PLACE_LOOSE)) {
+		found = close_loose(self, span, suspension);
+		balanced = found;
+	} else if (likely(!self->busy)) {
+		khprof_set_busy(self, true);
+		found = khprof_is_on_stack(self, span);
+		balanced = found && place + 1 == self->depth;
+		while (found && self->depth > place)
+			close_innermost(self, self->depth == place + 1 ? suspension : NULL);
+		khprof_set_busy(self, false);
+	}
+	if (unlikely(!balanced))
+		khprof_count_drop(&self->run->region, KHPROF_DROP_UNBALANCED);
+	return found;
+}

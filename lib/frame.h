@@ -1,0 +1,151 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * A thread's stack of spans and contexts.
+ *
+ * A frame's label is its stage row, below its flags. A handle's first word holds
+ * the serial of the thread that began it, the label and the frame's place on the
+ * stack; the second, when the frame was pushed.
+ *
+ * A span that is too deep for the stack, or that a signal handler begins in the
+ * middle of an edge, is loose: it gets its call and duration, but the thread
+ * stays in the enclosing stage.
+ */
+#ifndef KHPROF_FRAME_H
+#define KHPROF_FRAME_H
+
+#include "edge.h"
+
+/* Places that are not on the stack. A timer has a counter's id for its label. */
+#define KHPROF_PLACE_MASK 0xffU
+#define KHPROF_PLACE_LOOSE 0xffU
+#define KHPROF_PLACE_TIMER 0xfeU
+
+#define KHPROF_LABEL_SHIFT 8
+#define KHPROF_SERIAL_SHIFT 32
+
+/* The flags of a label, after those of a span and its origin. */
+#define KHPROF_FRAME_CONTEXT (1U << 4)
+#define KHPROF_FRAME_RESUMED (1U << 5)
+/* Either brings a job and an origin with it. */
+#define KHPROF_FRAME_CARRIED (KHPROF_FRAME_CONTEXT | KHPROF_FRAME_RESUMED)
+
+KHPROF_INLINE uint32_t khprof_label(uint32_t row, uint32_t flags)
+{
+	return flags << KHPROF_ROW_BITS | row;
+}
+
+KHPROF_INLINE uint32_t khprof_label_row(uint32_t label)
+{
+	return label & KHPROF_WORD_ROW_MASK;
+}
+
+KHPROF_INLINE uint32_t khprof_label_flags(uint32_t label)
+{
+	return label >> KHPROF_ROW_BITS;
+}
+
+KHPROF_INLINE uint64_t khprof_ticket(const struct khprof_thread_state *self, uint32_t label,
+				     uint32_t place)
+{
+	return (uint64_t)self->serial << KHPROF_SERIAL_SHIFT | label << KHPROF_LABEL_SHIFT | place;
+}
+
+KHPROF_INLINE uint32_t khprof_ticket_label(uint64_t ticket)
+{
+	return (uint32_t)ticket >> KHPROF_LABEL_SHIFT;
+}
+
+KHPROF_INLINE uint32_t khprof_ticket_place(uint64_t ticket)
+{
+	return ticket & KHPROF_PLACE_MASK;
+}
+
+/* One from an earlier run, or inherited through fork, is nobody's mistake. */
+KHPROF_INLINE bool khprof_ticket_is_current(const struct khprof_thread_state *self, uint64_t ticket)
+{
+	return self && ticket &&
+	       (int32_t)((uint32_t)(ticket >> KHPROF_SERIAL_SHIFT) - self->run->first_serial) >= 0;
+}
+
+KHPROF_INLINE bool khprof_is_on_stack(const struct khprof_thread_state *self,
+				      struct khprof_span span)
+{
+	const uint32_t place = khprof_ticket_place(span.opaque[0]);
+
+	return place < self->depth && self->frames[place].start_ns == span.opaque[1] &&
+	       khprof_ticket(self, self->frames[place].label, place) == span.opaque[0];
+}
+
+KHPROF_INLINE uint32_t khprof_with_row(uint32_t context, uint32_t row)
+{
+	return (context & ~KHPROF_WORD_ROW_MASK) | row;
+}
+
+KHPROF_INLINE uint32_t khprof_parent_context(const struct khprof_thread_state *self, uint32_t place)
+{
+	return khprof_with_row(self->context,
+			       place ? khprof_label_row(self->frames[place - 1].label) :
+				       KHPROF_ROW_OUTSIDE);
+}
+
+/* The timeline's id of the span that the thread is in, or 0. */
+KHPROF_INLINE uint64_t khprof_innermost_id(const struct khprof_thread_state *self)
+{
+	return self->timeline && self->depth ? self->histories[self->depth - 1].id : 0;
+}
+
+/* Follows an edge at @now, and ends the thread's being busy. */
+KHPROF_INLINE struct khprof_span khprof_push(struct khprof_thread_state *self, uint32_t label,
+					     uint64_t now, size_t shared_stride)
+{
+	const uint32_t depth = self->depth, row = khprof_label_row(label);
+
+	self->frames[depth] = (struct khprof_frame){ now, label };
+	self->open[row]++;
+	self->depth = depth + 1;
+	/* The slot's copy of the stack is for whoever reads the run of a killed program. */
+	if (likely(depth < self->shared_frame_count))
+		khprof_store((uint64_t *)(void *)(self->shared_frames + depth * shared_stride),
+			     now << KHPROF_ROW_BITS | row);
+	khprof_release(&self->slot->depth, depth + 1);
+	khprof_set_busy(self, false);
+	return (struct khprof_span){ { khprof_ticket(self, label, depth), now } };
+}
+
+/* Returns whether the thread has left the stage altogether: one nested in itself counts once. */
+KHPROF_INLINE bool khprof_pop(struct khprof_thread_state *self, uint32_t place, uint32_t row)
+{
+	self->depth = place;
+	khprof_store(&self->slot->depth, place);
+	return !--self->open[row];
+}
+
+/* For a thread that has left its outermost frame after @elapsed_ns. */
+KHPROF_INLINE void khprof_count_busy(struct khprof_thread_state *self, uint64_t elapsed_ns,
+				     bool ended)
+{
+	struct khprof_occupancy *occupancy = self->occupancy;
+
+	khprof_store(&occupancy->calls, khprof_load(&occupancy->calls) + ended);
+	khprof_store(&occupancy->busy_ns,
+		     khprof_load(&occupancy->busy_ns) + elapsed_ns - self->blocked_within_ns);
+	self->blocked_within_ns = 0;
+}
+
+/* frame.c. The general path: any label, on any thread. */
+
+/* Whether the next frame has to be loose, which is then counted. */
+bool khprof_must_be_loose(const struct khprof_thread_state *self);
+
+/* These two take a thread that is not busy. */
+struct khprof_span khprof_frame_open(struct khprof_thread_state *self, uint32_t label,
+				     const struct khprof_history *history);
+
+/*
+ * Takes a span off the thread, with any still open inside it, and ends it. Or,
+ * given @suspension, leaves it to be resumed. False if the handle is stale.
+ */
+bool khprof_frame_close(struct khprof_thread_state *self, struct khprof_span span,
+			struct khprof_history *suspension);
+
+#endif /* KHPROF_FRAME_H */

@@ -1,0 +1,93 @@
+// SPDX-License-Identifier: MIT
+/*
+ * The allocation hooks. They run inside an allocator, so they never set a thread
+ * up, which can allocate; a thread that has not been is in no span anyway.
+ * A tag is a stage's row, below a number for the process's part in the run.
+ */
+#include "rows.h"
+#include "thread.h"
+
+#define OWNER_LIMIT ((1U << (32 - KHPROF_ROW_BITS)) - 1)
+
+/* A forked child has another, so it does not free its parent's blocks a second time. */
+KHPROF_INLINE uint32_t owner_of(const struct khprof_run *run)
+{
+	return (run->first_serial % OWNER_LIMIT + 1) << KHPROF_ROW_BITS;
+}
+
+static const struct khprof_run *connect_child(void)
+{
+	const struct khprof_run *run;
+	struct khprof_lock lock;
+
+	khprof_lock(&lock);
+	run = khprof_current_run();
+	khprof_unlock(&lock);
+	return run;
+}
+
+/* NULL also while the library itself is allocating. */
+KHPROF_INLINE const struct khprof_run *counting_run(void)
+{
+	const struct khprof_run *run;
+
+	if (!khprof_enabled() || khprof_holds_lock)
+		return NULL;
+	run = khprof_connected_run();
+	return likely(run) ? run : connect_child();
+}
+
+KHPROF_INLINE void add_live(uint64_t *live, uint64_t *peak, uint64_t bytes)
+{
+	const uint64_t now = khprof_fetch_add(live, bytes) + bytes;
+
+	if ((int64_t)now > 0)
+		khprof_raise(peak, now);
+}
+
+KHPROF_RECORDING uint32_t khprof_note_alloc(size_t bytes)
+{
+	const struct khprof_run *run = counting_run();
+	const struct khprof_thread_state *self = khprof_ready_thread();
+	struct khprof_run_heap *whole;
+	struct khprof_heap *heap;
+	uint32_t row;
+
+	if (!run)
+		return 0;
+	row = self && self->run == run ? self->context & KHPROF_WORD_ROW_MASK : KHPROF_ROW_OUTSIDE;
+	heap = &khprof_stage_extras(&run->region, row)->heap;
+	whole = khprof_shared(&run->region, KHPROF_TABLE_HEAP, 0);
+	khprof_fetch_add(&heap->allocations, 1);
+	khprof_fetch_add(&heap->allocated_bytes, bytes);
+	add_live(&heap->live_bytes, &heap->peak_live_bytes, bytes);
+	add_live(&whole->live_bytes, &whole->peak_live_bytes, bytes);
+	return owner_of(run) | row;
+}
+
+KHPROF_RECORDING void khprof_note_free(uint32_t tag, size_t bytes)
+{
+	/* A child that has yet to connect has no block of its own. */
+	const struct khprof_run *run = tag == KHPROF_NO_TAG ? counting_run() :
+							      khprof_connected_run();
+	const uint32_t row = tag & KHPROF_WORD_ROW_MASK;
+	struct khprof_run_heap *whole;
+
+	if (!run)
+		return;
+	whole = khprof_shared(&run->region, KHPROF_TABLE_HEAP, 0);
+	if (tag == KHPROF_NO_TAG) {
+		khprof_fetch_add(&whole->untagged_frees, 1);
+		khprof_fetch_add(&whole->untagged_bytes, bytes);
+	} else if (tag - row == owner_of(run) &&
+		   row < khprof_rows(&run->region, KHPROF_TABLE_STAGE_EXTRAS)) {
+		struct khprof_heap *heap = &khprof_stage_extras(&run->region, row)->heap;
+
+		khprof_fetch_add(&heap->frees, 1);
+		khprof_fetch_add(&heap->freed_bytes, bytes);
+		khprof_fetch_add(&heap->live_bytes, -(uint64_t)bytes);
+	} else {
+		return;
+	}
+	khprof_fetch_add(&whole->live_bytes, -(uint64_t)bytes);
+}
