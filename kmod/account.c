@@ -103,11 +103,22 @@ static void sweep_faults(struct khprof_task *t, u32 context, bool keep_one)
 	}
 }
 
+/* Takes note of a counter's growth, and charges it to nobody. */
+static void pass_over(struct khprof_task *t, enum khprof_field field, u64 value)
+{
+	t->seen_sum += value - t->seen[SEEN(field)];
+	t->seen[SEEN(field)] = value;
+}
+
 static void sweep_io(struct khprof_task *t, u32 context)
 {
 	const struct task_io_accounting *io = &current->ioac;
 	struct cells cells = find_cells(t->run, context);
 
+	if (unlikely(t->own_reads)) {
+		pass_over(t, KHPROF_FIELD_READ_CHARS, io->rchar);
+		pass_over(t, KHPROF_FIELD_READ_SYSCALLS, io->syscr);
+	}
 	t->seen_sum += catch_up(t, &cells, KHPROF_FIELD_READ_CHARS, io->rchar) +
 		       catch_up(t, &cells, KHPROF_FIELD_WRITE_CHARS, io->wchar) +
 		       catch_up(t, &cells, KHPROF_FIELD_READ_SYSCALLS, io->syscr) +
@@ -234,6 +245,7 @@ void khprof_account_begin(struct khprof_task *t, struct task_struct *task, u8 do
 
 	t->doing = doing;
 	t->blind = false;
+	t->own_reads = false;
 	t->cpu = task_cpu(task);
 	t->context = 0;
 	t->late_context = 0;

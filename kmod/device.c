@@ -175,12 +175,15 @@ static int do_thread(struct handle *handle, union argument *arg)
 	struct khprof_task *t;
 	int err = -ESRCH;
 
+	if (arg->thread.flags & ~KHPROF_THREAD_OWN_READS || arg->thread.reserved)
+		return -EINVAL;
 	local_irq_disable();
 	t = khprof_lookup(current);
 	if (t && t->run == handle->run) {
 		raw_spin_lock(&t->lock);
 		if (t->task == current) {
 			khprof_account_flush(t, false);
+			t->own_reads = arg->thread.flags & KHPROF_THREAD_OWN_READS;
 			arg->thread.slot = t - t->run->tasks;
 			err = 0;
 		}

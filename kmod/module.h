@@ -58,7 +58,7 @@ struct khprof_ids {
  *	at a task's last switch clears this under @lock.
  * @run: never changes
  * @slot: the shared half; never changes
- * @lock: covers what follows, down to @pending. While the task is on a CPU,
+ * @lock: covers what follows, down to @own_reads. While the task is on a CPU,
  *	only that CPU touches those, so its own fault and system-call probes
  *	need only turn interrupts off.
  * @doing: a time field, or KHPROF_DOING_UNKNOWN just after registration
@@ -73,6 +73,7 @@ struct khprof_ids {
  * @seen_sum: the sum of the fault and I/O fields of @seen
  * @seen: the kernel's own counters, as far as they have been charged
  * @pending: charged to the region, but not yet settled into @sum
+ * @own_reads: see KHPROF_THREAD_OWN_READS
  * @listed: the row belongs in reports. The run's lock covers the rest.
  * @lane: see struct khprof_lane
  * @next_reusable: the slot whose task exited next
@@ -102,6 +103,7 @@ struct khprof_task {
 	u64 seen_sum;
 	u64 seen[KHPROF_FIELDS - KHPROF_FIELD_VOLUNTARY_SWITCHES];
 	u64 pending[KHPROF_FIELDS];
+	bool own_reads;
 
 	bool listed;
 	u8 lane;
@@ -120,11 +122,22 @@ struct khprof_fold {
 	u64 sum[KHPROF_FIELDS];
 };
 
+/* A process at one moment; nothing is known of one without threads. */
+struct khprof_process {
+	u64 virtual_pages;
+	u32 resident_pages;
+	u32 peak_pages;
+	u32 swap_pages;
+	u32 threads;
+};
+
 struct khprof_state_row {
 	u32 state;
 	struct khprof_ids ids;
 	u64 start_ns;
 	u64 end_ns;
+	struct khprof_process at_start;
+	struct khprof_process at_end;
 	u64 sum[KHPROF_FIELDS];
 };
 
@@ -202,6 +215,8 @@ enum khprof_phase {
  * @last_ns: the latest time that was reported, or that a task was let go at
  * @peak_pages: the largest of the tasks'
  * @task_count: reported
+ * @born_tasks: reported
+ * @exited_tasks: reported
  * @dropped_tasks: reported
  * @secure_execs: reported
  * @dropped_transitions: reported
@@ -262,6 +277,8 @@ struct khprof_run {
 	u64 last_ns;
 	u32 peak_pages;
 	u64 task_count;
+	u64 born_tasks;
+	u64 exited_tasks;
 	u64 dropped_tasks;
 	u64 secure_execs;
 	u64 dropped_transitions;
@@ -388,13 +405,17 @@ void khprof_tasks_settle(struct khprof_run *run);
 u64 khprof_tasks_let_go(struct khprof_run *run);
 bool khprof_tasks_exiting(struct khprof_run *run);
 
+/* process.c */
+struct khprof_process khprof_process_measure(const struct khprof_run *run, struct pid *pid);
+
 /* states.c */
 void khprof_states_begin(struct khprof_run *run, struct task_struct *process);
 struct khprof_lane *khprof_lane_of(const struct khprof_task *t);
 void khprof_lane_put(struct khprof_run *run, u8 index, u64 now);
 bool khprof_states_enter(struct khprof_run *run, u32 state);
 void khprof_states_leave(struct khprof_run *run, u32 state);
-void khprof_states_end(struct khprof_run *run);
+void khprof_states_measure_start(struct khprof_run *run);
+void khprof_states_end(struct khprof_run *run, const struct khprof_process *process);
 
 /* probes.c */
 int khprof_probes_init(void);

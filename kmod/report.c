@@ -66,6 +66,8 @@ void khprof_report_summary(struct khprof_run *run, const struct khprof_reader *r
 	report->start_ns = run->start_ns;
 	report->wall_ns = since_start(run, run->last_ns);
 	report->task_count = run->task_count;
+	report->born_tasks = run->born_tasks;
+	report->exited_tasks = run->exited_tasks;
 	report->peak_resident_bytes = (u64)run->peak_pages << PAGE_SHIFT;
 	report->dropped_tasks = run->dropped_tasks;
 	report->outliving_tasks = run->outliving_tasks;
@@ -124,6 +126,17 @@ bool khprof_report_task(struct khprof_run *run, const struct khprof_reader *read
 	return found;
 }
 
+static struct khprof_process_report describe_process(const struct khprof_process *process)
+{
+	return (struct khprof_process_report){
+		.resident_bytes = (u64)process->resident_pages << PAGE_SHIFT,
+		.virtual_bytes = process->virtual_pages << PAGE_SHIFT,
+		.resident_high_water_bytes = (u64)process->peak_pages << PAGE_SHIFT,
+		.swap_bytes = (u64)process->swap_pages << PAGE_SHIFT,
+		.thread_count = process->threads,
+	};
+}
+
 static void describe_state(const struct khprof_run *run, const struct khprof_state_row *from,
 			   u64 end_ns, const struct khprof_reader *reader,
 			   struct khprof_state_report *row)
@@ -134,12 +147,15 @@ static void describe_state(const struct khprof_run *run, const struct khprof_sta
 	row->start_ns = since_start(run, from->start_ns);
 	row->wall_ns = max(end_ns, from->start_ns) - from->start_ns;
 	memcpy(row->field, from->sum, sizeof(from->sum));
+	row->at_start = describe_process(&from->at_start);
 }
 
 /* Call with the run's mutex held. A row that closes meanwhile is seen exactly once. */
 static unsigned int describe_states(struct khprof_run *run, const struct khprof_reader *reader,
 				    u64 now, struct khprof_state_report *rows)
 {
+	const struct khprof_process registered = khprof_process_measure(run, run->process);
+	const struct khprof_process caller = khprof_process_measure(run, task_tgid(current));
 	struct khprof_state_report *row;
 	u64 i, logged, closed;
 
@@ -151,6 +167,10 @@ static unsigned int describe_states(struct khprof_run *run, const struct khprof_
 		if (!run->lanes[i].open)
 			continue;
 		row->flags = KHPROF_STATE_ROW_OPEN;
+		if (!i)
+			row->at_end = describe_process(&registered);
+		else if (run->lanes[i].row.ids.level[0].pid == current->tgid)
+			row->at_end = describe_process(&caller);
 		describe_state(run, &run->lanes[i].row, now, reader, row++);
 	}
 	for (i = 0; i < KHPROF_RUN_STATES; i++) {
@@ -173,6 +193,7 @@ static unsigned int describe_states(struct khprof_run *run, const struct khprof_
 			&run->log[(logged - closed + i) % ARRAY_SIZE(run->log)];
 
 		describe_state(run, from, from->end_ns, reader, &rows[i]);
+		rows[i].at_end = describe_process(&from->at_end);
 	}
 	return row - rows;
 }

@@ -122,11 +122,12 @@ void khprof_run_check_clock(struct khprof_run *run)
 /* Call with the mutex of a live run held. */
 static void end(struct khprof_run *run)
 {
+	const struct khprof_process process = khprof_process_measure(run, run->process);
 	struct mem_cgroup *old_memcg;
 
 	khprof_run_check_clock(run);
 	run->outliving_tasks = khprof_tasks_let_go(run);
-	khprof_states_end(run);
+	khprof_states_end(run, &process);
 	run->status = final_status(run);
 	old_memcg = set_active_memcg(run->memcg);
 	khprof_region_freeze(run);
@@ -328,6 +329,7 @@ static int start_locked(struct khprof_run *run, struct task_struct *process)
 	hash_add_rcu(watched, &run->watch, (unsigned long)run->process);
 	spin_unlock(&watched_lock);
 	khprof_tasks_register(run, process);
+	khprof_states_measure_start(run);
 	return 0;
 }
 

@@ -4,19 +4,25 @@
 
 #include "module.h"
 
-static void open_row(struct khprof_lane *lane, u32 state, u64 now)
+static const struct khprof_process unknown;
+
+static void open_row(struct khprof_lane *lane, u32 state, u64 now,
+		     const struct khprof_process *process)
 {
+	lane->row.at_start = *process;
 	lane->open = true;
 	lane->row.state = state;
 	lane->row.start_ns = now;
 	memset(lane->row.sum, 0, sizeof(lane->row.sum));
 }
 
-static void close_row(struct khprof_run *run, struct khprof_lane *lane, u64 now)
+static void close_row(struct khprof_run *run, struct khprof_lane *lane, u64 now,
+		      const struct khprof_process *process)
 {
 	struct khprof_fold *total = &run->state_totals[lane->row.state];
 
 	lane->open = false;
+	lane->row.at_end = *process;
 	lane->row.end_ns = max(now, lane->row.start_ns);
 	run->log[run->logged++ % ARRAY_SIZE(run->log)] = lane->row;
 	total->count++;
@@ -29,7 +35,17 @@ void khprof_states_begin(struct khprof_run *run, struct task_struct *process)
 	rcu_read_lock();
 	khprof_ids_get(&run->lanes[0].row.ids, process);
 	rcu_read_unlock();
-	open_row(&run->lanes[0], KHPROF_RUN_CREATED, run->start_ns);
+	open_row(&run->lanes[0], KHPROF_RUN_CREATED, run->start_ns, &unknown);
+}
+
+/* Once the registered process's threads are counted. */
+void khprof_states_measure_start(struct khprof_run *run)
+{
+	const struct khprof_process process = khprof_process_measure(run, run->process);
+
+	raw_spin_lock_irq(&run->lock);
+	run->lanes[0].row.at_start = process;
+	raw_spin_unlock_irq(&run->lock);
 }
 
 /* The lane that a task's charges go to. Call with the run's lock held. */
@@ -46,12 +62,14 @@ void khprof_lane_put(struct khprof_run *run, u8 index, u64 now)
 	struct khprof_lane *lane = &run->lanes[index];
 
 	if (!--lane->tasks && index && lane->open)
-		close_row(run, lane, now);
+		close_row(run, lane, now, &unknown);
 }
 
 /* The calling process's move to another state. */
 struct change {
 	struct khprof_lane *lane;
+	struct khprof_process process;
+	u64 settled_ns; /* the latest time up to which a task was charged */
 	pid_t pid;
 	bool leaving;
 	bool moved;
@@ -74,6 +92,7 @@ static void settle_for_change(struct khprof_task *t, void *arg)
 	struct khprof_run *run = t->run;
 
 	khprof_task_settle(t);
+	change->settled_ns = max(change->settled_ns, t->since_ns);
 	if (t->ids.level[0].pid != change->pid)
 		return;
 	if (change->leaving) {
@@ -99,7 +118,8 @@ static struct khprof_lane *own_lane(struct khprof_run *run)
 	return NULL;
 }
 
-static struct khprof_lane *new_lane(struct khprof_run *run, u32 state)
+static struct khprof_lane *new_lane(struct khprof_run *run, u32 state,
+				    const struct khprof_process *process)
 {
 	int i;
 
@@ -108,7 +128,7 @@ static struct khprof_lane *new_lane(struct khprof_run *run, u32 state)
 
 		if (!lane->open && !lane->tasks) {
 			khprof_ids_get(&lane->row.ids, current);
-			open_row(lane, state, max(khprof_now(run), run->start_ns));
+			open_row(lane, state, max(khprof_now(run), run->start_ns), process);
 			return lane;
 		}
 	}
@@ -116,13 +136,18 @@ static struct khprof_lane *new_lane(struct khprof_run *run, u32 state)
 	return NULL;
 }
 
-/* Closes the lane's row, and with @reopen starts one for @state. Drops the caller's hold. */
-static void end_change(struct khprof_run *run, struct khprof_lane *lane, bool reopen, u32 state)
+/*
+ * Closes the lane's row, and with @reopen starts one for @state. Drops the caller's hold.
+ * Rows meet where the charges did, so a lone thread's CPU time never exceeds a row's length.
+ */
+static void end_change(struct khprof_run *run, const struct change *change, bool reopen, u32 state)
 {
+	struct khprof_lane *lane = change->lane;
+
 	raw_spin_lock_irq(&run->lock);
-	close_row(run, lane, khprof_now(run));
+	close_row(run, lane, change->settled_ns ?: khprof_now(run), &change->process);
 	if (reopen)
-		open_row(lane, state, lane->row.end_ns);
+		open_row(lane, state, lane->row.end_ns, &change->process);
 	khprof_lane_put(run, lane - run->lanes, lane->row.end_ns);
 	raw_spin_unlock_irq(&run->lock);
 }
@@ -133,11 +158,12 @@ bool khprof_states_enter(struct khprof_run *run, u32 state)
 	struct change change = { .pid = current->tgid };
 	bool fresh;
 
+	change.process = khprof_process_measure(run, task_tgid(current));
 	raw_spin_lock_irq(&run->lock);
 	change.lane = own_lane(run);
 	fresh = !change.lane;
 	if (fresh)
-		change.lane = new_lane(run, state);
+		change.lane = new_lane(run, state, &change.process);
 	else if (state == KHPROF_RUN_CREATED && change.lane->row.state == state)
 		change.lane = NULL; /* a wrapped program joining the run made for it */
 	if (change.lane)
@@ -157,7 +183,7 @@ bool khprof_states_enter(struct khprof_run *run, u32 state)
 		khprof_lane_put(run, change.lane - run->lanes, khprof_now(run));
 		raw_spin_unlock_irq(&run->lock);
 	} else {
-		end_change(run, change.lane, true, state);
+		end_change(run, &change, true, state);
 	}
 	return true;
 }
@@ -167,6 +193,7 @@ void khprof_states_leave(struct khprof_run *run, u32 state)
 {
 	struct change change = { .pid = current->tgid, .leaving = true };
 
+	change.process = khprof_process_measure(run, task_tgid(current));
 	raw_spin_lock_irq(&run->lock);
 	change.lane = own_lane(run);
 	if (change.lane)
@@ -175,16 +202,16 @@ void khprof_states_leave(struct khprof_run *run, u32 state)
 
 	khprof_tasks_visit(run, is_affected, settle_for_change, &change);
 	if (change.lane)
-		end_change(run, change.lane, change.lane == run->lanes, state);
+		end_change(run, &change, change.lane == run->lanes, state);
 }
 
 /* Every task has been let go, which has closed all lanes but the first. */
-void khprof_states_end(struct khprof_run *run)
+void khprof_states_end(struct khprof_run *run, const struct khprof_process *process)
 {
 	raw_spin_lock_irq(&run->lock);
 	if (!run->exited)
 		run->last_ns = max(run->last_ns, khprof_now(run));
-	close_row(run, &run->lanes[0], run->last_ns);
+	close_row(run, &run->lanes[0], run->last_ns, process);
 	run->last_ns = run->lanes[0].row.end_ns;
 	raw_spin_unlock_irq(&run->lock);
 }

@@ -148,6 +148,7 @@ int khprof_tasks_add(struct khprof_run *run, struct task_struct *task,
 		memset(t->sum, 0, sizeof(t->sum));
 		run->lanes[t->lane].tasks++;
 		run->task_count++;
+		run->born_tasks += !!parent;
 	}
 	raw_spin_unlock(&run->lock);
 	raw_spin_unlock(&t->lock);
@@ -227,6 +228,7 @@ void khprof_task_let_go(struct khprof_task *t)
 	khprof_lookup_remove(t);
 	raw_spin_lock(&run->lock);
 	settle_locked(t);
+	run->exited_tasks += !!(READ_ONCE(t->task->flags) & PF_EXITING);
 	WRITE_ONCE(t->task, NULL);
 	run->last_ns = max(run->last_ns, t->since_ns);
 	khprof_lane_put(run, t->lane, t->since_ns);
@@ -242,6 +244,7 @@ void khprof_task_exec(struct khprof_task *t, bool secure)
 	khprof_account_flush(t, false);
 	khprof_account_close_word(t);
 	WRITE_ONCE(t->slot->depth, 0);
+	t->own_reads = false;
 	khprof_raise_peak(&t->earlier_peak_pages, current->signal->maxrss);
 
 	raw_spin_lock(&run->lock);

@@ -151,7 +151,9 @@ static void add_states(struct khprof_snapshot *snapshot, const struct reply *rep
 		closed += !(from->flags & KHPROF_STATE_ROW_OPEN);
 		khprof_append(snapshot, states,
 			      (struct khprof_state_row){ state, (uint64_t)from->pid, from->start_ns,
-							 from->wall_ns, kernel });
+							 from->wall_ns, kernel,
+							 khprof_resources_from(&from->at_start),
+							 khprof_resources_from(&from->at_end) });
 	}
 	khprof_decode_states(snapshot, closed);
 }
@@ -195,9 +197,17 @@ static void add_summary(struct khprof_snapshot *snapshot, const struct khprof_re
 }
 
 static int decode(const struct khprof_region *live, char *frozen, const struct reply *reply,
-		  struct khprof_snapshot **snapshot)
+		  const struct khprof_sampler *sampler, struct khprof_snapshot **snapshot)
 {
+	const struct khprof_report *report = &reply->report;
 	struct khprof_region region = *live;
+	struct khprof_evidence evidence = {
+		.region = &region,
+		.sampler = sampler,
+		.threads = { report->born_tasks, report->exited_tasks,
+			     report->field[KHPROF_FIELD_RUNQUEUE_NS],
+			     report->field[KHPROF_FIELD_MIGRATIONS] },
+	};
 	struct khprof_decoder *decoder;
 	char program[sizeof(reply->report.name)];
 
@@ -212,11 +222,12 @@ static int decode(const struct khprof_region *live, char *frozen, const struct r
 	add_tasks(decoder, reply);
 	add_states(decoder->snapshot, reply);
 	khprof_text_read(program, reply->report.name, sizeof(program));
-	return khprof_decode_end(decoder, program, snapshot);
+	return khprof_decode_end(decoder, program, snapshot) ?:
+		       khprof_decode_collectors(&evidence, snapshot);
 }
 
 int khprof_device_snapshot(const struct khprof_file *device, const struct khprof_region *region,
-			   struct khprof_snapshot **snapshot)
+			   const struct khprof_sampler *sampler, struct khprof_snapshot **snapshot)
 {
 	const size_t size = (size_t)region->layout.region_size;
 	/* Only the pages that an ended run had written are ever touched. */
@@ -228,7 +239,7 @@ int khprof_device_snapshot(const struct khprof_file *device, const struct khprof
 		return -errno;
 	err = fetch(device, frozen, &reply);
 	if (!err)
-		err = decode(region, frozen, &reply, snapshot);
+		err = decode(region, frozen, &reply, sampler, snapshot);
 	free(reply.tasks);
 	free(reply.states);
 	munmap(frozen, size);

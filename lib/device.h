@@ -3,8 +3,7 @@
 #ifndef KHPROF_DEVICE_H
 #define KHPROF_DEVICE_H
 
-#include "files.h"
-#include "region.h"
+#include "collect.h"
 
 int khprof_device_call(const struct khprof_file *device, unsigned int command, void *argument);
 
@@ -20,8 +19,8 @@ int khprof_device_start(const struct khprof_file *device, uint32_t flags, pid_t 
 int khprof_device_change(const struct khprof_file *device, unsigned int command,
 			 enum khprof_state state);
 
-/* @region need not be mapped if the run has ended. */
+/* @region need not be mapped if the run has ended. @sampler is the creator's, or NULL. */
 int khprof_device_snapshot(const struct khprof_file *device, const struct khprof_region *region,
-			   struct khprof_snapshot **snapshot);
+			   const struct khprof_sampler *sampler, struct khprof_snapshot **snapshot);
 
 #endif /* KHPROF_DEVICE_H */

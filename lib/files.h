@@ -4,6 +4,7 @@
 #define KHPROF_FILES_H
 
 #include <stdbool.h>
+#include <stdint.h>
 #include <sys/types.h>
 
 struct khprof_file {
@@ -22,5 +23,16 @@ void khprof_file_close(struct khprof_file *file);
 
 /* Reads a small file with one read(), and terminates it. Returns its length or -errno. */
 ssize_t khprof_read_text(const char *path, char *text, size_t size);
+
+/* What reading has added to a thread's I/O figures. */
+struct khprof_reads {
+	uint64_t calls;
+	uint64_t chars;
+};
+
+ssize_t khprof_read_counted(const char *path, char *text, size_t size, struct khprof_reads *reads);
+
+/* Calls @visit with each name in a directory. Unlike opendir(), it does not allocate. */
+int khprof_each_entry(const char *path, void (*visit)(const char *name, void *arg), void *arg);
 
 #endif /* KHPROF_FILES_H */

@@ -176,6 +176,7 @@ int khprof_ledger_enter_thread(struct khprof_run *run)
 void khprof_ledger_exit_thread(struct khprof_run *run, uint32_t slot)
 {
 	close_thread(run, slot, MEASURED);
+	khprof_census_exit(run);
 }
 
 static void close_own_threads(struct khprof_run *run, enum ending ending)
@@ -196,7 +197,8 @@ void khprof_ledger_leave(struct khprof_run *run)
 }
 
 static void log_state(const struct khprof_region *region, const struct khprof_lane *lane,
-		      uint64_t end_ns, const struct khprof_kernel *kernel)
+		      uint64_t end_ns, const struct khprof_kernel *kernel,
+		      const struct khprof_resources *at_end)
 {
 	const uint64_t number = khprof_fetch_add(&khprof_ledger(region)->states_logged, 1);
 	struct khprof_log_row *row =
@@ -212,6 +214,8 @@ static void log_state(const struct khprof_region *region, const struct khprof_la
 	row->start_ns = lane->start_ns;
 	row->wall_ns = wall_ns;
 	row->kernel = *kernel;
+	row->at_start = lane->at_start;
+	row->at_end = *at_end;
 	khprof_release(&row->number, number + 1);
 	tally_add(khprof_shared(region, KHPROF_TABLE_STATE_TOTALS, state), wall_ns, kernel);
 }
@@ -220,7 +224,7 @@ static void close_vanished_lane(const struct khprof_region *region, struct khpro
 {
 	if (!take_row(&lane->status, KHPROF_ROW_ALIVE))
 		return;
-	log_state(region, lane, KHPROF_UNKNOWN, &khprof_unknown_kernel);
+	log_state(region, lane, KHPROF_UNKNOWN, &khprof_unknown_kernel, &khprof_unknown_resources);
 	khprof_release(&lane->status, KHPROF_ROW_FREE);
 }
 
@@ -243,19 +247,39 @@ static struct khprof_lane *claim_lane(const struct khprof_region *region)
 	return NULL;
 }
 
+/* The process's CPU clock lags by up to a tick for each other thread that is running. */
+static void update_thread_clocks(const struct khprof_region *region)
+{
+	const uint32_t used = khprof_ledger_slots_used(region);
+	const pid_t me = getpid();
+	uint32_t slot;
+
+	for (slot = 0; slot < used; slot++) {
+		const struct khprof_thread_row *row = thread_row(region, slot);
+
+		if (khprof_load(&row->status) == KHPROF_ROW_ALIVE && khprof_load(&row->pid) == me)
+			khprof_thread_cpu_ns(khprof_load(&row->tid));
+	}
+}
+
 void khprof_ledger_transition(struct khprof_run *run, enum khprof_state state, bool reopen)
 {
-	const struct khprof_kernel usage = khprof_process_usage(run);
-	const uint64_t now = khprof_now(&run->clock);
+	const struct khprof_resources resources = khprof_process_resources(run);
 	struct khprof_local *local = run->local;
 	struct khprof_lane *lane = local->lane;
+	struct khprof_kernel usage;
+	uint64_t now;
 
+	if (resources.thread_count > 1)
+		update_thread_clocks(&run->region);
+	usage = khprof_process_usage(run);
+	now = khprof_now(&run->clock);
 	if (lane) {
 		struct khprof_kernel growth = usage;
 
 		khprof_kernel_subtract(&growth, &local->state_usage);
 		khprof_store(&lane->status, KHPROF_ROW_BUSY);
-		log_state(&run->region, lane, now, &growth);
+		log_state(&run->region, lane, now, &growth, &resources);
 	} else if (reopen) {
 		lane = claim_lane(&run->region);
 	}
@@ -267,6 +291,7 @@ void khprof_ledger_transition(struct khprof_run *run, enum khprof_state state, b
 	khprof_store(&lane->pid, getpid());
 	khprof_store(&lane->state, (uint64_t)state);
 	khprof_store(&lane->start_ns, now);
+	lane->at_start = resources;
 	khprof_release(&lane->status, reopen ? KHPROF_ROW_ALIVE : KHPROF_ROW_FREE);
 }
 

@@ -4,6 +4,7 @@
 #define KHPROF_LEDGER_H
 
 #include "region.h"
+#include "snapshot.h"
 
 struct khprof_ledger {
 	uint64_t start_ns;
@@ -16,6 +17,15 @@ struct khprof_ledger {
 	uint64_t states_logged;
 	uint64_t own_reads; /* the library's, of /proc, which are not the program's */
 	uint64_t own_chars;
+	/* Sums over the threads that procfs showed; see userspace_threads.c. */
+	uint64_t threads_seen;
+	uint64_t threads_joined;
+	uint64_t threads_exited;
+	uint64_t threads_overflowed;
+	uint64_t timeslices;
+	uint64_t delay_ns;
+	uint64_t migrations;
+	uint64_t has_migrations;
 };
 
 /* Of a thread's row and of a lane. Whoever moves one to BUSY may write it. */
@@ -57,6 +67,7 @@ struct khprof_lane {
 	int32_t pid;
 	uint64_t state;
 	uint64_t start_ns;
+	struct khprof_resources at_start;
 };
 
 struct khprof_log_row {
@@ -66,6 +77,8 @@ struct khprof_log_row {
 	uint64_t start_ns;
 	uint64_t wall_ns;
 	struct khprof_kernel kernel;
+	struct khprof_resources at_start;
+	struct khprof_resources at_end;
 };
 
 static inline struct khprof_ledger *khprof_ledger(const struct khprof_region *region)

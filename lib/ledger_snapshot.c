@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* A snapshot of a run in userspace mode. */
 #include <errno.h>
+#include <sys/prctl.h>
 
 #include "userspace.h"
 
@@ -71,11 +72,14 @@ static void add_closed_states(struct khprof_decoder *decoder)
 		const struct khprof_log_row *from = khprof_shared(region, KHPROF_TABLE_STATE_LOG,
 								  i % room);
 		const bool ready = khprof_acquire(&from->number) == i + 1;
-		const struct khprof_state_row row = {
-			from->state % KHPROF_RUN_STATES, (uint32_t)from->pid,
-			khprof_minus(from->start_ns, decoder->start_ns), from->wall_ns,
-			khprof_kernel_from(&from->kernel)
-		};
+		const struct khprof_state_row row = { from->state % KHPROF_RUN_STATES,
+						      (uint32_t)from->pid,
+						      khprof_minus(from->start_ns,
+								   decoder->start_ns),
+						      from->wall_ns,
+						      khprof_kernel_from(&from->kernel),
+						      khprof_resources_from(&from->at_start),
+						      khprof_resources_from(&from->at_end) };
 
 		__atomic_thread_fence(__ATOMIC_ACQUIRE);
 		if (ready && khprof_load(&from->number) == i + 1)
@@ -103,18 +107,21 @@ static void add_open_states(struct khprof_decoder *decoder, const struct khprof_
 		const struct khprof_lane *lane = khprof_shared(decoder->region, KHPROF_TABLE_LANES,
 							       i);
 		struct khprof_state_row row = { .wall_ns = KHPROF_UNKNOWN,
-						.kernel = khprof_unknown_kernel };
+						.kernel = khprof_unknown_kernel,
+						.at_end = khprof_unknown_resources };
 
 		if (khprof_acquire(&lane->status) != KHPROF_ROW_ALIVE)
 			continue;
 		row.state = khprof_load(&lane->state) % KHPROF_RUN_STATES;
 		row.pid = (uint32_t)khprof_load(&lane->pid);
 		row.start_ns = khprof_minus(khprof_load(&lane->start_ns), decoder->start_ns);
+		row.at_start = khprof_resources_from(&lane->at_start);
 		if (row.pid == (uint64_t)account->pid)
 			row.wall_ns = khprof_minus(snapshot->run.row->wall_ns, row.start_ns);
 		if (row.pid == snapshot->summary.row->pid)
 			snapshot->summary.row->state = row.state;
 		if (local && lane == local->lane) {
+			row.at_end = account->resources;
 			row.kernel = account->totals;
 			khprof_kernel_add(&row.kernel, &local->first_usage);
 			khprof_kernel_subtract(&row.kernel, &local->state_usage);
@@ -123,10 +130,11 @@ static void add_open_states(struct khprof_decoder *decoder, const struct khprof_
 	}
 	/* A program that never heard of khprof stays in its first state. */
 	if (!snapshot->states.count)
-		khprof_append(
-			snapshot, states,
-			(struct khprof_state_row){ KHPROF_STATE_CREATED, (uint64_t)account->pid, 0,
-						   snapshot->run.row->wall_ns, account->totals });
+		khprof_append(snapshot, states,
+			      (struct khprof_state_row){
+				      KHPROF_STATE_CREATED, (uint64_t)account->pid, 0,
+				      snapshot->run.row->wall_ns, account->totals,
+				      khprof_unknown_resources, khprof_unknown_resources });
 }
 
 static uint64_t final_status(const struct khprof_snapshot *snapshot,
@@ -156,7 +164,7 @@ static void add_gaps(struct khprof_snapshot *snapshot, const struct khprof_accou
 			       "own totals");
 	if (account->totals.read_chars == KHPROF_UNKNOWN)
 		khprof_add_gap(snapshot, "io", "/proc/self/io could not be read");
-	if (account->peak_resident_bytes == KHPROF_UNKNOWN)
+	if (account->resources.resident_high_water_bytes == KHPROF_UNKNOWN)
 		khprof_add_gap(snapshot, "peak-resident-bytes",
 			       "/proc/self/status could not be read");
 	for (i = 0; i < snapshot->states.count; i++)
@@ -175,6 +183,12 @@ int khprof_ledger_snapshot(const struct khprof_region *region, const struct khpr
 {
 	const struct khprof_ledger *ledger = khprof_ledger(region);
 	struct khprof_decoder *decoder = khprof_decode_begin(region, account->start_ns);
+	struct khprof_evidence evidence = {
+		.region = region,
+		.sampler = account->sampler,
+		.threads = khprof_census_totals(region, &account->totals),
+		.io_closed = prctl(PR_GET_DUMPABLE, 0, 0, 0, 0) != 1,
+	};
 	struct khprof_snapshot *snapshot;
 	uint32_t slot, used;
 	size_t closed;
@@ -183,7 +197,7 @@ int khprof_ledger_snapshot(const struct khprof_region *region, const struct khpr
 		return -ENOMEM;
 	snapshot = decoder->snapshot;
 	snapshot->run.row->wall_ns = khprof_minus(account->now_ns, account->start_ns);
-	snapshot->run.row->peak_resident_bytes = account->peak_resident_bytes;
+	snapshot->run.row->peak_resident_bytes = account->resources.resident_high_water_bytes;
 	snapshot->run.row->totals = account->totals;
 	snapshot->summary.row->realtime_ns = khprof_load(&ledger->realtime_ns);
 	snapshot->summary.row->ended = account->ended;
@@ -206,5 +220,6 @@ int khprof_ledger_snapshot(const struct khprof_region *region, const struct khpr
 	if (account->ended)
 		snapshot->summary.row->state = final_status(snapshot, ledger);
 	add_gaps(snapshot, account);
-	return khprof_decode_end(decoder, account->program, result);
+	return khprof_decode_end(decoder, account->program, result) ?:
+		       khprof_decode_collectors(&evidence, result);
 }

@@ -77,19 +77,43 @@ static int transition(struct khprof_run *run, enum khprof_state state)
 	return err ? err : khprof_device_change(&run->file, KHPROF_IOC_TRANSITION, state);
 }
 
+static void mark_reads(const struct khprof_run *run, uint32_t flags)
+{
+	struct khprof_thread request = { .size = sizeof(request), .flags = flags };
+
+	/* It fails for a thread that is not counted, whose reads then do no harm. */
+	khprof_device_call(&run->file, KHPROF_IOC_THREAD, &request);
+}
+
+static void sample(struct khprof_run *run, enum khprof_moment moment)
+{
+	if (!run->local->sampler)
+		return;
+	mark_reads(run, KHPROF_THREAD_OWN_READS);
+	khprof_sample(run->local->sampler, &run->region, moment);
+	mark_reads(run, 0);
+}
+
 static int finish(struct khprof_run *run, enum khprof_state status, bool watched)
 {
 	const int err = reconnect(run);
 
+	/* The module retains the run, so somebody may always look. */
 	(void)watched;
-	return err ? err : khprof_device_change(&run->file, KHPROF_IOC_FINISH, status);
+	if (err)
+		return err;
+	sample(run, KHPROF_AT_END);
+	return khprof_device_change(&run->file, KHPROF_IOC_FINISH, status);
 }
 
 static int snapshot(struct khprof_run *run, struct khprof_snapshot **result)
 {
 	const int err = reconnect(run);
 
-	return err ? err : khprof_device_snapshot(&run->file, &run->region, result);
+	if (err)
+		return err;
+	sample(run, KHPROF_MEANWHILE);
+	return khprof_device_snapshot(&run->file, &run->region, run->local->sampler, result);
 }
 
 const struct khprof_backend khprof_module_backend = {

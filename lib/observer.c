@@ -16,7 +16,29 @@ struct khprof_observer {
 	struct khprof_region region;
 	pid_t wrapper;
 	struct khprof_account account; /* of a command wrapped in userspace mode */
+	struct khprof_sampler sampler; /* unsampled unless the observer created the run */
 };
+
+static int read_options(struct khprof_options *to, const struct khprof_options *from)
+{
+	const int err = khprof_options_read(to, from);
+	struct khprof_lock lock;
+
+	khprof_lock(&lock);
+	khprof_options_from_environment(to);
+	khprof_unlock(&lock);
+	return err;
+}
+
+/* Returns NULL for somebody else's run: this machine's state now says nothing of it. */
+static const struct khprof_sampler *sample(struct khprof_observer *observer,
+					   enum khprof_moment moment)
+{
+	if (observer->sampler.moment == KHPROF_UNSAMPLED)
+		return NULL;
+	khprof_sample(&observer->sampler, &observer->region, moment);
+	return &observer->sampler;
+}
 
 static int map_region(struct khprof_observer *observer, int protection)
 {
@@ -34,6 +56,7 @@ static void disconnect(struct khprof_observer *observer)
 	if (observer->region.base)
 		munmap(observer->region.base, (size_t)observer->region.layout.region_size);
 	observer->region.base = NULL;
+	khprof_sampler_stop(&observer->sampler);
 	khprof_file_close(&observer->file);
 }
 
@@ -84,20 +107,23 @@ int khprof_observer_attach(pid_t pid, const struct khprof_options *options,
 {
 	struct khprof_observer *observer = calloc(1, sizeof(*observer));
 	struct khprof_options checked;
-	int err = observer ? khprof_options_read(&checked, options) : -ENOMEM;
+	int err = observer ? read_options(&checked, options) : -ENOMEM;
 
 	if (!err)
 		err = pid > 0 ? create_in_module(observer, &checked) : -ESRCH;
-	if (!err)
+	if (!err) {
+		khprof_sampler_start(&observer->sampler, &observer->region, pid, false);
 		err = khprof_device_start(&observer->file, 0, pid);
+	}
 	return hand_over(observer, err, result);
 }
 
 int khprof_observer_detach(struct khprof_observer *observer)
 {
-	const int err = khprof_device_change(&observer->file, KHPROF_IOC_FINISH,
-					     KHPROF_STATE_COMPLETED);
+	int err;
 
+	sample(observer, KHPROF_AT_END);
+	err = khprof_device_change(&observer->file, KHPROF_IOC_FINISH, KHPROF_STATE_COMPLETED);
 	/* The process was there first. */
 	return err == -ESRCH ? 0 : err;
 }
@@ -128,7 +154,6 @@ static int create_in_userspace(struct khprof_observer *observer,
 {
 	struct khprof_region *region = &observer->region;
 	int err = khprof_memfd_create(&observer->file, region, options, module_error);
-	struct khprof_clock clock;
 
 	if (!err)
 		err = map_region(observer, PROT_READ | PROT_WRITE);
@@ -136,9 +161,7 @@ static int create_in_userspace(struct khprof_observer *observer,
 		return err;
 	memcpy(region->base, &region->layout, sizeof(region->layout));
 	khprof_identity_begin(region);
-	clock = khprof_clock_of(&region->layout);
 	observer->wrapper = getpid();
-	observer->account.start_ns = khprof_now(&clock);
 	return 0;
 }
 
@@ -146,7 +169,7 @@ int khprof_observer_wrap(const struct khprof_options *options, struct khprof_obs
 {
 	struct khprof_observer *observer = calloc(1, sizeof(*observer));
 	struct khprof_options checked;
-	int err = observer ? khprof_options_read(&checked, options) : -ENOMEM;
+	int err = observer ? read_options(&checked, options) : -ENOMEM;
 
 	if (err)
 		return hand_over(observer, err, result);
@@ -156,6 +179,12 @@ int khprof_observer_wrap(const struct khprof_options *options, struct khprof_obs
 		err = is_in_a_run() ? -EBUSY : create_in_module(observer, &checked);
 	if (err && !(checked.flags & KHPROF_REQUIRE_MODULE))
 		err = create_in_userspace(observer, &checked, -err);
+	if (!err) {
+		const struct khprof_clock clock = khprof_clock_of(&observer->region.layout);
+
+		khprof_sampler_start(&observer->sampler, &observer->region, 0, true);
+		observer->account.start_ns = khprof_now(&clock);
+	}
 	return hand_over(observer, err, result);
 }
 
@@ -199,20 +228,15 @@ static void read_program(pid_t child, char *program, size_t size)
  */
 static int reap_and_measure(struct khprof_observer *observer, pid_t child, int *wait_status)
 {
-	const struct khprof_clock clock = khprof_clock_of(&observer->region.layout);
 	struct khprof_ledger *ledger = khprof_ledger(&observer->region);
 	struct khprof_account *account = &observer->account;
 	struct khprof_kernel before =
 		khprof_kernel_from((const uint64_t[KHPROF_KERNEL_FIELDS]){ 0 });
 	struct khprof_file io = { .held = false };
 	struct rusage usage;
-	siginfo_t info;
 	size_t length;
 	int err;
 
-	while (waitid(P_PID, (id_t)child, &info, WEXITED | WNOWAIT) && errno == EINTR)
-		;
-	account->now_ns = khprof_now(&clock);
 	read_program(child, account->program, sizeof(account->program));
 	length = khprof_usage_add_io(&before, &io);
 	err = reap(child, wait_status, &usage);
@@ -223,7 +247,8 @@ static int reap_and_measure(struct khprof_observer *observer, pid_t child, int *
 		before.read_chars += length + khprof_load(&ledger->own_chars);
 		before.read_syscalls += 1 + khprof_load(&ledger->own_reads);
 		khprof_kernel_subtract(&account->totals, &before);
-		account->peak_resident_bytes = (uint64_t)usage.ru_maxrss * 1024;
+		account->resources = khprof_unknown_resources;
+		account->resources.resident_high_water_bytes = (uint64_t)usage.ru_maxrss * 1024;
 		account->pid = child;
 		account->wait_status = *wait_status;
 		account->exited = true;
@@ -236,6 +261,15 @@ static int reap_and_measure(struct khprof_observer *observer, pid_t child, int *
 
 int khprof_observer_reap(struct khprof_observer *observer, pid_t child, int *wait_status)
 {
+	const struct khprof_clock clock = khprof_clock_of(&observer->region.layout);
+	siginfo_t info;
+
+	while (waitid(P_PID, (id_t)child, &info, WEXITED | WNOWAIT) && errno == EINTR)
+		;
+	observer->account.now_ns = khprof_now(&clock);
+	/* Until it is reaped, the command still has its affinity. */
+	observer->sampler.target.pid = child;
+	observer->account.sampler = sample(observer, KHPROF_AT_END);
 	if (observer->region.module)
 		return reap(child, wait_status, NULL);
 	return reap_and_measure(observer, child, wait_status);
@@ -245,7 +279,8 @@ int khprof_observer_snapshot(struct khprof_observer *observer, struct khprof_sna
 {
 	*snapshot = NULL;
 	if (observer->region.module)
-		return khprof_device_snapshot(&observer->file, &observer->region, snapshot);
+		return khprof_device_snapshot(&observer->file, &observer->region,
+					      sample(observer, KHPROF_MEANWHILE), snapshot);
 	/* Without the module there are no totals to be had before the command is reaped. */
 	if (!observer->account.ended)
 		return -EAGAIN;

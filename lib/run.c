@@ -19,6 +19,7 @@ uint32_t khprof_plain_gate = UINT32_MAX;
 static struct khprof_run runs[4];
 static struct khprof_run *current;
 static uint32_t last_epoch;
+static struct khprof_sampler sampler;
 
 void *khprof_map_wiped(size_t size)
 {
@@ -58,6 +59,7 @@ static void release_region(struct khprof_run *run)
 {
 	const size_t size = (size_t)run->region.layout.region_size;
 
+	khprof_sampler_stop(run->local->sampler);
 	khprof_file_close(&run->file);
 	if (!run->arena || run->region.base != run->arena)
 		return;
@@ -133,6 +135,10 @@ static int connect_run(struct khprof_run *run, const struct khprof_backend *back
 		if (options)
 			khprof_identity_begin(&run->region);
 		prepare_recording(run);
+		if (options) {
+			run->local->sampler = &sampler;
+			khprof_sampler_start(&sampler, &run->region, 0, false);
+		}
 		err = options ? backend->begin(run) :
 				backend->transition(run, KHPROF_STATE_CREATED);
 	}

@@ -6,9 +6,20 @@
 #include <signal.h>
 
 #include "clock.h"
+#include "collect.h"
 #include "files.h"
 #include "ledger.h"
 #include "names.h"
+
+/* What procfs last said of one of the process's threads. */
+struct khprof_seen_thread {
+	pid_t tid;
+	bool listed;
+	bool exited;
+	uint64_t delay_ns;
+	uint64_t timeslices;
+	uint64_t migrations;
+};
 
 /* What a forked child must not inherit. It is in wipe-on-fork pages. */
 struct khprof_local {
@@ -17,6 +28,7 @@ struct khprof_local {
 	bool started; /* by this process's khprof_start() */
 	bool creator;
 	bool counts_inline;
+	struct khprof_sampler *sampler; /* the creator's */
 
 	/* Userspace mode. */
 	struct khprof_lane *lane;
@@ -28,6 +40,9 @@ struct khprof_local {
 	uint64_t own_reads;
 	uint64_t own_chars;
 	uint64_t self_floor[KHPROF_MAX_ROWS];
+	size_t seen_count;
+	size_t seen_next;
+	struct khprof_seen_thread seen[512];
 };
 
 /*

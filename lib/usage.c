@@ -42,14 +42,6 @@ static struct khprof_kernel usage_of(int who)
 	return getrusage(who, &usage) ? khprof_unknown_kernel : khprof_usage_from(&usage);
 }
 
-/* The number after @label, which should begin with a newline unless it is on the first line. */
-static uint64_t labelled(const char *text, const char *label)
-{
-	const char *found = strstr(text, label);
-
-	return found ? strtoull(found + strlen(label), NULL, 10) : KHPROF_UNKNOWN;
-}
-
 /* The file is kept open, since a process that turns non-dumpable cannot open it again. */
 size_t khprof_usage_add_io(struct khprof_kernel *kernel, struct khprof_file *io)
 {
@@ -63,30 +55,30 @@ size_t khprof_usage_add_io(struct khprof_kernel *kernel, struct khprof_file *io)
 	if (length <= 0)
 		return 0;
 	text[length] = '\0';
-	kernel->read_chars = labelled(text, "rchar:");
-	kernel->write_chars = labelled(text, "\nwchar:");
-	kernel->read_syscalls = labelled(text, "\nsyscr:");
-	kernel->write_syscalls = labelled(text, "\nsyscw:");
-	kernel->cancelled_write_bytes = labelled(text, "\ncancelled_write_bytes:");
+	kernel->read_chars = khprof_labelled(text, "rchar");
+	kernel->write_chars = khprof_labelled(text, "wchar");
+	kernel->read_syscalls = khprof_labelled(text, "syscr");
+	kernel->write_syscalls = khprof_labelled(text, "syscw");
+	kernel->cancelled_write_bytes = khprof_labelled(text, "cancelled_write_bytes");
 	return (size_t)length;
 }
 
-static void note_own_read(struct khprof_run *run, size_t length)
+void khprof_note_own_reads(struct khprof_run *run, struct khprof_reads reads)
 {
 	struct khprof_ledger *ledger = khprof_ledger(&run->region);
 
-	run->local->own_reads++;
-	run->local->own_chars += length;
-	khprof_fetch_add(&ledger->own_reads, 1);
-	khprof_fetch_add(&ledger->own_chars, length);
+	run->local->own_reads += reads.calls;
+	run->local->own_chars += reads.chars;
+	khprof_fetch_add(&ledger->own_reads, reads.calls);
+	khprof_fetch_add(&ledger->own_chars, reads.chars);
 }
 
 static bool read_own(struct khprof_run *run, const char *path, char *text, size_t size)
 {
-	const ssize_t length = khprof_read_text(path, text, size);
+	struct khprof_reads reads = { 0 };
+	const ssize_t length = khprof_read_counted(path, text, size, &reads);
 
-	if (length >= 0)
-		note_own_read(run, (size_t)length);
+	khprof_note_own_reads(run, reads);
 	return length > 0;
 }
 
@@ -97,24 +89,26 @@ struct khprof_kernel khprof_process_usage(struct khprof_run *run)
 	struct khprof_kernel kernel = usage_of(RUSAGE_SELF);
 	size_t length;
 
-	kernel.cpu_ns = khprof_clock_ns(CLOCK_PROCESS_CPUTIME_ID);
 	khprof_kernel_add(&kernel, &children);
 	length = khprof_usage_add_io(&kernel, &run->file);
 	if (length) {
 		/* A read is counted after it has produced its text. */
 		kernel.read_chars = khprof_minus(kernel.read_chars, run->local->own_chars);
 		kernel.read_syscalls = khprof_minus(kernel.read_syscalls, run->local->own_reads);
-		note_own_read(run, length);
+		khprof_note_own_reads(run, (struct khprof_reads){ 1, length });
 	}
+	/* Last, so that it is next to the caller's reading of the time. */
+	kernel.cpu_ns = khprof_plus(khprof_clock_ns(CLOCK_PROCESS_CPUTIME_ID), children.cpu_ns);
 	return kernel;
 }
 
-static bool read_task_file(struct khprof_run *run, pid_t tid, const char *file, char *text)
+bool khprof_read_task_file(struct khprof_run *run, pid_t tid, const char *file, char *text,
+			   size_t size)
 {
 	char path[64];
 
 	return snprintf(path, sizeof(path), "/proc/self/task/%d/%s", (int)tid, file) > 0 &&
-	       read_own(run, path, text, STATUS_SIZE);
+	       read_own(run, path, text, size);
 }
 
 static void parse_stat(char *text, struct khprof_kernel *kernel, char name[16])
@@ -134,19 +128,23 @@ static void parse_stat(char *text, struct khprof_kernel *kernel, char name[16])
 	}
 }
 
-static struct khprof_kernel other_thread_usage(struct khprof_run *run, pid_t tid, char name[16])
+uint64_t khprof_thread_cpu_ns(pid_t tid)
 {
 	/* The kernel's encoding of one thread's scheduler clock. */
-	const clockid_t clock = (clockid_t)(~(unsigned int)tid << 3 | 6);
+	return khprof_clock_ns((clockid_t)(~(unsigned int)tid << 3 | 6));
+}
+
+static struct khprof_kernel other_thread_usage(struct khprof_run *run, pid_t tid, char name[16])
+{
 	struct khprof_kernel kernel = khprof_unknown_kernel;
 	char text[STATUS_SIZE];
 
-	kernel.cpu_ns = khprof_clock_ns(clock);
-	if (read_task_file(run, tid, "stat", text))
+	kernel.cpu_ns = khprof_thread_cpu_ns(tid);
+	if (khprof_read_task_file(run, tid, "stat", text, sizeof(text)))
 		parse_stat(text, &kernel, name);
-	if (read_task_file(run, tid, "status", text)) {
-		kernel.voluntary_switches = labelled(text, "\nvoluntary_ctxt_switches:");
-		kernel.involuntary_switches = labelled(text, "\nnonvoluntary_ctxt_switches:");
+	if (khprof_read_task_file(run, tid, "status", text, sizeof(text))) {
+		kernel.voluntary_switches = khprof_labelled(text, "voluntary_ctxt_switches");
+		kernel.involuntary_switches = khprof_labelled(text, "nonvoluntary_ctxt_switches");
 	}
 	return kernel;
 }
@@ -167,17 +165,33 @@ struct khprof_kernel khprof_thread_usage(struct khprof_run *run, pid_t tid, char
 	return kernel;
 }
 
-/* Not ru_maxrss, which remembers the program that launched this one. */
-uint64_t khprof_process_peak(struct khprof_run *run)
+static uint64_t bytes_in(const char *status, const char *label)
 {
-	uint64_t kib = KHPROF_UNKNOWN;
+	const uint64_t kib = khprof_labelled(status, label);
+
+	return kib < KHPROF_UNKNOWN / 1024 ? kib * 1024 : KHPROF_UNKNOWN;
+}
+
+/* The mark is not ru_maxrss, which remembers the program that launched this one. */
+struct khprof_resources khprof_process_resources(struct khprof_run *run)
+{
+	struct khprof_resources resources;
 	char text[STATUS_SIZE];
 
-	if (read_own(run, "/proc/self/status", text, sizeof(text)))
-		kib = labelled(text, "\nVmHWM:");
-	if (kib == KHPROF_UNKNOWN)
-		return kib;
+	/* The process's own file shows no memory once its first thread has exited. */
+	if (!read_own(run, "/proc/thread-self/status", text, sizeof(text)))
+		return khprof_unknown_resources;
+	resources = (struct khprof_resources){
+		.resident_bytes = bytes_in(text, "VmRSS"),
+		.virtual_bytes = bytes_in(text, "VmSize"),
+		.resident_high_water_bytes = bytes_in(text, "VmHWM"),
+		.swap_bytes = bytes_in(text, "VmSwap"),
+		.thread_count = khprof_labelled(text, "Threads"),
+	};
 	/* The kernel's mark comes from approximate counters, and can fall a little. */
-	khprof_raise(&run->local->peak_bytes, kib * 1024);
-	return run->local->peak_bytes;
+	if (resources.resident_high_water_bytes != KHPROF_UNKNOWN) {
+		khprof_raise(&run->local->peak_bytes, resources.resident_high_water_bytes);
+		resources.resident_high_water_bytes = run->local->peak_bytes;
+	}
+	return resources;
 }

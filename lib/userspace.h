@@ -20,7 +20,8 @@ struct khprof_account {
 	bool ended;
 	bool exited;
 	int wait_status;
-	uint64_t peak_resident_bytes;
+	struct khprof_resources resources; /* a wrapper knows only the high-water mark */
+	const struct khprof_sampler *sampler; /* the creator's or wrapper's */
 	struct khprof_kernel totals;
 	char program[16];
 };
@@ -38,7 +39,18 @@ struct khprof_kernel khprof_usage_from(const struct rusage *usage);
 size_t khprof_usage_add_io(struct khprof_kernel *kernel, struct khprof_file *io);
 struct khprof_kernel khprof_process_usage(struct khprof_run *run);
 struct khprof_kernel khprof_thread_usage(struct khprof_run *run, pid_t tid, char name[16]);
-uint64_t khprof_process_peak(struct khprof_run *run);
+uint64_t khprof_thread_cpu_ns(pid_t tid);
+struct khprof_resources khprof_process_resources(struct khprof_run *run);
+bool khprof_read_task_file(struct khprof_run *run, pid_t tid, const char *file, char *text,
+			   size_t size);
+void khprof_note_own_reads(struct khprof_run *run, struct khprof_reads reads);
+
+/* userspace_threads.c. The threads that a @baseline finds count from then on. */
+void khprof_census_take(struct khprof_run *run, bool baseline);
+/* The calling thread is about to exit. */
+void khprof_census_exit(struct khprof_run *run);
+struct khprof_thread_totals khprof_census_totals(const struct khprof_region *region,
+						 const struct khprof_kernel *totals);
 
 /* ledger.c. All are called with the lock held. */
 void khprof_ledger_begin(const struct khprof_region *region, uint64_t now);

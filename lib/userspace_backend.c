@@ -35,6 +35,7 @@ static int join(struct khprof_run *run)
 	if (err || has_ended(run))
 		return -ENOENT;
 	khprof_ledger_disown(run);
+	khprof_census_take(run, true);
 	run->local->first_usage = khprof_process_usage(run);
 	return 0;
 }
@@ -53,6 +54,7 @@ static int create(struct khprof_run *run, const struct khprof_options *options, 
 
 static int begin(struct khprof_run *run)
 {
+	khprof_census_take(run, true);
 	khprof_ledger_transition(run, KHPROF_STATE_CREATED, true);
 	khprof_ledger_begin(&run->region, run->local->state_ns);
 	run->local->first_usage = run->local->state_usage;
@@ -80,6 +82,18 @@ static int transition(struct khprof_run *run, enum khprof_state state)
 	return 0;
 }
 
+/* Call once the totals have been read, so that this work is not in them. */
+static void sample(struct khprof_run *run, enum khprof_moment moment)
+{
+	struct khprof_sampler *sampler = run->local->sampler;
+
+	if (sampler) {
+		khprof_sample(sampler, &run->region, moment);
+		khprof_note_own_reads(run, sampler->reads);
+	}
+	khprof_census_take(run, false);
+}
+
 static int finish(struct khprof_run *run, enum khprof_state status, bool watched)
 {
 	struct khprof_ledger *ledger = khprof_ledger(&run->region);
@@ -89,6 +103,7 @@ static int finish(struct khprof_run *run, enum khprof_state status, bool watched
 	if (watched || !creator) {
 		khprof_ledger_leave(run);
 		khprof_ledger_transition(run, status, false);
+		sample(run, KHPROF_AT_END);
 	}
 	if (creator || is_registered_process(run))
 		khprof_store(&ledger->said, (uint64_t)status);
@@ -105,6 +120,7 @@ static int snapshot(struct khprof_run *run, struct khprof_snapshot **result)
 	const struct khprof_local *local = run->local;
 	struct khprof_account account = {
 		.run = run,
+		.sampler = local->sampler,
 		.pid = getpid(),
 		.start_ns = khprof_load(&khprof_ledger(&run->region)->start_ns),
 		.ended = local->finished && local->creator,
@@ -113,7 +129,9 @@ static int snapshot(struct khprof_run *run, struct khprof_snapshot **result)
 
 	account.now_ns = local->finished ? local->state_ns : khprof_now(&run->clock);
 	khprof_kernel_subtract(&account.totals, &local->first_usage);
-	account.peak_resident_bytes = khprof_process_peak(run);
+	account.resources = khprof_process_resources(run);
+	if (!local->finished)
+		sample(run, KHPROF_MEANWHILE);
 	khprof_text_read(account.program, program_invocation_short_name, sizeof(account.program));
 	return khprof_ledger_snapshot(&run->region, &account, result);
 }

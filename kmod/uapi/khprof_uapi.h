@@ -233,11 +233,19 @@ struct khprof_open {
 	__u64 id;
 };
 
+/*
+ * Until the thread's next KHPROF_IOC_THREAD or exec, its reads are made for the
+ * profile itself: they are left out of READ_CHARS and READ_SYSCALLS.
+ */
+#define KHPROF_THREAD_OWN_READS (1U << 0)
+
 /**
  * struct khprof_thread - settle the calling thread's counts and find its slot
  * @size: of this struct
  * @slot: out; the thread keeps it until it exits
  * @clock_offset_ns: out; what the caller's time namespace adds to the run's clock
+ * @flags: KHPROF_THREAD_OWN_READS, or 0
+ * @reserved: zero
  *
  * Errors: ESRCH if the thread is not tracked in this run.
  */
@@ -245,6 +253,8 @@ struct khprof_thread {
 	__u32 size;
 	__u32 slot;
 	__s64 clock_offset_ns;
+	__u32 flags;
+	__u32 reserved;
 };
 
 /*
@@ -280,6 +290,16 @@ struct khprof_task_report {
 #define KHPROF_STATE_ROW_OPEN (1U << 0) /* the process is in it now */
 #define KHPROF_STATE_ROW_TOTAL (1U << 1) /* all closed rows of a state; no pid */
 
+/* A process at one moment. All zero if it had exited or could not be reached. */
+struct khprof_process_report {
+	__u64 resident_bytes;
+	__u64 virtual_bytes;
+	__u64 resident_high_water_bytes;
+	__u64 swap_bytes;
+	__u64 thread_count;
+};
+
+/* An open row's at_end is as of now for the registered process and the caller's. */
 struct khprof_state_report {
 	__u32 state;
 	__u32 flags;
@@ -289,6 +309,8 @@ struct khprof_state_report {
 	__u64 start_ns;
 	__u64 wall_ns;
 	__u64 field[KHPROF_FIELD_ROOM];
+	struct khprof_process_report at_start;
+	struct khprof_process_report at_end;
 };
 
 /**
@@ -333,6 +355,8 @@ struct khprof_buffer {
  * @secure_execs: tasks let go at a secure or non-dumpable exec
  * @dropped_transitions: state changes of processes past the limit on those
  * @field: the run's totals
+ * @born_tasks: those of @task_count that began during the run
+ * @exited_tasks: those of @task_count that exited during it
  *
  * On a live run, the call first adds every wait and every stretch of CPU time
  * still going on to the counters, here and in the region.
@@ -358,6 +382,8 @@ struct khprof_report {
 	__u64 secure_execs;
 	__u64 dropped_transitions;
 	__u64 field[KHPROF_FIELD_ROOM];
+	__u64 born_tasks;
+	__u64 exited_tasks;
 };
 
 /* The numbers hold no size, so that the structs can grow. */
