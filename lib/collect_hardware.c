@@ -37,8 +37,14 @@ static void sample(struct khprof_sampler *sampler, struct khprof_capability *cap
 	sampler->reads.calls += counted.read_calls;
 	sampler->reads.chars += counted.read_bytes;
 	restate(capability, counted.availability, counted.detail);
-	for (i = 0; i < KHPROF_PERF_EVENTS; i++)
+	for (i = 0; i < KHPROF_PERF_EVENTS; i++) {
 		samples->value[KHPROF_READING(HARDWARE, cycles) + i] = counted.values[i];
+		if (counted.availability == KHPROF_AVAILABLE && counted.values[i] == KHPROF_UNKNOWN)
+			khprof_remark(capability, "the PMU lacks some events, or never gave them a turn");
+	}
+	if (counted.availability == KHPROF_AVAILABLE &&
+	    counted.thread_coverage_ppm == KHPROF_UNKNOWN)
+		khprof_remark(capability, "procfs gave no list of the threads");
 	khprof_reading(samples, HARDWARE, time_coverage_ppm) = counted.time_coverage_ppm;
 	khprof_reading(samples, HARDWARE, thread_coverage_ppm) = counted.thread_coverage_ppm;
 }
