@@ -160,6 +160,11 @@ TEST(threads_can_record_through_any_number_of_starts_and_finishes)
 		ASSERT_LE(stage_of(s, "decode")->duration_ns.max, s->run.row->wall_ns);
 		counted += value_of(s, "input-units") - 1;
 		khprof_snapshot_free(s);
+		/* A call that outlasted four runs would find its addresses in use again. */
+		if (i % 4 == 0) {
+			crowd_await_rounds(steady, 1);
+			crowd_await_rounds(short_lived, 2);
+		}
 	}
 	EXPECT_BETWEEN(1, counted, crowd_stop(steady) + crowd_stop(short_lived));
 }

@@ -18,7 +18,7 @@ static void do_everything(void)
 	REQUIRE(fd >= 0);
 	REQUIRE_EQ(sizeof(block), write(fd, block, sizeof(block)));
 	REQUIRE_EQ(0, fsync(fd));
-	REQUIRE_EQ(0, posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED));
+	evict_pages(fd, sizeof(block) / PAGE_BYTES);
 	mapping = mmap(NULL, sizeof(block), PROT_READ, MAP_SHARED, fd, 0);
 	REQUIRE(mapping != MAP_FAILED);
 	REQUIRE_EQ(0, *mapping);

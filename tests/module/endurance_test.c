@@ -41,6 +41,14 @@ static const struct khprof_state_total_row *total_of(const struct khprof_snapsho
 	FAIL("no total for state %d", state);
 }
 
+/* Dead threads stay charged until a grace period has passed. A leak stays for good. */
+static uint64_t bytes_once_below(uint64_t limit)
+{
+	for (int tries = 0; tries < 600 && cgroup_bytes("endurance") > limit; tries++)
+		sleep_for(100 * MILLISECOND);
+	return cgroup_bytes("endurance");
+}
+
 TEST(million_transitions_and_hundred_thousand_threads)
 {
 	const uint64_t threads = repeats(100000);
@@ -59,10 +67,10 @@ TEST(million_transitions_and_hundred_thousand_threads)
 	live_through(run, threads / 10);
 	early = cgroup_bytes("endurance");
 	live_through(run, threads - threads / 10);
-	late = cgroup_bytes("endurance");
+	late = bytes_once_below(early + 2 * MIB);
 	s = run_finish(run);
 
-	/* Dead threads that await a grace period blur it; 24 bytes a thread would show. */
+	/* 24 bytes a thread would show. */
 	TH_LOG("charged: %" PRIu64 " KiB early, %" PRIu64 " KiB late", early / 1024, late / 1024);
 	EXPECT_LE(late, early + 2 * MIB);
 	EXPECT_EQ(threads + 1, s->run.row->task_count);

@@ -91,7 +91,7 @@ TEST_F(module, retained_runs_give_way_to_a_new_one)
 
 	for (int i = 0; i < 2; i++) {
 		large[i] = child_run_start(0, fill_the_region);
-		ASSERT_EQ(0, child_wait(large[i].pid));
+		child_run_end(&large[i]);
 	}
 	/* They hold a little over 3 MiB each, and a live run about 6. */
 	setting_write(MODULE_PARAMETER("max_memory_mb"), "11");

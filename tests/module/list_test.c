@@ -113,7 +113,7 @@ TEST(discards_only_ended_runs_of_the_caller)
 
 static void stay_busy(struct khprof_run *run, struct gate *gate)
 {
-	crowd_start(2, mixed_work);
+	crowd_await_rounds(crowd_start(2, mixed_work), 1);
 	gate_stop(gate);
 }
 

@@ -155,15 +155,27 @@ TEST(io_uring_worker_and_its_io_belong_to_the_run)
 	EXPECT_TRUE(adds_up(s));
 }
 
+static void *wait_at(void *gate)
+{
+	IN_STAGE("waiting", gate_stop(gate));
+	return NULL;
+}
+
 TEST(long_wait_and_large_counter_are_right_in_the_record)
 {
 	const uint64_t wait_ns = 4400 * MILLISECOND, large = (1ULL << 53) + 1;
 	struct khprof_run *run = run_start();
 	const uint64_t id = run_id(run), before = now_ns();
+	struct gate *gate = gate_new();
+	const pthread_t waiter = thread_start(wait_at, gate);
 	json_object *record, *stage;
 	uint64_t elapsed;
 
-	IN_STAGE("waiting", sleep_for(wait_ns));
+	/* A timer of its own would start before the thread is asleep. */
+	wait_until_asleep(gate_wait(gate));
+	sleep_for(wait_ns);
+	gate_open(gate);
+	thread_join(waiter);
 	elapsed = now_ns() - before;
 	khprof_add(KHPROF_COUNTER_INPUT_BYTES, large);
 	run_finish(run);

@@ -2,6 +2,8 @@
 /* Which of a program's runs gets which series in the file that watch keeps for Prometheus. */
 #include "live.h"
 
+#define COUNTED ",name=\"input-units\"} 5\n"
+
 static void await_slot(const struct child_run *run, int slot)
 {
 	const char *labels = text_of("{program=\"daemon\",slot=\"%d\",id=\"" ID "\"", slot,
@@ -34,7 +36,7 @@ TEST(a_run_keeps_its_slot_and_a_new_one_takes_the_lowest_free)
 	await_slot(&second, 1);
 
 	/* The latest run to end stays in the file, until another ends. */
-	child_run_release(&first);
+	child_run_end(&first);
 	third = start_daemon();
 	await_slot(&third, 2);
 	child_run_release(&third);
@@ -43,11 +45,14 @@ TEST(a_run_keeps_its_slot_and_a_new_one_takes_the_lowest_free)
 	await_slot(&fourth, 0);
 	await_slot(&second, 1);
 
+	/* The file may date from between the fourth's start and its count. */
+	AWAIT(occurrences(file_read("k.prom", NULL), COUNTED) >= 3);
+
 	/* The id is in one series a run, and a family is announced once for all runs. */
 	text = file_read("k.prom", NULL);
 	EXPECT_EQ(1, occurrences(text, text_of(ID, second.id)));
 	EXPECT_EQ(1, occurrences(text, "# TYPE khprof_app_added_total counter\n"));
-	EXPECT_EQ(3, occurrences(text, ",name=\"input-units\"} 5\n"));
+	EXPECT_EQ(3, occurrences(text, COUNTED));
 	EXPECT_EQ(0, command_stop(&watch, SIGTERM));
 	child_run_release(&second);
 	child_run_release(&fourth);

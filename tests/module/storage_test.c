@@ -39,25 +39,6 @@ static void touch_all(int fd, int advice)
 	munmap(pages, FILE_BYTES);
 }
 
-static size_t cached_pages(int fd)
-{
-	void *pages = mmap(NULL, FILE_BYTES, PROT_READ, MAP_SHARED, fd, 0);
-	unsigned char cached[PAGES];
-	size_t count = 0;
-
-	REQUIRE_EQ(0, mincore(pages, FILE_BYTES, cached));
-	munmap(pages, FILE_BYTES);
-	for (size_t i = 0; i < PAGES; i++)
-		count += cached[i] & 1;
-	return count;
-}
-
-static void evict(int fd)
-{
-	while (cached_pages(fd))
-		REQUIRE_EQ(0, posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED));
-}
-
 /* Leaves a file that is on the disk and not in memory. */
 FIXTURE_SETUP(file)
 {
@@ -66,7 +47,7 @@ FIXTURE_SETUP(file)
 	memset(chunk, 'x', sizeof(chunk));
 	write_all(self->fd);
 	ASSERT_EQ(0, fsync(self->fd));
-	evict(self->fd);
+	evict_pages(self->fd, PAGES);
 	/* A new access time would be a write. */
 	ASSERT_EQ(0, fcntl(self->fd, F_SETFL, O_NOATIME));
 	self->run = run_start();
@@ -84,7 +65,7 @@ static uint64_t load_until_it_sleeps(int fd, void (*load)(int fd))
 	uint64_t tries = 0, sleeps;
 
 	do {
-		evict(fd);
+		evict_pages(fd, PAGES);
 		sleeps = figures_from_rusage().voluntary_switches;
 		IN_STAGE("cold", load(fd));
 		tries++;

@@ -8,31 +8,81 @@
 
 #define LIFE_NS (1000 * MILLISECOND)
 
-TEST(cpu_time_of_computing_is_within_two_percent_of_wait4)
+/* Two processes that spin on one CPU: the test, and a child that computes for a second. */
+struct rivalry {
+	_Atomic uint64_t spun_ns; /* by both, without the gaps */
+	_Atomic bool over;
+};
+
+static void spin_as_rival(struct rivalry *rivalry, bool child)
 {
-	struct khprof_run *run = run_start();
-	const pid_t child = child_fork();
+	for (uint64_t earlier = now_ns(), round = 0; !rivalry->over; round++) {
+		const uint64_t now = now_ns();
+
+		if (now - earlier < MILLISECOND / 2)
+			rivalry->spun_ns += now - earlier;
+		earlier = now;
+		if (child && round % 64 == 0 && thread_cpu_ns() >= LIFE_NS)
+			rivalry->over = true;
+	}
+}
+
+struct cpu_times {
 	uint64_t reported, counted;
+	uint64_t stalled; /* the time in which neither was seen to spin */
+};
+
+static struct cpu_times compute_beside_a_rival(void)
+{
+	struct rivalry *rivalry = shared_memory(sizeof(*rivalry));
+	struct khprof_run *run = run_start();
+	const uint64_t began_ns = now_ns();
+	const pid_t child = child_fork();
+	struct cpu_times times;
 	struct rusage usage;
 	int status;
 
 	if (!child) {
 		name_task("computer");
-		/* With a rival on its CPU, its life is twice its CPU time. */
-		pin_to_cpu(1);
-		IN_STAGE("compute", compute_for(1000 * MILLISECOND));
+		IN_STAGE("compute", spin_as_rival(rivalry, true));
 		_exit(0);
 	}
-	pin_to_cpu(1);
-	while (wait4(child, &status, WNOHANG, &usage) != child)
-		spin_for(MILLISECOND);
-	ASSERT_EQ(0, status);
-	reported = (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * 1000 * MILLISECOND +
-		   (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * 1000;
-	counted = task_of(run_finish(run), "computer")->kernel.cpu_ns;
+	spin_as_rival(rivalry, false);
+	REQUIRE_EQ(child, wait4(child, &status, 0, &usage));
+	REQUIRE_EQ(0, status);
+	times.reported = (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * 1000 * MILLISECOND +
+			 (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * 1000;
+	times.counted = task_of(run_finish(run), "computer")->kernel.cpu_ns;
+	times.stalled = now_ns() - began_ns - rivalry->spun_ns;
+	return times;
+}
 
-	TH_LOG("cpu_ns is %.4f of wait4's", (double)counted / (double)reported);
-	EXPECT_BETWEEN(reported - reported / 50, counted, reported + reported / 50);
+TEST(cpu_time_of_computing_is_within_two_percent_of_wait4)
+{
+	struct cpu_times times;
+	uint64_t error;
+	int tries = 0;
+
+	pin_to_cpu(1);
+	/*
+	 * The scheduler and the probe read the clock at different points of a switch. They give a
+	 * stall of the emulator between the two to different tasks, and then it takes another try.
+	 */
+	do {
+		times = compute_beside_a_rival();
+		error = MAX(times.counted, times.reported) - MIN(times.counted, times.reported);
+		TH_LOG("cpu_ns is %.4f of wait4's; stalls were %.4f",
+		       (double)times.counted / (double)times.reported,
+		       (double)times.stalled / (double)times.reported);
+	} while (error > times.reported / 50 && error <= times.stalled && ++tries < 8);
+	EXPECT_LE(error, times.reported / 50);
+}
+
+static void run_at_priority(int priority)
+{
+	const struct sched_param parameters = { priority };
+
+	REQUIRE_EQ(0, sched_setscheduler(0, SCHED_FIFO, &parameters));
 }
 
 struct life {
@@ -60,6 +110,8 @@ static void *live(void *arg)
 			life->pastime();
 		gate_stop(life->gate);
 	}
+	/* Or it could be preempted after its id is gone, and live on unseen. */
+	run_at_priority(1);
 	life->ended_ns = now_ns();
 	return NULL;
 }
@@ -204,13 +256,6 @@ TEST(live_snapshot_counts_a_spin_and_a_sleep_still_going_on)
 	EXPECT_GE(kernel_of(s, "sleeper")->sleep_ns, AT_LEAST(since_ns));
 	EXPECT_GE(kernel_of(s, "spinner")->cpu_ns + kernel_of(s, "spinner")->runqueue_ns,
 		  AT_LEAST(since_ns));
-}
-
-static void run_at_priority(int priority)
-{
-	const struct sched_param parameters = { priority };
-
-	REQUIRE_EQ(0, sched_setscheduler(0, SCHED_FIFO, &parameters));
 }
 
 static void *wait_in_a_stage(void *gate)

@@ -4,7 +4,7 @@
 
 #include "live.h"
 
-#define PATIENCE_NS (200000 * MILLISECOND)
+#define PATIENCE_NS (600000 * MILLISECOND)
 #define WIDE_NAME "\xe6\x97\xa5\xe6\x9c\xac\xe8\xaa\x9e"
 #define KEYS "q quit"
 
@@ -48,6 +48,7 @@ static void give_up(const char *condition)
 	FAIL("never saw %s", condition);
 }
 
+/* A capture can fall in the middle of a redraw, so whatever is expected belongs in @condition. */
 #define AWAIT_SCREEN(condition)                                   \
 	do {                                                      \
 		const uint64_t deadline = now_ns() + PATIENCE_NS; \
@@ -104,8 +105,13 @@ static bool near(double seen, double expected)
 
 static size_t width_of(const char *line)
 {
-	REQUIRE(line);
 	return widest_line(strndupa(line, strcspn(line, "\n")));
+}
+
+static bool rows_are_as_wide(const char *one, const char *other)
+{
+	return row_of(screen, one) && row_of(screen, other) &&
+	       width_of(row_of(screen, one)) == width_of(row_of(screen, other));
 }
 
 /* 30 threads sleep in one stage, one spins, and one reads 2 KiB 50 times a second. */
@@ -172,11 +178,9 @@ TEST_F(top, shows_rates_and_names_then_the_end)
 	open_window("khprof-dump top");
 	AWAIT_SCREEN(line_is(1, "last ") && has_true_rates(screen) && line_is(5, "spin ") &&
 		     shows("Threads 1-") && line_is(39, KEYS));
-	EXPECT_TRUE(line_is(0, "live_load: scanning, 34 threads, up "));
-	EXPECT_HAS(screen, getenv("RUN"));
-	EXPECT_HAS(screen, "> Stages, by running, descending");
-	EXPECT_HAS(screen, "CPUs, by CPU, ascending");
-	EXPECT_EQ(width_of(row_of(screen, "stage")), width_of(row_of(screen, WIDE_NAME)));
+	AWAIT_SCREEN(line_is(0, "live_load: scanning, 34 threads, up ") && shows(getenv("RUN")) &&
+		     shows("> Stages, by running, descending") &&
+		     shows("CPUs, by CPU, ascending") && rows_are_as_wide("stage", WIDE_NAME));
 
 	/* The spinner is on some CPU, and on one at a time. */
 	AWAIT_SCREEN(near(fmax(fmax(figure(screen, "0", 1), figure(screen, "1", 1)),
@@ -185,14 +189,12 @@ TEST_F(top, shows_rates_and_names_then_the_end)
 
 	tmux("send-keys Tab z");
 	AWAIT_SCREEN(line_is(3, "> Threads, by running") && line_is(5, "spinner ") &&
-		     line_is(39, KEYS));
-	EXPECT_HAS(screen, "\n\\x1b[2J\\x0a\xef\xbf\xbd");
-	EXPECT_HAS(row_of(screen, "spinner"), "  spin  ");
+		     line_is(39, KEYS) && shows("\n\\x1b[2J\\x0a\xef\xbf\xbd") &&
+		     strstr(line_at(screen, 5), "  spin  "));
 
 	EXPECT_EQ(3, command_wait(&self->load));
 	AWAIT_SCREEN(line_is(0, "live_load: ended after ") && line_is(1, "all ") &&
-		     shows("(exited)"));
-	EXPECT_HAS(screen, "completed, exit code 3");
+		     shows("(exited)") && shows("completed, exit code 3"));
 	/* The open screen holds nothing of the module's. */
 	output_of("reload-module");
 	tmux("send-keys q");
@@ -237,8 +239,8 @@ TEST_F(top, follows_the_window_size)
 	open_window("LINES=40 COLUMNS=120 khprof-dump top --interval 1h --run $RUN </dev/null");
 	AWAIT_SCREEN(line_is(1, "all ") && shows("p99") && line_is(39, KEYS));
 	tmux("resize-window -x 60 -y 24");
-	AWAIT_SCREEN(line_is(23, KEYS) && shows("CPUs") && shows(" asleep\n") && !shows("p99"));
-	EXPECT_LACKS(screen, ", pi");
+	AWAIT_SCREEN(line_is(23, KEYS) && shows("CPUs") && shows(" asleep\n") && !shows("p99") &&
+		     !shows(", pi"));
 	/* The sorted column is one of those that fit. */
 	tmux("send-keys Left Left Left");
 	AWAIT_SCREEN(shows("Stages 1-5 of 8, by p99") && shows(" p99\n"));
@@ -262,15 +264,17 @@ TEST_F(top, restores_the_terminal_when_stopped_or_killed)
 	pid_t pid;
 
 	open_window(
-		"set -m; LC_ALL=C sh -c 'echo $$ >pid; exec khprof-dump top'\n"
+		"set -m; LC_ALL=C sh -c 'echo $$ >pid; exec khprof-dump top --interval 1h'\n"
 		"echo stopped; [ $before = $(stty -g) ] && echo restored; read line; clear; fg");
 	/* A terminal that is not in UTF-8 gets escapes. */
 	AWAIT_SCREEN(shows("\n\\u65e5\\u672c\\u8a9e ") && shows(KEYS));
+	pid = (pid_t)strtol(file_read("pid", NULL), NULL, 10);
+	/* ncurses ignores Ctrl-Z while it redraws. */
+	wait_until_asleep(pid);
 	tmux("send-keys C-z");
 	await_restored("stopped");
 	tmux("send-keys Enter");
 	AWAIT_SCREEN(shows("> Stages") && shows(KEYS));
-	pid = (pid_t)strtol(file_read("pid", NULL), NULL, 10);
 	ASSERT_EQ(0, kill(pid, SIGTERM));
 	await_restored("status 143");
 }

@@ -246,7 +246,7 @@ TEST(keeps_a_burst_beyond_retained_runs_and_names_what_it_lost)
 	AWAIT(runs_held(&watch) == BURST);
 	freeze(&watch);
 	for (size_t i = 0; i < BURST; i++)
-		child_run_release(&children[i]);
+		child_run_end(&children[i]);
 	for (size_t i = 0; i < ARRAY_SIZE(unseen); i++)
 		unseen[i] = run_briefly();
 	thaw(&watch);
@@ -276,8 +276,7 @@ TEST(says_that_it_fell_behind_and_catches_up)
 	for (int i = 0; i < FLOOD; i++)
 		ASSERT_EQ(0, khprof_transition(run, KHPROF_STATE_SCANNING + i % 2));
 	/* None of these events fits, and the module forgets the held run. */
-	child_run_release(&held);
-	ASSERT_TRUE(run_read(held.id)->summary.row->ended);
+	child_run_end(&held);
 	flood = run_finish(run)->run.row->id;
 	late = child_run_start(ALICE, wait_in_stage);
 	thaw(&watch);
@@ -390,7 +389,7 @@ TEST(prometheus_file_has_live_runs_and_each_programs_latest)
 		      "exec khprof-dump watch --format prometheus -o k.prom --interval 100ms");
 	AWAIT(!access("k.prom", F_OK));
 	for (size_t i = 0; i < ARRAY_SIZE(live); i++)
-		child_run_release(&live[i]);
+		child_run_end(&live[i]);
 	AWAIT(!strstr(file_read("k.prom", NULL), "program=\"daemon\",slot=\"0\""));
 	EXPECT_EQ(0, command_stop(&watch, SIGTERM));
 	EXPECT_HAS(file_read("k.prom", NULL), "program=\"daemon\",slot=\"1\"");

@@ -20,11 +20,19 @@ TEST(skips)
 	SKIP(return, "planted");
 }
 
+static pid_t harness;
+
+static __attribute__((constructor)) void note_harness(void)
+{
+	harness = getpid();
+}
+
 /* Outlives the runner's limit, and then goes with the harness. */
 TEST(hangs)
 {
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
-	pause();
+	if (getppid() == harness)
+		pause();
 }
 
 TEST_HARNESS_MAIN

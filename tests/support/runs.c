@@ -146,6 +146,12 @@ void child_run_release(const struct child_run *child)
 	REQUIRE_EQ(0, child_wait(child->pid));
 }
 
+void child_run_end(const struct child_run *child)
+{
+	child_run_release(child);
+	REQUIRE_EQ(0, run_open_error(child->id));
+}
+
 struct khprof_snapshot *run_read(uint64_t id)
 {
 	struct khprof_observer *observer;

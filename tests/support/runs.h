@@ -37,6 +37,8 @@ struct child_run child_run_start(uid_t uid, void (*body)(struct khprof_run *, st
 void wait_in_stage(struct khprof_run *run, struct gate *gate);
 /* Opens the gate. The child must then exit 0. */
 void child_run_release(const struct child_run *child);
+/* Also waits for the run's end, which the module brings about some time after the exit. */
+void child_run_end(const struct child_run *child);
 
 /* A live or retained run of the module; @id 0 is the caller's latest. */
 struct khprof_snapshot *run_read(uint64_t id);

@@ -4,8 +4,10 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <time.h>
@@ -15,6 +17,8 @@
 #include "tasks.h"
 
 #define SECOND (1000 * MILLISECOND)
+#define LEAST_SIGNAL_DELAY_NS 150000
+#define MOST_SIGNAL_DELAY_NS 20000000
 
 static uint64_t read_clock(clockid_t clock)
 {
@@ -68,6 +72,27 @@ void take_faults(size_t count)
 void populate_pages(size_t count)
 {
 	REQUIRE_EQ(0, munmap(map_pages(count, MAP_POPULATE), count * PAGE_BYTES));
+}
+
+static bool is_cached(int fd, size_t count)
+{
+	void *pages = mmap(NULL, count * PAGE_BYTES, PROT_READ, MAP_SHARED, fd, 0);
+	unsigned char cached[PAGE_BYTES];
+	bool any = false;
+
+	REQUIRE(count <= sizeof(cached));
+	REQUIRE_EQ(0, mincore(pages, count * PAGE_BYTES, cached));
+	munmap(pages, count * PAGE_BYTES);
+	for (size_t i = 0; i < count; i++)
+		any |= cached[i] & 1;
+	return any;
+}
+
+void evict_pages(int fd, size_t count)
+{
+	/* The advice passes over a page that the end of its write or read still holds. */
+	while (is_cached(fd, count))
+		REQUIRE_EQ(0, posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED));
 }
 
 static void transfer(const char *device, int access, size_t count, size_t size)
@@ -173,6 +198,7 @@ static void call_armed_handler(int signal)
 uint64_t under_signals(int count, void (*handler)(void), void (*body)(void))
 {
 	struct sigevent event = { .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGUSR2 };
+	long delay_ns = LEAST_SIGNAL_DELAY_NS;
 	uint64_t rounds = 0;
 	timer_t timer;
 
@@ -181,10 +207,13 @@ uint64_t under_signals(int count, void (*handler)(void), void (*body)(void))
 	REQUIRE_EQ(0, timer_create(CLOCK_MONOTONIC, &event, &timer));
 	/* One at a time: on a slow machine a periodic timer would starve the body. */
 	for (long i = 0; i < count; i++) {
-		const struct itimerspec once = { .it_value.tv_nsec = 150000 + i % 100 * 1000 };
+		const struct itimerspec once = { .it_value.tv_nsec = delay_ns + i % 100 * 1000 };
 
 		armed_handler = handler;
 		REQUIRE_EQ(0, timer_settime(timer, 0, &once, NULL));
+		/* Where that call outlasts the delay, no signal would ever reach the body. */
+		delay_ns += armed_handler ? -delay_ns / 16 : delay_ns / 4;
+		delay_ns = MIN(MAX(delay_ns, LEAST_SIGNAL_DELAY_NS), MOST_SIGNAL_DELAY_NS);
 		do {
 			body();
 			rounds++;
@@ -194,52 +223,64 @@ uint64_t under_signals(int count, void (*handler)(void), void (*body)(void))
 	return rounds;
 }
 
+struct member {
+	const struct crowd *crowd;
+	pthread_t thread;
+	uint64_t rounds;
+};
+
 struct crowd {
 	void (*body)(void);
-	uint64_t rounds;
 	int stopping;
 	int count;
-	pthread_t threads[];
+	struct member members[];
 };
 
 static void *repeat_body(void *arg)
 {
-	struct crowd *crowd = arg;
+	struct member *member = arg;
 
 	do {
-		crowd->body();
-		__atomic_add_fetch(&crowd->rounds, 1, __ATOMIC_RELEASE);
-	} while (!__atomic_load_n(&crowd->stopping, __ATOMIC_RELAXED));
+		member->crowd->body();
+		__atomic_add_fetch(&member->rounds, 1, __ATOMIC_RELEASE);
+	} while (!__atomic_load_n(&member->crowd->stopping, __ATOMIC_RELAXED));
 	return NULL;
 }
 
 struct crowd *crowd_start(int threads, void (*body)(void))
 {
-	struct crowd *crowd = calloc(1, sizeof(*crowd) + threads * sizeof(pthread_t));
+	struct crowd *crowd = calloc(1, sizeof(*crowd) + threads * sizeof(struct member));
 
 	REQUIRE(crowd);
 	crowd->body = body;
-	while (crowd->count < threads)
-		crowd->threads[crowd->count++] = thread_start(repeat_body, crowd);
+	crowd->count = threads;
+	for (int i = 0; i < threads; i++) {
+		crowd->members[i].crowd = crowd;
+		crowd->members[i].thread = thread_start(repeat_body, &crowd->members[i]);
+	}
 	return crowd;
 }
 
 void crowd_await_rounds(const struct crowd *crowd, uint64_t more)
 {
-	const uint64_t goal = __atomic_load_n(&crowd->rounds, __ATOMIC_ACQUIRE) + more;
+	for (int i = 0; i < crowd->count; i++) {
+		const uint64_t *rounds = &crowd->members[i].rounds;
+		const uint64_t goal = __atomic_load_n(rounds, __ATOMIC_ACQUIRE) + more;
 
-	while (__atomic_load_n(&crowd->rounds, __ATOMIC_ACQUIRE) < goal)
-		sched_yield();
+		while (__atomic_load_n(rounds, __ATOMIC_ACQUIRE) < goal)
+			sched_yield();
+	}
 }
 
 uint64_t crowd_stop(struct crowd *crowd)
 {
-	uint64_t rounds;
+	uint64_t rounds = 0;
 
 	__atomic_store_n(&crowd->stopping, 1, __ATOMIC_RELAXED);
-	for (int i = 0; i < crowd->count; i++)
-		thread_join(crowd->threads[i]);
-	rounds = crowd->rounds;
+	for (int i = 0; i < crowd->count; i++) {
+		thread_join(crowd->members[i].thread);
+		rounds += crowd->members[i].rounds;
+	}
 	free(crowd);
 	return rounds;
 }

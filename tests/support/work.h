@@ -25,6 +25,8 @@ void warm_up(void);
 void take_faults(size_t count);
 /* Gets @count faults from MAP_POPULATE, none of them by a trap. */
 void populate_pages(size_t count);
+/* Gets the first @count pages of a file, which must be clean, out of memory. */
+void evict_pages(int fd, size_t count);
 /* Each makes @count system calls that move @size bytes each, at most a page. */
 void read_zeros(size_t count, size_t size);
 void write_nowhere(size_t count, size_t size);
@@ -53,6 +55,7 @@ uint64_t under_signals(int count, void (*handler)(void), void (*body)(void));
 
 /* Threads that repeat @body, each at least once, until they are stopped. */
 struct crowd *crowd_start(int threads, void (*body)(void));
+/* Waits until each thread has ended @more rounds. The first may have begun already. */
 void crowd_await_rounds(const struct crowd *crowd, uint64_t more);
 /* Returns how often the body ran. */
 uint64_t crowd_stop(struct crowd *crowd);
