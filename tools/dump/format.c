@@ -14,6 +14,8 @@ static const struct format formats[] = {
 	{ "text", "a report for people (the default)", write_report },
 	{ "json", "the record, with every figure exact", write_json },
 	{ "prometheus", "series for Prometheus, in its text format", write_prometheus },
+	{ "keyhog-v1", "KeyHog's aggregate record", write_keyhog_v1 },
+	{ "keyhog-v2", "KeyHog's causal record", write_keyhog_v2 },
 };
 
 const struct format *format_named(const char *name)

@@ -1,0 +1,76 @@
+/* SPDX-License-Identifier: MIT */
+/* Which of KeyHog's keys are which members of the model, for both the reader and the writer. */
+#ifndef DUMP_KEYHOG_MAPPING_H
+#define DUMP_KEYHOG_MAPPING_H
+
+#include "node.h"
+#include "readings.h"
+
+#define NS_PER_MS UINT64_C(1000000)
+
+/* A list of these ends with one that has no path. */
+struct binding {
+	const char *path;
+	size_t offset;
+	bool text; /* a string, not a figure */
+};
+
+extern const struct binding stage_bindings[], latency_bindings[], concurrency_bindings[];
+extern const struct binding blocked_bindings[], bucket_bindings[], heap_bindings[];
+extern const struct binding snapshot_bindings[], state_bindings[], worker_bindings[];
+extern const struct binding queue_bindings[], cache_bindings[], retry_bindings[];
+extern const struct binding span_bindings[], event_bindings[], route_bindings[];
+
+/* What the document lacks stays as it was in @row. */
+void bindings_read(struct record *record, struct node from, const struct binding *bindings,
+		   void *row);
+void bindings_write(struct node to, const struct binding *bindings, const void *row);
+
+/* In the order of keyhog_collectors. */
+enum collector_index {
+#define COLLECTOR_INDEX(symbol, name) COLLECTOR_##symbol,
+	KHPROF_COLLECTOR_LIST(COLLECTOR_INDEX) COLLECTORS
+};
+
+/* One figure of the whole run. Its places in the model are a member, a reading and a metric. */
+struct run_figure {
+	const char *path; /* in a v2 document */
+	const char *metric; /* the typed metric that repeats it, or NULL */
+	const char *source; /* of the reading */
+	enum collector_index collector; /* COLLECTORS if it is the application's */
+	const char *reading; /* or NULL */
+	size_t member; /* an offset in struct record, or 0 */
+	bool one_thread; /* KeyHog measures it only for the thread that starts the run */
+};
+
+/* Ends with one that has no path. */
+extern const struct run_figure run_figures[];
+
+/* The first row of a LIST whose rows begin with their name, or NULL. */
+#define row_named(list, name) \
+	((__typeof__((list).row))find_row((list).row, (list).count, sizeof(*(list).row), name))
+void *find_row(void *rows, size_t count, size_t size, const char *name);
+
+/* Each is NULL or KHPROF_UNKNOWN if the record has no such thing. */
+struct collector *find_collector(const struct record *record, enum collector_index index);
+uint64_t find_reading(const struct record *record, enum collector_index index, const char *key);
+/* A counter or gauge. */
+const struct metric *find_scalar(const struct record *record, const char *name);
+
+/* floor(@scale * @a / @b). Unknown if either is, or if @b is 0. */
+uint64_t scaled_ratio(uint64_t a, uint64_t b, uint64_t scale);
+/* Stops at 0. Unknown if either is. */
+uint64_t figure_less(uint64_t a, uint64_t b);
+
+static inline uint64_t first_known(uint64_t a, uint64_t b)
+{
+	return known(a) ? a : b;
+}
+
+/* The larger of those that are known. */
+static inline uint64_t figure_max(uint64_t a, uint64_t b)
+{
+	return known(b) && (!known(a) || b > a) ? b : a;
+}
+
+#endif /* DUMP_KEYHOG_MAPPING_H */

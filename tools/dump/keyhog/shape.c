@@ -1,0 +1,301 @@
+// SPDX-License-Identifier: MIT
+/* The keys are in the order that KeyHog writes them. */
+#include "shape.h"
+
+#include "vocabulary.h"
+
+/* clang-format off */
+#define WORDS(...) ((const char *const[]){ __VA_ARGS__, NULL })
+#define ENUM(spellings) { .type = json_type_string, .names = (spellings) }
+#define KEYS(shape, form, ...) { &(shape), (form), WORDS(__VA_ARGS__) }
+#define OBJECT(number, needed, ...) { .type = json_type_object, .version = (number), \
+	.needs_version = (needed), .members = (const struct members[]){ __VA_ARGS__, { 0 } } }
+/* The types that began in v1 may lack "version". */
+#define OLD(number, ...) OBJECT(number, false, __VA_ARGS__)
+#define NEW(number, ...) OBJECT(number, true, __VA_ARGS__)
+
+const struct shape shape_u16 = { .type = json_type_int, .most = UINT16_MAX };
+const struct shape shape_gap = ENUM(WORDS("legacy-v1-not-recorded", "collector-disabled",
+	"permission-denied", "unsupported", "unavailable"));
+const struct shape shape_source = ENUM(WORDS("system-call", "perf-event-open", "proc-self-sched",
+	"proc-self-schedstat", "proc-self-task-stat", "proc-self-status", "proc-self-stat",
+	"proc-self-io", "proc-pressure", "sysfs-cpu", "sysfs-cgroup", "sysfs-thermal",
+	"windows-api", "mac-os-api"));
+const struct shape shape_evidence_status = {
+	.type = json_type_string, .names = WORDS("recorded", "unavailable"), .closed = true };
+
+static const struct shape
+u8 = { .type = json_type_int, .most = UINT8_MAX },
+u32 = { .type = json_type_int, .most = UINT32_MAX },
+u64 = { .type = json_type_int, .most = UINT64_MAX },
+i32 = { .type = json_type_int, .least = INT32_MIN, .most = INT32_MAX },
+real = { .type = json_type_double },
+flag = { .type = json_type_boolean },
+text = { .type = json_type_string },
+status = { .type = json_type_string, .names = state_names, .closed = true },
+state = ENUM(state_names),
+stage = ENUM(keyhog_stages),
+metric = ENUM(keyhog_metrics),
+kind = ENUM(keyhog_kinds),
+queue = ENUM(keyhog_queues),
+cache = ENUM(keyhog_caches),
+event = ENUM(keyhog_events),
+annotation = ENUM(keyhog_annotations),
+indexed = ENUM(keyhog_indexed),
+retry = ENUM(keyhog_retries),
+collector = ENUM(keyhog_collectors),
+availability = ENUM(availability_names),
+origin = ENUM(origin_names),
+macro_stage = ENUM(WORDS("acquire", "scan", "resolve", "verify", "report")),
+cache_state = ENUM(WORDS("unknown", "disabled", "cold", "warm")),
+daemon_state = ENUM(WORDS("off", "client", "worker", "mass")),
+layer = ENUM(WORDS("legacy-aggregate", "detector", "merkle", "autoroute", "verifier", "daemon",
+	"page-cache")),
+coverage = ENUM(WORDS("unknown", "complete", "partial", "failed", "cancelled")),
+serial_scope = ENUM(WORDS("phase", "stage")),
+bottleneck = ENUM(WORDS("serial-phase", "parallel-starvation", "queue-starvation", "stage-bound",
+	"memory-floor", "memory-amplification", "cache-miss", "retried-work", "fixed-overhead",
+	"insufficient"));
+
+/* In both records */
+static const struct shape
+stage_row = OLD(1, KEYS(stage, PLAIN, "stage"),
+	KEYS(u64, PLAIN, "elapsed_ns", "calls", "attributed_ns")),
+transition = OLD(1, KEYS(state, PLAIN, "state"), KEYS(u64, PLAIN, "elapsed_ns")),
+state_row = OLD(1, KEYS(state, PLAIN, "state"), KEYS(u64, PLAIN, "elapsed_ns"),
+	KEYS(u64, NULLABLE, "cpu_time_ms", "aggregate_cpu_milli_percent", "resident_start_bytes",
+	     "resident_end_bytes", "threads_start", "threads_end")),
+collector_row = OLD(1, KEYS(collector, PLAIN, "collector"),
+	KEYS(availability, PLAIN, "availability"), KEYS(text, NULLABLE | SPARSE, "detail")),
+snapshot = OLD(2, KEYS(u64, NULLABLE, "cpu_time_ms", "resident_bytes", "virtual_bytes",
+	"thread_count", "resident_high_water_bytes", "swap_bytes")),
+sample = OLD(1, KEYS(state, PLAIN, "state"), KEYS(u64, PLAIN, "elapsed_ns"),
+	KEYS(snapshot, PLAIN, "snapshot")),
+resources = OLD(1, KEYS(snapshot, PLAIN, "start", "finish"),
+	KEYS(u64, NULLABLE, "max_observed_resident_bytes", "max_observed_threads"),
+	KEYS(real, NULLABLE, "aggregate_cpu_percent")),
+
+counters = OLD(1, KEYS(u64, SOURCED, "cycles", "instructions", "cache_references", "cache_misses",
+	"branch_instructions", "branch_misses", "stalled_cycles_frontend", "stalled_cycles_backend",
+	"stalled_cycles_memory"),
+	KEYS(u64, EVIDENCE, "cpi_milli", "cache_miss_ratio_milli", "branch_miss_ratio_milli")),
+scheduler = OLD(1, KEYS(u64, SOURCED, "voluntary_context_switches", "involuntary_context_switches",
+	"total_context_switches", "cpu_migrations", "scheduler_delay_ns", "timeslices")),
+thread_use = OLD(1, KEYS(u64, PLAIN, "thread_id", "cpu_time_ns"),
+	KEYS(u64, EVIDENCE, "utilization_milli")),
+frequency = OLD(1, KEYS(u64, PLAIN, "elapsed_ns", "min_khz", "max_khz", "mean_khz"),
+	KEYS(u32, PLAIN, "cpu_count")),
+utilization = OLD(1, KEYS(u64, PLAIN, "wall_ns"), KEYS(u32, PLAIN, "logical_cpus"),
+	KEYS(u64, PLAIN, "total_thread_cpu_ns"),
+	KEYS(u64, EVIDENCE, "effective_parallelism_milli", "capacity_utilization_milli"),
+	KEYS(thread_use, ARRAY, "threads"),
+	KEYS(u64, PLAIN, "exited_threads", "joined_threads", "samples_retained", "dropped_samples"),
+	KEYS(frequency, ARRAY, "frequency_samples"),
+	KEYS(shape_source, EVIDENCE, "frequency_availability"),
+	KEYS(u64, PLAIN, "dropped_frequency_samples")),
+topology = OLD(1, KEYS(u32, PLAIN, "logical_cpus"),
+	KEYS(u32, SOURCED, "physical_cores", "packages", "numa_nodes", "affinity_cpus"),
+	KEYS(u64, SOURCED, "cpu_quota_milli")),
+run_cycles = OLD(1, KEYS(u64, PLAIN, "span_count", "spans_with_counters", "cycles", "instructions"),
+	KEYS(u64, EVIDENCE, "cpi_milli")),
+stage_cycles = OLD(1, KEYS(metric, PLAIN, "metric_id"),
+	KEYS(u64, PLAIN, "span_count", "cycles", "instructions"), KEYS(u64, EVIDENCE, "cpi_milli")),
+thread_cycles = OLD(1, KEYS(u64, PLAIN, "thread_id", "span_count", "cycles", "instructions"),
+	KEYS(u64, EVIDENCE, "cpi_milli")),
+aggregation = OLD(1, KEYS(run_cycles, PLAIN, "run"), KEYS(stage_cycles, ARRAY, "stages"),
+	KEYS(thread_cycles, ARRAY, "threads")),
+hardware = OLD(1, KEYS(counters, PLAIN, "counters"), KEYS(scheduler, PLAIN, "scheduler"),
+	KEYS(utilization, PLAIN, "utilization"), KEYS(topology, PLAIN, "topology"),
+	KEYS(aggregation, EVIDENCE, "span_aggregation")),
+
+heap = OLD(1, KEYS(u64, PLAIN, "allocations", "deallocations", "allocated_bytes",
+	"deallocated_bytes", "live_bytes", "peak_live_bytes")),
+stage_heap = OLD(1, KEYS(metric, NULLABLE, "metric_id"),
+	KEYS(u64, PLAIN, "allocations", "allocated_bytes", "live_bytes", "peak_live_bytes")),
+allocation = OLD(1, KEYS(heap, EVIDENCE, "totals"), KEYS(stage_heap, ARRAY | DEFAULTED, "stages")),
+faults = OLD(1, KEYS(u64, SOURCED, "minor_faults", "major_faults")),
+io = OLD(1, KEYS(u64, SOURCED, "read_bytes", "write_bytes", "read_syscalls", "write_syscalls",
+	"cancelled_write_bytes")),
+memory = OLD(1, KEYS(u64, SOURCED, "resident_bytes", "virtual_bytes", "resident_high_water_bytes",
+	"swap_bytes")),
+pressure = OLD(1, KEYS(u64, SOURCED, "cpu_some_avg10_milli", "cpu_full_avg10_milli",
+	"memory_some_avg10_milli", "io_some_avg10_milli")),
+thermal = OLD(1, KEYS(u64, SOURCED, "max_zone_millicelsius", "throttle_events")),
+traffic = OLD(1, KEYS(u64, PLAIN, "read_bytes", "written_bytes")),
+network = OLD(1, KEYS(traffic, SOURCED, "process_counters"), KEYS(u64, PLAIN, "retry_annotations")),
+decode = OLD(1, KEYS(u64, EVIDENCE, "expansion_ratio_milli", "retained_bytes",
+	"retained_peak_bytes")),
+system_use = OLD(1, KEYS(allocation, PLAIN, "allocation"), KEYS(faults, PLAIN, "faults"),
+	KEYS(io, PLAIN, "io"), KEYS(memory, PLAIN, "memory"), KEYS(pressure, PLAIN, "pressure"),
+	KEYS(thermal, PLAIN, "thermal"), KEYS(network, PLAIN, "network"),
+	KEYS(decode, PLAIN, "decode"));
+
+#define WORKLOAD_BYTES \
+	"container_bytes", "expanded_payload_bytes", "derived_decoder_bytes", "backend_dispatched_bytes"
+
+/* The aggregate record */
+static const struct shape
+v1_identity = OLD(1, KEYS(text, PLAIN, "run_id", "binary_version", "detector_digest",
+	"config_digest", "source_kind", "workload_class", "backend_requested"),
+	KEYS(text, NULLABLE, "backend_selected"), KEYS(cache_state, PLAIN, "cache_state"),
+	KEYS(daemon_state, PLAIN, "daemon_state"), KEYS(u64, PLAIN, "scanner_threads"),
+	KEYS(u64, NULLABLE, "reader_threads"), KEYS(u64, PLAIN, "logical_cpus")),
+v1_workload = OLD(1, KEYS(u64, NULLABLE, WORKLOAD_BYTES));
+
+const struct shape shape_v1 = OLD(KEYHOG_V1_VERSION, KEYS(text, PLAIN, "schema"),
+	KEYS(v1_identity, PLAIN, "identity"), KEYS(status, PLAIN, "status"),
+	KEYS(u64, PLAIN, "wall_time_ns", "input_bytes", "input_units"),
+	KEYS(v1_workload, DEFAULTED, "workload"), KEYS(stage_row, ARRAY, "stages"),
+	KEYS(transition, ARRAY, "transitions"), KEYS(state_row, ARRAY | DEFAULTED, "states"),
+	KEYS(collector_row, ARRAY | DEFAULTED, "collectors"),
+	KEYS(sample, ARRAY, "resource_samples"), KEYS(resources, PLAIN, "resources"),
+	KEYS(hardware, EVIDENCE | DEFAULTED, "hardware"),
+	KEYS(system_use, EVIDENCE | DEFAULTED, "system"));
+
+/* The causal record's envelope and identity */
+static const struct shape
+schema_version = NEW(1, KEYS(shape_u16, PLAIN, "major", "minor")),
+producer = NEW(1, KEYS(text, PLAIN, "profile_crate_version"),
+	KEYS(shape_u16, PLAIN, "exporter_version")),
+integrity = NEW(1, KEYS(text, PLAIN, "algorithm", "digest")),
+envelope = NEW(1, KEYS(text, PLAIN, "schema"), KEYS(schema_version, PLAIN, "schema_version"),
+	KEYS(shape_u16, PLAIN, "event_schema_version", "metric_registry_version"),
+	KEYS(producer, PLAIN, "producer"), KEYS(integrity, EVIDENCE, "integrity")),
+host = NEW(1, KEYS(text, EVIDENCE, "operating_system", "kernel_version", "architecture",
+	"cpu_model"), KEYS(u32, PLAIN, "logical_cpus"), KEYS(u32, EVIDENCE, "physical_cores"),
+	KEYS(text, EVIDENCE, "cpu_features_digest", "affinity_digest", "numa_digest")),
+build = NEW(1, KEYS(text, PLAIN, "binary_version"),
+	KEYS(text, EVIDENCE, "binary_digest", "source_revision", "build_profile", "target_triple",
+	     "feature_digest", "compiler_identity", "allocator_identity", "linked_backend_digest")),
+detectors = NEW(1, KEYS(text, PLAIN, "corpus_digest"),
+	KEYS(text, EVIDENCE, "compiled_plan_digest", "enabled_detector_digest",
+	     "backend_database_digest", "external_provenance_digest")),
+config = NEW(1, KEYS(text, PLAIN, "resolved_config_digest"),
+	KEYS(text, EVIDENCE, "policy_digest", "preset", "protection_state")),
+source = NEW(1, KEYS(text, ARRAY, "adapters"),
+	KEYS(text, EVIDENCE, "target_digest", "partition_digest")),
+workload = NEW(1, KEYS(text, PLAIN, "class"), KEYS(u64, PLAIN, "raw_source_bytes", "source_units"),
+	KEYS(u64, EVIDENCE, WORKLOAD_BYTES), KEYS(text, EVIDENCE, "size_bucket", "fanout_bucket")),
+batch = NEW(1, KEYS(u64, PLAIN, "batch_sequence"),
+	KEYS(text, PLAIN, "workload_key_digest", "requested_backend", "selected_backend",
+	     "completed_backend"), KEYS(text, EVIDENCE, "recovered_from_backend")),
+route = NEW(1, KEYS(text, PLAIN, "request_mode", "requested_backend"),
+	KEYS(text, EVIDENCE, "selected_backend", "completed_backend", "autoroute_decision_digest"),
+	KEYS(batch, ARRAY, "batches"), KEYS(u64, DEFAULTED, "dropped_batches")),
+cache_layer = NEW(1, KEYS(layer, PLAIN, "layer"), KEYS(cache_state, PLAIN, "state"),
+	KEYS(text, EVIDENCE, "generation", "digest")),
+daemon_use = NEW(1, KEYS(daemon_state, PLAIN, "state"),
+	KEYS(text, EVIDENCE, "generation", "request_id", "parent_request_id"),
+	KEYS(u64, EVIDENCE, "ready_age_ns")),
+outcome = NEW(1, KEYS(state, PLAIN, "status"), KEYS(coverage, PLAIN, "coverage"),
+	KEYS(u64, EVIDENCE, "error_count"), KEYS(i32, EVIDENCE, "exit_code"),
+	KEYS(text, EVIDENCE, "findings_digest", "report_digest")),
+identity = NEW(1, KEYS(text, PLAIN, "run_id"),
+	KEYS(text, EVIDENCE, "parent_run_id", "benchmark_pair_id", "repeat_group_id"),
+	KEYS(host, PLAIN, "host"), KEYS(build, PLAIN, "build"), KEYS(detectors, PLAIN, "detectors"),
+	KEYS(config, PLAIN, "config"), KEYS(source, PLAIN, "source"),
+	KEYS(workload, PLAIN, "workload"), KEYS(route, PLAIN, "route"),
+	KEYS(cache_layer, ARRAY, "caches"), KEYS(daemon_use, PLAIN, "daemon"),
+	KEYS(outcome, PLAIN, "outcome"), KEYS(u64, PLAIN, "scanner_threads_requested"),
+	KEYS(u64, EVIDENCE, "reader_threads_requested", "reader_threads_resolved"));
+
+#define STAGE_IDS KEYS(metric, PLAIN, "metric_id"), KEYS(macro_stage, PLAIN, "macro_stage_id")
+#define POINT(names, key) NEW(2, KEYS(u64, PLAIN, "sequence"), KEYS(names, PLAIN, key), \
+	KEYS(u64, PLAIN, "elapsed_ns", "thread_id", "value"),                           \
+	KEYS(u64, EVIDENCE | DEFAULTED, "task_id", "worker_id"))
+
+/* Its measurements and timeline */
+static const struct shape
+typed_metric = NEW(1, KEYS(metric, PLAIN, "metric_id"), KEYS(kind, PLAIN, "kind"),
+	KEYS(u64, PLAIN, "value")),
+bucket = NEW(1, KEYS(u64, PLAIN, "lower_bound_ns", "upper_bound_ns", "count")),
+latency = NEW(2, STAGE_IDS, KEYS(u64, PLAIN, "call_count", "minimum_ns", "maximum_ns", "p50_ns",
+	"p90_ns", "p95_ns", "p99_ns"), KEYS(bucket, ARRAY, "buckets")),
+concurrency = NEW(1, STAGE_IDS, KEYS(u64, PLAIN, "calls", "elapsed_ns", "window_ns",
+	"first_start_ns", "last_end_ns", "worker_count", "max_worker_elapsed_ns",
+	"concurrency_milli", "declared_serial_ns", "declared_serial_calls", "bytes")),
+worker = NEW(1, KEYS(u64, PLAIN, "worker_id", "busy_ns", "blocked_ns", "calls")),
+occupancy = NEW(1, KEYS(u64, PLAIN, "worker_count", "active_worker_count", "busy_ns", "blocked_ns",
+	"calls", "busiest_busy_ns", "median_busy_ns"), KEYS(worker, ARRAY, "workers")),
+queue_row = NEW(1, KEYS(queue, PLAIN, "queue"),
+	KEYS(u64, PLAIN, "current", "high_water", "enqueues", "dequeues")),
+blocked_wait = NEW(1, STAGE_IDS, KEYS(u64, PLAIN, "calls", "blocked_ns")),
+cache_row = NEW(1, KEYS(cache, PLAIN, "cache"), KEYS(u64, PLAIN, "hits", "misses", "hit_rate_ppm")),
+indexed_row = NEW(1, KEYS(indexed, PLAIN, "counter"), KEYS(u64, ARRAY, "slots"),
+	KEYS(u64, PLAIN, "dropped_out_of_range")),
+retry_row = NEW(1, KEYS(retry, PLAIN, "cause"), KEYS(u64, PLAIN, "attempts")),
+span_cycles = OLD(1, KEYS(u64, EVIDENCE, "cycles_begin", "cycles_end", "instructions_begin",
+	"instructions_end")),
+span = NEW(3, KEYS(u64, PLAIN, "span_id"), KEYS(u64, EVIDENCE, "parent_span_id"),
+	KEYS(metric, PLAIN, "metric_id"),
+	KEYS(u64, PLAIN, "start_ns", "inclusive_ns", "exclusive_ns", "thread_id"),
+	KEYS(u64, EVIDENCE, "task_id"), KEYS(u64, EVIDENCE | DEFAULTED, "worker_id"),
+	KEYS(origin, DEFAULTED, "work_origin"), KEYS(span_cycles, EVIDENCE | DEFAULTED, "hardware")),
+event_row = POINT(event, "event_id"),
+annotation_row = POINT(annotation, "annotation_id"),
+events = NEW(7, KEYS(flag, EVIDENCE, "availability"), KEYS(u64, PLAIN, "dropped_events"),
+	KEYS(u64, DEFAULTED, "dropped_span_events", "dropped_point_events", "dropped_annotations",
+	     "sampled_out_events"),
+	KEYS(span, ARRAY, "spans"), KEYS(event_row, ARRAY | DEFAULTED, "point_events"),
+	KEYS(annotation_row, ARRAY | DEFAULTED, "annotations"));
+
+/* Its insight */
+static const struct shape
+finding = NEW(1, KEYS(bottleneck, PLAIN, "kind"), KEYS(u8, PLAIN, "severity"),
+	KEYS(u64, PLAIN, "impact_ns", "impact_share_ppm"), KEYS(text, PLAIN, "subject", "statement")),
+phase = NEW(1, KEYS(state, PLAIN, "state"),
+	KEYS(u64, PLAIN, "wall_ns", "share_ppm", "cpu_ns", "speedup_milli"),
+	KEYS(flag, PLAIN, "serial"),
+	KEYS(u64, PLAIN, "mib_per_second_milli", "units_per_second_milli", "resident_start_bytes",
+	     "resident_end_bytes", "threads_start", "threads_end")),
+throughput = NEW(1, KEYS(u64, PLAIN, "wall_ns", "input_bytes", "input_units",
+	"mib_per_second_milli", "units_per_second_milli", "ns_per_unit", "ns_per_byte_milli",
+	"cpu_ns_per_byte_milli"), KEYS(phase, ARRAY, "phases")),
+stage_memory = NEW(1, KEYS(metric, NULLABLE, "metric_id"),
+	KEYS(u64, PLAIN, "allocations", "allocated_bytes", "live_bytes", "peak_live_bytes")),
+memory_insight = NEW(1, KEYS(u64, PLAIN, "peak_resident_bytes"), KEYS(text, PLAIN, "peak_source"),
+	KEYS(u64, PLAIN, "baseline_resident_bytes", "engine_init_resident_bytes",
+	     "input_driven_resident_bytes", "input_bytes", "amplification_milli", "scanner_threads",
+	     "resident_per_scanner_thread_bytes", "input_driven_per_scanner_thread_bytes",
+	     "allocations", "allocated_bytes", "deallocated_bytes", "allocation_peak_live_bytes",
+	     "allocated_per_input_byte_milli"), KEYS(stage_memory, ARRAY, "stages")),
+parallelism = NEW(1, KEYS(u64, PLAIN, "logical_cpus", "scanner_threads", "wall_ns",
+	"process_cpu_ns", "achieved_speedup_milli", "parallel_efficiency_ppm",
+	"speedup_ceiling_milli", "worker_count", "active_worker_count", "instrumented_busy_ns",
+	"instrumented_blocked_ns", "worker_capacity_ns", "idle_ns", "idle_share_ppm",
+	"busiest_busy_ns", "median_busy_ns", "imbalance_ppm", "busy_off_cpu_ns",
+	"source_blocked_ns", "scanner_blocked_ns"), KEYS(queue_row, ARRAY, "queues")),
+serial_region = NEW(1, KEYS(serial_scope, PLAIN, "scope"), KEYS(text, PLAIN, "subject"),
+	KEYS(u64, PLAIN, "wall_ns", "share_ppm", "concurrency_milli", "worker_count",
+	     "exclusivity_ppm"), KEYS(flag, PLAIN, "declared")),
+stage_share = NEW(1, STAGE_IDS, KEYS(u64, PLAIN, "calls", "elapsed_ns", "share_of_recorded_ppm",
+	"ns_per_call", "ns_per_input_unit", "ns_per_input_byte_milli", "bytes",
+	"mib_per_second_milli", "concurrency_milli", "worker_count")),
+backend_share = NEW(1, KEYS(text, PLAIN, "backend"),
+	KEYS(u64, PLAIN, "batches", "recovered_batches", "share_ppm")),
+insight_coverage = NEW(1, KEYS(flag, PLAIN, "process_metrics", "allocation_tracking",
+	"stage_concurrency", "worker_occupancy"), KEYS(u64, PLAIN, "dropped_span_events"),
+	KEYS(text, ARRAY, "notes")),
+insight = NEW(1, KEYS(finding, ARRAY, "findings"), KEYS(throughput, PLAIN, "throughput"),
+	KEYS(memory_insight, PLAIN, "memory"), KEYS(parallelism, PLAIN, "parallelism"),
+	KEYS(serial_region, ARRAY, "serial_regions"), KEYS(stage_share, ARRAY, "stages"),
+	KEYS(backend_share, ARRAY, "backends"), KEYS(cache_row, ARRAY, "caches"),
+	KEYS(retry_row, ARRAY, "retries"), KEYS(insight_coverage, PLAIN, "coverage"));
+
+const struct shape shape_v2 = NEW(8, KEYS(envelope, PLAIN, "envelope"),
+	KEYS(identity, PLAIN, "identity"), KEYS(status, PLAIN, "status"),
+	KEYS(u64, PLAIN, "wall_time_ns"), KEYS(stage_row, ARRAY, "stages"),
+	KEYS(transition, ARRAY, "transitions"), KEYS(state_row, ARRAY, "states"),
+	KEYS(collector_row, ARRAY, "collectors"), KEYS(sample, ARRAY, "resource_samples"),
+	KEYS(resources, PLAIN, "resources"), KEYS(typed_metric, ARRAY | DEFAULTED, "typed_metrics"),
+	KEYS(latency, ARRAY | DEFAULTED, "latency_distributions"),
+	KEYS(concurrency, ARRAY | DEFAULTED, "stage_concurrency"),
+	KEYS(occupancy, NULLABLE, "worker_occupancy"),
+	KEYS(queue_row, ARRAY | DEFAULTED, "queue_depths"),
+	KEYS(blocked_wait, ARRAY | DEFAULTED, "blocked_waits"),
+	KEYS(cache_row, ARRAY | DEFAULTED, "caches"),
+	KEYS(indexed_row, ARRAY | DEFAULTED, "indexed_counters"),
+	KEYS(retry_row, ARRAY | DEFAULTED, "retries"), KEYS(insight, NULLABLE, "insight"),
+	KEYS(events, PLAIN, "events"), KEYS(hardware, EVIDENCE | DEFAULTED, "hardware"),
+	KEYS(system_use, EVIDENCE | DEFAULTED, "system"));
+/* clang-format on */
