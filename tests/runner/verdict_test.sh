@@ -43,6 +43,20 @@ test_skip_fails() {
 	expect_line tally '^fail .*SKIP planted'
 }
 
+test_skip_for_keyhogs_files_is_neither_pass_nor_failure() {
+	expect_status 0 judge_script 'echo 1..1; echo "ok 1 a # SKIP no ../shared/keyhog"'
+	expect_line stdout '^skip .*: a needs \.\./shared/keyhog$'
+	expect_line stdout '\(0 in '
+	expect_line tally '^skip .*: a$'
+	[ "$(wc -l <tally)" = 1 ]
+}
+
+test_lookalikes_of_that_skip_fail() {
+	expect_status 1 judge_script 'echo 1..1; echo "not ok 1 a # SKIP no ../shared/keyhog"'
+	expect_status 1 judge_script 'echo 1..1; echo "ok 1 a # SKIP no ../shared/keyhog or time"'
+	expect_status 1 judge_script 'echo 1..1; echo "ok 1 a # XFAIL no ../shared/keyhog"'
+}
+
 test_time_out_fails() {
 	TEST_TIMEOUT=1 expect_status 1 judge '-t hangs' "$planted"
 	expect_line tally '^fail .*timed out'

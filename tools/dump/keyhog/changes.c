@@ -1,6 +1,10 @@
 // SPDX-License-Identifier: MIT
 #include "changes.h"
 
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
 #include "json_record.h"
 #include "node.h"
 
@@ -14,26 +18,48 @@ struct step {
 	size_t index;
 };
 
-static bool deeper_than(json_object *value, unsigned int levels)
+static int by_text(const void *a, const void *b)
 {
-	const bool array = json_object_is_type(value, json_type_array);
-	struct json_object_iter entry;
+	return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
 
-	if (!array && !json_object_is_type(value, json_type_object))
-		return false;
-	if (!levels)
-		return true;
-	for (size_t i = 0; array && i < json_object_array_length(value); i++) {
-		if (deeper_than(json_object_array_get_idx(value, i), levels - 1))
-			return true;
+/* The order of a file's keys must not show in the record. The caller frees the result. */
+static const char **sorted_keys(json_object *object)
+{
+	const char **keys = allocated(calloc(json_object_object_length(object) + 1, sizeof(*keys)));
+	struct json_object_iter entry;
+	size_t count = 0;
+
+	json_object_object_foreachC(object, entry)
+		keys[count++] = entry.key;
+	qsort(keys, count, sizeof(*keys), by_text);
+	return keys;
+}
+
+/* Raises *@deepest to the level of the innermost array or object. */
+static json_object *sorted_copy(json_object *value, unsigned int level, unsigned int *deepest)
+{
+	json_object *copy;
+
+	if (json_object_is_type(value, json_type_array)) {
+		copy = allocated(json_object_new_array());
+		for (size_t i = 0; i < json_object_array_length(value); i++)
+			json_push(copy, sorted_copy(json_object_array_get_idx(value, i), level + 1,
+						    deepest));
+	} else if (json_object_is_type(value, json_type_object)) {
+		const char **keys = sorted_keys(value);
+
+		copy = allocated(json_object_new_object());
+		for (const char **key = keys; *key; key++)
+			document_add(copy, *key,
+				     sorted_copy(json_object_object_get(value, *key), level + 1,
+						 deepest));
+		free(keys);
+	} else {
+		return json_object_get(value);
 	}
-	if (array)
-		return false;
-	json_object_object_foreachC(value, entry) {
-		if (deeper_than(entry.val, levels - 1))
-			return true;
-	}
-	return false;
+	*deepest = MAX(*deepest, level);
+	return copy;
 }
 
 static json_object *path_to(const struct step *step)
@@ -58,12 +84,15 @@ static json_object *add_change(json_object *changes, const struct step *step)
 
 static void add_value(json_object *changes, const struct step *step, json_object *value)
 {
-	json_object *change = add_change(changes, step);
+	unsigned int deepest = 0;
+	json_object *change = add_change(changes, step), *copy = sorted_copy(value, 1, &deepest);
 
-	if (deeper_than(value, VALUE_LEVELS))
-		document_add(change, "text", json_text(json_object_to_json_string_ext(value, 0)));
-	else
-		document_add(change, "value", json_object_get(value));
+	if (deepest <= VALUE_LEVELS) {
+		document_add(change, "value", copy);
+		return;
+	}
+	document_add(change, "text", json_text(allocated((char *)json_object_to_json_string(copy))));
+	json_object_put(copy);
 }
 
 static void compare(json_object *changes, const struct step *step, json_object *from,
@@ -72,21 +101,24 @@ static void compare(json_object *changes, const struct step *step, json_object *
 static void compare_objects(json_object *changes, const struct step *step, json_object *from,
 			    json_object *to)
 {
+	const char **keys = sorted_keys(to);
 	struct json_object_iter entry;
-	json_object *old;
+	json_object *value;
 
 	json_object_object_foreachC(from, entry) {
-		if (!json_object_object_get_ex(to, entry.key, NULL))
-			add_change(changes, &(struct step){ step, entry.key });
-	}
-	json_object_object_foreachC(to, entry) {
 		const struct step next = { step, entry.key };
 
-		if (json_object_object_get_ex(from, entry.key, &old))
-			compare(changes, &next, old, entry.val);
+		if (json_object_object_get_ex(to, entry.key, &value))
+			compare(changes, &next, entry.val, value);
 		else
-			add_value(changes, &next, entry.val);
+			add_change(changes, &next);
 	}
+	for (const char **key = keys; *key; key++) {
+		if (!json_object_object_get_ex(from, *key, NULL))
+			add_value(changes, &(struct step){ step, *key },
+				  json_object_object_get(to, *key));
+	}
+	free(keys);
 }
 
 static bool both_are(json_type type, json_object *from, json_object *to)
@@ -97,6 +129,8 @@ static bool both_are(json_type type, json_object *from, json_object *to)
 static void compare(json_object *changes, const struct step *step, json_object *from,
 		    json_object *to)
 {
+	if (from == to)
+		return;
 	if (both_are(json_type_object, from, to)) {
 		compare_objects(changes, step, from, to);
 	} else if (both_are(json_type_array, from, to) &&

@@ -113,8 +113,8 @@ struct node convert_to_v2(struct node v1)
 
 	for (size_t i = 0; i < ARRAY_SIZE(moved); i++) {
 		move(v2, moved[i].v2, node_at(v1, moved[i].v1));
-		/* v1 has a place for it, so its absence is not the old format's fault. */
-		node_explain(v2, moved[i].v2, GAP_UNAVAILABLE, NULL);
+		if (!strncmp(moved[i].v1, "workload.", strlen("workload.")))
+			node_explain(v2, moved[i].v2, GAP_UNAVAILABLE, NULL);
 	}
 	json_push(node_at(identity, "source.adapters").json,
 		  json_text(node_text(v1, "identity.source_kind")));

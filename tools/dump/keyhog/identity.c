@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The run's identity, both ways. The model's key for a value is its dotted path, or an alias. */
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 

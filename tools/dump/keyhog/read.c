@@ -123,9 +123,9 @@ static void read_stages(const struct reader *reader)
 }
 
 /* Fills a LIST whose rows begin with their name, which the first binding gives. */
-#define read_named(reader, path, list, bindings)                                             \
+#define read_named(reader, key, list, bindings)                                             \
 	do {                                                                                 \
-		const struct node rows = node_at((reader)->document, path);                  \
+		const struct node rows = node_at((reader)->document, key);                  \
 		json_object *seen = allocated(json_object_new_object());                     \
                                                                                              \
 		record_blank_rows((reader)->record, &(list), node_count(rows));              \

@@ -48,7 +48,7 @@ static void read_spans(struct record *record, struct node events)
 		span->origin = origin < 0 ? KHPROF_ORIGIN_ROOT : origin;
 	}
 	close_ring(record->timeline.spans,
-		   read_drops(record, "spans", node_number(events, "dropped_span_events")));
+		   read_drops(record, "timeline-spans", node_number(events, "dropped_span_events")));
 }
 
 /* The index that @name has in @indices. A new name gets the next, and *@added is set. */
