@@ -60,6 +60,10 @@ uint32_t khprof_inline_bound(void)
 	return cpu_bound;
 }
 #else
+/* Unused without rseq, but libkhprof.map exports them everywhere. */
+uint64_t khprof_counter_cells[1024];
+KHPROF_THREAD_LOCAL uint32_t khprof_inline_cpus;
+
 int khprof_have_rseq(void)
 {
 	return 0;

@@ -3,10 +3,13 @@
 #include <sched.h>
 #include <signal.h>
 #include <sys/param.h>
-#include <sys/rseq.h>
 #include <sys/syscall.h>
 
 #include "harness.h"
+
+#ifdef KHPROF_HAVE_RSEQ
+#include <sys/rseq.h>
+#endif
 
 #define THREADS 64
 #define ROUNDS 24
@@ -37,9 +40,11 @@ static void record_in_handler(int signal)
 
 static void unregister_rseq(void)
 {
+#ifdef KHPROF_HAVE_RSEQ
 	/* glibc registers 32 bytes at the least, whatever size it publishes. */
 	REQUIRE_EQ(0, syscall(SYS_rseq, (char *)__builtin_thread_pointer() + __rseq_offset,
 			      MAX(__rseq_size, 32), RSEQ_FLAG_UNREGISTER, RSEQ_SIG));
+#endif
 }
 
 static void disturb(uint64_t *seed)
@@ -103,12 +108,6 @@ static bool nothing_is_lost(void)
 	return right;
 }
 
-TEST(threads_with_rseq_lose_nothing)
-{
-	ASSERT_TRUE(khprof_have_rseq());
-	EXPECT_TRUE(nothing_is_lost());
-}
-
 TEST(threads_without_rseq_lose_nothing)
 {
 	const pid_t child = child_fork();
@@ -119,6 +118,14 @@ TEST(threads_without_rseq_lose_nothing)
 		FAIL("cannot run the test again");
 	}
 	EXPECT_EQ(0, child_wait(child));
+}
+
+/* Only glibc registers rseq. */
+#ifdef __GLIBC__
+TEST(threads_with_rseq_lose_nothing)
+{
+	ASSERT_TRUE(khprof_have_rseq());
+	EXPECT_TRUE(nothing_is_lost());
 }
 
 TEST(threads_with_and_without_rseq_lose_nothing)
@@ -155,6 +162,7 @@ TEST(atomic_adds_and_rseq_adds_do_not_undo_each_other)
 	rounds = crowd_stop(with) + crowd_stop(without);
 	EXPECT_EQ(rounds * 1000, value_of(run_finish(run), "input-units"));
 }
+#endif
 
 int main(int argc, char **argv)
 {

@@ -12,6 +12,18 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+/* musl lacks it. */
+#ifndef TEMP_FAILURE_RETRY
+#define TEMP_FAILURE_RETRY(call)                        \
+	({                                              \
+		long result;                            \
+		do                                      \
+			result = (call);                \
+		while (result == -1 && errno == EINTR); \
+		result;                                 \
+	})
+#endif
+
 static void fail(const char *format, ...) PRINTF_LIKE(1) __attribute__((noreturn));
 
 static void fail(const char *format, ...)

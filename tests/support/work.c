@@ -16,6 +16,11 @@
 #include "require.h"
 #include "tasks.h"
 
+/* musl has the name, and glibc 2.36 has not. */
+#ifndef sigev_notify_thread_id
+#define sigev_notify_thread_id _sigev_un._tid
+#endif
+
 #define SECOND (1000 * MILLISECOND)
 #define LEAST_SIGNAL_DELAY_NS 150000
 #define MOST_SIGNAL_DELAY_NS 20000000
@@ -202,7 +207,7 @@ uint64_t under_signals(int count, void (*handler)(void), void (*body)(void))
 	uint64_t rounds = 0;
 	timer_t timer;
 
-	event._sigev_un._tid = gettid();
+	event.sigev_notify_thread_id = gettid();
 	on_signal(SIGUSR2, call_armed_handler);
 	REQUIRE_EQ(0, timer_create(CLOCK_MONOTONIC, &event, &timer));
 	/* One at a time: on a slow machine a periodic timer would starve the body. */
