@@ -145,8 +145,8 @@ endif
 
 # Only what the build made, since O can be any directory.
 clean:
-	rm -rf $(addprefix $(O)/,obj module guest tests check sanitize lint bench libkhprof.* \
-		khprof.pc khprof-dump khprof-scan)
+	rm -rf $(addprefix $(O)/,obj module guest tests check sanitize lint bench rust musl \
+		libkhprof.* khprof.pc khprof-dump khprof-scan)
 
 include tests/build.mk
 -include tests/bench/build.mk

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 
-.PHONY: check check-host check-guest test-programs demo format lint lint-format lint-kmod \
-	lint-tidy lint-shell
+.PHONY: check check-host check-musl check-guest test-programs demo format format-rust lint \
+	lint-format lint-kmod lint-tidy lint-shell lint-rust
 
 KERNELS ?= 6.1 6.12
 
@@ -11,7 +11,7 @@ KERNELS ?= 6.1 6.12
 SOURCE_TOOLS = $(eval SOURCE_TOOLS := $(or $(shell tests/guest/kernel source-tools), \
 	$(error could not get the kselftest harness)))$(SOURCE_TOOLS)
 
-HARNESS_SOURCES := $(wildcard $(patsubst %,tests/%/*_test.c,module wide lib dump host))
+HARNESS_SOURCES := $(wildcard $(patsubst %,tests/%/*_test.c,module wide lib dump host rust))
 SUPPORT_SOURCES := $(wildcard tests/support/*.c)
 PROGRAM_SOURCES := $(wildcard tests/programs/*.c)
 TEST_SOURCES := $(HARNESS_SOURCES) $(SUPPORT_SOURCES) $(PROGRAM_SOURCES)
@@ -30,17 +30,45 @@ $(HARNESS_TESTS) $(HELPER_PROGRAMS): $(O)/%: $(O)/obj/%.o $(O)/libkhprof.a
 
 test-programs: $(HELPER_PROGRAMS)
 
+CARGO = O='$(O)' tests/cargo
+RUST_BUILT := $(O)/rust/target/release
+
+# Beside the test that launches it, and not in programs/, so that other tests do not need Rust.
+$(O)/tests/rust/example_test: | $(O)/tests/rust/khprof-example
+$(O)/tests/rust/khprof-example: FORCE
+	$(say) CARGO $@
+	$(Q)$(CARGO) build -q --release -p khprof-example
+	$(Q)install -C -D $(RUST_BUILT)/khprof-example $@
+
+# musl-gcc sees only musl's headers, so it gets links to the others that are needed. Debian has no
+# json-c for musl: the support code that uses it is compiled, and the linker discards it.
+ifdef MUSL
+MUSL_HEADERS := $(addprefix /usr/include/,linux asm-generic json-c \
+	$(shell gcc -print-multiarch)/asm)
+override CC := musl-gcc
+override CPPFLAGS += -isystem $(O)/include
+override CFLAGS += -ffunction-sections
+override LDFLAGS += -Wl,--gc-sections
+$(HARNESS_TESTS): private PART_LIBS = -lm
+$(call objects,$(LIB_SOURCES) $(TEST_SOURCES)): | $(O)/include
+$(O)/include:
+	$(Q)mkdir -p $@ && ln -s $(MUSL_HEADERS) $@
+endif
+
 # Running them
 
-check check-host check-guest: export TESTS := $(TESTS)
-check check-host check-guest: export TEST_ARGS := $(TEST_ARGS)
-check check-host check-guest demo lint-kmod: export O := $(O)
+check check-host check-musl check-guest: export TESTS := $(TESTS)
+check check-host check-musl check-guest: export TEST_ARGS := $(TEST_ARGS)
+check check-host check-musl check-guest demo lint-kmod: export O := $(O)
 
 check:
-	@tests/check host $(KERNELS)
+	@tests/check host musl $(KERNELS)
 
 check-host:
 	@tests/check host
+
+check-musl:
+	@tests/check musl
 
 check-guest:
 	@tests/check $(KERNELS)
@@ -60,11 +88,14 @@ $(call objects,$(CONSUMER_SOURCES)): PART_CFLAGS = -Ilib/include -Ikmod/uapi
 
 lint:
 	@tests/install-packages build module format lint
-	@$(MAKE) -k lint-format lint-shell lint-kmod lint-tidy
+	@$(MAKE) -k lint-format lint-shell lint-kmod lint-tidy lint-rust
 
 format:
 	@tests/install-packages format
 	$(Q)clang-format -i $(or $(FILES),$(C_FILES))
+
+format-rust:
+	$(Q)$(CARGO) fmt --all
 
 lint-format:
 	@tests/install-packages format
@@ -75,6 +106,13 @@ lint-shell:
 	@tests/install-packages lint
 	$(say) LINT shellcheck
 	$(Q)tests/lint/shell
+
+lint-rust:
+	$(say) LINT 'rustfmt, clippy and rustdoc'
+	$(Q)$(CARGO) fmt --all -- --check
+	$(Q)$(CARGO) clippy -q --workspace --all-targets -- -D warnings
+	$(Q)$(CARGO) clippy -q -p khprof --features noop --all-targets -- -D warnings
+	$(Q)RUSTDOCFLAGS='-D warnings' $(CARGO) doc -q -p khprof --features noop
 
 lint-kmod:
 	@tests/install-packages lint

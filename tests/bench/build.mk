@@ -18,12 +18,20 @@ $(BENCH_PROGRAMS): private PART_LIBS = -lm -Xlinker -rpath='$$ORIGIN/..'
 $(BENCH_PROGRAMS): $(call objects,$(wildcard tests/bench/*.c)) $(O)/libkhprof.so
 	$(link_program)
 
+$(O)/bench/rust: private PART_LIBS = -lm -ldl
+$(O)/bench/rust: $(call objects,$(wildcard tests/bench/*.c) tests/bench/rust/main.c \
+	$(addprefix tests/bench/host/,calls.c measure.c rival.c)) $(RUST_BUILT)/libkhprof_bench.a
+	$(link_program)
+
+$(RUST_BUILT)/libkhprof_bench.a: FORCE
+	$(Q)$(CARGO) build -q --release -p khprof-bench
+
 bench-programs: $(BENCH_PROGRAMS)
 
 # One recipe, so that make -j never runs the guest beside the host's rows.
 bench bench-host bench-guest:
 	@tests/install-packages build
-	@$(MAKE) -s bench-programs
-	$(if $(filter-out bench-guest,$@),@$(O)/bench/host)
+	@$(MAKE) -s bench-programs $(if $(filter-out bench-guest,$@),$(O)/bench/rust)
+	$(if $(filter-out bench-guest,$@),@$(O)/bench/host && $(O)/bench/rust)
 	$(if $(filter-out bench-host,$@),@O='$(O)' tests/guest/run --icount --kernel $(BENCH_KERNEL) \
 		--no-build $(O)/bench/guest)

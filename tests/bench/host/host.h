@@ -17,6 +17,24 @@ struct subject {
 	uint64_t (*total)(const struct khprof_snapshot *snapshot);
 };
 
+/* measure.c */
+
+enum setting {
+	RUNNING,
+	NO_RUN,
+	TWO_THREADS /* for the subject; the reference runs alone */
+};
+
+struct row {
+	const struct subject *subject;
+	enum setting setting;
+	const struct subject *reference;
+	double target;
+};
+
+/* Prints a table. */
+void measure_rows(const char *title, const struct row *rows, size_t count);
+
 /* calls.c */
 
 extern const struct subject call_counter, call_predefined_counter, call_span, call_distribution,

@@ -1,31 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/*
- * Times each row's subject beside its reference. A round is one short batch of
- * each, so both meet the same clock speed and the same neighbours, and most
- * rounds escape preemption.
- */
-#include <err.h>
-#include <stdio.h>
-#include <stdlib.h>
-
+/* The library's calls, against the least that each could cost. */
 #include "host.h"
 
-#define ROUNDS 1001
-#define BATCH_NS 100000
-#define OVERLAP_TRIES 10000
-
-enum setting {
-	RUNNING,
-	NO_RUN,
-	TWO_THREADS /* for the subject; the reference runs alone */
-};
-
-static const struct row {
-	const struct subject *subject;
-	enum setting setting;
-	const struct subject *reference;
-	double target;
-} rows[] = {
+static const struct row rows[] = {
 	{ &call_counter, NO_RUN, &floor_flag, NO_TARGET },
 	{ &call_span, NO_RUN, &floor_flag, NO_TARGET },
 	{ &call_counter, RUNNING, &floor_rseq_add, 1.3 },
@@ -40,141 +17,8 @@ static const struct row {
 	{ &call_job, RUNNING, &call_span, 1.0 },
 };
 
-/* The subject or the reference, in the course of one row. */
-struct side {
-	const struct subject *subject;
-	bool two_threads;
-	uint64_t batch;
-	uint64_t operations;
-	double ns[ROUNDS];
-};
-
-static double time_batch(struct side *side)
-{
-	const uint64_t start = now_ns();
-
-	side->subject->loop(side->batch);
-	side->operations += side->batch;
-	return (double)(now_ns() - start) / (double)side->batch;
-}
-
-/* A batch counts only if the rival had a CPU for most of it. */
-static double time_batch_with_rival(struct side *side)
-{
-	rival_start(side->subject);
-	for (int try = 0; try < OVERLAP_TRIES; try++) {
-		const uint64_t before = rival_progress();
-		const double ns = time_batch(side);
-
-		if (rival_progress() - before >= side->batch / 2) {
-			side->operations += rival_stop();
-			return ns;
-		}
-	}
-	errx(EXIT_FAILURE, "%s: two threads never ran at once", side->subject->name);
-}
-
-static void prepare(struct side *side)
-{
-	if (side->subject->prepare)
-		side->subject->prepare();
-}
-
-/* Also warms up. The fastest of three tries is the one that was not interrupted. */
-static void choose_batch(struct side *side)
-{
-	for (side->batch = 8;; side->batch *= 2)
-		for (int try = 0; time_batch(side) * (double)side->batch >= BATCH_NS;)
-			if (++try == 3)
-				return;
-}
-
-static void run_rounds(struct side sides[2], double *ratios)
-{
-	choose_batch(&sides[0]);
-	choose_batch(&sides[1]);
-	for (int round = 0; round < ROUNDS; round++) {
-		/* Each goes first in every other round. */
-		for (int turn = round; turn < round + 2; turn++) {
-			struct side *side = &sides[turn % 2];
-
-			side->ns[round] = side->two_threads ? time_batch_with_rival(side) :
-							      time_batch(side);
-		}
-		ratios[round] = sides[0].ns[round] / sides[1].ns[round];
-	}
-}
-
-static void check_sides(const struct side sides[2], struct khprof_run *run)
-{
-	const bool same = sides[0].subject == sides[1].subject;
-	struct khprof_snapshot *snapshot;
-
-	for (int i = 0; i < (same ? 1 : 2); i++)
-		if (sides[i].subject->conclude)
-			sides[i].subject->conclude();
-	snapshot = finish_run(run);
-	for (int i = 0; i < 2; i++)
-		check_total(sides[i].subject->name, sides[i].subject->total(snapshot),
-			    sides[i].operations + (same ? sides[1 - i].operations : 0));
-	khprof_snapshot_free(snapshot);
-}
-
-static void measure(const struct row *row, bool have_rival)
-{
-	static const char *const suffixes[] = {
-		[RUNNING] = "",
-		[NO_RUN] = ", no run",
-		[TWO_THREADS] = ", two threads",
-	};
-	struct side sides[2] = {
-		{ .subject = row->subject, .two_threads = row->setting == TWO_THREADS },
-		{ .subject = row->reference },
-	};
-	struct khprof_run *run = NULL;
-	double ratios[ROUNDS];
-	char name[64];
-
-	snprintf(name, sizeof(name), "%s%s", row->subject->name, suffixes[row->setting]);
-	if (row->setting == TWO_THREADS && !have_rival) {
-		printf("%-27s not measured: it needs two CPUs\n", name);
-		return;
-	}
-
-	if (row->setting != NO_RUN)
-		run = start_run(0, KHPROF_DETAIL_BASIC);
-	prepare(&sides[0]);
-	prepare(&sides[1]);
-	run_rounds(sides, ratios);
-	if (!run) {
-		/* The same code must record in a run, and none of the above with it. */
-		run = start_run(0, KHPROF_DETAIL_BASIC);
-		sides[0].operations = 0;
-		time_batch(&sides[0]);
-	}
-	check_sides(sides, run);
-
-	printf("%-27s %6.2f  %-15s %6.2f", name, summarize(sides[0].ns, ROUNDS).median,
-	       row->setting == TWO_THREADS ? "one thread" : row->reference->name,
-	       summarize(sides[1].ns, ROUNDS).median);
-	print_ratio(summarize(ratios, ROUNDS), row->target);
-}
-
 int main(void)
 {
-	struct khprof_snapshot *snapshot = finish_run(start_run(0, KHPROF_DETAIL_BASIC));
-	const bool have_rival = rival_init();
-
-	printf("Calls on this machine, in %s mode: medians of %d rounds\n\n",
-	       khprof_snapshot_run(snapshot)->mode == KHPROF_MODE_MODULE ? "module" : "userspace",
-	       ROUNDS);
-	khprof_snapshot_free(snapshot);
-	calls_define();
-
-	printf("%-27s %6s  %-15s %6s", "call", "ns", "against", "ns");
-	print_ratio_heading();
-	for (size_t i = 0; i < ARRAY_SIZE(rows); i++)
-		measure(&rows[i], have_rival);
-	printf("\n");
+	measure_rows("Calls on this machine", rows, ARRAY_SIZE(rows));
 	return EXIT_SUCCESS;
 }

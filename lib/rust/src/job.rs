@@ -1,0 +1,70 @@
+// SPDX-License-Identifier: MIT
+//! Jobs: pieces of work inside a run.
+
+use std::io;
+use std::marker::PhantomData;
+use std::mem::ManuallyDrop;
+
+use crate::span::NotSend;
+use crate::{sys, Snapshot};
+
+/// A piece of work, such as one request, that any threads serve. Dropping it closes it.
+#[derive(Debug)]
+#[must_use = "the job closes when this is dropped"]
+pub struct Job(sys::Job);
+
+/// A thread's stay in a [`Job`], until this is dropped. Visits nest, and the innermost counts.
+///
+/// The job cannot end meanwhile:
+///
+/// ```compile_fail,E0505
+/// let job = khprof::Job::begin(1);
+/// let _visit = job.enter();
+/// drop(job);
+/// ```
+#[derive(Debug)]
+#[must_use = "the thread leaves the job when this is dropped"]
+pub struct Visit<'a>(sys::Visit, PhantomData<&'a Job>, NotSend);
+
+impl Job {
+    /// Opens a job under the caller's own `id`. With too many open, the record counts a drop and
+    /// the job does nothing.
+    #[inline]
+    pub fn begin(id: u64) -> Self {
+        Self(unsafe { sys::khprof_job_begin(id) })
+    }
+
+    /// Counts this thread's counters, stage times and kernel figures toward the job as well.
+    #[inline]
+    pub fn enter(&self) -> Visit<'_> {
+        let visit = unsafe { sys::khprof_job_enter(self.0) };
+
+        Visit(visit, PhantomData, PhantomData)
+    }
+
+    /// Closes the job, and returns its wall time, totals, stages and counters.
+    ///
+    /// # Errors
+    ///
+    /// `NotFound` if the job was not opened in the run that is going.
+    pub fn end(self) -> io::Result<Snapshot> {
+        let job = ManuallyDrop::new(self);
+
+        // SAFETY: the library stores a new snapshot, or null.
+        Snapshot::receive(|numbers| unsafe { sys::khprof_job_end(job.0, Some(numbers)) })
+    }
+}
+
+impl Drop for Job {
+    #[inline]
+    fn drop(&mut self) {
+        unsafe { sys::khprof_job_end(self.0, None) };
+    }
+}
+
+impl Drop for Visit<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        unsafe { sys::khprof_job_leave(self.0) }
+    }
+}

@@ -1,0 +1,105 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+#
+# The crate's own tests, and how it builds for those who depend on it.
+
+# shellcheck source=tests/tap.sh
+. "$KHPROF_SOURCE/tests/tap.sh"
+
+cargo() {
+	"$KHPROF_SOURCE/tests/cargo" "$@"
+}
+
+# make_user DEPENDENCY: a program that has only the crate, and is built as KeyHog's scanner is.
+make_user() {
+	mkdir src
+	cat >Cargo.toml <<-END
+		[package]
+		name = "user"
+		version = "0.1.0"
+		edition = "2021"
+
+		[dependencies]
+		khprof = { $1 }
+
+		[profile.release]
+		panic = "abort"
+		strip = true
+		lto = true
+
+		[workspace]
+	END
+	cat >src/main.rs <<-END
+		fn main() {
+		    let run = khprof::Run::start().unwrap();
+
+		    khprof::Counter::INPUT_UNITS.add(42);
+		    if std::env::args().len() == 1 {
+		        run.finish(khprof::Status::Completed).unwrap();
+		    }
+		}
+	END
+}
+
+test_passes_its_tests() {
+	expect_status 0 cargo test -p khprof
+	expect_line stdout '^test sys::structs_match_the_header \.\.\. ok'
+	expect_line stdout '^test futures::.* ok'
+}
+
+test_passes_its_tests_as_a_no_op() {
+	expect_status 0 cargo test -p khprof --features noop
+	expect_line stdout '^test a_run_succeeds_and_has_no_figures \.\.\. ok'
+}
+
+test_compiles_for_another_system_without_a_c_compiler() {
+	CC=false expect_status 0 cargo check -p khprof --all-targets --target x86_64-pc-windows-gnu
+}
+
+test_has_the_version_of_the_project() {
+	expect_line "$KHPROF_SOURCE/lib/rust/Cargo.toml" \
+		"^version = $(sed -n 's/^PACKAGE_VERSION=//p' "$KHPROF_SOURCE/dkms.conf")\$"
+}
+
+test_works_as_a_git_dependency() {
+	mkdir -p khprof/kmod
+	cp -R "$KHPROF_SOURCE"/{lib,dkms.conf} khprof
+	cp -R "$KHPROF_SOURCE/kmod/uapi" khprof/kmod
+	export GIT_CONFIG_GLOBAL=/dev/null
+	git -C khprof init -q
+	git -C khprof add .
+	git -C khprof -c user.name=test -c user.email= commit -q -m test
+	make_user "git = \"file://$PWD/khprof\""
+
+	# Cargo's offline mode refuses even a repository on this machine.
+	O=$PWD expect_status 0 cargo build --release --config net.offline=false \
+		--manifest-path "$PWD/Cargo.toml"
+	[ "$(grep -c '^name = ' Cargo.lock)" = 2 ]
+
+	KHPROF_OUTPUT=run.khprof target/release/user
+	expect_status 0 khprof-dump show --format json run.khprof
+	expect_line stdout '"input-units": ?42\b'
+	expect_line stdout '"status": ?"completed"'
+
+	KHPROF_OUTPUT=run.khprof target/release/user drop-the-run
+	expect_status 0 khprof-dump show --format json run.khprof
+	expect_line stdout '"status": ?"failed"'
+}
+
+test_uses_the_compiler_and_flags_of_the_target() {
+	local check=(cargo check --manifest-path "$PWD/Cargo.toml") target
+
+	target=$(cargo -Vv | sed -n 's/^host: //p')
+	make_user "path = \"$KHPROF_SOURCE/lib/rust\""
+
+	CC=no-such-compiler expect_status 101 "${check[@]}"
+	expect_line stderr 'cannot run no-such-compiler'
+
+	# shellcheck disable=SC2016 # for the script
+	printf '#!/bin/sh\necho "$*" >%q\nexit 1\n' "$PWD/arguments" >compiler
+	export CC=no-such-compiler "CC_${target//-/_}=sh $PWD/compiler" CFLAGS=-DMINE
+	expect_status 101 "${check[@]}"
+	expect_line arguments ' -DKHPROF_VERSION="[0-9.]+" .* -ftls-model=initial-exec .* -DMINE '
+}
+
+run_tests "$@"
