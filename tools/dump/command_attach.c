@@ -10,6 +10,7 @@
 #include "cli.h"
 #include "format.h"
 #include "input.h"
+#include "run_options.h"
 #include "waiting.h"
 
 struct request {
@@ -21,14 +22,13 @@ struct request {
 };
 
 enum {
-	OPTION_FORMAT = UCHAR_MAX + 1,
-	OPTION_DETAIL,
+	OPTION_FORMAT = OPTION_FIRST_OWN,
 	OPTION_DURATION
 };
 
 static const struct option options[] = {
 	{ "duration", required_argument, NULL, OPTION_DURATION },
-	{ "detail", required_argument, NULL, OPTION_DETAIL },
+	RUN_OPTIONS,
 	{ "format", required_argument, NULL, OPTION_FORMAT },
 	{ "output", required_argument, NULL, 'o' },
 	{ "help", no_argument, NULL, 'h' },
@@ -48,8 +48,9 @@ static void help(void)
 	     "  --format FORMAT    what to print\n"
 	     "  --detail LEVEL     basic (the default), or io, which also places I/O by stage\n"
 	     "                     and slows every system call on the machine a little\n"
-	     "  --duration TIME    let go after TIME, such as 500ms, 30s or 5m\n"
-	     "  -h, --help         print this help\n");
+	     "  --duration TIME    let go after TIME, such as 500ms, 30s or 5m");
+	run_options_help();
+	puts("  -h, --help         print this help\n");
 	format_help();
 	puts("\nExit status: 0, however the process ends, or 2 after any error.");
 }
@@ -59,6 +60,7 @@ static struct request parse_request(int argc, char **argv)
 	struct request request = {
 		.options.size = sizeof(request.options),
 		.options.detail = KHPROF_DETAIL_BASIC,
+		.options.max_events = RUN_MAX_EVENTS,
 		.format = format_named("text"),
 	};
 	int option;
@@ -66,11 +68,9 @@ static struct request parse_request(int argc, char **argv)
 	while ((option = next_option(argc, argv, ":ho:", options)) != -1) {
 		if (option == OPTION_DURATION)
 			request.duration_ns = parse_time("--duration", optarg);
-		else if (option == OPTION_DETAIL)
-			request.options.detail = parse_detail_level(optarg);
 		else if (option == OPTION_FORMAT)
 			request.format = format_named(optarg);
-		else
+		else if (!run_options_take(&request.options, option))
 			request.output = optarg;
 	}
 	if (optind == argc)
@@ -172,6 +172,7 @@ static int run(int argc, char **argv)
 		return EXIT_TROUBLE;
 	record = capture(&request, stop_fd, process_fd);
 	ok = record && deliver(&request, record);
+	warn_if_unreadable(request.output);
 	record_free(record);
 	return ok ? EXIT_SUCCESS : EXIT_TROUBLE;
 }

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: MIT
-#include <limits.h>
 #include <string.h>
 
 #include "child.h"
 #include "cli.h"
 #include "format.h"
 #include "input.h"
+#include "run_options.h"
 
 struct request {
 	struct khprof_options options;
@@ -15,8 +15,7 @@ struct request {
 };
 
 enum {
-	OPTION_FORMAT = UCHAR_MAX + 1,
-	OPTION_DETAIL,
+	OPTION_FORMAT = OPTION_FIRST_OWN,
 	OPTION_CPU_CLOCK,
 	OPTION_NO_MODULE
 };
@@ -24,7 +23,7 @@ enum {
 static const struct option options[] = {
 	{ "output", required_argument, NULL, 'o' },
 	{ "format", required_argument, NULL, OPTION_FORMAT },
-	{ "detail", required_argument, NULL, OPTION_DETAIL },
+	RUN_OPTIONS,
 	{ "cpu-clock", no_argument, NULL, OPTION_CPU_CLOCK },
 	{ "no-module", no_argument, NULL, OPTION_NO_MODULE },
 	{ "help", no_argument, NULL, 'h' },
@@ -45,8 +44,9 @@ static void help(void)
 	     "                     basic: no I/O by stage, and no cost to system calls\n"
 	     "  --no-module        use userspace mode even if the module is loaded\n"
 	     "  --cpu-clock        in userspace mode, measure each stage's CPU time, at two\n"
-	     "                     system calls a span\n"
-	     "  -h, --help         print this help\n");
+	     "                     system calls a span");
+	run_options_help();
+	puts("  -h, --help         print this help\n");
 	format_help();
 	puts("\n"
 	     "Exit status: the command's, or 128 plus the signal that killed it; 127 if it was\n"
@@ -56,7 +56,9 @@ static void help(void)
 static struct request parse_request(int argc, char **argv)
 {
 	struct request request = {
-		.options = { .size = sizeof(request.options), .detail = KHPROF_DETAIL_IO },
+		.options.size = sizeof(request.options),
+		.options.detail = KHPROF_DETAIL_IO,
+		.options.max_events = RUN_MAX_EVENTS,
 		.format = format_named("text"),
 	};
 	int option;
@@ -65,17 +67,18 @@ static struct request parse_request(int argc, char **argv)
 	while ((option = next_option(argc, argv, "+:ho:", options)) != -1) {
 		if (option == OPTION_FORMAT)
 			request.format = format_named(optarg);
-		else if (option == OPTION_DETAIL)
-			request.options.detail = parse_detail_level(optarg);
 		else if (option == OPTION_CPU_CLOCK)
 			request.options.flags |= KHPROF_THREAD_CPU_CLOCK;
 		else if (option == OPTION_NO_MODULE)
 			request.options.flags |= KHPROF_NO_MODULE;
-		else
+		else if (!run_options_take(&request.options, option))
 			request.output = optarg;
 	}
 	if (optind == argc)
 		usage_error("no command to record");
+	if (!strcmp(argv[optind - 1], "--timeline") && *argv[optind] &&
+	    !argv[optind][strspn(argv[optind], "0123456789")])
+		usage_error("write the number of spans as --timeline=%s", argv[optind]);
 	request.command = argv + optind;
 	return request;
 }
@@ -123,6 +126,7 @@ static int run(int argc, char **argv)
 	saved = !request.output || output_to_path(request.output, format_named("json"), record);
 	signals_release();
 	printed = print(&request, record, outcome.executed);
+	warn_if_unreadable(request.output);
 	record_free(record);
 	return saved && printed ? outcome.status : EXIT_WRAPPER_FAILED;
 }

@@ -311,6 +311,7 @@ static int run(int argc, char **argv)
 	with_past = sink->wants_past;
 	watch.follower = (struct follower){
 		.spool = spool_start(sink),
+		.wants_timeline = watch.request.directory,
 		.only_id = watch.request.id,
 		.every_ns = watch.request.every_ns,
 	};

@@ -10,6 +10,7 @@
 #define SPACE " \t\r\n"
 #define UTF8_BOM "\xef\xbb\xbf"
 #define LARGEST_INTEGER "18446744073709551615"
+#define LARGEST_NEGATED "9223372036854775808"
 
 static void fail_at(struct cause *cause, const char *text, size_t offset, const char *problem)
 {
@@ -47,16 +48,17 @@ static char *prepare_string(char *at)
 }
 
 /*
- * json-c would read 2^64 and above as 2^64 - 1, without an error. Written with
- * an exponent they become doubles, which the reader can refuse by their key.
+ * json-c would read a whole number past 64 bits as the nearest that fits, without
+ * an error. With an exponent it becomes a double, which the reader can refuse by its key.
  */
 static char *prepare_number(char *at)
 {
-	const size_t most = strlen(LARGEST_INTEGER);
+	const char *largest = at[-1] == '-' ? LARGEST_NEGATED : LARGEST_INTEGER;
+	const size_t most = strlen(largest);
 	size_t digits = strspn(at, DIGITS), length = strspn(at, DIGITS ".eE+-");
 
 	if (digits == length &&
-	    (digits > most || (digits == most && memcmp(at, LARGEST_INTEGER, most) > 0))) {
+	    (digits > most || (digits == most && memcmp(at, largest, most) > 0))) {
 		at[digits - 2] = 'e';
 		at[digits - 1] = '2';
 	}
@@ -81,14 +83,37 @@ static bool prepare(char *at)
 	return depth <= MAX_DEPTH;
 }
 
-static const char *other_content(const char *text)
+#define SIGNATURE(bytes, cause) { bytes, sizeof(bytes) - 1, cause }
+#define WIDE(encoding) "the file is " encoding "; convert it with iconv -f " encoding " -t UTF-8"
+#define PACKED(tool) "the file is compressed with " tool "; unpack it first"
+
+static const char *other_content(const char *text, size_t size)
 {
+	static const struct {
+		const char *bytes;
+		size_t size;
+		const char *cause;
+	} signatures[] = {
+		SIGNATURE("\xff\xfe\0\0", WIDE("UTF-32")),
+		SIGNATURE("\0\0\xfe\xff", WIDE("UTF-32")),
+		SIGNATURE("\xff\xfe", WIDE("UTF-16")),
+		SIGNATURE("\xfe\xff", WIDE("UTF-16")),
+		SIGNATURE("{\0\0\0", WIDE("UTF-32LE")),
+		SIGNATURE("{\0", WIDE("UTF-16LE")),
+		SIGNATURE("\0{", WIDE("UTF-16BE")),
+		SIGNATURE("\x1f\x8b", PACKED("gzip twice")),
+		SIGNATURE("\x28\xb5\x2f\xfd", PACKED("zstd")),
+		SIGNATURE("\xfd\x37zXZ", PACKED("xz")),
+		SIGNATURE("BZh", PACKED("bzip2")),
+		SIGNATURE("PK\3\4", PACKED("zip")),
+	};
 	const char *first = text + strspn(text, SPACE);
 
-	if (!strncmp(text, "\xff\xfe", 2) || !strncmp(text, "\xfe\xff", 2))
-		return "the file is UTF-16; convert it to UTF-8";
-	if (!strncmp(text, "\x1f\x8b", 2))
-		return "the file is compressed with gzip; unpack it first";
+	for (size_t i = 0; i < ARRAY_SIZE(signatures); i++) {
+		if (size >= signatures[i].size &&
+		    !memcmp(text, signatures[i].bytes, signatures[i].size))
+			return signatures[i].cause;
+	}
 	if (*first == '[')
 		return "not a khprof record: it is an array, not one object";
 	if (*first != '{')
@@ -132,8 +157,8 @@ json_object *document_parse(char *text, size_t size, struct cause *cause)
 	}
 	if (strspn(text, SPACE) == size)
 		cause_set(cause, "the file is empty");
-	else if (other_content(text))
-		cause_set(cause, "%s", other_content(text));
+	else if (other_content(text, size))
+		cause_set(cause, "%s", other_content(text, size));
 	else if (!prepare(text))
 		cause_set(cause, "the JSON is nested more than %d levels deep", MAX_DEPTH);
 	else

@@ -2,31 +2,14 @@
 /* The families of series. Each is written whole, for all runs, as the format demands. */
 #include "prometheus.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/param.h>
 #include <time.h>
 
 #include "cli.h"
 #include "format.h"
-#include "prometheus_labels.h"
-#include "quantity.h"
-
-/* Prometheus has base units only. A histogram's bounds are 4^n - 1, for n in a range. */
-static const struct scale {
-	const char *suffix;
-	int decimals;
-	int first_bound, last_bound;
-} scales[] = {
-	[KHPROF_UNIT_COUNT] = { "", 0, 0, 12 },
-	[KHPROF_UNIT_BYTES] = { "_bytes", 0, 2, 16 },
-	[KHPROF_UNIT_NANOSECONDS] = { "_seconds", 9, 5, 18 },
-	[KHPROF_UNIT_MILLISECONDS] = { "_seconds", 3, 0, 10 },
-};
-
-static const struct scale *const plain = &scales[KHPROF_UNIT_COUNT];
-static const struct scale *const nanoseconds = &scales[KHPROF_UNIT_NANOSECONDS];
+#include "prometheus_family.h"
+#include "prometheus_work.h"
 
 #define PART(label, member)                                   \
 	{                                                     \
@@ -75,113 +58,6 @@ static const struct kernel_family {
 	  KHPROF_UNIT_BYTES,
 	  { PART("", cancelled_write_bytes) } },
 };
-
-struct family {
-	FILE *out;
-	char name[64];
-	char help[128];
-	const char *type;
-	bool announced; /* with its first sample, so that an empty family leaves no trace */
-};
-
-static struct family family_of(FILE *out, const char *name, const char *type, const char *help)
-{
-	struct family family = { .out = out, .type = type };
-
-	snprintf(family.name, sizeof(family.name), "khprof_%s", name);
-	snprintf(family.help, sizeof(family.help), "%s", help);
-	return family;
-}
-
-/* Moves the point without a detour through a double, which would lose digits. */
-static struct quantity decimal(uint64_t number, const struct scale *scale)
-{
-	struct quantity result;
-	uint64_t one = 1;
-	char *end;
-
-	for (int i = 0; i < scale->decimals; i++)
-		one *= 10;
-	snprintf(result.text, sizeof(result.text), "%" PRIu64 ".%0*" PRIu64, number / one,
-		 scale->decimals, number % one);
-	for (end = strchr(result.text, '\0'); end[-1] == '0'; end--)
-		;
-	end[end[-1] == '.' ? -1 : 0] = '\0';
-	return result;
-}
-
-static void begin_sample(struct family *family, const char *suffix, const char *labels)
-{
-	if (!family->announced)
-		fprintf(family->out, "# HELP %s %s.\n# TYPE %s %s\n", family->name, family->help,
-			family->name, family->type);
-	family->announced = true;
-	fprintf(family->out, "%s%s{%s", family->name, suffix, labels);
-}
-
-static void put_number(struct family *family, const char *suffix, const char *labels,
-		       const char *more_labels, uint64_t number, const struct scale *scale)
-{
-	begin_sample(family, suffix, labels);
-	fprintf(family->out, "%s} %s\n", more_labels, decimal(number, scale).text);
-}
-
-static void put_figure(struct family *family, const char *labels, uint64_t figure,
-		       const struct scale *scale)
-{
-	if (known(figure))
-		put_number(family, "", labels, "", figure, scale);
-}
-
-/*
- * The bounds are edges of the record's own buckets, so the counts are exact. Values
- * that found no histogram are in +Inf alone.
- */
-static void put_histogram(struct family *family, const char *labels,
-			  const struct histogram *histogram, uint64_t count, uint64_t sum,
-			  const struct scale *scale)
-{
-	const bool bucketed = histogram->count || !count;
-	uint64_t all = 0;
-
-	for (int n = scale->first_bound; bucketed && n <= scale->last_bound; n++) {
-		const uint64_t bound = (1ULL << 2 * n) - 1;
-		char le[sizeof(struct quantity) + sizeof(",le=\"\"")];
-		uint64_t within = 0;
-
-		for_each_row(bucket, *histogram) {
-			if (bucket->high <= bound)
-				within = figure_add(within, or_zero(bucket->count));
-		}
-		snprintf(le, sizeof(le), ",le=\"%s\"", decimal(bound, scale).text);
-		put_number(family, "_bucket", labels, le, within, plain);
-	}
-	for_each_row(bucket, *histogram)
-		all = figure_add(all, or_zero(bucket->count));
-	if (!known(count) && !all)
-		return;
-	/* In a live run the buckets can be a value ahead of the count. */
-	all = MAX(all, or_zero(count));
-	put_number(family, "_bucket", labels, ",le=\"+Inf\"", all, plain);
-	if (known(sum))
-		put_number(family, "_sum", labels, "", sum, scale);
-	put_number(family, "_count", labels, "", all, plain);
-}
-
-static uint64_t figure_at(const void *row, size_t offset)
-{
-	return *(const uint64_t *)((const char *)row + offset);
-}
-
-/* One figure of each row. */
-static void write_member(struct family family, const struct labelled_rows *rows, size_t offset,
-			 const struct scale *scale)
-{
-	for_each_row(item, *rows) {
-		if (item->row)
-			put_figure(&family, item->labels, figure_at(item->row, offset), scale);
-	}
-}
 
 static void write_kernel(FILE *out, const char *scope, const struct labelled_rows *rows)
 {
@@ -258,11 +134,7 @@ static uint64_t threads_alive(const struct record *record)
 
 static void write_runs(FILE *out, const struct exposition *exposition)
 {
-	static const struct {
-		const char *name, *type, *help;
-		size_t offset;
-		enum khprof_unit unit;
-	} members[] = {
+	static const struct member_family members[] = {
 		{ "run_wall_seconds_total", "counter", "Length of the run so far",
 		  offsetof(struct record, wall_ns), KHPROF_UNIT_NANOSECONDS },
 		{ "run_threads_started_total", "counter", "Threads ever counted",
@@ -275,6 +147,7 @@ static void write_runs(FILE *out, const struct exposition *exposition)
 		  offsetof(struct record, exit.code) },
 		{ "run_exit_signal", "gauge", "The signal that killed the process",
 		  offsetof(struct record, exit.signal) },
+		{ 0 },
 	};
 	struct family start = family_of(out, "run_start_time_seconds", "gauge",
 					"Start of the run, since the epoch");
@@ -286,9 +159,7 @@ static void write_runs(FILE *out, const struct exposition *exposition)
 			   &scales[KHPROF_UNIT_MILLISECONDS]);
 	for_each_row(run, exposition->runs)
 		put_figure(&alive, run->labels, threads_alive(run->row), plain);
-	for (size_t i = 0; i < ARRAY_SIZE(members); i++)
-		write_member(family_of(out, members[i].name, members[i].type, members[i].help),
-			     &exposition->runs, members[i].offset, &scales[members[i].unit]);
+	write_members(out, members, &exposition->runs);
 	write_member(family_of(out, "run_dropped_total", "counter",
 			       "What the run could not record, by the name of its gap"),
 		     &exposition->drops, 0, plain);
@@ -396,6 +267,7 @@ void prometheus_write(FILE *out, const struct record *const *records, size_t cou
 		write_metrics(out, &exposition.metrics, &metric_families[i], "_bytes");
 		write_metrics(out, &exposition.metrics, &metric_families[i], "_seconds");
 	}
+	write_work(out, &exposition);
 	record_free(exposition.memory);
 }
 

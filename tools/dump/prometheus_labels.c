@@ -163,10 +163,19 @@ static int older_first(const void *a, const void *b)
 	return order ? order : strcmp(left->id, right->id);
 }
 
-static void append(struct labelled_rows *rows, const char *labels, const void *row,
-		   const struct khprof_kernel *kernel)
+static struct labelled *append(struct builder *builder, struct labelled_rows *rows,
+			       const char *labels, const void *row)
 {
-	rows->row[rows->count++] = (struct labelled){ labels, row, kernel };
+	if (rows->count == rows->room) {
+		const struct labelled *old = rows->row;
+
+		rows->room = rows->room * 2 + 16;
+		rows->row = record_alloc(builder->memory, rows->room, sizeof(*old));
+		if (old)
+			memcpy(rows->row, old, rows->count * sizeof(*old));
+	}
+	rows->row[rows->count] = (struct labelled){ labels, row };
+	return &rows->row[rows->count++];
 }
 
 /* Several gaps can share a name, and differ only in their reasons. */
@@ -178,63 +187,74 @@ static void add_drop(struct builder *builder, struct labelled_rows *drops, const
 	struct claim *sum = claim(builder, labels);
 
 	if (sum->key == labels)
-		append(drops, labels, &sum->number, NULL);
+		append(builder, drops, labels, &sum->number);
 	sum->number = figure_add(sum->number, gap->count);
 }
 
-static void add_rows(struct builder *builder, struct exposition *to, const struct labelled *run)
+static void add_stages(struct builder *builder, struct exposition *to, const char *run,
+		       const struct record *record)
 {
-	const struct record *record = run->row;
-
 	/* These come first, so that a stage cannot take their names. */
-	append(&to->stages, add_label(builder, run->labels, "stage", "(outside)"), NULL,
-	       &record->outside);
-	append(&to->stages, add_label(builder, run->labels, "stage", "(unattributed)"), NULL,
-	       &record->unattributed);
-	for_each_row(stage, record->stages)
-		append(&to->stages, add_label(builder, run->labels, "stage", stage->name), stage,
-		       &stage->kernel);
-	for_each_row(total, record->state_totals)
-		append(&to->states,
-		       add_label(builder, run->labels, "state", state_names[total->state]), total,
-		       &total->kernel);
-	for_each_row(metric, record->metrics)
-		append(&to->metrics, add_label(builder, run->labels, "name", metric->name), metric,
-		       NULL);
-	for_each_row(gap, record->gaps) {
-		if (known(gap->count))
-			add_drop(builder, &to->drops, run->labels, gap);
+	const char *labels = add_label(builder, run, "stage", "(outside)");
+
+	append(builder, &to->stages, labels, NULL)->kernel = &record->outside;
+	append(builder, &to->stage_heaps, labels, &record->outside_heap);
+	labels = add_label(builder, run, "stage", "(unattributed)");
+	append(builder, &to->stages, labels, NULL)->kernel = &record->unattributed;
+	for_each_row(stage, record->stages) {
+		labels = add_label(builder, run, "stage", stage->name);
+		append(builder, &to->stages, labels, stage)->kernel = &stage->kernel;
+		append(builder, &to->stage_heaps, labels, &stage->heap);
 	}
 }
 
-static void make_room(struct builder *builder, struct labelled_rows *rows, size_t count)
+static void add_rows(struct builder *builder, struct exposition *to, const char *run,
+		     const struct record *record)
 {
-	*rows = (struct labelled_rows){ record_alloc(builder->memory, count, sizeof(*rows->row)) };
+	add_stages(builder, to, run, record);
+	append(builder, &to->run_heaps, run, &record->heap);
+	for_each_row(total, record->state_totals) {
+		const char *labels = add_label(builder, run, "state", state_names[total->state]);
+
+		append(builder, &to->states, labels, total)->kernel = &total->kernel;
+	}
+	for_each_row(metric, record->metrics)
+		append(builder, &to->metrics, add_label(builder, run, "name", metric->name), metric);
+	for_each_row(counter, record->indexed_counters)
+		append(builder, &to->indexed, add_label(builder, run, "counter", counter->name), counter);
+	for_each_row(queue, record->queues)
+		append(builder, &to->queues, add_label(builder, run, "queue", queue->name), queue);
+	for_each_row(cache, record->caches)
+		append(builder, &to->caches, add_label(builder, run, "cache", cache->name), cache);
+	for_each_row(retry, record->retries)
+		append(builder, &to->retries, add_label(builder, run, "cause", retry->cause), retry);
+	for_each_row(backend, record->backends)
+		append(builder, &to->backends, add_label(builder, run, "backend", backend->name), backend);
+	for_each_row(total, record->event_totals) {
+		const char *label = total->annotation ? "annotation" : "event";
+
+		append(builder, total->annotation ? &to->annotations : &to->events,
+		       add_label(builder, run, label, total->name), total);
+	}
+	for_each_row(gap, record->gaps) {
+		if (known(gap->count))
+			add_drop(builder, &to->drops, run, gap);
+	}
 }
 
 void exposition_build(struct exposition *exposition, const struct record *const *records,
 		      size_t count)
 {
-	size_t stages = 0, states = 0, metrics = 0, gaps = 0;
 	struct builder builder = { record_new() };
 
-	make_room(&builder, &exposition->runs, count);
-	for (size_t i = 0; i < count; i++) {
-		append(&exposition->runs, NULL, records[i], &records[i]->totals);
-		stages += records[i]->stages.count + 2;
-		states += records[i]->state_totals.count;
-		metrics += records[i]->metrics.count;
-		gaps += records[i]->gaps.count;
-	}
-	make_room(&builder, &exposition->stages, stages);
-	make_room(&builder, &exposition->states, states);
-	make_room(&builder, &exposition->metrics, metrics);
-	make_room(&builder, &exposition->drops, gaps);
-
-	qsort(exposition->runs.row, count, sizeof(struct labelled), older_first);
+	*exposition = (struct exposition){ 0 };
+	for (size_t i = 0; i < count; i++)
+		append(&builder, &exposition->runs, NULL, records[i])->kernel = &records[i]->totals;
+	if (count)
+		qsort(exposition->runs.row, count, sizeof(struct labelled), older_first);
 	assign_slots(&builder, &exposition->runs);
 	for_each_row(run, exposition->runs)
-		add_rows(&builder, exposition, run);
+		add_rows(&builder, exposition, run->labels, run->row);
 	tdestroy(builder.claims, leave_to_its_owner);
 	exposition->memory = builder.memory;
 }

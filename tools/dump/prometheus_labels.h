@@ -9,12 +9,13 @@
 struct labelled {
 	const char *labels;
 	const void *row;
-	const struct khprof_kernel *kernel; /* NULL for a metric or a gap */
+	const struct khprof_kernel *kernel; /* NULL if the row has none */
 };
 
 struct labelled_rows {
 	struct labelled *row;
 	size_t count;
+	size_t room;
 };
 
 /* The rows of all runs, by type. */
@@ -24,6 +25,13 @@ struct exposition {
 	struct labelled_rows states; /* struct state_total */
 	struct labelled_rows metrics; /* struct metric */
 	struct labelled_rows drops; /* uint64_t */
+	struct labelled_rows run_heaps, stage_heaps; /* struct khprof_heap */
+	struct labelled_rows queues; /* struct queue */
+	struct labelled_rows caches; /* struct cache */
+	struct labelled_rows retries; /* struct retry */
+	struct labelled_rows indexed; /* struct indexed_counter */
+	struct labelled_rows events, annotations; /* struct event_total */
+	struct labelled_rows backends; /* struct backend */
 	struct record *memory; /* owns all of the above; the caller frees it */
 };
 

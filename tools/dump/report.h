@@ -9,10 +9,25 @@
 void report_summary(FILE *out, const struct record *record);
 void report_open_spans(FILE *out, const struct record *record);
 void report_stages(FILE *out, const struct record *record);
+void report_macro_stages(FILE *out, const struct record *record);
+void report_stage_work(FILE *out, const struct record *record);
 void report_states(FILE *out, const struct record *record);
 void report_threads(FILE *out, const struct record *record);
 void report_jobs(FILE *out, const struct record *record);
 void report_metrics(FILE *out, const struct record *record);
+void report_work(FILE *out, const struct record *record);
+void report_machine(FILE *out, const struct record *record);
+
+/* KeyHog's records have only each stage's total time. */
+bool has_self_times(const struct record *record);
+
+/* A line of clauses. Those whose figure is unknown are left out. */
+struct clauses {
+	char text[512];
+};
+
+void clause(struct clauses *clauses, const char *before, struct quantity figure, const char *after);
+void counted(struct clauses *clauses, uint64_t count, const char *one, const char *many);
 
 /* Groups of columns that several sections share. */
 

@@ -55,6 +55,21 @@ void add_io(struct table *table, const struct khprof_kernel *kernel, uint64_t ns
 	table_figure(table, as_rate(moved, KHPROF_UNIT_BYTES, ns));
 }
 
+void clause(struct clauses *clauses, const char *before, struct quantity figure,
+		   const char *after)
+{
+	size_t length = strlen(clauses->text);
+
+	if (strcmp(figure.text, NOT_MEASURED) != 0)
+		snprintf(clauses->text + length, sizeof(clauses->text) - length, "%s%s%s%s",
+			 length ? ", " : "", before, figure.text, after);
+}
+
+void counted(struct clauses *clauses, uint64_t count, const char *one, const char *many)
+{
+	clause(clauses, "", as_count(count), count == 1 ? one : many);
+}
+
 static int heavier_first(const void *left, const void *right)
 {
 	const struct ranked *a = left, *b = right;

@@ -17,6 +17,20 @@ static uint64_t self_time(const void *row)
 	return ((const struct stage *)row)->self_ns;
 }
 
+static uint64_t total_time(const void *row)
+{
+	return ((const struct stage *)row)->total_ns;
+}
+
+bool has_self_times(const struct record *record)
+{
+	for_each_row(stage, record->stages) {
+		if (known(stage->self_ns))
+			return true;
+	}
+	return false;
+}
+
 static void add_remainder(struct stage_rows *rows, const char *name,
 			  const struct khprof_kernel *kernel)
 {
@@ -34,7 +48,7 @@ static void add_remainder(struct stage_rows *rows, const char *name,
 
 static struct stage_rows collect_rows(const struct record *record)
 {
-	struct ranked *ranking = rank(record->stages, self_time);
+	struct ranked *ranking = rank(record->stages, has_self_times(record) ? self_time : total_time);
 	struct stage_rows rows = { allocated(calloc(record->stages.count + 2, sizeof(*rows.row))) };
 
 	for (; rows.count < record->stages.count; rows.count++)
@@ -69,6 +83,20 @@ static void print_times(FILE *out, const struct stage_rows *rows)
 		add_bar(&table, &stage->kernel, stage->self_ns, longest);
 	}
 	table_finish(&table, out, "Time by stage, summed over threads");
+}
+
+static void print_total_times(FILE *out, const struct stage_rows *rows, uint64_t wall_ns)
+{
+	static const char *const headings[] = { "~stage", ">total", ">of wall", "<", NULL };
+	struct table table = { headings };
+
+	for_each_row(stage, *rows) {
+		table_text(&table, stage->name);
+		table_figure(&table, as_duration(stage->total_ns));
+		table_figure(&table, as_load(stage->total_ns, wall_ns));
+		add_bar(&table, &stage->kernel, stage->total_ns, or_zero(rows->row->total_ns));
+	}
+	table_finish(&table, out, "Time by stage, summed over threads, nested stages included");
 }
 
 static void print_io(FILE *out, const struct stage_rows *rows)
@@ -116,7 +144,10 @@ void report_stages(FILE *out, const struct record *record)
 		return;
 	}
 	rows = collect_rows(record);
-	print_times(out, &rows);
+	if (has_self_times(record))
+		print_times(out, &rows);
+	else
+		print_total_times(out, &rows, record->wall_ns);
 	if (record->mode != KHPROF_MODE_MODULE)
 		rows.count = record->stages.count;
 	print_io(out, &rows);

@@ -9,26 +9,6 @@
 #define PROGRAM_KEY "program"
 #define LABEL_WIDTH 21
 
-/* A line of clauses. Those whose figure is unknown are left out. */
-struct clauses {
-	char text[256];
-};
-
-static void clause(struct clauses *clauses, const char *before, struct quantity figure,
-		   const char *after)
-{
-	size_t length = strlen(clauses->text);
-
-	if (strcmp(figure.text, NOT_MEASURED) != 0)
-		snprintf(clauses->text + length, sizeof(clauses->text) - length, "%s%s%s%s",
-			 length ? ", " : "", before, figure.text, after);
-}
-
-static void counted(struct clauses *clauses, uint64_t count, const char *one, const char *many)
-{
-	clause(clauses, "", as_count(count), count == 1 ? one : many);
-}
-
 static const char *signal_name(uint64_t number)
 {
 	static const char *const names[] = {
@@ -152,7 +132,7 @@ void report_summary(FILE *out, const struct record *record)
 	fputc('\n', out);
 	print_times(out, record);
 	print_work(out, record);
-	if (record->mode != KHPROF_MODE_MODULE && record->stages.count)
+	if (record->mode != KHPROF_MODE_MODULE && has_self_times(record))
 		fprintf(out, "\nWithout the module, time marked %c cannot be divided further.\n",
 			BAR_UNDIVIDED);
 }

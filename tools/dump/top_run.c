@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "cli.h"
+#include "input.h"
 #include "quantity.h"
 #include "top.h"
 #include "unicode.h"
@@ -36,7 +37,7 @@ static void forget(struct top_run *run)
 int top_run_update(struct top_run *run)
 {
 	struct khprof_snapshot *snapshot, *difference = NULL;
-	int err = khprof_observer_snapshot(run->observer, &snapshot);
+	int err = input_totals(run->observer, &snapshot);
 
 	if (!err && run->snapshot)
 		err = khprof_snapshot_subtract(snapshot, run->snapshot, &difference);

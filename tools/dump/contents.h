@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: MIT */
+/* The bytes of an input file, unpacked if it is gzip. */
+#ifndef DUMP_CONTENTS_H
+#define DUMP_CONTENTS_H
+
+#include "cli.h"
+
+/* The most that is read, before and after unpacking. */
+#define CONTENTS_MAX_MIB 256
+#define CONTENTS_MAX_SIZE ((size_t)CONTENTS_MAX_MIB << 20)
+
+struct contents {
+	char *data; /* followed by a NUL; the caller frees it, also after a failure */
+	size_t size;
+};
+
+/* Fills a zeroed @contents, or returns false and sets @cause. */
+bool contents_read(int fd, struct contents *contents, struct cause *cause);
+
+#endif /* DUMP_CONTENTS_H */

@@ -1,0 +1,51 @@
+// SPDX-License-Identifier: MIT
+#include "run_options.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "contents.h"
+
+bool run_options_take(struct khprof_options *options, int option)
+{
+	switch (option) {
+	case OPTION_DETAIL:
+		options->detail = parse_detail_level(optarg);
+		return true;
+	case OPTION_TIMELINE:
+		options->flags |= KHPROF_TIMELINE;
+		if (optarg)
+			options->max_spans = parse_positive("--timeline", optarg, KHPROF_MAX_SPANS);
+		return true;
+	case OPTION_MAX_EVENTS:
+		options->max_events = parse_positive("--max-events", optarg, KHPROF_MAX_EVENTS);
+		return true;
+	case OPTION_HARDWARE_COUNTERS:
+		options->flags |= KHPROF_HARDWARE_COUNTERS;
+		return true;
+	default:
+		return false;
+	}
+}
+
+void run_options_help(void)
+{
+	printf("  --timeline[=SPANS] keep the newest SPANS spans (65536) one by one, and queue links\n"
+	       "  --max-events N     keep the newest N events and annotations (%d), and half as\n"
+	       "                     many batch routes\n"
+	       "  --hardware-counters\n"
+	       "                     count cycles, instructions, cache misses and branch misses\n",
+	       RUN_MAX_EVENTS);
+}
+
+void warn_if_unreadable(const char *path)
+{
+	struct stat status;
+
+	if (path && strcmp(path, "-") != 0 && !stat(path, &status) &&
+	    status.st_size > (off_t)CONTENTS_MAX_SIZE)
+		complain("%s is larger than the %d MiB that show reads: lower --timeline or "
+			 "--max-events",
+			 path, CONTENTS_MAX_MIB);
+}
