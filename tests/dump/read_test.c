@@ -239,7 +239,7 @@ TEST(other_contents_are_named)
 	EXPECT_TRUE(text_refused("[1]", "not a khprof record"));
 	EXPECT_TRUE(text_refused("stage,calls\n", "not a khprof record"));
 	EXPECT_TRUE(text_refused("\xff\xfe{", "the file is UTF-16"));
-	EXPECT_TRUE(text_refused("\x1f\x8b\x08", "the file is compressed"));
+	EXPECT_TRUE(text_refused("\x28\xb5\x2f\xfd", "the file is compressed with zstd"));
 }
 
 TEST(broken_json_is_refused_with_its_place)

@@ -4,19 +4,6 @@
 
 #define REPORT "khprof-dump show in.json"
 
-/* With runs of spaces made one, so that a test need not know the columns' widths. */
-static char *squeezed_report(void)
-{
-	char *text = output_of(REPORT), *out = text;
-
-	for (const char *at = text; *at; at++) {
-		if (at[0] != ' ' || at[1] != ' ')
-			*out++ = *at;
-	}
-	*out = '\0';
-	return text;
-}
-
 /* Sets numbers from a list such as "calls=1 self_ns=2". */
 static void set_figures(json_object *row, const char *path, const char *list)
 {
@@ -181,7 +168,7 @@ static void spoil(json_object *node, struct spoiler *spoiler)
 	if (!json_object_is_type(node, json_type_object))
 		return;
 	json_object_object_foreachC(node, entry) {
-		if (strstr(" id name stage what reason program workload ", entry.key))
+		if (strstr(" id name stage macro_stage cause what reason program workload ", entry.key))
 			json_object_set_string(entry.val, spoiler->name);
 		if (strcmp(entry.key, "version") != 0)
 			spoil(entry.val, spoiler);

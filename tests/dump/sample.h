@@ -83,6 +83,19 @@ static inline char *output_of(const char *line)
 	return command.out;
 }
 
+/* With runs of spaces made one, so that a test need not know the columns' widths. */
+static inline char *squeezed_report(void)
+{
+	char *text = output_of("khprof-dump show in.json"), *out = text;
+
+	for (const char *at = text; *at; at++) {
+		if (at[0] != ' ' || at[1] != ' ')
+			*out++ = *at;
+	}
+	*out = '\0';
+	return text;
+}
+
 /* Whether @line ends with @status, prints nothing on stdout, and has @message on stderr. */
 static inline bool fails_with(const char *line, int status, const char *message)
 {

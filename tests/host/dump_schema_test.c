@@ -83,7 +83,7 @@ static void require_known(const char *parent, const char *key, json_object *keys
 {
 	const bool chosen_by_the_program = !strcmp(parent, "identity") ||
 					   !strcmp(parent, "counters") ||
-					   !strcmp(parent, "metrics");
+					   !strcmp(parent, "metrics") || !strcmp(parent, "readings");
 
 	if (!chosen_by_the_program && !record_has(keys, key))
 		FAIL("the schema lacks \"%s\"", key);

@@ -2,7 +2,7 @@
 /* --format prometheus, as promtool, the node exporter and Prometheus itself take it. */
 #include <signal.h>
 
-#include "../dump/sample.h"
+#include "../dump/made_up.h"
 
 #define RUN "{program=\"staged\",slot=\"0\""
 #define SHOW "khprof-dump show --format prometheus in.json"
@@ -95,6 +95,63 @@ TEST(stages_states_and_metrics_have_their_figures)
 	expect_series(text, "app_observed_bytes_bucket", ",name=\"row-size\",le=\"255\"", "2");
 	expect_series(text, "app_observed_bytes_bucket", ",name=\"row-size\",le=\"+Inf\"", "6");
 	expect_series(text, "app_observed_bytes_sum", ",name=\"row-size\"", "2100");
+}
+
+TEST(queues_caches_events_and_the_heap_have_their_figures)
+{
+	static const char *const series[][3] = {
+		{ "stage_processed_bytes_total", ",stage=\"source-read\"", "8388608" },
+		{ "stage_suspended_seconds_total", ",stage=\"source-read\"", "0.000011" },
+		{ "stage_blocked_seconds_total", ",stage=\"source-read\"", "0.000012" },
+		{ "stage_serial_seconds_total", ",stage=\"source-read\"", "0.000013" },
+		{ "stage_heap_allocations_total", ",stage=\"source-read\"", "9" },
+		{ "stage_heap_frees_total", ",stage=\"(outside)\"", "20" },
+		{ "run_heap_allocated_bytes_total", "", "8388608" },
+		{ "run_heap_freed_bytes_total", "", "7340032" },
+		{ "run_heap_live_bytes", "", "1048576" },
+		{ "run_heap_peak_live_bytes", "", "3145728" },
+		{ "queue_depth", ",queue=\"files\"", "1" },
+		{ "queue_peak_depth", ",queue=\"files\"", "8" },
+		{ "queue_enqueues_total", ",queue=\"files\"", "41" },
+		{ "queue_dequeues_total", ",queue=\"files\"", "40" },
+		{ "queue_wait_seconds_bucket", ",queue=\"files\",le=\"0.000004095\"", "38" },
+		{ "queue_wait_seconds_sum", ",queue=\"files\"", "0.000076" },
+		{ "cache_hits_total", ",cache=\"files\"", "75" },
+		{ "cache_misses_total", ",cache=\"files\"", "25" },
+		{ "retry_attempts_total", ",cause=\"timeout\"", "6" },
+		{ "event_emitted_total", ",event=\"mark\"", "12" },
+		{ "event_sampled_out_total", ",event=\"mark\"", "88" },
+		{ "annotation_emitted_total", ",annotation=\"mark\"", "4" },
+		{ "backend_batches_total", ",backend=\"cpu\"", "19" },
+		{ "backend_recovered_batches_total", ",backend=\"cpu\"", "1" },
+		{ "app_indexed_bytes_total", ",counter=\"by-depth\",index=\"15\"", "7" },
+		{ "app_indexed_out_of_range_total", ",counter=\"by-depth\"", "3" },
+	};
+	const char *page = output_of("cat \"$KHPROF_SOURCE/docs/prometheus.md\""), *text;
+
+	made_up_begin();
+	text = checked(SHOW);
+	for (size_t i = 0; i < ARRAY_SIZE(series); i++) {
+		expect_series(text, series[i][0], series[i][1], series[i][2]);
+		if (!strstr(series[i][0], "queue_wait"))
+			EXPECT_HAS(page, strchr(series[i][0], '_') + 1);
+	}
+}
+
+TEST(twin_queues_and_events_make_no_duplicate_series)
+{
+	static const char *const lists[] = {
+		"queues", "caches", "retries", "indexed_counters", "event_totals", "backends",
+	};
+	json_object *record;
+
+	made_up_begin();
+	record = sample_load();
+	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
+		json_object_array_add(record_at(record, lists[i]),
+				      json_object_get(record_row(record, lists[i], 0)));
+	sample_store(record);
+	expect_series(checked(SHOW), "queue_depth", ",queue=\"files#2\"", "1");
 }
 
 TEST(nulls_are_left_out_and_big_numbers_keep_their_digits)

@@ -13,6 +13,8 @@
 #include "run_options.h"
 #include "waiting.h"
 
+#define DEFAULT_EVENTS 2048
+
 struct request {
 	struct khprof_options options;
 	const struct format *format;
@@ -49,7 +51,7 @@ static void help(void)
 	     "  --detail LEVEL     basic (the default), or io, which also places I/O by stage\n"
 	     "                     and slows every system call on the machine a little\n"
 	     "  --duration TIME    let go after TIME, such as 500ms, 30s or 5m");
-	run_options_help();
+	run_options_help(DEFAULT_EVENTS);
 	puts("  -h, --help         print this help\n");
 	format_help();
 	puts("\nExit status: 0, however the process ends, or 2 after any error.");
@@ -60,7 +62,7 @@ static struct request parse_request(int argc, char **argv)
 	struct request request = {
 		.options.size = sizeof(request.options),
 		.options.detail = KHPROF_DETAIL_BASIC,
-		.options.max_events = RUN_MAX_EVENTS,
+		.options.max_events = DEFAULT_EVENTS,
 		.format = format_named("text"),
 	};
 	int option;

@@ -7,6 +7,9 @@
 #include "input.h"
 #include "run_options.h"
 
+/* More than a program keeps by itself, since someone is going to look at this run. */
+#define DEFAULT_EVENTS 32768
+
 struct request {
 	struct khprof_options options;
 	const struct format *format;
@@ -45,7 +48,7 @@ static void help(void)
 	     "  --no-module        use userspace mode even if the module is loaded\n"
 	     "  --cpu-clock        in userspace mode, measure each stage's CPU time, at two\n"
 	     "                     system calls a span");
-	run_options_help();
+	run_options_help(DEFAULT_EVENTS);
 	puts("  -h, --help         print this help\n");
 	format_help();
 	puts("\n"
@@ -58,7 +61,7 @@ static struct request parse_request(int argc, char **argv)
 	struct request request = {
 		.options.size = sizeof(request.options),
 		.options.detail = KHPROF_DETAIL_IO,
-		.options.max_events = RUN_MAX_EVENTS,
+		.options.max_events = DEFAULT_EVENTS,
 		.format = format_named("text"),
 	};
 	int option;

@@ -12,6 +12,9 @@
 #include "keyhog/keyhog.h"
 #include "snapshot.h"
 
+/* Up to here, the parser is quick, and its messages are the more exact. */
+#define GLANCE_SIZE (1 << 20)
+
 static struct record *decode_snapshot(const struct contents *contents, struct cause *cause)
 {
 	struct khprof_snapshot *snapshot;
@@ -39,6 +42,8 @@ static struct record *decode(const struct contents *contents, struct cause *caus
 	if (prefix && !memcmp(contents->data, KHPROF_FILE_MAGIC, prefix))
 		return decode_snapshot(contents, cause);
 
+	if (contents->size > GLANCE_SIZE && !document_glance(contents->data, contents->size, cause))
+		return NULL;
 	document = document_parse(contents->data, contents->size, cause);
 	if (!document)
 		return NULL;

@@ -7,8 +7,6 @@
 
 #define MAX_DEPTH 64
 #define DIGITS "0123456789"
-#define SPACE " \t\r\n"
-#define UTF8_BOM "\xef\xbb\xbf"
 #define LARGEST_INTEGER "18446744073709551615"
 #define LARGEST_NEGATED "9223372036854775808"
 
@@ -107,7 +105,7 @@ static const char *other_content(const char *text, size_t size)
 		SIGNATURE("BZh", PACKED("bzip2")),
 		SIGNATURE("PK\3\4", PACKED("zip")),
 	};
-	const char *first = text + strspn(text, SPACE);
+	const char *first = text + strspn(text, JSON_SPACE);
 
 	for (size_t i = 0; i < ARRAY_SIZE(signatures); i++) {
 		if (size >= signatures[i].size &&
@@ -135,7 +133,7 @@ static json_object *tokenize(const char *text, size_t size, struct cause *cause)
 	end = json_tokener_get_parse_end(tokener);
 	json_tokener_free(tokener);
 
-	if (document && end + strspn(text + end, SPACE) == size)
+	if (document && end + strspn(text + end, JSON_SPACE) == size)
 		return document;
 	if (document)
 		fail_at(cause, text, end, "there is more after the record");
@@ -155,7 +153,7 @@ json_object *document_parse(char *text, size_t size, struct cause *cause)
 		text += strlen(UTF8_BOM);
 		size -= strlen(UTF8_BOM);
 	}
-	if (strspn(text, SPACE) == size)
+	if (strspn(text, JSON_SPACE) == size)
 		cause_set(cause, "the file is empty");
 	else if (other_content(text, size))
 		cause_set(cause, "%s", other_content(text, size));

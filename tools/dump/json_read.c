@@ -434,6 +434,11 @@ static bool check_version(const struct reader *reader)
 	return version || refuse(reader, &path, "is out of range: the first is 1");
 }
 
+bool record_json_check_version(json_object *document, struct cause *cause)
+{
+	return check_version(&(struct reader){ .document = document, .cause = cause });
+}
+
 struct record *record_from_json(json_object *document, struct cause *cause)
 {
 	struct record *record = record_new();

@@ -9,6 +9,14 @@
 #include "cli.h"
 #include "record.h"
 
+#define JSON_SPACE " \t\r\n"
+
+/*
+ * A quick look at a text that document_parse() would take. Returns false, and sets
+ * @cause, only if it is sure to be refused: cut, of another kind or of a later version.
+ */
+bool document_glance(const char *text, size_t size, struct cause *cause);
+
 /*
  * Parses a document that must be one object. @text has a NUL after its @size
  * bytes, and is overwritten. A whole number past 64 bits arrives as a double,
@@ -16,6 +24,8 @@
  */
 json_object *document_parse(char *text, size_t size, struct cause *cause);
 
+/* Whether the document says that it is a record of a version that can be read. */
+bool record_json_check_version(json_object *document, struct cause *cause);
 /* Returns NULL and sets @cause on failure. */
 struct record *record_from_json(json_object *document, struct cause *cause);
 

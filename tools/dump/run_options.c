@@ -29,14 +29,14 @@ bool run_options_take(struct khprof_options *options, int option)
 	}
 }
 
-void run_options_help(void)
+void run_options_help(unsigned int default_events)
 {
 	printf("  --timeline[=SPANS] keep the newest SPANS spans (65536) one by one, and queue links\n"
-	       "  --max-events N     keep the newest N events and annotations (%d), and half as\n"
+	       "  --max-events N     keep the newest N events and annotations (%u), and half as\n"
 	       "                     many batch routes\n"
 	       "  --hardware-counters\n"
 	       "                     count cycles, instructions, cache misses and branch misses\n",
-	       RUN_MAX_EVENTS);
+	       default_events);
 }
 
 void warn_if_unreadable(const char *path)

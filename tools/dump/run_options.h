@@ -27,10 +27,7 @@ enum {
 /* Returns whether @option is one of them. A bad value in optarg is a usage error. */
 bool run_options_take(struct khprof_options *options, int option);
 /* Their lines of help, but for that of --detail, whose default differs. */
-void run_options_help(void);
-
-/* A run keeps more events than by default, since a person has asked for this one. */
-#define RUN_MAX_EVENTS 32768
+void run_options_help(unsigned int default_events);
 
 /* Says so if the record at @path has come out too large to be read again. */
 void warn_if_unreadable(const char *path);

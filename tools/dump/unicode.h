@@ -8,6 +8,7 @@
 #include <stdio.h>
 
 #define UNICODE_REPLACEMENT 0xfffd
+#define UTF8_BOM "\xef\xbb\xbf"
 #define UTF8_REPLACEMENT "\xef\xbf\xbd"
 
 /* The length of the character at @text, or 0 if the bytes there are not UTF-8. */
