@@ -82,6 +82,62 @@ static void work(struct khprof_run *run)
 	usleep(2000);
 }
 
+static void use_spans(void)
+{
+	const khprof_stage_t wait = KHPROF_STAGE_SOURCE_QUEUE_WAIT;
+	struct khprof_span span = khprof_span_begin_as(KHPROF_STAGE_DECODE, KHPROF_SPAN_SERIAL);
+	const struct khprof_context context = khprof_context_capture();
+	const struct khprof_suspended suspended = khprof_span_suspend(span);
+	const enum khprof_origin origin = khprof_set_origin(KHPROF_ORIGIN_DECODED);
+
+	khprof_span_end(khprof_span_begin(KHPROF_STAGE_DECODE));
+	khprof_set_origin(origin);
+	khprof_span_end(khprof_context_enter(&context));
+
+	span = khprof_span_resume(&suspended);
+	khprof_span_end(khprof_span_begin_as(wait, KHPROF_SPAN_BLOCKED));
+	khprof_note_free(khprof_note_alloc(100), 100);
+	khprof_note_alloc(50);
+	khprof_add_bytes(KHPROF_STAGE_DECODE, BLOCK);
+	khprof_span_end(span);
+	khprof_span_end(
+		khprof_span_begin_counter(khprof_counter_define("setup", KHPROF_UNIT_NANOSECONDS)));
+}
+
+/* Seven events and annotations, three of them from the two batches. */
+static void use_tallies(void)
+{
+	const khprof_indexed_t by_depth = khprof_indexed_define("by-depth", KHPROF_UNIT_COUNT);
+	const khprof_queue_t queue = khprof_queue_define("blocks");
+	const khprof_cache_t cache = khprof_cache_define("patterns");
+	const khprof_event_t event = khprof_event_define("match");
+
+	khprof_enqueue(queue, 1);
+	khprof_enqueue(queue, 2);
+	khprof_dequeue(queue, 1);
+	khprof_set_depth(queue, 5);
+	khprof_cache_hit(cache);
+	khprof_cache_miss(cache);
+	khprof_retry((enum khprof_retry_cause)0);
+	khprof_add_indexed(by_depth, 2, 7);
+	khprof_add_indexed(by_depth, KHPROF_INDEXED_SLOTS, 1);
+	khprof_emit(event, 1);
+	for (uint64_t i = 0; i < 5; i++)
+		khprof_emit_sampled(event, i, 2, 1, 2);
+	khprof_annotate(khprof_annotation_define("threads"), WORKERS);
+	khprof_route_batch("text", "auto", "cpu", "cpu", NULL);
+	khprof_route_batch("text", "auto", "gpu", "cpu", "gpu");
+}
+
+/* The scene "work", and every call that it leaves out: 16 spans in all. */
+static void everything(struct khprof_run *run)
+{
+	khprof_set_verbosity(1);
+	use_spans();
+	use_tallies();
+	work(run);
+}
+
 /* Says "ready" inside two spans, and stays there until its input ends. */
 static void hold(struct khprof_run *run)
 {
@@ -149,18 +205,19 @@ static const struct {
 } scenes[] = {
 	{ "work", work },	    { "hold", hold },
 	{ "odd-names", odd_names }, { "big-numbers", big_numbers },
-	{ "interval", interval },
+	{ "interval", interval }, { "everything", everything },
 };
 
 int main(int argc, char **argv)
 {
-	const struct khprof_options options = { .size = sizeof(options),
-						.detail = KHPROF_DETAIL_IO };
+	struct khprof_options options = { .size = sizeof(options), .detail = KHPROF_DETAIL_IO };
 	struct khprof_run *run;
 
 	for (size_t i = 0; argc == 2 && i < sizeof(scenes) / sizeof(scenes[0]); i++) {
 		if (strcmp(argv[1], scenes[i].name) != 0)
 			continue;
+		if (scenes[i].play == everything)
+			options.flags = KHPROF_TIMELINE;
 		check(khprof_start(&options, &run), "khprof_start");
 		scenes[i].play(run);
 		check(khprof_finish(run, KHPROF_STATE_COMPLETED), "khprof_finish");
