@@ -8,11 +8,11 @@
 #define MIB (1 << 20)
 #define ODD_NAME "a\"\\\n\xc2\x9b/"
 
-#define SET_TABLE(table, ...)                                          \
-	do {                                                           \
+#define SET_TABLE(table, ...)                                             \
+	do {                                                              \
 		static __typeof__(*(table).row) rows[] = { __VA_ARGS__ }; \
-		(table).row = rows;                                    \
-		(table).count = ARRAY_SIZE(rows);                      \
+		(table).row = rows;                                       \
+		(table).count = ARRAY_SIZE(rows);                         \
 	} while (0)
 
 static inline void make_up_stages(struct khprof_snapshot *snapshot)
@@ -42,7 +42,8 @@ static inline void make_up_tallies(struct khprof_snapshot *snapshot)
 	SET_TABLE(snapshot->queue_buckets, { 0, 1024, 2047, 38 });
 	SET_TABLE(snapshot->caches, { "files", 75, 25 });
 	SET_TABLE(snapshot->retries, { "timeout", 6 });
-	SET_TABLE(snapshot->indexed, { "by-depth", KHPROF_UNIT_BYTES, 3, { [1] = 2048, [15] = 7 } });
+	SET_TABLE(snapshot->indexed,
+		  { "by-depth", KHPROF_UNIT_BYTES, 3, { [1] = 2048, [15] = 7 } });
 	SET_TABLE(snapshot->event_totals, { "mark", 0, 12, 88 }, { "mark", 1, 4, 0 });
 	SET_TABLE(snapshot->backends, { "cpu", 19, 1 });
 }

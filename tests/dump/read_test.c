@@ -81,7 +81,7 @@ TEST(both_formats_give_the_same_report)
 
 TEST(fresh_records_survive_being_read_and_written)
 {
-	static const char *const scenes[] = { "work", "odd-names", "big-numbers" };
+	static const char *const scenes[] = { "everything", "odd-names", "big-numbers" };
 	struct command command;
 
 	enter_scratch_directory();

@@ -168,7 +168,8 @@ static void spoil(json_object *node, struct spoiler *spoiler)
 	if (!json_object_is_type(node, json_type_object))
 		return;
 	json_object_object_foreachC(node, entry) {
-		if (strstr(" id name stage macro_stage cause what reason program workload ", entry.key))
+		if (strstr(" id name stage macro_stage cause what reason program workload ",
+			   entry.key))
 			json_object_set_string(entry.val, spoiler->name);
 		if (strcmp(entry.key, "version") != 0)
 			spoil(entry.val, spoiler);
@@ -279,6 +280,13 @@ TEST(snapshot_of_nonsense_still_gives_a_report_and_a_valid_record)
 		SCRAMBLE(snapshot->state_totals, count, &state);
 		SCRAMBLE(snapshot->jobs, id, &state);
 		SCRAMBLE(snapshot->job_stages, calls, &state);
+		SCRAMBLE(snapshot->queues, depth, &state);
+		SCRAMBLE(snapshot->caches, hits, &state);
+		SCRAMBLE(snapshot->indexed, out_of_range, &state);
+		SCRAMBLE(snapshot->event_totals, count, &state);
+		SCRAMBLE(snapshot->events, sequence, &state);
+		SCRAMBLE(snapshot->links, item, &state);
+		SCRAMBLE(snapshot->readings, value, &state);
 		snapshot->summary.row->realtime_ns = next_random(&state);
 		ASSERT_EQ(0, khprof_save(snapshot, "saved"));
 

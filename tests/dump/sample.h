@@ -8,7 +8,7 @@
 
 #include "harness.h"
 
-/* For command lines. Both are the same run of "staged work". */
+/* For command lines. Both are the same run of "staged everything". */
 #define SAMPLE_JSON "\"$KHPROF_FIXTURES/run-v1.json\""
 #define SAMPLE_SNAPSHOT "\"$KHPROF_FIXTURES/run-v1.khprof\""
 

@@ -36,8 +36,9 @@ TEST(gzip_is_read_from_a_file_and_from_standard_input)
 TEST(gzip_may_have_several_members_and_padding)
 {
 	sample_begin();
-	EXPECT_TRUE(reads_as_the_sample("{ head -c 999 in.json | gzip; gzip </dev/null; "
-					"tail -c +1000 in.json | gzip; head -c 512 /dev/zero; } | " SHOW "-"));
+	EXPECT_TRUE(reads_as_the_sample(
+		"{ head -c 999 in.json | gzip; gzip </dev/null; "
+		"tail -c +1000 in.json | gzip; head -c 512 /dev/zero; } | " SHOW "-"));
 }
 
 TEST(broken_gzip_is_refused)
@@ -69,7 +70,8 @@ TEST(gzip_that_unpacks_past_the_limit_is_refused_without_the_memory)
 TEST(wide_encodings_are_named)
 {
 	sample_begin();
-	EXPECT_TRUE(refused("iconv -f UTF-8 -t UTF-16 in.json >bad", "the file is UTF-16; convert"));
+	EXPECT_TRUE(
+		refused("iconv -f UTF-8 -t UTF-16 in.json >bad", "the file is UTF-16; convert"));
 	EXPECT_TRUE(refused("iconv -f UTF-8 -t UTF-16LE in.json >bad", "the file is UTF-16LE"));
 	EXPECT_TRUE(refused("iconv -f UTF-8 -t UTF-16BE in.json >bad", "the file is UTF-16BE"));
 	EXPECT_TRUE(refused("iconv -f UTF-8 -t UTF-32 in.json >bad", "the file is UTF-32"));
@@ -90,7 +92,8 @@ TEST(large_file_is_refused_before_it_is_parsed)
 {
 	static const char *const cases[][3] = {
 		{ "{\"a\": [?", "], \"b\": {\"schema\": \"khprof-run\"}}", "not a khprof record" },
-		{ "{\"version\": 7, \"a\": [?", "], \"schema\": \"khprof-run\"}", "version 7 is newer" },
+		{ "{\"version\": 7, \"a\": [?", "], \"schema\": \"khprof-run\"}",
+		  "version 7 is newer" },
 		{ "{\"a\": [?", "1, 2", "the file is cut short" },
 		{ "{\"a\": [?", "\"cut", "the file is cut short" },
 	};

@@ -83,7 +83,8 @@ static void require_known(const char *parent, const char *key, json_object *keys
 {
 	const bool chosen_by_the_program = !strcmp(parent, "identity") ||
 					   !strcmp(parent, "counters") ||
-					   !strcmp(parent, "metrics") || !strcmp(parent, "readings");
+					   !strcmp(parent, "metrics") ||
+					   !strcmp(parent, "readings");
 
 	if (!chosen_by_the_program && !record_has(keys, key))
 		FAIL("the schema lacks \"%s\"", key);
@@ -93,7 +94,8 @@ TEST(schema_names_every_key_that_is_written)
 {
 	json_object *keys = schema_keys();
 
-	walk(record_from("khprof-dump record --format json staged work"), "", require_known, keys);
+	walk(record_from("khprof-dump record --format json staged everything"), "", require_known,
+	     keys);
 	walk(record_from("khprof-dump show --format json " SAMPLE_SNAPSHOT), "", require_known,
 	     keys);
 }

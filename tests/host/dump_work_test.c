@@ -37,8 +37,9 @@ TEST(each_figure_of_the_snapshot_is_under_its_key)
 		{ "stages.2", "'macro_stage':null" },
 		{ "heap", "'allocations':29," },
 		{ "outside_heap", "'allocations':20," },
-		{ "states.0.at_start", "'resident_bytes':1,'virtual_bytes':2,"
-				       "'resident_high_water_bytes':3,'swap_bytes':4,'thread_count':5" },
+		{ "states.0.at_start",
+		  "'resident_bytes':1,'virtual_bytes':2,"
+		  "'resident_high_water_bytes':3,'swap_bytes':4,'thread_count':5" },
 		{ "states.0.at_end", "'resident_bytes':6," },
 		{ "tasks.0", "'span_calls':31,'busy_ns':32,'blocked_ns':33" },
 		{ "queues", "'name':'files','depth':1,'high_water':8,'enqueues':41,'dequeues':40,"
@@ -88,8 +89,8 @@ TEST(record_reads_back_the_same_with_a_line_for_each_row)
 TEST(absent_keys_are_null_or_empty_and_never_zero)
 {
 	static const char *const nulls[][2] = {
-		{ "", "heap" },		 { "", "verbosity" },	     { "timeline", "spans" },
-		{ "stages.0", "bytes" }, { "stages.0", "heap" },     { "stages.0", "macro_stage" },
+		{ "", "heap" },		  { "", "verbosity" },	      { "timeline", "spans" },
+		{ "stages.0", "bytes" },  { "stages.0", "heap" },     { "stages.0", "macro_stage" },
 		{ "tasks.0", "busy_ns" }, { "states.0", "at_start" },
 	};
 	json_object *record;

@@ -71,9 +71,15 @@ TEST(every_kernel_figure_has_its_series_in_base_units)
 
 TEST(stages_states_and_metrics_have_their_figures)
 {
+	json_object *record;
 	const char *text;
 
-	sample_with("", "started_at", "\"2001-09-09T03:46:40.25+02:00\"");
+	sample_begin();
+	record = sample_load();
+	sample_set(record, "", "started_at", "\"2001-09-09T03:46:40.25+02:00\"");
+	sample_set(record_stage(record, "reporting"), "", "histogram",
+		   "[{\"low\": 2621440, \"high\": 2883583, \"count\": 1}]");
+	sample_store(record);
 	text = checked(SHOW);
 	expect_series(text, "run_start_time_seconds", "", "1000000000.25");
 	expect_series(text, "run_jobs_total", "", "6");

@@ -205,7 +205,7 @@ static const struct {
 } scenes[] = {
 	{ "work", work },	    { "hold", hold },
 	{ "odd-names", odd_names }, { "big-numbers", big_numbers },
-	{ "interval", interval }, { "everything", everything },
+	{ "interval", interval },   { "everything", everything },
 };
 
 int main(int argc, char **argv)

@@ -98,7 +98,8 @@ static struct record *outline(const struct netlink_row *run, const struct netlin
 static void add_json_tasks(json_object *row, const struct record *record)
 {
 	/* These are in the run's region, which a list does not read. */
-	static const char *const of_spans[] = { "open_spans", "span_calls", "busy_ns", "blocked_ns" };
+	static const char *const of_spans[] = { "open_spans", "span_calls", "busy_ns",
+						"blocked_ns" };
 	json_object *tasks;
 
 	document_add_keys(row, record, (const char *const[]){ "tasks", NULL });

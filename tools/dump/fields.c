@@ -104,12 +104,10 @@ static const struct field stage_fields[] = {
 
 #define ROW struct state
 static const struct field state_fields[] = {
-	{ CHOICE(state, state_names) },	   { IS(NUMBER, pid) },
-	{ IS(FIGURE, start_ns) },	   { IS(FIGURE, wall_ns) },
-	{ OBJECT(kernel, kernel_fields) },
-	{ GROUP(at_start, resource_fields) },
-	{ GROUP(at_end, resource_fields) },
-	{ 0 },
+	{ CHOICE(state, state_names) },	    { IS(NUMBER, pid) },
+	{ IS(FIGURE, start_ns) },	    { IS(FIGURE, wall_ns) },
+	{ OBJECT(kernel, kernel_fields) },  { GROUP(at_start, resource_fields) },
+	{ GROUP(at_end, resource_fields) }, { 0 },
 };
 #undef ROW
 

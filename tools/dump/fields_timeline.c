@@ -4,15 +4,9 @@
 
 #define ROW struct event
 static const struct field event_fields[] = {
-	{ IS(TEXT, name) },
-	{ IS(FLAG, annotation) },
-	{ IS(FIGURE, sequence) },
-	{ IS(FIGURE, time_ns) },
-	{ IS(NUMBER, value) },
-	{ IS(FIGURE, tid) },
-	{ IS(FIGURE, pid) },
-	{ IS(FIGURE, job) },
-	{ 0 },
+	{ IS(TEXT, name) },	 { IS(FLAG, annotation) }, { IS(FIGURE, sequence) },
+	{ IS(FIGURE, time_ns) }, { IS(NUMBER, value) },	   { IS(FIGURE, tid) },
+	{ IS(FIGURE, pid) },	 { IS(FIGURE, job) },	   { 0 },
 };
 #undef ROW
 
@@ -60,12 +54,12 @@ static const struct field link_fields[] = {
 
 /* Rings differ only in the type of their rows. */
 #define ROW __typeof__(((struct timeline *)0)->events)
-#define RING_FIELDS(item)                                                                    \
-	static const struct field item##_ring_fields[] = {                                   \
-		{ IS(FIGURE, emitted) },                                                     \
-		{ IS(FIGURE, dropped) },                                                     \
+#define RING_FIELDS(item)                                                                      \
+	static const struct field item##_ring_fields[] = {                                     \
+		{ IS(FIGURE, emitted) },                                                       \
+		{ IS(FIGURE, dropped) },                                                       \
 		{ IS(TABLE, kept), .fields = item##_fields, .row_size = sizeof(struct item) }, \
-		{ 0 },                                                                       \
+		{ 0 },                                                                         \
 	}
 RING_FIELDS(event);
 RING_FIELDS(route);

@@ -8,7 +8,6 @@
 #include <sys/param.h>
 
 #include "cli.h"
-#include "input.h"
 #include "observer.h"
 #include "waiting.h"
 
@@ -80,24 +79,16 @@ static bool hold(struct follower *follower, struct followed *run)
 	       succeeded(follower, run, khprof_observer_open(run->id, &run->observer));
 }
 
-static int take_snapshot(const struct follower *follower, const struct followed *run,
-			 struct khprof_snapshot **snapshot)
-{
-	const int err = input_totals(run->observer, snapshot);
-
-	if (err || !follower->wants_timeline || !snapshot_ended(*snapshot))
-		return err;
-	khprof_snapshot_free(*snapshot);
-	return khprof_observer_snapshot(run->observer, snapshot);
-}
-
 static void sample(struct follower *follower, struct followed *run)
 {
 	struct khprof_snapshot *snapshot;
 	bool ended;
 
-	if (!hold(follower, run) ||
-	    !succeeded(follower, run, take_snapshot(follower, run, &snapshot)))
+	if (!hold(follower, run))
+		return;
+	if (!follower->wants_timeline)
+		khprof_observer_skip_rings(run->observer);
+	if (!succeeded(follower, run, khprof_observer_snapshot(run->observer, &snapshot)))
 		return;
 	ended = snapshot_ended(snapshot);
 	if (ended)

@@ -15,7 +15,7 @@ struct follower {
 	struct spool *spool;
 	uint64_t only_id; /* the one run to follow, or 0 */
 	uint64_t every_ns; /* how often in its own life a run is sampled, or 0 */
-	bool wants_timeline; /* in the last snapshot of each run */
+	bool wants_timeline; /* which can have millions of rows, too many for every second */
 
 	struct netlink *subscription; /* NULL while there is no module */
 	bool unread; /* call follower_read_events() again without waiting */

@@ -307,7 +307,8 @@ static uint64_t dropped(uint64_t emitted, size_t kept)
 	return known(emitted) && emitted >= kept ? emitted - kept : KHPROF_UNKNOWN;
 }
 
-#define count_ring(ring, total) ((ring).emitted = (total), (ring).dropped = dropped(total, (ring).kept.count))
+#define count_ring(ring, total) \
+	((ring).emitted = (total), (ring).dropped = dropped(total, (ring).kept.count))
 
 static void copy_events(struct record *record, const struct khprof_snapshot *snapshot)
 {
@@ -335,7 +336,9 @@ static void copy_events(struct record *record, const struct khprof_snapshot *sna
 			.requested = record_name(record, from->requested),
 			.selected = record_name(record, from->selected),
 			.completed = record_name(record, from->completed),
-			.recovered_from = *from->recovered_from ? record_name(record, from->recovered_from) : NULL,
+			.recovered_from = *from->recovered_from ?
+						  record_name(record, from->recovered_from) :
+						  NULL,
 		};
 	count_ring(timeline->routes, snapshot->summary.row->routes_emitted);
 }

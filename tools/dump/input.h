@@ -13,13 +13,6 @@ struct record *input_from_file(const char *path);
 struct record *input_from_run(uint64_t id);
 struct record *input_from_observer(struct khprof_observer *observer);
 
-/*
- * For readers that come back every second: a snapshot without the timeline, whose
- * rings can hold millions of rows. Returns 0 or a negative errno, and does not complain.
- */
-int input_totals(struct khprof_observer *observer, struct khprof_snapshot **snapshot);
-void snapshot_forget_timeline(struct khprof_snapshot *snapshot);
-
 /* Reports an error of khprof_observer_open(), with its remedy. */
 void explain_open_error(int err, uint64_t id);
 

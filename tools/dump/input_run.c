@@ -60,25 +60,6 @@ struct record *input_from_observer(struct khprof_observer *observer)
 	return record;
 }
 
-void snapshot_forget_timeline(struct khprof_snapshot *snapshot)
-{
-	struct khprof_summary_row *summary = snapshot->summary.row;
-
-	snapshot->events.count = snapshot->routes.count = 0;
-	snapshot->spans.count = snapshot->links.count = 0;
-	summary->events_emitted = summary->routes_emitted = KHPROF_UNKNOWN;
-	summary->spans_emitted = summary->links_emitted = KHPROF_UNKNOWN;
-}
-
-int input_totals(struct khprof_observer *observer, struct khprof_snapshot **snapshot)
-{
-	const int err = khprof_observer_snapshot(observer, snapshot);
-
-	if (!err)
-		snapshot_forget_timeline(*snapshot);
-	return err;
-}
-
 struct record *input_from_run(uint64_t id)
 {
 	struct khprof_observer *observer;

@@ -91,7 +91,8 @@ bool document_glance(const char *text, size_t size, struct cause *cause)
 		document = document_parse(heading, length, cause);
 	}
 	if (document)
-		promising = keyhog_recognises(document) || record_json_check_version(document, cause);
+		promising = keyhog_recognises(document) ||
+			    record_json_check_version(document, cause);
 	json_object_put(document);
 	free(heading);
 	return promising;

@@ -81,7 +81,10 @@ static bool prepare(char *at)
 	return depth <= MAX_DEPTH;
 }
 
-#define SIGNATURE(bytes, cause) { bytes, sizeof(bytes) - 1, cause }
+#define SIGNATURE(bytes, cause)                 \
+	{                                       \
+		bytes, sizeof(bytes) - 1, cause \
+	}
 #define WIDE(encoding) "the file is " encoding "; convert it with iconv -f " encoding " -t UTF-8"
 #define PACKED(tool) "the file is compressed with " tool "; unpack it first"
 

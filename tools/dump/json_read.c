@@ -276,7 +276,8 @@ static const size_t *place_columns(const struct reader *reader, const struct pat
 	for (size_t i = 0; i < count; i++) {
 		const char *name;
 
-		while ((name = json_object_get_string(json_object_array_get_idx(columns, places[i]))) &&
+		while ((name = json_object_get_string(
+				json_object_array_get_idx(columns, places[i]))) &&
 		       strcmp(name, fields[i].key) != 0)
 			places[i]++;
 		if (!name) {

@@ -53,14 +53,14 @@ void begin_sample(struct family *family, const char *suffix, const char *labels)
 }
 
 void put_number(struct family *family, const char *suffix, const char *labels,
-		       const char *more_labels, uint64_t number, const struct scale *scale)
+		const char *more_labels, uint64_t number, const struct scale *scale)
 {
 	begin_sample(family, suffix, labels);
 	fprintf(family->out, "%s} %s\n", more_labels, decimal(number, scale).text);
 }
 
 void put_figure(struct family *family, const char *labels, uint64_t figure,
-		       const struct scale *scale)
+		const struct scale *scale)
 {
 	if (known(figure))
 		put_number(family, "", labels, "", figure, scale);
@@ -70,9 +70,8 @@ void put_figure(struct family *family, const char *labels, uint64_t figure,
  * The bounds are edges of the record's own buckets, so the counts are exact. Values
  * that found no histogram are in +Inf alone.
  */
-void put_histogram(struct family *family, const char *labels,
-			  const struct histogram *histogram, uint64_t count, uint64_t sum,
-			  const struct scale *scale)
+void put_histogram(struct family *family, const char *labels, const struct histogram *histogram,
+		   uint64_t count, uint64_t sum, const struct scale *scale)
 {
 	const bool bucketed = histogram->count || !count;
 	uint64_t all = 0;
@@ -107,7 +106,7 @@ uint64_t figure_at(const void *row, size_t offset)
 }
 
 void write_member(struct family family, const struct labelled_rows *rows, size_t offset,
-			 const struct scale *scale)
+		  const struct scale *scale)
 {
 	for_each_row(item, *rows) {
 		if (item->row)

@@ -219,17 +219,21 @@ static void add_rows(struct builder *builder, struct exposition *to, const char 
 		append(builder, &to->states, labels, total)->kernel = &total->kernel;
 	}
 	for_each_row(metric, record->metrics)
-		append(builder, &to->metrics, add_label(builder, run, "name", metric->name), metric);
+		append(builder, &to->metrics, add_label(builder, run, "name", metric->name),
+		       metric);
 	for_each_row(counter, record->indexed_counters)
-		append(builder, &to->indexed, add_label(builder, run, "counter", counter->name), counter);
+		append(builder, &to->indexed, add_label(builder, run, "counter", counter->name),
+		       counter);
 	for_each_row(queue, record->queues)
 		append(builder, &to->queues, add_label(builder, run, "queue", queue->name), queue);
 	for_each_row(cache, record->caches)
 		append(builder, &to->caches, add_label(builder, run, "cache", cache->name), cache);
 	for_each_row(retry, record->retries)
-		append(builder, &to->retries, add_label(builder, run, "cause", retry->cause), retry);
+		append(builder, &to->retries, add_label(builder, run, "cause", retry->cause),
+		       retry);
 	for_each_row(backend, record->backends)
-		append(builder, &to->backends, add_label(builder, run, "backend", backend->name), backend);
+		append(builder, &to->backends, add_label(builder, run, "backend", backend->name),
+		       backend);
 	for_each_row(total, record->event_totals) {
 		const char *label = total->annotation ? "annotation" : "event";
 

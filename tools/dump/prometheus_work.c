@@ -6,61 +6,81 @@
 #include "prometheus_family.h"
 
 static const struct member_family stage_families[] = {
-	{ "stage_processed_bytes_total", "counter", "Bytes that the stage says it moved or examined", offsetof(struct stage, bytes) },
-	{ "stage_suspended_seconds_total", "counter", "Time that spans were suspended", offsetof(struct stage, suspended_ns), KHPROF_UNIT_NANOSECONDS },
-	{ "stage_blocked_seconds_total", "counter", "Time in spans declared blocked", offsetof(struct stage, blocked_ns), KHPROF_UNIT_NANOSECONDS },
-	{ "stage_serial_seconds_total", "counter", "Time in spans declared serial", offsetof(struct stage, serial_ns), KHPROF_UNIT_NANOSECONDS },
+	{ "stage_processed_bytes_total", "counter",
+	  "Bytes that the stage says it moved or examined", offsetof(struct stage, bytes) },
+	{ "stage_suspended_seconds_total", "counter", "Time that spans were suspended",
+	  offsetof(struct stage, suspended_ns), KHPROF_UNIT_NANOSECONDS },
+	{ "stage_blocked_seconds_total", "counter", "Time in spans declared blocked",
+	  offsetof(struct stage, blocked_ns), KHPROF_UNIT_NANOSECONDS },
+	{ "stage_serial_seconds_total", "counter", "Time in spans declared serial",
+	  offsetof(struct stage, serial_ns), KHPROF_UNIT_NANOSECONDS },
 	{ 0 },
 };
 
 static const struct member_family queue_families[] = {
 	{ "queue_depth", "gauge", "Items in the queue now", offsetof(struct queue, depth) },
-	{ "queue_peak_depth", "gauge", "The most items that the queue has held", offsetof(struct queue, high_water) },
+	{ "queue_peak_depth", "gauge", "The most items that the queue has held",
+	  offsetof(struct queue, high_water) },
 	{ "queue_enqueues_total", "counter", "Items put in", offsetof(struct queue, enqueues) },
 	{ "queue_dequeues_total", "counter", "Items taken out", offsetof(struct queue, dequeues) },
 	{ 0 },
 };
 
 static const struct member_family cache_families[] = {
-	{ "cache_hits_total", "counter", "Look-ups that the cache answered", offsetof(struct cache, hits) },
-	{ "cache_misses_total", "counter", "Look-ups that it did not answer", offsetof(struct cache, misses) },
+	{ "cache_hits_total", "counter", "Look-ups that the cache answered",
+	  offsetof(struct cache, hits) },
+	{ "cache_misses_total", "counter", "Look-ups that it did not answer",
+	  offsetof(struct cache, misses) },
 	{ 0 },
 };
 
 static const struct member_family retry_families[] = {
-	{ "retry_attempts_total", "counter", "Attempts made again, by cause", offsetof(struct retry, attempts) },
+	{ "retry_attempts_total", "counter", "Attempts made again, by cause",
+	  offsetof(struct retry, attempts) },
 	{ 0 },
 };
 
 static const struct member_family event_families[] = {
-	{ "event_emitted_total", "counter", "Point events emitted", offsetof(struct event_total, count) },
-	{ "event_sampled_out_total", "counter", "Point events left out by sampling", offsetof(struct event_total, sampled_out) },
+	{ "event_emitted_total", "counter", "Point events emitted",
+	  offsetof(struct event_total, count) },
+	{ "event_sampled_out_total", "counter", "Point events left out by sampling",
+	  offsetof(struct event_total, sampled_out) },
 	{ 0 },
 };
 
 static const struct member_family annotation_families[] = {
-	{ "annotation_emitted_total", "counter", "Annotations made", offsetof(struct event_total, count) },
+	{ "annotation_emitted_total", "counter", "Annotations made",
+	  offsetof(struct event_total, count) },
 	{ 0 },
 };
 
 static const struct member_family backend_families[] = {
-	{ "backend_batches_total", "counter", "Batches that completed on the backend", offsetof(struct backend, batches) },
-	{ "backend_recovered_batches_total", "counter", "Batches that completed on it after another failed", offsetof(struct backend, recovered) },
+	{ "backend_batches_total", "counter", "Batches that completed on the backend",
+	  offsetof(struct backend, batches) },
+	{ "backend_recovered_batches_total", "counter",
+	  "Batches that completed on it after another failed",
+	  offsetof(struct backend, recovered) },
 	{ 0 },
 };
 
 static const struct member_family indexed_families[] = {
-	{ "app_indexed_out_of_range_total", "counter", "Adds to an index past the last", offsetof(struct indexed_counter, out_of_range) },
+	{ "app_indexed_out_of_range_total", "counter", "Adds to an index past the last",
+	  offsetof(struct indexed_counter, out_of_range) },
 	{ 0 },
 };
 
 static const struct member_family heap_families[] = {
-	{ "allocations_total", "counter", "Blocks allocated", offsetof(struct khprof_heap, allocations) },
+	{ "allocations_total", "counter", "Blocks allocated",
+	  offsetof(struct khprof_heap, allocations) },
 	{ "frees_total", "counter", "Blocks freed", offsetof(struct khprof_heap, frees) },
-	{ "allocated_bytes_total", "counter", "Bytes allocated", offsetof(struct khprof_heap, allocated_bytes) },
-	{ "freed_bytes_total", "counter", "Bytes freed", offsetof(struct khprof_heap, freed_bytes) },
-	{ "live_bytes", "gauge", "Bytes allocated and not yet freed", offsetof(struct khprof_heap, live_bytes) },
-	{ "peak_live_bytes", "gauge", "The most bytes that were live at once", offsetof(struct khprof_heap, peak_live_bytes) },
+	{ "allocated_bytes_total", "counter", "Bytes allocated",
+	  offsetof(struct khprof_heap, allocated_bytes) },
+	{ "freed_bytes_total", "counter", "Bytes freed",
+	  offsetof(struct khprof_heap, freed_bytes) },
+	{ "live_bytes", "gauge", "Bytes allocated and not yet freed",
+	  offsetof(struct khprof_heap, live_bytes) },
+	{ "peak_live_bytes", "gauge", "The most bytes that were live at once",
+	  offsetof(struct khprof_heap, peak_live_bytes) },
 	{ 0 },
 };
 

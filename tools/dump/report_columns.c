@@ -55,8 +55,7 @@ void add_io(struct table *table, const struct khprof_kernel *kernel, uint64_t ns
 	table_figure(table, as_rate(moved, KHPROF_UNIT_BYTES, ns));
 }
 
-void clause(struct clauses *clauses, const char *before, struct quantity figure,
-		   const char *after)
+void clause(struct clauses *clauses, const char *before, struct quantity figure, const char *after)
 {
 	size_t length = strlen(clauses->text);
 

@@ -49,7 +49,8 @@ static void describe_misses(struct clauses *line, const struct record *record)
 	count(line, record, "cache_misses", " cache miss", " cache misses");
 	share(line, record, "cache_misses", reading(record, "cache_references"), " of references");
 	count(line, record, "branch_misses", " branch miss", " branch misses");
-	share(line, record, "branch_misses", reading(record, "branch_instructions"), " of branches");
+	share(line, record, "branch_misses", reading(record, "branch_instructions"),
+	      " of branches");
 }
 
 static void describe_coverage(struct clauses *line, const struct record *record)
@@ -65,7 +66,8 @@ static void describe_topology(struct clauses *line, const struct record *record)
 	count(line, record, "packages", " package", " packages");
 	count(line, record, "numa_nodes", " NUMA node", " NUMA nodes");
 	count(line, record, "affinity_cpus", " CPU allowed", " CPUs allowed");
-	clause(line, "", as_ratio(reading(record, "frequency_mean_khz"), MILLION), " GHz on average");
+	clause(line, "", as_ratio(reading(record, "frequency_mean_khz"), MILLION),
+	       " GHz on average");
 }
 
 static void describe_quota(struct clauses *line, const struct record *record)

@@ -53,8 +53,8 @@ void report_macro_stages(FILE *out, const struct record *record)
 {
 	const bool self = has_self_times(record);
 	const char *const headings[] = {
-		"~macro-stage", ">stages", ">calls", self ? ">self" : ">total", ">share", TIME_HEADINGS,
-		NULL,
+		"~macro-stage", ">stages",     ">calls", self ? ">self" : ">total",
+		">share",	TIME_HEADINGS, NULL,
 	};
 	struct table table = { headings };
 	struct groups groups = { 0 };
@@ -85,6 +85,7 @@ void report_macro_stages(FILE *out, const struct record *record)
 		add_times(&table, &group->kernel);
 	}
 	table_finish(&table, out,
-		     self ? "Time by macro-stage" : "Time by macro-stage, nested stages counted twice");
+		     self ? "Time by macro-stage" :
+			    "Time by macro-stage, nested stages counted twice");
 	free(ranking);
 }

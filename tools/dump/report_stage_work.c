@@ -15,9 +15,9 @@ static void add_bytes(struct table *table, const struct stage *stage)
 
 	table_figure(table, as_bytes(stage->bytes));
 	table_figure(table, as_rate(stage->bytes, KHPROF_UNIT_BYTES, stage->total_ns));
-	table_figure(table, as_rate(stage->bytes, KHPROF_UNIT_BYTES,
-				    ran ? stage->last_end_ns - stage->first_start_ns :
-					  KHPROF_UNKNOWN));
+	table_figure(table,
+		     as_rate(stage->bytes, KHPROF_UNIT_BYTES,
+			     ran ? stage->last_end_ns - stage->first_start_ns : KHPROF_UNKNOWN));
 }
 
 static uint64_t special_time(const void *row)
@@ -79,7 +79,8 @@ static void add_stages(struct table *table, const struct record *record,
 
 static void print_bytes(FILE *out, const struct record *record)
 {
-	static const char *const headings[] = { "~stage", ">bytes", ">per thread", ">overall", NULL };
+	static const char *const headings[] = { "~stage", ">bytes", ">per thread", ">overall",
+						NULL };
 	struct table table = { headings };
 
 	add_stages(&table, record, bytes, add_bytes);

@@ -48,7 +48,8 @@ static void add_remainder(struct stage_rows *rows, const char *name,
 
 static struct stage_rows collect_rows(const struct record *record)
 {
-	struct ranked *ranking = rank(record->stages, has_self_times(record) ? self_time : total_time);
+	struct ranked *ranking = rank(record->stages,
+				      has_self_times(record) ? self_time : total_time);
 	struct stage_rows rows = { allocated(calloc(record->stages.count + 2, sizeof(*rows.row))) };
 
 	for (; rows.count < record->stages.count; rows.count++)

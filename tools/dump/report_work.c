@@ -11,8 +11,8 @@ static void add_unless_zero(struct table *table, uint64_t count)
 static void print_queues(FILE *out, const struct record *record)
 {
 	static const char *const headings[] = {
-		"~queue", ">depth", ">high water", ">in", ">out", ">unmatched",
-		">wait p50", ">p90", ">p99", ">max", NULL,
+		"~queue",    ">depth", ">high water", ">in",  ">out", ">unmatched",
+		">wait p50", ">p90",   ">p99",	      ">max", NULL,
 	};
 	struct table table = { headings };
 
@@ -40,7 +40,8 @@ static void print_caches(FILE *out, const struct record *record)
 		table_text(&table, cache->name);
 		table_figure(&table, as_count(cache->hits));
 		table_figure(&table, as_count(cache->misses));
-		table_figure(&table, as_percent(cache->hits, figure_add(cache->hits, cache->misses)));
+		table_figure(&table,
+			     as_percent(cache->hits, figure_add(cache->hits, cache->misses)));
 	}
 	table_finish(&table, out, "Caches");
 }
@@ -85,7 +86,10 @@ static void print_indexed(FILE *out, const struct record *record)
 static void print_events(FILE *out, const struct record *record, bool annotations)
 {
 	const char *const headings[] = {
-		annotations ? "~annotation" : "~event", ">count", ">sampled out", NULL,
+		annotations ? "~annotation" : "~event",
+		">count",
+		">sampled out",
+		NULL,
 	};
 	struct table table = { headings };
 

@@ -21,7 +21,6 @@
 #include "atomic_file.h"
 #include "cli.h"
 #include "format.h"
-#include "input.h"
 #include "retention.h"
 #include "sink.h"
 
@@ -106,8 +105,6 @@ static int write_records(struct archive *archive, const struct khprof_snapshot *
 	const bool ended = snapshot_ended(snapshot);
 	int err = 0;
 
-	if (interval)
-		snapshot_forget_timeline(interval);
 	/* A run that ends in its first interval has only the one record. */
 	if (interval || !ended)
 		err = write_record(archive, interval ? interval : snapshot, true);

@@ -4,7 +4,6 @@
 #include <time.h>
 
 #include "cli.h"
-#include "input.h"
 #include "quantity.h"
 #include "top.h"
 #include "unicode.h"
@@ -37,8 +36,10 @@ static void forget(struct top_run *run)
 int top_run_update(struct top_run *run)
 {
 	struct khprof_snapshot *snapshot, *difference = NULL;
-	int err = input_totals(run->observer, &snapshot);
+	int err;
 
+	khprof_observer_skip_rings(run->observer);
+	err = khprof_observer_snapshot(run->observer, &snapshot);
 	if (!err && run->snapshot)
 		err = khprof_snapshot_subtract(snapshot, run->snapshot, &difference);
 	if (err) {

@@ -61,6 +61,11 @@ static bool is_ignored(int number)
 	return !sigaction(number, NULL, &action) && action.sa_handler == SIG_IGN;
 }
 
+/* Ncurses ignores SIGTSTP during each refresh, and so can lose one, unless it finds a handler. */
+static void never_called(int number)
+{
+}
+
 /* Blocked before ncurses starts, so that no signal can find the terminal changed. */
 static int take_signals(void)
 {
@@ -73,6 +78,10 @@ static int take_signals(void)
 	for (size_t i = 0; i < ARRAY_SIZE(fatal); i++) {
 		if (!is_ignored(fatal[i]))
 			sigaddset(&taken, fatal[i]);
+	}
+	if (!is_ignored(SIGTSTP)) {
+		sigaddset(&taken, SIGTSTP);
+		signal(SIGTSTP, never_called);
 	}
 	sigprocmask(SIG_BLOCK, &taken, &terminal.mask_before);
 	return signalfd(-1, &taken, SFD_CLOEXEC | SFD_NONBLOCK);
@@ -318,6 +327,21 @@ static void fill_panes(struct view *view)
 		top_table_fill(&view->panes[i].table, shown_record(view->run));
 }
 
+/* The next refresh takes the terminal again. */
+static void stop_until_continued(void)
+{
+	sigset_t stop;
+
+	endwin();
+	sigemptyset(&stop);
+	sigaddset(&stop, SIGTSTP);
+	signal(SIGTSTP, SIG_DFL);
+	raise(SIGTSTP);
+	sigprocmask(SIG_UNBLOCK, &stop, NULL);
+	sigprocmask(SIG_BLOCK, &stop, NULL);
+	signal(SIGTSTP, never_called);
+}
+
 /* Returns false when it is time to go, with the signal that says so in *@fatal, if any. */
 static bool await_event(struct view *view, int *fatal)
 {
@@ -328,7 +352,9 @@ static bool await_event(struct view *view, int *fatal)
 
 	ppoll(sources, ARRAY_SIZE(sources), view->run->observer ? &wait : NULL, NULL);
 	while (read(terminal.signals, &info, sizeof(info)) == sizeof(info)) {
-		if (info.ssi_signo != SIGWINCH) {
+		if (info.ssi_signo == SIGTSTP) {
+			stop_until_continued();
+		} else if (info.ssi_signo != SIGWINCH) {
 			*fatal = (int)info.ssi_signo;
 			return false;
 		}
