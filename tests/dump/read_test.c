@@ -143,8 +143,11 @@ TEST(all_64_bits_survive)
 {
 	json_object *record;
 
-	sample_with("", "counters",
-		    "{\"rows\": 18446744073709551615, \"input-bytes\": 9007199254740993}");
+	sample_begin();
+	record = sample_load();
+	sample_set(record, "counters", "rows", "18446744073709551615");
+	sample_set(record, "counters", "input-bytes", "9007199254740993");
+	sample_store(record);
 	record = record_from(SHOW_JSON "in.json");
 	EXPECT_EQ(UINT64_MAX, record_number(record, "counters.rows"));
 	EXPECT_EQ((1ULL << 53) + 1, record_number(record, "counters.input-bytes"));

@@ -47,6 +47,20 @@ TEST(small_rings_keep_the_newest_and_totals_stay_exact)
 	EXPECT_EQ(EVENTS, record_sum(record, "event_totals", "count"));
 }
 
+static const char *hardware_availability(const char *option)
+{
+	json_object *record = record_from(RECORD "%s true", option);
+
+	return record_string(record_find(record, "collectors", "name", "hardware-counters"),
+			     "availability");
+}
+
+TEST(hardware_counters_are_tried_only_when_asked_for)
+{
+	EXPECT_STREQ("disabled", hardware_availability(""));
+	EXPECT_STRNE("disabled", hardware_availability("--hardware-counters"));
+}
+
 TEST(bad_values_name_the_option_and_its_range)
 {
 	static const char *const cases[][2] = {
