@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* For tests of queues, events, contexts, the timeline and the allocation hooks. */
+#ifndef KHPROF_TESTS_RECORDING_H
+#define KHPROF_TESTS_RECORDING_H
+
+#include "snapshot.h"
+
+/* Like run_start(). A limit of 0 is the default. */
+struct khprof_run *run_start_keeping(uint32_t flags, uint32_t max_events, uint32_t max_spans);
+
+/* The first row of a table that has @name, which must be there. */
+#define ROW_OF(snapshot, table, name)                                                       \
+	((const __typeof__(*(snapshot)->table.row) *)first_row(                             \
+		(snapshot)->table.row, (snapshot)->table.count, sizeof(*(snapshot)->table.row), \
+		name))
+const void *first_row(const void *rows, size_t count, size_t stride, const char *name);
+
+/* A gap's count, or 0 without it. */
+uint64_t lost_to(const struct khprof_snapshot *snapshot, const char *gap);
+
+/* Whether each ring's rows and its gap add up to what was emitted. */
+bool rings_add_up(const struct khprof_snapshot *snapshot);
+
+/* Evaluates @begin, which gives a span, and ends that after @work. */
+#define WITHIN(begin, work)                             \
+	do {                                            \
+		const struct khprof_span begun = begin; \
+                                                        \
+		work;                                   \
+		khprof_span_end(begun);                 \
+	} while (0)
+
+/* Runs @body on a new thread of this name, and joins it. */
+void on_thread(const char *name, void (*body)(void));
+
+/* What one use_every_call() puts in each ring. */
+#define EVENTS_PER_USE 5
+#define SPANS_PER_USE 2
+
+/* Uses each of these recording calls, with predefined handles. Safe in a signal handler. */
+void use_every_call(void);
+/* Aborts unless the totals are those of @count uses. */
+void require_uses(const struct khprof_snapshot *snapshot, uint64_t count);
+
+#endif /* KHPROF_TESTS_RECORDING_H */
