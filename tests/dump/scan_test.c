@@ -461,13 +461,20 @@ TEST_F(scan, the_record_equals_the_tree)
 	EXPECT_STREQ("3", record_string(self->record, "identity.scanner_threads"));
 	EXPECT_EQ(bytes, record_number(self->record, "counters.input-bytes"));
 	EXPECT_EQ(FILES, record_number(self->record, "counters.input-units"));
+	EXPECT_STREQ(KHPROF_VERSION, record_string(self->record, "identity.binary_version"));
+	EXPECT_STREQ("filesystem", record_string(self->record, "identity.workload_class"));
+	EXPECT_EQ(bytes, stage_number(self->record, "source-read", "bytes"));
+	EXPECT_EQ(bytes, stage_number(self->record, "match-rules", "bytes"));
+	EXPECT_STREQ("scanner-work", record_string(self->record, "queues.0.name"));
+	EXPECT_EQ(FILES, record_number(self->record, "queues.0.links"));
+	EXPECT_EQ(0, record_number(self->record, "queues.0.depth"));
+	EXPECT_BETWEEN(1, record_number(self->record, "queues.0.high_water"), 32);
 	EXPECT_EQ(DIRECTORIES + 1, record_number(self->record, "counters.directories"));
-	EXPECT_STREQ("gauge", record_string(self->record, "metrics.queue-depth.kind"));
 	EXPECT_STREQ("distribution", record_string(self->record, "metrics.file-size.kind"));
 	EXPECT_EQ(1, stage_number(self->record, "source-walk", "calls"));
 	EXPECT_EQ(FILES, stage_number(self->record, "scan-file", "calls"));
-	EXPECT_EQ(FILES + 1, stage_number(self->record, "source-queue-wait", "calls"));
-	EXPECT_EQ(FILES + 3, stage_number(self->record, "scanner-queue-wait", "calls"));
+	EXPECT_EQ(FILES + 1, stage_number(self->record, "source-queue-wait", "blocked_calls"));
+	EXPECT_EQ(FILES + 3, stage_number(self->record, "scanner-queue-wait", "blocked_calls"));
 	for (size_t i = 0; i < ARRAY_SIZE(states); i++)
 		EXPECT_NE(NULL, record_find(self->record, "states", "state", states[i]));
 }

@@ -84,10 +84,10 @@ TEST(time_on_the_thread_is_not_the_pollers_own)
 	const struct khprof_snapshot *s;
 
 	IN_STAGE("executor", ({
-		suspended = khprof_span_suspend(khprof_span_begin(FUTURE));
-		poll_the_one();
-		cancel();
-	}));
+			 suspended = khprof_span_suspend(khprof_span_begin(FUTURE));
+			 poll_the_one();
+			 cancel();
+		 }));
 	s = run_finish(run);
 	EXPECT_EQ(stage_of(s, "executor")->self_ns + stage_of(s, NAME)->self_ns,
 		  stage_of(s, "executor")->total_ns);

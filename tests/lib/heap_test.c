@@ -4,13 +4,14 @@
 #include "recording.h"
 
 /* Allocations, frees, the bytes of each, live bytes and their peak. */
-#define EXPECT_HEAP(seen, ...)                                                      \
-	do {                                                                        \
-		const uint64_t expected[] = { __VA_ARGS__ };                        \
-                                                                                    \
-		for (size_t word = 0; word < ARRAY_SIZE(expected); word++)          \
-			EXPECT_EQ(expected[word], ((const uint64_t *)&(seen))[word]) \
-			TH_LOG("in member %zu", word);                              \
+#define EXPECT_HEAP(heap, ...)                                               \
+	do {                                                                 \
+		const uint64_t expected[] = { __VA_ARGS__ };                 \
+		const uint64_t *seen = (const uint64_t *)&(heap);            \
+                                                                             \
+		for (size_t word = 0; word < ARRAY_SIZE(expected); word++) { \
+			EXPECT_EQ(expected[word], seen[word]);               \
+		}                                                            \
 	} while (0)
 
 #define UNKNOWN KHPROF_UNKNOWN
@@ -100,14 +101,14 @@ static pthread_barrier_t all_allocated;
 static void *allocate_and_free(void *unused)
 {
 	IN_STAGE("work", ({
-		uint32_t own = 0;
+			 uint32_t own = 0;
 
-		for (int i = 0; i < 5000; i++)
-			own = khprof_note_alloc(3);
-		pthread_barrier_wait(&all_allocated);
-		for (int i = 0; i < 5000; i++)
-			khprof_note_free(own, 3);
-	}));
+			 for (int i = 0; i < 5000; i++)
+				 own = khprof_note_alloc(3);
+			 pthread_barrier_wait(&all_allocated);
+			 for (int i = 0; i < 5000; i++)
+				 khprof_note_free(own, 3);
+		 }));
 	return NULL;
 }
 

@@ -121,13 +121,13 @@ TEST(identity_holds_96_keys_set_after_the_start)
 }
 
 /* Each defines a name, records 1 under it and returns the handle's id. */
-#define USER_OF(kind, definition, use)                          \
-	static uint32_t use_##kind(const char *name)            \
-	{                                                       \
-		const khprof_##kind##_t handle = definition;    \
-                                                                \
-		use;                                            \
-		return handle.id;                               \
+#define USER_OF(kind, definition, use)                       \
+	static uint32_t use_##kind(const char *name)         \
+	{                                                    \
+		const khprof_##kind##_t handle = definition; \
+                                                             \
+		use;                                         \
+		return handle.id;                            \
 	}
 USER_OF(queue, khprof_queue_define(name), khprof_enqueue(handle, KHPROF_NO_ITEM))
 USER_OF(cache, khprof_cache_define(name), khprof_cache_hit(handle))

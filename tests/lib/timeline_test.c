@@ -33,9 +33,9 @@ TEST(spans_form_a_tree_in_order_of_start)
 	const struct khprof_snapshot *s;
 
 	IN_STAGE("a", ({
-		IN_STAGE("b", one_span());
-		IN_STAGE("c", sleep_for(MILLISECOND));
-	}));
+			 IN_STAGE("b", one_span());
+			 IN_STAGE("c", sleep_for(MILLISECOND));
+		 }));
 	one_span();
 	s = run_finish(run);
 

@@ -55,9 +55,9 @@ static void untrack(const volatile void *address)
 }
 
 #ifdef __SANITIZE_ADDRESS__
-int install_callbacks(void (*on_malloc)(const volatile void *, size_t),
-		      void (*on_free)(const volatile void *))
-	__asm__("__sanitizer_install_malloc_and_free_hooks");
+int install_callbacks(
+	void (*on_malloc)(const volatile void *, size_t),
+	void (*on_free)(const volatile void *)) __asm__("__sanitizer_install_malloc_and_free_hooks");
 
 static __attribute__((constructor)) void hook_the_sanitizer(void)
 {

@@ -39,8 +39,8 @@ static bool ring_adds_up(const struct khprof_snapshot *s, const char *gap, uint6
 {
 	if (kept + lost_to(s, gap) == (emitted == KHPROF_UNKNOWN ? 0 : emitted))
 		return true;
-	fprintf(stderr, "# %s: %" PRIu64 " kept and %" PRIu64 " dropped of %" PRIu64 "\n", gap, kept,
-		lost_to(s, gap), emitted);
+	fprintf(stderr, "# %s: %" PRIu64 " kept and %" PRIu64 " dropped of %" PRIu64 "\n", gap,
+		kept, lost_to(s, gap), emitted);
 	return false;
 }
 

@@ -9,8 +9,8 @@
 struct khprof_run *run_start_keeping(uint32_t flags, uint32_t max_events, uint32_t max_spans);
 
 /* The first row of a table that has @name, which must be there. */
-#define ROW_OF(snapshot, table, name)                                                       \
-	((const __typeof__(*(snapshot)->table.row) *)first_row(                             \
+#define ROW_OF(snapshot, table, name)                                                           \
+	((const __typeof__(*(snapshot)->table.row) *)first_row(                                 \
 		(snapshot)->table.row, (snapshot)->table.count, sizeof(*(snapshot)->table.row), \
 		name))
 const void *first_row(const void *rows, size_t count, size_t stride, const char *name);

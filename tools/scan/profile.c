@@ -16,7 +16,6 @@ static void define_names(void)
 	profile.candidates = khprof_counter_define("candidates", KHPROF_UNIT_COUNT);
 	profile.findings = khprof_counter_define("findings", KHPROF_UNIT_COUNT);
 	profile.errors = khprof_counter_define("errors", KHPROF_UNIT_COUNT);
-	profile.queue_depth = khprof_gauge_define("queue-depth", KHPROF_UNIT_COUNT);
 	profile.file_size = khprof_distribution_define("file-size", KHPROF_UNIT_BYTES);
 }
 
@@ -40,7 +39,9 @@ struct khprof_run *profile_start(unsigned int workers)
 	/* What makes two runs comparable. Records get shared, so no paths. */
 	snprintf(number, sizeof(number), "%u", workers);
 	khprof_identify(run, "program", "khprof-scan");
+	khprof_identify(run, "binary_version", KHPROF_VERSION);
 	khprof_identify(run, "source_kind", "filesystem");
+	khprof_identify(run, "workload_class", "filesystem");
 	khprof_identify(run, "scanner_threads", number);
 	return run;
 }

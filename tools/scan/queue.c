@@ -27,20 +27,23 @@ static struct {
 
 void queue_push(const struct source *source)
 {
-	KHPROF_SCOPE(KHPROF_STAGE_SOURCE_QUEUE_WAIT);
+	const struct khprof_span wait = khprof_span_begin_as(KHPROF_STAGE_SOURCE_QUEUE_WAIT,
+							     KHPROF_SPAN_BLOCKED);
 
 	pthread_mutex_lock(&queue.lock);
 	while (queue.count == QUEUE_SIZE)
 		pthread_cond_wait(&queue.has_room, &queue.lock);
 	queue.ring[(queue.head + queue.count++) % QUEUE_SIZE] = *source;
-	khprof_set(profile.queue_depth, queue.count);
+	khprof_enqueue(KHPROF_QUEUE_SCANNER_WORK, source->id);
 	pthread_mutex_unlock(&queue.lock);
 	pthread_cond_signal(&queue.has_work);
+	khprof_span_end(wait);
 }
 
 bool queue_pop(struct source *source)
 {
-	KHPROF_SCOPE(KHPROF_STAGE_SCANNER_QUEUE_WAIT);
+	const struct khprof_span wait = khprof_span_begin_as(KHPROF_STAGE_SCANNER_QUEUE_WAIT,
+							     KHPROF_SPAN_BLOCKED);
 	bool popped;
 
 	pthread_mutex_lock(&queue.lock);
@@ -50,12 +53,14 @@ bool queue_pop(struct source *source)
 	if (popped) {
 		*source = queue.ring[queue.head];
 		queue.head = (queue.head + 1) % QUEUE_SIZE;
-		khprof_set(profile.queue_depth, --queue.count);
+		queue.count--;
+		khprof_dequeue(KHPROF_QUEUE_SCANNER_WORK, source->id);
 		/* Waking the walk for each free entry would cost a switch per file. */
 		if (queue.count == QUEUE_SIZE / 2)
 			pthread_cond_signal(&queue.has_room);
 	}
 	pthread_mutex_unlock(&queue.lock);
+	khprof_span_end(wait);
 	return popped;
 }
 

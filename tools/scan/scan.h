@@ -32,7 +32,6 @@ struct profile_names {
 	khprof_counter_t candidates;
 	khprof_counter_t findings;
 	khprof_counter_t errors;
-	khprof_gauge_t queue_depth;
 	khprof_distribution_t file_size;
 };
 

@@ -49,8 +49,10 @@ static bool fill_window(char *text, const struct source *source, struct progress
 	while (at->length < WINDOW_SIZE) {
 		const ssize_t got = read(source->fd, text + at->length, WINDOW_SIZE - at->length);
 
-		if (got < 0 && errno == EINTR)
+		if (got < 0 && errno == EINTR) {
+			khprof_retry(KHPROF_RETRY_INTERRUPTED);
 			continue;
+		}
 		if (got < 0)
 			report_error(source->path, "cannot read", strerror(errno));
 		if (got <= 0)
@@ -58,6 +60,7 @@ static bool fill_window(char *text, const struct source *source, struct progress
 		at->length += (size_t)got;
 		at->bytes_read += (size_t)got;
 		khprof_add(KHPROF_COUNTER_INPUT_BYTES, (size_t)got);
+		khprof_add_bytes(KHPROF_STAGE_SOURCE_READ, (size_t)got);
 	}
 	return true;
 }
@@ -68,6 +71,9 @@ static void match_window(const struct worker *worker, const char *path, struct p
 {
 	KHPROF_SCOPE(profile.match_rules);
 
+	/* What a rule looks back at was counted with the window before. */
+	khprof_add_bytes(profile.match_rules,
+			 at->bytes_read > at->length ? limit - RULE_BEHIND : limit);
 	for (unsigned int rule = 0; rule < RULE_COUNT; rule++) {
 		uint64_t line = at->first_line;
 		struct match match;
@@ -157,7 +163,8 @@ void workers_start(unsigned int count)
 void workers_join(void)
 {
 	/* Like a full queue, this is the walk waiting for the workers. */
-	KHPROF_SCOPE(KHPROF_STAGE_SOURCE_QUEUE_WAIT);
+	const struct khprof_span wait = khprof_span_begin_as(KHPROF_STAGE_SOURCE_QUEUE_WAIT,
+							     KHPROF_SPAN_BLOCKED);
 
 	queue_close();
 	for (unsigned int i = 0; i < worker_count; i++) {
@@ -166,4 +173,5 @@ void workers_join(void)
 		free(workers[i].text);
 	}
 	free(workers);
+	khprof_span_end(wait);
 }
