@@ -61,16 +61,14 @@ KHPROF_INLINE struct khprof_span enter(struct khprof_thread_state *self,
 				       const struct carried *carried,
 				       struct khprof_history *history)
 {
-	struct khprof_span span;
-
+	khprof_set_busy(self, true);
 	history->id = carried->id;
 	history->outer_origin = self->origin;
 	if (carried->job.opaque != khprof_job_handle(self).opaque)
-		history->visit = khprof_job_enter(carried->job);
-	span = khprof_frame_open(self, khprof_ticket_label(carried->ticket), history);
+		history->visit = khprof_push_visit(self, carried->job);
 	self->origin = carried->origin & KHPROF_ORIGIN_MASK;
 	khprof_choose_paths(self);
-	return span;
+	return khprof_frame_open(self, khprof_ticket_label(carried->ticket), history);
 }
 
 KHPROF_RECORDING struct khprof_context khprof_context_capture(void)

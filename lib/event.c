@@ -19,7 +19,8 @@ static KHPROF_RECORDING void emit(bool annotation, uint32_t id, uint64_t value)
 	if (!row)
 		return;
 	entry = (struct khprof_event_entry){ khprof_source_of(self, row, annotation),
-					     khprof_now(&self->clock), value, khprof_job_id(self) };
+					     khprof_now(&self->clock), value,
+					     khprof_job_id(self, khprof_current_job(self)) };
 	khprof_fetch_add(&cells_of(self, annotation, row)->count, 1);
 	khprof_ring_push(&self->run->region, KHPROF_RING_EVENTS, &entry, sizeof(entry));
 }

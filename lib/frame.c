@@ -21,9 +21,10 @@ KHPROF_RECORDING struct khprof_span khprof_frame_open(struct khprof_thread_state
 	struct khprof_history *kept;
 	uint64_t now;
 
-	khprof_set_busy(self, true);
 	khprof_note_cpu(self);
-	now = khprof_edge(self, khprof_with_row(self->context, khprof_label_row(label)));
+	now = khprof_edge(
+		self, khprof_with_job(self, khprof_with_row(self->context, khprof_label_row(label)),
+				      self->visit_depth));
 	kept = &self->histories[self->depth];
 	if (history) {
 		*kept = *history;
@@ -71,7 +72,7 @@ KHPROF_INLINE void count_flags(struct khprof_thread_state *self, uint32_t row, u
 }
 
 /* The totals of a span or context that has ended. It is @outermost among its stage's. */
-KHPROF_INLINE void count_end(struct khprof_thread_state *self, uint32_t label,
+KHPROF_INLINE void count_end(struct khprof_thread_state *self, uint32_t label, uint32_t job,
 			     const struct khprof_history *history, bool outermost)
 {
 	const uint32_t row = khprof_label_row(label), flags = khprof_label_flags(label);
@@ -80,7 +81,6 @@ KHPROF_INLINE void count_end(struct khprof_thread_state *self, uint32_t label,
 	const bool is_call = !(flags & KHPROF_FRAME_CONTEXT);
 	const struct khprof_region *region = &self->run->region;
 	const size_t offset = khprof_stage_offset(self, row);
-	const uint32_t job = khprof_current_job(self);
 
 	khprof_cell_add(self, offset + offsetof(struct khprof_cells, sum), total_ns);
 	if (is_call)
@@ -106,7 +106,7 @@ KHPROF_INLINE void count_end(struct khprof_thread_state *self, uint32_t label,
 			.start_ns = history->began_ns,
 			.duration_ns = duration_ns,
 			.suspended_ns = history->suspended_ns,
-			.job = khprof_job_id(self),
+			.job = khprof_job_id(self, job),
 		};
 
 		khprof_ring_push(region, KHPROF_RING_SPANS, &entry, sizeof(entry));
@@ -170,7 +170,13 @@ static KHPROF_RECORDING void close_innermost(struct khprof_thread_state *self,
 	const uint32_t place = self->depth - 1;
 	const struct khprof_frame frame = self->frames[place];
 	const uint32_t row = khprof_label_row(frame.label), flags = khprof_label_flags(frame.label);
-	const uint64_t now = khprof_edge(self, khprof_parent_context(self, place));
+	const uint32_t job = khprof_current_job(self);
+	const uint32_t visits = flags & KHPROF_FRAME_CARRIED ?
+					khprof_visits_outside(self, self->histories[place].visit) :
+					self->visit_depth;
+	/* One edge for both stage and job, so that neither gets a sliver of the other's time. */
+	const uint64_t now = khprof_edge(
+		self, khprof_with_job(self, khprof_parent_context(self, place), visits));
 	const struct khprof_history history = history_of(self, place, now);
 	const bool outermost = khprof_pop(self, place, row);
 
@@ -184,11 +190,10 @@ static KHPROF_RECORDING void close_innermost(struct khprof_thread_state *self,
 		*suspension = history;
 	/* A context has no life off its thread, so each stay counts by itself. */
 	if (row && (!suspension || flags & KHPROF_FRAME_CONTEXT))
-		count_end(self, frame.label, &history, outermost);
+		count_end(self, frame.label, job, &history, outermost);
 	if (unlikely(flags & KHPROF_FRAME_CARRIED)) {
 		self->origin = history.outer_origin;
-		khprof_leave_visit(self, history.visit);
-		khprof_choose_paths(self);
+		khprof_pop_visits(self, visits);
 	}
 }
 
@@ -207,7 +212,7 @@ KHPROF_INLINE bool close_loose(struct khprof_thread_state *self, struct khprof_s
 	if (suspension)
 		*suspension = history;
 	else
-		count_end(self, label, &history, outermost);
+		count_end(self, label, khprof_current_job(self), &history, outermost);
 	return true;
 }
 

@@ -137,7 +137,7 @@ KHPROF_INLINE void khprof_count_busy(struct khprof_thread_state *self, uint64_t 
 /* Whether the next frame has to be loose, which is then counted. */
 bool khprof_must_be_loose(const struct khprof_thread_state *self);
 
-/* These two take a thread that is not busy. */
+/* Takes a busy thread into its innermost visit's job as well, and ends its being busy. */
 struct khprof_span khprof_frame_open(struct khprof_thread_state *self, uint32_t label,
 				     const struct khprof_history *history);
 

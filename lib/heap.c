@@ -65,6 +65,15 @@ KHPROF_RECORDING uint32_t khprof_note_alloc(size_t bytes)
 	return owner_of(run) | row;
 }
 
+/* The block may be older than the run, and a debt would hide all that is allocated next. */
+KHPROF_INLINE void lower_to_zero(uint64_t *live, uint64_t bytes)
+{
+	uint64_t seen = khprof_load(live);
+
+	while ((int64_t)seen > 0 && !khprof_swap_if(live, &seen, seen > bytes ? seen - bytes : 0))
+		;
+}
+
 KHPROF_RECORDING void khprof_note_free(uint32_t tag, size_t bytes)
 {
 	/* A child that has yet to connect has no block of its own. */
@@ -79,6 +88,7 @@ KHPROF_RECORDING void khprof_note_free(uint32_t tag, size_t bytes)
 	if (tag == KHPROF_NO_TAG) {
 		khprof_fetch_add(&whole->untagged_frees, 1);
 		khprof_fetch_add(&whole->untagged_bytes, bytes);
+		lower_to_zero(&whole->live_bytes, bytes);
 	} else if (tag - row == owner_of(run) &&
 		   row < khprof_rows(&run->region, KHPROF_TABLE_STAGE_EXTRAS)) {
 		struct khprof_heap *heap = &khprof_stage_extras(&run->region, row)->heap;
@@ -86,8 +96,6 @@ KHPROF_RECORDING void khprof_note_free(uint32_t tag, size_t bytes)
 		khprof_fetch_add(&heap->frees, 1);
 		khprof_fetch_add(&heap->freed_bytes, bytes);
 		khprof_fetch_add(&heap->live_bytes, -(uint64_t)bytes);
-	} else {
-		return;
+		khprof_fetch_add(&whole->live_bytes, -(uint64_t)bytes);
 	}
-	khprof_fetch_add(&whole->live_bytes, -(uint64_t)bytes);
 }

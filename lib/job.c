@@ -112,11 +112,10 @@ KHPROF_INLINE uint32_t change_open_job(const struct khprof_thread_state *self, k
 	return row;
 }
 
-KHPROF_INLINE void switch_job(struct khprof_thread_state *self, uint32_t row)
+/* An edge into the innermost job of the thread's first @visits. */
+KHPROF_INLINE void switch_job(struct khprof_thread_state *self, uint32_t visits)
 {
-	const uint32_t context = (self->context &
-				  ~(KHPROF_WORD_ROW_MASK << KHPROF_WORD_JOB_SHIFT)) |
-				 row << KHPROF_WORD_JOB_SHIFT;
+	const uint32_t context = khprof_with_job(self, self->context, visits);
 	struct khprof_plain_edge edge;
 
 	/* It is still plain if this is its outermost visit. */
@@ -128,36 +127,59 @@ KHPROF_INLINE void switch_job(struct khprof_thread_state *self, uint32_t row)
 	khprof_edge(self, context);
 }
 
-KHPROF_RECORDING struct khprof_job_visit khprof_job_enter(khprof_job_t job)
+KHPROF_RECORDING struct khprof_job_visit khprof_push_visit(struct khprof_thread_state *self,
+							   khprof_job_t job)
 {
-	struct khprof_thread_state *self = khprof_thread();
-	uint32_t row, place;
+	const uint32_t place = self->visit_depth;
+	uint32_t row;
 
-	if (!self || (!job.opaque && !self->visit_depth))
-		return (struct khprof_job_visit){ 0 };
-	place = self->visit_depth;
-	if (self->busy || place >= KHPROF_MAX_DEPTH) {
+	if (place >= KHPROF_MAX_DEPTH) {
 		khprof_count_drop(&self->run->region, KHPROF_DROP_JOB_VISITS);
 		return (struct khprof_job_visit){ 0 };
 	}
-	khprof_set_busy(self, true);
 	/* The work of a dropped or ended job must not go to the one that encloses it. */
 	row = change_open_job(self, job, 1);
 	if (unlikely(!row && job.opaque))
 		khprof_count_drop(&self->run->region, KHPROF_DROP_JOB_VISITS);
 	self->visits[place] = (uint16_t)row;
 	self->visit_depth = place + 1;
-	switch_job(self, row);
-	khprof_choose_paths(self);
-	khprof_set_busy(self, false);
 	return (struct khprof_job_visit){ (uint64_t)self->serial << SERIAL_SHIFT |
 					  place << PLACE_SHIFT | row };
 }
 
-KHPROF_INLINE void leave_from(struct khprof_thread_state *self, uint32_t place)
+KHPROF_RECORDING struct khprof_job_visit khprof_job_enter(khprof_job_t job)
 {
-	switch_job(self, place ? self->visits[place - 1] : 0);
-	while (self->visit_depth > place) {
+	struct khprof_thread_state *self = khprof_thread();
+	struct khprof_job_visit visit = { 0 };
+
+	if (!self || (!job.opaque && !self->visit_depth))
+		return visit;
+	if (self->busy) {
+		khprof_count_drop(&self->run->region, KHPROF_DROP_JOB_VISITS);
+		return visit;
+	}
+	khprof_set_busy(self, true);
+	visit = khprof_push_visit(self, job);
+	switch_job(self, self->visit_depth);
+	khprof_choose_paths(self);
+	khprof_set_busy(self, false);
+	return visit;
+}
+
+KHPROF_RECORDING uint32_t khprof_visits_outside(const struct khprof_thread_state *self,
+						struct khprof_job_visit visit)
+{
+	const uint32_t place = (uint32_t)visit.opaque >> PLACE_SHIFT;
+
+	if (visit.opaque >> SERIAL_SHIFT == self->serial && place < self->visit_depth &&
+	    self->visits[place] == (visit.opaque & KHPROF_WORD_ROW_MASK))
+		return place;
+	return self->visit_depth;
+}
+
+KHPROF_RECORDING void khprof_pop_visits(struct khprof_thread_state *self, uint32_t visits)
+{
+	while (self->visit_depth > visits) {
 		const uint32_t row = self->visits[--self->visit_depth];
 
 		if (row)
@@ -166,34 +188,27 @@ KHPROF_INLINE void leave_from(struct khprof_thread_state *self, uint32_t place)
 	khprof_choose_paths(self);
 }
 
-KHPROF_RECORDING void khprof_leave_visit(struct khprof_thread_state *self,
-					 struct khprof_job_visit visit)
+KHPROF_INLINE void leave_all_but(struct khprof_thread_state *self, uint32_t visits)
 {
-	const uint32_t place = (uint32_t)visit.opaque >> PLACE_SHIFT;
-
-	if (visit.opaque >> SERIAL_SHIFT == self->serial && place < self->visit_depth &&
-	    self->visits[place] == (visit.opaque & KHPROF_WORD_ROW_MASK))
-		leave_from(self, place);
+	if (visits == self->visit_depth)
+		return;
+	khprof_set_busy(self, true);
+	switch_job(self, visits);
+	khprof_pop_visits(self, visits);
+	khprof_set_busy(self, false);
 }
 
 KHPROF_RECORDING void khprof_job_leave(struct khprof_job_visit visit)
 {
 	struct khprof_thread_state *self = khprof_ready_thread();
 
-	if (!self || self->busy)
-		return;
-	khprof_set_busy(self, true);
-	khprof_leave_visit(self, visit);
-	khprof_set_busy(self, false);
+	if (self && !self->busy)
+		leave_all_but(self, khprof_visits_outside(self, visit));
 }
 
 void khprof_leave_all_jobs(struct khprof_thread_state *self)
 {
-	if (!self->visit_depth)
-		return;
-	khprof_set_busy(self, true);
-	leave_from(self, 0);
-	khprof_set_busy(self, false);
+	leave_all_but(self, 0);
 }
 
 /*

@@ -26,12 +26,13 @@ KHPROF_INLINE uint64_t next_generation(uint64_t state)
 	return (state | (GENERATION - 1)) + 1;
 }
 
+/* The steps grow: with even ones, clusters would push links out long before the table is full. */
 KHPROF_INLINE struct khprof_open_link *probe(const struct khprof_region *region, uint32_t row,
 					     uint64_t item, uint32_t step)
 {
 	const uint64_t count = khprof_rows(region, KHPROF_TABLE_OPEN_LINKS);
 	const uint64_t hash = (item + ((uint64_t)row << 40)) * SPREAD >> 32;
-	const uint64_t place = (hash * count >> 32) + step;
+	const uint64_t place = (hash * count >> 32) + step * (step + 1) / 2;
 
 	return khprof_shared(region, KHPROF_TABLE_OPEN_LINKS,
 			     (size_t)(place < count ? place : place % count));

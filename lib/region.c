@@ -17,7 +17,7 @@
 #define SLOWEST_JOBS 10
 #define MAX_STRIPES 8
 #define SLOT_SIZE 192
-#define IDENTITY_KEYS 96
+#define IDENTITY_KEYS (96 + 4) /* the program's, and khprof_identity_begin()'s */
 #define BACKENDS 32
 #define DEFAULT_EVENTS 2048
 #define DEFAULT_ROUTES 256

@@ -88,7 +88,7 @@ static void prepare_recording(struct khprof_run *run)
 	khprof_names_bind(run);
 	khprof_verbosity_publish(&run->region);
 	khprof_touch_recording_code();
-	run->first_serial = khprof_next_thread_serial();
+	run->first_serial = khprof_take_serial();
 	khprof_release(&run->local->connected, true);
 }
 

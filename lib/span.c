@@ -21,8 +21,10 @@ khprof_span_begin_as(khprof_stage_t stage, unsigned int flags)
 		return no_span;
 	label = khprof_label(row,
 			     (flags & KHPROF_SPAN_FLAGS) | self->origin << KHPROF_ORIGIN_SHIFT);
-	if (likely(!khprof_must_be_loose(self)))
+	if (likely(!khprof_must_be_loose(self))) {
+		khprof_set_busy(self, true);
 		return khprof_frame_open(self, label, NULL);
+	}
 	self->open[row]++;
 	return (struct khprof_span){ { khprof_ticket(self, label, KHPROF_PLACE_LOOSE),
 				       khprof_now(&self->clock) } };

@@ -39,9 +39,9 @@ void khprof_touch_recording_code(void)
 	(void)code[size - 1];
 }
 
-uint32_t khprof_next_thread_serial(void)
+uint32_t khprof_take_serial(void)
 {
-	return last_serial + 1;
+	return ++last_serial;
 }
 
 /* Spans that are still open stay so: the record shows them. */
@@ -129,7 +129,7 @@ struct khprof_thread_state *khprof_thread_connect(struct khprof_run *run)
 		return NULL;
 	}
 	memset(self, 0, sizeof(*self));
-	self->serial = ++last_serial;
+	self->serial = khprof_take_serial();
 	self->run = run;
 	self->module = region->module;
 	self->cpu_clock = run->cpu_clock;

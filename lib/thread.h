@@ -115,7 +115,7 @@ extern uint32_t khprof_plain_gate __attribute__((visibility("hidden")));
 /* thread.c */
 
 void khprof_touch_recording_code(void);
-uint32_t khprof_next_thread_serial(void);
+uint32_t khprof_take_serial(void);
 struct khprof_thread_state *khprof_thread_connect(struct khprof_run *run);
 struct khprof_thread_state *khprof_thread_first_call(void);
 
@@ -132,8 +132,12 @@ void khprof_thread_catch_up(void);
 
 /* job.c */
 void khprof_leave_all_jobs(struct khprof_thread_state *self);
-/* For a busy thread. */
-void khprof_leave_visit(struct khprof_thread_state *self, struct khprof_job_visit visit);
+/* For a busy thread, which makes the edge itself: after pushing, and before popping. */
+struct khprof_job_visit khprof_push_visit(struct khprof_thread_state *self, khprof_job_t job);
+void khprof_pop_visits(struct khprof_thread_state *self, uint32_t visits);
+/* How many visits enclose this one; all of them if it is over. */
+uint32_t khprof_visits_outside(const struct khprof_thread_state *self,
+			       struct khprof_job_visit visit);
 /* Of the job that the thread is in. */
 khprof_job_t khprof_job_handle(const struct khprof_thread_state *self);
 
@@ -171,6 +175,16 @@ KHPROF_INLINE uint32_t khprof_current_job(const struct khprof_thread_state *self
 	return self->context >> KHPROF_WORD_JOB_SHIFT & KHPROF_WORD_ROW_MASK;
 }
 
+/* @context, but in the innermost job of the thread's first @visits. */
+KHPROF_INLINE uint32_t khprof_with_job(const struct khprof_thread_state *self, uint32_t context,
+				       uint32_t visits)
+{
+	const uint32_t row = visits ? self->visits[visits - 1] : 0;
+
+	return (context & ~(KHPROF_WORD_ROW_MASK << KHPROF_WORD_JOB_SHIFT)) |
+	       row << KHPROF_WORD_JOB_SHIFT;
+}
+
 /* The row of a handle, or 0 if there is nothing to record. @self may be NULL. */
 KHPROF_INLINE uint32_t khprof_named_row(const struct khprof_thread_state *self, int kind,
 					uint32_t id)
@@ -182,11 +196,9 @@ KHPROF_INLINE uint32_t khprof_named_row(const struct khprof_thread_state *self, 
 	return row;
 }
 
-/* The application's id of the job that the thread is in, or KHPROF_UNKNOWN. */
-KHPROF_INLINE uint64_t khprof_job_id(const struct khprof_thread_state *self)
+/* The application's id of a job that the thread holds; KHPROF_UNKNOWN for row 0. */
+KHPROF_INLINE uint64_t khprof_job_id(const struct khprof_thread_state *self, uint32_t job)
 {
-	const uint32_t job = khprof_current_job(self);
-
 	return job ? khprof_load(&khprof_job_head(&self->run->region, job)->id) : KHPROF_UNKNOWN;
 }
 
