@@ -78,8 +78,9 @@ TEST(workers_time_and_counters_go_to_the_job)
 	struct khprof_snapshot *numbers;
 
 	on_thread("worker", help);
-	help();
+	IN_STAGE("the worker's own", help());
 	ASSERT_EQ(0, khprof_job_end(job, &numbers));
+	EXPECT_EQ(1, numbers->stages.count);
 	EXPECT_EQ(2, value_of(numbers, "input-units"));
 	EXPECT_EQ(1, stage_of(numbers, "fan-out")->calls);
 	EXPECT_GE(stage_of(numbers, "fan-out")->self_ns, AT_LEAST(2 * WORK_NS));

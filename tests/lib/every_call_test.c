@@ -119,8 +119,8 @@ TEST_F(every_call, only_grows_in_live_snapshots_and_ends_exact)
 		khprof_snapshot_free(earlier);
 	}
 	rounds = crowd_stop(steady) + crowd_stop(brief);
+	require_growth(earlier, run_snapshot(run));
 	later = run_finish(run);
-	require_growth(earlier, later);
 	require_uses(later, rounds + 1);
 	EXPECT_TRUE(!in_guest() || adds_up(later));
 }
@@ -155,6 +155,7 @@ static struct khprof_snapshot *growth_by(struct khprof_run *run, int uses)
 TEST_F(every_call, difference_has_the_growth_and_the_rows_of_its_interval)
 {
 	struct khprof_run *run = START();
+	const struct khprof_stage_stats *decode;
 	const struct khprof_snapshot *change;
 
 	require_uses(growth_by(run, 100), 100);
@@ -167,7 +168,9 @@ TEST_F(every_call, difference_has_the_growth_and_the_rows_of_its_interval)
 	ASSERT_EQ(variant->flags ? 3 * SPANS_PER_USE : 0, change->spans.count);
 	for (size_t i = 0; i < change->spans.count; i++)
 		EXPECT_EQ(i + 1, change->spans.row[i].id);
-	EXPECT_EQ(stage_of(change, "decode")->total_ns, stage_of(change, "decode")->serial_ns);
+	decode = stage_of(change, "decode");
+	EXPECT_EQ(decode->total_ns, decode->derived_ns);
+	EXPECT_BETWEEN(decode->suspended_ns, decode->serial_ns, decode->total_ns);
 	require_uses(growth_by(run, 400), 400);
 }
 

@@ -124,21 +124,28 @@ TEST(counts_and_the_peak_are_exact_across_threads)
 	EXPECT_HEAP(s->run.row->heap, 40000, 40000, 120000, 120000, 0, 120000);
 }
 
-TEST(block_that_a_child_inherits_is_freed_once)
+TEST(block_that_a_child_or_its_child_inherits_is_freed_once)
 {
 	struct khprof_run *run = run_start();
-	pid_t child;
+	uint32_t inherited = 0;
+	int generation;
 
-	khprof_note_alloc(1000);
-	tag = khprof_note_alloc(100);
-	child = child_fork();
-	khprof_note_free(tag, 100);
-	if (!child) {
-		khprof_note_free(khprof_note_alloc(5), 5);
-		_exit(0);
+	for (generation = 0; generation < 3; generation++) {
+		const uint32_t own = khprof_note_alloc(100);
+		pid_t child;
+
+		khprof_note_free(inherited, 100);
+		child = child_fork();
+		inherited = own;
+		if (child) {
+			khprof_note_free(own, 100);
+			REQUIRE_EQ(0, child_wait(child));
+			break;
+		}
 	}
-	ASSERT_EQ(0, child_wait(child));
-	EXPECT_HEAP(run_finish(run)->run.row->heap, 3, 2, 1105, 105, 1000);
+	if (generation)
+		_exit(0);
+	EXPECT_HEAP(run_finish(run)->run.row->heap, 3, 3, 300, 300, 0);
 }
 
 TEST(hooks_work_inside_the_allocator_of_a_whole_program)

@@ -132,6 +132,21 @@ TEST(link_that_is_pushed_out_is_a_gap_and_its_dequeue_unmatched)
 	EXPECT_EQ(0, work_queue(s)->depth);
 }
 
+TEST(table_holds_all_its_links_whatever_the_items)
+{
+	struct khprof_run *run = run_start();
+
+	for (uint64_t round = 1; round <= 10; round++) {
+		uint64_t put = round, taken = round;
+
+		for (int i = 0; i < OPEN_LINKS; i++)
+			khprof_enqueue(WORK, next_random(&put));
+		for (int i = 0; i < OPEN_LINKS; i++)
+			khprof_dequeue(WORK, next_random(&taken));
+	}
+	EXPECT_EQ(10 * OPEN_LINKS, work_queue(run_finish(run))->links);
+}
+
 TEST(items_that_are_never_taken_do_not_keep_new_ones_out)
 {
 	struct khprof_run *run = run_start();

@@ -9,10 +9,13 @@
 struct khprof_run *run_start_keeping(uint32_t flags, uint32_t max_events, uint32_t max_spans);
 
 /* The first row of a table that has @name, which must be there. */
-#define ROW_OF(snapshot, table, name)                                                           \
-	((const __typeof__(*(snapshot)->table.row) *)first_row(                                 \
-		(snapshot)->table.row, (snapshot)->table.count, sizeof(*(snapshot)->table.row), \
-		name))
+#define ROW_OF(snapshot, table, name)                                                            \
+	({                                                                                       \
+		const struct khprof_snapshot *all = snapshot;                                    \
+                                                                                                 \
+		(const __typeof__(*all->table.row) *)first_row(all->table.row, all->table.count, \
+							       sizeof(*all->table.row), name);   \
+	})
 const void *first_row(const void *rows, size_t count, size_t stride, const char *name);
 
 /* A gap's count, or 0 without it. */
