@@ -7,6 +7,13 @@ static uint64_t not_negative(uint64_t value)
 	return (int64_t)value < 0 ? 0 : value;
 }
 
+/* A writer raises the peak a moment later. To do it here would let the peak fall again. */
+static void hold_to_peak(struct khprof_heap *heap)
+{
+	if (heap->live_bytes > heap->peak_live_bytes)
+		heap->live_bytes = heap->peak_live_bytes;
+}
+
 /* Frees are read first, so that no live snapshot has more of them than allocations. */
 static struct khprof_heap read_heap(const struct khprof_region *region, uint32_t row)
 {
@@ -19,7 +26,7 @@ static struct khprof_heap read_heap(const struct khprof_region *region, uint32_t
 	heap.allocations = khprof_load(&shared->allocations);
 	heap.allocated_bytes = khprof_load(&shared->allocated_bytes);
 	heap.peak_live_bytes = khprof_load(&shared->peak_live_bytes);
-	khprof_raise(&heap.peak_live_bytes, heap.live_bytes);
+	hold_to_peak(&heap);
 	return heap;
 }
 
@@ -60,7 +67,7 @@ void khprof_decode_heap(struct khprof_decoder *decoder)
 	}
 	if (!whole.allocations && !whole.frees)
 		return;
-	khprof_raise(&whole.peak_live_bytes, whole.live_bytes);
+	hold_to_peak(&whole);
 	decoder->snapshot->run.row->heap = whole;
 	decoder->snapshot->run.row->outside_heap = stage_heap(decoder, KHPROF_ROW_OUTSIDE);
 	khprof_add_drop(decoder->snapshot, "untagged-frees",

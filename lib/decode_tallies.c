@@ -35,7 +35,9 @@ static uint64_t decode_queue(struct khprof_decoder *decoder, uint32_t row)
 	queue.depth = khprof_acquire(&cells->depth);
 	queue.high_water = khprof_load(&cells->high_water);
 	queue.enqueues = khprof_load(&cells->enqueues);
-	khprof_raise(&queue.high_water, queue.depth);
+	/* Not the other way round, which would let the high water fall again. */
+	if (queue.depth > queue.high_water)
+		queue.depth = queue.high_water;
 	queue.name = keep_name(decoder, KHPROF_KIND_QUEUE, row,
 			       queue.enqueues || queue.dequeues || queue.high_water);
 	decoder->queue_name[row] = queue.name;

@@ -157,7 +157,9 @@ TEST(small_ring_under_threads_and_processes_has_whole_rows_and_exact_totals)
 	EXPECT_EQ(2 * calls, s->summary.row->events_emitted);
 	EXPECT_EQ(calls, s->summary.row->routes_emitted);
 	EXPECT_EQ(calls, ROW_OF(s, event_totals, "gpu-fault")->count);
-	EXPECT_LE(s->backends.count, 2);
+	for (size_t i = 0; i < s->backends.count; i++)
+		calls -= s->backends.row[i].batches;
+	EXPECT_EQ(0, calls);
 }
 
 TEST(sampling_takes_the_first_and_then_one_in_so_many_up_to_a_limit)

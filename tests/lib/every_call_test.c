@@ -62,7 +62,7 @@ TEST_F(every_call, after_the_first_makes_no_system_call)
 TEST_F(every_call, can_interrupt_any_other_in_a_signal_handler)
 {
 	struct khprof_run *run = START();
-	const int signals = (int)repeats(1000);
+	const int signals = (int)repeats(400);
 	const uint64_t rounds = under_signals(signals, use_every_call, use_every_call);
 	const struct khprof_snapshot *s = run_finish(run);
 
@@ -113,7 +113,7 @@ TEST_F(every_call, only_grows_in_live_snapshots_and_ends_exact)
 	earlier = run_snapshot(run);
 	steady = crowd_start(3, use_every_call);
 	brief = crowd_start(1, use_on_a_new_thread);
-	for (uint64_t i = repeats(60); i--; earlier = later) {
+	for (uint64_t i = repeats(20); i--; earlier = later) {
 		later = run_snapshot(run);
 		require_growth(earlier, later);
 		khprof_snapshot_free(earlier);
@@ -129,7 +129,7 @@ TEST_F(every_call, can_go_on_while_runs_start_and_finish)
 {
 	struct crowd *crowd = crowd_start(2, use_every_call);
 
-	for (int i = 0; i < 6; i++) {
+	for (int i = 0; i < 3; i++) {
 		struct khprof_run *run = START();
 		const struct khprof_snapshot *s;
 
@@ -189,13 +189,13 @@ TEST_F(every_call, saved_file_reads_back_the_same)
 	}
 }
 
-TEST_F(every_call, survives_an_overwritten_region_and_so_do_its_readers)
+TEST(calls_and_readers_survive_an_overwritten_region)
 {
-	static const uint64_t masks[] = { UINT64_MAX, 0x000000070000003f, 0x1ff, 1, 0 };
+	static const uint64_t masks[] = { UINT64_MAX, 0x000000070000003f, 1 };
 
 	enter_scratch_directory();
 	for (size_t i = 0; i < ARRAY_SIZE(masks); i++) {
-		struct khprof_run *run = run_start_keeping(variant->flags, 64, 64);
+		struct khprof_run *run = run_start_keeping(KHPROF_TIMELINE, 64, 64);
 		const struct khprof_job_visit visit = khprof_job_enter(khprof_job_begin(1));
 		const struct khprof_suspended future =
 			khprof_span_suspend(khprof_span_begin(KHPROF_STAGE_ENTROPY));

@@ -38,7 +38,6 @@ TEST(context_brings_a_workers_faults_and_reads_to_the_stage_and_job)
 	const struct khprof_snapshot *s;
 	struct khprof_snapshot *numbers;
 
-	khprof_stage_define("fan-out");
 	warm_up();
 	visit = khprof_job_enter(job);
 	IN_STAGE("fan-out", context = khprof_context_capture());
