@@ -154,6 +154,7 @@ TEST(report_has_every_section)
 		"\n by-depth 1 2.00 KiB\n 15 7 B\n out of range 3 dropped\n",
 		"\n files 1 8 41 40 2 2.00 us 5.00 us 7.00 us 9.00 us\n",
 		"\n files 75 25 75%\n",
+		" 31 32 ns 33 ns\n",
 		"\n timeout 6\n",
 		"sampled out\n mark 12 88\n",
 		"annotation count\n mark 4\n",
@@ -204,6 +205,26 @@ TEST(stages_without_self_time_are_ranked_by_their_total)
 	report = squeezed_report();
 	EXPECT_HAS(report, "of wall\n source-walk 4.50 s 50.0% ****************\n source-read ");
 	EXPECT_HAS(report, "\n acquire 2 15 8.50 s 81% ");
+}
+
+TEST(long_identity_is_shown_without_its_fine_print)
+{
+	char key[16];
+
+	sample_with("identity", "a_digest", "\"5\"");
+	EXPECT_HAS(squeezed_report(), "a_digest=5");
+	for (int i = 0; i < 16; i++) {
+		snprintf(key, sizeof(key), "build.%d", i);
+		change("identity", key, "\"5\"");
+	}
+	EXPECT_HAS(squeezed_report(), "workload=sample\n and 17 more, which --format json lists\n");
+}
+
+TEST(record_of_keyhogs_claims_no_mode)
+{
+	sample_with("", "gaps", "[{\"what\": \"keyhog\", \"reason\": \"\"}]");
+	EXPECT_HAS(squeezed_report(), ", recorded by KeyHog\n");
+	EXPECT_LACKS(squeezed_report(), "module mode");
 }
 
 TEST_HARNESS_MAIN

@@ -8,6 +8,8 @@
 
 #define PROGRAM_KEY "program"
 #define LABEL_WIDTH 21
+/* A longer identity is shown without its fine print. */
+#define IDENTITY_IN_FULL 16
 
 static const char *signal_name(uint64_t number)
 {
@@ -21,6 +23,15 @@ static const char *signal_name(uint64_t number)
 	};
 
 	return number < ARRAY_SIZE(names) && names[number] ? names[number] : "";
+}
+
+static bool recorded_by_keyhog(const struct record *record)
+{
+	for_each_row(gap, record->gaps) {
+		if (!strcmp(gap->what, "keyhog"))
+			return true;
+	}
+	return false;
 }
 
 static void print_title(FILE *out, const struct record *record)
@@ -38,9 +49,18 @@ static void print_title(FILE *out, const struct record *record)
 	paragraph(out, 0, "%s%s%s%s%s%s", program ? program : "", program ? ": " : "",
 		  status_names[record->status], tell_state ? " in state " : "",
 		  tell_state ? state_names[record->state] : "", ending.text);
-	paragraph(out, 0, "run %s, pid %s, started %s, %s mode, detail %s", record->id,
-		  as_id(record->pid).text, record->started_at, mode_names[record->mode],
-		  detail_names[record->detail]);
+	if (recorded_by_keyhog(record))
+		paragraph(out, 0, "run %s, pid %s, started %s, recorded by KeyHog", record->id,
+			  as_id(record->pid).text, record->started_at);
+	else
+		paragraph(out, 0, "run %s, pid %s, started %s, %s mode, detail %s", record->id,
+			  as_id(record->pid).text, record->started_at, mode_names[record->mode],
+			  detail_names[record->detail]);
+}
+
+static bool is_fine_print(const char *key)
+{
+	return strchr(key, '.') || strstr(key, "digest");
 }
 
 static void print_identity(FILE *out, const struct record *record)
@@ -49,16 +69,22 @@ static void print_identity(FILE *out, const struct record *record)
 	size_t size = 0;
 	FILE *line = allocated(open_memstream(&text, &size));
 	const char *separator = "";
+	size_t hidden = 0;
 
 	for_each_row(identity, record->identity) {
 		if (!strcmp(identity->key, PROGRAM_KEY))
 			continue;
+		if (record->identity.count > IDENTITY_IN_FULL && is_fine_print(identity->key)) {
+			hidden++;
+			continue;
+		}
 		fprintf(line, "%s%s=%s", separator, identity->key, identity->value);
 		separator = ", ";
 	}
 	if (fclose(line))
 		out_of_memory();
 	paragraph(out, 0, "%s", text);
+	note_more(out, 0, hidden);
 	free(text);
 }
 

@@ -25,7 +25,36 @@ static uint64_t running_time(const void *row)
 	return ((const struct task *)row)->kernel.cpu_ns;
 }
 
-void report_threads(FILE *out, const struct record *record)
+static uint64_t time_in_spans(const void *row)
+{
+	const struct task *task = row;
+
+	return figure_add(or_zero(task->busy_ns), or_zero(task->blocked_ns));
+}
+
+static void print_time_in_spans(FILE *out, const struct record *record)
+{
+	static const char *const headings[] = {
+		"~thread", ">tid", ">spans", ">busy", ">blocked", NULL,
+	};
+	const size_t shown = MIN(record->tasks.count, THREADS_SHOWN);
+	struct ranked *ranking = rank(record->tasks, time_in_spans);
+	struct table table = { headings };
+
+	for (size_t i = 0; i < shown; i++) {
+		const struct task *task = ranking[i].row;
+
+		add_thread(&table, task);
+		table_figure(&table, as_count(task->span_calls));
+		table_figure(&table, as_duration(task->busy_ns));
+		table_figure(&table, as_duration(task->blocked_ns));
+	}
+	table_finish(&table, out, "Threads longest in spans");
+	note_more(out, shown, record->tasks.count);
+	free(ranking);
+}
+
+static void print_busiest(FILE *out, const struct record *record)
 {
 	static const char *const headings[] = {
 		"~thread", ">tid", ">lifetime", TIME_HEADINGS, "<", NULL,
@@ -48,6 +77,22 @@ void report_threads(FILE *out, const struct record *record)
 	table_finish(&table, out, "Busiest threads");
 	note_more(out, shown, record->tasks.count);
 	free(ranking);
+}
+
+void report_threads(FILE *out, const struct record *record)
+{
+	bool timed = false, in_spans = false, blocked = false;
+
+	for_each_row(task, record->tasks) {
+		timed |= known(task->kernel.cpu_ns) || known(task->wall_ns);
+		in_spans |= time_in_spans(task) > 0;
+		blocked |= or_zero(task->blocked_ns) > 0;
+	}
+	if (timed || !in_spans)
+		print_busiest(out, record);
+	/* Beside the kernel's times, it has news only if the program declares its waits. */
+	if (blocked || (in_spans && !timed))
+		print_time_in_spans(out, record);
 }
 
 /* How long a span had been open when its thread, or else the record, ended. */
