@@ -411,5 +411,6 @@ struct record *record_from_snapshot(const struct khprof_snapshot *snapshot)
 	copy_events(record, snapshot);
 	copy_spans(record, snapshot);
 	copy_collectors(record, snapshot);
+	record_sort_maps(record);
 	return record;
 }

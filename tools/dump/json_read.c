@@ -452,5 +452,6 @@ struct record *record_from_json(json_object *document, struct cause *cause)
 	}
 	if (!json_object_object_get(document, "state"))
 		record->state = record_last_state(record);
+	record_sort_maps(record);
 	return record;
 }

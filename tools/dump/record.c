@@ -205,6 +205,30 @@ enum khprof_state record_last_state(const struct record *record)
 	return own == KHPROF_STATE_CREATED ? any : own;
 }
 
+/* Each row begins with its key. */
+static int by_key(const void *left, const void *right)
+{
+	return strcmp(*(const char *const *)left, *(const char *const *)right);
+}
+
+static void sort_rows(void *rows, size_t count, size_t size)
+{
+	if (count)
+		qsort(rows, count, size, by_key);
+}
+
+#define sort_map(list) sort_rows((list).row, (list).count, sizeof(*(list).row))
+
+void record_sort_maps(struct record *record)
+{
+	sort_map(record->identity);
+	sort_map(record->metrics);
+	for_each_row(job, record->jobs)
+		sort_map(job->counters);
+	for_each_row(collector, record->collectors)
+		sort_map(collector->readings);
+}
+
 uint64_t figure_add(uint64_t a, uint64_t b)
 {
 	const uint64_t largest = KHPROF_UNKNOWN - 1;

@@ -367,6 +367,9 @@ const char *record_identity(const struct record *record, const char *key);
 /* Works record.state out from the rows of states. */
 enum khprof_state record_last_state(const struct record *record);
 
+/* Sorts the lists that JSON holds as objects, so that the order of their keys changes nothing. */
+void record_sort_maps(struct record *record);
+
 struct record *record_from_snapshot(const struct khprof_snapshot *snapshot);
 
 static inline bool known(uint64_t figure)
