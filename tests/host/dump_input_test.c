@@ -70,8 +70,9 @@ TEST(gzip_that_unpacks_past_the_limit_is_refused_without_the_memory)
 TEST(reversing_every_key_changes_no_output)
 {
 	sample_begin();
-	output_of("python3 -c 'import json, sys; json.dump(json.load(sys.stdin, "
-		  "object_pairs_hook=lambda pairs: dict(pairs[::-1])), sys.stdout)' <in.json >back");
+	output_of(
+		"python3 -c 'import json, sys; json.dump(json.load(sys.stdin, "
+		"object_pairs_hook=lambda pairs: dict(pairs[::-1])), sys.stdout)' <in.json >back");
 	EXPECT_TRUE(reads_as_the_sample(SHOW "back"));
 	EXPECT_STREQ(output_of("khprof-dump show in.json"), output_of("khprof-dump show back"));
 }
