@@ -53,7 +53,7 @@ struct khprof_collected {
 	uint64_t value[71]; /* plus 1, so that zero is unknown */
 };
 
-/* The cgroup whose quota binds the run, or else the process's own. */
+/* The cgroup whose quota binds the run. */
 struct khprof_cgroup {
 	char directory[512]; /* empty for none */
 	bool v1;

@@ -119,17 +119,15 @@ static uint64_t find_quota(struct khprof_sampler *sampler, struct khprof_capabil
 
 	khprof_remark_failure(capability, "the process's cgroup", err);
 	if (!err) {
-		sampler->cgroup = own;
 		err = find_tightest(sampler, &own, &milli);
 		khprof_remark_failure(capability, "a cgroup's CPU quota", err);
 	}
-	if (err) {
-		sampler->cgroup.directory[0] = '\0';
-		return KHPROF_UNKNOWN;
-	}
-	if (milli == KHPROF_UNKNOWN)
+	if (!err && milli != KHPROF_UNKNOWN)
+		return milli;
+	if (!err)
 		khprof_remark(capability, "no visible cgroup sets a CPU quota");
-	return milli;
+	sampler->cgroup.directory[0] = '\0';
+	return KHPROF_UNKNOWN;
 }
 
 static int read_throttling(struct khprof_sampler *sampler, uint64_t *periods, uint64_t *ns)
@@ -146,8 +144,7 @@ static int read_throttling(struct khprof_sampler *sampler, uint64_t *periods, ui
 	*periods = khprof_labelled(text, "nr_throttled");
 	if (time == KHPROF_UNKNOWN || __builtin_mul_overflow(time, cgroup->v1 ? 1 : 1000, ns))
 		*ns = KHPROF_UNKNOWN;
-	/* Without the cpu controller, v2 has the file but not these lines. */
-	return *periods == KHPROF_UNKNOWN || *ns == KHPROF_UNKNOWN ? -ENOENT : 0;
+	return *periods == KHPROF_UNKNOWN || *ns == KHPROF_UNKNOWN ? -EBADMSG : 0;
 }
 
 void khprof_sample_cgroup(struct khprof_sampler *sampler, struct khprof_capability *capability)

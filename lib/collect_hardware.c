@@ -40,7 +40,8 @@ static void sample(struct khprof_sampler *sampler, struct khprof_capability *cap
 	for (i = 0; i < KHPROF_PERF_EVENTS; i++) {
 		samples->value[KHPROF_READING(HARDWARE, cycles) + i] = counted.values[i];
 		if (counted.availability == KHPROF_AVAILABLE && counted.values[i] == KHPROF_UNKNOWN)
-			khprof_remark(capability, "the PMU lacks some events, or never gave them a turn");
+			khprof_remark(capability,
+				      "the PMU lacks some events, or never gave them a turn");
 	}
 	if (counted.availability == KHPROF_AVAILABLE &&
 	    counted.thread_coverage_ppm == KHPROF_UNKNOWN)

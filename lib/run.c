@@ -54,13 +54,19 @@ int khprof_run_map(struct khprof_run *run, int fd)
 	return 0;
 }
 
+static void close_files(struct khprof_run *run)
+{
+	khprof_file_close(&run->file);
+	khprof_file_close(&run->status);
+}
+
 /* Puts private pages where the region was, for any thread that is still writing. */
 static void release_region(struct khprof_run *run)
 {
 	const size_t size = (size_t)run->region.layout.region_size;
 
 	khprof_sampler_stop(run->local->sampler);
-	khprof_file_close(&run->file);
+	close_files(run);
 	if (!run->arena || run->region.base != run->arena)
 		return;
 	/* The two munlock() calls are for programs that use mlockall(). */
@@ -108,7 +114,7 @@ struct khprof_run *khprof_current_run(void)
 	/* A forked child. It has no mapping of the module's, and the range may be in other use. */
 	if (run->region.module)
 		run->arena = NULL;
-	khprof_file_close(&run->file);
+	close_files(run);
 	if (run->backend->inherit(run)) {
 		stop_recording();
 		release_region(run);

@@ -60,6 +60,7 @@ struct khprof_run {
 	bool cpu_clock;
 	uid_t owner;
 	struct khprof_file file; /* the device, or in userspace mode /proc/self/io */
+	struct khprof_file status; /* in userspace mode, /proc/self/status */
 	void *arena;
 	size_t arena_size;
 };

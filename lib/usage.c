@@ -42,25 +42,34 @@ static struct khprof_kernel usage_of(int who)
 	return getrusage(who, &usage) ? khprof_unknown_kernel : khprof_usage_from(&usage);
 }
 
+/* Opens @file if need be. Returns the length of the text, or 0. */
+static size_t read_held(struct khprof_file *file, const char *path, char *text, size_t size)
+{
+	ssize_t length;
+
+	if (!khprof_file_intact(file) && khprof_file_hold(file, open(path, O_RDONLY | O_CLOEXEC)))
+		return 0;
+	length = pread(file->fd, text, size - 1, 0);
+	if (length <= 0)
+		return 0;
+	text[length] = '\0';
+	return (size_t)length;
+}
+
 /* The file is kept open, since a process that turns non-dumpable cannot open it again. */
 size_t khprof_usage_add_io(struct khprof_kernel *kernel, struct khprof_file *io)
 {
 	char text[512];
-	ssize_t length;
+	const size_t length = read_held(io, "/proc/self/io", text, sizeof(text));
 
-	if (!khprof_file_intact(io) &&
-	    khprof_file_hold(io, open("/proc/self/io", O_RDONLY | O_CLOEXEC)))
+	if (!length)
 		return 0;
-	length = pread(io->fd, text, sizeof(text) - 1, 0);
-	if (length <= 0)
-		return 0;
-	text[length] = '\0';
 	kernel->read_chars = khprof_labelled(text, "rchar");
 	kernel->write_chars = khprof_labelled(text, "wchar");
 	kernel->read_syscalls = khprof_labelled(text, "syscr");
 	kernel->write_syscalls = khprof_labelled(text, "syscw");
 	kernel->cancelled_write_bytes = khprof_labelled(text, "cancelled_write_bytes");
-	return (size_t)length;
+	return length;
 }
 
 void khprof_note_own_reads(struct khprof_run *run, struct khprof_reads reads)
@@ -177,9 +186,13 @@ struct khprof_resources khprof_process_resources(struct khprof_run *run)
 {
 	struct khprof_resources resources;
 	char text[STATUS_SIZE];
+	/* Kept open, since every transition reads it. */
+	const size_t length = read_held(&run->status, "/proc/self/status", text, sizeof(text));
 
-	/* The process's own file shows no memory once its first thread has exited. */
-	if (!read_own(run, "/proc/thread-self/status", text, sizeof(text)))
+	khprof_note_own_reads(run, (struct khprof_reads){ !!length, length });
+	/* That file shows no memory once the process's first thread has exited. */
+	if ((!length || !strstr(text, "\nVmRSS:")) &&
+	    !read_own(run, "/proc/thread-self/status", text, sizeof(text)))
 		return khprof_unknown_resources;
 	resources = (struct khprof_resources){
 		.resident_bytes = bytes_in(text, "VmRSS"),
