@@ -132,8 +132,9 @@ static size_t compare(const char *path, json_object *earlier, json_object *later
 	if (!json_object_is_type(earlier, json_type_object))
 		return 0;
 	json_object_object_foreachC(earlier, member) {
-		/* Minima, percentiles and gauges are not totals. */
+		/* Minima, percentiles, gauges and the resources at a state's end are not totals. */
 		if (strncmp(member.key, "min_ns", 6) && strcmp(member.key, "metrics") &&
+		    strcmp(member.key, "at_end") &&
 		    !(member.key[0] == 'p' && isdigit(member.key[1])))
 			risen += compare(text_of("%s.%s", path, member.key), member.val,
 					 json_object_object_get(later, member.key));

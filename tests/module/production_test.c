@@ -68,6 +68,10 @@ TEST(large_launcher_is_not_in_the_peak_of_what_it_runs)
 
 	ASSERT_NE(MAP_FAILED, mmap(NULL, 600 * MIB, PROT_READ | PROT_WRITE,
 				   MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0));
+	/* Where its address happens to suit, a thread's stack would get a huge page. */
+	ASSERT_EQ(0, prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0));
+	/* Each CPU that a process visits can hold back part of its count of pages. */
+	pin_to_cpu(0);
 	for (size_t i = 0; i < sizeof(lines) / sizeof(*lines); i++) {
 		struct command command;
 		uint64_t peak;

@@ -269,8 +269,6 @@ TEST_F(top, restores_the_terminal_when_stopped_or_killed)
 	/* A terminal that is not in UTF-8 gets escapes. */
 	AWAIT_SCREEN(shows("\n\\u65e5\\u672c\\u8a9e ") && shows(KEYS));
 	pid = (pid_t)strtol(file_read("pid", NULL), NULL, 10);
-	/* ncurses ignores Ctrl-Z while it redraws. */
-	wait_until_asleep(pid);
 	tmux("send-keys C-z");
 	await_restored("stopped");
 	tmux("send-keys Enter");
