@@ -135,15 +135,13 @@ pub fn library(top: &Path, out: &Path) -> Result<()> {
     let mut compiler = compiler(&toolchain, top)?;
     let mut archiver = toolchain.tool("AR", "ar");
     let mut members = vec![out.join("libkhprof.a")];
-    let mut sources = files_in(&top.join("lib"), "c")?;
 
-    sources.extend(files_in(&top.join("lib/rust/src"), "c")?);
     for directory in ["lib/include", "lib", "kmod/uapi"].map(|name| top.join(name)) {
         files_in(&directory, "h")?;
         compiler.push(format!("-I{}", directory.display()));
     }
     compiler.extend(words("-c -o"));
-    for source in sources {
+    for source in files_in(&top.join("lib"), "c")? {
         let name = source.file_name().unwrap_or_default();
         let object = out.join(name).with_extension("o");
 

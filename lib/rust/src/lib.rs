@@ -28,6 +28,7 @@
 mod layout;
 
 mod allocator;
+mod counter;
 mod future;
 mod handles;
 mod job;

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: MIT
-//! Recording everything but spans.
+//! Recording everything but spans and counters.
 
 use std::ptr::null;
 
 use crate::sys::{self, Name};
 use crate::{
-    enabled, Annotation, Cache, Counter, Distribution, Event, Gauge, IndexedCounter, Queue,
-    RetryCause, Stage,
+    enabled, Annotation, Cache, Distribution, Event, Gauge, IndexedCounter, Queue, RetryCause,
+    Stage,
 };
 
 /// Declares methods that pass their handle and numbers on, and cost one load without a run.
@@ -27,8 +27,6 @@ macro_rules! recording {
 recording! {
     /// Adds to the bytes that the stage has moved or examined, for its throughput.
     Stage::add_bytes(bytes: u64) = khprof_add_bytes;
-    /// Adds to the counter, in the run and in the thread's job.
-    Counter::add(amount: u64) = khprof_rust_add;
     /// Adds to one slot. A slot past the last is counted as out of range, and gets nothing.
     IndexedCounter::add(slot: u32, amount: u64) = khprof_add_indexed;
     /// Replaces the gauge's value.

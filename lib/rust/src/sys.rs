@@ -98,7 +98,7 @@ functions! {
     fn khprof_set_origin(c_uint) -> c_uint = 0;
 
     fn khprof_add_bytes(Stage, u64);
-    fn khprof_rust_add(Counter, u64);
+    fn khprof_call_add(Counter, u64);
     fn khprof_add_indexed(IndexedCounter, u32, u64);
     fn khprof_call_set(Gauge, u64);
     fn khprof_call_observe(Distribution, u64);

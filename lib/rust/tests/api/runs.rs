@@ -133,14 +133,14 @@ fn a_static_counter_is_exact_from_threads_that_race_to_define_it() {
     let snapshot = record(|| {
         thread::scope(|threads| {
             for _ in 0..8 {
-                threads.spawn(|| (0..100_000).for_each(|_| RACED.add(3)));
+                threads.spawn(|| (0..1_000_000).for_each(|_| RACED.add(3)));
             }
         })
     });
     let row = snapshot.metric("raced").unwrap();
 
     assert_eq!((row.kind(), row.unit()), (Kind::Counter, Unit::Bytes));
-    assert_eq!(known(row.value), 2_400_000);
+    assert_eq!(known(row.value), 24_000_000);
 }
 
 #[test]
