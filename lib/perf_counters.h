@@ -13,7 +13,7 @@
 
 struct khprof_perf_event {
 	uint32_t type;
-	uint64_t config;
+	uint32_t config;
 	bool with_previous; /* in the same group, so that both count at the same moments */
 };
 

@@ -160,11 +160,11 @@ static struct team latecomers;
 static void (*before_listing)(void);
 
 /* The library lists threads before and after it opens their events. */
-DIR *opendir(const char *path)
+DIR *opendir(const char *name)
 {
 	if (before_listing)
 		before_listing();
-	return fdopendir(open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+	return fdopendir(open(name, O_RDONLY | O_DIRECTORY | O_CLOEXEC));
 }
 
 static void add_latecomer(void)
