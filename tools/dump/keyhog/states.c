@@ -148,7 +148,7 @@ static void leave(struct sequence *sequence, uint64_t now_ns)
 	node_put_figure(row, "cpu_time_ms", to_ms(last->kernel.cpu_ns));
 	/* From nanoseconds: whole milliseconds would make a short state's share coarse. */
 	node_put_figure(row, "aggregate_cpu_milli_percent",
-			scaled_ratio(last->kernel.cpu_ns, elapsed_ns, 100000));
+			scaled_ratio(last->kernel.cpu_ns, last->wall_ns, 100000));
 	if (elapsed_ns)
 		sequence->cpu_ns = figure_add(sequence->cpu_ns, last->kernel.cpu_ns);
 }
