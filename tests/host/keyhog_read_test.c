@@ -111,7 +111,9 @@ TEST_F(either, unknown_keys_and_odd_values_survive)
 	edit("stages.1", "version", NULL);
 	edit("transitions.1", "state", "\"dreaming\"");
 	edit("states.1", "state", "\"dreaming\"");
+	edit("collectors.0", "availability", "\"resting\"");
 	edit("", "hardware", NULL);
+	EXPECT_HAS(record_string(model(), "collectors.0.detail"), "does not know");
 	EXPECT_TRUE(survives(variant->format));
 	EXPECT_EQ(1, record_length(model(), "stages"));
 	EXPECT_NUMBER(1, row_with(model(), "gaps", "what", "state-rows"), "count");
@@ -176,7 +178,9 @@ TEST(v2_fills_the_rest_of_the_model)
 	EXPECT_NUMBER(2000, stage, "blocked_ns");
 	EXPECT_NUMBER(5000, stage, "serial_ns");
 	EXPECT_NUMBER(1, record, "exit.code");
-	EXPECT_TEXT("rev", json_object_object_get(record_at(record, "identity"), "build.source_revision"), "");
+	EXPECT_TEXT("rev",
+		    json_object_object_get(record_at(record, "identity"), "build.source_revision"),
+		    "");
 	EXPECT_NUMBER(UINT64_MAX, record, "counters.gpu-kernel-ns");
 	EXPECT_TEXT("nanoseconds", record, "metrics.gpu-kernel-ns.unit");
 	EXPECT_TEXT("gauge", record, "metrics.gpu-resident-bytes.kind");
@@ -200,7 +204,8 @@ TEST(newer_versions_are_refused_and_later_minors_read)
 	EXPECT_TRUE(refused(V1, "", "schema", "\"keyhog-profile-v3\"", "newer version"));
 	EXPECT_TRUE(refused(V2, "envelope.schema_version", "major", "3", "major 3 is newer"));
 	EXPECT_TRUE(refused(V2, "envelope.schema_version", "major", "1", "major 1 is older"));
-	EXPECT_TRUE(refused(V2, "insight.findings.0", "severity", "256", "severity is out of range"));
+	EXPECT_TRUE(
+		refused(V2, "insight.findings.0", "severity", "256", "severity is out of range"));
 	EXPECT_TRUE(refused(V2, "events", "version", NULL, "events.version is missing"));
 
 	begin(V2);
@@ -237,7 +242,8 @@ TEST(the_formats_convert_to_each_other)
 	json_object *v2 = document_from(SHOW(V2) FIXTURE_FILE(V1));
 
 	EXPECT_TRUE(json_object_equal(v1, document_from(SHOW(V1) FIXTURE_FILE(V2))));
-	EXPECT_TRUE(json_object_equal(v1, document_from(SHOW(V2) FIXTURE_FILE(V1) " | " SHOW(V1) "-")));
+	EXPECT_TRUE(
+		json_object_equal(v1, document_from(SHOW(V2) FIXTURE_FILE(V1) " | " SHOW(V1) "-")));
 	EXPECT_TEXT("legacy-v1", v2, "identity.route.request_mode");
 	EXPECT_TEXT("legacy-aggregate", v2, "identity.caches.0.layer");
 	EXPECT_TEXT("unknown", v2, "identity.outcome.coverage");

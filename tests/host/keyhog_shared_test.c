@@ -68,9 +68,11 @@ TEST(a_runs_v2_record_converts_to_its_v1_record)
 	NEED_SHARED_FILES();
 	v1 = document_from("cat shared/library-records/rich.v1.json");
 	converted = document_from(SHOW("keyhog-v1") "shared/library-records/rich.v2.json");
-	for (size_t i = 0; i < ARRAY_SIZE(same); i++)
-		EXPECT_TRUE(json_object_equal(record_at(v1, same[i]), record_at(converted, same[i])))
-			TH_LOG("%s", same[i]);
+	for (size_t i = 0; i < ARRAY_SIZE(same); i++) {
+		EXPECT_TRUE(
+			json_object_equal(record_at(v1, same[i]), record_at(converted, same[i])))
+		TH_LOG("%s", same[i]);
+	}
 }
 
 TEST(a_comparison_is_another_kind_of_json)

@@ -6,16 +6,16 @@
 
 #define KEYHOG_LIMIT (64 << 20)
 
-#define KERNEL(cpu, runqueue, sleep)                                                           \
+#define KERNEL(cpu, runqueue, sleep)                                                               \
 	"\"kernel\": {\"cpu_ns\": " #cpu ", \"runqueue_ns\": " #runqueue ", \"sleep_ns\": " #sleep \
-	", \"io_wait_ns\": 0, \"voluntary_switches\": 0, \"involuntary_switches\": 0, "        \
-	"\"migrations\": 0, \"minor_faults\": 0, \"major_faults\": 0, \"read_chars\": 0, "     \
-	"\"write_chars\": 0, \"read_syscalls\": 0, \"write_syscalls\": 0, \"read_bytes\": 0, " \
+	", \"io_wait_ns\": 0, \"voluntary_switches\": 0, \"involuntary_switches\": 0, "            \
+	"\"migrations\": 0, \"minor_faults\": 0, \"major_faults\": 0, \"read_chars\": 0, "         \
+	"\"write_chars\": 0, \"read_syscalls\": 0, \"write_syscalls\": 0, \"read_bytes\": 0, "     \
 	"\"write_bytes\": 0, \"cancelled_write_bytes\": 0}"
-#define STATE(state, pid, start, wall, cpu)                                     \
+#define STATE(state, pid, start, wall, cpu)                                   \
 	"{\"state\": \"" state "\", \"pid\": " #pid ", \"start_ns\": " #start \
 	", \"wall_ns\": " #wall ", " KERNEL(cpu, 0, 0) "}"
-#define TASK(tid, pid, calls, busy, kernel)                                              \
+#define TASK(tid, pid, calls, busy, kernel)                                               \
 	"{\"name\": \"t\", \"tid\": " #tid ", \"pid\": " #pid ", \"span_calls\": " #calls \
 	", \"busy_ns\": " #busy ", \"blocked_ns\": 0, " kernel "}"
 #define BUCKET(low, high, count) "{\"low\": " #low ", \"high\": " #high ", \"count\": " #count "}"
@@ -149,22 +149,25 @@ TEST(hardware_readings_and_gaps_have_their_reasons)
 		    "\"detail\": null, \"readings\": {\"cycles\": 900, \"instructions\": 600}},"
 		    "{\"name\": \"pressure-thermal\", \"availability\": \"permission-denied\", "
 		    "\"detail\": \"no\", \"readings\": {}}]");
+	edit("", "timeline", NULL);
 	file = written();
 	EXPECT_NUMBER(1500, file, "hardware.value.counters.cpi_milli.value");
 	EXPECT_TEXT("unavailable", file, "hardware.value.counters.cache_misses.value.reason");
 	EXPECT_TEXT("permission-denied", file, "system.value.thermal.throttle_events.value.reason");
 	EXPECT_TEXT("collector-disabled", file, "events.availability.reason");
-	EXPECT_NUMBER(900, row_with(file, "typed_metrics", "metric_id", "hardware-cycles"), "value");
+	EXPECT_NUMBER(900, row_with(file, "typed_metrics", "metric_id", "hardware-cycles"),
+		      "value");
 }
 
 TEST(identity_that_does_not_fit_keeps_the_default)
 {
 	json_object *identity;
 
-	sample_with("", "identity",
-		    "{\"scanner_threads\": \"-1\", \"reader_threads\": \"18446744073709551616\", "
-		    "\"logical_cpus\": \"4294967296\", \"outcome.error_count\": \"3x\", "
-		    "\"cache_state\": \"Warm\", \"daemon.ready_age_ns\": \"18446744073709551615\"}");
+	sample_with(
+		"", "identity",
+		"{\"scanner_threads\": \"-1\", \"reader_threads\": \"18446744073709551616\", "
+		"\"logical_cpus\": \"4294967296\", \"outcome.error_count\": \"3x\", "
+		"\"cache_state\": \"Warm\", \"daemon.ready_age_ns\": \"18446744073709551615\"}");
 	identity = document_from(SHOW("keyhog-v2") "in.json");
 	identity = record_at(identity, "identity");
 	EXPECT_NUMBER(0, identity, "scanner_threads_requested");

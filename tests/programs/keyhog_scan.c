@@ -15,8 +15,8 @@
 static void wait_in_a_span(void)
 {
 	struct timespec left = { .tv_nsec = 20000000 };
-	const struct khprof_span wait =
-		khprof_span_begin_as(KHPROF_STAGE_SCANNER_QUEUE_WAIT, KHPROF_SPAN_BLOCKED);
+	const struct khprof_span wait = khprof_span_begin_as(KHPROF_STAGE_SCANNER_QUEUE_WAIT,
+							     KHPROF_SPAN_BLOCKED);
 
 	while (nanosleep(&left, &left))
 		;
@@ -78,10 +78,10 @@ static void count_things(void)
 static int identify(struct khprof_run *run)
 {
 	static const char *const pairs[][2] = {
-		{ "binary_version", "1.2.3" },	       { "scanner_threads", "2" },
-		{ "cache_state", "warm" },	       { "source.adapters", "git, files,git" },
-		{ "build.source_revision", "abc" },    { "caches.merkle.state", "cold" },
-		{ "outcome.coverage", "partial" },     { "daemon_state", "own-spelling" },
+		{ "binary_version", "1.2.3" },	    { "scanner_threads", "2" },
+		{ "cache_state", "warm" },	    { "source.adapters", "git, files,git" },
+		{ "build.source_revision", "abc" }, { "caches.merkle.state", "cold" },
+		{ "outcome.coverage", "partial" },  { "daemon_state", "own-spelling" },
 		{ "reader_threads", "own-number" },
 	};
 	int err = 0;

@@ -30,12 +30,8 @@ static const struct {
 
 /* These have other places in the model, as do the run's figures. */
 static const char *const measured[] = {
-	"workload.size_bucket",
-	"workload.fanout_bucket",
-	"route.dropped_batches",
-	"outcome.status",
-	"outcome.exit_code",
-	NULL,
+	"workload.size_bucket", "workload.fanout_bucket", "route.dropped_batches",
+	"outcome.status",	"outcome.exit_code",	  NULL,
 };
 
 static const char *alias_of(const char *path)
@@ -89,8 +85,8 @@ static void walk_layer(struct node layer, visit_t *visit, void *context)
 static void identify(struct record *record, const char *key, const char *value)
 {
 	if (value && *value && !record_identity(record, key))
-		*append_row(record->identity) =
-			(struct identity){ record_text(record, key), record_text(record, value) };
+		*append_row(record->identity) = (struct identity){ record_text(record, key),
+								   record_text(record, value) };
 }
 
 static void count_value(void *count, struct node owner, const char *key, const char *path)
@@ -113,7 +109,8 @@ static void walk_all(struct node identity, visit_t *visit, void *context)
 
 	walk(identity, "", visit, context);
 	for_each_node(layer, layers) {
-		if (name_index(node_at(layer, "layer").shape->names, node_text(layer, "layer")) >= 0)
+		if (name_index(node_at(layer, "layer").shape->names, node_text(layer, "layer")) >=
+		    0)
 			walk_layer(layer, visit, context);
 	}
 }

@@ -37,7 +37,8 @@ static const char *text_of(json_object *object, const char *key)
 
 static bool is_v1(json_object *document)
 {
-	return !strncmp(text_of(document, "schema"), KEYHOG_V1_SCHEMA, strlen(KEYHOG_V1_SCHEMA) - 1);
+	return !strncmp(text_of(document, "schema"), KEYHOG_V1_SCHEMA,
+			strlen(KEYHOG_V1_SCHEMA) - 1);
 }
 
 bool keyhog_recognises(json_object *document)
@@ -85,20 +86,23 @@ static bool check_version(json_object *document, const struct version *version, 
 {
 	json_object *envelope = json_object_object_get(document, "envelope");
 	json_object *number =
-		version == &v1 ? json_object_object_get(document, "version") :
-				 json_object_object_get(
-					 json_object_object_get(envelope, "schema_version"), "major");
+		version == &v1 ?
+			json_object_object_get(document, "version") :
+			json_object_object_get(json_object_object_get(envelope, "schema_version"),
+					       "major");
 	const uint64_t found = json_object_get_uint64(number);
 
 	if (version == &v1 && strcmp(text_of(document, "schema"), KEYHOG_V1_SCHEMA) != 0)
-		cause_set(cause,
-			  "schema \"%.60s\" is another or a newer version than this khprof-dump reads, which is \"%s\"",
-			  text_of(document, "schema"), KEYHOG_V1_SCHEMA);
+		cause_set(
+			cause,
+			"schema \"%.60s\" is another or a newer version than this khprof-dump reads, which is \"%s\"",
+			text_of(document, "schema"), KEYHOG_V1_SCHEMA);
 	else if (!json_object_is_type(number, json_type_int) ||
 		 (version == &v1 ? found <= KEYHOG_V1_VERSION : found == KEYHOG_V2_MAJOR))
 		return true;
 	else
-		cause_set(cause, "%s %" PRIu64 " is %s than this khprof-dump, which reads version %d",
+		cause_set(cause,
+			  "%s %" PRIu64 " is %s than this khprof-dump, which reads version %d",
 			  version == &v1 ? "version" : "envelope.schema_version.major", found,
 			  found > KEYHOG_V2_MAJOR ? "newer" : "older",
 			  version == &v1 ? KEYHOG_V1_VERSION : KEYHOG_V2_MAJOR);
@@ -211,7 +215,8 @@ static struct node restore(const struct record *record, const struct version *ve
 
 	if (!changes_apply(file.json, json_object_object_get(record->keyhog, "changes")) ||
 	    !shape_check(file.shape, file.json, ANY_SPELLING, &cause)) {
-		complain("the record's key \"" RESIDUE_KEY "\" does not fit it, and is left out: %s",
+		complain("the record's key \"" RESIDUE_KEY
+			 "\" does not fit it, and is left out: %s",
 			 cause.text);
 	} else {
 		/* Only its own format gets a later KeyHog's names back. */
@@ -260,15 +265,15 @@ static bool print(FILE *out, json_object *document, bool can_shrink)
 	return fits || !can_shrink;
 }
 
-#define keep_newest(ring, most)                                         \
-	do {                                                            \
-		if ((ring).kept.count > (most)) {                       \
-			const size_t excess = (ring).kept.count - (most); \
-                                                                        \
-			(ring).kept.row += excess;                      \
-			(ring).kept.count -= excess;                    \
+#define keep_newest(ring, most)                                              \
+	do {                                                                 \
+		if ((ring).kept.count > (most)) {                            \
+			const size_t excess = (ring).kept.count - (most);    \
+                                                                             \
+			(ring).kept.row += excess;                           \
+			(ring).kept.count -= excess;                         \
 			(ring).dropped = figure_add((ring).dropped, excess); \
-		}                                                       \
+		}                                                            \
 	} while (0)
 
 static void write_keyhog(FILE *out, const struct record *record, const struct version *version)

@@ -170,7 +170,8 @@ size_t node_count(struct node list)
 struct node node_row(struct node list, size_t index)
 {
 	return (struct node){ list.shape,
-			      list.json ? json_object_array_get_idx(list.json, index) : NULL, index };
+			      list.json ? json_object_array_get_idx(list.json, index) : NULL,
+			      index };
 }
 
 uint64_t node_number(struct node node, const char *path)

@@ -21,7 +21,7 @@ struct node {
 	size_t index; /* of a row */
 };
 
-#define for_each_node(item, list) \
+#define for_each_node(item, list)                               \
 	for (struct node item = node_row(list, 0); (item).json; \
 	     (item) = node_row(list, (item).index + 1))
 

@@ -123,18 +123,17 @@ static void read_stages(const struct reader *reader)
 }
 
 /* Fills a LIST whose rows begin with their name, which the first binding gives. */
-#define read_named(reader, key, list, bindings)                                             \
-	do {                                                                                 \
-		const struct node rows = node_at((reader)->document, key);                  \
-		json_object *seen = allocated(json_object_new_object());                     \
-                                                                                             \
-		record_blank_rows((reader)->record, &(list), node_count(rows));              \
-		for_each_node(from, rows) { \
-			if (is_first(seen, node_text(from, (bindings)->path), 0))             \
-				bindings_read((reader)->record, from, bindings,             \
-					      append_row(list));                             \
-		}                                                                            \
-		json_object_put(seen);                                                       \
+#define read_named(reader, key, list, bindings)                                                    \
+	do {                                                                                       \
+		const struct node rows = node_at((reader)->document, key);                         \
+		json_object *seen = allocated(json_object_new_object());                           \
+                                                                                                   \
+		record_blank_rows((reader)->record, &(list), node_count(rows));                    \
+		for_each_node(from, rows) {                                                        \
+			if (is_first(seen, node_text(from, (bindings)->path), 0))                  \
+				bindings_read((reader)->record, from, bindings, append_row(list)); \
+		}                                                                                  \
+		json_object_put(seen);                                                             \
 	} while (0)
 
 static size_t count_run_figures(void)
@@ -157,12 +156,15 @@ static void read_collectors(struct record *record, struct node rows)
 
 		if (index < 0 || find_collector(record, index))
 			continue;
+		if (availability < 0)
+			detail =
+				"the file gives an availability that this khprof-dump does not know";
 		*append_row(record->collectors) = (struct collector){
 			.name = keyhog_collectors[index],
 			.availability = availability < 0 ? KHPROF_UNAVAILABLE : availability,
 			.detail = detail ? record_text(record, detail) : NULL,
-			.readings.row =
-				record_alloc(record, count_run_figures(), sizeof(struct reading)),
+			.readings.row = record_alloc(record, count_run_figures(),
+						     sizeof(struct reading)),
 		};
 	}
 }
@@ -218,7 +220,8 @@ static void read_run_figures(struct record *record, struct node document)
 		else if (figure->member)
 			memcpy((char *)record + figure->member, &value, sizeof(value));
 		else if (collector)
-			*append_row(collector->readings) = (struct reading){ figure->reading, value };
+			*append_row(collector->readings) = (struct reading){ figure->reading,
+									     value };
 	}
 	record->unattributed = record->totals;
 	record->peak_resident_bytes = figure_max(
@@ -250,7 +253,8 @@ static void read_indexed(struct record *record, struct node rows)
 	json_object_put(seen);
 	if (dropped)
 		add_gap(record, "indexed-slots",
-			"adds were out of range, and KeyHog does not say of which counter", dropped);
+			"adds were out of range, and KeyHog does not say of which counter",
+			dropped);
 }
 
 /* Nothing ties a worker to the kernel's id of its thread, so each has a row of its own. */

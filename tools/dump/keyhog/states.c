@@ -38,7 +38,8 @@ static void read_edges(struct record *record, struct node document, size_t index
 		row->wall_ns = growth(entry, node_row(transitions, index + 1), "elapsed_ns");
 	}
 	if (state_of(before) == (int)row->state) {
-		bindings_read(record, node_at(before, "snapshot"), snapshot_bindings, &row->at_start);
+		bindings_read(record, node_at(before, "snapshot"), snapshot_bindings,
+			      &row->at_start);
 		bindings_read(record, node_at(after, "snapshot"), snapshot_bindings, &row->at_end);
 		row->kernel.cpu_ns = from_ms(growth(before, after, "snapshot.cpu_time_ms"));
 	}
@@ -175,8 +176,9 @@ static struct node enter(struct sequence *sequence, struct state row)
 
 static uint64_t end_of(const struct sequence *sequence)
 {
-	return sequence->begun ? figure_add(sequence->last.start_ns, or_zero(sequence->last.wall_ns)) :
-				 0;
+	return sequence->begun ?
+		       figure_add(sequence->last.start_ns, or_zero(sequence->last.wall_ns)) :
+		       0;
 }
 
 /* Time that belongs to no row of the sequence is "created", with nothing measured. */
@@ -207,7 +209,8 @@ static json_object *working_processes(const struct record *record)
 static void enter_rows(struct sequence *sequence)
 {
 	const struct record *record = sequence->writer->record;
-	json_object *pids = working_processes(record), *passed = allocated(json_object_new_object());
+	json_object *pids = working_processes(record),
+		    *passed = allocated(json_object_new_object());
 
 	for_each_row(from, record->states) {
 		const bool follows = sequence->begun && from->pid == sequence->last.pid;

@@ -27,9 +27,9 @@ static uint64_t read_drops(struct record *record, const char *what, uint64_t dro
 	return or_zero(dropped);
 }
 
-#define close_ring(ring, drops)                                               \
-	do {                                                                  \
-		(ring).dropped = (drops);                                     \
+#define close_ring(ring, drops)                                                 \
+	do {                                                                    \
+		(ring).dropped = (drops);                                       \
 		(ring).emitted = figure_add((ring).dropped, (ring).kept.count); \
 	} while (0)
 
@@ -47,8 +47,8 @@ static void read_spans(struct record *record, struct node events)
 		span->pid = record->pid;
 		span->origin = origin < 0 ? KHPROF_ORIGIN_ROOT : origin;
 	}
-	close_ring(record->timeline.spans,
-		   read_drops(record, "timeline-spans", node_number(events, "dropped_span_events")));
+	close_ring(record->timeline.spans, read_drops(record, "timeline-spans",
+						      node_number(events, "dropped_span_events")));
 }
 
 /* The index that @name has in @indices. A new name gets the next, and *@added is set. */
@@ -76,8 +76,9 @@ static void read_points(struct record *record, struct node events, bool annotati
 		struct event *event = append_row(record->timeline.events.kept);
 		const char *name = node_text(from, kind->id);
 		bool added;
-		struct event_total *total = &record->event_totals.row[index_of(
-			indices, name, &record->event_totals.count, &added)];
+		struct event_total *total =
+			&record->event_totals
+				 .row[index_of(indices, name, &record->event_totals.count, &added)];
 
 		if (added)
 			*total = (struct event_total){ record_text(record, name), annotation,
@@ -185,7 +186,8 @@ static uint64_t task_of(uint64_t job)
 static void subtract_children(struct node rows, json_object *child_ns)
 {
 	for_each_node(span, rows) {
-		const uint64_t children = or_zero(table_get(child_ns, node_number(span, "span_id")));
+		const uint64_t children =
+			or_zero(table_get(child_ns, node_number(span, "span_id")));
 
 		node_put_figure(span, "exclusive_ns",
 				figure_less(node_number(span, "inclusive_ns"), children));

@@ -8,7 +8,8 @@ static void write_queues(const struct record *record, struct node document)
 		const struct queue *queue = row_named(record->queues, *name);
 
 		if (queue)
-			bindings_write(node_append(document, "queue_depths"), queue_bindings, queue);
+			bindings_write(node_append(document, "queue_depths"), queue_bindings,
+				       queue);
 	}
 }
 

@@ -10,7 +10,8 @@ static void write_collectors(const struct writer *writer)
 						 .detail = "the record has no such collector" };
 
 	for (unsigned int index = 0; index < COLLECTORS; index++) {
-		const struct collector *collector = find_collector(writer->record, index) ?: &absent;
+		const struct collector *collector = find_collector(writer->record, index) ?:
+											    &absent;
 		const struct node row = node_append(writer->document, "collectors");
 
 		node_put_text(row, "collector", keyhog_collectors[index]);
@@ -52,7 +53,8 @@ static void write_run_figure(const struct writer *writer, const struct run_figur
 	const struct metric *metric;
 
 	if (figure->collector != COLLECTORS) {
-		node_put_figure(writer->document, figure->path, measurement(writer->record, figure));
+		node_put_figure(writer->document, figure->path,
+				measurement(writer->record, figure));
 		return;
 	}
 	metric = find_scalar(writer->record, figure->metric);
@@ -69,7 +71,6 @@ static const char *source_of(const struct record *record, const struct run_figur
 
 	return by_module ? "system-call" : figure->source;
 }
-
 
 static void write_derived(struct node node, const char *path, uint64_t value, const char *reason)
 {
@@ -194,7 +195,8 @@ static void write_system(const struct writer *writer, struct node to)
 		write_allocation_rows(record, node_at(to, "allocation"));
 	node_explain(to, "allocation.totals", reason_of(record, COLLECTOR_ALLOCATION), NULL);
 	if (!node_at(to, "memory.resident_high_water_bytes").json)
-		node_put_figure(to, "memory.resident_high_water_bytes", record->peak_resident_bytes);
+		node_put_figure(to, "memory.resident_high_water_bytes",
+				record->peak_resident_bytes);
 	node_explain(to, "network.process_counters", GAP_UNSUPPORTED, "proc-self-io");
 	for_each_row(total, record->event_totals) {
 		if (total->annotation && !strcmp(total->name, "retry-attempt"))
@@ -226,7 +228,8 @@ static void write_typed_metrics(const struct writer *writer)
 		const uint64_t value = metric ? metric->value : repeated_figure(writer, *name);
 		struct node row;
 
-		if (kind < 0 || (!metric && !known(value)) || (kind == KHPROF_KIND_COUNTER && !value))
+		if (kind < 0 || (!metric && !known(value)) ||
+		    (kind == KHPROF_KIND_COUNTER && !value))
 			continue;
 		row = node_append(writer->document, "typed_metrics");
 		node_put_text(row, "metric_id", *name);

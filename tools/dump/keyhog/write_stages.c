@@ -23,7 +23,8 @@ static struct folded fold(const struct histogram *histogram)
 	struct folded folded = { 0 };
 
 	for_each_row(bucket, *histogram) {
-		uint64_t *count = &folded.count[bucket->low ? 64 - __builtin_clzll(bucket->low) : 0];
+		uint64_t *count =
+			&folded.count[bucket->low ? 64 - __builtin_clzll(bucket->low) : 0];
 
 		*count = figure_add(*count, or_zero(bucket->count));
 		folded.total = figure_add(folded.total, or_zero(bucket->count));
