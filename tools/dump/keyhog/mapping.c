@@ -76,21 +76,25 @@ BINDINGS(route, AS("batch_sequence", sequence), TEXT("workload_key_digest", work
 
 #define MEMBER(name) offsetof(struct record, name)
 #define COUNTER(key, metric) { "hardware.counters." #key, "hardware-" metric, "perf-event-open", \
-	COLLECTOR_HARDWARE, #key, 0, true }
+	COLLECTOR_HARDWARE, true, #key }
 #define SCHEDULER(path, metric, source, reading, member) { "hardware.scheduler." path, metric, \
-	source, COLLECTOR_SCHEDULER, reading, member, true }
-#define THREADS(key) { "hardware.utilization." #key, NULL, NULL, COLLECTOR_UTILIZATION, #key }
-#define TOPOLOGY(key, source) { "hardware.topology." #key, NULL, source, COLLECTOR_TOPOLOGY, #key }
+	source, COLLECTOR_SCHEDULER, true, reading, member }
+#define THREADS(key) { "hardware.utilization." #key, NULL, NULL, \
+	COLLECTOR_UTILIZATION, false, #key }
+#define TOPOLOGY(key, source) { "hardware.topology." #key, NULL, source, \
+	COLLECTOR_TOPOLOGY, false, #key }
 #define HEAP(path, metric, member) { "system.allocation.totals." path, metric, NULL, \
-	COLLECTOR_ALLOCATION, NULL, MEMBER(heap.member) }
-#define FAULTS(key, metric) { "system.faults." #key, metric, "system-call", COLLECTOR_IO, NULL, \
-	MEMBER(totals.key) }
-#define IO(key, metric) { "system.io." #key, "io-" metric, "proc-self-io", COLLECTOR_IO, NULL, \
-	MEMBER(totals.key) }
+	COLLECTOR_ALLOCATION, false, NULL, MEMBER(heap.member) }
+#define FAULTS(key, metric) { "system.faults." #key, metric, "system-call", \
+	COLLECTOR_IO, false, NULL, MEMBER(totals.key) }
+#define IO(key, metric) { "system.io." #key, "io-" metric, "proc-self-io", \
+	COLLECTOR_IO, false, NULL, MEMBER(totals.key) }
 #define MEMORY(key, metric) { "system.memory." #key, metric, "proc-self-status", \
-	COLLECTOR_RESOURCES, #key }
-#define PRESSURE(key) { "system.pressure." #key, NULL, "proc-pressure", COLLECTOR_PRESSURE, #key }
-#define THERMAL(key) { "system.thermal." #key, NULL, "sysfs-thermal", COLLECTOR_PRESSURE, #key }
+	COLLECTOR_RESOURCES, false, #key }
+#define PRESSURE(key) { "system.pressure." #key, NULL, "proc-pressure", \
+	COLLECTOR_PRESSURE, false, #key }
+#define THERMAL(key) { "system.thermal." #key, NULL, "sysfs-thermal", \
+	COLLECTOR_PRESSURE, false, #key }
 #define SUPPLIED(path, metric) { path, metric, NULL, COLLECTORS }
 
 const struct run_figure run_figures[] = {
@@ -136,7 +140,7 @@ const struct run_figure run_figures[] = {
 	MEMORY(virtual_bytes, "virtual-memory"),
 	MEMORY(resident_high_water_bytes, "resident-high-water-bytes"),
 	MEMORY(swap_bytes, NULL),
-	{ "resources.finish.thread_count", "process-threads", NULL, COLLECTOR_RESOURCES,
+	{ "resources.finish.thread_count", "process-threads", NULL, COLLECTOR_RESOURCES, false,
 	  "thread_count" },
 	PRESSURE(cpu_some_avg10_milli),
 	PRESSURE(cpu_full_avg10_milli),

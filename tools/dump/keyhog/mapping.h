@@ -38,9 +38,9 @@ struct run_figure {
 	const char *metric; /* the typed metric that repeats it, or NULL */
 	const char *source; /* of the reading */
 	enum collector_index collector; /* COLLECTORS if it is the application's */
+	bool one_thread; /* KeyHog measures it only for the thread that starts the run */
 	const char *reading; /* or NULL */
 	size_t member; /* an offset in struct record, or 0 */
-	bool one_thread; /* KeyHog measures it only for the thread that starts the run */
 };
 
 /* Ends with one that has no path. */
