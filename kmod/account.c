@@ -6,11 +6,10 @@
  * all that it believes of it. Everything here runs with interrupts off, which
  * makes this CPU the only writer of its own kernel rows.
  */
-#include <linux/nospec.h>
-
 #include "module.h"
 
-#define SEEN(field) ((field)-KHPROF_FIELD_VOLUNTARY_SWITCHES)
+#define SEEN(field) ((field)-KHPROF_FIELD_MINOR_FAULTS)
+#define MOVES(field) ((field)-KHPROF_FIELD_VOLUNTARY_SWITCHES)
 
 /* Where a charge goes. */
 struct cells {
@@ -34,12 +33,9 @@ static __always_inline struct cells find_cells(const struct khprof_run *run, u32
 	const struct khprof_layout *layout = &run->layout;
 	const unsigned int cpu = smp_processor_id();
 	u32 job = (context >> KHPROF_WORD_JOB_SHIFT) & KHPROF_WORD_ROW_MASK;
-	u32 row = context & KHPROF_WORD_ROW_MASK;
+	const u32 row = khprof_stage_row(run, context);
 	struct cells cells = { .totals = cpu_page(run, cpu) + layout->cpu_totals.offset };
 
-	if (unlikely(row >= layout->stage_rows.count))
-		row = KHPROF_ROW_UNATTRIBUTED;
-	row = array_index_nospec(row, layout->stage_rows.count);
 	cells.stage = run->stage_tables + cpu * layout->stage_tables.stride +
 		      layout->stage_rows.offset + row * layout->stage_rows.stride;
 	if (job && job < layout->jobs.count) {
@@ -70,6 +66,17 @@ static __always_inline u64 catch_up(struct khprof_task *t, const struct cells *c
 		charge(t, cells, field, growth);
 	}
 	return growth;
+}
+
+static __always_inline void catch_up_moves(struct khprof_task *t, const struct cells *cells,
+					   enum khprof_field field, u32 value)
+{
+	const u32 growth = value - t->seen_moves[MOVES(field)];
+
+	if (growth) {
+		t->seen_moves[MOVES(field)] = value;
+		charge(t, cells, field, growth);
+	}
 }
 
 /* These counters only grow, so their sum shows at once whether any has. */
@@ -179,11 +186,22 @@ static __always_inline void charge_running(struct khprof_task *t, bool interrupt
 	WRITE_ONCE(cells.totals[KHPROF_FIELD_CPU_NS],
 		   cells.totals[KHPROF_FIELD_CPU_NS] + elapsed - unclaimed);
 
-	catch_up(t, &cells, KHPROF_FIELD_VOLUNTARY_SWITCHES, current->nvcsw);
-	catch_up(t, &cells, KHPROF_FIELD_INVOLUNTARY_SWITCHES, current->nivcsw);
+	catch_up_moves(t, &cells, KHPROF_FIELD_VOLUNTARY_SWITCHES, current->nvcsw);
+	catch_up_moves(t, &cells, KHPROF_FIELD_INVOLUNTARY_SWITCHES, current->nivcsw);
 	sweep(t, context, interrupted);
 	t->context = context;
 	t->since_ns = now;
+}
+
+static __always_inline bool is_asleep(const struct khprof_task *t)
+{
+	return t->doing == KHPROF_FIELD_SLEEP_NS || t->doing == KHPROF_FIELD_IO_WAIT_NS;
+}
+
+static __always_inline void log_switch(const struct khprof_task *t, u32 flags)
+{
+	if (unlikely(t->run->layout.switches.count))
+		khprof_waits_log(t, flags);
 }
 
 /* Brings a task that is on no CPU up to now. */
@@ -192,16 +210,19 @@ static __always_inline void charge_waiting(struct khprof_task *t, const struct c
 	const u64 woken = READ_ONCE(t->woken_ns);
 	const u64 now = task_now(t);
 
-	if (t->doing == KHPROF_FIELD_SLEEP_NS || t->doing == KHPROF_FIELD_IO_WAIT_NS) {
+	if (is_asleep(t)) {
 		const u64 until = woken ? clamp(woken, t->since_ns, now) : now;
 
 		charge(t, cells, t->doing, until - t->since_ns);
 		t->since_ns = until;
-		if (woken)
+		t->slept = true;
+		if (woken) {
+			khprof_waits_count(t, true);
 			t->doing = KHPROF_FIELD_RUNQUEUE_NS;
+		}
 	}
 	charge(t, cells, KHPROF_FIELD_RUNQUEUE_NS, now - t->since_ns);
-	catch_up(t, cells, KHPROF_FIELD_MIGRATIONS, READ_ONCE(t->task->se.nr_migrations));
+	catch_up_moves(t, cells, KHPROF_FIELD_MIGRATIONS, READ_ONCE(t->task->se.nr_migrations));
 	t->since_ns = now;
 }
 
@@ -226,9 +247,9 @@ void khprof_account_begin(struct khprof_task *t, struct task_struct *task, u8 do
 	u64 *seen = t->seen;
 	int i;
 
-	seen[SEEN(KHPROF_FIELD_VOLUNTARY_SWITCHES)] = READ_ONCE(task->nvcsw);
-	seen[SEEN(KHPROF_FIELD_INVOLUNTARY_SWITCHES)] = READ_ONCE(task->nivcsw);
-	seen[SEEN(KHPROF_FIELD_MIGRATIONS)] = READ_ONCE(task->se.nr_migrations);
+	t->seen_moves[MOVES(KHPROF_FIELD_VOLUNTARY_SWITCHES)] = READ_ONCE(task->nvcsw);
+	t->seen_moves[MOVES(KHPROF_FIELD_INVOLUNTARY_SWITCHES)] = READ_ONCE(task->nivcsw);
+	t->seen_moves[MOVES(KHPROF_FIELD_MIGRATIONS)] = READ_ONCE(task->se.nr_migrations);
 	seen[SEEN(KHPROF_FIELD_MINOR_FAULTS)] = READ_ONCE(task->min_flt);
 	seen[SEEN(KHPROF_FIELD_MAJOR_FAULTS)] = READ_ONCE(task->maj_flt);
 	seen[SEEN(KHPROF_FIELD_READ_CHARS)] = READ_ONCE(io->rchar);
@@ -246,10 +267,15 @@ void khprof_account_begin(struct khprof_task *t, struct task_struct *task, u8 do
 	t->doing = doing;
 	t->blind = false;
 	t->own_reads = false;
+	t->slept = false;
+	t->for_lock = false;
+	t->held_back = false;
+	t->waker = 0;
 	t->cpu = task_cpu(task);
 	t->context = 0;
 	t->late_context = 0;
 	t->since_ns = max(khprof_now(t->run), t->run->start_ns);
+	t->left_ns = t->since_ns;
 	t->woken_ns = 0;
 	t->peak_pages = 0;
 	t->earlier_peak_pages = 0;
@@ -272,11 +298,21 @@ u8 khprof_account_waiting(const struct task_struct *task)
 	return task->in_iowait ? KHPROF_FIELD_IO_WAIT_NS : KHPROF_FIELD_SLEEP_NS;
 }
 
+/* The row of the stage that a task on a CPU is in. */
+u32 khprof_account_stage(const struct khprof_task *t)
+{
+	return khprof_stage_row(t->run, READ_ONCE(t->slot->word));
+}
+
 /* Call with t->lock held, as the current task leaves its CPU. */
-void khprof_account_switch_out(struct khprof_task *t, bool preempted)
+void khprof_account_switch_out(struct khprof_task *t, bool preempted, bool to_idle)
 {
 	charge_running(t, preempted);
 	t->doing = preempted ? KHPROF_FIELD_RUNQUEUE_NS : khprof_account_waiting(current);
+	t->left_ns = t->since_ns;
+	t->slept = false;
+	t->for_lock = t->doing == KHPROF_FIELD_SLEEP_NS && khprof_waits_for_lock();
+	t->held_back = t->doing == KHPROF_FIELD_RUNQUEUE_NS && to_idle;
 	/* The run-queue lock orders this before the wake-up's store. */
 	WRITE_ONCE(t->woken_ns, 0);
 }
@@ -287,7 +323,11 @@ void khprof_account_switch_in(struct khprof_task *t)
 	const struct cells cells = find_cells(t->run, t->context);
 
 	charge_waiting(t, &cells);
+	/* It was woken just before it was registered. */
+	if (unlikely(is_asleep(t)))
+		khprof_waits_count(t, false);
 	run_here(t);
+	log_switch(t, 0);
 }
 
 /* The current task has just counted a fault, taken in @user mode or not. */
@@ -347,6 +387,13 @@ void khprof_account_flush(struct khprof_task *t, bool interrupted)
 /* Takes a task that has just been flushed out of its stage and job. */
 void khprof_account_close_word(struct khprof_task *t)
 {
+	/* The wait so far is the old stage's. One that is leaving for good has had none. */
+	if (t->doing != KHPROF_FIELD_CPU_NS && t->since_ns != t->left_ns) {
+		if (is_asleep(t))
+			khprof_waits_count(t, false);
+		log_switch(t, KHPROF_WAIT_UNFINISHED);
+		t->left_ns = t->since_ns;
+	}
 	if (t->context & KHPROF_WORD_ACTIVE)
 		WRITE_ONCE(t->slot->closed_ns, t->since_ns);
 	t->context = 0;

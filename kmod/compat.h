@@ -3,6 +3,7 @@
 #ifndef KHPROF_COMPAT_H
 #define KHPROF_COMPAT_H
 
+#include <linux/hrtimer.h>
 #include <linux/mm.h>
 #include <linux/sched/coredump.h>
 #include <linux/sched.h>
@@ -29,6 +30,22 @@
 #define khprof_clone_flags_t u64
 #else
 #define khprof_clone_flags_t unsigned long
+#endif
+
+#ifdef KHPROF_EXPIRY_BY_VALUE
+#define khprof_expiry_t ktime_t
+#else
+#define khprof_expiry_t ktime_t *
+#endif
+
+#ifndef KHPROF_HRTIMER_SETUP
+static inline void hrtimer_setup(struct hrtimer *timer,
+				 enum hrtimer_restart (*function)(struct hrtimer *),
+				 clockid_t clock, enum hrtimer_mode mode)
+{
+	hrtimer_init(timer, clock, mode);
+	timer->function = function;
+}
 #endif
 
 #ifndef KHPROF_VM_FLAGS_HELPERS

@@ -4,6 +4,7 @@
 #include <linux/sched.h>
 #include <trace/events/sched.h>
 #include <trace/events/task.h>
+#include <trace/events/timer.h>
 
 #ifdef TRY_TASK_EXEC_STATE
 #include <linux/sched/exec_state.h>
@@ -19,6 +20,12 @@ static void __maybe_unused try_feature(struct vm_area_struct *vma, struct task_s
 	void (*probe)(void *data, struct task_struct *task, u64 flags) = NULL;
 
 	check_trace_callback_type_task_newtask(probe);
+#elif defined(TRY_EXPIRY_BY_VALUE)
+	void (*probe)(void *data, struct hrtimer *timer, ktime_t now) = NULL;
+
+	check_trace_callback_type_hrtimer_expire_entry(probe);
+#elif defined(TRY_HRTIMER_SETUP)
+	hrtimer_setup(NULL, NULL, CLOCK_MONOTONIC, HRTIMER_MODE_ABS);
 #elif defined(TRY_VM_FLAGS_HELPERS)
 	vm_flags_set(vma, 0);
 #elif defined(TRY_TASK_EXEC_STATE)

@@ -4,7 +4,7 @@
  *
  * Locks, outermost first: a handle's mutex, a run's mutex, one of the start,
  * probe, event, registry and quota mutexes (the registry's may enclose the quota's),
- * a task's lock, and then a run's lock or a lookup bucket's. The last three
+ * a path's lock, a task's lock, and then a run's lock or a lookup bucket's. The last three
  * are raw and taken with interrupts off, since probes take them under the
  * run-queue lock. User memory is never touched under a run's mutex.
  */
@@ -16,6 +16,7 @@
 #include <linux/ktime.h>
 #include <linux/math64.h>
 #include <linux/mutex.h>
+#include <linux/nospec.h>
 #include <linux/rculist.h>
 #include <linux/rculist_nulls.h>
 #include <linux/spinlock.h>
@@ -24,6 +25,7 @@
 
 #include "compat.h"
 #include "khprof_uapi.h"
+#include "waits.h"
 
 #define KHPROF_FIELDS __KHPROF_FIELD_COUNT
 #define KHPROF_CLOCK_SHIFT 32
@@ -58,28 +60,37 @@ struct khprof_ids {
  *	at a task's last switch clears this under @lock.
  * @run: never changes
  * @slot: the shared half; never changes
- * @lock: covers what follows, down to @own_reads. While the task is on a CPU,
+ * @lock: covers what follows, down to @path_is_open. While the task is on a CPU,
  *	only that CPU touches those, so its own fault and system-call probes
  *	need only turn interrupts off.
  * @doing: a time field, or KHPROF_DOING_UNKNOWN just after registration
  * @blind: it is on a CPU without fault probes; see KHPROF_WORD_NOTIFY
+ * @own_reads: see KHPROF_THREAD_OWN_READS
+ * @slept: it last left its CPU to sleep or wait for I/O
+ * @for_lock: and that was for a lock
+ * @held_back: it left its CPU runnable, and the CPU went idle
  * @cpu: where it runs or last ran
  * @context: the stage word's, as it was when the task left its CPU
  * @late_context: that of its last system call, if that left task work to run
  * @since_ns: its time is charged up to here
+ * @left_ns: when it last left its CPU
  * @woken_ns: when its sleep ended, or 0; written without the lock
  * @peak_pages: its process's resident high-water mark
  * @earlier_peak_pages: the kernel's mark for programs that the process ran before
- * @seen_sum: the sum of the fault and I/O fields of @seen
+ * @seen_moves: as @seen, for switches and migrations, which grow little between looks
+ * @waker: a note of what last woke it; written without the lock, like @waker_slot
+ * @path_row: its row of the path plus 1, or 0
+ * @seen_sum: the sum of @seen
  * @seen: the kernel's own counters, as far as they have been charged
  * @pending: charged to the region, but not yet settled into @sum
- * @own_reads: see KHPROF_THREAD_OWN_READS
+ * @path_is_open: its row of the path has notes for its waker to fill
  * @listed: the row belongs in reports. The run's lock covers the rest.
  * @lane: see struct khprof_lane
  * @next_reusable: the slot whose task exited next
  * @start_ns: when counting began
  * @name: as of the last settlement
  * @ids: as of the last exec
+ * @waker_slot: see @waker
  * @sum: its totals
  *
  * It fits 512 bytes, which keeps a slot within 1 KiB with its share of the run.
@@ -92,18 +103,22 @@ struct khprof_task {
 
 	raw_spinlock_t lock;
 	u8 doing;
-	bool blind;
+	bool blind : 1, own_reads : 1, slept : 1, for_lock : 1, held_back : 1;
 	u16 cpu;
 	u32 context;
 	u32 late_context;
 	u64 since_ns;
+	u64 left_ns;
 	u64 woken_ns;
 	u32 peak_pages;
 	u32 earlier_peak_pages;
+	u32 seen_moves[KHPROF_FIELD_MINOR_FAULTS - KHPROF_FIELD_VOLUNTARY_SWITCHES];
+	u16 waker;
+	u16 path_row;
 	u64 seen_sum;
-	u64 seen[KHPROF_FIELDS - KHPROF_FIELD_VOLUNTARY_SWITCHES];
+	u64 seen[KHPROF_FIELDS - KHPROF_FIELD_MINOR_FAULTS];
 	u64 pending[KHPROF_FIELDS];
-	bool own_reads;
+	bool path_is_open;
 
 	bool listed;
 	u8 lane;
@@ -111,6 +126,7 @@ struct khprof_task {
 	u64 start_ns;
 	char name[TASK_COMM_LEN];
 	struct khprof_ids ids;
+	u32 waker_slot;
 	u64 sum[KHPROF_FIELDS];
 } ____cacheline_aligned;
 
@@ -181,6 +197,7 @@ enum khprof_phase {
  * @cpu_pages: the region's first counter page
  * @stage_tables: the region's first stage table
  * @job_rows: the region's first job row
+ * @switch_rows: the region's ring of switches
  * @ref: see above
  * @user: the owner's quota
  * @owner: the creator's effective uid
@@ -226,6 +243,9 @@ enum khprof_phase {
  * @logged: rows ever closed
  * @log: the newest closed rows
  * @state_totals: of all closed rows
+ * @waits: a hash table that probes add to atomically
+ * @switch_count: reported
+ * @path: see struct khprof_path
  * @pins_module: cleared by whoever drops the reference on the module
  * @watch: in the table of processes to watch, while live
  * @end_work: ends the run once @process has exited
@@ -241,6 +261,7 @@ struct khprof_run {
 	void *cpu_pages;
 	void *stage_tables;
 	void *job_rows;
+	void *switch_rows;
 	struct khprof_user *user;
 	kuid_t owner;
 	struct mem_cgroup *memcg;
@@ -289,6 +310,10 @@ struct khprof_run {
 	struct khprof_state_row log[KHPROF_STATE_LOG + KHPROF_LANES];
 	struct khprof_fold state_totals[KHPROF_RUN_STATES];
 
+	struct khprof_wait waits[KHPROF_WAITS + 1] ____cacheline_aligned;
+	atomic64_t switch_count;
+	struct khprof_path path;
+
 	atomic_t pins_module;
 	struct hlist_node watch;
 	struct work_struct end_work;
@@ -313,6 +338,16 @@ static __always_inline u64 khprof_now(const struct khprof_run *run)
 	if (run->layout.flags & KHPROF_RUN_CYCLES)
 		return mul_u64_u64_shr(khprof_cycles(), run->layout.clock_mult, KHPROF_CLOCK_SHIFT);
 	return ktime_get_mono_fast_ns();
+}
+
+/* The stage row of a stage word's context. */
+static __always_inline u32 khprof_stage_row(const struct khprof_run *run, u32 context)
+{
+	u32 row = context & KHPROF_WORD_ROW_MASK;
+
+	if (unlikely(row >= run->layout.stage_rows.count))
+		row = KHPROF_ROW_UNATTRIBUTED;
+	return array_index_nospec(row, run->layout.stage_rows.count);
 }
 
 /* Page counts stop at 16 TiB. */
@@ -383,7 +418,8 @@ static __always_inline struct khprof_task *khprof_lookup(const struct task_struc
 /* account.c; see there for the context that each needs */
 void khprof_account_begin(struct khprof_task *t, struct task_struct *task, u8 doing);
 u8 khprof_account_waiting(const struct task_struct *task);
-void khprof_account_switch_out(struct khprof_task *t, bool preempted);
+u32 khprof_account_stage(const struct khprof_task *t);
+void khprof_account_switch_out(struct khprof_task *t, bool preempted, bool to_idle);
 void khprof_account_switch_in(struct khprof_task *t);
 void khprof_account_fault(struct khprof_task *t, enum khprof_field field, bool user);
 void khprof_account_syscall(struct khprof_task *t);

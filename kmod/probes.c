@@ -14,6 +14,7 @@
 #include <trace/events/sched.h>
 #include <trace/events/syscalls.h>
 #include <trace/events/task.h>
+#include <trace/events/timer.h>
 
 #include "module.h"
 
@@ -26,7 +27,7 @@ static void on_switch(void *data, bool preempt, struct task_struct *prev, struct
 	if (t) {
 		raw_spin_lock(&t->lock);
 		if (likely(t->task == prev)) {
-			khprof_account_switch_out(t, preempt);
+			khprof_account_switch_out(t, preempt, is_idle_task(next));
 			if (unlikely(prev_state == TASK_DEAD))
 				khprof_task_let_go(t);
 		}
@@ -39,6 +40,21 @@ static void on_switch(void *data, bool preempt, struct task_struct *prev, struct
 			khprof_account_switch_in(t);
 		raw_spin_unlock(&t->lock);
 	}
+}
+
+/* Unlike sched_wakeup, this always fires on the waker's CPU. */
+static void on_waking(void *data, struct task_struct *task)
+{
+	struct khprof_task *t;
+	unsigned long flags;
+
+	if (!khprof_maybe_counted(task))
+		return;
+	local_irq_save(flags);
+	t = khprof_lookup(task);
+	if (t)
+		khprof_waits_note_waker(t);
+	local_irq_restore(flags);
 }
 
 static void on_wakeup(void *data, struct task_struct *task)
@@ -115,6 +131,32 @@ static void on_syscall_exit(void *data, struct pt_regs *regs, long result)
 	local_irq_restore(flags);
 }
 
+static void on_hrtimer_entry(void *data, struct hrtimer *timer, khprof_expiry_t now)
+{
+	const struct khprof_task *t;
+
+	khprof_timer_enter();
+	/* Interrupts are off there. The scheduler's tick is one of these timers. */
+	t = in_hardirq() ? khprof_lookup(current) : NULL;
+	if (t)
+		khprof_path_tick(t);
+}
+
+static void on_hrtimer_exit(void *data, struct hrtimer *timer)
+{
+	khprof_timer_exit();
+}
+
+static void on_timer_entry(void *data, struct timer_list *timer, unsigned long base)
+{
+	khprof_timer_enter();
+}
+
+static void on_timer_exit(void *data, struct timer_list *timer)
+{
+	khprof_timer_exit();
+}
+
 struct probe {
 	const char *name;
 	void *function;
@@ -129,9 +171,17 @@ struct probe {
 	}
 
 static struct probe basic_probes[] = {
-	PROBE(sched_switch, on_switch),	    PROBE(sched_wakeup, on_wakeup),
-	PROBE(task_newtask, on_new_task),   PROBE(sched_process_exec, on_exec),
+	PROBE(sched_switch, on_switch),
+	PROBE(sched_waking, on_waking),
+	PROBE(sched_wakeup, on_wakeup),
+	PROBE(task_newtask, on_new_task),
+	PROBE(sched_process_exec, on_exec),
 	PROBE(sched_process_exit, on_exit),
+	/* Each exit before its entry, so that no timer is seen to begin and not to end. */
+	PROBE(hrtimer_expire_exit, on_hrtimer_exit),
+	PROBE(hrtimer_expire_entry, on_hrtimer_entry),
+	PROBE(timer_expire_exit, on_timer_exit),
+	PROBE(timer_expire_entry, on_timer_entry),
 };
 
 static struct probe io_probe = PROBE(sys_exit, on_syscall_exit);
@@ -162,6 +212,7 @@ static int attach_basic(void)
 	int err = khprof_faults_attach();
 	unsigned int i;
 
+	khprof_timers_forget();
 	for (i = 0; !err && i < ARRAY_SIZE(basic_probes); i++) {
 		err = attach(&basic_probes[i]);
 		if (err)

@@ -39,7 +39,7 @@ int khprof_region_lay_out(struct khprof_layout *layout, const struct khprof_crea
 
 	if (request->stage_count <= KHPROF_ROW_UNATTRIBUTED || request->stage_count > max_rows ||
 	    !request->job_count || request->job_count > max_rows ||
-	    request->slot_size < sizeof(struct khprof_slot))
+	    request->slot_size < sizeof(struct khprof_slot) || request->reserved)
 		return -EINVAL;
 	tasks = min_not_zero(tasks, request->task_count);
 
@@ -55,6 +55,7 @@ int khprof_region_lay_out(struct khprof_layout *layout, const struct khprof_crea
 	end = place(&layout->stage_tables, end, stages, nr_cpu_ids);
 	end = place(&layout->jobs, end, job, request->job_count);
 	end = place(&layout->slots, end, in_lines(request->slot_size), tasks);
+	end = place(&layout->switches, end, sizeof(struct khprof_switch), request->switch_count);
 	if (end > MAX_REGION_SIZE)
 		return -EINVAL;
 
@@ -140,6 +141,7 @@ int khprof_region_create(struct khprof_run *run)
 	run->cpu_pages = region->address + run->layout.cpus.offset;
 	run->stage_tables = region->address + run->layout.stage_tables.offset;
 	run->job_rows = region->address + run->layout.jobs.offset;
+	run->switch_rows = region->address + run->layout.switches.offset;
 	run->frozen->charged = header_size(region->page_count);
 	region->charged = khprof_region_cost(&run->layout) - run->frozen->charged;
 	run->charged -= khprof_region_cost(&run->layout);

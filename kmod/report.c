@@ -66,6 +66,8 @@ void khprof_report_summary(struct khprof_run *run, const struct khprof_reader *r
 	report->start_ns = run->start_ns;
 	report->wall_ns = since_start(run, run->last_ns);
 	report->task_count = run->task_count;
+	report->switch_count = atomic64_read(&run->switch_count);
+	report->unfollowed_tasks = run->path.rowless_tasks;
 	report->born_tasks = run->born_tasks;
 	report->exited_tasks = run->exited_tasks;
 	report->peak_resident_bytes = (u64)run->peak_pages << PAGE_SHIFT;
@@ -216,22 +218,47 @@ static int copy_rows(struct khprof_buffer *buffer, const void *rows, size_t size
 	return 0;
 }
 
+struct wait_rows {
+	unsigned int wait_count;
+	unsigned int sample_count;
+	struct khprof_wait_report waits[KHPROF_WAITS + 1];
+	struct khprof_sample_report samples[KHPROF_SAMPLES];
+	struct khprof_tick_report ticks[];
+};
+
+static int copy_wait_rows(struct khprof_report *report, const struct wait_rows *rows,
+			  unsigned int stages)
+{
+	int err = copy_rows(&report->waits, rows->waits, sizeof(*rows->waits), rows->wait_count,
+			    rows->wait_count);
+
+	if (!err)
+		err = copy_rows(&report->samples, rows->samples, sizeof(*rows->samples),
+				rows->sample_count, rows->sample_count);
+	return err ?: copy_rows(&report->ticks, rows->ticks, sizeof(*rows->ticks), stages, stages);
+}
+
 /* The rows are gathered first, since a fault must not hold up the run. */
 int khprof_report(struct khprof_run *run, struct khprof_report *report)
 {
 	const unsigned int room = min(report->tasks.count, KHPROF_FOLDS + run->layout.slots.count);
+	const unsigned int stages = run->layout.stage_rows.count;
 	unsigned int cursor = 0, task_count = 0, state_count;
 	struct khprof_state_report *states;
 	struct khprof_task_report *tasks;
 	struct khprof_reader reader;
+	struct wait_rows *waits;
 	int err = -ENOMEM;
 
-	if (report->tasks.stride > PAGE_SIZE || report->states.stride > PAGE_SIZE)
+	if (report->tasks.stride > PAGE_SIZE || report->states.stride > PAGE_SIZE ||
+	    report->waits.stride > PAGE_SIZE || report->samples.stride > PAGE_SIZE ||
+	    report->ticks.stride > PAGE_SIZE)
 		return -EINVAL;
 	/* The spare row takes those that are only counted. */
 	tasks = kvmalloc_array(room + 1, sizeof(*tasks), KHPROF_GFP);
 	states = kvcalloc(MAX_STATE_ROWS, sizeof(*states), KHPROF_GFP);
-	if (!tasks || !states)
+	waits = kvzalloc(struct_size(waits, ticks, stages), KHPROF_GFP);
+	if (!tasks || !states || !waits)
 		goto out;
 	khprof_reader_init(&reader);
 	khprof_run_await_end(run);
@@ -247,14 +274,20 @@ int khprof_report(struct khprof_run *run, struct khprof_report *report)
 	while (khprof_report_task(run, &reader, &cursor, &tasks[min(task_count, room)]))
 		task_count++;
 	state_count = describe_states(run, &reader, run->start_ns + report->wall_ns, states);
+	waits->wait_count = khprof_waits_describe(run, waits->waits);
+	waits->sample_count = khprof_path_describe(run, waits->samples);
+	khprof_path_describe_ticks(run, waits->ticks);
 	mutex_unlock(&run->mutex);
 
 	report->owner = from_kuid_munged(current_user_ns(), run->owner);
 	err = copy_rows(&report->tasks, tasks, sizeof(*tasks), min(task_count, room), task_count) ?:
 		      copy_rows(&report->states, states, sizeof(*states), state_count, state_count);
+	if (!err)
+		err = copy_wait_rows(report, waits, stages);
 	if (!err && report->frozen && (report->flags & KHPROF_REPORT_ENDED))
 		err = khprof_region_copy_frozen(run->frozen, u64_to_user_ptr(report->frozen));
 out:
+	kvfree(waits);
 	kvfree(states);
 	kvfree(tasks);
 	return err;

@@ -39,6 +39,7 @@ static void release(struct kref *ref)
 	khprof_region_put(run->frozen);
 	kvfree(run->tasks);
 	kvfree(run->live);
+	khprof_path_free(run);
 	put_pid(run->process);
 	mem_cgroup_put(run->memcg);
 	if (run->phase == KHPROF_NEW)
@@ -77,6 +78,14 @@ static void shrink_tasks(struct khprof_run *run)
 	khprof_quota_uncharge(run->user, spare);
 }
 
+static void shrink_path(struct khprof_run *run)
+{
+	const size_t spare = khprof_path_shrink(run);
+
+	run->charged -= spare;
+	khprof_quota_uncharge(run->user, spare);
+}
+
 static void clean_up(struct work_struct *work)
 {
 	struct khprof_run *run = container_of(work, struct khprof_run, cleanup_work);
@@ -91,6 +100,7 @@ static void clean_up(struct work_struct *work)
 	khprof_region_put(run->region);
 	run->region = NULL;
 	shrink_tasks(run);
+	shrink_path(run);
 	mutex_unlock(&run->mutex);
 	khprof_run_put(run);
 }
@@ -126,6 +136,7 @@ static void end(struct khprof_run *run)
 	struct mem_cgroup *old_memcg;
 
 	khprof_run_check_clock(run);
+	khprof_path_stop(run);
 	run->outliving_tasks = khprof_tasks_let_go(run);
 	khprof_states_end(run, &process);
 	run->status = final_status(run);
@@ -226,7 +237,7 @@ static void choose_id_and_clock(struct khprof_layout *layout, u32 wanted)
 static int charge_run(struct khprof_run *run)
 {
 	const size_t bytes = sizeof(*run) + run->layout.slots.count * sizeof(*run->tasks) +
-			     khprof_region_cost(&run->layout);
+			     khprof_path_cost(&run->layout) + khprof_region_cost(&run->layout);
 	size_t shortage = khprof_quota_charge(run->user, bytes, false);
 
 	if (shortage) {
@@ -275,7 +286,9 @@ struct khprof_run *khprof_run_create(const struct khprof_create *request)
 	run->tasks = __vmalloc(array_size(run->layout.slots.count, sizeof(*run->tasks)),
 			       KHPROF_GFP);
 	run->live = kvcalloc(BITS_TO_LONGS(run->layout.slots.count), sizeof(long), KHPROF_GFP);
-	err = run->tasks && run->live ? khprof_region_create(run) : -ENOMEM;
+	err = run->tasks && run->live ? khprof_path_create(run) : -ENOMEM;
+	if (!err)
+		err = khprof_region_create(run);
 	if (err) {
 		khprof_run_put(run);
 		return ERR_PTR(err);
@@ -328,7 +341,9 @@ static int start_locked(struct khprof_run *run, struct task_struct *process)
 	spin_lock(&watched_lock);
 	hash_add_rcu(watched, &run->watch, (unsigned long)run->process);
 	spin_unlock(&watched_lock);
+	run->path.first_thread = process;
 	khprof_tasks_register(run, process);
+	khprof_path_start(run);
 	khprof_states_measure_start(run);
 	return 0;
 }

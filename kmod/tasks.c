@@ -146,6 +146,7 @@ int khprof_tasks_add(struct khprof_run *run, struct task_struct *task,
 		copy_name(t->name, task);
 		khprof_ids_get(&t->ids, task);
 		memset(t->sum, 0, sizeof(t->sum));
+		khprof_path_add(t, parent);
 		run->lanes[t->lane].tasks++;
 		run->task_count++;
 		run->born_tasks += !!parent;
@@ -231,6 +232,7 @@ void khprof_task_let_go(struct khprof_task *t)
 	run->exited_tasks += !!(READ_ONCE(t->task->flags) & PF_EXITING);
 	WRITE_ONCE(t->task, NULL);
 	run->last_ns = max(run->last_ns, t->since_ns);
+	khprof_path_remove(t);
 	khprof_lane_put(run, t->lane, t->since_ns);
 	release_slot(t);
 	raw_spin_unlock(&run->lock);

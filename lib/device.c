@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 
 #include "decode.h"
+#include "decode_waits.h"
 #include "device.h"
 #include "names.h"
 #include "observer.h"
@@ -78,33 +79,55 @@ struct reply {
 	struct khprof_state_report *states;
 };
 
+#define BUFFERS(report)                                                                    \
+	{                                                                                  \
+		&(report)->tasks, &(report)->states, &(report)->waits, &(report)->samples, \
+			&(report)->ticks                                                   \
+	}
+
+static void free_rows(struct khprof_report *report)
+{
+	struct khprof_buffer *const buffers[] = BUFFERS(report);
+	size_t i;
+
+	for (i = 0; i < KHPROF_COUNT_OF(buffers); i++) {
+		free(khprof_buffer_rows(buffers[i]));
+		buffers[i]->address = 0;
+	}
+}
+
 /* Asks again, with room to spare, for as long as the rows do not fit. */
 static int fetch(const struct khprof_file *device, void *frozen, struct reply *reply)
 {
-	uint32_t task_room = FIRST_ROOM, state_room = FIRST_ROOM;
-	int attempt, err;
+	struct khprof_report *report = &reply->report;
+	struct khprof_buffer *const buffers[] = BUFFERS(report);
+	uint32_t room[KHPROF_COUNT_OF(buffers)];
+	int attempt, err = -EAGAIN;
+	size_t i;
 
-	for (attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
-		free(reply->tasks);
-		free(reply->states);
-		reply->tasks = calloc(task_room, sizeof(*reply->tasks));
-		reply->states = calloc(state_room, sizeof(*reply->states));
-		if (!reply->tasks || !reply->states)
-			return -ENOMEM;
-		reply->report = (struct khprof_report){
-			.size = sizeof(reply->report),
-			.tasks = { (uintptr_t)reply->tasks, sizeof(*reply->tasks), task_room },
-			.states = { (uintptr_t)reply->states, sizeof(*reply->states), state_room },
-			.frozen = (uintptr_t)frozen,
-		};
-		err = khprof_device_call(device, KHPROF_IOC_REPORT, &reply->report);
-		if (err || (reply->report.tasks.count <= task_room &&
-			    reply->report.states.count <= state_room))
-			return err;
-		task_room = 2 * reply->report.tasks.count + FIRST_ROOM;
-		state_room = 2 * reply->report.states.count + FIRST_ROOM;
+	/* The counts are guesses, of which the room is twice. */
+	*report = (struct khprof_report){ .tasks.stride = sizeof(*reply->tasks),
+					  .states.stride = sizeof(*reply->states),
+					  .waits = { 0, sizeof(struct khprof_wait_report), 64 },
+					  .samples = { 0, sizeof(struct khprof_sample_report), 64 },
+					  .ticks = { 0, sizeof(struct khprof_tick_report), 64 },
+					  .frozen = (uintptr_t)frozen };
+	for (attempt = 0; attempt < MAX_ATTEMPTS && err == -EAGAIN; attempt++) {
+		free_rows(report);
+		for (i = 0; i < KHPROF_COUNT_OF(buffers); i++) {
+			buffers[i]->count = room[i] = 2 * buffers[i]->count + FIRST_ROOM;
+			buffers[i]->address = (uintptr_t)calloc(room[i], buffers[i]->stride);
+			if (!buffers[i]->address)
+				return -ENOMEM;
+		}
+		report->size = sizeof(*report);
+		err = khprof_device_call(device, KHPROF_IOC_REPORT, report);
+		for (i = 0; !err && i < KHPROF_COUNT_OF(buffers); i++)
+			err = buffers[i]->count > room[i] ? -EAGAIN : 0;
 	}
-	return -EAGAIN;
+	reply->tasks = khprof_buffer_rows(&report->tasks);
+	reply->states = khprof_buffer_rows(&report->states);
+	return err;
 }
 
 static void add_tasks(struct khprof_decoder *decoder, const struct reply *reply)
@@ -221,6 +244,7 @@ static int decode(const struct khprof_region *live, char *frozen, const struct r
 	add_summary(decoder->snapshot, &reply->report);
 	add_tasks(decoder, reply);
 	add_states(decoder->snapshot, reply);
+	khprof_decode_waits(decoder, report);
 	khprof_text_read(program, reply->report.name, sizeof(program));
 	return khprof_decode_end(decoder, program, snapshot) ?:
 		       khprof_decode_collectors(&evidence, snapshot);
@@ -240,8 +264,7 @@ int khprof_device_snapshot(const struct khprof_file *device, const struct khprof
 	err = fetch(device, frozen, &reply);
 	if (!err)
 		err = decode(region, frozen, &reply, sampler, snapshot);
-	free(reply.tasks);
-	free(reply.states);
+	free_rows(&reply.report);
 	munmap(frozen, size);
 	return err;
 }

@@ -261,6 +261,7 @@ void khprof_region_plan(struct khprof_create *request, const struct khprof_optio
 	request->cpu_app_size = (uint32_t)end[CPU];
 	request->stage_app_size = (uint32_t)end[STAGE];
 	request->job_app_size = (uint32_t)end[JOB];
+	request->switch_count = count[KHPROF_TABLE_RINGS + KHPROF_RING_SPANS];
 	request->slot_size = (uint32_t)end[SLOT];
 	memcpy(request->app, &app, sizeof(app));
 }
@@ -309,6 +310,9 @@ static bool parts_fit(const struct khprof_layout *layout, bool module)
 		return false;
 	if (module && !(fits(&layout->cpu_totals, row, layout->cpus.stride) &&
 			fits(&layout->stage_rows, row, layout->stage_tables.stride)))
+		return false;
+	if (layout->switches.count &&
+	    !fits(&layout->switches, sizeof(struct khprof_switch), layout->region_size))
 		return false;
 	return fits(&layout->shared, 1, layout->region_size) &&
 	       fits(&layout->cpus, 1, layout->region_size) &&

@@ -35,7 +35,8 @@ struct khprof_snapshot *khprof_snapshot_new(void)
 		      (struct khprof_summary_row){ .exit_code = KHPROF_UNKNOWN,
 						   .exit_signal = KHPROF_UNKNOWN,
 						   .spans_emitted = KHPROF_UNKNOWN,
-						   .links_emitted = KHPROF_UNKNOWN });
+						   .links_emitted = KHPROF_UNKNOWN,
+						   .switches_emitted = KHPROF_UNKNOWN });
 	khprof_snapshot_complete(snapshot, &snapshot);
 	return snapshot;
 }

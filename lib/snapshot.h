@@ -16,6 +16,7 @@
 #include <stdbool.h>
 
 #include "khprof.h"
+#include "khprof_uapi.h"
 
 /* The members of struct khprof_kernel that have a name, and all of them. */
 #define KHPROF_KERNEL_FIELDS 16
@@ -36,6 +37,7 @@ struct khprof_summary_row {
 	uint64_t routes_emitted;
 	uint64_t spans_emitted; /* KHPROF_UNKNOWN without a timeline, like the next */
 	uint64_t links_emitted;
+	uint64_t switches_emitted; /* also unknown without the module */
 };
 
 struct khprof_identity_row {
@@ -253,6 +255,58 @@ struct khprof_reading_row {
 	uint64_t value;
 };
 
+/*
+ * The next four come from the module alone. In them an empty stage is the time
+ * outside any span, and a cause is an enum khprof_cause.
+ */
+struct khprof_wait_row {
+	const char *stage;
+	const char *waker_stage; /* with KHPROF_CAUSE_TASK */
+	uint64_t cause;
+	uint64_t lock; /* 0 or 1 */
+	uint64_t count;
+	uint64_t wait_ns;
+};
+
+/* In order of time. See struct khprof_sample_report. */
+struct khprof_sample_row {
+	const char *stage;
+	const char *busiest_stage;
+	uint64_t time_ns;
+	uint64_t cause;
+	uint64_t lock;
+	uint64_t busiest_cause;
+	uint64_t busiest_tasks;
+	uint64_t running;
+	uint64_t runnable;
+	uint64_t io_waiting;
+	uint64_t sleeping;
+	uint64_t lock_waiting;
+};
+
+/* Only stages that have any. See struct khprof_tick_report. */
+struct khprof_tick_row {
+	const char *stage;
+	uint64_t user;
+	uint64_t syscall;
+	uint64_t fault;
+};
+
+/* In order of back_ns. See struct khprof_switch. The tids are those of the tasks' rows. */
+struct khprof_switch_row {
+	const char *stage;
+	const char *waker_stage;
+	uint64_t tid;
+	uint64_t pid;
+	uint64_t waker_tid; /* KHPROF_UNKNOWN unless a task that has a row woke it */
+	uint64_t cpu;
+	uint64_t left_ns;
+	uint64_t woken_ns;
+	uint64_t back_ns;
+	uint64_t cause;
+	uint64_t flags; /* KHPROF_WAIT_* */
+};
+
 /* X(member, row type, how many strings the row begins with) */
 #define KHPROF_SNAPSHOT_TABLES(X)                         \
 	X(run, struct khprof_run_stats, 0)                \
@@ -283,7 +337,11 @@ struct khprof_reading_row {
 	X(spans, struct khprof_span_row, 1)               \
 	X(links, struct khprof_link_row, 1)               \
 	X(collectors, struct khprof_collector_row, 2)     \
-	X(readings, struct khprof_reading_row, 1)
+	X(readings, struct khprof_reading_row, 1)         \
+	X(waits, struct khprof_wait_row, 2)               \
+	X(samples, struct khprof_sample_row, 2)           \
+	X(ticks, struct khprof_tick_row, 1)               \
+	X(switches, struct khprof_switch_row, 2)
 
 #define KHPROF_SNAPSHOT_MEMBER(member, type, strings) \
 	struct {                                      \

@@ -271,6 +271,10 @@ static bool is_coherent(const struct khprof_snapshot *s)
 	ALL_BELOW(s->indexed, unit, KHPROF_UNIT_MILLISECONDS + 1);
 	ALL_BELOW(s->spans, origin, KHPROF_ORIGIN_RETRIED + 1);
 	ALL_BELOW(s->collectors, availability, KHPROF_AVAILABILITIES);
+	ALL_BELOW(s->waits, cause, __KHPROF_CAUSE_COUNT);
+	ALL_BELOW(s->samples, cause, __KHPROF_CAUSE_COUNT);
+	ALL_BELOW(s->samples, busiest_cause, __KHPROF_CAUSE_COUNT);
+	ALL_BELOW(s->switches, cause, __KHPROF_CAUSE_COUNT);
 	ALL_BELOW(s->readings, collector, s->collectors.count);
 	for (i = 0; i < s->stages.count; i++) {
 		if (khprof_snapshot_find_stage(s, s->stages.row[i].name) != &s->stages.row[i])

@@ -5,10 +5,13 @@
 #include "builder.h"
 #include "ring.h"
 
+/* The module has one more. */
+#define SWITCHES KHPROF_RINGS
+
 static const struct {
 	const char *what;
 	const char *reason;
-} gaps[KHPROF_RINGS] = {
+} gaps[] = {
 	[KHPROF_RING_EVENTS] = { "events", "only the newest events and annotations are listed "
 					   "(max_events); their totals are exact" },
 	[KHPROF_RING_ROUTES] = { "routes", "only the newest batch routes are listed (max_events); "
@@ -17,10 +20,12 @@ static const struct {
 						  "(max_spans); the stages' totals are exact" },
 	[KHPROF_RING_LINKS] = { "timeline-links", "the timeline has only the newest queue links "
 						  "(max_spans); the queues' totals are exact" },
+	[SWITCHES] = { "timeline-switches",
+		       "the timeline has only the newest switches (max_spans), "
+		       "of tasks that still have a row; the totals are exact" },
 };
 
-static void add_gap(struct khprof_snapshot *snapshot, enum khprof_ring ring, uint64_t emitted,
-		    size_t kept)
+static void add_gap(struct khprof_snapshot *snapshot, int ring, uint64_t emitted, size_t kept)
 {
 	if (emitted != KHPROF_UNKNOWN)
 		khprof_add_drop(snapshot, gaps[ring].what, gaps[ring].reason,
@@ -35,13 +40,14 @@ void khprof_add_ring_gaps(struct khprof_snapshot *snapshot)
 	add_gap(snapshot, KHPROF_RING_ROUTES, summary->routes_emitted, snapshot->routes.count);
 	add_gap(snapshot, KHPROF_RING_SPANS, summary->spans_emitted, snapshot->spans.count);
 	add_gap(snapshot, KHPROF_RING_LINKS, summary->links_emitted, snapshot->links.count);
+	add_gap(snapshot, SWITCHES, summary->switches_emitted, snapshot->switches.count);
 }
 
 bool khprof_is_ring_gap(const char *what)
 {
 	size_t i;
 
-	for (i = 0; i < KHPROF_RINGS; i++) {
+	for (i = 0; i < KHPROF_COUNT_OF(gaps); i++) {
 		if (!strcmp(gaps[i].what, what))
 			return true;
 	}

@@ -61,6 +61,21 @@ static void copy_timeline(const struct khprof_pair *pair)
 	}
 }
 
+static void copy_switches(const struct khprof_pair *pair)
+{
+	size_t i;
+
+	for (i = 0; i < pair->later->switches.count; i++) {
+		struct khprof_switch_row row = pair->later->switches.row[i];
+
+		if (row.back_ns <= pair->from_ns)
+			continue;
+		row.stage = khprof_keep_text(pair->to, row.stage);
+		row.waker_stage = khprof_keep_text(pair->to, row.waker_stage);
+		khprof_append(pair->to, switches, row);
+	}
+}
+
 /* A row that came while the earlier snapshot was being taken is in both intervals. */
 static void subtract_emitted(uint64_t *emitted, uint64_t earlier, size_t kept)
 {
@@ -77,9 +92,12 @@ void khprof_subtract_rings(const struct khprof_pair *pair)
 	copy_events(pair);
 	copy_routes(pair);
 	copy_timeline(pair);
+	copy_switches(pair);
 	subtract_emitted(&to->summary.row->events_emitted, old->events_emitted, to->events.count);
 	subtract_emitted(&to->summary.row->routes_emitted, old->routes_emitted, to->routes.count);
 	subtract_emitted(&to->summary.row->spans_emitted, old->spans_emitted, to->spans.count);
 	subtract_emitted(&to->summary.row->links_emitted, old->links_emitted, to->links.count);
+	subtract_emitted(&to->summary.row->switches_emitted, old->switches_emitted,
+			 to->switches.count);
 	khprof_add_ring_gaps(to);
 }

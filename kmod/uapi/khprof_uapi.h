@@ -97,6 +97,54 @@ struct khprof_slot {
 	__u64 depth;
 };
 
+/* What ended a wait, or what the critical path was held up by. */
+enum khprof_cause {
+	KHPROF_CAUSE_UNKNOWN, /* nothing did before the task was let go */
+	KHPROF_CAUSE_TASK, /* of the same run */
+	KHPROF_CAUSE_TIMER,
+	KHPROF_CAUSE_STORAGE, /* the task was waiting for I/O, whoever woke it */
+	KHPROF_CAUSE_INTERRUPT, /* of any other kind, such as the network's */
+	KHPROF_CAUSE_KERNEL, /* a kernel thread */
+	KHPROF_CAUSE_OTHER_TASK,
+	/* In samples only. */
+	KHPROF_CAUSE_CPU,
+	KHPROF_CAUSE_RUNQUEUE,
+	KHPROF_CAUSE_THROTTLED, /* taken off a CPU that then had nothing to run */
+	__KHPROF_CAUSE_COUNT
+};
+
+#define KHPROF_WAIT_LOCK (1U << 0) /* for a mutex's futex, or in flock() */
+#define KHPROF_WAIT_SLEPT (1U << 1) /* of a switch: the task was not just preempted */
+#define KHPROF_WAIT_UNFINISHED (1U << 2) /* of a switch: it was let go before it was back */
+
+/**
+ * struct khprof_switch - a task's time off every CPU; times are on the run's clock
+ * @number: from 1; its row is (number - 1) % count. 0 while it is being written.
+ * @left_ns: when it left a CPU, or counting began
+ * @woken_ns: from here it was runnable
+ * @back_ns: when it came on to @cpu
+ * @slot: the task's
+ * @waker_slot: with KHPROF_CAUSE_TASK, like @waker_row
+ * @cpu: see @back_ns
+ * @row: its stage's
+ * @waker_row: the waker's stage's
+ * @cause: enum khprof_cause
+ * @flags: KHPROF_WAIT_* flags
+ */
+struct khprof_switch {
+	__u64 number;
+	__u64 left_ns;
+	__u64 woken_ns;
+	__u64 back_ns;
+	__u32 slot;
+	__u32 waker_slot;
+	__u16 cpu;
+	__u16 row;
+	__u16 waker_row;
+	__u8 cause;
+	__u8 flags;
+};
+
 /* Row i of a table is at offset + i * stride. */
 struct khprof_table {
 	__u32 offset;
@@ -134,6 +182,7 @@ struct khprof_table {
  * @jobs: by job row; kernel statistics, added atomically, come first in each
  * @job_app: within a job's row, one row, the application's
  * @slots: by slot number; a struct khprof_slot comes first in each
+ * @switches: a ring of the newest struct khprof_switch; it may have no rows
  * @app: as given at creation; says how the application divides its parts
  *
  * The region begins with a copy, which any writer could have changed.
@@ -158,6 +207,7 @@ struct khprof_layout {
 	struct khprof_table jobs;
 	struct khprof_table job_app;
 	struct khprof_table slots;
+	struct khprof_table switches;
 	__u8 app[KHPROF_APP_LAYOUT_SIZE];
 };
 
@@ -173,6 +223,8 @@ struct khprof_layout {
  * @stage_app_size: bytes for the application in each stage table
  * @job_app_size: bytes for the application in each job row
  * @slot_size: bytes in each slot
+ * @switch_count: rows in the ring of switches, or 0
+ * @reserved: zero
  * @app: copied to the layout
  *
  * Nothing is counted, and nobody else sees the run, until KHPROF_IOC_START.
@@ -189,6 +241,8 @@ struct khprof_create {
 	__u32 stage_app_size;
 	__u32 job_app_size;
 	__u32 slot_size;
+	__u32 switch_count;
+	__u32 reserved;
 	__u8 app[KHPROF_APP_LAYOUT_SIZE];
 };
 
@@ -313,6 +367,56 @@ struct khprof_state_report {
 	struct khprof_process_report at_end;
 };
 
+/*
+ * The sleeps and I/O waits that have ended, by stage and waker. Those that the
+ * table had no room for are in a row of KHPROF_ROW_UNATTRIBUTED.
+ */
+struct khprof_wait_report {
+	__u16 row;
+	__u16 waker_row; /* with KHPROF_CAUSE_TASK */
+	__u16 cause;
+	__u16 flags; /* KHPROF_WAIT_LOCK */
+	__u64 count;
+	__u64 wait_ns;
+};
+
+/**
+ * struct khprof_sample_report - the run at one moment
+ * @time_ns: the moment
+ * @row: the stage at the end of the chain of waits that the first thread was in
+ * @cause: what was going on there; KHPROF_CAUSE_TASK if it could not be followed
+ * @flags: KHPROF_WAIT_LOCK if a wait in the chain was for a lock
+ * @busiest_row: the stage with the most tasks that were not asleep
+ * @busiest_cause: what one of those was doing
+ * @busiest_tasks: how many they were; 0 if all slept
+ * @running: tasks, like the rest
+ * @runnable: waiting for a CPU
+ * @io_waiting: waiting for storage
+ * @sleeping: the others
+ * @lock_waiting: of those, waiting for a lock
+ */
+struct khprof_sample_report {
+	__u64 time_ns;
+	__u16 row;
+	__u8 cause;
+	__u8 flags;
+	__u16 busiest_row;
+	__u16 busiest_cause;
+	__u32 busiest_tasks;
+	__u32 running;
+	__u32 runnable;
+	__u32 io_waiting;
+	__u32 sleeping;
+	__u32 lock_waiting;
+};
+
+/* Where timers found a stage's threads when they interrupted them. */
+struct khprof_tick_report {
+	__u64 user;
+	__u64 syscall;
+	__u64 fault; /* in the kernel for any other reason */
+};
+
 /**
  * struct khprof_buffer - room for rows in the caller's memory
  * @address: of the first row
@@ -357,6 +461,11 @@ struct khprof_buffer {
  * @field: the run's totals
  * @born_tasks: those of @task_count that began during the run
  * @exited_tasks: those of @task_count that exited during it
+ * @waits: of struct khprof_wait_report
+ * @samples: of struct khprof_sample_report, in no order
+ * @ticks: of struct khprof_tick_report, by stage row
+ * @switch_count: out; the number of the newest in the ring of switches
+ * @unfollowed_tasks: out; tasks that the critical path could not be followed through
  *
  * On a live run, the call first adds every wait and every stretch of CPU time
  * still going on to the counters, here and in the region.
@@ -384,6 +493,11 @@ struct khprof_report {
 	__u64 field[KHPROF_FIELD_ROOM];
 	__u64 born_tasks;
 	__u64 exited_tasks;
+	struct khprof_buffer waits;
+	struct khprof_buffer samples;
+	struct khprof_buffer ticks;
+	__u64 switch_count;
+	__u64 unfollowed_tasks;
 };
 
 /* The numbers hold no size, so that the structs can grow. */

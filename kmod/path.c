@@ -1,0 +1,315 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The critical path: what the run's first thread was held up by, at moments
+ * spread evenly over the run.
+ *
+ * At each moment a timer notes what every task is doing, in a column of the
+ * task's row. A sleeper's note is left open. Whoever wakes it fills its open
+ * notes from its own row, which was filled in the same way, so a chain of waits
+ * leads to whatever was at its end. As the run grows, the timer's period
+ * doubles and every other column is used again.
+ */
+#include <asm/irq_regs.h>
+#include <asm/syscall.h>
+#include <linux/random.h>
+#include <linux/sched/task_stack.h>
+#include <linux/slab.h>
+#include <linux/vmalloc.h>
+
+#include "module.h"
+
+#define UNIT_NS NSEC_PER_MSEC
+/* A walk takes about a hundredth of this. */
+#define MIN_PERIOD_PER_TASK_NS (10 * NSEC_PER_USEC)
+#define MIN_ROWS 128
+#define ROWS_PER_CPU 4
+#define OPEN 15
+#define THROUGH_LOCK BIT(15)
+
+static_assert(__KHPROF_CAUSE_COUNT <= OPEN);
+
+static u16 *row_of(const struct khprof_task *t)
+{
+	return t->path_row ? t->run->path.notes[t->path_row - 1] : NULL;
+}
+
+static unsigned int count_rows(const struct khprof_layout *layout)
+{
+	return min(clamp(ROWS_PER_CPU * nr_cpu_ids, MIN_ROWS + 0U, KHPROF_PATH_ROWS + 0U),
+		   layout->slots.count);
+}
+
+static size_t notes_size(const struct khprof_layout *layout)
+{
+	return count_rows(layout) * sizeof(u16[KHPROF_SAMPLES]);
+}
+
+size_t khprof_path_cost(const struct khprof_layout *layout)
+{
+	return notes_size(layout) + layout->stage_rows.count * sizeof(struct khprof_ticks);
+}
+
+/* Gives a new task its parent's past. Call with the task's and the run's locks held. */
+void khprof_path_add(struct khprof_task *t, const struct khprof_task *parent)
+{
+	struct khprof_path *path = &t->run->path;
+	const u16 *past = parent ? row_of(parent) : NULL;
+	unsigned int row = 0;
+
+	/* The first row is the first thread's, for good. */
+	if (parent || t->task != path->first_thread)
+		row = find_next_zero_bit(path->taken, path->row_count, 1);
+	if (row >= path->row_count) {
+		path->rowless_tasks++;
+		return;
+	}
+	__set_bit(row, path->taken);
+	t->path_row = row + 1;
+	if (past)
+		memcpy(row_of(t), past, sizeof(*path->notes));
+	else
+		memset(row_of(t), 0, sizeof(*path->notes));
+}
+
+/* Call with the task's and the run's locks held. */
+void khprof_path_remove(struct khprof_task *t)
+{
+	if (t->path_row > 1)
+		__clear_bit(t->path_row - 1, t->run->path.taken);
+	t->path_row = 0;
+	WRITE_ONCE(t->path_is_open, false);
+}
+
+/* The current task, or what @note says, ends @t's sleep. Call with interrupts off. */
+void khprof_path_follow(struct khprof_task *t, const struct khprof_task *waker, u16 note)
+{
+	const u16 *from = waker ? row_of(waker) : NULL;
+	unsigned int i;
+	u16 *row;
+
+	raw_spin_lock(&t->lock);
+	row = row_of(t);
+	for (i = 0; row && i < KHPROF_SAMPLES; i++) {
+		const u16 open = READ_ONCE(row[i]);
+		u16 filled;
+
+		if (khprof_note_cause(open) != OPEN)
+			continue;
+		if (!waker)
+			filled = note | khprof_note_row(open);
+		else if (!from || khprof_note_cause(filled = READ_ONCE(from[i])) == OPEN)
+			filled = note;
+		WRITE_ONCE(row[i], filled | (open & THROUGH_LOCK));
+	}
+	WRITE_ONCE(t->path_is_open, false);
+	raw_spin_unlock(&t->lock);
+}
+
+/* Call with t->lock held. */
+static u16 observe(const struct khprof_task *t)
+{
+	const u32 row = khprof_stage_row(t->run, t->context);
+
+	if (t->doing == KHPROF_FIELD_CPU_NS)
+		return khprof_note(KHPROF_CAUSE_CPU, khprof_account_stage(t));
+	if (t->doing == KHPROF_DOING_UNKNOWN)
+		return 0;
+	if (t->doing == KHPROF_FIELD_RUNQUEUE_NS || READ_ONCE(t->woken_ns))
+		return khprof_note(t->held_back ? KHPROF_CAUSE_THROTTLED : KHPROF_CAUSE_RUNQUEUE,
+				   row);
+	if (t->doing == KHPROF_FIELD_IO_WAIT_NS)
+		return khprof_note(KHPROF_CAUSE_STORAGE, row);
+	return khprof_note(OPEN, row) | (t->for_lock ? THROUGH_LOCK : 0);
+}
+
+static void count_task(struct khprof_path *path, struct khprof_sample_report *sample, u16 note)
+{
+	const unsigned int cause = khprof_note_cause(note), row = khprof_note_row(note);
+
+	if (cause == OPEN || cause == KHPROF_CAUSE_UNKNOWN) {
+		sample->sleeping++;
+		sample->lock_waiting += !!(note & THROUGH_LOCK);
+		return;
+	}
+	sample->running += cause == KHPROF_CAUSE_CPU;
+	sample->runnable += cause == KHPROF_CAUSE_RUNQUEUE || cause == KHPROF_CAUSE_THROTTLED;
+	sample->io_waiting += cause == KHPROF_CAUSE_STORAGE;
+	if (path->active[row] < U16_MAX && ++path->active[row] > sample->busiest_tasks) {
+		sample->busiest_tasks = path->active[row];
+		sample->busiest_row = row;
+		sample->busiest_cause = cause;
+	}
+}
+
+static void take_sample(struct khprof_run *run, unsigned int column)
+{
+	struct khprof_path *path = &run->path;
+	struct khprof_sample_report *sample = &path->samples[column];
+	unsigned int i;
+
+	*sample = (struct khprof_sample_report){ .time_ns = max(khprof_now(run), run->start_ns) -
+							    run->start_ns };
+	memset(path->active, 0, sizeof(path->active));
+	/* First, so that a wake-up during the walk finds nothing of the column's last use. */
+	for (i = 0; i < path->row_count; i++)
+		WRITE_ONCE(path->notes[i][column], 0);
+	for_each_set_bit(i, run->live, run->layout.slots.count) {
+		struct khprof_task *t = &run->tasks[i];
+		unsigned long flags;
+
+		/* Pairs with claim_slot(): a live slot's lock has been initialised. */
+		smp_rmb();
+		raw_spin_lock_irqsave(&t->lock, flags);
+		if (t->task) {
+			const u16 note = observe(t);
+
+			count_task(path, sample, note);
+			if (row_of(t))
+				WRITE_ONCE(row_of(t)[column], note);
+			if (row_of(t) && khprof_note_cause(note) == OPEN)
+				WRITE_ONCE(t->path_is_open, true);
+		}
+		raw_spin_unlock_irqrestore(&t->lock, flags);
+	}
+}
+
+/* An unused column, or else the earliest that is off the present period's grid, or -1. */
+static int choose_column(const struct khprof_path *path)
+{
+	int i, column = -1;
+
+	if (path->sample_count < KHPROF_SAMPLES)
+		return path->sample_count;
+	for (i = 0; i < KHPROF_SAMPLES; i++) {
+		if (path->moments[i] & (path->period - 1) &&
+		    (column < 0 || path->moments[i] < path->moments[column]))
+			column = i;
+	}
+	return column;
+}
+
+/* At random within the next period, so as not to keep step with the program. */
+static ktime_t choose_moment(struct khprof_run *run)
+{
+	struct khprof_path *path = &run->path;
+	const u64 elapsed = div_u64(ktime_get_ns() - run->monotonic_ns, UNIT_NS);
+	const u64 tasks = bitmap_weight(run->live, run->layout.slots.count);
+
+	while (choose_column(path) < 0 || path->period * UNIT_NS < tasks * MIN_PERIOD_PER_TASK_NS)
+		path->period *= 2;
+	path->moment = ALIGN(max(elapsed, path->moment) + 1, path->period);
+	return run->monotonic_ns + path->moment * UNIT_NS +
+	       mul_u64_u32_shr(path->period * UNIT_NS, get_random_u32(), 32);
+}
+
+static enum hrtimer_restart on_moment(struct hrtimer *timer)
+{
+	struct khprof_run *run = container_of(timer, struct khprof_run, path.timer);
+	struct khprof_path *path = &run->path;
+	int column;
+
+	spin_lock(&path->lock);
+	column = choose_column(path);
+	take_sample(run, column);
+	path->moments[column] = path->moment;
+	path->sample_count += column == path->sample_count;
+	hrtimer_set_expires(timer, choose_moment(run));
+	spin_unlock(&path->lock);
+	return HRTIMER_RESTART;
+}
+
+/* A timer has interrupted the current task, which tells where its CPU time is going. */
+void khprof_path_tick(const struct khprof_task *t)
+{
+	struct khprof_ticks *ticks = &t->run->path.ticks[khprof_account_stage(t)];
+	struct pt_regs *interrupted = get_irq_regs();
+
+	if (!interrupted)
+		return;
+	if (user_mode(interrupted))
+		atomic64_inc(&ticks->user);
+	else if (current->flags & PF_IO_WORKER ||
+		 syscall_get_nr(current, task_pt_regs(current)) >= 0)
+		atomic64_inc(&ticks->syscall);
+	else
+		atomic64_inc(&ticks->fault);
+}
+
+int khprof_path_create(struct khprof_run *run)
+{
+	struct khprof_path *path = &run->path;
+
+	spin_lock_init(&path->lock);
+	/* Soft, since a walk over many tasks is too long to keep interrupts off for. */
+	hrtimer_setup(&path->timer, on_moment, CLOCK_MONOTONIC, HRTIMER_MODE_ABS_SOFT);
+	path->period = 1;
+	path->row_count = count_rows(&run->layout);
+	path->notes = __vmalloc(notes_size(&run->layout), KHPROF_GFP | __GFP_ZERO);
+	path->ticks = kvcalloc(run->layout.stage_rows.count, sizeof(*path->ticks), KHPROF_GFP);
+	return path->notes && path->ticks ? 0 : -ENOMEM;
+}
+
+void khprof_path_start(struct khprof_run *run)
+{
+	hrtimer_start(&run->path.timer, choose_moment(run), HRTIMER_MODE_ABS_SOFT);
+}
+
+void khprof_path_stop(struct khprof_run *run)
+{
+	hrtimer_cancel(&run->path.timer);
+}
+
+static void copy_first_row(struct khprof_path *path)
+{
+	unsigned int i;
+
+	for (i = 0; path->notes && i < path->sample_count; i++) {
+		const u16 note = READ_ONCE(path->notes[0][i]);
+		const unsigned int cause = khprof_note_cause(note);
+
+		path->samples[i].row = khprof_note_row(note);
+		path->samples[i].cause = cause == OPEN ? KHPROF_CAUSE_UNKNOWN : cause;
+		path->samples[i].flags = note & THROUGH_LOCK ? KHPROF_WAIT_LOCK : 0;
+	}
+}
+
+/* Once no probe can see the run's tasks. Returns the bytes freed. Call with the mutex held. */
+size_t khprof_path_shrink(struct khprof_run *run)
+{
+	copy_first_row(&run->path);
+	vfree(run->path.notes);
+	run->path.notes = NULL;
+	return notes_size(&run->layout);
+}
+
+void khprof_path_free(struct khprof_run *run)
+{
+	vfree(run->path.notes);
+	kvfree(run->path.ticks);
+}
+
+/* @rows has room for KHPROF_SAMPLES. Returns how many it filled. Call with the mutex held. */
+unsigned int khprof_path_describe(struct khprof_run *run, struct khprof_sample_report *rows)
+{
+	struct khprof_path *path = &run->path;
+	unsigned int count;
+
+	spin_lock_bh(&path->lock);
+	copy_first_row(path);
+	count = path->sample_count;
+	memcpy(rows, path->samples, count * sizeof(*rows));
+	spin_unlock_bh(&path->lock);
+	return count;
+}
+
+/* @rows has room for every stage row. */
+void khprof_path_describe_ticks(const struct khprof_run *run, struct khprof_tick_report *rows)
+{
+	unsigned int i;
+
+	for (i = 0; i < run->layout.stage_rows.count; i++) {
+		rows[i].user = atomic64_read(&run->path.ticks[i].user);
+		rows[i].syscall = atomic64_read(&run->path.ticks[i].syscall);
+		rows[i].fault = atomic64_read(&run->path.ticks[i].fault);
+	}
+}

@@ -1,0 +1,186 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Who waited for whom: the table of waits by stage and waker, and the timeline of switches. */
+#include <asm/syscall.h>
+#include <linux/compat.h>
+#include <linux/sched/task_stack.h>
+#include <uapi/linux/futex.h>
+
+#include "module.h"
+
+#define MAX_PROBES 16
+#define KEY_USED BIT(31)
+#define KEY_LOCK BIT(30)
+#define KEY_WAKER_SHIFT 10
+
+/* What the futex word of glibc's, Rust's and most other mutexes holds while threads wait. */
+#define FUTEX_CONTENDED 2
+
+/* A bit for each interrupt level at which this CPU is running a timer. */
+static DEFINE_PER_CPU(u8, timer_levels);
+
+void khprof_timer_enter(void)
+{
+	/* A timer that runs in a thread is that thread's doing. */
+	if (!in_task())
+		this_cpu_or(timer_levels, BIT(interrupt_context_level()));
+}
+
+void khprof_timer_exit(void)
+{
+	if (!in_task())
+		this_cpu_and(timer_levels, ~BIT(interrupt_context_level()));
+}
+
+/* While the probes are detached, since the last of them may have missed an exit. */
+void khprof_timers_forget(void)
+{
+	int cpu;
+
+	for_each_possible_cpu(cpu)
+		per_cpu(timer_levels, cpu) = 0;
+}
+
+/* Whether the current task, which is going to sleep, does so to take a lock. */
+bool khprof_waits_for_lock(void)
+{
+	struct pt_regs *regs = task_pt_regs(current);
+	unsigned long argument[6];
+	int call;
+
+	if (current->flags & PF_IO_WORKER || in_compat_syscall())
+		return false;
+	call = syscall_get_nr(current, regs);
+	if (call != __NR_futex)
+		return call == __NR_flock;
+	syscall_get_arguments(current, regs, argument);
+	switch (argument[1] & FUTEX_CMD_MASK) {
+	case FUTEX_WAIT:
+	case FUTEX_WAIT_BITSET:
+		return (u32)argument[2] == FUTEX_CONTENDED;
+	case FUTEX_LOCK_PI:
+	case FUTEX_LOCK_PI2:
+		return true;
+	default:
+		return false;
+	}
+}
+
+/* An interrupt's wake-up is not the doing of the task that it interrupted. */
+static enum khprof_cause cause_outside_run(void)
+{
+	if (in_task())
+		return current->flags & PF_KTHREAD ? KHPROF_CAUSE_KERNEL : KHPROF_CAUSE_OTHER_TASK;
+	return this_cpu_read(timer_levels) & BIT(interrupt_context_level()) ?
+		       KHPROF_CAUSE_TIMER :
+		       KHPROF_CAUSE_INTERRUPT;
+}
+
+/*
+ * This CPU has begun to wake @t, which may still be on its own. So this only
+ * leaves a note, for when the wait is charged. Call with interrupts off.
+ */
+void khprof_waits_note_waker(struct khprof_task *t)
+{
+	const struct khprof_task *waker = in_task() ? khprof_lookup(current) : NULL;
+	u16 note;
+
+	if (waker && waker->run == t->run) {
+		note = khprof_note(KHPROF_CAUSE_TASK, khprof_account_stage(waker));
+		WRITE_ONCE(t->waker_slot, waker - t->run->tasks);
+	} else {
+		note = khprof_note(cause_outside_run(), 0);
+		waker = NULL;
+	}
+	WRITE_ONCE(t->waker, note);
+	if (READ_ONCE(t->path_is_open))
+		khprof_path_follow(t, waker, note);
+}
+
+/* The last entry has no key, and takes what does not fit. */
+static struct khprof_wait *find_wait(struct khprof_run *run, u32 key)
+{
+	const u32 first = hash_32(key, KHPROF_WAIT_BITS);
+	unsigned int i;
+
+	for (i = 0; i < MAX_PROBES; i++) {
+		struct khprof_wait *wait = &run->waits[(first + i) % KHPROF_WAITS];
+		const u32 seen = READ_ONCE(wait->key) ?: cmpxchg(&wait->key, 0, key);
+
+		if (!seen || seen == key)
+			return wait;
+	}
+	return &run->waits[KHPROF_WAITS];
+}
+
+/* The task's sleep has lasted until t->since_ns, and is over. Call with t->lock held. */
+void khprof_waits_count(struct khprof_task *t, bool woken)
+{
+	u16 waker = woken ? READ_ONCE(t->waker) : 0;
+	struct khprof_wait *wait;
+
+	if (t->doing == KHPROF_FIELD_IO_WAIT_NS)
+		waker = khprof_note(KHPROF_CAUSE_STORAGE, 0);
+	WRITE_ONCE(t->waker, waker);
+	wait = find_wait(t->run, KEY_USED | (t->for_lock ? KEY_LOCK : 0) |
+					 waker << KEY_WAKER_SHIFT |
+					 khprof_stage_row(t->run, t->context));
+	atomic64_inc(&wait->count);
+	atomic64_add(t->since_ns - t->left_ns, &wait->total_ns);
+}
+
+/*
+ * Logs the task's time off its CPU, up to t->since_ns. The ring's head is
+ * private: the region is only written. Call with t->lock held.
+ */
+void khprof_waits_log(const struct khprof_task *t, u32 flags)
+{
+	struct khprof_run *run = t->run;
+	const struct khprof_table *ring = &run->layout.switches;
+	const u64 number = atomic64_inc_return(&run->switch_count);
+	struct khprof_switch *entry = run->switch_rows + (number - 1) % ring->count * ring->stride;
+	const u64 woken_ns = READ_ONCE(t->woken_ns) ?: t->since_ns;
+	const u16 waker = t->slept ? READ_ONCE(t->waker) : 0;
+
+	WRITE_ONCE(entry->number, 0);
+	/* Pairs with a reader's second look at the number. */
+	smp_wmb();
+	entry->left_ns = t->left_ns;
+	entry->woken_ns = t->slept ? clamp(woken_ns, t->left_ns, t->since_ns) : t->left_ns;
+	entry->back_ns = t->since_ns;
+	entry->slot = t - run->tasks;
+	entry->waker_slot = READ_ONCE(t->waker_slot);
+	entry->cpu = t->cpu;
+	entry->row = khprof_stage_row(run, t->context);
+	entry->waker_row = khprof_note_row(waker);
+	entry->cause = khprof_note_cause(waker);
+	entry->flags = flags | (t->slept ? KHPROF_WAIT_SLEPT : 0) |
+		       (t->for_lock ? KHPROF_WAIT_LOCK : 0);
+	/* Pairs with a reader's first look. */
+	smp_store_release(&entry->number, number);
+}
+
+/* @rows has room for KHPROF_WAITS + 1. Returns how many it filled. */
+unsigned int khprof_waits_describe(const struct khprof_run *run, struct khprof_wait_report *rows)
+{
+	struct khprof_wait_report *row = rows;
+	unsigned int i;
+
+	for (i = 0; i <= KHPROF_WAITS; i++) {
+		const struct khprof_wait *wait = &run->waits[i];
+		const u64 count = atomic64_read_acquire(&wait->count);
+		const u32 key = READ_ONCE(wait->key);
+		const u16 waker = key >> KEY_WAKER_SHIFT;
+
+		if (!count || (!key && i < KHPROF_WAITS))
+			continue;
+		*row++ = (struct khprof_wait_report){
+			.row = key ? key & KHPROF_WORD_ROW_MASK : KHPROF_ROW_UNATTRIBUTED,
+			.waker_row = khprof_note_row(waker),
+			.cause = khprof_note_cause(waker),
+			.flags = key & KEY_LOCK ? KHPROF_WAIT_LOCK : 0,
+			.count = count,
+			.wait_ns = atomic64_read(&wait->total_ns),
+		};
+	}
+	return row - rows;
+}

@@ -1,0 +1,109 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What a run knows of why its tasks waited. See waits.c and path.c. */
+#ifndef KHPROF_WAITS_H
+#define KHPROF_WAITS_H
+
+#include <linux/hrtimer.h>
+#include <linux/spinlock.h>
+
+#include "khprof_uapi.h"
+
+#define KHPROF_WAIT_BITS 9
+#define KHPROF_WAITS (1 << KHPROF_WAIT_BITS)
+#define KHPROF_SAMPLES 128
+#define KHPROF_PATH_ROWS 2048
+#define KHPROF_NOTE_CAUSE_SHIFT 10
+
+struct khprof_run;
+struct khprof_task;
+
+/* A note is an enum khprof_cause above a stage row. */
+static inline u16 khprof_note(unsigned int cause, unsigned int row)
+{
+	return cause << KHPROF_NOTE_CAUSE_SHIFT | row;
+}
+
+static inline unsigned int khprof_note_cause(u16 note)
+{
+	return note >> KHPROF_NOTE_CAUSE_SHIFT & 0xf;
+}
+
+static inline unsigned int khprof_note_row(u16 note)
+{
+	return note & KHPROF_WORD_ROW_MASK;
+}
+
+/* The key is set once, by compare-and-swap. */
+struct khprof_wait {
+	u32 key;
+	atomic64_t count;
+	atomic64_t total_ns;
+};
+
+struct khprof_ticks {
+	atomic64_t user;
+	atomic64_t syscall;
+	atomic64_t fault;
+};
+
+/**
+ * struct khprof_path - the samples of a run's critical path
+ * @notes: a row for each of the first tasks, until the clean-up. Its task's lock
+ *	covers a row, but for a waker's reading its own and the timer's clearing.
+ * @row_count: of @notes
+ * @ticks: by stage row
+ * @first_thread: the one that the run was started on; only ever compared
+ * @taken: the rows in use. The run's lock covers this and the next.
+ * @rowless_tasks: reported
+ * @timer: runs while the run is live
+ * @lock: covers the rest. It comes before a task's lock.
+ * @period: between samples, in milliseconds; a power of two
+ * @moment: the millisecond that the next sample's period begins at
+ * @sample_count: columns in use
+ * @moments: of each column
+ * @samples: by column
+ * @active: scratch, by stage row
+ */
+struct khprof_path {
+	u16 (*notes)[KHPROF_SAMPLES];
+	unsigned int row_count;
+	struct khprof_ticks *ticks;
+	const struct task_struct *first_thread;
+	DECLARE_BITMAP(taken, KHPROF_PATH_ROWS);
+	u64 rowless_tasks;
+	struct hrtimer timer;
+
+	spinlock_t lock;
+	u64 period;
+	u64 moment;
+	unsigned int sample_count;
+	u64 moments[KHPROF_SAMPLES];
+	struct khprof_sample_report samples[KHPROF_SAMPLES];
+	u16 active[KHPROF_WORD_ROW_MASK + 1];
+};
+
+/* waits.c */
+void khprof_timer_enter(void);
+void khprof_timer_exit(void);
+void khprof_timers_forget(void);
+bool khprof_waits_for_lock(void);
+void khprof_waits_note_waker(struct khprof_task *t);
+void khprof_waits_count(struct khprof_task *t, bool woken);
+void khprof_waits_log(const struct khprof_task *t, u32 flags);
+unsigned int khprof_waits_describe(const struct khprof_run *run, struct khprof_wait_report *rows);
+
+/* path.c */
+size_t khprof_path_cost(const struct khprof_layout *layout);
+int khprof_path_create(struct khprof_run *run);
+void khprof_path_start(struct khprof_run *run);
+void khprof_path_stop(struct khprof_run *run);
+size_t khprof_path_shrink(struct khprof_run *run);
+void khprof_path_free(struct khprof_run *run);
+void khprof_path_add(struct khprof_task *t, const struct khprof_task *parent);
+void khprof_path_remove(struct khprof_task *t);
+void khprof_path_follow(struct khprof_task *t, const struct khprof_task *waker, u16 note);
+void khprof_path_tick(const struct khprof_task *t);
+unsigned int khprof_path_describe(struct khprof_run *run, struct khprof_sample_report *rows);
+void khprof_path_describe_ticks(const struct khprof_run *run, struct khprof_tick_report *rows);
+
+#endif /* KHPROF_WAITS_H */
