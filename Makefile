@@ -20,6 +20,9 @@ ifneq ($(words $(O)),1)
 $(error O must name one directory, without spaces)
 endif
 
+# One spelling, or the dependencies that another wrote would name no target.
+override O := $(patsubst $(CURDIR)/%,%,$(abspath $(O)))
+
 MAKEFLAGS += --no-builtin-rules --no-print-directory
 .DELETE_ON_ERROR:
 .PHONY: all install module install-module clean FORCE
