@@ -6,8 +6,8 @@
  * At each moment a timer notes what every task is doing, in a column of the
  * task's row. A sleeper's note is left open. Whoever wakes it fills its open
  * notes from its own row, which was filled in the same way, so a chain of waits
- * leads to whatever was at its end. As the run grows, the timer's period
- * doubles and every other column is used again.
+ * leads to whatever was at its end. As the run grows, so does the timer's
+ * period, and columns are used again where they are densest.
  */
 #include <asm/irq_regs.h>
 #include <asm/syscall.h>
@@ -18,7 +18,7 @@
 
 #include "module.h"
 
-#define UNIT_NS NSEC_PER_MSEC
+#define MIN_PERIOD_NS NSEC_PER_MSEC
 /* A walk takes about a hundredth of this. */
 #define MIN_PERIOD_PER_TASK_NS (10 * NSEC_PER_USEC)
 #define MIN_ROWS 128
@@ -27,6 +27,7 @@
 #define THROUGH_LOCK BIT(15)
 
 static_assert(__KHPROF_CAUSE_COUNT <= OPEN);
+static_assert(KHPROF_SAMPLES <= U8_MAX + 1);
 
 static u16 *row_of(const struct khprof_task *t)
 {
@@ -173,48 +174,50 @@ static void take_sample(struct khprof_run *run, unsigned int column)
 	}
 }
 
-/* An unused column, or else the earliest that is off the present period's grid, or -1. */
-static int choose_column(const struct khprof_path *path)
+static u64 time_of(const struct khprof_path *path, unsigned int place)
 {
-	int i, column = -1;
+	return path->samples[path->order[place]].time_ns;
+}
 
-	if (path->sample_count < KHPROF_SAMPLES)
-		return path->sample_count;
-	for (i = 0; i < KHPROF_SAMPLES; i++) {
-		if (path->moments[i] & (path->period - 1) &&
-		    (column < 0 || path->moments[i] < path->moments[column]))
-			column = i;
+/* An unused column, or else the one whose loss leaves the smallest gap. It becomes the newest. */
+static unsigned int take_column(struct khprof_path *path)
+{
+	unsigned int i, place = 1, column;
+
+	if (path->sample_count < KHPROF_SAMPLES) {
+		path->order[path->sample_count] = path->sample_count;
+		return path->sample_count++;
 	}
+	for (i = 2; i < KHPROF_SAMPLES - 1; i++) {
+		if (time_of(path, i + 1) - time_of(path, i - 1) <
+		    time_of(path, place + 1) - time_of(path, place - 1))
+			place = i;
+	}
+	column = path->order[place];
+	memmove(&path->order[place], &path->order[place + 1], KHPROF_SAMPLES - 1 - place);
+	path->order[KHPROF_SAMPLES - 1] = column;
 	return column;
 }
 
-/* At random within the next period, so as not to keep step with the program. */
-static ktime_t choose_moment(struct khprof_run *run)
+/* One period on, on average; at random, so as not to keep step with the program. */
+static ktime_t choose_moment(const struct khprof_run *run)
 {
-	struct khprof_path *path = &run->path;
-	const u64 elapsed = div_u64(ktime_get_ns() - run->monotonic_ns, UNIT_NS);
+	const u64 now = ktime_get_ns();
 	const u64 tasks = bitmap_weight(run->live, run->layout.slots.count);
+	const u64 period = max3((u64)MIN_PERIOD_NS, tasks * MIN_PERIOD_PER_TASK_NS,
+				(now - run->monotonic_ns) / KHPROF_SAMPLES);
 
-	while (choose_column(path) < 0 || path->period * UNIT_NS < tasks * MIN_PERIOD_PER_TASK_NS)
-		path->period *= 2;
-	path->moment = ALIGN(max(elapsed, path->moment) + 1, path->period);
-	return run->monotonic_ns + path->moment * UNIT_NS +
-	       mul_u64_u32_shr(path->period * UNIT_NS, get_random_u32(), 32);
+	return now + period / 2 + mul_u64_u32_shr(period, get_random_u32(), 32);
 }
 
 static enum hrtimer_restart on_moment(struct hrtimer *timer)
 {
 	struct khprof_run *run = container_of(timer, struct khprof_run, path.timer);
-	struct khprof_path *path = &run->path;
-	int column;
 
-	spin_lock(&path->lock);
-	column = choose_column(path);
-	take_sample(run, column);
-	path->moments[column] = path->moment;
-	path->sample_count += column == path->sample_count;
+	spin_lock(&run->path.lock);
+	take_sample(run, take_column(&run->path));
+	spin_unlock(&run->path.lock);
 	hrtimer_set_expires(timer, choose_moment(run));
-	spin_unlock(&path->lock);
 	return HRTIMER_RESTART;
 }
 
@@ -242,7 +245,6 @@ int khprof_path_create(struct khprof_run *run)
 	spin_lock_init(&path->lock);
 	/* Soft, since a walk over many tasks is too long to keep interrupts off for. */
 	hrtimer_setup(&path->timer, on_moment, CLOCK_MONOTONIC, HRTIMER_MODE_ABS_SOFT);
-	path->period = 1;
 	path->row_count = count_rows(&run->layout);
 	path->notes = __vmalloc(notes_size(&run->layout), KHPROF_GFP | __GFP_ZERO);
 	path->ticks = kvcalloc(run->layout.stage_rows.count, sizeof(*path->ticks), KHPROF_GFP);

@@ -57,10 +57,8 @@ struct khprof_ticks {
  * @rowless_tasks: reported
  * @timer: runs while the run is live
  * @lock: covers the rest. It comes before a task's lock.
- * @period: between samples, in milliseconds; a power of two
- * @moment: the millisecond that the next sample's period begins at
  * @sample_count: columns in use
- * @moments: of each column
+ * @order: the columns, oldest first
  * @samples: by column
  * @active: scratch, by stage row
  */
@@ -74,10 +72,8 @@ struct khprof_path {
 	struct hrtimer timer;
 
 	spinlock_t lock;
-	u64 period;
-	u64 moment;
 	unsigned int sample_count;
-	u64 moments[KHPROF_SAMPLES];
+	u8 order[KHPROF_SAMPLES];
 	struct khprof_sample_report samples[KHPROF_SAMPLES];
 	u16 active[KHPROF_WORD_ROW_MASK + 1];
 };

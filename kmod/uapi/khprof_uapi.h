@@ -442,6 +442,9 @@ struct khprof_buffer {
  * @flags: out; KHPROF_REPORT_* flags
  * @tasks: of struct khprof_task_report
  * @states: of struct khprof_state_report; closed rows come oldest first
+ * @waits: of struct khprof_wait_report
+ * @samples: of struct khprof_sample_report, in no order
+ * @ticks: of struct khprof_tick_report, by stage row
  * @frozen: 0, or the address of region_size zeroed bytes. For an ended run
  *	they receive the region as it was at the end.
  * @name: out, like all that follow; the name of the registered process
@@ -461,11 +464,8 @@ struct khprof_buffer {
  * @field: the run's totals
  * @born_tasks: those of @task_count that began during the run
  * @exited_tasks: those of @task_count that exited during it
- * @waits: of struct khprof_wait_report
- * @samples: of struct khprof_sample_report, in no order
- * @ticks: of struct khprof_tick_report, by stage row
- * @switch_count: out; the number of the newest in the ring of switches
- * @unfollowed_tasks: out; tasks that the critical path could not be followed through
+ * @switch_count: the number of the newest in the ring of switches
+ * @unfollowed_tasks: tasks that the critical path could not be followed through
  *
  * On a live run, the call first adds every wait and every stretch of CPU time
  * still going on to the counters, here and in the region.
@@ -475,6 +475,9 @@ struct khprof_report {
 	__u32 flags;
 	struct khprof_buffer tasks;
 	struct khprof_buffer states;
+	struct khprof_buffer waits;
+	struct khprof_buffer samples;
+	struct khprof_buffer ticks;
 	__u64 frozen;
 	char name[16];
 	__s32 pid;
@@ -493,9 +496,6 @@ struct khprof_report {
 	__u64 field[KHPROF_FIELD_ROOM];
 	__u64 born_tasks;
 	__u64 exited_tasks;
-	struct khprof_buffer waits;
-	struct khprof_buffer samples;
-	struct khprof_buffer ticks;
 	__u64 switch_count;
 	__u64 unfollowed_tasks;
 };

@@ -62,6 +62,9 @@ struct any_list {
 /* All keys but "schema" and "version". */
 extern const struct field record_fields[];
 extern const struct field timeline_fields[];
+extern const struct field wait_fields[];
+extern const struct field critical_path_fields[];
+extern const struct field cpu_ticks_fields[];
 
 /* Makes the figures among @fields of a zeroed @row unknown. */
 void fields_blank(const struct field *fields, char *row);

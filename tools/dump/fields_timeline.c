@@ -52,6 +52,25 @@ static const struct field link_fields[] = {
 };
 #undef ROW
 
+#define ROW struct task_switch
+static const struct field task_switch_fields[] = {
+	{ IS(FIGURE, tid) },
+	{ IS(FIGURE, pid) },
+	{ IS(TEXT_OR_NULL, stage) },
+	{ IS(FIGURE, left_ns) },
+	{ IS(FIGURE, woken_ns) },
+	{ IS(FIGURE, back_ns) },
+	{ IS(FIGURE, cpu) },
+	{ IS(FLAG, slept) },
+	{ IS(FLAG, lock) },
+	{ IS(FLAG, unfinished) },
+	{ CHOICE(waker, cause_names) },
+	{ IS(FIGURE, waker_tid) },
+	{ IS(TEXT_OR_NULL, waker_stage) },
+	{ 0 },
+};
+#undef ROW
+
 /* Rings differ only in the type of their rows. */
 #define ROW __typeof__(((struct timeline *)0)->events)
 #define RING_FIELDS(item)                                                                      \
@@ -65,14 +84,13 @@ RING_FIELDS(event);
 RING_FIELDS(route);
 RING_FIELDS(span);
 RING_FIELDS(link);
+RING_FIELDS(task_switch);
 #undef ROW
 
 #define ROW struct timeline
 const struct field timeline_fields[] = {
-	{ GROUP(events, event_ring_fields) },
-	{ GROUP(routes, route_ring_fields) },
-	{ GROUP(spans, span_ring_fields) },
-	{ GROUP(links, link_ring_fields) },
-	{ 0 },
+	{ GROUP(events, event_ring_fields) },	      { GROUP(routes, route_ring_fields) },
+	{ GROUP(spans, span_ring_fields) },	      { GROUP(links, link_ring_fields) },
+	{ GROUP(switches, task_switch_ring_fields) }, { 0 },
 };
 #undef ROW

@@ -4,27 +4,10 @@
 #include <stdio.h>
 #include <time.h>
 
-#include "record.h"
+#include "from_snapshot.h"
 #include "snapshot.h"
 
 #define NS_PER_S 1000000000U
-
-#define make_room(record, list, rows) ((list).row = record_alloc(record, rows, sizeof(*(list).row)))
-#define append(list) (&(list).row[(list).count++])
-
-/*
- * Gives each owner's list room for the rows of @table that name it as @index,
- * and leaves the lists empty.
- */
-#define make_room_by_owner(record, owners, list, table, index)                               \
-	do {                                                                                 \
-		for_each_row(child, table)                                                   \
-			(owners).row[child->index].list.count++;                             \
-		for (size_t i = 0; i < (owners).count; i++) {                                \
-			make_room(record, (owners).row[i].list, (owners).row[i].list.count); \
-			(owners).row[i].list.count = 0;                                      \
-		}                                                                            \
-	} while (0)
 
 static const char *format_id(struct record *record, uint64_t id)
 {
@@ -302,14 +285,6 @@ static void copy_tallies(struct record *record, const struct khprof_snapshot *sn
 	}
 }
 
-static uint64_t dropped(uint64_t emitted, size_t kept)
-{
-	return known(emitted) && emitted >= kept ? emitted - kept : KHPROF_UNKNOWN;
-}
-
-#define count_ring(ring, total) \
-	((ring).emitted = (total), (ring).dropped = dropped(total, (ring).kept.count))
-
 static void copy_events(struct record *record, const struct khprof_snapshot *snapshot)
 {
 	struct timeline *timeline = &record->timeline;
@@ -412,5 +387,6 @@ struct record *record_from_snapshot(const struct khprof_snapshot *snapshot)
 	copy_spans(record, snapshot);
 	copy_collectors(record, snapshot);
 	record_sort_maps(record);
+	record_copy_waits(record, snapshot);
 	return record;
 }

@@ -55,6 +55,20 @@ const char *const unit_names[] = {
 	NULL,
 };
 
+const char *const cause_names[] = {
+	[KHPROF_CAUSE_UNKNOWN] = "unknown",
+	[KHPROF_CAUSE_TASK] = "task",
+	[KHPROF_CAUSE_TIMER] = "timer",
+	[KHPROF_CAUSE_STORAGE] = "storage",
+	[KHPROF_CAUSE_INTERRUPT] = "interrupt",
+	[KHPROF_CAUSE_KERNEL] = "kernel",
+	[KHPROF_CAUSE_OTHER_TASK] = "other-task",
+	[KHPROF_CAUSE_CPU] = "cpu",
+	[KHPROF_CAUSE_RUNQUEUE] = "runqueue",
+	[KHPROF_CAUSE_THROTTLED] = "throttled",
+	NULL,
+};
+
 const char *const origin_names[] = {
 	[KHPROF_ORIGIN_ROOT] = "root",
 	[KHPROF_ORIGIN_DECODED] = "decoded",

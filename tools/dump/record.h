@@ -236,6 +236,58 @@ struct link {
 	uint64_t consumer_tid;
 };
 
+/* Here and in the next three, a stage is NULL for the time outside any span. */
+struct wait {
+	const char *stage;
+	enum khprof_cause waker;
+	const char *waker_stage;
+	bool lock;
+	uint64_t count;
+	uint64_t wait_ns;
+};
+
+struct path_sample {
+	uint64_t time_ns;
+	const char *stage;
+	enum khprof_cause cause;
+	bool lock;
+	const char *busiest_stage;
+	enum khprof_cause busiest_cause;
+	uint64_t busiest_tasks;
+	uint64_t running;
+	uint64_t runnable;
+	uint64_t io_waiting;
+	uint64_t sleeping;
+	uint64_t lock_waiting;
+};
+
+struct cpu_ticks {
+	const char *stage;
+	uint64_t user;
+	uint64_t syscall;
+	uint64_t fault;
+};
+
+struct task_switch {
+	uint64_t tid;
+	uint64_t pid;
+	const char *stage;
+	uint64_t left_ns;
+	uint64_t woken_ns;
+	uint64_t back_ns;
+	uint64_t cpu;
+	bool slept;
+	bool lock;
+	bool unfinished;
+	enum khprof_cause waker;
+	uint64_t waker_tid;
+	const char *waker_stage;
+};
+
+struct critical_path {
+	LIST(struct path_sample) samples;
+};
+
 /* The newest of something. Those kept and those dropped add up to those emitted. */
 #define RING(type)                                                                \
 	struct {                                                                  \
@@ -249,6 +301,7 @@ struct timeline {
 	RING(struct route) routes;
 	RING(struct span) spans;
 	RING(struct link) links;
+	RING(struct task_switch) switches;
 };
 
 /* The keys are those of readings.h. */
@@ -319,6 +372,9 @@ struct record {
 	struct timeline timeline;
 	LIST(struct collector) collectors;
 	uint64_t verbosity;
+	LIST(struct wait) waits;
+	struct critical_path critical_path;
+	LIST(struct cpu_ticks) cpu_ticks;
 	LIST(struct finding) findings;
 	LIST(struct gap) gaps;
 	/* What a KeyHog file held that has no place above, or NULL. The record owns it. */
@@ -335,6 +391,7 @@ extern const char *const state_names[];
 extern const char *const kind_names[];
 extern const char *const unit_names[];
 extern const char *const origin_names[];
+extern const char *const cause_names[];
 extern const char *const availability_names[];
 
 /* The index of @name in one of those lists, or -1. */
