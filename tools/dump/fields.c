@@ -309,8 +309,13 @@ static const struct field collector_fields[] = {
 
 #define ROW struct finding
 static const struct field finding_fields[] = {
-	{ IS(TEXT, kind) },	   { IS(TEXT_OR_NULL, stage) }, { IS(TEXT_OR_NULL, state) },
-	{ IS(FIGURE, impact_ns) }, { IS(TEXT, text) },		{ 0 },
+	{ IS(TEXT, kind) },
+	{ IS(TEXT_OR_NULL, stage) },
+	{ IS(TEXT_OR_NULL, state) },
+	{ IS(FIGURE, impact_ns) },
+	{ IS(TEXT, text) },
+	{ IS(TEXT_OR_NULL, advice), .optional = true },
+	{ 0 },
 };
 #undef ROW
 

@@ -322,7 +322,8 @@ struct finding {
 	const char *stage; /* or NULL */
 	const char *state; /* or NULL */
 	uint64_t impact_ns;
-	const char *text;
+	const char *text; /* the evidence */
+	const char *advice; /* what to try, or NULL */
 };
 
 struct gap {
