@@ -1,0 +1,154 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * A finished comparison of A, the baseline, with B: the one model that each of its formats is
+ * written from. docs/compare.md defines its members.
+ *
+ * A double is NAN where there is no value. Strings are valid UTF-8, but may hold control
+ * characters.
+ */
+#ifndef DUMP_COMPARISON_H
+#define DUMP_COMPARISON_H
+
+#include <stdio.h>
+
+#include "../quantity.h"
+#include "../record.h"
+
+#define CONFIDENCE_PERCENT 95
+
+enum {
+	SIDE_A,
+	SIDE_B,
+	SIDES
+};
+
+/* What is compared. From MEASURE_CPU_NS on, they are the kernel's fields in the record's order. */
+enum measure {
+	MEASURE_WALL_NS, /* of the whole run only */
+	MEASURE_PEAK_RESIDENT_BYTES, /* likewise */
+	MEASURE_CALLS, /* of stages only */
+	MEASURE_TOTAL_NS, /* likewise */
+	MEASURE_SELF_NS, /* of stages and of the time outside them */
+	MEASURE_CPU_NS,
+	MEASURE_RUNQUEUE_NS,
+	MEASURE_SLEEP_NS,
+	MEASURE_IO_WAIT_NS,
+	MEASURE_FIRST_KERNEL_COUNT,
+	MEASURES = MEASURE_FIRST_KERNEL_COUNT + 12
+};
+
+struct measure_info {
+	const char *key; /* as in the record: "cpu_ns" */
+	const char *label; /* for people: "running" */
+	enum khprof_unit unit;
+};
+
+extern const struct measure_info measures[MEASURES];
+
+enum direction {
+	DIRECTION_UNMEASURED, /* null on a side, or not a measure of this part */
+	DIRECTION_SAME,
+	DIRECTION_LOWER,
+	DIRECTION_HIGHER,
+	DIRECTION_INCONCLUSIVE
+};
+
+/* @low and @high are NAN without enough repeats, and can be infinite. */
+struct estimate {
+	double value;
+	double low;
+	double high;
+};
+
+struct change {
+	double median[SIDES];
+	struct estimate delta; /* B less A, in the measure's unit */
+	struct estimate percent; /* of A; infinite for a rise from 0 */
+	enum direction direction;
+};
+
+/* The whole run, the time outside any span, or a stage. */
+struct part {
+	const char *name; /* a stage's, or NULL */
+	/* How many records have it. In the others it counts as 0. */
+	size_t records[SIDES];
+	/* The measure that stands for its time: wall_ns, self_ns or, failing that, total_ns. */
+	enum measure time;
+	struct change changes[MEASURES];
+};
+
+/* A stage, or the time outside any, whose time changed. */
+struct mover {
+	const struct part *part;
+	/* The one of the four kernel times that moved most the same way, or NULL if unknown. */
+	const struct measure_info *resource;
+	const char *text; /* one sentence */
+};
+
+enum verdict {
+	VERDICT_SAME,
+	VERDICT_FASTER,
+	VERDICT_SLOWER,
+	VERDICT_INCONCLUSIVE,
+	VERDICT_NOT_COMPARABLE /* then there are no changes, stages, movers or gates */
+};
+
+enum gate_result {
+	GATE_PASSED,
+	GATE_FAILED,
+	GATE_INCONCLUSIVE
+};
+
+struct gate {
+	const char *rule; /* as it was given */
+	const struct part *part;
+	enum measure measure;
+	double limit_percent;
+	enum gate_result result;
+	const char *text; /* one sentence */
+};
+
+/* A way in which the two sides differ, other than in what was measured. */
+struct difference {
+	const char *what; /* "mode", "identity.version", "counters.input-bytes" */
+	const char *value[SIDES]; /* NULL where a side has none */
+	bool blocking; /* it makes them not comparable */
+};
+
+struct side {
+	const char *name; /* the last part of the path that was given */
+	LIST(double) wall_ns; /* of each record, in the order in which they were made */
+};
+
+struct comparison {
+	struct side sides[SIDES];
+	bool paired;
+	double margin_percent;
+	enum verdict verdict;
+	const char *summary; /* the verdict and its grounds, in a sentence or two */
+	LIST(struct difference) differences;
+	LIST(const char *) notes; /* sentences on what weakens the comparison */
+	struct part totals;
+	struct part outside;
+	LIST(struct part) stages; /* the largest change in time first */
+	LIST(struct mover) movers; /* those that explain the verdict first, and the largest first */
+	LIST(struct gate) gates;
+
+	struct record *memory; /* owns all that the members point to */
+};
+
+/* Each list ends with NULL. */
+extern const char *const direction_names[];
+extern const char *const verdict_names[];
+extern const char *const gate_result_names[];
+
+/* For people, as in quantity.h: "12.3 ms", "+1.20 ms", "+10.2%", "+8.1% to +12.0%". */
+struct quantity as_median(double median, enum measure measure);
+struct quantity as_delta(double delta, enum measure measure);
+struct quantity as_change(double percent);
+struct quantity as_interval(const struct estimate *percent);
+
+void write_comparison_text(FILE *out, const struct comparison *comparison);
+void write_comparison_json(FILE *out, const struct comparison *comparison);
+
+#endif /* DUMP_COMPARISON_H */
