@@ -20,9 +20,6 @@ ifneq ($(words $(O)),1)
 $(error O must name one directory, without spaces)
 endif
 
-# One spelling, or the dependencies that another wrote would name no target.
-override O := $(patsubst $(CURDIR)/%,%,$(abspath $(O)))
-
 MAKEFLAGS += --no-builtin-rules --no-print-directory
 .DELETE_ON_ERROR:
 .PHONY: all install module install-module clean FORCE
@@ -60,11 +57,12 @@ packages = $(if $(shell $(PKG_CONFIG) --exists $(2) && echo found), \
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) $(1) $(2))), \
 	$(error $(PKG_CONFIG) cannot find all of: $(2). On Debian, run: tests/install-packages build))
 
+# The dependencies name the object by $(O), which one make may spell otherwise than the next.
 $(O)/obj/%.o: %.c Makefile dkms.conf
 	$(say) CC $@
 	@mkdir -p $(@D)
 	$(if $(TIDY),$(Q)tests/lint/tidy $< $(BASE_CFLAGS) $(PART_CFLAGS) $(CPPFLAGS))
-	$(Q)$(COMPILE) -MMD -MP -c -o $@ $<
+	$(Q)$(COMPILE) -MMD -MP -MT '$$(O)/obj/$*.o' -c -o $@ $<
 
 define link_program
 $(say) LINK $@
