@@ -53,7 +53,7 @@ TEST(each_figure_of_the_snapshot_is_under_its_key)
 		{ "event_totals", "'annotation':false,'count':12,'sampled_out':88" },
 		{ "backends", "'name':'cpu','batches':19,'recovered':1" },
 		{ "collectors.0", "'availability':'available','detail':null,'readings':{"
-				  "'cycles':2000000,'instructions':3000000,'cache_misses':null," },
+				  "'cache_misses':null,'cycles':2000000,'instructions':3000000," },
 		{ "collectors.2", "'permission-denied','detail':'closed to us','readings':{}" },
 		{ "", "'verbosity':3," },
 		{ "timeline.events", "'emitted':16,'dropped':15," },
