@@ -77,11 +77,18 @@ struct khprof_decoder *khprof_decode_begin(const struct khprof_region *region, u
 	return decoder;
 }
 
-/* Without the module, nobody charges a stage until its thread's next edge. */
+/*
+ * Without the module, nobody charges a stage until its thread's next edge. A
+ * thread may have been preempted in one, after reading the clock. Changing its
+ * word makes it read the clock again, so that the time counted here stays counted.
+ */
 static void add_open_self_time(struct khprof_decoder *decoder, struct khprof_slot *slot,
 			       uint64_t until_ns)
 {
-	const uint64_t word = khprof_acquire(&slot->word);
+	const uint64_t word = decoder->self_floor ?
+				      __atomic_fetch_or(&slot->word, KHPROF_WORD_NOTIFY,
+							__ATOMIC_ACQUIRE) :
+				      khprof_acquire(&slot->word);
 	const uint64_t edge_ns =
 		khprof_load(khprof_slot_part(decoder->region, slot, KHPROF_TABLE_EDGE, 0));
 

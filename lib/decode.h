@@ -22,7 +22,7 @@ struct khprof_decoder {
 	struct khprof_snapshot *snapshot;
 	const struct khprof_region *region;
 	uint64_t start_ns;
-	uint64_t *self_floor; /* by stage row, or NULL */
+	uint64_t *self_floor; /* by stage row; only for a live run that the process is in */
 	struct khprof_stage_sums stage[KHPROF_MAX_ROWS];
 	const char *counter_name[KHPROF_MAX_ROWS];
 	const char *queue_name[KHPROF_MAX_ROWS];

@@ -30,6 +30,9 @@ KHPROF_INLINE void notify_module(const struct khprof_thread_state *self)
 
 	if (self->module)
 		ioctl(self->run->file.fd, KHPROF_IOC_THREAD, &request);
+	else /* It was a snapshot's; see add_open_self_time(). */
+		__atomic_fetch_and(khprof_word(self), ~(uint64_t)KHPROF_WORD_NOTIFY,
+				   __ATOMIC_RELAXED);
 	errno = saved_errno;
 }
 

@@ -13,10 +13,14 @@ _Static_assert(KHPROF_STATE_COMPLETED == KHPROF_RUN_COMPLETED &&
 		       KHPROF_STATE_FAILED == KHPROF_RUN_FAILED,
 	       "the module is given states as they are");
 
+/* An inline add or an allocation hook holds no run, so an ended one rests for a while too. */
+#define RESTING_RUNS 3
+
 uint32_t khprof_epoch;
 uint32_t khprof_plain_gate = UINT32_MAX;
 
-static struct khprof_run runs[4];
+/* The lock covers these. The run that was started longest ago comes first. */
+static struct khprof_run *runs;
 static struct khprof_run *current;
 static uint32_t last_epoch;
 static struct khprof_sampler sampler;
@@ -51,6 +55,7 @@ int khprof_run_map(struct khprof_run *run, int fd)
 		run->arena_size = size;
 	}
 	run->region.base = base;
+	run->mapped = true;
 	return 0;
 }
 
@@ -67,8 +72,9 @@ static void release_region(struct khprof_run *run)
 
 	khprof_sampler_stop(run->local->sampler);
 	close_files(run);
-	if (!run->arena || run->region.base != run->arena)
+	if (!run->arena || !run->mapped)
 		return;
+	run->mapped = false;
 	/* The two munlock() calls are for programs that use mlockall(). */
 	munlock(run->arena, size);
 	if (mmap(run->arena, size, PROT_READ | PROT_WRITE,
@@ -132,7 +138,7 @@ static int connect_run(struct khprof_run *run, const struct khprof_backend *back
 
 	memset(run->local, 0, sizeof(*run->local));
 	run->backend = backend;
-	run->region.base = NULL;
+	run->mapped = false;
 	run->local->creator = options != NULL;
 	err = options ? backend->create(run, options, module_error) : backend->join(run);
 	if (!err) {
@@ -175,6 +181,43 @@ static int join_or_create(struct khprof_run *run, const struct khprof_options *o
 	return connect_run(run, &khprof_userspace_backend, options, -err);
 }
 
+static struct khprof_run *new_run(void)
+{
+	struct khprof_run *run = mmap(NULL, sizeof(*run), PROT_READ | PROT_WRITE,
+				      MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	if (run == MAP_FAILED)
+		return NULL;
+	run->local = khprof_map_wiped(sizeof(*run->local));
+	if (run->local)
+		return run;
+	munmap(run, sizeof(*run));
+	return NULL;
+}
+
+/* One that no thread can still be recording into, and that is not among the last few. */
+static struct khprof_run *take_run(void)
+{
+	struct khprof_run **link, **unused = NULL, *run;
+	unsigned int later = 0;
+
+	for (link = &runs; *link; link = &(*link)->next) {
+		if (unused)
+			later++;
+		else if (!(*link)->threads)
+			unused = link;
+	}
+	if (later < RESTING_RUNS) {
+		*link = new_run();
+		return *link;
+	}
+	run = *unused;
+	*unused = run->next;
+	run->next = NULL;
+	*link = run;
+	return run;
+}
+
 static int start(const struct khprof_options *options, struct khprof_run **started)
 {
 	struct khprof_run *run = khprof_current_run();
@@ -189,10 +232,8 @@ static int start(const struct khprof_options *options, struct khprof_run **start
 		run = NULL;
 	}
 	if (!run) {
-		run = &runs[last_epoch % KHPROF_COUNT_OF(runs)];
-		if (!run->local)
-			run->local = khprof_map_wiped(sizeof(*run->local));
-		if (!run->local)
+		run = take_run();
+		if (!run)
 			return -ENOMEM;
 		err = join_or_create(run, options);
 		if (err)

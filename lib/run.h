@@ -48,7 +48,7 @@ struct khprof_local {
 /*
  * Other threads may still be inside a recording call when a run finishes. So
  * this struct, @local and the @arena that the region was mapped at are never
- * freed: a few take turns. The lock covers all that recording does not read.
+ * freed, and are used again only once those threads have moved on. The lock covers all that recording does not read.
  */
 struct khprof_run {
 	struct khprof_local *local;
@@ -63,6 +63,9 @@ struct khprof_run {
 	struct khprof_file status; /* in userspace mode, /proc/self/status */
 	void *arena;
 	size_t arena_size;
+	bool mapped; /* the arena holds the region, not private pages */
+	unsigned int threads; /* whose state points here */
+	struct khprof_run *next;
 };
 
 /* All are called with the lock held. Those that return int give 0 or -errno. */

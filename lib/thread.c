@@ -44,6 +44,13 @@ uint32_t khprof_take_serial(void)
 	return ++last_serial;
 }
 
+/* After a fork the state is blank, and the parent's threads keep their runs out of use. */
+static void let_go_of_run(const struct khprof_thread_state *self)
+{
+	if (self->run)
+		self->run->threads--;
+}
+
 /* Spans that are still open stay so: the record shows them. */
 static void on_thread_exit(void *state)
 {
@@ -57,6 +64,7 @@ static void on_thread_exit(void *state)
 		if (self->has_slot)
 			self->run->backend->exit_thread(self->run, self->slot_number);
 	}
+	let_go_of_run(self);
 	khprof_self = NULL;
 	munmap(self, sizeof(*self));
 	khprof_unlock(&lock);
@@ -128,6 +136,8 @@ struct khprof_thread_state *khprof_thread_connect(struct khprof_run *run)
 		khprof_count_drop(region, KHPROF_DROP_UNRECORDED);
 		return NULL;
 	}
+	let_go_of_run(self);
+	run->threads++;
 	memset(self, 0, sizeof(*self));
 	self->serial = khprof_take_serial();
 	self->run = run;

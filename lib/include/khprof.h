@@ -314,8 +314,8 @@ void khprof_emit(khprof_event_t event, uint64_t value);
 void khprof_annotate(khprof_annotation_t annotation, uint64_t value);
 
 /*
- * Emits the event's @first sampled calls in the run and then one in @every, up
- * to @limit in all, and counts the rest as sampled out. Returns whether it emitted.
+ * Emits the event's @first sampled calls in the run and then one in @every (none
+ * for 0), up to @limit in all. The rest count as sampled out. Returns whether it emitted.
  */
 int khprof_emit_sampled(khprof_event_t event, uint64_t value, uint64_t first, uint64_t every,
 			uint64_t limit);

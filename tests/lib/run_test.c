@@ -160,13 +160,38 @@ TEST(threads_can_record_through_any_number_of_starts_and_finishes)
 		ASSERT_LE(stage_of(s, "decode")->duration_ns.max, s->run.row->wall_ns);
 		counted += value_of(s, "input-units") - 1;
 		khprof_snapshot_free(s);
-		/* A call that outlasted four runs would find its addresses in use again. */
-		if (i % 4 == 0) {
-			crowd_await_rounds(steady, 1);
-			crowd_await_rounds(short_lived, 2);
-		}
 	}
 	EXPECT_BETWEEN(1, counted, crowd_stop(steady) + crowd_stop(short_lived));
+}
+
+static void *record_and_wait(void *gate)
+{
+	record_quickly();
+	gate_stop(gate);
+	return NULL;
+}
+
+/* It could be stalled inside a call, and would then write into whatever run came there. */
+TEST(run_is_not_used_again_while_a_thread_still_points_to_it)
+{
+	struct khprof_run *first = run_start_with(KHPROF_NO_MODULE, KHPROF_DETAIL_BASIC), *run;
+	struct gate *gate = gate_new();
+	const pthread_t thread = thread_start(record_and_wait, gate);
+	int reuses = 0;
+
+	gate_wait(gate);
+	ASSERT_EQ(0, khprof_finish(first, KHPROF_STATE_COMPLETED));
+	for (int i = 0; i < 16; i++) {
+		if (i == 8) {
+			EXPECT_EQ(0, reuses);
+			gate_open(gate);
+			thread_join(thread);
+		}
+		run = run_start_with(KHPROF_NO_MODULE, KHPROF_DETAIL_BASIC);
+		reuses += run == first;
+		ASSERT_EQ(0, khprof_finish(run, KHPROF_STATE_COMPLETED));
+	}
+	EXPECT_LE(1, reuses);
 }
 
 static uint64_t realtime_ns(void)
