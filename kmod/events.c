@@ -97,16 +97,18 @@ static void send_one(struct subscriber *subscriber, struct khprof_run *run, u8 c
 	}
 	if (skb)
 		header = khprof_netlink_put_run(skb, subscriber->port, 0, 0, command, run, &report);
-	/* A closed socket's port may already be another user's, so this test comes last. */
 	if (!header ||
-	    nla_put_u64_64bit(skb, KHPROF_A_SEQUENCE, subscriber->sequence, KHPROF_A_PAD) ||
-	    sock_flag(subscriber->socket, SOCK_DEAD)) {
+	    nla_put_u64_64bit(skb, KHPROF_A_SEQUENCE, subscriber->sequence, KHPROF_A_PAD)) {
 		nlmsg_free(skb);
 		return;
 	}
 	genlmsg_end(skb, header);
-	/* It never waits. A full socket gets ENOBUFS. */
-	genlmsg_unicast(sock_net(subscriber->socket), skb, subscriber->port);
+	/* Not by its port, which is another user's to bind as soon as the socket begins to close. */
+	if (sock_queue_rcv_skb(subscriber->socket, skb)) {
+		nlmsg_free(skb);
+		WRITE_ONCE(subscriber->socket->sk_err, ENOBUFS);
+		sk_error_report(subscriber->socket);
+	}
 }
 
 /* Call with the run's mutex held, and for a change of state, in the process that made it. */
@@ -130,7 +132,8 @@ static int on_release(struct notifier_block *block, unsigned long event, void *d
 	const struct netlink_notify *released = data;
 	struct subscriber *subscriber, *next;
 
-	if (event != NETLINK_URELEASE || released->protocol != NETLINK_GENERIC)
+	if (event != NETLINK_URELEASE || released->protocol != NETLINK_GENERIC ||
+	    list_empty(&subscribers))
 		return NOTIFY_DONE;
 	mutex_lock(&events_mutex);
 	list_for_each_entry_safe(subscriber, next, &subscribers, node) {
