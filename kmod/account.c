@@ -215,7 +215,6 @@ static __always_inline void charge_waiting(struct khprof_task *t, const struct c
 
 		charge(t, cells, t->doing, until - t->since_ns);
 		t->since_ns = until;
-		t->slept = true;
 		if (woken) {
 			khprof_waits_count(t, true);
 			t->doing = KHPROF_FIELD_RUNQUEUE_NS;
@@ -269,6 +268,7 @@ void khprof_account_begin(struct khprof_task *t, struct task_struct *task, u8 do
 	t->own_reads = false;
 	t->slept = false;
 	t->for_lock = false;
+	t->for_storage = false;
 	t->held_back = false;
 	t->waker = 0;
 	t->cpu = task_cpu(task);
@@ -311,7 +311,10 @@ void khprof_account_switch_out(struct khprof_task *t, bool preempted, bool to_id
 	t->doing = preempted ? KHPROF_FIELD_RUNQUEUE_NS : khprof_account_waiting(current);
 	t->left_ns = t->since_ns;
 	t->slept = false;
-	t->for_lock = t->doing == KHPROF_FIELD_SLEEP_NS && khprof_waits_for_lock();
+	t->for_lock = false;
+	t->for_storage = t->doing == KHPROF_FIELD_IO_WAIT_NS;
+	if (t->doing == KHPROF_FIELD_SLEEP_NS)
+		khprof_waits_classify(t);
 	t->held_back = t->doing == KHPROF_FIELD_RUNQUEUE_NS && to_idle;
 	/* The run-queue lock orders this before the wake-up's store. */
 	WRITE_ONCE(t->woken_ns, 0);
@@ -328,6 +331,8 @@ void khprof_account_switch_in(struct khprof_task *t)
 		khprof_waits_count(t, false);
 	run_here(t);
 	log_switch(t, 0);
+	if (unlikely(t->path_is_open))
+		khprof_path_close(t);
 }
 
 /* The current task has just counted a fault, taken in @user mode or not. */
@@ -393,6 +398,7 @@ void khprof_account_close_word(struct khprof_task *t)
 			khprof_waits_count(t, false);
 		log_switch(t, KHPROF_WAIT_UNFINISHED);
 		t->left_ns = t->since_ns;
+		t->slept = false;
 	}
 	if (t->context & KHPROF_WORD_ACTIVE)
 		WRITE_ONCE(t->slot->closed_ns, t->since_ns);

@@ -66,8 +66,9 @@ struct khprof_ids {
  * @doing: a time field, or KHPROF_DOING_UNKNOWN just after registration
  * @blind: it is on a CPU without fault probes; see KHPROF_WORD_NOTIFY
  * @own_reads: see KHPROF_THREAD_OWN_READS
- * @slept: it last left its CPU to sleep or wait for I/O
- * @for_lock: and that was for a lock
+ * @slept: a sleep or I/O wait has ended since it left its CPU
+ * @for_lock: it left to wait for a lock
+ * @for_storage: it left to wait for I/O, or for a file to be synced
  * @held_back: it left its CPU runnable, and the CPU went idle
  * @cpu: where it runs or last ran
  * @context: the stage word's, as it was when the task left its CPU
@@ -103,7 +104,7 @@ struct khprof_task {
 
 	raw_spinlock_t lock;
 	u8 doing;
-	bool blind : 1, own_reads : 1, slept : 1, for_lock : 1, held_back : 1;
+	bool blind : 1, own_reads : 1, slept : 1, for_lock : 1, for_storage : 1, held_back : 1;
 	u16 cpu;
 	u32 context;
 	u32 late_context;
@@ -312,7 +313,7 @@ struct khprof_run {
 
 	struct khprof_wait waits[KHPROF_WAITS + 1] ____cacheline_aligned;
 	atomic64_t switch_count;
-	struct khprof_path path;
+	struct khprof_path path ____cacheline_aligned;
 
 	atomic_t pins_module;
 	struct hlist_node watch;

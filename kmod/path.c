@@ -21,6 +21,7 @@
 #define MIN_PERIOD_NS NSEC_PER_MSEC
 /* A walk takes about a hundredth of this. */
 #define MIN_PERIOD_PER_TASK_NS (10 * NSEC_PER_USEC)
+#define MADE_WAY_NS (100 * NSEC_PER_USEC)
 #define MIN_ROWS 128
 #define ROWS_PER_CPU 4
 #define OPEN 15
@@ -81,29 +82,51 @@ void khprof_path_remove(struct khprof_task *t)
 	WRITE_ONCE(t->path_is_open, false);
 }
 
-/* The current task, or what @note says, ends @t's sleep. Call with interrupts off. */
-void khprof_path_follow(struct khprof_task *t, const struct khprof_task *waker, u16 note)
+static bool is_known(u16 note)
+{
+	return khprof_note_cause(note) != OPEN && khprof_note_cause(note) != KHPROF_CAUSE_UNKNOWN;
+}
+
+/* From a @waker's row where that tells, and otherwise with @note. Call with t->lock held. */
+static void fill_open_notes(struct khprof_task *t, const struct khprof_task *waker, u16 note)
 {
 	const u16 *from = waker ? row_of(waker) : NULL;
+	u16 *row = row_of(t);
 	unsigned int i;
-	u16 *row;
 
-	raw_spin_lock(&t->lock);
-	row = row_of(t);
 	for (i = 0; row && i < KHPROF_SAMPLES; i++) {
 		const u16 open = READ_ONCE(row[i]);
-		u16 filled;
+		u16 filled = from ? READ_ONCE(from[i]) : 0;
 
 		if (khprof_note_cause(open) != OPEN)
 			continue;
-		if (!waker)
-			filled = note | khprof_note_row(open);
-		else if (!from || khprof_note_cause(filled = READ_ONCE(from[i])) == OPEN)
-			filled = note;
+		if (!is_known(filled))
+			filled = waker ? note : note | khprof_note_row(open);
 		WRITE_ONCE(row[i], filled | (open & THROUGH_LOCK));
 	}
 	WRITE_ONCE(t->path_is_open, false);
+}
+
+/* The current task, or what @note says, ends @t's sleep. Call with interrupts off. */
+void khprof_path_follow(struct khprof_task *t, const struct khprof_task *waker, u16 note)
+{
+	raw_spin_lock(&t->lock);
+	fill_open_notes(t, waker, note);
 	raw_spin_unlock(&t->lock);
+}
+
+/* For notes taken while the task's wake-up was on its way. Call with t->lock held. */
+void khprof_path_close(struct khprof_task *t)
+{
+	fill_open_notes(t, NULL, khprof_note(KHPROF_CAUSE_RUNQUEUE, 0));
+}
+
+/* Where soft timers run in a thread, that thread has just taken a task's CPU. */
+static bool made_way_for_timer(const struct khprof_task *t)
+{
+	return t->doing == KHPROF_FIELD_RUNQUEUE_NS && t->cpu == raw_smp_processor_id() &&
+	       current->flags & PF_KTHREAD && !is_idle_task(current) && !t->slept &&
+	       khprof_now(t->run) - t->left_ns < MADE_WAY_NS;
 }
 
 /* Call with t->lock held. */
@@ -113,12 +136,14 @@ static u16 observe(const struct khprof_task *t)
 
 	if (t->doing == KHPROF_FIELD_CPU_NS)
 		return khprof_note(KHPROF_CAUSE_CPU, khprof_account_stage(t));
+	if (made_way_for_timer(t))
+		return khprof_note(KHPROF_CAUSE_CPU, row);
 	if (t->doing == KHPROF_DOING_UNKNOWN)
 		return 0;
 	if (t->doing == KHPROF_FIELD_RUNQUEUE_NS || READ_ONCE(t->woken_ns))
 		return khprof_note(t->held_back ? KHPROF_CAUSE_THROTTLED : KHPROF_CAUSE_RUNQUEUE,
 				   row);
-	if (t->doing == KHPROF_FIELD_IO_WAIT_NS)
+	if (t->for_storage)
 		return khprof_note(KHPROF_CAUSE_STORAGE, row);
 	return khprof_note(OPEN, row) | (t->for_lock ? THROUGH_LOCK : 0);
 }
@@ -227,7 +252,7 @@ void khprof_path_tick(const struct khprof_task *t)
 	struct khprof_ticks *ticks = &t->run->path.ticks[khprof_account_stage(t)];
 	struct pt_regs *interrupted = get_irq_regs();
 
-	if (!interrupted)
+	if (!interrupted || in_serving_softirq())
 		return;
 	if (user_mode(interrupted))
 		atomic64_inc(&ticks->user);

@@ -286,6 +286,7 @@ static void try_visit(void *data)
 			t->doing = khprof_account_waiting(t->task);
 		else
 			v->done = false;
+		t->for_storage = t->doing == KHPROF_FIELD_IO_WAIT_NS;
 	} else if (t->task != current && t->doing == KHPROF_FIELD_CPU_NS) {
 		v->cpu = t->cpu;
 		v->done = false;

@@ -2,6 +2,7 @@
 /* Who waited for whom: the table of waits by stage and waker, and the timeline of switches. */
 #include <asm/syscall.h>
 #include <linux/compat.h>
+#include <linux/fcntl.h>
 #include <linux/sched/task_stack.h>
 #include <uapi/linux/futex.h>
 
@@ -14,6 +15,7 @@
 
 /* What the futex word of glibc's, Rust's and most other mutexes holds while threads wait. */
 #define FUTEX_CONTENDED 2
+#define OWN_FRAMES_SIZE 512
 
 /* A bit for each interrupt level at which this CPU is running a timer. */
 static DEFINE_PER_CPU(u8, timer_levels);
@@ -40,28 +42,52 @@ void khprof_timers_forget(void)
 		per_cpu(timer_levels, cpu) = 0;
 }
 
-/* Whether the current task, which is going to sleep, does so to take a lock. */
-bool khprof_waits_for_lock(void)
+/* The kernel is not told what a futex is for, so this goes by the common libraries' habits. */
+static bool is_lock_futex(const unsigned long *argument, struct pt_regs *regs)
+{
+	const u32 command = argument[1] & FUTEX_CMD_MASK, value = argument[2];
+
+	if (command == FUTEX_LOCK_PI || command == FUTEX_LOCK_PI2)
+		return true;
+	/* glibc joins a thread by the shared form of the second, with any tid for the value. */
+	if (command != FUTEX_WAIT &&
+	    (command != FUTEX_WAIT_BITSET || !(argument[1] & FUTEX_PRIVATE_FLAG)))
+		return false;
+	/* A robust mutex, or musl's. */
+	if (value > FUTEX_WAITERS && value != U32_MAX)
+		return true;
+	/* musl's condition variables wait on a word in the innermost frames. */
+	return value == FUTEX_CONTENDED &&
+	       argument[0] - user_stack_pointer(regs) >= OWN_FRAMES_SIZE;
+}
+
+/* Notes what the system call that the current task sleeps in says of the wait. */
+void khprof_waits_classify(struct khprof_task *t)
 {
 	struct pt_regs *regs = task_pt_regs(current);
 	unsigned long argument[6];
-	int call;
 
 	if (current->flags & PF_IO_WORKER || in_compat_syscall())
-		return false;
-	call = syscall_get_nr(current, regs);
-	if (call != __NR_futex)
-		return call == __NR_flock;
+		return;
 	syscall_get_arguments(current, regs, argument);
-	switch (argument[1] & FUTEX_CMD_MASK) {
-	case FUTEX_WAIT:
-	case FUTEX_WAIT_BITSET:
-		return (u32)argument[2] == FUTEX_CONTENDED;
-	case FUTEX_LOCK_PI:
-	case FUTEX_LOCK_PI2:
-		return true;
-	default:
-		return false;
+	switch (syscall_get_nr(current, regs)) {
+	case __NR_futex:
+		t->for_lock = is_lock_futex(argument, regs);
+		break;
+	case __NR_fcntl:
+		t->for_lock = argument[1] == F_SETLKW || argument[1] == F_OFD_SETLKW;
+		break;
+	case __NR_flock:
+		t->for_lock = true;
+		break;
+	/* These wait for a journal's thread, which the kernel does not call waiting for I/O. */
+	case __NR_fsync:
+	case __NR_fdatasync:
+	case __NR_msync:
+	case __NR_sync:
+	case __NR_syncfs:
+		t->for_storage = true;
+		break;
 	}
 }
 
@@ -112,15 +138,20 @@ static struct khprof_wait *find_wait(struct khprof_run *run, u32 key)
 	return &run->waits[KHPROF_WAITS];
 }
 
+static u16 waker_of(const struct khprof_task *t, bool woken)
+{
+	if (t->for_storage)
+		return khprof_note(KHPROF_CAUSE_STORAGE, 0);
+	return woken ? READ_ONCE(t->waker) : 0;
+}
+
 /* The task's sleep has lasted until t->since_ns, and is over. Call with t->lock held. */
 void khprof_waits_count(struct khprof_task *t, bool woken)
 {
-	u16 waker = woken ? READ_ONCE(t->waker) : 0;
+	const u16 waker = waker_of(t, woken);
 	struct khprof_wait *wait;
 
-	if (t->doing == KHPROF_FIELD_IO_WAIT_NS)
-		waker = khprof_note(KHPROF_CAUSE_STORAGE, 0);
-	WRITE_ONCE(t->waker, waker);
+	t->slept = true;
 	wait = find_wait(t->run, KEY_USED | (t->for_lock ? KEY_LOCK : 0) |
 					 waker << KEY_WAKER_SHIFT |
 					 khprof_stage_row(t->run, t->context));
@@ -139,7 +170,7 @@ void khprof_waits_log(const struct khprof_task *t, u32 flags)
 	const u64 number = atomic64_inc_return(&run->switch_count);
 	struct khprof_switch *entry = run->switch_rows + (number - 1) % ring->count * ring->stride;
 	const u64 woken_ns = READ_ONCE(t->woken_ns) ?: t->since_ns;
-	const u16 waker = t->slept ? READ_ONCE(t->waker) : 0;
+	const u16 waker = t->slept ? waker_of(t, READ_ONCE(t->woken_ns)) : 0;
 
 	WRITE_ONCE(entry->number, 0);
 	/* Pairs with a reader's second look at the number. */

@@ -82,7 +82,7 @@ struct khprof_path {
 void khprof_timer_enter(void);
 void khprof_timer_exit(void);
 void khprof_timers_forget(void);
-bool khprof_waits_for_lock(void);
+void khprof_waits_classify(struct khprof_task *t);
 void khprof_waits_note_waker(struct khprof_task *t);
 void khprof_waits_count(struct khprof_task *t, bool woken);
 void khprof_waits_log(const struct khprof_task *t, u32 flags);
@@ -98,6 +98,7 @@ void khprof_path_free(struct khprof_run *run);
 void khprof_path_add(struct khprof_task *t, const struct khprof_task *parent);
 void khprof_path_remove(struct khprof_task *t);
 void khprof_path_follow(struct khprof_task *t, const struct khprof_task *waker, u16 note);
+void khprof_path_close(struct khprof_task *t);
 void khprof_path_tick(const struct khprof_task *t);
 unsigned int khprof_path_describe(struct khprof_run *run, struct khprof_sample_report *rows);
 void khprof_path_describe_ticks(const struct khprof_run *run, struct khprof_tick_report *rows);

@@ -102,7 +102,7 @@ enum khprof_cause {
 	KHPROF_CAUSE_UNKNOWN, /* nothing did before the task was let go */
 	KHPROF_CAUSE_TASK, /* of the same run */
 	KHPROF_CAUSE_TIMER,
-	KHPROF_CAUSE_STORAGE, /* the task was waiting for I/O, whoever woke it */
+	KHPROF_CAUSE_STORAGE, /* it was waiting for I/O or a sync, whoever woke it */
 	KHPROF_CAUSE_INTERRUPT, /* of any other kind, such as the network's */
 	KHPROF_CAUSE_KERNEL, /* a kernel thread */
 	KHPROF_CAUSE_OTHER_TASK,
@@ -113,7 +113,7 @@ enum khprof_cause {
 	__KHPROF_CAUSE_COUNT
 };
 
-#define KHPROF_WAIT_LOCK (1U << 0) /* for a mutex's futex, or in flock() */
+#define KHPROF_WAIT_LOCK (1U << 0) /* for a file's lock, or a futex that looks like a mutex */
 #define KHPROF_WAIT_SLEPT (1U << 1) /* of a switch: the task was not just preempted */
 #define KHPROF_WAIT_UNFINISHED (1U << 2) /* of a switch: it was let go before it was back */
 
@@ -410,7 +410,7 @@ struct khprof_sample_report {
 	__u32 lock_waiting;
 };
 
-/* Where timers found a stage's threads when they interrupted them. */
+/* Where timers found a stage's threads. Any timer counts, so only the ratios tell anything. */
 struct khprof_tick_report {
 	__u64 user;
 	__u64 syscall;

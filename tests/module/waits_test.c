@@ -151,6 +151,24 @@ TEST(io_wait_is_storages)
 		  wait_of(s, "cold", KHPROF_CAUSE_STORAGE, "", false).wait_ns);
 }
 
+TEST(sleep_in_fsync_is_storages_too)
+{
+	const int fd = open(getenv("TMPDIR"), O_TMPFILE | O_RDWR, 0600);
+	struct khprof_run *run = run_start();
+	const struct khprof_kernel *kernel;
+	const struct khprof_snapshot *s;
+
+	warm_up();
+	do {
+		ASSERT_EQ(1, write(fd, "x", 1));
+		IN_STAGE("sync", REQUIRE_EQ(0, fsync(fd)));
+	} while (!kernel_of(run_snapshot(run), "sync")->voluntary_switches);
+	s = run_finish(run);
+	kernel = kernel_of(s, "sync");
+	EXPECT_EQ(kernel->sleep_ns + kernel->io_wait_ns,
+		  wait_of(s, "sync", KHPROF_CAUSE_STORAGE, "", false).wait_ns);
+}
+
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 
 static void *take_the_mutex(void *gate)
@@ -314,9 +332,12 @@ TEST(samples_stay_bounded_and_reach_back_to_the_start)
 
 	while ((full = run_snapshot(run))->samples.count < 128)
 		sleep_for(20 * MILLISECOND);
-	while (samples_between(later = run_snapshot(run), full->run.row->wall_ns, UINT64_MAX,
-			       NULL) < ROUNDS)
+	/* A snapshot leaves out a sample that came while it was being taken. */
+	do {
 		sleep_for(20 * MILLISECOND);
+		later = run_snapshot(run);
+	} while (samples_between(later, full->run.row->wall_ns, UINT64_MAX, NULL) < ROUNDS ||
+		 later->samples.count < 128);
 	EXPECT_EQ(128, later->samples.count);
 	EXPECT_EQ(full->samples.row[0].time_ns, later->samples.row[0].time_ns);
 }
