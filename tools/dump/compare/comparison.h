@@ -11,8 +11,8 @@
 
 #include <stdio.h>
 
-#include "../quantity.h"
-#include "../record.h"
+#include "quantity.h"
+#include "record.h"
 
 #define CONFIDENCE_PERCENT 95
 
@@ -41,9 +41,15 @@ struct measure_info {
 	const char *key; /* as in the record: "cpu_ns" */
 	const char *label; /* for people: "running" */
 	enum khprof_unit unit;
+	/* Up to the scheduler, so that one run says little about the next. */
+	bool noisy;
+	size_t offset; /* in struct khprof_kernel */
 };
 
 extern const struct measure_info measures[MEASURES];
+
+/* Only for the kernel's fields. */
+uint64_t kernel_measure(const struct khprof_kernel *kernel, enum measure measure);
 
 enum direction {
 	DIRECTION_UNMEASURED, /* null on a side, or not a measure of this part */
@@ -64,6 +70,9 @@ struct change {
 	double median[SIDES];
 	struct estimate delta; /* B less A, in the measure's unit */
 	struct estimate percent; /* of A; infinite for a rise from 0 */
+	/* What it is judged by: the percentage's interval, or for single records what is assumed. */
+	double least_percent;
+	double most_percent;
 	enum direction direction;
 };
 
@@ -147,6 +156,9 @@ struct quantity as_median(double median, enum measure measure);
 struct quantity as_delta(double delta, enum measure measure);
 struct quantity as_change(double percent);
 struct quantity as_interval(const struct estimate *percent);
+
+/* The stage's name, "(outside)" or "(whole run)". */
+const char *part_label(const struct comparison *comparison, const struct part *part);
 
 void write_comparison_text(FILE *out, const struct comparison *comparison);
 void write_comparison_json(FILE *out, const struct comparison *comparison);
