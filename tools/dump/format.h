@@ -19,6 +19,7 @@ void write_json(FILE *out, const struct record *record);
 void write_prometheus(FILE *out, const struct record *record);
 void write_keyhog_v1(FILE *out, const struct record *record);
 void write_keyhog_v2(FILE *out, const struct record *record);
+void write_trace(FILE *out, const struct record *record);
 
 /* An unknown name is a usage error. */
 const struct format *format_named(const char *name);
