@@ -182,7 +182,8 @@ TEST(findings_are_carried_through)
 		    "[{\"kind\": \"cpu-bound\", \"stage\": null, \"state\": \"scanning\","
 		    " \"impact_ns\": 5000, \"text\": \"Busy.\"}]");
 	EXPECT_TRUE(includes(record_from(SHOW_JSON "in.json"), sample_load()));
-	EXPECT_HAS(output_of("khprof-dump show in.json"), "cpu-bound (5.00 us): Busy.");
+	EXPECT_HAS(output_of("khprof-dump show in.json"), "cpu-bound, state scanning (5.00 us, ");
+	EXPECT_HAS(output_of("khprof-dump show in.json"), "): Busy.\n");
 }
 
 TEST(nul_in_a_string_does_not_cut_it)

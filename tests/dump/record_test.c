@@ -20,7 +20,7 @@ TEST(program_that_never_heard_of_khprof_is_recorded)
 	EXPECT_EQ(12, strspn(record_string(record, "id"), "0123456789abcdef"));
 	EXPECT_EQ(12, strlen(record_string(record, "id")));
 	EXPECT_EQ(0, record_length(record, "stages"));
-	EXPECT_EQ(0, record_length(record, "findings"));
+	EXPECT_LT(0, record_length(record, "findings"));
 	EXPECT_LE(409600, record_number(record, "totals.read_chars"));
 	EXPECT_LE(409600, record_number(record, "totals.write_chars"));
 	EXPECT_LT(0, record_number(record, "totals.cpu_ns"));

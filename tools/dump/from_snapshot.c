@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <time.h>
 
+#include "findings/findings.h"
 #include "from_snapshot.h"
 #include "snapshot.h"
 
@@ -388,5 +389,6 @@ struct record *record_from_snapshot(const struct khprof_snapshot *snapshot)
 	copy_collectors(record, snapshot);
 	record_sort_maps(record);
 	record_copy_waits(record, snapshot);
+	record_diagnose(record);
 	return record;
 }

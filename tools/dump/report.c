@@ -4,16 +4,6 @@
 
 #include "format.h"
 
-static void report_findings(FILE *out, const struct record *record)
-{
-	if (record->findings.count)
-		fputs("\nFindings\n", out);
-	for_each_row(finding, record->findings)
-		paragraph(out, REPORT_INDENT, "%s%s%s (%s): %s", finding->kind,
-			  finding->stage ? " in " : "", finding->stage ? finding->stage : "",
-			  as_duration(finding->impact_ns).text, finding->text);
-}
-
 static void report_gaps(FILE *out, const struct record *record)
 {
 	bool any = record->gaps.count;
@@ -40,9 +30,11 @@ static void report_gaps(FILE *out, const struct record *record)
 
 void write_report(FILE *out, const struct record *record)
 {
-	report_summary(out, record);
+	report_title(out, record);
 	report_findings(out, record);
+	report_summary(out, record);
 	report_open_spans(out, record);
+	report_waits(out, record);
 	report_stages(out, record);
 	report_stage_work(out, record);
 	report_macro_stages(out, record);

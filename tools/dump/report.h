@@ -6,6 +6,9 @@
 #include "record.h"
 #include "table.h"
 
+void report_title(FILE *out, const struct record *record);
+void report_findings(FILE *out, const struct record *record);
+void report_waits(FILE *out, const struct record *record);
 void report_summary(FILE *out, const struct record *record);
 void report_open_spans(FILE *out, const struct record *record);
 void report_stages(FILE *out, const struct record *record);

@@ -148,13 +148,17 @@ static void print_work(FILE *out, const struct record *record)
 	print_total(out, "written", as_bytes(totals->write_chars), 0, 0, &notes);
 }
 
-void report_summary(FILE *out, const struct record *record)
+void report_title(FILE *out, const struct record *record)
 {
 	print_title(out, record);
 	print_identity(out, record);
 	if (record->interval_start_ns)
 		paragraph(out, 0, "This covers an interval that begins %s into the run.",
 			  as_duration(record->interval_start_ns).text);
+}
+
+void report_summary(FILE *out, const struct record *record)
+{
 	fputc('\n', out);
 	print_times(out, record);
 	print_work(out, record);

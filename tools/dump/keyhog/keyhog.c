@@ -10,6 +10,7 @@
 #include <string.h>
 
 #include "changes.h"
+#include "findings/findings.h"
 #include "format.h"
 #include "json_record.h"
 #include "parts.h"
@@ -178,6 +179,8 @@ static struct record *read_foreign(struct node file, const struct version *versi
 	document = keyhog_keys(record, version, true);
 	keep_residue(record, version, true, changes_between(document.json, file.json));
 	json_object_put(document.json);
+	if (!record->findings.count)
+		record_diagnose(record);
 	return record;
 }
 

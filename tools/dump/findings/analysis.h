@@ -1,0 +1,161 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * What the steps of a diagnosis share. Times are nanoseconds in doubles, so that
+ * no figure of a record can overflow them, and what is unknown counts as 0.
+ */
+#ifndef DUMP_FINDINGS_ANALYSIS_H
+#define DUMP_FINDINGS_ANALYSIS_H
+
+#include <math.h>
+
+#include "cli.h"
+#include "findings.h"
+#include "quantity.h"
+
+#define CAUSES __KHPROF_CAUSE_COUNT
+
+/* A share of the wall time below which nothing is worth a finding. */
+#define NOTABLE 0.05
+
+enum bottleneck {
+	CPU_BOUND,
+	SYSCALL_BOUND,
+	FAULT_BOUND,
+	CPU_STARVED,
+	QUOTA_THROTTLED,
+	STORAGE_BOUND,
+	SLEEP_BOUND,
+	LOCK_BOUND,
+	SERIAL_PHASE,
+	IMBALANCE,
+	BOTTLENECKS
+};
+
+/* A stage, or the time outside any span. */
+struct place {
+	const char *name; /* NULL outside */
+	const struct stage *stage; /* all zeros outside */
+	const struct khprof_kernel *kernel;
+	struct cpu_ticks ticks;
+
+	/* Exact, and summed over its threads. */
+	double self_ns;
+	double spent_ns[CAUSES]; /* on a CPU, waiting for one, or asleep until such a waker came */
+	double sleeps[CAUSES];
+	double lock_wait_ns;
+	double lock_waits;
+	double lock_release_ns; /* others' waits for a lock that ended from here */
+	double peer_wait_ns; /* waits here that ended from here, other than for a marked lock */
+
+	/* Wall time for which it held the run up. */
+	double path_ns;
+	double sampled_ns[CAUSES]; /* the part of that whose cause a sample saw */
+	double samples; /* how many those were */
+};
+
+/* A sample of the critical path, with the blame placed. */
+struct moment {
+	const struct path_sample *sample;
+	double time_ns;
+	double weight_ns;
+	struct place *place; /* NULL if nothing can be blamed */
+	enum khprof_cause cause; /* unknown if only the place is known */
+};
+
+struct analysis {
+	const struct record *record;
+	double wall_ns;
+	LIST(struct place) places; /* outside, and then the stages by name */
+	LIST(struct moment) moments; /* none, if they are too few to go by */
+};
+
+#define for_each_mutable(item, list)                    \
+	for (__typeof__((list).row) item = (list).row; \
+	     (item) && (item) < (list).row + (list).count; (item)++)
+
+static inline double amount(uint64_t figure)
+{
+	return (double)or_zero(figure);
+}
+
+static inline double ratio(double part, double whole)
+{
+	return whole > 0 ? part / whole : 0;
+}
+
+static inline uint64_t as_figure(double value)
+{
+	return (uint64_t)fmin(fmax(value + 0.5, 0), 0x1p63);
+}
+
+/* For the arguments of a format. */
+#define DURATION(ns) as_duration(as_figure(ns)).text
+#define COUNT(count) as_count(as_figure(count)).text
+#define PERCENT(part, whole) as_percent(as_figure(fmin(part, whole)), as_figure(whole)).text
+
+/* places.c */
+void gather_places(struct analysis *analysis, const struct record *record);
+void analysis_free(struct analysis *analysis);
+/* NULL for a stage that the record has no row for. */
+struct place *place_named(const struct analysis *analysis, const char *name);
+/* Whether a task with this cause needs a CPU or storage, and not just a wake-up. */
+bool is_work(enum khprof_cause cause);
+/* Whether a wait with this cause ends without help from the run. */
+bool is_idle(enum khprof_cause cause);
+double sum_where(const double by_cause[CAUSES], bool (*wanted)(enum khprof_cause));
+/* Self time less the waits that the run's tasks ended, or that nothing did. */
+double own_time(const struct place *place);
+/* From its first span's start to its last one's end, within the record's time. */
+double window_start(const struct analysis *analysis, const struct place *place);
+double window_end(const struct analysis *analysis, const struct place *place);
+double window(const struct analysis *analysis, const struct place *place);
+/* An estimate of the wall time that @thread_ns of the place's time took. */
+double wall_time_of(const struct analysis *analysis, const struct place *place, double thread_ns);
+double reading(const struct record *record, const char *key);
+
+/* path.c */
+void follow_path(struct analysis *analysis);
+/* Tasks that were running, ready to run or in I/O. */
+double active_tasks(const struct moment *moment);
+
+/* What holds a place up. */
+struct verdict {
+	double stake_ns[BOTTLENECKS];
+	const struct place *parallel; /* with SERIAL_PHASE: where the run has many threads at work */
+	double alone; /* with that or IMBALANCE: the share of its time with most threads idle */
+	double width; /* with IMBALANCE: the threads that share the work */
+	double lock_wait_ns; /* with LOCK_BOUND: the marked waits for it, if any */
+};
+
+/* resources.c and structure.c, in this order. */
+void judge_resources(const struct analysis *analysis, const struct place *place,
+		     struct verdict *verdict);
+void judge_structure(const struct analysis *analysis, const struct place *place,
+		     struct verdict *verdict);
+/* Takes the stakes of all kinds from @first to @last into that of @winner. */
+void absorb(struct verdict *verdict, enum bottleneck winner, enum bottleneck first,
+	    enum bottleneck last);
+double all_ticks(const struct place *place);
+/* The place's own, and its likely part of those that no probe placed. */
+double faults_of(const struct analysis *analysis, const struct place *place);
+
+/* states.c */
+const char *state_of(const struct analysis *analysis, const struct place *place);
+
+/* findings.c. The format gives the finding's text. */
+void add_finding(struct record *record, struct finding finding, const char *format, ...)
+	PRINTF_LIKE(3);
+/* The wall time that no finding so far has claimed. */
+double unexplained(const struct record *record);
+
+/* wording.c */
+struct finding finding_at(const struct analysis *analysis, const struct place *place,
+			  enum bottleneck kind, double stake_ns);
+void describe(struct record *record, const struct analysis *analysis, const struct place *place,
+	      const struct verdict *verdict, enum bottleneck kind);
+
+/* without_module.c and workload.c */
+void diagnose_without_module(struct record *record, const struct analysis *analysis);
+void diagnose_workload(struct record *record);
+
+#endif /* DUMP_FINDINGS_ANALYSIS_H */

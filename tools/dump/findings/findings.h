@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: MIT */
+/* Why a run took as long as it did. docs/findings.md gives the rules. */
+#ifndef DUMP_FINDINGS_H
+#define DUMP_FINDINGS_H
+
+#include "record.h"
+
+/* Works record.findings out from the rest of the record. There is always at least one. */
+void record_diagnose(struct record *record);
+
+/* Wall time in which the run's waits, followed to their end, led to one stage and cause. */
+struct root {
+	const char *stage; /* NULL outside any span */
+	enum khprof_cause cause;
+	uint64_t wall_ns;
+};
+
+/* In no order, and none if the critical path has too few samples. The caller frees the rows. */
+struct roots {
+	struct root *row;
+	size_t count;
+};
+
+struct roots find_roots(const struct record *record);
+
+/* Such as "a timer": what ended a wait, or what a root needed. */
+const char *cause_in_words(enum khprof_cause cause);
+
+#endif /* DUMP_FINDINGS_H */

@@ -1,0 +1,269 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Shares the wall time out among the places that held the run up.
+ *
+ * The module follows the first thread's waits to their end. That misleads where
+ * the first thread was never woken, where it polled, and where it waited for one
+ * thread while a slower one was already at work. This file corrects those three.
+ */
+#include <stdlib.h>
+
+#include "analysis.h"
+
+#define FEWEST_SAMPLES 8
+/* Of some time, the share that counts as all of it. */
+#define NEARLY_ALL 0.85
+/* The share of its window for which the path must be in a stage before it claims the rest. */
+#define FOOTHOLD 0.15
+
+double active_tasks(const struct moment *moment)
+{
+	const struct path_sample *sample = moment->sample;
+
+	return amount(sample->running) + amount(sample->runnable) + amount(sample->io_waiting);
+}
+
+/* Each sample stands for the time that is nearer to it than to its neighbours. */
+static void weigh_moments(struct analysis *analysis)
+{
+	const struct critical_path *path = &analysis->record->critical_path;
+	double from = amount(analysis->record->interval_start_ns);
+	const double end = from + analysis->wall_ns;
+
+	analysis->moments.row = allocated(calloc(path->samples.count, sizeof(struct moment)));
+	for_each_row(sample, path->samples) {
+		const bool last = analysis->moments.count + 1 == path->samples.count;
+		const double time = amount(sample->time_ns);
+		const double until =
+			last ? end : fmin(fmax((time + amount(sample[1].time_ns)) / 2, from), end);
+
+		analysis->moments.row[analysis->moments.count++] = (struct moment){
+			.sample = sample,
+			.time_ns = time,
+			.weight_ns = until - from,
+			.place = place_named(analysis, sample->stage),
+			.cause = sample->cause,
+		};
+		from = until;
+	}
+}
+
+static void blame_busiest(const struct analysis *analysis, struct moment *moment)
+{
+	moment->place = place_named(analysis, moment->sample->busiest_stage);
+	moment->cause = moment->sample->busiest_cause;
+}
+
+/* The stage whose threads sleep most, or if several come close, whose sleeps are shortest. */
+static struct place *likeliest_sleeper(const struct analysis *analysis)
+{
+	struct place *best = NULL;
+	double longest = 0;
+
+	for_each_row(place, analysis->places)
+		longest = fmax(longest,
+			       wall_time_of(analysis, place, sum_where(place->spent_ns, is_idle)));
+	for_each_mutable(place, analysis->places) {
+		const double idle = sum_where(place->spent_ns, is_idle);
+
+		if (idle > 0 && wall_time_of(analysis, place, idle) >= longest / 2 &&
+		    (!best || sum_where(place->sleeps, is_idle) > sum_where(best->sleeps, is_idle)))
+			best = place;
+	}
+	return best;
+}
+
+static void resolve_dead_ends(struct analysis *analysis)
+{
+	struct place *sleeper = likeliest_sleeper(analysis);
+
+	for_each_mutable(moment, analysis->moments) {
+		if (is_work(moment->cause) || is_idle(moment->cause))
+			continue;
+		if (or_zero(moment->sample->busiest_tasks)) {
+			blame_busiest(analysis, moment);
+		} else {
+			moment->place = sleeper;
+			moment->cause = KHPROF_CAUSE_UNKNOWN;
+		}
+	}
+}
+
+/* The time of the tasks that hardly ever waited for a wake-up. */
+static double saturated_time(const struct record *record)
+{
+	double sum = 0;
+
+	for_each_row(task, record->tasks) {
+		const double life = amount(kernel_time(&task->kernel));
+
+		if (amount(task->kernel.sleep_ns) <= (1 - NEARLY_ALL) * life)
+			sum += life;
+	}
+	return sum;
+}
+
+/* A sleeper that feeds other threads wakes one about as often as it wakes itself. */
+static bool could_feed(const struct analysis *analysis, const struct place *sleeper)
+{
+	double handovers = 0;
+
+	for_each_row(place, analysis->places)
+		handovers += place->sleeps[KHPROF_CAUSE_TASK] - place->lock_waits;
+	return handovers >= sum_where(sleeper->sleeps, is_idle) / 2;
+}
+
+static bool sleeps_in(const struct moment *moment, const struct place *place)
+{
+	return moment->place == place && is_idle(moment->cause) && !moment->sample->lock &&
+	       moment->cause != KHPROF_CAUSE_KERNEL;
+}
+
+static struct place *most_lock_waits(const struct analysis *analysis)
+{
+	struct place *most = analysis->places.row;
+
+	for_each_mutable(place, analysis->places) {
+		if (place->lock_wait_ns > most->lock_wait_ns)
+			most = place;
+	}
+	return most;
+}
+
+/* A lone sleeper beside work that never pauses is waiting for that work. */
+static void see_through_polling(struct analysis *analysis, const struct place *place)
+{
+	double asleep = 0, beside_work = 0, beside_lock = 0;
+	struct place *contended;
+	bool for_work, for_lock;
+
+	if (amount(place->stage->thread_count) > 1)
+		return;
+	for_each_row(moment, analysis->moments) {
+		if (!sleeps_in(moment, place))
+			continue;
+		asleep += moment->weight_ns;
+		beside_work += active_tasks(moment) > 0 ? moment->weight_ns : 0;
+		beside_lock += or_zero(moment->sample->lock_waiting) ? moment->weight_ns : 0;
+	}
+	if (asleep <= NOTABLE * analysis->wall_ns)
+		return;
+	contended = most_lock_waits(analysis);
+	for_lock = beside_lock >= asleep * 2 / 3 && contended != place && !place->name &&
+		   contended->lock_wait_ns >= asleep / 2;
+	for_work = beside_work >= NEARLY_ALL * asleep &&
+		   (saturated_time(analysis->record) >= asleep * 2 / 3 ||
+		    beside_lock >= asleep / 2 || !could_feed(analysis, place));
+	for_each_mutable(moment, analysis->moments) {
+		if (!sleeps_in(moment, place))
+			continue;
+		if (for_work && active_tasks(moment) > 0) {
+			blame_busiest(analysis, moment);
+		} else if (for_lock) {
+			moment->place = contended;
+			moment->cause = KHPROF_CAUSE_UNKNOWN;
+		}
+	}
+}
+
+static void add_up(struct analysis *analysis)
+{
+	for_each_mutable(place, analysis->places)
+		place->path_ns = 0;
+	for_each_row(moment, analysis->moments) {
+		if (moment->place)
+			moment->place->path_ns += moment->weight_ns;
+	}
+}
+
+/* Whether a thread was in the stage from its start to its end without waiting for another. */
+static bool is_unbroken(const struct analysis *analysis, const struct place *place)
+{
+	const double length = window(analysis, place);
+	const double own = ratio(own_time(place), amount(place->stage->total_ns));
+	const double idle = sum_where(place->spent_ns, is_idle);
+
+	/* Stopping a heartbeat takes one of its sleeps, and does not make it the bottleneck. */
+	if (idle > own_time(place) / 2 &&
+	    place->path_ns < 4 * ratio(idle, sum_where(place->sleeps, is_idle)))
+		return false;
+	return place->name && place->path_ns >= FOOTHOLD * length &&
+	       own * amount(place->stage->busiest_thread_ns) >= NEARLY_ALL * length;
+}
+
+/* Whatever else the first thread waited for meanwhile, such a stage could not end sooner. */
+static void extend_unbroken_stages(struct analysis *analysis)
+{
+	struct place *holder = NULL;
+
+	add_up(analysis);
+	for (size_t i = analysis->moments.count; i--;) {
+		struct moment *moment = &analysis->moments.row[i];
+
+		if (holder && moment->time_ns < window_start(analysis, holder))
+			holder = NULL;
+		if (!holder && moment->place && is_unbroken(analysis, moment->place))
+			holder = moment->place;
+		if (holder && moment->place != holder &&
+		    moment->time_ns <= window_end(analysis, holder)) {
+			moment->place = holder;
+			moment->cause = KHPROF_CAUSE_UNKNOWN;
+		}
+	}
+}
+
+/* A stage that needs little CPU time waits for a CPU because of the stage that crowds them. */
+static void blame_crowds(struct analysis *analysis)
+{
+	for_each_mutable(moment, analysis->moments) {
+		const struct place *crowd = place_named(analysis, moment->sample->busiest_stage);
+
+		if ((moment->cause == KHPROF_CAUSE_RUNQUEUE ||
+		     moment->cause == KHPROF_CAUSE_THROTTLED) &&
+		    moment->place && crowd && amount(moment->sample->busiest_tasks) >= 2 &&
+		    crowd->spent_ns[KHPROF_CAUSE_CPU] > 2 * moment->place->spent_ns[KHPROF_CAUSE_CPU])
+			blame_busiest(analysis, moment);
+	}
+}
+
+/* Without samples, work comes first, and sleeps can only have what time it leaves. */
+static void share_by_accounts(struct analysis *analysis)
+{
+	struct place *sleeper = likeliest_sleeper(analysis);
+	double work = 0;
+
+	for_each_mutable(place, analysis->places) {
+		place->path_ns = wall_time_of(analysis, place, sum_where(place->spent_ns, is_work));
+		work += place->path_ns;
+	}
+	for_each_mutable(place, analysis->places)
+		place->path_ns *= fmin(ratio(analysis->wall_ns, work), 1);
+	if (sleeper)
+		sleeper->path_ns +=
+			fmin(wall_time_of(analysis, sleeper, sum_where(sleeper->spent_ns, is_idle)),
+			     fmax(analysis->wall_ns - work, 0));
+}
+
+void follow_path(struct analysis *analysis)
+{
+	if (analysis->record->critical_path.samples.count < FEWEST_SAMPLES) {
+		share_by_accounts(analysis);
+		return;
+	}
+	weigh_moments(analysis);
+	resolve_dead_ends(analysis);
+	add_up(analysis);
+	for_each_row(place, analysis->places) {
+		if (place->path_ns > NOTABLE * analysis->wall_ns)
+			see_through_polling(analysis, place);
+	}
+	blame_crowds(analysis);
+	extend_unbroken_stages(analysis);
+	add_up(analysis);
+	for_each_row(moment, analysis->moments) {
+		if (moment->place && (is_work(moment->cause) || is_idle(moment->cause))) {
+			moment->place->sampled_ns[moment->cause] += moment->weight_ns;
+			moment->place->samples++;
+		}
+	}
+}

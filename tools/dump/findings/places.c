@@ -1,0 +1,160 @@
+// SPDX-License-Identifier: MIT
+/* The exact accounts of each stage, gathered from the record's tables. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "analysis.h"
+
+static int by_name(const void *left, const void *right)
+{
+	const struct place *a = left, *b = right;
+
+	return strcmp(a->name, b->name);
+}
+
+struct place *place_named(const struct analysis *analysis, const char *name)
+{
+	const struct place key = { name };
+
+	if (!name)
+		return analysis->places.row;
+	return bsearch(&key, analysis->places.row + 1, analysis->places.count - 1, sizeof(key),
+		       by_name);
+}
+
+static void add_place(struct analysis *analysis, const struct stage *stage,
+		      const struct khprof_kernel *kernel, uint64_t self_ns)
+{
+	analysis->places.row[analysis->places.count++] = (struct place){
+		.name = stage->name,
+		.stage = stage,
+		.kernel = kernel,
+		.self_ns = amount(self_ns),
+		.spent_ns[KHPROF_CAUSE_CPU] = amount(kernel->cpu_ns),
+		.spent_ns[KHPROF_CAUSE_RUNQUEUE] = amount(kernel->runqueue_ns),
+		.spent_ns[KHPROF_CAUSE_STORAGE] = amount(kernel->io_wait_ns),
+	};
+}
+
+static void add_wait(const struct analysis *analysis, const struct wait *wait)
+{
+	struct place *place = place_named(analysis, wait->stage);
+	struct place *waker = place_named(analysis, wait->waker_stage);
+	const double ns = amount(wait->wait_ns);
+
+	if (!place)
+		return;
+	place->sleeps[wait->waker] += amount(wait->count);
+	if (!is_work(wait->waker))
+		place->spent_ns[wait->waker] += ns;
+	if (wait->waker != KHPROF_CAUSE_TASK && wait->waker != KHPROF_CAUSE_OTHER_TASK)
+		return;
+	if (wait->lock) {
+		place->lock_wait_ns += ns;
+		place->lock_waits += amount(wait->count);
+	}
+	if (wait->waker != KHPROF_CAUSE_TASK || !waker)
+		return;
+	if (wait->lock)
+		waker->lock_release_ns += ns;
+	else if (waker == place)
+		place->peer_wait_ns += ns;
+}
+
+void gather_places(struct analysis *analysis, const struct record *record)
+{
+	static const struct stage no_stage;
+
+	*analysis = (struct analysis){ record, amount(record->wall_ns) };
+	analysis->places.row = allocated(calloc(record->stages.count + 1, sizeof(struct place)));
+	add_place(analysis, &no_stage, &record->outside, kernel_time(&record->outside));
+	/* KeyHog's records have only total times. */
+	for_each_row(stage, record->stages)
+		add_place(analysis, stage, &stage->kernel,
+			  known(stage->self_ns) ? stage->self_ns : stage->total_ns);
+	qsort(analysis->places.row + 1, record->stages.count, sizeof(struct place), by_name);
+
+	for_each_row(wait, record->waits)
+		add_wait(analysis, wait);
+	for_each_row(ticks, record->cpu_ticks) {
+		struct place *place = place_named(analysis, ticks->stage);
+
+		if (place)
+			place->ticks = *ticks;
+	}
+}
+
+void analysis_free(struct analysis *analysis)
+{
+	free(analysis->places.row);
+	free(analysis->moments.row);
+}
+
+bool is_work(enum khprof_cause cause)
+{
+	return cause == KHPROF_CAUSE_CPU || cause == KHPROF_CAUSE_RUNQUEUE ||
+	       cause == KHPROF_CAUSE_THROTTLED || cause == KHPROF_CAUSE_STORAGE;
+}
+
+bool is_idle(enum khprof_cause cause)
+{
+	return !is_work(cause) && cause != KHPROF_CAUSE_TASK && cause != KHPROF_CAUSE_UNKNOWN;
+}
+
+double sum_where(const double by_cause[CAUSES], bool (*wanted)(enum khprof_cause))
+{
+	double sum = 0;
+
+	for (enum khprof_cause cause = 0; cause < CAUSES; cause++)
+		sum += wanted(cause) ? by_cause[cause] : 0;
+	return sum;
+}
+
+double own_time(const struct place *place)
+{
+	return sum_where(place->spent_ns, is_work) + sum_where(place->spent_ns, is_idle);
+}
+
+double window_start(const struct analysis *analysis, const struct place *place)
+{
+	return fmax(amount(place->stage->first_start_ns),
+		    amount(analysis->record->interval_start_ns));
+}
+
+double window_end(const struct analysis *analysis, const struct place *place)
+{
+	const double end = amount(analysis->record->interval_start_ns) + analysis->wall_ns;
+
+	return or_zero(place->stage->last_end_ns) ? fmin(amount(place->stage->last_end_ns), end) :
+						    end;
+}
+
+double window(const struct analysis *analysis, const struct place *place)
+{
+	return fmax(window_end(analysis, place) - window_start(analysis, place), 0);
+}
+
+double wall_time_of(const struct analysis *analysis, const struct place *place, double thread_ns)
+{
+	const double cpus = fmax(reading(analysis->record, "affinity_cpus"), 1);
+	const double threads = fmax(amount(place->stage->thread_count), 1);
+	const double busiest =
+		ratio(amount(place->stage->busiest_thread_ns), amount(place->stage->total_ns));
+	/* Short-lived threads follow one another, so their number overstates the parallelism. */
+	const double share = fmax(fmin(busiest, 1), 1 / fmin(threads, cpus));
+
+	if (!place->name)
+		return fmin(thread_ns, analysis->wall_ns);
+	return thread_ns * fmin(share, ratio(analysis->wall_ns, place->self_ns));
+}
+
+double reading(const struct record *record, const char *key)
+{
+	for_each_row(collector, record->collectors) {
+		for_each_row(row, collector->readings) {
+			if (!strcmp(row->key, key))
+				return amount(row->value);
+		}
+	}
+	return 0;
+}

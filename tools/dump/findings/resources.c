@@ -1,0 +1,213 @@
+// SPDX-License-Identifier: MIT
+/* Divides the time for which a place held the run up by what its threads needed. */
+#include <stdlib.h>
+
+#include "analysis.h"
+
+/* How many samples a stage's exact accounts are worth, against those of the path itself. */
+#define ACCOUNTS_WEIGHT 64
+
+/* Shares of a stage's time from which a cause takes the CPU time that goes with it. */
+#define STARVED_FROM 0.45
+#define THROTTLED_FROM 0.25
+#define STORAGE_FROM 0.15
+#define KERNEL_FROM 0.55
+
+#define FEWEST_TICKS 4
+#define FEWEST_FAULTS 256
+/* Under emulation, which is the slowest case. */
+#define DEAREST_FAULT_NS 150e3
+
+void absorb(struct verdict *verdict, enum bottleneck winner, enum bottleneck first,
+	    enum bottleneck last)
+{
+	for (enum bottleneck kind = first; kind <= last; kind++) {
+		if (kind != winner) {
+			verdict->stake_ns[winner] += verdict->stake_ns[kind];
+			verdict->stake_ns[kind] = 0;
+		}
+	}
+}
+
+/*
+ * The accounts are exact but cover threads that are off the path. Outside any
+ * span those are a mixed lot, so there the samples decide if there are any.
+ */
+static void split_by_cause(const struct place *place, double by_cause[CAUSES])
+{
+	const double sampled =
+		sum_where(place->sampled_ns, is_work) + sum_where(place->sampled_ns, is_idle);
+	const double own = own_time(place);
+	double trust = place->name ? place->samples / (place->samples + ACCOUNTS_WEIGHT) : 1;
+
+	if (own <= 0)
+		trust = 1;
+	else if (!place->name)
+		trust = ratio(sampled, place->path_ns);
+	for (enum khprof_cause cause = 0; cause < CAUSES; cause++) {
+		const double share = trust * ratio(place->sampled_ns[cause], sampled) +
+				     (1 - trust) * ratio(place->spent_ns[cause], own);
+
+		by_cause[cause] = is_work(cause) || is_idle(cause) ? share * place->path_ns : 0;
+	}
+}
+
+struct roots find_roots(const struct record *record)
+{
+	struct roots roots = { 0 };
+	struct analysis analysis;
+
+	gather_places(&analysis, record);
+	follow_path(&analysis);
+	roots.row = allocated(calloc(analysis.places.count * CAUSES, sizeof(*roots.row)));
+	for_each_row(place, analysis.places) {
+		double by_cause[CAUSES];
+
+		split_by_cause(place, by_cause);
+		for (enum khprof_cause cause = 0; cause < CAUSES; cause++) {
+			if (analysis.moments.count && by_cause[cause] >= 1)
+				roots.row[roots.count++] = (struct root){
+					place->name, cause, as_figure(by_cause[cause])
+				};
+		}
+	}
+	analysis_free(&analysis);
+	return roots;
+}
+
+double all_ticks(const struct place *place)
+{
+	return amount(place->ticks.user) + amount(place->ticks.syscall) +
+	       amount(place->ticks.fault);
+}
+
+static double time_in_calls(const struct place *place)
+{
+	return place->spent_ns[KHPROF_CAUSE_CPU] *
+	       ratio(amount(place->ticks.syscall), all_ticks(place));
+}
+
+/* At detail basic, the faults that a system call takes without a trap are not placed. */
+double faults_of(const struct analysis *analysis, const struct place *place)
+{
+	double in_calls = 0;
+
+	for_each_row(other, analysis->places)
+		in_calls += time_in_calls(other);
+	return amount(place->kernel->minor_faults) + amount(place->kernel->major_faults) +
+	       amount(analysis->record->unattributed.minor_faults) *
+		       ratio(time_in_calls(place), in_calls);
+}
+
+/* No fault on this machine costs more than any other place's CPU time for each of its own. */
+static double fault_cost_limit(const struct analysis *analysis, const struct place *place)
+{
+	double limit = DEAREST_FAULT_NS;
+
+	for_each_row(other, analysis->places) {
+		const double faults = amount(other->kernel->minor_faults);
+
+		if (other != place && faults >= FEWEST_FAULTS / 8.0)
+			limit = fmin(limit, other->spent_ns[KHPROF_CAUSE_CPU] / faults);
+	}
+	return limit;
+}
+
+/* Whether the place's system calls are mostly those that map and unmap its pages. */
+static bool calls_serve_faults(const struct analysis *analysis, const struct place *place)
+{
+	const struct khprof_kernel *io =
+		known(place->kernel->read_syscalls) ? place->kernel : &analysis->record->totals;
+	const double faults = faults_of(analysis, place);
+
+	return faults >= FEWEST_FAULTS &&
+	       faults > 2 * (amount(io->read_syscalls) + amount(io->write_syscalls)) &&
+	       2 * faults * fault_cost_limit(analysis, place) >= time_in_calls(place);
+}
+
+static void split_cpu(const struct analysis *analysis, const struct place *place, double cpu_ns,
+		      struct verdict *verdict)
+{
+	const double ticks = all_ticks(place);
+	double *stake = verdict->stake_ns;
+
+	if (ticks < FEWEST_TICKS) {
+		stake[CPU_BOUND] = cpu_ns;
+		return;
+	}
+	stake[CPU_BOUND] = cpu_ns * amount(place->ticks.user) / ticks;
+	stake[SYSCALL_BOUND] = cpu_ns * amount(place->ticks.syscall) / ticks;
+	/* Interrupts and a new thread's first steps also count as ticks in faults. */
+	stake[faults_of(analysis, place) >= ticks ? FAULT_BOUND : CPU_BOUND] +=
+		cpu_ns * amount(place->ticks.fault) / ticks;
+	if (calls_serve_faults(analysis, place))
+		absorb(verdict, FAULT_BOUND, SYSCALL_BOUND, SYSCALL_BOUND);
+}
+
+/* A woken task that a quota holds back looks like any other that waits for a CPU. */
+static bool quota_binds(const struct analysis *analysis)
+{
+	const double waited = fmin(amount(analysis->record->totals.runqueue_ns), analysis->wall_ns);
+	const double throttled = reading(analysis->record, "throttled_ns");
+	double held = 0, queued = 0;
+
+	for_each_row(moment, analysis->moments) {
+		held += moment->sample->cause == KHPROF_CAUSE_THROTTLED;
+		queued += moment->sample->cause == KHPROF_CAUSE_RUNQUEUE;
+	}
+	return (held >= 3 && held >= queued / 3) || (throttled > 0 && throttled >= waited / 3);
+}
+
+static bool uses_storage(const struct analysis *analysis, const struct place *place)
+{
+	const struct khprof_kernel *io =
+		known(place->kernel->write_bytes) ? place->kernel : &analysis->record->totals;
+
+	return or_zero(place->kernel->io_wait_ns) || or_zero(io->write_bytes) ||
+	       or_zero(io->read_bytes);
+}
+
+/* One cause of a stage's CPU time gets all of it, so that a split hides nothing. */
+static void choose_cpu_kind(struct verdict *verdict)
+{
+	const double *stake = verdict->stake_ns;
+	const double kernel = stake[SYSCALL_BOUND] + stake[FAULT_BOUND];
+	enum bottleneck kind = CPU_BOUND;
+
+	if (kernel >= KERNEL_FROM * (kernel + stake[CPU_BOUND]))
+		kind = stake[FAULT_BOUND] >= stake[SYSCALL_BOUND] ? FAULT_BOUND : SYSCALL_BOUND;
+	absorb(verdict, kind, CPU_BOUND, FAULT_BOUND);
+}
+
+void judge_resources(const struct analysis *analysis, const struct place *place,
+		     struct verdict *verdict)
+{
+	const enum bottleneck queued = quota_binds(analysis) ? QUOTA_THROTTLED : CPU_STARVED;
+	double *stake = verdict->stake_ns;
+	double by_cause[CAUSES], kernel;
+
+	split_by_cause(place, by_cause);
+	split_cpu(analysis, place, by_cause[KHPROF_CAUSE_CPU], verdict);
+	stake[queued] = by_cause[KHPROF_CAUSE_RUNQUEUE] + by_cause[KHPROF_CAUSE_THROTTLED];
+	stake[STORAGE_BOUND] = by_cause[KHPROF_CAUSE_STORAGE];
+	stake[SLEEP_BOUND] = sum_where(by_cause, is_idle);
+	/* A journal's thread ends the wait for a commit. */
+	if (uses_storage(analysis, place)) {
+		stake[STORAGE_BOUND] += by_cause[KHPROF_CAUSE_KERNEL];
+		stake[SLEEP_BOUND] -= by_cause[KHPROF_CAUSE_KERNEL];
+	}
+
+	/* Issuing I/O takes system calls or faults, and each completion a wait for a CPU. */
+	kernel = stake[SYSCALL_BOUND] + stake[FAULT_BOUND];
+	if (stake[STORAGE_BOUND] > STORAGE_FROM * (kernel + stake[STORAGE_BOUND])) {
+		absorb(verdict, STORAGE_BOUND, SYSCALL_BOUND, FAULT_BOUND);
+		if (stake[CPU_STARVED] < stake[STORAGE_BOUND] && stake[CPU_BOUND] < stake[STORAGE_BOUND])
+			absorb(verdict, STORAGE_BOUND, CPU_STARVED, CPU_STARVED);
+	}
+	if (stake[queued] >= (queued == CPU_STARVED ? STARVED_FROM : THROTTLED_FROM) *
+				     (stake[queued] + by_cause[KHPROF_CAUSE_CPU]) &&
+	    stake[queued] > stake[SLEEP_BOUND])
+		absorb(verdict, queued, CPU_BOUND, FAULT_BOUND);
+	else if (place->name)
+		choose_cpu_kind(verdict);
+}

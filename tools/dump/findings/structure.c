@@ -1,0 +1,248 @@
+// SPDX-License-Identifier: MIT
+/* Bottlenecks in how threads share the work: locks, serial phases and imbalance. */
+#include "analysis.h"
+
+/* The share of a stage's time on the path from which a lock is its whole trouble. */
+#define LOCKED_FROM 0.35
+/* Thread time over wall time, up to which threads are taking turns. */
+#define ONE_AT_A_TIME 1.15
+/* The busiest thread's time over the mean, from which the work is unevenly shared. */
+#define LOPSIDED_FROM 1.35
+/* Shares of a stage's time on the path with most threads idle. */
+#define MOSTLY 0.6
+#define OFTEN 0.3
+
+static double threads_of(const struct place *place)
+{
+	return amount(place->stage->thread_count);
+}
+
+/* The share of the place's time on the path in which at most @most tasks worked in any stage. */
+static double share_with_few(const struct analysis *analysis, const struct place *place,
+			     double most)
+{
+	double few = 0;
+
+	for_each_row(moment, analysis->moments) {
+		if (moment->place == place && amount(moment->sample->busiest_tasks) <= most)
+			few += moment->weight_ns;
+	}
+	return ratio(few, place->path_ns);
+}
+
+/* The CPU time that a task can have had in the place. */
+static double work_in(const struct place *place, const struct task *task)
+{
+	const double cpu = amount(task->kernel.cpu_ns), busy = amount(task->busy_ns);
+
+	if (or_zero(task->folded))
+		return 0;
+	return place->name ? fmin(cpu, busy) : fmax(cpu - busy, 0);
+}
+
+static const struct task *busiest_task(const struct analysis *analysis, const struct place *place)
+{
+	const struct task *busiest = NULL;
+
+	for_each_row(task, analysis->record->tasks) {
+		if (!busiest || work_in(place, task) > work_in(place, busiest))
+			busiest = task;
+	}
+	return busiest;
+}
+
+static bool is_lopsided(const struct analysis *analysis, const struct place *place)
+{
+	const struct task *busiest = busiest_task(analysis, place);
+	const double cpu = place->spent_ns[KHPROF_CAUSE_CPU];
+
+	/* Where threads wait for each other inside the stage, all spend equally long in it. */
+	if (place->peer_wait_ns > place->self_ns / 5)
+		return busiest && cpu > own_time(place) / 2 &&
+		       work_in(place, busiest) * threads_of(place) >= LOPSIDED_FROM * cpu;
+	return amount(place->stage->busiest_thread_ns) * threads_of(place) >=
+	       LOPSIDED_FROM * amount(place->stage->total_ns);
+}
+
+static bool has_uneven_spans(const struct place *place)
+{
+	const struct khprof_spread *spans = &place->stage->duration_ns;
+
+	return amount(spans->p95) > 2.5 * amount(spans->p50);
+}
+
+/* Whether the run waits for several threads at once in @phase, at times when @serial is idle. */
+static bool is_parallel_phase(const struct analysis *analysis, const struct place *phase,
+			      const struct place *serial)
+{
+	const double both = fmax(window_end(analysis, phase), window_end(analysis, serial)) -
+			    fmin(window_start(analysis, phase), window_start(analysis, serial));
+	const double least = (phase->name ? NOTABLE / 2 : 2 * NOTABLE) * analysis->wall_ns;
+	double parallel = 0;
+
+	if (phase->name && (threads_of(phase) < 2 || phase == serial))
+		return false;
+	/* A pipeline's workers have to overlap a reader that leaves them no time of their own. */
+	if (phase->name && serial->name &&
+	    amount(phase->stage->busiest_thread_ns) > 1.5 * (both - own_time(serial)))
+		return false;
+	for_each_row(moment, analysis->moments) {
+		const struct path_sample *sample = moment->sample;
+
+		if (moment->place == phase && is_work(moment->cause) &&
+		    (phase->name ? active_tasks(moment) >= 2 :
+				   amount(sample->running) >= 2 && amount(sample->busiest_tasks) >= 2))
+			parallel += moment->weight_ns;
+	}
+	return parallel >= least &&
+	       phase->spent_ns[KHPROF_CAUSE_CPU] >= (phase->name ? 1 : 2) * parallel / 2;
+}
+
+static const struct place *find_parallel_phase(const struct analysis *analysis,
+					       const struct place *serial)
+{
+	const struct place *found = NULL;
+
+	for_each_row(phase, analysis->places) {
+		/* Starting and ending threads is no phase of a run whose work is in spans. */
+		if (!phase->name && phase->path_ns < 3 * NOTABLE * analysis->wall_ns)
+			continue;
+		if (phase->path_ns > (found ? found->path_ns : 0) &&
+		    is_parallel_phase(analysis, phase, serial))
+			found = phase;
+	}
+	return found;
+}
+
+/* Whether several threads use the stage, one after the other and with little pause. */
+static bool takes_turns(const struct analysis *analysis, const struct place *place)
+{
+	const double held = own_time(place) - place->spent_ns[KHPROF_CAUSE_RUNQUEUE];
+
+	return threads_of(place) >= 2 && held <= ONE_AT_A_TIME * window(analysis, place) &&
+	       own_time(place) >= window(analysis, place) / 2;
+}
+
+/* Semaphores, read-write locks and home-made locks, whose waits the module does not mark. */
+static bool has_unmarked_lock(const struct analysis *analysis, const struct place *place)
+{
+	double waits = 0;
+
+	if (!takes_turns(analysis, place) ||
+	    place->spent_ns[KHPROF_CAUSE_RUNQUEUE] > own_time(place) / 3)
+		return false;
+	if (place->peer_wait_ns >= LOCKED_FROM * place->self_ns)
+		return !is_lopsided(analysis, place);
+
+	/* The lock is taken before the span begins. The first thread's own wait proves nothing. */
+	for_each_row(other, analysis->places)
+		waits += other->spent_ns[KHPROF_CAUSE_TASK];
+	return waits >= 1.5 * own_time(place) && place->path_ns >= window(analysis, place) / 2 &&
+	       !is_lopsided(analysis, place) && !has_uneven_spans(place) &&
+	       !find_parallel_phase(analysis, place);
+}
+
+/* The marked waits for a lock that is, as far as can be told, held in the place. */
+static double lock_waits_for(const struct analysis *analysis, const struct place *place)
+{
+	double waits = fmax(place->lock_wait_ns, place->lock_release_ns), anywhere = 0;
+
+	for_each_row(other, analysis->places)
+		anywhere += other->lock_wait_ns;
+	if (waits < place->path_ns / 4 && takes_turns(analysis, place))
+		return anywhere;
+	return waits;
+}
+
+/* The share of the place's time on the path in which a lock kept threads from working. */
+static double locked_share(const struct analysis *analysis, const struct place *place,
+			   double waits_ns)
+{
+	double through = 0, beside = 0;
+
+	if (!analysis->moments.count)
+		return ratio(place->lock_wait_ns, place->self_ns);
+	for_each_row(moment, analysis->moments) {
+		const struct path_sample *sample = moment->sample;
+		const double working = amount(sample->running) + amount(sample->io_waiting);
+
+		if (moment->place != place)
+			continue;
+		if (sample->lock && moment->cause == sample->cause)
+			through += moment->weight_ns;
+		else if (amount(sample->lock_waiting) >= fmax(working - 1, 1))
+			beside += moment->weight_ns;
+	}
+	/* An unfair lock lets the path's thread keep it, so that only the others wait. */
+	return ratio(through + fmin(beside, waits_ns), place->path_ns);
+}
+
+static bool judge_lock(const struct analysis *analysis, const struct place *place,
+		       struct verdict *verdict)
+{
+	double share;
+
+	verdict->lock_wait_ns = lock_waits_for(analysis, place);
+	share = locked_share(analysis, place, verdict->lock_wait_ns);
+	if (share >= LOCKED_FROM || has_unmarked_lock(analysis, place)) {
+		absorb(verdict, LOCK_BOUND, CPU_BOUND, SLEEP_BOUND);
+		return true;
+	}
+	for (enum bottleneck kind = CPU_BOUND; kind <= SLEEP_BOUND; kind++) {
+		verdict->stake_ns[LOCK_BOUND] += share * verdict->stake_ns[kind];
+		verdict->stake_ns[kind] *= 1 - share;
+	}
+	return false;
+}
+
+/* The most tasks seen at work in the place at once. */
+static double peak_tasks(const struct analysis *analysis, const struct place *place)
+{
+	double peak = 0;
+
+	for_each_row(moment, analysis->moments) {
+		if (place_named(analysis, moment->sample->busiest_stage) == place)
+			peak = fmax(peak, amount(moment->sample->busiest_tasks));
+	}
+	return peak;
+}
+
+static bool is_imbalanced(const struct analysis *analysis, const struct place *place,
+			  struct verdict *verdict)
+{
+	const bool lopsided = is_lopsided(analysis, place);
+
+	if (threads_of(place) < 2)
+		return false;
+	verdict->width = fmax(peak_tasks(analysis, place), lopsided ? 2 : 0);
+	verdict->alone = share_with_few(analysis, place, verdict->width / 2);
+	if (lopsided && verdict->alone >= OFTEN && place->path_ns >= own_time(place) / threads_of(place))
+		return true;
+	/* The slow thread is another one in each round. */
+	return verdict->width >= 2 && verdict->alone >= (MOSTLY + OFTEN) / 2 &&
+	       (has_uneven_spans(place) || place->peer_wait_ns >= LOCKED_FROM * place->self_ns);
+}
+
+static bool is_serial(const struct analysis *analysis, const struct place *place,
+		      struct verdict *verdict)
+{
+	/* One thread's stage is serial whatever chatter goes on beside it. */
+	const double most = threads_of(place) == 1 ? 2 : 1;
+
+	if (threads_of(place) >= 2 && own_time(place) > ONE_AT_A_TIME * place->path_ns)
+		return false;
+	verdict->alone = share_with_few(analysis, place, most);
+	verdict->parallel = find_parallel_phase(analysis, place);
+	return verdict->parallel && verdict->alone >= MOSTLY;
+}
+
+void judge_structure(const struct analysis *analysis, const struct place *place,
+		     struct verdict *verdict)
+{
+	if (judge_lock(analysis, place, verdict) || !analysis->moments.count)
+		return;
+	if (is_imbalanced(analysis, place, verdict))
+		absorb(verdict, IMBALANCE, CPU_BOUND, FAULT_BOUND);
+	else if (is_serial(analysis, place, verdict))
+		absorb(verdict, SERIAL_PHASE, CPU_BOUND, CPU_BOUND);
+}

@@ -1,0 +1,129 @@
+// SPDX-License-Identifier: MIT
+/* What stage times, CPU clocks and the process's totals show when nothing saw the waits. */
+#include <stdio.h>
+
+#include "analysis.h"
+
+/* The share of its time that a stage must be known to have run for. */
+#define RUNNING_FROM 0.7
+/* Stages overlap here, so only the larger ones say anything. */
+#define LARGE (3 * NOTABLE)
+
+#define USE_MODULE "Record with the module loaded; khprof-dump doctor says what is missing."
+
+/* The most time that the threads with spans can have spent off a CPU inside them. */
+static double most_time_off_cpu(const struct record *record)
+{
+	double sum = record->tasks.count ? 0 : INFINITY;
+
+	for_each_row(task, record->tasks) {
+		const double in_spans = amount(task->busy_ns) + amount(task->blocked_ns);
+		const double off = known(task->kernel.cpu_ns) && known(task->wall_ns) ?
+					   amount(task->wall_ns) - amount(task->kernel.cpu_ns) :
+					   INFINITY;
+
+		if (!known(task->busy_ns) || task->open_spans.count)
+			sum += fmax(off, 0);
+		else
+			sum += fmin(fmax(off, 0), in_spans);
+	}
+	return sum;
+}
+
+static void find_running_stages(struct record *record, const struct analysis *analysis)
+{
+	const double off_cpu = most_time_off_cpu(record);
+
+	for_each_row(place, analysis->places) {
+		const bool clocked = known(place->kernel->cpu_ns);
+		const double cpu = clocked ? amount(place->kernel->cpu_ns) : place->self_ns - off_cpu;
+		const double stake = place->name && cpu > 0 ? wall_time_of(analysis, place, cpu) : 0;
+
+		if (stake > LARGE * analysis->wall_ns && cpu >= RUNNING_FROM * place->self_ns)
+			add_finding(
+				record, finding_at(analysis, place, CPU_BOUND, stake),
+				"The stage ran on a CPU for %s%s of its %s, though how much of that went on system calls and faults cannot be told.",
+				clocked ? "" : "at least ", DURATION(cpu), DURATION(place->self_ns));
+	}
+}
+
+/* CPU time beyond all that the spans can hold was spent outside them. */
+static void find_work_outside(struct record *record, const struct analysis *analysis)
+{
+	const double total = amount(record->totals.cpu_ns);
+	const double cpus = fmax(reading(record, "affinity_cpus"), 1);
+	double outside = total;
+
+	for_each_row(place, analysis->places) {
+		if (place->name)
+			outside -= known(place->kernel->cpu_ns) ? amount(place->kernel->cpu_ns) :
+								  place->self_ns;
+	}
+	if (outside > total / 2 && outside > analysis->wall_ns / 2)
+		add_finding(record,
+			    finding_at(analysis, analysis->places.row, CPU_BOUND,
+				       outside / fmin(fmax(ratio(total, analysis->wall_ns), 1), cpus)),
+			    "At least %s of the run's %s on a CPU was outside any span.",
+			    DURATION(outside), DURATION(total));
+}
+
+static void find_throttling(struct record *record, const struct analysis *analysis)
+{
+	/* The kernel sums it over the CPUs. */
+	const double throttled = reading(record, "throttled_ns");
+	const double cpus = fmin(reading(record, "affinity_cpus"), (double)record->tasks.count);
+	const double stake = throttled / fmax(cpus, 1);
+
+	if (stake > NOTABLE * analysis->wall_ns)
+		add_finding(
+			record, finding_at(analysis, analysis->places.row, QUOTA_THROTTLED, stake),
+			"The cgroup's quota ran out in %s periods and stopped its CPUs for %s in all, in which stage cannot be told.",
+			COUNT(reading(record, "throttled_periods")), DURATION(throttled));
+}
+
+/* A span that is declared blocked waits for some other stage. */
+static double working_time(const struct analysis *analysis, const struct place *place)
+{
+	return wall_time_of(analysis, place,
+			    fmax(place->self_ns - amount(place->stage->blocked_ns), 0));
+}
+
+static void admit_blindness(struct record *record, const struct analysis *analysis)
+{
+	const struct khprof_kernel *totals = &record->totals;
+	const struct place *longest = analysis->places.row;
+	struct finding doubt = { "insufficient", .impact_ns = as_figure(unexplained(record)),
+				 .advice = USE_MODULE };
+	char stage[160] = "", cpu[80] = "", faults[80] = "";
+
+	for_each_row(place, analysis->places) {
+		if (working_time(analysis, place) > working_time(analysis, longest))
+			longest = place;
+	}
+	doubt.stage = longest->name;
+	doubt.state = state_of(analysis, longest);
+	if (longest->name && known(longest->kernel->cpu_ns))
+		snprintf(stage, sizeof(stage), "; this stage was the longest, with %s of its %s on a CPU",
+			 as_duration(longest->kernel->cpu_ns).text, DURATION(longest->self_ns));
+	else if (longest->name)
+		snprintf(stage, sizeof(stage), "; this stage was the longest, at %s over its threads",
+			 DURATION(longest->self_ns));
+	if (known(totals->cpu_ns) && analysis->wall_ns > 0)
+		snprintf(cpu, sizeof(cpu), "; the run kept %s CPUs busy",
+			 as_ratio(totals->cpu_ns, record->wall_ns).text);
+	if (*cpu && known(totals->minor_faults))
+		snprintf(faults, sizeof(faults), " and took %s page faults",
+			 COUNT(amount(totals->minor_faults) + amount(totals->major_faults)));
+	add_finding(
+		record, doubt,
+		"Without the module, waits for a CPU, a lock, storage or a timer cannot be told apart%s%s%s.",
+		stage, cpu, faults);
+}
+
+void diagnose_without_module(struct record *record, const struct analysis *analysis)
+{
+	find_throttling(record, analysis);
+	find_running_stages(record, analysis);
+	find_work_outside(record, analysis);
+	admit_blindness(record, analysis);
+}

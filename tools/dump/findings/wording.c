@@ -1,0 +1,232 @@
+// SPDX-License-Identifier: MIT
+/* Each bottleneck's name, its evidence in a sentence, and what to try. */
+#include <stdio.h>
+
+#include "analysis.h"
+
+/* What a sentence is made from. */
+struct evidence {
+	struct record *record;
+	const struct analysis *analysis;
+	const struct place *place;
+	const struct verdict *verdict;
+	struct finding finding;
+	const char *subject;
+};
+
+#define say(evidence, ...) add_finding((evidence)->record, (evidence)->finding, __VA_ARGS__)
+
+const char *cause_in_words(enum khprof_cause cause)
+{
+	static const char *const words[CAUSES] = {
+		[KHPROF_CAUSE_UNKNOWN] = "nothing that came",
+		[KHPROF_CAUSE_TASK] = "another thread",
+		[KHPROF_CAUSE_TIMER] = "a timer",
+		[KHPROF_CAUSE_STORAGE] = "storage",
+		[KHPROF_CAUSE_INTERRUPT] = "a device or the network",
+		[KHPROF_CAUSE_KERNEL] = "a kernel thread",
+		[KHPROF_CAUSE_OTHER_TASK] = "a task outside the run",
+		[KHPROF_CAUSE_CPU] = "its own work on a CPU",
+		[KHPROF_CAUSE_RUNQUEUE] = "a free CPU",
+		[KHPROF_CAUSE_THROTTLED] = "the CPU quota",
+	};
+
+	return words[cause];
+}
+
+static void say_cpu(struct evidence *e)
+{
+	const struct place *place = e->place;
+	const double cpu = place->spent_ns[KHPROF_CAUSE_CPU];
+
+	if (!place->name)
+		e->finding.advice =
+			"Put spans around this work, on the threads that do it, to see which part is slow.";
+	if (all_ticks(place) > 0)
+		say(e, "%s ran on a CPU for %s, with %s of %s timer ticks in its own code.",
+		    e->subject, DURATION(cpu), COUNT(amount(place->ticks.user)),
+		    COUNT(all_ticks(place)));
+	else
+		say(e, "%s ran on a CPU for %s, and no timer tick tells how much was in the kernel.",
+		    e->subject, DURATION(cpu));
+}
+
+static void say_syscalls(struct evidence *e)
+{
+	const struct place *place = e->place;
+	const double calls =
+		amount(place->kernel->read_syscalls) + amount(place->kernel->write_syscalls);
+	const double chars = amount(place->kernel->read_chars) + amount(place->kernel->write_chars);
+	char moved[160] = "";
+
+	if (calls > all_ticks(place))
+		snprintf(moved, sizeof(moved), ", and its %s reads and writes moved %s each",
+			 COUNT(calls), as_bytes(as_figure(chars / calls)).text);
+	say(e, "%s spent about %s of its %s on a CPU in system calls%s.", e->subject,
+	    PERCENT(amount(place->ticks.syscall), all_ticks(place)),
+	    DURATION(place->spent_ns[KHPROF_CAUSE_CPU]), moved);
+}
+
+static void say_faults(struct evidence *e)
+{
+	const struct place *place = e->place;
+	const double faults = faults_of(e->analysis, place);
+	const double placed = amount(place->kernel->minor_faults) + amount(place->kernel->major_faults);
+
+	say(e, "%s took %s%s page faults, and spent about %s of its %s on a CPU in the kernel.",
+	    e->subject, faults > 2 * placed ? "some " : "", COUNT(faults > 2 * placed ? faults : placed),
+	    PERCENT(all_ticks(place) - amount(place->ticks.user), all_ticks(place)),
+	    DURATION(place->spent_ns[KHPROF_CAUSE_CPU]));
+}
+
+static void say_starved(struct evidence *e)
+{
+	const struct place *place = e->place;
+
+	say(e, "%s waited %s for a free CPU and ran for %s, with %s preemptions.", e->subject,
+	    DURATION(place->spent_ns[KHPROF_CAUSE_RUNQUEUE]),
+	    DURATION(place->spent_ns[KHPROF_CAUSE_CPU]),
+	    COUNT(amount(place->kernel->involuntary_switches)));
+}
+
+static void say_throttled(struct evidence *e)
+{
+	const double periods = reading(e->record, "throttled_periods");
+	const struct place *place = e->place;
+	char count[80] = "";
+
+	if (periods > 0)
+		snprintf(count, sizeof(count), " in %s periods", COUNT(periods));
+	say(e, "%s ran for %s and was kept off the CPUs for %s, as its cgroup's quota ran out%s.",
+	    e->subject, DURATION(place->spent_ns[KHPROF_CAUSE_CPU]),
+	    DURATION(place->spent_ns[KHPROF_CAUSE_RUNQUEUE]), count);
+}
+
+static void say_storage(struct evidence *e)
+{
+	const struct place *place = e->place;
+	const double bytes = amount(place->kernel->read_bytes) + amount(place->kernel->write_bytes);
+	char moved[80] = "", faults[80] = "";
+
+	if (bytes > 0)
+		snprintf(moved, sizeof(moved), ", to move %s", as_bytes(as_figure(bytes)).text);
+	if (or_zero(place->kernel->major_faults))
+		snprintf(faults, sizeof(faults), ", with %s major faults",
+			 as_count(place->kernel->major_faults).text);
+	say(e, "%s waited for storage %s times and %s in all%s%s.", e->subject,
+	    COUNT(place->sleeps[KHPROF_CAUSE_STORAGE] + place->sleeps[KHPROF_CAUSE_KERNEL]),
+	    DURATION(place->spent_ns[KHPROF_CAUSE_STORAGE] + place->spent_ns[KHPROF_CAUSE_KERNEL]),
+	    moved, faults);
+}
+
+static void say_sleep(struct evidence *e)
+{
+	const struct place *place = e->place;
+	const double *ns = sum_where(place->sampled_ns, is_idle) > 0 ? place->sampled_ns :
+								       place->spent_ns;
+	enum khprof_cause most = KHPROF_CAUSE_TIMER;
+
+	for (enum khprof_cause cause = 0; cause < CAUSES; cause++) {
+		if (is_idle(cause) && ns[cause] > ns[most])
+			most = cause;
+	}
+	if (most != KHPROF_CAUSE_TIMER)
+		e->finding.advice =
+			"Speed up the other side, ask it less often, or keep several requests in flight.";
+	say(e, "%s slept for %s in %s %s for %s.", e->subject, DURATION(place->spent_ns[most]),
+	    COUNT(place->sleeps[most]), place->sleeps[most] == 1 ? "wait" : "waits",
+	    cause_in_words(most));
+}
+
+static void say_lock(struct evidence *e)
+{
+	const struct place *place = e->place;
+
+	if (place->lock_wait_ns >= place->path_ns / 4)
+		say(e, "%s waited for a lock %s times and %s in all, which is %s of its threads' time.",
+		    e->subject, COUNT(place->lock_waits), DURATION(place->lock_wait_ns),
+		    PERCENT(place->lock_wait_ns, place->self_ns));
+	else if (e->verdict->lock_wait_ns >= place->path_ns / 4)
+		say(e, "%s took %s, while other threads waited %s for a lock.", e->subject,
+		    DURATION(own_time(place)), DURATION(e->verdict->lock_wait_ns));
+	else if (amount(place->stage->thread_count) >= 2)
+		say(e, "%s's %s threads went through it one at a time, doing %s of work in %s.",
+		    e->subject, COUNT(amount(place->stage->thread_count)), DURATION(own_time(place)),
+		    DURATION(window(e->analysis, place)));
+	else
+		say(e, "%s held a lock that the run waited for, for about %s.", e->subject,
+		    as_duration(e->finding.impact_ns).text);
+}
+
+static void say_serial(struct evidence *e)
+{
+	const char *parallel = e->verdict->parallel->name;
+
+	say(e, "%s ran on one thread at a time for %s, although the run has several at work %s%s.",
+	    e->subject,
+	    DURATION(e->place->name ? e->place->spent_ns[KHPROF_CAUSE_CPU] :
+				      e->verdict->alone * amount(e->finding.impact_ns)),
+	    parallel ? "in " : "outside any span", parallel ? parallel : "");
+}
+
+static void say_imbalance(struct evidence *e)
+{
+	const struct place *place = e->place;
+
+	say(e,
+	    "%s's %s threads did %s of work, but for %.0f%% of the time that the run waited for them at least half had none.",
+	    e->subject, COUNT(amount(place->stage->thread_count)), DURATION(own_time(place)),
+	    100 * e->verdict->alone);
+}
+
+static const struct {
+	const char *name;
+	void (*describe)(struct evidence *evidence);
+	const char *advice;
+} kinds[BOTTLENECKS] = {
+	[CPU_BOUND] = { "cpu-bound", say_cpu,
+			"Do less work here, make its hottest code faster, or spread it over more CPUs." },
+	[SYSCALL_BOUND] = { "syscall-bound", say_syscalls,
+			    "Make fewer and larger system calls: buffer, batch, or keep their results." },
+	[FAULT_BOUND] = { "fault-bound", say_faults,
+			  "Reuse memory instead of mapping it afresh, touch less of it, or use huge pages." },
+	[CPU_STARVED] = { "cpu-starved", say_starved,
+			  "Run fewer threads, allow the program more CPUs, or move other load off them." },
+	[QUOTA_THROTTLED] = { "quota-throttled", say_throttled,
+			      "Raise the cgroup's CPU limit (cpu.max), or do less work under it." },
+	[STORAGE_BOUND] = { "storage-bound", say_storage,
+			    "Sync less often, move larger blocks, keep more requests in flight, or use faster storage." },
+	[SLEEP_BOUND] = { "sleep-bound", say_sleep,
+			  "Shorten or remove the sleep, wait for the event itself, or overlap the waits." },
+	[LOCK_BOUND] = { "lock-bound", say_lock,
+			 "Move work out from under the lock, split the lock, or give each thread its own data." },
+	[SERIAL_PHASE] = { "serial-phase", say_serial,
+			   "Share this work among the threads, or overlap it with the parallel phase." },
+	[IMBALANCE] = { "imbalance", say_imbalance,
+			"Cut the work into smaller pieces, hand them out on demand, and start the largest first." },
+};
+
+struct finding finding_at(const struct analysis *analysis, const struct place *place,
+			  enum bottleneck kind, double stake_ns)
+{
+	return (struct finding){
+		.kind = kinds[kind].name,
+		.stage = place->name,
+		.state = state_of(analysis, place),
+		.impact_ns = as_figure(stake_ns),
+		.advice = kinds[kind].advice,
+	};
+}
+
+void describe(struct record *record, const struct analysis *analysis, const struct place *place,
+	      const struct verdict *verdict, enum bottleneck kind)
+{
+	kinds[kind].describe(&(struct evidence){
+		.record = record,
+		.analysis = analysis,
+		.place = place,
+		.verdict = verdict,
+		.finding = finding_at(analysis, place, kind, verdict->stake_ns[kind]),
+		.subject = place->name ? "The stage" : "Code outside any span",
+	});
+}
