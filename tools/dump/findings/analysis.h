@@ -70,7 +70,7 @@ struct analysis {
 };
 
 #define for_each_mutable(item, list)                    \
-	for (__typeof__((list).row) item = (list).row; \
+	for (__typeof__(*(list).row) *item = (list).row; \
 	     (item) && (item) < (list).row + (list).count; (item)++)
 
 static inline double amount(uint64_t figure)
