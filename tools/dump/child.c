@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "cli.h"
+#include "input.h"
 
 /* The stop signals are not here: they have to stop the wrapper too, for the shell to notice. */
 static const int forwarded[] = { SIGHUP,  SIGINT,  SIGQUIT,   SIGABRT, SIGUSR1, SIGUSR2, SIGALRM,
@@ -25,7 +26,9 @@ static struct {
 	{ .signal = SIGCHLD, .ours = SIG_DFL },
 };
 
-static sigset_t inherited_mask, awaited;
+static const int interrupting[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM };
+
+static sigset_t inherited_mask, awaited, received;
 
 /* What the child sends back if it does not get as far as the command. */
 struct setback {
@@ -39,6 +42,7 @@ void signals_init(void)
 	for (size_t i = 0; i < ARRAY_SIZE(dispositions); i++)
 		dispositions[i].inherited = signal(dispositions[i].signal, dispositions[i].ours);
 
+	sigemptyset(&received);
 	sigemptyset(&awaited);
 	sigaddset(&awaited, SIGCHLD);
 	for (size_t i = 0; i < ARRAY_SIZE(forwarded); i++)
@@ -55,6 +59,23 @@ void signals_release(void)
 	while (sigtimedwait(&awaited, NULL, &now) > 0)
 		;
 	sigprocmask(SIG_SETMASK, &inherited_mask, NULL);
+}
+
+int signals_interruption(void)
+{
+	sigset_t pending;
+
+	sigpending(&pending);
+	for (size_t i = 0; i < ARRAY_SIZE(interrupting); i++) {
+		const int number = interrupting[i];
+		struct sigaction action;
+
+		/* A blocked signal is queued even if it is ignored, as under nohup. */
+		if ((sigismember(&received, number) || sigismember(&pending, number)) &&
+		    !sigaction(number, NULL, &action) && action.sa_handler != SIG_IGN)
+			return number;
+	}
+	return 0;
 }
 
 static __attribute__((noreturn)) void become_command(struct khprof_observer *observer, char **argv,
@@ -105,8 +126,10 @@ static void forward_until_exit(pid_t child)
 
 		if (waitid(P_PID, child, &info, WEXITED | WNOHANG | WNOWAIT) || info.si_pid)
 			return;
-		if (sigwaitinfo(&awaited, &info) < 0 || info.si_signo == SIGCHLD ||
-		    !should_forward(&info, child))
+		if (sigwaitinfo(&awaited, &info) < 0 || info.si_signo == SIGCHLD)
+			continue;
+		sigaddset(&received, info.si_signo);
+		if (!should_forward(&info, child))
 			continue;
 		if (info.si_code == SI_QUEUE)
 			sigqueue(child, info.si_signo, info.si_value);
@@ -140,7 +163,7 @@ static bool collect(struct khprof_observer *observer, pid_t child, const char *n
 	return true;
 }
 
-bool child_run(struct khprof_observer *observer, char **argv, struct outcome *outcome)
+static bool child_run(struct khprof_observer *observer, char **argv, struct outcome *outcome)
 {
 	struct setback setback;
 	int channel[2];
@@ -164,4 +187,21 @@ bool child_run(struct khprof_observer *observer, char **argv, struct outcome *ou
 	close(channel[0]);
 	close(channel[1]);
 	return child > 0 && collect(observer, child, argv[0], &setback, outcome);
+}
+
+struct record *child_record(const struct khprof_options *options, char **argv,
+			    struct outcome *outcome)
+{
+	struct khprof_observer *observer;
+	struct record *record = NULL;
+	int err = khprof_observer_wrap(options, &observer);
+
+	if (err) {
+		complain("cannot start a run: %s", strerror(-err));
+		return NULL;
+	}
+	if (child_run(observer, argv, outcome))
+		record = input_from_observer(observer);
+	khprof_observer_close(observer);
+	return record;
 }

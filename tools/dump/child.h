@@ -5,7 +5,7 @@
 
 #include <stdbool.h>
 
-#include "observer.h"
+#include "record.h"
 
 /* As env and timeout have them. */
 #define EXIT_WRAPPER_FAILED 125
@@ -24,11 +24,15 @@ struct outcome {
 void signals_init(void);
 
 /*
- * Runs a command to its end, passing signals on. Complains and returns false if
+ * Runs a command to its end, passing signals on. Complains and returns NULL if
  * that made no run. Those signals then stay blocked, so that one arriving late
  * cannot cost the record, until signals_release().
  */
-bool child_run(struct khprof_observer *observer, char **argv, struct outcome *outcome);
+struct record *child_record(const struct khprof_options *options, char **argv,
+			    struct outcome *outcome);
 void signals_release(void);
+
+/* The signal, such as Ctrl-C's, that has asked to stop since the first command began, or 0. */
+int signals_interruption(void);
 
 #endif /* DUMP_CHILD_H */

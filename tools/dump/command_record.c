@@ -4,23 +4,28 @@
 #include "child.h"
 #include "cli.h"
 #include "format.h"
-#include "input.h"
+#include "repeat.h"
 #include "run_options.h"
 
 /* More than a program keeps by itself, since someone is going to look at this run. */
 #define DEFAULT_EVENTS 32768
+
+#define VERSUS "--versus"
 
 struct request {
 	struct khprof_options options;
 	const struct format *format;
 	const char *output; /* or NULL */
 	char **command;
+	struct repeat_plan plan; /* with no repeats for a single run */
 };
 
 enum {
 	OPTION_FORMAT = OPTION_FIRST_OWN,
 	OPTION_CPU_CLOCK,
-	OPTION_NO_MODULE
+	OPTION_NO_MODULE,
+	OPTION_REPEAT,
+	OPTION_WARMUP
 };
 
 static const struct option options[] = {
@@ -29,6 +34,8 @@ static const struct option options[] = {
 	RUN_OPTIONS,
 	{ "cpu-clock", no_argument, NULL, OPTION_CPU_CLOCK },
 	{ "no-module", no_argument, NULL, OPTION_NO_MODULE },
+	{ "repeat", required_argument, NULL, OPTION_REPEAT },
+	{ "warmup", required_argument, NULL, OPTION_WARMUP },
 	{ "help", no_argument, NULL, 'h' },
 	{ 0 },
 };
@@ -36,6 +43,8 @@ static const struct option options[] = {
 static void help(void)
 {
 	puts("Usage: khprof-dump record [OPTION...] -- COMMAND [ARGUMENT...]\n"
+	     "       khprof-dump record --repeat N -o DIRECTORY [OPTION...] -- COMMAND...\n"
+	     "       khprof-dump record --repeat N -o A -o B [OPTION...] -- COMMAND... --versus COMMAND...\n"
 	     "\n"
 	     "Runs any command, with all that it starts, as one run. When the command has ended,\n"
 	     "the text report goes to standard error, or another format to standard output.\n"
@@ -43,6 +52,9 @@ static void help(void)
 	     "Options:\n"
 	     "  -o, --output FILE  also write the JSON record to FILE, however the command ends\n"
 	     "  --format FORMAT    what to print\n"
+	     "  --repeat N         run the command N times, and put the records in a new or empty\n"
+	     "                     directory, for compare. Two commands take turns\n"
+	     "  --warmup N         with --repeat, first run each command N times without a record\n"
 	     "  --detail LEVEL     io (the default): scheduling, faults and I/O for each stage\n"
 	     "                     basic: no I/O by stage, and no cost to system calls\n"
 	     "  --no-module        use userspace mode even if the module is loaded\n"
@@ -56,13 +68,45 @@ static void help(void)
 	     "not found, 126 if it could not be executed, 125 if khprof-dump itself failed.");
 }
 
+static void add_output(struct request *request, const char *path)
+{
+	if (request->plan.count < MAX_COMMANDS)
+		request->plan.directories[request->plan.count] = path;
+	request->plan.count++;
+	request->output = path;
+}
+
+static void plan_repeats(struct repeat_plan *plan, char **words)
+{
+	size_t commands = 1;
+
+	plan->commands[0] = words;
+	for (; *words; words++) {
+		if (strcmp(*words, VERSUS) != 0)
+			continue;
+		if (commands == MAX_COMMANDS)
+			usage_error("only two commands can take turns");
+		*words = NULL;
+		plan->commands[commands++] = words + 1;
+	}
+	if (!plan->count)
+		usage_error("--repeat needs -o DIRECTORY");
+	if (plan->count != commands)
+		usage_error("give one -o DIRECTORY for each command, and " VERSUS " between two");
+	for (size_t i = 0; i < commands; i++) {
+		if (!*plan->commands[i])
+			usage_error(VERSUS " needs a command on each side");
+		if (!strcmp(plan->directories[i], "-"))
+			usage_error("--repeat writes to a directory, not to standard output");
+	}
+}
+
 static struct request parse_request(int argc, char **argv)
 {
 	struct request request = {
 		.options.size = sizeof(request.options),
 		.options.detail = KHPROF_DETAIL_IO,
 		.options.max_events = DEFAULT_EVENTS,
-		.format = format_named("text"),
 	};
 	int option;
 
@@ -74,8 +118,15 @@ static struct request parse_request(int argc, char **argv)
 			request.options.flags |= KHPROF_THREAD_CPU_CLOCK;
 		else if (option == OPTION_NO_MODULE)
 			request.options.flags |= KHPROF_NO_MODULE;
+		else if (option == OPTION_REPEAT)
+			request.plan.repeats = parse_positive("--repeat", optarg, MAX_REPEATS);
+		else if (option == OPTION_WARMUP)
+			request.plan.warmups = strcmp(optarg, "0") ?
+						       parse_positive("--warmup", optarg,
+								      MAX_REPEATS) :
+						       0;
 		else if (!run_options_take(&request.options, option))
-			request.output = optarg;
+			add_output(&request, optarg);
 	}
 	if (optind == argc)
 		usage_error("no command to record");
@@ -83,23 +134,15 @@ static struct request parse_request(int argc, char **argv)
 	    !argv[optind][strspn(argv[optind], "0123456789")])
 		usage_error("write the number of spans as --timeline=%s", argv[optind]);
 	request.command = argv + optind;
+	if (request.plan.repeats && request.format)
+		usage_error("--repeat prints no report, so it takes no --format");
+	if (request.plan.repeats)
+		plan_repeats(&request.plan, request.command);
+	else if (request.plan.warmups)
+		usage_error("--warmup needs --repeat");
+	if (!request.format)
+		request.format = format_named("text");
 	return request;
-}
-
-static struct record *capture(const struct request *request, struct outcome *outcome)
-{
-	struct khprof_observer *observer;
-	struct record *record = NULL;
-	int err = khprof_observer_wrap(&request->options, &observer);
-
-	if (err) {
-		complain("cannot start a run: %s", strerror(-err));
-		return NULL;
-	}
-	if (child_run(observer, request->command, outcome))
-		record = input_from_observer(observer);
-	khprof_observer_close(observer);
-	return record;
 }
 
 static bool print(const struct request *request, const struct record *record, bool executed)
@@ -120,9 +163,11 @@ static int run(int argc, char **argv)
 	struct record *record;
 	bool saved, printed;
 
+	if (request.plan.repeats)
+		return repeat_run(&request.plan, &request.options);
 	if (request.output && !output_check(request.output))
 		return EXIT_WRAPPER_FAILED;
-	record = capture(&request, &outcome);
+	record = child_record(&request.options, request.command, &outcome);
 	if (!record)
 		return EXIT_WRAPPER_FAILED;
 

@@ -5,8 +5,10 @@
 
 #include "comparison.h"
 
-#define KERNEL(member, words, kind, varies) \
-	{ #member, words, KHPROF_UNIT_##kind, varies, offsetof(struct khprof_kernel, member) }
+#define KERNEL(member, words, kind, varies)                                                        \
+	{                                                                                          \
+#member, words, KHPROF_UNIT_##kind, varies, offsetof(struct khprof_kernel, member) \
+	}
 
 const struct measure_info measures[MEASURES] = {
 	{ "wall_ns", "wall time", KHPROF_UNIT_NANOSECONDS, true },

@@ -1,0 +1,243 @@
+// SPDX-License-Identifier: MIT
+/* From the samples to the changes of every part, the verdict, and the parts that moved. */
+#include "compare.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "change.h"
+#include "wording.h"
+
+/* A part is named only if it moved by this much of what it takes to change the verdict. */
+#define MOVER_SHARE_OF_MARGIN 0.25
+
+/* A stage or the time outside, while they are being ranked. */
+struct entry {
+	struct part part;
+	const struct series *series;
+	double size; /* of its change in time */
+	bool follows; /* most of that is waiting for other tasks */
+	bool explains; /* it went the way of the verdict */
+};
+
+static bool is_complete(const struct design *design, const double *values)
+{
+	for (size_t i = 0; i < design_size(design); i++) {
+		if (isnan(values[i]))
+			return false;
+	}
+	return true;
+}
+
+static bool varies(const struct design *design, const double *values)
+{
+	for (size_t i = 1; i < design_size(design); i++) {
+		if (values[i] != values[0])
+			return is_complete(design, values);
+	}
+	return false;
+}
+
+static enum measure time_measure(const struct design *design, const struct series *series)
+{
+	return !series->name || is_complete(design, series->column[MEASURE_SELF_NS]) ?
+		       MEASURE_SELF_NS :
+		       MEASURE_TOTAL_NS;
+}
+
+/* Over both sides, so that it says nothing of which is slower. */
+static double usual_time(const struct design *design, const struct series *series)
+{
+	const double *values = series->column[time_measure(design, series)];
+
+	return is_complete(design, values) ? median_of(values, design_size(design)) : 0;
+}
+
+/* The part's time is tested at @risk. Its other measures share as much again. */
+static struct part compare_part(const struct comparison *comparison, const struct design *design,
+				const struct series *series, enum measure time, double risk)
+{
+	struct part part = { .name = series->name, .time = time };
+	double others = 0;
+
+	for (size_t i = 0; i < design_size(design); i++)
+		part.records[i >= design->count[SIDE_A]] += series->present[i];
+	for (enum measure measure = 0; measure < MEASURES; measure++)
+		others += measure != time && varies(design, series->column[measure]);
+	for (enum measure measure = 0; measure < MEASURES; measure++)
+		part.changes[measure] = change_of(design, series->column[measure], measure,
+						  comparison->margin_percent,
+						  measure == time ? risk : risk / fmax(others, 1));
+	return part;
+}
+
+static double waited_delta(const struct design *design, const struct series *series)
+{
+	const double *values = series->column[COLUMN_WAITED];
+
+	return median_of(values + design->count[SIDE_A], design->count[SIDE_B]) -
+	       median_of(values, design->count[SIDE_A]);
+}
+
+static int by_size(const void *left, const void *right)
+{
+	const struct entry *a = left, *b = right;
+
+	if (a->size != b->size)
+		return a->size > b->size ? -1 : 1;
+	return strcmp(a->part.name ?: "", b->part.name ?: "");
+}
+
+/*
+ * Among many parts, some would pass for changed by chance, so they share the
+ * risk. Half goes by their time, lest a crowd of small stages hide a large one.
+ */
+static struct entry *compare_parts(const struct comparison *comparison,
+				   const struct samples *samples, size_t count)
+{
+	const struct design *design = &samples->design;
+	const double wall_delta = comparison->totals.changes[MEASURE_WALL_NS].delta.value;
+	struct entry *entries = allocated(calloc(count, sizeof(*entries)));
+	double all_time = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		entries[i].series = i ? &samples->stages.row[i - 1] : &samples->outside;
+		all_time += usual_time(design, entries[i].series);
+	}
+	for (struct entry *entry = entries; entry < entries + count; entry++) {
+		const struct series *series = entry->series;
+		const double share = usual_time(design, series) / fmax(all_time, 1);
+		double delta;
+
+		entry->part = compare_part(comparison, design, series, time_measure(design, series),
+					   RISK * (share + 1.0 / (double)count) / 2);
+		delta = entry->part.changes[entry->part.time].delta.value;
+		if (isnan(delta) || delta == 0)
+			continue;
+		entry->size = fabs(delta);
+		entry->follows = waited_delta(design, series) / delta > 0.5;
+		entry->explains = !has_moved(&comparison->totals.changes[MEASURE_WALL_NS]) ||
+				  delta * wall_delta > 0;
+	}
+	qsort(entries, count, sizeof(*entries), by_size);
+	return entries;
+}
+
+static bool matters(const struct comparison *comparison, const struct entry *entry)
+{
+	const double wall_ns = comparison->totals.changes[MEASURE_WALL_NS].median[SIDE_A];
+
+	return isnan(wall_ns) ||
+	       entry->size >= wall_ns * comparison->margin_percent / 100 * MOVER_SHARE_OF_MARGIN;
+}
+
+/* Once the run is known to have changed, the likeliest part need not also beat the crowd. */
+static void retest_likeliest(const struct comparison *comparison, const struct design *design,
+			     struct entry *entries, size_t count)
+{
+	if (!has_moved(&comparison->totals.changes[MEASURE_WALL_NS]))
+		return;
+	for (struct entry *entry = entries; entry < entries + count; entry++) {
+		const enum measure time = entry->part.time;
+
+		if (entry->explains && !entry->follows) {
+			entry->part.changes[time] = change_of(design, entry->series->column[time],
+							      time, comparison->margin_percent,
+							      RISK);
+			return;
+		}
+	}
+}
+
+static void list_parts(struct comparison *comparison, const struct entry *entries, size_t count)
+{
+	const struct part **homes = allocated(calloc(count, sizeof(const struct part *)));
+
+	comparison->stages.row = record_alloc(comparison->memory, count, sizeof(struct part));
+	comparison->movers.row = record_alloc(comparison->memory, count, sizeof(struct mover));
+	for (size_t i = 0; i < count; i++) {
+		struct part *home = entries[i].part.name ?
+					    &comparison->stages.row[comparison->stages.count++] :
+					    &comparison->outside;
+
+		*home = entries[i].part;
+		homes[i] = home;
+	}
+	/* A stage that waits for a slower one grows with it, and by more if it has more threads. */
+	for (int tier = 0; tier < 4; tier++) {
+		for (size_t i = 0; i < count; i++) {
+			const struct entry *entry = &entries[i];
+
+			if (2 * !entry->explains + entry->follows == tier &&
+			    has_moved(&entry->part.changes[entry->part.time]) &&
+			    matters(comparison, entry))
+				add_mover(comparison, homes[i], entry->follows);
+		}
+	}
+	free(homes);
+}
+
+static void compare_samples(struct comparison *comparison, const struct samples *samples)
+{
+	static const enum verdict verdicts[] = {
+		[DIRECTION_UNMEASURED] = VERDICT_INCONCLUSIVE,
+		[DIRECTION_SAME] = VERDICT_SAME,
+		[DIRECTION_LOWER] = VERDICT_FASTER,
+		[DIRECTION_HIGHER] = VERDICT_SLOWER,
+		[DIRECTION_INCONCLUSIVE] = VERDICT_INCONCLUSIVE,
+	};
+	const size_t count = samples->stages.count + 1;
+	struct entry *entries;
+
+	comparison->totals = compare_part(comparison, &samples->design, &samples->totals,
+					  MEASURE_WALL_NS, RISK);
+	comparison->verdict = verdicts[comparison->totals.changes[MEASURE_WALL_NS].direction];
+	entries = compare_parts(comparison, samples, count);
+	retest_likeliest(comparison, &samples->design, entries, count);
+	list_parts(comparison, entries, count);
+	free(entries);
+}
+
+static void conclude(struct comparison *comparison, const struct samples *samples)
+{
+	double *wall_ns = samples->totals.column[MEASURE_WALL_NS];
+
+	for (int side = 0; side < SIDES; side++) {
+		comparison->sides[side] = (struct side){ samples->names[side],
+							 { wall_ns, samples->design.count[side] } };
+		wall_ns += samples->design.count[side];
+	}
+	comparison->paired = samples->design.paired;
+	traits_compare(&samples->traits, comparison);
+	if (samples->traits.mixture ||
+	    (comparison->differences.count && comparison->differences.row->blocking))
+		comparison->verdict = VERDICT_NOT_COMPARABLE;
+	else
+		compare_samples(comparison, samples);
+	add_summary_and_notes(comparison, samples);
+}
+
+struct comparison *comparison_make(char *const paths[SIDES], double margin_percent)
+{
+	struct record *memory = record_new();
+	struct comparison *comparison = NULL;
+	struct samples samples;
+
+	if (samples_read(&samples, paths, memory)) {
+		comparison = record_alloc(memory, 1, sizeof(*comparison));
+		comparison->memory = memory;
+		comparison->margin_percent = margin_percent;
+		conclude(comparison, &samples);
+	} else {
+		record_free(memory);
+	}
+	samples_free(&samples);
+	return comparison;
+}
+
+void comparison_free(struct comparison *comparison)
+{
+	if (comparison)
+		record_free(comparison->memory);
+}

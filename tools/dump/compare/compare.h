@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: MIT */
+/* Making a comparison. */
+#ifndef DUMP_COMPARE_H
+#define DUMP_COMPARE_H
+
+#include "comparison.h"
+
+#define DEFAULT_MARGIN_PERCENT 2
+
+/* Each path is a record or a directory of them. Complains and returns NULL on failure. */
+struct comparison *comparison_make(char *const paths[SIDES], double margin_percent);
+/* Accepts NULL. */
+void comparison_free(struct comparison *comparison);
+
+/* A number with or without a "%", or NAN. */
+double parse_percent(const char *text);
+
+/* Anything but [STAGE:]FIELD=PERCENT is a usage error. */
+void gate_check_rule(const char *rule);
+/* Fills in the gates. Complains and returns false if a rule names what was not measured. */
+bool gates_apply(struct comparison *comparison, const char *const *rules, size_t count);
+
+#endif /* DUMP_COMPARE_H */

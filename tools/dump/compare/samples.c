@@ -1,0 +1,194 @@
+// SPDX-License-Identifier: MIT
+#include "samples.h"
+
+#include <json-c/json.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "input.h"
+#include "json_record.h"
+#include "sources.h"
+
+struct reader {
+	struct samples *samples;
+	struct record *memory;
+	size_t size; /* the number of records */
+	json_object *rows; /* each stage's index, by name */
+	size_t room;
+	/* What a stage counts as in a record that lacks it: 0, where it would have been measured. */
+	struct series absent;
+};
+
+static struct series new_series(struct reader *reader, const char *name)
+{
+	double *cells = record_alloc(reader->memory, reader->size, COLUMNS * sizeof(double));
+	struct series series = {
+		.name = name ? record_text(reader->memory, name) : NULL,
+		.present = record_alloc(reader->memory, reader->size, sizeof(bool)),
+	};
+
+	for (size_t i = 0; i < COLUMN_WAITED * reader->size; i++)
+		cells[i] = NAN;
+	for (int column = 0; column < COLUMNS; column++)
+		series.column[column] = cells + column * reader->size;
+	return series;
+}
+
+static struct series *find_stage(const struct reader *reader, const char *name)
+{
+	json_object *index = json_object_object_get(reader->rows, name);
+
+	return index ? &reader->samples->stages.row[json_object_get_uint64(index)] : NULL;
+}
+
+static struct series *add_stage(struct reader *reader, const char *name)
+{
+	__typeof__(reader->samples->stages) *stages = &reader->samples->stages;
+
+	if (stages->count == reader->room) {
+		reader->room = reader->room * 2 + 16;
+		stages->row =
+			allocated(reallocarray(stages->row, reader->room, sizeof(*stages->row)));
+	}
+	document_add(reader->rows, name, allocated(json_object_new_uint64(stages->count)));
+	stages->row[stages->count] = new_series(reader, name);
+	return &stages->row[stages->count++];
+}
+
+static void put(struct series *series, int column, size_t number, uint64_t figure)
+{
+	series->column[column][number] = known(figure) ? (double)figure : NAN;
+}
+
+static void put_kernel(struct series *series, size_t number, const struct khprof_kernel *kernel)
+{
+	series->present[number] = true;
+	for (int measure = MEASURE_CPU_NS; measure < MEASURES; measure++)
+		put(series, measure, number, kernel_measure(kernel, measure));
+}
+
+static void note_measured(struct reader *reader, const struct series *series, size_t number)
+{
+	for (int measure = 0; measure < MEASURES; measure++) {
+		if (!isnan(series->column[measure][number]))
+			put(&reader->absent, measure, number, 0);
+	}
+}
+
+static void take_stages(struct reader *reader, const struct record *record, size_t number)
+{
+	for (int measure = MEASURE_CALLS; !record->stages.count && measure <= MEASURE_SELF_NS;
+	     measure++)
+		put(&reader->absent, measure, number, 0);
+	for_each_row(stage, record->stages) {
+		struct series *series = find_stage(reader, stage->name) ?:
+						add_stage(reader, stage->name);
+
+		/* Of a repeated stage the first counts. */
+		if (series->present[number])
+			continue;
+		put_kernel(series, number, &stage->kernel);
+		put(series, MEASURE_CALLS, number, stage->calls);
+		put(series, MEASURE_TOTAL_NS, number, stage->total_ns);
+		put(series, MEASURE_SELF_NS, number, stage->self_ns);
+		/* What the spans declare matters only where the kernel did not see the waits. */
+		if (!record->waits.count)
+			put(series, COLUMN_WAITED, number, or_zero(stage->blocked_ns));
+		note_measured(reader, series, number);
+	}
+	for_each_row(wait, record->waits) {
+		struct series *series = wait->stage ? find_stage(reader, wait->stage) :
+						      &reader->samples->outside;
+
+		if (series && wait->waker == KHPROF_CAUSE_TASK)
+			series->column[COLUMN_WAITED][number] += (double)or_zero(wait->wait_ns);
+	}
+}
+
+static void take_record(struct reader *reader, const struct record *record, size_t number)
+{
+	struct series *totals = &reader->samples->totals, *outside = &reader->samples->outside;
+
+	put_kernel(totals, number, &record->totals);
+	put(totals, MEASURE_WALL_NS, number, record->wall_ns);
+	put(totals, MEASURE_PEAK_RESIDENT_BYTES, number, record->peak_resident_bytes);
+	put_kernel(outside, number, &record->outside);
+	put(outside, MEASURE_SELF_NS, number, kernel_time(&record->outside));
+	note_measured(reader, outside, number);
+	take_stages(reader, record, number);
+}
+
+/* Puts the figures in the order of @starts, and fills in for the records that lack the part. */
+static void arrange(const struct reader *reader, struct series *series, const struct start *starts)
+{
+	double *ordered = allocated(calloc(reader->size, sizeof(*ordered)));
+
+	for (int column = 0; column < COLUMNS; column++) {
+		for (size_t i = 0; i < reader->size; i++) {
+			const size_t from = starts[i].record;
+
+			ordered[i] = (series->present[from] ? series : &reader->absent)
+					     ->column[column][from];
+		}
+		memcpy(series->column[column], ordered, reader->size * sizeof(*ordered));
+	}
+	free(ordered);
+}
+
+static bool read_records(struct reader *reader, const struct sources *sources)
+{
+	struct start *starts = record_alloc(reader->memory, reader->size, sizeof(*starts));
+	struct samples *samples = reader->samples;
+	size_t number = 0;
+
+	for (int side = 0; side < SIDES; side++) {
+		for (size_t i = 0; i < sources[side].paths.count; i++, number++) {
+			const char *path = sources[side].paths.row[i];
+			struct record *record = input_from_file(path);
+
+			if (!record)
+				return false;
+			starts[number] = start_of(record, number);
+			traits_take(&samples->traits, side, record,
+				    source_name(path, reader->memory), reader->memory);
+			take_record(reader, record, number);
+			record_free(record);
+		}
+	}
+	samples->copies = sources_order(&samples->design, starts, reader->memory);
+	arrange(reader, &samples->totals, starts);
+	arrange(reader, &samples->outside, starts);
+	for (size_t i = 0; i < samples->stages.count; i++)
+		arrange(reader, &samples->stages.row[i], starts);
+	return true;
+}
+
+bool samples_read(struct samples *samples, char *const paths[SIDES], struct record *memory)
+{
+	struct reader reader = { .samples = samples, .memory = memory };
+	struct sources sources[SIDES];
+	bool ok;
+
+	*samples = (struct samples){ 0 };
+	for (int side = 0; side < SIDES; side++) {
+		if (!sources_list(&sources[side], paths[side], memory))
+			return false;
+		samples->names[side] = sources[side].name;
+		samples->design.count[side] = sources[side].paths.count;
+	}
+	reader.size = design_size(&samples->design);
+	reader.rows = allocated(json_object_new_object());
+	reader.absent = new_series(&reader, NULL);
+	samples->totals = new_series(&reader, NULL);
+	samples->outside = new_series(&reader, NULL);
+	ok = read_records(&reader, sources);
+	json_object_put(reader.rows);
+	return ok;
+}
+
+void samples_free(struct samples *samples)
+{
+	traits_free(&samples->traits);
+	free(samples->stages.row);
+}

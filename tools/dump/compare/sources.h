@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: MIT */
+/* The files of a comparison, and the order in which their runs were made. */
+#ifndef DUMP_SOURCES_H
+#define DUMP_SOURCES_H
+
+#include "statistics.h"
+
+struct sources {
+	const char *name; /* for people */
+	LIST(const char *) paths;
+};
+
+/* Complains and returns false if @path gives no file to read. */
+bool sources_list(struct sources *sources, const char *path, struct record *memory);
+/* The last part of a path, as valid text. */
+const char *source_name(const char *path, struct record *memory);
+
+struct start {
+	size_t record; /* its number as it was read: A's first */
+	int64_t time_us;
+	double wall_ns;
+};
+
+struct start start_of(const struct record *record, size_t number);
+
+/*
+ * Completes @design, and sorts each side's @starts by age. Returns how many
+ * are the same run as another of their side.
+ */
+size_t sources_order(struct design *design, struct start *starts, struct record *memory);
+
+#endif /* DUMP_SOURCES_H */

@@ -1,0 +1,257 @@
+// SPDX-License-Identifier: MIT
+#include "wording.h"
+
+#include <math.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "change.h"
+
+#define MAX_COUNTS_NAMED 3
+
+/* What a difference that does not block the comparison may have done to it. */
+static const struct {
+	const char *const *keys;
+	const char *text;
+} cautions[] = {
+	{ (const char *const[]){ "mode", NULL },
+	  "The mode differs. Recording costs differ with it, and what only the module measures is left out." },
+	{ (const char *const[]){ "detail", NULL },
+	  "The detail level differs. Level io makes each system call dearer, and only it has I/O by stage." },
+	{ (const char *const[]){ "profiler", "timeline", NULL },
+	  "The runs were not recorded in the same way, so a span's own cost differs." },
+	{ (const char *const[]){ "identity.kernel", "identity.architecture",
+				 "identity.logical_cpus", "identity.host.cpu_model",
+				 "identity.host.physical_cores", NULL },
+	  "The machine differs, so a change may not be the program's doing." },
+	{ (const char *const[]){ "exit.code", "exit.signal", NULL },
+	  "The runs did not all end in the same way. Check that they did the same work." },
+};
+
+/* The cautions, and those that add_notes() has of its own. */
+#define MAX_NOTES (ARRAY_SIZE(cautions) + 4)
+
+const char *sentence(struct record *memory, const char *format, ...)
+{
+	const char *kept;
+	va_list args;
+	char *text;
+	int length;
+
+	va_start(args, format);
+	length = vasprintf(&text, format, args);
+	va_end(args);
+	if (length < 0)
+		out_of_memory();
+	kept = record_text(memory, text);
+	free(text);
+	return kept;
+}
+
+const char *change_in_words(struct record *memory, const struct change *change)
+{
+	if (isinf(change->percent.value))
+		return "up from 0";
+	if (isnan(change->percent.low))
+		return sentence(memory, "%s", as_change(change->percent.value).text);
+	return sentence(memory, "%s (%s)", as_change(change->percent.value).text,
+			as_interval(&change->percent).text);
+}
+
+/* Of the four times, the one that makes up most of @delta. NULL if an unmeasured one might. */
+static const struct measure_info *main_resource(const struct part *part, double delta)
+{
+	const struct measure_info *best = NULL;
+	double best_share = 0, rest = 1;
+
+	for (int measure = MEASURE_CPU_NS; measure <= MEASURE_IO_WAIT_NS; measure++) {
+		const double share = part->changes[measure].delta.value / delta;
+
+		if (isnan(share))
+			continue;
+		rest -= share;
+		if (share > best_share) {
+			best_share = share;
+			best = &measures[measure];
+		}
+	}
+	return best_share > rest ? best : NULL;
+}
+
+static const char *resource_in_words(struct comparison *comparison, struct mover *mover)
+{
+	const struct part *part = mover->part;
+	const double delta = part->changes[part->time].delta.value;
+	const struct change *cpu = &part->changes[MEASURE_CPU_NS];
+	const char *whose = "its";
+
+	mover->resource = main_resource(part, delta);
+	if (mover->resource)
+		return sentence(comparison->memory, ", mostly %s (%s)", mover->resource->label,
+				as_delta(part->changes[mover->resource - measures].delta.value,
+					 part->time)
+					.text);
+	/* Without figures by stage, those of the run can speak only for the foremost part. */
+	if (cpu->direction == DIRECTION_UNMEASURED) {
+		cpu = &comparison->totals.changes[MEASURE_CPU_NS];
+		whose = "the whole run's";
+		if (mover != comparison->movers.row || cpu->direction == DIRECTION_UNMEASURED)
+			return "";
+	}
+	if (cpu->delta.value / delta > 0.5 && has_moved(cpu))
+		mover->resource = &measures[MEASURE_CPU_NS];
+	else if (cpu->delta.value / delta > 0.5)
+		return "";
+	return sentence(comparison->memory, ", probably %s (%s CPU time: %s)",
+			mover->resource ? "running" : "off the CPU", whose,
+			as_delta(cpu->delta.value, MEASURE_CPU_NS).text);
+}
+
+/* The counts that went the way of the time, those that moved furthest first. */
+static const char *counts_in_words(struct record *memory, const struct part *part,
+				   enum direction direction, const char *lead)
+{
+	bool named[MEASURES] = { false };
+	const char *text = "";
+
+	for (int count = 0; count < MAX_COUNTS_NAMED; count++) {
+		int best = -1;
+
+		for (int measure = 0; measure < MEASURES; measure++) {
+			const struct change *change = &part->changes[measure];
+
+			if (!named[measure] && change->direction == direction &&
+			    measures[measure].unit != KHPROF_UNIT_NANOSECONDS &&
+			    (best < 0 ||
+			     fabs(change->percent.value) > fabs(part->changes[best].percent.value)))
+				best = measure;
+		}
+		if (best < 0)
+			break;
+		named[best] = true;
+		text = sentence(memory, "%s%s%s %s", text, count ? ", " : lead,
+				measures[best].label,
+				as_delta(part->changes[best].delta.value, best).text);
+	}
+	return text;
+}
+
+void add_mover(struct comparison *comparison, const struct part *part, bool follows)
+{
+	struct mover *mover = &comparison->movers.row[comparison->movers.count++];
+	const struct change *time = &part->changes[part->time];
+	struct record *memory = comparison->memory;
+	const char *how = change_in_words(memory, time), *resource, *counts;
+
+	mover->part = part;
+	resource = resource_in_words(comparison, mover);
+	if (follows)
+		resource = ", mostly waiting for other tasks";
+	if (!part->records[SIDE_A] || !part->records[SIDE_B])
+		how = part->records[SIDE_A] ? "only in A" : "only in B";
+	counts = counts_in_words(memory, part, time->direction, "; ");
+	if (mover == comparison->movers.row &&
+	    part->changes[MEASURE_FIRST_KERNEL_COUNT].direction == DIRECTION_UNMEASURED)
+		counts = sentence(memory, "%s%s", counts,
+				  counts_in_words(memory, &comparison->totals, time->direction,
+						  "; in the whole run, "));
+	mover->text = sentence(memory, "%s: %s %s, %s%s%s.", part_label(comparison, part),
+			       measures[part->time].label,
+			       as_delta(time->delta.value, part->time).text, how, resource, counts);
+}
+
+static const char *why_not_comparable(const struct comparison *comparison)
+{
+	const struct difference *first = comparison->differences.row;
+
+	return sentence(comparison->memory,
+			"A and B are not comparable: %s is %s in A, but %s in B.", first->what,
+			first->value[SIDE_A] ?: "not set", first->value[SIDE_B] ?: "not set");
+}
+
+static const char *summarize(const struct comparison *comparison)
+{
+	static const char *const openings[] = {
+		[VERDICT_SAME] = "B takes the same time as A",
+		[VERDICT_FASTER] = "B is faster than A",
+		[VERDICT_SLOWER] = "B is slower than A",
+		[VERDICT_INCONCLUSIVE] = "The noise is too large to tell B from A",
+	};
+	const struct change *wall = &comparison->totals.changes[MEASURE_WALL_NS];
+	const char *opening = openings[comparison->verdict];
+	struct record *memory = comparison->memory;
+
+	if (wall->direction == DIRECTION_UNMEASURED)
+		return "A record has no wall time, so there is no verdict.";
+	if (comparison->verdict == VERDICT_SAME)
+		opening = sentence(memory, "%s, within %g%%", opening, comparison->margin_percent);
+	if (comparison->verdict == VERDICT_INCONCLUSIVE && isnan(wall->percent.low))
+		opening = "One run of each cannot tell this change from noise";
+	return sentence(memory, "%s: wall time went from %s to %s, %s.%s", opening,
+			as_median(wall->median[SIDE_A], MEASURE_WALL_NS).text,
+			as_median(wall->median[SIDE_B], MEASURE_WALL_NS).text,
+			change_in_words(memory, wall),
+			has_moved(wall) && !comparison->movers.count ?
+				" No stage clearly accounts for it." :
+				"");
+}
+
+static void note(struct comparison *comparison, const char *text)
+{
+	comparison->notes.row[comparison->notes.count++] = text;
+}
+
+static bool differs_in(const struct comparison *comparison, const char *const *keys)
+{
+	for_each_row(difference, comparison->differences) {
+		if (name_index(keys, difference->what) >= 0 && difference->value[SIDE_A] &&
+		    difference->value[SIDE_B])
+			return true;
+	}
+	return false;
+}
+
+static void add_notes(struct comparison *comparison, const struct samples *samples)
+{
+	const struct design *design = &samples->design;
+	struct record *memory = comparison->memory;
+
+	comparison->notes.row = record_alloc(memory, MAX_NOTES, sizeof(*comparison->notes.row));
+	for (size_t i = 0; i < ARRAY_SIZE(cautions); i++) {
+		if (differs_in(comparison, cautions[i].keys))
+			note(comparison, cautions[i].text);
+	}
+	if (!traits_shared(&samples->traits, "status", status_names[STATUS_COMPLETED]))
+		note(comparison,
+		     "None of the runs completed, so they may have stopped at different points.");
+	if (samples->copies)
+		note(comparison,
+		     sentence(
+			     memory,
+			     "Copies of another record of the same side (%zu) make the intervals too narrow.",
+			     samples->copies));
+	if (design_size(design) == SIDES)
+		note(comparison,
+		     sentence(
+			     memory,
+			     "Single records do not show their noise. Counts are taken as exact, and a time as right only within a factor of %g or %s. 'record --repeat' gives intervals.",
+			     ASSUMED_FACTOR, as_duration(ASSUMED_FLOOR_NS).text));
+	else if (!design->paired)
+		note(comparison,
+		     "The runs were not interleaved, so a change in the machine's load can pass for a change in the program. 'record --repeat' can interleave two commands.");
+	if (comparison->totals.changes[MEASURE_WALL_NS].direction != DIRECTION_UNMEASURED &&
+	    change_drifts(design, samples->totals.column[MEASURE_WALL_NS]))
+		note(comparison,
+		     "Wall time drifted from one repeat to the next. Its interval is widened by that trend.");
+}
+
+void add_summary_and_notes(struct comparison *comparison, const struct samples *samples)
+{
+	if (comparison->verdict == VERDICT_NOT_COMPARABLE) {
+		comparison->summary = samples->traits.mixture ?: why_not_comparable(comparison);
+		return;
+	}
+	comparison->summary = summarize(comparison);
+	add_notes(comparison, samples);
+}

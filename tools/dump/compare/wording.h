@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: MIT */
+/* The sentences of a comparison. */
+#ifndef DUMP_WORDING_H
+#define DUMP_WORDING_H
+
+#include "cli.h"
+#include "samples.h"
+
+/* The result lasts as long as @memory. */
+const char *sentence(struct record *memory, const char *format, ...) PRINTF_LIKE(2);
+/* "+10.2% (+8.1% to +12.0%)" */
+const char *change_in_words(struct record *memory, const struct change *change);
+
+/* Finds the resource that moved. With @follows, the part mostly waited for other tasks. */
+void add_mover(struct comparison *comparison, const struct part *part, bool follows);
+void add_summary_and_notes(struct comparison *comparison, const struct samples *samples);
+
+#endif /* DUMP_WORDING_H */

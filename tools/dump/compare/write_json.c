@@ -1,0 +1,186 @@
+// SPDX-License-Identifier: MIT
+/* A comparison as JSON. A key added here also goes into docs/compare.md. */
+#include <math.h>
+
+#include "comparison.h"
+#include "json_record.h"
+
+#define COMPARISON_SCHEMA "khprof-comparison"
+#define COMPARISON_VERSION 1
+
+static const char *const side_keys[SIDES] = { "a", "b" };
+
+static json_object *new_object(void)
+{
+	return allocated(json_object_new_object());
+}
+
+static json_object *add_array(json_object *object, const char *key)
+{
+	json_object *array = allocated(json_object_new_array());
+
+	document_add(object, key, array);
+	return array;
+}
+
+static json_object *push(json_object *array, json_object *value)
+{
+	if (json_object_array_add(array, value))
+		out_of_memory();
+	return value;
+}
+
+static json_object *text(const char *value)
+{
+	return value ? allocated(json_object_new_string(value)) : NULL;
+}
+
+/* JSON has no infinity, so that is null too. */
+static json_object *number(double value)
+{
+	char digits[32];
+
+	if (!isfinite(value))
+		return NULL;
+	snprintf(digits, sizeof(digits), "%.15g", value + 0.0);
+	return allocated(json_object_new_double_s(value, digits));
+}
+
+static json_object *interval(const struct estimate *estimate, double step)
+{
+	json_object *ends;
+
+	if (isnan(estimate->low))
+		return NULL;
+	ends = allocated(json_object_new_array());
+	push(ends, number(round(estimate->low / step) * step));
+	push(ends, number(round(estimate->high / step) * step));
+	return ends;
+}
+
+static void add_estimate(json_object *object, const char *key, const char *interval_key,
+			 const struct estimate *estimate, double step)
+{
+	document_add(object, key, number(round(estimate->value / step) * step));
+	document_add(object, interval_key, interval(estimate, step));
+}
+
+static json_object *build_change(const struct change *change)
+{
+	json_object *object = new_object();
+
+	for (int side = 0; side < SIDES; side++)
+		document_add(object, side_keys[side], number(change->median[side]));
+	add_estimate(object, "delta", "delta_interval", &change->delta, 0.5);
+	add_estimate(object, "percent", "percent_interval", &change->percent, 1e-6);
+	document_add(object, "direction", text(direction_names[change->direction]));
+	return object;
+}
+
+/* The kernel's fields, and before them the measures from @first to @last. */
+static json_object *add_changes(json_object *object, const struct part *part, enum measure first,
+				enum measure last)
+{
+	for (enum measure measure = first; measure < MEASURES; measure++) {
+		if (measure <= last || measure >= MEASURE_CPU_NS)
+			document_add(object, measures[measure].key,
+				     build_change(&part->changes[measure]));
+	}
+	return object;
+}
+
+static void add_parts(json_object *document, const struct comparison *comparison)
+{
+	const bool comparable = comparison->verdict != VERDICT_NOT_COMPARABLE;
+	json_object *stages;
+
+	document_add(document, "totals",
+		     comparable ? add_changes(new_object(), &comparison->totals, MEASURE_WALL_NS,
+					      MEASURE_PEAK_RESIDENT_BYTES) :
+				  NULL);
+	document_add(document, "outside",
+		     comparable ? add_changes(new_object(), &comparison->outside, MEASURE_SELF_NS,
+					      MEASURE_SELF_NS) :
+				  NULL);
+	stages = add_array(document, "stages");
+	for_each_row(stage, comparison->stages) {
+		json_object *row = push(stages, new_object()), *records = new_object();
+
+		document_add(row, "name", text(stage->name));
+		document_add(row, "records", records);
+		for (int side = 0; side < SIDES; side++)
+			document_add(records, side_keys[side],
+				     number((double)stage->records[side]));
+		add_changes(row, stage, MEASURE_CALLS, MEASURE_SELF_NS);
+	}
+}
+
+static void add_sides(json_object *document, const struct comparison *comparison)
+{
+	for (int side = 0; side < SIDES; side++) {
+		json_object *object = new_object(), *times;
+
+		document_add(document, side_keys[side], object);
+		document_add(object, "name", text(comparison->sides[side].name));
+		times = add_array(object, "wall_ns");
+		for_each_row(wall_ns, comparison->sides[side].wall_ns)
+			push(times, number(*wall_ns));
+	}
+}
+
+static void add_movers(json_object *rows, const struct comparison *comparison)
+{
+	for_each_row(mover, comparison->movers) {
+		const struct part *part = mover->part;
+		json_object *row = push(rows, new_object());
+
+		document_add(row, "stage", text(part->name));
+		document_add(row, "resource", text(mover->resource ? mover->resource->key : NULL));
+		document_add(row, "delta_ns", number(round(part->changes[part->time].delta.value)));
+		document_add(row, "text", text(mover->text));
+	}
+}
+
+static void add_gates(json_object *rows, const struct comparison *comparison)
+{
+	for_each_row(gate, comparison->gates) {
+		json_object *row = push(rows, new_object());
+
+		document_add(row, "rule", text(gate->rule));
+		document_add(row, "result", text(gate_result_names[gate->result]));
+		document_add(row, "text", text(gate->text));
+	}
+}
+
+static void add_differences(json_object *rows, const struct comparison *comparison)
+{
+	for_each_row(difference, comparison->differences) {
+		json_object *row = push(rows, new_object());
+
+		document_add(row, "what", text(difference->what));
+		for (int side = 0; side < SIDES; side++)
+			document_add(row, side_keys[side], text(difference->value[side]));
+		document_add(row, "blocking",
+			     allocated(json_object_new_boolean(difference->blocking)));
+	}
+}
+
+void write_comparison_json(FILE *out, const struct comparison *comparison)
+{
+	json_object *document = document_new(COMPARISON_SCHEMA, COMPARISON_VERSION), *notes;
+
+	document_add(document, "verdict", text(verdict_names[comparison->verdict]));
+	document_add(document, "summary", text(comparison->summary));
+	add_movers(add_array(document, "moved"), comparison);
+	add_gates(add_array(document, "gates"), comparison);
+	notes = add_array(document, "notes");
+	for (size_t i = 0; i < comparison->notes.count; i++)
+		push(notes, text(comparison->notes.row[i]));
+	add_differences(add_array(document, "differences"), comparison);
+	document_add(document, "paired", allocated(json_object_new_boolean(comparison->paired)));
+	document_add(document, "margin_percent", number(comparison->margin_percent));
+	document_add(document, "confidence_percent", number(CONFIDENCE_PERCENT));
+	add_sides(document, comparison);
+	add_parts(document, comparison);
+	document_print(out, document);
+}
