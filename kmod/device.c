@@ -183,7 +183,7 @@ static int do_thread(struct handle *handle, union argument *arg)
 		raw_spin_lock(&t->lock);
 		if (t->task == current) {
 			khprof_account_flush(t, false);
-			t->own_reads = arg->thread.flags & KHPROF_THREAD_OWN_READS;
+			t->own_reads = !!(arg->thread.flags & KHPROF_THREAD_OWN_READS);
 			arg->thread.slot = t - t->run->tasks;
 			err = 0;
 		}

@@ -104,7 +104,7 @@ struct khprof_task {
 
 	raw_spinlock_t lock;
 	u8 doing;
-	bool blind : 1, own_reads : 1, slept : 1, for_lock : 1, for_storage : 1, held_back : 1;
+	u8 blind : 1, own_reads : 1, slept : 1, for_lock : 1, for_storage : 1, held_back : 1;
 	u16 cpu;
 	u32 context;
 	u32 late_context;

@@ -27,8 +27,8 @@
 #define OPEN 15
 #define THROUGH_LOCK BIT(15)
 
-static_assert(__KHPROF_CAUSE_COUNT <= OPEN);
-static_assert(KHPROF_SAMPLES <= U8_MAX + 1);
+static_assert(OPEN >= __KHPROF_CAUSE_COUNT);
+static_assert(KHPROF_SAMPLES <= U8_MAX);
 
 static u16 *row_of(const struct khprof_task *t)
 {
@@ -175,9 +175,9 @@ static void take_sample(struct khprof_run *run, unsigned int column)
 
 	*sample = (struct khprof_sample_report){ .time_ns = max(khprof_now(run), run->start_ns) -
 							    run->start_ns };
-	memset(path->active, 0, sizeof(path->active));
+	memset(path->active, 0, run->layout.stage_rows.count * sizeof(*path->active));
 	/* First, so that a wake-up during the walk finds nothing of the column's last use. */
-	for (i = 0; i < path->row_count; i++)
+	for_each_set_bit(i, path->taken, path->row_count)
 		WRITE_ONCE(path->notes[i][column], 0);
 	for_each_set_bit(i, run->live, run->layout.slots.count) {
 		struct khprof_task *t = &run->tasks[i];
