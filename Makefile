@@ -80,6 +80,7 @@ DUMP_CFLAGS = -Itools/dump $(INTERNAL_INCLUDES) \
 	$(filter-out -D%,$(call packages,--cflags,$(DUMP_PACKAGES)))
 
 $(O)/obj/tools/dump/%.o: PART_CFLAGS = $(DUMP_CFLAGS)
+$(O)/obj/tools/dump/html/page.o: tools/dump/html/style.css
 $(O)/khprof-dump: private PART_LIBS = $(call packages,--libs,$(DUMP_PACKAGES)) -lm
 $(O)/khprof-dump: $(call objects,$(DUMP_SOURCES)) $(O)/libkhprof.a
 	$(link_program)

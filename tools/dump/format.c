@@ -9,11 +9,13 @@
 
 #include "atomic_file.h"
 #include "cli.h"
+#include "html/html.h"
 
 static const struct format formats[] = {
 	{ "text", "a report for people (the default)", write_report },
 	{ "json", "the record, with every figure exact", write_json },
 	{ "trace", "a timeline for Perfetto, in the Trace Event format", write_trace },
+	{ "html", "one page with pictures, for a browser", write_html },
 	{ "prometheus", "series for Prometheus, in its text format", write_prometheus },
 	{ "keyhog-v1", "KeyHog's aggregate record", write_keyhog_v1 },
 	{ "keyhog-v2", "KeyHog's causal record", write_keyhog_v2 },

@@ -15,6 +15,13 @@ struct layout {
 	size_t width[TABLE_MAX_COLUMNS]; /* 0 for a column that is left out */
 };
 
+static const struct report_style *other_style;
+
+void report_use_style(const struct report_style *style)
+{
+	other_style = style;
+}
+
 static void add_cell(struct table *table, char *text)
 {
 	if (table->count == table->room) {
@@ -133,6 +140,10 @@ void table_finish(struct table *table, FILE *out, const char *title)
 {
 	struct layout layout = { 0 };
 
+	if (other_style) {
+		other_style->table(table, out, title);
+		return;
+	}
 	if (measure(table, &layout)) {
 		fit(table, &layout);
 		fputc('\n', out);
@@ -154,6 +165,9 @@ void paragraph(FILE *out, size_t indent, const char *format, ...)
 	va_start(args, format);
 	text = format_text(format, args);
 	va_end(args);
-	text_print_wrapped(out, text, indent, indent + REPORT_INDENT, REPORT_WIDTH);
+	if (other_style)
+		other_style->paragraph(out, text);
+	else
+		text_print_wrapped(out, text, indent, indent + REPORT_INDENT, REPORT_WIDTH);
 	free(text);
 }

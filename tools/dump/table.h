@@ -36,4 +36,13 @@ void table_finish(struct table *table, FILE *out, const char *title);
 /* Wrapped lines. Those after the first are indented a step more. */
 void paragraph(FILE *out, size_t indent, const char *format, ...) PRINTF_LIKE(3);
 
+/* Another way to write those two, so that another format can have the report's sections. */
+struct report_style {
+	void (*table)(struct table *table, FILE *out, const char *title);
+	void (*paragraph)(FILE *out, const char *text);
+};
+
+/* NULL goes back to text. */
+void report_use_style(const struct report_style *style);
+
 #endif /* DUMP_TABLE_H */

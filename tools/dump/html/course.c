@@ -1,0 +1,202 @@
+// SPDX-License-Identifier: MIT
+/* The course of the run: its states, its critical path and its active threads, on one axis. */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "sections.h"
+#include "tally.h"
+
+#define STATES (KHPROF_STATE_FAILED + 1)
+#define PATH_STAGES 8
+
+struct course {
+	const struct record *record;
+	struct window window;
+	struct track states[STATES];
+	struct tally stages; /* of samples */
+	struct track path[PATH_STAGES + 1]; /* the last is for all other stages */
+	struct track active;
+	double most_active;
+};
+
+static enum fill fill_of(enum khprof_cause cause)
+{
+	switch (cause) {
+	case KHPROF_CAUSE_CPU:
+		return FILL_RUNNING;
+	case KHPROF_CAUSE_RUNQUEUE:
+	case KHPROF_CAUSE_THROTTLED:
+		return FILL_RUNQUEUE;
+	case KHPROF_CAUSE_STORAGE:
+		return FILL_IO;
+	default:
+		return FILL_ASLEEP;
+	}
+}
+
+static void add_states(struct course *course)
+{
+	for_each_row(state, course->record->states) {
+		const struct split split = split_time(&state->kernel, state->wall_ns);
+		const double start = fmax((double)state->start_ns, course->window.start);
+
+		track_add_split(&course->states[state->state], &course->window, &split, start,
+				start + (double)or_zero(state->wall_ns));
+	}
+}
+
+static void add_sample(struct course *course, const struct path_sample *sample, double from,
+		       double to)
+{
+	const size_t place = tally_place(&course->stages, stage_label(sample->stage), PATH_STAGES);
+	const double tasks[] = {
+		[FILL_RUNNING] = (double)or_zero(sample->running),
+		[FILL_RUNQUEUE] = (double)or_zero(sample->runnable),
+		[FILL_IO] = (double)or_zero(sample->io_waiting),
+	};
+	double active = 0;
+
+	track_add(&course->path[place], &course->window, fill_of(sample->cause), from, to, 1);
+	for (size_t fill = 0; fill < ARRAY_SIZE(tasks); fill++) {
+		track_add(&course->active, &course->window, fill, from, to, tasks[fill]);
+		active += tasks[fill];
+	}
+	course->most_active = fmax(course->most_active, active);
+}
+
+/* A sample stands for the time that is nearer to it than to any other. */
+static void add_samples(struct course *course)
+{
+	const struct critical_path *path = &course->record->critical_path;
+	double from = course->window.start;
+
+	for_each_row(sample, path->samples)
+		tally_add(&course->stages, stage_label(sample->stage), 1);
+	tally_sort(&course->stages);
+	for_each_row(sample, path->samples) {
+		double to = course->window.start + course->window.length;
+
+		if (sample + 1 < path->samples.row + path->samples.count)
+			to = ((double)sample->time_ns + (double)sample[1].time_ns) / 2;
+		add_sample(course, sample, from, to);
+		from = to;
+	}
+}
+
+static void draw_states(FILE *out, const struct course *course)
+{
+	fputs("<h3>State <small>and how its threads' time was divided</small></h3>\n", out);
+	for (int state = 0; state < STATES; state++) {
+		uint64_t wall_ns = KHPROF_UNKNOWN;
+
+		for_each_row(total, course->record->state_totals) {
+			if ((int)total->state == state)
+				wall_ns = total->wall_ns;
+		}
+		if (or_zero(wall_ns) || track_fills(&course->states[state]))
+			plot_row(out, state_names[state], &course->states[state],
+				 as_duration(wall_ns));
+	}
+}
+
+static void draw_path(FILE *out, const struct course *course)
+{
+	const size_t samples = course->record->critical_path.samples.count;
+	size_t left = samples;
+
+	markup(out,
+	       "<h3>Critical path <small>what the first thread was held up by, in %zu samples"
+	       "</small></h3>\n",
+	       samples);
+	for (size_t i = 0; i < MIN(course->stages.count, PATH_STAGES); i++) {
+		const struct tallied *stage = &course->stages.row[i];
+
+		plot_row(out, stage->name, &course->path[i], as_percent(stage->sum, samples));
+		left -= stage->sum;
+	}
+	if (left)
+		plot_row(out, "(other stages)", &course->path[PATH_STAGES],
+			 as_percent(left, samples));
+	fputs("<h3>Parallelism</h3>\n"
+	      "<div class=\"row tall\"><span class=name>threads not asleep</span>",
+	      out);
+	track_draw(out, &course->active, course->most_active);
+	markup(out, "<span>up to %s</span></div>\n",
+	       as_count((uint64_t)fmin(course->most_active, 0x1p63)).text);
+}
+
+static void print_states(FILE *out, const struct record *record)
+{
+	static const char *const headings[] = {
+		"<state", ">entered", ">wall time", ">CPUs busy", TIME_HEADINGS, NULL,
+	};
+	struct table table = { headings };
+
+	for_each_row(total, record->state_totals) {
+		table_text(&table, state_names[total->state]);
+		table_figure(&table, as_count(total->count));
+		table_figure(&table, as_duration(total->wall_ns));
+		table_figure(&table, as_ratio(total->kernel.cpu_ns, total->wall_ns));
+		add_times(&table, &total->kernel);
+	}
+	page_table(&table, out, "Time by state");
+}
+
+static void print_path(FILE *out, const struct course *course)
+{
+	static const char *const headings[] = {
+		"~stage", "<held up by", ">samples", ">share", NULL,
+	};
+	const struct critical_path *path = &course->record->critical_path;
+	const size_t stages = course->stages.count;
+	size_t(*counts)[__KHPROF_CAUSE_COUNT] = allocated(calloc(stages + 1, sizeof(*counts)));
+	struct table table = { headings };
+
+	for_each_row(sample, path->samples)
+		counts[tally_place(&course->stages, stage_label(sample->stage), stages)]
+		      [sample->cause]++;
+	for (size_t i = 0; i < stages; i++) {
+		for (int cause = 0; cause < __KHPROF_CAUSE_COUNT; cause++) {
+			if (!counts[i][cause])
+				continue;
+			table_text(&table, course->stages.row[i].name);
+			table_text(&table, cause_labels[cause]);
+			table_figure(&table, as_count(counts[i][cause]));
+			table_figure(&table, as_percent(counts[i][cause], path->samples.count));
+		}
+	}
+	page_table(&table, out, "Critical path");
+	free(counts);
+}
+
+void draw_course(FILE *out, const struct record *record)
+{
+	struct course *course = allocated(calloc(1, sizeof(*course)));
+	const bool sampled = record->critical_path.samples.count;
+	unsigned int used = sampled ? KERNEL_FILLS : 0;
+
+	course->record = record;
+	course->window = record_window(record);
+	add_states(course);
+	add_samples(course);
+	for (int state = 0; state < STATES; state++)
+		used |= track_fills(&course->states[state]);
+
+	chart_legend(out, used);
+	plot_begin(out, &course->window, "wall time");
+	draw_states(out, course);
+	if (sampled)
+		draw_path(out, course);
+	plot_end(out);
+	if (!sampled)
+		page_note(out, "The critical path has no samples%s.",
+			  record->mode == KHPROF_MODE_MODULE ? "" : ": it needs the module");
+	fold_begin(out, "As tables");
+	print_states(out, record);
+	print_path(out, course);
+	fold_end(out);
+	tally_free(&course->stages);
+	free(course);
+}

@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: MIT */
+/* What is under each heading of a record's page. One that has nothing to draw says why. */
+#ifndef DUMP_HTML_SECTIONS_H
+#define DUMP_HTML_SECTIONS_H
+
+#include "chart.h"
+
+void draw_stages(FILE *out, const struct record *record);
+void draw_course(FILE *out, const struct record *record);
+void draw_lanes(FILE *out, const struct record *record);
+void draw_waits(FILE *out, const struct record *record);
+void draw_histograms(FILE *out, const struct record *record);
+
+/* For people: "a timer". */
+extern const char *const cause_labels[];
+
+#endif /* DUMP_HTML_SECTIONS_H */
