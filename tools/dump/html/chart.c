@@ -2,9 +2,12 @@
 #include "chart.h"
 
 #include <math.h>
+#include <string.h>
+#include <sys/param.h>
 
 /* Heights are rounded to this many, so that like slices merge. */
 #define LEVELS 25
+#define LEAST_LEVEL 2
 /* Less than this much of a slice is what adding and taking away has left of nothing. */
 #define NOTHING 1e-6
 #define MAX_TICKS 6
@@ -37,6 +40,25 @@ double fraction(double part, double whole)
 {
 	/* fmax() takes the number over a NaN. */
 	return whole > 0 ? fmin(fmax(part / whole, 0), 1) : 0;
+}
+
+uint64_t to_figure(double number)
+{
+	return (uint64_t)fmin(fmax(round(number), 0), 0x1.fffffp63);
+}
+
+struct quantity as_tick(double value, enum khprof_unit unit)
+{
+	struct quantity tick = as_value(to_figure(value), unit);
+	char *point = strchr(tick.text, '.');
+
+	if (point) {
+		const char *suffix = point + 1 + strspn(point + 1, "0");
+
+		if (*suffix < '1' || *suffix > '9')
+			memmove(point, suffix, strlen(suffix) + 1);
+	}
+	return tick;
 }
 
 struct split split_time(const struct khprof_kernel *kernel, uint64_t ns)
@@ -158,7 +180,8 @@ static void draw_area(FILE *out, enum fill fill, const double *top, const double
 		if (slice < SLICES) {
 			level = (int)round(LEVELS * fraction(top[slice], fmax(full, all[slice])));
 			/* However little there is in a slice, it shows. */
-			level += !level && top[slice] > 0 && top[slice] == all[slice];
+			if (top[slice] > 0 && top[slice] == all[slice])
+				level = MAX(level, LEAST_LEVEL);
 		}
 		if (level != before)
 			markup(out, ",%g%% %d%%,%g%% %d%%", x, 100 - before * 100 / LEVELS, x,
@@ -198,15 +221,14 @@ void plot_begin(FILE *out, const struct window *window, const char *figure_headi
 	       100 * fraction(step, window->length));
 	/* Three digits could not tell the ticks of a short, late window apart. */
 	if (window->start > 0)
-		markup(out, "time after %s",
-		       as_duration((uint64_t)fmin(window->start, 0x1p63)).text);
+		markup(out, "time after %s", as_duration(to_figure(window->start)).text);
 	else
 		fputs("time into the run", out);
 	fputs("</span><span class=axis>", out);
 	for (int tick = 0; tick * step < LAST_LABEL * window->length; tick++)
 		markup(out, "<span style=\"left:%g%%\">%s</span>",
 		       100 * fraction(tick * step, window->length),
-		       as_duration((uint64_t)fmin(tick * step, 0x1.fp63)).text);
+		       as_tick(tick * step, KHPROF_UNIT_NANOSECONDS).text);
 	markup(out, "</span><span>%s</span></div>\n", figure_heading);
 }
 

@@ -27,6 +27,11 @@ void chart_legend(FILE *out, unsigned int fills);
 /* @part of @whole, from 0 to 1. */
 double fraction(double part, double whole);
 
+/* The nearest figure that is not unknown. */
+uint64_t to_figure(double number);
+/* A round value, without the zeros that a measured one has. */
+struct quantity as_tick(double value, enum khprof_unit unit);
+
 /* The shares of some time. They add up to 1. */
 struct split {
 	double share[FILLS];

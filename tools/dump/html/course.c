@@ -15,7 +15,8 @@ struct course {
 	const struct record *record;
 	struct window window;
 	struct track states[STATES];
-	struct tally stages; /* of samples */
+	struct tally stages; /* the time of their samples */
+	uint64_t sampled_ns;
 	struct track path[PATH_STAGES + 1]; /* the last is for all other stages */
 	struct track active;
 	double most_active;
@@ -39,7 +40,10 @@ static enum fill fill_of(enum khprof_cause cause)
 static void add_states(struct course *course)
 {
 	for_each_row(state, course->record->states) {
-		const struct split split = split_time(&state->kernel, state->wall_ns);
+		/* CPU time alone is a share of nothing, with any number of threads. */
+		const struct split split = known(kernel_time(&state->kernel)) ?
+						   split_time(&state->kernel, 0) :
+						   (struct split){ .share[FILL_UNDIVIDED] = 1 };
 		const double start = fmax((double)state->start_ns, course->window.start);
 
 		track_add_split(&course->states[state->state], &course->window, &split, start,
@@ -47,9 +51,28 @@ static void add_states(struct course *course)
 	}
 }
 
-static void add_sample(struct course *course, const struct path_sample *sample, double from,
-		       double to)
+/* Samples are not evenly spaced. Each stands for the time that is nearer to it than to another. */
+static struct window sample_window(const struct course *course, const struct path_sample *sample)
 {
+	const struct critical_path *path = &course->record->critical_path;
+	double from = course->window.start, to = from + course->window.length;
+
+	if (sample > path->samples.row)
+		from = ((double)sample[-1].time_ns + (double)sample->time_ns) / 2;
+	if (sample + 1 < path->samples.row + path->samples.count)
+		to = ((double)sample->time_ns + (double)sample[1].time_ns) / 2;
+	return (struct window){ from, to - from };
+}
+
+static uint64_t sample_time(const struct course *course, const struct path_sample *sample)
+{
+	return to_figure(sample_window(course, sample).length);
+}
+
+static void add_sample(struct course *course, const struct path_sample *sample)
+{
+	const struct window span = sample_window(course, sample);
+	const double from = span.start, to = span.start + span.length;
 	const size_t place = tally_place(&course->stages, stage_label(sample->stage), PATH_STAGES);
 	const double tasks[] = {
 		[FILL_RUNNING] = (double)or_zero(sample->running),
@@ -66,23 +89,17 @@ static void add_sample(struct course *course, const struct path_sample *sample, 
 	course->most_active = fmax(course->most_active, active);
 }
 
-/* A sample stands for the time that is nearer to it than to any other. */
 static void add_samples(struct course *course)
 {
 	const struct critical_path *path = &course->record->critical_path;
-	double from = course->window.start;
 
-	for_each_row(sample, path->samples)
-		tally_add(&course->stages, stage_label(sample->stage), 1);
-	tally_sort(&course->stages);
 	for_each_row(sample, path->samples) {
-		double to = course->window.start + course->window.length;
-
-		if (sample + 1 < path->samples.row + path->samples.count)
-			to = ((double)sample->time_ns + (double)sample[1].time_ns) / 2;
-		add_sample(course, sample, from, to);
-		from = to;
+		tally_add(&course->stages, stage_label(sample->stage), sample_time(course, sample));
+		course->sampled_ns = figure_add(course->sampled_ns, sample_time(course, sample));
 	}
+	tally_sort(&course->stages);
+	for_each_row(sample, path->samples)
+		add_sample(course, sample);
 }
 
 static void draw_states(FILE *out, const struct course *course)
@@ -103,28 +120,27 @@ static void draw_states(FILE *out, const struct course *course)
 
 static void draw_path(FILE *out, const struct course *course)
 {
-	const size_t samples = course->record->critical_path.samples.count;
-	size_t left = samples;
+	uint64_t left = course->sampled_ns;
 
 	markup(out,
 	       "<h3>Critical path <small>what the first thread was held up by, in %zu samples"
 	       "</small></h3>\n",
-	       samples);
+	       course->record->critical_path.samples.count);
 	for (size_t i = 0; i < MIN(course->stages.count, PATH_STAGES); i++) {
 		const struct tallied *stage = &course->stages.row[i];
 
-		plot_row(out, stage->name, &course->path[i], as_percent(stage->sum, samples));
-		left -= stage->sum;
+		plot_row(out, stage->name, &course->path[i],
+			 as_percent(stage->sum, course->sampled_ns));
+		left -= MIN(stage->sum, left);
 	}
-	if (left)
+	if (course->stages.count > PATH_STAGES)
 		plot_row(out, "(other stages)", &course->path[PATH_STAGES],
-			 as_percent(left, samples));
+			 as_percent(left, course->sampled_ns));
 	fputs("<h3>Parallelism</h3>\n"
 	      "<div class=\"row tall\"><span class=name>threads not asleep</span>",
 	      out);
 	track_draw(out, &course->active, course->most_active);
-	markup(out, "<span>up to %s</span></div>\n",
-	       as_count((uint64_t)fmin(course->most_active, 0x1p63)).text);
+	markup(out, "<span>up to %s</span></div>\n", as_count(to_figure(course->most_active)).text);
 }
 
 static void print_states(FILE *out, const struct record *record)
@@ -147,28 +163,31 @@ static void print_states(FILE *out, const struct record *record)
 static void print_path(FILE *out, const struct course *course)
 {
 	static const char *const headings[] = {
-		"~stage", "<held up by", ">samples", ">share", NULL,
+		"~stage", "<held up by", ">about", ">share", NULL,
 	};
 	const struct critical_path *path = &course->record->critical_path;
 	const size_t stages = course->stages.count;
-	size_t(*counts)[__KHPROF_CAUSE_COUNT] = allocated(calloc(stages + 1, sizeof(*counts)));
+	uint64_t(*ns)[__KHPROF_CAUSE_COUNT] = allocated(calloc(stages + 1, sizeof(*ns)));
 	struct table table = { headings };
 
-	for_each_row(sample, path->samples)
-		counts[tally_place(&course->stages, stage_label(sample->stage), stages)]
-		      [sample->cause]++;
+	for_each_row(sample, path->samples) {
+		uint64_t *row =
+			ns[tally_place(&course->stages, stage_label(sample->stage), stages)];
+
+		row[sample->cause] = figure_add(row[sample->cause], sample_time(course, sample));
+	}
 	for (size_t i = 0; i < stages; i++) {
 		for (int cause = 0; cause < __KHPROF_CAUSE_COUNT; cause++) {
-			if (!counts[i][cause])
+			if (!ns[i][cause])
 				continue;
 			table_text(&table, course->stages.row[i].name);
 			table_text(&table, cause_labels[cause]);
-			table_figure(&table, as_count(counts[i][cause]));
-			table_figure(&table, as_percent(counts[i][cause], path->samples.count));
+			table_figure(&table, as_duration(ns[i][cause]));
+			table_figure(&table, as_percent(ns[i][cause], course->sampled_ns));
 		}
 	}
 	page_table(&table, out, "Critical path");
-	free(counts);
+	free(ns);
 }
 
 void draw_course(FILE *out, const struct record *record)

@@ -9,7 +9,8 @@
 /* Of each kind. */
 #define CARDS_SHOWN 8
 #define MAX_CARDS 256
-#define MAX_LABELS 4
+/* Between labels. */
+#define MAX_STEPS 3
 
 struct card {
 	const char *name;
@@ -44,10 +45,15 @@ static struct window bucket_window(const struct card *card, const struct bucket 
 	return (struct window){ low, place_of(card, fmax((double)bucket->high + 1, 2)) - low };
 }
 
-/* From one round value to another. */
+static int step_of(double powers)
+{
+	return (int)ceil(powers / MAX_STEPS);
+}
+
+/* From one label to another. */
 static struct window card_window(const struct card *card)
 {
-	double first = INFINITY, last = 0;
+	double first = INFINITY, last = 0, powers;
 
 	for_each_row(bucket, *card->histogram) {
 		const struct window span = bucket_window(card, bucket);
@@ -55,7 +61,8 @@ static struct window card_window(const struct card *card)
 		first = fmin(first, floor(span.start));
 		last = fmax(last, ceil(span.start + span.length));
 	}
-	return (struct window){ first, fmax(last - first, 1) };
+	powers = fmax(last - first, 1);
+	return (struct window){ first, ceil(powers / step_of(powers)) * step_of(powers) };
 }
 
 static void draw_marker(FILE *out, const struct card *card, const struct window *window,
@@ -69,15 +76,12 @@ static void draw_marker(FILE *out, const struct card *card, const struct window 
 
 static void draw_axis(FILE *out, const struct card *card, const struct window *window)
 {
-	const int step = (int)ceil(window->length / MAX_LABELS);
-
 	fputs("<span class=axis>", out);
-	for (int power = 0; power == 0 || power + step <= (int)window->length; power += step) {
+	for (int power = 0; power <= (int)window->length; power += step_of(window->length)) {
 		const double value = pow(base_of(card), window->start + power);
 
 		markup(out, "<span style=\"left:%g%%\">%s</span>",
-		       100 * fraction(power, window->length),
-		       as_value((uint64_t)fmin(round(value), 0x1.fp63), card->unit).text);
+		       100 * fraction(power, window->length), as_tick(value, card->unit).text);
 	}
 	fputs("</span>", out);
 }
@@ -176,8 +180,9 @@ void draw_histograms(FILE *out, const struct record *record)
 		add_card(&cards, (struct card){ metric->name, &metric->histogram, &metric->spread,
 						metric->unit, metric->count, metric->count });
 	drawn += draw_cards(out, &cards, "Distributions");
-	page_note(out, "%s",
-		  drawn ? "The axes are logarithmic. A solid line marks p50, and a dashed one p99." :
-			  "The record has no histograms.");
+	page_note(
+		out, "%s",
+		drawn ? "The axes are logarithmic. A solid line marks p50, and a dashed one p99." :
+			"The record has no histograms.");
 	free(cards.row);
 }

@@ -10,8 +10,12 @@
 
 static void print_facts(FILE *out, const struct record *record)
 {
-	markup(out, "<p class=note>Run %s, started %s, %s mode, detail %s", record->id,
-	       record->started_at, mode_names[record->mode], detail_names[record->detail]);
+	markup(out, "<p class=note>Run %s, started %s, ", record->id, record->started_at);
+	if (record->keyhog)
+		fputs("recorded by KeyHog", out);
+	else
+		markup(out, "%s mode, detail %s", mode_names[record->mode],
+		       detail_names[record->detail]);
 	if (record->status != STATUS_COMPLETED)
 		markup(out, ", in state %s", state_names[record->state]);
 	if (known(record->exit.signal))

@@ -86,9 +86,9 @@ static struct window life_of(const struct record *record, const struct task *tas
 {
 	const struct window run = record_window(record);
 
-	/* A folded row is a sum, and KeyHog does not say when a thread lived. */
-	if (task->folded || !known(task->start_ns) || !known(task->wall_ns))
-		return run;
+	/* KeyHog does not say when a thread lived. */
+	if (!known(task->start_ns) || !known(task->wall_ns))
+		return (struct window){ 0 };
 	return (struct window){ fmax((double)task->start_ns, run.start), (double)task->wall_ns };
 }
 
@@ -138,9 +138,17 @@ static void add_lives(struct lanes *lanes, const struct record *record)
 {
 	for (size_t i = 0; i < lanes->tasks; i++) {
 		const struct task *task = lanes->row[i].task;
-		const struct split split = split_time(&task->kernel, task->wall_ns);
-		const struct window life = life_of(record, task);
+		struct split split = split_time(&task->kernel, task->wall_ns);
+		struct window life = life_of(record, task);
 
+		/* A folded row is a sum of lives, and is spread over the run. */
+		if (task->folded) {
+			const struct window run = record_window(record);
+
+			for (int fill = 0; fill < FILLS; fill++)
+				split.share[fill] *= fraction(life.length, run.length);
+			life = run;
+		}
 		if (task->folded || !record->timeline.switches.kept.count)
 			track_add_split(&lanes->row[i].track, &lanes->window, &split, life.start,
 					end_of(&life));
@@ -156,7 +164,7 @@ static void weigh_span(struct lane *lane, const struct window *window, const cha
 	const double shown = fmin(end_of(&span), end_of(window)) - fmax(span.start, window->start);
 
 	if (shown >= 0)
-		tally_add(&lane->stages, stage, (uint64_t)fmin(shown, 0x1p63));
+		tally_add(&lane->stages, stage, to_figure(shown));
 }
 
 static void place_span(struct lane *lane, const struct window *window, const char *stage,
@@ -207,7 +215,8 @@ struct lanes *lanes_new(const struct record *record)
 	const double switches_from = switches_complete_from(&record->timeline);
 	const double from = fmin(switches_from, spans_complete_from(&record->timeline));
 
-	lanes->cut = from > run.start && from < end_of(&run);
+	/* KeyHog drops the newest instead. */
+	lanes->cut = !record->keyhog && from > run.start && from < end_of(&run);
 	lanes->window = lanes->cut ? (struct window){ from, end_of(&run) - from } : run;
 	choose_tasks(lanes, record);
 	add_lives(lanes, record);

@@ -9,7 +9,7 @@
 #include "unicode.h"
 
 /* The icon is there so that a browser does not go and ask for one. */
-#define POLICY \
+#define POLICY                                                                            \
 	"default-src 'none'; style-src 'unsafe-inline'; img-src data:; base-uri 'none'; " \
 	"form-action 'none'"
 
@@ -197,7 +197,7 @@ static void print_row(FILE *out, const struct table *table, const struct columns
 			continue;
 		if (!cells)
 			markup(out, "<th scope=col class=%s>%s", columns->class[i],
-			       table->headings[i] + 1);
+			       table -> headings[i] + 1);
 		else if (*table->headings[i] == '*')
 			fprintf(out, "<td class=chart>%s", cells[i]);
 		else if (!i)

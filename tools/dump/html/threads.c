@@ -46,14 +46,15 @@ static void draw_lane(FILE *out, const struct lane *lane, bool open)
 	fputs("</details>\n", out);
 }
 
-static void explain(FILE *out, const struct timeline *timeline)
+static void explain(FILE *out, const struct timeline *timeline, unsigned int used)
 {
 	if (timeline->switches.kept.count)
 		page_note(out, "Each slice of a lane is stacked by what the thread did in it.");
-	else
-		page_note(out,
-			  "Each lane is a thread's life, stacked by its shares over the whole of it. %s",
-			  "With the module, --timeline records when it did what.");
+	else if (used & ~(1U << FILL_SPAN))
+		page_note(
+			out,
+			"Each lane is a thread's life, stacked by its shares over the whole of it. %s",
+			"With the module, --timeline records when it did what.");
 }
 
 static void print_omissions(FILE *out, const struct record *record, const struct lanes *lanes)
@@ -72,8 +73,8 @@ static void print_omissions(FILE *out, const struct record *record, const struct
 	if (or_zero(timeline->switches.dropped))
 		counted(&dropped, timeline->switches.dropped, " switch", " switches");
 	if (*dropped.text)
-		page_note(out, "The timeline no longer holds its oldest rows: %s.%s", dropped.text,
-			  lanes->cut ? " The lanes begin where it does." : "");
+		page_note(out, "The timeline has dropped %s.%s", dropped.text,
+			  lanes->cut ? " The lanes begin where what it kept does." : "");
 }
 
 static void print_table(FILE *out, const struct lanes *lanes)
@@ -106,7 +107,7 @@ static void draw_all(FILE *out, const struct record *record, const struct lanes 
 
 	for_each_row(lane, *lanes)
 		used |= track_fills(&lane->track) | (lane->stages.count ? 1U << FILL_SPAN : 0);
-	explain(out, &record->timeline);
+	explain(out, &record->timeline, used);
 	chart_legend(out, used);
 	plot_begin(out, &lanes->window, "running");
 	for_each_row(lane, *lanes) {

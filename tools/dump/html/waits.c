@@ -218,8 +218,9 @@ void draw_waits(FILE *out, const struct record *record)
 
 	if (!count) {
 		page_note(out, "%s",
-			  record->mode == KHPROF_MODE_MODULE ? "The record has no waits." :
-							       "Only the module sees who woke whom.");
+			  record->mode == KHPROF_MODE_MODULE ?
+				  "The record has no waits." :
+				  "Only the module sees who woke whom.");
 		return;
 	}
 	build(&graph, record);
