@@ -2,7 +2,6 @@
 /* The course of the run: its states, its critical path and its active threads, on one axis. */
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/param.h>
 
 #include "sections.h"
@@ -157,37 +156,7 @@ static void print_states(FILE *out, const struct record *record)
 		table_figure(&table, as_ratio(total->kernel.cpu_ns, total->wall_ns));
 		add_times(&table, &total->kernel);
 	}
-	page_table(&table, out, "Time by state");
-}
-
-static void print_path(FILE *out, const struct course *course)
-{
-	static const char *const headings[] = {
-		"~stage", "<held up by", ">about", ">share", NULL,
-	};
-	const struct critical_path *path = &course->record->critical_path;
-	const size_t stages = course->stages.count;
-	uint64_t(*ns)[__KHPROF_CAUSE_COUNT] = allocated(calloc(stages + 1, sizeof(*ns)));
-	struct table table = { headings };
-
-	for_each_row(sample, path->samples) {
-		uint64_t *row =
-			ns[tally_place(&course->stages, stage_label(sample->stage), stages)];
-
-		row[sample->cause] = figure_add(row[sample->cause], sample_time(course, sample));
-	}
-	for (size_t i = 0; i < stages; i++) {
-		for (int cause = 0; cause < __KHPROF_CAUSE_COUNT; cause++) {
-			if (!ns[i][cause])
-				continue;
-			table_text(&table, course->stages.row[i].name);
-			table_text(&table, cause_labels[cause]);
-			table_figure(&table, as_duration(ns[i][cause]));
-			table_figure(&table, as_percent(ns[i][cause], course->sampled_ns));
-		}
-	}
-	page_table(&table, out, "Critical path");
-	free(ns);
+	page_bare_table(&table, out, "Time by state");
 }
 
 void draw_course(FILE *out, const struct record *record)
@@ -212,9 +181,8 @@ void draw_course(FILE *out, const struct record *record)
 	if (!sampled)
 		page_note(out, "The critical path has no samples%s.",
 			  record->mode == KHPROF_MODE_MODULE ? "" : ": it needs the module");
-	fold_begin(out, "As tables");
+	fold_begin(out, "States as a table");
 	print_states(out, record);
-	print_path(out, course);
 	fold_end(out);
 	tally_free(&course->stages);
 	free(course);

@@ -11,7 +11,4 @@ void draw_lanes(FILE *out, const struct record *record);
 void draw_waits(FILE *out, const struct record *record);
 void draw_histograms(FILE *out, const struct record *record);
 
-/* For people: "a timer". */
-extern const char *const cause_labels[];
-
 #endif /* DUMP_HTML_SECTIONS_H */

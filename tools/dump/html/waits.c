@@ -2,9 +2,9 @@
 /* The wait graph: ribbons from the stages that waited to whatever ended their waits. */
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/param.h>
 
+#include "findings/findings.h"
 #include "sections.h"
 #include "tally.h"
 
@@ -16,19 +16,6 @@
 #define LABEL_HEIGHT 40
 #define NODE_GAP 6
 #define WAITS_SHOWN 8
-
-const char *const cause_labels[] = {
-	[KHPROF_CAUSE_UNKNOWN] = "(unknown)",
-	[KHPROF_CAUSE_TASK] = "(a thread of the run)",
-	[KHPROF_CAUSE_TIMER] = "(timer)",
-	[KHPROF_CAUSE_STORAGE] = "(storage)",
-	[KHPROF_CAUSE_INTERRUPT] = "(interrupt)",
-	[KHPROF_CAUSE_KERNEL] = "(kernel thread)",
-	[KHPROF_CAUSE_OTHER_TASK] = "(another program)",
-	[KHPROF_CAUSE_CPU] = "(running)",
-	[KHPROF_CAUSE_RUNQUEUE] = "(waiting for a CPU)",
-	[KHPROF_CAUSE_THROTTLED] = "(CPU quota)",
-};
 
 struct node {
 	uint64_t ns;
@@ -55,10 +42,15 @@ struct graph {
 	uint64_t all_ns;
 };
 
+/* What is not a stage is in brackets, since a stage may be called "storage" too. */
 static const char *waker_label(const struct wait *wait)
 {
-	return wait->waker == KHPROF_CAUSE_TASK ? stage_label(wait->waker_stage) :
-						  cause_labels[wait->waker];
+	static char labels[__KHPROF_CAUSE_COUNT][40];
+
+	if (wait->waker == KHPROF_CAUSE_TASK)
+		return stage_label(wait->waker_stage);
+	snprintf(labels[wait->waker], sizeof(*labels), "(%s)", cause_in_words(wait->waker));
+	return labels[wait->waker];
 }
 
 static double thickness(const struct graph *graph, uint64_t ns)
@@ -207,7 +199,32 @@ static void print_waits(FILE *out, const struct ranked *ranking, size_t count, u
 		table_figure(&table, as_count(wait->count));
 		table_figure(&table, as_mean(wait->wait_ns, wait->count, KHPROF_UNIT_NANOSECONDS));
 	}
-	page_bare_table(&table, out, "Waits");
+	page_table(&table, out, "Waits, summed over threads");
+}
+
+static uint64_t root_time(const void *row)
+{
+	return ((const struct root *)row)->wall_ns;
+}
+
+static void print_roots(FILE *out, const struct record *record)
+{
+	static const char *const headings[] = { "~stage", "<needed", ">wall time", ">share", NULL };
+	const struct roots roots = find_roots(record);
+	struct ranked *ranking = rank(roots, root_time);
+	struct table table = { headings };
+
+	for (size_t i = 0; i < MIN(roots.count, WAITS_SHOWN); i++) {
+		const struct root *root = ranking[i].row;
+
+		table_text(&table, stage_label(root->stage));
+		table_text(&table, cause_in_words(root->cause));
+		table_figure(&table, as_duration(root->wall_ns));
+		table_figure(&table, as_percent(root->wall_ns, record->wall_ns));
+	}
+	page_table(&table, out, "Followed to the root");
+	free(ranking);
+	free(roots.row);
 }
 
 void draw_waits(FILE *out, const struct record *record)
@@ -224,12 +241,14 @@ void draw_waits(FILE *out, const struct record *record)
 		return;
 	}
 	build(&graph, record);
-	page_note(out, "A ribbon is as thick as the time waited, summed over threads, and has a "
-		       "dashed edge if that was mostly for a lock. To reach the root, look for a "
-		       "waker on the left.");
+	page_note(out, "A ribbon is as thick as the time waited, and has a dashed edge if that was "
+		       "mostly for a lock.");
 	draw_graph(out, &graph);
 	ranking = rank(record->waits, wait_time);
+	fputs("<div class=tables>\n", out);
 	print_waits(out, ranking, MIN(count, WAITS_SHOWN), graph.all_ns);
+	print_roots(out, record);
+	fputs("</div>\n", out);
 	if (count > WAITS_SHOWN) {
 		fold_begin(out, "%zu shorter kinds of wait", count - WAITS_SHOWN);
 		print_waits(out, ranking + WAITS_SHOWN, count - WAITS_SHOWN, graph.all_ns);
