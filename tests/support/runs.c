@@ -63,12 +63,10 @@ static struct khprof_snapshot *finish_to_file(struct khprof_run *run)
 	const char *directory = getenv("TMPDIR");
 	struct khprof_snapshot *snapshot;
 	char path[PATH_MAX];
-	int fd;
 
-	snprintf(path, sizeof(path), "%s/khprof-XXXXXX", directory ? directory : "/tmp");
-	fd = mkstemp(path);
-	REQUIRE(fd >= 0);
-	close(fd);
+	/* Only a name: to create the file here would be a write of the run's. */
+	snprintf(path, sizeof(path), "%s/khprof-%d-%llu", directory ? directory : "/tmp", getpid(),
+		 (unsigned long long)now_ns());
 	REQUIRE_EQ(0, setenv("KHPROF_OUTPUT", path, 1));
 	REQUIRE_EQ(0, khprof_finish(run, KHPROF_STATE_COMPLETED));
 	REQUIRE_EQ(0, unsetenv("KHPROF_OUTPUT"));
