@@ -22,11 +22,11 @@ static struct slice write_call(struct trace *trace, const struct link *link, con
 
 static void write_link(struct trace *trace, const struct link *link)
 {
-	const struct slice from =
-		write_call(trace, link, "enqueue", link->producer_tid, link->enqueue_ns);
+	const struct slice from = write_call(trace, link, "enqueue", link->producer_tid,
+					     link->enqueue_ns);
 	const uint64_t arrow = write_arrow_tail(trace, &from);
-	const struct slice to =
-		write_call(trace, link, "dequeue", link->consumer_tid, link->dequeue_ns);
+	const struct slice to = write_call(trace, link, "dequeue", link->consumer_tid,
+					   link->dequeue_ns);
 
 	write_arrow_head(trace, arrow, &from, &to);
 }

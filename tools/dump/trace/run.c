@@ -78,8 +78,8 @@ static struct slice run_slice(const char *category, const char *name, uint64_t s
 /* In place of its spans: from the start of the first to the end of the last. */
 static void write_stage(struct trace *trace, const struct stage *stage)
 {
-	const struct slice slice =
-		run_slice("stage", stage->name, stage->first_start_ns, stage->last_end_ns);
+	const struct slice slice = run_slice("stage", stage->name, stage->first_start_ns,
+					     stage->last_end_ns);
 
 	if (!stage->calls || slice.start_ns > slice.end_ns || slice.end_ns > LATEST_NS)
 		return;
@@ -93,8 +93,8 @@ static void write_stage(struct trace *trace, const struct stage *stage)
 
 static void write_job(struct trace *trace, const struct job *job)
 {
-	const struct slice slice =
-		run_slice("job", "job", job->start_ns, figure_add(job->start_ns, job->wall_ns));
+	const struct slice slice = run_slice("job", "job", job->start_ns,
+					     figure_add(job->start_ns, job->wall_ns));
 
 	if (!drawable(trace, slice.end_ns))
 		return;

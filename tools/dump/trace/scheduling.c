@@ -181,7 +181,8 @@ static void write_switches(struct trace *trace)
 	struct placed_rows rows = { 0 };
 
 	for_each_row(row, timeline->switches.kept) {
-		const bool in_order = row->left_ns <= row->woken_ns && row->woken_ns <= row->back_ns;
+		const bool in_order = row->left_ns <= row->woken_ns &&
+				      row->woken_ns <= row->back_ns;
 
 		place_row(trace, &rows,
 			  (struct placed){ row->tid, row->left_ns,

@@ -16,9 +16,9 @@ static struct span *place_open_spans(struct trace *trace, struct placed_rows *ro
 		count += task->open_spans.count;
 	span = spans = allocated(calloc(count + 1, sizeof(*spans)));
 	for_each_row(task, record->tasks) {
-		const uint64_t end_ns =
-			task->alive ? figure_add(record->interval_start_ns, record->wall_ns) :
-				      figure_add(task->start_ns, task->wall_ns);
+		const uint64_t end_ns = task->alive ? figure_add(record->interval_start_ns,
+								 record->wall_ns) :
+						      figure_add(task->start_ns, task->wall_ns);
 
 		for_each_row(open, task->open_spans) {
 			*span = (struct span){ .stage = open->stage, .pid = task->pid };

@@ -1,29 +1,32 @@
 // SPDX-License-Identifier: MIT
 /* The record in the Trace Event format, for Perfetto and chrome://tracing. */
-#include <inttypes.h>
 #include <sys/param.h>
 
 #include "format.h"
 #include "json_record.h"
 #include "parts.h"
 
-/* What the trace lacks that the record's gaps do not mention, or NULL. */
-static const char *missing_part(const struct record *record)
+#define NO_TIMELINE                                                                    \
+	"the run kept no timeline, so the trace has only its outline: record it with " \
+	"--timeline, or start it with KHPROF_TIMELINE"
+#define NO_SWITCHES "the trace has no scheduling states or wake-ups: those need the module"
+
+static void write_gap(struct trace *trace, struct track track, uint64_t time_ns,
+		      const struct gap *gap)
 {
-	if (!known(record->timeline.spans.emitted))
-		return "the run kept no timeline, so the trace has only its outline: record it "
-		       "with --timeline, or start it with KHPROF_TIMELINE";
-	if (!known(record->timeline.switches.emitted))
-		return "the trace has no scheduling states or wake-ups: those need the module";
-	return NULL;
+	begin_instant(trace, track, "gap", gap->what, time_ns);
+	add_text(trace, "reason", gap->reason);
+	add_figure(trace, "count", gap->count);
+	end_event(trace);
 }
 
 /* Perfetto shows nothing but events, so these are events too, at the start of the run. */
-static void write_remarks(struct trace *trace, const char *const *notes)
+static void write_remarks(struct trace *trace)
 {
 	const struct record *record = trace->record;
 	const struct track track = new_track(trace, RUN_PID, "findings and gaps");
 	const uint64_t time_ns = MIN(or_zero(record->interval_start_ns), LATEST_NS);
+	struct gap own = { "trace", NULL, KHPROF_UNKNOWN };
 
 	for_each_row(finding, record->findings) {
 		begin_instant(trace, track, "finding", finding->kind, time_ns);
@@ -34,18 +37,22 @@ static void write_remarks(struct trace *trace, const char *const *notes)
 		add_text(trace, "advice", finding->advice);
 		end_event(trace);
 	}
-	for_each_row(gap, record->gaps) {
-		begin_instant(trace, track, "gap", gap->what, time_ns);
-		add_text(trace, "reason", gap->reason);
-		add_figure(trace, "count", gap->count);
-		end_event(trace);
+	for_each_row(gap, record->gaps)
+		write_gap(trace, track, time_ns, gap);
+
+	if (!known(record->timeline.spans.emitted)) {
+		own.reason = NO_TIMELINE;
+		complain(NO_TIMELINE);
+	} else if (!known(record->timeline.switches.emitted)) {
+		own.reason = NO_SWITCHES;
 	}
-	for (; *notes; notes++) {
-		begin_instant(trace, track, "gap", "trace", time_ns);
-		add_text(trace, "reason", *notes);
-		end_event(trace);
-		complain("%s", *notes);
-	}
+	if (own.reason)
+		write_gap(trace, track, time_ns, &own);
+	if (trace->left_out)
+		write_gap(trace, track, time_ns,
+			  &(struct gap){ "trace",
+					 "rows with unknown or impossible times are left out",
+					 trace->left_out });
 }
 
 static void write_other_data(FILE *out, const struct record *record)
@@ -63,8 +70,6 @@ static void write_other_data(FILE *out, const struct record *record)
 void write_trace(FILE *out, const struct record *record)
 {
 	struct trace trace = { .out = out, .record = record };
-	const char *notes[3] = { missing_part(record) };
-	char left_out[128];
 
 	begin_events(&trace);
 	tracks_begin(&trace);
@@ -72,13 +77,7 @@ void write_trace(FILE *out, const struct record *record)
 	trace_spans(&trace);
 	trace_scheduling(&trace);
 	trace_queues(&trace);
-	if (trace.left_out) {
-		snprintf(left_out, sizeof(left_out),
-			 "rows left out of the trace for unknown or impossible times: %" PRIu64,
-			 trace.left_out);
-		notes[notes[0] != NULL] = left_out;
-	}
-	write_remarks(&trace, notes);
+	write_remarks(&trace);
 	tracks_end(&trace);
 	end_events(&trace);
 	write_other_data(out, record);
