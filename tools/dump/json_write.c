@@ -4,10 +4,12 @@
 #include <string.h>
 
 #include "cli.h"
+#include "contents.h"
 #include "fields.h"
 #include "format.h"
 #include "json_record.h"
 #include "json_table.h"
+#include "trim.h"
 #include "unicode.h"
 
 #define INDENTED (JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED)
@@ -121,38 +123,54 @@ static json_object *build_value(const struct field *field, const char *row)
 }
 
 /* JSON goes to terminals too, and json-c escapes only the characters below space. */
+static const char *next_control(const char *text, uint32_t *code, size_t *length)
+{
+	for (; *text; text++) {
+		if ((unsigned char)*text >= 0x7f && (*length = utf8_decode(text, code)) &&
+		    unicode_is_control(*code))
+			break;
+	}
+	return text;
+}
+
 static void print_escaped(FILE *out, const char *text)
 {
-	const char *written = text;
+	const char *control;
+	size_t length = 0;
+	uint32_t code = 0;
 
-	while (*text) {
-		uint32_t code;
-		size_t length = (unsigned char)*text < 0x7f ? 0 : utf8_decode(text, &code);
-
-		if (!length) {
-			text++;
-			continue;
-		}
-		if (unicode_is_control(code)) {
-			fwrite(written, 1, text - written, out);
-			fprintf(out, "\\u%04x", code);
-			written = text + length;
-		}
-		text += length;
+	for (; *(control = next_control(text, &code, &length)); text = control + length) {
+		fwrite(text, 1, control - text, out);
+		fprintf(out, "\\u%04x", code);
 	}
-	fwrite(written, 1, text - written, out);
+	fwrite(text, 1, control - text, out);
 	fputc('\n', out);
 }
 
-static void print_and_release(FILE *out, json_object *document, int style)
+static size_t printed_size(const char *text)
+{
+	size_t size = strlen(text) + 1, length = 0;
+	uint32_t code;
+
+	for (; *(text = next_control(text, &code, &length)); text += length)
+		size += strlen("\\u0000") - length;
+	return size;
+}
+
+/* Releases @document. Returns its size, and prints it unless that is above @limit. */
+static size_t print_within(FILE *out, json_object *document, int style, size_t limit)
 {
 	const char *text = json_object_to_json_string_ext(document,
 							  style | JSON_C_TO_STRING_NOSLASHESCAPE);
+	size_t size;
 
 	if (!text)
 		out_of_memory();
-	print_escaped(out, text);
+	size = printed_size(text);
+	if (size <= limit)
+		print_escaped(out, text);
 	json_object_put(document);
+	return size;
 }
 
 json_object *document_new(const char *schema, unsigned int version)
@@ -174,7 +192,7 @@ void document_add_keys(json_object *object, const struct record *record, const c
 
 void document_print(FILE *out, json_object *document)
 {
-	print_and_release(out, document, INDENTED);
+	print_within(out, document, INDENTED, SIZE_MAX);
 }
 
 json_object *record_to_json(const struct record *record)
@@ -183,12 +201,40 @@ json_object *record_to_json(const struct record *record)
 			  (const char *)record);
 }
 
+static size_t print_record(FILE *out, const struct record *record)
+{
+	return print_within(out, record_to_json(record), INDENTED, CONTENTS_MAX_SIZE);
+}
+
+/* A record that cannot be read again would lose its totals along with its timeline. */
 void write_json(FILE *out, const struct record *record)
 {
-	document_print(out, record_to_json(record));
+	const size_t rows = timeline_rows(&record->timeline);
+	size_t size = print_record(out, record), kept = rows;
+	double share = 1;
+
+	/* Rows differ in length, so each try leaves more to spare. The last keeps none. */
+	for (unsigned int spare = 64; kept && size > CONTENTS_MAX_SIZE; spare /= 2) {
+		struct record *trimmed;
+
+		share *= (double)CONTENTS_MAX_SIZE / (double)size * (spare - 1) / spare;
+		trimmed = record_trimmed(record, share);
+		kept = timeline_rows(&trimmed->timeline);
+		size = print_record(out, trimmed);
+		record_free(trimmed);
+	}
+	if (size > CONTENTS_MAX_SIZE) {
+		document_print(out, record_to_json(record));
+		complain("the record is larger than the %d MiB that show reads", CONTENTS_MAX_MIB);
+	} else if (kept < rows) {
+		complain(
+			"the record keeps the newest %zu of the timeline's %zu rows, to stay within "
+			"the %d MiB that show reads",
+			kept, rows, CONTENTS_MAX_MIB);
+	}
 }
 
 void write_json_line(FILE *out, const struct record *record)
 {
-	print_and_release(out, record_to_json(record), JSON_C_TO_STRING_PLAIN);
+	print_within(out, record_to_json(record), JSON_C_TO_STRING_PLAIN, SIZE_MAX);
 }

@@ -14,6 +14,7 @@
 #include "format.h"
 #include "json_record.h"
 #include "parts.h"
+#include "trim.h"
 
 /* Holds khprof's record in a file that khprof wrote, and the other way round. */
 #define OWN_KEY "khprof"
@@ -268,17 +269,6 @@ static bool print(FILE *out, json_object *document, bool can_shrink)
 	return fits || !can_shrink;
 }
 
-#define keep_newest(ring, most)                                              \
-	do {                                                                 \
-		if ((ring).kept.count > (most)) {                            \
-			const size_t excess = (ring).kept.count - (most);    \
-                                                                             \
-			(ring).kept.row += excess;                           \
-			(ring).kept.count -= excess;                         \
-			(ring).dropped = figure_add((ring).dropped, excess); \
-		}                                                            \
-	} while (0)
-
 static void write_keyhog(FILE *out, const struct record *record, const struct version *version)
 {
 	struct node document = restore(record, version);
@@ -291,6 +281,7 @@ static void write_keyhog(FILE *out, const struct record *record, const struct ve
 	for (unsigned int halvings = 0;; halvings++) {
 		keep_newest(trimmed.timeline.spans, MAX_SPANS >> halvings);
 		keep_newest(trimmed.timeline.links, MAX_SPANS >> halvings);
+		keep_newest(trimmed.timeline.switches, MAX_SPANS >> halvings);
 		keep_newest(trimmed.timeline.events, MAX_EVENTS >> halvings);
 		keep_newest(trimmed.timeline.routes, MAX_EVENTS >> halvings);
 		document = keyhog_keys(&trimmed, version, false);
