@@ -26,6 +26,19 @@ $(O)/bench/rust: $(call objects,$(wildcard tests/bench/*.c) tests/bench/rust/mai
 $(RUST_BUILT)/libkhprof_bench.a: FORCE
 	$(Q)$(CARGO) build -q --release -p khprof-bench
 
+$(call objects,$(wildcard tests/bench/export/*.c)): BENCH_CFLAGS += $(INTERNAL_INCLUDES) \
+	$(call packages,--cflags,json-c)
+$(O)/bench/export: private PART_LIBS = -lm $(call packages,--libs,json-c)
+$(O)/bench/export: $(call objects,$(wildcard tests/bench/*.c tests/bench/export/*.c)) \
+	$(O)/libkhprof.a
+	$(link_program)
+
+.PHONY: bench-export
+bench-export:
+	@tests/install-packages build
+	@$(MAKE) -s $(O)/bench/export $(O)/khprof-dump
+	@$(O)/bench/export $(O)/khprof-dump $(or $(MIX),mixed) $(ROUNDS)
+
 bench-programs: $(BENCH_PROGRAMS)
 
 # One recipe, so that make -j never runs the guest beside the host's rows.
