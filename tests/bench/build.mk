@@ -2,18 +2,20 @@
 #
 # docs/performance.md describes the benchmarks.
 
-.PHONY: bench bench-host bench-guest bench-programs
+.PHONY: bench bench-host bench-guest bench-compare bench-programs
 
 BENCH_KERNEL ?= 6.12
+BENCH_TRIALS ?= 100
 
 BENCH_SOURCES := $(call files_under,tests/bench,*.c)
-BENCH_PROGRAMS := $(O)/bench/host $(O)/bench/guest
+BENCH_PROGRAMS := $(O)/bench/host $(O)/bench/guest $(O)/bench/compare-workload
 # At a nanosecond a call, where a loop happens to lie would show in its time.
 BENCH_CFLAGS := -Ilib/include -Itests/bench -falign-functions=64 -falign-loops=64
 
 $(call objects,$(BENCH_SOURCES)): PART_CFLAGS = $(BENCH_CFLAGS)
 $(O)/bench/host: $(call objects,$(wildcard tests/bench/host/*.c))
 $(O)/bench/guest: $(call objects,$(wildcard tests/bench/guest/*.c))
+$(O)/bench/compare-workload: $(call objects,tests/bench/compare/workload.c)
 $(BENCH_PROGRAMS): private PART_LIBS = -lm -Xlinker -rpath='$$ORIGIN/..'
 $(BENCH_PROGRAMS): $(call objects,$(wildcard tests/bench/*.c)) $(O)/libkhprof.so
 	$(link_program)
@@ -48,3 +50,8 @@ bench bench-host bench-guest:
 	$(if $(filter-out bench-guest,$@),@$(O)/bench/host && $(O)/bench/rust)
 	$(if $(filter-out bench-host,$@),@O='$(O)' tests/guest/run --icount --kernel $(BENCH_KERNEL) \
 		--no-build $(O)/bench/guest)
+
+bench-compare:
+	@tests/install-packages build check
+	@$(MAKE) -s $(O)/khprof-dump $(O)/bench/compare-workload
+	@tests/bench/compare/trials $(O)/khprof-dump $(O)/bench/compare-workload $(BENCH_TRIALS)

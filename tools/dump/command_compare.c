@@ -8,6 +8,7 @@
 #include "cli.h"
 #include "compare/compare.h"
 #include "format.h"
+#include "html/html.h"
 
 #define EXIT_GATE_FAILED 1
 #define EXIT_NOT_COMPARABLE 3
@@ -67,6 +68,8 @@ static writer_t *writer_named(const char *name)
 		return write_comparison_text;
 	if (!strcmp(name, "json"))
 		return write_comparison_json;
+	if (!strcmp(name, "html"))
+		return write_comparison_html;
 	usage_error("unknown format '%s': use text, json or html", name);
 }
 

@@ -77,6 +77,15 @@ static void set(json_object *values, const char *prefix, const char *name, const
 	free(key);
 }
 
+static bool by_keyhog(const struct record *record)
+{
+	for_each_row(gap, record->gaps) {
+		if (!strcmp(gap->what, "keyhog"))
+			return true;
+	}
+	return false;
+}
+
 static json_object *describe(const struct record *record)
 {
 	json_object *values = allocated(json_object_new_object());
@@ -84,12 +93,9 @@ static json_object *describe(const struct record *record)
 	set(values, "", "status", status_names[record->status]);
 	set(values, "", "mode", mode_names[record->mode]);
 	set(values, "", "detail", detail_names[record->detail]);
-	set(values, "", "timeline", known(record->timeline.spans.emitted) ? "kept" : "not kept");
-	set(values, "", "profiler", "khprof");
-	for_each_row(gap, record->gaps) {
-		if (!strcmp(gap->what, "keyhog"))
-			set(values, "", "profiler", "keyhog");
-	}
+	set(values, "", "profiler", by_keyhog(record) ? "keyhog" : "khprof");
+	if (!by_keyhog(record))
+		set(values, "", "timeline", known(record->timeline.spans.emitted) ? "kept" : "not kept");
 	if (known(record->exit.code))
 		set(values, "exit.", "code", as_id(record->exit.code).text);
 	if (known(record->exit.signal))
@@ -157,6 +163,16 @@ void traits_take(struct traits *traits, int side, const struct record *record, c
 	json_object_put(values);
 }
 
+static bool worth_listing(const char *key, const char *a, const char *b)
+{
+	if (blocks(key, a, b))
+		return differ(a, b);
+	/* KeyHog's v2 has dozens of dotted keys that its v1 lacks. */
+	if (!a || !b)
+		return fnmatch("identity.*.*", key, 0) != 0;
+	return differ(a, b) || !strcmp(a, SEVERAL);
+}
+
 static void list_differences(const struct traits *traits, json_object *keys, bool blocking,
 			     struct comparison *comparison)
 {
@@ -167,8 +183,7 @@ static void list_differences(const struct traits *traits, json_object *keys, boo
 		const char *a = value_of(traits->sides[SIDE_A].values, entry.key);
 		const char *b = value_of(traits->sides[SIDE_B].values, entry.key);
 
-		if (blocks(entry.key, a, b) != blocking || (!differ(a, b) && differ(a, SEVERAL)) ||
-		    (blocking && !differ(a, b)))
+		if (blocks(entry.key, a, b) != blocking || !worth_listing(entry.key, a, b))
 			continue;
 		comparison->differences.row[comparison->differences.count++] = (struct difference){
 			record_text(memory, entry.key),

@@ -9,6 +9,7 @@
 #include "change.h"
 
 #define MAX_COUNTS_NAMED 3
+#define MINOR_SHARE 0.2
 
 /* What a difference that does not block the comparison may have done to it. */
 static const struct {
@@ -79,12 +80,25 @@ static const struct measure_info *main_resource(const struct part *part, double 
 	return best_share > rest ? best : NULL;
 }
 
+/* On a crowded machine more work also means more waiting for a CPU, which goes unmeasured. */
+static const char *guess_from_cpu(struct mover *mover, const struct change *cpu, double delta)
+{
+	const double share = cpu->delta.value / delta;
+
+	if (share < MINOR_SHARE)
+		return "probably off the CPU";
+	if (cpu->least_percent <= 0 && cpu->most_percent >= 0)
+		return NULL;
+	mover->resource = &measures[MEASURE_CPU_NS];
+	return share > 0.5 ? "probably running" : "partly running";
+}
+
 static const char *resource_in_words(struct comparison *comparison, struct mover *mover)
 {
 	const struct part *part = mover->part;
 	const double delta = part->changes[part->time].delta.value;
 	const struct change *cpu = &part->changes[MEASURE_CPU_NS];
-	const char *whose = "its";
+	const char *whose = "its", *guess;
 
 	mover->resource = main_resource(part, delta);
 	if (mover->resource)
@@ -99,12 +113,10 @@ static const char *resource_in_words(struct comparison *comparison, struct mover
 		if (mover != comparison->movers.row || cpu->direction == DIRECTION_UNMEASURED)
 			return "";
 	}
-	if (cpu->delta.value / delta > 0.5 && has_moved(cpu))
-		mover->resource = &measures[MEASURE_CPU_NS];
-	else if (cpu->delta.value / delta > 0.5)
+	guess = guess_from_cpu(mover, cpu, delta);
+	if (!guess)
 		return "";
-	return sentence(comparison->memory, ", probably %s (%s CPU time: %s)",
-			mover->resource ? "running" : "off the CPU", whose,
+	return sentence(comparison->memory, ", %s (%s CPU time: %s)", guess, whose,
 			as_delta(cpu->delta.value, MEASURE_CPU_NS).text);
 }
 
@@ -176,7 +188,7 @@ static const char *summarize(const struct comparison *comparison)
 		[VERDICT_SAME] = "B takes the same time as A",
 		[VERDICT_FASTER] = "B is faster than A",
 		[VERDICT_SLOWER] = "B is slower than A",
-		[VERDICT_INCONCLUSIVE] = "The noise is too large to tell B from A",
+		[VERDICT_INCONCLUSIVE] = "B is neither clearly different from A nor clearly the same",
 	};
 	const struct change *wall = &comparison->totals.changes[MEASURE_WALL_NS];
 	const char *opening = openings[comparison->verdict];

@@ -143,6 +143,16 @@ static void print_other_changes(FILE *out, const struct comparison *comparison)
 	table_finish(&table, out, "Other clear changes by stage");
 }
 
+static void print_key(FILE *out, const struct comparison *comparison)
+{
+	if (isnan(comparison->totals.changes[MEASURE_WALL_NS].percent.low))
+		return;
+	fputc('\n', out);
+	paragraph(out, 0,
+		  "A and B are medians. Same means within %g%%. Higher and lower allow for testing many figures at once, so a figure can be inconclusive though its own interval leaves out 0.",
+		  comparison->margin_percent);
+}
+
 static void print_differences(FILE *out, const struct comparison *comparison)
 {
 	heading(out, "Differences between A and B", comparison->differences.count);
@@ -164,6 +174,7 @@ void write_comparison_text(FILE *out, const struct comparison *comparison)
 			    "Total time by stage, summed over threads");
 		print_resources(out, comparison);
 		print_other_changes(out, comparison);
+		print_key(out, comparison);
 	}
 	print_differences(out, comparison);
 }
