@@ -17,10 +17,12 @@ TEST(two_commands_take_turns_and_compare_pairs_them)
 	struct command command;
 
 	enter_scratch_directory();
-	EXPECT_EQ(0, command_run(&command, REPEAT "2 --warmup 1 -o x/a -o x/b -- printf A --versus printf B"));
+	EXPECT_EQ(0, command_run(&command, REPEAT
+				 "2 --warmup 1 -o x/a -o x/b -- printf A --versus printf B"));
 	EXPECT_STREQ("ABBAAB", command.out);
 	EXPECT_STREQ("", command.err);
-	EXPECT_STREQ("./x/a/0001.json ./x/a/0002.json ./x/b/0001.json ./x/b/0002.json\n", listing());
+	EXPECT_STREQ("./x/a/0001.json ./x/a/0002.json ./x/b/0001.json ./x/b/0002.json\n",
+		     listing());
 	EXPECT_STRNE(record_string(record_read("x/a/0001.json"), "id"),
 		     record_string(record_read("x/a/0002.json"), "id"));
 	EXPECT_HAS(output_of("khprof-dump compare x/a x/b"), "interleaved with A's");
@@ -59,7 +61,8 @@ TEST(steady_exit_code_is_passed_on_and_a_new_one_stops_the_runs)
 	EXPECT_TRUE(fails_with(REPEAT "3 -o c sh -c 'kill -KILL $$'", 128 + SIGKILL,
 			       "c holds 1 of 3 records"));
 	EXPECT_TRUE(fails_with(REPEAT "3 -o d no-such-command", 127, "command not found"));
-	EXPECT_STREQ("./a/0001.json ./a/0002.json ./b/0001.json ./b/0002.json ./c/0001.json\n", listing());
+	EXPECT_STREQ("./a/0001.json ./a/0002.json ./b/0001.json ./b/0002.json ./c/0001.json\n",
+		     listing());
 	EXPECT_STREQ("failed", record_string(record_read("c/0001.json"), "status"));
 }
 
@@ -68,7 +71,8 @@ TEST(interruption_stops_the_runs_though_the_command_survives_it)
 	struct command command;
 
 	enter_scratch_directory();
-	command_start(&command, "exec " REPEAT "5 -o a sh -c '[ ! -e ran ] || exec signal_log; : >ran'");
+	command_start(&command,
+		      "exec " REPEAT "5 -o a sh -c '[ ! -e ran ] || exec signal_log; : >ran'");
 	ASSERT_STREQ("ready", command_read_line(&command));
 	ASSERT_EQ(0, kill(command.pid, SIGTERM));
 	EXPECT_EQ(128 + SIGTERM, command_wait(&command));
@@ -94,7 +98,8 @@ TEST(terminal_gets_progress)
 	ASSERT_TRUE(master >= 0 && !grantpt(master) && !unlockpt(master));
 	/* Held open, so that what was written outlasts the command. */
 	ASSERT_LE(0, open(ptsname(master), O_RDWR | O_NOCTTY | O_CLOEXEC));
-	ASSERT_EQ(0, command_run(&command, "{ " REPEAT "2 -o a true && echo END >&2; } 2>%s", ptsname(master)));
+	ASSERT_EQ(0, command_run(&command, "{ " REPEAT "2 -o a true && echo END >&2; } 2>%s",
+				 ptsname(master)));
 	while (!strstr(text, "END")) {
 		const ssize_t got = read(master, text + length, sizeof(text) - 1 - length);
 

@@ -12,20 +12,22 @@ static void write_walls(char side, const double *ms, int count)
 
 static int by_value(const void *a, const void *b)
 {
-	return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+	return (*(const double *)a > *(const double *)b) -
+	       (*(const double *)a < *(const double *)b);
 }
 
-FIXTURE_OF_VARIANTS(ranks) {
+FIXTURE_OF_VARIANTS(ranks)
+{
 	int a, b;
 	int critical; /* Mann-Whitney's U at 5%, two-sided */
 };
 
-FIXTURE_VARIANT_ADD(ranks, four) { 4, 4, 0 };
-FIXTURE_VARIANT_ADD(ranks, five_and_eight) { 5, 8, 6 };
-FIXTURE_VARIANT_ADD(ranks, ten) { 10, 10, 23 };
-FIXTURE_VARIANT_ADD(ranks, twenty) { 20, 20, 127 };
-/* By the normal approximation, with a correction for continuity. */
-FIXTURE_VARIANT_ADD(ranks, fifty) { 50, 50, 964 };
+FIXTURE_VARIANT_ADD(ranks, four){ 4, 4, 0 };
+FIXTURE_VARIANT_ADD(ranks, five_and_eight){ 5, 8, 6 };
+FIXTURE_VARIANT_ADD(ranks, ten){ 10, 10, 23 };
+FIXTURE_VARIANT_ADD(ranks, twenty){ 20, 20, 127 };
+/* The exact value, which compare reaches by the normal approximation. */
+FIXTURE_VARIANT_ADD(ranks, fifty){ 50, 50, 965 };
 
 TEST_F(ranks, interval_is_mann_whitneys)
 {
@@ -47,7 +49,8 @@ TEST_F(ranks, interval_is_mann_whitneys)
 	EXPECT_NEAR(percents[count / 2], real_at(wall, "percent"),
 		    percents[count / 2] - percents[count / 2 - 1] + 1e-5);
 	EXPECT_NEAR(percents[variant->critical], real_at(wall, "percent_interval.0"), 1e-5);
-	EXPECT_NEAR(percents[count - 1 - variant->critical], real_at(wall, "percent_interval.1"), 1e-5);
+	EXPECT_NEAR(percents[count - 1 - variant->critical], real_at(wall, "percent_interval.1"),
+		    1e-5);
 }
 
 TEST(too_few_for_ranks_get_students_interval)
@@ -71,7 +74,8 @@ TEST(too_few_for_ranks_get_students_interval)
 
 TEST(ties_and_zeros_have_intervals)
 {
-	const double a[] = { 10, 10, 20, 10, 10, 10, 20, 10 }, b[] = { 10, 20, 10, 10, 10, 10, 10, 10 };
+	const double a[] = { 10, 10, 20, 10, 10, 10, 20, 10 },
+		     b[] = { 10, 20, 10, 10, 10, 10, 10, 10 };
 	json_object *result;
 
 	enter_scratch_directory();
@@ -113,14 +117,15 @@ TEST(drift_between_sides_in_a_row_is_not_a_change)
 	EXPECT_TEXT("inconclusive", compared("b a", 0), "verdict");
 }
 
-FIXTURE_OF_VARIANTS(noisy) {
+FIXTURE_OF_VARIANTS(noisy)
+{
 	struct conditions conditions;
 };
 
-FIXTURE_VARIANT_ADD(noisy, interleaved) { { REPEATS, true, 0.06 } };
-FIXTURE_VARIANT_ADD(noisy, in_a_row) { { REPEATS, false, 0.05 } };
-FIXTURE_VARIANT_ADD(noisy, drifting) { { REPEATS, true, 0.02, 0.03 } };
-FIXTURE_VARIANT_ADD(noisy, outliers) { { REPEATS, true, 0.02, 0, 0.05 } };
+FIXTURE_VARIANT_ADD(noisy, interleaved){ { REPEATS, true, 0.06 } };
+FIXTURE_VARIANT_ADD(noisy, in_a_row){ { REPEATS, false, 0.05 } };
+FIXTURE_VARIANT_ADD(noisy, drifting){ { REPEATS, true, 0.02, 0.03 } };
+FIXTURE_VARIANT_ADD(noisy, outliers){ { REPEATS, true, 0.02, 0, 0.05 } };
 
 TEST_F(noisy, slowdown_is_caught_and_no_change_is_made_up)
 {

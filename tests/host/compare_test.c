@@ -63,17 +63,20 @@ TEST(without_the_module_nulls_stay_null_and_the_totals_give_the_resource)
 	EXPECT_TEXT("unmeasured", result, "stages.0.cpu_ns.direction");
 }
 
-FIXTURE_OF_VARIANTS(mode) {
+FIXTURE_OF_VARIANTS(mode)
+{
 	bool module;
 };
 
-FIXTURE_VARIANT_ADD(mode, module) { true };
-FIXTURE_VARIANT_ADD(mode, userspace) { false };
+FIXTURE_VARIANT_ADD(mode, module){ true };
+FIXTURE_VARIANT_ADD(mode, userspace){ false };
 
 TEST_F(mode, sleeping_reader_comes_before_the_workers_that_wait_for_it)
 {
-	struct made_run a = { variant->module, 100 * MS,
-			      { { "read", 50 * MS, 50 * MS }, { "idle", 0, 300 * MS, .waits = true } } };
+	struct made_run a = { variant->module,
+			      100 * MS,
+			      { { "read", 50 * MS, 50 * MS },
+				{ "idle", 0, 300 * MS, .waits = true } } };
 	struct made_run b = a;
 	json_object *result;
 
@@ -109,6 +112,53 @@ TEST_F(mode, stage_on_one_side_counts_as_zero_where_it_would_be_measured)
 	EXPECT_NEAR(-100, real_at(record_stage(compared("b a", 0), "new"), "calls.percent"), 0);
 }
 
+TEST_F(mode, on_crowded_cpus_cpu_time_gives_the_verdict_and_the_stage)
+{
+	struct made_run a = usual_run, b;
+	json_object *result;
+
+	enter_scratch_directory();
+	a.module = variant->module;
+	for (int i = 0; i < 3; i++)
+		a.stages[i].crowded_ns = 60 * MS;
+	b = a;
+	b.stages[1].cpu_ns += 10 * MS;
+	write_repeats(&a, &b, quiet);
+	result = compared("a b", 0);
+	EXPECT_TEXT("inconclusive", result, "totals.wall_ns.direction");
+	EXPECT_TEXT("slower", result, "verdict");
+	EXPECT_HAS(record_string(result, "summary"), "rests on CPU time");
+	EXPECT_TEXT("parse", result, "moved.0.stage");
+	EXPECT_NEAR(10 * MS, real_at(result, "moved.0.delta_ns"), MS);
+
+	write_repeats(&a, &a, quiet);
+	EXPECT_TEXT("inconclusive", compared("a b", 0), "verdict");
+}
+
+TEST(more_load_on_one_side_is_no_slowdown_but_more_sleep_is)
+{
+	const struct conditions in_a_row = { REPEATS, false, 0.005 };
+	struct made_run a = usual_run, b;
+	json_object *result;
+
+	enter_scratch_directory();
+	a.stages[1].crowded_ns = 5 * MS;
+	b = a;
+	b.stages[1].crowded_ns = 100 * MS;
+	write_repeats(&a, &b, in_a_row);
+	result = compared("a b", 0);
+	EXPECT_TEXT("higher", result, "totals.wall_ns.direction");
+	EXPECT_TEXT("inconclusive", result, "verdict");
+	EXPECT_HAS(record_string(result, "summary"), "preempted more");
+
+	b = a;
+	b.stages[0].sleep_ns += 50 * MS;
+	write_repeats(&a, &b, in_a_row);
+	result = compared("a b", 0);
+	EXPECT_TEXT("slower", result, "verdict");
+	EXPECT_TEXT("sleep_ns", result, "moved.0.resource");
+}
+
 TEST(single_records_gate_counts_but_judge_only_gross_changes_in_time)
 {
 	struct made_run gross = usual_run;
@@ -140,11 +190,13 @@ TEST(gates_have_a_status_each_and_a_failure_outranks_doubt)
 	compared("--fail-above wall_ns=-5 b a", 0);
 	compared("--fail-above wall_ns=-15 b a", 1);
 	result = compared("--fail-above parse:cpu_ns=15 --fail-above wall_ns=10 "
-			  "--fail-above read:self_ns=5 a b", 1);
+			  "--fail-above read:self_ns=5 a b",
+			  1);
 	EXPECT_TEXT("failed", result, "gates.0.result");
 	EXPECT_TEXT("inconclusive", result, "gates.1.result");
 	EXPECT_TEXT("passed", result, "gates.2.result");
-	EXPECT_TRUE(fails_with(COMPARE "--fail-above wall_ns=5 -o out a b", 1, "gate failed: wall_ns=5"));
+	EXPECT_TRUE(fails_with(COMPARE "--fail-above wall_ns=5 -o out a b", 1,
+			       "gate failed: wall_ns=5"));
 	EXPECT_HAS(file_read("out", NULL), "B is slower than A");
 
 	edit("a/* b/*", "\"parse\"", "\"x::y=z\"");
@@ -165,12 +217,14 @@ TEST(errors_name_their_cause)
 		{ COMPARE "--fail-above parse:wall_ns=5 a b", "only the whole run has wall_ns" },
 		{ COMPARE "--fail-above calls=5 a b", "only a stage has calls" },
 		{ COMPARE "--fail-above pars:calls=5 a b", "no record has a stage named 'pars'" },
-		{ COMPARE "--fail-above wall_ns=1 --fail-above parse:cpu_ns=5 a b", "cpu_ns is null in A and B" },
+		{ COMPARE "--fail-above wall_ns=1 --fail-above parse:cpu_ns=5 a b",
+		  "cpu_ns is null in A and B" },
 		{ COMPARE "a missing", "cannot read missing: No such file" },
 		{ COMPARE "-o missing/out a b", "cannot write to missing/out" },
 		{ COMPARE "a b >/dev/full", "cannot write to standard output" },
 		{ "mkdir empty; " COMPARE "a empty", "empty holds no records" },
-		{ "mkfifo empty/pipe; " COMPARE "a empty/", "empty/pipe: it is not a regular file" },
+		{ "mkfifo empty/pipe; " COMPARE "a empty/",
+		  "empty/pipe: it is not a regular file" },
 		{ "echo '{' >b/cut; " COMPARE "a b", "cannot read b/cut" },
 	};
 
@@ -217,7 +271,8 @@ TEST(other_builds_modes_and_machines_are_pointed_out)
 	static const char *const cases[][4] = {
 		{ "\"version\":\"1\"", "\"version\":\"2\"", "identity.version", NULL },
 		{ "\"program\":\"x\"", "\"program\":\"y\"", "identity.program", NULL },
-		{ "\"kernel\":\"6\"", "\"kernel\":\"7\"", "identity.kernel", "The machine differs" },
+		{ "\"kernel\":\"6\"", "\"kernel\":\"7\"", "identity.kernel",
+		  "The machine differs" },
 		{ "\"module\"", "\"userspace\"", "mode", "The mode differs" },
 		{ "\"io\"", "\"basic\"", "detail", "The detail level differs" },
 		{ "\"code\":0", "\"code\":1", "exit.code", "end in the same way" },
@@ -227,7 +282,8 @@ TEST(other_builds_modes_and_machines_are_pointed_out)
 		json_object *result;
 
 		write_slower_parse(true);
-		edit("a/* b/*", "\"workload\"", "\"version\":\"1\",\"program\":\"x\",\"kernel\":\"6\",&");
+		edit("a/* b/*", "\"workload\"",
+		     "\"version\":\"1\",\"program\":\"x\",\"kernel\":\"6\",&");
 		edit(i % 2 ? "b/*" : "b/4", cases[i][0], cases[i][1]);
 		result = compared("a b", 0);
 		EXPECT_TEXT("slower", result, "verdict");
@@ -244,8 +300,9 @@ TEST(directories_may_mix_formats_and_hide_files)
 	json_object *result;
 
 	write_slower_parse(true);
-	output_of("gzip a/1 && khprof-dump show --format keyhog-v2 -o a/2 a/2 && "
-		  "khprof-dump show --format keyhog-v1 -o a/3 a/3 && mkdir a/below && echo >a/.hidden");
+	output_of(
+		"gzip a/1 && khprof-dump show --format keyhog-v2 -o a/2 a/2 && "
+		"khprof-dump show --format keyhog-v1 -o a/3 a/3 && mkdir a/below && echo >a/.hidden");
 	result = compared("a b", 0);
 	EXPECT_TEXT("slower", result, "verdict");
 	EXPECT_TRUE(record_flag(result, "paired"));
@@ -274,7 +331,8 @@ TEST(reports_fit_and_names_stay_text)
 	const char *text;
 
 	write_slower_parse(true);
-	edit("a/* b/*", "\"parse\"", "\"<i>\\\\u001b[2J-of-a-name-that-is-much-too-long-to-fit-in-a-row-of-any-table\"");
+	edit("a/* b/*", "\"parse\"",
+	     "\"<i>\\\\u001b[2J-of-a-name-that-is-much-too-long-to-fit-in-a-row-of-any-table\"");
 	text = output_of(COMPARE "a b");
 	EXPECT_HAS(text, "slower: B is slower than A");
 	EXPECT_HAS(text, "What moved\n  <i>\\x1b[2J");

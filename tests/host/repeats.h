@@ -17,6 +17,7 @@ struct made_stage {
 	double cpu_ns;
 	double sleep_ns;
 	double faults;
+	double crowded_ns; /* waiting for a CPU, in preemptions of 1 ms that miss the median span */
 	bool waits; /* its sleep is a wait for another task */
 };
 
@@ -46,12 +47,24 @@ static inline double noise(double spread)
 static inline void print_kernel(FILE *out, bool measured, const struct made_stage *stage)
 {
 	static const char *const keys[] = {
-		"cpu_ns", "sleep_ns", "minor_faults", "runqueue_ns", "io_wait_ns",
-		"voluntary_switches", "involuntary_switches", "migrations", "major_faults",
-		"read_chars", "write_chars", "read_syscalls", "write_syscalls", "read_bytes",
-		"write_bytes", "cancelled_write_bytes",
+		"cpu_ns",
+		"sleep_ns",
+		"minor_faults",
+		"runqueue_ns",
+		"io_wait_ns",
+		"voluntary_switches",
+		"involuntary_switches",
+		"migrations",
+		"major_faults",
+		"read_chars",
+		"write_chars",
+		"read_syscalls",
+		"write_syscalls",
+		"read_bytes",
+		"write_bytes",
+		"cancelled_write_bytes",
 	};
-	const double values[ARRAY_SIZE(keys)] = { stage->cpu_ns, stage->sleep_ns, stage->faults };
+	const double values[ARRAY_SIZE(keys)] = { stage->cpu_ns, stage->sleep_ns, stage->faults, stage->crowded_ns, [6] = stage->crowded_ns / MS };
 
 	for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
 		fprintf(out, "%c\"%s\":", i ? ',' : '{', keys[i]);
@@ -69,23 +82,28 @@ static inline void print_stages(FILE *out, const struct made_run *run, struct ma
 
 	fputs("\"stages\":[", out);
 	for (const struct made_stage *stage = run->stages; *stage->name; stage++) {
-		const double ns = stage->cpu_ns + stage->sleep_ns;
+		const double own_ns = stage->cpu_ns + stage->sleep_ns, ns = own_ns + stage->crowded_ns;
 
-		fprintf(out, "%s{\"name\":\"%s\",\"calls\":5,\"total_ns\":%.0f,\"self_ns\":%.0f,"
-			"\"blocked_ns\":%.0f,\"kernel\":", stage == run->stages ? "" : ",", stage->name, ns, ns,
+		fprintf(out,
+			"%s{\"name\":\"%s\",\"calls\":5,\"total_ns\":%.0f,\"self_ns\":%.0f,"
+			"\"p50_ns\":%.0f,\"blocked_ns\":%.0f,\"kernel\":",
+			stage == run->stages ? "" : ",", stage->name, ns, ns, own_ns / 5,
 			stage->waits && !run->module ? ns : 0);
 		print_kernel(out, run->module, stage);
 		fputc('}', out);
 		sum->cpu_ns += stage->cpu_ns;
 		sum->sleep_ns += stage->sleep_ns;
 		sum->faults += stage->faults;
+		sum->crowded_ns += stage->crowded_ns;
 	}
 	fputs("],\"waits\":[", out);
 	for (const struct made_stage *stage = run->stages; *stage->name; stage++) {
 		if (!stage->waits || !run->module)
 			continue;
-		fprintf(out, "%s{\"stage\":\"%s\",\"waker\":\"task\",\"waker_stage\":null,"
-			"\"lock\":false,\"count\":5,\"wait_ns\":%.0f}", comma, stage->name, stage->sleep_ns);
+		fprintf(out,
+			"%s{\"stage\":\"%s\",\"waker\":\"task\",\"waker_stage\":null,"
+			"\"lock\":false,\"count\":5,\"wait_ns\":%.0f}",
+			comma, stage->name, stage->sleep_ns);
 		comma = ",";
 	}
 	fputs("],", out);
@@ -111,7 +129,7 @@ static inline void write_run(char side, int index, int second, const struct made
 		"\"metrics\":{\"input-bytes\":{\"kind\":\"counter\",\"unit\":\"bytes\"}},",
 		second, second / 60, second % 60, run->module ? "module" : "userspace");
 	print_stages(out, run, &sum);
-	fprintf(out, "\"wall_ns\":%.0f,\"totals\":", run->wall_ns ?: sum.cpu_ns + sum.sleep_ns);
+	fprintf(out, "\"wall_ns\":%.0f,\"totals\":", run->wall_ns ?: sum.cpu_ns + sum.sleep_ns + sum.crowded_ns);
 	print_kernel(out, true, &sum);
 	fputs(",\"outside\":", out);
 	print_kernel(out, run->module, &(struct made_stage){ 0 });
@@ -145,6 +163,8 @@ static inline void write_repeats(const struct made_run *a, const struct made_run
 		for (struct made_stage *stage = run.stages; *stage->name; stage++) {
 			stage->cpu_ns *= load * noise(conditions.spread);
 			stage->sleep_ns *= load * noise(conditions.spread);
+			if (stage->crowded_ns > 0)
+				stage->crowded_ns *= noise(0.6);
 		}
 		write_run(is_b ? 'b' : 'a', index, turn, &run);
 	}
@@ -169,10 +189,10 @@ static inline double real_at(json_object *from, const char *path)
 	return json_object_get_double(record_at(from, path));
 }
 
-#define EXPECT_NEAR(wanted, value, within)                                             \
-	do {                                                                           \
-		const double real = (value);                                           \
-                                                                                       \
+#define EXPECT_NEAR(wanted, value, within)                                               \
+	do {                                                                             \
+		const double real = (value);                                             \
+                                                                                         \
 		EXPECT_TRUE(fabs(real - (wanted)) <= (within)) TH_LOG("it is %f", real); \
 	} while (0)
 

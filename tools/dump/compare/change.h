@@ -27,4 +27,10 @@ static inline bool has_moved(const struct change *change)
 	return change->direction == DIRECTION_LOWER || change->direction == DIRECTION_HIGHER;
 }
 
+/* Whether the two could be the same percentage. */
+static inline bool overlap(const struct change *one, const struct change *other)
+{
+	return one->least_percent <= other->most_percent && one->most_percent >= other->least_percent;
+}
+
 #endif /* DUMP_CHANGE_H */

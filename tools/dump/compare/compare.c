@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "change.h"
+#include "verdict.h"
 #include "wording.h"
 
 /* A part is named only if it moved by this much of what it takes to change the verdict. */
@@ -97,7 +98,6 @@ static struct entry *compare_parts(const struct comparison *comparison,
 				   const struct samples *samples, size_t count)
 {
 	const struct design *design = &samples->design;
-	const double wall_delta = comparison->totals.changes[MEASURE_WALL_NS].delta.value;
 	struct entry *entries = allocated(calloc(count, sizeof(*entries)));
 	double all_time = 0;
 
@@ -117,8 +117,7 @@ static struct entry *compare_parts(const struct comparison *comparison,
 			continue;
 		entry->size = fabs(delta);
 		entry->follows = waited_delta(design, series) / delta > 0.5;
-		entry->explains = !has_moved(&comparison->totals.changes[MEASURE_WALL_NS]) ||
-				  delta * wall_delta > 0;
+		entry->explains = delta * verdict_sign(comparison->verdict) >= 0;
 	}
 	qsort(entries, count, sizeof(*entries), by_size);
 	return entries;
@@ -136,7 +135,7 @@ static bool matters(const struct comparison *comparison, const struct entry *ent
 static void retest_likeliest(const struct comparison *comparison, const struct design *design,
 			     struct entry *entries, size_t count)
 {
-	if (!has_moved(&comparison->totals.changes[MEASURE_WALL_NS]))
+	if (!verdict_sign(comparison->verdict))
 		return;
 	for (struct entry *entry = entries; entry < entries + count; entry++) {
 		const enum measure time = entry->part.time;
@@ -150,8 +149,41 @@ static void retest_likeliest(const struct comparison *comparison, const struct d
 	}
 }
 
-static void list_parts(struct comparison *comparison, const struct entry *entries, size_t count)
+/*
+ * On a crowded machine self times are mostly noise. Returns the index of the
+ * part that ran for most of the change in the run's CPU time, or @count.
+ */
+static size_t find_busier(const struct comparison *comparison, const struct design *design,
+			  const struct entry *entries, size_t count, struct change *best)
 {
+	const struct change *cpu = &comparison->totals.changes[MEASURE_CPU_NS];
+	const int sign = verdict_sign(comparison->verdict);
+	double most = cpu->delta.value * sign / 2;
+	size_t found = count;
+
+	/* Unless CPU time grew about as much as wall time did, the cause is off the CPU. */
+	if (!were_crowded(&comparison->totals) || !(most > 0) ||
+	    !overlap(cpu, &comparison->totals.changes[MEASURE_WALL_NS]))
+		return count;
+	for (size_t i = 0; i < count; i++) {
+		const struct change change =
+			change_of(design, entries[i].series->column[COLUMN_UNDISTURBED],
+				  MEASURE_CPU_NS, comparison->margin_percent, RISK);
+
+		if (has_moved(&change) && !entries[i].follows && change.delta.value * sign > most) {
+			most = change.delta.value * sign;
+			*best = change;
+			found = i;
+		}
+	}
+	return found;
+}
+
+static void list_parts(struct comparison *comparison, const struct design *design,
+		       const struct entry *entries, size_t count)
+{
+	struct change running;
+	const size_t busier = find_busier(comparison, design, entries, count, &running);
 	const struct part **homes = allocated(calloc(count, sizeof(const struct part *)));
 
 	comparison->stages.row = record_alloc(comparison->memory, count, sizeof(struct part));
@@ -164,12 +196,17 @@ static void list_parts(struct comparison *comparison, const struct entry *entrie
 		*home = entries[i].part;
 		homes[i] = home;
 	}
+	/* If its self time says the same, that is the plainer evidence. */
+	if (busier < count && has_moved(&homes[busier]->changes[homes[busier]->time]) && entries[busier].explains)
+		add_mover(comparison, homes[busier], false);
+	else if (busier < count)
+		add_busier_mover(comparison, homes[busier], &running);
 	/* A stage that waits for a slower one grows with it, and by more if it has more threads. */
 	for (int tier = 0; tier < 4; tier++) {
 		for (size_t i = 0; i < count; i++) {
 			const struct entry *entry = &entries[i];
 
-			if (2 * !entry->explains + entry->follows == tier &&
+			if (i != busier && 2 * !entry->explains + entry->follows == tier &&
 			    has_moved(&entry->part.changes[entry->part.time]) &&
 			    matters(comparison, entry))
 				add_mover(comparison, homes[i], entry->follows);
@@ -180,22 +217,15 @@ static void list_parts(struct comparison *comparison, const struct entry *entrie
 
 static void compare_samples(struct comparison *comparison, const struct samples *samples)
 {
-	static const enum verdict verdicts[] = {
-		[DIRECTION_UNMEASURED] = VERDICT_INCONCLUSIVE,
-		[DIRECTION_SAME] = VERDICT_SAME,
-		[DIRECTION_LOWER] = VERDICT_FASTER,
-		[DIRECTION_HIGHER] = VERDICT_SLOWER,
-		[DIRECTION_INCONCLUSIVE] = VERDICT_INCONCLUSIVE,
-	};
 	const size_t count = samples->stages.count + 1;
 	struct entry *entries;
 
 	comparison->totals = compare_part(comparison, &samples->design, &samples->totals,
 					  MEASURE_WALL_NS, RISK);
-	comparison->verdict = verdicts[comparison->totals.changes[MEASURE_WALL_NS].direction];
+	comparison->verdict = verdict_of(comparison, &samples->design, samples->totals.column[MEASURE_CPU_NS]);
 	entries = compare_parts(comparison, samples, count);
 	retest_likeliest(comparison, &samples->design, entries, count);
-	list_parts(comparison, entries, count);
+	list_parts(comparison, &samples->design, entries, count);
 	free(entries);
 }
 

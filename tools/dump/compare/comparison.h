@@ -91,6 +91,7 @@ struct mover {
 	const struct part *part;
 	/* The one of the four kernel times that moved most the same way, or NULL if unknown. */
 	const struct measure_info *resource;
+	double delta_ns;
 	const char *text; /* one sentence */
 };
 

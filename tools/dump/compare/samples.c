@@ -64,16 +64,27 @@ static void put(struct series *series, int column, size_t number, uint64_t figur
 static void put_kernel(struct series *series, size_t number, const struct khprof_kernel *kernel)
 {
 	series->present[number] = true;
+	put(series, COLUMN_UNDISTURBED, number, kernel->cpu_ns);
 	for (int measure = MEASURE_CPU_NS; measure < MEASURES; measure++)
 		put(series, measure, number, kernel_measure(kernel, measure));
 }
 
 static void note_measured(struct reader *reader, const struct series *series, size_t number)
 {
-	for (int measure = 0; measure < MEASURES; measure++) {
-		if (!isnan(series->column[measure][number]))
-			put(&reader->absent, measure, number, 0);
+	for (int column = 0; column < COLUMN_WAITED; column++) {
+		if (!isnan(series->column[column][number]))
+			put(&reader->absent, column, number, 0);
 	}
+}
+
+/* A preemption lengthens a few spans by much, so the median span hardly shows it. */
+static double typical_self_ns(const struct stage *stage)
+{
+	if (!known(stage->duration_ns.p50) || !known(stage->calls) || !known(stage->self_ns) ||
+	    !or_zero(stage->total_ns))
+		return NAN;
+	return (double)stage->duration_ns.p50 * (double)stage->calls * (double)stage->self_ns /
+	       (double)stage->total_ns;
 }
 
 static void take_stages(struct reader *reader, const struct record *record, size_t number)
@@ -92,6 +103,8 @@ static void take_stages(struct reader *reader, const struct record *record, size
 		put(series, MEASURE_CALLS, number, stage->calls);
 		put(series, MEASURE_TOTAL_NS, number, stage->total_ns);
 		put(series, MEASURE_SELF_NS, number, stage->self_ns);
+		if (!known(stage->kernel.cpu_ns))
+			series->column[COLUMN_UNDISTURBED][number] = typical_self_ns(stage);
 		/* What the spans declare matters only where the kernel did not see the waits. */
 		if (!record->waits.count)
 			put(series, COLUMN_WAITED, number, or_zero(stage->blocked_ns));

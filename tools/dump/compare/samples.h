@@ -6,9 +6,12 @@
 #include "statistics.h"
 #include "traits.h"
 
-/* Beside the measures: the time in which a part only waited for other tasks' work. */
-#define COLUMN_WAITED MEASURES
-#define COLUMNS (MEASURES + 1)
+/* Beside the measures. */
+enum {
+	COLUMN_UNDISTURBED = MEASURES, /* a part's time, with little of what preemptions added */
+	COLUMN_WAITED, /* the time in which it only waited for other tasks; never null */
+	COLUMNS
+};
 
 /* The figures of one part. */
 struct series {

@@ -137,7 +137,7 @@ static size_t rank_depth(size_t m, size_t n, double risk)
 	if (pairs <= EXACT_DIFFERENCES)
 		return exact_rank_depth(MIN(m, n), MAX(m, n), risk);
 	depth = pairs / 2 - critical_value(risk, 0) * sqrt(pairs * (double)(m + n + 1) / 12);
-	return depth > 0 ? (size_t)depth : 0;
+	return depth > 0 ? (size_t)round(depth) : 0;
 }
 
 /* The @rank-th lowest of all b - a, from 1, without listing them. */

@@ -95,7 +95,8 @@ static json_object *describe(const struct record *record)
 	set(values, "", "detail", detail_names[record->detail]);
 	set(values, "", "profiler", by_keyhog(record) ? "keyhog" : "khprof");
 	if (!by_keyhog(record))
-		set(values, "", "timeline", known(record->timeline.spans.emitted) ? "kept" : "not kept");
+		set(values, "", "timeline",
+		    known(record->timeline.spans.emitted) ? "kept" : "not kept");
 	if (known(record->exit.code))
 		set(values, "exit.", "code", as_id(record->exit.code).text);
 	if (known(record->exit.signal))

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "change.h"
+#include "verdict.h"
 
 #define MAX_COUNTS_NAMED 3
 #define MINOR_SHARE 0.2
@@ -157,6 +158,7 @@ void add_mover(struct comparison *comparison, const struct part *part, bool foll
 	const char *how = change_in_words(memory, time), *resource, *counts;
 
 	mover->part = part;
+	mover->delta_ns = time->delta.value;
 	resource = resource_in_words(comparison, mover);
 	if (follows)
 		resource = ", mostly waiting for other tasks";
@@ -171,6 +173,34 @@ void add_mover(struct comparison *comparison, const struct part *part, bool foll
 	mover->text = sentence(memory, "%s: %s %s, %s%s%s.", part_label(comparison, part),
 			       measures[part->time].label,
 			       as_delta(time->delta.value, part->time).text, how, resource, counts);
+}
+
+void add_busier_mover(struct comparison *comparison, const struct part *part,
+		      const struct change *running)
+{
+	const bool measured = part->changes[MEASURE_CPU_NS].direction != DIRECTION_UNMEASURED;
+
+	comparison->movers.row[comparison->movers.count++] = (struct mover){
+		part, &measures[MEASURE_CPU_NS], running->delta.value,
+		sentence(comparison->memory, "%s: running %s, %s%s.", part_label(comparison, part),
+			 as_delta(running->delta.value, MEASURE_CPU_NS).text,
+			 change_in_words(comparison->memory, running),
+			 measured ? "" : ", judged by its median span"),
+	};
+}
+
+/* Where the verdict is not that of wall time. */
+static const char *other_grounds(const struct comparison *comparison)
+{
+	const struct change *changes = comparison->totals.changes;
+
+	if (has_moved(&changes[MEASURE_WALL_NS]) == !!verdict_sign(comparison->verdict))
+		return "";
+	return sentence(comparison->memory, " %s CPU time changed by %s.",
+			verdict_sign(comparison->verdict) ?
+				"The CPUs were crowded, so the verdict rests on CPU time instead." :
+				"The slower side was preempted more, so the machine's load may be the cause.",
+			change_in_words(comparison->memory, &changes[MEASURE_CPU_NS]));
 }
 
 static const char *why_not_comparable(const struct comparison *comparison)
@@ -188,7 +218,8 @@ static const char *summarize(const struct comparison *comparison)
 		[VERDICT_SAME] = "B takes the same time as A",
 		[VERDICT_FASTER] = "B is faster than A",
 		[VERDICT_SLOWER] = "B is slower than A",
-		[VERDICT_INCONCLUSIVE] = "B is neither clearly different from A nor clearly the same",
+		[VERDICT_INCONCLUSIVE] =
+			"B is neither clearly different from A nor clearly the same",
 	};
 	const struct change *wall = &comparison->totals.changes[MEASURE_WALL_NS];
 	const char *opening = openings[comparison->verdict];
@@ -200,11 +231,12 @@ static const char *summarize(const struct comparison *comparison)
 		opening = sentence(memory, "%s, within %g%%", opening, comparison->margin_percent);
 	if (comparison->verdict == VERDICT_INCONCLUSIVE && isnan(wall->percent.low))
 		opening = "One run of each cannot tell this change from noise";
-	return sentence(memory, "%s: wall time went from %s to %s, %s.%s", opening,
+	return sentence(memory, "%s: wall time went from %s to %s, %s.%s%s", opening,
 			as_median(wall->median[SIDE_A], MEASURE_WALL_NS).text,
 			as_median(wall->median[SIDE_B], MEASURE_WALL_NS).text,
 			change_in_words(memory, wall),
-			has_moved(wall) && !comparison->movers.count ?
+			other_grounds(comparison),
+ verdict_sign(comparison->verdict) && !comparison->movers.count ?
 				" No stage clearly accounts for it." :
 				"");
 }

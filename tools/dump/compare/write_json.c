@@ -136,7 +136,7 @@ static void add_movers(json_object *rows, const struct comparison *comparison)
 
 		document_add(row, "stage", text(part->name));
 		document_add(row, "resource", text(mover->resource ? mover->resource->key : NULL));
-		document_add(row, "delta_ns", number(round(part->changes[part->time].delta.value)));
+		document_add(row, "delta_ns", number(round(mover->delta_ns)));
 		document_add(row, "text", text(mover->text));
 	}
 }

@@ -148,9 +148,10 @@ static void print_key(FILE *out, const struct comparison *comparison)
 	if (isnan(comparison->totals.changes[MEASURE_WALL_NS].percent.low))
 		return;
 	fputc('\n', out);
-	paragraph(out, 0,
-		  "A and B are medians. Same means within %g%%. Higher and lower allow for testing many figures at once, so a figure can be inconclusive though its own interval leaves out 0.",
-		  comparison->margin_percent);
+	paragraph(
+		out, 0,
+		"A and B are medians. Same means within %g%%. Higher and lower allow for testing many figures at once, so a figure can be inconclusive though its own interval leaves out 0.",
+		comparison->margin_percent);
 }
 
 static void print_differences(FILE *out, const struct comparison *comparison)

@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: MIT */
+/* The verdict: that of wall time, unless other programs were competing for the CPUs. */
+#ifndef DUMP_VERDICT_H
+#define DUMP_VERDICT_H
+
+#include "statistics.h"
+
+/* From the comparison's totals. @cpu_ns has each record's CPU time. */
+enum verdict verdict_of(const struct comparison *comparison, const struct design *design,
+			const double *cpu_ns);
+
+/* Whether repeats left their CPUs more often by being preempted than by blocking. */
+bool were_crowded(const struct part *totals);
+
+/* 1 for slower, -1 for faster, and otherwise 0. */
+static inline int verdict_sign(enum verdict verdict)
+{
+	return (verdict == VERDICT_SLOWER) - (verdict == VERDICT_FASTER);
+}
+
+#endif /* DUMP_VERDICT_H */
