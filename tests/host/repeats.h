@@ -64,7 +64,8 @@ static inline void print_kernel(FILE *out, bool measured, const struct made_stag
 		"write_bytes",
 		"cancelled_write_bytes",
 	};
-	const double values[ARRAY_SIZE(keys)] = { stage->cpu_ns, stage->sleep_ns, stage->faults, stage->crowded_ns, [6] = stage->crowded_ns / MS };
+	const double values[ARRAY_SIZE(keys)] = { stage->cpu_ns, stage->sleep_ns, stage->faults,
+						  stage->crowded_ns, [6] = stage->crowded_ns / MS };
 
 	for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
 		fprintf(out, "%c\"%s\":", i ? ',' : '{', keys[i]);
@@ -82,7 +83,8 @@ static inline void print_stages(FILE *out, const struct made_run *run, struct ma
 
 	fputs("\"stages\":[", out);
 	for (const struct made_stage *stage = run->stages; *stage->name; stage++) {
-		const double own_ns = stage->cpu_ns + stage->sleep_ns, ns = own_ns + stage->crowded_ns;
+		const double own_ns = stage->cpu_ns + stage->sleep_ns,
+			     ns = own_ns + stage->crowded_ns;
 
 		fprintf(out,
 			"%s{\"name\":\"%s\",\"calls\":5,\"total_ns\":%.0f,\"self_ns\":%.0f,"
@@ -129,7 +131,8 @@ static inline void write_run(char side, int index, int second, const struct made
 		"\"metrics\":{\"input-bytes\":{\"kind\":\"counter\",\"unit\":\"bytes\"}},",
 		second, second / 60, second % 60, run->module ? "module" : "userspace");
 	print_stages(out, run, &sum);
-	fprintf(out, "\"wall_ns\":%.0f,\"totals\":", run->wall_ns ?: sum.cpu_ns + sum.sleep_ns + sum.crowded_ns);
+	fprintf(out, "\"wall_ns\":%.0f,\"totals\":",
+		run->wall_ns ?: sum.cpu_ns + sum.sleep_ns + sum.crowded_ns);
 	print_kernel(out, true, &sum);
 	fputs(",\"outside\":", out);
 	print_kernel(out, run->module, &(struct made_stage){ 0 });

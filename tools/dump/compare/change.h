@@ -30,7 +30,8 @@ static inline bool has_moved(const struct change *change)
 /* Whether the two could be the same percentage. */
 static inline bool overlap(const struct change *one, const struct change *other)
 {
-	return one->least_percent <= other->most_percent && one->most_percent >= other->least_percent;
+	return one->least_percent <= other->most_percent &&
+	       one->most_percent >= other->least_percent;
 }
 
 #endif /* DUMP_CHANGE_H */

@@ -197,7 +197,8 @@ static void list_parts(struct comparison *comparison, const struct design *desig
 		homes[i] = home;
 	}
 	/* If its self time says the same, that is the plainer evidence. */
-	if (busier < count && has_moved(&homes[busier]->changes[homes[busier]->time]) && entries[busier].explains)
+	if (busier < count && has_moved(&homes[busier]->changes[homes[busier]->time]) &&
+	    entries[busier].explains)
 		add_mover(comparison, homes[busier], false);
 	else if (busier < count)
 		add_busier_mover(comparison, homes[busier], &running);
@@ -222,7 +223,8 @@ static void compare_samples(struct comparison *comparison, const struct samples 
 
 	comparison->totals = compare_part(comparison, &samples->design, &samples->totals,
 					  MEASURE_WALL_NS, RISK);
-	comparison->verdict = verdict_of(comparison, &samples->design, samples->totals.column[MEASURE_CPU_NS]);
+	comparison->verdict = verdict_of(comparison, &samples->design,
+					 samples->totals.column[MEASURE_CPU_NS]);
 	entries = compare_parts(comparison, samples, count);
 	retest_likeliest(comparison, &samples->design, entries, count);
 	list_parts(comparison, &samples->design, entries, count);

@@ -181,7 +181,9 @@ void add_busier_mover(struct comparison *comparison, const struct part *part,
 	const bool measured = part->changes[MEASURE_CPU_NS].direction != DIRECTION_UNMEASURED;
 
 	comparison->movers.row[comparison->movers.count++] = (struct mover){
-		part, &measures[MEASURE_CPU_NS], running->delta.value,
+		part,
+		&measures[MEASURE_CPU_NS],
+		running->delta.value,
 		sentence(comparison->memory, "%s: running %s, %s%s.", part_label(comparison, part),
 			 as_delta(running->delta.value, MEASURE_CPU_NS).text,
 			 change_in_words(comparison->memory, running),
@@ -196,11 +198,12 @@ static const char *other_grounds(const struct comparison *comparison)
 
 	if (has_moved(&changes[MEASURE_WALL_NS]) == !!verdict_sign(comparison->verdict))
 		return "";
-	return sentence(comparison->memory, " %s CPU time changed by %s.",
-			verdict_sign(comparison->verdict) ?
-				"The CPUs were crowded, so the verdict rests on CPU time instead." :
-				"The slower side was preempted more, so the machine's load may be the cause.",
-			change_in_words(comparison->memory, &changes[MEASURE_CPU_NS]));
+	return sentence(
+		comparison->memory, " %s CPU time changed by %s.",
+		verdict_sign(comparison->verdict) ?
+			"The CPUs were crowded, so the verdict rests on CPU time instead." :
+			"The slower side was preempted more, so the machine's load may be the cause.",
+		change_in_words(comparison->memory, &changes[MEASURE_CPU_NS]));
 }
 
 static const char *why_not_comparable(const struct comparison *comparison)
@@ -234,9 +237,8 @@ static const char *summarize(const struct comparison *comparison)
 	return sentence(memory, "%s: wall time went from %s to %s, %s.%s%s", opening,
 			as_median(wall->median[SIDE_A], MEASURE_WALL_NS).text,
 			as_median(wall->median[SIDE_B], MEASURE_WALL_NS).text,
-			change_in_words(memory, wall),
-			other_grounds(comparison),
- verdict_sign(comparison->verdict) && !comparison->movers.count ?
+			change_in_words(memory, wall), other_grounds(comparison),
+			verdict_sign(comparison->verdict) && !comparison->movers.count ?
 				" No stage clearly accounts for it." :
 				"");
 }

@@ -14,7 +14,8 @@ const char *change_in_words(struct record *memory, const struct change *change);
 /* Finds the resource that moved. With @follows, the part mostly waited for other tasks. */
 void add_mover(struct comparison *comparison, const struct part *part, bool follows);
 /* For a part whose change shows only in @running, its time without preemptions. */
-void add_busier_mover(struct comparison *comparison, const struct part *part, const struct change *running);
+void add_busier_mover(struct comparison *comparison, const struct part *part,
+		      const struct change *running);
 void add_summary_and_notes(struct comparison *comparison, const struct samples *samples);
 
 #endif /* DUMP_WORDING_H */
