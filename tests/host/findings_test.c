@@ -1,0 +1,349 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The rules that name a bottleneck, each on a run whose accounts are written by hand. */
+#include "model.h"
+
+static struct khprof_stage_stats *busy_pool(int user, int syscall, int fault)
+{
+	model_begin();
+	ADD(ticks, "work", user, syscall, fault);
+	PATH(1000, "work", CPU, "work", 4);
+	return STAGE("work", .threads = 4, .cpu = 4000);
+}
+
+TEST(ticks_and_faults_tell_what_cpu_time_went_on)
+{
+	busy_pool(600, 390, 10);
+	EXPECT_STREQ("cpu-bound work - 100; ", findings());
+	busy_pool(200, 790, 10);
+	EXPECT_STREQ("syscall-bound work - 100; ", findings());
+	busy_pool(200, 100, 700)->kernel.minor_faults = 2000000;
+	EXPECT_STREQ("fault-bound work - 100; ", findings());
+}
+
+TEST(fault_ticks_without_faults_are_not_fault_bound)
+{
+	busy_pool(200, 100, 700);
+	EXPECT_STREQ("cpu-bound work - 100; ", findings());
+}
+
+TEST(calls_that_fill_pages_are_fault_bound_at_either_detail)
+{
+	busy_pool(10, 990, 0)->kernel.minor_faults = 2000000;
+	EXPECT_STREQ("fault-bound work - 100; ", findings());
+	busy_pool(10, 990, 0);
+	model->run.row->unattributed.minor_faults = 2000000;
+	EXPECT_STREQ("fault-bound work - 100; ", findings());
+	busy_pool(10, 990, 0)->kernel.minor_faults = 2000;
+	EXPECT_STREQ("syscall-bound work - 100; ", findings());
+}
+
+TEST(waiting_for_a_cpu_is_starvation_unless_a_quota_ran_out)
+{
+	model_begin();
+	STAGE("work", .threads = 4, .cpu = 1000, .runqueue = 3000);
+	model->run.row->totals.runqueue_ns = MS(3000);
+	PATH(250, "work", CPU, "work", 4);
+	PATH(750, "work", RUNQUEUE, "work", 4);
+	EXPECT_STREQ("cpu-starved work - 100; ", findings());
+	ADD(readings, "throttled_ns", 0, MS(20));
+	EXPECT_STREQ("cpu-starved work - 100; ", findings());
+	model->readings.row[1].value = MS(2000);
+	EXPECT_STREQ("quota-throttled work - 100; ", findings());
+
+	model->readings.count--;
+	model->samples.count = 50;
+	PATH(500, "work", THROTTLED, "work", 4);
+	EXPECT_STREQ("quota-throttled work - 100; ", findings());
+}
+
+TEST(storage_takes_the_system_calls_that_go_with_it)
+{
+	model_begin();
+	STAGE("write", .cpu = 600, .io = 400);
+	ADD(ticks, "write", 0, 150, 0);
+	PATH(600, "write", CPU, "write", 1);
+	PATH(400, "write", STORAGE, "write", 1);
+	EXPECT_STREQ("storage-bound write - 100; ", findings());
+}
+
+TEST(sleep_that_a_kernel_thread_ends_is_storage_only_in_a_stage_that_writes)
+{
+	model_begin();
+	STAGE("commit", .sleep = 1000);
+	WAITS("commit", KERNEL, OUTSIDE, 100, 1000);
+	PATH(1000, "commit", KERNEL, OUTSIDE, 0);
+	EXPECT_STREQ("sleep-bound commit - 100; ", findings());
+	model->stages.row->kernel.write_bytes = 1 << 20;
+	EXPECT_STREQ("storage-bound commit - 100; ", findings());
+}
+
+static void sleeping_reader(void)
+{
+	model_begin();
+	STAGE("read", .sleep = 1000);
+	STAGE("pop", .threads = 4, .sleep = 2400);
+	STAGE("parse", .threads = 4, .cpu = 1600);
+	STAGE("heartbeat", .sleep = 1000);
+	WAITS("read", TIMER, OUTSIDE, 100, 1000);
+	WAITS("pop", TASK, OUTSIDE, 100, 2400);
+	WAITS("heartbeat", TIMER, OUTSIDE, 10, 1000);
+	for (int i = 0; i < 4; i++)
+		add_thread(400);
+}
+
+TEST(idle_workers_lead_to_the_reader_that_feeds_them)
+{
+	sleeping_reader();
+	PATH(1000, "read", TIMER, "parse", 2);
+	EXPECT_STREQ("sleep-bound read - 100; ", findings());
+}
+
+TEST(report_opens_with_the_findings_and_follows_waits_to_the_root)
+{
+	const char *report;
+
+	sleeping_reader();
+	PATH(1000, "read", TIMER, "parse", 2);
+	REQUIRE_EQ(0, khprof_save(model, "in.json"));
+	report = squeezed_report();
+	EXPECT_HAS(report, "detail io\n\nFindings\n sleep-bound in read (1.00 s, 100% of the run): "
+			   "The stage slept for 1.00 s in 100 waits for a\n timer.\n Try: ");
+	EXPECT_HAS(report, "\nWho waited for whom\n stage waited for woken from waits time\n"
+			   " pop another thread (outside) 100 2.40 s\n");
+	EXPECT_HAS(report, "root\n stage held up by wall share\n read a timer 1.00 s 100%\n\n");
+}
+
+TEST(polling_leads_to_the_work_that_it_waits_for)
+{
+	model_begin();
+	STAGE("poll", .sleep = 1000);
+	STAGE("work", .cpu = 1000);
+	WAITS("poll", TIMER, OUTSIDE, 100, 1000);
+	add_thread(1000);
+	PATH(1000, "poll", TIMER, "work", 1);
+	EXPECT_STREQ("cpu-bound work - 100; ", findings());
+}
+
+TEST(first_thread_that_never_wakes_leaves_it_to_the_others)
+{
+	sleeping_reader();
+	PATH(300, OUTSIDE, UNKNOWN, "parse", 1);
+	PATH(700, OUTSIDE, UNKNOWN, OUTSIDE, 0);
+	EXPECT_HAS(findings(), "sleep-bound read - ");
+	EXPECT_LACKS(findings(), "heartbeat");
+}
+
+TEST(order_of_joining_does_not_hide_the_stage_that_ends_last)
+{
+	model_begin();
+	STAGE("early", .cpu = 700, .until = 700);
+	STAGE("late", .cpu = 1000);
+	PATH(700, "early", CPU, "early", 1);
+	PATH(300, "late", CPU, "late", 1);
+	EXPECT_STREQ("cpu-bound late - 100; ", findings());
+}
+
+TEST(heartbeat_that_is_stopped_last_costs_only_its_last_sleep)
+{
+	model_begin();
+	STAGE("work", .cpu = 800, .until = 800);
+	STAGE("heartbeat", .sleep = 1000);
+	WAITS("heartbeat", TIMER, OUTSIDE, 4, 1000);
+	PATH(800, "work", CPU, "work", 1);
+	PATH(200, "heartbeat", TIMER, OUTSIDE, 0);
+	EXPECT_STREQ("cpu-bound work - 80; sleep-bound heartbeat - 20; ", findings());
+}
+
+TEST(lock_outranks_what_its_holder_does)
+{
+	model_begin();
+	STAGE("merge", .threads = 4, .sleep = 4000);
+	WAITS("merge", TIMER, OUTSIDE, 100, 1000);
+	LOCK_WAITS("merge", "merge", 99, 3000);
+	PATH(750, "merge", TIMER, OUTSIDE, 0, .lock = true, .lock_waiting = 3);
+	PATH(250, "merge", TIMER, OUTSIDE, 0, .lock_waiting = 3);
+	EXPECT_STREQ("lock-bound merge - 100; ", findings());
+}
+
+TEST(lock_that_others_fight_over_is_not_the_paths)
+{
+	model_begin();
+	STAGE("work", .cpu = 1000);
+	STAGE("log", .threads = 3, .sleep = 3000);
+	LOCK_WAITS("log", "log", 99, 2000);
+	PATH(1000, "work", CPU, "work", 1, .lock_waiting = 2);
+	EXPECT_STREQ("cpu-bound work - 100; ", findings());
+}
+
+static void peers_wait_in_the_stage(int first_cpu, int others_cpu)
+{
+	const int cpu = first_cpu + 3 * others_cpu;
+
+	model_begin();
+	STAGE("work", .threads = 4, .cpu = cpu, .sleep = 4000 - cpu);
+	WAITS("work", TASK, "work", 99, 4000 - cpu);
+	for (int i = 0; i < 4; i++)
+		add_thread(i ? others_cpu : first_cpu);
+	PATH(100, "work", CPU, "work", 4);
+	PATH(900, "work", CPU, "work", 1);
+}
+
+TEST(threads_that_take_turns_have_a_lock_and_those_at_a_barrier_do_not)
+{
+	peers_wait_in_the_stage(250, 250);
+	EXPECT_STREQ("lock-bound work - 100; ", findings());
+	peers_wait_in_the_stage(1000, 30);
+	EXPECT_STREQ("imbalance work - 100; ", findings());
+}
+
+TEST(one_thread_that_outlasts_its_peers_is_an_imbalance)
+{
+	model_begin();
+	STAGE("work", .threads = 4, .cpu = 1600, .busiest = 1000);
+	PATH(200, "work", CPU, "work", 4);
+	PATH(800, "work", CPU, "work", 1);
+	EXPECT_STREQ("imbalance work - 100; ", findings());
+}
+
+TEST(lone_thread_is_a_serial_phase_only_beside_a_parallel_one)
+{
+	model_begin();
+	in_state(KHPROF_STATE_SCANNING, 0, 700);
+	in_state(KHPROF_STATE_REPORTING, 700, 1000);
+	STAGE("load", .cpu = 700, .until = 700);
+	STAGE("work", .threads = 4, .cpu = 1200, .from = 700);
+	PATH(700, "load", CPU, "load", 1);
+	PATH(300, "work", CPU, "work", 4);
+	EXPECT_STREQ("serial-phase load scanning 70; cpu-bound work reporting 30; ", findings());
+
+	model->stages.count--;
+	model->samples.count = 70;
+	STAGE("work", .cpu = 300, .from = 700);
+	PATH(300, "work", CPU, "work", 1);
+	EXPECT_STREQ("cpu-bound load scanning 70; cpu-bound work reporting 30; ", findings());
+}
+
+TEST(busy_reader_that_overlaps_its_workers_is_cpu_bound)
+{
+	model_begin();
+	STAGE("read", .cpu = 900, .until = 900);
+	STAGE("work", .threads = 4, .cpu = 1600);
+	PATH(900, "read", CPU, "read", 1);
+	PATH(100, "work", CPU, "work", 4);
+	EXPECT_STREQ("cpu-bound read - 90; cpu-bound work - 10; ", findings());
+}
+
+TEST(pool_without_spans_is_not_the_span_that_waits_for_it)
+{
+	model_begin();
+	STAGE("wait", .sleep = 1000);
+	WAITS("wait", TASK, OUTSIDE, 1, 1000);
+	model->run.row->outside.cpu_ns = MS(4000);
+	PATH(1000, OUTSIDE, CPU, OUTSIDE, 4);
+	EXPECT_STREQ("cpu-bound - - 100; ", findings());
+}
+
+TEST(few_samples_are_admitted_and_the_accounts_decide)
+{
+	model_begin();
+	STAGE("work", .threads = 4, .cpu = 4000);
+	STAGE("heartbeat", .sleep = 1000);
+	WAITS("heartbeat", TIMER, OUTSIDE, 10, 1000);
+	PATH(30, "heartbeat", TIMER, OUTSIDE, 0);
+	EXPECT_STREQ("cpu-bound work - 100; insufficient - - 0; ", findings());
+}
+
+TEST(waits_that_have_not_ended_cannot_be_told)
+{
+	model_begin();
+	STAGE("stuck", .sleep = 1000);
+	PATH(1000, "stuck", UNKNOWN, OUTSIDE, 0);
+	EXPECT_STREQ("insufficient - - 100; ", findings());
+}
+
+TEST(without_the_module_only_cpu_time_is_named)
+{
+	model_begin();
+	model->run.row->mode = KHPROF_MODE_USERSPACE;
+	STAGE("work", .cpu = 900)->kernel.cpu_ns = KHPROF_UNKNOWN;
+	add_thread(100);
+	EXPECT_STREQ("insufficient work - 100; ", findings());
+	model->tasks.row->kernel.cpu_ns = MS(950);
+	EXPECT_STREQ("cpu-bound work - 85; insufficient work - 15; ", findings());
+	model->stages.row->kernel.cpu_ns = MS(880);
+	EXPECT_STREQ("cpu-bound work - 88; insufficient work - 12; ", findings());
+}
+
+TEST(keyhogs_kinds_follow_the_bottleneck_and_restate_none_of_its_time)
+{
+	busy_pool(1000, 0, 0);
+	in_state(KHPROF_STATE_ACQUIRING, 0, 800);
+	in_state(KHPROF_STATE_SCANNING, 800, 1000);
+	model->states.row[1].at_start.resident_bytes = 150 << 20;
+	model->run.row->peak_resident_bytes = 256 << 20;
+	ADD(metrics, "input-bytes", .kind = KHPROF_KIND_COUNTER, .value = 100 << 20);
+	ADD(caches, "files", 7, 8);
+	ADD(retries, "timeout", 1);
+	EXPECT_STREQ("cpu-bound work acquiring 100; fixed-overhead - acquiring 0; retried-work - - 0; "
+		     "memory-floor - - 0; memory-amplification - - 0; cache-miss - - 0; ",
+		     findings());
+
+	model->state_totals.row[1].wall_ns = MS(500);
+	model->states.row[1].at_start.resident_bytes = 100 << 20;
+	model->metrics.row->value = 200 << 20;
+	model->caches.row->hits = 8;
+	model->retries.row->attempts = 0;
+	EXPECT_STREQ("cpu-bound work acquiring 100; ", findings());
+}
+
+TEST(keyhog_file_keeps_its_insight_and_without_one_gets_what_can_be_told)
+{
+	json_object *record;
+
+	enter_scratch_directory();
+	output_of("cat \"$KHPROF_FIXTURES/keyhog-v2.json\" >in.json");
+	EXPECT_HAS(squeezed_report(), "\nFindings\n stage-bound in source-read ");
+	EXPECT_LACKS(squeezed_report(), " insufficient");
+	record = sample_load();
+	sample_set(record, "", "insight", NULL);
+	sample_store(record);
+	EXPECT_HAS(findings_in("in.json"), "insufficient ");
+}
+
+TEST(nonsense_in_the_accounts_still_gives_ranked_findings)
+{
+	static const uint64_t extremes[] = { 0, 1, UINT64_MAX - 1, UINT64_MAX };
+	uint64_t state = 1;
+
+#define ANY extremes[next_random(&state) % ARRAY_SIZE(extremes)]
+	for (int round = 0; round < 20; round++) {
+		sleeping_reader();
+		PATH(500, "read", TIMER, "no such stage", ANY, .lock_waiting = ANY);
+		PATH(500, "parse", CPU, "parse", ANY, .runnable = ANY);
+		model->samples.row[next_random(&state) % 100].time_ns = ANY;
+		ADD(ticks, "parse", ANY, ANY, ANY);
+		ADD(waits, "parse", "no such stage", KHPROF_CAUSE_TASK, round % 2, ANY, ANY);
+		ADD(stages, "parse", ANY, ANY, ANY, .kernel = { ANY, ANY, ANY, ANY },
+		    .thread_count = ANY, .busiest_thread_ns = ANY, .first_start_ns = ANY);
+		model->stages.row[2].name = "replaced";
+		findings();
+		EXPECT_LACKS(output_of("khprof-dump show saved"), "nan");
+	}
+}
+
+TEST(records_captured_from_the_suite_name_what_was_planted)
+{
+	char *names = output_of("cd \"$KHPROF_FIXTURES/findings\" && ls"), file[256], wanted[128];
+	int count = 0;
+
+	for (const char *name; (name = strsep(&names, "\n")) && *name; count++) {
+		snprintf(file, sizeof(file), "\"$KHPROF_FIXTURES/findings/%s\"", name);
+		snprintf(wanted, sizeof(wanted), "%.*s planted ", (int)strcspn(name, "."), name);
+		if (!strcmp(wanted, "uninstrumented planted "))
+			strcpy(wanted, "cpu-bound - ");
+		EXPECT_STREQ(wanted, strndup(findings_in(file), strlen(wanted)));
+	}
+	EXPECT_LE(11, count);
+}
+
+TEST_HARNESS_MAIN
