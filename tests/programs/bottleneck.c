@@ -83,7 +83,7 @@ static void do_piece(long piece, long pieces, long all_ns)
 	else if (kind->planting == BY_MAIN)
 		IN_STAGE("parallel", compute(ns / 4));
 	else if (kind->planting == BY_ONE_WORKER)
-		IN_STAGE("planted", kind->work(piece ? ns / 6 : all_ns));
+		IN_STAGE("planted", kind->work(piece ? ns / 8 : all_ns));
 	else
 		IN_STAGE("planted", kind->work(ns));
 }

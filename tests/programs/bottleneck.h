@@ -23,10 +23,17 @@
 #define WORKERS 3
 #define PARKED 3
 
-#define IN_STAGE(name, work)                             \
-	do {                                             \
-		KHPROF_SCOPE(khprof_stage_define(name)); \
-		work;                                    \
+/* Defining a stage takes a lock, so each thread does it once for each use. */
+#define IN_STAGE(name, work)                               \
+	do {                                               \
+		static __thread khprof_stage_t stage;      \
+		static __thread bool defined;              \
+                                                           \
+		if (!defined)                              \
+			stage = khprof_stage_define(name); \
+		defined = true;                            \
+		KHPROF_SCOPE(stage);                       \
+		work;                                      \
 	} while (0)
 
 static inline void check(bool succeeded, const char *what)
@@ -56,7 +63,7 @@ static inline void repeat_for(long ns, clockid_t clock, void (*action)(void))
 		for (long i = 0; i < batch; i++)
 			action();
 		now = read_clock(clock);
-		if (now - before < ns / 8)
+		if (now - before < ns / 16)
 			batch *= 4;
 	}
 }

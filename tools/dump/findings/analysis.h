@@ -105,6 +105,8 @@ bool is_idle(enum khprof_cause cause);
 double sum_where(const double by_cause[CAUSES], bool (*wanted)(enum khprof_cause));
 /* Self time less the waits that the run's tasks ended, or that nothing did. */
 double own_time(const struct place *place);
+/* Whether one cause may stand for all its time. Outside are start-up, exit and odd jobs. */
+bool is_uniform(const struct analysis *analysis, const struct place *place);
 /* From its first span's start to its last one's end, within the record's time. */
 double window_start(const struct analysis *analysis, const struct place *place);
 double window_end(const struct analysis *analysis, const struct place *place);
@@ -123,7 +125,6 @@ struct verdict {
 	double stake_ns[BOTTLENECKS];
 	const struct place *parallel; /* with SERIAL_PHASE: where the run has many threads at work */
 	double alone; /* with that or IMBALANCE: the share of its time with most threads idle */
-	double width; /* with IMBALANCE: the threads that share the work */
 	double lock_wait_ns; /* with LOCK_BOUND: the marked waits for it, if any */
 };
 

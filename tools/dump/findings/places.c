@@ -45,7 +45,10 @@ static void add_wait(const struct analysis *analysis, const struct wait *wait)
 	if (!place)
 		return;
 	place->sleeps[wait->waker] += amount(wait->count);
-	if (!is_work(wait->waker))
+	/* The wait in a call such as fsync() is for storage even where the kernel calls it sleep. */
+	if (wait->waker == KHPROF_CAUSE_STORAGE)
+		place->spent_ns[wait->waker] = fmax(place->spent_ns[wait->waker], ns);
+	else if (!is_work(wait->waker))
 		place->spent_ns[wait->waker] += ns;
 	if (wait->waker != KHPROF_CAUSE_TASK && wait->waker != KHPROF_CAUSE_OTHER_TASK)
 		return;
@@ -113,6 +116,11 @@ double sum_where(const double by_cause[CAUSES], bool (*wanted)(enum khprof_cause
 double own_time(const struct place *place)
 {
 	return sum_where(place->spent_ns, is_work) + sum_where(place->spent_ns, is_idle);
+}
+
+bool is_uniform(const struct analysis *analysis, const struct place *place)
+{
+	return place->name || place->path_ns >= 0.8 * analysis->wall_ns;
 }
 
 double window_start(const struct analysis *analysis, const struct place *place)

@@ -16,7 +16,7 @@
 #define FEWEST_TICKS 4
 #define FEWEST_FAULTS 256
 /* Under emulation, which is the slowest case. */
-#define DEAREST_FAULT_NS 150e3
+#define DEAREST_FAULT_NS 500e3
 
 void absorb(struct verdict *verdict, enum bottleneck winner, enum bottleneck first,
 	    enum bottleneck last)
@@ -107,7 +107,7 @@ static double fault_cost_limit(const struct analysis *analysis, const struct pla
 	for_each_row(other, analysis->places) {
 		const double faults = amount(other->kernel->minor_faults);
 
-		if (other != place && faults >= FEWEST_FAULTS / 8.0)
+		if (other != place && faults >= FEWEST_FAULTS / 32.0)
 			limit = fmin(limit, other->spent_ns[KHPROF_CAUSE_CPU] / faults);
 	}
 	return limit;
@@ -120,8 +120,11 @@ static bool calls_serve_faults(const struct analysis *analysis, const struct pla
 		known(place->kernel->read_syscalls) ? place->kernel : &analysis->record->totals;
 	const double faults = faults_of(analysis, place);
 
-	return faults >= FEWEST_FAULTS &&
-	       faults > 2 * (amount(io->read_syscalls) + amount(io->write_syscalls)) &&
+	if (faults < FEWEST_FAULTS ||
+	    faults < 2 * (amount(io->read_syscalls) + amount(io->write_syscalls)))
+		return false;
+	/* Unmapping can cost many times what the faults did, since it interrupts the other CPUs. */
+	return amount(place->ticks.fault) >= amount(place->ticks.syscall) / 10 ||
 	       2 * faults * fault_cost_limit(analysis, place) >= time_in_calls(place);
 }
 
@@ -197,6 +200,9 @@ void judge_resources(const struct analysis *analysis, const struct place *place,
 		stake[SLEEP_BOUND] -= by_cause[KHPROF_CAUSE_KERNEL];
 	}
 
+	if (!is_uniform(analysis, place))
+		return;
+
 	/* Issuing I/O takes system calls or faults, and each completion a wait for a CPU. */
 	kernel = stake[SYSCALL_BOUND] + stake[FAULT_BOUND];
 	if (stake[STORAGE_BOUND] > STORAGE_FROM * (kernel + stake[STORAGE_BOUND])) {
@@ -208,6 +214,6 @@ void judge_resources(const struct analysis *analysis, const struct place *place,
 				     (stake[queued] + by_cause[KHPROF_CAUSE_CPU]) &&
 	    stake[queued] > stake[SLEEP_BOUND])
 		absorb(verdict, queued, CPU_BOUND, FAULT_BOUND);
-	else if (place->name)
+	else
 		choose_cpu_kind(verdict);
 }

@@ -7,7 +7,9 @@
 /* Thread time over wall time, up to which threads are taking turns. */
 #define ONE_AT_A_TIME 1.15
 /* The busiest thread's time over the mean, from which the work is unevenly shared. */
-#define LOPSIDED_FROM 1.35
+#define LOPSIDED_FROM 1.3
+/* The share of its threads that a stage keeps at work, up to which it can be. */
+#define UNDERUSED 0.75
 /* Shares of a stage's time on the path with most threads idle. */
 #define MOSTLY 0.6
 #define OFTEN 0.3
@@ -98,14 +100,25 @@ static bool is_parallel_phase(const struct analysis *analysis, const struct plac
 	       phase->spent_ns[KHPROF_CAUSE_CPU] >= (phase->name ? 1 : 2) * parallel / 2;
 }
 
+static bool has_workers_in_spans(const struct analysis *analysis)
+{
+	for_each_row(place, analysis->places) {
+		if (threads_of(place) >= 2 &&
+		    place->spent_ns[KHPROF_CAUSE_CPU] > NOTABLE * analysis->wall_ns)
+			return true;
+	}
+	return false;
+}
+
 static const struct place *find_parallel_phase(const struct analysis *analysis,
 					       const struct place *serial)
 {
 	const struct place *found = NULL;
 
 	for_each_row(phase, analysis->places) {
-		/* Starting and ending threads is no phase of a run whose work is in spans. */
-		if (!phase->name && phase->path_ns < 3 * NOTABLE * analysis->wall_ns)
+		/* Starting and ending threads is no phase of a run whose workers have spans. */
+		if (!phase->name && (phase->path_ns < 3 * NOTABLE * analysis->wall_ns ||
+				     has_workers_in_spans(analysis)))
 			continue;
 		if (phase->path_ns > (found ? found->path_ns : 0) &&
 		    is_parallel_phase(analysis, phase, serial))
@@ -120,7 +133,7 @@ static bool takes_turns(const struct analysis *analysis, const struct place *pla
 	const double held = own_time(place) - place->spent_ns[KHPROF_CAUSE_RUNQUEUE];
 
 	return threads_of(place) >= 2 && held <= ONE_AT_A_TIME * window(analysis, place) &&
-	       own_time(place) >= window(analysis, place) / 2;
+	       held >= own_time(place) * 2 / 3 && own_time(place) >= window(analysis, place) / 2;
 }
 
 /* Semaphores, read-write locks and home-made locks, whose waits the module does not mark. */
@@ -128,8 +141,7 @@ static bool has_unmarked_lock(const struct analysis *analysis, const struct plac
 {
 	double waits = 0;
 
-	if (!takes_turns(analysis, place) ||
-	    place->spent_ns[KHPROF_CAUSE_RUNQUEUE] > own_time(place) / 3)
+	if (!takes_turns(analysis, place))
 		return false;
 	if (place->peer_wait_ns >= LOCKED_FROM * place->self_ns)
 		return !is_lopsided(analysis, place);
@@ -174,6 +186,8 @@ static double locked_share(const struct analysis *analysis, const struct place *
 			beside += moment->weight_ns;
 	}
 	/* An unfair lock lets the path's thread keep it, so that only the others wait. */
+	if (waits_ns < own_time(place) / 4)
+		beside = 0;
 	return ratio(through + fmin(beside, waits_ns), place->path_ns);
 }
 
@@ -184,7 +198,7 @@ static bool judge_lock(const struct analysis *analysis, const struct place *plac
 
 	verdict->lock_wait_ns = lock_waits_for(analysis, place);
 	share = locked_share(analysis, place, verdict->lock_wait_ns);
-	if (share >= LOCKED_FROM || has_unmarked_lock(analysis, place)) {
+	if ((share >= LOCKED_FROM && is_uniform(analysis, place)) || has_unmarked_lock(analysis, place)) {
 		absorb(verdict, LOCK_BOUND, CPU_BOUND, SLEEP_BOUND);
 		return true;
 	}
@@ -211,16 +225,21 @@ static bool is_imbalanced(const struct analysis *analysis, const struct place *p
 			  struct verdict *verdict)
 {
 	const bool lopsided = is_lopsided(analysis, place);
+	const double longest = fmin(amount(place->stage->busiest_thread_ns), own_time(place));
+	double width;
 
-	if (threads_of(place) < 2)
+	/* Workers that a slower stage feeds are idle for want of work, not of a fair share. */
+	if (threads_of(place) < 2 || place->path_ns < 0.75 * longest)
 		return false;
-	verdict->width = fmax(peak_tasks(analysis, place), lopsided ? 2 : 0);
-	verdict->alone = share_with_few(analysis, place, verdict->width / 2);
-	if (lopsided && verdict->alone >= OFTEN && place->path_ns >= own_time(place) / threads_of(place))
-		return true;
+	width = fmax(peak_tasks(analysis, place), lopsided ? 2 : 0);
+	verdict->alone = share_with_few(analysis, place, width / 2);
+	if (lopsided && threads_of(place) < 2 * width)
+		return verdict->alone >= OFTEN;
 	/* The slow thread is another one in each round. */
-	return verdict->width >= 2 && verdict->alone >= (MOSTLY + OFTEN) / 2 &&
-	       (has_uneven_spans(place) || place->peer_wait_ns >= LOCKED_FROM * place->self_ns);
+	return width >= 2 && verdict->alone >= (MOSTLY + OFTEN) / 2 &&
+	       own_time(place) <= UNDERUSED * width * place->path_ns &&
+	       (lopsided || has_uneven_spans(place) ||
+		place->peer_wait_ns >= LOCKED_FROM * place->self_ns);
 }
 
 static bool is_serial(const struct analysis *analysis, const struct place *place,
