@@ -43,6 +43,18 @@ bench-export:
 
 bench-programs: $(BENCH_PROGRAMS)
 
+# docs/findings.md describes this one.
+.PHONY: bench-findings
+FINDINGS_PROGRAM ?= bottleneck
+FINDINGS_RUNS ?= 10
+FINDINGS_MS ?= 300
+bench-findings:
+	@tests/install-packages build
+	@$(MAKE) -s all $(O)/tests/programs/$(FINDINGS_PROGRAM)
+	@O='$(O)' tests/guest/run --kernel $(BENCH_KERNEL) --no-build --timeout 3600 \
+		--out $(O)/bench/findings tests/bench/findings $(FINDINGS_PROGRAM) $(FINDINGS_RUNS) \
+		$(FINDINGS_MS) '$(FINDINGS_CASES)'
+
 # One recipe, so that make -j never runs the guest beside the host's rows.
 bench bench-host bench-guest:
 	@tests/install-packages build

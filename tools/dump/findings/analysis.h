@@ -124,7 +124,7 @@ double active_tasks(const struct moment *moment);
 struct verdict {
 	double stake_ns[BOTTLENECKS];
 	const struct place *parallel; /* with SERIAL_PHASE: where the run has many threads at work */
-	double alone; /* with that or IMBALANCE: the share of its time with most threads idle */
+	double alone; /* with that: the share of its time in which nothing else was at work */
 	double lock_wait_ns; /* with LOCK_BOUND: the marked waits for it, if any */
 };
 

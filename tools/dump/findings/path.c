@@ -7,6 +7,7 @@
  * thread while a slower one was already at work. This file corrects those three.
  */
 #include <stdlib.h>
+#include <string.h>
 
 #include "analysis.h"
 
@@ -48,10 +49,39 @@ static void weigh_moments(struct analysis *analysis)
 	}
 }
 
+/* How many of a stage's threads are at work, on average, between its start and its end. */
+static double density(const struct analysis *analysis, const struct place *place)
+{
+	return place->name ? ratio(sum_where(place->spent_ns, is_work), window(analysis, place)) : 0;
+}
+
+static bool spans(const struct analysis *analysis, const struct place *place, double time_ns)
+{
+	return window_start(analysis, place) <= time_ns && time_ns <= window_end(analysis, place);
+}
+
 static void blame_busiest(const struct analysis *analysis, struct moment *moment)
 {
+	double densest = 0.5;
+
 	moment->place = place_named(analysis, moment->sample->busiest_stage);
 	moment->cause = moment->sample->busiest_cause;
+	if (amount(moment->sample->busiest_tasks) > 1 || active_tasks(moment) < 2 ||
+	    (moment->place && density(analysis, moment->place) > densest))
+		return;
+	/* It won a tie only by coming first, which heartbeats and pollers tend to. */
+	for_each_mutable(place, analysis->places) {
+		if (density(analysis, place) > densest && spans(analysis, place, moment->time_ns)) {
+			densest = density(analysis, place);
+			moment->place = place;
+			moment->cause = KHPROF_CAUSE_UNKNOWN;
+		}
+	}
+}
+
+static bool mostly_sleeps(const struct place *place)
+{
+	return place->name && sum_where(place->spent_ns, is_idle) > own_time(place) / 2;
 }
 
 /* The stage whose threads sleep most, or if several come close, whose sleeps are shortest. */
@@ -113,10 +143,11 @@ static bool could_feed(const struct analysis *analysis, const struct place *slee
 	return handovers >= sum_where(sleeper->sleeps, is_idle) / 2;
 }
 
+/* Timers that are due together fire together, so samples often find a sleeper just woken. */
 static bool sleeps_in(const struct moment *moment, const struct place *place)
 {
-	return moment->place == place && is_idle(moment->cause) && !moment->sample->lock &&
-	       moment->cause != KHPROF_CAUSE_KERNEL;
+	return moment->place == place && !moment->sample->lock &&
+	       (is_idle(moment->cause) || mostly_sleeps(place));
 }
 
 static struct place *most_lock_waits(const struct analysis *analysis)
@@ -130,12 +161,46 @@ static struct place *most_lock_waits(const struct analysis *analysis)
 	return most;
 }
 
+static bool was_left_open(const struct record *record, const struct place *place)
+{
+	for_each_row(task, record->tasks) {
+		for_each_row(span, task->open_spans) {
+			if (!strcmp(span->stage, place->name))
+				return true;
+		}
+	}
+	return false;
+}
+
+/*
+ * A pool that was never short of work, and whose end the sleeper noticed within
+ * two sleeps. One that is parked is stopped after the sleeper is done, or never.
+ */
+static struct place *awaited_pool(const struct analysis *analysis, const struct place *sleeper,
+				  double asleep_ns, double last_ns)
+{
+	const double end = sleeper->name ? window_end(analysis, sleeper) : last_ns;
+	const double lag = NOTABLE * analysis->wall_ns +
+			   2 * ratio(own_time(sleeper), sum_where(sleeper->sleeps, is_idle));
+
+	for_each_mutable(pool, analysis->places) {
+		const double early = end - window_end(analysis, pool);
+
+		if (amount(pool->stage->thread_count) >= 2 && early > 0 && early < lag &&
+		    own_time(pool) + pool->lock_wait_ns + pool->peer_wait_ns >= 1.5 * asleep_ns &&
+		    (!could_feed(analysis, sleeper) || pool->peer_wait_ns > pool->self_ns / 3) &&
+		    !was_left_open(analysis->record, pool))
+			return pool;
+	}
+	return NULL;
+}
+
 /* A lone sleeper beside work that never pauses is waiting for that work. */
 static void see_through_polling(struct analysis *analysis, const struct place *place)
 {
-	double asleep = 0, beside_work = 0, beside_lock = 0;
-	struct place *contended;
-	bool for_work, for_lock;
+	double asleep = 0, beside_work = 0, beside_lock = 0, last = 0;
+	struct place *awaited, *contended = most_lock_waits(analysis);
+	bool for_work;
 
 	if (amount(place->stage->thread_count) > 1)
 		return;
@@ -143,24 +208,26 @@ static void see_through_polling(struct analysis *analysis, const struct place *p
 		if (!sleeps_in(moment, place))
 			continue;
 		asleep += moment->weight_ns;
-		beside_work += active_tasks(moment) > 0 ? moment->weight_ns : 0;
+		beside_work += active_tasks(moment) > is_work(moment->cause) ? moment->weight_ns : 0;
 		beside_lock += or_zero(moment->sample->lock_waiting) ? moment->weight_ns : 0;
+		last = moment->time_ns;
 	}
 	if (asleep <= NOTABLE * analysis->wall_ns)
 		return;
-	contended = most_lock_waits(analysis);
-	for_lock = beside_lock >= asleep * 2 / 3 && contended != place && !place->name &&
-		   contended->lock_wait_ns >= asleep / 2;
+	awaited = awaited_pool(analysis, place, asleep, last);
+	if (!awaited && !place->name && contended->name && beside_lock >= asleep * 2 / 3)
+		awaited = contended;
 	for_work = beside_work >= NEARLY_ALL * asleep &&
 		   (saturated_time(analysis->record) >= asleep * 2 / 3 ||
 		    beside_lock >= asleep / 2 || !could_feed(analysis, place));
 	for_each_mutable(moment, analysis->moments) {
 		if (!sleeps_in(moment, place))
 			continue;
-		if (for_work && active_tasks(moment) > 0) {
+		if (for_work && active_tasks(moment) > 0)
 			blame_busiest(analysis, moment);
-		} else if (for_lock) {
-			moment->place = contended;
+		if (awaited && spans(analysis, awaited, moment->time_ns) &&
+		    (!for_work || !moment->place || density(analysis, moment->place) < 0.5)) {
+			moment->place = awaited;
 			moment->cause = KHPROF_CAUSE_UNKNOWN;
 		}
 	}
@@ -184,7 +251,7 @@ static bool is_unbroken(const struct analysis *analysis, const struct place *pla
 	const double idle = sum_where(place->spent_ns, is_idle);
 
 	/* Stopping a heartbeat takes one of its sleeps, and does not make it the bottleneck. */
-	if (idle > own_time(place) / 2 &&
+	if (mostly_sleeps(place) &&
 	    place->path_ns < 4 * ratio(idle, sum_where(place->sleeps, is_idle)))
 		return false;
 	return place->name && place->path_ns >= FOOTHOLD * length &&
@@ -204,8 +271,7 @@ static void extend_unbroken_stages(struct analysis *analysis)
 			holder = NULL;
 		if (!holder && moment->place && is_unbroken(analysis, moment->place))
 			holder = moment->place;
-		if (holder && moment->place != holder &&
-		    moment->time_ns <= window_end(analysis, holder)) {
+		if (holder && moment->place != holder && spans(analysis, holder, moment->time_ns)) {
 			moment->place = holder;
 			moment->cause = KHPROF_CAUSE_UNKNOWN;
 		}

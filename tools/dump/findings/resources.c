@@ -5,13 +5,13 @@
 #include "analysis.h"
 
 /* How many samples a stage's exact accounts are worth, against those of the path itself. */
-#define ACCOUNTS_WEIGHT 64
+#define ACCOUNTS_WEIGHT 256
 
 /* Shares of a stage's time from which a cause takes the CPU time that goes with it. */
 #define STARVED_FROM 0.45
 #define THROTTLED_FROM 0.25
 #define STORAGE_FROM 0.15
-#define KERNEL_FROM 0.55
+#define KERNEL_FROM 0.45
 
 #define FEWEST_TICKS 4
 #define FEWEST_FAULTS 256

@@ -13,6 +13,8 @@
 /* Shares of a stage's time on the path with most threads idle. */
 #define MOSTLY 0.6
 #define OFTEN 0.3
+/* The share of a stage's work from which one thread has all of it. */
+#define NEARLY_ALONE 0.8
 
 static double threads_of(const struct place *place)
 {
@@ -32,36 +34,22 @@ static double share_with_few(const struct analysis *analysis, const struct place
 	return ratio(few, place->path_ns);
 }
 
-/* The CPU time that a task can have had in the place. */
-static double work_in(const struct place *place, const struct task *task)
+/* The largest share of a stage's CPU time that one task can have had. 0 if it mostly sleeps. */
+static double largest_share(const struct analysis *analysis, const struct place *place)
 {
-	const double cpu = amount(task->kernel.cpu_ns), busy = amount(task->busy_ns);
+	const double cpu = place->spent_ns[KHPROF_CAUSE_CPU];
+	double most = 0;
 
-	if (or_zero(task->folded))
-		return 0;
-	return place->name ? fmin(cpu, busy) : fmax(cpu - busy, 0);
-}
-
-static const struct task *busiest_task(const struct analysis *analysis, const struct place *place)
-{
-	const struct task *busiest = NULL;
-
-	for_each_row(task, analysis->record->tasks) {
-		if (!busiest || work_in(place, task) > work_in(place, busiest))
-			busiest = task;
-	}
-	return busiest;
+	for_each_row(task, analysis->record->tasks)
+		most = fmax(most, fmin(amount(task->kernel.cpu_ns), amount(task->busy_ns)));
+	return cpu > own_time(place) / 2 ? most / cpu : 0;
 }
 
 static bool is_lopsided(const struct analysis *analysis, const struct place *place)
 {
-	const struct task *busiest = busiest_task(analysis, place);
-	const double cpu = place->spent_ns[KHPROF_CAUSE_CPU];
-
 	/* Where threads wait for each other inside the stage, all spend equally long in it. */
 	if (place->peer_wait_ns > place->self_ns / 5)
-		return busiest && cpu > own_time(place) / 2 &&
-		       work_in(place, busiest) * threads_of(place) >= LOPSIDED_FROM * cpu;
+		return largest_share(analysis, place) * threads_of(place) >= LOPSIDED_FROM;
 	return amount(place->stage->busiest_thread_ns) * threads_of(place) >=
 	       LOPSIDED_FROM * amount(place->stage->total_ns);
 }
@@ -143,8 +131,9 @@ static bool has_unmarked_lock(const struct analysis *analysis, const struct plac
 
 	if (!takes_turns(analysis, place))
 		return false;
+	/* At a barrier, threads seem to take turns only if one of them does nearly all the work. */
 	if (place->peer_wait_ns >= LOCKED_FROM * place->self_ns)
-		return !is_lopsided(analysis, place);
+		return largest_share(analysis, place) < NEARLY_ALONE;
 
 	/* The lock is taken before the span begins. The first thread's own wait proves nothing. */
 	for_each_row(other, analysis->places)
@@ -221,23 +210,24 @@ static double peak_tasks(const struct analysis *analysis, const struct place *pl
 	return peak;
 }
 
-static bool is_imbalanced(const struct analysis *analysis, const struct place *place,
-			  struct verdict *verdict)
+static bool is_imbalanced(const struct analysis *analysis, const struct place *place)
 {
 	const bool lopsided = is_lopsided(analysis, place);
 	const double longest = fmin(amount(place->stage->busiest_thread_ns), own_time(place));
-	double width;
+	double width, alone;
+	bool underused;
 
 	/* Workers that a slower stage feeds are idle for want of work, not of a fair share. */
 	if (threads_of(place) < 2 || place->path_ns < 0.75 * longest)
 		return false;
 	width = fmax(peak_tasks(analysis, place), lopsided ? 2 : 0);
-	verdict->alone = share_with_few(analysis, place, width / 2);
+	alone = share_with_few(analysis, place, width / 2);
+	underused = own_time(place) <= UNDERUSED * width * place->path_ns;
 	if (lopsided && threads_of(place) < 2 * width)
-		return verdict->alone >= OFTEN;
+		return alone >= OFTEN || underused;
 	/* The slow thread is another one in each round. */
-	return width >= 2 && verdict->alone >= (MOSTLY + OFTEN) / 2 &&
-	       own_time(place) <= UNDERUSED * width * place->path_ns &&
+	return width >= 2 && alone >= (MOSTLY + OFTEN) / 2 &&
+	       underused &&
 	       (lopsided || has_uneven_spans(place) ||
 		place->peer_wait_ns >= LOCKED_FROM * place->self_ns);
 }
@@ -248,7 +238,7 @@ static bool is_serial(const struct analysis *analysis, const struct place *place
 	/* One thread's stage is serial whatever chatter goes on beside it. */
 	const double most = threads_of(place) == 1 ? 2 : 1;
 
-	if (threads_of(place) >= 2 && own_time(place) > ONE_AT_A_TIME * place->path_ns)
+	if (threads_of(place) >= 2 && peak_tasks(analysis, place) > 1)
 		return false;
 	verdict->alone = share_with_few(analysis, place, most);
 	verdict->parallel = find_parallel_phase(analysis, place);
@@ -260,8 +250,8 @@ void judge_structure(const struct analysis *analysis, const struct place *place,
 {
 	if (judge_lock(analysis, place, verdict) || !analysis->moments.count)
 		return;
-	if (is_imbalanced(analysis, place, verdict))
-		absorb(verdict, IMBALANCE, CPU_BOUND, FAULT_BOUND);
-	else if (is_serial(analysis, place, verdict))
+	if (is_serial(analysis, place, verdict))
 		absorb(verdict, SERIAL_PHASE, CPU_BOUND, CPU_BOUND);
+	else if (is_imbalanced(analysis, place))
+		absorb(verdict, IMBALANCE, CPU_BOUND, FAULT_BOUND);
 }

@@ -173,10 +173,9 @@ static void say_imbalance(struct evidence *e)
 {
 	const struct place *place = e->place;
 
-	say(e,
-	    "%s's %s threads did %s of work, but for %.0f%% of the time that the run waited for them at least half had none.",
+	say(e, "%s's %s threads did %s of work, but only %.1f were at it on average while the run waited for them.",
 	    e->subject, COUNT(amount(place->stage->thread_count)), DURATION(own_time(place)),
-	    100 * e->verdict->alone);
+	    fmax(ratio(own_time(place), place->path_ns), 1));
 }
 
 static const struct {
