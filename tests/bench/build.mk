@@ -47,7 +47,7 @@ bench-programs: $(BENCH_PROGRAMS)
 .PHONY: bench-findings
 FINDINGS_PROGRAM ?= bottleneck
 FINDINGS_RUNS ?= 10
-FINDINGS_MS ?= 300
+FINDINGS_MS ?= 400
 bench-findings:
 	@tests/install-packages build
 	@$(MAKE) -s all $(O)/tests/programs/$(FINDINGS_PROGRAM)

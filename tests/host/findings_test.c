@@ -243,6 +243,19 @@ TEST(pool_without_spans_is_not_the_span_that_waits_for_it)
 	EXPECT_STREQ("cpu-bound - - 100; ", findings());
 }
 
+TEST(start_of_the_process_does_not_outrank_a_stage)
+{
+	model_begin();
+	STAGE("work", .cpu = 400, .from = 600);
+	model->run.row->outside.cpu_ns = MS(600);
+	ADD(ticks, OUTSIDE, 10, 140, 0);
+	PATH(590, OUTSIDE, CPU, OUTSIDE, 1);
+	PATH(410, "work", CPU, "work", 1);
+	EXPECT_STREQ("cpu-bound work - 41; fixed-overhead - - 41; ", findings());
+	*model->ticks.row = (struct khprof_tick_row){ OUTSIDE, 150 };
+	EXPECT_STREQ("cpu-bound - - 59; cpu-bound work - 41; ", findings());
+}
+
 TEST(few_samples_are_admitted_and_the_accounts_decide)
 {
 	model_begin();
@@ -284,9 +297,10 @@ TEST(keyhogs_kinds_follow_the_bottleneck_and_restate_none_of_its_time)
 	ADD(metrics, "input-bytes", .kind = KHPROF_KIND_COUNTER, .value = 100 << 20);
 	ADD(caches, "files", 7, 8);
 	ADD(retries, "timeout", 1);
-	EXPECT_STREQ("cpu-bound work acquiring 100; fixed-overhead - acquiring 0; retried-work - - 0; "
-		     "memory-floor - - 0; memory-amplification - - 0; cache-miss - - 0; ",
-		     findings());
+	EXPECT_STREQ(
+		"cpu-bound work acquiring 100; fixed-overhead - acquiring 0; retried-work - - 0; "
+		"memory-floor - - 0; memory-amplification - - 0; cache-miss - - 0; ",
+		findings());
 
 	model->state_totals.row[1].wall_ns = MS(500);
 	model->states.row[1].at_start.resident_bytes = 100 << 20;

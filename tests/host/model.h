@@ -5,7 +5,7 @@
 
 #include "../dump/sample.h"
 
-#define MS(ms) ((uint64_t)(ms) * MILLISECOND)
+#define MS(ms) ((uint64_t)(ms)*MILLISECOND)
 #define MODEL_ROWS 128
 #define OUTSIDE ""
 
@@ -14,7 +14,7 @@ static struct khprof_snapshot *model;
 #define ADD(table, ...) \
 	(model->table.row[model->table.count++] = (__typeof__(*model->table.row)){ __VA_ARGS__ })
 
-#define EMPTY_TABLE(table, type, strings)                            \
+#define EMPTY_TABLE(table, type, strings)                    \
 	model->table.row = calloc(MODEL_ROWS, sizeof(type)); \
 	model->table.count = 0;
 
@@ -70,15 +70,15 @@ static inline void add_thread(int cpu_ms)
 	ADD(waits, stage, waker_stage, KHPROF_CAUSE_TASK, true, count, MS(ms))
 
 /* Continues the path for @ms, with a sample every 10 ms and @tasks running in @busiest. */
-#define PATH(ms, stage, why, busiest, tasks, ...)                                              \
-	do {                                                                                   \
-		for (int left = ms; left > 0; left -= 10) {                                    \
-			const uint64_t now = MS(10 * model->samples.count + 5);                \
-                                                                                               \
-			ADD(samples, stage, busiest, now, KHPROF_CAUSE_##why,                  \
-			    .busiest_cause = KHPROF_CAUSE_CPU, .busiest_tasks = (tasks),       \
-			    .running = (tasks), __VA_ARGS__);                                  \
-		}                                                                              \
+#define PATH(ms, stage, why, busiest, tasks, ...)                                        \
+	do {                                                                             \
+		for (int left = ms; left > 0; left -= 10) {                              \
+			const uint64_t now = MS(10 * model->samples.count + 5);          \
+                                                                                         \
+			ADD(samples, stage, busiest, now, KHPROF_CAUSE_##why,            \
+			    .busiest_cause = KHPROF_CAUSE_CPU, .busiest_tasks = (tasks), \
+			    .running = (tasks), __VA_ARGS__);                            \
+		}                                                                        \
 	} while (0)
 
 /* Each finding of a file as "KIND STAGE STATE PERCENT; ", with "-" for null. */

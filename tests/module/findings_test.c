@@ -19,7 +19,8 @@ static bool finds(const char *kind, const char *shape)
 		if (finding && !record_is_null(finding, "stage") &&
 		    !strcmp(record_string(finding, "stage"), "planted"))
 			return true;
-		fprintf(stderr, "# %s\n", json_object_to_json_string(record_at(record, "findings")));
+		fprintf(stderr, "# %s\n",
+			json_object_to_json_string(record_at(record, "findings")));
 	}
 	return false;
 }

@@ -11,7 +11,6 @@
 #include "bottleneck.h"
 
 #define ROUNDS 3
-#define ITEMS 24
 #define QUEUE_DEPTH 4
 
 static void compute_under_lock(long ns)
@@ -71,7 +70,7 @@ static const struct kind {
 };
 
 static const struct kind *kind;
-static long run_ns;
+static long run_ns, items;
 
 /* One of @pieces that the workers share. The first is the large one of an imbalance. */
 static void do_piece(long piece, long pieces, long all_ns)
@@ -81,7 +80,7 @@ static void do_piece(long piece, long pieces, long all_ns)
 	if (kind->planting == WITHOUT_SPANS)
 		kind->work(ns);
 	else if (kind->planting == BY_MAIN)
-		IN_STAGE("parallel", compute(ns / 4));
+		IN_STAGE("parallel", compute(ns / 5));
 	else if (kind->planting == BY_ONE_WORKER)
 		IN_STAGE("planted", kind->work(piece ? ns / 8 : all_ns));
 	else
@@ -98,8 +97,8 @@ static void *take_items(void *unused)
 {
 	static atomic_long next;
 
-	for (long item; (item = next++) < ITEMS;)
-		do_piece(item, ITEMS, run_ns);
+	for (long item; (item = next++) < items;)
+		do_piece(item, items, run_ns);
 	return NULL;
 }
 
@@ -120,7 +119,7 @@ static void fork_join(void)
 	for (int round = 0; round < ROUNDS; round++) {
 		prepare(run_ns / ROUNDS);
 		run_workers(take_share);
-		IN_STAGE("merge", compute(run_ns / 100));
+		IN_STAGE("merge", add_numbers());
 	}
 }
 
@@ -145,9 +144,9 @@ static long pop(void)
 	long item;
 
 	pthread_mutex_lock(&queue.lock);
-	while (queue.popped == queue.pushed && queue.popped < ITEMS)
+	while (queue.popped == queue.pushed && queue.popped < items)
 		pthread_cond_wait(&queue.changed, &queue.lock);
-	item = queue.popped < ITEMS ? queue.popped++ : ITEMS;
+	item = queue.popped < items ? queue.popped++ : items;
 	pthread_mutex_unlock(&queue.lock);
 	pthread_cond_broadcast(&queue.changed);
 	return item;
@@ -155,9 +154,9 @@ static long pop(void)
 
 static void *produce(void *unused)
 {
-	for (int item = 0; item < ITEMS; item++) {
+	for (int item = 0; item < items; item++) {
 		if (kind->planting == BY_ANY)
-			IN_STAGE("planted", kind->work(run_ns / ITEMS));
+			IN_STAGE("planted", kind->work(run_ns / items));
 		else
 			IN_STAGE("read", add_numbers());
 		IN_STAGE("push", push());
@@ -169,12 +168,12 @@ static void *consume(void *unused)
 {
 	for (long item;;) {
 		IN_STAGE("pop", item = pop());
-		if (item == ITEMS)
+		if (item == items)
 			return NULL;
 		if (kind->planting == BY_ANY)
-			IN_STAGE("consume", compute(run_ns / ITEMS / 3));
+			IN_STAGE("consume", compute(run_ns / items / 3));
 		else
-			do_piece(item, ITEMS, run_ns);
+			do_piece(item, items, run_ns);
 	}
 }
 
@@ -201,7 +200,8 @@ int main(int argc, char **argv)
 	for (size_t i = 0; argc == 4 && i < COUNT_OF(shapes); i++)
 		shape = strcmp(argv[2], shapes[i].name) ? shape : shapes[i].run;
 	for (size_t i = 0; argc == 1 && i < COUNT_OF(kinds) * COUNT_OF(shapes); i++)
-		printf("%s %s\n", kinds[i / COUNT_OF(shapes)].name, shapes[i % COUNT_OF(shapes)].name);
+		printf("%s %s\n", kinds[i / COUNT_OF(shapes)].name,
+		       shapes[i % COUNT_OF(shapes)].name);
 	if (argc == 1)
 		return 0;
 	if (!kind || !shape) {
@@ -209,6 +209,8 @@ int main(int argc, char **argv)
 		return 2;
 	}
 	run_ns = strtol(argv[3], NULL, 10) * MILLISECOND;
+	/* Under emulation even the smallest piece takes a turn of some milliseconds. */
+	items = kind->planting >= BY_MAIN ? 2 * WORKERS : 6 * WORKERS;
 	run_beside_decoys(shape);
 	return 0;
 }

@@ -23,11 +23,11 @@
 #define WORKERS 3
 #define PARKED 3
 
-/* Defining a stage takes a lock, so each thread does it once for each use. */
+/* Defining a stage takes a lock, so it is done once for each use. */
 #define IN_STAGE(name, work)                               \
 	do {                                               \
-		static __thread khprof_stage_t stage;      \
-		static __thread bool defined;              \
+		static _Atomic khprof_stage_t stage;       \
+		static atomic_bool defined;                \
                                                            \
 		if (!defined)                              \
 			stage = khprof_stage_define(name); \
@@ -92,8 +92,8 @@ static inline void make_calls(long ns)
 static inline void touch_new_pages(void)
 {
 	const size_t size = 32UL * PAGE;
-	volatile char *pages =
-		mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	volatile char *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
+				    -1, 0);
 
 	check(pages != MAP_FAILED, "mmap");
 	for (size_t at = 0; at < size; at += PAGE)

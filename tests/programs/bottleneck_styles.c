@@ -10,7 +10,7 @@
 
 #include "bottleneck.h"
 
-#define STEPS 16
+#define STEPS 8
 
 static long step_ns;
 static void (*step)(long worker, int round);
@@ -108,7 +108,8 @@ static void map_filled_pages(void)
 {
 	const size_t size = 64UL * PAGE;
 
-	munmap(mmap(NULL, size, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0), size);
+	munmap(mmap(NULL, size, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0),
+	       size);
 }
 
 static void populate(long worker, int round)
@@ -162,7 +163,8 @@ static void first_is_slow(long worker, int round)
 
 static void slow_with_barrier(long worker, int round)
 {
-	IN_STAGE("planted", (compute(worker ? step_ns / 5 : step_ns), pthread_barrier_wait(&barrier)));
+	IN_STAGE("planted",
+		 (compute(worker ? step_ns / 5 : step_ns), pthread_barrier_wait(&barrier)));
 }
 
 static void slow_by_turns(long worker, int round)
@@ -210,7 +212,8 @@ int main(int argc, char **argv)
 	for (const struct style *style = styles; style < styles + COUNT_OF(styles); style++) {
 		if (argc == 1)
 			printf("%s %s\n", style->kind, style->name);
-		if (argc != 4 || strcmp(argv[1], style->kind) != 0 || strcmp(argv[2], style->name) != 0)
+		if (argc != 4 || strcmp(argv[1], style->kind) != 0 ||
+		    strcmp(argv[2], style->name) != 0)
 			continue;
 		step = style->step;
 		step_ns = strtol(argv[3], NULL, 10) * MILLISECOND / STEPS;

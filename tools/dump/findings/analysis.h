@@ -65,11 +65,12 @@ struct moment {
 struct analysis {
 	const struct record *record;
 	double wall_ns;
+	double edges_ns; /* set aside as the start and exit of the process */
 	LIST(struct place) places; /* outside, and then the stages by name */
 	LIST(struct moment) moments; /* none, if they are too few to go by */
 };
 
-#define for_each_mutable(item, list)                    \
+#define for_each_mutable(item, list)                     \
 	for (__typeof__(*(list).row) *item = (list).row; \
 	     (item) && (item) < (list).row + (list).count; (item)++)
 
@@ -157,6 +158,6 @@ void describe(struct record *record, const struct analysis *analysis, const stru
 
 /* without_module.c and workload.c */
 void diagnose_without_module(struct record *record, const struct analysis *analysis);
-void diagnose_workload(struct record *record);
+void diagnose_workload(struct record *record, const struct analysis *analysis);
 
 #endif /* DUMP_FINDINGS_ANALYSIS_H */

@@ -58,7 +58,7 @@ static void judge_place(struct record *record, const struct analysis *analysis,
 static void admit_doubt(struct record *record, const struct analysis *analysis)
 {
 	struct finding doubt = { "insufficient" };
-	double unplaced = analysis->wall_ns;
+	double unplaced = analysis->wall_ns - analysis->edges_ns;
 
 	for_each_row(place, analysis->places)
 		unplaced -= place->path_ns;
@@ -103,6 +103,6 @@ void record_diagnose(struct record *record)
 	} else {
 		diagnose_without_module(record, &analysis);
 	}
-	diagnose_workload(record);
+	diagnose_workload(record, &analysis);
 	analysis_free(&analysis);
 }

@@ -16,6 +16,8 @@
 #define NEARLY_ALL 0.85
 /* The share of its window for which the path must be in a stage before it claims the rest. */
 #define FOOTHOLD 0.15
+/* Starting and ending a process takes up to this long under emulation. */
+#define LONGEST_EDGES_NS 600e6
 
 double active_tasks(const struct moment *moment)
 {
@@ -52,7 +54,8 @@ static void weigh_moments(struct analysis *analysis)
 /* How many of a stage's threads are at work, on average, between its start and its end. */
 static double density(const struct analysis *analysis, const struct place *place)
 {
-	return place->name ? ratio(sum_where(place->spent_ns, is_work), window(analysis, place)) : 0;
+	return place->name ? ratio(sum_where(place->spent_ns, is_work), window(analysis, place)) :
+			     0;
 }
 
 static bool spans(const struct analysis *analysis, const struct place *place, double time_ns)
@@ -208,7 +211,8 @@ static void see_through_polling(struct analysis *analysis, const struct place *p
 		if (!sleeps_in(moment, place))
 			continue;
 		asleep += moment->weight_ns;
-		beside_work += active_tasks(moment) > is_work(moment->cause) ? moment->weight_ns : 0;
+		beside_work += active_tasks(moment) > is_work(moment->cause) ? moment->weight_ns :
+									       0;
 		beside_lock += or_zero(moment->sample->lock_waiting) ? moment->weight_ns : 0;
 		last = moment->time_ns;
 	}
@@ -287,8 +291,40 @@ static void blame_crowds(struct analysis *analysis)
 		if ((moment->cause == KHPROF_CAUSE_RUNQUEUE ||
 		     moment->cause == KHPROF_CAUSE_THROTTLED) &&
 		    moment->place && crowd && amount(moment->sample->busiest_tasks) >= 2 &&
-		    crowd->spent_ns[KHPROF_CAUSE_CPU] > 2 * moment->place->spent_ns[KHPROF_CAUSE_CPU])
+		    crowd->spent_ns[KHPROF_CAUSE_CPU] >
+			    2 * moment->place->spent_ns[KHPROF_CAUSE_CPU])
 			blame_busiest(analysis, moment);
+	}
+}
+
+static bool is_at_edge(const struct moment *moment, double first_ns, double last_ns)
+{
+	return moment->place && !moment->place->name && is_work(moment->cause) &&
+	       (moment->time_ns < first_ns || moment->time_ns > last_ns);
+}
+
+/* Brief work before the first span and after the last, much of it the kernel's, is the loader's. */
+static void set_edges_aside(struct analysis *analysis)
+{
+	const struct place *outside = analysis->places.row;
+	double first = INFINITY, last = 0, in_stages = 0, edges = 0;
+
+	for_each_row(place, analysis->places) {
+		if (place->name) {
+			first = fmin(first, window_start(analysis, place));
+			last = fmax(last, window_end(analysis, place));
+			in_stages += place->path_ns;
+		}
+	}
+	for_each_row(moment, analysis->moments)
+		edges += is_at_edge(moment, first, last) ? moment->weight_ns : 0;
+	if (analysis->record->interval_start_ns || edges > LONGEST_EDGES_NS ||
+	    in_stages < edges / 3 || amount(outside->ticks.user) >= 0.7 * all_ticks(outside))
+		return;
+	analysis->edges_ns = edges;
+	for_each_mutable(moment, analysis->moments) {
+		if (is_at_edge(moment, first, last))
+			moment->place = NULL;
 	}
 }
 
@@ -325,6 +361,8 @@ void follow_path(struct analysis *analysis)
 	}
 	blame_crowds(analysis);
 	extend_unbroken_stages(analysis);
+	add_up(analysis);
+	set_edges_aside(analysis);
 	add_up(analysis);
 	for_each_row(moment, analysis->moments) {
 		if (moment->place && (is_work(moment->cause) || is_idle(moment->cause))) {

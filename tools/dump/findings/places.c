@@ -146,8 +146,8 @@ double wall_time_of(const struct analysis *analysis, const struct place *place, 
 {
 	const double cpus = fmax(reading(analysis->record, "affinity_cpus"), 1);
 	const double threads = fmax(amount(place->stage->thread_count), 1);
-	const double busiest =
-		ratio(amount(place->stage->busiest_thread_ns), amount(place->stage->total_ns));
+	const double busiest = ratio(amount(place->stage->busiest_thread_ns),
+				     amount(place->stage->total_ns));
 	/* Short-lived threads follow one another, so their number overstates the parallelism. */
 	const double share = fmax(fmin(busiest, 1), 1 / fmin(threads, cpus));
 

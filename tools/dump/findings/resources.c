@@ -11,7 +11,7 @@
 #define STARVED_FROM 0.45
 #define THROTTLED_FROM 0.25
 #define STORAGE_FROM 0.15
-#define KERNEL_FROM 0.45
+#define KERNEL_FROM 0.42
 
 #define FEWEST_TICKS 4
 #define FEWEST_FAULTS 256
@@ -35,8 +35,8 @@ void absorb(struct verdict *verdict, enum bottleneck winner, enum bottleneck fir
  */
 static void split_by_cause(const struct place *place, double by_cause[CAUSES])
 {
-	const double sampled =
-		sum_where(place->sampled_ns, is_work) + sum_where(place->sampled_ns, is_idle);
+	const double sampled = sum_where(place->sampled_ns, is_work) +
+			       sum_where(place->sampled_ns, is_idle);
 	const double own = own_time(place);
 	double trust = place->name ? place->samples / (place->samples + ACCOUNTS_WEIGHT) : 1;
 
@@ -116,8 +116,9 @@ static double fault_cost_limit(const struct analysis *analysis, const struct pla
 /* Whether the place's system calls are mostly those that map and unmap its pages. */
 static bool calls_serve_faults(const struct analysis *analysis, const struct place *place)
 {
-	const struct khprof_kernel *io =
-		known(place->kernel->read_syscalls) ? place->kernel : &analysis->record->totals;
+	const struct khprof_kernel *io = known(place->kernel->read_syscalls) ?
+						 place->kernel :
+						 &analysis->record->totals;
 	const double faults = faults_of(analysis, place);
 
 	if (faults < FEWEST_FAULTS ||
@@ -131,18 +132,21 @@ static bool calls_serve_faults(const struct analysis *analysis, const struct pla
 static void split_cpu(const struct analysis *analysis, const struct place *place, double cpu_ns,
 		      struct verdict *verdict)
 {
-	const double ticks = all_ticks(place);
+	const double user = amount(place->ticks.user), calls = amount(place->ticks.syscall);
+	/* Interrupts and the way into the kernel also count as ticks in faults. */
+	const double faults = faults_of(analysis, place) >= all_ticks(place) ?
+				      amount(place->ticks.fault) :
+				      0;
+	const double ticks = user + calls + faults;
 	double *stake = verdict->stake_ns;
 
 	if (ticks < FEWEST_TICKS) {
 		stake[CPU_BOUND] = cpu_ns;
 		return;
 	}
-	stake[CPU_BOUND] = cpu_ns * amount(place->ticks.user) / ticks;
-	stake[SYSCALL_BOUND] = cpu_ns * amount(place->ticks.syscall) / ticks;
-	/* Interrupts and a new thread's first steps also count as ticks in faults. */
-	stake[faults_of(analysis, place) >= ticks ? FAULT_BOUND : CPU_BOUND] +=
-		cpu_ns * amount(place->ticks.fault) / ticks;
+	stake[CPU_BOUND] = cpu_ns * user / ticks;
+	stake[SYSCALL_BOUND] = cpu_ns * calls / ticks;
+	stake[FAULT_BOUND] = cpu_ns * faults / ticks;
 	if (calls_serve_faults(analysis, place))
 		absorb(verdict, FAULT_BOUND, SYSCALL_BOUND, SYSCALL_BOUND);
 }
@@ -163,8 +167,9 @@ static bool quota_binds(const struct analysis *analysis)
 
 static bool uses_storage(const struct analysis *analysis, const struct place *place)
 {
-	const struct khprof_kernel *io =
-		known(place->kernel->write_bytes) ? place->kernel : &analysis->record->totals;
+	const struct khprof_kernel *io = known(place->kernel->write_bytes) ?
+						 place->kernel :
+						 &analysis->record->totals;
 
 	return or_zero(place->kernel->io_wait_ns) || or_zero(io->write_bytes) ||
 	       or_zero(io->read_bytes);
@@ -207,7 +212,8 @@ void judge_resources(const struct analysis *analysis, const struct place *place,
 	kernel = stake[SYSCALL_BOUND] + stake[FAULT_BOUND];
 	if (stake[STORAGE_BOUND] > STORAGE_FROM * (kernel + stake[STORAGE_BOUND])) {
 		absorb(verdict, STORAGE_BOUND, SYSCALL_BOUND, FAULT_BOUND);
-		if (stake[CPU_STARVED] < stake[STORAGE_BOUND] && stake[CPU_BOUND] < stake[STORAGE_BOUND])
+		if (stake[CPU_STARVED] < stake[STORAGE_BOUND] &&
+		    stake[CPU_BOUND] < stake[STORAGE_BOUND])
 			absorb(verdict, STORAGE_BOUND, CPU_STARVED, CPU_STARVED);
 	}
 	if (stake[queued] >= (queued == CPU_STARVED ? STARVED_FROM : THROTTLED_FROM) *

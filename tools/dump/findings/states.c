@@ -53,7 +53,8 @@ const char *state_of(const struct analysis *analysis, const struct place *place)
 	}
 	for (int i = 0; !analysis->moments.count && i < steps; i++)
 		add_time(record,
-			 window_start(analysis, place) + window(analysis, place) * (i + 0.5) / steps,
+			 window_start(analysis, place) +
+				 window(analysis, place) * (i + 0.5) / steps,
 			 1, ns);
 	if (longest_state(ns))
 		return longest_state(ns);

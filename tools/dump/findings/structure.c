@@ -80,8 +80,9 @@ static bool is_parallel_phase(const struct analysis *analysis, const struct plac
 		const struct path_sample *sample = moment->sample;
 
 		if (moment->place == phase && is_work(moment->cause) &&
-		    (phase->name ? active_tasks(moment) >= 2 :
-				   amount(sample->running) >= 2 && amount(sample->busiest_tasks) >= 2))
+		    (phase->name ?
+			     active_tasks(moment) >= 2 :
+			     amount(sample->running) >= 2 && amount(sample->busiest_tasks) >= 2))
 			parallel += moment->weight_ns;
 	}
 	return parallel >= least &&
@@ -187,7 +188,8 @@ static bool judge_lock(const struct analysis *analysis, const struct place *plac
 
 	verdict->lock_wait_ns = lock_waits_for(analysis, place);
 	share = locked_share(analysis, place, verdict->lock_wait_ns);
-	if ((share >= LOCKED_FROM && is_uniform(analysis, place)) || has_unmarked_lock(analysis, place)) {
+	if ((share >= LOCKED_FROM && is_uniform(analysis, place)) ||
+	    has_unmarked_lock(analysis, place)) {
 		absorb(verdict, LOCK_BOUND, CPU_BOUND, SLEEP_BOUND);
 		return true;
 	}
@@ -226,10 +228,18 @@ static bool is_imbalanced(const struct analysis *analysis, const struct place *p
 	if (lopsided && threads_of(place) < 2 * width)
 		return alone >= OFTEN || underused;
 	/* The slow thread is another one in each round. */
-	return width >= 2 && alone >= (MOSTLY + OFTEN) / 2 &&
-	       underused &&
+	return width >= 2 && alone >= (MOSTLY + OFTEN) / 2 && underused &&
 	       (lopsided || has_uneven_spans(place) ||
 		place->peer_wait_ns >= LOCKED_FROM * place->self_ns);
+}
+
+static double first_threads_cpu(const struct record *record)
+{
+	double sum = 0;
+
+	for_each_row(task, record->tasks)
+		sum += task->tid == task->pid && !task->folded ? amount(task->kernel.cpu_ns) : 0;
+	return sum;
 }
 
 static bool is_serial(const struct analysis *analysis, const struct place *place,
@@ -239,6 +249,9 @@ static bool is_serial(const struct analysis *analysis, const struct place *place
 	const double most = threads_of(place) == 1 ? 2 : 1;
 
 	if (threads_of(place) >= 2 && peak_tasks(analysis, place) > 1)
+		return false;
+	/* A pool without spans has no threads of its own to count. */
+	if (!place->name && first_threads_cpu(analysis->record) < place->path_ns * MOSTLY)
 		return false;
 	verdict->alone = share_with_few(analysis, place, most);
 	verdict->parallel = find_parallel_phase(analysis, place);

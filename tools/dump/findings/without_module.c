@@ -36,14 +36,17 @@ static void find_running_stages(struct record *record, const struct analysis *an
 
 	for_each_row(place, analysis->places) {
 		const bool clocked = known(place->kernel->cpu_ns);
-		const double cpu = clocked ? amount(place->kernel->cpu_ns) : place->self_ns - off_cpu;
-		const double stake = place->name && cpu > 0 ? wall_time_of(analysis, place, cpu) : 0;
+		const double cpu = clocked ? amount(place->kernel->cpu_ns) :
+					     place->self_ns - off_cpu;
+		const double stake = place->name && cpu > 0 ? wall_time_of(analysis, place, cpu) :
+							      0;
 
 		if (stake > LARGE * analysis->wall_ns && cpu >= RUNNING_FROM * place->self_ns)
 			add_finding(
 				record, finding_at(analysis, place, CPU_BOUND, stake),
 				"The stage ran on a CPU for %s%s of its %s, though how much of that went on system calls and faults cannot be told.",
-				clocked ? "" : "at least ", DURATION(cpu), DURATION(place->self_ns));
+				clocked ? "" : "at least ", DURATION(cpu),
+				DURATION(place->self_ns));
 	}
 }
 
@@ -60,11 +63,12 @@ static void find_work_outside(struct record *record, const struct analysis *anal
 								  place->self_ns;
 	}
 	if (outside > total / 2 && outside > analysis->wall_ns / 2)
-		add_finding(record,
-			    finding_at(analysis, analysis->places.row, CPU_BOUND,
-				       outside / fmin(fmax(ratio(total, analysis->wall_ns), 1), cpus)),
-			    "At least %s of the run's %s on a CPU was outside any span.",
-			    DURATION(outside), DURATION(total));
+		add_finding(
+			record,
+			finding_at(analysis, analysis->places.row, CPU_BOUND,
+				   outside / fmin(fmax(ratio(total, analysis->wall_ns), 1), cpus)),
+			"At least %s of the run's %s on a CPU was outside any span.",
+			DURATION(outside), DURATION(total));
 }
 
 static void find_throttling(struct record *record, const struct analysis *analysis)
@@ -103,10 +107,12 @@ static void admit_blindness(struct record *record, const struct analysis *analys
 	doubt.stage = longest->name;
 	doubt.state = state_of(analysis, longest);
 	if (longest->name && known(longest->kernel->cpu_ns))
-		snprintf(stage, sizeof(stage), "; this stage was the longest, with %s of its %s on a CPU",
+		snprintf(stage, sizeof(stage),
+			 "; this stage was the longest, with %s of its %s on a CPU",
 			 as_duration(longest->kernel->cpu_ns).text, DURATION(longest->self_ns));
 	else if (longest->name)
-		snprintf(stage, sizeof(stage), "; this stage was the longest, at %s over its threads",
+		snprintf(stage, sizeof(stage),
+			 "; this stage was the longest, at %s over its threads",
 			 DURATION(longest->self_ns));
 	if (known(totals->cpu_ns) && analysis->wall_ns > 0)
 		snprintf(cpu, sizeof(cpu), "; the run kept %s CPUs busy",

@@ -47,15 +47,16 @@ static void say_cpu(struct evidence *e)
 		    e->subject, DURATION(cpu), COUNT(amount(place->ticks.user)),
 		    COUNT(all_ticks(place)));
 	else
-		say(e, "%s ran on a CPU for %s, and no timer tick tells how much was in the kernel.",
+		say(e,
+		    "%s ran on a CPU for %s, and no timer tick tells how much was in the kernel.",
 		    e->subject, DURATION(cpu));
 }
 
 static void say_syscalls(struct evidence *e)
 {
 	const struct place *place = e->place;
-	const double calls =
-		amount(place->kernel->read_syscalls) + amount(place->kernel->write_syscalls);
+	const double calls = amount(place->kernel->read_syscalls) +
+			     amount(place->kernel->write_syscalls);
 	const double chars = amount(place->kernel->read_chars) + amount(place->kernel->write_chars);
 	char moved[160] = "";
 
@@ -71,10 +72,12 @@ static void say_faults(struct evidence *e)
 {
 	const struct place *place = e->place;
 	const double faults = faults_of(e->analysis, place);
-	const double placed = amount(place->kernel->minor_faults) + amount(place->kernel->major_faults);
+	const double placed = amount(place->kernel->minor_faults) +
+			      amount(place->kernel->major_faults);
 
 	say(e, "%s took %s%s page faults, and spent about %s of its %s on a CPU in the kernel.",
-	    e->subject, faults > 2 * placed ? "some " : "", COUNT(faults > 2 * placed ? faults : placed),
+	    e->subject, faults > 2 * placed ? "some " : "",
+	    COUNT(faults > 2 * placed ? faults : placed),
 	    PERCENT(all_ticks(place) - amount(place->ticks.user), all_ticks(place)),
 	    DURATION(place->spent_ns[KHPROF_CAUSE_CPU]));
 }
@@ -143,7 +146,8 @@ static void say_lock(struct evidence *e)
 	const struct place *place = e->place;
 
 	if (place->lock_wait_ns >= place->path_ns / 4)
-		say(e, "%s waited for a lock %s times and %s in all, which is %s of its threads' time.",
+		say(e,
+		    "%s waited for a lock %s times and %s in all, which is %s of its threads' time.",
 		    e->subject, COUNT(place->lock_waits), DURATION(place->lock_wait_ns),
 		    PERCENT(place->lock_wait_ns, place->self_ns));
 	else if (e->verdict->lock_wait_ns >= place->path_ns / 4)
@@ -151,8 +155,8 @@ static void say_lock(struct evidence *e)
 		    DURATION(own_time(place)), DURATION(e->verdict->lock_wait_ns));
 	else if (amount(place->stage->thread_count) >= 2)
 		say(e, "%s's %s threads went through it one at a time, doing %s of work in %s.",
-		    e->subject, COUNT(amount(place->stage->thread_count)), DURATION(own_time(place)),
-		    DURATION(window(e->analysis, place)));
+		    e->subject, COUNT(amount(place->stage->thread_count)),
+		    DURATION(own_time(place)), DURATION(window(e->analysis, place)));
 	else
 		say(e, "%s held a lock that the run waited for, for about %s.", e->subject,
 		    as_duration(e->finding.impact_ns).text);
@@ -173,7 +177,8 @@ static void say_imbalance(struct evidence *e)
 {
 	const struct place *place = e->place;
 
-	say(e, "%s's %s threads did %s of work, but only %.1f were at it on average while the run waited for them.",
+	say(e,
+	    "%s's %s threads did %s of work, but only %.1f were at it on average while the run waited for them.",
 	    e->subject, COUNT(amount(place->stage->thread_count)), DURATION(own_time(place)),
 	    fmax(ratio(own_time(place), place->path_ns), 1));
 }

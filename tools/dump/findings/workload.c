@@ -3,6 +3,7 @@
  * KeyHog's kinds, at KeyHog's thresholds: memory, caches, retries and fixed
  * overhead. They claim no time that another finding has.
  */
+#include <stdio.h>
 #include <string.h>
 
 #include "analysis.h"
@@ -38,20 +39,23 @@ static void find_memory(struct record *record)
 			record,
 			(struct finding){
 				"memory-floor",
-				.advice = "Build tables on first use, or share them between processes.",
+				.advice =
+					"Build tables on first use, or share them between processes.",
 			},
 			"%s of the %s peak was resident before any input was scanned.",
-			as_bytes(as_figure(fmin(before, peak))).text, as_bytes(as_figure(peak)).text);
+			as_bytes(as_figure(fmin(before, peak))).text,
+			as_bytes(as_figure(peak)).text);
 	/* An interval's input is not the whole run's, as the peak is. */
 	if (input >= LARGE_BYTES && peak >= 2 * input && !record->interval_start_ns)
-		add_finding(record,
-			    (struct finding){
-				    "memory-amplification",
-				    .advice = "Stream the input, and free each piece when it is done.",
-			    },
-			    "Memory peaked at %s, which is %.1f times the %s of input.",
-			    as_bytes(as_figure(peak)).text, peak / input,
-			    as_bytes(as_figure(input)).text);
+		add_finding(
+			record,
+			(struct finding){
+				"memory-amplification",
+				.advice = "Stream the input, and free each piece when it is done.",
+			},
+			"Memory peaked at %s, which is %.1f times the %s of input.",
+			as_bytes(as_figure(peak)).text, peak / input,
+			as_bytes(as_figure(input)).text);
 }
 
 static void find_cache_misses(struct record *record)
@@ -64,14 +68,15 @@ static void find_cache_misses(struct record *record)
 			worst = cache;
 	}
 	if (worst)
-		add_finding(record,
-			    (struct finding){
-				    "cache-miss",
-				    .advice = "Check its keys and its size, or warm it before the run.",
-			    },
-			    "The cache %s missed %s of %s look-ups.", worst->name,
-			    COUNT(amount(worst->misses)),
-			    COUNT(amount(worst->misses) + amount(worst->hits)));
+		add_finding(
+			record,
+			(struct finding){
+				"cache-miss",
+				.advice = "Check its keys and its size, or warm it before the run.",
+			},
+			"The cache %s missed %s of %s look-ups.", worst->name,
+			COUNT(amount(worst->misses)),
+			COUNT(amount(worst->misses) + amount(worst->hits)));
 }
 
 static void find_retries(struct record *record)
@@ -94,11 +99,29 @@ static void find_retries(struct record *record)
 			    COUNT(amount(most->attempts)), COUNT(attempts));
 }
 
-static void find_fixed_overhead(struct record *record)
+/* Overhead is no stage to change, so it never comes before one. */
+static void add_overhead(struct record *record, const char *state, double stake_ns,
+			 const char *text)
+{
+	const double most = amount(record->findings.row->impact_ns);
+
+	add_finding(
+		record,
+		(struct finding){
+			"fixed-overhead",
+			.state = state,
+			.impact_ns = as_figure(fmin(stake_ns, most)),
+			.advice = "Give each run more input, or keep one process for many inputs.",
+		},
+		"%s", text);
+}
+
+static void find_fixed_overhead(struct record *record, const struct analysis *analysis)
 {
 	const double wall = amount(record->wall_ns);
 	const struct state_total *longest = NULL;
 	double scanning = 0, unclaimed;
+	char text[160];
 
 	for_each_row(total, record->state_totals) {
 		if (total->state == KHPROF_STATE_SCANNING)
@@ -106,29 +129,28 @@ static void find_fixed_overhead(struct record *record)
 		else if (!longest || or_zero(total->wall_ns) > or_zero(longest->wall_ns))
 			longest = total;
 	}
-	if (scanning <= 0 || wall <= 2 * scanning)
+	if (scanning <= 0 || wall <= 2 * scanning) {
+		snprintf(text, sizeof(text), "The process took about %s to start and to exit.",
+			 DURATION(analysis->edges_ns));
+		if (analysis->edges_ns > 2 * NOTABLE * wall)
+			add_overhead(record, NULL, analysis->edges_ns, text);
 		return;
+	}
 	unclaimed = wall - scanning;
 	for_each_row(finding, record->findings) {
-		if (!finding->state || strcmp(finding->state, state_names[KHPROF_STATE_SCANNING]) != 0)
+		if (!finding->state ||
+		    strcmp(finding->state, state_names[KHPROF_STATE_SCANNING]) != 0)
 			unclaimed -= amount(finding->impact_ns);
 	}
-	if (record->findings.count)
-		unclaimed = fmin(unclaimed, amount(record->findings.row->impact_ns));
-	add_finding(record,
-		    (struct finding){
-			    "fixed-overhead",
-			    .state = longest ? state_names[longest->state] : NULL,
-			    .impact_ns = as_figure(unclaimed),
-			    .advice = "Give each run more input, or keep one process for many inputs.",
-		    },
-		    "The run spent %s before and after scanning, and only %s on it.",
-		    DURATION(wall - scanning), DURATION(scanning));
+	snprintf(text, sizeof(text),
+		 "The run spent %s before and after scanning, and only %s on it.",
+		 DURATION(wall - scanning), DURATION(scanning));
+	add_overhead(record, longest ? state_names[longest->state] : NULL, unclaimed, text);
 }
 
-void diagnose_workload(struct record *record)
+void diagnose_workload(struct record *record, const struct analysis *analysis)
 {
-	find_fixed_overhead(record);
+	find_fixed_overhead(record, analysis);
 	find_retries(record);
 	find_memory(record);
 	find_cache_misses(record);
