@@ -87,6 +87,20 @@ TEST(saved_snapshot_has_the_programs_figures)
 	EXPECT_EQ(21, record_number(record, "counters.rows"));
 }
 
+TEST(fresh_records_survive_being_read_and_written)
+{
+	static const char *const scenes[] = { "everything", "odd-names", "big-numbers" };
+	struct command command;
+
+	enter_scratch_directory();
+	for (size_t i = 0; i < ARRAY_SIZE(scenes); i++) {
+		ASSERT_EQ(0, command_run(&command, "khprof-dump record -o a.json staged %s",
+					 scenes[i]));
+		EXPECT_STREQ(file_read("a.json", NULL),
+			     output_of("khprof-dump show --format json a.json"));
+	}
+}
+
 TEST(difference_of_snapshots_says_where_it_begins)
 {
 	json_object *record;

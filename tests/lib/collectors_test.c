@@ -152,15 +152,21 @@ TEST_F(mode, workers_that_start_after_the_run_are_seen_in_full)
 	}
 }
 
+/* A thread can be joined a moment before it leaves procfs. */
+static void wait_until_alone(void)
+{
+	/* Slowly, or these switches would outnumber the workers'. */
+	while (!strstr(setting_read("/proc/self/status"), "\nThreads:\t1\n"))
+		sleep_for(50 * MILLISECOND);
+}
+
 TEST(threads_that_procfs_missed_leave_its_sums_unknown)
 {
 	struct khprof_run *run = run_start_with(KHPROF_NO_MODULE, KHPROF_DETAIL_BASIC);
 	const struct khprof_snapshot *s;
 
 	threads_run(WORKERS, sleep_and_compute);
-	/* A thread can be joined a moment before it leaves procfs. */
-	while (!strstr(setting_read("/proc/self/status"), "\nThreads:\t1\n"))
-		sched_yield();
+	wait_until_alone();
 	s = run_finish(run);
 	EXPECT_EQ(KHPROF_UNKNOWN, reading_of(s, "delay_ns"));
 	EXPECT_EQ(KHPROF_UNKNOWN, reading_of(s, "joined_threads"));
@@ -181,6 +187,8 @@ TEST_F(mode, threads_that_live_or_have_recorded_are_counted)
 	const struct khprof_snapshot *s;
 
 	thread_join(thread_start(record_and_work, NULL));
+	/* A listing of procfs can skip the thread after one that is leaving. */
+	wait_until_alone();
 	thread_start(sleep_and_compute, gate);
 	gate_wait(gate);
 	s = run_finish(run);

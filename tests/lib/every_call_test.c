@@ -129,7 +129,8 @@ TEST_F(every_call, can_go_on_while_runs_start_and_finish)
 {
 	struct crowd *crowd = crowd_start(2, use_every_call);
 
-	for (int i = 0; i < 3; i++) {
+	/* Beside busy emulated CPUs, attaching the probes takes seconds. */
+	for (int i = 0; i < (in_guest() ? 2 : 3); i++) {
 		struct khprof_run *run = START();
 		const struct khprof_snapshot *s;
 
@@ -212,7 +213,9 @@ TEST(calls_and_readers_survive_an_overwritten_region)
 			EXPECT_TRUE(snapshots_match(change, snapshot_load("saved")));
 		}
 		ASSERT_EQ(0, khprof_save(later, "saved"));
-		json_object_put(record_from("khprof-dump show --format json saved"));
+		/* This needs no kernel, and the record is too large for an emulated CPU. */
+		if (!in_guest())
+			json_object_put(record_from("khprof-dump show --format json saved"));
 	}
 }
 

@@ -2,7 +2,7 @@
 /* khprof-dump show: the files that it reads, and what it says of those that it cannot. */
 #include <sys/stat.h>
 
-#include "sample.h"
+#include "../dump/sample.h"
 
 #define SHOW_JSON "khprof-dump show --format json "
 
@@ -77,19 +77,6 @@ TEST(both_formats_give_the_same_report)
 {
 	EXPECT_STREQ(output_of("khprof-dump show " SAMPLE_JSON),
 		     output_of("khprof-dump show " SAMPLE_SNAPSHOT));
-}
-
-TEST(fresh_records_survive_being_read_and_written)
-{
-	static const char *const scenes[] = { "everything", "odd-names", "big-numbers" };
-	struct command command;
-
-	enter_scratch_directory();
-	for (size_t i = 0; i < ARRAY_SIZE(scenes); i++) {
-		ASSERT_EQ(0, command_run(&command, "khprof-dump record -o a.json staged %s",
-					 scenes[i]));
-		EXPECT_STREQ(file_read("a.json", NULL), output_of(SHOW_JSON "a.json"));
-	}
 }
 
 TEST(standard_input_takes_both_formats)

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The command lines of list, discard, watch and attach: what is refused before any run is read. */
-#include "sample.h"
+#include "../dump/sample.h"
 
 TEST(each_command_has_help)
 {
