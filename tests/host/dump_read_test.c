@@ -69,22 +69,20 @@ TEST(json_of_version_1_opens_whole)
 
 TEST(snapshot_of_version_1_opens_whole)
 {
-	/* A snapshot holds no findings: each version draws its own from the figures. */
-	sample_with("", "findings", NULL);
+	sample_begin();
 	EXPECT_TRUE(includes(record_from(SHOW_JSON SAMPLE_SNAPSHOT), sample_load()));
 }
 
 TEST(both_formats_give_the_same_report)
 {
-	EXPECT_STREQ(output_of(SHOW_JSON SAMPLE_SNAPSHOT " | khprof-dump show -"),
+	EXPECT_STREQ(output_of("khprof-dump show " SAMPLE_JSON),
 		     output_of("khprof-dump show " SAMPLE_SNAPSHOT));
 }
 
 TEST(standard_input_takes_both_formats)
 {
 	EXPECT_TRUE(reads_as_the_sample("cat " SAMPLE_JSON " | " SHOW_JSON "-"));
-	EXPECT_STREQ(output_of(SHOW_JSON SAMPLE_SNAPSHOT),
-		     output_of("cat " SAMPLE_SNAPSHOT " | " SHOW_JSON "-"));
+	EXPECT_TRUE(reads_as_the_sample("cat " SAMPLE_SNAPSHOT " | " SHOW_JSON "-"));
 }
 
 TEST(byte_order_mark_and_crlf_change_nothing)
