@@ -25,10 +25,10 @@ static bool finds(const char *kind, const char *shape)
 	return false;
 }
 
-TEST(sleeping_reader_is_found)
+TEST(sleeping_pool_is_found)
 {
 	enter_scratch_directory();
-	EXPECT_TRUE(finds("sleep-bound", "pipeline"));
+	EXPECT_TRUE(finds("sleep-bound", "pool"));
 }
 
 TEST(contended_lock_is_found)

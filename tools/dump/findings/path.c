@@ -34,6 +34,7 @@ static void weigh_moments(struct analysis *analysis)
 	const double end = from + analysis->wall_ns;
 
 	analysis->moments.row = allocated(calloc(path->samples.count, sizeof(struct moment)));
+	analysis->moments.count = 0;
 	for_each_row(sample, path->samples) {
 		const bool last = analysis->moments.count + 1 == path->samples.count;
 		const double time = amount(sample->time_ns);

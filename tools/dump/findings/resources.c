@@ -162,7 +162,7 @@ static bool quota_binds(const struct analysis *analysis)
 		held += moment->sample->cause == KHPROF_CAUSE_THROTTLED;
 		queued += moment->sample->cause == KHPROF_CAUSE_RUNQUEUE;
 	}
-	return (held >= 3 && held >= queued / 3) || (throttled > 0 && throttled >= waited / 3);
+	return (held >= 3 && held >= queued / 8) || (throttled > 0 && throttled >= waited / 3);
 }
 
 static bool uses_storage(const struct analysis *analysis, const struct place *place)
