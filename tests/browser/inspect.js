@@ -111,11 +111,21 @@ function overlaps(nodes) {
 	return found;
 }
 
+// Pairs of a legend's entries that only their hue tells apart.
+function alikeInGrey(legend) {
+	const swatches = [...legend.querySelectorAll("i")];
+	const pattern = (swatch) => getComputedStyle(swatch).backgroundImage;
+
+	return swatches.flatMap((one, index) => swatches.slice(index + 1)
+		.filter((other) => pattern(one) === pattern(other) &&
+				   contrast(backdrop(one), backdrop(other)) < 3)
+		.map((other) => `${one.parentElement.innerText} | ${other.parentElement.innerText}`));
+}
+
 function describeView() {
 	const nodes = visibleTexts();
 	const ratio = ({ parentElement }) =>
 		contrast(luminance(getComputedStyle(parentElement).color), backdrop(parentElement));
-	const look = (swatch) => getComputedStyle(swatch).backgroundImage;
 
 	return {
 		dark: backdrop(document.body) < 0.5,
@@ -123,6 +133,6 @@ function describeView() {
 		faint: distinct(nodes.filter((node) => ratio(node) < 4.5).map((node) => node.data)),
 		overlaps: overlaps(nodes),
 		too_wide: document.documentElement.scrollWidth > innerWidth,
-		patterns: distinct(all(".legend i").map(look)).length,
+		alike: all(".legend").flatMap(alikeInGrey),
 	};
 }

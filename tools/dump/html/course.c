@@ -68,10 +68,18 @@ static uint64_t sample_time(const struct course *course, const struct path_sampl
 	return to_figure(sample_window(course, sample).length);
 }
 
+/* Between two slices, since a sample's edge is no more exact than that. */
+static double nearest_edge(const struct window *window, double time)
+{
+	return window->start +
+	       round(SLICES * fraction(time - window->start, window->length)) * window->length / SLICES;
+}
+
 static void add_sample(struct course *course, const struct path_sample *sample)
 {
 	const struct window span = sample_window(course, sample);
-	const double from = span.start, to = span.start + span.length;
+	const double from = nearest_edge(&course->window, span.start);
+	const double to = nearest_edge(&course->window, span.start + span.length);
 	const size_t place = tally_place(&course->stages, stage_label(sample->stage), PATH_STAGES);
 	const double tasks[] = {
 		[FILL_RUNNING] = (double)or_zero(sample->running),
