@@ -7,10 +7,10 @@
 
 #define SHOW_HTML "khprof-dump show --format html in.json"
 
-#define SPAN_COLUMNS                                                                    \
+#define SPAN_COLUMNS                                                                      \
 	"'columns':['stage','id','parent','start_ns','duration_ns','suspended_ns','tid'," \
 	"'pid','job','origin','blocked','serial']"
-#define SWITCH_COLUMNS                                                                  \
+#define SWITCH_COLUMNS                                                                        \
 	"'columns':['tid','pid','stage','left_ns','woken_ns','back_ns','cpu','slept','lock'," \
 	"'unfinished','waker','waker_tid','waker_stage']"
 

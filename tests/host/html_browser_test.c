@@ -3,12 +3,12 @@
 #include "html.h"
 
 /* In JSON, with what sed needs. The rest is long, with nowhere to break it. */
-#define HOSTILE_JSON                                                                        \
+#define HOSTILE_JSON                                                                       \
 	"\\\\\"'><\\/title><\\/svg><img src=x onerror=alert(1)>\\&lt;\\\\u001b\\\\u202e%s" \
 	"WWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWW"
 #define HOSTILE_TEXT "\"'></title></svg><img src=x onerror=alert(1)>&lt;\\x1b\\u202e%sWWWWW"
 
-#define TAGS                                                                                    \
+#define TAGS                                                                                        \
 	" a b bdi body caption dd details div dl dt figcaption figure footer h1 h2 h3 head header " \
 	"html i li link main meta nav ol p path section small span style summary svg table tbody "  \
 	"td th thead title tr u ul "
@@ -18,8 +18,8 @@
 
 /* All that the checks look for. Its picture is a file that is not there. */
 static const char faulty_page[] =
-	"<!DOCTYPE html><p style=\"color:#888\">faint</p><p style=\"margin-top:-2.1em\">over</p>"
-	"<p style=\"width:nan%\"><img src=missing.png width=900><script>missing()</script>"
+	"<!DOCTYPE html><p style=\"color:#888;width:900px\">faint</p><p style=\"margin-top:-2.1em\">over</p>"
+	"<p style=\"width:nan%\"><img src=missing.png><script>missing()</script>"
 	"<ul class=legend><li><i style=\"background:red\"></i>one"
 	"<li><i style=\"background:green\"></i>twin</ul>";
 
@@ -186,7 +186,7 @@ TEST(pages_are_inert_readable_and_usable_by_keyboard)
 	EXPECT_STREQ("Findings", record_string(pages, "hostile.headings.0"));
 	EXPECT_HAS(record_string(pages, "comparison.title"), "slower");
 	EXPECT_HAS(record_string(pages, "comparison.text"), HOSTILE_TEXT);
-	EXPECT_HAS(record_string(pages, "comparison.text"), "B is <b>");
+	EXPECT_HAS(record_string(pages, "comparison.text"), "B: <b>, 6 runs");
 	EXPECT_HAS(record_string(pages, "comparison.text"), "+100");
 	EXPECT_HAS(record_string(pages, "many.text"), "stage-159");
 	EXPECT_HAS(record_string(pages, "userspace.text"), "Only the module sees who woke whom");

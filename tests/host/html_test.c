@@ -3,7 +3,7 @@
 #include "html.h"
 
 /* An area of full height, between two places in percent. */
-#define BLOCK(fill, from, to)                                                            \
+#define BLOCK(fill, from, to)                                                                \
 	"<i class=" fill " style=\"clip-path:polygon(0 100%," from "% 100%," from "% 0%," to \
 	"% 0%," to "% 100%)\">"
 
@@ -144,7 +144,8 @@ TEST(wait_graph_and_its_table_agree)
 	small_run_begin();
 	waits = section("waits");
 	EXPECT_HAS(between(waits, "<path class=lock", "\n"), "(outside) waited 300 ns for decode");
-	EXPECT_HAS(between(waits, "<path class=storage", "\n"), "parse waited 100 ns for (storage)");
+	EXPECT_HAS(between(waits, "<path class=storage", "\n"),
+		   "parse waited 100 ns for (storage)");
 	EXPECT_EQ(2, occurrences(waits, "--flow:150px"));
 	EXPECT_EQ(2, occurrences(waits, "--flow:50px"));
 	EXPECT_HAS(waits, "(outside)<td class=name>decode<td class=word>a lock"

@@ -49,7 +49,7 @@ static void print_head(FILE *out, const struct comparison *comparison)
 	for (int side = 0; side < SIDES; side++) {
 		const size_t runs = comparison->sides[side].wall_ns.count;
 
-		markup(out, "<p class=note><b>%s</b> is <bdi>%s</bdi>: %zu run%s</p>\n",
+		markup(out, "<p class=note><b>%s:</b> <bdi>%s</bdi>, %zu run%s</p>\n",
 		       side_letters[side], comparison->sides[side].name, runs,
 		       runs == 1 ? "" : "s");
 	}

@@ -71,8 +71,8 @@ static uint64_t sample_time(const struct course *course, const struct path_sampl
 /* Between two slices, since a sample's edge is no more exact than that. */
 static double nearest_edge(const struct window *window, double time)
 {
-	return window->start +
-	       round(SLICES * fraction(time - window->start, window->length)) * window->length / SLICES;
+	return window->start + round(SLICES * fraction(time - window->start, window->length)) *
+				       window->length / SLICES;
 }
 
 static void add_sample(struct course *course, const struct path_sample *sample)
