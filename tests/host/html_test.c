@@ -7,13 +7,19 @@
 	"<i class=" fill " style=\"clip-path:polygon(0 100%," from "% 100%," from "% 0%," to \
 	"% 0%," to "% 100%)\">"
 
+/* The result lasts as long as the test. */
 static char *between(const char *text, const char *from, const char *to)
 {
+	static char copies[1 << 20];
+	static size_t used;
+	char *copy = copies + used;
 	const char *start = strstr(text, from), *end = start ? strstr(start, to) : NULL;
 
 	if (!end)
 		FAIL("no \"%s\" and \"%s\" in: %s", from, to, text);
-	return strndup(start, end - start);
+	used += end - start + 1;
+	REQUIRE(used <= sizeof(copies));
+	return memcpy(copy, start, end - start);
 }
 
 static char *section(const char *id)

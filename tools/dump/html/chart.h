@@ -21,8 +21,8 @@ enum fill {
 
 #define KERNEL_FILLS (1U << FILL_RUNNING | 1U << FILL_RUNQUEUE | 1U << FILL_IO | 1U << FILL_ASLEEP)
 
-/* @fills has a bit for each. */
-void chart_legend(FILE *out, unsigned int fills);
+/* @used has a bit for each fill. */
+void chart_legend(FILE *out, unsigned int used);
 
 /* @part of @whole, from 0 to 1. */
 double fraction(double part, double whole);
