@@ -138,7 +138,7 @@ static void print_all(FILE *out, const struct record *record, const struct bars 
 	print_legend(out, bars);
 	print_bars(out, bars, 0, MIN(bars->count, STAGES_SHOWN));
 	if (bars->count > STAGES_SHOWN) {
-		fold_begin(out, "%zu shorter stages", bars->count - STAGES_SHOWN);
+		fold_begin(out, "Shorter stages (%zu)", bars->count - STAGES_SHOWN);
 		print_bars(out, bars, STAGES_SHOWN, bars->count);
 		fold_end(out);
 	}

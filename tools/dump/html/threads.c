@@ -42,7 +42,7 @@ static void draw_lane(FILE *out, const struct lane *lane, bool open)
 		plot_row(out, lane->stages.row[i].name, &lane->stage_tracks[i],
 			 as_duration(lane->stages.row[i].sum));
 	if (stages > LANE_STAGES)
-		page_note(out, "and %zu shorter stages", stages - LANE_STAGES);
+		page_note(out, "and %zu more, shorter", stages - LANE_STAGES);
 	fputs("</details>\n", out);
 }
 

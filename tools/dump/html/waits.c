@@ -250,7 +250,7 @@ void draw_waits(FILE *out, const struct record *record)
 	print_roots(out, record);
 	fputs("</div>\n", out);
 	if (count > WAITS_SHOWN) {
-		fold_begin(out, "%zu shorter kinds of wait", count - WAITS_SHOWN);
+		fold_begin(out, "Shorter waits (%zu)", count - WAITS_SHOWN);
 		print_waits(out, ranking + WAITS_SHOWN, count - WAITS_SHOWN, graph.all_ns);
 		fold_end(out);
 	}
