@@ -9,6 +9,8 @@
 
 #include "atomic_file.h"
 #include "cli.h"
+
+#define PIECE_SIZE (1 << 18)
 #include "html/html.h"
 
 static const struct format formats[] = {
@@ -62,21 +64,53 @@ static bool succeeded(int err, const char *destination)
 	return !err;
 }
 
+/* A file is replaced all at once. What goes to a descriptor need not be held until the end. */
+struct pending {
+	int fd; /* or negative */
+	int err;
+	char *data;
+	size_t size;
+	size_t room;
+};
+
+static void pass_on(struct pending *pending)
+{
+	pending->err = pending->err ?: write_all(pending->fd, pending->data, pending->size);
+	pending->size = 0;
+}
+
+/* open_memstream() copies and clears as it grows, which can take three times the memory. */
+static ssize_t take(void *cookie, const char *data, size_t size)
+{
+	struct pending *pending = cookie;
+
+	if (size > pending->room - pending->size) {
+		pending->room += pending->room / 2 + size;
+		pending->data = allocated(realloc(pending->data, pending->room));
+	}
+	memcpy(pending->data + pending->size, data, size);
+	pending->size += size;
+	if (pending->fd >= 0 && pending->size >= PIECE_SIZE)
+		pass_on(pending);
+	return (ssize_t)size;
+}
+
 /* Writes to @fd, or if that is negative, replaces the file @name. */
 static bool output(int fd, const char *name, const struct format *format,
 		   const struct record *record)
 {
-	char *data = NULL;
-	size_t size = 0;
-	FILE *out = allocated(open_memstream(&data, &size));
-	int err;
+	struct pending pending = { .fd = fd, .data = allocated(malloc(BUFSIZ)), .room = BUFSIZ };
+	FILE *out = allocated(fopencookie(&pending, "w", (cookie_io_functions_t){ .write = take }));
 
 	format->write(out, record);
 	if (ferror(out) || fclose(out))
 		out_of_memory();
-	err = fd < 0 ? khprof_write_file(name, data, size) : write_all(fd, data, size);
-	free(data);
-	return succeeded(err, name);
+	if (fd < 0)
+		pending.err = khprof_write_file(name, pending.data, pending.size);
+	else
+		pass_on(&pending);
+	free(pending.data);
+	return succeeded(pending.err, name);
 }
 
 bool output_check(const char *path)

@@ -10,7 +10,7 @@
 struct format {
 	const char *name;
 	const char *summary;
-	/* @out is in memory, and the caller checks it for errors. */
+	/* @out cannot seek, and the caller checks it for errors. */
 	void (*write)(FILE *out, const struct record *record);
 };
 

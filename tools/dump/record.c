@@ -9,6 +9,8 @@
 #include "cli.h"
 #include "unicode.h"
 
+#define RECENT_BLOCKS 32
+
 const char *const mode_names[] = {
 	[KHPROF_MODE_USERSPACE] = "userspace",
 	[KHPROF_MODE_MODULE] = "module",
@@ -113,6 +115,7 @@ int name_index(const char *const *names, const char *name)
 
 struct block {
 	struct block *next;
+	bool plain_text; /* it holds a string that needed no repair */
 	uint64_t data[];
 };
 
@@ -177,11 +180,28 @@ static size_t repair(const char *bytes, bool distinct, char *out)
 	return length;
 }
 
+/* A timeline repeats a few names a million times. */
+static const char *recent_copy(const struct record *record, const char *bytes)
+{
+	const struct block *block = record->blocks;
+
+	for (int i = 0; block && i < RECENT_BLOCKS; i++, block = block->next) {
+		if (block->plain_text && !strcmp((const char *)block->data, bytes))
+			return (const char *)block->data;
+	}
+	return NULL;
+}
+
 static const char *repaired_copy(struct record *record, const char *bytes, bool distinct)
 {
-	char *copy = record_alloc(record, repair(bytes, distinct, NULL) + 1, 1);
+	const char *recent = recent_copy(record, bytes);
+	char *copy;
 
+	if (recent)
+		return recent;
+	copy = record_alloc(record, repair(bytes, distinct, NULL) + 1, 1);
 	repair(bytes, distinct, copy);
+	record->blocks->plain_text = !strstr(copy, UTF8_REPLACEMENT);
 	return copy;
 }
 

@@ -27,7 +27,7 @@ static const struct mix mixes[] = {
 };
 
 static const char *const formats[] = { "text",	    "json",	 "prometheus",
-				       "keyhog-v1", "keyhog-v2", "trace" };
+				       "keyhog-v1", "keyhog-v2", "trace", "html" };
 
 struct cost {
 	double seconds;
