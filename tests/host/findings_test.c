@@ -348,6 +348,7 @@ TEST(nonsense_in_the_accounts_still_gives_ranked_findings)
 TEST(records_captured_from_the_suite_name_what_was_planted)
 {
 	char *names = output_of("cd \"$KHPROF_FIXTURES/findings\" && ls"), file[256], wanted[128];
+	char first[sizeof(wanted)];
 	int count = 0;
 
 	for (const char *name; (name = strsep(&names, "\n")) && *name; count++) {
@@ -355,7 +356,8 @@ TEST(records_captured_from_the_suite_name_what_was_planted)
 		snprintf(wanted, sizeof(wanted), "%.*s planted ", (int)strcspn(name, "."), name);
 		if (!strcmp(wanted, "uninstrumented planted "))
 			strcpy(wanted, "cpu-bound - ");
-		EXPECT_STREQ(wanted, strndup(findings_in(file), strlen(wanted)));
+		snprintf(first, strlen(wanted) + 1, "%s", findings_in(file));
+		EXPECT_STREQ(wanted, first);
 	}
 	EXPECT_LE(11, count);
 }
