@@ -63,7 +63,7 @@ static void make_pages(const char *directory)
 {
 	file_write("faulty.html", faulty_page, strlen(faulty_page));
 	save_as(directory, "userspace",
-		"khprof-dump record --no-module --timeline --format html staged everything");
+		"khprof-dump show --format html \"$KHPROF_FIXTURES/userspace-v1.json\"");
 	save_as(directory, "keyhog",
 		"khprof-dump show --format html \"$KHPROF_FIXTURES/keyhog-v2.json\"");
 
