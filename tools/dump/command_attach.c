@@ -174,7 +174,6 @@ static int run(int argc, char **argv)
 		return EXIT_TROUBLE;
 	record = capture(&request, stop_fd, process_fd);
 	ok = record && deliver(&request, record);
-	warn_if_unreadable(request.output);
 	record_free(record);
 	return ok ? EXIT_SUCCESS : EXIT_TROUBLE;
 }

@@ -174,7 +174,6 @@ static int run(int argc, char **argv)
 	saved = !request.output || output_to_path(request.output, format_named("json"), record);
 	signals_release();
 	printed = print(&request, record, outcome.executed);
-	warn_if_unreadable(request.output);
 	record_free(record);
 	return saved && printed ? outcome.status : EXIT_WRAPPER_FAILED;
 }

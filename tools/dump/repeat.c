@@ -146,7 +146,6 @@ static bool save(struct batch *batch, size_t which, const struct record *record,
 		complain("the interrupted run is in %s, where compare does not look", path);
 	else
 		batch->saved[which]++;
-	warn_if_unreadable(path);
 	return true;
 }
 

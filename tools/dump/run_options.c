@@ -3,9 +3,6 @@
 
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
-
-#include "contents.h"
 
 bool run_options_take(struct khprof_options *options, int option)
 {
@@ -37,15 +34,4 @@ void run_options_help(unsigned int default_events)
 	       "  --hardware-counters\n"
 	       "                     count cycles, instructions, cache misses and branch misses\n",
 	       default_events);
-}
-
-void warn_if_unreadable(const char *path)
-{
-	struct stat status;
-
-	if (path && strcmp(path, "-") != 0 && !stat(path, &status) &&
-	    status.st_size > (off_t)CONTENTS_MAX_SIZE)
-		complain("%s is larger than the %d MiB that show reads: lower --timeline or "
-			 "--max-events",
-			 path, CONTENTS_MAX_MIB);
 }

@@ -29,7 +29,4 @@ bool run_options_take(struct khprof_options *options, int option);
 /* Their lines of help, but for that of --detail, whose default differs. */
 void run_options_help(unsigned int default_events);
 
-/* Says so if the record at @path has come out too large to be read again. */
-void warn_if_unreadable(const char *path);
-
 #endif /* DUMP_RUN_OPTIONS_H */
