@@ -46,7 +46,7 @@ static struct series *add_stage(struct reader *reader, const char *name)
 {
 	__typeof__(reader->samples->stages) *stages = &reader->samples->stages;
 
-	if (stages->count == reader->room) {
+	if (!stages->row || stages->count == reader->room) {
 		reader->room = reader->room * 2 + 16;
 		stages->row =
 			allocated(reallocarray(stages->row, reader->room, sizeof(*stages->row)));
@@ -110,12 +110,21 @@ static void take_stages(struct reader *reader, const struct record *record, size
 			put(series, COLUMN_WAITED, number, or_zero(stage->blocked_ns));
 		note_measured(reader, series, number);
 	}
-	for_each_row(wait, record->waits) {
-		struct series *series = wait->stage ? find_stage(reader, wait->stage) :
-						      &reader->samples->outside;
+}
 
-		if (series && wait->waker == KHPROF_CAUSE_TASK)
-			series->column[COLUMN_WAITED][number] += (double)or_zero(wait->wait_ns);
+static void take_waits(struct reader *reader, const struct record *record, size_t number)
+{
+	for_each_row(wait, record->waits) {
+		struct series *series = &reader->samples->outside;
+
+		if (wait->waker != KHPROF_CAUSE_TASK)
+			continue;
+		if (wait->stage) {
+			series = find_stage(reader, wait->stage);
+			if (!series)
+				continue;
+		}
+		series->column[COLUMN_WAITED][number] += (double)or_zero(wait->wait_ns);
 	}
 }
 
@@ -130,6 +139,7 @@ static void take_record(struct reader *reader, const struct record *record, size
 	put(outside, MEASURE_SELF_NS, number, kernel_time(&record->outside));
 	note_measured(reader, outside, number);
 	take_stages(reader, record, number);
+	take_waits(reader, record, number);
 }
 
 /* Puts the figures in the order of @starts, and fills in for the records that lack the part. */
