@@ -280,11 +280,11 @@ TEST(without_the_module_only_cpu_time_is_named)
 	model->run.row->mode = KHPROF_MODE_USERSPACE;
 	STAGE("work", .cpu = 900)->kernel.cpu_ns = KHPROF_UNKNOWN;
 	add_thread(100);
-	EXPECT_STREQ("insufficient work - 100; ", findings());
+	EXPECT_STREQ("insufficient - - 100; ", findings());
 	model->tasks.row->kernel.cpu_ns = MS(950);
-	EXPECT_STREQ("cpu-bound work - 85; insufficient work - 15; ", findings());
+	EXPECT_STREQ("cpu-bound work - 85; insufficient - - 15; ", findings());
 	model->stages.row->kernel.cpu_ns = MS(880);
-	EXPECT_STREQ("cpu-bound work - 88; insufficient work - 12; ", findings());
+	EXPECT_STREQ("cpu-bound work - 88; insufficient - - 12; ", findings());
 }
 
 TEST(keyhogs_kinds_follow_the_bottleneck_and_restate_none_of_its_time)

@@ -104,15 +104,12 @@ static void admit_blindness(struct record *record, const struct analysis *analys
 		if (working_time(analysis, place) > working_time(analysis, longest))
 			longest = place;
 	}
-	doubt.stage = longest->name;
-	doubt.state = state_of(analysis, longest);
+	/* The longest may only be waiting for another, so it is not given as the one to change. */
 	if (longest->name && known(longest->kernel->cpu_ns))
-		snprintf(stage, sizeof(stage),
-			 "; this stage was the longest, with %s of its %s on a CPU",
+		snprintf(stage, sizeof(stage), " was the longest stage, with %s of its %s on a CPU",
 			 as_duration(longest->kernel->cpu_ns).text, DURATION(longest->self_ns));
 	else if (longest->name)
-		snprintf(stage, sizeof(stage),
-			 "; this stage was the longest, at %s over its threads",
+		snprintf(stage, sizeof(stage), " was the longest stage, at %s over its threads",
 			 DURATION(longest->self_ns));
 	if (known(totals->cpu_ns) && analysis->wall_ns > 0)
 		snprintf(cpu, sizeof(cpu), "; the run kept %s CPUs busy",
@@ -122,8 +119,8 @@ static void admit_blindness(struct record *record, const struct analysis *analys
 			 COUNT(amount(totals->minor_faults) + amount(totals->major_faults)));
 	add_finding(
 		record, doubt,
-		"Without the module, waits for a CPU, a lock, storage or a timer cannot be told apart%s%s%s.",
-		stage, cpu, faults);
+		"Without the module, waits for a CPU, a lock, storage or a timer cannot be told apart%s%s%s%s%s.",
+		*stage ? "; " : "", *stage ? longest->name : "", stage, cpu, faults);
 }
 
 void diagnose_without_module(struct record *record, const struct analysis *analysis)
