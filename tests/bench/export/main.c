@@ -26,8 +26,8 @@ static const struct mix mixes[] = {
 	{ "links", .links = 10 }, { "events", .events = 10 },
 };
 
-static const char *const formats[] = { "text",	    "json",	 "prometheus",
-				       "keyhog-v1", "keyhog-v2", "trace", "html" };
+static const char *const formats[] = { "text",	    "json",  "prometheus", "keyhog-v1",
+				       "keyhog-v2", "trace", "html" };
 
 struct cost {
 	double seconds;
