@@ -4,12 +4,14 @@
 
 #define SHOW_JSON "khprof-dump show --format json in.json"
 
-/* Compact, and with single quotes, to be read in a C string. */
+/* Compact, and with single quotes, to be read in a C string. It lasts until the next call. */
 static const char *text_at(json_object *record, const char *path)
 {
-	char *text = strdup(
-		json_object_to_json_string_ext(record_at(record, path), JSON_C_TO_STRING_PLAIN));
+	static char *text;
 
+	free(text);
+	text = strdup(
+		json_object_to_json_string_ext(record_at(record, path), JSON_C_TO_STRING_PLAIN));
 	for (char *at = text; (at = strchr(at, '"'));)
 		*at = '\'';
 	return text;

@@ -131,9 +131,15 @@ TEST(timer_is_not_the_doing_of_the_task_that_it_interrupted)
 	EXPECT_TRUE(waits_add_up(s));
 }
 
+static int open_on_disk(void)
+{
+	enter_scratch_directory();
+	return open(".", O_TMPFILE | O_RDWR, 0600);
+}
+
 TEST(io_wait_is_storages)
 {
-	const int fd = open(getenv("TMPDIR"), O_TMPFILE | O_RDWR, 0600);
+	const int fd = open_on_disk();
 	static char page[PAGE_BYTES] = { 1 };
 	const struct khprof_snapshot *s;
 	struct khprof_run *run;
@@ -153,7 +159,7 @@ TEST(io_wait_is_storages)
 
 TEST(sleep_in_fsync_is_storages_too)
 {
-	const int fd = open(getenv("TMPDIR"), O_TMPFILE | O_RDWR, 0600);
+	const int fd = open_on_disk();
 	struct khprof_run *run = run_start();
 	const struct khprof_kernel *kernel;
 	const struct khprof_snapshot *s;
