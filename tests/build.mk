@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 
 .PHONY: check check-host check-musl check-guest test-programs demo format format-rust lint \
-	lint-format lint-kmod lint-tidy lint-shell lint-rust
+	lint-format lint-kmod lint-tidy lint-shell lint-python lint-rust
 
 KERNELS ?= 6.1 6.12
 
@@ -88,7 +88,7 @@ $(call objects,$(CONSUMER_SOURCES)): PART_CFLAGS = -Ilib/include -Ikmod/uapi
 
 lint:
 	@tests/install-packages build module format lint
-	@$(MAKE) -k lint-format lint-shell lint-kmod lint-tidy lint-rust
+	@$(MAKE) -k lint-format lint-shell lint-python lint-kmod lint-tidy lint-rust
 
 format:
 	@tests/install-packages format
@@ -106,6 +106,11 @@ lint-shell:
 	@tests/install-packages lint
 	$(say) LINT shellcheck
 	$(Q)tests/lint/shell
+
+lint-python:
+	@tests/install-packages lint
+	$(say) LINT flake8
+	$(Q)grep -rlI '^#!.*python' tests | xargs /usr/bin/flake8 --max-line-length 100
 
 lint-rust:
 	$(say) LINT 'rustfmt, clippy and rustdoc'
