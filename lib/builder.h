@@ -53,6 +53,12 @@ bool khprof_is_ring_gap(const char *what);
 /* Numbers the spans from 1 in their order, and their parents to match. */
 void khprof_renumber_spans(struct khprof_snapshot *snapshot);
 
+/* For qsort(): rising order. */
+static inline int khprof_compare(uint64_t left, uint64_t right)
+{
+	return (left > right) - (left < right);
+}
+
 /* Makes every figure of a struct unknown. */
 static inline void khprof_set_unknown(void *figures, size_t size)
 {

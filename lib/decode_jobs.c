@@ -86,7 +86,7 @@ static int longest_first(const void *a, const void *b)
 {
 	const struct candidate *left = a, *right = b;
 
-	return (left->wall_ns < right->wall_ns) - (left->wall_ns > right->wall_ns);
+	return khprof_compare(right->wall_ns, left->wall_ns);
 }
 
 void khprof_decode_jobs(struct khprof_decoder *decoder)

@@ -109,25 +109,20 @@ static uint64_t read_ring(struct khprof_decoder *decoder, enum khprof_ring ring,
 	return emitted;
 }
 
-static int compare(uint64_t left, uint64_t right)
-{
-	return (left > right) - (left < right);
-}
-
 /* Of two that start at once on a thread, the outer has the lower id. */
 static int by_start(const void *a, const void *b)
 {
 	const struct khprof_span_row *left = a, *right = b;
-	const int order = compare(left->start_ns, right->start_ns);
+	const int order = khprof_compare(left->start_ns, right->start_ns);
 
-	return order ? order : compare(left->id, right->id);
+	return order ? order : khprof_compare(left->id, right->id);
 }
 
 static int by_dequeue(const void *a, const void *b)
 {
 	const struct khprof_link_row *left = a, *right = b;
 
-	return compare(left->dequeue_ns, right->dequeue_ns);
+	return khprof_compare(left->dequeue_ns, right->dequeue_ns);
 }
 
 void khprof_decode_rings(struct khprof_decoder *decoder)

@@ -76,7 +76,7 @@ static int by_state(const void *a, const void *b)
 {
 	const struct khprof_state_total_row *left = a, *right = b;
 
-	return (left->state > right->state) - (left->state < right->state);
+	return khprof_compare(left->state, right->state);
 }
 
 void khprof_decode_states(struct khprof_snapshot *snapshot, size_t first_open)

@@ -16,16 +16,11 @@ static uint64_t known_cause(uint32_t cause)
 	return cause < __KHPROF_CAUSE_COUNT ? cause : KHPROF_CAUSE_UNKNOWN;
 }
 
-static int compare(uint64_t left, uint64_t right)
-{
-	return (left > right) - (left < right);
-}
-
 static int longest_first(const void *a, const void *b)
 {
 	const struct khprof_wait_report *left = a, *right = b;
 
-	return compare(right->wait_ns, left->wait_ns);
+	return khprof_compare(right->wait_ns, left->wait_ns);
 }
 
 static void add_waits(struct khprof_decoder *decoder, const struct khprof_buffer *buffer)
@@ -57,7 +52,7 @@ static int earliest_first(const void *a, const void *b)
 {
 	const struct khprof_sample_report *left = a, *right = b;
 
-	return compare(left->time_ns, right->time_ns);
+	return khprof_compare(left->time_ns, right->time_ns);
 }
 
 static void add_samples(struct khprof_decoder *decoder, const struct khprof_buffer *buffer)
@@ -152,7 +147,7 @@ static int by_return(const void *a, const void *b)
 {
 	const struct khprof_switch_row *left = a, *right = b;
 
-	return compare(left->back_ns, right->back_ns);
+	return khprof_compare(left->back_ns, right->back_ns);
 }
 
 static void add_switches(struct khprof_decoder *decoder, const struct khprof_report *report)

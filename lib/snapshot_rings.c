@@ -63,7 +63,7 @@ static int by_old_id(const void *a, const void *b)
 {
 	const struct renaming *left = a, *right = b;
 
-	return (left->from > right->from) - (left->from < right->from);
+	return khprof_compare(left->from, right->from);
 }
 
 void khprof_renumber_spans(struct khprof_snapshot *snapshot)
