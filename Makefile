@@ -74,14 +74,14 @@ include lib/build.mk
 
 # khprof-dump decodes regions with the library's internal functions, so it links the archive.
 DUMP_SOURCES := $(call files_under,tools/dump,*.c)
-DUMP_PACKAGES := json-c libnl-genl-3.0 ncursesw zlib
+DUMP_PACKAGES := json-c libnl-genl-3.0 ncursesw zlib libdw libelf libprotobuf-c
 # The -D_XOPEN_SOURCE of ncursesw would only fight with _GNU_SOURCE.
 DUMP_CFLAGS = -Itools/dump $(INTERNAL_INCLUDES) \
-	$(filter-out -D%,$(call packages,--cflags,$(DUMP_PACKAGES)))
+	$(filter-out -D%,$(call packages,--cflags,$(DUMP_PACKAGES) libcurl))
 
 $(O)/obj/tools/dump/%.o: PART_CFLAGS = $(DUMP_CFLAGS)
 $(O)/obj/tools/dump/html/page.o: tools/dump/html/style.css
-$(O)/khprof-dump: private PART_LIBS = $(call packages,--libs,$(DUMP_PACKAGES)) -lm
+$(O)/khprof-dump: private PART_LIBS = $(call packages,--libs,$(DUMP_PACKAGES)) -liberty -lm
 $(O)/khprof-dump: $(call objects,$(DUMP_SOURCES)) $(O)/libkhprof.a
 	$(link_program)
 

@@ -133,6 +133,16 @@ void khprof_observer_skip_rings(struct khprof_observer *observer)
 	observer->region.without_rings = true;
 }
 
+const struct khprof_region *khprof_observer_region(const struct khprof_observer *observer)
+{
+	return &observer->region;
+}
+
+int khprof_observer_call(struct khprof_observer *observer, unsigned long request, void *argument)
+{
+	return khprof_device_call(&observer->file, request, argument);
+}
+
 int khprof_observer_discard(struct khprof_observer *observer)
 {
 	return khprof_device_call(&observer->file, KHPROF_IOC_DISCARD, NULL);

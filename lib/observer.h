@@ -11,6 +11,12 @@
 #include "khprof.h"
 
 struct khprof_observer;
+struct khprof_region;
+
+/* More flags for the options of a run that an observer makes. */
+#define KHPROF_OBSERVE_SYSCALLS (1U << 31) /* asks for KHPROF_RUN_SYSCALLS */
+#define KHPROF_OBSERVE_FUTEXES (1U << 30) /* asks for KHPROF_RUN_FUTEXES */
+#define KHPROF_OBSERVE_MONOTONIC (1U << 29) /* the run's clock is one that perf can use */
 
 /*
  * Opens a live or retained run of the module; @id 0 is the caller's latest.
@@ -45,6 +51,11 @@ int khprof_observer_snapshot(struct khprof_observer *observer, struct khprof_sna
 
 /* From now on its snapshots leave out the rings, and say nothing of what those emitted. */
 void khprof_observer_skip_rings(struct khprof_observer *observer);
+
+/* Its base is NULL if the run had ended when it was opened. */
+const struct khprof_region *khprof_observer_region(const struct khprof_observer *observer);
+/* An ioctl on a run of the module's. */
+int khprof_observer_call(struct khprof_observer *observer, unsigned long request, void *argument);
 
 /* Makes the module forget an ended run. Errors: EBUSY (live), EPERM (not the owner). */
 int khprof_observer_discard(struct khprof_observer *observer);

@@ -160,6 +160,10 @@ struct khprof_table {
 #define KHPROF_RUN_IO (1U << 0)
 /* The clock is the CPU's cycle counter, scaled. Otherwise CLOCK_MONOTONIC. */
 #define KHPROF_RUN_CYCLES (1U << 1)
+/* Count and time each system call. */
+#define KHPROF_RUN_SYSCALLS (1U << 2)
+/* Log each wait on a futex. */
+#define KHPROF_RUN_FUTEXES (1U << 3)
 
 /**
  * struct khprof_layout - where everything in a run's region is

@@ -159,6 +159,8 @@ enum khprof_detail {
 #define KHPROF_TIMELINE (1U << 3)
 /* Count cycles, instructions and the like with perf_event_open(). */
 #define KHPROF_HARDWARE_COUNTERS (1U << 4)
+/* Log changes of stage, so that khprof-dump can give each stack sample its stage. */
+#define KHPROF_STAGE_LOG (1U << 5)
 
 #define KHPROF_MAX_EVENTS (1U << 20)
 #define KHPROF_MAX_SPANS (1U << 22)

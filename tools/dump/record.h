@@ -28,6 +28,8 @@
 	for (const __typeof__(*(list).row) *item = (list).row; \
 	     (item) && (item) < (list).row + (list).count; (item)++)
 
+#include "profile/model.h"
+
 enum status {
 	STATUS_RUNNING,
 	STATUS_COMPLETED,
@@ -376,6 +378,8 @@ struct record {
 	LIST(struct wait) waits;
 	struct critical_path critical_path;
 	LIST(struct cpu_ticks) cpu_ticks;
+	LIST(struct labelled_stage) labelled_stages;
+	struct profiles profiles;
 	LIST(struct finding) findings;
 	LIST(struct gap) gaps;
 	/* What a KeyHog file held that has no place above, or NULL. The record owns it. */
