@@ -150,6 +150,8 @@ clean:
 	rm -rf $(addprefix $(O)/,obj module guest tests check sanitize lint bench rust musl \
 		libkhprof.* khprof.pc khprof-dump khprof-scan)
 
+-include $(wildcard lib/heap/build.mk tools/dump/profile/*.mk)
 include tests/build.mk
+-include $(wildcard tests/profile/*.mk)
 -include tests/bench/build.mk
 -include $(call files_under,$(O)/obj,*.d)
