@@ -5,11 +5,13 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "cli.h"
 #include "input.h"
+#include "waiting.h"
 
 /* The stop signals are not here: they have to stop the wrapper too, for the shell to notice. */
 static const int forwarded[] = { SIGHUP,  SIGINT,  SIGQUIT,   SIGABRT, SIGUSR1, SIGUSR2, SIGALRM,
@@ -34,6 +36,14 @@ static sigset_t inherited_mask, awaited, received;
 struct setback {
 	int enter_error;
 	int exec_error;
+};
+
+struct launch {
+	struct khprof_observer *observer;
+	struct profiler *profiler; /* or NULL, and then the descriptors are unused */
+	int gate[2]; /* a pipe, which the parent closes once the profiler is ready */
+	int signals; /* readable while one of those awaited is pending */
+	char **argv;
 };
 
 void signals_init(void)
@@ -78,17 +88,30 @@ int signals_interruption(void)
 	return 0;
 }
 
-static __attribute__((noreturn)) void become_command(struct khprof_observer *observer, char **argv,
-						     int setback_fd)
+static void wait_at_gate(const int gate[2])
 {
-	struct setback setback = { .enter_error = -khprof_observer_enter(observer) };
+	char nothing;
+
+	close(gate[1]);
+	while (read(gate[0], &nothing, 1) < 0 && errno == EINTR)
+		;
+}
+
+static __attribute__((noreturn)) void become_command(const struct launch *launch, int setback_fd)
+{
+	struct setback setback = { 0 };
 	int status = EXIT_WRAPPER_FAILED;
 
+	if (launch->profiler)
+		wait_at_gate(launch->gate);
+	setback.enter_error = -khprof_observer_enter(launch->observer);
 	if (!setback.enter_error) {
+		if (launch->profiler)
+			profiler_enter(launch->profiler);
 		for (size_t i = 0; i < ARRAY_SIZE(dispositions); i++)
 			signal(dispositions[i].signal, dispositions[i].inherited);
 		sigprocmask(SIG_SETMASK, &inherited_mask, NULL);
-		execvp(argv[0], argv);
+		execvp(launch->argv[0], launch->argv);
 		setback.exec_error = errno;
 		status = errno == ENOENT ? EXIT_NOT_FOUND : EXIT_NOT_EXECUTABLE;
 	}
@@ -118,14 +141,25 @@ static bool should_forward(const siginfo_t *info, pid_t child)
 	}
 }
 
+static void profile_until_signal(const struct launch *launch)
+{
+	struct pollfd fds[] = { { launch->signals, POLLIN },
+				{ profiler_fd(launch->profiler), POLLIN } };
+
+	while (poll_until(fds, ARRAY_SIZE(fds), NEVER) && !fds[0].revents)
+		profiler_poll(launch->profiler);
+}
+
 /* Does not reap: until then the pid cannot be reused, and procfs has the child's figures. */
-static void forward_until_exit(pid_t child)
+static void forward_until_exit(const struct launch *launch, pid_t child)
 {
 	for (;;) {
 		siginfo_t info = { 0 };
 
 		if (waitid(P_PID, child, &info, WEXITED | WNOHANG | WNOWAIT) || info.si_pid)
 			return;
+		if (launch->profiler)
+			profile_until_signal(launch);
 		if (sigwaitinfo(&awaited, &info) < 0 || info.si_signo == SIGCHLD)
 			continue;
 		sigaddset(&received, info.si_signo);
@@ -163,45 +197,77 @@ static bool collect(struct khprof_observer *observer, pid_t child, const char *n
 	return true;
 }
 
-static bool child_run(struct khprof_observer *observer, char **argv, struct outcome *outcome)
+static bool prepare_to_profile(struct launch *launch)
+{
+	launch->signals = signalfd(-1, &awaited, SFD_CLOEXEC);
+	if (launch->signals >= 0 && !pipe2(launch->gate, O_CLOEXEC))
+		return true;
+	complain("cannot prepare to profile: %s", strerror(errno));
+	return false;
+}
+
+static void start_profiling(struct launch *launch, pid_t child)
+{
+	if (child > 0)
+		profiler_start(launch->profiler, child, false);
+	close(launch->gate[0]);
+	close(launch->gate[1]);
+}
+
+static bool child_run(struct launch *launch, struct outcome *outcome)
 {
 	struct setback setback;
 	int channel[2];
 	pid_t child;
 
 	sigprocmask(SIG_BLOCK, &awaited, NULL);
+	if (launch->profiler && !prepare_to_profile(launch))
+		return false;
 	if (pipe2(channel, O_CLOEXEC | O_NONBLOCK)) {
 		complain("cannot make a pipe: %s", strerror(errno));
 		return false;
 	}
 	child = fork();
 	if (!child)
-		become_command(observer, argv, channel[1]);
+		become_command(launch, channel[1]);
 	if (child < 0)
 		complain("cannot start a process: %s", strerror(errno));
-	else
-		forward_until_exit(child);
+	if (launch->profiler)
+		start_profiling(launch, child);
+	if (child > 0)
+		forward_until_exit(launch, child);
 
 	if (read(channel[0], &setback, sizeof(setback)) != sizeof(setback))
 		setback = (struct setback){ 0 };
 	close(channel[0]);
 	close(channel[1]);
-	return child > 0 && collect(observer, child, argv[0], &setback, outcome);
+	return child > 0 && collect(launch->observer, child, launch->argv[0], &setback, outcome);
 }
 
-struct record *child_record(const struct khprof_options *options, char **argv,
+struct record *child_record(const struct khprof_options *options,
+			    const struct profile_options *profiles, char **argv,
 			    struct outcome *outcome)
 {
-	struct khprof_observer *observer;
+	struct launch launch = { .signals = -1, .argv = argv };
+	struct khprof_options run = *options;
 	struct record *record = NULL;
-	int err = khprof_observer_wrap(options, &observer);
+	int err;
 
+	profile_prepare_run(profiles, &run);
+	err = khprof_observer_wrap(&run, &launch.observer);
 	if (err) {
 		complain("cannot start a run: %s", strerror(-err));
 		return NULL;
 	}
-	if (child_run(observer, argv, outcome))
-		record = input_from_observer(observer);
-	khprof_observer_close(observer);
+	if (profiles->kinds)
+		launch.profiler = profiler_new(profiles, launch.observer);
+	if (child_run(&launch, outcome))
+		record = input_from_observer(launch.observer);
+	if (record && launch.profiler)
+		profiler_collect(launch.profiler, record);
+	if (launch.signals >= 0)
+		close(launch.signals);
+	profiler_free(launch.profiler);
+	khprof_observer_close(launch.observer);
 	return record;
 }

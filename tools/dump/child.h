@@ -5,6 +5,7 @@
 
 #include <stdbool.h>
 
+#include "profile/profiler.h"
 #include "record.h"
 
 /* As env and timeout have them. */
@@ -28,7 +29,8 @@ void signals_init(void);
  * that made no run. Those signals then stay blocked, so that one arriving late
  * cannot cost the record, until signals_release().
  */
-struct record *child_record(const struct khprof_options *options, char **argv,
+struct record *child_record(const struct khprof_options *options,
+			    const struct profile_options *profiles, char **argv,
 			    struct outcome *outcome);
 void signals_release(void);
 

@@ -10,6 +10,7 @@
 #include "cli.h"
 #include "format.h"
 #include "input.h"
+#include "profile/options.h"
 #include "run_options.h"
 #include "waiting.h"
 
@@ -17,6 +18,7 @@
 
 struct request {
 	struct khprof_options options;
+	struct profile_options profiles;
 	const struct format *format;
 	const char *output; /* or NULL */
 	uint64_t duration_ns; /* or 0 */
@@ -31,6 +33,7 @@ enum {
 static const struct option options[] = {
 	{ "duration", required_argument, NULL, OPTION_DURATION },
 	RUN_OPTIONS,
+	PROFILE_OPTIONS,
 	{ "format", required_argument, NULL, OPTION_FORMAT },
 	{ "output", required_argument, NULL, 'o' },
 	{ "help", no_argument, NULL, 'h' },
@@ -52,6 +55,7 @@ static void help(void)
 	     "                     and slows every system call on the machine a little\n"
 	     "  --duration TIME    let go after TIME, such as 500ms, 30s or 5m");
 	run_options_help(DEFAULT_EVENTS);
+	profile_options_help("cpu,offcpu,locks,syscalls");
 	puts("  -h, --help         print this help\n");
 	format_help();
 	puts("\nExit status: 0, however the process ends, or 2 after any error.");
@@ -63,6 +67,7 @@ static struct request parse_request(int argc, char **argv)
 		.options.size = sizeof(request.options),
 		.options.detail = KHPROF_DETAIL_BASIC,
 		.options.max_events = DEFAULT_EVENTS,
+		.profiles = profile_defaults(),
 		.format = format_named("text"),
 	};
 	int option;
@@ -72,9 +77,14 @@ static struct request parse_request(int argc, char **argv)
 			request.duration_ns = parse_time("--duration", optarg);
 		else if (option == OPTION_FORMAT)
 			request.format = format_named(optarg);
-		else if (!run_options_take(&request.options, option))
+		else if (!run_options_take(&request.options, option) &&
+			 !profile_options_take(&request.profiles, option))
 			request.output = optarg;
 	}
+	if (request.profiles.kinds & PROFILE_HEAP)
+		usage_error("a heap profile must begin with the program: use 'khprof-dump record'");
+	profile_options_check(&request.profiles);
+	profile_prepare_run(&request.profiles, &request.options);
 	if (optind == argc)
 		usage_error("no process to attach to: give its pid");
 	if (argc - optind > 1)
@@ -121,9 +131,23 @@ static int open_process(pid_t pid)
 	return fd;
 }
 
+static void wait_for_end(const struct request *request, struct profiler *profiler, int stop_fd,
+			 int process_fd)
+{
+	const uint64_t deadline_ns = request->duration_ns ? monotonic_ns() + request->duration_ns :
+							    NEVER;
+	struct pollfd fds[] = { { stop_fd, POLLIN },
+				{ process_fd, POLLIN },
+				{ profiler ? profiler_fd(profiler) : -1, POLLIN } };
+
+	while (poll_until(fds, ARRAY_SIZE(fds), deadline_ns) && !fds[0].revents &&
+	       !fds[1].revents && monotonic_ns() < deadline_ns)
+		profiler_poll(profiler);
+}
+
 static struct record *capture(const struct request *request, int stop_fd, int process_fd)
 {
-	struct pollfd ends[] = { { stop_fd, POLLIN }, { process_fd, POLLIN } };
+	struct profiler *profiler = NULL;
 	struct khprof_observer *observer;
 	struct record *record = NULL;
 	int err = khprof_observer_attach(request->pid, &request->options, &observer);
@@ -132,15 +156,21 @@ static struct record *capture(const struct request *request, int stop_fd, int pr
 		explain_attach_error(err, request->pid);
 		return NULL;
 	}
+	if (request->profiles.kinds) {
+		profiler = profiler_new(&request->profiles, observer);
+		profiler_start(profiler, request->pid, true);
+	}
 	if (isatty(STDERR_FILENO))
 		complain("attached to process %d; press Ctrl-C to let go", request->pid);
-	poll_until(ends, ARRAY_SIZE(ends),
-		   request->duration_ns ? monotonic_ns() + request->duration_ns : NEVER);
+	wait_for_end(request, profiler, stop_fd, process_fd);
 	err = khprof_observer_detach(observer);
 	if (err)
 		complain("cannot let go of process %d: %s", request->pid, strerror(-err));
 	else
 		record = input_from_observer(observer);
+	if (record && profiler)
+		profiler_collect(profiler, record);
+	profiler_free(profiler);
 	khprof_observer_close(observer);
 	return record;
 }

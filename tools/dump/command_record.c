@@ -4,6 +4,7 @@
 #include "child.h"
 #include "cli.h"
 #include "format.h"
+#include "profile/options.h"
 #include "repeat.h"
 #include "run_options.h"
 
@@ -14,6 +15,7 @@
 
 struct request {
 	struct khprof_options options;
+	struct profile_options profiles;
 	const struct format *format;
 	const char *output; /* or NULL */
 	char **command;
@@ -32,6 +34,8 @@ static const struct option options[] = {
 	{ "output", required_argument, NULL, 'o' },
 	{ "format", required_argument, NULL, OPTION_FORMAT },
 	RUN_OPTIONS,
+	PROFILE_OPTIONS,
+	HEAP_OPTIONS,
 	{ "cpu-clock", no_argument, NULL, OPTION_CPU_CLOCK },
 	{ "no-module", no_argument, NULL, OPTION_NO_MODULE },
 	{ "repeat", required_argument, NULL, OPTION_REPEAT },
@@ -61,6 +65,8 @@ static void help(void)
 	     "  --cpu-clock        in userspace mode, measure each stage's CPU time, at two\n"
 	     "                     system calls a span");
 	run_options_help(DEFAULT_EVENTS);
+	profile_options_help("cpu,offcpu,locks,syscalls,heap");
+	heap_options_help();
 	puts("  -h, --help         print this help\n");
 	format_help();
 	puts("\n"
@@ -107,6 +113,7 @@ static struct request parse_request(int argc, char **argv)
 		.options.size = sizeof(request.options),
 		.options.detail = KHPROF_DETAIL_IO,
 		.options.max_events = DEFAULT_EVENTS,
+		.profiles = profile_defaults(),
 	};
 	int option;
 
@@ -125,9 +132,11 @@ static struct request parse_request(int argc, char **argv)
 						       parse_positive("--warmup", optarg,
 								      MAX_REPEATS) :
 						       0;
-		else if (!run_options_take(&request.options, option))
+		else if (!run_options_take(&request.options, option) &&
+			 !profile_options_take(&request.profiles, option))
 			add_output(&request, optarg);
 	}
+	profile_options_check(&request.profiles);
 	if (optind == argc)
 		usage_error("no command to record");
 	if (!strcmp(argv[optind - 1], "--timeline") && *argv[optind] &&
@@ -164,10 +173,10 @@ static int run(int argc, char **argv)
 	bool saved, printed;
 
 	if (request.plan.repeats)
-		return repeat_run(&request.plan, &request.options);
+		return repeat_run(&request.plan, &request.options, &request.profiles);
 	if (request.output && !output_check(request.output))
 		return EXIT_WRAPPER_FAILED;
-	record = child_record(&request.options, request.command, &outcome);
+	record = child_record(&request.options, &request.profiles, request.command, &outcome);
 	if (!record)
 		return EXIT_WRAPPER_FAILED;
 

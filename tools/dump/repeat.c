@@ -25,6 +25,7 @@
 struct batch {
 	const struct repeat_plan *plan;
 	const struct khprof_options *options;
+	const struct profile_options *profiles;
 	DIR *directories[MAX_COMMANDS]; /* held open for their locks */
 	int statuses[MAX_COMMANDS]; /* of each command's first recorded run */
 	size_t saved[MAX_COMMANDS];
@@ -178,7 +179,8 @@ static int run_once(struct batch *batch, size_t round, size_t which)
 	show_progress(batch, round, which);
 	if (batch->input_start >= 0)
 		lseek(STDIN_FILENO, batch->input_start, SEEK_SET);
-	record = child_record(batch->options, batch->plan->commands[which], &outcome);
+	record = child_record(batch->options, batch->profiles, batch->plan->commands[which],
+			      &outcome);
 	if (!record)
 		return EXIT_WRAPPER_FAILED;
 	batch->done++;
@@ -218,9 +220,10 @@ static int run_all(struct batch *batch)
 	return stop ?: batch->statuses[0] ?: batch->statuses[1];
 }
 
-int repeat_run(const struct repeat_plan *plan, const struct khprof_options *options)
+int repeat_run(const struct repeat_plan *plan, const struct khprof_options *options,
+	       const struct profile_options *profiles)
 {
-	struct batch batch = { plan, options, .input_start = -1, .unread_input = -1 };
+	struct batch batch = { plan, options, profiles, .input_start = -1, .unread_input = -1 };
 	int status = EXIT_WRAPPER_FAILED;
 	bool ready = true;
 

@@ -4,6 +4,7 @@
 #define DUMP_REPEAT_H
 
 #include "khprof.h"
+#include "profile/profiler.h"
 
 #define MAX_REPEATS 9999
 #define MAX_COMMANDS 2
@@ -17,6 +18,7 @@ struct repeat_plan {
 };
 
 /* Returns the exit status. */
-int repeat_run(const struct repeat_plan *plan, const struct khprof_options *options);
+int repeat_run(const struct repeat_plan *plan, const struct khprof_options *options,
+	       const struct profile_options *profiles);
 
 #endif /* DUMP_REPEAT_H */

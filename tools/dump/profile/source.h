@@ -11,6 +11,10 @@ struct profile_context {
 	struct profile_options options;
 	struct khprof_observer *observer;
 	struct stack_table *stacks;
+	uint64_t run_start_ns; /* on the run's clock; known from the first poll on */
+	/* During a collection, what it covers, as times since the run's start. */
+	uint64_t since_ns;
+	uint64_t until_ns;
 };
 
 /* A thread's time off its CPU, from going to sleep until it was back. */
@@ -45,6 +49,9 @@ struct source *heap_source(const struct profile_context *context);
 void profile_add_gap(struct record *record, const char *what, const char *reason, uint64_t count);
 /* From the run's clock to the time since its start. */
 uint64_t profile_time(const struct profile_context *context, uint64_t run_clock_ns);
+/* The name of a stage row, as model.h has it. */
+const char *profile_stage(const struct profile_context *context, struct record *record,
+			  uint32_t row);
 /* @row is a stage row, @label_set 0 for none, and @stack an index or a STACK_* value. */
 struct site profile_site(const struct profile_context *context, struct record *record, uint32_t row,
 			 uint32_t label_set, uint64_t stack);

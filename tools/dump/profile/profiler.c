@@ -1,0 +1,182 @@
+// SPDX-License-Identifier: MIT
+#include "profiler.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/timerfd.h>
+#include <unistd.h>
+
+#include "cli.h"
+#include "clock.h"
+#include "ledger.h"
+#include "source.h"
+
+#pragma weak lock_source
+#pragma weak syscall_source
+#pragma weak heap_source
+#pragma weak stack_table_new
+#pragma weak stack_table_free
+#pragma weak stack_table_collect
+
+#define POLL_NS 10000000
+#define MAX_SOURCES 4
+
+struct profiler {
+	struct profile_context context;
+	int timer;
+	int wakeups; /* an epoll of the timer, and of whatever cannot wait for it */
+	LIST(struct source *) sources;
+	struct source *room[MAX_SOURCES];
+};
+
+#define for_each_source(item, profiler)                      \
+	for (struct source *const *item = (profiler)->sources.row; \
+	     (item) < (profiler)->sources.row + (profiler)->sources.count; (item)++)
+
+void profile_prepare_run(const struct profile_options *options, struct khprof_options *run)
+{
+	if (options->kinds & (PROFILE_CPU | PROFILE_OFFCPU | PROFILE_LOCKS))
+		run->flags |= KHPROF_STAGE_LOG | KHPROF_OBSERVE_MONOTONIC;
+	if (options->kinds & PROFILE_LOCKS)
+		run->flags |= KHPROF_OBSERVE_FUTEXES;
+	if (options->kinds & PROFILE_SYSCALLS)
+		run->flags |= KHPROF_OBSERVE_SYSCALLS;
+}
+
+static void add_source(struct profiler *profiler, struct source *source)
+{
+	profiler->sources.row[profiler->sources.count++] = source;
+}
+
+static void start_timer(struct profiler *profiler)
+{
+	const struct itimerspec beat = { { 0, POLL_NS }, { 0, POLL_NS } };
+	struct epoll_event readable = { .events = EPOLLIN };
+
+	profiler->wakeups = epoll_create1(EPOLL_CLOEXEC);
+	profiler->timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
+	if (profiler->wakeups < 0 || profiler->timer < 0 ||
+	    timerfd_settime(profiler->timer, 0, &beat, NULL) ||
+	    epoll_ctl(profiler->wakeups, EPOLL_CTL_ADD, profiler->timer, &readable)) {
+		complain("cannot make a timer for the profiles: %s", strerror(errno));
+		exit(current_command->failure_status);
+	}
+}
+
+struct profiler *profiler_new(const struct profile_options *options,
+			      struct khprof_observer *observer)
+{
+	struct profiler *profiler = allocated(calloc(1, sizeof(*profiler)));
+	struct profile_context *context = &profiler->context;
+
+	context->options = *options;
+	context->observer = observer;
+	if (stack_table_new)
+		context->stacks = stack_table_new(options->max_stacks);
+	profiler->sources.row = profiler->room;
+	start_timer(profiler);
+	if (options->kinds & PROFILE_LOCKS && lock_source)
+		add_source(profiler, lock_source(context));
+	if (options->kinds & PROFILE_SYSCALLS && syscall_source)
+		add_source(profiler, syscall_source(context));
+	if (options->kinds & PROFILE_HEAP && heap_source)
+		add_source(profiler, heap_source(context));
+	return profiler;
+}
+
+void profiler_enter(struct profiler *profiler)
+{
+	for_each_source(source, profiler) {
+		if ((*source)->enter)
+			(*source)->enter(*source);
+	}
+}
+
+/* A command's run begins only once the child has been let go. */
+static bool run_has_begun(struct profile_context *context)
+{
+	const struct khprof_region *region = khprof_observer_region(context->observer);
+	struct khprof_report report = { .size = sizeof(report) };
+
+	if (context->run_start_ns)
+		return true;
+	if (!region->module)
+		context->run_start_ns = khprof_load(&khprof_ledger(region)->start_ns);
+	else if (!khprof_observer_call(context->observer, KHPROF_IOC_REPORT, &report))
+		context->run_start_ns = report.start_ns;
+	return context->run_start_ns;
+}
+
+void profiler_start(struct profiler *profiler, pid_t pid, bool running)
+{
+	struct profile_context *context = &profiler->context;
+	const struct khprof_clock clock =
+		khprof_clock_of(&khprof_observer_region(context->observer)->layout);
+
+	if (running && run_has_begun(context))
+		context->since_ns = profile_time(context, khprof_now(&clock));
+	for_each_source(source, profiler) {
+		if ((*source)->start)
+			(*source)->start(*source, pid, running);
+	}
+}
+
+int profiler_fd(const struct profiler *profiler)
+{
+	return profiler->wakeups;
+}
+
+void profiler_poll(struct profiler *profiler)
+{
+	struct epoll_event events[16];
+	uint64_t beats;
+
+	/* Every source is polled, so what woke us only has to be cleared. */
+	while (read(profiler->timer, &beats, sizeof(beats)) < 0 && errno == EINTR)
+		;
+	epoll_wait(profiler->wakeups, events, ARRAY_SIZE(events), 0);
+	if (!run_has_begun(&profiler->context))
+		return;
+	for_each_source(source, profiler) {
+		if ((*source)->poll)
+			(*source)->poll(*source);
+	}
+}
+
+uint64_t profiler_pending(const struct profiler *profiler)
+{
+	uint64_t pending = 0;
+
+	for_each_source(source, profiler)
+		pending += (*source)->pending;
+	return pending;
+}
+
+void profiler_collect(struct profiler *profiler, struct record *record)
+{
+	struct profile_context *context = &profiler->context;
+	const uint64_t end_ns = or_zero(record->interval_start_ns) + or_zero(record->wall_ns);
+
+	context->until_ns = end_ns > context->since_ns ? end_ns : context->since_ns;
+	profiler_poll(profiler);
+	for_each_source(source, profiler)
+		(*source)->collect(*source, record);
+	if (stack_table_collect)
+		stack_table_collect(context->stacks, record);
+	context->since_ns = context->until_ns;
+}
+
+void profiler_free(struct profiler *profiler)
+{
+	if (!profiler)
+		return;
+	for_each_source(source, profiler)
+		(*source)->free(*source);
+	if (stack_table_free)
+		stack_table_free(profiler->context.stacks);
+	close(profiler->timer);
+	close(profiler->wakeups);
+	free(profiler);
+}
