@@ -32,6 +32,8 @@ bool fields_are_blank(const struct field *fields, const char *row)
 			memcpy(&list, member, sizeof(list));
 		if (list.count || (field->type == FIELD_FIGURE && known(*(const uint64_t *)member)))
 			return false;
+		if (field->type == FIELD_OBJECT && !fields_are_blank(field->fields, member))
+			return false;
 	}
 	return true;
 }

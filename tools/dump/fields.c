@@ -369,10 +369,12 @@ const struct field record_fields[] = {
 	{ ROWS(ARRAY, waits, wait_fields), .optional = true },
 	{ ROWS(ARRAY, cpu_ticks, cpu_ticks_fields), .optional = true },
 	{ GROUP(critical_path, critical_path_fields) },
+	{ ROWS(ARRAY, labelled_stages, labelled_stage_fields), .optional = true },
 	{ ROWS(ARRAY, findings, finding_fields) },
 	{ ROWS(ARRAY, gaps, gap_fields) },
 	{ IS(OPAQUE, keyhog), .optional = true, .sparse = true },
 	/* Last, so that the head of a long file shows all the rest. */
+	{ GROUP(profiles, profiles_fields) },
 	{ OBJECT(timeline, timeline_fields), .optional = true },
 	{ 0 },
 };

@@ -6,6 +6,7 @@
 #include "record.h"
 
 #define TABLE_COLUMNS "columns"
+#define TABLE_STRINGS "strings"
 
 enum field_type {
 	FIELD_NUMBER, /* uint64_t, all of whose values are numbers */
@@ -35,6 +36,8 @@ struct field {
 	bool sparse;
 	/* For an object: it is null if all of it is blank. */
 	bool nullable;
+	/* For a table and its columns of text: such a cell is an index into TABLE_STRINGS. */
+	bool pooled;
 	size_t offset;
 	size_t row_size;
 	const char *const *names;
@@ -65,10 +68,12 @@ extern const struct field timeline_fields[];
 extern const struct field wait_fields[];
 extern const struct field critical_path_fields[];
 extern const struct field cpu_ticks_fields[];
+extern const struct field labelled_stage_fields[];
+extern const struct field profiles_fields[];
 
 /* Makes the figures among @fields of a zeroed @row unknown. */
 void fields_blank(const struct field *fields, char *row);
-/* Whether @row has no known figure and no rows of its own. */
+/* Whether @row has no known figure and no rows, nor has any object in it. */
 bool fields_are_blank(const struct field *fields, const char *row);
 
 #endif /* DUMP_FIELDS_H */

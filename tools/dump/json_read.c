@@ -288,6 +288,40 @@ static const size_t *place_columns(const struct reader *reader, const struct pat
 	return places;
 }
 
+struct strings {
+	const char **row;
+	size_t count;
+};
+
+static bool read_strings(const struct reader *reader, const struct path *path, json_object *object,
+			 struct strings *strings)
+{
+	static const struct field text = { .type = FIELD_TEXT };
+	static const struct field list = { .bare = true,
+					   .row_size = sizeof(*strings->row),
+					   .fields = &text };
+
+	return read_array(reader, &(struct path){ path, TABLE_STRINGS },
+			  json_object_object_get(object, TABLE_STRINGS), &list, strings);
+}
+
+static bool read_cell(const struct reader *reader, const struct path *path, json_object *value,
+		      const struct field *field, const struct strings *strings, char *row)
+{
+	uint64_t index = 0;
+
+	if (!field->pooled || !value)
+		return read_value(reader, path, value, field, row);
+	if (!read_number(reader, path, value, &index))
+		return false;
+	if (index >= strings->count)
+		return refuse(reader, path,
+			      "is out of range: it has %" PRIu64 ", but there are %zu strings", index,
+			      strings->count);
+	memcpy(row + field->offset, &strings->row[index], sizeof(*strings->row));
+	return true;
+}
+
 /* @object holds the rows and the names of their columns. */
 static bool read_table(const struct reader *reader, const struct path *path, json_object *object,
 		       const struct field *table, char *owner)
@@ -297,10 +331,13 @@ static bool read_table(const struct reader *reader, const struct path *path, jso
 	json_object *rows = json_object_object_get(object, table->key);
 	const size_t *places = place_columns(reader, &columns_path, columns, table->fields);
 	struct path here = { .parent = &rows_path };
+	struct strings strings = { 0 };
 	size_t count, width;
 	char *row;
 
 	if (!places || !expect(reader, &rows_path, rows, json_type_array))
+		return false;
+	if (table->pooled && !read_strings(reader, path, object, &strings))
 		return false;
 	count = json_object_array_length(rows);
 	width = json_object_array_length(columns);
@@ -314,9 +351,9 @@ static bool read_table(const struct reader *reader, const struct path *path, jso
 			return refuse(reader, &here, "has %zu cells for %zu columns",
 				      json_object_array_length(cells), width);
 		for (size_t i = 0; table->fields[i].key; i++) {
-			if (!read_value(reader, &(struct path){ &here, table->fields[i].key },
+			if (!read_cell(reader, &(struct path){ &here, table->fields[i].key },
 					json_object_array_get_idx(cells, places[i]),
-					&table->fields[i], row))
+					&table->fields[i], &strings, row))
 				return false;
 		}
 	}
@@ -446,7 +483,8 @@ struct record *record_from_json(json_object *document, struct cause *cause)
 	const struct reader reader = { record, document, cause };
 
 	if (!check_version(&reader) ||
-	    !read_object(&reader, NULL, document, record_fields, (char *)record)) {
+	    !read_object(&reader, NULL, document, record_fields, (char *)record) ||
+	    !profiles_check(&record->profiles, cause)) {
 		record_free(record);
 		return NULL;
 	}

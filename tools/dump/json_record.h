@@ -28,8 +28,10 @@ json_object *document_parse(char *text, size_t size, struct cause *cause);
 bool record_json_check_version(json_object *document, struct cause *cause);
 /* Returns NULL and sets @cause on failure. */
 struct record *record_from_json(json_object *document, struct cause *cause);
+/* Its last step: whether every index is in range. Sets @cause if not. */
+bool profiles_check(const struct profiles *profiles, struct cause *cause);
 
-/* The timeline's rows stay in @record until the result is printed, and cannot be looked up. */
+/* The rows of tables stay in @record until the result is printed, and cannot be looked up. */
 json_object *record_to_json(const struct record *record);
 
 /*

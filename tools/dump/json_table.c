@@ -9,6 +9,7 @@
 #include <string.h>
 
 #include "cli.h"
+#include "string_pool.h"
 
 struct rows {
 	const struct field *table;
@@ -51,12 +52,53 @@ static void put_text(struct printbuf *out, const char *text)
 	json_object_put(string);
 }
 
+static void put_cell(struct printbuf *out, const struct field *field, const void *member);
+
+static void put_key(struct printbuf *out, const char *key)
+{
+	put_text(out, key);
+	put(out, ":");
+}
+
+static void put_object(struct printbuf *out, const struct field *fields, const char *row)
+{
+	for (const struct field *field = fields; field->key; field++) {
+		put(out, field == fields ? "{" : ",");
+		put_key(out, field->key);
+		put_cell(out, field, row + field->offset);
+	}
+	put(out, "}");
+}
+
+static void put_list(struct printbuf *out, const struct field *field, const void *member)
+{
+	const bool map = field->type == FIELD_MAP;
+	struct any_list list;
+
+	memcpy(&list, member, sizeof(list));
+	put(out, map ? "{" : "[");
+	for (size_t i = 0; i < list.count; i++) {
+		const char *row = list.row + i * field->row_size;
+
+		put(out, i ? "," : "");
+		if (map)
+			put_key(out, *(const char *const *)(const void *)row);
+		if (field->bare)
+			put_cell(out, field->fields, row + field->fields->offset);
+		else
+			put_object(out, field->fields, row);
+	}
+	put(out, map ? "}" : "]");
+}
+
 static void put_cell(struct printbuf *out, const struct field *field, const void *member)
 {
 	const char *const *text = member;
 	const uint64_t *number = member;
 
-	if (field->type == FIELD_FLAG)
+	if (field->row_size)
+		put_list(out, field, member);
+	else if (field->type == FIELD_FLAG)
 		put(out, *(const bool *)member ? "true" : "false");
 	else if (field->type == FIELD_CHOICE)
 		put_text(out, field->names[*(const unsigned int *)member]);
@@ -68,15 +110,39 @@ static void put_cell(struct printbuf *out, const struct field *field, const void
 		put(out, "null");
 }
 
+static const char *pooled_text(const struct field *field, const char *row)
+{
+	return field->pooled ? *(const char *const *)(const void *)(row + field->offset) : NULL;
+}
+
+/* Returns NULL for a table that has no pool. */
+static struct string_pool *pool_of(const struct rows *rows)
+{
+	struct string_pool *pool = rows->table->pooled ? string_pool_new() : NULL;
+
+	for (size_t i = 0; pool && i < rows->list.count; i++) {
+		const char *row = rows->list.row + i * rows->table->row_size;
+
+		for (const struct field *field = rows->table->fields; field->key; field++) {
+			if (pooled_text(field, row))
+				string_pool_index(pool, pooled_text(field, row));
+		}
+	}
+	return pool;
+}
+
 /* With a NULL @row, the names of the columns. */
-static void put_row(struct printbuf *out, const struct field *fields, const char *row)
+static void put_row(struct printbuf *out, const struct field *fields, const char *row,
+		    struct string_pool *pool)
 {
 	for (const struct field *field = fields; field->key; field++) {
 		put(out, field == fields ? "[" : ",");
-		if (row)
-			put_cell(out, field, row + field->offset);
-		else
+		if (!row)
 			put_text(out, field->key);
+		else if (pooled_text(field, row))
+			put_number(out, string_pool_index(pool, pooled_text(field, row)));
+		else
+			put_cell(out, field, row + field->offset);
 	}
 	put(out, "]");
 }
@@ -94,23 +160,42 @@ static int print_columns(json_object *value, struct printbuf *out, int level, in
 {
 	const struct rows *rows = json_object_get_userdata(value);
 
-	put_row(out, rows->table->fields, NULL);
+	put_row(out, rows->table->fields, NULL, NULL);
+	return 0;
+}
+
+static int print_strings(json_object *value, struct printbuf *out, int level, int flags)
+{
+	struct string_pool *pool = pool_of(json_object_get_userdata(value));
+
+	put(out, "[");
+	for (size_t i = 0; i < pool->count; i++) {
+		put(out, i ? "," : "");
+		put_line_break(out, level + 1, flags);
+		put_text(out, pool->strings[i]);
+	}
+	if (pool->count)
+		put_line_break(out, level, flags);
+	put(out, "]");
+	string_pool_free(pool);
 	return 0;
 }
 
 static int print_rows(json_object *value, struct printbuf *out, int level, int flags)
 {
 	const struct rows *rows = json_object_get_userdata(value);
+	struct string_pool *pool = pool_of(rows);
 
 	put(out, "[");
 	for (size_t i = 0; i < rows->list.count; i++) {
 		put(out, i ? "," : "");
 		put_line_break(out, level + 1, flags);
-		put_row(out, rows->table->fields, rows->list.row + i * rows->table->row_size);
+		put_row(out, rows->table->fields, rows->list.row + i * rows->table->row_size, pool);
 	}
 	if (rows->list.count)
 		put_line_break(out, level, flags);
 	put(out, "]");
+	string_pool_free(pool);
 	return 0;
 }
 
@@ -129,6 +214,11 @@ static json_object *printed_by(json_object_to_json_string_fn *print, const struc
 json_object *json_table_columns(const struct field *table)
 {
 	return printed_by(print_columns, table, &(struct any_list){ 0 });
+}
+
+json_object *json_table_strings(const struct field *table, const void *list)
+{
+	return printed_by(print_strings, table, list);
 }
 
 json_object *json_table_rows(const struct field *table, const void *list)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The two values that a FIELD_TABLE is written as. They can only be printed and released. */
+/* The values that a FIELD_TABLE is written as. They can only be printed and released. */
 #ifndef DUMP_JSON_TABLE_H
 #define DUMP_JSON_TABLE_H
 
@@ -8,7 +8,8 @@
 #include "fields.h"
 
 json_object *json_table_columns(const struct field *table);
-/* The rows of @list must outlive the value. */
+/* The rows of @list must outlive these. */
+json_object *json_table_strings(const struct field *table, const void *list);
 json_object *json_table_rows(const struct field *table, const void *list);
 
 #endif /* DUMP_JSON_TABLE_H */

@@ -39,6 +39,9 @@ static json_object *add_fields(json_object *object, const struct field *fields, 
 
 		if (field->applies && !field->applies(row))
 			continue;
+		if (field->pooled)
+			document_add(object, TABLE_STRINGS,
+				     json_table_strings(field, row + field->offset));
 		if (field->type == FIELD_TABLE)
 			document_add(object, TABLE_COLUMNS, json_table_columns(field));
 		value = build_value(field, row);

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "cli.h"
+#include "fields.h"
 #include "unicode.h"
 
 #define RECENT_BLOCKS 32
@@ -121,7 +122,10 @@ struct block {
 
 struct record *record_new(void)
 {
-	return allocated(calloc(1, sizeof(struct record)));
+	struct record *record = allocated(calloc(1, sizeof(*record)));
+
+	fields_blank(profiles_fields, (char *)&record->profiles);
+	return record;
 }
 
 void record_free(struct record *record)
@@ -261,6 +265,18 @@ void record_sort_maps(struct record *record)
 		sort_map(job->counters);
 	for_each_row(collector, record->collectors)
 		sort_map(collector->readings);
+	for_each_row(row, record->labelled_stages)
+		sort_map(row->labels);
+	for_each_row(row, record->profiles.cpu.samples)
+		sort_map(row->site.labels);
+	for_each_row(row, record->profiles.offcpu.samples)
+		sort_map(row->site.labels);
+	for_each_row(row, record->profiles.locks.waits)
+		sort_map(row->site.labels);
+	for_each_row(row, record->profiles.heap.samples)
+		sort_map(row->site.labels);
+	for_each_row(row, record->profiles.heap.spans)
+		sort_map(row->labels);
 }
 
 uint64_t figure_add(uint64_t a, uint64_t b)

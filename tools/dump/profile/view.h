@@ -9,7 +9,8 @@ enum view_kind {
 	VIEW_CPU,
 	VIEW_OFFCPU,
 	VIEW_WALL, /* the first two joined */
-	VIEW_LOCKS,
+	VIEW_LOCKS, /* those that were fought over */
+	VIEW_PARKED, /* the rest of that profile */
 	VIEW_SYSCALLS,
 	VIEW_ALLOCATED,
 	VIEW_LIVE,
@@ -39,6 +40,7 @@ struct view {
 bool view_exists(const struct record *record, enum view_kind kind);
 /* It points into @record. */
 struct view *view_new(const struct record *record, enum view_kind kind);
+/* Accepts NULL. */
 void view_free(struct view *view);
 
 #endif /* DUMP_PROFILE_VIEW_H */
