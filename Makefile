@@ -148,7 +148,7 @@ endif
 # Only what the build made, since O can be any directory.
 clean:
 	rm -rf $(addprefix $(O)/,obj module guest tests check sanitize lint bench rust musl \
-		libkhprof.* khprof.pc khprof-dump khprof-scan)
+		libkhprof.* libkhprof-heap.so khprof.pc khprof-dump khprof-scan)
 
 -include $(wildcard lib/heap/build.mk tools/dump/profile/*.mk)
 include tests/build.mk
