@@ -42,16 +42,16 @@ KHPROF_RECORDING enum khprof_origin khprof_set_origin(enum khprof_origin origin)
 	return before;
 }
 
-KHPROF_INLINE struct carried carry(const struct khprof_thread_state *self, uint32_t label,
+KHPROF_INLINE struct carried carry(const struct khprof_thread_state *self, uint32_t badge,
 				   uint64_t id)
 {
-	return (struct carried){ khprof_ticket(self, label, 0), khprof_job_handle(self),
+	return (struct carried){ khprof_ticket(self, badge, 0), khprof_job_handle(self),
 				 self->origin, id };
 }
 
 KHPROF_INLINE bool is_usable(const struct khprof_thread_state *self, const struct carried *carried)
 {
-	const uint32_t row = khprof_label_row(khprof_ticket_label(carried->ticket));
+	const uint32_t row = khprof_badge_row(khprof_ticket_badge(carried->ticket));
 
 	return khprof_ticket_is_current(self, carried->ticket) && row < KHPROF_THREAD_STAGES &&
 	       row < khprof_rows(&self->run->region, KHPROF_TABLE_STAGES);
@@ -68,7 +68,7 @@ KHPROF_INLINE struct khprof_span enter(struct khprof_thread_state *self,
 		history->visit = khprof_push_visit(self, carried->job);
 	self->origin = carried->origin & KHPROF_ORIGIN_MASK;
 	khprof_choose_paths(self);
-	return khprof_frame_open(self, khprof_ticket_label(carried->ticket), history);
+	return khprof_frame_open(self, khprof_ticket_badge(carried->ticket), history);
 }
 
 KHPROF_RECORDING struct khprof_context khprof_context_capture(void)
@@ -79,7 +79,7 @@ KHPROF_RECORDING struct khprof_context khprof_context_capture(void)
 	if (self) {
 		const uint32_t flags = KHPROF_FRAME_CONTEXT | self->origin << KHPROF_ORIGIN_SHIFT;
 		const struct carried carried =
-			carry(self, khprof_label(self->context & KHPROF_WORD_ROW_MASK, flags),
+			carry(self, khprof_badge(self->context & KHPROF_WORD_ROW_MASK, flags),
 			      khprof_innermost_id(self));
 
 		memcpy(&context, &carried, sizeof(context));
@@ -101,16 +101,16 @@ KHPROF_RECORDING struct khprof_span khprof_context_enter(const struct khprof_con
 	return enter(self, &carried, &history);
 }
 
-KHPROF_INLINE void count_suspended(const struct khprof_thread_state *self, uint32_t label,
+KHPROF_INLINE void count_suspended(const struct khprof_thread_state *self, uint32_t badge,
 				   int64_t change)
 {
-	if (!(khprof_label_flags(label) & KHPROF_FRAME_CONTEXT))
+	if (!(khprof_badge_flags(badge) & KHPROF_FRAME_CONTEXT))
 		khprof_tally_add(self, KHPROF_TABLE_SUSPENDED, 0, 0, (uint64_t)change);
 }
 
 KHPROF_INLINE struct suspended suspend(struct khprof_thread_state *self, struct khprof_span span)
 {
-	uint32_t label = khprof_ticket_label(span.opaque[0]);
+	uint32_t badge = khprof_ticket_badge(span.opaque[0]);
 	struct khprof_history history;
 	struct carried carried;
 
@@ -118,14 +118,14 @@ KHPROF_INLINE struct suspended suspend(struct khprof_thread_state *self, struct 
 	if (khprof_ticket_place(span.opaque[0]) == KHPROF_PLACE_TIMER)
 		return (struct suspended){ .carried.ticket = span.opaque[0],
 					   .began_ns = span.opaque[1] };
-	if (!(khprof_label_flags(label) & KHPROF_FRAME_CONTEXT))
-		label |= khprof_label(0, KHPROF_FRAME_RESUMED);
+	if (!(khprof_badge_flags(badge) & KHPROF_FRAME_CONTEXT))
+		badge |= khprof_badge(0, KHPROF_FRAME_RESUMED);
 	/* First, since closing takes the thread out of the job and origin that came with it. */
-	carried = carry(self, label, 0);
+	carried = carry(self, badge, 0);
 	if (!khprof_frame_close(self, span, &history))
 		return (struct suspended){ .parent = 0 };
 	carried.id = history.id;
-	count_suspended(self, label, 1);
+	count_suspended(self, badge, 1);
 	return (struct suspended){ carried, history.parent, history.began_ns, history.left_ns,
 				   history.suspended_ns };
 }
@@ -143,13 +143,13 @@ KHPROF_RECORDING struct khprof_suspended khprof_span_suspend(struct khprof_span 
 	return result;
 }
 
-KHPROF_INLINE struct khprof_span resume_loose(struct khprof_thread_state *self, uint32_t label,
+KHPROF_INLINE struct khprof_span resume_loose(struct khprof_thread_state *self, uint32_t badge,
 					      uint64_t began_ns)
 {
-	if (khprof_label_flags(label) & KHPROF_FRAME_CONTEXT)
+	if (khprof_badge_flags(badge) & KHPROF_FRAME_CONTEXT)
 		return no_span;
-	self->open[khprof_label_row(label)]++;
-	return (struct khprof_span){ { khprof_ticket(self, label, KHPROF_PLACE_LOOSE), began_ns } };
+	self->open[khprof_badge_row(badge)]++;
+	return (struct khprof_span){ { khprof_ticket(self, badge, KHPROF_PLACE_LOOSE), began_ns } };
 }
 
 KHPROF_RECORDING struct khprof_span khprof_span_resume(const struct khprof_suspended *suspended)
@@ -157,7 +157,7 @@ KHPROF_RECORDING struct khprof_span khprof_span_resume(const struct khprof_suspe
 	struct khprof_thread_state *self = suspended ? khprof_thread() : NULL;
 	struct khprof_history history;
 	struct suspended from;
-	uint32_t label;
+	uint32_t badge;
 
 	if (!self)
 		return no_span;
@@ -166,10 +166,10 @@ KHPROF_RECORDING struct khprof_span khprof_span_resume(const struct khprof_suspe
 		return (struct khprof_span){ { from.carried.ticket, from.began_ns } };
 	if (!is_usable(self, &from.carried))
 		return no_span;
-	label = khprof_ticket_label(from.carried.ticket);
-	count_suspended(self, label, -1);
+	badge = khprof_ticket_badge(from.carried.ticket);
+	count_suspended(self, badge, -1);
 	if (khprof_must_be_loose(self))
-		return resume_loose(self, label, from.began_ns);
+		return resume_loose(self, badge, from.began_ns);
 	history = (struct khprof_history){ .parent = from.parent,
 					   .began_ns = from.began_ns,
 					   .left_ns = from.left_ns,

@@ -44,6 +44,15 @@ static const struct {
 	[KHPROF_DROP_ROUTES] = { "refused-routes",
 				 "batch routes had a missing or overlong text, or named more "
 				 "backends than there is room for" },
+	[KHPROF_DROP_LABEL_KEYS] = { "label-keys",
+				     "label keys are not recorded: too long, more than 8, or named "
+				     "on joining a run that was started with none" },
+	[KHPROF_DROP_LABEL_VALUES] = { "label-values",
+				       "labels had a value that was too long, or was past the first "
+				       "100 of its key, and have the value (overflow)" },
+	[KHPROF_DROP_LABEL_SETS] = { "label-sets",
+				     "spans had a combination of labels that there was no room "
+				     "for, and have the label khprof_overflow instead" },
 };
 
 void khprof_decode_exit(struct khprof_snapshot *snapshot, int wait_status)

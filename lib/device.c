@@ -45,7 +45,11 @@ int khprof_device_create(struct khprof_file *device, struct khprof_region *regio
 	struct khprof_create request;
 
 	khprof_region_plan(&request, options, 0);
-	if (khprof_have_cycle_clock())
+	if (options->flags & KHPROF_OBSERVE_SYSCALLS)
+		request.flags |= KHPROF_RUN_SYSCALLS;
+	if (options->flags & KHPROF_OBSERVE_FUTEXES)
+		request.flags |= KHPROF_RUN_FUTEXES;
+	if (!(options->flags & KHPROF_OBSERVE_MONOTONIC) && khprof_have_cycle_clock())
 		request.flags |= KHPROF_RUN_CYCLES;
 	return bind_device(device, region, KHPROF_IOC_CREATE, &request);
 }

@@ -15,7 +15,7 @@ KHPROF_RECORDING bool khprof_must_be_loose(const struct khprof_thread_state *sel
 
 /* A new span has no @history. */
 KHPROF_RECORDING struct khprof_span khprof_frame_open(struct khprof_thread_state *self,
-						      uint32_t label,
+						      uint32_t badge,
 						      const struct khprof_history *history)
 {
 	struct khprof_history *kept;
@@ -23,7 +23,7 @@ KHPROF_RECORDING struct khprof_span khprof_frame_open(struct khprof_thread_state
 
 	khprof_note_cpu(self);
 	now = khprof_edge(
-		self, khprof_with_job(self, khprof_with_row(self->context, khprof_label_row(label)),
+		self, khprof_with_job(self, khprof_with_row(self->context, khprof_badge_row(badge)),
 				      self->visit_depth));
 	kept = &self->histories[self->depth];
 	if (history) {
@@ -34,7 +34,7 @@ KHPROF_RECORDING struct khprof_span khprof_frame_open(struct khprof_thread_state
 		kept->id = ++self->last_span_id;
 		kept->parent = khprof_innermost_id(self);
 	}
-	return khprof_push(self, label, now, self->shared_frame_stride);
+	return khprof_push(self, badge, now, self->shared_frame_stride);
 }
 
 KHPROF_INLINE bool is_derived(uint32_t flags)
@@ -51,11 +51,11 @@ KHPROF_INLINE void count_flags(struct khprof_thread_state *self, uint32_t row, u
 	uint32_t uncovered = flags, place;
 
 	for (place = 0; place < self->depth; place++) {
-		const uint32_t outer = self->frames[place].label;
+		const uint32_t outer = self->frames[place].badge;
 
-		if (khprof_label_row(outer) == row) {
-			uncovered &= ~khprof_label_flags(outer);
-			derived &= !is_derived(khprof_label_flags(outer));
+		if (khprof_badge_row(outer) == row) {
+			uncovered &= ~khprof_badge_flags(outer);
+			derived &= !is_derived(khprof_badge_flags(outer));
 		}
 	}
 	if (flags & KHPROF_SPAN_BLOCKED)
@@ -72,10 +72,10 @@ KHPROF_INLINE void count_flags(struct khprof_thread_state *self, uint32_t row, u
 }
 
 /* The totals of a span or context that has ended. It is @outermost among its stage's. */
-KHPROF_INLINE void count_end(struct khprof_thread_state *self, uint32_t label, uint32_t job,
+KHPROF_INLINE void count_end(struct khprof_thread_state *self, uint32_t badge, uint32_t job,
 			     const struct khprof_history *history, bool outermost)
 {
-	const uint32_t row = khprof_label_row(label), flags = khprof_label_flags(label);
+	const uint32_t row = khprof_badge_row(badge), flags = khprof_badge_flags(badge);
 	const uint64_t duration_ns = history->left_ns - history->began_ns;
 	const uint64_t total_ns = outermost ? duration_ns : 0;
 	const bool is_call = !(flags & KHPROF_FRAME_CONTEXT);
@@ -137,7 +137,7 @@ KHPROF_INLINE void count_blocked(struct khprof_thread_state *self, uint64_t elap
 	uint32_t place;
 
 	for (place = 0; place < self->depth; place++) {
-		if (khprof_label_flags(self->frames[place].label) & KHPROF_SPAN_BLOCKED)
+		if (khprof_badge_flags(self->frames[place].badge) & KHPROF_SPAN_BLOCKED)
 			return;
 	}
 	self->blocked_within_ns += elapsed_ns;
@@ -150,7 +150,7 @@ KHPROF_INLINE struct khprof_history history_of(const struct khprof_thread_state 
 					       uint32_t place, uint64_t now)
 {
 	const struct khprof_frame *frame = &self->frames[place];
-	const uint32_t flags = khprof_label_flags(frame->label);
+	const uint32_t flags = khprof_badge_flags(frame->badge);
 	struct khprof_history history = { 0 };
 
 	if (self->timeline || flags & KHPROF_FRAME_CARRIED)
@@ -169,7 +169,7 @@ static KHPROF_RECORDING void close_innermost(struct khprof_thread_state *self,
 {
 	const uint32_t place = self->depth - 1;
 	const struct khprof_frame frame = self->frames[place];
-	const uint32_t row = khprof_label_row(frame.label), flags = khprof_label_flags(frame.label);
+	const uint32_t row = khprof_badge_row(frame.badge), flags = khprof_badge_flags(frame.badge);
 	const uint32_t job = khprof_current_job(self);
 	const uint32_t visits = flags & KHPROF_FRAME_CARRIED ?
 					khprof_visits_outside(self, self->histories[place].visit) :
@@ -190,7 +190,7 @@ static KHPROF_RECORDING void close_innermost(struct khprof_thread_state *self,
 		*suspension = history;
 	/* A context has no life off its thread, so each stay counts by itself. */
 	if (row && (!suspension || flags & KHPROF_FRAME_CONTEXT))
-		count_end(self, frame.label, job, &history, outermost);
+		count_end(self, frame.badge, job, &history, outermost);
 	if (unlikely(flags & KHPROF_FRAME_CARRIED)) {
 		self->origin = history.outer_origin;
 		khprof_pop_visits(self, visits);
@@ -200,19 +200,19 @@ static KHPROF_RECORDING void close_innermost(struct khprof_thread_state *self,
 KHPROF_INLINE bool close_loose(struct khprof_thread_state *self, struct khprof_span span,
 			       struct khprof_history *suspension)
 {
-	const uint32_t label = khprof_ticket_label(span.opaque[0]), row = khprof_label_row(label);
+	const uint32_t badge = khprof_ticket_badge(span.opaque[0]), row = khprof_badge_row(badge);
 	const struct khprof_history history = { .began_ns = span.opaque[1],
 						.left_ns = khprof_now_after(self, span.opaque[1]) };
 	bool outermost;
 
-	if (span.opaque[0] != khprof_ticket(self, label, KHPROF_PLACE_LOOSE) ||
+	if (span.opaque[0] != khprof_ticket(self, badge, KHPROF_PLACE_LOOSE) ||
 	    row >= KHPROF_THREAD_STAGES || !self->open[row])
 		return false;
 	outermost = !--self->open[row];
 	if (suspension)
 		*suspension = history;
 	else
-		count_end(self, label, khprof_current_job(self), &history, outermost);
+		count_end(self, badge, khprof_current_job(self), &history, outermost);
 	return true;
 }
 

@@ -2,8 +2,8 @@
 /*
  * A thread's stack of spans and contexts.
  *
- * A frame's label is its stage row, below its flags. A handle's first word holds
- * the serial of the thread that began it, the label and the frame's place on the
+ * A frame's badge is its stage row, below its flags. A handle's first word holds
+ * the serial of the thread that began it, the badge and the frame's place on the
  * stack; the second, when the frame was pushed.
  *
  * A span that is too deep for the stack, or that a signal handler begins in the
@@ -15,44 +15,44 @@
 
 #include "edge.h"
 
-/* Places that are not on the stack. A timer has a counter's id for its label. */
+/* Places that are not on the stack. A timer has a counter's id for its badge. */
 #define KHPROF_PLACE_MASK 0xffU
 #define KHPROF_PLACE_LOOSE 0xffU
 #define KHPROF_PLACE_TIMER 0xfeU
 
-#define KHPROF_LABEL_SHIFT 8
+#define KHPROF_BADGE_SHIFT 8
 #define KHPROF_SERIAL_SHIFT 32
 
-/* The flags of a label, after those of a span and its origin. */
+/* The flags of a badge, after those of a span and its origin. */
 #define KHPROF_FRAME_CONTEXT (1U << 4)
 #define KHPROF_FRAME_RESUMED (1U << 5)
 /* Either brings a job and an origin with it. */
 #define KHPROF_FRAME_CARRIED (KHPROF_FRAME_CONTEXT | KHPROF_FRAME_RESUMED)
 
-KHPROF_INLINE uint32_t khprof_label(uint32_t row, uint32_t flags)
+KHPROF_INLINE uint32_t khprof_badge(uint32_t row, uint32_t flags)
 {
 	return flags << KHPROF_ROW_BITS | row;
 }
 
-KHPROF_INLINE uint32_t khprof_label_row(uint32_t label)
+KHPROF_INLINE uint32_t khprof_badge_row(uint32_t badge)
 {
-	return label & KHPROF_WORD_ROW_MASK;
+	return badge & KHPROF_WORD_ROW_MASK;
 }
 
-KHPROF_INLINE uint32_t khprof_label_flags(uint32_t label)
+KHPROF_INLINE uint32_t khprof_badge_flags(uint32_t badge)
 {
-	return label >> KHPROF_ROW_BITS;
+	return badge >> KHPROF_ROW_BITS;
 }
 
-KHPROF_INLINE uint64_t khprof_ticket(const struct khprof_thread_state *self, uint32_t label,
+KHPROF_INLINE uint64_t khprof_ticket(const struct khprof_thread_state *self, uint32_t badge,
 				     uint32_t place)
 {
-	return (uint64_t)self->serial << KHPROF_SERIAL_SHIFT | label << KHPROF_LABEL_SHIFT | place;
+	return (uint64_t)self->serial << KHPROF_SERIAL_SHIFT | badge << KHPROF_BADGE_SHIFT | place;
 }
 
-KHPROF_INLINE uint32_t khprof_ticket_label(uint64_t ticket)
+KHPROF_INLINE uint32_t khprof_ticket_badge(uint64_t ticket)
 {
-	return (uint32_t)ticket >> KHPROF_LABEL_SHIFT;
+	return (uint32_t)ticket >> KHPROF_BADGE_SHIFT;
 }
 
 KHPROF_INLINE uint32_t khprof_ticket_place(uint64_t ticket)
@@ -73,7 +73,7 @@ KHPROF_INLINE bool khprof_is_on_stack(const struct khprof_thread_state *self,
 	const uint32_t place = khprof_ticket_place(span.opaque[0]);
 
 	return place < self->depth && self->frames[place].start_ns == span.opaque[1] &&
-	       khprof_ticket(self, self->frames[place].label, place) == span.opaque[0];
+	       khprof_ticket(self, self->frames[place].badge, place) == span.opaque[0];
 }
 
 KHPROF_INLINE uint32_t khprof_with_row(uint32_t context, uint32_t row)
@@ -84,7 +84,7 @@ KHPROF_INLINE uint32_t khprof_with_row(uint32_t context, uint32_t row)
 KHPROF_INLINE uint32_t khprof_parent_context(const struct khprof_thread_state *self, uint32_t place)
 {
 	return khprof_with_row(self->context,
-			       place ? khprof_label_row(self->frames[place - 1].label) :
+			       place ? khprof_badge_row(self->frames[place - 1].badge) :
 				       KHPROF_ROW_OUTSIDE);
 }
 
@@ -95,12 +95,12 @@ KHPROF_INLINE uint64_t khprof_innermost_id(const struct khprof_thread_state *sel
 }
 
 /* Follows an edge at @now, and ends the thread's being busy. */
-KHPROF_INLINE struct khprof_span khprof_push(struct khprof_thread_state *self, uint32_t label,
+KHPROF_INLINE struct khprof_span khprof_push(struct khprof_thread_state *self, uint32_t badge,
 					     uint64_t now, size_t shared_stride)
 {
-	const uint32_t depth = self->depth, row = khprof_label_row(label);
+	const uint32_t depth = self->depth, row = khprof_badge_row(badge);
 
-	self->frames[depth] = (struct khprof_frame){ now, label };
+	self->frames[depth] = (struct khprof_frame){ now, badge };
 	self->open[row]++;
 	self->depth = depth + 1;
 	/* The slot's copy of the stack is for whoever reads the run of a killed program. */
@@ -109,7 +109,7 @@ KHPROF_INLINE struct khprof_span khprof_push(struct khprof_thread_state *self, u
 			     now << KHPROF_ROW_BITS | row);
 	khprof_release(&self->slot->depth, depth + 1);
 	khprof_set_busy(self, false);
-	return (struct khprof_span){ { khprof_ticket(self, label, depth), now } };
+	return (struct khprof_span){ { khprof_ticket(self, badge, depth), now } };
 }
 
 /* Returns whether the thread has left the stage altogether: one nested in itself counts once. */
@@ -132,13 +132,13 @@ KHPROF_INLINE void khprof_count_busy(struct khprof_thread_state *self, uint64_t 
 	self->blocked_within_ns = 0;
 }
 
-/* frame.c. The general path: any label, on any thread. */
+/* frame.c. The general path: any badge, on any thread. */
 
 /* Whether the next frame has to be loose, which is then counted. */
 bool khprof_must_be_loose(const struct khprof_thread_state *self);
 
 /* Takes a busy thread into its innermost visit's job as well, and ends its being busy. */
-struct khprof_span khprof_frame_open(struct khprof_thread_state *self, uint32_t label,
+struct khprof_span khprof_frame_open(struct khprof_thread_state *self, uint32_t badge,
 				     const struct khprof_history *history);
 
 /*

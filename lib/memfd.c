@@ -12,6 +12,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "observer.h"
 #include "userspace.h"
 
 /* With these, no process can make another's mapping fault. */
@@ -51,7 +52,8 @@ int khprof_memfd_create(struct khprof_file *memfd, struct khprof_region *region,
 	if (err)
 		return err;
 	region->layout.id = choose_id();
-	khprof_clock_choose(&region->layout);
+	if (!(options->flags & KHPROF_OBSERVE_MONOTONIC))
+		khprof_clock_choose(&region->layout);
 	err = khprof_region_accept(region, false);
 	if (!err && !is_size_allowed(region->layout.region_size))
 		err = -EFBIG;

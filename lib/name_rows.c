@@ -7,9 +7,10 @@
 #include <unistd.h>
 
 #include "names.h"
+#include "thread.h"
 
 /* 64-bit FNV-1a. */
-uint64_t khprof_hash(const void *data, size_t size)
+KHPROF_RECORDING uint64_t khprof_hash(const void *data, size_t size)
 {
 	const unsigned char *byte = data;
 	uint64_t hash = 0xcbf29ce484222325;
@@ -28,7 +29,7 @@ void khprof_text_read(char *to, const char *from, size_t size)
 	to[i] = '\0';
 }
 
-void khprof_text_write(char *to, const char *from, size_t size)
+KHPROF_RECORDING void khprof_text_write(char *to, const char *from, size_t size)
 {
 	size_t i;
 
@@ -47,32 +48,56 @@ bool khprof_name_read(const struct khprof_name *from, struct khprof_name *to)
 	return to->text[0];
 }
 
+KHPROF_RECORDING bool khprof_name_take(struct khprof_name *name, uint64_t hash, const char *text,
+				       uint32_t unit, uint32_t flags)
+{
+	uint64_t seen = khprof_acquire(&name->hash);
+	size_t i;
+
+	/* 0 is a free row's. */
+	hash |= 1;
+	if (!seen && khprof_swap_if(&name->hash, &seen, hash))
+		seen = hash;
+	if (seen != hash)
+		return false;
+	if (khprof_acquire(&name->flags) & KHPROF_NAME_READY) {
+		for (i = 0; i < sizeof(name->text) && khprof_load(&name->text[i]) == text[i]; i++) {
+			if (!text[i])
+				return true;
+		}
+		return false;
+	}
+	/* Whoever claimed it may have died; two writers write the same bytes. */
+	khprof_text_write(name->text, text, sizeof(name->text));
+	khprof_store(&name->unit, unit);
+	khprof_release(&name->flags, flags | KHPROF_NAME_READY);
+	return true;
+}
+
 int khprof_name_claim(const struct khprof_region *region, int table, uint32_t first,
 		      const char *text, uint32_t unit, uint32_t flags)
 {
-	const uint64_t hash = khprof_hash(text, strlen(text)) | 1;
+	const uint64_t hash = khprof_hash(text, strlen(text));
 	uint32_t row;
 
 	for (row = first; row < khprof_rows(region, table); row++) {
-		struct khprof_name *name = khprof_shared(region, table, row), copy;
-		uint64_t seen = khprof_acquire(&name->hash);
-
-		if (!seen && khprof_swap_if(&name->hash, &seen, hash))
-			seen = hash;
-		if (seen != hash)
-			continue;
-		if (khprof_name_read(name, &copy)) {
-			if (strcmp(copy.text, text) != 0)
-				continue;
+		if (khprof_name_take(khprof_shared(region, table, row), hash, text, unit, flags))
 			return (int)row;
-		}
-		/* Whoever claimed it may have died; two writers write the same bytes. */
-		khprof_text_write(name->text, text, sizeof(name->text));
-		khprof_store(&name->unit, unit);
-		khprof_release(&name->flags, flags | KHPROF_NAME_READY);
-		return (int)row;
 	}
 	return -ENOSPC;
+}
+
+const char *khprof_next_item(const char **list, size_t *length)
+{
+	const char *item = *list ? *list + strspn(*list, ", ") : "";
+
+	if (!*item)
+		return NULL;
+	*length = strcspn(item, ",");
+	*list = item + *length;
+	while (item[*length - 1] == ' ')
+		--*length;
+	return item;
 }
 
 int khprof_identity_set(const struct khprof_region *region, const char *key, const char *value)

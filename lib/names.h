@@ -29,6 +29,13 @@ uint64_t khprof_hash(const void *data, size_t size);
 int khprof_name_claim(const struct khprof_region *region, int table, uint32_t first,
 		      const char *text, uint32_t unit, uint32_t flags);
 
+/* Whether the row has @text, whose hash is given, or was free and now has. */
+bool khprof_name_take(struct khprof_name *name, uint64_t hash, const char *text, uint32_t unit,
+		      uint32_t flags);
+
+/* The next item of a list with commas, without the spaces around it, or NULL. *@list may be. */
+const char *khprof_next_item(const char **list, size_t *length);
+
 /* Copies a row's name, terminated. Returns false if it has none. */
 bool khprof_name_read(const struct khprof_name *from, struct khprof_name *to);
 

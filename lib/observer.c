@@ -8,8 +8,11 @@
 #include <unistd.h>
 
 #include "device.h"
+#include "labels.h"
 #include "observer.h"
 #include "userspace.h"
+
+#define OBSERVE_FLAGS (KHPROF_OBSERVE_SYSCALLS | KHPROF_OBSERVE_FUTEXES | KHPROF_OBSERVE_MONOTONIC)
 
 struct khprof_observer {
 	struct khprof_file file; /* the device, or the memfd */
@@ -21,12 +24,14 @@ struct khprof_observer {
 
 static int read_options(struct khprof_options *to, const struct khprof_options *from)
 {
-	const int err = khprof_options_read(to, from);
+	const int err = khprof_options_read(to, from, OBSERVE_FLAGS);
 	struct khprof_lock lock;
 
 	khprof_lock(&lock);
 	khprof_options_from_environment(to);
 	khprof_unlock(&lock);
+	/* The program may name keys of its own when it joins. */
+	to->flags |= KHPROF_OPTION_LABEL_ROOM;
 	return err;
 }
 
@@ -112,6 +117,7 @@ int khprof_observer_attach(pid_t pid, const struct khprof_options *options,
 	if (!err)
 		err = pid > 0 ? create_in_module(observer, &checked) : -ESRCH;
 	if (!err) {
+		khprof_label_keys_add(&observer->region, &checked);
 		khprof_sampler_start(&observer->sampler, &observer->region, pid, false);
 		err = khprof_device_start(&observer->file, 0, pid);
 	}
@@ -136,6 +142,27 @@ void khprof_observer_skip_rings(struct khprof_observer *observer)
 const struct khprof_region *khprof_observer_region(const struct khprof_observer *observer)
 {
 	return &observer->region;
+}
+
+bool khprof_observer_stage_name(const struct khprof_observer *observer, uint32_t row,
+				char name[KHPROF_NAME_MAX + 1])
+{
+	const struct khprof_region *region = &observer->region;
+	const int table = KHPROF_TABLE_NAMES + KHPROF_KIND_STAGE;
+	struct khprof_name copy;
+
+	if (!region->base || row < khprof_first_row(KHPROF_KIND_STAGE) ||
+	    row >= khprof_rows(region, table) ||
+	    !khprof_name_read(khprof_shared(region, table, row), &copy))
+		return false;
+	khprof_text_read(name, copy.text, KHPROF_NAME_MAX + 1);
+	return true;
+}
+
+size_t khprof_observer_labels(const struct khprof_observer *observer, uint32_t label_set,
+			      struct khprof_label_text labels[KHPROF_MAX_LABEL_KEYS])
+{
+	return observer->region.base ? khprof_labels_read(&observer->region, label_set, labels) : 0;
 }
 
 int khprof_observer_call(struct khprof_observer *observer, unsigned long request, void *argument)
@@ -192,6 +219,7 @@ int khprof_observer_wrap(const struct khprof_options *options, struct khprof_obs
 	if (!err) {
 		const struct khprof_clock clock = khprof_clock_of(&observer->region.layout);
 
+		khprof_label_keys_add(&observer->region, &checked);
 		khprof_sampler_start(&observer->sampler, &observer->region, 0, true);
 		observer->account.start_ns = khprof_now(&clock);
 	}
@@ -201,7 +229,9 @@ int khprof_observer_wrap(const struct khprof_options *options, struct khprof_obs
 int khprof_observer_enter(struct khprof_observer *observer)
 {
 	if (!observer->region.module) {
-		khprof_ledger_begin(&observer->region, observer->account.start_ns);
+		const struct khprof_clock clock = khprof_clock_of(&observer->region.layout);
+
+		khprof_ledger_begin(&observer->region, khprof_now(&clock));
 		return khprof_memfd_bequeath(&observer->file, &observer->region, observer->wrapper);
 	}
 	/* An outer wrapper's run in userspace mode would otherwise come first. */
@@ -272,6 +302,7 @@ static int reap_and_measure(struct khprof_observer *observer, pid_t child, int *
 int khprof_observer_reap(struct khprof_observer *observer, pid_t child, int *wait_status)
 {
 	const struct khprof_clock clock = khprof_clock_of(&observer->region.layout);
+	uint64_t entered_ns;
 	siginfo_t info;
 
 	while (waitid(P_PID, (id_t)child, &info, WEXITED | WNOWAIT) && errno == EINTR)
@@ -282,6 +313,10 @@ int khprof_observer_reap(struct khprof_observer *observer, pid_t child, int *wai
 	observer->account.sampler = sample(observer, KHPROF_AT_END);
 	if (observer->region.module)
 		return reap(child, wait_status, NULL);
+	/* What the wrapper did before its child entered is no part of the run. */
+	entered_ns = khprof_load(&khprof_ledger(&observer->region)->start_ns);
+	if (entered_ns > observer->account.start_ns && entered_ns <= observer->account.now_ns)
+		observer->account.start_ns = entered_ns;
 	return reap_and_measure(observer, child, wait_status);
 }
 

@@ -6,6 +6,7 @@
 #ifndef KHPROF_OBSERVER_H
 #define KHPROF_OBSERVER_H
 
+#include <stdbool.h>
 #include <sys/types.h>
 
 #include "khprof.h"
@@ -54,6 +55,26 @@ void khprof_observer_skip_rings(struct khprof_observer *observer);
 
 /* Its base is NULL if the run had ended when it was opened. */
 const struct khprof_region *khprof_observer_region(const struct khprof_observer *observer);
+
+/*
+ * The next two work during a run and after it, given a region with a base.
+ * This one returns false for a row without a name, such as outside and unattributed.
+ */
+bool khprof_observer_stage_name(const struct khprof_observer *observer, uint32_t row,
+				char name[KHPROF_NAME_MAX + 1]);
+
+struct khprof_label_text {
+	char key[KHPROF_NAME_MAX + 1];
+	char value[KHPROF_NAME_MAX + 1];
+};
+
+/*
+ * Returns how many labels a set has, and gives them in order of key. A set never
+ * changes. khprof_slot_label_set(), in rows.h, gives the one that a thread is under.
+ */
+size_t khprof_observer_labels(const struct khprof_observer *observer, uint32_t label_set,
+			      struct khprof_label_text labels[KHPROF_MAX_LABEL_KEYS]);
+
 /* An ioctl on a run of the module's. */
 int khprof_observer_call(struct khprof_observer *observer, unsigned long request, void *argument);
 

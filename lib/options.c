@@ -4,14 +4,16 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "labels.h"
 #include "run.h"
 
 #define KNOWN_FLAGS                                                                             \
 	(KHPROF_REQUIRE_MODULE | KHPROF_NO_MODULE | KHPROF_THREAD_CPU_CLOCK | KHPROF_TIMELINE | \
-	 KHPROF_HARDWARE_COUNTERS)
+	 KHPROF_HARDWARE_COUNTERS | KHPROF_STAGE_LOG)
 #define MAX_OPTIONS_SIZE 4096
 
-int khprof_options_read(struct khprof_options *to, const struct khprof_options *from)
+int khprof_options_read(struct khprof_options *to, const struct khprof_options *from,
+			uint32_t more_flags)
 {
 	const uint32_t both = KHPROF_REQUIRE_MODULE | KHPROF_NO_MODULE;
 	size_t i;
@@ -21,6 +23,10 @@ int khprof_options_read(struct khprof_options *to, const struct khprof_options *
 		return 0;
 	if (from->size < sizeof(from->size) || from->size % sizeof(uint32_t))
 		return -EINVAL;
+	/* Half a pointer. */
+	if (from->size > offsetof(struct khprof_options, label_keys) &&
+	    from->size < offsetof(struct khprof_options, measure))
+		return -EINVAL;
 	if (from->size > MAX_OPTIONS_SIZE)
 		return -E2BIG;
 	for (i = sizeof(*to); i < from->size; i++) {
@@ -28,9 +34,12 @@ int khprof_options_read(struct khprof_options *to, const struct khprof_options *
 			return -E2BIG;
 	}
 	memcpy(to, from, from->size < sizeof(*to) ? from->size : sizeof(*to));
-	if (to->flags & ~KNOWN_FLAGS || (to->flags & both) == both ||
+	if (to->reserved)
+		return -E2BIG;
+	if (to->flags & ~(KNOWN_FLAGS | more_flags) || (to->flags & both) == both ||
 	    to->detail > KHPROF_DETAIL_IO || to->max_events > KHPROF_MAX_EVENTS ||
-	    to->max_spans > KHPROF_MAX_SPANS)
+	    to->max_spans > KHPROF_MAX_SPANS || to->measure & ~KHPROF_MEASURE_ALL ||
+	    !khprof_label_keys_fit(to->label_keys))
 		return -EINVAL;
 	return 0;
 }
@@ -54,12 +63,74 @@ static uint32_t number_from(const char *variable)
 	return number < UINT32_MAX ? (uint32_t)number : UINT32_MAX;
 }
 
+/* 0 for a word that is not known. */
+static uint32_t measure_named(const char *word, size_t length)
+{
+	static const struct {
+		char name[12];
+		uint32_t measure;
+	} known[] = {
+		{ "calls", KHPROF_MEASURE_CALLS },
+		{ "wall-time", KHPROF_MEASURE_WALL_TIME },
+		{ "cpu-time", KHPROF_MEASURE_CPU_TIME },
+		{ "allocations", KHPROF_MEASURE_ALLOCATIONS },
+		{ "heap", KHPROF_MEASURE_HEAP },
+		{ "all", KHPROF_MEASURE_ALL },
+	};
+	size_t i;
+
+	for (i = 0; i < KHPROF_COUNT_OF(known); i++) {
+		if (strlen(known[i].name) == length && !memcmp(known[i].name, word, length))
+			return known[i].measure;
+	}
+	return 0;
+}
+
+/* A slip in the variable must not cost the run, so it is ignored, and the record says so. */
+static void measure_from_environment(struct khprof_options *options)
+{
+	const char *list = secure_getenv("KHPROF_MEASURE"), *word;
+	uint32_t measure = 0;
+	size_t length;
+
+	while ((word = khprof_next_item(&list, &length))) {
+		const uint32_t named = measure_named(word, length);
+
+		if (!named) {
+			options->flags |= KHPROF_OPTION_BAD_MEASURE;
+			return;
+		}
+		measure |= named;
+	}
+	if (measure)
+		options->measure = measure;
+}
+
+static void add_implied(struct khprof_options *options)
+{
+	if (khprof_label_keys_named(options))
+		options->flags |= KHPROF_OPTION_LABEL_ROOM;
+	if (!options->measure)
+		return;
+	if (options->measure & KHPROF_MEASURE_HEAP)
+		options->measure |= KHPROF_MEASURE_ALLOCATIONS;
+	if (options->flags & (KHPROF_TIMELINE | KHPROF_STAGE_LOG))
+		options->measure |= KHPROF_MEASURE_WALL_TIME;
+	options->flags &= ~KHPROF_THREAD_CPU_CLOCK;
+	if (options->measure & KHPROF_MEASURE_CPU_TIME)
+		options->flags |= KHPROF_THREAD_CPU_CLOCK;
+}
+
 void khprof_options_from_environment(struct khprof_options *options)
 {
 	if (number_from("KHPROF_TIMELINE"))
 		options->flags |= KHPROF_TIMELINE;
 	if (number_from("KHPROF_HARDWARE_COUNTERS"))
 		options->flags |= KHPROF_HARDWARE_COUNTERS;
+	if (number_from("KHPROF_STAGE_LOG"))
+		options->flags |= KHPROF_STAGE_LOG;
+	measure_from_environment(options);
+	add_implied(options);
 	if (!verbosity_was_set)
 		khprof_store(&verbosity, number_from("KHPROF_VERBOSITY"));
 }

@@ -4,10 +4,12 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "labels.h"
 #include "ledger.h"
 #include "names.h"
 #include "ring.h"
 #include "snapshot.h"
+#include "whereabouts.h"
 
 #define APP_VERSION 1
 #define LINE_SIZE 64
@@ -24,10 +26,11 @@
 #define DEFAULT_OPEN_LINKS 1024
 #define DEFAULT_SPANS 65536
 #define POOL_CHUNKS_PER_CPU 128
+#define MAX_LOG_RINGS 16
 
 _Static_assert(sizeof(struct khprof_app_layout) <= KHPROF_APP_LAYOUT_SIZE, "the layout fits");
 _Static_assert(KHPROF_DROPS <= KHPROF_COUNT_OF(((struct khprof_control *)0)->drop), "drops fit");
-_Static_assert(KHPROF_TABLE_COUNTERS == KHPROF_TABLE_RINGS + KHPROF_RINGS, "each ring has a table");
+_Static_assert(KHPROF_TABLE_LOG_SUMMARY == KHPROF_TABLE_RINGS + KHPROF_RINGS, "a table a ring");
 _Static_assert(KHPROF_MAX_ROWS == 1 << KHPROF_ROW_BITS, "a row number has one width");
 
 enum part {
@@ -84,6 +87,15 @@ static const struct {
 	RING(ROUTES, khprof_route_entry),
 	RING(SPANS, khprof_span_entry),
 	RING(LINKS, khprof_link_entry),
+	[KHPROF_TABLE_LOG_SUMMARY] = { SHARED, sizeof(struct khprof_log_summary), 1 },
+	[KHPROF_TABLE_LOG_HEADS] = { SHARED, LINE_SIZE, KHPROF_MAX_ROWS },
+	[KHPROF_TABLE_LOG_STRETCHES] = { SHARED, KHPROF_RING_ROW_SIZE(struct khprof_stretch_entry),
+					 UINT32_MAX },
+	[KHPROF_TABLE_LABEL_KEYS] = { SHARED, sizeof(struct khprof_name), KHPROF_MAX_LABEL_KEYS },
+	[KHPROF_TABLE_LABEL_VALUES] = { SHARED, sizeof(struct khprof_name), UINT32_MAX },
+	[KHPROF_TABLE_LABEL_SETS] = { SHARED, sizeof(uint64_t), KHPROF_MAX_ROWS },
+	[KHPROF_TABLE_LABELLED] = { SHARED, sizeof(struct khprof_labelled_cells), UINT16_MAX },
+	[KHPROF_TABLE_POSITION] = { SLOT, sizeof(struct khprof_position), 1 },
 	[KHPROF_TABLE_COUNTERS] = { CPU, sizeof(uint64_t), KHPROF_MAX_ROWS },
 	[KHPROF_TABLE_CACHES] = { CPU, sizeof(struct khprof_cache_cells), KHPROF_MAX_ROWS },
 	[KHPROF_TABLE_STAGES] = { STAGE, sizeof(struct khprof_cells), KHPROF_MAX_ROWS },
@@ -173,6 +185,40 @@ static void choose_rings(uint32_t *count, const struct khprof_options *options)
 	}
 }
 
+static void choose_whereabouts(uint32_t *count, const struct khprof_options *options)
+{
+	if (options->flags & KHPROF_STAGE_LOG) {
+		const uint32_t cpus = count_cpus(_SC_NPROCESSORS_ONLN);
+		const uint32_t rings = cpus < MAX_LOG_RINGS ? cpus : MAX_LOG_RINGS;
+
+		count[KHPROF_TABLE_LOG_SUMMARY] = 1;
+		count[KHPROF_TABLE_LOG_HEADS] = rings;
+		count[KHPROF_TABLE_LOG_STRETCHES] = rings * KHPROF_LOG_ROOM;
+		count[KHPROF_TABLE_POSITION] = 1;
+	}
+	if (options->flags & KHPROF_OPTION_LABEL_ROOM) {
+		count[KHPROF_TABLE_LABEL_KEYS] = KHPROF_MAX_LABEL_KEYS;
+		count[KHPROF_TABLE_LABEL_VALUES] = KHPROF_MAX_LABEL_KEYS * KHPROF_LABEL_VALUES;
+		count[KHPROF_TABLE_LABEL_SETS] = KHPROF_MAX_ROWS;
+		count[KHPROF_TABLE_LABELLED] = count[KHPROF_TABLE_STAGES] + KHPROF_LABELLED_ROWS;
+		count[KHPROF_TABLE_POSITION] = 1;
+	}
+}
+
+static uint32_t choose_flags(const struct khprof_options *options)
+{
+	const uint32_t off = options->measure ? ~options->measure : 0;
+
+	return (options->detail == KHPROF_DETAIL_IO ? KHPROF_APP_WANTED_IO : 0) |
+	       (options->flags & KHPROF_THREAD_CPU_CLOCK ? KHPROF_APP_CPU_CLOCK : 0) |
+	       (options->flags & KHPROF_HARDWARE_COUNTERS ? KHPROF_APP_HARDWARE : 0) |
+	       (options->flags & KHPROF_OPTION_BAD_MEASURE ? KHPROF_APP_BAD_MEASURE : 0) |
+	       (off & KHPROF_MEASURE_WALL_TIME ? KHPROF_APP_NO_WALL_TIME : 0) |
+	       (off & KHPROF_MEASURE_CPU_TIME ? KHPROF_APP_NO_CPU_TIME : 0) |
+	       (off & KHPROF_MEASURE_ALLOCATIONS ? KHPROF_APP_NO_ALLOCATIONS : 0) |
+	       (off & KHPROF_MEASURE_HEAP ? KHPROF_APP_NO_HEAP : 0);
+}
+
 static void choose_counts(uint32_t *count, uint32_t tasks, bool module)
 {
 	const uint32_t cpus = count_cpus(_SC_NPROCESSORS_ONLN);
@@ -233,6 +279,7 @@ void khprof_region_plan(struct khprof_create *request, const struct khprof_optio
 		request->task_count = DEFAULT_TASKS;
 	choose_counts(count, request->task_count, !module_error);
 	choose_rings(count, options);
+	choose_whereabouts(count, options);
 
 	/* The shared part comes last, since the size of its stripes depends on the others. */
 	for (part = PARTS - 1; part >= SHARED; part--) {
@@ -246,14 +293,9 @@ void khprof_region_plan(struct khprof_create *request, const struct khprof_optio
 		}
 		end[part] = round_up(end[part], LINE_SIZE);
 	}
-	if (options->detail == KHPROF_DETAIL_IO) {
-		app.flags |= KHPROF_APP_WANTED_IO;
+	app.flags = choose_flags(options);
+	if (options->detail == KHPROF_DETAIL_IO)
 		request->flags = KHPROF_RUN_IO;
-	}
-	if (options->flags & KHPROF_THREAD_CPU_CLOCK)
-		app.flags |= KHPROF_APP_CPU_CLOCK;
-	if (options->flags & KHPROF_HARDWARE_COUNTERS)
-		app.flags |= KHPROF_APP_HARDWARE;
 	request->size = sizeof(*request);
 	request->stage_count = count[KHPROF_TABLE_STAGES];
 	request->job_count = 1 + OPEN_JOBS + SLOWEST_JOBS;
@@ -329,7 +371,24 @@ static bool parts_fit(const struct khprof_layout *layout, bool module)
 static bool may_be_absent(size_t table)
 {
 	return table == KHPROF_TABLE_RINGS + KHPROF_RING_SPANS ||
-	       table == KHPROF_TABLE_RINGS + KHPROF_RING_LINKS;
+	       table == KHPROF_TABLE_RINGS + KHPROF_RING_LINKS ||
+	       (table >= KHPROF_TABLE_LOG_SUMMARY && table <= KHPROF_TABLE_POSITION);
+}
+
+/* The stage log's tables come together or not at all, and so do the labels'. */
+static bool whereabouts_fit(const struct khprof_table *table)
+{
+	const uint32_t rings = table[KHPROF_TABLE_LOG_HEADS].count;
+	const uint32_t keys = table[KHPROF_TABLE_LABEL_KEYS].count;
+
+	if (rings && (!table[KHPROF_TABLE_LOG_SUMMARY].count ||
+		      table[KHPROF_TABLE_LOG_STRETCHES].count < rings * KHPROF_LOG_ROOM))
+		return false;
+	if (keys && (table[KHPROF_TABLE_LABEL_VALUES].count < keys * KHPROF_LABEL_VALUES ||
+		     table[KHPROF_TABLE_LABEL_SETS].count <= KHPROF_FIRST_LABEL_SET ||
+		     table[KHPROF_TABLE_LABELLED].count <= table[KHPROF_TABLE_STAGES].count))
+		return false;
+	return !(rings || keys) || table[KHPROF_TABLE_POSITION].count;
 }
 
 static bool tables_fit(const struct khprof_region *region)
@@ -358,7 +417,7 @@ static bool tables_fit(const struct khprof_region *region)
 			return false;
 	}
 	if (table[KHPROF_TABLE_STRIPES].count != table[KHPROF_TABLE_COUNTER_STRIPES].count ||
-	    table[KHPROF_TABLE_RING_HEADS].count < KHPROF_RINGS)
+	    table[KHPROF_TABLE_RING_HEADS].count < KHPROF_RINGS || !whereabouts_fit(table))
 		return false;
 	if (region->module)
 		return layout->stage_rows.count == table[KHPROF_TABLE_STAGES].count;

@@ -72,8 +72,19 @@ enum khprof_table_id {
 	KHPROF_TABLE_BACKENDS,
 	KHPROF_TABLE_RING_HEADS,
 	KHPROF_TABLE_RINGS, /* one for each of enum khprof_ring */
+	/* In the shared part of a run that has a stage log; see whereabouts.h. */
+	KHPROF_TABLE_LOG_SUMMARY = KHPROF_TABLE_RINGS + 4,
+	KHPROF_TABLE_LOG_HEADS,
+	KHPROF_TABLE_LOG_STRETCHES,
+	/* In the shared part of a run that has room for labels; see labels.h. */
+	KHPROF_TABLE_LABEL_KEYS,
+	KHPROF_TABLE_LABEL_VALUES,
+	KHPROF_TABLE_LABEL_SETS,
+	KHPROF_TABLE_LABELLED,
+	/* In a slot of a run that has either. */
+	KHPROF_TABLE_POSITION,
 	/* In a counter page's part, and in a counter stripe. */
-	KHPROF_TABLE_COUNTERS = KHPROF_TABLE_RINGS + 4,
+	KHPROF_TABLE_COUNTERS,
 	KHPROF_TABLE_CACHES,
 	/* In a stage table's part, and in a stripe. */
 	KHPROF_TABLE_STAGES,
@@ -102,6 +113,15 @@ enum khprof_table_id {
 #define KHPROF_APP_WANTED_IO (1U << 0)
 #define KHPROF_APP_CPU_CLOCK (1U << 1)
 #define KHPROF_APP_HARDWARE (1U << 2)
+#define KHPROF_APP_NO_WALL_TIME (1U << 3)
+#define KHPROF_APP_NO_CPU_TIME (1U << 4)
+#define KHPROF_APP_NO_ALLOCATIONS (1U << 5)
+#define KHPROF_APP_NO_HEAP (1U << 6)
+#define KHPROF_APP_BAD_MEASURE (1U << 7) /* the variable was not understood */
+
+/* Flags that the library adds to checked options, below those of observer.h. */
+#define KHPROF_OPTION_LABEL_ROOM (1U << 24)
+#define KHPROF_OPTION_BAD_MEASURE (1U << 25)
 
 /* Of the collectors' one row. */
 #define KHPROF_COLLECTORS_SIZE 3072
@@ -129,6 +149,9 @@ enum khprof_drop {
 	KHPROF_DROP_TRANSITIONS,
 	KHPROF_DROP_LINKS,
 	KHPROF_DROP_ROUTES,
+	KHPROF_DROP_LABEL_KEYS,
+	KHPROF_DROP_LABEL_VALUES,
+	KHPROF_DROP_LABEL_SETS,
 	KHPROF_DROPS
 };
 
@@ -170,7 +193,10 @@ struct khprof_gauge {
 /* Of a stage, distribution or queue. Its count is that of its buckets, plus the unbucketed. */
 struct khprof_cells {
 	uint64_t self_ns; /* a stage's CPU time in module mode, and its wall time otherwise */
-	uint64_t sum;
+	union {
+		uint64_t sum;
+		uint64_t calls; /* of a stage in an untimed run, which has no buckets */
+	};
 	uint64_t inverted_min; /* so that zero means none */
 	uint64_t max;
 	uint16_t chunk[KHPROF_CHUNKS]; /* row of the pool plus 1, or 0 */
@@ -221,6 +247,13 @@ int khprof_region_accept(struct khprof_region *region, bool module);
 static inline uint32_t khprof_rows(const struct khprof_region *region, int table)
 {
 	return region->app.table[table].count;
+}
+
+/* Whether spans read no clock. */
+static inline bool khprof_is_untimed(const struct khprof_region *region)
+{
+	return region->app.flags & KHPROF_APP_NO_WALL_TIME &&
+	       region->app.flags & KHPROF_APP_NO_CPU_TIME;
 }
 
 /* The offset of a row within the part that its table is in. */

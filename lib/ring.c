@@ -23,18 +23,16 @@ KHPROF_INLINE uint64_t *place_of(const struct khprof_region *region, enum khprof
 			     (size_t)(sequence % khprof_ring_room(region, ring)));
 }
 
-KHPROF_RECORDING uint64_t khprof_ring_push(const struct khprof_region *region,
-					   enum khprof_ring ring, const void *entry, size_t size)
+KHPROF_RECORDING void khprof_place_write(uint64_t *place, uint64_t sequence, const void *entry,
+					 size_t size)
 {
-	const uint64_t sequence = khprof_fetch_add(head_of(region, ring), 1);
 	const uint64_t stamp = stamp_of(sequence);
-	uint64_t *place = place_of(region, ring, sequence);
 	uint64_t seen = khprof_load(place), word;
 	size_t i;
 
 	do {
 		if (seen & BEING_WRITTEN || seen > stamp)
-			return sequence;
+			return;
 	} while (!khprof_swap_if(place, &seen, stamp | BEING_WRITTEN));
 	/* Pairs with the reader's fence: whoever sees a new word sees the stamp changed. */
 	__atomic_thread_fence(__ATOMIC_RELEASE);
@@ -43,6 +41,14 @@ KHPROF_RECORDING uint64_t khprof_ring_push(const struct khprof_region *region,
 		khprof_store(&place[1 + i], word);
 	}
 	khprof_release(place, stamp);
+}
+
+KHPROF_RECORDING uint64_t khprof_ring_push(const struct khprof_region *region,
+					   enum khprof_ring ring, const void *entry, size_t size)
+{
+	const uint64_t sequence = khprof_fetch_add(head_of(region, ring), 1);
+
+	khprof_place_write(place_of(region, ring, sequence), sequence, entry, size);
 	return sequence;
 }
 
@@ -56,7 +62,11 @@ uint64_t khprof_ring_emitted(const struct khprof_region *region, enum khprof_rin
 bool khprof_ring_read(const struct khprof_region *region, enum khprof_ring ring, uint64_t sequence,
 		      void *entry, size_t size)
 {
-	const uint64_t *place = place_of(region, ring, sequence);
+	return khprof_place_read(place_of(region, ring, sequence), sequence, entry, size);
+}
+
+bool khprof_place_read(const uint64_t *place, uint64_t sequence, void *entry, size_t size)
+{
 	size_t i;
 
 	if (khprof_acquire(place) != stamp_of(sequence))

@@ -29,6 +29,10 @@ static inline uint32_t khprof_ring_room(const struct khprof_region *region, enum
 	return khprof_rows(region, KHPROF_TABLE_RINGS + (int)ring);
 }
 
+/* Writes, and reads, the place of any ring's entry. Reading fails unless it is there and whole. */
+void khprof_place_write(uint64_t *place, uint64_t sequence, const void *entry, size_t size);
+bool khprof_place_read(const uint64_t *place, uint64_t sequence, void *entry, size_t size);
+
 /* The ring must have room. Returns the entry's sequence number. */
 uint64_t khprof_ring_push(const struct khprof_region *region, enum khprof_ring ring,
 			  const void *entry, size_t size);

@@ -42,6 +42,27 @@ struct khprof_occupancy {
 	uint64_t blocked_ns;
 };
 
+/* In a slot. Only its thread writes it; see whereabouts.h. */
+struct khprof_position {
+	uint64_t joined_ns; /* 0 while the row is changing hands */
+	uint64_t stretch;
+	uint32_t tid;
+	uint32_t label_set;
+};
+
+/* The set of labels that a slot's thread is under now, or 0. */
+static inline uint32_t khprof_slot_label_set(const struct khprof_region *region,
+					     struct khprof_slot *slot)
+{
+	const struct khprof_position *position =
+		(void *)khprof_slot_part(region, slot, KHPROF_TABLE_POSITION, 0);
+
+	if (!khprof_rows(region, KHPROF_TABLE_POSITION) ||
+	    !(khprof_load(&slot->word) & KHPROF_WORD_ACTIVE))
+		return 0;
+	return khprof_load(&position->label_set);
+}
+
 struct khprof_cache_cells {
 	uint64_t hits;
 	uint64_t misses;

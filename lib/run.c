@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "labels.h"
 #include "thread.h"
 
 _Static_assert(KHPROF_STATE_COMPLETED == KHPROF_RUN_COMPLETED &&
@@ -248,6 +249,7 @@ static int start(const struct khprof_options *options, struct khprof_run **start
 		khprof_release(&khprof_epoch, run->epoch);
 	}
 	run->local->started = true;
+	khprof_label_keys_add(&run->region, options);
 	khprof_thread_connect(run);
 	*started = run;
 	return 0;
@@ -262,7 +264,7 @@ int khprof_start(const struct khprof_options *options, struct khprof_run **run)
 	if (!run)
 		return -EINVAL;
 	*run = NULL;
-	err = khprof_options_read(&checked, options);
+	err = khprof_options_read(&checked, options, 0);
 	if (err)
 		return err;
 	khprof_lock(&lock);

@@ -110,8 +110,12 @@ const struct khprof_run *khprof_connected_run(void);
 /* Maps @fd, writable, as the run's region. */
 int khprof_run_map(struct khprof_run *run, int fd);
 
-/* Checks the caller's options, which may be NULL or of another version's size. */
-int khprof_options_read(struct khprof_options *to, const struct khprof_options *from);
+/*
+ * Checks the caller's options, which may be NULL or of another version's size.
+ * It may use @more_flags besides the public ones.
+ */
+int khprof_options_read(struct khprof_options *to, const struct khprof_options *from,
+			uint32_t more_flags);
 
 /* These need the lock. */
 void khprof_options_from_environment(struct khprof_options *options);

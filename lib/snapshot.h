@@ -307,6 +307,20 @@ struct khprof_switch_row {
 	uint64_t flags; /* KHPROF_WAIT_* */
 };
 
+/* The spans of one stage that ended under one set of labels. */
+struct khprof_labelled_row {
+	const char *stage;
+	uint64_t calls;
+	uint64_t total_ns;
+};
+
+/* One owner's are adjacent, in order of key. */
+struct khprof_label_row {
+	const char *key;
+	const char *value;
+	uint64_t owner; /* index of the labelled row */
+};
+
 /* X(member, row type, how many strings the row begins with) */
 #define KHPROF_SNAPSHOT_TABLES(X)                         \
 	X(run, struct khprof_run_stats, 0)                \
@@ -341,7 +355,9 @@ struct khprof_switch_row {
 	X(waits, struct khprof_wait_row, 2)               \
 	X(samples, struct khprof_sample_row, 2)           \
 	X(ticks, struct khprof_tick_row, 1)               \
-	X(switches, struct khprof_switch_row, 2)
+	X(switches, struct khprof_switch_row, 2)          \
+	X(labelled, struct khprof_labelled_row, 1)        \
+	X(labels, struct khprof_label_row, 2)
 
 #define KHPROF_SNAPSHOT_MEMBER(member, type, strings) \
 	struct {                                      \

@@ -275,6 +275,7 @@ static bool is_coherent(const struct khprof_snapshot *s)
 	ALL_BELOW(s->samples, cause, __KHPROF_CAUSE_COUNT);
 	ALL_BELOW(s->samples, busiest_cause, __KHPROF_CAUSE_COUNT);
 	ALL_BELOW(s->switches, cause, __KHPROF_CAUSE_COUNT);
+	ALL_BELOW(s->labels, owner, s->labelled.count);
 	ALL_BELOW(s->readings, collector, s->collectors.count);
 	for (i = 0; i < s->stages.count; i++) {
 		if (khprof_snapshot_find_stage(s, s->stages.row[i].name) != &s->stages.row[i])

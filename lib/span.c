@@ -15,18 +15,18 @@ khprof_span_begin_as(khprof_stage_t stage, unsigned int flags)
 {
 	struct khprof_thread_state *self = khprof_thread();
 	const uint32_t row = khprof_named_row(self, KHPROF_KIND_STAGE, stage.id);
-	uint32_t label;
+	uint32_t badge;
 
 	if (unlikely(!row))
 		return no_span;
-	label = khprof_label(row,
+	badge = khprof_badge(row,
 			     (flags & KHPROF_SPAN_FLAGS) | self->origin << KHPROF_ORIGIN_SHIFT);
 	if (likely(!khprof_must_be_loose(self))) {
 		khprof_set_busy(self, true);
-		return khprof_frame_open(self, label, NULL);
+		return khprof_frame_open(self, badge, NULL);
 	}
 	self->open[row]++;
-	return (struct khprof_span){ { khprof_ticket(self, label, KHPROF_PLACE_LOOSE),
+	return (struct khprof_span){ { khprof_ticket(self, badge, KHPROF_PLACE_LOOSE),
 				       khprof_now(&self->clock) } };
 }
 
@@ -67,7 +67,7 @@ static KHPROF_RECORDING __attribute__((noinline)) void end(struct khprof_span sp
 	if (!khprof_ticket_is_current(self, span.opaque[0]))
 		return;
 	if (khprof_ticket_place(span.opaque[0]) == KHPROF_PLACE_TIMER)
-		khprof_call_add((khprof_counter_t){ khprof_ticket_label(span.opaque[0]) },
+		khprof_call_add((khprof_counter_t){ khprof_ticket_badge(span.opaque[0]) },
 				khprof_now_after(self, span.opaque[1]) - span.opaque[1]);
 	else
 		khprof_frame_close(self, span, NULL);
@@ -75,8 +75,8 @@ static KHPROF_RECORDING __attribute__((noinline)) void end(struct khprof_span sp
 
 KHPROF_RECORDING void khprof_call_span_end(struct khprof_span span)
 {
-	/* A label with flags is past every row, and takes the general path. */
-	const uint32_t row = khprof_ticket_label(span.opaque[0]);
+	/* A badge with flags is past every row, and takes the general path. */
+	const uint32_t row = khprof_ticket_badge(span.opaque[0]);
 	const uint32_t place = khprof_ticket_place(span.opaque[0]);
 	struct khprof_thread_state *self = khprof_self;
 	uint64_t duration_ns, total_ns;

@@ -29,6 +29,12 @@ void khprof_stage_log_drain(struct khprof_stage_log *log);
 struct khprof_whereabouts khprof_stage_log_find(struct khprof_stage_log *log, pid_t tid,
 						uint64_t time_ns);
 
+/*
+ * Says that a thread began, or ran another program, at @time_ns, and so left any
+ * span. Without the module nothing else tells. Call it before asking for later times.
+ */
+void khprof_stage_log_restart(struct khprof_stage_log *log, pid_t tid, uint64_t time_ns);
+
 /* Nothing before @time_ns will be asked for again. */
 void khprof_stage_log_forget(struct khprof_stage_log *log, uint64_t time_ns);
 

@@ -27,7 +27,7 @@
 
 struct khprof_frame {
 	uint64_t start_ns;
-	uint32_t label; /* see frame.h */
+	uint32_t badge; /* see frame.h */
 };
 
 /* What the timeline knows of a frame, and what one that came from elsewhere brought. */
@@ -38,7 +38,9 @@ struct khprof_history {
 	uint64_t left_ns; /* when it last left a thread */
 	uint64_t suspended_ns;
 	struct khprof_job_visit visit; /* to end with it */
-	uint32_t outer_origin; /* to go back to */
+	uint32_t outer_origin; /* to go back to, like the next */
+	uint16_t outer_label_set;
+	uint16_t label_set; /* that it left a thread with */
 };
 
 /*
@@ -47,8 +49,11 @@ struct khprof_history {
  * and the stacks alone.
  *
  * A thread is plain if it has a slot, rseq and the cycle clock, is in no job and
- * at the root origin, and the region has this version's strides and no timeline.
- * Its spans take a short path.
+ * at the root origin and under no labels, and the region has this version's strides,
+ * no timeline and no stage log. Its spans take a short path.
+ *
+ * In an untimed run such a thread, whatever its clock, takes another short path.
+ * There a thread's times only count its edges, which tells one frame from the next.
  */
 struct khprof_thread_state {
 	uint32_t epoch;
@@ -94,6 +99,13 @@ struct khprof_thread_state {
 	uint64_t edge_cpu_ns;
 	uint64_t blocked_within_ns; /* of the outermost frame */
 	uint64_t last_span_id;
+	uint32_t untimed_epoch; /* like plain_epoch */
+	uint32_t label_set;
+	bool untimed;
+	bool logs;
+	uint32_t log_ring;
+	uint64_t stretch; /* see whereabouts.h */
+	struct khprof_position *position; /* NULL unless it has a slot with one */
 	struct khprof_slot spare_slot;
 	uint64_t spare_edge;
 	struct khprof_occupancy spare_occupancy;
@@ -216,13 +228,14 @@ KHPROF_INLINE uint64_t khprof_now_after(const struct khprof_thread_state *self, 
 	return now > earlier_ns ? now : earlier_ns;
 }
 
-/* Call when the thread gains or loses its slot, or changes its job or origin. */
+/* Call when the thread gains or loses its slot, or changes its job, origin or labels. */
 KHPROF_INLINE void khprof_choose_paths(struct khprof_thread_state *self)
 {
-	self->plain_epoch = self->may_be_plain && self->has_slot && !self->visit_depth &&
-					    !self->origin ?
-				    self->epoch :
-				    0;
+	const bool plain = self->may_be_plain && self->has_slot && !self->visit_depth &&
+			   !self->origin && !self->label_set;
+
+	self->plain_epoch = plain && !self->untimed ? self->epoch : 0;
+	self->untimed_epoch = plain && self->untimed ? self->epoch : 0;
 #ifdef KHPROF_HAVE_RSEQ
 	/* A job's counters are kept by khprof_call_add(). */
 	khprof_inline_cpus = self->visit_depth ? 0 : self->inline_cpus;

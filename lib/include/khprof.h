@@ -162,6 +162,15 @@ enum khprof_detail {
 /* Log changes of stage, so that khprof-dump can give each stack sample its stage. */
 #define KHPROF_STAGE_LOG (1U << 5)
 
+/* What a run measures, besides calls and the kernel's statistics. See docs/labels.md. */
+#define KHPROF_MEASURE_CALLS (1U << 0) /* always measured; alone, it switches the rest off */
+#define KHPROF_MEASURE_WALL_TIME (1U << 1)
+#define KHPROF_MEASURE_CPU_TIME (1U << 2) /* implies KHPROF_THREAD_CPU_CLOCK */
+#define KHPROF_MEASURE_ALLOCATIONS (1U << 3)
+#define KHPROF_MEASURE_HEAP (1U << 4) /* frees and live bytes; implies allocations */
+#define KHPROF_MEASURE_ALL 0x1fU
+
+#define KHPROF_MAX_LABEL_KEYS 8
 #define KHPROF_MAX_EVENTS (1U << 20)
 #define KHPROF_MAX_SPANS (1U << 22)
 
@@ -173,6 +182,9 @@ struct khprof_options {
 	uint32_t max_tasks; /* alive at once; by default the module's limit, or 4,096 */
 	uint32_t max_events; /* events and annotations kept; 2,048 by default */
 	uint32_t max_spans; /* kept by KHPROF_TIMELINE; 65,536 by default */
+	const char *label_keys; /* the keys to record, with commas between; none by default */
+	uint32_t measure; /* KHPROF_MEASURE_*; by default all, but CPU time only with the module */
+	uint32_t reserved;
 };
 
 /*
@@ -237,6 +249,19 @@ static inline void khprof_span_end(struct khprof_span span);
 /* A span whose time also counts as the stage's blocked or serial time. */
 struct khprof_span khprof_span_begin_as(khprof_stage_t stage, unsigned int flags);
 
+struct khprof_label {
+	const char *key;
+	const char *value; /* at most KHPROF_NAME_MAX bytes; NULL or empty takes the label off */
+};
+
+/*
+ * A span with @count labels, which it copies, on top of those that it inherits.
+ * Spans inside it inherit them in turn. Keys that the run's options do not name
+ * are ignored. @flags are as for khprof_span_begin_as().
+ */
+struct khprof_span khprof_span_begin_labelled(khprof_stage_t stage, unsigned int flags,
+					      const struct khprof_label *labels, size_t count);
+
 /*
  * A span that only adds its nanoseconds to @counter. The thread stays in its
  * stage, and the span may end at any point, on any thread.
@@ -250,7 +275,7 @@ struct khprof_suspended {
 /*
  * Takes a span off its thread, as a future does when it returns pending, and
  * uses @span up. Resuming, once, puts it on any thread of the process, in the
- * job and origin that it had. To cancel a suspended span, resume and end it.
+ * job, origin and labels that it had. To cancel one, resume and end it.
  */
 struct khprof_suspended khprof_span_suspend(struct khprof_span span);
 struct khprof_span khprof_span_resume(const struct khprof_suspended *suspended);
@@ -260,8 +285,8 @@ struct khprof_context {
 };
 
 /*
- * A context is a thread's stage, job and origin. Any threads of the process can
- * enter it, any number of times, and leave it with khprof_span_end(). Their work
+ * A context is a thread's stage, job, origin and labels. Any threads of the process
+ * can enter it, any number of times, and leave it with khprof_span_end(). Their work
  * meanwhile is that stage's and job's, but is not one more call.
  */
 struct khprof_context khprof_context_capture(void);
