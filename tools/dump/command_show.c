@@ -15,13 +15,15 @@ static const struct option options[] = {
 	{ "format", required_argument, NULL, OPTION_FORMAT },
 	{ "output", required_argument, NULL, 'o' },
 	{ "run", required_argument, NULL, OPTION_RUN },
+	VIEW_OPTION,
+	FILTER_OPTIONS,
 	{ "help", no_argument, NULL, 'h' },
 	{ 0 },
 };
 
 static void help(void)
 {
-	puts("Usage: khprof-dump show [--format FORMAT] [-o FILE] [FILE | - | --run ID]\n"
+	puts("Usage: khprof-dump show [OPTION...] [FILE | - | --run ID]\n"
 	     "\n"
 	     "Shows a JSON record or a saved snapshot from FILE or standard input (-), or a run\n"
 	     "that the module holds. With none of these, shows your latest run.\n"
@@ -29,8 +31,10 @@ static void help(void)
 	     "Options:\n"
 	     "  --format FORMAT    what to write\n"
 	     "  -o, --output FILE  replace FILE instead of writing to standard output\n"
-	     "  --run ID           a live or ended run, by its 12 hexadecimal digits\n"
-	     "  -h, --help         print this help\n");
+	     "  --run ID           a live or ended run, by its 12 hexadecimal digits");
+	view_option_help();
+	filter_options_help();
+	puts("  -h, --help         print this help\n");
 	format_help();
 	puts("\nExit status: 0, or 2 after any error.");
 }
@@ -39,6 +43,7 @@ static int run(int argc, char **argv)
 {
 	const struct format *format = format_named("text");
 	const char *output = "-";
+	struct selection selection = { 0 };
 	struct record *record;
 	uint64_t id = 0;
 	int option;
@@ -49,16 +54,17 @@ static int run(int argc, char **argv)
 			format = format_named(optarg);
 		else if (option == OPTION_RUN)
 			id = parse_run_id(optarg);
-		else
+		else if (!selection_take(&selection, option))
 			output = optarg;
 	}
+	format_check_selection(format, &selection);
 	if (argc - optind > 1)
 		usage_error("show reads one file, but '%s' is a second", argv[optind + 1]);
 	if (optind < argc && id)
 		usage_error("give a file or --run, not both");
 
 	record = optind < argc ? input_from_file(argv[optind]) : input_from_run(id);
-	ok = record && output_to_path(output, format, record);
+	ok = record && output_selection(output, format, record, &selection);
 	record_free(record);
 	return ok ? EXIT_SUCCESS : EXIT_TROUBLE;
 }

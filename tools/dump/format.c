@@ -9,15 +9,18 @@
 
 #include "atomic_file.h"
 #include "cli.h"
+#include "html/html.h"
+#include "profile/pprof.h"
 
 #define PIECE_SIZE (1 << 18)
-#include "html/html.h"
 
 static const struct format formats[] = {
 	{ "text", "a report for people (the default)", write_report },
 	{ "json", "the record, with every figure exact", write_json },
 	{ "trace", "a timeline for Perfetto, in the Trace Event format", write_trace },
 	{ "html", "one page with pictures, for a browser", write_html },
+	{ "pprof", "one profile, for pprof and its like", .write_view = pprof_write },
+	{ "folded", "one profile as folded stacks, for flame graphs", .write_view = write_folded },
 	{ "prometheus", "series for Prometheus, in its text format", write_prometheus },
 	{ "keyhog-v1", "KeyHog's aggregate record", write_keyhog_v1 },
 	{ "keyhog-v2", "KeyHog's causal record", write_keyhog_v2 },
@@ -30,6 +33,14 @@ const struct format *format_named(const char *name)
 			return &formats[i];
 	}
 	usage_error("unknown format '%s'", name);
+}
+
+void format_check_selection(const struct format *format, const struct selection *selection)
+{
+	if (!selection_is_empty(selection) && !format->write_view && format->write != write_report)
+		usage_error("--%s is for the formats text, pprof and folded, not %s",
+			    selection->has_view ? "view" : selection->stage ? "stage" : "label",
+			    format->name);
 }
 
 void format_help(void)
@@ -95,14 +106,25 @@ static ssize_t take(void *cookie, const char *data, size_t size)
 	return (ssize_t)size;
 }
 
+static void write_format(FILE *out, const struct format *format, const struct record *record,
+			 const struct selection *selection)
+{
+	if (format->write_view)
+		format->write_view(out, record, selection_view(selection, record));
+	else if (selection_is_empty(selection))
+		format->write(out, record);
+	else
+		write_report_selection(out, record, selection);
+}
+
 /* Writes to @fd, or if that is negative, replaces the file @name. */
 static bool output(int fd, const char *name, const struct format *format,
-		   const struct record *record)
+		   const struct record *record, const struct selection *selection)
 {
 	struct pending pending = { .fd = fd, .data = allocated(malloc(BUFSIZ)), .room = BUFSIZ };
 	FILE *out = allocated(fopencookie(&pending, "w", (cookie_io_functions_t){ .write = take }));
 
-	format->write(out, record);
+	write_format(out, format, record, selection);
 	if (ferror(out) || fclose(out))
 		out_of_memory();
 	if (fd < 0)
@@ -118,14 +140,39 @@ bool output_check(const char *path)
 	return !strcmp(path, "-") || succeeded(khprof_check_writable(path), path);
 }
 
+static bool deliver(const char *path, const struct format *format, const struct record *record,
+		    const struct selection *selection)
+{
+	const int fd = !path ? STDERR_FILENO : !strcmp(path, "-") ? STDOUT_FILENO : -1;
+
+	if (format->write_view == pprof_write && fd >= 0 && isatty(fd)) {
+		complain("pprof is binary, and not for a terminal: redirect it to a file");
+		return false;
+	}
+	return output(fd, !path ? "standard error" : fd < 0 ? path : "standard output", format, record,
+		      selection);
+}
+
+bool output_selection(const char *path, const struct format *format, const struct record *record,
+		      const struct selection *selection)
+{
+	struct record *selected;
+	bool ok;
+
+	if (selection_is_empty(selection))
+		return deliver(path, format, record, selection);
+	selected = selection_apply(selection, record);
+	ok = selected && deliver(path, format, selected, selection);
+	record_free(selected);
+	return ok;
+}
+
 bool output_to_path(const char *path, const struct format *format, const struct record *record)
 {
-	if (!strcmp(path, "-"))
-		return output(STDOUT_FILENO, "standard output", format, record);
-	return output(-1, path, format, record);
+	return deliver(path, format, record, &(struct selection){ 0 });
 }
 
 bool output_to_stderr(const struct format *format, const struct record *record)
 {
-	return output(STDERR_FILENO, "standard error", format, record);
+	return output_to_path(NULL, format, record);
 }

@@ -3,7 +3,7 @@
 #ifndef DUMP_REPORT_H
 #define DUMP_REPORT_H
 
-#include "record.h"
+#include "profile/view.h"
 #include "table.h"
 
 void report_title(FILE *out, const struct record *record);
@@ -20,6 +20,10 @@ void report_jobs(FILE *out, const struct record *record);
 void report_metrics(FILE *out, const struct record *record);
 void report_work(FILE *out, const struct record *record);
 void report_machine(FILE *out, const struct record *record);
+/* A profile's section, if it was taken. That of VIEW_STAGES has the stages by label. */
+void report_view(FILE *out, const struct record *record, enum view_kind kind, bool full);
+/* Its first table. */
+void report_hotspots(FILE *out, const struct record *record, enum view_kind kind, bool full);
 
 /* KeyHog's records have only each stage's total time. */
 bool has_self_times(const struct record *record);

@@ -6,6 +6,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "report.h"
+
 #define COUNT(name) { name, KHPROF_UNIT_COUNT }
 #define BYTES(name) { name, KHPROF_UNIT_BYTES }
 #define TIME(name) { name, KHPROF_UNIT_NANOSECONDS }
@@ -24,7 +26,7 @@ const struct view_type view_types[VIEW_KINDS] = {
 			    2 },
 	[VIEW_ALLOCATED] = { "Memory allocated", "heap", HEAP_VALUES, 1 },
 	[VIEW_LIVE] = { "Memory still live", "heap", HEAP_VALUES, 3 },
-	[VIEW_STAGES] = { "Self time of stages",
+	[VIEW_STAGES] = { "Time in stages",
 			  NULL,
 			  { COUNT("calls"), TIME("total"), TIME("self") },
 			  2 },
@@ -36,25 +38,67 @@ struct visit {
 	void *context;
 };
 
-const char *frame_name(const struct profiles *profiles, const struct frame *frame,
-		       char room[FRAME_NAME_ROOM])
+size_t view_weight(const struct record *record, enum view_kind kind)
 {
-	const char *path, *slash;
+	if (kind == VIEW_STAGES && !has_self_times(record))
+		return STAGE_TOTAL_VALUE;
+	return view_types[kind].weight;
+}
 
-	if (frame->function)
-		return frame->function;
-	path = known(frame->module) ? profiles->modules.row[frame->module].path : "";
-	slash = strrchr(path, '/');
-	if (slash)
-		path = slash + 1;
+struct extent view_extent(const struct record *record, enum view_kind kind)
+{
+	const struct profiles *profiles = &record->profiles;
+
+	switch (kind) {
+	case VIEW_CPU:
+		return profiles->cpu.extent;
+	case VIEW_OFFCPU:
+		return profiles->offcpu.extent;
+	case VIEW_WALL:
+		return was_taken(&profiles->cpu.extent) ? profiles->offcpu.extent :
+							  profiles->cpu.extent;
+	case VIEW_LOCKS:
+	case VIEW_PARKED:
+		return profiles->locks.extent;
+	case VIEW_SYSCALLS:
+		return profiles->syscalls.extent;
+	case VIEW_ALLOCATED:
+	case VIEW_LIVE:
+		return profiles->heap.extent;
+	default:
+		return (struct extent){ or_zero(record->interval_start_ns),
+					figure_add(record->interval_start_ns, record->wall_ns),
+					KHPROF_UNKNOWN };
+	}
+}
+
+const char *file_name(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+
+	return slash ? slash + 1 : path;
+}
+
+const char *frame_address(const struct profiles *profiles, const struct frame *frame,
+			  char room[FRAME_NAME_ROOM])
+{
+	const char *name =
+		known(frame->module) ? file_name(profiles->modules.row[frame->module].path) : "";
+
 	/* No file has such a name, and to cut it could split a character. */
-	if (strlen(path) > NAME_MAX)
-		path = "?";
-	snprintf(room, FRAME_NAME_ROOM, "%s%s0x%" PRIx64, path, *path ? "+" : "", frame->address);
+	if (strlen(name) > NAME_MAX)
+		name = "?";
+	snprintf(room, FRAME_NAME_ROOM, "%s%s0x%" PRIx64, name, *name ? "+" : "", frame->address);
 	return room;
 }
 
-const char *syscall_label(const struct syscall_row *call, char room[FRAME_NAME_ROOM])
+const char *frame_name(const struct profiles *profiles, const struct frame *frame,
+		       char room[FRAME_NAME_ROOM])
+{
+	return frame->function ?: frame_address(profiles, frame, room);
+}
+
+static const char *syscall_label(const struct syscall_row *call, char room[FRAME_NAME_ROOM])
 {
 	const char *width = call->compat ? " (32-bit)" : "";
 
@@ -65,7 +109,7 @@ const char *syscall_label(const struct syscall_row *call, char room[FRAME_NAME_R
 	if (call->name)
 		snprintf(room, FRAME_NAME_ROOM, "%s%s", call->name, width);
 	else if (known(call->number))
-		snprintf(room, FRAME_NAME_ROOM, "syscall %" PRIu64 "%s", call->number, width);
+		snprintf(room, FRAME_NAME_ROOM, "syscall_%" PRIu64 "%s", call->number, width);
 	else
 		snprintf(room, FRAME_NAME_ROOM, "unknown syscall%s", width);
 	return room;
@@ -75,6 +119,7 @@ static void emit(const struct visit *visit, struct sample *sample)
 {
 	for (size_t i = 0; i < MAX_SAMPLE_VALUES; i++)
 		sample->values[i] = or_zero(sample->values[i]);
+	sample->longest_ns = or_zero(sample->longest_ns);
 	visit->visitor(sample, visit->context);
 }
 
@@ -98,6 +143,7 @@ static void visit_stacks(const struct visit *visit, const struct stack_profile *
 		emit_with_stack(visit, &(struct sample){ .site = row->site,
 							 .leaf = leaf,
 							 .thread = row->thread,
+.blocked = profile == &visit->record->profiles.offcpu,
 							 .values = { row->count, row->weight_ns } });
 }
 
@@ -106,6 +152,7 @@ static void visit_locks(const struct visit *visit, bool parked)
 	for_each_row(row, visit->record->profiles.locks.waits) {
 		struct sample sample = { .site = row->site,
 					 .wait = row,
+.longest_ns = row->max_ns,
 					 .values = { row->count, row->total_ns } };
 
 		if (row->parked == parked)
@@ -119,6 +166,8 @@ static void visit_syscalls(const struct visit *visit)
 
 	for_each_row(row, visit->record->profiles.syscalls.calls)
 		emit(visit, &(struct sample){ .site.stage = row->stage,
+.site.overflow = row->overflow,
+.longest_ns = row->max_ns,
 					      .leaf = syscall_label(row, room),
 					      .values = { row->count, row->errors, row->total_ns } });
 }

@@ -6,6 +6,7 @@
 #include "view.h"
 
 #define MAX_SAMPLE_VALUES 4
+#define STAGE_TOTAL_VALUE 1
 #define TRUNCATED_NAME "[truncated]"
 #define OVERFLOW_NAME "[overflow]"
 #define NO_STACK_NAME "[no stack]"
@@ -24,10 +25,14 @@ struct view_type {
 	const char *profiles;
 	/* As pprof's tools know them. Those that are not used have no name. */
 	struct value_type values[MAX_SAMPLE_VALUES];
-	size_t weight; /* which of them the view shows */
+	size_t weight; /* which of them the view shows, as a rule */
 };
 
 extern const struct view_type view_types[VIEW_KINDS];
+
+/* The index of the value that the view shows. Stages without self times show their totals. */
+size_t view_weight(const struct record *record, enum view_kind kind);
+struct extent view_extent(const struct record *record, enum view_kind kind);
 
 /* It lasts only for the visit. */
 struct sample {
@@ -36,7 +41,9 @@ struct sample {
 	const char *leaf; /* a name below the stack's innermost frame, or NULL */
 	const char *thread; /* or NULL */
 	const struct lock_wait *wait; /* or NULL */
-	uint64_t values[MAX_SAMPLE_VALUES]; /* all known */
+	bool blocked;
+	uint64_t values[MAX_SAMPLE_VALUES]; /* all known, like the next */
+	uint64_t longest_ns;
 };
 
 typedef void sample_visitor(const struct sample *sample, void *context);
@@ -44,9 +51,13 @@ typedef void sample_visitor(const struct sample *sample, void *context);
 void visit_samples(const struct record *record, enum view_kind kind, sample_visitor *visitor,
 		   void *context);
 
-/* The function, or without one "module+0x1f00", which is written to @room. */
+/* The last part of @path. */
+const char *file_name(const char *path);
+/* "module+0x1f00" */
+const char *frame_address(const struct profiles *profiles, const struct frame *frame,
+			  char room[FRAME_NAME_ROOM]);
+/* The function, or without one that. */
 const char *frame_name(const struct profiles *profiles, const struct frame *frame,
 		       char room[FRAME_NAME_ROOM]);
-const char *syscall_label(const struct syscall_row *call, char room[FRAME_NAME_ROOM]);
 
 #endif /* DUMP_PROFILE_SAMPLES_H */

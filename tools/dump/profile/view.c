@@ -24,6 +24,7 @@ const char *const view_names[] = {
 struct owned_view {
 	struct view view;
 	size_t room;
+	size_t weight;
 	const struct profiles *profiles;
 	const char **frame_names; /* each made on first use */
 	struct record *memory;
@@ -31,29 +32,9 @@ struct owned_view {
 
 bool view_exists(const struct record *record, enum view_kind kind)
 {
-	const struct profiles *profiles = &record->profiles;
+	const struct extent extent = view_extent(record, kind);
 
-	switch (kind) {
-	case VIEW_CPU:
-		return was_taken(&profiles->cpu.extent);
-	case VIEW_OFFCPU:
-		return was_taken(&profiles->offcpu.extent);
-	case VIEW_WALL:
-		return was_taken(&profiles->cpu.extent) && was_taken(&profiles->offcpu.extent);
-	case VIEW_LOCKS:
-	case VIEW_PARKED:
-		return was_taken(&profiles->locks.extent);
-	case VIEW_SYSCALLS:
-		return was_taken(&profiles->syscalls.extent);
-	case VIEW_ALLOCATED:
-	case VIEW_LIVE:
-		return was_taken(&profiles->heap.extent);
-	case VIEW_STAGES:
-		return true;
-	case VIEW_KINDS:
-		break;
-	}
-	return false;
+	return was_taken(&extent);
 }
 
 static const char *name_of_frame(struct owned_view *owned, uint64_t index)
@@ -82,7 +63,7 @@ static void add_row(const struct sample *sample, void *context)
 	struct owned_view *owned = context;
 	struct view *view = &owned->view;
 	const size_t frames = sample->stack ? sample->stack->frames.count : 0;
-	struct view_row row = { .weight = sample->values[view_types[view->kind].weight] };
+	struct view_row row = { .weight = sample->values[owned->weight] };
 
 	if (!row.weight)
 		return;
@@ -141,6 +122,7 @@ struct view *view_new(const struct record *record, enum view_kind kind)
 	owned->view.kind = kind;
 	owned->view.title = type->title;
 	owned->view.unit = type->values[type->weight].unit;
+	owned->weight = view_weight(record, kind);
 	owned->profiles = &record->profiles;
 	owned->memory = record_new();
 	owned->frame_names = record_alloc(owned->memory, record->profiles.frames.count,
