@@ -16,7 +16,7 @@
 
 const struct view_type view_types[VIEW_KINDS] = {
 	[VIEW_CPU] = { "CPU time", "cpu", { COUNT("samples"), TIME("cpu") }, 1 },
-	[VIEW_OFFCPU] = { "Time blocked", "offcpu", { COUNT("waits"), TIME("off_cpu") }, 1 },
+	[VIEW_OFFCPU] = { "Time blocked", "offcpu", { COUNT("waits"), TIME("blocked") }, 1 },
 	[VIEW_WALL] = { "Wall time", "cpu,offcpu", { COUNT("samples"), TIME("wall") }, 1 },
 	[VIEW_LOCKS] = { "Waits for locks", "locks", { COUNT("contentions"), TIME("delay") }, 1 },
 	[VIEW_PARKED] = { "Time parked", "locks", { COUNT("waits"), TIME("delay") }, 1 },
