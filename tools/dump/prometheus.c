@@ -4,12 +4,12 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 #include "cli.h"
 #include "format.h"
 #include "prometheus_family.h"
 #include "prometheus_work.h"
+#include "timestamp.h"
 
 #define PART(label, member)                                   \
 	{                                                     \
@@ -102,24 +102,9 @@ static void write_info(FILE *out, const struct exposition *exposition)
 
 static uint64_t start_time_ms(const struct record *record)
 {
-	struct tm time = { 0 };
-	const char *rest = strptime(record->started_at, "%Y-%m-%d", &time);
-	double fraction = 0;
-	long long seconds;
+	const int64_t start_us = parse_time_us(record->started_at);
 
-	rest = rest && *rest ? strptime(rest + 1, "%H:%M:%S", &time) : NULL;
-	if (!rest)
-		return KHPROF_UNKNOWN;
-	if (*rest == '.') {
-		fraction = strtod(rest, NULL);
-		rest += 1 + strspn(rest + 1, "0123456789");
-	}
-	if (*rest != 'z' && !strptime(rest, "%z", &time))
-		return KHPROF_UNKNOWN;
-	seconds = -time.tm_gmtoff;
-	seconds += timegm(&time);
-	return seconds < 0 ? KHPROF_UNKNOWN :
-			     (uint64_t)seconds * 1000 + (uint64_t)(fraction * 1000);
+	return start_us < 0 ? KHPROF_UNKNOWN : (uint64_t)start_us / 1000;
 }
 
 static uint64_t threads_alive(const struct record *record)

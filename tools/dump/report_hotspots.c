@@ -96,7 +96,7 @@ static void add_figures(struct table *table, enum view_kind kind, const struct w
 	if (kind == VIEW_SYSCALLS)
 		table_figure(table, as_mean(sum->weight, sum->values[0], KHPROF_UNIT_NANOSECONDS));
 	if (kind == VIEW_SYSCALLS || kind == VIEW_LOCKS || kind == VIEW_PARKED)
-		table_figure(table, as_duration(sum->longest_ns));
+		table_figure(table, as_duration(sum->longest_ns ?: KHPROF_UNKNOWN));
 	if (kind != VIEW_LOCKS && kind != VIEW_PARKED)
 		table_figure(table, as_percent(sum->weight, total));
 }

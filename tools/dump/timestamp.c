@@ -12,7 +12,7 @@ int64_t parse_time_us(const char *text)
 	int64_t fraction_us = 0, offset;
 
 	if (!rest || !*rest || !(rest = strptime(rest + 1, "%T", &time)))
-		return 0;
+		return -1;
 	if (*rest == '.')
 		fraction_us = llround(strtod(rest, &rest) * 1e6);
 	offset = strptime(rest, "%z", &time) ? time.tm_gmtoff : 0;

@@ -4,7 +4,7 @@
 
 #include <stdint.h>
 
-/* From a time in the form of RFC 3339 to microseconds since 1970. 0 for any other text. */
+/* From a time in the form of RFC 3339 to microseconds since 1970. Negative for any other text. */
 int64_t parse_time_us(const char *text);
 
 #endif /* DUMP_TIMESTAMP_H */

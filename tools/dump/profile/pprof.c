@@ -123,8 +123,7 @@ static void set_time(Pprof__Profile *message, const struct record *record, enum 
 	const struct extent extent = view_extent(record, kind);
 	uint64_t started_ns;
 
-	if (!__builtin_mul_overflow(parse_time_us(record->started_at), 1000, &started_ns) &&
-	    started_ns)
+	if (!__builtin_mul_overflow(parse_time_us(record->started_at), 1000, &started_ns))
 		message->start_unix_ns = pprof_figure(figure_add(started_ns, extent.start_ns));
 	if (known(extent.end_ns) && extent.end_ns > extent.start_ns)
 		message->duration_ns = pprof_figure(extent.end_ns - extent.start_ns);
@@ -179,7 +178,7 @@ void pprof_write(FILE *out, const struct record *record, enum view_kind kind)
 	if (kind == VIEW_OFFCPU || kind == VIEW_WALL)
 		add_losses(&builder, "offcpu", &record->profiles.offcpu);
 	visit_samples(record, kind, add_sample, &builder);
-	pprof_builder_finish(&builder);
+	pprof_builder_finish(&builder, record_identity(record, "binary") ?: "program");
 
 	packed = record_alloc(builder.memory, pprof__profile__get_packed_size(&builder.message), 1);
 	write_gzipped(out, packed, pprof__profile__pack(&builder.message, packed));

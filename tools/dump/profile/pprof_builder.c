@@ -88,9 +88,11 @@ static void order_mappings(struct pprof_builder *builder)
 	builder->message.n_mappings = kept;
 }
 
-void pprof_builder_finish(struct pprof_builder *builder)
+void pprof_builder_finish(struct pprof_builder *builder, const char *program)
 {
 	order_mappings(builder);
+	if (!builder->message.n_mappings)
+		add_mapping(builder, &(struct code_module){ .path = program });
 	builder->message.strings = builder->strings->strings;
 	builder->message.n_strings = builder->strings->count;
 }

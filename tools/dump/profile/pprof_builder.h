@@ -37,8 +37,8 @@ struct pprof_builder {
 void *pprof_grown(struct pprof_builder *builder, void *items, size_t count, size_t size);
 
 void pprof_builder_init(struct pprof_builder *builder, const struct profiles *profiles);
-/* Completes the message, which then must not change. */
-void pprof_builder_finish(struct pprof_builder *builder);
+/* Completes the message, which then must not change. @program names it if no module does. */
+void pprof_builder_finish(struct pprof_builder *builder, const char *program);
 void pprof_builder_release(struct pprof_builder *builder);
 
 /* NULL is the empty string. */

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "profiler.h"
 #include "samples.h"
 
 static void take_view(struct selection *selection, const char *name)
@@ -45,6 +46,14 @@ bool selection_take(struct selection *selection, int option)
 	default:
 		return false;
 	}
+}
+
+void selection_check_profiles(const struct selection *selection, unsigned int kinds)
+{
+	const char *needed = selection->has_view ? view_types[selection->view].profiles : NULL;
+
+	if (needed && parse_profile_kinds(needed) & ~kinds)
+		usage_error("--view %s needs --profile %s", view_names[selection->view], needed);
 }
 
 void view_option_help(void)
