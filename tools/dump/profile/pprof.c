@@ -178,7 +178,7 @@ void pprof_write(FILE *out, const struct record *record, enum view_kind kind)
 	if (kind == VIEW_OFFCPU || kind == VIEW_WALL)
 		add_losses(&builder, "offcpu", &record->profiles.offcpu);
 	visit_samples(record, kind, add_sample, &builder);
-	pprof_builder_finish(&builder, record_identity(record, "binary") ?: "program");
+	pprof_builder_finish(&builder, record_identity(record, "program") ?: "unknown");
 
 	packed = record_alloc(builder.memory, pprof__profile__get_packed_size(&builder.message), 1);
 	write_gzipped(out, packed, pprof__profile__pack(&builder.message, packed));
