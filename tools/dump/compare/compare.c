@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "change.h"
+#include "functions.h"
 #include "verdict.h"
 #include "wording.h"
 
@@ -229,6 +230,7 @@ static void compare_samples(struct comparison *comparison, const struct samples 
 	retest_likeliest(comparison, &samples->design, entries, count);
 	list_parts(comparison, &samples->design, entries, count);
 	free(entries);
+	compare_functions(comparison);
 }
 
 static void conclude(struct comparison *comparison, const struct samples *samples)
@@ -260,6 +262,8 @@ struct comparison *comparison_make(char *const paths[SIDES], double margin_perce
 		comparison = record_alloc(memory, 1, sizeof(*comparison));
 		comparison->memory = memory;
 		comparison->margin_percent = margin_percent;
+		comparison->trees = samples.trees;
+		samples.trees = NULL;
 		conclude(comparison, &samples);
 	} else {
 		record_free(memory);
@@ -270,6 +274,8 @@ struct comparison *comparison_make(char *const paths[SIDES], double margin_perce
 
 void comparison_free(struct comparison *comparison)
 {
-	if (comparison)
-		record_free(comparison->memory);
+	if (!comparison)
+		return;
+	call_trees_free(comparison->trees);
+	record_free(comparison->memory);
 }

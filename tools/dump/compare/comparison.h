@@ -11,6 +11,7 @@
 
 #include <stdio.h>
 
+#include "profile/call_tree.h"
 #include "quantity.h"
 #include "record.h"
 
@@ -100,7 +101,7 @@ enum verdict {
 	VERDICT_FASTER,
 	VERDICT_SLOWER,
 	VERDICT_INCONCLUSIVE,
-	VERDICT_NOT_COMPARABLE /* then there are no changes, stages, movers or gates */
+	VERDICT_NOT_COMPARABLE /* then there are no changes, stages, movers, gates or profiles */
 };
 
 enum gate_result {
@@ -125,6 +126,20 @@ struct difference {
 	bool blocking; /* it makes them not comparable */
 };
 
+/* Means per run, over all stages. */
+struct function_change {
+	const char *name;
+	double self[SIDES];
+	double total[SIDES]; /* with its callees */
+};
+
+/* A view that both sides have. */
+struct profile_change {
+	enum view_kind kind;
+	const struct call_tree *tree;
+	LIST(struct function_change) functions; /* the largest change in self first */
+};
+
 struct side {
 	const char *name; /* the last part of the path that was given */
 	LIST(double) wall_ns; /* of each record, in the order in which they were made */
@@ -143,8 +158,10 @@ struct comparison {
 	LIST(struct part) stages; /* the largest change in time first */
 	LIST(struct mover) movers; /* those that explain the verdict first, and the largest first */
 	LIST(struct gate) gates;
+	LIST(struct profile_change) profiles;
+	struct call_trees *trees;
 
-	struct record *memory; /* owns all that the members point to */
+	struct record *memory; /* owns all else that the members point to */
 };
 
 /* Each list ends with NULL. */

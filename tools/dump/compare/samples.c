@@ -142,6 +142,15 @@ static void take_record(struct reader *reader, const struct record *record, size
 	take_waits(reader, record, number);
 }
 
+static void take_profiles(struct samples *samples, const struct record *record, int side)
+{
+	for (enum view_kind kind = 0; kind < VIEW_KINDS; kind++) {
+		/* The stages' own times are compared with their intervals. */
+		if (kind != VIEW_STAGES)
+			call_trees_add(samples->trees, record, kind, side);
+	}
+}
+
 /* Puts the figures in the order of @starts, and fills in for the records that lack the part. */
 static void arrange(const struct reader *reader, struct series *series, const struct start *starts)
 {
@@ -176,6 +185,7 @@ static bool read_records(struct reader *reader, const struct sources *sources)
 			traits_take(&samples->traits, side, record,
 				    source_name(path, reader->memory), reader->memory);
 			take_record(reader, record, number);
+			take_profiles(samples, record, side);
 			record_free(record);
 		}
 	}
@@ -193,7 +203,7 @@ bool samples_read(struct samples *samples, char *const paths[SIDES], struct reco
 	struct sources sources[SIDES];
 	bool ok;
 
-	*samples = (struct samples){ 0 };
+	*samples = (struct samples){ .trees = call_trees_new() };
 	for (int side = 0; side < SIDES; side++) {
 		if (!sources_list(&sources[side], paths[side], memory))
 			return false;
@@ -214,4 +224,5 @@ void samples_free(struct samples *samples)
 {
 	traits_free(&samples->traits);
 	free(samples->stages.row);
+	call_trees_free(samples->trees);
 }

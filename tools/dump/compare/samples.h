@@ -29,6 +29,7 @@ struct samples {
 	struct series totals;
 	struct series outside;
 	LIST(struct series) stages;
+	struct call_trees *trees;
 };
 
 /* Each path is a record or a directory of them. Complains and returns false on failure. */

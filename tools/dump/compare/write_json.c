@@ -165,6 +165,44 @@ static void add_differences(json_object *rows, const struct comparison *comparis
 	}
 }
 
+static json_object *build_means(double a, double b)
+{
+	json_object *object = new_object();
+
+	document_add(object, side_keys[SIDE_A], number(round(a)));
+	document_add(object, side_keys[SIDE_B], number(round(b)));
+	document_add(object, "delta", number(round(b) - round(a)));
+	return object;
+}
+
+static void add_functions(json_object *rows, const struct profile_change *profile)
+{
+	for_each_row(function, profile->functions) {
+		json_object *row = push(rows, new_object());
+
+		document_add(row, "name", text(function->name));
+		document_add(row, "self", build_means(function->self[SIDE_A], function->self[SIDE_B]));
+		document_add(row, "total", build_means(function->total[SIDE_A], function->total[SIDE_B]));
+	}
+}
+
+static void add_profiles(json_object *rows, const struct comparison *comparison)
+{
+	for_each_row(profile, comparison->profiles) {
+		json_object *row = push(rows, new_object()), *records = new_object();
+		const struct call_tree *tree = profile->tree;
+		const uint64_t *total = tree->calls.row->total;
+
+		document_add(row, "view", text(view_names[profile->kind]));
+		document_add(row, "unit", text(unit_names[tree->unit]));
+		document_add(row, "records", records);
+		for (int side = 0; side < SIDES; side++)
+			document_add(records, side_keys[side], number((double)tree->runs[side]));
+		document_add(row, "total", build_means(per_run(tree, total, SIDE_A), per_run(tree, total, SIDE_B)));
+		add_functions(add_array(row, "functions"), profile);
+	}
+}
+
 void write_comparison_json(FILE *out, const struct comparison *comparison)
 {
 	json_object *document = document_new(COMPARISON_SCHEMA, COMPARISON_VERSION), *notes;
@@ -182,5 +220,6 @@ void write_comparison_json(FILE *out, const struct comparison *comparison)
 	document_add(document, "confidence_percent", number(CONFIDENCE_PERCENT));
 	add_sides(document, comparison);
 	add_parts(document, comparison);
+	add_profiles(add_array(document, "profiles"), comparison);
 	document_print(out, document);
 }

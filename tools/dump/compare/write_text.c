@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "change.h"
+#include "functions.h"
 #include "table.h"
 
 #define CHANGE_HEADINGS ">A", ">B", ">change", ">percent", ">95% interval", "<"
@@ -176,6 +177,7 @@ void write_comparison_text(FILE *out, const struct comparison *comparison)
 		print_resources(out, comparison);
 		print_other_changes(out, comparison);
 		print_key(out, comparison);
+		print_functions(out, comparison);
 	}
 	print_differences(out, comparison);
 }

@@ -6,6 +6,8 @@
 #include <sys/param.h>
 
 #include "chart.h"
+#include "compare/functions.h"
+#include "flame.h"
 #include "html.h"
 
 #define PARTS_SHOWN 16
@@ -322,32 +324,54 @@ static void draw_differences(FILE *out, const struct comparison *comparison)
 	page_bare_table(&table, out, "Other differences");
 }
 
+static void draw_profiles(FILE *out, const struct comparison *comparison)
+{
+	page_note(out, "Means per run. A box is as wide as A and B together, so code that only one "
+		       "has is there too. The stronger its colour, the larger the share that changed.");
+	draw_differential_flames(out, comparison->trees);
+	fold_begin(out, "The functions that changed most, in each profile");
+	page_report_begin(out);
+	print_functions(out, comparison);
+	page_report_end(out);
+	fold_end(out);
+}
+
+static bool is_comparable(const struct comparison *comparison)
+{
+	return comparison->verdict != VERDICT_NOT_COMPARABLE;
+}
+
+static bool has_profiles(const struct comparison *comparison)
+{
+	return comparison->profiles.count;
+}
+
 void write_comparison_html(FILE *out, const struct comparison *comparison)
 {
 	static const struct {
 		struct section section;
 		void (*draw)(FILE *out, const struct comparison *comparison);
-		bool has_changes;
+		bool (*applies)(const struct comparison *comparison); /* NULL for always */
 	} parts[] = {
 		{ { "verdict", "Verdict" }, draw_verdict },
-		{ { "stages", "Time by stage" }, draw_parts, true },
-		{ { "runs", "Each run" }, draw_runs, true },
-		{ { "measures", "Every measure" }, draw_measures, true },
+		{ { "stages", "Time by stage" }, draw_parts, is_comparable },
+		{ { "flames", "Flame graphs" }, draw_profiles, has_profiles },
+		{ { "runs", "Each run" }, draw_runs, is_comparable },
+		{ { "measures", "Every measure" }, draw_measures, is_comparable },
 		{ { "differences", "Other differences" }, draw_differences },
 	};
-	const bool comparable = comparison->verdict != VERDICT_NOT_COMPARABLE;
 	const struct section *links[ARRAY_SIZE(parts) + 1] = { 0 };
 	size_t count = 0;
 
 	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
-		if (comparable || !parts[i].has_changes)
+		if (!parts[i].applies || parts[i].applies(comparison))
 			links[count++] = &parts[i].section;
 	}
-	page_begin(out, "B against A", verdict_names[comparison->verdict]);
+	page_begin(out, "B against A", verdict_names[comparison->verdict], has_profiles(comparison));
 	print_head(out, comparison);
 	page_body(out, links);
 	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
-		if (!comparable && parts[i].has_changes)
+		if (parts[i].applies && !parts[i].applies(comparison))
 			continue;
 		section_begin(out, &parts[i].section);
 		parts[i].draw(out, comparison);

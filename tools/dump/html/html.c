@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "flame.h"
 #include "sections.h"
 
 #define FINDINGS_SHOWN 3
@@ -92,11 +93,6 @@ static void draw_findings(FILE *out, const struct record *record)
 		fold_end(out);
 }
 
-static void print_paragraph(FILE *out, const char *text)
-{
-	page_note(out, "%s", text);
-}
-
 static struct quantity as_reading(const struct reading *reading)
 {
 	const char *suffix = strrchr(reading->key, '_') ?: "";
@@ -136,18 +132,14 @@ static void print_setting(FILE *out, const struct record *record)
 /* These are the text report's own tables. */
 static void draw_work(FILE *out, const struct record *record)
 {
-	static const struct report_style style = { page_table, print_paragraph };
-
-	fputs("<div class=tables>\n", out);
-	report_use_style(&style);
+	page_report_begin(out);
 	report_open_spans(out, record);
 	report_work(out, record);
 	report_metrics(out, record);
 	report_jobs(out, record);
 	report_stage_work(out, record);
 	report_macro_stages(out, record);
-	report_use_style(NULL);
-	fputs("</div>\n", out);
+	page_report_end(out);
 	print_setting(out, record);
 }
 
@@ -179,9 +171,11 @@ void write_html(FILE *out, const struct record *record)
 	static const struct {
 		struct section section;
 		void (*draw)(FILE *out, const struct record *record);
+		bool (*applies)(const struct record *record); /* NULL for always */
 	} parts[] = {
 		{ { "findings", "Findings" }, draw_findings },
 		{ { "stages", "Time by stage" }, draw_stages },
+		{ { "flames", "Flame graphs" }, draw_flames, has_flames },
 		{ { "course", "States and critical path" }, draw_course },
 		{ { "threads", "Threads" }, draw_lanes },
 		{ { "waits", "Who waited for whom" }, draw_waits },
@@ -190,14 +184,19 @@ void write_html(FILE *out, const struct record *record)
 		{ { "gaps", "Not measured" }, draw_gaps },
 	};
 	const struct section *links[ARRAY_SIZE(parts) + 1] = { 0 };
+	size_t count = 0;
 
-	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
-		links[i] = &parts[i].section;
-	page_begin(out, record_identity(record, "program") ?: "Run", status_names[record->status]);
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
+		if (!parts[i].applies || parts[i].applies(record))
+			links[count++] = &parts[i].section;
+	}
+	page_begin(out, record_identity(record, "program") ?: "Run", status_names[record->status], has_flames(record));
 	print_facts(out, record);
 	print_tiles(out, record);
 	page_body(out, links);
 	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
+		if (parts[i].applies && !parts[i].applies(record))
+			continue;
 		section_begin(out, &parts[i].section);
 		parts[i].draw(out, record);
 		section_end(out);

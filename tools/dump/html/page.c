@@ -13,11 +13,18 @@
 	"default-src 'none'; style-src 'unsafe-inline'; img-src data:; base-uri 'none'; " \
 	"form-action 'none'"
 
-__asm__(".pushsection .rodata\n"
-	"page_style: .incbin \"tools/dump/html/style.css\"\n"
-	".byte 0\n"
-	".popsection");
-extern const char page_style[] __attribute__((visibility("hidden")));
+#define SCRIPT_POLICY "; script-src 'sha256-" FLAME_SCRIPT_HASH "'"
+_Static_assert(sizeof(FLAME_SCRIPT_HASH) == 44 + 1, "the build could not hash flame.js");
+
+#define EMBED(name, file) \
+	__asm__(".pushsection .rodata\n" #name ": .incbin \"tools/dump/html/" file "\"\n" \
+		".byte 0\n" \
+		".popsection"); \
+	extern const char name[] __attribute__((visibility("hidden")))
+
+EMBED(page_style, "style.css");
+EMBED(flame_style, "flame.css");
+EMBED(flame_script, "flame.js");
 
 static void escape(FILE *out, const char *text)
 {
@@ -73,19 +80,26 @@ static __attribute__((format(printf, 2, 0))) void escape_format(FILE *out, const
 	free(text);
 }
 
-void page_begin(FILE *out, const char *title, const char *outcome)
+void page_begin(FILE *out, const char *title, const char *outcome, bool flames)
 {
-	markup(out,
+	fprintf(out,
 	       "<!DOCTYPE html>\n<html lang=en>\n<meta charset=utf-8>\n"
-	       "<meta http-equiv=Content-Security-Policy content=\"" POLICY "\">\n"
+	       "<meta http-equiv=Content-Security-Policy content=\"" POLICY "%s\">\n",
+		flames ? SCRIPT_POLICY : "");
+	markup(out,
 	       "<meta name=viewport content=\"width=device-width, initial-scale=1\">\n"
 	       "<link rel=icon href=\"data:,\">\n<title>%s: %s - khprof</title>\n",
 	       title, outcome);
-	fprintf(out, "<style>\n%s</style>\n", page_style);
+	fprintf(out, "<style>\n%s%s</style>\n", page_style, flames ? flame_style : "");
 	markup(out,
 	       "<a class=skip href=#main>Skip to the report</a>\n<header>\n"
 	       "<h1><bdi>%s</bdi> <span class=badge>%s</span></h1>\n",
 	       title, outcome);
+}
+
+void page_script(FILE *out)
+{
+	fprintf(out, "<script>%s</script>\n", flame_script);
 }
 
 void page_tile(FILE *out, const char *label, struct quantity figure, const char *note)
@@ -238,4 +252,23 @@ void page_table(struct table *table, FILE *out, const char *title)
 void page_bare_table(struct table *table, FILE *out, const char *title)
 {
 	finish_table(table, out, title, false);
+}
+
+static void print_paragraph(FILE *out, const char *text)
+{
+	page_note(out, "%s", text);
+}
+
+void page_report_begin(FILE *out)
+{
+	static const struct report_style style = { page_table, print_paragraph };
+
+	fputs("<div class=tables>\n", out);
+	report_use_style(&style);
+}
+
+void page_report_end(FILE *out)
+{
+	report_use_style(NULL);
+	fputs("</div>\n", out);
 }

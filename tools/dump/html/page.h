@@ -23,8 +23,10 @@ struct section {
 	const char *title;
 };
 
-/* Opens the page and its header, up to the heading. */
-void page_begin(FILE *out, const char *title, const char *outcome);
+/* Opens the page and its header, up to the heading. Only one with @flames may run a script. */
+void page_begin(FILE *out, const char *title, const char *outcome, bool flames);
+/* That script. */
+void page_script(FILE *out);
 /* One of a <dl class=tiles>. Left out if the figure is unknown. */
 void page_tile(FILE *out, const char *label, struct quantity figure, const char *note);
 /* Closes the header with links to @sections, which end with an empty one. */
@@ -57,5 +59,9 @@ void cell_end(struct cell *cell, struct table *table);
 /* Like table_finish(). The first has a caption; in the second only a screen reader gets @title. */
 void page_table(struct table *table, FILE *out, const char *title);
 void page_bare_table(struct table *table, FILE *out, const char *title);
+
+/* Between these, the text report's sections come out as markup. */
+void page_report_begin(FILE *out);
+void page_report_end(FILE *out);
 
 #endif /* DUMP_HTML_PAGE_H */

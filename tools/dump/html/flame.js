@@ -1,0 +1,406 @@
+// SPDX-License-Identifier: MIT
+// Draws the flame graphs from what flame.c wrote. Names only ever become text nodes.
+"use strict";
+
+// A narrower share of the graph is drawn as part of a crowd, or has no label.
+const LEAST_DRAWN = 0.002, LEAST_LABELLED = 0.02;
+const MAX_BOXES = 4000, MAX_ROWS = 300, FUNCTIONS_SHOWN = 12;
+// The stage menu's first two choices.
+const BY_STAGE = 0, MERGED = 1;
+const STEPS = {
+	time: [["ns", 1000], ["us", 1000], ["ms", 1000], ["s", 60], ["min", 60], ["h"]],
+	bytes: [["B", 1024], ["KiB", 1024], ["MiB", 1024], ["GiB", 1024], ["TiB"]],
+};
+
+const part = (id) => document.getElementById(`flame-${id}`);
+const names = part("names").textContent.split("\n");
+const ALL = names.push("all") - 1;
+const differential = Boolean(part("width"));
+const graph = part("graph");
+
+// The view, its stages, the root on show, the call that fills the width, and the keyboard's place.
+let view, stages, root, zoomed, cursor;
+// The call of each box; which names match the search; and the outermost calls that do.
+let boxes, matching, matches;
+
+// The tree. Weights are per run: a and b with the callees, selfA and selfB without.
+
+function newCall(name, parent) {
+	const call = { name, parent, children: [], selfA: 0, selfB: 0, a: 0, b: 0, found: false };
+
+	parent?.children.push(call);
+	return call;
+}
+
+// Stacks can be too deep for recursion.
+function walk(top, enter, leave) {
+	const path = [top], next = [0];
+
+	enter?.(top);
+	while (path.length) {
+		const child = path.at(-1).children[next[next.length - 1]++];
+
+		if (child) {
+			enter?.(child);
+			path.push(child);
+			next.push(0);
+		} else {
+			const done = path.pop();
+
+			next.pop();
+			leave?.(done);
+		}
+	}
+}
+
+function addUp(top) {
+	walk(top, null, (call) => {
+		call.a = call.children.reduce((sum, child) => sum + child.a, call.selfA);
+		call.b = call.children.reduce((sum, child) => sum + child.b, call.selfB);
+		call.children.sort((one, other) => other.a + other.b - one.a - one.b ||
+						   (names[one.name] < names[other.name] ? -1 : 1));
+	});
+	return top;
+}
+
+function parse({ dataset, textContent }) {
+	const [runsA, runsB] = dataset.runs.split(" ").map((runs) => Number(runs) || 1);
+	const weight = (hex, runs) => (hex ? (parseInt(hex, 16) * dataset.step) / runs : 0);
+	const top = newCall(ALL, null);
+	let call = top;
+
+	for (const [, name, a, b] of textContent.matchAll(/(\w+)(?::(\w+))?(?::(\w+))?\(|\)/g)) {
+		if (name) {
+			call = newCall(parseInt(name, 16), call);
+			call.selfA = weight(a, runsA);
+			call.selfB = weight(b, runsB);
+		} else {
+			call = call.parent;
+		}
+	}
+	return addUp(top);
+}
+
+function merge(calls) {
+	const top = newCall(ALL, null), pending = [[top, calls]];
+
+	while (pending.length) {
+		const [sum, parts] = pending.pop(), byName = new Map();
+
+		for (const { selfA, selfB, children } of parts) {
+			sum.selfA += selfA;
+			sum.selfB += selfB;
+			for (const child of children)
+				byName.get(child.name)?.push(child) ?? byName.set(child.name, [child]);
+		}
+		byName.forEach((alike, name) => pending.push([newCall(name, sum), alike]));
+	}
+	return addUp(top);
+}
+
+const above = (call) => (call === root ? null : call.parent);
+const isStage = (call) => call.parent === stages;
+
+function isWithin(call, top) {
+	while (call && call !== top)
+		call = call.parent;
+	return Boolean(call);
+}
+
+// Figures
+
+function amount(value) {
+	for (const [unit, next] of STEPS[view.dataset.unit === "bytes" ? "bytes" : "time"]) {
+		if (value < 999.5 || !next)
+			return value ? `${value.toFixed((value < 99.95) + (value < 9.995))} ${unit}` : "0";
+		value /= next;
+	}
+}
+
+function percent(share, whole) {
+	const value = whole ? (100 * share) / whole : 0;
+
+	return value && value < 0.05 ? "<0.1%" : `${value.toFixed(1)}%`;
+}
+
+// Means of unlike numbers of runs can differ by rounding alone.
+const delta = (a, b) => (Math.abs(b - a) > 1e-9 * a ? b - a : 0);
+const sign = (value) => (value < 0 ? "-" : value > 0 ? "+" : "");
+const change = (a, b) => sign(delta(a, b)) + amount(Math.abs(delta(a, b)));
+
+function describe({ a, b, selfA, selfB }) {
+	if (!differential)
+		return `${amount(a)}, ${percent(a, root.a)} of ${names[root.name]}; self ${amount(selfA)}`;
+	const how = !a ? "only in B" : !b ? "only in A" :
+		sign(delta(a, b)) + percent(Math.abs(delta(a, b)), a);
+
+	return `A ${amount(a)}, B ${amount(b)}: ${change(a, b)} (${how}); self ${change(selfA, selfB)}`;
+}
+
+// Drawing
+
+function element(tag, text, className) {
+	return Object.assign(document.createElement(tag), { textContent: text },
+			     className && { className });
+}
+
+function showDetail(call) {
+	part("detail").replaceChildren(element("b", names[call.name]), element("span", describe(call)));
+}
+
+function widths() {
+	const choice = part("width")?.value;
+
+	return ({ a, b }) => (choice === "A" ? a : choice === "B" ? b : a + b);
+}
+
+// The boxes under the zoomed call, row by row. Callees too narrow to draw make one crowd.
+function layOut(least) {
+	const width = widths(), whole = width(zoomed);
+	const placed = [{ call: zoomed, left: 0, size: 1, depth: 0 }];
+
+	for (const { call, left, depth, crowd } of placed) {
+		const rest = { left, size: 0, depth: depth + 1, crowd: true };
+
+		for (const child of crowd || !whole ? [] : call.children) {
+			const size = width(child) / whole;
+
+			if (size >= least && depth < MAX_ROWS) {
+				placed.push({ call: child, left: rest.left, size, depth: depth + 1 });
+				rest.left += size;
+			} else if (size) {
+				rest.size += size;
+				if (!rest.call || (child.found && !rest.call.found))
+					rest.call = child;
+			}
+		}
+		if (rest.size >= least / 4)
+			placed.push(rest);
+		if (placed.length > MAX_BOXES)
+			return layOut(least * 2);
+	}
+	return placed;
+}
+
+// The same name has the same colour everywhere, from red to yellow.
+function hueOf(name) {
+	return [...name].reduce((hash, letter) => (hash * 31 + letter.codePointAt(0)) % 9973, 0) % 44 + 4;
+}
+
+function drawBox({ call, left, size, depth, crowd }, rowsAbove) {
+	const name = names[call.name], moved = differential && !crowd ? delta(call.a, call.b) : 0;
+	const mark = moved > 0 ? "\u25b2 " : moved < 0 ? "\u25bc " : "";
+	const box = element("div", size < LEAST_LABELLED || crowd ? "" : mark + name);
+	let colour = `--hue:${isStage(call) ? 165 : hueOf(name)}`;
+
+	if (moved) {
+		box.classList.add(moved > 0 ? "more" : "less");
+		colour = `--heat:${Math.sqrt(Math.abs(moved) / Math.max(call.a, call.b)).toFixed(2)}`;
+	} else if (differential || crowd || call.name === ALL) {
+		box.classList.add("plain");
+	}
+	box.classList.toggle("above", depth < 0);
+	box.classList.toggle("crowd", Boolean(crowd));
+	box.classList.toggle("match", crowd ? call.found : matching[call.name]);
+	box.setAttribute("style",
+			 `left:${100 * left}%;width:${100 * size}%;--depth:${depth + rowsAbove};${colour}`);
+	box.title = crowd ? `Calls too narrow to draw, such as ${name}` : name;
+	boxes.set(box, call);
+	return box;
+}
+
+// Returns the box, if the call has one.
+function moveCursor(call) {
+	let found;
+
+	cursor = call;
+	boxes.forEach((other, box) => {
+		if (box.classList.toggle("cursor", other === call))
+			found = box;
+	});
+	showDetail(call);
+	return found;
+}
+
+// Recursion counts once in a function's total.
+function sumFunctions() {
+	const sums = new Map();
+
+	walk(zoomed, (call) => {
+		if (!sums.has(call.name))
+			sums.set(call.name, { ...newCall(call.name), open: 0 });
+		const sum = sums.get(call.name);
+
+		sum.selfA += call.selfA;
+		sum.selfB += call.selfB;
+		if (!sum.open++) {
+			sum.a += call.a;
+			sum.b += call.b;
+		}
+	}, (call) => sums.get(call.name).open--);
+	return [...sums.values()];
+}
+
+function drawFunctions() {
+	const searching = Boolean(part("search").value), table = part("functions");
+	const size = ({ selfA, selfB }) => Math.abs(delta(selfA, selfB));
+	const headings = differential ? ["self in A", "self in B", "change", "with callees"] :
+					["self", "share", "with callees", "share"];
+	const figures = ({ a, b, selfA, selfB }) => (differential ?
+		[amount(selfA), amount(selfB), change(selfA, selfB), change(a, b)] :
+		[amount(selfA), percent(selfA, root.a), amount(a), percent(a, root.a)]);
+	const sums = sumFunctions().filter((sum) => (searching ? matching[sum.name] : size(sum)))
+		.sort((one, other) => size(other) - size(one)).slice(0, FUNCTIONS_SHOWN);
+	const addRow = (section, tag, name, cells) => section.insertRow().append(
+		element("th", name, "name"), ...cells.map((text) => element(tag, text, "figure")));
+
+	table.replaceChildren();
+	addRow(table.createTHead(), "th", `${searching ? "matches" : "functions"} in the zoom`, headings);
+	const body = table.createTBody();
+
+	sums.forEach((sum) => addRow(body, "td", names[sum.name], figures(sum)));
+}
+
+function draw() {
+	const placed = layOut(LEAST_DRAWN), rowsBelow = placed.at(-1).depth + 1;
+	let rowsAbove = 0;
+
+	for (let call = above(zoomed); call; call = above(call))
+		placed.push({ call, left: 0, size: 1, depth: -++rowsAbove });
+	boxes = new Map();
+	graph.replaceChildren(...placed.map((box) => drawBox(box, rowsAbove)));
+	graph.setAttribute("style", `--rows:${rowsAbove + rowsBelow}`);
+	moveCursor(cursor);
+	drawFunctions();
+}
+
+function zoom(call) {
+	zoomed = cursor = call;
+	draw();
+}
+
+// Searching
+
+// Null for a pattern that is not one.
+function matcher(text) {
+	if (!/^\/.+\/$/.test(text))
+		return (name) => name.toLowerCase().includes(text.toLowerCase());
+	try {
+		const pattern = new RegExp(text.slice(1, -1));
+
+		return (name) => pattern.test(name);
+	} catch {
+		return null;
+	}
+}
+
+function search() {
+	const text = part("search").value, test = text ? matcher(text) : null;
+	let open = 0;
+
+	matching = names.map((name, index) => index !== ALL && Boolean(test?.(name)));
+	matches = [];
+	walk(root, (call) => {
+		if (matching[call.name] && !open++)
+			matches.push(call);
+	}, (call) => {
+		open -= matching[call.name];
+		call.found = matching[call.name] || call.children.some((child) => child.found);
+	});
+	matches.sort((one, other) => other.a + other.b - one.a - one.b);
+
+	const share = (side) => {
+		const sum = matches.reduce((before, call) => before + call[side], 0);
+
+		return `${percent(sum, root[side])} (${amount(sum)})`;
+	};
+
+	part("matched").value = !text ? "" : !test ? "Not a valid pattern" :
+		!matches.length ? "No match" :
+		differential ? `Matched ${share("a")} of A, ${share("b")} of B` : `Matched ${share("a")}`;
+}
+
+// Choosing
+
+function chooseStage() {
+	const choice = part("stage").selectedIndex;
+
+	root = choice === BY_STAGE ? stages : choice === MERGED ? merge(stages.children) :
+		stages.children[choice - MERGED - 1];
+	search();
+	zoom(root);
+}
+
+// The stage stays chosen if the new view has it.
+function chooseView(data, button) {
+	const menu = part("stage"), chosen = menu.value;
+
+	for (const other of part("views").children)
+		other.setAttribute("aria-pressed", other === button);
+	view = data;
+	stages = parse(view);
+	menu.replaceChildren(new Option("All, by stage", "by stage"), new Option("All, merged", "merged"),
+			     ...stages.children.map(({ name }) => new Option(names[name], name)));
+	menu.value = chosen;
+	menu.selectedIndex = Math.max(menu.selectedIndex, BY_STAGE);
+	chooseStage();
+}
+
+// A call that has no box of its own is zoomed to, so the keyboard reaches every one.
+function goTo(call) {
+	if (!call)
+		return;
+	const box = moveCursor(call);
+
+	if (!box || box.classList.contains("crowd")) {
+		zoomed = isWithin(call.parent, zoomed) && call.parent !== zoomed ? call.parent : call;
+		draw();
+	}
+	if (!moveCursor(call))
+		zoom(call);
+	moveCursor(call).scrollIntoView({ block: "nearest" });
+}
+
+function sibling(offset) {
+	const row = above(cursor)?.children ?? [];
+
+	return row[row.indexOf(cursor) + offset];
+}
+
+const KEYS = {
+	ArrowUp: () => goTo(above(cursor)),
+	ArrowDown: () => goTo(cursor.children.find((child) => isWithin(zoomed, child)) ?? cursor.children[0]),
+	ArrowLeft: () => goTo(sibling(-1)),
+	ArrowRight: () => goTo(sibling(1)),
+	Enter: () => zoom(cursor),
+	Escape: () => zoom(root),
+	"/": () => part("search").focus(),
+};
+
+graph.onkeydown = (event) => {
+	if (Object.hasOwn(KEYS, event.key) && !event.altKey && !event.ctrlKey && !event.metaKey) {
+		event.preventDefault();
+		KEYS[event.key]();
+	}
+};
+graph.onclick = ({ target }) => void (boxes.has(target) && zoom(boxes.get(target)));
+graph.onpointerover = ({ target }) => showDetail(boxes.get(target) ?? cursor);
+graph.onpointerleave = () => showDetail(cursor);
+part("stage").onchange = chooseStage;
+part("width")?.addEventListener("change", draw);
+part("reset").onclick = () => zoom(root);
+part("search").oninput = () => {
+	search();
+	draw();
+};
+part("search").onkeydown = ({ key }) => {
+	if (key === "Enter" && matches.length)
+		zoom(matches[(matches.indexOf(zoomed) + 1) % matches.length]);
+};
+for (const data of document.querySelectorAll(".calls")) {
+	const button = part("views").appendChild(element("button", data.dataset.title));
+
+	button.onclick = () => chooseView(data, button);
+}
+document.getElementById("flame").hidden = false;
+part("views").firstChild.click();
