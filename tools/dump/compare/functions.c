@@ -23,7 +23,7 @@ struct sums {
 /* By the index of the name. The caller frees the result. */
 static struct sums *sum_by_name(const struct call_trees *trees, const struct call_tree *tree)
 {
-	struct sums *sums = allocated(calloc(trees->names.count + 1, sizeof(*sums)));
+	struct sums *sums = allocated(calloc(trees->names->count + 1, sizeof(*sums)));
 
 	for (struct call_walk walk = { 0 }; call_tree_step(tree, &walk);) {
 		const struct call *call = &tree->calls.row[walk.at];
@@ -62,12 +62,12 @@ static void list_functions(struct comparison *comparison, struct profile_change 
 {
 	const struct call_trees *trees = comparison->trees;
 	struct function_change *changes =
-		allocated(calloc(trees->names.count + 1, sizeof(*changes)));
+		allocated(calloc(trees->names->count + 1, sizeof(*changes)));
 	struct sums *sums = sum_by_name(trees, profile->tree);
 	size_t count = 0;
 
-	for (size_t i = 0; i < trees->names.count; i++) {
-		changes[count].name = trees->names.row[i];
+	for (size_t i = 0; i < trees->names->count; i++) {
+		changes[count].name = trees->names->strings[i];
 		for (int side = 0; side < SIDES; side++) {
 			changes[count].self[side] = per_run(profile->tree, sums[i].self, side);
 			changes[count].total[side] = per_run(profile->tree, sums[i].total, side);

@@ -76,7 +76,7 @@ static uint64_t common_step(const struct call_tree *tree)
 static uint32_t number_of(struct writer *writer, uint32_t name)
 {
 	if (!writer->numbers[name]) {
-		writer->used.row[writer->used.count++] = writer->trees->names.row[name];
+		writer->used.row[writer->used.count++] = writer->trees->names->strings[name];
 		writer->numbers[name] = (uint32_t)writer->used.count;
 	}
 	return writer->numbers[name];
@@ -170,7 +170,7 @@ static void print_controls(FILE *out, bool differential)
 
 static void draw_trees(FILE *out, const struct call_trees *trees, int sides)
 {
-	const size_t room = trees->names.count + 1;
+	const size_t room = trees->names->count + 1;
 	struct writer writer = {
 		.out = out,
 		.trees = trees,

@@ -16,7 +16,7 @@ const part = (id) => document.getElementById(`flame-${id}`);
 const names = part("names").textContent.split("\n");
 const ALL = names.push("all") - 1;
 const differential = Boolean(part("width"));
-const graph = part("graph");
+const graph = part("graph"), views = [...document.querySelectorAll(".calls")];
 
 // The view, its stages, the root on show, the call that fills the width, and the keyboard's place.
 let view, stages, root, zoomed, cursor;
@@ -397,10 +397,10 @@ part("search").onkeydown = ({ key }) => {
 	if (key === "Enter" && matches.length)
 		zoom(matches[(matches.indexOf(zoomed) + 1) % matches.length]);
 };
-for (const data of document.querySelectorAll(".calls")) {
+for (const data of views) {
 	const button = part("views").appendChild(element("button", data.dataset.title));
 
 	button.onclick = () => chooseView(data, button);
 }
 document.getElementById("flame").hidden = false;
-part("views").firstChild.click();
+part("views").children[Math.max(views.findIndex((data) => data.textContent), 0)].click();

@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: MIT
-/* Histograms of stages, queues and distributions, on logarithmic axes. */
+/* Histograms of stages, queues, distributions and system calls, on logarithmic axes. */
 #include <math.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "compare/wording.h"
+#include "profile/samples.h"
 #include "sections.h"
 
 /* Of each kind. */
@@ -185,4 +187,59 @@ void draw_histograms(FILE *out, const struct record *record)
 		drawn ? "The axes are logarithmic. A solid line marks p50, and a dashed one p99." :
 			"The record has no histograms.");
 	free(cards.row);
+}
+
+/* The upper end of the bucket that holds it, or the maximum if that is less. */
+static uint64_t percentile(const struct histogram *histogram, uint64_t max, double share)
+{
+	double all = 0, seen = 0;
+
+	for_each_row(bucket, *histogram)
+		all += (double)bucket->count;
+	for_each_row(bucket, *histogram) {
+		seen += (double)bucket->count;
+		if (seen >= share * all)
+			return MIN(bucket->high, max);
+	}
+	return KHPROF_UNKNOWN;
+}
+
+static struct card syscall_card(const struct syscall_row *call, struct record *memory)
+{
+	struct histogram *histogram = record_alloc(memory, 1, sizeof(*histogram));
+	struct khprof_spread *spread = record_alloc(memory, 1, sizeof(*spread));
+	char room[FRAME_NAME_ROOM];
+
+	histogram->row = record_alloc(memory, call->buckets.count, sizeof(*histogram->row));
+	for (size_t i = 0; i < MIN(call->buckets.count, SYSCALL_BUCKETS); i++) {
+		struct bucket bucket = { i ? UINT64_C(1) << i : 0, (UINT64_C(2) << i) - 1,
+					 or_zero(call->buckets.row[i]) };
+
+		/* The last takes all that is longer. */
+		if (i == SYSCALL_BUCKETS - 1)
+			bucket.high = MAX(bucket.high, or_zero(call->max_ns));
+		if (bucket.count)
+			histogram->row[histogram->count++] = bucket;
+	}
+	spread->p50 = percentile(histogram, call->max_ns, 0.5);
+	spread->p90 = percentile(histogram, call->max_ns, 0.9);
+	spread->p99 = percentile(histogram, call->max_ns, 0.99);
+	spread->max = call->max_ns;
+	return (struct card){
+		sentence(memory, "%s in %s", syscall_label(call, room), stage_label(call->stage)),
+		histogram, spread, KHPROF_UNIT_NANOSECONDS, call->count, call->total_ns
+	};
+}
+
+void draw_syscall_latency(FILE *out, const struct record *record)
+{
+	const struct syscall_profile *profile = &record->profiles.syscalls;
+	struct record *memory = record_new();
+	struct cards cards = { record_alloc(memory, profile->calls.count, sizeof(*cards.row)) };
+
+	for_each_row(call, profile->calls)
+		add_card(&cards, syscall_card(call, memory));
+	if (draw_cards(out, &cards, "System calls, by duration"))
+		page_note(out, "Buckets are powers of two, so a percentile can be up to twice too high.");
+	record_free(memory);
 }

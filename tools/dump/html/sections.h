@@ -11,4 +11,8 @@ void draw_lanes(FILE *out, const struct record *record);
 void draw_waits(FILE *out, const struct record *record);
 void draw_histograms(FILE *out, const struct record *record);
 
+/* Parts of a section. These draw nothing without their profile. */
+void draw_syscall_latency(FILE *out, const struct record *record);
+void draw_heap_snapshots(FILE *out, const struct record *record);
+
 #endif /* DUMP_HTML_SECTIONS_H */

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "call_tree.h"
 
-#include <json-c/linkhash.h>
 #include <stdlib.h>
 
 #include "cli.h"
@@ -14,29 +13,8 @@ struct call_trees *call_trees_new(void)
 {
 	struct call_trees *trees = allocated(calloc(1, sizeof(*trees)));
 
-	trees->places = allocated(lh_kchar_table_new(FIRST_ROOM, NULL));
-	trees->memory = record_new();
+	trees->names = string_pool_new();
 	return trees;
-}
-
-static uint32_t name_place(struct call_trees *trees, const char *name)
-{
-	void *found;
-	uint32_t *place;
-
-	if (lh_table_lookup_ex(trees->places, name, &found))
-		return *(const uint32_t *)found;
-	if (trees->names.count == trees->name_room) {
-		trees->name_room = trees->name_room * 2 + FIRST_ROOM;
-		trees->names.row = allocated(
-			reallocarray(trees->names.row, trees->name_room, sizeof(const char *)));
-	}
-	place = record_alloc(trees->memory, 1, sizeof(*place));
-	*place = (uint32_t)trees->names.count++;
-	trees->names.row[*place] = record_text(trees->memory, name);
-	if (lh_table_insert(trees->places, trees->names.row[*place], place))
-		out_of_memory();
-	return *place;
 }
 
 /* The slot that holds the call, or else the empty one that is to. */
@@ -94,7 +72,7 @@ static void add_row(struct call_trees *trees, struct call_tree *tree, const stru
 			call->self[side] = figure_add(call->self[side], weight);
 			return;
 		}
-		at = callee(tree, at, name_place(trees, row->names[depth]));
+		at = callee(tree, at, (uint32_t)string_pool_index(trees->names, row->names[depth]));
 	}
 }
 
@@ -108,7 +86,7 @@ void call_trees_add(struct call_trees *trees, const struct record *record, enum 
 		return;
 	view = view_new(record, kind);
 	if (!tree->calls.count) {
-		tree->title = record_text(trees->memory, view->title);
+		tree->title = view->title;
 		tree->unit = view->unit;
 		grow(tree);
 		tree->calls.row[tree->calls.count++] = (struct call){ 0 };
@@ -127,9 +105,7 @@ void call_trees_free(struct call_trees *trees)
 		free(trees->view[kind].calls.row);
 		free(trees->view[kind].slots);
 	}
-	free(trees->names.row);
-	lh_table_free(trees->places);
-	record_free(trees->memory);
+	string_pool_free(trees->names);
 	free(trees);
 }
 

@@ -3,6 +3,7 @@
 #ifndef DUMP_PROFILE_CALL_TREE_H
 #define DUMP_PROFILE_CALL_TREE_H
 
+#include "string_pool.h"
 #include "view.h"
 
 #define CALL_SIDES 2
@@ -29,10 +30,7 @@ struct call_tree {
 
 struct call_trees {
 	struct call_tree view[VIEW_KINDS];
-	LIST(const char *) names;
-	size_t name_room;
-	struct lh_table *places; /* of the names */
-	struct record *memory;
+	struct string_pool *names;
 };
 
 struct call_trees *call_trees_new(void);
