@@ -11,7 +11,8 @@ function distinct(values) {
 
 function describeFocus() {
 	const element = document.activeElement;
-	const order = all("a[href], summary, [tabindex='0']").filter((e) => e.checkVisibility());
+	const order = all("a[href], summary, button, input, select, [tabindex='0']")
+		.filter((e) => e.checkVisibility());
 	const style = getComputedStyle(element);
 	const box = element.getBoundingClientRect();
 
@@ -134,5 +135,32 @@ function describeView() {
 		overlaps: overlaps(nodes),
 		too_wide: document.documentElement.scrollWidth > innerWidth,
 		alike: all(".legend").flatMap(alikeInGrey),
+	};
+}
+
+// The middle of the flame graphs' first box or button with this text, which is brought into view.
+function placeOf(text) {
+	const element = all("#flame-graph > *, #flame button").find((e) => e.textContent === text);
+
+	element.scrollIntoView({ block: "center" });
+	const box = element.getBoundingClientRect();
+
+	return { x: box.left + box.width / 2, y: box.top + box.height / 2 };
+}
+
+// Lists have a "|" around each item. A box comes with its width on the screen, in percent.
+function describeFlame() {
+	const whole = all("#flame-graph")[0].getBoundingClientRect().width;
+	const list = (selector, describe = (e) => e.textContent) =>
+		`|${all(selector).slice(0, 40).map(describe).join("|")}|`;
+	const width = (box) => Math.round((100 * box.getBoundingClientRect().width) / whole + 0.01);
+
+	return {
+		boxes: list("#flame-graph > *", (box) => `${box.textContent} ${width(box)}`),
+		marked: list("#flame-graph > .match"),
+		less: list("#flame-graph > .less"),
+		detail: list("#flame-detail > *"),
+		matched: all("#flame-matched")[0].textContent,
+		functions: list("#flame-functions tr", (row) => row.innerText.replaceAll("\t", " ")),
 	};
 }

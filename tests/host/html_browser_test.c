@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The pages of --format html, as Chromium has them. It is slow to start, so there is one test. */
-#include "html.h"
+#include "flame_steps.h"
 
 /* In JSON, with what sed needs. The rest is long, with nowhere to break it. */
 #define HOSTILE_JSON                                                                       \
@@ -15,6 +15,8 @@
 #define ATTRIBUTES                                                                      \
 	" aria-label charset class content d height href http-equiv id lang name open " \
 	"preserveAspectRatio rel role scope start style tabindex title viewBox "
+#define FLAME_TAGS TAGS "button input label noscript option output script select "
+#define FLAME_ATTRIBUTES ATTRIBUTES "aria-describedby aria-pressed data-runs data-step data-title data-unit hidden placeholder type value "
 
 /* All that the checks look for. Its picture is a file that is not there. */
 static const char faulty_page[] =
@@ -80,6 +82,13 @@ static void make_pages(const char *directory)
 	output_of("for n in 1 2 3 4 5 6; do cp in.json '<b>'/$n.json; done");
 	save_as(directory, "comparison",
 		"khprof-dump compare --format html --fail-above wall_ns=500 a '<b>'");
+
+	make_flame_record();
+	save_as(directory, "flame", SHOW_HTML);
+	make_large_record();
+	save_as(directory, "large", SHOW_HTML);
+	make_profiled_sides();
+	save_as(directory, "differential", "khprof-dump compare --format html old new");
 }
 
 static const char *json_at(json_object *from, const char *path)
@@ -101,14 +110,14 @@ static const char *stranger(json_object *page, const char *path, const char *all
 	return "";
 }
 
-static void expect_inert(struct __test_metadata *_metadata, json_object *page)
+static void expect_inert(struct __test_metadata *_metadata, json_object *page, bool flames)
 {
 	EXPECT_STREQ("[]", json_at(page, "requests"));
 	EXPECT_STREQ("[]", json_at(page, "console"));
 	EXPECT_STREQ("[]", json_at(page, "dropped_styles"));
 	EXPECT_HAS(record_string(page, "policy"), "default-src 'none'");
-	EXPECT_STREQ("", stranger(page, "tags", TAGS));
-	EXPECT_STREQ("", stranger(page, "attributes", ATTRIBUTES));
+	EXPECT_STREQ("", stranger(page, "tags", flames ? FLAME_TAGS : TAGS));
+	EXPECT_STREQ("", stranger(page, "attributes", flames ? FLAME_ATTRIBUTES : ATTRIBUTES));
 	EXPECT_LACKS(record_string(page, "text"), "\x1b");
 	EXPECT_LACKS(record_string(page, "text"), "\xe2\x80\xae");
 }
@@ -170,6 +179,7 @@ TEST(pages_are_inert_readable_and_usable_by_keyboard)
 	directory = get_current_dir_name();
 	make_pages(directory);
 	REQUIRE_EQ(0, chdir(directory));
+	write_steps();
 	pages = json_tokener_parse(
 		output_of("\"$KHPROF_SOURCE/tests/browser/inspect-pages\" *.html"));
 	REQUIRE(pages);
@@ -177,9 +187,18 @@ TEST(pages_are_inert_readable_and_usable_by_keyboard)
 	expect_faults_found(_metadata, record_at(pages, "faulty"));
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
 		TH_LOG("%s", names[i]);
-		expect_inert(_metadata, record_at(pages, names[i]));
+		expect_inert(_metadata, record_at(pages, names[i]), false);
 		expect_readable(_metadata, record_at(pages, names[i]));
 		expect_usable_by_keyboard(_metadata, record_at(pages, names[i]));
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(flame_pages); i++) {
+		json_object *page = record_at(pages, flame_pages[i].name);
+
+		TH_LOG("%s", flame_pages[i].name);
+		expect_inert(_metadata, page, true);
+		expect_readable(_metadata, page);
+		expect_usable_by_keyboard(_metadata, page);
+		expect_steps(_metadata, page, flame_pages[i].steps);
 	}
 	EXPECT_HAS(record_string(pages, "hostile.title"), HOSTILE_TEXT);
 	EXPECT_HAS(record_string(pages, "hostile.text"), HOSTILE_TEXT);

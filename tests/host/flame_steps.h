@@ -1,0 +1,125 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What html_browser_test.c does to the flame graphs, and what must then be seen. */
+#ifndef KHPROF_TESTS_FLAME_STEPS_H
+#define KHPROF_TESTS_FLAME_STEPS_H
+
+#include "flame.h"
+
+#define HOSTILE_FUNCTION "</script><img src=x onerror=alert(1)>"
+
+/* @action is one of inspect-pages' steps, and @key one of describeFlame()'s. */
+struct step {
+	const char *action;
+	const char *key;
+	const char *has;
+};
+
+static const struct step flame_steps[] = {
+	{ "look", "boxes", "|all 100|[parse] 60|[decode] 40|main 60|main 40|walk 50|operator< 10|" },
+	{ "look", "boxes", "|" HOSTILE_FUNCTION "\\x0a\\u202e 15|" },
+	{ "look", "functions", "|hash 45.0 ms 45.0% 45.0 ms 45.0%|walk 30.0 ms 30.0% 50.0 ms 50.0%|" },
+	{ "click walk", "boxes", "|walk 100|walk 60|hash 40|main 100|[parse] 100|all 100|" },
+	{ "look", "detail", "walk|50.0 ms, 50.0% of all; self 0" },
+	{ "click Reset zoom", "boxes", "|[parse] 60|" },
+	{ "type WALK", "matched", "Matched 50.0% (50.0 ms)" },
+	{ "look", "marked", "|walk|walk|" },
+	{ "type operator<", "matched", "Matched 10.0% (10.0 ms)" },
+	{ "type /^(hash|op)/", "matched", "Matched 55.0% (55.0 ms)" },
+	{ "type /(/", "matched", "Not a valid pattern" },
+	{ "type absent", "matched", "No match" },
+	{ "type hash", "matched", "Matched 45.0% (45.0 ms)" },
+	{ "key Enter", "boxes", "|hash 100|main 100|[decode] 100|" },
+	{ "key Enter", "boxes", "|hash 100|walk 100|main 100|[parse] 100|" },
+	{ "focus flame-stage", "boxes", "|hash 100|" },
+	{ "key ArrowDown", "boxes", "|all 100|main 100|walk 50|hash 25|" },
+	{ "key ArrowDown", "boxes", "|[parse] 100|main 100|walk 83|operator< 17|" },
+	{ "look", "matched", "Matched 33.3% (20.0 ms)" },
+	{ "focus flame-graph", "detail", "[parse]|" },
+	{ "key ArrowDown", "detail", "main|" },
+	{ "key ArrowDown", "detail", "walk|" },
+	{ "key ArrowRight", "detail", "operator<|10.0 ms, 16.7% of [parse]" },
+	{ "key Enter", "boxes", "|operator< 100|main 100|" },
+	{ "key ArrowLeft", "boxes", "|walk 100|" },
+	{ "key ArrowUp", "detail", "main|" },
+	{ "key Escape", "boxes", "|walk 83|" },
+	{ "click Waits for locks", "detail", "[parse]|7.00 us" },
+	{ "click Memory allocated", "detail", "all|8.00 KiB" },
+	{ "click CPU time", "marked", "|hash|hash|" },
+	{ 0 },
+};
+
+static const struct step differential_steps[] = {
+	{ "look", "boxes", "|\u25b2 grown 32|\u25bc gone 16|steady 42|\u25b2 fresh 11|" },
+	{ "look", "less", "|\u25bc gone|" },
+	{ "click \u25bc gone", "detail", "A 30.0 ms, B 0: -30.0 ms (only in A)" },
+	{ "click Reset zoom", "detail", "A 80.0 ms, B 110 ms: +30.0 ms (+37.5%)" },
+	{ "focus flame-width", "functions", "|grown 10.0 ms 50.0 ms +40.0 ms +40.0 ms|gone " },
+	{ "key ArrowDown", "boxes", "|\u25b2 grown 13|\u25bc gone 38|steady 50|" },
+	{ "type grown", "matched", "Matched 12.5% (10.0 ms) of A, 45.5% (50.0 ms) of B" },
+	{ 0 },
+};
+
+/* Of the numbers below 50,000, 1 - 0.9^4 have a 7. */
+static const struct step large_steps[] = {
+	{ "look", "detail", "all|50.0 s" },
+	{ "type digit-7", "matched", "Matched 34.4% (17.2 s)" },
+	{ "click digit-3", "detail", "digit-3|5.00 s, 10.0% of all" },
+	{ 0 },
+};
+
+static const struct {
+	const char *name;
+	const struct step *steps;
+} flame_pages[] = {
+	{ "flame", flame_steps },
+	{ "differential", differential_steps },
+	{ "large", large_steps },
+};
+
+static inline void make_flame_record(void)
+{
+	json_object *record = profiled_run();
+
+	add_stack(record, "parse", 30, "main;walk;walk");
+	add_stack(record, "parse", 20, "main;walk;hash");
+	add_stack(record, "parse", 10, "main;operator<");
+	add_stack(record, "decode", 25, "main;hash");
+	add_stack(record, "decode", 15, "main;" HOSTILE_FUNCTION "\n\xe2\x80\xae");
+	sample_store(record);
+	add_other_profiles();
+}
+
+static inline void make_large_record(void)
+{
+	json_object *record = profiled_run();
+
+	add_numbered_stacks(record, 50000, 6);
+	REQUIRE_EQ(0, json_object_to_file("in.json", record));
+	json_object_put(record);
+}
+
+/* Into the current directory. */
+static inline void write_steps(void)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(flame_pages); i++) {
+		char path[64];
+		FILE *file;
+
+		snprintf(path, sizeof(path), "%s.steps", flame_pages[i].name);
+		file = fopen(path, "we");
+		REQUIRE(file);
+		for (const struct step *step = flame_pages[i].steps; step->action; step++)
+			fprintf(file, "%s\n", step->action);
+		REQUIRE_EQ(0, fclose(file));
+	}
+}
+
+static inline void expect_steps(struct __test_metadata *_metadata, json_object *page,
+				const struct step *steps)
+{
+	for (size_t i = 0; steps[i].action; i++)
+		EXPECT_HAS(record_string(record_row(page, "steps", i), steps[i].key), steps[i].has)
+		TH_LOG("after step %zu, %s", i + 1, steps[i].action);
+}
+
+#endif /* KHPROF_TESTS_FLAME_STEPS_H */

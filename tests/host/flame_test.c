@@ -1,0 +1,126 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The profiles in HTML and in compare, as far as that needs no browser. */
+#include "flame.h"
+
+static size_t count_of(const char *text, const char *part)
+{
+	size_t count = 0;
+
+	for (; (text = strstr(text, part)); text++)
+		count++;
+	return count;
+}
+
+static const char *plain(json_object *from, const char *path)
+{
+	return json_object_to_json_string_ext(record_at(from, path), JSON_C_TO_STRING_PLAIN);
+}
+
+TEST(pages_without_profiles_allow_no_script)
+{
+	sample_begin();
+	EXPECT_LACKS(output_of(SHOW_HTML), "script");
+	EXPECT_LACKS(output_of("khprof-dump compare --format html in.json in.json"), "script");
+}
+
+TEST(a_page_with_profiles_has_one_script_whatever_the_names)
+{
+	json_object *record = profiled_run();
+	const char *page;
+
+	add_stack(record, "parse", 1, "</script><script>;<!--;two\nlines");
+	sample_store(record);
+	page = output_of(SHOW_HTML);
+	EXPECT_EQ(1, count_of(page, "<script"));
+	EXPECT_EQ(1, count_of(page, "</script"));
+	EXPECT_EQ(1, count_of(page, "; script-src 'sha256-"));
+	EXPECT_LACKS(page, "<!--");
+	EXPECT_LACKS(page, "two\nlines");
+}
+
+TEST(the_page_has_every_profile)
+{
+	json_object *record = profiled_run();
+	const char *page;
+
+	add_stack(record, "parse", 1, "main;lock");
+	add_stack(record, "decode", 1, "main;grow");
+	sample_store(record);
+	add_other_profiles();
+	page = output_of(SHOW_HTML);
+	EXPECT_HAS(page, "data-title=\"Waits for locks\"");
+	EXPECT_HAS(page, "data-title=\"Memory still live\" data-unit=bytes");
+	EXPECT_LACKS(page, "data-title=\"Time blocked\"");
+	EXPECT_HAS(page, "0xbeef");
+	EXPECT_HAS(page, "leaky");
+	EXPECT_HAS(page, "acme");
+	EXPECT_HAS(page, "throttled");
+	EXPECT_HAS(page, "pread64 in parse");
+	EXPECT_HAS(page, "<dt>p50<dd>255 ns</div><div><dt>p90<dd>1.02 us</div><div><dt>p99<dd>9.00 us");
+	/* Half of resident memory until a quarter of the run, and then a quarter of it. */
+	EXPECT_HAS(page, "live in the heap</span><span class=track><i class=running style=\""
+			 "clip-path:polygon(0 100%,0% 100%,0% 48%,25% 48%,25% 76%,100% 76%,");
+}
+
+TEST(calls_beyond_the_limit_keep_their_weight)
+{
+	json_object *record = profiled_run();
+	const char *page, *at;
+	size_t calls = 0, weight = 0;
+
+	add_numbered_stacks(record, 5000, 60);
+	sample_store(record);
+	page = output_of(SHOW_HTML);
+	EXPECT_HAS(page, "CPU time has 286,112 calls");
+	EXPECT_LT(strlen(page), 1000000);
+	at = strstr(page, "data-step=1000000 ");
+	REQUIRE(at);
+	for (; *at != '<'; at++) {
+		calls += *at == '(';
+		weight += *at == ':' ? strtoul(at + 1, NULL, 16) : 0;
+	}
+	EXPECT_BETWEEN(200000, calls, 205000);
+	EXPECT_EQ(5000, weight);
+}
+
+TEST(compare_ranks_functions_by_their_change_per_run)
+{
+	json_object *document;
+	const char *text;
+
+	make_profiled_sides();
+	document = json_tokener_parse(output_of("khprof-dump compare --format json old new"));
+	ASSERT_EQ(1, record_length(document, "profiles"));
+	EXPECT_STREQ("cpu", record_string(document, "profiles.0.view"));
+	EXPECT_STREQ("{\"a\":2,\"b\":1}", plain(document, "profiles.0.records"));
+	EXPECT_STREQ("{\"a\":80000000,\"b\":110000000,\"delta\":30000000}",
+		     plain(document, "profiles.0.total"));
+	ASSERT_EQ(3, record_length(document, "profiles.0.functions"));
+	EXPECT_STREQ("grown", record_string(document, "profiles.0.functions.0.name"));
+	/* It calls itself, and counts once. */
+	EXPECT_STREQ("{\"a\":10000000,\"b\":50000000,\"delta\":40000000}",
+		     plain(document, "profiles.0.functions.0.total"));
+	EXPECT_STREQ("{\"a\":30000000,\"b\":0,\"delta\":-30000000}",
+		     plain(document, "profiles.0.functions.1.self"));
+	EXPECT_STREQ("fresh", record_string(document, "profiles.0.functions.2.name"));
+
+	text = output_of("khprof-dump compare old new | tr -s ' '");
+	EXPECT_HAS(text, " grown 10.0 ms 50.0 ms +40.0 ms +40.0 ms\n gone 30.0 ms 0 -30.0 ms");
+	EXPECT_LACKS(text, "steady");
+}
+
+TEST(compare_counts_only_the_records_that_have_the_profile)
+{
+	json_object *document;
+
+	make_profiled_sides();
+	change("", "profiles", "null");
+	document = json_tokener_parse(output_of("khprof-dump compare --format json old in.json"));
+	EXPECT_STREQ("[]", plain(document, "profiles"));
+	EXPECT_LACKS(output_of("khprof-dump compare --format html old in.json"), "script");
+	document = json_tokener_parse(
+		output_of("cp in.json new && khprof-dump compare --format json old new"));
+	EXPECT_EQ(110 * MS_NS, record_number(document, "profiles.0.total.b"));
+}
+
+TEST_HARNESS_MAIN
