@@ -49,12 +49,12 @@ static const struct step flame_steps[] = {
 };
 
 static const struct step differential_steps[] = {
-	{ "look", "boxes", "|\u25b2 grown 32|\u25bc gone 16|steady 42|\u25b2 fresh 11|" },
+	{ "look", "boxes", "|steady 42|\u25b2 fresh 11|\u25b2 grown 32|\u25bc gone 16|" },
 	{ "look", "less", "|\u25bc gone|" },
 	{ "click \u25bc gone", "detail", "A 30.0 ms, B 0: -30.0 ms (only in A)" },
 	{ "click Reset zoom", "detail", "A 80.0 ms, B 110 ms: +30.0 ms (+37.5%)" },
 	{ "focus flame-width", "functions", "|grown 10.0 ms 50.0 ms +40.0 ms +40.0 ms|gone " },
-	{ "key ArrowDown", "boxes", "|\u25b2 grown 13|\u25bc gone 38|steady 50|" },
+	{ "key ArrowDown", "boxes", "|steady 50|\u25b2 grown 13|\u25bc gone 38|" },
 	{ "type grown", "matched", "Matched 12.5% (10.0 ms) of A, 45.5% (50.0 ms) of B" },
 	{ 0 },
 };
@@ -117,9 +117,10 @@ static inline void write_steps(void)
 static inline void expect_steps(struct __test_metadata *_metadata, json_object *page,
 				const struct step *steps)
 {
-	for (size_t i = 0; steps[i].action; i++)
+	for (size_t i = 0; steps[i].action; i++) {
 		EXPECT_HAS(record_string(record_row(page, "steps", i), steps[i].key), steps[i].has)
 		TH_LOG("after step %zu, %s", i + 1, steps[i].action);
+	}
 }
 
 #endif /* KHPROF_TESTS_FLAME_STEPS_H */
