@@ -54,7 +54,8 @@ TEST(the_page_has_every_profile)
 	EXPECT_HAS(page, "0xbeef");
 	EXPECT_HAS(page, "leaky");
 	EXPECT_HAS(page, "acme");
-	EXPECT_HAS(page, "throttled");
+	EXPECT_HAS(page, "over 40 ns, which is 10% of the run");
+	EXPECT_HAS(page, "throttled sampling for 100 ns, which is 25% of the run");
 	EXPECT_HAS(page, "pread64 in parse");
 	EXPECT_HAS(page, "<dt>p50<dd>255 ns</div><div><dt>p90<dd>1.02 us</div><div><dt>p99<dd>9.00 us");
 	/* Half of resident memory until a quarter of the run, and then a quarter of it. */

@@ -138,9 +138,30 @@ static void draw_work(FILE *out, const struct record *record)
 	report_metrics(out, record);
 	report_jobs(out, record);
 	report_stage_work(out, record);
+	report_view(out, record, VIEW_STAGES, true);
 	report_macro_stages(out, record);
 	page_report_end(out);
 	print_setting(out, record);
+}
+
+static void print_views(FILE *out, const struct record *record, bool full)
+{
+	page_report_begin(out);
+	for (enum view_kind kind = 0; kind < VIEW_KINDS; kind++) {
+		if (kind != VIEW_STAGES)
+			report_view(out, record, kind, full);
+	}
+	page_report_end(out);
+}
+
+static void draw_profiles(FILE *out, const struct record *record)
+{
+	print_views(out, record, false);
+	fold_begin(out, "Longer tables");
+	print_views(out, record, true);
+	fold_end(out);
+	draw_syscall_latency(out, record);
+	draw_heap_snapshots(out, record);
 }
 
 static void draw_gaps(FILE *out, const struct record *record)
@@ -176,6 +197,7 @@ void write_html(FILE *out, const struct record *record)
 		{ { "findings", "Findings" }, draw_findings },
 		{ { "stages", "Time by stage" }, draw_stages },
 		{ { "flames", "Flame graphs" }, draw_flames, has_flames },
+		{ { "profiles", "Profiles" }, draw_profiles, has_flames },
 		{ { "course", "States and critical path" }, draw_course },
 		{ { "threads", "Threads" }, draw_lanes },
 		{ { "waits", "Who waited for whom" }, draw_waits },
