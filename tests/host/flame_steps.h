@@ -15,9 +15,11 @@ struct step {
 };
 
 static const struct step flame_steps[] = {
-	{ "look", "boxes", "|all 100|[parse] 60|[decode] 40|main 60|main 40|walk 50|operator< 10|" },
+	{ "look", "boxes",
+	  "|all 100|[parse] 60|[decode] 40|main 60|main 40|walk 50|operator< 10|" },
 	{ "look", "boxes", "|" HOSTILE_FUNCTION "\\x0a\\u202e 15|" },
-	{ "look", "functions", "|hash 45.0 ms 45.0% 45.0 ms 45.0%|walk 30.0 ms 30.0% 50.0 ms 50.0%|" },
+	{ "look", "functions",
+	  "|hash 45.0 ms 45.0% 45.0 ms 45.0%|walk 30.0 ms 30.0% 50.0 ms 50.0%|" },
 	{ "click walk", "boxes", "|walk 100|walk 60|hash 40|main 100|[parse] 100|all 100|" },
 	{ "look", "detail", "walk|50.0 ms, 50.0% of all; self 0" },
 	{ "click Reset zoom", "boxes", "|[parse] 60|" },

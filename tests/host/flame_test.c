@@ -57,7 +57,8 @@ TEST(the_page_has_every_profile)
 	EXPECT_HAS(page, "over 40 ns, which is 10% of the run");
 	EXPECT_HAS(page, "throttled sampling for 100 ns, which is 25% of the run");
 	EXPECT_HAS(page, "pread64 in parse");
-	EXPECT_HAS(page, "<dt>p50<dd>255 ns</div><div><dt>p90<dd>1.02 us</div><div><dt>p99<dd>9.00 us");
+	EXPECT_HAS(page,
+		   "<dt>p50<dd>255 ns</div><div><dt>p90<dd>1.02 us</div><div><dt>p99<dd>9.00 us");
 	/* Half of resident memory until a quarter of the run, and then a quarter of it. */
 	EXPECT_HAS(page, "live in the heap</span><span class=track><i class=running style=\""
 			 "clip-path:polygon(0 100%,0% 100%,0% 48%,25% 48%,25% 76%,100% 76%,");
@@ -69,19 +70,19 @@ TEST(calls_beyond_the_limit_keep_their_weight)
 	const char *page, *at;
 	size_t calls = 0, weight = 0;
 
-	add_numbered_stacks(record, 5000, 60);
+	add_numbered_stacks(record, 10000, 55);
 	sample_store(record);
 	page = output_of(SHOW_HTML);
-	EXPECT_HAS(page, "CPU time has 286,112 calls");
-	EXPECT_LT(strlen(page), 1000000);
+	EXPECT_HAS(page, "CPU time has 511,112 calls");
+	EXPECT_LT(strlen(page), 2000000);
 	at = strstr(page, "data-step=1000000 ");
 	REQUIRE(at);
 	for (; *at != '<'; at++) {
 		calls += *at == '(';
 		weight += *at == ':' ? strtoul(at + 1, NULL, 16) : 0;
 	}
-	EXPECT_BETWEEN(200000, calls, 205000);
-	EXPECT_EQ(5000, weight);
+	EXPECT_BETWEEN(500000, calls, 510000);
+	EXPECT_EQ(10000, weight);
 }
 
 TEST(compare_ranks_functions_by_their_change_per_run)

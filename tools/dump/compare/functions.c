@@ -85,8 +85,8 @@ static void list_functions(struct comparison *comparison, struct profile_change 
 
 void compare_functions(struct comparison *comparison)
 {
-	comparison->profiles.row =
-		record_alloc(comparison->memory, VIEW_KINDS, sizeof(struct profile_change));
+	comparison->profiles.row = record_alloc(comparison->memory, VIEW_KINDS,
+						sizeof(struct profile_change));
 	for (enum view_kind kind = 0; kind < VIEW_KINDS; kind++) {
 		const struct call_tree *tree = &comparison->trees->view[kind];
 		struct profile_change *profile;
@@ -102,7 +102,7 @@ void compare_functions(struct comparison *comparison)
 static void print_profile(FILE *out, const struct comparison *comparison,
 			  const struct profile_change *profile)
 {
-	static const char *const headings[] = { "~function", ">self in A",     ">self in B",
+	static const char *const headings[] = { "~function", ">self in A",    ">self in B",
 						">change",   ">with callees", NULL };
 	/* For its unit alone. */
 	const enum measure like = profile->tree->unit == KHPROF_UNIT_BYTES ?

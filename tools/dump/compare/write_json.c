@@ -181,8 +181,10 @@ static void add_functions(json_object *rows, const struct profile_change *profil
 		json_object *row = push(rows, new_object());
 
 		document_add(row, "name", text(function->name));
-		document_add(row, "self", build_means(function->self[SIDE_A], function->self[SIDE_B]));
-		document_add(row, "total", build_means(function->total[SIDE_A], function->total[SIDE_B]));
+		document_add(row, "self",
+			     build_means(function->self[SIDE_A], function->self[SIDE_B]));
+		document_add(row, "total",
+			     build_means(function->total[SIDE_A], function->total[SIDE_B]));
 	}
 }
 
@@ -198,7 +200,9 @@ static void add_profiles(json_object *rows, const struct comparison *comparison)
 		document_add(row, "records", records);
 		for (int side = 0; side < SIDES; side++)
 			document_add(records, side_keys[side], number((double)tree->runs[side]));
-		document_add(row, "total", build_means(per_run(tree, total, SIDE_A), per_run(tree, total, SIDE_B)));
+		document_add(row, "total",
+			     build_means(per_run(tree, total, SIDE_A),
+					 per_run(tree, total, SIDE_B)));
 		add_functions(add_array(row, "functions"), profile);
 	}
 }

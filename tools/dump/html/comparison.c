@@ -326,8 +326,9 @@ static void draw_differences(FILE *out, const struct comparison *comparison)
 
 static void draw_profiles(FILE *out, const struct comparison *comparison)
 {
-	page_note(out, "Means per run. A box is as wide as A and B together, so code that only one "
-		       "has is there too. The stronger its colour, the larger the share that changed.");
+	page_note(out,
+		  "Means per run. A box is as wide as A and B together, so code that only one "
+		  "has is there too. The stronger its colour, the larger the share that changed.");
 	draw_differential_flames(out, comparison->trees);
 	fold_begin(out, "The functions that changed most, in each profile");
 	page_report_begin(out);
@@ -367,7 +368,8 @@ void write_comparison_html(FILE *out, const struct comparison *comparison)
 		if (!parts[i].applies || parts[i].applies(comparison))
 			links[count++] = &parts[i].section;
 	}
-	page_begin(out, "B against A", verdict_names[comparison->verdict], has_profiles(comparison));
+	page_begin(out, "B against A", verdict_names[comparison->verdict],
+		   has_profiles(comparison));
 	print_head(out, comparison);
 	page_body(out, links);
 	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {

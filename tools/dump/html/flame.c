@@ -7,7 +7,7 @@
 #include "page.h"
 
 /* In one graph. The lightest calls beyond these are summed under their callers. */
-#define MAX_CALLS 200000
+#define MAX_CALLS 500000
 #define REST_NAME "[smaller calls]"
 
 struct writer {

@@ -32,8 +32,8 @@ static void add_snapshot(struct heap_plot *plot, const struct heap_snapshot *sna
 	};
 
 	for_each_row(share, snapshot->stages) {
-		const size_t row =
-			tally_place(&plot->stages, stage_label(share->stage), HEAP_STAGES);
+		const size_t row = tally_place(&plot->stages, stage_label(share->stage),
+					       HEAP_STAGES);
 
 		bytes[row] = figure_add(bytes[row], or_zero(share->live_bytes));
 	}
@@ -57,7 +57,8 @@ static void draw_row(FILE *out, const struct heap_plot *plot, const char *label,
 
 static void draw_plot(FILE *out, const struct heap_plot *plot)
 {
-	const int whole = plot->peaks[ROW_RESIDENT] > plot->peaks[ROW_LIVE] ? ROW_RESIDENT : ROW_LIVE;
+	const int whole = plot->peaks[ROW_RESIDENT] > plot->peaks[ROW_LIVE] ? ROW_RESIDENT :
+									      ROW_LIVE;
 	int largest = 0;
 
 	for (int row = 0; row <= ROW_OTHER_STAGES; row++) {

@@ -225,10 +225,13 @@ static struct card syscall_card(const struct syscall_row *call, struct record *m
 	spread->p90 = percentile(histogram, call->max_ns, 0.9);
 	spread->p99 = percentile(histogram, call->max_ns, 0.99);
 	spread->max = call->max_ns;
-	return (struct card){
-		sentence(memory, "%s in %s", syscall_label(call, room), stage_label(call->stage)),
-		histogram, spread, KHPROF_UNIT_NANOSECONDS, call->count, call->total_ns
-	};
+	return (struct card){ sentence(memory, "%s in %s", syscall_label(call, room),
+				       stage_label(call->stage)),
+			      histogram,
+			      spread,
+			      KHPROF_UNIT_NANOSECONDS,
+			      call->count,
+			      call->total_ns };
 }
 
 void draw_syscall_latency(FILE *out, const struct record *record)
@@ -240,6 +243,8 @@ void draw_syscall_latency(FILE *out, const struct record *record)
 	for_each_row(call, profile->calls)
 		add_card(&cards, syscall_card(call, memory));
 	if (draw_cards(out, &cards, "System calls, by duration"))
-		page_note(out, "Buckets are powers of two, so a percentile can be up to twice too high.");
+		page_note(
+			out,
+			"Buckets are powers of two, so a percentile can be up to twice too high.");
 	record_free(memory);
 }

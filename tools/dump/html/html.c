@@ -212,7 +212,8 @@ void write_html(FILE *out, const struct record *record)
 		if (!parts[i].applies || parts[i].applies(record))
 			links[count++] = &parts[i].section;
 	}
-	page_begin(out, record_identity(record, "program") ?: "Run", status_names[record->status], has_flames(record));
+	page_begin(out, record_identity(record, "program") ?: "Run", status_names[record->status],
+		   has_flames(record));
 	print_facts(out, record);
 	print_tiles(out, record);
 	page_body(out, links);

@@ -16,10 +16,10 @@
 #define SCRIPT_POLICY "; script-src 'sha256-" FLAME_SCRIPT_HASH "'"
 _Static_assert(sizeof(FLAME_SCRIPT_HASH) == 44 + 1, "the build could not hash flame.js");
 
-#define EMBED(name, file) \
+#define EMBED(name, file)                                                                 \
 	__asm__(".pushsection .rodata\n" #name ": .incbin \"tools/dump/html/" file "\"\n" \
-		".byte 0\n" \
-		".popsection"); \
+		".byte 0\n"                                                               \
+		".popsection");                                                           \
 	extern const char name[] __attribute__((visibility("hidden")))
 
 EMBED(page_style, "style.css");
@@ -83,8 +83,8 @@ static __attribute__((format(printf, 2, 0))) void escape_format(FILE *out, const
 void page_begin(FILE *out, const char *title, const char *outcome, bool flames)
 {
 	fprintf(out,
-	       "<!DOCTYPE html>\n<html lang=en>\n<meta charset=utf-8>\n"
-	       "<meta http-equiv=Content-Security-Policy content=\"" POLICY "%s\">\n",
+		"<!DOCTYPE html>\n<html lang=en>\n<meta charset=utf-8>\n"
+		"<meta http-equiv=Content-Security-Policy content=\"" POLICY "%s\">\n",
 		flames ? SCRIPT_POLICY : "");
 	markup(out,
 	       "<meta name=viewport content=\"width=device-width, initial-scale=1\">\n"
