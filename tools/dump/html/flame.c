@@ -62,9 +62,10 @@ static uint64_t common_step(const struct call_tree *tree)
 {
 	uint64_t step = 0;
 
-	for_each_row(call, tree->calls) {
+	for (size_t i = 0; i < tree->calls.count; i++) {
 		for (int side = 0; side < CALL_SIDES; side++) {
-			for (uint64_t other = call->self[side], rest; other; other = rest) {
+			for (uint64_t other = tree->calls.row[i].self[side], rest; other;
+			     other = rest) {
 				rest = step % other;
 				step = other;
 			}
