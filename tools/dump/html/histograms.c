@@ -204,11 +204,20 @@ static uint64_t percentile(const struct histogram *histogram, uint64_t max, doub
 	return KHPROF_UNKNOWN;
 }
 
+static const char *syscall_title(const struct syscall_row *call, struct record *memory)
+{
+	const char *name = call->overflow ? OVERFLOW_NAME : call->name;
+
+	if (!name)
+		name = sentence(memory, "syscall %s", as_count(call->number).text);
+	return sentence(memory, "%s%s in %s", name, call->compat ? " (32-bit)" : "",
+			stage_label(call->stage));
+}
+
 static struct card syscall_card(const struct syscall_row *call, struct record *memory)
 {
 	struct histogram *histogram = record_alloc(memory, 1, sizeof(*histogram));
 	struct khprof_spread *spread = record_alloc(memory, 1, sizeof(*spread));
-	char room[FRAME_NAME_ROOM];
 
 	histogram->row = record_alloc(memory, call->buckets.count, sizeof(*histogram->row));
 	for (size_t i = 0; i < MIN(call->buckets.count, SYSCALL_BUCKETS); i++) {
@@ -225,13 +234,8 @@ static struct card syscall_card(const struct syscall_row *call, struct record *m
 	spread->p90 = percentile(histogram, call->max_ns, 0.9);
 	spread->p99 = percentile(histogram, call->max_ns, 0.99);
 	spread->max = call->max_ns;
-	return (struct card){ sentence(memory, "%s in %s", syscall_label(call, room),
-				       stage_label(call->stage)),
-			      histogram,
-			      spread,
-			      KHPROF_UNIT_NANOSECONDS,
-			      call->count,
-			      call->total_ns };
+	return (struct card){ syscall_title(call, memory), histogram,	spread,
+			      KHPROF_UNIT_NANOSECONDS,	   call->count, call->total_ns };
 }
 
 void draw_syscall_latency(FILE *out, const struct record *record)
