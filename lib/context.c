@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Carrying a stage, a job and an origin to another thread: contexts, and suspended spans. */
+/* Carrying a stage, job, origin and labels to another thread: contexts, and suspended spans. */
 #include <string.h>
 
 #include "frame.h"
@@ -8,7 +8,8 @@
 struct carried {
 	uint64_t ticket;
 	khprof_job_t job;
-	uint64_t origin;
+	uint32_t origin;
+	uint32_t label_set;
 	uint64_t id;
 };
 
@@ -46,7 +47,7 @@ KHPROF_INLINE struct carried carry(const struct khprof_thread_state *self, uint3
 				   uint64_t id)
 {
 	return (struct carried){ khprof_ticket(self, badge, 0), khprof_job_handle(self),
-				 self->origin, id };
+				 self->origin, self->label_set, id };
 }
 
 KHPROF_INLINE bool is_usable(const struct khprof_thread_state *self, const struct carried *carried)
@@ -54,7 +55,9 @@ KHPROF_INLINE bool is_usable(const struct khprof_thread_state *self, const struc
 	const uint32_t row = khprof_badge_row(khprof_ticket_badge(carried->ticket));
 
 	return khprof_ticket_is_current(self, carried->ticket) && row < KHPROF_THREAD_STAGES &&
-	       row < khprof_rows(&self->run->region, KHPROF_TABLE_STAGES);
+	       row < khprof_rows(&self->run->region, KHPROF_TABLE_STAGES) &&
+	       (!carried->label_set ||
+		carried->label_set < khprof_rows(&self->run->region, KHPROF_TABLE_LABEL_SETS));
 }
 
 KHPROF_INLINE struct khprof_span enter(struct khprof_thread_state *self,
@@ -64,10 +67,11 @@ KHPROF_INLINE struct khprof_span enter(struct khprof_thread_state *self,
 	khprof_set_busy(self, true);
 	history->id = carried->id;
 	history->outer_origin = self->origin;
+	history->outer_label_set = (uint16_t)self->label_set;
 	if (carried->job.opaque != khprof_job_handle(self).opaque)
 		history->visit = khprof_push_visit(self, carried->job);
 	self->origin = carried->origin & KHPROF_ORIGIN_MASK;
-	khprof_choose_paths(self);
+	khprof_set_labels(self, carried->label_set);
 	return khprof_frame_open(self, khprof_ticket_badge(carried->ticket), history);
 }
 
@@ -125,6 +129,7 @@ KHPROF_INLINE struct suspended suspend(struct khprof_thread_state *self, struct 
 	if (!khprof_frame_close(self, span, &history))
 		return (struct suspended){ .parent = 0 };
 	carried.id = history.id;
+	carried.label_set = history.label_set;
 	count_suspended(self, badge, 1);
 	return (struct suspended){ carried, history.parent, history.began_ns, history.left_ns,
 				   history.suspended_ns };

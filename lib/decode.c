@@ -133,8 +133,9 @@ static void decode_slot(struct khprof_decoder *decoder, uint32_t number, uint64_
 			stage->open_ns += age_ns;
 		stage->open = true;
 		khprof_append(snapshot, open_spans,
-			      (struct khprof_open_span_row){ stage->name, snapshot->tasks.count,
-							     elapsed_ns - age_ns });
+			      (struct khprof_open_span_row){
+				      stage->name, snapshot->tasks.count,
+				      khprof_wall_time(region, elapsed_ns - age_ns) });
 	}
 }
 
@@ -170,6 +171,8 @@ void khprof_forget_unplaced(struct khprof_kernel *kernel, const struct khprof_re
 		field = KHPROF_FIELD_READ_CHARS;
 	for (; field < KHPROF_KERNEL_FIELDS; field++)
 		khprof_fields(kernel)[field] = KHPROF_UNKNOWN;
+	if (region->app.flags & KHPROF_APP_NO_CPU_TIME)
+		kernel->cpu_ns = KHPROF_UNKNOWN;
 }
 
 static void add_kernel_row(struct khprof_kernel *sum, char *page, const struct khprof_table *table,
@@ -189,7 +192,7 @@ static struct khprof_kernel zero_kernel(void)
 	return khprof_kernel_from(zeros);
 }
 
-static struct khprof_kernel stage_kernel(const struct khprof_decoder *decoder, uint32_t row)
+static struct khprof_kernel charged_kernel(const struct khprof_decoder *decoder, uint32_t row)
 {
 	const struct khprof_region *region = decoder->region;
 	const struct khprof_stage_sums *sums = &decoder->stage[row];
@@ -200,9 +203,26 @@ static struct khprof_kernel stage_kernel(const struct khprof_decoder *decoder, u
 		add_kernel_row(&kernel, khprof_stage_table(region, cpu), &region->layout.stage_rows,
 			       row);
 	kernel.cpu_ns += region->module ? sums->self_ns : sums->cpu_clock_ns;
-	if (row != KHPROF_ROW_UNATTRIBUTED)
-		khprof_forget_unplaced(&kernel, region);
 	return kernel;
+}
+
+static void decode_unstaged(const struct khprof_decoder *decoder)
+{
+	struct khprof_run_stats *run = decoder->snapshot->run.row;
+
+	run->outside = charged_kernel(decoder, KHPROF_ROW_OUTSIDE);
+	khprof_forget_unplaced(&run->outside, decoder->region);
+	run->unattributed = charged_kernel(decoder, KHPROF_ROW_UNATTRIBUTED);
+	if (decoder->region->app.flags & KHPROF_APP_NO_CPU_TIME)
+		run->unattributed.cpu_ns = run->totals.cpu_ns;
+}
+
+static void forget_wall_times(struct khprof_stage_stats *stage)
+{
+	stage->total_ns = stage->self_ns = stage->suspended_ns = KHPROF_UNKNOWN;
+	stage->blocked_ns = stage->serial_ns = stage->derived_ns = KHPROF_UNKNOWN;
+	stage->first_start_ns = stage->last_end_ns = stage->busiest_thread_ns = KHPROF_UNKNOWN;
+	stage->duration_ns = khprof_unknown_spread;
 }
 
 /* Returns how many of its spans are in no bucket. */
@@ -215,16 +235,23 @@ static uint64_t decode_stage(struct khprof_decoder *decoder, uint32_t row)
 	const uint64_t unbucketed = khprof_read_histogram(decoder->region, KHPROF_TABLE_STAGES, row,
 							  &histogram);
 
-	stage.kernel = stage_kernel(decoder, row);
+	stage.kernel = charged_kernel(decoder, row);
 	stage.self_ns = decoder->region->module ? khprof_kernel_time(&stage.kernel) : sums->self_ns;
+	khprof_forget_unplaced(&stage.kernel, decoder->region);
 	if (decoder->self_floor) {
 		khprof_raise(&decoder->self_floor[row], stage.self_ns);
 		stage.self_ns = decoder->self_floor[row];
 	}
-	if (!khprof_decode_stage_extras(decoder, row, &stage) && !histogram.count &&
-	    !stage.self_ns && !sums->open)
+	/* The sum's cells hold the calls; see struct khprof_cells. */
+	stage.calls = khprof_is_untimed(decoder->region) ? histogram.sum : histogram.count;
+	if (!khprof_decode_stage_extras(decoder, row, &stage) && !stage.calls && !stage.self_ns &&
+	    !sums->open)
 		return 0;
-	stage.calls = histogram.count;
+	if (decoder->region->app.flags & KHPROF_APP_NO_WALL_TIME) {
+		forget_wall_times(&stage);
+		khprof_append(snapshot, stages, stage);
+		return 0;
+	}
 	/* Open spans of a live run are left out: one could end between the two readings. */
 	stage.total_ns = histogram.sum + (snapshot->summary.row->ended ? sums->open_ns : 0);
 	khprof_raise(&stage.total_ns, stage.self_ns);
@@ -367,8 +394,7 @@ int khprof_decode_end(struct khprof_decoder *decoder, const char *program,
 		if (decoder->stage[row].name)
 			unbucketed += decode_stage(decoder, row);
 	}
-	snapshot->run.row->outside = stage_kernel(decoder, KHPROF_ROW_OUTSIDE);
-	snapshot->run.row->unattributed = stage_kernel(decoder, KHPROF_ROW_UNATTRIBUTED);
+	decode_unstaged(decoder);
 	if (snapshot->summary.row->ended || !region->module)
 		balance(snapshot);
 	for (kind = 0; kind < KHPROF_KIND_STAGE; kind++) {
@@ -379,6 +405,7 @@ int khprof_decode_end(struct khprof_decoder *decoder, const char *program,
 	if (region->module)
 		decode_cpus(snapshot, region);
 	decode_identity(snapshot, region, program);
+	khprof_decode_labelled(decoder);
 	khprof_decode_jobs(decoder);
 	unbucketed += khprof_decode_tallies(decoder);
 	khprof_decode_rings(decoder);

@@ -64,6 +64,12 @@ struct khprof_histogram {
 	uint64_t bucket[KHPROF_BUCKETS];
 };
 
+/* A figure that spans measure as wall time, or KHPROF_UNKNOWN if the run's do not. */
+static inline uint64_t khprof_wall_time(const struct khprof_region *region, uint64_t ns)
+{
+	return region->app.flags & KHPROF_APP_NO_WALL_TIME ? KHPROF_UNKNOWN : ns;
+}
+
 /* decode_cells.c. These go over every CPU and stripe; @member is an offset in the row. */
 uint64_t khprof_sum_cells(const struct khprof_region *region, int table, uint32_t row,
 			  size_t member);
@@ -89,6 +95,7 @@ void khprof_decode_occupancy(const struct khprof_decoder *decoder, uint32_t slot
 uint64_t khprof_decode_tallies(struct khprof_decoder *decoder);
 void khprof_decode_rings(struct khprof_decoder *decoder);
 
+void khprof_decode_labelled(struct khprof_decoder *decoder);
 void khprof_decode_jobs(struct khprof_decoder *decoder);
 void khprof_decode_gaps(struct khprof_snapshot *snapshot, const struct khprof_region *region);
 void khprof_describe_run(struct khprof_snapshot *snapshot, const struct khprof_region *region);

@@ -35,15 +35,20 @@ static const struct khprof_run_heap *run_heap(const struct khprof_region *region
 	return khprof_shared(region, KHPROF_TABLE_HEAP, 0);
 }
 
+static void forget_frees(struct khprof_heap *heap)
+{
+	heap->frees = heap->freed_bytes = heap->live_bytes = heap->peak_live_bytes = KHPROF_UNKNOWN;
+}
+
 static struct khprof_heap stage_heap(const struct khprof_decoder *decoder, uint32_t row)
 {
 	struct khprof_heap heap = read_heap(decoder->region, row);
 
 	if (decoder->snapshot->run.row->heap.allocations == KHPROF_UNKNOWN)
 		khprof_set_unknown(&heap, sizeof(heap));
-	else if (khprof_load(&run_heap(decoder->region)->untagged_frees))
-		heap.frees = heap.freed_bytes = heap.live_bytes = heap.peak_live_bytes =
-			KHPROF_UNKNOWN;
+	else if (khprof_load(&run_heap(decoder->region)->untagged_frees) ||
+		 decoder->region->app.flags & KHPROF_APP_NO_HEAP)
+		forget_frees(&heap);
 	return heap;
 }
 
@@ -65,9 +70,12 @@ void khprof_decode_heap(struct khprof_decoder *decoder)
 		whole.allocated_bytes += heap.allocated_bytes;
 		whole.freed_bytes += heap.freed_bytes;
 	}
-	if (!whole.allocations && !whole.frees)
+	if ((!whole.allocations && !whole.frees) ||
+	    decoder->region->app.flags & KHPROF_APP_NO_ALLOCATIONS)
 		return;
 	hold_to_peak(&whole);
+	if (decoder->region->app.flags & KHPROF_APP_NO_HEAP)
+		forget_frees(&whole);
 	decoder->snapshot->run.row->heap = whole;
 	decoder->snapshot->run.row->outside_heap = stage_heap(decoder, KHPROF_ROW_OUTSIDE);
 	khprof_add_drop(decoder->snapshot, "untagged-frees",
@@ -130,10 +138,11 @@ void khprof_decode_occupancy(const struct khprof_decoder *decoder, uint32_t slot
 		return;
 	occupancy = (const void *)khprof_slot_part(region, khprof_slot(region, slot),
 						   KHPROF_TABLE_OCCUPANCY, 0);
-	task->span_calls = task->busy_ns = task->blocked_ns = 0;
+	task->span_calls = 0;
+	task->busy_ns = task->blocked_ns = khprof_wall_time(region, 0);
 	if (khprof_acquire(&occupancy->joined_ns) < decoder->start_ns + task->start_ns)
 		return;
 	task->span_calls = khprof_load(&occupancy->calls);
-	task->busy_ns = khprof_load(&occupancy->busy_ns);
-	task->blocked_ns = khprof_load(&occupancy->blocked_ns);
+	task->busy_ns = khprof_wall_time(region, khprof_load(&occupancy->busy_ns));
+	task->blocked_ns = khprof_wall_time(region, khprof_load(&occupancy->blocked_ns));
 }

@@ -31,7 +31,11 @@ static bool read_stage(const struct khprof_region *region, uint32_t job, uint32_
 					   khprof_load(&stage->self_ns) };
 	/* A span that was open around the visit has self time here, but no call. */
 	khprof_raise(&copy->total_ns, copy->self_ns);
-	return copy->calls || copy->self_ns;
+	if (!copy->calls && !copy->total_ns)
+		return false;
+	copy->total_ns = khprof_wall_time(region, copy->total_ns);
+	copy->self_ns = khprof_wall_time(region, copy->self_ns);
+	return true;
 }
 
 static uint64_t read_counter(const struct khprof_region *region, uint32_t job, uint32_t row)

@@ -163,6 +163,25 @@ static void add_mode_gaps(struct khprof_snapshot *snapshot, const struct khprof_
 	}
 }
 
+static void add_measure_gaps(struct khprof_snapshot *snapshot, uint32_t flags)
+{
+	if (flags & KHPROF_APP_BAD_MEASURE)
+		khprof_add_gap(snapshot, "measure",
+			       "KHPROF_MEASURE was ignored: it takes calls, wall-time, cpu-time, "
+			       "allocations, heap and all, with commas between");
+	if (flags & KHPROF_APP_NO_WALL_TIME)
+		khprof_add_gap(snapshot, "wall-time",
+			       "wall time was switched off, so stages have no durations");
+	if (flags & KHPROF_APP_NO_CPU_TIME)
+		khprof_add_gap(snapshot, "cpu-time",
+			       "CPU time was switched off for stages and jobs, and is unattributed");
+	if (flags & KHPROF_APP_NO_ALLOCATIONS)
+		khprof_add_gap(snapshot, "allocations", "counting allocations was switched off");
+	else if (flags & KHPROF_APP_NO_HEAP)
+		khprof_add_gap(snapshot, "heap-tracking",
+			       "allocations are counted, but frees and live bytes were switched off");
+}
+
 void khprof_decode_gaps(struct khprof_snapshot *snapshot, const struct khprof_region *region)
 {
 	const struct khprof_summary_row *summary = snapshot->summary.row;
@@ -172,6 +191,7 @@ void khprof_decode_gaps(struct khprof_snapshot *snapshot, const struct khprof_re
 	snapshot->summary.row->verbosity =
 		(uint32_t)khprof_load(&khprof_control(region)->verbosity);
 	add_mode_gaps(snapshot, region);
+	add_measure_gaps(snapshot, region->app.flags);
 	if (summary->ended && summary->exit_code == KHPROF_UNKNOWN &&
 	    summary->exit_signal == KHPROF_UNKNOWN)
 		khprof_add_gap(snapshot, "exit", "the run ended before its process did");

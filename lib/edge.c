@@ -18,6 +18,7 @@ KHPROF_INLINE void give_up_slot(struct khprof_thread_state *self)
 	self->slot = &self->spare_slot;
 	self->shared_edge = &self->spare_edge;
 	self->occupancy = &self->spare_occupancy;
+	self->position = NULL;
 	self->shared_frame_count = 0;
 	self->spare_slot.word = self->edge_ns << KHPROF_WORD_MARK_SHIFT | self->context;
 	khprof_choose_paths(self);
@@ -69,6 +70,11 @@ KHPROF_RECORDING uint64_t khprof_edge_slowly(struct khprof_thread_state *self, u
 			give_up_slot(self);
 			word = self->spare_slot.word;
 		}
+		if (self->untimed) {
+			if (khprof_try_untimed_edge(self, word, context))
+				return ++self->edge_ns;
+			continue;
+		}
 		__atomic_signal_fence(__ATOMIC_SEQ_CST);
 		now = khprof_now(&self->clock);
 		/* Neither the thread's time nor the mark may go back. */
@@ -90,16 +96,18 @@ KHPROF_RECORDING uint64_t khprof_edge_slowly(struct khprof_thread_state *self, u
 }
 
 /* The first edge of a thread that has just been given its slot. */
-void khprof_thread_activate(struct khprof_thread_state *self)
+void khprof_thread_activate(struct khprof_thread_state *self, uint64_t number)
 {
 	const uint64_t word = khprof_load(khprof_word(self));
 	const uint32_t row = word & KHPROF_WORD_ROW_MASK;
+	/* What is there is the thread's own only if it has recorded before, as before an exec. */
+	const bool has_recorded = word & KHPROF_WORD_ACTIVE || khprof_load(&self->slot->closed_ns);
 
 	self->edge_ns = khprof_now(&self->clock);
+	khprof_log_join(self, number);
 	if (self->cpu_clock)
 		self->edge_cpu_ns = khprof_clock_ns(CLOCK_THREAD_CPUTIME_ID);
-	/* What is there is the thread's own only if it has recorded before, as before an exec. */
-	if (!self->module || !(word & KHPROF_WORD_ACTIVE || khprof_load(&self->slot->closed_ns))) {
+	if (!self->module || !has_recorded) {
 		khprof_store(&self->occupancy->calls, 0);
 		khprof_store(&self->occupancy->busy_ns, 0);
 		khprof_store(&self->occupancy->blocked_ns, 0);

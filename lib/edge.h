@@ -4,6 +4,7 @@
 #define KHPROF_EDGE_H
 
 #include "cells.h"
+#include "whereabouts.h"
 
 /* On failure, *@seen is the word. Atomic against this CPU's interrupts, which is enough. */
 KHPROF_INLINE bool khprof_swap_word(uint64_t *word, uint64_t *seen, uint64_t value)
@@ -36,6 +37,16 @@ KHPROF_INLINE int64_t khprof_since_mark(uint64_t word, uint64_t now)
 /* Handles every case; khprof_edge() only spares the common one the tests. */
 uint64_t khprof_edge_slowly(struct khprof_thread_state *self, uint32_t context);
 
+/* The mark stays, so the module's CPU time for each stage means nothing, and is not shown. */
+KHPROF_INLINE bool khprof_try_untimed_edge(struct khprof_thread_state *self, uint64_t word,
+					   uint32_t context)
+{
+	if (unlikely(!khprof_swap_word(khprof_word(self), &word, word ^ self->context ^ context)))
+		return false;
+	self->context = context;
+	return true;
+}
+
 /* The job's share of an edge. */
 KHPROF_INLINE void khprof_charge_job(const struct khprof_thread_state *self, uint64_t wall_ns,
 				     uint64_t cpu_ns)
@@ -56,6 +67,8 @@ KHPROF_INLINE void khprof_settle_edge(struct khprof_thread_state *self, uint32_t
 {
 	const uint64_t wall_ns = now - self->edge_ns;
 
+	if (unlikely(self->logs))
+		khprof_log_edge(self, context, now);
 	khprof_store(self->shared_edge, now);
 	if (likely(self->has_slot))
 		khprof_cell_add(self,
@@ -74,7 +87,8 @@ KHPROF_INLINE uint64_t khprof_edge(struct khprof_thread_state *self, uint32_t co
 	uint64_t word = khprof_load(khprof_word(self)), now;
 	int64_t on_cpu;
 
-	if (unlikely((word & KHPROF_WORD_CONTEXT_MASK) != self->context || self->cpu_clock))
+	if (unlikely((word & KHPROF_WORD_CONTEXT_MASK) != self->context || self->cpu_clock ||
+		     self->untimed))
 		return khprof_edge_slowly(self, context);
 	/* The clock must be read after the word. */
 	__atomic_signal_fence(__ATOMIC_SEQ_CST);

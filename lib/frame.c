@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* The general path of spans and contexts: pushing a frame, and counting one that is taken off. */
 #include "frame.h"
+#include "labels.h"
 #include "plain.h"
 #include "ring.h"
 
@@ -71,21 +72,47 @@ KHPROF_INLINE void count_flags(struct khprof_thread_state *self, uint32_t row, u
 				 offsetof(struct khprof_stage_tally, derived_ns), duration_ns);
 }
 
+/* Whether no frame on the stack is of stage @row under @set. */
+KHPROF_INLINE bool is_outermost_under(const struct khprof_thread_state *self, uint32_t row,
+				      uint32_t set)
+{
+	uint32_t place = self->depth, outer_set = self->label_set;
+
+	while (place--) {
+		const uint32_t badge = self->frames[place].badge;
+
+		if (khprof_badge_row(badge) == row && outer_set == set)
+			return false;
+		if (khprof_badge_flags(badge) & KHPROF_FRAME_RELABELS)
+			outer_set = self->histories[place].outer_label_set;
+	}
+	return true;
+}
+
 /* The totals of a span or context that has ended. It is @outermost among its stage's. */
 KHPROF_INLINE void count_end(struct khprof_thread_state *self, uint32_t badge, uint32_t job,
 			     const struct khprof_history *history, bool outermost)
 {
-	const uint32_t row = khprof_badge_row(badge), flags = khprof_badge_flags(badge);
+	const uint32_t row = khprof_badge_row(badge);
+	const uint32_t flags = khprof_badge_flags(badge) & ~KHPROF_FRAME_RELABELS;
 	const uint64_t duration_ns = history->left_ns - history->began_ns;
 	const uint64_t total_ns = outermost ? duration_ns : 0;
-	const bool is_call = !(flags & KHPROF_FRAME_CONTEXT);
+	const bool is_call = !(khprof_badge_flags(badge) & KHPROF_FRAME_CONTEXT);
 	const struct khprof_region *region = &self->run->region;
 	const size_t offset = khprof_stage_offset(self, row);
 
-	khprof_cell_add(self, offset + offsetof(struct khprof_cells, sum), total_ns);
-	if (is_call)
-		khprof_count_value(self, offset, duration_ns);
-	if (unlikely(flags & ~KHPROF_FRAME_CARRIED))
+	if (unlikely(self->untimed)) {
+		khprof_cell_add(self, offset + offsetof(struct khprof_cells, calls), is_call);
+	} else {
+		khprof_cell_add(self, offset + offsetof(struct khprof_cells, sum), total_ns);
+		if (is_call)
+			khprof_count_value(self, offset, duration_ns);
+	}
+	if (unlikely(history->label_set))
+		khprof_labels_count(
+			region, row, history->label_set, is_call,
+			is_outermost_under(self, row, history->label_set) ? duration_ns : 0);
+	if (unlikely(flags))
 		count_flags(self, row, flags, duration_ns);
 	if (unlikely(history->suspended_ns && outermost))
 		khprof_tally_add(self, KHPROF_TABLE_STAGE_TALLIES, row,
@@ -100,7 +127,7 @@ KHPROF_INLINE void count_end(struct khprof_thread_state *self, uint32_t badge, u
 	}
 	if (self->timeline && is_call) {
 		const struct khprof_span_entry entry = {
-			.source = khprof_source_of(self, row, flags & ~KHPROF_FRAME_CARRIED),
+			.source = khprof_source_of(self, row, flags),
 			.id = history->id,
 			.parent = history->parent,
 			.start_ns = history->began_ns,
@@ -147,7 +174,7 @@ KHPROF_INLINE void count_blocked(struct khprof_thread_state *self, uint64_t elap
 
 /* A frame has a history of its own only if it came from elsewhere. */
 KHPROF_INLINE struct khprof_history history_of(const struct khprof_thread_state *self,
-					       uint32_t place, uint64_t now)
+					       uint32_t place, uint32_t label_set, uint64_t now)
 {
 	const struct khprof_frame *frame = &self->frames[place];
 	const uint32_t flags = khprof_badge_flags(frame->badge);
@@ -159,9 +186,20 @@ KHPROF_INLINE struct khprof_history history_of(const struct khprof_thread_state 
 		history.began_ns = frame->start_ns;
 		history.suspended_ns = 0;
 	}
+	history.label_set = (uint16_t)label_set;
 	/* It may have begun on a CPU whose clock is a little ahead. */
 	history.left_ns = now > history.began_ns ? now : history.began_ns;
 	return history;
+}
+
+/* Gives the thread the labels from outside its innermost frame, and returns the frame's. */
+KHPROF_INLINE uint32_t unlabel(struct khprof_thread_state *self, uint32_t flags)
+{
+	const uint32_t set = self->label_set;
+
+	if (unlikely(flags & KHPROF_FRAME_RELABELS))
+		khprof_set_labels(self, self->histories[self->depth - 1].outer_label_set);
+	return set;
 }
 
 static KHPROF_RECORDING void close_innermost(struct khprof_thread_state *self,
@@ -174,10 +212,11 @@ static KHPROF_RECORDING void close_innermost(struct khprof_thread_state *self,
 	const uint32_t visits = flags & KHPROF_FRAME_CARRIED ?
 					khprof_visits_outside(self, self->histories[place].visit) :
 					self->visit_depth;
+	const uint32_t label_set = unlabel(self, flags);
 	/* One edge for both stage and job, so that neither gets a sliver of the other's time. */
 	const uint64_t now = khprof_edge(
 		self, khprof_with_job(self, khprof_parent_context(self, place), visits));
-	const struct khprof_history history = history_of(self, place, now);
+	const struct khprof_history history = history_of(self, place, label_set, now);
 	const bool outermost = khprof_pop(self, place, row);
 
 	if (outermost && row)
@@ -202,7 +241,8 @@ KHPROF_INLINE bool close_loose(struct khprof_thread_state *self, struct khprof_s
 {
 	const uint32_t badge = khprof_ticket_badge(span.opaque[0]), row = khprof_badge_row(badge);
 	const struct khprof_history history = { .began_ns = span.opaque[1],
-						.left_ns = khprof_now_after(self, span.opaque[1]) };
+						.left_ns = khprof_span_time(self, span.opaque[1]),
+						.label_set = (uint16_t)self->label_set };
 	bool outermost;
 
 	if (span.opaque[0] != khprof_ticket(self, badge, KHPROF_PLACE_LOOSE) ||

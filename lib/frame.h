@@ -26,8 +26,11 @@
 /* The flags of a badge, after those of a span and its origin. */
 #define KHPROF_FRAME_CONTEXT (1U << 4)
 #define KHPROF_FRAME_RESUMED (1U << 5)
+#define KHPROF_FRAME_LABELLED (1U << 6)
 /* Either brings a job and an origin with it. */
 #define KHPROF_FRAME_CARRIED (KHPROF_FRAME_CONTEXT | KHPROF_FRAME_RESUMED)
+/* Each has labels of its own, and the outer ones in its history. */
+#define KHPROF_FRAME_RELABELS (KHPROF_FRAME_CARRIED | KHPROF_FRAME_LABELLED)
 
 KHPROF_INLINE uint32_t khprof_badge(uint32_t row, uint32_t flags)
 {
@@ -74,6 +77,11 @@ KHPROF_INLINE bool khprof_is_on_stack(const struct khprof_thread_state *self,
 
 	return place < self->depth && self->frames[place].start_ns == span.opaque[1] &&
 	       khprof_ticket(self, self->frames[place].badge, place) == span.opaque[0];
+}
+
+KHPROF_INLINE uint32_t khprof_stage_row(const struct khprof_thread_state *self, khprof_stage_t stage)
+{
+	return likely(stage.id < KHPROF_IDS) ? khprof_load(&self->stage_rows[stage.id]) : 0;
 }
 
 KHPROF_INLINE uint32_t khprof_with_row(uint32_t context, uint32_t row)
@@ -147,5 +155,12 @@ struct khprof_span khprof_frame_open(struct khprof_thread_state *self, uint32_t 
  */
 bool khprof_frame_close(struct khprof_thread_state *self, struct khprof_span span,
 			struct khprof_history *suspension);
+
+/* untimed.c. The short path of a thread that has been made busy; see struct khprof_thread_state. */
+struct khprof_span khprof_untimed_begin(struct khprof_thread_state *self, khprof_stage_t stage);
+void khprof_untimed_end(struct khprof_thread_state *self, struct khprof_span span);
+
+/* span.c. The general path's end, like khprof_span_begin_as() its beginning. */
+void khprof_span_end_slowly(struct khprof_span span);
 
 #endif /* KHPROF_FRAME_H */

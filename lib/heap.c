@@ -4,7 +4,7 @@
  * up, which can allocate; a thread that has not been is in no span anyway.
  * A tag is a stage's row, below a number for the process's part in the run.
  */
-#include "rows.h"
+#include "heap_counts.h"
 #include "thread.h"
 
 #define OWNER_LIMIT ((1U << (32 - KHPROF_ROW_BITS)) - 1)
@@ -37,32 +37,25 @@ KHPROF_INLINE const struct khprof_run *counting_run(void)
 	return likely(run) ? run : connect_child();
 }
 
-KHPROF_INLINE void add_live(uint64_t *live, uint64_t *peak, uint64_t bytes)
-{
-	const uint64_t now = khprof_fetch_add(live, bytes) + bytes;
-
-	if ((int64_t)now > 0)
-		khprof_raise(peak, now);
-}
-
 KHPROF_RECORDING uint32_t khprof_note_alloc(size_t bytes)
 {
 	const struct khprof_run *run = counting_run();
 	const struct khprof_thread_state *self = khprof_ready_thread();
-	struct khprof_run_heap *whole;
 	struct khprof_heap *heap;
 	uint32_t row;
 
-	if (!run)
+	if (!run || run->region.app.flags & KHPROF_APP_NO_ALLOCATIONS ||
+	    (khprof_heap_saw_alloc && khprof_heap_saw_alloc(bytes)))
 		return 0;
 	row = self && self->run == run ? self->context & KHPROF_WORD_ROW_MASK : KHPROF_ROW_OUTSIDE;
+	if (likely(!(run->region.app.flags & KHPROF_APP_NO_HEAP))) {
+		khprof_count_alloc(&run->region, row, bytes);
+		return owner_of(run) | row;
+	}
 	heap = &khprof_stage_extras(&run->region, row)->heap;
-	whole = khprof_shared(&run->region, KHPROF_TABLE_HEAP, 0);
 	khprof_fetch_add(&heap->allocations, 1);
 	khprof_fetch_add(&heap->allocated_bytes, bytes);
-	add_live(&heap->live_bytes, &heap->peak_live_bytes, bytes);
-	add_live(&whole->live_bytes, &whole->peak_live_bytes, bytes);
-	return owner_of(run) | row;
+	return 0;
 }
 
 /* The block may be older than the run, and a debt would hide all that is allocated next. */
@@ -82,20 +75,17 @@ KHPROF_RECORDING void khprof_note_free(uint32_t tag, size_t bytes)
 	const uint32_t row = tag & KHPROF_WORD_ROW_MASK;
 	struct khprof_run_heap *whole;
 
-	if (!run)
+	if (!run || run->region.app.flags & KHPROF_APP_NO_HEAP)
 		return;
 	whole = khprof_shared(&run->region, KHPROF_TABLE_HEAP, 0);
 	if (tag == KHPROF_NO_TAG) {
+		if (khprof_heap_sees_untagged_frees && khprof_heap_sees_untagged_frees())
+			return;
 		khprof_fetch_add(&whole->untagged_frees, 1);
 		khprof_fetch_add(&whole->untagged_bytes, bytes);
 		lower_to_zero(&whole->live_bytes, bytes);
 	} else if (tag - row == owner_of(run) &&
 		   row < khprof_rows(&run->region, KHPROF_TABLE_STAGE_EXTRAS)) {
-		struct khprof_heap *heap = &khprof_stage_extras(&run->region, row)->heap;
-
-		khprof_fetch_add(&heap->frees, 1);
-		khprof_fetch_add(&heap->freed_bytes, bytes);
-		khprof_fetch_add(&heap->live_bytes, -(uint64_t)bytes);
-		khprof_fetch_add(&whole->live_bytes, -(uint64_t)bytes);
+		khprof_count_free(&run->region, row, bytes);
 	}
 }

@@ -11,6 +11,7 @@
 #include "labels.h"
 #include "observer.h"
 #include "userspace.h"
+#include "whereabouts.h"
 
 #define OBSERVE_FLAGS (KHPROF_OBSERVE_SYSCALLS | KHPROF_OBSERVE_FUTEXES | KHPROF_OBSERVE_MONOTONIC)
 
@@ -107,6 +108,13 @@ static int create_in_module(struct khprof_observer *observer, const struct khpro
 	return err;
 }
 
+/* For a new run of either mode. */
+static void prepare(const struct khprof_observer *observer, const struct khprof_options *options)
+{
+	khprof_label_keys_add(&observer->region, options);
+	khprof_log_begin(&observer->region);
+}
+
 int khprof_observer_attach(pid_t pid, const struct khprof_options *options,
 			   struct khprof_observer **result)
 {
@@ -117,7 +125,7 @@ int khprof_observer_attach(pid_t pid, const struct khprof_options *options,
 	if (!err)
 		err = pid > 0 ? create_in_module(observer, &checked) : -ESRCH;
 	if (!err) {
-		khprof_label_keys_add(&observer->region, &checked);
+		prepare(observer, &checked);
 		khprof_sampler_start(&observer->sampler, &observer->region, pid, false);
 		err = khprof_device_start(&observer->file, 0, pid);
 	}
@@ -219,7 +227,7 @@ int khprof_observer_wrap(const struct khprof_options *options, struct khprof_obs
 	if (!err) {
 		const struct khprof_clock clock = khprof_clock_of(&observer->region.layout);
 
-		khprof_label_keys_add(&observer->region, &checked);
+		prepare(observer, &checked);
 		khprof_sampler_start(&observer->sampler, &observer->region, 0, true);
 		observer->account.start_ns = khprof_now(&clock);
 	}

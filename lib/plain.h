@@ -24,16 +24,13 @@ KHPROF_INLINE void khprof_note_cpu(struct khprof_thread_state *self)
 	}
 }
 
-/* Makes the thread busy, if it is plain and was not. */
-KHPROF_INLINE bool khprof_claim_plain(struct khprof_thread_state *self)
+/* Makes the thread busy, if there is one and it was not. */
+KHPROF_INLINE bool khprof_claim(struct khprof_thread_state *self)
 {
 	if (!self || self->busy)
 		return false;
 	khprof_set_busy(self, true);
-	if (likely(self->plain_epoch == khprof_load(&khprof_plain_gate)))
-		return true;
-	khprof_set_busy(self, false);
-	return false;
+	return true;
 }
 
 #ifdef KHPROF_HAVE_RSEQ

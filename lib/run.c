@@ -9,6 +9,7 @@
 
 #include "labels.h"
 #include "thread.h"
+#include "whereabouts.h"
 
 _Static_assert(KHPROF_STATE_COMPLETED == KHPROF_RUN_COMPLETED &&
 		       KHPROF_STATE_FAILED == KHPROF_RUN_FAILED,
@@ -145,8 +146,10 @@ static int connect_run(struct khprof_run *run, const struct khprof_backend *back
 	if (!err) {
 		run->clock = khprof_clock_of(&run->region.layout);
 		run->owner = geteuid();
-		if (options)
+		if (options) {
 			khprof_identity_begin(&run->region);
+			khprof_log_begin(&run->region);
+		}
 		prepare_recording(run);
 		if (options) {
 			run->local->sampler = &sampler;
@@ -240,6 +243,7 @@ static int start(const struct khprof_options *options, struct khprof_run **start
 		if (err)
 			return err;
 		run->cpu_clock = !run->region.module &&
+				 !(run->region.app.flags & KHPROF_APP_NO_CPU_TIME) &&
 				 (options->flags & KHPROF_THREAD_CPU_CLOCK ||
 				  run->region.app.flags & KHPROF_APP_CPU_CLOCK);
 		last_epoch = last_epoch % INT32_MAX + 1;

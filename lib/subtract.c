@@ -399,6 +399,7 @@ int khprof_snapshot_subtract(const struct khprof_snapshot *later,
 	for (i = 0; i < later->jobs.count; i++)
 		copy_job(&pair, i);
 	khprof_subtract_tallies(&pair);
+	khprof_subtract_labelled(&pair);
 	khprof_subtract_waits(&pair);
 	khprof_subtract_rings(&pair);
 	subtract_gaps(&pair);

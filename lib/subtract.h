@@ -20,6 +20,7 @@ void khprof_spread_out(uint64_t *buckets, const struct khprof_bucket_row *rows, 
 void khprof_subtract_extremes(struct khprof_spread *later, const struct khprof_spread *earlier);
 
 void khprof_subtract_tallies(const struct khprof_pair *pair);
+void khprof_subtract_labelled(const struct khprof_pair *pair);
 void khprof_subtract_waits(const struct khprof_pair *pair);
 void khprof_subtract_rings(const struct khprof_pair *pair);
 

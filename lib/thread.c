@@ -112,8 +112,10 @@ static void take_slot(struct khprof_thread_state *self, struct khprof_run *run)
 
 static bool may_be_plain(const struct khprof_thread_state *self)
 {
-	return self->cpu_count && !self->cpu_clock && !self->timeline && self->clock.mult &&
-	       self->clock.shift == KHPROF_CLOCK_SHIFT &&
+	const bool cycles = self->clock.mult && self->clock.shift == KHPROF_CLOCK_SHIFT;
+
+	return self->cpu_count && !self->cpu_clock && !self->timeline && !self->logs &&
+	       (cycles || self->untimed) &&
 	       self->stages_stride == sizeof(struct khprof_cells) &&
 	       self->shared_frame_stride == sizeof(uint64_t);
 }
@@ -144,6 +146,7 @@ struct khprof_thread_state *khprof_thread_connect(struct khprof_run *run)
 	self->module = region->module;
 	self->cpu_clock = run->cpu_clock;
 	self->timeline = khprof_ring_room(region, KHPROF_RING_SPANS);
+	self->untimed = khprof_is_untimed(region);
 	self->tid = (uint32_t)syscall(SYS_gettid);
 	self->pid = (uint32_t)getpid();
 #ifdef KHPROF_HAVE_RSEQ
@@ -166,7 +169,7 @@ struct khprof_thread_state *khprof_thread_connect(struct khprof_run *run)
 	self->pool_stride = region->app.table[KHPROF_TABLE_POOL].stride;
 	take_slot(self, run);
 	self->clock = run->clock;
-	khprof_thread_activate(self);
+	khprof_thread_activate(self, number);
 	self->epoch = run->epoch;
 	self->may_be_plain = may_be_plain(self);
 	self->inline_cpus = khprof_inline_bound();

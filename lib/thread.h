@@ -139,7 +139,7 @@ void khprof_inline_withdraw(void);
 uint32_t khprof_inline_bound(void);
 
 /* edge.c */
-void khprof_thread_activate(struct khprof_thread_state *self);
+void khprof_thread_activate(struct khprof_thread_state *self, uint64_t number);
 void khprof_thread_catch_up(void);
 
 /* job.c */
@@ -228,6 +228,12 @@ KHPROF_INLINE uint64_t khprof_now_after(const struct khprof_thread_state *self, 
 	return now > earlier_ns ? now : earlier_ns;
 }
 
+/* The same for a span that makes no edge. */
+KHPROF_INLINE uint64_t khprof_span_time(const struct khprof_thread_state *self, uint64_t earlier_ns)
+{
+	return self->untimed ? earlier_ns : khprof_now_after(self, earlier_ns);
+}
+
 /* Call when the thread gains or loses its slot, or changes its job, origin or labels. */
 KHPROF_INLINE void khprof_choose_paths(struct khprof_thread_state *self)
 {
@@ -240,6 +246,15 @@ KHPROF_INLINE void khprof_choose_paths(struct khprof_thread_state *self)
 	/* A job's counters are kept by khprof_call_add(). */
 	khprof_inline_cpus = self->visit_depth ? 0 : self->inline_cpus;
 #endif
+}
+
+/* For a busy thread, before the edge from which they apply. */
+KHPROF_INLINE void khprof_set_labels(struct khprof_thread_state *self, uint32_t set)
+{
+	self->label_set = set;
+	if (self->position)
+		khprof_store(&self->position->label_set, set);
+	khprof_choose_paths(self);
 }
 
 #endif /* KHPROF_THREAD_H */

@@ -22,7 +22,8 @@
 #define KHPROF_LOG_ROOM 65536
 
 /* A stretch's word: the low bits of its start, above its label set, above its stage row. */
-#define KHPROF_PLACE_BITS (2 * KHPROF_ROW_BITS)
+#define KHPROF_STRETCH_SHIFT (2 * KHPROF_ROW_BITS)
+#define KHPROF_STRETCH_PLACE_MASK ((1U << KHPROF_STRETCH_SHIFT) - 1)
 
 struct khprof_log_summary {
 	uint64_t slots_used;
@@ -41,20 +42,20 @@ struct khprof_stretch_entry {
 	uint64_t start_ns;
 	uint64_t end_ns;
 	uint32_t tid;
-	uint32_t place : KHPROF_PLACE_BITS;
-	uint32_t kind : 32 - KHPROF_PLACE_BITS;
+	uint32_t place : KHPROF_STRETCH_SHIFT;
+	uint32_t kind : 32 - KHPROF_STRETCH_SHIFT;
 };
 
 static inline uint32_t khprof_stretch_place(uint64_t stretch)
 {
-	return stretch & ((1U << KHPROF_PLACE_BITS) - 1);
+	return stretch & KHPROF_STRETCH_PLACE_MASK;
 }
 
 /* Of a stretch that began by @until_ns. After hours it gives a later moment of the same one. */
 static inline uint64_t khprof_stretch_start(uint64_t stretch, uint64_t until_ns)
 {
 	return until_ns -
-	       ((until_ns - (stretch >> KHPROF_PLACE_BITS)) & UINT64_MAX >> KHPROF_PLACE_BITS);
+	       ((until_ns - (stretch >> KHPROF_STRETCH_SHIFT)) & UINT64_MAX >> KHPROF_STRETCH_SHIFT);
 }
 
 /* 0 in a run without a stage log. */

@@ -118,6 +118,24 @@ static void copy_stages(struct record *record, const struct khprof_snapshot *sna
 		add_bucket(&record->stages.row[from->owner].histogram, from);
 }
 
+static void copy_labelled(struct record *record, const struct khprof_snapshot *snapshot)
+{
+	make_room(record, record->labelled_stages, snapshot->labelled.count);
+	for_each_row(from, snapshot->labelled)
+		*append(record->labelled_stages) = (struct labelled_stage){
+			.stage = record_name(record, from->stage),
+			.calls = from->calls,
+			.total_ns = from->total_ns,
+		};
+
+	make_room_by_owner(record, record->labelled_stages, labels, snapshot->labels, owner);
+	for_each_row(from, snapshot->labels)
+		*append(record->labelled_stages.row[from->owner].labels) = (struct label){
+			.key = record_name(record, from->key),
+			.value = record_name(record, from->value),
+		};
+}
+
 static void copy_metrics(struct record *record, const struct khprof_snapshot *snapshot)
 {
 	make_room(record, record->metrics, snapshot->metrics.count);
@@ -378,6 +396,7 @@ struct record *record_from_snapshot(const struct khprof_snapshot *snapshot)
 
 	copy_run(record, snapshot);
 	copy_stages(record, snapshot);
+	copy_labelled(record, snapshot);
 	copy_metrics(record, snapshot);
 	copy_states(record, snapshot);
 	copy_tasks(record, snapshot);
