@@ -202,6 +202,8 @@ static __always_inline void log_switch(const struct khprof_task *t, u32 flags)
 {
 	if (unlikely(t->run->layout.switches.count))
 		khprof_waits_log(t, flags);
+	if (unlikely(t->for_futex))
+		khprof_futexes_log(t, flags);
 }
 
 /* Brings a task that is on no CPU up to now. */
@@ -270,6 +272,7 @@ void khprof_account_begin(struct khprof_task *t, struct task_struct *task, u8 do
 	t->for_lock = false;
 	t->for_storage = false;
 	t->held_back = false;
+	t->for_futex = false;
 	t->waker = 0;
 	t->cpu = task_cpu(task);
 	t->context = 0;
@@ -312,6 +315,7 @@ void khprof_account_switch_out(struct khprof_task *t, bool preempted, bool to_id
 	t->left_ns = t->since_ns;
 	t->slept = false;
 	t->for_lock = false;
+	t->for_futex = false;
 	t->for_storage = t->doing == KHPROF_FIELD_IO_WAIT_NS;
 	if (t->doing == KHPROF_FIELD_SLEEP_NS)
 		khprof_waits_classify(t);

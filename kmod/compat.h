@@ -76,6 +76,16 @@ static inline bool khprof_current_is_dumpable(void)
 }
 #endif
 
+/* Of futex and futex_time64 in 32-bit code, for which the headers have no common names. */
+static inline bool khprof_is_compat_futex(int number)
+{
+	return (IS_ENABLED(CONFIG_X86_64) || IS_ENABLED(CONFIG_ARM64)) &&
+	       (number == 240 || number == 422);
+}
+
+/* New calls have one number everywhere. An older kernel refuses this one without sleeping. */
+#define KHPROF_NR_FUTEX_WAIT 455
+
 #ifdef CONFIG_X86_64
 #include <asm/msr.h>
 #include <asm/tsc.h>

@@ -19,6 +19,7 @@
  * @mutex: covers binding. All members are fixed once @run is set.
  * @run: a reference
  * @region: a reference on the live region, unless the run had ended
+ * @profiles: the creator's reference, if the run takes any
  * @writer: the process that may write, or NULL. It keeps that right when it
  *	drops privileges, and cannot pass it on with the descriptor.
  * @creator: the run was created through this descriptor
@@ -27,6 +28,7 @@ struct handle {
 	struct mutex mutex;
 	struct khprof_run *run;
 	struct khprof_region *region;
+	struct khprof_profiles *profiles;
 	struct pid *writer;
 	bool creator;
 };
@@ -40,6 +42,7 @@ union argument {
 	struct khprof_thread thread;
 	struct khprof_transition transition;
 	struct khprof_report report;
+	struct khprof_profile profile;
 };
 
 static struct khprof_run *bound_run(const struct handle *handle)
@@ -51,6 +54,11 @@ static struct khprof_run *bound_run(const struct handle *handle)
 static bool is_writer(const struct handle *handle)
 {
 	return handle->writer == task_tgid(current);
+}
+
+static bool is_creator(const struct handle *handle)
+{
+	return handle->creator && is_writer(handle);
 }
 
 static bool is_owner(const struct handle *handle)
@@ -86,12 +94,15 @@ static int do_create(struct handle *handle, union argument *arg)
 {
 	struct khprof_run *run;
 
-	if (arg->create.flags & ~(KHPROF_RUN_IO | KHPROF_RUN_CYCLES))
+	if (arg->create.flags & ~(KHPROF_RUN_IO | KHPROF_RUN_CYCLES | KHPROF_RUN_PROFILES))
 		return -EINVAL;
 	run = khprof_run_create(&arg->create);
 	if (IS_ERR(run))
 		return PTR_ERR(run);
 	handle->creator = true;
+	handle->profiles = run->profiles;
+	if (handle->profiles)
+		kref_get(&handle->profiles->ref);
 	bind(handle, run, true);
 	return 0;
 }
@@ -232,6 +243,18 @@ static int do_discard(struct handle *handle, union argument *arg)
 	return khprof_registry_discard(handle->run);
 }
 
+static int do_syscalls(struct handle *handle, union argument *arg)
+{
+	return khprof_profile_begin(handle->run, KHPROF_RUN_SYSCALLS, &arg->profile) ?:
+		       khprof_syscalls_report(handle->profiles->syscalls, &arg->profile);
+}
+
+static int do_futexes(struct handle *handle, union argument *arg)
+{
+	return khprof_profile_begin(handle->run, KHPROF_RUN_FUTEXES, &arg->profile) ?:
+		       khprof_futexes_report(handle->profiles->futexes, &arg->profile);
+}
+
 #define SIZE(member) sizeof_field(union argument, member)
 #define READS BIT(0)
 #define WRITES BIT(1)
@@ -252,6 +275,8 @@ static const struct command {
 	[_IOC_NR(KHPROF_IOC_FINISH)] = { do_finish, is_writer, SIZE(transition), READS },
 	[_IOC_NR(KHPROF_IOC_REPORT)] = { do_report, is_reader, SIZE(report), READS | WRITES },
 	[_IOC_NR(KHPROF_IOC_DISCARD)] = { do_discard, is_owner },
+	[_IOC_NR(KHPROF_IOC_SYSCALLS)] = { do_syscalls, is_creator, SIZE(profile), READS | WRITES },
+	[_IOC_NR(KHPROF_IOC_FUTEXES)] = { do_futexes, is_creator, SIZE(profile), READS | WRITES },
 };
 
 static int dispatch(struct handle *handle, const struct command *command, union argument *arg)
@@ -340,6 +365,7 @@ static int khprof_release(struct inode *inode, struct file *file)
 		if (is_attacher(handle))
 			khprof_run_detach(handle->run);
 		khprof_region_put(handle->region);
+		khprof_profiles_put(handle->profiles);
 		khprof_run_put(handle->run);
 	}
 	put_pid(handle->writer);

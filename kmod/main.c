@@ -22,7 +22,7 @@ MODULE_PARM_DESC(retained_runs, "Ended runs kept per user (default 8)");
 
 bool khprof_allow_io = true;
 module_param_named(allow_io, khprof_allow_io, bool, 0644);
-MODULE_PARM_DESC(allow_io, "Allow the system-call probe of detail level io (default Y)");
+MODULE_PARM_DESC(allow_io, "Allow the system-call probes: level io and the profile (default Y)");
 
 struct workqueue_struct *khprof_workqueue;
 

@@ -4,8 +4,8 @@
  *
  * Locks, outermost first: a handle's mutex, a run's mutex, one of the start,
  * probe, event, registry and quota mutexes (the registry's may enclose the quota's),
- * a path's lock, a task's lock, and then a run's lock or a lookup bucket's. The last three
- * are raw and taken with interrupts off, since probes take them under the
+ * a path's lock, a task's lock, and then a run's lock, a futex log's or a lookup bucket's.
+ * The last four are raw and taken with interrupts off, since probes take them under the
  * run-queue lock. User memory is never touched under a run's mutex.
  */
 #ifndef KHPROF_MODULE_H
@@ -25,6 +25,7 @@
 
 #include "compat.h"
 #include "khprof_uapi.h"
+#include "profiles.h"
 #include "waits.h"
 
 #define KHPROF_FIELDS __KHPROF_FIELD_COUNT
@@ -70,6 +71,7 @@ struct khprof_ids {
  * @for_lock: it left to wait for a lock
  * @for_storage: it left to wait for I/O, or for a file to be synced
  * @held_back: it left its CPU runnable, and the CPU went idle
+ * @for_futex: it left to wait on a futex, in a run that logs those
  * @cpu: where it runs or last ran
  * @context: the stage word's, as it was when the task left its CPU
  * @late_context: that of its last system call, if that left task work to run
@@ -104,7 +106,8 @@ struct khprof_task {
 
 	raw_spinlock_t lock;
 	u8 doing;
-	u8 blind : 1, own_reads : 1, slept : 1, for_lock : 1, for_storage : 1, held_back : 1;
+	u8 blind : 1, own_reads : 1, slept : 1, for_lock : 1, for_storage : 1, held_back : 1,
+		for_futex : 1;
 	u16 cpu;
 	u32 context;
 	u32 late_context;
@@ -199,6 +202,7 @@ enum khprof_phase {
  * @stage_tables: the region's first stage table
  * @job_rows: the region's first job row
  * @switch_rows: the region's ring of switches
+ * @profiles: until the clean-up, in a run that takes any
  * @ref: see above
  * @user: the owner's quota
  * @owner: the creator's effective uid
@@ -263,6 +267,7 @@ struct khprof_run {
 	void *stage_tables;
 	void *job_rows;
 	void *switch_rows;
+	struct khprof_profiles *profiles;
 	struct khprof_user *user;
 	kuid_t owner;
 	struct mem_cgroup *memcg;
@@ -457,9 +462,9 @@ void khprof_states_end(struct khprof_run *run, const struct khprof_process *proc
 /* probes.c */
 int khprof_probes_init(void);
 void khprof_probes_uninit(void);
-bool khprof_probes_offer_io(void);
-int khprof_probes_get(bool io);
-void khprof_probes_put(bool io);
+u32 khprof_probes_offer(void);
+int khprof_probes_get(u32 run_flags);
+void khprof_probes_put(u32 run_flags);
 
 /* faults.c */
 DECLARE_PER_CPU(bool, khprof_faults_probed);
@@ -515,6 +520,8 @@ void khprof_report_summary(struct khprof_run *run, const struct khprof_reader *r
 			   struct khprof_report *report);
 bool khprof_report_task(struct khprof_run *run, const struct khprof_reader *reader,
 			unsigned int *cursor, struct khprof_task_report *row);
+int khprof_copy_row(const struct khprof_buffer *buffer, unsigned int index, const void *row,
+		    size_t size);
 int khprof_report(struct khprof_run *run, struct khprof_report *report);
 
 /* netlink.c */

@@ -131,6 +131,42 @@ static void on_syscall_exit(void *data, struct pt_regs *regs, long result)
 	local_irq_restore(flags);
 }
 
+/* Call with interrupts off. */
+static __always_inline const struct khprof_task *current_if_profiled(void)
+{
+	const struct khprof_task *t = khprof_lookup(current);
+
+	return t && (t->run->layout.flags & KHPROF_RUN_SYSCALLS) ? t : NULL;
+}
+
+static void on_profiled_entry(void *data, struct pt_regs *regs, long number)
+{
+	const struct khprof_task *t;
+	unsigned long flags;
+
+	if (!khprof_maybe_counted(current))
+		return;
+	local_irq_save(flags);
+	t = current_if_profiled();
+	if (t)
+		khprof_syscalls_enter(t, number);
+	local_irq_restore(flags);
+}
+
+static void on_profiled_exit(void *data, struct pt_regs *regs, long result)
+{
+	const struct khprof_task *t;
+	unsigned long flags;
+
+	if (!khprof_maybe_counted(current))
+		return;
+	local_irq_save(flags);
+	t = current_if_profiled();
+	if (t)
+		khprof_syscalls_exit(t, regs);
+	local_irq_restore(flags);
+}
+
 static void on_hrtimer_entry(void *data, struct hrtimer *timer, khprof_expiry_t now)
 {
 	const struct khprof_task *t;
@@ -184,11 +220,20 @@ static struct probe basic_probes[] = {
 	PROBE(timer_expire_entry, on_timer_entry),
 };
 
-static struct probe io_probe = PROBE(sys_exit, on_syscall_exit);
+/* Each slows every system call on the machine, so only a run with its flag gets it. */
+static struct optional_probe {
+	struct probe probe;
+	u32 run_flag;
+	unsigned int runs;
+} optional_probes[] = {
+	{ PROBE(sys_exit, on_syscall_exit), KHPROF_RUN_IO },
+	{ PROBE(sys_exit, on_profiled_exit), KHPROF_RUN_SYSCALLS },
+	{ PROBE(sys_enter, on_profiled_entry), KHPROF_RUN_SYSCALLS },
+};
 
-/* Covers the two counts of live runs, and so what is attached. */
+/* Covers the counts of live runs, and so what is attached. */
 static DEFINE_MUTEX(probes_mutex);
-static unsigned int basic_runs, io_runs;
+static unsigned int basic_runs;
 
 static int attach(const struct probe *probe)
 {
@@ -221,38 +266,61 @@ static int attach_basic(void)
 	return err;
 }
 
-int khprof_probes_get(bool io)
+/* Gives back the basic probes, and what the run had of the first @count optional ones. */
+static void put_locked(u32 run_flags, unsigned int count)
 {
+	while (count--) {
+		struct optional_probe *optional = &optional_probes[count];
+
+		if ((run_flags & optional->run_flag) && !--optional->runs)
+			detach(&optional->probe);
+	}
+	if (!--basic_runs)
+		detach_basic(ARRAY_SIZE(basic_probes));
+}
+
+int khprof_probes_get(u32 run_flags)
+{
+	unsigned int i;
 	int err;
 
 	mutex_lock(&probes_mutex);
 	err = basic_runs ? 0 : attach_basic();
-	if (!err && io && !io_runs) {
-		err = attach(&io_probe);
-		if (err && !basic_runs)
-			detach_basic(ARRAY_SIZE(basic_probes));
-	}
-	if (!err) {
-		basic_runs++;
-		io_runs += io;
+	basic_runs += !err;
+	for (i = 0; !err && i < ARRAY_SIZE(optional_probes); i++) {
+		struct optional_probe *optional = &optional_probes[i];
+
+		if (!(run_flags & optional->run_flag))
+			continue;
+		err = optional->runs ? 0 : attach(&optional->probe);
+		if (err)
+			put_locked(run_flags, i);
+		else
+			optional->runs++;
 	}
 	mutex_unlock(&probes_mutex);
 	return err;
 }
 
-void khprof_probes_put(bool io)
+void khprof_probes_put(u32 run_flags)
 {
 	mutex_lock(&probes_mutex);
-	if (io && !--io_runs)
-		detach(&io_probe);
-	if (!--basic_runs)
-		detach_basic(ARRAY_SIZE(basic_probes));
+	put_locked(run_flags, ARRAY_SIZE(optional_probes));
 	mutex_unlock(&probes_mutex);
 }
 
-bool khprof_probes_offer_io(void)
+/* The flags for probes that a new run can have. */
+u32 khprof_probes_offer(void)
 {
-	return io_probe.tracepoint && READ_ONCE(khprof_allow_io);
+	const bool allowed = READ_ONCE(khprof_allow_io);
+	u32 offer = KHPROF_RUN_IO | KHPROF_RUN_PROFILES;
+	unsigned int i;
+
+	for (i = 0; i < ARRAY_SIZE(optional_probes); i++) {
+		if (!allowed || !optional_probes[i].probe.tracepoint)
+			offer &= ~optional_probes[i].run_flag;
+	}
+	return offer;
 }
 
 static void __init find_tracepoint(struct tracepoint *tracepoint, void *data)
@@ -274,7 +342,8 @@ int __init khprof_probes_init(void)
 			return -ENODEV;
 		}
 	}
-	for_each_kernel_tracepoint(find_tracepoint, &io_probe);
+	for (i = 0; i < ARRAY_SIZE(optional_probes); i++)
+		for_each_kernel_tracepoint(find_tracepoint, &optional_probes[i].probe);
 	return 0;
 }
 

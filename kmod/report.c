@@ -200,22 +200,32 @@ static unsigned int describe_states(struct khprof_run *run, const struct khprof_
 	return row - rows;
 }
 
+/* Stores a row, if the caller has room for it. */
+int khprof_copy_row(const struct khprof_buffer *buffer, unsigned int index, const void *row,
+		    size_t size)
+{
+	void __user *to = u64_to_user_ptr(buffer->address) + (size_t)index * buffer->stride;
+	const size_t known = min_t(size_t, size, buffer->stride);
+
+	if (index >= buffer->count)
+		return 0;
+	if (copy_to_user(to, row, known) || clear_user(to + known, buffer->stride - known))
+		return -EFAULT;
+	cond_resched();
+	return 0;
+}
+
 /* Stores the first @stored of @count rows. */
 static int copy_rows(struct khprof_buffer *buffer, const void *rows, size_t size,
 		     unsigned int stored, unsigned int count)
 {
-	void __user *to = u64_to_user_ptr(buffer->address);
-	const size_t known = min_t(size_t, size, buffer->stride);
 	unsigned int i;
+	int err = 0;
 
-	for (i = 0; i < min(stored, buffer->count); i++, to += buffer->stride) {
-		if (copy_to_user(to, rows + i * size, known) ||
-		    clear_user(to + known, buffer->stride - known))
-			return -EFAULT;
-		cond_resched();
-	}
+	for (i = 0; !err && i < stored; i++)
+		err = khprof_copy_row(buffer, i, rows + i * size, size);
 	buffer->count = count;
-	return 0;
+	return err;
 }
 
 struct wait_rows {

@@ -26,11 +26,6 @@ static DEFINE_MUTEX(start_mutex);
 static DEFINE_HASHTABLE(watched, 8);
 static DEFINE_SPINLOCK(watched_lock);
 
-static bool wants_io(const struct khprof_run *run)
-{
-	return run->layout.flags & KHPROF_RUN_IO;
-}
-
 static void release(struct kref *ref)
 {
 	struct khprof_run *run = container_of(ref, struct khprof_run, ref);
@@ -40,6 +35,7 @@ static void release(struct kref *ref)
 	kvfree(run->tasks);
 	kvfree(run->live);
 	khprof_path_free(run);
+	khprof_profiles_put(run->profiles);
 	put_pid(run->process);
 	mem_cgroup_put(run->memcg);
 	if (run->phase == KHPROF_NEW)
@@ -90,7 +86,7 @@ static void clean_up(struct work_struct *work)
 {
 	struct khprof_run *run = container_of(work, struct khprof_run, cleanup_work);
 
-	khprof_probes_put(wants_io(run));
+	khprof_probes_put(run->layout.flags);
 	/* Probes may be passing through this run's slots, or about to queue its end. */
 	synchronize_rcu();
 	cancel_work_sync(&run->end_work);
@@ -99,6 +95,8 @@ static void clean_up(struct work_struct *work)
 	mutex_lock(&run->mutex);
 	khprof_region_put(run->region);
 	run->region = NULL;
+	khprof_profiles_put(run->profiles);
+	run->profiles = NULL;
 	shrink_tasks(run);
 	shrink_path(run);
 	mutex_unlock(&run->mutex);
@@ -237,7 +235,8 @@ static void choose_id_and_clock(struct khprof_layout *layout, u32 wanted)
 static int charge_run(struct khprof_run *run)
 {
 	const size_t bytes = sizeof(*run) + run->layout.slots.count * sizeof(*run->tasks) +
-			     khprof_path_cost(&run->layout) + khprof_region_cost(&run->layout);
+			     khprof_path_cost(&run->layout) + khprof_region_cost(&run->layout) +
+			     khprof_profiles_cost(&run->layout);
 	size_t shortage = khprof_quota_charge(run->user, bytes, false);
 
 	if (shortage) {
@@ -262,8 +261,7 @@ struct khprof_run *khprof_run_create(const struct khprof_create *request)
 	if (err)
 		goto err_free;
 	choose_id_and_clock(&run->layout, request->flags);
-	if ((request->flags & KHPROF_RUN_IO) && khprof_probes_offer_io())
-		run->layout.flags |= KHPROF_RUN_IO;
+	run->layout.flags |= request->flags & khprof_probes_offer();
 
 	run->owner = current_euid();
 	run->user = khprof_quota_open_run();
@@ -287,6 +285,8 @@ struct khprof_run *khprof_run_create(const struct khprof_create *request)
 			       KHPROF_GFP);
 	run->live = kvcalloc(BITS_TO_LONGS(run->layout.slots.count), sizeof(long), KHPROF_GFP);
 	err = run->tasks && run->live ? khprof_path_create(run) : -ENOMEM;
+	if (!err)
+		err = khprof_profiles_create(run);
 	if (!err)
 		err = khprof_region_create(run);
 	if (err) {
@@ -354,7 +354,7 @@ int khprof_run_start(struct khprof_run *run, struct task_struct *process, bool w
 	int err;
 
 	mutex_lock(&run->mutex);
-	err = run->phase == KHPROF_NEW ? khprof_probes_get(wants_io(run)) : -EALREADY;
+	err = run->phase == KHPROF_NEW ? khprof_probes_get(run->layout.flags) : -EALREADY;
 	if (err)
 		goto out;
 	run->wrapped = wrapped;
@@ -363,7 +363,7 @@ int khprof_run_start(struct khprof_run *run, struct task_struct *process, bool w
 	err = start_locked(run, process);
 	mutex_unlock(&start_mutex);
 	if (err) {
-		khprof_probes_put(wants_io(run));
+		khprof_probes_put(run->layout.flags);
 		goto out;
 	}
 	khprof_registry_add(run);

@@ -118,6 +118,8 @@ int khprof_tasks_add(struct khprof_run *run, struct task_struct *task,
 
 	raw_spin_lock(&t->lock);
 	khprof_account_begin(t, task, parent ? KHPROF_FIELD_RUNQUEUE_NS : KHPROF_DOING_UNKNOWN);
+	if (run->layout.flags & KHPROF_RUN_SYSCALLS)
+		khprof_syscalls_begin(t, parent);
 	if (!khprof_lookup_insert(t, task)) {
 		err = -EEXIST;
 	} else if (!parent) {
@@ -247,6 +249,8 @@ void khprof_task_exec(struct khprof_task *t, bool secure)
 	khprof_account_close_word(t);
 	WRITE_ONCE(t->slot->depth, 0);
 	t->own_reads = false;
+	if (run->layout.flags & KHPROF_RUN_SYSCALLS)
+		khprof_syscalls_exec(run);
 	khprof_raise_peak(&t->earlier_peak_pages, current->signal->maxrss);
 
 	raw_spin_lock(&run->lock);
@@ -287,6 +291,8 @@ static void try_visit(void *data)
 		else
 			v->done = false;
 		t->for_storage = t->doing == KHPROF_FIELD_IO_WAIT_NS;
+		if (t->doing == KHPROF_FIELD_SLEEP_NS && (t->run->layout.flags & KHPROF_RUN_FUTEXES))
+			khprof_futexes_note(t);
 	} else if (t->task != current && t->doing == KHPROF_FIELD_CPU_NS) {
 		v->cpu = t->cpu;
 		v->done = false;

@@ -43,7 +43,7 @@ void khprof_timers_forget(void)
 }
 
 /* The kernel is not told what a futex is for, so this goes by the common libraries' habits. */
-static bool is_lock_futex(const unsigned long *argument, struct pt_regs *regs)
+bool khprof_is_lock_futex(const unsigned long *argument, struct pt_regs *regs)
 {
 	const u32 command = argument[1] & FUTEX_CMD_MASK, value = argument[2];
 
@@ -67,12 +67,14 @@ void khprof_waits_classify(struct khprof_task *t)
 	struct pt_regs *regs = task_pt_regs(current);
 	unsigned long argument[6];
 
+	if (unlikely(t->run->layout.flags & KHPROF_RUN_FUTEXES))
+		khprof_futexes_note(t);
 	if (current->flags & PF_IO_WORKER || in_compat_syscall())
 		return;
 	syscall_get_arguments(current, regs, argument);
 	switch (syscall_get_nr(current, regs)) {
 	case __NR_futex:
-		t->for_lock = is_lock_futex(argument, regs);
+		t->for_lock = khprof_is_lock_futex(argument, regs);
 		break;
 	case __NR_fcntl:
 		t->for_lock = argument[1] == F_SETLKW || argument[1] == F_OFD_SETLKW;

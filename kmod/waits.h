@@ -16,6 +16,7 @@
 
 struct khprof_run;
 struct khprof_task;
+struct pt_regs;
 
 /* A note is an enum khprof_cause above a stage row. */
 static inline u16 khprof_note(unsigned int cause, unsigned int row)
@@ -82,6 +83,7 @@ struct khprof_path {
 void khprof_timer_enter(void);
 void khprof_timer_exit(void);
 void khprof_timers_forget(void);
+bool khprof_is_lock_futex(const unsigned long *argument, struct pt_regs *regs);
 void khprof_waits_classify(struct khprof_task *t);
 void khprof_waits_note_waker(struct khprof_task *t);
 void khprof_waits_count(struct khprof_task *t, bool woken);

@@ -115,7 +115,8 @@ enum khprof_cause {
 
 #define KHPROF_WAIT_LOCK (1U << 0) /* for a file's lock, or a futex that looks like a mutex */
 #define KHPROF_WAIT_SLEPT (1U << 1) /* of a switch: the task was not just preempted */
-#define KHPROF_WAIT_UNFINISHED (1U << 2) /* of a switch: it was let go before it was back */
+#define KHPROF_WAIT_UNFINISHED (1U << 2) /* of a switch or futex: let go before it was back */
+#define KHPROF_WAIT_RELEASED (1U << 3) /* of a futex: a task of the run ended it, by no signal */
 
 /**
  * struct khprof_switch - a task's time off every CPU; times are on the run's clock
@@ -160,9 +161,9 @@ struct khprof_table {
 #define KHPROF_RUN_IO (1U << 0)
 /* The clock is the CPU's cycle counter, scaled. Otherwise CLOCK_MONOTONIC. */
 #define KHPROF_RUN_CYCLES (1U << 1)
-/* Count and time each system call. */
+/* Count and time each system call, for KHPROF_IOC_SYSCALLS. */
 #define KHPROF_RUN_SYSCALLS (1U << 2)
-/* Log each wait on a futex. */
+/* Log each wait on a futex, for KHPROF_IOC_FUTEXES. */
 #define KHPROF_RUN_FUTEXES (1U << 3)
 
 /**
@@ -504,6 +505,92 @@ struct khprof_report {
 	__u64 unfollowed_tasks;
 };
 
+#define KHPROF_SYSCALL_BUCKETS 30
+#define KHPROF_SYSCALL_COMPAT (1U << 0) /* the number is of the 32-bit table */
+#define KHPROF_SYSCALL_OVERFLOW (1U << 1) /* all that found no row; it has no number or stage */
+
+/**
+ * struct khprof_syscall_report - the calls of one number, in one stage, that have returned
+ * @number: as the caller gave it
+ * @row: the stage's
+ * @flags: KHPROF_SYSCALL_* flags
+ * @count: those in @buckets, and those whose entry was not seen
+ * @errors: of @count; a call that is to be restarted is one
+ * @total_ns: of those in @buckets, like the next two
+ * @min_ns: the shortest
+ * @max_ns: the longest
+ * @buckets: element i counts latencies from 2^i ns, up to the next element's
+ *
+ * A wrapped run's calls count from its first exec, that one included.
+ */
+struct khprof_syscall_report {
+	__u32 number;
+	__u16 row;
+	__u16 flags;
+	__u64 count;
+	__u64 errors;
+	__u64 total_ns;
+	__u64 min_ns;
+	__u64 max_ns;
+	__u64 buckets[KHPROF_SYSCALL_BUCKETS];
+};
+
+/**
+ * struct khprof_futex_report - one sleep on a futex; times are on the run's clock
+ * @left_ns: when the task left its CPU, or counting began
+ * @back_ns: when it was on one again
+ * @address: in the task's process; 0 for a wait on several
+ * @value: what the task expected there
+ * @pid: as the creator's namespace sees it, like @tid
+ * @tid: the task's
+ * @slot: the task's
+ * @waker_slot: with KHPROF_WAIT_RELEASED, like @waker_row
+ * @row: its stage's
+ * @waker_row: the waker's stage's
+ * @flags: KHPROF_WAIT_* flags
+ * @reserved: zero
+ */
+struct khprof_futex_report {
+	__u64 left_ns;
+	__u64 back_ns;
+	__u64 address;
+	__u32 value;
+	__s32 pid;
+	__s32 tid;
+	__u32 slot;
+	__u32 waker_slot;
+	__u16 row;
+	__u16 waker_row;
+	__u32 flags;
+	__u32 reserved;
+};
+
+/**
+ * struct khprof_profile - for KHPROF_IOC_SYSCALLS and KHPROF_IOC_FUTEXES
+ * @size: of this struct
+ * @flags: out; KHPROF_REPORT_ENDED, or 0
+ * @rows: of struct khprof_syscall_report, since the start and in no order; or
+ *	of struct khprof_futex_report, oldest first. The futex rows that were
+ *	stored leave the log.
+ * @until_ns: out; the rows were taken after this moment of the run's clock. For
+ *	an ended run it is the end.
+ * @lost_count: out; futex waits that found the log full, since the start
+ * @lost_ns: out; their length
+ *
+ * Addresses give away a process's layout, which even its owner may have no
+ * right to. So only the process that created the run may ask, through the
+ * descriptor that it did so with, and a retained run keeps no profile.
+ * Errors: EPERM, ENODATA if the run's flag was not granted, ESRCH before the start.
+ */
+struct khprof_profile {
+	__u32 size;
+	__u32 flags;
+	struct khprof_buffer rows;
+	__u64 until_ns;
+	__u64 lost_count;
+	__u64 lost_ns;
+};
+
 /* The numbers hold no size, so that the structs can grow. */
 #define KHPROF_IOC_TYPE 0xE7
 #define KHPROF_IOC_CREATE _IO(KHPROF_IOC_TYPE, 0) /* struct khprof_create */
@@ -516,6 +603,8 @@ struct khprof_report {
 #define KHPROF_IOC_REPORT _IO(KHPROF_IOC_TYPE, 7) /* struct khprof_report */
 /* Forget a retained run. No argument. EBUSY if live, EPERM unless the owner. */
 #define KHPROF_IOC_DISCARD _IO(KHPROF_IOC_TYPE, 8)
+#define KHPROF_IOC_SYSCALLS _IO(KHPROF_IOC_TYPE, 9) /* struct khprof_profile */
+#define KHPROF_IOC_FUTEXES _IO(KHPROF_IOC_TYPE, 10) /* struct khprof_profile */
 
 /*
  * The generic netlink family, present in every network namespace.
@@ -562,7 +651,7 @@ enum khprof_genl_attribute {
 	KHPROF_A_FIELDS, /* u64s by enum khprof_field, aligned to 4 bytes only */
 
 	/* Of runs. */
-	KHPROF_A_RUN_FLAGS, /* u32: KHPROF_RUN_IO and KHPROF_RUN_CYCLES */
+	KHPROF_A_RUN_FLAGS, /* u32: the flags of struct khprof_layout */
 	KHPROF_A_OWNER, /* u32 */
 	KHPROF_A_STATE, /* u32 */
 	KHPROF_A_WAIT_STATUS, /* u32, with KHPROF_REPORT_EXITED only */

@@ -1,0 +1,165 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The log of sleeps on futexes. It needs no system-call probe: a sleeping task's
+ * saved registers say which call it is in, and stay as they are until it runs.
+ */
+#include <asm/syscall.h>
+#include <linux/sched/signal.h>
+#include <linux/sched/task_stack.h>
+#include <linux/vmalloc.h>
+#include <uapi/linux/audit.h>
+#include <uapi/linux/futex.h>
+
+#include "module.h"
+
+#define ROWS 65536
+
+/* Sleeps that a task has in any call: for a page or a kernel lock, or when it is stopped. */
+#define OTHER_SLEEPS (TASK_UNINTERRUPTIBLE | TASK_RTLOCK_WAIT | __TASK_STOPPED | __TASK_TRACED)
+
+/**
+ * struct khprof_futexes - a ring that drops the newest when it is full
+ * @creator: for its view of pids
+ * @reading: lets in one reader, who has the rows from @tail to @head to itself
+ * @lock: covers the rest
+ * @head: rows ever written
+ * @tail: rows ever read
+ * @lost_count: reported
+ * @lost_ns: reported
+ * @rows: see above
+ */
+struct khprof_futexes {
+	struct khprof_reader creator;
+	struct mutex reading;
+	raw_spinlock_t lock;
+	u64 head;
+	u64 tail;
+	u64 lost_count;
+	u64 lost_ns;
+	struct khprof_futex_report rows[ROWS];
+};
+
+size_t khprof_futexes_cost(void)
+{
+	return sizeof(struct khprof_futexes);
+}
+
+struct khprof_futexes *khprof_futexes_create(void)
+{
+	struct khprof_futexes *log = __vmalloc(sizeof(*log), KHPROF_GFP | __GFP_ZERO);
+
+	if (log) {
+		khprof_reader_init(&log->creator);
+		mutex_init(&log->reading);
+		raw_spin_lock_init(&log->lock);
+	}
+	return log;
+}
+
+/* If @task is in a call that waits on a futex, gives its arguments in the manner of futex(2). */
+static bool get_wait(struct task_struct *task, unsigned long *argument)
+{
+	struct pt_regs *regs = task_pt_regs(task);
+	const int number = syscall_get_nr(task, regs);
+	const bool native = syscall_get_arch(task) & __AUDIT_ARCH_64BIT;
+
+	syscall_get_arguments(task, regs, argument);
+	if (!native)
+		argument[0] = lower_32_bits(argument[0]);
+	if (number == __NR_futex_waitv) {
+		argument[0] = 0;
+		argument[1] = FUTEX_WAIT;
+		argument[2] = 0;
+	} else if (number == KHPROF_NR_FUTEX_WAIT) {
+		argument[2] = argument[1];
+		argument[1] = FUTEX_WAIT;
+	} else if (native ? number != __NR_futex : !khprof_is_compat_futex(number)) {
+		return false;
+	}
+	switch ((u32)argument[1] & FUTEX_CMD_MASK) {
+	case FUTEX_WAIT:
+	case FUTEX_WAIT_BITSET:
+	case FUTEX_WAIT_REQUEUE_PI:
+	case FUTEX_LOCK_PI:
+	case FUTEX_LOCK_PI2:
+		return true;
+	default:
+		return false;
+	}
+}
+
+/* The task is going to sleep, or was found asleep. Call with t->lock held. */
+void khprof_futexes_note(struct khprof_task *t)
+{
+	unsigned long argument[6];
+
+	t->for_futex = !(READ_ONCE(t->task->flags) & (PF_IO_WORKER | PF_EXITING)) &&
+		       !(READ_ONCE(t->task->__state) & OTHER_SLEEPS) && get_wait(t->task, argument);
+}
+
+static void append(struct khprof_futexes *log, const struct khprof_futex_report *row)
+{
+	raw_spin_lock(&log->lock);
+	if (log->head - log->tail < ROWS) {
+		log->rows[log->head++ % ROWS] = *row;
+	} else {
+		log->lost_count++;
+		log->lost_ns += row->back_ns - row->left_ns;
+	}
+	raw_spin_unlock(&log->lock);
+}
+
+/* Logs the wait that was noted, up to t->since_ns. Call with t->lock held, before the task runs. */
+void khprof_futexes_log(const struct khprof_task *t, u32 flags)
+{
+	struct khprof_futexes *log = t->run->profiles->futexes;
+	const u16 waker = READ_ONCE(t->woken_ns) ? READ_ONCE(t->waker) : 0;
+	struct khprof_futex_report row = {
+		.left_ns = t->left_ns,
+		.back_ns = t->since_ns,
+		.slot = t - t->run->tasks,
+		.row = khprof_stage_row(t->run, t->context),
+		.flags = flags,
+	};
+	unsigned long argument[6];
+
+	if (!get_wait(t->task, argument))
+		return;
+	row.address = argument[0];
+	row.value = argument[2];
+	if (khprof_is_lock_futex(argument, task_pt_regs(t->task)))
+		row.flags |= KHPROF_WAIT_LOCK;
+	if (khprof_note_cause(waker) == KHPROF_CAUSE_TASK && !task_sigpending(t->task)) {
+		row.flags |= KHPROF_WAIT_RELEASED;
+		row.waker_slot = READ_ONCE(t->waker_slot);
+		row.waker_row = khprof_note_row(waker);
+	}
+	khprof_ids_translate(&t->ids, &log->creator, &row.tid, &row.pid);
+	append(log, &row);
+}
+
+int khprof_futexes_report(struct khprof_futexes *log, struct khprof_profile *profile)
+{
+	unsigned int i, count;
+	int err = mutex_lock_killable(&log->reading);
+
+	if (err)
+		return err;
+	raw_spin_lock_irq(&log->lock);
+	count = log->head - log->tail;
+	profile->lost_count = log->lost_count;
+	profile->lost_ns = log->lost_ns;
+	raw_spin_unlock_irq(&log->lock);
+
+	for (i = 0; !err && i < min(count, profile->rows.count); i++)
+		err = khprof_copy_row(&profile->rows, i, &log->rows[(log->tail + i) % ROWS],
+				      sizeof(*log->rows));
+	if (!err) {
+		raw_spin_lock_irq(&log->lock);
+		log->tail += i;
+		raw_spin_unlock_irq(&log->lock);
+	}
+	mutex_unlock(&log->reading);
+	profile->rows.count = count;
+	return err;
+}

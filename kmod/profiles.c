@@ -1,0 +1,85 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The memory of a run's profiles, and what their reports have in common. */
+#include <linux/slab.h>
+#include <linux/vmalloc.h>
+
+#include "module.h"
+
+size_t khprof_profiles_cost(const struct khprof_layout *layout)
+{
+	return (layout->flags & KHPROF_RUN_SYSCALLS ? khprof_syscalls_cost(layout) : 0) +
+	       (layout->flags & KHPROF_RUN_FUTEXES ? khprof_futexes_cost() : 0);
+}
+
+/* They take over their part of the run's charge. After a failure, too, the run must put them. */
+int khprof_profiles_create(struct khprof_run *run)
+{
+	const u32 flags = run->layout.flags;
+	struct khprof_profiles *profiles;
+
+	if (!(flags & KHPROF_RUN_PROFILES))
+		return 0;
+	profiles = kzalloc(sizeof(*profiles), KHPROF_GFP);
+	if (!profiles)
+		return -ENOMEM;
+	kref_init(&profiles->ref);
+	profiles->user = run->user;
+	profiles->charged = khprof_profiles_cost(&run->layout);
+	run->charged -= profiles->charged;
+	run->profiles = profiles;
+
+	if (flags & KHPROF_RUN_SYSCALLS) {
+		profiles->syscalls = khprof_syscalls_create(&run->layout);
+		if (!profiles->syscalls)
+			return -ENOMEM;
+	}
+	if (flags & KHPROF_RUN_FUTEXES) {
+		profiles->futexes = khprof_futexes_create();
+		if (!profiles->futexes)
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+static void release(struct kref *ref)
+{
+	struct khprof_profiles *profiles = container_of(ref, struct khprof_profiles, ref);
+
+	vfree(profiles->syscalls);
+	vfree(profiles->futexes);
+	khprof_quota_uncharge(profiles->user, profiles->charged);
+	kfree(profiles);
+}
+
+void khprof_profiles_put(struct khprof_profiles *profiles)
+{
+	if (profiles)
+		kref_put(&profiles->ref, release);
+}
+
+/* Checks a request for the profile that @run_flag switches on, and fills in all but its rows. */
+int khprof_profile_begin(struct khprof_run *run, u32 run_flag, struct khprof_profile *profile)
+{
+	enum khprof_phase phase;
+
+	if (!(run->layout.flags & run_flag))
+		return -ENODATA;
+	if (profile->rows.stride > PAGE_SIZE)
+		return -EINVAL;
+	khprof_run_await_end(run);
+
+	mutex_lock(&run->mutex);
+	phase = run->phase;
+	raw_spin_lock_irq(&run->lock);
+	/* The end will be no earlier than anything that was reported. */
+	if (phase == KHPROF_LIVE && !run->exited)
+		run->last_ns = max(run->last_ns, khprof_now(run));
+	profile->until_ns = run->last_ns;
+	raw_spin_unlock_irq(&run->lock);
+	mutex_unlock(&run->mutex);
+
+	profile->flags = phase == KHPROF_ENDED ? KHPROF_REPORT_ENDED : 0;
+	profile->lost_count = 0;
+	profile->lost_ns = 0;
+	return phase == KHPROF_NEW ? -ESRCH : 0;
+}
