@@ -98,6 +98,8 @@ static void collect_losses(struct locks *locks, struct record *record)
 	locks->collected_lost_ns = locks->reply.lost_ns;
 }
 
+static void rank(struct source *source, struct record *record);
+
 static void collect(struct source *source, struct record *record)
 {
 	struct locks *locks = (struct locks *)source;
@@ -126,6 +128,7 @@ static void collect(struct source *source, struct record *record)
 		profile->extent.event_total += wait->count;
 	locks->collected = true;
 	source->pending = locks->table.held;
+	rank(source, record);
 }
 
 static int by_rank(const void *left, const void *right)
@@ -168,7 +171,6 @@ struct source *lock_source(const struct profile_context *context)
 	locks->source = (struct source){ .poll = drain,
 					 .blocked = blocked,
 					 .collect = collect,
-					 .revise = rank,
 					 .free = release };
 	locks->context = context;
 	return &locks->source;
