@@ -21,17 +21,19 @@
 /* Enough to empty a full socket, and still an end if events never stop. */
 #define LAST_READS 256
 
-/* Options that were not given are 0 or NULL. */
+/* Options that were not given are 0 or NULL, but for the push's. */
 struct request {
 	const char *directory;
 	const char *output;
 	bool prometheus;
+	bool lines;
 	uint64_t id;
 	uint64_t interval_ns;
 	uint64_t count;
 	uint64_t every_ns;
 	uint64_t keep;
 	uint64_t max_age_ns;
+	struct push_options push;
 };
 
 struct watch {
@@ -66,6 +68,7 @@ static const struct option options[] = {
 	{ "max-age", required_argument, NULL, OPTION_MAX_AGE },
 	{ "output", required_argument, NULL, 'o' },
 	{ "run", required_argument, NULL, OPTION_RUN },
+	PUSH_OPTIONS,
 	{ "help", no_argument, NULL, 'h' },
 	{ 0 },
 };
@@ -75,6 +78,7 @@ static void help(void)
 	printf("Usage: khprof-dump watch [--interval TIME] [--count N] [--run ID]\n"
 	       "       khprof-dump watch --dir DIR [--every TIME] [--keep N] [--max-age TIME] [--run ID]\n"
 	       "       khprof-dump watch --format prometheus -o FILE [--interval TIME] [--count N] [--run ID]\n"
+	       "       khprof-dump watch --pyroscope URL [--profile LIST] [OPTION...]\n"
 	       "\n"
 	       "Follows your runs, or with CAP_PERFMON every user's, until it is stopped. By default\n"
 	       "it prints a line of JSON for each interval of each live run, and one at a run's end.\n"
@@ -90,10 +94,17 @@ static void help(void)
 	       "  --format FORMAT    json (the default), or prometheus\n"
 	       "  -o, --output FILE  for prometheus: the file to replace at each interval\n"
 	       "  -h, --help         print this help\n"
-	       "\n"
-	       "A TIME is like 500ms, 2.5s, 10m, 1h or 7d.\n"
-	       "Exit status: 0, also after Ctrl-C, SIGTERM or a closed pipe; 2 after an error.\n",
+	       "\n",
 	       DEFAULT_KEEP);
+	push_options_help();
+	printf("\n"
+	       "A TIME is like 500ms, 2.5s, 10m, 1h or 7d.\n"
+	       "Exit status: 0, also after Ctrl-C, SIGTERM or a closed pipe; 2 after an error.\n");
+}
+
+static bool only_pushes(const struct request *request)
+{
+	return !request->directory && !request->prometheus && !request->lines;
 }
 
 static void check_request(const struct request *request)
@@ -108,18 +119,23 @@ static void check_request(const struct request *request)
 		usage_error("--format prometheus needs a file: -o FILE");
 	if (!request->prometheus && request->output)
 		usage_error("-o is for --format prometheus; redirect the lines, or use --dir");
+	push_options_check(&request->push);
+	if (only_pushes(request) && (request->interval_ns || request->count))
+		usage_error(
+			"--interval and --count need --format here; a push has --push-interval");
 }
 
-static bool is_prometheus(const char *format)
+static void set_format(struct request *request, const char *format)
 {
 	if (strcmp(format, "json") && strcmp(format, "prometheus"))
 		usage_error("watch has no format '%s': use json or prometheus", format);
-	return strcmp(format, "json");
+	request->lines = !strcmp(format, "json");
+	request->prometheus = !request->lines;
 }
 
 static struct request parse_request(int argc, char **argv)
 {
-	struct request request = { 0 };
+	struct request request = { .push = push_defaults() };
 	int option;
 
 	while ((option = next_option(argc, argv, ":ho:", options)) != -1) {
@@ -130,7 +146,7 @@ static struct request parse_request(int argc, char **argv)
 		else if (option == OPTION_EVERY)
 			request.every_ns = parse_time("--every", optarg);
 		else if (option == OPTION_FORMAT)
-			request.prometheus = is_prometheus(optarg);
+			set_format(&request, optarg);
 		else if (option == OPTION_INTERVAL)
 			request.interval_ns = parse_time("--interval", optarg);
 		else if (option == OPTION_KEEP)
@@ -139,14 +155,16 @@ static struct request parse_request(int argc, char **argv)
 			request.max_age_ns = parse_time("--max-age", optarg);
 		else if (option == OPTION_RUN)
 			request.id = parse_run_id(optarg);
-		else
+		else if (!push_option_take(&request.push, option))
 			request.output = optarg;
 	}
 	if (optind < argc)
 		usage_error("unexpected argument '%s'; to follow one run, use --run ID",
 			    argv[optind]);
+	request.lines = !request.directory && !request.prometheus &&
+			(request.lines || !request.push.url);
 	check_request(&request);
-	if (request.directory)
+	if (request.directory || only_pushes(&request))
 		request.interval_ns = RESYNC_NS;
 	else if (!request.interval_ns)
 		request.interval_ns = request.prometheus ? PROMETHEUS_INTERVAL_NS :
@@ -160,7 +178,9 @@ static struct sink *open_sink(const struct request *request)
 		return sink_directory(request->directory, request->every_ns,
 				      request->keep ? request->keep : DEFAULT_KEEP,
 				      request->max_age_ns);
-	return request->prometheus ? sink_prometheus(request->output) : sink_lines();
+	if (request->prometheus)
+		return sink_prometheus(request->output);
+	return request->lines ? sink_lines() : sink_nothing();
 }
 
 /* Each live run takes a descriptor. */
@@ -244,7 +264,7 @@ static void tick(struct watch *watch, uint64_t now)
 	/* While the output is held up, the interval grows instead of more piling up. */
 	if (spool_owes_tick(watch->follower.spool))
 		return;
-	follower_tick(&watch->follower, !watch->request.directory);
+	follower_tick(&watch->follower, watch->request.lines || watch->request.prometheus);
 	watch->ticks++;
 }
 
@@ -258,13 +278,13 @@ static bool is_over(const struct watch *watch)
 static bool await_news(struct watch *watch, uint64_t deadline)
 {
 	struct follower *follower = &watch->follower;
-	const bool lines = !watch->request.directory && !watch->request.prometheus;
 	struct pollfd fds[] = {
 		{ follower->subscription ? netlink_fd(follower->subscription) : -1, POLLIN },
 		{ watch->stop_fd, POLLIN },
 		{ spool_fd(follower->spool), POLLIN },
 		/* A reader that leaves is noticed even while there is nothing to print. */
-		{ lines ? STDOUT_FILENO : -1, 0 },
+		{ watch->request.lines ? STDOUT_FILENO : -1, 0 },
+		{ follower->pusher ? pusher_fd(follower->pusher) : -1, POLLIN },
 	};
 
 	deadline = MIN(deadline, follower->subscription ? watch->resync_ns : watch->reconnect_ns);
@@ -286,6 +306,11 @@ static void follow(struct watch *watch)
 		if (now >= watch->tick_ns)
 			tick(watch, now);
 		due = follower_sample_due(follower);
+		if (follower->pusher) {
+			const uint64_t push_due = pusher_work(follower->pusher);
+
+			due = MIN(due, push_due);
+		}
 	} while (!is_over(watch) && await_news(watch, MIN(due, watch->tick_ns)));
 
 	/* A run that ended before the stop must not be left out. */
@@ -297,13 +322,21 @@ static void follow(struct watch *watch)
 		follower_tick(follower, true);
 }
 
+static bool start_pusher(struct watch *watch)
+{
+	if (!watch->request.push.url)
+		return true;
+	watch->follower.pusher = pusher_start(&watch->request.push);
+	return watch->follower.pusher;
+}
+
 static int run(int argc, char **argv)
 {
 	struct watch watch = { .request = parse_request(argc, argv) };
 	struct sink *sink;
 	bool with_past, ok;
 
-	/* Before the spool's thread, which inherits the mask. */
+	/* Before the threads, which inherit the mask. */
 	watch.stop_fd = stop_signals_catch();
 	sink = watch.stop_fd < 0 ? NULL : open_sink(&watch.request);
 	if (!sink)
@@ -319,10 +352,13 @@ static int run(int argc, char **argv)
 		return EXIT_TROUBLE;
 	raise_descriptor_limit();
 
-	ok = begin(&watch, with_past);
+	ok = start_pusher(&watch) && begin(&watch, with_past);
 	if (ok)
 		follow(&watch);
 	follower_close(&watch.follower);
+	/* First, since the spool can wait for a reader for ever. */
+	if (watch.follower.pusher)
+		ok = pusher_finish(watch.follower.pusher) && ok;
 	ok = spool_finish(watch.follower.spool, watch.stop_fd) && ok;
 	return ok && !watch.follower.only_is_lost ? EXIT_SUCCESS : EXIT_TROUBLE;
 }

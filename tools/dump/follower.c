@@ -47,6 +47,8 @@ static void let_go(struct follower *follower, struct followed *run)
 	khprof_observer_close(run->observer);
 	run->observer = NULL;
 	run->done = true;
+	if (follower->pusher)
+		pusher_let_go(follower->pusher, run->id);
 	if (run->id == follower->only_id)
 		follower->only_is_over = true;
 }
@@ -119,8 +121,9 @@ static struct followed *add(struct follower *follower, const struct netlink_row 
 static struct followed *hear_of(struct follower *follower, const struct netlink_row *row, bool skip)
 {
 	struct followed *run = find(follower, row->id);
+	const bool is_new = !run;
 
-	if (!run)
+	if (is_new)
 		run = add(follower, row);
 	/* An exec changes it. */
 	memcpy(run->name, row->name, sizeof(run->name));
@@ -128,6 +131,8 @@ static struct followed *hear_of(struct follower *follower, const struct netlink_
 	run->done |= skip;
 	if (!run->done)
 		hold(follower, run);
+	if (is_new && !run->done && follower->pusher)
+		pusher_follow(follower->pusher, row, follower->only_id);
 	return run;
 }
 

@@ -8,11 +8,13 @@
 #define DUMP_FOLLOWER_H
 
 #include "netlink.h"
+#include "push/pusher.h"
 #include "spool.h"
 
 struct follower {
 	/* Set by the caller: */
 	struct spool *spool;
+	struct pusher *pusher; /* told of each run and of its end; or NULL */
 	uint64_t only_id; /* the one run to follow, or 0 */
 	uint64_t every_ns; /* how often in its own life a run is sampled, or 0 */
 	bool wants_timeline; /* which can have millions of rows, too many for every second */

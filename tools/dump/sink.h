@@ -41,6 +41,8 @@ struct sink *sink_lines(void);
 struct sink *sink_directory(const char *path, bool intervals, size_t keep, uint64_t max_age_ns);
 /* One file of Prometheus metrics, replaced at each tick. */
 struct sink *sink_prometheus(const char *path);
+/* Keeps nothing. */
+struct sink *sink_nothing(void);
 
 /* What the sinks share. */
 

@@ -1,0 +1,11 @@
+# SPDX-License-Identifier: GPL-2.0
+
+# Beside the test that launches it, and not in programs/, since it is as large as the tool.
+TEST_SOURCES += tests/host/push_lines.c
+$(O)/tests/host/pyroscope_test: | $(O)/tests/host/push_lines
+$(O)/obj/tests/host/push_lines.o: PART_CFLAGS = $(DUMP_CFLAGS)
+$(O)/tests/host/push_lines: private PART_LIBS = \
+	$(call packages,--libs,$(DUMP_PACKAGES)) -liberty -lm
+$(O)/tests/host/push_lines: $(O)/obj/tests/host/push_lines.o $(O)/libkhprof.a \
+		$(call objects,$(filter-out %/main.c,$(DUMP_SOURCES))) $(PPROF_CODE).o
+	$(link_program)

@@ -1,0 +1,193 @@
+// SPDX-License-Identifier: GPL-2.0
+/* khprof-dump watch --pyroscope, from a live run to what the server decodes. */
+#include "pyroscope_pprof.h"
+
+#define SECOND (1000 * MILLISECOND)
+#define RUNS "out/*-run.json"
+#define NEVER_DUE "--push-interval 1d"
+
+/* Takes a profile as the server would. */
+static struct wire ingest(const struct stand_in *server)
+{
+	const struct request request = request_take(server);
+	struct wire pprof;
+	uint64_t start;
+
+	request_answer(&request, 200);
+	pprof = pprof_of(&request);
+	start = wire_number(pprof, PPROF_TIME, 0);
+	REQUIRE(!strcmp(parameter_of(&request, "name"), "pyroscope_test{program=pyroscope_test}"));
+	/* The server goes by the profile's own time, which is exact only to the microsecond. */
+	REQUIRE(strtoull(parameter_of(&request, "from"), NULL, 10) <= start / SECOND + 1);
+	REQUIRE(strtoull(parameter_of(&request, "until"), NULL, 10) >= start / SECOND);
+	return pprof;
+}
+
+/* What comes until watch exits. */
+static uint64_t ingest_rest(const struct stand_in *server, const struct command *watch,
+			    const char *type, const char *stage)
+{
+	uint64_t sum = 0;
+
+	while (await_caller(server, watch))
+		sum += pprof_sum(ingest(server), type, stage, NULL);
+	return sum;
+}
+
+/* Returns once it follows every live run, which a later run's record shows. */
+static void start_watch(struct command *watch, const struct stand_in *server, const char *options)
+{
+	const size_t before = count_files(RUNS);
+
+	command_start(watch, "exec khprof-dump watch --dir out --pyroscope %s %s", server->url,
+		      options);
+	run_briefly();
+	AWAIT(count_files(RUNS) > before);
+}
+
+static void make_calls(int count)
+{
+	while (count--)
+		IN_STAGE("step", spin_for(1000));
+}
+
+static void call_between_gates(struct khprof_run *run, struct gate *gate)
+{
+	for (int count = 1; count <= 100; count *= 10) {
+		make_calls(count);
+		gate_stop(gate);
+	}
+	make_calls(1000);
+}
+
+static void pass_gate(const struct child_run *child)
+{
+	gate_open(child->gate);
+	gate_wait(child->gate);
+}
+
+/* A frame of its own, which a tail call would take away. */
+static __attribute__((noinline)) void burn(void)
+{
+	compute_for(30 * MILLISECOND);
+	__asm__ volatile("");
+}
+
+static void burn_and_nap(struct khprof_run *run, struct gate *gate)
+{
+	while (sem_trywait(&gate->opened)) {
+		IN_STAGE("hot", burn());
+		IN_STAGE("nap", sleep_for(100 * MILLISECOND));
+	}
+}
+
+TEST(each_call_is_pushed_once_from_the_start_of_watch)
+{
+	const struct stand_in server = stand_in_start();
+	struct child_run child;
+	struct command watch;
+
+	begin_afresh("");
+	child = child_run_start(ALICE, call_between_gates);
+	gate_wait(child.gate);
+	start_watch(&watch, &server, "--push-interval 100ms");
+	pass_gate(&child);
+	for (uint64_t calls = 0; calls != 10;) {
+		calls += pprof_sum(ingest(&server), "calls", "step", NULL);
+		ASSERT_GE(10, calls);
+	}
+	pass_gate(&child);
+	child_run_end(&child);
+	REQUIRE_EQ(0, kill(watch.pid, SIGTERM));
+	EXPECT_EQ(1100, ingest_rest(&server, &watch, "calls", "step"));
+	EXPECT_EQ(0, command_wait(&watch));
+}
+
+TEST(an_end_and_the_exit_flush_and_a_stuck_server_holds_up_no_record)
+{
+	const struct stand_in server = stand_in_start();
+	struct child_run ending, lasting;
+	struct command watch;
+
+	begin_afresh("");
+	start_watch(&watch, &server, NEVER_DUE);
+	ending = child_run_start(ALICE, call_between_gates);
+	gate_wait(ending.gate);
+	pass_gate(&ending);
+	pass_gate(&ending);
+	child_run_end(&ending);
+	ASSERT_TRUE(await_caller(&server, &watch));
+
+	lasting = child_run_start(ALICE, call_between_gates);
+	gate_wait(lasting.gate);
+	run_briefly();
+	AWAIT(count_files(RUNS) == 3);
+	EXPECT_EQ(1111, pprof_sum(ingest(&server), "calls", "step", NULL));
+	REQUIRE_EQ(0, kill(watch.pid, SIGTERM));
+	EXPECT_EQ(1, ingest_rest(&server, &watch, "calls", "step"));
+	EXPECT_EQ(0, command_wait(&watch));
+	pass_gate(&lasting);
+	pass_gate(&lasting);
+	child_run_end(&lasting);
+}
+
+TEST(the_sample_limit_pushes_stacks_with_their_stages)
+{
+	const struct stand_in server = stand_in_start();
+	uint64_t running = 0, blocked = 0;
+	struct child_run child;
+	struct command watch;
+
+	begin_afresh("");
+	setenv("KHPROF_STAGE_LOG", "1", 1);
+	child = child_run_start(ALICE, burn_and_nap);
+	command_start(&watch,
+		      "exec khprof-dump watch --pyroscope %s --profile cpu,offcpu " NEVER_DUE
+		      " --push-samples 10 --run " ID,
+		      server.url, child.id);
+	while (!running || !blocked) {
+		struct wire pprof;
+
+		ASSERT_TRUE(await_caller(&server, &watch));
+		pprof = ingest(&server);
+		running += pprof_sum(pprof, "cpu", "hot", "burn");
+		blocked += pprof_sum(pprof, "blocked", "nap", NULL);
+	}
+	child_run_release(&child);
+	EXPECT_EQ(0, ingest_rest(&server, &watch, "calls", "hot"));
+	EXPECT_EQ(0, command_wait(&watch));
+	EXPECT_STREQ("", watch.out);
+	EXPECT_STREQ("", watch.err);
+}
+
+static void watch_without_perf(void *unused)
+{
+	const struct stand_in server = stand_in_start();
+	struct khprof_run *run = run_start();
+	struct command watch;
+
+	enter_scratch_directory();
+	command_start(&watch,
+		      "exec khprof-dump watch --pyroscope %s --profile cpu --push-interval 100ms",
+		      server.url);
+	while (!has_caller(&server)) {
+		make_calls(1);
+		sleep_for(20 * MILLISECOND);
+	}
+	REQUIRE(pprof_sum(ingest(&server), "calls", "step", NULL));
+	REQUIRE_EQ(0, kill(watch.pid, SIGTERM));
+	ingest_rest(&server, &watch, "calls", "step");
+	REQUIRE_EQ(0, command_wait(&watch));
+	REQUIRE(occurs(watch.err, "which cannot be profiled: ", true));
+	run_finish(run);
+}
+
+TEST(without_perf_the_stages_are_pushed)
+{
+	/* Debian's kernels refuse perf to a plain user. */
+	ASSERT_LE(3, strtol(setting_read("/proc/sys/kernel/perf_event_paranoid"), NULL, 10));
+	begin_afresh("");
+	as_user(ALICE, watch_without_perf, NULL);
+}
+
+TEST_HARNESS_MAIN
