@@ -1,0 +1,112 @@
+// SPDX-License-Identifier: MIT
+/*
+ * The process's live blocks, by address: hash tables with linear probing. A
+ * shard has whole megabytes, so threads with their own arenas seldom meet.
+ */
+#include <errno.h>
+#include <sys/mman.h>
+
+#include "preload.h"
+
+#define SHARD_SPAN_BITS 20
+#define FIRST_ROOM 128
+
+static struct shard *shard_of(uintptr_t address)
+{
+	return &connection.process
+			->shards[(address >> SHARD_SPAN_BITS) * GOLDEN_RATIO >> (64 - SHARD_BITS)];
+}
+
+static size_t home(const struct shard *shard, uintptr_t address)
+{
+	return (size_t)(mix(0, address >> 3) * GOLDEN_RATIO >> 32) & (shard->room - 1);
+}
+
+/* The block's entry, or the empty one where it belongs. */
+static struct block *probe(const struct shard *shard, uintptr_t address)
+{
+	size_t i = home(shard, address);
+
+	while (shard->blocks[i].address && shard->blocks[i].address != address)
+		i = (i + 1) & (shard->room - 1);
+	return &shard->blocks[i];
+}
+
+static bool grow(struct shard *shard)
+{
+	struct block *old = shard->blocks, *blocks;
+	const size_t old_room = shard->room, room = old_room ? 2 * old_room : FIRST_ROOM;
+	const size_t added = (room - old_room) * sizeof(*old);
+	const int saved_errno = errno;
+
+	blocks = mmap(NULL, room * sizeof(*old), PROT_READ | PROT_WRITE,
+		      MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+	if (blocks == MAP_FAILED) {
+		errno = saved_errno;
+		return false;
+	}
+	madvise(blocks, room * sizeof(*old), MADV_DONTFORK);
+	shard->blocks = blocks;
+	shard->room = room;
+	for (size_t i = 0; i < old_room; i++) {
+		if (old[i].address)
+			*probe(shard, old[i].address) = old[i];
+	}
+	if (old)
+		munmap(old, old_room * sizeof(*old));
+	khprof_raise(&connection.channel->most_table_bytes,
+		     khprof_fetch_add(&connection.process->table_bytes, added) + added);
+	errno = saved_errno;
+	return true;
+}
+
+bool blocks_put(const struct block *block, struct block *replaced)
+{
+	struct shard *shard = shard_of(block->address);
+	bool has_room;
+
+	pthread_mutex_lock(&shard->lock);
+	has_room = likely(shard->count < shard->room / 8 * 5) || grow(shard);
+	if (has_room) {
+		struct block *entry = probe(shard, block->address);
+
+		*replaced = *entry;
+		shard->count += !entry->address;
+		*entry = *block;
+	}
+	pthread_mutex_unlock(&shard->lock);
+	return has_room;
+}
+
+/* Moves later entries back into the hole, where that keeps them reachable. */
+static void erase(struct shard *shard, size_t hole)
+{
+	const size_t mask = shard->room - 1;
+	struct block *blocks = shard->blocks;
+
+	for (size_t i = (hole + 1) & mask; blocks[i].address; i = (i + 1) & mask) {
+		if (((i - home(shard, blocks[i].address)) & mask) >= ((i - hole) & mask)) {
+			blocks[hole] = blocks[i];
+			hole = i;
+		}
+	}
+	blocks[hole].address = 0;
+	shard->count--;
+}
+
+bool blocks_take(uintptr_t address, struct block *block)
+{
+	struct shard *shard = shard_of(address);
+	struct block *entry;
+	bool found;
+
+	pthread_mutex_lock(&shard->lock);
+	entry = shard->count ? probe(shard, address) : NULL;
+	found = entry && entry->address;
+	if (found) {
+		*block = *entry;
+		erase(shard, (size_t)(entry - shard->blocks));
+	}
+	pthread_mutex_unlock(&shard->lock);
+	return found;
+}

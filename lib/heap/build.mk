@@ -1,0 +1,54 @@
+# SPDX-License-Identifier: MIT
+
+.PHONY: install-heap
+
+HEAP_SOURCES := $(wildcard lib/heap/*.c)
+HEAP_LIBRARY := $(O)/libkhprof-heap.so
+
+all: $(HEAP_LIBRARY)
+
+# A sanitizer brings its own malloc(), so a sanitized build has plain objects as well.
+plain_objects = $(patsubst %.c,$(O)/obj/$(if $(SANITIZE),plain/)%.o,$(1))
+PLAIN_ARCHIVE := $(O)/$(if $(SANITIZE),obj/plain/)libkhprof.a
+
+ifdef SANITIZE
+$(O)/obj/plain/%.o: SANITIZERS :=
+$(O)/obj/plain/lib/%.o: PART_CFLAGS = $(LIB_CFLAGS)
+$(O)/obj/plain/%.o: %.c Makefile dkms.conf
+	$(say) CC $@
+	@mkdir -p $(@D)
+	$(Q)$(COMPILE) -MMD -MP -MT '$$(O)/obj/plain/$*.o' -c -o $@ $<
+
+$(PLAIN_ARCHIVE): $(call plain_objects,$(LIB_SOURCES)) lib/.
+	$(say) AR $@
+	$(Q)rm -f $@ && $(AR) rcs $@ $(filter %.o,$^)
+endif
+
+# Exceptions from operator new pass through it.
+$(call plain_objects,$(HEAP_SOURCES)): PART_CFLAGS = $(LIB_CFLAGS) -fvisibility=hidden \
+	-fasynchronous-unwind-tables -fno-builtin-malloc -fno-builtin-realloc -fno-builtin-free
+$(call plain_objects,$(HEAP_SOURCES)): lib/heap/build.mk
+
+# Its copies of libkhprof and of the unwinder are hidden from the program's.
+$(HEAP_LIBRARY): private SANITIZERS :=
+$(HEAP_LIBRARY): $(call plain_objects,$(HEAP_SOURCES)) $(PLAIN_ARCHIVE)
+	$(say) LINK $@
+	$(Q)$(LINK) -shared -static-libgcc -o $@ -Wl,--exclude-libs,ALL,--gc-sections \
+		-Wl,-z,defs,-z,nodelete,-z,now,-z,relro $^ -lm -ldl
+
+# khprof-dump finds it by the way from BINDIR, so that a new PREFIX alone rebuilds nothing.
+PRINT_HEAP_PLACE = printf '\043define HEAP_LIBRARY_PLACE "%s"\n' \
+	"$$(realpath -ms --relative-to='$(BINDIR)' '$(LIBDIR)/khprof')"
+HEAP_LAUNCH := $(call objects,tools/dump/profile/heap_launch.c)
+
+$(HEAP_LAUNCH): DUMP_CFLAGS += -I$(O)/obj/lib/heap
+$(HEAP_LAUNCH): $(O)/obj/lib/heap/place.h
+$(O)/obj/lib/heap/place.h: FORCE
+	@mkdir -p $(@D)
+	$(Q)$(PRINT_HEAP_PLACE) | cmp -s - $@ || $(PRINT_HEAP_PLACE) >$@
+
+$(O)/khprof-dump: | $(HEAP_LIBRARY)
+
+install: install-heap
+install-heap: $(HEAP_LIBRARY)
+	install -D -m 644 -t '$(DESTDIR)$(LIBDIR)/khprof' $(HEAP_LIBRARY)

@@ -1,0 +1,188 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * libkhprof-heap.so. It never joins the run: it maps the region and reads each
+ * thread's slot, whichever copy of libkhprof writes that, if any does.
+ */
+#ifndef KHPROF_HEAP_PRELOAD_H
+#define KHPROF_HEAP_PRELOAD_H
+
+#include <pthread.h>
+
+#include "channel.h"
+#include "thread.h"
+
+#define EXPORTED __attribute__((visibility("default")))
+
+#define GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15)
+#define SHARD_BITS 7
+
+/* What is known of a live block. It is kept apart, so the program's heap stays as it would be. */
+struct block {
+	uintptr_t address;
+	uint64_t size : 48;
+	uint64_t site : 16; /* 0 unless it was sampled */
+	uint64_t row : KHPROF_ROW_BITS;
+	uint64_t span : HEAP_SPAN_BITS; /* a row plus 1, or 0 */
+	uint64_t generation : 64 - HEAP_GENERATION_SHIFT;
+};
+
+struct shard {
+	pthread_mutex_t lock;
+	struct block *blocks;
+	size_t count;
+	size_t room; /* a power of two, or 0 */
+} __attribute__((aligned(64)));
+
+/* In wipe-on-fork pages: a child has no blocks and holds no locks, and connects anew. */
+struct process {
+	uint32_t epoch; /* 0 until it is connected */
+	bool refused;
+	pthread_mutex_t connect_lock;
+	uint64_t table_bytes;
+	uint64_t stale_thread_ns; /* the start of a thread's row that an exec left behind */
+	struct khprof_file device;
+	struct shard shards[1 << SHARD_BITS];
+};
+
+/* What a child inherits. The figures are private copies of the channel's. */
+struct connection {
+	struct process *process;
+	struct heap_channel *channel;
+	struct khprof_region region;
+	uint64_t sample_bytes;
+	uint64_t max_closed_spans;
+	uint32_t last_epoch;
+	bool hooks_follow_malloc; /* as the latest call of one did */
+};
+
+/* The row of the span at one place on a thread's stack. */
+struct span_note {
+	uint64_t frame;
+	uint32_t span;
+	uint32_t generation;
+};
+
+struct thread {
+	volatile bool busy; /* in here or in the real allocator, so calls are passed straight on */
+	bool lost; /* its stage cannot be told */
+	uint32_t epoch;
+	uint32_t tid;
+	uint32_t slot_number;
+	struct khprof_slot *slot; /* or NULL */
+	uint64_t recording_threads; /* the run's count of them, when it last looked for its slot */
+	uint64_t random;
+	uint64_t until_sample; /* bytes */
+	uint64_t allocations;
+	const void *latest; /* block, until it is freed or a hook is told of it */
+	size_t latest_size;
+	const void *deleting;
+	size_t new_size; /* what operator new was asked for, */
+	size_t new_rounding; /* and how much it may add */
+	struct span_note spans[KHPROF_MAX_DEPTH];
+};
+
+extern struct connection connection;
+extern KHPROF_THREAD_LOCAL struct thread this_thread;
+
+/* All of these are for a busy thread, and leave errno alone. */
+
+/* track.c */
+void track_alloc(const void *address, size_t size);
+/* Takes a block out of the table. Follow it with track_free() or track_restore(). */
+bool track_take(const void *address, struct block *block);
+void track_free(const struct block *block);
+void track_restore(const struct block *block);
+
+/* connect.c */
+bool connect_thread(void);
+
+/* slot.c */
+void slot_find(void);
+void slot_disown(void);
+
+/* blocks.c. False without memory. @replaced has no address unless a free went unseen. */
+bool blocks_put(const struct block *block, struct block *replaced);
+bool blocks_take(uintptr_t address, struct block *block);
+
+/* spans.c */
+void spans_add(struct block *block, uint32_t label_set);
+void spans_remove(const struct block *block);
+
+/* samples.c */
+void samples_draw(void);
+void samples_add(struct block *block, uint32_t label_set);
+void samples_remove(const struct block *block);
+
+/* stack.c */
+struct call_stack {
+	uint64_t frames[HEAP_MAX_DEPTH];
+	uint16_t depth;
+	bool truncated;
+};
+
+void stack_take(struct call_stack *stack);
+
+/* modules.c. Turns addresses into the channel's frames. */
+void modules_translate(struct call_stack *stack);
+
+/* index.c. Rows that begin with a struct heap_key, and are never removed. */
+struct shared_index {
+	uint16_t *entries; /* twice as many as there are rows */
+	void *rows;
+	size_t stride;
+	uint32_t room;
+	uint64_t *used;
+};
+
+/* These return a row plus 1, or 0. */
+uint32_t index_find(const struct shared_index *index, uint64_t hash);
+uint32_t index_reserve(const struct shared_index *index);
+/* Once the row is filled in. Two threads may add the same hash, which does no harm. */
+void index_publish(const struct shared_index *index, uint32_t number, uint64_t hash);
+
+/* malloc.c, new.c: finding the functions that are being stood in for. */
+void malloc_resolve(void);
+void new_resolve(void);
+
+KHPROF_INLINE uint64_t mix(uint64_t hash, uint64_t word)
+{
+	hash = (hash ^ word) * GOLDEN_RATIO;
+	return hash ^ hash >> 32;
+}
+
+KHPROF_INLINE void set_busy(bool busy)
+{
+	__atomic_signal_fence(__ATOMIC_SEQ_CST);
+	this_thread.busy = busy;
+	__atomic_signal_fence(__ATOMIC_SEQ_CST);
+}
+
+/* Whether to track this call. If so, the thread is busy until leave(). */
+KHPROF_INLINE bool enter(void)
+{
+	const struct process *process = connection.process;
+
+	if (unlikely(this_thread.busy))
+		return false;
+	set_busy(true);
+	if (likely(this_thread.epoch && this_thread.epoch == khprof_load(&process->epoch)) ||
+	    connect_thread())
+		return true;
+	set_busy(false);
+	return false;
+}
+
+KHPROF_INLINE void leave(void)
+{
+	set_busy(false);
+}
+
+KHPROF_INLINE void track_release(const void *address)
+{
+	struct block block;
+
+	if (track_take(address, &block))
+		track_free(&block);
+}
+
+#endif /* KHPROF_HEAP_PRELOAD_H */

@@ -1,0 +1,94 @@
+// SPDX-License-Identifier: MIT
+/* Which of the region's slots is the calling thread's. */
+#include <errno.h>
+#include <unistd.h>
+
+#include "device.h"
+#include "preload.h"
+#include "userspace.h"
+
+static const struct khprof_thread_row *thread_row(uint32_t slot)
+{
+	return khprof_shared(&connection.region, KHPROF_TABLE_THREADS, slot);
+}
+
+static bool is_own_row(uint32_t slot)
+{
+	const struct khprof_thread_row *row = thread_row(slot);
+
+	return khprof_acquire(&row->status) == KHPROF_ROW_ALIVE &&
+	       (uint32_t)row->tid == this_thread.tid &&
+	       row->start_ns != connection.process->stale_thread_ns;
+}
+
+/* Backwards from the latest to be claimed, which it nearly always is. */
+static int search_ledger(void)
+{
+	const uint32_t used = khprof_ledger_slots_used(&connection.region);
+	const uint64_t claims = khprof_load(&khprof_ledger(&connection.region)->slots_used);
+
+	if (this_thread.slot && is_own_row(this_thread.slot_number))
+		return (int)this_thread.slot_number;
+	for (uint32_t i = 1; i <= used; i++) {
+		const uint32_t slot = (uint32_t)((claims - i) % used);
+
+		if (is_own_row(slot))
+			return (int)slot;
+	}
+	return -ENOENT;
+}
+
+static int ask_device(const struct khprof_file *device)
+{
+	struct khprof_thread request = { .size = sizeof(request) };
+
+	return khprof_device_call(device, KHPROF_IOC_THREAD, &request) ?: (int)request.slot;
+}
+
+static int ask_module(void)
+{
+	struct khprof_region region;
+	struct khprof_file device;
+	int slot, cancel_state;
+
+	if (this_thread.slot)
+		return (int)this_thread.slot_number;
+	if (khprof_file_intact(&connection.process->device))
+		return ask_device(&connection.process->device);
+
+	/* The program has closed it. */
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+	slot = khprof_device_open(&device, &region, KHPROF_OPEN_JOIN, 0);
+	if (!slot) {
+		slot = region.layout.id == connection.region.layout.id ? ask_device(&device) :
+									 -ESRCH;
+		khprof_file_close(&device);
+	}
+	pthread_setcancelstate(cancel_state, NULL);
+	return slot;
+}
+
+void slot_find(void)
+{
+	const struct khprof_region *region = &connection.region;
+	const int saved_errno = errno;
+	const int slot = region->module ? ask_module() : search_ledger();
+	const bool found = slot >= 0 && (uint32_t)slot < region->layout.slots.count;
+
+	this_thread.slot = found ? khprof_slot(region, (uint32_t)slot) : NULL;
+	this_thread.slot_number = (uint32_t)slot;
+	/* In userspace mode, a thread has none until its first span. */
+	this_thread.lost = !found && region->module;
+	errno = saved_errno;
+}
+
+/* Without the module, nobody clears the span in which the last program called exec. */
+void slot_disown(void)
+{
+	int slot;
+
+	this_thread.tid = (uint32_t)gettid();
+	slot = search_ledger();
+	if (slot >= 0 && khprof_load(&khprof_slot(&connection.region, (uint32_t)slot)->depth))
+		connection.process->stale_thread_ns = thread_row((uint32_t)slot)->start_ns;
+}

@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: MIT */
+/* The tool's end of the heap profile. The other is the preload library, in lib/heap/. */
+#ifndef DUMP_PROFILE_HEAP_H
+#define DUMP_PROFILE_HEAP_H
+
+#include "cli.h"
+#include "heap/channel.h"
+#include "source.h"
+
+/* heap_launch.c */
+
+struct heap_launch {
+	struct heap_channel *channel; /* NULL if there will be no profile */
+	size_t size;
+	int channel_fd;
+	int library_fd;
+	pid_t tool;
+	char *library; /* as LD_PRELOAD is to name it */
+};
+
+bool heap_launch_prepare(struct heap_launch *launch, const struct profile_context *context,
+			 struct cause *cause);
+/* In the child. If it fails, the library is never loaded, and that is reported. */
+void heap_launch_enter(const struct heap_launch *launch, const struct profile_context *context);
+void heap_launch_close(struct heap_launch *launch);
+
+/* heap_snapshots.c */
+
+struct heap_history;
+
+struct heap_history *heap_history_new(const struct profile_context *context,
+				      struct heap_channel *channel);
+void heap_history_poll(struct heap_history *history);
+void heap_history_collect(struct heap_history *history, struct record *record);
+/* Accepts NULL. */
+void heap_history_free(struct heap_history *history);
+
+/* heap_spans.c */
+
+void heap_spans_collect(const struct profile_context *context, const struct heap_channel *channel,
+			struct record *record);
+
+#endif /* DUMP_PROFILE_HEAP_H */
