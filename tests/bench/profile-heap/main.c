@@ -1,0 +1,102 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Usage: profile-heap KHPROF_DUMP [ROUNDS]
+ *
+ * The wall time that record --profile heap adds to a program, over what heaptrack
+ * adds. Each is timed from its start until its file is written.
+ */
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "bench.h"
+#include "workloads.h"
+
+#define DEFAULT_ROUNDS 5
+#define MAX_ROUNDS 99
+#define TARGET (1.0 / 3)
+
+static const struct workload workloads[] = {
+	{ "1,000 live blocks", 1, 1000 },
+	{ "500,000 live blocks", 1, 500000 },
+	{ "two threads, 1,000 each", 2, 1000 },
+};
+
+static char self[PATH_MAX], directory[] = "/tmp/khprof-bench-XXXXXX";
+
+/* In nanoseconds for each allocation. heaptrack talks on both streams. */
+static double time_command(const char *const *arguments, bool silence)
+{
+	const uint64_t start = now_ns();
+	const pid_t child = fork();
+	int status;
+
+	must(child >= 0, "fork");
+	if (!child) {
+		const int null = open("/dev/null", O_WRONLY);
+
+		must(null >= 0 && dup2(null, STDOUT_FILENO) >= 0, "discard output");
+		must(!silence || dup2(null, STDERR_FILENO) >= 0, "discard output");
+		execvp(arguments[0], (char *const *)arguments);
+		_exit(127);
+	}
+	must(waitpid(child, &status, 0) == child, "wait");
+	if (status)
+		errx(EXIT_FAILURE, "%s failed, or is not installed", arguments[0]);
+	return (double)(now_ns() - start) / ALLOCATIONS;
+}
+
+static void measure(const char *dump, const char *name, size_t rounds)
+{
+	double alone[MAX_ROUNDS], ours[MAX_ROUNDS], theirs[MAX_ROUNDS], ratios[MAX_ROUNDS];
+	char file[sizeof(directory) + 8];
+	const char *const plain[] = { self, "--plain", name, NULL };
+	const char *const khprof[] = { dump,	    "record", "--quiet", "-o", file,	     "--profile",
+				       "heap",	    "--",     self,	 "--profiled", name, NULL };
+	const char *const heaptrack[] = { "heaptrack", "-o", file, self, "--plain", name, NULL };
+
+	snprintf(file, sizeof(file), "%s/out", directory);
+	for (size_t i = 0; i < rounds; i++) {
+		alone[i] = time_command(plain, false);
+		ours[i] = time_command(khprof, false) - alone[i];
+		theirs[i] = time_command(heaptrack, true) - alone[i];
+		ratios[i] = ours[i] / theirs[i];
+	}
+	printf("%-26s %6.0f %7.0f %10.0f", name, summarize(alone, rounds).median,
+	       summarize(ours, rounds).median, summarize(theirs, rounds).median);
+	print_ratio(summarize(ratios, rounds), TARGET);
+}
+
+static int work(const char *name, bool profiled)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(workloads); i++) {
+		if (!strcmp(workloads[i].name, name)) {
+			run_workload(&workloads[i], profiled);
+			return 0;
+		}
+	}
+	errx(EXIT_FAILURE, "no workload is called %s", name);
+}
+
+int main(int argc, char **argv)
+{
+	size_t rounds;
+
+	if (argc == 3 && (!strcmp(argv[1], "--plain") || !strcmp(argv[1], "--profiled")))
+		return work(argv[2], !strcmp(argv[1], "--profiled"));
+	rounds = argc == 3 ? strtoul(argv[2], NULL, 10) : DEFAULT_ROUNDS;
+	if (argc < 2 || argc > 3 || !rounds || rounds > MAX_ROUNDS)
+		errx(EXIT_FAILURE, "usage: profile-heap KHPROF_DUMP [ROUNDS, at most %d]",
+		     MAX_ROUNDS);
+	must(realpath("/proc/self/exe", self) && mkdtemp(directory), "make a directory");
+	printf("%-26s %6s %7s %10s", "ns for each allocation", "alone", "+khprof", "+heaptrack");
+	print_ratio_heading();
+	fflush(stdout);
+	for (size_t i = 0; i < ARRAY_SIZE(workloads); i++)
+		measure(argv[1], workloads[i].name, rounds);
+	time_command((const char *const[]){ "rm", "-r", directory, NULL }, false);
+	return 0;
+}

@@ -1,0 +1,311 @@
+// SPDX-License-Identifier: GPL-2.0
+/* record --profile heap: in userspace mode on the host, and with the module in the guest. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "command.h"
+#include "harness.h"
+
+#define RECORD "khprof-dump record -o run.json --profile heap "
+#define EXACT RECORD "--heap-sample 1 "
+#define SAMPLES "profiles.heap.samples"
+#define SNAPSHOTS "profiles.heap.snapshots"
+#define SPANS "profiles.heap.spans"
+
+FIXTURE(heap) {
+	struct command command;
+	json_object *record;
+};
+
+FIXTURE_SETUP(heap)
+{
+	enter_scratch_directory();
+}
+
+FIXTURE_TEARDOWN(heap)
+{
+	json_object_put(self->record);
+	command_free(&self->command);
+}
+
+#define RUN(...)                                                         \
+	do {                                                             \
+		json_object_put(self->record);                           \
+		self->record = NULL;                                     \
+		command_free(&self->command);                            \
+		ASSERT_EQ(0, command_run(&self->command, __VA_ARGS__))   \
+			TH_LOG("%s", self->command.err);                 \
+		self->record = record_read("run.json");                  \
+	} while (0)
+
+#define EXPECT_HEAP(name, allocations, bytes, frees, live)                   \
+	do {                                                                 \
+		json_object *stage = record_stage(self->record, name);       \
+                                                                             \
+		EXPECT_EQ(allocations, record_number(stage, "heap.allocations")); \
+		EXPECT_EQ(bytes, record_number(stage, "heap.allocated_bytes")); \
+		EXPECT_EQ(frees, record_number(stage, "heap.frees"));        \
+		EXPECT_EQ(live, record_number(stage, "heap.live_bytes"));    \
+	} while (0)
+
+static size_t rows(json_object *record, const char *table)
+{
+	return record_length(record_at(record, table), "rows");
+}
+
+/* NULL for a null. */
+static json_object *cell(json_object *record, const char *path, size_t row, const char *column)
+{
+	json_object *table = record_at(record, path);
+	size_t i = 0;
+
+	while (strcmp(json_object_get_string(record_row(table, "columns", i)), column))
+		i++;
+	return json_object_array_get_idx(record_row(table, "rows", row), i);
+}
+
+static uint64_t number(json_object *record, const char *table, size_t row, const char *column)
+{
+	return json_object_get_uint64(cell(record, table, row, column));
+}
+
+static bool is_in_stage(json_object *record, const char *table, size_t row, const char *stage)
+{
+	return !strcmp(json_object_get_string(cell(record, table, row, "stage")) ?: "", stage);
+}
+
+static json_object *frames_of(json_object *record, size_t sample)
+{
+	return cell(record, "profiles.stacks", number(record, SAMPLES, sample, "stack"), "frames");
+}
+
+static const char *function_at(json_object *record, size_t sample, size_t depth)
+{
+	json_object *frame = json_object_array_get_idx(frames_of(record, sample), depth);
+	json_object *name =
+		cell(record, "profiles.frames", json_object_get_uint64(frame), "function");
+
+	return name ? json_object_get_string(record_row(record, "profiles.frames.strings",
+							json_object_get_uint64(name))) :
+		      "";
+}
+
+/* Over the samples in @stage, or "" for none, that @function allocated itself. */
+static uint64_t estimate(json_object *record, const char *stage, const char *function,
+			 const char *column)
+{
+	uint64_t sum = 0;
+
+	for (size_t i = 0; i < rows(record, SAMPLES); i++) {
+		if (is_in_stage(record, SAMPLES, i, stage) &&
+		    strstr(function_at(record, i, 0), function))
+			sum += number(record, SAMPLES, i, column);
+	}
+	return sum;
+}
+
+static json_object *gap(json_object *record, const char *what)
+{
+	return record_find(record, "gaps", "what", what);
+}
+
+TEST_F(heap, every_c_function_is_counted_however_the_library_is_linked)
+{
+	static const char *const programs[] = { "heap_load", "heap_load_shared" };
+
+	for (size_t i = 0; i < 2; i++) {
+		RUN(EXACT "-- %s forms", programs[i]);
+		EXPECT_STREQ(in_guest() ? "module" : "userspace",
+			     record_string(self->record, "mode"));
+		EXPECT_HEAP("forms", 10, 330146, 10, 0);
+		EXPECT_EQ(300000, record_number(record_stage(self->record, "forms"),
+						"heap.peak_live_bytes"));
+		EXPECT_HEAP("failures", 0, 0, 0, 0);
+		EXPECT_HEAP("freeing", 0, 0, 0, 0);
+		EXPECT_HEAP("inner", 1, 5, 0, 5);
+		EXPECT_HEAP("outer", 1, 6, 0, 6);
+		EXPECT_EQ(330146, estimate(self->record, "forms", "", "allocated_bytes"));
+		EXPECT_EQ(0, estimate(self->record, "forms", "", "live_bytes"));
+		EXPECT_EQ(record_number(self->record, "heap.allocations"),
+			  record_number(self->record, "profiles.heap.event_total"));
+		EXPECT_STREQ("", self->command.out);
+	}
+}
+
+TEST_F(heap, every_cxx_operator_is_counted_once_at_the_size_asked)
+{
+	RUN(EXACT "-- heap_operators");
+	EXPECT_HEAP("forms", 14, 1300, 13, 100);
+	EXPECT_EQ(14, estimate(self->record, "forms", "forms::use_all", "allocations"));
+}
+
+TEST_F(heap, a_users_own_preloaded_allocator_is_kept_and_counted)
+{
+	RUN(EXACT "-- env | grep ^LD_PRELOAD=; ln -s \"$(command -v heap_wrapper.so)\" own.so; "
+		  "ASAN_OPTIONS=$ASAN_OPTIONS:verify_asan_link_order=0 LD_PRELOAD=./own.so " EXACT
+		  "-- heap_operators");
+	EXPECT_NE(NULL, strstr(self->command.out, "/libkhprof-heap.so\nwrapper used\n"));
+	EXPECT_HEAP("forms", 14, 1300, 13, 100);
+}
+
+TEST_F(heap, a_free_on_another_thread_is_credited_to_the_allocating_stage)
+{
+	RUN(RECORD "-- heap_load threads");
+	EXPECT_HEAP("produce", 80000, 80000 * 24, 79996, 4 * 24);
+	EXPECT_HEAP("consume", 0, 0, 0, 0);
+	EXPECT_EQ(80000 * 24,
+		  record_number(record_stage(self->record, "produce"), "heap.peak_live_bytes"));
+	EXPECT_EQ(1000, rows(self->record, SPANS));
+}
+
+TEST_F(heap, fork_and_exec_keep_each_block_in_its_stage)
+{
+	RUN(EXACT "-- heap_load family");
+	EXPECT_HEAP("parent", 1, 1000, 0, 1000);
+	EXPECT_HEAP("child", 1, 300, 0, 300);
+	EXPECT_HEAP("successor", 1, 40, 0, 40);
+	EXPECT_EQ(20, estimate(self->record, "", "family", "allocated_bytes"));
+}
+
+TEST_F(heap, a_plugin_with_thread_storage_and_its_own_cxx_works)
+{
+	RUN(EXACT "-- heap_load plugin \"$(command -v heap_plugin.so)\"");
+	EXPECT_HEAP("plugin", 2, 4421, 1, 4321);
+	EXPECT_EQ(4321, estimate(self->record, "plugin", "plugin_allocate", "live_bytes"));
+	EXPECT_LE(4 * 70000,
+		  record_number(record_stage(self->record, "storage"), "heap.allocated_bytes"));
+}
+
+TEST_F(heap, closed_spans_with_the_fewest_live_bytes_go_first)
+{
+	RUN(RECORD "--heap-spans 10 -- heap_load spans");
+	ASSERT_EQ(11, rows(self->record, SPANS));
+	EXPECT_EQ(20002 - 10, record_number(self->record, "profiles.heap.evicted_spans"));
+	EXPECT_EQ(1 << 20, number(self->record, SPANS, 0, "live_bytes"));
+	for (size_t i = 1; i < 10; i++) {
+		EXPECT_EQ(20100 - 100 * i, number(self->record, SPANS, i, "live_bytes"));
+		EXPECT_TRUE(json_object_get_boolean(cell(self->record, SPANS, i, "closed")));
+		EXPECT_GE(record_number(self->record, "wall_ns"),
+			  number(self->record, SPANS, i, "start_ns"));
+	}
+	EXPECT_TRUE(is_in_stage(self->record, SPANS, 10, "unfinished"));
+	EXPECT_FALSE(json_object_get_boolean(cell(self->record, SPANS, 10, "closed")));
+	/* A stage's own figures lose nothing with its spans. */
+	EXPECT_EQ((1 << 20) + 100 * 200 * 201 / 2,
+		  record_number(record_stage(self->record, "request"), "heap.live_bytes"));
+}
+
+/* About 1,950 and 1,540 samples, so a fifth is more than eight standard deviations. */
+TEST_F(heap, estimates_are_unbiased_for_small_and_large_blocks)
+{
+	RUN(RECORD "--heap-sample 4096 -- heap_load mixture");
+	EXPECT_GT(1600000, llabs((long long)estimate(self->record, "", "allocate_small",
+						     "allocated_bytes") - 8000000));
+	EXPECT_GT(40000, llabs((long long)estimate(self->record, "", "allocate_small",
+						   "allocations") - 200000));
+	EXPECT_EQ(0, estimate(self->record, "", "allocate_small", "live_bytes"));
+	EXPECT_GT(1600000, llabs((long long)estimate(self->record, "", "allocate_large",
+						     "live_bytes") - 12000000));
+	EXPECT_GT(10000, record_number(self->record, "profiles.heap.event_total"));
+	EXPECT_EQ(202000, record_number(self->record, "outside_heap.allocations"));
+}
+
+TEST_F(heap, stacks_reach_the_root_or_say_that_they_do_not)
+{
+	size_t checked = 0;
+
+	RUN(EXACT "-- heap_load depths");
+	for (size_t i = 0; i < rows(self->record, SAMPLES); i++) {
+		const bool deep = is_in_stage(self->record, SAMPLES, i, "deep");
+
+		if (!deep && !is_in_stage(self->record, SAMPLES, i, "shallow"))
+			continue;
+		checked++;
+		EXPECT_STREQ("descend", function_at(self->record, i, 40));
+		EXPECT_STREQ(deep ? "descend" : "depths", function_at(self->record, i, 41));
+		EXPECT_EQ(deep, json_object_get_boolean(
+					cell(self->record, "profiles.stacks",
+					     number(self->record, SAMPLES, i, "stack"), "truncated")));
+	}
+	EXPECT_EQ(2, checked);
+}
+
+TEST_F(heap, a_full_table_keeps_its_weight_in_overflow_rows)
+{
+	uint64_t bytes = 0, overflows = 0;
+
+	RUN(EXACT "--max-stacks 2 -- heap_load forms");
+	for (size_t i = 0; i < rows(self->record, SAMPLES); i++) {
+		bytes += number(self->record, SAMPLES, i, "allocated_bytes");
+		overflows += json_object_get_boolean(cell(self->record, SAMPLES, i, "overflow"));
+	}
+	EXPECT_LT(0, overflows);
+	EXPECT_EQ(record_number(self->record, "heap.allocated_bytes"), bytes);
+}
+
+TEST_F(heap, the_hooks_count_only_what_malloc_did_not)
+{
+	RUN(RECORD "-- heap_load hooks");
+	EXPECT_HEAP("over-malloc", 1, 504, 1, 0);
+	EXPECT_HEAP("own-arena", 1, 500, 0, 500);
+}
+
+static uint64_t held_bytes(json_object *record, size_t snapshot)
+{
+	json_object *share =
+		record_find(cell(record, SNAPSHOTS, snapshot, "stages"), "", "stage", "held");
+
+	return share ? record_number(share, "live_bytes") : 0;
+}
+
+TEST_F(heap, snapshots_come_at_the_interval_and_at_the_end)
+{
+	size_t count, holding = 0;
+
+	RUN(RECORD "--heap-interval 0 -- heap_load hold");
+	count = rows(self->record, SNAPSHOTS);
+	for (size_t i = 0; i + 1 < count; i++) {
+		holding += held_bytes(self->record, i) == 123456 &&
+			   number(self->record, SNAPSHOTS, i, "resident_bytes");
+		EXPECT_LT(number(self->record, SNAPSHOTS, i, "time_ns"),
+			  number(self->record, SNAPSHOTS, i + 1, "time_ns"));
+	}
+	ASSERT_LT(0, holding);
+	EXPECT_EQ(0, held_bytes(self->record, count - 1));
+	EXPECT_EQ(record_number(self->record, "heap.live_bytes"),
+		  number(self->record, SNAPSHOTS, count - 1, "live_bytes"));
+
+	RUN(RECORD "--heap-interval 1h -- heap_load hold");
+	EXPECT_EQ(1, rows(self->record, SNAPSHOTS));
+}
+
+TEST_F(heap, only_memory_that_was_not_seen_is_warned_of)
+{
+	RUN(RECORD "-- heap_load unseen && khprof-dump show run.json");
+	EXPECT_NE(NULL, gap(self->record, "heap-unseen-allocator"));
+	EXPECT_NE(NULL, strstr(self->command.out, "heap-unseen-allocator"));
+	RUN(RECORD "-- heap_load seen");
+	EXPECT_EQ(NULL, gap(self->record, "heap-unseen-allocator"));
+	EXPECT_EQ(10000000000, record_number(self->record, "profiles.heap.interval_ns"));
+}
+
+TEST_F(heap, a_static_program_gets_a_gap_and_no_profile)
+{
+	RUN(RECORD "-- heap_static");
+	ASSERT_NE(NULL, gap(self->record, "heap-profile"));
+	EXPECT_NE(NULL, strstr(record_string(gap(self->record, "heap-profile"), "reason"),
+			       "statically linked"));
+	EXPECT_TRUE(record_is_null(self->record, "heap.allocations"));
+}
+
+TEST_F(heap, the_library_is_missed_and_then_found_under_an_odd_prefix)
+{
+	RUN("mkdir -p 'a b:c/bin' 'a b:c/lib/khprof' && cp \"$(command -v khprof-dump)\" a*/bin && "
+	    "a*/bin/" RECORD "-- heap_load forms");
+	ASSERT_NE(NULL, gap(self->record, "heap-profile"));
+	RUN("cp \"$(dirname \"$(command -v khprof-dump)\")/libkhprof-heap.so\" a*/lib/khprof && "
+	    "a*/bin/" RECORD "-- heap_load forms");
+	EXPECT_HEAP("inner", 1, 5, 0, 5);
+}
+
+TEST_HARNESS_MAIN

@@ -1,0 +1,54 @@
+# SPDX-License-Identifier: GPL-2.0
+#
+# The programs that the heap's preload library is tested in, which no sanitizer may be in, and
+# its benchmark.
+
+HEAP_TESTS := $(O)/tests/programs/heap
+HEAP_LOAD := $(call plain_objects,tests/profile/heap/load.c)
+HEAP_PROGRAMS := $(addprefix $(HEAP_TESTS)_,load load_shared static operators \
+	libkhprof.so plugin.so wrapper.so)
+HEAP_TEST_CFLAGS := -Ilib/include -fPIC -fno-builtin -fomit-frame-pointer \
+	-fno-optimize-sibling-calls
+HEAP_CXX = $(CXX) -std=c++17 -Wall -Wextra $(if $(WERROR),-Werror) $(HEAP_TEST_CFLAGS) -O1 -g \
+	-fno-allocation-dce -pthread
+
+test-programs: $(HEAP_PROGRAMS)
+$(HEAP_PROGRAMS): private SANITIZERS :=
+$(call plain_objects,$(wildcard tests/profile/heap/*.c)): PART_CFLAGS = $(HEAP_TEST_CFLAGS)
+
+$(HEAP_TESTS)_static: private PART_LIBS = -static
+$(HEAP_TESTS)_static: $(call plain_objects,tests/profile/heap/static.c)
+$(HEAP_TESTS)_load: $(HEAP_LOAD) $(PLAIN_ARCHIVE)
+$(HEAP_TESTS)_load_shared: private PART_LIBS = -Xlinker -rpath='$$ORIGIN'
+$(HEAP_TESTS)_load_shared: $(HEAP_LOAD) $(HEAP_TESTS)_libkhprof.so
+$(HEAP_TESTS)_libkhprof.so: private PART_LIBS = -shared -Wl,-soname,heap_libkhprof.so \
+	-Wl,--version-script=lib/libkhprof.map
+$(HEAP_TESTS)_libkhprof.so: $(call plain_objects,$(LIB_SOURCES))
+$(HEAP_TESTS)_wrapper.so: private PART_LIBS = -shared
+$(HEAP_TESTS)_wrapper.so: $(call plain_objects,tests/profile/heap/wrapper.c)
+$(addprefix $(HEAP_TESTS)_,load load_shared static libkhprof.so wrapper.so):
+	$(link_program)
+
+$(HEAP_TESTS)_operators: tests/profile/heap/operators.cc $(PLAIN_ARCHIVE)
+	$(say) CXX $@
+	@mkdir -p $(@D)
+	$(Q)$(HEAP_CXX) -o $@ $^
+
+$(HEAP_TESTS)_plugin.so: tests/profile/heap/plugin.cc
+	$(say) CXX $@
+	@mkdir -p $(@D)
+	$(Q)$(HEAP_CXX) -shared -o $@ $^
+
+.PHONY: bench-profile-heap
+
+$(call objects,$(wildcard tests/bench/profile-heap/*.c)): BENCH_CFLAGS += -fno-builtin
+$(O)/bench/profile-heap: private PART_LIBS = -lm -Xlinker -rpath='$$ORIGIN/..'
+$(O)/bench/profile-heap: $(call objects,$(wildcard tests/bench/*.c tests/bench/profile-heap/*.c)) \
+	$(O)/libkhprof.so
+	$(link_program)
+
+bench: bench-profile-heap
+bench-profile-heap:
+	@tests/install-packages build bench
+	@$(MAKE) -s $(O)/bench/profile-heap $(O)/khprof-dump
+	@$(O)/bench/profile-heap $(O)/khprof-dump $(ROUNDS)
