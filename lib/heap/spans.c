@@ -151,9 +151,8 @@ void spans_add(struct block *block, uint32_t label_set)
 	span = &connection.channel->spans[note->span - 1];
 	if (!change_live(span, note->generation, block->size))
 		return;
-	/* Only its own thread adds to these. Labels may be set after a first allocation. */
+	/* Only its own thread adds to this. */
 	khprof_store(&span->allocated_bytes, khprof_load(&span->allocated_bytes) + block->size);
-	khprof_store(&span->label_set, label_set);
 	block->span = note->span;
 	block->generation = note->generation;
 }

@@ -29,11 +29,6 @@ static uint32_t current_row(void)
 	return row < khprof_rows(region, KHPROF_TABLE_STAGE_EXTRAS) ? row : KHPROF_ROW_UNATTRIBUTED;
 }
 
-static uint32_t current_label_set(void)
-{
-	return 0;
-}
-
 static size_t size_asked(size_t size)
 {
 	struct thread *self = &this_thread;
@@ -54,7 +49,7 @@ void track_alloc(const void *address, size_t size)
 	if (!address)
 		return;
 	block.row = current_row();
-	label_set = current_label_set();
+	label_set = self->slot ? khprof_slot_label_set(&connection.region, self->slot) : 0;
 	self->allocations++;
 	self->latest = address;
 	self->latest_size = block.size;

@@ -27,7 +27,7 @@ static const struct workload workloads[] = {
 
 static char self[PATH_MAX], directory[] = "/tmp/khprof-bench-XXXXXX";
 
-/* In nanoseconds for each allocation. heaptrack talks on both streams. */
+/* In nanoseconds for each allocation. The tools report on both streams. */
 static double time_command(const char *const *arguments, bool silence)
 {
 	const uint64_t start = now_ns();
@@ -54,14 +54,14 @@ static void measure(const char *dump, const char *name, size_t rounds)
 	double alone[MAX_ROUNDS], ours[MAX_ROUNDS], theirs[MAX_ROUNDS], ratios[MAX_ROUNDS];
 	char file[sizeof(directory) + 8];
 	const char *const plain[] = { self, "--plain", name, NULL };
-	const char *const khprof[] = { dump,	    "record", "--quiet", "-o", file,	     "--profile",
+	const char *const khprof[] = { dump,	    "record", "-o", file,	     "--profile",
 				       "heap",	    "--",     self,	 "--profiled", name, NULL };
 	const char *const heaptrack[] = { "heaptrack", "-o", file, self, "--plain", name, NULL };
 
 	snprintf(file, sizeof(file), "%s/out", directory);
 	for (size_t i = 0; i < rounds; i++) {
 		alone[i] = time_command(plain, false);
-		ours[i] = time_command(khprof, false) - alone[i];
+		ours[i] = time_command(khprof, true) - alone[i];
 		theirs[i] = time_command(heaptrack, true) - alone[i];
 		ratios[i] = ours[i] / theirs[i];
 	}
@@ -92,6 +92,9 @@ int main(int argc, char **argv)
 		errx(EXIT_FAILURE, "usage: profile-heap KHPROF_DUMP [ROUNDS, at most %d]",
 		     MAX_ROUNDS);
 	must(realpath("/proc/self/exe", self) && mkdtemp(directory), "make a directory");
+	/* heaptrack would open its viewer. */
+	unsetenv("DISPLAY");
+	unsetenv("WAYLAND_DISPLAY");
 	printf("%-26s %6s %7s %10s", "ns for each allocation", "alone", "+khprof", "+heaptrack");
 	print_ratio_heading();
 	fflush(stdout);

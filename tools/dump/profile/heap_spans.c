@@ -27,6 +27,8 @@ static int by_live_bytes(const void *left, const void *right)
 
 static uint64_t start_of(const struct profile_context *context, uint64_t frame)
 {
+	if (khprof_is_untimed(khprof_observer_region(context->observer)))
+		return KHPROF_UNKNOWN;
 	return ((frame >> KHPROF_ROW_BITS) - context->run_start_ns) & FRAME_TIME_MASK;
 }
 
