@@ -7,9 +7,9 @@
 
 #include "preload.h"
 
-/* The linker provides these. */
-extern const char own_start[] __asm__("__ehdr_start") __attribute__((visibility("hidden")));
-extern const char own_end[] __asm__("__etext") __attribute__((visibility("hidden")));
+/* The linker provides these, around this library's code. */
+extern const char __ehdr_start[] __attribute__((visibility("hidden")));
+extern const char __etext[] __attribute__((visibility("hidden")));
 
 static _Unwind_Reason_Code take_frame(struct _Unwind_Context *context, void *arg)
 {
@@ -23,7 +23,7 @@ static _Unwind_Reason_Code take_frame(struct _Unwind_Context *context, void *arg
 		return _URC_END_OF_STACK;
 	}
 	/* The stack begins at the outermost call into this library. */
-	if (address >= (uintptr_t)own_start && address < (uintptr_t)own_end) {
+	if (address >= (uintptr_t)__ehdr_start && address < (uintptr_t)__etext) {
 		stack->depth = 0;
 		return _URC_NO_REASON;
 	}

@@ -68,13 +68,18 @@ static void fail_every_way(void)
 	free(NULL);
 }
 
+static void allocate_inside(void)
+{
+	IN_STAGE("inner", kept = malloc(5));
+}
+
 static void forms(void)
 {
 	IN_STAGE("forms", use_every_form());
 	IN_STAGE("failures", fail_every_way());
 	IN_STAGE("freeing", free(kept));
 	errno = EDOM;
-	IN_STAGE("outer", IN_STAGE("inner", kept = malloc(5)); kept = malloc(6));
+	IN_STAGE("outer", allocate_inside(); kept = malloc(6));
 	must(errno == EDOM && !dlerror());
 }
 
@@ -112,7 +117,7 @@ static void threads(void)
 /* The child inherits a block and a span, and calls exec inside another, with no descriptors. */
 static void family(void)
 {
-	const struct khprof_span span = khprof_span_begin(khprof_stage_define("parent"));
+	const struct khprof_span parent = khprof_span_begin(khprof_stage_define("parent"));
 	int status;
 
 	kept = malloc(1000);
@@ -124,7 +129,7 @@ static void family(void)
 		_exit(1);
 	}
 	must(wait(&status) > 0 && !status);
-	khprof_span_end(span);
+	khprof_span_end(parent);
 }
 
 static void successor(void)
