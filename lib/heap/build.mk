@@ -31,10 +31,10 @@ $(call plain_objects,$(HEAP_SOURCES)): lib/heap/build.mk
 
 # Its copies of libkhprof and of the unwinder are hidden from the program's.
 $(HEAP_LIBRARY): private SANITIZERS :=
-$(HEAP_LIBRARY): $(call plain_objects,$(HEAP_SOURCES)) $(PLAIN_ARCHIVE)
+$(HEAP_LIBRARY): $(call plain_objects,$(HEAP_SOURCES)) $(PLAIN_ARCHIVE) lib/heap/exports.map
 	$(say) LINK $@
-	$(Q)$(LINK) -shared -static-libgcc -o $@ -Wl,--exclude-libs,ALL,--gc-sections \
-		-Wl,-z,defs,-z,nodelete,-z,now,-z,relro $^ -lm -ldl
+	$(Q)$(LINK) -shared -static-libgcc -o $@ -Wl,--version-script=lib/heap/exports.map \
+		-Wl,--gc-sections,-z,defs,-z,nodelete,-z,now,-z,relro $(filter %.o %.a,$^) -lm -ldl
 
 # khprof-dump finds it by the way from BINDIR, so that a new PREFIX alone rebuilds nothing.
 PRINT_HEAP_PLACE = printf '\043define HEAP_LIBRARY_PLACE "%s"\n' \

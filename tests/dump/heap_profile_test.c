@@ -252,10 +252,15 @@ TEST_F(heap, the_hooks_count_only_what_malloc_did_not)
 
 static uint64_t held_bytes(json_object *record, size_t snapshot)
 {
-	json_object *share =
-		record_find(cell(record, SNAPSHOTS, snapshot, "stages"), "", "stage", "held");
+	json_object *shares = cell(record, SNAPSHOTS, snapshot, "stages");
 
-	return share ? record_number(share, "live_bytes") : 0;
+	for (size_t i = 0; i < record_length(shares, ""); i++) {
+		json_object *share = record_row(shares, "", i);
+
+		if (!record_is_null(share, "stage") && !strcmp(record_string(share, "stage"), "held"))
+			return record_number(share, "live_bytes");
+	}
+	return 0;
 }
 
 TEST_F(heap, snapshots_come_at_the_interval_and_at_the_end)
@@ -295,7 +300,7 @@ TEST_F(heap, a_static_program_gets_a_gap_and_no_profile)
 	ASSERT_NE(NULL, gap(self->record, "heap-profile"));
 	EXPECT_NE(NULL, strstr(record_string(gap(self->record, "heap-profile"), "reason"),
 			       "statically linked"));
-	EXPECT_TRUE(record_is_null(self->record, "heap.allocations"));
+	EXPECT_TRUE(record_is_null(self->record, "heap"));
 }
 
 TEST_F(heap, the_library_is_missed_and_then_found_under_an_odd_prefix)
