@@ -18,6 +18,8 @@
 struct connection connection;
 KHPROF_THREAD_LOCAL struct thread this_thread;
 
+size_t __sanitizer_get_heap_size(void) __attribute__((weak));
+
 static bool given_up;
 
 static bool map_channel(int fd, uint64_t run_id)
@@ -161,11 +163,9 @@ static void connect_process(struct process *process)
 /* There is one thread so far, since starting another allocates. */
 static void connect_program(void)
 {
-	malloc_resolve();
 	/* The dynamic linker allocates before libc has its environment. */
 	if (!environ)
 		return;
-	new_resolve();
 	if (find_channel())
 		connection.process = khprof_map_wiped(sizeof(*connection.process));
 	given_up = !connection.process;
@@ -212,6 +212,12 @@ bool connect_thread(void)
 
 	if (given_up || (connection.process && khprof_load(&connection.process->refused)))
 		return false;
+	malloc_resolve();
+	/* A sanitizer intercepts all that follows, and allocates before it is ready to. */
+	if (__sanitizer_get_heap_size) {
+		given_up = true;
+		return false;
+	}
 	saved_errno = errno;
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
 	connected = connect_uninterrupted();
@@ -224,6 +230,7 @@ static __attribute__((constructor)) void on_load(void)
 {
 	if (enter())
 		leave();
+	new_resolve();
 	given_up = !connection.process;
 }
 

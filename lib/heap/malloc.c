@@ -60,8 +60,11 @@ static void *early_realloc(const void *old, size_t size)
 
 void malloc_resolve(void)
 {
-	if (real.malloc)
+	static bool begun;
+
+	if (begun)
 		return;
+	begun = true;
 	RESOLVE(free);
 	RESOLVE(realloc);
 	RESOLVE(calloc);

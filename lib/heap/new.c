@@ -135,16 +135,17 @@ static void call_delete(delete_function *real, void *block, uintptr_t second, ui
 	EXPORTED delete_function name __asm__(symbol);               \
 	void name(void *block, uintptr_t second, uintptr_t third)    \
 	{                                                            \
+		prepare(); \
 		call_delete(real_##name, block, second, third);      \
 	}
 
 static bool resolved;
 
-/* Another library's constructor may make this the program's first allocation. */
+/* Other libraries' constructors run before this one's. */
 KHPROF_INLINE void prepare(void)
 {
-	if (unlikely(!resolved) && enter())
-		leave();
+	if (unlikely(!resolved))
+		new_resolve();
 }
 
 NEW_FORMS(DEFINE_NEW)
@@ -154,6 +155,12 @@ DELETE_FORMS(DEFINE_DELETE)
 
 void new_resolve(void)
 {
+	const bool was_busy = this_thread.busy;
+
+	if (resolved)
+		return;
+	set_busy(true);
+	malloc_resolve();
 	if (dlsym(RTLD_NEXT, "_Znw" SIZE)) {
 		NEW_FORMS(RESOLVE)
 		DELETE_FORMS(RESOLVE)
@@ -162,4 +169,5 @@ void new_resolve(void)
 	while (dlerror())
 		;
 	resolved = true;
+	set_busy(was_busy);
 }

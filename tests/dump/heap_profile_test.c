@@ -250,6 +250,29 @@ TEST_F(heap, the_hooks_count_only_what_malloc_did_not)
 	EXPECT_HEAP("own-arena", 1, 500, 0, 500);
 }
 
+TEST_F(heap, samples_and_spans_carry_labels_also_without_wall_time)
+{
+	RUN("KHPROF_LABELS=tenant KHPROF_MEASURE=heap " EXACT "-- heap_load labels");
+	ASSERT_EQ(2, rows(self->record, SPANS));
+	EXPECT_EQ(77, number(self->record, SPANS, 0, "live_bytes"));
+	EXPECT_STREQ("blue", record_string(cell(self->record, SPANS, 0, "labels"), "tenant"));
+	EXPECT_EQ(NULL, cell(self->record, SPANS, 0, "start_ns"));
+	EXPECT_EQ(88, estimate(self->record, "serve", "labels", "live_bytes"));
+	for (size_t i = 0; i < rows(self->record, SAMPLES); i++) {
+		json_object *labels = cell(self->record, SAMPLES, i, "labels");
+
+		EXPECT_EQ(number(self->record, SAMPLES, i, "live_bytes") == 77,
+			  labels && record_has(labels, "tenant"));
+	}
+}
+
+/* On the host, khprof-dump is itself built with AddressSanitizer. */
+TEST_F(heap, a_program_that_may_be_sanitized_runs_as_usual)
+{
+	RUN(RECORD "-- khprof-dump --version");
+	EXPECT_NE(NULL, strstr(self->command.out, KHPROF_VERSION));
+}
+
 static uint64_t held_bytes(json_object *record, size_t snapshot)
 {
 	json_object *shares = cell(record, SNAPSHOTS, snapshot, "stages");

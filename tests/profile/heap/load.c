@@ -16,13 +16,14 @@
 #include <khprof.h>
 
 #define NAMED static __attribute__((noinline, noclone))
-#define IN_STAGE(name, statement)                                                          \
+#define IN_SPAN(stage, statement)                                                          \
 	do {                                                                               \
-		const struct khprof_span span = khprof_span_begin(khprof_stage_define(name)); \
+		const struct khprof_span span = khprof_span_begin(stage); \
                                                                                            \
 		statement;                                                                 \
 		khprof_span_end(span);                                                     \
 	} while (0)
+#define IN_STAGE(name, statement) IN_SPAN(khprof_stage_define(name), statement)
 #define must(condition) ((condition) ? (void)0 : errx(1, "line %d: %s", __LINE__, #condition))
 
 #define THREADS 4
@@ -87,8 +88,10 @@ static void *blocks[THREADS][BLOCKS];
 
 static void *produce(void *row)
 {
+	const khprof_stage_t stage = khprof_stage_define("produce");
+
 	for (size_t i = 0; i < BLOCKS; i++)
-		IN_STAGE("produce", ((void **)row)[i] = malloc(24));
+		IN_SPAN(stage, ((void **)row)[i] = malloc(24));
 	return NULL;
 }
 
@@ -170,12 +173,13 @@ static void plugin(void)
 /* Every hundredth span keeps its number in bytes, and the first keeps the most until the end. */
 static void spans(void)
 {
+	const khprof_stage_t request = khprof_stage_define("request");
 	void *first, *small;
 
-	IN_STAGE("request", first = malloc(1 << 20));
-	IN_STAGE("request", small = malloc(1));
+	IN_SPAN(request, first = malloc(1 << 20));
+	IN_SPAN(request, small = malloc(1));
 	for (size_t i = 1; i <= BLOCKS; i++)
-		IN_STAGE("request", kept = malloc(i); if (i % 100) free(kept));
+		IN_SPAN(request, kept = malloc(i); if (i % 100) free(kept));
 	free(small);
 	must(first);
 	khprof_span_begin(khprof_stage_define("unfinished"));
@@ -232,6 +236,17 @@ static void hooks(void)
 	IN_STAGE("own-arena", khprof_note_alloc(500));
 }
 
+static void labels(void)
+{
+	const struct khprof_label label = { "tenant", "blue" };
+	const struct khprof_span labelled =
+		khprof_span_begin_labelled(khprof_stage_define("serve"), 0, &label, 1);
+
+	kept = malloc(77);
+	khprof_span_end(labelled);
+	IN_STAGE("serve", kept = malloc(11));
+}
+
 static void unseen(void)
 {
 	must(mmap(NULL, 64 << 20, PROT_READ | PROT_WRITE,
@@ -280,7 +295,7 @@ int main(int argc, char **argv)
 		{ "forms", forms },   { "threads", threads }, { "family", family },
 		{ "plugin", plugin }, { "spans", spans },     { "successor", successor },
 		{ "depths", depths }, { "hooks", hooks },     { "unseen", unseen },
-		{ "seen", seen },     { "hold", hold },
+		{ "seen", seen },     { "hold", hold }, { "labels", labels },
 	};
 	struct khprof_run *run;
 

@@ -226,8 +226,8 @@ static void collect(struct source *source, struct record *record)
 	}
 	if (!khprof_load(&heap->launch.channel->loaded)) {
 		profile_add_gap(record, "heap-profile",
-				"the preload library was never loaded: the command is statically "
-				"linked, setuid or for another architecture",
+				"the preload library never got to work: the command is statically "
+				"linked, setuid, built with a sanitizer or for another architecture",
 				KHPROF_UNKNOWN);
 		return;
 	}
