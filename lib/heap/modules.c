@@ -14,9 +14,9 @@ struct object {
 	uintptr_t address; /* that is sought */
 	const char *name; /* empty for the program */
 	uintptr_t bias;
-	const ElfW(Phdr) *headers;
+	const ElfW(Phdr) * headers;
 	size_t count;
-	const ElfW(Phdr) *segment;
+	const ElfW(Phdr) * segment;
 };
 
 static const void *pointer_to(uintptr_t address)
@@ -24,7 +24,7 @@ static const void *pointer_to(uintptr_t address)
 	return (const void *)address;
 }
 
-static bool holds(const struct object *object, const ElfW(Phdr) *segment, uintptr_t address)
+static bool holds(const struct object *object, const ElfW(Phdr) * segment, uintptr_t address)
 {
 	return address - object->bias - segment->p_vaddr < segment->p_memsz;
 }
@@ -45,7 +45,7 @@ static bool find_segment(struct object *object)
 static bool find_object(struct object *object)
 {
 	struct dl_find_object found;
-	const ElfW(Ehdr) *file;
+	const ElfW(Ehdr) * file;
 
 	if (_dl_find_object((void *)object->address, &found))
 		return false;

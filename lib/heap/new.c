@@ -21,6 +21,7 @@
 typedef void *new_function(size_t size, uintptr_t second, uintptr_t third);
 typedef void delete_function(void *block, uintptr_t second, uintptr_t third);
 
+/* clang-format off */
 /* A name, its symbol, and whether its second argument is an alignment. */
 #define NEW_FORMS(form)                                                  \
 	form(new_one, "_Znw" SIZE, false)                                \
@@ -45,6 +46,7 @@ typedef void delete_function(void *block, uintptr_t second, uintptr_t third);
 	form(delete_array_sized_aligned, "_ZdaPv" SIZE ALIGNMENT)     \
 	form(delete_one_aligned_nothrow, "_ZdlPv" ALIGNMENT NOTHROW)  \
 	form(delete_array_aligned_nothrow, "_ZdaPv" ALIGNMENT NOTHROW)
+/* clang-format on */
 
 /* The function that @caller's library would have called. */
 static new_function *callers_own(const void *caller, const char *symbol)
@@ -118,25 +120,25 @@ static void call_delete(delete_function *real, void *block, uintptr_t second, ui
 	this_thread.deleting = outer;
 }
 
-#define DEFINE_NEW(name, symbol, aligned)                                                   \
-	static new_function *real_##name;                                                   \
-	EXPORTED new_function name __asm__(symbol);                                         \
-	void *name(size_t size, uintptr_t second, uintptr_t third)                          \
-	{                                                                                   \
-		prepare();                                                                  \
-		return call_new((struct new_call){ real_##name, symbol,                     \
-						   __builtin_return_address(0),             \
-						   (aligned) ? second : 0 },                \
-				size, second, third);                                       \
+#define DEFINE_NEW(name, symbol, aligned)                                       \
+	static new_function *real_##name;                                       \
+	EXPORTED new_function name __asm__(symbol);                             \
+	void *name(size_t size, uintptr_t second, uintptr_t third)              \
+	{                                                                       \
+		prepare();                                                      \
+		return call_new((struct new_call){ real_##name, symbol,         \
+						   __builtin_return_address(0), \
+						   (aligned) ? second : 0 },    \
+				size, second, third);                           \
 	}
 
-#define DEFINE_DELETE(name, symbol)                                  \
-	static delete_function *real_##name;                         \
-	EXPORTED delete_function name __asm__(symbol);               \
-	void name(void *block, uintptr_t second, uintptr_t third)    \
-	{                                                            \
-		prepare(); \
-		call_delete(real_##name, block, second, third);      \
+#define DEFINE_DELETE(name, symbol)                               \
+	static delete_function *real_##name;                      \
+	EXPORTED delete_function name __asm__(symbol);            \
+	void name(void *block, uintptr_t second, uintptr_t third) \
+	{                                                         \
+		prepare();                                        \
+		call_delete(real_##name, block, second, third);   \
 	}
 
 static bool resolved;

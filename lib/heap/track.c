@@ -100,8 +100,7 @@ EXPORTED bool khprof_heap_saw_alloc(size_t bytes)
 	/* The real allocator calls the hooks itself. */
 	if (self->busy)
 		return true;
-	seen = self->latest && bytes + HEADER_BYTES >= size &&
-				    bytes <= size + rounding;
+	seen = self->latest && bytes + HEADER_BYTES >= size && bytes <= size + rounding;
 	self->latest = NULL;
 	if (seen != khprof_load(&connection.hooks_follow_malloc))
 		khprof_store(&connection.hooks_follow_malloc, seen);

@@ -28,24 +28,24 @@ FIXTURE_TEARDOWN(heap)
 	command_free(&self->command);
 }
 
-#define RUN(...)                                                         \
-	do {                                                             \
-		json_object_put(self->record);                           \
-		self->record = NULL;                                     \
-		command_free(&self->command);                            \
-		ASSERT_EQ(0, command_run(&self->command, __VA_ARGS__))   \
-			TH_LOG("%s", self->command.err);                 \
-		self->record = record_read("run.json");                  \
+#define RUN(...)                                                       \
+	do {                                                           \
+		json_object_put(self->record);                         \
+		self->record = NULL;                                   \
+		command_free(&self->command);                          \
+		ASSERT_EQ(0, command_run(&self->command, __VA_ARGS__)) \
+		TH_LOG("%s", self->command.err);                       \
+		self->record = record_read("run.json");                \
 	} while (0)
 
-#define EXPECT_HEAP(name, allocations, bytes, frees, live)                   \
-	do {                                                                 \
-		json_object *stage = record_stage(self->record, name);       \
-                                                                             \
+#define EXPECT_HEAP(name, allocations, bytes, frees, live)                        \
+	do {                                                                      \
+		json_object *stage = record_stage(self->record, name);            \
+                                                                                  \
 		EXPECT_EQ(allocations, record_number(stage, "heap.allocations")); \
-		EXPECT_EQ(bytes, record_number(stage, "heap.allocated_bytes")); \
-		EXPECT_EQ(frees, record_number(stage, "heap.frees"));        \
-		EXPECT_EQ(live, record_number(stage, "heap.live_bytes"));    \
+		EXPECT_EQ(bytes, record_number(stage, "heap.allocated_bytes"));   \
+		EXPECT_EQ(frees, record_number(stage, "heap.frees"));             \
+		EXPECT_EQ(live, record_number(stage, "heap.live_bytes"));         \
 	} while (0)
 
 static size_t rows(json_object *record, const char *table)
@@ -82,8 +82,8 @@ static json_object *frames_of(json_object *record, size_t sample)
 static const char *function_at(json_object *record, size_t sample, size_t depth)
 {
 	json_object *frame = json_object_array_get_idx(frames_of(record, sample), depth);
-	json_object *name =
-		cell(record, "profiles.frames", json_object_get_uint64(frame), "function");
+	json_object *name = cell(record, "profiles.frames", json_object_get_uint64(frame),
+				 "function");
 
 	return name ? json_object_get_string(record_row(record, "profiles.frames.strings",
 							json_object_get_uint64(name))) :
@@ -199,13 +199,16 @@ TEST_F(heap, closed_spans_with_the_fewest_live_bytes_go_first)
 TEST_F(heap, estimates_are_unbiased_for_small_and_large_blocks)
 {
 	RUN(RECORD "--heap-sample 4096 -- heap_load mixture");
-	EXPECT_GT(1600000, llabs((long long)estimate(self->record, "", "allocate_small",
-						     "allocated_bytes") - 8000000));
-	EXPECT_GT(40000, llabs((long long)estimate(self->record, "", "allocate_small",
-						   "allocations") - 200000));
+	EXPECT_GT(1600000,
+		  llabs((long long)estimate(self->record, "", "allocate_small", "allocated_bytes") -
+			8000000));
+	EXPECT_GT(40000,
+		  llabs((long long)estimate(self->record, "", "allocate_small", "allocations") -
+			200000));
 	EXPECT_EQ(0, estimate(self->record, "", "allocate_small", "live_bytes"));
-	EXPECT_GT(1600000, llabs((long long)estimate(self->record, "", "allocate_large",
-						     "live_bytes") - 12000000));
+	EXPECT_GT(1600000,
+		  llabs((long long)estimate(self->record, "", "allocate_large", "live_bytes") -
+			12000000));
 	EXPECT_GT(10000, record_number(self->record, "profiles.heap.event_total"));
 	EXPECT_EQ(202000, record_number(self->record, "outside_heap.allocations"));
 }
@@ -223,9 +226,9 @@ TEST_F(heap, stacks_reach_the_root_or_say_that_they_do_not)
 		checked++;
 		EXPECT_STREQ("descend", function_at(self->record, i, 40));
 		EXPECT_STREQ(deep ? "descend" : "depths", function_at(self->record, i, 41));
-		EXPECT_EQ(deep, json_object_get_boolean(
-					cell(self->record, "profiles.stacks",
-					     number(self->record, SAMPLES, i, "stack"), "truncated")));
+		EXPECT_EQ(deep, json_object_get_boolean(cell(
+					self->record, "profiles.stacks",
+					number(self->record, SAMPLES, i, "stack"), "truncated")));
 	}
 	EXPECT_EQ(2, checked);
 }
@@ -280,7 +283,8 @@ static uint64_t held_bytes(json_object *record, size_t snapshot)
 	for (size_t i = 0; i < record_length(shares, ""); i++) {
 		json_object *share = record_row(shares, "", i);
 
-		if (!record_is_null(share, "stage") && !strcmp(record_string(share, "stage"), "held"))
+		if (!record_is_null(share, "stage") &&
+		    !strcmp(record_string(share, "stage"), "held"))
 			return record_number(share, "live_bytes");
 	}
 	return 0;

@@ -54,8 +54,8 @@ static void measure(const char *dump, const char *name, size_t rounds)
 	double alone[MAX_ROUNDS], ours[MAX_ROUNDS], theirs[MAX_ROUNDS], ratios[MAX_ROUNDS];
 	char file[sizeof(directory) + 8];
 	const char *const plain[] = { self, "--plain", name, NULL };
-	const char *const khprof[] = { dump,	    "record", "-o", file,	     "--profile",
-				       "heap",	    "--",     self,	 "--profiled", name, NULL };
+	const char *const khprof[] = { dump, "record", "-o",	     file, "--profile", "heap",
+				       "--", self,     "--profiled", name, NULL };
 	const char *const heaptrack[] = { "heaptrack", "-o", file, self, "--plain", name, NULL };
 
 	snprintf(file, sizeof(file), "%s/out", directory);

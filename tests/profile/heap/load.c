@@ -16,12 +16,12 @@
 #include <khprof.h>
 
 #define NAMED static __attribute__((noinline, noclone))
-#define IN_SPAN(stage, statement)                                                          \
-	do {                                                                               \
+#define IN_SPAN(stage, statement)                                         \
+	do {                                                              \
 		const struct khprof_span span = khprof_span_begin(stage); \
-                                                                                           \
-		statement;                                                                 \
-		khprof_span_end(span);                                                     \
+                                                                          \
+		statement;                                                \
+		khprof_span_end(span);                                    \
 	} while (0)
 #define IN_STAGE(name, statement) IN_SPAN(khprof_stage_define(name), statement)
 #define must(condition) ((condition) ? (void)0 : errx(1, "line %d: %s", __LINE__, #condition))
@@ -239,8 +239,8 @@ static void hooks(void)
 static void labels(void)
 {
 	const struct khprof_label label = { "tenant", "blue" };
-	const struct khprof_span labelled =
-		khprof_span_begin_labelled(khprof_stage_define("serve"), 0, &label, 1);
+	const struct khprof_span labelled = khprof_span_begin_labelled(khprof_stage_define("serve"),
+								       0, &label, 1);
 
 	kept = malloc(77);
 	khprof_span_end(labelled);
@@ -295,7 +295,7 @@ int main(int argc, char **argv)
 		{ "forms", forms },   { "threads", threads }, { "family", family },
 		{ "plugin", plugin }, { "spans", spans },     { "successor", successor },
 		{ "depths", depths }, { "hooks", hooks },     { "unseen", unseen },
-		{ "seen", seen },     { "hold", hold }, { "labels", labels },
+		{ "seen", seen },     { "hold", hold },	      { "labels", labels },
 	};
 	struct khprof_run *run;
 

@@ -32,7 +32,7 @@ __attribute__((noinline)) bool use_all()
 	kept = ::operator new(size);
 	return is_aligned;
 }
-}
+} // namespace forms
 
 static bool throws()
 {

@@ -114,7 +114,8 @@ void heap_launch_enter(const struct heap_launch *launch, const struct profile_co
 
 	snprintf(text, sizeof(text), "%d:%d:%d:%" PRIx64,
 		 fcntl(launch->channel_fd, F_DUPFD, FIRST_INHERITED_FD), (int)launch->tool,
-		 launch->channel_fd, (uint64_t)khprof_observer_region(context->observer)->layout.id);
+		 launch->channel_fd,
+		 (uint64_t)khprof_observer_region(context->observer)->layout.id);
 	/* It comes first, so that it stands before an allocator among the others. */
 	if (setenv(HEAP_VARIABLE, text, 1) ||
 	    asprintf(&list, "%s%s%s", launch->library, others && *others ? ":" : "",

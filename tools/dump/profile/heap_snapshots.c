@@ -99,7 +99,8 @@ static void take_snapshot(struct heap_history *history, uint64_t time_ns)
 
 	*moment = (struct moment){ time_ns, 0, measure_processes(history) };
 	for (uint32_t row = 0; row < rows && row < KHPROF_MAX_ROWS; row++) {
-		const uint64_t live = khprof_load(&khprof_stage_extras(region, row)->heap.live_bytes);
+		const uint64_t live =
+			khprof_load(&khprof_stage_extras(region, row)->heap.live_bytes);
 
 		if ((int64_t)live <= 0)
 			continue;
@@ -159,9 +160,9 @@ static struct heap_snapshot to_snapshot(const struct heap_history *history,
 
 	snapshot.stages.row = record_alloc(record, moment->shares.count, sizeof(struct heap_share));
 	for_each_row(share, moment->shares)
-		snapshot.stages.row[snapshot.stages.count++] =
-			(struct heap_share){ profile_stage(history->context, record, share->row),
-					     share->live_bytes };
+		snapshot.stages.row[snapshot.stages.count++] = (struct heap_share){
+			profile_stage(history->context, record, share->row), share->live_bytes
+		};
 	return snapshot;
 }
 

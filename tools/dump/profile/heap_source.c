@@ -209,9 +209,10 @@ static void add_gaps(const struct heap_source *heap, struct record *record)
 		 "there was no memory to note blocks in, so they stay live even if they were freed",
 		 khprof_load(&channel->untracked));
 	if (khprof_load(&channel->modules_used) > HEAP_MODULES)
-		profile_add_gap(record, "heap-modules",
-				"stacks ran through too many files, so some frames are bare addresses",
-				KHPROF_UNKNOWN);
+		profile_add_gap(
+			record, "heap-modules",
+			"stacks ran through too many files, so some frames are bare addresses",
+			KHPROF_UNKNOWN);
 }
 
 static void collect(struct source *source, struct record *record)
@@ -225,10 +226,11 @@ static void collect(struct source *source, struct record *record)
 		return;
 	}
 	if (!khprof_load(&heap->launch.channel->loaded)) {
-		profile_add_gap(record, "heap-profile",
-				"the preload library never got to work: the command is statically "
-				"linked, setuid, built with a sanitizer or for another architecture",
-				KHPROF_UNKNOWN);
+		profile_add_gap(
+			record, "heap-profile",
+			"the preload library never got to work: the command is statically "
+			"linked, setuid, built with a sanitizer or for another architecture",
+			KHPROF_UNKNOWN);
 		return;
 	}
 	profile->extent = (struct extent){ context->since_ns, context->until_ns, source->pending };

@@ -73,10 +73,10 @@ void heap_spans_collect(const struct profile_context *context, const struct heap
 	profile->spans.count = 0;
 	for (uint64_t i = 0; i < count; i++) {
 		if (!spans[i].closed || closed++ < limit)
-			profile->spans.row[profile->spans.count++] =
-				to_span(context, record, &spans[i]);
+			profile->spans.row[profile->spans.count++] = to_span(context, record,
+									     &spans[i]);
 	}
-	profile->evicted_spans =
-		figure_add(khprof_load(&channel->evicted_spans), count - profile->spans.count);
+	profile->evicted_spans = figure_add(khprof_load(&channel->evicted_spans),
+					    count - profile->spans.count);
 	free(spans);
 }
