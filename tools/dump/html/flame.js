@@ -28,7 +28,11 @@ let boxes, matching, matches;
 function newCall(name, parent) {
 	const call = { name, parent, children: [], selfA: 0, selfB: 0, a: 0, b: 0, found: false };
 
-	parent?.children.push(call);
+	// Most have one callee, and push() would make room for many.
+	if (parent?.children.length)
+		parent.children.push(call);
+	else if (parent)
+		parent.children = [call];
 	return call;
 }
 
@@ -53,32 +57,47 @@ function walk(top, enter, leave) {
 	}
 }
 
-function addUp(top) {
-	walk(top, null, (call) => {
-		call.a = call.children.reduce((sum, child) => sum + child.a, call.selfA);
-		call.b = call.children.reduce((sum, child) => sum + child.b, call.selfB);
-		call.children.sort((one, other) => other.a + other.b - one.a - one.b ||
-						   (names[one.name] < names[other.name] ? -1 : 1));
-	});
-	return top;
+function heavierFirst(one, other) {
+	return other.a + other.b - one.a - one.b || (names[one.name] < names[other.name] ? -1 : 1);
 }
 
+// Its callees must have been added up.
+function addUp(call) {
+	call.a = call.selfA;
+	call.b = call.selfB;
+	for (const child of call.children) {
+		call.a += child.a;
+		call.b += child.b;
+	}
+	if (call.children.length > 1)
+		call.children.sort(heavierFirst);
+}
+
+// It goes by character, since a regular expression's matches would take most of the page's load.
 function parse({ dataset, textContent }) {
 	const [runsA, runsB] = dataset.runs.split(" ").map((runs) => Number(runs) || 1);
-	const weight = (hex, runs) => (hex ? (parseInt(hex, 16) * dataset.step) / runs : 0);
-	const top = newCall(ALL, null);
-	let call = top;
+	const step = Number(dataset.step), top = newCall(ALL, null), fields = [0, 0, 0];
+	let call = top, field = 0;
 
-	for (const [, name, a, b] of textContent.matchAll(/(\w+)(?::(\w+))?(?::(\w+))?\(|\)/g)) {
-		if (name) {
-			call = newCall(parseInt(name, 16), call);
-			call.selfA = weight(a, runsA);
-			call.selfB = weight(b, runsB);
-		} else {
+	for (let i = 0; i < textContent.length; i++) {
+		const letter = textContent[i];
+
+		if (letter === "(") {
+			call = newCall(fields[0], call);
+			call.selfA = (fields[1] * step) / runsA;
+			call.selfB = (fields[2] * step) / runsB;
+			fields[0] = fields[1] = fields[2] = field = 0;
+		} else if (letter === ")") {
+			addUp(call);
 			call = call.parent;
+		} else if (letter === ":") {
+			field++;
+		} else {
+			fields[field] = fields[field] * 16 + "0123456789abcdef".indexOf(letter);
 		}
 	}
-	return addUp(top);
+	addUp(top);
+	return top;
 }
 
 function merge(calls) {
@@ -95,7 +114,8 @@ function merge(calls) {
 		}
 		byName.forEach((alike, name) => pending.push([newCall(name, sum), alike]));
 	}
-	return addUp(top);
+	walk(top, null, addUp);
+	return top;
 }
 
 const above = (call) => (call === root ? null : call.parent);
@@ -224,12 +244,10 @@ function moveCursor(call) {
 
 // Recursion counts once in a function's total.
 function sumFunctions() {
-	const sums = new Map();
+	const sums = new Array(names.length).fill(null);
 
 	walk(zoomed, (call) => {
-		if (!sums.has(call.name))
-			sums.set(call.name, { ...newCall(call.name), open: 0 });
-		const sum = sums.get(call.name);
+		const sum = sums[call.name] ??= { name: call.name, selfA: 0, selfB: 0, a: 0, b: 0, open: 0 };
 
 		sum.selfA += call.selfA;
 		sum.selfB += call.selfB;
@@ -237,8 +255,8 @@ function sumFunctions() {
 			sum.a += call.a;
 			sum.b += call.b;
 		}
-	}, (call) => sums.get(call.name).open--);
-	return [...sums.values()];
+	}, (call) => sums[call.name].open--);
+	return sums.filter(Boolean);
 }
 
 function drawFunctions() {
@@ -307,7 +325,7 @@ function search() {
 		open -= matching[call.name];
 		call.found = matching[call.name] || call.children.some((child) => child.found);
 	});
-	matches.sort((one, other) => other.a + other.b - one.a - one.b);
+	matches.sort(heavierFirst);
 
 	const share = (side) => {
 		const sum = matches.reduce((before, call) => before + call[side], 0);
