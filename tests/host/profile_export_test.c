@@ -69,7 +69,8 @@ TEST(samples_are_filtered_by_stage_and_by_label)
 	planted_begin();
 	EXPECT_STREQ("[outside];[truncated];plugin.so+0x1f00 120000000\n",
 		     output_of(FOLDED "--stage outside"));
-	EXPECT_STREQ("[store];main;parse 2048\n", output_of(FOLDED "--view allocated --stage store"));
+	EXPECT_STREQ("[store];main;parse 2048\n",
+		     output_of(FOLDED "--view allocated --stage store"));
 	EXPECT_STREQ("[parse];main;parse;next_token 300000000\n",
 		     output_of(FOLDED "--label tenant=acme"));
 	EXPECT_STREQ("[parse];main;parse;next_token 100000000\n",
@@ -110,10 +111,11 @@ TEST(pprof_reads_the_period_the_time_and_the_code)
 
 	planted_begin();
 	raw = pprof("in.json", "-raw");
-	EXPECT_HAS(raw, "Comment: cpu: 7 records lost over 100000000 ns, throttled for 500000000 ns "
-			"PeriodType: cpu nanoseconds Period: 10000000 "
-			"Time: 2026-12-25 09:33:46.700604 +0000 UTC Duration: 2s "
-			"Samples: samples/count cpu/nanoseconds[dflt] 30 300000000: 1 2 ");
+	EXPECT_HAS(raw,
+		   "Comment: cpu: 7 records lost over 100000000 ns, throttled for 500000000 ns "
+		   "PeriodType: cpu nanoseconds Period: 10000000 "
+		   "Time: 2026-12-25 09:33:46.700604 +0000 UTC Duration: 2s "
+		   "Samples: samples/count cpu/nanoseconds[dflt] 30 300000000: 1 2 ");
 	/* The inlined call and its caller share a location. */
 	EXPECT_HAS(raw, " 1: 0x1200 M=1 next_token src/token.h:12");
 	EXPECT_HAS(raw, " parse src/parse.c:40");
@@ -145,12 +147,14 @@ TEST(pprof_finds_the_usual_types_of_each_view)
 	static const char *const expected[][2] = {
 		{ "--view offcpu in.json", "waits/count blocked/nanoseconds[dflt] 4 3000000000:" },
 		{ "--view wall in.json", "samples/count wall/nanoseconds[dflt] 30 300000000:" },
-		{ "--view locks in.json", "contentions/count delay/nanoseconds[dflt] 30 60000000:" },
+		{ "--view locks in.json",
+		  "contentions/count delay/nanoseconds[dflt] 30 60000000:" },
 		{ "--view parked in.json", "waits/count delay/nanoseconds[dflt] 8 16000000000:" },
 		{ "--view syscalls in.json",
 		  "calls/count errors/count time/nanoseconds[dflt] 10 2 6000:" },
-		{ "--view allocated in.json", "alloc_objects/count alloc_space/bytes[dflt] "
-					      "inuse_objects/count inuse_space/bytes 6 6144 1 1024:" },
+		{ "--view allocated in.json",
+		  "alloc_objects/count alloc_space/bytes[dflt] "
+		  "inuse_objects/count inuse_space/bytes 6 6144 1 1024:" },
 		{ "--view live in.json", "inuse_space/bytes[dflt] 6 6144 1 1024:" },
 	};
 

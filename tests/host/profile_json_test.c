@@ -21,9 +21,9 @@ TEST(profiles_pass_through_keyhogs_formats)
 {
 	json_object *before = planted_begin();
 
-	EXPECT_TRUE(same_at(before,
-			    record_from("khprof-dump show --format keyhog-v2 in.json | " AS_JSON "-"),
-			    "profiles"));
+	EXPECT_TRUE(same_at(
+		before, record_from("khprof-dump show --format keyhog-v2 in.json | " AS_JSON "-"),
+		"profiles"));
 }
 
 TEST(other_records_have_no_profiles)
@@ -34,7 +34,8 @@ TEST(other_records_have_no_profiles)
 	for (size_t i = 0; i < ARRAY_SIZE(files); i++)
 		EXPECT_TRUE(record_is_null(record_from(AS_JSON "\"$KHPROF_FIXTURES/%s\"", files[i]),
 					   "profiles"));
-	EXPECT_TRUE(record_is_null(record_from("khprof-dump record --format json true"), "profiles"));
+	EXPECT_TRUE(
+		record_is_null(record_from("khprof-dump record --format json true"), "profiles"));
 }
 
 TEST(a_profile_that_is_absent_was_not_taken)
@@ -63,7 +64,8 @@ TEST(names_and_labels_stay_text)
 	json_object *before = planted_begin();
 
 	planted_set(before, "profiles.frames.strings", 0, HOSTILE_NAME);
-	planted_set(before, "profiles.cpu.samples.rows.0", 1, "{" HOSTILE_NAME ":" HOSTILE_NAME "}");
+	planted_set(before, "profiles.cpu.samples.rows.0", 1,
+		    "{" HOSTILE_NAME ":" HOSTILE_NAME "}");
 	EXPECT_TRUE(is_inert(output_of(AS_JSON "in.json")));
 	EXPECT_TRUE(same_at(before, record_from(AS_JSON "in.json"), "profiles"));
 }
@@ -82,9 +84,10 @@ TEST(every_index_is_checked)
 
 	for (size_t i = 0; i < ARRAY_SIZE(tables); i++) {
 		snprintf(row, sizeof(row), "profiles.%s.rows.0", tables[i]);
-		snprintf(cause, sizeof(cause),
-			 "profiles.%s.rows[0].stack is out of range: it has 6, but profiles.stacks has 6",
-			 tables[i]);
+		snprintf(
+			cause, sizeof(cause),
+			"profiles.%s.rows[0].stack is out of range: it has 6, but profiles.stacks has 6",
+			tables[i]);
 		EXPECT_TRUE(cell_refused(row, 2, "6", cause));
 	}
 	EXPECT_TRUE(cell_refused("profiles.frames.rows.1", 0, "3",

@@ -100,8 +100,9 @@ TEST(a_long_name_loses_its_brackets_first)
 {
 	json_object *record = planted_begin();
 
-	planted_set(record, "profiles.frames.strings", 4,
-		    "\"lexer<std::vector<char, std::allocator<char> > >::next(std::string const&)\"");
+	planted_set(
+		record, "profiles.frames.strings", 4,
+		"\"lexer<std::vector<char, std::allocator<char> > >::next(std::string const&)\"");
 	EXPECT_HAS(squeezed_report(), " lexer::next token.h:12 40 400 ms 40%\n");
 }
 

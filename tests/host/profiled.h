@@ -28,7 +28,8 @@ static inline json_object *planted_begin(void)
 }
 
 /* Replaces an element of the array at @path with the JSON @text, and stores the record. */
-static inline void planted_set(json_object *record, const char *path, size_t index, const char *text)
+static inline void planted_set(json_object *record, const char *path, size_t index,
+			       const char *text)
 {
 	REQUIRE(index < record_length(record, path));
 	json_object_array_put_idx(record_at(record, path), index, json_tokener_parse(text));

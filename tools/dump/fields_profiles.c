@@ -3,24 +3,30 @@
 #include "fields.h"
 
 /* An object has one set of columns, so each table gets an object to itself. */
-#define TABLE_OF(item, ...)                                                      \
-	static const struct field item##_table[] = {                             \
-		{ .key = "rows",                                                 \
-		  .type = FIELD_TABLE,                                           \
-		  .fields = item##_fields,                                       \
-		  .row_size = sizeof(struct item),                               \
-		  __VA_ARGS__ },                                                 \
-		{ 0 },                                                           \
+#define TABLE_OF(item, ...)                          \
+	static const struct field item##_table[] = { \
+		{ .key = "rows",                     \
+		  .type = FIELD_TABLE,               \
+		  .fields = item##_fields,           \
+		  .row_size = sizeof(struct item),   \
+		  __VA_ARGS__ },                     \
+		{ 0 },                               \
 	}
 #define WITHIN(outer, kind, member) AS(#member, kind, outer.member)
-#define LABELS(member) \
-	AS("labels", MAP, member), .fields = label_fields, .row_size = sizeof(struct label), .bare = true
-#define SITE_FIELDS                                                      \
-	{ WITHIN(site, TEXT_OR_NULL, stage) }, { LABELS(site.labels) },  \
-		{ WITHIN(site, FIGURE, stack) }, { WITHIN(site, FLAG, overflow) }
+#define LABELS(member)                                                                       \
+	AS("labels", MAP, member), .fields = label_fields, .row_size = sizeof(struct label), \
+				   .bare = true
+#define SITE_FIELDS                                                     \
+	{ WITHIN(site, TEXT_OR_NULL, stage) }, { LABELS(site.labels) }, \
+		{ WITHIN(site, FIGURE, stack) },                        \
+	{                                                               \
+		WITHIN(site, FLAG, overflow)                            \
+	}
 #define EXTENT_FIELDS                                                             \
 	{ WITHIN(extent, FIGURE, start_ns) }, { WITHIN(extent, FIGURE, end_ns) }, \
-		{ WITHIN(extent, FIGURE, event_total) }
+	{                                                                         \
+		WITHIN(extent, FIGURE, event_total)                               \
+	}
 
 static const struct field number_fields[] = {
 	{ .key = "value", .type = FIELD_NUMBER },
@@ -77,10 +83,7 @@ TABLE_OF(stack);
 
 #define ROW struct stack_sample
 static const struct field stack_sample_fields[] = {
-	SITE_FIELDS,
-	{ IS(TEXT_OR_NULL, thread) },
-	{ IS(FIGURE, count) },
-	{ IS(FIGURE, weight_ns) },
+	SITE_FIELDS, { IS(TEXT_OR_NULL, thread) }, { IS(FIGURE, count) }, { IS(FIGURE, weight_ns) },
 	{ 0 },
 };
 #undef ROW
@@ -206,14 +209,10 @@ TABLE_OF(heap_snapshot);
 
 #define ROW struct heap_span
 static const struct field heap_span_fields[] = {
-	{ IS(TEXT_OR_NULL, stage) },
-	{ LABELS(labels) },
-	{ IS(FIGURE, tid) },
-	{ IS(FIGURE, start_ns) },
-	{ IS(FLAG, closed) },
-	{ IS(FIGURE, allocated_bytes) },
-	{ IS(FIGURE, live_bytes) },
-	{ 0 },
+	{ IS(TEXT_OR_NULL, stage) }, { LABELS(labels) },
+	{ IS(FIGURE, tid) },	     { IS(FIGURE, start_ns) },
+	{ IS(FLAG, closed) },	     { IS(FIGURE, allocated_bytes) },
+	{ IS(FIGURE, live_bytes) },  { 0 },
 };
 #undef ROW
 TABLE_OF(heap_span);

@@ -39,7 +39,9 @@ void format_check_selection(const struct format *format, const struct selection 
 {
 	if (!selection_is_empty(selection) && !format->write_view && format->write != write_report)
 		usage_error("--%s is for the formats text, pprof and folded, not %s",
-			    selection->has_view ? "view" : selection->stage ? "stage" : "label",
+			    selection->has_view ? "view" :
+			    selection->stage	? "stage" :
+						  "label",
 			    format->name);
 }
 
@@ -149,8 +151,11 @@ static bool deliver(const char *path, const struct format *format, const struct 
 		complain("pprof is binary, and not for a terminal: redirect it to a file");
 		return false;
 	}
-	return output(fd, !path ? "standard error" : fd < 0 ? path : "standard output", format, record,
-		      selection);
+	return output(fd,
+		      !path  ? "standard error" :
+		      fd < 0 ? path :
+			       "standard output",
+		      format, record, selection);
 }
 
 bool output_selection(const char *path, const struct format *format, const struct record *record,

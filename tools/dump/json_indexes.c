@@ -28,7 +28,8 @@ static bool check_frames(const struct profiles *profiles, struct cause *cause)
 {
 	const struct column modules = { "frames", "module", "modules", profiles->modules.count,
 					cause };
-	const struct column frames = { "stacks", "frames", "frames", profiles->frames.count, cause };
+	const struct column frames = { "stacks", "frames", "frames", profiles->frames.count,
+				       cause };
 
 	for_each_row(frame, profiles->frames) {
 		if (known(frame->module) &&
@@ -59,7 +60,7 @@ static bool check_sites(const struct profiles *profiles, const char *table, cons
 	return true;
 }
 
-#define sites_hold(list)                                                      \
+#define sites_hold(list)                                                       \
 	check_sites(profiles, #list, profiles->list.row, profiles->list.count, \
 		    sizeof(*profiles->list.row), cause)
 
@@ -67,9 +68,10 @@ static bool check_buckets(const struct syscall_profile *profile, struct cause *c
 {
 	for_each_row(call, profile->calls) {
 		if (call->buckets.count && call->buckets.count != SYSCALL_BUCKETS) {
-			cause_set(cause,
-				  "profiles.syscalls.calls.rows[%td].buckets has %zu counts, not %d",
-				  call - profile->calls.row, call->buckets.count, SYSCALL_BUCKETS);
+			cause_set(
+				cause,
+				"profiles.syscalls.calls.rows[%td].buckets has %zu counts, not %d",
+				call - profile->calls.row, call->buckets.count, SYSCALL_BUCKETS);
 			return false;
 		}
 	}

@@ -316,8 +316,8 @@ static bool read_cell(const struct reader *reader, const struct path *path, json
 		return false;
 	if (index >= strings->count)
 		return refuse(reader, path,
-			      "is out of range: it has %" PRIu64 ", but there are %zu strings", index,
-			      strings->count);
+			      "is out of range: it has %" PRIu64 ", but there are %zu strings",
+			      index, strings->count);
 	memcpy(row + field->offset, &strings->row[index], sizeof(*strings->row));
 	return true;
 }
@@ -352,8 +352,8 @@ static bool read_table(const struct reader *reader, const struct path *path, jso
 				      json_object_array_length(cells), width);
 		for (size_t i = 0; table->fields[i].key; i++) {
 			if (!read_cell(reader, &(struct path){ &here, table->fields[i].key },
-					json_object_array_get_idx(cells, places[i]),
-					&table->fields[i], &strings, row))
+				       json_object_array_get_idx(cells, places[i]),
+				       &table->fields[i], &strings, row))
 				return false;
 		}
 	}

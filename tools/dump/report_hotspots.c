@@ -30,8 +30,8 @@ static const struct {
 	[VIEW_WALL] = { "Wall time, on and off the CPU",
 			{ CODE_HEADINGS, ">running", ">blocked", ">wall", ">share" } },
 	[VIEW_LOCKS] = { "Contended locks",
-			 { "~lock and waiter", "~where", "~stage", "~released in", ">waits", ">time",
-			   ">longest" } },
+			 { "~lock and waiter", "~where", "~stage", "~released in", ">waits",
+			   ">time", ">longest" } },
 	[VIEW_PARKED] = { "Parked: waiting for work or a signal, not for a lock",
 			  { CODE_HEADINGS, ">waits", ">time", ">longest" } },
 	[VIEW_SYSCALLS] = { "System calls",
@@ -144,7 +144,8 @@ static size_t add_group(struct table *table, enum view_kind kind, const struct h
 	return shown;
 }
 
-static void print_shares(FILE *out, enum view_kind kind, const struct hotspots *found, size_t hidden)
+static void print_shares(FILE *out, enum view_kind kind, const struct hotspots *found,
+			 size_t hidden)
 {
 	struct clauses shares = { 0 }, rest = { 0 };
 
@@ -170,7 +171,8 @@ void report_hotspots(FILE *out, const struct record *record, enum view_kind kind
 
 	for_each_row(group, found.groups) {
 		hidden += group->spots.count;
-		if (groups++ < limits->groups && (full || is_notable(&group->sum, &found.sum, limits)))
+		if (groups++ < limits->groups &&
+		    (full || is_notable(&group->sum, &found.sum, limits)))
 			hidden -= add_group(&table, kind, group, &found, limits);
 	}
 	table_finish(&table, out, layouts[kind].title);

@@ -37,8 +37,8 @@ size_t string_pool_index(struct string_pool *pool, const char *text)
 
 	if (pool->count == pool->room) {
 		pool->room = pool->room * 2 + FIRST_ROOM;
-		pool->strings = allocated(
-			reallocarray(pool->strings, pool->room, sizeof(*pool->strings)));
+		pool->strings =
+			allocated(reallocarray(pool->strings, pool->room, sizeof(*pool->strings)));
 	}
 	entry = allocated(malloc(sizeof(*entry) + strlen(text) + 1));
 	entry->index = pool->count;

@@ -57,12 +57,12 @@ static const char *module_name(const struct profiles *profiles, const struct fra
 static bool is_runtime(const struct profiles *profiles, const struct frame *frame)
 {
 	static const char *const modules[] = {
-		"libc.so",   "libc-2.",	 "libpthread", "libm.so", "libstdc++.", "libc++.",
+		"libc.so",   "libc-2.",	 "libpthread", "libm.so", "libstdc++.",	     "libc++.",
 		"libgcc_s.", "ld-linux", "ld-musl",    "[vdso]",  "libkhprof-heap.", NULL,
 	};
 	static const char *const functions[] = {
-		"std::",  "__gnu_cxx::", "__gthread_", "core::",  "alloc::",
-		"<std::", "<core::",	 "<alloc::",   "__rust_", "__rdl_", NULL,
+		"std::",   "__gnu_cxx::", "__gthread_", "core::", "alloc::", "<std::",
+		"<core::", "<alloc::",	  "__rust_",	"__rdl_", NULL,
 	};
 	static const char *const files[] = { "/usr/include/", "/rustc/", NULL };
 
@@ -135,7 +135,12 @@ static void add_spot(const struct sample *sample, void *context)
 {
 	struct search *search = context;
 	struct hotspot spot = {
-		stage_in_words(sample->site.stage), "", "", "", "", "",
+		stage_in_words(sample->site.stage),
+		"",
+		"",
+		"",
+		"",
+		"",
 		{ .weight = sample->values[search->weight], .longest_ns = sample->longest_ns },
 	};
 
@@ -167,11 +172,11 @@ static int by_function(const void *left, const void *right)
 {
 	const struct hotspot *a = left, *b = right;
 
-	return strcmp(a->group, b->group)	   ?:
-	       strcmp(a->function, b->function) ?:
-	       strcmp(a->callee, b->callee)	   ?:
-	       strcmp(a->stage, b->stage)	   ?:
-						      strcmp(a->releaser, b->releaser);
+	return strcmp(a->group, b->group)		?:
+		       strcmp(a->function, b->function) ?:
+		       strcmp(a->callee, b->callee)	?:
+		       strcmp(a->stage, b->stage)	?:
+							  strcmp(a->releaser, b->releaser);
 }
 
 static int by_place(const void *left, const void *right)
@@ -241,7 +246,8 @@ static void make_groups(struct search *search)
 		add_weights(&group->sum, &spot->sum);
 	}
 	for_each_row(each, found->groups)
-		qsort(each->spots.row, each->spots.count, sizeof(struct hotspot), heavier_spot_first);
+		qsort(each->spots.row, each->spots.count, sizeof(struct hotspot),
+		      heavier_spot_first);
 	qsort(found->groups.row, found->groups.count, sizeof(*group), heavier_group_first);
 }
 

@@ -169,7 +169,8 @@ static void add_frame(struct pprof_builder *builder, Pprof__Location *location,
 	mapping->has_inlined_calls |= frame->inlined;
 }
 
-void pprof_add_stack(struct pprof_builder *builder, Pprof__Sample *sample, const struct stack *stack)
+void pprof_add_stack(struct pprof_builder *builder, Pprof__Sample *sample,
+		     const struct stack *stack)
 {
 	const struct frame *frames = builder->profiles->frames.row;
 	const uint64_t *indexes = stack->frames.row;

@@ -17,20 +17,20 @@ struct pprof_builder {
 };
 
 /* Makes one of the message's parts, such as a Line, named by its initialiser. */
-#define pprof_part(builder, type, init)                                            \
-	({                                                                         \
-		type *part = record_alloc((builder)->memory, 1, sizeof(type));     \
-                                                                                   \
-		init(part);                                                        \
-		part;                                                              \
+#define pprof_part(builder, type, init)                                        \
+	({                                                                     \
+		type *part = record_alloc((builder)->memory, 1, sizeof(type)); \
+                                                                               \
+		init(part);                                                    \
+		part;                                                          \
 	})
 
 /* Appends to a repeated field of @owner. */
-#define pprof_append(builder, owner, field, value)                                       \
-	do {                                                                             \
+#define pprof_append(builder, owner, field, value)                                        \
+	do {                                                                              \
 		(owner)->field = pprof_grown(builder, (owner)->field, (owner)->n_##field, \
-					     sizeof(__typeof__(*(owner)->field)));       \
-		(owner)->field[(owner)->n_##field++] = (value);                          \
+					     sizeof(__typeof__(*(owner)->field)));        \
+		(owner)->field[(owner)->n_##field++] = (value);                           \
 	} while (0)
 
 /* @items, or a copy, with room for one more. */
@@ -45,7 +45,8 @@ void pprof_builder_release(struct pprof_builder *builder);
 uint64_t pprof_string(struct pprof_builder *builder, const char *text);
 
 /* These add callers to a sample. The second is for a name that is no code. */
-void pprof_add_stack(struct pprof_builder *builder, Pprof__Sample *sample, const struct stack *stack);
+void pprof_add_stack(struct pprof_builder *builder, Pprof__Sample *sample,
+		     const struct stack *stack);
 void pprof_add_name(struct pprof_builder *builder, Pprof__Sample *sample, const char *name);
 
 /* The format's figures are signed. */

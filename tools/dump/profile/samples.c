@@ -8,11 +8,23 @@
 
 #include "report.h"
 
-#define COUNT(name) { name, KHPROF_UNIT_COUNT }
-#define BYTES(name) { name, KHPROF_UNIT_BYTES }
-#define TIME(name) { name, KHPROF_UNIT_NANOSECONDS }
-#define HEAP_VALUES \
-	{ COUNT("alloc_objects"), BYTES("alloc_space"), COUNT("inuse_objects"), BYTES("inuse_space") }
+#define COUNT(name)                     \
+	{                               \
+		name, KHPROF_UNIT_COUNT \
+	}
+#define BYTES(name)                     \
+	{                               \
+		name, KHPROF_UNIT_BYTES \
+	}
+#define TIME(name)                            \
+	{                                     \
+		name, KHPROF_UNIT_NANOSECONDS \
+	}
+#define HEAP_VALUES                                                                   \
+	{                                                                             \
+		COUNT("alloc_objects"), BYTES("alloc_space"), COUNT("inuse_objects"), \
+			BYTES("inuse_space")                                          \
+	}
 
 const struct view_type view_types[VIEW_KINDS] = {
 	[VIEW_CPU] = { "CPU time", "cpu", { COUNT("samples"), TIME("cpu") }, 1 },
@@ -82,8 +94,9 @@ const char *file_name(const char *path)
 const char *frame_address(const struct profiles *profiles, const struct frame *frame,
 			  char room[FRAME_NAME_ROOM])
 {
-	const char *name =
-		known(frame->module) ? file_name(profiles->modules.row[frame->module].path) : "";
+	const char *name = known(frame->module) ?
+				   file_name(profiles->modules.row[frame->module].path) :
+				   "";
 
 	/* No file has such a name, and to cut it could split a character. */
 	if (strlen(name) > NAME_MAX)
@@ -140,11 +153,13 @@ static void visit_stacks(const struct visit *visit, const struct stack_profile *
 			 const char *leaf)
 {
 	for_each_row(row, profile->samples)
-		emit_with_stack(visit, &(struct sample){ .site = row->site,
-							 .leaf = leaf,
-							 .thread = row->thread,
-.blocked = profile == &visit->record->profiles.offcpu,
-							 .values = { row->count, row->weight_ns } });
+		emit_with_stack(visit,
+				&(struct sample){ .site = row->site,
+						  .leaf = leaf,
+						  .thread = row->thread,
+						  .blocked = profile ==
+							     &visit->record->profiles.offcpu,
+						  .values = { row->count, row->weight_ns } });
 }
 
 static void visit_locks(const struct visit *visit, bool parked)
@@ -152,7 +167,7 @@ static void visit_locks(const struct visit *visit, bool parked)
 	for_each_row(row, visit->record->profiles.locks.waits) {
 		struct sample sample = { .site = row->site,
 					 .wait = row,
-.longest_ns = row->max_ns,
+					 .longest_ns = row->max_ns,
 					 .values = { row->count, row->total_ns } };
 
 		if (row->parked == parked)
@@ -165,21 +180,22 @@ static void visit_syscalls(const struct visit *visit)
 	char room[FRAME_NAME_ROOM];
 
 	for_each_row(row, visit->record->profiles.syscalls.calls)
-		emit(visit, &(struct sample){ .site.stage = row->stage,
-.site.overflow = row->overflow,
-.longest_ns = row->max_ns,
-					      .leaf = syscall_label(row, room),
-					      .values = { row->count, row->errors, row->total_ns } });
+		emit(visit,
+		     &(struct sample){ .site.stage = row->stage,
+				       .site.overflow = row->overflow,
+				       .longest_ns = row->max_ns,
+				       .leaf = syscall_label(row, room),
+				       .values = { row->count, row->errors, row->total_ns } });
 }
 
 static void visit_heap(const struct visit *visit)
 {
 	for_each_row(row, visit->record->profiles.heap.samples)
-		emit_with_stack(visit, &(struct sample){ .site = row->site,
-							 .values = { row->allocations,
-								     row->allocated_bytes,
-								     row->live_allocations,
-								     row->live_bytes } });
+		emit_with_stack(
+			visit,
+			&(struct sample){ .site = row->site,
+					  .values = { row->allocations, row->allocated_bytes,
+						      row->live_allocations, row->live_bytes } });
 }
 
 static uint64_t without(uint64_t whole, uint64_t part)

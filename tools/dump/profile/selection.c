@@ -168,17 +168,17 @@ static bool can_select(const struct selection *selection, const struct record *r
 }
 
 /* Gives a list of @copy new rows: those for which @condition holds of "item". */
-#define keep_if(copy, list, condition)                                                        \
-	do {                                                                                  \
+#define keep_if(copy, list, condition)                                                         \
+	do {                                                                                   \
 		__typeof__((list).row) kept = record_alloc(copy, (list).count, sizeof(*kept)); \
-		size_t kept_count = 0;                                                        \
-                                                                                              \
-		for_each_row(item, list) {                                                    \
-			if (condition)                                                        \
-				kept[kept_count++] = *item;                                   \
-		}                                                                             \
-		(list).row = kept;                                                            \
-		(list).count = kept_count;                                                    \
+		size_t kept_count = 0;                                                         \
+                                                                                               \
+		for_each_row(item, list) {                                                     \
+			if (condition)                                                         \
+				kept[kept_count++] = *item;                                    \
+		}                                                                              \
+		(list).row = kept;                                                             \
+		(list).count = kept_count;                                                     \
 	} while (0)
 
 #define keep_sites(copy, list, selection) \

@@ -45,7 +45,8 @@ static const char *name_of_frame(struct owned_view *owned, uint64_t index)
 	if (!owned->frame_names[index])
 		owned->frame_names[index] =
 			frame->function ?:
-				record_text(owned->memory, frame_name(owned->profiles, frame, room));
+					  record_text(owned->memory,
+						      frame_name(owned->profiles, frame, room));
 	return owned->frame_names[index];
 }
 
