@@ -20,6 +20,7 @@ struct request {
 	struct khprof_options options;
 	struct profile_options profiles;
 	const struct format *format;
+	struct selection selection;
 	const char *output; /* or NULL */
 	uint64_t duration_ns; /* or 0 */
 	pid_t pid;
@@ -35,6 +36,7 @@ static const struct option options[] = {
 	RUN_OPTIONS,
 	PROFILE_OPTIONS,
 	{ "format", required_argument, NULL, OPTION_FORMAT },
+	VIEW_OPTION,
 	{ "output", required_argument, NULL, 'o' },
 	{ "help", no_argument, NULL, 'h' },
 	{ 0 },
@@ -56,6 +58,7 @@ static void help(void)
 	     "  --duration TIME    let go after TIME, such as 500ms, 30s or 5m");
 	run_options_help(DEFAULT_EVENTS);
 	profile_options_help("cpu,offcpu,locks,syscalls");
+	view_option_help();
 	puts("  -h, --help         print this help\n");
 	format_help();
 	puts("\nExit status: 0, however the process ends, or 2 after any error.");
@@ -78,7 +81,8 @@ static struct request parse_request(int argc, char **argv)
 		else if (option == OPTION_FORMAT)
 			request.format = format_named(optarg);
 		else if (!run_options_take(&request.options, option) &&
-			 !profile_options_take(&request.profiles, option))
+			 !profile_options_take(&request.profiles, option) &&
+			 !selection_take(&request.selection, option))
 			request.output = optarg;
 	}
 	if (request.profiles.kinds & PROFILE_HEAP)
@@ -90,6 +94,8 @@ static struct request parse_request(int argc, char **argv)
 	if (argc - optind > 1)
 		usage_error("attach takes one pid, but '%s' is a second", argv[optind + 1]);
 	request.pid = (pid_t)parse_positive("a pid", argv[optind], INT_MAX);
+	format_check_selection(request.format, &request.selection);
+	selection_check_profiles(&request.selection, request.profiles.kinds);
 	return request;
 }
 
@@ -184,9 +190,10 @@ static bool deliver(const struct request *request, const struct record *record)
 	signals_release();
 	/* With "-o -" the record has taken standard output. */
 	if (request->output && !strcmp(request->output, "-"))
-		return (request->format == json || output_to_stderr(request->format, record)) &&
+		return (request->format == json ||
+			output_selection(NULL, request->format, record, &request->selection)) &&
 		       saved;
-	return output_to_path("-", request->format, record) && saved;
+	return output_selection("-", request->format, record, &request->selection) && saved;
 }
 
 static int run(int argc, char **argv)

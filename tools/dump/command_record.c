@@ -17,6 +17,7 @@ struct request {
 	struct khprof_options options;
 	struct profile_options profiles;
 	const struct format *format;
+	struct selection selection;
 	const char *output; /* or NULL */
 	char **command;
 	struct repeat_plan plan; /* with no repeats for a single run */
@@ -33,6 +34,7 @@ enum {
 static const struct option options[] = {
 	{ "output", required_argument, NULL, 'o' },
 	{ "format", required_argument, NULL, OPTION_FORMAT },
+	VIEW_OPTION,
 	RUN_OPTIONS,
 	PROFILE_OPTIONS,
 	HEAP_OPTIONS,
@@ -67,6 +69,7 @@ static void help(void)
 	run_options_help(DEFAULT_EVENTS);
 	profile_options_help("cpu,offcpu,locks,syscalls,heap");
 	heap_options_help();
+	view_option_help();
 	puts("  -h, --help         print this help\n");
 	format_help();
 	puts("\n"
@@ -133,7 +136,8 @@ static struct request parse_request(int argc, char **argv)
 								      MAX_REPEATS) :
 						       0;
 		else if (!run_options_take(&request.options, option) &&
-			 !profile_options_take(&request.profiles, option))
+			 !profile_options_take(&request.profiles, option) &&
+			 !selection_take(&request.selection, option))
 			add_output(&request, optarg);
 	}
 	profile_options_check(&request.profiles);
@@ -143,26 +147,30 @@ static struct request parse_request(int argc, char **argv)
 	    !argv[optind][strspn(argv[optind], "0123456789")])
 		usage_error("write the number of spans as --timeline=%s", argv[optind]);
 	request.command = argv + optind;
-	if (request.plan.repeats && request.format)
-		usage_error("--repeat prints no report, so it takes no --format");
+	if (request.plan.repeats && (request.format || request.selection.has_view))
+		usage_error("--repeat prints no report, so it takes no %s",
+			    request.format ? "--format" : "--view");
 	if (request.plan.repeats)
 		plan_repeats(&request.plan, request.command);
 	else if (request.plan.warmups)
 		usage_error("--warmup needs --repeat");
 	if (!request.format)
 		request.format = format_named("text");
+	format_check_selection(request.format, &request.selection);
+	selection_check_profiles(&request.selection, request.profiles.kinds);
 	return request;
 }
 
 static bool print(const struct request *request, const struct record *record, bool executed)
 {
 	if (request->format == format_named("text"))
-		return !executed || output_to_stderr(request->format, record);
+		return !executed ||
+		       output_selection(NULL, request->format, record, &request->selection);
 	/* With "-o -" it is there already. */
 	if (request->format == format_named("json") && request->output &&
 	    !strcmp(request->output, "-"))
 		return true;
-	return output_to_path("-", request->format, record);
+	return output_selection("-", request->format, record, &request->selection);
 }
 
 static int run(int argc, char **argv)

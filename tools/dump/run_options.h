@@ -13,6 +13,7 @@ enum {
 	OPTION_TIMELINE,
 	OPTION_MAX_EVENTS,
 	OPTION_HARDWARE_COUNTERS,
+	OPTION_LABELS,
 	OPTION_FIRST_OWN
 };
 
@@ -21,6 +22,7 @@ enum {
 	{ "detail", required_argument, NULL, OPTION_DETAIL },                  \
 	{ "timeline", optional_argument, NULL, OPTION_TIMELINE },              \
 	{ "max-events", required_argument, NULL, OPTION_MAX_EVENTS },          \
+	{ "labels", required_argument, NULL, OPTION_LABELS },                  \
 	{ "hardware-counters", no_argument, NULL, OPTION_HARDWARE_COUNTERS }
 /* clang-format on */
 

@@ -8,7 +8,7 @@
 #define DEFAULT_FREQUENCY 99
 #define DEFAULT_STACK_BYTES 16384
 #define DEFAULT_MAX_STACKS 16384
-#define DEFAULT_HEAP_SAMPLE_BYTES 524288
+#define DEFAULT_HEAP_SAMPLE_BYTES 131072
 #define DEFAULT_HEAP_INTERVAL_S 10
 #define DEFAULT_HEAP_SPANS 1000
 
@@ -18,8 +18,6 @@
 #define MAX_STACK_BYTES 65528
 #define MAX_ROWS 1000000
 #define MAX_HEAP_SAMPLE_BYTES (1U << 30)
-
-#define WITH_PERF (PROFILE_CPU | PROFILE_OFFCPU | PROFILE_LOCKS)
 
 /* In the order of their bits. */
 static const char *const profile_names[] = { "cpu", "offcpu", "locks", "syscalls", "heap", NULL };
@@ -48,8 +46,9 @@ unsigned int parse_profile_kinds(const char *list)
 		snprintf(name, sizeof(name), "%.*s", length, list);
 		bit = name_index(profile_names, name);
 		if (bit < 0)
-			usage_error("unknown profile '%.*s': use cpu, offcpu, locks, syscalls or heap",
-				    length, list);
+			usage_error(
+				"unknown profile '%.*s': use cpu, offcpu, locks, syscalls or heap",
+				length, list);
 		kinds |= 1U << bit;
 		list += length;
 	} while (*list++);
@@ -77,16 +76,17 @@ bool profile_options_take(struct profile_options *options, int option)
 		options->max_stacks = parse_positive("--max-stacks", optarg, MAX_ROWS);
 		return true;
 	case OPTION_HEAP_SAMPLE:
-		options->heap_sample_bytes =
-			parse_positive("--heap-sample", optarg, MAX_HEAP_SAMPLE_BYTES);
+		options->heap_sample_bytes = parse_positive("--heap-sample", optarg,
+							    MAX_HEAP_SAMPLE_BYTES);
 		return true;
 	case OPTION_HEAP_INTERVAL:
 		options->heap_interval_ns = is_zero(optarg) ? 0 :
 							      parse_time("--heap-interval", optarg);
 		return true;
 	case OPTION_HEAP_SPANS:
-		options->heap_max_spans =
-			is_zero(optarg) ? 0 : parse_positive("--heap-spans", optarg, MAX_ROWS);
+		options->heap_max_spans = is_zero(optarg) ?
+						  0 :
+						  parse_positive("--heap-spans", optarg, MAX_ROWS);
 		return true;
 	default:
 		return false;
@@ -103,10 +103,10 @@ void profile_options_check(const struct profile_options *options)
 		const char *needs;
 	} tunings[] = {
 		{ "--frequency", options->frequency != usual.frequency, PROFILE_CPU, "cpu" },
-		{ "--stack-bytes", options->stack_bytes != usual.stack_bytes, WITH_PERF,
+		{ "--stack-bytes", options->stack_bytes != usual.stack_bytes, PROFILES_WITH_PERF,
 		  "cpu, offcpu or locks" },
-		{ "--max-stacks", options->max_stacks != usual.max_stacks, WITH_PERF | PROFILE_HEAP,
-		  "cpu, offcpu, locks or heap" },
+		{ "--max-stacks", options->max_stacks != usual.max_stacks,
+		  PROFILES_WITH_PERF | PROFILE_HEAP, "cpu, offcpu, locks or heap" },
 		{ "--heap-sample", options->heap_sample_bytes != usual.heap_sample_bytes,
 		  PROFILE_HEAP, "heap" },
 		{ "--heap-interval", options->heap_interval_ns != usual.heap_interval_ns,

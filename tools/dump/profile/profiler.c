@@ -11,14 +11,7 @@
 #include "cli.h"
 #include "clock.h"
 #include "ledger.h"
-#include "source.h"
-
-#pragma weak lock_source
-#pragma weak syscall_source
-#pragma weak heap_source
-#pragma weak stack_table_new
-#pragma weak stack_table_free
-#pragma weak stack_table_collect
+#include "sampler.h"
 
 #define POLL_NS 10000000
 #define MAX_SOURCES 4
@@ -26,18 +19,19 @@
 struct profiler {
 	struct profile_context context;
 	int timer;
+	int timer_error; /* the errno if there is no timer, and so no sources */
 	int wakeups; /* an epoll of the timer, and of whatever cannot wait for it */
 	LIST(struct source *) sources;
 	struct source *room[MAX_SOURCES];
 };
 
-#define for_each_source(item, profiler)                      \
+#define for_each_source(item, profiler)                            \
 	for (struct source *const *item = (profiler)->sources.row; \
 	     (item) < (profiler)->sources.row + (profiler)->sources.count; (item)++)
 
 void profile_prepare_run(const struct profile_options *options, struct khprof_options *run)
 {
-	if (options->kinds & (PROFILE_CPU | PROFILE_OFFCPU | PROFILE_LOCKS))
+	if (options->kinds & PROFILES_WITH_PERF)
 		run->flags |= KHPROF_STAGE_LOG | KHPROF_OBSERVE_MONOTONIC;
 	if (options->kinds & PROFILE_LOCKS)
 		run->flags |= KHPROF_OBSERVE_FUTEXES;
@@ -50,19 +44,16 @@ static void add_source(struct profiler *profiler, struct source *source)
 	profiler->sources.row[profiler->sources.count++] = source;
 }
 
-static void start_timer(struct profiler *profiler)
+static bool start_timer(struct profiler *profiler)
 {
 	const struct itimerspec beat = { { 0, POLL_NS }, { 0, POLL_NS } };
 	struct epoll_event readable = { .events = EPOLLIN };
 
 	profiler->wakeups = epoll_create1(EPOLL_CLOEXEC);
 	profiler->timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
-	if (profiler->wakeups < 0 || profiler->timer < 0 ||
-	    timerfd_settime(profiler->timer, 0, &beat, NULL) ||
-	    epoll_ctl(profiler->wakeups, EPOLL_CTL_ADD, profiler->timer, &readable)) {
-		complain("cannot make a timer for the profiles: %s", strerror(errno));
-		exit(current_command->failure_status);
-	}
+	return profiler->wakeups >= 0 && profiler->timer >= 0 &&
+	       !timerfd_settime(profiler->timer, 0, &beat, NULL) &&
+	       !epoll_ctl(profiler->wakeups, EPOLL_CTL_ADD, profiler->timer, &readable);
 }
 
 struct profiler *profiler_new(const struct profile_options *options,
@@ -70,25 +61,34 @@ struct profiler *profiler_new(const struct profile_options *options,
 {
 	struct profiler *profiler = allocated(calloc(1, sizeof(*profiler)));
 	struct profile_context *context = &profiler->context;
+	struct source *locks = NULL;
 
 	context->options = *options;
 	context->observer = observer;
-	if (stack_table_new)
-		context->stacks = stack_table_new(options->max_stacks);
+	context->stacks = stack_table_new(options->max_stacks);
 	profiler->sources.row = profiler->room;
-	start_timer(profiler);
-	if (options->kinds & PROFILE_LOCKS && lock_source)
-		add_source(profiler, lock_source(context));
-	if (options->kinds & PROFILE_SYSCALLS && syscall_source)
+	if (!start_timer(profiler)) {
+		profiler->timer_error = errno;
+		return profiler;
+	}
+	if (options->kinds & PROFILE_LOCKS)
+		locks = lock_source(context);
+	/* First, so that the locks have their blockages by the time that they are polled. */
+	if (options->kinds & PROFILES_WITH_PERF)
+		add_source(profiler, sampler_source(context, profiler->wakeups, locks));
+	if (locks)
+		add_source(profiler, locks);
+	if (options->kinds & PROFILE_SYSCALLS)
 		add_source(profiler, syscall_source(context));
-	if (options->kinds & PROFILE_HEAP && heap_source)
+	if (options->kinds & PROFILE_HEAP)
 		add_source(profiler, heap_source(context));
 	return profiler;
 }
 
 void profiler_enter(struct profiler *profiler)
 {
-	for_each_source(source, profiler) {
+	for_each_source(source, profiler)
+	{
 		if ((*source)->enter)
 			(*source)->enter(*source);
 	}
@@ -117,7 +117,8 @@ void profiler_start(struct profiler *profiler, pid_t pid, bool running)
 
 	if (running && run_has_begun(context))
 		context->since_ns = profile_time(context, khprof_now(&clock));
-	for_each_source(source, profiler) {
+	for_each_source(source, profiler)
+	{
 		if ((*source)->start)
 			(*source)->start(*source, pid, running);
 	}
@@ -139,7 +140,8 @@ void profiler_poll(struct profiler *profiler)
 	epoll_wait(profiler->wakeups, events, ARRAY_SIZE(events), 0);
 	if (!run_has_begun(&profiler->context))
 		return;
-	for_each_source(source, profiler) {
+	for_each_source(source, profiler)
+	{
 		if ((*source)->poll)
 			(*source)->poll(*source);
 	}
@@ -149,8 +151,7 @@ uint64_t profiler_pending(const struct profiler *profiler)
 {
 	uint64_t pending = 0;
 
-	for_each_source(source, profiler)
-		pending += (*source)->pending;
+	for_each_source(source, profiler) pending += (*source)->pending;
 	return pending;
 }
 
@@ -160,11 +161,16 @@ void profiler_collect(struct profiler *profiler, struct record *record)
 	const uint64_t end_ns = or_zero(record->interval_start_ns) + or_zero(record->wall_ns);
 
 	context->until_ns = end_ns > context->since_ns ? end_ns : context->since_ns;
+	if (profiler->timer_error) {
+		struct cause cause;
+
+		cause_set(&cause, "none was taken, for want of a timer: %s",
+			  strerror(profiler->timer_error));
+		profile_add_gap(record, "profiles", cause.text, KHPROF_UNKNOWN);
+	}
 	profiler_poll(profiler);
-	for_each_source(source, profiler)
-		(*source)->collect(*source, record);
-	if (stack_table_collect)
-		stack_table_collect(context->stacks, record);
+	for_each_source(source, profiler)(*source)->collect(*source, record);
+	stack_table_collect(context->stacks, record);
 	context->since_ns = context->until_ns;
 }
 
@@ -172,10 +178,8 @@ void profiler_free(struct profiler *profiler)
 {
 	if (!profiler)
 		return;
-	for_each_source(source, profiler)
-		(*source)->free(*source);
-	if (stack_table_free)
-		stack_table_free(profiler->context.stacks);
+	for_each_source(source, profiler)(*source)->free(*source);
+	stack_table_free(profiler->context.stacks);
 	close(profiler->timer);
 	close(profiler->wakeups);
 	free(profiler);

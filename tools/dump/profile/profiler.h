@@ -16,6 +16,8 @@ enum profile_kind {
 	PROFILE_HEAP = 1 << 4,
 };
 
+#define PROFILES_WITH_PERF (PROFILE_CPU | PROFILE_OFFCPU | PROFILE_LOCKS)
+
 struct profile_options {
 	unsigned int kinds;
 	uint64_t frequency; /* of CPU samples, in Hz */
@@ -40,14 +42,17 @@ struct profiler *profiler_new(const struct profile_options *options,
 			      struct khprof_observer *observer);
 /* In the child that is about to exec the command. */
 void profiler_enter(struct profiler *profiler);
-/* Covers @pid and all that it starts: from its next exec, or if it is @running, from now. */
+/*
+ * Covers @pid and all that it starts, from its next exec. If it is @running
+ * that is from now, and the run's other processes are covered too.
+ */
 void profiler_start(struct profiler *profiler, pid_t pid, bool running);
 /* Readable when profiler_poll() is due. */
 int profiler_fd(const struct profiler *profiler);
 void profiler_poll(struct profiler *profiler);
 /* The events taken since the last collection. */
 uint64_t profiler_pending(const struct profiler *profiler);
-/* Moves those into @record, which is of the same run. Unless that has ended, it goes on. */
+/* Moves those up to its end into @record, which is of the same run. A live one goes on. */
 void profiler_collect(struct profiler *profiler, struct record *record);
 /* Accepts NULL. */
 void profiler_free(struct profiler *profiler);
