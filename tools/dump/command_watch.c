@@ -365,7 +365,7 @@ static int run(int argc, char **argv)
 
 const struct command watch_command = {
 	.name = "watch",
-	.summary = "follow runs: as JSON Lines, into a directory, or for Prometheus",
+	.summary = "follow runs: as JSON Lines or files, for Prometheus or Pyroscope",
 	.failure_status = EXIT_TROUBLE,
 	.help = help,
 	.run = run,
