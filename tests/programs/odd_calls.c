@@ -71,6 +71,7 @@ static void *call_and_stay(void *done)
 	__atomic_store_n((int *)done, 1, __ATOMIC_RELEASE);
 	for (;;)
 		pause();
+	return NULL;
 }
 
 /* It spins for the thread, since the calls that a join makes vary. */
