@@ -83,6 +83,9 @@ static inline bool khprof_is_compat_futex(int number)
 	       (number == 240 || number == 422);
 }
 
+/* Of restart_syscall there, likewise. */
+#define KHPROF_NR_COMPAT_RESTART 0
+
 /* New calls have one number everywhere. An older kernel refuses this one without sleeping. */
 #define KHPROF_NR_FUTEX_WAIT 455
 

@@ -56,6 +56,20 @@ struct khprof_futexes *khprof_futexes_create(void)
 	return log;
 }
 
+/*
+ * A timed wait that a stop or a debugger has interrupted goes on as restart_syscall(), with the
+ * same arguments. The function that resumes it is private, so it is known by what it saved.
+ */
+static bool resumes_futex(const struct task_struct *task, const unsigned long *argument)
+{
+	const struct restart_block *saved = &task->restart_block;
+
+	return (unsigned long)saved->futex.uaddr == argument[0] &&
+	       saved->futex.val == (u32)argument[2] &&
+	       (saved->futex.bitset == FUTEX_BITSET_MATCH_ANY ||
+		saved->futex.bitset == (u32)argument[5]);
+}
+
 /* If @task is in a call that waits on a futex, gives its arguments in the manner of futex(2). */
 static bool get_wait(struct task_struct *task, unsigned long *argument)
 {
@@ -73,6 +87,9 @@ static bool get_wait(struct task_struct *task, unsigned long *argument)
 	} else if (number == KHPROF_NR_FUTEX_WAIT) {
 		argument[2] = argument[1];
 		argument[1] = FUTEX_WAIT;
+	} else if (number == (native ? __NR_restart_syscall : KHPROF_NR_COMPAT_RESTART)) {
+		if (!resumes_futex(task, argument))
+			return false;
 	} else if (native ? number != __NR_futex : !khprof_is_compat_futex(number)) {
 		return false;
 	}

@@ -122,6 +122,26 @@ static void add_latency(struct row *row, s64 ns)
 	atomic64_inc(&row->buckets[min(fls64(ns | 1), KHPROF_SYSCALL_BUCKETS) - 1]);
 }
 
+/*
+ * Whether SIGKILL, or the end of another thread, has cut the current call short. The kernel turns
+ * any other fatal signal into a SIGKILL for every thread, but the call of the thread that it was
+ * meant for has a result: a write that raised SIGPIPE has failed.
+ */
+static bool is_cut_short(void)
+{
+	int fatal;
+
+	if (likely(!fatal_signal_pending(current)))
+		return false;
+	fatal = READ_ONCE(current->signal->group_exit_code) & 0x7f;
+	if (!fatal || fatal == SIGKILL || !valid_signal(fatal))
+		return true;
+	if (sigismember(&current->pending.signal, fatal))
+		return false;
+	return !thread_group_leader(current) ||
+	       !sigismember(&current->signal->shared_pending.signal, fatal);
+}
+
 /* Call with interrupts off, like khprof_syscalls_enter(). */
 void khprof_syscalls_exit(const struct khprof_task *t, struct pt_regs *regs)
 {
@@ -132,8 +152,7 @@ void khprof_syscalls_exit(const struct khprof_task *t, struct pt_regs *regs)
 	struct row *row;
 
 	call->key = 0;
-	/* A task that is being killed never sees its call return. */
-	if (fatal_signal_pending(current) || (t->run->wrapped && !READ_ONCE(table->has_execed)))
+	if (is_cut_short() || (t->run->wrapped && !READ_ONCE(table->has_execed)))
 		return;
 	if (key & KEY_USED) {
 		row = find_row(table, key);

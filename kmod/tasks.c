@@ -291,7 +291,8 @@ static void try_visit(void *data)
 		else
 			v->done = false;
 		t->for_storage = t->doing == KHPROF_FIELD_IO_WAIT_NS;
-		if (t->doing == KHPROF_FIELD_SLEEP_NS && (t->run->layout.flags & KHPROF_RUN_FUTEXES))
+		if (t->doing == KHPROF_FIELD_SLEEP_NS &&
+		    (t->run->layout.flags & KHPROF_RUN_FUTEXES))
 			khprof_futexes_note(t);
 	} else if (t->task != current && t->doing == KHPROF_FIELD_CPU_NS) {
 		v->cpu = t->cpu;

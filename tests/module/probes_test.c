@@ -4,6 +4,7 @@
 #include <sys/mount.h>
 #include <sys/stat.h>
 
+#include "device.h"
 #include "harness.h"
 
 #define TRACING "/run/tracing"
@@ -104,6 +105,20 @@ TEST_F(tracer, system_call_probe_goes_with_the_last_run_at_io)
 	EXPECT_GE(calls_during(make_system_calls), SYSTEM_CALLS);
 	child_run_release(&at_io);
 	EXPECT_TRUE(calls_fall_below(SYSTEM_CALLS, make_system_calls));
+}
+
+TEST_F(tracer, profile_probes_go_with_their_run)
+{
+	const int fd = device_open();
+
+	ASSERT_EQ(0, DEVICE_CALL(fd, KHPROF_IOC_CREATE, khprof_create, .stage_count = 4,
+				 .job_count = 1, .task_count = 8, .slot_size = 64,
+				 .flags = KHPROF_RUN_SYSCALLS));
+	ASSERT_EQ(0, DEVICE_CALL(fd, KHPROF_IOC_START, khprof_start));
+	EXPECT_GE(calls_during(make_system_calls), 2 * SYSTEM_CALLS);
+	ASSERT_EQ(0, DEVICE_CALL(fd, KHPROF_IOC_FINISH, khprof_transition,
+				 .state = KHPROF_RUN_COMPLETED));
+	EXPECT_TRUE(calls_fall_below(1, make_system_calls));
 }
 
 TEST_HARNESS_MAIN

@@ -5,8 +5,10 @@
 #include <linux/futex.h>
 #include <linux/seccomp.h>
 #include <signal.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 
 #include "device.h"
 #include "harness.h"
@@ -21,6 +23,7 @@
 
 #define SYSCALL_ROWS 2048
 #define GETPID_32 20
+#define FUTEX_CALL_32 240
 #define UNUSED_NUMBER 100000
 
 static struct khprof_syscall_report calls[SYSCALL_ROWS + 1];
@@ -200,6 +203,20 @@ TEST(only_calls_that_return_to_their_caller_count)
 	EXPECT_EQ(0, call_of(fd, SYS_kill, 0, 0).count);
 }
 
+TEST(call_that_raises_a_fatal_signal_counts)
+{
+	const int fd = started(KHPROF_RUN_SYSCALLS);
+	const pid_t child = child_fork();
+	int ends[2];
+
+	if (!child) {
+		signal(SIGPIPE, SIG_DFL);
+		_exit(pipe(ends) || close(ends[0]) || write(ends[1], "", 1));
+	}
+	ASSERT_EQ(-SIGPIPE, child_wait(child));
+	EXPECT_EQ(1, call_of(fd, SYS_write, 0, 0).errors);
+}
+
 TEST(calls_of_32_bits_have_rows_of_their_own)
 {
 	const int fd = started(KHPROF_RUN_SYSCALLS);
@@ -258,14 +275,109 @@ static void *sleep_on_word(void *arg)
 }
 
 /* Moving a waiter to the futex that it is on says whether there is one, and leaves it there. */
+static void await_waiter(uint32_t *word, int requeue)
+{
+	while (syscall(SYS_futex, word, requeue, 0, 1, word) != 1)
+		sleep_for(MILLISECOND);
+}
+
 static pthread_t put_to_sleep(struct sleeper *sleeper)
 {
 	const pthread_t thread = thread_start(sleep_on_word, sleeper);
 
-	while (syscall(SYS_futex, &sleeper->word, FUTEX_REQUEUE_PRIVATE, 0, 1, &sleeper->word) != 1)
-		sleep_for(MILLISECOND);
+	await_waiter(&sleeper->word, FUTEX_REQUEUE_PRIVATE);
 	wait_until_asleep(sleeper->tid);
 	return thread;
+}
+
+/* A word that holds 2, is shared with children, and has an address that 32-bit code can give. */
+static uint32_t *low_word(void)
+{
+	uint32_t *word = mmap(NULL, sizeof(*word), PROT_READ | PROT_WRITE,
+			      MAP_SHARED | MAP_ANONYMOUS | MAP_32BIT, -1, 0);
+
+	REQUIRE(word != MAP_FAILED);
+	*word = 2;
+	return word;
+}
+
+static pid_t child_waiting(long (*wait)(uint32_t *word), uint32_t *word)
+{
+	const pid_t child = child_fork();
+
+	if (!child)
+		_exit(wait(word) != 0);
+	await_waiter(word, FUTEX_REQUEUE);
+	wait_until_asleep(child);
+	return child;
+}
+
+static void release_child(pid_t child, uint32_t *word)
+{
+	REQUIRE_EQ(1, futex(word, FUTEX_WAKE, 1));
+	REQUIRE_EQ(0, child_wait(child));
+}
+
+/* The kernel ignores the upper half of the address. */
+static long wait_in_32_bits(uint32_t *word)
+{
+	long result = FUTEX_CALL_32;
+
+	__asm__ volatile("int $0x80"
+			 : "+a"(result)
+			 : "b"((uintptr_t)word | 1UL << 40), "c"(FUTEX_WAIT), "d"(2), "S"(0)
+			 : "r8", "r9", "r10", "r11", "memory");
+	return result;
+}
+
+TEST(wait_of_32_bits_is_logged)
+{
+	const int fd = started(KHPROF_RUN_FUTEXES);
+	uint32_t *word = low_word();
+	const pid_t child = child_waiting(wait_in_32_bits, word);
+	struct khprof_futex_report wait;
+
+	release_child(child, word);
+	wait = wait_on(fd, word);
+	EXPECT_EQ(child, wait.pid);
+	EXPECT_EQ(KHPROF_WAIT_LOCK | KHPROF_WAIT_RELEASED, wait.flags);
+}
+
+static long wait_on_a_list(uint32_t *word)
+{
+	const struct futex_waitv list = { .val = 2, .uaddr = (uintptr_t)word, .flags = FUTEX_32 };
+
+	return syscall(SYS_futex_waitv, &list, 1, 0, NULL, 0);
+}
+
+TEST(wait_on_a_list_has_no_address)
+{
+	const int fd = started(KHPROF_RUN_FUTEXES);
+	uint32_t *word = low_word();
+
+	release_child(child_waiting(wait_on_a_list, word), word);
+	EXPECT_EQ(KHPROF_WAIT_RELEASED, wait_on(fd, NULL).flags);
+}
+
+static long wait_for_an_hour(uint32_t *word)
+{
+	return syscall(SYS_futex, word, FUTEX_WAIT, 2, &(struct timespec){ 3600 });
+}
+
+TEST(timed_wait_is_still_logged_after_a_stop)
+{
+	const int fd = started(KHPROF_RUN_FUTEXES);
+	uint32_t *word = low_word();
+	const pid_t child = child_waiting(wait_for_an_hour, word);
+
+	ASSERT_EQ(0, kill(child, SIGSTOP));
+	ASSERT_EQ(child, waitpid(child, NULL, WUNTRACED));
+	EXPECT_EQ(KHPROF_WAIT_LOCK, wait_on(fd, word).flags);
+	ASSERT_EQ(0, kill(child, SIGCONT));
+	await_waiter(word, FUTEX_REQUEUE);
+	wait_until_asleep(child);
+	release_child(child, word);
+	EXPECT_EQ(KHPROF_WAIT_LOCK | KHPROF_WAIT_RELEASED, wait_on(fd, word).flags);
 }
 
 TEST(wait_is_logged_with_the_stage_that_released_it)

@@ -64,6 +64,21 @@ static void be_killed(void)
 	kill(getpid(), SIGKILL);
 }
 
+static void be_terminated(void)
+{
+	signal(SIGTERM, SIG_DFL);
+	kill(getpid(), SIGTERM);
+}
+
+static void write_to_nobody(void)
+{
+	int ends[2];
+
+	signal(SIGPIPE, SIG_DFL);
+	if (pipe(ends) || close(ends[0]) || write(ends[1], "", 1))
+		abort();
+}
+
 static void *call_and_stay(void *done)
 {
 	for (int i = 0; i < 50; i++)
@@ -132,6 +147,8 @@ int main(int argc, char **argv)
 	in_child(be_refused);
 	in_child(run_a_program);
 	in_child(be_killed);
+	in_child(be_terminated);
+	in_child(write_to_nobody);
 	in_child(exit_under_a_thread);
 	return 0;
 }
