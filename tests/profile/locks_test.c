@@ -79,7 +79,8 @@ TEST_F(fight, outranks_eight_parked_workers)
 		if (is_on_the_lock(&fight, wait) && !parked)
 			fight_ns += ns;
 		EXPECT_FALSE(is_on_the_lock(&fight, wait) && parked);
-		if (parked && text_is(wait, "stage", "idle") && text_is(wait, "releaser", "dispatch"))
+		if (parked && text_is(wait, "stage", "idle") &&
+		    text_is(wait, "releaser", "dispatch"))
 			parked_ns += ns;
 	}
 	/* Each of the eight waited for at least as long as each of the two. */
@@ -87,6 +88,52 @@ TEST_F(fight, outranks_eight_parked_workers)
 	EXPECT_GE(parked_ns, 4 * fight_ns);
 	EXPECT_EQ(record_sum(fight.waits, "", "count"),
 		  record_number(fight.record, "profiles.locks.event_total"));
+}
+
+FIXTURE_OF_VARIANTS(named)
+{
+	const char *kinds;
+};
+
+FIXTURE_VARIANT_ADD(named, rwlock){ "rwlock condition" };
+FIXTURE_VARIANT_ADD(named, parking_lot){ "lot semaphore" };
+
+TEST_F(named, lock_is_known_by_its_frames)
+{
+	uint64_t contended = 0;
+	struct fight fight;
+
+	enter_scratch_directory();
+	fight = record_fight(variant->kinds);
+	for (size_t i = 0; i < record_length(fight.waits, ""); i++) {
+		json_object *wait = record_row(fight.waits, "", i);
+
+		if (text_is(wait, "stage", "left") && text_is(wait, "releaser", "right") &&
+		    !record_flag(wait, "parked"))
+			contended += record_number(wait, "count");
+	}
+	/* They may also meet at the C library's own locks. */
+	EXPECT_GE(contended, TURNS / 2);
+}
+
+TEST(report_puts_the_fight_above_the_parked)
+{
+	const char *locks, *lock, *parked;
+	struct command report;
+	struct fight fight;
+	char address[32];
+
+	enter_scratch_directory();
+	fight = record_fight("flag condition");
+	snprintf(address, sizeof(address), "%#lx in ", fight.address);
+	ASSERT_EQ(0, command_run(&report, "khprof-dump show run.json"));
+	locks = strstr(report.out, "Contended locks");
+	ASSERT_NE(NULL, locks);
+	lock = strstr(locks, address);
+	ASSERT_NE(NULL, lock);
+	parked = strstr(lock, "Parked: ");
+	ASSERT_NE(NULL, parked);
+	EXPECT_NE(NULL, strstr(parked, "idle"));
 }
 
 TEST(stacks_are_exported_weighted_by_wait)
@@ -101,7 +148,8 @@ TEST(stacks_are_exported_weighted_by_wait)
 		if (is_on_the_lock(&fight, record_row(fight.waits, "", i)))
 			fight_ns += record_number(record_row(fight.waits, "", i), "total_ns");
 	}
-	ASSERT_EQ(0, command_run(&folded, "khprof-dump show --format folded --view locks run.json"));
+	ASSERT_EQ(0,
+		  command_run(&folded, "khprof-dump show --format folded --view locks run.json"));
 	for (char *line = strtok(folded.out, "\n"); line; line = strtok(NULL, "\n")) {
 		if (strstr(line, "fight;take_the_lock;"))
 			folded_ns += strtoull(strrchr(line, ' '), NULL, 10);

@@ -16,8 +16,8 @@ static inline json_object *rows_of(json_object *record, const char *path)
 		for (size_t j = 0; j < record_length(table, "columns"); j++)
 			json_object_object_add(
 				row, json_object_get_string(record_row(table, "columns", j)),
-				json_object_get(
-					json_object_array_get_idx(record_row(table, "rows", i), j)));
+				json_object_get(json_object_array_get_idx(
+					record_row(table, "rows", i), j)));
 		json_object_array_add(rows, row);
 	}
 	return rows;

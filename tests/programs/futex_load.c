@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Usage: futex_load mutex|flag|owner condition|semaphore|counter|one|two
+ * Usage: futex_load mutex|rwlock|flag|owner|lot condition|semaphore|counter|one|two
  *
  * Two threads take a lock from each other in the stages "left" and "right", while eight
- * wait for work in "idle". It prints the lock's address.
+ * wait for work in "idle". It prints the address of the mutex, or of the hand-written lock.
  */
 #include <limits.h>
 #include <linux/futex.h>
@@ -27,6 +27,7 @@ struct thread {
 	pthread_t handle;
 	atomic_int tid;
 	atomic_int waits; /* how many it has set out on */
+	atomic_uint own_word;
 };
 
 static const char *lock_kind, *parking_kind;
@@ -34,6 +35,7 @@ static struct thread fighters[2], workers[WORKERS];
 static atomic_int turns_taken;
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER, queue = PTHREAD_MUTEX_INITIALIZER;
+static pthread_rwlock_t rwlock = PTHREAD_RWLOCK_INITIALIZER;
 static pthread_cond_t condition = PTHREAD_COND_INITIALIZER;
 static pthread_barrier_t round_done;
 static sem_t semaphore;
@@ -67,28 +69,43 @@ static void await_sleep(const struct thread *thread, int wait)
 	}
 }
 
+/* As in a parking lot, each thread sleeps on a word of its own. Only the name says why. */
+void wait_in_the_lot(struct thread *self) __asm__("_ZN8RawMutex9lock_slowEv");
+
+__attribute__((noinline)) void wait_in_the_lot(struct thread *self)
+{
+	while (atomic_exchange(&lock_word, 1))
+		futex(&self->own_word, FUTEX_WAIT_PRIVATE, 0);
+}
+
 /* The hand-written ones hold 1, or the owner's tid. */
-static __attribute__((noinline)) void take_the_lock(void)
+static __attribute__((noinline)) void take_the_lock(struct thread *self)
 {
 	const unsigned int held = is(lock_kind, "owner") ? (unsigned int)gettid() : 1;
 
 	if (is(lock_kind, "mutex")) {
 		pthread_mutex_lock(&mutex);
+	} else if (is(lock_kind, "rwlock")) {
+		pthread_rwlock_wrlock(&rwlock);
+	} else if (is(lock_kind, "lot")) {
+		wait_in_the_lot(self);
 	} else {
-		for (unsigned int seen = 0; !atomic_compare_exchange_strong(&lock_word, &seen, held);
-		     seen = 0)
+		for (unsigned int seen = 0;
+		     !atomic_compare_exchange_strong(&lock_word, &seen, held); seen = 0)
 			futex(&lock_word, FUTEX_WAIT_PRIVATE, seen);
 	}
 	turns_taken++;
 }
 
-static void release_the_lock(void)
+static void release_the_lock(struct thread *other)
 {
 	if (is(lock_kind, "mutex")) {
 		pthread_mutex_unlock(&mutex);
+	} else if (is(lock_kind, "rwlock")) {
+		pthread_rwlock_unlock(&rwlock);
 	} else {
 		lock_word = 0;
-		futex(&lock_word, FUTEX_WAKE_PRIVATE, 1);
+		futex(is(lock_kind, "lot") ? &other->own_word : &lock_word, FUTEX_WAKE_PRIVATE, 1);
 	}
 }
 
@@ -104,10 +121,10 @@ static void *fight(void *arg)
 		while (turns_taken < turn)
 			usleep(200);
 		self->waits = turn;
-		take_the_lock();
+		take_the_lock(self);
 		if (turn < TURNS)
 			await_sleep(&fighters[!side], turn + 1);
-		release_the_lock();
+		release_the_lock(&fighters[!side]);
 	}
 	return NULL;
 }
@@ -132,7 +149,9 @@ static void give_work(void)
 {
 	KHPROF_SCOPE(khprof_stage_define("dispatch"));
 
+	pthread_mutex_lock(&queue);
 	rounds++;
+	pthread_mutex_unlock(&queue);
 	parking_word += is(parking_kind, "counter");
 	futex(&parking_word, FUTEX_WAKE_PRIVATE, INT_MAX);
 	pthread_cond_broadcast(&condition);

@@ -108,9 +108,14 @@ void lock_evidence_clear(struct lock_evidence *evidence)
 static bool is_slow_path(const char *function)
 {
 	static const char *const parts[] = {
-		"pthread_mutex_", "pthread_rwlock_", /* C libraries */
-		"::lock_contended", "::read_contended", "::write_contended", /* Rust's std */
-		"RawMutex::lock_", "RawRwLock::lock_", "RawRwLock::wait_for_readers", /* parking_lot */
+		"pthread_mutex_",
+		"pthread_rwlock_", /* C libraries */
+		"::lock_contended",
+		"::read_contended",
+		"::write_contended", /* Rust's std */
+		"RawMutex::lock_",
+		"RawRwLock::lock_",
+		"RawRwLock::wait_for_readers", /* parking_lot */
 		"Mutex::LockSlow", /* Abseil */
 	};
 

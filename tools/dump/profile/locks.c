@@ -98,8 +98,6 @@ static void collect_losses(struct locks *locks, struct record *record)
 	locks->collected_lost_ns = locks->reply.lost_ns;
 }
 
-static void rank(struct source *source, struct record *record);
-
 static void collect(struct source *source, struct record *record)
 {
 	struct locks *locks = (struct locks *)source;
@@ -122,13 +120,12 @@ static void collect(struct source *source, struct record *record)
 	collect_losses(locks, record);
 
 	/* The module logs from the run's start, which is before an attach is complete. */
-	profile->extent =
-		(struct extent){ locks->collected ? context->since_ns : 0, context->until_ns, 0 };
+	profile->extent = (struct extent){ locks->collected ? context->since_ns : 0,
+					   context->until_ns, 0 };
 	for_each_row(wait, profile->waits)
 		profile->extent.event_total += wait->count;
 	locks->collected = true;
 	source->pending = locks->table.held;
-	rank(source, record);
 }
 
 static int by_rank(const void *left, const void *right)
@@ -171,6 +168,7 @@ struct source *lock_source(const struct profile_context *context)
 	locks->source = (struct source){ .poll = drain,
 					 .blocked = blocked,
 					 .collect = collect,
+					 .collected = rank,
 					 .free = release };
 	locks->context = context;
 	return &locks->source;

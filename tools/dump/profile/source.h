@@ -36,6 +36,8 @@ struct source {
 	/* Each one that perf saw whole, after it ended; a thread's come in order. */
 	void (*blocked)(struct source *source, const struct blockage *blockage);
 	void (*collect)(struct source *source, struct record *record);
+	/* After every source's collect, once the record has its stacks. */
+	void (*collected)(struct source *source, struct record *record);
 	void (*free)(struct source *source);
 	uint64_t pending;
 };

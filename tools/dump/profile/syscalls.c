@@ -85,8 +85,9 @@ static void add_row(const struct syscalls *syscalls, struct record *record,
 	static const struct khprof_syscall_report nothing;
 	const struct totals *collected = &syscalls->collected;
 	const struct khprof_syscall_report *before =
-		collected->row ? bsearch(now, collected->row, collected->count, sizeof(*now), by_key) :
-				 NULL;
+		collected->row ?
+			bsearch(now, collected->row, collected->count, sizeof(*now), by_key) :
+			NULL;
 	struct syscall_profile *profile = &record->profiles.syscalls;
 	struct syscall_row *row;
 
