@@ -31,8 +31,9 @@ make_user() {
 	END
 	cat >src/main.rs <<-END
 		fn main() {
-		    let run = khprof::Run::start().unwrap();
+		    let run = khprof::Options::new().label_keys(&["tenant"]).start().unwrap();
 
+		    drop(khprof::Stage::DECODE.labelled_span([("tenant", "blue")]));
 		    khprof::Counter::INPUT_UNITS.add(42);
 		    if std::env::args().len() == 1 {
 		        run.finish(khprof::Status::Completed).unwrap();
@@ -79,6 +80,7 @@ test_works_as_a_git_dependency() {
 	KHPROF_OUTPUT=run.khprof target/release/user
 	expect_status 0 khprof-dump show --format json run.khprof
 	expect_line stdout '"input-units": ?42\b'
+	expect_line stdout '"tenant": ?"blue"'
 	expect_line stdout '"status": ?"completed"'
 
 	KHPROF_OUTPUT=run.khprof target/release/user drop-the-run

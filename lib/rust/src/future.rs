@@ -8,7 +8,8 @@ use std::task::{self, Poll};
 
 use crate::{Context, Entered, Span, Stage, Suspended};
 
-/// A future from [`Stage::instrument`] or [`Context::instrument`]. It is `Send` if `F` is.
+/// A future from the `instrument` of a [`Stage`], [`Context`] or [`Suspended`]. It is `Send` if
+/// `F` is.
 #[derive(Debug)]
 #[must_use = "a future does nothing unless it is polled"]
 pub struct Instrumented<F> {
@@ -20,7 +21,7 @@ pub struct Instrumented<F> {
 }
 
 impl Stage {
-    /// Makes `future` one call of this stage, in the job and origin that this thread has now.
+    /// Makes `future` one call of this stage, in this thread's present job, origin and labels.
     ///
     /// The span begins at the first poll in a run, is suspended while the future is pending, and
     /// ends when it is ready, panics or is dropped. A future that is never polled is no call.
@@ -33,6 +34,21 @@ impl Context {
     /// Polls `future` inside this context, without adding a call.
     pub fn instrument<F: Future>(self, future: F) -> Instrumented<F> {
         Instrumented::new(future, None, self)
+    }
+}
+
+impl Suspended {
+    /// Polls `future` inside this span, which ends with it. This gives a future labels of its own:
+    ///
+    /// ```
+    /// let span = khprof::Stage::LIVE_VERIFICATION.labelled_span([("service", "github")]);
+    /// let future = span.suspend().instrument(async { /* ... */ });
+    /// ```
+    pub fn instrument<F: Future>(self, future: F) -> Instrumented<F> {
+        let mut wrapper = Context::capture().instrument(future);
+
+        wrapper.suspended = Some(self);
+        wrapper
     }
 }
 

@@ -91,7 +91,17 @@ pub mod tests {
         add_each!("ORIGIN_", Origin: Root Decoded Derived Retried);
         add_each!("KIND_", Kind: Counter Gauge Distribution);
         add_each!("", sys: REQUIRE_MODULE NO_MODULE THREAD_CPU_CLOCK TIMELINE HARDWARE_COUNTERS);
-        add_each!("", sys: SPAN_BLOCKED SPAN_SERIAL NO_ITEM UNKNOWN);
+        add_each!("", sys: STAGE_LOG SPAN_BLOCKED SPAN_SERIAL NO_ITEM UNKNOWN);
+        for (name, measure) in [
+            ("CALLS", Measure::CALLS),
+            ("WALL_TIME", Measure::WALL_TIME),
+            ("CPU_TIME", Measure::CPU_TIME),
+            ("ALLOCATIONS", Measure::ALLOCATIONS),
+            ("HEAP", Measure::HEAP),
+            ("ALL", Measure::ALL),
+        ] {
+            add(format!("MEASURE_{name}"), measure.0 as usize);
+        }
         add("NAME_MAX".to_owned(), NAME_MAX);
         add("INDEXED_SLOTS".to_owned(), IndexedCounter::SLOTS as usize);
         for (name, cause) in RetryCause::PREDEFINED {

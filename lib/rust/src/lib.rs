@@ -46,7 +46,9 @@ pub use handles::{
 };
 pub use job::{Job, Visit};
 pub use metrics::{Route, Sampling};
-pub use run::{enabled, set_verbosity, verbosity, Detail, Mode, Options, Run, State, Status};
+pub use run::{
+    enabled, set_verbosity, verbosity, Detail, Measure, Mode, Options, Run, State, Status,
+};
 pub use snapshot::{
     Figure, Heap, Kernel, Kind, MetricStats, RunStats, Snapshot, Spread, StageStats,
 };

@@ -4,6 +4,7 @@
 use std::ffi::CString;
 use std::io;
 use std::mem::{size_of, ManuallyDrop};
+use std::ops::BitOr;
 use std::ptr::null_mut;
 
 use crate::sys::{self, check};
@@ -52,6 +53,33 @@ pub enum Detail {
     Io,
 }
 
+/// What a run measures besides the kernel's statistics. Combine them with `|`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Measure(pub(crate) u32);
+
+impl Measure {
+    /// Always measured. Alone, it switches the rest off.
+    pub const CALLS: Self = Self(1 << 0);
+    /// With neither this nor CPU time, a span reads no clock.
+    pub const WALL_TIME: Self = Self(1 << 1);
+    /// In userspace mode, it takes two system calls a span.
+    pub const CPU_TIME: Self = Self(1 << 2);
+    /// The blocks and bytes that an [`Allocator`](crate::Allocator) hands out.
+    pub const ALLOCATIONS: Self = Self(1 << 3);
+    /// Also frees, live bytes and peaks. It implies allocations.
+    pub const HEAP: Self = Self(1 << 4);
+    /// All of these.
+    pub const ALL: Self = Self(0x1f);
+}
+
+impl BitOr for Measure {
+    type Output = Self;
+
+    fn bitor(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+}
+
 /// How to start a run.
 ///
 /// ```
@@ -63,9 +91,9 @@ pub enum Detail {
 /// ```
 #[derive(Clone, Copy, Debug, Default)]
 #[must_use]
-pub struct Options(sys::Options);
+pub struct Options<'a>(sys::Options, &'a [&'a str]);
 
-impl Options {
+impl<'a> Options<'a> {
     /// The defaults.
     pub fn new() -> Self {
         Self::default()
@@ -103,6 +131,25 @@ impl Options {
         self.flag(sys::HARDWARE_COUNTERS, on)
     }
 
+    /// Logs changes of stage, so that `khprof-dump` can give each stack sample its stage.
+    pub fn stage_log(self, on: bool) -> Self {
+        self.flag(sys::STAGE_LOG, on)
+    }
+
+    /// Measures only these, unless `KHPROF_MEASURE` says otherwise. By default all are measured,
+    /// but CPU time only with the module.
+    pub fn measure(mut self, measure: Measure) -> Self {
+        self.0.measure = measure.0;
+        self
+    }
+
+    /// The keys of the [labels](crate::Stage::labelled_span) to record: at most eight, and none
+    /// by default. `KHPROF_LABELS` can name more.
+    pub fn label_keys(mut self, keys: &'a [&'a str]) -> Self {
+        self.1 = keys;
+        self
+    }
+
     /// Tasks alive at once; by default the module's limit, or 4,096.
     pub fn max_tasks(mut self, count: u32) -> Self {
         self.0.max_tasks = count;
@@ -125,13 +172,20 @@ impl Options {
     ///
     /// # Errors
     ///
-    /// The process has a `Run` already, a limit is out of range, memory is short, or
-    /// [`Mode::Module`] cannot be had.
+    /// The process has a `Run` already, a limit is out of range, a label key is too long or
+    /// holds a comma or NUL, memory is short, or [`Mode::Module`] cannot be had.
     pub fn start(mut self) -> io::Result<Run> {
+        let keys = CString::new(self.1.join(","))?;
         let mut run = null_mut();
 
+        if self.1.iter().any(|key| key.contains(',')) {
+            let cause = "a label key holds a comma";
+
+            return Err(io::Error::new(io::ErrorKind::InvalidInput, cause));
+        }
+        self.0.label_keys = keys.as_ptr() as usize;
         self.0.size = size_of::<sys::Options>() as u32;
-        // SAFETY: the library keeps neither pointer.
+        // SAFETY: the library keeps none of the pointers, and `keys` outlives the call.
         check(unsafe { sys::khprof_start(&self.0, &mut run) })?;
         Ok(Run(run))
     }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 //! Spans, and the contexts that carry them to other threads.
 
+use std::array;
 use std::marker::PhantomData;
 use std::mem::{self, ManuallyDrop};
 
@@ -76,7 +77,7 @@ impl Span {
 pub struct Suspended(Option<sys::Suspended>);
 
 impl Suspended {
-    /// Puts the span on this thread, in the job and origin that it had.
+    /// Puts the span on this thread, in the job, origin and labels that it had.
     #[inline]
     pub fn resume(mut self) -> Span {
         self.take()
@@ -106,6 +107,28 @@ impl Stage {
     #[inline]
     pub fn span(self) -> Span {
         Span::begin(|| unsafe { sys::khprof_call_span_begin(self) })
+    }
+
+    /// A span with labels, as pairs of key and value, on top of those that it inherits.
+    ///
+    /// Only the keys in [`Options::label_keys`](crate::Options::label_keys) are recorded. An
+    /// empty value takes a label off.
+    ///
+    /// ```
+    /// let _span = khprof::Stage::DECODE.labelled_span([("format", "base64")]);
+    /// ```
+    #[inline]
+    pub fn labelled_span<const N: usize>(self, labels: [(&str, &str); N]) -> Span {
+        Span::begin(|| {
+            let texts = labels.map(|(key, value)| (sys::Name::new(key), sys::Name::new(value)));
+            let labels: [_; N] = array::from_fn(|i| sys::Label {
+                key: texts[i].0.as_ptr(),
+                value: texts[i].1.as_ptr(),
+            });
+
+            // SAFETY: there are N labels of terminated strings, which the library copies.
+            unsafe { sys::khprof_span_begin_labelled(self, 0, labels.as_ptr(), N) }
+        })
     }
 
     /// A span in which the thread waits for other work. Its time is also blocked time.
@@ -146,7 +169,7 @@ impl Counter {
     }
 }
 
-/// A thread's stage, job and origin, for other threads to work in.
+/// A thread's stage, job, origin and labels, for other threads to work in.
 ///
 /// ```
 /// use khprof::{Context, Stage};

@@ -18,6 +18,7 @@ pub const NO_MODULE: u32 = 1 << 1;
 pub const THREAD_CPU_CLOCK: u32 = 1 << 2;
 pub const TIMELINE: u32 = 1 << 3;
 pub const HARDWARE_COUNTERS: u32 = 1 << 4;
+pub const STAGE_LOG: u32 = 1 << 5;
 pub const SPAN_BLOCKED: c_uint = 1 << 0;
 pub const SPAN_SERIAL: c_uint = 1 << 1;
 pub const NO_ITEM: u64 = u64::MAX;
@@ -32,7 +33,13 @@ c_structs! {
         pub max_tasks: u32,
         pub max_events: u32,
         pub max_spans: u32,
+        /// An address, so that options can cross threads. It is set only for the call.
+        pub label_keys: usize,
+        pub measure: u32,
+        pub reserved: u32,
     }
+
+    pub struct Label = "struct khprof_label" { pub key: Text, pub value: Text, }
 
     #[derive(Clone, Copy, Debug, Default)]
     pub struct Span = "struct khprof_span" { pub opaque: [u64; 2], }
@@ -90,6 +97,7 @@ functions! {
     fn khprof_call_span_begin(Stage) -> Span = Span::default();
     fn khprof_call_span_end(Span);
     fn khprof_span_begin_as(Stage, c_uint) -> Span = Span::default();
+    fn khprof_span_begin_labelled(Stage, c_uint, *const Label, usize) -> Span = Span::default();
     fn khprof_span_begin_counter(Counter) -> Span = Span::default();
     fn khprof_span_suspend(Span) -> Suspended = Suspended::default();
     fn khprof_span_resume(&Suspended) -> Span = Span::default();

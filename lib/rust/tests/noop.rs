@@ -22,6 +22,7 @@ fn a_run_succeeds_and_has_no_figures() {
         let _visit = job.enter();
         let span = PARSE.span().suspend().resume();
 
+        assert!(!PARSE.labelled_span([("tenant", "blue")]).is_recording());
         Counter::define("rows", Unit::Count).unwrap().add(1);
         assert_eq!(Context::capture().scope(|| 7), 7);
         assert!(!enabled() && !span.is_recording());

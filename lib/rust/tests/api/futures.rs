@@ -85,6 +85,21 @@ fn polls_on_many_threads_are_one_call_in_the_job_of_its_creation() {
 }
 
 #[test]
+fn a_suspended_span_goes_on_as_a_future() {
+    let snapshot = record(|| {
+        let span = Stage::DECODE.span().suspend();
+        let mut future = Box::pin(span.instrument(async { (Steps(1).await, nap()) }));
+
+        assert!(!poll(&mut future));
+        assert!(poll_elsewhere(&mut future));
+    });
+    let row = snapshot.stage("decode").unwrap();
+
+    assert_eq!(known(row.calls), 1);
+    assert!(known(row.self_ns) >= NAP_NS);
+}
+
+#[test]
 fn futures_overlap_and_nest_on_one_thread() {
     let _turn = take_turn();
     let run = start();

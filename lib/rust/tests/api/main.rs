@@ -4,6 +4,7 @@
 
 mod allocator;
 mod futures;
+mod labels;
 mod runs;
 mod spans;
 
