@@ -1,0 +1,121 @@
+// SPDX-License-Identifier: MIT
+#include "address_space.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* The index of the first region that ends after @address. */
+static size_t first_beyond(const struct address_space *space, uint64_t address)
+{
+	size_t first = 0;
+
+	for (size_t left = space->regions.count; left;) {
+		const size_t half = left / 2;
+
+		if (space->regions.row[first + half].end > address) {
+			left = half;
+		} else {
+			first += half + 1;
+			left -= half + 1;
+		}
+	}
+	return first;
+}
+
+static void insert(struct address_space *space, size_t at, struct region region)
+{
+	APPEND(space->regions, region);
+	memmove(&space->regions.row[at + 1], &space->regions.row[at],
+		(space->regions.count - 1 - at) * sizeof(region));
+	space->regions.row[at] = region;
+}
+
+static void remove_at(struct address_space *space, size_t at)
+{
+	struct region *region = &space->regions.row[at];
+
+	module_put(region->module);
+	memmove(region, region + 1, (--space->regions.count - at) * sizeof(*region));
+}
+
+/* Afterwards no region straddles @address. Returns the index of the first one from there on. */
+static size_t split(struct address_space *space, uint64_t address)
+{
+	const size_t at = first_beyond(space, address);
+	struct region upper;
+
+	if (at == space->regions.count || space->regions.row[at].start >= address)
+		return at;
+	upper = space->regions.row[at];
+	upper.file_offset += address - upper.start;
+	upper.start = space->regions.row[at].end = address;
+	module_hold(upper.module);
+	insert(space, at + 1, upper);
+	return at + 1;
+}
+
+/* Nothing tells of unmapping. The program and its libraries come first, and are the ones to stay. */
+static void remove_stale(struct address_space *space)
+{
+	const struct region *rows = space->regions.row;
+	size_t oldest = 0;
+	uint64_t least = UINT64_MAX;
+
+	for (size_t i = 0; i < space->regions.count; i++) {
+		if (rows[i].serial > MAX_REGIONS / 4 && rows[i].serial < least) {
+			least = rows[i].serial;
+			oldest = i;
+		}
+	}
+	remove_at(space, oldest);
+}
+
+void address_space_map(struct address_space *space, const struct mapping *mapping,
+		       struct module *module)
+{
+	const uint64_t start = mapping->start, end = start + mapping->size;
+	size_t first;
+
+	if (end <= start) {
+		module_put(module);
+		return;
+	}
+	first = split(space, start);
+	for (size_t beyond = split(space, end); beyond > first; beyond--)
+		remove_at(space, beyond - 1);
+	if (module)
+		insert(space, first,
+		       (struct region){ start, end, mapping->file_offset, module, ++space->serial });
+	while (space->regions.count > MAX_REGIONS)
+		remove_stale(space);
+}
+
+struct address_space address_space_copy(const struct address_space *space)
+{
+	struct address_space copy = { .serial = space->serial };
+
+	for_each_row(region, space->regions) {
+		module_hold(region->module);
+		APPEND(copy.regions, *region);
+	}
+	return copy;
+}
+
+void address_space_clear(struct address_space *space)
+{
+	for_each_row(region, space->regions)
+		module_put(region->module);
+	free(space->regions.row);
+	*space = (struct address_space){ 0 };
+}
+
+struct code_point address_space_find(const struct address_space *space, uint64_t address)
+{
+	const size_t at = first_beyond(space, address);
+	const struct region *region;
+
+	if (at == space->regions.count || space->regions.row[at].start > address)
+		return (struct code_point){ NULL, address };
+	region = &space->regions.row[at];
+	return (struct code_point){ region->module, address - region->start + region->file_offset };
+}

@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: MIT */
+/* Which module each executable page of a process belongs to. */
+#ifndef DUMP_STACKS_ADDRESS_SPACE_H
+#define DUMP_STACKS_ADDRESS_SPACE_H
+
+#include "module.h"
+
+#define MAX_REGIONS 4096
+
+struct region {
+	uint64_t start;
+	uint64_t end;
+	uint64_t file_offset;
+	struct module *module;
+	uint64_t serial;
+};
+
+/* All zero, it is empty. */
+struct address_space {
+	LIST(struct region) regions; /* in order, and apart */
+	uint64_t serial;
+};
+
+/* Takes over the reference to @module. With NULL, the pages belong to none. */
+void address_space_map(struct address_space *space, const struct mapping *mapping,
+		       struct module *module);
+struct address_space address_space_copy(const struct address_space *space);
+void address_space_clear(struct address_space *space);
+struct code_point address_space_find(const struct address_space *space, uint64_t address);
+
+#endif /* DUMP_STACKS_ADDRESS_SPACE_H */

@@ -1,0 +1,257 @@
+// SPDX-License-Identifier: MIT
+#include "binary.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/queue.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "cli.h"
+#include "containers.h"
+
+/* One binary may exceed it alone. */
+#define MAX_NAMES_BYTES (UINT64_C(256) << 20)
+
+struct binary {
+	size_t references;
+	struct stat status;
+	struct build_id id;
+	struct origin origin;
+	struct ranges code; /* of offsets; the values are addresses */
+	bool lost; /* changed, or closed and gone */
+	/* While it is open: */
+	int fd;
+	TAILQ_ENTRY(binary) link;
+	struct cfi *cfi;
+	struct names *names;
+};
+
+/* The one that was used longest ago comes first. */
+static TAILQ_HEAD(, binary) open_binaries = TAILQ_HEAD_INITIALIZER(open_binaries);
+static size_t open_count;
+static uint64_t all_names_bytes;
+
+static void drop_names(struct binary *binary)
+{
+	if (binary->names)
+		all_names_bytes -= names_bytes(binary->names);
+	names_free(binary->names);
+	binary->names = NULL;
+}
+
+static void drop_cfi(struct binary *binary)
+{
+	cfi_free(binary->cfi);
+	binary->cfi = NULL;
+}
+
+static void shut(struct binary *binary)
+{
+	if (binary->fd < 0)
+		return;
+	drop_names(binary);
+	drop_cfi(binary);
+	TAILQ_REMOVE(&open_binaries, binary, link);
+	open_count--;
+	close(binary->fd);
+	binary->fd = -1;
+}
+
+static void hold_open(struct binary *binary, int fd)
+{
+	if (open_count == MAX_OPEN_BINARIES)
+		shut(TAILQ_FIRST(&open_binaries));
+	binary->fd = fd;
+	TAILQ_INSERT_TAIL(&open_binaries, binary, link);
+	open_count++;
+}
+
+static bool same_time(const struct timespec *a, const struct timespec *b)
+{
+	return a->tv_sec == b->tv_sec && a->tv_nsec == b->tv_nsec;
+}
+
+static bool same_inode(const struct stat *a, const struct stat *b)
+{
+	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+static bool has_build_id(int fd, const struct build_id *expected)
+{
+	Elf *elf = elf_file_begin(fd);
+	const struct build_id id = elf ? elf_file_build_id(elf) : (struct build_id){ 0 };
+
+	elf_end(elf);
+	return build_id_equal(&id, expected);
+}
+
+static bool is_unchanged(const struct binary *binary, int fd)
+{
+	const struct stat *before = &binary->status;
+	struct stat now;
+
+	if (fstat(fd, &now) || now.st_size != before->st_size)
+		return false;
+	/* A file's times are too coarse to show a change that came just after the last. */
+	if (binary->id.size)
+		return has_build_id(fd, &binary->id);
+	/* Removing a file also moves its time of change. */
+	return same_inode(&now, before) && same_time(&now.st_mtim, &before->st_mtim) &&
+	       (same_time(&now.st_ctim, &before->st_ctim) || !now.st_nlink);
+}
+
+static bool reopen_under(struct binary *binary, const char *root)
+{
+	char path[PATH_MAX];
+	int fd;
+
+	snprintf(path, sizeof(path), "%s%s", root, binary->origin.path);
+	fd = open_regular_file(path);
+	if (fd < 0)
+		return false;
+	if (is_unchanged(binary, fd))
+		hold_open(binary, fd);
+	else
+		close(fd);
+	return binary->fd >= 0;
+}
+
+bool binary_is_intact(struct binary *binary)
+{
+	if (binary->lost)
+		return false;
+	if (binary->fd >= 0)
+		binary->lost = !is_unchanged(binary, binary->fd);
+	else
+		binary->lost = !reopen_under(binary, binary->origin.root) &&
+			       !reopen_under(binary, "");
+	return !binary->lost;
+}
+
+static void find_code(struct binary *binary, Elf *elf)
+{
+	GElf_Phdr segment;
+
+	for (int i = 0; gelf_getphdr(elf, i, &segment); i++) {
+		if (segment.p_type == PT_LOAD && segment.p_flags & PF_X)
+			APPEND(binary->code,
+			       (struct range){ segment.p_offset, segment.p_offset + segment.p_filesz,
+					       segment.p_vaddr });
+	}
+	ranges_sort(&binary->code);
+}
+
+/* By the file and not by the build id, which anyone can copy into a file of their own. */
+static struct binary *find_open(const struct stat *status)
+{
+	struct binary *binary;
+
+	TAILQ_FOREACH(binary, &open_binaries, link) {
+		if (same_inode(&binary->status, status) && binary_is_intact(binary))
+			return binary;
+	}
+	return NULL;
+}
+
+static struct binary *binary_new(int fd, const struct stat *status, const char *root,
+				 const char *path)
+{
+	Elf *elf = elf_file_begin(fd);
+	struct binary *binary;
+
+	if (!elf)
+		return NULL;
+	binary = allocated(calloc(1, sizeof(*binary)));
+	binary->status = *status;
+	binary->id = elf_file_build_id(elf);
+	binary->origin = (struct origin){ allocated(strdup(root)), allocated(strdup(path)) };
+	find_code(binary, elf);
+	elf_end(elf);
+	hold_open(binary, fd);
+	return binary;
+}
+
+struct binary *binary_get(int fd, const char *root, const char *path)
+{
+	struct binary *binary = NULL;
+	struct stat status;
+
+	if (!fstat(fd, &status))
+		binary = find_open(&status) ?: binary_new(fd, &status, root, path);
+	if (!binary || binary->fd != fd)
+		close(fd);
+	if (binary)
+		binary->references++;
+	return binary;
+}
+
+void binary_put(struct binary *binary)
+{
+	if (!binary || --binary->references)
+		return;
+	shut(binary);
+	free(binary->origin.root);
+	free(binary->origin.path);
+	free(binary->code.row);
+	free(binary);
+}
+
+const struct build_id *binary_build_id(const struct binary *binary)
+{
+	return &binary->id;
+}
+
+bool binary_address(const struct binary *binary, uint64_t offset, uint64_t *address)
+{
+	const struct range *segment = ranges_find(&binary->code, offset);
+
+	if (segment)
+		*address = offset - segment->start + segment->value;
+	return segment;
+}
+
+static void mark_used(struct binary *binary)
+{
+	if (binary->fd < 0)
+		return;
+	TAILQ_REMOVE(&open_binaries, binary, link);
+	TAILQ_INSERT_TAIL(&open_binaries, binary, link);
+}
+
+/* Here and for the names, the second check catches a file that changed while it was read. */
+struct cfi *binary_cfi(struct binary *binary)
+{
+	if (!binary->cfi && binary_is_intact(binary)) {
+		binary->cfi = cfi_read(binary->fd);
+		if (!binary_is_intact(binary))
+			drop_cfi(binary);
+	}
+	mark_used(binary);
+	return binary->cfi;
+}
+
+static void make_room_for_names(const struct binary *newcomer)
+{
+	struct binary *binary;
+
+	TAILQ_FOREACH(binary, &open_binaries, link) {
+		if (all_names_bytes > MAX_NAMES_BYTES && binary != newcomer)
+			drop_names(binary);
+	}
+}
+
+struct names *binary_names(struct binary *binary)
+{
+	if (!binary->names && binary_is_intact(binary)) {
+		binary->names = names_read(binary->fd, &binary->origin);
+		all_names_bytes += names_bytes(binary->names);
+		if (!binary_is_intact(binary))
+			drop_names(binary);
+		make_room_for_names(binary);
+	}
+	mark_used(binary);
+	return binary->names;
+}

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: MIT */
+/* A binary's call frame information: how to get from a function to its caller. */
+#ifndef DUMP_STACKS_CFI_H
+#define DUMP_STACKS_CFI_H
+
+#include <elfutils/libdw.h>
+#include <stdbool.h>
+
+struct recipe {
+	unsigned int target; /* a register */
+	unsigned int length;
+	const Dwarf_Op *operations;
+};
+
+/* A register without a recipe keeps its value. */
+struct frame_rule {
+	bool outermost; /* there is no caller */
+	bool signal; /* the caller was interrupted, and made no call */
+	unsigned int return_register;
+	struct recipe cfa;
+	size_t count;
+	const struct recipe *recipes;
+};
+
+struct cfi;
+
+/* Reads all that it will need. A file without .eh_frame gives one that has no rules. */
+struct cfi *cfi_read(int fd);
+/* Accepts NULL. */
+void cfi_free(struct cfi *cfi);
+/* @called is false for the innermost frame. The result lasts until the next call, or is NULL. */
+const struct frame_rule *cfi_find(struct cfi *cfi, uint64_t address, bool called);
+
+#endif /* DUMP_STACKS_CFI_H */

@@ -1,0 +1,196 @@
+// SPDX-License-Identifier: MIT
+#include "describe.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli.h"
+#include "demangle.h"
+
+/* A distinct point, and its frames: one, and one more for each inlined call. */
+struct spot {
+	struct code_point point;
+	size_t first_frame;
+	size_t frame_count;
+};
+
+struct description {
+	struct record *record;
+	htab_t spot_index;
+	LIST(struct spot *) spots;
+	LIST(struct code_module) modules;
+	LIST(struct frame) frames;
+};
+
+static hashval_t hash_point(const void *point)
+{
+	return iterative_hash(point, sizeof(struct code_point), 0);
+}
+
+static int same_point(const void *left, const void *right)
+{
+	const struct code_point *a = left, *b = right;
+
+	return a->module == b->module && a->offset == b->offset;
+}
+
+static void note_point(struct description *description, const struct code_point *point)
+{
+	void **slot = htab_find_slot(description->spot_index, point, INSERT);
+	struct spot *spot;
+
+	if (*slot)
+		return;
+	*slot = spot = allocated(calloc(1, sizeof(*spot)));
+	spot->point = *point;
+	description->spots.row =
+		room_for_another(description->spots.row, description->spots.count, sizeof(void *));
+	description->spots.row[description->spots.count++] = spot;
+}
+
+static int compare_spots(const void *left, const void *right)
+{
+	const struct code_point *a = &(*(struct spot *const *)left)->point;
+	const struct code_point *b = &(*(struct spot *const *)right)->point;
+
+	if (a->module == b->module)
+		return (a->offset > b->offset) - (a->offset < b->offset);
+	return !a->module || (b->module && a->module->serial < b->module->serial) ? -1 : 1;
+}
+
+static void add_module(struct description *description, const struct module *module)
+{
+	const struct build_id *id = module->binary ? binary_build_id(module->binary) : &module->id;
+	struct code_module row = { .path = record_text(description->record, module->path) };
+	char text[BUILD_ID_TEXT_ROOM];
+
+	build_id_format(id, text);
+	if (id->size)
+		row.build_id = record_text(description->record, text);
+	APPEND(description->modules, row);
+}
+
+static const char *function_of(struct record *record, const struct source_place *place)
+{
+	char name[FUNCTION_NAME_ROOM];
+
+	if (!place->symbol || !*place->symbol)
+		return NULL;
+	demangle(place->symbol, name);
+	return record_text(record, name);
+}
+
+static const char *file_of(struct record *record, const struct source_place *place)
+{
+	char path[PATH_MAX];
+	bool relative;
+
+	if (!place->file)
+		return NULL;
+	/* A directory that is itself relative has been put in front already, or says nothing. */
+	relative = place->file[0] != '/' && place->directory && place->directory[0] == '/';
+	snprintf(path, sizeof(path), "%s%s%s", relative ? place->directory : "",
+		 relative ? "/" : "", place->file);
+	return record_text(record, path);
+}
+
+static void add_frames(struct description *description, struct spot *spot)
+{
+	const struct module *module = spot->point.module;
+	struct source_place places[MAX_INLINE_DEPTH];
+	struct names *names = NULL;
+	struct frame frame = {
+		.module = module ? description->modules.count - 1 : KHPROF_UNKNOWN,
+		.address = spot->point.offset,
+	};
+
+	if (module && module->binary &&
+	    binary_address(module->binary, spot->point.offset, &frame.address))
+		names = binary_names(module->binary);
+	places[0] = (struct source_place){ 0 };
+	spot->first_frame = description->frames.count;
+	spot->frame_count = names ? names_find(names, frame.address, places) : 1;
+	for (size_t i = spot->frame_count; i--;) {
+		frame.function = function_of(description->record, &places[i]);
+		frame.file = file_of(description->record, &places[i]);
+		frame.line = places[i].line ?: KHPROF_UNKNOWN;
+		frame.inlined = i;
+		APPEND(description->frames, frame);
+	}
+}
+
+/* Module by module, so that each one's names are read once however few fit in memory. */
+static void name_spots(struct description *description)
+{
+	const struct module *module = NULL;
+
+	qsort(description->spots.row, description->spots.count, sizeof(void *), compare_spots);
+	for (size_t i = 0; i < description->spots.count; i++) {
+		struct spot *spot = description->spots.row[i];
+
+		if (spot->point.module && spot->point.module != module) {
+			module = spot->point.module;
+			add_module(description, module);
+		}
+		add_frames(description, spot);
+	}
+}
+
+static struct stack stack_of(const struct description *description, const struct call_chain *chain)
+{
+	const struct spot *spots[MAX_STACK_DEPTH];
+	struct stack stack = { .truncated = chain->truncated };
+	size_t room = 0;
+
+	for (size_t i = 0; i < chain->depth; i++) {
+		spots[i] = htab_find(description->spot_index, &chain->points[i]);
+		room += spots[i]->frame_count;
+	}
+	stack.frames.row = record_alloc(description->record, room, sizeof(*stack.frames.row));
+	for (size_t i = 0; i < chain->depth; i++) {
+		for (size_t inlined = 0; inlined < spots[i]->frame_count; inlined++)
+			stack.frames.row[stack.frames.count++] = spots[i]->first_frame + inlined;
+	}
+	return stack;
+}
+
+static void *move_rows(struct record *record, void *rows, size_t count, size_t size)
+{
+	void *kept = record_alloc(record, count, size);
+
+	if (rows)
+		memcpy(kept, rows, count * size);
+	free(rows);
+	return kept;
+}
+
+void describe_stacks(struct record *record, struct call_chain *const *chains, size_t count)
+{
+	struct profiles *profiles = &record->profiles;
+	struct description description = {
+		.record = record,
+		.spot_index = hash_table_new(hash_point, same_point, free),
+	};
+
+	for (size_t i = 0; i < count; i++) {
+		for (size_t level = 0; level < chains[i]->depth; level++)
+			note_point(&description, &chains[i]->points[level]);
+	}
+	if (description.spots.count)
+		name_spots(&description);
+
+	profiles->stacks.row = record_alloc(record, count, sizeof(struct stack));
+	profiles->stacks.count = count;
+	for (size_t i = 0; i < count; i++)
+		profiles->stacks.row[i] = stack_of(&description, chains[i]);
+	profiles->modules.count = description.modules.count;
+	profiles->modules.row = move_rows(record, description.modules.row,
+					  description.modules.count, sizeof(struct code_module));
+	profiles->frames.count = description.frames.count;
+	profiles->frames.row = move_rows(record, description.frames.row, description.frames.count,
+					 sizeof(struct frame));
+	free(description.spots.row);
+	htab_delete(description.spot_index);
+}

@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: MIT */
+/* Naming the stacks' points, as the record's modules, frames and stacks. */
+#ifndef DUMP_STACKS_DESCRIBE_H
+#define DUMP_STACKS_DESCRIBE_H
+
+#include "unwind.h"
+
+/* The stacks get the indexes that the chains have. */
+void describe_stacks(struct record *record, struct call_chain *const *chains, size_t count);
+
+#endif /* DUMP_STACKS_DESCRIBE_H */

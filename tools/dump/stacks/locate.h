@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: MIT */
+/* Finding the very file that a process mapped, and no other of the same name. */
+#ifndef DUMP_STACKS_LOCATE_H
+#define DUMP_STACKS_LOCATE_H
+
+#include "binary.h"
+
+#define VDSO_PATH "[vdso]"
+
+/* Returns a reference, or NULL. */
+struct binary *locate_binary(pid_t pid, const struct mapping *mapping);
+
+#endif /* DUMP_STACKS_LOCATE_H */

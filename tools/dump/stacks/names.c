@@ -1,0 +1,144 @@
+// SPDX-License-Identifier: MIT
+#include "names.h"
+
+#include <elfutils/libdwelf.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "cli.h"
+#include "symbols.h"
+
+/* Beyond this, a file gives the names of its functions but no lines. */
+#define MAX_DWARF_BYTES (UINT64_C(2) << 30)
+
+struct part {
+	Elf *elf;
+	Dwarf *dwarf;
+};
+
+struct names {
+	struct part binary;
+	struct part debug;
+	struct part shared;
+	struct symbols symbols;
+	struct source_map *sources;
+	uint64_t bytes;
+};
+
+static Dwarf *read_dwarf(struct names *names, struct part *part)
+{
+	const uint64_t bytes = part->elf ? elf_file_debug_bytes(part->elf) : UINT64_MAX;
+
+	if (bytes > MAX_DWARF_BYTES)
+		return NULL;
+	names->bytes += bytes;
+	part->dwarf = dwarf_begin_elf(part->elf, DWARF_C_READ, NULL);
+	return part->dwarf;
+}
+
+static void close_part(struct part *part, int fd)
+{
+	elf_file_detach(part->elf);
+	if (fd >= 0)
+		close(fd);
+}
+
+/* Left to itself, libdw would open whatever the link names, and believe it. */
+static bool join_shared(struct names *names, Dwarf *dwarf, const char *path,
+			const struct origin *origin)
+{
+	const char *name;
+	const void *bytes;
+	const ssize_t size = dwelf_dwarf_gnu_debugaltlink(dwarf, &name, &bytes);
+	struct build_id id;
+	int fd;
+
+	if (size <= 0)
+		return !size;
+	id = build_id_from(bytes, (size_t)size);
+	fd = debug_file_open_shared(&id, name, path, origin);
+	names->shared.elf = elf_file_begin(fd);
+	read_dwarf(names, &names->shared);
+	close_part(&names->shared, fd);
+	if (!names->shared.dwarf ||
+	    dwelf_dwarf_gnu_debugaltlink(names->shared.dwarf, &name, &bytes))
+		return false;
+	dwarf_setalt(dwarf, names->shared.dwarf);
+	return true;
+}
+
+static bool has_dwarf(Elf *elf)
+{
+	GElf_Shdr header;
+
+	return elf_file_section(elf, ".debug_info", &header) ||
+	       elf_file_section(elf, ".zdebug_info", &header);
+}
+
+struct names *names_read(int fd, const struct origin *origin)
+{
+	struct names *names = allocated(calloc(1, sizeof(*names)));
+	struct part *binary = &names->binary, *debug = &names->debug;
+	char path[PATH_MAX];
+	int debug_fd = -1;
+	Dwarf *dwarf;
+
+	binary->elf = elf_file_begin(fd);
+	if (!binary->elf)
+		return names;
+	if (!has_dwarf(binary->elf))
+		debug_fd = debug_file_open(binary->elf, origin, path);
+	debug->elf = elf_file_begin(debug_fd);
+	if (!debug->elf)
+		snprintf(path, sizeof(path), "%s%s", origin->root, origin->path);
+
+	if (!symbols_read(&names->symbols, debug->elf, SHT_SYMTAB) &&
+	    !symbols_read(&names->symbols, binary->elf, SHT_SYMTAB))
+		symbols_read(&names->symbols, binary->elf, SHT_DYNSYM);
+	names->bytes = names->symbols.functions.count * sizeof(struct range);
+	dwarf = read_dwarf(names, debug->elf ? debug : binary);
+	if (dwarf && join_shared(names, dwarf, path, origin))
+		names->sources = source_map_new(dwarf);
+	close_part(debug, debug_fd);
+	close_part(binary, -1);
+	return names;
+}
+
+static void free_part(struct part *part)
+{
+	dwarf_end(part->dwarf);
+	elf_end(part->elf);
+}
+
+void names_free(struct names *names)
+{
+	if (!names)
+		return;
+	source_map_free(names->sources);
+	symbols_clear(&names->symbols);
+	free_part(&names->binary);
+	free_part(&names->debug);
+	free_part(&names->shared);
+	free(names);
+}
+
+uint64_t names_bytes(const struct names *names)
+{
+	return names->bytes;
+}
+
+size_t names_find(struct names *names, uint64_t address,
+		  struct source_place places[MAX_INLINE_DEPTH])
+{
+	const size_t count = names->sources ? source_map_find(names->sources, address, places) : 0;
+	const char *symbol = symbols_find(&names->symbols, address);
+
+	if (!count)
+		places[0] = (struct source_place){ 0 };
+	/* DWARF has only the bare name of a C++ function that is local to its file. */
+	if (symbol)
+		places[0].symbol = symbol;
+	return count ?: 1;
+}

@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: MIT */
+/* All that can name the code of one binary: its symbols, its DWARF and its debug file. */
+#ifndef DUMP_STACKS_NAMES_H
+#define DUMP_STACKS_NAMES_H
+
+#include "debug_file.h"
+#include "source_map.h"
+
+struct names;
+
+/* Reads all that it will need, so @fd can be closed or its file changed afterwards. */
+struct names *names_read(int fd, const struct origin *origin);
+/* Accepts NULL. */
+void names_free(struct names *names);
+/* Roughly how much memory they hold. */
+uint64_t names_bytes(const struct names *names);
+/* As source_map_find(), but there is always at least one place. */
+size_t names_find(struct names *names, uint64_t address,
+		  struct source_place places[MAX_INLINE_DEPTH]);
+
+#endif /* DUMP_STACKS_NAMES_H */

@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: MIT */
+/* From a thread's registers and stack bytes to the calls that it is in. */
+#ifndef DUMP_STACKS_UNWIND_H
+#define DUMP_STACKS_UNWIND_H
+
+#include "address_space.h"
+
+#define MAX_STACK_DEPTH 512
+
+/* The innermost comes first. A caller's point lies within its call instruction. */
+struct call_chain {
+	struct code_point *points;
+	size_t depth;
+	bool truncated;
+};
+
+/* The chain has room for MAX_STACK_DEPTH points. */
+void unwind(const struct address_space *space, const struct thread_image *image,
+	    struct call_chain *chain);
+
+#endif /* DUMP_STACKS_UNWIND_H */
