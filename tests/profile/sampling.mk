@@ -1,0 +1,20 @@
+# SPDX-License-Identifier: GPL-2.0
+
+$(O)/obj/tests/host/perf_ring_test.o: PART_CFLAGS += -Itools/dump
+$(O)/tests/host/perf_ring_test: $(call objects,tools/dump/profile/perf_ring.c)
+
+.PHONY: bench-profile-cpu
+
+$(O)/bench/profile-cpu: private PART_LIBS = -lm
+$(O)/bench/profile-cpu: $(call objects,tests/bench/summary.c tests/bench/profile-cpu/main.c)
+	$(link_program)
+
+bench: bench-profile-cpu
+bench-profile-cpu:
+	@tests/install-packages build bench
+	@$(MAKE) -s all $(O)/bench/profile-cpu
+	@$(O)/bench/profile-cpu $(O)/khprof-dump $(O)/khprof-scan $(or $(SCAN_DIR),/usr/include) \
+		$(ROUNDS)
+
+# So that make -j never runs two benchmarks at once.
+bench-profile-cpu: | $(if $(filter bench,$(MAKECMDGOALS)),bench-profile-heap)
