@@ -4,7 +4,7 @@
 #include <sys/wait.h>
 
 #include "machine.h"
-#include "sampling.h"
+#include "sampler.h"
 
 #define PARANOIA "/proc/sys/kernel/perf_event_paranoid"
 #define SAMPLE_RATE "/proc/sys/kernel/perf_event_max_sample_rate"

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* For the tests of the CPU and off-CPU profiles, which drive the program stepwise. */
-#ifndef KHPROF_TESTS_SAMPLING_H
-#define KHPROF_TESTS_SAMPLING_H
+#ifndef KHPROF_TESTS_SAMPLER_H
+#define KHPROF_TESTS_SAMPLER_H
 
 #include "../module/live.h"
 #include "module_profiles.h"
@@ -61,4 +61,4 @@ static inline uint64_t length_of(json_object *profile)
 	return record_number(profile, "end_ns") - record_number(profile, "start_ns");
 }
 
-#endif /* KHPROF_TESTS_SAMPLING_H */
+#endif /* KHPROF_TESTS_SAMPLER_H */

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The CPU and off-CPU profiles, when perf gives all that is asked of it. */
-#include "sampling.h"
+#include "sampler.h"
 
 #define PERIOD_NS 2000000
 
