@@ -183,7 +183,10 @@ static void judge_allocation(const struct khprof_evidence *evidence, struct khpr
 	if (run_of(evidence)->heap.allocations != KHPROF_UNKNOWN)
 		return;
 	capability->availability = KHPROF_DISABLED;
-	khprof_remark(capability, "no allocator called khprof_note_alloc during the run");
+	if (evidence->region->app.flags & KHPROF_APP_NO_ALLOCATIONS)
+		khprof_remark(capability, "switched off by the options or KHPROF_MEASURE");
+	else
+		khprof_remark(capability, "no allocator called khprof_note_alloc during the run");
 }
 
 static void judge_io(const struct khprof_evidence *evidence, struct khprof_samples *samples,
