@@ -158,9 +158,9 @@ void khprof_syscalls_exit(const struct khprof_task *t, struct pt_regs *regs)
 		row = find_row(table, key);
 		/* Clocks of different CPUs may disagree a little. */
 		add_latency(row, max_t(s64, khprof_now(t->run) - call->entered_ns, 0));
-	} else if (number < 0 || (key == NEWBORN && !syscall_get_return_value(current, regs))) {
-		return;
 	} else {
+		if (number < 0 || (key == NEWBORN && !syscall_get_return_value(current, regs)))
+			return;
 		/* It began before the run did, or seccomp refused it ahead of the entry probe. */
 		row = find_row(table, key_of(t, number));
 		atomic64_inc(&row->untimed);

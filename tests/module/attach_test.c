@@ -2,6 +2,7 @@
 /* Attaching to a running process, with khprof-dump and with the library. */
 #include <stdatomic.h>
 
+#include "../profile/module_profiles.h"
 #include "family.h"
 
 #define STORM_CHAINS 4
@@ -84,6 +85,52 @@ TEST(counts_exactly_what_happens_while_attached)
 	EXPECT_EQ(4000, record_number(record, "totals.read_chars"));
 	EXPECT_EQ(1400, record_number(record, "totals.write_chars"));
 	EXPECT_EQ(600, run_read(id)->run.row->totals.minor_faults);
+}
+
+static pthread_mutex_t never_released = PTHREAD_MUTEX_INITIALIZER;
+
+static void *wait_for_good(void *gate)
+{
+	gate_stop(gate);
+	pthread_mutex_lock(&never_released);
+	return NULL;
+}
+
+static void work_beside_a_stuck_thread(struct gate *gate)
+{
+	struct gate *inner = gate_new();
+	const char *call;
+	pid_t tid;
+
+	pthread_mutex_lock(&never_released);
+	thread_start(wait_for_good, inner);
+	tid = gate_wait(inner);
+	gate_open(inner);
+	do {
+		wait_until_asleep(tid);
+		call = setting_read("/proc/%d/syscall", tid);
+	} while (!strstr(call, text_of(" %p ", (void *)&never_released)));
+	work_in_rounds(gate);
+}
+
+TEST(profiles_have_the_calls_and_a_wait_that_never_ends)
+{
+	const struct target target = target_start(0, work_beside_a_stuck_thread);
+	json_object *record, *stuck, *calls;
+	struct command attach;
+
+	attach_start(&attach, "--profile locks,syscalls --format json", target.pid);
+	do_a_round(&target);
+	ASSERT_EQ(0, command_stop(&attach, SIGINT));
+	record = record_parse(attach.out);
+
+	calls = rows_of(record, "profiles.syscalls.calls");
+	EXPECT_EQ(100, record_number(record_find(calls, "", "name", "write"), "count"));
+	stuck = record_row(rows_of(record, "profiles.locks.waits"), "", 0);
+	EXPECT_EQ((uintptr_t)&never_released, record_number(stuck, "address"));
+	EXPECT_FALSE(record_flag(stuck, "parked"));
+	EXPECT_EQ(1, record_number(stuck, "count"));
+	EXPECT_STREQ("unattributed", record_string(stuck, "releaser"));
 }
 
 TEST(ends_with_the_process)

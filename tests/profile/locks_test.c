@@ -199,7 +199,7 @@ TEST(without_the_module_a_gap_gives_the_remedy)
 {
 	json_object *record = record_from(RECORD "--format json --no-module -- true");
 
-	EXPECT_TRUE(record_is_null(record, "profiles.locks"));
+	EXPECT_TRUE(record_is_null(record, "profiles"));
 	EXPECT_TRUE(gap_says(record, "profile-locks", "needs the module"));
 }
 
