@@ -101,6 +101,10 @@ static void take_record(struct sampler *sampler, struct channel *channel)
 	struct perf_record record;
 
 	perf_ring_take(&channel->ring, sampler->scratch, &record);
+	if (record.type == PERF_RECORD_MMAP2) {
+		record.mapping.time_ns = record.time_ns + (uint64_t)sampler->clock.namespace_ns;
+		record.mapping.clock = sampler->clock.id;
+	}
 	record.time_ns = perf_clock_convert(&sampler->clock, record.time_ns);
 	if (record.type == PERF_RECORD_LOST || record.type == PERF_RECORD_THROTTLE ||
 	    record.type == PERF_RECORD_UNTHROTTLE)

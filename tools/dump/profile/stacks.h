@@ -29,8 +29,9 @@ struct mapping {
 	size_t build_id_size;
 	dev_t device;
 	uint64_t inode;
-	/* When it was made, on CLOCK_MONOTONIC, or 0. An inode that changed later is not believed. */
+	/* When it was made, or 0. An inode that changed later is not believed. */
 	uint64_t time_ns;
+	clockid_t clock;
 };
 
 /* A thread's user registers, those of stack_register_mask() in order, and its stack from SP up. */

@@ -23,14 +23,14 @@ static int64_t nanoseconds(const struct timespec *time)
 }
 
 /* An inode can be written over, or be freed and given to the next file. */
-static bool changed_since(const struct stat *status, uint64_t monotonic_ns)
+static bool changed_since(const struct stat *status, const struct mapping *mapping)
 {
 	struct timespec wall, steady;
 
-	clock_gettime(CLOCK_MONOTONIC, &steady);
+	clock_gettime(mapping->clock, &steady);
 	clock_gettime(CLOCK_REALTIME, &wall);
 	return nanoseconds(status->st_nlink ? &status->st_ctim : &status->st_mtim) >
-	       nanoseconds(&wall) - nanoseconds(&steady) + (int64_t)monotonic_ns;
+	       nanoseconds(&wall) - nanoseconds(&steady) + (int64_t)mapping->time_ns;
 }
 
 /* These tell stat() of one device and a mapping of another. */
@@ -48,7 +48,7 @@ static bool is_mapped_inode(int fd, const struct mapping *mapping)
 
 	return !fstat(fd, &status) && status.st_ino == mapping->inode &&
 	       (status.st_dev == mapping->device || has_two_devices(fd)) &&
-	       !(mapping->time_ns && changed_since(&status, mapping->time_ns));
+	       !(mapping->time_ns && changed_since(&status, mapping));
 }
 
 static struct binary *try_path(const char *way, const char *root, const struct mapping *mapping)
