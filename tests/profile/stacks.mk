@@ -1,0 +1,63 @@
+# SPDX-License-Identifier: GPL-2.0
+#
+# What the tests of stacks unwind and name: optimised, without frame pointers, and with no
+# sanitizer. The guest takes only executable files from programs/.
+
+STACKS := $(O)/tests/programs/stacks
+STACKS_SOURCE := tests/profile/stacks
+STACKS_FLAGS = -O2 -g -fomit-frame-pointer -fPIC -ffile-prefix-map='$(CURDIR)'=/source
+STACKS_CC = $(CC) $(BASE_CFLAGS) $(STACKS_FLAGS)
+STACKS_PLUGINS := $(addprefix $(STACKS)_,first.so other.so first_no_id.so other_no_id.so)
+STACKS_STRIPPED := $(addprefix $(STACKS)_,first_stripped.so first_no_id_stripped.so)
+STACKS_RUST := $(addprefix $(STACKS)_rust_,legacy.so v0.so)
+STACKS_UNIT_TESTS := $(addprefix $(O)/tests/host/,stack_files_test stack_table_test unwind_test)
+
+TEST_SOURCES += $(wildcard $(STACKS_SOURCE)/*.c)
+$(call objects,$(wildcard $(STACKS_SOURCE)/*.c)): PART_CFLAGS =
+
+$(STACKS_UNIT_TESTS) $(O)/tests/profile/stacks_test: | $(STACKS)_subject $(STACKS)_cxx.so \
+	$(STACKS_PLUGINS) $(STACKS_STRIPPED)
+$(O)/tests/host/unwind_test $(O)/tests/profile/stacks_test: | $(STACKS_RUST)
+
+$(STACKS)_subject: $(STACKS_SOURCE)/subject.c $(STACKS_SOURCE)/subject.h
+	$(say) CC $@
+	@mkdir -p $(@D)
+	$(Q)$(STACKS_CC) -Wl,--build-id -o $@ $< -ldl
+
+$(STACKS_PLUGINS): $(STACKS)_%.so: $(STACKS_SOURCE)/plugin.c $(STACKS_SOURCE)/subject.h
+	$(say) CC $@
+	@mkdir -p $(@D)
+	$(Q)$(STACKS_CC) -shared -DWORKER=$(firstword $(subst _, ,$*))_worker \
+		-Wl,--build-id=$(if $(findstring no_id,$*),none,sha1) -o $@ $<
+
+$(STACKS_STRIPPED): %_stripped.so: %.so
+	$(say) STRIP $@
+	$(Q)objcopy --only-keep-debug --compress-debug-sections $< $*.symbols
+	$(Q)chmod +x $*.symbols
+	$(Q)objcopy --strip-all --add-gnu-debuglink=$*.symbols $< $@
+
+$(STACKS)_cxx.so: $(STACKS_SOURCE)/plugin.cc
+	$(say) CXX $@
+	@mkdir -p $(@D)
+	$(Q)$(CXX) -Wall -Wextra $(if $(WERROR),-Werror) $(STACKS_FLAGS) -shared -o $@ $<
+
+$(STACKS_RUST): $(STACKS)_rust_%.so: $(STACKS_SOURCE)/plugin.rs | stacks-rustc
+	$(say) RUSTC $@
+	@mkdir -p $(@D)
+	$(Q)env -u MAKEFLAGS $(or $(RUST_BIN),/usr/bin)/rustc --edition 2021 -O -g -C panic=abort \
+		--crate-type cdylib --crate-name shop_$* $(if $(WERROR),-D warnings) \
+		$(if $(filter v0,$*),-C symbol-mangling-version=v0) -o $@ $<
+
+.PHONY: stacks-rustc
+stacks-rustc:
+	@tests/install-packages rust
+
+# The linker takes from it what the stack table needs, and leaves the commands.
+$(O)/obj/tools/dump.a: $(call objects,$(DUMP_SOURCES))
+	$(say) AR $@
+	$(Q)rm -f $@ && $(AR) rcsT $@ $^
+
+$(STACKS_UNIT_TESTS:$(O)/%=$(O)/obj/%.o): PART_CFLAGS += -Itools/dump
+$(STACKS_UNIT_TESTS): $(O)/obj/tools/dump.a
+$(STACKS_UNIT_TESTS): private PART_LIBS = $(O)/libkhprof.a \
+	$(call packages,--libs,$(DUMP_PACKAGES)) -liberty -lm

@@ -1,0 +1,172 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Usage: stacks_subject portrait|TICKS ROUTE [ARGUMENT]
+ *
+ * Takes a route to the function arrive(). There it computes for so many of the kernel's ticks, or
+ * writes its registers and stack to the file "portrait", prints a line and waits for its input to
+ * end. The routes are: deep CALLS, thread CALLS, private CALLS (as non-dumpable), varied CALLS (at
+ * each depth up to that), fault (in the vDSO, and on from the handler) and plugin PATH.
+ */
+#include "subject.h"
+
+#include <dlfcn.h>
+#include <err.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/prctl.h>
+#include <sys/time.h>
+#include <time.h>
+#include <ucontext.h>
+#include <unistd.h>
+
+#define APART __attribute__((noipa))
+
+static int ticks;
+static volatile sig_atomic_t ticks_left;
+static uintptr_t stack_end;
+
+static void must(bool succeeded, const char *action)
+{
+	if (!succeeded)
+		err(EXIT_FAILURE, "cannot %s", action);
+}
+
+/* In the order of perf's mask. Returns the stack pointer. */
+static uintptr_t copy_registers(uint64_t *to, const mcontext_t *from)
+{
+#ifdef __x86_64__
+	static const int order[] = { REG_RAX, REG_RBX, REG_RCX, REG_RDX, REG_RSI, REG_RDI,
+				     REG_RBP, REG_RSP, REG_RIP, REG_R8,	 REG_R9,  REG_R10,
+				     REG_R11, REG_R12, REG_R13, REG_R14, REG_R15 };
+
+	for (size_t i = 0; i < sizeof(order) / sizeof(*order); i++)
+		to[i] = (uint64_t)from->gregs[order[i]];
+	return (uintptr_t)from->gregs[REG_RSP];
+#else
+	memcpy(to, from->regs, sizeof(from->regs));
+	to[31] = from->sp;
+	to[32] = from->pc;
+	return from->sp;
+#endif
+}
+
+static APART void write_portrait(const ucontext_t *context)
+{
+	static struct self_portrait portrait;
+	const uintptr_t sp = copy_registers(portrait.registers, &context->uc_mcontext);
+	FILE *file = fopen("portrait", "we");
+
+	portrait.size = stack_end - sp;
+	if (portrait.size > sizeof(portrait.bytes))
+		portrait.size = sizeof(portrait.bytes);
+	memcpy(portrait.bytes, (const void *)sp, portrait.size);
+	must(file && fwrite(&portrait, sizeof(portrait), 1, file) && !fclose(file), "write");
+	must(puts("arrived") >= 0 && !fflush(stdout), "print");
+	while (getchar() != EOF)
+		;
+}
+
+static void count_tick(int number)
+{
+	ticks_left--;
+}
+
+static APART void arrive(void)
+{
+	static const struct itimerval every_tick = { { 0, 1 }, { 0, 1 } };
+	static ucontext_t context;
+	volatile char secret[] = STACK_SECRET;
+
+	if (ticks) {
+		/* Time can pass in one leap, with no sample in it. Timer interrupts cannot. */
+		ticks_left = ticks;
+		must(!setitimer(ITIMER_PROF, &every_tick, NULL), "start a timer");
+		while (ticks_left > 0)
+			;
+		must(!setitimer(ITIMER_PROF, &(struct itimerval){ 0 }, NULL), "stop a timer");
+	} else {
+		must(!getcontext(&context), "read the registers");
+		write_portrait(&context);
+	}
+	secret[0] = secret[1];
+}
+
+static APART void descend(long calls)
+{
+	volatile long locals[8] = { calls };
+
+	if (calls > 1)
+		descend(calls - 1);
+	else
+		arrive();
+	locals[1] = locals[0];
+}
+
+static APART void *thread_main(void *calls)
+{
+	/* The C library keeps a thread's descriptor above its stack. */
+	stack_end = (uintptr_t)pthread_self();
+	descend(*(const long *)calls);
+	return NULL;
+}
+
+static APART void handle_fault(int number)
+{
+	arrive();
+	_exit(0);
+}
+
+static APART void fault_in_vdso(void)
+{
+	time_t *volatile nowhere = (time_t *)sizeof(time_t);
+
+	must(signal(SIGSEGV, handle_fault) != SIG_ERR, "handle a signal");
+	time(nowhere);
+	errx(EXIT_FAILURE, "there was no fault");
+}
+
+static APART void run_plugin(const char *path)
+{
+	void *plugin = dlopen(path, RTLD_NOW);
+	__typeof__(plugin_enter) *enter = plugin ? dlsym(plugin, "plugin_enter") : NULL;
+
+	if (!enter)
+		errx(EXIT_FAILURE, "%s", dlerror());
+	enter(arrive);
+	dlclose(plugin);
+}
+
+int main(int argc, char **argv)
+{
+	const char *route = argc > 2 ? argv[2] : "", *argument = argv[argc - 1];
+	long calls = strtol(argument, NULL, 10);
+	pthread_t thread;
+
+	ticks = argc > 2 ? (int)strtol(argv[1], NULL, 10) : 0;
+	stack_end = getauxval(AT_EXECFN);
+	must(signal(SIGPROF, count_tick) != SIG_ERR, "handle a signal");
+	if (!strcmp(route, "deep")) {
+		descend(calls);
+	} else if (!strcmp(route, "private")) {
+		must(!prctl(PR_SET_DUMPABLE, 0), "turn non-dumpable");
+		descend(calls);
+	} else if (!strcmp(route, "varied")) {
+		for (; calls; calls--)
+			descend(calls);
+	} else if (!strcmp(route, "thread")) {
+		must(!pthread_create(&thread, NULL, thread_main, &calls), "start a thread");
+		pthread_join(thread, NULL);
+	} else if (!strcmp(route, "fault")) {
+		fault_in_vdso();
+	} else if (!strcmp(route, "plugin")) {
+		run_plugin(argument);
+	} else {
+		errx(EXIT_FAILURE, "unknown route '%s'", route);
+	}
+	return 0;
+}
