@@ -26,7 +26,8 @@ static struct mapping mapping_by_id(const char *path)
 static bool has_no_names(const struct profiles *profiles)
 {
 	REQUIRE_EQ(CODE_END, profiles->frames.count);
-	for_each_row(frame, profiles->frames) {
+	for_each_row(frame, profiles->frames)
+	{
 		REQUIRE_EQ(0, frame->module);
 		REQUIRE_EQ(frame - profiles->frames.row, frame->address);
 		if (frame->function || frame->file)
@@ -186,8 +187,7 @@ static void use_damaged(const char *bytes, size_t size)
 	}
 	stack_table_collect(table, record);
 	REQUIRE(record->profiles.frames.count);
-	for_each_row(frame, record->profiles.frames)
-		REQUIRE_EQ(0, frame->module);
+	for_each_row(frame, record->profiles.frames) REQUIRE_EQ(0, frame->module);
 	stack_table_free(table);
 	record_free(record);
 }

@@ -23,7 +23,8 @@ static inline const struct profiles *collect(struct stack_table *table)
 
 static inline const struct frame *frame_named(const struct profiles *profiles, const char *function)
 {
-	for_each_row(frame, profiles->frames) {
+	for_each_row(frame, profiles->frames)
+	{
 		if (frame->function && !strcmp(frame->function, function))
 			return frame;
 	}

@@ -20,7 +20,8 @@ static const char *place_of(struct stack_table *table, pid_t pid, uint64_t addre
 	static char text[64];
 	const uint64_t index = stack_table_add(table, pid, &(uint64_t){ address + 1 }, 1, false);
 	const struct profiles *profiles = collect(table);
-	const struct frame *frame = &profiles->frames.row[profiles->stacks.row[index].frames.row[0]];
+	const struct frame *frame =
+		&profiles->frames.row[profiles->stacks.row[index].frames.row[0]];
 
 	REQUIRE(!frame->function && !frame->file && !known(frame->line));
 	snprintf(text, sizeof(text), "%s+%jx",

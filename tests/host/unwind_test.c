@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Unwinding and naming the stacks of a real process, which samples itself. */
+#include <limits.h>
+
 #include "stack_table.h"
 #include "stacks/demangle.h"
 
@@ -21,7 +23,8 @@ static struct sitting sit(const char *route)
 	stack_table_adopt(sitting.table, sitting.subject.pid);
 	REQUIRE_EQ(0, command_wait(&sitting.subject));
 	portrait = (const struct self_portrait *)file_read("portrait", NULL);
-	sitting.image = (struct thread_image){ portrait->registers, portrait->bytes, portrait->size };
+	sitting.image = (struct thread_image){ portrait->registers, portrait->bytes,
+					       portrait->size };
 	return sitting;
 }
 
@@ -38,7 +41,8 @@ static const char *calls_in(struct sitting *sitting)
 	const struct profiles *profiles = sitting->profiles = collect(sitting->table);
 	FILE *out = fmemopen(text, sizeof(text), "w");
 
-	for_each_row(row, profiles->stacks.row[index].frames) {
+	for_each_row(row, profiles->stacks.row[index].frames)
+	{
 		const struct frame *frame = &profiles->frames.row[*row];
 
 		fprintf(out, "%s%s;", frame->function ?: "?", frame->inlined ? " (inlined)" : "");
@@ -131,7 +135,8 @@ TEST(inlined_calls_have_their_own_lines)
 		EXPECT_EQ(inner->address, inner[i].address);
 		EXPECT_STREQ("/source/tests/profile/stacks/plugin.c", inner[i].file);
 	}
-	EXPECT_STREQ("stacks_first.so", basename(sitting.profiles->modules.row[inner->module].path));
+	EXPECT_STREQ("stacks_first.so",
+		     basename(sitting.profiles->modules.row[inner->module].path));
 }
 
 FIXTURE_OF_VARIANTS(language)
@@ -160,6 +165,20 @@ TEST_F(language, names_are_demangled)
 
 	EXPECT_NE(NULL, strstr(calls, variant->calls));
 	EXPECT_NE(NULL, strstr(calls, ";root"));
+}
+
+TEST(a_stripped_binary_unwinds_by_the_rules_in_its_debug_file)
+{
+	char route[PATH_MAX];
+	struct sitting sitting;
+
+	enter_scratch_directory();
+	place("rust_v0.so", "plugin.so");
+	SHELL("objcopy --only-keep-debug --compress-debug-sections plugin.so plugin.so.debug && "
+	      "objcopy --strip-all --add-gnu-debuglink=plugin.so.debug plugin.so");
+	snprintf(route, sizeof(route), "plugin '%s'", realpath("plugin.so", NULL));
+	sitting = sit(route);
+	EXPECT_NE(NULL, strstr(calls_in(&sitting), "::fill;plugin_enter;run_plugin;main;"));
 }
 
 TEST(clones_and_versions_have_the_name_of_their_function)

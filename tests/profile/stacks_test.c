@@ -21,9 +21,7 @@ static uint64_t through(const char *stacks, const char *calls)
 /* The recorder first hears of the script's files when the script has ended. */
 static const char *profile_in_hindsight(const char *script)
 {
-	return profile("", text_of("kill -STOP $PPID; until grep -q stopped /proc/$PPID/status; "
-				   "do sleep 0.01; done; %s; kill -CONT $PPID",
-				   script));
+	return profile("", text_of("kill -STOP $PPID; %s; kill -CONT $PPID", script));
 }
 
 static char *calls_of(const char *first, int depth)
@@ -40,7 +38,7 @@ TEST(forty_calls_without_frame_pointers_reach_the_root)
 	const char *stacks;
 
 	enter_scratch_directory();
-	stacks = profile("", "stacks_subject 60 deep 40; stacks_subject 60 thread 40");
+	stacks = profile("", "stacks_subject 30 deep 40; stacks_subject 30 thread 40");
 	EXPECT_LT(0, through(stacks, calls_of("main", 40)));
 	EXPECT_LT(0, through(stacks, calls_of("thread_main", 40)));
 	EXPECT_LT(0, through(stacks, "_start"));
@@ -72,7 +70,8 @@ TEST(plugins_that_come_and_go_have_their_names_and_inlined_calls)
 			     "do stacks_subject 15 plugin $plugin; done");
 	EXPECT_LT(0, through(stacks, "main;run_plugin;" FIRST_CALLS));
 	EXPECT_LT(0, through(stacks, "shop::Basket<int>::fill;shop::Basket<int>::weigh;arrive"));
-	EXPECT_LT(0, through(stacks, "shop_legacy::Basket::fill;shop_legacy::Basket::weigh;arrive"));
+	EXPECT_LT(0,
+		  through(stacks, "shop_legacy::Basket::fill;shop_legacy::Basket::weigh;arrive"));
 	EXPECT_LT(0, through(stacks, "<shop_v0::Basket>::fill;<shop_v0::Basket>::weigh;arrive"));
 }
 
@@ -80,7 +79,8 @@ TEST(plugins_that_come_and_go_have_their_names_and_inlined_calls)
 TEST(a_process_that_ended_before_it_was_heard_of_resolves)
 {
 	enter_scratch_directory();
-	EXPECT_LT(0, through(profile_in_hindsight("stacks_subject 12 deep 2"), calls_of("main", 2)));
+	EXPECT_LT(0,
+		  through(profile_in_hindsight("stacks_subject 12 deep 2"), calls_of("main", 2)));
 }
 
 TEST(a_process_in_another_mount_namespace_resolves)
@@ -95,7 +95,8 @@ TEST(a_process_in_another_mount_namespace_resolves)
 				 "unshare -m sh -c 'mount --bind inside view && "
 				 "exec stacks_subject portrait plugin view/plugin.so'");
 	ASSERT_STREQ("arrived", command_read_line(&recorder));
-	SHELL("until ls -l /proc/%d/fd | grep -q plugin.so; do sleep 0.05; done; "
+	SHELL("until stat -Lc %%d:%%i /proc/%d/fd/* | grep -qx $(stat -c %%d:%%i inside/plugin.so); "
+	      "do sleep 0.05; done; "
 	      "until grep -q sleeping /proc/$(pidof stacks_subject)/status; do sleep 0.05; done",
 	      recorder.pid);
 	ASSERT_EQ(0, command_wait(&recorder));

@@ -7,13 +7,13 @@
 #include "subject.h"
 
 /* A line of sh that must succeed. */
-#define SHELL(...)                                       \
-	do {                                             \
-		struct command shell;                    \
-                                                         \
-		if (command_run(&shell, __VA_ARGS__))    \
+#define SHELL(...)                                        \
+	do {                                              \
+		struct command shell;                     \
+                                                          \
+		if (command_run(&shell, __VA_ARGS__))     \
 			FAIL("sh failed: %s", shell.err); \
-		command_free(&shell);                    \
+		command_free(&shell);                     \
 	} while (0)
 
 /* Writes into @path, so a file that is there keeps its inode. */

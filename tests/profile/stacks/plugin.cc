@@ -22,7 +22,7 @@ static __attribute__((noipa)) void browse(void (*arrive)())
 	Basket<int>::fill(arrive);
 	steps = 3;
 }
-}
+} // namespace shop
 
 extern "C" void plugin_enter(void (*arrive)())
 {

@@ -30,7 +30,7 @@ static int ticks;
 static volatile sig_atomic_t ticks_left;
 static uintptr_t stack_end;
 
-static void must(bool succeeded, const char *action)
+static APART void must(bool succeeded, const char *action)
 {
 	if (!succeeded)
 		err(EXIT_FAILURE, "cannot %s", action);

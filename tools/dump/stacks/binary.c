@@ -137,9 +137,9 @@ static void find_code(struct binary *binary, Elf *elf)
 
 	for (int i = 0; gelf_getphdr(elf, i, &segment); i++) {
 		if (segment.p_type == PT_LOAD && segment.p_flags & PF_X)
-			APPEND(binary->code,
-			       (struct range){ segment.p_offset, segment.p_offset + segment.p_filesz,
-					       segment.p_vaddr });
+			APPEND(binary->code, (struct range){ segment.p_offset,
+							     segment.p_offset + segment.p_filesz,
+							     segment.p_vaddr });
 	}
 	ranges_sort(&binary->code);
 }
@@ -149,7 +149,8 @@ static struct binary *find_open(const struct stat *status)
 {
 	struct binary *binary;
 
-	TAILQ_FOREACH(binary, &open_binaries, link) {
+	TAILQ_FOREACH(binary, &open_binaries, link)
+	{
 		if (same_inode(&binary->status, status) && binary_is_intact(binary))
 			return binary;
 	}
@@ -225,7 +226,7 @@ static void mark_used(struct binary *binary)
 struct cfi *binary_cfi(struct binary *binary)
 {
 	if (!binary->cfi && binary_is_intact(binary)) {
-		binary->cfi = cfi_read(binary->fd);
+		binary->cfi = cfi_read(binary->fd, &binary->origin);
 		if (!binary_is_intact(binary))
 			drop_cfi(binary);
 	}
@@ -237,7 +238,8 @@ static void make_room_for_names(const struct binary *newcomer)
 {
 	struct binary *binary;
 
-	TAILQ_FOREACH(binary, &open_binaries, link) {
+	TAILQ_FOREACH(binary, &open_binaries, link)
+	{
 		if (all_names_bytes > MAX_NAMES_BYTES && binary != newcomer)
 			drop_names(binary);
 	}

@@ -2,12 +2,13 @@
 #include "cfi.h"
 
 #include <dwarf.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "cli.h"
 #include "containers.h"
-#include "elf_file.h"
 #include "registers.h"
 
 #define CACHE_BITS 12
@@ -25,6 +26,8 @@ struct cached_rule {
 struct cfi {
 	Elf *elf;
 	Dwarf_CFI *tables;
+	Elf *debug_elf;
+	Dwarf *debug_frames;
 	uint64_t entry;
 	struct ranges stubs;
 	/* libdw runs a function's instructions anew for each question. */
@@ -51,7 +54,37 @@ static void find_stubs(struct cfi *cfi)
 	ranges_sort(&cfi->stubs);
 }
 
-struct cfi *cfi_read(int fd)
+/* Go has its rules there, and so has Rust that aborts on panic. */
+static bool read_debug_frames(struct cfi *cfi, int fd)
+{
+	Elf *elf = elf_file_begin(fd);
+
+	if (elf && elf_file_isolate(elf, ".debug_frame") &&
+	    elf_file_debug_bytes(elf) <= MAX_DWARF_BYTES)
+		cfi->debug_frames = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
+	if (!cfi->debug_frames) {
+		elf_end(elf);
+		return false;
+	}
+	elf_file_detach(elf);
+	cfi->debug_elf = elf;
+	return true;
+}
+
+static void find_debug_frames(struct cfi *cfi, int fd, const struct origin *origin)
+{
+	char path[PATH_MAX];
+
+	if (read_debug_frames(cfi, fd))
+		return;
+	fd = debug_file_open(cfi->elf, origin, path);
+	if (fd < 0)
+		return;
+	read_debug_frames(cfi, fd);
+	close(fd);
+}
+
+struct cfi *cfi_read(int fd, const struct origin *origin)
 {
 	struct cfi *cfi = allocated(calloc(1, sizeof(*cfi)));
 	GElf_Ehdr header;
@@ -61,6 +94,7 @@ struct cfi *cfi_read(int fd)
 		cfi->tables = dwarf_getcfi_elf(cfi->elf);
 		cfi->entry = header.e_entry;
 		find_stubs(cfi);
+		find_debug_frames(cfi, fd, origin);
 	}
 	elf_file_detach(cfi->elf);
 	return cfi;
@@ -74,6 +108,8 @@ void cfi_free(struct cfi *cfi)
 		free(cfi->cache[i]);
 	dwarf_cfi_end(cfi->tables);
 	elf_end(cfi->elf);
+	dwarf_end(cfi->debug_frames);
+	elf_end(cfi->debug_elf);
 	free(cfi->stubs.row);
 	free(cfi);
 }
@@ -84,8 +120,8 @@ static bool draft_recipe(struct draft *draft, struct recipe *recipe, const Dwarf
 	if (!length || length > MAX_OPERATIONS - draft->used)
 		return false;
 	recipe->length = (unsigned int)length;
-	recipe->operations =
-		memcpy(draft->operations + draft->used, operations, length * sizeof(*operations));
+	recipe->operations = memcpy(draft->operations + draft->used, operations,
+				    length * sizeof(*operations));
 	draft->used += length;
 	return true;
 }
@@ -148,7 +184,8 @@ static struct cached_rule *work_out(const struct cfi *cfi, uint64_t address)
 
 	draft.rule = (struct frame_rule){ 0 };
 	draft.used = 0;
-	found = cfi->tables && !dwarf_cfi_addrframe(cfi->tables, address, &frame) &&
+	found = (!dwarf_cfi_addrframe(cfi->tables, address, &frame) ||
+		 !dwarf_cfi_addrframe(dwarf_getcfi(cfi->debug_frames), address, &frame)) &&
 		draft_rule(&draft, frame);
 	free(frame);
 	kept = keep_draft(&draft);

@@ -4,7 +4,8 @@
 #define DUMP_STACKS_CFI_H
 
 #include <elfutils/libdw.h>
-#include <stdbool.h>
+
+#include "debug_file.h"
 
 struct recipe {
 	unsigned int target; /* a register */
@@ -24,8 +25,8 @@ struct frame_rule {
 
 struct cfi;
 
-/* Reads all that it will need. A file without .eh_frame gives one that has no rules. */
-struct cfi *cfi_read(int fd);
+/* Reads all that it will need: .eh_frame, and any .debug_frame in the binary or its debug file. */
+struct cfi *cfi_read(int fd, const struct origin *origin);
 /* Accepts NULL. */
 void cfi_free(struct cfi *cfi);
 /* @called is false for the innermost frame. The result lasts until the next call, or is NULL. */

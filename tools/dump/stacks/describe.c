@@ -45,8 +45,8 @@ static void note_point(struct description *description, const struct code_point 
 		return;
 	*slot = spot = allocated(calloc(1, sizeof(*spot)));
 	spot->point = *point;
-	description->spots.row =
-		room_for_another(description->spots.row, description->spots.count, sizeof(void *));
+	description->spots.row = room_for_another(description->spots.row, description->spots.count,
+						  sizeof(void *));
 	description->spots.row[description->spots.count++] = spot;
 }
 

@@ -144,6 +144,21 @@ Elf_Scn *elf_file_section(Elf *elf, const char *name, GElf_Shdr *header)
 	return NULL;
 }
 
+bool elf_file_isolate(Elf *elf, const char *name)
+{
+	GElf_Shdr header;
+	const Elf_Scn *wanted = elf_file_section(elf, name, &header);
+
+	for (Elf_Scn *section = NULL; wanted && (section = elf_nextscn(elf, section));) {
+		if (section == wanted || !gelf_getshdr(section, &header) ||
+		    header.sh_type == SHT_STRTAB)
+			continue;
+		header.sh_type = SHT_NOBITS;
+		gelf_update_shdr(section, &header);
+	}
+	return wanted;
+}
+
 uint64_t elf_file_debug_bytes(Elf *elf)
 {
 	uint64_t bytes = 0;

@@ -34,6 +34,12 @@ void elf_file_detach(Elf *elf);
 struct build_id elf_file_build_id(Elf *elf);
 /* Returns NULL if there is no such section with contents in the file. */
 Elf_Scn *elf_file_section(Elf *elf, const char *name, GElf_Shdr *header);
+/* Hides the other debugging sections from libdw, which reads all it sees. False without @name. */
+bool elf_file_isolate(Elf *elf, const char *name);
+
+/* Beyond this, a file gives the names of its functions but no lines. */
+#define MAX_DWARF_BYTES (UINT64_C(2) << 30)
+
 /* The memory that its symbols and debugging sections take once they are read. */
 uint64_t elf_file_debug_bytes(Elf *elf);
 

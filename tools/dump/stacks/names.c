@@ -10,9 +10,6 @@
 #include "cli.h"
 #include "symbols.h"
 
-/* Beyond this, a file gives the names of its functions but no lines. */
-#define MAX_DWARF_BYTES (UINT64_C(2) << 30)
-
 struct part {
 	Elf *elf;
 	Dwarf *dwarf;

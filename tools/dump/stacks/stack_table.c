@@ -103,7 +103,8 @@ static uint64_t index_of(struct stack_table *table, const struct call_chain *cha
 	for (size_t i = 0; i < chain->depth; i++)
 		module_hold(chain->points[i].module);
 	*htab_find_slot(table->entries, chain, INSERT) = entry;
-	table->chains.row = room_for_another(table->chains.row, table->chains.count, sizeof(void *));
+	table->chains.row = room_for_another(table->chains.row, table->chains.count,
+					     sizeof(void *));
 	table->chains.row[table->chains.count++] = &entry->chain;
 	return entry->index;
 }

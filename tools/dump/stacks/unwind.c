@@ -23,8 +23,8 @@ static const struct frame_rule *rule_at(const struct code_point *point, bool cal
 
 static bool recover(const struct recipe *recipe, const struct frame_state *state, uint64_t *value)
 {
-	const enum outcome outcome =
-		expression_evaluate(recipe->operations, recipe->length, state, value);
+	const enum outcome outcome = expression_evaluate(recipe->operations, recipe->length, state,
+							 value);
 
 	if (outcome != OUTCOME_ADDRESS)
 		return outcome == OUTCOME_VALUE;
