@@ -17,6 +17,18 @@ TEST(profiles_come_back_as_they_were)
 	EXPECT_TRUE(same_at(before, after, "labelled_stages"));
 }
 
+TEST(the_schema_describes_the_profiles)
+{
+	static const char validate[] = "\"$KHPROF_SOURCE/tests/validate-records\" "
+				       "\"$KHPROF_SOURCE/docs/khprof-run.schema.json\" .";
+	json_object *record = planted_begin();
+
+	EXPECT_STREQ("1 valid\n", output_of(validate));
+	sample_set(record, "profiles.cpu", "event_total", "-1");
+	sample_store(record);
+	EXPECT_TRUE(fails_with(validate, 1, "$.profiles"));
+}
+
 TEST(profiles_pass_through_keyhogs_formats)
 {
 	json_object *before = planted_begin();

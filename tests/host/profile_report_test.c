@@ -19,7 +19,7 @@ TEST(cpu_time_is_listed_by_stage_function_and_line)
 				      " parse parse.c:55 15 150 ms 15%\n"
 				      " [overflow] 3 30.0 ms 3%\n"
 				      " (outside) 12 120 ms 12%\n"
-				      " [plugin.so] plugin.so+0x1f00 12 120 ms 12%\n"
+				      " [plugin.so] +0x1f00 12 120 ms 12%\n"
 				      " (unattributed) 10 100 ms 10%\n");
 }
 
@@ -62,11 +62,39 @@ TEST(parked_threads_are_listed_after_the_contended_lock)
 
 	planted_begin();
 	report = squeezed_report();
-	lock = strstr(report, " 0x1000 in 190 40 80.0 ms 9.00 ms\n"
+	lock = strstr(report, " 0x1000 40 80.0 ms 9.00 ms\n"
 			      " store main.c:71 store parse 30 60.0 ms 9.00 ms\n");
 	ASSERT_NE(NULL, lock);
 	EXPECT_HAS(lock, " main main.c:9 pthread_cond_wait 8 16.0 s 2.00 s\n");
 	EXPECT_LACKS(report_with("--view locks"), "pthread_cond_wait");
+}
+
+TEST(another_processs_lock_has_its_pid)
+{
+	planted_set(planted_begin(), "profiles.locks.waits.rows.1", 4, "207");
+	EXPECT_HAS(squeezed_report(), " 0x1000 pid 207 30 60.0 ms 9.00 ms\n");
+}
+
+TEST(the_entry_point_does_not_answer_for_the_runtime)
+{
+	json_object *record = planted_begin();
+
+	planted_set(record, "profiles.frames.strings", 0, "\"_start\"");
+	EXPECT_HAS(report_with("--view parked"), " futex_wait ");
+}
+
+TEST(compare_places_waits_in_the_program_and_cpu_time_where_it_ran)
+{
+	json_object *record = planted_begin();
+	const char *text;
+
+	output_of("cp in.json old.json");
+	planted_set(record, "profiles.offcpu.samples.rows.0", 6, "1000000000");
+	planted_set(record, "profiles.cpu.samples.rows.3", 6, "500000000");
+	text = output_of("khprof-dump compare old.json in.json | tr -s ' '");
+	EXPECT_HAS(text, " store 3.00 s 1.00 s -2.00 s -2.00 s\n");
+	EXPECT_HAS(text, " memchr 200 ms 500 ms +300 ms +300 ms\n");
+	EXPECT_LACKS(text, "futex_wait");
 }
 
 TEST(system_calls_heap_and_labels_have_their_tables)

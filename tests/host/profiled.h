@@ -5,9 +5,6 @@
 
 #include "../dump/sample.h"
 
-/* For command lines. A real run, with every profile. */
-#define PROFILED_JSON "\"$KHPROF_FIXTURES/profiled-v1.json\""
-
 /* A JSON string, with all that means something to a terminal or to folded stacks. */
 #define HOSTILE_NAME "\"a;b\\n\\u001b[2J\\\"\\u202e<i>\""
 

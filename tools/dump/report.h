@@ -24,6 +24,8 @@ void report_machine(FILE *out, const struct record *record);
 void report_view(FILE *out, const struct record *record, enum view_kind kind, bool full);
 /* Its first table. */
 void report_hotspots(FILE *out, const struct record *record, enum view_kind kind, bool full);
+/* Adds a cell. A long name loses its parameters and template arguments. */
+void table_function(struct table *table, const char *indent, const char *name);
 
 /* KeyHog's records have only each stage's total time. */
 bool has_self_times(const struct record *record);

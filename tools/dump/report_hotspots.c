@@ -57,7 +57,7 @@ static const char *after_brackets(const char *at)
 }
 
 /* Cutting out its middle, as a table would, leaves only the brackets of such a name. */
-static void add_function(struct table *table, const char *indent, const char *name)
+void table_function(struct table *table, const char *indent, const char *name)
 {
 	char *plain = allocated(calloc(strlen(name) + 1, 1)), *end = plain;
 	bool shorten = strlen(name) > LONG_NAME;
@@ -103,7 +103,7 @@ static void add_figures(struct table *table, enum view_kind kind, const struct w
 
 static void add_spot(struct table *table, enum view_kind kind, const struct hotspot *spot)
 {
-	add_function(table, "  ", spot->function);
+	table_function(table, "  ", spot->function);
 	if (kind == VIEW_SYSCALLS)
 		return;
 	table_text(table, spot->place);
@@ -111,7 +111,7 @@ static void add_spot(struct table *table, enum view_kind kind, const struct hots
 		table_text(table, spot->stage);
 		table_text(table, spot->releaser);
 	} else {
-		add_function(table, "", spot->callee);
+		table_function(table, "", spot->callee);
 	}
 }
 

@@ -74,8 +74,11 @@ static void print_heap_sampling(FILE *out, const struct heap_profile *heap)
 	clause(&text, "", as_bytes(highest->live_bytes), " live");
 	clause(&text, "", as_bytes(highest->resident_bytes), " resident");
 	clause(&text, "at ", as_duration(highest->time_ns), "");
-	paragraph(out, REPORT_INDENT, "Highest heap snapshot, of %s: %s.",
-		  as_count(heap->snapshots.count).text, text.text);
+	if (heap->snapshots.count == 1)
+		paragraph(out, REPORT_INDENT, "The only heap snapshot: %s.", text.text);
+	else
+		paragraph(out, REPORT_INDENT, "The highest of %s heap snapshots: %s.",
+			  as_count(heap->snapshots.count).text, text.text);
 }
 
 static uint64_t span_live_bytes(const void *row)

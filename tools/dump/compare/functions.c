@@ -36,7 +36,7 @@ static struct sums *sum_by_name(const struct call_trees *trees, const struct cal
 			continue;
 		}
 		for (int side = 0; side < SIDES; side++) {
-			sum->self[side] = figure_add(sum->self[side], call->self[side]);
+			sum->self[side] = figure_add(sum->self[side], call->own[side]);
 			if (!sum->open)
 				sum->total[side] = figure_add(sum->total[side], call->total[side]);
 		}
@@ -113,7 +113,7 @@ static void print_profile(FILE *out, const struct comparison *comparison,
 	for (size_t i = 0; i < MIN(profile->functions.count, FUNCTIONS_SHOWN); i++) {
 		const struct function_change *function = &profile->functions.row[i];
 
-		table_text(&table, function->name);
+		table_function(&table, "", function->name);
 		for (int side = 0; side < SIDES; side++)
 			table_figure(&table, as_median(function->self[side], like));
 		table_figure(&table, as_delta(delta_of(function->self), like));

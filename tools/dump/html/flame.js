@@ -5,6 +5,7 @@
 // A narrower share of the graph is drawn as part of a crowd, or has no label.
 const LEAST_DRAWN = 0.002, LEAST_LABELLED = 0.02;
 const MAX_BOXES = 4000, MAX_ROWS = 300, FUNCTIONS_SHOWN = 12;
+const LONG_NAME = 32, MAX_NESTING = 8;
 // The stage menu's first two choices.
 const BY_STAGE = 0, MERGED = 1;
 const STEPS = {
@@ -207,10 +208,19 @@ function hueOf(name) {
 	return [...name].reduce((hash, letter) => (hash * 31 + letter.codePointAt(0)) % 9973, 0) % 44 + 4;
 }
 
+// Template arguments would push a long name's last part, which says the most, out of its box.
+function labelOf(name) {
+	let label = name;
+
+	for (let depth = 0; name.length > LONG_NAME && depth < MAX_NESTING; depth++)
+		label = label.replace(/(?<=[\w)])<[^<>]*>/g, "");
+	return label;
+}
+
 function drawBox({ call, left, size, depth, crowd }, rowsAbove) {
 	const name = names[call.name], moved = differential && !crowd ? delta(call.a, call.b) : 0;
 	const mark = moved > 0 ? "\u25b2 " : moved < 0 ? "\u25bc " : "";
-	const box = element("div", size < LEAST_LABELLED || crowd ? "" : mark + name);
+	const box = element("div", size < LEAST_LABELLED || crowd ? "" : mark + labelOf(name));
 	let colour = `--hue:${isStage(call) ? 165 : hueOf(name)}`;
 
 	if (moved) {

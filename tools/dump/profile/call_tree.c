@@ -68,6 +68,8 @@ static void add_row(struct call_trees *trees, struct call_tree *tree, const stru
 		struct call *call = &tree->calls.row[at];
 
 		call->total[side] = figure_add(call->total[side], weight);
+		if (depth == row->own_depth)
+			call->own[side] = figure_add(call->own[side], weight);
 		if (depth == row->depth) {
 			call->self[side] = figure_add(call->self[side], weight);
 			return;

@@ -15,6 +15,7 @@ struct call {
 	uint32_t child;
 	uint32_t sibling;
 	uint64_t self[CALL_SIDES];
+	uint64_t own[CALL_SIDES]; /* as self, but by the rows' own_depth */
 	uint64_t total[CALL_SIDES];
 };
 

@@ -13,6 +13,7 @@
 struct search {
 	struct hotspots found;
 	const struct profiles *profiles;
+	uint64_t pid; /* the run's own, which goes without saying */
 	enum view_kind kind;
 	size_t weight;
 	struct hotspot *spots;
@@ -68,7 +69,17 @@ static bool is_runtime(const struct profiles *profiles, const struct frame *fram
 
 	return begins_with_any(module_name(profiles, frame) ?: "", modules) ||
 	       begins_with_any(frame->function ?: "", functions) ||
-	       begins_with_any(frame->file ?: "", files);
+	       begins_with_any(frame->file ?: "", files) ||
+	       !strcmp(frame->function ?: "", "_start");
+}
+
+size_t own_frame(const struct profiles *profiles, const struct stack *stack)
+{
+	for (size_t i = 0; i < stack->frames.count; i++) {
+		if (!is_runtime(profiles, &profiles->frames.row[stack->frames.row[i]]))
+			return i;
+	}
+	return 0;
 }
 
 /* Code without names is one function to each module, or it would never rank. */
@@ -84,6 +95,9 @@ static const char *place_of(struct search *search, const struct frame *frame)
 
 	if (frame->file && or_zero(frame->line))
 		return printed(search, "%s:%" PRIu64, file_name(frame->file), frame->line);
+	/* The module stands in the function's place already. */
+	if (!frame->function && known(frame->module))
+		return printed(search, "+0x%" PRIx64, frame->address);
 	return printed(search, "%s", frame_address(search->profiles, frame, room));
 }
 
@@ -91,12 +105,8 @@ static void locate(struct search *search, const struct stack *stack, struct hots
 {
 	const struct frame *frames = search->profiles->frames.row;
 	const uint64_t *indexes = stack->frames.row;
-	size_t own = 0;
+	const size_t own = own_frame(search->profiles, stack);
 
-	while (own < stack->frames.count && is_runtime(search->profiles, &frames[indexes[own]]))
-		own++;
-	if (own == stack->frames.count)
-		own = 0;
 	spot->function = function_of(search, &frames[indexes[own]]);
 	spot->place = place_of(search, &frames[indexes[own]]);
 	if (own && search->kind != VIEW_WALL && search->kind != VIEW_LOCKS)
@@ -126,9 +136,9 @@ static const char *lock_name(struct search *search, const struct lock_wait *wait
 {
 	if (!known(wait->address) || (wait->site.overflow && !wait->address))
 		return "(other locks)";
-	if (!known(wait->pid))
+	if (!known(wait->pid) || wait->pid == search->pid)
 		return printed(search, "0x%" PRIx64, wait->address);
-	return printed(search, "0x%" PRIx64 " in %" PRIu64, wait->address, wait->pid);
+	return printed(search, "0x%" PRIx64 " pid %" PRIu64, wait->address, wait->pid);
 }
 
 static void add_spot(const struct sample *sample, void *context)
@@ -255,6 +265,7 @@ struct hotspots hotspots_find(const struct record *record, enum view_kind kind)
 {
 	struct search search = { .found.memory = record_new(),
 				 .profiles = &record->profiles,
+				 .pid = record->pid,
 				 .kind = kind,
 				 .weight = view_weight(record, kind) };
 	size_t room = 0;

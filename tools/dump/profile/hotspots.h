@@ -45,6 +45,9 @@ struct hotspots {
 struct hotspots hotspots_find(const struct record *record, enum view_kind kind);
 void hotspots_release(struct hotspots *hotspots);
 
+/* The position of the innermost frame that is not of the language's runtime, or else 0. */
+size_t own_frame(const struct profiles *profiles, const struct stack *stack);
+
 /* As the report spells it. */
 const char *stage_in_words(const char *stage);
 

@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "cli.h"
-#include "samples.h"
+#include "hotspots.h"
 
 const char *const view_names[] = {
 	[VIEW_CPU] = "cpu",
@@ -74,8 +74,13 @@ static void add_row(const struct sample *sample, void *context)
 		row.names[row.depth++] = TRUNCATED_NAME;
 	for (size_t i = frames; i--;)
 		row.names[row.depth++] = name_of_frame(owned, sample->stack->frames.row[i]);
+	row.own_depth = row.depth;
 	if (sample->leaf)
 		row.names[row.depth++] = record_text(owned->memory, sample->leaf);
+	if (!sample->stack)
+		row.own_depth = row.depth;
+	else if (view->kind == VIEW_WALL ? sample->blocked : view->kind != VIEW_CPU)
+		row.own_depth -= own_frame(owned->profiles, sample->stack);
 
 	if (view->rows.count == owned->room) {
 		owned->room = owned->room * 2 + 64;

@@ -25,6 +25,8 @@ struct view_row {
 	/* From the root. The first names the stage, in brackets; so may others that are no code. */
 	const char **names;
 	size_t depth;
+	/* Of the name that answers for it: waits and allocations all end in the same runtime code. */
+	size_t own_depth;
 	uint64_t weight;
 };
 
