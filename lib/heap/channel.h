@@ -132,6 +132,7 @@ static inline size_t heap_channel_size(uint64_t max_closed_spans)
 	       heap_span_room(max_closed_spans) * sizeof(struct heap_span_row);
 }
 
+/* Also true if its thread exited in it, until the slot has another. */
 static inline bool heap_span_is_open(const struct khprof_region *region,
 				     const struct heap_span_row *span)
 {
@@ -142,7 +143,7 @@ static inline bool heap_span_is_open(const struct khprof_region *region,
 	    place >= khprof_rows(region, KHPROF_TABLE_FRAMES))
 		return false;
 	slot = khprof_slot(region, number);
-	return place < khprof_acquire(&slot->depth) && !khprof_load(&slot->closed_ns) &&
+	return place < khprof_acquire(&slot->depth) &&
 	       khprof_load(khprof_slot_part(region, slot, KHPROF_TABLE_FRAMES, place)) ==
 		       khprof_load(&span->frame);
 }

@@ -13,6 +13,16 @@ static uint64_t span_room(void)
 	return heap_span_room(connection.max_closed_spans);
 }
 
+/* A span whose thread has exited will never close, and must not hold its row for ever. */
+static bool is_over(const struct heap_span_row *span)
+{
+	const struct khprof_region *region = &connection.region;
+	const uint32_t slot = khprof_load(&span->slot);
+
+	return slot >= region->layout.slots.count || !heap_span_is_open(region, span) ||
+	       khprof_load(&khprof_slot(region, slot)->closed_ns);
+}
+
 /* Returns how many are closed and have live bytes, and the most that one has. */
 static uint64_t mark_closed(uint64_t *most)
 {
@@ -23,8 +33,7 @@ static uint64_t mark_closed(uint64_t *most)
 		struct heap_span_row *span = &connection.channel->spans[i];
 		uint64_t state = khprof_acquire(&span->state);
 
-		if ((state & CLOSED) == HEAP_SPAN_READY &&
-		    !heap_span_is_open(&connection.region, span) &&
+		if ((state & CLOSED) == HEAP_SPAN_READY && is_over(span) &&
 		    khprof_swap_if(&span->state, &state, state | HEAP_SPAN_CLOSED))
 			state |= HEAP_SPAN_CLOSED;
 		if ((state & CLOSED) != CLOSED || !(state & HEAP_SPAN_LIVE))
