@@ -24,7 +24,7 @@ static inline __attribute__((always_inline)) void inlined_outer(void (*arrive)(v
 }
 
 #line 300
-static __attribute__((noipa)) void WORKER(void (*arrive)(void))
+static __attribute__((noinline)) void WORKER(void (*arrive)(void))
 {
 	inlined_outer(arrive);
 	steps++;

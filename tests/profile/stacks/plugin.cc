@@ -10,14 +10,14 @@ template <typename Item> struct Basket {
 		steps = 1;
 	}
 
-	__attribute__((noipa)) static void fill(void (*arrive)())
+	__attribute__((noinline)) static void fill(void (*arrive)())
 	{
 		weigh(arrive);
 		steps = 2;
 	}
 };
 
-static __attribute__((noipa)) void browse(void (*arrive)())
+static __attribute__((noinline)) void browse(void (*arrive)())
 {
 	Basket<int>::fill(arrive);
 	steps = 3;

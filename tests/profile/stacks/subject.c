@@ -24,7 +24,7 @@
 #include <ucontext.h>
 #include <unistd.h>
 
-#define APART __attribute__((noipa))
+#define APART __attribute__((noinline))
 
 static int ticks;
 static volatile sig_atomic_t ticks_left;
@@ -125,7 +125,8 @@ static APART void fault_in_vdso(void)
 {
 	time_t *volatile nowhere = (time_t *)sizeof(time_t);
 
-	must(signal(SIGSEGV, handle_fault) != SIG_ERR, "handle a signal");
+	must(!sigaction(SIGSEGV, &(struct sigaction){ .sa_handler = handle_fault }, NULL),
+	     "handle a signal");
 	time(nowhere);
 	errx(EXIT_FAILURE, "there was no fault");
 }

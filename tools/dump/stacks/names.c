@@ -24,6 +24,21 @@ struct names {
 	uint64_t bytes;
 };
 
+/* libdw 0.188 reads past the end of a table whose last string has no terminator. */
+static void terminate_strings(Elf *elf)
+{
+	static const char *const tables[] = { ".debug_str", ".debug_line_str", ".zdebug_str",
+					      ".zdebug_line_str" };
+	GElf_Shdr header;
+
+	for (size_t i = 0; i < ARRAY_SIZE(tables); i++) {
+		Elf_Data *data = elf_getdata(elf_file_section(elf, tables[i], &header), NULL);
+
+		if (data && data->d_buf && data->d_size)
+			((char *)data->d_buf)[data->d_size - 1] = '\0';
+	}
+}
+
 static Dwarf *read_dwarf(struct names *names, struct part *part)
 {
 	const uint64_t bytes = part->elf ? elf_file_debug_bytes(part->elf) : UINT64_MAX;
@@ -32,6 +47,8 @@ static Dwarf *read_dwarf(struct names *names, struct part *part)
 		return NULL;
 	names->bytes += bytes;
 	part->dwarf = dwarf_begin_elf(part->elf, DWARF_C_READ, NULL);
+	if (part->dwarf)
+		terminate_strings(part->elf);
 	return part->dwarf;
 }
 
