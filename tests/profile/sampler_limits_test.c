@@ -10,8 +10,7 @@
 #define SAMPLE_RATE "/proc/sys/kernel/perf_event_max_sample_rate"
 #define CPU 2
 
-FIXTURE(limits)
-{
+FIXTURE(limits) {
 	char paranoia[16];
 	char sample_rate[16];
 };

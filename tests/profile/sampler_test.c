@@ -41,8 +41,9 @@ TEST_F(mode, each_sample_of_the_process_tree_has_its_stage)
 	const char *stacks;
 
 	enter_scratch_directory();
-	output_of(text_of(RECORD " %s --labels tenant -- sh -c 'echo start nested outside | stepwise;"
-				 "echo start thread child | stepwise' 2>&1",
+	output_of(text_of(RECORD
+			  " %s --labels tenant -- sh -c 'echo start nested outside | stepwise;"
+			  "echo start thread child | stepwise' 2>&1",
 			  variant->option));
 	record = record_read("run.json");
 	EXPECT_STREQ(variant->name, record_string(record, "mode"));

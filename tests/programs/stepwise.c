@@ -23,17 +23,17 @@
 #define TICKS 15
 #define FLOOD_TICKS 300
 
-#define WORK(name, call)                                         \
-	static __attribute__((noipa)) void work_##name(void)     \
-	{                                                        \
-		call;                                            \
+#define WORK(name, call)                                        \
+	static __attribute__((noipa)) void work_##name(void)    \
+	{                                                       \
+		call;                                           \
 		__asm__ volatile(""); /* against a tail call */ \
-	}                                                        \
-                                                                 \
-	static void name(void)                                   \
-	{                                                        \
-		KHPROF_SCOPE(khprof_stage_define(#name));        \
-		work_##name();                                   \
+	}                                                       \
+                                                                \
+	static void name(void)                                  \
+	{                                                       \
+		KHPROF_SCOPE(khprof_stage_define(#name));       \
+		work_##name();                                  \
 	}
 
 static volatile sig_atomic_t ticks_left;
@@ -98,8 +98,8 @@ WORK(idle, step[scanf("%15s", step) == 1 ? sizeof(step) - 1 : 0] = '\0')
 static void nested(void)
 {
 	const struct khprof_label label = { "tenant", "north" };
-	const struct khprof_span span =
-		khprof_span_begin_labelled(khprof_stage_define("outer"), 0, &label, 1);
+	const struct khprof_span span = khprof_span_begin_labelled(khprof_stage_define("outer"), 0,
+								   &label, 1);
 
 	inner();
 	work_outer();
@@ -153,9 +153,11 @@ static const struct {
 	const char *name;
 	void (*take)(void);
 } steps[] = {
-	{ "start", start_run },	    { "hide", hide },	      { "outer", outer },
-	{ "nested", nested },	    { "outside", work_outside }, { "thread", start_thread },
-	{ "child", start_child },   { "flood", flood },	      { "contend", contend },
+	{ "start", start_run },	     { "hide", hide },
+	{ "outer", outer },	     { "nested", nested },
+	{ "outside", work_outside }, { "thread", start_thread },
+	{ "child", start_child },    { "flood", flood },
+	{ "contend", contend },
 };
 
 int main(void)

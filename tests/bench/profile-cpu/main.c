@@ -16,7 +16,7 @@
 
 #include "bench.h"
 
-#define DEFAULT_ROUNDS 9
+#define DEFAULT_ROUNDS 7
 #define MAX_ROUNDS 99
 #define PASSES 8
 #define SCANNER_FOUND_SOMETHING 1
@@ -32,6 +32,7 @@ enum watcher {
 enum figure {
 	SCANNER_WALL,
 	SCANNER_CPU,
+	TOOL_CPU,
 	COMMAND_WALL,
 	COMMAND_CPU,
 	FILE_SIZE,
@@ -44,6 +45,7 @@ static const struct {
 } rows[FIGURES] = {
 	[SCANNER_WALL] = { "scanner's wall time, ms", 1 },
 	[SCANNER_CPU] = { "scanner's CPU time, ms", NO_TARGET },
+	[TOOL_CPU] = { "tool's CPU meanwhile, ms", NO_TARGET },
 	[COMMAND_WALL] = { "with the tool: wall, ms", NO_TARGET },
 	[COMMAND_CPU] = { "with the tool: CPU, ms", NO_TARGET },
 	[FILE_SIZE] = { "file, KiB", 1.0 / 20 },
@@ -53,6 +55,7 @@ struct cost {
 	double wall_ms;
 	double cpu_ms;
 	int status;
+	double parent_cpu_ms;
 };
 
 static char self[PATH_MAX], scratch[] = "/tmp/khprof-bench-XXXXXX";
@@ -88,15 +91,27 @@ static struct cost run_silently(const char *const *arguments)
 
 #define RUN(...) run_silently((const char *const[]){ __VA_ARGS__, NULL })
 
+static double parent_cpu_ms(void)
+{
+	struct timespec time;
+	clockid_t clock;
+
+	must(!clock_getcpuclockid(getppid(), &clock) && !clock_gettime(clock, &time),
+	     "read the tool's clock");
+	return (double)time.tv_sec * 1e3 + (double)time.tv_nsec / 1e6;
+}
+
 static int time_scanner(const char *path, const char *program, const char *tree)
 {
 	const char *arguments[PASSES + 2] = { program };
+	const double before_ms = parent_cpu_ms();
 	FILE *file = fopen(path, "we");
 	struct cost cost;
 
 	for (size_t i = 1; i <= PASSES; i++)
 		arguments[i] = tree;
 	cost = run_silently(arguments);
+	cost.parent_cpu_ms = parent_cpu_ms() - before_ms;
 	must(file && fwrite(&cost, sizeof(cost), 1, file) == 1 && !fclose(file), "keep the times");
 	return cost.status > SCANNER_FOUND_SOMETHING;
 }
@@ -122,12 +137,14 @@ static void measure(enum watcher watcher, double figures[FIGURES][MAX_ROUNDS], s
 		errx(EXIT_FAILURE, "the scan of %s failed", directory);
 	must(file && fread(&scan, sizeof(scan), 1, file) == 1 && !fclose(file), "read the times");
 	must(watcher == ALONE || !stat(output, &written), "find the tool's file");
-	if (watcher == KHPROF && RUN(dump, "show", "--view", "cpu", "--stage", "match-rules", output).status)
+	if (watcher == KHPROF &&
+	    RUN(dump, "show", "--view", "cpu", "--stage", "match-rules", output).status)
 		errx(EXIT_FAILURE, "the record has no CPU profile of the scanner");
 	unlink(output);
 	unlink(timing);
 	figures[SCANNER_WALL][round] = scan.wall_ms;
 	figures[SCANNER_CPU][round] = scan.cpu_ms;
+	figures[TOOL_CPU][round] = scan.parent_cpu_ms;
 	figures[COMMAND_WALL][round] = command.wall_ms;
 	figures[COMMAND_CPU][round] = command.cpu_ms;
 	figures[FILE_SIZE][round] = (double)written.st_size / 1024;

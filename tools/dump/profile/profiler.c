@@ -171,7 +171,8 @@ void profiler_collect(struct profiler *profiler, struct record *record)
 	profiler_poll(profiler);
 	for_each_source(source, profiler)(*source)->collect(*source, record);
 	stack_table_collect(context->stacks, record);
-	for_each_source(source, profiler) {
+	for_each_source(source, profiler)
+	{
 		if ((*source)->collected)
 			(*source)->collected(*source, record);
 	}

@@ -13,6 +13,8 @@
 
 /* A record can reach its ring long after its time, if the host stalls that CPU. */
 #define STRAGGLER_NS SECOND_NS
+/* Forgetting moves all that the log keeps, so it is not done at every poll. */
+#define FORGET_STEP_NS (STRAGGLER_NS / 2)
 #define RECORDS_PER_DRAIN 64
 #define LONGEST_TICK_NS 10000000
 
@@ -28,6 +30,7 @@ struct sampler {
 	struct perf_totals cycles; /* at the last collection */
 	struct channel **due; /* room for all */
 	void *scratch;
+	uint64_t forgotten_ns;
 };
 
 static struct sampler *sampler_of(struct source *source)
@@ -172,8 +175,10 @@ static void sampler_poll(struct source *source)
 		horizon_ns = MIN(horizon_ns, context->run_start_ns + context->until_ns);
 	khprof_stage_log_drain(sampler->tracker.log);
 	merge_rings(sampler, horizon_ns);
-	if (horizon_ns > STRAGGLER_NS)
-		khprof_stage_log_forget(sampler->tracker.log, horizon_ns - STRAGGLER_NS);
+	if (horizon_ns > sampler->forgotten_ns + STRAGGLER_NS + FORGET_STEP_NS) {
+		sampler->forgotten_ns = horizon_ns - STRAGGLER_NS;
+		khprof_stage_log_forget(sampler->tracker.log, sampler->forgotten_ns);
+	}
 	source->pending = sampler->tracker.cpu.samples + sampler->tracker.offcpu.samples;
 }
 
