@@ -46,18 +46,23 @@ static pid_t flood_ring(struct command *command)
 	pin_to_cpu(CPU);
 	command_start(command, "exec " RECORD " --stack-bytes 65528 -- stepwise");
 	take_step(command, "start");
+	wait_until_asleep(command->pid);
 	REQUIRE_EQ(0, kill(command->pid, SIGSTOP));
 	REQUIRE_EQ(0, waitid(P_PID, (id_t)command->pid, &info, WSTOPPED));
 	return take_step(command, "flood");
 }
 
-static json_object *first_loss(const struct command *command)
+/* On a slow machine there can be others, before the flood or after it. */
+static json_object *checked_loss(const struct command *command, bool last)
 {
 	json_object *cpu = record_at(record_read("run.json"), "profiles.cpu");
 	json_object *disruptions = rows_of(cpu, "disruptions");
 	json_object *loss = record_find(disruptions, "", "kind", "lost");
 
-	REQUIRE(loss && record_number(loss, "lost") && record_number(loss, "id"));
+	REQUIRE(loss);
+	if (last)
+		loss = record_row(disruptions, "", record_length(disruptions, "") - 1);
+	REQUIRE(record_number(loss, "lost") && record_number(loss, "id"));
 	REQUIRE_EQ(CPU, record_number(loss, "cpu"));
 	REQUIRE(record_number(loss, "lost") <= record_number(cpu, "lost_records"));
 	REQUIRE(record_number(cpu, "lost_ns") && record_number(cpu, "lost_ns") < length_of(cpu));
@@ -76,7 +81,7 @@ TEST_F(limits, a_lost_record_is_kept_and_sampling_goes_on)
 	wait_until_asleep(command.pid);
 	take_step(&command, "outer");
 	ASSERT_EQ(0, command_wait(&command));
-	loss = first_loss(&command);
+	loss = checked_loss(&command, false);
 	EXPECT_EQ(pid, record_number(loss, "pid"));
 	EXPECT_EQ(pid, record_number(loss, "tid"));
 	EXPECT_EQ(record_number(loss, "id"), record_number(loss, "stream_id"));
@@ -91,7 +96,7 @@ TEST_F(limits, a_loss_that_lasts_to_the_end_is_counted)
 	ASSERT_EQ(0, kill(pid, SIGKILL));
 	AWAIT(strstr(setting_read("/proc/%d/status", pid), "Z (zombie)"));
 	ASSERT_EQ(128 + SIGKILL, command_stop(&command, SIGCONT));
-	EXPECT_TRUE(record_is_null(first_loss(&command), "tid"));
+	EXPECT_TRUE(record_is_null(checked_loss(&command, true), "tid"));
 }
 
 TEST_F(limits, throttle_records_are_kept_with_the_time_that_they_cover)
@@ -137,7 +142,7 @@ TEST_F(limits, a_process_that_turns_non_dumpable_is_still_sampled)
 	const char *stacks;
 
 	become_alice("1");
-	record_steps("", "hide outer thread child");
+	record_steps("", "hide outer thread release child");
 	stacks = folded("cpu");
 	EXPECT_TRUE(is_only_in(stacks, "outer", "work_outer"));
 	EXPECT_TRUE(is_only_in(stacks, "in_thread", "work_in_thread"));

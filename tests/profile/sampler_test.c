@@ -43,7 +43,7 @@ TEST_F(mode, each_sample_of_the_process_tree_has_its_stage)
 	enter_scratch_directory();
 	output_of(text_of(RECORD
 			  " %s --labels tenant -- sh -c 'echo start nested outside | stepwise;"
-			  "echo start thread child | stepwise' 2>&1",
+			  "echo start thread release child | stepwise' 2>&1",
 			  variant->option));
 	record = record_read("run.json");
 	EXPECT_STREQ(variant->name, record_string(record, "mode"));
@@ -118,7 +118,7 @@ TEST(a_full_table_keeps_its_weight)
 		  weight_of(stacks, NULL, NULL));
 }
 
-TEST(attach_covers_later_tasks_and_a_wait_that_outlasts_it)
+TEST(attach_covers_old_threads_new_tasks_and_a_wait_that_outlasts_it)
 {
 	struct command program, attach, search;
 	uint64_t asleep_ns;
@@ -127,23 +127,23 @@ TEST(attach_covers_later_tasks_and_a_wait_that_outlasts_it)
 
 	enter_scratch_directory();
 	command_start(&program, "exec stepwise");
-	pid = take_step(&program, "hide");
+	pid = take_step(&program, "thread");
 	command_start(&attach, "exec khprof-dump attach " SAMPLING " %d", pid);
 	AWAIT(!command_run(&search, "grep -q perf_event /proc/%d/maps", attach.pid));
 	wait_until_asleep(attach.pid);
-	take_step(&program, "outer");
-	take_step(&program, "thread");
+	take_step(&program, "outside");
+	take_step(&program, "start");
+	take_step(&program, "release");
 	take_step(&program, "child");
 	asleep_ns = keep_waiting(pid);
 	ASSERT_EQ(0, command_stop(&attach, SIGINT));
 	ASSERT_EQ(0, command_wait(&program));
 
-	/* The program never called khprof_start(), so it has no spans. */
 	stacks = folded("cpu");
-	EXPECT_TRUE(is_only_in(stacks, "outside", "work_outer"));
-	EXPECT_TRUE(is_only_in(stacks, "outside", "work_in_thread"));
-	EXPECT_TRUE(is_only_in(stacks, "outside", "work_in_child"));
-	EXPECT_BETWEEN(AT_LEAST(asleep_ns), weight_of(folded("offcpu"), "outside", "work_idle"),
+	EXPECT_TRUE(is_only_in(stacks, "outside", "work_outside"));
+	EXPECT_TRUE(is_only_in(stacks, "in_thread", "work_in_thread"));
+	EXPECT_TRUE(is_only_in(stacks, "in_child", "work_in_child"));
+	EXPECT_BETWEEN(AT_LEAST(asleep_ns), weight_of(folded("offcpu"), "idle", "work_idle"),
 		       length_of(record_at(record_read("run.json"), "profiles.offcpu")));
 }
 

@@ -7,6 +7,7 @@
  */
 #include <err.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -38,6 +39,8 @@
 
 static volatile sig_atomic_t ticks_left;
 static char step[16];
+static pthread_t thread;
+static sem_t released;
 
 static void must(bool succeeded)
 {
@@ -115,15 +118,20 @@ static __attribute__((noipa)) void work_outside(void)
 static void *helper(void *unused)
 {
 	prctl(PR_SET_NAME, "helper");
+	while (sem_wait(&released))
+		;
 	in_thread();
 	return NULL;
 }
 
 static void start_thread(void)
 {
-	pthread_t thread;
+	must(!sem_init(&released, 0, 0) && !pthread_create(&thread, NULL, helper, NULL));
+}
 
-	must(!pthread_create(&thread, NULL, helper, NULL) && !pthread_join(thread, NULL));
+static void release_thread(void)
+{
+	must(!sem_post(&released) && !pthread_join(thread, NULL));
 }
 
 static void start_child(void)
@@ -153,10 +161,15 @@ static const struct {
 	const char *name;
 	void (*take)(void);
 } steps[] = {
-	{ "start", start_run },	     { "hide", hide },
-	{ "outer", outer },	     { "nested", nested },
-	{ "outside", work_outside }, { "thread", start_thread },
-	{ "child", start_child },    { "flood", flood },
+	{ "start", start_run },
+	{ "hide", hide },
+	{ "outer", outer },
+	{ "nested", nested },
+	{ "outside", work_outside },
+	{ "thread", start_thread },
+	{ "release", release_thread },
+	{ "child", start_child },
+	{ "flood", flood },
 	{ "contend", contend },
 };
 
