@@ -6,16 +6,19 @@
 #define RUNS "out/*-run.json"
 #define NEVER_DUE "--push-interval 1d"
 
-/* Takes a profile as the server would. */
-static struct wire ingest(const struct stand_in *server)
+static struct request accept_profile(const struct stand_in *server)
 {
 	const struct request request = request_take(server);
-	struct wire pprof;
-	uint64_t start;
 
 	request_answer(&request, 200);
-	pprof = pprof_of(&request);
-	start = wire_number(pprof, PPROF_TIME, 0);
+	return request;
+}
+
+static struct wire decode(const struct request request)
+{
+	const struct wire pprof = pprof_of(&request);
+	const uint64_t start = wire_number(pprof, PPROF_TIME, 0);
+
 	REQUIRE(!strcmp(parameter_of(&request, "name"), "pyroscope_test{program=pyroscope_test}"));
 	/* The server goes by the profile's own time, which is exact only to the microsecond. */
 	REQUIRE(strtoull(parameter_of(&request, "from"), NULL, 10) <= start / SECOND + 1);
@@ -23,14 +26,28 @@ static struct wire ingest(const struct stand_in *server)
 	return pprof;
 }
 
-/* What comes until watch exits. */
+/* Takes a profile as the server would. */
+static struct wire ingest(const struct stand_in *server)
+{
+	return decode(accept_profile(server));
+}
+
+/* What comes until watch exits. It waits only so long, so the slow decoding comes afterwards. */
 static uint64_t ingest_rest(const struct stand_in *server, const struct command *watch,
 			    const char *type, const char *stage)
 {
+	struct request *requests = NULL;
+	size_t count = 0;
 	uint64_t sum = 0;
 
-	while (await_caller(server, watch))
-		sum += pprof_sum(ingest(server), type, stage, NULL);
+	while (await_caller(server, watch)) {
+		requests = reallocarray(requests, count + 1, sizeof(*requests));
+		REQUIRE(requests);
+		requests[count++] = accept_profile(server);
+	}
+	for (size_t i = 0; i < count; i++)
+		sum += pprof_sum(decode(requests[i]), type, stage, NULL);
+	free(requests);
 	return sum;
 }
 

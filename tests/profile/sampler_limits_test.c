@@ -117,10 +117,12 @@ TEST_F(limits, throttle_records_are_kept_with_the_time_that_they_cover)
 
 	for (size_t i = 0, count = record_length(changes, ""); i < count; i++) {
 		json_object *change = record_row(changes, "", i);
-		const uint64_t time_ns = record_number(change, "time_ns");
+		/* The last may come while the process exits, after the run's end. */
+		const uint64_t end_ns = record_number(cpu, "end_ns");
+		const uint64_t time_ns = MIN(record_number(change, "time_ns"), end_ns);
 		const uint64_t next_ns =
 			i + 1 < count ? record_number(record_row(changes, "", i + 1), "time_ns") :
-					record_number(cpu, "end_ns");
+					end_ns;
 
 		EXPECT_BETWEEN(1, time_ns, next_ns);
 		EXPECT_GT(record_number(change, "id"), 0);
@@ -129,7 +131,7 @@ TEST_F(limits, throttle_records_are_kept_with_the_time_that_they_cover)
 		EXPECT_EQ(record_number(record, "tasks.0.tid"), record_number(change, "tid"));
 		EXPECT_EQ(CPU, record_number(change, "cpu"));
 		if (text_is(change, "kind", "throttle"))
-			throttled_ns += MIN(next_ns - time_ns, (uint64_t)tick.tv_nsec);
+			throttled_ns += MIN(MIN(next_ns, end_ns) - time_ns, (uint64_t)tick.tv_nsec);
 	}
 	EXPECT_GT(throttled_ns, 0);
 	EXPECT_EQ(throttled_ns, record_number(cpu, "throttled_ns"));
