@@ -6,6 +6,7 @@
 #include "flame.h"
 
 #define HOSTILE_FUNCTION "</script><img src=x onerror=alert(1)>"
+#define TEMPLATE_FUNCTION "table<std::pair<int, long>, true>::find<int>"
 
 /* @action is one of inspect-pages' steps, and @key one of describeFlame()'s. */
 struct step {
@@ -18,8 +19,10 @@ static const struct step flame_steps[] = {
 	{ "look", "boxes",
 	  "|all 100|[parse] 60|[decode] 40|main 60|main 40|walk 50|operator< 10|" },
 	{ "look", "boxes", "|" HOSTILE_FUNCTION "\\x0a\\u202e 15|" },
+	{ "look", "boxes", "|table::find 25|" },
 	{ "look", "functions",
-	  "|hash 45.0 ms 45.0% 45.0 ms 45.0%|walk 30.0 ms 30.0% 50.0 ms 50.0%|" },
+	  "|walk 30.0 ms 30.0% 50.0 ms 50.0%|" TEMPLATE_FUNCTION " 25.0 ms 25.0% 25.0 ms 25.0%|"
+	  "hash 20.0 ms 20.0% 45.0 ms 45.0%|" },
 	{ "click walk", "boxes", "|walk 100|walk 60|hash 40|main 100|[parse] 100|all 100|" },
 	{ "look", "detail", "walk|50.0 ms, 50.0% of all; self 0" },
 	{ "click Reset zoom", "boxes", "|[parse] 60|" },
@@ -30,7 +33,7 @@ static const struct step flame_steps[] = {
 	{ "type /(/", "matched", "Not a valid pattern" },
 	{ "type absent", "matched", "No match" },
 	{ "type hash", "matched", "Matched 45.0% (45.0 ms)" },
-	{ "key Enter", "boxes", "|hash 100|main 100|[decode] 100|" },
+	{ "key Enter", "boxes", "|hash 100|table::find 100|main 100|[decode] 100|" },
 	{ "key Enter", "boxes", "|hash 100|walk 100|main 100|[parse] 100|" },
 	{ "focus flame-stage", "boxes", "|hash 100|" },
 	{ "key ArrowDown", "boxes", "|all 100|main 100|walk 50|hash 25|" },
@@ -85,7 +88,7 @@ static inline void make_flame_record(void)
 	add_stack(record, "parse", 30, "main;walk;walk");
 	add_stack(record, "parse", 20, "main;walk;hash");
 	add_stack(record, "parse", 10, "main;operator<");
-	add_stack(record, "decode", 25, "main;hash");
+	add_stack(record, "decode", 25, "main;hash;" TEMPLATE_FUNCTION);
 	add_stack(record, "decode", 15, "main;" HOSTILE_FUNCTION "\n\xe2\x80\xae");
 	sample_store(record);
 	add_other_profiles();

@@ -61,6 +61,22 @@ TEST(a_profile_that_is_absent_was_not_taken)
 	EXPECT_EQ(100, record_number(record, "profiles.cpu.event_total"));
 }
 
+TEST(a_profile_without_a_start_is_refused_and_not_dropped)
+{
+	static const char *const names[] = { "profiles.cpu", "profiles.offcpu", "profiles.locks",
+					     "profiles.syscalls", "profiles.heap" };
+	char cause[128];
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		json_object *record = planted_begin();
+
+		sample_set(record, names[i], "start_ns", "null");
+		sample_store(record);
+		snprintf(cause, sizeof(cause), "%s has rows, so its start_ns must be", names[i]);
+		EXPECT_TRUE(fails_with(AS_JSON "in.json", 2, cause));
+	}
+}
+
 TEST(a_frames_string_is_written_once)
 {
 	json_object *record = planted_begin();

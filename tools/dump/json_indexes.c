@@ -78,9 +78,24 @@ static bool check_buckets(const struct syscall_profile *profile, struct cause *c
 	return true;
 }
 
+/* Without a start it would pass for a profile that was not taken, and its rows would be lost. */
+static bool check_start(const char *name, const struct extent *extent, size_t rows,
+			struct cause *cause)
+{
+	if (was_taken(extent) || !rows)
+		return true;
+	cause_set(cause, "profiles.%s has rows, so its start_ns must be a number", name);
+	return false;
+}
+
+#define has_start(profile, list) \
+	check_start(#profile, &profiles->profile.extent, profiles->profile.list.count, cause)
+
 bool profiles_check(const struct profiles *profiles, struct cause *cause)
 {
 	return check_frames(profiles, cause) && sites_hold(cpu.samples) &&
 	       sites_hold(offcpu.samples) && sites_hold(locks.waits) && sites_hold(heap.samples) &&
-	       check_buckets(&profiles->syscalls, cause);
+	       check_buckets(&profiles->syscalls, cause) && has_start(cpu, samples) &&
+	       has_start(offcpu, samples) && has_start(locks, waits) &&
+	       has_start(syscalls, calls) && has_start(heap, samples);
 }
