@@ -105,8 +105,8 @@ static void prolong(struct khprof_stage_log *log, uint32_t tid, uint64_t start_n
 static void read_slot(struct khprof_stage_log *log, uint32_t number, uint64_t before_ns)
 {
 	struct khprof_slot *slot = khprof_slot(log->region, number);
-	const struct khprof_position *position =
-		(void *)khprof_slot_part(log->region, slot, KHPROF_TABLE_POSITION, 0);
+	const struct khprof_position *position = (void *)khprof_slot_part(log->region, slot,
+									  KHPROF_TABLE_POSITION, 0);
 	const uint64_t joined_ns = khprof_acquire(&position->joined_ns);
 	const uint64_t closed_ns = khprof_acquire(&slot->closed_ns);
 	const uint64_t stretch = khprof_acquire(&position->stretch);
@@ -221,9 +221,9 @@ struct khprof_whereabouts khprof_stage_log_find(struct khprof_stage_log *log, pi
 {
 	const struct khprof_itinerary *thread = khprof_itinerary_of(&log->threads, (uint32_t)tid);
 	const size_t count = thread ? khprof_legs_by(thread, time_ns) : 0;
-	const struct khprof_leg *leg = count ? &thread->leg[count - 1] : NULL;
 
-	if (leg && leg->kind != KHPROF_LEG_LEFT) {
+	if (count && thread->leg[count - 1].kind != KHPROF_LEG_LEFT) {
+		const struct khprof_leg *leg = &thread->leg[count - 1];
 		const uint32_t row = leg->place & KHPROF_WORD_ROW_MASK;
 
 		if (time_ns >= leg->end_ns || row >= khprof_rows(log->region, KHPROF_TABLE_STAGES))

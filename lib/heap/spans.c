@@ -101,7 +101,7 @@ static void take_row(struct span_note *note, uint32_t place, uint32_t label_set)
 	const uint64_t room = span_room();
 
 	note->span = 0;
-	for (uint64_t tries = 0; tries < 2 * room; tries++) {
+	for (uint64_t tries = 0; room && tries < 2 * room; tries++) {
 		const uint64_t turn = khprof_fetch_add(&channel->next_span, 1), i = turn % room;
 		struct heap_span_row *span = &channel->spans[i];
 		uint64_t state;
