@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The lock profile, through the tool. */
+#include <sys/resource.h>
+
 #include "module_profiles.h"
 
-#define RECORD "khprof-dump record --profile locks "
+/* With so little of each stack, perf's rings hold all of a fight however late they are read. */
+#define RECORD "khprof-dump record --profile locks --stack-bytes 2048 "
 #define WAITS "profiles.locks.waits"
 #define TURNS 20 /* futex_load's */
 #define LOG_ROWS 65536
@@ -158,16 +161,21 @@ TEST(stacks_are_exported_weighted_by_wait)
 	EXPECT_EQ(fight_ns, folded_ns);
 }
 
-/* The guest's kernel refuses perf to ordinary users. */
+/* The guest's kernel refuses it to ordinary users. */
+static void give_up_perf(void)
+{
+	enter_scratch_directory();
+	REQUIRE_EQ(0, chown(".", ALICE, ALICE));
+	REQUIRE_EQ(0, unsetenv("KHPROF_RECORDS"));
+	become_user(ALICE);
+}
+
 TEST(without_perf_the_waits_have_no_stacks)
 {
 	struct fight fight;
 	json_object *gap;
 
-	enter_scratch_directory();
-	ASSERT_EQ(0, chown(".", ALICE, ALICE));
-	ASSERT_EQ(0, unsetenv("KHPROF_RECORDS"));
-	become_user(ALICE);
+	give_up_perf();
 	fight = record_fight("flag semaphore");
 	EXPECT_EQ(TURNS / 2, count_of(&fight, "left", "right"));
 	EXPECT_FALSE(record_flag(fight.waits, "0.parked"));
@@ -182,6 +190,9 @@ TEST(full_log_and_full_table_keep_their_totals)
 	json_object *record, *waits, *gap;
 	uint64_t overflowed = 0;
 
+	/* The program orders its threads by priority. Sampling would only make it slow. */
+	ASSERT_EQ(0, setrlimit(RLIMIT_RTPRIO, &(struct rlimit){ 2, 2 }));
+	give_up_perf();
 	record = record_from(RECORD "--format json -- futex_flood %lu", sleeps);
 	waits = rows_of(record, WAITS);
 	gap = record_find(record, "gaps", "what", "profile-locks-lost");

@@ -51,10 +51,16 @@ static void futex(atomic_uint *word, int operation, unsigned int value)
 	syscall(SYS_futex, word, operation, value, NULL, NULL, 0);
 }
 
+/* Each nap costs a sample, so a slow machine must not take many more than a fast one. */
+static void nap(int *naps)
+{
+	usleep(1000U << (*naps < 9 ? (*naps)++ : 9));
+}
+
 /* Until the thread has set out on its wait number @wait, and is off its CPU in futex(2). */
 static void await_sleep(const struct thread *thread, int wait)
 {
-	for (long number = -1; number != SYS_futex; usleep(200)) {
+	for (int naps = 0;; nap(&naps)) {
 		char path[64], text[32] = "";
 		FILE *file;
 
@@ -65,7 +71,8 @@ static void await_sleep(const struct thread *thread, int wait)
 		if (!file || !fgets(text, sizeof(text), file))
 			abort();
 		fclose(file);
-		number = strtol(text, NULL, 10);
+		if (strtol(text, NULL, 10) == SYS_futex)
+			return;
 	}
 }
 
@@ -118,8 +125,8 @@ static void *fight(void *arg)
 
 	self->tid = gettid();
 	for (int turn = side; turn <= TURNS; turn += 2) {
-		while (turns_taken < turn)
-			usleep(200);
+		for (int naps = 0; turns_taken < turn;)
+			nap(&naps);
 		self->waits = turn;
 		take_the_lock(self);
 		if (turn < TURNS)
