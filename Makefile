@@ -152,6 +152,6 @@ clean:
 
 -include $(wildcard lib/heap/build.mk tools/dump/profile/*.mk)
 include tests/build.mk
--include $(wildcard tests/profile/*.mk)
+-include $(wildcard $(patsubst %,tests/%/*.mk,abi fuzz profile stress))
 -include tests/bench/build.mk
 -include $(call files_under,$(O)/obj,*.d)

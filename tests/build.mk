@@ -11,7 +11,8 @@ KERNELS ?= 6.1 6.12
 SOURCE_TOOLS = $(eval SOURCE_TOOLS := $(or $(shell tests/guest/kernel source-tools), \
 	$(error could not get the kselftest harness)))$(SOURCE_TOOLS)
 
-HARNESS_SOURCES := $(wildcard $(patsubst %,tests/%/*_test.c,module planted profile wide lib dump host rust))
+HARNESS_SOURCES := $(wildcard $(patsubst %,tests/%/*_test.c, \
+	module planted profile stress wide lib dump host rust))
 SUPPORT_SOURCES := $(wildcard tests/support/*.c)
 PROGRAM_SOURCES := $(wildcard tests/programs/*.c)
 TEST_SOURCES := $(HARNESS_SOURCES) $(SUPPORT_SOURCES) $(PROGRAM_SOURCES)
