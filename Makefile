@@ -22,7 +22,7 @@ endif
 
 MAKEFLAGS += --no-builtin-rules --no-print-directory
 .DELETE_ON_ERROR:
-.PHONY: all install module install-module clean FORCE
+.PHONY: all module clean FORCE
 
 all: $(addprefix $(O)/,$(TOOLS))
 
@@ -95,22 +95,10 @@ $(O)/khprof-scan: private PART_LIBS = $(call packages,--libs,libpcre2-8) -lm \
 $(O)/khprof-scan: $(call objects,$(SCAN_SOURCES)) $(O)/libkhprof.so
 	$(link_program)
 
-UNITDIR ?= $(PREFIX)/lib/systemd/system
-
-install: all install-library
-	install -D -m 755 -t '$(DESTDIR)$(BINDIR)' $(addprefix $(O)/,$(TOOLS))
-	install -D -m 644 -t '$(DESTDIR)$(DATADIR)/khprof' docs/khprof-run.schema.json
-	install -d '$(DESTDIR)$(UNITDIR)'
-	sed 's|@BINDIR@|$(subst %,%%,$(subst &,\&,$(BINDIR)))|' tools/dump/khprof-watch.service \
-		>'$(DESTDIR)$(UNITDIR)/khprof-watch.service'
-	chmod 644 '$(DESTDIR)$(UNITDIR)/khprof-watch.service'
-
 # The module
 
 KERNELRELEASE ?= $(shell uname -r)
 KDIR ?= /lib/modules/$(KERNELRELEASE)/build
-UDEVDIR ?= /usr/lib/udev/rules.d
-SYSUSERSDIR ?= /usr/lib/sysusers.d
 
 # What uname -r will say. Debian's include/config/kernel.release can differ from it.
 KDIR_RELEASE = $(or $(shell sed -n 's/.*UTS_RELEASE "\(.*\)"/\1/p' \
@@ -134,24 +122,13 @@ module:
 	$(Q)env -u MAKEFLAGS -u MAKELEVEL -u O -u KERNELRELEASE make -j"$$(nproc)" -C '$(KDIR)' \
 		M='$(abspath $(MODULE_DIR))' $(KBUILD_ARGS) modules
 
-# Under DESTDIR the group is left to systemd-sysusers on the target.
-install-module: module
-	install -D -m 644 -t '$(DESTDIR)/lib/modules/$(KDIR_RELEASE)/updates' '$(MODULE_DIR)/khprof.ko'
-	install -D -m 644 -t '$(DESTDIR)$(UDEVDIR)' kmod/60-khprof.rules
-	install -D -m 644 kmod/khprof.sysusers '$(DESTDIR)$(SYSUSERSDIR)/khprof.conf'
-	PATH=$$PATH:/usr/sbin:/sbin depmod $(if $(DESTDIR),-b '$(DESTDIR)') '$(KDIR_RELEASE)'
-ifeq ($(DESTDIR),)
-	getent group khprof >/dev/null || PATH=$$PATH:/usr/sbin:/sbin groupadd --system khprof
-	[ ! -S /run/udev/control ] || udevadm control --reload
-endif
-
 # Only what the build made, since O can be any directory.
 clean:
 	rm -rf $(addprefix $(O)/,obj module guest tests check sanitize lint bench rust musl \
-		libkhprof.* libkhprof-heap.so khprof.pc khprof-dump khprof-scan)
+		deb libkhprof.* libkhprof-heap.so khprof.pc khprof-dump khprof-scan)
 
 -include $(wildcard lib/heap/build.mk tools/dump/profile/*.mk)
-include tests/build.mk
+include tools/install/install.mk debian/build.mk tests/build.mk
 -include $(wildcard $(patsubst %,tests/%/*.mk,abi fuzz profile stress))
 -include tests/bench/build.mk
 -include $(call files_under,$(O)/obj,*.d)

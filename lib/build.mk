@@ -1,7 +1,5 @@
 # SPDX-License-Identifier: MIT
 
-.PHONY: install-library
-
 SONAME := libkhprof.so.1
 LIB_SOURCES := $(wildcard lib/*.c)
 LIB_OBJECTS := $(call objects,$(LIB_SOURCES))
@@ -39,13 +37,3 @@ PRINT_PC = sed -e 's|@PREFIX@|$(PREFIX)|' -e 's|@VERSION@|$(VERSION)|' \
 $(O)/khprof.pc: FORCE
 	@mkdir -p $(@D)
 	$(Q)$(PRINT_PC) | cmp -s - $@ || $(PRINT_PC) >$@
-
-install-library: $(O)/libkhprof.so $(O)/libkhprof.a $(O)/khprof.pc
-	install -D -m 644 -t '$(DESTDIR)$(INCLUDEDIR)' $(wildcard lib/include/*.h) \
-		kmod/uapi/khprof_uapi.h
-	install -D -m 644 -t '$(DESTDIR)$(LIBDIR)' $(O)/$(SONAME) $(O)/libkhprof.a
-	ln -sf $(SONAME) '$(DESTDIR)$(LIBDIR)/libkhprof.so'
-	install -D -m 644 -t '$(DESTDIR)$(LIBDIR)/pkgconfig' $(O)/khprof.pc
-ifeq ($(DESTDIR),)
-	[ "$$(id -u)" != 0 ] || PATH=$$PATH:/usr/sbin:/sbin ldconfig
-endif

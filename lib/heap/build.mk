@@ -1,7 +1,5 @@
 # SPDX-License-Identifier: MIT
 
-.PHONY: install-heap
-
 HEAP_SOURCES := $(wildcard lib/heap/*.c)
 HEAP_LIBRARY := $(O)/libkhprof-heap.so
 
@@ -48,7 +46,3 @@ $(O)/obj/lib/heap/place.h: FORCE
 	$(Q)$(PRINT_HEAP_PLACE) | cmp -s - $@ || $(PRINT_HEAP_PLACE) >$@
 
 $(O)/khprof-dump: | $(HEAP_LIBRARY)
-
-install: install-heap
-install-heap: $(HEAP_LIBRARY)
-	install -D -m 644 -t '$(DESTDIR)$(LIBDIR)/khprof' $(HEAP_LIBRARY)

@@ -86,6 +86,58 @@ test_pkg_config_names_the_prefix_and_not_destdir() {
 	[ "$(pkg-config --modversion khprof)" = "$version" ]
 }
 
+# The installation is not at its prefix, so this also shows that it can move.
+test_cmake_finds_the_package() {
+	local program wanted
+
+	expect_status 0 cmake -S "$here" -B . -DCMAKE_PREFIX_PATH="$prefix" -DWANTED="$version;EXACT"
+	expect_status 0 cmake --build .
+	for program in shared static; do
+		expect_status 0 "./$program"
+		expect_line stdout '^1000 calls, 3000 rows$'
+	done
+	expect_line <(ldd shared) "libkhprof.so.1 => $prefix/"
+	expect_status 1 grep libkhprof <(ldd static)
+
+	for wanted in "" 0.0.1 "0.0.1...$version"; do
+		expect_status 0 cmake -DWANTED="$wanted" .
+	done
+	for wanted in 999 "0.0.1;EXACT" "0.0.1...<$version"; do
+		expect_status 1 cmake -DWANTED="$wanted" .
+		expect_line stderr "khprof-config.cmake, version: $version"
+	done
+}
+
+test_fresh_tree_installs_and_uninstalls() {
+	local root="$PWD/a root" make=(env -u O make -s -j"$(nproc)" -C source CFLAGS=-O0)
+
+	make+=(DESTDIR="$root" LIBDIR=/usr/local/lib/other)
+	mkdir -p source "$root/usr/local/share/man/man3"
+	echo kept >"$root/usr/local/share/man/man3/other.3"
+	tar -c -C "$KHPROF_SOURCE" --exclude=lib/rust Makefile dkms.conf debian docs kmod lib tools \
+		tests/build.mk | tar -x -C source
+	find source | sort >before
+
+	expect_status 0 "${make[@]}" install
+	find source -path source/build -prune -o -print | sort | diff before -
+	expect_status 0 "${make[@]}" clean
+	# This needs the library to preload, which is in LIBDIR. LD_PRELOAD cannot hold a space.
+	mv "$root" moved
+	expect_status 0 moved/usr/local/bin/khprof-dump record --profile heap -o run.json -- \
+		cat /proc/self/maps
+	expect_line stdout "/moved/usr/local/lib/other/khprof/libkhprof-heap.so"
+	mv moved "$root"
+	expect_status 0 man -M "$root/usr/local/share/man" -w khprof-dump khprof khprof_finish
+
+	expect_status 0 "${make[@]}" uninstall
+	find "$root" \( ! -type d -o -iname '*khprof*' \) -printf '%f\n' | diff <(echo other.3) -
+	expect_status 0 "${make[@]}" uninstall
+}
+
+test_debian_packages_have_the_same_version() {
+	expect_line <(head -n 1 "$KHPROF_SOURCE/debian/changelog") "^khprof \($version\) "
+}
+
 test_installed_programs_run() {
 	mkdir tree
 	echo 'nothing secret' >tree/file
@@ -132,7 +184,7 @@ test_library_needs_libc_alone_and_stays_loaded() {
 	expect_line dynamic 'FLAGS_1.* NODELETE'
 }
 
-test_modprobe_finds_the_installed_module() {
+test_modprobe_finds_the_module_until_it_is_uninstalled() {
 	local kernel release
 
 	# This kernel's release differs from what its kernel.release file says.
@@ -144,6 +196,10 @@ test_modprobe_finds_the_installed_module() {
 	expect_line stdout "^insmod $PWD/root/+lib/modules/$release/updates/khprof.ko"
 	expect_line root/usr/lib/udev/rules.d/60-khprof.rules 'GROUP="khprof", MODE="0660"'
 	expect_line root/usr/lib/sysusers.d/khprof.conf '^g khprof'
+
+	project_make uninstall-module DESTDIR="$PWD/root"
+	find root -name '*khprof*' | diff /dev/null -
+	expect_status 1 grep khprof "root/lib/modules/$release/modules.dep"
 }
 
 test_missing_kernel_headers_are_named() {
