@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: MIT
 
-.PHONY: deb
+.PHONY: deb check-packages
 
 DEB_SOURCE := $(O)/deb/source
 
@@ -15,3 +15,6 @@ deb:
 		DEB_BUILD_OPTIONS="$$DEB_BUILD_OPTIONS" dpkg-buildpackage --build=binary --no-sign
 	$(Q)rm -rf $(DEB_SOURCE)
 	@ls $(O)/deb/*.deb
+
+check-packages: deb
+	@tests/packages/run $(O)/deb
