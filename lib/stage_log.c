@@ -164,11 +164,13 @@ static void read_entry(struct khprof_stage_log *log, uint32_t ring, uint64_t seq
 		reader->unfinished[reader->unfinished_count++] = sequence;
 }
 
-static void read_ring(struct khprof_stage_log *log, uint32_t ring)
+/* Returns how many entries were new, with those that had been overwritten. */
+static uint64_t read_ring(struct khprof_stage_log *log, uint32_t ring)
 {
 	const uint64_t head = khprof_acquire(khprof_log_head(log->region, ring));
 	struct ring_reader *reader = &log->rings[ring];
 	const size_t unfinished = reader->unfinished_count;
+	const uint64_t fresh = head - reader->next;
 	size_t i;
 
 	reader->unfinished_count = 0;
@@ -176,33 +178,38 @@ static void read_ring(struct khprof_stage_log *log, uint32_t ring)
 		if (head - reader->unfinished[i] <= KHPROF_LOG_ROOM)
 			read_entry(log, ring, reader->unfinished[i]);
 	}
-	if (head - reader->next > KHPROF_LOG_ROOM)
+	if (fresh > KHPROF_LOG_ROOM)
 		reader->next = head - KHPROF_LOG_ROOM;
 	while (reader->next != head)
 		read_entry(log, ring, reader->next++);
+	return fresh;
 }
 
 /* Slots come first: whatever has left one by then is in a ring. */
-void khprof_stage_log_drain(struct khprof_stage_log *log)
+uint64_t khprof_stage_log_drain(struct khprof_stage_log *log)
 {
 	const struct khprof_region *region = log->region;
 	const struct khprof_clock clock = khprof_clock_of(&region->layout);
 	const uint64_t before_ns = khprof_now(&clock);
-	uint64_t joins, slots;
+	uint64_t joins, slots, most = 0;
 	uint32_t i;
 
 	if (!is_logged(region))
-		return;
+		return 0;
 	joins = khprof_acquire(&khprof_log_summary(region)->joins);
 	slots = khprof_acquire(&khprof_log_summary(region)->slots_used);
 	for (i = 0; i < slots && i < region->layout.slots.count; i++)
 		read_slot(log, i, before_ns);
-	for (i = 0; i < khprof_log_rings(region); i++)
-		read_ring(log, i);
+	for (i = 0; i < khprof_log_rings(region); i++) {
+		const uint64_t fresh = read_ring(log, i);
+
+		most = fresh > most ? fresh : most;
+	}
 	if (log->joins < joins) {
 		log->joins = joins;
 		khprof_raise(&log->blind_until_ns, khprof_now(&clock));
 	}
+	return most;
 }
 
 /* Whether a thread of which the log says nothing at @time_ns cannot have been in a span. */

@@ -19,8 +19,11 @@ struct khprof_whereabouts {
 struct khprof_stage_log *khprof_stage_log_open(struct khprof_observer *observer);
 void khprof_stage_log_close(struct khprof_stage_log *log);
 
-/* Takes in what threads have logged. Call it every few milliseconds. */
-void khprof_stage_log_drain(struct khprof_stage_log *log);
+/*
+ * Takes in what threads have logged, and returns the most new entries that one
+ * ring had. Call it before that passes KHPROF_LOG_ROOM, which can take only 39 ms.
+ */
+uint64_t khprof_stage_log_drain(struct khprof_stage_log *log);
 
 /*
  * @time_ns is on the run's clock, earlier than the last drain, and a moment at

@@ -2,6 +2,8 @@
 
 $(O)/obj/tests/host/perf_ring_test.o: PART_CFLAGS += -Itools/dump
 $(O)/tests/host/perf_ring_test: $(call objects,tools/dump/profile/perf_ring.c)
+$(O)/obj/tests/host/pace_test.o: PART_CFLAGS += -Itools/dump
+$(O)/tests/host/pace_test: $(call objects,tools/dump/profile/pace.c)
 
 .PHONY: bench-profile-cpu
 

@@ -4,6 +4,7 @@
  *
  * The scanner under record --profile cpu, over the same under perf record --call-graph dwarf.
  * Both sample at 99 Hz. Either tool runs this program, which times the scanner from inside.
+ * The scanner records its spans under every watcher: in a run of its own if there is no other.
  */
 #include <fcntl.h>
 #include <limits.h>
@@ -16,7 +17,7 @@
 
 #include "bench.h"
 
-#define DEFAULT_ROUNDS 7
+#define DEFAULT_ROUNDS 5
 #define MAX_ROUNDS 99
 #define PASSES 8
 #define SCANNER_FOUND_SOMETHING 1

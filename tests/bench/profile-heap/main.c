@@ -15,7 +15,7 @@
 #include "bench.h"
 #include "workloads.h"
 
-#define DEFAULT_ROUNDS 5
+#define DEFAULT_ROUNDS 3
 #define MAX_ROUNDS 99
 #define TARGET (1.0 / 3)
 

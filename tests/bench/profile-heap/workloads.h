@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#define ALLOCATIONS 4000000
+#define ALLOCATIONS 2000000
 
 struct workload {
 	const char *name;

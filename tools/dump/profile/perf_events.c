@@ -82,6 +82,7 @@ static struct perf_event_attr describe(const struct perf_events *events,
 	if (stream == STREAM_TASKS) {
 		event.mmap = event.mmap2 = event.comm = event.comm_exec = event.task = 1;
 		event.build_id = !events->old_kernel;
+		event.watermark = event.wakeup_watermark = events->prompt_tasks;
 	} else if (stream == STREAM_CPU) {
 		event.type = events->cycles ? PERF_TYPE_HARDWARE : PERF_TYPE_SOFTWARE;
 		event.config = events->cycles ? PERF_COUNT_HW_CPU_CYCLES : PERF_COUNT_SW_CPU_CLOCK;
@@ -258,6 +259,7 @@ bool perf_events_open(struct perf_events *events, const struct perf_request *req
 	if (!getrlimit(RLIMIT_NOFILE, &events->descriptors))
 		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ events->descriptors.rlim_max,
 							   events->descriptors.rlim_max });
+	events->prompt_tasks = !is_wanted(request->options, STREAM_SWITCHES);
 	if (request->running)
 		events->descriptors.rlim_max = 0;
 	add_present_cpus(events, request->options);

@@ -42,6 +42,7 @@ struct perf_events {
 	bool cycles; /* or else cpu-clock */
 	uint64_t period;
 	bool user_only; /* no samples in the kernel, and so none at a switch */
+	bool prompt_tasks; /* each record of STREAM_TASKS wakes the reader, so it may poll seldom */
 	bool old_kernel; /* it has no PERF_FORMAT_LOST, and perhaps no build ids */
 	struct rlimit descriptors; /* to go back to after a command; others may still need more */
 };

@@ -5,20 +5,22 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
+#include <sys/param.h>
 #include <sys/timerfd.h>
 #include <unistd.h>
 
 #include "cli.h"
 #include "clock.h"
 #include "ledger.h"
+#include "pace.h"
 #include "sampler.h"
 
-#define POLL_NS 10000000
 #define MAX_SOURCES 4
 
 struct profiler {
 	struct profile_context context;
 	int timer;
+	uint64_t beat_ns;
 	int timer_error; /* the errno if there is no timer, and so no sources */
 	int wakeups; /* an epoll of the timer, and of whatever cannot wait for it */
 	LIST(struct source *) sources;
@@ -44,15 +46,24 @@ static void add_source(struct profiler *profiler, struct source *source)
 	profiler->sources.row[profiler->sources.count++] = source;
 }
 
+static bool set_beat(struct profiler *profiler, uint64_t beat_ns)
+{
+	const struct itimerspec beat = { { 0, (long)beat_ns }, { 0, (long)beat_ns } };
+
+	if (beat_ns != profiler->beat_ns && timerfd_settime(profiler->timer, 0, &beat, NULL))
+		return false;
+	profiler->beat_ns = beat_ns;
+	return true;
+}
+
 static bool start_timer(struct profiler *profiler)
 {
-	const struct itimerspec beat = { { 0, POLL_NS }, { 0, POLL_NS } };
 	struct epoll_event readable = { .events = EPOLLIN };
 
 	profiler->wakeups = epoll_create1(EPOLL_CLOEXEC);
 	profiler->timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
 	return profiler->wakeups >= 0 && profiler->timer >= 0 &&
-	       !timerfd_settime(profiler->timer, 0, &beat, NULL) &&
+	       set_beat(profiler, SHORTEST_POLL_NS) &&
 	       !epoll_ctl(profiler->wakeups, EPOLL_CTL_ADD, profiler->timer, &readable);
 }
 
@@ -132,7 +143,7 @@ int profiler_fd(const struct profiler *profiler)
 void profiler_poll(struct profiler *profiler)
 {
 	struct epoll_event events[16];
-	uint64_t beats;
+	uint64_t beats, beat_ns = LONGEST_POLL_NS;
 
 	/* Every source is polled, so what woke us only has to be cleared. */
 	while (read(profiler->timer, &beats, sizeof(beats)) < 0 && errno == EINTR)
@@ -142,9 +153,12 @@ void profiler_poll(struct profiler *profiler)
 		return;
 	for_each_source(source, profiler)
 	{
-		if ((*source)->poll)
-			(*source)->poll(*source);
+		if (!(*source)->poll)
+			continue;
+		(*source)->poll(*source);
+		beat_ns = MIN(beat_ns, MAX((*source)->poll_ns, SHORTEST_POLL_NS));
 	}
+	set_beat(profiler, beat_ns);
 }
 
 uint64_t profiler_pending(const struct profiler *profiler)

@@ -7,6 +7,7 @@
 #include <sys/param.h>
 
 #include "disruptions.h"
+#include "pace.h"
 #include "perf_clock.h"
 #include "perf_events.h"
 #include "tracker.h"
@@ -31,11 +32,22 @@ struct sampler {
 	struct channel **due; /* room for all */
 	void *scratch;
 	uint64_t forgotten_ns;
+	struct pace pace;
+	bool stirred; /* by a record of STREAM_TASKS, in this poll */
 };
 
 static struct sampler *sampler_of(struct source *source)
 {
 	return (struct sampler *)source;
+}
+
+static void listen_to(const struct sampler *sampler, const struct channel *channel, bool listen)
+{
+	/* An edge, since an event whose threads have exited is ready for good. */
+	struct epoll_event filling = { .events = EPOLLIN | EPOLLET };
+
+	epoll_ctl(sampler->wakeups, listen ? EPOLL_CTL_ADD : EPOLL_CTL_DEL, channel->fds.row[0],
+		  &filling);
 }
 
 static void sampler_start(struct source *source, pid_t pid, bool running)
@@ -55,12 +67,11 @@ static void sampler_start(struct source *source, pid_t pid, bool running)
 	for_each_row(thread, *threads)
 		tids[request.tid_count++] = thread->tid;
 	if (perf_events_open(&sampler->events, &request, &sampler->refusal)) {
-		/* An edge, since an event whose threads have exited is ready for good. */
-		struct epoll_event filling = { .events = EPOLLIN | EPOLLET };
-
 		sampler->due = allocated(calloc(sampler->events.channels.count, sizeof(void *)));
-		for_each_row(channel, sampler->events.channels)
-			epoll_ctl(sampler->wakeups, EPOLL_CTL_ADD, channel->fds.row[0], &filling);
+		for_each_row(channel, sampler->events.channels) {
+			if (channel->stream != STREAM_TASKS || !sampler->events.prompt_tasks)
+				listen_to(sampler, channel, true);
+		}
 		if (running)
 			tracker_adopt(&sampler->tracker, perf_clock_now(&sampler->clock));
 	}
@@ -118,6 +129,7 @@ static void take_record(struct sampler *sampler, struct channel *channel)
 		tracker_take_cpu(&sampler->tracker, &record);
 	else
 		tracker_take_switch(&sampler->tracker, &record, is_behind(&channel->ring));
+	sampler->stirred |= channel->stream == STREAM_TASKS;
 	channel->last_ns = record.time_ns;
 	perf_ring_release(&channel->ring);
 }
@@ -161,11 +173,27 @@ static void merge_rings(struct sampler *sampler, uint64_t horizon_ns)
 	}
 }
 
+/* A file may soon be gone, so a mapping must end any sleep but the shortest. */
+static void keep_pace(struct sampler *sampler, uint64_t now_ns, uint64_t logged)
+{
+	const uint64_t poll_ns = pace_next(&sampler->pace, now_ns, logged, sampler->stirred);
+	const bool dozes = poll_ns > SHORTEST_POLL_NS;
+
+	if (dozes != (sampler->source.poll_ns > SHORTEST_POLL_NS)) {
+		for_each_row(channel, sampler->events.channels) {
+			if (channel->stream == STREAM_TASKS)
+				listen_to(sampler, channel, dozes);
+		}
+	}
+	sampler->source.poll_ns = poll_ns;
+	sampler->stirred = false;
+}
+
 static void sampler_poll(struct source *source)
 {
 	struct sampler *sampler = sampler_of(source);
 	const struct profile_context *context = sampler->context;
-	uint64_t horizon_ns;
+	uint64_t horizon_ns, logged;
 
 	if (!sampler->events.channels.count)
 		return;
@@ -173,8 +201,10 @@ static void sampler_poll(struct source *source)
 	/* A collection is under way, and what came after its end is the next one's. */
 	if (context->until_ns > context->since_ns)
 		horizon_ns = MIN(horizon_ns, context->run_start_ns + context->until_ns);
-	khprof_stage_log_drain(sampler->tracker.log);
+	logged = khprof_stage_log_drain(sampler->tracker.log);
 	merge_rings(sampler, horizon_ns);
+	if (sampler->events.prompt_tasks)
+		keep_pace(sampler, horizon_ns, logged);
 	if (horizon_ns > sampler->forgotten_ns + STRAGGLER_NS + FORGET_STEP_NS) {
 		sampler->forgotten_ns = horizon_ns - STRAGGLER_NS;
 		khprof_stage_log_forget(sampler->tracker.log, sampler->forgotten_ns);

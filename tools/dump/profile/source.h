@@ -31,7 +31,7 @@ struct blockage {
 struct source {
 	void (*enter)(struct source *source);
 	void (*start)(struct source *source, pid_t pid, bool running);
-	/* At least every 20 ms, and once more before each collection. */
+	/* Every 10 ms or as poll_ns asks, and once more before each collection. */
 	void (*poll)(struct source *source);
 	/* Each one that perf saw whole, after it ended; a thread's come in order. */
 	void (*blocked)(struct source *source, const struct blockage *blockage);
@@ -40,6 +40,7 @@ struct source {
 	void (*collected)(struct source *source, struct record *record);
 	void (*free)(struct source *source);
 	uint64_t pending;
+	uint64_t poll_ns; /* how long its next poll can wait, or 0 for the shortest time */
 };
 
 /* These do not fail: a source that cannot work adds a gap when it is collected. */
