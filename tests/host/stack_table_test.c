@@ -46,13 +46,15 @@ TEST(a_mapping_replaces_what_it_overlaps)
 	map(table, pid, 0x1000, 0x8000, "/gone/a");
 	map(table, pid, 0x3000, 0x1000, "/gone/b (deleted)");
 	map(table, pid, 0x5000, 0x1000, "//anon");
+	map(table, pid, 0x6000, 0x1000, "[stack]");
 	map(table, pid, 0x8000, 0x2000, "/gone/c");
 	map(table, pid, 0x1000, UINT64_MAX, "/gone/wraps");
 	EXPECT_STREQ("+fff", place_of(table, pid, 0xfff));
 	EXPECT_STREQ("/gone/a+101fff", place_of(table, pid, 0x2fff));
 	EXPECT_STREQ("/gone/b+100000", place_of(table, pid, 0x3000));
 	EXPECT_STREQ("/gone/a+103000", place_of(table, pid, 0x4000));
-	EXPECT_STREQ("+5000", place_of(table, pid, 0x5000));
+	EXPECT_STREQ("[jit]+5000", place_of(table, pid, 0x5000));
+	EXPECT_STREQ("+6000", place_of(table, pid, 0x6000));
 	EXPECT_STREQ("/gone/c+100000", place_of(table, pid, 0x8000));
 	EXPECT_STREQ("+a000", place_of(table, pid, 0xa000));
 	map(table, pid, 0x2000, 0x7000, "/gone/d");

@@ -2,6 +2,7 @@
 /* Unwinding and naming the stacks of a real process, which samples itself. */
 #include <limits.h>
 
+#include "profile/samples.h"
 #include "stack_table.h"
 #include "stacks/demangle.h"
 
@@ -44,8 +45,10 @@ static const char *calls_in(struct sitting *sitting)
 	for_each_row(row, profiles->stacks.row[index].frames)
 	{
 		const struct frame *frame = &profiles->frames.row[*row];
+		char room[FRAME_NAME_ROOM];
 
-		fprintf(out, "%s%s;", frame->function ?: "?", frame->inlined ? " (inlined)" : "");
+		fprintf(out, "%s%s;", frame_name(profiles, frame, room),
+			frame->inlined ? " (inlined)" : "");
 	}
 	fprintf(out, "%s", profiles->stacks.row[index].truncated ? "truncated" : "root");
 	fclose(out);
@@ -122,6 +125,22 @@ TEST(a_word_of_the_stack_that_is_no_code_does_not_become_a_frame)
 	EXPECT_STREQ("arrive;truncated", calls_in(&sitting));
 }
 
+TEST(code_made_at_run_time_is_passed_by_its_frame_pointer)
+{
+	struct sitting sitting = sit("jit framed");
+	const char *calls = calls_in(&sitting);
+
+	EXPECT_EQ(calls, strstr(calls, "arrive;[jit];run_jit;main;"));
+	EXPECT_NE(NULL, strstr(calls, ";root"));
+}
+
+TEST(a_false_frame_pointer_makes_up_no_caller)
+{
+	struct sitting sitting = sit("jit astray");
+
+	EXPECT_STREQ("arrive;[jit];truncated", calls_in(&sitting));
+}
+
 TEST(inlined_calls_have_their_own_lines)
 {
 	struct sitting sitting = sit("plugin \"$(command -v stacks_first.so)\"");
@@ -145,10 +164,10 @@ FIXTURE_OF_VARIANTS(language)
 	const char *calls;
 };
 
-FIXTURE_VARIANT_ADD(language, cxx){
-	"plugin \"$(command -v stacks_cxx.so)\"",
-	"shop::Basket<int>::weigh (inlined);shop::Basket<int>::fill;shop::browse;plugin_enter;"
-};
+FIXTURE_VARIANT_ADD(language,
+		    cxx){ "plugin \"$(command -v stacks_cxx.so)\"",
+			  "shop::Basket<int>::weigh (inlined);shop::Basket<int>::fill;"
+			  "shop::browse::{unnamed type}::operator() (inlined);shop::Queue::wait<" };
 FIXTURE_VARIANT_ADD(language, rust_legacy){
 	"plugin \"$(command -v stacks_rust_legacy.so)\"",
 	";shop_legacy::Basket::weigh (inlined);shop_legacy::Basket::fill;plugin_enter;"

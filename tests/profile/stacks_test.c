@@ -75,6 +75,31 @@ TEST(plugins_that_come_and_go_have_their_names_and_inlined_calls)
 	EXPECT_LT(0, through(stacks, "<shop_v0::Basket>::fill;<shop_v0::Basket>::weigh;arrive"));
 }
 
+/* The map's lines: a name that is superseded, three that are malformed, and one without an end. */
+static const char *profile_jit(const char *then)
+{
+	return profile(
+		"", text_of("map=/tmp/perf-$$.map; printf \"%x 20 old\\n%x 20 JS:*hot a.js\\n"
+			    "%x\\n%x 20\\nnonsense\\n%x 20 half\" >$map; %s; "
+			    "exec stacks_subject 15 jit framed",
+			    JIT_ADDRESS, JIT_ADDRESS, JIT_ADDRESS, JIT_ADDRESS, JIT_ADDRESS, then));
+}
+
+TEST(code_made_at_run_time_is_named_by_its_own_map_alone)
+{
+	static const char *const spoilers[] = {
+		"chown 1 $map",
+		"touch -d 2001-01-01 $map",
+		"mv $map real; ln -s $PWD/real $map",
+	};
+
+	enter_scratch_directory();
+	EXPECT_LT(0, through(profile_jit(":"), "main;run_jit;JS:*hot a.js;arrive"));
+	for (size_t i = 0; i < ARRAY_SIZE(spoilers); i++)
+		EXPECT_LT(0, through(profile_jit(spoilers[i]), "main;run_jit;[jit];arrive"));
+	SHELL("rm /tmp/perf-*.map");
+}
+
 /* Twelve ticks are 48 ms. */
 TEST(a_process_that_ended_before_it_was_heard_of_resolves)
 {

@@ -17,9 +17,18 @@ template <typename Item> struct Basket {
 	}
 };
 
+struct Queue {
+	/* With a lambda for its argument, it has no symbol. */
+	template <typename Turn> __attribute__((always_inline)) static void wait(Turn turn)
+	{
+		turn();
+		steps = 5;
+	}
+};
+
 static __attribute__((noinline)) void browse(void (*arrive)())
 {
-	Basket<int>::fill(arrive);
+	Queue::wait([arrive] { Basket<int>::fill(arrive); });
 	steps = 3;
 }
 } // namespace shop

@@ -5,7 +5,8 @@
  * Takes a route to the function arrive(). There it computes for so many of the kernel's ticks, or
  * writes its registers and stack to the file "portrait", prints a line and waits for its input to
  * end. The routes are: deep CALLS, thread CALLS, private CALLS (as non-dumpable), varied CALLS (at
- * each depth up to that), fault (in the vDSO, and on from the handler) and plugin PATH.
+ * each depth up to that), fault (in the vDSO, and on from the handler), plugin PATH, and
+ * jit framed|astray (through code made at run time, whose frame pointer is true or false).
  */
 #include "subject.h"
 
@@ -18,6 +19,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/time.h>
 #include <time.h>
@@ -142,6 +144,39 @@ static APART void run_plugin(const char *path)
 	dlclose(plugin);
 }
 
+/* It calls its first argument, with a frame pointer to its own frame or else to the second. */
+static APART void run_jit(bool framed)
+{
+#ifdef __x86_64__
+	const unsigned char code[] = {
+		0x55, /* push %rbp */
+		0x48, 0x89, framed ? 0xe5 : 0xf5, /* mov %rsp or %rsi, %rbp */
+		0xff, 0xd7, /* call *%rdi */
+		0x5d, /* pop %rbp */
+		0xc3, /* ret */
+	};
+#else
+	const uint32_t code[] = {
+		0xa9bf7bfd, /* stp x29, x30, [sp, -16]! */
+		framed ? 0x910003fd : 0xaa0103fd, /* mov x29, sp or x1 */
+		0xd63f0000, /* blr x0 */
+		0xa8c17bfd, /* ldp x29, x30, [sp], 16 */
+		0xd65f03c0, /* ret */
+	};
+#endif
+	/* It looks like a call from run_plugin(), which has no caller. */
+	volatile uintptr_t decoy[32] = { 0, (uintptr_t)run_plugin + 1 };
+	char *page = mmap((void *)JIT_ADDRESS, sizeof(code), PROT_READ | PROT_WRITE,
+			  MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
+
+	must(page != MAP_FAILED, "map a page");
+	memcpy(page, code, sizeof(code));
+	__builtin___clear_cache(page, page + sizeof(code));
+	must(!mprotect(page, sizeof(code), PROT_READ | PROT_EXEC), "make code");
+	((void (*)(void (*)(void), volatile uintptr_t *))page)(arrive, decoy);
+	decoy[0] = 1;
+}
+
 int main(int argc, char **argv)
 {
 	const char *route = argc > 2 ? argv[2] : "", *argument = argv[argc - 1];
@@ -164,6 +199,8 @@ int main(int argc, char **argv)
 		pthread_join(thread, NULL);
 	} else if (!strcmp(route, "fault")) {
 		fault_in_vdso();
+	} else if (!strcmp(route, "jit")) {
+		run_jit(!strcmp(argument, "framed"));
 	} else if (!strcmp(route, "plugin")) {
 		run_plugin(argument);
 	} else {

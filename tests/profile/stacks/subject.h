@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 /* It lies on the stack throughout. */
+#define JIT_ADDRESS 0x20000000
 #define STACK_SECRET "canary-5ecre7-on-the-stack"
 
 /* A sample, as perf would take it. */

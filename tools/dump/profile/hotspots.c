@@ -85,8 +85,9 @@ size_t own_frame(const struct profiles *profiles, const struct stack *stack)
 /* Code without names is one function to each module, or it would never rank. */
 static const char *function_of(struct search *search, const struct frame *frame)
 {
-	return frame->function ?:
-		       printed(search, "[%s]", module_name(search->profiles, frame) ?: "unknown");
+	const char *module = module_name(search->profiles, frame) ?: "unknown";
+
+	return frame->function ?: *module == '[' ? module : printed(search, "[%s]", module);
 }
 
 static const char *place_of(struct search *search, const struct frame *frame)
@@ -96,7 +97,7 @@ static const char *place_of(struct search *search, const struct frame *frame)
 	if (frame->file && or_zero(frame->line))
 		return printed(search, "%s:%" PRIu64, file_name(frame->file), frame->line);
 	/* The module stands in the function's place already. */
-	if (!frame->function && known(frame->module))
+	if (!frame->function && known(frame->module) && !is_jit_code(search->profiles, frame))
 		return printed(search, "+0x%" PRIx64, frame->address);
 	return printed(search, "%s", frame_address(search->profiles, frame, room));
 }

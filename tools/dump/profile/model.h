@@ -30,6 +30,9 @@ struct labelled_stage {
 	uint64_t total_ns;
 };
 
+/* The path for executable memory that no file is behind. Its frames have the process's addresses. */
+#define JIT_PATH "[jit]"
+
 struct code_module {
 	const char *path;
 	const char *build_id; /* in hex, or NULL */

@@ -91,10 +91,15 @@ const char *file_name(const char *path)
 	return slash ? slash + 1 : path;
 }
 
+bool is_jit_code(const struct profiles *profiles, const struct frame *frame)
+{
+	return known(frame->module) && !strcmp(profiles->modules.row[frame->module].path, JIT_PATH);
+}
+
 const char *frame_address(const struct profiles *profiles, const struct frame *frame,
 			  char room[FRAME_NAME_ROOM])
 {
-	const char *name = known(frame->module) ?
+	const char *name = known(frame->module) && !is_jit_code(profiles, frame) ?
 				   file_name(profiles->modules.row[frame->module].path) :
 				   "";
 
@@ -108,6 +113,9 @@ const char *frame_address(const struct profiles *profiles, const struct frame *f
 const char *frame_name(const struct profiles *profiles, const struct frame *frame,
 		       char room[FRAME_NAME_ROOM])
 {
+	/* Its addresses differ from run to run, and would split one piece of work into many. */
+	if (!frame->function && is_jit_code(profiles, frame))
+		return JIT_PATH;
 	return frame->function ?: frame_address(profiles, frame, room);
 }
 

@@ -53,10 +53,11 @@ void visit_samples(const struct record *record, enum view_kind kind, sample_visi
 
 /* The last part of @path. */
 const char *file_name(const char *path);
+bool is_jit_code(const struct profiles *profiles, const struct frame *frame);
 /* "module+0x1f00" */
 const char *frame_address(const struct profiles *profiles, const struct frame *frame,
 			  char room[FRAME_NAME_ROOM]);
-/* The function, or without one that. */
+/* The function, or without one that, or JIT_PATH. */
 const char *frame_name(const struct profiles *profiles, const struct frame *frame,
 		       char room[FRAME_NAME_ROOM]);
 

@@ -85,7 +85,8 @@ void address_space_map(struct address_space *space, const struct mapping *mappin
 		remove_at(space, beyond - 1);
 	if (module)
 		insert(space, first,
-		       (struct region){ start, end, mapping->file_offset, module,
+		       (struct region){ start, end,
+					module->author.pid ? start : mapping->file_offset, module,
 					++space->serial });
 	while (space->regions.count > MAX_REGIONS)
 		remove_stale(space);

@@ -8,6 +8,7 @@
 
 #include "cli.h"
 #include "demangle.h"
+#include "scope.h"
 
 /* A distinct point, and its frames: one, and one more for each inlined call. */
 struct spot {
@@ -22,6 +23,7 @@ struct description {
 	LIST(struct spot *) spots;
 	LIST(struct code_module) modules;
 	LIST(struct frame) frames;
+	struct perf_map jit_names; /* of the last module */
 };
 
 static hashval_t hash_point(const void *point)
@@ -70,6 +72,9 @@ static void add_module(struct description *description, const struct module *mod
 	if (id->size)
 		row.build_id = record_text(description->record, text);
 	APPEND(description->modules, row);
+	perf_map_clear(&description->jit_names);
+	if (module->author.pid)
+		description->jit_names = perf_map_read(&module->author);
 }
 
 static const char *function_of(struct record *record, const struct source_place *place)
@@ -78,7 +83,10 @@ static const char *function_of(struct record *record, const struct source_place 
 
 	if (!place->symbol || !*place->symbol)
 		return NULL;
-	demangle(place->symbol, name);
+	if (place->unscoped)
+		scoped_name(&place->function, name);
+	else
+		demangle(place->symbol, name);
 	return record_text(record, name);
 }
 
@@ -100,6 +108,7 @@ static void add_frames(struct description *description, struct spot *spot)
 {
 	const struct module *module = spot->point.module;
 	struct source_place places[MAX_INLINE_DEPTH];
+	const char *jit_name = perf_map_find(&description->jit_names, spot->point.offset);
 	struct names *names = NULL;
 	struct frame frame = {
 		.module = module ? description->modules.count - 1 : KHPROF_UNKNOWN,
@@ -113,7 +122,8 @@ static void add_frames(struct description *description, struct spot *spot)
 	spot->first_frame = description->frames.count;
 	spot->frame_count = names ? names_find(names, frame.address, places) : 1;
 	for (size_t i = spot->frame_count; i--;) {
-		frame.function = function_of(description->record, &places[i]);
+		frame.function = jit_name ? record_text(description->record, jit_name) :
+					    function_of(description->record, &places[i]);
 		frame.file = file_of(description->record, &places[i]);
 		frame.line = places[i].line ?: KHPROF_UNKNOWN;
 		frame.inlined = i;
@@ -136,6 +146,7 @@ static void name_spots(struct description *description)
 		}
 		add_frames(description, spot);
 	}
+	perf_map_clear(&description->jit_names);
 }
 
 static struct stack stack_of(const struct description *description, const struct call_chain *chain)

@@ -43,6 +43,12 @@ static bool names_a_file(const char *path)
 	return (path[0] == '/' && path[1] != '/') || !strcmp(path, VDSO_PATH);
 }
 
+/* As perf has it, and as procfs does. */
+static bool is_anonymous(const char *path)
+{
+	return !strcmp(path, "//anon") || !*path || !strncmp(path, "[anon:", strlen("[anon:"));
+}
+
 static void drop_removed_mark(char *path)
 {
 	const size_t length = strlen(path), mark = strlen(REMOVED_MARK);
@@ -95,12 +101,29 @@ static struct module *find_module(struct module_set *set, pid_t pid, const struc
 	return module;
 }
 
+/* A process has one, which its children share for the code that they inherit. */
+static struct module *get_jit_module(struct module_set *set, pid_t pid,
+				     const struct mapping *mapping)
+{
+	struct module key = { .path = JIT_PATH, .inode = (uint64_t)pid };
+	void **slot = htab_find_slot(set->modules, &key, INSERT);
+
+	if (!*slot) {
+		key.author = perf_map_author_of(pid, mapping);
+		*slot = module_new(set, &key);
+	}
+	module_hold(*slot);
+	return *slot;
+}
+
 struct module *module_get(struct module_set *set, pid_t pid, const struct mapping *mapping)
 {
 	struct mapping plain = *mapping;
 	struct module *module;
 	char path[PATH_MAX];
 
+	if (mapping->path && is_anonymous(mapping->path))
+		return get_jit_module(set, pid, mapping);
 	if (!mapping->path || !names_a_file(mapping->path))
 		return NULL;
 	snprintf(path, sizeof(path), "%s", mapping->path);

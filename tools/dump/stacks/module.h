@@ -5,6 +5,7 @@
 
 #include "binary.h"
 #include "containers.h"
+#include "perf_map.h"
 
 struct module {
 	const char *path;
@@ -12,6 +13,7 @@ struct module {
 	dev_t device;
 	uint64_t inode;
 	struct binary *binary; /* or NULL */
+	struct perf_map_author author; /* with a pid only for JIT_PATH */
 	uint64_t serial; /* in order of appearance */
 	size_t references;
 	struct module_set *set; /* NULL once another has taken its place there */
@@ -32,7 +34,7 @@ void module_set_init(struct module_set *set);
 /* After the last module_put(). */
 void module_set_clear(struct module_set *set);
 
-/* Returns a reference, or NULL for memory that no file is behind. */
+/* Returns a reference, or NULL for what is neither a file nor anonymous, like a stack. */
 struct module *module_get(struct module_set *set, pid_t pid, const struct mapping *mapping);
 /* These accept NULL. */
 void module_hold(struct module *module);

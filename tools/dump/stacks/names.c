@@ -152,7 +152,9 @@ size_t names_find(struct names *names, uint64_t address,
 	if (!count)
 		places[0] = (struct source_place){ 0 };
 	/* DWARF has only the bare name of a C++ function that is local to its file. */
-	if (symbol)
+	if (symbol) {
 		places[0].symbol = symbol;
+		places[0].unscoped = false;
+	}
 	return count ?: 1;
 }

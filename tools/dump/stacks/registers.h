@@ -15,6 +15,7 @@
  */
 #if defined(__x86_64__)
 #define NATIVE_MACHINE EM_X86_64
+#define REGISTER_FP 6
 #define REGISTER_SP 7
 #define REGISTER_RETURN 16
 #define REGISTER_PC 16
@@ -24,6 +25,7 @@
 #define CODE_ADDRESS_MASK UINT64_MAX
 #elif defined(__aarch64__)
 #define NATIVE_MACHINE EM_AARCH64
+#define REGISTER_FP 29
 #define REGISTER_SP 31
 #define REGISTER_RETURN 30
 #define REGISTER_PC 32

@@ -103,16 +103,28 @@ static const char *text_of(Dwarf_Die *die, unsigned int name)
 	return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
 }
 
-static const char *symbol_of(Dwarf_Die *function)
+static bool is_cxx(Dwarf_Die *unit)
+{
+	const int language = dwarf_srclang(unit);
+
+	return language == DW_LANG_C_plus_plus || language == DW_LANG_C_plus_plus_03 ||
+	       language == DW_LANG_C_plus_plus_11 || language == DW_LANG_C_plus_plus_14;
+}
+
+static void name_place(struct source_place *place, Dwarf_Die *unit, Dwarf_Die *function)
 {
 	const char *linked = text_of(function, DW_AT_linkage_name);
 
 	if (!linked)
 		linked = text_of(function, DW_AT_MIPS_linkage_name);
 	/* In C it is an internal alias, if there is one. */
-	if (linked && linked[0] == '_' && (linked[1] == 'Z' || linked[1] == 'R'))
-		return linked;
-	return text_of(function, DW_AT_name) ?: linked;
+	if (linked && linked[0] == '_' && (linked[1] == 'Z' || linked[1] == 'R')) {
+		place->symbol = linked;
+		return;
+	}
+	place->symbol = text_of(function, DW_AT_name) ?: linked;
+	place->unscoped = !linked && is_cxx(unit);
+	place->function = *function;
 }
 
 static void place_call(struct source_place *place, Dwarf_Die *unit, Dwarf_Die *call)
@@ -161,7 +173,7 @@ size_t source_map_find(struct source_map *map, uint64_t address,
 	places[0] = blank;
 	found = ranges_find(&unit->functions, address);
 	if (found && dwarf_offdie(map->dwarf, found->value, &scope)) {
-		places[0].symbol = symbol_of(&scope);
+		name_place(&places[0], &unit->die, &scope);
 		while (descend(&scope, address)) {
 			if (dwarf_tag(&scope) != DW_TAG_inlined_subroutine)
 				continue;
@@ -169,7 +181,7 @@ size_t source_map_find(struct source_map *map, uint64_t address,
 			if (last == MAX_INLINE_DEPTH - 1)
 				return MAX_INLINE_DEPTH;
 			places[++last] = blank;
-			places[last].symbol = symbol_of(&scope);
+			name_place(&places[last], &unit->die, &scope);
 		}
 	}
 	place_address(&places[last], &unit->die, address);

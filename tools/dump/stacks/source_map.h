@@ -4,6 +4,7 @@
 #define DUMP_STACKS_SOURCE_MAP_H
 
 #include <elfutils/libdw.h>
+#include <stdbool.h>
 
 #define MAX_INLINE_DEPTH 64
 
@@ -13,6 +14,8 @@ struct source_place {
 	const char *directory; /* that a relative file is in */
 	const char *file;
 	uint64_t line; /* or 0 */
+	bool unscoped; /* the symbol is the bare name of a C++ function */
+	Dwarf_Die function;
 };
 
 struct source_map;

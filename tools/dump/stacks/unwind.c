@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "unwind.h"
 
+#include <dwarf.h>
+
 #include "cli.h"
 #include "expression.h"
 
@@ -9,12 +11,32 @@ uint64_t stack_register_mask(void)
 	return SAMPLED_REGISTERS;
 }
 
+/* The frame pointer points at its old value, and the return address lies above that. */
+static const struct frame_rule *frame_pointer_rule(void)
+{
+	static const Dwarf_Op old_pointer = { DW_OP_bregx, REGISTER_FP, 0 };
+	static const Dwarf_Op return_address = { DW_OP_bregx, REGISTER_FP, sizeof(uint64_t) };
+	static const Dwarf_Op above = { DW_OP_bregx, REGISTER_FP, 2 * sizeof(uint64_t) };
+	static const struct recipe recipes[] = { { REGISTER_FP, 1, &old_pointer },
+						 { REGISTER_RETURN, 1, &return_address } };
+	static const struct frame_rule rule = {
+		.return_register = REGISTER_RETURN,
+		.cfa = { .length = 1, .operations = &above },
+		.count = ARRAY_SIZE(recipes),
+		.recipes = recipes,
+	};
+
+	return &rule;
+}
+
 static const struct frame_rule *rule_at(const struct code_point *point, bool called)
 {
 	struct binary *binary = point->module ? point->module->binary : NULL;
 	uint64_t address;
 	struct cfi *cfi;
 
+	if (point->module && point->module->author.pid)
+		return frame_pointer_rule();
 	if (!binary || !binary_address(binary, point->offset, &address))
 		return NULL;
 	cfi = binary_cfi(binary);
@@ -73,6 +95,7 @@ void unwind(const struct address_space *space, const struct thread_image *image,
 	static const unsigned char order[] = { SAMPLED_ORDER };
 	struct stack_memory memory = { .bytes = image->bytes, .size = image->size };
 	struct frame_state state = { .memory = &memory };
+	size_t certain = MAX_STACK_DEPTH;
 	bool called = false;
 
 	for (size_t i = 0; i < ARRAY_SIZE(order); i++)
@@ -87,13 +110,18 @@ void unwind(const struct address_space *space, const struct thread_image *image,
 
 		/* If the rules were wrong this is some other word of the stack, maybe a secret. */
 		if (chain->depth && !point.module)
-			return;
+			break;
 		chain->points[chain->depth++] = point;
 		rule = rule_at(&point, called);
+		if (rule == frame_pointer_rule() && chain->depth < certain)
+			certain = chain->depth;
 		if (rule && rule->outermost)
 			chain->truncated = false;
 		if (!rule || rule->outermost || !step(&state, rule))
-			return;
+			break;
 		called = !rule->signal;
 	}
+	/* Code may use that register for anything. Only a way to the root shows that it did not. */
+	if (chain->truncated && chain->depth > certain)
+		chain->depth = certain;
 }
