@@ -1,15 +1,17 @@
 // SPDX-License-Identifier: MIT
 /*
  * The process's live blocks, by address: hash tables with linear probing. A
- * shard has whole megabytes, so threads with their own arenas seldom meet.
+ * shard has stretches of 16 MiB, so threads with their own arenas seldom meet.
  */
 #include <errno.h>
 #include <sys/mman.h>
 
 #include "preload.h"
 
-#define SHARD_SPAN_BITS 20
+#define SHARD_SPAN_BITS 24
 #define FIRST_ROOM 128
+#define HUGE_PAGE_BYTES (2 << 20)
+#define CACHE_LINE 64
 
 static struct shard *shard_of(uintptr_t address)
 {
@@ -17,19 +19,34 @@ static struct shard *shard_of(uintptr_t address)
 			->shards[(address >> SHARD_SPAN_BITS) * GOLDEN_RATIO >> (64 - SHARD_BITS)];
 }
 
-static size_t home(const struct shard *shard, uintptr_t address)
+static size_t home(size_t room, uintptr_t address)
 {
-	return (size_t)(mix(0, address >> 3) * GOLDEN_RATIO >> 32) & (shard->room - 1);
+	return (size_t)(mix(0, address >> 3) * GOLDEN_RATIO >> 32) & (room - 1);
 }
 
 /* The block's entry, or the empty one where it belongs. */
 static struct block *probe(const struct shard *shard, uintptr_t address)
 {
-	size_t i = home(shard, address);
+	size_t i = home(shard->room, address);
 
 	while (shard->blocks[i].address && shard->blocks[i].address != address)
 		i = (i + 1) & (shard->room - 1);
 	return &shard->blocks[i];
+}
+
+/* Looks into a large table land anywhere, so with small pages most would miss the TLB too. */
+static struct block *map_table(size_t bytes)
+{
+	const bool large = bytes > HUGE_PAGE_BYTES;
+	void *table = mmap(NULL, bytes, PROT_READ | PROT_WRITE,
+			   MAP_PRIVATE | MAP_ANONYMOUS | (large ? 0 : MAP_POPULATE), -1, 0);
+
+	if (table == MAP_FAILED)
+		return NULL;
+	if (large)
+		madvise(table, bytes, MADV_HUGEPAGE);
+	madvise(table, bytes, MADV_DONTFORK);
+	return table;
 }
 
 static bool grow(struct shard *shard)
@@ -39,15 +56,13 @@ static bool grow(struct shard *shard)
 	const size_t added = (room - old_room) * sizeof(*old);
 	const int saved_errno = errno;
 
-	blocks = mmap(NULL, room * sizeof(*old), PROT_READ | PROT_WRITE,
-		      MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
-	if (blocks == MAP_FAILED) {
+	blocks = map_table(room * sizeof(*old));
+	if (!blocks) {
 		errno = saved_errno;
 		return false;
 	}
-	madvise(blocks, room * sizeof(*old), MADV_DONTFORK);
-	shard->blocks = blocks;
-	shard->room = room;
+	khprof_store(&shard->blocks, blocks);
+	khprof_store(&shard->room, room);
 	for (size_t i = 0; i < old_room; i++) {
 		if (old[i].address)
 			*probe(shard, old[i].address) = old[i];
@@ -85,7 +100,7 @@ static void erase(struct shard *shard, size_t hole)
 	struct block *blocks = shard->blocks;
 
 	for (size_t i = (hole + 1) & mask; blocks[i].address; i = (i + 1) & mask) {
-		if (((i - home(shard, blocks[i].address)) & mask) >= ((i - hole) & mask)) {
+		if (((i - home(shard->room, blocks[i].address)) & mask) >= ((i - hole) & mask)) {
 			blocks[hole] = blocks[i];
 			hole = i;
 		}
@@ -94,12 +109,28 @@ static void erase(struct shard *shard, size_t hole)
 	shard->count--;
 }
 
+/*
+ * In a large heap a block's entry is cold, and so is the header that the allocator
+ * is about to read. Asked for together, they take the time of one. The table may
+ * move meanwhile, which does a prefetch no harm.
+ */
+static void warm_up(const struct shard *shard, uintptr_t address)
+{
+	const uintptr_t entry = (uintptr_t)khprof_load(&shard->blocks) +
+				home(khprof_load(&shard->room), address) * sizeof(struct block);
+
+	__builtin_prefetch((const void *)entry);
+	__builtin_prefetch((const void *)(address - sizeof(size_t)));
+	__builtin_prefetch((const void *)(entry + CACHE_LINE));
+}
+
 bool blocks_take(uintptr_t address, struct block *block)
 {
 	struct shard *shard = shard_of(address);
 	struct block *entry;
 	bool found;
 
+	warm_up(shard, address);
 	pthread_mutex_lock(&shard->lock);
 	entry = shard->count ? probe(shard, address) : NULL;
 	found = entry && entry->address;

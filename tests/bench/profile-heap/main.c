@@ -2,13 +2,14 @@
 /*
  * Usage: profile-heap KHPROF_DUMP [ROUNDS]
  *
- * The wall time that record --profile heap adds to a program, over what heaptrack
- * adds. Each is timed from its start until its file is written.
+ * The time that record --profile heap adds to a program, over what heaptrack adds.
+ * Each is timed from its start until its file is written, with all its processes.
  */
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -27,11 +28,27 @@ static const struct workload workloads[] = {
 
 static char self[PATH_MAX], directory[] = "/tmp/khprof-bench-XXXXXX";
 
-/* In nanoseconds for each allocation. The tools report on both streams. */
-static double time_command(const char *const *arguments, bool silence)
+enum figure {
+	WALL,
+	CPU,
+	FIGURES
+};
+
+struct cost {
+	double ns[FIGURES]; /* for each allocation */
+};
+
+static double nanoseconds(struct timeval time)
+{
+	return (double)time.tv_sec * 1e9 + (double)time.tv_usec * 1e3;
+}
+
+/* The tools report on both streams. */
+static struct cost time_command(const char *const *arguments, bool silence)
 {
 	const uint64_t start = now_ns();
 	const pid_t child = fork();
+	struct rusage usage;
 	int status;
 
 	must(child >= 0, "fork");
@@ -43,15 +60,38 @@ static double time_command(const char *const *arguments, bool silence)
 		execvp(arguments[0], (char *const *)arguments);
 		_exit(127);
 	}
-	must(waitpid(child, &status, 0) == child, "wait");
+	must(wait4(child, &status, 0, &usage) == child, "wait");
 	if (status)
 		errx(EXIT_FAILURE, "%s failed, or is not installed", arguments[0]);
-	return (double)(now_ns() - start) / ALLOCATIONS;
+	return (struct cost){ { [WALL] = (double)(now_ns() - start) / ALLOCATIONS,
+				[CPU] = (nanoseconds(usage.ru_utime) + nanoseconds(usage.ru_stime)) /
+					ALLOCATIONS } };
+}
+
+struct round {
+	struct cost alone, ours, theirs;
+};
+
+static void print_row(const char *name, enum figure figure, const struct round *timed,
+		      size_t rounds)
+{
+	double alone[MAX_ROUNDS], ours[MAX_ROUNDS], theirs[MAX_ROUNDS], ratios[MAX_ROUNDS];
+
+	for (size_t i = 0; i < rounds; i++) {
+		alone[i] = timed[i].alone.ns[figure];
+		ours[i] = timed[i].ours.ns[figure] - alone[i];
+		theirs[i] = timed[i].theirs.ns[figure] - alone[i];
+		ratios[i] = ours[i] / theirs[i];
+	}
+	printf("%-26s %6.0f %7.0f %10.0f", name, summarize(alone, rounds).median,
+	       summarize(ours, rounds).median, summarize(theirs, rounds).median);
+	print_ratio(summarize(ratios, rounds), TARGET);
+	fflush(stdout);
 }
 
 static void measure(const char *dump, const char *name, size_t rounds)
 {
-	double alone[MAX_ROUNDS], ours[MAX_ROUNDS], theirs[MAX_ROUNDS], ratios[MAX_ROUNDS];
+	struct round timed[MAX_ROUNDS];
 	char file[sizeof(directory) + 8];
 	const char *const plain[] = { self, "--plain", name, NULL };
 	const char *const khprof[] = { dump, "record", "-o",	     file, "--profile", "heap",
@@ -60,14 +100,12 @@ static void measure(const char *dump, const char *name, size_t rounds)
 
 	snprintf(file, sizeof(file), "%s/out", directory);
 	for (size_t i = 0; i < rounds; i++) {
-		alone[i] = time_command(plain, false);
-		ours[i] = time_command(khprof, true) - alone[i];
-		theirs[i] = time_command(heaptrack, true) - alone[i];
-		ratios[i] = ours[i] / theirs[i];
+		timed[i].alone = time_command(plain, false);
+		timed[i].ours = time_command(khprof, true);
+		timed[i].theirs = time_command(heaptrack, true);
 	}
-	printf("%-26s %6.0f %7.0f %10.0f", name, summarize(alone, rounds).median,
-	       summarize(ours, rounds).median, summarize(theirs, rounds).median);
-	print_ratio(summarize(ratios, rounds), TARGET);
+	print_row(name, WALL, timed, rounds);
+	print_row("  in CPU time", CPU, timed, rounds);
 }
 
 static int work(const char *name, bool profiled)
