@@ -48,6 +48,8 @@ static const struct step flame_steps[] = {
 	{ "key ArrowUp", "detail", "main|" },
 	{ "key Escape", "boxes", "|walk 83|" },
 	{ "click Waits for locks", "detail", "[parse]|7.00 us" },
+	{ "type take", "functions", "|take 7.00 us 100.0% 7.00 us 100.0%" },
+	{ "type hash", "matched", "No match" },
 	{ "click Memory allocated", "detail", "all|8.00 KiB" },
 	{ "click CPU time", "marked", "|hash|hash|" },
 	{ 0 },
@@ -85,6 +87,8 @@ static inline void make_flame_record(void)
 {
 	json_object *record = profiled_run();
 
+	/* The first is the lock's, and has no CPU time. */
+	add_stack(record, "parse", 0, "main;take;std::mutex::lock");
 	add_stack(record, "parse", 30, "main;walk;walk");
 	add_stack(record, "parse", 20, "main;walk;hash");
 	add_stack(record, "parse", 10, "main;operator<");

@@ -19,6 +19,10 @@ struct writer {
 	LIST(const char *) used;
 };
 
+struct sides {
+	uint64_t weight[CALL_SIDES];
+};
+
 struct weighed {
 	double weight;
 	uint32_t call;
@@ -57,6 +61,31 @@ static bool *find_dropped(const struct call_tree *tree)
 	return dropped;
 }
 
+/* For each call, the own weight of all that is dropped beneath it. The caller frees them. */
+static struct sides *sum_dropped(const struct call_tree *tree, const bool *dropped)
+{
+	struct sides *sums = allocated(calloc(tree->calls.count, sizeof(*sums)));
+
+	for (size_t i = tree->calls.count; i--;) {
+		const struct call *call = &tree->calls.row[i];
+		uint64_t *above = sums[call->parent].weight;
+
+		for (int side = 0; dropped[i] && side < CALL_SIDES; side++)
+			above[side] = figure_add(above[side],
+						 figure_add(call->own[side], sums[i].weight[side]));
+	}
+	return sums;
+}
+
+static uint64_t common_divisor(uint64_t one, uint64_t other)
+{
+	for (uint64_t rest; other; other = rest) {
+		rest = one % other;
+		one = other;
+	}
+	return one;
+}
+
 /* What all weights are multiples of. Samples weigh the same, so this makes theirs short. */
 static uint64_t common_step(const struct call_tree *tree)
 {
@@ -64,11 +93,8 @@ static uint64_t common_step(const struct call_tree *tree)
 
 	for (size_t i = 0; i < tree->calls.count; i++) {
 		for (int side = 0; side < CALL_SIDES; side++) {
-			for (uint64_t other = tree->calls.row[i].self[side], rest; other;
-			     other = rest) {
-				rest = step % other;
-				step = other;
-			}
+			step = common_divisor(step, tree->calls.row[i].self[side]);
+			step = common_divisor(step, tree->calls.row[i].own[side]);
 		}
 	}
 	return step ?: 1;
@@ -84,16 +110,19 @@ static uint32_t number_of(struct writer *writer, uint32_t name)
 }
 
 static void open_call(const struct writer *writer, uint32_t number, const uint64_t self[CALL_SIDES],
-		      uint64_t step)
+		      const uint64_t own[CALL_SIDES], uint64_t step)
 {
 	fprintf(writer->out, "%" PRIx32, number);
 	for (int side = 0; side < writer->sides && (self[0] || self[1]); side++)
 		fprintf(writer->out, ":%" PRIx64, self[side] / step);
+	for (int side = 0; side < writer->sides && (own[0] != self[0] || own[1] != self[1]); side++)
+		fprintf(writer->out, "%c%" PRIx64, side ? ':' : '=', own[side] / step);
 	fputc('(', writer->out);
 }
 
 static void write_rest(const struct writer *writer, const struct call_tree *tree,
-		       const struct call *caller, const bool *dropped, uint64_t step)
+		       const struct call *caller, const bool *dropped, const struct sides *own,
+		       uint64_t step)
 {
 	uint64_t rest[CALL_SIDES] = { 0 };
 
@@ -102,16 +131,20 @@ static void write_rest(const struct writer *writer, const struct call_tree *tree
 			rest[side] = figure_add(rest[side], tree->calls.row[i].total[side]);
 	}
 	if (rest[0] || rest[1]) {
-		open_call(writer, 0, rest, step);
+		open_call(writer, 0, rest, own->weight, step);
 		fputc(')', writer->out);
 	}
 }
 
-/* A call is NAME[:SELF[:SELF]](CALL...), in hex, with a weight for each side if it has any. */
+/*
+ * A call is NAME[:SELF[:SELF]][=OWN[:OWN]](CALL...), in hex. It has a weight for
+ * each side if it has any, and its own weights if those differ.
+ */
 static void write_tree(struct writer *writer, const struct call_tree *tree)
 {
 	const uint64_t step = common_step(tree);
 	bool *dropped = find_dropped(tree);
+	struct sides *dropped_own = sum_dropped(tree, dropped);
 
 	markup(writer->out,
 	       "<div class=calls hidden data-title=\"%s\" data-unit=%s data-step=%s "
@@ -123,10 +156,11 @@ static void write_tree(struct writer *writer, const struct call_tree *tree)
 		if (dropped[walk.at]) {
 			walk.leaving = true;
 		} else if (walk.leaving) {
-			write_rest(writer, tree, call, dropped, step);
+			write_rest(writer, tree, call, dropped, &dropped_own[walk.at], step);
 			fputc(')', writer->out);
 		} else {
-			open_call(writer, number_of(writer, call->name), call->self, step);
+			open_call(writer, number_of(writer, call->name), call->self, call->own,
+				  step);
 		}
 	}
 	fputs("</div>\n", writer->out);
@@ -136,6 +170,7 @@ static void write_tree(struct writer *writer, const struct call_tree *tree)
 			  ", and search does not see their names.",
 			  tree->title, as_exact(tree->calls.count - 1).text,
 			  as_exact(MAX_CALLS).text);
+	free(dropped_own);
 	free(dropped);
 }
 

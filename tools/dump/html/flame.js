@@ -6,6 +6,8 @@
 const LEAST_DRAWN = 0.002, LEAST_LABELLED = 0.02;
 const MAX_BOXES = 4000, MAX_ROWS = 300, FUNCTIONS_SHOWN = 12;
 const LONG_NAME = 32, MAX_NESTING = 8;
+// A call's numbers are its name, its self weights, and from here on its own.
+const OWN_FIELD = 3;
 // The stage menu's first two choices.
 const BY_STAGE = 0, MERGED = 1;
 const STEPS = {
@@ -25,9 +27,12 @@ let view, stages, root, zoomed, cursor;
 let boxes, matching, matches;
 
 // The tree. Weights are per run: a and b with the callees, selfA and selfB without.
+// ownA and ownB are as those, but with the runtime's waits and allocations moved to their callers.
 
 function newCall(name, parent) {
-	const call = { name, parent, children: [], selfA: 0, selfB: 0, a: 0, b: 0, found: false };
+	const call = {
+		name, parent, children: [], selfA: 0, selfB: 0, ownA: 0, ownB: 0, a: 0, b: 0, found: false,
+	};
 
 	// Most have one callee, and push() would make room for many.
 	if (parent?.children.length)
@@ -77,7 +82,7 @@ function addUp(call) {
 // It goes by character, since a regular expression's matches would take most of the page's load.
 function parse({ dataset, textContent }) {
 	const [runsA, runsB] = dataset.runs.split(" ").map((runs) => Number(runs) || 1);
-	const step = Number(dataset.step), top = newCall(ALL, null), fields = [0, 0, 0];
+	const step = Number(dataset.step), top = newCall(ALL, null), fields = [0, 0, 0, 0, 0];
 	let call = top, field = 0;
 
 	for (let i = 0; i < textContent.length; i++) {
@@ -87,12 +92,16 @@ function parse({ dataset, textContent }) {
 			call = newCall(fields[0], call);
 			call.selfA = (fields[1] * step) / runsA;
 			call.selfB = (fields[2] * step) / runsB;
-			fields[0] = fields[1] = fields[2] = field = 0;
+			call.ownA = field < OWN_FIELD ? call.selfA : (fields[OWN_FIELD] * step) / runsA;
+			call.ownB = field < OWN_FIELD ? call.selfB : (fields[OWN_FIELD + 1] * step) / runsB;
+			fields[0] = fields[1] = fields[2] = fields[3] = fields[4] = field = 0;
 		} else if (letter === ")") {
 			addUp(call);
 			call = call.parent;
 		} else if (letter === ":") {
 			field++;
+		} else if (letter === "=") {
+			field = OWN_FIELD;
 		} else {
 			fields[field] = fields[field] * 16 + "0123456789abcdef".indexOf(letter);
 		}
@@ -107,9 +116,11 @@ function merge(calls) {
 	while (pending.length) {
 		const [sum, parts] = pending.pop(), byName = new Map();
 
-		for (const { selfA, selfB, children } of parts) {
+		for (const { selfA, selfB, ownA, ownB, children } of parts) {
 			sum.selfA += selfA;
 			sum.selfB += selfB;
+			sum.ownA += ownA;
+			sum.ownB += ownB;
 			for (const child of children)
 				byName.get(child.name)?.push(child) ?? byName.set(child.name, [child]);
 		}
@@ -255,17 +266,23 @@ function moveCursor(call) {
 // Recursion counts once in a function's total.
 function sumFunctions() {
 	const sums = new Array(names.length).fill(null);
+	let ownedA = 0, ownedB = 0;
 
 	walk(zoomed, (call) => {
 		const sum = sums[call.name] ??= { name: call.name, selfA: 0, selfB: 0, a: 0, b: 0, open: 0 };
 
-		sum.selfA += call.selfA;
-		sum.selfB += call.selfB;
+		sum.selfA += call.ownA;
+		sum.selfB += call.ownB;
+		ownedA += call.ownA;
+		ownedB += call.ownB;
 		if (!sum.open++) {
 			sum.a += call.a;
 			sum.b += call.b;
 		}
 	}, (call) => sums[call.name].open--);
+	// A zoom within the runtime leaves out the function that owns its weight.
+	sums[zoomed.name].selfA += delta(ownedA, zoomed.a);
+	sums[zoomed.name].selfB += delta(ownedB, zoomed.b);
 	return sums.filter(Boolean);
 }
 
