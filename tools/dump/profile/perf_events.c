@@ -151,7 +151,7 @@ static int open_descriptors(struct perf_events *events, const struct perf_reques
 /* Asks for less until the kernel agrees, or there is nothing left to give up. */
 static int negotiate(struct perf_events *events, const struct perf_request *request)
 {
-	const uint64_t frequency = request->options->frequency;
+	const uint64_t frequency = request->options->frequency ?: 1;
 	const uint64_t cycle_rate = is_wanted(request->options, STREAM_CPU) ? perf_cycle_rate() : 0;
 
 	events->cycles = cycle_rate >= frequency;
