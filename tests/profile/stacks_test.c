@@ -13,6 +13,12 @@ static const char *profile(const char *options, const char *script)
 	return folded("cpu");
 }
 
+/* By chance, a sample can also fall in the shell, in exec, or on the way down. */
+static const char *folded_at_arrival(void)
+{
+	return output_of("khprof-dump show --format folded run.json | grep ';arrive'");
+}
+
 static uint64_t through(const char *stacks, const char *calls)
 {
 	return weight_of(stacks, NULL, calls);
@@ -42,8 +48,7 @@ TEST(forty_calls_without_frame_pointers_reach_the_root)
 	EXPECT_LT(0, through(stacks, calls_of("main", 40)));
 	EXPECT_LT(0, through(stacks, calls_of("thread_main", 40)));
 	EXPECT_LT(0, through(stacks, "_start"));
-	/* Of the subject's own: the shell and exec have a share that depends on the machine. */
-	stacks = output_of("khprof-dump show --format folded run.json | grep ';arrive'");
+	stacks = folded_at_arrival();
 	EXPECT_LE(20 * through(stacks, "[truncated]"), through(stacks, NULL));
 }
 
@@ -52,7 +57,8 @@ TEST(the_report_gives_the_truncated_share)
 	const char *stacks;
 
 	enter_scratch_directory();
-	stacks = profile("--stack-bytes 512", "exec stacks_subject 15 deep 40");
+	profile("--stack-bytes 512", "exec stacks_subject 15 deep 40");
+	stacks = folded_at_arrival();
 	EXPECT_EQ(0, through(stacks, "main;descend"));
 	EXPECT_LT(0, through(stacks, "[truncated];descend"));
 	EXPECT_NE(NULL, strstr(output_of("khprof-dump show run.json"), "% in truncated stacks"));
@@ -75,29 +81,31 @@ TEST(plugins_that_come_and_go_have_their_names_and_inlined_calls)
 	EXPECT_LT(0, through(stacks, "<shop_v0::Basket>::fill;<shop_v0::Basket>::weigh;arrive"));
 }
 
-/* The map's lines: a name that is superseded, three that are malformed, and one without an end. */
-static const char *profile_jit(const char *then)
-{
-	return profile(
-		"", text_of("map=/tmp/perf-$$.map; printf \"%x 20 old\\n%x 20 JS:*hot a.js\\n"
-			    "%x\\n%x 20\\nnonsense\\n%x 20 half\" >$map; %s; "
-			    "exec stacks_subject 15 jit framed",
-			    JIT_ADDRESS, JIT_ADDRESS, JIT_ADDRESS, JIT_ADDRESS, JIT_ADDRESS, then));
-}
-
+/* All but the first have a map that is another user's, is older than they are, or is a link. */
 TEST(code_made_at_run_time_is_named_by_its_own_map_alone)
 {
-	static const char *const spoilers[] = {
-		"chown 1 $map",
-		"touch -d 2001-01-01 $map",
-		"mv $map real; ln -s $PWD/real $map",
-	};
+	static const char script[] =
+		"map=/tmp/perf-$$.map; echo $map >>maps\n"
+		"printf \"$1 20 old\\n$1 20 JS:*$2 a.js\\n$1\\n$1 20\\nnonsense\\n$1 20 half\" >$map\n"
+		"case $2 in\n"
+		"foreign) chown 1 $map ;;\n"
+		"stale) touch -t 200101010000 $map ;;\n"
+		"linked) mv $map real && ln -s $PWD/real $map ;;\n"
+		"esac || exit\n"
+		"exec stacks_subject 8 jit framed\n";
+	const char *stacks;
 
 	enter_scratch_directory();
-	EXPECT_LT(0, through(profile_jit(":"), "main;run_jit;JS:*hot a.js;arrive"));
-	for (size_t i = 0; i < ARRAY_SIZE(spoilers); i++)
-		EXPECT_LT(0, through(profile_jit(spoilers[i]), "main;run_jit;[jit];arrive"));
-	SHELL("rm /tmp/perf-*.map");
+	file_write("script", script, strlen(script));
+	stacks = profile("", text_of("for map in own foreign stale linked; "
+				     "do sh script %x $map || exit; done",
+				     JIT_ADDRESS));
+	SHELL("rm $(cat maps)");
+	EXPECT_LT(0, through(stacks, "main;run_jit;JS:*own a.js;arrive"));
+	EXPECT_LT(0, through(stacks, "main;run_jit;[jit];arrive"));
+	EXPECT_EQ(through(stacks, "run_jit;JS:*own a.js;arrive") +
+			  through(stacks, "run_jit;[jit];arrive"),
+		  through(stacks, "arrive"));
 }
 
 /* Twelve ticks are 48 ms. */

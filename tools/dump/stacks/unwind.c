@@ -113,6 +113,9 @@ void unwind(const struct address_space *space, const struct thread_image *image,
 			break;
 		chain->points[chain->depth++] = point;
 		rule = rule_at(&point, called);
+		/* A runtime's own entry code often has no rules either. */
+		if (!rule && certain < chain->depth)
+			rule = frame_pointer_rule();
 		if (rule == frame_pointer_rule() && chain->depth < certain)
 			certain = chain->depth;
 		if (rule && rule->outermost)
