@@ -35,9 +35,9 @@ struct rows {
 	struct row row[MAX_ROWS];
 };
 
-/* @type 0 sends no attribute. */
-static inline void client_send(struct client *client, uint8_t command, int flags, uint16_t type,
-			       const void *value, size_t size)
+/* Returns 0 or -errno. @type 0 sends no attribute. */
+static inline int client_try(struct client *client, uint8_t command, int flags, uint16_t type,
+			     const void *value, size_t size)
 {
 	struct {
 		struct nlmsghdr header;
@@ -54,8 +54,13 @@ static inline void client_send(struct client *client, uint8_t command, int flags
 		memcpy(request.value, value, size);
 		request.header.nlmsg_len += NLA_ALIGN(NLA_HDRLEN + size);
 	}
-	REQUIRE_EQ(request.header.nlmsg_len,
-		   send(client->fd, &request, request.header.nlmsg_len, 0));
+	return send(client->fd, &request, request.header.nlmsg_len, 0) < 0 ? -errno : 0;
+}
+
+static inline void client_send(struct client *client, uint8_t command, int flags, uint16_t type,
+			       const void *value, size_t size)
+{
+	REQUIRE_EQ(0, client_try(client, command, flags, type, value, size));
 }
 
 /* Returns 1 for a row, 0 at the end of a reply, or a negative errno. */
@@ -109,6 +114,12 @@ static inline struct client *client_open(void)
 	REQUIRE_EQ(1, client_next(client, &row, 0));
 	client->family = row.number[CTRL_ATTR_FAMILY_ID];
 	return client;
+}
+
+static inline void client_close(struct client *client)
+{
+	close(client->fd);
+	munmap(client, sizeof(*client));
 }
 
 /* What the kernel says in the end to a request. */

@@ -1,0 +1,421 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Each call is made with its first allocation failing, then its second, and so on until it has none
+ * left to fail. It must succeed whole or say that memory ran out, and the run must stay exact.
+ */
+#include <fcntl.h>
+#include <inttypes.h>
+
+#include "family.h"
+#include "stress.h"
+
+#define SLAB "/sys/kernel/debug/failslab/"
+#define PAGES "/sys/kernel/debug/fail_page_alloc/"
+#define PERF_EVENTS "/sys/kernel/slab/perf_event/"
+
+/* Across two page tables, neither of which exists yet. */
+#define MAP_ADDRESS ((char *)0x200100000000 - 2 * PAGE_BYTES)
+
+static int fail_nth, run = -1;
+static unsigned int nth;
+static bool injected;
+/* Arming and notes are all that a run writes here, so the sum is its exact total. */
+static uint64_t written, written_at_start;
+static uint64_t copies_lost, events_lost;
+
+static void set_fail_nth(unsigned int value)
+{
+	char text[16];
+	const int size = snprintf(text, sizeof(text), "%u", value);
+
+	REQUIRE_EQ(size, pwrite(fail_nth, text, size, 0));
+	written += size;
+}
+
+static void disarm(void)
+{
+	const int cause = errno;
+	char left[16];
+
+	REQUIRE(pread(fail_nth, left, sizeof(left), 0) > 0);
+	injected = left[0] == '0';
+	set_fail_nth(0);
+	errno = cause;
+}
+
+#define STARVED(call)                      \
+	({                                 \
+		int starved_result;        \
+                                           \
+		set_fail_nth(nth);         \
+		starved_result = (call);   \
+		disarm();                  \
+		starved_result;            \
+	})
+
+/* @attempt makes one STARVED() call, and undoes it if it succeeds. */
+static void fail_each(const char *name, int (*attempt)(void), unsigned int step)
+{
+	unsigned int failures = 0, refusals = 0;
+	int err;
+
+	for (nth = 1;; nth += step) {
+		err = attempt();
+		if (!injected)
+			break;
+		if (err && err != -ENOMEM && err != -ENOBUFS)
+			FAIL("%s gave error %d when allocation %u failed", name, -err, nth);
+		failures++;
+		refusals += err != 0;
+	}
+	if (err || !refusals)
+		FAIL("%s was refused %u times, and in the end gave error %d", name, refusals, -err);
+	written += note("%-20s %4u allocations failed, %4u refusals", name, failures, refusals);
+}
+
+static void prepare(void)
+{
+	REQUIRE(!access(SLAB, F_OK));
+	setting_write(SLAB "ignore-gfp-wait", "N");
+	setting_write(SLAB "verbose", "0");
+	setting_write(PAGES "ignore-gfp-wait", "N");
+	setting_write(PAGES "ignore-gfp-highmem", "N");
+	setting_write(PAGES "min-order", "0");
+	setting_write(PAGES "verbose", "0");
+	fail_nth = open("/proc/thread-self/fail-nth", O_RDWR | O_CLOEXEC);
+	REQUIRE(fail_nth >= 0);
+	/* A failure must be the call's own, and not that of a fault on its arguments. */
+	REQUIRE_EQ(0, mlockall(MCL_CURRENT));
+	/* A run that failed to be made, and was still counted, would then be one too many. */
+	setting_write(MODULE_PARAMETER("max_runs"), "2");
+}
+
+static int start(void)
+{
+	const int err = DEVICE_CALL(run, KHPROF_IOC_START, khprof_start);
+
+	written_at_start = written;
+	return err;
+}
+
+static void begin_run(uint32_t flags)
+{
+	run = small_run_create(flags);
+	REQUIRE_EQ(0, start());
+}
+
+static int finish(uint64_t *total)
+{
+	*total = written - written_at_start;
+	return small_run_finish(run);
+}
+
+static struct khprof_report check_ended(uint64_t total)
+{
+	struct khprof_report report;
+
+	REQUIRE_EQ(0, audit(run, &report));
+	REQUIRE(report.flags & KHPROF_REPORT_ENDED);
+	REQUIRE_EQ(total, report.field[KHPROF_FIELD_WRITE_CHARS]);
+	return report;
+}
+
+static void end_run(void)
+{
+	uint64_t total;
+
+	REQUIRE_EQ(0, finish(&total));
+	check_ended(total);
+}
+
+static int attempt_open(void)
+{
+	const int fd = STARVED(open("/dev/khprof", O_RDWR | O_CLOEXEC));
+	const int err = fd < 0 ? -errno : 0;
+
+	if (!err)
+		close(fd);
+	return err;
+}
+
+static uint32_t create_flags;
+
+static int attempt_create(void)
+{
+	struct khprof_create request = small_request(create_flags);
+	struct khprof_layout layout = { sizeof(layout) };
+	const int fd = device_open();
+	const int err = STARVED(device_call(fd, KHPROF_IOC_CREATE, &request));
+
+	REQUIRE_EQ(err ? -ENOTCONN : 0, device_call(fd, KHPROF_IOC_LAYOUT, &layout));
+	REQUIRE(err || layout.flags == create_flags);
+	close(fd);
+	return err;
+}
+
+static void starve_creation(void)
+{
+	prepare();
+	fail_each("open", attempt_open, 1);
+	fail_each("create", attempt_create, 1);
+	/* Nearly all of the rest are the pages of two tables, one like the next. */
+	create_flags = KHPROF_RUN_SYSCALLS;
+	fail_each("create, system calls", attempt_create, stress_size(17, 1));
+	create_flags = KHPROF_RUN_FUTEXES;
+	fail_each("create, futexes", attempt_create, stress_size(211, 1));
+	close(small_run_create(0));
+}
+
+TEST(opening_and_creating)
+{
+	stress_run(starve_creation);
+}
+
+/* The end of a run detaches the probes a little later, and frees the profiles after that. */
+static void replace_run(void)
+{
+	end_run();
+	close(run);
+	while (vmalloc_areas_of("khprof_syscalls_create"))
+		sleep_for(10 * MILLISECOND);
+	run = small_run_create(KHPROF_RUN_IO | KHPROF_RUN_SYSCALLS);
+}
+
+static int attempt_start(void)
+{
+	const int err = STARVED(start());
+
+	if (!err)
+		replace_run();
+	return err;
+}
+
+/* A worker makes the fault probes, out of fail-nth's reach. So their own cache fails instead. */
+static int attempt_fault_probes(void)
+{
+	char space[24];
+	int err;
+
+	snprintf(space, sizeof(space), "%llu",
+		 nth * strtoull(setting_read(PERF_EVENTS "object_size"), NULL, 10));
+	setting_write(SLAB "space", space);
+	setting_write(SLAB "times", "1");
+	err = start();
+	injected = !strcmp(setting_read(SLAB "times"), "0");
+	if (!err)
+		replace_run();
+	return err;
+}
+
+static void starve_start(void)
+{
+	prepare();
+	run = small_run_create(KHPROF_RUN_IO | KHPROF_RUN_SYSCALLS);
+	fail_each("start", attempt_start, 1);
+
+	setting_write(PERF_EVENTS "failslab", "1");
+	setting_write(SLAB "cache-filter", "Y");
+	setting_write(SLAB "times", "0");
+	setting_write(SLAB "probability", "100");
+	fail_each("start, fault probes", attempt_fault_probes, 1);
+	setting_write(SLAB "probability", "0");
+	setting_write(SLAB "cache-filter", "N");
+	REQUIRE_EQ(2 * GUEST_CPUS + 1, nth);
+}
+
+TEST(starting)
+{
+	stress_run(starve_start);
+}
+
+static int attempt_bind(void)
+{
+	const uint64_t id = device_layout(run).id;
+	const int fd = device_open();
+	const int err = STARVED(DEVICE_CALL(fd, KHPROF_IOC_OPEN, khprof_open, .id = id));
+
+	REQUIRE(err || device_layout(fd).id == id);
+	close(fd);
+	return err;
+}
+
+static int attempt_layout(void)
+{
+	return STARVED(DEVICE_CALL(run, KHPROF_IOC_LAYOUT, khprof_layout));
+}
+
+static int attempt_thread(void)
+{
+	return STARVED(DEVICE_CALL(run, KHPROF_IOC_THREAD, khprof_thread));
+}
+
+static int attempt_report(void)
+{
+	struct khprof_report report;
+
+	return STARVED(audit(run, &report));
+}
+
+static int attempt_syscalls(void)
+{
+	return STARVED(DEVICE_CALL(run, KHPROF_IOC_SYSCALLS, khprof_profile));
+}
+
+static int attempt_futexes(void)
+{
+	return STARVED(DEVICE_CALL(run, KHPROF_IOC_FUTEXES, khprof_profile));
+}
+
+static int attempt_discard(void)
+{
+	return STARVED(device_call(run, KHPROF_IOC_DISCARD, NULL));
+}
+
+static int map(size_t size)
+{
+	return mmap(MAP_ADDRESS, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED_NOREPLACE, run,
+		    0) == MAP_FAILED ? -errno : 0;
+}
+
+static int attempt_mmap(void)
+{
+	const struct khprof_layout layout = device_layout(run);
+	const int err = STARVED(map(layout.region_size));
+
+	if (err)
+		return err;
+	for (size_t at = 0; at < layout.region_size; at += PAGE_BYTES)
+		(void)*(volatile char *)(MAP_ADDRESS + at);
+	REQUIRE(!memcmp(MAP_ADDRESS, &layout, sizeof(layout)));
+	return munmap(MAP_ADDRESS, layout.region_size);
+}
+
+/* An event that there was no memory for leaves a hole in the sequence. */
+static int attempt_transition(void)
+{
+	struct client *client = subscriber_open();
+	struct khprof_transition request = { sizeof(request), 1 };
+	const int err = STARVED(device_call(run, KHPROF_IOC_TRANSITION, &request));
+	struct row row;
+
+	request.state = 2;
+	REQUIRE_EQ(0, device_call(run, KHPROF_IOC_TRANSITION, &request));
+	row = next_event(client);
+	if (OF(row, STATE) == 1)
+		row = next_event(client);
+	else
+		events_lost += !err;
+	REQUIRE_EQ(err ? 1 : 2, OF(row, SEQUENCE));
+	client_close(client);
+	return err;
+}
+
+/* Returns the number of rows, or -errno. */
+static int converse(struct client *client, uint8_t command, int flags, uint64_t id)
+{
+	int result = client_try(client, command, flags, id ? KHPROF_A_RUN_ID : 0, &id, sizeof(id));
+	struct row row;
+	int rows = 0;
+
+	if (result)
+		return result;
+	while ((result = client_next(client, &row, MSG_DONTWAIT)) > 0)
+		rows++;
+	return result ? result : rows;
+}
+
+static int attempt_request(uint8_t command, int flags, uint64_t id, int rows)
+{
+	struct client *client = client_open();
+	const int result = STARVED(converse(client, command, flags, id));
+
+	REQUIRE(result < 0 || result == rows);
+	client_close(client);
+	return MIN(result, 0);
+}
+
+static int attempt_dump_of_runs(void)
+{
+	return attempt_request(KHPROF_CMD_GET_RUN, NLM_F_DUMP, 0, 1);
+}
+
+static int attempt_dump_of_tasks(void)
+{
+	return attempt_request(KHPROF_CMD_GET_TASK, NLM_F_DUMP, device_layout(run).id, 1);
+}
+
+static int attempt_subscribe(void)
+{
+	return attempt_request(KHPROF_CMD_SUBSCRIBE, NLM_F_ACK, 0, 0);
+}
+
+static void starve_live_run(void)
+{
+	prepare();
+	begin_run(EVERY_PROBE);
+	fail_each("bind", attempt_bind, 1);
+	fail_each("layout", attempt_layout, 1);
+	fail_each("mmap", attempt_mmap, 1);
+	fail_each("thread", attempt_thread, 1);
+	fail_each("transition", attempt_transition, 1);
+	REQUIRE(events_lost);
+	fail_each("report", attempt_report, 1);
+	fail_each("system calls", attempt_syscalls, 1);
+	fail_each("futexes", attempt_futexes, 1);
+	fail_each("dump of runs", attempt_dump_of_runs, 1);
+	fail_each("dump of tasks", attempt_dump_of_tasks, 1);
+	fail_each("subscribe", attempt_subscribe, 1);
+	end_run();
+	fail_each("discard", attempt_discard, 1);
+}
+
+TEST(using_a_run)
+{
+	stress_run(starve_live_run);
+}
+
+/* Without memory for a copy of the region, the run keeps the live pages and says so. */
+static int attempt_finish(void)
+{
+	const struct khprof_layout layout = device_layout(run);
+	static char frozen[32 * PAGE_BYTES];
+	uint64_t total, of_cpus = 0;
+	const int err = STARVED(finish(&total));
+
+	if (err)
+		return err;
+	copies_lost += !!(check_ended(total).flags & KHPROF_REPORT_UNFROZEN);
+	REQUIRE(layout.region_size <= sizeof(frozen));
+	memset(frozen, 0, sizeof(frozen));
+	REQUIRE_EQ(0, DEVICE_CALL(run, KHPROF_IOC_REPORT, khprof_report, .frozen = (uintptr_t)frozen));
+	for (size_t cpu = 0; cpu < layout.cpus.count; cpu++) {
+		const char *page = frozen + layout.cpus.offset + cpu * layout.cpus.stride;
+
+		of_cpus += ((const uint64_t *)(page + layout.cpu_totals.offset))
+			[KHPROF_FIELD_WRITE_CHARS];
+	}
+	REQUIRE_EQ(total, of_cpus);
+	close(run);
+	begin_run(0);
+	return 0;
+}
+
+static void starve_finish(void)
+{
+	prepare();
+	/* Another's run keeps the probes attached, which is quicker. */
+	if (!child_fork()) {
+		small_run_start(0);
+		pause();
+	}
+	begin_run(0);
+	fail_each("finish", attempt_finish, 1);
+	REQUIRE(copies_lost);
+}
+
+TEST(finishing)
+{
+	stress_run(starve_finish);
+}
+
+TEST_HARNESS_MAIN

@@ -1,0 +1,56 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * What the stress tests share: their seed and size, small runs, and the search for leaks.
+ * Include it after harness.h.
+ */
+#ifndef KHPROF_TESTS_STRESS_H
+#define KHPROF_TESTS_STRESS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "device.h"
+
+/* Enough for the full sizes. At the quick ones, run-programs has a shorter limit. */
+#undef TEST_TIMEOUT_DEFAULT
+#define TEST_TIMEOUT_DEFAULT 14400
+
+#define COUNT_OF(array) (sizeof(array) / sizeof(*(array)))
+#define EVERY_PROBE (KHPROF_RUN_IO | KHPROF_RUN_SYSCALLS | KHPROF_RUN_FUTEXES)
+
+/* @full if STRESS_SIZE is "full". */
+uint64_t stress_size(uint64_t quick, uint64_t full);
+
+/*
+ * Prints the seed, and runs @body in a child, which must get to the end of it. All that the module
+ * took for that child and its descendants must then come back.
+ */
+void stress_run(void (*body)(void));
+
+/* How many vmalloc areas have @text in the name of the function or module that made them. */
+uint64_t vmalloc_areas_of(const char *text);
+
+/* Writes a line of TAP commentary, and returns its length. */
+int note(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* Gives the calling thread the numbers that STRESS_SEED and @stream decide. */
+void random_begin(uint64_t stream);
+uint64_t random_bits(void);
+uint64_t random_below(uint64_t limit);
+bool one_in(uint64_t count);
+#define ANY_OF(array) ((array)[random_below(COUNT_OF(array))])
+
+/* For a run of a few pages, where the library's has a thousand. */
+struct khprof_create small_request(uint32_t flags);
+/* Returns the descriptor of such a run, which has not started. */
+int small_run_create(uint32_t flags);
+int small_run_start(uint32_t flags);
+int small_run_finish(int fd);
+
+/*
+ * Asks for a report, and returns 0 or -errno. If the run has ended, its tasks and its states must
+ * each add up to its totals, whatever the region holds.
+ */
+int audit(int fd, struct khprof_report *report);
+
+#endif /* KHPROF_TESTS_STRESS_H */
