@@ -12,6 +12,10 @@
 #ifndef KHPROF_H
 #define KHPROF_H
 
+#if defined(__SIZEOF_POINTER__) && __SIZEOF_POINTER__ < 8
+#error "libkhprof is for 64-bit programs only; khprof-dump record can still profile a 32-bit one"
+#endif
+
 #include <stddef.h>
 #include <stdint.h>
 

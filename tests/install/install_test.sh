@@ -80,6 +80,11 @@ test_wholly_static_program_builds_and_runs() {
 	expect_line stdout '^1000 calls, 3000 rows$'
 }
 
+test_program_of_32_bits_is_told_why_it_cannot_build() {
+	expect_status 1 cc -m32 -fsyntax-only -I"$prefix/include" "$here/consumer.c"
+	expect_line <(grep -m 1 error stderr) 'libkhprof is for 64-bit programs only'
+}
+
 test_pkg_config_names_the_prefix_and_not_destdir() {
 	expect_line <(pkg-config --cflags --libs khprof) \
 		'^-I/opt/khprof/include -L/opt/khprof/lib -lkhprof *$'

@@ -99,8 +99,14 @@ void begin(void)
 	static struct khprof_profile waits = { sizeof(waits) };
 	struct khprof_thread thread = { sizeof(thread) };
 	const long fd = open_file("/dev/khprof"), reader = open_file("/dev/khprof");
+	const struct khprof_open join = { sizeof(join), KHPROF_OPEN_JOIN };
 	char *region;
 
+	/* Under khprof-dump record it is in a run already, and only works. */
+	if (!call(__NR_ioctl, reader, KHPROF_IOC_OPEN, (long)&join, 0)) {
+		work_in_stage(&(__u32){ 0 });
+		call(__NR_exit_group, 0, 0, 0, 0);
+	}
 	CHECK(call(__NR_ioctl, fd, KHPROF_IOC_CREATE, 0, 0) == -EFAULT);
 	ASK(fd, CREATE, &create);
 	found.layout.size = sizeof(found.layout);

@@ -43,4 +43,17 @@ TEST(program_of_32_bits_can_use_every_ioctl_and_the_mapping)
 	stress_run(use_the_device);
 }
 
+TEST(record_counts_a_program_of_32_bits)
+{
+	json_object *record;
+
+	enter_scratch_directory();
+	record = record_from("khprof-dump record -o run.json -- caller32 >/dev/null 2>&1; "
+			     "cat run.json");
+	EXPECT_STREQ("module", record_string(record, "mode"));
+	EXPECT_EQ(0, record_number(record, "exit.code"));
+	EXPECT_EQ(4 * CALLER32_WRITES, record_number(record, "totals.write_chars"));
+	json_object_put(record);
+}
+
 TEST_HARNESS_MAIN

@@ -33,6 +33,7 @@ static struct storm {
 } *storm;
 
 static struct gate *gate;
+static pid_t process;
 static int tally_file, nowhere;
 static uint64_t life_ns = MILLISECOND;
 
@@ -177,6 +178,7 @@ static void await_lives(uint64_t more, struct khprof_observer *observer)
 		goals[i] = __atomic_load_n(&storm->lives[i], __ATOMIC_SEQ_CST) + more;
 	for (int i = 0; i < LANES; i++) {
 		do {
+			REQUIRE_EQ(0, waitpid(process, NULL, WNOHANG));
 			if (observer)
 				look_at(observer, &seen);
 			sleep_for(MILLISECOND);
@@ -209,7 +211,6 @@ static void weather_one_run(bool attached, enum ending ending)
 	uint64_t hotplug_stream = random_bits(), start_ns;
 	struct khprof_observer *observer;
 	pthread_t hotplug;
-	pid_t process;
 
 	*storm = (struct storm){ .stream = random_bits(), .killed = storm->killed };
 	gate = gate_new();
