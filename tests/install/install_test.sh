@@ -81,7 +81,7 @@ test_wholly_static_program_builds_and_runs() {
 }
 
 test_program_of_32_bits_is_told_why_it_cannot_build() {
-	expect_status 1 cc -m32 -fsyntax-only -I"$prefix/include" "$here/consumer.c"
+	expect_status 1 cc -m32 -fsyntax-only -x c "$prefix/include/khprof.h"
 	expect_line <(grep -m 1 error stderr) 'libkhprof is for 64-bit programs only'
 }
 

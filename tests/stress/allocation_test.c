@@ -43,14 +43,14 @@ static void disarm(void)
 	errno = cause;
 }
 
-#define STARVED(call)                      \
-	({                                 \
-		int starved_result;        \
-                                           \
-		set_fail_nth(nth);         \
-		starved_result = (call);   \
-		disarm();                  \
-		starved_result;            \
+#define STARVED(call)                    \
+	({                               \
+		int starved_result;      \
+                                         \
+		set_fail_nth(nth);       \
+		starved_result = (call); \
+		disarm();                \
+		starved_result;          \
 	})
 
 /* @attempt makes one STARVED() call, and undoes it if it succeeds. */
@@ -273,8 +273,10 @@ static int attempt_discard(void)
 
 static int map(size_t size)
 {
-	return mmap(MAP_ADDRESS, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED_NOREPLACE, run,
-		    0) == MAP_FAILED ? -errno : 0;
+	return mmap(MAP_ADDRESS, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED_NOREPLACE,
+		    run, 0) == MAP_FAILED ?
+		       -errno :
+		       0;
 }
 
 static int attempt_mmap(void)
@@ -387,12 +389,13 @@ static int attempt_finish(void)
 	copies_lost += !!(check_ended(total).flags & KHPROF_REPORT_UNFROZEN);
 	REQUIRE(layout.region_size <= sizeof(frozen));
 	memset(frozen, 0, sizeof(frozen));
-	REQUIRE_EQ(0, DEVICE_CALL(run, KHPROF_IOC_REPORT, khprof_report, .frozen = (uintptr_t)frozen));
+	REQUIRE_EQ(0,
+		   DEVICE_CALL(run, KHPROF_IOC_REPORT, khprof_report, .frozen = (uintptr_t)frozen));
 	for (size_t cpu = 0; cpu < layout.cpus.count; cpu++) {
 		const char *page = frozen + layout.cpus.offset + cpu * layout.cpus.stride;
 
-		of_cpus += ((const uint64_t *)(page + layout.cpu_totals.offset))
-			[KHPROF_FIELD_WRITE_CHARS];
+		of_cpus += ((const uint64_t *)(page +
+					       layout.cpu_totals.offset))[KHPROF_FIELD_WRITE_CHARS];
 	}
 	REQUIRE_EQ(total, of_cpus);
 	close(run);

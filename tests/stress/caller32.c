@@ -92,9 +92,9 @@ static void read_calls(long fd)
 void begin(void)
 {
 	static struct khprof_create create = {
-		sizeof(create), KHPROF_RUN_IO | KHPROF_RUN_SYSCALLS | KHPROF_RUN_FUTEXES,
-		.stage_count = 4, .job_count = 1, .task_count = 1,
-		.slot_size = sizeof(struct khprof_slot)
+		sizeof(create),	  KHPROF_RUN_IO | KHPROF_RUN_SYSCALLS | KHPROF_RUN_FUTEXES,
+		.stage_count = 4, .job_count = 1,
+		.task_count = 1,  .slot_size = sizeof(struct khprof_slot)
 	};
 	static struct khprof_profile waits = { sizeof(waits) };
 	struct khprof_thread thread = { sizeof(thread) };
@@ -130,7 +130,8 @@ void begin(void)
 
 	ASK(reader, OPEN, &(struct khprof_open){ sizeof(struct khprof_open), 0, found.layout.id });
 	found.report.size = sizeof(found.report);
-	found.report.tasks = (struct khprof_buffer){ (unsigned long)&found.task, sizeof(found.task), 1 };
+	found.report.tasks = (struct khprof_buffer){ (unsigned long)&found.task, sizeof(found.task),
+						     1 };
 	ASK(reader, REPORT, &found.report);
 	ASK(reader, DISCARD, 0);
 	CHECK(call(__NR_write, 1, (long)&found, sizeof(found), 0) == sizeof(found));

@@ -5,14 +5,14 @@
 #include "family.h"
 #include "fuzzer/fuzzer.h"
 
-#define OPERATIONS_PER_LIFE 1500
+#define OPERATIONS_PER_LIFE 8000
 /* How far past its size a campaign may go for an outcome that it has not seen. */
-#define MAX_EXTRA_OPERATIONS 500000
+#define MAX_EXTRA_OPERATIONS 2000000
 
 static struct witness {
 	uint64_t rounds;
 	bool dismissed;
-} *witness;
+} * witness;
 
 static void bear_witness(struct khprof_run *run, struct gate *gate)
 {
@@ -57,7 +57,7 @@ static void live_one_generation(const struct child_run *observed)
 
 static void fuzz(void)
 {
-	const uint64_t size = stress_size(20000, 1000000);
+	const uint64_t size = stress_size(30000, 1000000);
 	struct child_run observed;
 	uint64_t noted = 0;
 

@@ -40,7 +40,8 @@ static void unload(void)
 static void pester(void)
 {
 	const int fd = open("/dev/khprof", O_RDWR | O_CLOEXEC);
-	struct client client = { socket(AF_NETLINK, SOCK_RAW, NETLINK_GENERIC), idle_client->family };
+	struct client client = { socket(AF_NETLINK, SOCK_RAW, NETLINK_GENERIC),
+				 idle_client->family };
 	const uint64_t start_ns = now_ns();
 	struct row row;
 	int err;

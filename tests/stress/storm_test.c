@@ -30,7 +30,7 @@ static struct storm {
 	uint64_t lives[LANES];
 	uint64_t writers;
 	uint64_t killed;
-} *storm;
+} * storm;
 
 static struct gate *gate;
 static pid_t process;
@@ -124,8 +124,8 @@ static void *run_lane(void *lives)
 	return NULL;
 }
 
-static void __attribute__((noreturn)) raise_storm(const struct khprof_options *options,
-						  enum ending ending)
+static void __attribute__((noreturn))
+raise_storm(const struct khprof_options *options, enum ending ending)
 {
 	struct khprof_run *run = NULL;
 

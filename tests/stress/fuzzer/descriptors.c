@@ -173,9 +173,11 @@ int fuzz_create(void)
 	struct khprof_create request = small_request(random_below(4));
 	int err;
 
-	/* Each profile takes hundreds of pages. */
-	request.flags |= one_in(6) ? KHPROF_RUN_SYSCALLS : 0;
-	request.flags |= one_in(8) ? KHPROF_RUN_FUTEXES : 0;
+	/* Each profile takes hundreds of pages, so it is common only until it has given rows. */
+	if (one_in(campaign->reached[MILESTONE_syscall_rows] ? 8 : 2))
+		request.flags |= KHPROF_RUN_SYSCALLS;
+	if (one_in(campaign->reached[MILESTONE_futex_rows] ? 12 : 2))
+		request.flags |= KHPROF_RUN_FUTEXES;
 	request.stage_count = 2 + random_below(30);
 	request.job_count = 1 + random_below(8);
 	request.task_count = 1 + random_below(6);

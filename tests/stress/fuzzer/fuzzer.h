@@ -24,34 +24,37 @@
 #define OUTPUT (ARENA + WINDOWS * WINDOW_SIZE)
 #define OUTPUT_SIZE (32 * PAGE_BYTES)
 
-/* Name, weight, and whether the fuzzer must see it refused as well as succeed. */
-#define OPERATIONS(X)                   \
-	X(reopen, 4, false)             \
-	X(pass_descriptor, 6, false)    \
-	X(create, 5, true)              \
-	X(start, 20, true)              \
-	X(bind, 12, true)               \
-	X(layout, 30, true)             \
-	X(thread, 60, true)             \
-	X(transition, 30, true)         \
-	X(finish, 6, true)              \
-	X(report, 8, true)              \
-	X(discard, 15, true)            \
-	X(syscalls, 15, true)           \
-	X(futexes, 20, true)            \
-	X(any_request, 40, true)        \
-	X(mmap, 25, true)               \
-	X(munmap, 15, false)            \
-	X(mremap, 25, true)             \
-	X(mprotect, 50, true)           \
-	X(madvise, 30, true)            \
-	X(scribble, 250, true)          \
-	X(stage_word, 250, true)        \
-	X(sleep, 15, false)             \
-	X(new_socket, 3, false)         \
-	X(netlink_request, 25, false)   \
-	X(netlink_read, 40, true)       \
-	X(new_thread, 1, false)         \
+/*
+ * Name, weight, and whether the fuzzer must see it refused as well as succeed. The slower an
+ * operation is on the debug kernel, the less it weighs.
+ */
+#define OPERATIONS(X)                 \
+	X(reopen, 4, false)           \
+	X(pass_descriptor, 6, false)  \
+	X(create, 5, true)            \
+	X(start, 20, true)            \
+	X(bind, 12, true)             \
+	X(layout, 30, true)           \
+	X(thread, 60, true)           \
+	X(transition, 30, true)       \
+	X(finish, 6, true)            \
+	X(report, 8, true)            \
+	X(discard, 15, true)          \
+	X(syscalls, 15, true)         \
+	X(futexes, 20, true)          \
+	X(any_request, 40, true)      \
+	X(mmap, 25, true)             \
+	X(munmap, 15, false)          \
+	X(mremap, 25, true)           \
+	X(mprotect, 50, true)         \
+	X(madvise, 30, true)          \
+	X(scribble, 4000, true)       \
+	X(stage_word, 6000, true)     \
+	X(sleep, 15, false)           \
+	X(new_socket, 3, false)       \
+	X(netlink_request, 25, false) \
+	X(netlink_read, 40, true)     \
+	X(new_thread, 1, false)       \
 	X(fork, 1, false)
 
 /* Each returns 0, a negative errno, or NOT_TRIED if it had nothing to work on. */

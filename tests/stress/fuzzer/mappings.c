@@ -156,8 +156,8 @@ int fuzz_mremap(void)
 		base = to->base;
 		*to = *from;
 		to->base = base;
-		if (mremap(range.start, range.size, size, flags, base + (range.start - from->base)) ==
-		    MAP_FAILED) {
+		if (mremap(range.start, range.size, size, flags,
+			   base + (range.start - from->base)) == MAP_FAILED) {
 			const int err = -errno;
 
 			empty(to);
@@ -192,10 +192,10 @@ int fuzz_mprotect(void)
 
 int fuzz_madvise(void)
 {
-	static const int advices[] = { MADV_RANDOM,	 MADV_WILLNEED,	     MADV_DONTNEED,
-				       MADV_FREE,	 MADV_REMOVE,	     MADV_DOFORK,
-				       MADV_DONTFORK,	 MADV_DODUMP,	     MADV_WIPEONFORK,
-				       MADV_COLD,	 MADV_PAGEOUT,	     MADV_HUGEPAGE,
+	static const int advices[] = { MADV_RANDOM,	   MADV_WILLNEED,      MADV_DONTNEED,
+				       MADV_FREE,	   MADV_REMOVE,	       MADV_DOFORK,
+				       MADV_DONTFORK,	   MADV_DODUMP,	       MADV_WIPEONFORK,
+				       MADV_COLD,	   MADV_PAGEOUT,       MADV_HUGEPAGE,
 				       MADV_POPULATE_READ, MADV_POPULATE_WRITE };
 	const int advice = ANY_OF(advices);
 	struct window *window = any_window();
@@ -227,7 +227,7 @@ static struct window *window_to_write(void)
 {
 	struct window *window = any_window();
 
-	return window && (is_sound(window) || one_in(256)) ? window : NULL;
+	return window && (is_sound(window) || one_in(2048)) ? window : NULL;
 }
 
 int fuzz_scribble(void)
@@ -262,9 +262,9 @@ int fuzz_stage_word(void)
 		err = store(window, layout->slots.offset + (size_t)i * layout->slots.stride, word);
 	if (err)
 		return err;
-	if (one_in(64))
+	if (one_in(256))
 		take_faults(1);
-	else if (one_in(32))
+	else if (one_in(256))
 		fuzz_sleep();
 	else
 		REQUIRE_EQ(1, write(sink, "x", 1));

@@ -58,8 +58,8 @@ int fuzz_netlink_request(void)
 	request.header.nlmsg_flags = NLM_F_REQUEST |
 				     (command == KHPROF_CMD_SUBSCRIBE ? NLM_F_ACK : NLM_F_DUMP);
 	for (size_t i = 0; i < count; i++) {
-		request.attributes[i].header =
-			(struct nlattr){ sizeof(*request.attributes), KHPROF_A_RUN_ID };
+		request.attributes[i].header = (struct nlattr){ sizeof(*request.attributes),
+								KHPROF_A_RUN_ID };
 		memcpy(request.attributes[i].value, &id, sizeof(id));
 	}
 	if (one_in(3))

@@ -13,7 +13,7 @@
 #include "fuzzer.h"
 #include "tasks.h"
 
-#define CHILD_OPERATIONS 30
+#define CHILD_OPERATIONS 60
 
 #define DESCRIBE_OPERATION(name, weight, refusable) { #name, fuzz_##name, weight, refusable },
 #define NAME_MILESTONE(name) #name,
@@ -37,8 +37,8 @@ int outcome(long result)
 
 void mutate(void *data, size_t size)
 {
-	static const uint32_t edges[] = { 0,	1,    2,       7,	   8,	       64,
-					  1023, 1024, 1025,    4095,	   4096,       4097,
+	static const uint32_t edges[] = { 0,	 1,	   2,	      7,	8,	   64,
+					  1023,	 1024,	   1025,      4095,	4096,	   4097,
 					  65536, 1U << 30, INT32_MAX, 1U << 31, UINT32_MAX };
 
 	do {
@@ -77,9 +77,11 @@ static void operate(uint64_t count)
 
 		if (result == NOT_TRIED)
 			continue;
-		__atomic_add_fetch(result ? &campaign->refused[chosen] : &campaign->succeeded[chosen],
+		__atomic_add_fetch(result ? &campaign->refused[chosen] :
+					    &campaign->succeeded[chosen],
 				   1, __ATOMIC_RELAXED);
-		__atomic_add_fetch(&campaign->spent_ns[chosen], now_ns() - start_ns, __ATOMIC_RELAXED);
+		__atomic_add_fetch(&campaign->spent_ns[chosen], now_ns() - start_ns,
+				   __ATOMIC_RELAXED);
 		__atomic_add_fetch(&campaign->operations, 1, __ATOMIC_RELAXED);
 		count--;
 	}
@@ -172,7 +174,8 @@ void campaign_print(void)
 	note("%-24s %9s %9s %9s", "", "succeeded", "refused", "ms");
 	for (int i = 0; i < OPERATION_COUNT; i++)
 		note("%-24s %9" PRIu64 " %9" PRIu64 " %9llu", operations[i].name,
-		     campaign->succeeded[i], campaign->refused[i], campaign->spent_ns[i] / MILLISECOND);
+		     campaign->succeeded[i], campaign->refused[i],
+		     campaign->spent_ns[i] / MILLISECOND);
 	for (int i = 0; i < MILESTONE_COUNT; i++)
 		note("%-24s %9" PRIu64, milestones[i], campaign->reached[i]);
 }
