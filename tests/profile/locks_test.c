@@ -128,7 +128,7 @@ TEST(report_puts_the_fight_above_the_parked)
 
 	enter_scratch_directory();
 	fight = record_fight("flag condition");
-	snprintf(address, sizeof(address), "%#lx in ", fight.address);
+	snprintf(address, sizeof(address), "%#lx ", fight.address);
 	ASSERT_EQ(0, command_run(&report, "khprof-dump show run.json"));
 	locks = strstr(report.out, "Contended locks");
 	ASSERT_NE(NULL, locks);
