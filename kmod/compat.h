@@ -103,6 +103,47 @@ static __always_inline u64 khprof_cycles(void)
 {
 	return rdtsc();
 }
+#elif defined(CONFIG_ARM64)
+#include <linux/of.h>
+#include <asm/arch_timer.h>
+
+/* Such a CPU's counter can jump. The kernel then keeps even its own vDSO from reading it. */
+static inline bool khprof_counter_has_erratum(void)
+{
+#ifdef CONFIG_ARM_ARCH_TIMER_OOL_WORKAROUND
+	const struct arch_timer_erratum_workaround *workaround;
+	unsigned int cpu;
+
+	for_each_possible_cpu(cpu) {
+		workaround = READ_ONCE(per_cpu(timer_unstable_counter_workaround, cpu));
+		if (workaround && workaround->read_cntvct_el0)
+			return true;
+	}
+#endif
+	return false;
+}
+
+static inline u64 khprof_cycles_khz(void)
+{
+	struct device_node *timer;
+	u32 hz;
+
+	if (khprof_counter_has_erratum())
+		return 0;
+	/* The device tree overrides a rate that the firmware has set wrongly. */
+	timer = of_find_compatible_node(NULL, NULL, "arm,armv8-timer") ?:
+		of_find_compatible_node(NULL, NULL, "arm,armv7-timer");
+	if (of_property_read_u32(timer, "clock-frequency", &hz))
+		hz = arch_timer_get_cntfrq();
+	of_node_put(timer);
+	return DIV_ROUND_CLOSEST(hz, 1000);
+}
+
+/* The virtual counter, which user space reads, even where the kernel uses the physical one. */
+static __always_inline u64 khprof_cycles(void)
+{
+	return __arch_counter_get_cntvct();
+}
 #else
 static inline u64 khprof_cycles_khz(void)
 {

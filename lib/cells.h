@@ -16,59 +16,10 @@
 /* The least value of the second chunk. */
 #define KHPROF_FIRST_CHUNK_END 1024
 
-#ifdef KHPROF_HAVE_RSEQ
-/* Past any count if the thread has no rseq area. */
-KHPROF_INLINE uint32_t khprof_cpu(const struct khprof_thread_state *self)
-{
-	uint32_t cpu;
-
-	__asm__ volatile("movl %%fs:4(%1), %0" : "=r"(cpu) : "r"(self->rseq_offset));
-	return cpu;
-}
-
-/* Adds, unless the thread is not on @cpu throughout. */
-KHPROF_INLINE bool khprof_add_on(const struct khprof_thread_state *self, uint32_t cpu,
-				 uint64_t *cell, uint64_t amount)
-{
-	/* clang-format off */
-	__asm__ goto(KHPROF_RSEQ_BEGIN("%[rseq]", "%l[moved]")
-		     "cmpl %[cpu], %%fs:4(%[rseq])\n\t"
-		     "jne 4b\n\t"
-		     "addq %[amount], (%[cell])\n"
-		     "2:\t" KHPROF_RSEQ_FORGET("%[rseq]")
-		     :
-		     : [rseq] "r"(self->rseq_offset), [cpu] "r"(cpu), [cell] "r"(cell),
-		       [amount] "er"(amount)
-		     : "rax", "cc"
-		     : moved);
-	/* clang-format on */
-	return true;
-moved:
-	return false;
-}
-
-/* The same for a cell that keeps its highest value. */
-KHPROF_INLINE bool khprof_raise_on(const struct khprof_thread_state *self, uint32_t cpu,
-				   uint64_t *cell, uint64_t value)
-{
-	/* clang-format off */
-	__asm__ goto(KHPROF_RSEQ_BEGIN("%[rseq]", "%l[moved]")
-		     "cmpl %[cpu], %%fs:4(%[rseq])\n\t"
-		     "jne 4b\n\t"
-		     "cmpq %[value], (%[cell])\n\t"
-		     "jae 2f\n\t"
-		     "movq %[value], (%[cell])\n"
-		     "2:\t" KHPROF_RSEQ_FORGET("%[rseq]")
-		     :
-		     : [rseq] "r"(self->rseq_offset), [cpu] "r"(cpu), [cell] "r"(cell),
-		       [value] "r"(value)
-		     : "rax", "cc"
-		     : moved);
-	/* clang-format on */
-	return true;
-moved:
-	return false;
-}
+#if defined(KHPROF_HAVE_RSEQ) && defined(__x86_64__)
+#include "rseq_x86_64.h"
+#elif defined(KHPROF_HAVE_RSEQ)
+#include "rseq_arm64.h"
 #else
 KHPROF_INLINE uint32_t khprof_cpu(const struct khprof_thread_state *self)
 {

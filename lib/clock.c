@@ -20,15 +20,15 @@ KHPROF_RECORDING uint64_t khprof_clock_ns(clockid_t id)
 	return UINT64_MAX;
 }
 
-#if defined(__x86_64__)
-/* The kernel uses the TSC only once it has found it steady and the same on all CPUs. */
+#ifdef KHPROF_CYCLE_SOURCE
+/* The kernel uses the counter only once it has found it steady and the same on all CPUs. */
 int khprof_have_cycle_clock(void)
 {
 	char name[32];
 
 	return khprof_read_text("/sys/devices/system/clocksource/clocksource0/current_clocksource",
 				name, sizeof(name)) > 0 &&
-	       !strcmp(name, "tsc\n");
+	       !strcmp(name, KHPROF_CYCLE_SOURCE "\n");
 }
 
 struct reading {
@@ -38,8 +38,10 @@ struct reading {
 
 static uint64_t ordered_cycles(void)
 {
+#ifdef __x86_64__
 	__builtin_ia32_lfence();
-	return __builtin_ia32_rdtsc();
+#endif
+	return khprof_cycles();
 }
 
 /* Averages the readings that nothing interrupted; the counter alone is too coarse. */

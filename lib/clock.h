@@ -29,11 +29,34 @@ static inline struct khprof_clock khprof_clock_of(const struct khprof_layout *la
 				      layout->clock_shift, 0 };
 }
 
+/* KHPROF_CYCLE_SOURCE is the kernel's name for the clock source that reads the same counter. */
 #if defined(__x86_64__)
+#define KHPROF_CYCLE_SOURCE "tsc"
+
+static inline uint64_t khprof_cycles(void)
+{
+	return __builtin_ia32_rdtsc();
+}
+#elif defined(__aarch64__)
+#define KHPROF_CYCLE_SOURCE "arch_sys_counter"
+
+/*
+ * Without the barrier the counter can be read early, even before an earlier read of it. On a CPU
+ * whose counter has an erratum, the kernel traps the read and gives a sound value.
+ */
+static inline uint64_t khprof_cycles(void)
+{
+	uint64_t cycles;
+
+	__asm__ volatile("isb\n\tmrs %0, cntvct_el0" : "=r"(cycles));
+	return cycles;
+}
+#endif
+
+#ifdef KHPROF_CYCLE_SOURCE
 static inline uint64_t khprof_cycles_ns(uint64_t mult, uint32_t shift)
 {
-	__extension__ const unsigned __int128 scaled = (unsigned __int128)__builtin_ia32_rdtsc() *
-						       mult;
+	__extension__ const unsigned __int128 scaled = (unsigned __int128)khprof_cycles() * mult;
 
 	return (uint64_t)(scaled >> (shift & 63));
 }
@@ -41,7 +64,7 @@ static inline uint64_t khprof_cycles_ns(uint64_t mult, uint32_t shift)
 
 static inline uint64_t khprof_now(const struct khprof_clock *clock)
 {
-#if defined(__x86_64__)
+#ifdef KHPROF_CYCLE_SOURCE
 	if (__builtin_expect(clock->mult != 0, 1))
 		return khprof_cycles_ns(clock->mult, clock->shift);
 #endif

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* The two variables that let khprof_add() stay inline. See khprof_inline.h. */
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "observer.h"
 #include "thread.h"
@@ -28,7 +29,8 @@ bool khprof_inline_prepare(const struct khprof_region *region)
 {
 	const struct khprof_table *cpus = &region->layout.cpus;
 
-	if (!cpu_bound && khprof_have_rseq() &&
+	/* A larger page, which arm64 can have, would take the table's neighbours with it. */
+	if (!cpu_bound && khprof_have_rseq() && getpagesize() == INLINE_STRIDE &&
 	    !madvise(khprof_counter_cells, sizeof(khprof_counter_cells), MADV_WIPEONFORK))
 		cpu_bound = cpus->count;
 	/* This also pages the table in. */

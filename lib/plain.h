@@ -76,39 +76,15 @@ KHPROF_INLINE void khprof_add_self_time(const struct khprof_thread_state *self, 
 		khprof_fetch_add(&khprof_striped_stage(self, row)->self_ns, self_ns);
 }
 
-/* The two highs need no commit: raising them again, or in the stripe too, changes nothing. */
 KHPROF_INLINE void khprof_add_span_times(const struct khprof_thread_state *self, uint32_t row,
 					 const struct khprof_plain_edge *edge, uint64_t total_ns,
 					 uint64_t presence_ns)
 {
-	typedef uint64_t pair __attribute__((vector_size(2 * sizeof(uint64_t))));
 	struct khprof_cells *cells = &self->last_cpu_stages[row];
 
-	/* clang-format off */
-	__asm__ goto(KHPROF_RSEQ_BEGIN("%[rseq]", "%l[moved]")
-		     "cmpl %[cpu], %%fs:4(%[rseq])\n\t"
-		     "jne 4b\n\t"
-		     "cmpq %[now], %c[last_end](%[cells])\n\t"
-		     "jae 5f\n\t"
-		     "movq %[now], %c[last_end](%[cells])\n"
-		     "5:\tcmpq %[presence], %c[busiest](%[cells])\n\t"
-		     "jae 6f\n\t"
-		     "movq %[presence], %c[busiest](%[cells])\n"
-		     "6:\tmovdqu (%[cells]), %%xmm0\n\t"
-		     "paddq %[amounts], %%xmm0\n\t"
-		     "movdqu %%xmm0, (%[cells])\n"
-		     "2:\t" KHPROF_RSEQ_FORGET("%[rseq]")
-		     :
-		     : [rseq] "r"(self->rseq_offset), [cpu] "r"(self->last_cpu), [cells] "r"(cells),
-		       [now] "r"(edge->now), [presence] "r"(presence_ns),
-		       [last_end] "i"(offsetof(struct khprof_cells, last_end_ns)),
-		       [busiest] "i"(offsetof(struct khprof_cells, busiest_ns)),
-		       [amounts] "x"((pair){ edge->self_ns, total_ns })
-		     : "rax", "xmm0", "cc"
-		     : moved);
-	/* clang-format on */
-	return;
-moved:
+	if (likely(khprof_add_times_on(self, self->last_cpu, cells, edge->now, presence_ns,
+				       edge->self_ns, total_ns)))
+		return;
 	cells = khprof_striped_stage(self, row);
 	khprof_raise(&cells->last_end_ns, edge->now);
 	khprof_raise(&cells->busiest_ns, presence_ns);

@@ -1,9 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0
 
-.PHONY: check check-host check-musl check-guest test-programs demo format format-rust lint \
+.PHONY: check check-all check-host check-musl check-guest test-programs demo format format-rust lint \
 	lint-format lint-kmod lint-tidy lint-shell lint-python lint-rust
 
 KERNELS ?= 6.1 6.12
+
+include tests/guest/arm64.mk
 
 # Building the tests
 
@@ -12,7 +14,7 @@ SOURCE_TOOLS = $(eval SOURCE_TOOLS := $(or $(shell tests/guest/kernel source-too
 	$(error could not get the kselftest harness)))$(SOURCE_TOOLS)
 
 HARNESS_SOURCES := $(wildcard $(patsubst %,tests/%/*_test.c, \
-	module planted profile stress wide lib dump host rust))
+	module arm64 planted profile stress wide lib dump host rust))
 SUPPORT_SOURCES := $(wildcard tests/support/*.c)
 PROGRAM_SOURCES := $(wildcard tests/programs/*.c)
 TEST_SOURCES := $(HARNESS_SOURCES) $(SUPPORT_SOURCES) $(PROGRAM_SOURCES)
@@ -32,13 +34,13 @@ $(HARNESS_TESTS) $(HELPER_PROGRAMS): $(O)/%: $(O)/obj/%.o $(O)/libkhprof.a
 test-programs: $(HELPER_PROGRAMS)
 
 CARGO = O='$(O)' tests/cargo
-RUST_BUILT := $(O)/rust/target/release
+RUST_BUILT := $(O)/rust/target$(RUST_TARGET:%=/%)/release
 
 # Beside the test that launches it, and not in programs/, so that other tests do not need Rust.
 $(O)/tests/rust/example_test: | $(O)/tests/rust/khprof-example
 $(O)/tests/rust/khprof-example: FORCE
 	$(say) CARGO $@
-	$(Q)$(CARGO) build -q --release -p khprof-example
+	$(Q)$(CARGO) build -q --release -p khprof-example $(CARGO_TARGET)
 	$(Q)install -C -D $(RUST_BUILT)/khprof-example $@
 
 # musl-gcc sees only musl's headers, so it gets links to the others that are needed. Debian has no
@@ -58,12 +60,16 @@ endif
 
 # Running them
 
-check check-host check-musl check-guest: export TESTS := $(TESTS)
-check check-host check-musl check-guest: export TEST_ARGS := $(TEST_ARGS)
-check check-host check-musl check-guest demo lint-kmod: export O := $(O)
+check check-all check-host check-musl check-guest: export TESTS := $(TESTS)
+check check-all check-host check-musl check-guest: export TEST_ARGS := $(TEST_ARGS)
+check check-all check-host check-musl check-guest demo lint-kmod: export O := $(O)
 
 check:
 	@tests/check host musl $(KERNELS)
+
+check-all:
+	@tests/check host musl 6.1 6.12 debug rt arm64
+	@$(MAKE) check-packages
 
 check-host:
 	@tests/check host

@@ -12,7 +12,7 @@
 /* Nonzero while a run is going. */
 extern uint32_t khprof_epoch;
 
-#if defined(__x86_64__) && defined(__LP64__) && defined(__GLIBC__)
+#if (defined(__x86_64__) || defined(__AARCH64EL__)) && defined(__LP64__) && defined(__GLIBC__)
 #if __GLIBC_PREREQ(2, 35)
 #define KHPROF_HAVE_RSEQ 1
 #endif
@@ -38,6 +38,7 @@ extern __thread uint32_t khprof_inline_cpus __attribute__((tls_model("initial-ex
  * that glibc registers must precede. The "?" keeps the pieces in the section
  * group of a C++ inline function, so that they are discarded with it.
  */
+#ifdef __x86_64__
 #define KHPROF_RSEQ_BEGIN(rseq_offset, aborted)                                        \
 	".pushsection .data.rel.ro.khprof, \"aw?\"\n\t"                                \
 	".balign 32\n"                                                                 \
@@ -53,9 +54,36 @@ extern __thread uint32_t khprof_inline_cpus __attribute__((tls_model("initial-ex
 					       "movq %%rax, %%fs:8(" rseq_offset ")\n" \
 					       "1:\t"
 
+#define KHPROF_RSEQ_CLEAR(rseq_offset) "movq $0, %%fs:8(" rseq_offset ")\n\t"
+#else
+/*
+ * Leaves the rseq area's address in x9, and uses x10. Label 4 is in line, since
+ * a conditional branch may not reach another section.
+ */
+/* clang-format off */
+#define KHPROF_RSEQ_BEGIN(rseq_offset, aborted)				\
+	".pushsection .data.rel.ro.khprof, \"aw?\"\n\t"			\
+	".balign 32\n"							\
+	"3:\t.long 0, 0\n\t"						\
+	".quad 1f, 2f - 1f, 4f\n\t"					\
+	".popsection\n\t"						\
+	"mrs x9, tpidr_el0\n\t"						\
+	"add x9, x9, " rseq_offset "\n\t"				\
+	"b 0f\n\t"							\
+	".inst 0xd428bc00\n"						\
+	"4:\t" KHPROF_RSEQ_FORGET(rseq_offset) "b " aborted "\n"	\
+	"0:\tadrp x10, 3b\n\t"						\
+	"add x10, x10, :lo12:3b\n\t"					\
+	"str x10, [x9, #8]\n"						\
+	"1:\t"
+/* clang-format on */
+
+#define KHPROF_RSEQ_CLEAR(rseq_offset) "str xzr, [x9, #8]\n\t"
+#endif
+
 /* The kernel must not be left pointing into code that dlclose() may unmap. */
 #if defined(__PIC__) && !defined(__PIE__)
-#define KHPROF_RSEQ_FORGET(rseq_offset) "movq $0, %%fs:8(" rseq_offset ")\n\t"
+#define KHPROF_RSEQ_FORGET(rseq_offset) KHPROF_RSEQ_CLEAR(rseq_offset)
 #else
 #define KHPROF_RSEQ_FORGET(rseq_offset)
 #endif
@@ -102,6 +130,7 @@ static inline void khprof_add(khprof_counter_t counter, uint64_t amount)
 
 	if (__builtin_expect(cell != 0, 1)) {
 		/* clang-format off */
+#ifdef __x86_64__
 		__asm__ goto(KHPROF_RSEQ_BEGIN("%[rseq]", "%l[call]")
 			     "movl %%fs:4(%[rseq]), %%eax\n\t"
 			     "cmpl %[cpus], %%eax\n\t"
@@ -114,6 +143,23 @@ static inline void khprof_add(khprof_counter_t counter, uint64_t amount)
 			       [cell] "r"(cell), [amount] "er"(amount)
 			     : "rax", "cc"
 			     : call);
+#else
+		__asm__ goto(KHPROF_RSEQ_BEGIN("%[rseq]", "%l[call]")
+			     "ldr w10, [x9, #4]\n\t"
+			     "ldr w11, %[cpus]\n\t"
+			     "cmp w10, w11\n\t"
+			     "b.hs 4b\n\t"
+			     "add x10, %[cell], x10, lsl #12\n\t"
+			     "ldr x11, [x10]\n\t"
+			     "add x11, x11, %[amount]\n\t"
+			     "str x11, [x10]\n"
+			     "2:\t" KHPROF_RSEQ_FORGET("%[rseq]")
+			     :
+			     : [rseq] "r"(khprof_rseq_offset), [cpus] "m"(khprof_inline_cpus),
+			       [cell] "r"(cell), [amount] "r"(amount)
+			     : "x9", "x10", "x11", "cc"
+			     : call);
+#endif
 		/* clang-format on */
 		return;
 call:

@@ -2,10 +2,9 @@
 /* Spans and probes share a clock, whichever it is. */
 #include <sched.h>
 
+#include "clock_source.h"
 #include "device.h"
 #include "harness.h"
-
-#define CLOCK_SOURCE "/sys/devices/system/clocksource/clocksource0/current_clocksource"
 
 FIXTURE(clock) {
 };
@@ -15,18 +14,19 @@ FIXTURE_VARIANT(clock) {
 	bool cycles;
 };
 
-FIXTURE_VARIANT_ADD(clock, cycles){ "tsc", true };
-FIXTURE_VARIANT_ADD(clock, monotonic){ "acpi_pm", false };
+FIXTURE_VARIANT_ADD(clock, cycles){ KHPROF_CYCLE_SOURCE, true };
+FIXTURE_VARIANT_ADD(clock, monotonic){ OTHER_SOURCE, false };
 
 FIXTURE_SETUP(clock)
 {
-	setting_write(CLOCK_SOURCE, variant->source);
-	ASSERT_STREQ(variant->source, setting_read(CLOCK_SOURCE));
+	if (!variant->cycles)
+		leave_cycle_source();
+	ASSERT_STREQ(variant->source, setting_read(CLOCKS "current_clocksource"));
 }
 
 FIXTURE_TEARDOWN_PARENT(clock)
 {
-	setting_write(CLOCK_SOURCE, "tsc");
+	restore_cycle_source();
 }
 
 struct timing {

@@ -6,10 +6,10 @@
 #include <sched.h>
 #include <sys/mount.h>
 
+#include "clock_source.h"
 #include "../dump/sample.h"
 #include "device.h"
 
-#define CLOCKS "/sys/devices/system/clocksource/clocksource0/"
 #define PARANOID "/proc/sys/kernel/perf_event_paranoid"
 #define HERE "/lib/modules/$(uname -r)"
 #define SECURE_BOOT "/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c"
@@ -51,7 +51,7 @@ FIXTURE_SETUP(doctor)
 
 FIXTURE_TEARDOWN_PARENT(doctor)
 {
-	setting_write(CLOCKS "current_clocksource", "tsc");
+	restore_cycle_source();
 	output_of("reload-module");
 }
 
@@ -224,16 +224,16 @@ TEST_F(doctor, notes_what_only_limits_a_run)
 	const char *text;
 
 	setting_write(MODULE_PARAMETER("allow_io"), "N");
-	setting_write(CLOCKS "current_clocksource", "acpi_pm");
+	leave_cycle_source();
 	text = diagnosis("GLIBC_TUNABLES=glibc.pthread.rseq=0 khprof-dump doctor", 0);
 	EXPECT_HAS(text, "note detail io allow_io is off");
 	EXPECT_HAS(text, "note rseq not in use");
 	EXPECT_HAS(text, "take glibc.pthread.rseq=0 out of GLIBC_TUNABLES");
-	EXPECT_HAS(text, "note clock the clock source is acpi_pm, not tsc");
-	EXPECT_HAS(text, "echo tsc | sudo tee");
+	EXPECT_HAS(text, "note clock the clock source is acpi_pm, not " KHPROF_CYCLE_SOURCE);
+	EXPECT_HAS(text, "echo " KHPROF_CYCLE_SOURCE " | sudo tee");
 
 	output_of("echo acpi_pm >clocks && mount --bind clocks " CLOCKS "available_clocksource");
-	EXPECT_HAS(DOCTOR(0), "note clock the TSC is unstable or turned off");
+	EXPECT_HAS(DOCTOR(0), " is unstable or turned off, and the clock source is acpi_pm");
 }
 
 TEST_F(doctor, is_right_that_perf_event_paranoid_plays_no_part)

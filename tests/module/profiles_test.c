@@ -24,6 +24,7 @@
 #define SYSCALL_ROWS 2048
 #define GETPID_32 20
 #define FUTEX_CALL_32 240
+#define LOW_ADDRESS ((void *)0x40000000)
 #define UNUSED_NUMBER 100000
 
 static struct khprof_syscall_report calls[SYSCALL_ROWS + 1];
@@ -190,7 +191,7 @@ TEST(only_calls_that_return_to_their_caller_count)
 	const int fd = started(KHPROF_RUN_SYSCALLS);
 
 	for (int i = 0; i < 20; i++) {
-		const pid_t child = (pid_t)syscall(SYS_fork);
+		const pid_t child = (pid_t)syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0);
 
 		if (!child && i % 2)
 			_exit(0);
@@ -198,7 +199,7 @@ TEST(only_calls_that_return_to_their_caller_count)
 			kill(getpid(), SIGKILL);
 		ASSERT_EQ(i % 2 ? 0 : -SIGKILL, child_wait(child));
 	}
-	EXPECT_EQ(20, call_of(fd, SYS_fork, 0, 0).count);
+	EXPECT_EQ(20, call_of(fd, SYS_clone, 0, 0).count);
 	EXPECT_EQ(0, call_of(fd, SYS_exit_group, 0, 0).count);
 	EXPECT_EQ(0, call_of(fd, SYS_kill, 0, 0).count);
 }
@@ -217,6 +218,8 @@ TEST(call_that_raises_a_fatal_signal_counts)
 	EXPECT_EQ(1, call_of(fd, SYS_write, 0, 0).errors);
 }
 
+/* On arm64 it takes a 32-bit program: see tests/arm64/aarch32_test.c. */
+#ifdef __x86_64__
 TEST(calls_of_32_bits_have_rows_of_their_own)
 {
 	const int fd = started(KHPROF_RUN_SYSCALLS);
@@ -227,6 +230,7 @@ TEST(calls_of_32_bits_have_rows_of_their_own)
 	EXPECT_EQ(1, call_of(fd, GETPID_32, 0, KHPROF_SYSCALL_COMPAT).count);
 	EXPECT_EQ(0, call_of(fd, GETPID_32, 0, 0).count);
 }
+#endif
 
 TEST(full_table_keeps_the_rest_in_an_overflow_row)
 {
@@ -293,8 +297,8 @@ static pthread_t put_to_sleep(struct sleeper *sleeper)
 /* A word that holds 2, is shared with children, and has an address that 32-bit code can give. */
 static uint32_t *low_word(void)
 {
-	uint32_t *word = mmap(NULL, sizeof(*word), PROT_READ | PROT_WRITE,
-			      MAP_SHARED | MAP_ANONYMOUS | MAP_32BIT, -1, 0);
+	uint32_t *word = mmap(LOW_ADDRESS, sizeof(*word), PROT_READ | PROT_WRITE,
+			      MAP_SHARED | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
 
 	REQUIRE(word != MAP_FAILED);
 	*word = 2;
@@ -318,6 +322,7 @@ static void release_child(pid_t child, uint32_t *word)
 	REQUIRE_EQ(0, child_wait(child));
 }
 
+#ifdef __x86_64__
 /* The kernel ignores the upper half of the address. */
 static long wait_in_32_bits(uint32_t *word)
 {
@@ -342,6 +347,7 @@ TEST(wait_of_32_bits_is_logged)
 	EXPECT_EQ(child, wait.pid);
 	EXPECT_EQ(KHPROF_WAIT_LOCK | KHPROF_WAIT_RELEASED, wait.flags);
 }
+#endif
 
 static long wait_on_a_list(uint32_t *word)
 {

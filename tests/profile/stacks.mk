@@ -3,6 +3,7 @@
 # What the tests of stacks unwind and name: optimised, without frame pointers, and with no
 # sanitizer. The guest takes only executable files from programs/.
 
+OBJCOPY ?= objcopy
 STACKS := $(O)/tests/programs/stacks
 STACKS_SOURCE := tests/profile/stacks
 STACKS_FLAGS = -O2 -g -fomit-frame-pointer -fPIC -ffile-prefix-map='$(CURDIR)'=/source
@@ -32,9 +33,9 @@ $(STACKS_PLUGINS): $(STACKS)_%.so: $(STACKS_SOURCE)/plugin.c $(STACKS_SOURCE)/su
 
 $(STACKS_STRIPPED): %_stripped.so: %.so
 	$(say) STRIP $@
-	$(Q)objcopy --only-keep-debug --compress-debug-sections $< $*.symbols
+	$(Q)$(OBJCOPY) --only-keep-debug --compress-debug-sections $< $*.symbols
 	$(Q)chmod +x $*.symbols
-	$(Q)objcopy --strip-all --add-gnu-debuglink=$*.symbols $< $@
+	$(Q)$(OBJCOPY) --strip-all --add-gnu-debuglink=$*.symbols $< $@
 
 $(STACKS)_cxx.so: $(STACKS_SOURCE)/plugin.cc
 	$(say) CXX $@
@@ -45,7 +46,8 @@ $(STACKS_RUST): $(STACKS)_rust_%.so: $(STACKS_SOURCE)/plugin.rs | stacks-rustc
 	$(say) RUSTC $@
 	@mkdir -p $(@D)
 	$(Q)env -u MAKEFLAGS $(or $(RUST_BIN),/usr/bin)/rustc --edition 2021 -O -g -C panic=abort \
-		--crate-type cdylib --crate-name shop_$* $(if $(WERROR),-D warnings) \
+		$(RUSTC_TARGET) --crate-type cdylib --crate-name shop_$* \
+		$(if $(WERROR),-D warnings) \
 		$(if $(filter v0,$*),-C symbol-mangling-version=v0) -o $@ $<
 
 .PHONY: stacks-rustc

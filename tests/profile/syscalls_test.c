@@ -78,10 +78,15 @@ TEST(calls_have_their_stage_their_name_and_their_latencies)
 		       30 * record_number(asked, "max_ns"));
 	EXPECT_FALSE(record_flag(asked, "compat"));
 
+#ifdef __x86_64__
 	/* 20 is writev in the 64-bit table. */
 	EXPECT_TRUE(record_flag(compat, "compat"));
 	EXPECT_EQ(20, record_number(compat, "number"));
 	EXPECT_EQ(0, sum_for(calls, "writev", "count"));
+#else
+	/* Here a 64-bit program cannot make a 32-bit call. */
+	EXPECT_FALSE(record_flag(compat, "compat"));
+#endif
 
 	EXPECT_EQ(1, record_number(refused, "errors"));
 	EXPECT_EQ(0, record_sum(refused, "buckets", ""));

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Makes the same system calls on every run, among them the kinds that are hard to count.
- * With "stages" it makes a few in stages instead, one of them of 32 bits.
+ * With "stages" it makes a few in stages instead; on x86-64, one of them of 32 bits.
  */
 #include <linux/filter.h>
 #include <linux/seccomp.h>
@@ -124,6 +124,8 @@ static int call_in_stages(void)
 		getppid();
 #ifdef __x86_64__
 	__asm__ volatile("int $0x80" : "+a"(number) : : "r8", "r9", "r10", "r11", "memory");
+#else
+	number = syscall(SYS_getpid);
 #endif
 	khprof_span_end(span);
 	getppid();

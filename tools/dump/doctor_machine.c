@@ -6,6 +6,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "clock.h"
 #include "doctor.h"
 #include "observer.h"
 
@@ -14,9 +15,13 @@
 #define RSEQ_TUNABLE "glibc.pthread.rseq=0"
 
 #ifdef __x86_64__
-#define HAS_FAST_PATHS true
+#define COUNTER "TSC"
+#define COUNTER_IN_LOG "tsc"
+#define COUNTER_REMEDY "update the firmware, or give a virtual machine an invariant TSC"
 #else
-#define HAS_FAST_PATHS false
+#define COUNTER "system counter"
+#define COUNTER_IN_LOG "arch_timer"
+#define COUNTER_REMEDY "update the firmware or the device tree"
 #endif
 
 void check_io(void)
@@ -49,9 +54,7 @@ void check_rseq(void)
 	}
 	diagnose(VERDICT_NOTE, "rseq",
 		 "not in use, so counters take atomic instructions: as exact, but slower");
-	if (!HAS_FAST_PATHS)
-		remedy("none; khprof uses rseq on x86-64 only");
-	else if (tunables && strstr(tunables, RSEQ_TUNABLE))
+	if (tunables && strstr(tunables, RSEQ_TUNABLE))
 		remedy("take " RSEQ_TUNABLE " out of GLIBC_TUNABLES");
 	else if (!kernel_has_rseq())
 		remedy("use a kernel with CONFIG_RSEQ, and let any seccomp filter pass rseq()");
@@ -59,12 +62,12 @@ void check_rseq(void)
 		remedy("build khprof, and run it, with glibc 2.35 or later");
 }
 
-static bool tsc_is_offered(void)
+static bool counter_is_offered(void)
 {
 	struct setting offered = read_setting(CLOCKS "available_clocksource");
 
 	for (char *rest = offered.text; rest;) {
-		if (!strcmp(strsep(&rest, " "), "tsc"))
+		if (!strcmp(strsep(&rest, " "), KHPROF_CYCLE_SOURCE))
 			return true;
 	}
 	return false;
@@ -76,29 +79,26 @@ void check_clock(void)
 
 	if (khprof_have_cycle_clock()) {
 		diagnose(VERDICT_OK, "clock",
-			 "the kernel trusts the TSC, so spans read it directly");
-	} else if (!HAS_FAST_PATHS) {
-		diagnose(VERDICT_OK, "clock", "spans use clock_gettime()");
+			 "the kernel trusts the " COUNTER ", so spans read it directly");
 	} else if (!*source.text) {
 		diagnose(
 			VERDICT_NOTE, "clock",
 			"the clock source is unknown, so spans use clock_gettime(), which is slower");
 		remedy("mount sysfs on /sys");
-	} else if (tsc_is_offered()) {
+	} else if (counter_is_offered()) {
 		diagnose(VERDICT_NOTE, "clock",
-			 "the clock source is %s, not tsc, so spans use clock_gettime(), which is "
+			 "the clock source is %s, not %s, so spans use clock_gettime(), which is "
 			 "slower",
-			 source.text);
-		remedy("the kernel offers the TSC. Unless it was passed over for a reason:");
-		remedy_command("echo tsc | sudo tee " CLOCKS "current_clocksource");
+			 source.text, KHPROF_CYCLE_SOURCE);
+		remedy("the kernel offers the " COUNTER ". Unless it was passed over for a reason:");
+		remedy_command("echo " KHPROF_CYCLE_SOURCE " | sudo tee " CLOCKS "current_clocksource");
 	} else {
 		diagnose(VERDICT_NOTE, "clock",
-			 "the TSC is unstable or turned off, and the clock source is %s, so spans "
+			 "the %s is unstable or turned off, and the clock source is %s, so spans "
 			 "use clock_gettime(), which is slower",
-			 source.text);
-		remedy("update the firmware, or give a virtual machine an invariant TSC. The "
-		       "kernel's reason is in:");
-		remedy_command("sudo dmesg | grep -i tsc");
+			 COUNTER, source.text);
+		remedy(COUNTER_REMEDY ". The kernel's reason is in:");
+		remedy_command("sudo dmesg | grep -i " COUNTER_IN_LOG);
 	}
 }
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
-//! Adding to a counter. On x86-64 this is khprof_add() of khprof_inline.h over again, since a call
-//! would cost more than the add.
+//! Adding to a counter. On x86-64 and arm64 this is khprof_add() of khprof_inline.h over again,
+//! since a call would cost more than the add.
 
 use crate::{enabled, sys, Counter};
 
@@ -10,7 +10,8 @@ impl Counter {
     pub fn add(self, amount: u64) {
         #[cfg(all(
             target_os = "linux",
-            target_arch = "x86_64",
+            any(target_arch = "x86_64", target_arch = "aarch64"),
+            target_endian = "little",
             target_pointer_width = "64",
             not(feature = "noop")
         ))]
@@ -31,6 +32,7 @@ impl Counter {
                 // the weak symbol is there. The address stays mapped, with a cell 4,096 bytes
                 // further on for each CPU below the thread's bound. The kernel sends a thread
                 // that is preempted or signalled between labels 2 and 5 to label 4.
+                #[cfg(target_arch = "x86_64")]
                 unsafe {
                     std::arch::asm!(
                         ".weak __rseq_offset",
@@ -64,6 +66,48 @@ impl Counter {
                         bound = out(reg) _,
                         cpu = out(reg) _,
                         options(att_syntax, nostack),
+                    );
+                }
+                // SAFETY: as above.
+                #[cfg(target_arch = "aarch64")]
+                unsafe {
+                    std::arch::asm!(
+                        ".weak __rseq_offset",
+                        ".pushsection .data.rel.ro.khprof, \"aw?\"",
+                        ".balign 32",
+                        "3: .long 0, 0",
+                        ".quad 2f, 5f - 2f, 4f",
+                        ".popsection",
+                        "mrs {thread}, tpidr_el0",
+                        "adrp {rseq}, :got:__rseq_offset",
+                        "ldr {rseq}, [{rseq}, :got_lo12:__rseq_offset]",
+                        "ldr {rseq}, [{rseq}]",
+                        "add {rseq}, {rseq}, {thread}",
+                        "adrp {bound}, :gottprel:khprof_inline_cpus",
+                        "ldr {bound}, [{bound}, :gottprel_lo12:khprof_inline_cpus]",
+                        "adrp {cpu}, 3b",
+                        "add {cpu}, {cpu}, :lo12:3b",
+                        "str {cpu}, [{rseq}, #8]",
+                        "2: ldr {cpu:w}, [{rseq}, #4]",
+                        "ldr {bound:w}, [{thread}, {bound}]",
+                        "cmp {cpu:w}, {bound:w}",
+                        "b.hs 4f",
+                        "add {cpu}, {cell}, {cpu}, lsl #12",
+                        "ldr {bound}, [{cpu}]",
+                        "add {bound}, {bound}, {amount}",
+                        "str {bound}, [{cpu}]",
+                        "5: b 6f",
+                        // The signature that glibc registers, a breakpoint.
+                        ".inst 0xd428bc00",
+                        "4: mov {cell}, xzr",
+                        "6: str xzr, [{rseq}, #8]",
+                        cell = inout(reg) cell,
+                        amount = in(reg) amount,
+                        thread = out(reg) _,
+                        rseq = out(reg) _,
+                        bound = out(reg) _,
+                        cpu = out(reg) _,
+                        options(nostack),
                     );
                 }
                 if cell != 0 {
