@@ -19,6 +19,7 @@ $(call objects,$(wildcard $(STACKS_SOURCE)/*.c)): PART_CFLAGS =
 $(STACKS_UNIT_TESTS) $(O)/tests/profile/stacks_test: | $(STACKS)_subject $(STACKS)_cxx.so \
 	$(STACKS_PLUGINS) $(STACKS_STRIPPED)
 $(O)/tests/host/unwind_test $(O)/tests/profile/stacks_test: | $(STACKS_RUST)
+$(O)/tests/arm64/vdso_test: | $(STACKS)_subject
 
 $(STACKS)_subject: $(STACKS_SOURCE)/subject.c $(STACKS_SOURCE)/subject.h
 	$(say) CC $@

@@ -125,11 +125,16 @@ static APART void handle_fault(int number)
 
 static APART void fault_in_vdso(void)
 {
-	time_t *volatile nowhere = (time_t *)sizeof(time_t);
+	void *volatile nowhere = (void *)sizeof(time_t);
 
 	must(!sigaction(SIGSEGV, &(struct sigaction){ .sa_handler = handle_fault }, NULL),
 	     "handle a signal");
+#ifdef __x86_64__
 	time(nowhere);
+#else
+	/* This vDSO has no time(). */
+	gettimeofday(nowhere, NULL);
+#endif
 	errx(EXIT_FAILURE, "there was no fault");
 }
 

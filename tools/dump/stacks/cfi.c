@@ -7,6 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "arm64_vdso.h"
 #include "cli.h"
 #include "containers.h"
 #include "registers.h"
@@ -29,7 +30,8 @@ struct cfi {
 	Elf *debug_elf;
 	Dwarf *debug_frames;
 	uint64_t entry;
-	struct ranges stubs;
+	struct ranges stubs; /* and whatever else has neither rules nor a frame */
+	struct range signal_return; /* if that has no rules */
 	/* libdw runs a function's instructions anew for each question. */
 	struct cached_rule *cache[1 << CACHE_BITS];
 };
@@ -93,6 +95,8 @@ struct cfi *cfi_read(int fd, const struct origin *origin)
 	if (gelf_getehdr(cfi->elf, &header) && header.e_machine == NATIVE_MACHINE) {
 		cfi->tables = dwarf_getcfi_elf(cfi->elf);
 		cfi->entry = header.e_entry;
+		if (header.e_machine == EM_AARCH64 && !cfi->tables)
+			cfi->signal_return = arm64_vdso_read(cfi->elf, &cfi->stubs);
 		find_stubs(cfi);
 		find_debug_frames(cfi, fd, origin);
 	}
@@ -222,6 +226,8 @@ const struct frame_rule *cfi_find(struct cfi *cfi, uint64_t address, bool called
 	}
 	if ((*slot)->found)
 		return &(*slot)->rule;
+	if (address >= cfi->signal_return.start && address < cfi->signal_return.end)
+		return arm64_signal_rule();
 	if (!called)
 		return ranges_find(&cfi->stubs, address) ? stub_rule() : NULL;
 	return cfi->entry && address - cfi->entry < ENTRY_CODE_BYTES ? &entry_rule : NULL;

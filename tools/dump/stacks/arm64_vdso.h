@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: MIT */
+/* What stands in for the call frame information that arm64's vDSO lacks. */
+#ifndef DUMP_STACKS_ARM64_VDSO_H
+#define DUMP_STACKS_ARM64_VDSO_H
+
+#include "cfi.h"
+#include "containers.h"
+
+/*
+ * Returns the code that signal handlers return to, and adds the functions that keep no frame to
+ * @frameless. For any other binary it adds nothing, and the result is empty.
+ */
+struct range arm64_vdso_read(Elf *elf, struct ranges *frameless);
+
+/* The rule for that code. */
+const struct frame_rule *arm64_signal_rule(void);
+
+#endif /* DUMP_STACKS_ARM64_VDSO_H */
