@@ -204,7 +204,8 @@ enum khprof_phase {
  * @switch_rows: the region's ring of switches
  * @profiles: until the clean-up, in a run that takes any
  * @ref: see above
- * @user: the owner's quota
+ * @payer: see khprof_current_payer()
+ * @user: the payer's quota
  * @owner: the creator's effective uid
  * @memcg: the creator's, charged for what is allocated at the end
  * @process: the registered process, whose exit ends the run
@@ -268,6 +269,7 @@ struct khprof_run {
 	void *job_rows;
 	void *switch_rows;
 	struct khprof_profiles *profiles;
+	kuid_t payer;
 	struct khprof_user *user;
 	kuid_t owner;
 	struct mem_cgroup *memcg;
@@ -475,8 +477,11 @@ void khprof_faults_detach(void);
 
 /* quota.c */
 kuid_t khprof_current_payer(void);
-struct khprof_user *khprof_quota_open_run(void);
+struct khprof_user *khprof_quota_open_run(kuid_t payer);
 void khprof_quota_close_run(struct khprof_user *user);
+void khprof_quota_run_ended(struct khprof_user *user);
+void khprof_quota_run_cleaned(struct khprof_user *user);
+int khprof_quota_await_cleanups(struct khprof_user *user);
 size_t khprof_quota_charge(struct khprof_user *user, size_t bytes, bool force);
 void khprof_quota_uncharge(struct khprof_user *user, size_t bytes);
 
@@ -504,7 +509,7 @@ void khprof_run_put(struct khprof_run *run);
 /* registry.c */
 void khprof_registry_add(struct khprof_run *run);
 void khprof_registry_retain(struct khprof_run *run);
-void khprof_registry_await_cleanups(const struct khprof_user *user);
+void khprof_registry_await_ends(kuid_t payer);
 bool khprof_registry_evict(const struct khprof_user *user, size_t bytes);
 int khprof_registry_discard(struct khprof_run *run);
 struct khprof_run *khprof_registry_next(const struct khprof_reader *reader, u64 after_serial);

@@ -3,15 +3,22 @@
 #include <linux/cred.h>
 #include <linux/slab.h>
 #include <linux/user_namespace.h>
+#include <linux/wait.h>
 
 #include "module.h"
 
-/* Exists for as long as it has a run or a byte, which is what keeps pointers to it valid. */
+/*
+ * Exists for as long as it has a run, a byte or a clean-up to come, which is
+ * what keeps pointers to it valid.
+ */
 struct khprof_user {
 	struct list_head node;
 	kuid_t uid;
 	unsigned int runs;
 	size_t bytes;
+	u64 ended_runs;
+	u64 cleaned_runs;
+	wait_queue_head_t cleaned;
 };
 
 static DEFINE_MUTEX(quota_mutex);
@@ -28,6 +35,7 @@ static struct khprof_user *find_or_add(kuid_t uid)
 	user = kzalloc(sizeof(*user), GFP_KERNEL);
 	if (user) {
 		user->uid = uid;
+		init_waitqueue_head(&user->cleaned);
 		list_add(&user->node, &users);
 	}
 	return user;
@@ -35,7 +43,7 @@ static struct khprof_user *find_or_add(kuid_t uid)
 
 static void forget_if_idle(struct khprof_user *user)
 {
-	if (!user->runs && !user->bytes) {
+	if (!user->runs && !user->bytes && user->cleaned_runs == user->ended_runs) {
 		list_del(&user->node);
 		kfree(user);
 	}
@@ -52,12 +60,12 @@ kuid_t khprof_current_payer(void)
 	return uid;
 }
 
-struct khprof_user *khprof_quota_open_run(void)
+struct khprof_user *khprof_quota_open_run(kuid_t payer)
 {
 	struct khprof_user *user;
 
 	mutex_lock(&quota_mutex);
-	user = find_or_add(khprof_current_payer());
+	user = find_or_add(payer);
 	if (!user) {
 		user = ERR_PTR(-ENOMEM);
 	} else if (user->runs >= READ_ONCE(khprof_max_runs)) {
@@ -70,12 +78,42 @@ struct khprof_user *khprof_quota_open_run(void)
 	return user;
 }
 
+/* For a run that never started. */
 void khprof_quota_close_run(struct khprof_user *user)
 {
 	mutex_lock(&quota_mutex);
 	user->runs--;
 	forget_if_idle(user);
 	mutex_unlock(&quota_mutex);
+}
+
+/* For one that did. khprof_quota_run_cleaned() must follow. */
+void khprof_quota_run_ended(struct khprof_user *user)
+{
+	mutex_lock(&quota_mutex);
+	user->runs--;
+	WRITE_ONCE(user->ended_runs, user->ended_runs + 1);
+	mutex_unlock(&quota_mutex);
+}
+
+void khprof_quota_run_cleaned(struct khprof_user *user)
+{
+	mutex_lock(&quota_mutex);
+	WRITE_ONCE(user->cleaned_runs, user->cleaned_runs + 1);
+	wake_up_all(&user->cleaned);
+	forget_if_idle(user);
+	mutex_unlock(&quota_mutex);
+}
+
+/*
+ * Waits until the runs that have ended, retained or not, have given back what
+ * they will. It does not wait for more than that many, so later ones cannot starve it.
+ */
+int khprof_quota_await_cleanups(struct khprof_user *user)
+{
+	const u64 ended = READ_ONCE(user->ended_runs);
+
+	return wait_event_killable(user->cleaned, READ_ONCE(user->cleaned_runs) >= ended);
 }
 
 /*

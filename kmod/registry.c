@@ -144,19 +144,33 @@ struct khprof_run *khprof_registry_latest(const struct khprof_reader *reader)
 	return latest;
 }
 
-/* Waits until the user's runs that have ended have given back what they will. */
-void khprof_registry_await_cleanups(const struct khprof_user *user)
+/* Touches no other payer's run: a reference, however brief, would keep it from being evicted. */
+static struct khprof_run *get_next_ending(kuid_t payer, u64 after_serial)
 {
-	const struct khprof_reader anyone = { .perfmon = true };
+	struct khprof_run *run, *found = NULL;
+
+	mutex_lock(&registry_mutex);
+	list_for_each_entry(run, &runs, node) {
+		if (run->serial > after_serial && !run->retained && uid_eq(run->payer, payer) &&
+		    READ_ONCE(run->exited)) {
+			found = run;
+			kref_get(&found->ref);
+			break;
+		}
+	}
+	mutex_unlock(&registry_mutex);
+	return found;
+}
+
+/* Waits until those of the payer's runs whose process has exited have ended. */
+void khprof_registry_await_ends(kuid_t payer)
+{
 	struct khprof_run *run;
 	u64 serial = 0;
 
-	while ((run = khprof_registry_next(&anyone, serial))) {
+	while ((run = get_next_ending(payer, serial))) {
 		serial = run->serial;
-		if (run->user == user) {
-			khprof_run_await_end(run);
-			flush_work(&run->cleanup_work);
-		}
+		khprof_run_await_end(run);
 		khprof_run_put(run);
 	}
 }

@@ -85,6 +85,7 @@ static void shrink_path(struct khprof_run *run)
 static void clean_up(struct work_struct *work)
 {
 	struct khprof_run *run = container_of(work, struct khprof_run, cleanup_work);
+	struct khprof_user *user = run->user;
 
 	khprof_probes_put(run->layout.flags);
 	/* Probes may be passing through this run's slots, or about to queue its end. */
@@ -101,6 +102,7 @@ static void clean_up(struct work_struct *work)
 	shrink_path(run);
 	mutex_unlock(&run->mutex);
 	khprof_run_put(run);
+	khprof_quota_run_cleaned(user);
 }
 
 static u32 final_status(struct khprof_run *run)
@@ -146,7 +148,7 @@ static void end(struct khprof_run *run)
 	spin_lock(&watched_lock);
 	hash_del_rcu(&run->watch);
 	spin_unlock(&watched_lock);
-	khprof_quota_close_run(run->user);
+	khprof_quota_run_ended(run->user);
 	khprof_registry_retain(run);
 	khprof_events_send(run, KHPROF_CMD_RUN_ENDED, run->status);
 	queue_work(khprof_workqueue, &run->cleanup_work);
@@ -188,7 +190,7 @@ static void note_exit(struct khprof_run *run, const struct task_struct *task)
 
 	raw_spin_lock_irqsave(&run->lock, flags);
 	if (!run->closing && !run->exited) {
-		run->exited = true;
+		WRITE_ONCE(run->exited, true);
 		run->wait_status = signal->flags & SIGNAL_GROUP_EXIT ? signal->group_exit_code :
 								       task->exit_code;
 		run->last_ns = max(run->last_ns, khprof_now(run));
@@ -231,6 +233,17 @@ static void choose_id_and_clock(struct khprof_layout *layout, u32 wanted)
 	}
 }
 
+/* The run of a program that has just been waited for must not hold its place. */
+static struct khprof_user *open_quota(kuid_t payer)
+{
+	struct khprof_user *user = khprof_quota_open_run(payer);
+
+	if (user != ERR_PTR(-EMFILE))
+		return user;
+	khprof_registry_await_ends(payer);
+	return khprof_quota_open_run(payer);
+}
+
 /* Runs that have just ended give most of their memory back; retained ones give way next. */
 static int charge_run(struct khprof_run *run)
 {
@@ -240,7 +253,9 @@ static int charge_run(struct khprof_run *run)
 	size_t shortage = khprof_quota_charge(run->user, bytes, false);
 
 	if (shortage) {
-		khprof_registry_await_cleanups(run->user);
+		khprof_registry_await_ends(run->payer);
+		if (khprof_quota_await_cleanups(run->user))
+			return -EINTR;
 		while ((shortage = khprof_quota_charge(run->user, bytes, false))) {
 			if (!khprof_registry_evict(run->user, shortage))
 				return -EDQUOT;
@@ -264,7 +279,8 @@ struct khprof_run *khprof_run_create(const struct khprof_create *request)
 	run->layout.flags |= request->flags & khprof_probes_offer();
 
 	run->owner = current_euid();
-	run->user = khprof_quota_open_run();
+	run->payer = khprof_current_payer();
+	run->user = open_quota(run->payer);
 	err = PTR_ERR_OR_ZERO(run->user);
 	if (err)
 		goto err_free;

@@ -80,6 +80,42 @@ TEST_F(module, run_past_max_memory_is_edquot_and_costs_no_retained_run)
 	child_run_release(&live);
 }
 
+static int create_default_run(int fd)
+{
+	struct khprof_create request;
+
+	khprof_region_plan(&request, &required, 0);
+	return device_call(fd, KHPROF_IOC_CREATE, &request);
+}
+
+TEST_F(module, run_of_a_reaped_process_does_not_hold_its_place)
+{
+	setting_write(MODULE_PARAMETER("max_runs"), "1");
+	for (int i = 0; i < 5; i++) {
+		const struct child_run child = child_run_start(0, wait_in_stage);
+		const int fd = device_open();
+
+		child_run_release(&child);
+		ASSERT_EQ(0, create_default_run(fd));
+		close(fd);
+	}
+}
+
+TEST_F(module, ended_run_that_is_not_retained_does_not_hold_its_memory)
+{
+	setting_write(MODULE_PARAMETER("retained_runs"), "0");
+	setting_write(MODULE_PARAMETER("max_memory_mb"), "8");
+	for (int i = 0; i < 5; i++) {
+		const int fd = device_open();
+
+		ASSERT_EQ(0, create_default_run(fd));
+		ASSERT_EQ(0, DEVICE_CALL(fd, KHPROF_IOC_START, khprof_start));
+		ASSERT_EQ(0, DEVICE_CALL(fd, KHPROF_IOC_FINISH, khprof_transition,
+					 .state = KHPROF_RUN_COMPLETED));
+		close(fd);
+	}
+}
+
 static void fill_the_region(struct khprof_run *run, struct gate *gate)
 {
 	run_scribble(1, UINT64_MAX);
