@@ -246,6 +246,7 @@ enum khprof_phase {
  * @sum: everything settled
  * @folds: the last has no name, and takes what does not fit
  * @lanes: see struct khprof_lane
+ * @entered_lane: the one that a process's threads are being moved to, or NULL
  * @logged: rows ever closed
  * @log: the newest closed rows
  * @state_totals: of all closed rows
@@ -314,6 +315,7 @@ struct khprof_run {
 	u64 sum[KHPROF_FIELDS];
 	struct khprof_fold folds[KHPROF_FOLDS];
 	struct khprof_lane lanes[KHPROF_LANES];
+	struct khprof_lane *entered_lane;
 	u64 logged;
 	struct khprof_state_row log[KHPROF_STATE_LOG + KHPROF_LANES];
 	struct khprof_fold state_totals[KHPROF_RUN_STATES];
@@ -455,6 +457,7 @@ struct khprof_process khprof_process_measure(const struct khprof_run *run, struc
 /* states.c */
 void khprof_states_begin(struct khprof_run *run, struct task_struct *process);
 struct khprof_lane *khprof_lane_of(const struct khprof_task *t);
+void khprof_lane_join(struct khprof_task *t, const struct khprof_task *parent);
 void khprof_lane_put(struct khprof_run *run, u8 index, u64 now);
 bool khprof_states_enter(struct khprof_run *run, u32 state);
 void khprof_states_leave(struct khprof_run *run, u32 state);

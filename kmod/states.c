@@ -56,6 +56,23 @@ struct khprof_lane *khprof_lane_of(const struct khprof_task *t)
 	return lane->open ? lane : &t->run->lanes[0];
 }
 
+/*
+ * Gives a task that has its ids its first lane. Call with the run's lock held.
+ *
+ * While a process's threads are being moved, a new one does not follow its parent,
+ * which the walk may have yet to reach. So one walk moves all, however fast they multiply.
+ */
+void khprof_lane_join(struct khprof_task *t, const struct khprof_task *parent)
+{
+	struct khprof_run *run = t->run;
+	struct khprof_lane *lane = run->entered_lane;
+
+	if (!lane || lane->row.ids.level[0].pid != t->ids.level[0].pid)
+		lane = parent ? khprof_lane_of(parent) : run->lanes;
+	t->lane = lane - run->lanes;
+	lane->tasks++;
+}
+
 /* A task leaves a lane. Call with the run's lock held. */
 void khprof_lane_put(struct khprof_run *run, u8 index, u64 now)
 {
@@ -72,7 +89,6 @@ struct change {
 	u64 settled_ns; /* the latest time up to which a task was charged */
 	pid_t pid;
 	bool leaving;
-	bool moved;
 };
 
 static bool is_affected(const struct khprof_task *t, const void *arg)
@@ -103,7 +119,6 @@ static void settle_for_change(struct khprof_task *t, void *arg)
 		t->lane = change->lane - run->lanes;
 		change->lane->tasks++;
 		raw_spin_unlock(&run->lock);
-		change->moved = true;
 	}
 }
 
@@ -168,18 +183,16 @@ bool khprof_states_enter(struct khprof_run *run, u32 state)
 		change.lane = NULL; /* a wrapped program joining the run made for it */
 	if (change.lane)
 		change.lane->tasks++;
+	if (fresh)
+		run->entered_lane = change.lane;
 	raw_spin_unlock_irq(&run->lock);
 	if (!change.lane)
 		return false;
 
-	/* A thread born of one that had not moved yet is found by the next pass. */
-	do {
-		change.moved = false;
-		khprof_tasks_visit(run, is_affected, settle_for_change, &change);
-	} while (change.moved);
-
+	khprof_tasks_visit(run, is_affected, settle_for_change, &change);
 	if (fresh) {
 		raw_spin_lock_irq(&run->lock);
+		run->entered_lane = NULL;
 		khprof_lane_put(run, change.lane - run->lanes, khprof_now(run));
 		raw_spin_unlock_irq(&run->lock);
 	} else {

@@ -143,13 +143,12 @@ int khprof_tasks_add(struct khprof_run *run, struct task_struct *task,
 		clear_bit(t - run->tasks, run->live);
 	} else {
 		t->listed = true;
-		t->lane = parent ? khprof_lane_of(parent) - run->lanes : 0;
 		t->start_ns = t->since_ns;
 		copy_name(t->name, task);
 		khprof_ids_get(&t->ids, task);
 		memset(t->sum, 0, sizeof(t->sum));
 		khprof_path_add(t, parent);
-		run->lanes[t->lane].tasks++;
+		khprof_lane_join(t, parent);
 		run->task_count++;
 		run->born_tasks += !!parent;
 	}

@@ -4,6 +4,7 @@
 #include <linux/io_uring.h>
 #include <sys/syscall.h>
 
+#include "device.h"
 #include "harness.h"
 
 FIXTURE_FOR_EACH_FORK(forked);
@@ -203,6 +204,61 @@ TEST(tasks_past_the_limit_are_a_counted_gap)
 	EXPECT_EQ(3, s->run.row->totals.write_syscalls);
 	EXPECT_EQ(5, gap_of(s, "tasks")->count);
 	EXPECT_TRUE(adds_up(s));
+}
+
+#define RELAYS 3
+
+static struct {
+	bool changed;
+	sem_t *done;
+} relay;
+
+static void *hand_on(void *predecessor)
+{
+	if (predecessor)
+		thread_join((pthread_t)predecessor);
+	if (!__atomic_load_n(&relay.changed, __ATOMIC_ACQUIRE)) {
+		thread_start(hand_on, (void *)pthread_self());
+		return NULL;
+	}
+	write_nowhere(1, 9);
+	event_post(relay.done);
+	return NULL;
+}
+
+static void change_state_among_relays(void *unused)
+{
+	const int fd = device_bind(KHPROF_OPEN_JOIN, 0);
+
+	relay.done = event_new();
+	for (int i = 0; i < RELAYS; i++)
+		thread_start(hand_on, NULL);
+	REQUIRE_EQ(0, DEVICE_CALL(fd, KHPROF_IOC_TRANSITION, khprof_transition,
+				  .state = KHPROF_STATE_SCANNING));
+	__atomic_store_n(&relay.changed, true, __ATOMIC_RELEASE);
+	for (int i = 0; i < RELAYS; i++)
+		event_wait(relay.done);
+}
+
+TEST(threads_born_during_a_childs_first_transition_are_in_its_state)
+{
+	/* Few, so that new threads land on both sides of the module's walk. */
+	const struct khprof_options options = { .size = sizeof(options), .max_tasks = 16 };
+	const struct khprof_snapshot *s;
+	struct khprof_run *run;
+	uint64_t written = 0;
+
+	ASSERT_EQ(0, khprof_start(&options, &run));
+	for (int i = 0; i < 20; i++)
+		as_user(0, change_state_among_relays, NULL);
+	s = run_finish(run);
+
+	for (size_t i = 0; i < s->states.count; i++) {
+		if (s->states.row[i].state == KHPROF_STATE_SCANNING)
+			written += s->states.row[i].kernel.write_chars;
+	}
+	EXPECT_GT(written, 0);
+	EXPECT_EQ(s->run.row->totals.write_chars, written);
 }
 
 static void exit_inside_a_span(void)
