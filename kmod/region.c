@@ -87,6 +87,7 @@ static void release(struct kref *ref)
 	for (i = 0; i < region->page_count; i++) {
 		if (region->pages[i])
 			put_page(region->pages[i]);
+		cond_resched();
 	}
 	if (region->charged)
 		khprof_quota_uncharge(region->user, region->charged);

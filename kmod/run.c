@@ -17,6 +17,7 @@
 #define REFRESH_INTERVAL (10 * 60 * HZ)
 /* How long the end waits for an exiting process to finish freeing its memory. */
 #define EXIT_GRACE (2 * HZ)
+#define FIRST_EXIT_POLL_US 100U
 #define CLOCK_SLACK_NS (10 * NSEC_PER_MSEC)
 #define ID_BITS 48
 
@@ -159,12 +160,16 @@ static void end_after_exit(struct work_struct *work)
 {
 	struct khprof_run *run = container_of(work, struct khprof_run, end_work);
 	const unsigned long deadline = jiffies + EXIT_GRACE;
+	unsigned int pause_us = FIRST_EXIT_POLL_US;
 
 	/* The last switch comes under the run-queue lock, where nothing can be woken. */
 	mutex_lock(&run->mutex);
 	while (run->phase == KHPROF_LIVE && khprof_tasks_exiting(run) &&
-	       time_before(jiffies, deadline))
-		usleep_range(100, 200);
+	       time_before(jiffies, deadline)) {
+		usleep_range(pause_us, pause_us + FIRST_EXIT_POLL_US);
+		/* A process can stall its own exit, and this thread's time is charged to nobody. */
+		pause_us += pause_us / 16;
+	}
 	if (run->phase == KHPROF_LIVE)
 		end(run);
 	mutex_unlock(&run->mutex);
