@@ -3,10 +3,10 @@
  * The module's private state.
  *
  * Locks, outermost first: a handle's mutex, a run's mutex, one of the start,
- * probe, event, registry and quota mutexes (the registry's may enclose the quota's),
- * a path's lock, a task's lock, and then a run's lock, a futex log's or a lookup bucket's.
- * The last four are raw and taken with interrupts off, since probes take them under the
- * run-queue lock. User memory is never touched under a run's mutex.
+ * probe, event, registry and quota mutexes, a path's lock, a task's lock, and then
+ * a run's lock, a futex log's or a lookup bucket's. The last four are raw and taken
+ * with interrupts off, since probes take them under the run-queue lock. User memory
+ * is never touched under a run's mutex.
  */
 #ifndef KHPROF_MODULE_H
 #define KHPROF_MODULE_H

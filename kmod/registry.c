@@ -6,15 +6,25 @@ static DEFINE_MUTEX(registry_mutex);
 static LIST_HEAD(runs); /* in order of serial; holds a reference on each */
 static u64 ticks;
 
-static void forget(struct khprof_run *run)
+/* Freeing a large run takes long, so it is not done under the mutex that all users share. */
+static void forget(struct khprof_run *run, struct list_head *forgotten)
 {
-	list_del(&run->node);
+	list_move(&run->node, forgotten);
 	run->retained = false;
-	khprof_run_put(run);
+}
+
+static void put_all(struct list_head *list)
+{
+	struct khprof_run *run, *next;
+
+	list_for_each_entry_safe(run, next, list, node) {
+		list_del(&run->node);
+		khprof_run_put(run);
+	}
 }
 
 /* Forgets the owner's oldest retained run, if there are more than @keep. */
-static bool trim(kuid_t owner, unsigned int keep)
+static bool trim(kuid_t owner, unsigned int keep, struct list_head *forgotten)
 {
 	struct khprof_run *run, *oldest = NULL;
 	unsigned int count = 0;
@@ -27,7 +37,7 @@ static bool trim(kuid_t owner, unsigned int keep)
 			oldest = run;
 	}
 	if (count > keep)
-		forget(oldest);
+		forget(oldest, forgotten);
 	return count > keep;
 }
 
@@ -44,12 +54,15 @@ void khprof_registry_add(struct khprof_run *run)
 /* The caller has a reference of its own. */
 void khprof_registry_retain(struct khprof_run *run)
 {
+	LIST_HEAD(forgotten);
+
 	mutex_lock(&registry_mutex);
 	run->retained = true;
 	run->stamp = ++ticks;
-	while (trim(run->owner, READ_ONCE(khprof_retained_runs)))
+	while (trim(run->owner, READ_ONCE(khprof_retained_runs), &forgotten))
 		;
 	mutex_unlock(&registry_mutex);
+	put_all(&forgotten);
 }
 
 /*
@@ -60,6 +73,7 @@ bool khprof_registry_evict(const struct khprof_user *user, size_t bytes)
 {
 	struct khprof_run *run, *oldest = NULL;
 	size_t freeable = 0;
+	LIST_HEAD(forgotten);
 
 	mutex_lock(&registry_mutex);
 	list_for_each_entry(run, &runs, node) {
@@ -71,24 +85,27 @@ bool khprof_registry_evict(const struct khprof_user *user, size_t bytes)
 			oldest = run;
 	}
 	if (freeable >= bytes)
-		forget(oldest);
+		forget(oldest, &forgotten);
 	mutex_unlock(&registry_mutex);
+	put_all(&forgotten);
 	return freeable >= bytes;
 }
 
 int khprof_registry_discard(struct khprof_run *run)
 {
+	LIST_HEAD(forgotten);
 	int err = 0;
 
 	/* The run's mutex makes ending and being retained one step. */
 	mutex_lock(&run->mutex);
 	mutex_lock(&registry_mutex);
 	if (run->retained)
-		forget(run);
+		forget(run, &forgotten);
 	else
 		err = run->phase == KHPROF_ENDED ? -ENOENT : -EBUSY;
 	mutex_unlock(&registry_mutex);
 	mutex_unlock(&run->mutex);
+	put_all(&forgotten);
 	return err;
 }
 
@@ -177,8 +194,5 @@ void khprof_registry_await_ends(kuid_t payer)
 
 void khprof_registry_uninit(void)
 {
-	struct khprof_run *run, *next;
-
-	list_for_each_entry_safe(run, next, &runs, node)
-		forget(run);
+	put_all(&runs);
 }
