@@ -123,20 +123,28 @@ static inline bool khprof_counter_has_erratum(void)
 	return false;
 }
 
-static inline u64 khprof_cycles_khz(void)
+/* The device tree overrides a rate that the firmware has set wrongly. */
+static inline u32 khprof_counter_hz(void)
 {
-	struct device_node *timer;
+	struct device_node *timer = of_find_compatible_node(NULL, NULL, "arm,armv8-timer");
 	u32 hz;
 
-	if (khprof_counter_has_erratum())
-		return 0;
-	/* The device tree overrides a rate that the firmware has set wrongly. */
-	timer = of_find_compatible_node(NULL, NULL, "arm,armv8-timer") ?:
-		of_find_compatible_node(NULL, NULL, "arm,armv7-timer");
+	if (!timer)
+		timer = of_find_compatible_node(NULL, NULL, "arm,armv7-timer");
 	if (of_property_read_u32(timer, "clock-frequency", &hz))
 		hz = arch_timer_get_cntfrq();
 	of_node_put(timer);
-	return DIV_ROUND_CLOSEST(hz, 1000);
+	return hz;
+}
+
+static inline u64 khprof_cycles_khz(void)
+{
+	static u32 khz;
+
+	/* Only once, since the tree is searched with interrupts off. */
+	if (!READ_ONCE(khz))
+		WRITE_ONCE(khz, DIV_ROUND_CLOSEST(khprof_counter_hz(), 1000));
+	return khprof_counter_has_erratum() ? 0 : READ_ONCE(khz);
 }
 
 /* The virtual counter, which user space reads, even where the kernel uses the physical one. */

@@ -63,8 +63,9 @@ static int run_program(uint32_t flags)
 	enter_scratch_directory();
 	file_write("program", &program, sizeof(program));
 	REQUIRE_EQ(0, chmod("program", 0755));
-	REQUIRE_EQ(0, DEVICE_CALL(fd, KHPROF_IOC_CREATE, khprof_create, .stage_count = 4,
-				  .job_count = 1, .task_count = 8, .slot_size = 64, .flags = flags));
+	REQUIRE_EQ(0,
+		   DEVICE_CALL(fd, KHPROF_IOC_CREATE, khprof_create, .stage_count = 4,
+			       .job_count = 1, .task_count = 8, .slot_size = 64, .flags = flags));
 	REQUIRE_EQ(0, DEVICE_CALL(fd, KHPROF_IOC_START, khprof_start));
 	child = child_fork();
 	if (!child)

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The guest has no PMU, so software events go through the code that hardware events do. */
+/*
+ * This guest has no PMU, so software events go through the code that hardware events do.
+ * tests/arm64/pmu_test.c has one.
+ */
 #include <dirent.h>
 #include <fcntl.h>
 #include <linux/perf_event.h>

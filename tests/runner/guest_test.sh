@@ -96,6 +96,8 @@ test_bad_arguments_are_named() {
 	expect_line stderr 'less than --cpus 4'
 	expect_status 125 run --cpus 2 --icount true
 	expect_line stderr '--icount needs a single CPU'
+	expect_status 125 run --pmu true
+	expect_line stderr '--pmu needs --kernel arm64'
 	expect_status 125 run --add missing true
 	expect_line stderr "cannot add 'missing'"
 	expect_status 125 run

@@ -90,8 +90,10 @@ void check_clock(void)
 			 "the clock source is %s, not %s, so spans use clock_gettime(), which is "
 			 "slower",
 			 source.text, KHPROF_CYCLE_SOURCE);
-		remedy("the kernel offers the " COUNTER ". Unless it was passed over for a reason:");
-		remedy_command("echo " KHPROF_CYCLE_SOURCE " | sudo tee " CLOCKS "current_clocksource");
+		remedy("the kernel offers the " COUNTER
+		       ". Unless it was passed over for a reason:");
+		remedy_command("echo " KHPROF_CYCLE_SOURCE " | sudo tee " CLOCKS
+			       "current_clocksource");
 	} else {
 		diagnose(VERDICT_NOTE, "clock",
 			 "the %s is unstable or turned off, and the clock source is %s, so spans "
