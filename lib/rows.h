@@ -54,8 +54,8 @@ struct khprof_position {
 static inline uint32_t khprof_slot_label_set(const struct khprof_region *region,
 					     struct khprof_slot *slot)
 {
-	const struct khprof_position *position =
-		(void *)khprof_slot_part(region, slot, KHPROF_TABLE_POSITION, 0);
+	const struct khprof_position *position = (void *)khprof_slot_part(region, slot,
+									  KHPROF_TABLE_POSITION, 0);
 
 	if (!khprof_rows(region, KHPROF_TABLE_POSITION) ||
 	    !(khprof_load(&slot->word) & KHPROF_WORD_ACTIVE))
@@ -166,9 +166,14 @@ static inline struct khprof_stage_extras *khprof_stage_extras(const struct khpro
 /* Counts the values that the pool had no room for, of the cells at @offset in a stage table. */
 static inline uint64_t *khprof_unbucketed(const struct khprof_region *region, size_t offset)
 {
+	const struct khprof_table *stages = &region->app.table[KHPROF_TABLE_STAGES];
+	const struct khprof_table *others = &region->app.table[KHPROF_TABLE_DISTRIBUTIONS];
+	size_t row = (offset - stages->offset) / stages->stride;
+
+	if (row >= stages->count)
+		row = stages->count + (offset - others->offset) / others->stride;
 	return khprof_shared(region, KHPROF_TABLE_UNBUCKETED,
-			     offset / sizeof(struct khprof_cells) %
-				     khprof_rows(region, KHPROF_TABLE_UNBUCKETED));
+			     row % khprof_rows(region, KHPROF_TABLE_UNBUCKETED));
 }
 
 static inline int khprof_event_table(bool annotation)
