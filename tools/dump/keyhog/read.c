@@ -349,6 +349,7 @@ struct record *read_v2(struct node document)
 	read_tasks(record, document);
 	read_timeline(record, document);
 	read_findings(&reader);
+	record_sort_maps(record);
 	json_object_put(reader.stages);
 	return record;
 }
