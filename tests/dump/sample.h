@@ -73,6 +73,29 @@ static inline void sample_with(const char *path, const char *key, const char *te
 	sample_store(record);
 }
 
+/* Later versions may add keys, but must keep all of these. */
+static inline bool includes(json_object *whole, json_object *part)
+{
+	struct json_object_iter entry;
+	json_object *value;
+
+	if (json_object_is_type(part, json_type_array)) {
+		for (size_t i = 0; i < record_length(part, ""); i++) {
+			if (!includes(record_row(whole, "", i), record_row(part, "", i)))
+				return false;
+		}
+		return record_length(whole, "") == record_length(part, "");
+	}
+	if (!json_object_is_type(part, json_type_object))
+		return json_object_equal(whole, part);
+	json_object_object_foreachC(part, entry) {
+		if (!json_object_object_get_ex(whole, entry.key, &value) ||
+		    !includes(value, entry.val))
+			return false;
+	}
+	return true;
+}
+
 /* The output of a command that must succeed. */
 static inline char *output_of(const char *line)
 {

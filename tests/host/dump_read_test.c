@@ -27,29 +27,6 @@ static bool change_refused(const char *path, const char *key, const char *text, 
 	return refused(cause);
 }
 
-/* Later versions may add keys, but must keep all of these. */
-static bool includes(json_object *whole, json_object *part)
-{
-	struct json_object_iter entry;
-	json_object *value;
-
-	if (json_object_is_type(part, json_type_array)) {
-		for (size_t i = 0; i < record_length(part, ""); i++) {
-			if (!includes(record_row(whole, "", i), record_row(part, "", i)))
-				return false;
-		}
-		return record_length(whole, "") == record_length(part, "");
-	}
-	if (!json_object_is_type(part, json_type_object))
-		return json_object_equal(whole, part);
-	json_object_object_foreachC(part, entry) {
-		if (!json_object_object_get_ex(whole, entry.key, &value) ||
-		    !includes(value, entry.val))
-			return false;
-	}
-	return true;
-}
-
 static bool reads_as_the_sample(const char *line)
 {
 	return !strcmp(output_of(SHOW_JSON SAMPLE_JSON), output_of(line));
