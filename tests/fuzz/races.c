@@ -4,6 +4,7 @@
  *
  * Usage: races one-run | many-runs | planted
  */
+#include <sched.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -96,22 +97,32 @@ static void many_runs(void)
 	crowd_stop(crowd);
 }
 
-static void *begin_run(void *run)
+static void *begin_run(void *begun)
 {
-	*(struct khprof_run **)run = start(0);
+	start(0);
+	__atomic_store_n((bool *)begun, true, __ATOMIC_RELAXED);
+	while (__atomic_load_n((bool *)begun, __ATOMIC_RELAXED))
+		sched_yield();
 	return NULL;
 }
 
-/* The program's own mistake, but one of the two writes is the library's. */
+/* The two writes take turns, but nothing orders them. One is the library's. */
 static void planted(void)
 {
-	static struct khprof_run *run;
-	const pthread_t thread = thread_start(begin_run, &run);
+	static bool begun;
+	const pthread_t thread = thread_start(begin_run, &begun);
 
-	while (!khprof_enabled())
-		;
+	while (!__atomic_load_n(&begun, __ATOMIC_RELAXED))
+		sched_yield();
 	*(volatile uint32_t *)&khprof_epoch = 0;
+	__atomic_store_n(&begun, false, __ATOMIC_RELAXED);
 	thread_join(thread);
+}
+
+/* The sanitizer takes mmap() for a write, and this one swaps a region under its threads. */
+const char *__tsan_default_suppressions(void)
+{
+	return "race:release_region\n";
 }
 
 int main(int argc, char **argv)

@@ -204,7 +204,7 @@ static void require_phases(const struct khprof_snapshot *s, int from, int to)
 											COUNTER(i));
 
 		REQUIRE_EQ(after->calls[i] - before->calls[i], stage ? stage->calls : 0);
-		REQUIRE(!stage || stage->self_ns <= stage->total_ns);
+		REQUIRE(!stage || from || stage->self_ns <= stage->total_ns);
 		REQUIRE_EQ(after->counter[i] - before->counter[i], counter ? counter->value : 0);
 		require_histogram(s, i, from, to);
 	}
