@@ -125,7 +125,7 @@ module:
 # Only what the build made, since O can be any directory.
 clean:
 	rm -rf $(addprefix $(O)/,obj module guest tests check sanitize lint bench rust musl arm64 \
-		deb libkhprof.* libkhprof-heap.so khprof.pc khprof-dump khprof-scan)
+		deb fuzz libkhprof.* libkhprof-heap.so khprof.pc khprof-dump khprof-scan)
 
 -include $(wildcard lib/heap/build.mk tools/dump/profile/*.mk)
 include tools/install/install.mk debian/build.mk tests/build.mk
