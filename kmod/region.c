@@ -195,11 +195,14 @@ void khprof_region_freeze(struct khprof_run *run)
 int khprof_region_map(struct khprof_region *region, struct vm_area_struct *vma)
 {
 	unsigned long count = region->page_count;
+	int err;
 
 	if (vma->vm_pgoff || vma_pages(vma) != count)
 		return -EINVAL;
 	vm_flags_set(vma, VM_DONTCOPY | VM_DONTEXPAND | VM_DONTDUMP);
-	return vm_insert_pages(vma, vma->vm_start, region->pages, &count);
+	err = vm_insert_pages(vma, vma->vm_start, region->pages, &count);
+	/* The range is right, so EFAULT means that there was no memory for a page directory. */
+	return err == -EFAULT ? -ENOMEM : err;
 }
 
 int khprof_region_copy_frozen(const struct khprof_region *frozen, void __user *to)
