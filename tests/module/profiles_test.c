@@ -24,6 +24,7 @@
 #define SYSCALL_ROWS 2048
 #define GETPID_32 20
 #define FUTEX_CALL_32 240
+#define FUTEX_TIME64_CALL_32 422
 #define LOW_ADDRESS ((void *)0x40000000)
 #define UNUSED_NUMBER 100000
 
@@ -324,15 +325,23 @@ static void release_child(pid_t child, uint32_t *word)
 
 #ifdef __x86_64__
 /* The kernel ignores the upper half of the address. */
-static long wait_in_32_bits(uint32_t *word)
+static long wait_by_number(long number, uint32_t *word)
 {
-	long result = FUTEX_CALL_32;
+	long result = number;
 
 	__asm__ volatile("int $0x80"
 			 : "+a"(result)
 			 : "b"((uintptr_t)word | 1UL << 40), "c"(FUTEX_WAIT), "d"(2), "S"(0)
 			 : "r8", "r9", "r10", "r11", "memory");
 	return result;
+}
+
+/* A kernel without CONFIG_COMPAT_32BIT_TIME has only the newer call. */
+static long wait_in_32_bits(uint32_t *word)
+{
+	const long result = wait_by_number(FUTEX_CALL_32, word);
+
+	return result == -ENOSYS ? wait_by_number(FUTEX_TIME64_CALL_32, word) : result;
 }
 
 TEST(wait_of_32_bits_is_logged)

@@ -54,12 +54,12 @@ static void disarm(void)
 	})
 
 /* @attempt makes one STARVED() call, and undoes it if it succeeds. */
-static void fail_each(const char *name, int (*attempt)(void), unsigned int step)
+static void fail_each(const char *name, int (*attempt)(void))
 {
 	unsigned int failures = 0, refusals = 0;
 	int err;
 
-	for (nth = 1;; nth += step) {
+	for (nth = 1;; nth++) {
 		err = attempt();
 		if (!injected)
 			break;
@@ -156,13 +156,10 @@ static int attempt_create(void)
 static void starve_creation(void)
 {
 	prepare();
-	fail_each("open", attempt_open, 1);
-	fail_each("create", attempt_create, 1);
-	/* Nearly all of the rest are the pages of two tables, one like the next. */
-	create_flags = KHPROF_RUN_SYSCALLS;
-	fail_each("create, system calls", attempt_create, stress_size(17, 1));
-	create_flags = KHPROF_RUN_FUTEXES;
-	fail_each("create, futexes", attempt_create, stress_size(211, 1));
+	fail_each("open", attempt_open);
+	fail_each("create", attempt_create);
+	create_flags = EVERY_PROBE;
+	fail_each("create with profiles", attempt_create);
 	close(small_run_create(0));
 }
 
@@ -211,13 +208,13 @@ static void starve_start(void)
 {
 	prepare();
 	run = small_run_create(KHPROF_RUN_IO | KHPROF_RUN_SYSCALLS);
-	fail_each("start", attempt_start, 1);
+	fail_each("start", attempt_start);
 
 	setting_write(PERF_EVENTS "failslab", "1");
 	setting_write(SLAB "cache-filter", "Y");
 	setting_write(SLAB "times", "0");
 	setting_write(SLAB "probability", "100");
-	fail_each("start, fault probes", attempt_fault_probes, 1);
+	fail_each("start, fault probes", attempt_fault_probes);
 	setting_write(SLAB "probability", "0");
 	setting_write(SLAB "cache-filter", "N");
 	REQUIRE_EQ(2 * GUEST_CPUS + 1, nth);
@@ -355,20 +352,20 @@ static void starve_live_run(void)
 {
 	prepare();
 	begin_run(EVERY_PROBE);
-	fail_each("bind", attempt_bind, 1);
-	fail_each("layout", attempt_layout, 1);
-	fail_each("mmap", attempt_mmap, 1);
-	fail_each("thread", attempt_thread, 1);
-	fail_each("transition", attempt_transition, 1);
+	fail_each("bind", attempt_bind);
+	fail_each("layout", attempt_layout);
+	fail_each("mmap", attempt_mmap);
+	fail_each("thread", attempt_thread);
+	fail_each("transition", attempt_transition);
 	REQUIRE(events_lost);
-	fail_each("report", attempt_report, 1);
-	fail_each("system calls", attempt_syscalls, 1);
-	fail_each("futexes", attempt_futexes, 1);
-	fail_each("dump of runs", attempt_dump_of_runs, 1);
-	fail_each("dump of tasks", attempt_dump_of_tasks, 1);
-	fail_each("subscribe", attempt_subscribe, 1);
+	fail_each("report", attempt_report);
+	fail_each("system calls", attempt_syscalls);
+	fail_each("futexes", attempt_futexes);
+	fail_each("dump of runs", attempt_dump_of_runs);
+	fail_each("dump of tasks", attempt_dump_of_tasks);
+	fail_each("subscribe", attempt_subscribe);
 	end_run();
-	fail_each("discard", attempt_discard, 1);
+	fail_each("discard", attempt_discard);
 }
 
 TEST(using_a_run)
@@ -412,7 +409,7 @@ static void starve_finish(void)
 		pause();
 	}
 	begin_run(0);
-	fail_each("finish", attempt_finish, 1);
+	fail_each("finish", attempt_finish);
 	REQUIRE(copies_lost);
 }
 
