@@ -115,7 +115,7 @@ struct descriptor {
 };
 
 /* worker.c */
-void worker_run(uint64_t operations);
+void worker_run(uint64_t count);
 bool campaign_is_thorough(void);
 void campaign_print(void);
 /* Changes a few 32-bit words. */
