@@ -265,7 +265,15 @@ static int attempt_futexes(void)
 
 static int attempt_discard(void)
 {
-	return STARVED(device_call(run, KHPROF_IOC_DISCARD, NULL));
+	const int err = STARVED(device_call(run, KHPROF_IOC_DISCARD, NULL));
+
+	if (err)
+		return err;
+	REQUIRE_EQ(-ENOENT, device_bind(0, device_layout(run).id));
+	close(run);
+	begin_run(0);
+	end_run();
+	return 0;
 }
 
 static int map(size_t size)
