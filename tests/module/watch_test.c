@@ -126,7 +126,7 @@ TEST(lines_stop_after_a_count_at_a_closed_pipe_and_at_a_signal)
 	run_briefly();
 	/* With nothing to print, only the pipe itself can tell. */
 	command_run(&watch, "(khprof-dump watch; echo $? >&2) | true");
-	EXPECT_STREQ("0\n", watch.err);
+	EXPECT_STREQ("khprof-dump: cannot write to standard output: Broken pipe\n2\n", watch.err);
 
 	child = child_run_start(0, wait_in_stage);
 	EXPECT_EQ(3, occurrences(output_of("khprof-dump watch --interval 50ms --count 3"), "\n"));

@@ -40,6 +40,7 @@ struct watch {
 	struct request request;
 	struct follower follower;
 	int stop_fd;
+	bool reader_left; /* standard output was closed at the other end */
 	int trouble; /* why there is no subscription, as last reported */
 	uint64_t ticks;
 	uint64_t tick_ns; /* these three are when it is next due */
@@ -99,7 +100,7 @@ static void help(void)
 	push_options_help();
 	printf("\n"
 	       "A TIME is like 500ms, 2.5s, 10m, 1h or 7d.\n"
-	       "Exit status: 0, also after Ctrl-C, SIGTERM or a closed pipe; 2 after an error.\n");
+	       "Exit status: 0, also after Ctrl-C or SIGTERM; 2 after an error or a closed pipe.\n");
 }
 
 static bool only_pushes(const struct request *request)
@@ -291,6 +292,7 @@ static bool await_news(struct watch *watch, uint64_t deadline)
 	poll_until(fds, ARRAY_SIZE(fds), follower->unread ? 0 : deadline);
 	if (fds[0].revents || follower->unread)
 		note_connection(watch, follower_read_events(follower));
+	watch->reader_left = fds[3].revents && !fds[1].revents;
 	return !fds[1].revents && !fds[2].revents && !fds[3].revents;
 }
 
@@ -360,6 +362,11 @@ static int run(int argc, char **argv)
 	if (watch.follower.pusher)
 		ok = pusher_finish(watch.follower.pusher) && ok;
 	ok = spool_finish(watch.follower.spool, watch.stop_fd) && ok;
+	/* No write has failed to say so. */
+	if (ok && watch.reader_left) {
+		complain("cannot write to standard output: %s", strerror(EPIPE));
+		ok = false;
+	}
 	return ok && !watch.follower.only_is_lost ? EXIT_SUCCESS : EXIT_TROUBLE;
 }
 

@@ -94,7 +94,7 @@ static void note_result(struct spool *spool, int err)
 	spool->error = err;
 	if (!err)
 		complain("writing to %s again", sink->destination);
-	else if (err != -EPIPE || sink->retries)
+	else
 		complain("cannot write to %s: %s%s", sink->destination, strerror(-err),
 			 sink->retries ? "; trying again every second" : "");
 }
@@ -244,7 +244,7 @@ bool spool_finish(struct spool *spool, int stop_fd)
 		return !sink->retries;
 	}
 	pthread_join(spool->thread, NULL);
-	ok = !spool->error || (spool->error == -EPIPE && !sink->retries);
+	ok = !spool->error;
 	while (spool->first) {
 		if (!ok && spool->first->ended)
 			complain("run %0*" PRIx64 " was not written", RUN_ID_DIGITS,
