@@ -258,7 +258,7 @@ static void weather_one_run(bool attached, enum ending ending)
 
 static void weather_runs(void)
 {
-	const uint64_t runs = stress_size(1, 4) * 2 * ENDINGS;
+	const uint64_t runs = stress_size(1, 8) * ENDINGS;
 	uint64_t writers = 0;
 
 	storm = shared_memory(sizeof(*storm));
@@ -266,7 +266,7 @@ static void weather_runs(void)
 	nowhere = open("/dev/null", O_WRONLY);
 	REQUIRE(tally_file >= 0 && nowhere >= 0);
 	for (uint64_t i = 0; i < runs; i++) {
-		weather_one_run(i % 2, i / 2 % ENDINGS);
+		weather_one_run((i + i / ENDINGS) % 2, i % ENDINGS);
 		writers += storm->writers;
 	}
 	note("%" PRIu64 " runs, %" PRIu64 " lives that were to write, %" PRIu64 " children killed",
