@@ -105,7 +105,8 @@ test_08_dkms_skips_a_kernel_that_lacks_an_option() {
 
 test_09_purging_leaves_nothing() {
 	expect_status 0 as_alice "sudo apt-get purge -y ${packages[*]}"
-	expect_status 1 grep -i warning stdout stderr
+	cat stdout stderr >said
+	expect_status 1 grep -i warning said
 	expect_status 1 grep -sx khprof-dump <(cat /proc/[0-9]*/comm 2>/dev/null)
 	expect_line <(stat -c %g /dev/khprof) '^0$'
 	rmmod khprof
