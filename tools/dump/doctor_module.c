@@ -86,8 +86,8 @@ static void find_on_disk(const char *release, char *path)
 
 static void advise_building(const char *release)
 {
-	remedy("install this kernel's headers (on Debian, linux-headers-%s), then in khprof's "
-	       "source:",
+	remedy("install this kernel's headers (on Debian, linux-headers-%s). khprof-dkms then "
+	       "builds the module; without that package, in khprof's source:",
 	       release);
 	remedy_command("sudo make install-module && sudo modprobe khprof");
 }
