@@ -128,7 +128,9 @@ clean:
 		deb fuzz libkhprof.* libkhprof-heap.so khprof.pc khprof-dump khprof-scan)
 
 -include $(wildcard lib/heap/build.mk tools/dump/profile/*.mk)
-include tools/install/install.mk debian/build.mk tests/build.mk
+include tools/install/install.mk debian/build.mk
+# The packages are built without the tests.
+-include tests/build.mk
 -include $(wildcard $(patsubst %,tests/%/*.mk,abi fuzz profile stress))
 -include tests/bench/build.mk
 -include $(call files_under,$(O)/obj,*.d)

@@ -9,8 +9,8 @@ DEB_SOURCE := $(O)/deb/source
 deb:
 	@tests/install-packages build deb
 	$(Q)rm -rf $(O)/deb && mkdir -p $(DEB_SOURCE)
-	$(Q)tar -c --exclude=lib/rust Makefile README.md dkms.conf debian docs kmod lib tools \
-		tests/build.mk | tar -x --no-same-owner -C $(DEB_SOURCE)
+	$(Q)tar -c --exclude=lib/rust Makefile README.md dkms.conf debian docs kmod lib tools | \
+		tar -x --no-same-owner -C $(DEB_SOURCE)
 	$(Q)cd $(DEB_SOURCE) && env -i PATH="$$PATH" HOME="$$HOME" \
 		DEB_BUILD_OPTIONS="$$DEB_BUILD_OPTIONS" dpkg-buildpackage --build=binary --no-sign
 	$(Q)rm -rf $(DEB_SOURCE)

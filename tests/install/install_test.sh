@@ -119,8 +119,8 @@ test_fresh_tree_installs_and_uninstalls() {
 	make+=(DESTDIR="$root" LIBDIR=/usr/local/lib/other)
 	mkdir -p source "$root/usr/local/share/man/man3"
 	echo kept >"$root/usr/local/share/man/man3/other.3"
-	tar -c -C "$KHPROF_SOURCE" --exclude=lib/rust Makefile dkms.conf debian docs kmod lib tools \
-		tests/build.mk | tar -x -C source
+	tar -c -C "$KHPROF_SOURCE" --exclude=lib/rust Makefile dkms.conf debian docs kmod lib tools |
+		tar -x -C source
 	find source | sort >before
 
 	expect_status 0 "${make[@]}" install
