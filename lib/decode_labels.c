@@ -63,10 +63,11 @@ static void append_labels(struct khprof_snapshot *snapshot, const struct khprof_
 	size_t i;
 
 	for (i = 0; i < count; i++)
-		khprof_append(snapshot, labels,
-			      (struct khprof_label_row){ khprof_keep_text(snapshot, labels[i].key),
-							 khprof_keep_text(snapshot, labels[i].value),
-							 snapshot->labelled.count });
+		khprof_append(
+			snapshot, labels,
+			(struct khprof_label_row){ khprof_keep_text(snapshot, labels[i].key),
+						   khprof_keep_text(snapshot, labels[i].value),
+						   snapshot->labelled.count });
 }
 
 /* In the table's order, in which a row keeps its place as others come. */

@@ -173,13 +173,15 @@ static void add_measure_gaps(struct khprof_snapshot *snapshot, uint32_t flags)
 		khprof_add_gap(snapshot, "wall-time",
 			       "wall time was switched off, so stages have no durations");
 	if (flags & KHPROF_APP_NO_CPU_TIME)
-		khprof_add_gap(snapshot, "cpu-time",
-			       "CPU time was switched off for stages and jobs, and is unattributed");
+		khprof_add_gap(
+			snapshot, "cpu-time",
+			"CPU time was switched off for stages and jobs, and is unattributed");
 	if (flags & KHPROF_APP_NO_ALLOCATIONS)
 		khprof_add_gap(snapshot, "allocations", "counting allocations was switched off");
 	else if (flags & KHPROF_APP_NO_HEAP)
-		khprof_add_gap(snapshot, "heap-tracking",
-			       "allocations are counted, but frees and live bytes were switched off");
+		khprof_add_gap(
+			snapshot, "heap-tracking",
+			"allocations are counted, but frees and live bytes were switched off");
 }
 
 void khprof_decode_gaps(struct khprof_snapshot *snapshot, const struct khprof_region *region)

@@ -79,7 +79,8 @@ KHPROF_INLINE bool khprof_is_on_stack(const struct khprof_thread_state *self,
 	       khprof_ticket(self, self->frames[place].badge, place) == span.opaque[0];
 }
 
-KHPROF_INLINE uint32_t khprof_stage_row(const struct khprof_thread_state *self, khprof_stage_t stage)
+KHPROF_INLINE uint32_t khprof_stage_row(const struct khprof_thread_state *self,
+					khprof_stage_t stage)
 {
 	return likely(stage.id < KHPROF_IDS) ? khprof_load(&self->stage_rows[stage.id]) : 0;
 }

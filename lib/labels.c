@@ -34,7 +34,8 @@ KHPROF_INLINE uint32_t find_key(const struct khprof_region *region, const char *
 	uint32_t key;
 
 	for (key = 0; text && key < khprof_rows(region, KHPROF_TABLE_LABEL_KEYS); key++) {
-		const struct khprof_name *name = khprof_shared(region, KHPROF_TABLE_LABEL_KEYS, key);
+		const struct khprof_name *name = khprof_shared(region, KHPROF_TABLE_LABEL_KEYS,
+							       key);
 
 		if (khprof_acquire(&name->flags) & KHPROF_NAME_READY && is_same(name->text, text))
 			return key;
@@ -56,7 +57,8 @@ KHPROF_INLINE uint64_t claim_value(const struct khprof_region *region, uint32_t 
 	if (is_same(KHPROF_OVERFLOW_VALUE, text))
 		return KHPROF_OVERFLOW_BYTE;
 	for (i = 0; length <= KHPROF_NAME_MAX && i < KHPROF_LABEL_VALUES; i++) {
-		const uint32_t row = (uint32_t)(hash % KHPROF_LABEL_VALUES + i) % KHPROF_LABEL_VALUES;
+		const uint32_t row = (uint32_t)(hash % KHPROF_LABEL_VALUES + i) %
+				     KHPROF_LABEL_VALUES;
 
 		if (khprof_name_take(khprof_label_value(region, key, row), hash, text, 0, 0))
 			return row + 1;
@@ -94,7 +96,8 @@ KHPROF_RECORDING uint32_t khprof_labels_apply(const struct khprof_region *region
 	if (!labels || set == KHPROF_OVERFLOW_SET || !khprof_rows(region, KHPROF_TABLE_LABEL_KEYS))
 		return set;
 	if (set)
-		bytes = khprof_load((uint64_t *)khprof_shared(region, KHPROF_TABLE_LABEL_SETS, set));
+		bytes = khprof_load(
+			(uint64_t *)khprof_shared(region, KHPROF_TABLE_LABEL_SETS, set));
 	for (i = 0; i < count; i++) {
 		const uint32_t key = find_key(region, labels[i].key);
 

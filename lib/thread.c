@@ -115,8 +115,7 @@ static bool may_be_plain(const struct khprof_thread_state *self)
 	const bool cycles = self->clock.mult && self->clock.shift == KHPROF_CLOCK_SHIFT;
 
 	return self->cpu_count && !self->cpu_clock && !self->timeline && !self->logs &&
-	       (cycles || self->untimed) &&
-	       self->stages_stride == sizeof(struct khprof_cells) &&
+	       (cycles || self->untimed) && self->stages_stride == sizeof(struct khprof_cells) &&
 	       self->shared_frame_stride == sizeof(uint64_t);
 }
 

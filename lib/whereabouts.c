@@ -33,9 +33,9 @@ KHPROF_RECORDING void khprof_log_edge(struct khprof_thread_state *self, uint32_t
 				      uint64_t now)
 {
 	if (now - self->edge_ns >= KHPROF_SHORTEST_LOGGED_NS)
-		push(self, (struct khprof_stretch_entry){
-				   self->edge_ns, now, self->tid,
-				   self->stretch & KHPROF_STRETCH_PLACE_MASK, KHPROF_STRETCH_ENDED });
+		push(self, (struct khprof_stretch_entry){ self->edge_ns, now, self->tid,
+							  self->stretch & KHPROF_STRETCH_PLACE_MASK,
+							  KHPROF_STRETCH_ENDED });
 	self->stretch = now << KHPROF_STRETCH_SHIFT | self->label_set << KHPROF_ROW_BITS |
 			(context & KHPROF_WORD_ROW_MASK);
 	/* A reader that sees the new stretch finds the old one in the ring. */
@@ -76,8 +76,8 @@ void khprof_log_join(struct khprof_thread_state *self, uint64_t number)
 	struct khprof_log_summary *summary = khprof_log_summary(region);
 
 	if (self->has_slot && khprof_rows(region, KHPROF_TABLE_POSITION)) {
-		self->position =
-			(void *)khprof_slot_part(region, self->slot, KHPROF_TABLE_POSITION, 0);
+		self->position = (void *)khprof_slot_part(region, self->slot, KHPROF_TABLE_POSITION,
+							  0);
 		khprof_store(&self->position->label_set, 0);
 	}
 	if (!khprof_log_rings(region))

@@ -54,8 +54,8 @@ static inline uint32_t khprof_stretch_place(uint64_t stretch)
 /* Of a stretch that began by @until_ns. After hours it gives a later moment of the same one. */
 static inline uint64_t khprof_stretch_start(uint64_t stretch, uint64_t until_ns)
 {
-	return until_ns -
-	       ((until_ns - (stretch >> KHPROF_STRETCH_SHIFT)) & UINT64_MAX >> KHPROF_STRETCH_SHIFT);
+	return until_ns - ((until_ns - (stretch >> KHPROF_STRETCH_SHIFT)) &
+			   UINT64_MAX >> KHPROF_STRETCH_SHIFT);
 }
 
 /* 0 in a run without a stage log. */

@@ -18,7 +18,7 @@
 #define FLAME_TAGS TAGS "button input label noscript option output script select "
 #define FLAME_ATTRIBUTES \
 	ATTRIBUTES       \
-		"aria-describedby aria-pressed data-runs data-step data-title data-unit hidden placeholder type value "
+	"aria-describedby aria-pressed data-runs data-step data-title data-unit hidden placeholder type value "
 
 /* All that the checks look for. Its picture is a file that is not there. */
 static const char faulty_page[] =
