@@ -42,7 +42,7 @@ static void begin_at(uint64_t position)
 static void put(const void *bytes, size_t size)
 {
 	for (size_t i = 0; i < size; i++)
-		((char *)data)[control.data_head++ % RING_BYTES] = ((const char *)bytes)[i];
+		memcpy((char *)data + control.data_head++ % RING_BYTES, (const char *)bytes + i, 1);
 }
 
 static void put_record(uint32_t type, uint16_t misc, const uint64_t *body, size_t size)

@@ -24,8 +24,15 @@
 #define TICKS 15
 #define FLOOD_TICKS 300
 
+/* gcc would otherwise merge functions that are alike, or clone them under other names. */
+#if __has_attribute(noipa)
+#define KEPT_APART __attribute__((noipa))
+#else
+#define KEPT_APART __attribute__((noinline))
+#endif
+
 #define WORK(name, call)                                        \
-	static __attribute__((noipa)) void work_##name(void)    \
+	static KEPT_APART void work_##name(void)                \
 	{                                                       \
 		call;                                           \
 		__asm__ volatile(""); /* against a tail call */ \
@@ -109,7 +116,7 @@ static void nested(void)
 	khprof_span_end(span);
 }
 
-static __attribute__((noipa)) void work_outside(void)
+static KEPT_APART void work_outside(void)
 {
 	compute(TICKS);
 	__asm__ volatile("");

@@ -57,7 +57,7 @@ void run_workload(const struct workload *workload, bool profiled)
 	pthread_t others[MAX_THREADS];
 
 	stage = khprof_stage_define("churn");
-	for (size_t i = 1; i < copy.threads; i++)
+	for (size_t i = 1; i < workload->threads; i++)
 		must_be_zero(-pthread_create(&others[i], NULL, churn, &copy), "start a thread");
 	churn(&copy);
 	for (size_t i = 1; i < workload->threads; i++)
