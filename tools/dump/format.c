@@ -176,8 +176,3 @@ bool output_to_path(const char *path, const struct format *format, const struct 
 {
 	return deliver(path, format, record, &(struct selection){ 0 });
 }
-
-bool output_to_stderr(const struct format *format, const struct record *record)
-{
-	return output_to_path(NULL, format, record);
-}

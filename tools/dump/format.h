@@ -37,7 +37,6 @@ void format_help(void);
 /* These complain and return false on failure. The path "-" is standard output. */
 bool output_check(const char *path);
 bool output_to_path(const char *path, const struct format *format, const struct record *record);
-bool output_to_stderr(const struct format *format, const struct record *record);
 /* With a NULL @path, to standard error. */
 bool output_selection(const char *path, const struct format *format, const struct record *record,
 		      const struct selection *selection);
