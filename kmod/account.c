@@ -23,9 +23,9 @@ static __always_inline u32 context_of(u64 word)
 	return word & KHPROF_WORD_CONTEXT_MASK & ~KHPROF_WORD_NOTIFY;
 }
 
-static __always_inline void *cpu_page(const struct khprof_run *run, unsigned int cpu)
+static __always_inline u64 *cpu_totals(const struct khprof_run *run, unsigned int cpu)
 {
-	return run->cpu_pages + (size_t)cpu * run->layout.cpus.stride;
+	return run->cpu_totals + (size_t)cpu * run->layout.cpus.stride;
 }
 
 static __always_inline struct cells find_cells(const struct khprof_run *run, u32 context)
@@ -34,11 +34,13 @@ static __always_inline struct cells find_cells(const struct khprof_run *run, u32
 	const unsigned int cpu = smp_processor_id();
 	u32 job = (context >> KHPROF_WORD_JOB_SHIFT) & KHPROF_WORD_ROW_MASK;
 	const u32 row = khprof_stage_row(run, context);
-	struct cells cells = { .totals = cpu_page(run, cpu) + layout->cpu_totals.offset };
+	struct cells cells = {
+		.totals = cpu_totals(run, cpu),
+		.stage = run->stage_rows + cpu * layout->stage_tables.stride +
+			 row * KHPROF_ROW_SIZE,
+	};
 
-	cells.stage = run->stage_tables + cpu * layout->stage_tables.stride +
-		      layout->stage_rows.offset + row * layout->stage_rows.stride;
-	if (job && job < layout->jobs.count) {
+	if (unlikely(job) && job < layout->jobs.count) {
 		job = array_index_nospec(job, layout->jobs.count);
 		cells.job = run->job_rows + job * layout->jobs.stride;
 	}
@@ -49,9 +51,9 @@ static __always_inline void charge(struct khprof_task *t, const struct cells *ce
 				   enum khprof_field field, u64 amount)
 {
 	t->pending[field] += amount;
-	WRITE_ONCE(cells->totals[field], cells->totals[field] + amount);
-	WRITE_ONCE(cells->stage[field], cells->stage[field] + amount);
-	if (cells->job)
+	khprof_add_own(cells->totals[field], amount);
+	khprof_add_own(cells->stage[field], amount);
+	if (unlikely(cells->job))
 		atomic64_add(amount, &cells->job[field]);
 }
 
@@ -155,7 +157,8 @@ static __always_inline void sweep(struct khprof_task *t, u32 context, bool inter
 	if (fault_and_io_sum(current) == t->seen_sum)
 		return;
 	sweep_io(t, io ? context : KHPROF_ROW_UNATTRIBUTED);
-	if (fault_and_io_sum(current) == t->seen_sum)
+	if (likely(current->min_flt == t->seen[SEEN(KHPROF_FIELD_MINOR_FAULTS)] &&
+		   current->maj_flt == t->seen[SEEN(KHPROF_FIELD_MAJOR_FAULTS)]))
 		return;
 	if (io || t->blind)
 		sweep_faults(t, context, false);
@@ -183,8 +186,7 @@ static __always_inline void charge_running(struct khprof_task *t, bool interrupt
 	unclaimed = clamp_t(s64, unclaimed, 0, elapsed);
 	charge(t, &cells, KHPROF_FIELD_CPU_NS, unclaimed);
 	t->pending[KHPROF_FIELD_CPU_NS] += elapsed - unclaimed;
-	WRITE_ONCE(cells.totals[KHPROF_FIELD_CPU_NS],
-		   cells.totals[KHPROF_FIELD_CPU_NS] + elapsed - unclaimed);
+	khprof_add_own(cells.totals[KHPROF_FIELD_CPU_NS], elapsed - unclaimed);
 
 	catch_up_moves(t, &cells, KHPROF_FIELD_VOLUNTARY_SWITCHES, current->nvcsw);
 	catch_up_moves(t, &cells, KHPROF_FIELD_INVOLUNTARY_SWITCHES, current->nivcsw);
@@ -378,7 +380,6 @@ void khprof_account_syscall(struct khprof_task *t)
  */
 void khprof_account_flush(struct khprof_task *t, bool interrupted)
 {
-	const struct khprof_table *totals = &t->run->layout.cpu_totals;
 	struct cells cells;
 
 	if (t->task == current) {
@@ -389,7 +390,7 @@ void khprof_account_flush(struct khprof_task *t, bool interrupted)
 	}
 	/* The wait is its last CPU's, whose second row of totals the mutex covers. */
 	cells = find_cells(t->run, t->context);
-	cells.totals = cpu_page(t->run, t->cpu) + totals->offset + totals->stride;
+	cells.totals = cpu_totals(t->run, t->cpu) + KHPROF_FIELDS;
 	charge_waiting(t, &cells);
 }
 

@@ -29,6 +29,7 @@
 #include "waits.h"
 
 #define KHPROF_FIELDS __KHPROF_FIELD_COUNT
+#define KHPROF_ROW_SIZE (KHPROF_FIELDS * sizeof(u64))
 #define KHPROF_CLOCK_SHIFT 32
 #define KHPROF_ID_LEVELS 3
 #define KHPROF_LANES 64
@@ -198,11 +199,12 @@ enum khprof_phase {
  * run, its region and its tasks in place for the probes.
  *
  * @layout: trusted; this and the rest of its group are fixed once started
- * @cpu_pages: the region's first counter page
- * @stage_tables: the region's first stage table
+ * @cpu_totals: the first CPU's, in the region
+ * @stage_rows: likewise
  * @job_rows: the region's first job row
  * @switch_rows: the region's ring of switches
  * @profiles: until the clean-up, in a run that takes any
+ * @tallies: see struct khprof_tallies
  * @ref: see above
  * @payer: see khprof_current_payer()
  * @user: the payer's quota
@@ -250,7 +252,6 @@ enum khprof_phase {
  * @logged: rows ever closed
  * @log: the newest closed rows
  * @state_totals: of all closed rows
- * @waits: a hash table that probes add to atomically
  * @switch_count: reported
  * @path: see struct khprof_path
  * @pins_module: cleared by whoever drops the reference on the module
@@ -265,8 +266,8 @@ enum khprof_phase {
  */
 struct khprof_run {
 	struct khprof_layout layout;
-	void *cpu_pages;
-	void *stage_tables;
+	void *cpu_totals;
+	void *stage_rows;
 	void *job_rows;
 	void *switch_rows;
 	struct khprof_profiles *profiles;
@@ -280,6 +281,7 @@ struct khprof_run {
 	u64 realtime_ns;
 	u64 start_ns;
 	u64 monotonic_ns;
+	struct khprof_tallies tallies;
 
 	struct kref ref ____cacheline_aligned;
 	struct mutex mutex;
@@ -320,8 +322,7 @@ struct khprof_run {
 	struct khprof_state_row log[KHPROF_STATE_LOG + KHPROF_LANES];
 	struct khprof_fold state_totals[KHPROF_RUN_STATES];
 
-	struct khprof_wait waits[KHPROF_WAITS + 1] ____cacheline_aligned;
-	atomic64_t switch_count;
+	atomic64_t switch_count ____cacheline_aligned;
 	struct khprof_path path ____cacheline_aligned;
 
 	atomic_t pins_module;

@@ -13,7 +13,6 @@
 #include <asm/syscall.h>
 #include <linux/random.h>
 #include <linux/sched/task_stack.h>
-#include <linux/slab.h>
 #include <linux/vmalloc.h>
 
 #include "module.h"
@@ -48,7 +47,7 @@ static size_t notes_size(const struct khprof_layout *layout)
 
 size_t khprof_path_cost(const struct khprof_layout *layout)
 {
-	return notes_size(layout) + layout->stage_rows.count * sizeof(struct khprof_ticks);
+	return notes_size(layout);
 }
 
 /* Gives a new task its parent's past. Call with the task's and the run's locks held. */
@@ -249,18 +248,19 @@ static enum hrtimer_restart on_moment(struct hrtimer *timer)
 /* A timer has interrupted the current task, which tells where its CPU time is going. */
 void khprof_path_tick(const struct khprof_task *t)
 {
-	struct khprof_ticks *ticks = &t->run->path.ticks[khprof_account_stage(t)];
+	struct khprof_cpu_tallies *own = khprof_tallies_of(&t->run->tallies, smp_processor_id());
+	struct khprof_tick_report *ticks = &own->ticks[khprof_account_stage(t)];
 	struct pt_regs *interrupted = get_irq_regs();
 
 	if (!interrupted || in_serving_softirq())
 		return;
 	if (user_mode(interrupted))
-		atomic64_inc(&ticks->user);
+		khprof_add_own(ticks->user, 1);
 	else if (current->flags & PF_IO_WORKER ||
 		 syscall_get_nr(current, task_pt_regs(current)) >= 0)
-		atomic64_inc(&ticks->syscall);
+		khprof_add_own(ticks->syscall, 1);
 	else
-		atomic64_inc(&ticks->fault);
+		khprof_add_own(ticks->fault, 1);
 }
 
 int khprof_path_create(struct khprof_run *run)
@@ -272,8 +272,7 @@ int khprof_path_create(struct khprof_run *run)
 	hrtimer_setup(&path->timer, on_moment, CLOCK_MONOTONIC, HRTIMER_MODE_ABS_SOFT);
 	path->row_count = count_rows(&run->layout);
 	path->notes = __vmalloc(notes_size(&run->layout), KHPROF_GFP | __GFP_ZERO);
-	path->ticks = kvcalloc(run->layout.stage_rows.count, sizeof(*path->ticks), KHPROF_GFP);
-	return path->notes && path->ticks ? 0 : -ENOMEM;
+	return path->notes ? 0 : -ENOMEM;
 }
 
 void khprof_path_start(struct khprof_run *run)
@@ -312,7 +311,6 @@ size_t khprof_path_shrink(struct khprof_run *run)
 void khprof_path_free(struct khprof_run *run)
 {
 	vfree(run->path.notes);
-	kvfree(run->path.ticks);
 }
 
 /* @rows has room for KHPROF_SAMPLES. Returns how many it filled. Call with the mutex held. */
@@ -327,16 +325,4 @@ unsigned int khprof_path_describe(struct khprof_run *run, struct khprof_sample_r
 	memcpy(rows, path->samples, count * sizeof(*rows));
 	spin_unlock_bh(&path->lock);
 	return count;
-}
-
-/* @rows has room for every stage row. */
-void khprof_path_describe_ticks(const struct khprof_run *run, struct khprof_tick_report *rows)
-{
-	unsigned int i;
-
-	for (i = 0; i < run->layout.stage_rows.count; i++) {
-		rows[i].user = atomic64_read(&run->path.ticks[i].user);
-		rows[i].syscall = atomic64_read(&run->path.ticks[i].syscall);
-		rows[i].fault = atomic64_read(&run->path.ticks[i].fault);
-	}
 }

@@ -10,7 +10,6 @@
 #include "module.h"
 
 #define MAX_REGION_SIZE SZ_1G
-#define ROW_SIZE (KHPROF_FIELDS * sizeof(u64))
 
 /* Fixed, so that the layout is the same whatever the kernel takes a cache line to be. */
 #define LINE_SIZE 64
@@ -43,12 +42,12 @@ int khprof_region_lay_out(struct khprof_layout *layout, const struct khprof_crea
 		return -EINVAL;
 	tasks = min_not_zero(tasks, request->task_count);
 
-	page = place(&layout->cpu_totals, 0, ROW_SIZE, 2);
+	page = place(&layout->cpu_totals, 0, KHPROF_ROW_SIZE, 2);
 
 	page = place(&layout->cpu_app, page, in_lines(request->cpu_app_size), 1);
-	stages = place(&layout->stage_rows, 0, ROW_SIZE, request->stage_count);
+	stages = place(&layout->stage_rows, 0, KHPROF_ROW_SIZE, request->stage_count);
 	stages = place(&layout->stage_app, stages, in_lines(request->stage_app_size), 1);
-	job = place(&layout->job_app, ROW_SIZE, in_lines(request->job_app_size), 1);
+	job = place(&layout->job_app, KHPROF_ROW_SIZE, in_lines(request->job_app_size), 1);
 
 	end = place(&layout->shared, PAGE_SIZE, in_lines(request->shared_size), 1);
 	end = place(&layout->cpus, PAGE_ALIGN(end), ALIGN(page, SZ_4K), nr_cpu_ids);
@@ -139,8 +138,8 @@ int khprof_region_create(struct khprof_run *run)
 		return -ENOMEM;
 
 	memcpy(region->address, &run->layout, sizeof(run->layout));
-	run->cpu_pages = region->address + run->layout.cpus.offset;
-	run->stage_tables = region->address + run->layout.stage_tables.offset;
+	run->cpu_totals = region->address + run->layout.cpus.offset + run->layout.cpu_totals.offset;
+	run->stage_rows = region->address + run->layout.stage_tables.offset + run->layout.stage_rows.offset;
 	run->job_rows = region->address + run->layout.jobs.offset;
 	run->switch_rows = region->address + run->layout.switches.offset;
 	run->frozen->charged = header_size(region->page_count);

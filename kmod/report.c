@@ -233,11 +233,10 @@ struct wait_rows {
 	unsigned int sample_count;
 	struct khprof_wait_report waits[KHPROF_WAITS + 1];
 	struct khprof_sample_report samples[KHPROF_SAMPLES];
-	struct khprof_tick_report ticks[];
 };
 
 static int copy_wait_rows(struct khprof_report *report, const struct wait_rows *rows,
-			  unsigned int stages)
+			  const struct khprof_tick_report *ticks, unsigned int stages)
 {
 	int err = copy_rows(&report->waits, rows->waits, sizeof(*rows->waits), rows->wait_count,
 			    rows->wait_count);
@@ -245,7 +244,7 @@ static int copy_wait_rows(struct khprof_report *report, const struct wait_rows *
 	if (!err)
 		err = copy_rows(&report->samples, rows->samples, sizeof(*rows->samples),
 				rows->sample_count, rows->sample_count);
-	return err ?: copy_rows(&report->ticks, rows->ticks, sizeof(*rows->ticks), stages, stages);
+	return err ?: copy_rows(&report->ticks, ticks, sizeof(*ticks), stages, stages);
 }
 
 /* The rows are gathered first, since a fault must not hold up the run. */
@@ -256,6 +255,7 @@ int khprof_report(struct khprof_run *run, struct khprof_report *report)
 	unsigned int cursor = 0, task_count = 0, state_count;
 	struct khprof_state_report *states;
 	struct khprof_task_report *tasks;
+	struct khprof_cpu_tallies *sum;
 	struct khprof_reader reader;
 	struct wait_rows *waits;
 	int err = -ENOMEM;
@@ -267,8 +267,9 @@ int khprof_report(struct khprof_run *run, struct khprof_report *report)
 	/* The spare row takes those that are only counted. */
 	tasks = kvmalloc_array(room + 1, sizeof(*tasks), KHPROF_GFP);
 	states = kvcalloc(MAX_STATE_ROWS, sizeof(*states), KHPROF_GFP);
-	waits = kvzalloc(struct_size(waits, ticks, stages), KHPROF_GFP);
-	if (!tasks || !states || !waits)
+	waits = kvzalloc(sizeof(*waits), KHPROF_GFP);
+	sum = kvzalloc(struct_size(sum, ticks, stages), KHPROF_GFP);
+	if (!tasks || !states || !waits || !sum)
 		goto out;
 	khprof_reader_init(&reader);
 	khprof_run_await_end(run);
@@ -284,19 +285,20 @@ int khprof_report(struct khprof_run *run, struct khprof_report *report)
 	while (khprof_report_task(run, &reader, &cursor, &tasks[min(task_count, room)]))
 		task_count++;
 	state_count = describe_states(run, &reader, run->start_ns + report->wall_ns, states);
-	waits->wait_count = khprof_waits_describe(run, waits->waits);
+	khprof_tallies_sum(run, sum);
+	waits->wait_count = khprof_waits_describe(run, sum, waits->waits);
 	waits->sample_count = khprof_path_describe(run, waits->samples);
-	khprof_path_describe_ticks(run, waits->ticks);
 	mutex_unlock(&run->mutex);
 
 	report->owner = from_kuid_munged(current_user_ns(), run->owner);
 	err = copy_rows(&report->tasks, tasks, sizeof(*tasks), min(task_count, room), task_count) ?:
 		      copy_rows(&report->states, states, sizeof(*states), state_count, state_count);
 	if (!err)
-		err = copy_wait_rows(report, waits, stages);
+		err = copy_wait_rows(report, waits, sum->ticks, stages);
 	if (!err && report->frozen && (report->flags & KHPROF_REPORT_ENDED))
 		err = khprof_region_copy_frozen(run->frozen, u64_to_user_ptr(report->frozen));
 out:
+	kvfree(sum);
 	kvfree(waits);
 	kvfree(states);
 	kvfree(tasks);

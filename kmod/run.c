@@ -36,6 +36,7 @@ static void release(struct kref *ref)
 	kvfree(run->tasks);
 	kvfree(run->live);
 	khprof_path_free(run);
+	khprof_tallies_free(run);
 	khprof_profiles_put(run->profiles);
 	put_pid(run->process);
 	mem_cgroup_put(run->memcg);
@@ -57,28 +58,30 @@ static void unpin_module(struct khprof_run *run)
 		module_put(THIS_MODULE);
 }
 
-static void shrink_tasks(struct khprof_run *run)
+/* Returns the bytes freed. */
+static size_t shrink_tasks(struct khprof_run *run)
 {
 	const size_t size = run->used * sizeof(*run->tasks);
 	const size_t spare = run->layout.slots.count * sizeof(*run->tasks) - size;
-	struct mem_cgroup *old_memcg = set_active_memcg(run->memcg);
 	struct khprof_task *tasks = spare ? kvmalloc(size, KHPROF_GFP) : NULL;
 
-	set_active_memcg(old_memcg);
 	if (!tasks)
-		return;
+		return 0;
 	/* Only reports look at the copy, and they follow none of its links. */
 	memcpy(tasks, run->tasks, size);
 	kvfree(run->tasks);
 	run->tasks = tasks;
-	run->charged -= spare;
-	khprof_quota_uncharge(run->user, spare);
+	return spare;
 }
 
-static void shrink_path(struct khprof_run *run)
+/* Gives back what only the probes needed. Call with the mutex held. */
+static void shrink(struct khprof_run *run)
 {
-	const size_t spare = khprof_path_shrink(run);
+	struct mem_cgroup *old_memcg = set_active_memcg(run->memcg);
+	const size_t spare = shrink_tasks(run) + khprof_path_shrink(run) +
+			     khprof_tallies_shrink(run);
 
+	set_active_memcg(old_memcg);
 	run->charged -= spare;
 	khprof_quota_uncharge(run->user, spare);
 }
@@ -99,8 +102,7 @@ static void clean_up(struct work_struct *work)
 	run->region = NULL;
 	khprof_profiles_put(run->profiles);
 	run->profiles = NULL;
-	shrink_tasks(run);
-	shrink_path(run);
+	shrink(run);
 	mutex_unlock(&run->mutex);
 	khprof_run_put(run);
 	khprof_quota_run_cleaned(user);
@@ -254,7 +256,7 @@ static int charge_run(struct khprof_run *run)
 {
 	const size_t bytes = sizeof(*run) + run->layout.slots.count * sizeof(*run->tasks) +
 			     khprof_path_cost(&run->layout) + khprof_region_cost(&run->layout) +
-			     khprof_profiles_cost(&run->layout);
+			     khprof_tallies_cost(&run->layout) + khprof_profiles_cost(&run->layout);
 	size_t shortage = khprof_quota_charge(run->user, bytes, false);
 
 	if (shortage) {
@@ -306,6 +308,8 @@ struct khprof_run *khprof_run_create(const struct khprof_create *request)
 			       KHPROF_GFP);
 	run->live = kvcalloc(BITS_TO_LONGS(run->layout.slots.count), sizeof(long), KHPROF_GFP);
 	err = run->tasks && run->live ? khprof_path_create(run) : -ENOMEM;
+	if (!err)
+		err = khprof_tallies_create(run);
 	if (!err)
 		err = khprof_profiles_create(run);
 	if (!err)

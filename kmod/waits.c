@@ -61,23 +61,31 @@ bool khprof_is_lock_futex(const unsigned long *argument, struct pt_regs *regs)
 	       argument[0] - user_stack_pointer(regs) >= OWN_FRAMES_SIZE;
 }
 
+/* Out of line, so that other waits do not pay for copying the arguments. */
+static noinline bool is_lock_call(int number, struct pt_regs *regs)
+{
+	unsigned long argument[6];
+
+	syscall_get_arguments(current, regs, argument);
+	if (number == __NR_futex)
+		return khprof_is_lock_futex(argument, regs);
+	return argument[1] == F_SETLKW || argument[1] == F_OFD_SETLKW;
+}
+
 /* Notes what the system call that the current task sleeps in says of the wait. */
 void khprof_waits_classify(struct khprof_task *t)
 {
 	struct pt_regs *regs = task_pt_regs(current);
-	unsigned long argument[6];
+	const int number = syscall_get_nr(current, regs);
 
 	if (unlikely(t->run->layout.flags & KHPROF_RUN_FUTEXES))
 		khprof_futexes_note(t);
 	if (current->flags & PF_IO_WORKER || in_compat_syscall())
 		return;
-	syscall_get_arguments(current, regs, argument);
-	switch (syscall_get_nr(current, regs)) {
+	switch (number) {
 	case __NR_futex:
-		t->for_lock = khprof_is_lock_futex(argument, regs);
-		break;
 	case __NR_fcntl:
-		t->for_lock = argument[1] == F_SETLKW || argument[1] == F_OFD_SETLKW;
+		t->for_lock = is_lock_call(number, regs);
 		break;
 	case __NR_flock:
 		t->for_lock = true;
@@ -124,20 +132,21 @@ void khprof_waits_note_waker(struct khprof_task *t)
 		khprof_path_follow(t, waker, note);
 }
 
-/* The last entry has no key, and takes what does not fit. */
-static struct khprof_wait *find_wait(struct khprof_run *run, u32 key)
+/* The place of @key, or KHPROF_WAITS if there is no room for it. */
+static unsigned int find_wait(struct khprof_tallies *tallies, u32 key)
 {
 	const u32 first = hash_32(key, KHPROF_WAIT_BITS);
 	unsigned int i;
 
 	for (i = 0; i < MAX_PROBES; i++) {
-		struct khprof_wait *wait = &run->waits[(first + i) % KHPROF_WAITS];
-		const u32 seen = READ_ONCE(wait->key) ?: cmpxchg(&wait->key, 0, key);
+		const unsigned int place = (first + i) % KHPROF_WAITS;
+		const u32 seen = READ_ONCE(tallies->keys[place]) ?:
+					 cmpxchg(&tallies->keys[place], 0, key);
 
-		if (!seen || seen == key)
-			return wait;
+		if (likely(seen == key) || !seen)
+			return place;
 	}
-	return &run->waits[KHPROF_WAITS];
+	return KHPROF_WAITS;
 }
 
 static u16 waker_of(const struct khprof_task *t, bool woken)
@@ -150,15 +159,16 @@ static u16 waker_of(const struct khprof_task *t, bool woken)
 /* The task's sleep has lasted until t->since_ns, and is over. Call with t->lock held. */
 void khprof_waits_count(struct khprof_task *t, bool woken)
 {
-	const u16 waker = waker_of(t, woken);
-	struct khprof_wait *wait;
+	const u32 key = KEY_USED | (t->for_lock ? KEY_LOCK : 0) |
+			waker_of(t, woken) << KEY_WAKER_SHIFT |
+			khprof_stage_row(t->run, t->context);
+	struct khprof_tallies *tallies = &t->run->tallies;
+	struct khprof_wait *wait =
+		&khprof_tallies_of(tallies, smp_processor_id())->waits[find_wait(tallies, key)];
 
 	t->slept = true;
-	wait = find_wait(t->run, KEY_USED | (t->for_lock ? KEY_LOCK : 0) |
-					 waker << KEY_WAKER_SHIFT |
-					 khprof_stage_row(t->run, t->context));
-	atomic64_inc(&wait->count);
-	atomic64_add(t->since_ns - t->left_ns, &wait->total_ns);
+	khprof_add_own(wait->count, 1);
+	khprof_add_own(wait->total_ns, t->since_ns - t->left_ns);
 }
 
 /*
@@ -193,26 +203,27 @@ void khprof_waits_log(const struct khprof_task *t, u32 flags)
 }
 
 /* @rows has room for KHPROF_WAITS + 1. Returns how many it filled. */
-unsigned int khprof_waits_describe(const struct khprof_run *run, struct khprof_wait_report *rows)
+unsigned int khprof_waits_describe(const struct khprof_run *run,
+				   const struct khprof_cpu_tallies *sum,
+				   struct khprof_wait_report *rows)
 {
 	struct khprof_wait_report *row = rows;
 	unsigned int i;
 
 	for (i = 0; i <= KHPROF_WAITS; i++) {
-		const struct khprof_wait *wait = &run->waits[i];
-		const u64 count = atomic64_read_acquire(&wait->count);
-		const u32 key = READ_ONCE(wait->key);
+		const struct khprof_wait *wait = &sum->waits[i];
+		const u32 key = i < KHPROF_WAITS ? READ_ONCE(run->tallies.keys[i]) : 0;
 		const u16 waker = key >> KEY_WAKER_SHIFT;
 
-		if (!count || (!key && i < KHPROF_WAITS))
+		if (!wait->count || (!key && i < KHPROF_WAITS))
 			continue;
 		*row++ = (struct khprof_wait_report){
 			.row = key ? key & KHPROF_WORD_ROW_MASK : KHPROF_ROW_UNATTRIBUTED,
 			.waker_row = khprof_note_row(waker),
 			.cause = khprof_note_cause(waker),
 			.flags = key & KEY_LOCK ? KHPROF_WAIT_LOCK : 0,
-			.count = count,
-			.wait_ns = atomic64_read(&wait->total_ns),
+			.count = wait->count,
+			.wait_ns = wait->total_ns,
 		};
 	}
 	return row - rows;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What a run knows of why its tasks waited. See waits.c and path.c. */
+/* What a run knows of why its tasks waited. See waits.c, path.c and tallies.c. */
 #ifndef KHPROF_WAITS_H
 #define KHPROF_WAITS_H
 
@@ -34,25 +34,45 @@ static inline unsigned int khprof_note_row(u16 note)
 	return note & KHPROF_WORD_ROW_MASK;
 }
 
-/* The key is set once, by compare-and-swap. */
 struct khprof_wait {
-	u32 key;
-	atomic64_t count;
-	atomic64_t total_ns;
+	u64 count;
+	u64 total_ns;
 };
 
-struct khprof_ticks {
-	atomic64_t user;
-	atomic64_t syscall;
-	atomic64_t fault;
+/* The waits go by their keys' places; the last has no key, and takes what does not fit. */
+struct khprof_cpu_tallies {
+	struct khprof_wait waits[KHPROF_WAITS + 1];
+	struct khprof_tick_report ticks[]; /* by stage row */
 };
+
+/**
+ * struct khprof_tallies - the counts of a run's waits and ticks
+ * @cpus: a struct khprof_cpu_tallies for each CPU, or after the clean-up their sum
+ * @stride: from one to the next
+ * @cpu_count: of @cpus
+ * @keys: a hash table of the kinds of wait. Each is set once, by compare-and-swap.
+ */
+struct khprof_tallies {
+	void *cpus;
+	size_t stride;
+	unsigned int cpu_count;
+	u32 keys[KHPROF_WAITS];
+};
+
+static inline struct khprof_cpu_tallies *khprof_tallies_of(const struct khprof_tallies *tallies,
+							   unsigned int cpu)
+{
+	return tallies->cpus + cpu * tallies->stride;
+}
+
+/* For a count that only this CPU writes, with interrupts off, and any may read. */
+#define khprof_add_own(count, amount) WRITE_ONCE(count, (count) + (amount))
 
 /**
  * struct khprof_path - the samples of a run's critical path
  * @notes: a row for each of the first tasks, until the clean-up. Its task's lock
  *	covers a row, but for a waker's reading its own and the timer's clearing.
  * @row_count: of @notes
- * @ticks: by stage row
  * @first_thread: the one that the run was started on; only ever compared
  * @taken: the rows in use. The run's lock covers this and the next.
  * @rowless_tasks: reported
@@ -66,7 +86,6 @@ struct khprof_ticks {
 struct khprof_path {
 	u16 (*notes)[KHPROF_SAMPLES];
 	unsigned int row_count;
-	struct khprof_ticks *ticks;
 	const struct task_struct *first_thread;
 	DECLARE_BITMAP(taken, KHPROF_PATH_ROWS);
 	u64 rowless_tasks;
@@ -88,7 +107,16 @@ void khprof_waits_classify(struct khprof_task *t);
 void khprof_waits_note_waker(struct khprof_task *t);
 void khprof_waits_count(struct khprof_task *t, bool woken);
 void khprof_waits_log(const struct khprof_task *t, u32 flags);
-unsigned int khprof_waits_describe(const struct khprof_run *run, struct khprof_wait_report *rows);
+unsigned int khprof_waits_describe(const struct khprof_run *run,
+				   const struct khprof_cpu_tallies *sum,
+				   struct khprof_wait_report *rows);
+
+/* tallies.c */
+size_t khprof_tallies_cost(const struct khprof_layout *layout);
+int khprof_tallies_create(struct khprof_run *run);
+void khprof_tallies_sum(const struct khprof_run *run, struct khprof_cpu_tallies *sum);
+size_t khprof_tallies_shrink(struct khprof_run *run);
+void khprof_tallies_free(struct khprof_run *run);
 
 /* path.c */
 size_t khprof_path_cost(const struct khprof_layout *layout);
@@ -103,6 +131,5 @@ void khprof_path_follow(struct khprof_task *t, const struct khprof_task *waker, 
 void khprof_path_close(struct khprof_task *t);
 void khprof_path_tick(const struct khprof_task *t);
 unsigned int khprof_path_describe(struct khprof_run *run, struct khprof_sample_report *rows);
-void khprof_path_describe_ticks(const struct khprof_run *run, struct khprof_tick_report *rows);
 
 #endif /* KHPROF_WAITS_H */

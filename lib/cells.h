@@ -34,6 +34,13 @@ KHPROF_INLINE bool khprof_add_on(const struct khprof_thread_state *self, uint32_
 }
 
 #define khprof_raise_on khprof_add_on
+
+KHPROF_INLINE bool khprof_add_times_on(const struct khprof_thread_state *self, uint32_t cpu,
+				       struct khprof_cells *cells, uint64_t now,
+				       uint64_t presence_ns, uint64_t self_ns, uint64_t total_ns)
+{
+	return false;
+}
 #endif
 
 KHPROF_INLINE void *khprof_cpu_cell(const struct khprof_thread_state *self, uint32_t cpu,
@@ -110,9 +117,17 @@ void khprof_count_value_slowly(const struct khprof_thread_state *self, size_t of
 void khprof_count_shared_value(const struct khprof_thread_state *self, struct khprof_cells *cells,
 			       uint64_t *unbucketed, uint64_t value);
 
-/* Counts a value in @cpu's histogram, if that is all that it takes. */
-KHPROF_INLINE bool khprof_count_value_on(const struct khprof_thread_state *self, uint32_t cpu,
-					 const struct khprof_cells *cells, uint64_t value)
+/* Whether @bucket is there, and counting @value in it would be all that it takes. */
+KHPROF_INLINE bool khprof_is_routine(const struct khprof_cells *cells, const uint64_t *bucket,
+				     uint64_t value)
+{
+	return likely(bucket && ~value <= khprof_load(&cells->inverted_min) &&
+		      value <= khprof_load(&cells->max));
+}
+
+/* Counts a span in @cpu's histogram, if that is routine. */
+KHPROF_INLINE bool khprof_count_duration_on(const struct khprof_thread_state *self, uint32_t cpu,
+					    const struct khprof_cells *cells, uint64_t value)
 {
 	uint64_t *bucket;
 
@@ -128,9 +143,7 @@ KHPROF_INLINE bool khprof_count_value_on(const struct khprof_thread_state *self,
 	} else {
 		bucket = khprof_bucket_cell(self, cells, khprof_bucket_of(value));
 	}
-
-	return likely(bucket && ~value <= khprof_load(&cells->inverted_min) &&
-		      value <= khprof_load(&cells->max) && khprof_add_on(self, cpu, bucket, 1));
+	return khprof_is_routine(cells, bucket, value) && khprof_add_on(self, cpu, bucket, 1);
 }
 
 /* Counts a value in the histogram and extremes of the cells at @offset. */
@@ -140,7 +153,7 @@ KHPROF_INLINE void khprof_count_value(const struct khprof_thread_state *self, si
 	const uint32_t cpu = khprof_cpu(self);
 
 	if (unlikely(cpu >= self->cpu_count ||
-		     !khprof_count_value_on(self, cpu, khprof_cpu_cell(self, cpu, offset), value)))
+		     !khprof_count_duration_on(self, cpu, khprof_cpu_cell(self, cpu, offset), value)))
 		khprof_count_value_slowly(self, offset, value);
 }
 

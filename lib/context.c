@@ -27,7 +27,7 @@ _Static_assert(sizeof(struct carried) == sizeof(struct khprof_context) &&
 
 static const struct khprof_span no_span;
 
-KHPROF_RECORDING enum khprof_origin khprof_set_origin(enum khprof_origin origin)
+KHPROF_RECORDING enum khprof_origin khprof_call_set_origin(enum khprof_origin origin)
 {
 	struct khprof_thread_state *self = khprof_thread();
 	enum khprof_origin before;
@@ -75,7 +75,7 @@ KHPROF_INLINE struct khprof_span enter(struct khprof_thread_state *self,
 	return khprof_frame_open(self, khprof_ticket_badge(carried->ticket), history);
 }
 
-KHPROF_RECORDING struct khprof_context khprof_context_capture(void)
+KHPROF_RECORDING struct khprof_context khprof_call_context_capture(void)
 {
 	const struct khprof_thread_state *self = khprof_thread();
 	struct khprof_context context = { { 0 } };
@@ -91,7 +91,7 @@ KHPROF_RECORDING struct khprof_context khprof_context_capture(void)
 	return context;
 }
 
-KHPROF_RECORDING struct khprof_span khprof_context_enter(const struct khprof_context *context)
+KHPROF_RECORDING struct khprof_span khprof_call_context_enter(const struct khprof_context *context)
 {
 	struct khprof_thread_state *self = context ? khprof_thread() : NULL;
 	struct khprof_history history = { 0 };
@@ -135,7 +135,7 @@ KHPROF_INLINE struct suspended suspend(struct khprof_thread_state *self, struct 
 				   history.suspended_ns };
 }
 
-KHPROF_RECORDING struct khprof_suspended khprof_span_suspend(struct khprof_span span)
+KHPROF_RECORDING struct khprof_suspended khprof_call_span_suspend(struct khprof_span span)
 {
 	struct khprof_thread_state *self = span.opaque[0] ? khprof_thread() : NULL;
 	struct khprof_suspended result = { { 0 } };
@@ -157,7 +157,7 @@ KHPROF_INLINE struct khprof_span resume_loose(struct khprof_thread_state *self, 
 	return (struct khprof_span){ { khprof_ticket(self, badge, KHPROF_PLACE_LOOSE), began_ns } };
 }
 
-KHPROF_RECORDING struct khprof_span khprof_span_resume(const struct khprof_suspended *suspended)
+KHPROF_RECORDING struct khprof_span khprof_call_span_resume(const struct khprof_suspended *suspended)
 {
 	struct khprof_thread_state *self = suspended ? khprof_thread() : NULL;
 	struct khprof_history history;

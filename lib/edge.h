@@ -41,10 +41,18 @@ uint64_t khprof_edge_slowly(struct khprof_thread_state *self, uint32_t context);
 KHPROF_INLINE bool khprof_try_untimed_edge(struct khprof_thread_state *self, uint64_t word,
 					   uint32_t context)
 {
-	if (unlikely(!khprof_swap_word(khprof_word(self), &word, word ^ self->context ^ context)))
+	const uint64_t next = word ^ self->context ^ context;
+
+	if (unlikely(!khprof_swap_word(khprof_word(self), &word, next)))
 		return false;
+	self->word = next & ~(uint64_t)KHPROF_WORD_NOTIFY;
 	self->context = context;
 	return true;
+}
+
+KHPROF_INLINE size_t khprof_self_time_offset(const struct khprof_thread_state *self, uint32_t row)
+{
+	return khprof_stage_offset(self, row) + offsetof(struct khprof_cells, self_ns);
 }
 
 /* The job's share of an edge. */
@@ -72,11 +80,11 @@ KHPROF_INLINE void khprof_settle_edge(struct khprof_thread_state *self, uint32_t
 	khprof_store(self->shared_edge, now);
 	if (likely(self->has_slot))
 		khprof_cell_add(self,
-				khprof_stage_offset(self, self->context & KHPROF_WORD_ROW_MASK) +
-					offsetof(struct khprof_cells, self_ns),
+				khprof_self_time_offset(self, self->context & KHPROF_WORD_ROW_MASK),
 				self->module ? cpu_ns : wall_ns);
 	if (unlikely(khprof_current_job(self)))
 		khprof_charge_job(self, wall_ns, self->has_slot ? cpu_ns : 0);
+	self->word = now << KHPROF_WORD_MARK_SHIFT | context;
 	self->edge_ns = now;
 	self->context = context;
 }

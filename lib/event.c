@@ -25,12 +25,12 @@ static KHPROF_RECORDING void emit(bool annotation, uint32_t id, uint64_t value)
 	khprof_ring_push(&self->run->region, KHPROF_RING_EVENTS, &entry, sizeof(entry));
 }
 
-KHPROF_RECORDING void khprof_emit(khprof_event_t event, uint64_t value)
+KHPROF_RECORDING void khprof_call_emit(khprof_event_t event, uint64_t value)
 {
 	emit(false, event.id, value);
 }
 
-KHPROF_RECORDING void khprof_annotate(khprof_annotation_t annotation, uint64_t value)
+KHPROF_RECORDING void khprof_call_annotate(khprof_annotation_t annotation, uint64_t value)
 {
 	emit(true, annotation.id, value);
 }
@@ -42,7 +42,7 @@ KHPROF_INLINE bool is_sampled(uint64_t call, uint64_t first, uint64_t every, uin
 	return every && !((call - first) % every) && first + (call - first) / every < limit;
 }
 
-KHPROF_RECORDING int khprof_emit_sampled(khprof_event_t event, uint64_t value, uint64_t first,
+KHPROF_RECORDING int khprof_call_emit_sampled(khprof_event_t event, uint64_t value, uint64_t first,
 					 uint64_t every, uint64_t limit)
 {
 	const struct khprof_thread_state *self = khprof_thread();
@@ -79,7 +79,7 @@ KHPROF_INLINE uint16_t claim_backend(const struct khprof_region *region, const c
 	return row < 0 ? 0 : (uint16_t)(row + 1);
 }
 
-KHPROF_RECORDING void khprof_route_batch(const char *workload, const char *requested,
+KHPROF_RECORDING void khprof_call_route_batch(const char *workload, const char *requested,
 					 const char *selected, const char *completed,
 					 const char *recovered_from)
 {

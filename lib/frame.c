@@ -2,7 +2,6 @@
 /* The general path of spans and contexts: pushing a frame, and counting one that is taken off. */
 #include "frame.h"
 #include "labels.h"
-#include "plain.h"
 #include "ring.h"
 
 KHPROF_RECORDING bool khprof_must_be_loose(const struct khprof_thread_state *self)
@@ -14,28 +13,45 @@ KHPROF_RECORDING bool khprof_must_be_loose(const struct khprof_thread_state *sel
 	return true;
 }
 
-/* A new span has no @history. */
-KHPROF_RECORDING struct khprof_span khprof_frame_open(struct khprof_thread_state *self,
-						      uint32_t badge,
-						      const struct khprof_history *history)
+/* Follows an edge at @now, and ends the thread's being busy. A new span has no @history. */
+KHPROF_INLINE struct khprof_span push(struct khprof_thread_state *self, uint32_t badge,
+				      const struct khprof_history *history, uint64_t now)
 {
-	struct khprof_history *kept;
-	uint64_t now;
+	const uint32_t place = self->depth, row = khprof_badge_row(badge);
+	const uint64_t ticket = khprof_ticket(self, badge, place);
+	struct khprof_history *kept = &self->histories[place];
 
-	khprof_note_cpu(self);
-	now = khprof_edge(
-		self, khprof_with_job(self, khprof_with_row(self->context, khprof_badge_row(badge)),
-				      self->visit_depth));
-	kept = &self->histories[self->depth];
 	if (history) {
 		*kept = *history;
 		if (now > history->left_ns)
 			kept->suspended_ns += now - history->left_ns;
 	} else if (self->timeline) {
-		kept->id = ++self->last_span_id;
-		kept->parent = khprof_innermost_id(self);
+		khprof_name_frame(self, place);
 	}
-	return khprof_push(self, badge, now, self->shared_frame_stride);
+	self->frames[place] = (struct khprof_frame){ ticket, now };
+	self->open[row]++;
+	if (likely(place < self->shared_frame_count))
+		khprof_store((uint64_t *)(void *)(self->shared_frames +
+						  (size_t)place * self->shared_frame_stride),
+			     now << KHPROF_ROW_BITS | row);
+	khprof_set_depth_of(self, place + 1);
+	khprof_set_busy(self, false);
+	return (struct khprof_span){ { ticket, now } };
+}
+
+/* Takes the thread to stage @row, in the innermost job of its first @visits. */
+KHPROF_INLINE uint64_t edge_to(struct khprof_thread_state *self, uint32_t row, uint32_t visits)
+{
+	return khprof_edge(self,
+			   khprof_with_job(self, khprof_with_row(self->context, row), visits));
+}
+
+KHPROF_RECORDING struct khprof_span khprof_frame_open(struct khprof_thread_state *self,
+						      uint32_t badge,
+						      const struct khprof_history *history)
+{
+	return push(self, badge, history,
+		    edge_to(self, khprof_badge_row(badge), self->visit_depth));
 }
 
 KHPROF_INLINE bool is_derived(uint32_t flags)
@@ -52,7 +68,7 @@ KHPROF_INLINE void count_flags(struct khprof_thread_state *self, uint32_t row, u
 	uint32_t uncovered = flags, place;
 
 	for (place = 0; place < self->depth; place++) {
-		const uint32_t outer = self->frames[place].badge;
+		const uint32_t outer = khprof_badge_at(self, place);
 
 		if (khprof_badge_row(outer) == row) {
 			uncovered &= ~khprof_badge_flags(outer);
@@ -79,7 +95,7 @@ KHPROF_INLINE bool is_outermost_under(const struct khprof_thread_state *self, ui
 	uint32_t place = self->depth, outer_set = self->label_set;
 
 	while (place--) {
-		const uint32_t badge = self->frames[place].badge;
+		const uint32_t badge = khprof_badge_at(self, place);
 
 		if (khprof_badge_row(badge) == row && outer_set == set)
 			return false;
@@ -164,7 +180,7 @@ KHPROF_INLINE void count_blocked(struct khprof_thread_state *self, uint64_t elap
 	uint32_t place;
 
 	for (place = 0; place < self->depth; place++) {
-		if (khprof_badge_flags(self->frames[place].badge) & KHPROF_SPAN_BLOCKED)
+		if (khprof_badge_flags(khprof_badge_at(self, place)) & KHPROF_SPAN_BLOCKED)
 			return;
 	}
 	self->blocked_within_ns += elapsed_ns;
@@ -177,7 +193,7 @@ KHPROF_INLINE struct khprof_history history_of(const struct khprof_thread_state 
 					       uint32_t place, uint32_t label_set, uint64_t now)
 {
 	const struct khprof_frame *frame = &self->frames[place];
-	const uint32_t flags = khprof_badge_flags(frame->badge);
+	const uint32_t flags = khprof_badge_flags(khprof_badge_at(self, place));
 	struct khprof_history history = { 0 };
 
 	if (self->timeline || flags & KHPROF_FRAME_CARRIED)
@@ -202,38 +218,42 @@ KHPROF_INLINE uint32_t unlabel(struct khprof_thread_state *self, uint32_t flags)
 	return set;
 }
 
-static KHPROF_RECORDING void close_innermost(struct khprof_thread_state *self,
-					     struct khprof_history *suspension)
+/* Goes on to stage @next_row, or for 0 to the enclosing one. Returns the time of the edge. */
+static KHPROF_RECORDING uint64_t close_innermost(struct khprof_thread_state *self,
+						 struct khprof_history *suspension,
+						 uint32_t next_row)
 {
-	const uint32_t place = self->depth - 1;
+	const uint32_t place = self->depth - 1, badge = khprof_badge_at(self, place);
 	const struct khprof_frame frame = self->frames[place];
-	const uint32_t row = khprof_badge_row(frame.badge), flags = khprof_badge_flags(frame.badge);
+	const uint32_t row = khprof_badge_row(badge), flags = khprof_badge_flags(badge);
 	const uint32_t job = khprof_current_job(self);
 	const uint32_t visits = flags & KHPROF_FRAME_CARRIED ?
 					khprof_visits_outside(self, self->histories[place].visit) :
 					self->visit_depth;
 	const uint32_t label_set = unlabel(self, flags);
 	/* One edge for both stage and job, so that neither gets a sliver of the other's time. */
-	const uint64_t now = khprof_edge(
-		self, khprof_with_job(self, khprof_parent_context(self, place), visits));
+	const uint64_t now = edge_to(self, next_row ?: khprof_parent_row(self, place), visits);
 	const struct khprof_history history = history_of(self, place, label_set, now);
-	const bool outermost = khprof_pop(self, place, row);
+	/* A stage nested in itself counts once. */
+	const bool outermost = !--self->open[row];
 
+	khprof_set_depth_of(self, place);
 	if (outermost && row)
 		count_presence(self, row, frame.start_ns, now);
 	if (unlikely(flags & KHPROF_SPAN_BLOCKED))
 		count_blocked(self, now - frame.start_ns);
 	if (!place)
-		khprof_count_busy(self, now - frame.start_ns, !suspension);
+		khprof_count_busy(self, self->occupancy, now - frame.start_ns, !suspension);
 	if (suspension)
 		*suspension = history;
 	/* A context has no life off its thread, so each stay counts by itself. */
 	if (row && (!suspension || flags & KHPROF_FRAME_CONTEXT))
-		count_end(self, frame.badge, job, &history, outermost);
+		count_end(self, badge, job, &history, outermost);
 	if (unlikely(flags & KHPROF_FRAME_CARRIED)) {
 		self->origin = history.outer_origin;
 		khprof_pop_visits(self, visits);
 	}
+	return now;
 }
 
 KHPROF_INLINE bool close_loose(struct khprof_thread_state *self, struct khprof_span span,
@@ -270,10 +290,30 @@ KHPROF_RECORDING bool khprof_frame_close(struct khprof_thread_state *self, struc
 		found = khprof_is_on_stack(self, span);
 		balanced = found && place + 1 == self->depth;
 		while (found && self->depth > place)
-			close_innermost(self, self->depth == place + 1 ? suspension : NULL);
+			close_innermost(self, self->depth == place + 1 ? suspension : NULL, 0);
 		khprof_set_busy(self, false);
 	}
 	if (unlikely(!balanced))
 		khprof_count_drop(&self->run->region, KHPROF_DROP_UNBALANCED);
 	return found;
+}
+
+KHPROF_RECORDING struct khprof_span khprof_frame_replace(struct khprof_thread_state *self,
+							 struct khprof_span span, uint32_t row)
+{
+	const uint32_t depth = khprof_ticket_place(span.opaque[0]) + 1;
+	uint64_t now;
+
+	khprof_set_busy(self, true);
+	if (unlikely(!khprof_is_on_stack(self, span))) {
+		khprof_set_busy(self, false);
+		return (struct khprof_span){ { 0, 0 } };
+	}
+	if (unlikely(self->depth > depth))
+		khprof_count_drop(&self->run->region, KHPROF_DROP_UNBALANCED);
+	while (self->depth > depth)
+		close_innermost(self, NULL, 0);
+	now = close_innermost(self, NULL, row);
+	/* Only now is the origin that of the enclosing work. */
+	return push(self, khprof_badge(row, self->origin << KHPROF_ORIGIN_SHIFT), NULL, now);
 }

@@ -21,7 +21,6 @@
 #define KHPROF_PLACE_TIMER 0xfeU
 
 #define KHPROF_BADGE_SHIFT 8
-#define KHPROF_SERIAL_SHIFT 32
 
 /* The flags of a badge, after those of a span and its origin. */
 #define KHPROF_FRAME_CONTEXT (1U << 4)
@@ -50,7 +49,7 @@ KHPROF_INLINE uint32_t khprof_badge_flags(uint32_t badge)
 KHPROF_INLINE uint64_t khprof_ticket(const struct khprof_thread_state *self, uint32_t badge,
 				     uint32_t place)
 {
-	return (uint64_t)self->serial << KHPROF_SERIAL_SHIFT | badge << KHPROF_BADGE_SHIFT | place;
+	return self->serial | badge << KHPROF_BADGE_SHIFT | place;
 }
 
 KHPROF_INLINE uint32_t khprof_ticket_badge(uint64_t ticket)
@@ -76,7 +75,12 @@ KHPROF_INLINE bool khprof_is_on_stack(const struct khprof_thread_state *self,
 	const uint32_t place = khprof_ticket_place(span.opaque[0]);
 
 	return place < self->depth && self->frames[place].start_ns == span.opaque[1] &&
-	       khprof_ticket(self, self->frames[place].badge, place) == span.opaque[0];
+	       self->frames[place].ticket == span.opaque[0];
+}
+
+KHPROF_INLINE uint32_t khprof_badge_at(const struct khprof_thread_state *self, uint32_t place)
+{
+	return khprof_ticket_badge(self->frames[place].ticket);
 }
 
 KHPROF_INLINE uint32_t khprof_stage_row(const struct khprof_thread_state *self,
@@ -90,11 +94,9 @@ KHPROF_INLINE uint32_t khprof_with_row(uint32_t context, uint32_t row)
 	return (context & ~KHPROF_WORD_ROW_MASK) | row;
 }
 
-KHPROF_INLINE uint32_t khprof_parent_context(const struct khprof_thread_state *self, uint32_t place)
+KHPROF_INLINE uint32_t khprof_parent_row(const struct khprof_thread_state *self, uint32_t place)
 {
-	return khprof_with_row(self->context,
-			       place ? khprof_badge_row(self->frames[place - 1].badge) :
-				       KHPROF_ROW_OUTSIDE);
+	return place ? khprof_badge_row(khprof_badge_at(self, place - 1)) : KHPROF_ROW_OUTSIDE;
 }
 
 /* The timeline's id of the span that the thread is in, or 0. */
@@ -103,38 +105,25 @@ KHPROF_INLINE uint64_t khprof_innermost_id(const struct khprof_thread_state *sel
 	return self->timeline && self->depth ? self->histories[self->depth - 1].id : 0;
 }
 
-/* Follows an edge at @now, and ends the thread's being busy. */
-KHPROF_INLINE struct khprof_span khprof_push(struct khprof_thread_state *self, uint32_t badge,
-					     uint64_t now, size_t shared_stride)
+/* Gives a new span at @place its identity on the timeline. */
+KHPROF_INLINE void khprof_name_frame(struct khprof_thread_state *self, uint32_t place)
 {
-	const uint32_t depth = self->depth, row = khprof_badge_row(badge);
-
-	self->frames[depth] = (struct khprof_frame){ now, badge };
-	self->open[row]++;
-	self->depth = depth + 1;
-	/* The slot's copy of the stack is for whoever reads the run of a killed program. */
-	if (likely(depth < self->shared_frame_count))
-		khprof_store((uint64_t *)(void *)(self->shared_frames + depth * shared_stride),
-			     now << KHPROF_ROW_BITS | row);
-	khprof_release(&self->slot->depth, depth + 1);
-	khprof_set_busy(self, false);
-	return (struct khprof_span){ { khprof_ticket(self, badge, depth), now } };
+	self->histories[place].id = ++self->last_span_id;
+	self->histories[place].parent = place ? self->histories[place - 1].id : 0;
 }
 
-/* Returns whether the thread has left the stage altogether: one nested in itself counts once. */
-KHPROF_INLINE bool khprof_pop(struct khprof_thread_state *self, uint32_t place, uint32_t row)
+/* The slot's copy of the stack is for whoever reads the run of a killed program. */
+KHPROF_INLINE void khprof_set_depth_of(struct khprof_thread_state *self, uint32_t depth)
 {
-	self->depth = place;
-	khprof_store(&self->slot->depth, place);
-	return !--self->open[row];
+	self->depth = depth;
+	khprof_release(&self->slot->depth, depth);
 }
 
 /* For a thread that has left its outermost frame after @elapsed_ns. */
-KHPROF_INLINE void khprof_count_busy(struct khprof_thread_state *self, uint64_t elapsed_ns,
+KHPROF_INLINE void khprof_count_busy(struct khprof_thread_state *self,
+				     struct khprof_occupancy *occupancy, uint64_t elapsed_ns,
 				     bool ended)
 {
-	struct khprof_occupancy *occupancy = self->occupancy;
-
 	khprof_store(&occupancy->calls, khprof_load(&occupancy->calls) + ended);
 	khprof_store(&occupancy->busy_ns,
 		     khprof_load(&occupancy->busy_ns) + elapsed_ns - self->blocked_within_ns);
@@ -157,11 +146,15 @@ struct khprof_span khprof_frame_open(struct khprof_thread_state *self, uint32_t 
 bool khprof_frame_close(struct khprof_thread_state *self, struct khprof_span span,
 			struct khprof_history *suspension);
 
-/* untimed.c. The short path of a thread that has been made busy; see struct khprof_thread_state. */
-struct khprof_span khprof_untimed_begin(struct khprof_thread_state *self, khprof_stage_t stage);
-void khprof_untimed_end(struct khprof_thread_state *self, struct khprof_span span);
+/*
+ * Ends a span likewise, and on the same edge begins one of stage @row. If the span
+ * is not on the stack, does nothing and returns no span. The thread must not be busy.
+ */
+struct khprof_span khprof_frame_replace(struct khprof_thread_state *self, struct khprof_span span,
+					uint32_t row);
 
-/* span.c. The general path's end, like khprof_span_begin_as() its beginning. */
+/* span.c. The general path, which khprof_call_span_begin_as() begins. */
 void khprof_span_end_slowly(struct khprof_span span);
+struct khprof_span khprof_span_next_slowly(struct khprof_span span, khprof_stage_t stage);
 
 #endif /* KHPROF_FRAME_H */

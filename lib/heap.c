@@ -37,7 +37,7 @@ KHPROF_INLINE const struct khprof_run *counting_run(void)
 	return likely(run) ? run : connect_child();
 }
 
-KHPROF_RECORDING uint32_t khprof_note_alloc(size_t bytes)
+KHPROF_RECORDING uint32_t khprof_call_note_alloc(size_t bytes)
 {
 	const struct khprof_run *run = counting_run();
 	const struct khprof_thread_state *self = khprof_ready_thread();
@@ -67,7 +67,7 @@ KHPROF_INLINE void lower_to_zero(uint64_t *live, uint64_t bytes)
 		;
 }
 
-KHPROF_RECORDING void khprof_note_free(uint32_t tag, size_t bytes)
+KHPROF_RECORDING void khprof_call_note_free(uint32_t tag, size_t bytes)
 {
 	/* A child that has yet to connect has no block of its own. */
 	const struct khprof_run *run = tag == KHPROF_NO_TAG ? counting_run() :

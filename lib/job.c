@@ -12,7 +12,6 @@
 #define GENERATION_SHIFT 32
 #define EPOCH_MASK ((1U << (GENERATION_SHIFT - KHPROF_ROW_BITS)) - 1)
 #define MAX_KEPT_NS (UINT64_MAX >> KHPROF_ROW_BITS)
-#define SERIAL_SHIFT 32
 #define PLACE_SHIFT KHPROF_ROW_BITS
 
 KHPROF_INLINE uint64_t generation_of(uint64_t word)
@@ -68,7 +67,7 @@ KHPROF_RECORDING khprof_job_t khprof_job_handle(const struct khprof_thread_state
 			   row);
 }
 
-KHPROF_RECORDING khprof_job_t khprof_job_begin(uint64_t id)
+KHPROF_RECORDING khprof_job_t khprof_call_job_begin(uint64_t id)
 {
 	const struct khprof_thread_state *self = khprof_thread();
 	const struct khprof_region *region;
@@ -119,12 +118,12 @@ KHPROF_INLINE void switch_job(struct khprof_thread_state *self, uint32_t visits)
 	struct khprof_plain_edge edge;
 
 	/* It is still plain if this is its outermost visit. */
-	if (self->plain_epoch && khprof_try_plain_edge(self, context, &edge)) {
-		khprof_add_self_time(self, context & KHPROF_WORD_ROW_MASK, edge.self_ns);
-		return;
-	}
-	khprof_note_cpu(self);
-	khprof_edge(self, context);
+	if (self->plain_epoch[KHPROF_PATH_TIMED] &&
+	    khprof_try_plain_edge(self, KHPROF_PATH_TIMED, context, &edge))
+		khprof_cell_add(self, khprof_self_time_offset(self, context & KHPROF_WORD_ROW_MASK),
+				edge.self_ns);
+	else
+		khprof_edge(self, context);
 }
 
 KHPROF_RECORDING struct khprof_job_visit khprof_push_visit(struct khprof_thread_state *self,
@@ -143,11 +142,10 @@ KHPROF_RECORDING struct khprof_job_visit khprof_push_visit(struct khprof_thread_
 		khprof_count_drop(&self->run->region, KHPROF_DROP_JOB_VISITS);
 	self->visits[place] = (uint16_t)row;
 	self->visit_depth = place + 1;
-	return (struct khprof_job_visit){ (uint64_t)self->serial << SERIAL_SHIFT |
-					  place << PLACE_SHIFT | row };
+	return (struct khprof_job_visit){ self->serial | place << PLACE_SHIFT | row };
 }
 
-KHPROF_RECORDING struct khprof_job_visit khprof_job_enter(khprof_job_t job)
+KHPROF_RECORDING struct khprof_job_visit khprof_call_job_enter(khprof_job_t job)
 {
 	struct khprof_thread_state *self = khprof_thread();
 	struct khprof_job_visit visit = { 0 };
@@ -171,7 +169,7 @@ KHPROF_RECORDING uint32_t khprof_visits_outside(const struct khprof_thread_state
 {
 	const uint32_t place = (uint32_t)visit.opaque >> PLACE_SHIFT;
 
-	if (visit.opaque >> SERIAL_SHIFT == self->serial && place < self->visit_depth &&
+	if (!((visit.opaque ^ self->serial) >> KHPROF_SERIAL_SHIFT) && place < self->visit_depth &&
 	    self->visits[place] == (visit.opaque & KHPROF_WORD_ROW_MASK))
 		return place;
 	return self->visit_depth;
@@ -198,7 +196,7 @@ KHPROF_INLINE void leave_all_but(struct khprof_thread_state *self, uint32_t visi
 	khprof_set_busy(self, false);
 }
 
-KHPROF_RECORDING void khprof_job_leave(struct khprof_job_visit visit)
+KHPROF_RECORDING void khprof_call_job_leave(struct khprof_job_visit visit)
 {
 	struct khprof_thread_state *self = khprof_ready_thread();
 
@@ -243,7 +241,7 @@ KHPROF_INLINE uint32_t keep_if_slow(const struct khprof_region *region, uint32_t
 	}
 }
 
-KHPROF_RECORDING int khprof_job_end(khprof_job_t job, struct khprof_snapshot **numbers)
+KHPROF_RECORDING int khprof_call_job_end(khprof_job_t job, struct khprof_snapshot **numbers)
 {
 	const struct khprof_thread_state *self = khprof_thread();
 	const struct khprof_region *region;

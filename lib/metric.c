@@ -34,7 +34,12 @@ KHPROF_RECORDING void khprof_call_set(khprof_gauge_t gauge, uint64_t value)
 	khprof_release(&cells->is_set, 1);
 }
 
-KHPROF_RECORDING void khprof_call_observe(khprof_distribution_t distribution, uint64_t value)
+KHPROF_INLINE size_t distribution_offset(const struct khprof_thread_state *self, uint32_t row)
+{
+	return self->distributions_offset + (size_t)row * self->distributions_stride;
+}
+
+static KHPROF_RECORDING __attribute__((noinline)) void observe_slowly(khprof_distribution_t distribution, uint64_t value)
 {
 	const struct khprof_thread_state *self = khprof_thread();
 	const uint32_t row = khprof_named_row(self, KHPROF_KIND_DISTRIBUTION, distribution.id);
@@ -42,9 +47,36 @@ KHPROF_RECORDING void khprof_call_observe(khprof_distribution_t distribution, ui
 
 	if (!row)
 		return;
-	offset = khprof_offset(&self->run->region, KHPROF_TABLE_DISTRIBUTIONS, row);
+	offset = distribution_offset(self, row);
 	khprof_cell_add(self, offset + offsetof(struct khprof_cells, sum), value);
 	khprof_count_value(self, offset, value);
+}
+
+/* The routine case makes no call, and so saves no register. */
+KHPROF_RECORDING void khprof_call_observe(khprof_distribution_t distribution, uint64_t value)
+{
+	const struct khprof_thread_state *self = khprof_self;
+	struct khprof_cells *cells;
+	uint64_t *bucket;
+	uint32_t row, cpu;
+
+	if (unlikely(!self || self->epoch != khprof_load(&khprof_plain_gate) ||
+		     distribution.id >= KHPROF_IDS))
+		goto slowly;
+	row = khprof_load(&self->distribution_rows[distribution.id]);
+	cpu = khprof_cpu(self);
+	if (unlikely(!row || cpu >= self->cpu_count))
+		goto slowly;
+	cells = khprof_cpu_cell(self, cpu, distribution_offset(self, row));
+	bucket = khprof_bucket_cell(self, cells, khprof_bucket_of(value));
+	if (unlikely(!khprof_is_routine(cells, bucket, value) ||
+		     !khprof_add_on(self, cpu, &cells->sum, value)))
+		goto slowly;
+	if (unlikely(!khprof_add_on(self, cpu, bucket, 1)))
+		khprof_count_value_slowly(self, distribution_offset(self, row), value);
+	return;
+slowly:
+	observe_slowly(distribution, value);
 }
 
 /*

@@ -1,19 +1,23 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The short path of a plain thread's spans; see struct khprof_thread_state.
- * It makes no call, and gives way to the general path before changing anything.
+ * The steps of a plain thread's short paths; see struct khprof_thread_state.
+ * They make no call. The path is a constant, so each is compiled by itself.
  */
 #ifndef KHPROF_PLAIN_H
 #define KHPROF_PLAIN_H
 
-#include "edge.h"
+#include "frame.h"
+
+/* The bits that are clear in the ticket of a span without flags, at a plain depth. */
+#define KHPROF_UNPLAIN_TICKET \
+	(uint32_t)(~((KHPROF_THREAD_STAGES - 1) << KHPROF_BADGE_SHIFT | (KHPROF_PLAIN_DEPTH - 1)))
 
 struct khprof_plain_edge {
 	uint64_t now;
 	uint64_t self_ns;
 };
 
-/* The general path keeps this up to date for the short one. The thread must be busy. */
+/* Tells the short paths which CPU's cells to try. The thread must be busy. */
 KHPROF_INLINE void khprof_note_cpu(struct khprof_thread_state *self)
 {
 	const uint32_t cpu = khprof_cpu(self);
@@ -27,88 +31,115 @@ KHPROF_INLINE void khprof_note_cpu(struct khprof_thread_state *self)
 /* Makes the thread busy, if there is one and it was not. */
 KHPROF_INLINE bool khprof_claim(struct khprof_thread_state *self)
 {
-	if (!self || self->busy)
+	if (unlikely(!self || self->busy))
 		return false;
 	khprof_set_busy(self, true);
 	return true;
 }
 
-#ifdef KHPROF_HAVE_RSEQ
-/* Gaps this short fit the mark, which then gives the self time in either mode. */
-#define KHPROF_SHORT_GAP_BITS 40
-
-KHPROF_INLINE bool khprof_try_plain_edge(struct khprof_thread_state *self, uint32_t context,
-					 struct khprof_plain_edge *edge)
+KHPROF_INLINE bool khprof_takes_path(const struct khprof_thread_state *self, enum khprof_path path)
 {
-	uint64_t word = khprof_load(khprof_word(self));
+	return self->plain_epoch[path] == khprof_load(&khprof_plain_gate);
+}
 
-	if (unlikely((word & KHPROF_WORD_CONTEXT_MASK) != self->context ||
-		     khprof_cpu(self) != self->last_cpu))
-		return false;
-	__atomic_signal_fence(__ATOMIC_SEQ_CST);
+KHPROF_INLINE struct khprof_plain_slot *khprof_plain_slot(const struct khprof_thread_state *self)
+{
+	return (void *)self->slot;
+}
+
+/*
+ * Changes nothing if it fails. The module rewrites the word whenever the thread
+ * comes back to a CPU, so if the swap finds the thread's own, all the time since
+ * the last edge was spent running.
+ */
+KHPROF_INLINE bool khprof_try_plain_edge(struct khprof_thread_state *self, enum khprof_path path,
+					 uint32_t context, struct khprof_plain_edge *edge)
+{
+#ifdef KHPROF_HAVE_RSEQ
+	struct khprof_plain_slot *slot;
+	uint64_t seen, word;
+
+	if (path == KHPROF_PATH_UNTIMED) {
+		if (unlikely(!khprof_try_untimed_edge(self, self->word, context)))
+			return false;
+		*edge = (struct khprof_plain_edge){ ++self->edge_ns, 0 };
+		return true;
+	}
 	edge->now = khprof_cycles_ns(self->clock.mult, KHPROF_CLOCK_SHIFT);
-	edge->self_ns = (uint64_t)khprof_since_mark(word, edge->now);
-	if (unlikely((edge->self_ns | (edge->now - self->edge_ns)) >> KHPROF_SHORT_GAP_BITS ||
-		     !khprof_swap_word(khprof_word(self), &word,
-				       edge->now << KHPROF_WORD_MARK_SHIFT | context)))
+	__atomic_signal_fence(__ATOMIC_SEQ_CST);
+	edge->self_ns = edge->now - self->edge_ns;
+	word = edge->now << KHPROF_WORD_MARK_SHIFT | context;
+	seen = self->word;
+	slot = khprof_plain_slot(self);
+	if (unlikely((int64_t)edge->self_ns < 0 ||
+		     !khprof_swap_word((uint64_t *)&slot->head.word, &seen, word)))
 		return false;
-	khprof_store(self->shared_edge, edge->now);
+	khprof_store(&slot->edge_ns, edge->now);
+	self->word = word;
 	self->edge_ns = edge->now;
 	self->context = context;
 	return true;
-}
-
-_Static_assert(offsetof(struct khprof_cells, self_ns) == 0 &&
-		       offsetof(struct khprof_cells, sum) == sizeof(uint64_t),
-	       "one store commits both");
-
-KHPROF_INLINE struct khprof_cells *khprof_striped_stage(const struct khprof_thread_state *self,
-							uint32_t row)
-{
-	return (void *)(self->stripe + khprof_stage_offset(self, row));
-}
-
-KHPROF_INLINE void khprof_add_self_time(const struct khprof_thread_state *self, uint32_t row,
-					uint64_t self_ns)
-{
-	if (unlikely(!khprof_add_on(self, self->last_cpu, &self->last_cpu_stages[row].self_ns,
-				    self_ns)))
-		khprof_fetch_add(&khprof_striped_stage(self, row)->self_ns, self_ns);
-}
-
-KHPROF_INLINE void khprof_add_span_times(const struct khprof_thread_state *self, uint32_t row,
-					 const struct khprof_plain_edge *edge, uint64_t total_ns,
-					 uint64_t presence_ns)
-{
-	struct khprof_cells *cells = &self->last_cpu_stages[row];
-
-	if (likely(khprof_add_times_on(self, self->last_cpu, cells, edge->now, presence_ns,
-				       edge->self_ns, total_ns)))
-		return;
-	cells = khprof_striped_stage(self, row);
-	khprof_raise(&cells->last_end_ns, edge->now);
-	khprof_raise(&cells->busiest_ns, presence_ns);
-	khprof_fetch_add(&cells->self_ns, edge->self_ns);
-	khprof_fetch_add(&cells->sum, total_ns);
-}
 #else
-/* No thread is plain. */
-KHPROF_INLINE bool khprof_try_plain_edge(struct khprof_thread_state *self, uint32_t context,
-					 struct khprof_plain_edge *edge)
-{
 	return false;
-}
-
-KHPROF_INLINE void khprof_add_self_time(const struct khprof_thread_state *self, uint32_t row,
-					uint64_t self_ns)
-{
-}
-
-KHPROF_INLINE void khprof_add_span_times(const struct khprof_thread_state *self, uint32_t row,
-					 const struct khprof_plain_edge *edge, uint64_t total_ns,
-					 uint64_t presence_ns)
-{
-}
 #endif
+}
+
+/* Whether @span is the innermost, and the short paths can end it. */
+KHPROF_INLINE bool khprof_is_plain_top(const struct khprof_thread_state *self,
+				       struct khprof_span span)
+{
+	const uint32_t place = khprof_ticket_place(span.opaque[0]);
+
+	/* The general path counts a thread's first time in a stage. */
+	return likely(!(span.opaque[0] & KHPROF_UNPLAIN_TICKET) && place + 1 == self->depth &&
+		      self->frames[place].ticket == span.opaque[0] &&
+		      self->frames[place].start_ns == span.opaque[1] &&
+		      self->presence[khprof_ticket_badge(span.opaque[0])]);
+}
+
+/* Follows an edge at @now. The caller sets the depth. */
+KHPROF_INLINE struct khprof_span khprof_place_frame(struct khprof_thread_state *self,
+						    enum khprof_path path, uint32_t place,
+						    uint32_t row, uint64_t now)
+{
+	const uint64_t ticket = khprof_ticket(self, row, place);
+
+	if (path == KHPROF_PATH_TIMELINE)
+		khprof_name_frame(self, place);
+	self->frames[place] = (struct khprof_frame){ ticket, now };
+	self->open[row]++;
+	khprof_store(&khprof_plain_slot(self)->frames[place], now << KHPROF_ROW_BITS | row);
+	return (struct khprof_span){ { ticket, now } };
+}
+
+/* Follows the edge at @now that ends @span. Returns what it adds to its stage's total time. */
+KHPROF_INLINE uint64_t khprof_retire_frame(struct khprof_thread_state *self, enum khprof_path path,
+					   struct khprof_span span, uint64_t now)
+{
+	const uint32_t row = khprof_ticket_badge(span.opaque[0]);
+	const uint32_t place = khprof_ticket_place(span.opaque[0]);
+	const uint64_t duration_ns = now - span.opaque[1];
+	struct khprof_occupancy *occupancy = &khprof_plain_slot(self)->occupancy;
+
+	if (!place && path == KHPROF_PATH_UNTIMED) {
+		khprof_store(&occupancy->calls, khprof_load(&occupancy->calls) + 1);
+		self->blocked_within_ns = 0;
+	} else if (!place) {
+		khprof_count_busy(self, occupancy, duration_ns, true);
+	}
+	if (path == KHPROF_PATH_TIMELINE) {
+		const struct khprof_span_entry entry = {
+			.source = khprof_source_of(self, row, 0),
+			.id = self->histories[place].id,
+			.parent = self->histories[place].parent,
+			.start_ns = span.opaque[1],
+			.duration_ns = duration_ns,
+			.job = KHPROF_UNKNOWN,
+		};
+
+		khprof_ring_write(&self->span_ring, &entry, sizeof(entry));
+	}
+	return unlikely(--self->open[row]) ? 0 : duration_ns;
+}
 
 #endif /* KHPROF_PLAIN_H */

@@ -129,7 +129,7 @@ KHPROF_INLINE struct khprof_queue_cells *cells_of(const struct khprof_thread_sta
 	return row ? khprof_shared(&self->run->region, KHPROF_TABLE_QUEUES, row) : NULL;
 }
 
-KHPROF_RECORDING void khprof_enqueue(khprof_queue_t queue, uint64_t item)
+KHPROF_RECORDING void khprof_call_enqueue(khprof_queue_t queue, uint64_t item)
 {
 	const struct khprof_thread_state *self = khprof_thread();
 	const uint32_t row = khprof_named_row(self, KHPROF_KIND_QUEUE, queue.id);
@@ -143,7 +143,7 @@ KHPROF_RECORDING void khprof_enqueue(khprof_queue_t queue, uint64_t item)
 		open_link(self, row, item);
 }
 
-KHPROF_RECORDING void khprof_dequeue(khprof_queue_t queue, uint64_t item)
+KHPROF_RECORDING void khprof_call_dequeue(khprof_queue_t queue, uint64_t item)
 {
 	const struct khprof_thread_state *self = khprof_thread();
 	const uint32_t row = khprof_named_row(self, KHPROF_KIND_QUEUE, queue.id);
@@ -160,7 +160,7 @@ KHPROF_RECORDING void khprof_dequeue(khprof_queue_t queue, uint64_t item)
 		count_link(self, row, cells, item);
 }
 
-KHPROF_RECORDING void khprof_set_depth(khprof_queue_t queue, uint64_t depth)
+KHPROF_RECORDING void khprof_call_set_depth(khprof_queue_t queue, uint64_t depth)
 {
 	const struct khprof_thread_state *self = khprof_thread();
 	struct khprof_queue_cells *cells =

@@ -18,7 +18,6 @@
 #define OPEN_JOBS 100
 #define SLOWEST_JOBS 10
 #define MAX_STRIPES 8
-#define SLOT_SIZE 192
 #define IDENTITY_KEYS (96 + 4) /* the program's, and khprof_identity_begin()'s */
 #define BACKENDS 32
 #define DEFAULT_EVENTS 2048
@@ -244,16 +243,14 @@ static void choose_counts(uint32_t *count, uint32_t tasks, bool module)
 	count[KHPROF_TABLE_RETRIES] = KHPROF_RETRY_CAUSES;
 	count[KHPROF_TABLE_BACKENDS] = BACKENDS;
 	count[KHPROF_TABLE_SUSPENDED] = 1;
-	count[KHPROF_TABLE_STRIPES] = cpus < MAX_STRIPES ? cpus : MAX_STRIPES;
+	/* One for two CPUs keeps a run within its memory; with rseq they are hardly used. */
+	count[KHPROF_TABLE_STRIPES] = cpus / 2 < MAX_STRIPES ? cpus / 2 + (cpus < 4) : MAX_STRIPES;
 	count[KHPROF_TABLE_COUNTER_STRIPES] = count[KHPROF_TABLE_STRIPES];
 	count[KHPROF_TABLE_SLOWEST_JOBS] = SLOWEST_JOBS;
 	count[KHPROF_TABLE_JOB_HEAD] = 1;
 	count[KHPROF_TABLE_EDGE] = 1;
 	count[KHPROF_TABLE_OCCUPANCY] = 1;
-	count[KHPROF_TABLE_FRAMES] =
-		(SLOT_SIZE - sizeof(struct khprof_slot) - sizeof(struct khprof_occupancy)) /
-			sizeof(uint64_t) -
-		1;
+	count[KHPROF_TABLE_FRAMES] = KHPROF_PLAIN_DEPTH;
 	if (module)
 		return;
 	count[KHPROF_TABLE_LEDGER] = 1;
@@ -267,7 +264,7 @@ static void choose_counts(uint32_t *count, uint32_t tasks, bool module)
 void khprof_region_plan(struct khprof_create *request, const struct khprof_options *options,
 			int module_error)
 {
-	const uint32_t max_tasks = MAX_REGION_SIZE / 4 / SLOT_SIZE;
+	const uint32_t max_tasks = MAX_REGION_SIZE / 4 / sizeof(struct khprof_plain_slot);
 	struct khprof_app_layout app = { APP_VERSION, 0, (uint32_t)module_error, 0, { { 0 } } };
 	uint64_t end[PARTS] = { [SLOT] = sizeof(struct khprof_slot) };
 	uint32_t count[KHPROF_TABLES] = { 0 };
@@ -372,7 +369,8 @@ static bool may_be_absent(size_t table)
 {
 	return table == KHPROF_TABLE_RINGS + KHPROF_RING_SPANS ||
 	       table == KHPROF_TABLE_RINGS + KHPROF_RING_LINKS ||
-	       (table >= KHPROF_TABLE_LOG_SUMMARY && table <= KHPROF_TABLE_POSITION);
+	       (table >= KHPROF_TABLE_LOG_SUMMARY && table <= KHPROF_TABLE_LABELLED) ||
+	       table == KHPROF_TABLE_POSITION;
 }
 
 /* The stage log's tables come together or not at all, and so do the labels'. */

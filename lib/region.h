@@ -14,6 +14,10 @@
 #include "khprof.h"
 #include "khprof_uapi.h"
 
+#define likely(condition) __builtin_expect(!!(condition), 1)
+#define unlikely(condition) __builtin_expect(!!(condition), 0)
+#define KHPROF_INLINE static inline __attribute__((always_inline))
+
 #define khprof_load(place) __atomic_load_n(place, __ATOMIC_RELAXED)
 #define khprof_store(place, value) __atomic_store_n(place, value, __ATOMIC_RELAXED)
 #define khprof_acquire(place) __atomic_load_n(place, __ATOMIC_ACQUIRE)
@@ -81,8 +85,6 @@ enum khprof_table_id {
 	KHPROF_TABLE_LABEL_VALUES,
 	KHPROF_TABLE_LABEL_SETS,
 	KHPROF_TABLE_LABELLED,
-	/* In a slot of a run that has either. */
-	KHPROF_TABLE_POSITION,
 	/* In a counter page's part, and in a counter stripe. */
 	KHPROF_TABLE_COUNTERS,
 	KHPROF_TABLE_CACHES,
@@ -100,6 +102,8 @@ enum khprof_table_id {
 	KHPROF_TABLE_EDGE,
 	KHPROF_TABLE_OCCUPANCY,
 	KHPROF_TABLE_FRAMES,
+	/* In a slot of a run that has a stage log or room for labels. */
+	KHPROF_TABLE_POSITION,
 	/* In the shared part, in userspace mode only: what the module would keep. */
 	KHPROF_TABLE_LEDGER,
 	KHPROF_TABLE_THREADS,

@@ -42,6 +42,16 @@ struct khprof_occupancy {
 	uint64_t blocked_ns;
 };
 
+#define KHPROF_PLAIN_DEPTH 16
+
+/* A slot as this version lays it out, which the short paths rely on. */
+struct khprof_plain_slot {
+	struct khprof_slot head;
+	uint64_t edge_ns;
+	struct khprof_occupancy occupancy;
+	uint64_t frames[KHPROF_PLAIN_DEPTH];
+};
+
 /* In a slot. Only its thread writes it; see whereabouts.h. */
 struct khprof_position {
 	uint64_t joined_ns; /* 0 while the row is changing hands */

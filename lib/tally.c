@@ -2,7 +2,7 @@
 /* Sums that are not plain counters: bytes per stage, indexed counters, caches and retries. */
 #include "cells.h"
 
-KHPROF_RECORDING void khprof_add_bytes(khprof_stage_t stage, uint64_t bytes)
+KHPROF_RECORDING void khprof_call_add_bytes(khprof_stage_t stage, uint64_t bytes)
 {
 	const struct khprof_thread_state *self = khprof_thread();
 	const uint32_t row = khprof_named_row(self, KHPROF_KIND_STAGE, stage.id);
@@ -12,7 +12,7 @@ KHPROF_RECORDING void khprof_add_bytes(khprof_stage_t stage, uint64_t bytes)
 				 offsetof(struct khprof_stage_tally, bytes), bytes);
 }
 
-KHPROF_RECORDING void khprof_add_indexed(khprof_indexed_t counter, uint32_t slot, uint64_t amount)
+KHPROF_RECORDING void khprof_call_add_indexed(khprof_indexed_t counter, uint32_t slot, uint64_t amount)
 {
 	const struct khprof_thread_state *self = khprof_thread();
 	const uint32_t row = khprof_named_row(self, KHPROF_KIND_INDEXED, counter.id);
@@ -37,17 +37,17 @@ KHPROF_INLINE void count_lookup(khprof_cache_t cache, size_t member)
 			1);
 }
 
-KHPROF_RECORDING void khprof_cache_hit(khprof_cache_t cache)
+KHPROF_RECORDING void khprof_call_cache_hit(khprof_cache_t cache)
 {
 	count_lookup(cache, offsetof(struct khprof_cache_cells, hits));
 }
 
-KHPROF_RECORDING void khprof_cache_miss(khprof_cache_t cache)
+KHPROF_RECORDING void khprof_call_cache_miss(khprof_cache_t cache)
 {
 	count_lookup(cache, offsetof(struct khprof_cache_cells, misses));
 }
 
-KHPROF_RECORDING void khprof_retry(enum khprof_retry_cause cause)
+KHPROF_RECORDING void khprof_call_retry(enum khprof_retry_cause cause)
 {
 	const struct khprof_thread_state *self = khprof_thread();
 	const struct khprof_region *region;

@@ -7,8 +7,7 @@
 #include <unistd.h>
 
 #include "observer.h"
-#include "ring.h"
-#include "thread.h"
+#include "plain.h"
 
 /* A span's id is its thread's number in the run, above a count. */
 #define SPAN_COUNT_BITS 40
@@ -110,13 +109,30 @@ static void take_slot(struct khprof_thread_state *self, struct khprof_run *run)
 	self->shared_frame_stride = region->app.table[KHPROF_TABLE_FRAMES].stride;
 }
 
-static bool may_be_plain(const struct khprof_thread_state *self)
+static bool has_plain_slot(const struct khprof_region *region)
+{
+	const struct khprof_table *table = region->app.table;
+
+	return table[KHPROF_TABLE_EDGE].offset == offsetof(struct khprof_plain_slot, edge_ns) &&
+	       table[KHPROF_TABLE_OCCUPANCY].offset ==
+		       offsetof(struct khprof_plain_slot, occupancy) &&
+	       table[KHPROF_TABLE_FRAMES].offset == offsetof(struct khprof_plain_slot, frames) &&
+	       table[KHPROF_TABLE_FRAMES].stride == sizeof(uint64_t) &&
+	       table[KHPROF_TABLE_FRAMES].count >= KHPROF_PLAIN_DEPTH;
+}
+
+static void choose_short_path(struct khprof_thread_state *self)
 {
 	const bool cycles = self->clock.mult && self->clock.shift == KHPROF_CLOCK_SHIFT;
 
-	return self->cpu_count && !self->cpu_clock && !self->timeline && !self->logs &&
-	       (cycles || self->untimed) && self->stages_stride == sizeof(struct khprof_cells) &&
-	       self->shared_frame_stride == sizeof(uint64_t);
+	if (self->untimed)
+		self->path = KHPROF_PATH_UNTIMED;
+	else
+		self->path = self->timeline ? KHPROF_PATH_TIMELINE : KHPROF_PATH_TIMED;
+	self->may_be_plain = self->cpu_count && !self->cpu_clock && !self->logs &&
+			     (self->untimed ? !self->timeline : cycles) &&
+			     self->stages_stride == sizeof(struct khprof_cells) &&
+			     has_plain_slot(&self->run->region);
 }
 
 /* Call with the lock held. */
@@ -140,7 +156,7 @@ struct khprof_thread_state *khprof_thread_connect(struct khprof_run *run)
 	let_go_of_run(self);
 	run->threads++;
 	memset(self, 0, sizeof(*self));
-	self->serial = khprof_take_serial();
+	self->serial = (uint64_t)khprof_take_serial() << KHPROF_SERIAL_SHIFT;
 	self->run = run;
 	self->module = region->module;
 	self->cpu_clock = run->cpu_clock;
@@ -163,6 +179,10 @@ struct khprof_thread_state *khprof_thread_connect(struct khprof_run *run)
 	self->stages_offset = region->app.table[KHPROF_TABLE_STAGES].offset;
 	self->stages_stride = region->app.table[KHPROF_TABLE_STAGES].stride;
 	self->stage_rows = run->local->row[KHPROF_KIND_STAGE];
+	self->distribution_rows = run->local->row[KHPROF_KIND_DISTRIBUTION];
+	self->distributions_offset = region->app.table[KHPROF_TABLE_DISTRIBUTIONS].offset;
+	self->distributions_stride = region->app.table[KHPROF_TABLE_DISTRIBUTIONS].stride;
+	self->span_ring = khprof_ring_view(region, KHPROF_RING_SPANS);
 	self->pool = khprof_shared(region, KHPROF_TABLE_POOL, 0);
 	self->pool_count = khprof_rows(region, KHPROF_TABLE_POOL);
 	self->pool_stride = region->app.table[KHPROF_TABLE_POOL].stride;
@@ -170,7 +190,7 @@ struct khprof_thread_state *khprof_thread_connect(struct khprof_run *run)
 	self->clock = run->clock;
 	khprof_thread_activate(self, number);
 	self->epoch = run->epoch;
-	self->may_be_plain = may_be_plain(self);
+	choose_short_path(self);
 	self->inline_cpus = khprof_inline_bound();
 	self->last_cpu = KHPROF_NO_CPU;
 	self->last_cpu_stages = (void *)(self->stripe + self->stages_offset);

@@ -3,18 +3,16 @@
 #ifndef KHPROF_THREAD_H
 #define KHPROF_THREAD_H
 
-#include "rows.h"
+#include "ring.h"
 #include "run.h"
 
 #define KHPROF_MAX_DEPTH 64
 /* The stage rows that this version can use, of a region that may have more. */
 #define KHPROF_THREAD_STAGES 256
+/* A thread's serial lies above this in the handles that it makes. */
+#define KHPROF_SERIAL_SHIFT 32
 /* Not one of the negative values that an unregistered rseq area holds. */
 #define KHPROF_NO_CPU INT32_MAX
-
-#define likely(condition) __builtin_expect(!!(condition), 1)
-#define unlikely(condition) __builtin_expect(!!(condition), 0)
-#define KHPROF_INLINE static inline __attribute__((always_inline))
 
 /* Recording code is kept together and paged in early, so it adds no fault to a stage. */
 #define KHPROF_RECORDING __attribute__((section("khprof_recording")))
@@ -25,9 +23,18 @@
 #define KHPROF_THREAD_LOCAL __thread
 #endif
 
+/* The two words of its handle; see frame.h. */
 struct khprof_frame {
+	uint64_t ticket;
 	uint64_t start_ns;
-	uint32_t badge; /* see frame.h */
+};
+
+/* The short paths of a plain thread's spans; see plain.h. */
+enum khprof_path {
+	KHPROF_PATH_TIMED,
+	KHPROF_PATH_TIMELINE,
+	KHPROF_PATH_UNTIMED,
+	KHPROF_PATHS
 };
 
 /* What the timeline knows of a frame, and what one that came from elsewhere brought. */
@@ -49,16 +56,17 @@ struct khprof_history {
  * and the stacks alone.
  *
  * A thread is plain if it has a slot, rseq and the cycle clock, is in no job and
- * at the root origin and under no labels, and the region has this version's strides,
- * no timeline and no stage log. Its spans take a short path.
+ * at the root origin and under no labels, and the region has this version's strides
+ * and no stage log. Its spans take a short path.
  *
- * In an untimed run such a thread, whatever its clock, takes another short path.
- * There a thread's times only count its edges, which tells one frame from the next.
+ * In an untimed run any clock will do. There a thread's times only count its
+ * edges, which tells one frame from the next.
  */
 struct khprof_thread_state {
 	uint32_t epoch;
-	uint32_t plain_epoch; /* the epoch while it is plain, and otherwise 0 */
-	uint32_t serial;
+	uint32_t plain_epoch[KHPROF_PATHS]; /* the epoch while it may take that path, or 0 */
+	uint64_t serial; /* where a ticket has it */
+	uint64_t word; /* the stage word as the thread last wrote it, without NOTIFY */
 	uint32_t context; /* what the stage word should hold */
 	uint32_t depth;
 	volatile bool busy;
@@ -66,6 +74,7 @@ struct khprof_thread_state {
 	bool has_slot; /* otherwise @slot is @spare_slot, and no self time is charged */
 	bool cpu_clock;
 	bool may_be_plain;
+	uint8_t path; /* enum khprof_path */
 	bool timeline;
 	uint32_t origin;
 	uint32_t tid;
@@ -92,6 +101,10 @@ struct khprof_thread_state {
 	uint64_t *shared_edge;
 	struct khprof_occupancy *occupancy;
 	const uint16_t *stage_rows;
+	const uint16_t *distribution_rows;
+	uint32_t distributions_offset;
+	uint32_t distributions_stride;
+	struct khprof_ring_view span_ring; /* with a timeline */
 	struct khprof_slot *slot;
 	struct khprof_run *run;
 	struct khprof_clock clock;
@@ -99,7 +112,6 @@ struct khprof_thread_state {
 	uint64_t edge_cpu_ns;
 	uint64_t blocked_within_ns; /* of the outermost frame */
 	uint64_t last_span_id;
-	uint32_t untimed_epoch; /* like plain_epoch */
 	uint32_t label_set;
 	bool untimed;
 	bool logs;
@@ -240,8 +252,7 @@ KHPROF_INLINE void khprof_choose_paths(struct khprof_thread_state *self)
 	const bool plain = self->may_be_plain && self->has_slot && !self->visit_depth &&
 			   !self->origin && !self->label_set;
 
-	self->plain_epoch = plain && !self->untimed ? self->epoch : 0;
-	self->untimed_epoch = plain && self->untimed ? self->epoch : 0;
+	self->plain_epoch[self->path] = plain ? self->epoch : 0;
 #ifdef KHPROF_HAVE_RSEQ
 	/* A job's counters are kept by khprof_call_add(). */
 	khprof_inline_cpus = self->visit_depth ? 0 : self->inline_cpus;

@@ -94,7 +94,7 @@ CONSUMER_SOURCES := $(wildcard tests/install/*.c)
 $(call objects,$(CONSUMER_SOURCES)): PART_CFLAGS = -Ilib/include -Ikmod/uapi
 
 lint:
-	@tests/install-packages build module format lint
+	@tests/install-packages build module format lint peers
 	@$(MAKE) -k lint-format lint-shell lint-python lint-kmod lint-tidy lint-rust
 
 format:
@@ -133,7 +133,7 @@ lint-kmod:
 
 # A step in compiling each object, which gives it the right flags and skips what has not changed.
 lint-tidy:
-	@tests/install-packages build lint
+	@tests/install-packages build lint peers
 	$(say) LINT clang-tidy
 	$(if $(TIDY_FILES),,$(error FILES names no user-space .c file of this tree))
 	$(Q)$(MAKE) -s -k -j"$$(nproc)" O=$(O)/lint TIDY=1 CFLAGS=-O0 \

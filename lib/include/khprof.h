@@ -8,16 +8,26 @@
  * The first on a thread sets it up; in a process's later runs, that can wait
  * for its first span. After that they make no system call, take no lock and
  * allocate nothing.
+ *
+ * With KHPROF_DISABLE defined, every call compiles to nothing but its arguments'
+ * side effects, and the program needs no library.
  */
 #ifndef KHPROF_H
 #define KHPROF_H
 
-#if defined(__SIZEOF_POINTER__) && __SIZEOF_POINTER__ < 8
+#if defined(__SIZEOF_POINTER__) && __SIZEOF_POINTER__ < 8 && !defined(KHPROF_DISABLE)
 #error "libkhprof is for 64-bit programs only; khprof-dump record can still profile a 32-bit one"
 #endif
 
+#include <errno.h>
 #include <stddef.h>
 #include <stdint.h>
+
+#ifdef KHPROF_DISABLE
+#define KHPROF_API static inline
+#else
+#define KHPROF_API
+#endif
 
 #ifdef __cplusplus
 extern "C" {
@@ -79,15 +89,15 @@ enum khprof_unit {
  * ENAMETOOLONG, EEXIST (a metric of another kind or unit has the name) or
  * ENOSPC. That handle is safe to use; the record counts what it loses.
  */
-khprof_stage_t khprof_stage_define(const char *name);
-khprof_counter_t khprof_counter_define(const char *name, enum khprof_unit unit);
-khprof_gauge_t khprof_gauge_define(const char *name, enum khprof_unit unit);
-khprof_distribution_t khprof_distribution_define(const char *name, enum khprof_unit unit);
-khprof_indexed_t khprof_indexed_define(const char *name, enum khprof_unit unit);
-khprof_queue_t khprof_queue_define(const char *name);
-khprof_cache_t khprof_cache_define(const char *name);
-khprof_event_t khprof_event_define(const char *name);
-khprof_annotation_t khprof_annotation_define(const char *name);
+KHPROF_API khprof_stage_t khprof_stage_define(const char *name);
+KHPROF_API khprof_counter_t khprof_counter_define(const char *name, enum khprof_unit unit);
+KHPROF_API khprof_gauge_t khprof_gauge_define(const char *name, enum khprof_unit unit);
+KHPROF_API khprof_distribution_t khprof_distribution_define(const char *name, enum khprof_unit unit);
+KHPROF_API khprof_indexed_t khprof_indexed_define(const char *name, enum khprof_unit unit);
+KHPROF_API khprof_queue_t khprof_queue_define(const char *name);
+KHPROF_API khprof_cache_t khprof_cache_define(const char *name);
+KHPROF_API khprof_event_t khprof_event_define(const char *name);
+KHPROF_API khprof_annotation_t khprof_annotation_define(const char *name);
 
 /* Where the ids of each kind's predefined handles begin. */
 enum {
@@ -198,17 +208,17 @@ struct khprof_options {
  * functions accept. Errors: EALREADY, EINVAL, E2BIG (options from a later
  * version), ENOMEM, and those of the module under KHPROF_REQUIRE_MODULE.
  */
-int khprof_start(const struct khprof_options *options, struct khprof_run **run);
+KHPROF_API int khprof_start(const struct khprof_options *options, struct khprof_run **run);
 
 /*
  * Sets one key of the record's identity, such as "version" or "workload".
  * Errors: EINVAL, ENAMETOOLONG (a key over KHPROF_NAME_MAX bytes or a value
  * over 255), ENOSPC.
  */
-int khprof_identify(struct khprof_run *run, const char *key, const char *value);
+KHPROF_API int khprof_identify(struct khprof_run *run, const char *key, const char *value);
 
 /* Closes the process's row in the record's states, and opens one for @state. */
-int khprof_transition(struct khprof_run *run, enum khprof_state state);
+KHPROF_API int khprof_transition(struct khprof_run *run, enum khprof_state state);
 
 /*
  * Ends the run, or leaves one that was joined, and releases @run. @status is
@@ -216,15 +226,15 @@ int khprof_transition(struct khprof_run *run, enum khprof_state state);
  * changes nothing. If KHPROF_OUTPUT names a file, the last snapshot is saved
  * there, and an error in that is returned. Other threads may still be recording.
  */
-int khprof_finish(struct khprof_run *run, enum khprof_state status);
+KHPROF_API int khprof_finish(struct khprof_run *run, enum khprof_state status);
 
 /*
  * How much the application should say in its own diagnostics: what was last
  * set in this process, or else KHPROF_VERBOSITY as khprof_start() found it, or
  * else 0. It goes into the record, and changes nothing that khprof keeps.
  */
-unsigned int khprof_verbosity(void);
-void khprof_set_verbosity(unsigned int level);
+KHPROF_API unsigned int khprof_verbosity(void);
+KHPROF_API void khprof_set_verbosity(unsigned int level);
 
 /* Recording */
 
@@ -242,6 +252,12 @@ struct khprof_span {
 static inline struct khprof_span khprof_span_begin(khprof_stage_t stage);
 static inline void khprof_span_end(struct khprof_span span);
 
+/*
+ * Ends @span and begins one of @stage, at one reading of the clock: no time
+ * falls between the two. It costs less than the two calls.
+ */
+static inline struct khprof_span khprof_span_next(struct khprof_span span, khprof_stage_t stage);
+
 /* A span from here to the end of the enclosing block, however that is left. */
 #define KHPROF_SCOPE(stage) KHPROF_SCOPE_NUMBERED(stage, __COUNTER__)
 
@@ -251,7 +267,7 @@ static inline void khprof_span_end(struct khprof_span span);
 #define KHPROF_SPAN_SERIAL (1U << 1)
 
 /* A span whose time also counts as the stage's blocked or serial time. */
-struct khprof_span khprof_span_begin_as(khprof_stage_t stage, unsigned int flags);
+static inline struct khprof_span khprof_span_begin_as(khprof_stage_t stage, unsigned int flags);
 
 struct khprof_label {
 	const char *key;
@@ -263,14 +279,14 @@ struct khprof_label {
  * Spans inside it inherit them in turn. Keys that the run's options do not name
  * are ignored. @flags are as for khprof_span_begin_as().
  */
-struct khprof_span khprof_span_begin_labelled(khprof_stage_t stage, unsigned int flags,
+static inline struct khprof_span khprof_span_begin_labelled(khprof_stage_t stage, unsigned int flags,
 					      const struct khprof_label *labels, size_t count);
 
 /*
  * A span that only adds its nanoseconds to @counter. The thread stays in its
  * stage, and the span may end at any point, on any thread.
  */
-struct khprof_span khprof_span_begin_counter(khprof_counter_t counter);
+static inline struct khprof_span khprof_span_begin_counter(khprof_counter_t counter);
 
 struct khprof_suspended {
 	uint64_t opaque[8];
@@ -281,8 +297,8 @@ struct khprof_suspended {
  * uses @span up. Resuming, once, puts it on any thread of the process, in the
  * job, origin and labels that it had. To cancel one, resume and end it.
  */
-struct khprof_suspended khprof_span_suspend(struct khprof_span span);
-struct khprof_span khprof_span_resume(const struct khprof_suspended *suspended);
+static inline struct khprof_suspended khprof_span_suspend(struct khprof_span span);
+static inline struct khprof_span khprof_span_resume(const struct khprof_suspended *suspended);
 
 struct khprof_context {
 	uint64_t opaque[4];
@@ -293,8 +309,8 @@ struct khprof_context {
  * can enter it, any number of times, and leave it with khprof_span_end(). Their work
  * meanwhile is that stage's and job's, but is not one more call.
  */
-struct khprof_context khprof_context_capture(void);
-struct khprof_span khprof_context_enter(const struct khprof_context *context);
+static inline struct khprof_context khprof_context_capture(void);
+static inline struct khprof_span khprof_context_enter(const struct khprof_context *context);
 
 /* Why a thread is doing its work: for the input itself, or for something made from it. */
 enum khprof_origin {
@@ -305,17 +321,17 @@ enum khprof_origin {
 };
 
 /* Applies to the spans that the thread begins from now on. Returns the one before. */
-enum khprof_origin khprof_set_origin(enum khprof_origin origin);
+static inline enum khprof_origin khprof_set_origin(enum khprof_origin origin);
 
 /* The bytes that a stage has moved or examined, for its throughput. */
-void khprof_add_bytes(khprof_stage_t stage, uint64_t bytes);
+static inline void khprof_add_bytes(khprof_stage_t stage, uint64_t bytes);
 
 static inline void khprof_add(khprof_counter_t counter, uint64_t amount);
 
 #define KHPROF_INDEXED_SLOTS 16
 
 /* An add to a slot past the last is counted as out of range, and its amount is dropped. */
-void khprof_add_indexed(khprof_indexed_t counter, uint32_t slot, uint64_t amount);
+static inline void khprof_add_indexed(khprof_indexed_t counter, uint32_t slot, uint64_t amount);
 
 /* A gauge keeps its last value and its highest. */
 static inline void khprof_set(khprof_gauge_t gauge, uint64_t value);
@@ -330,25 +346,25 @@ static inline void khprof_observe(khprof_distribution_t distribution, uint64_t v
  * @item, such as its address or number, are linked to give the time that it
  * waited, unless it is KHPROF_NO_ITEM. Call the first before the item can be taken.
  */
-void khprof_enqueue(khprof_queue_t queue, uint64_t item);
-void khprof_dequeue(khprof_queue_t queue, uint64_t item);
-void khprof_set_depth(khprof_queue_t queue, uint64_t depth);
+static inline void khprof_enqueue(khprof_queue_t queue, uint64_t item);
+static inline void khprof_dequeue(khprof_queue_t queue, uint64_t item);
+static inline void khprof_set_depth(khprof_queue_t queue, uint64_t depth);
 
-void khprof_cache_hit(khprof_cache_t cache);
-void khprof_cache_miss(khprof_cache_t cache);
+static inline void khprof_cache_hit(khprof_cache_t cache);
+static inline void khprof_cache_miss(khprof_cache_t cache);
 
 /* Counts one attempt. */
-void khprof_retry(enum khprof_retry_cause cause);
+static inline void khprof_retry(enum khprof_retry_cause cause);
 
 /* The record counts every event and annotation, and keeps the newest of them. */
-void khprof_emit(khprof_event_t event, uint64_t value);
-void khprof_annotate(khprof_annotation_t annotation, uint64_t value);
+static inline void khprof_emit(khprof_event_t event, uint64_t value);
+static inline void khprof_annotate(khprof_annotation_t annotation, uint64_t value);
 
 /*
  * Emits the event's @first sampled calls in the run and then one in @every (none
  * for 0), up to @limit in all. The rest count as sampled out. Returns whether it emitted.
  */
-int khprof_emit_sampled(khprof_event_t event, uint64_t value, uint64_t first, uint64_t every,
+static inline int khprof_emit_sampled(khprof_event_t event, uint64_t value, uint64_t first, uint64_t every,
 			uint64_t limit);
 
 /*
@@ -357,7 +373,7 @@ int khprof_emit_sampled(khprof_event_t event, uint64_t value, uint64_t first, ui
  * that failed, which also emits KHPROF_EVENT_BACKEND_RECOVERED. Each text is at
  * most KHPROF_NAME_MAX bytes, and only @workload may be empty.
  */
-void khprof_route_batch(const char *workload, const char *requested, const char *selected,
+static inline void khprof_route_batch(const char *workload, const char *requested, const char *selected,
 			const char *completed, const char *recovered_from);
 
 /* For an allocator that has nowhere to keep a tag: frees then count for the run alone. */
@@ -368,8 +384,8 @@ void khprof_route_batch(const char *workload, const char *requested, const char 
  * credits its release to the stage that allocated it. Tag 0, and one from an
  * earlier run, count nothing.
  */
-uint32_t khprof_note_alloc(size_t bytes);
-void khprof_note_free(uint32_t tag, size_t bytes);
+static inline uint32_t khprof_note_alloc(size_t bytes);
+static inline void khprof_note_free(uint32_t tag, size_t bytes);
 
 /* Snapshots */
 
@@ -472,36 +488,36 @@ struct khprof_metric_stats {
 };
 
 /* Copies the run's figures so far. The caller frees *@snapshot. */
-int khprof_snapshot_take(struct khprof_run *run, struct khprof_snapshot **snapshot);
+KHPROF_API int khprof_snapshot_take(struct khprof_run *run, struct khprof_snapshot **snapshot);
 
 /*
  * What happened between two snapshots of one run; EINVAL if they are of two
  * runs or in the wrong order. The caller frees *@difference.
  */
-int khprof_snapshot_subtract(const struct khprof_snapshot *later,
+KHPROF_API int khprof_snapshot_subtract(const struct khprof_snapshot *later,
 			     const struct khprof_snapshot *earlier,
 			     struct khprof_snapshot **difference);
 
 /* Accepts NULL. */
-void khprof_snapshot_free(struct khprof_snapshot *snapshot);
+KHPROF_API void khprof_snapshot_free(struct khprof_snapshot *snapshot);
 
 /*
  * The results belong to the snapshot. They are NULL for an index past the
  * last, or a name that is not there. Stages that were never entered, gauges
  * that were never set and unused predefined metrics are left out.
  */
-const struct khprof_run_stats *khprof_snapshot_run(const struct khprof_snapshot *snapshot);
-const struct khprof_stage_stats *khprof_snapshot_stage(const struct khprof_snapshot *snapshot,
+KHPROF_API const struct khprof_run_stats *khprof_snapshot_run(const struct khprof_snapshot *snapshot);
+KHPROF_API const struct khprof_stage_stats *khprof_snapshot_stage(const struct khprof_snapshot *snapshot,
 						       size_t index);
-const struct khprof_metric_stats *khprof_snapshot_metric(const struct khprof_snapshot *snapshot,
+KHPROF_API const struct khprof_metric_stats *khprof_snapshot_metric(const struct khprof_snapshot *snapshot,
 							 size_t index);
-const struct khprof_stage_stats *khprof_snapshot_find_stage(const struct khprof_snapshot *snapshot,
+KHPROF_API const struct khprof_stage_stats *khprof_snapshot_find_stage(const struct khprof_snapshot *snapshot,
 							    const char *name);
-const struct khprof_metric_stats *
+KHPROF_API const struct khprof_metric_stats *
 khprof_snapshot_find_metric(const struct khprof_snapshot *snapshot, const char *name);
 
 /* Writes a file for khprof-dump show. On failure an earlier file stays whole. */
-int khprof_save(const struct khprof_snapshot *snapshot, const char *path);
+KHPROF_API int khprof_save(const struct khprof_snapshot *snapshot, const char *path);
 
 /* Jobs */
 
@@ -518,23 +534,32 @@ struct khprof_job_visit {
  * Opens a job under the caller's own @id. With too many open, the record counts
  * a drop and the handle does nothing.
  */
-khprof_job_t khprof_job_begin(uint64_t id);
+static inline khprof_job_t khprof_job_begin(uint64_t id);
 
 /*
  * Between these, the thread's counters, stage times and kernel statistics count
  * toward the job as well as the run. Visits nest, and the innermost one counts.
  */
-struct khprof_job_visit khprof_job_enter(khprof_job_t job);
-void khprof_job_leave(struct khprof_job_visit visit);
+static inline struct khprof_job_visit khprof_job_enter(khprof_job_t job);
+static inline void khprof_job_leave(struct khprof_job_visit visit);
 
 /*
  * Closes a job that every thread has left. Unless @numbers is NULL, it receives
  * the job's wall time, totals, stages and counters, and the caller frees it.
  * Errors: ENOENT (the job is not open, or was dropped), ENOMEM.
  */
-int khprof_job_end(khprof_job_t job, struct khprof_snapshot **numbers);
+static inline int khprof_job_end(khprof_job_t job, struct khprof_snapshot **numbers);
 
+#ifdef KHPROF_DISABLE
+#include "khprof_disabled.h"
+#else
 #include "khprof_inline.h"
+#endif
+
+#define KHPROF_SCOPE_NUMBERED(stage, number) KHPROF_SCOPE_PASTED(stage, number)
+#define KHPROF_SCOPE_PASTED(stage, number)             \
+	const struct khprof_span khprof_scope_##number \
+		__attribute__((cleanup(khprof_scope_end), unused)) = khprof_span_begin(stage)
 
 #ifdef __cplusplus
 }

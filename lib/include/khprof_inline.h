@@ -89,28 +89,75 @@ extern __thread uint32_t khprof_inline_cpus __attribute__((tls_model("initial-ex
 #endif
 #endif
 
-struct khprof_span khprof_call_span_begin(khprof_stage_t stage);
-void khprof_call_span_end(struct khprof_span span);
-void khprof_call_add(khprof_counter_t counter, uint64_t amount);
-void khprof_call_set(khprof_gauge_t gauge, uint64_t value);
-void khprof_call_observe(khprof_distribution_t distribution, uint64_t value);
+/* A call through the PLT would be one jump more, and its first would run the dynamic linker. */
+#ifdef __has_attribute
+#if __has_attribute(noplt)
+#define KHPROF_CALL __attribute__((noplt))
+#endif
+#endif
+#ifndef KHPROF_CALL
+#define KHPROF_CALL
+#endif
+
+KHPROF_CALL struct khprof_span khprof_call_span_begin(khprof_stage_t stage);
+KHPROF_CALL void khprof_call_span_end(struct khprof_span span);
+KHPROF_CALL struct khprof_span khprof_call_span_next(struct khprof_span span, khprof_stage_t stage);
+KHPROF_CALL struct khprof_span khprof_call_span_begin_as(khprof_stage_t stage, unsigned int flags);
+KHPROF_CALL struct khprof_span khprof_call_span_begin_labelled(khprof_stage_t stage, unsigned int flags, const struct khprof_label *labels, size_t count);
+KHPROF_CALL struct khprof_span khprof_call_span_begin_counter(khprof_counter_t counter);
+KHPROF_CALL struct khprof_suspended khprof_call_span_suspend(struct khprof_span span);
+KHPROF_CALL struct khprof_span khprof_call_span_resume(const struct khprof_suspended *suspended);
+KHPROF_CALL struct khprof_context khprof_call_context_capture(void);
+KHPROF_CALL struct khprof_span khprof_call_context_enter(const struct khprof_context *context);
+KHPROF_CALL enum khprof_origin khprof_call_set_origin(enum khprof_origin origin);
+KHPROF_CALL void khprof_call_add_bytes(khprof_stage_t stage, uint64_t bytes);
+KHPROF_CALL void khprof_call_add(khprof_counter_t counter, uint64_t amount);
+KHPROF_CALL void khprof_call_add_indexed(khprof_indexed_t counter, uint32_t slot, uint64_t amount);
+KHPROF_CALL void khprof_call_set(khprof_gauge_t gauge, uint64_t value);
+KHPROF_CALL void khprof_call_observe(khprof_distribution_t distribution, uint64_t value);
+KHPROF_CALL void khprof_call_enqueue(khprof_queue_t queue, uint64_t item);
+KHPROF_CALL void khprof_call_dequeue(khprof_queue_t queue, uint64_t item);
+KHPROF_CALL void khprof_call_set_depth(khprof_queue_t queue, uint64_t depth);
+KHPROF_CALL void khprof_call_cache_hit(khprof_cache_t cache);
+KHPROF_CALL void khprof_call_cache_miss(khprof_cache_t cache);
+KHPROF_CALL void khprof_call_retry(enum khprof_retry_cause cause);
+KHPROF_CALL void khprof_call_emit(khprof_event_t event, uint64_t value);
+KHPROF_CALL void khprof_call_annotate(khprof_annotation_t annotation, uint64_t value);
+KHPROF_CALL int khprof_call_emit_sampled(khprof_event_t event, uint64_t value, uint64_t first, uint64_t every, uint64_t limit);
+KHPROF_CALL void khprof_call_route_batch(const char *workload, const char *requested, const char *selected, const char *completed, const char *recovered_from);
+KHPROF_CALL uint32_t khprof_call_note_alloc(size_t bytes);
+KHPROF_CALL void khprof_call_note_free(uint32_t tag, size_t bytes);
+KHPROF_CALL khprof_job_t khprof_call_job_begin(uint64_t id);
+KHPROF_CALL struct khprof_job_visit khprof_call_job_enter(khprof_job_t job);
+KHPROF_CALL void khprof_call_job_leave(struct khprof_job_visit visit);
+KHPROF_CALL int khprof_call_job_end(khprof_job_t job, struct khprof_snapshot **numbers);
 
 static inline int khprof_enabled(void)
 {
 	return __atomic_load_n(&khprof_epoch, __ATOMIC_RELAXED) != 0;
 }
 
+/* The call goes out of the way: beside its own cost, two jumps are little. */
+#define KHPROF_ON __builtin_expect(khprof_enabled(), 0)
+
 static inline struct khprof_span khprof_span_begin(khprof_stage_t stage)
 {
 	const struct khprof_span none = { { 0, 0 } };
 
-	return khprof_enabled() ? khprof_call_span_begin(stage) : none;
+	return KHPROF_ON ? khprof_call_span_begin(stage) : none;
 }
 
 static inline void khprof_span_end(struct khprof_span span)
 {
-	if (span.opaque[0])
+	if (__builtin_expect(span.opaque[0] != 0, 0))
 		khprof_call_span_end(span);
+}
+
+static inline struct khprof_span khprof_span_next(struct khprof_span span, khprof_stage_t stage)
+{
+	const struct khprof_span none = { { 0, 0 } };
+
+	return KHPROF_ON ? khprof_call_span_next(span, stage) : none;
 }
 
 static inline void khprof_scope_end(const struct khprof_span *span)
@@ -118,10 +165,59 @@ static inline void khprof_scope_end(const struct khprof_span *span)
 	khprof_span_end(*span);
 }
 
-#define KHPROF_SCOPE_NUMBERED(stage, number) KHPROF_SCOPE_PASTED(stage, number)
-#define KHPROF_SCOPE_PASTED(stage, number)             \
-	const struct khprof_span khprof_scope_##number \
-		__attribute__((cleanup(khprof_scope_end), unused)) = khprof_span_begin(stage)
+static inline struct khprof_span khprof_span_begin_as(khprof_stage_t stage, unsigned int flags)
+{
+	const struct khprof_span none = { { 0, 0 } };
+
+	return KHPROF_ON ? khprof_call_span_begin_as(stage, flags) : none;
+}
+
+static inline struct khprof_span khprof_span_begin_labelled(khprof_stage_t stage, unsigned int flags, const struct khprof_label *labels, size_t count)
+{
+	const struct khprof_span none = { { 0, 0 } };
+
+	return KHPROF_ON ? khprof_call_span_begin_labelled(stage, flags, labels, count) : none;
+}
+
+static inline struct khprof_span khprof_span_begin_counter(khprof_counter_t counter)
+{
+	const struct khprof_span none = { { 0, 0 } };
+
+	return KHPROF_ON ? khprof_call_span_begin_counter(counter) : none;
+}
+
+static inline struct khprof_suspended khprof_span_suspend(struct khprof_span span)
+{
+	const struct khprof_suspended none = { { 0 } };
+
+	return __builtin_expect(span.opaque[0] != 0, 0) ? khprof_call_span_suspend(span) : none;
+}
+
+static inline struct khprof_span khprof_span_resume(const struct khprof_suspended *suspended)
+{
+	const struct khprof_span none = { { 0, 0 } };
+
+	return KHPROF_ON ? khprof_call_span_resume(suspended) : none;
+}
+
+static inline struct khprof_context khprof_context_capture(void)
+{
+	const struct khprof_context none = { { 0 } };
+
+	return KHPROF_ON ? khprof_call_context_capture() : none;
+}
+
+static inline struct khprof_span khprof_context_enter(const struct khprof_context *context)
+{
+	const struct khprof_span none = { { 0, 0 } };
+
+	return KHPROF_ON ? khprof_call_context_enter(context) : none;
+}
+
+static inline enum khprof_origin khprof_set_origin(enum khprof_origin origin)
+{
+	return KHPROF_ON ? khprof_call_set_origin(origin) : KHPROF_ORIGIN_ROOT;
+}
 
 static inline void khprof_add(khprof_counter_t counter, uint64_t amount)
 {
@@ -167,20 +263,134 @@ call:
 		return;
 	}
 #endif
-	if (__builtin_expect(khprof_enabled(), 0))
+	if (KHPROF_ON)
 		khprof_call_add(counter, amount);
+}
+
+static inline void khprof_add_bytes(khprof_stage_t stage, uint64_t bytes)
+{
+	if (KHPROF_ON)
+		khprof_call_add_bytes(stage, bytes);
+}
+
+static inline void khprof_add_indexed(khprof_indexed_t counter, uint32_t slot, uint64_t amount)
+{
+	if (KHPROF_ON)
+		khprof_call_add_indexed(counter, slot, amount);
 }
 
 static inline void khprof_set(khprof_gauge_t gauge, uint64_t value)
 {
-	if (khprof_enabled())
+	if (KHPROF_ON)
 		khprof_call_set(gauge, value);
 }
 
 static inline void khprof_observe(khprof_distribution_t distribution, uint64_t value)
 {
-	if (khprof_enabled())
+	if (KHPROF_ON)
 		khprof_call_observe(distribution, value);
 }
+
+static inline void khprof_enqueue(khprof_queue_t queue, uint64_t item)
+{
+	if (KHPROF_ON)
+		khprof_call_enqueue(queue, item);
+}
+
+static inline void khprof_dequeue(khprof_queue_t queue, uint64_t item)
+{
+	if (KHPROF_ON)
+		khprof_call_dequeue(queue, item);
+}
+
+static inline void khprof_set_depth(khprof_queue_t queue, uint64_t depth)
+{
+	if (KHPROF_ON)
+		khprof_call_set_depth(queue, depth);
+}
+
+static inline void khprof_cache_hit(khprof_cache_t cache)
+{
+	if (KHPROF_ON)
+		khprof_call_cache_hit(cache);
+}
+
+static inline void khprof_cache_miss(khprof_cache_t cache)
+{
+	if (KHPROF_ON)
+		khprof_call_cache_miss(cache);
+}
+
+static inline void khprof_retry(enum khprof_retry_cause cause)
+{
+	if (KHPROF_ON)
+		khprof_call_retry(cause);
+}
+
+static inline void khprof_emit(khprof_event_t event, uint64_t value)
+{
+	if (KHPROF_ON)
+		khprof_call_emit(event, value);
+}
+
+static inline void khprof_annotate(khprof_annotation_t annotation, uint64_t value)
+{
+	if (KHPROF_ON)
+		khprof_call_annotate(annotation, value);
+}
+
+static inline int khprof_emit_sampled(khprof_event_t event, uint64_t value, uint64_t first, uint64_t every, uint64_t limit)
+{
+	return KHPROF_ON ? khprof_call_emit_sampled(event, value, first, every, limit) : 0;
+}
+
+static inline void khprof_route_batch(const char *workload, const char *requested, const char *selected, const char *completed, const char *recovered_from)
+{
+	if (KHPROF_ON)
+		khprof_call_route_batch(workload, requested, selected, completed, recovered_from);
+}
+
+static inline uint32_t khprof_note_alloc(size_t bytes)
+{
+	return KHPROF_ON ? khprof_call_note_alloc(bytes) : 0;
+}
+
+static inline void khprof_note_free(uint32_t tag, size_t bytes)
+{
+	if (KHPROF_ON)
+		khprof_call_note_free(tag, bytes);
+}
+
+static inline khprof_job_t khprof_job_begin(uint64_t id)
+{
+	const khprof_job_t none = { 0 };
+
+	return KHPROF_ON ? khprof_call_job_begin(id) : none;
+}
+
+static inline struct khprof_job_visit khprof_job_enter(khprof_job_t job)
+{
+	const struct khprof_job_visit none = { 0 };
+
+	return KHPROF_ON ? khprof_call_job_enter(job) : none;
+}
+
+static inline void khprof_job_leave(struct khprof_job_visit visit)
+{
+	if (__builtin_expect(visit.opaque != 0, 0))
+		khprof_call_job_leave(visit);
+}
+
+static inline int khprof_job_end(khprof_job_t job, struct khprof_snapshot **numbers)
+{
+	if (KHPROF_ON)
+		return khprof_call_job_end(job, numbers);
+	if (numbers)
+		*numbers = NULL;
+	return -ENOENT;
+}
+
+#undef KHPROF_CALL
+#undef KHPROF_ON
 
 #endif /* KHPROF_INLINE_H */

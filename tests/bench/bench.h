@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What the host's and the guest's benchmarks share. */
+/* What the benchmarks share. */
 #ifndef KHPROF_BENCH_H
 #define KHPROF_BENCH_H
 
@@ -59,11 +59,47 @@ struct summary {
 /* Sorts @values. */
 struct summary summarize(double *values, size_t count);
 
+/* A target is the most that a figure may be, unless it is one of these. */
 #define NO_TARGET 0.0
+#define AT_LEAST(figure) (-(figure))
 
-/* Ends a row with the ratio, its spread, the most that it may be, and the verdict. */
+/* Each ends a row with a figure, its spread, its target and the verdict. */
 void print_ratio(struct summary ratio, double target);
-void print_ratio_heading(void);
+void print_amount(struct summary amount, double target); /* in whole units */
+void print_heading(const char *figure);
+
+/* command.c. Standard output is discarded. */
+
+#define COMMAND(...) ((const char *const[]){ __VA_ARGS__, NULL })
+
+enum silence {
+	KEEP_ERRORS,
+	DISCARD_ERRORS
+};
+
+struct outcome {
+	double wall_ns;
+	double cpu_ns;
+	int status;
+};
+
+struct outcome run_command(const char *const *arguments, enum silence silence);
+/* Ends the program if the command fails. */
+struct outcome must_run(const char *const *arguments, enum silence silence);
+
+/* guest.c */
+
+/* Ends the program unless it is in the test guest, with a clock that counts instructions. */
+void require_counting_guest(void);
+/* Lets the kernel's deferred work finish. That guest skips idle time, so there it is free. */
+void settle(void);
+
+/* crowd.c: one crowd of sleeping threads at a time. */
+
+void crowd_gather(size_t count);
+/* Returns once every thread has called @each. */
+void crowd_do(void (*each)(void));
+void crowd_dismiss(void);
 
 /* check.c: each of these ends the program on failure. */
 
@@ -71,6 +107,8 @@ void print_ratio_heading(void);
 void must_be_zero(int result, const char *action);
 void check_total(const char *what, uint64_t counted, uint64_t expected);
 struct khprof_run *start_run(uint32_t flags, enum khprof_detail detail);
+/* The size need not be set. */
+struct khprof_run *start_run_with(const struct khprof_options *options);
 /* Finishes the run, and returns a snapshot from just before. The caller frees it. */
 struct khprof_snapshot *finish_run(struct khprof_run *run);
 

@@ -2,27 +2,50 @@
 #
 # docs/performance.md describes the benchmarks.
 
-.PHONY: bench bench-host bench-guest bench-compare bench-programs
+.PHONY: bench bench-host bench-peers bench-guest bench-kernel bench-compare bench-programs
 
 BENCH_KERNEL ?= 6.12
 BENCH_TRIALS ?= 100
 
 BENCH_SOURCES := $(call files_under,tests/bench,*.c)
-BENCH_PROGRAMS := $(O)/bench/host $(O)/bench/guest $(O)/bench/compare-workload
+BENCH_PROGRAMS := $(O)/bench/host $(O)/bench/kernel $(O)/bench/sizes $(O)/bench/scanner \
+	$(O)/bench/compare-workload
 # At a nanosecond a call, where a loop happens to lie would show in its time.
 BENCH_CFLAGS := -Ilib/include -Itests/bench -falign-functions=64 -falign-loops=64
 
 $(call objects,$(BENCH_SOURCES)): PART_CFLAGS = $(BENCH_CFLAGS)
 $(O)/bench/host: $(call objects,$(wildcard tests/bench/host/*.c))
-$(O)/bench/guest: $(call objects,$(wildcard tests/bench/guest/*.c))
+$(O)/bench/kernel: $(call objects,$(wildcard tests/bench/kernel/*.c))
+$(O)/bench/sizes: $(call objects,tests/bench/sizes/main.c)
+$(O)/bench/scanner: $(call objects,tests/bench/scanner/main.c)
 $(O)/bench/compare-workload: $(call objects,tests/bench/compare/workload.c)
 $(BENCH_PROGRAMS): private PART_LIBS = -lm -Xlinker -rpath='$$ORIGIN/..'
 $(BENCH_PROGRAMS): $(call objects,$(wildcard tests/bench/*.c)) $(O)/libkhprof.so
 	$(link_program)
 
+TIMING := $(call objects,$(addprefix tests/bench/host/,calls.c measure.c rival.c twin.c))
+
+$(O)/bench/peers: private PART_LIBS = -lm -ldl -lstdc++ -lpcp_mmv -llttng-ust \
+	-lprometheus-cpp-core -Xlinker -rpath='$$ORIGIN/..'
+$(O)/bench/peers: $(call objects,$(wildcard tests/bench/*.c tests/bench/peers/*.c)) $(TIMING) \
+	$(O)/obj/tests/bench/peers/histogram.o $(O)/libkhprof.so
+	$(link_program)
+
+$(O)/obj/tests/bench/peers/histogram.o: tests/bench/peers/histogram.cc
+	$(say) CXX $@
+	@mkdir -p $(@D)
+	$(Q)$(CXX) -std=c++20 -Wall $(if $(WERROR),-Werror) $(BENCH_CFLAGS) $(CFLAGS) -MMD -MP \
+		-c -o $@ $<
+
+$(O)/bench/scan-disabled: private PART_CFLAGS = $(SCAN_CFLAGS) -DKHPROF_DISABLE
+$(O)/bench/scan-disabled: $(SCAN_SOURCES) $(wildcard tools/scan/*.h lib/include/*.h)
+	$(say) CC $@
+	@mkdir -p $(@D)
+	$(Q)$(COMPILE) -o $@ $(SCAN_SOURCES) $(call packages,--libs,libpcre2-8) -lm
+
 $(O)/bench/rust: private PART_LIBS = -lm -ldl
-$(O)/bench/rust: $(call objects,$(wildcard tests/bench/*.c) tests/bench/rust/main.c \
-	$(addprefix tests/bench/host/,calls.c measure.c rival.c)) $(RUST_BUILT)/libkhprof_bench.a
+$(O)/bench/rust: $(call objects,$(wildcard tests/bench/*.c) tests/bench/rust/main.c) $(TIMING) \
+	$(RUST_BUILT)/libkhprof_bench.a
 	$(link_program)
 
 $(RUST_BUILT)/libkhprof_bench.a: FORCE
@@ -55,13 +78,29 @@ bench-findings:
 		--out $(O)/bench/findings tests/bench/findings $(FINDINGS_PROGRAM) $(FINDINGS_RUNS) \
 		$(FINDINGS_MS) '$(FINDINGS_CASES)'
 
-# One recipe, so that make -j never runs the guest beside the host's rows.
-bench bench-host bench-guest:
+# One recipe, so that make -j never runs two at once.
+bench:
+	@$(MAKE) -j1 bench-host bench-peers bench-guest
+
+bench-host:
 	@tests/install-packages build
-	@$(MAKE) -s bench-programs $(if $(filter-out bench-guest,$@),$(O)/bench/rust)
-	$(if $(filter-out bench-guest,$@),@$(O)/bench/host && $(O)/bench/rust)
-	$(if $(filter-out bench-host,$@),@O='$(O)' tests/guest/run --icount --kernel $(BENCH_KERNEL) \
-		--no-build $(O)/bench/guest)
+	@$(MAKE) -s $(O)/bench/host $(O)/bench/rust
+	@$(O)/bench/host && $(O)/bench/rust
+
+bench-peers:
+	@tests/install-packages build bench peers
+	@$(MAKE) -s $(O)/bench/peers
+	@tests/bench/peers/run $(O)/bench/peers
+
+bench-guest:
+	@tests/install-packages build bench
+	@$(MAKE) -s all bench-programs $(O)/bench/scan-disabled
+	@O='$(O)' tests/bench/in-guest $(BENCH_KERNEL) '$(or $(SCAN_DIR),/usr/include)' $(PARTS)
+
+# On this machine's own kernel, into which its owner has loaded the module.
+bench-kernel:
+	@$(MAKE) -s $(O)/bench/kernel
+	@$(O)/bench/kernel --times
 
 bench-compare:
 	@tests/install-packages build check

@@ -20,17 +20,19 @@ void check_total(const char *what, uint64_t counted, uint64_t expected)
 		     expected);
 }
 
-struct khprof_run *start_run(uint32_t flags, enum khprof_detail detail)
+struct khprof_run *start_run_with(const struct khprof_options *options)
 {
-	const struct khprof_options options = {
-		.size = sizeof(options),
-		.flags = flags,
-		.detail = detail,
-	};
+	struct khprof_options sized = *options;
 	struct khprof_run *run;
 
-	must_be_zero(khprof_start(&options, &run), "start a run");
+	sized.size = sizeof(sized);
+	must_be_zero(khprof_start(&sized, &run), "start a run");
 	return run;
+}
+
+struct khprof_run *start_run(uint32_t flags, enum khprof_detail detail)
+{
+	return start_run_with(&(struct khprof_options){ .flags = flags, .detail = detail });
 }
 
 struct khprof_snapshot *finish_run(struct khprof_run *run)

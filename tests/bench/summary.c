@@ -19,28 +19,41 @@ struct summary summarize(double *values, size_t count)
 	return (struct summary){ values[count / 4], values[count / 2], values[count * 3 / 4] };
 }
 
-void print_ratio_heading(void)
+void print_heading(const char *figure)
 {
-	printf(" %6s  %-14s %s\n", "ratio", "quartiles", "target");
+	printf(" %6s  %-14s %s\n", figure, "quartiles", "target");
 }
 
-/* To two decimals. Adding zero turns -0.00 into 0.00. */
-static double rounded(double value)
+/* Adding zero turns -0.00 into 0.00. */
+static double rounded(double value, int decimals)
 {
-	return round(value * 100) / 100 + 0.0;
+	return round(value * pow(10, decimals)) / pow(10, decimals) + 0.0;
+}
+
+static void print_figure(struct summary figure, double target, int decimals)
+{
+	/* The verdict is on the median as printed. */
+	const double median = rounded(figure.median, decimals);
+	const double bound = rounded(fabs(target), decimals);
+	const bool met = target < 0 ? median >= bound : median <= bound;
+	char spread[64];
+
+	snprintf(spread, sizeof(spread), "%.*f to %.*f", decimals, rounded(figure.low, decimals),
+		 decimals, rounded(figure.high, decimals));
+	printf(" %6.*f  ", decimals, median);
+	if (target == NO_TARGET)
+		printf("%s\n", spread);
+	else
+		printf("%-14s %.*f %s\n", spread, decimals, bound, met ? "met" : "missed");
+	fflush(stdout);
 }
 
 void print_ratio(struct summary ratio, double target)
 {
-	char spread[64];
+	print_figure(ratio, target, 2);
+}
 
-	snprintf(spread, sizeof(spread), "%.2f to %.2f", rounded(ratio.low), rounded(ratio.high));
-	printf(" %6.2f  ", rounded(ratio.median));
-	/* The verdict is on the median as printed. */
-	if (target == NO_TARGET)
-		printf("%s\n", spread);
-	else
-		printf("%-14s %.2f %s\n", spread, target,
-		       rounded(ratio.median) <= rounded(target) ? "met" : "missed");
-	fflush(stdout);
+void print_amount(struct summary amount, double target)
+{
+	print_figure(amount, target, 0);
 }

@@ -8,7 +8,7 @@ $(O)/tests/host/pace_test: $(call objects,tools/dump/profile/pace.c)
 .PHONY: bench-profile-cpu
 
 $(O)/bench/profile-cpu: private PART_LIBS = -lm
-$(O)/bench/profile-cpu: $(call objects,tests/bench/summary.c tests/bench/profile-cpu/main.c)
+$(O)/bench/profile-cpu: $(call objects,$(addprefix tests/bench/,command.c summary.c profile-cpu/main.c))
 	$(link_program)
 
 bench: bench-profile-cpu

@@ -45,7 +45,7 @@ unsafe fn tagged(size: usize, align: usize, allocate: impl FnOnce(Layout) -> *mu
 
         if SUPPORTED && !block.is_null() {
             let tag = match enabled() {
-                true => sys::khprof_note_alloc(size),
+                true => sys::khprof_call_note_alloc(size),
                 false => 0,
             };
 
@@ -73,7 +73,7 @@ unsafe fn tag_of(block: *mut u8, size: usize) -> Tag {
 #[inline]
 fn note_free(tag: Tag, size: usize) {
     if tag != 0 {
-        unsafe { sys::khprof_note_free(tag, size) }
+        unsafe { sys::khprof_call_note_free(tag, size) }
     }
 }
 

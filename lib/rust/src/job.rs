@@ -31,13 +31,13 @@ impl Job {
     /// the job does nothing.
     #[inline]
     pub fn begin(id: u64) -> Self {
-        Self(unsafe { sys::khprof_job_begin(id) })
+        Self(unsafe { sys::khprof_call_job_begin(id) })
     }
 
     /// Counts this thread's counters, stage times and kernel figures toward the job as well.
     #[inline]
     pub fn enter(&self) -> Visit<'_> {
-        let visit = unsafe { sys::khprof_job_enter(self.0) };
+        let visit = unsafe { sys::khprof_call_job_enter(self.0) };
 
         Visit(visit, PhantomData, PhantomData)
     }
@@ -51,20 +51,20 @@ impl Job {
         let job = ManuallyDrop::new(self);
 
         // SAFETY: the library stores a new snapshot, or null.
-        Snapshot::receive(|numbers| unsafe { sys::khprof_job_end(job.0, Some(numbers)) })
+        Snapshot::receive(|numbers| unsafe { sys::khprof_call_job_end(job.0, Some(numbers)) })
     }
 }
 
 impl Drop for Job {
     #[inline]
     fn drop(&mut self) {
-        unsafe { sys::khprof_job_end(self.0, None) };
+        unsafe { sys::khprof_call_job_end(self.0, None) };
     }
 }
 
 impl Drop for Visit<'_> {
     #[inline]
     fn drop(&mut self) {
-        unsafe { sys::khprof_job_leave(self.0) }
+        unsafe { sys::khprof_call_job_leave(self.0) }
     }
 }

@@ -26,29 +26,29 @@ macro_rules! recording {
 
 recording! {
     /// Adds to the bytes that the stage has moved or examined, for its throughput.
-    Stage::add_bytes(bytes: u64) = khprof_add_bytes;
+    Stage::add_bytes(bytes: u64) = khprof_call_add_bytes;
     /// Adds to one slot. A slot past the last is counted as out of range, and gets nothing.
-    IndexedCounter::add(slot: u32, amount: u64) = khprof_add_indexed;
+    IndexedCounter::add(slot: u32, amount: u64) = khprof_call_add_indexed;
     /// Replaces the gauge's value.
     Gauge::set(value: u64) = khprof_call_set;
     /// Counts one value.
     Distribution::observe(value: u64) = khprof_call_observe;
     /// Deepens the queue by one. Call it before `item`, any number but `u64::MAX`, can be taken.
-    Queue::enqueue(item: u64) = khprof_enqueue;
+    Queue::enqueue(item: u64) = khprof_call_enqueue;
     /// Makes the queue one shallower, and counts the time since `item` was enqueued.
-    Queue::dequeue(item: u64) = khprof_dequeue;
+    Queue::dequeue(item: u64) = khprof_call_dequeue;
     /// Replaces the queue's depth.
-    Queue::set_depth(depth: u64) = khprof_set_depth;
+    Queue::set_depth(depth: u64) = khprof_call_set_depth;
     /// Counts a look-up that the cache answered.
-    Cache::hit() = khprof_cache_hit;
+    Cache::hit() = khprof_call_cache_hit;
     /// Counts one that it did not.
-    Cache::miss() = khprof_cache_miss;
+    Cache::miss() = khprof_call_cache_miss;
     /// Counts one attempt.
-    RetryCause::record() = khprof_retry;
+    RetryCause::record() = khprof_call_retry;
     /// The record counts every event, and keeps the newest.
-    Event::emit(value: u64) = khprof_emit;
+    Event::emit(value: u64) = khprof_call_emit;
     /// The record counts every annotation, and keeps the newest.
-    Annotation::record(value: u64) = khprof_annotate;
+    Annotation::record(value: u64) = khprof_call_annotate;
 }
 
 impl IndexedCounter {
@@ -87,7 +87,7 @@ impl Event {
     pub fn emit_sampled(self, value: u64, policy: Sampling) -> bool {
         let (first, every, limit) = (policy.first, policy.every, policy.limit);
 
-        enabled() && unsafe { sys::khprof_emit_sampled(self, value, first, every, limit) != 0 }
+        enabled() && unsafe { sys::khprof_call_emit_sampled(self, value, first, every, limit) != 0 }
     }
 }
 
@@ -117,7 +117,7 @@ impl Route<'_> {
 
         // SAFETY: the names are terminated, and last until the end of the statement.
         unsafe {
-            sys::khprof_route_batch(
+            sys::khprof_call_route_batch(
                 Name::new(self.workload).as_ptr(),
                 Name::new(self.requested).as_ptr(),
                 Name::new(self.selected).as_ptr(),

@@ -65,7 +65,7 @@ impl Span {
     #[inline]
     pub fn suspend(self) -> Suspended {
         let span = ManuallyDrop::new(self);
-        let suspend = || unsafe { sys::khprof_span_suspend(span.0 .0) };
+        let suspend = || unsafe { sys::khprof_call_span_suspend(span.0 .0) };
 
         Suspended(span.is_recording().then(suspend))
     }
@@ -86,8 +86,8 @@ impl Suspended {
     #[inline]
     fn take(&mut self) -> Span {
         Span::begin(|| match self.0.take() {
-            // SAFETY: it came from khprof_span_suspend(), and is resumed only once.
-            Some(suspended) => unsafe { sys::khprof_span_resume(&suspended) },
+            // SAFETY: it came from the library, and is resumed only once.
+            Some(suspended) => unsafe { sys::khprof_call_span_resume(&suspended) },
             None => sys::Span::default(),
         })
     }
@@ -127,20 +127,20 @@ impl Stage {
             });
 
             // SAFETY: there are N labels of terminated strings, which the library copies.
-            unsafe { sys::khprof_span_begin_labelled(self, 0, labels.as_ptr(), N) }
+            unsafe { sys::khprof_call_span_begin_labelled(self, 0, labels.as_ptr(), N) }
         })
     }
 
     /// A span in which the thread waits for other work. Its time is also blocked time.
     #[inline]
     pub fn blocked_span(self) -> Span {
-        Span::begin(|| unsafe { sys::khprof_span_begin_as(self, sys::SPAN_BLOCKED) })
+        Span::begin(|| unsafe { sys::khprof_call_span_begin_as(self, sys::SPAN_BLOCKED) })
     }
 
     /// A span during which no other thread can make progress. Its time is also serial time.
     #[inline]
     pub fn serial_span(self) -> Span {
-        Span::begin(|| unsafe { sys::khprof_span_begin_as(self, sys::SPAN_SERIAL) })
+        Span::begin(|| unsafe { sys::khprof_call_span_begin_as(self, sys::SPAN_SERIAL) })
     }
 
     /// A span that is both blocked and serial.
@@ -148,7 +148,7 @@ impl Stage {
     pub fn blocked_serial_span(self) -> Span {
         let flags = sys::SPAN_BLOCKED | sys::SPAN_SERIAL;
 
-        Span::begin(|| unsafe { sys::khprof_span_begin_as(self, flags) })
+        Span::begin(|| unsafe { sys::khprof_call_span_begin_as(self, flags) })
     }
 }
 
@@ -163,7 +163,7 @@ impl Counter {
     /// Begins a span that adds its nanoseconds to this counter. The thread stays in its stage.
     #[inline]
     pub fn span(self) -> CounterSpan {
-        let _open = Open::begin(|| unsafe { sys::khprof_span_begin_counter(self) });
+        let _open = Open::begin(|| unsafe { sys::khprof_call_span_begin_counter(self) });
 
         CounterSpan { _open }
     }
@@ -195,7 +195,7 @@ impl Context {
     /// This thread's context. One captured outside a run does nothing.
     #[inline]
     pub fn capture() -> Self {
-        let capture = || unsafe { sys::khprof_context_capture() };
+        let capture = || unsafe { sys::khprof_call_context_capture() };
 
         Self(enabled().then(capture).unwrap_or_default())
     }
@@ -204,7 +204,7 @@ impl Context {
     #[inline]
     pub fn enter(self) -> Entered {
         // SAFETY: the library checks the context, and does not keep the pointer.
-        let _span = Span::begin(|| unsafe { sys::khprof_context_enter(&self.0) });
+        let _span = Span::begin(|| unsafe { sys::khprof_call_context_enter(&self.0) });
 
         Entered { _span }
     }
@@ -241,7 +241,7 @@ impl Origin {
     /// Applies to the spans that this thread begins from now on. Returns the origin before.
     #[inline]
     pub fn set(self) -> Self {
-        match unsafe { sys::khprof_set_origin(self as u32) } {
+        match unsafe { sys::khprof_call_set_origin(self as u32) } {
             1 => Self::Decoded,
             2 => Self::Derived,
             3 => Self::Retried,

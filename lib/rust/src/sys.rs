@@ -96,32 +96,32 @@ functions! {
 
     fn khprof_call_span_begin(Stage) -> Span = Span::default();
     fn khprof_call_span_end(Span);
-    fn khprof_span_begin_as(Stage, c_uint) -> Span = Span::default();
-    fn khprof_span_begin_labelled(Stage, c_uint, *const Label, usize) -> Span = Span::default();
-    fn khprof_span_begin_counter(Counter) -> Span = Span::default();
-    fn khprof_span_suspend(Span) -> Suspended = Suspended::default();
-    fn khprof_span_resume(&Suspended) -> Span = Span::default();
-    fn khprof_context_capture() -> Context = Context::default();
-    fn khprof_context_enter(&Context) -> Span = Span::default();
-    fn khprof_set_origin(c_uint) -> c_uint = 0;
+    fn khprof_call_span_begin_as(Stage, c_uint) -> Span = Span::default();
+    fn khprof_call_span_begin_labelled(Stage, c_uint, *const Label, usize) -> Span = Span::default();
+    fn khprof_call_span_begin_counter(Counter) -> Span = Span::default();
+    fn khprof_call_span_suspend(Span) -> Suspended = Suspended::default();
+    fn khprof_call_span_resume(&Suspended) -> Span = Span::default();
+    fn khprof_call_context_capture() -> Context = Context::default();
+    fn khprof_call_context_enter(&Context) -> Span = Span::default();
+    fn khprof_call_set_origin(c_uint) -> c_uint = 0;
 
-    fn khprof_add_bytes(Stage, u64);
+    fn khprof_call_add_bytes(Stage, u64);
     fn khprof_call_add(Counter, u64);
-    fn khprof_add_indexed(IndexedCounter, u32, u64);
+    fn khprof_call_add_indexed(IndexedCounter, u32, u64);
     fn khprof_call_set(Gauge, u64);
     fn khprof_call_observe(Distribution, u64);
-    fn khprof_enqueue(Queue, u64);
-    fn khprof_dequeue(Queue, u64);
-    fn khprof_set_depth(Queue, u64);
-    fn khprof_cache_hit(Cache);
-    fn khprof_cache_miss(Cache);
-    fn khprof_retry(RetryCause);
-    fn khprof_emit(Event, u64);
-    fn khprof_annotate(Annotation, u64);
-    fn khprof_emit_sampled(Event, u64, u64, u64, u64) -> c_int = 0;
-    fn khprof_route_batch(Text, Text, Text, Text, Text);
-    fn khprof_note_alloc(usize) -> u32 = 0;
-    fn khprof_note_free(u32, usize);
+    fn khprof_call_enqueue(Queue, u64);
+    fn khprof_call_dequeue(Queue, u64);
+    fn khprof_call_set_depth(Queue, u64);
+    fn khprof_call_cache_hit(Cache);
+    fn khprof_call_cache_miss(Cache);
+    fn khprof_call_retry(RetryCause);
+    fn khprof_call_emit(Event, u64);
+    fn khprof_call_annotate(Annotation, u64);
+    fn khprof_call_emit_sampled(Event, u64, u64, u64, u64) -> c_int = 0;
+    fn khprof_call_route_batch(Text, Text, Text, Text, Text);
+    fn khprof_call_note_alloc(usize) -> u32 = 0;
+    fn khprof_call_note_free(u32, usize);
 
     fn khprof_snapshot_take(Run, &mut Snapshot) -> c_int = 0;
     fn khprof_snapshot_subtract(Snapshot, Snapshot, &mut Snapshot) -> c_int = 0;
@@ -133,10 +133,10 @@ functions! {
     fn khprof_snapshot_find_metric(Snapshot, Text) -> *const MetricStats = std::ptr::null();
     fn khprof_save(Snapshot, Text) -> c_int = 0;
 
-    fn khprof_job_begin(u64) -> Job = Job::default();
-    fn khprof_job_enter(Job) -> Visit = Visit::default();
-    fn khprof_job_leave(Visit);
-    fn khprof_job_end(Job, Option<&mut Snapshot>) -> c_int = 0;
+    fn khprof_call_job_begin(u64) -> Job = Job::default();
+    fn khprof_call_job_enter(Job) -> Visit = Visit::default();
+    fn khprof_call_job_leave(Visit);
+    fn khprof_call_job_end(Job, Option<&mut Snapshot>) -> c_int = 0;
 }
 
 #[cfg(all(target_os = "linux", not(feature = "noop")))]

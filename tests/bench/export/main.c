@@ -169,7 +169,7 @@ static void measure_mix(const struct mix *mix)
 	       TASKS, ROWS, mix->name, (double)size_of(large.json) / MIB,
 	       (double)size_of(large.snapshot) / MIB, cost.seconds, cost.mib, "format",
 	       "against the parse");
-	print_ratio_heading();
+	print_heading("ratio");
 	for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
 		measure(formats[i], "from JSON", small.json, large.json, parsed);
 		measure(formats[i], "from a snapshot", small.snapshot, large.snapshot, parsed);

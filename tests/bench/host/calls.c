@@ -1,25 +1,37 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The library's calls, made as a program makes them: by handles held in memory. */
+#include "every_call.h"
 #include "host.h"
 
-static khprof_counter_t counter, job_counter;
-static khprof_distribution_t distribution;
-static khprof_stage_t stage, job_stage;
-static khprof_job_t job;
-static uint64_t job_total;
+struct handles handles;
+
+static khprof_counter_t job_counter;
+static khprof_stage_t job_stage, turns[2];
+static uint64_t job_total, turn_loops;
 
 void calls_define(void)
 {
-	counter = khprof_counter_define("counter", KHPROF_UNIT_COUNT);
+	handles = (struct handles){
+		.stage = khprof_stage_define("stage"),
+		.counter = khprof_counter_define("counter", KHPROF_UNIT_COUNT),
+		.gauge = khprof_gauge_define("gauge", KHPROF_UNIT_COUNT),
+		.distribution = khprof_distribution_define("distribution", KHPROF_UNIT_COUNT),
+		.indexed = khprof_indexed_define("indexed", KHPROF_UNIT_COUNT),
+		.queue = khprof_queue_define("queue"),
+		.cache = khprof_cache_define("cache"),
+		.event = khprof_event_define("event"),
+		.annotation = khprof_annotation_define("annotation"),
+		.label = { "key", "value" },
+	};
 	job_counter = khprof_counter_define("job-counter", KHPROF_UNIT_COUNT);
-	distribution = khprof_distribution_define("distribution", KHPROF_UNIT_COUNT);
-	stage = khprof_stage_define("stage");
 	job_stage = khprof_stage_define("job-stage");
+	turns[0] = khprof_stage_define("even");
+	turns[1] = khprof_stage_define("odd");
 }
 
 static void counter_loop(uint64_t count)
 {
-	REPEAT(count, khprof_add(counter, 1));
+	REPEAT(count, khprof_add(handles.counter, 1));
 }
 
 static uint64_t counter_total(const struct khprof_snapshot *snapshot)
@@ -52,7 +64,7 @@ const struct subject call_predefined_counter = {
 
 static void span_loop(uint64_t count)
 {
-	REPEAT(count, khprof_span_end(khprof_span_begin(stage)));
+	REPEAT(count, khprof_span_end(khprof_span_begin(handles.stage)));
 }
 
 static uint64_t span_total(const struct khprof_snapshot *snapshot)
@@ -66,10 +78,44 @@ const struct subject call_span = {
 	.total = span_total,
 };
 
-/* The values wander over a million, as sizes or latencies would. */
+const struct subject call_untimed_span = {
+	.name = "span, wall time off",
+	.loop = span_loop,
+	.total = span_total,
+	.own_run = &(const struct khprof_options){ .measure = KHPROF_MEASURE_CALLS },
+};
+
+const struct subject call_timeline_span = {
+	.name = "span, timeline on",
+	.loop = span_loop,
+	.total = span_total,
+	.own_run = &(const struct khprof_options){ .flags = KHPROF_TIMELINE },
+};
+
+static void next_loop(uint64_t count)
+{
+	struct khprof_span span = khprof_span_begin(turns[1]);
+
+	REPEAT(count, span = khprof_span_next(span, turns[i % 2]));
+	khprof_span_end(span);
+	turn_loops++;
+}
+
+static uint64_t next_total(const struct khprof_snapshot *snapshot)
+{
+	return stage_stats(snapshot, "even").calls + stage_stats(snapshot, "odd").calls -
+	       turn_loops;
+}
+
+const struct subject call_next_stage = {
+	.name = "next stage",
+	.loop = next_loop,
+	.total = next_total,
+};
+
 static void distribution_loop(uint64_t count)
 {
-	REPEAT(count, khprof_observe(distribution, (uint32_t)(i * 2654435761U) >> 12));
+	REPEAT(count, khprof_observe(handles.distribution, sample_value(i)));
 }
 
 static uint64_t distribution_total(const struct khprof_snapshot *snapshot)
@@ -85,7 +131,7 @@ const struct subject call_distribution = {
 
 static void job_prepare(void)
 {
-	job = khprof_job_begin(1);
+	handles.job = khprof_job_begin(1);
 }
 
 /*
@@ -97,8 +143,8 @@ static void job_loop(uint64_t count)
 	KHPROF_SCOPE(job_stage);
 	struct khprof_job_visit visit;
 
-	REPEAT(count, khprof_job_leave(khprof_job_enter(job)));
-	visit = khprof_job_enter(job);
+	REPEAT(count, khprof_job_leave(khprof_job_enter(handles.job)));
+	visit = khprof_job_enter(handles.job);
 	khprof_add(job_counter, count);
 	khprof_job_leave(visit);
 	khprof_add(job_counter, 1);
@@ -108,7 +154,7 @@ static void job_conclude(void)
 {
 	struct khprof_snapshot *numbers;
 
-	must_be_zero(khprof_job_end(job, &numbers), "end the job");
+	must_be_zero(khprof_job_end(handles.job, &numbers), "end the job");
 	job_total = metric_stats(numbers, "job-counter").value;
 	khprof_snapshot_free(numbers);
 }

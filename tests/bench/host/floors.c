@@ -13,7 +13,6 @@
 
 #include "host.h"
 
-static uint32_t flag;
 static uint64_t operations;
 
 static void reset_operations(void)
@@ -25,19 +24,6 @@ static uint64_t operations_total(const struct khprof_snapshot *snapshot)
 {
 	return operations;
 }
-
-static void flag_loop(uint64_t count)
-{
-	REPEAT(count, if (__atomic_load_n(&flag, __ATOMIC_RELAXED)) abort());
-	operations += count;
-}
-
-const struct subject floor_flag = {
-	.name = "test of a flag",
-	.prepare = reset_operations,
-	.loop = flag_loop,
-	.total = operations_total,
-};
 
 static void tsc_pair_loop(uint64_t count)
 {

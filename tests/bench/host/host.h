@@ -13,23 +13,45 @@ struct subject {
 	void (*loop)(uint64_t count);
 	/* Optional; called while the row's run is still going. */
 	void (*conclude)(void);
-	/* The operations that it recorded in this row, by its own account. */
+	/* The operations that it recorded in this row, by its own account. Not needed for NO_RUN. */
 	uint64_t (*total)(const struct khprof_snapshot *snapshot);
+	/* With two threads, its total may fall short. */
+	bool loses_races;
+	/* If it needs another kind of run than its reference; see twin.c. */
+	const struct khprof_options *own_run;
 };
+
+#define SAMPLE_VALUE_BITS 20
+
+/* Values that wander over a million, as sizes or latencies would. */
+static inline uint32_t sample_value(uint64_t i)
+{
+	return (uint32_t)(i * 2654435761U) >> (32 - SAMPLE_VALUE_BITS);
+}
+
+/* The time of one operation. */
+static inline double time_loop(const struct subject *subject, uint64_t count)
+{
+	const uint64_t start = now_ns();
+
+	subject->loop(count);
+	return (double)(now_ns() - start) / (double)count;
+}
 
 /* measure.c */
 
 enum setting {
 	RUNNING,
 	NO_RUN,
-	TWO_THREADS /* for the subject; the reference runs alone */
+	TWO_THREADS, /* for the subject; the reference runs alone */
+	BOTH_IN_TWO_THREADS
 };
 
 struct row {
 	const struct subject *subject;
 	enum setting setting;
 	const struct subject *reference;
-	double target;
+	double target; /* AT_LEAST() turns the ratio over, to how many times faster */
 };
 
 /* Prints a table. */
@@ -38,13 +60,24 @@ void measure_rows(const char *title, const struct row *rows, size_t count);
 /* calls.c */
 
 extern const struct subject call_counter, call_predefined_counter, call_span, call_distribution,
-	call_job;
+	call_next_stage, call_untimed_span, call_timeline_span, call_job;
 
 void calls_define(void);
 
 /* floors.c */
 
-extern const struct subject floor_flag, floor_rseq_add, floor_rseq_loaded, floor_tsc_pair;
+extern const struct subject floor_rseq_add, floor_rseq_loaded, floor_tsc_pair;
+
+/* lifecycle.c and sites.c. Each prints a table. */
+
+void measure_lifecycle(void);
+void print_call_sites(void);
+
+/* twin.c. Start it while no run is going. Stopping checks its total. */
+
+void twin_start(const struct subject *subject);
+double twin_time(uint64_t count);
+void twin_stop(void);
 
 /* rival.c: a second thread that runs the same loop on another CPU. */
 

@@ -8,11 +8,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "every_call.h"
 #include "host.h"
 
 #define ROUNDS 1001
 #define BATCH_NS 100000
 #define OVERLAP_TRIES 10000
+#define WARM_OPERATIONS 100000
 
 /* The subject or the reference, in the course of one row. */
 struct side {
@@ -25,11 +27,9 @@ struct side {
 
 static double time_batch(struct side *side)
 {
-	const uint64_t start = now_ns();
-
-	side->subject->loop(side->batch);
 	side->operations += side->batch;
-	return (double)(now_ns() - start) / (double)side->batch;
+	return side->subject->own_run ? twin_time(side->batch) :
+					time_loop(side->subject, side->batch);
 }
 
 /* A batch counts only if the rival had a CPU for most of it. */
@@ -63,10 +63,13 @@ static void choose_batch(struct side *side)
 				return;
 }
 
-static void run_rounds(struct side sides[2], double *ratios)
+static void run_rounds(struct side sides[2], bool turned_over, double *ratios)
 {
 	choose_batch(&sides[0]);
 	choose_batch(&sides[1]);
+	/* The timeline's ring takes a fault for each page on its first lap. */
+	while (sides[0].subject->own_run && sides[0].operations < WARM_OPERATIONS)
+		time_batch(&sides[0]);
 	for (int round = 0; round < ROUNDS; round++) {
 		/* Each goes first in every other round. */
 		for (int turn = round; turn < round + 2; turn++) {
@@ -75,8 +78,36 @@ static void run_rounds(struct side sides[2], double *ratios)
 			side->ns[round] = side->two_threads ? time_batch_with_rival(side) :
 							      time_batch(side);
 		}
-		ratios[round] = sides[0].ns[round] / sides[1].ns[round];
+		ratios[round] = sides[turned_over].ns[round] / sides[!turned_over].ns[round];
 	}
+}
+
+static void check_side(const struct side *side, const struct khprof_snapshot *snapshot,
+		       uint64_t operations)
+{
+	const struct subject *subject = side->subject;
+	uint64_t total;
+
+	if (subject->own_run) {
+		twin_stop();
+		return;
+	}
+	if (!subject->total)
+		return;
+	total = subject->total(snapshot);
+	if (!side->two_threads || !subject->loses_races || !total || total > operations)
+		check_total(subject->name, total, operations);
+}
+
+/* Most calls have no total in a snapshot. That a run makes one far slower shows it is there. */
+static void check_comes_on(struct side *side)
+{
+	const double off_ns = summarize(side->ns, ROUNDS).median;
+
+	handles.job = khprof_job_begin(1);
+	time_batch(side);
+	if (time_batch(side) < 1.5 * off_ns)
+		errx(EXIT_FAILURE, "%s costs no more in a run", side->subject->name);
 }
 
 static void check_sides(const struct side sides[2], struct khprof_run *run)
@@ -89,42 +120,38 @@ static void check_sides(const struct side sides[2], struct khprof_run *run)
 			sides[i].subject->conclude();
 	snapshot = finish_run(run);
 	for (int i = 0; i < 2; i++)
-		check_total(sides[i].subject->name, sides[i].subject->total(snapshot),
-			    sides[i].operations + (same ? sides[1 - i].operations : 0));
+		check_side(&sides[i], snapshot,
+			   sides[i].operations + (same ? sides[1 - i].operations : 0));
 	khprof_snapshot_free(snapshot);
 }
 
 static void measure(const struct row *row, bool have_rival)
 {
-	static const char *const suffixes[] = {
-		[RUNNING] = "",
-		[NO_RUN] = ", no run",
-		[TWO_THREADS] = ", two threads",
-	};
+	const bool two_threads = row->setting == TWO_THREADS || row->setting == BOTH_IN_TWO_THREADS;
 	struct side sides[2] = {
-		{ .subject = row->subject, .two_threads = row->setting == TWO_THREADS },
-		{ .subject = row->reference },
+		{ .subject = row->subject, .two_threads = two_threads },
+		{ .subject = row->reference, .two_threads = row->setting == BOTH_IN_TWO_THREADS },
 	};
 	struct khprof_run *run = NULL;
 	double ratios[ROUNDS];
 	char name[64];
 
-	snprintf(name, sizeof(name), "%s%s", row->subject->name, suffixes[row->setting]);
-	if (row->setting == TWO_THREADS && !have_rival) {
+	snprintf(name, sizeof(name), "%s%s", row->subject->name, two_threads ? ", two threads" : "");
+	if (two_threads && !have_rival) {
 		printf("%-27s not measured: it needs two CPUs\n", name);
 		return;
 	}
 
+	if (row->subject->own_run)
+		twin_start(row->subject);
 	if (row->setting != NO_RUN)
 		run = start_run(0, KHPROF_DETAIL_BASIC);
 	prepare(&sides[0]);
 	prepare(&sides[1]);
-	run_rounds(sides, ratios);
+	run_rounds(sides, row->target < 0, ratios);
 	if (!run) {
-		/* The same code must record in a run, and none of the above with it. */
 		run = start_run(0, KHPROF_DETAIL_BASIC);
-		sides[0].operations = 0;
-		time_batch(&sides[0]);
+		check_comes_on(&sides[0]);
 	}
 	check_sides(sides, run);
 
@@ -146,7 +173,7 @@ void measure_rows(const char *title, const struct row *rows, size_t count)
 	calls_define();
 
 	printf("%-27s %6s  %-18s %6s", "call", "ns", "against", "ns");
-	print_ratio_heading();
+	print_heading("ratio");
 	for (size_t i = 0; i < count; i++)
 		measure(&rows[i], have_rival);
 	printf("\n");

@@ -22,6 +22,8 @@ bool rival_init(void)
 	const int own = sched_getcpu();
 	cpu_set_t allowed, own_cpu;
 
+	if (CPU_COUNT(&rival_cpu))
+		return true;
 	must(own >= 0 && !sched_getaffinity(0, sizeof(allowed), &allowed), "find the CPUs");
 	CPU_ZERO(&own_cpu);
 	CPU_SET(own, &own_cpu);

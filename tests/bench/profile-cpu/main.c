@@ -6,13 +6,10 @@
  * Both sample at 99 Hz. Either tool runs this program, which times the scanner from inside.
  * The scanner records its spans under every watcher: in a run of its own if there is no other.
  */
-#include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "bench.h"
@@ -63,34 +60,14 @@ static char self[PATH_MAX], scratch[] = "/tmp/khprof-bench-XXXXXX";
 static char output[sizeof(scratch) + 8], timing[sizeof(scratch) + 8];
 static const char *dump, *scanner, *directory;
 
-static double milliseconds(struct timeval time)
-{
-	return (double)time.tv_sec * 1e3 + (double)time.tv_usec / 1e3;
-}
-
 static struct cost run_silently(const char *const *arguments)
 {
-	const uint64_t start = now_ns();
-	const pid_t child = fork();
-	struct rusage usage;
-	int status;
+	const struct outcome outcome = run_command(arguments, DISCARD_ERRORS);
 
-	must(child >= 0, "fork");
-	if (!child) {
-		const int null = open("/dev/null", O_WRONLY);
-
-		must(null >= 0 && dup2(null, STDOUT_FILENO) >= 0 && dup2(null, STDERR_FILENO) >= 0,
-		     "discard output");
-		execvp(arguments[0], (char *const *)arguments);
-		_exit(127);
-	}
-	must(wait4(child, &status, 0, &usage) == child, "wait");
-	return (struct cost){ (double)(now_ns() - start) / 1e6,
-			      milliseconds(usage.ru_utime) + milliseconds(usage.ru_stime),
-			      WIFEXITED(status) ? WEXITSTATUS(status) : 128 };
+	return (struct cost){ outcome.wall_ns / 1e6, outcome.cpu_ns / 1e6, outcome.status };
 }
 
-#define RUN(...) run_silently((const char *const[]){ __VA_ARGS__, NULL })
+#define RUN(...) run_silently(COMMAND(__VA_ARGS__))
 
 static double parent_cpu_ms(void)
 {
@@ -165,7 +142,7 @@ static void compare(size_t rounds)
 		}
 	}
 	printf("%-26s %7s %7s %7s", "CPU profile at 99 Hz", "alone", "khprof", "perf");
-	print_ratio_heading();
+	print_heading("ratio");
 	for (enum figure figure = 0; figure < FIGURES; figure++) {
 		double ratios[MAX_ROUNDS];
 

@@ -5,12 +5,9 @@
  * The time that record --profile heap adds to a program, over what heaptrack adds.
  * Each is timed from its start until its file is written, with all its processes.
  */
-#include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/resource.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "bench.h"
@@ -38,34 +35,12 @@ struct cost {
 	double ns[FIGURES]; /* for each allocation */
 };
 
-static double nanoseconds(struct timeval time)
+static struct cost time_command(const char *const *arguments, enum silence silence)
 {
-	return (double)time.tv_sec * 1e9 + (double)time.tv_usec * 1e3;
-}
+	const struct outcome outcome = must_run(arguments, silence);
 
-/* The tools report on both streams. */
-static struct cost time_command(const char *const *arguments, bool silence)
-{
-	const uint64_t start = now_ns();
-	const pid_t child = fork();
-	struct rusage usage;
-	int status;
-
-	must(child >= 0, "fork");
-	if (!child) {
-		const int null = open("/dev/null", O_WRONLY);
-
-		must(null >= 0 && dup2(null, STDOUT_FILENO) >= 0, "discard output");
-		must(!silence || dup2(null, STDERR_FILENO) >= 0, "discard output");
-		execvp(arguments[0], (char *const *)arguments);
-		_exit(127);
-	}
-	must(wait4(child, &status, 0, &usage) == child, "wait");
-	if (status)
-		errx(EXIT_FAILURE, "%s failed, or is not installed", arguments[0]);
-	return (struct cost){ { [WALL] = (double)(now_ns() - start) / ALLOCATIONS,
-				[CPU] = (nanoseconds(usage.ru_utime) + nanoseconds(usage.ru_stime)) /
-					ALLOCATIONS } };
+	return (struct cost){ { [WALL] = outcome.wall_ns / ALLOCATIONS,
+				[CPU] = outcome.cpu_ns / ALLOCATIONS } };
 }
 
 struct round {
@@ -100,9 +75,10 @@ static void measure(const char *dump, const char *name, size_t rounds)
 
 	snprintf(file, sizeof(file), "%s/out", directory);
 	for (size_t i = 0; i < rounds; i++) {
-		timed[i].alone = time_command(plain, false);
-		timed[i].ours = time_command(khprof, true);
-		timed[i].theirs = time_command(heaptrack, true);
+		timed[i].alone = time_command(plain, KEEP_ERRORS);
+		/* The tools report on both streams. */
+		timed[i].ours = time_command(khprof, DISCARD_ERRORS);
+		timed[i].theirs = time_command(heaptrack, DISCARD_ERRORS);
 	}
 	print_row(name, WALL, timed, rounds);
 	print_row("  in CPU time", CPU, timed, rounds);
@@ -134,10 +110,10 @@ int main(int argc, char **argv)
 	unsetenv("DISPLAY");
 	unsetenv("WAYLAND_DISPLAY");
 	printf("%-26s %6s %7s %10s", "ns for each allocation", "alone", "+khprof", "+heaptrack");
-	print_ratio_heading();
+	print_heading("ratio");
 	fflush(stdout);
 	for (size_t i = 0; i < ARRAY_SIZE(workloads); i++)
 		measure(argv[1], workloads[i].name, rounds);
-	time_command((const char *const[]){ "rm", "-r", directory, NULL }, false);
+	must_run(COMMAND("rm", "-r", directory), KEEP_ERRORS);
 	return 0;
 }

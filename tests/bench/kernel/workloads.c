@@ -1,18 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The work whose instructions are counted. */
+/* The work that is measured. */
 #include <fcntl.h>
+#include <inttypes.h>
 #include <sched.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "guest.h"
+#include "kernel.h"
 
 #define PAGE ((size_t)4096)
 
 static int ping, pong, zero;
 static volatile char *pages;
-static khprof_stage_t stage;
+static khprof_stage_t stage, first_stage;
 static khprof_counter_t counter;
 
 /* The echoing process ends when this one does, at the end of its input. */
@@ -40,8 +41,12 @@ static void start_echo(void)
 void workloads_init(void)
 {
 	const struct sched_param priority = { 0 };
+	cpu_set_t one_cpu;
 	void *memory;
 
+	CPU_ZERO(&one_cpu);
+	CPU_SET((size_t)sched_getcpu(), &one_cpu);
+	must(!sched_setaffinity(0, sizeof(one_cpu), &one_cpu), "keep to one CPU");
 	/*
 	 * Whether a wake-up preempts depends on the tasks' past, and changes a round
 	 * trip by more than khprof does. Under this policy none does.
@@ -57,6 +62,7 @@ void workloads_init(void)
 	madvise(memory, BATCH * PAGE, MADV_NOHUGEPAGE);
 	pages = memory;
 	stage = khprof_stage_define("stage");
+	first_stage = khprof_stage_define("first");
 	counter = khprof_counter_define("counter", KHPROF_UNIT_COUNT);
 }
 
@@ -66,6 +72,13 @@ struct events workloads_recorded(const struct khprof_snapshot *snapshot)
 		.spans = stage_stats(snapshot, "stage").calls,
 		.adds = metric_stats(snapshot, "counter").value,
 	};
+}
+
+void check_seen(const struct workload *workload, const char *what, uint64_t seen, uint64_t each)
+{
+	if (seen < each * BATCH || seen > each * BATCH + BATCH / 32)
+		errx(EXIT_FAILURE, "%s: counted %" PRIu64 " %s, expected %" PRIu64, workload->name,
+		     seen, what, each * BATCH);
 }
 
 static void pipe_batch(void)
@@ -103,6 +116,15 @@ static void span_batch(void)
 	REPEAT(BATCH, khprof_span_end(khprof_span_begin(stage)));
 }
 
+/* The two ends belong to another stage, and are a thousandth of the batch. */
+static void next_batch(void)
+{
+	struct khprof_span span = khprof_span_begin(first_stage);
+
+	REPEAT(BATCH, span = khprof_span_next(span, stage));
+	khprof_span_end(span);
+}
+
 static void counter_batch(void)
 {
 	REPEAT(BATCH, khprof_add(counter, 1));
@@ -114,5 +136,6 @@ const struct workload workloads[WORKLOAD_COUNT] = {
 	[WORK_SYSCALL] = { "system call: getppid", NULL, syscall_batch, { 0 } },
 	[WORK_READ] = { "system call: read", NULL, read_batch, { .reads = 1 } },
 	[WORK_SPAN] = { "span", NULL, span_batch, { .spans = 1 } },
+	[WORK_NEXT] = { "next stage", NULL, next_batch, { .spans = 1 } },
 	[WORK_COUNTER] = { "counter", NULL, counter_batch, { .adds = 1 } },
 };
