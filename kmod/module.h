@@ -204,7 +204,7 @@ enum khprof_phase {
  * @job_rows: the region's first job row
  * @switch_rows: the region's ring of switches
  * @profiles: until the clean-up, in a run that takes any
- * @tallies: see struct khprof_tallies
+ * @tallies: see struct khprof_tallies; the clean-up changes it, under the mutex
  * @ref: see above
  * @payer: see khprof_current_payer()
  * @user: the payer's quota

@@ -42,8 +42,8 @@ int khprof_region_lay_out(struct khprof_layout *layout, const struct khprof_crea
 		return -EINVAL;
 	tasks = min_not_zero(tasks, request->task_count);
 
+	/* account.c steps through the totals and the stage rows by this constant. */
 	page = place(&layout->cpu_totals, 0, KHPROF_ROW_SIZE, 2);
-
 	page = place(&layout->cpu_app, page, in_lines(request->cpu_app_size), 1);
 	stages = place(&layout->stage_rows, 0, KHPROF_ROW_SIZE, request->stage_count);
 	stages = place(&layout->stage_app, stages, in_lines(request->stage_app_size), 1);

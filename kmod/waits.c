@@ -210,6 +210,8 @@ unsigned int khprof_waits_describe(const struct khprof_run *run,
 	struct khprof_wait_report *row = rows;
 	unsigned int i;
 
+	/* A count in @sum has its key; pairs with the cmpxchg() in find_wait(). */
+	smp_rmb();
 	for (i = 0; i <= KHPROF_WAITS; i++) {
 		const struct khprof_wait *wait = &sum->waits[i];
 		const u32 key = i < KHPROF_WAITS ? READ_ONCE(run->tallies.keys[i]) : 0;

@@ -56,7 +56,7 @@ struct khprof_tallies {
 	void *cpus;
 	size_t stride;
 	unsigned int cpu_count;
-	u32 keys[KHPROF_WAITS];
+	u32 keys[KHPROF_WAITS] ____cacheline_aligned;
 };
 
 static inline struct khprof_cpu_tallies *khprof_tallies_of(const struct khprof_tallies *tallies,

@@ -15,7 +15,8 @@ static void subtract_wait(const struct khprof_pair *pair, struct khprof_wait_row
 			row.wait_ns = khprof_minus(row.wait_ns, old->wait_ns);
 		}
 	}
-	if (!row.count)
+	/* A live report can catch a wait's count without its time. */
+	if (!row.count && !row.wait_ns)
 		return;
 	row.stage = khprof_keep_text(pair->to, row.stage);
 	row.waker_stage = khprof_keep_text(pair->to, row.waker_stage);
