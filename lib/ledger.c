@@ -164,6 +164,7 @@ int khprof_ledger_enter_thread(struct khprof_run *run)
 
 	if (slot < 0)
 		return slot;
+	khprof_census_enter(run);
 	row = thread_row(&run->region, (uint32_t)slot);
 	row->tid = gettid();
 	khprof_store(&row->pid, getpid());

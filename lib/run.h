@@ -16,6 +16,7 @@ struct khprof_seen_thread {
 	pid_t tid;
 	bool listed;
 	bool exited;
+	bool unmeasured;
 	uint64_t delay_ns;
 	uint64_t timeslices;
 	uint64_t migrations;
@@ -48,7 +49,8 @@ struct khprof_local {
 /*
  * Other threads may still be inside a recording call when a run finishes. So
  * this struct, @local and the @arena that the region was mapped at are never
- * freed, and are used again only once those threads have moved on. The lock covers all that recording does not read.
+ * freed, and are used again only once those threads have moved on. The lock
+ * covers all that recording does not read.
  */
 struct khprof_run {
 	struct khprof_local *local;

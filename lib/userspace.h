@@ -47,6 +47,12 @@ void khprof_note_own_reads(struct khprof_run *run, struct khprof_reads reads);
 
 /* userspace_threads.c. The threads that a @baseline finds count from then on. */
 void khprof_census_take(struct khprof_run *run, bool baseline);
+/*
+ * A quicker baseline, for a run's creator. Of many threads it only takes the ids,
+ * and each counts from its khprof_census_enter() or from the next census.
+ */
+void khprof_census_begin(struct khprof_run *run);
+void khprof_census_enter(struct khprof_run *run);
 /* The calling thread is about to exit. */
 void khprof_census_exit(struct khprof_run *run);
 struct khprof_thread_totals khprof_census_totals(const struct khprof_region *region,

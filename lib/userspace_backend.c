@@ -54,7 +54,7 @@ static int create(struct khprof_run *run, const struct khprof_options *options, 
 
 static int begin(struct khprof_run *run)
 {
-	khprof_census_take(run, true);
+	khprof_census_begin(run);
 	khprof_ledger_transition(run, KHPROF_STATE_CREATED, true);
 	khprof_ledger_begin(&run->region, run->local->state_ns);
 	run->local->first_usage = run->local->state_usage;

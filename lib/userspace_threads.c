@@ -12,6 +12,9 @@
 /* Switches that a thread may make after it was last seen, such as on its way out. */
 #define SWITCHES_UNSEEN 2
 
+/* Measuring takes two files for each thread, which a start can afford for only so many. */
+#define FEW_THREADS 4
+
 struct census {
 	struct khprof_run *run;
 	bool baseline;
@@ -48,8 +51,9 @@ static struct khprof_seen_thread *find(struct khprof_local *local, pid_t tid)
 }
 
 /* An exited thread's entry stays for as long as can be, since procfs may still list it. */
-static struct khprof_seen_thread *claim(struct khprof_local *local)
+static struct khprof_seen_thread *claim(struct khprof_run *run)
 {
+	struct khprof_local *local = run->local;
 	size_t tries;
 
 	if (local->seen_count < KHPROF_COUNT_OF(local->seen))
@@ -61,6 +65,7 @@ static struct khprof_seen_thread *claim(struct khprof_local *local)
 		if (entry->exited)
 			return entry;
 	}
+	khprof_store(&khprof_ledger(&run->region)->threads_overflowed, 1);
 	return NULL;
 }
 
@@ -74,14 +79,14 @@ static struct khprof_seen_thread *see(const struct census *census, pid_t tid,
 	if (!measure(census->run, &now))
 		return NULL;
 	if (!entry) {
-		entry = claim(census->run->local);
-		if (!entry) {
-			khprof_store(&ledger->threads_overflowed, 1);
+		entry = claim(census->run);
+		if (!entry)
 			return NULL;
-		}
 		*entry = census->baseline ? now : (struct khprof_seen_thread){ .tid = tid };
 		khprof_fetch_add(&ledger->threads_seen, 1);
 		khprof_fetch_add(&ledger->threads_joined, !census->baseline);
+	} else if (entry->unmeasured) {
+		*entry = now;
 	}
 	khprof_fetch_add(&ledger->delay_ns, khprof_minus(now.delay_ns, entry->delay_ns));
 	khprof_fetch_add(&ledger->timeslices, khprof_minus(now.timeslices, entry->timeslices));
@@ -126,6 +131,39 @@ void khprof_census_take(struct khprof_run *run, bool baseline)
 			khprof_fetch_add(&khprof_ledger(&run->region)->threads_exited, 1);
 	}
 	local->seen_count = kept;
+}
+
+static void note_listed(const char *name, void *run)
+{
+	const uint64_t tid = khprof_take_number(&name);
+	struct khprof_seen_thread *entry = tid <= INT32_MAX ? claim(run) : NULL;
+
+	if (entry)
+		*entry = (struct khprof_seen_thread){ .tid = (pid_t)tid, .unmeasured = true };
+}
+
+static void measure_first(struct khprof_run *run, struct khprof_seen_thread *entry)
+{
+	const struct census census = { run, true };
+
+	if (entry && entry->unmeasured && see(&census, entry->tid, entry))
+		khprof_fetch_add(&khprof_ledger(&run->region)->threads_seen, 1);
+}
+
+void khprof_census_begin(struct khprof_run *run)
+{
+	struct khprof_local *local = run->local;
+	size_t i;
+
+	khprof_each_entry("/proc/self/task", note_listed, run);
+	for (i = 0; local->seen_count <= FEW_THREADS && i < local->seen_count; i++)
+		measure_first(run, &local->seen[i]);
+	khprof_census_enter(run);
+}
+
+void khprof_census_enter(struct khprof_run *run)
+{
+	measure_first(run, find(run->local, gettid()));
 }
 
 void khprof_census_exit(struct khprof_run *run)

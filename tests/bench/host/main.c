@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The library's calls, against the least that each could cost. */
+#include <string.h>
+
 #include "host.h"
 
 static const struct row rows[] = {
@@ -17,10 +19,32 @@ static const struct row rows[] = {
 	{ &call_job, RUNNING, &call_span, 1.0 },
 };
 
-int main(void)
+static void measure_calls(void)
 {
-	measure_lifecycle();
 	measure_rows("Calls on this machine", rows, ARRAY_SIZE(rows));
-	print_call_sites();
+}
+
+static const struct {
+	const char *name;
+	void (*run)(void);
+} parts[] = {
+	{ "calls", measure_calls },
+	{ "lifecycle", measure_lifecycle },
+	{ "sites", print_call_sites },
+};
+
+/* One part can be named, to profile it alone. */
+int main(int argc, char **argv)
+{
+	bool ran = false;
+
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
+		if (argc == 1 || (argc == 2 && !strcmp(argv[1], parts[i].name))) {
+			parts[i].run();
+			ran = true;
+		}
+	}
+	if (!ran)
+		errx(2, "usage: host [calls|lifecycle|sites]");
 	return EXIT_SUCCESS;
 }
