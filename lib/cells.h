@@ -102,11 +102,15 @@ KHPROF_INLINE uint64_t *khprof_bucket_cell(const struct khprof_thread_state *sel
 					   const struct khprof_cells *cells, uint32_t bucket)
 {
 	const uint32_t chunk = khprof_load(&cells->chunk[bucket / KHPROF_CHUNK_BUCKETS]) - 1U;
+	uint64_t *first;
 
 	if (unlikely(chunk >= self->pool_count))
 		return NULL;
-	return (uint64_t *)(void *)(self->pool + (size_t)chunk * self->pool_stride) +
-	       bucket % KHPROF_CHUNK_BUCKETS;
+	first = (void *)(self->pool + (size_t)chunk * self->pool_stride);
+	/* This spares the callers a second test. */
+	if (!first)
+		__builtin_unreachable();
+	return first + bucket % KHPROF_CHUNK_BUCKETS;
 }
 
 /* Counts a value that is a new extreme, needs a chunk or has no CPU's cells to go to. */

@@ -62,6 +62,22 @@ static inline uint64_t khprof_cycles_ns(uint64_t mult, uint32_t shift)
 }
 #endif
 
+/* The same for KHPROF_CLOCK_SHIFT. GCC would send the product through the stack. */
+#if defined(__x86_64__)
+static inline uint64_t khprof_usual_cycles_ns(uint64_t mult)
+{
+	uint64_t ns = khprof_cycles(), high;
+
+	__asm__("mulq %2\n\tshrdq %3, %1, %0"
+		: "+a"(ns), "=&d"(high)
+		: "rm"(mult), "i"(KHPROF_CLOCK_SHIFT)
+		: "cc");
+	return ns;
+}
+#else
+#define khprof_usual_cycles_ns(mult) khprof_cycles_ns(mult, KHPROF_CLOCK_SHIFT)
+#endif
+
 static inline uint64_t khprof_now(const struct khprof_clock *clock)
 {
 #ifdef KHPROF_CYCLE_SOURCE

@@ -63,11 +63,12 @@ uint32_t khprof_name_room(int kind)
 	return count_kind(kind, 0, KHPROF_FIRST_OWN_ID) + own_room[kind];
 }
 
-static void bind_one(struct khprof_run *run, uint32_t id)
+/* The name is known not to be in its kind's first @passed rows. */
+static void bind_one(struct khprof_run *run, uint32_t id, uint32_t passed)
 {
 	const struct definition *name = &definitions[id];
 	const int row = khprof_name_claim(&run->region, KHPROF_TABLE_NAMES + name->kind,
-					  khprof_first_row(name->kind), name->text, name->unit,
+					  khprof_first_row(name->kind) + passed, name->text, name->unit,
 					  id < KHPROF_FIRST_OWN_ID ? KHPROF_NAME_PREDEFINED : 0);
 
 	if (row < 0 || (name->kind == KHPROF_KIND_STAGE && row >= KHPROF_THREAD_STAGES)) {
@@ -81,11 +82,13 @@ static void bind_one(struct khprof_run *run, uint32_t id)
 
 void khprof_names_bind(struct khprof_run *run)
 {
+	uint32_t bound[KHPROF_KINDS] = { 0 };
 	uint32_t id;
 
 	for (id = 0; id < next_id; id++) {
+		/* A new run has only the creator's names, in this order. */
 		if (definitions[id].text)
-			bind_one(run, id);
+			bind_one(run, id, run->local->creator ? bound[definitions[id].kind]++ : 0);
 	}
 	khprof_fetch_add(&khprof_control(&run->region)->drop[KHPROF_DROP_NAMES],
 			 refused_since_last_run);
@@ -134,7 +137,7 @@ static uint32_t define(const char *text, int kind, unsigned int unit)
 	run = khprof_current_run();
 	id = find_or_add(text, kind, unit);
 	if (id >= 0 && run)
-		bind_one(run, (uint32_t)id);
+		bind_one(run, (uint32_t)id, 0);
 	else if (run)
 		khprof_count_drop(&run->region, KHPROF_DROP_NAMES);
 	else if (id < 0)

@@ -65,7 +65,7 @@ KHPROF_INLINE bool khprof_try_plain_edge(struct khprof_thread_state *self, enum 
 		*edge = (struct khprof_plain_edge){ ++self->edge_ns, 0 };
 		return true;
 	}
-	edge->now = khprof_cycles_ns(self->clock.mult, KHPROF_CLOCK_SHIFT);
+	edge->now = khprof_usual_cycles_ns(self->clock.mult);
 	__atomic_signal_fence(__ATOMIC_SEQ_CST);
 	edge->self_ns = edge->now - self->edge_ns;
 	word = edge->now << KHPROF_WORD_MARK_SHIFT | context;
