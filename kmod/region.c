@@ -139,7 +139,8 @@ int khprof_region_create(struct khprof_run *run)
 
 	memcpy(region->address, &run->layout, sizeof(run->layout));
 	run->cpu_totals = region->address + run->layout.cpus.offset + run->layout.cpu_totals.offset;
-	run->stage_rows = region->address + run->layout.stage_tables.offset + run->layout.stage_rows.offset;
+	run->stage_rows = region->address + run->layout.stage_tables.offset +
+			  run->layout.stage_rows.offset;
 	run->job_rows = region->address + run->layout.jobs.offset;
 	run->switch_rows = region->address + run->layout.switches.offset;
 	run->frozen->charged = header_size(region->page_count);

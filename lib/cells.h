@@ -157,7 +157,8 @@ KHPROF_INLINE void khprof_count_value(const struct khprof_thread_state *self, si
 	const uint32_t cpu = khprof_cpu(self);
 
 	if (unlikely(cpu >= self->cpu_count ||
-		     !khprof_count_duration_on(self, cpu, khprof_cpu_cell(self, cpu, offset), value)))
+		     !khprof_count_duration_on(self, cpu, khprof_cpu_cell(self, cpu, offset),
+					       value)))
 		khprof_count_value_slowly(self, offset, value);
 }
 

@@ -97,7 +97,8 @@ static void judge_scheduler(const struct khprof_evidence *evidence, struct khpro
 	}
 	khprof_remark(capability,
 		      "without the module, delay and migrations leave out threads that never "
-		      "recorded and exited between samples; switches cover all");
+		      "recorded and exited between samples, and can begin late for threads older "
+		      "than the run; switches cover all");
 	if (threads->migrations == KHPROF_UNKNOWN)
 		khprof_remark(capability, "this kernel's procfs gives no migrations");
 }

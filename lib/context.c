@@ -157,7 +157,8 @@ KHPROF_INLINE struct khprof_span resume_loose(struct khprof_thread_state *self, 
 	return (struct khprof_span){ { khprof_ticket(self, badge, KHPROF_PLACE_LOOSE), began_ns } };
 }
 
-KHPROF_RECORDING struct khprof_span khprof_call_span_resume(const struct khprof_suspended *suspended)
+KHPROF_RECORDING struct khprof_span
+khprof_call_span_resume(const struct khprof_suspended *suspended)
 {
 	struct khprof_thread_state *self = suspended ? khprof_thread() : NULL;
 	struct khprof_history history;

@@ -43,7 +43,7 @@ KHPROF_INLINE bool is_sampled(uint64_t call, uint64_t first, uint64_t every, uin
 }
 
 KHPROF_RECORDING int khprof_call_emit_sampled(khprof_event_t event, uint64_t value, uint64_t first,
-					 uint64_t every, uint64_t limit)
+					      uint64_t every, uint64_t limit)
 {
 	const struct khprof_thread_state *self = khprof_thread();
 	const uint32_t row = khprof_named_row(self, KHPROF_KIND_EVENT, event.id);
@@ -80,8 +80,8 @@ KHPROF_INLINE uint16_t claim_backend(const struct khprof_region *region, const c
 }
 
 KHPROF_RECORDING void khprof_call_route_batch(const char *workload, const char *requested,
-					 const char *selected, const char *completed,
-					 const char *recovered_from)
+					      const char *selected, const char *completed,
+					      const char *recovered_from)
 {
 	const char *const names[KHPROF_ROUTE_BACKENDS] = { requested, selected, completed,
 							   recovered_from };

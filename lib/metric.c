@@ -39,7 +39,8 @@ KHPROF_INLINE size_t distribution_offset(const struct khprof_thread_state *self,
 	return self->distributions_offset + (size_t)row * self->distributions_stride;
 }
 
-static KHPROF_RECORDING __attribute__((noinline)) void observe_slowly(khprof_distribution_t distribution, uint64_t value)
+static KHPROF_RECORDING __attribute__((noinline)) void
+observe_slowly(khprof_distribution_t distribution, uint64_t value)
 {
 	const struct khprof_thread_state *self = khprof_thread();
 	const uint32_t row = khprof_named_row(self, KHPROF_KIND_DISTRIBUTION, distribution.id);

@@ -68,7 +68,8 @@ static void bind_one(struct khprof_run *run, uint32_t id, uint32_t passed)
 {
 	const struct definition *name = &definitions[id];
 	const int row = khprof_name_claim(&run->region, KHPROF_TABLE_NAMES + name->kind,
-					  khprof_first_row(name->kind) + passed, name->text, name->unit,
+					  khprof_first_row(name->kind) + passed, name->text,
+					  name->unit,
 					  id < KHPROF_FIRST_OWN_ID ? KHPROF_NAME_PREDEFINED : 0);
 
 	if (row < 0 || (name->kind == KHPROF_KIND_STAGE && row >= KHPROF_THREAD_STAGES)) {

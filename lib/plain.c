@@ -204,9 +204,9 @@ KHPROF_INLINE struct khprof_span next(struct khprof_thread_state *self, enum khp
 		     !khprof_try_plain_edge(self, path, KHPROF_WORD_ACTIVE | row, &edge)))
 		return next_generally(span, stage, self);
 	total_ns = khprof_retire_frame(self, path, span, edge.now);
-	return count_last(
-		self, path, span, edge, total_ns,
-		khprof_place_frame(self, path, khprof_ticket_place(span.opaque[0]), row, edge.now));
+	return count_last(self, path, span, edge, total_ns,
+			  khprof_place_frame(self, path, khprof_ticket_place(span.opaque[0]), row,
+					     edge.now));
 }
 
 OUT_OF_LINE struct khprof_span next_otherwise(struct khprof_span span, khprof_stage_t stage,

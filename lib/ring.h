@@ -71,14 +71,14 @@ struct khprof_ring_view {
 };
 
 KHPROF_INLINE struct khprof_ring_view khprof_ring_view(const struct khprof_region *region,
-							   enum khprof_ring ring)
+						       enum khprof_ring ring)
 {
 	const int table = KHPROF_TABLE_RINGS + (int)ring;
 
 	return (struct khprof_ring_view){ khprof_shared(region, KHPROF_TABLE_RING_HEADS, ring),
-					    khprof_shared(region, table, 0),
-					    khprof_ring_room(region, ring),
-					    region->app.table[table].stride };
+					  khprof_shared(region, table, 0),
+					  khprof_ring_room(region, ring),
+					  region->app.table[table].stride };
 }
 
 KHPROF_INLINE uint64_t *khprof_ring_place(const struct khprof_ring_view *ring, uint64_t sequence)

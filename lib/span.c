@@ -31,15 +31,15 @@ KHPROF_INLINE struct khprof_span begin(khprof_stage_t stage, unsigned int flags,
 	return khprof_frame_open(self, badge, NULL);
 }
 
-KHPROF_RECORDING struct khprof_span khprof_call_span_begin_as(khprof_stage_t stage, unsigned int flags)
+KHPROF_RECORDING struct khprof_span khprof_call_span_begin_as(khprof_stage_t stage,
+							      unsigned int flags)
 {
 	return begin(stage, flags, NULL, 0);
 }
 
-KHPROF_RECORDING struct khprof_span khprof_call_span_begin_labelled(khprof_stage_t stage,
-							       unsigned int flags,
-							       const struct khprof_label *labels,
-							       size_t count)
+KHPROF_RECORDING struct khprof_span
+khprof_call_span_begin_labelled(khprof_stage_t stage, unsigned int flags,
+				const struct khprof_label *labels, size_t count)
 {
 	return begin(stage, flags, labels, count);
 }

@@ -12,7 +12,8 @@ KHPROF_RECORDING void khprof_call_add_bytes(khprof_stage_t stage, uint64_t bytes
 				 offsetof(struct khprof_stage_tally, bytes), bytes);
 }
 
-KHPROF_RECORDING void khprof_call_add_indexed(khprof_indexed_t counter, uint32_t slot, uint64_t amount)
+KHPROF_RECORDING void khprof_call_add_indexed(khprof_indexed_t counter, uint32_t slot,
+					      uint64_t amount)
 {
 	const struct khprof_thread_state *self = khprof_thread();
 	const uint32_t row = khprof_named_row(self, KHPROF_KIND_INDEXED, counter.id);

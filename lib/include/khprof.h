@@ -92,7 +92,8 @@ enum khprof_unit {
 KHPROF_API khprof_stage_t khprof_stage_define(const char *name);
 KHPROF_API khprof_counter_t khprof_counter_define(const char *name, enum khprof_unit unit);
 KHPROF_API khprof_gauge_t khprof_gauge_define(const char *name, enum khprof_unit unit);
-KHPROF_API khprof_distribution_t khprof_distribution_define(const char *name, enum khprof_unit unit);
+KHPROF_API khprof_distribution_t khprof_distribution_define(const char *name,
+							    enum khprof_unit unit);
 KHPROF_API khprof_indexed_t khprof_indexed_define(const char *name, enum khprof_unit unit);
 KHPROF_API khprof_queue_t khprof_queue_define(const char *name);
 KHPROF_API khprof_cache_t khprof_cache_define(const char *name);
@@ -279,8 +280,10 @@ struct khprof_label {
  * Spans inside it inherit them in turn. Keys that the run's options do not name
  * are ignored. @flags are as for khprof_span_begin_as().
  */
-static inline struct khprof_span khprof_span_begin_labelled(khprof_stage_t stage, unsigned int flags,
-					      const struct khprof_label *labels, size_t count);
+static inline struct khprof_span khprof_span_begin_labelled(khprof_stage_t stage,
+							    unsigned int flags,
+							    const struct khprof_label *labels,
+							    size_t count);
 
 /*
  * A span that only adds its nanoseconds to @counter. The thread stays in its
@@ -364,8 +367,8 @@ static inline void khprof_annotate(khprof_annotation_t annotation, uint64_t valu
  * Emits the event's @first sampled calls in the run and then one in @every (none
  * for 0), up to @limit in all. The rest count as sampled out. Returns whether it emitted.
  */
-static inline int khprof_emit_sampled(khprof_event_t event, uint64_t value, uint64_t first, uint64_t every,
-			uint64_t limit);
+static inline int khprof_emit_sampled(khprof_event_t event, uint64_t value, uint64_t first,
+				      uint64_t every, uint64_t limit);
 
 /*
  * Notes which backend a batch asked for, was given and ended on, and emits
@@ -373,8 +376,9 @@ static inline int khprof_emit_sampled(khprof_event_t event, uint64_t value, uint
  * that failed, which also emits KHPROF_EVENT_BACKEND_RECOVERED. Each text is at
  * most KHPROF_NAME_MAX bytes, and only @workload may be empty.
  */
-static inline void khprof_route_batch(const char *workload, const char *requested, const char *selected,
-			const char *completed, const char *recovered_from);
+static inline void khprof_route_batch(const char *workload, const char *requested,
+				      const char *selected, const char *completed,
+				      const char *recovered_from);
 
 /* For an allocator that has nowhere to keep a tag: frees then count for the run alone. */
 #define KHPROF_NO_TAG UINT32_MAX
@@ -495,8 +499,8 @@ KHPROF_API int khprof_snapshot_take(struct khprof_run *run, struct khprof_snapsh
  * runs or in the wrong order. The caller frees *@difference.
  */
 KHPROF_API int khprof_snapshot_subtract(const struct khprof_snapshot *later,
-			     const struct khprof_snapshot *earlier,
-			     struct khprof_snapshot **difference);
+					const struct khprof_snapshot *earlier,
+					struct khprof_snapshot **difference);
 
 /* Accepts NULL. */
 KHPROF_API void khprof_snapshot_free(struct khprof_snapshot *snapshot);
@@ -506,13 +510,14 @@ KHPROF_API void khprof_snapshot_free(struct khprof_snapshot *snapshot);
  * last, or a name that is not there. Stages that were never entered, gauges
  * that were never set and unused predefined metrics are left out.
  */
-KHPROF_API const struct khprof_run_stats *khprof_snapshot_run(const struct khprof_snapshot *snapshot);
-KHPROF_API const struct khprof_stage_stats *khprof_snapshot_stage(const struct khprof_snapshot *snapshot,
-						       size_t index);
-KHPROF_API const struct khprof_metric_stats *khprof_snapshot_metric(const struct khprof_snapshot *snapshot,
-							 size_t index);
-KHPROF_API const struct khprof_stage_stats *khprof_snapshot_find_stage(const struct khprof_snapshot *snapshot,
-							    const char *name);
+KHPROF_API const struct khprof_run_stats *
+khprof_snapshot_run(const struct khprof_snapshot *snapshot);
+KHPROF_API const struct khprof_stage_stats *
+khprof_snapshot_stage(const struct khprof_snapshot *snapshot, size_t index);
+KHPROF_API const struct khprof_metric_stats *
+khprof_snapshot_metric(const struct khprof_snapshot *snapshot, size_t index);
+KHPROF_API const struct khprof_stage_stats *
+khprof_snapshot_find_stage(const struct khprof_snapshot *snapshot, const char *name);
 KHPROF_API const struct khprof_metric_stats *
 khprof_snapshot_find_metric(const struct khprof_snapshot *snapshot, const char *name);
 

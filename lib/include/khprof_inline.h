@@ -103,7 +103,10 @@ KHPROF_CALL struct khprof_span khprof_call_span_begin(khprof_stage_t stage);
 KHPROF_CALL void khprof_call_span_end(struct khprof_span span);
 KHPROF_CALL struct khprof_span khprof_call_span_next(struct khprof_span span, khprof_stage_t stage);
 KHPROF_CALL struct khprof_span khprof_call_span_begin_as(khprof_stage_t stage, unsigned int flags);
-KHPROF_CALL struct khprof_span khprof_call_span_begin_labelled(khprof_stage_t stage, unsigned int flags, const struct khprof_label *labels, size_t count);
+KHPROF_CALL struct khprof_span khprof_call_span_begin_labelled(khprof_stage_t stage,
+							       unsigned int flags,
+							       const struct khprof_label *labels,
+							       size_t count);
 KHPROF_CALL struct khprof_span khprof_call_span_begin_counter(khprof_counter_t counter);
 KHPROF_CALL struct khprof_suspended khprof_call_span_suspend(struct khprof_span span);
 KHPROF_CALL struct khprof_span khprof_call_span_resume(const struct khprof_suspended *suspended);
@@ -123,8 +126,11 @@ KHPROF_CALL void khprof_call_cache_miss(khprof_cache_t cache);
 KHPROF_CALL void khprof_call_retry(enum khprof_retry_cause cause);
 KHPROF_CALL void khprof_call_emit(khprof_event_t event, uint64_t value);
 KHPROF_CALL void khprof_call_annotate(khprof_annotation_t annotation, uint64_t value);
-KHPROF_CALL int khprof_call_emit_sampled(khprof_event_t event, uint64_t value, uint64_t first, uint64_t every, uint64_t limit);
-KHPROF_CALL void khprof_call_route_batch(const char *workload, const char *requested, const char *selected, const char *completed, const char *recovered_from);
+KHPROF_CALL int khprof_call_emit_sampled(khprof_event_t event, uint64_t value, uint64_t first,
+					 uint64_t every, uint64_t limit);
+KHPROF_CALL void khprof_call_route_batch(const char *workload, const char *requested,
+					 const char *selected, const char *completed,
+					 const char *recovered_from);
 KHPROF_CALL uint32_t khprof_call_note_alloc(size_t bytes);
 KHPROF_CALL void khprof_call_note_free(uint32_t tag, size_t bytes);
 KHPROF_CALL khprof_job_t khprof_call_job_begin(uint64_t id);
@@ -172,7 +178,10 @@ static inline struct khprof_span khprof_span_begin_as(khprof_stage_t stage, unsi
 	return KHPROF_ON ? khprof_call_span_begin_as(stage, flags) : none;
 }
 
-static inline struct khprof_span khprof_span_begin_labelled(khprof_stage_t stage, unsigned int flags, const struct khprof_label *labels, size_t count)
+static inline struct khprof_span khprof_span_begin_labelled(khprof_stage_t stage,
+							    unsigned int flags,
+							    const struct khprof_label *labels,
+							    size_t count)
 {
 	const struct khprof_span none = { { 0, 0 } };
 
@@ -339,12 +348,15 @@ static inline void khprof_annotate(khprof_annotation_t annotation, uint64_t valu
 		khprof_call_annotate(annotation, value);
 }
 
-static inline int khprof_emit_sampled(khprof_event_t event, uint64_t value, uint64_t first, uint64_t every, uint64_t limit)
+static inline int khprof_emit_sampled(khprof_event_t event, uint64_t value, uint64_t first,
+				      uint64_t every, uint64_t limit)
 {
 	return KHPROF_ON ? khprof_call_emit_sampled(event, value, first, every, limit) : 0;
 }
 
-static inline void khprof_route_batch(const char *workload, const char *requested, const char *selected, const char *completed, const char *recovered_from)
+static inline void khprof_route_batch(const char *workload, const char *requested,
+				      const char *selected, const char *completed,
+				      const char *recovered_from)
 {
 	if (KHPROF_ON)
 		khprof_call_route_batch(workload, requested, selected, completed, recovered_from);

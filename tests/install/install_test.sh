@@ -80,6 +80,44 @@ test_wholly_static_program_builds_and_runs() {
 	expect_line stdout '^1000 calls, 3000 rows$'
 }
 
+# A function that the header declares and leaves undefined would fail the strict compile.
+test_disabled_program_has_nothing_of_the_library() {
+	local language level
+
+	for language in c c++; do
+		for level in -O0 -O2; do
+			rm -f ./*.o
+			compile $language $level -DKHPROF_DISABLE
+			"${compiler[@]}" -o consumer ./*.o
+			nm consumer >symbols
+			expect_line symbols ' main$'
+			expect_status 1 grep khprof_ symbols
+			# It starts, and then has no snapshot to take.
+			expect_status 2 ./consumer
+		done
+	done
+}
+
+test_disabled_calls_leave_only_their_arguments_effects() {
+	echo 'int count(int *rows) { return ++*rows; }' >bare.c
+	cat >marked.c <<-'END'
+		#include <khprof.h>
+		int count(int *rows)
+		{
+			KHPROF_SCOPE(khprof_stage_define("count"));
+			khprof_span_end(khprof_span_next(khprof_span_begin(KHPROF_STAGE_DECODE),
+							 KHPROF_STAGE_ENTROPY));
+			khprof_add(KHPROF_COUNTER_INPUT_UNITS, ++*rows);
+			return khprof_enabled() ? 0 : *rows;
+		}
+	END
+	cc -O2 -I"$prefix/include" -DKHPROF_DISABLE -c bare.c marked.c
+	objcopy -O binary -j .text bare.o bare.code
+	objcopy -O binary -j .text marked.o marked.code
+	[ -s bare.code ]
+	cmp bare.code marked.code
+}
+
 test_program_of_32_bits_is_told_why_it_cannot_build() {
 	expect_status 1 cc -m32 -fsyntax-only -x c "$prefix/include/khprof.h"
 	expect_line <(grep -m 1 error stderr) 'libkhprof is for 64-bit programs only'

@@ -203,6 +203,48 @@ TEST_F(mode, threads_that_live_or_have_recorded_are_counted)
 	EXPECT_BETWEEN(0, reading_of(s, "delay_ns"), KHPROF_UNKNOWN - 1);
 }
 
+static void *work_when_let_go(void *gate)
+{
+	gate_stop(gate);
+	return record_and_work(NULL);
+}
+
+static void *stay_idle(void *gate)
+{
+	gate_stop(gate);
+	return NULL;
+}
+
+/* Among many, the start does not measure each. */
+TEST(threads_older_than_the_run_count_from_their_first_recording)
+{
+	struct gate *gate = gate_new(), *idle = gate_new();
+	const pthread_t worker = thread_start(work_when_let_go, gate);
+	const struct khprof_snapshot *s;
+	struct khprof_run *run;
+
+	gate_wait(gate);
+	for (int i = 0; i < 8; i++) {
+		thread_start(stay_idle, idle);
+		gate_wait(idle);
+	}
+	run = run_start_with(KHPROF_NO_MODULE, KHPROF_DETAIL_BASIC);
+	gate_open(gate);
+	thread_join(worker);
+	while (!strstr(setting_read("/proc/self/status"), "\nThreads:\t9\n"))
+		sleep_for(50 * MILLISECOND);
+	s = run_finish(run);
+
+	/* Without CONFIG_SCHED_INFO. */
+	if (access("/proc/self/schedstat", F_OK)) {
+		EXPECT_EQ(KHPROF_UNKNOWN, reading_of(s, "delay_ns"));
+		return;
+	}
+	EXPECT_EQ(0, reading_of(s, "joined_threads"));
+	EXPECT_EQ(1, reading_of(s, "exited_threads"));
+	EXPECT_BETWEEN(0, reading_of(s, "delay_ns"), KHPROF_UNKNOWN - 1);
+}
+
 /* Measurements just inside and just outside a state. */
 struct bracket {
 	uint64_t inner_ns, outer_ns, inner_cpu_ns, outer_cpu_ns;

@@ -6,7 +6,7 @@ use std::marker::PhantomData;
 use std::mem::ManuallyDrop;
 
 use crate::span::NotSend;
-use crate::{sys, Snapshot};
+use crate::{enabled, sys, Snapshot};
 
 /// A piece of work, such as one request, that any threads serve. Dropping it closes it.
 #[derive(Debug)]
@@ -31,13 +31,16 @@ impl Job {
     /// the job does nothing.
     #[inline]
     pub fn begin(id: u64) -> Self {
-        Self(unsafe { sys::khprof_call_job_begin(id) })
+        let begin = || unsafe { sys::khprof_call_job_begin(id) };
+
+        Self(enabled().then(begin).unwrap_or_default())
     }
 
     /// Counts this thread's counters, stage times and kernel figures toward the job as well.
     #[inline]
     pub fn enter(&self) -> Visit<'_> {
-        let visit = unsafe { sys::khprof_call_job_enter(self.0) };
+        let enter = || unsafe { sys::khprof_call_job_enter(self.0) };
+        let visit = enabled().then(enter).unwrap_or_default();
 
         Visit(visit, PhantomData, PhantomData)
     }
@@ -58,13 +61,17 @@ impl Job {
 impl Drop for Job {
     #[inline]
     fn drop(&mut self) {
-        unsafe { sys::khprof_call_job_end(self.0, None) };
+        if enabled() {
+            unsafe { sys::khprof_call_job_end(self.0, None) };
+        }
     }
 }
 
 impl Drop for Visit<'_> {
     #[inline]
     fn drop(&mut self) {
-        unsafe { sys::khprof_call_job_leave(self.0) }
+        if enabled() {
+            unsafe { sys::khprof_call_job_leave(self.0) }
+        }
     }
 }

@@ -115,13 +115,17 @@ pub mod tests {
     #[test]
     fn every_function_of_the_header_is_bound() {
         let bindings = include_str!("sys.rs");
-        let declared: Vec<_> = include_str!("../../include/khprof.h")
+        let headers = concat!(
+            include_str!("../../include/khprof.h"),
+            include_str!("../../include/khprof_inline.h")
+        );
+        let declared: Vec<_> = headers
             .lines()
-            .filter(|line| line.starts_with(char::is_lowercase) && !line.starts_with("static"))
+            .filter(|line| line.starts_with("KHPROF_API ") || line.starts_with("KHPROF_CALL "))
             .filter_map(|line| line.split_once('(')?.0.rsplit([' ', '*']).next())
             .collect();
 
-        assert!(declared.contains(&"khprof_start"));
+        assert!(declared.contains(&"khprof_start") && declared.contains(&"khprof_call_add"));
         for name in declared {
             assert!(bindings.contains(&format!("fn {name}(")), "{name}");
         }

@@ -61,6 +61,20 @@ impl Span {
         self.0.is_recording()
     }
 
+    /// Ends this span and begins one of `stage`, with no time between them. It costs less than
+    /// dropping one and beginning the other.
+    ///
+    /// ```
+    /// let span = khprof::Stage::SOURCE_READ.span();
+    /// let _span = span.next(khprof::Stage::DECODE);
+    /// ```
+    #[inline]
+    pub fn next(self, stage: Stage) -> Self {
+        let span = ManuallyDrop::new(self);
+
+        Self::begin(|| unsafe { sys::khprof_call_span_next(span.0 .0, stage) })
+    }
+
     /// Takes the span off this thread. The time until it is resumed is suspended time.
     #[inline]
     pub fn suspend(self) -> Suspended {
@@ -241,7 +255,9 @@ impl Origin {
     /// Applies to the spans that this thread begins from now on. Returns the origin before.
     #[inline]
     pub fn set(self) -> Self {
-        match unsafe { sys::khprof_call_set_origin(self as u32) } {
+        let set = || unsafe { sys::khprof_call_set_origin(self as u32) };
+
+        match enabled().then(set).unwrap_or_default() {
             1 => Self::Decoded,
             2 => Self::Derived,
             3 => Self::Retried,

@@ -96,6 +96,7 @@ functions! {
 
     fn khprof_call_span_begin(Stage) -> Span = Span::default();
     fn khprof_call_span_end(Span);
+    fn khprof_call_span_next(Span, Stage) -> Span = Span::default();
     fn khprof_call_span_begin_as(Stage, c_uint) -> Span = Span::default();
     fn khprof_call_span_begin_labelled(Stage, c_uint, *const Label, usize) -> Span = Span::default();
     fn khprof_call_span_begin_counter(Counter) -> Span = Span::default();

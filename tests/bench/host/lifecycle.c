@@ -47,7 +47,8 @@ static void record_a_span(void)
 
 static void run_round(int round)
 {
-	const struct khprof_options options = { .size = sizeof(options), .flags = KHPROF_NO_MODULE };
+	const struct khprof_options options = { .size = sizeof(options),
+						.flags = KHPROF_NO_MODULE };
 	struct khprof_snapshot *snapshot;
 	struct khprof_run *run;
 

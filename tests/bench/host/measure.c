@@ -136,7 +136,8 @@ static void measure(const struct row *row, bool have_rival)
 	double ratios[ROUNDS];
 	char name[64];
 
-	snprintf(name, sizeof(name), "%s%s", row->subject->name, two_threads ? ", two threads" : "");
+	snprintf(name, sizeof(name), "%s%s", row->subject->name,
+		 two_threads ? ", two threads" : "");
 	if (two_threads && !have_rival) {
 		printf("%-27s not measured: it needs two CPUs\n", name);
 		return;

@@ -45,8 +45,9 @@ static struct events expected;
 bool bpftrace_enter(const struct condition *condition)
 {
 	char pid[16], line[256];
-	char *const arguments[] = { (char *)"bpftrace", (char *)"-Bnone", (char *)"-e",
-				    (char *)program, pid, NULL };
+	char *const arguments[] = {
+		(char *)"bpftrace", (char *)"-Bnone", (char *)"-e", (char *)program, pid, NULL
+	};
 	posix_spawn_file_actions_t actions;
 	int ends[2], error;
 

@@ -41,10 +41,12 @@ enum condition_id {
 #define BYSTANDER bystander_enter, NULL, NULL, bystander_leave
 
 /* A condition, and the same with more tasks and with more runs. */
-#define AT_THREE_SIZES(name, watcher, level)                                                \
-	{ name, watcher, .detail = (level) },                                               \
-		{ "with 4,000 tasks", watcher, true, (level), .more_tasks = 3999 },         \
-		{ "with 100 runs", watcher, true, (level), .more_runs = 99 }
+#define AT_THREE_SIZES(name, watcher, level)                                        \
+	{ name, watcher, .detail = (level) },                                       \
+		{ "with 4,000 tasks", watcher, true, (level), .more_tasks = 3999 }, \
+	{                                                                           \
+		"with 100 runs", watcher, true, (level), .more_runs = 99            \
+	}
 
 static const struct condition conditions[CONDITION_COUNT] = {
 	[BASE] = { "base" },
@@ -62,10 +64,16 @@ static const struct condition conditions[CONDITION_COUNT] = {
 static const double targets[WORKLOAD_COUNT][CONDITION_COUNT] = {
 	[WORK_PIPE] = { [BESIDE_BASIC] = 250, [IDLE_MODULE] = NOTHING_ADDED },
 	[WORK_FAULT] = { [BASIC] = 500, [BESIDE_BASIC] = 400, [IDLE_MODULE] = NOTHING_ADDED },
-	[WORK_SYSCALL] = { [BASIC] = NOTHING_ADDED, [IO] = 220, [BESIDE_BASIC] = NOTHING_ADDED,
-			   [BESIDE_IO] = 110, [IDLE_MODULE] = NOTHING_ADDED },
-	[WORK_READ] = { [BASIC] = NOTHING_ADDED, [IO] = 220, [BESIDE_BASIC] = NOTHING_ADDED,
-			[BESIDE_IO] = 110, [IDLE_MODULE] = NOTHING_ADDED },
+	[WORK_SYSCALL] = { [BASIC] = NOTHING_ADDED,
+			   [IO] = 220,
+			   [BESIDE_BASIC] = NOTHING_ADDED,
+			   [BESIDE_IO] = 110,
+			   [IDLE_MODULE] = NOTHING_ADDED },
+	[WORK_READ] = { [BASIC] = NOTHING_ADDED,
+			[IO] = 220,
+			[BESIDE_BASIC] = NOTHING_ADDED,
+			[BESIDE_IO] = 110,
+			[IDLE_MODULE] = NOTHING_ADDED },
 };
 
 static double costs[WORKLOAD_COUNT][CONDITION_COUNT][ROUNDS];

@@ -11,9 +11,10 @@
 
 #include <lttng/tracepoint.h>
 
-#define NUMBERED_EVENT(name)                                                      \
-	LTTNG_UST_TRACEPOINT_EVENT(bench, name, LTTNG_UST_TP_ARGS(uint64_t, number), \
-				   LTTNG_UST_TP_FIELDS(lttng_ust_field_integer(uint64_t, number, number)))
+#define NUMBERED_EVENT(name)                                      \
+	LTTNG_UST_TRACEPOINT_EVENT(                               \
+		bench, name, LTTNG_UST_TP_ARGS(uint64_t, number), \
+		LTTNG_UST_TP_FIELDS(lttng_ust_field_integer(uint64_t, number, number)))
 
 /* clang-format off */
 NUMBERED_EVENT(begin)

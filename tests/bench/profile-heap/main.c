@@ -39,8 +39,9 @@ static struct cost time_command(const char *const *arguments, enum silence silen
 {
 	const struct outcome outcome = must_run(arguments, silence);
 
-	return (struct cost){ { [WALL] = outcome.wall_ns / ALLOCATIONS,
-				[CPU] = outcome.cpu_ns / ALLOCATIONS } };
+	return (struct cost){
+		{ [WALL] = outcome.wall_ns / ALLOCATIONS, [CPU] = outcome.cpu_ns / ALLOCATIONS }
+	};
 }
 
 struct round {

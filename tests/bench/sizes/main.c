@@ -42,7 +42,8 @@ static uint64_t measure_memory(void)
 	put("/sys/fs/cgroup/cgroup.subtree_control", "+memory");
 	must(!mkdir(CGROUP, 0755), "make a cgroup");
 	put(CGROUP "/cgroup.procs", "0");
-	must(!mount(CPUS "/possible", CPUS "/online", NULL, MS_BIND, NULL), "mount over cpu/online");
+	must(!mount(CPUS "/possible", CPUS "/online", NULL, MS_BIND, NULL),
+	     "mount over cpu/online");
 	kib = charged_kib();
 	run = start_run(KHPROF_REQUIRE_MODULE, KHPROF_DETAIL_BASIC);
 	kib = charged_kib() - kib;

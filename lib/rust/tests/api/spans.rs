@@ -42,6 +42,21 @@ fn an_open_span_is_noticed() {
 }
 
 #[test]
+fn next_ends_one_span_and_begins_another() {
+    let snapshot = record(|| {
+        let span = Stage::PREPROCESS.span().next(Stage::DECODE);
+
+        assert!(span.is_recording());
+        nap();
+    });
+    let [first, second] = ["preprocess", "decode"].map(|name| snapshot.stage(name).unwrap());
+
+    assert_eq!((known(first.calls), known(second.calls)), (1, 1));
+    assert_eq!(known(first.self_ns), known(first.total_ns));
+    assert!(known(second.total_ns) >= NAP_NS);
+}
+
+#[test]
 fn nested_spans_split_their_time() {
     let snapshot = record(|| {
         let _outer = Stage::PREPROCESS.span();
