@@ -119,7 +119,8 @@ static void pass_over(struct khprof_task *t, enum khprof_field field, u64 value)
 	t->seen[SEEN(field)] = value;
 }
 
-static void sweep_io(struct khprof_task *t, u32 context)
+/* Returns whether that brings t->seen_sum to @sum, which leaves no fault to charge. */
+static bool sweep_io(struct khprof_task *t, u32 context, u64 sum)
 {
 	const struct task_io_accounting *io = &current->ioac;
 	struct cells cells = find_cells(t->run, context);
@@ -129,16 +130,21 @@ static void sweep_io(struct khprof_task *t, u32 context)
 		pass_over(t, KHPROF_FIELD_READ_SYSCALLS, io->syscr);
 	}
 	t->seen_sum += catch_up(t, &cells, KHPROF_FIELD_READ_CHARS, io->rchar) +
-		       catch_up(t, &cells, KHPROF_FIELD_WRITE_CHARS, io->wchar) +
-		       catch_up(t, &cells, KHPROF_FIELD_READ_SYSCALLS, io->syscr) +
-		       catch_up(t, &cells, KHPROF_FIELD_WRITE_SYSCALLS, io->syscw) +
-		       catch_up(t, &cells, KHPROF_FIELD_READ_BYTES, io->read_bytes) +
+		       catch_up(t, &cells, KHPROF_FIELD_READ_SYSCALLS, io->syscr);
+	if (t->seen_sum == sum)
+		return true;
+	t->seen_sum += catch_up(t, &cells, KHPROF_FIELD_WRITE_CHARS, io->wchar) +
+		       catch_up(t, &cells, KHPROF_FIELD_WRITE_SYSCALLS, io->syscw);
+	if (t->seen_sum == sum)
+		return true;
+	t->seen_sum += catch_up(t, &cells, KHPROF_FIELD_READ_BYTES, io->read_bytes) +
 		       catch_up(t, &cells, KHPROF_FIELD_WRITE_BYTES, io->write_bytes);
 	/* A file's last close can cancel writes after its system call's probe. */
 	if (unlikely(t->late_context && t->late_context != context))
 		cells = find_cells(t->run, KHPROF_ROW_UNATTRIBUTED);
 	t->seen_sum += catch_up(t, &cells, KHPROF_FIELD_CANCELLED_WRITE_BYTES,
 				io->cancelled_write_bytes);
+	return t->seen_sum == sum;
 }
 
 /*
@@ -153,12 +159,9 @@ static void sweep_io(struct khprof_task *t, u32 context)
 static __always_inline void sweep(struct khprof_task *t, u32 context, bool interrupted)
 {
 	const bool io = t->run->layout.flags & KHPROF_RUN_IO;
+	const u64 sum = fault_and_io_sum(current);
 
-	if (fault_and_io_sum(current) == t->seen_sum)
-		return;
-	sweep_io(t, io ? context : KHPROF_ROW_UNATTRIBUTED);
-	if (likely(current->min_flt == t->seen[SEEN(KHPROF_FIELD_MINOR_FAULTS)] &&
-		   current->maj_flt == t->seen[SEEN(KHPROF_FIELD_MAJOR_FAULTS)]))
+	if (sum == t->seen_sum || sweep_io(t, io ? context : KHPROF_ROW_UNATTRIBUTED, sum))
 		return;
 	if (io || t->blind)
 		sweep_faults(t, context, false);
@@ -348,6 +351,7 @@ void khprof_account_fault(struct khprof_task *t, enum khprof_field field, bool u
 								 current->maj_flt;
 	const u32 context = context_of(READ_ONCE(t->slot->word));
 	const struct cells cells = find_cells(t->run, context);
+	u64 sum;
 
 	if (counted != t->seen[SEEN(field)]) {
 		t->seen[SEEN(field)]++;
@@ -356,11 +360,11 @@ void khprof_account_fault(struct khprof_task *t, enum khprof_field field, bool u
 		note_peak(t);
 	}
 	/* A fault in kernel mode is followed by its system call's probe. */
-	if (user && (t->run->layout.flags & KHPROF_RUN_IO) &&
-	    fault_and_io_sum(current) != t->seen_sum) {
-		sweep_io(t, context);
+	if (!user || !(t->run->layout.flags & KHPROF_RUN_IO))
+		return;
+	sum = fault_and_io_sum(current);
+	if (sum != t->seen_sum && !sweep_io(t, context, sum))
 		sweep_faults(t, t->blind ? context : KHPROF_ROW_UNATTRIBUTED, false);
-	}
 }
 
 /* The current task is leaving a system call. */

@@ -53,28 +53,39 @@ observe_slowly(khprof_distribution_t distribution, uint64_t value)
 	khprof_count_value(self, offset, value);
 }
 
+static KHPROF_RECORDING __attribute__((noinline)) void
+count_slowly(khprof_distribution_t distribution, uint64_t value,
+	     const struct khprof_thread_state *self)
+{
+	const uint32_t row = khprof_load(&self->distribution_rows[distribution.id]);
+
+	khprof_count_value_slowly(self, distribution_offset(self, row), value);
+}
+
 /* The routine case makes no call, and so saves no register. */
 KHPROF_RECORDING void khprof_call_observe(khprof_distribution_t distribution, uint64_t value)
 {
 	const struct khprof_thread_state *self = khprof_self;
 	struct khprof_cells *cells;
 	uint64_t *bucket;
-	uint32_t row, cpu;
+	uint32_t cpu;
 
 	if (unlikely(!self || self->epoch != khprof_load(&khprof_plain_gate) ||
 		     distribution.id >= KHPROF_IDS))
 		goto slowly;
-	row = khprof_load(&self->distribution_rows[distribution.id]);
 	cpu = khprof_cpu(self);
-	if (unlikely(!row || cpu >= self->cpu_count))
+	if (unlikely(cpu >= self->observing_cpus))
 		goto slowly;
-	cells = khprof_cpu_cell(self, cpu, distribution_offset(self, row));
+	/* A refused name has row 0, where there is never a bucket. */
+	cells = (struct khprof_cells *)(void *)(self->cpu_distributions +
+						(size_t)cpu * self->cpu_stride) +
+		khprof_load(&self->distribution_rows[distribution.id]);
 	bucket = khprof_bucket_cell(self, cells, khprof_bucket_of(value));
 	if (unlikely(!khprof_is_routine(cells, bucket, value) ||
 		     !khprof_add_on(self, cpu, &cells->sum, value)))
 		goto slowly;
 	if (unlikely(!khprof_add_on(self, cpu, bucket, 1)))
-		khprof_count_value_slowly(self, distribution_offset(self, row), value);
+		count_slowly(distribution, value, self);
 	return;
 slowly:
 	observe_slowly(distribution, value);

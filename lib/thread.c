@@ -182,6 +182,9 @@ struct khprof_thread_state *khprof_thread_connect(struct khprof_run *run)
 	self->distribution_rows = run->local->row[KHPROF_KIND_DISTRIBUTION];
 	self->distributions_offset = region->app.table[KHPROF_TABLE_DISTRIBUTIONS].offset;
 	self->distributions_stride = region->app.table[KHPROF_TABLE_DISTRIBUTIONS].stride;
+	self->cpu_distributions = self->cpu_parts + self->distributions_offset;
+	if (self->distributions_stride == sizeof(struct khprof_cells))
+		self->observing_cpus = self->cpu_count;
 	self->span_ring = khprof_ring_view(region, KHPROF_RING_SPANS);
 	self->pool = khprof_shared(region, KHPROF_TABLE_POOL, 0);
 	self->pool_count = khprof_rows(region, KHPROF_TABLE_POOL);

@@ -102,6 +102,8 @@ struct khprof_thread_state {
 	struct khprof_occupancy *occupancy;
 	const uint16_t *stage_rows;
 	const uint16_t *distribution_rows;
+	char *cpu_distributions; /* the first CPU's */
+	uint32_t observing_cpus; /* cpu_count, or 0 if their rows are not this version's */
 	uint32_t distributions_offset;
 	uint32_t distributions_stride;
 	struct khprof_ring_view span_ring; /* with a timeline */

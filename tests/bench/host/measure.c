@@ -99,15 +99,25 @@ static void check_side(const struct side *side, const struct khprof_snapshot *sn
 		check_total(subject->name, total, operations);
 }
 
-/* Most calls have no total in a snapshot. That a run makes one far slower shows it is there. */
-static void check_comes_on(struct side *side)
+/*
+ * Most calls have no total in a snapshot. That a run makes one far slower shows it is there.
+ * An add is hardly slower, but has a total.
+ */
+static void check_comes_on(struct side *side, struct khprof_run *run)
 {
 	const double off_ns = summarize(side->ns, ROUNDS).median;
+	const struct khprof_metric_stats *added;
+	struct khprof_snapshot *snapshot;
 
 	handles.job = khprof_job_begin(1);
 	time_batch(side);
-	if (time_batch(side) < 1.5 * off_ns)
-		errx(EXIT_FAILURE, "%s costs no more in a run", side->subject->name);
+	if (time_batch(side) >= 1.5 * off_ns)
+		return;
+	must_be_zero(khprof_snapshot_take(run, &snapshot), "take a snapshot");
+	added = khprof_snapshot_find_metric(snapshot, "counter");
+	if (!added || added->value != 2 * side->batch)
+		errx(EXIT_FAILURE, "%s does nothing in a run", side->subject->name);
+	khprof_snapshot_free(snapshot);
 }
 
 static void check_sides(const struct side sides[2], struct khprof_run *run)
@@ -152,7 +162,7 @@ static void measure(const struct row *row, bool have_rival)
 	run_rounds(sides, row->target < 0, ratios);
 	if (!run) {
 		run = start_run(0, KHPROF_DETAIL_BASIC);
-		check_comes_on(&sides[0]);
+		check_comes_on(&sides[0], run);
 	}
 	check_sides(sides, run);
 

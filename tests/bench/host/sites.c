@@ -20,6 +20,8 @@
 #define ENTRY(name, statement) { #name, name##_start, name##_stop },
 #define PER_LINE 3
 
+static const struct handles *const h = &handles;
+
 SITE(empty, (void)0)
 EVERY_CALL(SITE)
 

@@ -126,6 +126,8 @@ static void stay(enum condition_id id, int first_round, int rounds)
 static void run_round(int round)
 {
 	for (enum condition_id id = BASE; id < CONDITION_COUNT; id++) {
+		if (id == BPFTRACE)
+			continue;
 		if (!in_times && (id == BASE || id == BASIC)) {
 			settle();
 			must_run(COMMAND(id == BASE ? "rmmod" : "modprobe", "khprof"), KEEP_ERRORS);
@@ -218,6 +220,8 @@ int main(int argc, char **argv)
 	workloads_init();
 	for (int round = 0; round < ROUNDS; round++)
 		run_round(round);
+	/* Last, since it leaves faults and reads dearer for good. */
+	stay(BPFTRACE, 0, ROUNDS);
 
 	uname(&system);
 	printf("%s on Linux %s: medians of %d rounds\n\n",

@@ -11,12 +11,12 @@
 /* A young run samples its critical path more often, and a hundred of them would show. */
 #define AGEING_SECONDS 60
 
-struct neighbour {
+struct helper {
 	pid_t pid;
 	int socket;
 };
 
-static struct neighbour neighbours[MOST_NEIGHBOURS];
+static struct helper crowd, neighbours[MOST_NEIGHBOURS];
 static unsigned int neighbour_count;
 
 static struct khprof_run *run;
@@ -25,12 +25,53 @@ static unsigned int run_tasks;
 static struct khprof_snapshot *earlier;
 static struct khprof_span span;
 
-static void start(enum khprof_detail detail, unsigned int more_tasks)
+/* Forks a process that calls @enter, sleeps until it is dismissed, and calls @leave. */
+static struct helper add_helper(void (*enter)(void), void (*leave)(void))
 {
-	run_detail = detail;
-	run_tasks = 1 + more_tasks;
-	run = start_run(KHPROF_REQUIRE_MODULE, detail);
-	crowd_gather(more_tasks);
+	struct helper helper;
+	int sockets[2];
+	char byte = 0;
+
+	must(!socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets), "make sockets");
+	helper.pid = fork();
+	must(helper.pid >= 0, "fork");
+	if (!helper.pid) {
+		close(sockets[0]);
+		enter();
+		must(write(sockets[1], &byte, 1) == 1 && read(sockets[1], &byte, 1) == 1,
+		     "wait for the benchmark");
+		leave();
+		_exit(EXIT_SUCCESS);
+	}
+	close(sockets[1]);
+	helper.socket = sockets[0];
+	if (read(helper.socket, &byte, 1) != 1)
+		errx(EXIT_FAILURE, "a helper did not get ready");
+	return helper;
+}
+
+static void dismiss(const struct helper *helper)
+{
+	int status;
+
+	must(write(helper->socket, "", 1) == 1, "wake a helper");
+	must(waitpid(helper->pid, &status, 0) == helper->pid, "wait for a helper");
+	if (status)
+		errx(EXIT_FAILURE, "a helper failed with wait status %#x", status);
+	close(helper->socket);
+}
+
+static void gather(void)
+{
+	crowd_gather(run_tasks - 2);
+}
+
+/* More tasks go in a child: threads of its own would make this process's system calls dearer. */
+static void start(void)
+{
+	run = start_run(KHPROF_REQUIRE_MODULE, run_detail);
+	if (run_tasks > 1)
+		crowd = add_helper(gather, crowd_dismiss);
 }
 
 static void finish(void)
@@ -40,59 +81,36 @@ static void finish(void)
 	check_total("detail level", khprof_snapshot_run(last)->detail, run_detail);
 	check_total("tasks", khprof_snapshot_run(last)->task_count, run_tasks);
 	khprof_snapshot_free(last);
-	crowd_dismiss();
+	if (run_tasks > 1)
+		dismiss(&crowd);
 }
 
-/* A neighbour is another process in a run, asleep until it is sent a byte. */
-static void add_neighbour(enum khprof_detail detail, unsigned int more_tasks)
+/* A neighbour is another process, in a run of its own. */
+static void add_neighbour(void)
 {
-	struct neighbour *neighbour = &neighbours[neighbour_count++];
-	int sockets[2];
-	char byte = 0;
-
-	must(!socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets), "make sockets");
-	neighbour->pid = fork();
-	must(neighbour->pid >= 0, "fork");
-	if (!neighbour->pid) {
-		close(sockets[0]);
-		start(detail, more_tasks);
-		must(write(sockets[1], &byte, 1) == 1 && read(sockets[1], &byte, 1) == 1,
-		     "wait for the benchmark");
-		finish();
-		_exit(EXIT_SUCCESS);
-	}
-	close(sockets[1]);
-	neighbour->socket = sockets[0];
-	if (read(neighbour->socket, &byte, 1) != 1)
-		errx(EXIT_FAILURE, "a neighbour did not start its run");
+	neighbours[neighbour_count++] = add_helper(start, finish);
 }
 
 static void dismiss_neighbours(void)
 {
-	while (neighbour_count) {
-		const struct neighbour *neighbour = &neighbours[--neighbour_count];
-		int status;
-
-		must(write(neighbour->socket, "", 1) == 1, "wake a neighbour");
-		must(waitpid(neighbour->pid, &status, 0) == neighbour->pid, "wait for a neighbour");
-		if (status)
-			errx(EXIT_FAILURE, "a neighbour failed with wait status %#x", status);
-		close(neighbour->socket);
-	}
+	while (neighbour_count)
+		dismiss(&neighbours[--neighbour_count]);
 }
 
-static void add_more_runs(const struct condition *condition)
+static void set_scene(const struct condition *condition)
 {
+	run_detail = condition->detail;
+	run_tasks = 1 + condition->more_tasks;
 	while (neighbour_count < condition->more_runs)
-		add_neighbour(condition->detail, 0);
+		add_neighbour();
 	if (condition->more_runs)
 		sleep(AGEING_SECONDS);
 }
 
 bool tracked_enter(const struct condition *condition)
 {
-	add_more_runs(condition);
-	start(condition->detail, condition->more_tasks);
+	set_scene(condition);
+	start();
 	return true;
 }
 
@@ -137,8 +155,8 @@ void tracked_leave(void)
 
 bool bystander_enter(const struct condition *condition)
 {
-	add_more_runs(condition);
-	add_neighbour(condition->detail, condition->more_tasks);
+	set_scene(condition);
+	add_neighbour();
 	return true;
 }
 
