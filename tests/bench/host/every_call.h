@@ -30,11 +30,11 @@ extern struct handles {
 	CALL(span_begin_as, khprof_span_end(khprof_span_begin_as(h->stage,                \
 								 KHPROF_SPAN_SERIAL)))         \
 	CALL(span_begin_labelled,                                                              \
-	     khprof_span_end(khprof_span_begin_labelled(h->stage, 0, &h->label, 1))) \
+	     khprof_span_end(khprof_span_begin_labelled(h->stage, 0, &handles.label, 1))) \
 	CALL(span_begin_counter, khprof_span_end(khprof_span_begin_counter(h->counter)))  \
 	CALL(span_suspend, (void)khprof_span_suspend(khprof_span_begin(h->stage)))        \
 	CALL(context_capture, (void)khprof_context_capture())                                  \
-	CALL(context_enter, khprof_span_end(khprof_context_enter(&h->context)))           \
+	CALL(context_enter, khprof_span_end(khprof_context_enter(&handles.context)))           \
 	CALL(set_origin, khprof_set_origin(KHPROF_ORIGIN_ROOT))                                \
 	CALL(add, khprof_add(h->counter, 1))                                              \
 	CALL(add_bytes, khprof_add_bytes(h->stage, i))                                    \
