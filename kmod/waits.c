@@ -72,16 +72,11 @@ static noinline bool is_lock_call(int number, struct pt_regs *regs)
 	return argument[1] == F_SETLKW || argument[1] == F_OFD_SETLKW;
 }
 
-/* Notes what the system call that the current task sleeps in says of the wait. */
-void khprof_waits_classify(struct khprof_task *t)
+static void classify_call(struct khprof_task *t)
 {
 	struct pt_regs *regs = task_pt_regs(current);
 	const int number = syscall_get_nr(current, regs);
 
-	if (unlikely(t->run->layout.flags & KHPROF_RUN_FUTEXES))
-		khprof_futexes_note(t);
-	if (current->flags & PF_IO_WORKER || in_compat_syscall())
-		return;
 	switch (number) {
 	case __NR_futex:
 	case __NR_fcntl:
@@ -99,6 +94,15 @@ void khprof_waits_classify(struct khprof_task *t)
 		t->for_storage = true;
 		break;
 	}
+}
+
+/* Notes what the system call that the current task sleeps in says of the wait. */
+void khprof_waits_classify(struct khprof_task *t)
+{
+	if (!(current->flags & PF_IO_WORKER) && !in_compat_syscall())
+		classify_call(t);
+	if (unlikely(t->run->layout.flags & KHPROF_RUN_FUTEXES))
+		khprof_futexes_note(t);
 }
 
 /* An interrupt's wake-up is not the doing of the task that it interrupted. */

@@ -8,7 +8,7 @@
 
 #define MOST_NEIGHBOURS 100
 
-/* A young run samples its critical path more often, and a hundred of them would show. */
+/* A young run samples its critical path more often, which would show with many runs or tasks. */
 #define AGEING_SECONDS 60
 
 struct helper {
@@ -103,15 +103,20 @@ static void set_scene(const struct condition *condition)
 	run_tasks = 1 + condition->more_tasks;
 	while (neighbour_count < condition->more_runs)
 		add_neighbour();
-	if (condition->more_runs)
+}
+
+static bool age(const struct condition *condition)
+{
+	if (condition->more_runs || condition->more_tasks)
 		sleep(AGEING_SECONDS);
+	return true;
 }
 
 bool tracked_enter(const struct condition *condition)
 {
 	set_scene(condition);
 	start();
-	return true;
+	return age(condition);
 }
 
 /* Each batch is one span. */
@@ -157,7 +162,7 @@ bool bystander_enter(const struct condition *condition)
 {
 	set_scene(condition);
 	add_neighbour();
-	return true;
+	return age(condition);
 }
 
 void bystander_leave(void)

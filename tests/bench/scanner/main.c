@@ -41,7 +41,7 @@ static void check_profile(void)
 
 	must(dump, "run khprof-dump");
 	while (fgets(line, sizeof(line), dump)) {
-		if (strstr(line, "stage_calls_total{") && strstr(line, "\"scan-file\""))
+		if (strstr(line, "stage_duration_seconds_count{") && strstr(line, "\"scan-file\""))
 			scanned = strtoull(strrchr(line, ' '), NULL, 10);
 	}
 	check_total("khprof-dump's wait status", (uint64_t)pclose(dump), 0);
