@@ -119,7 +119,7 @@ static void pass_over(struct khprof_task *t, enum khprof_field field, u64 value)
 	t->seen[SEEN(field)] = value;
 }
 
-/* Returns whether that brings t->seen_sum to @sum, which leaves no fault to charge. */
+/* Charges the current task's I/O. Returns whether t->seen_sum has reached @sum, faults and all. */
 static bool sweep_io(struct khprof_task *t, u32 context, u64 sum)
 {
 	const struct task_io_accounting *io = &current->ioac;

@@ -8,10 +8,10 @@
 #define LOCKS 256
 
 struct hlist_nulls_head khprof_lookup_table[1 << KHPROF_LOOKUP_BITS];
-u32 khprof_lookup_marks[1 << KHPROF_LOOKUP_BITS];
+u32 khprof_lookup_filters[1 << KHPROF_LOOKUP_BITS];
 
 static struct {
-	/* Covers changes to the chains whose number ends in this one's, and their marks. */
+	/* Covers changes to the chains whose number ends in this one's, and their filters. */
 	raw_spinlock_t lock;
 } ____cacheline_aligned locks[LOCKS];
 
@@ -38,8 +38,8 @@ bool khprof_lookup_insert(struct khprof_task *t, struct task_struct *task)
 		/* A lookup that strayed into this slot must not match it before it is ready. */
 		smp_store_release(&t->task, task);
 		hlist_nulls_add_head_rcu(&t->link, &khprof_lookup_table[bucket]);
-		WRITE_ONCE(khprof_lookup_marks[bucket],
-			   khprof_lookup_marks[bucket] | BIT(khprof_mark(task)));
+		WRITE_ONCE(khprof_lookup_filters[bucket],
+			   khprof_lookup_filters[bucket] | BIT(khprof_filter_bit(task)));
 	}
 	raw_spin_unlock(lock);
 	return absent;
@@ -52,12 +52,12 @@ void khprof_lookup_remove(struct khprof_task *t)
 	raw_spinlock_t *lock = &locks[bucket % LOCKS].lock;
 	const struct hlist_nulls_node *node;
 	const struct khprof_task *other;
-	u32 marks = 0;
+	u32 filter = 0;
 
 	raw_spin_lock(lock);
 	hlist_nulls_del_rcu(&t->link);
 	hlist_nulls_for_each_entry(other, node, &khprof_lookup_table[bucket], link)
-		marks |= BIT(khprof_mark(other->task));
-	WRITE_ONCE(khprof_lookup_marks[bucket], marks);
+		filter |= BIT(khprof_filter_bit(other->task));
+	WRITE_ONCE(khprof_lookup_filters[bucket], filter);
 	raw_spin_unlock(lock);
 }

@@ -36,7 +36,7 @@
 #define KHPROF_STATE_LOG 256
 #define KHPROF_FOLDS 64
 #define KHPROF_LOOKUP_BITS 14
-#define KHPROF_MARK_BITS 5
+#define KHPROF_FILTER_BITS 5 /* choose a bit of a u32 */
 
 /* Charged to the caller's cgroup; being profiled is no reason to wake the OOM killer. */
 #define KHPROF_GFP (GFP_KERNEL_ACCOUNT | __GFP_RETRY_MAYFAIL | __GFP_NOWARN)
@@ -392,7 +392,7 @@ extern struct workqueue_struct *khprof_workqueue;
 
 /* lookup.c */
 extern struct hlist_nulls_head khprof_lookup_table[1 << KHPROF_LOOKUP_BITS];
-extern u32 khprof_lookup_marks[1 << KHPROF_LOOKUP_BITS];
+extern u32 khprof_lookup_filters[1 << KHPROF_LOOKUP_BITS];
 void khprof_lookup_init(void);
 bool khprof_lookup_insert(struct khprof_task *t, struct task_struct *task);
 void khprof_lookup_remove(struct khprof_task *t);
@@ -402,16 +402,18 @@ static __always_inline unsigned long khprof_bucket(const struct task_struct *tas
 	return hash_ptr(task, KHPROF_LOOKUP_BITS);
 }
 
-/* Which bit of its chain's marks a task sets: the next bits of the same hash. */
-static __always_inline unsigned int khprof_mark(const struct task_struct *task)
+/* Which bit of its chain's filter a task sets: the next bits of the same hash. */
+static __always_inline unsigned int khprof_filter_bit(const struct task_struct *task)
 {
-	return hash_ptr(task, KHPROF_LOOKUP_BITS + KHPROF_MARK_BITS) % BIT(KHPROF_MARK_BITS);
+	return hash_ptr(task, KHPROF_LOOKUP_BITS + KHPROF_FILTER_BITS) % BIT(KHPROF_FILTER_BITS);
 }
 
-/* Needs no protection. Beside 4,000 counted tasks, 99 in 100 others still leave a probe here. */
+/* May be true of a bystander: under 1 in 100, beside 4,000 counted tasks. Needs no protection. */
 static __always_inline bool khprof_maybe_counted(const struct task_struct *task)
 {
-	return READ_ONCE(khprof_lookup_marks[khprof_bucket(task)]) >> khprof_mark(task) & 1;
+	const u32 filter = READ_ONCE(khprof_lookup_filters[khprof_bucket(task)]);
+
+	return (filter >> khprof_filter_bit(task)) & 1;
 }
 
 /*

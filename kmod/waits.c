@@ -214,7 +214,7 @@ unsigned int khprof_waits_describe(const struct khprof_run *run,
 	struct khprof_wait_report *row = rows;
 	unsigned int i;
 
-	/* A count in @sum has its key; pairs with the cmpxchg() in find_wait(). */
+	/* Pairs with the cmpxchg() in find_wait(). A count seen without its key waits its turn. */
 	smp_rmb();
 	for (i = 0; i <= KHPROF_WAITS; i++) {
 		const struct khprof_wait *wait = &sum->waits[i];

@@ -70,7 +70,7 @@ static inline uint64_t khprof_usual_cycles_ns(uint64_t mult)
 
 	__asm__("mulq %2\n\tshrdq %3, %1, %0"
 		: "+a"(ns), "=&d"(high)
-		: "rm"(mult), "i"(KHPROF_CLOCK_SHIFT)
+		: "r"(mult), "i"(KHPROF_CLOCK_SHIFT)
 		: "cc");
 	return ns;
 }

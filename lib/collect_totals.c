@@ -97,7 +97,7 @@ static void judge_scheduler(const struct khprof_evidence *evidence, struct khpro
 	}
 	khprof_remark(capability,
 		      "without the module, delay and migrations leave out threads that never "
-		      "recorded and exited between samples, and can begin late for threads older "
+		      "recorded and exited between samples, and a few switches of threads older "
 		      "than the run; switches cover all");
 	if (threads->migrations == KHPROF_UNKNOWN)
 		khprof_remark(capability, "this kernel's procfs gives no migrations");

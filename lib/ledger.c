@@ -159,12 +159,13 @@ static int claim_slot(struct khprof_run *run)
 
 int khprof_ledger_enter_thread(struct khprof_run *run)
 {
-	const int slot = claim_slot(run);
 	struct khprof_thread_row *row;
+	int slot;
 
+	khprof_census_enter(run);
+	slot = claim_slot(run);
 	if (slot < 0)
 		return slot;
-	khprof_census_enter(run);
 	row = thread_row(&run->region, (uint32_t)slot);
 	row->tid = gettid();
 	khprof_store(&row->pid, getpid());

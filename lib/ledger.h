@@ -22,6 +22,7 @@ struct khprof_ledger {
 	uint64_t threads_joined;
 	uint64_t threads_exited;
 	uint64_t threads_overflowed;
+	uint64_t threads_late; /* were older than the run, and first measured by a census */
 	uint64_t timeslices;
 	uint64_t delay_ns;
 	uint64_t migrations;

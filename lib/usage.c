@@ -116,8 +116,12 @@ bool khprof_read_task_file(struct khprof_run *run, pid_t tid, const char *file, 
 {
 	char path[64];
 
-	return snprintf(path, sizeof(path), "/proc/self/task/%d/%s", (int)tid, file) > 0 &&
-	       read_own(run, path, text, size);
+	/* A thread can come here for itself in a signal handler, where snprintf() is not safe. */
+	if (tid == gettid())
+		stpcpy(stpcpy(path, "/proc/thread-self/"), file);
+	else if (snprintf(path, sizeof(path), "/proc/self/task/%d/%s", (int)tid, file) < 0)
+		return false;
+	return read_own(run, path, text, size);
 }
 
 static void parse_stat(char *text, struct khprof_kernel *kernel, char name[16])

@@ -87,6 +87,8 @@ static struct khprof_seen_thread *see(const struct census *census, pid_t tid,
 		khprof_fetch_add(&ledger->threads_joined, !census->baseline);
 	} else if (entry->unmeasured) {
 		*entry = now;
+		khprof_fetch_add(census->baseline ? &ledger->threads_seen : &ledger->threads_late,
+				 1);
 	}
 	khprof_fetch_add(&ledger->delay_ns, khprof_minus(now.delay_ns, entry->delay_ns));
 	khprof_fetch_add(&ledger->timeslices, khprof_minus(now.timeslices, entry->timeslices));
@@ -146,8 +148,8 @@ static void measure_first(struct khprof_run *run, struct khprof_seen_thread *ent
 {
 	const struct census census = { run, true };
 
-	if (entry && entry->unmeasured && see(&census, entry->tid, entry))
-		khprof_fetch_add(&khprof_ledger(&run->region)->threads_seen, 1);
+	if (entry && entry->unmeasured)
+		see(&census, entry->tid, entry);
 }
 
 void khprof_census_begin(struct khprof_run *run)
@@ -186,6 +188,7 @@ void khprof_census_exit(struct khprof_run *run)
 /*
  * Every switch ends a timeslice, and @totals has those of all threads. So it
  * shows how much the census has missed; past a tenth, its sums are of no use.
+ * A thread that was measured late may have waited long at each of a few switches.
  */
 struct khprof_thread_totals khprof_census_totals(const struct khprof_region *region,
 						 const struct khprof_kernel *totals)
@@ -195,9 +198,10 @@ struct khprof_thread_totals khprof_census_totals(const struct khprof_region *reg
 					      totals->involuntary_switches);
 	const uint64_t missed = khprof_minus(switches, khprof_load(&ledger->timeslices));
 	const uint64_t seen = khprof_load(&ledger->threads_seen);
+	const uint64_t share = khprof_load(&ledger->threads_late) ? 0 : switches / 10;
 
 	if (!seen || missed == KHPROF_UNKNOWN || khprof_load(&ledger->threads_overflowed) ||
-	    missed > switches / 10 + seen * SWITCHES_UNSEEN)
+	    missed > share + seen * SWITCHES_UNSEEN)
 		return (struct khprof_thread_totals){ KHPROF_UNKNOWN, KHPROF_UNKNOWN,
 						      KHPROF_UNKNOWN, KHPROF_UNKNOWN };
 	return (struct khprof_thread_totals){

@@ -245,6 +245,33 @@ TEST(threads_older_than_the_run_count_from_their_first_recording)
 	EXPECT_BETWEEN(0, reading_of(s, "delay_ns"), KHPROF_UNKNOWN - 1);
 }
 
+static void *work_unrecorded(void *gate)
+{
+	gate_stop(gate);
+	take_sleeps(SLEEPS);
+	gate_stop(gate);
+	return NULL;
+}
+
+/* Its switches are far fewer than a tenth of the run's. */
+TEST(old_thread_that_worked_unrecorded_leaves_the_sums_unknown)
+{
+	struct gate *gate = gate_new(), *idle = gate_new();
+	struct khprof_run *run;
+
+	thread_start(work_unrecorded, gate);
+	gate_wait(gate);
+	for (int i = 0; i < 8; i++) {
+		thread_start(stay_idle, idle);
+		gate_wait(idle);
+	}
+	run = run_start_with(KHPROF_NO_MODULE, KHPROF_DETAIL_BASIC);
+	gate_open(gate);
+	gate_wait(gate);
+	take_sleeps(20 * SLEEPS);
+	EXPECT_EQ(KHPROF_UNKNOWN, reading_of(run_finish(run), "delay_ns"));
+}
+
 /* Measurements just inside and just outside a state. */
 struct bracket {
 	uint64_t inner_ns, outer_ns, inner_cpu_ns, outer_cpu_ns;
