@@ -13,24 +13,43 @@
 #define EPOCH_MASK ((1U << (GENERATION_SHIFT - KHPROF_ROW_BITS)) - 1)
 #define MAX_KEPT_NS (UINT64_MAX >> KHPROF_ROW_BITS)
 #define PLACE_SHIFT KHPROF_ROW_BITS
+#define BLOCK_WORDS 16
 
 KHPROF_INLINE uint64_t generation_of(uint64_t word)
 {
 	return word >> GENERATION_SHIFT << GENERATION_SHIFT;
 }
 
-/* Only what is not zero is stored, to leave untouched pages and cache lines so. */
+KHPROF_INLINE bool is_blank(const uint64_t *block)
+{
+	typedef uint64_t pair __attribute__((vector_size(16), aligned(8), may_alias));
+	const pair *two = (const void *)block;
+	const pair any = two[0] | two[1] | two[2] | two[3] | two[4] | two[5] | two[6] | two[7];
+
+	return !(any[0] | any[1]);
+}
+
+KHPROF_INLINE void clear_words(uint64_t *word, const uint64_t *end)
+{
+#pragma GCC unroll 16
+	for (; word < end; word++)
+		khprof_store(word, 0);
+}
+
+/* Most of a row is blank. Passing over that leaves untouched pages and cache lines so. */
 static KHPROF_RECORDING void clear_row(const struct khprof_region *region, uint32_t row)
 {
-	const size_t words = region->layout.jobs.stride / sizeof(uint64_t);
-	const uint64_t *state = &khprof_job_head(region, row)->state;
-	uint64_t *word = khprof_job_row(region, row);
-	size_t i;
+	uint64_t *first = khprof_job_row(region, row),
+		 *state = &khprof_job_head(region, row)->state;
+	const uint64_t *end = first + region->layout.jobs.stride / sizeof(uint64_t);
+	uint64_t *block;
 
-	for (i = 0; i < words; i++) {
-		if (khprof_load(&word[i]) && &word[i] != state)
-			khprof_store(&word[i], 0);
+	clear_words(first, state);
+	for (block = state + 1; end - block >= BLOCK_WORDS; block += BLOCK_WORDS) {
+		if (!is_blank(block))
+			clear_words(block, block + BLOCK_WORDS);
 	}
+	clear_words(block, end);
 }
 
 KHPROF_INLINE void put_row(const struct khprof_region *region, uint32_t row)
