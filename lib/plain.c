@@ -97,19 +97,18 @@ OUT_OF_LINE struct khprof_span begin_generally(khprof_stage_t stage,
 KHPROF_INLINE struct khprof_span begin(struct khprof_thread_state *self, enum khprof_path path,
 				       khprof_stage_t stage)
 {
-	const uint32_t row = khprof_stage_row(self, stage), depth = self->depth;
-	const uint32_t parent = self->context & KHPROF_WORD_ROW_MASK;
+	const uint32_t row = khprof_stage_row(self, stage);
 	struct khprof_plain_edge edge;
 	struct khprof_span span;
 
-	if (unlikely(!row || depth >= KHPROF_PLAIN_DEPTH ||
+	if (unlikely(!row || self->depth >= KHPROF_PLAIN_DEPTH ||
 		     !khprof_try_plain_edge(self, path, KHPROF_WORD_ACTIVE | row, &edge)))
 		return begin_generally(stage, self);
-	span = khprof_place_frame(self, path, depth, row, edge.now);
-	khprof_set_depth_of(self, depth + 1);
+	span = khprof_place_frame(self, path, self->depth, row, edge.now);
+	khprof_set_depth_of(self, self->depth + 1);
 	if (path != KHPROF_PATH_UNTIMED)
-		return add_last(self, parent, offsetof(struct khprof_cells, self_ns), edge.self_ns,
-				span);
+		return add_last(self, edge.left_row, offsetof(struct khprof_cells, self_ns),
+				edge.self_ns, span);
 	khprof_set_busy(self, false);
 	return span;
 }

@@ -15,6 +15,7 @@
 struct khprof_plain_edge {
 	uint64_t now;
 	uint64_t self_ns;
+	uint32_t left_row;
 };
 
 /* Tells the short paths which CPU's cells to try. The thread must be busy. */
@@ -62,7 +63,7 @@ KHPROF_INLINE bool khprof_try_plain_edge(struct khprof_thread_state *self, enum 
 	if (path == KHPROF_PATH_UNTIMED) {
 		if (unlikely(!khprof_try_untimed_edge(self, self->word, context)))
 			return false;
-		*edge = (struct khprof_plain_edge){ ++self->edge_ns, 0 };
+		*edge = (struct khprof_plain_edge){ .now = ++self->edge_ns };
 		return true;
 	}
 	edge->now = khprof_usual_cycles_ns(self->clock.mult);
@@ -78,6 +79,7 @@ KHPROF_INLINE bool khprof_try_plain_edge(struct khprof_thread_state *self, enum 
 	self->word = word;
 	self->edge_ns = edge->now;
 	self->context = context;
+	edge->left_row = seen & KHPROF_WORD_ROW_MASK;
 	return true;
 #else
 	return false;
