@@ -3,10 +3,12 @@
 #include <ftw.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "bench.h"
 
 #define ROUNDS 3
+#define EMPTY "/disk/empty"
 
 static uint64_t files, bytes;
 
@@ -61,11 +63,12 @@ static void print_row(const char *name, double *on, double *off)
 
 int main(int argc, char **argv)
 {
-	double guest[2][ROUNDS], own[2][ROUNDS];
+	double guest[2][ROUNDS], own[2][ROUNDS], fixed[ROUNDS], per_file[ROUNDS];
 
 	if (argc != 4)
 		errx(2, "usage: scanner ON COMPILED_OUT TREE");
 	require_counting_guest();
+	must(!mkdir(EMPTY, 0755), "make a directory");
 	must(!nftw(argv[3], count_file, 64, FTW_PHYS), "walk the tree");
 	for (int round = 0; round < ROUNDS; round++) {
 		for (int build = 0; build < 2; build++) {
@@ -75,6 +78,9 @@ int main(int argc, char **argv)
 			own[build][round] = outcome.cpu_ns;
 		}
 		check_profile();
+		fixed[round] = scan(argv[1], EMPTY).wall_ns - scan(argv[2], EMPTY).wall_ns;
+		per_file[round] = (guest[0][round] - guest[1][round] - fixed[round]) /
+				  (double)files;
 	}
 	printf("The scanner on %.0f files of %.0f MiB in all: medians of %d rounds\n\n",
 	       (double)files, (double)bytes / (1 << 20), ROUNDS);
@@ -82,5 +88,7 @@ int main(int argc, char **argv)
 	print_heading("% more");
 	print_row("the scanner's own", own[0], own[1]);
 	print_row("the whole guest's", guest[0], guest[1]);
+	printf("\nThat is %.1f million for a run over no files, and %.0f more for each file.\n",
+	       summarize(fixed, ROUNDS).median / 1e6, summarize(per_file, ROUNDS).median);
 	return EXIT_SUCCESS;
 }
