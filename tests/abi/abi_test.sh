@@ -60,7 +60,7 @@ test_moved_member_is_caught() {
 }
 
 test_changed_parameter_is_caught() {
-	altered 's/^\tuint64_t opaque\[2\];/\tuint64_t opaque[3];/' span.c
+	altered 's/^\tuint64_t opaque\[2\];/\tuint64_t opaque[3];/' plain.c
 	expect_status 1 compare altered.so include
 	expect_line stdout "struct khprof_span"
 }

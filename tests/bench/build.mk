@@ -14,8 +14,8 @@ BENCH_PROGRAMS := $(O)/bench/host $(O)/bench/kernel $(O)/bench/sizes $(O)/bench/
 BENCH_CFLAGS := -Ilib/include -Itests/bench -falign-functions=64 -falign-loops=64
 
 $(call objects,$(BENCH_SOURCES)): PART_CFLAGS = $(BENCH_CFLAGS)
-# Padding is no part of a call site.
-$(O)/obj/tests/bench/host/sites.o: BENCH_CFLAGS += -falign-loops=1 -falign-jumps=1
+# That padding would count as part of a call site.
+$(O)/obj/tests/bench/host/sites.o: BENCH_CFLAGS += -falign-loops=1
 $(O)/bench/host: $(call objects,$(wildcard tests/bench/host/*.c))
 $(O)/bench/kernel: $(call objects,$(wildcard tests/bench/kernel/*.c))
 $(O)/bench/sizes: $(call objects,tests/bench/sizes/main.c)

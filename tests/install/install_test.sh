@@ -89,9 +89,9 @@ test_disabled_program_has_nothing_of_the_library() {
 			rm -f ./*.o
 			compile $language $level -DKHPROF_DISABLE
 			"${compiler[@]}" -o consumer ./*.o
-			nm consumer >symbols
+			nm --demangle consumer >symbols
 			expect_line symbols ' main$'
-			expect_status 1 grep khprof_ symbols
+			expect_status 1 grep -E '^.{16} . khprof_' symbols
 			# It starts, and then has no snapshot to take.
 			expect_status 2 ./consumer
 		done

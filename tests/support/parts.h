@@ -16,9 +16,9 @@ enum part {
 /* By the order of enum khprof_table_id. */
 static inline enum part part_of(int table)
 {
-	if (table < KHPROF_TABLE_POSITION || table >= KHPROF_TABLE_LEDGER)
+	if (table < KHPROF_TABLE_COUNTERS || table >= KHPROF_TABLE_LEDGER)
 		return PART_SHARED;
-	if (table == KHPROF_TABLE_POSITION || table >= KHPROF_TABLE_EDGE)
+	if (table >= KHPROF_TABLE_EDGE)
 		return PART_SLOT;
 	if (table >= KHPROF_TABLE_JOB_HEAD)
 		return PART_JOB;
