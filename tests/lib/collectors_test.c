@@ -216,19 +216,26 @@ static void *stay_idle(void *gate)
 }
 
 /* Among many, the start does not measure each. */
+static struct khprof_run *start_among_idle_threads(void)
+{
+	struct gate *idle = gate_new();
+
+	for (int i = 0; i < 8; i++) {
+		thread_start(stay_idle, idle);
+		gate_wait(idle);
+	}
+	return run_start_with(KHPROF_NO_MODULE, KHPROF_DETAIL_BASIC);
+}
+
 TEST(threads_older_than_the_run_count_from_their_first_recording)
 {
-	struct gate *gate = gate_new(), *idle = gate_new();
+	struct gate *gate = gate_new();
 	const pthread_t worker = thread_start(work_when_let_go, gate);
 	const struct khprof_snapshot *s;
 	struct khprof_run *run;
 
 	gate_wait(gate);
-	for (int i = 0; i < 8; i++) {
-		thread_start(stay_idle, idle);
-		gate_wait(idle);
-	}
-	run = run_start_with(KHPROF_NO_MODULE, KHPROF_DETAIL_BASIC);
+	run = start_among_idle_threads();
 	gate_open(gate);
 	thread_join(worker);
 	while (!strstr(setting_read("/proc/self/status"), "\nThreads:\t9\n"))
@@ -256,16 +263,12 @@ static void *work_unrecorded(void *gate)
 /* Its switches are far fewer than a tenth of the run's. */
 TEST(old_thread_that_worked_unrecorded_leaves_the_sums_unknown)
 {
-	struct gate *gate = gate_new(), *idle = gate_new();
+	struct gate *gate = gate_new();
 	struct khprof_run *run;
 
 	thread_start(work_unrecorded, gate);
 	gate_wait(gate);
-	for (int i = 0; i < 8; i++) {
-		thread_start(stay_idle, idle);
-		gate_wait(idle);
-	}
-	run = run_start_with(KHPROF_NO_MODULE, KHPROF_DETAIL_BASIC);
+	run = start_among_idle_threads();
 	gate_open(gate);
 	gate_wait(gate);
 	take_sleeps(20 * SLEEPS);
