@@ -12,6 +12,7 @@
 #define SLAB "/sys/kernel/debug/failslab/"
 #define PAGES "/sys/kernel/debug/fail_page_alloc/"
 #define PERF_EVENTS "/sys/kernel/slab/perf_event/"
+#define ABOVE_ANY_ORDER "64"
 
 /* Across two page tables, neither of which exists yet. */
 #define MAP_ADDRESS ((char *)0x200100000000 - 2 * PAGE_BYTES)
@@ -19,7 +20,7 @@
 static int fail_nth, run = -1;
 static unsigned int nth;
 static bool injected;
-/* Arming and notes are all that a run writes here, so the sum is its exact total. */
+/* Arming, settings and notes are all that a run writes here, so the sum is its exact total. */
 static uint64_t written, written_at_start;
 static uint64_t copies_lost, events_lost;
 
@@ -53,10 +54,14 @@ static void disarm(void)
 		starved_result;          \
 	})
 
+struct outcome {
+	unsigned int failures, refusals;
+};
+
 /* @attempt makes one STARVED() call, and undoes it if it succeeds. */
-static void fail_each(const char *name, int (*attempt)(void))
+static struct outcome sweep(const char *name, int (*attempt)(void))
 {
-	unsigned int failures = 0, refusals = 0;
+	struct outcome outcome = { 0 };
 	int err;
 
 	for (nth = 1;; nth++) {
@@ -65,12 +70,40 @@ static void fail_each(const char *name, int (*attempt)(void))
 			break;
 		if (err && err != -ENOMEM && err != -ENOBUFS)
 			FAIL("%s gave error %d when allocation %u failed", name, -err, nth);
-		failures++;
-		refusals += err != 0;
+		outcome.failures++;
+		outcome.refusals += err != 0;
 	}
-	if (err || !refusals)
-		FAIL("%s was refused %u times, and in the end gave error %d", name, refusals, -err);
-	written += note("%-20s %4u allocations failed, %4u refusals", name, failures, refusals);
+	if (err)
+		FAIL("%s gave error %d with no allocation failing", name, -err);
+	return outcome;
+}
+
+static void configure(const char *path, const char *value)
+{
+	setting_write(path, value);
+	written += strlen(value);
+}
+
+/*
+ * Objects and pages are counted apart. A slab cache takes a page whenever it runs out, which would
+ * renumber the objects from one attempt to the next, and so let the sweep step over some.
+ */
+static void fail_each(const char *name, int (*attempt)(void))
+{
+	struct outcome objects, pages;
+
+	configure(SLAB "cache-filter", "N");
+	configure(PAGES "min-order", ABOVE_ANY_ORDER);
+	objects = sweep(name, attempt);
+
+	configure(SLAB "cache-filter", "Y");
+	configure(PAGES "min-order", "0");
+	pages = sweep(name, attempt);
+
+	if (!objects.refusals)
+		FAIL("%s was never refused", name);
+	written += note("%-20s %4u objects failed, %4u refusals; %4u pages, %4u refusals", name,
+			objects.failures, objects.refusals, pages.failures, pages.refusals);
 }
 
 static void prepare(void)
@@ -80,7 +113,6 @@ static void prepare(void)
 	setting_write(SLAB "verbose", "0");
 	setting_write(PAGES "ignore-gfp-wait", "N");
 	setting_write(PAGES "ignore-gfp-highmem", "N");
-	setting_write(PAGES "min-order", "0");
 	setting_write(PAGES "verbose", "0");
 	fail_nth = open("/proc/thread-self/fail-nth", O_RDWR | O_CLOEXEC);
 	REQUIRE(fail_nth >= 0);
@@ -206,6 +238,8 @@ static int attempt_fault_probes(void)
 
 static void starve_start(void)
 {
+	struct outcome probes;
+
 	prepare();
 	run = small_run_create(KHPROF_RUN_IO | KHPROF_RUN_SYSCALLS);
 	fail_each("start", attempt_start);
@@ -214,10 +248,11 @@ static void starve_start(void)
 	setting_write(SLAB "cache-filter", "Y");
 	setting_write(SLAB "times", "0");
 	setting_write(SLAB "probability", "100");
-	fail_each("start, fault probes", attempt_fault_probes);
+	probes = sweep("start, fault probes", attempt_fault_probes);
 	setting_write(SLAB "probability", "0");
-	setting_write(SLAB "cache-filter", "N");
-	REQUIRE_EQ(2 * GUEST_CPUS + 1, nth);
+	setting_write(PERF_EVENTS "failslab", "0");
+	REQUIRE_EQ(2 * GUEST_CPUS, probes.failures);
+	REQUIRE_EQ(probes.failures, probes.refusals);
 }
 
 TEST(starting)
