@@ -74,7 +74,7 @@ include lib/build.mk
 
 # khprof-dump decodes regions with the library's internal functions, so it links the archive.
 DUMP_SOURCES := $(call files_under,tools/dump,*.c)
-DUMP_PACKAGES := json-c libnl-genl-3.0 ncursesw zlib libdw libelf libprotobuf-c
+DUMP_PACKAGES := json-c libnl-genl-3.0 ncursesw zlib libdw libelf liblzma libprotobuf-c
 # The -D_XOPEN_SOURCE of ncursesw would only fight with _GNU_SOURCE.
 DUMP_CFLAGS = -Itools/dump $(INTERNAL_INCLUDES) \
 	$(filter-out -D%,$(call packages,--cflags,$(DUMP_PACKAGES) libcurl))

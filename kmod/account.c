@@ -90,10 +90,14 @@ static __always_inline u64 fault_and_io_sum(const struct task_struct *task)
 	       io->read_bytes + io->write_bytes + io->cancelled_write_bytes;
 }
 
-static void note_peak(struct khprof_task *t)
+/* The current task has counted a fault. */
+static __always_inline void note_growth(const struct khprof_task *t)
 {
-	if (current->mm)
-		khprof_raise_peak(&t->peak_pages, get_mm_hiwater_rss(current->mm));
+	struct khprof_space *space = khprof_space_of(t);
+
+	khprof_memory_check(t->run, space,
+			    !((current->min_flt + current->maj_flt) &
+			      (BIT(READ_ONCE(space->step_shift)) - 1)));
 }
 
 /* With @keep_one, the newest fault of each kind is left for its own probe. */
@@ -108,7 +112,7 @@ static void sweep_faults(struct khprof_task *t, u32 context, bool keep_one)
 		 catch_up(t, &cells, KHPROF_FIELD_MAJOR_FAULTS, major);
 	if (growth) {
 		t->seen_sum += growth;
-		note_peak(t);
+		note_growth(t);
 	}
 }
 
@@ -175,6 +179,12 @@ static __always_inline u64 task_now(const struct khprof_task *t)
 	return max(khprof_now(t->run), t->since_ns);
 }
 
+/* A mark goes by the clock itself, so that a program needs to know of no suspend to use it. */
+static __always_inline u64 mark_at(const struct khprof_task *t, u64 time_ns)
+{
+	return (time_ns + t->run->paused_ns) << KHPROF_WORD_MARK_SHIFT;
+}
+
 /* Brings the current task up to now. */
 static __always_inline void charge_running(struct khprof_task *t, bool interrupted)
 {
@@ -183,7 +193,7 @@ static __always_inline void charge_running(struct khprof_task *t, bool interrupt
 	const struct cells cells = find_cells(t->run, context);
 	const u64 now = task_now(t), elapsed = now - t->since_ns;
 	const u64 mark = word & ~(u64)KHPROF_WORD_CONTEXT_MASK;
-	s64 unclaimed = (s64)((now << KHPROF_WORD_MARK_SHIFT) - mark) >> KHPROF_WORD_MARK_SHIFT;
+	s64 unclaimed = (s64)(mark_at(t, now) - mark) >> KHPROF_WORD_MARK_SHIFT;
 
 	/* The thread has itself charged its stages for the time before the mark. */
 	unclaimed = clamp_t(s64, unclaimed, 0, elapsed);
@@ -234,8 +244,19 @@ static __always_inline void charge_waiting(struct khprof_task *t, const struct c
 
 static __always_inline void publish_word(const struct khprof_task *t)
 {
-	WRITE_ONCE(t->slot->word, t->since_ns << KHPROF_WORD_MARK_SHIFT | t->context |
-					  (t->blind ? KHPROF_WORD_NOTIFY : 0));
+	WRITE_ONCE(t->slot->word,
+		   mark_at(t, t->since_ns) | t->context | (t->blind ? KHPROF_WORD_NOTIFY : 0));
+}
+
+/* Lets the thread find its slot without a call that a sandbox might forbid. */
+static __always_inline void publish_running(const struct khprof_task *t)
+{
+	const struct khprof_run *run = t->run;
+	struct khprof_running *running = khprof_running_on(run, t->cpu);
+
+	WRITE_ONCE(running->task, (u64)t->own_tid << KHPROF_RUNNING_TID_SHIFT | (t - run->tasks));
+	if (unlikely(!(run->layout.flags & KHPROF_RUN_CYCLES)))
+		WRITE_ONCE(running->clock_offset_ns, khprof_monotonic_offset_ns(t->task));
 }
 
 static __always_inline void run_here(struct khprof_task *t)
@@ -244,12 +265,14 @@ static __always_inline void run_here(struct khprof_task *t)
 	t->cpu = smp_processor_id();
 	t->blind = !__this_cpu_read(khprof_faults_probed);
 	publish_word(t);
+	publish_running(t);
 }
 
 /* Starts from the counts that @task has now. Call with t->lock held. */
 void khprof_account_begin(struct khprof_task *t, struct task_struct *task, u8 doing)
 {
 	const struct task_io_accounting *io = &task->ioac;
+	const struct pid *pid = READ_ONCE(task->thread_pid);
 	u64 *seen = t->seen;
 	int i;
 
@@ -285,9 +308,8 @@ void khprof_account_begin(struct khprof_task *t, struct task_struct *task, u8 do
 	t->since_ns = max(khprof_now(t->run), t->run->start_ns);
 	t->left_ns = t->since_ns;
 	t->woken_ns = 0;
-	t->peak_pages = 0;
-	t->earlier_peak_pages = 0;
-	khprof_raise_peak(&t->earlier_peak_pages, READ_ONCE(task->signal->maxrss));
+	t->space = 0;
+	t->own_tid = pid ? pid->numbers[pid->level].nr : 0;
 	WRITE_ONCE(t->slot->closed_ns, 0);
 	WRITE_ONCE(t->slot->depth, 0);
 	publish_word(t);
@@ -316,6 +338,8 @@ u32 khprof_account_stage(const struct khprof_task *t)
 void khprof_account_switch_out(struct khprof_task *t, bool preempted, bool to_idle)
 {
 	charge_running(t, preempted);
+	/* No probe sees memory being freed. */
+	khprof_memory_check(t->run, khprof_space_of(t), false);
 	t->doing = preempted ? KHPROF_FIELD_RUNQUEUE_NS : khprof_account_waiting(current);
 	t->left_ns = t->since_ns;
 	t->slept = false;
@@ -357,7 +381,7 @@ void khprof_account_fault(struct khprof_task *t, enum khprof_field field, bool u
 		t->seen[SEEN(field)]++;
 		t->seen_sum++;
 		charge(t, &cells, field, 1);
-		note_peak(t);
+		note_growth(t);
 	}
 	/* A fault in kernel mode is followed by its system call's probe. */
 	if (!user || !(t->run->layout.flags & KHPROF_RUN_IO))
@@ -388,7 +412,7 @@ void khprof_account_flush(struct khprof_task *t, bool interrupted)
 
 	if (t->task == current) {
 		charge_running(t, interrupted);
-		note_peak(t);
+		khprof_memory_refresh(t);
 		run_here(t);
 		return;
 	}

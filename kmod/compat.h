@@ -7,6 +7,7 @@
 #include <linux/mm.h>
 #include <linux/sched/coredump.h>
 #include <linux/sched.h>
+#include <linux/time_namespace.h>
 
 #include "features.h"
 
@@ -59,6 +60,44 @@ static inline void vm_flags_clear(struct vm_area_struct *vma, vm_flags_t flags)
 	vma->vm_flags &= ~flags;
 }
 #endif
+
+/* As /proc/PID/status has it. */
+static inline unsigned long khprof_mm_counter(struct mm_struct *mm, int member)
+{
+#ifdef KHPROF_PERCPU_RSS
+	return percpu_counter_sum_positive(&mm->rss_stat[member]);
+#else
+	return get_mm_counter(mm, member);
+#endif
+}
+
+static inline unsigned long khprof_resident_pages(struct mm_struct *mm)
+{
+	return khprof_mm_counter(mm, MM_FILEPAGES) + khprof_mm_counter(mm, MM_ANONPAGES) +
+	       khprof_mm_counter(mm, MM_SHMEMPAGES);
+}
+
+/* What the current task has counted for itself, and not yet added to @mm. Procfs lacks it. */
+static inline long khprof_unreported_pages(const struct mm_struct *mm)
+{
+#ifdef SPLIT_RSS_COUNTING
+	const int *count = current->rss_stat.count;
+
+	if (mm == current->mm)
+		return count[MM_FILEPAGES] + count[MM_ANONPAGES] + count[MM_SHMEMPAGES];
+#endif
+	return 0;
+}
+
+/* What a task's time namespace adds. Call for the current task, or one that is on no CPU. */
+static inline s64 khprof_monotonic_offset_ns(const struct task_struct *task)
+{
+#ifdef CONFIG_TIME_NS
+	if (task->nsproxy)
+		return timespec64_to_ns(&task->nsproxy->time_ns->offsets.monotonic);
+#endif
+	return 0;
+}
 
 #ifdef KHPROF_TASK_EXEC_STATE
 #include <linux/sched/exec_state.h>

@@ -9,7 +9,6 @@
 #include <linux/sched/signal.h>
 #include <linux/sched/task.h>
 #include <linux/slab.h>
-#include <linux/time_namespace.h>
 #include <linux/uaccess.h>
 
 #include "module.h"
@@ -20,8 +19,8 @@
  * @run: a reference
  * @region: a reference on the live region, unless the run had ended
  * @profiles: the creator's reference, if the run takes any
- * @writer: the process that may write, or NULL. It keeps that right when it
- *	drops privileges, and cannot pass it on with the descriptor.
+ * @writer: the process that bound it for writing, or NULL. It keeps that right
+ *	when it drops privileges, and shares it with the run's tasks that may join.
  * @creator: the run was created through this descriptor
  */
 struct handle {
@@ -41,6 +40,7 @@ union argument {
 	struct khprof_layout layout;
 	struct khprof_thread thread;
 	struct khprof_transition transition;
+	struct khprof_exit exit;
 	struct khprof_report report;
 	struct khprof_profile profile;
 };
@@ -51,14 +51,29 @@ static struct khprof_run *bound_run(const struct handle *handle)
 	return smp_load_acquire(&handle->run);
 }
 
+static bool is_attacher(const struct handle *handle)
+{
+	return handle->creator && READ_ONCE(handle->run->attached);
+}
+
 static bool is_writer(const struct handle *handle)
 {
-	return handle->writer == task_tgid(current);
+	const struct pid *process = task_tgid(current);
+
+	if (handle->writer == process)
+		return true;
+	if (!handle->writer || is_attacher(handle))
+		return false;
+	if (khprof_member_may_write(handle->run))
+		return true;
+	/* The process that a run has passed to can still read it once it has ended. */
+	return READ_ONCE(handle->run->phase) == KHPROF_ENDED && READ_ONCE(handle->run->inherited) &&
+	       READ_ONCE(handle->run->process) == process;
 }
 
 static bool is_creator(const struct handle *handle)
 {
-	return handle->creator && is_writer(handle);
+	return handle->creator && handle->writer == task_tgid(current);
 }
 
 static bool is_owner(const struct handle *handle)
@@ -107,22 +122,6 @@ static int do_create(struct handle *handle, union argument *arg)
 	return 0;
 }
 
-static struct khprof_run *get_current_run(void)
-{
-	struct khprof_run *run = NULL;
-	const struct khprof_task *t;
-
-	/* The run cannot end without interrupting this CPU. */
-	local_irq_disable();
-	t = khprof_lookup(current);
-	if (t) {
-		run = t->run;
-		kref_get(&run->ref);
-	}
-	local_irq_enable();
-	return run;
-}
-
 static int do_open(struct handle *handle, union argument *arg)
 {
 	const bool join = arg->open.flags == KHPROF_OPEN_JOIN;
@@ -135,18 +134,14 @@ static int do_open(struct handle *handle, union argument *arg)
 	else if (arg->open.flags == KHPROF_OPEN_LATEST && !arg->open.id)
 		run = khprof_registry_latest(&reader);
 	else if (join && !arg->open.id)
-		run = get_current_run();
+		run = khprof_member_join();
 	else
 		return -EINVAL;
-	if (!run)
-		return -ENOENT;
+	if (IS_ERR_OR_NULL(run))
+		return PTR_ERR(run) ?: -ENOENT;
 	/* A program that has just been waited for must count as ended. */
 	if (!join)
 		khprof_run_await_end(run);
-	if (join && !uid_eq(reader.uid, run->owner)) {
-		khprof_run_put(run);
-		return -EPERM;
-	}
 	bind(handle, run, join);
 	return 0;
 }
@@ -182,7 +177,6 @@ static int do_layout(struct handle *handle, union argument *arg)
 
 static int do_thread(struct handle *handle, union argument *arg)
 {
-	struct timespec64 offset = {};
 	struct khprof_task *t;
 	int err = -ESRCH;
 
@@ -201,9 +195,9 @@ static int do_thread(struct handle *handle, union argument *arg)
 		raw_spin_unlock(&t->lock);
 	}
 	local_irq_enable();
-	if (!(handle->run->layout.flags & KHPROF_RUN_CYCLES))
-		timens_add_monotonic(&offset);
-	arg->thread.clock_offset_ns = timespec64_to_ns(&offset);
+	arg->thread.clock_offset_ns = handle->run->layout.flags & KHPROF_RUN_CYCLES ?
+					      0 :
+					      khprof_monotonic_offset_ns(current);
 	return err;
 }
 
@@ -215,11 +209,6 @@ static int do_transition(struct handle *handle, union argument *arg)
 				     array_index_nospec(arg->transition.state, KHPROF_RUN_STATES));
 }
 
-static bool is_attacher(const struct handle *handle)
-{
-	return handle->creator && READ_ONCE(handle->run->attached);
-}
-
 static int do_finish(struct handle *handle, union argument *arg)
 {
 	const u32 status = arg->transition.state;
@@ -229,6 +218,13 @@ static int do_finish(struct handle *handle, union argument *arg)
 	if (is_attacher(handle))
 		return khprof_run_detach(handle->run);
 	return khprof_run_finish(handle->run, array_index_nospec(status, KHPROF_RUN_STATES));
+}
+
+static int do_exit_soon(struct handle *handle, union argument *arg)
+{
+	if (arg->exit.code < -1 || arg->exit.code > U8_MAX)
+		return -EINVAL;
+	return khprof_run_exit(handle->run, arg->exit.code);
 }
 
 static int do_report(struct handle *handle, union argument *arg)
@@ -277,6 +273,7 @@ static const struct command {
 	[_IOC_NR(KHPROF_IOC_DISCARD)] = { do_discard, is_owner },
 	[_IOC_NR(KHPROF_IOC_SYSCALLS)] = { do_syscalls, is_creator, SIZE(profile), READS | WRITES },
 	[_IOC_NR(KHPROF_IOC_FUTEXES)] = { do_futexes, is_creator, SIZE(profile), READS | WRITES },
+	[_IOC_NR(KHPROF_IOC_EXIT)] = { do_exit_soon, is_writer, SIZE(exit), READS },
 };
 
 static int dispatch(struct handle *handle, const struct command *command, union argument *arg)
@@ -288,7 +285,9 @@ static int dispatch(struct handle *handle, const struct command *command, union 
 			return -ENOTCONN;
 		return command->permitted(handle) ? command->run(handle, arg) : -EPERM;
 	}
-	mutex_lock(&handle->mutex);
+	/* Another thread may be waiting for room for its run. */
+	if (mutex_lock_interruptible(&handle->mutex))
+		return -ERESTARTSYS;
 	err = handle->run ? -EISCONN : command->run(handle, arg);
 	mutex_unlock(&handle->mutex);
 	return err;
@@ -342,7 +341,14 @@ static int khprof_mmap(struct file *file, struct vm_area_struct *vma)
 		return -EPERM;
 	if (READ_ONCE(handle->run->phase) == KHPROF_ENDED || !handle->region)
 		return -ENODATA;
-	vm_flags_clear(vma, vma->vm_flags & VM_WRITE ? VM_MAYEXEC : VM_MAYEXEC | VM_MAYWRITE);
+	vm_flags_clear(vma, VM_MAYEXEC);
+	/* A writer's child goes on recording through the mapping that it inherits. */
+	if (vma->vm_flags & VM_WRITE) {
+		khprof_memory_note_writer(handle->run);
+	} else {
+		vm_flags_clear(vma, VM_MAYWRITE);
+		vm_flags_set(vma, VM_DONTCOPY);
+	}
 	return khprof_region_map(handle->region, vma);
 }
 
@@ -391,7 +397,11 @@ static struct miscdevice device = {
 
 int __init khprof_device_init(void)
 {
-	return misc_register(&device);
+	const int err = misc_register(&device);
+
+	if (!err)
+		khprof_machine_watch_suspends(device.this_device);
+	return err;
 }
 
 void khprof_device_uninit(void)

@@ -5,6 +5,7 @@
  */
 #include <linux/cred.h>
 #include <linux/pid_namespace.h>
+#include <linux/sched/signal.h>
 #include <linux/slab.h>
 #include <linux/user_namespace.h>
 #include <net/genetlink.h>
@@ -24,14 +25,22 @@ struct subscriber {
 	struct khprof_reader reader;
 	struct user_namespace *user_ns; /* a reference */
 	struct pid *pid; /* a reference, so that the reader's pid namespace keeps its number */
+
+	bool watches; /* the rest is a watcher's */
+	struct khprof_watcher watcher;
+	u64 told_forgotten;
+	u64 refused;
+	char refused_name[TASK_COMM_LEN];
 };
 
 static DEFINE_MUTEX(events_mutex);
 static LIST_HEAD(subscribers);
 
-static void forget(struct subscriber *subscriber)
+/* Not under the mutex: a watcher can leave many runs to be freed. */
+static void destroy(struct subscriber *subscriber)
 {
-	list_del(&subscriber->node);
+	if (subscriber->watches)
+		khprof_registry_unwatch(&subscriber->watcher);
 	sock_put(subscriber->socket);
 	put_user_ns(subscriber->user_ns);
 	put_pid(subscriber->pid);
@@ -51,6 +60,7 @@ static int check_room(const struct subscriber *new)
 	return count < MAX_PER_USER ? 0 : -EMFILE;
 }
 
+/* For SUBSCRIBE and WATCH. */
 int khprof_events_subscribe(struct sk_buff *request, struct genl_info *info)
 {
 	struct subscriber *subscriber = kzalloc(sizeof(*subscriber), GFP_KERNEL_ACCOUNT);
@@ -58,7 +68,6 @@ int khprof_events_subscribe(struct sk_buff *request, struct genl_info *info)
 
 	if (!subscriber)
 		return -ENOMEM;
-	INIT_LIST_HEAD(&subscriber->node);
 	subscriber->socket = NETLINK_CB(request).sk;
 	sock_hold(subscriber->socket);
 	subscriber->port = info->snd_portid;
@@ -68,12 +77,27 @@ int khprof_events_subscribe(struct sk_buff *request, struct genl_info *info)
 
 	mutex_lock(&events_mutex);
 	err = khprof_netlink_reader(&subscriber->reader, request) ?: check_room(subscriber);
-	if (err)
-		forget(subscriber);
-	else
+	if (!err) {
+		subscriber->watches = info->genlhdr->cmd == KHPROF_CMD_WATCH;
+		if (subscriber->watches)
+			khprof_registry_watch(&subscriber->watcher, &subscriber->reader);
 		list_add_tail(&subscriber->node, &subscribers);
+	}
 	mutex_unlock(&events_mutex);
+	if (err)
+		destroy(subscriber);
 	return err;
+}
+
+/* Takes @skb over. NULL stands for a message that could not be made. */
+static void deliver(struct subscriber *subscriber, struct sk_buff *skb)
+{
+	/* Not by its port, which is another user's to bind as soon as the socket begins to close. */
+	if (skb && !sock_queue_rcv_skb(subscriber->socket, skb))
+		return;
+	nlmsg_free(skb);
+	WRITE_ONCE(subscriber->socket->sk_err, ENOBUFS);
+	sk_error_report(subscriber->socket);
 }
 
 static void send_one(struct subscriber *subscriber, struct khprof_run *run, u8 command, u32 state)
@@ -97,18 +121,14 @@ static void send_one(struct subscriber *subscriber, struct khprof_run *run, u8 c
 	}
 	if (skb)
 		header = khprof_netlink_put_run(skb, subscriber->port, 0, 0, command, run, &report);
-	if (!header ||
-	    nla_put_u64_64bit(skb, KHPROF_A_SEQUENCE, subscriber->sequence, KHPROF_A_PAD)) {
+	if (header &&
+	    !nla_put_u64_64bit(skb, KHPROF_A_SEQUENCE, subscriber->sequence, KHPROF_A_PAD)) {
+		genlmsg_end(skb, header);
+	} else {
 		nlmsg_free(skb);
-		return;
+		skb = NULL;
 	}
-	genlmsg_end(skb, header);
-	/* Not by its port, which is another user's to bind as soon as the socket begins to close. */
-	if (sock_queue_rcv_skb(subscriber->socket, skb)) {
-		nlmsg_free(skb);
-		WRITE_ONCE(subscriber->socket->sk_err, ENOBUFS);
-		sk_error_report(subscriber->socket);
-	}
+	deliver(subscriber, skb);
 }
 
 /* Call with the run's mutex held, and for a change of state, in the process that made it. */
@@ -127,10 +147,109 @@ void khprof_events_send(struct khprof_run *run, enum khprof_genl_command command
 	mutex_unlock(&events_mutex);
 }
 
+static void send_missed(struct subscriber *subscriber)
+{
+	struct sk_buff *skb = genlmsg_new(EVENT_SIZE, GFP_KERNEL | __GFP_NOWARN);
+
+	subscriber->told_forgotten = READ_ONCE(subscriber->watcher.forgotten);
+	if (skb && khprof_netlink_put_missed(skb, subscriber->port, subscriber->told_forgotten,
+					     subscriber->refused, subscriber->refused_name)) {
+		nlmsg_free(skb);
+		skb = NULL;
+	}
+	deliver(subscriber, skb);
+}
+
+void khprof_events_tell_forgotten(void)
+{
+	struct subscriber *subscriber;
+
+	mutex_lock(&events_mutex);
+	list_for_each_entry(subscriber, &subscribers, node) {
+		if (READ_ONCE(subscriber->watcher.forgotten) != subscriber->told_forgotten)
+			send_missed(subscriber);
+	}
+	mutex_unlock(&events_mutex);
+}
+
+/* Call in the task that wanted @run, of which only the owner need be set. */
+void khprof_events_refuse(const struct khprof_run *run)
+{
+	struct subscriber *subscriber;
+
+	if (fatal_signal_pending(current))
+		return;
+	mutex_lock(&events_mutex);
+	list_for_each_entry(subscriber, &subscribers, node) {
+		if (!subscriber->watches || !khprof_may_read(&subscriber->reader, run))
+			continue;
+		subscriber->refused++;
+		get_task_comm(subscriber->refused_name, current);
+		send_missed(subscriber);
+	}
+	mutex_unlock(&events_mutex);
+}
+
+static struct subscriber *watcher_of(const struct sk_buff *request)
+{
+	struct subscriber *subscriber;
+
+	list_for_each_entry(subscriber, &subscribers, node) {
+		if (subscriber->watches && subscriber->socket == NETLINK_CB(request).sk)
+			return subscriber;
+	}
+	return NULL;
+}
+
+int khprof_events_get_missed(struct sk_buff *request, struct genl_info *info)
+{
+	struct subscriber *subscriber;
+
+	mutex_lock(&events_mutex);
+	subscriber = watcher_of(request);
+	if (subscriber)
+		send_missed(subscriber);
+	mutex_unlock(&events_mutex);
+	return subscriber ? 0 : -ENOTCONN;
+}
+
+int khprof_events_release(struct sk_buff *request, struct genl_info *info)
+{
+	struct subscriber *subscriber;
+	struct khprof_run *run;
+	int err;
+
+	if (!info->attrs[KHPROF_A_RUN_ID])
+		return -EINVAL;
+	/* The request keeps the socket open, and so its subscriber in place. */
+	mutex_lock(&events_mutex);
+	subscriber = watcher_of(request);
+	mutex_unlock(&events_mutex);
+	if (!subscriber)
+		return -ENOTCONN;
+	run = khprof_registry_find(&subscriber->reader, nla_get_u64(info->attrs[KHPROF_A_RUN_ID]));
+	if (!run)
+		return 0;
+	err = khprof_registry_release(&subscriber->watcher, run);
+	khprof_run_put(run);
+	return err;
+}
+
+static void destroy_all(struct list_head *list)
+{
+	struct subscriber *subscriber, *next;
+
+	list_for_each_entry_safe(subscriber, next, list, node) {
+		list_del(&subscriber->node);
+		destroy(subscriber);
+	}
+}
+
 static int on_release(struct notifier_block *block, unsigned long event, void *data)
 {
 	const struct netlink_notify *released = data;
 	struct subscriber *subscriber, *next;
+	LIST_HEAD(closed);
 
 	if (event != NETLINK_URELEASE || released->protocol != NETLINK_GENERIC ||
 	    list_empty(&subscribers))
@@ -140,9 +259,10 @@ static int on_release(struct notifier_block *block, unsigned long event, void *d
 		if (subscriber->port == released->portid &&
 		    net_eq(sock_net(subscriber->socket), released->net) &&
 		    sock_flag(subscriber->socket, SOCK_DEAD))
-			forget(subscriber);
+			list_move(&subscriber->node, &closed);
 	}
 	mutex_unlock(&events_mutex);
+	destroy_all(&closed);
 	return NOTIFY_DONE;
 }
 
@@ -155,9 +275,6 @@ int __init khprof_events_init(void)
 
 void khprof_events_uninit(void)
 {
-	struct subscriber *subscriber, *next;
-
 	netlink_unregister_notifier(&release_notifier);
-	list_for_each_entry_safe(subscriber, next, &subscribers, node)
-		forget(subscriber);
+	destroy_all(&subscribers);
 }

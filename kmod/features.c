@@ -28,6 +28,8 @@ static void __maybe_unused try_feature(struct vm_area_struct *vma, struct task_s
 	hrtimer_setup(NULL, NULL, CLOCK_MONOTONIC, HRTIMER_MODE_ABS);
 #elif defined(TRY_VM_FLAGS_HELPERS)
 	vm_flags_set(vma, 0);
+#elif defined(TRY_PERCPU_RSS)
+	percpu_counter_sum_positive(&task->mm->rss_stat[MM_ANONPAGES]);
 #elif defined(TRY_TASK_EXEC_STATE)
 	(void)rcu_access_pointer(task->exec_state)->dumpable;
 #endif

@@ -18,7 +18,11 @@ MODULE_PARM_DESC(max_tasks, "Tasks alive at once in a run (default 4096)");
 
 unsigned int khprof_retained_runs = 8;
 module_param_named(retained_runs, khprof_retained_runs, uint, 0644);
-MODULE_PARM_DESC(retained_runs, "Ended runs kept per user (default 8)");
+MODULE_PARM_DESC(retained_runs, "Failed runs kept per user, and as many others (default 8)");
+
+unsigned int khprof_max_wait_s = 60;
+module_param_named(max_wait_s, khprof_max_wait_s, uint, 0644);
+MODULE_PARM_DESC(max_wait_s, "Seconds that a watched run may wait for room (default 60)");
 
 bool khprof_allow_io = true;
 module_param_named(allow_io, khprof_allow_io, bool, 0644);

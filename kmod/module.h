@@ -2,8 +2,8 @@
 /*
  * The module's private state.
  *
- * Locks, outermost first: a handle's mutex, a run's mutex, one of the start,
- * probe, event, registry and quota mutexes, a path's lock, a task's lock, and then
+ * Locks, outermost first: a handle's mutex, a user's queue, a run's mutex, the event mutex,
+ * one of the start, probe, registry and quota mutexes, a path's lock, a task's lock, and then
  * a run's lock, a futex log's or a lookup bucket's. The last four are raw and taken
  * with interrupts off, since probes take them under the run-queue lock. User memory
  * is never touched under a run's mutex.
@@ -17,6 +17,7 @@
 #include <linux/math64.h>
 #include <linux/mutex.h>
 #include <linux/nospec.h>
+#include <linux/path.h>
 #include <linux/rculist.h>
 #include <linux/rculist_nulls.h>
 #include <linux/spinlock.h>
@@ -25,7 +26,10 @@
 
 #include "compat.h"
 #include "khprof_uapi.h"
+#include "machine.h"
+#include "memory.h"
 #include "profiles.h"
+#include "registry.h"
 #include "waits.h"
 
 #define KHPROF_FIELDS __KHPROF_FIELD_COUNT
@@ -80,8 +84,8 @@ struct khprof_ids {
  * @since_ns: its time is charged up to here
  * @left_ns: when it last left its CPU
  * @woken_ns: when its sleep ended, or 0; written without the lock
- * @peak_pages: its process's resident high-water mark
- * @earlier_peak_pages: the kernel's mark for programs that the process ran before
+ * @space: its address space's row in the run's memory, or 0
+ * @own_tid: in its own pid namespace
  * @seen_moves: as @seen, for switches and migrations, which grow little between looks
  * @waker: a note of what last woke it; written without the lock, like @waker_slot
  * @path_row: its row of the path plus 1, or 0
@@ -90,6 +94,10 @@ struct khprof_ids {
  * @pending: charged to the region, but not yet settled into @sum
  * @path_is_open: its row of the path has notes for its waker to fill
  * @listed: the row belongs in reports. The run's lock covers the rest.
+ * @barred: it may not join the run. See members.c for this and the next three.
+ * @refused: its process has been counted as one that could not record
+ * @elsewhere: its program began under another root directory, and has not joined
+ * @recording: the run can pass to its process
  * @lane: see struct khprof_lane
  * @next_reusable: the slot whose task exited next
  * @start_ns: when counting began
@@ -116,8 +124,8 @@ struct khprof_task {
 	u64 since_ns;
 	u64 left_ns;
 	u64 woken_ns;
-	u32 peak_pages;
-	u32 earlier_peak_pages;
+	u32 space;
+	u32 own_tid;
 	u32 seen_moves[KHPROF_FIELD_MINOR_FAULTS - KHPROF_FIELD_VOLUNTARY_SWITCHES];
 	u16 waker;
 	u16 path_row;
@@ -126,7 +134,7 @@ struct khprof_task {
 	u64 pending[KHPROF_FIELDS];
 	bool path_is_open;
 
-	bool listed;
+	u8 listed : 1, barred : 1, refused : 1, elsewhere : 1, recording : 1;
 	u8 lane;
 	u32 next_reusable;
 	u64 start_ns;
@@ -174,8 +182,6 @@ struct khprof_lane {
 	struct khprof_state_row row;
 };
 
-struct khprof_user;
-
 /* Pages charged to a user. A frozen region has no address, and NULL for a page of zeros. */
 struct khprof_region {
 	struct kref ref;
@@ -200,7 +206,10 @@ enum khprof_phase {
  * run, its region and its tasks in place for the probes.
  *
  * @layout: trusted; this and the rest of its group are fixed once started
+ * @paused_ns: see struct khprof_running. Only a suspend changes this and the next.
+ * @stopped_at_ns: the time that the run is held at during a suspend; otherwise U64_MAX
  * @cpu_totals: the first CPU's, in the region
+ * @running: likewise
  * @stage_rows: likewise
  * @job_rows: the region's first job row
  * @switch_rows: the region's ring of switches
@@ -211,7 +220,7 @@ enum khprof_phase {
  * @user: the payer's quota
  * @owner: the creator's effective uid
  * @memcg: the creator's, charged for what is allocated at the end
- * @process: the registered process, whose exit ends the run
+ * @root: the root directory that it started itself under; only ever compared
  * @wrapped: see KHPROF_START_WRAPPED
  * @attached: another process registered it
  * @realtime_ns: the start
@@ -219,6 +228,9 @@ enum khprof_phase {
  * @monotonic_ns: the start, on the clock that the run's is checked against
  * @mutex: covers its group, and every walk over the tasks
  * @phase: may be read without the mutex
+ * @process: the registered process, whose exit ends the run; changed under the lock too
+ * @inherited: the run has passed to @process from the one that started it; likewise
+ * @exit_announced: by KHPROF_IOC_EXIT
  * @region: until the clean-up
  * @frozen: once ended
  * @tasks: cut down to the used ones by the clean-up
@@ -231,20 +243,21 @@ enum khprof_phase {
  * @lock: covers its group
  * @closing: no more tasks are taken
  * @exited: @process has, with @wait_status
+ * @replaced: that was no exit, but an exec by a process that the run had passed to
  * @wait_status: see @exited
- * @name: of @process
+ * @name: of the process that the run was started on
  * @live: the slots whose tasks are counted; may be read without the lock
  * @used: slots ever used
  * @reusable: how many slots of exited tasks are queued
  * @first_reusable: the oldest of those
  * @last_reusable: the newest
  * @last_ns: the latest time that was reported, or that a task was let go at
- * @peak_pages: the largest of the tasks'
  * @task_count: reported
  * @born_tasks: reported
  * @exited_tasks: reported
  * @dropped_tasks: reported
  * @secure_execs: reported
+ * @refused_processes: reported
  * @dropped_transitions: reported
  * @sum: everything settled
  * @folds: the last has no name, and takes what does not fit
@@ -255,6 +268,8 @@ enum khprof_phase {
  * @state_totals: of all closed rows
  * @switch_count: reported
  * @path: see struct khprof_path
+ * @memory: see struct khprof_memory
+ * @machine: see struct khprof_machine
  * @pins_module: cleared by whoever drops the reference on the module
  * @watch: in the table of processes to watch, while live
  * @end_work: ends the run once @process has exited
@@ -263,11 +278,16 @@ enum khprof_phase {
  * @node: in the registry, whose mutex covers the rest
  * @serial: order of starting
  * @stamp: order of starting or ending, whichever was later
- * @retained: it has ended and counts against retained_runs
+ * @retained: it has ended, and can still be found
+ * @surplus: it is past retained_runs, and stays only for its @holders
+ * @holders: the watchers that have yet to release it
  */
 struct khprof_run {
 	struct khprof_layout layout;
+	u64 paused_ns;
+	u64 stopped_at_ns;
 	void *cpu_totals;
+	void *running;
 	void *stage_rows;
 	void *job_rows;
 	void *switch_rows;
@@ -276,7 +296,7 @@ struct khprof_run {
 	struct khprof_user *user;
 	kuid_t owner;
 	struct mem_cgroup *memcg;
-	struct pid *process;
+	struct path root;
 	bool wrapped;
 	bool attached;
 	u64 realtime_ns;
@@ -287,6 +307,9 @@ struct khprof_run {
 	struct kref ref ____cacheline_aligned;
 	struct mutex mutex;
 	enum khprof_phase phase;
+	struct pid *process;
+	bool inherited;
+	bool exit_announced;
 	struct khprof_region *region;
 	struct khprof_region *frozen;
 	struct khprof_task *tasks;
@@ -300,6 +323,7 @@ struct khprof_run {
 	raw_spinlock_t lock ____cacheline_aligned;
 	bool closing;
 	bool exited;
+	bool replaced;
 	int wait_status;
 	char name[TASK_COMM_LEN];
 	unsigned long *live;
@@ -308,12 +332,12 @@ struct khprof_run {
 	unsigned int first_reusable;
 	unsigned int last_reusable;
 	u64 last_ns;
-	u32 peak_pages;
 	u64 task_count;
 	u64 born_tasks;
 	u64 exited_tasks;
 	u64 dropped_tasks;
 	u64 secure_execs;
+	u64 refused_processes;
 	u64 dropped_transitions;
 	u64 sum[KHPROF_FIELDS];
 	struct khprof_fold folds[KHPROF_FOLDS];
@@ -325,6 +349,8 @@ struct khprof_run {
 
 	atomic64_t switch_count ____cacheline_aligned;
 	struct khprof_path path ____cacheline_aligned;
+	struct khprof_memory memory;
+	struct khprof_machine machine;
 
 	atomic_t pins_module;
 	struct hlist_node watch;
@@ -336,6 +362,8 @@ struct khprof_run {
 	u64 serial;
 	u64 stamp;
 	bool retained;
+	bool surplus;
+	unsigned int holders;
 };
 
 /* Who is asking, and how they see ids. */
@@ -345,10 +373,17 @@ struct khprof_reader {
 	unsigned int pid_ns;
 };
 
+/* The cycle counter in nanoseconds, less the suspends that are over. */
+static __always_inline u64 khprof_cycle_time(const struct khprof_run *run)
+{
+	return mul_u64_u64_shr(khprof_cycles(), run->layout.clock_mult, KHPROF_CLOCK_SHIFT) -
+	       READ_ONCE(run->paused_ns);
+}
+
 static __always_inline u64 khprof_now(const struct khprof_run *run)
 {
 	if (run->layout.flags & KHPROF_RUN_CYCLES)
-		return mul_u64_u64_shr(khprof_cycles(), run->layout.clock_mult, KHPROF_CLOCK_SHIFT);
+		return min(khprof_cycle_time(run), READ_ONCE(run->stopped_at_ns));
 	return ktime_get_mono_fast_ns();
 }
 
@@ -362,11 +397,17 @@ static __always_inline u32 khprof_stage_row(const struct khprof_run *run, u32 co
 	return array_index_nospec(row, run->layout.stage_rows.count);
 }
 
-/* Page counts stop at 16 TiB. */
-static inline void khprof_raise_peak(u32 *peak, unsigned long pages)
+static __always_inline struct khprof_running *khprof_running_on(const struct khprof_run *run,
+								unsigned int cpu)
 {
-	if (pages > *peak)
-		*peak = min_t(unsigned long, pages, U32_MAX);
+	return run->running + (size_t)cpu * run->layout.cpus.stride;
+}
+
+/* Call with interrupts off or t->lock held. */
+static __always_inline struct khprof_space *khprof_space_of(const struct khprof_task *t)
+{
+	/* Pairs with the release in enter(), in memory.c. */
+	return &t->run->memory.spaces[smp_load_acquire(&t->space)];
 }
 
 static inline void khprof_add_fields(u64 *to, const u64 *from)
@@ -377,9 +418,10 @@ static inline void khprof_add_fields(u64 *to, const u64 *from)
 		to[i] += from[i];
 }
 
+/* An attached run may be of another user's process, which its owner saw only by privilege. */
 static inline bool khprof_may_read(const struct khprof_reader *reader, const struct khprof_run *run)
 {
-	return reader->perfmon || uid_eq(reader->uid, run->owner);
+	return reader->perfmon || (uid_eq(reader->uid, run->owner) && !READ_ONCE(run->attached));
 }
 
 /* main.c */
@@ -462,6 +504,26 @@ void khprof_tasks_settle(struct khprof_run *run);
 u64 khprof_tasks_let_go(struct khprof_run *run);
 bool khprof_tasks_exiting(struct khprof_run *run);
 
+/* members.c */
+void khprof_member_add(struct khprof_task *t, struct task_struct *task,
+		       const struct khprof_task *parent);
+void khprof_member_exec(struct khprof_task *t);
+void khprof_member_remove(struct khprof_task *t);
+struct khprof_run *khprof_member_join(void);
+bool khprof_member_has_stopped(struct khprof_run *run, const struct task_struct *task);
+bool khprof_member_may_write(const struct khprof_run *run);
+void khprof_members_set_recording(struct khprof_run *run, bool recording);
+struct task_struct *khprof_members_get_heir(struct khprof_run *run);
+
+/* exits.c */
+void khprof_exit_watch(struct khprof_run *run);
+void khprof_exit_check(struct khprof_run *run, const struct task_struct *process);
+void khprof_exit_unwatch(struct khprof_run *run);
+void khprof_exit_unpin(struct khprof_run *run);
+void khprof_exit_note(struct task_struct *task);
+void khprof_exit_note_exec(struct khprof_run *run, struct task_struct *task);
+bool khprof_exit_pass_on(struct khprof_run *run);
+
 /* process.c */
 struct khprof_process khprof_process_measure(const struct khprof_run *run, struct pid *pid);
 
@@ -472,6 +534,7 @@ void khprof_lane_join(struct khprof_task *t, const struct khprof_task *parent);
 void khprof_lane_put(struct khprof_run *run, u8 index, u64 now);
 bool khprof_states_enter(struct khprof_run *run, u32 state);
 void khprof_states_leave(struct khprof_run *run, u32 state);
+void khprof_states_pass_on(struct khprof_run *run, struct task_struct *heir);
 void khprof_states_measure_start(struct khprof_run *run);
 void khprof_states_end(struct khprof_run *run, const struct khprof_process *process);
 
@@ -489,16 +552,6 @@ void khprof_faults_uninit(void);
 int khprof_faults_attach(void);
 void khprof_faults_detach(void);
 
-/* quota.c */
-kuid_t khprof_current_payer(void);
-struct khprof_user *khprof_quota_open_run(kuid_t payer);
-void khprof_quota_close_run(struct khprof_user *user);
-void khprof_quota_run_ended(struct khprof_user *user);
-void khprof_quota_run_cleaned(struct khprof_user *user);
-int khprof_quota_await_cleanups(struct khprof_user *user);
-size_t khprof_quota_charge(struct khprof_user *user, size_t bytes, bool force);
-void khprof_quota_uncharge(struct khprof_user *user, size_t bytes);
-
 /* region.c */
 int khprof_region_lay_out(struct khprof_layout *layout, const struct khprof_create *request);
 size_t khprof_region_cost(const struct khprof_layout *layout);
@@ -515,21 +568,10 @@ int khprof_run_start(struct khprof_run *run, struct task_struct *process, bool w
 int khprof_run_transition(struct khprof_run *run, u32 state);
 int khprof_run_finish(struct khprof_run *run, u32 status);
 int khprof_run_detach(struct khprof_run *run);
-void khprof_run_process_exited(struct task_struct *task);
+int khprof_run_exit(struct khprof_run *run, int code);
 void khprof_run_check_clock(struct khprof_run *run);
 void khprof_run_await_end(struct khprof_run *run);
 void khprof_run_put(struct khprof_run *run);
-
-/* registry.c */
-void khprof_registry_add(struct khprof_run *run);
-void khprof_registry_retain(struct khprof_run *run);
-void khprof_registry_await_ends(kuid_t payer);
-bool khprof_registry_evict(const struct khprof_user *user, size_t bytes);
-int khprof_registry_discard(struct khprof_run *run);
-struct khprof_run *khprof_registry_next(const struct khprof_reader *reader, u64 after_serial);
-struct khprof_run *khprof_registry_find(const struct khprof_reader *reader, u64 id);
-struct khprof_run *khprof_registry_latest(const struct khprof_reader *reader);
-void khprof_registry_uninit(void);
 
 /* report.c */
 void khprof_reader_init(struct khprof_reader *reader);
@@ -544,19 +586,11 @@ int khprof_copy_row(const struct khprof_buffer *buffer, unsigned int index, cons
 int khprof_report(struct khprof_run *run, struct khprof_report *report);
 
 /* netlink.c */
-struct genl_info;
-struct sk_buff;
 int khprof_netlink_reader(struct khprof_reader *reader, struct sk_buff *request);
 void *khprof_netlink_put_run(struct sk_buff *skb, u32 port, u32 sequence, int flags, u8 command,
 			     const struct khprof_run *run, const struct khprof_report *report);
 int khprof_netlink_init(void);
 void khprof_netlink_uninit(void);
-
-/* events.c */
-int khprof_events_subscribe(struct sk_buff *request, struct genl_info *info);
-void khprof_events_send(struct khprof_run *run, enum khprof_genl_command command, u32 state);
-int khprof_events_init(void);
-void khprof_events_uninit(void);
 
 /* device.c */
 int khprof_device_init(void);

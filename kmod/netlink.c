@@ -82,6 +82,18 @@ void *khprof_netlink_put_run(struct sk_buff *skb, u32 port, u32 sequence, int fl
 	return header;
 }
 
+int khprof_netlink_put_missed(struct sk_buff *skb, u32 port, u64 forgotten, u64 refused,
+			      const char *name)
+{
+	void *header = genlmsg_put(skb, port, 0, &family, 0, KHPROF_CMD_GET_MISSED);
+
+	if (!header || put_u64(skb, KHPROF_A_FORGOTTEN, forgotten) ||
+	    put_u64(skb, KHPROF_A_REFUSED, refused) || nla_put_string(skb, KHPROF_A_NAME, name))
+		return -EMSGSIZE;
+	genlmsg_end(skb, header);
+	return 0;
+}
+
 static int start_runs(struct netlink_callback *callback)
 {
 	return khprof_netlink_reader(&dump_of(callback)->reader, callback->skb);
@@ -186,7 +198,7 @@ static int finish_tasks(struct netlink_callback *callback)
 	return 0;
 }
 
-static const struct nla_policy task_policy[KHPROF_A_RUN_ID + 1] = {
+static const struct nla_policy run_id_policy[KHPROF_A_RUN_ID + 1] = {
 	[KHPROF_A_RUN_ID] = { .type = NLA_U64 },
 };
 
@@ -202,12 +214,26 @@ static const struct genl_ops operations[] = {
 		.start = start_tasks,
 		.dumpit = dump_tasks,
 		.done = finish_tasks,
-		.policy = task_policy,
+		.policy = run_id_policy,
 		.maxattr = KHPROF_A_RUN_ID,
 	},
 	{
 		.cmd = KHPROF_CMD_SUBSCRIBE,
 		.doit = khprof_events_subscribe,
+	},
+	{
+		.cmd = KHPROF_CMD_WATCH,
+		.doit = khprof_events_subscribe,
+	},
+	{
+		.cmd = KHPROF_CMD_RELEASE,
+		.doit = khprof_events_release,
+		.policy = run_id_policy,
+		.maxattr = KHPROF_A_RUN_ID,
+	},
+	{
+		.cmd = KHPROF_CMD_GET_MISSED,
+		.doit = khprof_events_get_missed,
 	},
 };
 

@@ -96,6 +96,7 @@ static void on_exec(void *data, struct task_struct *task, pid_t old_pid, struct 
 		if (t->task == task)
 			khprof_task_exec(t, bprm->secureexec || !khprof_current_is_dumpable());
 		raw_spin_unlock(&t->lock);
+		khprof_exit_note_exec(t->run, task);
 	}
 	local_irq_restore(flags);
 }
@@ -106,15 +107,17 @@ static void on_exit(void *data, KHPROF_EXIT_PROTO(task))
 	struct khprof_task *t;
 	unsigned long flags;
 
-	if (atomic_read(&task->signal->live))
-		return;
 	local_irq_save(flags);
 	t = khprof_lookup(task);
-	/* The kernel's mark also covers earlier programs, so only a rise is this one's. */
-	if (t && task->signal->maxrss > t->earlier_peak_pages)
-		khprof_raise_peak(&t->peak_pages, task->signal->maxrss);
+	if (t) {
+		raw_spin_lock(&t->lock);
+		if (t->task == task)
+			khprof_memory_exit(t);
+		raw_spin_unlock(&t->lock);
+	}
 	local_irq_restore(flags);
-	khprof_run_process_exited(task);
+	if (!atomic_read(&task->signal->live))
+		khprof_exit_note(task);
 }
 
 static void on_syscall_exit(void *data, struct pt_regs *regs, long result)
@@ -173,13 +176,20 @@ static void on_hrtimer_entry(void *data, struct hrtimer *timer, khprof_expiry_t 
 
 	khprof_timer_enter();
 	/* Interrupts are off there. The scheduler's tick is one of these timers. */
-	t = in_hardirq() ? khprof_lookup(current) : NULL;
-	if (t)
+	if (!in_hardirq())
+		return;
+	khprof_machine_timer_enter();
+	t = khprof_lookup(current);
+	if (t) {
 		khprof_path_tick(t);
+		khprof_memory_check(t->run, khprof_space_of(t), false);
+	}
 }
 
 static void on_hrtimer_exit(void *data, struct hrtimer *timer)
 {
+	if (in_hardirq())
+		khprof_machine_timer_exit();
 	khprof_timer_exit();
 }
 

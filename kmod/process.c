@@ -5,21 +5,25 @@
 
 #include "module.h"
 
-static void measure_thread(struct task_struct *thread, struct khprof_process *process)
+static void measure_thread(struct khprof_task *t, struct task_struct *thread,
+			   struct khprof_process *process)
 {
 	struct mm_struct *mm;
 
-	/* Exit and exec take this lock to let go of the memory. */
+	/* Exit and exec take this lock to let go of the memory, and the next for its row. */
 	task_lock(thread);
 	mm = thread->mm;
-	if (mm) {
+	raw_spin_lock_irq(&t->lock);
+	if (mm && t->task == thread) {
+		struct khprof_space *space = khprof_space_of(t);
+
 		process->virtual_pages = READ_ONCE(mm->total_vm);
-		khprof_raise_peak(&process->resident_pages, get_mm_rss(mm));
-		process->peak_pages = process->resident_pages;
-		khprof_raise_peak(&process->peak_pages, READ_ONCE(mm->hiwater_rss));
-		khprof_raise_peak(&process->swap_pages, get_mm_counter(mm, MM_SWAPENTS));
+		process->resident_pages = khprof_memory_measure(t->run, space, mm);
+		process->peak_pages = max(process->resident_pages, READ_ONCE(space->peak));
+		process->swap_pages = min_t(u64, khprof_mm_counter(mm, MM_SWAPENTS), U32_MAX);
 		process->threads = get_nr_threads(thread);
 	}
+	raw_spin_unlock_irq(&t->lock);
 	task_unlock(thread);
 }
 
@@ -37,10 +41,10 @@ struct khprof_process khprof_process_measure(const struct khprof_run *run, struc
 	if (!leader)
 		goto out;
 	for_each_thread(leader, thread) {
-		const struct khprof_task *t = khprof_lookup(thread);
+		struct khprof_task *t = khprof_lookup(thread);
 
 		if (t && t->run == run && !(READ_ONCE(thread->flags) & PF_EXITING))
-			measure_thread(thread, &process);
+			measure_thread(t, thread, &process);
 		if (process.threads)
 			break;
 	}

@@ -44,6 +44,7 @@ int khprof_region_lay_out(struct khprof_layout *layout, const struct khprof_crea
 
 	/* account.c steps through the totals and the stage rows by this constant. */
 	page = place(&layout->cpu_totals, 0, KHPROF_ROW_SIZE, 2);
+	page = place(&layout->running, page, in_lines(sizeof(struct khprof_running)), 1);
 	page = place(&layout->cpu_app, page, in_lines(request->cpu_app_size), 1);
 	stages = place(&layout->stage_rows, 0, KHPROF_ROW_SIZE, request->stage_count);
 	stages = place(&layout->stage_app, stages, in_lines(request->stage_app_size), 1);
@@ -139,6 +140,7 @@ int khprof_region_create(struct khprof_run *run)
 
 	memcpy(region->address, &run->layout, sizeof(run->layout));
 	run->cpu_totals = region->address + run->layout.cpus.offset + run->layout.cpu_totals.offset;
+	run->running = region->address + run->layout.cpus.offset + run->layout.running.offset;
 	run->stage_rows = region->address + run->layout.stage_tables.offset +
 			  run->layout.stage_rows.offset;
 	run->job_rows = region->address + run->layout.jobs.offset;
@@ -187,7 +189,7 @@ void khprof_region_freeze(struct khprof_run *run)
 		}
 		bytes += PAGE_SIZE;
 	}
-	khprof_quota_charge(frozen->user, bytes, true);
+	khprof_quota_overdraw(frozen->user, bytes);
 	frozen->charged += bytes;
 }
 
@@ -199,7 +201,7 @@ int khprof_region_map(struct khprof_region *region, struct vm_area_struct *vma)
 
 	if (vma->vm_pgoff || vma_pages(vma) != count)
 		return -EINVAL;
-	vm_flags_set(vma, VM_DONTCOPY | VM_DONTEXPAND | VM_DONTDUMP);
+	vm_flags_set(vma, VM_DONTEXPAND | VM_DONTDUMP);
 	err = vm_insert_pages(vma, vma->vm_start, region->pages, &count);
 	/* The range is right, so EFAULT means that there was no memory for a page directory. */
 	return err == -EFAULT ? -ENOMEM : err;

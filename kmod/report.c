@@ -45,10 +45,12 @@ void khprof_report_summary(struct khprof_run *run, const struct khprof_reader *r
 			   struct khprof_report *report)
 {
 	const bool ended = run->phase == KHPROF_ENDED;
+	u64 cpu_ns;
 
 	if (!ended)
 		khprof_run_check_clock(run);
 	raw_spin_lock_irq(&run->lock);
+	cpu_ns = run->sum[KHPROF_FIELD_CPU_NS];
 	/* The end will be no earlier than anything that was reported. */
 	if (!ended)
 		run->last_ns = max(run->last_ns, khprof_now(run));
@@ -70,7 +72,15 @@ void khprof_report_summary(struct khprof_run *run, const struct khprof_reader *r
 	report->unfollowed_tasks = run->path.rowless_tasks;
 	report->born_tasks = run->born_tasks;
 	report->exited_tasks = run->exited_tasks;
-	report->peak_resident_bytes = (u64)run->peak_pages << PAGE_SHIFT;
+	report->peak_resident_bytes = (u64)READ_ONCE(run->memory.peak) << PAGE_SHIFT;
+	report->peak_total_resident_bytes = max(
+		report->peak_resident_bytes, (u64)READ_ONCE(run->memory.peak_total) << PAGE_SHIFT);
+	report->suspended_ns = run->machine.suspended_ns;
+	/* A whole tick goes to the task that it finds. */
+	report->steal_ns = min_t(u64, atomic64_read(&run->machine.steal_ns), cpu_ns);
+	report->interrupt_ns = min_t(u64, atomic64_read(&run->machine.interrupt_ns), cpu_ns);
+	report->unmeasured_processes = run->memory.unmeasured;
+	report->refused_processes = run->refused_processes;
 	report->dropped_tasks = run->dropped_tasks;
 	report->outliving_tasks = run->outliving_tasks;
 	report->secure_execs = run->secure_execs;

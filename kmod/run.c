@@ -2,12 +2,12 @@
 /* The life of a run: created, started, ended, cleaned up, freed. */
 #include <linux/cred.h>
 #include <linux/delay.h>
-#include <linux/hashtable.h>
+#include <linux/fs_struct.h>
 #include <linux/memcontrol.h>
-#include <linux/module.h>
 #include <linux/random.h>
 #include <linux/sched/mm.h>
 #include <linux/sched/signal.h>
+#include <linux/sched/task.h>
 #include <linux/slab.h>
 #include <linux/vmalloc.h>
 
@@ -23,9 +23,6 @@
 
 /* Makes "is in no run, so register it" one step. */
 static DEFINE_MUTEX(start_mutex);
-/* Live runs by registered process, which need not be counted any more to be watched. */
-static DEFINE_HASHTABLE(watched, 8);
-static DEFINE_SPINLOCK(watched_lock);
 
 static void release(struct kref *ref)
 {
@@ -49,13 +46,6 @@ static void release(struct kref *ref)
 void khprof_run_put(struct khprof_run *run)
 {
 	kref_put(&run->ref, release);
-}
-
-static void unpin_module(struct khprof_run *run)
-{
-	/* Unloading flushes the workqueue, so the rest of the ending needs no reference. */
-	if (atomic_xchg(&run->pins_module, 0))
-		module_put(THIS_MODULE);
 }
 
 /* Returns the bytes freed. */
@@ -120,13 +110,13 @@ static u32 final_status(struct khprof_run *run)
 	return killed || run->member_failed ? KHPROF_RUN_FAILED : KHPROF_RUN_COMPLETED;
 }
 
-/* A suspend can reset the cycle counter. Call with the mutex of a live run held. */
+/* The cycle counter can be reset, or lose the kernel's trust. Call with the mutex of a live run held. */
 void khprof_run_check_clock(struct khprof_run *run)
 {
 	const u64 expected = ktime_get_ns() - run->monotonic_ns;
 	const u64 now = khprof_now(run);
 
-	if ((run->layout.flags & KHPROF_RUN_CYCLES) &&
+	if ((run->layout.flags & KHPROF_RUN_CYCLES) && !run->machine.stopped &&
 	    (!khprof_cycles_khz() ||
 	     now + CLOCK_SLACK_NS + expected / 64 < run->start_ns + expected))
 		run->flaws |= KHPROF_REPORT_BAD_CLOCK;
@@ -137,10 +127,14 @@ static void end(struct khprof_run *run)
 {
 	const struct khprof_process process = khprof_process_measure(run, run->process);
 	struct mem_cgroup *old_memcg;
+	unsigned int cpu;
 
 	khprof_run_check_clock(run);
 	khprof_path_stop(run);
 	run->outliving_tasks = khprof_tasks_let_go(run);
+	/* A thread that comes looking for its slot now has none. */
+	for_each_possible_cpu(cpu)
+		WRITE_ONCE(khprof_running_on(run, cpu)->task, 0);
 	khprof_states_end(run, &process);
 	run->status = final_status(run);
 	old_memcg = set_active_memcg(run->memcg);
@@ -148,14 +142,18 @@ static void end(struct khprof_run *run)
 	set_active_memcg(old_memcg);
 	WRITE_ONCE(run->phase, KHPROF_ENDED);
 
-	spin_lock(&watched_lock);
-	hash_del_rcu(&run->watch);
-	spin_unlock(&watched_lock);
+	khprof_exit_unwatch(run);
 	khprof_quota_run_ended(run->user);
 	khprof_registry_retain(run);
 	khprof_events_send(run, KHPROF_CMD_RUN_ENDED, run->status);
 	queue_work(khprof_workqueue, &run->cleanup_work);
-	unpin_module(run);
+	khprof_exit_unpin(run);
+}
+
+/* Whether the run is the registered process's own, to end or to pass on. */
+static bool is_self_started(const struct khprof_run *run)
+{
+	return !run->wrapped && !run->attached;
 }
 
 static void end_after_exit(struct work_struct *work)
@@ -164,16 +162,20 @@ static void end_after_exit(struct work_struct *work)
 	const unsigned long deadline = jiffies + EXIT_GRACE;
 	unsigned int pause_us = FIRST_EXIT_POLL_US;
 
-	/* The last switch comes under the run-queue lock, where nothing can be woken. */
 	mutex_lock(&run->mutex);
-	while (run->phase == KHPROF_LIVE && khprof_tasks_exiting(run) &&
-	       time_before(jiffies, deadline)) {
+	/* Several threads may have told of an exit that has since been dealt with. */
+	if (run->phase != KHPROF_LIVE || !READ_ONCE(run->exited))
+		goto out;
+	/* The last switch comes under the run-queue lock, where nothing can be woken. */
+	while (!run->replaced && khprof_tasks_exiting(run) && time_before(jiffies, deadline)) {
 		usleep_range(pause_us, pause_us + FIRST_EXIT_POLL_US);
 		/* A process can stall its own exit, and this thread's time is charged to nobody. */
 		pause_us += pause_us / 16;
 	}
-	if (run->phase == KHPROF_LIVE)
+	/* A program that becomes a daemon exits with 0, and goes on in its child. */
+	if (!is_self_started(run) || run->wait_status || !khprof_exit_pass_on(run))
 		end(run);
+out:
 	mutex_unlock(&run->mutex);
 }
 
@@ -190,38 +192,7 @@ static void refresh(struct work_struct *work)
 	mutex_unlock(&run->mutex);
 }
 
-static void note_exit(struct khprof_run *run, const struct task_struct *task)
-{
-	const struct signal_struct *signal = task->signal;
-	unsigned long flags;
-
-	raw_spin_lock_irqsave(&run->lock, flags);
-	if (!run->closing && !run->exited) {
-		WRITE_ONCE(run->exited, true);
-		run->wait_status = signal->flags & SIGNAL_GROUP_EXIT ? signal->group_exit_code :
-								       task->exit_code;
-		run->last_ns = max(run->last_ns, khprof_now(run));
-	}
-	raw_spin_unlock_irqrestore(&run->lock, flags);
-	queue_work(khprof_workqueue, &run->end_work);
-	unpin_module(run);
-}
-
-/* Called from a probe, before the parent can learn that @task's process is gone. */
-void khprof_run_process_exited(struct task_struct *task)
-{
-	const struct pid *process = task_tgid(task);
-	struct khprof_run *run;
-
-	rcu_read_lock();
-	hash_for_each_possible_rcu(watched, run, watch, (unsigned long)process) {
-		if (run->process == process)
-			note_exit(run, task);
-	}
-	rcu_read_unlock();
-}
-
-/* If the registered process has exited, waits until the run has ended. */
+/* If the registered process has exited, waits until the run has ended or passed on. */
 void khprof_run_await_end(struct khprof_run *run)
 {
 	flush_work(&run->end_work);
@@ -240,36 +211,11 @@ static void choose_id_and_clock(struct khprof_layout *layout, u32 wanted)
 	}
 }
 
-/* The run of a program that has just been waited for must not hold its place. */
-static struct khprof_user *open_quota(kuid_t payer)
+static size_t cost_of(const struct khprof_run *run)
 {
-	struct khprof_user *user = khprof_quota_open_run(payer);
-
-	if (user != ERR_PTR(-EMFILE))
-		return user;
-	khprof_registry_await_ends(payer);
-	return khprof_quota_open_run(payer);
-}
-
-/* Runs that have just ended give most of their memory back; retained ones give way next. */
-static int charge_run(struct khprof_run *run)
-{
-	const size_t bytes = sizeof(*run) + run->layout.slots.count * sizeof(*run->tasks) +
-			     khprof_path_cost(&run->layout) + khprof_region_cost(&run->layout) +
-			     khprof_tallies_cost(&run->layout) + khprof_profiles_cost(&run->layout);
-	size_t shortage = khprof_quota_charge(run->user, bytes, false);
-
-	if (shortage) {
-		khprof_registry_await_ends(run->payer);
-		if (khprof_quota_await_cleanups(run->user))
-			return -EINTR;
-		while ((shortage = khprof_quota_charge(run->user, bytes, false))) {
-			if (!khprof_registry_evict(run->user, shortage))
-				return -EDQUOT;
-		}
-	}
-	run->charged = bytes;
-	return 0;
+	return sizeof(*run) + run->layout.slots.count * sizeof(*run->tasks) +
+	       khprof_path_cost(&run->layout) + khprof_region_cost(&run->layout) +
+	       khprof_tallies_cost(&run->layout) + khprof_profiles_cost(&run->layout);
 }
 
 struct khprof_run *khprof_run_create(const struct khprof_create *request)
@@ -287,14 +233,14 @@ struct khprof_run *khprof_run_create(const struct khprof_create *request)
 
 	run->owner = current_euid();
 	run->payer = khprof_current_payer();
-	run->user = open_quota(run->payer);
-	err = PTR_ERR_OR_ZERO(run->user);
+	err = khprof_quota_admit(run, cost_of(run));
+	if (err && err != -ERESTARTSYS)
+		khprof_events_refuse(run);
 	if (err)
 		goto err_free;
-	err = charge_run(run);
-	if (err)
-		goto err_close;
 
+	run->stopped_at_ns = U64_MAX;
+	khprof_memory_init(&run->memory);
 	kref_init(&run->ref);
 	mutex_init(&run->mutex);
 	raw_spin_lock_init(&run->lock);
@@ -315,13 +261,12 @@ struct khprof_run *khprof_run_create(const struct khprof_create *request)
 	if (!err)
 		err = khprof_region_create(run);
 	if (err) {
+		khprof_events_refuse(run);
 		khprof_run_put(run);
 		return ERR_PTR(err);
 	}
 	return run;
 
-err_close:
-	khprof_quota_close_run(run->user);
 err_free:
 	kvfree(run);
 	return ERR_PTR(err);
@@ -360,12 +305,8 @@ static int start_locked(struct khprof_run *run, struct task_struct *process)
 	khprof_states_begin(run, process);
 
 	kref_get(&run->ref);
-	__module_get(THIS_MODULE);
-	atomic_set(&run->pins_module, 1);
 	WRITE_ONCE(run->phase, KHPROF_LIVE);
-	spin_lock(&watched_lock);
-	hash_add_rcu(watched, &run->watch, (unsigned long)run->process);
-	spin_unlock(&watched_lock);
+	khprof_exit_watch(run);
 	run->path.first_thread = process;
 	khprof_tasks_register(run, process);
 	khprof_path_start(run);
@@ -383,7 +324,9 @@ int khprof_run_start(struct khprof_run *run, struct task_struct *process, bool w
 	if (err)
 		goto out;
 	run->wrapped = wrapped;
-	run->attached = attached;
+	WRITE_ONCE(run->attached, attached);
+	/* Another thread may be changing it, which can only cost a gap. */
+	run->root = attached ? (struct path){} : data_race(current->fs->root);
 	mutex_lock(&start_mutex);
 	err = start_locked(run, process);
 	mutex_unlock(&start_mutex);
@@ -394,11 +337,7 @@ int khprof_run_start(struct khprof_run *run, struct task_struct *process, bool w
 	khprof_registry_add(run);
 	khprof_events_send(run, KHPROF_CMD_RUN_STARTED, KHPROF_RUN_CREATED);
 	queue_delayed_work(khprof_workqueue, &run->refresh_work, REFRESH_INTERVAL);
-
-	/* Pairs with the decrement in do_exit(): it sees the watch, or we see it. */
-	smp_mb();
-	if (!atomic_read(&process->signal->live))
-		note_exit(run, process);
+	khprof_exit_check(run, process);
 out:
 	mutex_unlock(&run->mutex);
 	return err;
@@ -406,6 +345,9 @@ out:
 
 static int lock_live(struct khprof_run *run)
 {
+	/* The caller may be about to inherit the run. An exiting one is what the end waits for. */
+	if (!(current->flags & PF_EXITING))
+		khprof_run_await_end(run);
 	mutex_lock(&run->mutex);
 	if (run->phase == KHPROF_LIVE)
 		return 0;
@@ -422,10 +364,28 @@ int khprof_run_transition(struct khprof_run *run, u32 state)
 	/* A wrapped program that starts again has taken back what it said. */
 	if (task_tgid(current) == run->process)
 		run->said = KHPROF_RUN_CREATED;
+	if (state == KHPROF_RUN_CREATED)
+		khprof_members_set_recording(run, true);
 	if (khprof_states_enter(run, state))
 		khprof_events_send(run, KHPROF_CMD_STATE_CHANGED, state);
 	mutex_unlock(&run->mutex);
 	return 0;
+}
+
+static bool has_heir(struct khprof_run *run)
+{
+	struct task_struct *heir = khprof_members_get_heir(run);
+
+	if (heir)
+		put_task_struct(heir);
+	return heir;
+}
+
+static void leave(struct khprof_run *run, u32 status)
+{
+	khprof_members_set_recording(run, false);
+	khprof_states_leave(run, status);
+	khprof_events_send(run, KHPROF_CMD_STATE_CHANGED, status);
 }
 
 int khprof_run_finish(struct khprof_run *run, u32 status)
@@ -436,15 +396,37 @@ int khprof_run_finish(struct khprof_run *run, u32 status)
 	if (err)
 		return err;
 	registered = task_tgid(current) == run->process;
-	if (registered)
+	/* An heir was only the oldest of equals, so it does not cut the others short. */
+	if (registered && run->inherited && khprof_exit_pass_on(run))
+		registered = false;
+	if (registered && !(run->inherited && run->member_failed))
 		run->said = status;
 	else if (status == KHPROF_RUN_FAILED)
 		run->member_failed = true;
-	if (registered && !run->wrapped && !run->attached) {
+	if (registered && is_self_started(run))
 		end(run);
-	} else {
-		khprof_states_leave(run, status);
-		khprof_events_send(run, KHPROF_CMD_STATE_CHANGED, status);
+	else
+		leave(run, status);
+	mutex_unlock(&run->mutex);
+	return 0;
+}
+
+/* See struct khprof_exit. */
+int khprof_run_exit(struct khprof_run *run, int code)
+{
+	const int err = lock_live(run);
+
+	if (err)
+		return err;
+	if (task_tgid(current) == run->process && is_self_started(run) &&
+	    (code > 0 || !has_heir(run))) {
+		raw_spin_lock_irq(&run->lock);
+		run->exit_announced = true;
+		WRITE_ONCE(run->exited, code >= 0);
+		run->wait_status = max(code, 0) << 8;
+		run->last_ns = max(run->last_ns, khprof_now(run));
+		raw_spin_unlock_irq(&run->lock);
+		end(run);
 	}
 	mutex_unlock(&run->mutex);
 	return 0;
@@ -453,12 +435,8 @@ int khprof_run_finish(struct khprof_run *run, u32 status)
 /* Ends a run on behalf of the process that attached it. */
 int khprof_run_detach(struct khprof_run *run)
 {
-	int err;
+	const int err = lock_live(run);
 
-	/* The end of a process that attached to itself is waiting for this very exit. */
-	if (!(current->flags & PF_EXITING))
-		khprof_run_await_end(run);
-	err = lock_live(run);
 	if (err)
 		return err;
 	end(run);

@@ -122,12 +122,12 @@ static void settle_for_change(struct khprof_task *t, void *arg)
 	}
 }
 
-static struct khprof_lane *own_lane(struct khprof_run *run)
+static struct khprof_lane *lane_of_process(struct khprof_run *run, pid_t pid)
 {
 	int i;
 
 	for (i = 0; i < KHPROF_LANES; i++) {
-		if (run->lanes[i].open && run->lanes[i].row.ids.level[0].pid == current->tgid)
+		if (run->lanes[i].open && run->lanes[i].row.ids.level[0].pid == pid)
 			return &run->lanes[i];
 	}
 	return NULL;
@@ -175,7 +175,7 @@ bool khprof_states_enter(struct khprof_run *run, u32 state)
 
 	change.process = khprof_process_measure(run, task_tgid(current));
 	raw_spin_lock_irq(&run->lock);
-	change.lane = own_lane(run);
+	change.lane = lane_of_process(run, change.pid);
 	fresh = !change.lane;
 	if (fresh)
 		change.lane = new_lane(run, state, &change.process);
@@ -208,7 +208,7 @@ void khprof_states_leave(struct khprof_run *run, u32 state)
 
 	change.process = khprof_process_measure(run, task_tgid(current));
 	raw_spin_lock_irq(&run->lock);
-	change.lane = own_lane(run);
+	change.lane = lane_of_process(run, change.pid);
 	if (change.lane)
 		change.lane->tasks++;
 	raw_spin_unlock_irq(&run->lock);
@@ -216,6 +216,34 @@ void khprof_states_leave(struct khprof_run *run, u32 state)
 	khprof_tasks_visit(run, is_affected, settle_for_change, &change);
 	if (change.lane)
 		end_change(run, &change, change.lane == run->lanes, state);
+}
+
+/* Gives the first lane to the run's new process. Call with the run's mutex held. */
+void khprof_states_pass_on(struct khprof_run *run, struct task_struct *heir)
+{
+	struct change change = { .lane = run->lanes, .pid = heir->tgid };
+	struct khprof_lane *own;
+	struct khprof_process process;
+	u32 state;
+
+	process = khprof_process_measure(run, run->process);
+	raw_spin_lock_irq(&run->lock);
+	own = lane_of_process(run, change.pid);
+	state = (own ?: change.lane)->row.state;
+	raw_spin_unlock_irq(&run->lock);
+
+	khprof_tasks_settle(run);
+	khprof_tasks_visit(run, is_affected, settle_for_change, &change);
+	raw_spin_lock_irq(&run->lock);
+	close_row(run, change.lane, change.settled_ns ?: khprof_now(run), &unknown);
+	/* The heir's workers may have kept its own lane open. They now fall back to the first. */
+	if (own && own->open)
+		close_row(run, own, change.lane->row.end_ns, &process);
+	/* One that has been reaped has no ids. */
+	if (pid_alive(heir))
+		khprof_ids_get(&change.lane->row.ids, heir);
+	open_row(change.lane, state, change.lane->row.end_ns, &process);
+	raw_spin_unlock_irq(&run->lock);
 }
 
 /* Every task has been let go, which has closed all lanes but the first. */

@@ -2,7 +2,6 @@
 /* A run's tasks: giving them slots, reaching them wherever they are, letting them go. */
 #include <linux/cpu.h>
 #include <linux/pid_namespace.h>
-#include <linux/sched/mm.h>
 #include <linux/sched/signal.h>
 #include <linux/smp.h>
 
@@ -109,7 +108,9 @@ int khprof_tasks_add(struct khprof_run *run, struct task_struct *task,
 	if (!run->closing) {
 		t = claim_slot(run);
 		err = t ? 0 : -ENOSPC;
-		if (!t && parent)
+		if (t)
+			khprof_member_add(t, task, parent);
+		else if (parent)
 			run->dropped_tasks++;
 	}
 	raw_spin_unlock(&run->lock);
@@ -149,6 +150,7 @@ int khprof_tasks_add(struct khprof_run *run, struct task_struct *task,
 		memset(t->sum, 0, sizeof(t->sum));
 		khprof_path_add(t, parent);
 		khprof_lane_join(t, parent);
+		khprof_memory_add(t, parent);
 		run->task_count++;
 		run->born_tasks += !!parent;
 	}
@@ -164,13 +166,10 @@ int khprof_tasks_add(struct khprof_run *run, struct task_struct *task,
  */
 void khprof_tasks_register(struct khprof_run *run, struct task_struct *process)
 {
-	struct mm_struct *mm = get_task_mm(process);
-	const unsigned long peak = mm ? get_mm_hiwater_rss(mm) : 0;
 	unsigned int passes = 0, added, dropped;
 	struct task_struct *thread;
 
-	if (mm)
-		mmput(mm);
+	khprof_memory_begin_registering(run, process);
 	do {
 		added = 0;
 		dropped = 0;
@@ -195,8 +194,8 @@ void khprof_tasks_register(struct khprof_run *run, struct task_struct *process)
 
 	raw_spin_lock_irq(&run->lock);
 	run->dropped_tasks += dropped ?: passes == MAX_PASSES;
-	khprof_raise_peak(&run->peak_pages, peak);
 	raw_spin_unlock_irq(&run->lock);
+	khprof_memory_end_registering(run);
 	/* Finds out what each is doing. */
 	khprof_tasks_settle(run);
 }
@@ -209,7 +208,6 @@ static void settle_locked(struct khprof_task *t)
 	khprof_add_fields(run->sum, t->pending);
 	khprof_add_fields(khprof_lane_of(t)->row.sum, t->pending);
 	memset(t->pending, 0, sizeof(t->pending));
-	khprof_raise_peak(&run->peak_pages, t->peak_pages);
 	copy_name(t->name, t->task);
 }
 
@@ -234,6 +232,8 @@ void khprof_task_let_go(struct khprof_task *t)
 	WRITE_ONCE(t->task, NULL);
 	run->last_ns = max(run->last_ns, t->since_ns);
 	khprof_path_remove(t);
+	khprof_memory_remove(t);
+	khprof_member_remove(t);
 	khprof_lane_put(run, t->lane, t->since_ns);
 	release_slot(t);
 	raw_spin_unlock(&run->lock);
@@ -244,19 +244,26 @@ void khprof_task_exec(struct khprof_task *t, bool secure)
 {
 	struct khprof_run *run = t->run;
 
+	/* The run learns nothing of a privileged program's memory. */
+	if (secure)
+		khprof_memory_exit(t);
+	else
+		khprof_memory_exec(t);
+	t->own_tid = task_pid_vnr(current);
 	khprof_account_flush(t, false);
 	khprof_account_close_word(t);
 	WRITE_ONCE(t->slot->depth, 0);
 	t->own_reads = false;
 	if (run->layout.flags & KHPROF_RUN_SYSCALLS)
 		khprof_syscalls_exec(run);
-	khprof_raise_peak(&t->earlier_peak_pages, current->signal->maxrss);
 
 	raw_spin_lock(&run->lock);
 	khprof_ids_get(&t->ids, current);
-	if (task_tgid(current) == run->process)
+	if (task_tgid(current) == run->process && !run->inherited)
 		copy_name(run->name, current);
 	run->secure_execs += secure;
+	if (!secure)
+		khprof_member_exec(t);
 	raw_spin_unlock(&run->lock);
 	if (secure)
 		khprof_task_let_go(t);
@@ -369,6 +376,15 @@ static bool is_registered(const struct khprof_task *t)
 	return READ_ONCE(t->ids.level[0].pid) == pid_nr(t->run->process);
 }
 
+static bool outlives_run(const struct khprof_task *t)
+{
+	if (is_registered(t) && t->run->exit_announced)
+		return false;
+	/* The end has waited for the registered process, so here its exit is cut short. */
+	return !(READ_ONCE(t->task->flags) & PF_EXITING) ||
+	       (READ_ONCE(t->run->exited) && is_registered(t));
+}
+
 struct outliving {
 	const struct task_struct *finisher;
 	u64 count;
@@ -378,10 +394,7 @@ static void let_one_go(struct khprof_task *t, void *arg)
 {
 	struct outliving *outliving = arg;
 
-	/* The end has waited for the registered process, so here its exit is cut short. */
-	if (t->task != outliving->finisher && (!(READ_ONCE(t->task->flags) & PF_EXITING) ||
-					       (READ_ONCE(t->run->exited) && is_registered(t))))
-		outliving->count++;
+	outliving->count += t->task != outliving->finisher && outlives_run(t);
 	khprof_task_let_go(t);
 }
 

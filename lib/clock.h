@@ -68,7 +68,7 @@ static inline uint64_t khprof_usual_cycles_ns(uint64_t mult)
 {
 	uint64_t ns = khprof_cycles(), high;
 
-	__asm__("mulq %2\n\tshrdq %3, %1, %0"
+	__asm__("mul{q} %2\n\tshrd{q %3, %1, %0| %0, %1, %3}"
 		: "+a"(ns), "=&d"(high)
 		: "r"(mult), "i"(KHPROF_CLOCK_SHIFT)
 		: "cc");

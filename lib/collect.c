@@ -106,6 +106,10 @@ static void sample_all(struct khprof_sampler *sampler, const struct khprof_regio
 	size_t i;
 
 	sampler->reads = (struct khprof_reads){ 0 };
+	if (!region->module)
+		sampler->machine_time = khprof_machine_time_read(sampler);
+	if (starting)
+		sampler->first_machine_time = sampler->machine_time;
 	for (i = 0; i < KHPROF_COLLECTOR_COUNT; i++) {
 		/* Backwards at the start, so that hardware counters see the least of the others. */
 		const size_t id = starting ? KHPROF_COLLECTOR_COUNT - 1 - i : i;

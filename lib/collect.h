@@ -11,6 +11,7 @@
 #include "perf_counters.h"
 #include "readings.h"
 #include "region.h"
+#include "taken_time.h"
 
 enum khprof_collector_id {
 #define KHPROF_COLLECTOR_ID(symbol, name) KHPROF_COLLECTOR_##symbol,
@@ -72,6 +73,8 @@ struct khprof_sampler {
 	struct khprof_collected row;
 	uint64_t slow_ns; /* when the slow collectors were last sampled */
 	struct khprof_cgroup cgroup;
+	struct khprof_machine_time first_machine_time; /* in userspace mode, like the next */
+	struct khprof_machine_time machine_time;
 	struct khprof_perf_counters *counters;
 };
 

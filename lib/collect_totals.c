@@ -100,7 +100,7 @@ static void judge_scheduler(const struct khprof_evidence *evidence, struct khpro
 		      "recorded and exited between samples, and a few switches of threads older "
 		      "than the run; switches cover all");
 	if (threads->migrations == KHPROF_UNKNOWN)
-		khprof_remark(capability, "this kernel's procfs gives no migrations");
+		khprof_remark(capability, "procfs gave no migrations");
 }
 
 struct speeds {

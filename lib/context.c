@@ -29,6 +29,7 @@ static const struct khprof_span no_span;
 
 KHPROF_RECORDING enum khprof_origin khprof_call_set_origin(enum khprof_origin origin)
 {
+	KHPROF_FORWARD(call_set_origin, origin);
 	struct khprof_thread_state *self = khprof_thread();
 	enum khprof_origin before;
 
@@ -77,6 +78,7 @@ KHPROF_INLINE struct khprof_span enter(struct khprof_thread_state *self,
 
 KHPROF_RECORDING struct khprof_context khprof_call_context_capture(void)
 {
+	KHPROF_FORWARD(call_context_capture);
 	const struct khprof_thread_state *self = khprof_thread();
 	struct khprof_context context = { { 0 } };
 
@@ -93,6 +95,7 @@ KHPROF_RECORDING struct khprof_context khprof_call_context_capture(void)
 
 KHPROF_RECORDING struct khprof_span khprof_call_context_enter(const struct khprof_context *context)
 {
+	KHPROF_FORWARD(call_context_enter, context);
 	struct khprof_thread_state *self = context ? khprof_thread() : NULL;
 	struct khprof_history history = { 0 };
 	struct carried carried;
@@ -137,6 +140,7 @@ KHPROF_INLINE struct suspended suspend(struct khprof_thread_state *self, struct 
 
 KHPROF_RECORDING struct khprof_suspended khprof_call_span_suspend(struct khprof_span span)
 {
+	KHPROF_FORWARD(call_span_suspend, span);
 	struct khprof_thread_state *self = span.opaque[0] ? khprof_thread() : NULL;
 	struct khprof_suspended result = { { 0 } };
 
@@ -160,6 +164,7 @@ KHPROF_INLINE struct khprof_span resume_loose(struct khprof_thread_state *self, 
 KHPROF_RECORDING struct khprof_span
 khprof_call_span_resume(const struct khprof_suspended *suspended)
 {
+	KHPROF_FORWARD(call_span_resume, suspended);
 	struct khprof_thread_state *self = suspended ? khprof_thread() : NULL;
 	struct khprof_history history;
 	struct suspended from;

@@ -336,6 +336,7 @@ static uint64_t decode_metric(struct khprof_decoder *decoder, int kind, uint32_t
 static void decode_cpus(struct khprof_snapshot *snapshot, const struct khprof_region *region)
 {
 	const struct khprof_table *totals = &region->layout.cpu_totals;
+	const struct khprof_kernel unused = zero_kernel();
 	uint32_t cpu, row;
 
 	for (cpu = 0; cpu < region->layout.cpus.count; cpu++) {
@@ -343,7 +344,8 @@ static void decode_cpus(struct khprof_snapshot *snapshot, const struct khprof_re
 
 		for (row = 0; row < totals->count; row++)
 			add_kernel_row(&kernel, khprof_cpu_page(region, cpu), totals, row);
-		if (khprof_kernel_time(&kernel))
+		/* A CPU that was used only during a suspend has counts, but no time. */
+		if (memcmp(&kernel, &unused, sizeof(kernel)) != 0)
 			khprof_append(snapshot, cpus, (struct khprof_cpu_row){ cpu, kernel });
 	}
 }

@@ -78,6 +78,12 @@ void khprof_decode_heap(struct khprof_decoder *decoder)
 		forget_frees(&whole);
 	decoder->snapshot->run.row->heap = whole;
 	decoder->snapshot->run.row->outside_heap = stage_heap(decoder, KHPROF_ROW_OUTSIDE);
+	if (khprof_load(&khprof_control(decoder->region)->hooked_processes) > 1)
+		khprof_add_gap(
+			decoder->snapshot, "hooked-processes",
+			"several processes used the allocation hooks, so live bytes and peaks "
+			"include what ended ones never freed; record --profile heap leaves "
+			"that out");
 	khprof_add_drop(decoder->snapshot, "untagged-frees",
 			"blocks were freed without their tags, so what is live is known for the "
 			"run alone, and falls short by any that were older than the run",

@@ -53,6 +53,10 @@ static const struct {
 	[KHPROF_DROP_LABEL_SETS] = { "label-sets",
 				     "spans had a combination of labels that there was no room "
 				     "for, and have the label khprof_overflow instead" },
+	[KHPROF_DROP_LOST_SLOTS] = { "lost-slots",
+				     "threads had their stage changed by something else, such as a "
+				     "copy of libkhprof that this one cannot reach, so their later "
+				     "spans have no self time" },
 };
 
 void khprof_decode_exit(struct khprof_snapshot *snapshot, int wait_status)
@@ -163,6 +167,27 @@ static void add_mode_gaps(struct khprof_snapshot *snapshot, const struct khprof_
 	}
 }
 
+#define NOT_A_SWITCH " was ignored: it takes 1, true, yes or on, and 0, false, no or off"
+
+static void add_variable_gaps(struct khprof_snapshot *snapshot, uint32_t flags)
+{
+	static const struct {
+		uint32_t flag;
+		const char *reason;
+	} variables[] = {
+		{ KHPROF_BAD_TIMELINE, "KHPROF_TIMELINE" NOT_A_SWITCH },
+		{ KHPROF_BAD_HARDWARE_COUNTERS, "KHPROF_HARDWARE_COUNTERS" NOT_A_SWITCH },
+		{ KHPROF_BAD_STAGE_LOG, "KHPROF_STAGE_LOG" NOT_A_SWITCH },
+		{ KHPROF_BAD_VERBOSITY, "KHPROF_VERBOSITY was ignored: it takes a whole number" },
+	};
+	size_t i;
+
+	for (i = 0; i < KHPROF_COUNT_OF(variables); i++) {
+		if (flags & variables[i].flag)
+			khprof_add_gap(snapshot, "environment", variables[i].reason);
+	}
+}
+
 static void add_measure_gaps(struct khprof_snapshot *snapshot, uint32_t flags)
 {
 	if (flags & KHPROF_APP_BAD_MEASURE)
@@ -193,6 +218,7 @@ void khprof_decode_gaps(struct khprof_snapshot *snapshot, const struct khprof_re
 	snapshot->summary.row->verbosity =
 		(uint32_t)khprof_load(&khprof_control(region)->verbosity);
 	add_mode_gaps(snapshot, region);
+	add_variable_gaps(snapshot, region->app.flags);
 	add_measure_gaps(snapshot, region->app.flags);
 	if (summary->ended && summary->exit_code == KHPROF_UNKNOWN &&
 	    summary->exit_signal == KHPROF_UNKNOWN)

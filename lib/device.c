@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: MIT
 #include <errno.h>
 #include <fcntl.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "decode.h"
 #include "decode_waits.h"
@@ -67,6 +69,31 @@ int khprof_device_start(const struct khprof_file *device, uint32_t flags, pid_t 
 	struct khprof_start request = { sizeof(request), flags, pid, 0 };
 
 	return khprof_device_call(device, KHPROF_IOC_START, &request);
+}
+
+int khprof_device_slot(const struct khprof_region *region, int64_t *clock_offset_ns)
+{
+	const uint32_t tid = (uint32_t)gettid();
+	int attempt;
+
+	if (!region->layout.running.count)
+		return -ENOTSUP;
+	/* A thread that is moved to another CPU meanwhile reads some other thread's row. */
+	for (attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
+		const uint32_t cpu = (uint32_t)sched_getcpu();
+		const struct khprof_running *running;
+		uint64_t task;
+
+		if (cpu >= region->layout.cpus.count)
+			break;
+		running = khprof_running_on(region, cpu);
+		task = khprof_acquire(&running->task);
+		*clock_offset_ns = khprof_acquire(&running->clock_offset_ns);
+		if (task >> KHPROF_RUNNING_TID_SHIFT == tid && (uint32_t)sched_getcpu() == cpu &&
+		    (uint32_t)task < region->layout.slots.count)
+			return (int)(uint32_t)task;
+	}
+	return -ESRCH;
 }
 
 int khprof_device_change(const struct khprof_file *device, unsigned int command,
@@ -185,6 +212,35 @@ static void add_states(struct khprof_snapshot *snapshot, const struct reply *rep
 	khprof_decode_states(snapshot, closed);
 }
 
+/* A module that was loaded before an upgrade fills less of the report. */
+static void add_later_figures(struct khprof_snapshot *snapshot, const struct khprof_report *report)
+{
+	struct khprof_run_stats *run = snapshot->run.row;
+
+	if (report->size <
+	    offsetof(struct khprof_report, unmeasured_processes) + sizeof(uint64_t)) {
+		khprof_add_gap(
+			snapshot, "module-version",
+			"the loaded module is older than this library, and measures no total "
+			"peak, suspends, steal or interrupts; reload it");
+		return;
+	}
+	run->peak_total_resident_bytes = report->peak_total_resident_bytes;
+	run->machine_suspended_ns = report->suspended_ns;
+	run->steal_ns = report->steal_ns;
+	run->interrupt_ns = report->interrupt_ns;
+	khprof_add_drop(snapshot, "refused-processes",
+			"processes ran a program under another uid than the run's owner, or under "
+			"another root directory without joining the run; they are counted, but any "
+			"spans and metrics of theirs are not here",
+			report->refused_processes);
+	khprof_add_drop(
+		snapshot, "unmeasured-processes",
+		"forks and execs came while too many processes were alive, so their memory is "
+		"missing from the total peak",
+		report->unmeasured_processes);
+}
+
 static void add_summary(struct khprof_snapshot *snapshot, const struct khprof_report *report)
 {
 	struct khprof_summary_row *summary = snapshot->summary.row;
@@ -207,7 +263,7 @@ static void add_summary(struct khprof_snapshot *snapshot, const struct khprof_re
 	if (report->flags & KHPROF_REPORT_BAD_CLOCK)
 		khprof_add_gap(
 			snapshot, "clock",
-			"the CPU's cycle counter was reset by a suspend, or found unstable, so times are wrong; counts are right");
+			"the CPU's cycle counter was reset, or found unstable, so times are wrong; counts are right");
 	khprof_add_drop(snapshot, "tasks",
 			"tasks found every slot in use (max_tasks), so neither they nor what they "
 			"started are counted",
@@ -246,6 +302,7 @@ static int decode(const struct khprof_region *live, char *frozen, const struct r
 	if (!decoder)
 		return -ENOMEM;
 	add_summary(decoder->snapshot, &reply->report);
+	add_later_figures(decoder->snapshot, report);
 	add_tasks(decoder, reply);
 	add_states(decoder->snapshot, reply);
 	khprof_decode_waits(decoder, report);

@@ -15,6 +15,12 @@ int khprof_device_open(struct khprof_file *device, struct khprof_region *region,
 
 int khprof_device_start(const struct khprof_file *device, uint32_t flags, pid_t pid);
 
+/*
+ * Returns the calling thread's slot, without the device. @region must be mapped.
+ * Errors: ESRCH if the thread is not counted, ENOTSUP if the module is too old to tell.
+ */
+int khprof_device_slot(const struct khprof_region *region, int64_t *clock_offset_ns);
+
 /* For KHPROF_IOC_TRANSITION and KHPROF_IOC_FINISH. */
 int khprof_device_change(const struct khprof_file *device, unsigned int command,
 			 enum khprof_state state);

@@ -20,7 +20,7 @@ KHPROF_INLINE void give_up_slot(struct khprof_thread_state *self)
 	self->occupancy = &self->spare_occupancy;
 	self->position = NULL;
 	self->shared_frame_count = 0;
-	self->spare_slot.word = self->edge_ns << KHPROF_WORD_MARK_SHIFT | self->context;
+	self->spare_slot.word = khprof_word_at(self, self->edge_ns, self->context);
 	khprof_choose_paths(self);
 }
 
@@ -53,6 +53,16 @@ KHPROF_INLINE uint64_t charge_cpu_clock(struct khprof_thread_state *self, uint64
 	return cpu_ns;
 }
 
+/* The run's time. From here the thread knows of every suspend before it. */
+KHPROF_INLINE uint64_t read_clock(struct khprof_thread_state *self)
+{
+	const uint64_t clock_ns = khprof_now(&self->clock);
+
+	self->paused_ns = khprof_paused_ns(&self->run->region, clock_ns);
+	self->mark_lead_ns = self->module ? self->paused_ns : 0;
+	return clock_ns - self->paused_ns;
+}
+
 KHPROF_RECORDING uint64_t khprof_edge_slowly(struct khprof_thread_state *self, uint32_t context)
 {
 	uint64_t word, now, cpu_ns = 0;
@@ -67,6 +77,8 @@ KHPROF_RECORDING uint64_t khprof_edge_slowly(struct khprof_thread_state *self, u
 		}
 		if ((word & KHPROF_WORD_CONTEXT_MASK & ~KHPROF_WORD_NOTIFY) != self->context ||
 		    attempt > MAX_ATTEMPTS) {
+			if (word & KHPROF_WORD_ACTIVE)
+				khprof_count_drop(&self->run->region, KHPROF_DROP_LOST_SLOTS);
 			give_up_slot(self);
 			word = self->spare_slot.word;
 		}
@@ -76,15 +88,15 @@ KHPROF_RECORDING uint64_t khprof_edge_slowly(struct khprof_thread_state *self, u
 			continue;
 		}
 		__atomic_signal_fence(__ATOMIC_SEQ_CST);
-		now = khprof_now(&self->clock);
+		now = read_clock(self);
 		/* Neither the thread's time nor the mark may go back. */
 		now = now < self->edge_ns ? self->edge_ns : now;
-		on_cpu = khprof_since_mark(word, now);
+		on_cpu = khprof_since_mark(self, word, now);
 		if (on_cpu < 0 && on_cpu > -MAX_SKEW_NS)
 			now -= (uint64_t)on_cpu;
 		if (khprof_swap_word(khprof_word(self), &word,
-				     now << KHPROF_WORD_MARK_SHIFT | (word & KHPROF_WORD_NOTIFY) |
-					     context))
+				     khprof_word_at(self, now,
+						    (word & KHPROF_WORD_NOTIFY) | context)))
 			break;
 	}
 	if (self->module && on_cpu > 0)
@@ -103,7 +115,7 @@ void khprof_thread_activate(struct khprof_thread_state *self, uint64_t number)
 	/* What is there is the thread's own only if it has recorded before, as before an exec. */
 	const bool has_recorded = word & KHPROF_WORD_ACTIVE || khprof_load(&self->slot->closed_ns);
 
-	self->edge_ns = khprof_now(&self->clock);
+	self->edge_ns = read_clock(self);
 	khprof_log_join(self, number);
 	if (self->cpu_clock)
 		self->edge_cpu_ns = khprof_clock_ns(CLOCK_THREAD_CPUTIME_ID);
@@ -117,7 +129,7 @@ void khprof_thread_activate(struct khprof_thread_state *self, uint64_t number)
 	if (self->module && row < khprof_rows(&self->run->region, KHPROF_TABLE_STAGES))
 		self->context = word & (KHPROF_WORD_ACTIVE | KHPROF_WORD_ROW_MASK);
 	else
-		khprof_store(khprof_word(self), self->edge_ns << KHPROF_WORD_MARK_SHIFT);
+		khprof_store(khprof_word(self), khprof_word_at(self, self->edge_ns, 0));
 	khprof_store(&self->slot->depth, 0);
 	khprof_store(&self->slot->closed_ns, 0);
 	khprof_edge_slowly(self, KHPROF_WORD_ACTIVE);

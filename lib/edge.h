@@ -12,7 +12,7 @@ KHPROF_INLINE bool khprof_swap_word(uint64_t *word, uint64_t *seen, uint64_t val
 #if defined(__x86_64__)
 	bool swapped;
 
-	__asm__ volatile("cmpxchgq %3, %1"
+	__asm__ volatile("cmpxchg{q %3, %1| %1, %3}"
 			 : "=@ccz"(swapped), "+m"(*word), "+a"(*seen)
 			 : "r"(value));
 	return swapped;
@@ -28,9 +28,11 @@ KHPROF_INLINE uint64_t *khprof_word(const struct khprof_thread_state *self)
 }
 
 /* The time from the word's mark to @now, which the mark has too few bits to hold. */
-KHPROF_INLINE int64_t khprof_since_mark(uint64_t word, uint64_t now)
+KHPROF_INLINE int64_t khprof_since_mark(const struct khprof_thread_state *self, uint64_t word,
+					uint64_t now)
 {
-	return (int64_t)((now - (word >> KHPROF_WORD_MARK_SHIFT)) << KHPROF_WORD_MARK_SHIFT) >>
+	return (int64_t)(khprof_word_at(self, now, 0) -
+			 (word & ~(uint64_t)KHPROF_WORD_CONTEXT_MASK)) >>
 	       KHPROF_WORD_MARK_SHIFT;
 }
 
@@ -84,7 +86,7 @@ KHPROF_INLINE void khprof_settle_edge(struct khprof_thread_state *self, uint32_t
 				self->module ? cpu_ns : wall_ns);
 	if (unlikely(khprof_current_job(self)))
 		khprof_charge_job(self, wall_ns, self->has_slot ? cpu_ns : 0);
-	self->word = now << KHPROF_WORD_MARK_SHIFT | context;
+	self->word = khprof_word_at(self, now, context);
 	self->edge_ns = now;
 	self->context = context;
 }
@@ -100,11 +102,11 @@ KHPROF_INLINE uint64_t khprof_edge(struct khprof_thread_state *self, uint32_t co
 		return khprof_edge_slowly(self, context);
 	/* The clock must be read after the word. */
 	__atomic_signal_fence(__ATOMIC_SEQ_CST);
-	now = khprof_now(&self->clock);
-	on_cpu = khprof_since_mark(word, now);
-	if (unlikely((on_cpu | (int64_t)(now - self->edge_ns)) < 0 ||
+	now = khprof_presumed_now(self);
+	on_cpu = khprof_since_mark(self, word, now);
+	if (unlikely(on_cpu < 0 || !khprof_is_fresh(self, now) ||
 		     !khprof_swap_word(khprof_word(self), &word,
-				       now << KHPROF_WORD_MARK_SHIFT | context)))
+				       khprof_word_at(self, now, context))))
 		return khprof_edge_slowly(self, context);
 	khprof_settle_edge(self, context, now, self->module ? (uint64_t)on_cpu : 0);
 	return now;

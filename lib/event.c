@@ -19,7 +19,7 @@ static KHPROF_RECORDING void emit(bool annotation, uint32_t id, uint64_t value)
 	if (!row)
 		return;
 	entry = (struct khprof_event_entry){ khprof_source_of(self, row, annotation),
-					     khprof_now(&self->clock), value,
+					     khprof_thread_now(self), value,
 					     khprof_job_id(self, khprof_current_job(self)) };
 	khprof_fetch_add(&cells_of(self, annotation, row)->count, 1);
 	khprof_ring_push(&self->run->region, KHPROF_RING_EVENTS, &entry, sizeof(entry));
@@ -27,11 +27,13 @@ static KHPROF_RECORDING void emit(bool annotation, uint32_t id, uint64_t value)
 
 KHPROF_RECORDING void khprof_call_emit(khprof_event_t event, uint64_t value)
 {
+	KHPROF_FORWARD(call_emit, event, value);
 	emit(false, event.id, value);
 }
 
 KHPROF_RECORDING void khprof_call_annotate(khprof_annotation_t annotation, uint64_t value)
 {
+	KHPROF_FORWARD(call_annotate, annotation, value);
 	emit(true, annotation.id, value);
 }
 
@@ -45,6 +47,7 @@ KHPROF_INLINE bool is_sampled(uint64_t call, uint64_t first, uint64_t every, uin
 KHPROF_RECORDING int khprof_call_emit_sampled(khprof_event_t event, uint64_t value, uint64_t first,
 					      uint64_t every, uint64_t limit)
 {
+	KHPROF_FORWARD(call_emit_sampled, event, value, first, every, limit);
 	const struct khprof_thread_state *self = khprof_thread();
 	const uint32_t row = khprof_named_row(self, KHPROF_KIND_EVENT, event.id);
 	struct khprof_event_cells *cells;
@@ -83,6 +86,7 @@ KHPROF_RECORDING void khprof_call_route_batch(const char *workload, const char *
 					      const char *selected, const char *completed,
 					      const char *recovered_from)
 {
+	KHPROF_FORWARD(call_route_batch, workload, requested, selected, completed, recovered_from);
 	const char *const names[KHPROF_ROUTE_BACKENDS] = { requested, selected, completed,
 							   recovered_from };
 	const struct khprof_thread_state *self = khprof_thread();

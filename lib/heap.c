@@ -37,8 +37,18 @@ KHPROF_INLINE const struct khprof_run *counting_run(void)
 	return likely(run) ? run : connect_child();
 }
 
+KHPROF_INLINE void hold(const struct khprof_run *run, uint32_t row, int64_t bytes)
+{
+	if (khprof_heap_hold)
+		khprof_heap_hold(run->region.layout.id, row, bytes);
+	else if (unlikely(!khprof_load(&run->local->is_hooked)) &&
+		 !__atomic_exchange_n(&run->local->is_hooked, true, __ATOMIC_RELAXED))
+		khprof_fetch_add(&khprof_control(&run->region)->hooked_processes, 1);
+}
+
 KHPROF_RECORDING uint32_t khprof_call_note_alloc(size_t bytes)
 {
+	KHPROF_FORWARD(call_note_alloc, bytes);
 	const struct khprof_run *run = counting_run();
 	const struct khprof_thread_state *self = khprof_ready_thread();
 	struct khprof_heap *heap;
@@ -49,6 +59,7 @@ KHPROF_RECORDING uint32_t khprof_call_note_alloc(size_t bytes)
 		return 0;
 	row = self && self->run == run ? self->context & KHPROF_WORD_ROW_MASK : KHPROF_ROW_OUTSIDE;
 	if (likely(!(run->region.app.flags & KHPROF_APP_NO_HEAP))) {
+		hold(run, row, (int64_t)bytes);
 		khprof_count_alloc(&run->region, row, bytes);
 		return owner_of(run) | row;
 	}
@@ -69,6 +80,7 @@ KHPROF_INLINE void lower_to_zero(uint64_t *live, uint64_t bytes)
 
 KHPROF_RECORDING void khprof_call_note_free(uint32_t tag, size_t bytes)
 {
+	KHPROF_FORWARD(call_note_free, tag, bytes);
 	/* A child that has yet to connect has no block of its own. */
 	const struct khprof_run *run = tag == KHPROF_NO_TAG ? counting_run() :
 							      khprof_connected_run();
@@ -83,9 +95,11 @@ KHPROF_RECORDING void khprof_call_note_free(uint32_t tag, size_t bytes)
 			return;
 		khprof_fetch_add(&whole->untagged_frees, 1);
 		khprof_fetch_add(&whole->untagged_bytes, bytes);
+		hold(run, KHPROF_ROW_OUTSIDE, -(int64_t)bytes);
 		lower_to_zero(&whole->live_bytes, bytes);
 	} else if (tag - row == owner_of(run) &&
 		   row < khprof_rows(&run->region, KHPROF_TABLE_STAGE_EXTRAS)) {
+		hold(run, row, -(int64_t)bytes);
 		khprof_count_free(&run->region, row, bytes);
 	}
 }

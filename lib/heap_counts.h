@@ -11,6 +11,8 @@
  */
 bool khprof_heap_saw_alloc(size_t bytes) __attribute__((weak));
 bool khprof_heap_sees_untagged_frees(void) __attribute__((weak));
+/* Tells it of a change that a hook is about to count, which it takes back when the process ends. */
+void khprof_heap_hold(uint64_t run_id, uint32_t row, int64_t bytes) __attribute__((weak));
 
 static inline __attribute__((always_inline)) void khprof_add_live(uint64_t *live, uint64_t *peak,
 								  uint64_t bytes)

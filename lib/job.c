@@ -88,6 +88,7 @@ KHPROF_RECORDING khprof_job_t khprof_job_handle(const struct khprof_thread_state
 
 KHPROF_RECORDING khprof_job_t khprof_call_job_begin(uint64_t id)
 {
+	KHPROF_FORWARD(call_job_begin, id);
 	const struct khprof_thread_state *self = khprof_thread();
 	const struct khprof_region *region;
 	uint32_t row;
@@ -102,7 +103,7 @@ KHPROF_RECORDING khprof_job_t khprof_call_job_begin(uint64_t id)
 		if ((uint32_t)seen || !khprof_swap_if(&head->state, &seen, seen + 1))
 			continue;
 		khprof_store(&head->id, id);
-		khprof_store(&head->start_ns, khprof_now(&self->clock));
+		khprof_store(&head->start_ns, khprof_thread_now(self));
 		khprof_release(&head->state, (seen + 1) | KHPROF_JOB_OPEN);
 		return make_handle(self, seen, row);
 	}
@@ -166,6 +167,7 @@ KHPROF_RECORDING struct khprof_job_visit khprof_push_visit(struct khprof_thread_
 
 KHPROF_RECORDING struct khprof_job_visit khprof_call_job_enter(khprof_job_t job)
 {
+	KHPROF_FORWARD(call_job_enter, job);
 	struct khprof_thread_state *self = khprof_thread();
 	struct khprof_job_visit visit = { 0 };
 
@@ -217,6 +219,7 @@ KHPROF_INLINE void leave_all_but(struct khprof_thread_state *self, uint32_t visi
 
 KHPROF_RECORDING void khprof_call_job_leave(struct khprof_job_visit visit)
 {
+	KHPROF_FORWARD(call_job_leave, visit);
 	struct khprof_thread_state *self = khprof_ready_thread();
 
 	if (self && !self->busy)
@@ -262,6 +265,7 @@ KHPROF_INLINE uint32_t keep_if_slow(const struct khprof_region *region, uint32_t
 
 KHPROF_RECORDING int khprof_call_job_end(khprof_job_t job, struct khprof_snapshot **numbers)
 {
+	KHPROF_FORWARD(call_job_end, job, numbers);
 	const struct khprof_thread_state *self = khprof_thread();
 	const struct khprof_region *region;
 	struct khprof_job_head *head;
@@ -276,7 +280,7 @@ KHPROF_RECORDING int khprof_call_job_end(khprof_job_t job, struct khprof_snapsho
 		return -ENOENT;
 	region = &self->run->region;
 	head = khprof_job_head(region, row);
-	now = khprof_now(&self->clock);
+	now = khprof_thread_now(self);
 	start_ns = khprof_load(&head->start_ns);
 	khprof_store(&head->wall_ns, now > start_ns ? now - start_ns : 0);
 	if ((khprof_load(&head->state) & KHPROF_JOB_REFERENCES) > 1)

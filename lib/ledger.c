@@ -15,6 +15,7 @@ void khprof_ledger_begin(const struct khprof_region *region, uint64_t now)
 {
 	struct khprof_ledger *ledger = khprof_ledger(region);
 
+	khprof_pause_begin(region);
 	khprof_store(&ledger->realtime_ns, khprof_clock_ns(CLOCK_REALTIME));
 	khprof_store(&ledger->start_ns, now);
 	khprof_store(&ledger->pid, (uint64_t)getpid());
@@ -113,7 +114,7 @@ static void close_thread(struct khprof_run *run, uint32_t slot, enum ending endi
 		usage = khprof_thread_usage(run, row->tid, row->name);
 	khprof_kernel_subtract(&usage, &row->usage);
 	row->usage = usage;
-	row->end_ns = ending == VANISHED ? KHPROF_UNKNOWN : khprof_now(&run->clock);
+	row->end_ns = ending == VANISHED ? KHPROF_UNKNOWN : khprof_run_now(&run->region);
 	close_slot(&run->region, slot, row->end_ns);
 	khprof_release(&row->status, KHPROF_ROW_EXITED);
 }
@@ -136,6 +137,8 @@ static int claim_slot(struct khprof_run *run)
 {
 	const struct khprof_region *region = &run->region;
 	const uint32_t count = region->layout.slots.count;
+	const pid_t me = getpid();
+	pid_t living = me; /* a process's threads tend to have adjacent slots */
 	uint64_t tries;
 
 	for (tries = 0; count && tries < 2ULL * count; tries++) {
@@ -146,8 +149,12 @@ static int claim_slot(struct khprof_run *run)
 
 		if (take_row(&row->status, KHPROF_ROW_FREE))
 			return (int)slot;
-		if (tries >= count && pid != getpid() && is_gone(pid))
-			close_thread(run, slot, VANISHED);
+		if (tries >= count && pid != me && pid != living) {
+			if (is_gone(pid))
+				close_thread(run, slot, VANISHED);
+			else
+				living = pid;
+		}
 		if (take_row(&row->status, KHPROF_ROW_EXITED)) {
 			fold(region, row);
 			return (int)slot;
@@ -169,7 +176,7 @@ int khprof_ledger_enter_thread(struct khprof_run *run)
 	row = thread_row(&run->region, (uint32_t)slot);
 	row->tid = gettid();
 	khprof_store(&row->pid, getpid());
-	row->start_ns = khprof_now(&run->clock);
+	row->start_ns = khprof_run_now(&run->region);
 	row->usage = khprof_thread_usage(run, gettid(), row->name);
 	khprof_release(&row->status, KHPROF_ROW_ALIVE);
 	return slot;
@@ -275,7 +282,7 @@ void khprof_ledger_transition(struct khprof_run *run, enum khprof_state state, b
 	if (resources.thread_count > 1)
 		update_thread_clocks(&run->region);
 	usage = khprof_process_usage(run);
-	now = khprof_now(&run->clock);
+	now = khprof_run_now(&run->region);
 	if (lane) {
 		struct khprof_kernel growth = usage;
 

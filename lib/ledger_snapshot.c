@@ -162,11 +162,12 @@ static void add_gaps(struct khprof_snapshot *snapshot, const struct khprof_accou
 		khprof_add_gap(snapshot, "totals",
 			       "this process joined the run, and without the module knows only its "
 			       "own totals");
-	if (account->totals.read_chars == KHPROF_UNKNOWN)
+	if (account->run && account->run->local->children.mixed)
+		khprof_add_gap(snapshot, "earlier-children",
+			       "a child that is older than the run was waited for; without the "
+			       "module, children are left out from then on, and I/O is unknown");
+	else if (account->totals.read_chars == KHPROF_UNKNOWN)
 		khprof_add_gap(snapshot, "io", "/proc/self/io could not be read");
-	if (account->resources.resident_high_water_bytes == KHPROF_UNKNOWN)
-		khprof_add_gap(snapshot, "peak-resident-bytes",
-			       "/proc/self/status could not be read");
 	for (i = 0; i < snapshot->states.count; i++)
 		unmeasured |= snapshot->states.row[i].kernel.cpu_ns == KHPROF_UNKNOWN;
 	for (i = 0; i < snapshot->tasks.count; i++)
@@ -176,6 +177,60 @@ static void add_gaps(struct khprof_snapshot *snapshot, const struct khprof_accou
 			snapshot, "unfinished-processes",
 			"without the module, a process's threads and last state are measured "
 			"only when it calls khprof_finish");
+}
+
+/* The kernel's mark is good to a few pages for each CPU, so a little more hides nothing. */
+static bool hides_peak(uint64_t earlier_mark_bytes, uint64_t peak_bytes)
+{
+	return earlier_mark_bytes > peak_bytes + peak_bytes / 16;
+}
+
+static void add_peaks(struct khprof_snapshot *snapshot, const struct khprof_account *account)
+{
+	struct khprof_run_stats *run = snapshot->run.row;
+
+	run->peak_resident_bytes = account->resources.resident_high_water_bytes;
+	khprof_raise(&run->peak_resident_bytes, account->children_peak_bytes);
+	run->peak_total_resident_bytes = account->peak_total_resident_bytes;
+	khprof_raise(&run->peak_total_resident_bytes, run->peak_resident_bytes);
+	if (run->peak_resident_bytes == KHPROF_UNKNOWN)
+		khprof_add_gap(snapshot, "peak-resident-bytes",
+			       "/proc/self/status could not be read");
+	else if (account->run &&
+		 hides_peak(account->run->local->earlier_mark_bytes, run->peak_resident_bytes))
+		khprof_add_gap(snapshot, "peak-resident-bytes",
+			       "the process was larger before the run, so without the module the "
+			       "peak is only the most seen at a transition, snapshot or finish");
+	if (account->peak_total_resident_bytes == KHPROF_UNKNOWN && account->run)
+		khprof_add_gap(snapshot, "peak-total-resident-bytes",
+			       "the memory of several processes at once needs the module, or "
+			       "khprof-dump record");
+}
+
+static void add_machine_time(struct khprof_snapshot *snapshot, const struct khprof_region *region,
+			     const struct khprof_account *account)
+{
+	static const struct khprof_machine_time unread;
+	const struct khprof_sampler *sampler = account->sampler;
+	struct khprof_run_stats *run = snapshot->run.row;
+	const struct khprof_machine_time taken = khprof_machine_time_share(
+		sampler ? &sampler->first_machine_time : &unread,
+		sampler ? &sampler->machine_time : &unread, run->totals.cpu_ns);
+
+	run->machine_suspended_ns = khprof_suspended_ns(region);
+	run->steal_ns = taken.steal_ns;
+	run->interrupt_ns = taken.interrupt_ns;
+	if (taken.steal_ns == KHPROF_UNKNOWN) {
+		khprof_add_gap(snapshot, "taken-time",
+			       "without the module, steal and interrupt time need /proc/stat, as "
+			       "the run's creator reads it");
+	} else if (account->run) {
+		/* The shares can fall, but no figure of a live run may. */
+		khprof_raise(&account->run->local->steal_floor_ns, taken.steal_ns);
+		khprof_raise(&account->run->local->interrupt_floor_ns, taken.interrupt_ns);
+		run->steal_ns = account->run->local->steal_floor_ns;
+		run->interrupt_ns = account->run->local->interrupt_floor_ns;
+	}
 }
 
 int khprof_ledger_snapshot(const struct khprof_region *region, const struct khprof_account *account,
@@ -195,9 +250,10 @@ int khprof_ledger_snapshot(const struct khprof_region *region, const struct khpr
 
 	if (!decoder)
 		return -ENOMEM;
+	if (evidence.threads.delay_ns == KHPROF_UNKNOWN && account->delay_ns)
+		evidence.threads.delay_ns = account->delay_ns;
 	snapshot = decoder->snapshot;
 	snapshot->run.row->wall_ns = khprof_minus(account->now_ns, account->start_ns);
-	snapshot->run.row->peak_resident_bytes = account->resources.resident_high_water_bytes;
 	snapshot->run.row->totals = account->totals;
 	snapshot->summary.row->realtime_ns = khprof_load(&ledger->realtime_ns);
 	snapshot->summary.row->ended = account->ended;
@@ -220,6 +276,8 @@ int khprof_ledger_snapshot(const struct khprof_region *region, const struct khpr
 	if (account->ended)
 		snapshot->summary.row->state = final_status(snapshot, ledger);
 	add_gaps(snapshot, account);
+	add_peaks(snapshot, account);
+	add_machine_time(snapshot, region, account);
 	return khprof_decode_end(decoder, account->program, result) ?:
 		       khprof_decode_collectors(&evidence, result);
 }

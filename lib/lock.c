@@ -15,7 +15,8 @@
 
 #define CONTENDED (1U << 31)
 
-static uint32_t word;
+/* In Intel syntax, "word" would be a keyword. */
+static uint32_t lock_word;
 
 KHPROF_THREAD_LOCAL bool khprof_holds_lock;
 
@@ -31,14 +32,14 @@ void khprof_lock(struct khprof_lock *lock)
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &lock->saved_cancel_state);
 	khprof_holds_lock = true;
 	for (;;) {
-		uint32_t seen = khprof_load(&word);
+		uint32_t seen = khprof_load(&lock_word);
 
 		if ((seen & ~CONTENDED) != me) {
-			if (khprof_swap_if(&word, &seen, taken))
+			if (khprof_swap_if(&lock_word, &seen, taken))
 				return;
-		} else if (khprof_swap_if(&word, &seen, me | CONTENDED)) {
-			syscall(SYS_futex, &word, FUTEX_WAIT_PRIVATE, me | CONTENDED, NULL, NULL,
-				0);
+		} else if (khprof_swap_if(&lock_word, &seen, me | CONTENDED)) {
+			syscall(SYS_futex, &lock_word, FUTEX_WAIT_PRIVATE, me | CONTENDED, NULL,
+				NULL, 0);
 			/* Others may still be waiting. */
 			taken = me | CONTENDED;
 		}
@@ -47,8 +48,8 @@ void khprof_lock(struct khprof_lock *lock)
 
 void khprof_unlock(const struct khprof_lock *lock)
 {
-	if (__atomic_exchange_n(&word, 0, __ATOMIC_RELEASE) & CONTENDED)
-		syscall(SYS_futex, &word, FUTEX_WAKE_PRIVATE, 1, NULL, NULL, 0);
+	if (__atomic_exchange_n(&lock_word, 0, __ATOMIC_RELEASE) & CONTENDED)
+		syscall(SYS_futex, &lock_word, FUTEX_WAKE_PRIVATE, 1, NULL, NULL, 0);
 	khprof_holds_lock = false;
 	pthread_setcancelstate(lock->saved_cancel_state, NULL);
 	pthread_sigmask(SIG_SETMASK, &lock->saved_signals, NULL);

@@ -2,8 +2,6 @@
 /* The memfd behind a run in userspace mode, and how a wrapped program finds it. */
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,13 +11,12 @@
 #include <unistd.h>
 
 #include "observer.h"
+#include "trail.h"
 #include "userspace.h"
 
 /* With these, no process can make another's mapping fault. */
 #define SEALS (F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL)
 #define ID_MASK ((1ULL << 48) - 1)
-/* Shell scripts take the descriptors below this for themselves. */
-#define FIRST_INHERITED_FD 20
 
 static uint64_t choose_id(void)
 {
@@ -71,7 +68,7 @@ int khprof_memfd_create(struct khprof_file *memfd, struct khprof_region *region,
 }
 
 /* Takes @fd if it is the memfd of run @id. The layout is copied by a mapping: a read would count. */
-static int try_descriptor(struct khprof_file *memfd, struct khprof_region *region, uint64_t id,
+static int try_descriptor(struct khprof_file *memfd, struct khprof_region *region, uint32_t id,
 			  int fd)
 {
 	const struct khprof_layout *shared = MAP_FAILED;
@@ -87,7 +84,7 @@ static int try_descriptor(struct khprof_file *memfd, struct khprof_region *regio
 	if (shared != MAP_FAILED) {
 		region->layout = *shared;
 		munmap((void *)(uintptr_t)shared, sizeof(*shared));
-		if (region->layout.id == id &&
+		if (khprof_trail_id(region->layout.id) == id &&
 		    region->layout.region_size <= (uint64_t)status.st_size &&
 		    !khprof_region_accept(region, false))
 			return 0;
@@ -97,55 +94,35 @@ static int try_descriptor(struct khprof_file *memfd, struct khprof_region *regio
 }
 
 /* Whether the number is the memfd's can be told without closing, which would drop file locks. */
-static int duplicate_if_sealed(unsigned long fd)
+static int duplicate_if_sealed(int fd)
 {
-	const int seals = fd <= INT_MAX ? fcntl((int)fd, F_GET_SEALS) : -1;
+	const int seals = fcntl(fd, F_GET_SEALS);
 
-	return seals >= 0 && (seals & SEALS) == SEALS ? fcntl((int)fd, F_DUPFD_CLOEXEC, 0) : -1;
+	return seals >= 0 && (seals & SEALS) == SEALS ? fcntl(fd, F_DUPFD_CLOEXEC, 0) : -1;
+}
+
+/* For when something in between has closed its descriptors, as Python's subprocess does. */
+static int open_wrappers(const struct khprof_trail *trail)
+{
+	static const char expected[] = "/memfd:khprof";
+	char path[64], target[sizeof(expected) - 1];
+
+	snprintf(path, sizeof(path), "/proc/%d/fd/%d", (int)trail->wrapper, trail->fd);
+	if (readlink(path, target, sizeof(target)) != sizeof(target) ||
+	    memcmp(target, expected, sizeof(target)))
+		return -1;
+	return open(path, O_RDWR | O_CLOEXEC | O_NONBLOCK);
 }
 
 int khprof_memfd_find(struct khprof_file *memfd, struct khprof_region *region)
 {
-	const char *text = secure_getenv(KHPROF_RUN_VARIABLE);
-	unsigned long inherited, wrapper, original;
-	char path[64], target[32], *end;
-	ssize_t length;
-	uint64_t id;
+	struct khprof_trail trail;
 
-	if (!text)
+	if (!khprof_trail_find(&trail))
 		return -ENOENT;
-	inherited = strtoul(text, &end, 10);
-	wrapper = *end == ':' ? strtoul(end + 1, &end, 10) : 0;
-	original = *end == ':' ? strtoul(end + 1, &end, 10) : 0;
-	id = *end == ':' ? strtoull(end + 1, &end, 16) : 0;
-	if (*end || !id)
-		return -ENOENT;
-	if (!try_descriptor(memfd, region, id, duplicate_if_sealed(inherited)))
+	if (!try_descriptor(memfd, region, trail.id, duplicate_if_sealed(trail.fd)) ||
+	    !try_descriptor(memfd, region, trail.id, open_wrappers(&trail)))
 		return 0;
-
-	/* Something in between closed its descriptors, as Python's subprocess does. */
-	if (snprintf(path, sizeof(path), "/proc/%lu/fd/%lu", wrapper, original) < 0)
-		return -ENOENT;
-	length = readlink(path, target, sizeof(target) - 1);
-	target[length < 0 ? 0 : length] = '\0';
-	if (strncmp(target, "/memfd:khprof", strlen("/memfd:khprof")) != 0)
-		return -ENOENT;
-	return try_descriptor(memfd, region, id, open(path, O_RDWR | O_CLOEXEC | O_NONBLOCK));
-}
-
-/* For a wrapper's child, just before exec. */
-int khprof_memfd_bequeath(const struct khprof_file *memfd, const struct khprof_region *region,
-			  pid_t wrapper)
-{
-	int inherited = fcntl(memfd->fd, F_DUPFD, FIRST_INHERITED_FD);
-	char text[64];
-
-	if (inherited < 0)
-		inherited = fcntl(memfd->fd, F_DUPFD, STDERR_FILENO + 1);
-	if (inherited < 0 ||
-	    snprintf(text, sizeof(text), "%d:%d:%d:%" PRIx64, inherited, (int)wrapper, memfd->fd,
-		     (uint64_t)region->layout.id) < 0 ||
-	    setenv(KHPROF_RUN_VARIABLE, text, 1))
-		return -errno;
-	return 0;
+	khprof_trail_report_refusal(&trail);
+	return -ENOENT;
 }

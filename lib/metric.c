@@ -4,6 +4,7 @@
 
 KHPROF_RECORDING void khprof_call_add(khprof_counter_t counter, uint64_t amount)
 {
+	KHPROF_FORWARD(call_add, counter, amount);
 	const struct khprof_thread_state *self = khprof_thread();
 	const struct khprof_region *region;
 	uint32_t row, job;
@@ -22,6 +23,7 @@ KHPROF_RECORDING void khprof_call_add(khprof_counter_t counter, uint64_t amount)
 
 KHPROF_RECORDING void khprof_call_set(khprof_gauge_t gauge, uint64_t value)
 {
+	KHPROF_FORWARD(call_set, gauge, value);
 	const struct khprof_thread_state *self = khprof_thread();
 	const uint32_t row = khprof_named_row(self, KHPROF_KIND_GAUGE, gauge.id);
 	struct khprof_gauge *cells;
@@ -88,6 +90,7 @@ KHPROF_RECORDING void khprof_call_observe(khprof_distribution_t distribution, ui
 		count_slowly(distribution, value, self);
 	return;
 slowly:
+	KHPROF_FORWARD(call_observe, distribution, value);
 	observe_slowly(distribution, value);
 }
 

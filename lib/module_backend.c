@@ -25,7 +25,7 @@ static int begin(struct khprof_run *run)
 	return khprof_device_start(&run->file, 0, 0);
 }
 
-/* Makes sure of the descriptor, which a forked child lacks and a daemon may have closed. */
+/* Makes sure of the descriptor, which a daemon may have closed. */
 static int reconnect(struct khprof_run *run)
 {
 	struct khprof_region region;
@@ -43,18 +43,23 @@ static int reconnect(struct khprof_run *run)
 
 static int inherit(struct khprof_run *run)
 {
-	const int err = reconnect(run);
+	int err;
 
+	if (run->region.layout.running.count)
+		return 0;
+	/* A module from before that table gives a child neither the mapping nor the right. */
+	run->arena = NULL;
+	khprof_file_close(&run->file);
+	err = reconnect(run);
 	return err ? err : khprof_run_map(run, run->file.fd);
 }
 
-static int enter_thread(struct khprof_run *run)
+static int ask_for_slot(struct khprof_run *run)
 {
 	struct khprof_thread request = { .size = sizeof(request) };
-	int err = reconnect(run);
+	const int err = reconnect(run) ?:
+					 khprof_device_call(&run->file, KHPROF_IOC_THREAD, &request);
 
-	if (!err)
-		err = khprof_device_call(&run->file, KHPROF_IOC_THREAD, &request);
 	/* The module has its own count of the tasks that it has no slot for. */
 	if (err && err != -ESRCH)
 		khprof_count_drop(&run->region, KHPROF_DROP_UNRECORDED);
@@ -64,17 +69,39 @@ static int enter_thread(struct khprof_run *run)
 	return (int)request.slot;
 }
 
+static int enter_thread(struct khprof_run *run)
+{
+	int64_t offset_ns;
+	const int slot = khprof_device_slot(&run->region, &offset_ns);
+
+	if (slot >= 0)
+		run->clock.offset_ns = offset_ns;
+	return slot == -ENOTSUP ? ask_for_slot(run) : slot;
+}
+
 /* The module sees the exit for itself. */
 static void exit_thread(struct khprof_run *run, uint32_t slot)
 {
 	(void)run, (void)slot;
 }
 
+/* A fork may use its parent's descriptor only for as long as it is counted in the run. */
+static int as_member(int err)
+{
+	return err == -EPERM ? -ESRCH : err;
+}
+
 static int transition(struct khprof_run *run, enum khprof_state state)
 {
 	const int err = reconnect(run);
+	int64_t offset_ns;
 
-	return err ? err : khprof_device_change(&run->file, KHPROF_IOC_TRANSITION, state);
+	if (!err)
+		return as_member(khprof_device_change(&run->file, KHPROF_IOC_TRANSITION, state));
+	/* A child that can no longer reach the device still joins, through its mapping. */
+	return state == KHPROF_STATE_CREATED && khprof_device_slot(&run->region, &offset_ns) >= 0 ?
+		       0 :
+		       err;
 }
 
 static void mark_reads(const struct khprof_run *run, uint32_t flags)
@@ -103,7 +130,20 @@ static int finish(struct khprof_run *run, enum khprof_state status, bool watched
 	if (err)
 		return err;
 	sample(run, KHPROF_AT_END);
-	return khprof_device_change(&run->file, KHPROF_IOC_FINISH, status);
+	return as_member(khprof_device_change(&run->file, KHPROF_IOC_FINISH, status));
+}
+
+static int exit_process(struct khprof_run *run, int code)
+{
+	struct khprof_exit request = { sizeof(request), code };
+	int err = reconnect(run);
+
+	if (err)
+		return err;
+	sample(run, KHPROF_AT_END);
+	err = as_member(khprof_device_call(&run->file, KHPROF_IOC_EXIT, &request));
+	/* Without that request, the snapshot is of a run that is still going. */
+	return err == -ENOTTY ? 0 : err;
 }
 
 static int snapshot(struct khprof_run *run, struct khprof_snapshot **result)
@@ -125,5 +165,6 @@ const struct khprof_backend khprof_module_backend = {
 	.exit_thread = exit_thread,
 	.transition = transition,
 	.finish = finish,
+	.exit_process = exit_process,
 	.snapshot = snapshot,
 };

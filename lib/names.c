@@ -37,30 +37,13 @@ static char own_texts[KHPROF_IDS - KHPROF_FIRST_OWN_ID][KHPROF_NAME_MAX + 1];
 static uint32_t next_id = KHPROF_FIRST_OWN_ID;
 static uint64_t refused_since_last_run;
 
-static const uint32_t own_room[KHPROF_KINDS] = {
-	[KHPROF_KIND_COUNTER] = KHPROF_OWN_COUNTERS,
-	[KHPROF_KIND_GAUGE] = KHPROF_OWN_GAUGES,
-	[KHPROF_KIND_DISTRIBUTION] = KHPROF_OWN_DISTRIBUTIONS,
-	[KHPROF_KIND_STAGE] = KHPROF_OWN_STAGES,
-	[KHPROF_KIND_INDEXED] = KHPROF_OWN_INDEXED,
-	[KHPROF_KIND_QUEUE] = KHPROF_OWN_QUEUES,
-	[KHPROF_KIND_CACHE] = KHPROF_OWN_CACHES,
-	[KHPROF_KIND_EVENT] = KHPROF_OWN_EVENTS,
-	[KHPROF_KIND_ANNOTATION] = KHPROF_OWN_ANNOTATIONS,
-};
-
-static uint32_t count_kind(int kind, uint32_t first, uint32_t end)
+static uint32_t count_own(int kind)
 {
 	uint32_t count = 0, id;
 
-	for (id = first; id < end; id++)
-		count += definitions[id].text && definitions[id].kind == kind;
+	for (id = KHPROF_FIRST_OWN_ID; id < next_id; id++)
+		count += definitions[id].kind == kind;
 	return count;
-}
-
-uint32_t khprof_name_room(int kind)
-{
-	return count_kind(kind, 0, KHPROF_FIRST_OWN_ID) + own_room[kind];
 }
 
 /* The name is known not to be in its kind's first @passed rows. */
@@ -118,7 +101,7 @@ static int find_or_add(const char *text, int kind, unsigned int unit)
 		    !strcmp(name->text, text))
 			return name->kind == kind && name->unit == unit ? (int)id : -EEXIST;
 	}
-	if (count_kind(kind, KHPROF_FIRST_OWN_ID, next_id) >= own_room[kind])
+	if (count_own(kind) >= khprof_own_name_room[kind])
 		return -ENOSPC;
 	memcpy(own_texts[id - KHPROF_FIRST_OWN_ID], text, strlen(text) + 1);
 	definitions[id] = (struct definition){ own_texts[id - KHPROF_FIRST_OWN_ID], (uint8_t)kind,
@@ -152,45 +135,54 @@ static uint32_t define(const char *text, int kind, unsigned int unit)
 
 khprof_stage_t khprof_stage_define(const char *name)
 {
+	KHPROF_FORWARD(stage_define, name);
 	return (khprof_stage_t){ define(name, KHPROF_KIND_STAGE, KHPROF_UNIT_NANOSECONDS) };
 }
 
 khprof_counter_t khprof_counter_define(const char *name, enum khprof_unit unit)
 {
+	KHPROF_FORWARD(counter_define, name, unit);
 	return (khprof_counter_t){ define(name, KHPROF_KIND_COUNTER, unit) };
 }
 
 khprof_gauge_t khprof_gauge_define(const char *name, enum khprof_unit unit)
 {
+	KHPROF_FORWARD(gauge_define, name, unit);
 	return (khprof_gauge_t){ define(name, KHPROF_KIND_GAUGE, unit) };
 }
 
 khprof_distribution_t khprof_distribution_define(const char *name, enum khprof_unit unit)
 {
+	KHPROF_FORWARD(distribution_define, name, unit);
 	return (khprof_distribution_t){ define(name, KHPROF_KIND_DISTRIBUTION, unit) };
 }
 
 khprof_indexed_t khprof_indexed_define(const char *name, enum khprof_unit unit)
 {
+	KHPROF_FORWARD(indexed_define, name, unit);
 	return (khprof_indexed_t){ define(name, KHPROF_KIND_INDEXED, unit) };
 }
 
 khprof_queue_t khprof_queue_define(const char *name)
 {
+	KHPROF_FORWARD(queue_define, name);
 	return (khprof_queue_t){ define(name, KHPROF_KIND_QUEUE, KHPROF_UNIT_COUNT) };
 }
 
 khprof_cache_t khprof_cache_define(const char *name)
 {
+	KHPROF_FORWARD(cache_define, name);
 	return (khprof_cache_t){ define(name, KHPROF_KIND_CACHE, KHPROF_UNIT_COUNT) };
 }
 
 khprof_event_t khprof_event_define(const char *name)
 {
+	KHPROF_FORWARD(event_define, name);
 	return (khprof_event_t){ define(name, KHPROF_KIND_EVENT, KHPROF_UNIT_COUNT) };
 }
 
 khprof_annotation_t khprof_annotation_define(const char *name)
 {
+	KHPROF_FORWARD(annotation_define, name);
 	return (khprof_annotation_t){ define(name, KHPROF_KIND_ANNOTATION, KHPROF_UNIT_COUNT) };
 }

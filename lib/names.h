@@ -14,8 +14,9 @@
 
 struct khprof_run;
 
-/* How many names of a kind a process can have. */
+/* How many names of a kind a process can have, and how many of those it can define itself. */
 uint32_t khprof_name_room(int kind);
+extern const uint32_t khprof_own_name_room[KHPROF_KINDS];
 
 /* Gives every name defined so far its row in @run. Call with the lock held. */
 void khprof_names_bind(struct khprof_run *run);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -7,20 +8,33 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "children.h"
+#include "clean_exec.h"
+#include "descendants.h"
 #include "device.h"
 #include "labels.h"
 #include "observer.h"
+#include "pause.h"
 #include "userspace.h"
 #include "whereabouts.h"
 
 #define OBSERVE_FLAGS (KHPROF_OBSERVE_SYSCALLS | KHPROF_OBSERVE_FUTEXES | KHPROF_OBSERVE_MONOTONIC)
 
+/* Shell scripts take the descriptors below this for themselves. */
+#define FIRST_INHERITED_FD 20
+
 struct khprof_observer {
 	struct khprof_file file; /* the device, or the memfd */
 	struct khprof_region region;
-	pid_t wrapper;
-	struct khprof_account account; /* of a command wrapped in userspace mode */
 	struct khprof_sampler sampler; /* unsampled unless the observer created the run */
+
+	/* Of a command wrapped in userspace mode. */
+	struct khprof_trail trail;
+	bool had_children; /* before its command */
+	struct khprof_account account;
+	struct khprof_prelude *prelude; /* shared with the child */
+	struct khprof_descendants *descendants; /* or NULL */
+	bool peak_is_masked;
 };
 
 static int read_options(struct khprof_options *to, const struct khprof_options *from)
@@ -62,6 +76,9 @@ static void disconnect(struct khprof_observer *observer)
 	if (observer->region.base)
 		munmap(observer->region.base, (size_t)observer->region.layout.region_size);
 	observer->region.base = NULL;
+	if (observer->prelude)
+		munmap(observer->prelude, sizeof(*observer->prelude));
+	khprof_descendants_free(observer->descendants);
 	khprof_sampler_stop(&observer->sampler);
 	khprof_file_close(&observer->file);
 }
@@ -199,6 +216,8 @@ static int create_in_userspace(struct khprof_observer *observer,
 {
 	struct khprof_region *region = &observer->region;
 	int err = khprof_memfd_create(&observer->file, region, options, module_error);
+	struct khprof_prelude *prelude;
+	int moved;
 
 	if (!err)
 		err = map_region(observer, PROT_READ | PROT_WRITE);
@@ -206,7 +225,19 @@ static int create_in_userspace(struct khprof_observer *observer,
 		return err;
 	memcpy(region->base, &region->layout, sizeof(region->layout));
 	khprof_identity_begin(region);
-	observer->wrapper = getpid();
+	moved = fcntl(observer->file.fd, F_DUPFD_CLOEXEC, FIRST_INHERITED_FD);
+	if (moved >= 0) {
+		close(observer->file.fd);
+		observer->file.fd = moved;
+	}
+	observer->trail = (struct khprof_trail){ getpid(), observer->file.fd,
+						 khprof_trail_id(region->layout.id) };
+	observer->had_children = khprof_has_children();
+	prelude = mmap(NULL, sizeof(*prelude), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS,
+		       -1, 0);
+	if (prelude == MAP_FAILED)
+		return -errno;
+	observer->prelude = prelude;
 	return 0;
 }
 
@@ -225,36 +256,50 @@ int khprof_observer_wrap(const struct khprof_options *options, struct khprof_obs
 	if (err && !(checked.flags & KHPROF_REQUIRE_MODULE))
 		err = create_in_userspace(observer, &checked, -err);
 	if (!err) {
-		const struct khprof_clock clock = khprof_clock_of(&observer->region.layout);
-
 		prepare(observer, &checked);
 		khprof_sampler_start(&observer->sampler, &observer->region, 0, true);
-		observer->account.start_ns = khprof_now(&clock);
+		observer->account.start_ns = khprof_run_now(&observer->region);
 	}
 	return hand_over(observer, err, result);
 }
 
 int khprof_observer_enter(struct khprof_observer *observer)
 {
-	if (!observer->region.module) {
-		const struct khprof_clock clock = khprof_clock_of(&observer->region.layout);
+	int err;
 
-		khprof_ledger_begin(&observer->region, khprof_now(&clock));
-		return khprof_memfd_bequeath(&observer->file, &observer->region, observer->wrapper);
-	}
 	/* An outer wrapper's run in userspace mode would otherwise come first. */
-	if (unsetenv(KHPROF_RUN_VARIABLE))
-		return -errno;
-	return khprof_device_start(&observer->file, KHPROF_START_WRAPPED, 0);
+	if (observer->region.module)
+		return khprof_trail_erase() ?:
+			       khprof_device_start(&observer->file, KHPROF_START_WRAPPED, 0);
+	err = fcntl(observer->file.fd, F_SETFD, 0) ?
+		      -errno :
+		      khprof_trail_leave(&observer->trail, observer->region.layout.id);
+	if (err)
+		return err;
+	khprof_ledger_begin(&observer->region, khprof_run_now(&observer->region));
+	return 0;
 }
 
-static int reap(pid_t child, int *wait_status, struct rusage *usage)
+void khprof_observer_exec(struct khprof_observer *observer, const char *path, char *const *argv)
 {
-	while (wait4(child, wait_status, 0, usage) < 0) {
-		if (errno != EINTR)
-			return -errno;
-	}
-	return 0;
+	if (observer->region.module)
+		execv(path, argv);
+	else
+		khprof_clean_exec(path, argv, observer->prelude);
+}
+
+int khprof_observer_follow(struct khprof_observer *observer, pid_t child)
+{
+	if (observer->region.module)
+		return 0;
+	observer->descendants = khprof_descendants_follow(&observer->region, &observer->trail,
+							  child, observer->had_children);
+	return observer->descendants ? 0 : -ENOMEM;
+}
+
+uint64_t khprof_observer_tend(struct khprof_observer *observer)
+{
+	return observer->descendants ? khprof_descendants_tend(observer->descendants) : UINT64_MAX;
 }
 
 static void read_program(pid_t child, char *program, size_t size)
@@ -270,57 +315,74 @@ static void read_program(pid_t child, char *program, size_t size)
 	}
 }
 
-/*
- * Reaping adds a child's I/O to its parent's, so the growth of the wrapper's
- * own file gives it, even if the child's has been closed to us.
- */
+/* Leaves out what the child did before its exec, and the library's own reads. */
+static void subtract_overhead(struct khprof_observer *observer)
+{
+	const struct khprof_ledger *ledger = khprof_ledger(&observer->region);
+	struct khprof_kernel overhead = khprof_prelude_usage(observer->prelude);
+
+	overhead.read_chars += khprof_load(&ledger->own_chars);
+	overhead.read_syscalls += khprof_load(&ledger->own_reads);
+	khprof_kernel_subtract(&observer->account.totals, &overhead);
+}
+
+/* Only the first thread's is left by now, which must have done most of the run's work. */
+static uint64_t delay_of_run(const struct khprof_observer *observer, struct khprof_delay command)
+{
+	const struct khprof_delay *before = &observer->prelude->delay;
+	const struct khprof_kernel *totals = &observer->account.totals;
+	const uint64_t switches = totals->voluntary_switches + totals->involuntary_switches;
+
+	if (khprof_minus(command.timeslices, before->timeslices) + 1 < switches * 9 / 10 ||
+	    khprof_minus(command.cpu_ns, before->cpu_ns) <= totals->cpu_ns / 10 * 9)
+		return 0;
+	/* 0 would mean that it is not known. */
+	return khprof_minus(command.ns, before->ns) ?: 1;
+}
+
 static int reap_and_measure(struct khprof_observer *observer, pid_t child, int *wait_status)
 {
-	struct khprof_ledger *ledger = khprof_ledger(&observer->region);
+	const struct khprof_delay delay = khprof_glimpse_delay(child);
 	struct khprof_account *account = &observer->account;
-	struct khprof_kernel before =
-		khprof_kernel_from((const uint64_t[KHPROF_KERNEL_FIELDS]){ 0 });
-	struct khprof_file io = { .held = false };
-	struct rusage usage;
-	size_t length;
+	uint64_t peak_bytes, *mark = &account->resources.resident_high_water_bytes;
 	int err;
 
 	read_program(child, account->program, sizeof(account->program));
-	length = khprof_usage_add_io(&before, &io);
-	err = reap(child, wait_status, &usage);
-	if (!err) {
-		account->totals = khprof_usage_from(&usage);
-		if (length)
-			khprof_usage_add_io(&account->totals, &io);
-		before.read_chars += length + khprof_load(&ledger->own_chars);
-		before.read_syscalls += 1 + khprof_load(&ledger->own_reads);
-		khprof_kernel_subtract(&account->totals, &before);
-		account->resources = khprof_unknown_resources;
-		account->resources.resident_high_water_bytes = (uint64_t)usage.ru_maxrss * 1024;
-		account->pid = child;
-		account->wait_status = *wait_status;
-		account->exited = true;
-		account->ended = true;
-		khprof_store(&ledger->ended, 1);
-	}
-	khprof_file_close(&io);
-	return err;
+	if (observer->descendants)
+		khprof_descendants_stop(observer->descendants);
+	err = khprof_reap(child, wait_status, &account->totals, &peak_bytes);
+	if (err)
+		return err;
+	account->resources = khprof_unknown_resources;
+	*mark = khprof_prelude_masks(observer->prelude, peak_bytes) ? 0 : peak_bytes;
+	if (observer->descendants)
+		khprof_descendants_settle(observer->descendants, account);
+	observer->peak_is_masked = *mark < peak_bytes;
+	if (!*mark)
+		*mark = peak_bytes;
+	subtract_overhead(observer);
+	account->delay_ns = delay_of_run(observer, delay);
+	account->pid = child;
+	account->wait_status = *wait_status;
+	account->exited = true;
+	account->ended = true;
+	khprof_store(&khprof_ledger(&observer->region)->ended, 1);
+	return 0;
 }
 
 int khprof_observer_reap(struct khprof_observer *observer, pid_t child, int *wait_status)
 {
-	const struct khprof_clock clock = khprof_clock_of(&observer->region.layout);
 	uint64_t entered_ns;
 	siginfo_t info;
 
 	while (waitid(P_PID, (id_t)child, &info, WEXITED | WNOWAIT) && errno == EINTR)
 		;
-	observer->account.now_ns = khprof_now(&clock);
+	observer->account.now_ns = khprof_run_now(&observer->region);
 	/* Until it is reaped, the command still has its affinity. */
 	observer->sampler.target.pid = child;
 	observer->account.sampler = sample(observer, KHPROF_AT_END);
 	if (observer->region.module)
-		return reap(child, wait_status, NULL);
+		return waitpid(child, wait_status, 0) < 0 ? -errno : 0;
 	/* What the wrapper did before its child entered is no part of the run. */
 	entered_ns = khprof_load(&khprof_ledger(&observer->region)->start_ns);
 	if (entered_ns > observer->account.start_ns && entered_ns <= observer->account.now_ns)
@@ -330,6 +392,8 @@ int khprof_observer_reap(struct khprof_observer *observer, pid_t child, int *wai
 
 int khprof_observer_snapshot(struct khprof_observer *observer, struct khprof_snapshot **snapshot)
 {
+	int err;
+
 	*snapshot = NULL;
 	if (observer->region.module)
 		return khprof_device_snapshot(&observer->file, &observer->region,
@@ -337,5 +401,15 @@ int khprof_observer_snapshot(struct khprof_observer *observer, struct khprof_sna
 	/* Without the module there are no totals to be had before the command is reaped. */
 	if (!observer->account.ended)
 		return -EAGAIN;
-	return khprof_ledger_snapshot(&observer->region, &observer->account, snapshot);
+	err = khprof_ledger_snapshot(&observer->region, &observer->account, snapshot);
+	if (err)
+		return err;
+	if (observer->peak_is_masked)
+		khprof_add_gap(
+			*snapshot, "peak-resident-bytes",
+			"the command was no larger than the process that it replaced, so "
+			"its peak is as last seen, or if it was too short for that, an upper bound");
+	if (observer->descendants)
+		khprof_descendants_add_gaps(observer->descendants, *snapshot);
+	return khprof_snapshot_complete(*snapshot, snapshot);
 }

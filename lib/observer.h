@@ -47,6 +47,18 @@ int khprof_observer_wrap(const struct khprof_options *options, struct khprof_obs
 int khprof_observer_enter(struct khprof_observer *observer);
 int khprof_observer_reap(struct khprof_observer *observer, pid_t child, int *wait_status);
 
+/* execv() for the child, such that the run has nothing of what the child used before. */
+void khprof_observer_exec(struct khprof_observer *observer, const char *path, char *const *argv);
+
+/*
+ * Without these two, a run in userspace mode has only the figures of the child and of what it
+ * waits for. The parent calls the first before the child enters. It calls the second at each
+ * SIGCHLD and at the time of CLOCK_MONOTONIC that it returns, which may be UINT64_MAX. That reaps
+ * any child but the command.
+ */
+int khprof_observer_follow(struct khprof_observer *observer, pid_t child);
+uint64_t khprof_observer_tend(struct khprof_observer *observer);
+
 /* Works on live and ended runs. The caller frees *@snapshot. */
 int khprof_observer_snapshot(struct khprof_observer *observer, struct khprof_snapshot **snapshot);
 

@@ -3,7 +3,9 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
+#include "copies.h"
 #include "labels.h"
 #include "run.h"
 
@@ -11,6 +13,7 @@
 	(KHPROF_REQUIRE_MODULE | KHPROF_NO_MODULE | KHPROF_THREAD_CPU_CLOCK | KHPROF_TIMELINE | \
 	 KHPROF_HARDWARE_COUNTERS | KHPROF_STAGE_LOG)
 #define MAX_OPTIONS_SIZE 4096
+#define BLANKS " \t\r\n"
 
 int khprof_options_read(struct khprof_options *to, const struct khprof_options *from,
 			uint32_t more_flags)
@@ -48,19 +51,54 @@ int khprof_options_read(struct khprof_options *to, const struct khprof_options *
 static unsigned int verbosity;
 static bool verbosity_was_set;
 
-/* 0 unless the variable holds a number. */
-static uint32_t number_from(const char *variable)
+/* Without the blanks that an environment file can leave around it. */
+static size_t value_of(const char *variable, const char **value)
 {
 	const char *text = secure_getenv(variable);
-	unsigned long number;
-	char *end;
+	size_t length;
 
-	if (!text || *text < '0' || *text > '9')
-		return 0;
-	number = strtoul(text, &end, 10);
-	if (*end)
-		return 0;
-	return number < UINT32_MAX ? (uint32_t)number : UINT32_MAX;
+	*value = text ? text + strspn(text, BLANKS) : "";
+	length = strlen(*value);
+	while (length && strchr(BLANKS, (*value)[length - 1]))
+		length--;
+	return length;
+}
+
+/* Returns false unless the variable holds a number, or nothing, which is 0. */
+static bool read_number(const char *variable, uint32_t *number)
+{
+	const char *value;
+	const size_t length = value_of(variable, &value);
+	const bool valid = strspn(value, "0123456789") == length;
+	const unsigned long read = valid ? strtoul(value, NULL, 10) : 0;
+
+	*number = read < UINT32_MAX ? (uint32_t)read : UINT32_MAX;
+	return valid;
+}
+
+static bool holds_one_of(const char *variable, const char *words)
+{
+	const char *value, *word;
+	const size_t length = value_of(variable, &value);
+	size_t word_length;
+
+	while ((word = khprof_next_item(&words, &word_length))) {
+		if (word_length == length && !strncasecmp(word, value, length))
+			return true;
+	}
+	return false;
+}
+
+/* Returns @flag if the variable says yes, 0 if it says no, and otherwise @bad. */
+static uint32_t flag_from(const char *variable, uint32_t flag, uint32_t bad)
+{
+	uint32_t number;
+
+	if (read_number(variable, &number))
+		return number ? flag : 0;
+	if (holds_one_of(variable, "true,t,yes,y,on,enable,enabled"))
+		return flag;
+	return holds_one_of(variable, "false,f,no,n,off,disable,disabled") ? 0 : bad;
 }
 
 /* 0 for a word that is not known. */
@@ -123,16 +161,18 @@ static void add_implied(struct khprof_options *options)
 
 void khprof_options_from_environment(struct khprof_options *options)
 {
-	if (number_from("KHPROF_TIMELINE"))
-		options->flags |= KHPROF_TIMELINE;
-	if (number_from("KHPROF_HARDWARE_COUNTERS"))
-		options->flags |= KHPROF_HARDWARE_COUNTERS;
-	if (number_from("KHPROF_STAGE_LOG"))
-		options->flags |= KHPROF_STAGE_LOG;
+	uint32_t level;
+
+	options->flags |= flag_from("KHPROF_TIMELINE", KHPROF_TIMELINE, KHPROF_BAD_TIMELINE) |
+			  flag_from("KHPROF_HARDWARE_COUNTERS", KHPROF_HARDWARE_COUNTERS,
+				    KHPROF_BAD_HARDWARE_COUNTERS) |
+			  flag_from("KHPROF_STAGE_LOG", KHPROF_STAGE_LOG, KHPROF_BAD_STAGE_LOG);
+	if (!read_number("KHPROF_VERBOSITY", &level))
+		options->flags |= KHPROF_BAD_VERBOSITY;
 	measure_from_environment(options);
 	add_implied(options);
 	if (!verbosity_was_set)
-		khprof_store(&verbosity, number_from("KHPROF_VERBOSITY"));
+		khprof_store(&verbosity, level);
 }
 
 /* A run of several processes has the highest that any joined it with, until one sets it. */
@@ -143,6 +183,7 @@ void khprof_verbosity_publish(const struct khprof_region *region)
 
 unsigned int khprof_verbosity(void)
 {
+	KHPROF_FORWARD(verbosity);
 	return khprof_load(&verbosity);
 }
 
@@ -151,6 +192,7 @@ void khprof_set_verbosity(unsigned int level)
 	const struct khprof_run *run;
 	struct khprof_lock lock;
 
+	KHPROF_FORWARD(set_verbosity, level);
 	khprof_lock(&lock);
 	run = khprof_current_run();
 	khprof_store(&verbosity, level);

@@ -127,8 +127,10 @@ KHPROF_RECORDING struct khprof_span khprof_call_span_begin(khprof_stage_t stage)
 {
 	struct khprof_thread_state *self = khprof_self;
 
-	if (!khprof_claim(self))
+	if (!khprof_claim(self)) {
+		KHPROF_FORWARD(call_span_begin, stage);
 		return khprof_call_span_begin_as(stage, 0);
+	}
 	if (unlikely(!khprof_takes_path(self, KHPROF_PATH_TIMED)))
 		return begin_otherwise(stage, self);
 	return begin(self, KHPROF_PATH_TIMED, stage);
@@ -177,12 +179,14 @@ KHPROF_RECORDING void khprof_call_span_end(struct khprof_span span)
 {
 	struct khprof_thread_state *self = khprof_self;
 
-	if (!khprof_claim(self))
+	if (!khprof_claim(self)) {
+		KHPROF_FORWARD(call_span_end, span);
 		khprof_span_end_slowly(span);
-	else if (unlikely(!khprof_takes_path(self, KHPROF_PATH_TIMED)))
+	} else if (unlikely(!khprof_takes_path(self, KHPROF_PATH_TIMED))) {
 		end_otherwise(span, self);
-	else
+	} else {
 		end(self, KHPROF_PATH_TIMED, span);
+	}
 }
 
 OUT_OF_LINE struct khprof_span next_generally(struct khprof_span span, khprof_stage_t stage,
@@ -223,8 +227,10 @@ KHPROF_RECORDING struct khprof_span khprof_call_span_next(struct khprof_span spa
 {
 	struct khprof_thread_state *self = khprof_self;
 
-	if (!khprof_claim(self))
+	if (!khprof_claim(self)) {
+		KHPROF_FORWARD(call_span_next, span, stage);
 		return khprof_span_next_slowly(span, stage);
+	}
 	if (unlikely(!khprof_takes_path(self, KHPROF_PATH_TIMED)))
 		return next_otherwise(span, stage, self);
 	return next(self, KHPROF_PATH_TIMED, span, stage);

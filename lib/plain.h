@@ -66,13 +66,13 @@ KHPROF_INLINE bool khprof_try_plain_edge(struct khprof_thread_state *self, enum 
 		*edge = (struct khprof_plain_edge){ .now = ++self->edge_ns };
 		return true;
 	}
-	edge->now = khprof_usual_cycles_ns(self->clock.mult);
+	edge->now = khprof_usual_cycles_ns(self->clock.mult) - self->paused_ns;
 	__atomic_signal_fence(__ATOMIC_SEQ_CST);
 	edge->self_ns = edge->now - self->edge_ns;
-	word = edge->now << KHPROF_WORD_MARK_SHIFT | context;
+	word = khprof_word_at(self, edge->now, context);
 	seen = self->word;
 	slot = khprof_plain_slot(self);
-	if (unlikely((int64_t)edge->self_ns < 0 ||
+	if (unlikely(!khprof_is_fresh(self, edge->now) ||
 		     !khprof_swap_word((uint64_t *)&slot->head.word, &seen, word)))
 		return false;
 	khprof_store(&slot->edge_ns, edge->now);

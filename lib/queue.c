@@ -79,7 +79,7 @@ KHPROF_INLINE void open_link(const struct khprof_thread_state *self, uint32_t ro
 	if (!link)
 		return;
 	khprof_store(&link->item, item);
-	khprof_store(&link->time_ns, khprof_now(&self->clock));
+	khprof_store(&link->time_ns, khprof_thread_now(self));
 	khprof_store(&link->tid, self->tid);
 	khprof_release(&link->state, state | row << ROW_SHIFT | WAITING);
 }
@@ -131,6 +131,7 @@ KHPROF_INLINE struct khprof_queue_cells *cells_of(const struct khprof_thread_sta
 
 KHPROF_RECORDING void khprof_call_enqueue(khprof_queue_t queue, uint64_t item)
 {
+	KHPROF_FORWARD(call_enqueue, queue, item);
 	const struct khprof_thread_state *self = khprof_thread();
 	const uint32_t row = khprof_named_row(self, KHPROF_KIND_QUEUE, queue.id);
 	struct khprof_queue_cells *cells = cells_of(self, row);
@@ -145,6 +146,7 @@ KHPROF_RECORDING void khprof_call_enqueue(khprof_queue_t queue, uint64_t item)
 
 KHPROF_RECORDING void khprof_call_dequeue(khprof_queue_t queue, uint64_t item)
 {
+	KHPROF_FORWARD(call_dequeue, queue, item);
 	const struct khprof_thread_state *self = khprof_thread();
 	const uint32_t row = khprof_named_row(self, KHPROF_KIND_QUEUE, queue.id);
 	struct khprof_queue_cells *cells = cells_of(self, row);
@@ -162,6 +164,7 @@ KHPROF_RECORDING void khprof_call_dequeue(khprof_queue_t queue, uint64_t item)
 
 KHPROF_RECORDING void khprof_call_set_depth(khprof_queue_t queue, uint64_t depth)
 {
+	KHPROF_FORWARD(call_set_depth, queue, depth);
 	const struct khprof_thread_state *self = khprof_thread();
 	struct khprof_queue_cells *cells =
 		cells_of(self, khprof_named_row(self, KHPROF_KIND_QUEUE, queue.id));

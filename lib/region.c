@@ -212,6 +212,7 @@ static uint32_t choose_flags(const struct khprof_options *options)
 	       (options->flags & KHPROF_THREAD_CPU_CLOCK ? KHPROF_APP_CPU_CLOCK : 0) |
 	       (options->flags & KHPROF_HARDWARE_COUNTERS ? KHPROF_APP_HARDWARE : 0) |
 	       (options->flags & KHPROF_OPTION_BAD_MEASURE ? KHPROF_APP_BAD_MEASURE : 0) |
+	       (options->flags & KHPROF_BAD_VARIABLES) |
 	       (off & KHPROF_MEASURE_WALL_TIME ? KHPROF_APP_NO_WALL_TIME : 0) |
 	       (off & KHPROF_MEASURE_CPU_TIME ? KHPROF_APP_NO_CPU_TIME : 0) |
 	       (off & KHPROF_MEASURE_ALLOCATIONS ? KHPROF_APP_NO_ALLOCATIONS : 0) |
@@ -350,6 +351,9 @@ static bool parts_fit(const struct khprof_layout *layout, bool module)
 	if (module && !(fits(&layout->cpu_totals, row, layout->cpus.stride) &&
 			fits(&layout->stage_rows, row, layout->stage_tables.stride)))
 		return false;
+	if (layout->running.count &&
+	    !fits(&layout->running, sizeof(struct khprof_running), layout->cpus.stride))
+		return false;
 	if (layout->switches.count &&
 	    !fits(&layout->switches, sizeof(struct khprof_switch), layout->region_size))
 		return false;
@@ -426,6 +430,9 @@ static bool tables_fit(const struct khprof_region *region)
 int khprof_region_accept(struct khprof_region *region, bool module)
 {
 	region->module = module;
+	/* A memfd's layout may be shorter than this version's, and has no such table. */
+	if (!module)
+		region->layout.running.count = 0;
 	memcpy(&region->app, region->layout.app, sizeof(region->app));
 	if (region->app.version != APP_VERSION || !parts_fit(&region->layout, module) ||
 	    !tables_fit(region))

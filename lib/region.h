@@ -18,6 +18,9 @@
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 #define KHPROF_INLINE static inline __attribute__((always_inline))
 
+/* Recording code is kept together and paged in early, so it adds no fault to a stage. */
+#define KHPROF_RECORDING __attribute__((section("khprof_recording")))
+
 #define khprof_load(place) __atomic_load_n(place, __ATOMIC_RELAXED)
 #define khprof_store(place, value) __atomic_store_n(place, value, __ATOMIC_RELAXED)
 #define khprof_acquire(place) __atomic_load_n(place, __ATOMIC_ACQUIRE)
@@ -123,6 +126,13 @@ enum khprof_table_id {
 #define KHPROF_APP_NO_HEAP (1U << 6)
 #define KHPROF_APP_BAD_MEASURE (1U << 7) /* the variable was not understood */
 
+/* Variables whose values were not understood. These are among the options' flags too. */
+#define KHPROF_BAD_TIMELINE (1U << 20)
+#define KHPROF_BAD_HARDWARE_COUNTERS (1U << 21)
+#define KHPROF_BAD_STAGE_LOG (1U << 22)
+#define KHPROF_BAD_VERBOSITY (1U << 23)
+#define KHPROF_BAD_VARIABLES (0xfU << 20)
+
 /* Flags that the library adds to checked options, below those of observer.h. */
 #define KHPROF_OPTION_LABEL_ROOM (1U << 24)
 #define KHPROF_OPTION_BAD_MEASURE (1U << 25)
@@ -156,7 +166,17 @@ enum khprof_drop {
 	KHPROF_DROP_LABEL_KEYS,
 	KHPROF_DROP_LABEL_VALUES,
 	KHPROF_DROP_LABEL_SETS,
+	KHPROF_DROP_LOST_SLOTS,
 	KHPROF_DROPS
+};
+
+/* What userspace mode knows of the machine's suspends; see pause.h. */
+struct khprof_pause {
+	uint64_t first_asleep_ns; /* as asleep_ns at the start, plus 1; 0 before the start */
+	uint64_t first_lead_ns; /* of the run's clock over CLOCK_MONOTONIC, at the start */
+	uint64_t asleep_ns; /* CLOCK_BOOTTIME less CLOCK_MONOTONIC, after the last suspend */
+	uint64_t paused_ns; /* as in struct khprof_running */
+	uint64_t checked_ns; /* when the two before were last found right */
 };
 
 struct khprof_control {
@@ -165,7 +185,9 @@ struct khprof_control {
 	uint64_t cpu_clock_threads;
 	uint64_t jobs_ended;
 	uint64_t verbosity;
-	uint64_t drop[27];
+	uint64_t drop[21];
+	uint64_t hooked_processes; /* whose live bytes nobody takes back when they end */
+	struct khprof_pause pause;
 };
 
 #define KHPROF_NAME_READY (1U << 0)
@@ -289,6 +311,12 @@ static inline void *khprof_table_row(void *base, const struct khprof_table *tabl
 static inline char *khprof_cpu_page(const struct khprof_region *region, size_t cpu)
 {
 	return khprof_table_row(region->base, &region->layout.cpus, cpu);
+}
+
+static inline const struct khprof_running *khprof_running_on(const struct khprof_region *region,
+							     size_t cpu)
+{
+	return khprof_table_row(khprof_cpu_page(region, cpu), &region->layout.running, 0);
 }
 
 static inline char *khprof_stage_table(const struct khprof_region *region, size_t cpu)

@@ -5,12 +5,18 @@
 
 #include "thread.h"
 
+/* Gives the sequence up if the thread is not on %[cpu]. */
+#define KHPROF_UNLESS_MOVED \
+	"{cmpl %[cpu], %%fs:4(%[rseq])|cmp fs:[%[rseq] + 4], %[cpu]}\n\tjne 4b\n\t"
+
 /* Past any count if the thread has no rseq area. */
 KHPROF_INLINE uint32_t khprof_cpu(const struct khprof_thread_state *self)
 {
 	uint32_t cpu;
 
-	__asm__ volatile("movl %%fs:4(%1), %0" : "=r"(cpu) : "r"(self->rseq_offset));
+	__asm__ volatile("{movl %%fs:4(%1), %0|mov %0, fs:[%1 + 4]}"
+			 : "=r"(cpu)
+			 : "r"(self->rseq_offset));
 	return cpu;
 }
 
@@ -20,9 +26,8 @@ KHPROF_INLINE bool khprof_add_on(const struct khprof_thread_state *self, uint32_
 {
 	/* clang-format off */
 	__asm__ goto(KHPROF_RSEQ_BEGIN("%[rseq]", "%l[moved]")
-		     "cmpl %[cpu], %%fs:4(%[rseq])\n\t"
-		     "jne 4b\n\t"
-		     "addq %[amount], (%[cell])\n"
+		     KHPROF_UNLESS_MOVED
+		     "{addq %[amount], (%[cell])|add qword ptr [%[cell]], %[amount]}\n"
 		     "2:\t" KHPROF_RSEQ_FORGET("%[rseq]")
 		     :
 		     : [rseq] "r"(self->rseq_offset), [cpu] "r"(cpu), [cell] "r"(cell),
@@ -41,11 +46,10 @@ KHPROF_INLINE bool khprof_raise_on(const struct khprof_thread_state *self, uint3
 {
 	/* clang-format off */
 	__asm__ goto(KHPROF_RSEQ_BEGIN("%[rseq]", "%l[moved]")
-		     "cmpl %[cpu], %%fs:4(%[rseq])\n\t"
-		     "jne 4b\n\t"
-		     "cmpq %[value], (%[cell])\n\t"
+		     KHPROF_UNLESS_MOVED
+		     "{cmpq %[value], (%[cell])|cmp [%[cell]], %[value]}\n\t"
 		     "jae 2f\n\t"
-		     "movq %[value], (%[cell])\n"
+		     "{movq %[value], (%[cell])|mov [%[cell]], %[value]}\n"
 		     "2:\t" KHPROF_RSEQ_FORGET("%[rseq]")
 		     :
 		     : [rseq] "r"(self->rseq_offset), [cpu] "r"(cpu), [cell] "r"(cell),
@@ -70,17 +74,20 @@ KHPROF_INLINE bool khprof_add_times_on(const struct khprof_thread_state *self, u
 
 	/* clang-format off */
 	__asm__ goto(KHPROF_RSEQ_BEGIN("%[rseq]", "%l[moved]")
-		     "cmpl %[cpu], %%fs:4(%[rseq])\n\t"
-		     "jne 4b\n\t"
-		     "cmpq %[now], %c[last_end](%[cells])\n\t"
+		     KHPROF_UNLESS_MOVED
+		     "{cmpq %[now], %c[last_end](%[cells])"
+		     "|cmp [%[cells] + %c[last_end]], %[now]}\n\t"
 		     "jae 5f\n\t"
-		     "movq %[now], %c[last_end](%[cells])\n"
-		     "5:\tcmpq %[presence], %c[busiest](%[cells])\n\t"
+		     "{movq %[now], %c[last_end](%[cells])"
+		     "|mov [%[cells] + %c[last_end]], %[now]}\n"
+		     "5:\t{cmpq %[presence], %c[busiest](%[cells])"
+		     "|cmp [%[cells] + %c[busiest]], %[presence]}\n\t"
 		     "jae 6f\n\t"
-		     "movq %[presence], %c[busiest](%[cells])\n"
-		     "6:\tmovdqu (%[cells]), %%xmm0\n\t"
-		     "paddq %[amounts], %%xmm0\n\t"
-		     "movdqu %%xmm0, (%[cells])\n"
+		     "{movq %[presence], %c[busiest](%[cells])"
+		     "|mov [%[cells] + %c[busiest]], %[presence]}\n"
+		     "6:\t{movdqu (%[cells]), %%xmm0|movdqu xmm0, [%[cells]]}\n\t"
+		     "{paddq %[amounts], %%xmm0|paddq xmm0, %[amounts]}\n\t"
+		     "{movdqu %%xmm0, (%[cells])|movdqu [%[cells]], xmm0}\n"
 		     "2:\t" KHPROF_RSEQ_FORGET("%[rseq]")
 		     :
 		     : [rseq] "r"(self->rseq_offset), [cpu] "r"(cpu), [cells] "r"(cells),

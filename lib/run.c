@@ -7,7 +7,10 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "copies.h"
+#include "exit.h"
 #include "labels.h"
+#include "output.h"
 #include "thread.h"
 #include "whereabouts.h"
 
@@ -26,20 +29,6 @@ static struct khprof_run *runs;
 static struct khprof_run *current;
 static uint32_t last_epoch;
 static struct khprof_sampler sampler;
-
-void *khprof_map_wiped(size_t size)
-{
-	void *pages = mmap(NULL, size, PROT_READ | PROT_WRITE,
-			   MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
-
-	if (pages == MAP_FAILED)
-		return NULL;
-	if (madvise(pages, size, MADV_WIPEONFORK)) {
-		munmap(pages, size);
-		return NULL;
-	}
-	return pages;
-}
 
 int khprof_run_map(struct khprof_run *run, int fd)
 {
@@ -90,7 +79,7 @@ static void release_region(struct khprof_run *run)
 
 static void stop_recording(void)
 {
-	khprof_store(&khprof_epoch, 0);
+	khprof_publish_epoch(0);
 	khprof_store(&khprof_plain_gate, UINT32_MAX);
 	khprof_inline_withdraw();
 	khprof_store(&current, NULL);
@@ -119,10 +108,7 @@ struct khprof_run *khprof_current_run(void)
 
 	if (!run || run->local->connected)
 		return run;
-	/* A forked child. It has no mapping of the module's, and the range may be in other use. */
-	if (run->region.module)
-		run->arena = NULL;
-	close_files(run);
+	/* A forked child. */
 	if (run->backend->inherit(run)) {
 		stop_recording();
 		release_region(run);
@@ -141,11 +127,14 @@ static int connect_run(struct khprof_run *run, const struct khprof_backend *back
 	memset(run->local, 0, sizeof(*run->local));
 	run->backend = backend;
 	run->mapped = false;
-	run->local->creator = options != NULL;
+	run->holders = 0;
+	run->holder_failed = false;
+	run->created = options != NULL;
+	run->local->creator = run->created;
 	err = options ? backend->create(run, options, module_error) : backend->join(run);
 	if (!err) {
 		run->clock = khprof_clock_of(&run->region.layout);
-		run->owner = geteuid();
+		khprof_output_begin(run->region.layout.id, run->created);
 		if (options) {
 			khprof_identity_begin(&run->region);
 			khprof_log_begin(&run->region);
@@ -159,6 +148,7 @@ static int connect_run(struct khprof_run *run, const struct khprof_backend *back
 				backend->transition(run, KHPROF_STATE_CREATED);
 	}
 	if (err) {
+		khprof_output_abandon();
 		khprof_inline_withdraw();
 		release_region(run);
 	}
@@ -222,15 +212,16 @@ static struct khprof_run *take_run(void)
 	return run;
 }
 
-static int start(const struct khprof_options *options, struct khprof_run **started)
+static int start(uint64_t copy, const struct khprof_options *options, struct khprof_run **started)
 {
 	struct khprof_run *run = khprof_current_run();
 	int err;
 
-	if (run && run->local->started)
+	if (run && run->local->started & copy)
 		return -EALREADY;
 	/* A forked child joins its parent's run, if that is still going. */
-	if (run && run->backend->transition(run, KHPROF_STATE_CREATED)) {
+	if (run && !run->local->started && !(run->holders & ~copy) &&
+	    run->backend->transition(run, KHPROF_STATE_CREATED)) {
 		stop_recording();
 		release_region(run);
 		run = NULL;
@@ -250,16 +241,18 @@ static int start(const struct khprof_options *options, struct khprof_run **start
 		run->epoch = last_epoch;
 		khprof_release(&current, run);
 		khprof_store(&khprof_plain_gate, run->epoch);
-		khprof_release(&khprof_epoch, run->epoch);
+		khprof_publish_epoch(run->epoch);
 	}
-	run->local->started = true;
+	run->local->started |= copy;
+	run->holders |= copy;
 	khprof_label_keys_add(&run->region, options);
 	khprof_thread_connect(run);
 	*started = run;
 	return 0;
 }
 
-int khprof_start(const struct khprof_options *options, struct khprof_run **run)
+int khprof_start_as(unsigned int copy, const struct khprof_options *options,
+		    struct khprof_run **run)
 {
 	struct khprof_options checked;
 	struct khprof_lock lock;
@@ -271,9 +264,10 @@ int khprof_start(const struct khprof_options *options, struct khprof_run **run)
 	err = khprof_options_read(&checked, options, 0);
 	if (err)
 		return err;
+	khprof_watch_exit();
 	khprof_lock(&lock);
 	khprof_options_from_environment(&checked);
-	err = start(&checked, run);
+	err = start(1ULL << copy, &checked, run);
 	khprof_unlock(&lock);
 	return err;
 }
@@ -293,8 +287,10 @@ static int lock_run(const struct khprof_run *run, struct khprof_lock *lock)
 int khprof_identify(struct khprof_run *run, const char *key, const char *value)
 {
 	struct khprof_lock lock;
-	int err = lock_run(run, &lock);
+	int err;
 
+	KHPROF_FORWARD(identify, run, key, value);
+	err = lock_run(run, &lock);
 	if (err)
 		return err;
 	err = khprof_identity_set(&run->region, key, value);
@@ -305,8 +301,10 @@ int khprof_identify(struct khprof_run *run, const char *key, const char *value)
 int khprof_transition(struct khprof_run *run, enum khprof_state state)
 {
 	struct khprof_lock lock;
-	int err = (unsigned int)state > KHPROF_STATE_FAILED ? -EINVAL : lock_run(run, &lock);
+	int err;
 
+	KHPROF_FORWARD(transition, run, state);
+	err = (unsigned int)state > KHPROF_STATE_FAILED ? -EINVAL : lock_run(run, &lock);
 	if (err)
 		return err;
 	err = run->backend->transition(run, state);
@@ -319,6 +317,7 @@ int khprof_snapshot_take(struct khprof_run *run, struct khprof_snapshot **snapsh
 	struct khprof_lock lock;
 	int err;
 
+	KHPROF_FORWARD(snapshot_take, run, snapshot);
 	if (!snapshot)
 		return -EINVAL;
 	*snapshot = NULL;
@@ -331,11 +330,27 @@ int khprof_snapshot_take(struct khprof_run *run, struct khprof_snapshot **snapsh
 	return err;
 }
 
-int khprof_finish(struct khprof_run *run, enum khprof_state status)
+/* Follows the backend's finish or exit, which gave @err. Releases the run and the lock. */
+static int save_and_release(struct khprof_run *run, struct khprof_lock *lock,
+			    struct khprof_output *output, int err)
 {
-	const char *output = secure_getenv("KHPROF_OUTPUT");
-	const bool save = output && *output;
 	struct khprof_snapshot *snapshot = NULL;
+
+	if (!err && output)
+		err = run->backend->snapshot(run, &snapshot);
+	release_region(run);
+	khprof_unlock(lock);
+	if (output)
+		err = khprof_output_save(output, snapshot) ?: err;
+	khprof_snapshot_free(snapshot);
+	/* A process that outlived the run it joined has nothing left to leave. */
+	return err == -ESRCH ? 0 : err;
+}
+
+int khprof_finish_as(unsigned int copy, struct khprof_run *run, enum khprof_state status)
+{
+	const uint64_t bit = 1ULL << copy;
+	struct khprof_output *output;
 	struct khprof_lock lock;
 	int err;
 
@@ -344,18 +359,61 @@ int khprof_finish(struct khprof_run *run, enum khprof_state status)
 	err = lock_run(run, &lock);
 	if (err)
 		return err;
+	run->holder_failed |= status == KHPROF_STATE_FAILED;
+	/* The process is in the run for as long as any of its copies is. */
+	if (run->holders & bit && run->holders != bit) {
+		khprof_forget_holder(copy);
+		khprof_unlock(&lock);
+		return 0;
+	}
 	khprof_thread_catch_up();
 	stop_recording();
-	err = run->backend->finish(run, status, save);
-	/* A process that outlived the run it joined has nothing left to leave. */
-	if (err == -ESRCH)
-		err = 0;
-	if (!err && save)
-		err = run->backend->snapshot(run, &snapshot);
-	release_region(run);
-	khprof_unlock(&lock);
-	if (snapshot)
-		err = khprof_save(snapshot, output);
-	khprof_snapshot_free(snapshot);
-	return err;
+	output = khprof_output_take(run->region.layout.id);
+	err = run->backend->finish(run, run->holder_failed ? KHPROF_STATE_FAILED : status,
+				   output != NULL);
+	return save_and_release(run, &lock, output, err);
+}
+
+void khprof_forget_holder(unsigned int copy)
+{
+	if (!current)
+		return;
+	current->holders &= ~(1ULL << copy);
+	current->local->started &= ~(1ULL << copy);
+}
+
+void khprof_save_at_exit(int code)
+{
+	struct khprof_output *output;
+	struct khprof_lock lock;
+	struct khprof_run *run;
+
+	if (!khprof_enabled() || !khprof_output_is_due_at_exit())
+		return;
+	khprof_lock(&lock);
+	run = khprof_current_run();
+	output = run ? khprof_output_take(run->region.layout.id) : NULL;
+	if (!output) {
+		khprof_unlock(&lock);
+		return;
+	}
+	khprof_thread_catch_up();
+	stop_recording();
+	save_and_release(run, &lock, output, run->backend->exit_process(run, code));
+}
+
+void khprof_free_runs(void)
+{
+	struct khprof_run *run;
+
+	khprof_sampler_stop(&sampler);
+	while ((run = runs)) {
+		runs = run->next;
+		close_files(run);
+		if (run->arena)
+			munmap(run->arena, run->arena_size);
+		munmap(run->local, sizeof(*run->local));
+		munmap(run, sizeof(*run));
+	}
+	stop_recording();
 }

@@ -5,11 +5,14 @@
 
 #include <signal.h>
 
+#include "children.h"
 #include "clock.h"
 #include "collect.h"
 #include "files.h"
 #include "ledger.h"
 #include "names.h"
+#include "pages.h"
+#include "pause.h"
 
 /* What procfs last said of one of the process's threads. */
 struct khprof_seen_thread {
@@ -26,9 +29,10 @@ struct khprof_seen_thread {
 struct khprof_local {
 	uint16_t row[KHPROF_KINDS][KHPROF_IDS]; /* 0 for none */
 	bool connected;
-	bool started; /* by this process's khprof_start() */
+	uint64_t started; /* a bit for each copy whose khprof_start() this process has called */
 	bool creator;
 	bool counts_inline;
+	bool is_hooked; /* see struct khprof_control */
 	struct khprof_sampler *sampler; /* the creator's */
 
 	/* Userspace mode. */
@@ -36,8 +40,16 @@ struct khprof_local {
 	struct khprof_kernel first_usage;
 	struct khprof_kernel state_usage; /* at the last change of state */
 	uint64_t state_ns;
+	bool has_own_files; /* the run's are not its parent's */
 	bool finished;
+	bool ends_run; /* as its creator, or as a fork that has outlived that */
+	bool exited; /* with @exit_code, and without finishing */
+	int exit_code;
 	uint64_t peak_bytes;
+	uint64_t earlier_mark_bytes; /* the kernel's high-water mark at the start */
+	uint64_t steal_floor_ns;
+	uint64_t interrupt_floor_ns;
+	struct khprof_children children;
 	uint64_t own_reads;
 	uint64_t own_chars;
 	uint64_t self_floor[KHPROF_MAX_ROWS];
@@ -60,7 +72,9 @@ struct khprof_run {
 	uint32_t epoch;
 	uint32_t first_serial; /* spans from threads before this one are not its own */
 	bool cpu_clock;
-	uid_t owner;
+	uint64_t holders; /* as khprof_local's started, but a fork inherits them */
+	bool holder_failed;
+	bool created; /* by this process, or by one that it was forked from */
 	struct khprof_file file; /* the device, or in userspace mode /proc/self/io */
 	struct khprof_file status; /* in userspace mode, /proc/self/status */
 	void *arena;
@@ -87,6 +101,8 @@ struct khprof_backend {
 	int (*transition)(struct khprof_run *run, enum khprof_state state);
 	/* @watched: a snapshot will follow. */
 	int (*finish)(struct khprof_run *run, enum khprof_state status, bool watched);
+	/* The process is exiting with @code, or -1 if unknown. A snapshot will follow. */
+	int (*exit_process)(struct khprof_run *run, int code);
 	int (*snapshot)(struct khprof_run *run, struct khprof_snapshot **snapshot);
 };
 
@@ -109,6 +125,18 @@ struct khprof_run *khprof_current_run(void);
 /* The same without the lock, and so NULL in a child that has yet to connect. */
 const struct khprof_run *khprof_connected_run(void);
 
+/* For the copy of this number; see copies.h. */
+int khprof_start_as(unsigned int copy, const struct khprof_options *options,
+		    struct khprof_run **run);
+int khprof_finish_as(unsigned int copy, struct khprof_run *run, enum khprof_state status);
+/* That copy is being unloaded. Needs the lock. */
+void khprof_forget_holder(unsigned int copy);
+
+/* Saves an unfinished run to KHPROF_OUTPUT, if that is set. @code is -1 if unknown. */
+void khprof_save_at_exit(int code);
+/* Gives back every run's memory, once no thread can come into this code again. */
+void khprof_free_runs(void);
+
 /* Maps @fd, writable, as the run's region. */
 int khprof_run_map(struct khprof_run *run, int fd);
 
@@ -122,8 +150,5 @@ int khprof_options_read(struct khprof_options *to, const struct khprof_options *
 /* These need the lock. */
 void khprof_options_from_environment(struct khprof_options *options);
 void khprof_verbosity_publish(const struct khprof_region *region);
-
-/* Zeroed memory that a forked child finds zeroed again, or NULL. */
-void *khprof_map_wiped(size_t size);
 
 #endif /* KHPROF_RUN_H */

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "builder.h"
+#include "copies.h"
 #include "region.h"
 
 #define UNKNOWN_2 KHPROF_UNKNOWN, KHPROF_UNKNOWN
@@ -53,6 +54,7 @@ int khprof_snapshot_complete(struct khprof_snapshot *snapshot, struct khprof_sna
 
 void khprof_snapshot_free(struct khprof_snapshot *snapshot)
 {
+	KHPROF_FORWARD(snapshot_free, snapshot);
 	if (!snapshot)
 		return;
 #define FREE_TABLE(member, type, strings) free(snapshot->member.row);
@@ -213,24 +215,28 @@ uint64_t khprof_kernel_time(const struct khprof_kernel *kernel)
 
 const struct khprof_run_stats *khprof_snapshot_run(const struct khprof_snapshot *snapshot)
 {
+	KHPROF_FORWARD(snapshot_run, snapshot);
 	return snapshot ? snapshot->run.row : NULL;
 }
 
 const struct khprof_stage_stats *khprof_snapshot_stage(const struct khprof_snapshot *snapshot,
 						       size_t index)
 {
+	KHPROF_FORWARD(snapshot_stage, snapshot, index);
 	return snapshot && index < snapshot->stages.count ? &snapshot->stages.row[index] : NULL;
 }
 
 const struct khprof_metric_stats *khprof_snapshot_metric(const struct khprof_snapshot *snapshot,
 							 size_t index)
 {
+	KHPROF_FORWARD(snapshot_metric, snapshot, index);
 	return snapshot && index < snapshot->metrics.count ? &snapshot->metrics.row[index] : NULL;
 }
 
 const struct khprof_stage_stats *khprof_snapshot_find_stage(const struct khprof_snapshot *snapshot,
 							    const char *name)
 {
+	KHPROF_FORWARD(snapshot_find_stage, snapshot, name);
 	const struct khprof_stage_stats *stage = NULL;
 	size_t i = 0;
 
@@ -243,6 +249,7 @@ const struct khprof_stage_stats *khprof_snapshot_find_stage(const struct khprof_
 const struct khprof_metric_stats *
 khprof_snapshot_find_metric(const struct khprof_snapshot *snapshot, const char *name)
 {
+	KHPROF_FORWARD(snapshot_find_metric, snapshot, name);
 	const struct khprof_metric_stats *metric = NULL;
 	size_t i = 0;
 

@@ -377,6 +377,9 @@ struct khprof_snapshot {
 #define KHPROF_FILE_MAGIC "\x89khprof\n"
 #define KHPROF_FILE_MAGIC_SIZE 8
 
+/* Gives the contents of a saved file. The caller frees *@data, also after -ENOMEM. */
+int khprof_snapshot_encode(const struct khprof_snapshot *snapshot, char **data, size_t *size);
+
 /*
  * Decodes the contents of a saved file. On failure other than ENOMEM, *@cause
  * is a constant phrase such as "the file is cut short".

@@ -19,6 +19,7 @@
 
 #include "atomic_file.h"
 #include "builder.h"
+#include "copies.h"
 #include "names.h"
 
 #define VERSION 1
@@ -84,17 +85,14 @@ static void put_table(FILE *stream, struct table table)
 	}
 }
 
-int khprof_save(const struct khprof_snapshot *snapshot, const char *path)
+int khprof_snapshot_encode(const struct khprof_snapshot *snapshot, char **data, size_t *size)
 {
-	char *data = NULL;
-	size_t size = 0;
 	FILE *stream;
 	bool failed;
-	int err, i;
+	int i;
 
-	if (!snapshot || !path)
-		return -EINVAL;
-	stream = open_memstream(&data, &size);
+	*data = NULL;
+	stream = open_memstream(data, size);
 	if (!stream)
 		return -ENOMEM;
 	(void)fputs(KHPROF_FILE_MAGIC, stream);
@@ -104,14 +102,28 @@ int khprof_save(const struct khprof_snapshot *snapshot, const char *path)
 	KHPROF_SNAPSHOT_TABLES(PUT_TABLE)
 	failed = fflush(stream);
 	if (!failed) {
-		const uint64_t checksum = khprof_hash(data, size);
+		const uint64_t checksum = khprof_hash(*data, *size);
 
 		for (i = 0; i < CHECKSUM_SIZE; i++)
 			(void)putc((int)(checksum >> 8 * i & 0xff), stream);
 	}
 	failed |= ferror(stream) != 0;
 	failed |= fclose(stream) != 0;
-	err = failed ? -ENOMEM : khprof_write_file(path, data, size);
+	return failed ? -ENOMEM : 0;
+}
+
+int khprof_save(const struct khprof_snapshot *snapshot, const char *path)
+{
+	size_t size;
+	char *data;
+	int err;
+
+	KHPROF_FORWARD(save, snapshot, path);
+	if (!snapshot || !path)
+		return -EINVAL;
+	err = khprof_snapshot_encode(snapshot, &data, &size);
+	if (!err)
+		err = khprof_write_file(path, data, size);
 	free(data);
 	return err;
 }

@@ -34,6 +34,7 @@ KHPROF_INLINE struct khprof_span begin(khprof_stage_t stage, unsigned int flags,
 KHPROF_RECORDING struct khprof_span khprof_call_span_begin_as(khprof_stage_t stage,
 							      unsigned int flags)
 {
+	KHPROF_FORWARD(call_span_begin_as, stage, flags);
 	return begin(stage, flags, NULL, 0);
 }
 
@@ -41,18 +42,20 @@ KHPROF_RECORDING struct khprof_span
 khprof_call_span_begin_labelled(khprof_stage_t stage, unsigned int flags,
 				const struct khprof_label *labels, size_t count)
 {
+	KHPROF_FORWARD(call_span_begin_labelled, stage, flags, labels, count);
 	return begin(stage, flags, labels, count);
 }
 
 KHPROF_RECORDING struct khprof_span khprof_call_span_begin_counter(khprof_counter_t counter)
 {
+	KHPROF_FORWARD(call_span_begin_counter, counter);
 	const struct khprof_thread_state *self = khprof_thread();
 
 	if (!self)
 		return no_span;
 	return (struct khprof_span){ { khprof_ticket(self, counter.id < KHPROF_IDS ? counter.id : 0,
 						     KHPROF_PLACE_TIMER),
-				       khprof_now(&self->clock) } };
+				       khprof_thread_now(self) } };
 }
 
 KHPROF_RECORDING void khprof_span_end_slowly(struct khprof_span span)

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "region.h"
+#include "copies.h"
 #include "subtract.h"
 
 static uint64_t end_of(const struct khprof_snapshot *snapshot)
@@ -350,6 +351,10 @@ static void subtract_run(const struct khprof_pair *pair)
 
 	*run = *pair->later->run.row;
 	run->wall_ns = khprof_minus(run->wall_ns, old->wall_ns);
+	run->machine_suspended_ns = khprof_minus(run->machine_suspended_ns,
+						 old->machine_suspended_ns);
+	run->steal_ns = khprof_minus(run->steal_ns, old->steal_ns);
+	run->interrupt_ns = khprof_minus(run->interrupt_ns, old->interrupt_ns);
 	khprof_kernel_subtract(&run->totals, &old->totals);
 	khprof_kernel_subtract(&run->outside, &old->outside);
 	khprof_kernel_subtract(&run->unattributed, &old->unattributed);
@@ -373,6 +378,7 @@ int khprof_snapshot_subtract(const struct khprof_snapshot *later,
 			     const struct khprof_snapshot *earlier,
 			     struct khprof_snapshot **difference)
 {
+	KHPROF_FORWARD(snapshot_subtract, later, earlier, difference);
 	struct khprof_pair pair = { .later = later, .earlier = earlier };
 	size_t i;
 

@@ -4,6 +4,7 @@
 
 KHPROF_RECORDING void khprof_call_add_bytes(khprof_stage_t stage, uint64_t bytes)
 {
+	KHPROF_FORWARD(call_add_bytes, stage, bytes);
 	const struct khprof_thread_state *self = khprof_thread();
 	const uint32_t row = khprof_named_row(self, KHPROF_KIND_STAGE, stage.id);
 
@@ -15,6 +16,7 @@ KHPROF_RECORDING void khprof_call_add_bytes(khprof_stage_t stage, uint64_t bytes
 KHPROF_RECORDING void khprof_call_add_indexed(khprof_indexed_t counter, uint32_t slot,
 					      uint64_t amount)
 {
+	KHPROF_FORWARD(call_add_indexed, counter, slot, amount);
 	const struct khprof_thread_state *self = khprof_thread();
 	const uint32_t row = khprof_named_row(self, KHPROF_KIND_INDEXED, counter.id);
 
@@ -40,16 +42,19 @@ KHPROF_INLINE void count_lookup(khprof_cache_t cache, size_t member)
 
 KHPROF_RECORDING void khprof_call_cache_hit(khprof_cache_t cache)
 {
+	KHPROF_FORWARD(call_cache_hit, cache);
 	count_lookup(cache, offsetof(struct khprof_cache_cells, hits));
 }
 
 KHPROF_RECORDING void khprof_call_cache_miss(khprof_cache_t cache)
 {
+	KHPROF_FORWARD(call_cache_miss, cache);
 	count_lookup(cache, offsetof(struct khprof_cache_cells, misses));
 }
 
 KHPROF_RECORDING void khprof_call_retry(enum khprof_retry_cause cause)
 {
+	KHPROF_FORWARD(call_retry, cause);
 	const struct khprof_thread_state *self = khprof_thread();
 	const struct khprof_region *region;
 

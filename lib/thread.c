@@ -26,6 +26,8 @@ KHPROF_THREAD_LOCAL struct khprof_thread_state *khprof_self;
 static pthread_key_t exit_key;
 static bool have_exit_key;
 static uint32_t last_serial;
+/* The head of the list of threads' states. Like them, it is wiped in a forked child. */
+static struct khprof_thread_state **states;
 
 void khprof_touch_recording_code(void)
 {
@@ -50,6 +52,27 @@ static void let_go_of_run(const struct khprof_thread_state *self)
 		self->run->threads--;
 }
 
+static void list_state(struct khprof_thread_state *self)
+{
+	if (!states)
+		states = khprof_map_wiped(sizeof(void *));
+	if (!states)
+		return;
+	self->next = *states;
+	self->link = states;
+	if (self->next)
+		self->next->link = &self->next;
+	*states = self;
+}
+
+static void unlist_state(const struct khprof_thread_state *self)
+{
+	if (self->link)
+		*self->link = self->next;
+	if (self->next)
+		self->next->link = self->link;
+}
+
 /* Spans that are still open stay so: the record shows them. */
 static void on_thread_exit(void *state)
 {
@@ -64,16 +87,26 @@ static void on_thread_exit(void *state)
 			self->run->backend->exit_thread(self->run, self->slot_number);
 	}
 	let_go_of_run(self);
+	unlist_state(self);
 	khprof_self = NULL;
 	munmap(self, sizeof(*self));
 	khprof_unlock(&lock);
 }
 
 /* The static library can be part of a plug-in, which must not be called once unloaded. */
-static __attribute__((destructor)) void on_unload(void)
+void khprof_forget_threads(bool unmap)
 {
 	if (have_exit_key)
 		pthread_key_delete(exit_key);
+	have_exit_key = false;
+	while (unmap && states && *states) {
+		struct khprof_thread_state *state = *states;
+
+		*states = state->next;
+		munmap(state, sizeof(*state));
+	}
+	if (unmap && states)
+		munmap(states, sizeof(void *));
 }
 
 static struct khprof_thread_state *allocate_state(void)
@@ -155,7 +188,9 @@ struct khprof_thread_state *khprof_thread_connect(struct khprof_run *run)
 	}
 	let_go_of_run(self);
 	run->threads++;
+	unlist_state(self);
 	memset(self, 0, sizeof(*self));
+	list_state(self);
 	self->serial = (uint64_t)khprof_take_serial() << KHPROF_SERIAL_SHIFT;
 	self->run = run;
 	self->module = region->module;

@@ -3,6 +3,7 @@
 #ifndef KHPROF_THREAD_H
 #define KHPROF_THREAD_H
 
+#include "copies.h"
 #include "ring.h"
 #include "run.h"
 
@@ -13,9 +14,6 @@
 #define KHPROF_SERIAL_SHIFT 32
 /* Not one of the negative values that an unregistered rseq area holds. */
 #define KHPROF_NO_CPU INT32_MAX
-
-/* Recording code is kept together and paged in early, so it adds no fault to a stage. */
-#define KHPROF_RECORDING __attribute__((section("khprof_recording")))
 
 #ifdef __GLIBC__
 #define KHPROF_THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
@@ -111,6 +109,8 @@ struct khprof_thread_state {
 	struct khprof_run *run;
 	struct khprof_clock clock;
 	uint64_t edge_ns;
+	uint64_t paused_ns; /* as of that edge; see pause.h */
+	uint64_t mark_lead_ns; /* of marks over the thread's times: the module's have no pauses */
 	uint64_t edge_cpu_ns;
 	uint64_t blocked_within_ns; /* of the outermost frame */
 	uint64_t last_span_id;
@@ -120,6 +120,8 @@ struct khprof_thread_state {
 	uint32_t log_ring;
 	uint64_t stretch; /* see whereabouts.h */
 	struct khprof_position *position; /* NULL unless it has a slot with one */
+	struct khprof_thread_state *next; /* in the list of all, which the lock covers */
+	struct khprof_thread_state **link; /* that points here */
 	struct khprof_slot spare_slot;
 	uint64_t spare_edge;
 	struct khprof_occupancy spare_occupancy;
@@ -144,6 +146,8 @@ void khprof_touch_recording_code(void);
 uint32_t khprof_take_serial(void);
 struct khprof_thread_state *khprof_thread_connect(struct khprof_run *run);
 struct khprof_thread_state *khprof_thread_first_call(void);
+/* For when the library is unloaded, or the process exits. */
+void khprof_forget_threads(bool unmap);
 
 /* inline_counters.c; these need the lock */
 bool khprof_inline_prepare(const struct khprof_region *region);
@@ -234,10 +238,38 @@ KHPROF_INLINE struct khprof_source khprof_source_of(const struct khprof_thread_s
 	return (struct khprof_source){ self->tid, self->pid, row, flags };
 }
 
+/* The run's time, if no suspend can have come since the last edge; see khprof_is_fresh(). */
+KHPROF_INLINE uint64_t khprof_presumed_now(const struct khprof_thread_state *self)
+{
+	return khprof_now(&self->clock) - self->paused_ns;
+}
+
+/* Also false if @now is before the last edge. */
+KHPROF_INLINE bool khprof_is_fresh(const struct khprof_thread_state *self, uint64_t now)
+{
+	return now - self->edge_ns < KHPROF_PAUSE_WINDOW_NS;
+}
+
+KHPROF_INLINE uint64_t khprof_thread_now(const struct khprof_thread_state *self)
+{
+	const uint64_t clock_ns = khprof_now(&self->clock), now = clock_ns - self->paused_ns;
+
+	return likely(khprof_is_fresh(self, now)) ?
+		       now :
+		       clock_ns - khprof_paused_ns(&self->run->region, clock_ns);
+}
+
+/* The stage word for @context from @now on. */
+KHPROF_INLINE uint64_t khprof_word_at(const struct khprof_thread_state *self, uint64_t now,
+				      uint64_t context)
+{
+	return (now + self->mark_lead_ns) << KHPROF_WORD_MARK_SHIFT | context;
+}
+
 /* The clocks of two CPUs may disagree a little. */
 KHPROF_INLINE uint64_t khprof_now_after(const struct khprof_thread_state *self, uint64_t earlier_ns)
 {
-	const uint64_t now = khprof_now(&self->clock);
+	const uint64_t now = khprof_thread_now(self);
 
 	return now > earlier_ns ? now : earlier_ns;
 }

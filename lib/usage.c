@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* What getrusage(), the CPU clocks and /proc can tell without the module. */
+#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -40,6 +41,16 @@ static struct khprof_kernel usage_of(int who)
 	struct rusage usage;
 
 	return getrusage(who, &usage) ? khprof_unknown_kernel : khprof_usage_from(&usage);
+}
+
+/* Not when a forked child is set up, which has to do with few system calls. */
+static void close_inherited_files(struct khprof_run *run)
+{
+	if (run->local->has_own_files)
+		return;
+	run->local->has_own_files = true;
+	khprof_file_close(&run->file);
+	khprof_file_close(&run->status);
 }
 
 /* Opens @file if need be. Returns the length of the text, or 0. */
@@ -94,12 +105,15 @@ static bool read_own(struct khprof_run *run, const char *path, char *text, size_
 /* The process's, with that of the children it has waited for. */
 struct khprof_kernel khprof_process_usage(struct khprof_run *run)
 {
-	const struct khprof_kernel children = usage_of(RUSAGE_CHILDREN);
-	struct khprof_kernel kernel = usage_of(RUSAGE_SELF);
+	struct khprof_kernel kernel = usage_of(RUSAGE_SELF), children;
 	size_t length;
 
+	close_inherited_files(run);
+	khprof_children_update(&run->local->children);
+	children = khprof_usage_from(&run->local->children.usage);
 	khprof_kernel_add(&kernel, &children);
-	length = khprof_usage_add_io(&kernel, &run->file);
+	/* That file does not tell the children's I/O from the process's. */
+	length = run->local->children.mixed ? 0 : khprof_usage_add_io(&kernel, &run->file);
 	if (length) {
 		/* A read is counted after it has produced its text. */
 		kernel.read_chars = khprof_minus(kernel.read_chars, run->local->own_chars);
@@ -122,6 +136,18 @@ bool khprof_read_task_file(struct khprof_run *run, pid_t tid, const char *file, 
 	else if (snprintf(path, sizeof(path), "/proc/self/task/%d/%s", (int)tid, file) < 0)
 		return false;
 	return read_own(run, path, text, size);
+}
+
+bool khprof_has_exited(struct khprof_run *run, pid_t pid)
+{
+	char path[32], text[STATUS_SIZE];
+
+	if (kill(pid, 0) && errno == ESRCH)
+		return true;
+	/* A process whose first thread has exited shows as a zombie too. */
+	return snprintf(path, sizeof(path), "/proc/%d/status", (int)pid) > 0 &&
+	       read_own(run, path, text, sizeof(text)) && strstr(text, "\nState:\tZ") &&
+	       khprof_labelled(text, "Threads") == 1;
 }
 
 static void parse_stat(char *text, struct khprof_kernel *kernel, char name[16])
@@ -185,14 +211,28 @@ static uint64_t bytes_in(const char *status, const char *label)
 	return kib < KHPROF_UNKNOWN / 1024 ? kib * 1024 : KHPROF_UNKNOWN;
 }
 
+/* The kernel's mark counts from the process's start, so it is the run's only once it has risen. */
+static uint64_t raise_peak(struct khprof_local *local, const struct khprof_resources *now)
+{
+	if (local->creator && !local->earlier_mark_bytes)
+		local->earlier_mark_bytes = now->resident_high_water_bytes;
+	if (now->resident_high_water_bytes > local->earlier_mark_bytes)
+		khprof_raise(&local->peak_bytes, now->resident_high_water_bytes);
+	else if (now->resident_bytes != KHPROF_UNKNOWN)
+		khprof_raise(&local->peak_bytes, now->resident_bytes);
+	return local->peak_bytes;
+}
+
 /* The mark is not ru_maxrss, which remembers the program that launched this one. */
 struct khprof_resources khprof_process_resources(struct khprof_run *run)
 {
 	struct khprof_resources resources;
 	char text[STATUS_SIZE];
-	/* Kept open, since every transition reads it. */
-	const size_t length = read_held(&run->status, "/proc/self/status", text, sizeof(text));
+	size_t length;
 
+	close_inherited_files(run);
+	/* Kept open, since every transition reads it. */
+	length = read_held(&run->status, "/proc/self/status", text, sizeof(text));
 	khprof_note_own_reads(run, (struct khprof_reads){ !!length, length });
 	/* That file shows no memory once the process's first thread has exited. */
 	if ((!length || !strstr(text, "\nVmRSS:")) &&
@@ -205,10 +245,7 @@ struct khprof_resources khprof_process_resources(struct khprof_run *run)
 		.swap_bytes = bytes_in(text, "VmSwap"),
 		.thread_count = khprof_labelled(text, "Threads"),
 	};
-	/* The kernel's mark comes from approximate counters, and can fall a little. */
-	if (resources.resident_high_water_bytes != KHPROF_UNKNOWN) {
-		khprof_raise(&run->local->peak_bytes, resources.resident_high_water_bytes);
-		resources.resident_high_water_bytes = run->local->peak_bytes;
-	}
+	if (resources.resident_high_water_bytes != KHPROF_UNKNOWN)
+		resources.resident_high_water_bytes = raise_peak(run->local, &resources);
 	return resources;
 }

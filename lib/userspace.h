@@ -8,9 +8,6 @@
 #include "decode.h"
 #include "run.h"
 
-/* Tells a command of its run: "its descriptor:wrapper's pid:wrapper's descriptor:id". */
-#define KHPROF_RUN_VARIABLE "KHPROF_RUN"
-
 /* What only a run's creator or wrapper, or the process that asks, can tell of it. */
 struct khprof_account {
 	struct khprof_run *run; /* the asking process's part in it; NULL for a wrapper */
@@ -21,6 +18,9 @@ struct khprof_account {
 	bool exited;
 	int wait_status;
 	struct khprof_resources resources; /* a wrapper knows only the high-water mark */
+	uint64_t peak_total_resident_bytes; /* as a wrapper has sampled it, or 0 */
+	uint64_t children_peak_bytes; /* of the largest that has been waited for, or 0 */
+	uint64_t delay_ns; /* a wrapped command's wait for a CPU, if its first thread's covers the run */
 	const struct khprof_sampler *sampler; /* the creator's or wrapper's */
 	struct khprof_kernel totals;
 	char program[16];
@@ -30,8 +30,6 @@ struct khprof_account {
 int khprof_memfd_create(struct khprof_file *memfd, struct khprof_region *region,
 			const struct khprof_options *options, int module_error);
 int khprof_memfd_find(struct khprof_file *memfd, struct khprof_region *region);
-int khprof_memfd_bequeath(const struct khprof_file *memfd, const struct khprof_region *region,
-			  pid_t wrapper);
 
 /* usage.c. What cannot be had is unknown. The library's own reads are left out. */
 struct khprof_kernel khprof_usage_from(const struct rusage *usage);
@@ -43,6 +41,8 @@ uint64_t khprof_thread_cpu_ns(pid_t tid);
 struct khprof_resources khprof_process_resources(struct khprof_run *run);
 bool khprof_read_task_file(struct khprof_run *run, pid_t tid, const char *file, char *text,
 			   size_t size);
+/* Whether a process has exited, even if nobody has waited for it yet. */
+bool khprof_has_exited(struct khprof_run *run, pid_t pid);
 void khprof_note_own_reads(struct khprof_run *run, struct khprof_reads reads);
 
 /* userspace_threads.c. The threads that a @baseline finds count from then on. */

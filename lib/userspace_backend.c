@@ -54,6 +54,10 @@ static int create(struct khprof_run *run, const struct khprof_options *options, 
 
 static int begin(struct khprof_run *run)
 {
+	struct khprof_reads reads = { 0 };
+
+	khprof_children_begin(&run->local->children, &reads);
+	khprof_note_own_reads(run, reads);
 	khprof_census_begin(run);
 	khprof_ledger_transition(run, KHPROF_STATE_CREATED, true);
 	khprof_ledger_begin(&run->region, run->local->state_ns);
@@ -64,8 +68,6 @@ static int begin(struct khprof_run *run)
 /* A child's own counts start at zero, as first_usage does. */
 static int inherit(struct khprof_run *run)
 {
-	if (geteuid() != run->owner)
-		return -EPERM;
 	return has_ended(run) ? -ESRCH : 0;
 }
 
@@ -94,25 +96,69 @@ static void sample(struct khprof_run *run, enum khprof_moment moment)
 	khprof_census_take(run, false);
 }
 
-static int finish(struct khprof_run *run, enum khprof_state status, bool watched)
+/* As when a program has become a daemon. In a pid namespace of its own, a fork cannot tell. */
+static bool has_outlived_creator(struct khprof_run *run)
 {
-	struct khprof_ledger *ledger = khprof_ledger(&run->region);
-	const bool creator = run->local->creator;
+	const pid_t first = (pid_t)khprof_load(&khprof_ledger(&run->region)->pid);
 
+	return run->created && first > 0 && getppid() && khprof_has_exited(run, first);
+}
+
+/* @watched: a snapshot will follow. */
+static void leave(struct khprof_run *run, enum khprof_state status, bool watched)
+{
+	struct khprof_local *local = run->local;
+
+	local->ends_run = local->creator || (watched && has_outlived_creator(run));
 	/* Nobody will ever see a run that its creator ends without a snapshot. */
-	if (watched || !creator) {
+	if (watched || !local->creator) {
 		khprof_ledger_leave(run);
 		khprof_ledger_transition(run, status, false);
 		sample(run, KHPROF_AT_END);
 	}
-	if (creator || is_registered_process(run))
+	local->finished = true;
+}
+
+static int finish(struct khprof_run *run, enum khprof_state status, bool watched)
+{
+	struct khprof_ledger *ledger = khprof_ledger(&run->region);
+
+	if (run->created && !run->local->creator && has_ended(run))
+		return -ESRCH;
+	leave(run, status, watched);
+	if (run->local->creator || is_registered_process(run))
 		khprof_store(&ledger->said, (uint64_t)status);
 	else if (status == KHPROF_STATE_FAILED)
 		khprof_store(&ledger->member_failed, 1);
-	if (creator)
+	if (run->local->creator)
 		khprof_store(&ledger->ended, 1);
-	run->local->finished = true;
 	return 0;
+}
+
+/* After an exit with 0, a fork that goes on will save the run again, with more in it. */
+static int exit_process(struct khprof_run *run, int code)
+{
+	if (!run->local->creator && has_ended(run))
+		return -ESRCH;
+	leave(run, KHPROF_STATE_COMPLETED, true);
+	run->local->exited = code >= 0;
+	run->local->exit_code = code;
+	if (run->local->creator && code > 0)
+		khprof_store(&khprof_ledger(&run->region)->ended, 1);
+	return 0;
+}
+
+/* A child that was started by vfork() has its parent's mark, which may be older than the run. */
+static void account_for_children(struct khprof_account *account, const struct khprof_local *local)
+{
+	const struct khprof_children *children = &local->children;
+	const uint64_t peak_bytes = (uint64_t)children->usage.ru_maxrss * 1024;
+
+	if (children->usage.ru_maxrss > children->first_usage.ru_maxrss &&
+	    peak_bytes > local->earlier_mark_bytes)
+		account->children_peak_bytes = peak_bytes;
+	if (!local->creator || khprof_children_exist(children))
+		account->peak_total_resident_bytes = KHPROF_UNKNOWN;
 }
 
 static int snapshot(struct khprof_run *run, struct khprof_snapshot **result)
@@ -123,13 +169,16 @@ static int snapshot(struct khprof_run *run, struct khprof_snapshot **result)
 		.sampler = local->sampler,
 		.pid = getpid(),
 		.start_ns = khprof_load(&khprof_ledger(&run->region)->start_ns),
-		.ended = local->finished && local->creator,
+		.ended = local->ends_run,
+		.exited = local->ends_run && local->exited,
+		.wait_status = local->exited ? local->exit_code << 8 : 0,
 		.totals = local->finished ? local->state_usage : khprof_process_usage(run),
 	};
 
-	account.now_ns = local->finished ? local->state_ns : khprof_now(&run->clock);
+	account.now_ns = local->finished ? local->state_ns : khprof_run_now(&run->region);
 	khprof_kernel_subtract(&account.totals, &local->first_usage);
 	account.resources = khprof_process_resources(run);
+	account_for_children(&account, local);
 	if (!local->finished)
 		sample(run, KHPROF_MEANWHILE);
 	khprof_text_read(account.program, program_invocation_short_name, sizeof(account.program));
@@ -145,5 +194,6 @@ const struct khprof_backend khprof_userspace_backend = {
 	.exit_thread = khprof_ledger_exit_thread,
 	.transition = transition,
 	.finish = finish,
+	.exit_process = exit_process,
 	.snapshot = snapshot,
 };

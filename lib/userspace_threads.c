@@ -7,6 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "sandbox.h"
 #include "userspace.h"
 
 /* Switches that a thread may make after it was last seen, such as on its way out. */
@@ -160,12 +161,15 @@ void khprof_census_begin(struct khprof_run *run)
 	khprof_each_entry("/proc/self/task", note_listed, run);
 	for (i = 0; local->seen_count <= FEW_THREADS && i < local->seen_count; i++)
 		measure_first(run, &local->seen[i]);
-	khprof_census_enter(run);
+	measure_first(run, find(local, gettid()));
 }
 
 void khprof_census_enter(struct khprof_run *run)
 {
-	measure_first(run, find(run->local, gettid()));
+	struct khprof_seen_thread *entry = find(run->local, gettid());
+
+	if (entry && entry->unmeasured && !khprof_is_sandboxed())
+		measure_first(run, entry);
 }
 
 void khprof_census_exit(struct khprof_run *run)
@@ -173,6 +177,9 @@ void khprof_census_exit(struct khprof_run *run)
 	const struct census census = { run, false };
 	struct khprof_seen_thread *entry = find(run->local, gettid());
 
+	/* The totals' switches then show that the census has missed something. */
+	if (khprof_is_sandboxed())
+		return;
 	/* An earlier thread had this id. */
 	if (entry && entry->exited) {
 		entry->tid = 0;

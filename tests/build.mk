@@ -33,6 +33,15 @@ $(HARNESS_TESTS) $(HELPER_PROGRAMS): $(O)/%: $(O)/obj/%.o $(O)/libkhprof.a
 
 test-programs: $(HELPER_PROGRAMS)
 
+# The host has no module for watch to follow, so this test is linked with the tool's own code. From
+# an archive it takes only what it needs, since the tests' helpers use some of the same names.
+$(O)/tests/host/dump.a: $(call objects,$(DUMP_SOURCES)) $(PPROF_CODE).o
+	$(Q)mkdir -p $(@D) && rm -f $@ && $(AR) qcs $@ $^
+$(O)/obj/tests/host/prometheus_totals_test.o: PART_CFLAGS += -Itools/dump
+$(O)/tests/host/prometheus_totals_test: $(O)/tests/host/dump.a
+$(O)/tests/host/prometheus_totals_test: private PART_LIBS = $(O)/libkhprof.a \
+	$(call packages,--libs,$(DUMP_PACKAGES)) -liberty -lm
+
 CARGO = O='$(O)' tests/cargo
 RUST_BUILT := $(O)/rust/target$(RUST_TARGET:%=/%)/release
 

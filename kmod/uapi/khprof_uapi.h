@@ -5,12 +5,14 @@
  * A descriptor is bound to one run, once, by KHPROF_IOC_CREATE or
  * KHPROF_IOC_OPEN. A second attempt gives EISCONN, and any other call before
  * the first gives ENOTCONN. The process that bound it with CREATE or with
- * KHPROF_OPEN_JOIN is its writer. Only the writer may map the region writable
- * or call THREAD, TRANSITION and FINISH; others get EPERM. Reading is also
- * open to the run's owner, and to CAP_PERFMON in the initial user namespace.
+ * KHPROF_OPEN_JOIN is its writer, and so is any task that holds it and may join
+ * the run, such as a forked child. Only a writer may map the region writable
+ * or call THREAD, TRANSITION, FINISH and EXIT; others get EPERM. Reading is also
+ * open to CAP_PERFMON in the initial user namespace, and to the owner of a run
+ * that was not attached.
  *
  * mmap() takes MAP_SHARED, offset 0 and exactly the region's size. It gives
- * ENODATA once the run has ended. A child does not inherit the mapping.
+ * ENODATA once the run has ended. A child inherits only a writable mapping.
  *
  * Every argument begins with its size, and grows only at its end. The module
  * reads missing members as zero, and refuses unknown nonzero ones with E2BIG.
@@ -61,7 +63,8 @@ enum khprof_field {
  *
  * Its low bits, the context, hold the stage row, the job row (0 for none) and
  * two flags. The rest, the mark, holds the low bits of the time up to which
- * the thread's CPU time has been charged to a stage.
+ * the thread's CPU time has been charged to a stage. That time is the clock's
+ * own, without the run's paused_ns taken off.
  *
  * To change stage, a thread loads the word, reads the clock, and installs the
  * new context and that time by compare-and-swap. It then charges the time
@@ -96,6 +99,22 @@ struct khprof_slot {
 	__u64 closed_ns;
 	__u64 depth;
 };
+
+/**
+ * struct khprof_running - the counted task that came on to a CPU last
+ * @task: its slot, below its tid as it sees that itself. A thread that finds
+ *	its own tid here, on the CPU that it is on, has found its slot.
+ * @clock_offset_ns: what its time namespace adds to CLOCK_MONOTONIC, if that is the clock
+ * @paused_ns: how far the clock has moved while the machine was suspended, modulo
+ *	2^64 and the same on every CPU. The run's time is the clock's less this.
+ */
+struct khprof_running {
+	__u64 task;
+	__s64 clock_offset_ns;
+	__u64 paused_ns;
+};
+
+#define KHPROF_RUNNING_TID_SHIFT 32
 
 /* What ended a wait, or what the critical path was held up by. */
 enum khprof_cause {
@@ -189,6 +208,7 @@ struct khprof_table {
  * @slots: by slot number; a struct khprof_slot comes first in each
  * @switches: a ring of the newest struct khprof_switch; it may have no rows
  * @app: as given at creation; says how the application divides its parts
+ * @running: within a counter page, one struct khprof_running
  *
  * The region begins with a copy, which any writer could have changed.
  */
@@ -214,6 +234,7 @@ struct khprof_layout {
 	struct khprof_table slots;
 	struct khprof_table switches;
 	__u8 app[KHPROF_APP_LAYOUT_SIZE];
+	struct khprof_table running;
 };
 
 /**
@@ -263,7 +284,11 @@ struct khprof_create {
  *	KHPROF_IOC_FINISH or last close.
  * @reserved: zero
  *
- * The run ends when this process exits, at the latest.
+ * The run ends when this process exits. But if it registered itself, unwrapped,
+ * and exits with 0, the run passes to the oldest of its processes that is still
+ * recording: one forked from a recording process, or that has entered
+ * KHPROF_RUN_CREATED, and that has neither finished nor run another program since.
+ * An exec by that process counts as an exit with 0.
  * Errors: EBUSY if it is in a run, EALREADY, ESRCH, EPERM.
  */
 struct khprof_start {
@@ -273,7 +298,10 @@ struct khprof_start {
 	__u32 reserved;
 };
 
-/* The run that the caller is in, for writing. EPERM if another user owns it. */
+/*
+ * The run that the caller is in, for writing. EPERM if it or an ancestor in the
+ * run had another effective uid than the owner when registered, or after an exec.
+ */
 #define KHPROF_OPEN_JOIN (1U << 0)
 /* The caller's own run that started or ended last. */
 #define KHPROF_OPEN_LATEST (1U << 1)
@@ -319,12 +347,24 @@ struct khprof_thread {
 /*
  * For KHPROF_IOC_TRANSITION, and for KHPROF_IOC_FINISH, whose state is
  * KHPROF_RUN_COMPLETED or KHPROF_RUN_FAILED. FINISH ends the run if the caller
- * started it; any other process stays counted, outside any span. Both give
- * ESRCH if the run is not live.
+ * started it, or was passed it and cannot pass it on; any other process stays
+ * counted, outside any span. Both give ESRCH if the run is not live.
  */
 struct khprof_transition {
 	__u32 size;
 	__u32 state;
+};
+
+/**
+ * struct khprof_exit - end the run now, if the caller's exit is about to end it
+ * @size: of this struct
+ * @code: that it will exit with, 0 to 255; or -1 if it cannot tell
+ *
+ * This lets a program read its ended run. Errors: ESRCH if the run is not live.
+ */
+struct khprof_exit {
+	__u32 size;
+	__s32 code;
 };
 
 #define KHPROF_TASK_ALIVE (1U << 0) /* still counted */
@@ -349,7 +389,10 @@ struct khprof_task_report {
 #define KHPROF_STATE_ROW_OPEN (1U << 0) /* the process is in it now */
 #define KHPROF_STATE_ROW_TOTAL (1U << 1) /* all closed rows of a state; no pid */
 
-/* A process at one moment. All zero if it had exited or could not be reached. */
+/*
+ * A process at one moment. All zero if it had exited or could not be reached.
+ * The high-water mark counts from the run's start.
+ */
 struct khprof_process_report {
 	__u64 resident_bytes;
 	__u64 virtual_bytes;
@@ -471,6 +514,13 @@ struct khprof_buffer {
  * @exited_tasks: those of @task_count that exited during it
  * @switch_count: the number of the newest in the ring of switches
  * @unfollowed_tasks: tasks that the critical path could not be followed through
+ * @peak_total_resident_bytes: the highest sum over the processes
+ * @suspended_ns: how long the machine was suspended, which all other times leave out
+ * @steal_ns: of the CPU time, what ticks found that the hypervisor had taken
+ * @interrupt_ns: likewise for interrupt handlers
+ * @refused_processes: those that ran a program which might not join the run, or
+ *	which had another root directory and did not join
+ * @unmeasured_processes: forks and execs whose memory is missing from the total peak
  *
  * On a live run, the call first adds every wait and every stretch of CPU time
  * still going on to the counters, here and in the region.
@@ -503,6 +553,12 @@ struct khprof_report {
 	__u64 exited_tasks;
 	__u64 switch_count;
 	__u64 unfollowed_tasks;
+	__u64 peak_total_resident_bytes;
+	__u64 suspended_ns;
+	__u64 steal_ns;
+	__u64 interrupt_ns;
+	__u64 refused_processes;
+	__u64 unmeasured_processes;
 };
 
 #define KHPROF_SYSCALL_BUCKETS 30
@@ -605,6 +661,7 @@ struct khprof_profile {
 #define KHPROF_IOC_DISCARD _IO(KHPROF_IOC_TYPE, 8)
 #define KHPROF_IOC_SYSCALLS _IO(KHPROF_IOC_TYPE, 9) /* struct khprof_profile */
 #define KHPROF_IOC_FUTEXES _IO(KHPROF_IOC_TYPE, 10) /* struct khprof_profile */
+#define KHPROF_IOC_EXIT _IO(KHPROF_IOC_TYPE, 11) /* struct khprof_exit */
 
 /*
  * The generic netlink family, present in every network namespace.
@@ -625,6 +682,15 @@ struct khprof_profile {
  * fit is lost: the reader sees ENOBUFS, or a hole in SEQUENCE, and should then
  * drain the socket and dump the runs again. Errors: EALREADY, and EMFILE past
  * 64 sockets for a user.
+ *
+ * WATCH is SUBSCRIBE, but the module also holds each ended run that the socket
+ * may read, past retained_runs, until the socket sends RELEASE with its RUN_ID
+ * or is closed. Held runs still give way to new ones, and to DISCARD. While a
+ * user is watched, KHPROF_IOC_CREATE can wait for room; see max_wait_s.
+ *
+ * A watcher is sent GET_MISSED, with FORGOTTEN, REFUSED and NAME but no
+ * SEQUENCE, when either count grows and when it sends that command itself.
+ * RELEASE and GET_MISSED give ENOTCONN before WATCH.
  */
 #define KHPROF_GENL_NAME "khprof"
 #define KHPROF_GENL_VERSION 1
@@ -636,6 +702,9 @@ enum khprof_genl_command {
 	KHPROF_CMD_RUN_STARTED,
 	KHPROF_CMD_STATE_CHANGED,
 	KHPROF_CMD_RUN_ENDED,
+	KHPROF_CMD_WATCH,
+	KHPROF_CMD_RELEASE,
+	KHPROF_CMD_GET_MISSED,
 };
 
 /* The meanings are those of struct khprof_report and struct khprof_task_report. */
@@ -665,6 +734,10 @@ enum khprof_genl_attribute {
 
 	/* Of events. */
 	KHPROF_A_SEQUENCE, /* u64 */
+
+	/* Of GET_MISSED, since WATCH. Its NAME is that of the last task to be refused. */
+	KHPROF_A_FORGOTTEN, /* u64: runs that went while they were held */
+	KHPROF_A_REFUSED, /* u64: runs that found no room, and so never were */
 
 	__KHPROF_A_COUNT
 };

@@ -12,6 +12,9 @@
 #define FIRST_ROOM 128
 #define HUGE_PAGE_BYTES (2 << 20)
 #define CACHE_LINE 64
+#define RESERVE_BYTES (16 << 20)
+
+static char *reserve;
 
 static struct shard *shard_of(uintptr_t address)
 {
@@ -34,15 +37,36 @@ static struct block *probe(const struct shard *shard, uintptr_t address)
 	return &shard->blocks[i];
 }
 
-/* Looks into a large table land anywhere, so with small pages most would miss the TLB too. */
+void blocks_reserve(void)
+{
+	char *pages;
+
+	if (reserve)
+		return;
+	pages = mmap(NULL, RESERVE_BYTES, PROT_READ | PROT_WRITE,
+		     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	if (pages != MAP_FAILED && !madvise(pages, RESERVE_BYTES, MADV_WIPEONFORK))
+		khprof_release(&reserve, pages);
+}
+
 static struct block *map_table(size_t bytes)
 {
 	const bool large = bytes > HUGE_PAGE_BYTES;
-	void *table = mmap(NULL, bytes, PROT_READ | PROT_WRITE,
-			   MAP_PRIVATE | MAP_ANONYMOUS | (large ? 0 : MAP_POPULATE), -1, 0);
+	void *table = khprof_acquire(&reserve);
 
+	if (table) {
+		const size_t used = khprof_fetch_add(&connection.process->reserve_used, bytes);
+
+		if (used + bytes <= RESERVE_BYTES)
+			return (void *)(reserve + used);
+	}
+	table = mmap(NULL, bytes, PROT_READ | PROT_WRITE,
+		     MAP_PRIVATE | MAP_ANONYMOUS | (large ? 0 : MAP_POPULATE), -1, 0);
 	if (table == MAP_FAILED)
 		return NULL;
+	if (!may_call_kernel())
+		return table;
+	/* Looks into a large table land anywhere, so with small pages most would miss the TLB too. */
 	if (large)
 		madvise(table, bytes, MADV_HUGEPAGE);
 	madvise(table, bytes, MADV_DONTFORK);
@@ -53,7 +77,7 @@ static bool grow(struct shard *shard)
 {
 	struct block *old = shard->blocks, *blocks;
 	const size_t old_room = shard->room, room = old_room ? 2 * old_room : FIRST_ROOM;
-	const size_t added = (room - old_room) * sizeof(*old);
+	size_t added = room * sizeof(*old);
 	const int saved_errno = errno;
 
 	blocks = map_table(room * sizeof(*old));
@@ -67,10 +91,10 @@ static bool grow(struct shard *shard)
 		if (old[i].address)
 			*probe(shard, old[i].address) = old[i];
 	}
-	if (old)
-		munmap(old, old_room * sizeof(*old));
+	if (old && may_call_kernel() && !munmap(old, old_room * sizeof(*old)))
+		added -= old_room * sizeof(*old);
 	khprof_raise(&connection.channel->most_table_bytes,
-		     khprof_fetch_add(&connection.process->table_bytes, added) + added);
+		     khprof_fetch_add(&connection.process->account->table_bytes, added) + added);
 	errno = saved_errno;
 	return true;
 }

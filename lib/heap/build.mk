@@ -27,12 +27,16 @@ $(call plain_objects,$(HEAP_SOURCES)): PART_CFLAGS = $(LIB_CFLAGS) -fvisibility=
 	-fasynchronous-unwind-tables -fno-builtin-malloc -fno-builtin-realloc -fno-builtin-free
 $(call plain_objects,$(HEAP_SOURCES)): lib/heap/build.mk
 
-# Its copies of libkhprof and of the unwinder are hidden from the program's.
+# dlopen() searches by its caller's address, so the stand-in must jump to it and not call it.
+$(call plain_objects,lib/heap/notices.c): override CFLAGS += -O2 -foptimize-sibling-calls -fno-lto
+
+# Its copy of libkhprof is hidden from the program's. Its constructor runs before any other, on the
+# first thread's stack and before the program can change its environment or install a filter.
 $(HEAP_LIBRARY): private SANITIZERS :=
 $(HEAP_LIBRARY): $(call plain_objects,$(HEAP_SOURCES)) $(PLAIN_ARCHIVE) lib/heap/exports.map
 	$(say) LINK $@
-	$(Q)$(LINK) -shared -static-libgcc -o $@ -Wl,--version-script=lib/heap/exports.map \
-		-Wl,--gc-sections,-z,defs,-z,nodelete,-z,now,-z,relro $(filter %.o %.a,$^) -lm -ldl
+	$(Q)$(LINK) -shared -o $@ -Wl,--version-script=lib/heap/exports.map \
+		-Wl,--gc-sections,-z,defs,-z,nodelete,-z,initfirst,-z,now,-z,relro $(filter %.o %.a,$^) -lm -ldl
 
 # khprof-dump finds it by the way from BINDIR, so that a new PREFIX alone rebuilds nothing.
 PRINT_HEAP_PLACE = printf '\043define HEAP_LIBRARY_PLACE "%s"\n' \

@@ -1,26 +1,23 @@
 // SPDX-License-Identifier: MIT
-/* Finding the channel and the run, at a process's first allocation and again after a fork. */
+/* Finding the channel and the run, when the library is loaded and again after a fork. */
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
 #include "device.h"
+#include "pages.h"
 #include "preload.h"
-#include "resident.h"
 #include "userspace.h"
-
-/* Out of the way of programs that expect the low numbers. */
-#define DEVICE_FD 200
 
 struct connection connection;
 KHPROF_THREAD_LOCAL struct thread this_thread;
 
-size_t __sanitizer_get_heap_size(void) __attribute__((weak));
-
 static bool given_up;
+static pid_t tool_pid;
 
 static bool map_channel(int fd, uint64_t run_id)
 {
@@ -65,6 +62,7 @@ static bool find_channel(void)
 	run_id = *end == ':' ? strtoull(end + 1, &end, 16) : 0;
 	if (*end || !run_id)
 		return false;
+	tool_pid = (pid_t)tool;
 	if (map_channel((int)inherited, run_id))
 		return true;
 
@@ -96,86 +94,91 @@ static bool map_region(int fd)
 	return true;
 }
 
-/* A child has no mapping of the module's. The descriptor stays, for asking threads' slots. */
-static bool reach_module(struct khprof_file *device)
+/* A child inherits the mapping, whatever becomes of its credentials or its descriptors. */
+static bool reach_run(void)
 {
-	int moved;
-
-	if (khprof_device_open(device, &connection.region, KHPROF_OPEN_JOIN, 0))
-		return false;
-	if (!map_region(device->fd)) {
-		khprof_file_close(device);
-		return false;
-	}
-	moved = fcntl(device->fd, F_DUPFD_CLOEXEC, DEVICE_FD);
-	if (moved >= 0) {
-		close(device->fd);
-		device->fd = moved;
-	}
-	return true;
-}
-
-static bool reach_memfd(void)
-{
-	struct khprof_file memfd;
+	struct khprof_region *region = &connection.region;
+	struct khprof_file file;
 	bool mapped;
 
-	if (connection.region.base)
-		return true;
-	if (khprof_memfd_find(&memfd, &connection.region))
+	if (connection.channel->module_mode ?
+		    khprof_device_open(&file, region, KHPROF_OPEN_JOIN, 0) :
+		    khprof_memfd_find(&file, region))
 		return false;
-	mapped = map_region(memfd.fd);
-	khprof_file_close(&memfd);
-	if (mapped)
+	mapped = map_region(file.fd);
+	khprof_file_close(&file);
+	if (mapped && !region->module)
 		slot_disown();
 	return mapped;
 }
 
-/* In another namespace, its pid would name some other process to khprof-dump. */
-static void announce(struct heap_channel *channel)
+static bool map_span_notes(void)
 {
-	struct stat status;
+	void *notes;
 
-	if (!stat("/proc/self/ns/pid", &status) && status.st_ino == channel->pid_namespace)
-		khprof_store(
-			&channel->births[khprof_fetch_add(&channel->next_birth, 1) % HEAP_BIRTHS],
-			(uint32_t)getpid());
+	notes = mmap(NULL, connection.region.layout.slots.count * sizeof(*connection.span_notes),
+		     PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	connection.span_notes = notes == MAP_FAILED ? NULL : notes;
+	return connection.span_notes;
+}
+
+static bool is_command(void)
+{
+	return (uint64_t)getpid() == connection.channel->command_pid && getppid() == tool_pid;
 }
 
 static void connect_process(struct process *process)
 {
-	/* The parent's copy, which would otherwise pile up from one generation to the next. */
-	static struct khprof_file inherited;
-	struct heap_channel *channel = connection.channel;
-
-	khprof_file_close(&inherited);
-	khprof_fetch_add(&channel->loaded, 1);
-	if (channel->module_mode ? reach_module(&process->device) : reach_memfd()) {
-		inherited = process->device;
-		announce(channel);
-		khprof_release(&process->epoch, ++connection.last_epoch);
-	} else {
-		khprof_fetch_add(&channel->unconnected, 1);
+	khprof_fetch_add(&connection.channel->loaded, 1);
+	process->forked = connection.has_tried;
+	connection.has_tried = true;
+	/* A child does not try what its parent failed at, on a stack that may be small. */
+	if (process->forked ? !connection.span_notes : !reach_run() || !map_span_notes()) {
+		note_event(HEAP_UNCONNECTED);
 		khprof_store(&process->refused, true);
+		return;
 	}
+	/* A parent outside the child's pid namespace has no pid there. */
+	if (process->forked && may_call_kernel() && !getppid())
+		connection.shares_pids = false;
+	accounts_open(!process->forked && is_command());
+	khprof_release(&process->epoch, ++connection.last_epoch);
+}
+
+/* The kernel's word for it, or the dynamic linker's if that was run as a command. */
+static const char *program_path(void)
+{
+	return (const char *)getauxval(AT_EXECFN) ?: "";
 }
 
 /* There is one thread so far, since starting another allocates. */
 static void connect_program(void)
 {
+	struct stat status;
+
 	/* The dynamic linker allocates before libc has its environment. */
 	if (!environ)
 		return;
 	if (find_channel())
 		connection.process = khprof_map_wiped(sizeof(*connection.process));
 	given_up = !connection.process;
+	if (given_up)
+		return;
+	connection.program = programs_find(program_path());
+	connection.stack_top = (uintptr_t)program_path() & -sizeof(uintptr_t);
+	connection.first_thread = pthread_self();
+	connection.shares_pids = !stat("/proc/self/ns/pid", &status) &&
+				 status.st_ino == connection.channel->pid_namespace;
+	if (is_command())
+		khprof_store(&connection.channel->command_loaded, 1);
+	modules_begin(program_path());
+	accounts_begin();
 }
 
 static void begin_thread(uint32_t epoch)
 {
 	struct thread *self = &this_thread;
 
-	memset(self->spans, 0, sizeof(self->spans));
 	self->epoch = epoch;
 	self->tid = (uint32_t)syscall(SYS_gettid);
 	self->slot = NULL;
@@ -214,7 +217,7 @@ bool connect_thread(void)
 		return false;
 	malloc_resolve();
 	/* A sanitizer intercepts all that follows, and allocates before it is ready to. */
-	if (__sanitizer_get_heap_size) {
+	if (!connection.process && programs_has_sanitizer()) {
 		given_up = true;
 		return false;
 	}
@@ -226,11 +229,43 @@ bool connect_thread(void)
 	return connected;
 }
 
-static __attribute__((constructor)) void on_load(void)
+static void before_fork(void)
 {
-	if (enter())
+	if (enter()) {
+		accounts_before_fork();
 		leave();
+	}
+}
+
+/* The child of a bare clone() does not come here, and cannot hold a robust mutex. */
+static void on_new_process(void)
+{
+	if (enter()) {
+		connection.process->needs_watcher = true;
+		this_thread.exiting = false;
+		accounts_watch();
+		leave();
+	}
+}
+
+static __attribute__((constructor)) void on_load(int argc, char **argv, char **envp)
+{
+	if (programs_has_sanitizer())
+		return;
+	/* libc's own constructor, which does the same, is yet to run. */
+	if (!environ)
+		environ = envp;
+	on_new_process();
+	set_busy(true);
+	exec_resolve();
+	notices_resolve();
+	if (connection.process) {
+		programs_note_load(program_path(), argv);
+		programs_note_allocators();
+		pthread_atfork(before_fork, NULL, on_new_process);
+	}
 	new_resolve();
+	set_busy(false);
 	given_up = !connection.process;
 }
 
@@ -238,14 +273,18 @@ static __attribute__((constructor)) void on_load(void)
 static __attribute__((destructor)) void on_exit_measure(void)
 {
 	const int saved_errno = errno;
+	struct process *process = connection.process;
 	struct rusage usage;
 
 	if (!enter())
 		return;
-	if (!getrusage(RUSAGE_SELF, &usage) &&
-	    (uint64_t)usage.ru_maxrss * 1024 >
-		    heap_explained_bytes(&connection.region, connection.channel))
-		heap_measure_resident(connection.channel, "/proc/self/statm");
+	/* exit() may have been called for the last thread, which had let go. */
+	this_thread.exiting = false;
+	accounts_watch();
+	if (may_call_kernel() && !getrusage(RUSAGE_SELF, &usage) &&
+	    (uint64_t)usage.ru_maxrss * 1024 > HEAP_UNREMARKABLE_BYTES)
+		heap_account_judge(connection.channel, process->account, process->held_bytes,
+				   heap_read_resident("/proc/self/statm"));
 	leave();
 	errno = saved_errno;
 }

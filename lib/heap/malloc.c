@@ -3,7 +3,6 @@
  * The C allocation functions. Each leaves the work to the next library that has
  * it, with the same arguments, so malloc_usable_size() needs no stand-in.
  */
-#include <dlfcn.h>
 #include <errno.h>
 #include <malloc.h>
 #include <stdlib.h>
@@ -56,8 +55,6 @@ static void *early_realloc(const void *old, size_t size)
 	return block;
 }
 
-#define RESOLVE(name) (real.name = (__typeof__(real.name))dlsym(RTLD_NEXT, #name))
-
 void malloc_resolve(void)
 {
 	static bool begun;
@@ -65,15 +62,15 @@ void malloc_resolve(void)
 	if (begun)
 		return;
 	begun = true;
-	RESOLVE(free);
-	RESOLVE(realloc);
-	RESOLVE(calloc);
-	RESOLVE(aligned_alloc);
-	RESOLVE(memalign);
-	RESOLVE(posix_memalign);
-	RESOLVE(valloc);
-	RESOLVE(pvalloc);
-	RESOLVE(malloc);
+	RESOLVE_NEXT(free);
+	RESOLVE_NEXT(realloc);
+	RESOLVE_NEXT(calloc);
+	RESOLVE_NEXT(aligned_alloc);
+	RESOLVE_NEXT(memalign);
+	RESOLVE_NEXT(posix_memalign);
+	RESOLVE_NEXT(valloc);
+	RESOLVE_NEXT(pvalloc);
+	RESOLVE_NEXT(malloc);
 }
 
 KHPROF_INLINE void *counted(bool tracked, void *block, size_t size)
@@ -110,8 +107,8 @@ EXPORTED void free(void *ptr)
 	if (!ptr || early_offset(ptr) < sizeof(early))
 		return;
 	tracked = enter();
-	if (tracked && ptr != this_thread.deleting)
-		track_release(ptr);
+	if (tracked && ptr != this_thread.deleting && !track_release(ptr))
+		track_stranger();
 	if (likely(real.free))
 		real.free(ptr);
 	if (tracked)
@@ -129,6 +126,8 @@ EXPORTED void *realloc(void *ptr, size_t size)
 	tracked = enter();
 	/* Afterwards, the address might already be another thread's. */
 	known = tracked && track_take(ptr, &old);
+	if (tracked && ptr && !known)
+		track_stranger();
 	block = real.realloc(ptr, size);
 	if (known && !block && size)
 		track_restore(&old);

@@ -4,16 +4,11 @@
  * call malloc(), which counts the block; another allocator's may not. An
  * exception can pass through a call of the real new, so the thread is not busy then.
  */
-#include <dlfcn.h>
 #include <stdlib.h>
 
 #include "preload.h"
 
-#if __SIZEOF_SIZE_T__ == 8
-#define SIZE "m"
-#else
-#define SIZE "j"
-#endif
+#define SIZE MANGLED_SIZE
 #define ALIGNMENT "St11align_val_t"
 #define NOTHROW "RKSt9nothrow_t"
 

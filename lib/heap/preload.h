@@ -6,15 +6,24 @@
 #ifndef KHPROF_HEAP_PRELOAD_H
 #define KHPROF_HEAP_PRELOAD_H
 
-#include <pthread.h>
+#include <dlfcn.h>
 
-#include "channel.h"
-#include "thread.h"
+#include "accounts.h"
+#include "cfi.h"
+#include "objects.h"
 
 #define EXPORTED __attribute__((visibility("default")))
 
+/* size_t, in the name of a C++ function. */
+#if __SIZEOF_SIZE_T__ == 8
+#define MANGLED_SIZE "m"
+#else
+#define MANGLED_SIZE "j"
+#endif
+
 #define GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15)
 #define SHARD_BITS 7
+#define WALKS 16
 
 /* What is known of a live block. It is kept apart, so the program's heap stays as it would be. */
 struct block {
@@ -33,26 +42,46 @@ struct shard {
 	size_t room; /* a power of two, or 0 */
 } __attribute__((aligned(64)));
 
+struct call_stack {
+	uint64_t frames[HEAP_MAX_DEPTH];
+	uint16_t depth;
+	bool truncated;
+};
+
+struct registers {
+	uint64_t known; /* a bit for each */
+	uintptr_t value[CFI_REGISTERS + 1];
+};
+
+/* Room to take a stack in, which the thread's own stack may not have. */
+struct walk {
+	pthread_mutex_t lock;
+	struct call_stack stack;
+	struct object object;
+	struct cfi cfi;
+	struct registers callee;
+	struct registers caller;
+	uintptr_t low; /* of memory that is known to be readable */
+	uintptr_t high;
+};
+
 /* In wipe-on-fork pages: a child has no blocks and holds no locks, and connects anew. */
 struct process {
 	uint32_t epoch; /* 0 until it is connected */
 	bool refused;
+	bool forked;
+	bool needs_watcher; /* a thread to hold its account's mutex */
 	pthread_mutex_t connect_lock;
-	uint64_t table_bytes;
+	struct heap_account *account; /* or the spare one */
+	uint64_t *held_bytes; /* likewise */
+	uint64_t serial; /* 0 with the spare account */
+	uint64_t strange_frees;
+	size_t reserve_used;
 	uint64_t stale_thread_ns; /* the start of a thread's row that an exec left behind */
-	struct khprof_file device;
 	struct shard shards[1 << SHARD_BITS];
-};
-
-/* What a child inherits. The figures are private copies of the channel's. */
-struct connection {
-	struct process *process;
-	struct heap_channel *channel;
-	struct khprof_region region;
-	uint64_t sample_bytes;
-	uint64_t max_closed_spans;
-	uint32_t last_epoch;
-	bool hooks_follow_malloc; /* as the latest call of one did */
+	struct heap_account spare_account;
+	uint64_t spare_held_bytes[HEAP_STAGES];
+	struct walk walks[WALKS];
 };
 
 /* The row of the span at one place on a thread's stack. */
@@ -62,9 +91,31 @@ struct span_note {
 	uint32_t generation;
 };
 
+/* What a child inherits. The figures are private copies of the channel's. */
+struct connection {
+	struct process *process;
+	struct heap_channel *channel;
+	struct khprof_region region;
+	uint64_t sample_bytes;
+	uint64_t max_closed_spans;
+	struct heap_program *program;
+	struct span_note (*span_notes)[KHPROF_MAX_DEPTH]; /* by slot */
+	uintptr_t stack_top; /* of the first thread */
+	pthread_t first_thread;
+	uint32_t last_epoch;
+	bool has_tried; /* to reach the run */
+	bool shares_pids; /* with khprof-dump */
+	bool filtered; /* by seccomp, perhaps */
+	bool hooks_follow_malloc; /* as the latest call of one did */
+};
+
+/* It comes out of each thread's stack, so it is kept small. */
 struct thread {
 	volatile bool busy; /* in here or in the real allocator, so calls are passed straight on */
 	bool lost; /* its stage cannot be told */
+	bool exiting;
+	bool stack_is_whole;
+	uintptr_t stack_low; /* its own stack is readable from here up */
 	uint32_t epoch;
 	uint32_t tid;
 	uint32_t slot_number;
@@ -73,12 +124,13 @@ struct thread {
 	uint64_t random;
 	uint64_t until_sample; /* bytes */
 	uint64_t allocations;
+	uint64_t unswept_bytes; /* allocated at a peak since it last looked for ended processes */
+	uint64_t unreviewed_bytes; /* allocated since it last raised its account's peak */
 	const void *latest; /* block, until it is freed or a hook is told of it */
 	size_t latest_size;
 	const void *deleting;
 	size_t new_size; /* what operator new was asked for, */
 	size_t new_rounding; /* and how much it may add */
-	struct span_note spans[KHPROF_MAX_DEPTH];
 };
 
 extern struct connection connection;
@@ -93,6 +145,24 @@ bool track_take(const void *address, struct block *block);
 void track_free(const struct block *block);
 void track_restore(const struct block *block);
 
+/* For a free() of a block that is not in the table. */
+void track_stranger(void);
+
+/* accounts.c */
+void accounts_begin(void);
+void accounts_open(bool is_command);
+/* Has the calling thread hold the account's mutex, if none does. */
+void accounts_watch(void);
+void accounts_before_fork(void);
+/* Just before the block is counted. */
+void accounts_add(uint32_t row, uint64_t bytes);
+
+/* programs.c */
+struct heap_program *programs_find(const char *path);
+void programs_note_load(const char *path, char *const argv[]);
+bool programs_has_sanitizer(void);
+void programs_note_allocators(void);
+
 /* connect.c */
 bool connect_thread(void);
 
@@ -103,6 +173,8 @@ void slot_disown(void);
 /* blocks.c. False without memory. @replaced has no address unless a free went unseen. */
 bool blocks_put(const struct block *block, struct block *replaced);
 bool blocks_take(uintptr_t address, struct block *block);
+/* Maps memory for later tables, while that is still allowed. */
+void blocks_reserve(void);
 
 /* spans.c */
 void spans_add(struct block *block, uint32_t label_set);
@@ -114,16 +186,12 @@ void samples_add(struct block *block, uint32_t label_set);
 void samples_remove(const struct block *block);
 
 /* stack.c */
-struct call_stack {
-	uint64_t frames[HEAP_MAX_DEPTH];
-	uint16_t depth;
-	bool truncated;
-};
+void stack_take(struct walk *walk);
 
-void stack_take(struct call_stack *stack);
-
-/* modules.c. Turns addresses into the channel's frames. */
-void modules_translate(struct call_stack *stack);
+/* modules.c */
+void modules_begin(const char *program);
+/* Turns a return address in @object into one of the channel's frames. */
+uint64_t modules_frame(struct object *object, uintptr_t address);
 
 /* index.c. Rows that begin with a struct heap_key, and are never removed. */
 struct shared_index {
@@ -140,9 +208,25 @@ uint32_t index_reserve(const struct shared_index *index);
 /* Once the row is filled in. Two threads may add the same hash, which does no harm. */
 void index_publish(const struct shared_index *index, uint32_t number, uint64_t hash);
 
-/* malloc.c, new.c: finding the functions that are being stood in for. */
+/* These find the functions that the file of that name stands in for. */
 void malloc_resolve(void);
 void new_resolve(void);
+void exec_resolve(void);
+void notices_resolve(void);
+
+#define RESOLVE_NEXT(name) (real.name = (__typeof__(real.name))dlsym(RTLD_NEXT, #name))
+
+/* Whether a system call that can be done without is safe to make. */
+KHPROF_INLINE bool may_call_kernel(void)
+{
+	return !khprof_load(&connection.filtered);
+}
+
+KHPROF_INLINE void note_event(enum heap_event event)
+{
+	if (connection.program)
+		khprof_fetch_add(&connection.program->events[event], 1);
+}
 
 KHPROF_INLINE uint64_t mix(uint64_t hash, uint64_t word)
 {
@@ -177,12 +261,14 @@ KHPROF_INLINE void leave(void)
 	set_busy(false);
 }
 
-KHPROF_INLINE void track_release(const void *address)
+KHPROF_INLINE bool track_release(const void *address)
 {
 	struct block block;
 
-	if (track_take(address, &block))
-		track_free(&block);
+	if (!track_take(address, &block))
+		return false;
+	track_free(&block);
+	return true;
 }
 
 #endif /* KHPROF_HEAP_PRELOAD_H */

@@ -68,17 +68,32 @@ static uint32_t site_of(const struct call_stack *stack, uint32_t row, uint32_t l
 	return number;
 }
 
+static struct walk *lock_walk(void)
+{
+	struct walk *walks = connection.process->walks, *own = &walks[this_thread.tid % WALKS];
+
+	for (size_t i = 0; i < WALKS; i++) {
+		struct walk *walk = &walks[(this_thread.tid + i) % WALKS];
+
+		if (!pthread_mutex_trylock(&walk->lock))
+			return walk;
+	}
+	pthread_mutex_lock(&own->lock);
+	return own;
+}
+
 void samples_add(struct block *block, uint32_t label_set)
 {
 	const int saved_errno = errno;
 	const struct heap_weights weight = weigh(block->size);
 	struct heap_weights *sums;
-	struct call_stack stack;
+	struct walk *walk;
 
 	samples_draw();
-	stack_take(&stack);
-	modules_translate(&stack);
-	block->site = site_of(&stack, block->row, label_set) ?: HEAP_SITES + 1U + block->row;
+	walk = lock_walk();
+	stack_take(walk);
+	block->site = site_of(&walk->stack, block->row, label_set) ?: HEAP_SITES + 1U + block->row;
+	pthread_mutex_unlock(&walk->lock);
 	sums = weights_of(block->site);
 	khprof_fetch_add(&sums->allocations, weight.allocations);
 	khprof_fetch_add(&sums->allocated_bytes, weight.allocated_bytes);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Which of the region's slots is the calling thread's. */
 #include <errno.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "device.h"
@@ -38,34 +39,12 @@ static int search_ledger(void)
 	return -ENOENT;
 }
 
-static int ask_device(const struct khprof_file *device)
-{
-	struct khprof_thread request = { .size = sizeof(request) };
-
-	return khprof_device_call(device, KHPROF_IOC_THREAD, &request) ?: (int)request.slot;
-}
-
 static int ask_module(void)
 {
-	struct khprof_region region;
-	struct khprof_file device;
-	int slot, cancel_state;
+	int64_t clock_offset_ns;
 
-	if (this_thread.slot)
-		return (int)this_thread.slot_number;
-	if (khprof_file_intact(&connection.process->device))
-		return ask_device(&connection.process->device);
-
-	/* The program has closed it. */
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-	slot = khprof_device_open(&device, &region, KHPROF_OPEN_JOIN, 0);
-	if (!slot) {
-		slot = region.layout.id == connection.region.layout.id ? ask_device(&device) :
-									 -ESRCH;
-		khprof_file_close(&device);
-	}
-	pthread_setcancelstate(cancel_state, NULL);
-	return slot;
+	return this_thread.slot ? (int)this_thread.slot_number :
+				  khprof_device_slot(&connection.region, &clock_offset_ns);
 }
 
 void slot_find(void)
@@ -75,6 +54,8 @@ void slot_find(void)
 	const int slot = region->module ? ask_module() : search_ledger();
 	const bool found = slot >= 0 && (uint32_t)slot < region->layout.slots.count;
 
+	if (found && (!this_thread.slot || this_thread.slot_number != (uint32_t)slot))
+		memset(connection.span_notes[slot], 0, sizeof(*connection.span_notes));
 	this_thread.slot = found ? khprof_slot(region, (uint32_t)slot) : NULL;
 	this_thread.slot_number = (uint32_t)slot;
 	/* In userspace mode, a thread has none until its first span. */

@@ -150,7 +150,7 @@ void spans_add(struct block *block, uint32_t label_set)
 	if (place >= KHPROF_MAX_DEPTH || place >= khprof_rows(region, KHPROF_TABLE_FRAMES))
 		return;
 	frame = khprof_load(khprof_slot_part(region, this_thread.slot, KHPROF_TABLE_FRAMES, place));
-	note = &this_thread.spans[place];
+	note = &connection.span_notes[this_thread.slot_number][place];
 	if (note->frame != frame) {
 		note->frame = frame;
 		take_row(note, (uint32_t)place, label_set);

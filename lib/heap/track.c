@@ -8,6 +8,8 @@
 #define ROUNDING_BYTES 32
 #define MAPPED_BLOCK_BYTES (128 << 10)
 #define PAGE_BYTES 4096
+/* What libc allocates for this library, or a signal handler while it is busy, is not noted. */
+#define HARMLESS_STRANGERS 4
 
 static uint32_t current_row(void)
 {
@@ -26,7 +28,9 @@ static uint32_t current_row(void)
 		return self->lost ? KHPROF_ROW_UNATTRIBUTED : KHPROF_ROW_OUTSIDE;
 	word = khprof_load(&self->slot->word);
 	row = word & KHPROF_WORD_ACTIVE ? word & KHPROF_WORD_ROW_MASK : KHPROF_ROW_OUTSIDE;
-	return row < khprof_rows(region, KHPROF_TABLE_STAGE_EXTRAS) ? row : KHPROF_ROW_UNATTRIBUTED;
+	if (row >= khprof_rows(region, KHPROF_TABLE_STAGE_EXTRAS) || row >= HEAP_STAGES)
+		return KHPROF_ROW_UNATTRIBUTED;
+	return row;
 }
 
 static size_t size_asked(size_t size)
@@ -53,6 +57,7 @@ void track_alloc(const void *address, size_t size)
 	self->allocations++;
 	self->latest = address;
 	self->latest_size = block.size;
+	accounts_add(block.row, block.size);
 	khprof_count_alloc(&connection.region, block.row, block.size);
 	if (self->slot && block.row > KHPROF_ROW_UNATTRIBUTED)
 		spans_add(&block, label_set);
@@ -67,10 +72,12 @@ void track_restore(const struct block *block)
 {
 	struct block replaced;
 
-	if (!blocks_put(block, &replaced))
+	if (!blocks_put(block, &replaced)) {
 		khprof_fetch_add(&connection.channel->untracked, 1);
-	else if (replaced.address)
+	} else if (replaced.address) {
+		note_event(HEAP_MISSED_FREE);
 		track_free(&replaced);
+	}
 }
 
 bool track_take(const void *address, struct block *block)
@@ -82,11 +89,20 @@ bool track_take(const void *address, struct block *block)
 
 void track_free(const struct block *block)
 {
+	khprof_fetch_add(&connection.process->held_bytes[block->row], -(uint64_t)block->size);
 	khprof_count_free(&connection.region, block->row, block->size);
 	if (block->span)
 		spans_remove(block);
 	if (block->site)
 		samples_remove(block);
+}
+
+void track_stranger(void)
+{
+	struct process *process = connection.process;
+
+	if (!process->forked && khprof_fetch_add(&process->strange_frees, 1) >= HARMLESS_STRANGERS)
+		note_event(HEAP_STRANGE_FREE);
 }
 
 /* A hook is given no address, so the thread's latest block has to match by its size. */
@@ -110,4 +126,15 @@ EXPORTED bool khprof_heap_saw_alloc(size_t bytes)
 EXPORTED bool khprof_heap_sees_untagged_frees(void)
 {
 	return this_thread.busy || khprof_load(&connection.hooks_follow_malloc);
+}
+
+EXPORTED void khprof_heap_hold(uint64_t run_id, uint32_t row, int64_t bytes)
+{
+	if (run_id != connection.region.layout.id || row >= HEAP_STAGES || !enter())
+		return;
+	if (bytes > 0)
+		accounts_add(row, (uint64_t)bytes);
+	else
+		khprof_fetch_add(&connection.process->held_bytes[row], (uint64_t)bytes);
+	leave();
 }

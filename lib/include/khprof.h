@@ -224,8 +224,8 @@ KHPROF_API int khprof_transition(struct khprof_run *run, enum khprof_state state
 /*
  * Ends the run, or leaves one that was joined, and releases @run. @status is
  * KHPROF_STATE_COMPLETED or KHPROF_STATE_FAILED; any other gives EINVAL and
- * changes nothing. If KHPROF_OUTPUT names a file, the last snapshot is saved
- * there, and an error in that is returned. Other threads may still be recording.
+ * changes nothing. If KHPROF_OUTPUT is set, the last snapshot is saved there,
+ * and an error in that is returned. Other threads may still be recording.
  */
 KHPROF_API int khprof_finish(struct khprof_run *run, enum khprof_state status);
 
@@ -447,12 +447,16 @@ struct khprof_run_stats {
 	uint64_t detail; /* enum khprof_detail */
 	uint64_t wall_ns;
 	uint64_t task_count;
-	uint64_t peak_resident_bytes;
+	uint64_t peak_resident_bytes; /* of the largest process */
 	struct khprof_kernel totals;
 	struct khprof_kernel outside;
 	struct khprof_kernel unattributed;
 	struct khprof_heap heap;
 	struct khprof_heap outside_heap;
+	uint64_t peak_total_resident_bytes; /* of all the run's processes at once */
+	uint64_t machine_suspended_ns; /* which wall_ns and all other times leave out */
+	uint64_t steal_ns; /* of totals.cpu_ns, what the hypervisor took */
+	uint64_t interrupt_ns; /* of totals.cpu_ns, what interrupt handlers took */
 };
 
 struct khprof_stage_stats {

@@ -39,22 +39,28 @@ extern __thread uint32_t khprof_inline_cpus __attribute__((tls_model("initial-ex
  * group of a C++ inline function, so that they are discarded with it.
  */
 #ifdef __x86_64__
-#define KHPROF_RSEQ_BEGIN(rseq_offset, aborted)                                        \
-	".pushsection .data.rel.ro.khprof, \"aw?\"\n\t"                                \
-	".balign 32\n"                                                                 \
-	"3:\t.long 0, 0\n\t"                                                           \
-	".quad 1f, 2f - 1f, 4f\n\t"                                                    \
-	".popsection\n\t"                                                              \
-	".pushsection .text.khprof_abort, \"ax?\"\n\t"                                 \
-	".byte 0x0f, 0xb9, 0x3d\n\t"                                                   \
-	".long 0x53053053\n"                                                           \
-	"4:\t" KHPROF_RSEQ_FORGET(rseq_offset) "jmp " aborted "\n\t"                   \
-					       ".popsection\n\t"                       \
-					       "leaq 3b(%%rip), %%rax\n\t"             \
-					       "movq %%rax, %%fs:8(" rseq_offset ")\n" \
-					       "1:\t"
+/* An instruction is written as {AT&T|Intel}, and the compiler takes the one that -masm names. */
+/* clang-format off */
+#define KHPROF_RSEQ_BEGIN(rseq_offset, aborted)				\
+	".pushsection .data.rel.ro.khprof, \"aw?\"\n\t"			\
+	".balign 32\n"							\
+	"3:\t.long 0, 0\n\t"						\
+	".quad 1f, 2f - 1f, 4f\n\t"					\
+	".popsection\n\t"						\
+	".pushsection .text.khprof_abort, \"ax?\"\n\t"			\
+	".byte 0x0f, 0xb9, 0x3d\n\t"					\
+	".long 0x53053053\n"						\
+	"4:\t" KHPROF_RSEQ_FORGET(rseq_offset) "jmp " aborted "\n\t"	\
+	".popsection\n\t"						\
+	"{leaq 3b(%%rip), %%rax|lea rax, [rip + 3b]}\n\t"		\
+	"{movq %%rax, %%fs:8(" rseq_offset ")"				\
+	"|mov fs:[" rseq_offset " + 8], rax}\n"				\
+	"1:\t"
 
-#define KHPROF_RSEQ_CLEAR(rseq_offset) "movq $0, %%fs:8(" rseq_offset ")\n\t"
+#define KHPROF_RSEQ_CLEAR(rseq_offset)					\
+	"{movq $0, %%fs:8(" rseq_offset ")"				\
+	"|mov qword ptr fs:[" rseq_offset " + 8], 0}\n\t"
+/* clang-format on */
 #else
 /*
  * Leaves the rseq area's address in x9, and uses x10. Label 4 is in line, since
@@ -237,11 +243,12 @@ static inline void khprof_add(khprof_counter_t counter, uint64_t amount)
 		/* clang-format off */
 #ifdef __x86_64__
 		__asm__ goto(KHPROF_RSEQ_BEGIN("%[rseq]", "%l[call]")
-			     "movl %%fs:4(%[rseq]), %%eax\n\t"
-			     "cmpl %[cpus], %%eax\n\t"
+			     "{movl %%fs:4(%[rseq]), %%eax|mov eax, fs:[%[rseq] + 4]}\n\t"
+			     "{cmpl %[cpus], %%eax|cmp eax, %[cpus]}\n\t"
 			     "jae 4b\n\t"
-			     "shlq $12, %%rax\n\t"
-			     "addq %[amount], (%[cell], %%rax)\n"
+			     "{shlq $12, %%rax|shl rax, 12}\n\t"
+			     "{addq %[amount], (%[cell], %%rax)"
+			     "|add qword ptr [%[cell] + rax], %[amount]}\n"
 			     "2:\t" KHPROF_RSEQ_FORGET("%[rseq]")
 			     :
 			     : [rseq] "r"(khprof_rseq_offset), [cpus] "m"(khprof_inline_cpus),

@@ -22,5 +22,10 @@ $(O)/tests/abi/unloader: $(call objects,tests/abi/unloader.c tests/support/requi
 $(O)/tests/abi/shared_plugin.so: $(O)/obj/tests/abi/plugin.o $(O)/libkhprof.so
 $(O)/tests/abi/static_plugin.so: $(O)/obj/tests/abi/plugin.o $(O)/libkhprof.a
 $(O)/tests/abi/%.so: private PART_LIBS = -shared -Xlinker -rpath='$$ORIGIN/../..'
-$(addprefix $(O)/tests/abi/,unloader shared_plugin.so static_plugin.so):
+# With the programs, so that it is in the guest too. Nothing outside it can name its copy.
+HIDDEN_PLUGIN := $(O)/tests/programs/hidden_plugin.so
+test-programs: $(HIDDEN_PLUGIN)
+$(HIDDEN_PLUGIN): private PART_LIBS = -shared -Wl,--exclude-libs,ALL,--gc-sections
+$(HIDDEN_PLUGIN): $(O)/obj/tests/abi/plugin.o $(O)/libkhprof.a
+$(HIDDEN_PLUGIN) $(addprefix $(O)/tests/abi/,unloader shared_plugin.so static_plugin.so):
 	$(link_program)

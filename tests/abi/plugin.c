@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* An instrumented plug-in, for unloader.c. */
+/* An instrumented plug-in, for unloader.c and lib/copies_test.c. */
 #include "plugin.h"
 
 #include "khprof.h"
@@ -38,4 +38,12 @@ static int finish(void)
 	return khprof_finish(run, KHPROF_STATE_COMPLETED);
 }
 
-const struct plugin plugin = { start, record, recorded, finish };
+static void within(const char *stage, void (*work)(void))
+{
+	KHPROF_SCOPE(khprof_stage_define(stage));
+
+	khprof_add(khprof_counter_define(stage, KHPROF_UNIT_COUNT), 1);
+	work();
+}
+
+const struct plugin plugin = { start, record, recorded, finish, within };

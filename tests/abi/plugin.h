@@ -12,6 +12,8 @@ struct plugin {
 	/* How often it has, in the run, or UINT64_MAX if the spans and the counter disagree. */
 	uint64_t (*recorded)(void);
 	int (*finish)(void);
+	/* Calls @work in a span, and adds 1 to a counter of the stage's name. */
+	void (*within)(const char *stage, void (*work)(void));
 };
 
 #endif /* KHPROF_TESTS_PLUGIN_H */

@@ -38,7 +38,12 @@ MEMBER(khprof_table, stride, 4, 4);
 MEMBER(khprof_table, count, 8, 4);
 MEMBER(khprof_table, reserved, 12, 4);
 
-SIZE(khprof_layout, 1760);
+SIZE(khprof_running, 24);
+MEMBER(khprof_running, task, 0, 8);
+MEMBER(khprof_running, clock_offset_ns, 8, 8);
+MEMBER(khprof_running, paused_ns, 16, 8);
+
+SIZE(khprof_layout, 1776);
 MEMBER(khprof_layout, size, 0, 4);
 MEMBER(khprof_layout, magic, 4, 4);
 MEMBER(khprof_layout, id, 8, 8);
@@ -60,6 +65,7 @@ MEMBER(khprof_layout, job_app, 176, 16);
 MEMBER(khprof_layout, slots, 192, 16);
 MEMBER(khprof_layout, switches, 208, 16);
 MEMBER(khprof_layout, app, 224, 1536);
+MEMBER(khprof_layout, running, 1760, 16);
 
 SIZE(khprof_create, 1584);
 MEMBER(khprof_create, size, 0, 4);
@@ -97,6 +103,10 @@ MEMBER(khprof_thread, reserved, 20, 4);
 SIZE(khprof_transition, 8);
 MEMBER(khprof_transition, size, 0, 4);
 MEMBER(khprof_transition, state, 4, 4);
+
+SIZE(khprof_exit, 8);
+MEMBER(khprof_exit, size, 0, 4);
+MEMBER(khprof_exit, code, 4, 4);
 
 SIZE(khprof_task_report, 240);
 MEMBER(khprof_task_report, name, 0, 16);
@@ -159,7 +169,7 @@ MEMBER(khprof_buffer, address, 0, 8);
 MEMBER(khprof_buffer, stride, 8, 4);
 MEMBER(khprof_buffer, count, 12, 4);
 
-SIZE(khprof_report, 424);
+SIZE(khprof_report, 472);
 MEMBER(khprof_report, size, 0, 4);
 MEMBER(khprof_report, flags, 4, 4);
 MEMBER(khprof_report, tasks, 8, 16);
@@ -187,6 +197,12 @@ MEMBER(khprof_report, born_tasks, 392, 8);
 MEMBER(khprof_report, exited_tasks, 400, 8);
 MEMBER(khprof_report, switch_count, 408, 8);
 MEMBER(khprof_report, unfollowed_tasks, 416, 8);
+MEMBER(khprof_report, peak_total_resident_bytes, 424, 8);
+MEMBER(khprof_report, suspended_ns, 432, 8);
+MEMBER(khprof_report, steal_ns, 440, 8);
+MEMBER(khprof_report, interrupt_ns, 448, 8);
+MEMBER(khprof_report, refused_processes, 456, 8);
+MEMBER(khprof_report, unmeasured_processes, 464, 8);
 
 SIZE(khprof_syscall_report, 288);
 MEMBER(khprof_syscall_report, number, 0, 4);
@@ -232,3 +248,4 @@ IOCTL(KHPROF_IOC_REPORT, 0xe707);
 IOCTL(KHPROF_IOC_DISCARD, 0xe708);
 IOCTL(KHPROF_IOC_SYSCALLS, 0xe709);
 IOCTL(KHPROF_IOC_FUTEXES, 0xe70a);
+IOCTL(KHPROF_IOC_EXIT, 0xe70b);

@@ -2,6 +2,7 @@
 /*
  * Usage: unloader finished|unfinished PLUGIN
  *        unloader library LIBRARY
+ *        unloader pair PLUGIN PLUGIN
  *
  * Unloads code that threads have recorded through, while they go on running. They are then
  * signalled, which makes the kernel look at their latest restartable sequence, and they exit,
@@ -13,6 +14,7 @@
 #include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "khprof.h"
@@ -21,7 +23,7 @@
 
 #define THREADS 4
 #define CALLS 1000
-#define LOADS 3
+#define LOADS 4
 
 static pthread_t threads[THREADS];
 static void (*record)(void);
@@ -134,19 +136,54 @@ static void unload_library(const char *path)
 	REQUIRE_EQ(0, dlclose(handle));
 }
 
+/* The second forwards to the first, which is closed before it. */
+static void unload_pair(const char *first_path, const char *second_path)
+{
+	void *handles[] = { loaded(dlopen(first_path, RTLD_NOW)),
+			    loaded(dlopen(second_path, RTLD_NOW)) };
+	const struct plugin *first = loaded(dlsym(handles[0], "plugin"));
+	const struct plugin *second = loaded(dlsym(handles[1], "plugin"));
+
+	REQUIRE_EQ(0, first->start());
+	REQUIRE_EQ(0, second->start());
+	first->record();
+	REQUIRE_EQ(0, first->finish());
+	REQUIRE_EQ(0, dlclose(handles[0]));
+	second->record();
+	REQUIRE_EQ(2, second->recorded());
+	REQUIRE_EQ(0, second->finish());
+	REQUIRE_EQ(0, dlclose(handles[1]));
+	REQUIRE(!dlopen(first_path, RTLD_NOW | RTLD_NOLOAD));
+}
+
+static unsigned long mapped_pages(void)
+{
+	FILE *statm = fopen("/proc/self/statm", "re");
+	char line[128];
+
+	REQUIRE(statm && fgets(line, sizeof(line), statm) && !fclose(statm));
+	return strtoul(line, NULL, 10);
+}
+
 int main(int argc, char **argv)
 {
+	unsigned long pages = 0, growth = 0;
 	int loads;
 
-	REQUIRE(argc == 3 && !sem_init(&ready, 0, 0) && !sem_init(&signalled, 0, 0));
+	REQUIRE(argc >= 3 && !sem_init(&ready, 0, 0) && !sem_init(&signalled, 0, 0));
 	REQUIRE(signal(SIGUSR1, on_signal) != SIG_ERR);
 	/* A run that nobody finished would be in the next one's way. */
 	for (loads = 0; loads < (strcmp(argv[1], "unfinished") ? LOADS : 1); loads++) {
 		if (!strcmp(argv[1], "library"))
 			unload_library(argv[2]);
+		else if (!strcmp(argv[1], "pair"))
+			unload_pair(argv[2], argv[3]);
 		else
 			unload_plugin(argv[2], !strcmp(argv[1], "finished"));
+		growth = mapped_pages() - pages;
+		pages += growth;
 	}
+	printf("the last load left %ld pages\n", (long)growth);
 	printf("unloaded %d times\n", loads);
 	return 0;
 }

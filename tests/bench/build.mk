@@ -107,4 +107,7 @@ bench-kernel:
 bench-compare:
 	@tests/install-packages build check
 	@$(MAKE) -s $(O)/khprof-dump $(O)/bench/compare-workload
-	@tests/bench/compare/trials $(O)/khprof-dump $(O)/bench/compare-workload $(BENCH_TRIALS)
+	@rm -rf $(O)/bench/trials
+	@tests/bench/compare/record-trials $(O)/khprof-dump $(O)/bench/compare-workload \
+		$(O)/bench/trials $(BENCH_TRIALS) $(PARTS)
+	@tests/bench/compare/count-trials $(O)/khprof-dump $(O)/bench/trials

@@ -111,10 +111,70 @@ TEST(terminal_gets_progress)
 	EXPECT_HAS(text, "a holds 2 of 2 records");
 }
 
+#define AUTO REPEAT "auto -o a -o b "
+
+static int records_in(const char *directory)
+{
+	struct command command;
+
+	command_run(&command, "ls %s | wc -l", directory);
+	return (int)strtol(command.out, NULL, 10);
+}
+
+TEST(auto_stops_at_the_first_look_that_decides_and_compare_agrees)
+{
+	enter_scratch_directory();
+	EXPECT_TRUE(fails_with(
+		AUTO "--warmup 1 --fail-above write_chars=50 echo 1 --versus echo 1234 >out", 1,
+		"gate failed: write_chars=50"));
+	EXPECT_EQ(6, records_in("a"));
+	EXPECT_EQ(6, records_in("b"));
+	EXPECT_TRUE(fails_with("khprof-dump compare -o out --fail-above write_chars=50 a b", 1,
+			       "gate failed"));
+	EXPECT_HAS(file_read("out", NULL), "until their gates were decided");
+	/* The gates give the status, in place of the commands. */
+	EXPECT_TRUE(fails_with("rm -r a b; " AUTO "--fail-above write_chars=0 false --versus false",
+			       0, "gate passed"));
+}
+
+TEST(auto_goes_on_to_its_limit_while_a_gate_is_undecided)
+{
+	enter_scratch_directory();
+	/* B writes 2 and 4 bytes by turns, against A's 3. */
+	EXPECT_TRUE(fails_with(
+		AUTO "--max-repeats 8 --fail-above write_syscalls=1000 "
+		     "--fail-above write_chars=0 echo 12 --versus sh -c "
+		     "'if [ -e turn ]; then rm turn; echo 123; else : >turn; echo 1; fi' >out",
+		4, "stopped after 8 runs of each, the limit"));
+	EXPECT_EQ(8, records_in("b"));
+}
+
+TEST(auto_without_a_gate_has_one_on_wall_time_and_the_commands_status)
+{
+	enter_scratch_directory();
+	EXPECT_TRUE(fails_with(AUTO "--max-repeats 2 sh -c 'exit 7' --versus sh -c 'exit 7'", 7,
+			       "wall_ns=5"));
+}
+
+TEST(auto_stops_after_one_pair_if_more_would_be_in_vain)
+{
+	enter_scratch_directory();
+	EXPECT_TRUE(fails_with(AUTO "true --versus false", 3, "exit.code is 0 in A, but 1 in B"));
+	EXPECT_EQ(1, records_in("b"));
+	EXPECT_TRUE(fails_with("rm -r a b; " AUTO "--fail-above x:calls=0 true --versus true", 125,
+			       "no record has a stage named 'x'"));
+	EXPECT_EQ(1, records_in("b"));
+}
+
 TEST(mistakes_are_refused_before_anything_runs)
 {
 	static const char *const cases[][2] = {
 		{ REPEAT "0 -o a echo ran", "--repeat must be a whole number from 1 to 9999" },
+		{ REPEAT "often -o a echo ran", "or auto" },
+		{ REPEAT "auto -o a echo ran", "compares two commands" },
+		{ AUTO "--fail-above speed=5 echo ran --versus true", "unknown field" },
+		{ REPEAT "2 -o a --fail-above wall_ns=5 echo ran", "needs --repeat auto" },
+		{ REPEAT "2 -o a --max-repeats 5 echo ran", "needs --repeat auto" },
 		{ REPEAT "2 echo ran", "needs -o DIRECTORY" },
 		{ REPEAT "2 -o - echo ran", "not to standard output" },
 		{ REPEAT "2 -o a --format json echo ran", "takes no --format" },

@@ -38,6 +38,12 @@ static bool nothing_more_arrives(struct command *logger)
 	return command_wait(logger) == LOGGER_STATUS && next_is_ours;
 }
 
+static void hold_back(pid_t wrapper)
+{
+	REQUIRE_EQ(0, kill(wrapper, SIGSTOP));
+	REQUIRE_EQ(wrapper, waitpid(wrapper, NULL, WUNTRACED));
+}
+
 TEST(signals_are_passed_on)
 {
 	const int signals[] = { SIGHUP, SIGINT, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM, SIGRTMIN + 3 };
@@ -71,11 +77,78 @@ TEST(ctrl_c_arrives_once)
 	int master = start_logger_on_terminal(&logger);
 
 	/* With the wrapper held back, a second copy cannot merge with the terminal's. */
-	ASSERT_EQ(0, kill(logger.pid, SIGSTOP));
-	ASSERT_EQ(logger.pid, waitpid(logger.pid, NULL, WUNTRACED));
+	hold_back(logger.pid);
 	ASSERT_EQ(1, write(master, "\003", 1));
 	EXPECT_EQ(SIGINT, next_signal(&logger));
 	ASSERT_EQ(0, kill(logger.pid, SIGCONT));
+	EXPECT_TRUE(nothing_more_arrives(&logger));
+}
+
+/* Makes khprof-dump the leader of a group. Words before the logger's name launch it. */
+static void start_logger_in_group(struct command *logger, const char *launcher)
+{
+	command_start(logger, "exec setsid khprof-dump record %s signal_log", launcher);
+	REQUIRE(!strcmp("ready", command_read_line(logger)));
+}
+
+/* The wrapper passes signals on in order, so this shows that it has dealt with the earlier ones. */
+static bool marker_is_next(struct command *logger)
+{
+	return !kill(logger->pid, SIGRTMAX) && next_signal(logger) == SIGRTMAX;
+}
+
+TEST(signal_to_the_group_arrives_once_and_one_to_the_wrapper_still_does)
+{
+	const int signals[] = { SIGINT, SIGHUP, SIGUSR1, SIGWINCH, SIGRTMIN + 3 };
+	struct command logger;
+
+	start_logger_in_group(&logger, "");
+	for (size_t i = 0; i < ARRAY_SIZE(signals); i++) {
+		hold_back(logger.pid);
+		ASSERT_EQ(0, kill(-logger.pid, signals[i]));
+		EXPECT_EQ(signals[i], next_signal(&logger));
+		ASSERT_EQ(0, kill(logger.pid, SIGCONT));
+		ASSERT_TRUE(marker_is_next(&logger));
+		ASSERT_EQ(0, kill(logger.pid, signals[i]));
+		EXPECT_EQ(signals[i], next_signal(&logger));
+	}
+	EXPECT_TRUE(nothing_more_arrives(&logger));
+}
+
+/* As timeout sends it. Run directly, the command would get the two as one. */
+TEST(signal_to_the_wrapper_and_to_the_group_arrives_once)
+{
+	static const char *const launchers[] = { "", "setsid" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(launchers); i++) {
+		struct command logger;
+
+		start_logger_in_group(&logger, launchers[i]);
+		hold_back(logger.pid);
+		ASSERT_EQ(0, kill(logger.pid, SIGINT) || kill(-logger.pid, SIGINT));
+		if (!*launchers[i])
+			EXPECT_EQ(SIGINT, next_signal(&logger));
+		ASSERT_EQ(0, kill(logger.pid, SIGCONT));
+		/* A command in a group of its own has it from the wrapper alone. */
+		if (*launchers[i])
+			EXPECT_EQ(SIGINT, next_signal(&logger));
+		EXPECT_TRUE(nothing_more_arrives(&logger));
+	}
+}
+
+/* A signal that is sent by name must not look like the group's. */
+TEST(only_the_wrapper_goes_by_its_name)
+{
+	struct command logger, names;
+
+	start_logger_in_group(&logger, "");
+	command_run(
+		&names,
+		"for p in /proc/[0-9]*; do read -r _ _ _ parent _ <$p/stat; "
+		"[ \"$parent\" = %d ] && { cat $p/comm $p/cmdline; readlink $p/exe; } | xargs -0; done",
+		logger.pid);
+	EXPECT_HAS(names.out, "signal-witness");
+	EXPECT_LACKS(names.out, "khprof-dump");
 	EXPECT_TRUE(nothing_more_arrives(&logger));
 }
 

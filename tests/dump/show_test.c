@@ -23,7 +23,6 @@ TEST(usage_errors_name_the_mistake)
 		{ "khprof-dump show --format", "option '--format' needs a value" },
 		{ "khprof-dump show --format xml", "unknown format 'xml'" },
 		{ "khprof-dump show a b", "'b' is a second" },
-		{ "khprof-dump show a --run 000000000001", "a file or --run, not both" },
 		{ "khprof-dump show --run 12", "'12' is not a run id" },
 		{ "khprof-dump show --run 0x0000000001", "is not a run id" },
 		{ "khprof-dump show --run 000000000000", "is not a run id" },

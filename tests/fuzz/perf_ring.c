@@ -34,6 +34,7 @@ static void check_pointers(const struct perf_ring *ring, struct bounds bounds,
 
 	if (record->type == PERF_RECORD_SAMPLE) {
 		REQUIRE(!image->size || holds(bounds, image->bytes, image->size));
+		REQUIRE(holds(bounds, image->chain, image->chain_length * sizeof(uint64_t)));
 		REQUIRE(!image->registers ||
 			holds(bounds, image->registers, ring->registers * sizeof(uint64_t)));
 		REQUIRE((uintptr_t)image->registers % sizeof(uint64_t) == 0);

@@ -356,4 +356,35 @@ TEST_F(tree, overwritten_row_is_not_believed)
 		  strlen(collector_of(s, "pressure-thermal")->detail));
 }
 
+static struct khprof_machine_time taken_from(uint64_t cpu_ns)
+{
+	return khprof_machine_time_share(&sampler.first_machine_time, &sampler.machine_time,
+					 cpu_ns);
+}
+
+TEST_F(tree, run_has_the_machines_shares_of_steal_and_interrupts)
+{
+	const uint64_t tick_ns = 1000 * MILLISECOND / sysconf(_SC_CLK_TCK);
+
+	put("proc/stat", "cpu  100 0 50 9000 70 5 5 40 0 0\ncpu0 1 1 1 1 1 1 1 1 0 0\n");
+	start_afresh();
+	/* 1,000 busy ticks, beside idle ones: 250 stolen, and 100 in interrupts. */
+	put("proc/stat", "cpu  600 50 150 99000 700 25 85 290 300 0\n");
+	end();
+
+	EXPECT_EQ(100 * tick_ns, taken_from(400 * tick_ns).steal_ns);
+	EXPECT_EQ(40 * tick_ns, taken_from(400 * tick_ns).interrupt_ns);
+	EXPECT_EQ(250 * tick_ns, taken_from(5000 * tick_ns).steal_ns);
+}
+
+TEST_F(tree, steal_and_interrupts_are_unknown_without_a_whole_line)
+{
+	put("proc/stat", "cpu  100 0 50 9000\n");
+	start_afresh();
+	end();
+
+	EXPECT_EQ(KHPROF_UNKNOWN, taken_from(MILLISECOND).steal_ns);
+	EXPECT_EQ(KHPROF_UNKNOWN, taken_from(MILLISECOND).interrupt_ns);
+}
+
 TEST_HARNESS_MAIN

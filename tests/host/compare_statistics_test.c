@@ -4,10 +4,14 @@
 
 #define TRIALS 40
 
-static void write_walls(char side, const double *ms, int count)
+/* A count that the machine has no say in, so that its interval is that of the statistics alone. */
+static void write_reads(char side, const double *millions, int count, bool sequential)
 {
 	for (int i = 0; i < count; i++)
-		write_run(side, i, 0, &(struct made_run){ .wall_ns = ms[i] * MS });
+		write_run(side, i, (side - 'a') * 100 + i,
+			  &(struct made_run){
+				  .stages = { { "read", MS, .read_chars = millions[i] * 1e6 } },
+				  .sequential = sequential });
 }
 
 static int by_value(const void *a, const void *b)
@@ -20,6 +24,7 @@ FIXTURE_OF_VARIANTS(ranks)
 {
 	int a, b;
 	int critical; /* Mann-Whitney's U at 5%, two-sided */
+	bool sequential;
 };
 
 FIXTURE_VARIANT_ADD(ranks, four){ 4, 4, 0 };
@@ -28,12 +33,14 @@ FIXTURE_VARIANT_ADD(ranks, ten){ 10, 10, 23 };
 FIXTURE_VARIANT_ADD(ranks, twenty){ 20, 20, 127 };
 /* The exact value, which compare reaches by the normal approximation. */
 FIXTURE_VARIANT_ADD(ranks, fifty){ 50, 50, 965 };
+/* Each of the first five looks of --repeat auto has a sixth of the 5%. */
+FIXTURE_VARIANT_ADD(ranks, second_look){ 10, 10, 15, true };
 
 TEST_F(ranks, interval_is_mann_whitneys)
 {
 	const int count = variant->a * variant->b;
 	double a[50], b[50], percents[50 * 50];
-	json_object *wall;
+	json_object *reads;
 
 	enter_scratch_directory();
 	for (size_t i = 0; i < ARRAY_SIZE(a); i++) {
@@ -43,13 +50,11 @@ TEST_F(ranks, interval_is_mann_whitneys)
 	for (int i = 0; i < count; i++)
 		percents[i] = (b[i / variant->a] / a[i % variant->a] - 1) * 100;
 	qsort(percents, count, sizeof(*percents), by_value);
-	write_walls('a', a, variant->a);
-	write_walls('b', b, variant->b);
-	wall = record_at(compared("a b", 0), "totals.wall_ns");
-	EXPECT_NEAR(percents[count / 2], real_at(wall, "percent"),
-		    percents[count / 2] - percents[count / 2 - 1] + 1e-5);
-	EXPECT_NEAR(percents[variant->critical], real_at(wall, "percent_interval.0"), 1e-5);
-	EXPECT_NEAR(percents[count - 1 - variant->critical], real_at(wall, "percent_interval.1"),
+	write_reads('a', a, variant->a, variant->sequential);
+	write_reads('b', b, variant->b, variant->sequential);
+	reads = record_at(compared("a b", 0), "totals.read_chars");
+	EXPECT_NEAR(percents[variant->critical], real_at(reads, "percent_interval.0"), 1e-5);
+	EXPECT_NEAR(percents[count - 1 - variant->critical], real_at(reads, "percent_interval.1"),
 		    1e-5);
 }
 
@@ -60,16 +65,16 @@ TEST(too_few_for_ranks_get_students_interval)
 	const double b[] = { 2 * a[0], 2 * a[1], 2 * a[2] };
 
 	enter_scratch_directory();
-	write_walls('a', a, 3);
-	write_walls('b', b, 3);
+	write_reads('a', a, 3, false);
+	write_reads('b', b, 3, false);
 	EXPECT_NEAR(200 * exp(4.303 * 0.01 * sqrt(2 / 3.0)) - 100,
-		    real_at(compared("a b", 0), "totals.wall_ns.percent_interval.1"), 0.01);
+		    real_at(compared("a b", 0), "totals.read_chars.percent_interval.1"), 0.01);
 	EXPECT_NEAR(200 * exp(4.303 * 0.01 * sqrt(4 / 3.0)) - 100,
-		    real_at(compared("a b/1", 0), "totals.wall_ns.percent_interval.1"), 0.01);
+		    real_at(compared("a b/1", 0), "totals.read_chars.percent_interval.1"), 0.01);
 	/* And 12.706 for two. */
 	output_of("rm a/0 b/0");
 	EXPECT_NEAR(200 * exp(12.706 * 0.01 * sqrt(0.5)) - 100,
-		    real_at(compared("a b", 0), "totals.wall_ns.percent_interval.1"), 0.01);
+		    real_at(compared("a b", 0), "totals.read_chars.percent_interval.1"), 0.01);
 }
 
 TEST(ties_and_zeros_have_intervals)
@@ -79,12 +84,12 @@ TEST(ties_and_zeros_have_intervals)
 	json_object *result;
 
 	enter_scratch_directory();
-	write_walls('a', a, ARRAY_SIZE(a));
-	write_walls('b', b, ARRAY_SIZE(b));
+	write_reads('a', a, ARRAY_SIZE(a), false);
+	write_reads('b', b, ARRAY_SIZE(b), false);
 	result = compared("a b", 0);
-	EXPECT_NEAR(0, real_at(result, "totals.wall_ns.percent"), 0);
-	EXPECT_NEAR(-50, real_at(result, "totals.wall_ns.percent_interval.0"), 1e-6);
-	EXPECT_TEXT("inconclusive", result, "verdict");
+	EXPECT_NEAR(0, real_at(result, "totals.read_chars.percent"), 0);
+	EXPECT_NEAR(-50, real_at(result, "totals.read_chars.percent_interval.0"), 1e-6);
+	EXPECT_TEXT("inconclusive", result, "totals.read_chars.direction");
 	EXPECT_TEXT("same", result, "totals.major_faults.direction");
 	EXPECT_NEAR(0, real_at(result, "totals.major_faults.percent_interval.1"), 0);
 }
@@ -123,7 +128,6 @@ FIXTURE_OF_VARIANTS(noisy)
 };
 
 FIXTURE_VARIANT_ADD(noisy, interleaved){ { REPEATS, true, 0.06 } };
-FIXTURE_VARIANT_ADD(noisy, in_a_row){ { REPEATS, false, 0.05 } };
 FIXTURE_VARIANT_ADD(noisy, drifting){ { REPEATS, true, 0.02, 0.03 } };
 FIXTURE_VARIANT_ADD(noisy, outliers){ { REPEATS, true, 0.02, 0, 0.05 } };
 

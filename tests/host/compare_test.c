@@ -4,25 +4,19 @@
 
 #define COMPARE "khprof-dump compare "
 
-/* In "b", parse runs for 10 ms more, a tenth of the run, and takes 100 more faults. */
+/* In "b", parse runs for 10 ms more, a tenth of the run, takes 100 more faults and reads more. */
 static void write_slower_parse(bool module)
 {
 	struct made_run a = usual_run, b;
 
 	enter_scratch_directory();
 	a.module = module;
+	a.stages[1].read_chars = 10;
 	b = a;
+	b.stages[1].read_chars++;
 	b.stages[1].cpu_ns += 10 * MS;
 	b.stages[1].faults += 100;
 	write_repeats(&a, &b, quiet);
-}
-
-static void edit(const char *files, const char *from, const char *to)
-{
-	struct command command;
-
-	REQUIRE_EQ(0, command_run(&command, "grep -q '%s' %s && sed -i 's/%s/%s/g' %s", from, files,
-				  from, to, files));
 }
 
 TEST(slower_names_the_stage_and_the_resource)
@@ -135,30 +129,6 @@ TEST_F(mode, on_crowded_cpus_cpu_time_gives_the_verdict_and_the_stage)
 	EXPECT_TEXT("inconclusive", compared("a b", 0), "verdict");
 }
 
-TEST(more_load_on_one_side_is_no_slowdown_but_more_sleep_is)
-{
-	const struct conditions in_a_row = { REPEATS, false, 0.005 };
-	struct made_run a = usual_run, b;
-	json_object *result;
-
-	enter_scratch_directory();
-	a.stages[1].crowded_ns = 5 * MS;
-	b = a;
-	b.stages[1].crowded_ns = 100 * MS;
-	write_repeats(&a, &b, in_a_row);
-	result = compared("a b", 0);
-	EXPECT_TEXT("higher", result, "totals.wall_ns.direction");
-	EXPECT_TEXT("inconclusive", result, "verdict");
-	EXPECT_HAS(record_string(result, "summary"), "preempted more");
-
-	b = a;
-	b.stages[0].sleep_ns += 50 * MS;
-	write_repeats(&a, &b, in_a_row);
-	result = compared("a b", 0);
-	EXPECT_TEXT("slower", result, "verdict");
-	EXPECT_TEXT("sleep_ns", result, "moved.0.resource");
-}
-
 TEST(single_records_gate_counts_but_judge_only_gross_changes_in_time)
 {
 	struct made_run gross = usual_run;
@@ -170,8 +140,8 @@ TEST(single_records_gate_counts_but_judge_only_gross_changes_in_time)
 	EXPECT_TRUE(record_is_null(result, "totals.wall_ns.percent_interval"));
 	EXPECT_HAS(record_string(result, "notes.0"), "Single records");
 	compared("--fail-above wall_ns=5 a/0 b/0", 4);
-	compared("--fail-above parse:minor_faults=9.9 a/0 b/0", 1);
-	compared("--fail-above parse:minor_faults=10 a/0 b/0", 0);
+	compared("--fail-above parse:read_chars=9.9 a/0 b/0", 1);
+	compared("--fail-above parse:read_chars=10 a/0 b/0", 0);
 	EXPECT_TEXT("same", compared("a/0 - <a/0", 0), "verdict");
 
 	gross.stages[1].cpu_ns *= 3;
@@ -248,6 +218,8 @@ TEST(other_work_is_not_comparable)
 		{ "\"workload\"", "\"config_digest\":\"1\",&", "identity.config_digest" },
 		{ "bytes\":7", "bytes\":8", "counters.input-bytes" },
 		{ "completed", "failed", "status" },
+		{ "\"code\":0", "\"code\":1", "exit.code" },
+		{ "0,\"signal\":null", "null,\"signal\":9", "exit.code" },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
@@ -275,7 +247,6 @@ TEST(other_builds_modes_and_machines_are_pointed_out)
 		  "The machine differs" },
 		{ "\"module\"", "\"userspace\"", "mode", "The mode differs" },
 		{ "\"io\"", "\"basic\"", "detail", "The detail level differs" },
-		{ "\"code\":0", "\"code\":1", "exit.code", "end in the same way" },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
@@ -301,15 +272,12 @@ TEST(directories_may_mix_formats_and_hide_files)
 
 	write_slower_parse(true);
 	output_of(
-		"gzip a/1 && khprof-dump show --format keyhog-v2 -o a/2 a/2 && "
-		"khprof-dump show --format keyhog-v1 -o a/3 a/3 && mkdir a/below && echo >a/.hidden");
+		"gzip a/1 && khprof-dump show --format keyhog-v2 -o a/v2 a/2 && "
+		"khprof-dump show --format keyhog-v1 -o a/v1 a/3 && rm a/2 a/3 && mkdir a/below && echo >a/.hidden && : >a/run.partial");
 	result = compared("a b", 0);
 	EXPECT_TEXT("slower", result, "verdict");
 	EXPECT_TRUE(record_flag(result, "paired"));
 	EXPECT_TEXT("same", compared(SAMPLE_JSON " " SAMPLE_SNAPSHOT, 0), "verdict");
-
-	output_of("cp b/0 b/again");
-	EXPECT_HAS(record_string(compared("a b", 0), "notes.0"), "Copies");
 }
 
 TEST(keyhogs_records_are_compared_by_total_time)

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* khprof-dump show: the files that it reads, and what it says of those that it cannot. */
-#include <sys/stat.h>
-
 #include "../dump/sample.h"
 
 #define SHOW_JSON "khprof-dump show --format json "
@@ -215,7 +213,9 @@ TEST(broken_json_is_refused_with_its_place)
 	EXPECT_TRUE(text_refused("{\n\"a\": ?}", "not valid JSON at line 2, column 6"));
 	EXPECT_TRUE(text_refused("{\"a\": \"caf\xe9 noir\"}",
 				 "not valid JSON at line 1, column 11: not UTF-8"));
-	EXPECT_TRUE(text_refused("{}\n{}", "not valid JSON at line 2, column 1: there is more"));
+	EXPECT_TRUE(text_refused("{}\n{}", "not a khprof record"));
+	output_of("{ tr -d '\\n' <" SAMPLE_JSON "; printf '\\nmore'; } >in.json");
+	EXPECT_TRUE(refused("not valid JSON at line 2, column 1: there is more"));
 }
 
 TEST(cut_files_are_refused)
@@ -265,8 +265,9 @@ TEST(unreadable_paths_give_the_systems_cause)
 {
 	enter_scratch_directory();
 	EXPECT_TRUE(refused("No such file or directory"));
-	ASSERT_EQ(0, mkdir("in.json", 0700));
-	EXPECT_TRUE(refused("Is a directory"));
+	ASSERT_EQ(0, symlink("in.json", "in.json"));
+	EXPECT_TRUE(refused("Too many levels of symbolic links"));
+	EXPECT_TRUE(fails_with("khprof-dump show - <.", 2, "standard input: Is a directory"));
 }
 
 TEST(messages_escape_what_the_file_holds)

@@ -310,6 +310,76 @@ TEST(keyhogs_kinds_follow_the_bottleneck_and_restate_none_of_its_time)
 	EXPECT_STREQ("cpu-bound work acquiring 100; ", findings());
 }
 
+TEST(memory_from_before_the_run_is_no_finding)
+{
+	busy_pool(1000, 0, 0);
+	in_state(KHPROF_STATE_CREATED, 0, 1);
+	in_state(KHPROF_STATE_SCANNING, 1, 1000);
+	ADD(metrics, "input-bytes", .kind = KHPROF_KIND_COUNTER, .value = 100 << 20);
+	model->run.row->peak_resident_bytes = 256 << 20;
+	model->states.row[1].at_start.resident_bytes = 200 << 20;
+	EXPECT_HAS(findings(), "memory-floor - - 0; memory-amplification");
+	model->states.row[0].at_start.resident_bytes = 190 << 20;
+	EXPECT_STREQ("cpu-bound work scanning 100; ", findings());
+}
+
+static void busy_pool_that_lost(int steal_ms, int interrupt_ms)
+{
+	busy_pool(1000, 0, 0);
+	model->run.row->totals.cpu_ns = MS(4000);
+	model->run.row->steal_ns = MS(steal_ms);
+	model->run.row->interrupt_ns = MS(interrupt_ms);
+}
+
+TEST(time_that_the_machine_took_is_not_the_stages)
+{
+	busy_pool_that_lost(2400, 0);
+	EXPECT_STREQ("cpu-stolen - - 60; cpu-bound work - 40; ", findings());
+	EXPECT_HAS(output_of("khprof-dump show saved | tr -s ' \\n' ' '"),
+		   "About 60% of that time went to the hypervisor");
+	busy_pool_that_lost(400, 3500);
+	EXPECT_STREQ("interrupt-bound - - 88; cpu-stolen - - 10; ", findings());
+	busy_pool_that_lost(40, 40);
+	EXPECT_STREQ("cpu-bound work - 98; ", findings());
+
+	busy_pool_that_lost(3000, 0);
+	model->run.row->mode = KHPROF_MODE_USERSPACE;
+	EXPECT_HAS(findings(), "cpu-stolen - - 75; cpu-bound work - 25; ");
+}
+
+TEST(steal_beside_the_critical_path_is_no_finding)
+{
+	model_begin();
+	STAGE("nap", .sleep = 1000);
+	WAITS("nap", TIMER, "", 10, 1000);
+	PATH(1000, "nap", TIMER, "nap", 0);
+	model->run.row->totals.cpu_ns = MS(100);
+	model->run.row->steal_ns = MS(90);
+	EXPECT_STREQ("sleep-bound nap - 100; ", findings());
+}
+
+TEST(report_and_page_name_both_peaks_and_what_the_machine_took)
+{
+	const char *text;
+
+	busy_pool_that_lost(1000, 20);
+	model->run.row->machine_suspended_ns = MS(5000);
+	model->run.row->peak_resident_bytes = 200 << 20;
+	model->run.row->peak_total_resident_bytes = 400 << 20;
+	EXPECT_HAS(findings(), "machine-suspended - - 0; ");
+	text = output_of("khprof-dump show saved | tr -s ' '");
+	EXPECT_HAS(text,
+		   "\n peak memory 400 MiB in all processes at once, 200 MiB in the largest\n");
+	EXPECT_HAS(text, "\n machine suspended 5.00 s ");
+	EXPECT_HAS(text, "\n of which steal 1.00 s 25% ");
+	EXPECT_LACKS(text, "of which interrupts");
+	text = output_of("khprof-dump show --format html saved");
+	EXPECT_HAS(text, "400 MiB <small>in all processes at once, 200 MiB in the largest<");
+	EXPECT_HAS(text, "Machine suspended<dd>5.00 s ");
+	EXPECT_HAS(text, "Steal<dd>25% ");
+	EXPECT_HAS(output_of("khprof-dump show " SAMPLE_JSON), " in the largest process\n");
+}
+
 TEST(keyhog_file_keeps_its_insight_and_without_one_gets_what_can_be_told)
 {
 	json_object *record;

@@ -131,6 +131,11 @@ static inline void make_profiled_sides(void)
 		add_stack(runs[i], "decode", 40, "main;steady");
 	}
 	add_stack(runs[2], "decode", 20, "main;fresh");
+	/* Records with one start and one length would be copies of one run. */
+	json_object_object_add(runs[1], "started_at",
+			       json_object_new_string("2026-01-01T00:00:01Z"));
+	json_object_object_add(runs[2], "started_at",
+			       json_object_new_string("2026-01-01T00:00:02Z"));
 	output_of("mkdir old new");
 	REQUIRE_EQ(0, json_object_to_file("old/1.json", runs[0]));
 	REQUIRE_EQ(0, json_object_to_file("old/2.json", runs[1]));

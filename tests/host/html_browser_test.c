@@ -63,6 +63,11 @@ static void add_stages(int count)
 	sample_store(record);
 }
 
+/* Each has a year of its own, since copies are no repeats. So two such sides take turns. */
+#define SIX_REPEATS_IN(directory)                                                                         \
+	"for n in 1 2 3 4 5 6; do sed -E 's/(\"started_at\": *\")[0-9]{4}/\\1202'$n/ in.json >" directory \
+	"/$n.json; done"
+
 static void make_pages(const char *directory)
 {
 	file_write("faulty.html", faulty_page, strlen(faulty_page));
@@ -78,10 +83,10 @@ static void make_pages(const char *directory)
 	small_run_begin();
 	make_names_hostile();
 	save_as(directory, "hostile", SHOW_HTML);
-	output_of("mkdir a '<b>' && for n in 1 2 3 4 5 6; do cp in.json a/$n.json; done");
+	output_of("mkdir a '<b>' && " SIX_REPEATS_IN("a"));
 	change("", "wall_ns", "800");
 	change("stages.0", "self_ns", "900000000");
-	output_of("for n in 1 2 3 4 5 6; do cp in.json '<b>'/$n.json; done");
+	output_of(SIX_REPEATS_IN("'<b>'"));
 	save_as(directory, "comparison",
 		"khprof-dump compare --format html --fail-above wall_ns=500 a '<b>'");
 

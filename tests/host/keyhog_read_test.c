@@ -256,7 +256,7 @@ TEST(the_formats_convert_to_each_other)
 TEST(what_is_written_comes_from_the_model)
 {
 	begin(V2);
-	output_of(SHOW("json") "-o in.json in.json");
+	output_of(SHOW("json") "-o out.json in.json && mv out.json in.json");
 	edit("stages.1", "calls", "55");
 	EXPECT_NUMBER(55, document_from(SHOW(V2) "in.json"), "stages.1.calls");
 }
@@ -271,7 +271,7 @@ TEST(a_residue_that_does_not_fit_is_left_out_with_a_message)
 	};
 
 	begin(V2);
-	output_of(SHOW("json") "-o in.json in.json");
+	output_of(SHOW("json") "-o out.json in.json && mv out.json in.json");
 	for (size_t i = 0; i < ARRAY_SIZE(changes); i++) {
 		edit("keyhog", "changes", changes[i]);
 		EXPECT_NUMBER(2, document_from(SHOW(V1) "in.json 2>errors"), "stages.0.calls");

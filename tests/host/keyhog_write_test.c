@@ -181,7 +181,7 @@ TEST(identity_that_does_not_fit_keeps_the_default)
 TEST(keyhogs_keys_win_when_the_file_was_changed)
 {
 	sample_begin();
-	output_of(SHOW("keyhog-v2") "-o in.json in.json");
+	output_of(SHOW("keyhog-v2") "-o out.json in.json && mv out.json in.json");
 	edit("identity", "later", "1");
 	EXPECT_TRUE(survives("keyhog-v2"));
 	EXPECT_TEXT("khprof", record_from(SHOW("json") "in.json"), "keyhog.recorded_by");
@@ -206,7 +206,7 @@ TEST(a_timeline_is_cut_to_fit_keyhogs_limit)
 		  "\"completed\", \"recovered_from\"], \"kept\": "
 		  "[[i, \"w\" * 7000, \"a\", \"b\", \"b\", None] for i in range(15000, 20000)]}}; "
 		  "json.dump(record, open(\"in.json\", \"w\"))'");
-	output_of(SHOW("keyhog-v2") "-o in.json in.json");
+	output_of(SHOW("keyhog-v2") "-o out.json in.json && mv out.json in.json");
 	ASSERT_EQ(0, stat("in.json", &status));
 	EXPECT_LE(status.st_size, KEYHOG_LIMIT);
 	route = record_at(sample_load(), "identity.route");

@@ -16,7 +16,7 @@
 
 #define PAIR(low, high) ((uint64_t)(high) << 32 | (low))
 #define ORIGIN PAIR(PID, TID), TIME, STREAM, CPU
-#define SAMPLE_START IP, ORIGIN, PERF_SAMPLE_REGS_ABI_64, 21, 22
+#define SAMPLE_START IP, ORIGIN, 1, IP, PERF_SAMPLE_REGS_ABI_64, 21, 22
 #define WORDS(...) (const uint64_t[]){ __VA_ARGS__ }, sizeof((const uint64_t[]){ __VA_ARGS__ })
 #define PUT(type, ...) put_record(type, 0, WORDS(__VA_ARGS__))
 
@@ -67,7 +67,7 @@ static bool take(void)
 static bool has_the_origin(void)
 {
 	return record.pid == PID && record.tid == TID && record.time_ns == TIME &&
-	       record.stream_id == STREAM && record.cpu == CPU;
+	       record.event_id == STREAM && record.cpu == CPU;
 }
 
 /* The last of them also take the position past 2^64. */
@@ -82,6 +82,8 @@ TEST(a_sample_is_whole_wherever_the_ring_wraps)
 		ASSERT_TRUE(take());
 		ASSERT_EQ(PERF_RECORD_SAMPLE, record.type);
 		EXPECT_TRUE(has_the_origin());
+		ASSERT_EQ(1, record.sample.image.chain_length);
+		EXPECT_EQ(IP, record.sample.image.chain[0]);
 		EXPECT_EQ(IP, record.sample.ip);
 		EXPECT_EQ(0, memcmp(image->registers, WORDS(21, 22)));
 		EXPECT_EQ(16, image->size);
@@ -98,9 +100,10 @@ TEST(room_is_given_back_only_on_release)
 {
 	begin_at(8);
 	while (control.data_head < 8 + RING_BYTES)
-		PUT(PERF_RECORD_SAMPLE, IP, ORIGIN, PERF_SAMPLE_REGS_ABI_NONE, 0);
+		PUT(PERF_RECORD_SAMPLE, IP, ORIGIN, 7, 1, 2, 3, 4, 5, 6, 7,
+		    PERF_SAMPLE_REGS_ABI_NONE, 0);
 	ASSERT_EQ(8 + RING_BYTES, control.data_head);
-	for (uint64_t tail = 8; tail < control.data_head; tail += 64) {
+	for (uint64_t tail = 8; tail < control.data_head; tail += 128) {
 		ASSERT_TRUE(take());
 		EXPECT_EQ(PERF_RECORD_SAMPLE, record.type);
 		EXPECT_EQ(NULL, record.sample.image.registers);
@@ -125,7 +128,7 @@ TEST(losses_and_throttles_keep_all_their_ids)
 		EXPECT_EQ(type, record.type);
 		EXPECT_EQ(51, record.time_ns);
 		EXPECT_EQ(52, record.notice.id);
-		EXPECT_EQ(53, record.stream_id);
+		EXPECT_EQ(53, record.notice.stream_id);
 		EXPECT_EQ(PID, record.pid);
 		EXPECT_EQ(TID, record.tid);
 		EXPECT_EQ(CPU, record.cpu);
@@ -179,7 +182,8 @@ TEST(a_malformed_body_costs_only_its_own_record)
 {
 	const uint32_t sample = PERF_RECORD_SAMPLE, mapping = PERF_RECORD_MMAP2;
 
-	EXPECT_TRUE(is_passed_over(sample, 0, WORDS(IP, ORIGIN, PERF_SAMPLE_REGS_ABI_64, 21)));
+	EXPECT_TRUE(is_passed_over(sample, 0, WORDS(IP, ORIGIN, 0, PERF_SAMPLE_REGS_ABI_64, 21)));
+	EXPECT_TRUE(is_passed_over(sample, 0, WORDS(IP, ORIGIN, 1ULL << 61, 0, 0)));
 	EXPECT_TRUE(is_passed_over(sample, 0, WORDS(SAMPLE_START, UINT64_MAX, 31, 8)));
 	EXPECT_TRUE(is_passed_over(sample, 0, WORDS(SAMPLE_START, 8, 31)));
 	EXPECT_TRUE(is_passed_over(sample, 0, WORDS(SAMPLE_START, 8, 31, 16)));

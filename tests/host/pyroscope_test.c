@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Pushing to Pyroscope: requests, retries, the buffer and credentials. */
+#include <inttypes.h>
 #include <libgen.h>
 
-#include "../profile/pyroscope.h"
+#include "../profile/pyroscope_pprof.h"
 
 #define VARIABLE "KHPROF_PYROSCOPE_CREDENTIALS"
 #define SECRET "s3cret"
@@ -160,6 +161,88 @@ TEST(only_passing_troubles_are_retried)
 	EXPECT_HAS(client.err, "refused a profile: HTTP status 422 (too old");
 	EXPECT_HAS(client.err, "refused by the server, in all: 4 profiles, 8 bytes");
 	EXPECT_TRUE(is_inert(client.err));
+}
+
+/* Refuses as Pyroscope does, and requires that the parts which it takes make up the whole. */
+static void take_in_parts(size_t stages, int width, size_t limit, int status, const char *reply)
+{
+	const struct stand_in server = stand_in_start();
+	uint64_t calls = 0, samples = 0, milliseconds[64];
+	struct command client;
+	size_t parts = 0;
+
+	enter_scratch_directory();
+	start(&client, server.url, "");
+	push(&client, text_of("stages %zu %d", stages, width));
+	while (samples < stages) {
+		const struct request request = request_take(&server);
+		const struct wire pprof = pprof_of(&request);
+		const uint64_t before = samples;
+		struct wire sample, last = { 0 };
+
+		if (pprof.end - pprof.at > limit) {
+			REQUIRE(status);
+			request_answer_with(&request, status, "", reply);
+			continue;
+		}
+		request_answer(&request, 200);
+		for (struct wire rest = pprof; wire_next(&rest, PPROF_SAMPLE, &sample); samples++) {
+			calls += wire_number(sample, SAMPLE_VALUE, 0);
+			last = sample;
+		}
+		REQUIRE(samples - before <= 16000 && parts < ARRAY_SIZE(milliseconds));
+		REQUIRE(sample_has_label(pprof, last, "stage",
+					 text_of("%0*" PRIu64, width, samples)));
+		REQUIRE(sample_is_in(pprof, last, text_of("%0*" PRIu64, width, samples)));
+		milliseconds[parts] = wire_number(pprof, PPROF_TIME, 0) / MILLISECOND;
+		for (size_t i = 0; i < parts; i++)
+			REQUIRE(milliseconds[i] != milliseconds[parts]);
+		parts++;
+	}
+	REQUIRE_EQ(stages * (stages + 1) / 2, calls);
+	REQUIRE_EQ(0, command_wait(&client));
+	REQUIRE(!has_caller(&server));
+}
+
+TEST(a_profile_beyond_the_default_burst_is_sent_in_parts)
+{
+	take_in_parts(10000, 250, 2 << 20, 0, NULL);
+}
+
+TEST(a_profile_with_too_many_samples_is_sent_in_parts)
+{
+	take_in_parts(16001, 1, 2 << 20, 0, NULL);
+}
+
+TEST(a_server_with_a_smaller_burst_gets_smaller_parts)
+{
+	take_in_parts(500, 250, 50000, 429, "{\"message\":\"push rate limit (4.0 MiB) exceeded\"}");
+}
+
+TEST(a_proxy_with_a_smaller_limit_gets_smaller_parts)
+{
+	take_in_parts(100, 250, 5000, 413, "");
+}
+
+TEST(a_profile_that_always_fails_lets_the_others_by_and_is_given_up)
+{
+	const struct stand_in server = stand_in_start();
+	struct command client;
+
+	start(&client, server.url, "");
+	push(&client, "bad");
+	for (int i = 0; i < 3; i++)
+		serve(&server, "bad", 429);
+	for (int i = 0; i < 8; i++) {
+		const struct request request = expect(&server, "bad");
+
+		push(&client, "good");
+		request_answer(&request, 429);
+		serve(&server, "good", 200);
+	}
+	serve(&server, "bad", 429);
+	EXPECT_EQ(2, command_wait(&client));
+	EXPECT_HAS(client.err, "refused by the server, in all: 1 profile, 3 bytes");
 }
 
 TEST(a_server_that_comes_late_or_hangs_up_loses_nothing)

@@ -9,6 +9,7 @@
 #include "../dump/sample.h"
 
 #define MS 1e6
+#define SLICE_NS (4 * MS)
 #define MAX_STAGES 40
 #define REPEATS 10
 
@@ -17,14 +18,22 @@ struct made_stage {
 	double cpu_ns;
 	double sleep_ns;
 	double faults;
-	double crowded_ns; /* waiting for a CPU, in preemptions of 1 ms that miss the median span */
+	double crowded_ns; /* waiting for a CPU, in whole slices that miss the median span */
 	bool waits; /* its sleep is a wait for another task */
+	double sleeps;
+	double read_chars;
 };
 
 struct made_run {
 	bool module;
 	double wall_ns; /* 0 for the sum of the stages */
 	struct made_stage stages[MAX_STAGES]; /* up to one without a name */
+	bool plain; /* a command without the library: of its waits, only the switches are known */
+	bool sequential; /* of --repeat auto */
+	double peak_bytes;
+	double steal_ns;
+	double interrupt_ns;
+	double suspended_ns;
 };
 
 static const struct made_run usual_run = {
@@ -44,14 +53,20 @@ static inline double noise(double spread)
 	return exp(spread * radius * cos(2 * M_PI * erand48(seed)));
 }
 
-static inline void print_kernel(FILE *out, bool measured, const struct made_stage *stage)
+enum measured {
+	NOTHING,
+	EVERYTHING,
+	ALL_BUT_WAITS
+};
+
+static inline void print_kernel(FILE *out, enum measured measured, const struct made_stage *stage)
 {
 	static const char *const keys[] = {
 		"cpu_ns",
 		"sleep_ns",
-		"minor_faults",
 		"runqueue_ns",
 		"io_wait_ns",
+		"minor_faults",
 		"voluntary_switches",
 		"involuntary_switches",
 		"migrations",
@@ -64,12 +79,21 @@ static inline void print_kernel(FILE *out, bool measured, const struct made_stag
 		"write_bytes",
 		"cancelled_write_bytes",
 	};
-	const double values[ARRAY_SIZE(keys)] = { stage->cpu_ns, stage->sleep_ns, stage->faults,
-						  stage->crowded_ns, [6] = stage->crowded_ns / MS };
+	const double values[ARRAY_SIZE(keys)] = {
+		stage->cpu_ns,
+		stage->sleep_ns,
+		stage->crowded_ns,
+		0,
+		stage->faults,
+		stage->sleeps,
+		stage->crowded_ns / SLICE_NS,
+		[9] = stage->read_chars,
+	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
 		fprintf(out, "%c\"%s\":", i ? ',' : '{', keys[i]);
-		if (measured)
+		if (measured == EVERYTHING || (measured == ALL_BUT_WAITS &&
+					       !strstr("sleep_ns runqueue_ns io_wait_ns", keys[i])))
 			fprintf(out, "%.0f", values[i]);
 		else
 			fputs("null", out);
@@ -96,6 +120,8 @@ static inline void print_stages(FILE *out, const struct made_run *run, struct ma
 		sum->cpu_ns += stage->cpu_ns;
 		sum->sleep_ns += stage->sleep_ns;
 		sum->faults += stage->faults;
+		sum->sleeps += stage->sleeps;
+		sum->read_chars += stage->read_chars;
 		sum->crowded_ns += stage->crowded_ns;
 	}
 	fputs("],\"waits\":[", out);
@@ -124,20 +150,28 @@ static inline void write_run(char side, int index, int second, const struct made
 	REQUIRE(out);
 	fprintf(out,
 		"{\"schema\":\"khprof-run\",\"version\":1,\"id\":\"%012x\","
-		"\"started_at\":\"2026-01-01T00:%02d:%02dZ\",\"identity\":{\"workload\":\"small\"},"
+		"\"started_at\":\"2026-01-01T00:%02d:%02dZ\",\"identity\":{\"workload\":\"small\"%s},"
 		"\"mode\":\"%s\",\"detail\":\"io\",\"status\":\"completed\","
-		"\"exit\":{\"code\":0,\"signal\":null},\"task_count\":1,\"peak_resident_bytes\":4096,"
+		"\"exit\":{\"code\":0,\"signal\":null},\"task_count\":1,"
 		"\"states\":[],\"tasks\":[],\"findings\":[],\"gaps\":[],\"counters\":{\"input-bytes\":7},"
 		"\"metrics\":{\"input-bytes\":{\"kind\":\"counter\",\"unit\":\"bytes\"}},",
-		second, second / 60, second % 60, run->module ? "module" : "userspace");
+		second, second / 60, second % 60,
+		run->sequential ? ",\"khprof_repeat\":\"auto\"" : "",
+		run->module ? "module" : "userspace");
+	fprintf(out, "\"peak_resident_bytes\":%.0f,\"peak_total_resident_bytes\":%.0f,",
+		run->peak_bytes, 2 * run->peak_bytes);
+	if (run->steal_ns + run->interrupt_ns + run->suspended_ns > 0)
+		fprintf(out,
+			"\"steal_ns\":%.0f,\"interrupt_ns\":%.0f,\"machine_suspended_ns\":%.0f,",
+			run->steal_ns, run->interrupt_ns, run->suspended_ns);
 	print_stages(out, run, &sum);
 	fprintf(out, "\"wall_ns\":%.0f,\"totals\":",
 		run->wall_ns ?: sum.cpu_ns + sum.sleep_ns + sum.crowded_ns);
-	print_kernel(out, true, &sum);
+	print_kernel(out, run->plain ? ALL_BUT_WAITS : EVERYTHING, &sum);
 	fputs(",\"outside\":", out);
 	print_kernel(out, run->module, &(struct made_stage){ 0 });
 	fputs(",\"unattributed\":", out);
-	print_kernel(out, true, &(struct made_stage){ 0 });
+	print_kernel(out, EVERYTHING, &(struct made_stage){ 0 });
 	fputs("}\n", out);
 	REQUIRE_EQ(0, fclose(out));
 }
@@ -151,6 +185,7 @@ struct conditions {
 };
 
 static const struct conditions quiet = { REPEATS, true, 0.005 };
+static const struct conditions quiet_in_a_row = { REPEATS, false, 0.005 };
 
 static inline void write_repeats(const struct made_run *a, const struct made_run *b,
 				 struct conditions conditions)
@@ -184,6 +219,14 @@ static inline json_object *compared(const char *arguments, int status)
 	result = json_tokener_parse(command.out);
 	REQUIRE(result);
 	return result;
+}
+
+static inline void edit(const char *files, const char *from, const char *to)
+{
+	struct command command;
+
+	REQUIRE_EQ(0, command_run(&command, "grep -q '%s' %s && sed -i 's/%s/%s/g' %s", from, files,
+				  from, to, files));
 }
 
 static inline double real_at(json_object *from, const char *path)

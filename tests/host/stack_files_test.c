@@ -9,7 +9,12 @@
 
 static struct build_id id_of(const char *path)
 {
-	return elf_file_build_id(elf_file_begin(open(path, O_RDONLY)));
+	const int fd = open(path, O_RDONLY);
+	const struct build_id id = elf_file_build_id(elf_file_begin(fd));
+
+	/* A descriptor is one more way to the file. */
+	close(fd);
+	return id;
 }
 
 static struct mapping mapping_by_id(const char *path)
@@ -103,6 +108,65 @@ TEST(a_stripped_binary_has_its_exported_names_and_its_build_id)
 	EXPECT_NE(NULL, frame_named(profiles, "plugin_enter"));
 	EXPECT_EQ(NULL, frame_named(profiles, "first_worker"));
 	EXPECT_EQ(40, strlen(profiles->modules.row[0].build_id));
+}
+
+TEST(a_stripped_binary_has_the_names_that_it_carries_compressed)
+{
+	const struct profiles *profiles;
+
+	enter_scratch_directory();
+	place("first.so", "plugin.so");
+	SHELL("objcopy --only-keep-debug plugin.so mini && objcopy -S -K first_worker mini && "
+	      "xz mini && head -c 200 mini.xz >cut.xz && strip plugin.so && "
+	      "objcopy --add-section .gnu_debugdata=cut.xz plugin.so cut.so && "
+	      "objcopy --add-section .gnu_debugdata=mini.xz plugin.so");
+	profiles = names_in("plugin.so");
+	EXPECT_NE(NULL, frame_named(profiles, "first_worker"));
+	EXPECT_NE(NULL, frame_named(profiles, "plugin_enter"));
+	profiles = names_in("cut.so");
+	EXPECT_EQ(NULL, frame_named(profiles, "first_worker"));
+	EXPECT_NE(NULL, frame_named(profiles, "plugin_enter"));
+}
+
+TEST(stubs_and_functions_without_a_size_have_names)
+{
+	const struct profiles *profiles;
+
+	enter_scratch_directory();
+	place("first.so", "plugin.so");
+	profiles = names_in("plugin.so");
+	EXPECT_NE(NULL, frame_named(profiles, "__cxa_finalize@plt"));
+	EXPECT_NE(NULL, frame_named(profiles, "frame_dummy"));
+}
+
+/* Every page but the first gets some damage, which spares enough for the table to be found. */
+TEST(a_damaged_table_of_go_does_no_harm)
+{
+	const struct profiles *profiles;
+	struct stack_table *table;
+	struct mapping mapping;
+	size_t size, named = 0;
+	uint64_t words[64];
+	char *bytes;
+
+	enter_scratch_directory();
+	place("go", "program");
+	bytes = file_read("program", &size);
+	for (size_t at = 4096; at < size / 8 * 7; at += 1021)
+		bytes[at] = (char)~bytes[at];
+	file_write("program", bytes, size);
+	mapping = mapping_of("program");
+	table = stack_table_new(ROOMY);
+	stack_table_map(table, getpid(), &mapping);
+	for (uint64_t address = BASE; address < BASE + size; address += 97) {
+		for (size_t i = 0; i < ARRAY_SIZE(words); i++)
+			words[i] = address;
+		stack_table_unwind(table, getpid(),
+				   &(struct thread_image){ words, words, sizeof(words) });
+	}
+	profiles = finish(table);
+	for_each_row(frame, profiles->frames) named += !!frame->function;
+	EXPECT_LT(1000, named);
 }
 
 TEST(a_debug_file_is_found_in_each_of_its_places)

@@ -50,16 +50,16 @@ TEST(a_mapping_replaces_what_it_overlaps)
 	map(table, pid, 0x8000, 0x2000, "/gone/c");
 	map(table, pid, 0x1000, UINT64_MAX, "/gone/wraps");
 	EXPECT_STREQ("+fff", place_of(table, pid, 0xfff));
-	EXPECT_STREQ("/gone/a+101fff", place_of(table, pid, 0x2fff));
-	EXPECT_STREQ("/gone/b+100000", place_of(table, pid, 0x3000));
-	EXPECT_STREQ("/gone/a+103000", place_of(table, pid, 0x4000));
+	EXPECT_STREQ("a+101fff", place_of(table, pid, 0x2fff));
+	EXPECT_STREQ("b+100000", place_of(table, pid, 0x3000));
+	EXPECT_STREQ("a+103000", place_of(table, pid, 0x4000));
 	EXPECT_STREQ("[jit]+5000", place_of(table, pid, 0x5000));
-	EXPECT_STREQ("+6000", place_of(table, pid, 0x6000));
-	EXPECT_STREQ("/gone/c+100000", place_of(table, pid, 0x8000));
+	EXPECT_STREQ("[jit]+6000", place_of(table, pid, 0x6000));
+	EXPECT_STREQ("c+100000", place_of(table, pid, 0x8000));
 	EXPECT_STREQ("+a000", place_of(table, pid, 0xa000));
 	map(table, pid, 0x2000, 0x7000, "/gone/d");
-	EXPECT_STREQ("/gone/d+102000", place_of(table, pid, 0x4000));
-	EXPECT_STREQ("/gone/c+101000", place_of(table, pid, 0x9000));
+	EXPECT_STREQ("d+102000", place_of(table, pid, 0x4000));
+	EXPECT_STREQ("c+101000", place_of(table, pid, 0x9000));
 }
 
 TEST(a_child_has_its_own_copy_of_the_mappings)
@@ -71,8 +71,53 @@ TEST(a_child_has_its_own_copy_of_the_mappings)
 	stack_table_fork(table, parent, child);
 	map(table, parent, 0x1000, 0x1000, "/gone/b");
 	stack_table_forget(table, parent);
-	EXPECT_STREQ("/gone/a+100000", place_of(table, child, 0x1000));
+	EXPECT_STREQ("a+100000", place_of(table, child, 0x1000));
 	EXPECT_STREQ("+1000", place_of(table, parent, 0x1000));
+}
+
+static void write_map(pid_t pid, const char *lines)
+{
+	char path[64];
+
+	snprintf(path, sizeof(path), "/tmp/perf-%d.map", pid);
+	if (lines)
+		file_write(path, lines, strlen(lines));
+	else
+		REQUIRE_EQ(0, unlink(path));
+}
+
+TEST(a_child_has_its_own_map_and_the_names_that_it_inherited)
+{
+	const pid_t parent = NOBODY + getpid(), child = getpid();
+	struct stack_table *table = stack_table_new(ROOMY);
+	const struct profiles *profiles;
+
+	map(table, parent, 0x1000, 0x1000, "/memfd:doublemapper (deleted)");
+	stack_table_fork(table, parent, child);
+	write_map(parent, "1000 10 inherited\n1120 8 parents\n");
+	write_map(child, "0x1100 0x100 own\n");
+	stack_table_add(table, child, (const uint64_t[]){ 0x1004, 0x1124, 0x1180 }, 3, false);
+	profiles = collect(table);
+	write_map(parent, NULL);
+	write_map(child, NULL);
+	ASSERT_EQ(3, profiles->frames.count);
+	EXPECT_STREQ("inherited", profiles->frames.row[0].function ?: "");
+	EXPECT_STREQ("own", profiles->frames.row[1].function ?: "");
+	EXPECT_STREQ("own", profiles->frames.row[2].function ?: "");
+}
+
+TEST(modules_with_one_base_name_stay_apart)
+{
+	struct stack_table *table = stack_table_new(ROOMY);
+	const struct profiles *profiles;
+
+	map(table, getpid(), 0x1000, 0x1000, "/gone/one/a");
+	map(table, getpid(), 0x2000, 0x1000, "/gone/other/a");
+	stack_table_add(table, getpid(), (const uint64_t[]){ 0x1001, 0x2001 }, 2, false);
+	profiles = collect(table);
+	ASSERT_EQ(2, profiles->frames.count);
+	EXPECT_STREQ("a", profiles->modules.row[1].path);
+	EXPECT_NE(profiles->frames.row[0].module, profiles->frames.row[1].module);
 }
 
 TEST(a_process_whose_exit_was_missed_is_forgotten)
@@ -80,8 +125,8 @@ TEST(a_process_whose_exit_was_missed_is_forgotten)
 	struct stack_table *table = stack_table_new(ROOMY);
 
 	map(table, NOBODY, 0x1000, 0x1000, "/gone/a");
-	EXPECT_STREQ("/gone/a+100000", place_of(table, NOBODY, 0x1000));
-	EXPECT_STREQ("/gone/a+100000", place_of(table, NOBODY, 0x1000));
+	EXPECT_STREQ("a+100000", place_of(table, NOBODY, 0x1000));
+	EXPECT_STREQ("a+100000", place_of(table, NOBODY, 0x1000));
 	EXPECT_STREQ("+1000", place_of(table, NOBODY, 0x1000));
 }
 
@@ -91,9 +136,9 @@ TEST(endless_mappings_displace_neither_the_first_nor_the_latest)
 
 	for (uint64_t page = 1; page <= 2 * MAX_REGIONS; page++)
 		map(table, getpid(), page << 12, 0x1000, "/gone/a");
-	EXPECT_STREQ("/gone/a+100000", place_of(table, getpid(), 0x1000));
+	EXPECT_STREQ("a+100000", place_of(table, getpid(), 0x1000));
 	EXPECT_STREQ("+1000000", place_of(table, getpid(), MAX_REGIONS << 12));
-	EXPECT_STREQ("/gone/a+100000", place_of(table, getpid(), 2 * MAX_REGIONS << 12));
+	EXPECT_STREQ("a+100000", place_of(table, getpid(), 2 * MAX_REGIONS << 12));
 }
 
 TEST(a_full_table_still_knows_its_stacks)

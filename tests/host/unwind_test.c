@@ -2,68 +2,8 @@
 /* Unwinding and naming the stacks of a real process, which samples itself. */
 #include <limits.h>
 
-#include "profile/samples.h"
-#include "stack_table.h"
+#include "sitting.h"
 #include "stacks/demangle.h"
-
-struct sitting {
-	struct command subject;
-	struct stack_table *table;
-	struct thread_image image;
-	const struct profiles *profiles;
-};
-
-static struct sitting sit(const char *route)
-{
-	struct sitting sitting = { .table = stack_table_new(ROOMY) };
-	const struct self_portrait *portrait;
-
-	enter_scratch_directory();
-	command_start(&sitting.subject, "exec stacks_subject portrait %s", route);
-	REQUIRE(!strcmp("arrived", command_read_line(&sitting.subject)));
-	stack_table_adopt(sitting.table, sitting.subject.pid);
-	REQUIRE_EQ(0, command_wait(&sitting.subject));
-	portrait = (const struct self_portrait *)file_read("portrait", NULL);
-	sitting.image = (struct thread_image){ portrait->registers, portrait->bytes,
-					       portrait->size };
-	return sitting;
-}
-
-static uint64_t unwind_sitting(const struct sitting *sitting)
-{
-	return stack_table_unwind(sitting->table, sitting->subject.pid, &sitting->image);
-}
-
-/* The innermost first, each followed by a semicolon. The result lasts until the next call. */
-static const char *calls_in(struct sitting *sitting)
-{
-	static char text[16384];
-	const uint64_t index = unwind_sitting(sitting);
-	const struct profiles *profiles = sitting->profiles = collect(sitting->table);
-	FILE *out = fmemopen(text, sizeof(text), "w");
-
-	for_each_row(row, profiles->stacks.row[index].frames)
-	{
-		const struct frame *frame = &profiles->frames.row[*row];
-		char room[FRAME_NAME_ROOM];
-
-		fprintf(out, "%s%s;", frame_name(profiles, frame, room),
-			frame->inlined ? " (inlined)" : "");
-	}
-	fprintf(out, "%s", profiles->stacks.row[index].truncated ? "truncated" : "root");
-	fclose(out);
-	printf("# %s\n", text);
-	return text;
-}
-
-static size_t count_of(const char *text, const char *part)
-{
-	size_t count = 0;
-
-	for (; (text = strstr(text, part)); text++)
-		count++;
-	return count;
-}
 
 TEST(forty_calls_without_frame_pointers_reach_the_root)
 {
@@ -141,6 +81,122 @@ TEST(a_false_frame_pointer_makes_up_no_caller)
 	EXPECT_STREQ("arrive;[jit];truncated", calls_in(&sitting));
 }
 
+TEST(one_true_return_address_that_leads_nowhere_makes_up_no_caller)
+{
+	struct sitting sitting = sit("jit misled");
+
+	EXPECT_STREQ("arrive;[jit];truncated", calls_in(&sitting));
+}
+
+TEST(a_caller_that_frameless_code_hides_is_found)
+{
+	struct sitting sitting = sit_as("stacks_framed", "jit frameless");
+	const char *calls = calls_in(&sitting);
+
+	EXPECT_EQ(calls, strstr(calls, "arrive;[jit];run_jit;main;"));
+	EXPECT_NE(NULL, strstr(calls, ";root"));
+}
+
+TEST(a_stack_whose_hidden_caller_cannot_be_told_is_truncated)
+{
+	struct sitting sitting = sit_as("stacks_framed", "jit-by-pointer frameless");
+	const char *calls = calls_in(&sitting);
+
+	EXPECT_EQ(calls, strstr(calls, "arrive;[jit];main;"));
+	EXPECT_NE(NULL, strstr(calls, ";truncated"));
+}
+
+TEST(a_trampoline_of_python_needs_no_frame_pointer)
+{
+	struct sitting sitting = sit("jit frameless");
+	char path[64], line[64];
+	const char *calls;
+
+	snprintf(path, sizeof(path), "/tmp/perf-%d.map", sitting.subject.pid);
+	snprintf(line, sizeof(line), "%x b py::run:/home/alice/shop/a.py\n", JIT_ADDRESS);
+	file_write(path, line, strlen(line));
+	unwind_sitting(&sitting);
+	ASSERT_EQ(0, unlink(path));
+	calls = calls_in(&sitting);
+	EXPECT_EQ(calls, strstr(calls, "arrive;py::run:a.py;run_jit;main;"));
+	EXPECT_NE(NULL, strstr(calls, ";root"));
+}
+
+TEST(code_without_rules_is_passed_by_its_frame_pointers)
+{
+	struct sitting sitting = sit_as("stacks_no_rules", "deep 40");
+	const char *calls = calls_in(&sitting);
+
+	EXPECT_EQ(40, count_of(calls, "descend;"));
+	EXPECT_NE(NULL, strstr(calls, "descend;main;"));
+	EXPECT_NE(NULL, strstr(calls, ";_start;root"));
+}
+
+TEST(frame_pointers_that_end_with_the_copy_keep_their_callers)
+{
+	struct sitting sitting = sit_as("stacks_no_rules", "deep 40");
+	const char *calls;
+
+	sitting.image.size = 1024;
+	calls = calls_in(&sitting);
+	EXPECT_LT(4, count_of(calls, "descend;"));
+	EXPECT_NE(NULL, strstr(calls, "descend;truncated"));
+}
+
+FIXTURE_OF_VARIANTS(loaded)
+{
+	const char *route;
+};
+
+FIXTURE_VARIANT_ADD(loaded, from_a_memfd){ "memfd plugin.so" };
+FIXTURE_VARIANT_ADD(loaded, copied_to_anonymous_pages){ "copied ./plugin.so" };
+FIXTURE_VARIANT_ADD(loaded, after_the_main_thread_has_exited){ "orphan plugin.so" };
+
+TEST_F(loaded, code_has_its_names_and_callers)
+{
+	struct sitting sitting;
+	const char *calls;
+
+	enter_scratch_directory();
+	place("first.so", "plugin.so");
+	sitting = sit_live("stacks_subject", variant->route);
+	calls = calls_in(&sitting);
+	EXPECT_NE(NULL, strstr(calls, ";first_worker;plugin_enter;run_plugin;"));
+	EXPECT_NE(NULL, strstr(calls, ";root"));
+	EXPECT_EQ(0, command_wait(&sitting.subject));
+}
+
+TEST(other_code_in_the_place_of_a_file_does_not_get_its_names)
+{
+	struct sitting sitting;
+	struct mapping unloaded;
+
+	enter_scratch_directory();
+	place("first.so", "plugin.so");
+	sitting = sit_live("stacks_subject", "jit framed");
+	unloaded = mapping_of("plugin.so");
+	unloaded.start = JIT_ADDRESS;
+	unloaded.size = unloaded.file_offset = 0x1000;
+	stack_table_map(sitting.table, sitting.subject.pid, &unloaded);
+	stack_table_map(sitting.table, sitting.subject.pid,
+			&(struct mapping){ JIT_ADDRESS, 0x1000, 0, "//anon" });
+	EXPECT_NE(NULL, strstr(calls_in(&sitting), "arrive;[jit];run_jit;main;"));
+	EXPECT_EQ(0, command_wait(&sitting.subject));
+}
+
+TEST(code_that_no_event_told_of_is_looked_up)
+{
+	struct sitting sitting;
+
+	enter_scratch_directory();
+	sitting = sit_live("stacks_subject", "deep 2");
+	stack_table_forget(sitting.table, sitting.subject.pid);
+	stack_table_map(sitting.table, sitting.subject.pid,
+			&(struct mapping){ 0x1000, 0x1000, 0, "//anon" });
+	EXPECT_NE(NULL, strstr(calls_in(&sitting), "arrive;descend;descend;main;"));
+	EXPECT_EQ(0, command_wait(&sitting.subject));
+}
+
 TEST(inlined_calls_have_their_own_lines)
 {
 	struct sitting sitting = sit("plugin \"$(command -v stacks_first.so)\"");
@@ -152,10 +208,9 @@ TEST(inlined_calls_have_their_own_lines)
 	for (int i = 0; i < 3; i++) {
 		EXPECT_EQ(102 + 100 * i, inner[i].line);
 		EXPECT_EQ(inner->address, inner[i].address);
-		EXPECT_STREQ("/source/tests/profile/stacks/plugin.c", inner[i].file);
+		EXPECT_STREQ("tests/profile/stacks/plugin.c", inner[i].file);
 	}
-	EXPECT_STREQ("stacks_first.so",
-		     basename(sitting.profiles->modules.row[inner->module].path));
+	EXPECT_STREQ("stacks_first.so", sitting.profiles->modules.row[inner->module].path);
 }
 
 FIXTURE_OF_VARIANTS(language)

@@ -165,4 +165,21 @@ TEST(hooks_work_inside_the_allocator_of_a_whole_program)
 	EXPECT_GT(stage_of(s, "dlopen")->heap.allocations, 0);
 }
 
+TEST(peak_over_several_processes_carries_a_gap)
+{
+	struct khprof_run *run = run_start();
+	pid_t child;
+
+	khprof_note_alloc(10);
+	khprof_note_alloc(10);
+	EXPECT_FALSE(has_gap(run_snapshot(run), "hooked-processes"));
+	child = child_fork();
+	if (!child) {
+		khprof_note_alloc(10);
+		_exit(0);
+	}
+	ASSERT_EQ(0, child_wait(child));
+	EXPECT_TRUE(has_gap(run_finish(run), "hooked-processes"));
+}
+
 TEST_HARNESS_MAIN

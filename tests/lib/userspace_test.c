@@ -2,6 +2,7 @@
 /* What a run gives without the module, and what it declares missing. */
 #include <fcntl.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 
 #include "harness.h"
 
@@ -177,6 +178,43 @@ TEST(region_that_a_wrapper_hands_down_cannot_be_resized)
 		regions++;
 	}
 	EXPECT_EQ(1, regions);
+}
+
+static __thread unsigned int getpid_calls;
+
+/* Stands in for libc's, in the library too. */
+pid_t getpid(void)
+{
+	getpid_calls++;
+	return (pid_t)syscall(SYS_getpid);
+}
+
+static void *record_and_stay(void *gate)
+{
+	khprof_add(KHPROF_COUNTER_INPUT_UNITS, 1);
+	REQUIRE(getpid_calls && getpid_calls < 8);
+	gate_stop(gate);
+	return NULL;
+}
+
+TEST(thread_that_finds_every_slot_in_use_asks_for_its_pid_only_a_few_times)
+{
+	const struct khprof_options options = { sizeof(options), KHPROF_NO_MODULE,
+						.max_tasks = 16 };
+	struct gate *gate = gate_new();
+	struct khprof_run *run;
+	pthread_t threads[16];
+
+	ASSERT_EQ(0, khprof_start(&options, &run));
+	for (size_t i = 0; i < ARRAY_SIZE(threads); i++) {
+		threads[i] = thread_start(record_and_stay, gate);
+		gate_wait(gate);
+	}
+	EXPECT_EQ(1, gap_of(run_snapshot(run), "tasks")->count);
+	for (size_t i = 0; i < ARRAY_SIZE(threads); i++)
+		gate_open(gate);
+	for (size_t i = 0; i < ARRAY_SIZE(threads); i++)
+		thread_join(threads[i]);
 }
 
 TEST_HARNESS_MAIN

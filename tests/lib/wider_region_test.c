@@ -10,6 +10,7 @@
 #include "harness.h"
 #include "parts.h"
 #include "recording.h"
+#include "trail.h"
 #include "userspace.h"
 
 #define WIDER 6
@@ -66,6 +67,7 @@ static void create_in_module(struct khprof_create *request)
 static void create_in_userspace(const struct khprof_create *request)
 {
 	const struct khprof_file memfd = { .fd = memfd_create("khprof", MFD_ALLOW_SEALING) };
+	const struct khprof_trail trail = { getpid(), memfd.fd, khprof_trail_id(1) };
 
 	REQUIRE_EQ(0, khprof_region_lay_out(&region.layout, request));
 	region.layout.id = 1;
@@ -74,7 +76,7 @@ static void create_in_userspace(const struct khprof_create *request)
 	map_region(memfd.fd);
 	memcpy(region.base, &region.layout, sizeof(region.layout));
 	khprof_ledger_begin(&region, now_ns());
-	REQUIRE_EQ(0, khprof_memfd_bequeath(&memfd, &region, getpid()));
+	REQUIRE_EQ(0, khprof_trail_leave(&trail, region.layout.id));
 }
 
 /* A job's row and a slot are cleared whole for their next user, and a stripe holds other tables. */

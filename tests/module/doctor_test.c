@@ -85,7 +85,7 @@ TEST_F(doctor, finds_nothing_wrong_and_leaves_no_run)
 	EXPECT_HAS(text, "ok rseq");
 	EXPECT_HAS(text, "ok clock");
 	EXPECT_HAS(text, "You can use the module.");
-	EXPECT_LACKS(text, "Remedy");
+	EXPECT_LACKS(text, "FAIL");
 	EXPECT_LACKS(DOCTOR(0), "Remedy");
 	EXPECT_TRUE(fails_with("su alice -c khprof-dump", 2, "no run yet"));
 	EXPECT_EQ(-ENOENT, run_open_error(0));
@@ -227,6 +227,7 @@ TEST_F(doctor, notes_what_only_limits_a_run)
 	leave_cycle_source();
 	text = diagnosis("GLIBC_TUNABLES=glibc.pthread.rseq=0 khprof-dump doctor", 0);
 	EXPECT_HAS(text, "note detail io allow_io is off");
+	EXPECT_HAS(text, "--profile syscalls will be refused");
 	EXPECT_HAS(text, "note rseq not in use");
 	EXPECT_HAS(text, "take glibc.pthread.rseq=0 out of GLIBC_TUNABLES");
 	EXPECT_HAS(text, "note clock the clock source is acpi_pm, not " KHPROF_CYCLE_SOURCE);
@@ -236,16 +237,43 @@ TEST_F(doctor, notes_what_only_limits_a_run)
 	EXPECT_HAS(DOCTOR(0), " is unstable or turned off, and the clock source is acpi_pm");
 }
 
-TEST_F(doctor, is_right_that_perf_event_paranoid_plays_no_part)
+TEST_F(doctor, foretells_what_perf_event_paranoid_does_to_a_profile)
 {
+	static const struct {
+		const char *level, *diagnosis, *gap;
+	} cases[] = {
+		{ "3", "note perf events --profile cpu and offcpu will be refused",
+		  "\"profile-cpu\"" },
+		{ "2", "note perf events perf_event_paranoid is 2, so", "\"profile-cpu-kernel\"" },
+		{ "1", "ok perf events you can take --profile cpu", NULL },
+	};
 	const char *before = strdup(setting_read(PARANOID));
 
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		const char *record;
+
+		setting_write(PARANOID, cases[i].level);
+		record = output_of(
+			"su alice -c 'khprof-dump record --format json --profile cpu true'");
+		EXPECT_HAS(DOCTOR_AS("alice", 0), cases[i].diagnosis);
+		EXPECT_HAS(record, "\"mode\": \"module\"");
+		EXPECT_TRUE(occurs(record, cases[i].gap ?: cases[1].gap, cases[i].gap));
+	}
 	setting_write(PARANOID, "3");
-	EXPECT_HAS(DOCTOR_AS("alice", 0), "ok perf events perf_event_paranoid is 3. Neither");
-	EXPECT_HAS(output_of("su alice -c 'staged work && khprof-dump'"), "module mode, detail io");
-	setting_write(PARANOID, "1");
-	EXPECT_HAS(DOCTOR(0), "CAP_PERFMON from profiling whole CPUs");
+	EXPECT_HAS(DOCTOR(0), "ok perf events");
 	setting_write(PARANOID, before);
+}
+
+TEST_F(doctor, foretells_other_refusals)
+{
+	const char *text = DOCTOR(0);
+
+	EXPECT_HAS(text, "ok heap");
+	EXPECT_HAS(text, "ok attach");
+	EXPECT_HAS(text, "note counters --hardware-counters will be refused");
+	EXPECT_HAS(DOCTOR_AS("alice", 0), "note attach it will be refused");
+	EXPECT_HAS(diagnosis("cp \"$(command -v khprof-dump)\" . && ./khprof-dump doctor", 0),
+		   "note heap --profile heap will be refused: libkhprof-heap.so");
 }
 
 TEST_HARNESS_MAIN

@@ -308,22 +308,44 @@ TEST(counter_page_shows_the_totals_of_its_cpu)
 	EXPECT_EQ(0, chars_in_counter_page(&layout, region, 1));
 }
 
-TEST(child_inherits_neither_the_mapping_nor_the_right_to_write)
+TEST(child_inherits_a_writable_mapping_and_the_right_to_write)
 {
 	const int fd = started();
-	void *region;
+	void *writable, *readable;
 	pid_t child;
 
-	ASSERT_EQ(0, device_map(fd, PROT_READ | PROT_WRITE, &region));
+	ASSERT_EQ(0, device_map(fd, PROT_READ | PROT_WRITE, &writable));
+	ASSERT_EQ(0, device_map(fd, PROT_READ, &readable));
 	child = child_fork();
 	if (!child) {
-		REQUIRE(msync(region, PAGE_BYTES, MS_ASYNC) && errno == ENOMEM);
-		REQUIRE_EQ(-EPERM, device_map(fd, PROT_READ | PROT_WRITE, NULL));
-		REQUIRE_EQ(-EPERM, CHANGE(fd, KHPROF_IOC_FINISH, KHPROF_RUN_FAILED));
-		REQUIRE_EQ(0, device_map(device_bind(KHPROF_OPEN_JOIN, 0), PROT_WRITE, NULL));
+		REQUIRE_EQ(0, msync(writable, PAGE_BYTES, MS_ASYNC));
+		REQUIRE(msync(readable, PAGE_BYTES, MS_ASYNC) && errno == ENOMEM);
+		become_user(CAROL);
+		REQUIRE_EQ(0, device_map(fd, PROT_READ | PROT_WRITE, NULL));
+		REQUIRE_EQ(0, CHANGE(fd, KHPROF_IOC_FINISH, KHPROF_RUN_FAILED));
 		_exit(0);
 	}
 	EXPECT_EQ(0, child_wait(child));
+}
+
+TEST(process_outside_the_run_cannot_write_through_its_descriptor)
+{
+	const int fd = created();
+	struct gate *gate = gate_new();
+	const pid_t child = child_fork();
+
+	if (!child) {
+		gate_stop(gate);
+		REQUIRE_EQ(-EPERM, device_map(fd, PROT_READ | PROT_WRITE, NULL));
+		REQUIRE_EQ(-EPERM, CHANGE(fd, KHPROF_IOC_FINISH, KHPROF_RUN_FAILED));
+		REQUIRE_EQ(-EPERM, DEVICE_CALL(fd, KHPROF_IOC_EXIT, khprof_exit));
+		_exit(0);
+	}
+	gate_wait(gate);
+	ASSERT_EQ(0, START(fd));
+	gate_open(gate);
+	EXPECT_EQ(0, child_wait(child));
+	EXPECT_EQ(-EINVAL, DEVICE_CALL(fd, KHPROF_IOC_EXIT, khprof_exit, .code = 256));
 }
 
 TEST_HARNESS_MAIN

@@ -166,16 +166,17 @@ static void leave_a_child_behind(struct khprof_run *run, struct gate *gate)
 		_exit(0);
 	}
 	gate_wait(gate);
+	_exit(3);
 }
 
-TEST(child_that_outlives_the_creator_cannot_change_the_retained_copy)
+TEST(child_that_outlives_a_failed_creator_cannot_change_the_retained_copy)
 {
 	const struct khprof_snapshot *s;
 	struct child_run child;
 
 	ASSERT_EQ(0, prctl(PR_SET_CHILD_SUBREAPER, 1));
 	child = child_run_start(0, leave_a_child_behind);
-	ASSERT_EQ(0, child_wait(child.pid));
+	ASSERT_EQ(3, child_wait(child.pid));
 	s = run_read(child.id);
 
 	EXPECT_EQ(1, gap_of(s, "outliving-tasks")->count);

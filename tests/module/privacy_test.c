@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <linux/capability.h>
 #include <sched.h>
+#include <sys/mount.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -171,22 +172,99 @@ TEST(owner_is_the_effective_uid)
 	EXPECT_EQ(ALICE, device_report(device_bind(0, run_briefly())).owner);
 }
 
-static void try_to_join(void *unused)
+static void run_program(void *line)
 {
-	REQUIRE_EQ(-EPERM, device_bind(KHPROF_OPEN_JOIN, 0));
-	khprof_add(KHPROF_COUNTER_INPUT_UNITS, 1);
-	write_nowhere(1, 9);
+	struct command command;
+
+	REQUIRE_EQ(0, command_run(&command, "%s", (const char *)line));
+	command_free(&command);
 }
 
-TEST(child_that_changes_user_is_counted_but_cannot_join)
+TEST(program_started_under_another_uid_is_counted_as_refused)
 {
 	struct khprof_run *run = run_start();
 	const struct khprof_snapshot *s;
 
-	as_user(BOB, try_to_join, NULL);
+	as_user(BOB, run_program, (void *)"exec use_names secret");
+	as_user(CAROL, run_program, (void *)"exec use_names secret");
+	run_program((void *)"exec use_names own");
 	s = run_finish(run);
-	EXPECT_EQ(9, s->run.row->totals.write_chars);
-	EXPECT_EQ(NULL, khprof_snapshot_find_metric(s, "input-units"));
+
+	EXPECT_EQ(1, stage_of(s, "own")->calls);
+	EXPECT_EQ(NULL, khprof_snapshot_find_stage(s, "secret"));
+	EXPECT_EQ(2, gap_of(s, "refused-processes")->count);
+	EXPECT_TRUE(adds_up(s));
+}
+
+static void run_in_new_mounts(void *line)
+{
+	REQUIRE_EQ(0, unshare(CLONE_NEWNS));
+	REQUIRE_EQ(0, mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL));
+	run_program(line);
+}
+
+static void run_without_the_device(void *line)
+{
+	run_in_new_mounts((void *)"exec use_names own");
+	REQUIRE_EQ(0, mount("/dev/null", "/dev/khprof", NULL, MS_BIND, NULL));
+	run_program(line);
+}
+
+TEST(program_that_cannot_find_the_device_is_counted_as_refused)
+{
+	struct khprof_run *run = run_start();
+	const struct khprof_snapshot *s;
+
+	as_user(0, run_without_the_device, (void *)"exec use_names lost");
+	s = run_finish(run);
+
+	EXPECT_EQ(1, stage_of(s, "own")->calls);
+	EXPECT_EQ(NULL, khprof_snapshot_find_stage(s, "lost"));
+	EXPECT_EQ(1, gap_of(s, "refused-processes")->count);
+}
+
+static void drop_capabilities(void)
+{
+	struct __user_cap_header_struct header = { _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct sets[2] = { 0 };
+
+	REQUIRE_EQ(0, syscall(SYS_capset, &header, sets));
+}
+
+static void join_as_bob(struct gate *gate)
+{
+	gate_stop(gate);
+	become_user(BOB);
+	REQUIRE_EQ(-EPERM, device_bind(KHPROF_OPEN_JOIN, 0));
+}
+
+TEST(attached_run_needs_cap_perfmon_even_of_its_owner)
+{
+	struct gate *gate = gate_new();
+	const pid_t target = child_fork();
+	struct khprof_observer *observer;
+	struct khprof_snapshot *s;
+	struct command list;
+
+	if (!target) {
+		join_as_bob(gate);
+		_exit(0);
+	}
+	gate_wait(gate);
+	become_bob_with_perfmon();
+	ASSERT_EQ(0, khprof_observer_attach(target, NULL, &observer));
+	ASSERT_EQ(0, khprof_observer_snapshot(observer, &s));
+	EXPECT_EQ(0, run_open_error(s->run.row->id));
+
+	drop_capabilities();
+	EXPECT_EQ(-ENOENT, run_open_error(s->run.row->id));
+	gate_open(gate);
+	EXPECT_EQ(0, child_wait(target));
+	EXPECT_EQ(-ENOENT, run_open_error(s->run.row->id));
+	ASSERT_EQ(0, command_run(&list, "khprof-dump list --format json"));
+	EXPECT_EQ(NULL, strstr(list.out, "\"attached\": true"));
+	EXPECT_NE(NULL, strstr(list.out, "\"runs\""));
+	khprof_observer_close(observer);
 }
 
 TEST(user_outside_the_group_gets_userspace_mode)

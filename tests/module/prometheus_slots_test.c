@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Which of a program's runs gets which series in the file that watch keeps for Prometheus. */
-#include "live.h"
+#include "watching.h"
 
-#define COUNTED ",name=\"input-units\"} 5\n"
+#define COUNTED "app_added_total{program=\"daemon\",name=\"input-units\"}"
 
 static void await_slot(const struct child_run *run, int slot)
 {
@@ -46,13 +46,15 @@ TEST(a_run_keeps_its_slot_and_a_new_one_takes_the_lowest_free)
 	await_slot(&second, 1);
 
 	/* The file may date from between the fourth's start and its count. */
-	AWAIT(occurrences(file_read("k.prom", NULL), COUNTED) >= 3);
+	AWAIT(series_value(COUNTED) >= 20);
 
 	/* The id is in one series a run, and a family is announced once for all runs. */
 	text = file_read("k.prom", NULL);
 	EXPECT_EQ(1, occurrences(text, text_of(ID, second.id)));
-	EXPECT_EQ(1, occurrences(text, "# TYPE khprof_app_added_total counter\n"));
-	EXPECT_EQ(3, occurrences(text, COUNTED));
+	EXPECT_EQ(1, occurrences(text, "# TYPE khprof_run_info gauge\n"));
+	EXPECT_EQ(3, occurrences(text, "\nkhprof_run_info{"));
+	/* The first and the third have left their slots, but not the total. */
+	EXPECT_EQ(4 * 5, series_value(COUNTED));
 	EXPECT_EQ(0, command_stop(&watch, SIGTERM));
 	child_run_release(&second);
 	child_run_release(&fourth);

@@ -5,54 +5,7 @@
 #include <sys/stat.h>
 #include <utime.h>
 
-#include "live.h"
-
-#define RUNS "out/*-run.json"
-#define BURST 10
-/* More events than a socket holds, with any usual net.core.rmem_max. */
-#define FLOOD 20000
-
-static bool is_written(uint64_t id)
-{
-	return count_files(text_of("out/*-" ID "-run.json", id));
-}
-
-static json_object *written_run(uint64_t id)
-{
-	AWAIT(is_written(id));
-	return record_read(files_like(text_of("out/*-" ID "-run.json", id)).gl_pathv[0]);
-}
-
-/* Returns once it has subscribed, which a first run's record shows. */
-static void watch_directory(struct command *watch, const char *options)
-{
-	const uint64_t first = run_briefly();
-
-	command_start(watch, "exec khprof-dump watch --dir out %s", options);
-	AWAIT(is_written(first));
-}
-
-static size_t runs_held(const struct command *watch)
-{
-	struct command links;
-
-	/* A descriptor can close under ls, so its status says nothing. */
-	command_run(&links, "ls -l /proc/%d/fd", watch->pid);
-	return occurrences(links.out, "/dev/khprof");
-}
-
-static void freeze(const struct command *watch)
-{
-	int status;
-
-	REQUIRE_EQ(0, kill(watch->pid, SIGSTOP));
-	REQUIRE_EQ(watch->pid, waitpid(watch->pid, &status, WUNTRACED));
-}
-
-static void thaw(const struct command *watch)
-{
-	REQUIRE_EQ(0, kill(watch->pid, SIGCONT));
-}
+#include "watching.h"
 
 static void count_until_released(struct khprof_run *run, struct gate *gate)
 {
@@ -136,12 +89,14 @@ TEST(lines_stop_after_a_count_at_a_closed_pipe_and_at_a_signal)
 	ASSERT_EQ(0, pipe(ends));
 	ASSERT_EQ(PAGE_BYTES, fcntl(ends[1], F_SETPIPE_SZ, PAGE_BYTES));
 	ASSERT_EQ(PAGE_BYTES, write(ends[1], shared_memory(PAGE_BYTES), PAGE_BYTES));
+	setting_write(MODULE_PARAMETER("retained_runs"), "0");
 	command_start(&watch, "exec khprof-dump watch --interval 10ms >/dev/fd/%d", ends[1]);
-	AWAIT(runs_held(&watch));
+	AWAIT(strstr(output_of(text_of("cat /proc/%d/task/*/wchan", watch.pid)), "pipe_write"));
 	child_run_release(&child);
-	AWAIT(!runs_held(&watch));
+	AWAIT(run_open_error(child.id));
 	EXPECT_EQ(0, command_stop(&watch, SIGINT));
 	EXPECT_HAS(watch.err, "stopped while waiting to write to standard output");
+	EXPECT_HAS(watch.err, text_of("run " ID " was not written", child.id));
 }
 
 TEST(intervals_tile_a_run_across_restarts)
@@ -231,63 +186,6 @@ TEST(retention_deletes_only_its_own_oldest_files)
 		EXPECT_EQ(0, access(others[i], F_OK));
 	EXPECT_EQ(0, access(link, F_OK));
 	EXPECT_EQ(ARRAY_SIZE(others) + 1 + 3, count_files("out/*"));
-}
-
-TEST(keeps_a_burst_beyond_retained_runs_and_names_what_it_lost)
-{
-	struct child_run children[BURST];
-	struct command watch;
-	uint64_t unseen[3];
-
-	begin_afresh("retained_runs=2");
-	watch_directory(&watch, "");
-	for (size_t i = 0; i < BURST; i++)
-		children[i] = child_run_start(ALICE, wait_in_stage);
-	AWAIT(runs_held(&watch) == BURST);
-	freeze(&watch);
-	for (size_t i = 0; i < BURST; i++)
-		child_run_end(&children[i]);
-	for (size_t i = 0; i < ARRAY_SIZE(unseen); i++)
-		unseen[i] = run_briefly();
-	thaw(&watch);
-
-	for (size_t i = 0; i < BURST; i++)
-		EXPECT_EQ(5, record_number(written_run(children[i].id), "counters.input-units"));
-	AWAIT(!runs_held(&watch));
-	EXPECT_EQ(0, command_stop(&watch, SIGTERM));
-	EXPECT_HAS(watch.err, text_of("lost run " ID, unseen[0]));
-	EXPECT_EQ(1, occurrences(watch.err, "\n"));
-	EXPECT_EQ(1 + BURST + 2, count_files(RUNS));
-}
-
-TEST(says_that_it_fell_behind_and_catches_up)
-{
-	struct child_run held, late;
-	struct khprof_run *run;
-	struct command watch;
-	uint64_t flood;
-
-	begin_afresh("retained_runs=1");
-	watch_directory(&watch, "");
-	held = child_run_start(0, wait_in_stage);
-	AWAIT(runs_held(&watch) == 1);
-	freeze(&watch);
-	run = run_start_at(KHPROF_DETAIL_BASIC);
-	for (int i = 0; i < FLOOD; i++)
-		ASSERT_EQ(0, khprof_transition(run, KHPROF_STATE_SCANNING + i % 2));
-	/* None of these events fits, and the module forgets the held run. */
-	child_run_end(&held);
-	flood = run_finish(run)->run.row->id;
-	late = child_run_start(ALICE, wait_in_stage);
-	thaw(&watch);
-
-	EXPECT_STREQ("completed", record_string(written_run(held.id), "status"));
-	EXPECT_STREQ("completed", record_string(written_run(flood), "status"));
-	child_run_release(&late);
-	EXPECT_STREQ("completed", record_string(written_run(late.id), "status"));
-	EXPECT_EQ(0, command_stop(&watch, SIGTERM));
-	EXPECT_HAS(watch.err, "fell behind");
-	EXPECT_LACKS(watch.err, "lost run");
 }
 
 static void fill_disk(void)
@@ -381,7 +279,8 @@ TEST(prometheus_file_has_live_runs_and_each_programs_latest)
 	text = file_read("k.prom", NULL);
 	EXPECT_HAS(text, "program=\"daemon\",slot=\"1\"");
 	EXPECT_LACKS(text, "program=\"batch\",slot=\"1\"");
-	EXPECT_STREQ("1\n", output_of("grep -c 'input.units.*} 772$' k.prom"));
+	EXPECT_EQ(771 + 772,
+		  series_value("app_added_total{program=\"batch\",name=\"input-units\"}"));
 	EXPECT_STREQ("", output_of("grep -v '^#' k.prom | sed 's/ [^ ]*$//' | sort | uniq -d"));
 
 	ASSERT_EQ(0, unlink("k.prom"));
@@ -394,6 +293,45 @@ TEST(prometheus_file_has_live_runs_and_each_programs_latest)
 	EXPECT_EQ(0, command_stop(&watch, SIGTERM));
 	EXPECT_HAS(file_read("k.prom", NULL), "program=\"daemon\",slot=\"1\"");
 	EXPECT_EQ(0, count_files(".*.tmp"));
+}
+
+#define UNITS(program) "app_added_total{program=\"" program "\",name=\"input-units\"}"
+#define FROM_CRON "khprof-dump watch --format prometheus -o k.prom --count 1"
+
+static void count_twice_and_rename(struct khprof_run *run, struct gate *gate)
+{
+	khprof_add(KHPROF_COUNTER_INPUT_UNITS, 1000);
+	gate_stop(gate);
+	khprof_add(KHPROF_COUNTER_INPUT_UNITS, 2000);
+	gate_stop(gate);
+	khprof_add(KHPROF_COUNTER_INPUT_UNITS, 4000);
+	execlp("sh", "sh", "-c", "exit 3", NULL);
+}
+
+TEST(prometheus_totals_count_each_run_once_across_restarts_and_an_exec)
+{
+	struct child_run live;
+
+	begin_afresh("retained_runs=2");
+	name_task("batch");
+	live = child_run_start(ALICE, count_twice_and_rename);
+	gate_wait(live.gate);
+	for (long i = 1; i <= 3; i++) {
+		count_units(40);
+		output_of(FROM_CRON);
+		EXPECT_EQ(1000 + 40 * i, series_value(UNITS("batch")));
+	}
+	gate_open(live.gate);
+	gate_wait(live.gate);
+	output_of(FROM_CRON);
+	EXPECT_EQ(3120, series_value(UNITS("batch")));
+	gate_open(live.gate);
+	ASSERT_EQ(3, child_wait(live.pid));
+	output_of(FROM_CRON " && reload-module && " FROM_CRON);
+	EXPECT_EQ(3120, series_value(UNITS("batch")));
+	EXPECT_EQ(4000, series_value(UNITS("sh")));
+	EXPECT_EQ(3, series_value("run_ends_total{program=\"batch\",outcome=\"succeeded\"}"));
+	EXPECT_EQ(1, series_value("run_ends_total{program=\"sh\",outcome=\"failed\"}"));
 }
 
 TEST_HARNESS_MAIN

@@ -6,7 +6,7 @@
 HEAP_TESTS := $(O)/tests/programs/heap
 HEAP_LOAD := $(call plain_objects,tests/profile/heap/load.c)
 HEAP_PROGRAMS := $(addprefix $(HEAP_TESTS)_,load load_shared static operators \
-	libkhprof.so plugin.so wrapper.so)
+	libkhprof.so plugin.so wrapper.so cramped processes own_malloc own_new lookups early.so)
 HEAP_TEST_CFLAGS := -Ilib/include -fPIC -fno-builtin -fomit-frame-pointer \
 	-fno-optimize-sibling-calls
 HEAP_CXX = $(CXX) -std=c++17 -Wall -Wextra $(if $(WERROR),-Werror) $(HEAP_TEST_CFLAGS) -O1 -g \
@@ -26,7 +26,17 @@ $(HEAP_TESTS)_libkhprof.so: private PART_LIBS = -shared -Wl,-soname,heap_libkhpr
 $(HEAP_TESTS)_libkhprof.so: $(call plain_objects,$(LIB_SOURCES))
 $(HEAP_TESTS)_wrapper.so: private PART_LIBS = -shared
 $(HEAP_TESTS)_wrapper.so: $(call plain_objects,tests/profile/heap/wrapper.c)
-$(addprefix $(HEAP_TESTS)_,load load_shared static libkhprof.so wrapper.so):
+$(HEAP_TESTS)_cramped: private PART_LIBS = -Wl,-z,now
+$(HEAP_TESTS)_cramped: $(call plain_objects,tests/profile/heap/cramped.c) $(PLAIN_ARCHIVE)
+$(HEAP_TESTS)_processes: $(call plain_objects,tests/profile/heap/processes.c) $(PLAIN_ARCHIVE)
+$(HEAP_TESTS)_own_malloc: $(call plain_objects,$(addprefix tests/profile/heap/,static.c arena.c))
+$(HEAP_TESTS)_own_new: private PART_LIBS = -rdynamic
+$(HEAP_TESTS)_own_new: $(call plain_objects,$(addprefix tests/profile/heap/,static.c wrapper.c))
+$(HEAP_TESTS)_lookups: private PART_LIBS = -Wl,--enable-new-dtags -Xlinker -rpath='$$ORIGIN'
+$(HEAP_TESTS)_lookups: $(call plain_objects,tests/profile/heap/lookups.c)
+$(HEAP_TESTS)_early.so: private PART_LIBS = -shared -Wl,-Bsymbolic
+$(HEAP_TESTS)_early.so: $(call plain_objects,tests/profile/heap/early.c)
+$(filter-out %_operators %_plugin.so,$(HEAP_PROGRAMS)):
 	$(link_program)
 
 $(HEAP_TESTS)_operators: tests/profile/heap/operators.cc $(PLAIN_ARCHIVE)

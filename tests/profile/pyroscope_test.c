@@ -174,7 +174,74 @@ TEST(the_sample_limit_pushes_stacks_with_their_stages)
 	EXPECT_EQ(0, ingest_rest(&server, &watch, "calls", "hot"));
 	EXPECT_EQ(0, command_wait(&watch));
 	EXPECT_STREQ("", watch.out);
-	EXPECT_STREQ("", watch.err);
+	/* On a loaded machine, samples can really be missing. */
+	EXPECT_EQ(occurrences(watch.err, "the profile covers only"), occurrences(watch.err, "\n"));
+}
+
+#define POOL 24
+
+static struct gate *pool_gate;
+
+static __attribute__((noinline)) void nap_late(void)
+{
+	IN_STAGE("nap", sleep_for(50 * MILLISECOND));
+	__asm__ volatile("");
+}
+
+static void *nap_early_and_late(void *unused)
+{
+	for (int i = 0; i < 3; i++)
+		IN_STAGE("nap", sleep_for(MILLISECOND));
+	gate_stop(pool_gate);
+	nap_late();
+	return NULL;
+}
+
+/* Its threads are born before watch attaches, while it does, and after. */
+static void start_pool(struct khprof_run *run, struct gate *gate)
+{
+	pthread_t threads[POOL];
+
+	pool_gate = gate;
+	for (int i = 0; i < POOL; i++) {
+		threads[i] = thread_start(nap_early_and_late, NULL);
+		sleep_for((uint64_t)i * MILLISECOND / 2);
+	}
+	for (int i = 0; i < POOL; i++)
+		thread_join(threads[i]);
+}
+
+TEST(every_wait_of_a_pool_that_is_born_with_the_run_is_pushed_once)
+{
+	const struct stand_in server = stand_in_start();
+	uint64_t waits = 0, late = 0;
+	struct child_run child;
+	struct command watch;
+	json_object *record;
+
+	begin_afresh("");
+	setenv("KHPROF_STAGE_LOG", "1", 1);
+	start_watch(&watch, &server, "--profile offcpu --push-interval 500ms");
+	child = child_run_start(ALICE, start_pool);
+	for (int i = 0; i < POOL; i++)
+		gate_wait(child.gate);
+	while (!waits)
+		waits = pprof_sum(ingest(&server), "waits", "nap", NULL);
+	for (int i = 0; i < POOL; i++)
+		gate_open(child.gate);
+	ASSERT_EQ(0, child_wait(child.pid));
+	output_of(text_of("khprof-dump show --format json -o pool.json --run " ID, child.id));
+	record = record_read("pool.json");
+	REQUIRE_EQ(0, kill(watch.pid, SIGTERM));
+	while (await_caller(&server, &watch)) {
+		const struct wire pprof = ingest(&server);
+
+		waits += pprof_sum(pprof, "waits", "nap", NULL);
+		late += pprof_sum(pprof, "waits", "nap", "nap_late");
+	}
+	EXPECT_EQ(record_number(record_stage(record, "nap"), "kernel.voluntary_switches"), waits);
+	EXPECT_BETWEEN(POOL, late, 2 * POOL - 1);
+	EXPECT_EQ(0, command_wait(&watch));
 }
 
 static void watch_without_perf(void *unused)

@@ -56,6 +56,21 @@ static inline bool is_only_in(const char *stacks, const char *stage, const char 
 	return false;
 }
 
+/* The true shares are 80% and 20%, and a loaded machine keeps most ticks from being taken. */
+static inline bool brief_tasks_get_their_share(const char *kind, const char *options)
+{
+	const char *stacks;
+
+	output_of(text_of(
+		"khprof-dump record --profile cpu --frequency 400 -o run.json %s -- brief_tasks %s 2>&1",
+		options, kind));
+	stacks = folded("cpu");
+	if (weight_of(stacks, NULL, "work_briefly") > weight_of(stacks, NULL, "work_steadily"))
+		return true;
+	fprintf(stderr, "# brief %s have too few samples:\n%s\n", kind, stacks);
+	return false;
+}
+
 static inline uint64_t length_of(json_object *profile)
 {
 	return record_number(profile, "end_ns") - record_number(profile, "start_ns");

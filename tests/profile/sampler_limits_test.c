@@ -8,6 +8,7 @@
 
 #define PARANOIA "/proc/sys/kernel/perf_event_paranoid"
 #define SAMPLE_RATE "/proc/sys/kernel/perf_event_max_sample_rate"
+#define ONLINE "/sys/devices/system/cpu/cpu2/online"
 #define CPU 2
 
 FIXTURE(limits) {
@@ -38,13 +39,16 @@ static void become_alice(const char *paranoia)
 	become_user(ALICE);
 }
 
-/* With the tool stopped, overfills the CPU's ring, which has room for 128 such samples. */
+/*
+ * With the tool stopped, overfills the CPU's ring, which has room for 128 such samples.
+ * At this frequency the events follow the program, so no other's task can tell of the loss.
+ */
 static pid_t flood_ring(struct command *command)
 {
 	siginfo_t info;
 
 	pin_to_cpu(CPU);
-	command_start(command, "exec " RECORD " --stack-bytes 65528 -- stepwise");
+	command_start(command, "exec " RECORD " --frequency 1001 --stack-bytes 65528 -- stepwise");
 	take_step(command, "start");
 	wait_until_asleep(command->pid);
 	REQUIRE_EQ(0, kill(command->pid, SIGSTOP));
@@ -138,6 +142,28 @@ TEST_F(limits, throttle_records_are_kept_with_the_time_that_they_cover)
 	EXPECT_HAS(output_of("khprof-dump show run.json"), "The kernel throttled sampling for ");
 }
 
+static size_t count_events(pid_t pid)
+{
+	return occurrences(output_of(text_of("ls -l /proc/%d/fd 2>&1 || true", pid)), "perf_event");
+}
+
+TEST_F(limits, a_cpu_that_was_offline_is_sampled_again)
+{
+	struct command command;
+	size_t events;
+
+	command_start(&command, "exec " RECORD " -- stepwise");
+	take_step(&command, "start");
+	events = count_events(command.pid);
+	setting_write(ONLINE, "0");
+	setting_write(ONLINE, "1");
+	AWAIT(count_events(command.pid) > events);
+	output_of(text_of("taskset -p %x %d", 1 << CPU, take_step(&command, "hide")));
+	take_step(&command, "outer");
+	ASSERT_EQ(0, command_wait(&command));
+	EXPECT_TRUE(is_only_in(folded("cpu"), "outer", "work_outer"));
+}
+
 /* Root could read the process all the same. */
 TEST_F(limits, a_process_that_turns_non_dumpable_is_still_sampled)
 {
@@ -166,6 +192,20 @@ TEST_F(limits, without_the_kernel_waits_keep_their_stages)
 	EXPECT_TRUE(gap_says(record, "profile-wait-stacks", "perf_event_paranoid=1"));
 	EXPECT_TRUE(is_only_in(folded("cpu"), "flood", "work_flood"));
 	EXPECT_GT(weight_of(folded("offcpu"), "idle", "[no stack]"), 0);
+}
+
+TEST_F(limits, an_ordinary_users_brief_tasks_get_their_share)
+{
+	become_alice("2");
+	EXPECT_TRUE(brief_tasks_get_their_share("threads", ""));
+	EXPECT_TRUE(brief_tasks_get_their_share("processes", "--no-module"));
+}
+
+TEST_F(limits, a_profile_that_misses_most_of_the_time_says_so)
+{
+	become_alice("2");
+	output_of(RECORD " -- dd if=/dev/urandom of=/dev/null bs=1M count=16 2>&1");
+	EXPECT_TRUE(gap_says(record_read("run.json"), "profile-cpu-coverage", "miss the kernel"));
 }
 
 static void require_refusal(const char *remedy)

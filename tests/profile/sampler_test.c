@@ -91,6 +91,30 @@ TEST_F(mode, waits_weigh_their_length_and_the_wall_view_joins_both)
 		  weight_of(wall, NULL, NULL));
 }
 
+TEST_F(mode, tasks_shorter_than_a_period_get_their_share)
+{
+	enter_scratch_directory();
+	EXPECT_TRUE(brief_tasks_get_their_share(*variant->option ? "processes" : "threads",
+						variant->option));
+}
+
+static void compute_a_little(void)
+{
+	compute_for(MILLISECOND);
+}
+
+TEST(other_programs_stay_out_of_the_profile)
+{
+	struct crowd *bystanders = crowd_start(1, compute_a_little);
+	json_object *samples;
+
+	enter_scratch_directory();
+	samples = rows_of(record_steps("", "outer"), "profiles.cpu.samples");
+	crowd_stop(bystanders);
+	EXPECT_GT(samples_where(samples, "stage", "outer"), 0);
+	EXPECT_EQ(record_sum(samples, "", "count"), samples_where(samples, "thread", "stepwise"));
+}
+
 TEST(a_preempted_thread_is_not_blocked)
 {
 	json_object *record, *stage;

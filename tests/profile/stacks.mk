@@ -11,20 +11,39 @@ STACKS_CC = $(CC) $(BASE_CFLAGS) $(STACKS_FLAGS)
 STACKS_PLUGINS := $(addprefix $(STACKS)_,first.so other.so first_no_id.so other_no_id.so)
 STACKS_STRIPPED := $(addprefix $(STACKS)_,first_stripped.so first_no_id_stripped.so)
 STACKS_RUST := $(addprefix $(STACKS)_rust_,legacy.so v0.so)
-STACKS_UNIT_TESTS := $(addprefix $(O)/tests/host/,stack_files_test stack_table_test unwind_test)
+STACKS_UNIT_TESTS := $(addprefix $(O)/tests/host/,stack_files_test stack_paths_test \
+	stack_table_test unwind_test)
+STACKS_SUBJECTS := $(addprefix $(STACKS)_,subject framed no_rules)
 
 TEST_SOURCES += $(wildcard $(STACKS_SOURCE)/*.c)
 $(call objects,$(wildcard $(STACKS_SOURCE)/*.c)): PART_CFLAGS =
 
-$(STACKS_UNIT_TESTS) $(O)/tests/profile/stacks_test: | $(STACKS)_subject $(STACKS)_cxx.so \
+$(STACKS_UNIT_TESTS) $(O)/tests/profile/stacks_test: | $(STACKS_SUBJECTS) $(STACKS)_cxx.so \
 	$(STACKS_PLUGINS) $(STACKS_STRIPPED)
 $(O)/tests/host/unwind_test $(O)/tests/profile/stacks_test: | $(STACKS_RUST)
 $(O)/tests/arm64/vdso_test: | $(STACKS)_subject
+$(O)/tests/profile/stacks_test $(O)/tests/host/stack_files_test: | $(STACKS)_go
+$(O)/tests/profile/stacks_test: | $(if $(ARM64),,$(STACKS)_narrow)
 
-$(STACKS)_subject: $(STACKS_SOURCE)/subject.c $(STACKS_SOURCE)/subject.h
+$(STACKS)_framed: STACKS_FLAGS += -fno-omit-frame-pointer
+$(STACKS)_no_rules: STACKS_FLAGS += -fno-omit-frame-pointer -g0 -fno-asynchronous-unwind-tables \
+	-fno-unwind-tables
+$(STACKS_SUBJECTS): $(STACKS_SOURCE)/subject.c $(STACKS_SOURCE)/subject.h
 	$(say) CC $@
 	@mkdir -p $(@D)
 	$(Q)$(STACKS_CC) -Wl,--build-id -o $@ $< -ldl
+
+# Without a C library, so that no second one has to be installed.
+$(STACKS)_narrow: $(STACKS_SOURCE)/narrow.c
+	$(say) CC $@
+	@mkdir -p $(@D)
+	$(Q)$(STACKS_CC) -m32 -fno-PIC -ffreestanding -nostdlib -static -o $@ $<
+
+$(STACKS)_go: $(STACKS_SOURCE)/subject.go
+	$(say) GO $@
+	@tests/install-packages go
+	$(Q)env CGO_ENABLED=0 GOARCH=$(if $(ARM64),arm64) GOFLAGS= GOCACHE=$(abspath $(O))/go \
+		/usr/bin/go build -ldflags='-s -w' -o $@ $<
 
 $(STACKS_PLUGINS): $(STACKS)_%.so: $(STACKS_SOURCE)/plugin.c $(STACKS_SOURCE)/subject.h
 	$(say) CC $@

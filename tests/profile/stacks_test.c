@@ -64,6 +64,91 @@ TEST(the_report_gives_the_truncated_share)
 	EXPECT_NE(NULL, strstr(output_of("khprof-dump show run.json"), "% in truncated stacks"));
 }
 
+TEST(frame_pointers_lead_on_beyond_the_copy)
+{
+	const char *stacks;
+
+	enter_scratch_directory();
+	profile("--stack-bytes 512", "stacks_framed 10 deep 40; stacks_no_rules 10 deep 30");
+	stacks = folded_at_arrival();
+	EXPECT_LT(0, through(stacks, calls_of("main", 40)));
+	EXPECT_LT(0, through(stacks, calls_of("main", 30)));
+}
+
+TEST(stripped_go_has_whole_stacks_with_inlined_calls)
+{
+	const char *stacks;
+
+	enter_scratch_directory();
+	profile("", "exec stacks_go");
+	stacks = output_of("khprof-dump show --format folded run.json | grep ';main.spin [0-9]'");
+	EXPECT_LT(0, through(stacks, "runtime.goexit;runtime.main;main.main;main.descend"));
+	EXPECT_LT(0, through(stacks, "main.descend;main.inlined;main.spin"));
+	EXPECT_EQ(0, through(stacks, "[truncated]"));
+}
+
+#ifdef __x86_64__
+TEST(a_32_bit_program_is_unwound)
+{
+	enter_scratch_directory();
+	EXPECT_LT(0, through(profile("", "exec stacks_narrow"), calls_of("_start", 3)));
+}
+#endif
+
+TEST(a_process_resolves_after_its_main_thread_has_exited)
+{
+	struct command recorder;
+
+	enter_scratch_directory();
+	place("first.so", "plugin.so");
+	command_start(&recorder, "exec khprof-dump record --profile offcpu -o run.json -- "
+				 "stacks_subject portrait orphan plugin.so");
+	ASSERT_STREQ("arrived", command_read_line(&recorder));
+	SHELL("until ls -l /proc/%d/fd | grep -q memfd:plugin; do sleep 0.05; done; "
+	      "until grep -q sleeping /proc/$(pidof stacks_subject)/task/*/status; do sleep 0.05; done",
+	      recorder.pid);
+	ASSERT_EQ(0, command_wait(&recorder));
+	EXPECT_LT(0, through(folded("offcpu"), FIRST_CALLS));
+}
+
+TEST(a_map_is_found_in_other_namespaces_once_they_are_gone)
+{
+	static const char script[] =
+		"mount -t tmpfs own /tmp && echo \"$1 20 inner\" >/tmp/perf-$$.map &&\n"
+		"exec stacks_subject portrait jit framed\n";
+	struct command recorder;
+
+	enter_scratch_directory();
+	file_write("script", script, strlen(script));
+	command_start(&recorder,
+		      "exec khprof-dump record --profile offcpu -o run.json -- "
+		      "unshare -mpf sh script %x",
+		      JIT_ADDRESS);
+	ASSERT_STREQ("arrived", command_read_line(&recorder));
+	SHELL("subject=/proc/$(pidof stacks_subject); "
+	      "until stat -Lc %%d:%%i /proc/%d/fd/* | grep -qx $(stat -c %%d:%%i $subject/root/tmp); "
+	      "do sleep 0.05; done; until grep -q sleeping $subject/status; do sleep 0.05; done",
+	      recorder.pid);
+	ASSERT_EQ(0, command_wait(&recorder));
+	EXPECT_LT(0, through(folded("offcpu"), "main;run_jit;inner;arrive"));
+}
+
+TEST(directories_are_in_a_record_only_on_request)
+{
+	struct command search;
+
+	enter_scratch_directory();
+	place("subject", "private/subject");
+	profile("--profile heap --heap-sample 1", "private/subject 10 deep 2");
+	SHELL("grep -q tests/profile/stacks/subject.c run.json");
+	EXPECT_EQ(1, command_run(&search, "grep -E 'private|/source' run.json report"));
+	profile("--reveal sources", "private/subject 10 deep 2");
+	SHELL("grep -q \"$PWD/private/subject\" run.json && "
+	      "grep -q /source/tests/profile/stacks/subject.c run.json");
+	EXPECT_EQ(125, command_run(&search, CPU "--reveal sources,secrets -- true"));
+	EXPECT_NE(NULL, strstr(search.err, "cannot reveal 'secrets'"));
+}
+
 TEST(plugins_that_come_and_go_have_their_names_and_inlined_calls)
 {
 	const char *stacks;

@@ -332,21 +332,25 @@ static int attempt_mmap(void)
 	return munmap(MAP_ADDRESS, layout.region_size);
 }
 
-/* An event that there was no memory for leaves a hole in the sequence. */
+/* An event that there was no memory for gives ENOBUFS, and leaves a hole in the sequence. */
 static int attempt_transition(void)
 {
 	struct client *client = subscriber_open();
 	struct khprof_transition request = { sizeof(request), 1 };
 	const int err = STARVED(device_call(run, KHPROF_IOC_TRANSITION, &request));
 	struct row row;
+	int first;
 
 	request.state = 2;
 	REQUIRE_EQ(0, device_call(run, KHPROF_IOC_TRANSITION, &request));
-	row = next_event(client);
-	if (OF(row, STATE) == 1)
-		row = next_event(client);
+	first = client_next(client, &row, 0);
+	if (first == -ENOBUFS)
+		events_lost++;
 	else
-		events_lost += !err;
+		REQUIRE(first == 1 && OF(row, STATE) == (err ? 2 : 1));
+	if (!err)
+		row = next_event(client);
+	REQUIRE_EQ(2, OF(row, STATE));
 	REQUIRE_EQ(err ? 1 : 2, OF(row, SEQUENCE));
 	client_close(client);
 	return err;

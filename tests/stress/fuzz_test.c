@@ -72,6 +72,7 @@ static void fuzz(void)
 	setting_write(MODULE_PARAMETER("max_memory_mb"), "16");
 	setting_write(MODULE_PARAMETER("max_runs"), "8");
 	setting_write(MODULE_PARAMETER("retained_runs"), "3");
+	setting_write(MODULE_PARAMETER("max_wait_s"), "0");
 	REQUIRE_EQ(0, socketpair(AF_UNIX, SOCK_DGRAM, 0, campaign->mailbox));
 
 	while (campaign->operations < size + (campaign_is_thorough() ? 0 : MAX_EXTRA_OPERATIONS)) {

@@ -51,27 +51,35 @@ uint64_t cgroup_bytes(const char *name)
 	return strtoull(setting_read("%s", cgroup_file(name, "memory.current")), NULL, 10);
 }
 
-static void filter_calls(uint32_t number, uint32_t action, uint32_t otherwise)
+static void filter_calls(const uint32_t *numbers, size_t count, uint32_t action, uint32_t otherwise)
 {
-	struct sock_filter filter[] = {
+	struct sock_filter filter[64] = {
 		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, number, 0, 1),
-		BPF_STMT(BPF_RET | BPF_K, action),
-		BPF_STMT(BPF_RET | BPF_K, otherwise),
 	};
-	const struct sock_fprog program = { sizeof(filter) / sizeof(*filter), filter };
+	const struct sock_fprog program = { (unsigned short)(count + 3), filter };
 
+	REQUIRE(program.len <= sizeof(filter) / sizeof(*filter));
+	for (size_t i = 0; i < count; i++)
+		filter[1 + i] = (struct sock_filter)BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, numbers[i],
+							     (uint8_t)(count - i), 0);
+	filter[count + 1] = (struct sock_filter)BPF_STMT(BPF_RET | BPF_K, otherwise);
+	filter[count + 2] = (struct sock_filter)BPF_STMT(BPF_RET | BPF_K, action);
 	REQUIRE_EQ(0, prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0));
 	REQUIRE_EQ(0, prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program));
+}
+
+void allow_only(const uint32_t *numbers, size_t count)
+{
+	filter_calls(numbers, count, SECCOMP_RET_ALLOW, SECCOMP_RET_KILL_PROCESS);
 }
 
 /* Strict mode would also forbid reading the cycle counter. */
 void allow_only_exit(void)
 {
-	filter_calls(SYS_exit_group, SECCOMP_RET_ALLOW, SECCOMP_RET_KILL_PROCESS);
+	allow_only(&(uint32_t){ SYS_exit_group }, 1);
 }
 
 void forbid_system_call(uint32_t number)
 {
-	filter_calls(number, SECCOMP_RET_KILL_PROCESS, SECCOMP_RET_ALLOW);
+	filter_calls(&number, 1, SECCOMP_RET_KILL_PROCESS, SECCOMP_RET_ALLOW);
 }

@@ -4,6 +4,7 @@
 #define KHPROF_TESTS_MACHINE_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 /* Whether it has KASAN and lockdep, which make it slow and its locks large. */
@@ -19,6 +20,8 @@ uint64_t cgroup_bytes(const char *name);
 
 /* Any other system call then kills the process. */
 void allow_only_exit(void);
+/* Any but these then kills the process. */
+void allow_only(const uint32_t *numbers, size_t count);
 /* This one then kills the process. */
 void forbid_system_call(uint32_t number);
 

@@ -74,6 +74,18 @@ void take_faults(size_t count)
 	REQUIRE_EQ(0, munmap(pages, count * PAGE_BYTES));
 }
 
+void *hold_memory(size_t size)
+{
+	volatile char *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
+				    -1, 0);
+
+	REQUIRE(pages != MAP_FAILED);
+	madvise((void *)pages, size, MADV_NOHUGEPAGE);
+	for (size_t at = 0; at < size; at += PAGE_BYTES)
+		pages[at] = 1;
+	return (void *)pages;
+}
+
 void populate_pages(size_t count)
 {
 	REQUIRE_EQ(0, munmap(map_pages(count, MAP_POPULATE), count * PAGE_BYTES));

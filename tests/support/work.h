@@ -23,6 +23,8 @@ void warm_up(void);
 
 /* Takes exactly @count minor faults. */
 void take_faults(size_t count);
+/* Maps and touches @size bytes, which stay resident until the caller unmaps them. */
+void *hold_memory(size_t size);
 /* Gets @count faults from MAP_POPULATE, none of them by a trap. */
 void populate_pages(size_t count);
 /* Gets the first @count pages of a file, which must be clean, out of memory. */

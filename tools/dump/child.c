@@ -4,6 +4,8 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
@@ -11,7 +13,11 @@
 
 #include "cli.h"
 #include "input.h"
+#include "relay.h"
 #include "waiting.h"
+
+/* Where execvp() looks if PATH is not set. */
+#define DEFAULT_PATH "/bin:/usr/bin"
 
 /* The stop signals are not here: they have to stop the wrapper too, for the shell to notice. */
 static const int forwarded[] = { SIGHUP,  SIGINT,  SIGQUIT,   SIGABRT, SIGUSR1, SIGUSR2, SIGALRM,
@@ -40,8 +46,10 @@ struct setback {
 
 struct launch {
 	struct khprof_observer *observer;
-	struct profiler *profiler; /* or NULL, and then the descriptors are unused */
-	int gate[2]; /* a pipe, which the parent closes once the profiler is ready */
+	struct profiler *profiler; /* or NULL */
+	struct relay relay;
+	int gate[2]; /* a pipe, by which the child is told that all is ready */
+	int setbacks[2];
 	int signals; /* readable while one of those awaited is pending */
 	char **argv;
 };
@@ -88,87 +96,74 @@ int signals_interruption(void)
 	return 0;
 }
 
-static void wait_at_gate(const int gate[2])
+bool find_program(const char *name, char path[PATH_MAX])
 {
-	char nothing;
+	const char *rest = strchr(name, '/') ? "" : getenv("PATH") ?: DEFAULT_PATH;
 
-	close(gate[1]);
-	while (read(gate[0], &nothing, 1) < 0 && errno == EINTR)
-		;
+	do {
+		const int length = (int)strcspn(rest, ":");
+
+		if (snprintf(path, PATH_MAX, "%.*s%s%s", length, rest, length ? "/" : "", name) <
+			    PATH_MAX &&
+		    !access(path, X_OK))
+			return true;
+		rest += length;
+	} while (*rest++);
+	return false;
 }
 
-static __attribute__((noreturn)) void become_command(const struct launch *launch, int setback_fd)
+static bool wait_at_gate(const int gate[2])
+{
+	char go;
+
+	close(gate[1]);
+	return TEMP_FAILURE_RETRY(read(gate[0], &go, 1)) == 1;
+}
+
+static __attribute__((noreturn)) void become_command(const struct launch *launch)
 {
 	struct setback setback = { 0 };
+	char path[PATH_MAX];
+	const bool found = find_program(launch->argv[0], path);
 	int status = EXIT_WRAPPER_FAILED;
 
+	if (!wait_at_gate(launch->gate))
+		_exit(status);
 	if (launch->profiler)
-		wait_at_gate(launch->gate);
+		profiler_enter(launch->profiler);
+	for (size_t i = 0; i < ARRAY_SIZE(dispositions); i++)
+		signal(dispositions[i].signal, dispositions[i].inherited);
 	setback.enter_error = -khprof_observer_enter(launch->observer);
 	if (!setback.enter_error) {
-		if (launch->profiler)
-			profiler_enter(launch->profiler);
-		for (size_t i = 0; i < ARRAY_SIZE(dispositions); i++)
-			signal(dispositions[i].signal, dispositions[i].inherited);
 		sigprocmask(SIG_SETMASK, &inherited_mask, NULL);
+		if (found)
+			khprof_observer_exec(launch->observer, path, launch->argv);
+		/* This also runs a script without "#!", and knows what to call a failure. */
 		execvp(launch->argv[0], launch->argv);
 		setback.exec_error = errno;
 		status = errno == ENOENT ? EXIT_NOT_FOUND : EXIT_NOT_EXECUTABLE;
 	}
-	if (write(setback_fd, &setback, sizeof(setback)) != sizeof(setback))
+	if (write(launch->setbacks[1], &setback, sizeof(setback)) != sizeof(setback))
 		status = EXIT_WRAPPER_FAILED;
 	_exit(status);
 }
 
-static bool should_forward(const siginfo_t *info, pid_t child)
-{
-	/* The command signalled its parent or its own group. */
-	if (info->si_code != SI_KERNEL)
-		return info->si_pid != child;
-	if (getpgid(child) != getpgrp())
-		return true;
-
-	/* A terminal signals the whole foreground group, but hangs up on the leader alone. */
-	switch (info->si_signo) {
-	case SIGINT:
-	case SIGQUIT:
-	case SIGWINCH:
-		return false;
-	case SIGHUP:
-		return getsid(0) == getpid();
-	default:
-		return true;
-	}
-}
-
-static void profile_until_signal(const struct launch *launch)
+/* Does not reap: until then the pid cannot be reused, and procfs has the child's figures. */
+static void attend_until_exit(const struct launch *launch, pid_t child)
 {
 	struct pollfd fds[] = { { launch->signals, POLLIN },
-				{ profiler_fd(launch->profiler), POLLIN } };
+				{ launch->profiler ? profiler_fd(launch->profiler) : -1, POLLIN } };
 
-	while (poll_until(fds, ARRAY_SIZE(fds), NEVER) && !fds[0].revents)
-		profiler_poll(launch->profiler);
-}
-
-/* Does not reap: until then the pid cannot be reused, and procfs has the child's figures. */
-static void forward_until_exit(const struct launch *launch, pid_t child)
-{
 	for (;;) {
 		siginfo_t info = { 0 };
 
 		if (waitid(P_PID, child, &info, WEXITED | WNOHANG | WNOWAIT) || info.si_pid)
 			return;
-		if (launch->profiler)
-			profile_until_signal(launch);
-		if (sigwaitinfo(&awaited, &info) < 0 || info.si_signo == SIGCHLD)
-			continue;
-		sigaddset(&received, info.si_signo);
-		if (!should_forward(&info, child))
-			continue;
-		if (info.si_code == SI_QUEUE)
-			sigqueue(child, info.si_signo, info.si_value);
-		else
-			kill(child, info.si_signo);
+		poll_until(fds, ARRAY_SIZE(fds), khprof_observer_tend(launch->observer));
+		if (fds[0].revents)
+			relay_pass_on(&launch->relay, &received);
+		else if (fds[1].revents)
+			profiler_poll(launch->profiler);
 	}
 }
 
@@ -197,58 +192,76 @@ static bool collect(struct khprof_observer *observer, pid_t child, const char *n
 	return true;
 }
 
-static bool prepare_to_profile(struct launch *launch)
+/* The child waits at the gate meanwhile. */
+static bool let_go(struct launch *launch, pid_t child)
 {
-	launch->signals = signalfd(-1, &awaited, SFD_CLOEXEC);
-	if (launch->signals >= 0 && !pipe2(launch->gate, O_CLOEXEC))
-		return true;
-	complain("cannot prepare to profile: %s", strerror(errno));
-	return false;
-}
+	int err;
 
-static void start_profiling(struct launch *launch, pid_t child)
-{
-	if (child > 0)
+	if (!relay_start(&launch->relay, &awaited, child))
+		return false;
+	err = khprof_observer_follow(launch->observer, child);
+	if (!err && launch->profiler)
 		profiler_start(launch->profiler, child, false);
-	close(launch->gate[0]);
-	close(launch->gate[1]);
+	if (!err && write(launch->gate[1], "", 1) != 1)
+		err = -errno;
+	if (err)
+		complain("cannot record %s: %s", launch->argv[0], strerror(-err));
+	return !err;
 }
 
 static bool child_run(struct launch *launch, struct outcome *outcome)
 {
 	struct setback setback;
-	int channel[2];
 	pid_t child;
 
 	sigprocmask(SIG_BLOCK, &awaited, NULL);
-	if (launch->profiler && !prepare_to_profile(launch))
-		return false;
-	if (pipe2(channel, O_CLOEXEC | O_NONBLOCK)) {
-		complain("cannot make a pipe: %s", strerror(errno));
+	launch->signals = signalfd(-1, &awaited, SFD_CLOEXEC);
+	if (launch->signals < 0 || pipe2(launch->gate, O_CLOEXEC) ||
+	    pipe2(launch->setbacks, O_CLOEXEC | O_NONBLOCK)) {
+		complain("cannot prepare to run %s: %s", launch->argv[0], strerror(errno));
 		return false;
 	}
 	child = fork();
 	if (!child)
-		become_command(launch, channel[1]);
-	if (child < 0)
+		become_command(launch);
+	if (child < 0) {
 		complain("cannot start a process: %s", strerror(errno));
-	if (launch->profiler)
-		start_profiling(launch, child);
-	if (child > 0)
-		forward_until_exit(launch, child);
-
-	if (read(channel[0], &setback, sizeof(setback)) != sizeof(setback))
+		return false;
+	}
+	if (!let_go(launch, child)) {
+		kill(child, SIGKILL);
+		waitpid(child, NULL, 0);
+		return false;
+	}
+	attend_until_exit(launch, child);
+	if (read(launch->setbacks[0], &setback, sizeof(setback)) != sizeof(setback))
 		setback = (struct setback){ 0 };
-	close(channel[0]);
-	close(channel[1]);
-	return child > 0 && collect(launch->observer, child, launch->argv[0], &setback, outcome);
+	return collect(launch->observer, child, launch->argv[0], &setback, outcome);
+}
+
+static void clean_up(struct launch *launch)
+{
+	const int fds[] = { launch->signals, launch->gate[0], launch->gate[1], launch->setbacks[0],
+			    launch->setbacks[1] };
+
+	for (size_t i = 0; i < ARRAY_SIZE(fds); i++) {
+		if (fds[i] >= 0)
+			close(fds[i]);
+	}
+	relay_stop(&launch->relay);
+	profiler_free(launch->profiler);
+	khprof_observer_close(launch->observer);
 }
 
 struct record *child_record(const struct khprof_options *options,
 			    const struct profile_options *profiles, char **argv,
 			    struct outcome *outcome)
 {
-	struct launch launch = { .signals = -1, .argv = argv };
+	struct launch launch = { .relay.channel = -1,
+				 .gate = { -1, -1 },
+				 .setbacks = { -1, -1 },
+				 .signals = -1,
+				 .argv = argv };
 	struct khprof_options run = *options;
 	struct record *record = NULL;
 	int err;
@@ -265,9 +278,6 @@ struct record *child_record(const struct khprof_options *options,
 		record = input_from_observer(launch.observer);
 	if (record && launch.profiler)
 		profiler_collect(launch.profiler, record);
-	if (launch.signals >= 0)
-		close(launch.signals);
-	profiler_free(launch.profiler);
-	khprof_observer_close(launch.observer);
+	clean_up(&launch);
 	return record;
 }

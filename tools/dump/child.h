@@ -3,6 +3,7 @@
 #ifndef DUMP_CHILD_H
 #define DUMP_CHILD_H
 
+#include <limits.h>
 #include <stdbool.h>
 
 #include "profile/profiler.h"
@@ -23,6 +24,9 @@ struct outcome {
  * pipe or a file size limit an error instead of a signal. Call it first.
  */
 void signals_init(void);
+
+/* Gives the file that execvp() would try to run. */
+bool find_program(const char *name, char path[PATH_MAX]);
 
 /*
  * Runs a command to its end, passing signals on. Complains and returns NULL if

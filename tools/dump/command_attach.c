@@ -10,6 +10,7 @@
 #include "cli.h"
 #include "format.h"
 #include "input.h"
+#include "overwrite.h"
 #include "profile/options.h"
 #include "run_options.h"
 #include "waiting.h"
@@ -184,7 +185,7 @@ static struct record *capture(const struct request *request, int stop_fd, int pr
 static bool deliver(const struct request *request, const struct record *record)
 {
 	const struct format *json = format_named("json");
-	const bool saved = !request->output || output_to_path(request->output, json, record);
+	const bool saved = !request->output || output_record(request->output, record);
 
 	/* Printing can wait for a reader for ever, and the record is safe by now. */
 	signals_release();
@@ -193,7 +194,11 @@ static bool deliver(const struct request *request, const struct record *record)
 		return (request->format == json ||
 			output_selection(NULL, request->format, record, &request->selection)) &&
 		       saved;
-	return output_selection("-", request->format, record, &request->selection) && saved;
+	if (output_selection("-", request->format, record, &request->selection))
+		return saved;
+	if (!request->output && errno != EPIPE)
+		output_keep(record);
+	return false;
 }
 
 static int run(int argc, char **argv)
@@ -203,7 +208,8 @@ static int run(int argc, char **argv)
 	int stop_fd, process_fd;
 	bool ok;
 
-	if (request.output && !output_check(request.output))
+	if (request.output &&
+	    (!output_spares_process(request.output, request.pid) || !output_check(request.output)))
 		return EXIT_TROUBLE;
 	stop_fd = stop_signals_catch();
 	process_fd = stop_fd < 0 ? -1 : open_process(request.pid);

@@ -9,10 +9,7 @@
 #include "compare/compare.h"
 #include "format.h"
 #include "html/html.h"
-
-#define EXIT_GATE_FAILED 1
-#define EXIT_NOT_COMPARABLE 3
-#define EXIT_GATE_INCONCLUSIVE 4
+#include "overwrite.h"
 
 typedef void writer_t(FILE *out, const struct comparison *comparison);
 
@@ -50,8 +47,9 @@ static void help(void)
 	       "  --fail-above [STAGE:]FIELD=PERCENT\n"
 	       "                     fail if FIELD rose by more than PERCENT; can be repeated. FIELD\n"
 	       "                     is a kernel field such as cpu_ns or minor_faults, the run's\n"
-	       "                     wall_ns or peak_resident_bytes, or a stage's self_ns, total_ns\n"
-	       "                     or calls. The STAGE 'outside' is the time outside any span\n"
+	       "                     wall_ns, peak_resident_bytes or peak_total_resident_bytes, or a\n"
+	       "                     stage's self_ns, total_ns or calls. The STAGE 'outside' is the\n"
+	       "                     time outside any span\n"
 	       "  --margin PERCENT   the largest change that counts as the same (%d)\n"
 	       "  --format FORMAT    text (the default), json or html\n"
 	       "  -o, --output FILE  replace FILE instead of writing to standard output\n"
@@ -131,7 +129,6 @@ static bool print(const struct request *request, const struct comparison *compar
 static int conclude(const struct request *request, struct comparison *comparison)
 {
 	const bool comparable = comparison->verdict != VERDICT_NOT_COMPARABLE;
-	int status = EXIT_SUCCESS;
 
 	if (comparable && !gates_apply(comparison, request->rules.row, request->rules.count))
 		return EXIT_TROUBLE;
@@ -142,15 +139,10 @@ static int conclude(const struct request *request, struct comparison *comparison
 		return EXIT_NOT_COMPARABLE;
 	}
 	for_each_row(gate, comparison->gates) {
-		if (gate->result == GATE_PASSED)
-			continue;
-		complain("gate %s: %s. %s", gate_result_names[gate->result], gate->rule,
-			 gate->text);
-		if (status != EXIT_GATE_FAILED)
-			status = gate->result == GATE_FAILED ? EXIT_GATE_FAILED :
-							       EXIT_GATE_INCONCLUSIVE;
+		if (gate->result != GATE_PASSED)
+			gate_report(gate);
 	}
-	return status;
+	return gates_status(comparison);
 }
 
 static int run(int argc, char **argv)
@@ -165,7 +157,9 @@ static int run(int argc, char **argv)
 	int status;
 
 	parse_request(&request, argc, argv);
-	if (output_check(request.output))
+	if (output_spares_input(request.output, request.paths[SIDE_A]) &&
+	    output_spares_input(request.output, request.paths[SIDE_B]) &&
+	    output_check(request.output))
 		comparison = comparison_make(request.paths, request.margin_percent);
 	status = comparison ? conclude(&request, comparison) : EXIT_TROUBLE;
 	comparison_free(comparison);

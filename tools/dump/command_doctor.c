@@ -102,13 +102,15 @@ static int run(int argc, char **argv)
 	check_io();
 	check_rseq();
 	check_clock();
-	check_perf();
+	check_options();
 	if (!failed) {
+		check_attach();
 		puts("\nYou can use the module.");
 		exit_after_printing();
 	}
 	puts("\nYou cannot use the module. Until you can, runs are in userspace mode, which lacks\n"
-	     "waits, the kernel's figures per stage, and live views.");
+	     "waits, the kernel's figures per stage, and live views. attach, and --profile locks\n"
+	     "and syscalls, will be refused.");
 	if (fflush(stdout) || ferror(stdout))
 		exit_after_printing();
 	return EXIT_UNUSABLE;

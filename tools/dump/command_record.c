@@ -1,17 +1,17 @@
 // SPDX-License-Identifier: MIT
+#include <errno.h>
 #include <string.h>
 
 #include "child.h"
 #include "cli.h"
 #include "format.h"
+#include "overwrite.h"
 #include "profile/options.h"
 #include "repeat.h"
 #include "run_options.h"
 
 /* More than a program keeps by itself, since someone is going to look at this run. */
 #define DEFAULT_EVENTS 32768
-
-#define VERSUS "--versus"
 
 struct request {
 	struct khprof_options options;
@@ -26,9 +26,7 @@ struct request {
 enum {
 	OPTION_FORMAT = OPTION_FIRST_OWN,
 	OPTION_CPU_CLOCK,
-	OPTION_NO_MODULE,
-	OPTION_REPEAT,
-	OPTION_WARMUP
+	OPTION_NO_MODULE
 };
 
 static const struct option options[] = {
@@ -40,8 +38,7 @@ static const struct option options[] = {
 	HEAP_OPTIONS,
 	{ "cpu-clock", no_argument, NULL, OPTION_CPU_CLOCK },
 	{ "no-module", no_argument, NULL, OPTION_NO_MODULE },
-	{ "repeat", required_argument, NULL, OPTION_REPEAT },
-	{ "warmup", required_argument, NULL, OPTION_WARMUP },
+	REPEAT_OPTIONS,
 	{ "help", no_argument, NULL, 'h' },
 	{ 0 },
 };
@@ -50,18 +47,16 @@ static void help(void)
 {
 	puts("Usage: khprof-dump record [OPTION...] -- COMMAND [ARGUMENT...]\n"
 	     "       khprof-dump record --repeat N -o DIRECTORY [OPTION...] -- COMMAND...\n"
-	     "       khprof-dump record --repeat N -o A -o B [OPTION...] -- COMMAND... --versus COMMAND...\n"
+	     "       khprof-dump record --repeat N|auto -o A -o B [OPTION...] -- COMMAND... --versus COMMAND...\n"
 	     "\n"
 	     "Runs any command, with all that it starts, as one run. When the command has ended,\n"
 	     "the text report goes to standard error, or another format to standard output.\n"
 	     "\n"
 	     "Options:\n"
 	     "  -o, --output FILE  also write the JSON record to FILE, however the command ends\n"
-	     "  --format FORMAT    what to print\n"
-	     "  --repeat N         run the command N times, and put the records in a new or empty\n"
-	     "                     directory, for compare. Two commands take turns\n"
-	     "  --warmup N         with --repeat, first run each command N times without a record\n"
-	     "  --detail LEVEL     io (the default): scheduling, faults and I/O for each stage\n"
+	     "  --format FORMAT    what to print");
+	repeat_options_help();
+	puts("  --detail LEVEL     io (the default): scheduling, faults and I/O for each stage\n"
 	     "                     basic: no I/O by stage, and no cost to system calls\n"
 	     "  --no-module        use userspace mode even if the module is loaded\n"
 	     "  --cpu-clock        in userspace mode, measure each stage's CPU time, at two\n"
@@ -79,35 +74,8 @@ static void help(void)
 
 static void add_output(struct request *request, const char *path)
 {
-	if (request->plan.count < MAX_COMMANDS)
-		request->plan.directories[request->plan.count] = path;
-	request->plan.count++;
+	repeat_options_add_output(&request->plan, path);
 	request->output = path;
-}
-
-static void plan_repeats(struct repeat_plan *plan, char **words)
-{
-	size_t commands = 1;
-
-	plan->commands[0] = words;
-	for (; *words; words++) {
-		if (strcmp(*words, VERSUS) != 0)
-			continue;
-		if (commands == MAX_COMMANDS)
-			usage_error("only two commands can take turns");
-		*words = NULL;
-		plan->commands[commands++] = words + 1;
-	}
-	if (!plan->count)
-		usage_error("--repeat needs -o DIRECTORY");
-	if (plan->count != commands)
-		usage_error("give one -o DIRECTORY for each command, and " VERSUS " between two");
-	for (size_t i = 0; i < commands; i++) {
-		if (!*plan->commands[i])
-			usage_error(VERSUS " needs a command on each side");
-		if (!strcmp(plan->directories[i], "-"))
-			usage_error("--repeat writes to a directory, not to standard output");
-	}
 }
 
 static struct request parse_request(int argc, char **argv)
@@ -128,14 +96,8 @@ static struct request parse_request(int argc, char **argv)
 			request.options.flags |= KHPROF_THREAD_CPU_CLOCK;
 		else if (option == OPTION_NO_MODULE)
 			request.options.flags |= KHPROF_NO_MODULE;
-		else if (option == OPTION_REPEAT)
-			request.plan.repeats = parse_positive("--repeat", optarg, MAX_REPEATS);
-		else if (option == OPTION_WARMUP)
-			request.plan.warmups = strcmp(optarg, "0") ?
-						       parse_positive("--warmup", optarg,
-								      MAX_REPEATS) :
-						       0;
 		else if (!run_options_take(&request.options, option) &&
+			 !repeat_options_take(&request.plan, option) &&
 			 !profile_options_take(&request.profiles, option) &&
 			 !selection_take(&request.selection, option))
 			add_output(&request, optarg);
@@ -150,10 +112,7 @@ static struct request parse_request(int argc, char **argv)
 	if (request.plan.repeats && (request.format || request.selection.has_view))
 		usage_error("--repeat prints no report, so it takes no %s",
 			    request.format ? "--format" : "--view");
-	if (request.plan.repeats)
-		plan_repeats(&request.plan, request.command);
-	else if (request.plan.warmups)
-		usage_error("--warmup needs --repeat");
+	repeat_options_finish(&request.plan, request.command);
 	if (!request.format)
 		request.format = format_named("text");
 	format_check_selection(request.format, &request.selection);
@@ -173,6 +132,15 @@ static bool print(const struct request *request, const struct record *record, bo
 	return output_selection("-", request->format, record, &request->selection);
 }
 
+static bool save(const struct request *request, const struct record *record)
+{
+	/* The command may have made a file of that name for itself. */
+	if (output_spares_command(request->output, request->command))
+		return output_record(request->output, record);
+	output_keep(record);
+	return false;
+}
+
 static int run(int argc, char **argv)
 {
 	const struct request request = parse_request(argc, argv);
@@ -182,15 +150,19 @@ static int run(int argc, char **argv)
 
 	if (request.plan.repeats)
 		return repeat_run(&request.plan, &request.options, &request.profiles);
-	if (request.output && !output_check(request.output))
+	if (request.output && (!output_spares_command(request.output, request.command) ||
+			       !output_check(request.output)))
 		return EXIT_WRAPPER_FAILED;
 	record = child_record(&request.options, &request.profiles, request.command, &outcome);
 	if (!record)
 		return EXIT_WRAPPER_FAILED;
 
-	saved = !request.output || output_to_path(request.output, format_named("json"), record);
+	saved = !request.output || save(&request, record);
 	signals_release();
 	printed = print(&request, record, outcome.executed);
+	/* A reader that has gone away has had all that it wanted. */
+	if (!printed && !request.output && errno != EPIPE)
+		output_keep(record);
 	record_free(record);
 	return saved && printed ? outcome.status : EXIT_WRAPPER_FAILED;
 }

@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: MIT
 #include <limits.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "cli.h"
 #include "format.h"
 #include "input.h"
+#include "memory.h"
+#include "overwrite.h"
 
 enum {
 	OPTION_FORMAT = UCHAR_MAX + 1,
@@ -23,20 +26,29 @@ static const struct option options[] = {
 
 static void help(void)
 {
-	puts("Usage: khprof-dump show [OPTION...] [FILE | - | --run ID]\n"
+	puts("Usage: khprof-dump show [OPTION...] [FILE | DIRECTORY | -]\n"
 	     "\n"
-	     "Shows a JSON record or a saved snapshot from FILE or standard input (-), or a run\n"
-	     "that the module holds. With none of these, shows your latest run.\n"
+	     "Shows a JSON record, a saved snapshot or the sum of watch's JSON Lines, from FILE or\n"
+	     "standard input (-). Of a DIRECTORY of repeats it shows the median, and of other runs\n"
+	     "the latest. Without an input, it shows your latest run that the module holds.\n"
 	     "\n"
 	     "Options:\n"
 	     "  --format FORMAT    what to write\n"
 	     "  -o, --output FILE  replace FILE instead of writing to standard output\n"
-	     "  --run ID           a live or ended run, by its 12 hexadecimal digits");
+	     "  --run ID           the run with these 12 hexadecimal digits, in the input or the module");
 	view_option_help();
 	filter_options_help();
 	puts("  -h, --help         print this help\n");
 	format_help();
 	puts("\nExit status: 0, or 2 after any error.");
+}
+
+static void tell_headings(const struct record *record)
+{
+	for_each_row(gap, record->gaps) {
+		if (gap_is_heading(gap))
+			complain("%s", gap->reason);
+	}
 }
 
 static int run(int argc, char **argv)
@@ -60,11 +72,15 @@ static int run(int argc, char **argv)
 	format_check_selection(format, &selection);
 	if (argc - optind > 1)
 		usage_error("show reads one file, but '%s' is a second", argv[optind + 1]);
-	if (optind < argc && id)
-		usage_error("give a file or --run, not both");
+	if (optind < argc && !output_spares_input(output, argv[optind]))
+		return EXIT_TROUBLE;
 
-	record = optind < argc ? input_from_file(argv[optind]) : input_from_run(id);
+	require_memory(true);
+	record = optind < argc ? input_choice(argv[optind], id) : input_from_run(id);
 	ok = record && output_selection(output, format, record, &selection);
+	/* A report that is printed has them at its head. */
+	if (ok && (format->write != write_report || strcmp(output, "-") != 0))
+		tell_headings(record);
 	record_free(record);
 	return ok ? EXIT_SUCCESS : EXIT_TROUBLE;
 }

@@ -16,10 +16,8 @@
 #define DEFAULT_KEEP 1000
 #define LINES_INTERVAL_NS SECOND_NS
 #define PROMETHEUS_INTERVAL_NS (15 * SECOND_NS)
-#define RESYNC_NS (60 * SECOND_NS)
+#define TIDY_INTERVAL_NS (60 * SECOND_NS)
 #define RECONNECT_NS (SECOND_NS / 4)
-/* Enough to empty a full socket, and still an end if events never stop. */
-#define LAST_READS 256
 
 /* Options that were not given are 0 or NULL, but for the push's. */
 struct request {
@@ -43,8 +41,7 @@ struct watch {
 	bool reader_left; /* standard output was closed at the other end */
 	int trouble; /* why there is no subscription, as last reported */
 	uint64_t ticks;
-	uint64_t tick_ns; /* these three are when it is next due */
-	uint64_t resync_ns;
+	uint64_t tick_ns; /* these two are when it is next due */
 	uint64_t reconnect_ns;
 };
 
@@ -166,7 +163,7 @@ static struct request parse_request(int argc, char **argv)
 			(request.lines || !request.push.url);
 	check_request(&request);
 	if (request.directory || only_pushes(&request))
-		request.interval_ns = RESYNC_NS;
+		request.interval_ns = TIDY_INTERVAL_NS;
 	else if (!request.interval_ns)
 		request.interval_ns = request.prometheus ? PROMETHEUS_INTERVAL_NS :
 							   LINES_INTERVAL_NS;
@@ -184,7 +181,7 @@ static struct sink *open_sink(const struct request *request)
 	return request->lines ? sink_lines() : sink_nothing();
 }
 
-/* Each live run takes a descriptor. */
+/* Each live run that is pushed takes descriptors. */
 static void raise_descriptor_limit(void)
 {
 	struct rlimit limit;
@@ -242,7 +239,6 @@ static bool begin(struct watch *watch, bool with_past)
 	note_connection(watch, err);
 	/* A file is wanted at once, but a line needs an interval to tell of. */
 	watch->tick_ns = with_past ? now : now + request->interval_ns;
-	watch->resync_ns = now + RESYNC_NS;
 	return true;
 }
 
@@ -251,9 +247,6 @@ static void keep_connected(struct watch *watch, uint64_t now)
 	if (!watch->follower.subscription && now >= watch->reconnect_ns) {
 		watch->reconnect_ns = now + RECONNECT_NS;
 		note_connection(watch, connect_module(watch, true));
-	} else if (watch->follower.subscription && now >= watch->resync_ns) {
-		watch->resync_ns = now + RESYNC_NS;
-		note_connection(watch, follower_resync(&watch->follower));
 	}
 }
 
@@ -288,7 +281,8 @@ static bool await_news(struct watch *watch, uint64_t deadline)
 		{ follower->pusher ? pusher_fd(follower->pusher) : -1, POLLIN },
 	};
 
-	deadline = MIN(deadline, follower->subscription ? watch->resync_ns : watch->reconnect_ns);
+	if (!follower->subscription)
+		deadline = MIN(deadline, watch->reconnect_ns);
 	poll_until(fds, ARRAY_SIZE(fds), follower->unread ? 0 : deadline);
 	if (fds[0].revents || follower->unread)
 		note_connection(watch, follower_read_events(follower));
@@ -307,7 +301,7 @@ static void follow(struct watch *watch)
 		keep_connected(watch, now);
 		if (now >= watch->tick_ns)
 			tick(watch, now);
-		due = follower_sample_due(follower);
+		due = follower_work(follower);
 		if (follower->pusher) {
 			const uint64_t push_due = pusher_work(follower->pusher);
 
@@ -316,10 +310,7 @@ static void follow(struct watch *watch)
 	} while (!is_over(watch) && await_news(watch, MIN(due, watch->tick_ns)));
 
 	/* A run that ended before the stop must not be left out. */
-	for (int i = 0; i < LAST_READS && follower->subscription && (!i || follower->unread); i++)
-		follower_read_events(follower);
-	if (follower->subscription)
-		follower_resync(follower);
+	follower_drain(follower);
 	if (watch->request.prometheus)
 		follower_tick(follower, true);
 }
@@ -367,7 +358,7 @@ static int run(int argc, char **argv)
 		complain("cannot write to standard output: %s", strerror(EPIPE));
 		ok = false;
 	}
-	return ok && !watch.follower.only_is_lost ? EXIT_SUCCESS : EXIT_TROUBLE;
+	return ok && !watch.follower.failed ? EXIT_SUCCESS : EXIT_TROUBLE;
 }
 
 const struct command watch_command = {

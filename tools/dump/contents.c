@@ -76,6 +76,7 @@ static bool unpack(const struct contents *packed, struct contents *plain, struct
 	else if (status != Z_STREAM_END)
 		cause_set(cause, "the gzip data is damaged: %s",
 			  stream.msg ? stream.msg : zError(status));
+	plain->cut = status == Z_BUF_ERROR && plain->size <= CONTENTS_MAX_SIZE;
 	inflateEnd(&stream);
 	return status == Z_STREAM_END && plain->size <= CONTENTS_MAX_SIZE;
 }
@@ -86,7 +87,7 @@ static bool gunzip(struct contents *contents, struct cause *cause)
 	struct contents plain = { 0 };
 	bool ok;
 
-	if (!unpack(contents, &plain, cause))
+	if (!unpack(contents, &plain, cause) && !plain.cut)
 		return false;
 	plain.data = allocated(calloc(plain.size + 1, 1));
 	ok = unpack(contents, &plain, cause);

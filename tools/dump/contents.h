@@ -12,6 +12,7 @@
 struct contents {
 	char *data; /* followed by a NUL; the caller frees it, also after a failure */
 	size_t size;
+	bool cut; /* after a failure: it is gzip that ends early, and the above is what it had */
 };
 
 /* Fills a zeroed @contents, or returns false and sets @cause. */

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The checks of doctor. They only read, and each prints its findings. */
+/* The checks of doctor. They change nothing, and each prints its findings. */
 #ifndef DUMP_DOCTOR_H
 #define DUMP_DOCTOR_H
 
@@ -30,7 +30,8 @@ void check_access(void);
 void check_io(void);
 void check_rseq(void);
 void check_clock(void);
-void check_perf(void);
+void check_options(void);
+void check_attach(void);
 
 /* What a module's file says of itself. */
 struct module_file {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Settings that make khprof slower or less detailed, and one that does not. */
+/* Settings that make khprof slower or less detailed. */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -30,11 +30,14 @@ void check_io(void)
 
 	if (!strcmp(allowed.text, "N")) {
 		diagnose(VERDICT_NOTE, "detail io",
-			 "allow_io is off, so runs get detail basic, without I/O per stage");
+			 "allow_io is off, so runs get detail basic, without I/O per stage, "
+			 "and --profile syscalls will be refused");
 		remedy("if every system call may be a little slower while such a run is live:");
 		remedy_command("echo Y | sudo tee " ALLOW_IO);
 	} else if (*allowed.text) {
-		diagnose(VERDICT_OK, "detail io", "allow_io is on, so runs can file I/O by stage");
+		diagnose(
+			VERDICT_OK, "detail io",
+			"allow_io is on, so runs can file I/O by stage, and take --profile syscalls");
 	}
 }
 
@@ -101,33 +104,5 @@ void check_clock(void)
 			 COUNTER, source.text);
 		remedy(COUNTER_REMEDY ". The kernel's reason is in:");
 		remedy_command("sudo dmesg | grep -i " COUNTER_IN_LOG);
-	}
-}
-
-/* What perf_event_open() denies a user without CAP_PERFMON. */
-static const char *perf_restriction(long level)
-{
-	if (level >= 3)
-		return "profiling the kernel or whole CPUs; on Debian's kernels, from any use";
-	if (level == 2)
-		return "profiling the kernel or whole CPUs";
-	if (level == 1)
-		return "profiling whole CPUs";
-	return level ? "nothing" : "raw tracepoints";
-}
-
-void check_perf(void)
-{
-	const struct setting level = read_setting("/proc/sys/kernel/perf_event_paranoid");
-
-	if (*level.text) {
-		diagnose(VERDICT_OK, "perf events",
-			 "perf_event_paranoid is %s. Neither the module nor userspace mode depends "
-			 "on it. In tools such as perf, it bars users without CAP_PERFMON from %s",
-			 level.text, perf_restriction(strtol(level.text, NULL, 10)));
-	} else if (!module_is_loaded() && *read_setting("/proc/sys/kernel/osrelease").text) {
-		diagnose(VERDICT_FAIL, "perf events",
-			 "this kernel has none, and the module counts page faults with them");
-		remedy("use a kernel with CONFIG_PERF_EVENTS");
 	}
 }

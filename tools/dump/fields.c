@@ -71,6 +71,16 @@ static const struct field bucket_fields[] = {
 };
 #undef ROW
 
+#define ROW struct stage_so_far
+static const struct field so_far_fields[] = {
+	{ IS(FIGURE, total_ns) },
+	{ IS(FIGURE, first_start_ns) },
+	{ IS(FIGURE, thread_count) },
+	{ IS(FIGURE, busiest_thread_ns) },
+	{ 0 },
+};
+#undef ROW
+
 #define ROW struct stage
 static const struct field stage_fields[] = {
 	{ IS(TEXT, name) },
@@ -95,6 +105,7 @@ static const struct field stage_fields[] = {
 	{ IS(FIGURE, last_end_ns), .optional = true },
 	{ IS(FIGURE, thread_count), .optional = true },
 	{ IS(FIGURE, busiest_thread_ns), .optional = true },
+	{ GROUP(so_far, so_far_fields), .sparse = true },
 	{ OBJECT(kernel, kernel_fields) },
 	{ GROUP(heap, heap_fields) },
 	{ ROWS(ARRAY, histogram, bucket_fields), .optional = true },
@@ -207,7 +218,8 @@ static const struct field job_counter_fields[] = {
 
 #define ROW struct job
 static const struct field job_fields[] = {
-	{ IS(NUMBER, id) },
+	{ IS(NUMBER, id), .identifier = true },
+	{ DIGITS_OF(id) },
 	{ IS(FLAG, open) },
 	{ IS(FIGURE, start_ns) },
 	{ IS(FIGURE, wall_ns) },
@@ -343,6 +355,10 @@ const struct field record_fields[] = {
 	{ IS(FIGURE, wall_ns) },
 	{ IS(FIGURE, task_count) },
 	{ IS(FIGURE, peak_resident_bytes) },
+	{ IS(FIGURE, peak_total_resident_bytes), .optional = true },
+	{ IS(FIGURE, machine_suspended_ns), .optional = true },
+	{ IS(FIGURE, steal_ns), .optional = true },
+	{ IS(FIGURE, interrupt_ns), .optional = true },
 	{ OBJECT(totals, kernel_fields) },
 	{ OBJECT(outside, kernel_fields) },
 	{ OBJECT(unattributed, kernel_fields) },
@@ -369,6 +385,7 @@ const struct field record_fields[] = {
 	{ ROWS(ARRAY, waits, wait_fields), .optional = true },
 	{ ROWS(ARRAY, cpu_ticks, cpu_ticks_fields), .optional = true },
 	{ GROUP(critical_path, critical_path_fields) },
+	{ GROUP(run_critical_path, critical_path_fields), .sparse = true },
 	{ ROWS(ARRAY, labelled_stages, labelled_stage_fields), .optional = true },
 	{ ROWS(ARRAY, findings, finding_fields) },
 	{ ROWS(ARRAY, gaps, gap_fields) },

@@ -11,6 +11,7 @@
 enum field_type {
 	FIELD_NUMBER, /* uint64_t, all of whose values are numbers */
 	FIELD_FIGURE, /* uint64_t; KHPROF_UNKNOWN is null */
+	FIELD_DIGITS, /* an identifier once more, as a string; a table has these last */
 	FIELD_FLAG, /* bool */
 	FIELD_TEXT, /* const char * */
 	FIELD_TEXT_OR_NULL,
@@ -28,16 +29,18 @@ enum field_type {
 struct field {
 	const char *key;
 	enum field_type type;
-	/* A record may lack the key. Every key added to a version must be optional. */
+	/* A record may lack the key or column. Every one added to a version must be optional. */
 	bool optional;
 	/* For a list: a row is written as the value of its one field, not as an object. */
 	bool bare;
 	/* When null, it is left out. */
 	bool sparse;
-	/* For an object: it is null if all of it is blank. */
+	/* For an object: it is null if all of it is blank. For digits: they are a figure's. */
 	bool nullable;
 	/* For a table and its columns of text: such a cell is an index into TABLE_STRINGS. */
 	bool pooled;
+	/* For a number: a later field has its FIELD_DIGITS, which a double does not round. */
+	bool identifier;
 	size_t offset;
 	size_t row_size;
 	const char *const *names;
@@ -54,7 +57,11 @@ struct field {
 #define ROWS(kind, member, table) \
 	IS(kind, member), .fields = (table), .row_size = sizeof(*((ROW *)0)->member.row)
 #define GROUP(member, table) OBJECT(member, table), .optional = true, .nullable = true
+#define DIGITS_OF(member) AS(#member "_text", DIGITS, member), .optional = true
 #define SPREAD_NS(member, figure) AS(#figure "_ns", FIGURE, member.figure), .optional = true
+
+/* Up to here, a double holds every whole number, and none is the rounding of another. */
+#define LARGEST_SAFE_NUMBER ((UINT64_C(1) << 53) - 1)
 
 /* What every LIST looks like. Copy to and from it with memcpy(). */
 struct any_list {

@@ -4,9 +4,17 @@
 
 #define ROW struct event
 static const struct field event_fields[] = {
-	{ IS(TEXT, name) },	 { IS(FLAG, annotation) }, { IS(FIGURE, sequence) },
-	{ IS(FIGURE, time_ns) }, { IS(NUMBER, value) },	   { IS(FIGURE, tid) },
-	{ IS(FIGURE, pid) },	 { IS(FIGURE, job) },	   { 0 },
+	{ IS(TEXT, name) },
+	{ IS(FLAG, annotation) },
+	{ IS(FIGURE, sequence) },
+	{ IS(FIGURE, time_ns) },
+	{ IS(NUMBER, value), .identifier = true },
+	{ IS(FIGURE, tid) },
+	{ IS(FIGURE, pid) },
+	{ IS(FIGURE, job), .identifier = true },
+	{ DIGITS_OF(value) },
+	{ DIGITS_OF(job), .nullable = true },
+	{ 0 },
 };
 #undef ROW
 
@@ -32,23 +40,21 @@ static const struct field span_fields[] = {
 	{ IS(FIGURE, suspended_ns) },
 	{ IS(FIGURE, tid) },
 	{ IS(FIGURE, pid) },
-	{ IS(FIGURE, job) },
+	{ IS(FIGURE, job), .identifier = true },
 	{ CHOICE(origin, origin_names) },
 	{ IS(FLAG, blocked) },
 	{ IS(FLAG, serial) },
+	{ DIGITS_OF(job), .nullable = true },
 	{ 0 },
 };
 #undef ROW
 
 #define ROW struct link
 static const struct field link_fields[] = {
-	{ IS(TEXT, queue) },
-	{ IS(NUMBER, item) },
-	{ IS(FIGURE, enqueue_ns) },
-	{ IS(FIGURE, dequeue_ns) },
-	{ IS(FIGURE, producer_tid) },
-	{ IS(FIGURE, consumer_tid) },
-	{ 0 },
+	{ IS(TEXT, queue) },	      { IS(NUMBER, item), .identifier = true },
+	{ IS(FIGURE, enqueue_ns) },   { IS(FIGURE, dequeue_ns) },
+	{ IS(FIGURE, producer_tid) }, { IS(FIGURE, consumer_tid) },
+	{ DIGITS_OF(item) },	      { 0 },
 };
 #undef ROW
 

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Keeps up with the module's runs for watch, and spools their snapshots. It
- * holds each live run open, so that the module cannot forget it before it has
- * been read, and lets go as soon as it has ended.
+ * Keeps up with the module's runs for watch, and spools their snapshots. The
+ * module holds each ended run until the follower releases it. A run is open
+ * only while it is being read, so a watch that is stuck pins no user's memory.
  */
 #ifndef DUMP_FOLLOWER_H
 #define DUMP_FOLLOWER_H
@@ -22,33 +22,38 @@ struct follower {
 	struct netlink *subscription; /* NULL while there is no module */
 	bool unread; /* call follower_read_events() again without waiting */
 	bool only_is_over; /* that one run has ended */
-	bool only_is_lost;
+	bool failed; /* that one run was lost, or any could not be read by the stop */
 
 	LIST(struct followed) runs;
 	uint64_t round; /* of dumps */
-	bool behind; /* events were lost, and no dump has made up for it yet */
+	uint64_t dump_ns; /* when the next is due */
+	int shortage; /* of descriptors or memory, as last reported */
+
+	struct netlink_event missed; /* the subscription's last such event */
+	struct losses losses;
+	struct losses told; /* those that have been reported */
 	uint64_t quiet_until_ns;
 };
 
 /*
- * Subscribes, and catches up with the runs that there are. Those that have
- * ended are skipped unless @with_past. This and the next two return 0, or an
- * error of netlink.h after which the follower is disconnected.
+ * Subscribes, and learns of the runs that there are. Those that have ended are
+ * skipped unless @with_past. This and the next return 0, or an error of
+ * netlink.h after which the follower is disconnected.
  */
 int follower_connect(struct follower *follower, bool with_past);
-/* Deals with some of the events that are waiting. */
+/* Takes note of some of the events that are waiting. */
 int follower_read_events(struct follower *follower);
-/* Compares its runs with the module's, and forgets those that are long gone. */
-int follower_resync(struct follower *follower);
 
 /* Whether the module's last dump had @id. */
 bool follower_knows(const struct follower *follower, uint64_t id);
 
+/* Reads some ended runs, and those that are due by every_ns. Returns when to call it again. */
+uint64_t follower_work(struct follower *follower);
 /* Samples the live runs, if @sample, and ends the sink's interval. */
 void follower_tick(struct follower *follower, bool sample);
-/* Samples the runs that are due by every_ns. Returns when the next one is, or NEVER. */
-uint64_t follower_sample_due(struct follower *follower);
 
+/* Reads every run that has ended by now, however full the spool is. */
+void follower_drain(struct follower *follower);
 /* Ends the interval of each run that has had one, and lets go of everything. */
 void follower_close(struct follower *follower);
 

@@ -2,6 +2,8 @@
 #include "format.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,9 +12,11 @@
 #include "atomic_file.h"
 #include "cli.h"
 #include "html/html.h"
+#include "memory.h"
 #include "profile/pprof.h"
 
 #define PIECE_SIZE (1 << 18)
+#define KEPT_SUFFIX ".json"
 
 static const struct format formats[] = {
 	{ "text", "a report for people (the default)", write_report },
@@ -74,6 +78,7 @@ static bool succeeded(int err, const char *destination)
 {
 	if (err)
 		complain("cannot write to %s: %s", destination, strerror(-err));
+	errno = -err;
 	return !err;
 }
 
@@ -119,22 +124,24 @@ static void write_format(FILE *out, const struct format *format, const struct re
 		write_report_selection(out, record, selection);
 }
 
-/* Writes to @fd, or if that is negative, replaces the file @name. */
-static bool output(int fd, const char *name, const struct format *format,
-		   const struct record *record, const struct selection *selection)
+/* Writes to @fd, or if that is negative, replaces the file @name. Returns 0 or -errno. */
+static int output(int fd, const char *name, const struct format *format,
+		  const struct record *record, const struct selection *selection)
 {
 	struct pending pending = { .fd = fd, .data = allocated(malloc(BUFSIZ)), .room = BUFSIZ };
 	FILE *out = allocated(fopencookie(&pending, "w", (cookie_io_functions_t){ .write = take }));
+	const bool former = require_memory(true);
 
 	write_format(out, format, record, selection);
 	if (ferror(out) || fclose(out))
 		out_of_memory();
+	require_memory(former);
 	if (fd < 0)
 		pending.err = khprof_write_file(name, pending.data, pending.size);
 	else
 		pass_on(&pending);
 	free(pending.data);
-	return succeeded(pending.err, name);
+	return pending.err;
 }
 
 bool output_check(const char *path)
@@ -146,16 +153,13 @@ static bool deliver(const char *path, const struct format *format, const struct 
 		    const struct selection *selection)
 {
 	const int fd = !path ? STDERR_FILENO : !strcmp(path, "-") ? STDOUT_FILENO : -1;
+	const char *name = !path ? "standard error" : fd < 0 ? path : "standard output";
 
 	if (format->write_view == pprof_write && fd >= 0 && isatty(fd)) {
 		complain("pprof is binary, and not for a terminal: redirect it to a file");
 		return false;
 	}
-	return output(fd,
-		      !path  ? "standard error" :
-		      fd < 0 ? path :
-			       "standard output",
-		      format, record, selection);
+	return succeeded(output(fd, name, format, record, selection), name);
 }
 
 bool output_selection(const char *path, const struct format *format, const struct record *record,
@@ -175,4 +179,45 @@ bool output_selection(const char *path, const struct format *format, const struc
 bool output_to_path(const char *path, const struct format *format, const struct record *record)
 {
 	return deliver(path, format, record, &(struct selection){ 0 });
+}
+
+/* The file is new, and only its owner can read it. */
+static bool keep_in(const char *directory, const struct record *record)
+{
+	char path[PATH_MAX];
+	int fd, err;
+
+	if (!directory || !*directory)
+		return false;
+	snprintf(path, sizeof(path), "%s/khprof-XXXXXX" KEPT_SUFFIX, directory);
+	fd = mkostemps(path, strlen(KEPT_SUFFIX), O_CLOEXEC);
+	if (fd < 0)
+		return false;
+	err = output(fd, path, format_named("json"), record, &(struct selection){ 0 });
+	if (close(fd) || err) {
+		unlink(path);
+		return false;
+	}
+	complain("the record is kept in %s", path);
+	return true;
+}
+
+void output_keep(const struct record *record)
+{
+	const char *const places[] = { getenv("TMPDIR"), "/tmp", "/var/tmp", getenv("HOME"), "." };
+
+	for (size_t i = 0; i < ARRAY_SIZE(places); i++) {
+		if (keep_in(places[i], record))
+			return;
+	}
+	complain("the record could not be kept elsewhere either");
+}
+
+bool output_record(const char *path, const struct record *record)
+{
+	const bool written = output_to_path(path, format_named("json"), record);
+
+	if (!written)
+		output_keep(record);
+	return written;
 }

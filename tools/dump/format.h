@@ -34,11 +34,16 @@ void format_check_selection(const struct format *format, const struct selection 
 /* The part of a command's help that lists them. */
 void format_help(void);
 
-/* These complain and return false on failure. The path "-" is standard output. */
+/* On failure these complain, set errno and return false. The path "-" is standard output. */
 bool output_check(const char *path);
 bool output_to_path(const char *path, const struct format *format, const struct record *record);
 /* With a NULL @path, to standard error. */
 bool output_selection(const char *path, const struct format *format, const struct record *record,
 		      const struct selection *selection);
+
+/* Saves a record that cannot be had again in a private file, and says where that is. */
+void output_keep(const struct record *record);
+/* Writes such a record to @path as JSON. If that fails, keeps it and returns false. */
+bool output_record(const char *path, const struct record *record);
 
 #endif /* DUMP_FORMAT_H */

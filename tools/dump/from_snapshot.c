@@ -54,6 +54,10 @@ static void copy_run(struct record *record, const struct khprof_snapshot *snapsh
 	record->wall_ns = run->wall_ns;
 	record->task_count = run->task_count;
 	record->peak_resident_bytes = run->peak_resident_bytes;
+	record->peak_total_resident_bytes = run->peak_total_resident_bytes;
+	record->machine_suspended_ns = run->machine_suspended_ns;
+	record->steal_ns = run->steal_ns;
+	record->interrupt_ns = run->interrupt_ns;
 	record->totals = run->totals;
 	record->outside = run->outside;
 	record->unattributed = run->unattributed;
@@ -110,12 +114,28 @@ static void copy_stages(struct record *record, const struct khprof_snapshot *sna
 			.last_end_ns = from->last_end_ns,
 			.thread_count = from->thread_count,
 			.busiest_thread_ns = from->busiest_thread_ns,
+			.so_far = NOTHING_SO_FAR,
 			.heap = from->heap,
 		};
 
 	make_room_by_owner(record, record->stages, histogram, snapshot->stage_buckets, owner);
 	for_each_row(from, snapshot->stage_buckets)
 		add_bucket(&record->stages.row[from->owner].histogram, from);
+}
+
+/* An interval has all the stages of the whole, in the same order. */
+void record_add_so_far(struct record *record, const struct khprof_snapshot *whole)
+{
+	const struct khprof_stage_stats *from = whole->stages.row;
+
+	for_each_mutable(stage, record->stages) {
+		stage->so_far = (struct stage_so_far){ from->total_ns, from->first_start_ns,
+						       from->thread_count,
+						       from->busiest_thread_ns };
+		from++;
+	}
+	if (whole->summary.row->ended)
+		record_copy_path(record, &record->run_critical_path, whole);
 }
 
 static void copy_labelled(struct record *record, const struct khprof_snapshot *snapshot)

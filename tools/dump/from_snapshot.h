@@ -30,6 +30,8 @@ static inline uint64_t dropped(uint64_t emitted, size_t kept)
 #define count_ring(ring, total) \
 	((ring).emitted = (total), (ring).dropped = dropped(total, (ring).kept.count))
 
+void record_copy_path(struct record *record, struct critical_path *path,
+		      const struct khprof_snapshot *snapshot);
 void record_copy_waits(struct record *record, const struct khprof_snapshot *snapshot);
 
 #endif /* DUMP_FROM_SNAPSHOT_H */

@@ -7,11 +7,12 @@ static const char *stage_or_outside(struct record *record, const char *stage)
 	return *stage ? record_name(record, stage) : NULL;
 }
 
-static void copy_samples(struct record *record, const struct khprof_snapshot *snapshot)
+void record_copy_path(struct record *record, struct critical_path *path,
+		      const struct khprof_snapshot *snapshot)
 {
-	make_room(record, record->critical_path.samples, snapshot->samples.count);
+	make_room(record, path->samples, snapshot->samples.count);
 	for_each_row(from, snapshot->samples)
-		*append(record->critical_path.samples) = (struct path_sample){
+		*append(path->samples) = (struct path_sample){
 			.time_ns = from->time_ns,
 			.stage = stage_or_outside(record, from->stage),
 			.cause = (enum khprof_cause)from->cause,
@@ -69,6 +70,6 @@ void record_copy_waits(struct record *record, const struct khprof_snapshot *snap
 		*append(record->cpu_ticks) =
 			(struct cpu_ticks){ stage_or_outside(record, from->stage), from->user,
 					    from->syscall, from->fault };
-	copy_samples(record, snapshot);
+	record_copy_path(record, &record->critical_path, snapshot);
 	copy_switches(record, snapshot);
 }

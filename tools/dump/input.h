@@ -4,10 +4,19 @@
 #define DUMP_INPUT_H
 
 #include "observer.h"
-#include "record.h"
+#include "sum.h"
 
-/* A file in any format that khprof-dump reads. "-" is standard input. */
+/* A file of one run in any format that khprof-dump reads. "-" is standard input. */
 struct record *input_from_file(const char *path);
+/*
+ * The same, or a directory of such files, and there may be several runs. With an @id of 0 it
+ * takes the median of a directory's repeats, or else the latest run, and a gap says so.
+ */
+struct record *input_choice(const char *path, uint64_t id);
+
+/* The records of a file as they are, at least one. @cut says whether part of another follows. */
+bool input_records(const char *path, struct records *records, bool *cut);
+void records_free(struct records *records);
 
 /* A live or retained run of the module; @id 0 is the caller's latest. */
 struct record *input_from_run(uint64_t id);

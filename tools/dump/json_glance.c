@@ -70,6 +70,7 @@ bool document_glance(const char *text, size_t size, struct cause *cause)
 {
 	const char *at = text + (strncmp(text, UTF8_BOM, strlen(UTF8_BOM)) ? 0 : strlen(UTF8_BOM));
 	json_object *document = NULL;
+	struct documents documents;
 	char *heading = NULL;
 	size_t length = 0;
 	bool promising = true;
@@ -87,8 +88,9 @@ bool document_glance(const char *text, size_t size, struct cause *cause)
 	if (at == text + size && !ends_with_a_brace(at)) {
 		cause_set(cause, "the file is cut short");
 		promising = false;
-	} else if (*at && at + 1 + strspn(at + 1, JSON_SPACE) == text + size) {
-		document = document_parse(heading, length, cause);
+	} else if (*at && at + 1 + strspn(at + 1, JSON_SPACE) == text + size &&
+		   documents_open(&documents, heading, length, cause)) {
+		document = documents_next(&documents, cause);
 	}
 	if (document)
 		promising = keyhog_recognises(document) ||

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* From bytes to a JSON document, with the checks that json-c leaves out. */
+/* From bytes to JSON documents, with the checks that json-c leaves out. */
 #include <string.h>
 
 #include "json_record.h"
@@ -10,15 +10,22 @@
 #define LARGEST_INTEGER "18446744073709551615"
 #define LARGEST_NEGATED "9223372036854775808"
 
+static size_t line_of(const char *text, size_t offset)
+{
+	size_t line = 1;
+
+	while (offset--)
+		line += text[offset] == '\n';
+	return line;
+}
+
 static void fail_at(struct cause *cause, const char *text, size_t offset, const char *problem)
 {
-	size_t line = 1, column = 1;
+	const char *line_end = memrchr(text, '\n', offset);
+	const size_t column = line_end ? (size_t)(text + offset - line_end) : offset + 1;
 
-	for (size_t i = 0; i < offset; i++) {
-		line += text[i] == '\n';
-		column = text[i] == '\n' ? 1 : column + 1;
-	}
-	cause_set(cause, "not valid JSON at line %zu, column %zu: %s", line, column, problem);
+	cause_set(cause, "not valid JSON at line %zu, column %zu: %s", line_of(text, offset),
+		  column, problem);
 }
 
 /* The offset of the first NUL or byte that is not UTF-8. */
@@ -122,47 +129,75 @@ static const char *other_content(const char *text, size_t size)
 	return NULL;
 }
 
-static json_object *tokenize(const char *text, size_t size, struct cause *cause)
+/* Files that were joined can each have a byte order mark. */
+static size_t space_at(const char *text)
 {
-	/* json-c counts a scalar in the innermost container as a level. */
-	json_tokener *tokener = allocated(json_tokener_new_ex(MAX_DEPTH + 1));
-	size_t length = text_length(text), end;
-	enum json_tokener_error error;
-	json_object *document;
+	const size_t space = strspn(text, JSON_SPACE);
 
-	json_tokener_set_flags(tokener, JSON_TOKENER_STRICT | JSON_TOKENER_ALLOW_TRAILING_CHARS);
-	document = json_tokener_parse_ex(tokener, text, (int)length);
-	error = json_tokener_get_error(tokener);
-	end = json_tokener_get_parse_end(tokener);
-	json_tokener_free(tokener);
-
-	if (document && end + strspn(text + end, JSON_SPACE) == size)
-		return document;
-	if (document)
-		fail_at(cause, text, end, "there is more after the record");
-	else if (error != json_tokener_continue)
-		fail_at(cause, text, end, json_tokener_error_desc(error));
-	else if (size - length < 4) /* the cut may be inside a character */
-		cause_set(cause, "the file is cut short");
-	else
-		fail_at(cause, text, length, text[length] ? "not UTF-8" : "a NUL byte");
-	json_object_put(document);
-	return NULL;
+	return strncmp(text + space, UTF8_BOM, strlen(UTF8_BOM)) ? space : space + strlen(UTF8_BOM);
 }
 
-json_object *document_parse(char *text, size_t size, struct cause *cause)
+json_object *documents_next(struct documents *documents, struct cause *cause)
+{
+	const char *text = documents->text;
+	const size_t start = documents->next, valid = documents->valid;
+	enum json_tokener_error error;
+	json_tokener *tokener;
+	json_object *document;
+	size_t end;
+
+	if (text[start] != '{') {
+		fail_at(cause, text, start, "there is more after the record");
+		return NULL;
+	}
+	/* json-c counts a scalar in the innermost container as a level. */
+	tokener = allocated(json_tokener_new_ex(MAX_DEPTH + 1));
+	json_tokener_set_flags(tokener, JSON_TOKENER_STRICT | JSON_TOKENER_ALLOW_TRAILING_CHARS);
+	document = json_tokener_parse_ex(tokener, text + start, (int)(valid - start));
+	error = json_tokener_get_error(tokener);
+	end = start + json_tokener_get_parse_end(tokener);
+	json_tokener_free(tokener);
+
+	/* The cut may be inside a character. */
+	documents->cut = error == json_tokener_continue && documents->size - valid < 4;
+	if (document) {
+		documents->last = start;
+		documents->next = end + space_at(text + end);
+	} else if (documents->cut) {
+		cause_set(cause, "the file is cut short");
+	} else if (error != json_tokener_continue) {
+		fail_at(cause, text, end, json_tokener_error_desc(error));
+	} else {
+		fail_at(cause, text, valid, text[valid] ? "not UTF-8" : "a NUL byte");
+	}
+	return document;
+}
+
+size_t documents_line(const struct documents *documents)
+{
+	return line_of(documents->text, documents->last);
+}
+
+bool documents_open(struct documents *documents, char *text, size_t size, struct cause *cause)
 {
 	if (!strncmp(text, UTF8_BOM, strlen(UTF8_BOM))) {
 		text += strlen(UTF8_BOM);
 		size -= strlen(UTF8_BOM);
 	}
-	if (strspn(text, JSON_SPACE) == size)
+	if (strspn(text, JSON_SPACE) == size) {
 		cause_set(cause, "the file is empty");
-	else if (other_content(text, size))
+		return false;
+	}
+	if (other_content(text, size)) {
 		cause_set(cause, "%s", other_content(text, size));
-	else if (!prepare(text))
+		return false;
+	}
+	while (text[size - 1] && strchr(JSON_SPACE, text[size - 1]))
+		text[--size] = '\0';
+	if (!prepare(text)) {
 		cause_set(cause, "the JSON is nested more than %d levels deep", MAX_DEPTH);
-	else
-		return tokenize(text, size, cause);
-	return NULL;
+		return false;
+	}
+	*documents = (struct documents){ text, size, text_length(text), .next = space_at(text) };
+	return true;
 }

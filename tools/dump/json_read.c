@@ -1,14 +1,18 @@
 // SPDX-License-Identifier: MIT
 /* From a JSON document to the model, by the descriptions in fields.c. */
 #include <ctype.h>
+#include <errno.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "fields.h"
 #include "json_record.h"
+
+#define NO_COLUMN SIZE_MAX
 
 struct reader {
 	struct record *record;
@@ -123,6 +127,44 @@ static bool read_text(const struct reader *reader, const struct path *path, json
 	return true;
 }
 
+static bool parse_digits(json_object *value, uint64_t *number)
+{
+	const char *text = json_object_is_type(value, json_type_string) ?
+				   json_object_get_string(value) :
+				   "";
+	char *end;
+
+	errno = 0;
+	*number = strtoull(text, &end, 10);
+	return isdigit((unsigned char)*text) && !*end && !errno;
+}
+
+static const struct field *digits_of(const struct field *identifier)
+{
+	const struct field *field = identifier;
+
+	while (field->type != FIELD_DIGITS || field->offset != identifier->offset)
+		field++;
+	return field;
+}
+
+/*
+ * Gives an identifier back the digits that it lost as a double. The number stays the one that
+ * counts, so a program that changes it need not know of @digits.
+ */
+static bool restore_identifier(json_object *value, json_object *digits, const struct field *field,
+			       char *row)
+{
+	uint64_t exact;
+
+	if (!parse_digits(digits, &exact) || exact <= LARGEST_SAFE_NUMBER ||
+	    json_object_is_type(value, json_type_string) ||
+	    json_object_get_double(value) != (double)exact)
+		return false;
+	memcpy(row + field->offset, &exact, sizeof(exact));
+	return true;
+}
+
 /* In @pattern, 0 stands for any digit. Returns the text after the match, or NULL. */
 static const char *match(const char *text, const char *pattern)
 {
@@ -198,6 +240,10 @@ static bool read_object(const struct reader *reader, const struct path *path, js
 			fields_blank(field->fields, row + field->offset);
 			continue;
 		}
+		if (field->identifier &&
+		    restore_identifier(value, json_object_object_get(object, digits_of(field)->key),
+				       field, row))
+			continue;
 		if (field->type == FIELD_TABLE ? !read_table(reader, path, object, field, row) :
 						 !read_value(reader, &here, value, field, row))
 			return false;
@@ -280,7 +326,9 @@ static const size_t *place_columns(const struct reader *reader, const struct pat
 				json_object_array_get_idx(columns, places[i]))) &&
 		       strcmp(name, fields[i].key) != 0)
 			places[i]++;
-		if (!name) {
+		if (!name && fields[i].optional) {
+			places[i] = NO_COLUMN;
+		} else if (!name) {
 			refuse(reader, path, "lacks \"%s\"", fields[i].key);
 			return NULL;
 		}
@@ -322,6 +370,27 @@ static bool read_cell(const struct reader *reader, const struct path *path, json
 	return true;
 }
 
+/* A column that the table lacks reads as null. */
+static bool read_cells(const struct reader *reader, const struct path *path, json_object *cells,
+		       const struct field *fields, const size_t *places,
+		       const struct strings *strings, char *row)
+{
+	for (const struct field *field = fields; field->key; field++) {
+		json_object *value = json_object_array_get_idx(cells, places[field - fields]);
+
+		if (field->identifier &&
+		    restore_identifier(value,
+				       json_object_array_get_idx(cells,
+								 places[digits_of(field) - fields]),
+				       field, row))
+			continue;
+		if (!read_cell(reader, &(struct path){ path, field->key }, value, field, strings,
+			       row))
+			return false;
+	}
+	return true;
+}
+
 /* @object holds the rows and the names of their columns. */
 static bool read_table(const struct reader *reader, const struct path *path, json_object *object,
 		       const struct field *table, char *owner)
@@ -350,12 +419,8 @@ static bool read_table(const struct reader *reader, const struct path *path, jso
 		if (json_object_array_length(cells) != width)
 			return refuse(reader, &here, "has %zu cells for %zu columns",
 				      json_object_array_length(cells), width);
-		for (size_t i = 0; table->fields[i].key; i++) {
-			if (!read_cell(reader, &(struct path){ &here, table->fields[i].key },
-				       json_object_array_get_idx(cells, places[i]),
-				       &table->fields[i], &strings, row))
-				return false;
-		}
+		if (!read_cells(reader, &here, cells, table->fields, places, &strings, row))
+			return false;
 	}
 	return true;
 }
@@ -419,6 +484,10 @@ static bool read_value(const struct reader *reader, const struct path *path, jso
 		return read_number(reader, path, value, member);
 	case FIELD_FIGURE:
 		return read_figure(reader, path, value, member);
+	case FIELD_DIGITS: /* restore_identifier() has taken what it needs */
+		return !value || parse_digits(value, &(uint64_t){ 0 }) ||
+		       refuse(reader, path,
+			      "is not a string of decimal digits that fit in 64 bits");
 	case FIELD_FLAG:
 		*(bool *)member = json_object_get_boolean(value);
 		return expect(reader, path, value, json_type_boolean);

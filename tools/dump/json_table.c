@@ -9,6 +9,7 @@
 #include <string.h>
 
 #include "cli.h"
+#include "quantity.h"
 #include "string_pool.h"
 
 struct rows {
@@ -50,6 +51,14 @@ static void put_text(struct printbuf *out, const char *text)
 	text = json_object_to_json_string_ext(string, JSON_C_TO_STRING_NOSLASHESCAPE);
 	put(out, allocated((void *)text));
 	json_object_put(string);
+}
+
+static void put_digits(struct printbuf *out, const struct field *field, uint64_t number)
+{
+	if (known(number) || !field->nullable)
+		put_text(out, as_id(number).text);
+	else
+		put(out, "null");
 }
 
 static void put_cell(struct printbuf *out, const struct field *field, const void *member);
@@ -98,6 +107,8 @@ static void put_cell(struct printbuf *out, const struct field *field, const void
 
 	if (field->row_size)
 		put_list(out, field, member);
+	else if (field->type == FIELD_DIGITS)
+		put_digits(out, field, *number);
 	else if (field->type == FIELD_FLAG)
 		put(out, *(const bool *)member ? "true" : "false");
 	else if (field->type == FIELD_CHOICE)
@@ -131,11 +142,40 @@ static struct string_pool *pool_of(const struct rows *rows)
 	return pool;
 }
 
+static bool has_large_identifier(const struct rows *rows, const struct field *digits)
+{
+	for (size_t i = 0; i < rows->list.count; i++) {
+		uint64_t number;
+
+		memcpy(&number, rows->list.row + i * rows->table->row_size + digits->offset,
+		       sizeof(number));
+		if (number > LARGEST_SAFE_NUMBER && (known(number) || !digits->nullable))
+			return true;
+	}
+	return false;
+}
+
+/* The columns of digits would only lengthen a table in which no identifier needs them. */
+static size_t width_of(const struct rows *rows)
+{
+	const struct field *fields = rows->table->fields;
+	size_t all = 0, plain = 0;
+	bool needed = false;
+
+	for (; fields[all].key; all++) {
+		if (fields[all].type == FIELD_DIGITS)
+			needed = needed || has_large_identifier(rows, &fields[all]);
+		else
+			plain++;
+	}
+	return needed ? all : plain;
+}
+
 /* With a NULL @row, the names of the columns. */
-static void put_row(struct printbuf *out, const struct field *fields, const char *row,
+static void put_row(struct printbuf *out, const struct field *fields, size_t width, const char *row,
 		    struct string_pool *pool)
 {
-	for (const struct field *field = fields; field->key; field++) {
+	for (const struct field *field = fields; field < fields + width; field++) {
 		put(out, field == fields ? "[" : ",");
 		if (!row)
 			put_text(out, field->key);
@@ -160,7 +200,7 @@ static int print_columns(json_object *value, struct printbuf *out, int level, in
 {
 	const struct rows *rows = json_object_get_userdata(value);
 
-	put_row(out, rows->table->fields, NULL, NULL);
+	put_row(out, rows->table->fields, width_of(rows), NULL, NULL);
 	return 0;
 }
 
@@ -185,12 +225,14 @@ static int print_rows(json_object *value, struct printbuf *out, int level, int f
 {
 	const struct rows *rows = json_object_get_userdata(value);
 	struct string_pool *pool = pool_of(rows);
+	const size_t width = width_of(rows);
 
 	put(out, "[");
 	for (size_t i = 0; i < rows->list.count; i++) {
 		put(out, i ? "," : "");
 		put_line_break(out, level + 1, flags);
-		put_row(out, rows->table->fields, rows->list.row + i * rows->table->row_size, pool);
+		put_row(out, rows->table->fields, width, rows->list.row + i * rows->table->row_size,
+			pool);
 	}
 	if (rows->list.count)
 		put_line_break(out, level, flags);
@@ -211,9 +253,9 @@ static json_object *printed_by(json_object_to_json_string_fn *print, const struc
 	return value;
 }
 
-json_object *json_table_columns(const struct field *table)
+json_object *json_table_columns(const struct field *table, const void *list)
 {
-	return printed_by(print_columns, table, &(struct any_list){ 0 });
+	return printed_by(print_columns, table, list);
 }
 
 json_object *json_table_strings(const struct field *table, const void *list)

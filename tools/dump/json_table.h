@@ -7,7 +7,7 @@
 
 #include "fields.h"
 
-json_object *json_table_columns(const struct field *table);
+json_object *json_table_columns(const struct field *table, const void *list);
 /* The rows of @list must outlive these. */
 json_object *json_table_strings(const struct field *table, const void *list);
 json_object *json_table_rows(const struct field *table, const void *list);

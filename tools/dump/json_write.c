@@ -9,6 +9,8 @@
 #include "format.h"
 #include "json_record.h"
 #include "json_table.h"
+#include "memory.h"
+#include "quantity.h"
 #include "trim.h"
 #include "unicode.h"
 
@@ -43,7 +45,8 @@ static json_object *add_fields(json_object *object, const struct field *fields, 
 			document_add(object, TABLE_STRINGS,
 				     json_table_strings(field, row + field->offset));
 		if (field->type == FIELD_TABLE)
-			document_add(object, TABLE_COLUMNS, json_table_columns(field));
+			document_add(object, TABLE_COLUMNS,
+				     json_table_columns(field, row + field->offset));
 		value = build_value(field, row);
 		if (value || !field->sparse)
 			document_add(object, field->key, value);
@@ -100,6 +103,8 @@ static json_object *build_value(const struct field *field, const char *row)
 		return build_number(*number);
 	case FIELD_FIGURE:
 		return known(*number) ? build_number(*number) : NULL;
+	case FIELD_DIGITS:
+		return known(*number) || !field->nullable ? build_text(as_id(*number).text) : NULL;
 	case FIELD_FLAG:
 		return allocated(json_object_new_boolean(*(const bool *)member));
 	case FIELD_TEXT:
@@ -160,16 +165,21 @@ static size_t printed_size(const char *text)
 	return size;
 }
 
+const char *document_text(json_object *value, int style)
+{
+	const bool former = require_memory(true);
+	const char *text = json_object_to_json_string_ext(value, style);
+
+	require_memory(former);
+	return allocated((void *)text);
+}
+
 /* Releases @document. Returns its size, and prints it unless that is above @limit. */
 static size_t print_within(FILE *out, json_object *document, int style, size_t limit)
 {
-	const char *text = json_object_to_json_string_ext(document,
-							  style | JSON_C_TO_STRING_NOSLASHESCAPE);
-	size_t size;
+	const char *text = document_text(document, style | JSON_C_TO_STRING_NOSLASHESCAPE);
+	const size_t size = printed_size(text);
 
-	if (!text)
-		out_of_memory();
-	size = printed_size(text);
 	if (size <= limit)
 		print_escaped(out, text);
 	json_object_put(document);

@@ -44,6 +44,8 @@ static struct nla_policy policy[__KHPROF_A_COUNT] = {
 	[KHPROF_A_TID] = { .type = NLA_U32 },
 	[KHPROF_A_START_NS] = { .type = NLA_U64 },
 	[KHPROF_A_SEQUENCE] = { .type = NLA_U64 },
+	[KHPROF_A_FORGOTTEN] = { .type = NLA_U64 },
+	[KHPROF_A_REFUSED] = { .type = NLA_U64 },
 };
 
 /* libnl has error numbers of its own, and merges some of the system's. */
@@ -179,6 +181,32 @@ static int parse_row(struct nlmsghdr *message, struct netlink_row *row, uint64_t
 	return row->state < KHPROF_RUN_STATES ? 0 : -EPROTO;
 }
 
+static int parse_missed(struct nlmsghdr *message, struct netlink_event *event)
+{
+	struct nlattr *found[__KHPROF_A_COUNT];
+
+	if (genlmsg_parse(message, 0, found, __KHPROF_A_COUNT - 1, policy) || !found[KHPROF_A_NAME])
+		return -EPROTO;
+	event->forgotten = u64_or_zero(found[KHPROF_A_FORGOTTEN]);
+	event->refused = u64_or_zero(found[KHPROF_A_REFUSED]);
+	nla_strlcpy(event->run.name, found[KHPROF_A_NAME], sizeof(event->run.name));
+	return 0;
+}
+
+static int parse_event(struct netlink *netlink, struct nlmsghdr *message,
+		       struct netlink_event *event)
+{
+	const uint64_t expected = netlink->sequence + 1;
+	int err;
+
+	*event = (struct netlink_event){ .what = genlmsg_hdr(message)->cmd };
+	if (event->what == KHPROF_CMD_GET_MISSED)
+		return parse_missed(message, event);
+	err = parse_row(message, &event->run, &netlink->sequence);
+	event->after_loss = netlink->sequence != expected;
+	return err;
+}
+
 static int receive_rows(struct netlink *netlink, struct netlink_list *list)
 {
 	struct nlmsghdr *message;
@@ -253,21 +281,21 @@ static bool tells_of_unloading(const struct netlink *netlink, struct nlmsghdr *m
 /* Events can overtake the acknowledgement. The caller's dump makes up for those. */
 static int await_acknowledgement(struct netlink *netlink)
 {
+	struct netlink_event event;
 	struct nlmsghdr *message;
-	struct netlink_row row;
 	int err = 0;
 
 	while (!err && (message = receive(netlink, &err)) && !is_last(message, &err)) {
 		if (message->nlmsg_type == netlink->family)
-			err = parse_row(message, &row, &netlink->sequence);
+			err = parse_event(netlink, message, &event);
 		else if (message->nlmsg_type == GENL_ID_CTRL &&
 			 tells_of_unloading(netlink, message))
 			err = -ENODEV;
 	}
-	return family_gone(err);
+	return err == -EOPNOTSUPP ? -EPROTO : family_gone(err);
 }
 
-int netlink_subscribe(struct netlink **subscription)
+int netlink_watch(struct netlink **subscription)
 {
 	struct netlink *netlink;
 	int err = connect_family(&netlink);
@@ -277,15 +305,27 @@ int netlink_subscribe(struct netlink **subscription)
 		err = join_controller(netlink);
 	}
 	if (!err)
-		err = send_request(netlink, KHPROF_CMD_SUBSCRIBE, NLM_F_ACK, 0);
+		err = send_request(netlink, KHPROF_CMD_WATCH, NLM_F_ACK, 0);
 	if (!err)
 		err = await_acknowledgement(netlink);
 	if (!err && nl_socket_set_nonblocking(netlink->socket))
 		err = -errno;
 	if (err)
 		netlink_close(netlink);
+	else
+		nl_socket_disable_auto_ack(netlink->socket);
 	*subscription = err ? NULL : netlink;
 	return err;
+}
+
+int netlink_release(struct netlink *subscription, uint64_t id)
+{
+	return send_request(subscription, KHPROF_CMD_RELEASE, 0, id);
+}
+
+int netlink_ask_missed(struct netlink *subscription)
+{
+	return send_request(subscription, KHPROF_CMD_GET_MISSED, 0, 0);
 }
 
 int netlink_fd(const struct netlink *subscription)
@@ -295,20 +335,18 @@ int netlink_fd(const struct netlink *subscription)
 
 int netlink_next_event(struct netlink *subscription, struct netlink_event *event)
 {
-	const uint64_t expected = subscription->sequence + 1;
 	struct nlmsghdr *message;
 	int err = 0;
 
 	while ((message = receive(subscription, &err))) {
+		if (message->nlmsg_type == subscription->family)
+			return parse_event(subscription, message, event);
 		if (message->nlmsg_type == GENL_ID_CTRL &&
 		    tells_of_unloading(subscription, message))
 			return -ENODEV;
-		if (message->nlmsg_type != subscription->family)
-			continue;
-		err = parse_row(message, &event->run, &subscription->sequence);
-		event->what = genlmsg_hdr(message)->cmd;
-		event->after_loss = subscription->sequence != expected;
-		break;
+		/* The request found no module, or one that has been loaded since. */
+		if (is_last(message, &err) && (err == -ENOENT || err == -ENOTCONN))
+			return -ENODEV;
 	}
 	return err;
 }
@@ -321,7 +359,8 @@ void netlink_complain(int err)
 			 "'khprof-dump record -- COMMAND'");
 	} else if (err == -EPROTO) {
 		complain("this khprof-dump does not understand the module's messages");
-		complain("use the khprof-dump that came with the module");
+		complain(
+			"use the khprof-dump that came with the module; after an upgrade, reload it");
 	} else {
 		complain("cannot ask the module over netlink: %s", strerror(-err));
 		if (err == -EMFILE)

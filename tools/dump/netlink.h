@@ -45,13 +45,21 @@ int netlink_tasks(uint64_t id, struct netlink_list *tasks);
 struct netlink_event {
 	enum khprof_genl_command what;
 	bool after_loss; /* the one before it never came */
-	struct netlink_row run;
+	struct netlink_row run; /* of KHPROF_CMD_GET_MISSED, only the name */
+	uint64_t forgotten; /* these two are that command's */
+	uint64_t refused;
 };
 
 struct netlink;
 
-/* To miss no run, call netlink_runs() afterwards. EMFILE past the user's limit. */
-int netlink_subscribe(struct netlink **subscription);
+/*
+ * Subscribes, and has the module hold each ended run until it is released. To
+ * miss no run, call netlink_runs() afterwards. EMFILE past the user's limit.
+ */
+int netlink_watch(struct netlink **subscription);
+/* These two do not wait. An answer, ENODEV included, comes from netlink_next_event(). */
+int netlink_release(struct netlink *subscription, uint64_t id);
+int netlink_ask_missed(struct netlink *subscription);
 /* For poll(), once netlink_next_event() has given EAGAIN. */
 int netlink_fd(const struct netlink *subscription);
 /*

@@ -59,11 +59,12 @@ static const struct kernel_family {
 	  { PART("", cancelled_write_bytes) } },
 };
 
-static void write_kernel(FILE *out, const char *scope, const struct labelled_rows *rows)
+static void write_kernel(const struct streams *out, const char *scope,
+			 const struct labelled_rows *rows)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(kernel_families); i++) {
 		const struct kernel_family *kind = &kernel_families[i];
-		struct family family = { .out = out, .type = "counter" };
+		struct family family = family_of(out, "", "counter", "");
 
 		snprintf(family.name, sizeof(family.name), "khprof_%s_%s", scope, kind->name);
 		snprintf(family.help, sizeof(family.help), "%s, by %s", kind->help, scope);
@@ -82,21 +83,22 @@ static void write_kernel(FILE *out, const char *scope, const struct labelled_row
 }
 
 /* Whatever differs from one run to the next is here, and costs one series a run. */
-static void write_info(FILE *out, const struct exposition *exposition)
+static void write_info(const struct streams *out, const struct exposition *exposition)
 {
 	struct family family = family_of(out, "run_info", "gauge", "The run that holds this slot");
 
 	for_each_row(run, exposition->runs) {
 		const struct record *record = run->row;
 		const char *version = record_identity(record, "version");
-
-		begin_sample(&family, "", run->labels);
-		fprintf(out, ",id=\"%s\",mode=\"%s\",detail=\"%s\",status=\"%s\"",
+		const char *labels = label_text(
+			exposition->memory, ",id=\"%s\",mode=\"%s\",detail=\"%s\",status=\"%s\"",
 			label_value(exposition->memory, record->id), mode_names[record->mode],
 			detail_names[record->detail], status_names[record->status]);
+
 		if (version)
-			fprintf(out, ",version=\"%s\"", label_value(exposition->memory, version));
-		fputs("} 1\n", out);
+			labels = label_text(exposition->memory, "%s,version=\"%s\"", labels,
+					    label_value(exposition->memory, version));
+		put_number(&family, "", run->labels, labels, 1, plain);
 	}
 }
 
@@ -117,15 +119,27 @@ static uint64_t threads_alive(const struct record *record)
 	return record->mode == KHPROF_MODE_MODULE ? alive : KHPROF_UNKNOWN;
 }
 
-static void write_runs(FILE *out, const struct exposition *exposition)
+static void write_runs(const struct streams *out, const struct exposition *exposition)
 {
 	static const struct member_family members[] = {
-		{ "run_wall_seconds_total", "counter", "Length of the run so far",
+		{ "run_wall_seconds_total", "counter", "Time that runs have lasted",
 		  offsetof(struct record, wall_ns), KHPROF_UNIT_NANOSECONDS },
 		{ "run_threads_started_total", "counter", "Threads ever counted",
 		  offsetof(struct record, task_count) },
 		{ "run_peak_resident_bytes", "gauge", "High-water mark of the largest process",
 		  offsetof(struct record, peak_resident_bytes) },
+		{ "run_peak_total_resident_bytes", "gauge",
+		  "The most that all of the run's processes held at once, with shared pages counted in each",
+		  offsetof(struct record, peak_total_resident_bytes) },
+		{ "run_machine_suspended_seconds_total", "counter",
+		  "Time that the machine was suspended during runs, which their other times leave out",
+		  offsetof(struct record, machine_suspended_ns), KHPROF_UNIT_NANOSECONDS },
+		{ "run_steal_seconds_total", "counter",
+		  "The part of the threads' CPU time that the hypervisor took",
+		  offsetof(struct record, steal_ns), KHPROF_UNIT_NANOSECONDS },
+		{ "run_interrupt_seconds_total", "counter",
+		  "The part of the threads' CPU time that interrupt handlers took",
+		  offsetof(struct record, interrupt_ns), KHPROF_UNIT_NANOSECONDS },
 		{ "run_jobs_total", "counter", "Jobs that have ended",
 		  offsetof(struct record, job_count) },
 		{ "run_exit_code", "gauge", "The code that the process exited with",
@@ -146,12 +160,12 @@ static void write_runs(FILE *out, const struct exposition *exposition)
 		put_figure(&alive, run->labels, threads_alive(run->row), plain);
 	write_members(out, members, &exposition->runs);
 	write_member(family_of(out, "run_dropped_total", "counter",
-			       "What the run could not record, by the name of its gap"),
+			       "What runs could not record, by the name of its gap"),
 		     &exposition->drops, 0, plain);
 	write_kernel(out, "run", &exposition->runs);
 }
 
-static void write_stages(FILE *out, const struct labelled_rows *stages)
+static void write_stages(const struct streams *out, const struct labelled_rows *stages)
 {
 	struct family durations = family_of(out, "stage_duration_seconds", "histogram",
 					    "Length of ended spans, nested stages included");
@@ -169,7 +183,7 @@ static void write_stages(FILE *out, const struct labelled_rows *stages)
 	write_kernel(out, "stage", stages);
 }
 
-static void write_states(FILE *out, const struct exposition *exposition)
+static void write_states(const struct streams *out, const struct exposition *exposition)
 {
 	struct family current = family_of(out, "state_current", "gauge",
 					  "1 for the run's last working state, 0 for the others");
@@ -178,9 +192,10 @@ static void write_states(FILE *out, const struct exposition *exposition)
 		const struct record *record = run->row;
 
 		for (enum khprof_state state = 0; state < KHPROF_STATE_COMPLETED; state++) {
-			begin_sample(&current, "", run->labels);
-			fprintf(out, ",state=\"%s\"} %d\n", state_names[state],
-				state == record->state);
+			const char *label = label_text(exposition->memory, ",state=\"%s\"",
+						       state_names[state]);
+
+			put_number(&current, "", run->labels, label, state == record->state, plain);
 		}
 	}
 	write_member(family_of(out, "state_entries_total", "counter",
@@ -224,7 +239,7 @@ static const struct metric_family {
 };
 
 /* A metric's name is a label: as part of a family's name, "a.b" and "a_b" would collide. */
-static void write_metrics(FILE *out, const struct labelled_rows *metrics,
+static void write_metrics(const struct streams *out, const struct labelled_rows *metrics,
 			  const struct metric_family *kind, const char *unit_suffix)
 {
 	struct family family = family_of(out, "", kind->type, kind->help);
@@ -239,24 +254,59 @@ static void write_metrics(FILE *out, const struct labelled_rows *metrics,
 	}
 }
 
-void prometheus_write(FILE *out, const struct record *const *records, size_t count)
+static void write_all(const struct streams *out, const struct exposition *exposition)
+{
+	write_runs(out, exposition);
+	write_stages(out, &exposition->stages);
+	write_states(out, exposition);
+	for (size_t i = 0; i < ARRAY_SIZE(metric_families); i++) {
+		write_metrics(out, &exposition->metrics, &metric_families[i], "");
+		write_metrics(out, &exposition->metrics, &metric_families[i], "_bytes");
+		write_metrics(out, &exposition->metrics, &metric_families[i], "_seconds");
+	}
+	write_work(out, exposition);
+}
+
+static void write_by_slot(const struct streams *out, const struct record *const *records,
+			  size_t count)
 {
 	struct exposition exposition;
 
-	exposition_build(&exposition, records, count);
-	write_runs(out, &exposition);
-	write_stages(out, &exposition.stages);
-	write_states(out, &exposition);
-	for (size_t i = 0; i < ARRAY_SIZE(metric_families); i++) {
-		write_metrics(out, &exposition.metrics, &metric_families[i], "");
-		write_metrics(out, &exposition.metrics, &metric_families[i], "_bytes");
-		write_metrics(out, &exposition.metrics, &metric_families[i], "_seconds");
-	}
-	write_work(out, &exposition);
+	exposition_by_slot(&exposition, records, count);
+	write_all(out, &exposition);
 	record_free(exposition.memory);
 }
 
 void write_prometheus(FILE *out, const struct record *record)
 {
-	prometheus_write(out, &record, 1);
+	write_by_slot(&(struct streams){ out, out }, &record, 1);
+}
+
+void prometheus_write_gauges(FILE *out, const struct record *const *records, size_t count)
+{
+	write_by_slot(&(struct streams){ .gauges = out }, records, count);
+}
+
+static void write_outcome(const struct streams *out, const struct labelled *run)
+{
+	struct family family = family_of(
+		out, "run_ends_total", "counter",
+		"Runs that have ended; one has failed if it said so, was killed, or exited with a code other than 0");
+	const struct record *record = run->row;
+	const bool failed = record->status == STATUS_FAILED || or_zero(record->exit.code);
+
+	put_number(&family, "", run->labels, ",outcome=\"succeeded\"",
+		   record->status != STATUS_RUNNING && !failed, plain);
+	put_number(&family, "", run->labels, ",outcome=\"failed\"", failed, plain);
+}
+
+void prometheus_write_counters(FILE *out, const struct record *record)
+{
+	const struct streams streams = { .counters = out };
+	struct exposition exposition;
+
+	exposition_by_program(&exposition, record);
+	write_outcome(&streams, exposition.runs.row);
+	write_all(&streams, &exposition);
+	record_free(exposition.memory);
 }

@@ -8,10 +8,12 @@
 #include "record.h"
 
 /*
- * Writes any number of runs as one file. Runs of one program differ in the label
- * "slot". A run keeps its slot for as long as it is in every call, so that its
- * counters stay in their series when other runs come and go.
+ * The gauges of any number of runs. Runs of one program differ in the label
+ * "slot". A run keeps its slot for as long as it is in every call.
  */
-void prometheus_write(FILE *out, const struct record *const *records, size_t count);
+void prometheus_write_gauges(FILE *out, const struct record *const *records, size_t count);
+
+/* One run's counters and histograms, for adding up. The first label is "program", with no slot. */
+void prometheus_write_counters(FILE *out, const struct record *record);
 
 #endif /* DUMP_PROMETHEUS_H */

@@ -17,9 +17,11 @@ const struct scale scales[] = {
 const struct scale *const plain = &scales[KHPROF_UNIT_COUNT];
 const struct scale *const nanoseconds = &scales[KHPROF_UNIT_NANOSECONDS];
 
-struct family family_of(FILE *out, const char *name, const char *type, const char *help)
+struct family family_of(const struct streams *out, const char *name, const char *type,
+			const char *help)
 {
-	struct family family = { .out = out, .type = type };
+	struct family family = { .out = strcmp(type, "gauge") ? out->counters : out->gauges,
+				 .type = type };
 
 	snprintf(family.name, sizeof(family.name), "khprof_%s", name);
 	snprintf(family.help, sizeof(family.help), "%s", help);
@@ -43,20 +45,17 @@ static struct quantity decimal(uint64_t number, const struct scale *scale)
 	return result;
 }
 
-void begin_sample(struct family *family, const char *suffix, const char *labels)
+void put_number(struct family *family, const char *suffix, const char *labels,
+		const char *more_labels, uint64_t number, const struct scale *scale)
 {
+	if (!family->out)
+		return;
 	if (!family->announced)
 		fprintf(family->out, "# HELP %s %s.\n# TYPE %s %s\n", family->name, family->help,
 			family->name, family->type);
 	family->announced = true;
-	fprintf(family->out, "%s%s{%s", family->name, suffix, labels);
-}
-
-void put_number(struct family *family, const char *suffix, const char *labels,
-		const char *more_labels, uint64_t number, const struct scale *scale)
-{
-	begin_sample(family, suffix, labels);
-	fprintf(family->out, "%s} %s\n", more_labels, decimal(number, scale).text);
+	fprintf(family->out, "%s%s{%s%s} %s\n", family->name, suffix, labels, more_labels,
+		decimal(number, scale).text);
 }
 
 void put_figure(struct family *family, const char *labels, uint64_t figure,
@@ -114,7 +113,7 @@ void write_member(struct family family, const struct labelled_rows *rows, size_t
 	}
 }
 
-void write_members(FILE *out, const struct member_family *families,
+void write_members(const struct streams *out, const struct member_family *families,
 		   const struct labelled_rows *rows)
 {
 	for (const struct member_family *kind = families; kind->name; kind++)

@@ -18,18 +18,23 @@ struct scale {
 extern const struct scale scales[];
 extern const struct scale *const plain, *const nanoseconds;
 
+/* Where each type of family goes. NULL leaves it out. */
+struct streams {
+	FILE *gauges;
+	FILE *counters; /* and histograms */
+};
+
 struct family {
 	FILE *out;
 	char name[64];
-	char help[128];
+	char help[160];
 	const char *type;
 	bool announced; /* with its first sample, so that an empty family leaves no trace */
 };
 
-struct family family_of(FILE *out, const char *name, const char *type, const char *help);
+struct family family_of(const struct streams *out, const char *name, const char *type,
+			const char *help);
 
-/* Leaves the braces open. */
-void begin_sample(struct family *family, const char *suffix, const char *labels);
 void put_number(struct family *family, const char *suffix, const char *labels,
 		const char *more_labels, uint64_t number, const struct scale *scale);
 /* An unknown figure has no sample. */
@@ -51,7 +56,7 @@ struct member_family {
 };
 
 /* @families ends with one that has no name. */
-void write_members(FILE *out, const struct member_family *families,
+void write_members(const struct streams *out, const struct member_family *families,
 		   const struct labelled_rows *rows);
 
 #endif /* DUMP_PROMETHEUS_FAMILY_H */

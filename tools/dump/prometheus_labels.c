@@ -6,7 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli.h"
 #include "unicode.h"
 
 /* What has been given out, as a tree of these. */
@@ -24,7 +23,7 @@ struct builder {
 /* Which run had which labels in the last exposition. */
 static struct builder previous;
 
-static PRINTF_LIKE(2) const char *keep(struct builder *builder, const char *format, ...)
+const char *label_text(struct record *memory, const char *format, ...)
 {
 	va_list args;
 	size_t size;
@@ -33,7 +32,7 @@ static PRINTF_LIKE(2) const char *keep(struct builder *builder, const char *form
 	va_start(args, format);
 	size = (size_t)vsnprintf(NULL, 0, format, args) + 1;
 	va_end(args);
-	text = record_alloc(builder->memory, size, 1);
+	text = record_alloc(memory, size, 1);
 	va_start(args, format);
 	vsnprintf(text, size, format, args);
 	va_end(args);
@@ -96,12 +95,13 @@ static const char *add_label(struct builder *builder, const char *run, const cha
 			     const char *name)
 {
 	const char *value = label_value(builder->memory, name);
-	struct claim *first = claim(builder, keep(builder, "%s,%s=\"%s\"", run, label, value));
+	struct claim *first = claim(builder,
+				    label_text(builder->memory, "%s,%s=\"%s\"", run, label, value));
 	struct claim *unique = first;
 
 	while (unique->number)
-		unique = claim(builder, keep(builder, "%s,%s=\"%s#%llu\"", run, label, value,
-					     (unsigned long long)++first->number));
+		unique = claim(builder, label_text(builder->memory, "%s,%s=\"%s#%llu\"", run, label,
+						   value, (unsigned long long)++first->number));
 	unique->number = 1;
 	return unique->key;
 }
@@ -115,8 +115,8 @@ static const char *program_of(struct builder *builder, const struct record *reco
 
 static const char *key_of(struct builder *builder, const struct record *record)
 {
-	return keep(builder, "%s %s %s", record->started_at, record->id,
-		    program_of(builder, record));
+	return label_text(builder->memory, "%s %s %s", record->started_at, record->id,
+			  program_of(builder, record));
 }
 
 static const char *take_free_slot(struct builder *builder, const struct record *record)
@@ -124,7 +124,8 @@ static const char *take_free_slot(struct builder *builder, const struct record *
 	const char *program = program_of(builder, record);
 
 	for (size_t slot = 0;; slot++) {
-		const char *labels = keep(builder, "program=\"%s\",slot=\"%zu\"", program, slot);
+		const char *labels = label_text(builder->memory, "program=\"%s\",slot=\"%zu\"",
+						program, slot);
 
 		if (!find_claim(builder, labels))
 			return claim(builder, labels)->key;
@@ -140,14 +141,15 @@ static void assign_slots(struct builder *builder, struct labelled_rows *runs)
 
 		if (held && !find_claim(builder, held->labels))
 			runs->row[i].labels =
-				claim(builder, keep(builder, "%s", held->labels))->key;
+				claim(builder, label_text(builder->memory, "%s", held->labels))->key;
 	}
 	for (size_t i = 0; i < runs->count; i++) {
 		struct labelled *run = &runs->row[i];
 
 		if (!run->labels)
 			run->labels = take_free_slot(builder, run->row);
-		claim(&next, key_of(&next, run->row))->labels = keep(&next, "%s", run->labels);
+		claim(&next, key_of(&next, run->row))->labels = label_text(next.memory, "%s",
+									   run->labels);
 	}
 	tdestroy(previous.claims, leave_to_its_owner);
 	record_free(previous.memory);
@@ -182,8 +184,8 @@ static struct labelled *append(struct builder *builder, struct labelled_rows *ro
 static void add_drop(struct builder *builder, struct labelled_rows *drops, const char *run,
 		     const struct gap *gap)
 {
-	const char *labels = keep(builder, "%s,what=\"%s\"", run,
-				  label_value(builder->memory, gap->what));
+	const char *labels = label_text(builder->memory, "%s,what=\"%s\"", run,
+					label_value(builder->memory, gap->what));
 	struct claim *sum = claim(builder, labels);
 
 	if (sum->key == labels)
@@ -246,8 +248,16 @@ static void add_rows(struct builder *builder, struct exposition *to, const char 
 	}
 }
 
-void exposition_build(struct exposition *exposition, const struct record *const *records,
-		      size_t count)
+static void complete(struct builder *builder, struct exposition *exposition)
+{
+	for_each_row(run, exposition->runs)
+		add_rows(builder, exposition, run->labels, run->row);
+	tdestroy(builder->claims, leave_to_its_owner);
+	exposition->memory = builder->memory;
+}
+
+void exposition_by_slot(struct exposition *exposition, const struct record *const *records,
+			size_t count)
 {
 	struct builder builder = { record_new() };
 
@@ -257,8 +267,16 @@ void exposition_build(struct exposition *exposition, const struct record *const 
 	if (count)
 		qsort(exposition->runs.row, count, sizeof(struct labelled), older_first);
 	assign_slots(&builder, &exposition->runs);
-	for_each_row(run, exposition->runs)
-		add_rows(&builder, exposition, run->labels, run->row);
-	tdestroy(builder.claims, leave_to_its_owner);
-	exposition->memory = builder.memory;
+	complete(&builder, exposition);
+}
+
+void exposition_by_program(struct exposition *exposition, const struct record *record)
+{
+	struct builder builder = { record_new() };
+	const char *labels = label_text(builder.memory, "program=\"%s\"",
+					program_of(&builder, record));
+
+	*exposition = (struct exposition){ 0 };
+	append(&builder, &exposition->runs, labels, record)->kernel = &record->totals;
+	complete(&builder, exposition);
 }

@@ -3,6 +3,7 @@
 #ifndef DUMP_PROMETHEUS_LABELS_H
 #define DUMP_PROMETHEUS_LABELS_H
 
+#include "cli.h"
 #include "record.h"
 
 /* A row of a record and its labels, as they go between the braces. */
@@ -35,10 +36,13 @@ struct exposition {
 	struct record *memory; /* owns all of the above; the caller frees it */
 };
 
-void exposition_build(struct exposition *exposition, const struct record *const *records,
-		      size_t count);
+void exposition_by_slot(struct exposition *exposition, const struct record *const *records,
+			size_t count);
+void exposition_by_program(struct exposition *exposition, const struct record *record);
 
-/* @text as it goes between the quotes. The result lasts as long as @memory. */
+/* The results of these two last as long as @memory. */
+const char *label_text(struct record *memory, const char *format, ...) PRINTF_LIKE(2);
+/* @text as it goes between the quotes. */
 const char *label_value(struct record *memory, const char *text);
 
 #endif /* DUMP_PROMETHEUS_LABELS_H */

@@ -3,8 +3,6 @@
 
 #include <string.h>
 
-#include "prometheus_family.h"
-
 static const struct member_family stage_families[] = {
 	{ "stage_processed_bytes_total", "counter",
 	  "Bytes that the stage says it moved or examined", offsetof(struct stage, bytes) },
@@ -84,7 +82,8 @@ static const struct member_family heap_families[] = {
 	{ 0 },
 };
 
-static void write_heap(FILE *out, const char *scope, const struct labelled_rows *heaps)
+static void write_heap(const struct streams *out, const char *scope,
+		       const struct labelled_rows *heaps)
 {
 	for (const struct member_family *kind = heap_families; kind->name; kind++) {
 		struct family family = family_of(out, "", kind->type, kind->help);
@@ -94,7 +93,7 @@ static void write_heap(FILE *out, const char *scope, const struct labelled_rows 
 	}
 }
 
-static void write_waits(FILE *out, const struct labelled_rows *queues)
+static void write_waits(const struct streams *out, const struct labelled_rows *queues)
 {
 	struct family waits = family_of(out, "queue_wait_seconds", "histogram",
 					"Time from an item's enqueue to its dequeue");
@@ -108,7 +107,8 @@ static void write_waits(FILE *out, const struct labelled_rows *queues)
 }
 
 /* The label is "index" because "slot" tells runs apart. */
-static void write_indexed(FILE *out, const struct labelled_rows *counters, const char *unit_suffix)
+static void write_indexed(const struct streams *out, const struct labelled_rows *counters,
+			  const char *unit_suffix)
 {
 	struct family family = family_of(out, "", "counter", "The application's indexed counters");
 
@@ -127,7 +127,7 @@ static void write_indexed(FILE *out, const struct labelled_rows *counters, const
 	}
 }
 
-void write_work(FILE *out, const struct exposition *exposition)
+void write_work(const struct streams *out, const struct exposition *exposition)
 {
 	write_members(out, stage_families, &exposition->stages);
 	write_heap(out, "run", &exposition->run_heaps);

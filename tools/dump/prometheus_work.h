@@ -3,10 +3,8 @@
 #ifndef DUMP_PROMETHEUS_WORK_H
 #define DUMP_PROMETHEUS_WORK_H
 
-#include <stdio.h>
+#include "prometheus_family.h"
 
-#include "prometheus_labels.h"
-
-void write_work(FILE *out, const struct exposition *exposition);
+void write_work(const struct streams *out, const struct exposition *exposition);
 
 #endif /* DUMP_PROMETHEUS_WORK_H */

@@ -2,6 +2,7 @@
 #include "record.h"
 
 #include <json-c/json.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -142,6 +143,18 @@ void record_free(struct record *record)
 	free(record);
 }
 
+void record_absorb(struct record *record, struct record *other)
+{
+	struct block **end = &other->blocks;
+
+	while (*end)
+		end = &(*end)->next;
+	*end = record->blocks;
+	record->blocks = other->blocks;
+	other->blocks = NULL;
+	record_free(other);
+}
+
 void *record_alloc(struct record *record, size_t count, size_t size)
 {
 	struct block *block = NULL;
@@ -226,6 +239,48 @@ const char *record_identity(const struct record *record, const char *key)
 			return identity->value;
 	}
 	return NULL;
+}
+
+void record_drop_gap(struct record *record, const char *what)
+{
+	keep_rows_where(gap, record->gaps, strcmp(gap->what, what) != 0);
+}
+
+void record_set_gap(struct record *record, const char *what, uint64_t count, const char *format,
+		    ...)
+{
+	struct gap *gaps = record_alloc(record, record->gaps.count + 1, sizeof(*gaps)),
+		   *next = gaps;
+	va_list args;
+	char *reason;
+
+	va_start(args, format);
+	if (vasprintf(&reason, format, args) < 0)
+		out_of_memory();
+	va_end(args);
+	for_each_row(gap, record->gaps) {
+		if (strcmp(gap->what, what) != 0)
+			*next++ = *gap;
+	}
+	*next++ = (struct gap){ what, record_text(record, reason), count };
+	record->gaps.row = gaps;
+	record->gaps.count = next - gaps;
+	free(reason);
+}
+
+bool gap_is_heading(const struct gap *gap)
+{
+	static const char *const headings[] = {
+		GAP_OTHER_RUNS,	       GAP_UNREAD_FILES, GAP_INTERVALS,
+		GAP_MISSING_INTERVALS, GAP_CUT_LINE,	 NULL,
+	};
+
+	return name_index(headings, gap->what) >= 0;
+}
+
+uint64_t record_end_ns(const struct record *record)
+{
+	return figure_add(record->interval_start_ns, or_zero(record->wall_ns));
 }
 
 enum khprof_state record_last_state(const struct record *record)

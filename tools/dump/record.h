@@ -28,6 +28,21 @@
 	for (const __typeof__(*(list).row) *item = (list).row; \
 	     (item) && (item) < (list).row + (list).count; (item)++)
 
+#define for_each_mutable(item, list)                     \
+	for (__typeof__(*(list).row) *item = (list).row; \
+	     (item) && (item) < (list).row + (list).count; (item)++)
+
+#define keep_rows_where(item, list, condition)                     \
+	do {                                                       \
+		size_t kept_rows = 0;                              \
+                                                                   \
+		for_each_row(item, list) {                         \
+			if (condition)                             \
+				(list).row[kept_rows++] = *(item); \
+		}                                                  \
+		(list).count = kept_rows;                          \
+	} while (0)
+
 #include "profile/model.h"
 
 enum status {
@@ -52,6 +67,17 @@ struct histogram {
 	size_t count;
 };
 
+/* A stage from the run's start to an interval's end, where intervals do not add up exactly. */
+struct stage_so_far {
+	uint64_t total_ns;
+	uint64_t first_start_ns;
+	uint64_t thread_count;
+	uint64_t busiest_thread_ns;
+};
+
+#define NOTHING_SO_FAR \
+	((struct stage_so_far){ KHPROF_UNKNOWN, KHPROF_UNKNOWN, KHPROF_UNKNOWN, KHPROF_UNKNOWN })
+
 struct stage {
 	const char *name;
 	uint64_t calls;
@@ -72,6 +98,7 @@ struct stage {
 	uint64_t last_end_ns;
 	uint64_t thread_count;
 	uint64_t busiest_thread_ns;
+	struct stage_so_far so_far;
 	struct khprof_heap heap;
 };
 
@@ -334,6 +361,13 @@ struct gap {
 	uint64_t count;
 };
 
+/* The gaps that say which part of its input a record is. A report begins with their reasons. */
+#define GAP_OTHER_RUNS "other-runs"
+#define GAP_UNREAD_FILES "unread-files"
+#define GAP_INTERVALS "intervals"
+#define GAP_MISSING_INTERVALS "missing-intervals"
+#define GAP_CUT_LINE "cut-line"
+
 struct ending {
 	uint64_t code;
 	uint64_t signal;
@@ -352,7 +386,12 @@ struct record {
 	uint64_t interval_start_ns;
 	uint64_t wall_ns;
 	uint64_t task_count;
-	uint64_t peak_resident_bytes;
+	uint64_t peak_resident_bytes; /* of the largest process */
+	uint64_t peak_total_resident_bytes; /* of all processes at once */
+	uint64_t machine_suspended_ns; /* no other time includes it */
+	/* The parts of totals.cpu_ns that the hypervisor and interrupt handlers took. */
+	uint64_t steal_ns;
+	uint64_t interrupt_ns;
 	struct khprof_kernel totals;
 	struct khprof_kernel outside;
 	struct khprof_kernel unattributed;
@@ -377,6 +416,8 @@ struct record {
 	uint64_t verbosity;
 	LIST(struct wait) waits;
 	struct critical_path critical_path;
+	/* Only in a run's last interval. Earlier ones lack the ends of waits that were still going on. */
+	struct critical_path run_critical_path;
 	LIST(struct cpu_ticks) cpu_ticks;
 	LIST(struct labelled_stage) labelled_stages;
 	struct profiles profiles;
@@ -416,6 +457,8 @@ struct record *record_blank(void);
 void record_blank_rows(struct record *record, void *list, size_t room);
 /* Accepts NULL. */
 void record_free(struct record *record);
+/* Frees @other, but what it allocated lasts as long as @record. */
+void record_absorb(struct record *record, struct record *other);
 
 /* Zeroed memory, and strings, that last as long as the record. */
 void *record_alloc(struct record *record, size_t count, size_t size);
@@ -426,6 +469,13 @@ const char *record_name(struct record *record, const char *bytes);
 
 /* The value of an identity key, or NULL. */
 const char *record_identity(const struct record *record, const char *key);
+/* Takes the place of any gap of that name. The format gives the reason. */
+void record_set_gap(struct record *record, const char *what, uint64_t count, const char *format,
+		    ...) __attribute__((format(printf, 4, 5)));
+void record_drop_gap(struct record *record, const char *what);
+bool gap_is_heading(const struct gap *gap);
+/* Where its time ends, from the run's start. */
+uint64_t record_end_ns(const struct record *record);
 /* Works record.state out from the rows of states. */
 enum khprof_state record_last_state(const struct record *record);
 
@@ -433,6 +483,8 @@ enum khprof_state record_last_state(const struct record *record);
 void record_sort_maps(struct record *record);
 
 struct record *record_from_snapshot(const struct khprof_snapshot *snapshot);
+/* @record is of an interval that was subtracted from @whole. */
+void record_add_so_far(struct record *record, const struct khprof_snapshot *whole);
 
 static inline bool known(uint64_t figure)
 {

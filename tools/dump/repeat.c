@@ -15,8 +15,10 @@
 
 #include "child.h"
 #include "clock.h"
+#include "compare/compare.h"
 #include "format.h"
 #include "quantity.h"
+#include "repeat_auto.h"
 #include "run_options.h"
 
 /* compare passes over hidden files. */
@@ -125,13 +127,15 @@ static void show_progress(const struct batch *batch, size_t round, size_t which)
 	if (!isatty(STDERR_FILENO))
 		return;
 	if (batch->done)
-		snprintf(estimate, sizeof(estimate), ", about %s left",
+		snprintf(estimate, sizeof(estimate), ", %s %s left",
+			 plan->automatic ? "at most" : "about",
 			 as_duration((khprof_clock_ns(CLOCK_MONOTONIC) - batch->start_ns) /
 				     batch->done * left)
 				 .text);
-	complain("%s: %s %zu of %zu%s", plan->directories[which], warming ? "warm-up" : "run",
-		 round + 1 - (warming ? 0 : plan->warmups), warming ? plan->warmups : plan->repeats,
-		 estimate);
+	complain("%s: %s %zu of %s%zu%s", plan->directories[which], warming ? "warm-up" : "run",
+		 round + 1 - (warming ? 0 : plan->warmups),
+		 plan->automatic && !warming ? "at most " : "",
+		 warming ? plan->warmups : plan->repeats, estimate);
 }
 
 static bool save(struct batch *batch, size_t which, const struct record *record, bool interrupted)
@@ -140,8 +144,7 @@ static bool save(struct batch *batch, size_t which, const struct record *record,
 
 	if (!interrupted)
 		snprintf(name, sizeof(name), "%04zu.json", batch->saved[which] + 1);
-	if (!name_file(path, batch->plan->directories[which], name) ||
-	    !output_to_path(path, format_named("json"), record))
+	if (!name_file(path, batch->plan->directories[which], name) || !output_record(path, record))
 		return false;
 	if (interrupted)
 		complain("the interrupted run is in %s, where compare does not look", path);
@@ -177,12 +180,16 @@ static int run_once(struct batch *batch, size_t round, size_t which)
 	int stop, interruption;
 
 	show_progress(batch, round, which);
+	/* What is resident here at the fork would count towards the run's peak. */
+	malloc_trim(0);
 	if (batch->input_start >= 0)
 		lseek(STDIN_FILENO, batch->input_start, SEEK_SET);
 	record = child_record(batch->options, batch->profiles, batch->plan->commands[which],
 			      &outcome);
 	if (!record)
 		return EXIT_WRAPPER_FAILED;
+	if (batch->plan->automatic)
+		repeat_auto_mark(record);
 	batch->done++;
 	interruption = signals_interruption();
 	if (!outcome.executed)
@@ -194,30 +201,49 @@ static int run_once(struct batch *batch, size_t round, size_t which)
 	else
 		stop = check_ending(batch, which, record, outcome.status);
 	record_free(record);
-	/* What is resident here at the next fork would count towards that run's peak. */
-	malloc_trim(0);
 	return stop;
 }
 
 /* Two commands go A B, B A, A B: neither is always first, and a steady drift favours neither. */
-static int run_all(struct batch *batch)
+static int run_round(struct batch *batch, size_t round)
 {
-	const struct repeat_plan *plan = batch->plan;
 	int stop = 0;
 
-	batch->start_ns = khprof_clock_ns(CLOCK_MONOTONIC);
-	for (size_t turn = 0; turn < (plan->warmups + plan->repeats) * plan->count && !stop;
-	     turn++) {
-		const size_t round = turn / plan->count;
+	for (size_t turn = 0; turn < batch->plan->count && !stop; turn++) {
 		const int interruption = signals_interruption();
 
 		stop = interruption ? 128 + interruption :
-				      run_once(batch, round, (turn + round) % plan->count);
+				      run_once(batch, round, (turn + round) % batch->plan->count);
+	}
+	return stop;
+}
+
+static int final_status(const struct batch *batch, int judged)
+{
+	const int commands = batch->statuses[0] ?: batch->statuses[1];
+
+	if (batch->plan->gates_given || judged == EXIT_NOT_COMPARABLE ||
+	    judged == EXIT_WRAPPER_FAILED)
+		return judged;
+	return commands;
+}
+
+static int run_all(struct batch *batch)
+{
+	const struct repeat_plan *plan = batch->plan;
+	int stop = 0, judged = 0;
+
+	batch->start_ns = khprof_clock_ns(CLOCK_MONOTONIC);
+	for (size_t round = 0; round < plan->warmups + plan->repeats && !stop; round++) {
+		stop = run_round(batch, round);
+		if (!stop && plan->automatic && round >= plan->warmups &&
+		    repeat_auto_is_done(plan, batch->saved[0], &judged))
+			return final_status(batch, judged);
 	}
 	for (size_t i = 0; i < plan->count && (stop || isatty(STDERR_FILENO)); i++)
 		complain("%s holds %zu of %zu records", plan->directories[i], batch->saved[i],
 			 plan->repeats);
-	return stop ?: batch->statuses[0] ?: batch->statuses[1];
+	return stop ?: final_status(batch, judged);
 }
 
 int repeat_run(const struct repeat_plan *plan, const struct khprof_options *options,

@@ -6,13 +6,17 @@
 
 static void report_gaps(FILE *out, const struct record *record)
 {
-	bool any = record->gaps.count;
+	bool any = false;
 
+	for_each_row(gap, record->gaps)
+		any |= !gap_is_heading(gap);
 	for_each_row(collector, record->collectors)
 		any |= collector->availability != KHPROF_AVAILABLE;
 	if (any)
 		fputs("\nNot measured\n", out);
 	for_each_row(gap, record->gaps) {
+		if (gap_is_heading(gap))
+			continue;
 		if (known(gap->count))
 			paragraph(out, REPORT_INDENT, "%s (%s): %s", gap->what,
 				  as_exact(gap->count).text, gap->reason);

@@ -38,6 +38,16 @@ struct clauses {
 void clause(struct clauses *clauses, const char *before, struct quantity figure, const char *after);
 void counted(struct clauses *clauses, uint64_t count, const char *one, const char *many);
 
+/* The total peak, or failing that the largest process's, and words that say which is which. */
+struct peak {
+	struct quantity figure;
+	struct clauses notes;
+};
+
+struct peak peak_memory(const struct record *record);
+/* Whether this much of the run's CPU time, stolen or spent in interrupts, is worth showing. */
+bool takes_notably(const struct record *record, uint64_t taken_ns);
+
 /* Groups of columns that several sections share. */
 
 #define TIME_HEADINGS ">running", ">CPU wait", ">asleep", ">I/O wait"

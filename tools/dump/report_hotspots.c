@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "profile/hotspots.h"
+#include "profile/shortfall.h"
 #include "report.h"
 
 /* A name that is longer loses its parameters and template arguments. */
@@ -39,7 +40,7 @@ static const struct {
 			      ">share" } },
 	[VIEW_ALLOCATED] = { "Heap profile: allocated",
 			     { CODE_HEADINGS, ">blocks", ">bytes", ">share" } },
-	[VIEW_LIVE] = { "Heap profile: still live at the end",
+	[VIEW_LIVE] = { "Heap profile: never freed",
 			{ CODE_HEADINGS, ">blocks", ">bytes", ">share" } },
 };
 
@@ -166,7 +167,8 @@ void report_hotspots(FILE *out, const struct record *record, enum view_kind kind
 {
 	const struct limits *limits = full ? &full_limits : &brief_limits;
 	struct hotspots found = hotspots_find(record, kind);
-	struct table table = { layouts[kind].headings };
+	char **caveats = view_caveats(record, kind);
+	struct table table = { layouts[kind].headings, .notes = caveats };
 	size_t hidden = 0, groups = 0;
 
 	for_each_row(group, found.groups) {
@@ -181,6 +183,9 @@ void report_hotspots(FILE *out, const struct record *record, enum view_kind kind
 	} else if (full || (kind != VIEW_PARKED && kind != VIEW_LIVE && kind != VIEW_WALL)) {
 		fputc('\n', out);
 		paragraph(out, 0, "%s: none", layouts[kind].title);
+		for (char **caveat = caveats; *caveat; caveat++)
+			paragraph(out, REPORT_INDENT, "%s", *caveat);
 	}
+	free(caveats);
 	hotspots_release(&found);
 }

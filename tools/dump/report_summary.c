@@ -10,6 +10,8 @@
 #define LABEL_WIDTH 21
 /* A longer identity is shown without its fine print. */
 #define IDENTITY_IN_FULL 16
+/* Up to one part in so many of the CPU time, what the machine took is not shown. */
+#define NEGLIGIBLE_PART 100
 
 static const char *signal_name(uint64_t number)
 {
@@ -103,6 +105,25 @@ static void print_total(FILE *out, const char *label, struct quantity figure, ui
 	notes->text[0] = '\0';
 }
 
+bool takes_notably(const struct record *record, uint64_t taken_ns)
+{
+	return or_zero(taken_ns) > or_zero(record->totals.cpu_ns) / NEGLIGIBLE_PART;
+}
+
+struct peak peak_memory(const struct record *record)
+{
+	struct peak peak = { as_bytes(record->peak_resident_bytes) };
+
+	if (known(record->peak_total_resident_bytes)) {
+		peak.figure = as_bytes(record->peak_total_resident_bytes);
+		strcpy(peak.notes.text, "in all processes at once");
+		clause(&peak.notes, "", as_bytes(record->peak_resident_bytes), " in the largest");
+	} else if (known(record->peak_resident_bytes)) {
+		strcpy(peak.notes.text, "in the largest process");
+	}
+	return peak;
+}
+
 static void print_times(FILE *out, const struct record *record)
 {
 	const struct khprof_kernel *totals = &record->totals;
@@ -110,11 +131,20 @@ static void print_times(FILE *out, const struct record *record)
 	struct clauses notes = { 0 };
 
 	counted(&notes, record->task_count, " thread", " threads");
-	clause(&notes, "peak memory ", as_bytes(record->peak_resident_bytes), "");
 	print_total(out, "wall time", as_duration(record->wall_ns), 0, 0, &notes);
+	if (or_zero(record->machine_suspended_ns))
+		print_total(out, "machine suspended", as_duration(record->machine_suspended_ns), 0,
+			    0, &(struct clauses){ "left out of every other time" });
 
 	clause(&notes, "", as_ratio(totals->cpu_ns, record->wall_ns), " CPUs busy on average");
 	print_total(out, "running (#)", as_duration(totals->cpu_ns), totals->cpu_ns, all, &notes);
+	if (takes_notably(record, record->steal_ns))
+		print_total(out, "  of which steal", as_duration(record->steal_ns),
+			    record->steal_ns, all, &(struct clauses){ "taken by the hypervisor" });
+	if (takes_notably(record, record->interrupt_ns))
+		print_total(out, "  of which interrupts", as_duration(record->interrupt_ns),
+			    record->interrupt_ns, all,
+			    &(struct clauses){ "taken by their handlers" });
 
 	counted(&notes, totals->involuntary_switches, " preemption", " preemptions");
 	counted(&notes, totals->migrations, " migration", " migrations");
@@ -131,7 +161,10 @@ static void print_times(FILE *out, const struct record *record)
 static void print_work(FILE *out, const struct record *record)
 {
 	const struct khprof_kernel *totals = &record->totals;
+	struct peak peak = peak_memory(record);
 	struct clauses notes = { 0 };
+
+	print_total(out, "peak memory", peak.figure, 0, 0, &peak.notes);
 
 	clause(&notes, "", as_count(totals->major_faults), " major");
 	print_total(out, "page faults",
@@ -155,6 +188,10 @@ void report_title(FILE *out, const struct record *record)
 	if (record->interval_start_ns)
 		paragraph(out, 0, "This covers an interval that begins %s into the run.",
 			  as_duration(record->interval_start_ns).text);
+	for_each_row(gap, record->gaps) {
+		if (gap_is_heading(gap))
+			paragraph(out, 0, "%s", gap->reason);
+	}
 }
 
 void report_summary(FILE *out, const struct record *record)

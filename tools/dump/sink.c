@@ -5,10 +5,12 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "atomic_file.h"
 #include "cli.h"
+#include "memory.h"
 #include "waiting.h"
 
 bool roster_has(const struct roster *roster, uint64_t id)
@@ -38,15 +40,23 @@ static int write_output(const char *data, size_t size)
 
 void text_open(struct text *text)
 {
+	/* A stream in memory drops text, without an error, when it cannot grow. */
+	text->memory_was_required = require_memory(true);
 	text->out = allocated(open_memstream(&text->data, &text->size));
+}
+
+void text_close(struct text *text)
+{
+	if (ferror(text->out) || fclose(text->out))
+		out_of_memory();
+	require_memory(text->memory_was_required);
 }
 
 int text_deliver(struct text *text, const char *path)
 {
 	int err;
 
-	if (ferror(text->out) || fclose(text->out))
-		out_of_memory();
+	text_close(text);
 	err = path ? khprof_write_file(path, text->data, text->size) :
 		     write_output(text->data, text->size);
 	free(text->data);
@@ -54,11 +64,13 @@ int text_deliver(struct text *text, const char *path)
 }
 
 int snapshot_write(const char *path, void (*format)(FILE *out, const struct record *record),
-		   const struct khprof_snapshot *snapshot)
+		   const struct khprof_snapshot *snapshot, const struct khprof_snapshot *interval)
 {
-	struct record *record = record_from_snapshot(snapshot);
+	struct record *record = record_from_snapshot(interval ? interval : snapshot);
 	struct text text;
 
+	if (interval)
+		record_add_so_far(record, snapshot);
 	text_open(&text);
 	format(text.out, record);
 	record_free(record);
@@ -81,13 +93,37 @@ const struct khprof_snapshot *baseline_of(const struct baselines *baselines, uin
 	return i < baselines->count ? baselines->row[i] : NULL;
 }
 
+/*
+ * An interval's total time is at least its self time, so it can hold part of a span that is
+ * still open. The next baseline must hold that part too, or the span's end would add it again.
+ */
+static void count_open_spans(struct khprof_snapshot *snapshot,
+			     const struct khprof_snapshot *baseline)
+{
+	for_each_mutable(stage, snapshot->stages) {
+		const struct khprof_stage_stats *old = khprof_snapshot_find_stage(baseline,
+										  stage->name);
+
+		if (old && known(old->total_ns) && known(old->self_ns) && known(stage->self_ns) &&
+		    stage->self_ns > old->self_ns)
+			stage->total_ns =
+				MAX(stage->total_ns,
+				    figure_add(old->total_ns, stage->self_ns - old->self_ns));
+	}
+}
+
 struct khprof_snapshot *baseline_subtract(const struct baselines *baselines,
-					  const struct khprof_snapshot *snapshot)
+					  struct khprof_snapshot *snapshot)
 {
 	const struct khprof_snapshot *baseline = baseline_of(baselines, snapshot_id(snapshot));
 	struct khprof_snapshot *interval = NULL;
-	const int err = baseline ? khprof_snapshot_subtract(snapshot, baseline, &interval) : 0;
+	int err;
 
+	if (!baseline)
+		return NULL;
+	if (!snapshot_ended(snapshot))
+		count_open_spans(snapshot, baseline);
+	err = khprof_snapshot_subtract(snapshot, baseline, &interval);
 	if (err == -ENOMEM)
 		out_of_memory();
 	if (err)

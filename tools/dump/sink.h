@@ -8,8 +8,16 @@
 #include "record.h"
 #include "snapshot.h"
 
+/* Runs that watch never had. */
+struct losses {
+	uint64_t forgotten; /* by the module, before they were read */
+	uint64_t refused; /* by the module, at their start */
+	uint64_t unreadable;
+};
+
 /* The runs that watch knows of. A sink may drop what it holds for any other. */
 struct roster {
+	struct losses losses; /* since watch began */
 	size_t count;
 	uint64_t id[];
 };
@@ -61,14 +69,17 @@ struct text {
 	FILE *out;
 	char *data;
 	size_t size;
+	bool memory_was_required;
 };
 
 void text_open(struct text *text);
+/* Leaves the data for the caller to free. */
+void text_close(struct text *text);
 /* Replaces @path, or with NULL, writes to standard output. Reports no failure, and frees @text. */
 int text_deliver(struct text *text, const char *path);
-/* Both, for the record of @snapshot. */
+/* Both, for the record of @snapshot, or of its last @interval if that is not NULL. */
 int snapshot_write(const char *path, void (*format)(FILE *out, const struct record *record),
-		   const struct khprof_snapshot *snapshot);
+		   const struct khprof_snapshot *snapshot, const struct khprof_snapshot *interval);
 
 /* The snapshot at which each live run's last interval ended. */
 struct baselines {
@@ -80,7 +91,7 @@ struct baselines {
 const struct khprof_snapshot *baseline_of(const struct baselines *baselines, uint64_t id);
 /* What happened since the baseline, for the caller to free; NULL if that is all of @snapshot. */
 struct khprof_snapshot *baseline_subtract(const struct baselines *baselines,
-					  const struct khprof_snapshot *snapshot);
+					  struct khprof_snapshot *snapshot);
 /* Takes @snapshot over. That of an ended run leaves it no baseline. */
 void baseline_set(struct baselines *baselines, struct khprof_snapshot *snapshot);
 /* Frees those that are not on @roster; with NULL, all. */

@@ -57,13 +57,18 @@ static char *note_path(const struct archive *archive, uint64_t id)
 	return join(archive->notes_path, name);
 }
 
-static void load_baseline(struct archive *archive, const char *path, size_t size)
+/* Fails only for want of a descriptor, which passes. */
+static int load_baseline(struct archive *archive, const char *path, size_t size)
 {
 	const int fd = open(path, O_RDONLY | O_CLOEXEC);
-	void *data = fd < 0 ? MAP_FAILED : mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
-	const char *cause = strerror(data == MAP_FAILED ? errno : ENOMEM);
 	struct khprof_snapshot *snapshot;
+	const char *cause;
+	void *data;
 
+	if (fd < 0 && (errno == EMFILE || errno == ENFILE))
+		return -errno;
+	data = fd < 0 ? MAP_FAILED : mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
+	cause = strerror(data == MAP_FAILED ? errno : ENOMEM);
 	if (data != MAP_FAILED && !khprof_snapshot_parse(data, size, &snapshot, &cause))
 		baseline_set(&archive->baselines, snapshot);
 	else
@@ -73,32 +78,34 @@ static void load_baseline(struct archive *archive, const char *path, size_t size
 		munmap(data, size);
 	if (fd >= 0)
 		close(fd);
+	return 0;
 }
 
-/* Takes up where an earlier watch left the run. Returns whether that wrote all of it. */
-static bool resume(struct archive *archive, uint64_t id, const char *note)
+/* Takes up where an earlier watch left the run. Sets *@written if that wrote all of it. */
+static int resume(struct archive *archive, uint64_t id, const char *note, bool *written)
 {
 	struct stat status;
 
 	if (baseline_of(&archive->baselines, id) || stat(note, &status))
-		return false;
-	if (status.st_size && archive->intervals)
-		load_baseline(archive, note, status.st_size);
-	return !status.st_size;
+		return 0;
+	*written = !status.st_size;
+	return status.st_size && archive->intervals ? load_baseline(archive, note, status.st_size) :
+						      0;
 }
 
-static int write_record(struct archive *archive, const struct khprof_snapshot *snapshot,
-			bool interval)
+static int write_record(struct archive *archive, struct file_name name,
+			const struct khprof_snapshot *snapshot,
+			const struct khprof_snapshot *interval)
 {
-	char *path = join(archive->sink.destination, retention_name(snapshot, interval).text);
-	const int err = snapshot_write(path, write_json, snapshot);
+	char *path = join(archive->sink.destination, name.text);
+	const int err = snapshot_write(path, write_json, snapshot, interval);
 
 	archive->untidy++;
 	free(path);
 	return err;
 }
 
-static int write_records(struct archive *archive, const struct khprof_snapshot *snapshot,
+static int write_records(struct archive *archive, struct khprof_snapshot *snapshot,
 			 const char *note)
 {
 	struct khprof_snapshot *interval = baseline_subtract(&archive->baselines, snapshot);
@@ -107,10 +114,11 @@ static int write_records(struct archive *archive, const struct khprof_snapshot *
 
 	/* A run that ends in its first interval has only the one record. */
 	if (interval || !ended)
-		err = write_record(archive, interval ? interval : snapshot, true);
+		err = write_record(archive, retention_name(interval ? interval : snapshot, true),
+				   snapshot, interval);
 	khprof_snapshot_free(interval);
 	if (!err && ended)
-		err = write_record(archive, snapshot, false);
+		err = write_record(archive, retention_name(snapshot, false), snapshot, NULL);
 	if (!err)
 		err = ended ? khprof_write_file(note, "", 0) : khprof_save(snapshot, note);
 	return err;
@@ -151,8 +159,11 @@ static int take(struct sink *sink, struct khprof_snapshot *snapshot)
 	char *note = note_path(archive, snapshot_id(snapshot));
 	/* Someone may have cleared the directory out. */
 	int err = access(archive->notes_path, F_OK) ? open_notes(archive) : 0;
+	bool written = false;
 
-	if (!err && !resume(archive, snapshot_id(snapshot), note))
+	if (!err)
+		err = resume(archive, snapshot_id(snapshot), note, &written);
+	if (!err && !written)
 		err = write_records(archive, snapshot, note);
 	free(note);
 	if (!err)

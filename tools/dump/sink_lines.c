@@ -8,7 +8,7 @@ static struct baselines baselines;
 static int take(struct sink *sink, struct khprof_snapshot *snapshot)
 {
 	struct khprof_snapshot *interval = baseline_subtract(&baselines, snapshot);
-	const int err = snapshot_write(NULL, write_json_line, interval ? interval : snapshot);
+	const int err = snapshot_write(NULL, write_json_line, snapshot, interval);
 
 	khprof_snapshot_free(interval);
 	if (!err)

@@ -1,5 +1,9 @@
 // SPDX-License-Identifier: MIT
-/* watch's file for node_exporter: the live runs, and each program's latest ended one. */
+/*
+ * watch's file for node_exporter: each program's totals, and the gauges of the
+ * live runs and of each program's latest ended one.
+ */
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -7,6 +11,7 @@
 #include "cli.h"
 #include "format.h"
 #include "prometheus.h"
+#include "prometheus_totals.h"
 #include "sink.h"
 
 /* Programs name themselves, so without a limit the file could grow for ever. */
@@ -21,6 +26,7 @@ struct shown {
 struct exporter {
 	struct sink sink;
 	LIST(struct shown) runs;
+	struct totals *totals;
 };
 
 static const char *program_of(const struct record *record)
@@ -64,6 +70,7 @@ static int take(struct sink *sink, struct khprof_snapshot *snapshot)
 	if (snapshot_ended(snapshot))
 		run.end_ns = snapshot->summary.row->realtime_ns + run.record->wall_ns;
 	khprof_snapshot_free(snapshot);
+	totals_add_run(exporter->totals, run.id, run.record);
 
 	while (i < exporter->runs.count && exporter->runs.row[i].id != run.id)
 		i++;
@@ -95,8 +102,10 @@ static int tick(struct sink *sink, const struct roster *roster)
 	for (size_t i = 0; i < exporter->runs.count; i++)
 		records[i] = exporter->runs.row[i].record;
 	text_open(&text);
-	prometheus_write(text.out, records, exporter->runs.count);
+	prometheus_write_gauges(text.out, records, exporter->runs.count);
 	free(records);
+	totals_update(exporter->totals, roster);
+	totals_write(exporter->totals, text.out);
 	return text_deliver(&text, sink->destination);
 }
 
@@ -107,7 +116,30 @@ static void close_exporter(struct sink *sink)
 	for_each_row(run, exporter->runs)
 		record_free(run->record);
 	free(exporter->runs.row);
+	totals_free(exporter->totals);
 	free(exporter);
+}
+
+/* Replacing totals that could not be read would make them drop. */
+static bool resume(struct totals *totals, const char *path)
+{
+	struct stat status;
+	size_t damaged;
+	FILE *in;
+	bool ok;
+
+	if (stat(path, &status) || !S_ISREG(status.st_mode))
+		return true;
+	in = fopen(path, "re");
+	damaged = in ? totals_resume(totals, in) : 0;
+	ok = in && feof(in);
+	if (!ok)
+		complain("cannot read the totals in %s: %s", path, strerror(errno));
+	else if (damaged)
+		complain("%s has %zu damaged lines, whose totals begin again", path, damaged);
+	if (in)
+		fclose(in);
+	return ok;
 }
 
 struct sink *sink_prometheus(const char *path)
@@ -127,5 +159,9 @@ struct sink *sink_prometheus(const char *path)
 		.tick = tick,
 		.close = close_exporter,
 	};
-	return &exporter->sink;
+	exporter->totals = totals_new();
+	if (resume(exporter->totals, path))
+		return &exporter->sink;
+	close_exporter(&exporter->sink);
+	return NULL;
 }

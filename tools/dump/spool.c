@@ -13,6 +13,7 @@
 #include "cli.h"
 #include "waiting.h"
 
+#define ROOM 1024
 #define RETRY_SECONDS 1
 /* How long a stop waits for one write: to a pipe, and to a disk. */
 #define READER_GRACE_NS SECOND_NS
@@ -143,26 +144,30 @@ struct spool *spool_start(struct sink *sink)
 	return NULL;
 }
 
-static bool append(struct spool *spool, struct item content)
+bool spool_is_full(struct spool *spool)
 {
-	bool fits;
+	bool full;
 
 	pthread_mutex_lock(&spool->mutex);
-	fits = content.roster || spool->count < SPOOL_ROOM;
-	if (fits) {
-		struct item *item = allocated(malloc(sizeof(*item)));
-
-		*item = content;
-		*spool->end = item;
-		spool->end = &item->next;
-		spool->count++;
-		pthread_cond_signal(&spool->changed);
-	}
+	full = spool->count >= ROOM;
 	pthread_mutex_unlock(&spool->mutex);
-	return fits;
+	return full;
 }
 
-bool spool_snapshot(struct spool *spool, struct khprof_snapshot *snapshot)
+static void append(struct spool *spool, struct item content)
+{
+	struct item *item = allocated(malloc(sizeof(*item)));
+
+	*item = content;
+	pthread_mutex_lock(&spool->mutex);
+	*spool->end = item;
+	spool->end = &item->next;
+	spool->count++;
+	pthread_cond_signal(&spool->changed);
+	pthread_mutex_unlock(&spool->mutex);
+}
+
+void spool_snapshot(struct spool *spool, struct khprof_snapshot *snapshot)
 {
 	const struct item item = {
 		.snapshot = snapshot,
@@ -170,10 +175,7 @@ bool spool_snapshot(struct spool *spool, struct khprof_snapshot *snapshot)
 		.ended = snapshot_ended(snapshot),
 	};
 
-	if (append(spool, item))
-		return true;
-	khprof_snapshot_free(snapshot);
-	return false;
+	append(spool, item);
 }
 
 void spool_tick(struct spool *spool, struct roster *roster)
@@ -233,6 +235,16 @@ static bool await_exit(struct spool *spool, int stop_fd)
 	return true;
 }
 
+static void name_unwritten(struct spool *spool)
+{
+	pthread_mutex_lock(&spool->mutex);
+	for (const struct item *item = spool->first; item; item = item->next) {
+		if (item->ended)
+			complain("run %0*" PRIx64 " was not written", RUN_ID_DIGITS, item->id);
+	}
+	pthread_mutex_unlock(&spool->mutex);
+}
+
 bool spool_finish(struct spool *spool, int stop_fd)
 {
 	struct sink *sink = spool->sink;
@@ -241,14 +253,13 @@ bool spool_finish(struct spool *spool, int stop_fd)
 	if (!await_exit(spool, stop_fd)) {
 		/* The thread still uses the spool and the sink, so they last until the exit. */
 		complain("stopped while waiting to write to %s", sink->destination);
+		name_unwritten(spool);
 		return !sink->retries;
 	}
 	pthread_join(spool->thread, NULL);
 	ok = !spool->error;
+	name_unwritten(spool);
 	while (spool->first) {
-		if (!ok && spool->first->ended)
-			complain("run %0*" PRIx64 " was not written", RUN_ID_DIGITS,
-				 spool->first->id);
 		khprof_snapshot_free(spool->first->snapshot);
 		remove_first(spool);
 	}

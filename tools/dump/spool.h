@@ -8,15 +8,16 @@
 
 #include "sink.h"
 
-#define SPOOL_ROOM 1024
-
 struct spool;
 
 /* Takes @sink over. Complains and returns NULL on failure. */
 struct spool *spool_start(struct sink *sink);
 
-/* Each takes its argument over. A snapshot is refused, and freed, while SPOOL_ROOM are waiting. */
-bool spool_snapshot(struct spool *spool, struct khprof_snapshot *snapshot);
+/* Whether so much is waiting that more had better stay in the module. */
+bool spool_is_full(struct spool *spool);
+
+/* Each takes its argument over. */
+void spool_snapshot(struct spool *spool, struct khprof_snapshot *snapshot);
 void spool_tick(struct spool *spool, struct roster *roster);
 
 /* Whether an earlier tick, or a live run's snapshot, has yet to be written. */

@@ -148,6 +148,8 @@ void table_finish(struct table *table, FILE *out, const char *title)
 		fit(table, &layout);
 		fputc('\n', out);
 		paragraph(out, 0, "%s", title);
+		for (char *const *note = table->notes; note && *note; note++)
+			paragraph(out, REPORT_INDENT, "%s", *note);
 		print_row(out, table, &layout, NULL);
 		for (size_t i = 0; i + layout.columns <= table->count; i += layout.columns)
 			print_row(out, table, &layout, table->cells + i);

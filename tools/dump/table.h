@@ -24,6 +24,7 @@ struct table {
 	char **cells;
 	size_t count;
 	size_t room;
+	char *const *notes; /* to stand under the title; NULL, or it ends with NULL */
 };
 
 void table_text(struct table *table, const char *text);

@@ -5,6 +5,7 @@
 
 #include "cli.h"
 #include "quantity.h"
+#include "report.h"
 #include "top.h"
 #include "unicode.h"
 #include "waiting.h"
@@ -87,6 +88,16 @@ static void print_standing(FILE *out, const struct record *record)
 		fprintf(out, ", exit code %" PRIu64, record->exit.code);
 }
 
+static void print_taken(FILE *out, const struct record *shown)
+{
+	if (takes_notably(shown, shown->steal_ns))
+		fprintf(out, ", steal %s", as_load(shown->steal_ns, shown->wall_ns).text);
+	if (takes_notably(shown, shown->interrupt_ns))
+		fprintf(out, ", interrupts %s", as_load(shown->interrupt_ns, shown->wall_ns).text);
+	if (or_zero(shown->machine_suspended_ns))
+		fprintf(out, ", suspended %s", as_duration(shown->machine_suspended_ns).text);
+}
+
 void top_print_summary(FILE *out, const struct top_run *run, const struct record *shown)
 {
 	const char *program = record_identity(run->whole, "program");
@@ -98,13 +109,15 @@ void top_print_summary(FILE *out, const struct top_run *run, const struct record
 	print_standing(out, run->whole);
 	fprintf(out, ", run %s, pid %" PRIu64 "\n", run->whole->id, run->whole->pid);
 
-	fprintf(out, "%s %s: running %s, CPU wait %s, asleep %s, I/O wait %s\n",
+	fprintf(out, "%s %s: running %s, CPU wait %s, asleep %s, I/O wait %s",
 		shown == run->whole ? "all" : "last", as_duration(ns).text,
 		as_load(totals->cpu_ns, ns).text, as_load(totals->runqueue_ns, ns).text,
 		as_load(totals->sleep_ns, ns).text, as_load(totals->io_wait_ns, ns).text);
-	fprintf(out, "read %s, written %s, jobs %s, peak memory %s\n",
+	print_taken(out, shown);
+	fprintf(out, "\nread %s, written %s, jobs %s, peak memory %s in all, %s largest\n",
 		as_rate(totals->read_chars, KHPROF_UNIT_BYTES, ns).text,
 		as_rate(totals->write_chars, KHPROF_UNIT_BYTES, ns).text,
 		as_rate(shown->job_count, KHPROF_UNIT_COUNT, ns).text,
+		as_bytes(shown->peak_total_resident_bytes).text,
 		as_bytes(shown->peak_resident_bytes).text);
 }

@@ -19,14 +19,15 @@ _khprof_dump_offer_runs() {
 # Prints a command's options. Those that end in "=" take a value.
 _khprof_dump_options() {
 	local run='--detail= --hardware-counters --labels= --max-events= --timeline --view='
-	local profile='--frequency= --max-stacks= --profile= --stack-bytes='
+	local profile='--frequency= --max-stacks= --profile= --reveal= --stack-bytes='
 
 	echo --help
 	case $1 in
 	show) echo --format= --label= --output= --run= --stage= --view= ;;
 	record)
-		echo "$run $profile" --cpu-clock --format= --heap-interval= --heap-sample= \
-			--heap-spans= --no-module --output= --repeat= --warmup=
+		echo "$run $profile" --cpu-clock --fail-above= --format= --heap-interval= \
+			--heap-sample= --heap-spans= --max-repeats= --no-module --output= --repeat= \
+			--warmup=
 		;;
 	compare) echo --fail-above= --format= --margin= --output= ;;
 	attach) echo "$run $profile" --duration= --format= --output= ;;
@@ -60,6 +61,8 @@ _khprof_dump_value() {
 	*" --view")
 		_khprof_dump_offer cpu offcpu wall locks parked syscalls allocated live stages
 		;;
+	*" --reveal") _khprof_dump_offer_item sources ;;
+	"record --repeat") _khprof_dump_offer auto ;;
 	*" --detail") _khprof_dump_offer basic io ;;
 	*" --run") _khprof_dump_offer_runs ;;
 	*" --dir") _filedir -d ;;

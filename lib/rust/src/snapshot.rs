@@ -107,6 +107,7 @@ c_structs! {
         detail: u64,
         pub wall_ns: Figure,
         pub task_count: Figure,
+        /// Of the largest process.
         pub peak_resident_bytes: Figure,
         pub totals: Kernel,
         /// What happened while no span was open.
@@ -115,6 +116,14 @@ c_structs! {
         pub unattributed: Kernel,
         pub heap: Heap,
         pub outside_heap: Heap,
+        /// Of all the run's processes at once.
+        pub peak_total_resident_bytes: Figure,
+        /// How long the machine was suspended, which all other times leave out.
+        pub machine_suspended_ns: Figure,
+        /// The part of the totals' CPU time that the hypervisor took.
+        pub steal_ns: Figure,
+        /// The part of the totals' CPU time that interrupt handlers took.
+        pub interrupt_ns: Figure,
     }
 
     /// The figures of one stage.

@@ -1,15 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Usage: compare-workload [STAGE PERCENT]
+ * Usage: compare-workload [STAGE PERCENT | NAPS]
  *
  * Four stages of fixed work. STAGE does PERCENT of the whole run's work on top of its own.
+ * With NAPS, it only takes that many short sleeps, and records nothing itself.
  */
 #include <string.h>
+#include <unistd.h>
 
 #include "bench.h"
 
 #define ROUNDS 20
 #define STEPS_PER_PERCENT 4000
+#define NAP_US 500
 #define TABLE_SIZE (1 << 12)
 
 static const struct {
@@ -30,7 +33,7 @@ static void work(long steps)
 	}
 }
 
-int main(int argc, char **argv)
+static void run_stages(int argc, char **argv)
 {
 	struct khprof_run *run = start_run(KHPROF_NO_MODULE, KHPROF_DETAIL_BASIC);
 	khprof_stage_t handles[ARRAY_SIZE(stages)];
@@ -50,5 +53,15 @@ int main(int argc, char **argv)
 		khprof_span_end(span);
 	}
 	must_be_zero(khprof_finish(run, KHPROF_STATE_COMPLETED), "finish the run");
+}
+
+int main(int argc, char **argv)
+{
+	if (argc != 2) {
+		run_stages(argc, argv);
+		return 0;
+	}
+	for (long naps = strtol(argv[1], NULL, 10); naps > 0; naps--)
+		usleep(NAP_US);
 	return 0;
 }

@@ -13,25 +13,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <khprof.h>
-
-#define NAMED static __attribute__((noinline, noclone))
-#define IN_SPAN(stage, statement)                                         \
-	do {                                                              \
-		const struct khprof_span span = khprof_span_begin(stage); \
-                                                                          \
-		statement;                                                \
-		khprof_span_end(span);                                    \
-	} while (0)
-#define IN_STAGE(name, statement) IN_SPAN(khprof_stage_define(name), statement)
-#define must(condition) ((condition) ? (void)0 : errx(1, "line %d: %s", __LINE__, #condition))
+#include "scene.h"
 
 #define THREADS 4
 #define BLOCKS 20000
 
-static void *volatile kept;
 static volatile size_t too_much = SIZE_MAX / 2;
-static const char *program, *argument;
 
 static void check_and_free(void *block, size_t size, size_t alignment)
 {
@@ -288,20 +275,24 @@ static void hold(void)
 
 int main(int argc, char **argv)
 {
-	static const struct {
-		const char *name;
-		void (*play)(void);
-	} scenes[] = {
-		{ "forms", forms },   { "threads", threads }, { "family", family },
-		{ "plugin", plugin }, { "spans", spans },     { "successor", successor },
-		{ "depths", depths }, { "hooks", hooks },     { "unseen", unseen },
-		{ "seen", seen },     { "hold", hold },	      { "labels", labels },
+	static const struct scene scenes[] = {
+		{ "forms", forms },
+		{ "threads", threads },
+		{ "family", family },
+		{ "plugin", plugin },
+		{ "spans", spans },
+		{ "successor", successor },
+		{ "depths", depths },
+		{ "hooks", hooks },
+		{ "unseen", unseen },
+		{ "seen", seen },
+		{ "hold", hold },
+		{ "labels", labels },
+		{ 0 },
 	};
 	struct khprof_run *run;
 
 	must(argc > 1);
-	program = argv[0];
-	argument = argv[2];
 	/* This one never calls the library. */
 	if (!strcmp(argv[1], "mixture")) {
 		mixture();
@@ -309,11 +300,6 @@ int main(int argc, char **argv)
 	}
 	kept = malloc(9);
 	must(!khprof_start(NULL, &run));
-	for (size_t i = 0; i < sizeof(scenes) / sizeof(scenes[0]); i++) {
-		if (!strcmp(argv[1], scenes[i].name)) {
-			scenes[i].play();
-			return khprof_finish(run, KHPROF_STATE_COMPLETED) ? 1 : 0;
-		}
-	}
-	errx(2, "no scene is called %s", argv[1]);
+	play_scene(scenes, argv);
+	return khprof_finish(run, KHPROF_STATE_COMPLETED) ? 1 : 0;
 }

@@ -5,13 +5,17 @@
  * Takes a route to the function arrive(). There it computes for so many of the kernel's ticks, or
  * writes its registers and stack to the file "portrait", prints a line and waits for its input to
  * end. The routes are: deep CALLS, thread CALLS, private CALLS (as non-dumpable), varied CALLS (at
- * each depth up to that), fault (in the vDSO, and on from the handler), plugin PATH, and
- * jit framed|astray (through code made at run time, whose frame pointer is true or false).
+ * each depth up to that), fault (in the vDSO, and on from the handler), plugin PATH, memfd PATH
+ * (a plugin by way of one), copied PATH (with its code on anonymous pages), orphan PATH (as memfd,
+ * once the main thread has exited), and jit framed|astray|misled|frameless (through code made at
+ * run time, whose frame pointer is true, false, false but plausible, or its caller's).
+ * jit-by-pointer is the same, without a direct call.
  */
 #include "subject.h"
 
 #include <dlfcn.h>
 #include <err.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdbool.h>
@@ -21,6 +25,8 @@
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/sendfile.h>
+#include <sys/syscall.h>
 #include <sys/time.h>
 #include <time.h>
 #include <ucontext.h>
@@ -138,32 +144,83 @@ static APART void fault_in_vdso(void)
 	errx(EXIT_FAILURE, "there was no fault");
 }
 
-static APART void run_plugin(const char *path)
+/* As programs do that move their code to huge pages. */
+static void copy_to_anonymous_page(const void *code)
+{
+	const size_t size = (size_t)getpagesize();
+	char *page = (char *)((uintptr_t)code & -size), *copy = malloc(size);
+
+	must(copy, "allocate");
+	memcpy(copy, page, size);
+	must(mmap(page, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1,
+		  0) == page,
+	     "map a page");
+	memcpy(page, copy, size);
+	__builtin___clear_cache(page, page + size);
+	must(!mprotect(page, size, PROT_READ | PROT_EXEC), "make code");
+	free(copy);
+}
+
+static APART void run_plugin(const char *path, bool copied)
 {
 	void *plugin = dlopen(path, RTLD_NOW);
 	__typeof__(plugin_enter) *enter = plugin ? dlsym(plugin, "plugin_enter") : NULL;
 
 	if (!enter)
 		errx(EXIT_FAILURE, "%s", dlerror());
+	if (copied)
+		copy_to_anonymous_page(enter);
 	enter(arrive);
 	dlclose(plugin);
 }
 
-/* It calls its first argument, with a frame pointer to its own frame or else to the second. */
-static APART void run_jit(bool framed)
+static APART void run_from_memfd(const char *path)
 {
+	const int file = open(path, O_RDONLY), memory = memfd_create("plugin", 0);
+	char way[64];
+
+	must(sendfile(memory, file, NULL, 1 << 30) > 0, "copy the plugin");
+	snprintf(way, sizeof(way), "/proc/thread-self/fd/%d", memory);
+	run_plugin(way, false);
+}
+
+static APART void *outlive_main_thread(void *path)
+{
+	char target[1];
+
+	stack_end = (uintptr_t)pthread_self();
+	while (readlink("/proc/self/exe", target, sizeof(target)) > 0)
+		sched_yield();
+	run_from_memfd(path);
+	exit(0);
+}
+
+static APART uintptr_t return_address(void)
+{
+	return (uintptr_t)__builtin_return_address(0);
+}
+
+/* It calls its first argument, with a frame pointer to its own frame or else to the second. */
+static APART void run_jit(const char *kind)
+{
+	const bool framed = !strcmp(kind, "framed"), frameless = !strcmp(kind, "frameless");
 #ifdef __x86_64__
 	const unsigned char code[] = {
 		0x55, /* push %rbp */
-		0x48, 0x89, framed ? 0xe5 : 0xf5, /* mov %rsp or %rsi, %rbp */
-		0xff, 0xd7, /* call *%rdi */
+		0x48,
+		0x89,
+		framed ? 0xe5 : frameless ? 0xed : 0xf5, /* mov %rsp, %rbp or %rsi, %rbp */
+		0xff,
+		0xd7, /* call *%rdi */
 		0x5d, /* pop %rbp */
 		0xc3, /* ret */
 	};
 #else
 	const uint32_t code[] = {
 		0xa9bf7bfd, /* stp x29, x30, [sp, -16]! */
-		framed ? 0x910003fd : 0xaa0103fd, /* mov x29, sp or x1 */
+		framed	  ? 0x910003fd :
+		frameless ? 0xaa1d03fd :
+			    0xaa0103fd, /* mov x29, sp, x29 or x1 */
 		0xd63f0000, /* blr x0 */
 		0xa8c17bfd, /* ldp x29, x30, [sp], 16 */
 		0xd65f03c0, /* ret */
@@ -175,6 +232,8 @@ static APART void run_jit(bool framed)
 			  MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
 
 	must(page != MAP_FAILED, "map a page");
+	if (!strcmp(kind, "misled"))
+		decoy[1] = return_address();
 	memcpy(page, code, sizeof(code));
 	__builtin___clear_cache(page, page + sizeof(code));
 	must(!mprotect(page, sizeof(code), PROT_READ | PROT_EXEC), "make code");
@@ -205,9 +264,20 @@ int main(int argc, char **argv)
 	} else if (!strcmp(route, "fault")) {
 		fault_in_vdso();
 	} else if (!strcmp(route, "jit")) {
-		run_jit(!strcmp(argument, "framed"));
-	} else if (!strcmp(route, "plugin")) {
-		run_plugin(argument);
+		run_jit(argument);
+	} else if (!strcmp(route, "jit-by-pointer")) {
+		void (*volatile run)(const char *) = run_jit;
+
+		run(argument);
+	} else if (!strcmp(route, "plugin") || !strcmp(route, "copied")) {
+		run_plugin(argument, !strcmp(route, "copied"));
+	} else if (!strcmp(route, "memfd")) {
+		run_from_memfd(argument);
+	} else if (!strcmp(route, "orphan")) {
+		must(!pthread_create(&thread, NULL, outlive_main_thread, argv[argc - 1]),
+		     "start a thread");
+		/* pthread_exit() would need libgcc_s. */
+		syscall(SYS_exit, 0);
 	} else {
 		errx(EXIT_FAILURE, "unknown route '%s'", route);
 	}

@@ -9,7 +9,7 @@
 #include "fuzzer.h"
 
 #define DESCRIPTORS 5
-#define LAST_NUMBER _IOC_NR(KHPROF_IOC_FUTEXES)
+#define LAST_NUMBER _IOC_NR(KHPROF_IOC_EXIT)
 
 static struct descriptor descriptors[DESCRIPTORS];
 static struct descriptor *entered = descriptors, *newest = descriptors;
@@ -36,9 +36,22 @@ struct descriptor *any_descriptor(void)
 	return one_in(2) ? entered : &ANY_OF(descriptors);
 }
 
+static bool is_in_run(uint64_t id)
+{
+	const int fd = device_bind(KHPROF_OPEN_JOIN, 0);
+	bool inside;
+
+	if (fd < 0)
+		return false;
+	inside = device_layout(fd).id == id;
+	REQUIRE_EQ(0, close(fd));
+	return inside;
+}
+
 bool is_stranger(const struct descriptor *descriptor)
 {
-	return descriptor->writer && descriptor->writer != getpid();
+	return descriptor->writer && descriptor->writer != getpid() &&
+	       (descriptor->writer == NOBODY || !is_in_run(descriptor->layout.id));
 }
 
 /* Closes one, and seldom the one that the process needs to finish its run. */
@@ -104,6 +117,7 @@ static bool is_documented(unsigned int request, int error)
 		[_IOC_NR(KHPROF_IOC_DISCARD)] = { EBUSY, ENOENT },
 		[_IOC_NR(KHPROF_IOC_SYSCALLS)] = { ENODATA, ESRCH },
 		[_IOC_NR(KHPROF_IOC_FUTEXES)] = { ENODATA, ESRCH },
+		[_IOC_NR(KHPROF_IOC_EXIT)] = { ESRCH },
 	};
 
 	if (request - KHPROF_IOC_CREATE > LAST_NUMBER)
@@ -121,7 +135,7 @@ static bool is_for_the_writer(unsigned int request)
 {
 	return request == KHPROF_IOC_THREAD || request == KHPROF_IOC_TRANSITION ||
 	       request == KHPROF_IOC_FINISH || request == KHPROF_IOC_SYSCALLS ||
-	       request == KHPROF_IOC_FUTEXES;
+	       request == KHPROF_IOC_FUTEXES || request == KHPROF_IOC_EXIT;
 }
 
 static void note_binding(struct descriptor *descriptor, bool writable)
@@ -133,11 +147,12 @@ static void note_binding(struct descriptor *descriptor, bool writable)
 
 static int submit(struct descriptor *descriptor, unsigned int request, void *address)
 {
+	const bool forbidden = is_for_the_writer(request) && is_stranger(descriptor);
 	const int err = device_call(descriptor->fd, request, address);
 
 	if (err && !is_documented(request, -err))
 		FAIL("request %#x gave error %d", request, -err);
-	if (is_for_the_writer(request) && is_stranger(descriptor)) {
+	if (forbidden) {
 		REQUIRE(err);
 		REACHED(stranger_kept_out);
 	}
@@ -251,6 +266,9 @@ int fuzz_transition(void)
 
 int fuzz_finish(void)
 {
+	if (one_in(4))
+		return CALL(any_descriptor(), KHPROF_IOC_EXIT, khprof_exit,
+			    .code = (int)random_below(4) - 1);
 	return CALL(any_descriptor(), KHPROF_IOC_FINISH, khprof_transition,
 		    .state = KHPROF_RUN_COMPLETED + random_below(2));
 }

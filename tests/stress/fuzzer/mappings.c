@@ -96,6 +96,7 @@ int fuzz_mmap(void)
 	const off_t offset = one_in(16) ? PAGE_BYTES << random_below(50) : 0;
 	const int sharing = one_in(16) ? MAP_PRIVATE : MAP_SHARED;
 	const int protection = one_in(3) ? (int)random_below(8) : PROT_READ | PROT_WRITE;
+	const bool forbidden = protection & PROT_WRITE && is_stranger(descriptor);
 	struct window *window = &ANY_OF(windows);
 
 	/* Where it can, it leaves alone the mappings that are being written in. */
@@ -107,13 +108,14 @@ int fuzz_mmap(void)
 		return -errno;
 	REQUIRE(!offset && sharing == MAP_SHARED && !(protection & PROT_EXEC));
 	REQUIRE(!whole || size == whole);
-	REQUIRE(!(protection & PROT_WRITE) || !is_stranger(descriptor));
+	REQUIRE(!forbidden);
 
 	/* The old mapping has given way only to one that succeeded. */
 	REQUIRE_EQ(0, munmap(window->base, WINDOW_SIZE / 2));
 	REQUIRE(mremap(window->base + WINDOW_SIZE / 2, size, size, MREMAP_MAYMOVE | MREMAP_FIXED,
 		       window->base) == window->base);
 	*window = (struct window){ window->base, size / PAGE_BYTES, protection & PROT_WRITE,
+				   .inheritable = protection & PROT_WRITE,
 				   .layout = descriptor->layout };
 	return 0;
 }

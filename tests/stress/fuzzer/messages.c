@@ -41,7 +41,12 @@ int fuzz_new_socket(void)
 
 int fuzz_netlink_request(void)
 {
-	const uint8_t command = one_in(8) ? random_below(10) : KHPROF_CMD_GET_RUN + random_below(3);
+	static const uint8_t usual[] = { KHPROF_CMD_GET_RUN,   KHPROF_CMD_GET_RUN,
+					 KHPROF_CMD_GET_TASK,  KHPROF_CMD_GET_TASK,
+					 KHPROF_CMD_SUBSCRIBE, KHPROF_CMD_WATCH,
+					 KHPROF_CMD_RELEASE };
+	const uint8_t command = one_in(8) ? random_below(12) : ANY_OF(usual);
+	const bool takes_id = command == KHPROF_CMD_GET_TASK || command == KHPROF_CMD_RELEASE;
 	const uint64_t id = ANY_OF(campaign->ids);
 	struct {
 		struct nlmsghdr header;
@@ -51,12 +56,12 @@ int fuzz_netlink_request(void)
 			uint32_t value[2];
 		} attributes[2];
 	} request = { .generic = { command, KHPROF_GENL_VERSION } };
-	const size_t count = one_in(8) ? random_below(3) : command == KHPROF_CMD_GET_TASK;
+	const size_t count = one_in(8) ? random_below(3) : takes_id;
 	size_t size = NLMSG_LENGTH(GENL_HDRLEN) + count * sizeof(*request.attributes);
 
 	request.header.nlmsg_len = size;
 	request.header.nlmsg_flags = NLM_F_REQUEST |
-				     (command == KHPROF_CMD_SUBSCRIBE ? NLM_F_ACK : NLM_F_DUMP);
+				     (command >= KHPROF_CMD_SUBSCRIBE ? NLM_F_ACK : NLM_F_DUMP);
 	for (size_t i = 0; i < count; i++) {
 		request.attributes[i].header = (struct nlattr){ sizeof(*request.attributes),
 								KHPROF_A_RUN_ID };
@@ -87,7 +92,9 @@ static void check_row(struct client *client, const struct nlmsghdr *header)
 		memcpy(&number[attribute->nla_type], attribute + 1,
 		       MIN(attribute->nla_len - sizeof(*attribute), sizeof(*number)));
 	}
-	REQUIRE(number[KHPROF_A_RUN_ID]);
+	REQUIRE_EQ(command == KHPROF_CMD_GET_MISSED, !number[KHPROF_A_RUN_ID]);
+	if (command == KHPROF_CMD_GET_MISSED)
+		return;
 	if (command == KHPROF_CMD_GET_TASK) {
 		REACHED(task_dumped);
 		return;

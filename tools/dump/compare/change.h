@@ -3,24 +3,18 @@
 #ifndef DUMP_CHANGE_H
 #define DUMP_CHANGE_H
 
-#include "statistics.h"
+#include "samples.h"
 
-#define RISK (1 - CONFIDENCE_PERCENT / 100.0)
-
-/* Single records cannot show their noise. It is taken to be within this factor and this floor. */
-#define ASSUMED_FACTOR 1.5
+/* Single records cannot show their noise. It is taken to be within SPEED_FACTOR or this floor. */
 #define ASSUMED_FLOOR_NS 10e6
 #define ASSUMED_FLOOR_COUNT 10
 
 /*
- * @values has one figure for each record. The interval is always that of RISK.
- * @risk is this change's share of it, where many are tested at once.
+ * The interval is always that of the design's risk. @risk_share is the part
+ * of it that this change gets for its direction, where many are tested at once.
  */
-struct change change_of(const struct design *design, const double *values, enum measure measure,
-			double margin_percent, double risk);
-
-/* Whether a trend within the sides has widened the interval of these figures. */
-bool change_drifts(const struct design *design, const double *values);
+struct change change_of(const struct samples *samples, const struct series *series, int column,
+			double margin_percent, double risk_share);
 
 static inline bool has_moved(const struct change *change)
 {

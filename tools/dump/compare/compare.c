@@ -56,30 +56,23 @@ static double usual_time(const struct design *design, const struct series *serie
 	return is_complete(design, values) ? median_of(values, design_size(design)) : 0;
 }
 
-/* The part's time is tested at @risk. Its other measures share as much again. */
-static struct part compare_part(const struct comparison *comparison, const struct design *design,
-				const struct series *series, enum measure time, double risk)
+/* The part's time gets @share of the risk. Its other measures share as much again. */
+static struct part compare_part(const struct comparison *comparison, const struct samples *samples,
+				const struct series *series, enum measure time, double share)
 {
+	const struct design *design = &samples->design;
 	struct part part = { .name = series->name, .time = time };
 	double others = 0;
 
 	for (size_t i = 0; i < design_size(design); i++)
-		part.records[i >= design->count[SIDE_A]] += series->present[i];
+		part.records[side_of(design, i)] += series->present[i];
 	for (enum measure measure = 0; measure < MEASURES; measure++)
 		others += measure != time && varies(design, series->column[measure]);
 	for (enum measure measure = 0; measure < MEASURES; measure++)
-		part.changes[measure] = change_of(design, series->column[measure], measure,
-						  comparison->margin_percent,
-						  measure == time ? risk : risk / fmax(others, 1));
+		part.changes[measure] =
+			change_of(samples, series, measure, comparison->margin_percent,
+				  measure == time ? share : share / fmax(others, 1));
 	return part;
-}
-
-static double waited_delta(const struct design *design, const struct series *series)
-{
-	const double *values = series->column[COLUMN_WAITED];
-
-	return median_of(values + design->count[SIDE_A], design->count[SIDE_B]) -
-	       median_of(values, design->count[SIDE_A]);
 }
 
 static int by_size(const void *left, const void *right)
@@ -111,13 +104,14 @@ static struct entry *compare_parts(const struct comparison *comparison,
 		const double share = usual_time(design, series) / fmax(all_time, 1);
 		double delta;
 
-		entry->part = compare_part(comparison, design, series, time_measure(design, series),
-					   RISK * (share + 1.0 / (double)count) / 2);
+		entry->part = compare_part(comparison, samples, series,
+					   time_measure(design, series),
+					   (share + 1.0 / (double)count) / 2);
 		delta = entry->part.changes[entry->part.time].delta.value;
 		if (isnan(delta) || delta == 0)
 			continue;
 		entry->size = fabs(delta);
-		entry->follows = waited_delta(design, series) / delta > 0.5;
+		entry->follows = median_change(design, series->column[COLUMN_WAITED]) / delta > 0.5;
 		entry->explains = delta * verdict_sign(comparison->verdict) >= 0;
 	}
 	qsort(entries, count, sizeof(*entries), by_size);
@@ -133,7 +127,7 @@ static bool matters(const struct comparison *comparison, const struct entry *ent
 }
 
 /* Once the run is known to have changed, the likeliest part need not also beat the crowd. */
-static void retest_likeliest(const struct comparison *comparison, const struct design *design,
+static void retest_likeliest(const struct comparison *comparison, const struct samples *samples,
 			     struct entry *entries, size_t count)
 {
 	if (!verdict_sign(comparison->verdict))
@@ -142,9 +136,8 @@ static void retest_likeliest(const struct comparison *comparison, const struct d
 		const enum measure time = entry->part.time;
 
 		if (entry->explains && !entry->follows) {
-			entry->part.changes[time] = change_of(design, entry->series->column[time],
-							      time, comparison->margin_percent,
-							      RISK);
+			entry->part.changes[time] = change_of(samples, entry->series, time,
+							      comparison->margin_percent, 1);
 			return;
 		}
 	}
@@ -154,7 +147,7 @@ static void retest_likeliest(const struct comparison *comparison, const struct d
  * On a crowded machine self times are mostly noise. Returns the index of the
  * part that ran for most of the change in the run's CPU time, or @count.
  */
-static size_t find_busier(const struct comparison *comparison, const struct design *design,
+static size_t find_busier(const struct comparison *comparison, const struct samples *samples,
 			  const struct entry *entries, size_t count, struct change *best)
 {
 	const struct change *cpu = &comparison->totals.changes[MEASURE_CPU_NS];
@@ -167,9 +160,9 @@ static size_t find_busier(const struct comparison *comparison, const struct desi
 	    !overlap(cpu, &comparison->totals.changes[MEASURE_WALL_NS]))
 		return count;
 	for (size_t i = 0; i < count; i++) {
-		const struct change change =
-			change_of(design, entries[i].series->column[COLUMN_UNDISTURBED],
-				  MEASURE_CPU_NS, comparison->margin_percent, RISK);
+		const struct change change = change_of(samples, entries[i].series,
+						       COLUMN_UNDISTURBED,
+						       comparison->margin_percent, 1);
 
 		if (has_moved(&change) && !entries[i].follows && change.delta.value * sign > most) {
 			most = change.delta.value * sign;
@@ -180,11 +173,11 @@ static size_t find_busier(const struct comparison *comparison, const struct desi
 	return found;
 }
 
-static void list_parts(struct comparison *comparison, const struct design *design,
+static void list_parts(struct comparison *comparison, const struct samples *samples,
 		       const struct entry *entries, size_t count)
 {
 	struct change running;
-	const size_t busier = find_busier(comparison, design, entries, count, &running);
+	const size_t busier = find_busier(comparison, samples, entries, count, &running);
 	const struct part **homes = allocated(calloc(count, sizeof(const struct part *)));
 
 	comparison->stages.row = record_alloc(comparison->memory, count, sizeof(struct part));
@@ -222,13 +215,12 @@ static void compare_samples(struct comparison *comparison, const struct samples 
 	const size_t count = samples->stages.count + 1;
 	struct entry *entries;
 
-	comparison->totals = compare_part(comparison, &samples->design, &samples->totals,
-					  MEASURE_WALL_NS, RISK);
-	comparison->verdict = verdict_of(comparison, &samples->design,
-					 samples->totals.column[MEASURE_CPU_NS]);
+	comparison->totals = compare_part(comparison, samples, &samples->totals, MEASURE_WALL_NS,
+					  1);
+	comparison->verdict = verdict_of(comparison, samples);
 	entries = compare_parts(comparison, samples, count);
-	retest_likeliest(comparison, &samples->design, entries, count);
-	list_parts(comparison, &samples->design, entries, count);
+	retest_likeliest(comparison, samples, entries, count);
+	list_parts(comparison, samples, entries, count);
 	free(entries);
 	compare_functions(comparison);
 }
@@ -239,10 +231,11 @@ static void conclude(struct comparison *comparison, const struct samples *sample
 
 	for (int side = 0; side < SIDES; side++) {
 		comparison->sides[side] = (struct side){ samples->names[side],
-							 { wall_ns, samples->design.count[side] } };
+							 { wall_ns, samples->design.count[side] },
+							 samples->sides[side].crowded };
 		wall_ns += samples->design.count[side];
 	}
-	comparison->paired = samples->design.paired;
+	comparison->interleaved = samples->design.interleaved;
 	traits_compare(&samples->traits, comparison);
 	if (samples->traits.mixture ||
 	    (comparison->differences.count && comparison->differences.row->blocking))

@@ -17,6 +17,10 @@
 
 #define CONFIDENCE_PERCENT 95
 
+/* The identity that marks a record of --repeat auto. */
+#define REPEAT_KEY "khprof_repeat"
+#define REPEAT_AUTO "auto"
+
 enum {
 	SIDE_A,
 	SIDE_B,
@@ -27,6 +31,7 @@ enum {
 enum measure {
 	MEASURE_WALL_NS, /* of the whole run only */
 	MEASURE_PEAK_RESIDENT_BYTES, /* likewise */
+	MEASURE_PEAK_TOTAL_RESIDENT_BYTES, /* likewise */
 	MEASURE_CALLS, /* of stages only */
 	MEASURE_TOTAL_NS, /* likewise */
 	MEASURE_SELF_NS, /* of stages and of the time outside them */
@@ -34,16 +39,36 @@ enum measure {
 	MEASURE_RUNQUEUE_NS,
 	MEASURE_SLEEP_NS,
 	MEASURE_IO_WAIT_NS,
-	MEASURE_FIRST_KERNEL_COUNT,
-	MEASURES = MEASURE_FIRST_KERNEL_COUNT + 12
+	MEASURE_SLEEPS,
+	MEASURE_PREEMPTIONS,
+	MEASURE_MIGRATIONS,
+	MEASURE_MINOR_FAULTS,
+	MEASURE_MAJOR_FAULTS,
+	MEASURE_READ_CHARS,
+	MEASURE_WRITE_CHARS,
+	MEASURE_READ_SYSCALLS,
+	MEASURE_WRITE_SYSCALLS,
+	MEASURE_READ_BYTES,
+	MEASURE_WRITE_BYTES,
+	MEASURE_CANCELLED_WRITE_BYTES,
+	MEASURES
+};
+
+/* What makes a measure differ between two runs of one program. */
+enum noise {
+	NOISE_NONE,
+	NOISE_TIME, /* the machine's speed and load */
+	NOISE_LOAD, /* it says more of the machine's load than of the program */
+	NOISE_SCHEDULING, /* the order in which tasks ran */
+	NOISE_PAGING /* the layout of memory, and what was in the page cache */
 };
 
 struct measure_info {
 	const char *key; /* as in the record: "cpu_ns" */
 	const char *label; /* for people: "running" */
 	enum khprof_unit unit;
-	/* Up to the scheduler, so that one run says little about the next. */
-	bool noisy;
+	enum noise noise;
+	double slack; /* by how much that noise can move even a small figure */
 	size_t offset; /* in struct khprof_kernel */
 };
 
@@ -69,12 +94,14 @@ struct estimate {
 
 struct change {
 	double median[SIDES];
-	struct estimate delta; /* B less A, in the measure's unit */
+	struct estimate delta; /* B's median less A's, in the measure's unit */
 	struct estimate percent; /* of A; infinite for a rise from 0 */
 	/* What it is judged by: the percentage's interval, or for single records what is assumed. */
 	double least_percent;
 	double most_percent;
 	enum direction direction;
+	bool drifted; /* it had a trend within the sides, which the interval allows for */
+	bool doubted; /* the sides differ, but the machine could be the cause */
 };
 
 /* The whole run, the time outside any span, or a stage. */
@@ -93,6 +120,7 @@ struct mover {
 	/* The one of the four kernel times that moved most the same way, or NULL if unknown. */
 	const struct measure_info *resource;
 	double delta_ns;
+	double percent;
 	const char *text; /* one sentence */
 };
 
@@ -143,11 +171,12 @@ struct profile_change {
 struct side {
 	const char *name; /* the last part of the path that was given */
 	LIST(double) wall_ns; /* of each record, in the order in which they were made */
+	bool crowded; /* its runs waited for a CPU for much of their time */
 };
 
 struct comparison {
 	struct side sides[SIDES];
-	bool paired;
+	bool interleaved;
 	double margin_percent;
 	enum verdict verdict;
 	const char *summary; /* the verdict and its grounds, in a sentence or two */
@@ -169,11 +198,14 @@ extern const char *const direction_names[];
 extern const char *const verdict_names[];
 extern const char *const gate_result_names[];
 
-/* For people, as in quantity.h: "12.3 ms", "+1.20 ms", "+10.2%", "+8.1% to +12.0%". */
+/*
+ * For people, as in quantity.h: "12.3 ms", "+1.20 ms", "+10.2%", "+8.1% to +12.0%".
+ * A rise from 0 has no percentage.
+ */
 struct quantity as_median(double median, enum measure measure);
 struct quantity as_delta(double delta, enum measure measure);
 struct quantity as_change(double percent);
-struct quantity as_interval(const struct estimate *percent);
+struct quantity as_interval(const struct change *change);
 
 /* The stage's name, "(outside)" or "(whole run)". */
 const char *part_label(const struct comparison *comparison, const struct part *part);

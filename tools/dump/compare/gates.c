@@ -146,3 +146,21 @@ bool gates_apply(struct comparison *comparison, const char *const *rules, size_t
 	}
 	return ok;
 }
+
+int gates_status(const struct comparison *comparison)
+{
+	int status = EXIT_SUCCESS;
+
+	for_each_row(gate, comparison->gates) {
+		if (gate->result == GATE_FAILED)
+			return EXIT_GATE_FAILED;
+		if (gate->result == GATE_INCONCLUSIVE)
+			status = EXIT_GATE_INCONCLUSIVE;
+	}
+	return status;
+}
+
+void gate_report(const struct gate *gate)
+{
+	complain("gate %s: %s. %s", gate_result_names[gate->result], gate->rule, gate->text);
+}

@@ -5,33 +5,39 @@
 
 #include "comparison.h"
 
-#define KERNEL(member, words, kind, varies)                                                        \
-	{                                                                                          \
-#member, words, KHPROF_UNIT_##kind, varies, offsetof(struct khprof_kernel, member) \
-	}
+#define KIB 1024.0
+#define MIB (1024 * KIB)
+
+/* clang-format off */
+#define KERNEL(member, words, unit, noise, slack) \
+	{ #member, words, KHPROF_UNIT_##unit, NOISE_##noise, slack, \
+	  offsetof(struct khprof_kernel, member) }
+/* clang-format on */
 
 const struct measure_info measures[MEASURES] = {
-	{ "wall_ns", "wall time", KHPROF_UNIT_NANOSECONDS, true },
-	{ "peak_resident_bytes", "peak memory", KHPROF_UNIT_BYTES, false },
-	{ "calls", "calls", KHPROF_UNIT_COUNT, false },
-	{ "total_ns", "total time", KHPROF_UNIT_NANOSECONDS, true },
-	{ "self_ns", "self time", KHPROF_UNIT_NANOSECONDS, true },
-	KERNEL(cpu_ns, "running", NANOSECONDS, true),
-	KERNEL(runqueue_ns, "waiting for a CPU", NANOSECONDS, true),
-	KERNEL(sleep_ns, "asleep", NANOSECONDS, true),
-	KERNEL(io_wait_ns, "waiting for I/O", NANOSECONDS, true),
-	KERNEL(voluntary_switches, "sleeps", COUNT, true),
-	KERNEL(involuntary_switches, "preemptions", COUNT, true),
-	KERNEL(migrations, "migrations", COUNT, true),
-	KERNEL(minor_faults, "minor faults", COUNT, false),
-	KERNEL(major_faults, "major faults", COUNT, false),
-	KERNEL(read_chars, "bytes read", BYTES, false),
-	KERNEL(write_chars, "bytes written", BYTES, false),
-	KERNEL(read_syscalls, "read calls", COUNT, false),
-	KERNEL(write_syscalls, "write calls", COUNT, false),
-	KERNEL(read_bytes, "bytes from disk", BYTES, false),
-	KERNEL(write_bytes, "bytes to disk", BYTES, false),
-	KERNEL(cancelled_write_bytes, "cancelled writes", BYTES, false),
+	{ "wall_ns", "wall time", KHPROF_UNIT_NANOSECONDS, NOISE_TIME },
+	{ "peak_resident_bytes", "peak, largest process", KHPROF_UNIT_BYTES, NOISE_PAGING, MIB },
+	{ "peak_total_resident_bytes", "peak, all processes", KHPROF_UNIT_BYTES, NOISE_SCHEDULING,
+	  4 * MIB },
+	{ "calls", "calls", KHPROF_UNIT_COUNT, NOISE_NONE },
+	{ "total_ns", "total time", KHPROF_UNIT_NANOSECONDS, NOISE_TIME },
+	{ "self_ns", "self time", KHPROF_UNIT_NANOSECONDS, NOISE_TIME },
+	KERNEL(cpu_ns, "running", NANOSECONDS, TIME, 0),
+	KERNEL(runqueue_ns, "waiting for a CPU", NANOSECONDS, LOAD, 0),
+	KERNEL(sleep_ns, "asleep", NANOSECONDS, TIME, 0),
+	KERNEL(io_wait_ns, "waiting for I/O", NANOSECONDS, TIME, 0),
+	KERNEL(voluntary_switches, "sleeps", COUNT, SCHEDULING, 10),
+	KERNEL(involuntary_switches, "preemptions", COUNT, LOAD, 0),
+	KERNEL(migrations, "migrations", COUNT, LOAD, 0),
+	KERNEL(minor_faults, "minor faults", COUNT, PAGING, 64),
+	KERNEL(major_faults, "major faults", COUNT, PAGING, 64),
+	KERNEL(read_chars, "bytes read", BYTES, NONE, 0),
+	KERNEL(write_chars, "bytes written", BYTES, NONE, 0),
+	KERNEL(read_syscalls, "read calls", COUNT, NONE, 0),
+	KERNEL(write_syscalls, "write calls", COUNT, NONE, 0),
+	KERNEL(read_bytes, "bytes from disk", BYTES, PAGING, 8 * MIB),
+	KERNEL(write_bytes, "bytes to disk", BYTES, PAGING, 64 * KIB),
+	KERNEL(cancelled_write_bytes, "cancelled writes", BYTES, PAGING, 64 * KIB),
 };
 
 const char *const direction_names[] = {
@@ -78,6 +84,9 @@ struct quantity as_median(double median, enum measure measure)
 {
 	if (isnan(median))
 		return (struct quantity){ NOT_MEASURED };
+	/* A median can end in a half, and rounding a small one would belie its percentage. */
+	if (median < 100 && median != round(median))
+		return as_mean((uint64_t)round(2 * median), 2, measures[measure].unit);
 	return as_value(median < 0x1p64 ? (uint64_t)round(median) : UINT64_MAX,
 			measures[measure].unit);
 }
@@ -87,7 +96,7 @@ struct quantity as_delta(double delta, enum measure measure)
 	const struct quantity size = as_median(fabs(delta), measure);
 	struct quantity text;
 
-	if (isnan(delta) || round(delta) == 0)
+	if (isnan(delta) || round(2 * delta) == 0)
 		return size;
 	snprintf(text.text, sizeof(text.text), "%c%.16s", delta < 0 ? '-' : '+', size.text);
 	return text;
@@ -97,22 +106,22 @@ struct quantity as_change(double percent)
 {
 	struct quantity text;
 
-	if (isnan(percent))
+	if (!isfinite(percent))
 		return (struct quantity){ NOT_MEASURED };
 	if (percent == 0)
 		return (struct quantity){ "0%" };
-	if (fabs(percent) >= 99999.5)
-		return percent < 0 ? (struct quantity){ "<-99999%" } :
-				     (struct quantity){ ">+99999%" };
+	if (percent >= 99999.5)
+		return (struct quantity){ ">+99999%" };
 	snprintf(text.text, sizeof(text.text), "%+.*f%%", fabs(percent) < 99.95, percent);
 	return text;
 }
 
-struct quantity as_interval(const struct estimate *percent)
+struct quantity as_interval(const struct change *change)
 {
+	const struct estimate *percent = &change->percent;
 	struct quantity text;
 
-	if (isnan(percent->low))
+	if (!isfinite(percent->low) || !isfinite(percent->high))
 		return (struct quantity){ NOT_MEASURED };
 	snprintf(text.text, sizeof(text.text), "%.16s to %.16s", as_change(percent->low).text,
 		 as_change(percent->high).text);

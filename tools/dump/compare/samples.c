@@ -5,9 +5,11 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "input.h"
 #include "json_record.h"
+#include "machine.h"
 #include "sources.h"
 
 struct reader {
@@ -18,6 +20,9 @@ struct reader {
 	size_t room;
 	/* What a stage counts as in a record that lacks it: 0, where it would have been measured. */
 	struct series absent;
+	struct conditions *runs; /* in the order of reading */
+	/* Of a side that has one record, which may have come through a pipe. */
+	struct record *only[SIDES];
 };
 
 static struct series new_series(struct reader *reader, const char *name)
@@ -119,6 +124,8 @@ static void take_waits(struct reader *reader, const struct record *record, size_
 
 		if (wait->waker != KHPROF_CAUSE_TASK)
 			continue;
+		reader->samples->totals.column[COLUMN_WAITED][number] +=
+			(double)or_zero(wait->wait_ns);
 		if (wait->stage) {
 			series = find_stage(reader, wait->stage);
 			if (!series)
@@ -128,6 +135,32 @@ static void take_waits(struct reader *reader, const struct record *record, size_
 	}
 }
 
+static uint64_t reading_of(const struct record *record, const char *name, const char *key)
+{
+	for_each_row(collector, record->collectors) {
+		for_each_row(reading, collector->readings) {
+			if (!strcmp(collector->name, name) && !strcmp(reading->key, key))
+				return reading->value;
+		}
+	}
+	return KHPROF_UNKNOWN;
+}
+
+static struct conditions conditions_of(const struct record *record)
+{
+	const uint64_t delay_ns = known(record->totals.runqueue_ns) ?
+					  record->totals.runqueue_ns :
+					  reading_of(record, "scheduler-activity", "delay_ns");
+
+	return (struct conditions){
+		.seen_delay_ns = known(delay_ns) ? (double)delay_ns : NAN,
+		.throttled_ns = (double)or_zero(reading_of(record, "cpu-topology", "throttled_ns")),
+		.stolen_ns = (double)or_zero(record->steal_ns) +
+			     (double)or_zero(record->interrupt_ns),
+		.suspended = or_zero(record->machine_suspended_ns),
+	};
+}
+
 static void take_record(struct reader *reader, const struct record *record, size_t number)
 {
 	struct series *totals = &reader->samples->totals, *outside = &reader->samples->outside;
@@ -135,11 +168,13 @@ static void take_record(struct reader *reader, const struct record *record, size
 	put_kernel(totals, number, &record->totals);
 	put(totals, MEASURE_WALL_NS, number, record->wall_ns);
 	put(totals, MEASURE_PEAK_RESIDENT_BYTES, number, record->peak_resident_bytes);
+	put(totals, MEASURE_PEAK_TOTAL_RESIDENT_BYTES, number, record->peak_total_resident_bytes);
 	put_kernel(outside, number, &record->outside);
 	put(outside, MEASURE_SELF_NS, number, kernel_time(&record->outside));
 	note_measured(reader, outside, number);
 	take_stages(reader, record, number);
 	take_waits(reader, record, number);
+	reader->runs[number] = conditions_of(record);
 }
 
 static void take_profiles(struct samples *samples, const struct record *record, int side)
@@ -168,56 +203,113 @@ static void arrange(const struct reader *reader, struct series *series, const st
 	free(ordered);
 }
 
-static bool read_records(struct reader *reader, const struct sources *sources)
+static void arrange_all(const struct reader *reader, const struct start *starts)
 {
-	struct start *starts = record_alloc(reader->memory, reader->size, sizeof(*starts));
 	struct samples *samples = reader->samples;
+
+	arrange(reader, &samples->totals, starts);
+	arrange(reader, &samples->outside, starts);
+	for (size_t i = 0; i < samples->stages.count; i++)
+		arrange(reader, &samples->stages.row[i], starts);
+	samples->runs = record_alloc(reader->memory, reader->size, sizeof(*samples->runs));
+	for (size_t i = 0; i < reader->size; i++)
+		samples->runs[i] = reader->runs[starts[i].record];
+}
+
+static void begin_reading(struct reader *reader, const struct sources *sources)
+{
+	struct samples *samples = reader->samples;
+
+	samples_free(samples);
+	*samples = (struct samples){ .trees = call_trees_new() };
+	for (int side = 0; side < SIDES; side++) {
+		samples->names[side] = sources[side].name;
+		samples->design.count[side] = sources[side].paths.count;
+	}
+	reader->size = design_size(&samples->design);
+	json_object_put(reader->rows);
+	reader->rows = allocated(json_object_new_object());
+	reader->room = 0;
+	reader->runs = record_alloc(reader->memory, reader->size, sizeof(*reader->runs));
+	reader->absent = new_series(reader, NULL);
+	samples->totals = new_series(reader, NULL);
+	samples->outside = new_series(reader, NULL);
+}
+
+/* Returns the records' starts, or NULL on failure. */
+static struct start *read_records(struct reader *reader, const struct sources *sources)
+{
+	struct samples *samples = reader->samples;
+	struct start *starts;
 	size_t number = 0;
 
+	begin_reading(reader, sources);
+	starts = record_alloc(reader->memory, reader->size, sizeof(*starts));
 	for (int side = 0; side < SIDES; side++) {
 		for (size_t i = 0; i < sources[side].paths.count; i++, number++) {
 			const char *path = sources[side].paths.row[i];
-			struct record *record = input_from_file(path);
+			struct record *record = reader->only[side] ?: input_from_file(path);
 
 			if (!record)
-				return false;
+				return NULL;
 			starts[number] = start_of(record, number);
 			traits_take(&samples->traits, side, record,
 				    source_name(path, reader->memory), reader->memory);
 			take_record(reader, record, number);
 			take_profiles(samples, record, side);
-			record_free(record);
+			if (sources[side].paths.count == 1)
+				reader->only[side] = record;
+			else
+				record_free(record);
 		}
 	}
-	samples->copies = sources_order(&samples->design, starts, reader->memory);
-	arrange(reader, &samples->totals, starts);
-	arrange(reader, &samples->outside, starts);
-	for (size_t i = 0; i < samples->stages.count; i++)
-		arrange(reader, &samples->stages.row[i], starts);
+	sources_order(&samples->design, starts, reader->memory);
+	arrange_all(reader, starts);
+	return starts;
+}
+
+/* Copies are rare, and show only once all has been read. Then the rest are read again. */
+static bool read_distinct_records(struct reader *reader, struct sources *sources)
+{
+	struct samples *samples = reader->samples;
+	struct start *starts = read_records(reader, sources);
+	struct copies copies;
+
+	if (!starts || samples->traits.mixture)
+		return starts;
+	copies = sources_drop_copies(sources, starts);
+	if ((copies.within || copies.across) && !read_records(reader, sources))
+		return false;
+	samples->copies = copies.within;
+	samples->shared = copies.across;
+	samples->same_runs = copies.same_runs;
+	if (copies.same_runs)
+		samples->design.paired = samples->design.interleaved = false;
 	return true;
 }
 
 bool samples_read(struct samples *samples, char *const paths[SIDES], struct record *memory)
 {
 	struct reader reader = { .samples = samples, .memory = memory };
+	struct design *design = &samples->design;
 	struct sources sources[SIDES];
 	bool ok;
 
-	*samples = (struct samples){ .trees = call_trees_new() };
-	for (int side = 0; side < SIDES; side++) {
-		if (!sources_list(&sources[side], paths[side], memory))
-			return false;
-		samples->names[side] = sources[side].name;
-		samples->design.count[side] = sources[side].paths.count;
-	}
-	reader.size = design_size(&samples->design);
-	reader.rows = allocated(json_object_new_object());
-	reader.absent = new_series(&reader, NULL);
-	samples->totals = new_series(&reader, NULL);
-	samples->outside = new_series(&reader, NULL);
-	ok = read_records(&reader, sources);
+	*samples = (struct samples){ 0 };
+	ok = sources_list(&sources[SIDE_A], paths[SIDE_A], memory) &&
+	     sources_list(&sources[SIDE_B], paths[SIDE_B], memory) &&
+	     read_distinct_records(&reader, sources);
 	json_object_put(reader.rows);
-	return ok;
+	for (int side = 0; side < SIDES; side++)
+		record_free(reader.only[side]);
+	if (!ok)
+		return false;
+	samples->sequential = traits_shared(&samples->traits, "identity." REPEAT_KEY, REPEAT_AUTO);
+	design->risk = samples->sequential ?
+			       look_risk(MIN(design->count[SIDE_A], design->count[SIDE_B])) :
+			       RISK;
+	machine_assess(samples);
+	return true;
 }
 
 void samples_free(struct samples *samples)

@@ -13,6 +13,22 @@ enum {
 	COLUMNS
 };
 
+static inline enum measure measure_of(int column)
+{
+	return column < MEASURES ? (enum measure)column : MEASURE_CPU_NS;
+}
+
+/* What the machine did to one run. */
+struct conditions {
+	/* Waiting for a CPU, summed over threads: as far as it was seen, or NAN, and in all. */
+	double seen_delay_ns;
+	double delay_ns;
+	double delayed_share; /* the most of the wall time that this can have cost */
+	double throttled_ns;
+	double stolen_ns; /* of its CPU time, by the hypervisor and by interrupts */
+	bool suspended;
+};
+
 /* The figures of one part. */
 struct series {
 	const char *name;
@@ -24,8 +40,19 @@ struct samples {
 	const char *names[SIDES];
 	struct design design;
 	struct traits traits;
-	/* Records that are the same run as another of their side. */
+	/* Records that were left out: as the same run as another of their side, or of the other. */
 	size_t copies;
+	size_t shared;
+	/* Both sides hold the same runs, and nothing else. */
+	bool same_runs;
+	/* The repeats went on until an answer was clear. */
+	bool sequential;
+	struct conditions *runs; /* by record */
+	struct {
+		bool crowded;
+		double stolen_share; /* of the CPU time */
+		size_t suspended; /* records */
+	} sides[SIDES];
 	struct series totals;
 	struct series outside;
 	LIST(struct series) stages;

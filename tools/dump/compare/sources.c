@@ -3,6 +3,7 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <fnmatch.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,6 +11,7 @@
 #include <time.h>
 
 #include "cli.h"
+#include "traits.h"
 
 const char *source_name(const char *path, struct record *memory)
 {
@@ -24,9 +26,10 @@ const char *source_name(const char *path, struct record *memory)
 	return name;
 }
 
+/* KHPROF_OUTPUT keeps an empty NAME.partial for a run that has not been written. */
 static int is_visible(const struct dirent *entry)
 {
-	return entry->d_name[0] != '.';
+	return entry->d_name[0] != '.' && fnmatch("*.partial", entry->d_name, 0) != 0;
 }
 
 static bool add_file(struct sources *sources, const char *directory, const char *name,
@@ -99,7 +102,8 @@ static int64_t parse_time_us(const char *text)
 
 struct start start_of(const struct record *record, size_t number)
 {
-	return (struct start){ number, parse_time_us(record->started_at), (double)record->wall_ns };
+	return (struct start){ number, parse_time_us(record->started_at), (double)record->wall_ns,
+			       by_keyhog(record) };
 }
 
 static int by_age(const void *left, const void *right)
@@ -125,10 +129,25 @@ static bool took_turns(const struct design *design, const struct start *a, const
 	return true;
 }
 
-size_t sources_order(struct design *design, struct start *starts, struct record *memory)
+/* Turns that were cut short, or that have lost a record, still spread the load over both sides. */
+static bool mostly_took_turns(const struct design *design)
 {
 	const size_t size = design_size(design), first_b = design->count[SIDE_A];
-	size_t *place = record_alloc(memory, size, sizeof(*place)), copies = 0;
+	size_t handovers = 0;
+
+	for (size_t i = 0; i < size; i++) {
+		const bool ends_side = i + 1 == first_b || i + 1 == size;
+
+		handovers += ends_side ? design->place[i] + 1 < size :
+					 design->place[i] + 1 != design->place[i + 1];
+	}
+	return handovers > 2 && handovers + 2 >= size / 2;
+}
+
+void sources_order(struct design *design, struct start *starts, struct record *memory)
+{
+	const size_t size = design_size(design), first_b = design->count[SIDE_A];
+	size_t *place = record_alloc(memory, size, sizeof(*place));
 
 	qsort(starts, first_b, sizeof(*starts), by_age);
 	qsort(starts + first_b, size - first_b, sizeof(*starts), by_age);
@@ -138,10 +157,82 @@ size_t sources_order(struct design *design, struct start *starts, struct record 
 		else
 			place[b++] = next;
 	}
-	for (size_t i = 1; i < size; i++)
-		copies += i != first_b && starts[i].time_us == starts[i - 1].time_us &&
-			  starts[i].wall_ns == starts[i - 1].wall_ns;
 	design->place = place;
 	design->paired = took_turns(design, starts, starts + first_b);
+	design->interleaved = design->paired || mostly_took_turns(design);
+}
+
+/* A run keeps its start and its length under any name, and in any format. */
+static int by_run(const struct start *a, const struct start *b)
+{
+	if (a->time_us != b->time_us)
+		return a->time_us < b->time_us ? -1 : 1;
+	return (a->wall_ns > b->wall_ns) - (a->wall_ns < b->wall_ns);
+}
+
+static int by_run_and_worth(const void *left, const void *right)
+{
+	const struct start *a = left, *b = right;
+
+	return by_run(a, b) ?: a->by_keyhog - b->by_keyhog ?: by_age(a, b);
+}
+
+static int by_run_alone(const void *left, const void *right)
+{
+	return by_run(left, right);
+}
+
+/* Moves the best record of each run to the front, and returns their number. */
+static size_t keep_distinct(struct start *starts, size_t count)
+{
+	size_t kept = 0;
+
+	qsort(starts, count, sizeof(*starts), by_run_and_worth);
+	for (size_t i = 0; i < count; i++) {
+		if (!kept || by_run(&starts[i], &starts[kept - 1]))
+			starts[kept++] = starts[i];
+	}
+	return kept;
+}
+
+/* @first is the number of the side's first record. */
+static void keep_paths(struct sources *sources, const bool *wanted, size_t first)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < sources->paths.count; i++) {
+		if (wanted[first + i])
+			sources->paths.row[kept++] = sources->paths.row[i];
+	}
+	sources->paths.count = kept;
+}
+
+/* A run that both sides have is evidence for neither. Only a side that has no other keeps it. */
+struct copies sources_drop_copies(struct sources sources[SIDES], struct start *starts)
+{
+	const size_t first_b = sources[SIDE_A].paths.count;
+	const size_t size = first_b + sources[SIDE_B].paths.count;
+	struct start *const runs[SIDES] = { starts, starts + first_b };
+	const size_t count[SIDES] = { keep_distinct(runs[SIDE_A], first_b),
+				      keep_distinct(runs[SIDE_B], size - first_b) };
+	struct copies copies = { .within = size - count[SIDE_A] - count[SIDE_B] };
+	bool *wanted = allocated(calloc(size, sizeof(*wanted)));
+
+	for (int side = 0; side < SIDES; side++) {
+		size_t own = 0;
+
+		for (const struct start *run = runs[side]; run < runs[side] + count[side]; run++) {
+			wanted[run->record] = !bsearch(run, runs[!side], count[!side], sizeof(*run),
+						       by_run_alone);
+			own += wanted[run->record];
+		}
+		for (size_t i = 0; i < count[side] && !own; i++)
+			wanted[runs[side][i].record] = true;
+		copies.across += own ? count[side] - own : 0;
+		copies.same_runs = !own && count[SIDE_A] == count[SIDE_B];
+	}
+	keep_paths(&sources[SIDE_A], wanted, 0);
+	keep_paths(&sources[SIDE_B], wanted, first_b);
+	free(wanted);
 	return copies;
 }

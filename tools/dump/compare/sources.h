@@ -19,14 +19,21 @@ struct start {
 	size_t record; /* its number as it was read: A's first */
 	int64_t time_us;
 	double wall_ns;
+	bool by_keyhog; /* such a copy of a run has fewer figures */
 };
 
 struct start start_of(const struct record *record, size_t number);
 
-/*
- * Completes @design, and sorts each side's @starts by age. Returns how many
- * are the same run as another of their side.
- */
-size_t sources_order(struct design *design, struct start *starts, struct record *memory);
+/* Completes @design, and sorts each side's @starts by age. */
+void sources_order(struct design *design, struct start *starts, struct record *memory);
+
+struct copies {
+	size_t within; /* of another record of the same side */
+	size_t across; /* of a run that the other side has too */
+	bool same_runs; /* the sides have no other runs, so both keep theirs */
+};
+
+/* Takes the paths of copies out of @sources. @starts has A's first, and is used up. */
+struct copies sources_drop_copies(struct sources sources[SIDES], struct start *starts);
 
 #endif /* DUMP_SOURCES_H */

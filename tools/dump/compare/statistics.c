@@ -11,6 +11,9 @@
 /* With more differences than this, the rank sum is as good as normal. */
 #define EXACT_DIFFERENCES 1600
 #define DRIFT_RISK 0.05
+/* The looks come after 6, 12, 25, 50, 100, 200 and so on. The first five get equal shares. */
+#define FIRST_LOOK 6.25
+#define EQUAL_LOOKS 5
 
 struct sorted {
 	double *value;
@@ -52,6 +55,22 @@ double median_of(const double *values, size_t count)
 
 	free(set.value);
 	return median;
+}
+
+double side_median(const struct design *design, const double *values, int side)
+{
+	const double *own = side == SIDE_A ? values : values + design->count[SIDE_A];
+
+	for (size_t i = 0; i < design->count[side]; i++) {
+		if (isnan(own[i]))
+			return NAN;
+	}
+	return median_of(own, design->count[side]);
+}
+
+double median_change(const struct design *design, const double *values)
+{
+	return side_median(design, values, SIDE_B) - side_median(design, values, SIDE_A);
 }
 
 /*
@@ -188,32 +207,30 @@ static double student_reach(struct sorted a, struct sorted b, double risk)
 	       sqrt(variance(spread_a) / (double)a.count + variance(spread_b) / (double)b.count);
 }
 
-/* The Hodges-Lehmann estimate: the median of all differences between a B and an A. */
-static struct estimate unpaired_shift(const struct design *design, const double *values,
-				      double risk)
+/* Mann-Whitney's interval, among all differences between a B and an A. */
+static struct range unpaired_shift(const struct design *design, const double *values, double risk)
 {
 	const struct sorted a = sorted_copy(values, design->count[SIDE_A]);
 	const struct sorted b = sorted_copy(values + a.count, design->count[SIDE_B]);
 	const size_t pairs = a.count * b.count, depth = rank_depth(a.count, b.count, risk);
-	struct estimate shift = {
-		(nth_difference(a, b, (pairs + 1) / 2) + nth_difference(a, b, pairs / 2 + 1)) / 2,
+	struct range shift = {
 		nth_difference(a, b, MAX(depth, 1)),
 		nth_difference(a, b, pairs + 1 - MAX(depth, 1)),
 	};
 
 	/* Too few for ranks: even the range of the differences is not sure enough. */
 	if (!depth) {
-		const double reach = student_reach(a, b, risk);
+		const double reach = student_reach(a, b, risk), centre = middle(b) - middle(a);
 
-		shift.low = fmin(shift.low, shift.value - reach);
-		shift.high = fmax(shift.high, shift.value + reach);
+		shift.low = fmin(shift.low, centre - reach);
+		shift.high = fmax(shift.high, centre + reach);
 	}
 	free(a.value);
 	free(b.value);
 	return shift;
 }
 
-static struct estimate paired_shift(const double *values, size_t pairs, size_t depth)
+static struct range paired_shift(const double *values, size_t pairs, size_t depth)
 {
 	double *differences = new_values(pairs);
 	struct estimate shift;
@@ -222,32 +239,27 @@ static struct estimate paired_shift(const double *values, size_t pairs, size_t d
 		differences[i] = values[pairs + i] - values[i];
 	shift = median_interval(sort(differences, pairs), depth);
 	free(differences);
-	return shift;
+	return (struct range){ shift.low, shift.high };
 }
 
 /*
  * Pairs cancel a machine's changing speed, but ranks over all runs put up with
  * more outliers. The two share the risk, so the truth lies in both intervals.
  */
-struct estimate estimate_shift(const struct design *design, const double *values, double risk)
+struct range estimate_shift(const struct design *design, const double *values, double risk)
 {
 	const size_t pairs = design->paired ? design->count[SIDE_A] : 0;
 	double taken;
 	const size_t depth = sign_depth(pairs, risk / 2, &taken);
-	const struct estimate ranked = unpaired_shift(design, values, risk - taken);
-	struct estimate paired, both;
+	const struct range ranked = unpaired_shift(design, values, risk - taken);
+	struct range paired, both;
 
 	if (!depth)
 		return ranked;
 	paired = paired_shift(values, pairs, depth);
 	both.low = fmax(paired.low, ranked.low);
 	both.high = fmin(paired.high, ranked.high);
-	if (both.low > both.high)
-		return paired;
-	both.value = paired.high - paired.low < ranked.high - ranked.low ? paired.value :
-									   ranked.value;
-	both.value = fmin(fmax(both.value, both.low), both.high);
-	return both;
+	return both.low > both.high ? paired : both;
 }
 
 /* Cox and Stuart's test: each record against the one that came half its side later. */
@@ -276,4 +288,24 @@ double estimate_drift(const struct design *design, const double *values)
 	if (slope.low <= 0 && slope.high >= 0)
 		return 0;
 	return slope.value * (centre[SIDE_B] - centre[SIDE_A]);
+}
+
+static int next_look(size_t repeats)
+{
+	int look = 0;
+
+	while (ldexp(FIRST_LOOK, look) < (double)repeats)
+		look++;
+	return look;
+}
+
+bool is_look(size_t repeats)
+{
+	return next_look(repeats + 1) != next_look(repeats);
+}
+
+/* Those after the equal ones halve the last share again and again, so they never use it up. */
+double look_risk(size_t repeats)
+{
+	return ldexp(RISK / (EQUAL_LOOKS + 1), -MAX(next_look(repeats) + 1 - EQUAL_LOOKS, 0));
 }

@@ -5,13 +5,27 @@
 
 #include "comparison.h"
 
+#define RISK (1 - CONFIDENCE_PERCENT / 100.0)
+
+/* With fewer records on a side, their spread says little. */
+#define FEWEST_RANKED 4
+
+struct range {
+	double low;
+	double high;
+};
+
 /* How the records were made. They are numbered from 0: all of A's, then all of B's, by age. */
 struct design {
 	size_t count[SIDES];
 	/* Each record's place in time, among those of both sides. */
 	const size_t *place;
-	/* The sides took turns, so that the nth of each ran under the same conditions. */
+	/* The sides took turns, so that a change in the machine fell on both. */
+	bool interleaved;
+	/* And so strictly that the nth of each ran under the same conditions. */
 	bool paired;
+	/* The chance that an interval may miss the truth. */
+	double risk;
 };
 
 static inline size_t design_size(const struct design *design)
@@ -19,15 +33,29 @@ static inline size_t design_size(const struct design *design)
 	return design->count[SIDE_A] + design->count[SIDE_B];
 }
 
+static inline int side_of(const struct design *design, size_t record)
+{
+	return record < design->count[SIDE_A] ? SIDE_A : SIDE_B;
+}
+
 double median_of(const double *values, size_t count);
+/* @values has one figure for each record. The result is NAN if one of the side's is. */
+double side_median(const struct design *design, const double *values, int side);
+/* B's median less A's. */
+double median_change(const struct design *design, const double *values);
 
 /*
- * B less A, with an interval that misses the truth with a chance of at most
- * @risk. @values has one figure for each record, and there are three or more.
+ * An interval for B less A that misses the truth with a chance of at most
+ * @risk. There are three or more records.
  */
-struct estimate estimate_shift(const struct design *design, const double *values, double risk);
+struct range estimate_shift(const struct design *design, const double *values, double risk);
 
 /* How much of that shift a trend within the sides would explain; 0 if there is no clear trend. */
 double estimate_drift(const struct design *design, const double *values);
+
+/* Repeats that go on until an answer is clear are looked at after this many of each side. */
+bool is_look(size_t repeats);
+/* The share of RISK for the first look from @repeats on. The shares of all looks add up to 1. */
+double look_risk(size_t repeats);
 
 #endif /* DUMP_STATISTICS_H */

@@ -9,6 +9,9 @@
 #include "wording.h"
 
 #define SEVERAL "(several)"
+#define NONE "none"
+/* The exit code of a run that khprof_finish() ended. Only a code of 0 says the same. */
+#define FINISHED "not recorded"
 
 /* A difference in one of these means different work. Having the key on one side only is one. */
 static const char *const workload_keys[] = {
@@ -29,8 +32,9 @@ static const char *const workload_keys[] = {
 	NULL,
 };
 
-/* Only KeyHog's v2 has these, so they count where both sides have them. */
-static const char *const v2_workload_keys[] = {
+/* Not every format has these, so they count where both sides have them. */
+static const char *const optional_workload_keys[] = {
+	"exit.*",
 	"identity.source.*_digest",
 	"identity.config.*",
 	"identity.detectors.enabled_detector_digest",
@@ -54,12 +58,19 @@ static bool matches(const char *const *patterns, const char *key)
 
 static bool blocks(const char *key, const char *a, const char *b)
 {
-	return matches(workload_keys, key) || (a && b && matches(v2_workload_keys, key));
+	return matches(workload_keys, key) || (a && b && matches(optional_workload_keys, key));
 }
 
-static bool differ(const char *a, const char *b)
+static bool is_success(const char *code)
 {
-	return a && b ? strcmp(a, b) != 0 : a != b;
+	return !strcmp(code, "0") || !strcmp(code, FINISHED);
+}
+
+static bool differ(const char *key, const char *a, const char *b)
+{
+	if (!a || !b)
+		return a != b;
+	return strcmp(a, b) != 0 && !(!strcmp(key, "exit.code") && is_success(a) && is_success(b));
 }
 
 static const char *value_of(json_object *values, const char *key)
@@ -77,13 +88,27 @@ static void set(json_object *values, const char *prefix, const char *name, const
 	free(key);
 }
 
-static bool by_keyhog(const struct record *record)
+bool by_keyhog(const struct record *record)
 {
 	for_each_row(gap, record->gaps) {
 		if (!strcmp(gap->what, "keyhog"))
 			return true;
 	}
 	return false;
+}
+
+static void describe_exit(json_object *values, const struct record *record)
+{
+	const struct ending *exit = &record->exit;
+
+	if (known(exit->signal))
+		set(values, "exit.", "signal", as_id(exit->signal).text);
+	if (known(exit->code))
+		set(values, "exit.", "code", as_id(exit->code).text);
+	else if (known(exit->signal))
+		set(values, "exit.", "code", NONE);
+	else if (!by_keyhog(record))
+		set(values, "exit.", "code", FINISHED);
 }
 
 static json_object *describe(const struct record *record)
@@ -97,10 +122,7 @@ static json_object *describe(const struct record *record)
 	if (!by_keyhog(record))
 		set(values, "", "timeline",
 		    known(record->timeline.spans.emitted) ? "kept" : "not kept");
-	if (known(record->exit.code))
-		set(values, "exit.", "code", as_id(record->exit.code).text);
-	if (known(record->exit.signal))
-		set(values, "exit.", "signal", as_id(record->exit.signal).text);
+	describe_exit(values, record);
 	/* "unknown" is how KeyHog's v1 leaves a key out. A counter that was never added to is 0. */
 	for_each_row(identity, record->identity) {
 		if (name_index(ignored_keys, identity->key) < 0 &&
@@ -144,11 +166,11 @@ void traits_take(struct traits *traits, int side, const struct record *record, c
 	json_object_object_foreachC(keys, entry) {
 		const char *first = value_of(so_far, entry.key), *now = value_of(values, entry.key);
 
-		if (!differ(first, now))
+		if (!differ(entry.key, first, now))
 			continue;
 		if (!blocks(entry.key, first, now)) {
 			/* A workload's key has to keep its value, for the records to come. */
-			if (!matches(v2_workload_keys, entry.key))
+			if (!matches(optional_workload_keys, entry.key))
 				set(so_far, "", entry.key, SEVERAL);
 			else if (now)
 				set(so_far, "", entry.key, now);
@@ -167,11 +189,11 @@ void traits_take(struct traits *traits, int side, const struct record *record, c
 static bool worth_listing(const char *key, const char *a, const char *b)
 {
 	if (blocks(key, a, b))
-		return differ(a, b);
+		return differ(key, a, b);
 	/* KeyHog's v2 has dozens of dotted keys that its v1 lacks. */
 	if (!a || !b)
 		return fnmatch("identity.*.*", key, 0) != 0;
-	return differ(a, b) || !strcmp(a, SEVERAL);
+	return differ(key, a, b) || !strcmp(a, SEVERAL);
 }
 
 static void list_differences(const struct traits *traits, json_object *keys, bool blocking,
@@ -207,8 +229,8 @@ void traits_compare(const struct traits *traits, struct comparison *comparison)
 
 bool traits_shared(const struct traits *traits, const char *key, const char *value)
 {
-	return !differ(value_of(traits->sides[SIDE_A].values, key), value) &&
-	       !differ(value_of(traits->sides[SIDE_B].values, key), value);
+	return !differ(key, value_of(traits->sides[SIDE_A].values, key), value) &&
+	       !differ(key, value_of(traits->sides[SIDE_B].values, key), value);
 }
 
 void traits_free(struct traits *traits)

@@ -15,6 +15,9 @@ struct traits {
 	const char *mixture;
 };
 
+/* Whether it was read from one of KeyHog's formats. */
+bool by_keyhog(const struct record *record);
+
 void traits_take(struct traits *traits, int side, const struct record *record, const char *file,
 		 struct record *memory);
 /* Fills in the comparison's differences, the blocking ones first. */

@@ -3,11 +3,10 @@
 #ifndef DUMP_VERDICT_H
 #define DUMP_VERDICT_H
 
-#include "statistics.h"
+#include "samples.h"
 
-/* From the comparison's totals. @cpu_ns has each record's CPU time. */
-enum verdict verdict_of(const struct comparison *comparison, const struct design *design,
-			const double *cpu_ns);
+/* From the comparison's totals. */
+enum verdict verdict_of(const struct comparison *comparison, const struct samples *samples);
 
 /* Whether repeats left their CPUs more often by being preempted than by blocking. */
 bool were_crowded(const struct part *totals);

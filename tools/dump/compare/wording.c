@@ -7,10 +7,13 @@
 #include <string.h>
 
 #include "change.h"
+#include "machine.h"
 #include "verdict.h"
 
 #define MAX_COUNTS_NAMED 3
 #define MINOR_SHARE 0.2
+/* Less than this difference in the stolen share of CPU time is not worth a note. */
+#define NOTABLE_STOLEN_SHARE 0.01
 
 /* What a difference that does not block the comparison may have done to it. */
 static const struct {
@@ -27,12 +30,10 @@ static const struct {
 				 "identity.logical_cpus", "identity.host.cpu_model",
 				 "identity.host.physical_cores", NULL },
 	  "The machine differs, so a change may not be the program's doing." },
-	{ (const char *const[]){ "exit.code", "exit.signal", NULL },
-	  "The runs did not all end in the same way. Check that they did the same work." },
 };
 
 /* The cautions, and those that add_notes() has of its own. */
-#define MAX_NOTES (ARRAY_SIZE(cautions) + 4)
+#define MAX_NOTES (ARRAY_SIZE(cautions) + 8)
 
 const char *sentence(struct record *memory, const char *format, ...)
 {
@@ -55,10 +56,10 @@ const char *change_in_words(struct record *memory, const struct change *change)
 {
 	if (isinf(change->percent.value))
 		return "up from 0";
-	if (isnan(change->percent.low))
+	if (!isfinite(change->percent.high))
 		return sentence(memory, "%s", as_change(change->percent.value).text);
 	return sentence(memory, "%s (%s)", as_change(change->percent.value).text,
-			as_interval(&change->percent).text);
+			as_interval(change).text);
 }
 
 /* Of the four times, the one that makes up most of @delta. NULL if an unmeasured one might. */
@@ -82,16 +83,42 @@ static const struct measure_info *main_resource(const struct part *part, double 
 }
 
 /* On a crowded machine more work also means more waiting for a CPU, which goes unmeasured. */
-static const char *guess_from_cpu(struct mover *mover, const struct change *cpu, double delta)
+static const char *guess_from_cpu(const struct comparison *comparison, struct mover *mover,
+				  const struct change *cpu, double delta)
 {
 	const double share = cpu->delta.value / delta;
+	const bool crowded = comparison->sides[delta > 0 ? SIDE_B : SIDE_A].crowded;
 
-	if (share < MINOR_SHARE)
+	if (share < MINOR_SHARE && !(crowded && share > 0 && has_moved(cpu)))
 		return "probably off the CPU";
 	if (cpu->least_percent <= 0 && cpu->most_percent >= 0)
 		return NULL;
 	mover->resource = &measures[MEASURE_CPU_NS];
 	return share > 0.5 ? "probably running" : "partly running";
+}
+
+/* A resource that moved by more than the whole is named with the one that went the other way. */
+static const char *main_resource_in_words(struct record *memory, const struct mover *mover)
+{
+	const struct change *changes = mover->part->changes;
+	const double delta = changes[mover->resource - measures].delta.value;
+	const struct measure_info *against = NULL;
+	double most = 0;
+
+	for (int measure = MEASURE_CPU_NS; measure <= MEASURE_IO_WAIT_NS; measure++) {
+		if (-changes[measure].delta.value / delta > most) {
+			most = -changes[measure].delta.value / delta;
+			against = &measures[measure];
+		}
+	}
+	if (delta / mover->delta_ns <= 1)
+		return sentence(memory, ", mostly %s (%s)", mover->resource->label,
+				as_delta(delta, MEASURE_CPU_NS).text);
+	if (most < MINOR_SHARE)
+		return sentence(memory, ", mostly %s", mover->resource->label);
+	return sentence(memory, ", mostly %s (%s, while %s went by %s)", mover->resource->label,
+			as_delta(delta, MEASURE_CPU_NS).text, against->label,
+			as_delta(-most * delta, MEASURE_CPU_NS).text);
 }
 
 static const char *resource_in_words(struct comparison *comparison, struct mover *mover)
@@ -103,10 +130,7 @@ static const char *resource_in_words(struct comparison *comparison, struct mover
 
 	mover->resource = main_resource(part, delta);
 	if (mover->resource)
-		return sentence(comparison->memory, ", mostly %s (%s)", mover->resource->label,
-				as_delta(part->changes[mover->resource - measures].delta.value,
-					 part->time)
-					.text);
+		return main_resource_in_words(comparison->memory, mover);
 	/* Without figures by stage, those of the run can speak only for the foremost part. */
 	if (cpu->direction == DIRECTION_UNMEASURED) {
 		cpu = &comparison->totals.changes[MEASURE_CPU_NS];
@@ -114,9 +138,12 @@ static const char *resource_in_words(struct comparison *comparison, struct mover
 		if (mover != comparison->movers.row || cpu->direction == DIRECTION_UNMEASURED)
 			return "";
 	}
-	guess = guess_from_cpu(mover, cpu, delta);
+	guess = guess_from_cpu(comparison, mover, cpu, delta);
 	if (!guess)
 		return "";
+	/* Beside the part's own change, a larger one of the whole run would seem to contradict it. */
+	if (cpu->delta.value / delta > 1 + MINOR_SHARE)
+		return sentence(comparison->memory, ", %s", guess);
 	return sentence(comparison->memory, ", %s (%s CPU time: %s)", guess, whose,
 			as_delta(cpu->delta.value, MEASURE_CPU_NS).text);
 }
@@ -159,6 +186,7 @@ void add_mover(struct comparison *comparison, const struct part *part, bool foll
 
 	mover->part = part;
 	mover->delta_ns = time->delta.value;
+	mover->percent = time->percent.value;
 	resource = resource_in_words(comparison, mover);
 	if (follows)
 		resource = ", mostly waiting for other tasks";
@@ -166,7 +194,7 @@ void add_mover(struct comparison *comparison, const struct part *part, bool foll
 		how = part->records[SIDE_A] ? "only in A" : "only in B";
 	counts = counts_in_words(memory, part, time->direction, "; ");
 	if (mover == comparison->movers.row &&
-	    part->changes[MEASURE_FIRST_KERNEL_COUNT].direction == DIRECTION_UNMEASURED)
+	    part->changes[MEASURE_SLEEPS].direction == DIRECTION_UNMEASURED)
 		counts = sentence(memory, "%s%s", counts,
 				  counts_in_words(memory, &comparison->totals, time->direction,
 						  "; in the whole run, "));
@@ -184,6 +212,7 @@ void add_busier_mover(struct comparison *comparison, const struct part *part,
 		part,
 		&measures[MEASURE_CPU_NS],
 		running->delta.value,
+		running->percent.value,
 		sentence(comparison->memory, "%s: running %s, %s%s.", part_label(comparison, part),
 			 as_delta(running->delta.value, MEASURE_CPU_NS).text,
 			 change_in_words(comparison->memory, running),
@@ -191,19 +220,53 @@ void add_busier_mover(struct comparison *comparison, const struct part *part,
 	};
 }
 
-/* Where the verdict is not that of wall time. */
-static const char *other_grounds(const struct comparison *comparison)
+/* The clearest sign that the machine was not the same for both sides. */
+static const char *why_doubted(const struct comparison *comparison, const struct samples *samples)
 {
 	const struct change *changes = comparison->totals.changes;
+	const int slower = changes[MEASURE_WALL_NS].delta.value > 0 ? SIDE_B : SIDE_A;
+	const double *preemptions = changes[MEASURE_PREEMPTIONS].median;
 
-	if (has_moved(&changes[MEASURE_WALL_NS]) == !!verdict_sign(comparison->verdict))
-		return "";
-	return sentence(
-		comparison->memory, " %s CPU time changed by %s.",
-		verdict_sign(comparison->verdict) ?
-			"The CPUs were crowded, so the verdict rests on CPU time instead." :
-			"The slower side was preempted more, so the machine's load may be the cause.",
-		change_in_words(comparison->memory, &changes[MEASURE_CPU_NS]));
+	if (samples->sides[SIDE_A].suspended || samples->sides[SIDE_B].suspended)
+		return "The machine was suspended";
+	if (samples->sides[slower].stolen_share >
+	    samples->sides[!slower].stolen_share + NOTABLE_STOLEN_SHARE)
+		return "The slower side lost more time to the hypervisor and to interrupts";
+	if (samples->sides[slower].crowded)
+		return preemptions[slower] > preemptions[!slower] ?
+			       "The slower side was preempted more" :
+			       "The slower side waited for a CPU";
+	return samples->design.interleaved ? "The machine took some of the CPU time" :
+					     "The sides did not take turns";
+}
+
+/* "from 94.7 ms to 111 ms, +17.2% (+2.9% to +30.2%)" */
+static const char *course_of(const struct comparison *comparison, enum measure measure)
+{
+	const struct change *change = &comparison->totals.changes[measure];
+
+	return sentence(comparison->memory, "from %s to %s, %s",
+			as_median(change->median[SIDE_A], measure).text,
+			as_median(change->median[SIDE_B], measure).text,
+			change_in_words(comparison->memory, change));
+}
+
+static const char *grounds(const struct comparison *comparison, const struct samples *samples)
+{
+	const struct change *wall = &comparison->totals.changes[MEASURE_WALL_NS];
+	const char *course = course_of(comparison, MEASURE_WALL_NS);
+
+	if (verdict_sign(comparison->verdict) && !has_moved(wall))
+		return sentence(
+			comparison->memory,
+			"CPU time went %s. The verdict rests on CPU time, since the CPUs were crowded. Wall time is too noisy to tell: it went %s.",
+			course_of(comparison, MEASURE_CPU_NS), course);
+	if (wall->doubted)
+		return sentence(
+			comparison->memory,
+			"wall time went %s. %s, so the difference may not be the program's.",
+			course, why_doubted(comparison, samples));
+	return sentence(comparison->memory, "wall time went %s.", course);
 }
 
 static const char *why_not_comparable(const struct comparison *comparison)
@@ -215,7 +278,7 @@ static const char *why_not_comparable(const struct comparison *comparison)
 			first->value[SIDE_A] ?: "not set", first->value[SIDE_B] ?: "not set");
 }
 
-static const char *summarize(const struct comparison *comparison)
+static const char *summarize(const struct comparison *comparison, const struct samples *samples)
 {
 	static const char *const openings[] = {
 		[VERDICT_SAME] = "B takes the same time as A",
@@ -234,10 +297,7 @@ static const char *summarize(const struct comparison *comparison)
 		opening = sentence(memory, "%s, within %g%%", opening, comparison->margin_percent);
 	if (comparison->verdict == VERDICT_INCONCLUSIVE && isnan(wall->percent.low))
 		opening = "One run of each cannot tell this change from noise";
-	return sentence(memory, "%s: wall time went from %s to %s, %s.%s%s", opening,
-			as_median(wall->median[SIDE_A], MEASURE_WALL_NS).text,
-			as_median(wall->median[SIDE_B], MEASURE_WALL_NS).text,
-			change_in_words(memory, wall), other_grounds(comparison),
+	return sentence(memory, "%s: %s%s", opening, grounds(comparison, samples),
 			verdict_sign(comparison->verdict) && !comparison->movers.count ?
 				" No stage clearly accounts for it." :
 				"");
@@ -258,9 +318,59 @@ static bool differs_in(const struct comparison *comparison, const char *const *k
 	return false;
 }
 
+static void note_records(struct comparison *comparison, const struct samples *samples)
+{
+	struct record *memory = comparison->memory;
+
+	if (samples->copies)
+		note(comparison,
+		     sentence(memory,
+			      "Copies of another record of the same side (%zu) are left out.",
+			      samples->copies));
+	if (samples->shared)
+		note(comparison,
+		     sentence(memory, "Copies of a run that the other side has (%zu) are left out.",
+			      samples->shared));
+	if (samples->same_runs)
+		note(comparison, "A and B hold the same runs, so they cannot show a change.");
+	else if (design_size(&samples->design) == SIDES)
+		note(comparison,
+		     sentence(
+			     memory,
+			     "Single records do not show their noise. A time is taken as right only within a factor of %g or %s, and memory and faults within a factor of %g. 'record --repeat' gives intervals.",
+			     SPEED_FACTOR, as_duration(ASSUMED_FLOOR_NS).text, PAGING_FACTOR));
+	else if (!samples->design.interleaved)
+		note(comparison,
+		     sentence(
+			     memory,
+			     "The runs were not interleaved, so the intervals allow for a change in the machine's load, and in its speed by a factor of %g. To see smaller changes, let 'record --repeat' interleave two commands.",
+			     SPEED_FACTOR));
+	else if (samples->sequential)
+		note(comparison,
+		     "The runs went on until their gates were decided. The intervals are wider, to allow for each look on the way.");
+}
+
+static void note_machine(struct comparison *comparison, const struct samples *samples)
+{
+	const double a = samples->sides[SIDE_A].stolen_share,
+		     b = samples->sides[SIDE_B].stolen_share;
+
+	if (fabs(a - b) > NOTABLE_STOLEN_SHARE)
+		note(comparison,
+		     sentence(
+			     comparison->memory,
+			     "The hypervisor and interrupts took %.0f%% of A's CPU time and %.0f%% of B's. The intervals allow for that.",
+			     100 * a, 100 * b));
+	if (samples->sides[SIDE_A].suspended || samples->sides[SIDE_B].suspended)
+		note(comparison,
+		     sentence(
+			     comparison->memory,
+			     "The machine was suspended during %zu of A's runs and %zu of B's. Their times leave that out, but not what it cost to stop and resume.",
+			     samples->sides[SIDE_A].suspended, samples->sides[SIDE_B].suspended));
+}
+
 static void add_notes(struct comparison *comparison, const struct samples *samples)
 {
-	const struct design *design = &samples->design;
 	struct record *memory = comparison->memory;
 
 	comparison->notes.row = record_alloc(memory, MAX_NOTES, sizeof(*comparison->notes.row));
@@ -271,25 +381,11 @@ static void add_notes(struct comparison *comparison, const struct samples *sampl
 	if (!traits_shared(&samples->traits, "status", status_names[STATUS_COMPLETED]))
 		note(comparison,
 		     "None of the runs completed, so they may have stopped at different points.");
-	if (samples->copies)
+	note_records(comparison, samples);
+	note_machine(comparison, samples);
+	if (comparison->totals.changes[MEASURE_WALL_NS].drifted)
 		note(comparison,
-		     sentence(
-			     memory,
-			     "Copies of another record of the same side (%zu) make the intervals too narrow.",
-			     samples->copies));
-	if (design_size(design) == SIDES)
-		note(comparison,
-		     sentence(
-			     memory,
-			     "Single records do not show their noise. Counts are taken as exact, and a time as right only within a factor of %g or %s. 'record --repeat' gives intervals.",
-			     ASSUMED_FACTOR, as_duration(ASSUMED_FLOOR_NS).text));
-	else if (!design->paired)
-		note(comparison,
-		     "The runs were not interleaved, so a change in the machine's load can pass for a change in the program. 'record --repeat' can interleave two commands.");
-	if (comparison->totals.changes[MEASURE_WALL_NS].direction != DIRECTION_UNMEASURED &&
-	    change_drifts(design, samples->totals.column[MEASURE_WALL_NS]))
-		note(comparison,
-		     "Wall time drifted from one repeat to the next. Its interval is widened by that trend.");
+		     "Wall time drifted from one repeat to the next. Its interval allows for that trend.");
 }
 
 void add_summary_and_notes(struct comparison *comparison, const struct samples *samples)
@@ -298,6 +394,6 @@ void add_summary_and_notes(struct comparison *comparison, const struct samples *
 		comparison->summary = samples->traits.mixture ?: why_not_comparable(comparison);
 		return;
 	}
-	comparison->summary = summarize(comparison);
+	comparison->summary = summarize(comparison, samples);
 	add_notes(comparison, samples);
 }

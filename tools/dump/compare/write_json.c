@@ -96,7 +96,7 @@ static void add_parts(json_object *document, const struct comparison *comparison
 
 	document_add(document, "totals",
 		     comparable ? add_changes(new_object(), &comparison->totals, MEASURE_WALL_NS,
-					      MEASURE_PEAK_RESIDENT_BYTES) :
+					      MEASURE_PEAK_TOTAL_RESIDENT_BYTES) :
 				  NULL);
 	document_add(document, "outside",
 		     comparable ? add_changes(new_object(), &comparison->outside, MEASURE_SELF_NS,
@@ -219,7 +219,8 @@ void write_comparison_json(FILE *out, const struct comparison *comparison)
 	for (size_t i = 0; i < comparison->notes.count; i++)
 		push(notes, text(comparison->notes.row[i]));
 	add_differences(add_array(document, "differences"), comparison);
-	document_add(document, "paired", allocated(json_object_new_boolean(comparison->paired)));
+	document_add(document, "paired",
+		     allocated(json_object_new_boolean(comparison->interleaved)));
 	document_add(document, "margin_percent", number(comparison->margin_percent));
 	document_add(document, "confidence_percent", number(CONFIDENCE_PERCENT));
 	add_sides(document, comparison);

@@ -10,10 +10,8 @@
 
 static void add_percentages(struct table *table, const struct change *change)
 {
-	const bool from_zero = change->median[SIDE_A] == 0;
-
-	table_text(table, from_zero ? NOT_MEASURED : as_change(change->percent.value).text);
-	table_text(table, from_zero ? NOT_MEASURED : as_interval(&change->percent).text);
+	table_text(table, as_change(change->percent.value).text);
+	table_text(table, as_interval(change).text);
 }
 
 static void add_change(struct table *table, const struct part *part, enum measure measure)
@@ -51,7 +49,8 @@ static void print_opening(FILE *out, const struct comparison *comparison)
 
 		paragraph(out, REPORT_INDENT, "%c: %s, %zu record%s%s", 'A' + side,
 			  comparison->sides[side].name, count, count == 1 ? "" : "s",
-			  side == SIDE_B && comparison->paired ? ", interleaved with A's" : "");
+			  side == SIDE_B && comparison->interleaved ? ", interleaved with A's" :
+								      "");
 	}
 	heading(out, "What moved", comparison->movers.count);
 	for_each_row(mover, comparison->movers)

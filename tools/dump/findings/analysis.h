@@ -70,10 +70,6 @@ struct analysis {
 	LIST(struct moment) moments; /* none, if they are too few to go by */
 };
 
-#define for_each_mutable(item, list)                     \
-	for (__typeof__(*(list).row) *item = (list).row; \
-	     (item) && (item) < (list).row + (list).count; (item)++)
-
 static inline double amount(uint64_t figure)
 {
 	return (double)or_zero(figure);
@@ -140,6 +136,22 @@ void absorb(struct verdict *verdict, enum bottleneck winner, enum bottleneck fir
 double all_ticks(const struct place *place);
 /* The place's own, and its likely part of those that no probe placed. */
 double faults_of(const struct analysis *analysis, const struct place *place);
+/* The wall time for which the run waited for a thread that had a CPU. */
+double path_on_cpu(const struct analysis *analysis);
+
+/* machine.c */
+/* The share of the run's CPU time that went to the hypervisor and to interrupt handlers. */
+double taken_share(const struct record *record);
+
+/* A sentence to follow one that gives a time on a CPU. It is empty if little was taken. */
+struct aside {
+	char text[160];
+};
+
+struct aside taken_aside(const struct record *record);
+/* @on_cpu_ns is the wall time for which the run waited for a thread that had a CPU. */
+void diagnose_taken_time(struct record *record, double on_cpu_ns);
+void diagnose_suspend(struct record *record);
 
 /* states.c */
 const char *state_of(const struct analysis *analysis, const struct place *place);

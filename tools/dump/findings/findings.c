@@ -99,10 +99,12 @@ void record_diagnose(struct record *record)
 			if (place->path_ns > NOTABLE * analysis.wall_ns)
 				judge_place(record, &analysis, place);
 		}
+		diagnose_taken_time(record, path_on_cpu(&analysis));
 		admit_doubt(record, &analysis);
 	} else {
 		diagnose_without_module(record, &analysis);
 	}
+	diagnose_suspend(record);
 	diagnose_workload(record, &analysis);
 	analysis_free(&analysis);
 }

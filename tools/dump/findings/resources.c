@@ -52,6 +52,25 @@ static void split_by_cause(const struct place *place, double by_cause[CAUSES])
 	}
 }
 
+/* The same, without the time in which its threads had a CPU but something else ran on it. */
+static void split_own_time(const struct analysis *analysis, const struct place *place,
+			   double by_cause[CAUSES])
+{
+	split_by_cause(place, by_cause);
+	by_cause[KHPROF_CAUSE_CPU] *= 1 - taken_share(analysis->record);
+}
+
+double path_on_cpu(const struct analysis *analysis)
+{
+	double by_cause[CAUSES], sum = 0;
+
+	for_each_row(place, analysis->places) {
+		split_by_cause(place, by_cause);
+		sum += by_cause[KHPROF_CAUSE_CPU];
+	}
+	return sum;
+}
+
 struct roots find_roots(const struct record *record)
 {
 	struct roots roots = { 0 };
@@ -63,7 +82,7 @@ struct roots find_roots(const struct record *record)
 	for_each_row(place, analysis.places) {
 		double by_cause[CAUSES];
 
-		split_by_cause(place, by_cause);
+		split_own_time(&analysis, place, by_cause);
 		for (enum khprof_cause cause = 0; cause < CAUSES; cause++) {
 			if (analysis.moments.count && by_cause[cause] >= 1)
 				roots.row[roots.count++] = (struct root){
@@ -194,7 +213,7 @@ void judge_resources(const struct analysis *analysis, const struct place *place,
 	double *stake = verdict->stake_ns;
 	double by_cause[CAUSES], kernel;
 
-	split_by_cause(place, by_cause);
+	split_own_time(analysis, place, by_cause);
 	split_cpu(analysis, place, by_cause[KHPROF_CAUSE_CPU], verdict);
 	stake[queued] = by_cause[KHPROF_CAUSE_RUNQUEUE] + by_cause[KHPROF_CAUSE_THROTTLED];
 	stake[STORAGE_BOUND] = by_cause[KHPROF_CAUSE_STORAGE];

@@ -38,37 +38,44 @@ static void find_running_stages(struct record *record, const struct analysis *an
 		const bool clocked = known(place->kernel->cpu_ns);
 		const double cpu = clocked ? amount(place->kernel->cpu_ns) :
 					     place->self_ns - off_cpu;
-		const double stake = place->name && cpu > 0 ? wall_time_of(analysis, place, cpu) :
+		const double own = cpu * (1 - taken_share(record));
+		const double stake = place->name && own > 0 ? wall_time_of(analysis, place, own) :
 							      0;
 
 		if (stake > LARGE * analysis->wall_ns && cpu >= RUNNING_FROM * place->self_ns)
 			add_finding(
 				record, finding_at(analysis, place, CPU_BOUND, stake),
-				"The stage ran on a CPU for %s%s of its %s, though how much of that went on system calls and faults cannot be told.",
-				clocked ? "" : "at least ", DURATION(cpu),
-				DURATION(place->self_ns));
+				"The stage ran on a CPU for %s%s of its %s, though how much of that went on system calls and faults cannot be told.%s",
+				clocked ? "" : "at least ", DURATION(cpu), DURATION(place->self_ns),
+				taken_aside(record).text);
 	}
+}
+
+/* The wall time that @cpu_ns of the run's CPU time took, at the run's own parallelism. */
+static double wall_time_for(const struct record *record, double cpu_ns)
+{
+	const double busy = ratio(amount(record->totals.cpu_ns), amount(record->wall_ns));
+
+	return cpu_ns / fmin(fmax(busy, 1), fmax(reading(record, "affinity_cpus"), 1));
 }
 
 /* CPU time beyond all that the spans can hold was spent outside them. */
 static void find_work_outside(struct record *record, const struct analysis *analysis)
 {
 	const double total = amount(record->totals.cpu_ns);
-	const double cpus = fmax(reading(record, "affinity_cpus"), 1);
-	double outside = total;
+	double outside = total, stake;
 
 	for_each_row(place, analysis->places) {
 		if (place->name)
 			outside -= known(place->kernel->cpu_ns) ? amount(place->kernel->cpu_ns) :
 								  place->self_ns;
 	}
-	if (outside > total / 2 && outside > analysis->wall_ns / 2)
-		add_finding(
-			record,
-			finding_at(analysis, analysis->places.row, CPU_BOUND,
-				   outside / fmin(fmax(ratio(total, analysis->wall_ns), 1), cpus)),
-			"At least %s of the run's %s on a CPU was outside any span.",
-			DURATION(outside), DURATION(total));
+	stake = wall_time_for(record, outside * (1 - taken_share(record)));
+	if (outside > total / 2 && outside > analysis->wall_ns / 2 &&
+	    stake > LARGE * analysis->wall_ns)
+		add_finding(record, finding_at(analysis, analysis->places.row, CPU_BOUND, stake),
+			    "At least %s of the run's %s on a CPU was outside any span.%s",
+			    DURATION(outside), DURATION(total), taken_aside(record).text);
 }
 
 static void find_throttling(struct record *record, const struct analysis *analysis)
@@ -128,5 +135,6 @@ void diagnose_without_module(struct record *record, const struct analysis *analy
 	find_throttling(record, analysis);
 	find_running_stages(record, analysis);
 	find_work_outside(record, analysis);
+	diagnose_taken_time(record, wall_time_for(record, amount(record->totals.cpu_ns)));
 	admit_blindness(record, analysis);
 }

@@ -38,18 +38,19 @@ static void say_cpu(struct evidence *e)
 {
 	const struct place *place = e->place;
 	const double cpu = place->spent_ns[KHPROF_CAUSE_CPU];
+	const struct aside taken = taken_aside(e->record);
 
 	if (!place->name)
 		e->finding.advice =
 			"Put spans around this work, on the threads that do it, to see which part is slow.";
 	if (all_ticks(place) > 0)
-		say(e, "%s ran on a CPU for %s, with %s of %s timer ticks in its own code.",
+		say(e, "%s ran on a CPU for %s, with %s of %s timer ticks in its own code.%s",
 		    e->subject, DURATION(cpu), COUNT(amount(place->ticks.user)),
-		    COUNT(all_ticks(place)));
+		    COUNT(all_ticks(place)), taken.text);
 	else
 		say(e,
-		    "%s ran on a CPU for %s, and no timer tick tells how much was in the kernel.",
-		    e->subject, DURATION(cpu));
+		    "%s ran on a CPU for %s, and no timer tick tells how much was in the kernel.%s",
+		    e->subject, DURATION(cpu), taken.text);
 }
 
 static void say_syscalls(struct evidence *e)
@@ -63,9 +64,9 @@ static void say_syscalls(struct evidence *e)
 	if (calls > all_ticks(place))
 		snprintf(moved, sizeof(moved), ", and its %s reads and writes moved %s each",
 			 COUNT(calls), as_bytes(as_figure(chars / calls)).text);
-	say(e, "%s spent about %s of its %s on a CPU in system calls%s.", e->subject,
+	say(e, "%s spent about %s of its %s on a CPU in system calls%s.%s", e->subject,
 	    PERCENT(amount(place->ticks.syscall), all_ticks(place)),
-	    DURATION(place->spent_ns[KHPROF_CAUSE_CPU]), moved);
+	    DURATION(place->spent_ns[KHPROF_CAUSE_CPU]), moved, taken_aside(e->record).text);
 }
 
 static void say_faults(struct evidence *e)
@@ -75,11 +76,11 @@ static void say_faults(struct evidence *e)
 	const double placed = amount(place->kernel->minor_faults) +
 			      amount(place->kernel->major_faults);
 
-	say(e, "%s took %s%s page faults, and spent about %s of its %s on a CPU in the kernel.",
+	say(e, "%s took %s%s page faults, and spent about %s of its %s on a CPU in the kernel.%s",
 	    e->subject, faults > 2 * placed ? "some " : "",
 	    COUNT(faults > 2 * placed ? faults : placed),
 	    PERCENT(all_ticks(place) - amount(place->ticks.user), all_ticks(place)),
-	    DURATION(place->spent_ns[KHPROF_CAUSE_CPU]));
+	    DURATION(place->spent_ns[KHPROF_CAUSE_CPU]), taken_aside(e->record).text);
 }
 
 static void say_starved(struct evidence *e)

@@ -26,15 +26,22 @@ static double resident_before_scanning(const struct record *record)
 		if (row->state == KHPROF_STATE_SCANNING)
 			return amount(row->at_start.resident_bytes);
 	}
-	return record->states.count ? amount(record->states.row->at_start.resident_bytes) : 0;
+	return 0;
 }
 
+/* What the process held when the run began is in the peak, but is none of the run's doing. */
 static void find_memory(struct record *record)
 {
 	const double peak = amount(record->peak_resident_bytes), input = input_bytes(record);
 	const double before = resident_before_scanning(record);
+	const double inherited = record->states.count ?
+					 amount(record->states.row->at_start.resident_bytes) :
+					 0;
 
-	if (peak >= LARGE_BYTES && 2 * before >= peak)
+	/* An interval's input and states are not the whole run's, as the peak is. */
+	if (record->interval_start_ns)
+		return;
+	if (peak >= LARGE_BYTES && 2 * (before - inherited) >= peak)
 		add_finding(
 			record,
 			(struct finding){
@@ -42,18 +49,17 @@ static void find_memory(struct record *record)
 				.advice =
 					"Build tables on first use, or share them between processes.",
 			},
-			"%s of the %s peak was resident before any input was scanned.",
+			"%s of the largest process's %s peak was resident before any input was scanned.",
 			as_bytes(as_figure(fmin(before, peak))).text,
 			as_bytes(as_figure(peak)).text);
-	/* An interval's input is not the whole run's, as the peak is. */
-	if (input >= LARGE_BYTES && peak >= 2 * input && !record->interval_start_ns)
+	if (input >= LARGE_BYTES && peak - inherited >= 2 * input)
 		add_finding(
 			record,
 			(struct finding){
 				"memory-amplification",
 				.advice = "Stream the input, and free each piece when it is done.",
 			},
-			"Memory peaked at %s, which is %.1f times the %s of input.",
+			"The largest process peaked at %s, which is %.1f times the %s of input.",
 			as_bytes(as_figure(peak)).text, peak / input,
 			as_bytes(as_figure(input)).text);
 }

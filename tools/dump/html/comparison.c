@@ -57,14 +57,14 @@ static void print_head(FILE *out, const struct comparison *comparison)
 	}
 	if (comparison->verdict == VERDICT_NOT_COMPARABLE)
 		return;
-	clause(&interval, "", as_interval(&wall->percent), "");
+	clause(&interval, "", as_interval(wall), "");
 	fputs("<dl class=tiles>\n", out);
 	page_tile(out, "Wall time of A", as_median(wall->median[SIDE_A], MEASURE_WALL_NS),
 		  "median");
 	page_tile(out, "Wall time of B", as_median(wall->median[SIDE_B], MEASURE_WALL_NS),
 		  "median");
 	page_tile(out, "Difference", as_delta(wall->delta.value, MEASURE_WALL_NS),
-		  comparison->paired ? "of paired runs" : "");
+		  "of the medians");
 	page_tile(out, "Change", as_change(wall->percent.value), interval.text);
 	fputs("</dl>\n", out);
 }
@@ -79,14 +79,12 @@ static void draw_verdict(FILE *out, const struct comparison *comparison)
 	if (comparison->movers.count) {
 		fputs("<h3>What moved</h3>\n<ol class=findings>\n", out);
 		for_each_row(mover, comparison->movers) {
-			const struct change *time = time_of(mover->part);
-
 			markup(out, "<li><div><h3><bdi>%s</bdi> <small>%s</small></h3><p>%s</div>",
 			       stage_label(mover->part->name),
 			       mover->resource ? mover->resource->label : "", mover->text);
 			markup(out, "<div class=stake><b>%s</b> %s</div>\n",
-			       as_delta(time->delta.value, mover->part->time).text,
-			       as_change(time->percent.value).text);
+			       as_delta(mover->delta_ns, mover->part->time).text,
+			       as_change(mover->percent).text);
 		}
 		fputs("</ol>\n", out);
 	}
@@ -235,7 +233,7 @@ static void add_change(struct table *table, const struct change *change, enum me
 	table_figure(table, as_median(change->median[SIDE_B], measure));
 	table_figure(table, as_delta(change->delta.value, measure));
 	table_figure(table, as_change(change->percent.value));
-	table_figure(table, as_interval(&change->percent));
+	table_figure(table, as_interval(change));
 	table_text(table, direction_labels[change->direction]);
 }
 

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 
 #include "page.h"
+#include "profile/samples.h"
+#include "profile/shortfall.h"
 
 /* In one graph. The lightest calls beyond these are summed under their callers. */
 #define MAX_CALLS 500000
@@ -239,12 +241,26 @@ bool has_flames(const struct record *record)
 	return false;
 }
 
+static void print_caveats(FILE *out, const struct record *record, enum view_kind kind)
+{
+	char **caveats = view_caveats(record, kind);
+
+	for (char **caveat = caveats; *caveat; caveat++)
+		page_note(out, "%s: %s", view_types[kind].title, *caveat);
+	free(caveats);
+}
+
 void draw_flames(FILE *out, const struct record *record)
 {
 	struct call_trees *trees = call_trees_new();
 
-	for (enum view_kind kind = 0; kind < VIEW_KINDS; kind++)
+	for (enum view_kind kind = 0; kind < VIEW_KINDS; kind++) {
 		call_trees_add(trees, record, kind, 0);
+		/* These three have the gaps of another view. */
+		if (view_exists(record, kind) && kind != VIEW_WALL && kind != VIEW_PARKED &&
+		    kind != VIEW_LIVE)
+			print_caveats(out, record, kind);
+	}
 	draw_trees(out, trees, 1);
 	call_trees_free(trees);
 }

@@ -27,20 +27,34 @@ static void print_facts(FILE *out, const struct record *record)
 		markup(out, ". This covers an interval that begins %s into the run",
 		       as_duration(record->interval_start_ns).text);
 	fputs(".</p>\n", out);
+	for_each_row(gap, record->gaps) {
+		if (gap_is_heading(gap))
+			markup(out, "<p>%s</p>\n", gap->reason);
+	}
 }
 
 static void print_tiles(FILE *out, const struct record *record)
 {
 	const struct khprof_kernel *totals = &record->totals;
+	const struct peak peak = peak_memory(record);
 	struct clauses disk = { 0 }, major = { 0 };
 
 	clause(&disk, "", as_bytes(totals->read_bytes), " from disk");
 	clause(&major, "", as_count(totals->major_faults), " major");
 	fputs("<dl class=tiles>\n", out);
 	page_tile(out, "Wall time", as_duration(record->wall_ns), "");
+	if (or_zero(record->machine_suspended_ns))
+		page_tile(out, "Machine suspended", as_duration(record->machine_suspended_ns),
+			  "left out of every other time");
 	page_tile(out, "CPUs busy", as_ratio(totals->cpu_ns, record->wall_ns), "on average");
+	if (takes_notably(record, record->steal_ns))
+		page_tile(out, "Steal", as_percent(record->steal_ns, totals->cpu_ns),
+			  "of the CPU time went to the hypervisor");
+	if (takes_notably(record, record->interrupt_ns))
+		page_tile(out, "Interrupts", as_percent(record->interrupt_ns, totals->cpu_ns),
+			  "of the CPU time went to their handlers");
 	page_tile(out, "Threads", as_count(record->task_count), "");
-	page_tile(out, "Peak memory", as_bytes(record->peak_resident_bytes), "");
+	page_tile(out, "Peak memory", peak.figure, peak.notes.text);
 	page_tile(out, "Read", as_bytes(totals->read_chars), disk.text);
 	page_tile(out, "Page faults",
 		  as_count(figure_add(totals->minor_faults, totals->major_faults)), major.text);

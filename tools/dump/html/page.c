@@ -230,8 +230,12 @@ static void finish_table(struct table *table, FILE *out, const char *title, bool
 		/* It can be wider than the screen, and must then scroll by keyboard. */
 		markup(out, "<div class=table role=group tabindex=0 aria-label=\"%s\"><table>\n",
 		       title);
-		if (caption)
-			markup(out, "<caption>%s</caption>\n", title);
+		if (caption) {
+			markup(out, "<caption>%s", title);
+			for (char *const *note = table->notes; note && *note; note++)
+				page_note(out, "%s", *note);
+			fputs("</caption>\n", out);
+		}
 		fputs("<thead>", out);
 		print_row(out, table, &columns, NULL);
 		fputs("<tbody>", out);

@@ -91,8 +91,7 @@ static void add_value(json_object *changes, const struct step *step, json_object
 		document_add(change, "value", copy);
 		return;
 	}
-	document_add(change, "text",
-		     json_text(allocated((char *)json_object_to_json_string(copy))));
+	document_add(change, "text", json_text(document_text(copy, JSON_C_TO_STRING_SPACED)));
 	json_object_put(copy);
 }
 

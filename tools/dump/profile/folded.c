@@ -6,6 +6,7 @@
 
 #include "cli.h"
 #include "format.h"
+#include "shortfall.h"
 #include "unicode.h"
 
 /* The format has no quoting. */
@@ -22,6 +23,7 @@ static void print_name(FILE *out, const char *name)
 void write_folded(FILE *out, const struct record *record, enum view_kind kind)
 {
 	struct view *view = view_new(record, kind);
+	char **caveats = view_caveats(record, kind);
 
 	for_each_row(row, view->rows) {
 		for (size_t i = 0; i < row->depth; i++) {
@@ -33,5 +35,9 @@ void write_folded(FILE *out, const struct record *record, enum view_kind kind)
 	}
 	if (!view->rows.count)
 		complain("the %s view is empty", view_names[kind]);
+	/* The format has no place for them. */
+	for (char **caveat = caveats; *caveat; caveat++)
+		complain("%s", *caveat);
+	free(caveats);
 	view_free(view);
 }

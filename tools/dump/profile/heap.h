@@ -4,7 +4,7 @@
 #define DUMP_PROFILE_HEAP_H
 
 #include "cli.h"
-#include "heap/channel.h"
+#include "heap/accounts.h"
 #include "source.h"
 
 /* heap_launch.c */
@@ -23,6 +23,20 @@ bool heap_launch_prepare(struct heap_launch *launch, const struct profile_contex
 /* In the child. If it fails, the library is never loaded, and that is reported. */
 void heap_launch_enter(const struct heap_launch *launch, const struct profile_context *context);
 void heap_launch_close(struct heap_launch *launch);
+
+/* heap_accounts.c */
+
+/* Looks at each process. Returns their resident memory, which is unknown if none is left. */
+uint64_t heap_accounts_measure(struct heap_channel *channel);
+/* What ended processes hold by stage row, until another process closes their accounts. */
+void heap_accounts_owed(const struct heap_channel *channel, uint64_t bytes[HEAP_STAGES]);
+/* Takes what ended processes left out of the record's live bytes, and returns how much that is. */
+uint64_t heap_accounts_settle(const struct profile_context *context,
+			      const struct heap_channel *channel, struct record *record);
+
+/* heap_gaps.c */
+
+void heap_gaps_add(const struct heap_channel *channel, uint64_t left_bytes, struct record *record);
 
 /* heap_snapshots.c */
 

@@ -13,9 +13,13 @@
 #include "heap.h"
 #include "place.h"
 
-#define LIBRARY_NAME "libkhprof-heap.so"
 /* Shell scripts take the descriptors below this for themselves. */
 #define FIRST_INHERITED_FD 20
+/*
+ * A way to the root that only glibc's dynamic linker can follow. musl's passes
+ * over a library that it cannot find, but stops at one that it cannot link.
+ */
+#define GLIBC_ONLY "/$LIB/../../.."
 
 /* Beside khprof-dump as it is built, or where make install puts it. */
 static char *find_library(struct cause *cause)
@@ -25,18 +29,18 @@ static char *find_library(struct cause *cause)
 	char path[PATH_MAX];
 
 	if (!directory) {
-		cause_set(cause, "cannot look for %s: /proc/self/exe: %s", LIBRARY_NAME,
+		cause_set(cause, "cannot look for %s: /proc/self/exe: %s", HEAP_LIBRARY_NAME,
 			  strerror(errno));
 		return NULL;
 	}
 	*strrchr(directory, '/') = '\0';
 	for (size_t i = 0; !found && i < ARRAY_SIZE(places); i++) {
-		snprintf(path, sizeof(path), "%s/%s/%s", directory, places[i], LIBRARY_NAME);
+		snprintf(path, sizeof(path), "%s/%s/%s", directory, places[i], HEAP_LIBRARY_NAME);
 		found = access(path, R_OK) ? NULL : realpath(path, NULL);
 	}
 	if (!found)
 		cause_set(cause, "%s is neither beside khprof-dump nor in %s from there",
-			  LIBRARY_NAME, HEAP_LIBRARY_PLACE);
+			  HEAP_LIBRARY_NAME, HEAP_LIBRARY_PLACE);
 	free(directory);
 	return found;
 }
@@ -50,7 +54,7 @@ static bool name_library(struct heap_launch *launch, struct cause *cause)
 		return true;
 	launch->library_fd = open(launch->library, O_RDONLY | O_CLOEXEC);
 	if (launch->library_fd < 0) {
-		cause_set(cause, "cannot open %s: %s", LIBRARY_NAME, strerror(errno));
+		cause_set(cause, "cannot open %s: %s", HEAP_LIBRARY_NAME, strerror(errno));
 		return false;
 	}
 	snprintf(path, sizeof(path), "/proc/%d/fd/%d", (int)launch->tool, launch->library_fd);
@@ -92,6 +96,10 @@ bool heap_launch_prepare(struct heap_launch *launch, const struct profile_contex
 					.library = find_library(cause) };
 	if (!launch->library || !name_library(launch, cause))
 		return false;
+	if (region->module && !region->layout.running.count) {
+		cause_set(cause, "the loaded module is older than khprof-dump; reload it");
+		return false;
+	}
 	channel = launch->channel = map_channel(launch);
 	if (!channel) {
 		cause_set(cause, "cannot make memory to share with the command: %s",
@@ -118,7 +126,7 @@ void heap_launch_enter(const struct heap_launch *launch, const struct profile_co
 		 (uint64_t)khprof_observer_region(context->observer)->layout.id);
 	/* It comes first, so that it stands before an allocator among the others. */
 	if (setenv(HEAP_VARIABLE, text, 1) ||
-	    asprintf(&list, "%s%s%s", launch->library, others && *others ? ":" : "",
+	    asprintf(&list, GLIBC_ONLY "%s%s%s", launch->library, others && *others ? ":" : "",
 		     others ? others : "") < 0)
 		return;
 	setenv("LD_PRELOAD", list, 1);

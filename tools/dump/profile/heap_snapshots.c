@@ -1,14 +1,11 @@
 // SPDX-License-Identifier: MIT
 /* The heap over time: live bytes by stage, beside the processes' resident memory. */
-#include <stdio.h>
 #include <string.h>
 
-#include "clock.h"
 #include "heap.h"
-#include "heap/resident.h"
+#include "pause.h"
 
 #define MAX_SNAPSHOTS 4096
-#define MAX_PROCESSES 4096
 /* Between looks at resident memory, for an allocator that is not seen. */
 #define LOOK_NS (SECOND_NS / 10)
 
@@ -32,9 +29,7 @@ struct heap_history {
 	uint64_t due; /* snapshots since the last collection, kept or not */
 	uint64_t stride; /* one in this many is kept */
 	size_t count;
-	size_t process_count;
 	struct moment moments[MAX_SNAPSHOTS + 1]; /* and the run's last */
-	uint32_t processes[MAX_PROCESSES];
 };
 
 struct heap_history *heap_history_new(const struct profile_context *context,
@@ -49,58 +44,20 @@ struct heap_history *heap_history_new(const struct profile_context *context,
 	return history;
 }
 
-static void add_process(struct heap_history *history, uint32_t pid)
-{
-	for (size_t i = 0; i < history->process_count; i++) {
-		if (history->processes[i] == pid)
-			return;
-	}
-	if (history->process_count < MAX_PROCESSES)
-		history->processes[history->process_count++] = pid;
-}
-
-static void take_births(struct heap_history *history)
-{
-	for (size_t i = 0; i < HEAP_BIRTHS; i++) {
-		uint32_t *birth = &history->channel->births[i];
-
-		if (khprof_load(birth))
-			add_process(history, __atomic_exchange_n(birth, 0, __ATOMIC_RELAXED));
-	}
-}
-
-/* Forgets the processes that are gone. Unknown if that is all of them. */
-static uint64_t measure_processes(struct heap_history *history)
-{
-	uint64_t sum = 0;
-	size_t kept = 0;
-
-	for (size_t i = 0; i < history->process_count; i++) {
-		uint64_t bytes;
-		char path[40];
-
-		snprintf(path, sizeof(path), "/proc/%u/statm", history->processes[i]);
-		bytes = heap_measure_resident(history->channel, path);
-		if (bytes)
-			history->processes[kept++] = history->processes[i];
-		sum += bytes;
-	}
-	history->process_count = kept;
-	return kept ? sum : KHPROF_UNKNOWN;
-}
-
 static void take_snapshot(struct heap_history *history, uint64_t time_ns)
 {
 	const struct khprof_region *region = khprof_observer_region(history->context->observer);
 	const uint32_t rows = khprof_rows(region, KHPROF_TABLE_STAGE_EXTRAS);
 	struct moment *moment = &history->moments[history->count++];
-	struct row_share shares[KHPROF_MAX_ROWS];
+	struct row_share shares[HEAP_STAGES];
+	uint64_t owed[HEAP_STAGES];
 	size_t count = 0;
 
-	*moment = (struct moment){ time_ns, 0, measure_processes(history) };
-	for (uint32_t row = 0; row < rows && row < KHPROF_MAX_ROWS; row++) {
+	*moment = (struct moment){ time_ns, 0, heap_accounts_measure(history->channel) };
+	heap_accounts_owed(history->channel, owed);
+	for (uint32_t row = 0; row < rows && row < HEAP_STAGES; row++) {
 		const uint64_t live =
-			khprof_load(&khprof_stage_extras(region, row)->heap.live_bytes);
+			khprof_load(&khprof_stage_extras(region, row)->heap.live_bytes) - owed[row];
 
 		if ((int64_t)live <= 0)
 			continue;
@@ -126,12 +83,10 @@ static void thin_out(struct heap_history *history)
 void heap_history_poll(struct heap_history *history)
 {
 	const struct profile_context *context = history->context;
-	const struct khprof_clock clock =
-		khprof_clock_of(&khprof_observer_region(context->observer)->layout);
-	const uint64_t now = profile_time(context, khprof_now(&clock));
+	const uint64_t now =
+		profile_time(context, khprof_run_now(khprof_observer_region(context->observer)));
 	const uint64_t interval = context->options.heap_interval_ns;
 
-	take_births(history);
 	if (now >= history->next_snapshot_ns) {
 		history->next_snapshot_ns = interval ? now - now % interval + interval : 0;
 		if (history->count == MAX_SNAPSHOTS)
@@ -140,7 +95,7 @@ void heap_history_poll(struct heap_history *history)
 			take_snapshot(history, now);
 	} else if (now >= history->next_look_ns) {
 		history->next_look_ns = now + LOOK_NS;
-		measure_processes(history);
+		heap_accounts_measure(history->channel);
 	}
 }
 

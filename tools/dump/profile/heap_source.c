@@ -1,13 +1,11 @@
 // SPDX-License-Identifier: MIT
-/* The heap profile: the preload library's sampled stacks, and what it could not see. */
-#include <stdio.h>
+/* The heap profile: the preload library's sampled stacks, and the parts that go with them. */
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "heap.h"
 #include "names.h"
-#include "quantity.h"
 
 struct heap_source {
 	struct source source;
@@ -45,6 +43,8 @@ static void start(struct source *source, pid_t pid, bool running)
 {
 	struct heap_source *heap = heap_of(source);
 
+	if (heap->launch.channel)
+		khprof_store(&heap->launch.channel->command_pid, (uint64_t)pid);
 	if (!running)
 		return;
 	heap_launch_close(&heap->launch);
@@ -64,7 +64,7 @@ static void map_modules(struct heap_source *heap)
 		const struct heap_module *module = &channel->modules[i];
 		struct mapping mapping;
 		uint64_t slack, id_size;
-		char path[PATH_MAX];
+		char path[PATH_MAX], resolved[PATH_MAX];
 
 		if (heap->mapped[i] || !khprof_acquire(&module->key.ready))
 			continue;
@@ -76,10 +76,10 @@ static void map_modules(struct heap_source *heap)
 			.start = ((i + 1) << HEAP_MODULE_SHIFT) + module->address - slack,
 			.size = module->size + slack,
 			.file_offset = module->file_offset - slack,
-			.path = path,
+			.path = realpath(path, resolved) ?: path,
 			.build_id_size = id_size <= BUILD_ID_ROOM ? id_size : 0,
-			.device = module->device,
-			.inode = module->inode,
+			.device = module->inode.device,
+			.inode = module->inode.number,
 		};
 		memcpy(mapping.build_id, module->build_id, mapping.build_id_size);
 		stack_table_map(heap->context->stacks, heap->launch.tool, &mapping);
@@ -179,42 +179,6 @@ static void collect_samples(struct heap_source *heap, struct record *record)
 	free(overflow);
 }
 
-static void add_drop(struct record *record, const char *what, const char *reason, uint64_t count)
-{
-	if (count)
-		profile_add_gap(record, what, reason, count);
-}
-
-static void add_gaps(const struct heap_source *heap, struct record *record)
-{
-	const struct khprof_region *region = khprof_observer_region(heap->context->observer);
-	const struct khprof_run_heap *whole = khprof_shared(region, KHPROF_TABLE_HEAP, 0);
-	const struct heap_channel *channel = heap->launch.channel;
-	const uint64_t anonymous = khprof_load(&channel->most_anonymous_bytes);
-	char reason[320];
-
-	if (anonymous > heap_explained_bytes(region, channel)) {
-		snprintf(reason, sizeof(reason),
-			 "a process had %s of anonymous memory resident, but the heap that was "
-			 "seen peaked at %s. The rest may be from an allocator that is linked in, "
-			 "or from mmap(); such code can call the allocation hooks",
-			 as_bytes(anonymous).text,
-			 as_bytes(khprof_load(&whole->peak_live_bytes)).text);
-		profile_add_gap(record, "heap-unseen-allocator", reason, KHPROF_UNKNOWN);
-	}
-	add_drop(record, "heap-processes",
-		 "processes could not reach the run, so their allocations are not counted",
-		 khprof_load(&channel->unconnected));
-	add_drop(record, "heap-blocks",
-		 "there was no memory to note blocks in, so they stay live even if they were freed",
-		 khprof_load(&channel->untracked));
-	if (khprof_load(&channel->modules_used) > HEAP_MODULES)
-		profile_add_gap(
-			record, "heap-modules",
-			"stacks ran through too many files, so some frames are bare addresses",
-			KHPROF_UNKNOWN);
-}
-
 static void collect(struct source *source, struct record *record)
 {
 	struct heap_source *heap = heap_of(source);
@@ -229,7 +193,8 @@ static void collect(struct source *source, struct record *record)
 		profile_add_gap(
 			record, "heap-profile",
 			"the preload library never got to work: the command is statically "
-			"linked, setuid, built with a sanitizer or for another architecture",
+			"linked, setuid, or built with a sanitizer, with another C library or for "
+			"another architecture",
 			KHPROF_UNKNOWN);
 		return;
 	}
@@ -241,7 +206,8 @@ static void collect(struct source *source, struct record *record)
 	collect_samples(heap, record);
 	heap_spans_collect(context, heap->launch.channel, record);
 	heap_history_collect(heap->history, record);
-	add_gaps(heap, record);
+	heap_gaps_add(heap->launch.channel,
+		      heap_accounts_settle(context, heap->launch.channel, record), record);
 }
 
 static void free_heap(struct source *source)

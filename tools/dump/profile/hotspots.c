@@ -65,11 +65,12 @@ static bool is_runtime(const struct profiles *profiles, const struct frame *fram
 		"std::",   "__gnu_cxx::", "__gthread_", "core::", "alloc::", "<std::",
 		"<core::", "<alloc::",	  "__rust_",	"__rdl_", NULL,
 	};
-	static const char *const files[] = { "/usr/include/", "/rustc/", NULL };
+	static const char *const files[] = { "usr/include/", "rustc/", NULL };
+	const char *file = frame->file ?: "";
 
 	return begins_with_any(module_name(profiles, frame) ?: "", modules) ||
 	       begins_with_any(frame->function ?: "", functions) ||
-	       begins_with_any(frame->file ?: "", files) ||
+	       begins_with_any(file + (*file == '/'), files) ||
 	       !strcmp(frame->function ?: "", "_start");
 }
 

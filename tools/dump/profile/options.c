@@ -21,6 +21,7 @@
 
 /* In the order of their bits. */
 static const char *const profile_names[] = { "cpu", "offcpu", "locks", "syscalls", "heap", NULL };
+static const char *const reveal_names[] = { "sources", NULL };
 
 struct profile_options profile_defaults(void)
 {
@@ -34,9 +35,11 @@ struct profile_options profile_defaults(void)
 	};
 }
 
-unsigned int parse_profile_kinds(const char *list)
+/* A bit for each of @names that the comma list has. Any other word is a usage error. */
+static unsigned int parse_words(const char *list, const char *const *names, const char *what,
+				const char *choices)
 {
-	unsigned int kinds = 0;
+	unsigned int bits = 0;
 
 	do {
 		const int length = (int)strcspn(list, ",");
@@ -44,15 +47,19 @@ unsigned int parse_profile_kinds(const char *list)
 		int bit;
 
 		snprintf(name, sizeof(name), "%.*s", length, list);
-		bit = name_index(profile_names, name);
+		bit = name_index(names, name);
 		if (bit < 0)
-			usage_error(
-				"unknown profile '%.*s': use cpu, offcpu, locks, syscalls or heap",
-				length, list);
-		kinds |= 1U << bit;
+			usage_error("%s '%.*s': use %s", what, length, list, choices);
+		bits |= 1U << bit;
 		list += length;
 	} while (*list++);
-	return kinds;
+	return bits;
+}
+
+unsigned int parse_profile_kinds(const char *list)
+{
+	return parse_words(list, profile_names, "unknown profile",
+			   "cpu, offcpu, locks, syscalls or heap");
 }
 
 static bool is_zero(const char *text)
@@ -74,6 +81,9 @@ bool profile_options_take(struct profile_options *options, int option)
 		return true;
 	case OPTION_MAX_STACKS:
 		options->max_stacks = parse_positive("--max-stacks", optarg, MAX_ROWS);
+		return true;
+	case OPTION_REVEAL:
+		options->reveal |= parse_words(optarg, reveal_names, "cannot reveal", "sources");
 		return true;
 	case OPTION_HEAP_SAMPLE:
 		options->heap_sample_bytes = parse_positive("--heap-sample", optarg,
@@ -126,7 +136,8 @@ void profile_options_help(const char *kinds)
 	printf("  --profile LIST     take profiles, by stage: %s\n"
 	       "  --frequency HZ     CPU samples for each second that a thread runs (%d)\n"
 	       "  --stack-bytes N    how much of a thread's stack to unwind (%d)\n"
-	       "  --max-stacks N     keep N different stacks (%d), and add up the rest\n",
+	       "  --max-stacks N     keep N different stacks (%d), and add up the rest\n"
+	       "  --reveal LIST      keep what is private by default: sources, for whole paths\n",
 	       kinds, DEFAULT_FREQUENCY, DEFAULT_STACK_BYTES, DEFAULT_MAX_STACKS);
 }
 

@@ -12,6 +12,7 @@ enum {
 	OPTION_FREQUENCY,
 	OPTION_STACK_BYTES,
 	OPTION_MAX_STACKS,
+	OPTION_REVEAL,
 	OPTION_HEAP_SAMPLE,
 	OPTION_HEAP_INTERVAL,
 	OPTION_HEAP_SPANS
@@ -22,7 +23,8 @@ enum {
 	{ "profile", required_argument, NULL, OPTION_PROFILE },                \
 	{ "frequency", required_argument, NULL, OPTION_FREQUENCY },            \
 	{ "stack-bytes", required_argument, NULL, OPTION_STACK_BYTES },        \
-	{ "max-stacks", required_argument, NULL, OPTION_MAX_STACKS }
+	{ "max-stacks", required_argument, NULL, OPTION_MAX_STACKS },          \
+	{ "reveal", required_argument, NULL, OPTION_REVEAL }
 
 #define HEAP_OPTIONS                                                           \
 	{ "heap-sample", required_argument, NULL, OPTION_HEAP_SAMPLE },        \

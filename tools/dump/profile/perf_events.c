@@ -1,22 +1,34 @@
 // SPDX-License-Identifier: MIT
 #include "perf_events.h"
 
+#include <ctype.h>
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/param.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "files.h"
 #include "perf_access.h"
 
+#define CPU_LIST_ROOM 4096
+#define SPARE_DESCRIPTORS 256
 #define TASK_RING_BYTES (256 << 10)
 #define MAX_RING_BYTES (8 << 20)
 #define MAX_STREAM_BYTES (128 << 20)
 /* Enough halvings to bring the largest ring down to the smallest. */
 #define MAX_HALVINGS 11
-#define SAMPLE_OVERHEAD 512
+#define SAMPLE_OVERHEAD 1536
+/* How long the ticks of the finest gear can wait for the reader, as a part of a second. */
+#define FINE_RING_PARTS 32
+/* Events of whole CPUs interrupt other programs too, so all profiles together stay within this. */
+#define MAX_WHOLE_CPU_HZ 1000
+
+static uint64_t whole_cpu_hz;
 
 static bool is_wanted(const struct profile_options *options, enum stream stream)
 {
@@ -25,41 +37,64 @@ static bool is_wanted(const struct profile_options *options, enum stream stream)
 	return stream == STREAM_TASKS || options->kinds & (PROFILE_OFFCPU | PROFILE_LOCKS);
 }
 
-static void add_channels(struct perf_events *events, const struct profile_options *options,
-			 long first_cpu, long last_cpu)
+/* Moves past the next range of one of the kernel's lists of CPUs, such as "0-3,8". */
+static bool next_range(char **list, long *first, long *last)
 {
-	for (long cpu = first_cpu; cpu <= last_cpu; cpu++) {
-		events->channels.row = allocated(reallocarray(events->channels.row,
-							      events->channels.count + STREAMS,
-							      sizeof(struct channel)));
-		for (enum stream stream = 0; stream < STREAMS; stream++) {
-			if (is_wanted(options, stream))
-				events->channels.row[events->channels.count++] =
-					(struct channel){ .stream = stream, .cpu = (int)cpu };
+	if (**list == ',')
+		++*list;
+	if (!isdigit((unsigned char)**list))
+		return false;
+	*first = *last = strtol(*list, list, 10);
+	if (**list == '-')
+		*last = strtol(*list + 1, list, 10);
+	return true;
+}
+
+static char *read_cpus(const char *name, char text[CPU_LIST_ROOM])
+{
+	char path[64];
+
+	snprintf(path, sizeof(path), "/sys/devices/system/cpu/%s", name);
+	if (khprof_read_text(path, text, CPU_LIST_ROOM) <= 0)
+		*text = '\0';
+	return text;
+}
+
+/* Those that are offline too: a task's events work on them once they are back. */
+static void add_present_cpus(struct perf_events *events)
+{
+	char text[CPU_LIST_ROOM], *list = read_cpus("present", text);
+
+	if (!*list)
+		snprintf(text, sizeof(text), "0-%ld", sysconf(_SC_NPROCESSORS_CONF) - 1);
+	for (long cpu, last; next_range(&list, &cpu, &last);) {
+		events->channels.row = allocated(
+			reallocarray(events->channels.row,
+				     events->channels.count + STREAMS * (size_t)(last - cpu + 1),
+				     sizeof(struct channel)));
+		for (; cpu <= last; cpu++) {
+			for (enum stream stream = 0; stream < STREAMS; stream++) {
+				if (is_wanted(events->request.options, stream))
+					events->channels.row[events->channels.count++] =
+						(struct channel){ .stream = stream,
+								  .cpu = (int)cpu };
+			}
 		}
 	}
 }
 
-/* Those that are offline too: a task's events work on them once they are back. */
-static void add_present_cpus(struct perf_events *events, const struct profile_options *options)
+static bool lists_cpu(char *list, int cpu)
 {
-	char text[4096], *next = text;
-
-	if (khprof_read_text("/sys/devices/system/cpu/present", text, sizeof(text)) <= 0) {
-		add_channels(events, options, 0, sysconf(_SC_NPROCESSORS_CONF) - 1);
-		return;
+	for (long first, last; next_range(&list, &first, &last);) {
+		if (first <= cpu && cpu <= last)
+			return true;
 	}
-	do {
-		const long first = strtol(next, &next, 10);
-
-		add_channels(events, options, first,
-			     *next == '-' ? strtol(next + 1, &next, 10) : first);
-	} while (*next++ == ',');
+	return false;
 }
 
-static struct perf_event_attr describe(const struct perf_events *events,
-				       const struct perf_request *request, enum stream stream)
+static struct perf_event_attr describe(const struct perf_events *events, enum stream stream)
 {
+	const struct perf_request *request = &events->request;
 	struct perf_event_attr event = {
 		.size = sizeof(event),
 		.type = PERF_TYPE_SOFTWARE,
@@ -75,6 +110,7 @@ static struct perf_event_attr describe(const struct perf_events *events,
 		.enable_on_exec = !request->running,
 		.exclude_kernel = events->user_only,
 		.exclude_hv = events->user_only,
+		.exclude_callchain_kernel = 1,
 		.use_clockid = 1,
 		.clockid = request->clock,
 	};
@@ -86,7 +122,6 @@ static struct perf_event_attr describe(const struct perf_events *events,
 	} else if (stream == STREAM_CPU) {
 		event.type = events->cycles ? PERF_TYPE_HARDWARE : PERF_TYPE_SOFTWARE;
 		event.config = events->cycles ? PERF_COUNT_HW_CPU_CYCLES : PERF_COUNT_SW_CPU_CLOCK;
-		event.sample_period = events->period;
 	} else {
 		event.context_switch = 1;
 		if (!events->user_only) {
@@ -96,6 +131,155 @@ static struct perf_event_attr describe(const struct perf_events *events,
 	}
 	/* With no wake-up mark given, the kernel wakes the reader when a ring is half full. */
 	return event;
+}
+
+static uint64_t period_of(const struct perf_events *events, unsigned int gear)
+{
+	return (uint64_t)((double)events->request.gears->tick_ns[gear] * ((double)events->rate / SECOND_NS)) ?:
+		       1;
+}
+
+static int share_ring(const struct channel *channel, const struct tap *tap)
+{
+	return ioctl(tap->fd, PERF_EVENT_IOC_SET_OUTPUT, channel->taps.row[0].fd) ? -errno : 0;
+}
+
+static int add_tap(struct channel *channel, struct perf_event_attr *event, pid_t tid,
+		   struct tap tap)
+{
+	const size_t count = channel->taps.count;
+	const int limit = getdtablesize();
+
+	tap.fd = perf_open(event, tid, channel->cpu);
+	if (tap.fd < 0)
+		return tap.fd;
+	/* Binaries must still be read, and the record written. */
+	if (tap.fd >= limit - MIN(limit / 4, SPARE_DESCRIPTORS)) {
+		close(tap.fd);
+		return -EMFILE;
+	}
+	/* The room doubles whenever the count reaches a power of two. */
+	if (!(count & (count - 1)))
+		channel->taps.row =
+			allocated(reallocarray(channel->taps.row, 2 * count + 1, sizeof(tap)));
+	ioctl(tap.fd, PERF_EVENT_IOC_ID, &tap.id);
+	channel->taps.row[channel->taps.count++] = tap;
+	return channel->ring.control ? share_ring(channel, &tap) : 0;
+}
+
+/* Such an event runs on from task to task, so it samples short ones as their time deserves. */
+static int tap_whole_cpu(const struct perf_events *events, struct channel *channel)
+{
+	struct perf_event_attr event = describe(events, STREAM_CPU);
+	const size_t place = channel->taps.count;
+	int err;
+
+	event.inherit = event.disabled = event.enable_on_exec = 0;
+	event.exclude_idle = !events->cycles;
+	event.sample_period = period_of(events, 0);
+	err = add_tap(channel, &event, -1, (struct tap){ 0 });
+	if (!err) {
+		channel->whole_tap = place;
+		channel->whole_running_ns = NEVER;
+	}
+	return err;
+}
+
+/* A CPU that is offline has none, nor has one that is to be spared interrupts. */
+static int tap_whole_cpus(struct perf_events *events)
+{
+	char isolated[CPU_LIST_ROOM], tickless[CPU_LIST_ROOM];
+
+	read_cpus("isolated", isolated);
+	read_cpus("nohz_full", tickless);
+	for (size_t i = 0; i < events->channels.count; i++) {
+		struct channel *channel = &events->channels.row[i];
+		int err;
+
+		if (channel->stream != STREAM_CPU || lists_cpu(isolated, channel->cpu) ||
+		    lists_cpu(tickless, channel->cpu))
+			continue;
+		err = tap_whole_cpu(events, channel);
+		if (err && err != -ENODEV)
+			return err;
+		channel->whole_cpu = !err;
+	}
+	return 0;
+}
+
+static int tap_thread(struct perf_events *events, struct channel *channel, pid_t tid)
+{
+	struct perf_event_attr event = describe(events, channel->stream);
+	struct tap tap = { .origin = events->origins };
+	int err = 0;
+
+	/* Beside a whole CPU's cycles, the tasks' own are only counted, to tell what they take. */
+	if (channel->stream != STREAM_CPU || channel->whole_cpu)
+		return channel->whole_cpu && !events->cycles ? 0 :
+							       add_tap(channel, &event, tid, tap);
+	for (; !err && tap.gear < events->request.gears->count; tap.gear++) {
+		const bool engaged = tap.gear == events->gear;
+
+		event.sample_period = period_of(events, tap.gear);
+		event.disabled = !engaged || !events->request.running;
+		event.enable_on_exec = engaged && !events->request.running;
+		err = add_tap(channel, &event, tid, tap);
+	}
+	return err;
+}
+
+int perf_events_follow(struct perf_events *events, pid_t tid)
+{
+	int err = 0;
+
+	if (tid == events->founder) {
+		events->founder = 0;
+		return 1;
+	}
+	events->origins++;
+	for (size_t i = 0; !err && i < events->channels.count; i++)
+		err = tap_thread(events, &events->channels.row[i], tid);
+	return err ?: (int)events->origins;
+}
+
+void perf_events_engage(struct perf_events *events, unsigned int gear)
+{
+	events->gear = gear;
+	for_each_row(channel, events->channels) {
+		if (channel->stream != STREAM_CPU || channel->whole_cpu)
+			continue;
+		for_each_row(tap, channel->taps)
+			ioctl(tap->fd,
+			      tap->gear == gear ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE,
+			      0);
+	}
+}
+
+static struct perf_totals tap_totals(const struct tap *tap)
+{
+	/* The members are in the order of the read format. */
+	struct perf_totals totals = { 0 };
+
+	return read(tap->fd, &totals, sizeof(totals)) > 0 ? totals : (struct perf_totals){ 0 };
+}
+
+void perf_events_revive(struct perf_events *events)
+{
+	for (size_t i = 0; i < events->channels.count; i++) {
+		struct channel *channel = &events->channels.row[i];
+		const size_t old = channel->whole_tap;
+		uint64_t running_ns;
+
+		if (!channel->whole_cpu)
+			continue;
+		running_ns = tap_totals(&channel->taps.row[old]).running_ns;
+		if (running_ns != channel->whole_running_ns) {
+			channel->whole_running_ns = running_ns;
+		} else if (running_ns && !tap_whole_cpu(events, channel)) {
+			/* It may only have lost its counter for a while. */
+			ioctl(channel->taps.row[old].fd, PERF_EVENT_IOC_DISABLE, 0);
+		}
+	}
 }
 
 static void unmap_rings(struct perf_events *events)
@@ -114,56 +298,53 @@ static void close_descriptors(struct perf_events *events)
 	for (size_t i = 0; i < events->channels.count; i++) {
 		struct channel *channel = &events->channels.row[i];
 
-		for_each_row(fd, channel->fds)
-			close(*fd);
-		free(channel->fds.row);
-		channel->fds.row = NULL;
-		channel->fds.count = 0;
+		for_each_row(tap, channel->taps)
+			close(tap->fd);
+		free(channel->taps.row);
+		*channel = (struct channel){ .stream = channel->stream, .cpu = channel->cpu };
 	}
 }
 
-/* A thread at a time, so that what it starts meanwhile seldom inherits only some events. */
-static int open_descriptors(struct perf_events *events, const struct perf_request *request)
+static int open_descriptors(struct perf_events *events, const struct roster *threads)
 {
 	int err = -ESRCH;
 
-	for (size_t thread = 0; thread < request->tid_count; thread++) {
-		for (size_t i = 0; i < events->channels.count; i++) {
-			struct channel *channel = &events->channels.row[i];
-			struct perf_event_attr event = describe(events, request, channel->stream);
-			const int fd = perf_open(&event, request->tids[thread], channel->cpu);
-
-			if (fd == -ESRCH)
-				break;
-			if (fd < 0)
-				return fd;
-			if (!channel->fds.row)
-				channel->fds.row =
-					allocated(calloc(request->tid_count, sizeof(fd)));
-			channel->fds.row[channel->fds.count++] = fd;
-			if (i == events->channels.count - 1)
-				err = 0;
+	for_each_row(thread, *threads) {
+		err = events->whole_cpus ? tap_whole_cpus(events) : 0;
+		events->origins = 0;
+		err = err ?: perf_events_follow(events, thread->tid);
+		if (err > 0) {
+			events->founder = thread->tid;
+			return 0;
 		}
+		close_descriptors(events);
+		if (err != -ESRCH)
+			break;
 	}
 	return err;
 }
 
 /* Asks for less until the kernel agrees, or there is nothing left to give up. */
-static int negotiate(struct perf_events *events, const struct perf_request *request)
+static int negotiate(struct perf_events *events, const struct roster *threads)
 {
-	const uint64_t frequency = request->options->frequency ?: 1;
-	const uint64_t cycle_rate = is_wanted(request->options, STREAM_CPU) ? perf_cycle_rate() : 0;
+	const struct profile_options *options = events->request.options;
+	const uint64_t cycle_rate = is_wanted(options, STREAM_CPU) ? perf_cycle_rate() : 0;
 
-	events->cycles = cycle_rate >= frequency;
+	events->cycles = cycle_rate && cycle_rate >= options->frequency;
+	events->whole_cpus = is_wanted(options, STREAM_CPU) &&
+			     whole_cpu_hz + options->frequency <= MAX_WHOLE_CPU_HZ;
 	for (;;) {
+		bool denied;
 		int err;
 
-		events->period = (events->cycles ? cycle_rate : SECOND_NS) / frequency;
-		err = open_descriptors(events, request);
+		events->rate = events->cycles ? cycle_rate : SECOND_NS;
+		err = open_descriptors(events, threads);
 		if (!err)
 			return 0;
-		close_descriptors(events);
-		if ((err == -EACCES || err == -EPERM) && !events->user_only)
+		denied = err == -EACCES || err == -EPERM;
+		if (denied && events->whole_cpus)
+			events->whole_cpus = false;
+		else if (denied && !events->user_only)
 			events->user_only = true;
 		else if (err == -EINVAL && !events->old_kernel)
 			events->old_kernel = true;
@@ -174,9 +355,12 @@ static int negotiate(struct perf_events *events, const struct perf_request *requ
 	}
 }
 
-static size_t ring_bytes(const struct perf_events *events, const struct profile_options *options,
-			 enum stream stream, int halvings)
+static size_t ring_bytes(const struct perf_events *events, const struct channel *channel,
+			 int halvings)
 {
+	const struct profile_options *options = events->request.options;
+	const struct gears *gears = events->request.gears;
+	const enum stream stream = channel->stream;
 	const size_t sample = options->stack_bytes + SAMPLE_OVERHEAD;
 	const size_t cpus = events->channels.count / (1 + is_wanted(options, STREAM_CPU) +
 						      is_wanted(options, STREAM_SWITCHES));
@@ -187,6 +371,15 @@ static size_t ring_bytes(const struct perf_events *events, const struct profile_
 		wanted = stream == STREAM_CPU ? sample * options->frequency / 2 : MAX_RING_BYTES;
 		least = 2 * sample;
 	}
+	/* Other programs' samples take room too. */
+	if (channel->whole_cpu)
+		wanted *= 2;
+	else if (stream == STREAM_CPU)
+		wanted = MAX(wanted, sample * (SECOND_NS / gears->tick_ns[gears->count - 1]) /
+					     FINE_RING_PARTS);
+	/* The large rings give way first. */
+	if (stream == STREAM_TASKS)
+		halvings = MAX(halvings - 2, 0);
 	for (size = (size_t)getpagesize();
 	     size < wanted && size < MAX_RING_BYTES && 2 * size * cpus <= MAX_STREAM_BYTES;)
 		size *= 2;
@@ -195,16 +388,15 @@ static size_t ring_bytes(const struct perf_events *events, const struct profile_
 	return size;
 }
 
-static bool map_rings(struct perf_events *events, const struct profile_options *options,
-		      int halvings)
+static bool map_rings(struct perf_events *events, int halvings)
 {
 	const size_t page = (size_t)getpagesize();
 
 	for (size_t i = 0; i < events->channels.count; i++) {
 		struct channel *channel = &events->channels.row[i];
-		const size_t size = ring_bytes(events, options, channel->stream, halvings);
+		const size_t size = ring_bytes(events, channel, halvings);
 		void *base = mmap(NULL, page + size, PROT_READ | PROT_WRITE, MAP_SHARED,
-				  channel->fds.row[0], 0);
+				  channel->taps.row[0].fd, 0);
 
 		if (base == MAP_FAILED) {
 			unmap_rings(events);
@@ -222,22 +414,22 @@ static bool map_rings(struct perf_events *events, const struct profile_options *
 
 static int share_rings(const struct perf_events *events)
 {
+	int err = 0;
+
 	for_each_row(channel, events->channels) {
-		for (size_t i = 1; i < channel->fds.count; i++) {
-			if (ioctl(channel->fds.row[i], PERF_EVENT_IOC_SET_OUTPUT,
-				  channel->fds.row[0]))
-				return -errno;
-		}
+		for (size_t i = 1; !err && i < channel->taps.count; i++)
+			err = share_ring(channel, &channel->taps.row[i]);
 	}
-	return 0;
+	return err;
 }
 
-static bool set_up(struct perf_events *events, const struct perf_request *request,
-		   struct cause *cause)
+static bool set_up(struct perf_events *events, const struct roster *threads, struct cause *cause)
 {
-	int err = perf_is_fatal() ? -EPERM : negotiate(events, request);
+	int err = perf_is_fatal() ? -EPERM : negotiate(events, threads);
 
-	for (int halvings = 0; !err && !map_rings(events, request->options, halvings); halvings++) {
+	if (events->whole_cpus)
+		whole_cpu_hz += events->request.options->frequency;
+	for (int halvings = 0; !err && !map_rings(events, halvings); halvings++) {
 		if (halvings == MAX_HALVINGS) {
 			cause_set(cause,
 				  "no memory could be locked for perf's rings; raise ulimit -l "
@@ -253,17 +445,17 @@ static bool set_up(struct perf_events *events, const struct perf_request *reques
 }
 
 bool perf_events_open(struct perf_events *events, const struct perf_request *request,
-		      struct cause *cause)
+		      const struct roster *threads, struct cause *cause)
 {
-	*events = (struct perf_events){ 0 };
+	*events = (struct perf_events){ .request = *request, .gear = request->gears->count - 1 };
 	if (!getrlimit(RLIMIT_NOFILE, &events->descriptors))
 		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ events->descriptors.rlim_max,
 							   events->descriptors.rlim_max });
 	events->prompt_tasks = !is_wanted(request->options, STREAM_SWITCHES);
 	if (request->running)
 		events->descriptors.rlim_max = 0;
-	add_present_cpus(events, request->options);
-	if (set_up(events, request, cause))
+	add_present_cpus(events);
+	if (set_up(events, threads, cause))
 		return true;
 	perf_events_close(events);
 	return false;
@@ -274,24 +466,53 @@ void perf_events_close(struct perf_events *events)
 	unmap_rings(events);
 	close_descriptors(events);
 	free(events->channels.row);
+	if (events->whole_cpus)
+		whole_cpu_hz -= events->request.options->frequency;
 	/* The next command of a series must get the limit that the first did. */
 	if (events->descriptors.rlim_max)
 		setrlimit(RLIMIT_NOFILE, &events->descriptors);
 	*events = (struct perf_events){ 0 };
 }
 
+bool perf_events_try(const struct profile_options *options, bool *user_only, struct cause *cause)
+{
+	struct followed self = { .tid = getpid(), .pid = getpid() };
+	struct perf_events events;
+	struct gears gears;
+
+	gears_init(&gears, options->frequency, 0);
+	if (!perf_events_open(&events,
+			      &(struct perf_request){ options, &gears, false, CLOCK_MONOTONIC },
+			      &(struct roster){ &self, 1 }, cause))
+		return false;
+	*user_only = events.user_only;
+	perf_events_close(&events);
+	return true;
+}
+
+static int by_id(const void *id, const void *tap)
+{
+	const uint64_t one = *(const uint64_t *)id, other = ((const struct tap *)tap)->id;
+
+	return (one > other) - (one < other);
+}
+
+const struct tap *channel_tap(const struct channel *channel, uint64_t id)
+{
+	return bsearch(&id, channel->taps.row, channel->taps.count, sizeof(struct tap), by_id);
+}
+
 struct perf_totals channel_totals(const struct channel *channel)
 {
 	struct perf_totals sum = { 0 };
 
-	for_each_row(fd, channel->fds) {
-		/* The members are in the order of the read format. */
-		struct perf_totals one = { 0 };
+	for_each_row(tap, channel->taps) {
+		const struct perf_totals one = tap_totals(tap);
 
-		if (read(*fd, &one, sizeof(one)) <= 0)
-			continue;
-		sum.count += one.count;
-		sum.running_ns += one.running_ns;
+		if (tap->origin) {
+			sum.count += one.count;
+			sum.running_ns += one.running_ns;
+		}
 		sum.lost += one.lost;
 	}
 	return sum;

@@ -9,7 +9,7 @@ struct origin {
 	uint32_t pid;
 	uint32_t tid;
 	uint64_t time_ns;
-	uint64_t stream_id;
+	uint64_t event_id;
 	uint32_t cpu;
 	uint32_t reserved;
 };
@@ -70,11 +70,16 @@ static bool fetch(struct cursor *cursor, void *to, size_t size)
 static bool parse_sample(struct cursor *body, size_t registers, struct perf_record *record)
 {
 	struct thread_image *image = &record->sample.image;
-	uint64_t room, used;
+	uint64_t length, room, used;
 
 	if (!FETCH(body, record->sample.ip) || !skip(body, sizeof(struct origin)) ||
-	    !FETCH(body, record->sample.abi))
+	    !FETCH(body, length) || length > body->left / sizeof(uint64_t))
 		return false;
+	image->chain = skip(body, length * sizeof(uint64_t));
+	image->chain_length = length;
+	if (!FETCH(body, record->sample.abi))
+		return false;
+	image->narrow = record->sample.abi == PERF_SAMPLE_REGS_ABI_32;
 	if (record->sample.abi != PERF_SAMPLE_REGS_ABI_NONE) {
 		image->registers = skip(body, registers * sizeof(uint64_t));
 		if (!image->registers)
@@ -139,11 +144,13 @@ static bool parse_body(struct cursor *body, size_t registers, struct perf_record
 		return FETCH(body, record->pid) && FETCH(body, record->parent.pid) &&
 		       FETCH(body, record->tid) && FETCH(body, record->parent.tid);
 	case PERF_RECORD_LOST:
+		/* The kernel writes it in the name of the event that was opened. */
+		record->notice.stream_id = record->event_id;
 		return FETCH(body, record->notice.id) && FETCH(body, record->notice.lost);
 	case PERF_RECORD_THROTTLE:
 	case PERF_RECORD_UNTHROTTLE:
 		return FETCH(body, record->time_ns) && FETCH(body, record->notice.id) &&
-		       FETCH(body, record->stream_id);
+		       FETCH(body, record->notice.stream_id);
 	default:
 		return true;
 	}
@@ -230,7 +237,7 @@ void perf_ring_take(struct perf_ring *ring, void *scratch, struct perf_record *r
 	record->pid = (pid_t)origin.pid;
 	record->tid = (pid_t)origin.tid;
 	record->time_ns = origin.time_ns;
-	record->stream_id = origin.stream_id;
+	record->event_id = origin.event_id;
 	record->cpu = origin.cpu;
 	if (!parse_body(&body, ring->registers, record)) {
 		record->type = 0;

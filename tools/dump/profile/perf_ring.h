@@ -8,9 +8,9 @@
 #include "stacks.h"
 
 /* What events must ask for, with sample_id_all, for their records to be understood. */
-#define RING_SAMPLE_TYPE                                                               \
-	(PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_STREAM_ID | \
-	 PERF_SAMPLE_CPU | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER)
+#define RING_SAMPLE_TYPE                                                                          \
+	(PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_CPU | \
+	 PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER)
 
 /* A record's size has 16 bits. */
 #define RING_SCRATCH_BYTES 65536
@@ -34,7 +34,7 @@ struct perf_record {
 	pid_t pid;
 	pid_t tid;
 	uint64_t time_ns;
-	uint64_t stream_id;
+	uint64_t event_id; /* of the event that was opened, also for one inherited from it */
 	uint32_t cpu;
 	union {
 		struct {
@@ -51,6 +51,7 @@ struct perf_record {
 		/* LOST, THROTTLE and UNTHROTTLE. */
 		struct {
 			uint64_t id;
+			uint64_t stream_id;
 			uint64_t lost;
 		} notice;
 	};

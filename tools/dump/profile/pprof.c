@@ -11,6 +11,7 @@
 #include "cli.h"
 #include "pprof_builder.h"
 #include "samples.h"
+#include "shortfall.h"
 #include "timestamp.h"
 
 #define GZIP_WINDOW (MAX_WBITS + 16)
@@ -166,6 +167,7 @@ static void write_gzipped(FILE *out, const uint8_t *data, size_t size)
 
 void pprof_write(FILE *out, const struct record *record, enum view_kind kind)
 {
+	char **caveats = view_caveats(record, kind);
 	struct pprof_builder builder;
 	uint8_t *packed;
 
@@ -173,6 +175,8 @@ void pprof_write(FILE *out, const struct record *record, enum view_kind kind)
 	set_types(&builder, record, kind);
 	set_period(&builder, &record->profiles, kind);
 	set_time(&builder.message, record, kind);
+	for (char **caveat = caveats; *caveat; caveat++)
+		pprof_append(&builder, &builder.message, comments, pprof_string(&builder, *caveat));
 	if (kind == VIEW_CPU || kind == VIEW_WALL)
 		add_losses(&builder, "cpu", &record->profiles.cpu);
 	if (kind == VIEW_OFFCPU || kind == VIEW_WALL)
@@ -183,4 +187,5 @@ void pprof_write(FILE *out, const struct record *record, enum view_kind kind)
 	packed = record_alloc(builder.memory, pprof__profile__get_packed_size(&builder.message), 1);
 	write_gzipped(out, packed, pprof__profile__pack(&builder.message, packed));
 	pprof_builder_release(&builder);
+	free(caveats);
 }

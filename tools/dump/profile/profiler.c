@@ -14,6 +14,7 @@
 #include "ledger.h"
 #include "pace.h"
 #include "sampler.h"
+#include "shortfall.h"
 
 #define MAX_SOURCES 4
 
@@ -77,6 +78,7 @@ struct profiler *profiler_new(const struct profile_options *options,
 	context->options = *options;
 	context->observer = observer;
 	context->stacks = stack_table_new(options->max_stacks);
+	stack_table_reveal(context->stacks, options->reveal);
 	profiler->sources.row = profiler->room;
 	if (!start_timer(profiler)) {
 		profiler->timer_error = errno;
@@ -120,19 +122,26 @@ static bool run_has_begun(struct profile_context *context)
 	return context->run_start_ns;
 }
 
+void profiler_skip_past(struct profiler *profiler)
+{
+	profiler->context.skips_past = true;
+}
+
 void profiler_start(struct profiler *profiler, pid_t pid, bool running)
 {
 	struct profile_context *context = &profiler->context;
 	const struct khprof_clock clock =
 		khprof_clock_of(&khprof_observer_region(context->observer)->layout);
 
-	if (running && run_has_begun(context))
-		context->since_ns = profile_time(context, khprof_now(&clock));
+	if (running)
+		run_has_begun(context);
 	for_each_source(source, profiler)
 	{
 		if ((*source)->start)
 			(*source)->start(*source, pid, running);
 	}
+	if (context->skips_past)
+		context->since_ns = profile_time(context, khprof_now(&clock));
 }
 
 int profiler_fd(const struct profiler *profiler)
@@ -173,6 +182,7 @@ void profiler_collect(struct profiler *profiler, struct record *record)
 {
 	struct profile_context *context = &profiler->context;
 	const uint64_t end_ns = or_zero(record->interval_start_ns) + or_zero(record->wall_ns);
+	uint64_t exits = 0;
 
 	context->until_ns = end_ns > context->since_ns ? end_ns : context->since_ns;
 	if (profiler->timer_error) {
@@ -189,7 +199,10 @@ void profiler_collect(struct profiler *profiler, struct record *record)
 	{
 		if ((*source)->collected)
 			(*source)->collected(*source, record);
+		exits += (*source)->exits;
+		(*source)->exits = 0;
 	}
+	shortfalls_add(record, MAX(exits, or_zero(record->task_count)));
 	context->since_ns = context->until_ns;
 }
 

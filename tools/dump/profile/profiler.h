@@ -26,6 +26,7 @@ struct profile_options {
 	uint64_t heap_sample_bytes;
 	uint64_t heap_interval_ns; /* 0: at every poll */
 	uint64_t heap_max_spans;
+	unsigned int reveal; /* REVEAL_* */
 };
 
 /* With no kind chosen. */
@@ -42,9 +43,12 @@ struct profiler *profiler_new(const struct profile_options *options,
 			      struct khprof_observer *observer);
 /* In the child that is about to exec the command. */
 void profiler_enter(struct profiler *profiler);
+/* Before the start: leaves out what a run under way has done until then. */
+void profiler_skip_past(struct profiler *profiler);
 /*
  * Covers @pid and all that it starts, from its next exec. If it is @running
- * that is from now, and the run's other processes are covered too.
+ * that is from now, the run's other processes are covered too, and the run's
+ * exact figures stand in for the time before.
  */
 void profiler_start(struct profiler *profiler, pid_t pid, bool running);
 /* Readable when profiler_poll() is due. */

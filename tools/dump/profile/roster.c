@@ -44,6 +44,13 @@ static size_t place_of(const struct roster *roster, pid_t tid)
 	return low;
 }
 
+struct followed *roster_find(const struct roster *roster, pid_t tid)
+{
+	const size_t place = place_of(roster, tid);
+
+	return place < roster->count && roster->row[place].tid == tid ? &roster->row[place] : NULL;
+}
+
 struct followed *roster_get(struct roster *roster, pid_t pid, pid_t tid)
 {
 	const size_t place = place_of(roster, tid);
@@ -144,7 +151,9 @@ void followed_keep_image(struct followed *thread, const struct thread_image *ima
 	if (!thread->copy)
 		thread->copy = stack_buffer_new();
 	copy = thread->copy;
-	memcpy(copy, image->registers, registers * sizeof(*copy));
-	memcpy(copy + registers, image->bytes, image->size);
-	thread->image = (struct thread_image){ copy, copy + registers, image->size };
+	thread->image = *image;
+	thread->image.registers = memcpy(copy, image->registers, registers * sizeof(*copy));
+	copy += registers;
+	thread->image.chain = memcpy(copy, image->chain, image->chain_length * sizeof(*copy));
+	thread->image.bytes = memcpy(copy + image->chain_length, image->bytes, image->size);
 }

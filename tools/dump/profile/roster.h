@@ -10,7 +10,13 @@ struct followed {
 	pid_t tid;
 	pid_t pid;
 	char name[THREAD_NAME_ROOM]; /* padded with zeros */
+	bool covered; /* it is sure to have all the events */
+	uint32_t origin; /* of the events whose ticks count for it */
+	uint64_t attached_ns; /* when it got events of its own; 0 once it has forked since */
+	unsigned int gears_seen; /* a bit for each that has ticked for it */
+	uint64_t cpu_ns; /* by those ticks */
 	bool blocked;
+	bool counted; /* a collection has had the wait */
 	bool seen_leaving; /* or else it was found asleep */
 	uint64_t left_ns;
 	uint64_t counted_ns; /* a collection has taken the wait up to here */
@@ -26,6 +32,8 @@ struct roster {
 	size_t room;
 };
 
+/* NULL if there is none. */
+struct followed *roster_find(const struct roster *roster, pid_t tid);
 /* Adds the thread if it is new. */
 struct followed *roster_get(struct roster *roster, pid_t pid, pid_t tid);
 void roster_remove(struct roster *roster, pid_t tid);

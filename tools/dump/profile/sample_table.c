@@ -35,15 +35,16 @@ static struct sample_row *find_row(struct sample_table *table, const struct samp
 	return row;
 }
 
-void sample_table_add(struct sample_table *table, const struct sample_key *key, uint64_t weight_ns)
+void sample_table_add(struct sample_table *table, const struct sample_key *key, uint64_t count,
+		      uint64_t weight_ns)
 {
 	const struct sample_key overflow = { .where.row = key->where.row, .stack = STACK_OVERFLOW };
 	struct sample_row *row = find_row(table, key, table->rows < table->max_rows) ?:
 					 find_row(table, &overflow, true);
 
-	row->count++;
+	row->count += count;
 	row->weight_ns += weight_ns;
-	table->samples++;
+	table->samples += count;
 }
 
 void sample_table_collect(struct sample_table *table, const struct profile_context *context,

@@ -23,7 +23,8 @@ struct sample_table {
 	struct sample_row *newest;
 };
 
-void sample_table_add(struct sample_table *table, const struct sample_key *key, uint64_t weight_ns);
+void sample_table_add(struct sample_table *table, const struct sample_key *key, uint64_t count,
+		      uint64_t weight_ns);
 /* Moves the rows to @profile, and sets its extent. */
 void sample_table_collect(struct sample_table *table, const struct profile_context *context,
 			  struct record *record, struct stack_profile *profile);

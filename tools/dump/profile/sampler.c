@@ -3,13 +3,15 @@
 
 #include <stdlib.h>
 #include <sys/epoll.h>
-#include <sys/ioctl.h>
 #include <sys/param.h>
 
+#include "census.h"
 #include "disruptions.h"
 #include "pace.h"
 #include "perf_clock.h"
 #include "perf_events.h"
+#include "perf_access.h"
+#include "prelude.h"
 #include "tracker.h"
 
 /* A record can reach its ring long after its time, if the host stalls that CPU. */
@@ -18,6 +20,7 @@
 #define FORGET_STEP_NS (STRAGGLER_NS / 2)
 #define RECORDS_PER_DRAIN 64
 #define LONGEST_TICK_NS 10000000
+#define FIRST_ROUNDS 4
 
 struct sampler {
 	struct source source;
@@ -27,6 +30,9 @@ struct sampler {
 	struct perf_events events; /* with no channels if perf was refused */
 	struct cause refusal;
 	struct tracker tracker;
+	struct census census;
+	struct record *prelude; /* the run before perf was attached, until it is collected */
+	bool shifted; /* in the last poll */
 	struct disruptions disruptions[STREAMS];
 	struct perf_totals cycles; /* at the last collection */
 	struct channel **due; /* room for all */
@@ -46,36 +52,8 @@ static void listen_to(const struct sampler *sampler, const struct channel *chann
 	/* An edge, since an event whose threads have exited is ready for good. */
 	struct epoll_event filling = { .events = EPOLLIN | EPOLLET };
 
-	epoll_ctl(sampler->wakeups, listen ? EPOLL_CTL_ADD : EPOLL_CTL_DEL, channel->fds.row[0],
+	epoll_ctl(sampler->wakeups, listen ? EPOLL_CTL_ADD : EPOLL_CTL_DEL, channel->taps.row[0].fd,
 		  &filling);
-}
-
-static void sampler_start(struct source *source, pid_t pid, bool running)
-{
-	struct sampler *sampler = sampler_of(source);
-	struct roster *threads = &sampler->tracker.threads;
-	struct perf_request request = { .options = &sampler->context->options,
-					.running = running,
-					.clock = sampler->clock.id };
-	pid_t *tids;
-
-	if (running)
-		tracker_find_threads(&sampler->tracker, pid);
-	else
-		roster_get(threads, pid, pid);
-	request.tids = tids = allocated(calloc(threads->count, sizeof(*tids)));
-	for_each_row(thread, *threads)
-		tids[request.tid_count++] = thread->tid;
-	if (perf_events_open(&sampler->events, &request, &sampler->refusal)) {
-		sampler->due = allocated(calloc(sampler->events.channels.count, sizeof(void *)));
-		for_each_row(channel, sampler->events.channels) {
-			if (channel->stream != STREAM_TASKS || !sampler->events.prompt_tasks)
-				listen_to(sampler, channel, true);
-		}
-		if (running)
-			tracker_adopt(&sampler->tracker, perf_clock_now(&sampler->clock));
-	}
-	free(tids);
 }
 
 static void take_disruption(struct sampler *sampler, struct channel *channel,
@@ -87,13 +65,16 @@ static void take_disruption(struct sampler *sampler, struct channel *channel,
 							       DISRUPTION_UNTHROTTLE,
 		.time_ns = profile_time(sampler->context, record->time_ns),
 		.id = record->notice.id,
-		.stream_id = record->stream_id,
+		.stream_id = record->notice.stream_id,
 		.pid = (uint32_t)record->pid,
 		.tid = (uint32_t)record->tid,
 		.cpu = record->cpu,
 		.lost = KHPROF_UNKNOWN,
 	};
 
+	/* The ids of other programs' tasks stay out of the record. */
+	if (channel->whole_cpu && !roster_find(&sampler->tracker.threads, record->tid))
+		one.pid = one.tid = KHPROF_UNKNOWN;
 	if (record->type != PERF_RECORD_LOST) {
 		disruptions_add_throttle(all, &one);
 		return;
@@ -101,6 +82,7 @@ static void take_disruption(struct sampler *sampler, struct channel *channel,
 	one.kind = DISRUPTION_LOST;
 	one.lost = record->notice.lost;
 	channel->lost += one.lost;
+	channel->switched = 0;
 	disruptions_add_loss(all, &one, profile_time(sampler->context, channel->last_ns));
 }
 
@@ -108,6 +90,17 @@ static bool is_behind(const struct perf_ring *ring)
 {
 	return __atomic_load_n(&ring->control->data_head, __ATOMIC_RELAXED) - ring->tail >
 	       ring->size / 4 * 3;
+}
+
+/* A thread with two sets of events tells of each switch twice in a row. */
+static bool is_echo(struct channel *channel, const struct perf_record *record)
+{
+	const bool echo = record->type == PERF_RECORD_SWITCH && record->tid == channel->switched &&
+			  record->misc == channel->switch_misc;
+
+	channel->switched = record->type == PERF_RECORD_SWITCH ? record->tid : 0;
+	channel->switch_misc = record->misc;
+	return echo;
 }
 
 static void take_record(struct sampler *sampler, struct channel *channel)
@@ -126,9 +119,10 @@ static void take_record(struct sampler *sampler, struct channel *channel)
 	else if (channel->stream == STREAM_TASKS)
 		tracker_take_task(&sampler->tracker, &record);
 	else if (channel->stream == STREAM_CPU)
-		tracker_take_cpu(&sampler->tracker, &record);
-	else
+		tracker_take_cpu(&sampler->tracker, &record, channel_tap(channel, record.event_id));
+	else if (!is_echo(channel, &record))
 		tracker_take_switch(&sampler->tracker, &record, is_behind(&channel->ring));
+	sampler->source.exits += record.type == PERF_RECORD_EXIT;
 	sampler->stirred |= channel->stream == STREAM_TASKS;
 	channel->last_ns = record.time_ns;
 	perf_ring_release(&channel->ring);
@@ -189,25 +183,99 @@ static void keep_pace(struct sampler *sampler, uint64_t now_ns, uint64_t logged)
 	sampler->stirred = false;
 }
 
+/* Takes the records up to now, and returns that time. */
+static uint64_t catch_up(struct sampler *sampler, uint64_t *logged)
+{
+	const struct profile_context *context = sampler->context;
+	uint64_t horizon_ns = perf_clock_now(&sampler->clock);
+
+	/* A collection is under way, and what came after its end is the next one's. */
+	if (context->until_ns > context->since_ns)
+		horizon_ns = MIN(horizon_ns, context->run_start_ns + context->until_ns);
+	*logged = khprof_stage_log_drain(sampler->tracker.log);
+	merge_rings(sampler, horizon_ns);
+	return horizon_ns;
+}
+
+static void take_census(struct sampler *sampler)
+{
+	uint64_t logged;
+
+	census_list(&sampler->census, sampler->context->observer);
+	catch_up(sampler, &logged);
+	census_enrol(&sampler->census, &sampler->tracker, &sampler->events, &sampler->clock);
+}
+
+static void attach(struct sampler *sampler)
+{
+	struct khprof_snapshot *snapshot;
+
+	sampler->tracker.ticks_from_ns = NEVER;
+	census_enrol(&sampler->census, &sampler->tracker, &sampler->events, &sampler->clock);
+	for (int round = 1; round < FIRST_ROUNDS && sampler->tracker.in_doubt; round++)
+		take_census(sampler);
+	sampler->tracker.ticks_from_ns = perf_clock_now(&sampler->clock);
+	if (sampler->context->skips_past ||
+	    khprof_observer_snapshot(sampler->context->observer, &snapshot))
+		return;
+	sampler->prelude = record_from_snapshot(snapshot);
+	khprof_snapshot_free(snapshot);
+}
+
+static void sampler_start(struct source *source, pid_t pid, bool running)
+{
+	struct sampler *sampler = sampler_of(source);
+	struct census *census = &sampler->census;
+	const struct perf_request request = { &sampler->context->options, &sampler->tracker.gears,
+					      running, sampler->clock.id };
+
+	census->pid = pid;
+	/* A command joins the tracker's roster at its exec. */
+	if (running)
+		census_list(census, sampler->context->observer);
+	else
+		roster_get(&census->listed, pid, pid);
+	if (perf_events_open(&sampler->events, &request, &census->listed, &sampler->refusal)) {
+		sampler->due = allocated(calloc(sampler->events.channels.count, sizeof(void *)));
+		for_each_row(channel, sampler->events.channels) {
+			if (channel->stream != STREAM_TASKS || !sampler->events.prompt_tasks)
+				listen_to(sampler, channel, true);
+		}
+		if (running)
+			attach(sampler);
+	}
+	roster_clear(&census->listed);
+}
+
+/* A task that is born during a shift can keep the old gear, so each is made twice. */
+static void shift_gears(struct sampler *sampler)
+{
+	const unsigned int gear = gears_choose(&sampler->tracker.gears, sampler->events.gear);
+	const bool shifts = gear != sampler->events.gear;
+
+	if (shifts || sampler->shifted)
+		perf_events_engage(&sampler->events, gear);
+	sampler->shifted = shifts;
+}
+
 static void sampler_poll(struct source *source)
 {
 	struct sampler *sampler = sampler_of(source);
-	const struct profile_context *context = sampler->context;
 	uint64_t horizon_ns, logged;
 
 	if (!sampler->events.channels.count)
 		return;
-	horizon_ns = perf_clock_now(&sampler->clock);
-	/* A collection is under way, and what came after its end is the next one's. */
-	if (context->until_ns > context->since_ns)
-		horizon_ns = MIN(horizon_ns, context->run_start_ns + context->until_ns);
-	logged = khprof_stage_log_drain(sampler->tracker.log);
-	merge_rings(sampler, horizon_ns);
+	horizon_ns = catch_up(sampler, &logged);
+	if (census_is_due(&sampler->census, &sampler->tracker) &&
+	    sampler->context->until_ns <= sampler->context->since_ns)
+		take_census(sampler);
+	shift_gears(sampler);
 	if (sampler->events.prompt_tasks)
 		keep_pace(sampler, horizon_ns, logged);
 	if (horizon_ns > sampler->forgotten_ns + STRAGGLER_NS + FORGET_STEP_NS) {
 		sampler->forgotten_ns = horizon_ns - STRAGGLER_NS;
 		khprof_stage_log_forget(sampler->tracker.log, sampler->forgotten_ns);
+		perf_events_revive(&sampler->events);
 	}
 	source->pending = sampler->tracker.cpu.samples + sampler->tracker.offcpu.samples;
 }
@@ -219,6 +287,7 @@ static void add_last_loss(struct sampler *sampler, struct channel *channel)
 	struct disruption loss = {
 		.kind = DISRUPTION_LOST,
 		.time_ns = sampler->context->until_ns,
+		.id = channel->taps.row[0].id,
 		.stream_id = KHPROF_UNKNOWN,
 		.pid = KHPROF_UNKNOWN,
 		.tid = KHPROF_UNKNOWN,
@@ -228,15 +297,13 @@ static void add_last_loss(struct sampler *sampler, struct channel *channel)
 
 	if (lost <= channel->lost)
 		return;
-	if (ioctl(channel->fds.row[0], PERF_EVENT_IOC_ID, &loss.id))
-		loss.id = KHPROF_UNKNOWN;
 	channel->lost = lost;
 	disruptions_add_loss(&sampler->disruptions[channel->stream], &loss,
 			     profile_time(sampler->context, channel->last_ns));
 }
 
 /* A CPU's speed varies, so a period in cycles is worth what they took in this run. */
-static uint64_t measure_period_ns(struct sampler *sampler)
+static uint64_t measure_period_ns(struct sampler *sampler, uint64_t period)
 {
 	const struct perf_totals before = sampler->cycles;
 	struct perf_totals *now = &sampler->cycles;
@@ -254,9 +321,8 @@ static uint64_t measure_period_ns(struct sampler *sampler)
 		}
 	}
 	if (now->count <= before.count || now->running_ns <= before.running_ns)
-		return SECOND_NS / sampler->context->options.frequency;
-	return (uint64_t)((double)sampler->events.period *
-			  (double)(now->running_ns - before.running_ns) /
+		return sampler->tracker.gears.sample_ns;
+	return (uint64_t)((double)period * (double)(now->running_ns - before.running_ns) /
 			  (double)(now->count - before.count));
 }
 
@@ -283,11 +349,13 @@ static void collect_cpu(struct sampler *sampler, struct record *record)
 
 	collect_profile(sampler, record, STREAM_CPU, &sampler->tracker.cpu, profile);
 	profile->event = sampler->events.cycles ? "cycles" : "cpu-clock";
-	profile->period = sampler->events.period;
-	profile->period_ns = measure_period_ns(sampler);
+	profile->period = sampler->events.rate / sampler->context->options.frequency;
+	profile->period_ns = measure_period_ns(sampler, profile->period);
 	for (size_t i = 0; i < profile->samples.count; i++)
 		profile->samples.row[i].weight_ns = profile->samples.row[i].count *
 						    profile->period_ns;
+	if (sampler->prelude)
+		prelude_add_cpu(record, sampler->prelude, &sampler->tracker.gears);
 	if (sampler->events.user_only)
 		profile_add_gap(record, "profile-cpu-kernel",
 				"time in system calls and faults is left out of the CPU profile; "
@@ -305,6 +373,8 @@ static void collect_offcpu(struct sampler *sampler, struct record *record)
 	profile->event = "context-switches";
 	profile->period = 1;
 	profile->period_ns = KHPROF_UNKNOWN;
+	if (sampler->prelude)
+		prelude_add_offcpu(record, sampler->prelude);
 }
 
 /* For a stream that has no profile to show its losses in. */
@@ -341,6 +411,13 @@ static void collect_gaps(struct sampler *sampler, struct record *record, uint64_
 			take_losses(sampler, STREAM_TASKS));
 	add_counted_gap(record, "profile-records", "records in perf's rings were malformed",
 			malformed);
+	if (sampler->census.refused) {
+		struct cause cause;
+
+		perf_explain(sampler->census.refusal, &cause);
+		record_set_gap(record, "profile-threads", sampler->census.refused,
+			       "some threads could not be followed: %s", cause.text);
+	}
 }
 
 static void collect_refusal(const struct sampler *sampler, struct record *record)
@@ -378,6 +455,8 @@ static void sampler_collect(struct source *source, struct record *record)
 	if (sampler->context->options.kinds & PROFILE_OFFCPU)
 		collect_offcpu(sampler, record);
 	collect_gaps(sampler, record, malformed);
+	record_free(sampler->prelude);
+	sampler->prelude = NULL;
 	source->pending = 0;
 }
 
@@ -389,6 +468,7 @@ static void sampler_free(struct source *source)
 	tracker_clear(&sampler->tracker);
 	for (enum stream stream = 0; stream < STREAMS; stream++)
 		disruptions_clear(&sampler->disruptions[stream]);
+	record_free(sampler->prelude);
 	stack_buffer_free(sampler->scratch);
 	free(sampler->due);
 	free(sampler);

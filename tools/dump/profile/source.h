@@ -12,6 +12,7 @@ struct profile_context {
 	struct khprof_observer *observer;
 	struct stack_table *stacks;
 	uint64_t run_start_ns; /* on the run's clock; known from the first poll on */
+	bool skips_past; /* what the run did before the profiler's start */
 	/* During a collection, what it covers, as times since the run's start. */
 	uint64_t since_ns;
 	uint64_t until_ns;
@@ -40,6 +41,7 @@ struct source {
 	void (*collected)(struct source *source, struct record *record);
 	void (*free)(struct source *source);
 	uint64_t pending;
+	uint64_t exits; /* of tasks that it has seen since the last collection */
 	uint64_t poll_ns; /* how long its next poll can wait, or 0 for the shortest time */
 };
 

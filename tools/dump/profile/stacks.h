@@ -39,6 +39,15 @@ struct thread_image {
 	const uint64_t *registers;
 	const void *bytes;
 	size_t size;
+	/* PERF_SAMPLE_CALLCHAIN as it came: the kernel's own walk along the frame pointers. */
+	const uint64_t *chain;
+	size_t chain_length;
+	bool narrow; /* the thread runs 32-bit code */
+};
+
+/* What --reveal lets into a record. */
+enum reveal {
+	REVEAL_SOURCES = 1 << 0, /* the whole paths of modules and sources */
 };
 
 /* For perf_event_attr.sample_regs_user. */
@@ -46,6 +55,8 @@ uint64_t stack_register_mask(void);
 
 struct stack_table *stack_table_new(size_t max_stacks);
 void stack_table_free(struct stack_table *table);
+/* Takes REVEAL_* bits. A new table has none. */
+void stack_table_reveal(struct stack_table *table, unsigned int reveal);
 
 /* Opens the file at once, since it may soon be gone. */
 void stack_table_map(struct stack_table *table, pid_t pid, const struct mapping *mapping);

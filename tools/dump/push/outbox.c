@@ -10,6 +10,7 @@
 #include <sys/queue.h>
 #include <sys/random.h>
 
+#include "split.h"
 #include "waiting.h"
 
 #define FIRST_DELAY_NS (SECOND_NS / 4)
@@ -19,10 +20,20 @@
 #define LAST_FAILURES 3
 /* Between two messages of one kind. */
 #define QUIET_NS (60 * SECOND_NS)
+/* Half of Pyroscope's default burst, so that a profile need not find its whole allowance unused. */
+#define PART_BYTES (1 << 20)
+/* A server that is only busy gets no smaller parts than this. */
+#define SMALLEST_PART_BYTES (16 << 10)
+/* After so many failures a profile lets the others go first. */
+#define TURNS 4
+/* It is given up once it has failed so often just after another was taken. */
+#define LONE_FAILURES 8
 
 struct item {
 	STAILQ_ENTRY(item) link;
 	struct upload upload;
+	unsigned int failures; /* in which the server answered */
+	unsigned int lone_failures;
 };
 
 struct amount {
@@ -37,6 +48,10 @@ struct outbox {
 	/* The thread's own: */
 	struct server *server;
 	struct amount refused;
+	size_t part_bytes; /* lowered by a refusal, until the queue is empty */
+	uint64_t delay_ns;
+	unsigned int last_failures; /* in a row, since the finish began */
+	bool taken; /* the last one posted was */
 	bool failing;
 	enum outcome last_outcome; /* these two are of the last trouble that was told */
 	long last_status;
@@ -63,6 +78,14 @@ static void tell(const char *what, struct amount amount)
 	if (amount.profiles)
 		complain("%s: %" PRIu64 " profile%s, %" PRIu64 " bytes", what, amount.profiles,
 			 amount.profiles == 1 ? "" : "s", amount.bytes);
+}
+
+static struct item *item_new(struct upload upload)
+{
+	struct item *item = allocated(malloc(sizeof(*item)));
+
+	*item = (struct item){ .upload = upload };
+	return item;
 }
 
 static void item_free(struct item *item)
@@ -105,6 +128,8 @@ static struct item *await_item(struct outbox *outbox)
 	struct item *item = NULL;
 
 	pthread_mutex_lock(&outbox->mutex);
+	if (!outbox->queued.profiles)
+		outbox->part_bytes = PART_BYTES;
 	while (!outbox->queued.profiles && !is_finishing(outbox))
 		pthread_cond_wait(&outbox->changed, &outbox->mutex);
 	if (outbox->queued.profiles && monotonic_ns() < outbox->deadline_ns)
@@ -113,18 +138,40 @@ static struct item *await_item(struct outbox *outbox)
 	return item;
 }
 
-/* Returns whether the finish has begun. */
-static bool put_back(struct outbox *outbox, struct item *item)
+/* Puts its halves at the head of the queue instead, if it has any. */
+static bool split_item(struct outbox *outbox, struct item *item)
 {
-	bool finishing;
+	struct upload halves[2];
+
+	if (!upload_split(&item->upload, halves))
+		return false;
+	item_free(item);
+	pthread_mutex_lock(&outbox->mutex);
+	for (size_t i = ARRAY_SIZE(halves); i--;) {
+		item = item_new(halves[i]);
+		STAILQ_INSERT_HEAD(&outbox->queue, item, link);
+		count(&outbox->queued, item);
+	}
+	pthread_mutex_unlock(&outbox->mutex);
+	return true;
+}
+
+/* Returns whether to go on. If the server @answered, the trouble may be this profile's alone. */
+static bool put_back(struct outbox *outbox, struct item *item, bool answered)
+{
+	bool go_on;
 
 	pthread_mutex_lock(&outbox->mutex);
-	STAILQ_INSERT_HEAD(&outbox->queue, item, link);
+	if (answered && (item->failures >= TURNS || is_finishing(outbox)))
+		STAILQ_INSERT_TAIL(&outbox->queue, item, link);
+	else
+		STAILQ_INSERT_HEAD(&outbox->queue, item, link);
 	count(&outbox->queued, item);
 	make_room(outbox);
-	finishing = is_finishing(outbox);
+	outbox->last_failures += is_finishing(outbox);
+	go_on = outbox->last_failures < MAX(LAST_FAILURES, answered ? outbox->queued.profiles : 0);
 	pthread_mutex_unlock(&outbox->mutex);
-	return finishing;
+	return go_on;
 }
 
 /* Up to half as long again, so that a fleet does not come back all at once. */
@@ -195,11 +242,62 @@ static void tell_drops(struct outbox *outbox, bool last)
 	tell("--push-buffer was full; the oldest were dropped, in all", dropped);
 }
 
+/* A first failure may only mean that it came too soon. */
+static bool split_unwanted(struct outbox *outbox, struct item *item, const struct answer *answer)
+{
+	const size_t size = upload_plain_size(&item->upload);
+
+	if (!answer->size_matters ||
+	    (answer->outcome == UPLOAD_FAILED &&
+	     (!item->failures || size <= SMALLEST_PART_BYTES)) ||
+	    !split_item(outbox, item))
+		return false;
+	outbox->part_bytes = MIN(outbox->part_bytes, size / 4 * 3);
+	outbox->delay_ns = FIRST_DELAY_NS;
+	outbox->last_failures = 0;
+	return true;
+}
+
+/* Returns whether to go on. */
+static bool send_item(struct outbox *outbox, struct item *item)
+{
+	struct answer answer;
+
+	if (upload_exceeds(&item->upload, outbox->part_bytes) && split_item(outbox, item))
+		return true;
+	server_post(outbox->server, &item->upload, &answer);
+	if (split_unwanted(outbox, item, &answer)) {
+		if (answer.retry_after_ns)
+			pause_for(outbox, with_jitter(answer.retry_after_ns));
+		return true;
+	}
+	if (answer.outcome == UPLOAD_FAILED && answer.status) {
+		item->failures++;
+		if (outbox->taken && ++item->lone_failures == LONE_FAILURES)
+			answer.outcome = UPLOAD_REFUSED;
+	}
+	outbox->taken = answer.outcome == UPLOAD_TAKEN;
+	tell_answer(outbox, &answer);
+	if (answer.outcome == UPLOAD_FAILED) {
+		if (!put_back(outbox, item, answer.status))
+			return false;
+		tell_drops(outbox, false);
+		pause_for(outbox, with_jitter(MAX(outbox->delay_ns, answer.retry_after_ns)));
+		outbox->delay_ns = MIN(2 * outbox->delay_ns, LONGEST_DELAY_NS);
+		return true;
+	}
+	if (answer.outcome == UPLOAD_REFUSED)
+		count(&outbox->refused, item);
+	item_free(item);
+	tell_drops(outbox, false);
+	outbox->delay_ns = FIRST_DELAY_NS;
+	outbox->last_failures = 0;
+	return true;
+}
+
 static void *send_items(void *argument)
 {
 	struct outbox *outbox = argument;
-	uint64_t delay_ns = FIRST_DELAY_NS;
-	int last_failures = 0;
 	struct item *item;
 	sigset_t signals;
 
@@ -208,25 +306,8 @@ static void *send_items(void *argument)
 	sigaddset(&signals, SIGPIPE);
 	pthread_sigmask(SIG_BLOCK, &signals, NULL);
 
-	while ((item = await_item(outbox))) {
-		struct answer answer;
-
-		server_post(outbox->server, &item->upload, &answer);
-		tell_answer(outbox, &answer);
-		if (answer.outcome == UPLOAD_FAILED) {
-			if (put_back(outbox, item) && ++last_failures == LAST_FAILURES)
-				break;
-			tell_drops(outbox, false);
-			pause_for(outbox, with_jitter(MAX(delay_ns, answer.retry_after_ns)));
-			delay_ns = MIN(2 * delay_ns, LONGEST_DELAY_NS);
-			continue;
-		}
-		if (answer.outcome == UPLOAD_REFUSED)
-			count(&outbox->refused, item);
-		item_free(item);
-		tell_drops(outbox, false);
-		delay_ns = FIRST_DELAY_NS;
-	}
+	while ((item = await_item(outbox)) && send_item(outbox, item))
+		;
 	tell_drops(outbox, true);
 	server_close(outbox->server);
 	return NULL;
@@ -241,6 +322,8 @@ struct outbox *outbox_start(const struct push_options *options)
 		.mutex = PTHREAD_MUTEX_INITIALIZER,
 		.changed = PTHREAD_COND_INITIALIZER,
 		.queue = STAILQ_HEAD_INITIALIZER(outbox->queue),
+		.part_bytes = PART_BYTES,
+		.delay_ns = FIRST_DELAY_NS,
 		.deadline_ns = NEVER,
 	};
 	outbox->server = server_open(options, &outbox->deadline_ns);
@@ -258,9 +341,8 @@ struct outbox *outbox_start(const struct push_options *options)
 
 void outbox_add(struct outbox *outbox, struct upload upload)
 {
-	struct item *item = allocated(malloc(sizeof(*item)));
+	struct item *item = item_new(upload);
 
-	item->upload = upload;
 	pthread_mutex_lock(&outbox->mutex);
 	STAILQ_INSERT_TAIL(&outbox->queue, item, link);
 	count(&outbox->queued, item);

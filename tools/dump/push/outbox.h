@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* A queue of bounded size in front of the server, with a thread that empties it in order. */
+/* A queue of bounded size in front of the server, with a thread that empties it. */
 #ifndef DUMP_PUSH_OUTBOX_H
 #define DUMP_PUSH_OUTBOX_H
 

@@ -13,6 +13,7 @@
 #include "clock.h"
 #include "outbox.h"
 #include "profile/pprof.h"
+#include "profile/shortfall.h"
 #include "region.h"
 #include "sink.h"
 #include "waiting.h"
@@ -39,6 +40,7 @@ struct pusher {
 	size_t profiled;
 	struct baselines baselines;
 	uint64_t quiet_until_ns;
+	uint64_t shortfalls_quiet_until_ns;
 };
 
 struct pusher *pusher_start(const struct push_options *options)
@@ -62,16 +64,30 @@ struct pusher *pusher_start(const struct push_options *options)
 	return NULL;
 }
 
-/* What refuses one run mostly refuses all, and there can be many in a second. */
-static void tell_unprofiled(struct pusher *pusher, const struct pushed_run *run, const char *reason)
+/* What troubles one run mostly troubles all, and there can be many in a second. */
+static bool may_tell(uint64_t *quiet_until_ns)
 {
 	const uint64_t now = monotonic_ns();
 
-	if (now < pusher->quiet_until_ns)
-		return;
-	pusher->quiet_until_ns = now + QUIET_NS;
-	complain("pushing the stages' times of run %0*" PRIx64 ", which cannot be profiled: %s",
-		 RUN_ID_DIGITS, run->id, reason);
+	if (now < *quiet_until_ns)
+		return false;
+	*quiet_until_ns = now + QUIET_NS;
+	return true;
+}
+
+static void tell_unprofiled(struct pusher *pusher, const struct pushed_run *run, const char *reason)
+{
+	if (may_tell(&pusher->quiet_until_ns))
+		complain("pushing the stages' times of run %0*" PRIx64
+			 ", which cannot be profiled: %s",
+			 RUN_ID_DIGITS, run->id, reason);
+}
+
+/* The server does not show a profile's comments. */
+static void tell_shortfall(struct pusher *pusher, const struct pushed_run *run, const char *reason)
+{
+	if (may_tell(&pusher->shortfalls_quiet_until_ns))
+		complain("of run %0*" PRIx64 ", %s", RUN_ID_DIGITS, run->id, reason);
 }
 
 static void stop_profiling(struct pusher *pusher, struct pushed_run *run)
@@ -84,7 +100,7 @@ static void stop_profiling(struct pusher *pusher, struct pushed_run *run)
 	pusher->profiled--;
 }
 
-static void start_profiling(struct pusher *pusher, struct pushed_run *run, pid_t pid)
+static void start_profiling(struct pusher *pusher, struct pushed_run *run, pid_t pid, bool older)
 {
 	struct epoll_event event = { .events = EPOLLIN, .data.ptr = run };
 
@@ -96,6 +112,8 @@ static void start_profiling(struct pusher *pusher, struct pushed_run *run, pid_t
 	}
 	run->profiler = profiler_new(&pusher->options->profile, run->observer);
 	pusher->profiled++;
+	if (older)
+		profiler_skip_past(run->profiler);
 	profiler_start(run->profiler, pid, true);
 	if (epoll_ctl(pusher->epoll, EPOLL_CTL_ADD, profiler_fd(run->profiler), &event)) {
 		tell_unprofiled(pusher, run, strerror(errno));
@@ -112,6 +130,14 @@ static bool succeeded(uint64_t id, int err)
 	return !err;
 }
 
+static void forget(struct pusher *pusher, struct pushed_run *run)
+{
+	stop_profiling(pusher, run);
+	khprof_observer_close(run->observer);
+	LIST_REMOVE(run, link);
+	free(run);
+}
+
 void pusher_follow(struct pusher *pusher, const struct netlink_row *row, bool chosen)
 {
 	const bool ended = row->flags & KHPROF_REPORT_ENDED;
@@ -124,13 +150,6 @@ void pusher_follow(struct pusher *pusher, const struct netlink_row *row, bool ch
 	    !succeeded(row->id, khprof_observer_open(row->id, &observer)))
 		return;
 	khprof_observer_skip_rings(observer);
-	if (older && !ended) {
-		if (!succeeded(row->id, khprof_observer_snapshot(observer, &snapshot))) {
-			khprof_observer_close(observer);
-			return;
-		}
-		baseline_set(&pusher->baselines, snapshot);
-	}
 	run = allocated(malloc(sizeof(*run)));
 	*run = (struct pushed_run){
 		.id = row->id,
@@ -141,7 +160,17 @@ void pusher_follow(struct pusher *pusher, const struct netlink_row *row, bool ch
 	LIST_INSERT_HEAD(&pusher->runs, run, link);
 	/* It may have ended since @row was made. */
 	if (pusher->options->profile.kinds && !ended && khprof_observer_region(observer)->base)
-		start_profiling(pusher, run, (pid_t)row->pid);
+		start_profiling(pusher, run, (pid_t)row->pid, older);
+	/* Only now, so that the exact figures begin where the profiles do. */
+	if (!older || ended)
+		return;
+	if (!succeeded(row->id, khprof_observer_snapshot(observer, &snapshot))) {
+		forget(pusher, run);
+		return;
+	}
+	if (snapshot_ended(snapshot) && !chosen)
+		forget(pusher, run);
+	baseline_set(&pusher->baselines, snapshot);
 }
 
 static bool has_weight(const struct record *record, enum view_kind kind)
@@ -179,6 +208,10 @@ static void collect(struct pusher *pusher, struct pushed_run *run, struct record
 	const size_t gaps = record->gaps.count;
 
 	profiler_collect(run->profiler, record);
+	for (size_t i = gaps; i < record->gaps.count; i++) {
+		if (strstr(record->gaps.row[i].what, SHORTFALL_SUFFIX))
+			tell_shortfall(pusher, run, record->gaps.row[i].reason);
+	}
 	if (was_taken(&record->profiles.cpu.extent) || was_taken(&record->profiles.offcpu.extent))
 		return;
 	if (record->gaps.count > gaps)
@@ -224,10 +257,7 @@ static void let_go(struct pusher *pusher, struct pushed_run *run)
 {
 	if (run->observer)
 		flush(pusher, run);
-	stop_profiling(pusher, run);
-	khprof_observer_close(run->observer);
-	LIST_REMOVE(run, link);
-	free(run);
+	forget(pusher, run);
 }
 
 void pusher_let_go(struct pusher *pusher, uint64_t id)

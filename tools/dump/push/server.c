@@ -20,6 +20,7 @@ enum {
 	HTTP_UNAUTHORIZED = 401,
 	HTTP_FORBIDDEN = 403,
 	HTTP_REQUEST_TIMEOUT = 408,
+	HTTP_TOO_LARGE = 413,
 	HTTP_UNPROCESSABLE = 422,
 	HTTP_TOO_MANY_REQUESTS = 429
 };
@@ -171,6 +172,16 @@ static enum outcome outcome_of(long status, const char *reply)
 	return UPLOAD_REFUSED;
 }
 
+/* Pyroscope answers a profile that exceeds its burst as it does one that comes too soon. */
+static bool size_matters(long status, const char *reply)
+{
+	if (status == HTTP_TOO_MANY_REQUESTS)
+		return !strstr(reply, "series limit") && !strstr(reply, "next reset");
+	return status == HTTP_TOO_LARGE || strstr(reply, "max_profile_size_byte") ||
+	       strstr(reply, "max_profile_stacktrace_samples") ||
+	       strstr(reply, "exceeds maximum allowed size");
+}
+
 /* Only Pyroscope's own words on a profile are quoted: a proxy's page may echo the request. */
 static void explain(const struct server *server, struct answer *answer)
 {
@@ -221,8 +232,10 @@ void server_post(struct server *server, const struct upload *upload, struct answ
 			     answer->status == HTTP_FORBIDDEN;
 	answer->retry_after_ns = MIN(MAX(seconds, 0), MAX_RETRY_AFTER_SECONDS) * SECOND_NS;
 	answer->outcome = outcome_of(answer->status, server->reply);
-	if (answer->outcome != UPLOAD_TAKEN)
-		explain(server, answer);
+	if (answer->outcome == UPLOAD_TAKEN)
+		return;
+	answer->size_matters = size_matters(answer->status, server->reply);
+	explain(server, answer);
 }
 
 void server_close(struct server *server)

@@ -12,6 +12,7 @@ struct upload {
 	uint64_t until_ns;
 	char *pprof;
 	size_t size;
+	unsigned int splits; /* how often it has been halved */
 };
 
 enum outcome {
@@ -22,6 +23,7 @@ enum outcome {
 
 struct answer {
 	enum outcome outcome;
+	bool size_matters; /* a smaller profile may be taken */
 	long status; /* of HTTP, or 0 without an answer */
 	uint64_t retry_after_ns; /* or 0 */
 	struct cause cause; /* unless it was taken */

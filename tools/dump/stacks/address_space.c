@@ -83,22 +83,24 @@ void address_space_map(struct address_space *space, const struct mapping *mappin
 	first = split(space, start);
 	for (size_t beyond = split(space, end); beyond > first; beyond--)
 		remove_at(space, beyond - 1);
-	if (module)
-		insert(space, first,
-		       (struct region){ start, end,
-					module->author.pid ? start : mapping->file_offset, module,
-					++space->serial });
+	insert(space, first,
+	       (struct region){ start, end, module->jit ? start : mapping->file_offset, module,
+				++space->serial });
 	while (space->regions.count > MAX_REGIONS)
 		remove_stale(space);
 }
 
-struct address_space address_space_copy(const struct address_space *space)
+struct address_space address_space_copy(const struct address_space *space, struct module *jit)
 {
 	struct address_space copy = { .serial = space->serial };
 
 	for_each_row(region, space->regions) {
-		module_hold(region->module);
-		APPEND(copy.regions, *region);
+		struct region same = *region;
+
+		if (same.module->jit)
+			same.module = jit;
+		module_hold(same.module);
+		APPEND(copy.regions, same);
 	}
 	return copy;
 }

@@ -21,10 +21,11 @@ struct address_space {
 	uint64_t serial;
 };
 
-/* Takes over the reference to @module. With NULL, the pages belong to none. */
+/* Takes over the reference to @module. */
 void address_space_map(struct address_space *space, const struct mapping *mapping,
 		       struct module *module);
-struct address_space address_space_copy(const struct address_space *space);
+/* In the copy, the code that no file is behind belongs to @jit. */
+struct address_space address_space_copy(const struct address_space *space, struct module *jit);
 void address_space_clear(struct address_space *space);
 struct code_point address_space_find(const struct address_space *space, uint64_t address);
 

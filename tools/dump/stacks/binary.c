@@ -25,6 +25,8 @@ struct binary {
 	/* While it is open: */
 	int fd;
 	TAILQ_ENTRY(binary) link;
+	bool sought_go;
+	struct go_table *go;
 	struct cfi *cfi;
 	struct names *names;
 };
@@ -54,6 +56,9 @@ static void shut(struct binary *binary)
 		return;
 	drop_names(binary);
 	drop_cfi(binary);
+	go_table_free(binary->go);
+	binary->go = NULL;
+	binary->sought_go = false;
 	TAILQ_REMOVE(&open_binaries, binary, link);
 	open_count--;
 	close(binary->fd);
@@ -131,12 +136,13 @@ bool binary_is_intact(struct binary *binary)
 	return !binary->lost;
 }
 
+/* Any segment can be made executable later. */
 static void find_code(struct binary *binary, Elf *elf)
 {
 	GElf_Phdr segment;
 
 	for (int i = 0; gelf_getphdr(elf, i, &segment); i++) {
-		if (segment.p_type == PT_LOAD && segment.p_flags & PF_X)
+		if (segment.p_type == PT_LOAD && segment.p_filesz)
 			APPEND(binary->code, (struct range){ segment.p_offset,
 							     segment.p_offset + segment.p_filesz,
 							     segment.p_vaddr });
@@ -222,11 +228,30 @@ static void mark_used(struct binary *binary)
 	TAILQ_INSERT_TAIL(&open_binaries, binary, link);
 }
 
-/* Here and for the names, the second check catches a file that changed while it was read. */
+bool binary_read(struct binary *binary, uint64_t offset, void *bytes, size_t size)
+{
+	return (binary->fd >= 0 || binary_is_intact(binary)) &&
+	       pread(binary->fd, bytes, size, (off_t)offset) == (ssize_t)size;
+}
+
+/* Here and below, the second check catches a file that changed while it was read. */
+static const struct go_table *binary_go(struct binary *binary)
+{
+	if (binary->sought_go || !binary_is_intact(binary))
+		return binary->go;
+	binary->sought_go = true;
+	binary->go = go_table_read(binary->fd);
+	if (binary->go && !binary_is_intact(binary)) {
+		go_table_free(binary->go);
+		binary->go = NULL;
+	}
+	return binary->go;
+}
+
 struct cfi *binary_cfi(struct binary *binary)
 {
 	if (!binary->cfi && binary_is_intact(binary)) {
-		binary->cfi = cfi_read(binary->fd, &binary->origin);
+		binary->cfi = cfi_read(binary->fd, &binary->origin, binary_go(binary));
 		if (!binary_is_intact(binary))
 			drop_cfi(binary);
 	}
@@ -245,7 +270,7 @@ static void make_room_for_names(const struct binary *newcomer)
 	}
 }
 
-struct names *binary_names(struct binary *binary)
+static struct names *binary_names(struct binary *binary)
 {
 	if (!binary->names && binary_is_intact(binary)) {
 		binary->names = names_read(binary->fd, &binary->origin);
@@ -256,4 +281,25 @@ struct names *binary_names(struct binary *binary)
 	}
 	mark_used(binary);
 	return binary->names;
+}
+
+size_t binary_places(struct binary *binary, uint64_t address,
+		     struct source_place places[MAX_INLINE_DEPTH])
+{
+	const struct go_table *go = binary_go(binary);
+	const size_t count = go ? go_table_places(go, address, places) : 0;
+	struct names *names = count ? NULL : binary_names(binary);
+
+	return names ? names_find(names, address, places) : count;
+}
+
+uint64_t binary_function_start(struct binary *binary, uint64_t offset)
+{
+	const struct names *names = binary_names(binary);
+	uint64_t address, start;
+
+	if (!names || !binary_address(binary, offset, &address) ||
+	    !names_function_start(names, address, &start))
+		return 0;
+	return offset - (address - start);
 }

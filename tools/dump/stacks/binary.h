@@ -22,11 +22,20 @@ void binary_put(struct binary *binary);
 const struct build_id *binary_build_id(const struct binary *binary);
 /* Whether the file can still be read, and holds what it did. */
 bool binary_is_intact(struct binary *binary);
-/* From an offset in the file to the address that its symbols use. False outside its code. */
+/* From an offset in the file to the address that its symbols use. False outside its segments. */
 bool binary_address(const struct binary *binary, uint64_t offset, uint64_t *address);
 
-/* These are read on first use, and last until the next call for any binary. They can be NULL. */
+/* Reads from the file. */
+bool binary_read(struct binary *binary, uint64_t offset, void *bytes, size_t size);
+
+/* What these need is read on first use. Their results last until the next call for any binary. */
+
+/* Or NULL. */
 struct cfi *binary_cfi(struct binary *binary);
-struct names *binary_names(struct binary *binary);
+/* As source_map_find(). */
+size_t binary_places(struct binary *binary, uint64_t address,
+		     struct source_place places[MAX_INLINE_DEPTH]);
+/* The offset at which the symbol that covers @offset begins, or 0. */
+uint64_t binary_function_start(struct binary *binary, uint64_t offset);
 
 #endif /* DUMP_STACKS_BINARY_H */

@@ -26,11 +26,14 @@ struct cached_rule {
 
 struct cfi {
 	Elf *elf;
+	size_t word;
+	const struct go_table *go;
 	Dwarf_CFI *tables;
 	Elf *debug_elf;
 	Dwarf *debug_frames;
 	uint64_t entry;
 	struct ranges stubs; /* and whatever else has neither rules nor a frame */
+	struct cached_rule *stub_rule;
 	struct range signal_return; /* if that has no rules */
 	/* libdw runs a function's instructions anew for each question. */
 	struct cached_rule *cache[1 << CACHE_BITS];
@@ -41,6 +44,7 @@ struct draft {
 	struct recipe recipes[REGISTER_COUNT];
 	Dwarf_Op operations[MAX_OPERATIONS];
 	size_t used;
+	size_t word;
 };
 
 static void find_stubs(struct cfi *cfi)
@@ -56,7 +60,7 @@ static void find_stubs(struct cfi *cfi)
 	ranges_sort(&cfi->stubs);
 }
 
-/* Go has its rules there, and so has Rust that aborts on panic. */
+/* Rust that aborts on panic has its rules there. */
 static bool read_debug_frames(struct cfi *cfi, int fd)
 {
 	Elf *elf = elf_file_begin(fd);
@@ -86,13 +90,17 @@ static void find_debug_frames(struct cfi *cfi, int fd, const struct origin *orig
 	close(fd);
 }
 
-struct cfi *cfi_read(int fd, const struct origin *origin)
+struct cfi *cfi_read(int fd, const struct origin *origin, const struct go_table *go)
 {
 	struct cfi *cfi = allocated(calloc(1, sizeof(*cfi)));
 	GElf_Ehdr header;
 
 	cfi->elf = elf_file_begin(fd);
-	if (gelf_getehdr(cfi->elf, &header) && header.e_machine == NATIVE_MACHINE) {
+	if (gelf_getehdr(cfi->elf, &header) && header.e_machine != EM_NONE &&
+	    (header.e_machine == NATIVE_MACHINE || header.e_machine == NARROW_MACHINE)) {
+		cfi->word = header.e_machine == NATIVE_MACHINE ? sizeof(uint64_t) :
+								 sizeof(uint32_t);
+		cfi->go = go;
 		cfi->tables = dwarf_getcfi_elf(cfi->elf);
 		cfi->entry = header.e_entry;
 		if (header.e_machine == EM_AARCH64 && !cfi->tables)
@@ -115,7 +123,35 @@ void cfi_free(struct cfi *cfi)
 	dwarf_end(cfi->debug_frames);
 	elf_end(cfi->debug_elf);
 	free(cfi->stubs.row);
+	free(cfi->stub_rule);
 	free(cfi);
+}
+
+/* The registers of 32-bit x86 are the low halves of others, but DWARF numbers them differently. */
+static const unsigned char narrow_registers[] = { 0, 2, 1, 3, 7, 6, 4, 5, 16 };
+
+static unsigned int register_count(const struct draft *draft)
+{
+	return draft->word == sizeof(uint64_t) ? REGISTER_COUNT : ARRAY_SIZE(narrow_registers);
+}
+
+/* Gives REGISTER_COUNT for one that is not sampled. */
+static unsigned int native_register(const struct draft *draft, uint64_t number)
+{
+	if (number >= register_count(draft))
+		return REGISTER_COUNT;
+	return draft->word == sizeof(uint64_t) ? (unsigned int)number : narrow_registers[number];
+}
+
+/* Afterwards only DW_OP_bregx and DW_OP_regx name registers, by their native numbers. */
+static Dwarf_Op native_operation(const struct draft *draft, Dwarf_Op operation)
+{
+	if (operation.atom >= DW_OP_breg0 && operation.atom <= DW_OP_breg31)
+		operation = (Dwarf_Op){ DW_OP_bregx, operation.atom - DW_OP_breg0,
+					operation.number };
+	if (operation.atom == DW_OP_bregx || operation.atom == DW_OP_regx)
+		operation.number = native_register(draft, operation.number);
+	return operation;
 }
 
 static bool draft_recipe(struct draft *draft, struct recipe *recipe, const Dwarf_Op *operations,
@@ -124,10 +160,24 @@ static bool draft_recipe(struct draft *draft, struct recipe *recipe, const Dwarf
 	if (!length || length > MAX_OPERATIONS - draft->used)
 		return false;
 	recipe->length = (unsigned int)length;
-	recipe->operations = memcpy(draft->operations + draft->used, operations,
-				    length * sizeof(*operations));
-	draft->used += length;
+	recipe->operations = draft->operations + draft->used;
+	for (size_t i = 0; i < length; i++)
+		draft->operations[draft->used++] = native_operation(draft, operations[i]);
 	return true;
+}
+
+/* On arm64 the rules go by the stack pointer even so, and show only that a frame record is kept. */
+static bool is_framed(const struct draft *draft)
+{
+	const Dwarf_Op *base = draft->rule.cfa.operations;
+	size_t saved = 0;
+
+	if (CALL_PUSHES)
+		return base->atom == DW_OP_bregx && base->number == REGISTER_FP;
+	for (size_t i = 0; i < draft->rule.count; i++)
+		saved += draft->recipes[i].target == REGISTER_FP ||
+			 draft->recipes[i].target == REGISTER_RETURN;
+	return saved == 2;
 }
 
 static bool draft_rule(struct draft *draft, Dwarf_Frame *frame)
@@ -137,12 +187,12 @@ static bool draft_rule(struct draft *draft, Dwarf_Frame *frame)
 	Dwarf_Op room[3], *operations;
 	size_t length;
 
-	if (return_register < 0 || return_register >= REGISTER_COUNT ||
+	if (return_register < 0 || return_register >= (int)register_count(draft) ||
 	    dwarf_frame_cfa(frame, &operations, &length) ||
 	    !draft_recipe(draft, &rule->cfa, operations, length))
 		return false;
-	rule->return_register = (unsigned int)return_register;
-	for (int number = 0; number < REGISTER_COUNT; number++) {
+	rule->return_register = native_register(draft, (uint64_t)return_register);
+	for (int number = 0; number < (int)register_count(draft); number++) {
 		struct recipe *recipe = &draft->recipes[rule->count];
 
 		if (dwarf_frame_register(frame, number, room, &operations, &length))
@@ -152,11 +202,60 @@ static bool draft_rule(struct draft *draft, Dwarf_Frame *frame)
 			rule->outermost |= operations && number == return_register;
 			continue;
 		}
-		recipe->target = (unsigned int)number;
+		recipe->target = native_register(draft, (uint64_t)number);
 		if (!draft_recipe(draft, recipe, operations, length))
 			return false;
 		rule->count++;
 	}
+	rule->framed = is_framed(draft);
+	return true;
+}
+
+static void draft_from_sp(struct draft *draft, struct recipe *recipe, uint64_t offset, bool value)
+{
+	Dwarf_Op *operations = draft->operations + draft->used;
+
+	operations[0] = (Dwarf_Op){ DW_OP_bregx, REGISTER_SP, offset };
+	operations[1] = (Dwarf_Op){ DW_OP_stack_value };
+	recipe->operations = operations;
+	recipe->length = 1 + value;
+	draft->used += recipe->length;
+}
+
+static void draft_register(struct draft *draft, unsigned int target, uint64_t offset, bool value)
+{
+	struct recipe *recipe = &draft->recipes[draft->rule.count++];
+
+	recipe->target = target;
+	draft_from_sp(draft, recipe, offset, value);
+}
+
+/* For a function that has lowered the stack pointer by @size, and laid out its frame as Go does. */
+static void draft_frame(struct draft *draft, uint64_t size)
+{
+	const size_t word = draft->word;
+
+	draft->rule.return_register = REGISTER_RETURN;
+	draft->rule.framed = size && word == sizeof(uint64_t);
+	draft_from_sp(draft, &draft->rule.cfa, CALL_PUSHES ? size + word : size, false);
+	if (CALL_PUSHES || size)
+		draft_register(draft, REGISTER_RETURN, CALL_PUSHES ? size : 0, false);
+	/* x86-64 saves the caller's frame pointer there, and on arm64 it points there. */
+	if (draft->rule.framed)
+		draft_register(draft, REGISTER_FP, size - word, !CALL_PUSHES);
+}
+
+static bool draft_go_rule(struct draft *draft, const struct go_table *go, uint64_t address)
+{
+	struct go_frame frame;
+
+	if (!go || !go_table_frame(go, address, &frame))
+		return false;
+	draft_frame(draft, frame.size);
+	draft->rule.outermost = frame.outermost;
+	draft->rule.signal = frame.injected;
+	/* On arm64 such a call also hides the interrupted link register on the stack. */
+	draft->rule.switches_stack = frame.switches_stack || (frame.injected && !CALL_PUSHES);
 	return true;
 }
 
@@ -188,9 +287,11 @@ static struct cached_rule *work_out(const struct cfi *cfi, uint64_t address)
 
 	draft.rule = (struct frame_rule){ 0 };
 	draft.used = 0;
-	found = (!dwarf_cfi_addrframe(cfi->tables, address, &frame) ||
-		 !dwarf_cfi_addrframe(dwarf_getcfi(cfi->debug_frames), address, &frame)) &&
-		draft_rule(&draft, frame);
+	draft.word = cfi->word;
+	found = draft_go_rule(&draft, cfi->go, address) ||
+		((!dwarf_cfi_addrframe(cfi->tables, address, &frame) ||
+		  !dwarf_cfi_addrframe(dwarf_getcfi(cfi->debug_frames), address, &frame)) &&
+		 draft_rule(&draft, frame));
 	free(frame);
 	kept = keep_draft(&draft);
 	kept->address = address;
@@ -199,19 +300,15 @@ static struct cached_rule *work_out(const struct cfi *cfi, uint64_t address)
 }
 
 /* Not every linker describes its stubs. They only jump, so all is as the call left it. */
-static const struct frame_rule *stub_rule(void)
+static const struct frame_rule *stub_rule(struct cfi *cfi)
 {
-	static const Dwarf_Op above_call = { DW_OP_bregx, REGISTER_SP, CALL_PUSHES };
-	static const Dwarf_Op top_of_stack = { DW_OP_bregx, REGISTER_SP, 0 };
-	static const struct recipe pushed = { REGISTER_RETURN, 1, &top_of_stack };
-	static const struct frame_rule rule = {
-		.return_register = REGISTER_RETURN,
-		.cfa = { .length = 1, .operations = &above_call },
-		.count = CALL_PUSHES ? 1 : 0,
-		.recipes = &pushed,
-	};
+	if (!cfi->stub_rule) {
+		struct draft draft = { .word = cfi->word };
 
-	return &rule;
+		draft_frame(&draft, 0);
+		cfi->stub_rule = keep_draft(&draft);
+	}
+	return &cfi->stub_rule->rule;
 }
 
 const struct frame_rule *cfi_find(struct cfi *cfi, uint64_t address, bool called)
@@ -229,6 +326,11 @@ const struct frame_rule *cfi_find(struct cfi *cfi, uint64_t address, bool called
 	if (address >= cfi->signal_return.start && address < cfi->signal_return.end)
 		return arm64_signal_rule();
 	if (!called)
-		return ranges_find(&cfi->stubs, address) ? stub_rule() : NULL;
+		return ranges_find(&cfi->stubs, address) ? stub_rule(cfi) : NULL;
 	return cfi->entry && address - cfi->entry < ENTRY_CODE_BYTES ? &entry_rule : NULL;
+}
+
+bool cfi_describes(struct cfi *cfi, uint64_t address)
+{
+	return !ranges_find(&cfi->stubs, address) && cfi_find(cfi, address, false);
 }

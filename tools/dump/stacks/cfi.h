@@ -6,6 +6,7 @@
 #include <elfutils/libdw.h>
 
 #include "debug_file.h"
+#include "go_table.h"
 
 struct recipe {
 	unsigned int target; /* a register */
@@ -17,6 +18,8 @@ struct recipe {
 struct frame_rule {
 	bool outermost; /* there is no caller */
 	bool signal; /* the caller was interrupted, and made no call */
+	bool framed; /* the frame pointer is the function's own */
+	bool switches_stack; /* so only the frame pointer leads on */
 	unsigned int return_register;
 	struct recipe cfa;
 	size_t count;
@@ -25,11 +28,17 @@ struct frame_rule {
 
 struct cfi;
 
-/* Reads all that it will need: .eh_frame, and any .debug_frame in the binary or its debug file. */
-struct cfi *cfi_read(int fd, const struct origin *origin);
+/*
+ * Reads all that it will need: .eh_frame, and any .debug_frame in the binary or
+ * its debug file. @go is the binary's table or NULL, and must outlast it.
+ */
+struct cfi *cfi_read(int fd, const struct origin *origin, const struct go_table *go);
 /* Accepts NULL. */
 void cfi_free(struct cfi *cfi);
 /* @called is false for the innermost frame. The result lasts until the next call, or is NULL. */
 const struct frame_rule *cfi_find(struct cfi *cfi, uint64_t address, bool called);
+
+/* Whether @address is in a function with rules, and not in a stub that jumps elsewhere. */
+bool cfi_describes(struct cfi *cfi, uint64_t address);
 
 #endif /* DUMP_STACKS_CFI_H */

@@ -6,6 +6,7 @@
 #include "cli.h"
 
 #define FIRST_SLOTS 64
+#define LONGEST_PAUSE 256
 
 static void *zeroed(size_t count, size_t size)
 {
@@ -25,6 +26,13 @@ void *room_for_another(void *rows, size_t count, size_t size)
 	return allocated(reallocarray(rows, count ? 2 * count : 1, size));
 }
 
+bool is_time_to_retry(uint64_t *calls)
+{
+	const uint64_t count = ++*calls;
+
+	return !(count & (count - 1)) || !(count % LONGEST_PAUSE);
+}
+
 static int compare_ranges(const void *left, const void *right)
 {
 	const struct range *a = left, *b = right;
@@ -40,7 +48,7 @@ void ranges_sort(struct ranges *ranges)
 		qsort(ranges->row, ranges->count, sizeof(*ranges->row), compare_ranges);
 }
 
-const struct range *ranges_find(const struct ranges *ranges, uint64_t address)
+size_t ranges_begun(const struct ranges *ranges, uint64_t address)
 {
 	size_t low = 0, high = ranges->count;
 
@@ -52,5 +60,12 @@ const struct range *ranges_find(const struct ranges *ranges, uint64_t address)
 		else
 			high = middle;
 	}
-	return low && address < ranges->row[low - 1].end ? &ranges->row[low - 1] : NULL;
+	return low;
+}
+
+const struct range *ranges_find(const struct ranges *ranges, uint64_t address)
+{
+	const size_t begun = ranges_begun(ranges, address);
+
+	return begun && address < ranges->row[begun - 1].end ? &ranges->row[begun - 1] : NULL;
 }

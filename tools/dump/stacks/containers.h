@@ -3,6 +3,7 @@
 #ifndef DUMP_STACKS_CONTAINERS_H
 #define DUMP_STACKS_CONTAINERS_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -21,6 +22,9 @@ void *room_for_another(void *rows, size_t count, size_t size);
 		(list).row[(list).count++] = (__VA_ARGS__);                                   \
 	} while (0)
 
+/* For what is slow and keeps failing: true at first, and then for ever fewer of the calls. */
+bool is_time_to_retry(uint64_t *calls);
+
 struct range {
 	uint64_t start;
 	uint64_t end;
@@ -33,6 +37,8 @@ struct ranges {
 };
 
 void ranges_sort(struct ranges *ranges);
+/* How many start at or before @address. */
+size_t ranges_begun(const struct ranges *ranges, uint64_t address);
 /* Returns the last of those that start closest before @address, if it reaches that far. */
 const struct range *ranges_find(const struct ranges *ranges, uint64_t address);
 

@@ -8,6 +8,8 @@
 
 #include "cli.h"
 #include "demangle.h"
+#include "jit.h"
+#include "paths.h"
 #include "scope.h"
 
 /* A distinct point, and its frames: one, and one more for each inlined call. */
@@ -19,6 +21,7 @@ struct spot {
 
 struct description {
 	struct record *record;
+	bool whole_paths;
 	htab_t spot_index;
 	LIST(struct spot *) spots;
 	LIST(struct code_module) modules;
@@ -65,7 +68,8 @@ static int compare_spots(const void *left, const void *right)
 static void add_module(struct description *description, const struct module *module)
 {
 	const struct build_id *id = module->binary ? binary_build_id(module->binary) : &module->id;
-	struct code_module row = { .path = record_text(description->record, module->path) };
+	const char *path = description->whole_paths ? module->path : basename(module->path);
+	struct code_module row = { .path = record_text(description->record, path) };
 	char text[BUILD_ID_TEXT_ROOM];
 
 	build_id_format(id, text);
@@ -73,35 +77,41 @@ static void add_module(struct description *description, const struct module *mod
 		row.build_id = record_text(description->record, text);
 	APPEND(description->modules, row);
 	perf_map_clear(&description->jit_names);
-	if (module->author.pid)
-		description->jit_names = perf_map_read(&module->author);
+	if (module->jit)
+		jit_read_names(module->jit, &description->jit_names);
 }
 
-static const char *function_of(struct record *record, const struct source_place *place)
+static const char *function_of(const struct description *description,
+			       const struct source_place *place)
 {
 	char name[FUNCTION_NAME_ROOM];
 
 	if (!place->symbol || !*place->symbol)
 		return NULL;
-	if (place->unscoped)
+	if (place->verbatim)
+		snprintf(name, sizeof(name), "%s", place->symbol);
+	else if (place->unscoped)
 		scoped_name(&place->function, name);
 	else
 		demangle(place->symbol, name);
-	return record_text(record, name);
+	if (place->stub)
+		snprintf(name + strlen(name), sizeof(name) - strlen(name), "@plt");
+	if (!description->whole_paths)
+		drop_directories(name);
+	return record_text(description->record, name);
 }
 
-static const char *file_of(struct record *record, const struct source_place *place)
+static const char *file_of(const struct description *description, const struct source_place *place)
 {
 	char path[PATH_MAX];
-	bool relative;
 
 	if (!place->file)
 		return NULL;
-	/* A directory that is itself relative has been put in front already, or says nothing. */
-	relative = place->file[0] != '/' && place->directory && place->directory[0] == '/';
-	snprintf(path, sizeof(path), "%s%s%s", relative ? place->directory : "",
-		 relative ? "/" : "", place->file);
-	return record_text(record, path);
+	if (description->whole_paths)
+		source_path_whole(place->directory, place->file, path);
+	else
+		source_path_shareable(place->directory, place->file, path);
+	return record_text(description->record, path);
 }
 
 static void add_frames(struct description *description, struct spot *spot)
@@ -109,22 +119,20 @@ static void add_frames(struct description *description, struct spot *spot)
 	const struct module *module = spot->point.module;
 	struct source_place places[MAX_INLINE_DEPTH];
 	const char *jit_name = perf_map_find(&description->jit_names, spot->point.offset);
-	struct names *names = NULL;
 	struct frame frame = {
 		.module = module ? description->modules.count - 1 : KHPROF_UNKNOWN,
 		.address = spot->point.offset,
 	};
 
+	places[0] = (struct source_place){ .symbol = jit_name, .verbatim = true };
+	spot->first_frame = description->frames.count;
+	spot->frame_count = 1;
 	if (module && module->binary &&
 	    binary_address(module->binary, spot->point.offset, &frame.address))
-		names = binary_names(module->binary);
-	places[0] = (struct source_place){ 0 };
-	spot->first_frame = description->frames.count;
-	spot->frame_count = names ? names_find(names, frame.address, places) : 1;
+		spot->frame_count = binary_places(module->binary, frame.address, places) ?: 1;
 	for (size_t i = spot->frame_count; i--;) {
-		frame.function = jit_name ? record_text(description->record, jit_name) :
-					    function_of(description->record, &places[i]);
-		frame.file = file_of(description->record, &places[i]);
+		frame.function = function_of(description, &places[i]);
+		frame.file = file_of(description, &places[i]);
 		frame.line = places[i].line ?: KHPROF_UNKNOWN;
 		frame.inlined = i;
 		APPEND(description->frames, frame);
@@ -177,11 +185,13 @@ static void *move_rows(struct record *record, void *rows, size_t count, size_t s
 	return kept;
 }
 
-void describe_stacks(struct record *record, struct call_chain *const *chains, size_t count)
+void describe_stacks(struct record *record, struct call_chain *const *chains, size_t count,
+		     bool whole_paths)
 {
 	struct profiles *profiles = &record->profiles;
 	struct description description = {
 		.record = record,
+		.whole_paths = whole_paths,
 		.spot_index = hash_table_new(hash_point, same_point, free),
 	};
 

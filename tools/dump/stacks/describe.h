@@ -6,6 +6,7 @@
 #include "unwind.h"
 
 /* The stacks get the indexes that the chains have. */
-void describe_stacks(struct record *record, struct call_chain *const *chains, size_t count);
+void describe_stacks(struct record *record, struct call_chain *const *chains, size_t count,
+		     bool whole_paths);
 
 #endif /* DUMP_STACKS_DESCRIBE_H */

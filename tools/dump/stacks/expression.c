@@ -15,9 +15,10 @@ bool stack_memory_read(const struct stack_memory *memory, uint64_t address, uint
 {
 	const uint64_t offset = address - memory->start;
 
-	if (offset >= memory->size || memory->size - offset < sizeof(*value))
+	if (offset >= memory->size || memory->size - offset < memory->word)
 		return false;
-	memcpy(value, memory->bytes + offset, sizeof(*value));
+	*value = 0;
+	memcpy(value, memory->bytes + offset, memory->word);
 	return true;
 }
 
@@ -85,8 +86,6 @@ static bool apply(struct operands *operands, const Dwarf_Op *operation,
 		return push(operands, atom - DW_OP_lit0);
 	case DW_OP_const1u ... DW_OP_consts:
 		return push(operands, operation->number);
-	case DW_OP_breg0 ... DW_OP_breg31:
-		return push_register(operands, state, atom - DW_OP_breg0, operation->number);
 	case DW_OP_bregx:
 		return push_register(operands, state, operation->number, operation->number2);
 	case DW_OP_regx:

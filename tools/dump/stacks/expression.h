@@ -12,6 +12,7 @@ struct stack_memory {
 	uint64_t start;
 	const unsigned char *bytes;
 	size_t size;
+	size_t word; /* 8, or 4 for 32-bit code */
 };
 
 struct frame_state {

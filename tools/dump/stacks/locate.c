@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "locate.h"
 
-#include <inttypes.h>
+#include <dirent.h>
 #include <limits.h>
 #include <linux/magic.h>
 #include <stdio.h>
@@ -14,8 +14,9 @@
 #include <unistd.h>
 
 #include "cli.h"
+#include "procfs.h"
 
-#define PROC_PATH_ROOM 80
+#define MAX_VDSO_BYTES (64 << 10)
 
 static int64_t nanoseconds(const struct timespec *time)
 {
@@ -70,44 +71,83 @@ static struct binary *try_path(const char *way, const char *root, const struct m
 	return NULL;
 }
 
-/* Every 64-bit process has the same one, so a copy of ours will do. */
-static struct binary *copy_vdso(void)
+static struct binary *vdso_from(const void *image, size_t size)
 {
-	const Elf64_Ehdr *image = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
-	const int fd = image ? memfd_create("vdso", MFD_CLOEXEC) : -1;
-	ssize_t size;
+	const int fd = memfd_create("vdso", MFD_CLOEXEC);
 
 	if (fd < 0)
 		return NULL;
-	size = (ssize_t)image->e_shoff + image->e_shnum * image->e_shentsize;
-	if (write(fd, image, (size_t)size) == size)
+	if (write(fd, image, size) == (ssize_t)size)
 		return binary_get(fd, "", VDSO_PATH);
 	close(fd);
 	return NULL;
+}
+
+/* Every 64-bit process has the same one, so a copy of ours will do. */
+static struct binary *copy_vdso(pid_t pid, const struct mapping *mapping)
+{
+	const Elf64_Ehdr *ours = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
+	unsigned char image[MAX_VDSO_BYTES];
+
+	if (mapping->start > UINT32_MAX)
+		return ours ? vdso_from(ours,
+					ours->e_shoff + (size_t)ours->e_shnum * ours->e_shentsize) :
+			      NULL;
+	if (mapping->size > sizeof(image) ||
+	    !procfs_read_memory(pid, mapping->start, image, mapping->size))
+		return NULL;
+	return vdso_from(image, mapping->size);
+}
+
+/* Tries those links in a directory of procfs that have the mapping's path. */
+static struct binary *try_links(pid_t tid, const char *name, const char *root,
+				const struct mapping *mapping)
+{
+	char way[PROC_PATH_ROOM + NAME_MAX], target[PATH_MAX];
+	const size_t length = strlen(mapping->path);
+	struct binary *binary = NULL;
+	DIR *links;
+
+	snprintf(way, sizeof(way), "/proc/%d/%s", tid, name);
+	links = opendir(way);
+	if (!links)
+		return NULL;
+	for (const struct dirent *entry; !binary && (entry = readdir(links));) {
+		if (readlinkat(dirfd(links), entry->d_name, target, sizeof(target)) <
+			    (ssize_t)length ||
+		    memcmp(target, mapping->path, length) != 0)
+			continue;
+		snprintf(way, sizeof(way), "/proc/%d/%s/%s", tid, name, entry->d_name);
+		binary = try_path(way, root, mapping);
+	}
+	closedir(links);
+	return binary;
 }
 
 struct binary *locate_binary(pid_t pid, const struct mapping *mapping)
 {
 	char root[PROC_PATH_ROOM], way[PROC_PATH_ROOM + PATH_MAX];
 	struct binary *binary;
+	pid_t tid;
 
 	if (!strcmp(mapping->path, VDSO_PATH))
-		return mapping->start > UINT32_MAX ? copy_vdso() : NULL;
+		return copy_vdso(pid, mapping);
 
 	/* The plain path needs no access to the process, which may be gone or non-dumpable. */
 	binary = try_path(mapping->path, "", mapping);
 	if (binary)
 		return binary;
-	snprintf(root, sizeof(root), "/proc/%d/root", pid);
+	tid = procfs_live_thread(pid);
+	snprintf(root, sizeof(root), "/proc/%d/root", tid);
 	snprintf(way, sizeof(way), "%s%s", root, mapping->path);
 	binary = try_path(way, root, mapping);
 	if (binary)
 		return binary;
 
-	/* These lead even to a file that was removed. The first needs privilege. */
-	snprintf(way, sizeof(way), "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid, mapping->start,
-		 mapping->start + mapping->size);
+	/* These lead even to a memfd, or a file that was removed. map_files needs privilege. */
+	snprintf(way, sizeof(way), "/proc/%d/exe", tid);
 	binary = try_path(way, root, mapping);
-	snprintf(way, sizeof(way), "/proc/%d/exe", pid);
-	return binary ?: try_path(way, root, mapping);
+	if (!binary)
+		binary = try_links(tid, "map_files", root, mapping);
+	return binary ?: try_links(tid, "fd", root, mapping);
 }

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "cli.h"
+#include "jit.h"
 #include "locate.h"
 
 #define REMOVED_MARK " (deleted)"
@@ -37,16 +38,18 @@ void module_set_clear(struct module_set *set)
 	htab_delete(set->modules);
 }
 
-/* perf writes "//anon" and the like where there is no path. */
-static bool names_a_file(const char *path)
+static bool begins_with(const char *text, const char *prefix)
 {
-	return (path[0] == '/' && path[1] != '/') || !strcmp(path, VDSO_PATH);
+	return !strncmp(text, prefix, strlen(prefix));
 }
 
-/* As perf has it, and as procfs does. */
-static bool is_anonymous(const char *path)
+/* Where there is no path, perf writes "//anon" and the like, and the kernel makes up some. */
+static bool names_a_file(const char *path)
 {
-	return !strcmp(path, "//anon") || !*path || !strncmp(path, "[anon:", strlen("[anon:"));
+	if (path[0] != '/')
+		return !strcmp(path, VDSO_PATH);
+	return path[1] != '/' && !begins_with(path, "/dev/zero") &&
+	       !begins_with(path, "/anon_hugepage") && !begins_with(path, "/SYSV");
 }
 
 static void drop_removed_mark(char *path)
@@ -69,6 +72,17 @@ static struct module *module_new(struct module_set *set, const struct module *ke
 	return module;
 }
 
+/* A search can read a whole directory of procfs, and some files are mapped over and over. */
+static bool is_worth_seeking(struct module *module, pid_t pid)
+{
+	if (!module || module->binary)
+		return true;
+	if (module->sought_in != pid)
+		module->vain_searches = 0;
+	module->sought_in = pid;
+	return is_time_to_retry(&module->vain_searches);
+}
+
 static struct module *find_module(struct module_set *set, pid_t pid, const struct mapping *mapping)
 {
 	struct module key = {
@@ -88,7 +102,7 @@ static struct module *find_module(struct module_set *set, pid_t pid, const struc
 	if (module && module->binary && binary_is_intact(module->binary))
 		return module;
 
-	binary = locate_binary(pid, mapping);
+	binary = is_worth_seeking(module, pid) ? locate_binary(pid, mapping) : NULL;
 	if (module && !binary && (key.id.size || !module->binary))
 		return module;
 	/* Without a build id, nothing says that this is what the earlier mappings held. */
@@ -101,19 +115,13 @@ static struct module *find_module(struct module_set *set, pid_t pid, const struc
 	return module;
 }
 
-/* A process has one, which its children share for the code that they inherit. */
-static struct module *get_jit_module(struct module_set *set, pid_t pid,
-				     const struct mapping *mapping)
+struct module *module_for_jit(struct module_set *set, struct jit *jit)
 {
-	struct module key = { .path = JIT_PATH, .inode = (uint64_t)pid };
-	void **slot = htab_find_slot(set->modules, &key, INSERT);
+	struct module *module = module_new(set, &(struct module){ .path = JIT_PATH, .jit = jit });
 
-	if (!*slot) {
-		key.author = perf_map_author_of(pid, mapping);
-		*slot = module_new(set, &key);
-	}
-	module_hold(*slot);
-	return *slot;
+	module->set = NULL;
+	module_hold(module);
+	return module;
 }
 
 struct module *module_get(struct module_set *set, pid_t pid, const struct mapping *mapping)
@@ -122,8 +130,6 @@ struct module *module_get(struct module_set *set, pid_t pid, const struct mappin
 	struct module *module;
 	char path[PATH_MAX];
 
-	if (mapping->path && is_anonymous(mapping->path))
-		return get_jit_module(set, pid, mapping);
 	if (!mapping->path || !names_a_file(mapping->path))
 		return NULL;
 	snprintf(path, sizeof(path), "%s", mapping->path);
@@ -135,6 +141,12 @@ struct module *module_get(struct module_set *set, pid_t pid, const struct mappin
 	module = find_module(set, pid, &plain);
 	module_hold(module);
 	return module;
+}
+
+bool module_is_scratch(const struct module *module)
+{
+	return module && !module->binary && !module->id.size &&
+	       begins_with(module->path, "/memfd:");
 }
 
 void module_hold(struct module *module)
@@ -150,5 +162,6 @@ void module_put(struct module *module)
 	if (module->set)
 		htab_remove_elt(module->set->modules, module);
 	binary_put(module->binary);
+	jit_free(module->jit);
 	free(module);
 }

@@ -5,7 +5,8 @@
 
 #include "binary.h"
 #include "containers.h"
-#include "perf_map.h"
+
+struct jit;
 
 struct module {
 	const char *path;
@@ -13,10 +14,12 @@ struct module {
 	dev_t device;
 	uint64_t inode;
 	struct binary *binary; /* or NULL */
-	struct perf_map_author author; /* with a pid only for JIT_PATH */
+	pid_t sought_in; /* the last process where it was not to be found, */
+	uint64_t vain_searches; /* and how often */
+	struct jit *jit; /* only for JIT_PATH */
 	uint64_t serial; /* in order of appearance */
 	size_t references;
-	struct module_set *set; /* NULL once another has taken its place there */
+	struct module_set *set; /* NULL unless it can be found there */
 };
 
 struct module_set {
@@ -34,9 +37,13 @@ void module_set_init(struct module_set *set);
 /* After the last module_put(). */
 void module_set_clear(struct module_set *set);
 
-/* Returns a reference, or NULL for what is neither a file nor anonymous, like a stack. */
+/* These return a reference. The first gives NULL for memory that no file is behind. */
 struct module *module_get(struct module_set *set, pid_t pid, const struct mapping *mapping);
+/* Takes over @jit. */
+struct module *module_for_jit(struct module_set *set, struct jit *jit);
 /* These accept NULL. */
+/* Whether it is a memfd that holds no binary: a compiler writes to one mapping, and runs another. */
+bool module_is_scratch(const struct module *module);
 void module_hold(struct module *module);
 void module_put(struct module *module);
 

@@ -8,6 +8,8 @@
 #include <unistd.h>
 
 #include "cli.h"
+#include "linkage.h"
+#include "mini_debug.h"
 #include "symbols.h"
 
 struct part {
@@ -20,6 +22,10 @@ struct names {
 	struct part debug;
 	struct part shared;
 	struct symbols symbols;
+	/* Fedora and others keep the symbols that are not exported there, compressed. */
+	struct part mini_debug;
+	struct symbols local_symbols;
+	struct linkage linkage;
 	struct source_map *sources;
 	uint64_t bytes;
 };
@@ -91,6 +97,24 @@ static bool has_dwarf(Elf *elf)
 	       elf_file_section(elf, ".zdebug_info", &header);
 }
 
+static void read_symbols(struct names *names)
+{
+	Elf *binary = names->binary.elf;
+
+	if (!symbols_read(&names->symbols, names->debug.elf, SHT_SYMTAB) &&
+	    !symbols_read(&names->symbols, binary, SHT_SYMTAB)) {
+		const int fd = mini_debug_open(binary);
+
+		symbols_read(&names->symbols, binary, SHT_DYNSYM);
+		names->mini_debug.elf = elf_file_begin(fd);
+		symbols_read(&names->local_symbols, names->mini_debug.elf, SHT_SYMTAB);
+		close_part(&names->mini_debug, fd);
+	}
+	names->bytes = (names->symbols.functions.count + names->local_symbols.functions.count) *
+		       sizeof(struct range);
+	names->linkage = linkage_read(binary);
+}
+
 struct names *names_read(int fd, const struct origin *origin)
 {
 	struct names *names = allocated(calloc(1, sizeof(*names)));
@@ -108,10 +132,7 @@ struct names *names_read(int fd, const struct origin *origin)
 	if (!debug->elf)
 		snprintf(path, sizeof(path), "%s%s", origin->root, origin->path);
 
-	if (!symbols_read(&names->symbols, debug->elf, SHT_SYMTAB) &&
-	    !symbols_read(&names->symbols, binary->elf, SHT_SYMTAB))
-		symbols_read(&names->symbols, binary->elf, SHT_DYNSYM);
-	names->bytes = names->symbols.functions.count * sizeof(struct range);
+	read_symbols(names);
 	dwarf = read_dwarf(names, debug->elf ? debug : binary);
 	if (dwarf && join_shared(names, dwarf, path, origin))
 		names->sources = source_map_new(dwarf);
@@ -132,6 +153,9 @@ void names_free(struct names *names)
 		return;
 	source_map_free(names->sources);
 	symbols_clear(&names->symbols);
+	symbols_clear(&names->local_symbols);
+	free_part(&names->mini_debug);
+	linkage_clear(&names->linkage);
 	free_part(&names->binary);
 	free_part(&names->debug);
 	free_part(&names->shared);
@@ -143,14 +167,27 @@ uint64_t names_bytes(const struct names *names)
 	return names->bytes;
 }
 
+static const char *symbol_at(const struct names *names, uint64_t address, uint64_t *start)
+{
+	return symbols_find(&names->symbols, address, start) ?:
+		       symbols_find(&names->local_symbols, address, start);
+}
+
+bool names_function_start(const struct names *names, uint64_t address, uint64_t *start)
+{
+	return symbol_at(names, address, start);
+}
+
 size_t names_find(struct names *names, uint64_t address,
 		  struct source_place places[MAX_INLINE_DEPTH])
 {
 	const size_t count = names->sources ? source_map_find(names->sources, address, places) : 0;
-	const char *symbol = symbols_find(&names->symbols, address);
+	uint64_t start;
+	const char *symbol = symbol_at(names, address, &start);
 
 	if (!count)
-		places[0] = (struct source_place){ 0 };
+		places[0] = (struct source_place){ .symbol = linkage_find(&names->linkage, address),
+						   .stub = !symbol };
 	/* DWARF has only the bare name of a C++ function that is local to its file. */
 	if (symbol) {
 		places[0].symbol = symbol;

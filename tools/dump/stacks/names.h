@@ -18,4 +18,7 @@ uint64_t names_bytes(const struct names *names);
 size_t names_find(struct names *names, uint64_t address,
 		  struct source_place places[MAX_INLINE_DEPTH]);
 
+/* False between symbols. */
+bool names_function_start(const struct names *names, uint64_t address, uint64_t *start);
+
 #endif /* DUMP_STACKS_NAMES_H */

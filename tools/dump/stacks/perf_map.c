@@ -5,39 +5,50 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "cli.h"
 #include "demangle.h"
-#include "files.h"
+#include "procfs.h"
 
 #define MAX_MAP_BYTES (256 << 20)
-/* Of /proc/PID/stat, counted from the one after the name. */
-#define START_TIME_FIELD 20
+#define MAX_HELD_DESCRIPTORS 256
+#define MAX_OVERLAPS 4096
+/* Of /proc/PID/stat, counted from the state. */
+#define START_TIME_FIELD 19
 /* For times in whole seconds, and for a file system's coarse clock. */
 #define SLACK_SECONDS 2
 
-static bool read_proc(pid_t pid, const char *name, char *text, size_t size)
-{
-	char path[sizeof("/proc/-2147483648/status")];
+static size_t held_descriptors;
 
-	snprintf(path, sizeof(path), "/proc/%d/%s", pid, name);
-	return khprof_read_text(path, text, size) > 0;
+static void hold(int *place, int fd)
+{
+	if (fd >= 0 && *place < 0 && held_descriptors < MAX_HELD_DESCRIPTORS) {
+		*place = fd;
+		held_descriptors++;
+	} else if (fd >= 0) {
+		close(fd);
+	}
 }
 
-/* The owner of /proc/PID would be root for a process that is not dumpable. */
-static uid_t user_of(pid_t pid)
+static void let_go(int fd)
 {
-	char text[1024];
-	const char *line = read_proc(pid, "status", text, sizeof(text)) ? strstr(text, "\nUid:") :
-									  NULL;
+	if (fd >= 0) {
+		close(fd);
+		held_descriptors--;
+	}
+}
 
-	/* The last of the four is the one that files are made with. */
-	for (int i = 0; line && i < 4; i++)
-		line = strchr(line + 1, '\t');
-	return line ? (uid_t)strtoul(line, NULL, 10) : geteuid();
+/* The last of the uids is the one that files are made with, and the last pid the innermost. */
+static unsigned long last_number(const char *status, const char *key, unsigned long otherwise)
+{
+	const char *line = strstr(status, key);
+	const char *tab = line ? memrchr(line, '\t', strcspn(line + 1, "\n") + 1) : NULL;
+
+	return tab ? strtoul(tab, NULL, 10) : otherwise;
 }
 
 static time_t wall_time_of(clockid_t clock, uint64_t seconds)
@@ -51,7 +62,7 @@ static time_t wall_time_of(clockid_t clock, uint64_t seconds)
 static time_t start_of(pid_t pid)
 {
 	char text[1024];
-	const char *field = read_proc(pid, "stat", text, sizeof(text)) ? strrchr(text, ')') : NULL;
+	const char *field = procfs_stat(pid, text, sizeof(text));
 
 	for (int i = 0; field && i < START_TIME_FIELD; i++)
 		field = strchr(field + 1, ' ');
@@ -61,32 +72,94 @@ static time_t start_of(pid_t pid)
 			    strtoull(field, NULL, 10) / (uint64_t)sysconf(_SC_CLK_TCK));
 }
 
-struct perf_map_author perf_map_author_of(pid_t pid, const struct mapping *mapping)
+static int open_own_tmp(pid_t tid)
 {
-	const time_t since = mapping->time_ns ?
-				     wall_time_of(mapping->clock, mapping->time_ns / SECOND_NS) :
-				     start_of(pid);
+	struct stat ours, its;
+	char path[PROC_PATH_ROOM];
 
-	return (struct perf_map_author){ pid, user_of(pid), since - SLACK_SECONDS };
+	snprintf(path, sizeof(path), "/proc/%d/root/tmp", tid);
+	if (stat(path, &its) ||
+	    (!stat("/tmp", &ours) && ours.st_dev == its.st_dev && ours.st_ino == its.st_ino))
+		return -1;
+	return open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
 }
 
-/* Nothing is opened for reading before it is known to be the author's regular file. */
-static FILE *open_map(const struct perf_map_author *author)
+struct perf_map_author perf_map_author_of(pid_t pid, const struct mapping *mapping)
 {
-	char path[sizeof("/proc/self/fd/-2147483648")];
-	struct stat status;
-	int handle, fd = -1;
+	struct perf_map_author author = { pid, .since = start_of(pid), .own_tmp = -1, .map = -1 };
+	char status[8192];
 
-	snprintf(path, sizeof(path), "/tmp/perf-%d.map", author->pid);
-	handle = open(path, O_PATH | O_NOFOLLOW | O_CLOEXEC);
-	if (handle < 0)
-		return NULL;
+	/* The owner of /proc/PID would be root for a process that is not dumpable. */
+	if (!procfs_read(pid, "status", status, sizeof(status)))
+		status[0] = '\0';
+	author.uid = (uid_t)last_number(status, "\nUid:", geteuid());
+	author.own_pid = (pid_t)last_number(status, "\nNStgid:", (unsigned long)pid);
+	if (mapping && mapping->time_ns)
+		author.since = MIN(author.since,
+				   wall_time_of(mapping->clock, mapping->time_ns / SECOND_NS));
+	author.since -= SLACK_SECONDS;
+	hold(&author.own_tmp, open_own_tmp(procfs_live_thread(pid)));
+	return author;
+}
+
+void perf_map_author_clear(struct perf_map_author *author)
+{
+	let_go(author->own_tmp);
+	let_go(author->map);
+}
+
+/* Nothing is opened for reading before it is known to be the author's regular file, or root's. */
+static int open_if_believed(const struct perf_map_author *author, int handle)
+{
+	char path[PROC_PATH_ROOM];
+	struct stat status;
+
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", handle);
-	if (!fstat(handle, &status) && S_ISREG(status.st_mode) && status.st_uid == author->uid &&
-	    status.st_mtime >= author->since && status.st_size <= MAX_MAP_BYTES)
-		fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	if (fstat(handle, &status) || !S_ISREG(status.st_mode) ||
+	    (status.st_uid && status.st_uid != author->uid) || status.st_mtime < author->since ||
+	    status.st_size > MAX_MAP_BYTES)
+		return -1;
+	return open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+}
+
+static int open_named(const struct perf_map_author *author, int own_tmp, pid_t pid)
+{
+	char path[PROC_PATH_ROOM];
+	int handle, fd;
+
+	snprintf(path, sizeof(path), "%sperf-%d.map", own_tmp < 0 ? "/tmp/" : "", pid);
+	handle = openat(own_tmp < 0 ? AT_FDCWD : own_tmp, path, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+	if (handle < 0)
+		return -1;
+	fd = open_if_believed(author, handle);
 	close(handle);
-	return fd < 0 ? NULL : allocated(fdopen(fd, "r"));
+	return fd;
+}
+
+/* A tool outside the process's namespaces writes the map under the name that it has there. */
+static int open_map(const struct perf_map_author *author)
+{
+	int fd = open_named(author, author->own_tmp, author->own_pid);
+
+	if (fd < 0 && (author->own_tmp >= 0 || author->own_pid != author->pid))
+		fd = open_named(author, -1, author->pid);
+	return fd < 0 && author->map >= 0 ? open_if_believed(author, author->map) : fd;
+}
+
+bool perf_map_peek(struct perf_map_author *author, char *name, size_t size)
+{
+	const int fd = open_map(author);
+	char text[128] = "";
+	const char *space;
+
+	if (fd >= 0 && read(fd, text, sizeof(text) - 1) < 0)
+		text[0] = '\0';
+	hold(&author->map, fd);
+	space = strchr(text, ' ');
+	space = space ? strchr(space + 1, ' ') : NULL;
+	if (space)
+		snprintf(name, size, "%s", space + 1);
+	return space;
 }
 
 /* "START SIZE NAME", with the numbers in hex. */
@@ -98,31 +171,31 @@ static void take_line(struct perf_map *map, char *line)
 	if (end <= start || line[0] != ' ' || !line[1])
 		return;
 	APPEND(map->code, (struct range){ start, end, map->names.count });
+	map->longest = MAX(map->longest, end - start);
 	APPEND(map->names, allocated(strdup(line + 1)));
 }
 
-struct perf_map perf_map_read(const struct perf_map_author *author)
+void perf_map_read(struct perf_map *map, const struct perf_map_author *author)
 {
-	struct perf_map map = { 0 };
-	FILE *file = open_map(author);
+	const int fd = open_map(author);
+	FILE *file = fd < 0 ? NULL : allocated(fdopen(fd, "r"));
 	char line[FUNCTION_NAME_ROOM];
 	size_t length = 0;
 
 	if (!file)
-		return map;
+		return;
 	/* A long line is cut. One without an end is still being written. */
 	for (int left = MAX_MAP_BYTES, byte; left && (byte = getc_unlocked(file)) != EOF; left--) {
 		if (byte == '\n') {
 			line[length] = '\0';
-			take_line(&map, line);
+			take_line(map, line);
 			length = 0;
 		} else if (length < sizeof(line) - 1) {
 			line[length++] = (char)byte;
 		}
 	}
 	fclose(file);
-	ranges_sort(&map.code);
-	return map;
+	ranges_sort(&map->code);
 }
 
 void perf_map_clear(struct perf_map *map)
@@ -136,7 +209,17 @@ void perf_map_clear(struct perf_map *map)
 
 const char *perf_map_find(const struct perf_map *map, uint64_t address)
 {
-	const struct range *code = ranges_find(&map->code, address);
+	const size_t begun = ranges_begun(&map->code, address);
+	const struct range *latest = NULL;
 
-	return code ? map->names.row[code->value] : NULL;
+	/* New code takes the place of old, with other bounds. */
+	for (size_t back = 1; back <= MIN(begun, MAX_OVERLAPS); back++) {
+		const struct range *code = &map->code.row[begun - back];
+
+		if (address - code->start >= map->longest)
+			break;
+		if (address < code->end && (!latest || code->value > latest->value))
+			latest = code;
+	}
+	return latest ? map->names.row[latest->value] : NULL;
 }

@@ -9,20 +9,29 @@
 /* Anyone can write to /tmp, and pids are reused, so only this much makes a file a process's. */
 struct perf_map_author {
 	pid_t pid;
+	pid_t own_pid; /* in its own namespace */
 	uid_t uid;
 	time_t since;
+	/* These outlast the process, its namespace and the file's name. They can be -1. */
+	int own_tmp; /* if that is not ours */
+	int map;
 };
 
+/* All zero, it is empty. */
 struct perf_map {
 	struct ranges code; /* the values are indexes of names */
 	LIST(char *) names;
+	uint64_t longest;
 };
 
-/* Ask while the process may still be there. @mapping is its first of code without a file. */
+/* Ask while the process may still be there. It had begun by @mapping, which may be NULL. */
 struct perf_map_author perf_map_author_of(pid_t pid, const struct mapping *mapping);
+void perf_map_author_clear(struct perf_map_author *author);
 
-/* It is empty if there is no file to believe. */
-struct perf_map perf_map_read(const struct perf_map_author *author);
+/* Reads the name of the first piece of code, and holds on to the file. False if there is none. */
+bool perf_map_peek(struct perf_map_author *author, char *name, size_t size);
+/* Adds the names of the author's file, if there is one to believe. They replace earlier ones. */
+void perf_map_read(struct perf_map *map, const struct perf_map_author *author);
 void perf_map_clear(struct perf_map *map);
 /* Or NULL. */
 const char *perf_map_find(const struct perf_map *map, uint64_t address);

@@ -14,6 +14,8 @@ struct source_place {
 	const char *directory; /* that a relative file is in */
 	const char *file;
 	uint64_t line; /* or 0 */
+	bool verbatim; /* the symbol was never mangled */
+	bool stub; /* it only jumps to the symbol, in another module */
 	bool unscoped; /* the symbol is the bare name of a C++ function */
 	Dwarf_Die function;
 };

@@ -18,6 +18,7 @@ struct entry {
 struct stack_table {
 	struct processes processes;
 	size_t max_stacks;
+	unsigned int reveal;
 	htab_t entries;
 	LIST(struct call_chain *) chains; /* those of the entries, by index */
 };
@@ -67,6 +68,11 @@ void stack_table_free(struct stack_table *table)
 	free(table);
 }
 
+void stack_table_reveal(struct stack_table *table, unsigned int reveal)
+{
+	table->reveal = reveal;
+}
+
 void stack_table_map(struct stack_table *table, pid_t pid, const struct mapping *mapping)
 {
 	processes_map(&table->processes, pid, mapping);
@@ -112,11 +118,15 @@ static uint64_t index_of(struct stack_table *table, const struct call_chain *cha
 uint64_t stack_table_unwind(struct stack_table *table, pid_t pid, const struct thread_image *image)
 {
 	struct code_point points[MAX_STACK_DEPTH];
+	const struct address_space *space = processes_find(&table->processes, pid);
 	struct call_chain chain = { .points = points };
+	uint64_t stray;
 
 	if (!image->registers)
 		return STACK_NONE;
-	unwind(processes_find(&table->processes, pid), image, &chain);
+	stray = unwind(space, image, &chain);
+	if (stray && processes_discover(&table->processes, pid, stray))
+		unwind(space, image, &chain);
 	return index_of(table, &chain);
 }
 
@@ -141,7 +151,8 @@ uint64_t stack_table_add(struct stack_table *table, pid_t pid, const uint64_t *a
 
 void stack_table_collect(struct stack_table *table, struct record *record)
 {
-	describe_stacks(record, table->chains.row, table->chains.count);
+	describe_stacks(record, table->chains.row, table->chains.count,
+			table->reveal & REVEAL_SOURCES);
 	htab_empty(table->entries);
 	table->chains.count = 0;
 	processes_sweep(&table->processes);

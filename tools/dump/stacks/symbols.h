@@ -17,6 +17,6 @@ struct symbols {
 bool symbols_read(struct symbols *symbols, Elf *elf, GElf_Word type);
 void symbols_clear(struct symbols *symbols);
 /* Returns NULL between functions: the nearest one would be a guess. */
-const char *symbols_find(const struct symbols *symbols, uint64_t address);
+const char *symbols_find(const struct symbols *symbols, uint64_t address, uint64_t *start);
 
 #endif /* DUMP_STACKS_SYMBOLS_H */

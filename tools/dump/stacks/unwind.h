@@ -14,8 +14,11 @@ struct call_chain {
 	bool truncated;
 };
 
-/* The chain has room for MAX_STACK_DEPTH points. */
-void unwind(const struct address_space *space, const struct thread_image *image,
-	    struct call_chain *chain);
+/*
+ * The chain has room for MAX_STACK_DEPTH points. Returns the address that ended
+ * it by lying in no mapping, or 0.
+ */
+uint64_t unwind(const struct address_space *space, const struct thread_image *image,
+		struct call_chain *chain);
 
 #endif /* DUMP_STACKS_UNWIND_H */

@@ -16,6 +16,10 @@ static void write_extent(struct trace *trace)
 	begin_slice(trace, &slice);
 	add_text(trace, "id", record->id);
 	add_figure(trace, "peak_resident_bytes", record->peak_resident_bytes);
+	add_figure(trace, "peak_total_resident_bytes", record->peak_total_resident_bytes);
+	add_figure(trace, "machine_suspended_ns", record->machine_suspended_ns);
+	add_figure(trace, "steal_ns", record->steal_ns);
+	add_figure(trace, "interrupt_ns", record->interrupt_ns);
 	add_kernel(trace, &record->totals);
 	end_slice(trace, &slice);
 

@@ -1,0 +1,75 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+#
+# Short of memory, show gives the whole result or says that memory ran out. A sanitizer's
+# build can neither run under a limit nor see an allocation fail, so this uses the plain one.
+
+# shellcheck source=tests/tap.sh
+. "$KHPROF_SOURCE/tests/tap.sh"
+
+dump=$O/khprof-dump
+cases=(
+	"json run-v1.json"
+	"text run-v1.khprof"
+	"html formats/json-v1.json.gz"
+	"keyhog-v2 formats/json-v1.json.gz"
+	"json keyhog-v2.json"
+)
+
+# limited KIB COMMAND...
+limited() (
+	ulimit -v "$1"
+	exec "${@:2}"
+)
+
+# attempt CASE PREFIX...: sets "status", and fails unless the outcome is one of the two.
+attempt() {
+	status=0
+	echo before >out
+	"${@:2}" "$dump" show -o out --format "${1% *}" "$KHPROF_FIXTURES/${1#* }" 2>stderr ||
+		status=$?
+	case $status in
+	0) cmp out whole ;;
+	2) [ "$(<stderr) $(<out)" = "khprof-dump: out of memory before" ] ;;
+	*) false ;;
+	esac || fail "$*: status $status, $(<stderr)"
+}
+
+test_any_limit_on_the_address_space() {
+	local case kib least=4096 status refusals
+
+	# Below this, the loader fails.
+	until limited "$least" "$dump" --version &>/dev/null; do
+		least=$((least + 64))
+	done
+	for case in "${cases[@]}"; do
+		"$dump" show -o whole --format "${case% *}" "$KHPROF_FIXTURES/${case#* }"
+		refusals=0
+		for ((kib = least; ; kib += 64)); do
+			attempt "$case" limited "$kib"
+			[ "$status" != 0 ] || break
+			refusals=$((refusals + 1))
+		done
+		[ "$refusals" != 0 ] || fail "$case never ran out of memory"
+	done
+}
+
+test_any_one_allocation_that_fails() {
+	local case number status
+
+	cc -shared -fPIC -o failing.so "$KHPROF_SOURCE/tests/install/failing_malloc.c"
+	for case in "${cases[@]}"; do
+		"$dump" show -o whole --format "${case% *}" "$KHPROF_FIXTURES/${case#* }"
+		for ((number = 1; ; number += 1 + number / 8)); do
+			attempt "$case" env LD_PRELOAD="$PWD/failing.so" FAIL_AT="$number"
+			rm failed 2>/dev/null || break
+		done
+		[ "$number" -gt 50 ] || fail "$case: only $number allocations were seen"
+	done
+}
+
+if ! make -s -j"$(nproc)" -C "$KHPROF_SOURCE" O="$O" WERROR=1 "$dump"; then
+	echo "Bail out! khprof-dump could not be built"
+	exit 1
+fi
+run_tests "$@"

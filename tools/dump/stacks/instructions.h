@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: MIT */
+/* The little of a binary's instructions that shows whether a frame pointer can be believed. */
+#ifndef DUMP_STACKS_INSTRUCTIONS_H
+#define DUMP_STACKS_INSTRUCTIONS_H
+
+#include "binary.h"
+
+enum call_kind {
+	CALL_NONE,
+	CALL_DIRECT,
+	CALL_INDIRECT
+};
+
+struct call {
+	enum call_kind kind;
+	uint64_t target; /* of a direct one */
+};
+
+/* All places here are offsets in the file. */
+
+/* The call that would return to @offset. */
+struct call call_before(struct binary *binary, uint64_t offset);
+/* Whether the function at @start has set its frame pointer at @offset, and not yet left its frame. */
+bool is_in_frame(struct binary *binary, uint64_t start, uint64_t offset);
+
+#endif /* DUMP_STACKS_INSTRUCTIONS_H */
