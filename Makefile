@@ -43,7 +43,8 @@ WARNINGS := -Wall -Wextra -Wshadow -Wundef -Wformat=2 -Wstrict-prototypes -Wmiss
 SANITIZERS := $(if $(SANITIZE),-fsanitize=address -fsanitize=undefined -fno-sanitize-recover=all \
 	-fno-omit-frame-pointer)
 BASE_CFLAGS := -std=gnu11 -D_GNU_SOURCE -DKHPROF_VERSION='"$(VERSION)"' -pthread $(WARNINGS)
-INTERNAL_INCLUDES := -Ilib/include -Ilib -Ikmod/uapi
+# The library's own files name a header as "base/files.h", and all others as "lib/base/files.h".
+INTERNAL_INCLUDES := -Ilib/include -Ilib -Ikmod/uapi -I.
 
 # A part sets PART_CFLAGS on its objects, and PART_LIBS on what it links.
 COMPILE = $(CC) $(BASE_CFLAGS) $(PART_CFLAGS) $(SANITIZERS) $(CPPFLAGS) $(CFLAGS)
@@ -70,20 +71,14 @@ $(say) LINK $@
 $(Q)$(LINK) -o $@ $(filter %.o,$^) $(filter %.a %.so,$^) $(PART_LIBS) $(LDLIBS)
 endef
 
-include lib/build.mk
+# Members are appended, because objects from different folders can have the same name.
+define make_archive
+$(say) AR $@
+@mkdir -p $(@D)
+$(Q)rm -f $@ && $(AR) qcs $@ $(filter %.o,$^)
+endef
 
-# khprof-dump decodes regions with the library's internal functions, so it links the archive.
-DUMP_SOURCES := $(call files_under,tools/dump,*.c)
-DUMP_PACKAGES := json-c libnl-genl-3.0 ncursesw zlib libdw libelf liblzma libprotobuf-c
-# The -D_XOPEN_SOURCE of ncursesw would only fight with _GNU_SOURCE.
-DUMP_CFLAGS = -Itools/dump $(INTERNAL_INCLUDES) \
-	$(filter-out -D%,$(call packages,--cflags,$(DUMP_PACKAGES) libcurl))
-
-$(O)/obj/tools/dump/%.o: PART_CFLAGS = $(DUMP_CFLAGS)
-$(O)/obj/tools/dump/html/page.o: tools/dump/html/style.css
-$(O)/khprof-dump: private PART_LIBS = $(call packages,--libs,$(DUMP_PACKAGES)) -liberty -lm
-$(O)/khprof-dump: $(call objects,$(DUMP_SOURCES)) $(O)/libkhprof.a
-	$(link_program)
+include lib/build.mk lib/heap/build.mk tools/dump/build.mk
 
 # khprof-scan is built as a user's program would be.
 SCAN_SOURCES := $(wildcard tools/scan/*.c)
@@ -127,7 +122,6 @@ clean:
 	rm -rf $(addprefix $(O)/,obj module guest tests check sanitize lint bench rust musl arm64 \
 		deb fuzz libkhprof.* libkhprof-heap.so khprof.pc khprof-dump khprof-scan)
 
--include $(wildcard lib/heap/build.mk tools/dump/profile/*.mk)
 include tools/install/install.mk debian/build.mk
 # The packages are built without the tests.
 -include tests/build.mk

@@ -1,7 +1,10 @@
 # SPDX-License-Identifier: MIT
 
 SONAME := libkhprof.so.1
-LIB_SOURCES := $(wildcard lib/*.c)
+# What runs in a user's program. Each folder uses only those before it.
+LIB_FOLDERS := base region snapshot collect decode backend record
+LIB_SOURCES := $(wildcard $(LIB_FOLDERS:%=lib/%/*.c))
+OBSERVE_SOURCES := $(wildcard lib/observe/*.c)
 LIB_OBJECTS := $(call objects,$(LIB_SOURCES))
 # Any other TLS model can allocate on a thread's first access, even in a signal handler.
 # Vectorising a span handle's two words sends them through the stack, and stalls.
@@ -11,12 +14,12 @@ LIB_CFLAGS := $(INTERNAL_INCLUDES) -fPIC -fno-semantic-interposition -ftls-model
 all: $(O)/libkhprof.so $(O)/libkhprof.a $(O)/khprof.pc
 
 $(O)/obj/lib/%.o: PART_CFLAGS = $(LIB_CFLAGS)
-$(LIB_OBJECTS): lib/build.mk
+$(LIB_OBJECTS) $(call objects,$(OBSERVE_SOURCES)): lib/build.mk
 
 # nodelete: threads' destructors and rseq descriptors point into the library after dlclose().
 # now: lazy binding would run the dynamic linker inside a recording call.
-# Both libraries depend on the directory, which changes when a source is removed.
-$(O)/$(SONAME): $(LIB_OBJECTS) lib/libkhprof.map lib/.
+# Both libraries depend on the directories, which change when a source is removed.
+$(O)/$(SONAME): $(LIB_OBJECTS) lib/libkhprof.map $(LIB_FOLDERS:%=lib/%/.)
 	$(say) LINK $@
 	$(Q)$(LINK) -shared -o $@ -Wl,-soname,$(SONAME) -Wl,--version-script=lib/libkhprof.map \
 		-Wl,--no-undefined-version -Wl,-z,defs,-z,nodelete,-z,now,-z,relro $(LIB_OBJECTS)
@@ -24,10 +27,14 @@ $(O)/$(SONAME): $(LIB_OBJECTS) lib/libkhprof.map lib/.
 $(O)/libkhprof.so: $(O)/$(SONAME)
 	$(Q)ln -sf $(SONAME) $@
 
-$(O)/libkhprof.a: $(LIB_OBJECTS) lib/.
-	$(say) AR $@
-	@mkdir -p $(@D)
-	$(Q)rm -f $@ && $(AR) rcs $@ $(LIB_OBJECTS)
+$(O)/libkhprof.a: $(LIB_OBJECTS) $(LIB_FOLDERS:%=lib/%/.)
+	$(make_archive)
+
+# The library with the code that observes other processes' runs, for khprof-dump and the tests.
+INTERNAL_ARCHIVE := $(O)/obj/lib/internal.a
+$(INTERNAL_ARCHIVE): $(LIB_OBJECTS) $(call objects,$(OBSERVE_SOURCES)) \
+		$(LIB_FOLDERS:%=lib/%/.) lib/observe/.
+	$(make_archive)
 
 PRINT_PC = sed -e 's|@PREFIX@|$(PREFIX)|' -e 's|@VERSION@|$(VERSION)|' \
 	-e 's|@LIBDIR@|$(LIBDIR:$(PREFIX)/%=$${prefix}/%)|' \

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 
 .PHONY: check check-all check-host check-musl check-guest test-programs demo format format-rust lint \
-	lint-format lint-kmod lint-tidy lint-shell lint-python lint-rust
+	lint-format lint-includes lint-kmod lint-tidy lint-shell lint-python lint-rust
 
 KERNELS ?= 6.1 6.12
 
@@ -28,19 +28,17 @@ TEST_CFLAGS = -Itests/support $(INTERNAL_INCLUDES) $(call packages,--cflags,json
 $(call objects,$(TEST_SOURCES)): PART_CFLAGS = $(TEST_CFLAGS)
 $(HARNESS_TESTS) $(HELPER_PROGRAMS): private PART_LIBS = $(call packages,--libs,json-c) -lm
 $(HARNESS_TESTS): $(call objects,$(SUPPORT_SOURCES))
-$(HARNESS_TESTS) $(HELPER_PROGRAMS): $(O)/%: $(O)/obj/%.o $(O)/libkhprof.a
+$(HARNESS_TESTS) $(HELPER_PROGRAMS): $(O)/%: $(O)/obj/%.o $(INTERNAL_ARCHIVE)
 	$(link_program)
 
 test-programs: $(HELPER_PROGRAMS)
 
-# The host has no module for watch to follow, so this test is linked with the tool's own code. From
-# an archive it takes only what it needs, since the tests' helpers use some of the same names.
-$(O)/tests/host/dump.a: $(call objects,$(DUMP_SOURCES)) $(PPROF_CODE).o
-	$(Q)mkdir -p $(@D) && rm -f $@ && $(AR) qcs $@ $^
-$(O)/obj/tests/host/prometheus_totals_test.o: PART_CFLAGS += -Itools/dump
-$(O)/tests/host/prometheus_totals_test: $(O)/tests/host/dump.a
-$(O)/tests/host/prometheus_totals_test: private PART_LIBS = $(O)/libkhprof.a \
-	$(call packages,--libs,$(DUMP_PACKAGES)) -liberty -lm
+# Tests of the tool's parts, which are linked with its code.
+DUMP_PART_TESTS := $(patsubst %,$(O)/tests/host/%_test,pace perf_ring prometheus_totals shortfall \
+	tick_rate stack_files stack_paths stack_table unwind)
+$(DUMP_PART_TESTS:$(O)/%=$(O)/obj/%.o): PART_CFLAGS += -Itools/dump
+$(DUMP_PART_TESTS): $(DUMP_ARCHIVE)
+$(DUMP_PART_TESTS): private PART_LIBS = $(INTERNAL_ARCHIVE) $(DUMP_LIBS)
 
 CARGO = O='$(O)' tests/cargo
 RUST_BUILT := $(O)/rust/target$(RUST_TARGET:%=/%)/release
@@ -62,7 +60,7 @@ override CPPFLAGS += -isystem $(O)/include
 override CFLAGS += -ffunction-sections
 override LDFLAGS += -Wl,--gc-sections
 $(HARNESS_TESTS): private PART_LIBS = -lm
-$(call objects,$(LIB_SOURCES) $(TEST_SOURCES)): | $(O)/include
+$(call objects,$(LIB_SOURCES) $(OBSERVE_SOURCES) $(TEST_SOURCES)): | $(O)/include
 $(O)/include:
 	$(Q)mkdir -p $@ && ln -s $(MUSL_HEADERS) $@
 endif
@@ -96,15 +94,15 @@ demo:
 
 C_FILES = $(filter-out %.mod.c kmod/features.h,$(foreach part,kmod lib tools tests, \
 	$(call files_under,$(part),*.[ch]) $(call files_under,$(part),*.cc)))
-TIDY_FILES = $(filter $(LIB_SOURCES) $(DUMP_SOURCES) $(SCAN_SOURCES) $(TEST_SOURCES) \
-	$(BENCH_SOURCES) $(CONSUMER_SOURCES) $(HEAP_SOURCES),$(or $(FILES),$(C_FILES)))
+TIDY_FILES = $(filter $(LIB_SOURCES) $(OBSERVE_SOURCES) $(DUMP_SOURCES) $(SCAN_SOURCES) \
+	$(TEST_SOURCES) $(BENCH_SOURCES) $(CONSUMER_SOURCES) $(HEAP_SOURCES),$(or $(FILES),$(C_FILES)))
 
 CONSUMER_SOURCES := $(wildcard tests/install/*.c)
 $(call objects,$(CONSUMER_SOURCES)): PART_CFLAGS = -Ilib/include -Ikmod/uapi
 
 lint:
 	@tests/install-packages build module format lint peers
-	@$(MAKE) -k lint-format lint-shell lint-python lint-kmod lint-tidy lint-rust
+	@$(MAKE) -k lint-format lint-includes lint-shell lint-python lint-kmod lint-tidy lint-rust
 
 format:
 	@tests/install-packages format
@@ -117,6 +115,10 @@ lint-format:
 	@tests/install-packages format
 	$(say) LINT clang-format
 	$(Q)clang-format --dry-run --Werror $(or $(FILES),$(C_FILES))
+
+lint-includes:
+	$(say) LINT 'the direction of includes'
+	$(Q)tests/lint/includes
 
 lint-shell:
 	@tests/install-packages lint

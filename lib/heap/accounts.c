@@ -5,7 +5,7 @@
  */
 #include <string.h>
 
-#include "preload.h"
+#include "heap/preload.h"
 
 #define REVIEW_BYTES (256 << 10)
 /* With more processes than this, a peak may pass the true one by a little for each. */

@@ -7,8 +7,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "channel.h"
-#include "files.h"
+#include "heap/channel.h"
+#include "base/files.h"
 
 /* Stacks and static data are anonymous memory too. */
 #define HEAP_UNREMARKABLE_BYTES (16 << 20)

@@ -6,7 +6,7 @@
 #include <errno.h>
 #include <sys/mman.h>
 
-#include "preload.h"
+#include "heap/preload.h"
 
 #define SHARD_SPAN_BITS 24
 #define FIRST_ROOM 128

@@ -17,9 +17,8 @@ $(O)/obj/plain/%.o: %.c Makefile dkms.conf
 	@mkdir -p $(@D)
 	$(Q)$(COMPILE) -MMD -MP -MT '$$(O)/obj/plain/$*.o' -c -o $@ $<
 
-$(PLAIN_ARCHIVE): $(call plain_objects,$(LIB_SOURCES)) lib/.
-	$(say) AR $@
-	$(Q)rm -f $@ && $(AR) rcs $@ $(filter %.o,$^)
+$(PLAIN_ARCHIVE): $(call plain_objects,$(LIB_SOURCES)) $(LIB_FOLDERS:%=lib/%/.)
+	$(make_archive)
 endif
 
 # Exceptions from operator new pass through it.
@@ -41,7 +40,7 @@ $(HEAP_LIBRARY): $(call plain_objects,$(HEAP_SOURCES)) $(PLAIN_ARCHIVE) lib/heap
 # khprof-dump finds it by the way from BINDIR, so that a new PREFIX alone rebuilds nothing.
 PRINT_HEAP_PLACE = printf '\043define HEAP_LIBRARY_PLACE "%s"\n' \
 	"$$(realpath -ms --relative-to='$(BINDIR)' '$(LIBDIR)/khprof')"
-HEAP_LAUNCH := $(call objects,tools/dump/profile/heap_launch.c)
+HEAP_LAUNCH := $(call objects,tools/dump/capture/heap_launch.c)
 
 $(HEAP_LAUNCH): DUMP_CFLAGS += -I$(O)/obj/lib/heap
 $(HEAP_LAUNCH): $(O)/obj/lib/heap/place.h

@@ -4,7 +4,7 @@
  * reader needs several KiB of the program's stack, and its unwinder follows
  * a bad address into a crash.
  */
-#include "cfi.h"
+#include "heap/cfi.h"
 
 #include <string.h>
 

@@ -11,7 +11,7 @@
 #include <limits.h>
 #include <pthread.h>
 
-#include "thread.h"
+#include "record/thread.h"
 
 /* "The inherited descriptor:khprof-dump's pid:its descriptor:the run's id". */
 #define HEAP_VARIABLE "KHPROF_HEAP_CHANNEL"

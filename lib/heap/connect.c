@@ -8,10 +8,10 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
-#include "device.h"
-#include "pages.h"
-#include "preload.h"
-#include "userspace.h"
+#include "backend/device.h"
+#include "base/pages.h"
+#include "heap/preload.h"
+#include "backend/userspace.h"
 
 struct connection connection;
 KHPROF_THREAD_LOCAL struct thread this_thread;

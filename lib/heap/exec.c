@@ -10,7 +10,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "preload.h"
+#include "heap/preload.h"
 
 #define PRELOAD "LD_PRELOAD="
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Finding the channel's rows by their hashes. */
-#include "preload.h"
+#include "heap/preload.h"
 
 static struct heap_key *key_of(const struct shared_index *index, uint32_t number)
 {

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "preload.h"
+#include "heap/preload.h"
 
 #define EARLY_ALIGNMENT 16
 

@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "preload.h"
+#include "heap/preload.h"
 
 static char program_path[PATH_MAX];
 

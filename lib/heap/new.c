@@ -6,7 +6,7 @@
  */
 #include <stdlib.h>
 
-#include "preload.h"
+#include "heap/preload.h"
 
 #define SIZE MANGLED_SIZE
 #define ALIGNMENT "St11align_val_t"

@@ -4,7 +4,7 @@
 #include <stdarg.h>
 #include <sys/prctl.h>
 
-#include "preload.h"
+#include "heap/preload.h"
 
 static struct {
 	void *(*dlopen)(const char *file, int mode);

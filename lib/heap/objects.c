@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "objects.h"
+#include "heap/objects.h"
 
 #include <dlfcn.h>
 #include <string.h>

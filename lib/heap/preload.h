@@ -8,9 +8,9 @@
 
 #include <dlfcn.h>
 
-#include "accounts.h"
-#include "cfi.h"
-#include "objects.h"
+#include "heap/accounts.h"
+#include "heap/cfi.h"
+#include "heap/objects.h"
 
 #define EXPORTED __attribute__((visibility("default")))
 

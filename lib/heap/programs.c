@@ -6,7 +6,7 @@
 #include <string.h>
 #include <sys/auxv.h>
 
-#include "preload.h"
+#include "heap/preload.h"
 
 #define LINKER_NAME "ld.so"
 #define GO_BUILD_ID_NOTE 4

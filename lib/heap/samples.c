@@ -8,7 +8,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "preload.h"
+#include "heap/preload.h"
 
 _Static_assert(HEAP_SITES + KHPROF_MAX_ROWS <= UINT16_MAX, "a block has 16 bits for its site");
 

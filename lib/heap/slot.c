@@ -4,9 +4,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "device.h"
-#include "preload.h"
-#include "userspace.h"
+#include "backend/device.h"
+#include "heap/preload.h"
+#include "backend/userspace.h"
 
 static const struct khprof_thread_row *thread_row(uint32_t slot)
 {

@@ -4,7 +4,7 @@
  * with a sweep that frees all but the closed spans with the most live bytes.
  * A block names its row's generation, so it cannot debit the next span there.
  */
-#include "preload.h"
+#include "heap/preload.h"
 
 #define CLOSED (HEAP_SPAN_READY | HEAP_SPAN_CLOSED)
 

@@ -11,7 +11,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "preload.h"
+#include "heap/preload.h"
 
 /* No page is smaller. */
 #define PAGE_BYTES 4096

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Crediting a block to its stage, its span and perhaps its stack, and taking that back. */
-#include "heap_counts.h"
-#include "preload.h"
+#include "region/heap_counts.h"
+#include "heap/preload.h"
 
 /* How far a hook's figure may be from malloc()'s: below by a header, above by rounding. */
 #define HEADER_BYTES 128

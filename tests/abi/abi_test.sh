@@ -28,12 +28,14 @@ altered() {
 
 	cp -R "$KHPROF_SOURCE"/lib/{include,libkhprof.map} .
 	sed -i "$1" include/*.h libkhprof.map
-	for object in "$KHPROF_SOURCE"/lib/*.c; do
-		object=$(basename "$object" .c)
+	for object in "$KHPROF_SOURCE"/lib/*/*.c; do
+		object=${object#"$KHPROF_SOURCE/lib/"}
+		object=${object%.c}
+		[[ $object != heap/* && $object != observe/* ]] || continue
 		if [[ " ${*:2} " == *" $object.c "* ]]; then
-			gcc -g -fPIC -D_GNU_SOURCE -Iinclude -I"$KHPROF_SOURCE/kmod/uapi" \
+			gcc -g -fPIC -D_GNU_SOURCE -Iinclude -I"$KHPROF_SOURCE"/{lib,kmod/uapi} \
 				-c "$KHPROF_SOURCE/lib/$object.c"
-			objects+=("$object.o")
+			objects+=("${object##*/}.o")
 		else
 			objects+=("$O/obj/lib/$object.o")
 		fi
@@ -54,13 +56,13 @@ test_description_has_every_symbol_and_no_path() {
 }
 
 test_moved_member_is_caught() {
-	altered 's/^\tuint64_t calls;/\tuint64_t inserted;\n&/' snapshot.c
+	altered 's/^\tuint64_t calls;/\tuint64_t inserted;\n&/' snapshot/snapshot.c
 	expect_status 1 compare altered.so include
 	expect_line stdout "'uint64_t calls' offset changed"
 }
 
 test_changed_parameter_is_caught() {
-	altered 's/^\tuint64_t opaque\[2\];/\tuint64_t opaque[3];/' plain.c
+	altered 's/^\tuint64_t opaque\[2\];/\tuint64_t opaque[3];/' record/fast_path.c
 	expect_status 1 compare altered.so include
 	expect_line stdout "struct khprof_span"
 }

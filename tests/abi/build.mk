@@ -14,7 +14,7 @@ TEST_SOURCES += $(ABI_SOURCES)
 
 $(call objects,$(ABI_SOURCES)): PART_CFLAGS = $(TEST_CFLAGS) -fPIC
 $(ABI_GUEST_TESTS): private PART_LIBS = $(call packages,--libs,json-c) -lm
-$(ABI_GUEST_TESTS): $(O)/%: $(O)/obj/%.o $(call objects,$(SUPPORT_SOURCES)) $(O)/libkhprof.a
+$(ABI_GUEST_TESTS): $(O)/%: $(O)/obj/%.o $(call objects,$(SUPPORT_SOURCES)) $(INTERNAL_ARCHIVE)
 	$(link_program)
 
 # A program that has no libkhprof but its plug-in's.

@@ -57,7 +57,7 @@ $(call objects,$(wildcard tests/bench/export/*.c)): BENCH_CFLAGS += $(INTERNAL_I
 	$(call packages,--cflags,json-c)
 $(O)/bench/export: private PART_LIBS = -lm $(call packages,--libs,json-c)
 $(O)/bench/export: $(call objects,$(wildcard tests/bench/*.c tests/bench/export/*.c)) \
-	$(O)/libkhprof.a
+	$(INTERNAL_ARCHIVE)
 	$(link_program)
 
 .PHONY: bench-export

@@ -4,14 +4,14 @@
 #include <unistd.h>
 
 #include "compare/compare.h"
-#include "contents.h"
-#include "format.h"
+#include "base/contents.h"
+#include "formats/format.h"
 #include "fuzz.h"
-#include "html/html.h"
-#include "input.h"
-#include "json_record.h"
-#include "names.h"
-#include "snapshot.h"
+#include "formats/html/html.h"
+#include "input/input.h"
+#include "json/json.h"
+#include "lib/region/names.h"
+#include "lib/snapshot/snapshot.h"
 
 static int memory_file = -1;
 

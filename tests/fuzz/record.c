@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Fuzz target: any file that khprof-dump reads, and above all its JSON and KeyHog's. */
-#include "record.h"
+#include "model/record.h"
 
 #include <json-c/json.h>
 #include <json-c/json_visit.h>
 
-#include "cli.h"
+#include "base/errors.h"
 #include "fuzz.h"
-#include "input.h"
+#include "input/input.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -6,11 +6,11 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "decode_waits.h"
+#include "lib/decode/waits.h"
 #include "fuzz.h"
 #include "parts.h"
-#include "ring.h"
-#include "userspace.h"
+#include "lib/region/ring.h"
+#include "lib/backend/userspace.h"
 
 #define ROWS 4 /* in use in each table; also the number of slots */
 #define START_NS 1000

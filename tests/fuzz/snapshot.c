@@ -4,8 +4,8 @@
 #include <errno.h>
 
 #include "fuzz.h"
-#include "names.h"
-#include "snapshot.h"
+#include "lib/region/names.h"
+#include "lib/snapshot/snapshot.h"
 
 #define CONTINUES 0x80
 

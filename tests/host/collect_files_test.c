@@ -2,7 +2,7 @@
 /* The readers of procfs, sysfs and cgroups, on trees that describe other machines. */
 #include <sys/stat.h>
 
-#include "collect.h"
+#include "lib/collect/collect.h"
 #include "collectors.h"
 #include "harness.h"
 

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* How long the sampler sleeps between polls. */
 #include "harness.h"
-#include "profile/pace.h"
-#include "whereabouts.h"
+#include "capture/pace.h"
+#include "lib/region/stage_log.h"
 
 #define START_NS (1000 * MILLISECOND)
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The totals that watch keeps by program, as Prometheus's own rules engine takes them. */
 #include "../dump/sample.h"
-#include "prometheus_totals.h"
+#include "formats/prometheus/totals.h"
 
 #define CALLS(program, stage) \
 	"khprof_stage_duration_seconds_count{program=\"" program "\",stage=\"" stage "\"}"

@@ -10,8 +10,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "profile/pprof.h"
-#include "push/outbox.h"
+#include "formats/pprof/pprof.h"
+#include "cmd/watch/push/outbox.h"
 
 #define STAGES "stages "
 

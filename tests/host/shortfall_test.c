@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Profiles against the exact figures: what falls short, what stands in, and where it is said. */
-#include "profile/shortfall.h"
+#include "views/shortfall.h"
 
 #include "../module/live.h"
-#include "profile/prelude.h"
+#include "capture/before_attach.h"
 
 /* format.h has it, but also a struct command that is not the harness's. */
 void write_json(FILE *out, const struct record *record);

@@ -3,7 +3,7 @@
 #ifndef KHPROF_TESTS_SITTING_H
 #define KHPROF_TESTS_SITTING_H
 
-#include "profile/samples.h"
+#include "views/samples.h"
 #include "stack_table.h"
 
 struct sitting {
@@ -56,8 +56,7 @@ static inline const char *calls_in(struct sitting *sitting)
 	const struct profiles *profiles = sitting->profiles = collect(sitting->table);
 	FILE *out = fmemopen(text, sizeof(text), "w");
 
-	for_each_row(row, profiles->stacks.row[index].frames)
-	{
+	for_each_row(row, profiles->stacks.row[index].frames) {
 		const struct frame *frame = &profiles->frames.row[*row];
 		char room[FRAME_NAME_ROOM];
 

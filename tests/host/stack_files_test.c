@@ -31,8 +31,7 @@ static struct mapping mapping_by_id(const char *path)
 static bool has_no_names(const struct profiles *profiles)
 {
 	REQUIRE_EQ(CODE_END, profiles->frames.count);
-	for_each_row(frame, profiles->frames)
-	{
+	for_each_row(frame, profiles->frames) {
 		REQUIRE_EQ(0, frame->module);
 		REQUIRE_EQ(frame - profiles->frames.row, frame->address);
 		if (frame->function || frame->file)
@@ -165,7 +164,8 @@ TEST(a_damaged_table_of_go_does_no_harm)
 				   &(struct thread_image){ words, words, sizeof(words) });
 	}
 	profiles = finish(table);
-	for_each_row(frame, profiles->frames) named += !!frame->function;
+	for_each_row(frame, profiles->frames)
+		named += !!frame->function;
 	EXPECT_LT(1000, named);
 }
 
@@ -251,7 +251,8 @@ static void use_damaged(const char *bytes, size_t size)
 	}
 	stack_table_collect(table, record);
 	REQUIRE(record->profiles.frames.count);
-	for_each_row(frame, record->profiles.frames) REQUIRE_EQ(0, frame->module);
+	for_each_row(frame, record->profiles.frames)
+		REQUIRE_EQ(0, frame->module);
 	stack_table_free(table);
 	record_free(record);
 }

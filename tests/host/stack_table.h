@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 
 #include "../profile/stacks/files.h"
-#include "profile/stacks.h"
+#include "stacks/stacks.h"
 
 #define ROOMY 100000
 #define BASE UINT64_C(0x7000000000)
@@ -23,8 +23,7 @@ static inline const struct profiles *collect(struct stack_table *table)
 
 static inline const struct frame *frame_named(const struct profiles *profiles, const char *function)
 {
-	for_each_row(frame, profiles->frames)
-	{
+	for_each_row(frame, profiles->frames) {
 		if (frame->function && !strcmp(frame->function, function))
 			return frame;
 	}

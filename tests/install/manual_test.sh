@@ -91,7 +91,7 @@ test_every_constant_named_exists() {
 	local name
 
 	echo '#include <khprof.h>' | cc -I"$include" -E -dD - >known
-	grep -rhI KHPROF_ "$KHPROF_SOURCE"/{kmod/uapi,lib/include,lib/*.[ch],tools/dump} >>known
+	grep -rhI KHPROF_ "$KHPROF_SOURCE"/{kmod/uapi,lib/include,lib/*/*.[ch],tools/dump} >>known
 	grep -ohE 'KHPROF_[A-Z_]*[A-Z]\b' "${pages[@]}" | sort -u >named
 	expect_line named '^KHPROF_SCOPE$'
 	while read -r name; do

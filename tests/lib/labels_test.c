@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Labels on spans: which are recorded, how they are inherited, and their limits. */
 #include "harness.h"
-#include "region.h"
+#include "lib/region/region.h"
 #include "recording.h"
 
 #define LABELLED(stage, ...)                                                     \

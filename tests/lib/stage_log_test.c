@@ -2,9 +2,9 @@
 /* Asking which stage, and which labels, a thread of another process had at a past moment. */
 #include "harness.h"
 #include "recording.h"
-#include "region.h"
-#include "stage_log.h"
-#include "whereabouts.h"
+#include "lib/region/region.h"
+#include "lib/observe/stage_log_reader.h"
+#include "lib/region/stage_log.h"
 
 /* Moments at which the child was asleep. */
 struct moments {

@@ -10,8 +10,8 @@
 #include "harness.h"
 #include "parts.h"
 #include "recording.h"
-#include "trail.h"
-#include "userspace.h"
+#include "lib/backend/run_marker.h"
+#include "lib/backend/userspace.h"
 
 #define WIDER 6
 #define LATER_BYTE 0xa5

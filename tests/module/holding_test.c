@@ -4,7 +4,7 @@
 
 #include "family.h"
 #include "machine.h"
-#include "region.h"
+#include "lib/region/region.h"
 
 #define RETAINED 8
 

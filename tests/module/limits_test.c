@@ -8,7 +8,7 @@
 #include "device.h"
 #include "harness.h"
 #include "machine.h"
-#include "region.h"
+#include "lib/region/region.h"
 
 #define KIB 1024ULL
 

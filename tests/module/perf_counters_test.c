@@ -12,7 +12,7 @@
 
 #include "harness.h"
 #include "machine.h"
-#include "perf_counters.h"
+#include "lib/collect/perf_counters.h"
 
 #define PARANOID "/proc/sys/kernel/perf_event_paranoid"
 #define FULL 1000000

@@ -4,7 +4,7 @@
 #include <signal.h>
 #include <sys/stat.h>
 
-#include "collect.h"
+#include "lib/collect/collect.h"
 #include "collectors.h"
 #include "device.h"
 #include "harness.h"

@@ -4,8 +4,7 @@
 TEST_SOURCES += tests/host/push_lines.c
 $(O)/tests/host/pyroscope_test: | $(O)/tests/host/push_lines
 $(O)/obj/tests/host/push_lines.o: PART_CFLAGS = $(DUMP_CFLAGS)
-$(O)/tests/host/push_lines: private PART_LIBS = \
-	$(call packages,--libs,$(DUMP_PACKAGES)) -liberty -lm
-$(O)/tests/host/push_lines: $(O)/obj/tests/host/push_lines.o $(O)/libkhprof.a \
+$(O)/tests/host/push_lines: private PART_LIBS = $(DUMP_LIBS)
+$(O)/tests/host/push_lines: $(O)/obj/tests/host/push_lines.o $(INTERNAL_ARCHIVE) \
 		$(call objects,$(filter-out %/main.c,$(DUMP_SOURCES))) $(PPROF_CODE).o
 	$(link_program)

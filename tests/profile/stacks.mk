@@ -73,13 +73,3 @@ $(STACKS_RUST): $(STACKS)_rust_%.so: $(STACKS_SOURCE)/plugin.rs | stacks-rustc
 .PHONY: stacks-rustc
 stacks-rustc:
 	@tests/install-packages rust
-
-# The linker takes from it what the stack table needs, and leaves the commands.
-$(O)/obj/tools/dump.a: $(call objects,$(DUMP_SOURCES))
-	$(say) AR $@
-	$(Q)rm -f $@ && $(AR) rcsT $@ $^
-
-$(STACKS_UNIT_TESTS:$(O)/%=$(O)/obj/%.o): PART_CFLAGS += -Itools/dump
-$(STACKS_UNIT_TESTS): $(O)/obj/tools/dump.a
-$(STACKS_UNIT_TESTS): private PART_LIBS = $(O)/libkhprof.a \
-	$(call packages,--libs,$(DUMP_PACKAGES)) -liberty -lm

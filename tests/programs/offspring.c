@@ -18,7 +18,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "files.h"
+#include "lib/base/files.h"
 #include "offspring.h"
 
 static pid_t wrapper;

@@ -6,7 +6,7 @@
 #include <sched.h>
 #include <sys/mount.h>
 
-#include "clock.h"
+#include "lib/base/clock.h"
 #include "harness.h"
 
 #define CLOCKS "/sys/devices/system/clocksource/clocksource0/"

@@ -5,8 +5,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "collect.h"
-#include "observer.h"
+#include "lib/collect/collect.h"
+#include "lib/observe/observer.h"
 #include "require.h"
 #include "tasks.h"
 

@@ -3,7 +3,7 @@
 #ifndef KHPROF_TESTS_COLLECTORS_H
 #define KHPROF_TESTS_COLLECTORS_H
 
-#include "snapshot.h"
+#include "lib/snapshot/snapshot.h"
 
 const struct khprof_collector_row *collector_of(const struct khprof_snapshot *snapshot,
 						const char *name);

@@ -8,7 +8,7 @@
 
 #include <sys/types.h>
 
-#include "snapshot.h"
+#include "lib/snapshot/snapshot.h"
 
 /* Sets of fields. */
 #define FIELD(member) (1U << (offsetof(struct khprof_kernel, member) / sizeof(uint64_t)))

@@ -3,7 +3,7 @@
 #ifndef KHPROF_TESTS_PARTS_H
 #define KHPROF_TESTS_PARTS_H
 
-#include "region.h"
+#include "lib/region/region.h"
 
 enum part {
 	PART_SHARED,

@@ -3,7 +3,7 @@
 #ifndef KHPROF_TESTS_RECORDING_H
 #define KHPROF_TESTS_RECORDING_H
 
-#include "snapshot.h"
+#include "lib/snapshot/snapshot.h"
 
 /* Like run_start(). A limit of 0 is the default. */
 struct khprof_run *run_start_keeping(uint32_t flags, uint32_t max_events, uint32_t max_spans);

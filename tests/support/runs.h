@@ -5,8 +5,8 @@
 
 #include <sys/types.h>
 
-#include "observer.h"
-#include "snapshot.h"
+#include "lib/observe/observer.h"
+#include "lib/snapshot/snapshot.h"
 #include "tasks.h"
 
 /* In module mode in the guest, and in userspace mode anywhere else. */

@@ -67,7 +67,7 @@ install: all install-library
 	install -D -m 644 -t '$(DESTDIR)$(DOCDIR)' $(DOCUMENTS)
 	$(foreach tool,$(TOOLS),install -D -m 644 tools/install/$(tool).bash \
 		'$(DESTDIR)$(COMPLETIONDIR)/$(tool)' &&) true
-	$(call install_filled,tools/dump/khprof-watch.service,$(UNITDIR)/khprof-watch.service, \
+	$(call install_filled,tools/dump/cmd/watch/khprof-watch.service,$(UNITDIR)/khprof-watch.service, \
 		$(call substitute,BINDIR,$(subst %,%%,$(BINDIR))))
 	$(call manual,install,14)
 

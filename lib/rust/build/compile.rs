@@ -141,12 +141,17 @@ pub fn library(top: &Path, out: &Path) -> Result<()> {
         compiler.push(format!("-I{}", directory.display()));
     }
     compiler.extend(words("-c -o"));
-    for source in files_in(&top.join("lib"), "c")? {
-        let name = source.file_name().unwrap_or_default();
-        let object = out.join(name).with_extension("o");
+    for folder in words(&assignment(&top.join("lib/build.mk"), "LIB_FOLDERS :=")?) {
+        let directory = top.join("lib").join(&folder);
 
-        run(&compiler, &[object.clone(), source])?;
-        members.push(object);
+        files_in(&directory, "h")?;
+        for source in files_in(&directory, "c")? {
+            let name = source.file_stem().unwrap_or_default().to_string_lossy();
+            let object = out.join(format!("{folder}-{name}.o"));
+
+            run(&compiler, &[object.clone(), source])?;
+            members.push(object);
+        }
     }
 
     // An old archive would keep the objects of sources that are gone.

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "export.h"
-#include "snapshot.h"
+#include "lib/snapshot/snapshot.h"
 
 #define FIRST_TID 100000
 #define ROW_NS UINT64_C(10007)

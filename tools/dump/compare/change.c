@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: MIT
-#include "change.h"
+#include "compare/change.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli.h"
-#include "machine.h"
+#include "base/errors.h"
+#include "compare/machine.h"
 
 /* Rounded, so that an exact 10% is not a hair above a limit of 10. */
 static double percent_of(double delta, double base)

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 /* Estimating the change in one figure, and saying which way it went. */
-#ifndef DUMP_CHANGE_H
-#define DUMP_CHANGE_H
+#ifndef DUMP_COMPARE_CHANGE_H
+#define DUMP_COMPARE_CHANGE_H
 
-#include "samples.h"
+#include "compare/samples.h"
 
 /* Single records cannot show their noise. It is taken to be within SPEED_FACTOR or this floor. */
 #define ASSUMED_FLOOR_NS 10e6
@@ -28,4 +28,4 @@ static inline bool overlap(const struct change *one, const struct change *other)
 	       one->most_percent >= other->least_percent;
 }
 
-#endif /* DUMP_CHANGE_H */
+#endif /* DUMP_COMPARE_CHANGE_H */

@@ -1,15 +1,15 @@
 // SPDX-License-Identifier: MIT
 /* From the samples to the changes of every part, the verdict, and the parts that moved. */
-#include "compare.h"
+#include "compare/compare.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "change.h"
-#include "functions.h"
-#include "verdict.h"
-#include "wording.h"
+#include "compare/change.h"
+#include "compare/functions.h"
+#include "compare/verdict.h"
+#include "compare/wording.h"
 
 /* A part is named only if it moved by this much of what it takes to change the verdict. */
 #define MOVER_SHARE_OF_MARGIN 0.25

@@ -3,7 +3,7 @@
 #ifndef DUMP_COMPARE_H
 #define DUMP_COMPARE_H
 
-#include "comparison.h"
+#include "compare/comparison.h"
 
 #define DEFAULT_MARGIN_PERCENT 2
 

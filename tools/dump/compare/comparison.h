@@ -6,14 +6,14 @@
  * A double is NAN where there is no value. Strings are valid UTF-8, but may hold control
  * characters.
  */
-#ifndef DUMP_COMPARISON_H
-#define DUMP_COMPARISON_H
+#ifndef DUMP_COMPARE_COMPARISON_H
+#define DUMP_COMPARE_COMPARISON_H
 
 #include <stdio.h>
 
-#include "profile/call_tree.h"
-#include "quantity.h"
-#include "record.h"
+#include "views/call_tree.h"
+#include "model/quantity.h"
+#include "model/record.h"
 
 #define CONFIDENCE_PERCENT 95
 
@@ -213,4 +213,4 @@ const char *part_label(const struct comparison *comparison, const struct part *p
 void write_comparison_text(FILE *out, const struct comparison *comparison);
 void write_comparison_json(FILE *out, const struct comparison *comparison);
 
-#endif /* DUMP_COMPARISON_H */
+#endif /* DUMP_COMPARE_COMPARISON_H */

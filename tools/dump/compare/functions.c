@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: MIT
-#include "functions.h"
+#include "compare/functions.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
-#include "report.h"
-#include "wording.h"
+#include "formats/text/report.h"
+#include "compare/wording.h"
 
 #define FUNCTIONS_KEPT 50
 #define FUNCTIONS_SHOWN 10

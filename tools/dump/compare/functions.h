@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: MIT */
 /* Comparing the two sides' profiles, function by function. */
-#ifndef DUMP_FUNCTIONS_H
-#define DUMP_FUNCTIONS_H
+#ifndef DUMP_COMPARE_FUNCTIONS_H
+#define DUMP_COMPARE_FUNCTIONS_H
 
-#include "comparison.h"
+#include "compare/comparison.h"
 
 /* Fills in the profiles from the trees. */
 void compare_functions(struct comparison *comparison);
 /* A table for each profile, in the style of table.h. */
 void print_functions(FILE *out, const struct comparison *comparison);
 
-#endif /* DUMP_FUNCTIONS_H */
+#endif /* DUMP_COMPARE_FUNCTIONS_H */

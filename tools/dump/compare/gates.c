@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "compare.h"
-#include "wording.h"
+#include "compare/compare.h"
+#include "compare/wording.h"
 
 struct rule {
 	char *stage; /* or NULL for the whole run; the caller frees it */

@@ -4,12 +4,12 @@
  * state moved between the sides. What the records show of it is taken out here, and what they
  * cannot show gets an allowance. Of sides that took turns, only stolen time is taken out.
  */
-#include "machine.h"
+#include "compare/machine.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-#include "cli.h"
+#include "base/errors.h"
 
 /* A turn on a contested CPU: usually, and at the longest. */
 #define SLICE_NS 4e6

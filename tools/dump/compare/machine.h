@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 /* How much of the difference in a figure the machine may have made, and not the program. */
-#ifndef DUMP_MACHINE_H
-#define DUMP_MACHINE_H
+#ifndef DUMP_COMPARE_MACHINE_H
+#define DUMP_COMPARE_MACHINE_H
 
-#include "samples.h"
+#include "compare/samples.h"
 
 /* The same work can take this much more CPU time later on, with no trace of why in its record. */
 #define SPEED_FACTOR 1.5
@@ -23,4 +23,4 @@ void machine_assess(struct samples *samples);
 /* The figure must be null in no record. The caller frees the undisturbed ones. */
 struct doubt doubt_of(const struct samples *samples, const struct series *series, int column);
 
-#endif /* DUMP_MACHINE_H */
+#endif /* DUMP_COMPARE_MACHINE_H */

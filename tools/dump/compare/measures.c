@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "comparison.h"
+#include "compare/comparison.h"
 
 #define KIB 1024.0
 #define MIB (1024 * KIB)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "samples.h"
+#include "compare/samples.h"
 
 #include <json-c/json.h>
 #include <math.h>
@@ -7,10 +7,10 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "input.h"
-#include "json_record.h"
-#include "machine.h"
-#include "sources.h"
+#include "input/input.h"
+#include "json/json.h"
+#include "compare/machine.h"
+#include "compare/sources.h"
 
 struct reader {
 	struct samples *samples;

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 /* What a comparison keeps of its records, which it reads one at a time. */
-#ifndef DUMP_SAMPLES_H
-#define DUMP_SAMPLES_H
+#ifndef DUMP_COMPARE_SAMPLES_H
+#define DUMP_COMPARE_SAMPLES_H
 
-#include "statistics.h"
-#include "traits.h"
+#include "compare/statistics.h"
+#include "compare/traits.h"
 
 /* Beside the measures. */
 enum {
@@ -64,4 +64,4 @@ bool samples_read(struct samples *samples, char *const paths[SIDES], struct reco
 /* Also after a failure. What was put in @memory stays. */
 void samples_free(struct samples *samples);
 
-#endif /* DUMP_SAMPLES_H */
+#endif /* DUMP_COMPARE_SAMPLES_H */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "sources.h"
+#include "compare/sources.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -10,8 +10,8 @@
 #include <sys/stat.h>
 #include <time.h>
 
-#include "cli.h"
-#include "traits.h"
+#include "base/errors.h"
+#include "compare/traits.h"
 
 const char *source_name(const char *path, struct record *memory)
 {

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 /* The files of a comparison, and the order in which their runs were made. */
-#ifndef DUMP_SOURCES_H
-#define DUMP_SOURCES_H
+#ifndef DUMP_COMPARE_SOURCES_H
+#define DUMP_COMPARE_SOURCES_H
 
-#include "statistics.h"
+#include "compare/statistics.h"
 
 struct sources {
 	const char *name; /* for people */
@@ -36,4 +36,4 @@ struct copies {
 /* Takes the paths of copies out of @sources. @starts has A's first, and is used up. */
 struct copies sources_drop_copies(struct sources sources[SIDES], struct start *starts);
 
-#endif /* DUMP_SOURCES_H */
+#endif /* DUMP_COMPARE_SOURCES_H */

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: MIT
-#include "statistics.h"
+#include "compare/statistics.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
-#include "cli.h"
+#include "base/errors.h"
 
 /* With more differences than this, the rank sum is as good as normal. */
 #define EXACT_DIFFERENCES 1600

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 /* How far one set of figures lies from another, by methods that outliers and ties do not upset. */
-#ifndef DUMP_STATISTICS_H
-#define DUMP_STATISTICS_H
+#ifndef DUMP_COMPARE_STATISTICS_H
+#define DUMP_COMPARE_STATISTICS_H
 
-#include "comparison.h"
+#include "compare/comparison.h"
 
 #define RISK (1 - CONFIDENCE_PERCENT / 100.0)
 
@@ -58,4 +58,4 @@ bool is_look(size_t repeats);
 /* The share of RISK for the first look from @repeats on. The shares of all looks add up to 1. */
 double look_risk(size_t repeats);
 
-#endif /* DUMP_STATISTICS_H */
+#endif /* DUMP_COMPARE_STATISTICS_H */

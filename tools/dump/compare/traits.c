@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: MIT
-#include "traits.h"
+#include "compare/traits.h"
 
 #include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "json_record.h"
-#include "wording.h"
+#include "json/json.h"
+#include "compare/wording.h"
 
 #define SEVERAL "(several)"
 #define NONE "none"

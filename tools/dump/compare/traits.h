@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 /* What runs were of and how they were recorded, which decides whether they can be compared. */
-#ifndef DUMP_TRAITS_H
-#define DUMP_TRAITS_H
+#ifndef DUMP_COMPARE_TRAITS_H
+#define DUMP_COMPARE_TRAITS_H
 
-#include "comparison.h"
+#include "compare/comparison.h"
 
 struct traits {
 	struct {
@@ -26,4 +26,4 @@ void traits_compare(const struct traits *traits, struct comparison *comparison);
 bool traits_shared(const struct traits *traits, const char *key, const char *value);
 void traits_free(struct traits *traits);
 
-#endif /* DUMP_TRAITS_H */
+#endif /* DUMP_COMPARE_TRAITS_H */

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
-#include "verdict.h"
+#include "compare/verdict.h"
 
 #include <math.h>
 
-#include "change.h"
+#include "compare/change.h"
 
 /* It is a second chance of a false alarm, so it gets a small one. */
 #define CPU_RISK_SHARE 0.2

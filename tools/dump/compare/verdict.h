@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 /* The verdict: that of wall time, unless other programs were competing for the CPUs. */
-#ifndef DUMP_VERDICT_H
-#define DUMP_VERDICT_H
+#ifndef DUMP_COMPARE_VERDICT_H
+#define DUMP_COMPARE_VERDICT_H
 
-#include "samples.h"
+#include "compare/samples.h"
 
 /* From the comparison's totals. */
 enum verdict verdict_of(const struct comparison *comparison, const struct samples *samples);
@@ -17,4 +17,4 @@ static inline int verdict_sign(enum verdict verdict)
 	return (verdict == VERDICT_SLOWER) - (verdict == VERDICT_FASTER);
 }
 
-#endif /* DUMP_VERDICT_H */
+#endif /* DUMP_COMPARE_VERDICT_H */

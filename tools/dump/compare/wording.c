@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: MIT
-#include "wording.h"
+#include "compare/wording.h"
 
 #include <math.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "change.h"
-#include "machine.h"
-#include "verdict.h"
+#include "compare/change.h"
+#include "compare/machine.h"
+#include "compare/verdict.h"
 
 #define MAX_COUNTS_NAMED 3
 #define MINOR_SHARE 0.2

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 /* The sentences of a comparison. */
-#ifndef DUMP_WORDING_H
-#define DUMP_WORDING_H
+#ifndef DUMP_COMPARE_WORDING_H
+#define DUMP_COMPARE_WORDING_H
 
-#include "cli.h"
-#include "samples.h"
+#include "base/errors.h"
+#include "compare/samples.h"
 
 /* The result lasts as long as @memory. */
 const char *sentence(struct record *memory, const char *format, ...) PRINTF_LIKE(2);
@@ -18,4 +18,4 @@ void add_busier_mover(struct comparison *comparison, const struct part *part,
 		      const struct change *running);
 void add_summary_and_notes(struct comparison *comparison, const struct samples *samples);
 
-#endif /* DUMP_WORDING_H */
+#endif /* DUMP_COMPARE_WORDING_H */

@@ -2,8 +2,8 @@
 /* A comparison as JSON. A key added here also goes into docs/compare.md. */
 #include <math.h>
 
-#include "comparison.h"
-#include "json_record.h"
+#include "compare/comparison.h"
+#include "json/json.h"
 
 #define COMPARISON_SCHEMA "khprof-comparison"
 #define COMPARISON_VERSION 1

@@ -2,9 +2,9 @@
 /* A comparison as a report for people. */
 #include <math.h>
 
-#include "change.h"
-#include "functions.h"
-#include "table.h"
+#include "compare/change.h"
+#include "compare/functions.h"
+#include "formats/text/table.h"
 
 #define CHANGE_HEADINGS ">A", ">B", ">change", ">percent", ">95% interval", "<"
 

@@ -8,9 +8,9 @@
 
 #include <math.h>
 
-#include "cli.h"
-#include "findings.h"
-#include "quantity.h"
+#include "base/errors.h"
+#include "findings/findings.h"
+#include "model/quantity.h"
 
 #define CAUSES __KHPROF_CAUSE_COUNT
 

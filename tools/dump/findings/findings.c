@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "analysis.h"
+#include "findings/analysis.h"
 
 /* Stakes do not overlap, so few can be notable; the other kinds come once each. */
 #define MOST_FINDINGS 32

@@ -3,7 +3,7 @@
 #ifndef DUMP_FINDINGS_H
 #define DUMP_FINDINGS_H
 
-#include "record.h"
+#include "model/record.h"
 
 /* Works record.findings out from the rest of the record. There is always at least one. */
 void record_diagnose(struct record *record);

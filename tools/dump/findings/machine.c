@@ -5,7 +5,7 @@
  */
 #include <stdio.h>
 
-#include "analysis.h"
+#include "findings/analysis.h"
 
 /* The kernel's accounts move by ticks of up to 10 ms, so less than this may be rounding. */
 #define LEAST_TAKEN_NS 20e6

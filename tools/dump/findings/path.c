@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analysis.h"
+#include "findings/analysis.h"
 
 #define FEWEST_SAMPLES 8
 /* Of some time, the share that counts as all of it. */

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analysis.h"
+#include "findings/analysis.h"
 
 static int by_name(const void *left, const void *right)
 {

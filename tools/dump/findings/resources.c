@@ -2,7 +2,7 @@
 /* Divides the time for which a place held the run up by what its threads needed. */
 #include <stdlib.h>
 
-#include "analysis.h"
+#include "findings/analysis.h"
 
 /* How many samples a stage's exact accounts are worth, against those of the path itself. */
 #define ACCOUNTS_WEIGHT 256

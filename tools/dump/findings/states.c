@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The run state in which a place's time fell. */
-#include "analysis.h"
+#include "findings/analysis.h"
 
 #define STATES (KHPROF_STATE_FAILED + 1)
 

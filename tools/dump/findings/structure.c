@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Bottlenecks in how threads share the work: locks, serial phases and imbalance. */
-#include "analysis.h"
+#include "findings/analysis.h"
 
 /* The share of a stage's time on the path from which a lock is its whole trouble. */
 #define LOCKED_FROM 0.35

@@ -2,7 +2,7 @@
 /* What stage times, CPU clocks and the process's totals show when nothing saw the waits. */
 #include <stdio.h>
 
-#include "analysis.h"
+#include "findings/analysis.h"
 
 /* The share of its time that a stage must be known to have run for. */
 #define RUNNING_FROM 0.7

@@ -2,7 +2,7 @@
 /* Each bottleneck's name, its evidence in a sentence, and what to try. */
 #include <stdio.h>
 
-#include "analysis.h"
+#include "findings/analysis.h"
 
 /* What a sentence is made from. */
 struct evidence {

@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "analysis.h"
+#include "findings/analysis.h"
 
 #define LARGE_BYTES (64.0 * 1024 * 1024)
 #define FEWEST_MISSES 8

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: MIT
-#include "changes.h"
+#include "keyhog/changes.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
-#include "json_record.h"
-#include "node.h"
+#include "json/json.h"
+#include "keyhog/node.h"
 
 /* A record may nest 64 deep, and a change's value begins at the fifth level. */
 #define DOCUMENT_LEVELS 64

@@ -5,8 +5,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "record.h"
-#include "shape.h"
+#include "model/record.h"
+#include "keyhog/shape.h"
 
 struct check {
 	enum spelling spelling;

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "json_record.h"
-#include "parts.h"
+#include "json/json.h"
+#include "keyhog/parts.h"
 
 static const struct {
 	const char *v1, *v2;

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "parts.h"
+#include "keyhog/parts.h"
 
 #define KEY_SIZE 128
 #define ADAPTERS "source.adapters"

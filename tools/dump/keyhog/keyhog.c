@@ -3,18 +3,18 @@
  * Whole files. A file is read into the model, and the model is written back at
  * once: where that differs from the file is all that record.keyhog keeps.
  */
-#include "keyhog.h"
+#include "keyhog/keyhog.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "changes.h"
+#include "keyhog/changes.h"
 #include "findings/findings.h"
-#include "format.h"
-#include "json_record.h"
-#include "parts.h"
-#include "trim.h"
+#include "formats/format.h"
+#include "json/json.h"
+#include "keyhog/parts.h"
+#include "model/trim.h"
 
 /* Holds khprof's record in a file that khprof wrote, and the other way round. */
 #define OWN_KEY "khprof"

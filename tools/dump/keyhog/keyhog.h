@@ -5,8 +5,8 @@
 
 #include <json-c/json.h>
 
-#include "cli.h"
-#include "record.h"
+#include "base/errors.h"
+#include "model/record.h"
 
 /* Whether the document says that it is one of KeyHog's records, of any version. */
 bool keyhog_recognises(json_object *document);

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
-#include "mapping.h"
+#include "keyhog/mapping.h"
 
 #include <string.h>
 
-#include "vocabulary.h"
+#include "keyhog/vocabulary.h"
 
 /* clang-format off */
 #define AS(path, member) { path, offsetof(ROW, member) }

@@ -3,8 +3,8 @@
 #ifndef DUMP_KEYHOG_MAPPING_H
 #define DUMP_KEYHOG_MAPPING_H
 
-#include "node.h"
-#include "readings.h"
+#include "keyhog/node.h"
+#include "lib/region/readings.h"
 
 #define NS_PER_MS UINT64_C(1000000)
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "node.h"
+#include "keyhog/node.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "json_record.h"
+#include "json/json.h"
 
 /* One key of one object. */
 struct slot {

@@ -7,8 +7,8 @@
 #ifndef DUMP_KEYHOG_NODE_H
 #define DUMP_KEYHOG_NODE_H
 
-#include "record.h"
-#include "shape.h"
+#include "model/record.h"
+#include "keyhog/shape.h"
 
 #define GAP_LEGACY "legacy-v1-not-recorded"
 #define GAP_DISABLED "collector-disabled"

@@ -6,8 +6,8 @@
 #ifndef DUMP_KEYHOG_PARTS_H
 #define DUMP_KEYHOG_PARTS_H
 
-#include "mapping.h"
-#include "vocabulary.h"
+#include "keyhog/mapping.h"
+#include "keyhog/vocabulary.h"
 
 #define AGGREGATE_LAYER "legacy-aggregate"
 #define LEGACY_REQUEST_MODE "legacy-v1"

@@ -5,8 +5,8 @@
 #include <time.h>
 #include <zlib.h>
 
-#include "json_record.h"
-#include "parts.h"
+#include "json/json.h"
+#include "keyhog/parts.h"
 
 #define GAP_ROOM 24
 

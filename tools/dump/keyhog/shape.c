@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 /* The keys are in the order that KeyHog writes them. */
-#include "shape.h"
+#include "keyhog/shape.h"
 
-#include "vocabulary.h"
+#include "keyhog/vocabulary.h"
 
 /* clang-format off */
 #define WORDS(...) ((const char *const[]){ __VA_ARGS__, NULL })

@@ -5,7 +5,7 @@
 
 #include <json-c/json.h>
 
-#include "cli.h"
+#include "base/errors.h"
 
 #define KEYHOG_V1_SCHEMA "keyhog-profile-v1"
 #define KEYHOG_V1_VERSION 3

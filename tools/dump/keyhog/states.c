@@ -2,8 +2,8 @@
 /* States, transitions and resource samples, both ways. */
 #include <string.h>
 
-#include "json_record.h"
-#include "parts.h"
+#include "json/json.h"
+#include "keyhog/parts.h"
 
 static int state_of(struct node row)
 {

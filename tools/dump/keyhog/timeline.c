@@ -2,8 +2,8 @@
 /* Spans, events and routes, both ways. */
 #include <stdlib.h>
 
-#include "json_record.h"
-#include "parts.h"
+#include "json/json.h"
+#include "keyhog/parts.h"
 
 /* KeyHog keeps events and annotations apart. Indexed by whether it is an annotation. */
 static const struct point_list {

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
-#include "vocabulary.h"
+#include "keyhog/vocabulary.h"
 
 #include <string.h>
 
-#include "readings.h"
+#include "lib/region/readings.h"
 
 const char *const keyhog_stages[] = {
 #define KHPROF_PREDEFINED_STAGE(number, symbol, name, macro_stage) name,

@@ -3,7 +3,7 @@
 #ifndef DUMP_KEYHOG_VOCABULARY_H
 #define DUMP_KEYHOG_VOCABULARY_H
 
-#include "record.h"
+#include "model/record.h"
 
 extern const char *const keyhog_stages[];
 extern const char *const keyhog_metrics[];

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* From the model to a v2 document, with only the names that KeyHog has. */
-#include "parts.h"
+#include "keyhog/parts.h"
 
 static void write_queues(const struct record *record, struct node document)
 {

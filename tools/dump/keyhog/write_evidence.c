@@ -2,7 +2,7 @@
 /* The collectors, the hardware and system evidence, and the typed metrics that repeat them. */
 #include <string.h>
 
-#include "parts.h"
+#include "keyhog/parts.h"
 
 static void write_collectors(const struct writer *writer)
 {

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "parts.h"
+#include "keyhog/parts.h"
 
 #define KEYHOG_BUCKETS 65
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "address_space.h"
+#include "stacks/address_space.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -3,7 +3,7 @@
 #ifndef DUMP_STACKS_ADDRESS_SPACE_H
 #define DUMP_STACKS_ADDRESS_SPACE_H
 
-#include "module.h"
+#include "stacks/module.h"
 
 #define MAX_REGIONS 4096
 

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: MIT
-#include "arm64_vdso.h"
+#include "stacks/arm64_vdso.h"
 
 #include <dwarf.h>
 #include <string.h>
 
-#include "cli.h"
-#include "elf_file.h"
+#include "base/errors.h"
+#include "stacks/elf_file.h"
 
 #define INSTRUCTION_BYTES 4
 #define MAX_TEXT_BYTES 65536

@@ -3,8 +3,8 @@
 #ifndef DUMP_STACKS_ARM64_VDSO_H
 #define DUMP_STACKS_ARM64_VDSO_H
 
-#include "cfi.h"
-#include "containers.h"
+#include "stacks/cfi.h"
+#include "base/containers.h"
 
 /*
  * Returns the code that signal handlers return to, and adds the functions that keep no frame to

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "binary.h"
+#include "stacks/binary.h"
 
 #include <limits.h>
 #include <stdio.h>
@@ -9,8 +9,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "cli.h"
-#include "containers.h"
+#include "base/errors.h"
+#include "base/containers.h"
 
 /* One binary may exceed it alone. */
 #define MAX_NAMES_BYTES (UINT64_C(256) << 20)

@@ -7,8 +7,8 @@
 #ifndef DUMP_STACKS_BINARY_H
 #define DUMP_STACKS_BINARY_H
 
-#include "cfi.h"
-#include "names.h"
+#include "stacks/cfi.h"
+#include "stacks/names.h"
 
 #define MAX_OPEN_BINARIES 128
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "cfi.h"
+#include "stacks/cfi.h"
 
 #include <dwarf.h>
 #include <limits.h>
@@ -7,10 +7,10 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "arm64_vdso.h"
-#include "cli.h"
-#include "containers.h"
-#include "registers.h"
+#include "stacks/arm64_vdso.h"
+#include "base/errors.h"
+#include "base/containers.h"
+#include "stacks/registers.h"
 
 #define CACHE_BITS 12
 #define MAX_OPERATIONS 256

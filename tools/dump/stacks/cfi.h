@@ -5,8 +5,8 @@
 
 #include <elfutils/libdw.h>
 
-#include "debug_file.h"
-#include "go_table.h"
+#include "stacks/debug_file.h"
+#include "stacks/go_table.h"
 
 struct recipe {
 	unsigned int target; /* a register */

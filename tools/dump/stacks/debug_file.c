@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "debug_file.h"
+#include "stacks/debug_file.h"
 
 #include <elfutils/libdwelf.h>
 #include <limits.h>
@@ -10,7 +10,7 @@
 #include <unistd.h>
 #include <zlib.h>
 
-#include "cli.h"
+#include "base/errors.h"
 
 #define SYSTEM_DIRECTORY "/usr/lib/debug"
 #define DIRECTORIES_VARIABLE "KHPROF_DEBUG_PATH"

@@ -3,7 +3,7 @@
 #ifndef DUMP_STACKS_DEBUG_FILE_H
 #define DUMP_STACKS_DEBUG_FILE_H
 
-#include "elf_file.h"
+#include "stacks/elf_file.h"
 
 /* Where a binary was found. */
 struct origin {

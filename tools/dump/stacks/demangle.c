@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "demangle.h"
+#include "stacks/demangle.h"
 
 #include <libiberty/demangle.h>
 #include <setjmp.h>

@@ -1,16 +1,16 @@
 // SPDX-License-Identifier: MIT
-#include "describe.h"
+#include "stacks/describe.h"
 
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli.h"
-#include "demangle.h"
-#include "jit.h"
-#include "paths.h"
-#include "scope.h"
+#include "base/errors.h"
+#include "stacks/demangle.h"
+#include "stacks/jit.h"
+#include "stacks/paths.h"
+#include "stacks/scope.h"
 
 /* A distinct point, and its frames: one, and one more for each inlined call. */
 struct spot {

@@ -3,7 +3,7 @@
 #ifndef DUMP_STACKS_DESCRIBE_H
 #define DUMP_STACKS_DESCRIBE_H
 
-#include "unwind.h"
+#include "stacks/unwind.h"
 
 /* The stacks get the indexes that the chains have. */
 void describe_stacks(struct record *record, struct call_chain *const *chains, size_t count,

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "elf_file.h"
+#include "stacks/elf_file.h"
 
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>

@@ -6,7 +6,7 @@
 #include <gelf.h>
 #include <stdbool.h>
 
-#include "profile/stacks.h"
+#include "stacks/stacks.h"
 
 /* As the kernel reports them: a longer one counts as none. */
 struct build_id {

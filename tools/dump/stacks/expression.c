@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "expression.h"
+#include "stacks/expression.h"
 
 #include <dwarf.h>
 #include <string.h>

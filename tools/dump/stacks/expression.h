@@ -5,7 +5,7 @@
 
 #include <elfutils/libdw.h>
 
-#include "registers.h"
+#include "stacks/registers.h"
 
 /* The part of a thread's stack that was copied. */
 struct stack_memory {

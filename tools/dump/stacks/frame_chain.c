@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "frame_chain.h"
+#include "stacks/frame_chain.h"
 
 #include <linux/perf_event.h>
 

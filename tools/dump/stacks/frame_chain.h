@@ -3,8 +3,8 @@
 #ifndef DUMP_STACKS_FRAME_CHAIN_H
 #define DUMP_STACKS_FRAME_CHAIN_H
 
-#include "expression.h"
-#include "profile/stacks.h"
+#include "stacks/expression.h"
+#include "stacks/stacks.h"
 
 struct frame_chain {
 	uint64_t edge; /* the first frame pointer that leads out of the copy */

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: MIT
-#include "go_table.h"
+#include "stacks/go_table.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
-#include "cli.h"
-#include "image.h"
+#include "base/errors.h"
+#include "stacks/image.h"
 
 #define MAGIC_1_18 0xfffffff0
 #define MAGIC_1_20 0xfffffff1

@@ -5,7 +5,7 @@
 
 #include <gelf.h>
 
-#include "source_map.h"
+#include "stacks/source_map.h"
 
 struct go_table;
 

@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: MIT
-#include "image.h"
+#include "stacks/image.h"
 
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "cli.h"
-#include "containers.h"
-#include "registers.h"
+#include "base/errors.h"
+#include "base/containers.h"
+#include "stacks/registers.h"
 
 #define MAX_IMAGE_BYTES (UINT64_C(1) << 30)
 

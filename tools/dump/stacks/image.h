@@ -3,7 +3,7 @@
 #ifndef DUMP_STACKS_IMAGE_H
 #define DUMP_STACKS_IMAGE_H
 
-#include "elf_file.h"
+#include "stacks/elf_file.h"
 
 struct bytes {
 	const unsigned char *start;

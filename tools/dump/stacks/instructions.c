@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "instructions.h"
+#include "stacks/instructions.h"
 
 #include <string.h>
 #include <sys/param.h>

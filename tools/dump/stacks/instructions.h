@@ -3,7 +3,7 @@
 #ifndef DUMP_STACKS_INSTRUCTIONS_H
 #define DUMP_STACKS_INSTRUCTIONS_H
 
-#include "binary.h"
+#include "stacks/binary.h"
 
 enum call_kind {
 	CALL_NONE,

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: MIT
-#include "jit.h"
+#include "stacks/jit.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
-#include "cli.h"
-#include "procfs.h"
+#include "base/errors.h"
+#include "stacks/procfs.h"
 
 #define MAX_GENERATIONS 8
 #define MAX_COVERED 64

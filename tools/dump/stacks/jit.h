@@ -3,8 +3,8 @@
 #ifndef DUMP_STACKS_JIT_H
 #define DUMP_STACKS_JIT_H
 
-#include "address_space.h"
-#include "perf_map.h"
+#include "stacks/address_space.h"
+#include "stacks/perf_map.h"
 
 /* @parent is the module of the process that it was forked from, or NULL; so can @mapping be. */
 struct jit *jit_new(pid_t pid, const struct mapping *mapping, struct module *parent);

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: MIT
-#include "linkage.h"
+#include "stacks/linkage.h"
 
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli.h"
+#include "base/errors.h"
 
 #define STUB_BYTES 16
 

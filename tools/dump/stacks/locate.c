@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "locate.h"
+#include "stacks/locate.h"
 
 #include <dirent.h>
 #include <limits.h>
@@ -13,8 +13,8 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "cli.h"
-#include "procfs.h"
+#include "base/errors.h"
+#include "stacks/procfs.h"
 
 #define MAX_VDSO_BYTES (64 << 10)
 

@@ -3,7 +3,7 @@
 #ifndef DUMP_STACKS_LOCATE_H
 #define DUMP_STACKS_LOCATE_H
 
-#include "binary.h"
+#include "stacks/binary.h"
 
 #define VDSO_PATH "[vdso]"
 

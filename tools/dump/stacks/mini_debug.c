@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "mini_debug.h"
+#include "stacks/mini_debug.h"
 
 #include <lzma.h>
 #include <sys/mman.h>

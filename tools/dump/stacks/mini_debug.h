@@ -3,7 +3,7 @@
 #ifndef DUMP_STACKS_MINI_DEBUG_H
 #define DUMP_STACKS_MINI_DEBUG_H
 
-#include "elf_file.h"
+#include "stacks/elf_file.h"
 
 /* Unpacks it into memory. Returns a descriptor, or -1. */
 int mini_debug_open(Elf *binary);

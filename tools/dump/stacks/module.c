@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: MIT
-#include "module.h"
+#include "stacks/module.h"
 
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli.h"
-#include "jit.h"
-#include "locate.h"
+#include "base/errors.h"
+#include "stacks/jit.h"
+#include "stacks/locate.h"
 
 #define REMOVED_MARK " (deleted)"
 

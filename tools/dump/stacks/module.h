@@ -3,8 +3,8 @@
 #ifndef DUMP_STACKS_MODULE_H
 #define DUMP_STACKS_MODULE_H
 
-#include "binary.h"
-#include "containers.h"
+#include "stacks/binary.h"
+#include "base/containers.h"
 
 struct jit;
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "names.h"
+#include "stacks/names.h"
 
 #include <elfutils/libdwelf.h>
 #include <limits.h>
@@ -7,10 +7,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "cli.h"
-#include "linkage.h"
-#include "mini_debug.h"
-#include "symbols.h"
+#include "base/errors.h"
+#include "stacks/linkage.h"
+#include "stacks/mini_debug.h"
+#include "stacks/symbols.h"
 
 struct part {
 	Elf *elf;

@@ -3,8 +3,8 @@
 #ifndef DUMP_STACKS_NAMES_H
 #define DUMP_STACKS_NAMES_H
 
-#include "debug_file.h"
-#include "source_map.h"
+#include "stacks/debug_file.h"
+#include "stacks/source_map.h"
 
 struct names;
 

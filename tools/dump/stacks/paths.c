@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "paths.h"
+#include "stacks/paths.h"
 
 #include <ctype.h>
 #include <stdbool.h>

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "perf_map.h"
+#include "stacks/perf_map.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -10,9 +10,9 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "cli.h"
-#include "demangle.h"
-#include "procfs.h"
+#include "base/errors.h"
+#include "stacks/demangle.h"
+#include "stacks/procfs.h"
 
 #define MAX_MAP_BYTES (256 << 20)
 #define MAX_HELD_DESCRIPTORS 256

@@ -3,8 +3,8 @@
 #ifndef DUMP_STACKS_PERF_MAP_H
 #define DUMP_STACKS_PERF_MAP_H
 
-#include "containers.h"
-#include "profile/stacks.h"
+#include "base/containers.h"
+#include "stacks/stacks.h"
 
 /* Anyone can write to /tmp, and pids are reused, so only this much makes a file a process's. */
 struct perf_map_author {

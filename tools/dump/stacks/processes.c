@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "processes.h"
+#include "stacks/processes.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -8,9 +8,9 @@
 #include <string.h>
 #include <sys/sysmacros.h>
 
-#include "cli.h"
-#include "jit.h"
-#include "procfs.h"
+#include "base/errors.h"
+#include "stacks/jit.h"
+#include "stacks/procfs.h"
 
 #define HUGE_PAGE_BYTES (2 << 20)
 

@@ -3,7 +3,7 @@
 #ifndef DUMP_STACKS_PROCESSES_H
 #define DUMP_STACKS_PROCESSES_H
 
-#include "address_space.h"
+#include "stacks/address_space.h"
 
 struct processes {
 	htab_t by_pid;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "procfs.h"
+#include "stacks/procfs.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -8,7 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "files.h"
+#include "lib/base/files.h"
 
 bool procfs_read(pid_t pid, const char *name, char *text, size_t size)
 {

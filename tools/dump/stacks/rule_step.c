@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "rule_step.h"
+#include "stacks/rule_step.h"
 
 static bool recover(const struct recipe *recipe, const struct frame_state *state, uint64_t *value)
 {

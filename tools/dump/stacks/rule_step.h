@@ -3,8 +3,8 @@
 #ifndef DUMP_STACKS_RULE_STEP_H
 #define DUMP_STACKS_RULE_STEP_H
 
-#include "cfi.h"
-#include "expression.h"
+#include "stacks/cfi.h"
+#include "stacks/expression.h"
 
 /* Turns @state into the caller's. On failure its registers stay as they were. */
 bool rule_step(struct frame_state *state, const struct frame_rule *rule);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "scope.h"
+#include "stacks/scope.h"
 
 #include <dwarf.h>
 #include <stdbool.h>

@@ -5,7 +5,7 @@
 
 #include <elfutils/libdw.h>
 
-#include "demangle.h"
+#include "stacks/demangle.h"
 
 /* Its own name, after those of the namespaces, types and functions that it is declared in. */
 void scoped_name(const Dwarf_Die *function, char name[FUNCTION_NAME_ROOM]);

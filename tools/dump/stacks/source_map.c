@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: MIT
-#include "source_map.h"
+#include "stacks/source_map.h"
 
 #include <dwarf.h>
 #include <stdlib.h>
 
-#include "cli.h"
-#include "containers.h"
-#include "record.h"
+#include "base/errors.h"
+#include "base/containers.h"
+#include "model/record.h"
 
 #define MAX_NESTING 256
 

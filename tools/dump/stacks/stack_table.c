@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: MIT
-#include "profile/stacks.h"
+#include "stacks/stacks.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli.h"
-#include "describe.h"
-#include "processes.h"
+#include "base/errors.h"
+#include "stacks/describe.h"
+#include "stacks/processes.h"
 
 /* It holds a reference to each point's module. */
 struct entry {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "symbols.h"
+#include "stacks/symbols.h"
 
 #include <limits.h>
 #include <stdlib.h>

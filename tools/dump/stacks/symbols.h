@@ -6,7 +6,7 @@
 #include <gelf.h>
 #include <stdbool.h>
 
-#include "containers.h"
+#include "base/containers.h"
 
 struct symbols {
 	struct ranges functions;

@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: MIT
-#include "unwind.h"
+#include "stacks/unwind.h"
 
 #include <sys/param.h>
 
-#include "cli.h"
-#include "frame_chain.h"
-#include "instructions.h"
-#include "jit.h"
-#include "rule_step.h"
+#include "base/errors.h"
+#include "stacks/frame_chain.h"
+#include "stacks/instructions.h"
+#include "stacks/jit.h"
+#include "stacks/rule_step.h"
 
 /* How far up a frame without rules is searched for a return address. */
 #define SEARCHED_WORDS 64

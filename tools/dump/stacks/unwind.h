@@ -3,7 +3,7 @@
 #ifndef DUMP_STACKS_UNWIND_H
 #define DUMP_STACKS_UNWIND_H
 
-#include "address_space.h"
+#include "stacks/address_space.h"
 
 #define MAX_STACK_DEPTH 512
 

@@ -1,0 +1,128 @@
+// SPDX-License-Identifier: MIT
+/* The memfd behind a run in userspace mode, and how a wrapped program finds it. */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "observe/observer.h"
+#include "backend/run_marker.h"
+#include "backend/userspace.h"
+
+/* With these, no process can make another's mapping fault. */
+#define SEALS (F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL)
+#define ID_MASK ((1ULL << 48) - 1)
+
+static uint64_t choose_id(void)
+{
+	uint64_t id;
+
+	if (getrandom(&id, sizeof(id), GRND_NONBLOCK) != sizeof(id)) {
+		const uint64_t seed[] = { khprof_clock_ns(CLOCK_REALTIME), (uint64_t)getpid() };
+
+		id = khprof_hash(seed, sizeof(seed));
+	}
+	return id & ID_MASK ? id & ID_MASK : 1;
+}
+
+/* Growing a memfd past the limit on file sizes would raise SIGXFSZ in the program. */
+static bool is_size_allowed(uint64_t size)
+{
+	struct rlimit limit;
+
+	return getrlimit(RLIMIT_FSIZE, &limit) || limit.rlim_cur >= size;
+}
+
+int khprof_memfd_create(struct khprof_file *memfd, struct khprof_region *region,
+			const struct khprof_options *options, int module_error)
+{
+	struct khprof_create request;
+	int err;
+
+	khprof_region_plan(&request, options, module_error);
+	err = khprof_region_lay_out(&region->layout, &request);
+	if (err)
+		return err;
+	region->layout.id = choose_id();
+	if (!(options->flags & KHPROF_OBSERVE_MONOTONIC))
+		khprof_clock_choose(&region->layout);
+	err = khprof_region_accept(region, false);
+	if (!err && !is_size_allowed(region->layout.region_size))
+		err = -EFBIG;
+	if (!err)
+		err = khprof_file_hold(memfd,
+				       memfd_create("khprof", MFD_CLOEXEC | MFD_ALLOW_SEALING));
+	if (err)
+		return err;
+	if (fchmod(memfd->fd, 0600) || ftruncate(memfd->fd, (off_t)region->layout.region_size) ||
+	    fcntl(memfd->fd, F_ADD_SEALS, SEALS)) {
+		err = -errno;
+		khprof_file_close(memfd);
+	}
+	return err;
+}
+
+/* Takes @fd if it is the memfd of run @id. The layout is copied by a mapping: a read would count. */
+static int try_descriptor(struct khprof_file *memfd, struct khprof_region *region, uint32_t id,
+			  int fd)
+{
+	const struct khprof_layout *shared = MAP_FAILED;
+	struct stat status;
+	int seals;
+
+	if (khprof_file_hold(memfd, fd))
+		return -ENOENT;
+	seals = fcntl(memfd->fd, F_GET_SEALS);
+	if (seals >= 0 && (seals & SEALS) == SEALS && !fstat(memfd->fd, &status) &&
+	    status.st_uid == geteuid() && status.st_size >= (off_t)sizeof(*shared))
+		shared = mmap(NULL, sizeof(*shared), PROT_READ, MAP_SHARED, memfd->fd, 0);
+	if (shared != MAP_FAILED) {
+		region->layout = *shared;
+		munmap((void *)(uintptr_t)shared, sizeof(*shared));
+		if (khprof_trail_id(region->layout.id) == id &&
+		    region->layout.region_size <= (uint64_t)status.st_size &&
+		    !khprof_region_accept(region, false))
+			return 0;
+	}
+	khprof_file_close(memfd);
+	return -ENOENT;
+}
+
+/* Whether the number is the memfd's can be told without closing, which would drop file locks. */
+static int duplicate_if_sealed(int fd)
+{
+	const int seals = fcntl(fd, F_GET_SEALS);
+
+	return seals >= 0 && (seals & SEALS) == SEALS ? fcntl(fd, F_DUPFD_CLOEXEC, 0) : -1;
+}
+
+/* For when something in between has closed its descriptors, as Python's subprocess does. */
+static int open_wrappers(const struct khprof_trail *trail)
+{
+	static const char expected[] = "/memfd:khprof";
+	char path[64], target[sizeof(expected) - 1];
+
+	snprintf(path, sizeof(path), "/proc/%d/fd/%d", (int)trail->wrapper, trail->fd);
+	if (readlink(path, target, sizeof(target)) != sizeof(target) ||
+	    memcmp(target, expected, sizeof(target)))
+		return -1;
+	return open(path, O_RDWR | O_CLOEXEC | O_NONBLOCK);
+}
+
+int khprof_memfd_find(struct khprof_file *memfd, struct khprof_region *region)
+{
+	struct khprof_trail trail;
+
+	if (!khprof_trail_find(&trail))
+		return -ENOENT;
+	if (!try_descriptor(memfd, region, trail.id, duplicate_if_sealed(trail.fd)) ||
+	    !try_descriptor(memfd, region, trail.id, open_wrappers(&trail)))
+		return 0;
+	khprof_trail_report_refusal(&trail);
+	return -ENOENT;
+}

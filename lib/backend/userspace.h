@@ -1,0 +1,78 @@
+/* SPDX-License-Identifier: MIT */
+/* Userspace mode: the library does the module's bookkeeping, in a sealed memfd. */
+#ifndef KHPROF_BACKEND_USERSPACE_H
+#define KHPROF_BACKEND_USERSPACE_H
+
+#include <sys/resource.h>
+
+#include "decode/decode.h"
+#include "backend/run.h"
+
+/* What only a run's creator or wrapper, or the process that asks, can tell of it. */
+struct khprof_account {
+	struct khprof_run *run; /* the asking process's part in it; NULL for a wrapper */
+	pid_t pid; /* the process that is known to have lived until @now_ns */
+	uint64_t start_ns;
+	uint64_t now_ns;
+	bool ended;
+	bool exited;
+	int wait_status;
+	struct khprof_resources resources; /* a wrapper knows only the high-water mark */
+	uint64_t peak_total_resident_bytes; /* as a wrapper has sampled it, or 0 */
+	uint64_t children_peak_bytes; /* of the largest that has been waited for, or 0 */
+	uint64_t delay_ns; /* a wrapped command's wait for a CPU, if its first thread's covers the run */
+	const struct khprof_sampler *sampler; /* the creator's or wrapper's */
+	struct khprof_kernel totals;
+	char program[16];
+};
+
+/* memfd.c. Creating lays out @region, and leaves the mapping to the caller. */
+int khprof_memfd_create(struct khprof_file *memfd, struct khprof_region *region,
+			const struct khprof_options *options, int module_error);
+int khprof_memfd_find(struct khprof_file *memfd, struct khprof_region *region);
+
+/* usage.c. What cannot be had is unknown. The library's own reads are left out. */
+struct khprof_kernel khprof_usage_from(const struct rusage *usage);
+/* Returns the size of the read that it took, or 0 if it failed. */
+size_t khprof_usage_add_io(struct khprof_kernel *kernel, struct khprof_file *io);
+struct khprof_kernel khprof_process_usage(struct khprof_run *run);
+struct khprof_kernel khprof_thread_usage(struct khprof_run *run, pid_t tid, char name[16]);
+uint64_t khprof_thread_cpu_ns(pid_t tid);
+struct khprof_resources khprof_process_resources(struct khprof_run *run);
+bool khprof_read_task_file(struct khprof_run *run, pid_t tid, const char *file, char *text,
+			   size_t size);
+/* Whether a process has exited, even if nobody has waited for it yet. */
+bool khprof_has_exited(struct khprof_run *run, pid_t pid);
+void khprof_note_own_reads(struct khprof_run *run, struct khprof_reads reads);
+
+/* userspace_threads.c. The threads that a @baseline finds count from then on. */
+void khprof_census_take(struct khprof_run *run, bool baseline);
+/*
+ * A quicker baseline, for a run's creator. Of many threads it only takes the ids,
+ * and each counts from its khprof_census_enter() or from the next census.
+ */
+void khprof_census_begin(struct khprof_run *run);
+void khprof_census_enter(struct khprof_run *run);
+/* The calling thread is about to exit. */
+void khprof_census_exit(struct khprof_run *run);
+struct khprof_thread_totals khprof_census_totals(const struct khprof_region *region,
+						 const struct khprof_kernel *totals);
+
+/* ledger.c. All are called with the lock held. */
+void khprof_ledger_begin(const struct khprof_region *region, uint64_t now);
+int khprof_ledger_enter_thread(struct khprof_run *run);
+void khprof_ledger_exit_thread(struct khprof_run *run, uint32_t slot);
+/* Closes the rows of the calling process's threads. */
+void khprof_ledger_leave(struct khprof_run *run);
+/* Closes the process's state row, and with @reopen begins one for @state. */
+void khprof_ledger_transition(struct khprof_run *run, enum khprof_state state, bool reopen);
+/* Closes what an earlier program with this process's pid left open. */
+void khprof_ledger_disown(struct khprof_run *run);
+struct khprof_kernel khprof_tally_read(const struct khprof_tally *tally, uint64_t *wall_ns);
+uint32_t khprof_ledger_slots_used(const struct khprof_region *region);
+
+/* ledger_snapshot.c */
+int khprof_ledger_snapshot(const struct khprof_region *region, const struct khprof_account *account,
+			   struct khprof_snapshot **result);
+
+#endif /* KHPROF_BACKEND_USERSPACE_H */

@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: MIT */
+/* Replacing a file all at once. Shared with khprof-dump; not installed. */
+#ifndef KHPROF_BASE_ATOMIC_FILE_H
+#define KHPROF_BASE_ATOMIC_FILE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/*
+ * Writes a temporary file beside @path, syncs it and renames it into place,
+ * keeping an earlier file's owner, group and permissions. Where the caller may
+ * not give those to a new file, the earlier one is overwritten instead. A
+ * symbolic link is followed. Returns 0 or a negative errno.
+ */
+int khprof_write_file(const char *path, const void *data, size_t size);
+
+/* A closed pipe or a size limit gives -errno, and not a signal that kills the program. */
+int khprof_write_all(int fd, const void *data, size_t size);
+
+/* Whether khprof_write_file() would only add to @path: a device, a FIFO, or an open file such as /dev/stdout. */
+bool khprof_is_stream(const char *path);
+
+/* Whether khprof_write_file() could write @path now. Leaves nothing behind. */
+int khprof_check_writable(const char *path);
+
+#endif /* KHPROF_BASE_ATOMIC_FILE_H */

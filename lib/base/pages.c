@@ -1,0 +1,19 @@
+// SPDX-License-Identifier: MIT
+/* Apart from run.c, so that the heap profiler can have this without becoming a copy. */
+#include "base/pages.h"
+
+#include <sys/mman.h>
+
+void *khprof_map_wiped(size_t size)
+{
+	void *pages = mmap(NULL, size, PROT_READ | PROT_WRITE,
+			   MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+
+	if (pages == MAP_FAILED)
+		return NULL;
+	if (madvise(pages, size, MADV_WIPEONFORK)) {
+		munmap(pages, size);
+		return NULL;
+	}
+	return pages;
+}

@@ -1,0 +1,10 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef KHPROF_BASE_PAGES_H
+#define KHPROF_BASE_PAGES_H
+
+#include <stddef.h>
+
+/* Zeroed memory that a forked child finds zeroed again, or NULL. */
+void *khprof_map_wiped(size_t size);
+
+#endif /* KHPROF_BASE_PAGES_H */

@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef KHPROF_BASE_SANDBOX_H
+#define KHPROF_BASE_SANDBOX_H
+
+#include <stdbool.h>
+#include <sys/prctl.h>
+
+/* Whether the thread has a seccomp filter, which may answer an open() by killing the program. */
+static inline bool khprof_is_sandboxed(void)
+{
+	return prctl(PR_GET_SECCOMP, 0, 0, 0, 0) > 0;
+}
+
+#endif /* KHPROF_BASE_SANDBOX_H */

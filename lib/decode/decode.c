@@ -1,0 +1,423 @@
+// SPDX-License-Identifier: MIT
+/* Decoding a region's stages, metrics, CPUs and identity. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "decode/decode.h"
+#include "region/names.h"
+
+#define FRAME_TIME_MASK (UINT64_MAX >> KHPROF_ROW_BITS)
+
+static bool is_taken(const struct khprof_decoder *decoder, int kind, const char *name)
+{
+	uint32_t row;
+
+	if (kind != KHPROF_KIND_STAGE)
+		return khprof_snapshot_find_metric(decoder->snapshot, name);
+	for (row = 0; row < khprof_rows(decoder->region, KHPROF_TABLE_STAGES); row++) {
+		if (decoder->stage[row].name && !strcmp(decoder->stage[row].name, name))
+			return true;
+	}
+	return false;
+}
+
+/* Two processes may have given one name to metrics of different kinds. */
+static const char *keep_distinct(struct khprof_decoder *decoder, int kind, const char *name)
+{
+	char numbered[KHPROF_NAME_MAX + 16];
+	const char *text = name;
+	unsigned int number = 1;
+
+	while (is_taken(decoder, kind, text) &&
+	       snprintf(numbered, sizeof(numbered), "%.*s#%u", KHPROF_NAME_MAX, name, ++number) > 0)
+		text = numbered;
+	return khprof_keep_text(decoder->snapshot, text);
+}
+
+void khprof_describe_run(struct khprof_snapshot *snapshot, const struct khprof_region *region)
+{
+	struct khprof_run_stats *run = snapshot->run.row;
+	const bool io = region->module ? region->layout.flags & KHPROF_RUN_IO :
+					 region->app.flags & KHPROF_APP_WANTED_IO;
+
+	run->id = region->layout.id;
+	run->mode = region->module ? KHPROF_MODE_MODULE : KHPROF_MODE_USERSPACE;
+	run->detail = io ? KHPROF_DETAIL_IO : KHPROF_DETAIL_BASIC;
+}
+
+struct khprof_decoder *khprof_decode_begin(const struct khprof_region *region, uint64_t start_ns)
+{
+	struct khprof_decoder *decoder = calloc(1, sizeof(*decoder));
+	uint32_t row;
+
+	if (decoder)
+		decoder->snapshot = khprof_snapshot_new();
+	if (!decoder || !decoder->snapshot) {
+		free(decoder);
+		return NULL;
+	}
+	decoder->region = region;
+	decoder->start_ns = start_ns;
+	khprof_describe_run(decoder->snapshot, region);
+	/* Before the slots: an edge in between then hides its time, and never doubles it. */
+	for (row = 0; row < khprof_rows(region, KHPROF_TABLE_STAGES); row++) {
+		struct khprof_stage_sums *stage = &decoder->stage[row];
+		struct khprof_name name;
+
+		if (row >= khprof_first_row(KHPROF_KIND_STAGE)) {
+			if (!khprof_read_name(region, KHPROF_KIND_STAGE, row, &name))
+				continue;
+			stage->name = keep_distinct(decoder, KHPROF_KIND_STAGE, name.text);
+		}
+		stage->self_ns = khprof_sum_cells(region, KHPROF_TABLE_STAGES, row,
+						  offsetof(struct khprof_cells, self_ns));
+		stage->cpu_clock_ns = khprof_load(&khprof_stage_extras(region, row)->cpu_clock_ns);
+	}
+	return decoder;
+}
+
+/*
+ * Without the module, nobody charges a stage until its thread's next edge. A
+ * thread may have been preempted in one, after reading the clock. Changing its
+ * word makes it read the clock again, so that the time counted here stays counted.
+ */
+static void add_open_self_time(struct khprof_decoder *decoder, struct khprof_slot *slot,
+			       uint64_t until_ns)
+{
+	const uint64_t word = decoder->self_floor ?
+				      __atomic_fetch_or(&slot->word, KHPROF_WORD_NOTIFY,
+							__ATOMIC_ACQUIRE) :
+				      khprof_acquire(&slot->word);
+	const uint64_t edge_ns =
+		khprof_load(khprof_slot_part(decoder->region, slot, KHPROF_TABLE_EDGE, 0));
+
+	if (khprof_in_stage_since(word, edge_ns) && until_ns > edge_ns)
+		decoder->stage[word & KHPROF_WORD_ROW_MASK].self_ns += until_ns - edge_ns;
+}
+
+static void decode_slot(struct khprof_decoder *decoder, uint32_t number, uint64_t until_ns)
+{
+	const struct khprof_region *region = decoder->region;
+	struct khprof_snapshot *snapshot = decoder->snapshot;
+	const size_t first = snapshot->open_spans.count;
+	uint64_t closed_ns, depth, i;
+	struct khprof_slot *slot;
+
+	if (number >= region->layout.slots.count)
+		return;
+	slot = khprof_slot(region, number);
+	closed_ns = khprof_load(&slot->closed_ns);
+	if (closed_ns && closed_ns < until_ns)
+		until_ns = closed_ns;
+	if (!region->module)
+		add_open_self_time(decoder, slot, until_ns);
+	depth = khprof_acquire(&slot->depth);
+	for (i = 0; i < depth && i < khprof_rows(region, KHPROF_TABLE_FRAMES); i++) {
+		const uint64_t frame =
+			khprof_load(khprof_slot_part(region, slot, KHPROF_TABLE_FRAMES, i));
+		struct khprof_stage_sums *stage = &decoder->stage[frame & KHPROF_WORD_ROW_MASK];
+		const uint64_t elapsed_ns = khprof_minus(until_ns, decoder->start_ns);
+		uint64_t age_ns = (until_ns - (frame >> KHPROF_ROW_BITS)) & FRAME_TIME_MASK;
+		size_t outer = first;
+
+		if (!stage->name)
+			continue;
+		/* It began after the moment that the snapshot is of. */
+		if (age_ns > elapsed_ns)
+			age_ns = 0;
+		while (outer < snapshot->open_spans.count &&
+		       snapshot->open_spans.row[outer].stage != stage->name)
+			outer++;
+		if (outer == snapshot->open_spans.count)
+			stage->open_ns += age_ns;
+		stage->open = true;
+		khprof_append(snapshot, open_spans,
+			      (struct khprof_open_span_row){
+				      stage->name, snapshot->tasks.count,
+				      khprof_wall_time(region, elapsed_ns - age_ns) });
+	}
+}
+
+void khprof_decode_task(struct khprof_decoder *decoder, struct khprof_task_row task, uint32_t slot,
+			uint64_t until_ns)
+{
+	khprof_decode_occupancy(decoder, slot, &task);
+	decode_slot(decoder, slot, until_ns);
+	khprof_append(decoder->snapshot, tasks, task);
+}
+
+/* Whether every thread that recorded read its CPU clock. */
+bool khprof_has_cpu_clock(const struct khprof_region *region)
+{
+	const struct khprof_control *control = khprof_control(region);
+	const uint64_t threads = khprof_load(&control->threads);
+
+	/* A thread that is connecting has counted itself in the one but not yet the other. */
+	return khprof_load(&control->cpu_clock_threads) &&
+	       (region->app.flags & KHPROF_APP_CPU_CLOCK ||
+		khprof_load(&control->cpu_clock_threads) >= threads);
+}
+
+/* Makes unknown what this run does not place in stages and jobs. */
+void khprof_forget_unplaced(struct khprof_kernel *kernel, const struct khprof_region *region)
+{
+	size_t field = KHPROF_KERNEL_FIELDS;
+
+	if (!region->module)
+		field = khprof_has_cpu_clock(region) ? KHPROF_FIELD_CPU_NS + 1 :
+						       KHPROF_FIELD_CPU_NS;
+	else if (!(region->layout.flags & KHPROF_RUN_IO))
+		field = KHPROF_FIELD_READ_CHARS;
+	for (; field < KHPROF_KERNEL_FIELDS; field++)
+		khprof_fields(kernel)[field] = KHPROF_UNKNOWN;
+	if (region->app.flags & KHPROF_APP_NO_CPU_TIME)
+		kernel->cpu_ns = KHPROF_UNKNOWN;
+}
+
+static void add_kernel_row(struct khprof_kernel *sum, char *page, const struct khprof_table *table,
+			   uint32_t row)
+{
+	const uint64_t *field = khprof_table_row(page, table, row);
+	size_t i;
+
+	for (i = 0; i < KHPROF_KERNEL_FIELDS; i++)
+		khprof_fields(sum)[i] += khprof_load(&field[i]);
+}
+
+static struct khprof_kernel zero_kernel(void)
+{
+	static const uint64_t zeros[KHPROF_KERNEL_FIELDS];
+
+	return khprof_kernel_from(zeros);
+}
+
+static struct khprof_kernel charged_kernel(const struct khprof_decoder *decoder, uint32_t row)
+{
+	const struct khprof_region *region = decoder->region;
+	const struct khprof_stage_sums *sums = &decoder->stage[row];
+	struct khprof_kernel kernel = zero_kernel();
+	uint32_t cpu;
+
+	for (cpu = 0; region->module && cpu < region->layout.cpus.count; cpu++)
+		add_kernel_row(&kernel, khprof_stage_table(region, cpu), &region->layout.stage_rows,
+			       row);
+	kernel.cpu_ns += region->module ? sums->self_ns : sums->cpu_clock_ns;
+	return kernel;
+}
+
+static void decode_unstaged(const struct khprof_decoder *decoder)
+{
+	struct khprof_run_stats *run = decoder->snapshot->run.row;
+
+	run->outside = charged_kernel(decoder, KHPROF_ROW_OUTSIDE);
+	khprof_forget_unplaced(&run->outside, decoder->region);
+	run->unattributed = charged_kernel(decoder, KHPROF_ROW_UNATTRIBUTED);
+	if (decoder->region->app.flags & KHPROF_APP_NO_CPU_TIME)
+		run->unattributed.cpu_ns = run->totals.cpu_ns;
+}
+
+static void forget_wall_times(struct khprof_stage_stats *stage)
+{
+	stage->total_ns = stage->self_ns = stage->suspended_ns = KHPROF_UNKNOWN;
+	stage->blocked_ns = stage->serial_ns = stage->derived_ns = KHPROF_UNKNOWN;
+	stage->first_start_ns = stage->last_end_ns = stage->busiest_thread_ns = KHPROF_UNKNOWN;
+	stage->duration_ns = khprof_unknown_spread;
+}
+
+/* Returns how many of its spans are in no bucket. */
+static uint64_t decode_stage(struct khprof_decoder *decoder, uint32_t row)
+{
+	const struct khprof_stage_sums *sums = &decoder->stage[row];
+	struct khprof_snapshot *snapshot = decoder->snapshot;
+	struct khprof_stage_stats stage = { .name = sums->name };
+	struct khprof_histogram histogram;
+	const uint64_t unbucketed = khprof_read_histogram(decoder->region, KHPROF_TABLE_STAGES, row,
+							  &histogram);
+
+	stage.kernel = charged_kernel(decoder, row);
+	stage.self_ns = decoder->region->module ? khprof_kernel_time(&stage.kernel) : sums->self_ns;
+	khprof_forget_unplaced(&stage.kernel, decoder->region);
+	if (decoder->self_floor) {
+		khprof_raise(&decoder->self_floor[row], stage.self_ns);
+		stage.self_ns = decoder->self_floor[row];
+	}
+	/* The sum's cells hold the calls; see struct khprof_cells. */
+	stage.calls = khprof_is_untimed(decoder->region) ? histogram.sum : histogram.count;
+	if (!khprof_decode_stage_extras(decoder, row, &stage) && !stage.calls && !stage.self_ns &&
+	    !sums->open)
+		return 0;
+	if (decoder->region->app.flags & KHPROF_APP_NO_WALL_TIME) {
+		forget_wall_times(&stage);
+		khprof_append(snapshot, stages, stage);
+		return 0;
+	}
+	/* Open spans of a live run are left out: one could end between the two readings. */
+	stage.total_ns = histogram.sum + (snapshot->summary.row->ended ? sums->open_ns : 0);
+	khprof_raise(&stage.total_ns, stage.self_ns);
+	stage.duration_ns = histogram.spread;
+	khprof_add_histogram(snapshot, KHPROF_KIND_STAGE, histogram.bucket, &stage.duration_ns);
+	khprof_append(snapshot, stages, stage);
+	return unbucketed;
+}
+
+/*
+ * Whatever is in the totals but in no row is unattributed: the time of an edge
+ * that a kill or the run's end cut short, or all that userspace mode measures.
+ */
+static void balance(struct khprof_snapshot *snapshot)
+{
+	struct khprof_run_stats *run = snapshot->run.row;
+	bool overdrawn = false;
+	size_t field, i;
+
+	for (field = 0; field < KHPROF_KERNEL_FIELDS; field++) {
+		const uint64_t total = khprof_field(&run->totals, field);
+		uint64_t *unattributed = &khprof_fields(&run->unattributed)[field];
+		uint64_t placed = khprof_field(&run->outside, field);
+
+		for (i = 0; i < snapshot->stages.count; i++)
+			placed = khprof_plus(placed,
+					     khprof_field(&snapshot->stages.row[i].kernel, field));
+		if (placed == KHPROF_UNKNOWN)
+			placed = 0;
+		overdrawn |= khprof_plus(placed, *unattributed) > total;
+		*unattributed = khprof_minus(total, placed);
+	}
+	if (overdrawn && run->mode == KHPROF_MODE_MODULE)
+		khprof_add_gap(snapshot, "region",
+			       "the program wrote over its region, so its stages, metrics and jobs "
+			       "cannot be trusted; totals, tasks and states can");
+}
+
+/* Returns how many of its values are in no bucket. */
+static uint64_t decode_metric(struct khprof_decoder *decoder, int kind, uint32_t row)
+{
+	const struct khprof_region *region = decoder->region;
+	struct khprof_metric_stats metric = { .kind = (uint64_t)kind,
+					      .count = KHPROF_UNKNOWN,
+					      .spread = khprof_unknown_spread };
+	struct khprof_histogram histogram;
+	uint64_t unbucketed = 0;
+	struct khprof_name name;
+
+	if (!khprof_read_name(region, kind, row, &name))
+		return 0;
+	if (kind == KHPROF_KIND_COUNTER) {
+		metric.value = khprof_sum_cells(region, KHPROF_TABLE_COUNTERS, row, 0);
+		if (!metric.value && (name.flags & KHPROF_NAME_PREDEFINED))
+			return 0;
+	} else if (kind == KHPROF_KIND_GAUGE) {
+		const struct khprof_gauge *gauge = khprof_shared(region, KHPROF_TABLE_GAUGES, row);
+
+		if (!khprof_acquire(&gauge->is_set))
+			return 0;
+		metric.value = khprof_acquire(&gauge->value);
+		metric.spread.max = khprof_load(&gauge->max);
+	} else {
+		unbucketed = khprof_read_histogram(region, KHPROF_TABLE_DISTRIBUTIONS, row,
+						   &histogram);
+		if (!histogram.count && (name.flags & KHPROF_NAME_PREDEFINED))
+			return 0;
+		metric.value = histogram.sum;
+		metric.count = histogram.count;
+		metric.spread = histogram.spread;
+		khprof_add_histogram(decoder->snapshot, KHPROF_KIND_DISTRIBUTION, histogram.bucket,
+				     &metric.spread);
+	}
+	metric.name = keep_distinct(decoder, kind, name.text);
+	metric.unit = name.unit <= KHPROF_UNIT_MILLISECONDS ? name.unit : KHPROF_UNIT_COUNT;
+	if (kind == KHPROF_KIND_COUNTER)
+		decoder->counter_name[row] = metric.name;
+	khprof_append(decoder->snapshot, metrics, metric);
+	return unbucketed;
+}
+
+static void decode_cpus(struct khprof_snapshot *snapshot, const struct khprof_region *region)
+{
+	const struct khprof_table *totals = &region->layout.cpu_totals;
+	const struct khprof_kernel unused = zero_kernel();
+	uint32_t cpu, row;
+
+	for (cpu = 0; cpu < region->layout.cpus.count; cpu++) {
+		struct khprof_kernel kernel = zero_kernel();
+
+		for (row = 0; row < totals->count; row++)
+			add_kernel_row(&kernel, khprof_cpu_page(region, cpu), totals, row);
+		/* A CPU that was used only during a suspend has counts, but no time. */
+		if (memcmp(&kernel, &unused, sizeof(kernel)) != 0)
+			khprof_append(snapshot, cpus, (struct khprof_cpu_row){ cpu, kernel });
+	}
+}
+
+static void add_identity(struct khprof_snapshot *snapshot, const char *key, const char *value)
+{
+	size_t i;
+
+	for (i = 0; i < snapshot->identity.count; i++) {
+		if (!strcmp(snapshot->identity.row[i].key, key))
+			return;
+	}
+	khprof_append(snapshot, identity,
+		      (struct khprof_identity_row){ khprof_keep_text(snapshot, key),
+						    khprof_keep_text(snapshot, value) });
+}
+
+static void decode_identity(struct khprof_snapshot *snapshot, const struct khprof_region *region,
+			    const char *program)
+{
+	uint32_t row;
+
+	for (row = 0; row < khprof_rows(region, KHPROF_TABLE_IDENTITY); row++) {
+		const struct khprof_identity *shared = khprof_shared(region, KHPROF_TABLE_IDENTITY,
+								     row);
+		struct khprof_identity copy;
+
+		if (!khprof_name_read(&shared->key, &copy.key))
+			continue;
+		khprof_text_read(copy.value, shared->value, sizeof(copy.value));
+		add_identity(snapshot, copy.key.text, copy.value);
+	}
+	if (*program)
+		add_identity(snapshot, "program", program);
+}
+
+int khprof_decode_end(struct khprof_decoder *decoder, const char *program,
+		      struct khprof_snapshot **result)
+{
+	const struct khprof_region *region = decoder->region;
+	struct khprof_snapshot *snapshot = decoder->snapshot;
+	uint64_t unbucketed = 0;
+	uint32_t row;
+	int kind;
+
+	khprof_decode_heap(decoder);
+	for (row = 0; row < khprof_rows(region, KHPROF_TABLE_STAGES); row++) {
+		if (decoder->stage[row].name)
+			unbucketed += decode_stage(decoder, row);
+	}
+	decode_unstaged(decoder);
+	if (snapshot->summary.row->ended || !region->module)
+		balance(snapshot);
+	for (kind = 0; kind < KHPROF_KIND_STAGE; kind++) {
+		for (row = khprof_first_row(kind);
+		     row < khprof_rows(region, KHPROF_TABLE_NAMES + kind); row++)
+			unbucketed += decode_metric(decoder, kind, row);
+	}
+	if (region->module)
+		decode_cpus(snapshot, region);
+	decode_identity(snapshot, region, program);
+	khprof_decode_labelled(decoder);
+	khprof_decode_jobs(decoder);
+	unbucketed += khprof_decode_tallies(decoder);
+	khprof_decode_rings(decoder);
+	khprof_decode_gaps(snapshot, region);
+	khprof_add_drop(snapshot, "histogram-values",
+			"the histogram pool was used up, so percentiles leave these values out",
+			unbucketed);
+	khprof_add_drop(snapshot, "nameless-amounts",
+			"this much was added to counters whose names had been refused",
+			khprof_sum_cells(region, KHPROF_TABLE_COUNTERS, 0, 0));
+	free(decoder);
+	return khprof_snapshot_complete(snapshot, result);
+}

@@ -1,0 +1,105 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * From a region to a snapshot. A backend fills in the run, its tasks and its
+ * states from what it trusts, and has the rest decoded in three steps: begin,
+ * one call for each task, end. Nothing in the region is believed.
+ */
+#ifndef KHPROF_DECODE_H
+#define KHPROF_DECODE_H
+
+#include "snapshot/builder.h"
+#include "region/rows.h"
+
+struct khprof_stage_sums {
+	const char *name; /* NULL if the row has none */
+	bool open;
+	uint64_t open_ns; /* of spans that never ended */
+	uint64_t self_ns; /* the application's cells */
+	uint64_t cpu_clock_ns;
+};
+
+struct khprof_decoder {
+	struct khprof_snapshot *snapshot;
+	const struct khprof_region *region;
+	uint64_t start_ns;
+	uint64_t *self_floor; /* by stage row; only for a live run that the process is in */
+	struct khprof_stage_sums stage[KHPROF_MAX_ROWS];
+	const char *counter_name[KHPROF_MAX_ROWS];
+	const char *queue_name[KHPROF_MAX_ROWS];
+	const char *event_name[2][KHPROF_MAX_ROWS]; /* the second for annotations */
+	const char *backend_name[KHPROF_MAX_ROWS];
+};
+
+/* Returns a decoder with a new snapshot, or NULL. */
+struct khprof_decoder *khprof_decode_begin(const struct khprof_region *region, uint64_t start_ns);
+
+/*
+ * Appends a task, with what its slot says of its spans. It was in the open ones
+ * until @until_ns at the latest. A folded row has KHPROF_NO_SLOT.
+ */
+#define KHPROF_NO_SLOT UINT32_MAX
+void khprof_decode_task(struct khprof_decoder *decoder, struct khprof_task_row task, uint32_t slot,
+			uint64_t until_ns);
+
+/* Frees the decoder. @program is for the identity, unless the application set its own. */
+int khprof_decode_end(struct khprof_decoder *decoder, const char *program,
+		      struct khprof_snapshot **result);
+
+/* Sets the summary's exit, from what wait() gives. */
+void khprof_decode_exit(struct khprof_snapshot *snapshot, int wait_status);
+
+/* Sorts the rows, and adds those of them from @first_open on to their states' totals. */
+void khprof_decode_states(struct khprof_snapshot *snapshot, size_t first_open);
+
+/* One job's numbers, as a snapshot of their own. */
+int khprof_decode_job(const struct khprof_region *region, uint32_t job,
+		      struct khprof_snapshot **numbers);
+
+/* The rest is between the decoder's own files. */
+
+struct khprof_histogram {
+	uint64_t count;
+	uint64_t sum;
+	struct khprof_spread spread;
+	uint64_t bucket[KHPROF_BUCKETS];
+};
+
+/* A figure that spans measure as wall time, or KHPROF_UNKNOWN if the run's do not. */
+static inline uint64_t khprof_wall_time(const struct khprof_region *region, uint64_t ns)
+{
+	return region->app.flags & KHPROF_APP_NO_WALL_TIME ? KHPROF_UNKNOWN : ns;
+}
+
+/* decode_cells.c. These go over every CPU and stripe; @member is an offset in the row. */
+uint64_t khprof_sum_cells(const struct khprof_region *region, int table, uint32_t row,
+			  size_t member);
+uint64_t khprof_highest_cell(const struct khprof_region *region, int table, uint32_t row,
+			     size_t member);
+/* Both return how many of the values are in no bucket. */
+uint64_t khprof_read_histogram(const struct khprof_region *region, int table, uint32_t row,
+			       struct khprof_histogram *histogram);
+uint64_t khprof_read_latency(const struct khprof_region *region,
+			     const struct khprof_queue_cells *queue,
+			     struct khprof_histogram *histogram);
+bool khprof_read_name(const struct khprof_region *region, int kind, uint32_t row,
+		      struct khprof_name *name);
+
+/* decode_extras.c. The run's heap comes first. The second says whether the stage has any. */
+void khprof_decode_heap(struct khprof_decoder *decoder);
+bool khprof_decode_stage_extras(const struct khprof_decoder *decoder, uint32_t row,
+				struct khprof_stage_stats *stage);
+void khprof_decode_occupancy(const struct khprof_decoder *decoder, uint32_t slot,
+			     struct khprof_task_row *task);
+
+/* decode_tallies.c, before the rings, whose names it keeps. Returns the unbucketed values. */
+uint64_t khprof_decode_tallies(struct khprof_decoder *decoder);
+void khprof_decode_rings(struct khprof_decoder *decoder);
+
+void khprof_decode_labelled(struct khprof_decoder *decoder);
+void khprof_decode_jobs(struct khprof_decoder *decoder);
+void khprof_decode_gaps(struct khprof_snapshot *snapshot, const struct khprof_region *region);
+void khprof_describe_run(struct khprof_snapshot *snapshot, const struct khprof_region *region);
+void khprof_forget_unplaced(struct khprof_kernel *kernel, const struct khprof_region *region);
+bool khprof_has_cpu_clock(const struct khprof_region *region);
+
+#endif /* KHPROF_DECODE_H */

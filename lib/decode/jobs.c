@@ -1,0 +1,181 @@
+// SPDX-License-Identifier: MIT
+/* Decoding jobs: the open and slowest for a run's snapshot, or one for its caller. */
+#include <errno.h>
+#include <stdlib.h>
+
+#include "decode/decode.h"
+#include "region/names.h"
+
+struct candidate {
+	uint64_t state;
+	uint64_t wall_ns;
+	uint32_t row;
+};
+
+static struct khprof_kernel job_kernel(const struct khprof_region *region, uint32_t row)
+{
+	struct khprof_kernel kernel = khprof_kernel_from(khprof_job_row(region, row));
+
+	khprof_forget_unplaced(&kernel, region);
+	return kernel;
+}
+
+static bool read_stage(const struct khprof_region *region, uint32_t job, uint32_t row,
+		       struct khprof_job_stage *copy)
+{
+	const struct khprof_job_stage *stage = khprof_job_part(region, job, KHPROF_TABLE_JOB_STAGES,
+							       row);
+
+	*copy = (struct khprof_job_stage){ khprof_load(&stage->calls),
+					   khprof_load(&stage->total_ns),
+					   khprof_load(&stage->self_ns) };
+	/* A span that was open around the visit has self time here, but no call. */
+	khprof_raise(&copy->total_ns, copy->self_ns);
+	if (!copy->calls && !copy->total_ns)
+		return false;
+	copy->total_ns = khprof_wall_time(region, copy->total_ns);
+	copy->self_ns = khprof_wall_time(region, copy->self_ns);
+	return true;
+}
+
+static uint64_t read_counter(const struct khprof_region *region, uint32_t job, uint32_t row)
+{
+	return khprof_load(
+		(const uint64_t *)khprof_job_part(region, job, KHPROF_TABLE_JOB_COUNTERS, row));
+}
+
+static void append_job(struct khprof_decoder *decoder, const struct candidate *candidate)
+{
+	const struct khprof_region *region = decoder->region;
+	const struct khprof_job_head *head = khprof_job_head(region, candidate->row);
+	struct khprof_snapshot *snapshot = decoder->snapshot;
+	const size_t stages = snapshot->job_stages.count, counters = snapshot->job_counters.count;
+	const struct khprof_job_row job = {
+		.id = khprof_load(&head->id),
+		.open = !!(candidate->state & KHPROF_JOB_OPEN),
+		.start_ns = khprof_minus(khprof_load(&head->start_ns), decoder->start_ns),
+		.wall_ns = candidate->wall_ns,
+		.kernel = job_kernel(region, candidate->row),
+	};
+	struct khprof_job_stage stage;
+	uint32_t row;
+
+	for (row = 0; row < khprof_rows(region, KHPROF_TABLE_JOB_STAGES); row++) {
+		if (decoder->stage[row].name && read_stage(region, candidate->row, row, &stage))
+			khprof_append(snapshot, job_stages,
+				      (struct khprof_job_stage_row){
+					      decoder->stage[row].name, snapshot->jobs.count,
+					      stage.calls, stage.total_ns, stage.self_ns });
+	}
+	for (row = 0; row < khprof_rows(region, KHPROF_TABLE_JOB_COUNTERS); row++) {
+		const struct khprof_job_counter_row counter = {
+			decoder->counter_name[row], snapshot->jobs.count,
+			read_counter(region, candidate->row, row)
+		};
+
+		if (counter.name && counter.value)
+			khprof_append(snapshot, job_counters, counter);
+	}
+	/* If the row has gone to another job meanwhile, what was read is of neither. */
+	__atomic_thread_fence(__ATOMIC_ACQUIRE);
+	if ((khprof_load(&head->state) ^ candidate->state) >> 32) {
+		snapshot->job_stages.count = stages;
+		snapshot->job_counters.count = counters;
+		return;
+	}
+	khprof_append(snapshot, jobs, job);
+}
+
+static int longest_first(const void *a, const void *b)
+{
+	const struct candidate *left = a, *right = b;
+
+	return khprof_compare(right->wall_ns, left->wall_ns);
+}
+
+void khprof_decode_jobs(struct khprof_decoder *decoder)
+{
+	const struct khprof_region *region = decoder->region;
+	struct khprof_snapshot *snapshot = decoder->snapshot;
+	const uint64_t now = decoder->start_ns + snapshot->run.row->wall_ns;
+	struct candidate *candidates = calloc(region->layout.jobs.count, sizeof(*candidates));
+	size_t count = 0, i;
+	uint32_t row;
+
+	if (!candidates) {
+		snapshot->out_of_memory = true;
+		return;
+	}
+	snapshot->summary.row->job_count = khprof_load(&khprof_control(region)->jobs_ended);
+	for (row = 1; row < region->layout.jobs.count; row++) {
+		const struct khprof_job_head *head = khprof_job_head(region, row);
+		const uint64_t state = khprof_acquire(&head->state);
+
+		/* Rows are taken lowest first, so none past one that was never used is. */
+		if (!state)
+			break;
+		if (state & KHPROF_JOB_OPEN)
+			candidates[count++] = (struct candidate){
+				state, khprof_minus(now, khprof_load(&head->start_ns)), row
+			};
+		else if (state & KHPROF_JOB_KEPT)
+			candidates[count++] =
+				(struct candidate){ state, khprof_load(&head->wall_ns), row };
+	}
+	qsort(candidates, count, sizeof(*candidates), longest_first);
+	for (i = 0; i < count; i++)
+		append_job(decoder, &candidates[i]);
+	free(candidates);
+}
+
+static void append_stage(struct khprof_snapshot *snapshot, const char *name,
+			 const struct khprof_job_stage *times)
+{
+	struct khprof_stage_stats stage;
+
+	khprof_set_unknown(&stage, sizeof(stage));
+	stage.name = khprof_keep_text(snapshot, name);
+	stage.calls = times->calls;
+	stage.total_ns = times->total_ns;
+	stage.self_ns = times->self_ns;
+	khprof_append(snapshot, stages, stage);
+}
+
+int khprof_decode_job(const struct khprof_region *region, uint32_t job,
+		      struct khprof_snapshot **numbers)
+{
+	struct khprof_snapshot *snapshot = khprof_snapshot_new();
+	const int stage_names = KHPROF_TABLE_NAMES + KHPROF_KIND_STAGE;
+	const int counter_names = KHPROF_TABLE_NAMES + KHPROF_KIND_COUNTER;
+	struct khprof_job_stage stage;
+	struct khprof_name name;
+	uint32_t row;
+
+	if (!snapshot)
+		return -ENOMEM;
+	khprof_describe_run(snapshot, region);
+	snapshot->run.row->wall_ns = khprof_load(&khprof_job_head(region, job)->wall_ns);
+	snapshot->run.row->totals = job_kernel(region, job);
+	snapshot->summary.row->ended = 1;
+	snapshot->summary.row->state = KHPROF_STATE_COMPLETED;
+	for (row = 0; row < khprof_rows(region, stage_names); row++) {
+		if (read_stage(region, job, row, &stage) &&
+		    khprof_name_read(khprof_shared(region, stage_names, row), &name))
+			append_stage(snapshot, name.text, &stage);
+	}
+	for (row = 0; row < khprof_rows(region, counter_names); row++) {
+		const uint64_t value = read_counter(region, job, row);
+
+		if (value && khprof_name_read(khprof_shared(region, counter_names, row), &name) &&
+		    name.unit <= KHPROF_UNIT_MILLISECONDS)
+			khprof_append(snapshot, metrics,
+				      (struct khprof_metric_stats){
+					      khprof_keep_text(snapshot, name.text),
+					      KHPROF_KIND_COUNTER, name.unit, value, KHPROF_UNKNOWN,
+					      khprof_unknown_spread });
+	}
+	khprof_add_gap(
+		snapshot, "job",
+		"these are one job's numbers: its wall time, totals, stage times and counters");
+	return khprof_snapshot_complete(snapshot, numbers);
+}

@@ -1,0 +1,415 @@
+// SPDX-License-Identifier: MIT
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "backend/children.h"
+#include "observe/clean_exec.h"
+#include "observe/descendants.h"
+#include "backend/device.h"
+#include "region/labels.h"
+#include "observe/observer.h"
+#include "region/suspend.h"
+#include "backend/userspace.h"
+#include "region/stage_log.h"
+
+#define OBSERVE_FLAGS (KHPROF_OBSERVE_SYSCALLS | KHPROF_OBSERVE_FUTEXES | KHPROF_OBSERVE_MONOTONIC)
+
+/* Shell scripts take the descriptors below this for themselves. */
+#define FIRST_INHERITED_FD 20
+
+struct khprof_observer {
+	struct khprof_file file; /* the device, or the memfd */
+	struct khprof_region region;
+	struct khprof_sampler sampler; /* unsampled unless the observer created the run */
+
+	/* Of a command wrapped in userspace mode. */
+	struct khprof_trail trail;
+	bool had_children; /* before its command */
+	struct khprof_account account;
+	struct khprof_prelude *prelude; /* shared with the child */
+	struct khprof_descendants *descendants; /* or NULL */
+	bool peak_is_masked;
+};
+
+static int read_options(struct khprof_options *to, const struct khprof_options *from)
+{
+	const int err = khprof_options_read(to, from, OBSERVE_FLAGS);
+	struct khprof_lock lock;
+
+	khprof_lock(&lock);
+	khprof_options_from_environment(to);
+	khprof_unlock(&lock);
+	/* The program may name keys of its own when it joins. */
+	to->flags |= KHPROF_OPTION_LABEL_ROOM;
+	return err;
+}
+
+/* Returns NULL for somebody else's run: this machine's state now says nothing of it. */
+static const struct khprof_sampler *sample(struct khprof_observer *observer,
+					   enum khprof_moment moment)
+{
+	if (observer->sampler.moment == KHPROF_UNSAMPLED)
+		return NULL;
+	khprof_sample(&observer->sampler, &observer->region, moment);
+	return &observer->sampler;
+}
+
+static int map_region(struct khprof_observer *observer, int protection)
+{
+	void *base = mmap(NULL, (size_t)observer->region.layout.region_size, protection, MAP_SHARED,
+			  observer->file.fd, 0);
+
+	if (base == MAP_FAILED)
+		return -errno;
+	observer->region.base = base;
+	return 0;
+}
+
+static void disconnect(struct khprof_observer *observer)
+{
+	if (observer->region.base)
+		munmap(observer->region.base, (size_t)observer->region.layout.region_size);
+	observer->region.base = NULL;
+	if (observer->prelude)
+		munmap(observer->prelude, sizeof(*observer->prelude));
+	khprof_descendants_free(observer->descendants);
+	khprof_sampler_stop(&observer->sampler);
+	khprof_file_close(&observer->file);
+}
+
+void khprof_observer_close(struct khprof_observer *observer)
+{
+	if (observer)
+		disconnect(observer);
+	free(observer);
+}
+
+static int hand_over(struct khprof_observer *observer, int err, struct khprof_observer **result)
+{
+	if (err)
+		khprof_observer_close(observer);
+	*result = err ? NULL : observer;
+	return err;
+}
+
+int khprof_observer_open(uint64_t id, struct khprof_observer **result)
+{
+	struct khprof_observer *observer = calloc(1, sizeof(*observer));
+	int err = observer ? 0 : -ENOMEM;
+
+	if (!err)
+		err = khprof_device_open(&observer->file, &observer->region,
+					 id ? 0 : KHPROF_OPEN_LATEST, id);
+	if (!err)
+		err = map_region(observer, PROT_READ);
+	/* An ended run comes with each report instead. */
+	return hand_over(observer, err == -ENODATA ? 0 : err, result);
+}
+
+static int create_in_module(struct khprof_observer *observer, const struct khprof_options *options)
+{
+	int err = khprof_device_create(&observer->file, &observer->region, options);
+
+	if (!err)
+		err = map_region(observer, PROT_READ | PROT_WRITE);
+	if (err)
+		disconnect(observer);
+	else
+		khprof_identity_begin(&observer->region);
+	return err;
+}
+
+/* For a new run of either mode. */
+static void prepare(const struct khprof_observer *observer, const struct khprof_options *options)
+{
+	khprof_label_keys_add(&observer->region, options);
+	khprof_log_begin(&observer->region);
+}
+
+int khprof_observer_attach(pid_t pid, const struct khprof_options *options,
+			   struct khprof_observer **result)
+{
+	struct khprof_observer *observer = calloc(1, sizeof(*observer));
+	struct khprof_options checked;
+	int err = observer ? read_options(&checked, options) : -ENOMEM;
+
+	if (!err)
+		err = pid > 0 ? create_in_module(observer, &checked) : -ESRCH;
+	if (!err) {
+		prepare(observer, &checked);
+		khprof_sampler_start(&observer->sampler, &observer->region, pid, false);
+		err = khprof_device_start(&observer->file, 0, pid);
+	}
+	return hand_over(observer, err, result);
+}
+
+int khprof_observer_detach(struct khprof_observer *observer)
+{
+	int err;
+
+	sample(observer, KHPROF_AT_END);
+	err = khprof_device_change(&observer->file, KHPROF_IOC_FINISH, KHPROF_STATE_COMPLETED);
+	/* The process was there first. */
+	return err == -ESRCH ? 0 : err;
+}
+
+void khprof_observer_skip_rings(struct khprof_observer *observer)
+{
+	observer->region.without_rings = true;
+}
+
+const struct khprof_region *khprof_observer_region(const struct khprof_observer *observer)
+{
+	return &observer->region;
+}
+
+bool khprof_observer_stage_name(const struct khprof_observer *observer, uint32_t row,
+				char name[KHPROF_NAME_MAX + 1])
+{
+	const struct khprof_region *region = &observer->region;
+	const int table = KHPROF_TABLE_NAMES + KHPROF_KIND_STAGE;
+	struct khprof_name copy;
+
+	if (!region->base || row < khprof_first_row(KHPROF_KIND_STAGE) ||
+	    row >= khprof_rows(region, table) ||
+	    !khprof_name_read(khprof_shared(region, table, row), &copy))
+		return false;
+	khprof_text_read(name, copy.text, KHPROF_NAME_MAX + 1);
+	return true;
+}
+
+size_t khprof_observer_labels(const struct khprof_observer *observer, uint32_t label_set,
+			      struct khprof_label_text labels[KHPROF_MAX_LABEL_KEYS])
+{
+	return observer->region.base ? khprof_labels_read(&observer->region, label_set, labels) : 0;
+}
+
+int khprof_observer_call(struct khprof_observer *observer, unsigned long request, void *argument)
+{
+	return khprof_device_call(&observer->file, request, argument);
+}
+
+int khprof_observer_discard(struct khprof_observer *observer)
+{
+	return khprof_device_call(&observer->file, KHPROF_IOC_DISCARD, NULL);
+}
+
+/* A process is in one of the module's runs at a time, and so is the child that it forks. */
+static bool is_in_a_run(void)
+{
+	struct khprof_region region;
+	struct khprof_file device;
+	const int err = khprof_device_open(&device, &region, KHPROF_OPEN_JOIN, 0);
+
+	khprof_file_close(&device);
+	return !err || err == -EPROTO || (err == -EPERM && !access("/dev/khprof", R_OK | W_OK));
+}
+
+static int create_in_userspace(struct khprof_observer *observer,
+			       const struct khprof_options *options, int module_error)
+{
+	struct khprof_region *region = &observer->region;
+	int err = khprof_memfd_create(&observer->file, region, options, module_error);
+	struct khprof_prelude *prelude;
+	int moved;
+
+	if (!err)
+		err = map_region(observer, PROT_READ | PROT_WRITE);
+	if (err)
+		return err;
+	memcpy(region->base, &region->layout, sizeof(region->layout));
+	khprof_identity_begin(region);
+	moved = fcntl(observer->file.fd, F_DUPFD_CLOEXEC, FIRST_INHERITED_FD);
+	if (moved >= 0) {
+		close(observer->file.fd);
+		observer->file.fd = moved;
+	}
+	observer->trail = (struct khprof_trail){ getpid(), observer->file.fd,
+						 khprof_trail_id(region->layout.id) };
+	observer->had_children = khprof_has_children();
+	prelude = mmap(NULL, sizeof(*prelude), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS,
+		       -1, 0);
+	if (prelude == MAP_FAILED)
+		return -errno;
+	observer->prelude = prelude;
+	return 0;
+}
+
+int khprof_observer_wrap(const struct khprof_options *options, struct khprof_observer **result)
+{
+	struct khprof_observer *observer = calloc(1, sizeof(*observer));
+	struct khprof_options checked;
+	int err = observer ? read_options(&checked, options) : -ENOMEM;
+
+	if (err)
+		return hand_over(observer, err, result);
+	if (checked.flags & KHPROF_NO_MODULE)
+		err = -ECANCELED;
+	else
+		err = is_in_a_run() ? -EBUSY : create_in_module(observer, &checked);
+	if (err && !(checked.flags & KHPROF_REQUIRE_MODULE))
+		err = create_in_userspace(observer, &checked, -err);
+	if (!err) {
+		prepare(observer, &checked);
+		khprof_sampler_start(&observer->sampler, &observer->region, 0, true);
+		observer->account.start_ns = khprof_run_now(&observer->region);
+	}
+	return hand_over(observer, err, result);
+}
+
+int khprof_observer_enter(struct khprof_observer *observer)
+{
+	int err;
+
+	/* An outer wrapper's run in userspace mode would otherwise come first. */
+	if (observer->region.module)
+		return khprof_trail_erase() ?:
+			       khprof_device_start(&observer->file, KHPROF_START_WRAPPED, 0);
+	err = fcntl(observer->file.fd, F_SETFD, 0) ?
+		      -errno :
+		      khprof_trail_leave(&observer->trail, observer->region.layout.id);
+	if (err)
+		return err;
+	khprof_ledger_begin(&observer->region, khprof_run_now(&observer->region));
+	return 0;
+}
+
+void khprof_observer_exec(struct khprof_observer *observer, const char *path, char *const *argv)
+{
+	if (observer->region.module)
+		execv(path, argv);
+	else
+		khprof_clean_exec(path, argv, observer->prelude);
+}
+
+int khprof_observer_follow(struct khprof_observer *observer, pid_t child)
+{
+	if (observer->region.module)
+		return 0;
+	observer->descendants = khprof_descendants_follow(&observer->region, &observer->trail,
+							  child, observer->had_children);
+	return observer->descendants ? 0 : -ENOMEM;
+}
+
+uint64_t khprof_observer_tend(struct khprof_observer *observer)
+{
+	return observer->descendants ? khprof_descendants_tend(observer->descendants) : UINT64_MAX;
+}
+
+static void read_program(pid_t child, char *program, size_t size)
+{
+	char path[32], text[32];
+	const ssize_t length = snprintf(path, sizeof(path), "/proc/%d/comm", (int)child) > 0 ?
+				       khprof_read_text(path, text, sizeof(text)) :
+				       -1;
+
+	if (length > 0) {
+		text[length - 1] = '\0';
+		khprof_text_read(program, text, size);
+	}
+}
+
+/* Leaves out what the child did before its exec, and the library's own reads. */
+static void subtract_overhead(struct khprof_observer *observer)
+{
+	const struct khprof_ledger *ledger = khprof_ledger(&observer->region);
+	struct khprof_kernel overhead = khprof_prelude_usage(observer->prelude);
+
+	overhead.read_chars += khprof_load(&ledger->own_chars);
+	overhead.read_syscalls += khprof_load(&ledger->own_reads);
+	khprof_kernel_subtract(&observer->account.totals, &overhead);
+}
+
+/* Only the first thread's is left by now, which must have done most of the run's work. */
+static uint64_t delay_of_run(const struct khprof_observer *observer, struct khprof_delay command)
+{
+	const struct khprof_delay *before = &observer->prelude->delay;
+	const struct khprof_kernel *totals = &observer->account.totals;
+	const uint64_t switches = totals->voluntary_switches + totals->involuntary_switches;
+
+	if (khprof_minus(command.timeslices, before->timeslices) + 1 < switches * 9 / 10 ||
+	    khprof_minus(command.cpu_ns, before->cpu_ns) <= totals->cpu_ns / 10 * 9)
+		return 0;
+	/* 0 would mean that it is not known. */
+	return khprof_minus(command.ns, before->ns) ?: 1;
+}
+
+static int reap_and_measure(struct khprof_observer *observer, pid_t child, int *wait_status)
+{
+	const struct khprof_delay delay = khprof_glimpse_delay(child);
+	struct khprof_account *account = &observer->account;
+	uint64_t peak_bytes, *mark = &account->resources.resident_high_water_bytes;
+	int err;
+
+	read_program(child, account->program, sizeof(account->program));
+	if (observer->descendants)
+		khprof_descendants_stop(observer->descendants);
+	err = khprof_reap(child, wait_status, &account->totals, &peak_bytes);
+	if (err)
+		return err;
+	account->resources = khprof_unknown_resources;
+	*mark = khprof_prelude_masks(observer->prelude, peak_bytes) ? 0 : peak_bytes;
+	if (observer->descendants)
+		khprof_descendants_settle(observer->descendants, account);
+	observer->peak_is_masked = *mark < peak_bytes;
+	if (!*mark)
+		*mark = peak_bytes;
+	subtract_overhead(observer);
+	account->delay_ns = delay_of_run(observer, delay);
+	account->pid = child;
+	account->wait_status = *wait_status;
+	account->exited = true;
+	account->ended = true;
+	khprof_store(&khprof_ledger(&observer->region)->ended, 1);
+	return 0;
+}
+
+int khprof_observer_reap(struct khprof_observer *observer, pid_t child, int *wait_status)
+{
+	uint64_t entered_ns;
+	siginfo_t info;
+
+	while (waitid(P_PID, (id_t)child, &info, WEXITED | WNOWAIT) && errno == EINTR)
+		;
+	observer->account.now_ns = khprof_run_now(&observer->region);
+	/* Until it is reaped, the command still has its affinity. */
+	observer->sampler.target.pid = child;
+	observer->account.sampler = sample(observer, KHPROF_AT_END);
+	if (observer->region.module)
+		return waitpid(child, wait_status, 0) < 0 ? -errno : 0;
+	/* What the wrapper did before its child entered is no part of the run. */
+	entered_ns = khprof_load(&khprof_ledger(&observer->region)->start_ns);
+	if (entered_ns > observer->account.start_ns && entered_ns <= observer->account.now_ns)
+		observer->account.start_ns = entered_ns;
+	return reap_and_measure(observer, child, wait_status);
+}
+
+int khprof_observer_snapshot(struct khprof_observer *observer, struct khprof_snapshot **snapshot)
+{
+	int err;
+
+	*snapshot = NULL;
+	if (observer->region.module)
+		return khprof_device_snapshot(&observer->file, &observer->region,
+					      sample(observer, KHPROF_MEANWHILE), snapshot);
+	/* Without the module there are no totals to be had before the command is reaped. */
+	if (!observer->account.ended)
+		return -EAGAIN;
+	err = khprof_ledger_snapshot(&observer->region, &observer->account, snapshot);
+	if (err)
+		return err;
+	if (observer->peak_is_masked)
+		khprof_add_gap(
+			*snapshot, "peak-resident-bytes",
+			"the command was no larger than the process that it replaced, so "
+			"its peak is as last seen, or if it was too short for that, an upper bound");
+	if (observer->descendants)
+		khprof_descendants_add_gaps(observer->descendants, *snapshot);
+	return khprof_snapshot_complete(*snapshot, snapshot);
+}

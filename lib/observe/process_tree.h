@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: MIT */
+/* Which of the machine's processes descend from a wrapper's command. */
+#ifndef KHPROF_OBSERVE_PROCESS_TREE_H
+#define KHPROF_OBSERVE_PROCESS_TREE_H
+
+#include "observe/process_status.h"
+
+/* One of the run's processes. */
+struct khprof_member {
+	struct khprof_glimpse last;
+	uint64_t siblings_faults; /* its parent's children_faults when it was last seen */
+	bool reaped; /* by the wrapper, so that @last is final */
+	bool gone; /* the next update drops it */
+	bool user_judged;
+};
+
+/* Strangers are kept too, so that only a new process has to be read to tell whose it is. */
+struct khprof_process {
+	pid_t pid;
+	bool listed;
+	bool judged;
+	struct khprof_member *member; /* or NULL */
+};
+
+struct khprof_kin {
+	struct khprof_trail trail;
+	struct khprof_process *row; /* in order of pid */
+	size_t count;
+	size_t added; /* after @count, during an update */
+	size_t room;
+	bool blind; /* there is no procfs to look at */
+	bool had_children; /* the wrapper did, before the command */
+	bool incomplete;
+};
+
+/* Every process that is there now, but for @command, is a stranger. */
+void khprof_kin_begin(struct khprof_kin *kin, const struct khprof_trail *trail, pid_t command,
+		      bool had_children);
+void khprof_kin_update(struct khprof_kin *kin);
+void khprof_kin_free(struct khprof_kin *kin);
+
+/* These go by the last update. The first returns NULL for any other process. */
+struct khprof_member *khprof_kin_member(const struct khprof_kin *kin, pid_t pid);
+bool khprof_kin_is_stranger(const struct khprof_kin *kin, pid_t pid);
+/* For a child of the wrapper's, which may be newer than that. */
+bool khprof_kin_has_orphan(const struct khprof_kin *kin, pid_t pid);
+
+#endif /* KHPROF_OBSERVE_PROCESS_TREE_H */

@@ -1,0 +1,250 @@
+// SPDX-License-Identifier: MIT
+/* Reading what whereabouts.h describes. */
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "observe/stage_log_index.h"
+#include "observe/stage_log_reader.h"
+#include "region/stage_log.h"
+
+/* Entries whose writers were caught in the middle. */
+#define MAX_UNFINISHED 64
+
+struct ring_reader {
+	uint64_t next;
+	size_t unfinished_count;
+	uint64_t unfinished[MAX_UNFINISHED];
+};
+
+/* What a slot held at the last drain. */
+struct sighting {
+	uint64_t joined_ns;
+	uint64_t stretch;
+	uint64_t start_ns;
+	bool closed;
+};
+
+struct khprof_stage_log {
+	const struct khprof_region *region;
+	struct ring_reader *rings;
+	struct sighting *slots;
+	uint64_t joins;
+	uint64_t blind_until_ns; /* a thread that was never heard of may have been in a span */
+	uint64_t forgotten_ns;
+	struct khprof_itineraries threads;
+};
+
+static const struct khprof_whereabouts outside = { KHPROF_ROW_OUTSIDE, 0 };
+static const struct khprof_whereabouts unattributed = { KHPROF_ROW_UNATTRIBUTED, 0 };
+
+static bool is_logged(const struct khprof_region *region)
+{
+	return region->base && khprof_log_rings(region);
+}
+
+struct khprof_stage_log *khprof_stage_log_open(struct khprof_observer *observer)
+{
+	struct khprof_stage_log *log = calloc(1, sizeof(*log));
+
+	if (!log)
+		return NULL;
+	log->region = khprof_observer_region(observer);
+	if (!is_logged(log->region))
+		return log;
+	log->rings = calloc(khprof_log_rings(log->region), sizeof(*log->rings));
+	log->slots = calloc(log->region->layout.slots.count, sizeof(*log->slots));
+	if (log->rings && log->slots)
+		return log;
+	khprof_stage_log_close(log);
+	return NULL;
+}
+
+void khprof_stage_log_close(struct khprof_stage_log *log)
+{
+	if (!log)
+		return;
+	khprof_itineraries_clear(&log->threads);
+	free(log->slots);
+	free(log->rings);
+	free(log);
+}
+
+static void add(struct khprof_stage_log *log, uint32_t tid, struct khprof_leg leg)
+{
+	if (!khprof_leg_add(&log->threads, tid, leg))
+		log->blind_until_ns = UINT64_MAX;
+}
+
+static void add_mark(struct khprof_stage_log *log, uint32_t tid, enum khprof_leg_kind kind,
+		     uint64_t time_ns)
+{
+	add(log, tid, (struct khprof_leg){ time_ns, time_ns, 0, kind });
+}
+
+void khprof_stage_log_restart(struct khprof_stage_log *log, pid_t tid, uint64_t time_ns)
+{
+	add_mark(log, (uint32_t)tid, KHPROF_LEG_LEFT, time_ns);
+}
+
+/* Lengthens a thread's last known stretch, unless something is known to have come after it. */
+static void prolong(struct khprof_stage_log *log, uint32_t tid, uint64_t start_ns, uint64_t end_ns,
+		    bool last)
+{
+	const struct khprof_itinerary *thread = khprof_itinerary_of(&log->threads, tid);
+	const size_t count = thread ? khprof_legs_by(thread, start_ns) : 0;
+	struct khprof_leg *leg = count ? &thread->leg[count - 1] : NULL;
+
+	if (!leg || leg->kind != KHPROF_LEG_STRETCH || leg->start_ns != start_ns)
+		return;
+	leg->end_ns = end_ns;
+	if (last && (count == thread->count || thread->leg[count].start_ns > end_ns))
+		add_mark(log, tid, KHPROF_LEG_LEFT, end_ns);
+}
+
+/* @before_ns is from before the slot is read, so its stretch lasted at least until then. */
+static void read_slot(struct khprof_stage_log *log, uint32_t number, uint64_t before_ns)
+{
+	struct khprof_slot *slot = khprof_slot(log->region, number);
+	const struct khprof_position *position = (void *)khprof_slot_part(log->region, slot,
+									  KHPROF_TABLE_POSITION, 0);
+	const uint64_t joined_ns = khprof_acquire(&position->joined_ns);
+	const uint64_t closed_ns = khprof_acquire(&slot->closed_ns);
+	const uint64_t stretch = khprof_acquire(&position->stretch);
+	const uint32_t tid = khprof_load(&position->tid);
+	struct sighting *seen = &log->slots[number];
+
+	__atomic_thread_fence(__ATOMIC_ACQUIRE);
+	if (!joined_ns || joined_ns != khprof_load(&position->joined_ns))
+		return;
+	if (joined_ns != seen->joined_ns)
+		add_mark(log, tid, KHPROF_LEG_JOINED, joined_ns);
+	if (joined_ns != seen->joined_ns || stretch != seen->stretch) {
+		/* It may have begun since the clock was read. */
+		const uint64_t start_ns = khprof_stretch_start(stretch, before_ns + (1ULL << 40));
+
+		*seen = (struct sighting){ joined_ns, stretch, start_ns, false };
+		add(log, tid,
+		    (struct khprof_leg){ start_ns, start_ns, khprof_stretch_place(stretch),
+					 KHPROF_LEG_STRETCH });
+	}
+	if (seen->closed)
+		return;
+	/* Userspace mode closes a vanished thread's slot as of its last edge, not knowing better. */
+	seen->closed = closed_ns > seen->start_ns;
+	prolong(log, tid, seen->start_ns, seen->closed ? closed_ns : before_ns, seen->closed);
+}
+
+static void take_entry(struct khprof_stage_log *log, const struct khprof_stretch_entry *entry)
+{
+	const bool last = entry->kind == KHPROF_STRETCH_LAST;
+
+	if (entry->kind == KHPROF_STRETCH_JOIN) {
+		log->joins++;
+		add_mark(log, entry->tid, KHPROF_LEG_JOINED, entry->start_ns);
+		return;
+	}
+	/* An old one was seen in its slot. If it has been dropped since, it was over. */
+	if (!last || entry->start_ns >= log->forgotten_ns)
+		add(log, entry->tid,
+		    (struct khprof_leg){ entry->start_ns, entry->end_ns, entry->place,
+					 KHPROF_LEG_STRETCH });
+	if (last)
+		prolong(log, entry->tid, entry->start_ns, entry->end_ns, true);
+}
+
+static void read_entry(struct khprof_stage_log *log, uint32_t ring, uint64_t sequence)
+{
+	struct ring_reader *reader = &log->rings[ring];
+	struct khprof_stretch_entry entry;
+
+	if (khprof_place_read(khprof_log_place(log->region, ring, sequence), sequence, &entry,
+			      sizeof(entry)))
+		take_entry(log, &entry);
+	else if (reader->unfinished_count < MAX_UNFINISHED)
+		reader->unfinished[reader->unfinished_count++] = sequence;
+}
+
+/* Returns how many entries were new, with those that had been overwritten. */
+static uint64_t read_ring(struct khprof_stage_log *log, uint32_t ring)
+{
+	const uint64_t head = khprof_acquire(khprof_log_head(log->region, ring));
+	struct ring_reader *reader = &log->rings[ring];
+	const size_t unfinished = reader->unfinished_count;
+	const uint64_t fresh = head - reader->next;
+	size_t i;
+
+	reader->unfinished_count = 0;
+	for (i = 0; i < unfinished; i++) {
+		if (head - reader->unfinished[i] <= KHPROF_LOG_ROOM)
+			read_entry(log, ring, reader->unfinished[i]);
+	}
+	if (fresh > KHPROF_LOG_ROOM)
+		reader->next = head - KHPROF_LOG_ROOM;
+	while (reader->next != head)
+		read_entry(log, ring, reader->next++);
+	return fresh;
+}
+
+/* Slots come first: whatever has left one by then is in a ring. */
+uint64_t khprof_stage_log_drain(struct khprof_stage_log *log)
+{
+	const struct khprof_region *region = log->region;
+	const struct khprof_clock clock = khprof_clock_of(&region->layout);
+	const uint64_t before_ns = khprof_now(&clock);
+	uint64_t joins, slots, most = 0;
+	uint32_t i;
+
+	if (!is_logged(region))
+		return 0;
+	joins = khprof_acquire(&khprof_log_summary(region)->joins);
+	slots = khprof_acquire(&khprof_log_summary(region)->slots_used);
+	for (i = 0; i < slots && i < region->layout.slots.count; i++)
+		read_slot(log, i, before_ns);
+	for (i = 0; i < khprof_log_rings(region); i++) {
+		const uint64_t fresh = read_ring(log, i);
+
+		most = fresh > most ? fresh : most;
+	}
+	if (log->joins < joins) {
+		log->joins = joins;
+		khprof_raise(&log->blind_until_ns, khprof_now(&clock));
+	}
+	return most;
+}
+
+/* Whether a thread of which the log says nothing at @time_ns cannot have been in a span. */
+static bool is_complete(const struct khprof_stage_log *log, uint64_t time_ns)
+{
+	const struct khprof_region *region = log->region;
+
+	if (!is_logged(region))
+		return region->base && !khprof_load(&khprof_control(region)->threads);
+	return time_ns >= log->blind_until_ns &&
+	       !khprof_load(&khprof_log_summary(region)->strangers);
+}
+
+struct khprof_whereabouts khprof_stage_log_find(struct khprof_stage_log *log, pid_t tid,
+						uint64_t time_ns)
+{
+	const struct khprof_itinerary *thread = khprof_itinerary_of(&log->threads, (uint32_t)tid);
+	const size_t count = thread ? khprof_legs_by(thread, time_ns) : 0;
+
+	if (count && thread->leg[count - 1].kind != KHPROF_LEG_LEFT) {
+		const struct khprof_leg *leg = &thread->leg[count - 1];
+		const uint32_t row = leg->place & KHPROF_WORD_ROW_MASK;
+
+		if (time_ns >= leg->end_ns || row >= khprof_rows(log->region, KHPROF_TABLE_STAGES))
+			return unattributed;
+		return (struct khprof_whereabouts){ row, leg->place >> KHPROF_ROW_BITS };
+	}
+	/* A stretch with no join before it means that some were lost. */
+	if (thread && count < thread->count && thread->leg[count].kind == KHPROF_LEG_STRETCH)
+		return unattributed;
+	return is_complete(log, time_ns) ? outside : unattributed;
+}
+
+void khprof_stage_log_forget(struct khprof_stage_log *log, uint64_t time_ns)
+{
+	khprof_raise(&log->forgotten_ns, time_ns);
+	khprof_itineraries_trim(&log->threads, time_ns);
+}

@@ -1,0 +1,165 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Adding to the application's cells.
+ *
+ * An add goes to the current CPU's part by a restartable sequence. If that
+ * fails, for want of rseq or because the thread was preempted, it goes to the
+ * thread's stripe atomically. The two kinds of add never meet on one cell,
+ * where they would lose each other's updates; readers sum both.
+ */
+#ifndef KHPROF_RECORD_CELLS_H
+#define KHPROF_RECORD_CELLS_H
+
+#include "region/histogram.h"
+#include "record/thread.h"
+
+/* The least value of the second chunk. */
+#define KHPROF_FIRST_CHUNK_END 1024
+
+#if defined(KHPROF_HAVE_RSEQ) && defined(__x86_64__)
+#include "record/rseq_x86_64.h"
+#elif defined(KHPROF_HAVE_RSEQ)
+#include "record/rseq_arm64.h"
+#else
+KHPROF_INLINE uint32_t khprof_cpu(const struct khprof_thread_state *self)
+{
+	return self->cpu_count;
+}
+
+KHPROF_INLINE bool khprof_add_on(const struct khprof_thread_state *self, uint32_t cpu,
+				 uint64_t *cell, uint64_t amount)
+{
+	(void)self, (void)cpu, (void)cell, (void)amount;
+	return false;
+}
+
+#define khprof_raise_on khprof_add_on
+
+KHPROF_INLINE bool khprof_add_times_on(const struct khprof_thread_state *self, uint32_t cpu,
+				       struct khprof_cells *cells, uint64_t now,
+				       uint64_t presence_ns, uint64_t self_ns, uint64_t total_ns)
+{
+	return false;
+}
+#endif
+
+KHPROF_INLINE void *khprof_cpu_cell(const struct khprof_thread_state *self, uint32_t cpu,
+				    size_t offset)
+{
+	return self->cpu_parts + (size_t)cpu * self->cpu_stride + offset;
+}
+
+/* @offset is the cell's within a stage table's part. */
+KHPROF_INLINE void khprof_cell_add(const struct khprof_thread_state *self, size_t offset,
+				   uint64_t amount)
+{
+	const uint32_t cpu = khprof_cpu(self);
+
+	if (unlikely(cpu >= self->cpu_count ||
+		     !khprof_add_on(self, cpu, khprof_cpu_cell(self, cpu, offset), amount)))
+		khprof_fetch_add((uint64_t *)(void *)(self->stripe + offset), amount);
+}
+
+KHPROF_INLINE void khprof_cell_raise(const struct khprof_thread_state *self, size_t offset,
+				     uint64_t value)
+{
+	const uint32_t cpu = khprof_cpu(self);
+
+	if (unlikely(cpu >= self->cpu_count ||
+		     !khprof_raise_on(self, cpu, khprof_cpu_cell(self, cpu, offset), value)))
+		khprof_raise((uint64_t *)(void *)(self->stripe + offset), value);
+}
+
+/* Adds to the member at @member of a row of a table in a stage table's part. */
+KHPROF_INLINE void khprof_tally_add(const struct khprof_thread_state *self, int table, uint32_t row,
+				    size_t member, uint64_t amount)
+{
+	khprof_cell_add(self, khprof_offset(&self->run->region, table, row) + member, amount);
+}
+
+/* @offset is the cell's within a counter page's part. */
+KHPROF_INLINE void khprof_page_add(const struct khprof_thread_state *self, size_t offset,
+				   uint64_t amount)
+{
+	const struct khprof_region *region = &self->run->region;
+	const uint32_t cpu = khprof_cpu(self);
+
+	if (cpu >= self->cpu_count ||
+	    !khprof_add_on(
+		    self, cpu,
+		    (void *)(khprof_cpu_page(region, cpu) + region->layout.cpu_app.offset + offset),
+		    amount))
+		khprof_fetch_add((uint64_t *)(void *)(self->counter_stripe + offset), amount);
+}
+
+KHPROF_INLINE size_t khprof_stage_offset(const struct khprof_thread_state *self, uint32_t row)
+{
+	return self->stages_offset + (size_t)row * self->stages_stride;
+}
+
+/* NULL if the cells have no chunk for the bucket, or a bad one. */
+KHPROF_INLINE uint64_t *khprof_bucket_cell(const struct khprof_thread_state *self,
+					   const struct khprof_cells *cells, uint32_t bucket)
+{
+	const uint32_t chunk = khprof_load(&cells->chunk[bucket / KHPROF_CHUNK_BUCKETS]) - 1U;
+	uint64_t *first;
+
+	if (unlikely(chunk >= self->pool_count))
+		return NULL;
+	first = (void *)(self->pool + (size_t)chunk * self->pool_stride);
+	/* This spares the callers a second test. */
+	if (!first)
+		__builtin_unreachable();
+	return first + bucket % KHPROF_CHUNK_BUCKETS;
+}
+
+/* Counts a value that is a new extreme, needs a chunk or has no CPU's cells to go to. */
+void khprof_count_value_slowly(const struct khprof_thread_state *self, size_t offset,
+			       uint64_t value);
+
+/* Counts and sums a value in cells that all threads share. */
+void khprof_count_shared_value(const struct khprof_thread_state *self, struct khprof_cells *cells,
+			       uint64_t *unbucketed, uint64_t value);
+
+/* Whether @bucket is there, and counting @value in it would be all that it takes. */
+KHPROF_INLINE bool khprof_is_routine(const struct khprof_cells *cells, const uint64_t *bucket,
+				     uint64_t value)
+{
+	return likely(bucket && ~value <= khprof_load(&cells->inverted_min) &&
+		      value <= khprof_load(&cells->max));
+}
+
+/* Counts a span in @cpu's histogram, if that is routine. */
+KHPROF_INLINE bool khprof_count_duration_on(const struct khprof_thread_state *self, uint32_t cpu,
+					    const struct khprof_cells *cells, uint64_t value)
+{
+	uint64_t *bucket;
+
+	/*
+	 * Both arms give the same cell. The first finds the chunk without waiting
+	 * for the clock, which is most of the cost of a very short span.
+	 */
+	if (likely(value < KHPROF_FIRST_CHUNK_END)) {
+		bucket = khprof_bucket_cell(self, cells, 0);
+		if (unlikely(!bucket))
+			return false;
+		bucket += khprof_bucket_of(value);
+	} else {
+		bucket = khprof_bucket_cell(self, cells, khprof_bucket_of(value));
+	}
+	return khprof_is_routine(cells, bucket, value) && khprof_add_on(self, cpu, bucket, 1);
+}
+
+/* Counts a value in the histogram and extremes of the cells at @offset. */
+KHPROF_INLINE void khprof_count_value(const struct khprof_thread_state *self, size_t offset,
+				      uint64_t value)
+{
+	const uint32_t cpu = khprof_cpu(self);
+
+	if (unlikely(cpu >= self->cpu_count ||
+		     !khprof_count_duration_on(self, cpu, khprof_cpu_cell(self, cpu, offset),
+					       value)))
+		khprof_count_value_slowly(self, offset, value);
+}
+
+#endif /* KHPROF_RECORD_CELLS_H */

@@ -1,0 +1,237 @@
+// SPDX-License-Identifier: MIT
+/*
+ * The short paths of spans. Each entry point is the timed path, and hands any
+ * other thread on: to the other short paths, and from there to span.c.
+ *
+ * Whatever is not the common case is a tail call, which spares the common one
+ * the saving of registers.
+ */
+#include "record/fast_path.h"
+
+#define OUT_OF_LINE static KHPROF_RECORDING __attribute__((noinline))
+
+_Static_assert(offsetof(struct khprof_cells, self_ns) == 0 &&
+		       offsetof(struct khprof_cells, sum) == sizeof(uint64_t),
+	       "one store commits both");
+
+/* Ends the thread's being busy. What ends a span has no use for the handle. */
+KHPROF_INLINE struct khprof_span release(struct khprof_thread_state *self)
+{
+	const struct khprof_frame top = self->frames[(self->depth - 1) % KHPROF_MAX_DEPTH];
+
+	khprof_note_cpu(self);
+	khprof_set_busy(self, false);
+	return (struct khprof_span){ { top.ticket, top.start_ns } };
+}
+
+/* These three finish the counting of an edge that has been made, on any CPU. */
+
+OUT_OF_LINE struct khprof_span finish_add(struct khprof_thread_state *self, uint32_t row,
+					  size_t member, uint64_t amount)
+{
+	khprof_cell_add(self, khprof_stage_offset(self, row) + member, amount);
+	return release(self);
+}
+
+OUT_OF_LINE struct khprof_span finish_duration(struct khprof_thread_state *self, uint32_t row,
+					       uint64_t duration_ns)
+{
+	khprof_count_value_slowly(self, khprof_stage_offset(self, row), duration_ns);
+	return release(self);
+}
+
+OUT_OF_LINE struct khprof_span finish_times(struct khprof_thread_state *self, uint32_t row,
+					    uint64_t duration_ns, uint64_t self_ns,
+					    uint64_t total_ns)
+{
+	const size_t offset = khprof_stage_offset(self, row);
+
+	khprof_cell_raise(self, offset + offsetof(struct khprof_cells, last_end_ns), self->edge_ns);
+	khprof_cell_raise(self, offset + offsetof(struct khprof_cells, busiest_ns),
+			  self->presence[row] - 1);
+	khprof_cell_add(self, offset + offsetof(struct khprof_cells, self_ns), self_ns);
+	khprof_cell_add(self, offset + offsetof(struct khprof_cells, sum), total_ns);
+	return finish_duration(self, row, duration_ns);
+}
+
+/* Adds to a member of a stage's cells, and ends the thread's being busy. Returns @top. */
+KHPROF_INLINE struct khprof_span add_last(struct khprof_thread_state *self, uint32_t row,
+					  size_t member, uint64_t amount, struct khprof_span top)
+{
+	void *cell = (char *)&self->last_cpu_stages[row] + member;
+
+	if (unlikely(!khprof_add_on(self, self->last_cpu, cell, amount)))
+		return finish_add(self, row, member, amount);
+	khprof_set_busy(self, false);
+	return top;
+}
+
+/* The same for all the figures of @span, which @edge has ended. */
+KHPROF_INLINE struct khprof_span count_last(struct khprof_thread_state *self, enum khprof_path path,
+					    struct khprof_span span, struct khprof_plain_edge edge,
+					    uint64_t total_ns, struct khprof_span top)
+{
+	const uint32_t row = khprof_ticket_badge(span.opaque[0]);
+	const uint64_t duration_ns = edge.now - span.opaque[1];
+	struct khprof_cells *cells = &self->last_cpu_stages[row];
+
+	if (path == KHPROF_PATH_UNTIMED)
+		return add_last(self, row, offsetof(struct khprof_cells, calls), 1, top);
+	self->presence[row] += total_ns;
+	if (unlikely(!khprof_add_times_on(self, self->last_cpu, cells, edge.now,
+					  self->presence[row] - 1, edge.self_ns, total_ns)))
+		return finish_times(self, row, duration_ns, edge.self_ns, total_ns);
+	if (unlikely(!khprof_count_duration_on(self, self->last_cpu, cells, duration_ns)))
+		return finish_duration(self, row, duration_ns);
+	khprof_set_busy(self, false);
+	return top;
+}
+
+OUT_OF_LINE struct khprof_span begin_generally(khprof_stage_t stage,
+					       struct khprof_thread_state *self)
+{
+	khprof_set_busy(self, false);
+	return khprof_call_span_begin_as(stage, 0);
+}
+
+KHPROF_INLINE struct khprof_span begin(struct khprof_thread_state *self, enum khprof_path path,
+				       khprof_stage_t stage)
+{
+	const uint32_t row = khprof_stage_row(self, stage);
+	struct khprof_plain_edge edge;
+	struct khprof_span span;
+
+	if (unlikely(!row || self->depth >= KHPROF_PLAIN_DEPTH ||
+		     !khprof_try_plain_edge(self, path, KHPROF_WORD_ACTIVE | row, &edge)))
+		return begin_generally(stage, self);
+	span = khprof_place_frame(self, path, self->depth, row, edge.now);
+	khprof_set_depth_of(self, self->depth + 1);
+	if (path != KHPROF_PATH_UNTIMED)
+		return add_last(self, edge.left_row, offsetof(struct khprof_cells, self_ns),
+				edge.self_ns, span);
+	khprof_set_busy(self, false);
+	return span;
+}
+
+OUT_OF_LINE struct khprof_span begin_otherwise(khprof_stage_t stage,
+					       struct khprof_thread_state *self)
+{
+	if (khprof_takes_path(self, KHPROF_PATH_UNTIMED))
+		return begin(self, KHPROF_PATH_UNTIMED, stage);
+	if (khprof_takes_path(self, KHPROF_PATH_TIMELINE))
+		return begin(self, KHPROF_PATH_TIMELINE, stage);
+	return begin_generally(stage, self);
+}
+
+KHPROF_RECORDING struct khprof_span khprof_call_span_begin(khprof_stage_t stage)
+{
+	struct khprof_thread_state *self = khprof_self;
+
+	if (!khprof_claim(self)) {
+		KHPROF_FORWARD(call_span_begin, stage);
+		return khprof_call_span_begin_as(stage, 0);
+	}
+	if (unlikely(!khprof_takes_path(self, KHPROF_PATH_TIMED)))
+		return begin_otherwise(stage, self);
+	return begin(self, KHPROF_PATH_TIMED, stage);
+}
+
+OUT_OF_LINE void end_generally(struct khprof_span span, struct khprof_thread_state *self)
+{
+	khprof_set_busy(self, false);
+	khprof_span_end_slowly(span);
+}
+
+KHPROF_INLINE void end(struct khprof_thread_state *self, enum khprof_path path,
+		       struct khprof_span span)
+{
+	const uint32_t place = khprof_ticket_place(span.opaque[0]);
+	struct khprof_plain_edge edge;
+
+	if (unlikely(!khprof_is_plain_top(self, span) ||
+		     !khprof_try_plain_edge(self, path,
+					    KHPROF_WORD_ACTIVE | khprof_parent_row(self, place),
+					    &edge))) {
+		end_generally(span, self);
+		return;
+	}
+	khprof_set_depth_of(self, place);
+	count_last(self, path, span, edge, khprof_retire_frame(self, path, span, edge.now), span);
+}
+
+OUT_OF_LINE void end_with_timeline(struct khprof_span span, struct khprof_thread_state *self)
+{
+	if (khprof_takes_path(self, KHPROF_PATH_TIMELINE))
+		end(self, KHPROF_PATH_TIMELINE, span);
+	else
+		end_generally(span, self);
+}
+
+OUT_OF_LINE void end_otherwise(struct khprof_span span, struct khprof_thread_state *self)
+{
+	if (khprof_takes_path(self, KHPROF_PATH_UNTIMED))
+		end(self, KHPROF_PATH_UNTIMED, span);
+	else
+		end_with_timeline(span, self);
+}
+
+KHPROF_RECORDING void khprof_call_span_end(struct khprof_span span)
+{
+	struct khprof_thread_state *self = khprof_self;
+
+	if (!khprof_claim(self)) {
+		KHPROF_FORWARD(call_span_end, span);
+		khprof_span_end_slowly(span);
+	} else if (unlikely(!khprof_takes_path(self, KHPROF_PATH_TIMED))) {
+		end_otherwise(span, self);
+	} else {
+		end(self, KHPROF_PATH_TIMED, span);
+	}
+}
+
+OUT_OF_LINE struct khprof_span next_generally(struct khprof_span span, khprof_stage_t stage,
+					      struct khprof_thread_state *self)
+{
+	khprof_set_busy(self, false);
+	return khprof_span_next_slowly(span, stage);
+}
+
+KHPROF_INLINE struct khprof_span next(struct khprof_thread_state *self, enum khprof_path path,
+				      struct khprof_span span, khprof_stage_t stage)
+{
+	const uint32_t row = khprof_stage_row(self, stage);
+	struct khprof_plain_edge edge;
+	uint64_t total_ns;
+
+	if (unlikely(!row || !khprof_is_plain_top(self, span) ||
+		     !khprof_try_plain_edge(self, path, KHPROF_WORD_ACTIVE | row, &edge)))
+		return next_generally(span, stage, self);
+	total_ns = khprof_retire_frame(self, path, span, edge.now);
+	return count_last(self, path, span, edge, total_ns,
+			  khprof_place_frame(self, path, khprof_ticket_place(span.opaque[0]), row,
+					     edge.now));
+}
+
+OUT_OF_LINE struct khprof_span next_otherwise(struct khprof_span span, khprof_stage_t stage,
+					      struct khprof_thread_state *self)
+{
+	if (khprof_takes_path(self, KHPROF_PATH_UNTIMED))
+		return next(self, KHPROF_PATH_UNTIMED, span, stage);
+	if (khprof_takes_path(self, KHPROF_PATH_TIMELINE))
+		return next(self, KHPROF_PATH_TIMELINE, span, stage);
+	return next_generally(span, stage, self);
+}
+
+KHPROF_RECORDING struct khprof_span khprof_call_span_next(struct khprof_span span,
+							  khprof_stage_t stage)
+{
+	struct khprof_thread_state *self = khprof_self;
+
+	if (!khprof_claim(self)) {
+		KHPROF_FORWARD(call_span_next, span, stage);
+		return khprof_span_next_slowly(span, stage);
+	}
+	if (unlikely(!khprof_takes_path(self, KHPROF_PATH_TIMED)))
+		return next_otherwise(span, stage, self);
+	return next(self, KHPROF_PATH_TIMED, span, stage);
+}

@@ -1,0 +1,147 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The steps of a plain thread's short paths; see struct khprof_thread_state.
+ * They make no call. The path is a constant, so each is compiled by itself.
+ */
+#ifndef KHPROF_RECORD_FAST_PATH_H
+#define KHPROF_RECORD_FAST_PATH_H
+
+#include "record/frame.h"
+
+/* The bits that are clear in the ticket of a span without flags, at a plain depth. */
+#define KHPROF_UNPLAIN_TICKET \
+	(uint32_t)(~((KHPROF_THREAD_STAGES - 1) << KHPROF_BADGE_SHIFT | (KHPROF_PLAIN_DEPTH - 1)))
+
+struct khprof_plain_edge {
+	uint64_t now;
+	uint64_t self_ns;
+	uint32_t left_row;
+};
+
+/* Tells the short paths which CPU's cells to try. The thread must be busy. */
+KHPROF_INLINE void khprof_note_cpu(struct khprof_thread_state *self)
+{
+	const uint32_t cpu = khprof_cpu(self);
+
+	if (cpu < self->cpu_count) {
+		self->last_cpu = cpu;
+		self->last_cpu_stages = khprof_cpu_cell(self, cpu, self->stages_offset);
+	}
+}
+
+/* Makes the thread busy, if there is one and it was not. */
+KHPROF_INLINE bool khprof_claim(struct khprof_thread_state *self)
+{
+	if (unlikely(!self || self->busy))
+		return false;
+	khprof_set_busy(self, true);
+	return true;
+}
+
+KHPROF_INLINE bool khprof_takes_path(const struct khprof_thread_state *self, enum khprof_path path)
+{
+	return self->plain_epoch[path] == khprof_load(&khprof_plain_gate);
+}
+
+KHPROF_INLINE struct khprof_plain_slot *khprof_plain_slot(const struct khprof_thread_state *self)
+{
+	return (void *)self->slot;
+}
+
+/*
+ * Changes nothing if it fails. The module rewrites the word whenever the thread
+ * comes back to a CPU, so if the swap finds the thread's own, all the time since
+ * the last edge was spent running.
+ */
+KHPROF_INLINE bool khprof_try_plain_edge(struct khprof_thread_state *self, enum khprof_path path,
+					 uint32_t context, struct khprof_plain_edge *edge)
+{
+#ifdef KHPROF_HAVE_RSEQ
+	struct khprof_plain_slot *slot;
+	uint64_t seen, word;
+
+	if (path == KHPROF_PATH_UNTIMED) {
+		if (unlikely(!khprof_try_untimed_edge(self, self->word, context)))
+			return false;
+		*edge = (struct khprof_plain_edge){ .now = ++self->edge_ns };
+		return true;
+	}
+	edge->now = khprof_usual_cycles_ns(self->clock.mult) - self->paused_ns;
+	__atomic_signal_fence(__ATOMIC_SEQ_CST);
+	edge->self_ns = edge->now - self->edge_ns;
+	word = khprof_word_at(self, edge->now, context);
+	seen = self->word;
+	slot = khprof_plain_slot(self);
+	if (unlikely(!khprof_is_fresh(self, edge->now) ||
+		     !khprof_swap_word((uint64_t *)&slot->head.word, &seen, word)))
+		return false;
+	khprof_store(&slot->edge_ns, edge->now);
+	self->word = word;
+	self->edge_ns = edge->now;
+	self->context = context;
+	edge->left_row = seen & KHPROF_WORD_ROW_MASK;
+	return true;
+#else
+	return false;
+#endif
+}
+
+/* Whether @span is the innermost, and the short paths can end it. */
+KHPROF_INLINE bool khprof_is_plain_top(const struct khprof_thread_state *self,
+				       struct khprof_span span)
+{
+	const uint32_t place = khprof_ticket_place(span.opaque[0]);
+
+	/* The general path counts a thread's first time in a stage. */
+	return likely(!(span.opaque[0] & KHPROF_UNPLAIN_TICKET) && place + 1 == self->depth &&
+		      self->frames[place].ticket == span.opaque[0] &&
+		      self->frames[place].start_ns == span.opaque[1] &&
+		      self->presence[khprof_ticket_badge(span.opaque[0])]);
+}
+
+/* Follows an edge at @now. The caller sets the depth. */
+KHPROF_INLINE struct khprof_span khprof_place_frame(struct khprof_thread_state *self,
+						    enum khprof_path path, uint32_t place,
+						    uint32_t row, uint64_t now)
+{
+	const uint64_t ticket = khprof_ticket(self, row, place);
+
+	if (path == KHPROF_PATH_TIMELINE)
+		khprof_name_frame(self, place);
+	self->frames[place] = (struct khprof_frame){ ticket, now };
+	self->open[row]++;
+	khprof_store(&khprof_plain_slot(self)->frames[place], now << KHPROF_ROW_BITS | row);
+	return (struct khprof_span){ { ticket, now } };
+}
+
+/* Follows the edge at @now that ends @span. Returns what it adds to its stage's total time. */
+KHPROF_INLINE uint64_t khprof_retire_frame(struct khprof_thread_state *self, enum khprof_path path,
+					   struct khprof_span span, uint64_t now)
+{
+	const uint32_t row = khprof_ticket_badge(span.opaque[0]);
+	const uint32_t place = khprof_ticket_place(span.opaque[0]);
+	const uint64_t duration_ns = now - span.opaque[1];
+	struct khprof_occupancy *occupancy = &khprof_plain_slot(self)->occupancy;
+
+	if (!place && path == KHPROF_PATH_UNTIMED) {
+		khprof_store(&occupancy->calls, khprof_load(&occupancy->calls) + 1);
+		self->blocked_within_ns = 0;
+	} else if (!place) {
+		khprof_count_busy(self, occupancy, duration_ns, true);
+	}
+	if (path == KHPROF_PATH_TIMELINE) {
+		const struct khprof_span_entry entry = {
+			.source = khprof_source_of(self, row, 0),
+			.id = self->histories[place].id,
+			.parent = self->histories[place].parent,
+			.start_ns = span.opaque[1],
+			.duration_ns = duration_ns,
+			.job = KHPROF_UNKNOWN,
+		};
+
+		khprof_ring_write(&self->span_ring, &entry, sizeof(entry));
+	}
+	return unlikely(--self->open[row]) ? 0 : duration_ns;
+}
+
+#endif /* KHPROF_RECORD_FAST_PATH_H */

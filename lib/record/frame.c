@@ -1,0 +1,319 @@
+// SPDX-License-Identifier: MIT
+/* The general path of spans and contexts: pushing a frame, and counting one that is taken off. */
+#include "record/frame.h"
+#include "region/labels.h"
+#include "region/ring.h"
+
+KHPROF_RECORDING bool khprof_must_be_loose(const struct khprof_thread_state *self)
+{
+	if (likely(!self->busy && self->depth < KHPROF_MAX_DEPTH))
+		return false;
+	khprof_count_drop(&self->run->region,
+			  self->busy ? KHPROF_DROP_INTERRUPTING : KHPROF_DROP_DEEP_SPANS);
+	return true;
+}
+
+/* Follows an edge at @now, and ends the thread's being busy. A new span has no @history. */
+KHPROF_INLINE struct khprof_span push(struct khprof_thread_state *self, uint32_t badge,
+				      const struct khprof_history *history, uint64_t now)
+{
+	const uint32_t place = self->depth, row = khprof_badge_row(badge);
+	const uint64_t ticket = khprof_ticket(self, badge, place);
+	struct khprof_history *kept = &self->histories[place];
+
+	if (history) {
+		*kept = *history;
+		if (now > history->left_ns)
+			kept->suspended_ns += now - history->left_ns;
+	} else if (self->timeline) {
+		khprof_name_frame(self, place);
+	}
+	self->frames[place] = (struct khprof_frame){ ticket, now };
+	self->open[row]++;
+	if (likely(place < self->shared_frame_count))
+		khprof_store((uint64_t *)(void *)(self->shared_frames +
+						  (size_t)place * self->shared_frame_stride),
+			     now << KHPROF_ROW_BITS | row);
+	khprof_set_depth_of(self, place + 1);
+	khprof_set_busy(self, false);
+	return (struct khprof_span){ { ticket, now } };
+}
+
+/* Takes the thread to stage @row, in the innermost job of its first @visits. */
+KHPROF_INLINE uint64_t edge_to(struct khprof_thread_state *self, uint32_t row, uint32_t visits)
+{
+	return khprof_edge(self,
+			   khprof_with_job(self, khprof_with_row(self->context, row), visits));
+}
+
+KHPROF_RECORDING struct khprof_span khprof_frame_open(struct khprof_thread_state *self,
+						      uint32_t badge,
+						      const struct khprof_history *history)
+{
+	return push(self, badge, history,
+		    edge_to(self, khprof_badge_row(badge), self->visit_depth));
+}
+
+KHPROF_INLINE bool is_derived(uint32_t flags)
+{
+	return flags >> KHPROF_ORIGIN_SHIFT & KHPROF_ORIGIN_MASK && !(flags & KHPROF_SPAN_BLOCKED);
+}
+
+/* Adds to the stage's blocked, serial and derived time, unless an enclosing span will. */
+KHPROF_INLINE void count_flags(struct khprof_thread_state *self, uint32_t row, uint32_t flags,
+			       uint64_t duration_ns)
+{
+	struct khprof_stage_extras *extras = khprof_stage_extras(&self->run->region, row);
+	bool derived = is_derived(flags);
+	uint32_t uncovered = flags, place;
+
+	for (place = 0; place < self->depth; place++) {
+		const uint32_t outer = khprof_badge_at(self, place);
+
+		if (khprof_badge_row(outer) == row) {
+			uncovered &= ~khprof_badge_flags(outer);
+			derived &= !is_derived(khprof_badge_flags(outer));
+		}
+	}
+	if (flags & KHPROF_SPAN_BLOCKED)
+		khprof_fetch_add(&extras->blocked_calls, 1);
+	if (uncovered & KHPROF_SPAN_BLOCKED)
+		khprof_fetch_add(&extras->blocked_ns, duration_ns);
+	if (flags & KHPROF_SPAN_SERIAL)
+		khprof_fetch_add(&extras->serial_calls, 1);
+	if (uncovered & KHPROF_SPAN_SERIAL)
+		khprof_fetch_add(&extras->serial_ns, duration_ns);
+	if (derived)
+		khprof_tally_add(self, KHPROF_TABLE_STAGE_TALLIES, row,
+				 offsetof(struct khprof_stage_tally, derived_ns), duration_ns);
+}
+
+/* Whether no frame on the stack is of stage @row under @set. */
+KHPROF_INLINE bool is_outermost_under(const struct khprof_thread_state *self, uint32_t row,
+				      uint32_t set)
+{
+	uint32_t place = self->depth, outer_set = self->label_set;
+
+	while (place--) {
+		const uint32_t badge = khprof_badge_at(self, place);
+
+		if (khprof_badge_row(badge) == row && outer_set == set)
+			return false;
+		if (khprof_badge_flags(badge) & KHPROF_FRAME_RELABELS)
+			outer_set = self->histories[place].outer_label_set;
+	}
+	return true;
+}
+
+/* The totals of a span or context that has ended. It is @outermost among its stage's. */
+KHPROF_INLINE void count_end(struct khprof_thread_state *self, uint32_t badge, uint32_t job,
+			     const struct khprof_history *history, bool outermost)
+{
+	const uint32_t row = khprof_badge_row(badge);
+	const uint32_t flags = khprof_badge_flags(badge) & ~KHPROF_FRAME_RELABELS;
+	const uint64_t duration_ns = history->left_ns - history->began_ns;
+	const uint64_t total_ns = outermost ? duration_ns : 0;
+	const bool is_call = !(khprof_badge_flags(badge) & KHPROF_FRAME_CONTEXT);
+	const struct khprof_region *region = &self->run->region;
+	const size_t offset = khprof_stage_offset(self, row);
+
+	if (unlikely(self->untimed)) {
+		khprof_cell_add(self, offset + offsetof(struct khprof_cells, calls), is_call);
+	} else {
+		khprof_cell_add(self, offset + offsetof(struct khprof_cells, sum), total_ns);
+		if (is_call)
+			khprof_count_value(self, offset, duration_ns);
+	}
+	if (unlikely(history->label_set))
+		khprof_labels_count(
+			region, row, history->label_set, is_call,
+			is_outermost_under(self, row, history->label_set) ? duration_ns : 0);
+	if (unlikely(flags))
+		count_flags(self, row, flags, duration_ns);
+	if (unlikely(history->suspended_ns && outermost))
+		khprof_tally_add(self, KHPROF_TABLE_STAGE_TALLIES, row,
+				 offsetof(struct khprof_stage_tally, suspended_ns),
+				 history->suspended_ns);
+	if (unlikely(job)) {
+		struct khprof_job_stage *stage = khprof_job_part(region, job,
+								 KHPROF_TABLE_JOB_STAGES, row);
+
+		khprof_fetch_add(&stage->calls, is_call);
+		khprof_fetch_add(&stage->total_ns, total_ns);
+	}
+	if (self->timeline && is_call) {
+		const struct khprof_span_entry entry = {
+			.source = khprof_source_of(self, row, flags),
+			.id = history->id,
+			.parent = history->parent,
+			.start_ns = history->began_ns,
+			.duration_ns = duration_ns,
+			.suspended_ns = history->suspended_ns,
+			.job = khprof_job_id(self, job),
+		};
+
+		khprof_ring_push(region, KHPROF_RING_SPANS, &entry, sizeof(entry));
+	}
+}
+
+/* Which threads were in the stage, for how long, and between when and when. */
+KHPROF_INLINE void count_presence(struct khprof_thread_state *self, uint32_t row, uint64_t start_ns,
+				  uint64_t now)
+{
+	const size_t offset = khprof_stage_offset(self, row);
+
+	if (unlikely(!self->presence[row])) {
+		struct khprof_stage_extras *extras = khprof_stage_extras(&self->run->region, row);
+
+		khprof_raise(&extras->inverted_first_start_ns, ~start_ns);
+		khprof_fetch_add(&extras->thread_count, 1);
+		self->presence[row] = 1;
+	}
+	self->presence[row] += now - start_ns;
+	khprof_cell_raise(self, offset + offsetof(struct khprof_cells, busiest_ns),
+			  self->presence[row] - 1);
+	khprof_cell_raise(self, offset + offsetof(struct khprof_cells, last_end_ns), now);
+}
+
+KHPROF_INLINE void count_blocked(struct khprof_thread_state *self, uint64_t elapsed_ns)
+{
+	uint32_t place;
+
+	for (place = 0; place < self->depth; place++) {
+		if (khprof_badge_flags(khprof_badge_at(self, place)) & KHPROF_SPAN_BLOCKED)
+			return;
+	}
+	self->blocked_within_ns += elapsed_ns;
+	khprof_store(&self->occupancy->blocked_ns,
+		     khprof_load(&self->occupancy->blocked_ns) + elapsed_ns);
+}
+
+/* A frame has a history of its own only if it came from elsewhere. */
+KHPROF_INLINE struct khprof_history history_of(const struct khprof_thread_state *self,
+					       uint32_t place, uint32_t label_set, uint64_t now)
+{
+	const struct khprof_frame *frame = &self->frames[place];
+	const uint32_t flags = khprof_badge_flags(khprof_badge_at(self, place));
+	struct khprof_history history = { 0 };
+
+	if (self->timeline || flags & KHPROF_FRAME_CARRIED)
+		history = self->histories[place];
+	if (!(flags & KHPROF_FRAME_RESUMED)) {
+		history.began_ns = frame->start_ns;
+		history.suspended_ns = 0;
+	}
+	history.label_set = (uint16_t)label_set;
+	/* It may have begun on a CPU whose clock is a little ahead. */
+	history.left_ns = now > history.began_ns ? now : history.began_ns;
+	return history;
+}
+
+/* Gives the thread the labels from outside its innermost frame, and returns the frame's. */
+KHPROF_INLINE uint32_t unlabel(struct khprof_thread_state *self, uint32_t flags)
+{
+	const uint32_t set = self->label_set;
+
+	if (unlikely(flags & KHPROF_FRAME_RELABELS))
+		khprof_set_labels(self, self->histories[self->depth - 1].outer_label_set);
+	return set;
+}
+
+/* Goes on to stage @next_row, or for 0 to the enclosing one. Returns the time of the edge. */
+static KHPROF_RECORDING uint64_t close_innermost(struct khprof_thread_state *self,
+						 struct khprof_history *suspension,
+						 uint32_t next_row)
+{
+	const uint32_t place = self->depth - 1, badge = khprof_badge_at(self, place);
+	const struct khprof_frame frame = self->frames[place];
+	const uint32_t row = khprof_badge_row(badge), flags = khprof_badge_flags(badge);
+	const uint32_t job = khprof_current_job(self);
+	const uint32_t visits = flags & KHPROF_FRAME_CARRIED ?
+					khprof_visits_outside(self, self->histories[place].visit) :
+					self->visit_depth;
+	const uint32_t label_set = unlabel(self, flags);
+	/* One edge for both stage and job, so that neither gets a sliver of the other's time. */
+	const uint64_t now = edge_to(self, next_row ?: khprof_parent_row(self, place), visits);
+	const struct khprof_history history = history_of(self, place, label_set, now);
+	/* A stage nested in itself counts once. */
+	const bool outermost = !--self->open[row];
+
+	khprof_set_depth_of(self, place);
+	if (outermost && row)
+		count_presence(self, row, frame.start_ns, now);
+	if (unlikely(flags & KHPROF_SPAN_BLOCKED))
+		count_blocked(self, now - frame.start_ns);
+	if (!place)
+		khprof_count_busy(self, self->occupancy, now - frame.start_ns, !suspension);
+	if (suspension)
+		*suspension = history;
+	/* A context has no life off its thread, so each stay counts by itself. */
+	if (row && (!suspension || flags & KHPROF_FRAME_CONTEXT))
+		count_end(self, badge, job, &history, outermost);
+	if (unlikely(flags & KHPROF_FRAME_CARRIED)) {
+		self->origin = history.outer_origin;
+		khprof_pop_visits(self, visits);
+	}
+	return now;
+}
+
+KHPROF_INLINE bool close_loose(struct khprof_thread_state *self, struct khprof_span span,
+			       struct khprof_history *suspension)
+{
+	const uint32_t badge = khprof_ticket_badge(span.opaque[0]), row = khprof_badge_row(badge);
+	const struct khprof_history history = { .began_ns = span.opaque[1],
+						.left_ns = khprof_span_time(self, span.opaque[1]),
+						.label_set = (uint16_t)self->label_set };
+	bool outermost;
+
+	if (span.opaque[0] != khprof_ticket(self, badge, KHPROF_PLACE_LOOSE) ||
+	    row >= KHPROF_THREAD_STAGES || !self->open[row])
+		return false;
+	outermost = !--self->open[row];
+	if (suspension)
+		*suspension = history;
+	else
+		count_end(self, badge, khprof_current_job(self), &history, outermost);
+	return true;
+}
+
+KHPROF_RECORDING bool khprof_frame_close(struct khprof_thread_state *self, struct khprof_span span,
+					 struct khprof_history *suspension)
+{
+	const uint32_t place = khprof_ticket_place(span.opaque[0]);
+	bool found = false, balanced = false;
+
+	if (unlikely(place == KHPROF_PLACE_LOOSE)) {
+		found = close_loose(self, span, suspension);
+		balanced = found;
+	} else if (likely(!self->busy)) {
+		khprof_set_busy(self, true);
+		found = khprof_is_on_stack(self, span);
+		balanced = found && place + 1 == self->depth;
+		while (found && self->depth > place)
+			close_innermost(self, self->depth == place + 1 ? suspension : NULL, 0);
+		khprof_set_busy(self, false);
+	}
+	if (unlikely(!balanced))
+		khprof_count_drop(&self->run->region, KHPROF_DROP_UNBALANCED);
+	return found;
+}
+
+KHPROF_RECORDING struct khprof_span khprof_frame_replace(struct khprof_thread_state *self,
+							 struct khprof_span span, uint32_t row)
+{
+	const uint32_t depth = khprof_ticket_place(span.opaque[0]) + 1;
+	uint64_t now;
+
+	khprof_set_busy(self, true);
+	if (unlikely(!khprof_is_on_stack(self, span))) {
+		khprof_set_busy(self, false);
+		return (struct khprof_span){ { 0, 0 } };
+	}
+	if (unlikely(self->depth > depth))
+		khprof_count_drop(&self->run->region, KHPROF_DROP_UNBALANCED);
+	while (self->depth > depth)
+		close_innermost(self, NULL, 0);
+	now = close_innermost(self, NULL, row);
+	/* Only now is the origin that of the enclosing work. */
+	return push(self, khprof_badge(row, self->origin << KHPROF_ORIGIN_SHIFT), NULL, now);
+}

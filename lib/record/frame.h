@@ -1,0 +1,160 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * A thread's stack of spans and contexts.
+ *
+ * A frame's badge is its stage row, below its flags. A handle's first word holds
+ * the serial of the thread that began it, the badge and the frame's place on the
+ * stack; the second, when the frame was pushed.
+ *
+ * A span that is too deep for the stack, or that a signal handler begins in the
+ * middle of an edge, is loose: it gets its call and duration, but the thread
+ * stays in the enclosing stage.
+ */
+#ifndef KHPROF_RECORD_FRAME_H
+#define KHPROF_RECORD_FRAME_H
+
+#include "record/edge.h"
+
+/* Places that are not on the stack. A timer has a counter's id for its badge. */
+#define KHPROF_PLACE_MASK 0xffU
+#define KHPROF_PLACE_LOOSE 0xffU
+#define KHPROF_PLACE_TIMER 0xfeU
+
+#define KHPROF_BADGE_SHIFT 8
+
+/* The flags of a badge, after those of a span and its origin. */
+#define KHPROF_FRAME_CONTEXT (1U << 4)
+#define KHPROF_FRAME_RESUMED (1U << 5)
+#define KHPROF_FRAME_LABELLED (1U << 6)
+/* Either brings a job and an origin with it. */
+#define KHPROF_FRAME_CARRIED (KHPROF_FRAME_CONTEXT | KHPROF_FRAME_RESUMED)
+/* Each has labels of its own, and the outer ones in its history. */
+#define KHPROF_FRAME_RELABELS (KHPROF_FRAME_CARRIED | KHPROF_FRAME_LABELLED)
+
+KHPROF_INLINE uint32_t khprof_badge(uint32_t row, uint32_t flags)
+{
+	return flags << KHPROF_ROW_BITS | row;
+}
+
+KHPROF_INLINE uint32_t khprof_badge_row(uint32_t badge)
+{
+	return badge & KHPROF_WORD_ROW_MASK;
+}
+
+KHPROF_INLINE uint32_t khprof_badge_flags(uint32_t badge)
+{
+	return badge >> KHPROF_ROW_BITS;
+}
+
+KHPROF_INLINE uint64_t khprof_ticket(const struct khprof_thread_state *self, uint32_t badge,
+				     uint32_t place)
+{
+	return self->serial | badge << KHPROF_BADGE_SHIFT | place;
+}
+
+KHPROF_INLINE uint32_t khprof_ticket_badge(uint64_t ticket)
+{
+	return (uint32_t)ticket >> KHPROF_BADGE_SHIFT;
+}
+
+KHPROF_INLINE uint32_t khprof_ticket_place(uint64_t ticket)
+{
+	return ticket & KHPROF_PLACE_MASK;
+}
+
+/* One from an earlier run, or inherited through fork, is nobody's mistake. */
+KHPROF_INLINE bool khprof_ticket_is_current(const struct khprof_thread_state *self, uint64_t ticket)
+{
+	return self && ticket &&
+	       (int32_t)((uint32_t)(ticket >> KHPROF_SERIAL_SHIFT) - self->run->first_serial) >= 0;
+}
+
+KHPROF_INLINE bool khprof_is_on_stack(const struct khprof_thread_state *self,
+				      struct khprof_span span)
+{
+	const uint32_t place = khprof_ticket_place(span.opaque[0]);
+
+	return place < self->depth && self->frames[place].start_ns == span.opaque[1] &&
+	       self->frames[place].ticket == span.opaque[0];
+}
+
+KHPROF_INLINE uint32_t khprof_badge_at(const struct khprof_thread_state *self, uint32_t place)
+{
+	return khprof_ticket_badge(self->frames[place].ticket);
+}
+
+KHPROF_INLINE uint32_t khprof_stage_row(const struct khprof_thread_state *self,
+					khprof_stage_t stage)
+{
+	return likely(stage.id < KHPROF_IDS) ? khprof_load(&self->stage_rows[stage.id]) : 0;
+}
+
+KHPROF_INLINE uint32_t khprof_with_row(uint32_t context, uint32_t row)
+{
+	return (context & ~KHPROF_WORD_ROW_MASK) | row;
+}
+
+KHPROF_INLINE uint32_t khprof_parent_row(const struct khprof_thread_state *self, uint32_t place)
+{
+	return place ? khprof_badge_row(khprof_badge_at(self, place - 1)) : KHPROF_ROW_OUTSIDE;
+}
+
+/* The timeline's id of the span that the thread is in, or 0. */
+KHPROF_INLINE uint64_t khprof_innermost_id(const struct khprof_thread_state *self)
+{
+	return self->timeline && self->depth ? self->histories[self->depth - 1].id : 0;
+}
+
+/* Gives a new span at @place its identity on the timeline. */
+KHPROF_INLINE void khprof_name_frame(struct khprof_thread_state *self, uint32_t place)
+{
+	self->histories[place].id = ++self->last_span_id;
+	self->histories[place].parent = place ? self->histories[place - 1].id : 0;
+}
+
+/* The slot's copy of the stack is for whoever reads the run of a killed program. */
+KHPROF_INLINE void khprof_set_depth_of(struct khprof_thread_state *self, uint32_t depth)
+{
+	self->depth = depth;
+	khprof_release(&self->slot->depth, depth);
+}
+
+/* For a thread that has left its outermost frame after @elapsed_ns. */
+KHPROF_INLINE void khprof_count_busy(struct khprof_thread_state *self,
+				     struct khprof_occupancy *occupancy, uint64_t elapsed_ns,
+				     bool ended)
+{
+	khprof_store(&occupancy->calls, khprof_load(&occupancy->calls) + ended);
+	khprof_store(&occupancy->busy_ns,
+		     khprof_load(&occupancy->busy_ns) + elapsed_ns - self->blocked_within_ns);
+	self->blocked_within_ns = 0;
+}
+
+/* frame.c. The general path: any badge, on any thread. */
+
+/* Whether the next frame has to be loose, which is then counted. */
+bool khprof_must_be_loose(const struct khprof_thread_state *self);
+
+/* Takes a busy thread into its innermost visit's job as well, and ends its being busy. */
+struct khprof_span khprof_frame_open(struct khprof_thread_state *self, uint32_t badge,
+				     const struct khprof_history *history);
+
+/*
+ * Takes a span off the thread, with any still open inside it, and ends it. Or,
+ * given @suspension, leaves it to be resumed. False if the handle is stale.
+ */
+bool khprof_frame_close(struct khprof_thread_state *self, struct khprof_span span,
+			struct khprof_history *suspension);
+
+/*
+ * Ends a span likewise, and on the same edge begins one of stage @row. If the span
+ * is not on the stack, does nothing and returns no span. The thread must not be busy.
+ */
+struct khprof_span khprof_frame_replace(struct khprof_thread_state *self, struct khprof_span span,
+					uint32_t row);
+
+/* span.c. The general path, which khprof_call_span_begin_as() begins. */
+void khprof_span_end_slowly(struct khprof_span span);
+struct khprof_span khprof_span_next_slowly(struct khprof_span span, khprof_stage_t stage);
+
+#endif /* KHPROF_RECORD_FRAME_H */

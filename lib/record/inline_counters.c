@@ -1,0 +1,91 @@
+// SPDX-License-Identifier: MIT
+/* The two variables that let khprof_add() stay inline. See khprof_inline.h. */
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "observe/observer.h"
+#include "record/thread.h"
+
+#ifdef KHPROF_HAVE_RSEQ
+#include <sys/rseq.h>
+
+#define INLINE_STRIDE 4096
+
+_Static_assert(KHPROF_IDS <= KHPROF_COUNT_OF(khprof_counter_cells), "every id has an entry");
+
+/* Whole pages, so that they can be wiped on fork, also where the linker has copied them to. */
+uint64_t khprof_counter_cells[1024] __attribute__((aligned(4096)));
+KHPROF_THREAD_LOCAL uint32_t khprof_inline_cpus;
+
+/* Threads keep this bound from run to run, so it is chosen once. */
+static uint32_t cpu_bound;
+
+int khprof_have_rseq(void)
+{
+	return __rseq_size != 0;
+}
+
+bool khprof_inline_prepare(const struct khprof_region *region)
+{
+	const struct khprof_table *cpus = &region->layout.cpus;
+
+	/* A larger page, which arm64 can have, would take the table's neighbours with it. */
+	if (!cpu_bound && khprof_have_rseq() && getpagesize() == INLINE_STRIDE &&
+	    !madvise(khprof_counter_cells, sizeof(khprof_counter_cells), MADV_WIPEONFORK))
+		cpu_bound = cpus->count;
+	/* This also pages the table in. */
+	khprof_inline_withdraw();
+	return cpu_bound && cpus->count >= cpu_bound && cpus->stride == INLINE_STRIDE;
+}
+
+void khprof_inline_publish(const struct khprof_run *run, uint32_t id, uint32_t row)
+{
+	const struct khprof_region *region = &run->region;
+
+	if (run->local->counts_inline)
+		khprof_store(&khprof_counter_cells[id],
+			     (uintptr_t)(khprof_cpu_page(region, 0) +
+					 region->layout.cpu_app.offset +
+					 khprof_offset(region, KHPROF_TABLE_COUNTERS, row)));
+}
+
+void khprof_inline_withdraw(void)
+{
+	uint32_t id;
+
+	for (id = 0; id < KHPROF_IDS; id++)
+		khprof_store(&khprof_counter_cells[id], 0);
+}
+
+uint32_t khprof_inline_bound(void)
+{
+	return cpu_bound;
+}
+#else
+/* Unused without rseq, but libkhprof.map exports them everywhere. */
+uint64_t khprof_counter_cells[1024];
+KHPROF_THREAD_LOCAL uint32_t khprof_inline_cpus;
+
+int khprof_have_rseq(void)
+{
+	return 0;
+}
+
+bool khprof_inline_prepare(const struct khprof_region *region)
+{
+	return false;
+}
+
+void khprof_inline_publish(const struct khprof_run *run, uint32_t id, uint32_t row)
+{
+}
+
+void khprof_inline_withdraw(void)
+{
+}
+
+uint32_t khprof_inline_bound(void)
+{
+	return 0;
+}
+#endif

@@ -1,0 +1,295 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Jobs. A job's row is held by its opener, by each thread that is in it, and
+ * by the list of the slowest. The last to let go clears it for the next job.
+ * A handle is the row number, its generation and the low bits of the epoch.
+ */
+#include <errno.h>
+
+#include "decode/decode.h"
+#include "record/fast_path.h"
+
+#define GENERATION_SHIFT 32
+#define EPOCH_MASK ((1U << (GENERATION_SHIFT - KHPROF_ROW_BITS)) - 1)
+#define MAX_KEPT_NS (UINT64_MAX >> KHPROF_ROW_BITS)
+#define PLACE_SHIFT KHPROF_ROW_BITS
+#define BLOCK_WORDS 16
+
+KHPROF_INLINE uint64_t generation_of(uint64_t word)
+{
+	return word >> GENERATION_SHIFT << GENERATION_SHIFT;
+}
+
+KHPROF_INLINE bool is_blank(const uint64_t *block)
+{
+	typedef uint64_t pair __attribute__((vector_size(16), aligned(8), may_alias));
+	const pair *two = (const void *)block;
+	const pair any = two[0] | two[1] | two[2] | two[3] | two[4] | two[5] | two[6] | two[7];
+
+	return !(any[0] | any[1]);
+}
+
+KHPROF_INLINE void clear_words(uint64_t *word, const uint64_t *end)
+{
+#pragma GCC unroll 16
+	for (; word < end; word++)
+		khprof_store(word, 0);
+}
+
+/* Most of a row is blank. Passing over that leaves untouched pages and cache lines so. */
+static KHPROF_RECORDING void clear_row(const struct khprof_region *region, uint32_t row)
+{
+	uint64_t *first = khprof_job_row(region, row),
+		 *state = &khprof_job_head(region, row)->state;
+	const uint64_t *end = first + region->layout.jobs.stride / sizeof(uint64_t);
+	uint64_t *block;
+
+	clear_words(first, state);
+	for (block = state + 1; end - block >= BLOCK_WORDS; block += BLOCK_WORDS) {
+		if (!is_blank(block))
+			clear_words(block, block + BLOCK_WORDS);
+	}
+	clear_words(block, end);
+}
+
+KHPROF_INLINE void put_row(const struct khprof_region *region, uint32_t row)
+{
+	uint64_t *state = &khprof_job_head(region, row)->state;
+	uint64_t seen = khprof_load(state), next;
+
+	/* The last reference is kept, under the next generation, while the row is cleared. */
+	do {
+		next = (seen & KHPROF_JOB_REFERENCES) > 1 ?
+			       seen - 1 :
+			       generation_of(seen) + (1ULL << GENERATION_SHIFT) + 1;
+	} while (!khprof_swap_if(state, &seen, next));
+	if (likely(next == seen - 1))
+		return;
+	clear_row(region, row);
+	khprof_release(state, next - 1);
+}
+
+KHPROF_INLINE khprof_job_t make_handle(const struct khprof_thread_state *self, uint64_t state,
+				       uint32_t row)
+{
+	return (khprof_job_t){ generation_of(state) |
+			       (self->epoch & EPOCH_MASK) << KHPROF_ROW_BITS | row };
+}
+
+KHPROF_RECORDING khprof_job_t khprof_job_handle(const struct khprof_thread_state *self)
+{
+	const uint32_t row = khprof_current_job(self);
+
+	if (!row)
+		return (khprof_job_t){ 0 };
+	return make_handle(self, khprof_load(&khprof_job_head(&self->run->region, row)->state),
+			   row);
+}
+
+KHPROF_RECORDING khprof_job_t khprof_call_job_begin(uint64_t id)
+{
+	KHPROF_FORWARD(call_job_begin, id);
+	const struct khprof_thread_state *self = khprof_thread();
+	const struct khprof_region *region;
+	uint32_t row;
+
+	if (!self)
+		return (khprof_job_t){ 0 };
+	region = &self->run->region;
+	for (row = 1; row < region->layout.jobs.count; row++) {
+		struct khprof_job_head *head = khprof_job_head(region, row);
+		uint64_t seen = khprof_load(&head->state);
+
+		if ((uint32_t)seen || !khprof_swap_if(&head->state, &seen, seen + 1))
+			continue;
+		khprof_store(&head->id, id);
+		khprof_store(&head->start_ns, khprof_thread_now(self));
+		khprof_release(&head->state, (seen + 1) | KHPROF_JOB_OPEN);
+		return make_handle(self, seen, row);
+	}
+	khprof_count_drop(region, KHPROF_DROP_JOBS);
+	return (khprof_job_t){ 0 };
+}
+
+/* Adds @change to the state of an open job. Returns its row, or 0. */
+KHPROF_INLINE uint32_t change_open_job(const struct khprof_thread_state *self, khprof_job_t job,
+				       uint64_t change)
+{
+	const struct khprof_region *region = &self->run->region;
+	const uint32_t row = job.opaque & KHPROF_WORD_ROW_MASK;
+	uint64_t *state, seen;
+
+	if (!row || row >= region->layout.jobs.count ||
+	    ((job.opaque >> KHPROF_ROW_BITS ^ self->epoch) & EPOCH_MASK))
+		return 0;
+	state = &khprof_job_head(region, row)->state;
+	seen = khprof_load(state);
+	do {
+		if (generation_of(seen ^ job.opaque) || !(seen & KHPROF_JOB_OPEN))
+			return 0;
+	} while (!khprof_swap_if(state, &seen, seen + change));
+	return row;
+}
+
+/* An edge into the innermost job of the thread's first @visits. */
+KHPROF_INLINE void switch_job(struct khprof_thread_state *self, uint32_t visits)
+{
+	const uint32_t context = khprof_with_job(self, self->context, visits);
+	struct khprof_plain_edge edge;
+
+	/* It is still plain if this is its outermost visit. */
+	if (self->plain_epoch[KHPROF_PATH_TIMED] &&
+	    khprof_try_plain_edge(self, KHPROF_PATH_TIMED, context, &edge))
+		khprof_cell_add(self, khprof_self_time_offset(self, context & KHPROF_WORD_ROW_MASK),
+				edge.self_ns);
+	else
+		khprof_edge(self, context);
+}
+
+KHPROF_RECORDING struct khprof_job_visit khprof_push_visit(struct khprof_thread_state *self,
+							   khprof_job_t job)
+{
+	const uint32_t place = self->visit_depth;
+	uint32_t row;
+
+	if (place >= KHPROF_MAX_DEPTH) {
+		khprof_count_drop(&self->run->region, KHPROF_DROP_JOB_VISITS);
+		return (struct khprof_job_visit){ 0 };
+	}
+	/* The work of a dropped or ended job must not go to the one that encloses it. */
+	row = change_open_job(self, job, 1);
+	if (unlikely(!row && job.opaque))
+		khprof_count_drop(&self->run->region, KHPROF_DROP_JOB_VISITS);
+	self->visits[place] = (uint16_t)row;
+	self->visit_depth = place + 1;
+	return (struct khprof_job_visit){ self->serial | place << PLACE_SHIFT | row };
+}
+
+KHPROF_RECORDING struct khprof_job_visit khprof_call_job_enter(khprof_job_t job)
+{
+	KHPROF_FORWARD(call_job_enter, job);
+	struct khprof_thread_state *self = khprof_thread();
+	struct khprof_job_visit visit = { 0 };
+
+	if (!self || (!job.opaque && !self->visit_depth))
+		return visit;
+	if (self->busy) {
+		khprof_count_drop(&self->run->region, KHPROF_DROP_JOB_VISITS);
+		return visit;
+	}
+	khprof_set_busy(self, true);
+	visit = khprof_push_visit(self, job);
+	switch_job(self, self->visit_depth);
+	khprof_choose_paths(self);
+	khprof_set_busy(self, false);
+	return visit;
+}
+
+KHPROF_RECORDING uint32_t khprof_visits_outside(const struct khprof_thread_state *self,
+						struct khprof_job_visit visit)
+{
+	const uint32_t place = (uint32_t)visit.opaque >> PLACE_SHIFT;
+
+	if (!((visit.opaque ^ self->serial) >> KHPROF_SERIAL_SHIFT) && place < self->visit_depth &&
+	    self->visits[place] == (visit.opaque & KHPROF_WORD_ROW_MASK))
+		return place;
+	return self->visit_depth;
+}
+
+KHPROF_RECORDING void khprof_pop_visits(struct khprof_thread_state *self, uint32_t visits)
+{
+	while (self->visit_depth > visits) {
+		const uint32_t row = self->visits[--self->visit_depth];
+
+		if (row)
+			put_row(&self->run->region, row);
+	}
+	khprof_choose_paths(self);
+}
+
+KHPROF_INLINE void leave_all_but(struct khprof_thread_state *self, uint32_t visits)
+{
+	if (visits == self->visit_depth)
+		return;
+	khprof_set_busy(self, true);
+	switch_job(self, visits);
+	khprof_pop_visits(self, visits);
+	khprof_set_busy(self, false);
+}
+
+KHPROF_RECORDING void khprof_call_job_leave(struct khprof_job_visit visit)
+{
+	KHPROF_FORWARD(call_job_leave, visit);
+	struct khprof_thread_state *self = khprof_ready_thread();
+
+	if (self && !self->busy)
+		leave_all_but(self, khprof_visits_outside(self, visit));
+}
+
+void khprof_leave_all_jobs(struct khprof_thread_state *self)
+{
+	leave_all_but(self, 0);
+}
+
+/*
+ * Puts an ended job among the slowest if it belongs there. Returns the row that
+ * is then not needed, or 0. Entries only rise, so replacing the least is safe.
+ */
+KHPROF_INLINE uint32_t keep_if_slow(const struct khprof_region *region, uint32_t row,
+				    uint64_t wall_ns)
+{
+	const uint64_t entry = (wall_ns < MAX_KEPT_NS ? wall_ns : MAX_KEPT_NS) << KHPROF_ROW_BITS |
+			       row;
+
+	for (;;) {
+		uint64_t *least = NULL, least_entry = entry;
+		uint32_t i;
+
+		for (i = 0; i < khprof_rows(region, KHPROF_TABLE_SLOWEST_JOBS); i++) {
+			uint64_t *place = khprof_shared(region, KHPROF_TABLE_SLOWEST_JOBS, i);
+			const uint64_t other = khprof_load(place);
+
+			if (other < least_entry) {
+				least = place;
+				least_entry = other;
+			}
+		}
+		if (!least)
+			return row;
+		__atomic_fetch_or(&khprof_job_head(region, row)->state, KHPROF_JOB_KEPT,
+				  __ATOMIC_RELEASE);
+		if (khprof_swap_if(least, &least_entry, entry))
+			return least_entry & KHPROF_WORD_ROW_MASK;
+	}
+}
+
+KHPROF_RECORDING int khprof_call_job_end(khprof_job_t job, struct khprof_snapshot **numbers)
+{
+	KHPROF_FORWARD(call_job_end, job, numbers);
+	const struct khprof_thread_state *self = khprof_thread();
+	const struct khprof_region *region;
+	struct khprof_job_head *head;
+	uint64_t start_ns, now;
+	uint32_t row;
+	int err = 0;
+
+	if (numbers)
+		*numbers = NULL;
+	row = self ? change_open_job(self, job, -KHPROF_JOB_OPEN) : 0;
+	if (!row)
+		return -ENOENT;
+	region = &self->run->region;
+	head = khprof_job_head(region, row);
+	now = khprof_thread_now(self);
+	start_ns = khprof_load(&head->start_ns);
+	khprof_store(&head->wall_ns, now > start_ns ? now - start_ns : 0);
+	if ((khprof_load(&head->state) & KHPROF_JOB_REFERENCES) > 1)
+		khprof_count_drop(region, KHPROF_DROP_BUSY_JOBS);
+	khprof_fetch_add(&khprof_control(region)->jobs_ended, 1);
+	if (numbers)
+		err = khprof_decode_job(region, row, numbers);
+	row = keep_if_slow(region, row, khprof_load(&head->wall_ns));
+	if (row && row < region->layout.jobs.count)
+		put_row(region, row);
+	return err;
+}

@@ -1,0 +1,127 @@
+// SPDX-License-Identifier: MIT
+/* From a span's labels to a set, and counting spans by set. */
+#include "region/labels.h"
+#include "region/names.h"
+#include "record/thread.h"
+
+/* Bounds what a span pays once a table is full. */
+#define MAX_PROBES 128
+
+/* Stops after KHPROF_NAME_MAX + 1. The C library's could be on a page that is not yet in. */
+KHPROF_INLINE size_t length_of(const char *text)
+{
+	size_t length = 0;
+
+	while (length <= KHPROF_NAME_MAX && text[length])
+		length++;
+	return length;
+}
+
+KHPROF_INLINE bool is_same(const char *kept, const char *text)
+{
+	size_t i;
+
+	for (i = 0; i <= KHPROF_NAME_MAX && khprof_load(&kept[i]) == text[i]; i++) {
+		if (!text[i])
+			return true;
+	}
+	return false;
+}
+
+/* KHPROF_MAX_LABEL_KEYS for one that is not recorded. */
+KHPROF_INLINE uint32_t find_key(const struct khprof_region *region, const char *text)
+{
+	uint32_t key;
+
+	for (key = 0; text && key < khprof_rows(region, KHPROF_TABLE_LABEL_KEYS); key++) {
+		const struct khprof_name *name = khprof_shared(region, KHPROF_TABLE_LABEL_KEYS,
+							       key);
+
+		if (khprof_acquire(&name->flags) & KHPROF_NAME_READY && is_same(name->text, text))
+			return key;
+	}
+	return KHPROF_MAX_LABEL_KEYS;
+}
+
+/* Returns its byte in a set. */
+KHPROF_INLINE uint64_t claim_value(const struct khprof_region *region, uint32_t key,
+				   const char *text)
+{
+	const size_t length = text ? length_of(text) : 0;
+	const uint64_t hash = khprof_hash(text, length);
+	uint32_t i;
+
+	if (!length)
+		return 0;
+	/* Two rows must not read the same. */
+	if (is_same(KHPROF_OVERFLOW_VALUE, text))
+		return KHPROF_OVERFLOW_BYTE;
+	for (i = 0; length <= KHPROF_NAME_MAX && i < KHPROF_LABEL_VALUES; i++) {
+		const uint32_t row = (uint32_t)(hash % KHPROF_LABEL_VALUES + i) %
+				     KHPROF_LABEL_VALUES;
+
+		if (khprof_name_take(khprof_label_value(region, key, row), hash, text, 0, 0))
+			return row + 1;
+	}
+	khprof_count_drop(region, KHPROF_DROP_LABEL_VALUES);
+	return KHPROF_OVERFLOW_BYTE;
+}
+
+/* Finds or claims the row, from @first on, that begins with @word. 0 if there is no room. */
+static KHPROF_RECORDING uint32_t claim_row(const struct khprof_region *region, int table,
+					   uint32_t first, uint64_t word)
+{
+	const uint32_t count = khprof_rows(region, table) - first;
+	uint32_t at = (uint32_t)(khprof_hash(&word, sizeof(word)) >> 16) % count, probes;
+
+	for (probes = 0; probes < MAX_PROBES; probes++) {
+		uint64_t *place = khprof_shared(region, table, first + at);
+		uint64_t seen = khprof_acquire(place);
+
+		if ((!seen && khprof_swap_if(place, &seen, word)) || seen == word)
+			return first + at;
+		at = at + 1 < count ? at + 1 : 0;
+	}
+	khprof_count_drop(region, KHPROF_DROP_LABEL_SETS);
+	return 0;
+}
+
+KHPROF_RECORDING uint32_t khprof_labels_apply(const struct khprof_region *region, uint32_t set,
+					      const struct khprof_label *labels, size_t count)
+{
+	uint64_t bytes = 0;
+	size_t i;
+
+	/* What the overflow set stands for is not known, so nothing can be made of it. */
+	if (!labels || set == KHPROF_OVERFLOW_SET || !khprof_rows(region, KHPROF_TABLE_LABEL_KEYS))
+		return set;
+	if (set)
+		bytes = khprof_load(
+			(uint64_t *)khprof_shared(region, KHPROF_TABLE_LABEL_SETS, set));
+	for (i = 0; i < count; i++) {
+		const uint32_t key = find_key(region, labels[i].key);
+
+		if (key < KHPROF_MAX_LABEL_KEYS)
+			bytes = (bytes & ~(0xffULL << 8 * key)) |
+				claim_value(region, key, labels[i].value) << 8 * key;
+	}
+	if (!bytes)
+		return 0;
+	return claim_row(region, KHPROF_TABLE_LABEL_SETS, KHPROF_FIRST_LABEL_SET, bytes) ?:
+		       KHPROF_OVERFLOW_SET;
+}
+
+KHPROF_RECORDING void khprof_labels_count(const struct khprof_region *region, uint32_t row,
+					  uint32_t set, uint64_t calls, uint64_t total_ns)
+{
+	struct khprof_labelled_cells *cells;
+	uint32_t found = 0;
+
+	if (set != KHPROF_OVERFLOW_SET)
+		found = claim_row(region, KHPROF_TABLE_LABELLED,
+				  khprof_rows(region, KHPROF_TABLE_STAGES),
+				  set << KHPROF_ROW_BITS | row);
+	cells = khprof_shared(region, KHPROF_TABLE_LABELLED, found ?: row);
+	khprof_fetch_add(&cells->calls, calls);
+	khprof_fetch_add(&cells->total_ns, total_ns);
+}

@@ -1,0 +1,419 @@
+// SPDX-License-Identifier: MIT
+/* Starting, joining and finishing a run, whichever backend keeps it. */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "record/copies.h"
+#include "record/exit.h"
+#include "region/labels.h"
+#include "record/output.h"
+#include "record/thread.h"
+#include "region/stage_log.h"
+
+_Static_assert(KHPROF_STATE_COMPLETED == KHPROF_RUN_COMPLETED &&
+		       KHPROF_STATE_FAILED == KHPROF_RUN_FAILED,
+	       "the module is given states as they are");
+
+/* An inline add or an allocation hook holds no run, so an ended one rests for a while too. */
+#define RESTING_RUNS 3
+
+uint32_t khprof_epoch;
+uint32_t khprof_plain_gate = UINT32_MAX;
+
+/* The lock covers these. The run that was started longest ago comes first. */
+static struct khprof_run *runs;
+static struct khprof_run *current;
+static uint32_t last_epoch;
+static struct khprof_sampler sampler;
+
+int khprof_run_map(struct khprof_run *run, int fd)
+{
+	const size_t size = (size_t)run->region.layout.region_size;
+	const bool reuse = run->arena && run->arena_size >= size;
+	void *base = mmap(reuse ? run->arena : NULL, size, PROT_READ | PROT_WRITE,
+			  MAP_SHARED | (reuse ? MAP_FIXED : 0), fd, 0);
+
+	if (base == MAP_FAILED) {
+		run->arena = NULL;
+		return -errno;
+	}
+	if (!reuse) {
+		run->arena = base;
+		run->arena_size = size;
+	}
+	run->region.base = base;
+	run->mapped = true;
+	return 0;
+}
+
+static void close_files(struct khprof_run *run)
+{
+	khprof_file_close(&run->file);
+	khprof_file_close(&run->status);
+}
+
+/* Puts private pages where the region was, for any thread that is still writing. */
+static void release_region(struct khprof_run *run)
+{
+	const size_t size = (size_t)run->region.layout.region_size;
+
+	khprof_sampler_stop(run->local->sampler);
+	close_files(run);
+	if (!run->arena || !run->mapped)
+		return;
+	run->mapped = false;
+	/* The two munlock() calls are for programs that use mlockall(). */
+	munlock(run->arena, size);
+	if (mmap(run->arena, size, PROT_READ | PROT_WRITE,
+		 MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_NORESERVE, -1, 0) == MAP_FAILED) {
+		run->arena = NULL;
+		return;
+	}
+	munlock(run->arena, size);
+	madvise(run->arena, size, MADV_DONTNEED);
+}
+
+static void stop_recording(void)
+{
+	khprof_publish_epoch(0);
+	khprof_store(&khprof_plain_gate, UINT32_MAX);
+	khprof_inline_withdraw();
+	khprof_store(&current, NULL);
+}
+
+static void prepare_recording(struct khprof_run *run)
+{
+	run->local->counts_inline = khprof_inline_prepare(&run->region);
+	khprof_names_bind(run);
+	khprof_verbosity_publish(&run->region);
+	khprof_touch_recording_code();
+	run->first_serial = khprof_take_serial();
+	khprof_release(&run->local->connected, true);
+}
+
+KHPROF_RECORDING const struct khprof_run *khprof_connected_run(void)
+{
+	const struct khprof_run *run = khprof_acquire(&current);
+
+	return run && khprof_acquire(&run->local->connected) ? run : NULL;
+}
+
+struct khprof_run *khprof_current_run(void)
+{
+	struct khprof_run *run = current;
+
+	if (!run || run->local->connected)
+		return run;
+	/* A forked child. */
+	if (run->backend->inherit(run)) {
+		stop_recording();
+		release_region(run);
+		return NULL;
+	}
+	prepare_recording(run);
+	return run;
+}
+
+/* Without @options, joins. */
+static int connect_run(struct khprof_run *run, const struct khprof_backend *backend,
+		       const struct khprof_options *options, int module_error)
+{
+	int err;
+
+	memset(run->local, 0, sizeof(*run->local));
+	run->backend = backend;
+	run->mapped = false;
+	run->holders = 0;
+	run->holder_failed = false;
+	run->created = options != NULL;
+	run->local->creator = run->created;
+	err = options ? backend->create(run, options, module_error) : backend->join(run);
+	if (!err) {
+		run->clock = khprof_clock_of(&run->region.layout);
+		khprof_output_begin(run->region.layout.id, run->created);
+		if (options) {
+			khprof_identity_begin(&run->region);
+			khprof_log_begin(&run->region);
+		}
+		prepare_recording(run);
+		if (options) {
+			run->local->sampler = &sampler;
+			khprof_sampler_start(&sampler, &run->region, 0, false);
+		}
+		err = options ? backend->begin(run) :
+				backend->transition(run, KHPROF_STATE_CREATED);
+	}
+	if (err) {
+		khprof_output_abandon();
+		khprof_inline_withdraw();
+		release_region(run);
+	}
+	return err;
+}
+
+/* A wrapper's run in userspace mode comes first: it is the innermost. */
+static int join_or_create(struct khprof_run *run, const struct khprof_options *options)
+{
+	const bool may_join = !getauxval(AT_SECURE);
+	int err = -ECANCELED;
+
+	if (may_join && !(options->flags & KHPROF_REQUIRE_MODULE) &&
+	    !connect_run(run, &khprof_userspace_backend, NULL, 0))
+		return 0;
+	if (!(options->flags & KHPROF_NO_MODULE)) {
+		err = may_join ? connect_run(run, &khprof_module_backend, NULL, 0) : -ENOENT;
+		/* The run that the process was in may just have ended. */
+		if (err == -ENOENT || err == -ESRCH || err == -ENODATA)
+			err = connect_run(run, &khprof_module_backend, options, 0);
+		if (!err || (options->flags & KHPROF_REQUIRE_MODULE))
+			return err;
+	}
+	return connect_run(run, &khprof_userspace_backend, options, -err);
+}
+
+static struct khprof_run *new_run(void)
+{
+	struct khprof_run *run = mmap(NULL, sizeof(*run), PROT_READ | PROT_WRITE,
+				      MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	if (run == MAP_FAILED)
+		return NULL;
+	run->local = khprof_map_wiped(sizeof(*run->local));
+	if (run->local)
+		return run;
+	munmap(run, sizeof(*run));
+	return NULL;
+}
+
+/* One that no thread can still be recording into, and that is not among the last few. */
+static struct khprof_run *take_run(void)
+{
+	struct khprof_run **link, **unused = NULL, *run;
+	unsigned int later = 0;
+
+	for (link = &runs; *link; link = &(*link)->next) {
+		if (unused)
+			later++;
+		else if (!(*link)->threads)
+			unused = link;
+	}
+	if (later < RESTING_RUNS) {
+		*link = new_run();
+		return *link;
+	}
+	run = *unused;
+	*unused = run->next;
+	run->next = NULL;
+	*link = run;
+	return run;
+}
+
+static int start(uint64_t copy, const struct khprof_options *options, struct khprof_run **started)
+{
+	struct khprof_run *run = khprof_current_run();
+	int err;
+
+	if (run && run->local->started & copy)
+		return -EALREADY;
+	/* A forked child joins its parent's run, if that is still going. */
+	if (run && !run->local->started && !(run->holders & ~copy) &&
+	    run->backend->transition(run, KHPROF_STATE_CREATED)) {
+		stop_recording();
+		release_region(run);
+		run = NULL;
+	}
+	if (!run) {
+		run = take_run();
+		if (!run)
+			return -ENOMEM;
+		err = join_or_create(run, options);
+		if (err)
+			return err;
+		run->cpu_clock = !run->region.module &&
+				 !(run->region.app.flags & KHPROF_APP_NO_CPU_TIME) &&
+				 (options->flags & KHPROF_THREAD_CPU_CLOCK ||
+				  run->region.app.flags & KHPROF_APP_CPU_CLOCK);
+		last_epoch = last_epoch % INT32_MAX + 1;
+		run->epoch = last_epoch;
+		khprof_release(&current, run);
+		khprof_store(&khprof_plain_gate, run->epoch);
+		khprof_publish_epoch(run->epoch);
+	}
+	run->local->started |= copy;
+	run->holders |= copy;
+	khprof_label_keys_add(&run->region, options);
+	khprof_thread_connect(run);
+	*started = run;
+	return 0;
+}
+
+int khprof_start_as(unsigned int copy, const struct khprof_options *options,
+		    struct khprof_run **run)
+{
+	struct khprof_options checked;
+	struct khprof_lock lock;
+	int err;
+
+	if (!run)
+		return -EINVAL;
+	*run = NULL;
+	err = khprof_options_read(&checked, options, 0);
+	if (err)
+		return err;
+	khprof_watch_exit();
+	khprof_lock(&lock);
+	khprof_options_from_environment(&checked);
+	err = start(1ULL << copy, &checked, run);
+	khprof_unlock(&lock);
+	return err;
+}
+
+/* On success the lock is held. */
+static int lock_run(const struct khprof_run *run, struct khprof_lock *lock)
+{
+	if (!run)
+		return -EINVAL;
+	khprof_lock(lock);
+	if (run == khprof_current_run())
+		return 0;
+	khprof_unlock(lock);
+	return -ESRCH;
+}
+
+int khprof_identify(struct khprof_run *run, const char *key, const char *value)
+{
+	struct khprof_lock lock;
+	int err;
+
+	KHPROF_FORWARD(identify, run, key, value);
+	err = lock_run(run, &lock);
+	if (err)
+		return err;
+	err = khprof_identity_set(&run->region, key, value);
+	khprof_unlock(&lock);
+	return err;
+}
+
+int khprof_transition(struct khprof_run *run, enum khprof_state state)
+{
+	struct khprof_lock lock;
+	int err;
+
+	KHPROF_FORWARD(transition, run, state);
+	err = (unsigned int)state > KHPROF_STATE_FAILED ? -EINVAL : lock_run(run, &lock);
+	if (err)
+		return err;
+	err = run->backend->transition(run, state);
+	khprof_unlock(&lock);
+	return err;
+}
+
+int khprof_snapshot_take(struct khprof_run *run, struct khprof_snapshot **snapshot)
+{
+	struct khprof_lock lock;
+	int err;
+
+	KHPROF_FORWARD(snapshot_take, run, snapshot);
+	if (!snapshot)
+		return -EINVAL;
+	*snapshot = NULL;
+	err = lock_run(run, &lock);
+	if (err)
+		return err;
+	khprof_thread_catch_up();
+	err = run->backend->snapshot(run, snapshot);
+	khprof_unlock(&lock);
+	return err;
+}
+
+/* Follows the backend's finish or exit, which gave @err. Releases the run and the lock. */
+static int save_and_release(struct khprof_run *run, struct khprof_lock *lock,
+			    struct khprof_output *output, int err)
+{
+	struct khprof_snapshot *snapshot = NULL;
+
+	if (!err && output)
+		err = run->backend->snapshot(run, &snapshot);
+	release_region(run);
+	khprof_unlock(lock);
+	if (output)
+		err = khprof_output_save(output, snapshot) ?: err;
+	khprof_snapshot_free(snapshot);
+	/* A process that outlived the run it joined has nothing left to leave. */
+	return err == -ESRCH ? 0 : err;
+}
+
+int khprof_finish_as(unsigned int copy, struct khprof_run *run, enum khprof_state status)
+{
+	const uint64_t bit = 1ULL << copy;
+	struct khprof_output *output;
+	struct khprof_lock lock;
+	int err;
+
+	if (status != KHPROF_STATE_COMPLETED && status != KHPROF_STATE_FAILED)
+		return -EINVAL;
+	err = lock_run(run, &lock);
+	if (err)
+		return err;
+	run->holder_failed |= status == KHPROF_STATE_FAILED;
+	/* The process is in the run for as long as any of its copies is. */
+	if (run->holders & bit && run->holders != bit) {
+		khprof_forget_holder(copy);
+		khprof_unlock(&lock);
+		return 0;
+	}
+	khprof_thread_catch_up();
+	stop_recording();
+	output = khprof_output_take(run->region.layout.id);
+	err = run->backend->finish(run, run->holder_failed ? KHPROF_STATE_FAILED : status,
+				   output != NULL);
+	return save_and_release(run, &lock, output, err);
+}
+
+void khprof_forget_holder(unsigned int copy)
+{
+	if (!current)
+		return;
+	current->holders &= ~(1ULL << copy);
+	current->local->started &= ~(1ULL << copy);
+}
+
+void khprof_save_at_exit(int code)
+{
+	struct khprof_output *output;
+	struct khprof_lock lock;
+	struct khprof_run *run;
+
+	if (!khprof_enabled() || !khprof_output_is_due_at_exit())
+		return;
+	khprof_lock(&lock);
+	run = khprof_current_run();
+	output = run ? khprof_output_take(run->region.layout.id) : NULL;
+	if (!output) {
+		khprof_unlock(&lock);
+		return;
+	}
+	khprof_thread_catch_up();
+	stop_recording();
+	save_and_release(run, &lock, output, run->backend->exit_process(run, code));
+}
+
+void khprof_free_runs(void)
+{
+	struct khprof_run *run;
+
+	khprof_sampler_stop(&sampler);
+	while ((run = runs)) {
+		runs = run->next;
+		close_files(run);
+		if (run->arena)
+			munmap(run->arena, run->arena_size);
+		munmap(run->local, sizeof(*run->local));
+		munmap(run, sizeof(*run));
+	}
+	stop_recording();
+}

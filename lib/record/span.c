@@ -1,0 +1,88 @@
+// SPDX-License-Identifier: MIT
+/* Beginning and ending any span, on any thread. plain.c has the short paths. */
+#include "record/frame.h"
+#include "region/labels.h"
+
+static const struct khprof_span no_span;
+
+KHPROF_INLINE struct khprof_span begin(khprof_stage_t stage, unsigned int flags,
+				       const struct khprof_label *labels, size_t count)
+{
+	struct khprof_thread_state *self = khprof_thread();
+	const uint32_t row = khprof_named_row(self, KHPROF_KIND_STAGE, stage.id);
+	uint32_t badge, set;
+
+	if (unlikely(!row))
+		return no_span;
+	badge = khprof_badge(row,
+			     (flags & KHPROF_SPAN_FLAGS) | self->origin << KHPROF_ORIGIN_SHIFT);
+	if (unlikely(khprof_must_be_loose(self))) {
+		self->open[row]++;
+		return (struct khprof_span){ { khprof_ticket(self, badge, KHPROF_PLACE_LOOSE),
+					       khprof_span_time(self, 0) } };
+	}
+	set = count ? khprof_labels_apply(&self->run->region, self->label_set, labels, count) : 0;
+	khprof_set_busy(self, true);
+	if (count && set != self->label_set) {
+		badge |= khprof_badge(0, KHPROF_FRAME_LABELLED);
+		self->histories[self->depth].outer_label_set = (uint16_t)self->label_set;
+		khprof_set_labels(self, set);
+	}
+	return khprof_frame_open(self, badge, NULL);
+}
+
+KHPROF_RECORDING struct khprof_span khprof_call_span_begin_as(khprof_stage_t stage,
+							      unsigned int flags)
+{
+	KHPROF_FORWARD(call_span_begin_as, stage, flags);
+	return begin(stage, flags, NULL, 0);
+}
+
+KHPROF_RECORDING struct khprof_span
+khprof_call_span_begin_labelled(khprof_stage_t stage, unsigned int flags,
+				const struct khprof_label *labels, size_t count)
+{
+	KHPROF_FORWARD(call_span_begin_labelled, stage, flags, labels, count);
+	return begin(stage, flags, labels, count);
+}
+
+KHPROF_RECORDING struct khprof_span khprof_call_span_begin_counter(khprof_counter_t counter)
+{
+	KHPROF_FORWARD(call_span_begin_counter, counter);
+	const struct khprof_thread_state *self = khprof_thread();
+
+	if (!self)
+		return no_span;
+	return (struct khprof_span){ { khprof_ticket(self, counter.id < KHPROF_IDS ? counter.id : 0,
+						     KHPROF_PLACE_TIMER),
+				       khprof_thread_now(self) } };
+}
+
+KHPROF_RECORDING void khprof_span_end_slowly(struct khprof_span span)
+{
+	struct khprof_thread_state *self = span.opaque[0] ? khprof_thread() : NULL;
+
+	if (!khprof_ticket_is_current(self, span.opaque[0]))
+		return;
+	if (khprof_ticket_place(span.opaque[0]) == KHPROF_PLACE_TIMER)
+		khprof_call_add((khprof_counter_t){ khprof_ticket_badge(span.opaque[0]) },
+				khprof_now_after(self, span.opaque[1]) - span.opaque[1]);
+	else
+		khprof_frame_close(self, span, NULL);
+}
+
+KHPROF_RECORDING struct khprof_span khprof_span_next_slowly(struct khprof_span span,
+							    khprof_stage_t stage)
+{
+	struct khprof_thread_state *self = khprof_thread();
+	const uint32_t row = self ? khprof_stage_row(self, stage) : 0;
+	struct khprof_span next = no_span;
+
+	if (row && !self->busy)
+		next = khprof_frame_replace(self, span, row);
+	if (likely(next.opaque[0]))
+		return next;
+	/* One of the two has no place on the stack, so there is no edge to share. */
+	khprof_span_end_slowly(span);
+	return begin(stage, 0, NULL, 0);
+}

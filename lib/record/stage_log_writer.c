@@ -1,0 +1,99 @@
+// SPDX-License-Identifier: MIT
+/* A thread's side of the stage log. */
+#include <sys/stat.h>
+
+#include "record/thread.h"
+#include "region/stage_log.h"
+
+/* 0 if it cannot be told. */
+static uint64_t pid_namespace(void)
+{
+	struct stat status;
+
+	return stat("/proc/self/ns/pid", &status) ? 0 : status.st_ino;
+}
+
+void khprof_log_begin(const struct khprof_region *region)
+{
+	if (khprof_log_rings(region))
+		khprof_store(&khprof_log_summary(region)->pid_namespace, pid_namespace());
+}
+
+static KHPROF_RECORDING void push(const struct khprof_thread_state *self,
+				  struct khprof_stretch_entry entry)
+{
+	const struct khprof_region *region = &self->run->region;
+	const uint64_t sequence = khprof_fetch_add(khprof_log_head(region, self->log_ring), 1);
+
+	khprof_place_write(khprof_log_place(region, self->log_ring, sequence), sequence, &entry,
+			   sizeof(entry));
+}
+
+KHPROF_RECORDING void khprof_log_edge(struct khprof_thread_state *self, uint32_t context,
+				      uint64_t now)
+{
+	if (now - self->edge_ns >= KHPROF_SHORTEST_LOGGED_NS)
+		push(self, (struct khprof_stretch_entry){ self->edge_ns, now, self->tid,
+							  self->stretch & KHPROF_STRETCH_PLACE_MASK,
+							  KHPROF_STRETCH_ENDED });
+	self->stretch = now << KHPROF_STRETCH_SHIFT | self->label_set << KHPROF_ROW_BITS |
+			(context & KHPROF_WORD_ROW_MASK);
+	/* A reader that sees the new stretch finds the old one in the ring. */
+	if (self->position)
+		khprof_release(&self->position->stretch, self->stretch);
+}
+
+/* Logs the stretch that the slot's last thread, or this one before an exec, was left in. */
+static void vacate(const struct khprof_thread_state *self)
+{
+	struct khprof_position *position = self->position;
+	const uint64_t stretch = khprof_load(&position->stretch);
+	const uint64_t start_ns = khprof_stretch_start(stretch, self->edge_ns);
+	const uint64_t closed_ns = khprof_load(&self->slot->closed_ns);
+
+	if (khprof_load(&position->joined_ns))
+		push(self, (struct khprof_stretch_entry){
+				   start_ns, closed_ns > start_ns ? closed_ns : self->edge_ns,
+				   khprof_load(&position->tid), stretch & KHPROF_STRETCH_PLACE_MASK,
+				   KHPROF_STRETCH_LAST });
+	khprof_store(&position->joined_ns, 0);
+	/* Pairs with the reader's fence: whoever sees what follows sees the row unowned. */
+	__atomic_thread_fence(__ATOMIC_RELEASE);
+	khprof_store(&self->slot->closed_ns, 0);
+}
+
+static void occupy(const struct khprof_thread_state *self)
+{
+	khprof_store(&self->position->tid, self->tid);
+	khprof_store(&self->position->stretch, self->stretch);
+	khprof_release(&self->position->joined_ns, self->edge_ns);
+	khprof_raise(&khprof_log_summary(&self->run->region)->slots_used, self->slot_number + 1ULL);
+}
+
+void khprof_log_join(struct khprof_thread_state *self, uint64_t number)
+{
+	const struct khprof_region *region = &self->run->region;
+	struct khprof_log_summary *summary = khprof_log_summary(region);
+
+	if (self->has_slot && khprof_rows(region, KHPROF_TABLE_POSITION)) {
+		self->position = (void *)khprof_slot_part(region, self->slot, KHPROF_TABLE_POSITION,
+							  0);
+		khprof_store(&self->position->label_set, 0);
+	}
+	if (!khprof_log_rings(region))
+		return;
+	self->log_ring = (uint32_t)(number % khprof_log_rings(region));
+	self->stretch = self->edge_ns << KHPROF_STRETCH_SHIFT;
+	if (self->position)
+		vacate(self);
+	if (pid_namespace() != khprof_load(&summary->pid_namespace)) {
+		khprof_fetch_add(&summary->strangers, 1);
+		return;
+	}
+	self->logs = true;
+	if (self->position)
+		occupy(self);
+	push(self, (struct khprof_stretch_entry){ self->edge_ns, self->edge_ns, self->tid, 0,
+						  KHPROF_STRETCH_JOIN });
+	__atomic_fetch_add(&summary->joins, 1, __ATOMIC_RELEASE);
+}

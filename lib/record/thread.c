@@ -1,0 +1,252 @@
+// SPDX-License-Identifier: MIT
+/* A thread's first recording call in a run, and its exit. */
+#include <pthread.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "observe/observer.h"
+#include "record/fast_path.h"
+
+/* A span's id is its thread's number in the run, above a count. */
+#define SPAN_COUNT_BITS 40
+
+/* The linker provides these for the section. */
+extern const char recording_start[] __asm__("__start_khprof_recording")
+	__attribute__((visibility("hidden")));
+extern const char recording_end[] __asm__("__stop_khprof_recording")
+	__attribute__((visibility("hidden")));
+
+_Static_assert(sizeof(struct khprof_thread_state) <= 8192, "a thread's state takes two pages");
+
+KHPROF_THREAD_LOCAL struct khprof_thread_state *khprof_self;
+
+/* The lock covers these. */
+static pthread_key_t exit_key;
+static bool have_exit_key;
+static uint32_t last_serial;
+/* The head of the list of threads' states. Like them, it is wiped in a forked child. */
+static struct khprof_thread_state **states;
+
+void khprof_touch_recording_code(void)
+{
+	const size_t size = (uintptr_t)recording_end - (uintptr_t)recording_start;
+	const volatile char *code = recording_start;
+	size_t offset;
+
+	for (offset = 0; offset < size; offset += 4096)
+		(void)code[offset];
+	(void)code[size - 1];
+}
+
+uint32_t khprof_take_serial(void)
+{
+	return ++last_serial;
+}
+
+/* After a fork the state is blank, and the parent's threads keep their runs out of use. */
+static void let_go_of_run(const struct khprof_thread_state *self)
+{
+	if (self->run)
+		self->run->threads--;
+}
+
+static void list_state(struct khprof_thread_state *self)
+{
+	if (!states)
+		states = khprof_map_wiped(sizeof(void *));
+	if (!states)
+		return;
+	self->next = *states;
+	self->link = states;
+	if (self->next)
+		self->next->link = &self->next;
+	*states = self;
+}
+
+static void unlist_state(const struct khprof_thread_state *self)
+{
+	if (self->link)
+		*self->link = self->next;
+	if (self->next)
+		self->next->link = self->link;
+}
+
+/* Spans that are still open stay so: the record shows them. */
+static void on_thread_exit(void *state)
+{
+	struct khprof_thread_state *self = state;
+	struct khprof_lock lock;
+
+	khprof_lock(&lock);
+	if (khprof_ready_thread()) {
+		khprof_leave_all_jobs(self);
+		khprof_thread_catch_up();
+		if (self->has_slot)
+			self->run->backend->exit_thread(self->run, self->slot_number);
+	}
+	let_go_of_run(self);
+	unlist_state(self);
+	khprof_self = NULL;
+	munmap(self, sizeof(*self));
+	khprof_unlock(&lock);
+}
+
+/* The static library can be part of a plug-in, which must not be called once unloaded. */
+void khprof_forget_threads(bool unmap)
+{
+	if (have_exit_key)
+		pthread_key_delete(exit_key);
+	have_exit_key = false;
+	while (unmap && states && *states) {
+		struct khprof_thread_state *state = *states;
+
+		*states = state->next;
+		munmap(state, sizeof(*state));
+	}
+	if (unmap && states)
+		munmap(states, sizeof(void *));
+}
+
+static struct khprof_thread_state *allocate_state(void)
+{
+	struct khprof_thread_state *self = khprof_map_wiped(sizeof(*self));
+
+	if (!have_exit_key)
+		have_exit_key = !pthread_key_create(&exit_key, on_thread_exit);
+	/* Without the key the state is lost at exit, which is better than losing the counts. */
+	if (self && have_exit_key)
+		pthread_setspecific(exit_key, self);
+	return self;
+}
+
+static void take_slot(struct khprof_thread_state *self, struct khprof_run *run)
+{
+	const struct khprof_region *region = &run->region;
+	const int slot = run->backend->enter_thread(run);
+
+	self->has_slot = slot >= 0 && (uint32_t)slot < region->layout.slots.count;
+	if (!self->has_slot) {
+		self->slot = &self->spare_slot;
+		self->shared_edge = &self->spare_edge;
+		self->occupancy = &self->spare_occupancy;
+		return;
+	}
+	self->slot_number = (uint32_t)slot;
+	self->slot = khprof_slot(region, self->slot_number);
+	self->shared_edge = khprof_slot_part(region, self->slot, KHPROF_TABLE_EDGE, 0);
+	self->occupancy = (void *)khprof_slot_part(region, self->slot, KHPROF_TABLE_OCCUPANCY, 0);
+	self->shared_frames = (char *)khprof_slot_part(region, self->slot, KHPROF_TABLE_FRAMES, 0);
+	self->shared_frame_count = khprof_rows(region, KHPROF_TABLE_FRAMES);
+	self->shared_frame_stride = region->app.table[KHPROF_TABLE_FRAMES].stride;
+}
+
+static bool has_plain_slot(const struct khprof_region *region)
+{
+	const struct khprof_table *table = region->app.table;
+
+	return table[KHPROF_TABLE_EDGE].offset == offsetof(struct khprof_plain_slot, edge_ns) &&
+	       table[KHPROF_TABLE_OCCUPANCY].offset ==
+		       offsetof(struct khprof_plain_slot, occupancy) &&
+	       table[KHPROF_TABLE_FRAMES].offset == offsetof(struct khprof_plain_slot, frames) &&
+	       table[KHPROF_TABLE_FRAMES].stride == sizeof(uint64_t) &&
+	       table[KHPROF_TABLE_FRAMES].count >= KHPROF_PLAIN_DEPTH;
+}
+
+static void choose_short_path(struct khprof_thread_state *self)
+{
+	const bool cycles = self->clock.mult && self->clock.shift == KHPROF_CLOCK_SHIFT;
+
+	if (self->untimed)
+		self->path = KHPROF_PATH_UNTIMED;
+	else
+		self->path = self->timeline ? KHPROF_PATH_TIMELINE : KHPROF_PATH_TIMED;
+	self->may_be_plain = self->cpu_count && !self->cpu_clock && !self->logs &&
+			     (self->untimed ? !self->timeline : cycles) &&
+			     self->stages_stride == sizeof(struct khprof_cells) &&
+			     has_plain_slot(&self->run->region);
+}
+
+/* Call with the lock held. */
+struct khprof_thread_state *khprof_thread_connect(struct khprof_run *run)
+{
+	const struct khprof_region *region = &run->region;
+	struct khprof_control *control = khprof_control(region);
+	struct khprof_thread_state *self = khprof_self;
+	uint64_t number;
+	size_t stripe;
+
+	if (self && self->epoch == run->epoch)
+		return self;
+	if (!self)
+		khprof_self = self = allocate_state();
+	/* It is busy if this is a signal handler, and the thread was recording in the last run. */
+	if (!self || self->busy) {
+		khprof_count_drop(region, KHPROF_DROP_UNRECORDED);
+		return NULL;
+	}
+	let_go_of_run(self);
+	run->threads++;
+	unlist_state(self);
+	memset(self, 0, sizeof(*self));
+	list_state(self);
+	self->serial = (uint64_t)khprof_take_serial() << KHPROF_SERIAL_SHIFT;
+	self->run = run;
+	self->module = region->module;
+	self->cpu_clock = run->cpu_clock;
+	self->timeline = khprof_ring_room(region, KHPROF_RING_SPANS);
+	self->untimed = khprof_is_untimed(region);
+	self->tid = (uint32_t)syscall(SYS_gettid);
+	self->pid = (uint32_t)getpid();
+#ifdef KHPROF_HAVE_RSEQ
+	self->cpu_count = khprof_have_rseq() ? region->layout.cpus.count : 0;
+	self->rseq_offset = khprof_rseq_offset;
+#endif
+	self->cpu_stride = region->layout.stage_tables.stride;
+	self->cpu_parts = khprof_stage_table(region, 0) + region->layout.stage_app.offset;
+	number = khprof_fetch_add(&control->threads, 1);
+	stripe = (size_t)(number % khprof_rows(region, KHPROF_TABLE_STRIPES));
+	self->last_span_id = number << SPAN_COUNT_BITS;
+	self->stripe = khprof_shared(region, KHPROF_TABLE_STRIPES, stripe);
+	self->counter_stripe = khprof_shared(region, KHPROF_TABLE_COUNTER_STRIPES, stripe);
+	khprof_fetch_add(&control->cpu_clock_threads, self->cpu_clock);
+	self->stages_offset = region->app.table[KHPROF_TABLE_STAGES].offset;
+	self->stages_stride = region->app.table[KHPROF_TABLE_STAGES].stride;
+	self->stage_rows = run->local->row[KHPROF_KIND_STAGE];
+	self->distribution_rows = run->local->row[KHPROF_KIND_DISTRIBUTION];
+	self->distributions_offset = region->app.table[KHPROF_TABLE_DISTRIBUTIONS].offset;
+	self->distributions_stride = region->app.table[KHPROF_TABLE_DISTRIBUTIONS].stride;
+	self->cpu_distributions = self->cpu_parts + self->distributions_offset;
+	if (self->distributions_stride == sizeof(struct khprof_cells))
+		self->observing_cpus = self->cpu_count;
+	self->span_ring = khprof_ring_view(region, KHPROF_RING_SPANS);
+	self->pool = khprof_shared(region, KHPROF_TABLE_POOL, 0);
+	self->pool_count = khprof_rows(region, KHPROF_TABLE_POOL);
+	self->pool_stride = region->app.table[KHPROF_TABLE_POOL].stride;
+	take_slot(self, run);
+	self->clock = run->clock;
+	khprof_thread_activate(self, number);
+	self->epoch = run->epoch;
+	choose_short_path(self);
+	self->inline_cpus = khprof_inline_bound();
+	self->last_cpu = KHPROF_NO_CPU;
+	self->last_cpu_stages = (void *)(self->stripe + self->stages_offset);
+	khprof_choose_paths(self);
+	return self;
+}
+
+struct khprof_thread_state *khprof_thread_first_call(void)
+{
+	struct khprof_thread_state *self;
+	struct khprof_lock lock;
+	struct khprof_run *run;
+
+	if (!khprof_enabled())
+		return NULL;
+	khprof_lock(&lock);
+	run = khprof_current_run();
+	self = run ? khprof_thread_connect(run) : NULL;
+	khprof_unlock(&lock);
+	return self;
+}

@@ -1,0 +1,305 @@
+/* SPDX-License-Identifier: MIT */
+/* A thread's private recording state, and the steps that every recording call shares. */
+#ifndef KHPROF_RECORD_THREAD_H
+#define KHPROF_RECORD_THREAD_H
+
+#include "record/copies.h"
+#include "region/ring.h"
+#include "backend/run.h"
+
+#define KHPROF_MAX_DEPTH 64
+/* The stage rows that this version can use, of a region that may have more. */
+#define KHPROF_THREAD_STAGES 256
+/* A thread's serial lies above this in the handles that it makes. */
+#define KHPROF_SERIAL_SHIFT 32
+/* Not one of the negative values that an unregistered rseq area holds. */
+#define KHPROF_NO_CPU INT32_MAX
+
+#ifdef __GLIBC__
+#define KHPROF_THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
+#else
+#define KHPROF_THREAD_LOCAL __thread
+#endif
+
+/* The two words of its handle; see frame.h. */
+struct khprof_frame {
+	uint64_t ticket;
+	uint64_t start_ns;
+};
+
+/* The short paths of a plain thread's spans; see plain.h. */
+enum khprof_path {
+	KHPROF_PATH_TIMED,
+	KHPROF_PATH_TIMELINE,
+	KHPROF_PATH_UNTIMED,
+	KHPROF_PATHS
+};
+
+/* What the timeline knows of a frame, and what one that came from elsewhere brought. */
+struct khprof_history {
+	uint64_t id;
+	uint64_t parent;
+	uint64_t began_ns;
+	uint64_t left_ns; /* when it last left a thread */
+	uint64_t suspended_ns;
+	struct khprof_job_visit visit; /* to end with it */
+	uint32_t outer_origin; /* to go back to, like the next */
+	uint16_t outer_label_set;
+	uint16_t label_set; /* that it left a thread with */
+};
+
+/*
+ * It is in a wipe-on-fork page, so a child finds the epoch wrong and gets a
+ * slot of its own. While it is @busy, a signal handler leaves the stage word
+ * and the stacks alone.
+ *
+ * A thread is plain if it has a slot, rseq and the cycle clock, is in no job and
+ * at the root origin and under no labels, and the region has this version's strides
+ * and no stage log. Its spans take a short path.
+ *
+ * In an untimed run any clock will do. There a thread's times only count its
+ * edges, which tells one frame from the next.
+ */
+struct khprof_thread_state {
+	uint32_t epoch;
+	uint32_t plain_epoch[KHPROF_PATHS]; /* the epoch while it may take that path, or 0 */
+	uint64_t serial; /* where a ticket has it */
+	uint64_t word; /* the stage word as the thread last wrote it, without NOTIFY */
+	uint32_t context; /* what the stage word should hold */
+	uint32_t depth;
+	volatile bool busy;
+	bool module;
+	bool has_slot; /* otherwise @slot is @spare_slot, and no self time is charged */
+	bool cpu_clock;
+	bool may_be_plain;
+	uint8_t path; /* enum khprof_path */
+	bool timeline;
+	uint32_t origin;
+	uint32_t tid;
+	uint32_t pid;
+	uint32_t inline_cpus;
+	uint32_t last_cpu;
+	struct khprof_cells *last_cpu_stages;
+	uint32_t cpu_count; /* 0 without rseq */
+	uint32_t cpu_stride;
+	uint32_t stages_offset;
+	uint32_t stages_stride;
+	uint32_t pool_count;
+	uint32_t pool_stride;
+	uint32_t shared_frame_count;
+	uint32_t shared_frame_stride;
+	uint32_t slot_number;
+	uint32_t visit_depth;
+	int64_t rseq_offset;
+	char *cpu_parts; /* of the stage tables */
+	char *stripe;
+	char *counter_stripe;
+	char *pool;
+	char *shared_frames;
+	uint64_t *shared_edge;
+	struct khprof_occupancy *occupancy;
+	const uint16_t *stage_rows;
+	const uint16_t *distribution_rows;
+	char *cpu_distributions; /* the first CPU's */
+	uint32_t observing_cpus; /* cpu_count, or 0 if their rows are not this version's */
+	uint32_t distributions_offset;
+	uint32_t distributions_stride;
+	struct khprof_ring_view span_ring; /* with a timeline */
+	struct khprof_slot *slot;
+	struct khprof_run *run;
+	struct khprof_clock clock;
+	uint64_t edge_ns;
+	uint64_t paused_ns; /* as of that edge; see pause.h */
+	uint64_t mark_lead_ns; /* of marks over the thread's times: the module's have no pauses */
+	uint64_t edge_cpu_ns;
+	uint64_t blocked_within_ns; /* of the outermost frame */
+	uint64_t last_span_id;
+	uint32_t label_set;
+	bool untimed;
+	bool logs;
+	uint32_t log_ring;
+	uint64_t stretch; /* see whereabouts.h */
+	struct khprof_position *position; /* NULL unless it has a slot with one */
+	struct khprof_thread_state *next; /* in the list of all, which the lock covers */
+	struct khprof_thread_state **link; /* that points here */
+	struct khprof_slot spare_slot;
+	uint64_t spare_edge;
+	struct khprof_occupancy spare_occupancy;
+	struct khprof_frame frames[KHPROF_MAX_DEPTH];
+	uint16_t visits[KHPROF_MAX_DEPTH]; /* job rows, each with a reference */
+	uint16_t open[KHPROF_THREAD_STAGES]; /* frames by stage row */
+	uint64_t presence[KHPROF_THREAD_STAGES]; /* 1 more than its time in each; 0 if never in it */
+	struct khprof_history histories[KHPROF_MAX_DEPTH]; /* beside the frames */
+};
+
+extern KHPROF_THREAD_LOCAL struct khprof_thread_state *khprof_self
+	__attribute__((visibility("hidden")));
+
+extern KHPROF_THREAD_LOCAL bool khprof_holds_lock __attribute__((visibility("hidden")));
+
+/* The epoch, or between runs a value that no thread's plain_epoch has. */
+extern uint32_t khprof_plain_gate __attribute__((visibility("hidden")));
+
+/* thread.c */
+
+void khprof_touch_recording_code(void);
+uint32_t khprof_take_serial(void);
+struct khprof_thread_state *khprof_thread_connect(struct khprof_run *run);
+struct khprof_thread_state *khprof_thread_first_call(void);
+/* For when the library is unloaded, or the process exits. */
+void khprof_forget_threads(bool unmap);
+
+/* inline_counters.c; these need the lock */
+bool khprof_inline_prepare(const struct khprof_region *region);
+void khprof_inline_publish(const struct khprof_run *run, uint32_t id, uint32_t row);
+void khprof_inline_withdraw(void);
+
+uint32_t khprof_inline_bound(void);
+
+/* edge.c */
+void khprof_thread_activate(struct khprof_thread_state *self, uint64_t number);
+void khprof_thread_catch_up(void);
+
+/* job.c */
+void khprof_leave_all_jobs(struct khprof_thread_state *self);
+/* For a busy thread, which makes the edge itself: after pushing, and before popping. */
+struct khprof_job_visit khprof_push_visit(struct khprof_thread_state *self, khprof_job_t job);
+void khprof_pop_visits(struct khprof_thread_state *self, uint32_t visits);
+/* How many visits enclose this one; all of them if it is over. */
+uint32_t khprof_visits_outside(const struct khprof_thread_state *self,
+			       struct khprof_job_visit visit);
+/* Of the job that the thread is in. */
+khprof_job_t khprof_job_handle(const struct khprof_thread_state *self);
+
+/* The calling thread's state if it is ready to record, without making it so. */
+KHPROF_INLINE struct khprof_thread_state *khprof_ready_thread(void)
+{
+	struct khprof_thread_state *self = khprof_self;
+	const uint32_t epoch = khprof_load(&khprof_epoch);
+
+	return likely(self && self->epoch == epoch && epoch) ? self : NULL;
+}
+
+/* NULL if the thread cannot record. */
+KHPROF_INLINE struct khprof_thread_state *khprof_thread(void)
+{
+	struct khprof_thread_state *self = khprof_ready_thread();
+
+	return likely(self) ? self : khprof_thread_first_call();
+}
+
+KHPROF_INLINE void khprof_set_busy(struct khprof_thread_state *self, bool busy)
+{
+	__atomic_signal_fence(__ATOMIC_SEQ_CST);
+	self->busy = busy;
+	__atomic_signal_fence(__ATOMIC_SEQ_CST);
+}
+
+KHPROF_INLINE uint32_t khprof_row_of(const struct khprof_thread_state *self, int kind, uint32_t id)
+{
+	return id < KHPROF_IDS ? khprof_load(&self->run->local->row[kind][id]) : 0;
+}
+
+KHPROF_INLINE uint32_t khprof_current_job(const struct khprof_thread_state *self)
+{
+	return self->context >> KHPROF_WORD_JOB_SHIFT & KHPROF_WORD_ROW_MASK;
+}
+
+/* @context, but in the innermost job of the thread's first @visits. */
+KHPROF_INLINE uint32_t khprof_with_job(const struct khprof_thread_state *self, uint32_t context,
+				       uint32_t visits)
+{
+	const uint32_t row = visits ? self->visits[visits - 1] : 0;
+
+	return (context & ~(KHPROF_WORD_ROW_MASK << KHPROF_WORD_JOB_SHIFT)) |
+	       row << KHPROF_WORD_JOB_SHIFT;
+}
+
+/* The row of a handle, or 0 if there is nothing to record. @self may be NULL. */
+KHPROF_INLINE uint32_t khprof_named_row(const struct khprof_thread_state *self, int kind,
+					uint32_t id)
+{
+	const uint32_t row = self ? khprof_row_of(self, kind, id) : 0;
+
+	if (unlikely(self && !row))
+		khprof_count_drop(&self->run->region, KHPROF_DROP_NAMELESS);
+	return row;
+}
+
+/* The application's id of a job that the thread holds; KHPROF_UNKNOWN for row 0. */
+KHPROF_INLINE uint64_t khprof_job_id(const struct khprof_thread_state *self, uint32_t job)
+{
+	return job ? khprof_load(&khprof_job_head(&self->run->region, job)->id) : KHPROF_UNKNOWN;
+}
+
+KHPROF_INLINE struct khprof_source khprof_source_of(const struct khprof_thread_state *self,
+						    uint32_t row, uint32_t flags)
+{
+	return (struct khprof_source){ self->tid, self->pid, row, flags };
+}
+
+/* The run's time, if no suspend can have come since the last edge; see khprof_is_fresh(). */
+KHPROF_INLINE uint64_t khprof_presumed_now(const struct khprof_thread_state *self)
+{
+	return khprof_now(&self->clock) - self->paused_ns;
+}
+
+/* Also false if @now is before the last edge. */
+KHPROF_INLINE bool khprof_is_fresh(const struct khprof_thread_state *self, uint64_t now)
+{
+	return now - self->edge_ns < KHPROF_PAUSE_WINDOW_NS;
+}
+
+KHPROF_INLINE uint64_t khprof_thread_now(const struct khprof_thread_state *self)
+{
+	const uint64_t clock_ns = khprof_now(&self->clock), now = clock_ns - self->paused_ns;
+
+	return likely(khprof_is_fresh(self, now)) ?
+		       now :
+		       clock_ns - khprof_paused_ns(&self->run->region, clock_ns);
+}
+
+/* The stage word for @context from @now on. */
+KHPROF_INLINE uint64_t khprof_word_at(const struct khprof_thread_state *self, uint64_t now,
+				      uint64_t context)
+{
+	return (now + self->mark_lead_ns) << KHPROF_WORD_MARK_SHIFT | context;
+}
+
+/* The clocks of two CPUs may disagree a little. */
+KHPROF_INLINE uint64_t khprof_now_after(const struct khprof_thread_state *self, uint64_t earlier_ns)
+{
+	const uint64_t now = khprof_thread_now(self);
+
+	return now > earlier_ns ? now : earlier_ns;
+}
+
+/* The same for a span that makes no edge. */
+KHPROF_INLINE uint64_t khprof_span_time(const struct khprof_thread_state *self, uint64_t earlier_ns)
+{
+	return self->untimed ? earlier_ns : khprof_now_after(self, earlier_ns);
+}
+
+/* Call when the thread gains or loses its slot, or changes its job, origin or labels. */
+KHPROF_INLINE void khprof_choose_paths(struct khprof_thread_state *self)
+{
+	const bool plain = self->may_be_plain && self->has_slot && !self->visit_depth &&
+			   !self->origin && !self->label_set;
+
+	self->plain_epoch[self->path] = plain ? self->epoch : 0;
+#ifdef KHPROF_HAVE_RSEQ
+	/* A job's counters are kept by khprof_call_add(). */
+	khprof_inline_cpus = self->visit_depth ? 0 : self->inline_cpus;
+#endif
+}
+
+/* For a busy thread, before the edge from which they apply. */
+KHPROF_INLINE void khprof_set_labels(struct khprof_thread_state *self, uint32_t set)
+{
+	self->label_set = set;
+	if (self->position)
+		khprof_store(&self->position->label_set, set);
+	khprof_choose_paths(self);
+}
+
+#endif /* KHPROF_RECORD_THREAD_H */

@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: MIT */
+/* What the allocation hooks share with the preload library in heap/. */
+#ifndef KHPROF_REGION_HEAP_COUNTS_H
+#define KHPROF_REGION_HEAP_COUNTS_H
+
+#include "region/rows.h"
+
+/*
+ * Whether the preload library has counted the block that a hook is being told
+ * of, since it came from malloc(). They are NULL in a process without it.
+ */
+bool khprof_heap_saw_alloc(size_t bytes) __attribute__((weak));
+bool khprof_heap_sees_untagged_frees(void) __attribute__((weak));
+/* Tells it of a change that a hook is about to count, which it takes back when the process ends. */
+void khprof_heap_hold(uint64_t run_id, uint32_t row, int64_t bytes) __attribute__((weak));
+
+static inline __attribute__((always_inline)) void khprof_add_live(uint64_t *live, uint64_t *peak,
+								  uint64_t bytes)
+{
+	const uint64_t now = khprof_fetch_add(live, bytes) + bytes;
+
+	if ((int64_t)now > 0)
+		khprof_raise(peak, now);
+}
+
+static inline __attribute__((always_inline)) void
+khprof_count_alloc(const struct khprof_region *region, uint32_t row, uint64_t bytes)
+{
+	struct khprof_heap *heap = &khprof_stage_extras(region, row)->heap;
+	struct khprof_run_heap *whole = khprof_shared(region, KHPROF_TABLE_HEAP, 0);
+
+	khprof_fetch_add(&heap->allocations, 1);
+	khprof_fetch_add(&heap->allocated_bytes, bytes);
+	khprof_add_live(&heap->live_bytes, &heap->peak_live_bytes, bytes);
+	khprof_add_live(&whole->live_bytes, &whole->peak_live_bytes, bytes);
+}
+
+/* @row is the one that the block was counted in. */
+static inline __attribute__((always_inline)) void
+khprof_count_free(const struct khprof_region *region, uint32_t row, uint64_t bytes)
+{
+	struct khprof_heap *heap = &khprof_stage_extras(region, row)->heap;
+	struct khprof_run_heap *whole = khprof_shared(region, KHPROF_TABLE_HEAP, 0);
+
+	khprof_fetch_add(&heap->frees, 1);
+	khprof_fetch_add(&heap->freed_bytes, bytes);
+	khprof_fetch_add(&heap->live_bytes, -bytes);
+	khprof_fetch_add(&whole->live_bytes, -bytes);
+}
+
+#endif /* KHPROF_REGION_HEAP_COUNTS_H */

@@ -1,0 +1,41 @@
+// SPDX-License-Identifier: MIT
+#include "region/ring.h"
+#include "record/thread.h"
+
+KHPROF_RECORDING uint64_t khprof_ring_push(const struct khprof_region *region,
+					   enum khprof_ring ring, const void *entry, size_t size)
+{
+	const struct khprof_ring_view view = khprof_ring_view(region, ring);
+
+	return khprof_ring_write(&view, entry, size);
+}
+
+uint64_t khprof_ring_emitted(const struct khprof_region *region, enum khprof_ring ring)
+{
+	const uint64_t emitted = khprof_load(khprof_ring_view(region, ring).head);
+
+	return emitted - (emitted == KHPROF_UNKNOWN);
+}
+
+bool khprof_ring_read(const struct khprof_region *region, enum khprof_ring ring, uint64_t sequence,
+		      void *entry, size_t size)
+{
+	const struct khprof_ring_view view = khprof_ring_view(region, ring);
+
+	return khprof_place_read(khprof_ring_place(&view, sequence), sequence, entry, size);
+}
+
+bool khprof_place_read(const uint64_t *place, uint64_t sequence, void *entry, size_t size)
+{
+	size_t i;
+
+	if (khprof_acquire(place) != khprof_stamp_of(sequence))
+		return false;
+	for (i = 0; i < size / sizeof(*place); i++) {
+		const uint64_t word = khprof_load(&place[1 + i]);
+
+		memcpy((char *)entry + i * sizeof(word), &word, sizeof(word));
+	}
+	__atomic_thread_fence(__ATOMIC_ACQUIRE);
+	return khprof_load(place) == khprof_stamp_of(sequence);
+}

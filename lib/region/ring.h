@@ -1,0 +1,112 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Rings that keep the newest entries, written by any thread of any process.
+ *
+ * A ring's head counts what was emitted, and gives each entry its sequence
+ * number and so its place. The place's first word, its stamp, says which entry
+ * is there and whether it is whole. Nobody waits: an entry whose place is still
+ * being written by one from an earlier lap is dropped.
+ */
+#ifndef KHPROF_REGION_RING_H
+#define KHPROF_REGION_RING_H
+
+#include <string.h>
+
+#include "region/rows.h"
+
+/* In the order of their tables. */
+enum khprof_ring {
+	KHPROF_RING_EVENTS,
+	KHPROF_RING_ROUTES,
+	KHPROF_RING_SPANS,
+	KHPROF_RING_LINKS,
+	KHPROF_RINGS
+};
+
+#define KHPROF_RING_ROW_SIZE(entry) (sizeof(uint64_t) + sizeof(entry))
+
+/* 0 for the timeline's rings in a run without one. */
+static inline uint32_t khprof_ring_room(const struct khprof_region *region, enum khprof_ring ring)
+{
+	return khprof_rows(region, KHPROF_TABLE_RINGS + (int)ring);
+}
+
+#define KHPROF_STAMP_BEING_WRITTEN 1U
+
+KHPROF_INLINE uint64_t khprof_stamp_of(uint64_t sequence)
+{
+	return (sequence + 1) << 1;
+}
+
+/* Writes, and reads, the place of any ring's entry. Reading fails unless it is there and whole. */
+KHPROF_INLINE void khprof_place_write(uint64_t *place, uint64_t sequence, const void *entry,
+				      size_t size)
+{
+	const uint64_t stamp = khprof_stamp_of(sequence);
+	uint64_t seen = khprof_load(place), word;
+	size_t i;
+
+	do {
+		if (unlikely(seen & KHPROF_STAMP_BEING_WRITTEN || seen > stamp))
+			return;
+	} while (unlikely(!khprof_swap_if(place, &seen, stamp | KHPROF_STAMP_BEING_WRITTEN)));
+	/* Pairs with the reader's fence: whoever sees a new word sees the stamp changed. */
+	__atomic_thread_fence(__ATOMIC_RELEASE);
+#pragma GCC unroll 8
+	for (i = 0; i < size / sizeof(word); i++) {
+		memcpy(&word, (const char *)entry + i * sizeof(word), sizeof(word));
+		khprof_store(&place[1 + i], word);
+	}
+	khprof_release(place, stamp);
+}
+
+bool khprof_place_read(const uint64_t *place, uint64_t sequence, void *entry, size_t size);
+
+/* Where a ring is. A thread keeps that of the timeline. */
+struct khprof_ring_view {
+	uint64_t *head;
+	char *rows;
+	uint32_t room;
+	uint32_t stride;
+};
+
+KHPROF_INLINE struct khprof_ring_view khprof_ring_view(const struct khprof_region *region,
+						       enum khprof_ring ring)
+{
+	const int table = KHPROF_TABLE_RINGS + (int)ring;
+
+	return (struct khprof_ring_view){ khprof_shared(region, KHPROF_TABLE_RING_HEADS, ring),
+					  khprof_shared(region, table, 0),
+					  khprof_ring_room(region, ring),
+					  region->app.table[table].stride };
+}
+
+KHPROF_INLINE uint64_t *khprof_ring_place(const struct khprof_ring_view *ring, uint64_t sequence)
+{
+	/* The default sizes need no division. */
+	const uint64_t mask = ring->room - 1;
+	const uint64_t row = likely(!(ring->room & mask)) ? sequence & mask : sequence % ring->room;
+
+	return (void *)(ring->rows + row * ring->stride);
+}
+
+/* These two return the entry's sequence number. The ring must have room. */
+KHPROF_INLINE uint64_t khprof_ring_write(const struct khprof_ring_view *ring, const void *entry,
+					 size_t size)
+{
+	const uint64_t sequence = khprof_fetch_add(ring->head, 1);
+
+	khprof_place_write(khprof_ring_place(ring, sequence), sequence, entry, size);
+	return sequence;
+}
+
+uint64_t khprof_ring_push(const struct khprof_region *region, enum khprof_ring ring,
+			  const void *entry, size_t size);
+
+uint64_t khprof_ring_emitted(const struct khprof_region *region, enum khprof_ring ring);
+
+/* Copies an entry, if it is there and whole. */
+bool khprof_ring_read(const struct khprof_region *region, enum khprof_ring ring, uint64_t sequence,
+		      void *entry, size_t size);
+
+#endif /* KHPROF_REGION_RING_H */

@@ -1,0 +1,95 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * What threads write for the stage log, which stage_log.c reads.
+ *
+ * A stretch is a thread's time from one edge to the next. The open one is in the
+ * thread's slot. One that ends goes to the thread's ring, but only if it was long
+ * enough to have held an interrupt or a switch, since nobody asks about any other
+ * moment. That bounds what a CPU can log, however fast the spans come.
+ *
+ * A thread may be killed at any point, so it leaves its last stretch in the
+ * slot, and the slot's next thread logs it.
+ */
+#ifndef KHPROF_REGION_STAGE_LOG_H
+#define KHPROF_REGION_STAGE_LOG_H
+
+#include "region/ring.h"
+
+/* No interrupt that takes a sample is as short as this. */
+#define KHPROF_SHORTEST_LOGGED_NS 600
+
+/* Entries in each ring. */
+#define KHPROF_LOG_ROOM 65536
+
+/* A stretch's word: the low bits of its start, above its label set, above its stage row. */
+#define KHPROF_STRETCH_SHIFT (2 * KHPROF_ROW_BITS)
+#define KHPROF_STRETCH_PLACE_MASK ((1U << KHPROF_STRETCH_SHIFT) - 1)
+
+struct khprof_log_summary {
+	uint64_t slots_used;
+	uint64_t joins; /* counted once they are in a ring */
+	uint64_t pid_namespace; /* the creator's */
+	uint64_t strangers; /* threads in another, whose ids would mean nothing to the reader */
+};
+
+enum khprof_stretch_kind {
+	KHPROF_STRETCH_ENDED,
+	KHPROF_STRETCH_JOIN, /* it has no length; before it the thread was in no span */
+	KHPROF_STRETCH_LAST /* after it the thread was in no span, or gone */
+};
+
+struct khprof_stretch_entry {
+	uint64_t start_ns;
+	uint64_t end_ns;
+	uint32_t tid;
+	uint32_t place : KHPROF_STRETCH_SHIFT;
+	uint32_t kind : 32 - KHPROF_STRETCH_SHIFT;
+};
+
+static inline uint32_t khprof_stretch_place(uint64_t stretch)
+{
+	return stretch & KHPROF_STRETCH_PLACE_MASK;
+}
+
+/* Of a stretch that began by @until_ns. After hours it gives a later moment of the same one. */
+static inline uint64_t khprof_stretch_start(uint64_t stretch, uint64_t until_ns)
+{
+	return until_ns - ((until_ns - (stretch >> KHPROF_STRETCH_SHIFT)) &
+			   UINT64_MAX >> KHPROF_STRETCH_SHIFT);
+}
+
+/* 0 in a run without a stage log. */
+static inline uint32_t khprof_log_rings(const struct khprof_region *region)
+{
+	return khprof_rows(region, KHPROF_TABLE_LOG_HEADS);
+}
+
+static inline struct khprof_log_summary *khprof_log_summary(const struct khprof_region *region)
+{
+	return khprof_shared(region, KHPROF_TABLE_LOG_SUMMARY, 0);
+}
+
+static inline uint64_t *khprof_log_head(const struct khprof_region *region, uint32_t ring)
+{
+	return khprof_shared(region, KHPROF_TABLE_LOG_HEADS, ring);
+}
+
+static inline uint64_t *khprof_log_place(const struct khprof_region *region, uint32_t ring,
+					 uint64_t sequence)
+{
+	return khprof_shared(region, KHPROF_TABLE_LOG_STRETCHES,
+			     (size_t)ring * KHPROF_LOG_ROOM + (size_t)(sequence % KHPROF_LOG_ROOM));
+}
+
+struct khprof_thread_state;
+
+/* For the creator of any run. */
+void khprof_log_begin(const struct khprof_region *region);
+
+/* For thread @number of any run, before its first edge at self->edge_ns. */
+void khprof_log_join(struct khprof_thread_state *self, uint64_t number);
+
+/* For a thread that logs, before it takes on @context and its new labels at @now. */
+void khprof_log_edge(struct khprof_thread_state *self, uint32_t context, uint64_t now);
+
+#endif /* KHPROF_REGION_STAGE_LOG_H */

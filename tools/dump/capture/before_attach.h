@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: MIT */
+/* What a run did before perf was attached, as rows without stacks, from its exact figures. */
+#ifndef DUMP_CAPTURE_BEFORE_ATTACH_H
+#define DUMP_CAPTURE_BEFORE_ATTACH_H
+
+#include "capture/tick_rate.h"
+#include "model/record.h"
+
+/* Each adds to a profile of @record, which is the run's first. @before is of the time before. */
+void prelude_add_cpu(struct record *record, const struct record *before, struct gears *gears);
+void prelude_add_offcpu(struct record *record, const struct record *before);
+
+#endif /* DUMP_CAPTURE_BEFORE_ATTACH_H */

@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: MIT */
+/* The options that choose profiles, for the commands that take them. */
+#ifndef DUMP_CAPTURE_OPTIONS_H
+#define DUMP_CAPTURE_OPTIONS_H
+
+#include "base/errors.h"
+#include "base/option_values.h"
+#include "capture/profiler.h"
+
+/* Clear of any command's own. */
+enum {
+	OPTION_PROFILE = 1024,
+	OPTION_FREQUENCY,
+	OPTION_STACK_BYTES,
+	OPTION_MAX_STACKS,
+	OPTION_REVEAL,
+	OPTION_HEAP_SAMPLE,
+	OPTION_HEAP_INTERVAL,
+	OPTION_HEAP_SPANS
+};
+
+/* clang-format off */
+#define PROFILE_OPTIONS                                                        \
+	{ "profile", required_argument, NULL, OPTION_PROFILE },                \
+	{ "frequency", required_argument, NULL, OPTION_FREQUENCY },            \
+	{ "stack-bytes", required_argument, NULL, OPTION_STACK_BYTES },        \
+	{ "max-stacks", required_argument, NULL, OPTION_MAX_STACKS },          \
+	{ "reveal", required_argument, NULL, OPTION_REVEAL }
+
+#define HEAP_OPTIONS                                                           \
+	{ "heap-sample", required_argument, NULL, OPTION_HEAP_SAMPLE },        \
+	{ "heap-interval", required_argument, NULL, OPTION_HEAP_INTERVAL },    \
+	{ "heap-spans", required_argument, NULL, OPTION_HEAP_SPANS }
+/* clang-format on */
+
+/* Returns whether @option is one of them. A bad value in optarg is a usage error. */
+bool profile_options_take(struct profile_options *options, int option);
+/* After the last option: one that tunes a profile that was not chosen is a usage error. */
+void profile_options_check(const struct profile_options *options);
+/* The lines of help for PROFILE_OPTIONS, whose list can name @kinds. */
+void profile_options_help(const char *kinds);
+void heap_options_help(void);
+
+#endif /* DUMP_CAPTURE_OPTIONS_H */

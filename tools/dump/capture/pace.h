@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: MIT */
+/* How long the sampler may sleep. Waking up is most of what a CPU profile costs the tool. */
+#ifndef DUMP_CAPTURE_PACE_H
+#define DUMP_CAPTURE_PACE_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define SHORTEST_POLL_NS UINT64_C(10000000)
+#define LONGEST_POLL_NS UINT64_C(100000000)
+
+/* Zeroed, it has seen no poll. */
+struct pace {
+	uint64_t polled_ns;
+	uint64_t stirred_ns;
+	uint64_t peak_rate; /* entries a second, in one ring of the stage log */
+};
+
+/*
+ * Returns the time until the next poll. This one found @logged new entries in the
+ * fullest ring, and is @stirred if it heard of a task or a mapping.
+ */
+uint64_t pace_next(struct pace *pace, uint64_t now_ns, uint64_t logged, bool stirred);
+
+#endif /* DUMP_CAPTURE_PACE_H */

@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: MIT */
+/* From the times in perf's records to those of a run's clock. */
+#ifndef DUMP_CAPTURE_PERF_CLOCK_H
+#define DUMP_CAPTURE_PERF_CLOCK_H
+
+#include "lib/base/clock.h"
+#include "lib/region/region.h"
+
+struct perf_clock {
+	struct khprof_clock run;
+	clockid_t id; /* for perf_event_attr.clockid */
+	int64_t namespace_ns; /* what the tool's time namespace adds to it; perf adds nothing */
+	int64_t lead_ns; /* of the run's clock over perf's */
+};
+
+struct perf_clock perf_clock_of(const struct khprof_region *region);
+/* The time on the run's clock. Each call corrects for the drift between the two. */
+uint64_t perf_clock_now(struct perf_clock *clock);
+
+static inline uint64_t perf_clock_convert(const struct perf_clock *clock, uint64_t perf_ns)
+{
+	return perf_ns + (uint64_t)clock->lead_ns;
+}
+
+#endif /* DUMP_CAPTURE_PERF_CLOCK_H */

@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: MIT */
+/* What the commands share: their interface and option parsing. */
+#ifndef DUMP_CMD_CLI_H
+#define DUMP_CMD_CLI_H
+
+#include <getopt.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/errors.h"
+#include "base/option_values.h"
+
+struct command {
+	const char *name;
+	const char *summary;
+	/* The exit status for an error of khprof-dump's own. */
+	int failure_status;
+	void (*help)(void);
+	/* argv[0] is the command's name. Returns the exit status. */
+	int (*run)(int argc, char **argv);
+};
+
+extern const struct command show_command;
+extern const struct command record_command;
+extern const struct command compare_command;
+extern const struct command attach_command;
+extern const struct command list_command;
+extern const struct command discard_command;
+extern const struct command top_command;
+extern const struct command watch_command;
+extern const struct command doctor_command;
+
+int command_run(const struct command *command, int argc, char **argv);
+
+/*
+ * getopt_long() that deals with errors and with 'h' itself. @letters begins
+ * with ":" or "+:".
+ */
+int next_option(int argc, char **argv, const char *letters, const struct option *options);
+
+uint32_t parse_detail_level(const char *name);
+
+#endif /* DUMP_CMD_CLI_H */

@@ -1,0 +1,176 @@
+// SPDX-License-Identifier: MIT
+#include <errno.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "lib/base/atomic_file.h"
+#include "cmd/cli.h"
+#include "compare/compare.h"
+#include "formats/format.h"
+#include "formats/html/html.h"
+#include "cmd/overwrite.h"
+
+typedef void writer_t(FILE *out, const struct comparison *comparison);
+
+struct request {
+	writer_t *write;
+	const char *output;
+	double margin_percent;
+	LIST(const char *) rules;
+	char **paths;
+};
+
+enum {
+	OPTION_FORMAT = UCHAR_MAX + 1,
+	OPTION_FAIL_ABOVE,
+	OPTION_MARGIN
+};
+
+static const struct option options[] = {
+	{ "fail-above", required_argument, NULL, OPTION_FAIL_ABOVE },
+	{ "margin", required_argument, NULL, OPTION_MARGIN },
+	{ "format", required_argument, NULL, OPTION_FORMAT },
+	{ "output", required_argument, NULL, 'o' },
+	{ "help", no_argument, NULL, 'h' },
+	{ 0 },
+};
+
+static void help(void)
+{
+	printf("Usage: khprof-dump compare [OPTION...] A B\n"
+	       "\n"
+	       "Says whether B is faster or slower than A, and which stage and resource moved. Each\n"
+	       "is a file that show reads, or a directory of repeats from 'record --repeat'.\n"
+	       "\n"
+	       "Options:\n"
+	       "  --fail-above [STAGE:]FIELD=PERCENT\n"
+	       "                     fail if FIELD rose by more than PERCENT; can be repeated. FIELD\n"
+	       "                     is a kernel field such as cpu_ns or minor_faults, the run's\n"
+	       "                     wall_ns, peak_resident_bytes or peak_total_resident_bytes, or a\n"
+	       "                     stage's self_ns, total_ns or calls. The STAGE 'outside' is the\n"
+	       "                     time outside any span\n"
+	       "  --margin PERCENT   the largest change that counts as the same (%d)\n"
+	       "  --format FORMAT    text (the default), json or html\n"
+	       "  -o, --output FILE  replace FILE instead of writing to standard output\n"
+	       "  -h, --help         print this help\n"
+	       "\n"
+	       "Exit status: 0 whatever the verdict, unless: 1 a gate failed; 2 an error, such as a\n"
+	       "gate on a null; 3 not comparable; 4 no gate failed, but one is inconclusive.\n",
+	       DEFAULT_MARGIN_PERCENT);
+}
+
+static writer_t *writer_named(const char *name)
+{
+	if (!strcmp(name, "text"))
+		return write_comparison_text;
+	if (!strcmp(name, "json"))
+		return write_comparison_json;
+	if (!strcmp(name, "html"))
+		return write_comparison_html;
+	usage_error("unknown format '%s': use text, json or html", name);
+}
+
+static double parse_margin(const char *text)
+{
+	const double percent = parse_percent(text);
+
+	if (!(percent >= 0 && percent < 100))
+		usage_error("--margin must be a percentage from 0 to below 100, not '%s'", text);
+	return percent;
+}
+
+static void parse_request(struct request *request, int argc, char **argv)
+{
+	int option;
+
+	while ((option = next_option(argc, argv, ":ho:", options)) != -1) {
+		if (option == OPTION_FAIL_ABOVE) {
+			gate_check_rule(optarg);
+			request->rules.row[request->rules.count++] = optarg;
+		} else if (option == OPTION_MARGIN) {
+			request->margin_percent = parse_margin(optarg);
+		} else if (option == OPTION_FORMAT) {
+			request->write = writer_named(optarg);
+		} else {
+			request->output = optarg;
+		}
+	}
+	if (argc - optind != SIDES)
+		usage_error("compare takes two records or directories, not %d", argc - optind);
+	request->paths = argv + optind;
+	if (!strcmp(request->paths[SIDE_A], "-") && !strcmp(request->paths[SIDE_B], "-"))
+		usage_error("only one of A and B can be standard input");
+}
+
+static bool print(const struct request *request, const struct comparison *comparison)
+{
+	const bool to_stdout = !strcmp(request->output, "-");
+	char *data = NULL;
+	size_t size = 0;
+	FILE *out = allocated(open_memstream(&data, &size));
+	int err = 0;
+
+	request->write(out, comparison);
+	if (ferror(out) || fclose(out))
+		out_of_memory();
+	if (!to_stdout)
+		err = -khprof_write_file(request->output, data, size);
+	else if (fwrite(data, 1, size, stdout) != size || fflush(stdout))
+		err = errno;
+	free(data);
+	if (err)
+		complain("cannot write to %s: %s", to_stdout ? "standard output" : request->output,
+			 strerror(err));
+	return !err;
+}
+
+/* The cause of any status but 0 also goes to stderr, since the report may be out of sight. */
+static int conclude(const struct request *request, struct comparison *comparison)
+{
+	const bool comparable = comparison->verdict != VERDICT_NOT_COMPARABLE;
+
+	if (comparable && !gates_apply(comparison, request->rules.row, request->rules.count))
+		return EXIT_TROUBLE;
+	if (!print(request, comparison))
+		return EXIT_TROUBLE;
+	if (!comparable) {
+		complain("%s", comparison->summary);
+		return EXIT_NOT_COMPARABLE;
+	}
+	for_each_row(gate, comparison->gates) {
+		if (gate->result != GATE_PASSED)
+			gate_report(gate);
+	}
+	return gates_status(comparison);
+}
+
+static int run(int argc, char **argv)
+{
+	struct request request = {
+		.write = write_comparison_text,
+		.output = "-",
+		.margin_percent = DEFAULT_MARGIN_PERCENT,
+		.rules.row = allocated(calloc(argc, sizeof(const char *))),
+	};
+	struct comparison *comparison = NULL;
+	int status;
+
+	parse_request(&request, argc, argv);
+	if (output_spares_input(request.output, request.paths[SIDE_A]) &&
+	    output_spares_input(request.output, request.paths[SIDE_B]) &&
+	    output_check(request.output))
+		comparison = comparison_make(request.paths, request.margin_percent);
+	status = comparison ? conclude(&request, comparison) : EXIT_TROUBLE;
+	comparison_free(comparison);
+	free(request.rules.row);
+	return status;
+}
+
+const struct command compare_command = {
+	.name = "compare",
+	.summary = "say whether a change made a program faster or slower, and where",
+	.failure_status = EXIT_TROUBLE,
+	.help = help,
+	.run = run,
+};

@@ -1,0 +1,95 @@
+// SPDX-License-Identifier: MIT
+#include <errno.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "cmd/cli.h"
+#include "input/input.h"
+#include "input/netlink.h"
+
+static const struct option options[] = {
+	{ "all", no_argument, NULL, UCHAR_MAX + 1 },
+	{ "help", no_argument, NULL, 'h' },
+	{ 0 },
+};
+
+static void help(void)
+{
+	puts("Usage: khprof-dump discard ID... | --all\n"
+	     "\n"
+	     "Makes the module forget ended runs of yours, which frees their memory.\n"
+	     "\n"
+	     "Options:\n"
+	     "  --all       every ended run of yours; live runs and other users' stay\n"
+	     "  -h, --help  print this help\n"
+	     "\n"
+	     "Exit status: 0, or 2 if any run could not be discarded.");
+}
+
+static bool discard(uint64_t id, bool may_be_gone)
+{
+	struct khprof_observer *observer;
+	int err = khprof_observer_open(id, &observer);
+	const bool opened = !err;
+
+	if (opened)
+		err = khprof_observer_discard(observer);
+	khprof_observer_close(observer);
+	if (!err || (err == -ENOENT && may_be_gone))
+		return true;
+	if (err == -EBUSY)
+		complain("run %0*" PRIx64 " is still going; only an ended run can be discarded",
+			 RUN_ID_DIGITS, id);
+	else if (err == -EPERM && opened)
+		complain("run %0*" PRIx64 " is another user's; only its owner can discard it",
+			 RUN_ID_DIGITS, id);
+	else if (err == -ENOENT)
+		complain("no run %0*" PRIx64 ": it is another user's, or no longer kept",
+			 RUN_ID_DIGITS, id);
+	else
+		explain_open_error(err, id);
+	return false;
+}
+
+static bool discard_all(void)
+{
+	struct netlink_list runs;
+	const int err = netlink_runs(&runs);
+	bool ok = !err;
+
+	if (err)
+		netlink_complain(err);
+	for_each_row(run, runs) {
+		if (run->flags & KHPROF_REPORT_ENDED && run->owner == geteuid())
+			ok = discard(run->id, true) && ok;
+	}
+	free(runs.row);
+	return ok;
+}
+
+static int run(int argc, char **argv)
+{
+	bool all = false, ok = true;
+
+	while (next_option(argc, argv, ":h", options) != -1)
+		all = true;
+	if (all == (optind < argc))
+		usage_error(all ? "give ids or --all, not both" : "give the ids of runs, or --all");
+	/* A typing mistake must not leave the job half done. */
+	for (int i = optind; i < argc; i++)
+		parse_run_id(argv[i]);
+	for (int i = optind; i < argc; i++)
+		ok = discard(parse_run_id(argv[i]), false) && ok;
+	return (all ? discard_all() : ok) ? EXIT_SUCCESS : EXIT_TROUBLE;
+}
+
+const struct command discard_command = {
+	.name = "discard",
+	.summary = "make the module forget ended runs",
+	.failure_status = EXIT_TROUBLE,
+	.help = help,
+	.run = run,
+};

@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: MIT */
+/* Running a command as a run, so that it can hardly tell from being run directly. */
+#ifndef DUMP_CMD_RECORD_CHILD_H
+#define DUMP_CMD_RECORD_CHILD_H
+
+#include <limits.h>
+#include <stdbool.h>
+
+#include "capture/profiler.h"
+#include "model/record.h"
+
+/* As env and timeout have them. */
+#define EXIT_WRAPPER_FAILED 125
+#define EXIT_NOT_EXECUTABLE 126
+#define EXIT_NOT_FOUND 127
+
+struct outcome {
+	int status; /* as a shell would give it */
+	bool executed; /* if not, the cause has been reported */
+};
+
+/*
+ * Notes the signal state that a command should inherit, then makes a closed
+ * pipe or a file size limit an error instead of a signal. Call it first.
+ */
+void signals_init(void);
+
+/* Gives the file that execvp() would try to run. */
+bool find_program(const char *name, char path[PATH_MAX]);
+
+/*
+ * Runs a command to its end, passing signals on. Complains and returns NULL if
+ * that made no run. Those signals then stay blocked, so that one arriving late
+ * cannot cost the record, until signals_release().
+ */
+struct record *child_record(const struct khprof_options *options,
+			    const struct profile_options *profiles, char **argv,
+			    struct outcome *outcome);
+void signals_release(void);
+
+/* The signal, such as Ctrl-C's, that has asked to stop since the first command began, or 0. */
+int signals_interruption(void);
+
+#endif /* DUMP_CMD_RECORD_CHILD_H */

@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: MIT */
+/* Passing the wrapper's signals on to its command, but for those that the command got too. */
+#ifndef DUMP_CMD_RECORD_RELAY_H
+#define DUMP_CMD_RECORD_RELAY_H
+
+#include <signal.h>
+#include <stdbool.h>
+#include <sys/types.h>
+
+struct relay {
+	const sigset_t *signals;
+	pid_t command;
+	pid_t witness;
+	int channel; /* to the witness */
+};
+
+/* The caller keeps @signals blocked. Complains and returns false on failure. */
+bool relay_start(struct relay *relay, const sigset_t *signals, pid_t command);
+/* Takes all the signals that are pending, and adds them to @received. SIGCHLD is not passed on. */
+void relay_pass_on(const struct relay *relay, sigset_t *received);
+void relay_stop(struct relay *relay);
+
+#endif /* DUMP_CMD_RECORD_RELAY_H */

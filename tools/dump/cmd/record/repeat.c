@@ -1,0 +1,267 @@
+// SPDX-License-Identifier: MIT
+#include "cmd/record/repeat.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <malloc.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "cmd/record/child.h"
+#include "lib/base/clock.h"
+#include "compare/compare.h"
+#include "formats/format.h"
+#include "model/quantity.h"
+#include "cmd/record/repeat_auto.h"
+#include "cmd/run_options.h"
+
+/* compare passes over hidden files. */
+#define INTERRUPTED_NAME ".interrupted.json"
+
+struct batch {
+	const struct repeat_plan *plan;
+	const struct khprof_options *options;
+	const struct profile_options *profiles;
+	DIR *directories[MAX_COMMANDS]; /* held open for their locks */
+	int statuses[MAX_COMMANDS]; /* of each command's first recorded run */
+	size_t saved[MAX_COMMANDS];
+	off_t input_start; /* of a file on stdin, or negative */
+	int unread_input; /* what was on stdin if that was no file, or negative */
+	size_t done; /* runs, warm-ups included */
+	uint64_t start_ns;
+};
+
+static int make_directories(const char *path)
+{
+	char *prefix = allocated(strdup(path));
+
+	/* If a parent cannot be made, the last step says why. */
+	for (char *slash = prefix; *slash && (slash = strchr(slash + 1, '/'));) {
+		*slash = '\0';
+		mkdir(prefix, 0777);
+		*slash = '/';
+	}
+	free(prefix);
+	return mkdir(path, 0777) && errno != EEXIST ? -1 : 0;
+}
+
+static bool name_file(char path[PATH_MAX], const char *directory, const char *name)
+{
+	if (snprintf(path, PATH_MAX, "%s/%s", directory, name) < PATH_MAX)
+		return true;
+	complain("cannot write to %s: %s", directory, strerror(ENAMETOOLONG));
+	return false;
+}
+
+/* Earlier records are neither replaced nor joined, since they may be of another build. */
+static bool claim_directory(const char *path, DIR **directory)
+{
+	const struct dirent *entry;
+	char file[PATH_MAX];
+
+	if (make_directories(path) || !(*directory = opendir(path))) {
+		complain("cannot use %s as a directory: %s", path, strerror(errno));
+		return false;
+	}
+	if (flock(dirfd(*directory), LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK) {
+		complain("%s is being recorded into already: each command needs its own directory",
+			 path);
+		return false;
+	}
+	while ((entry = readdir(*directory))) {
+		if (entry->d_name[0] != '.' || !strcmp(entry->d_name, INTERRUPTED_NAME)) {
+			complain("%s already holds %s: give a new or empty directory", path,
+				 entry->d_name);
+			return false;
+		}
+	}
+	return name_file(file, path, INTERRUPTED_NAME) && output_check(file);
+}
+
+/* Every run must get the same input: a file from the same place, or else nothing. */
+static bool prepare_input(struct batch *batch)
+{
+	struct stat status;
+	int null;
+
+	if (!fstat(STDIN_FILENO, &status) && S_ISREG(status.st_mode)) {
+		batch->input_start = lseek(STDIN_FILENO, 0, SEEK_CUR);
+		return true;
+	}
+	if (!isatty(STDIN_FILENO))
+		batch->unread_input = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
+	null = open("/dev/null", O_RDONLY | O_CLOEXEC);
+	if (null < 0) {
+		complain("cannot open /dev/null: %s", strerror(errno));
+		return false;
+	}
+	dup2(null, STDIN_FILENO);
+	close(null);
+	return true;
+}
+
+static void warn_of_unread_input(int fd)
+{
+	int waiting;
+
+	if (!ioctl(fd, FIONREAD, &waiting) && waiting > 0)
+		complain(
+			"the command got no input: a pipe cannot be repeated, so redirect from a file");
+	close(fd);
+}
+
+/* Whole lines, since the command may be writing to the same terminal. */
+static void show_progress(const struct batch *batch, size_t round, size_t which)
+{
+	const struct repeat_plan *plan = batch->plan;
+	const size_t left = (plan->warmups + plan->repeats) * plan->count - batch->done;
+	const bool warming = round < plan->warmups;
+	char estimate[64] = "";
+
+	if (!isatty(STDERR_FILENO))
+		return;
+	if (batch->done)
+		snprintf(estimate, sizeof(estimate), ", %s %s left",
+			 plan->automatic ? "at most" : "about",
+			 as_duration((khprof_clock_ns(CLOCK_MONOTONIC) - batch->start_ns) /
+				     batch->done * left)
+				 .text);
+	complain("%s: %s %zu of %s%zu%s", plan->directories[which], warming ? "warm-up" : "run",
+		 round + 1 - (warming ? 0 : plan->warmups),
+		 plan->automatic && !warming ? "at most " : "",
+		 warming ? plan->warmups : plan->repeats, estimate);
+}
+
+static bool save(struct batch *batch, size_t which, const struct record *record, bool interrupted)
+{
+	char name[32] = INTERRUPTED_NAME, path[PATH_MAX];
+
+	if (!interrupted)
+		snprintf(name, sizeof(name), "%04zu.json", batch->saved[which] + 1);
+	if (!name_file(path, batch->plan->directories[which], name) || !output_record(path, record))
+		return false;
+	if (interrupted)
+		complain("the interrupted run is in %s, where compare does not look", path);
+	else
+		batch->saved[which]++;
+	return true;
+}
+
+/* Any exit code will do, as long as it stays the same: a scanner exits 1 when it finds something. */
+static int check_ending(struct batch *batch, size_t which, const struct record *record, int status)
+{
+	const char *name = batch->plan->commands[which][0];
+	const int first = batch->statuses[which];
+
+	if (known(record->exit.signal)) {
+		complain("%s was killed by signal %d", name, (int)record->exit.signal);
+		return status;
+	}
+	if (batch->saved[which] <= 1) {
+		batch->statuses[which] = status;
+	} else if (status != first) {
+		complain("%s exited with %d, but with %d in its earlier runs", name, status, first);
+		return status ?: first;
+	}
+	return 0;
+}
+
+/* Returns 0 to go on, or the status to stop with. */
+static int run_once(struct batch *batch, size_t round, size_t which)
+{
+	struct outcome outcome;
+	struct record *record;
+	int stop, interruption;
+
+	show_progress(batch, round, which);
+	/* What is resident here at the fork would count towards the run's peak. */
+	malloc_trim(0);
+	if (batch->input_start >= 0)
+		lseek(STDIN_FILENO, batch->input_start, SEEK_SET);
+	record = child_record(batch->options, batch->profiles, batch->plan->commands[which],
+			      &outcome);
+	if (!record)
+		return EXIT_WRAPPER_FAILED;
+	if (batch->plan->automatic)
+		repeat_auto_mark(record);
+	batch->done++;
+	interruption = signals_interruption();
+	if (!outcome.executed)
+		stop = outcome.status;
+	else if (round >= batch->plan->warmups && !save(batch, which, record, interruption))
+		stop = EXIT_WRAPPER_FAILED;
+	else if (interruption)
+		stop = 128 + interruption;
+	else
+		stop = check_ending(batch, which, record, outcome.status);
+	record_free(record);
+	return stop;
+}
+
+/* Two commands go A B, B A, A B: neither is always first, and a steady drift favours neither. */
+static int run_round(struct batch *batch, size_t round)
+{
+	int stop = 0;
+
+	for (size_t turn = 0; turn < batch->plan->count && !stop; turn++) {
+		const int interruption = signals_interruption();
+
+		stop = interruption ? 128 + interruption :
+				      run_once(batch, round, (turn + round) % batch->plan->count);
+	}
+	return stop;
+}
+
+static int final_status(const struct batch *batch, int judged)
+{
+	const int commands = batch->statuses[0] ?: batch->statuses[1];
+
+	if (batch->plan->gates_given || judged == EXIT_NOT_COMPARABLE ||
+	    judged == EXIT_WRAPPER_FAILED)
+		return judged;
+	return commands;
+}
+
+static int run_all(struct batch *batch)
+{
+	const struct repeat_plan *plan = batch->plan;
+	int stop = 0, judged = 0;
+
+	batch->start_ns = khprof_clock_ns(CLOCK_MONOTONIC);
+	for (size_t round = 0; round < plan->warmups + plan->repeats && !stop; round++) {
+		stop = run_round(batch, round);
+		if (!stop && plan->automatic && round >= plan->warmups &&
+		    repeat_auto_is_done(plan, batch->saved[0], &judged))
+			return final_status(batch, judged);
+	}
+	for (size_t i = 0; i < plan->count && (stop || isatty(STDERR_FILENO)); i++)
+		complain("%s holds %zu of %zu records", plan->directories[i], batch->saved[i],
+			 plan->repeats);
+	return stop ?: final_status(batch, judged);
+}
+
+int repeat_run(const struct repeat_plan *plan, const struct khprof_options *options,
+	       const struct profile_options *profiles)
+{
+	struct batch batch = { plan, options, profiles, .input_start = -1, .unread_input = -1 };
+	int status = EXIT_WRAPPER_FAILED;
+	bool ready = true;
+
+	for (size_t i = 0; i < plan->count && ready; i++)
+		ready = claim_directory(plan->directories[i], &batch.directories[i]);
+	if (ready && prepare_input(&batch))
+		status = run_all(&batch);
+	if (batch.unread_input >= 0)
+		warn_of_unread_input(batch.unread_input);
+	for (size_t i = 0; i < plan->count; i++) {
+		if (batch.directories[i])
+			closedir(batch.directories[i]);
+	}
+	return status;
+}

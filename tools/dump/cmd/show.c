@@ -1,0 +1,94 @@
+// SPDX-License-Identifier: MIT
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cmd/cli.h"
+#include "formats/format.h"
+#include "input/input.h"
+#include "base/memory.h"
+#include "cmd/overwrite.h"
+
+enum {
+	OPTION_FORMAT = UCHAR_MAX + 1,
+	OPTION_RUN
+};
+
+static const struct option options[] = {
+	{ "format", required_argument, NULL, OPTION_FORMAT },
+	{ "output", required_argument, NULL, 'o' },
+	{ "run", required_argument, NULL, OPTION_RUN },
+	VIEW_OPTION,
+	FILTER_OPTIONS,
+	{ "help", no_argument, NULL, 'h' },
+	{ 0 },
+};
+
+static void help(void)
+{
+	puts("Usage: khprof-dump show [OPTION...] [FILE | DIRECTORY | -]\n"
+	     "\n"
+	     "Shows a JSON record, a saved snapshot or the sum of watch's JSON Lines, from FILE or\n"
+	     "standard input (-). Of a DIRECTORY of repeats it shows the median, and of other runs\n"
+	     "the latest. Without an input, it shows your latest run that the module holds.\n"
+	     "\n"
+	     "Options:\n"
+	     "  --format FORMAT    what to write\n"
+	     "  -o, --output FILE  replace FILE instead of writing to standard output\n"
+	     "  --run ID           the run with these 12 hexadecimal digits, in the input or the module");
+	view_option_help();
+	filter_options_help();
+	puts("  -h, --help         print this help\n");
+	format_help();
+	puts("\nExit status: 0, or 2 after any error.");
+}
+
+static void tell_headings(const struct record *record)
+{
+	for_each_row(gap, record->gaps) {
+		if (gap_is_heading(gap))
+			complain("%s", gap->reason);
+	}
+}
+
+static int run(int argc, char **argv)
+{
+	const struct format *format = format_named("text");
+	const char *output = "-";
+	struct selection selection = { 0 };
+	struct record *record;
+	uint64_t id = 0;
+	int option;
+	bool ok;
+
+	while ((option = next_option(argc, argv, ":ho:", options)) != -1) {
+		if (option == OPTION_FORMAT)
+			format = format_named(optarg);
+		else if (option == OPTION_RUN)
+			id = parse_run_id(optarg);
+		else if (!selection_take(&selection, option))
+			output = optarg;
+	}
+	format_check_selection(format, &selection);
+	if (argc - optind > 1)
+		usage_error("show reads one file, but '%s' is a second", argv[optind + 1]);
+	if (optind < argc && !output_spares_input(output, argv[optind]))
+		return EXIT_TROUBLE;
+
+	require_memory(true);
+	record = optind < argc ? input_choice(argv[optind], id) : input_from_run(id);
+	ok = record && output_selection(output, format, record, &selection);
+	/* A report that is printed has them at its head. */
+	if (ok && (format->write != write_report || strcmp(output, "-") != 0))
+		tell_headings(record);
+	record_free(record);
+	return ok ? EXIT_SUCCESS : EXIT_TROUBLE;
+}
+
+const struct command show_command = {
+	.name = "show",
+	.summary = "report on a run or a saved record, or convert it",
+	.failure_status = EXIT_TROUBLE,
+	.help = help,
+	.run = run,
+};

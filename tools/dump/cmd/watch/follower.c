@@ -1,0 +1,417 @@
+// SPDX-License-Identifier: MIT
+#include "cmd/watch/follower.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "cmd/cli.h"
+#include "lib/observe/observer.h"
+#include "base/waiting.h"
+
+/* Between two looks at the clock and at signals. */
+#define EVENTS_AT_ONCE 64
+#define RUNS_AT_ONCE 16
+/* Enough to empty a full socket, and still an end if events never stop. */
+#define LAST_READS 256
+#define DUMP_INTERVAL_NS (60 * SECOND_NS)
+#define RETRY_NS (SECOND_NS / 4)
+/* A user who stays at a limit is refused again and again. */
+#define QUIET_NS (10 * SECOND_NS)
+
+/* A run stays here after its end, since an event and a dump can both tell of it. */
+struct followed {
+	uint64_t id;
+	char name[sizeof(((struct netlink_row *)0)->name)];
+	uint64_t round; /* in which it was last heard of */
+	uint64_t due_ns;
+	bool long_lived; /* it has outlived an every_ns */
+	bool ended;
+	bool done;
+};
+
+static struct followed *find(const struct follower *follower, uint64_t id)
+{
+	for (size_t i = follower->runs.count; i--;) {
+		if (follower->runs.row[i].id == id)
+			return &follower->runs.row[i];
+	}
+	return NULL;
+}
+
+bool follower_knows(const struct follower *follower, uint64_t id)
+{
+	return find(follower, id);
+}
+
+/* If this fails, the next dump has the run again. */
+static void release(const struct follower *follower, const struct followed *run)
+{
+	if (run->ended && follower->subscription)
+		netlink_release(follower->subscription, run->id);
+}
+
+static void let_go(struct follower *follower, struct followed *run)
+{
+	run->done = true;
+	if (follower->pusher)
+		pusher_let_go(follower->pusher, run->id);
+	release(follower, run);
+	if (run->id == follower->only_id)
+		follower->only_is_over = true;
+}
+
+static void lose(struct follower *follower, struct followed *run, int err)
+{
+	const char *reason = strerror(-err);
+
+	/* The module counts the runs that it forgets. */
+	if (err == -ENOENT)
+		reason = "the module forgot it before it could be read";
+	else
+		follower->losses.unreadable++;
+	if (err == -ENODEV)
+		reason = "the module was unloaded before it could be read";
+	let_go(follower, run);
+	if (run->id == follower->only_id)
+		follower->failed = true;
+	complain("lost run %0*" PRIx64 " of %s: %s", RUN_ID_DIGITS, run->id, run->name, reason);
+}
+
+/* Whether @err says nothing of the run itself, so that a later attempt may do better. */
+static bool may_pass(int err)
+{
+	return err == -EMFILE || err == -ENFILE || err == -ENOMEM || err == -EACCES ||
+	       err == -EAGAIN;
+}
+
+static void note_shortage(struct follower *follower, int err)
+{
+	if (err != follower->shortage)
+		complain("cannot read the module's runs: %s; trying again", strerror(-err));
+	follower->shortage = err;
+}
+
+static int take_snapshot(const struct follower *follower, uint64_t id,
+			 struct khprof_snapshot **snapshot)
+{
+	struct khprof_observer *observer;
+	int err = khprof_observer_open(id, &observer);
+
+	if (err)
+		return err;
+	if (!follower->wants_timeline)
+		khprof_observer_skip_rings(observer);
+	err = khprof_observer_snapshot(observer, snapshot);
+	khprof_observer_close(observer);
+	return err;
+}
+
+static void sample(struct follower *follower, struct followed *run)
+{
+	struct khprof_snapshot *snapshot;
+	const int err = take_snapshot(follower, run->id, &snapshot);
+
+	if (may_pass(err)) {
+		note_shortage(follower, err);
+	} else if (err) {
+		lose(follower, run, err);
+	} else {
+		run->ended = snapshot_ended(snapshot);
+		spool_snapshot(follower->spool, snapshot);
+		if (run->ended)
+			let_go(follower, run);
+	}
+}
+
+/* An interval that finds no room is no loss: the next one covers it. */
+static void sample_if_room(struct follower *follower, struct followed *run)
+{
+	if (!run->done && !spool_is_full(follower->spool))
+		sample(follower, run);
+}
+
+static struct followed *add(struct follower *follower, const struct netlink_row *row)
+{
+	const uint64_t every = follower->every_ns;
+	struct followed *run;
+
+	follower->runs.row =
+		allocated(reallocarray(follower->runs.row, follower->runs.count + 1, sizeof(*run)));
+	run = &follower->runs.row[follower->runs.count++];
+	*run = (struct followed){
+		.id = row->id,
+		.due_ns = every ? monotonic_ns() + every - row->wall_ns % every : NEVER,
+		.long_lived = every && row->wall_ns >= every,
+		.done = follower->only_id && row->id != follower->only_id,
+	};
+	return run;
+}
+
+static void hear_of(struct follower *follower, const struct netlink_row *row, bool skip_if_ended)
+{
+	struct followed *run = find(follower, row->id);
+	const bool is_new = !run;
+
+	if (is_new)
+		run = add(follower, row);
+	/* An exec changes it. */
+	memcpy(run->name, row->name, sizeof(run->name));
+	run->round = follower->round;
+	run->ended |= row->flags & KHPROF_REPORT_ENDED;
+	run->done |= run->ended && skip_if_ended;
+	if (run->done)
+		release(follower, run);
+	else if (is_new && follower->pusher)
+		pusher_follow(follower->pusher, row, follower->only_id);
+}
+
+/* Those that the dump lacks are gone. They are kept while an event of theirs may be unread. */
+static void sweep(struct follower *follower, int why)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < follower->runs.count; i++) {
+		struct followed *run = &follower->runs.row[i];
+
+		if (run->round != follower->round && !run->done)
+			lose(follower, run, why);
+		if (run->round + 1 >= follower->round || follower->unread)
+			follower->runs.row[kept++] = *run;
+	}
+	follower->runs.count = kept;
+}
+
+static int disconnect(struct follower *follower, int err)
+{
+	netlink_close(follower->subscription);
+	follower->subscription = NULL;
+	follower->unread = false;
+	if (err == -ENODEV) {
+		follower->round += 2;
+		sweep(follower, err);
+	}
+	return err;
+}
+
+static int catch_up(struct follower *follower, bool with_past)
+{
+	struct netlink_list runs;
+	int err = netlink_ask_missed(follower->subscription);
+
+	if (!err)
+		err = netlink_runs(&runs);
+	follower->dump_ns = monotonic_ns() + (err ? RETRY_NS : DUMP_INTERVAL_NS);
+	if (err)
+		return err;
+	follower->round++;
+	for_each_row(row, runs)
+		hear_of(follower, row, !with_past);
+	sweep(follower, -ENOENT);
+	free(runs.row);
+	return 0;
+}
+
+int follower_connect(struct follower *follower, bool with_past)
+{
+	int err = netlink_watch(&follower->subscription);
+
+	follower->missed = (struct netlink_event){ 0 };
+	if (!err)
+		err = catch_up(follower, with_past);
+	return err ? disconnect(follower, err) : 0;
+}
+
+static void note_missed(struct follower *follower, const struct netlink_event *event)
+{
+	if (follower->only_id)
+		return;
+	follower->losses.forgotten += event->forgotten - follower->missed.forgotten;
+	follower->losses.refused += event->refused - follower->missed.refused;
+	follower->missed = *event;
+}
+
+int follower_read_events(struct follower *follower)
+{
+	int err = 0;
+
+	for (int i = 0; i < EVENTS_AT_ONCE && (!err || err == -ENOBUFS); i++) {
+		struct netlink_event event;
+
+		err = netlink_next_event(follower->subscription, &event);
+		/* The module still holds the runs that the lost events told of. */
+		if (err == -ENOBUFS || (!err && event.after_loss))
+			follower->dump_ns = MIN(follower->dump_ns, monotonic_ns() + RETRY_NS);
+		if (!err && event.what == KHPROF_CMD_GET_MISSED)
+			note_missed(follower, &event);
+		else if (!err && event.what != KHPROF_CMD_STATE_CHANGED)
+			hear_of(follower, &event.run, false);
+	}
+	follower->unread = !err || err == -ENOBUFS;
+	return follower->unread || err == -EAGAIN ? 0 : disconnect(follower, err);
+}
+
+/* The subscription is kept whatever happens: closing it would release every run. */
+static uint64_t dump_if_due(struct follower *follower, uint64_t now)
+{
+	if (!follower->subscription)
+		return NEVER;
+	if (now >= follower->dump_ns) {
+		const int err = catch_up(follower, true);
+
+		/* The subscription is about to tell of a module that has gone. */
+		if (err && err != -ENODEV)
+			note_shortage(follower, err);
+	}
+	return follower->dump_ns;
+}
+
+static uint64_t read_ended(struct follower *follower, uint64_t now)
+{
+	size_t read = 0;
+	bool waiting = false;
+
+	for (size_t i = 0; i < follower->runs.count; i++) {
+		struct followed *run = &follower->runs.row[i];
+
+		if (!run->ended || run->done)
+			continue;
+		if (read == RUNS_AT_ONCE)
+			return now;
+		sample_if_room(follower, run);
+		read += run->done;
+		waiting |= !run->done;
+	}
+	if (read && !waiting)
+		follower->shortage = 0;
+	return waiting ? now + RETRY_NS : NEVER;
+}
+
+static uint64_t sample_due(struct follower *follower, uint64_t now)
+{
+	const uint64_t every = follower->every_ns;
+	uint64_t next = NEVER;
+
+	for (size_t i = 0; every && i < follower->runs.count; i++) {
+		struct followed *run = &follower->runs.row[i];
+
+		if (!run->done && run->due_ns <= now) {
+			run->due_ns += ((now - run->due_ns) / every + 1) * every;
+			run->long_lived = true;
+			/* While the disk is full, intervals grow instead of piling up. */
+			if (!spool_owes_run(follower->spool, run->id))
+				sample_if_room(follower, run);
+		}
+		if (!run->done)
+			next = MIN(next, run->due_ns);
+	}
+	return next;
+}
+
+static const char *runs_word(uint64_t count)
+{
+	return count == 1 ? "run" : "runs";
+}
+
+/* Returns whether there were any to tell of. */
+static bool tell_losses(struct follower *follower)
+{
+	const uint64_t forgotten = follower->losses.forgotten - follower->told.forgotten;
+	const uint64_t refused = follower->losses.refused - follower->told.refused;
+
+	if (forgotten)
+		complain("lost %" PRIu64 " %s that the module forgot unread, at a discard or for "
+			 "want of memory; see its parameter max_memory_mb",
+			 forgotten, runs_word(forgotten));
+	if (refused)
+		complain("lost %" PRIu64 " %s that the module refused, the last of %s; see its "
+			 "parameters max_runs and max_memory_mb",
+			 refused, runs_word(refused), follower->missed.run.name);
+	follower->told = follower->losses;
+	return forgotten || refused;
+}
+
+static uint64_t tell_losses_if_due(struct follower *follower, uint64_t now)
+{
+	if (now >= follower->quiet_until_ns && tell_losses(follower))
+		follower->quiet_until_ns = now + QUIET_NS;
+	return now < follower->quiet_until_ns ? follower->quiet_until_ns : NEVER;
+}
+
+uint64_t follower_work(struct follower *follower)
+{
+	static uint64_t (*const steps[])(struct follower *, uint64_t) = {
+		dump_if_due,
+		read_ended,
+		sample_due,
+		tell_losses_if_due,
+	};
+	uint64_t next = NEVER;
+
+	for (size_t i = 0; i < ARRAY_SIZE(steps); i++) {
+		const uint64_t due = steps[i](follower, monotonic_ns());
+
+		next = MIN(next, due);
+	}
+	return next;
+}
+
+void follower_tick(struct follower *follower, bool sample_live)
+{
+	struct roster *roster =
+		allocated(malloc(sizeof(*roster) + follower->runs.count * sizeof(*roster->id)));
+
+	roster->count = follower->runs.count;
+	for (size_t i = 0; i < follower->runs.count; i++) {
+		roster->id[i] = follower->runs.row[i].id;
+		if (sample_live)
+			sample_if_room(follower, &follower->runs.row[i]);
+	}
+	roster->losses = follower->losses;
+	spool_tick(follower->spool, roster);
+}
+
+static void read_last_events(struct follower *follower)
+{
+	for (int i = 0; i < LAST_READS && follower->subscription && (!i || follower->unread); i++)
+		follower_read_events(follower);
+}
+
+void follower_drain(struct follower *follower)
+{
+	int err;
+
+	read_last_events(follower);
+	err = follower->subscription ? catch_up(follower, true) : 0;
+	if (err && err != -ENODEV) {
+		complain("cannot list the last runs: %s", strerror(-err));
+		follower->failed = true;
+	}
+	for (size_t i = 0; i < follower->runs.count; i++) {
+		struct followed *run = &follower->runs.row[i];
+
+		if (run->ended && !run->done)
+			sample(follower, run);
+		if (run->ended && !run->done) {
+			lose(follower, run, follower->shortage);
+			follower->failed = true;
+		}
+	}
+	/* For the module's last count of what it forgot. */
+	read_last_events(follower);
+	tell_losses(follower);
+}
+
+void follower_close(struct follower *follower)
+{
+	for (size_t i = 0; i < follower->runs.count; i++) {
+		struct followed *run = &follower->runs.row[i];
+
+		if (run->long_lived && !run->done)
+			sample(follower, run);
+	}
+	free(follower->runs.row);
+	netlink_close(follower->subscription);
+}

@@ -1,0 +1,60 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Keeps up with the module's runs for watch, and spools their snapshots. The
+ * module holds each ended run until the follower releases it. A run is open
+ * only while it is being read, so a watch that is stuck pins no user's memory.
+ */
+#ifndef DUMP_CMD_WATCH_FOLLOWER_H
+#define DUMP_CMD_WATCH_FOLLOWER_H
+
+#include "input/netlink.h"
+#include "cmd/watch/push/pusher.h"
+#include "cmd/watch/spool.h"
+
+struct follower {
+	/* Set by the caller: */
+	struct spool *spool;
+	struct pusher *pusher; /* told of each run and of its end; or NULL */
+	uint64_t only_id; /* the one run to follow, or 0 */
+	uint64_t every_ns; /* how often in its own life a run is sampled, or 0 */
+	bool wants_timeline; /* which can have millions of rows, too many for every second */
+
+	struct netlink *subscription; /* NULL while there is no module */
+	bool unread; /* call follower_read_events() again without waiting */
+	bool only_is_over; /* that one run has ended */
+	bool failed; /* that one run was lost, or any could not be read by the stop */
+
+	LIST(struct followed) runs;
+	uint64_t round; /* of dumps */
+	uint64_t dump_ns; /* when the next is due */
+	int shortage; /* of descriptors or memory, as last reported */
+
+	struct netlink_event missed; /* the subscription's last such event */
+	struct losses losses;
+	struct losses told; /* those that have been reported */
+	uint64_t quiet_until_ns;
+};
+
+/*
+ * Subscribes, and learns of the runs that there are. Those that have ended are
+ * skipped unless @with_past. This and the next return 0, or an error of
+ * netlink.h after which the follower is disconnected.
+ */
+int follower_connect(struct follower *follower, bool with_past);
+/* Takes note of some of the events that are waiting. */
+int follower_read_events(struct follower *follower);
+
+/* Whether the module's last dump had @id. */
+bool follower_knows(const struct follower *follower, uint64_t id);
+
+/* Reads some ended runs, and those that are due by every_ns. Returns when to call it again. */
+uint64_t follower_work(struct follower *follower);
+/* Samples the live runs, if @sample, and ends the sink's interval. */
+void follower_tick(struct follower *follower, bool sample);
+
+/* Reads every run that has ended by now, however full the spool is. */
+void follower_drain(struct follower *follower);
+/* Ends the interval of each run that has had one, and lets go of everything. */
+void follower_close(struct follower *follower);
+
+#endif /* DUMP_CMD_WATCH_FOLLOWER_H */

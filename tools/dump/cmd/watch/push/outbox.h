@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: MIT */
+/* A queue of bounded size in front of the server, with a thread that empties it. */
+#ifndef DUMP_CMD_WATCH_PUSH_OUTBOX_H
+#define DUMP_CMD_WATCH_PUSH_OUTBOX_H
+
+#include "cmd/watch/push/server.h"
+
+struct outbox;
+
+/* @options must outlast it. Complains and returns NULL on failure. */
+struct outbox *outbox_start(const struct push_options *options);
+/* Takes over the name and the profile, and never waits for the server. */
+void outbox_add(struct outbox *outbox, struct upload upload);
+/* Sends what is left, within a bounded time. Returns false if any profile was ever lost. */
+bool outbox_finish(struct outbox *outbox);
+
+#endif /* DUMP_CMD_WATCH_PUSH_OUTBOX_H */

@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: MIT */
+/* The names of watch's files, and deleting the oldest files that have such a name. */
+#ifndef DUMP_CMD_WATCH_RETENTION_H
+#define DUMP_CMD_WATCH_RETENTION_H
+
+#include "lib/snapshot/snapshot.h"
+
+struct file_name {
+	char text[80];
+};
+
+/* When the run or the interval began, the run's id, and which of the two it is. */
+struct file_name retention_name(const struct khprof_snapshot *snapshot, bool interval);
+
+/*
+ * Leaves in @path the @keep files written last, and unless @max_age_ns is 0,
+ * none older than that. Returns 0, or the first error as a negative errno.
+ */
+int retention_apply(const char *path, size_t keep, uint64_t max_age_ns);
+
+#endif /* DUMP_CMD_WATCH_RETENTION_H */

@@ -1,0 +1,40 @@
+// SPDX-License-Identifier: MIT
+/* watch's JSON Lines. */
+#include "json/json.h"
+#include "cmd/watch/sink.h"
+
+static struct baselines baselines;
+
+static int take(struct sink *sink, struct khprof_snapshot *snapshot)
+{
+	struct khprof_snapshot *interval = baseline_subtract(&baselines, snapshot);
+	const int err = snapshot_write(NULL, write_json_line, snapshot, interval);
+
+	khprof_snapshot_free(interval);
+	if (!err)
+		baseline_set(&baselines, snapshot);
+	return err;
+}
+
+static int tick(struct sink *sink, const struct roster *roster)
+{
+	baselines_trim(&baselines, roster);
+	return 0;
+}
+
+static void close_lines(struct sink *sink)
+{
+	baselines_trim(&baselines, NULL);
+}
+
+struct sink *sink_lines(void)
+{
+	static struct sink sink = {
+		.destination = "standard output",
+		.take = take,
+		.tick = tick,
+		.close = close_lines,
+	};
+
+	return &sink;
+}

@@ -1,0 +1,43 @@
+// SPDX-License-Identifier: MIT
+/* A view as folded stacks: on each line, names from the root with ";" between them, and a weight. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/errors.h"
+#include "formats/format.h"
+#include "views/shortfall.h"
+#include "base/unicode.h"
+
+/* The format has no quoting. */
+static void print_name(FILE *out, const char *name)
+{
+	char *copy = allocated(strdup(name));
+
+	for (char *at = copy; (at = strchr(at, ';'));)
+		*at = ':';
+	text_print(out, copy);
+	free(copy);
+}
+
+void write_folded(FILE *out, const struct record *record, enum view_kind kind)
+{
+	struct view *view = view_new(record, kind);
+	char **caveats = view_caveats(record, kind);
+
+	for_each_row(row, view->rows) {
+		for (size_t i = 0; i < row->depth; i++) {
+			if (i)
+				fputc(';', out);
+			print_name(out, row->names[i]);
+		}
+		fprintf(out, " %" PRIu64 "\n", row->weight);
+	}
+	if (!view->rows.count)
+		complain("the %s view is empty", view_names[kind]);
+	/* The format has no place for them. */
+	for (char **caveat = caveats; *caveat; caveat++)
+		complain("%s", *caveat);
+	free(caveats);
+	view_free(view);
+}

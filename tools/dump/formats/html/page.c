@@ -1,0 +1,278 @@
+// SPDX-License-Identifier: MIT
+#include "formats/html/page.h"
+
+#include <math.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/unicode.h"
+
+/* The icon is there so that a browser does not go and ask for one. */
+#define POLICY                                                                            \
+	"default-src 'none'; style-src 'unsafe-inline'; img-src data:; base-uri 'none'; " \
+	"form-action 'none'"
+
+#define SCRIPT_POLICY "; script-src 'sha256-" FLAME_SCRIPT_HASH "'"
+_Static_assert(sizeof(FLAME_SCRIPT_HASH) == 44 + 1, "the build could not hash flame.js");
+
+#define EMBED(name, file)                                                                         \
+	__asm__(".pushsection .rodata\n" #name ": .incbin \"tools/dump/formats/html/" file "\"\n" \
+		".byte 0\n"                                                                       \
+		".popsection");                                                                   \
+	extern const char name[] __attribute__((visibility("hidden")))
+
+EMBED(page_style, "style.css");
+EMBED(flame_style, "flame.css");
+EMBED(flame_script, "flame.js");
+
+static void escape(FILE *out, const char *text)
+{
+	while (*text) {
+		char character[5] = { 0 };
+		uint32_t code;
+		const size_t length = utf8_decode(text, &code) ?: 1;
+
+		memcpy(character, text, length);
+		if (strchr("<>&\"'", *text))
+			fprintf(out, "&#%d;", *text);
+		else
+			text_print(out, character);
+		text += length;
+	}
+}
+
+static void print_number(FILE *out, double number)
+{
+	fprintf(out, "%g", isfinite(number) ? round(number * 100) / 100 : 0);
+}
+
+void markup(FILE *out, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	for (const char *at = format; *at; at++) {
+		if (*at != '%' || *++at == '%')
+			fputc(*at, out);
+		else if (*at == 's')
+			escape(out, va_arg(args, const char *));
+		else if (*at == 'd')
+			fprintf(out, "%d", va_arg(args, int));
+		else if (*at == 'g')
+			print_number(out, va_arg(args, double));
+		else if (*at == 'z' && *++at == 'u')
+			fprintf(out, "%zu", va_arg(args, size_t));
+		else
+			abort();
+	}
+	va_end(args);
+}
+
+static __attribute__((format(printf, 2, 0))) void escape_format(FILE *out, const char *format,
+								va_list args)
+{
+	char *text;
+
+	if (vasprintf(&text, format, args) < 0)
+		out_of_memory();
+	escape(out, text);
+	free(text);
+}
+
+void page_begin(FILE *out, const char *title, const char *outcome, bool flames)
+{
+	fprintf(out,
+		"<!DOCTYPE html>\n<html lang=en>\n<meta charset=utf-8>\n"
+		"<meta http-equiv=Content-Security-Policy content=\"" POLICY "%s\">\n",
+		flames ? SCRIPT_POLICY : "");
+	markup(out,
+	       "<meta name=viewport content=\"width=device-width, initial-scale=1\">\n"
+	       "<link rel=icon href=\"data:,\">\n<title>%s: %s - khprof</title>\n",
+	       title, outcome);
+	fprintf(out, "<style>\n%s%s</style>\n", page_style, flames ? flame_style : "");
+	markup(out,
+	       "<a class=skip href=#main>Skip to the report</a>\n<header>\n"
+	       "<h1><bdi>%s</bdi> <span class=badge>%s</span></h1>\n",
+	       title, outcome);
+}
+
+void page_script(FILE *out)
+{
+	fprintf(out, "<script>%s</script>\n", flame_script);
+}
+
+void page_tile(FILE *out, const char *label, struct quantity figure, const char *note)
+{
+	if (strcmp(figure.text, NOT_MEASURED) != 0)
+		markup(out, "<div><dt>%s<dd>%s <small>%s</small></div>\n", label, figure.text,
+		       note);
+}
+
+void page_body(FILE *out, const struct section *const *sections)
+{
+	fputs("<nav aria-label=Sections>\n", out);
+	for (; *sections; sections++)
+		markup(out, "<a href=#%s>%s</a>\n", (*sections)->id, (*sections)->title);
+	fputs("</nav>\n</header>\n<main id=main tabindex=-1>\n", out);
+}
+
+void page_end(FILE *out)
+{
+	fputs("</main>\n<footer>khprof " KHPROF_VERSION
+	      ". Figures are rounded; --format json has them all, exact.</footer>\n</html>\n",
+	      out);
+}
+
+void section_begin(FILE *out, const struct section *section)
+{
+	markup(out, "<section id=%s>\n<h2>%s</h2>\n", section->id, section->title);
+}
+
+void section_end(FILE *out)
+{
+	fputs("</section>\n", out);
+}
+
+void page_note(FILE *out, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	fputs("<p class=note>", out);
+	escape_format(out, format, args);
+	fputs("</p>\n", out);
+	va_end(args);
+}
+
+void fold_begin(FILE *out, const char *format, ...)
+{
+	va_list args;
+
+	fputs("<details class=fold><summary>", out);
+	va_start(args, format);
+	escape_format(out, format, args);
+	va_end(args);
+	fputs("</summary>\n", out);
+}
+
+void fold_end(FILE *out)
+{
+	fputs("</details>\n", out);
+}
+
+FILE *cell_begin(struct cell *cell)
+{
+	cell->out = allocated(open_memstream(&cell->text, &cell->size));
+	return cell->out;
+}
+
+void cell_end(struct cell *cell, struct table *table)
+{
+	if (ferror(cell->out) || fclose(cell->out))
+		out_of_memory();
+	table_text(table, cell->text);
+	free(cell->text);
+}
+
+/* Indexed by column; NULL for one that has nothing in it. */
+struct columns {
+	const char *class[TABLE_MAX_COLUMNS];
+	size_t count;
+	bool any;
+};
+
+static struct columns find_columns(const struct table *table)
+{
+	struct columns columns = { 0 };
+
+	while (table->headings[columns.count])
+		columns.count++;
+	for (size_t i = 0; columns.count && i < table->count; i++) {
+		const char kind = *table->headings[i % columns.count], *cell = table->cells[i];
+
+		if (!*cell || (kind == '>' && !strcmp(cell, NOT_MEASURED)))
+			continue;
+		columns.class[i % columns.count] = kind == '>' ? "figure" :
+						   kind == '*' ? "chart" :
+						   kind == '~' ? "name" :
+								 "word";
+		columns.any = true;
+	}
+	return columns;
+}
+
+static void print_row(FILE *out, const struct table *table, const struct columns *columns,
+		      char *const *cells)
+{
+	fputs("<tr>", out);
+	for (size_t i = 0; i < columns->count; i++) {
+		if (!columns->class[i])
+			continue;
+		if (!cells)
+			markup(out, "<th scope=col class=%s>%s", columns->class[i],
+			       table -> headings[i] + 1);
+		else if (*table->headings[i] == '*')
+			fprintf(out, "<td class=chart>%s", cells[i]);
+		else if (!i)
+			markup(out, "<th scope=row class=%s>%s", columns->class[i], cells[i]);
+		else
+			markup(out, "<td class=%s>%s", columns->class[i], cells[i]);
+	}
+	fputc('\n', out);
+}
+
+static void finish_table(struct table *table, FILE *out, const char *title, bool caption)
+{
+	const struct columns columns = find_columns(table);
+
+	if (columns.any) {
+		/* It can be wider than the screen, and must then scroll by keyboard. */
+		markup(out, "<div class=table role=group tabindex=0 aria-label=\"%s\"><table>\n",
+		       title);
+		if (caption) {
+			markup(out, "<caption>%s", title);
+			for (char *const *note = table->notes; note && *note; note++)
+				page_note(out, "%s", *note);
+			fputs("</caption>\n", out);
+		}
+		fputs("<thead>", out);
+		print_row(out, table, &columns, NULL);
+		fputs("<tbody>", out);
+		for (size_t i = 0; i + columns.count <= table->count; i += columns.count)
+			print_row(out, table, &columns, table->cells + i);
+		fputs("</table></div>\n", out);
+	}
+	while (table->count)
+		free(table->cells[--table->count]);
+	free(table->cells);
+}
+
+void page_table(struct table *table, FILE *out, const char *title)
+{
+	finish_table(table, out, title, true);
+}
+
+void page_bare_table(struct table *table, FILE *out, const char *title)
+{
+	finish_table(table, out, title, false);
+}
+
+static void print_paragraph(FILE *out, const char *text)
+{
+	page_note(out, "%s", text);
+}
+
+void page_report_begin(FILE *out)
+{
+	static const struct report_style style = { page_table, print_paragraph };
+
+	fputs("<div class=tables>\n", out);
+	report_use_style(&style);
+}
+
+void page_report_end(FILE *out)
+{
+	report_use_style(NULL);
+	fputs("</div>\n", out);
+}

@@ -1,0 +1,67 @@
+/* SPDX-License-Identifier: MIT */
+/* Writing markup in which text stays text, and the parts that every page has. */
+#ifndef DUMP_FORMATS_HTML_PAGE_H
+#define DUMP_FORMATS_HTML_PAGE_H
+
+#include "formats/text/report.h"
+
+#define OUTSIDE_NAME "(outside)"
+
+/*
+ * fprintf() that escapes each %s, for an element's text or a quoted attribute. Control characters
+ * are spelled as on a terminal. It also knows %d, %zu, %% and %g, which has two decimals at most.
+ */
+void markup(FILE *out, const char *format, ...) PRINTF_LIKE(2);
+
+static inline const char *stage_label(const char *stage)
+{
+	return stage ? stage : OUTSIDE_NAME;
+}
+
+struct section {
+	const char *id;
+	const char *title;
+};
+
+/* Opens the page and its header, up to the heading. Only one with @flames may run a script. */
+void page_begin(FILE *out, const char *title, const char *outcome, bool flames);
+/* That script. */
+void page_script(FILE *out);
+/* One of a <dl class=tiles>. Left out if the figure is unknown. */
+void page_tile(FILE *out, const char *label, struct quantity figure, const char *note);
+/* Closes the header with links to @sections, which end with an empty one. */
+void page_body(FILE *out, const struct section *const *sections);
+void page_end(FILE *out);
+
+void section_begin(FILE *out, const struct section *section);
+void section_end(FILE *out);
+
+/* A paragraph in small print, escaped as a whole. */
+void page_note(FILE *out, const char *format, ...) PRINTF_LIKE(2);
+
+/* What lies between these is shown on request. */
+void fold_begin(FILE *out, const char *format, ...) PRINTF_LIKE(2);
+void fold_end(FILE *out);
+
+/*
+ * Tables are those of table.h with one more kind of column: '*' holds a chart, whose markup is
+ * written between cell_begin() and cell_end().
+ */
+struct cell {
+	FILE *out;
+	char *text;
+	size_t size;
+};
+
+FILE *cell_begin(struct cell *cell);
+void cell_end(struct cell *cell, struct table *table);
+
+/* Like table_finish(). The first has a caption; in the second only a screen reader gets @title. */
+void page_table(struct table *table, FILE *out, const char *title);
+void page_bare_table(struct table *table, FILE *out, const char *title);
+
+/* Between these, the text report's sections come out as markup. */
+void page_report_begin(FILE *out);
+void page_report_end(FILE *out);
+
+#endif /* DUMP_FORMATS_HTML_PAGE_H */

@@ -1,0 +1,163 @@
+// SPDX-License-Identifier: MIT
+/* A stacked bar for each stage. */
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "formats/html/sections.h"
+
+#define STAGES_SHOWN 16
+
+/* A stage, or time that belongs to none. */
+struct bar {
+	const char *name;
+	uint64_t ns;
+	const struct khprof_kernel *kernel;
+};
+
+struct bars {
+	struct bar *row;
+	size_t count;
+	struct ranked *ranking;
+	bool self;
+	uint64_t sum;
+};
+
+static uint64_t bar_time(const void *row)
+{
+	return ((const struct bar *)row)->ns;
+}
+
+static void add_bar_of(struct bars *bars, const char *name, uint64_t ns,
+		       const struct khprof_kernel *kernel)
+{
+	bars->row[bars->count++] = (struct bar){ name, ns, kernel };
+	bars->sum = figure_add(bars->sum, or_zero(ns));
+}
+
+static void add_remainder(struct bars *bars, const char *name, const struct khprof_kernel *kernel)
+{
+	if (or_zero(kernel_time(kernel)))
+		add_bar_of(bars, name, kernel_time(kernel), kernel);
+}
+
+static struct bars collect_bars(const struct record *record)
+{
+	struct bars bars = { allocated(calloc(record->stages.count + 2, sizeof(*bars.row))) };
+
+	bars.self = !record->stages.count || has_self_times(record);
+	for_each_row(stage, record->stages)
+		add_bar_of(&bars, stage->name, bars.self ? stage->self_ns : stage->total_ns,
+			   &stage->kernel);
+	add_remainder(&bars, OUTSIDE_NAME, &record->outside);
+	add_remainder(&bars, "(unattributed)", &record->unattributed);
+	bars.ranking = rank(bars, bar_time);
+	return bars;
+}
+
+static void print_legend(FILE *out, const struct bars *bars)
+{
+	unsigned int used = 0;
+
+	for_each_row(bar, *bars) {
+		const struct split split = split_time(bar->kernel, bar->ns);
+
+		if (or_zero(bar->ns))
+			used |= split_fills(&split);
+	}
+	chart_legend(out, used);
+	if (used & 1U << FILL_UNDIVIDED)
+		page_note(out, "Only the module can tell running from each kind of waiting.");
+}
+
+static void print_bars(FILE *out, const struct bars *bars, size_t first, size_t end)
+{
+	const char *const headings[] = {
+		"~stage", "*", bars->self ? ">self" : ">total", ">share", TIME_HEADINGS, NULL,
+	};
+	struct table table = { headings };
+
+	for (size_t i = first; i < end; i++) {
+		const struct bar *bar = bars->ranking[i].row;
+		const struct split split = split_time(bar->kernel, bar->ns);
+		struct cell cell;
+
+		table_text(&table, bar->name);
+		chart_bar(cell_begin(&cell), &split,
+			  fraction((double)bars->ranking[i].weight, (double)bars->ranking->weight));
+		cell_end(&cell, &table);
+		table_figure(&table, as_duration(bar->ns));
+		/* Totals overlap, so they are shares of nothing. */
+		table_figure(&table, as_percent(bar->ns, bars->self ? bars->sum : 0));
+		add_times(&table, bar->kernel);
+	}
+	page_bare_table(&table, out, "Time by stage");
+}
+
+static void print_io(FILE *out, const struct bars *bars)
+{
+	static const char *const headings[] = {
+		"~stage", ">sleeps", ">preempted", IO_HEADINGS, NULL,
+	};
+	struct table table = { headings };
+
+	for (size_t i = 0; i < bars->count; i++) {
+		const struct bar *bar = bars->ranking[i].row;
+
+		table_text(&table, bar->name);
+		table_figure(&table, as_count(bar->kernel->voluntary_switches));
+		table_figure(&table, as_count(bar->kernel->involuntary_switches));
+		add_io(&table, bar->kernel, bar->ns);
+	}
+	page_table(&table, out, "Switches, faults and I/O");
+}
+
+static void print_ticks(FILE *out, const struct record *record)
+{
+	static const char *const headings[] = {
+		"~stage", ">samples", ">own code", ">system calls", ">page faults", NULL,
+	};
+	struct table table = { headings };
+
+	for_each_row(ticks, record->cpu_ticks) {
+		const uint64_t all = figure_add(ticks->user,
+						figure_add(ticks->syscall, ticks->fault));
+
+		table_text(&table, stage_label(ticks->stage));
+		table_figure(&table, as_count(all));
+		table_figure(&table, as_percent(ticks->user, all));
+		table_figure(&table, as_percent(ticks->syscall, all));
+		table_figure(&table, as_percent(ticks->fault, all));
+	}
+	page_table(&table, out, "What the running time went to");
+}
+
+static void print_all(FILE *out, const struct record *record, const struct bars *bars)
+{
+	page_note(out, "Summed over threads, %s the stages nested in each.",
+		  bars->self ? "without" : "with");
+	print_legend(out, bars);
+	print_bars(out, bars, 0, MIN(bars->count, STAGES_SHOWN));
+	if (bars->count > STAGES_SHOWN) {
+		fold_begin(out, "Shorter stages (%zu)", bars->count - STAGES_SHOWN);
+		print_bars(out, bars, STAGES_SHOWN, bars->count);
+		fold_end(out);
+	}
+	if (record->mode == KHPROF_MODE_MODULE) {
+		fold_begin(out, "Switches, faults, I/O and system calls by stage");
+		print_io(out, bars);
+		print_ticks(out, record);
+		fold_end(out);
+	}
+}
+
+void draw_stages(FILE *out, const struct record *record)
+{
+	const struct bars bars = collect_bars(record);
+
+	if (!record->stages.count)
+		page_note(out, "No stages: the program recorded no spans.");
+	if (bars.count)
+		print_all(out, record, &bars);
+	free(bars.ranking);
+	free(bars.row);
+}

@@ -1,0 +1,58 @@
+/* SPDX-License-Identifier: MIT */
+/* A pprof message in the making, and its tables of strings and of code. */
+#ifndef DUMP_FORMATS_PPROF_BUILDER_H
+#define DUMP_FORMATS_PPROF_BUILDER_H
+
+#include <pprof.pb-c.h>
+
+#include "model/record.h"
+
+struct pprof_builder {
+	Pprof__Profile message;
+	const struct profiles *profiles;
+	struct record *memory; /* for all parts of the message */
+	struct string_pool *strings;
+	struct string_pool *function_keys;
+	struct string_pool *location_keys;
+};
+
+/* Makes one of the message's parts, such as a Line, named by its initialiser. */
+#define pprof_part(builder, type, init)                                        \
+	({                                                                     \
+		type *part = record_alloc((builder)->memory, 1, sizeof(type)); \
+                                                                               \
+		init(part);                                                    \
+		part;                                                          \
+	})
+
+/* Appends to a repeated field of @owner. */
+#define pprof_append(builder, owner, field, value)                                        \
+	do {                                                                              \
+		(owner)->field = pprof_grown(builder, (owner)->field, (owner)->n_##field, \
+					     sizeof(__typeof__(*(owner)->field)));        \
+		(owner)->field[(owner)->n_##field++] = (value);                           \
+	} while (0)
+
+/* @items, or a copy, with room for one more. */
+void *pprof_grown(struct pprof_builder *builder, void *items, size_t count, size_t size);
+
+void pprof_builder_init(struct pprof_builder *builder, const struct profiles *profiles);
+/* Completes the message, which then must not change. @program names it if no module does. */
+void pprof_builder_finish(struct pprof_builder *builder, const char *program);
+void pprof_builder_release(struct pprof_builder *builder);
+
+/* NULL is the empty string. */
+uint64_t pprof_string(struct pprof_builder *builder, const char *text);
+
+/* These add callers to a sample. The second is for a name that is no code. */
+void pprof_add_stack(struct pprof_builder *builder, Pprof__Sample *sample,
+		     const struct stack *stack);
+void pprof_add_name(struct pprof_builder *builder, Pprof__Sample *sample, const char *name);
+
+/* The format's figures are signed. */
+static inline uint64_t pprof_figure(uint64_t figure)
+{
+	return or_zero(figure) > INT64_MAX ? INT64_MAX : or_zero(figure);
+}
+
+#endif /* DUMP_FORMATS_PPROF_BUILDER_H */

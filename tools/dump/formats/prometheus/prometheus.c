@@ -1,0 +1,312 @@
+// SPDX-License-Identifier: MIT
+/* The families of series. Each is written whole, for all runs, as the format demands. */
+#include "formats/prometheus/prometheus.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/errors.h"
+#include "formats/format.h"
+#include "formats/prometheus/family.h"
+#include "formats/prometheus/work.h"
+#include "base/timestamp.h"
+
+#define PART(label, member)                                   \
+	{                                                     \
+		label, offsetof(struct khprof_kernel, member) \
+	}
+
+static const struct kernel_family {
+	const char *name;
+	const char *help;
+	enum khprof_unit unit;
+	struct {
+		const char *label;
+		size_t offset;
+	} parts[4];
+} kernel_families[] = {
+	{ "thread_seconds_total",
+	  "Time that threads spent running, ready to run, asleep and waiting for I/O",
+	  KHPROF_UNIT_NANOSECONDS,
+	  { PART(",activity=\"cpu\"", cpu_ns), PART(",activity=\"runqueue\"", runqueue_ns),
+	    PART(",activity=\"sleep\"", sleep_ns), PART(",activity=\"io_wait\"", io_wait_ns) } },
+	{ "context_switches_total",
+	  "Times that threads left their CPU",
+	  KHPROF_UNIT_COUNT,
+	  { PART(",kind=\"voluntary\"", voluntary_switches),
+	    PART(",kind=\"involuntary\"", involuntary_switches) } },
+	{ "migrations_total", "Moves to another CPU", KHPROF_UNIT_COUNT, { PART("", migrations) } },
+	{ "page_faults_total",
+	  "Page faults",
+	  KHPROF_UNIT_COUNT,
+	  { PART(",kind=\"minor\"", minor_faults), PART(",kind=\"major\"", major_faults) } },
+	{ "io_calls_total",
+	  "System calls of the read and write kind",
+	  KHPROF_UNIT_COUNT,
+	  { PART(",direction=\"read\"", read_syscalls),
+	    PART(",direction=\"write\"", write_syscalls) } },
+	{ "io_bytes_total",
+	  "Bytes through system calls",
+	  KHPROF_UNIT_BYTES,
+	  { PART(",direction=\"read\"", read_chars), PART(",direction=\"write\"", write_chars) } },
+	{ "storage_bytes_total",
+	  "Bytes fetched from storage or bound for it",
+	  KHPROF_UNIT_BYTES,
+	  { PART(",direction=\"read\"", read_bytes), PART(",direction=\"write\"", write_bytes) } },
+	{ "cancelled_write_bytes_total",
+	  "Bytes of dirty pages discarded before they reached storage",
+	  KHPROF_UNIT_BYTES,
+	  { PART("", cancelled_write_bytes) } },
+};
+
+static void write_kernel(const struct streams *out, const char *scope,
+			 const struct labelled_rows *rows)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(kernel_families); i++) {
+		const struct kernel_family *kind = &kernel_families[i];
+		struct family family = family_of(out, "", "counter", "");
+
+		snprintf(family.name, sizeof(family.name), "khprof_%s_%s", scope, kind->name);
+		snprintf(family.help, sizeof(family.help), "%s, by %s", kind->help, scope);
+		for_each_row(item, *rows) {
+			for (size_t j = 0; j < ARRAY_SIZE(kind->parts) && kind->parts[j].label;
+			     j++) {
+				const uint64_t figure = figure_at(item->kernel,
+								  kind->parts[j].offset);
+
+				if (known(figure))
+					put_number(&family, "", item->labels, kind->parts[j].label,
+						   figure, &scales[kind->unit]);
+			}
+		}
+	}
+}
+
+/* Whatever differs from one run to the next is here, and costs one series a run. */
+static void write_info(const struct streams *out, const struct exposition *exposition)
+{
+	struct family family = family_of(out, "run_info", "gauge", "The run that holds this slot");
+
+	for_each_row(run, exposition->runs) {
+		const struct record *record = run->row;
+		const char *version = record_identity(record, "version");
+		const char *labels = label_text(
+			exposition->memory, ",id=\"%s\",mode=\"%s\",detail=\"%s\",status=\"%s\"",
+			label_value(exposition->memory, record->id), mode_names[record->mode],
+			detail_names[record->detail], status_names[record->status]);
+
+		if (version)
+			labels = label_text(exposition->memory, "%s,version=\"%s\"", labels,
+					    label_value(exposition->memory, version));
+		put_number(&family, "", run->labels, labels, 1, plain);
+	}
+}
+
+static uint64_t start_time_ms(const struct record *record)
+{
+	const int64_t start_us = parse_time_us(record->started_at);
+
+	return start_us < 0 ? KHPROF_UNKNOWN : (uint64_t)start_us / 1000;
+}
+
+static uint64_t threads_alive(const struct record *record)
+{
+	uint64_t alive = 0;
+
+	for_each_row(task, record->tasks)
+		alive += task->alive;
+	/* Without the module, only threads that recorded have a row. */
+	return record->mode == KHPROF_MODE_MODULE ? alive : KHPROF_UNKNOWN;
+}
+
+static void write_runs(const struct streams *out, const struct exposition *exposition)
+{
+	static const struct member_family members[] = {
+		{ "run_wall_seconds_total", "counter", "Time that runs have lasted",
+		  offsetof(struct record, wall_ns), KHPROF_UNIT_NANOSECONDS },
+		{ "run_threads_started_total", "counter", "Threads ever counted",
+		  offsetof(struct record, task_count) },
+		{ "run_peak_resident_bytes", "gauge", "High-water mark of the largest process",
+		  offsetof(struct record, peak_resident_bytes) },
+		{ "run_peak_total_resident_bytes", "gauge",
+		  "The most that all of the run's processes held at once, with shared pages counted in each",
+		  offsetof(struct record, peak_total_resident_bytes) },
+		{ "run_machine_suspended_seconds_total", "counter",
+		  "Time that the machine was suspended during runs, which their other times leave out",
+		  offsetof(struct record, machine_suspended_ns), KHPROF_UNIT_NANOSECONDS },
+		{ "run_steal_seconds_total", "counter",
+		  "The part of the threads' CPU time that the hypervisor took",
+		  offsetof(struct record, steal_ns), KHPROF_UNIT_NANOSECONDS },
+		{ "run_interrupt_seconds_total", "counter",
+		  "The part of the threads' CPU time that interrupt handlers took",
+		  offsetof(struct record, interrupt_ns), KHPROF_UNIT_NANOSECONDS },
+		{ "run_jobs_total", "counter", "Jobs that have ended",
+		  offsetof(struct record, job_count) },
+		{ "run_exit_code", "gauge", "The code that the process exited with",
+		  offsetof(struct record, exit.code) },
+		{ "run_exit_signal", "gauge", "The signal that killed the process",
+		  offsetof(struct record, exit.signal) },
+		{ 0 },
+	};
+	struct family start = family_of(out, "run_start_time_seconds", "gauge",
+					"Start of the run, since the epoch");
+	struct family alive = family_of(out, "run_threads", "gauge", "Threads alive now");
+
+	write_info(out, exposition);
+	for_each_row(run, exposition->runs)
+		put_figure(&start, run->labels, start_time_ms(run->row),
+			   &scales[KHPROF_UNIT_MILLISECONDS]);
+	for_each_row(run, exposition->runs)
+		put_figure(&alive, run->labels, threads_alive(run->row), plain);
+	write_members(out, members, &exposition->runs);
+	write_member(family_of(out, "run_dropped_total", "counter",
+			       "What runs could not record, by the name of its gap"),
+		     &exposition->drops, 0, plain);
+	write_kernel(out, "run", &exposition->runs);
+}
+
+static void write_stages(const struct streams *out, const struct labelled_rows *stages)
+{
+	struct family durations = family_of(out, "stage_duration_seconds", "histogram",
+					    "Length of ended spans, nested stages included");
+
+	for_each_row(item, *stages) {
+		const struct stage *stage = item->row;
+
+		if (stage)
+			put_histogram(&durations, item->labels, &stage->histogram, stage->calls,
+				      stage->total_ns, nanoseconds);
+	}
+	write_member(family_of(out, "stage_self_seconds_total", "counter",
+			       "Time as a thread's innermost span"),
+		     stages, offsetof(struct stage, self_ns), nanoseconds);
+	write_kernel(out, "stage", stages);
+}
+
+static void write_states(const struct streams *out, const struct exposition *exposition)
+{
+	struct family current = family_of(out, "state_current", "gauge",
+					  "1 for the run's last working state, 0 for the others");
+
+	for_each_row(run, exposition->runs) {
+		const struct record *record = run->row;
+
+		for (enum khprof_state state = 0; state < KHPROF_STATE_COMPLETED; state++) {
+			const char *label = label_text(exposition->memory, ",state=\"%s\"",
+						       state_names[state]);
+
+			put_number(&current, "", run->labels, label, state == record->state, plain);
+		}
+	}
+	write_member(family_of(out, "state_entries_total", "counter",
+			       "Times that a process entered the state"),
+		     &exposition->states, offsetof(struct state_total, count), plain);
+	write_member(family_of(out, "state_wall_seconds_total", "counter",
+			       "Time that processes stayed in the state"),
+		     &exposition->states, offsetof(struct state_total, wall_ns), nanoseconds);
+	write_kernel(out, "state", &exposition->states);
+}
+
+static void put_value(struct family *family, const char *labels, const struct metric *metric)
+{
+	put_number(family, "", labels, "", metric->value, &scales[metric->unit]);
+}
+
+static void put_peak(struct family *family, const char *labels, const struct metric *metric)
+{
+	put_figure(family, labels, metric->spread.max, &scales[metric->unit]);
+}
+
+static void put_distribution(struct family *family, const char *labels, const struct metric *metric)
+{
+	put_histogram(family, labels, &metric->histogram, metric->count, metric->sum,
+		      &scales[metric->unit]);
+}
+
+static const struct metric_family {
+	enum khprof_kind kind;
+	const char *stem, *ending, *type, *help;
+	void (*put)(struct family *family, const char *labels, const struct metric *metric);
+} metric_families[] = {
+	{ KHPROF_KIND_COUNTER, "added", "_total", "counter", "The application's counters",
+	  put_value },
+	{ KHPROF_KIND_GAUGE, "level", "", "gauge", "Last values of the application's gauges",
+	  put_value },
+	{ KHPROF_KIND_GAUGE, "peak", "", "gauge", "Highest values of the application's gauges",
+	  put_peak },
+	{ KHPROF_KIND_DISTRIBUTION, "observed", "", "histogram", "The application's distributions",
+	  put_distribution },
+};
+
+/* A metric's name is a label: as part of a family's name, "a.b" and "a_b" would collide. */
+static void write_metrics(const struct streams *out, const struct labelled_rows *metrics,
+			  const struct metric_family *kind, const char *unit_suffix)
+{
+	struct family family = family_of(out, "", kind->type, kind->help);
+
+	snprintf(family.name, sizeof(family.name), "khprof_app_%s%s%s", kind->stem, unit_suffix,
+		 kind->ending);
+	for_each_row(item, *metrics) {
+		const struct metric *metric = item->row;
+
+		if (metric->kind == kind->kind && !strcmp(scales[metric->unit].suffix, unit_suffix))
+			kind->put(&family, item->labels, metric);
+	}
+}
+
+static void write_all(const struct streams *out, const struct exposition *exposition)
+{
+	write_runs(out, exposition);
+	write_stages(out, &exposition->stages);
+	write_states(out, exposition);
+	for (size_t i = 0; i < ARRAY_SIZE(metric_families); i++) {
+		write_metrics(out, &exposition->metrics, &metric_families[i], "");
+		write_metrics(out, &exposition->metrics, &metric_families[i], "_bytes");
+		write_metrics(out, &exposition->metrics, &metric_families[i], "_seconds");
+	}
+	write_work(out, exposition);
+}
+
+static void write_by_slot(const struct streams *out, const struct record *const *records,
+			  size_t count)
+{
+	struct exposition exposition;
+
+	exposition_by_slot(&exposition, records, count);
+	write_all(out, &exposition);
+	record_free(exposition.memory);
+}
+
+void write_prometheus(FILE *out, const struct record *record)
+{
+	write_by_slot(&(struct streams){ out, out }, &record, 1);
+}
+
+void prometheus_write_gauges(FILE *out, const struct record *const *records, size_t count)
+{
+	write_by_slot(&(struct streams){ .gauges = out }, records, count);
+}
+
+static void write_outcome(const struct streams *out, const struct labelled *run)
+{
+	struct family family = family_of(
+		out, "run_ends_total", "counter",
+		"Runs that have ended; one has failed if it said so, was killed, or exited with a code other than 0");
+	const struct record *record = run->row;
+	const bool failed = record->status == STATUS_FAILED || or_zero(record->exit.code);
+
+	put_number(&family, "", run->labels, ",outcome=\"succeeded\"",
+		   record->status != STATUS_RUNNING && !failed, plain);
+	put_number(&family, "", run->labels, ",outcome=\"failed\"", failed, plain);
+}
+
+void prometheus_write_counters(FILE *out, const struct record *record)
+{
+	const struct streams streams = { .counters = out };
+	struct exposition exposition;
+
+	exposition_by_program(&exposition, record);
+	write_outcome(&streams, exposition.runs.row);
+	write_all(&streams, &exposition);
+	record_free(exposition.memory);
+}

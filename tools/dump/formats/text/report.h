@@ -1,0 +1,84 @@
+/* SPDX-License-Identifier: MIT */
+/* The sections of the text report. One that has nothing to say prints nothing. */
+#ifndef DUMP_FORMATS_TEXT_REPORT_H
+#define DUMP_FORMATS_TEXT_REPORT_H
+
+#include "views/view.h"
+#include "formats/text/table.h"
+
+void report_title(FILE *out, const struct record *record);
+void report_findings(FILE *out, const struct record *record);
+void report_waits(FILE *out, const struct record *record);
+void report_summary(FILE *out, const struct record *record);
+void report_open_spans(FILE *out, const struct record *record);
+void report_stages(FILE *out, const struct record *record);
+void report_macro_stages(FILE *out, const struct record *record);
+void report_stage_work(FILE *out, const struct record *record);
+void report_states(FILE *out, const struct record *record);
+void report_threads(FILE *out, const struct record *record);
+void report_jobs(FILE *out, const struct record *record);
+void report_metrics(FILE *out, const struct record *record);
+void report_work(FILE *out, const struct record *record);
+void report_machine(FILE *out, const struct record *record);
+/* A profile's section, if it was taken. That of VIEW_STAGES has the stages by label. */
+void report_view(FILE *out, const struct record *record, enum view_kind kind, bool full);
+/* Its first table. */
+void report_hotspots(FILE *out, const struct record *record, enum view_kind kind, bool full);
+/* Adds a cell. A long name loses its parameters and template arguments. */
+void table_function(struct table *table, const char *indent, const char *name);
+
+/* KeyHog's records have only each stage's total time. */
+bool has_self_times(const struct record *record);
+
+/* A line of clauses. Those whose figure is unknown are left out. */
+struct clauses {
+	char text[512];
+};
+
+void clause(struct clauses *clauses, const char *before, struct quantity figure, const char *after);
+void counted(struct clauses *clauses, uint64_t count, const char *one, const char *many);
+
+/* The total peak, or failing that the largest process's, and words that say which is which. */
+struct peak {
+	struct quantity figure;
+	struct clauses notes;
+};
+
+struct peak peak_memory(const struct record *record);
+/* Whether this much of the run's CPU time, stolen or spent in interrupts, is worth showing. */
+bool takes_notably(const struct record *record, uint64_t taken_ns);
+
+/* Groups of columns that several sections share. */
+
+#define TIME_HEADINGS ">running", ">CPU wait", ">asleep", ">I/O wait"
+void add_times(struct table *table, const struct khprof_kernel *kernel);
+
+/* A bar as long as @ns is against @longest_ns, divided as the four times are. */
+void add_bar(struct table *table, const struct khprof_kernel *kernel, uint64_t ns,
+	     uint64_t longest_ns);
+/* Running, CPU wait, asleep, I/O wait. The summary has the key. */
+#define BAR_MARKS "#+.="
+/* For time of which the record does not say how it was spent. */
+#define BAR_UNDIVIDED '*'
+
+#define IO_HEADINGS \
+	">minor flt", ">major flt", ">read", ">written", ">from disk", ">to disk", ">throughput"
+/* Throughput is the bytes read and written in @ns. */
+void add_io(struct table *table, const struct khprof_kernel *kernel, uint64_t ns);
+
+/* Choosing which rows to show, and in what order. */
+
+struct ranked {
+	uint64_t weight;
+	const void *row;
+};
+
+/* Heaviest first; equals keep their order. The caller frees the result. */
+struct ranked *rank_rows(const void *rows, size_t count, size_t size,
+			 uint64_t (*weigh)(const void *row));
+#define rank(list, weigh) rank_rows((list).row, (list).count, sizeof(*(list).row), weigh)
+
+/* Says how many rows a table left out, if any. */
+void note_more(FILE *out, size_t shown, size_t count);
+
+#endif /* DUMP_FORMATS_TEXT_REPORT_H */

@@ -1,0 +1,157 @@
+// SPDX-License-Identifier: MIT
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "formats/text/report.h"
+
+/* The stages, longest first, and then what belongs to none, in the shape of two more. */
+struct stage_rows {
+	struct stage *row;
+	size_t count;
+};
+
+static const char unattributed[] = "(unattributed)";
+
+static uint64_t self_time(const void *row)
+{
+	return ((const struct stage *)row)->self_ns;
+}
+
+static uint64_t total_time(const void *row)
+{
+	return ((const struct stage *)row)->total_ns;
+}
+
+bool has_self_times(const struct record *record)
+{
+	for_each_row(stage, record->stages) {
+		if (known(stage->self_ns))
+			return true;
+	}
+	return false;
+}
+
+static void add_remainder(struct stage_rows *rows, const char *name,
+			  const struct khprof_kernel *kernel)
+{
+	const uint64_t none = KHPROF_UNKNOWN;
+
+	rows->row[rows->count++] = (struct stage){
+		.name = name,
+		.calls = none,
+		.total_ns = none,
+		.self_ns = kernel_time(kernel),
+		.duration_ns = { none, none, none, none, none, none },
+		.kernel = *kernel,
+	};
+}
+
+static struct stage_rows collect_rows(const struct record *record)
+{
+	struct ranked *ranking = rank(record->stages,
+				      has_self_times(record) ? self_time : total_time);
+	struct stage_rows rows = { allocated(calloc(record->stages.count + 2, sizeof(*rows.row))) };
+
+	for (; rows.count < record->stages.count; rows.count++)
+		rows.row[rows.count] = *(const struct stage *)ranking[rows.count].row;
+	free(ranking);
+
+	/* If not even CPU time is divided among stages, these would only repeat the totals. */
+	if (known(record->outside.cpu_ns)) {
+		add_remainder(&rows, "(outside)", &record->outside);
+		add_remainder(&rows, unattributed, &record->unattributed);
+	}
+	return rows;
+}
+
+static void print_times(FILE *out, const struct stage_rows *rows)
+{
+	static const char *const headings[] = {
+		"~stage", ">self", ">share", TIME_HEADINGS, "<", NULL,
+	};
+	struct table table = { headings };
+	uint64_t all = 0, longest = 0;
+
+	for_each_row(stage, *rows) {
+		all = figure_add(all, or_zero(stage->self_ns));
+		longest = MAX(longest, or_zero(stage->self_ns));
+	}
+	for_each_row(stage, *rows) {
+		table_text(&table, stage->name);
+		table_figure(&table, as_duration(stage->self_ns));
+		table_figure(&table, as_percent(stage->self_ns, all));
+		add_times(&table, &stage->kernel);
+		add_bar(&table, &stage->kernel, stage->self_ns, longest);
+	}
+	table_finish(&table, out, "Time by stage, summed over threads");
+}
+
+static void print_total_times(FILE *out, const struct stage_rows *rows, uint64_t wall_ns)
+{
+	static const char *const headings[] = { "~stage", ">total", ">of wall", "<", NULL };
+	struct table table = { headings };
+
+	for_each_row(stage, *rows) {
+		table_text(&table, stage->name);
+		table_figure(&table, as_duration(stage->total_ns));
+		table_figure(&table, as_load(stage->total_ns, wall_ns));
+		add_bar(&table, &stage->kernel, stage->total_ns, or_zero(rows->row->total_ns));
+	}
+	table_finish(&table, out, "Time by stage, summed over threads, nested stages included");
+}
+
+static void print_io(FILE *out, const struct stage_rows *rows)
+{
+	static const char *const headings[] = { "~stage", IO_HEADINGS, NULL };
+	struct table table = { headings };
+
+	for_each_row(stage, *rows) {
+		table_text(&table, stage->name);
+		/* I/O that was not placed did not happen in the time that was not placed. */
+		add_io(&table, &stage->kernel,
+		       stage->name == unattributed ? KHPROF_UNKNOWN : stage->self_ns);
+	}
+	table_finish(&table, out, "Faults and I/O by stage");
+}
+
+static void print_spans(FILE *out, const struct stage_rows *rows)
+{
+	static const char *const headings[] = {
+		"~stage", ">calls", ">total",  ">p50",	     ">p90",
+		">p99",	  ">max",   ">sleeps", ">preempted", NULL,
+	};
+	struct table table = { headings };
+
+	for_each_row(stage, *rows) {
+		table_text(&table, stage->name);
+		table_figure(&table, as_count(stage->calls));
+		table_figure(&table, as_duration(stage->total_ns));
+		table_figure(&table, as_duration(stage->duration_ns.p50));
+		table_figure(&table, as_duration(stage->duration_ns.p90));
+		table_figure(&table, as_duration(stage->duration_ns.p99));
+		table_figure(&table, as_duration(stage->duration_ns.max));
+		table_figure(&table, as_count(stage->kernel.voluntary_switches));
+		table_figure(&table, as_count(stage->kernel.involuntary_switches));
+	}
+	table_finish(&table, out, "Spans and switches by stage");
+}
+
+void report_stages(FILE *out, const struct record *record)
+{
+	struct stage_rows rows;
+
+	if (!record->stages.count) {
+		fputs("\nNo stages: the program recorded no spans.\n", out);
+		return;
+	}
+	rows = collect_rows(record);
+	if (has_self_times(record))
+		print_times(out, &rows);
+	else
+		print_total_times(out, &rows, record->wall_ns);
+	if (record->mode != KHPROF_MODE_MODULE)
+		rows.count = record->stages.count;
+	print_io(out, &rows);
+	print_spans(out, &rows);
+	free(rows.row);
+}

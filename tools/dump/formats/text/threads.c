@@ -1,0 +1,142 @@
+// SPDX-License-Identifier: MIT
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "formats/text/report.h"
+
+#define THREADS_SHOWN 10
+#define STACKS_SHOWN 16
+
+static void add_thread(struct table *table, const struct task *task)
+{
+	if (task->folded) {
+		table_text(table, *task->name ? task->name : "(others)");
+		table_printf(table, "%s exited", as_value(task->folded, KHPROF_UNIT_COUNT).text);
+	} else {
+		table_text(table, task->name);
+		/* An impossible id from a damaged file must not widen the table. */
+		table_figure(table,
+			     task->tid <= INT32_MAX ? as_id(task->tid) : as_count(task->tid));
+	}
+}
+
+static uint64_t running_time(const void *row)
+{
+	return ((const struct task *)row)->kernel.cpu_ns;
+}
+
+static uint64_t time_in_spans(const void *row)
+{
+	const struct task *task = row;
+
+	return figure_add(or_zero(task->busy_ns), or_zero(task->blocked_ns));
+}
+
+static void print_time_in_spans(FILE *out, const struct record *record)
+{
+	static const char *const headings[] = {
+		"~thread", ">tid", ">spans", ">busy", ">blocked", NULL,
+	};
+	const size_t shown = MIN(record->tasks.count, THREADS_SHOWN);
+	struct ranked *ranking = rank(record->tasks, time_in_spans);
+	struct table table = { headings };
+
+	for (size_t i = 0; i < shown; i++) {
+		const struct task *task = ranking[i].row;
+
+		add_thread(&table, task);
+		table_figure(&table, as_count(task->span_calls));
+		table_figure(&table, as_duration(task->busy_ns));
+		table_figure(&table, as_duration(task->blocked_ns));
+	}
+	table_finish(&table, out, "Threads longest in spans");
+	note_more(out, shown, record->tasks.count);
+	free(ranking);
+}
+
+static void print_busiest(FILE *out, const struct record *record)
+{
+	static const char *const headings[] = {
+		"~thread", ">tid", ">lifetime", TIME_HEADINGS, "<", NULL,
+	};
+	const size_t shown = MIN(record->tasks.count, THREADS_SHOWN);
+	struct ranked *ranking = rank(record->tasks, running_time);
+	struct table table = { headings };
+	uint64_t longest = 0;
+
+	for (size_t i = 0; i < shown; i++)
+		longest = MAX(longest, or_zero(((const struct task *)ranking[i].row)->wall_ns));
+	for (size_t i = 0; i < shown; i++) {
+		const struct task *task = ranking[i].row;
+
+		add_thread(&table, task);
+		table_figure(&table, as_duration(task->wall_ns));
+		add_times(&table, &task->kernel);
+		add_bar(&table, &task->kernel, task->wall_ns, longest);
+	}
+	table_finish(&table, out, "Busiest threads");
+	note_more(out, shown, record->tasks.count);
+	free(ranking);
+}
+
+void report_threads(FILE *out, const struct record *record)
+{
+	bool timed = false, in_spans = false, blocked = false;
+
+	for_each_row(task, record->tasks) {
+		timed |= known(task->kernel.cpu_ns) || known(task->wall_ns);
+		in_spans |= time_in_spans(task) > 0;
+		blocked |= or_zero(task->blocked_ns) > 0;
+	}
+	if (timed || !in_spans)
+		print_busiest(out, record);
+	/* Beside the kernel's times, it has news only if the program declares its waits. */
+	if (blocked || (in_spans && !timed))
+		print_time_in_spans(out, record);
+}
+
+/* How long a span had been open when its thread, or else the record, ended. */
+static uint64_t time_open(const struct record *record, const struct task *task,
+			  const struct open_span *span)
+{
+	uint64_t end = figure_add(record->interval_start_ns, record->wall_ns);
+
+	if (!task->alive && !record->interval_start_ns)
+		end = MIN(end, figure_add(task->start_ns, task->wall_ns));
+	return known(end) && span->start_ns <= end ? end - span->start_ns : KHPROF_UNKNOWN;
+}
+
+static void add_stack(struct table *table, const struct record *record, const struct task *task)
+{
+	for_each_row(span, task->open_spans) {
+		const int depth = (int)MIN(span - task->open_spans.row, 8);
+
+		if (depth) {
+			table_text(table, "");
+			table_text(table, "");
+		} else {
+			add_thread(table, task);
+		}
+		table_printf(table, "%*s%s", depth * REPORT_INDENT, "", span->stage);
+		table_figure(table, as_duration(span->start_ns));
+		table_figure(table, as_duration(time_open(record, task, span)));
+	}
+}
+
+void report_open_spans(FILE *out, const struct record *record)
+{
+	static const char *const headings[] = {
+		"~thread", ">tid", "~stage", ">opened at", ">open for", NULL,
+	};
+	struct table table = { headings };
+	size_t stacks = 0;
+
+	for_each_row(task, record->tasks) {
+		if (task->open_spans.count && stacks++ < STACKS_SHOWN)
+			add_stack(&table, record, task);
+	}
+	table_finish(&table, out,
+		     record->status == STATUS_RUNNING ? "Spans open now" :
+							"Spans still open at the end");
+	note_more(out, STACKS_SHOWN, stacks);
+}

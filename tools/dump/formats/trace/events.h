@@ -1,0 +1,87 @@
+/* SPDX-License-Identifier: MIT */
+/* The syntax of the Trace Event format. An event is a beginning, any arguments, and an end. */
+#ifndef DUMP_FORMATS_TRACE_EVENTS_H
+#define DUMP_FORMATS_TRACE_EVENTS_H
+
+#include <stdio.h>
+
+#include "model/record.h"
+
+/* Perfetto keeps times, and sums of two, in signed 64 bits. */
+#define LATEST_NS (UINT64_C(1) << 62)
+/* Twice what spans can reach, and within what viewers take. */
+#define MAX_NESTING 128
+
+struct trace {
+	FILE *out;
+	const struct record *record;
+	void *threads; /* see tracks.c */
+	uint32_t made_up_tids;
+	uint64_t last_id;
+	uint64_t left_out; /* rows without a usable time */
+	bool has_events;
+	bool has_arguments;
+	/* There can be a hundred million pieces, too many to hand to stdio one by one. */
+	size_t used;
+	char buffer[BUFSIZ];
+};
+
+struct track {
+	uint32_t pid;
+	uint32_t tid;
+};
+
+struct slice {
+	struct track track;
+	const char *category;
+	const char *name;
+	uint64_t start_ns;
+	uint64_t end_ns;
+	bool async; /* it may overlap others, so the viewer finds a place for it */
+};
+
+/* The ends of the slices that are open on one track. */
+struct nesting {
+	size_t depth;
+	uint64_t end_ns[MAX_NESTING];
+};
+
+/* Takes the slice in if it nests. Offer slices in order of start, the longest first. */
+bool nesting_admits(struct nesting *nesting, const struct slice *slice);
+
+/* Whether a row's time can be drawn. If not, the row is counted as left out. */
+bool drawable(struct trace *trace, uint64_t time_ns);
+
+void begin_events(struct trace *trace);
+/* Leaves the document open for further keys. */
+void end_events(struct trace *trace);
+
+void begin_instant(struct trace *trace, struct track track, const char *category, const char *name,
+		   uint64_t time_ns);
+/* Each argument is a series, and must be added by add_level(). */
+void begin_counter(struct trace *trace, uint32_t pid, const char *category, const char *name,
+		   uint64_t time_ns);
+void begin_metadata(struct trace *trace, struct track track, const char *name);
+void end_event(struct trace *trace);
+
+void begin_slice(struct trace *trace, const struct slice *slice);
+void end_slice(struct trace *trace, const struct slice *slice);
+
+/* A number that a double would round is written as a string. */
+void add_number(struct trace *trace, const char *key, uint64_t number);
+void add_level(struct trace *trace, const char *key, uint64_t level);
+/* These add nothing for what is unknown, NULL or false. */
+void add_figure(struct trace *trace, const char *key, uint64_t figure);
+void add_text(struct trace *trace, const char *key, const char *text);
+void add_flag(struct trace *trace, const char *key, bool flag);
+void add_kernel(struct trace *trace, const struct khprof_kernel *kernel);
+
+/*
+ * An arrow between the starts of two slices, neither of them async. Write each
+ * end right after its slice, which it then binds to, and the tail first.
+ */
+uint64_t write_arrow_tail(struct trace *trace, const struct slice *from);
+void write_arrow_head(struct trace *trace, uint64_t id, const struct slice *from,
+		      const struct slice *to);
+
+#endif /* DUMP_FORMATS_TRACE_EVENTS_H */

@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: MIT */
+/* What a trace is made of. docs/trace.md describes the result. */
+#ifndef DUMP_FORMATS_TRACE_PARTS_H
+#define DUMP_FORMATS_TRACE_PARTS_H
+
+#include "formats/trace/tracks.h"
+
+void trace_run(struct trace *trace);
+void trace_spans(struct trace *trace);
+void trace_scheduling(struct trace *trace);
+void trace_queues(struct trace *trace);
+
+static inline int order_of(uint64_t left, uint64_t right)
+{
+	return (left > right) - (left < right);
+}
+
+/* rows.c */
+
+/* A row of the record, with what it is sorted by. */
+struct placed {
+	uint64_t group;
+	uint64_t start_ns;
+	uint64_t end_ns;
+	const void *row;
+};
+
+struct placed_rows {
+	struct placed *row; /* the caller frees it */
+	size_t count;
+	size_t room;
+};
+
+/* Leaves out a row that cannot be drawn. */
+void place_row(struct trace *trace, struct placed_rows *rows, struct placed placed);
+/* By group, and in each as nesting_admits() wants them. */
+void sort_placed(struct placed_rows *rows);
+bool begins_group(const struct placed_rows *rows, const struct placed *placed);
+
+/* Writes how many of @stretches go on at each time from @from_ns on, and empties the list. */
+void write_overlap(struct trace *trace, struct placed_rows *stretches, uint64_t from_ns,
+		   const char *category, const char *name, const char *series);
+
+#endif /* DUMP_FORMATS_TRACE_PARTS_H */

@@ -1,0 +1,154 @@
+// SPDX-License-Identifier: MIT
+/* What a record says of the whole run, with or without a timeline. */
+#include <stdlib.h>
+
+#include "formats/trace/parts.h"
+
+static void write_extent(struct trace *trace)
+{
+	const struct record *record = trace->record;
+	const struct slice slice = { new_track(trace, RUN_PID, "run"), "run",
+				     status_names[record->status], record->interval_start_ns,
+				     figure_add(record->interval_start_ns, record->wall_ns) };
+
+	if (!drawable(trace, slice.end_ns))
+		return;
+	begin_slice(trace, &slice);
+	add_text(trace, "id", record->id);
+	add_figure(trace, "peak_resident_bytes", record->peak_resident_bytes);
+	add_figure(trace, "peak_total_resident_bytes", record->peak_total_resident_bytes);
+	add_figure(trace, "machine_suspended_ns", record->machine_suspended_ns);
+	add_figure(trace, "steal_ns", record->steal_ns);
+	add_figure(trace, "interrupt_ns", record->interrupt_ns);
+	add_kernel(trace, &record->totals);
+	end_slice(trace, &slice);
+
+	for_each_row(metric, record->metrics) {
+		if (metric->kind == KHPROF_KIND_DISTRIBUTION)
+			continue;
+		begin_counter(trace, RUN_PID, kind_names[metric->kind], metric->name, slice.end_ns);
+		add_level(trace, "final", metric->value);
+		end_event(trace);
+	}
+}
+
+static void write_memory(struct trace *trace, uint32_t pid, uint64_t time_ns,
+			 const struct khprof_resources *resources)
+{
+	if (!known(resources->resident_bytes))
+		return;
+	begin_counter(trace, pid, "state", "memory", time_ns);
+	add_level(trace, "resident_bytes", resources->resident_bytes);
+	end_event(trace);
+}
+
+static void write_states(struct trace *trace)
+{
+	struct slice slice = { .category = "state" };
+	struct placed_rows rows = { 0 };
+	struct nesting nesting = { 0 };
+
+	for_each_row(state, trace->record->states)
+		place_row(trace, &rows,
+			  (struct placed){ process_of(state->pid), state->start_ns,
+					   figure_add(state->start_ns, state->wall_ns), state });
+	sort_placed(&rows);
+	for_each_row(placed, rows) {
+		const struct state *state = placed->row;
+
+		if (begins_group(&rows, placed)) {
+			slice.track = new_track(trace, (uint32_t)placed->group, "state");
+			nesting.depth = 0;
+		}
+		slice.name = state_names[state->state];
+		slice.start_ns = placed->start_ns;
+		slice.end_ns = placed->end_ns;
+		slice.async = !nesting_admits(&nesting, &slice);
+		begin_slice(trace, &slice);
+		add_kernel(trace, &state->kernel);
+		end_slice(trace, &slice);
+		write_memory(trace, slice.track.pid, slice.start_ns, &state->at_start);
+		write_memory(trace, slice.track.pid, slice.end_ns, &state->at_end);
+	}
+	free(rows.row);
+}
+
+static struct slice run_slice(const char *category, const char *name, uint64_t start_ns,
+			      uint64_t end_ns)
+{
+	return (struct slice){ { RUN_PID, RUN_PID }, category, name, start_ns, end_ns, true };
+}
+
+/* In place of its spans: from the start of the first to the end of the last. */
+static void write_stage(struct trace *trace, const struct stage *stage)
+{
+	const struct slice slice = run_slice("stage", stage->name, stage->first_start_ns,
+					     stage->last_end_ns);
+
+	if (!stage->calls || slice.start_ns > slice.end_ns || slice.end_ns > LATEST_NS)
+		return;
+	begin_slice(trace, &slice);
+	add_figure(trace, "calls", stage->calls);
+	add_figure(trace, "total_ns", stage->total_ns);
+	add_figure(trace, "self_ns", stage->self_ns);
+	add_kernel(trace, &stage->kernel);
+	end_slice(trace, &slice);
+}
+
+static void write_job(struct trace *trace, const struct job *job)
+{
+	const struct slice slice = run_slice("job", "job", job->start_ns,
+					     figure_add(job->start_ns, job->wall_ns));
+
+	if (!drawable(trace, slice.end_ns))
+		return;
+	begin_slice(trace, &slice);
+	add_number(trace, "job", job->id);
+	add_flag(trace, "open", job->open);
+	add_kernel(trace, &job->kernel);
+	end_slice(trace, &slice);
+}
+
+static void write_sampled(struct trace *trace, uint64_t time_ns, const char *name, uint64_t count)
+{
+	if (!known(count))
+		return;
+	begin_counter(trace, RUN_PID, "sample", name, time_ns);
+	add_level(trace, "threads (sampled)", count);
+	end_event(trace);
+}
+
+static void write_samples(struct trace *trace)
+{
+	const struct track track = new_track(trace, RUN_PID, "critical path");
+
+	for_each_row(sample, trace->record->critical_path.samples) {
+		if (!drawable(trace, sample->time_ns))
+			continue;
+		begin_instant(trace, track, "sample", sample->stage ?: "(outside any span)",
+			      sample->time_ns);
+		add_text(trace, "cause", cause_names[sample->cause]);
+		add_flag(trace, "lock", sample->lock);
+		end_event(trace);
+		write_sampled(trace, sample->time_ns, "running", sample->running);
+		write_sampled(trace, sample->time_ns, "runnable", sample->runnable);
+		write_sampled(trace, sample->time_ns, "waiting for storage", sample->io_waiting);
+		write_sampled(trace, sample->time_ns, "waiting for a lock", sample->lock_waiting);
+	}
+}
+
+void trace_run(struct trace *trace)
+{
+	const struct record *record = trace->record;
+
+	write_extent(trace);
+	write_states(trace);
+	if (record->critical_path.samples.count)
+		write_samples(trace);
+	for_each_row(job, record->jobs)
+		write_job(trace, job);
+	if (record->timeline.spans.kept.count)
+		return;
+	for_each_row(stage, record->stages)
+		write_stage(trace, stage);
+}

@@ -1,0 +1,107 @@
+// SPDX-License-Identifier: MIT
+/* What the program recorded on its threads: spans, events and annotations. */
+#include <stdlib.h>
+
+#include "base/errors.h"
+#include "formats/trace/parts.h"
+
+/* Their ids are 0, which no span that has ended has. The caller frees the result. */
+static struct span *place_open_spans(struct trace *trace, struct placed_rows *rows)
+{
+	const struct record *record = trace->record;
+	struct span *spans, *span;
+	size_t count = 0;
+
+	for_each_row(task, record->tasks)
+		count += task->open_spans.count;
+	span = spans = allocated(calloc(count + 1, sizeof(*spans)));
+	for_each_row(task, record->tasks) {
+		const uint64_t end_ns = task->alive ? figure_add(record->interval_start_ns,
+								 record->wall_ns) :
+						      figure_add(task->start_ns, task->wall_ns);
+
+		for_each_row(open, task->open_spans) {
+			*span = (struct span){ .stage = open->stage, .pid = task->pid };
+			place_row(trace, rows,
+				  (struct placed){ task->tid, open->start_ns, end_ns, span++ });
+		}
+	}
+	return spans;
+}
+
+static void describe_span(struct trace *trace, const struct span *span)
+{
+	if (!span->id) {
+		add_flag(trace, "open", true);
+		return;
+	}
+	add_figure(trace, "id", span->id);
+	add_figure(trace, "parent", span->parent);
+	add_figure(trace, "job", span->job);
+	if (span->suspended_ns)
+		add_figure(trace, "suspended_ns", span->suspended_ns);
+	if (span->origin != KHPROF_ORIGIN_ROOT)
+		add_text(trace, "origin", origin_names[span->origin]);
+	add_flag(trace, "blocked", span->blocked);
+	add_flag(trace, "serial", span->serial);
+}
+
+static void write_spans(struct trace *trace, const struct placed_rows *rows)
+{
+	struct slice slice = { .category = "span" };
+	struct nesting nesting = { 0 };
+
+	for_each_row(placed, *rows) {
+		const struct span *span = placed->row;
+
+		if (begins_group(rows, placed)) {
+			slice.track = thread_of(trace, placed->group, span->pid)->track;
+			nesting.depth = 0;
+		}
+		slice.name = span->stage;
+		slice.start_ns = placed->start_ns;
+		slice.end_ns = placed->end_ns;
+		/* One that was suspended did not have its thread to itself, and may have moved. */
+		slice.async = or_zero(span->suspended_ns) || !nesting_admits(&nesting, &slice);
+		begin_slice(trace, &slice);
+		describe_span(trace, span);
+		end_slice(trace, &slice);
+	}
+}
+
+static void write_event(struct trace *trace, const struct event *event)
+{
+	const struct track track = thread_of(trace, event->tid, event->pid)->track;
+	const char *category = event->annotation ? "annotation" : "event";
+
+	begin_instant(trace, track, category, event->name, event->time_ns);
+	add_number(trace, "value", event->value);
+	add_figure(trace, "job", event->job);
+	end_event(trace);
+	if (!event->annotation)
+		return;
+	begin_counter(trace, track.pid, category, event->name, event->time_ns);
+	add_level(trace, "value", event->value);
+	end_event(trace);
+}
+
+void trace_spans(struct trace *trace)
+{
+	const struct timeline *timeline = &trace->record->timeline;
+	struct placed_rows rows = { 0 };
+	struct span *open_spans = place_open_spans(trace, &rows);
+
+	for_each_row(span, timeline->spans.kept)
+		place_row(trace, &rows,
+			  (struct placed){ span->tid, span->start_ns,
+					   figure_add(span->start_ns, span->duration_ns), span });
+	sort_placed(&rows);
+	write_spans(trace, &rows);
+	free(rows.row);
+	free(open_spans);
+
+	for_each_row(event, timeline->events.kept) {
+		if (drawable(trace, event->time_ns))
+			write_event(trace, event);
+	}
+}

@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: MIT */
+/* Which track a thing goes on. A viewer knows a track by a pid and a tid, so some are made up. */
+#ifndef DUMP_FORMATS_TRACE_TRACKS_H
+#define DUMP_FORMATS_TRACE_TRACKS_H
+
+#include "formats/trace/events.h"
+
+/* A process for what is about the whole run, and for threads whose own is not known. */
+#define RUN_PID 9000000
+
+struct thread {
+	uint64_t tid; /* as in the record */
+	struct track track;
+	const struct task *task; /* or NULL */
+	bool shared; /* several tasks go by this tid */
+	bool has_scheduling_track;
+	bool has_switches;
+};
+
+/* Names the processes and threads of the record's tasks. */
+void tracks_begin(struct trace *trace);
+void tracks_end(struct trace *trace);
+
+/* @pid, which may be unknown, counts only for a thread that has not been met before. */
+struct thread *thread_of(struct trace *trace, uint64_t tid, uint64_t pid);
+/* Right below the thread's own track. */
+struct track scheduling_track(struct trace *trace, struct thread *thread);
+uint32_t process_of(uint64_t pid);
+/* A further track, above the threads of a process. */
+struct track new_track(struct trace *trace, uint32_t pid, const char *name);
+
+#endif /* DUMP_FORMATS_TRACE_TRACKS_H */

@@ -1,0 +1,129 @@
+// SPDX-License-Identifier: MIT
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "base/contents.h"
+#include "input/input.h"
+#include "json/json.h"
+#include "keyhog/keyhog.h"
+#include "lib/snapshot/snapshot.h"
+
+/* Up to here, the parser is quick, and its messages are the more exact. */
+#define GLANCE_SIZE (1 << 20)
+
+static struct record *decode_snapshot(const struct contents *contents, struct cause *cause)
+{
+	struct khprof_snapshot *snapshot;
+	const char *problem = NULL;
+	struct record *record;
+	int err;
+
+	err = khprof_snapshot_parse(contents->data, contents->size, &snapshot, &problem);
+	if (err == -ENOMEM)
+		out_of_memory();
+	if (err) {
+		cause_set(cause, "%s", problem);
+		return NULL;
+	}
+	record = record_from_snapshot(snapshot);
+	khprof_snapshot_free(snapshot);
+	return record;
+}
+
+/* Takes NULL for a failure. */
+static bool add_record(struct records *records, struct record *record)
+{
+	const size_t count = records->count;
+
+	if (!record)
+		return false;
+	/* The room doubles at each power of two. */
+	if (!(count & (count - 1)))
+		records->row = allocated(
+			reallocarray(records->row, 2 * count + 1, sizeof(struct record *)));
+	records->row[records->count++] = record;
+	return true;
+}
+
+void records_free(struct records *records)
+{
+	for_each_row(record, *records)
+		record_free(*record);
+	free(records->row);
+}
+
+static bool decode_json(struct documents *documents, struct records *records, struct cause *cause)
+{
+	do {
+		json_object *document = documents_next(documents, cause);
+		struct record *record;
+		struct cause flaw;
+
+		if (!document)
+			return records->count && documents->cut;
+		record = keyhog_recognises(document) ? record_from_keyhog(document, &flaw) :
+						       record_from_json(document, &flaw);
+		json_object_put(document);
+		if (add_record(records, record))
+			continue;
+		if (records->count)
+			cause_set(cause, "line %zu: %s", documents_line(documents), flaw.text);
+		else
+			*cause = flaw;
+		return false;
+	} while (!documents_ended(documents));
+	return true;
+}
+
+/* The contents tell the format; the file's name plays no part. */
+static bool decode(const struct contents *contents, struct records *records, bool *cut,
+		   struct cause *cause)
+{
+	const size_t prefix = MIN(contents->size, KHPROF_FILE_MAGIC_SIZE);
+	struct documents documents;
+
+	if (prefix && !memcmp(contents->data, KHPROF_FILE_MAGIC, prefix))
+		return add_record(records, decode_snapshot(contents, cause));
+	if (contents->size > GLANCE_SIZE && !document_glance(contents->data, contents->size, cause))
+		return false;
+	if (!documents_open(&documents, contents->data, contents->size, cause) ||
+	    !decode_json(&documents, records, cause))
+		return false;
+	*cut = contents->cut || documents.cut;
+	return true;
+}
+
+/* When watch is interrupted, so is a gzip that it writes to, but the lines so far are good. */
+static bool has_whole_lines(const struct contents *contents)
+{
+	return contents->cut && *contents->data == '{' && strstr(contents->data, "\n{");
+}
+
+bool input_records(const char *path, struct records *records, bool *cut)
+{
+	const bool is_stdin = !strcmp(path, "-");
+	int fd = is_stdin ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC);
+	struct contents contents = { 0 };
+	struct cause cause;
+	bool ok = false;
+
+	*records = (struct records){ 0 };
+	*cut = false;
+	if (fd < 0)
+		cause_set(&cause, "%s", strerror(errno));
+	else if (contents_read(fd, &contents, &cause) || has_whole_lines(&contents))
+		ok = decode(&contents, records, cut, &cause);
+	if (fd >= 0 && !is_stdin)
+		close(fd);
+	free(contents.data);
+
+	if (!ok) {
+		complain("cannot read %s: %s", is_stdin ? "standard input" : path, cause.text);
+		records_free(records);
+	}
+	return ok;
+}

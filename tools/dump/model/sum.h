@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: MIT */
+/* Adds a run's intervals up again: the reverse of khprof_snapshot_subtract(). */
+#ifndef DUMP_MODEL_SUM_H
+#define DUMP_MODEL_SUM_H
+
+#include "model/record.h"
+
+struct records {
+	struct record **row;
+	size_t count;
+};
+
+/*
+ * @parts are intervals of one run, at least two, in order of time and without overlap.
+ * The result takes them over. Its gaps say what it was made of, and what is missing.
+ */
+struct record *record_sum(const struct records *parts);
+
+/* Steps of that, which leave their result in the last part. */
+void sum_lists(const struct records *parts);
+void sum_timelines(const struct records *parts);
+
+/* Gives @record's list at @offset the rows of all @parts' lists there, one after the other. */
+void join_rows(const struct records *parts, size_t offset, size_t row_size);
+#define join_list(parts, member) \
+	join_rows(parts, offsetof(struct record, member), sizeof(*(*(parts)->row)->member.row))
+
+#define sort_list(list, compare) qsort((list).row, (list).count, sizeof(*(list).row), compare)
+
+static inline struct record *last_part(const struct records *parts)
+{
+	return parts->row[parts->count - 1];
+}
+
+static inline int compare_figures(uint64_t a, uint64_t b)
+{
+	return (a > b) - (a < b);
+}
+
+void sum_heap(struct khprof_heap *to, const struct khprof_heap *earlier);
+
+#endif /* DUMP_MODEL_SUM_H */

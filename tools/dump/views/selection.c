@@ -1,0 +1,233 @@
+// SPDX-License-Identifier: MIT
+#include "views/selection.h"
+
+#include <getopt.h>
+#include <json-c/json.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "capture/profiler.h"
+#include "views/samples.h"
+
+static void take_view(struct selection *selection, const char *name)
+{
+	const int view = name_index(view_names, name);
+
+	if (view < 0)
+		usage_error("unknown view '%s': use cpu, offcpu, wall, locks, parked, syscalls, "
+			    "allocated, live or stages",
+			    name);
+	selection->has_view = true;
+	selection->view = view;
+}
+
+static void take_label(struct selection *selection, const char *text)
+{
+	if (*text == '=' || !strchr(text, '='))
+		usage_error("--label takes KEY=VALUE, not '%s'", text);
+	if (selection->label_count == MAX_SELECTED_LABELS)
+		usage_error("--label can be given at most %d times", MAX_SELECTED_LABELS);
+	selection->labels[selection->label_count++] = text;
+}
+
+bool selection_take(struct selection *selection, int option)
+{
+	switch (option) {
+	case OPTION_VIEW:
+		take_view(selection, optarg);
+		return true;
+	case OPTION_ONLY_STAGE:
+		if (selection->stage)
+			usage_error("--stage can be given only once");
+		selection->stage = optarg;
+		return true;
+	case OPTION_ONLY_LABEL:
+		take_label(selection, optarg);
+		return true;
+	default:
+		return false;
+	}
+}
+
+void selection_check_profiles(const struct selection *selection, unsigned int kinds)
+{
+	const char *needed = selection->has_view ? view_types[selection->view].profiles : NULL;
+
+	if (needed && parse_profile_kinds(needed) & ~kinds)
+		usage_error("--view %s needs --profile %s", view_names[selection->view], needed);
+}
+
+void view_option_help(void)
+{
+	puts("  --view VIEW        for text, pprof and folded: cpu, offcpu, wall, locks, parked,\n"
+	     "                     syscalls, allocated, live or stages");
+}
+
+void filter_options_help(void)
+{
+	puts("  --stage NAME       only the samples of this stage, or outside, or unattributed\n"
+	     "  --label KEY=VALUE  only the samples with this label; can be repeated");
+}
+
+bool selection_is_empty(const struct selection *selection)
+{
+	return !selection->has_view && !selection->stage && !selection->label_count;
+}
+
+enum view_kind selection_view(const struct selection *selection, const struct record *record)
+{
+	enum view_kind kind = VIEW_CPU;
+
+	if (selection->has_view)
+		return selection->view;
+	while (!view_exists(record, kind) || (kind == VIEW_SYSCALLS && selection->label_count))
+		kind++;
+	return kind;
+}
+
+static bool has_label(const struct labels *labels, const char *wanted)
+{
+	for_each_row(label, *labels) {
+		const size_t length = strlen(label->key);
+
+		if (!strncmp(wanted, label->key, length) && wanted[length] == '=' &&
+		    !strcmp(wanted + length + 1, label->value))
+			return true;
+	}
+	return false;
+}
+
+static bool selects_stage(const struct selection *selection, const char *stage)
+{
+	return !selection->stage || !strcmp(selection->stage, stage ?: OUTSIDE_STAGE);
+}
+
+static bool selects(const struct selection *selection, const char *stage,
+		    const struct labels *labels)
+{
+	for (size_t i = 0; i < selection->label_count; i++) {
+		if (!has_label(labels, selection->labels[i]))
+			return false;
+	}
+	return selects_stage(selection, stage);
+}
+
+struct search {
+	struct selection wanted;
+	bool found;
+};
+
+static void look_at(const struct sample *sample, void *context)
+{
+	struct search *search = context;
+
+	search->found |= selects(&search->wanted, sample->site.stage, &sample->site.labels);
+}
+
+static bool occurs(const struct record *record, struct selection wanted)
+{
+	struct search search = { wanted };
+
+	for (enum view_kind kind = VIEW_CPU; kind < VIEW_KINDS && !search.found; kind++)
+		visit_samples(record, kind, look_at, &search);
+	for_each_row(span, record->profiles.heap.spans)
+		search.found |= selects(&wanted, span->stage, &span->labels);
+	return search.found;
+}
+
+static bool stage_exists(const struct record *record, const char *stage)
+{
+	return !strcmp(stage, OUTSIDE_STAGE) || !strcmp(stage, UNATTRIBUTED) ||
+	       occurs(record, (struct selection){ .stage = stage });
+}
+
+/* A mistyped name would otherwise look like a stage that cost nothing. */
+static bool can_select(const struct selection *selection, const struct record *record)
+{
+	if (selection->has_view && !view_exists(record, selection->view)) {
+		complain("the record has no %s view, which needs record --profile %s",
+			 view_names[selection->view], view_types[selection->view].profiles);
+		return false;
+	}
+	if (selection->has_view && selection->view == VIEW_SYSCALLS && selection->label_count) {
+		complain("system calls are counted by stage, not by label");
+		return false;
+	}
+	if (selection->stage && !stage_exists(record, selection->stage)) {
+		complain("the record has no stage '%s'", selection->stage);
+		return false;
+	}
+	for (size_t i = 0; i < selection->label_count; i++) {
+		const char *label = selection->labels[i];
+
+		if (!occurs(record, (struct selection){ .labels = { label }, .label_count = 1 })) {
+			complain("nothing in the record has the label '%s'", label);
+			return false;
+		}
+	}
+	return true;
+}
+
+/* Gives a list of @copy new rows: those for which @condition holds of "item". */
+#define keep_if(copy, list, condition)                                                         \
+	do {                                                                                   \
+		__typeof__((list).row) kept = record_alloc(copy, (list).count, sizeof(*kept)); \
+		size_t kept_count = 0;                                                         \
+                                                                                               \
+		for_each_row(item, list) {                                                     \
+			if (condition)                                                         \
+				kept[kept_count++] = *item;                                    \
+		}                                                                              \
+		(list).row = kept;                                                             \
+		(list).count = kept_count;                                                     \
+	} while (0)
+
+#define keep_sites(copy, list, selection) \
+	keep_if(copy, list, selects(selection, item->site.stage, &item->site.labels))
+
+/* Labels divide only a stage's calls and its total time. */
+static void reduce_to_labelled(struct stage *stage, const struct record *copy)
+{
+	stage->calls = 0;
+	stage->total_ns = 0;
+	stage->self_ns = KHPROF_UNKNOWN;
+	for_each_row(row, copy->labelled_stages) {
+		if (strcmp(row->stage, stage->name) != 0)
+			continue;
+		stage->calls = figure_add(stage->calls, row->calls);
+		stage->total_ns = figure_add(stage->total_ns, row->total_ns);
+	}
+}
+
+static void filter(const struct selection *selection, struct record *copy)
+{
+	struct profiles *profiles = &copy->profiles;
+
+	keep_sites(copy, profiles->cpu.samples, selection);
+	keep_sites(copy, profiles->offcpu.samples, selection);
+	keep_sites(copy, profiles->locks.waits, selection);
+	keep_sites(copy, profiles->heap.samples, selection);
+	keep_if(copy, profiles->heap.spans, selects(selection, item->stage, &item->labels));
+	keep_if(copy, profiles->syscalls.calls, selects_stage(selection, item->stage));
+	keep_if(copy, copy->labelled_stages, selects(selection, item->stage, &item->labels));
+	keep_if(copy, copy->stages, selects_stage(selection, item->name));
+	if (!selection->label_count)
+		return;
+	profiles->syscalls = (struct syscall_profile){ .extent.start_ns = KHPROF_UNKNOWN };
+	for (size_t i = 0; i < copy->stages.count; i++)
+		reduce_to_labelled(&copy->stages.row[i], copy);
+}
+
+struct record *selection_apply(const struct selection *selection, const struct record *record)
+{
+	struct record *copy;
+
+	if (!can_select(selection, record))
+		return NULL;
+	copy = record_new();
+	*copy = *record;
+	copy->blocks = NULL;
+	json_object_get(copy->keyhog);
+	filter(selection, copy);
+	return copy;
+}

@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: MIT */
+/* Holding each profile against the record's exact figures, and finding the gaps of a view. */
+#ifndef DUMP_VIEWS_SHORTFALL_H
+#define DUMP_VIEWS_SHORTFALL_H
+
+#include "views/view.h"
+
+/* The gaps that shortfalls_add() makes have names that end so. */
+#define SHORTFALL_SUFFIX "-coverage"
+
+/*
+ * Adds a gap for each profile that holds much less than was counted exactly.
+ * @exits is how many tasks ended in the time that the record covers.
+ */
+void shortfalls_add(struct record *record, uint64_t exits);
+
+/*
+ * The reasons of the gaps in what a view shows, each as a sentence, with any shortfall first.
+ * The list ends with NULL, and is one block for the caller to free.
+ */
+char **view_caveats(const struct record *record, enum view_kind kind);
+
+#endif /* DUMP_VIEWS_SHORTFALL_H */
