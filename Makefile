@@ -22,7 +22,7 @@ endif
 
 MAKEFLAGS += --no-builtin-rules --no-print-directory
 .DELETE_ON_ERROR:
-.PHONY: all module clean FORCE
+.PHONY: all demo module clean FORCE
 
 all: $(addprefix $(O)/,$(TOOLS))
 
@@ -56,7 +56,7 @@ files_under = $(sort $(wildcard $(1)/$(2)) \
 	$(foreach sub,$(wildcard $(1)/*/.),$(call files_under,$(sub:/.=),$(2))))
 packages = $(if $(shell $(PKG_CONFIG) --exists $(2) && echo found), \
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) $(1) $(2))), \
-	$(error $(PKG_CONFIG) cannot find all of: $(2). On Debian, run: tests/install-packages build))
+	$(error $(PKG_CONFIG) cannot find all of: $(2). On Debian, run: tools/install/packages build))
 
 # The dependencies name the object by $(O), which one make may spell otherwise than the next.
 $(O)/obj/%.o: %.c Makefile dkms.conf
@@ -89,6 +89,9 @@ $(O)/khprof-scan: private PART_LIBS = $(call packages,--libs,libpcre2-8) -lm \
 	$(if $(RPATH),-Xlinker -rpath='$(RPATH)')
 $(O)/khprof-scan: $(call objects,$(SCAN_SOURCES)) $(O)/libkhprof.so
 	$(link_program)
+
+demo:
+	@O='$(O)' tools/scan/demo
 
 # The module
 

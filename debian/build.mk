@@ -7,7 +7,7 @@ DEB_SOURCE := $(O)/deb/source
 # dpkg-buildpackage writes into its tree and beside it, so it gets a copy. It must see none of
 # our variables.
 deb:
-	@tests/install-packages build deb
+	@tools/install/packages build deb
 	$(Q)rm -rf $(O)/deb && mkdir -p $(DEB_SOURCE)
 	$(Q)tar -c --exclude=lib/rust Makefile README.md dkms.conf debian docs kmod lib tools | \
 		tar -x --no-same-owner -C $(DEB_SOURCE)

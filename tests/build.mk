@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 
-.PHONY: check check-all check-host check-musl check-guest test-programs demo format format-rust lint \
+.PHONY: check check-all check-host check-musl check-guest test-programs format format-rust lint \
 	lint-format lint-includes lint-kmod lint-tidy lint-shell lint-python lint-rust
 
 KERNELS ?= 6.1 6.12
@@ -69,7 +69,7 @@ endif
 
 check check-all check-host check-musl check-guest: export TESTS := $(TESTS)
 check check-all check-host check-musl check-guest: export TEST_ARGS := $(TEST_ARGS)
-check check-all check-host check-musl check-guest demo lint-kmod: export O := $(O)
+check check-all check-host check-musl check-guest lint-kmod: export O := $(O)
 
 check:
 	@tests/check host musl $(KERNELS)
@@ -87,9 +87,6 @@ check-musl:
 check-guest:
 	@tests/check $(KERNELS)
 
-demo:
-	@tests/demo
-
 # Lint
 
 C_FILES = $(filter-out %.mod.c kmod/features.h,$(foreach part,kmod lib tools tests, \
@@ -101,18 +98,18 @@ CONSUMER_SOURCES := $(wildcard tests/install/*.c)
 $(call objects,$(CONSUMER_SOURCES)): PART_CFLAGS = -Ilib/include -Ikmod/uapi
 
 lint:
-	@tests/install-packages build module format lint peers
+	@tools/install/packages build module format lint peers
 	@$(MAKE) -k lint-format lint-includes lint-shell lint-python lint-kmod lint-tidy lint-rust
 
 format:
-	@tests/install-packages format
+	@tools/install/packages format
 	$(Q)clang-format -i $(or $(FILES),$(C_FILES))
 
 format-rust:
 	$(Q)$(CARGO) fmt --all
 
 lint-format:
-	@tests/install-packages format
+	@tools/install/packages format
 	$(say) LINT clang-format
 	$(Q)clang-format --dry-run --Werror $(or $(FILES),$(C_FILES))
 
@@ -121,12 +118,12 @@ lint-includes:
 	$(Q)tests/lint/includes
 
 lint-shell:
-	@tests/install-packages lint
+	@tools/install/packages lint
 	$(say) LINT shellcheck
 	$(Q)tests/lint/shell
 
 lint-python:
-	@tests/install-packages lint
+	@tools/install/packages lint
 	$(say) LINT flake8
 	$(Q)grep -rlI '^#!.*python' tests | xargs /usr/bin/flake8 --max-line-length 100
 
@@ -138,13 +135,13 @@ lint-rust:
 	$(Q)RUSTDOCFLAGS='-D warnings' $(CARGO) doc -q -p khprof --features noop
 
 lint-kmod:
-	@tests/install-packages lint
+	@tools/install/packages lint
 	$(say) LINT 'checkpatch, sparse and W=1'
 	$(Q)tests/lint/kmod $(KERNELS)
 
 # A step in compiling each object, which gives it the right flags and skips what has not changed.
 lint-tidy:
-	@tests/install-packages build lint peers
+	@tools/install/packages build lint peers
 	$(say) LINT clang-tidy
 	$(if $(TIDY_FILES),,$(error FILES names no user-space .c file of this tree))
 	$(Q)$(MAKE) -s -k -j"$$(nproc)" O=$(O)/lint TIDY=1 CFLAGS=-O0 \

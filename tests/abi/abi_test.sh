@@ -96,7 +96,7 @@ test_variables_of_the_inline_code_keep_their_layout() {
 	expect_line <(readelf -d "$library") 'FLAGS.* STATIC_TLS'
 }
 
-if ! "$KHPROF_SOURCE/tests/install-packages" abi ||
+if ! "$KHPROF_SOURCE/tools/install/packages" abi ||
 	! make -s -j"$(nproc)" -C "$KHPROF_SOURCE" O="$O" WERROR=1 "$O/libkhprof.so"; then
 	echo "Bail out! the library could not be built"
 	exit 1

@@ -5,7 +5,7 @@
 .PHONY: abi
 
 abi: $(O)/libkhprof.so
-	@tests/install-packages abi
+	@tools/install/packages abi
 	$(Q)tests/abi/describe $(O)/$(SONAME) tests/abi/released
 
 ABI_SOURCES := $(wildcard tests/abi/*.c)

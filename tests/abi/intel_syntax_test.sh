@@ -56,7 +56,7 @@ test_whole_library_counts_right() {
 	expect_line stdout '^1000 calls, 3000 rows$'
 }
 
-if ! "$KHPROF_SOURCE/tests/install-packages" fuzz ||
+if ! "$KHPROF_SOURCE/tools/install/packages" fuzz ||
 	! make -s -C "$KHPROF_SOURCE" O="$O" WERROR=1 "$O/libkhprof.a"; then
 	echo "Bail out! clang or the library is missing"
 	exit 1

@@ -62,7 +62,7 @@ $(O)/bench/export: $(call objects,$(wildcard tests/bench/*.c tests/bench/export/
 
 .PHONY: bench-export
 bench-export:
-	@tests/install-packages build
+	@tools/install/packages build
 	@$(MAKE) -s $(O)/bench/export $(O)/khprof-dump
 	@$(O)/bench/export $(O)/khprof-dump $(or $(MIX),mixed) $(ROUNDS)
 
@@ -74,7 +74,7 @@ FINDINGS_PROGRAM ?= bottleneck
 FINDINGS_RUNS ?= 10
 FINDINGS_MS ?= 400
 bench-findings:
-	@tests/install-packages build
+	@tools/install/packages build
 	@$(MAKE) -s all $(O)/tests/programs/$(FINDINGS_PROGRAM)
 	@O='$(O)' tests/guest/run --kernel $(BENCH_KERNEL) --no-build --timeout 3600 \
 		--out $(O)/bench/findings tests/bench/findings $(FINDINGS_PROGRAM) $(FINDINGS_RUNS) \
@@ -85,17 +85,17 @@ bench:
 	@$(MAKE) -j1 bench-host bench-peers bench-guest
 
 bench-host:
-	@tests/install-packages build
+	@tools/install/packages build
 	@$(MAKE) -s $(O)/bench/host $(O)/bench/rust
 	@$(O)/bench/host && $(O)/bench/rust
 
 bench-peers:
-	@tests/install-packages build bench peers
+	@tools/install/packages build bench peers
 	@$(MAKE) -s $(O)/bench/peers
 	@tests/bench/peers/run $(O)/bench/peers
 
 bench-guest:
-	@tests/install-packages build bench
+	@tools/install/packages build bench
 	@$(MAKE) -s all bench-programs $(O)/bench/scan-disabled
 	@O='$(O)' tests/bench/in-guest $(BENCH_KERNEL) '$(or $(SCAN_DIR),/usr/include)' $(PARTS)
 
@@ -105,7 +105,7 @@ bench-kernel:
 	@$(O)/bench/kernel --times
 
 bench-compare:
-	@tests/install-packages build check
+	@tools/install/packages build check
 	@$(MAKE) -s $(O)/khprof-dump $(O)/bench/compare-workload
 	@rm -rf $(O)/bench/trials
 	@tests/bench/compare/record-trials $(O)/khprof-dump $(O)/bench/compare-workload \

@@ -22,7 +22,7 @@ $(FUZZ_PROGRAMS): $(O)/%: $(O)/obj/%.o $(call objects,tests/fuzz/dice.c tests/su
 fuzz-programs: $(FUZZ_PROGRAMS)
 
 fuzz:
-	@tests/install-packages build fuzz
+	@tools/install/packages build fuzz
 	@$(MAKE) -s -j"$$(nproc)" O=$(O)/fuzz CC=clang SANITIZE=1 LIBFUZZER=1 \
 		CFLAGS='-O1 -g -fsanitize=fuzzer-no-link' fuzz-programs
 	@tests/fuzz/run $(O)/fuzz $(or $(FUZZ_SECONDS),60) $(or $(FUZZ),$(FUZZ_TARGETS))

@@ -5,7 +5,7 @@
 .PHONY: build-arm64
 
 ifdef ARM64
-ARM64_ROOT := $(or $(shell tests/install-packages arm64-compiler && tests/guest/kernel arm64-root), \
+ARM64_ROOT := $(or $(shell tools/install/packages arm64-compiler && tests/guest/kernel arm64-root), \
 	$(error could not get the compiler and libraries for arm64))/root
 ARM64_HEADERS := $(ARM64_ROOT)/usr/include
 ARM64_LIBRARIES := $(addprefix $(ARM64_ROOT),/lib/aarch64-linux-gnu /usr/lib/aarch64-linux-gnu)

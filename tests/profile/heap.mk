@@ -59,6 +59,6 @@ $(O)/bench/profile-heap: $(call objects,$(wildcard tests/bench/*.c tests/bench/p
 
 bench: bench-profile-heap
 bench-profile-heap:
-	@tests/install-packages build bench
+	@tools/install/packages build bench
 	@$(MAKE) -s $(O)/bench/profile-heap $(O)/khprof-dump
 	@$(O)/bench/profile-heap $(O)/khprof-dump $(ROUNDS)

@@ -8,7 +8,7 @@ $(O)/bench/profile-cpu: $(call objects,$(addprefix tests/bench/,command.c summar
 
 bench: bench-profile-cpu
 bench-profile-cpu:
-	@tests/install-packages build bench
+	@tools/install/packages build bench
 	@$(MAKE) -s all $(O)/bench/profile-cpu
 	@$(O)/bench/profile-cpu $(O)/khprof-dump $(O)/khprof-scan $(or $(SCAN_DIR),/usr/include) \
 		$(ROUNDS)

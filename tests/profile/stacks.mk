@@ -41,7 +41,7 @@ $(STACKS)_narrow: $(STACKS_SOURCE)/narrow.c
 
 $(STACKS)_go: $(STACKS_SOURCE)/subject.go
 	$(say) GO $@
-	@tests/install-packages go
+	@tools/install/packages go
 	$(Q)env CGO_ENABLED=0 GOARCH=$(if $(ARM64),arm64) GOFLAGS= GOCACHE=$(abspath $(O))/go \
 		/usr/bin/go build -ldflags='-s -w' -o $@ $<
 
@@ -72,4 +72,4 @@ $(STACKS_RUST): $(STACKS)_rust_%.so: $(STACKS_SOURCE)/plugin.rs | stacks-rustc
 
 .PHONY: stacks-rustc
 stacks-rustc:
-	@tests/install-packages rust
+	@tools/install/packages rust
