@@ -42,6 +42,11 @@ static bool is_logged(const struct khprof_region *region)
 	return region->base && khprof_log_rings(region);
 }
 
+uint64_t khprof_stage_log_room(void)
+{
+	return KHPROF_LOG_ROOM;
+}
+
 struct khprof_stage_log *khprof_stage_log_open(struct khprof_observer *observer)
 {
 	struct khprof_stage_log *log = calloc(1, sizeof(*log));

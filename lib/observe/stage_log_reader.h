@@ -19,9 +19,12 @@ struct khprof_whereabouts {
 struct khprof_stage_log *khprof_stage_log_open(struct khprof_observer *observer);
 void khprof_stage_log_close(struct khprof_stage_log *log);
 
+/* How many entries each ring of a stage log holds. */
+uint64_t khprof_stage_log_room(void);
+
 /*
  * Takes in what threads have logged, and returns the most new entries that one
- * ring had. Call it before that passes KHPROF_LOG_ROOM, which can take only 39 ms.
+ * ring had. Call it before that passes khprof_stage_log_room(), which can take only 39 ms.
  */
 uint64_t khprof_stage_log_drain(struct khprof_stage_log *log);
 

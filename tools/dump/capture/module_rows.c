@@ -5,8 +5,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "lib/region/region.h"
-
 int module_rows_fetch(const struct profile_context *context, unsigned long request, void *rows,
 		      size_t row_size, size_t room, struct khprof_profile *reply)
 {
@@ -14,7 +12,7 @@ int module_rows_fetch(const struct profile_context *context, unsigned long reque
 		.size = sizeof(*reply),
 		.rows = { (uintptr_t)rows, (uint32_t)row_size, (uint32_t)room },
 	};
-	if (!khprof_observer_region(context->observer)->module)
+	if (!khprof_observer_uses_module(context->observer))
 		return -ENODEV;
 	return khprof_observer_call(context->observer, request, reply);
 }

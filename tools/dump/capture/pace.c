@@ -4,7 +4,7 @@
 #include <sys/param.h>
 
 #include "base/errors.h"
-#include "lib/region/stage_log.h"
+#include "lib/observe/stage_log_reader.h"
 
 uint64_t pace_next(struct pace *pace, uint64_t now_ns, uint64_t logged, bool stirred)
 {
@@ -19,6 +19,6 @@ uint64_t pace_next(struct pace *pace, uint64_t now_ns, uint64_t logged, bool sti
 	/* Mappings come in crowds, which polling takes in with fewer wake-ups. */
 	if (now_ns - pace->stirred_ns < LONGEST_POLL_NS)
 		return SHORTEST_POLL_NS;
-	half_full_ns = KHPROF_LOG_ROOM / 2 * SECOND_NS / MAX(pace->peak_rate, 1);
+	half_full_ns = khprof_stage_log_room() / 2 * SECOND_NS / MAX(pace->peak_rate, 1);
 	return MAX(SHORTEST_POLL_NS, MIN(half_full_ns, LONGEST_POLL_NS));
 }

@@ -22,16 +22,16 @@ static int64_t namespace_offset(void)
 	return seconds * (int64_t)SECOND_NS + strtoll(next, NULL, 10);
 }
 
-struct perf_clock perf_clock_of(const struct khprof_region *region)
+struct perf_clock perf_clock_of(const struct khprof_observer *observer)
 {
 	struct perf_clock clock = {
-		.run = khprof_clock_of(&region->layout),
+		.run = khprof_observer_clock(observer),
 		.namespace_ns = namespace_offset(),
 	};
 
 	/* NTP bends the rate of the other, but not that of the cycle counter. */
 	clock.id = clock.run.mult ? CLOCK_MONOTONIC_RAW : CLOCK_MONOTONIC;
-	if (region->module)
+	if (khprof_observer_uses_module(observer))
 		clock.run.offset_ns = clock.namespace_ns;
 	else
 		clock.lead_ns = clock.namespace_ns;

@@ -3,8 +3,7 @@
 #ifndef DUMP_CAPTURE_PERF_CLOCK_H
 #define DUMP_CAPTURE_PERF_CLOCK_H
 
-#include "lib/base/clock.h"
-#include "lib/region/region.h"
+#include "lib/observe/live_run.h"
 
 struct perf_clock {
 	struct khprof_clock run;
@@ -13,7 +12,7 @@ struct perf_clock {
 	int64_t lead_ns; /* of the run's clock over perf's */
 };
 
-struct perf_clock perf_clock_of(const struct khprof_region *region);
+struct perf_clock perf_clock_of(const struct khprof_observer *observer);
 /* The time on the run's clock. Each call corrects for the drift between the two. */
 uint64_t perf_clock_now(struct perf_clock *clock);
 

@@ -11,7 +11,6 @@
 
 #include "base/errors.h"
 #include "lib/base/clock.h"
-#include "lib/region/userspace_state.h"
 #include "capture/pace.h"
 #include "capture/sampler.h"
 #include "views/shortfall.h"
@@ -109,15 +108,8 @@ void profiler_enter(struct profiler *profiler)
 /* A command's run begins only once the child has been let go. */
 static bool run_has_begun(struct profile_context *context)
 {
-	const struct khprof_region *region = khprof_observer_region(context->observer);
-	struct khprof_report report = { .size = sizeof(report) };
-
-	if (context->run_start_ns)
-		return true;
-	if (!region->module)
-		context->run_start_ns = khprof_load(&khprof_ledger(region)->start_ns);
-	else if (!khprof_observer_call(context->observer, KHPROF_IOC_REPORT, &report))
-		context->run_start_ns = report.start_ns;
+	if (!context->run_start_ns)
+		context->run_start_ns = khprof_observer_start_ns(context->observer);
 	return context->run_start_ns;
 }
 
@@ -129,8 +121,7 @@ void profiler_skip_past(struct profiler *profiler)
 void profiler_start(struct profiler *profiler, pid_t pid, bool running)
 {
 	struct profile_context *context = &profiler->context;
-	const struct khprof_clock clock =
-		khprof_clock_of(&khprof_observer_region(context->observer)->layout);
+	const struct khprof_clock clock = khprof_observer_clock(context->observer);
 
 	if (running)
 		run_has_begun(context);

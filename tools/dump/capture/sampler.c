@@ -493,7 +493,7 @@ struct source *sampler_source(const struct profile_context *context, int wakeups
 					   .free = sampler_free };
 	sampler->context = context;
 	sampler->wakeups = wakeups;
-	sampler->clock = perf_clock_of(khprof_observer_region(context->observer));
+	sampler->clock = perf_clock_of(context->observer);
 	sampler->scratch = stack_buffer_new();
 	tracker_init(&sampler->tracker, context, listener);
 	for (enum stream stream = 0; stream < STREAMS; stream++)

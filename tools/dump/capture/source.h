@@ -4,6 +4,7 @@
 #define DUMP_CAPTURE_SOURCE_H
 
 #include "capture/profiler.h"
+#include "lib/observe/live_run.h"
 #include "stacks/stacks.h"
 
 /* It outlasts the sources. */

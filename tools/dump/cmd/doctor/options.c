@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "cmd/doctor/doctor.h"
-#include "lib/collect/perf_counters.h"
+#include "lib/observe/option_checks.h"
 #include "capture/heap.h"
 #include "capture/perf_events.h"
 
@@ -67,19 +67,14 @@ static void check_heap(void)
 
 static void check_hardware_counters(void)
 {
-	const struct khprof_perf_target self = { .events = khprof_hardware_events,
-						 .event_count = KHPROF_PERF_EVENTS };
-	struct khprof_perf_counters *counters = khprof_perf_open(&self);
-	struct khprof_perf_sample sample;
+	const char *detail;
 
-	khprof_perf_sample(counters, &sample);
-	khprof_perf_close(counters);
-	if (sample.availability == KHPROF_AVAILABLE)
+	if (khprof_can_count_hardware(&detail))
 		diagnose(VERDICT_OK, "counters", "you can use --hardware-counters%s%s",
-			 *sample.detail ? ": " : "", sample.detail);
+			 *detail ? ": " : "", detail);
 	else
 		diagnose(VERDICT_NOTE, "counters", "--hardware-counters will be refused: %s",
-			 sample.detail);
+			 detail);
 }
 
 /* A container's root has its capabilities only in its own user namespace. */

@@ -14,7 +14,7 @@
 #include "cmd/watch/push/outbox.h"
 #include "formats/pprof/pprof.h"
 #include "views/shortfall.h"
-#include "lib/region/region.h"
+#include "lib/observe/live_run.h"
 #include "cmd/watch/sink.h"
 #include "base/waiting.h"
 
@@ -159,7 +159,7 @@ void pusher_follow(struct pusher *pusher, const struct netlink_row *row, bool ch
 	};
 	LIST_INSERT_HEAD(&pusher->runs, run, link);
 	/* It may have ended since @row was made. */
-	if (pusher->options->profile.kinds && !ended && khprof_observer_region(observer)->base)
+	if (pusher->options->profile.kinds && !ended && khprof_observer_is_mapped(observer))
 		start_profiling(pusher, run, (pid_t)row->pid, older);
 	/* Only now, so that the exact figures begin where the profiles do. */
 	if (!older || ended)

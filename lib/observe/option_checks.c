@@ -1,0 +1,23 @@
+// SPDX-License-Identifier: MIT
+#include "observe/option_checks.h"
+
+#include "collect/perf_counters.h"
+#include "region/labels.h"
+
+bool khprof_can_record_labels(const char *list)
+{
+	return khprof_label_keys_fit(list);
+}
+
+bool khprof_can_count_hardware(const char **detail)
+{
+	const struct khprof_perf_target self = { .events = khprof_hardware_events,
+						 .event_count = KHPROF_PERF_EVENTS };
+	struct khprof_perf_counters *counters = khprof_perf_open(&self);
+	struct khprof_perf_sample sample;
+
+	khprof_perf_sample(counters, &sample);
+	khprof_perf_close(counters);
+	*detail = sample.detail;
+	return sample.availability == KHPROF_AVAILABLE;
+}
