@@ -3,11 +3,12 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "compare/compare.h"
 #include "base/contents.h"
+#include "compare/compare.h"
 #include "formats/format.h"
-#include "fuzz.h"
 #include "formats/html/html.h"
+#include "formats/prometheus/prometheus.h"
+#include "fuzz.h"
 #include "input/input.h"
 #include "json/json.h"
 #include "lib/region/names.h"

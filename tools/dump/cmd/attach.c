@@ -6,14 +6,15 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "cmd/record/child.h"
-#include "cmd/cli.h"
-#include "formats/format.h"
-#include "input/input.h"
-#include "cmd/overwrite.h"
-#include "capture/options.h"
-#include "cmd/run_options.h"
 #include "base/waiting.h"
+#include "capture/options.h"
+#include "cmd/cli.h"
+#include "cmd/overwrite.h"
+#include "cmd/record/child.h"
+#include "cmd/run_options.h"
+#include "cmd/selection_options.h"
+#include "formats/output.h"
+#include "input/input.h"
 
 #define DEFAULT_EVENTS 2048
 

@@ -4,12 +4,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/base/atomic_file.h"
 #include "cmd/cli.h"
-#include "compare/compare.h"
-#include "formats/format.h"
-#include "formats/html/html.h"
 #include "cmd/overwrite.h"
+#include "compare/compare.h"
+#include "formats/output.h"
+#include "lib/base/atomic_file.h"
 
 typedef void writer_t(FILE *out, const struct comparison *comparison);
 

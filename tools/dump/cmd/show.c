@@ -3,11 +3,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cmd/cli.h"
-#include "formats/format.h"
-#include "input/input.h"
 #include "base/memory.h"
+#include "cmd/cli.h"
 #include "cmd/overwrite.h"
+#include "cmd/selection_options.h"
+#include "formats/output.h"
+#include "input/input.h"
 
 enum {
 	OPTION_FORMAT = UCHAR_MAX + 1,
@@ -79,7 +80,7 @@ static int run(int argc, char **argv)
 	record = optind < argc ? input_choice(argv[optind], id) : input_from_run(id);
 	ok = record && output_selection(output, format, record, &selection);
 	/* A report that is printed has them at its head. */
-	if (ok && (format->write != write_report || strcmp(output, "-") != 0))
+	if (ok && (format != format_named("text") || strcmp(output, "-") != 0))
 		tell_headings(record);
 	record_free(record);
 	return ok ? EXIT_SUCCESS : EXIT_TROUBLE;

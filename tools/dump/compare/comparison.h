@@ -211,6 +211,7 @@ struct quantity as_interval(const struct change *change);
 const char *part_label(const struct comparison *comparison, const struct part *part);
 
 void write_comparison_text(FILE *out, const struct comparison *comparison);
+void write_comparison_html(FILE *out, const struct comparison *comparison);
 void write_comparison_json(FILE *out, const struct comparison *comparison);
 
 #endif /* DUMP_COMPARE_COMPARISON_H */

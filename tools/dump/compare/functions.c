@@ -120,8 +120,9 @@ static void print_profile(FILE *out, const struct comparison *comparison,
 		table_figure(&table, as_delta(delta_of(function->total), like));
 	}
 	table_finish(&table, out,
-		     sentence(comparison->memory, "%s: the functions that changed most, per run",
-			      profile->tree->title));
+		     record_printf(comparison->memory,
+				   "%s: the functions that changed most, per run",
+				   profile->tree->title));
 }
 
 void print_functions(FILE *out, const struct comparison *comparison)

@@ -106,9 +106,9 @@ static void decide(struct comparison *comparison, struct gate *gate)
 		gate->result = GATE_PASSED;
 		relation = "is within";
 	}
-	gate->text = sentence(comparison->memory, "The change, %s, %s the limit of %g%%.",
-			      change_in_words(comparison->memory, change), relation,
-			      gate->limit_percent);
+	gate->text = record_printf(comparison->memory, "The change, %s, %s the limit of %g%%.",
+				   change_in_words(comparison->memory, change), relation,
+				   gate->limit_percent);
 }
 
 static bool apply(struct comparison *comparison, const char *text, const struct rule *rule)

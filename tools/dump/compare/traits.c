@@ -175,7 +175,7 @@ void traits_take(struct traits *traits, int side, const struct record *record, c
 			else if (now)
 				set(so_far, "", entry.key, now);
 		} else if (!traits->mixture) {
-			traits->mixture = sentence(
+			traits->mixture = record_printf(
 				memory,
 				"The records of %c are not repeats of one run: %s is %s in %s, but %s in %s.",
 				'A' + side, entry.key, first ?: "not set",

@@ -2,7 +2,6 @@
 #include "compare/wording.h"
 
 #include <math.h>
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -35,31 +34,14 @@ static const struct {
 /* The cautions, and those that add_notes() has of its own. */
 #define MAX_NOTES (ARRAY_SIZE(cautions) + 8)
 
-const char *sentence(struct record *memory, const char *format, ...)
-{
-	const char *kept;
-	va_list args;
-	char *text;
-	int length;
-
-	va_start(args, format);
-	length = vasprintf(&text, format, args);
-	va_end(args);
-	if (length < 0)
-		out_of_memory();
-	kept = record_text(memory, text);
-	free(text);
-	return kept;
-}
-
 const char *change_in_words(struct record *memory, const struct change *change)
 {
 	if (isinf(change->percent.value))
 		return "up from 0";
 	if (!isfinite(change->percent.high))
-		return sentence(memory, "%s", as_change(change->percent.value).text);
-	return sentence(memory, "%s (%s)", as_change(change->percent.value).text,
-			as_interval(change).text);
+		return record_printf(memory, "%s", as_change(change->percent.value).text);
+	return record_printf(memory, "%s (%s)", as_change(change->percent.value).text,
+			     as_interval(change).text);
 }
 
 /* Of the four times, the one that makes up most of @delta. NULL if an unmeasured one might. */
@@ -112,13 +94,13 @@ static const char *main_resource_in_words(struct record *memory, const struct mo
 		}
 	}
 	if (delta / mover->delta_ns <= 1)
-		return sentence(memory, ", mostly %s (%s)", mover->resource->label,
-				as_delta(delta, MEASURE_CPU_NS).text);
+		return record_printf(memory, ", mostly %s (%s)", mover->resource->label,
+				     as_delta(delta, MEASURE_CPU_NS).text);
 	if (most < MINOR_SHARE)
-		return sentence(memory, ", mostly %s", mover->resource->label);
-	return sentence(memory, ", mostly %s (%s, while %s went by %s)", mover->resource->label,
-			as_delta(delta, MEASURE_CPU_NS).text, against->label,
-			as_delta(-most * delta, MEASURE_CPU_NS).text);
+		return record_printf(memory, ", mostly %s", mover->resource->label);
+	return record_printf(memory, ", mostly %s (%s, while %s went by %s)",
+			     mover->resource->label, as_delta(delta, MEASURE_CPU_NS).text,
+			     against->label, as_delta(-most * delta, MEASURE_CPU_NS).text);
 }
 
 static const char *resource_in_words(struct comparison *comparison, struct mover *mover)
@@ -143,9 +125,9 @@ static const char *resource_in_words(struct comparison *comparison, struct mover
 		return "";
 	/* Beside the part's own change, a larger one of the whole run would seem to contradict it. */
 	if (cpu->delta.value / delta > 1 + MINOR_SHARE)
-		return sentence(comparison->memory, ", %s", guess);
-	return sentence(comparison->memory, ", %s (%s CPU time: %s)", guess, whose,
-			as_delta(cpu->delta.value, MEASURE_CPU_NS).text);
+		return record_printf(comparison->memory, ", %s", guess);
+	return record_printf(comparison->memory, ", %s (%s CPU time: %s)", guess, whose,
+			     as_delta(cpu->delta.value, MEASURE_CPU_NS).text);
 }
 
 /* The counts that went the way of the time, those that moved furthest first. */
@@ -170,9 +152,9 @@ static const char *counts_in_words(struct record *memory, const struct part *par
 		if (best < 0)
 			break;
 		named[best] = true;
-		text = sentence(memory, "%s%s%s %s", text, count ? ", " : lead,
-				measures[best].label,
-				as_delta(part->changes[best].delta.value, best).text);
+		text = record_printf(memory, "%s%s%s %s", text, count ? ", " : lead,
+				     measures[best].label,
+				     as_delta(part->changes[best].delta.value, best).text);
 	}
 	return text;
 }
@@ -195,12 +177,13 @@ void add_mover(struct comparison *comparison, const struct part *part, bool foll
 	counts = counts_in_words(memory, part, time->direction, "; ");
 	if (mover == comparison->movers.row &&
 	    part->changes[MEASURE_SLEEPS].direction == DIRECTION_UNMEASURED)
-		counts = sentence(memory, "%s%s", counts,
-				  counts_in_words(memory, &comparison->totals, time->direction,
-						  "; in the whole run, "));
-	mover->text = sentence(memory, "%s: %s %s, %s%s%s.", part_label(comparison, part),
-			       measures[part->time].label,
-			       as_delta(time->delta.value, part->time).text, how, resource, counts);
+		counts = record_printf(memory, "%s%s", counts,
+				       counts_in_words(memory, &comparison->totals, time->direction,
+						       "; in the whole run, "));
+	mover->text = record_printf(memory, "%s: %s %s, %s%s%s.", part_label(comparison, part),
+				    measures[part->time].label,
+				    as_delta(time->delta.value, part->time).text, how, resource,
+				    counts);
 }
 
 void add_busier_mover(struct comparison *comparison, const struct part *part,
@@ -213,10 +196,11 @@ void add_busier_mover(struct comparison *comparison, const struct part *part,
 		&measures[MEASURE_CPU_NS],
 		running->delta.value,
 		running->percent.value,
-		sentence(comparison->memory, "%s: running %s, %s%s.", part_label(comparison, part),
-			 as_delta(running->delta.value, MEASURE_CPU_NS).text,
-			 change_in_words(comparison->memory, running),
-			 measured ? "" : ", judged by its median span"),
+		record_printf(comparison->memory, "%s: running %s, %s%s.",
+			      part_label(comparison, part),
+			      as_delta(running->delta.value, MEASURE_CPU_NS).text,
+			      change_in_words(comparison->memory, running),
+			      measured ? "" : ", judged by its median span"),
 	};
 }
 
@@ -245,10 +229,10 @@ static const char *course_of(const struct comparison *comparison, enum measure m
 {
 	const struct change *change = &comparison->totals.changes[measure];
 
-	return sentence(comparison->memory, "from %s to %s, %s",
-			as_median(change->median[SIDE_A], measure).text,
-			as_median(change->median[SIDE_B], measure).text,
-			change_in_words(comparison->memory, change));
+	return record_printf(comparison->memory, "from %s to %s, %s",
+			     as_median(change->median[SIDE_A], measure).text,
+			     as_median(change->median[SIDE_B], measure).text,
+			     change_in_words(comparison->memory, change));
 }
 
 static const char *grounds(const struct comparison *comparison, const struct samples *samples)
@@ -257,25 +241,25 @@ static const char *grounds(const struct comparison *comparison, const struct sam
 	const char *course = course_of(comparison, MEASURE_WALL_NS);
 
 	if (verdict_sign(comparison->verdict) && !has_moved(wall))
-		return sentence(
+		return record_printf(
 			comparison->memory,
 			"CPU time went %s. The verdict rests on CPU time, since the CPUs were crowded. Wall time is too noisy to tell: it went %s.",
 			course_of(comparison, MEASURE_CPU_NS), course);
 	if (wall->doubted)
-		return sentence(
+		return record_printf(
 			comparison->memory,
 			"wall time went %s. %s, so the difference may not be the program's.",
 			course, why_doubted(comparison, samples));
-	return sentence(comparison->memory, "wall time went %s.", course);
+	return record_printf(comparison->memory, "wall time went %s.", course);
 }
 
 static const char *why_not_comparable(const struct comparison *comparison)
 {
 	const struct difference *first = comparison->differences.row;
 
-	return sentence(comparison->memory,
-			"A and B are not comparable: %s is %s in A, but %s in B.", first->what,
-			first->value[SIDE_A] ?: "not set", first->value[SIDE_B] ?: "not set");
+	return record_printf(comparison->memory,
+			     "A and B are not comparable: %s is %s in A, but %s in B.", first->what,
+			     first->value[SIDE_A] ?: "not set", first->value[SIDE_B] ?: "not set");
 }
 
 static const char *summarize(const struct comparison *comparison, const struct samples *samples)
@@ -294,13 +278,14 @@ static const char *summarize(const struct comparison *comparison, const struct s
 	if (wall->direction == DIRECTION_UNMEASURED)
 		return "A record has no wall time, so there is no verdict.";
 	if (comparison->verdict == VERDICT_SAME)
-		opening = sentence(memory, "%s, within %g%%", opening, comparison->margin_percent);
+		opening = record_printf(memory, "%s, within %g%%", opening,
+					comparison->margin_percent);
 	if (comparison->verdict == VERDICT_INCONCLUSIVE && isnan(wall->percent.low))
 		opening = "One run of each cannot tell this change from noise";
-	return sentence(memory, "%s: %s%s", opening, grounds(comparison, samples),
-			verdict_sign(comparison->verdict) && !comparison->movers.count ?
-				" No stage clearly accounts for it." :
-				"");
+	return record_printf(memory, "%s: %s%s", opening, grounds(comparison, samples),
+			     verdict_sign(comparison->verdict) && !comparison->movers.count ?
+				     " No stage clearly accounts for it." :
+				     "");
 }
 
 static void note(struct comparison *comparison, const char *text)
@@ -324,24 +309,25 @@ static void note_records(struct comparison *comparison, const struct samples *sa
 
 	if (samples->copies)
 		note(comparison,
-		     sentence(memory,
-			      "Copies of another record of the same side (%zu) are left out.",
-			      samples->copies));
+		     record_printf(memory,
+				   "Copies of another record of the same side (%zu) are left out.",
+				   samples->copies));
 	if (samples->shared)
 		note(comparison,
-		     sentence(memory, "Copies of a run that the other side has (%zu) are left out.",
-			      samples->shared));
+		     record_printf(memory,
+				   "Copies of a run that the other side has (%zu) are left out.",
+				   samples->shared));
 	if (samples->same_runs)
 		note(comparison, "A and B hold the same runs, so they cannot show a change.");
 	else if (design_size(&samples->design) == SIDES)
 		note(comparison,
-		     sentence(
+		     record_printf(
 			     memory,
 			     "Single records do not show their noise. A time is taken as right only within a factor of %g or %s, and memory and faults within a factor of %g. 'record --repeat' gives intervals.",
 			     SPEED_FACTOR, as_duration(ASSUMED_FLOOR_NS).text, PAGING_FACTOR));
 	else if (!samples->design.interleaved)
 		note(comparison,
-		     sentence(
+		     record_printf(
 			     memory,
 			     "The runs were not interleaved, so the intervals allow for a change in the machine's load, and in its speed by a factor of %g. To see smaller changes, let 'record --repeat' interleave two commands.",
 			     SPEED_FACTOR));
@@ -357,13 +343,13 @@ static void note_machine(struct comparison *comparison, const struct samples *sa
 
 	if (fabs(a - b) > NOTABLE_STOLEN_SHARE)
 		note(comparison,
-		     sentence(
+		     record_printf(
 			     comparison->memory,
 			     "The hypervisor and interrupts took %.0f%% of A's CPU time and %.0f%% of B's. The intervals allow for that.",
 			     100 * a, 100 * b));
 	if (samples->sides[SIDE_A].suspended || samples->sides[SIDE_B].suspended)
 		note(comparison,
-		     sentence(
+		     record_printf(
 			     comparison->memory,
 			     "The machine was suspended during %zu of A's runs and %zu of B's. Their times leave that out, but not what it cost to stop and resume.",
 			     samples->sides[SIDE_A].suspended, samples->sides[SIDE_B].suspended));

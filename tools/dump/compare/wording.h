@@ -6,8 +6,6 @@
 #include "base/errors.h"
 #include "compare/samples.h"
 
-/* The result lasts as long as @memory. */
-const char *sentence(struct record *memory, const char *format, ...) PRINTF_LIKE(2);
 /* "+10.2% (+8.1% to +12.0%)" */
 const char *change_in_words(struct record *memory, const struct change *change);
 

@@ -5,10 +5,9 @@
 #include <math.h>
 #include <sys/param.h>
 
-#include "formats/html/chart.h"
 #include "compare/functions.h"
+#include "formats/html/chart.h"
 #include "formats/html/flame.h"
-#include "formats/html/html.h"
 
 #define PARTS_SHOWN 16
 /* Of each side. The others would be drawn over these. */

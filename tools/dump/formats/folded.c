@@ -1,15 +1,15 @@
 // SPDX-License-Identifier: MIT
-/* A view as folded stacks: on each line, names from the root with ";" between them, and a weight. */
+#include "formats/folded.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/errors.h"
-#include "formats/format.h"
-#include "views/shortfall.h"
 #include "base/unicode.h"
+#include "views/shortfall.h"
 
-/* The format has no quoting. */
+/* The format has no quoting, so a ";" in a name becomes ":". */
 static void print_name(FILE *out, const char *name)
 {
 	char *copy = allocated(strdup(name));
@@ -35,7 +35,7 @@ void write_folded(FILE *out, const struct record *record, enum view_kind kind)
 	}
 	if (!view->rows.count)
 		complain("the %s view is empty", view_names[kind]);
-	/* The format has no place for them. */
+	/* The format cannot hold the caveats, so they go to standard error. */
 	for (char **caveat = caveats; *caveat; caveat++)
 		complain("%s", *caveat);
 	free(caveats);

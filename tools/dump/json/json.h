@@ -63,6 +63,7 @@ void document_print(FILE *out, json_object *document);
 /* Whole, or the program ends for want of memory. It lasts as long as @value. */
 const char *document_text(json_object *value, int style);
 
+void write_json(FILE *out, const struct record *record);
 /* The record as write_json() has it, but on one line. */
 void write_json_line(FILE *out, const struct record *record);
 

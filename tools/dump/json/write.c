@@ -3,16 +3,15 @@
 #include <json-c/json.h>
 #include <string.h>
 
-#include "base/errors.h"
 #include "base/contents.h"
-#include "model/fields.h"
-#include "formats/format.h"
+#include "base/errors.h"
+#include "base/memory.h"
+#include "base/unicode.h"
 #include "json/json.h"
 #include "json/table.h"
-#include "base/memory.h"
+#include "model/fields.h"
 #include "model/quantity.h"
 #include "model/trim.h"
-#include "base/unicode.h"
 
 #define INDENTED (JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED)
 

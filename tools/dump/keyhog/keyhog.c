@@ -9,10 +9,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "keyhog/changes.h"
 #include "findings/findings.h"
-#include "formats/format.h"
 #include "json/json.h"
+#include "keyhog/changes.h"
 #include "keyhog/parts.h"
 #include "model/trim.h"
 

@@ -232,6 +232,23 @@ const char *record_name(struct record *record, const char *bytes)
 	return repaired_copy(record, bytes, true);
 }
 
+const char *record_printf(struct record *record, const char *format, ...)
+{
+	const char *kept;
+	va_list args;
+	char *text;
+	int length;
+
+	va_start(args, format);
+	length = vasprintf(&text, format, args);
+	va_end(args);
+	if (length < 0)
+		out_of_memory();
+	kept = record_text(record, text);
+	free(text);
+	return kept;
+}
+
 const char *record_identity(const struct record *record, const char *key)
 {
 	for_each_row(identity, record->identity) {

@@ -466,6 +466,9 @@ void *record_alloc(struct record *record, size_t count, size_t size);
 const char *record_text(struct record *record, const char *bytes);
 /* The same, but different names stay different: each U+FFFD is followed by its byte in hex. */
 const char *record_name(struct record *record, const char *bytes);
+/* Formats a text, and keeps it as record_text() does. */
+const char *record_printf(struct record *record, const char *format, ...)
+	__attribute__((format(printf, 2, 3)));
 
 /* The value of an identity key, or NULL. */
 const char *record_identity(const struct record *record, const char *key);

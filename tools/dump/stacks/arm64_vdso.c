@@ -4,6 +4,7 @@
 #include <dwarf.h>
 #include <string.h>
 
+#include "base/containers.h"
 #include "base/errors.h"
 #include "stacks/elf_file.h"
 

@@ -4,7 +4,7 @@
 #define DUMP_STACKS_ARM64_VDSO_H
 
 #include "stacks/cfi.h"
-#include "base/containers.h"
+#include "stacks/ranges.h"
 
 /*
  * Returns the code that signal handlers return to, and adds the functions that keep no frame to

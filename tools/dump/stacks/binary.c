@@ -9,8 +9,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/errors.h"
 #include "base/containers.h"
+#include "base/errors.h"
+#include "stacks/ranges.h"
 
 /* One binary may exceed it alone. */
 #define MAX_NAMES_BYTES (UINT64_C(256) << 20)

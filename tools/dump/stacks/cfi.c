@@ -7,9 +7,10 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "stacks/arm64_vdso.h"
-#include "base/errors.h"
 #include "base/containers.h"
+#include "base/errors.h"
+#include "stacks/arm64_vdso.h"
+#include "stacks/ranges.h"
 #include "stacks/registers.h"
 
 #define CACHE_BITS 12

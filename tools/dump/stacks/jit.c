@@ -5,8 +5,10 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "base/containers.h"
 #include "base/errors.h"
 #include "stacks/procfs.h"
+#include "stacks/retry.h"
 
 #define MAX_GENERATIONS 8
 #define MAX_COVERED 64

@@ -3,8 +3,8 @@
 #ifndef DUMP_STACKS_LINKAGE_H
 #define DUMP_STACKS_LINKAGE_H
 
-#include "base/containers.h"
 #include "stacks/elf_file.h"
+#include "stacks/ranges.h"
 
 struct linkage {
 	struct ranges stubs; /* the values are the names' addresses, in the Elf's memory */

@@ -6,9 +6,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/containers.h"
 #include "base/errors.h"
 #include "stacks/jit.h"
 #include "stacks/locate.h"
+#include "stacks/retry.h"
 
 #define REMOVED_MARK " (deleted)"
 

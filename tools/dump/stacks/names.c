@@ -10,6 +10,7 @@
 #include "base/errors.h"
 #include "stacks/linkage.h"
 #include "stacks/mini_debug.h"
+#include "stacks/ranges.h"
 #include "stacks/symbols.h"
 
 struct part {

@@ -10,6 +10,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/containers.h"
 #include "base/errors.h"
 #include "stacks/demangle.h"
 #include "stacks/procfs.h"

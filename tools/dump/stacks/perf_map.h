@@ -3,7 +3,7 @@
 #ifndef DUMP_STACKS_PERF_MAP_H
 #define DUMP_STACKS_PERF_MAP_H
 
-#include "base/containers.h"
+#include "stacks/ranges.h"
 #include "stacks/stacks.h"
 
 /* Anyone can write to /tmp, and pids are reused, so only this much makes a file a process's. */

@@ -8,9 +8,11 @@
 #include <string.h>
 #include <sys/sysmacros.h>
 
+#include "base/containers.h"
 #include "base/errors.h"
 #include "stacks/jit.h"
 #include "stacks/procfs.h"
+#include "stacks/retry.h"
 
 #define HUGE_PAGE_BYTES (2 << 20)
 

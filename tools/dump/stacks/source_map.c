@@ -4,9 +4,10 @@
 #include <dwarf.h>
 #include <stdlib.h>
 
-#include "base/errors.h"
 #include "base/containers.h"
+#include "base/errors.h"
 #include "model/record.h"
+#include "stacks/ranges.h"
 
 #define MAX_NESTING 256
 

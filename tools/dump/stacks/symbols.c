@@ -6,6 +6,8 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "base/containers.h"
+
 /* A range's value is the symbol's merit, and below it the offset of its name. */
 #define MERIT_SHIFT 32
 

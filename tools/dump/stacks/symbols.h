@@ -6,7 +6,7 @@
 #include <gelf.h>
 #include <stdbool.h>
 
-#include "base/containers.h"
+#include "stacks/ranges.h"
 
 struct symbols {
 	struct ranges functions;

@@ -6,8 +6,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "formats/text/report.h"
-
 #define COUNT(name)                     \
 	{                               \
 		name, KHPROF_UNIT_COUNT \
@@ -49,6 +47,15 @@ struct visit {
 	sample_visitor *visitor;
 	void *context;
 };
+
+bool has_self_times(const struct record *record)
+{
+	for_each_row(stage, record->stages) {
+		if (known(stage->self_ns))
+			return true;
+	}
+	return false;
+}
 
 size_t view_weight(const struct record *record, enum view_kind kind)
 {

@@ -30,6 +30,8 @@ struct view_type {
 
 extern const struct view_type view_types[VIEW_KINDS];
 
+/* False for KeyHog's records, which have only each stage's total time. */
+bool has_self_times(const struct record *record);
 /* The index of the value that the view shows. Stages without self times show their totals. */
 size_t view_weight(const struct record *record, enum view_kind kind);
 struct extent view_extent(const struct record *record, enum view_kind kind);

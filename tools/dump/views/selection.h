@@ -17,28 +17,6 @@ struct selection {
 	size_t label_count;
 };
 
-/* Clear of any command's own. */
-enum {
-	OPTION_VIEW = 1280,
-	OPTION_ONLY_STAGE,
-	OPTION_ONLY_LABEL
-};
-
-/* clang-format off */
-#define VIEW_OPTION { "view", required_argument, NULL, OPTION_VIEW }
-
-#define FILTER_OPTIONS                                           \
-	{ "stage", required_argument, NULL, OPTION_ONLY_STAGE }, \
-	{ "label", required_argument, NULL, OPTION_ONLY_LABEL }
-/* clang-format on */
-
-/* Returns whether @option is one of them. A bad value in optarg is a usage error. */
-bool selection_take(struct selection *selection, int option);
-/* A view that the profiles @kinds will not give is a usage error. */
-void selection_check_profiles(const struct selection *selection, unsigned int kinds);
-void view_option_help(void);
-void filter_options_help(void);
-
 bool selection_is_empty(const struct selection *selection);
 /* The view that was chosen, or else the first that @record has. */
 enum view_kind selection_view(const struct selection *selection, const struct record *record);

@@ -2,13 +2,14 @@
 #include <errno.h>
 #include <string.h>
 
-#include "cmd/record/child.h"
-#include "cmd/cli.h"
-#include "formats/format.h"
-#include "cmd/overwrite.h"
 #include "capture/options.h"
+#include "cmd/cli.h"
+#include "cmd/overwrite.h"
+#include "cmd/record/child.h"
 #include "cmd/record/repeat.h"
 #include "cmd/run_options.h"
+#include "cmd/selection_options.h"
+#include "formats/output.h"
 
 /* More than a program keeps by itself, since someone is going to look at this run. */
 #define DEFAULT_EVENTS 32768

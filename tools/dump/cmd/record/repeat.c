@@ -16,7 +16,7 @@
 #include "cmd/record/child.h"
 #include "lib/base/clock.h"
 #include "compare/compare.h"
-#include "formats/format.h"
+#include "formats/output.h"
 #include "model/quantity.h"
 #include "cmd/record/repeat_auto.h"
 #include "cmd/run_options.h"

@@ -18,11 +18,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "lib/base/atomic_file.h"
 #include "cmd/cli.h"
-#include "formats/format.h"
 #include "cmd/watch/retention.h"
 #include "cmd/watch/sink.h"
+#include "json/json.h"
+#include "lib/base/atomic_file.h"
 
 #define NOTES ".khprof-watch"
 /* Retention reads the whole directory, so in a burst it is not applied after each file. */

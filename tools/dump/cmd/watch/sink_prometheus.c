@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 
 #include "cmd/cli.h"
-#include "formats/format.h"
+#include "formats/output.h"
 #include "formats/prometheus/prometheus.h"
 #include "formats/prometheus/totals.h"
 #include "cmd/watch/sink.h"

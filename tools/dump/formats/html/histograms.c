@@ -4,9 +4,8 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "compare/wording.h"
-#include "views/samples.h"
 #include "formats/html/sections.h"
+#include "views/samples.h"
 
 /* Of each kind. */
 #define CARDS_SHOWN 8
@@ -209,9 +208,9 @@ static const char *syscall_title(const struct syscall_row *call, struct record *
 	const char *name = call->overflow ? OVERFLOW_NAME : call->name;
 
 	if (!name)
-		name = sentence(memory, "syscall %s", as_count(call->number).text);
-	return sentence(memory, "%s%s in %s", name, call->compat ? " (32-bit)" : "",
-			stage_label(call->stage));
+		name = record_printf(memory, "syscall %s", as_count(call->number).text);
+	return record_printf(memory, "%s%s in %s", name, call->compat ? " (32-bit)" : "",
+			     stage_label(call->stage));
 }
 
 static struct card syscall_card(const struct syscall_row *call, struct record *memory)

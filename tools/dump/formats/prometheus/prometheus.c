@@ -6,10 +6,9 @@
 #include <string.h>
 
 #include "base/errors.h"
-#include "formats/format.h"
+#include "base/timestamp.h"
 #include "formats/prometheus/family.h"
 #include "formats/prometheus/work.h"
-#include "base/timestamp.h"
 
 #define PART(label, member)                                   \
 	{                                                     \

@@ -7,6 +7,9 @@
 
 #include "model/record.h"
 
+/* All the series of one run. */
+void write_prometheus(FILE *out, const struct record *record);
+
 /*
  * The gauges of any number of runs. Runs of one program differ in the label
  * "slot". A run keeps its slot for as long as it is in every call.

@@ -2,7 +2,7 @@
 /* The text report: its order, and the sections that are only prose. */
 #include "formats/text/report.h"
 
-#include "formats/format.h"
+#include "formats/text/text.h"
 
 static void report_gaps(FILE *out, const struct record *record)
 {

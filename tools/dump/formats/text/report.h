@@ -3,8 +3,8 @@
 #ifndef DUMP_FORMATS_TEXT_REPORT_H
 #define DUMP_FORMATS_TEXT_REPORT_H
 
-#include "views/view.h"
 #include "formats/text/table.h"
+#include "views/samples.h"
 
 void report_title(FILE *out, const struct record *record);
 void report_findings(FILE *out, const struct record *record);
@@ -26,9 +26,6 @@ void report_view(FILE *out, const struct record *record, enum view_kind kind, bo
 void report_hotspots(FILE *out, const struct record *record, enum view_kind kind, bool full);
 /* Adds a cell. A long name loses its parameters and template arguments. */
 void table_function(struct table *table, const char *indent, const char *name);
-
-/* KeyHog's records have only each stage's total time. */
-bool has_self_times(const struct record *record);
 
 /* A line of clauses. Those whose figure is unknown are left out. */
 struct clauses {

@@ -22,15 +22,6 @@ static uint64_t total_time(const void *row)
 	return ((const struct stage *)row)->total_ns;
 }
 
-bool has_self_times(const struct record *record)
-{
-	for_each_row(stage, record->stages) {
-		if (known(stage->self_ns))
-			return true;
-	}
-	return false;
-}
-
 static void add_remainder(struct stage_rows *rows, const char *name,
 			  const struct khprof_kernel *kernel)
 {

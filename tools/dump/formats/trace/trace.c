@@ -2,9 +2,9 @@
 /* The record in the Trace Event format, for Perfetto and chrome://tracing. */
 #include <sys/param.h>
 
-#include "formats/format.h"
-#include "json/json.h"
 #include "formats/trace/parts.h"
+#include "formats/trace/trace.h"
+#include "json/json.h"
 
 #define NO_TIMELINE                                                                    \
 	"the run kept no timeline, so the trace has only its outline: record it with " \
