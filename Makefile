@@ -85,6 +85,7 @@ SCAN_SOURCES := $(wildcard tools/scan/*.c)
 SCAN_CFLAGS = -Ilib/include $(call packages,--cflags,libpcre2-8)
 
 $(O)/obj/tools/scan/%.o: PART_CFLAGS = $(SCAN_CFLAGS)
+$(O)/obj/tools/scan/main.o: tools/scan/help.txt
 $(O)/khprof-scan: private PART_LIBS = $(call packages,--libs,libpcre2-8) -lm \
 	$(if $(RPATH),-Xlinker -rpath='$(RPATH)')
 $(O)/khprof-scan: $(call objects,$(SCAN_SOURCES)) $(O)/libkhprof.so

@@ -6,7 +6,8 @@ TEST(each_command_has_help)
 {
 	EXPECT_HAS(output_of("khprof-dump list --help"), "--run ID");
 	EXPECT_HAS(output_of("khprof-dump discard --help"), "--all");
-	EXPECT_HAS(output_of("khprof-dump watch --help"), "newest records; 1000 by default");
+	EXPECT_HAS(output_of("khprof-dump watch --help"),
+		   "1 to 4294967295. The default is 1000.\n  --max-age");
 	EXPECT_HAS(output_of("khprof-dump attach --help"), "--duration TIME");
 	EXPECT_GE(100, widest_line(output_of("khprof-dump watch --help")));
 }

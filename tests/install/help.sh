@@ -12,13 +12,12 @@ dump_formats() {
 }
 
 dump_views() {
-	khprof-dump show --help | tr -d '\n' | sed 's/.*--view VIEW[^:]*:\([^-]*\)--.*/\1/' |
-		grep -oE '[a-z]+' | grep -vx or | sort
+	khprof-dump show --help | sed -n '/^Views:/,/^$/s/^  \([^ ]*\) .*/\1/p' | sort
 }
 
 # dump_profiles COMMAND
 dump_profiles() {
-	khprof-dump "$1" --help | sed -n 's/^  --profile .*://p' | grep -oE '[a-z]+' | sort
+	khprof-dump "$1" --help | sed -n '/^  --profile /{ n; s/.*://p; }' | grep -oE '[a-z]+' | sort
 }
 
 # The options at the starts of the lines of standard input, which are indented by INDENT.

@@ -56,8 +56,80 @@ test_each_command_has_the_options_of_its_help() {
 test_formats_and_views_are_those_of_the_help() {
 	expect_same "$(dump_formats)" \
 		"$(section khprof-dump.1 FORMATS | sed -n 's/^ \{7\}\([^ ]\+\).*/\1/p' | sort)"
-	expect_same "$(dump_views)" "$(section khprof-dump.1 VIEWS | sed 's/.*://' |
-		grep -oE '[a-z]+' | grep -vx or | sort)"
+	expect_same "$(dump_views)" \
+		"$(section khprof-dump.1 VIEWS | sed -n 's/^ \{7\}\([a-z]\+\).*/\1/p' | sort)"
+}
+
+test_help_has_each_format_and_view_of_the_program() {
+	expect_same "$(dump_formats)" "$(sed -n '/ formats\[\] = {/,/^};/s/^\t{ "\([^"]*\)".*/\1/p' \
+		"$KHPROF_SOURCE/tools/dump/formats/format.c" | sort)"
+	expect_status 2 khprof-dump show --view none
+	expect_same "$(dump_views)" \
+		"$(sed -n 's/.*: use //p' stderr | grep -oE '[a-z]+' | grep -vx or | sort)"
+}
+
+# descriptions PROGRAM [COMMAND]: each long option and its text, on one line.
+descriptions() {
+	"$@" --help | grep '^  ' | tr -d '\n' | sed -E 's/ {6}/ /g; s/  (-[a-z], )?--/\n--/g'
+	echo
+}
+
+test_pages_have_every_word_of_the_help() {
+	local command line
+
+	for command in $(dump_commands); do
+		khprof-dump "$command" --help
+	done | grep -vE '^(Formats|Views|(Run|Profile) options):' >khprof-dump.help
+	khprof-scan --help | grep -v '^Options:' >khprof-scan.help
+	for command in khprof-dump khprof-scan; do
+		tr -d ' \n' <"$TMPDIR/$command.1.txt" >page
+		sed 's/^Usage://; s/ //g; /^$/d' "$command.help" | sort -u >lines
+		expect_line lines '^Printthishelp\.$'
+		while read -r line; do
+			grep -qF -- "$line" page || fail "$command(1) lacks: $line"
+		done <lines
+	done
+}
+
+test_limits_in_the_help_are_those_of_the_program() {
+	local command option limit
+
+	for command in $(dump_commands); do
+		descriptions khprof-dump "$command" |
+			sed -n "s/^\(--[a-z-]*\).* from 1 to \([0-9]*\).*/$command \1 \2/p"
+	done >limits
+	expect_line limits '^record --timeline 4194304$'
+	while read -r command option limit; do
+		khprof-dump "$command" "$option=$((limit + 1))" 2>stderr </dev/null || true
+		expect_line stderr "$option must be a whole number from 1 to $limit,"
+	done <limits
+}
+
+test_defaults_in_the_help_are_those_of_the_source() {
+	local command option macro directory unit value
+
+	while read -r command option macro directory unit; do
+		value=$(grep -rh "^#define $macro " "$KHPROF_SOURCE/$directory" | tr -d '"')
+		expect_line <(descriptions khprof-dump "$command") \
+			"^${option}[ [].* The default is ${value##* } ?$unit\."
+	done <<-EOF
+		record --max-events DEFAULT_EVENTS tools/dump/cmd/record
+		record --timeline DEFAULT_SPANS lib/region
+		record --frequency DEFAULT_FREQUENCY tools/dump
+		record --stack-bytes DEFAULT_STACK_BYTES tools/dump
+		record --max-stacks DEFAULT_MAX_STACKS tools/dump
+		record --heap-sample DEFAULT_HEAP_SAMPLE_BYTES tools/dump
+		record --heap-interval DEFAULT_HEAP_INTERVAL_S tools/dump s
+		record --heap-spans DEFAULT_HEAP_SPANS tools/dump
+		record --max-repeats DEFAULT_MAX_REPEATS tools/dump
+		record --fail-above DEFAULT_RULE tools/dump
+		compare --margin DEFAULT_MARGIN_PERCENT tools/dump
+		attach --max-events DEFAULT_EVENTS tools/dump/cmd/attach.c
+		watch --keep DEFAULT_KEEP tools/dump
+		watch --push-interval DEFAULT_INTERVAL_SECONDS tools/dump/cmd/watch s
+		watch --push-samples DEFAULT_SAMPLES tools/dump/cmd/watch
+		watch --push-buffer DEFAULT_BUFFER_MIB tools/dump/cmd/watch MiB
+	EOF
 }
 
 test_man_finds_each_function_and_no_other() {

@@ -18,6 +18,8 @@ DUMP_ARCHIVE := $(O)/obj/tools/dump.a
 $(DUMP_ARCHIVE): $(call objects,$(DUMP_SOURCES))
 	$(make_archive)
 
+$(O)/obj/tools/dump/cmd/cli.o: tools/dump/cmd/help.txt
+
 # A page's Content-Security-Policy lets the flame graphs' script run by its hash.
 FLAME_SCRIPT := tools/dump/formats/html/flame.js
 FLAME_SCRIPT_HASH = $(shell sha256sum <$(FLAME_SCRIPT) | cut -c1-64 | tr a-f A-F | \

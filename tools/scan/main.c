@@ -8,17 +8,12 @@
 
 #define MAX_WORKERS 256
 
-static const char usage[] =
-	"Usage: khprof-scan [-j N] PATH...\n"
-	"Look for credentials in files and trees. Afterwards, khprof-dump shows where the\n"
-	"time went.\n"
-	"\n"
-	"  -j, --jobs N  scan on N threads, 1 to 256 (default: one for each CPU)\n"
-	"  -h, --help    show this text\n"
-	"\n"
-	"Prints PATH:LINE: RULE for each finding, sorted, and never the credential.\n"
-	"Within a tree, symbolic links and special files are skipped.\n"
-	"Exit status: 0 if clean, 1 if something was found, 2 after any error.\n";
+/* The help text is in a file, since the manual page is made from it too. */
+__asm__(".pushsection .rodata\n"
+	"usage: .incbin \"tools/scan/help.txt\"\n"
+	".byte 0\n"
+	".popsection");
+extern const char usage[] __attribute__((visibility("hidden")));
 
 /* @argument may be a file's name that the shell expanded. */
 __attribute__((noreturn)) static void refuse(const char *problem, const char *argument)

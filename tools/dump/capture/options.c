@@ -131,22 +131,3 @@ void profile_options_check(const struct profile_options *options)
 			usage_error("%s needs --profile %s", tunings[i].option, tunings[i].needs);
 	}
 }
-
-void profile_options_help(const char *kinds)
-{
-	printf("  --profile LIST     take profiles, by stage: %s\n"
-	       "  --frequency HZ     CPU samples for each second that a thread runs (%d)\n"
-	       "  --stack-bytes N    how much of a thread's stack to unwind (%d)\n"
-	       "  --max-stacks N     keep N different stacks (%d), and add up the rest\n"
-	       "  --reveal LIST      keep what is private by default: sources, for whole paths\n",
-	       kinds, DEFAULT_FREQUENCY, DEFAULT_STACK_BYTES, DEFAULT_MAX_STACKS);
-}
-
-void heap_options_help(void)
-{
-	printf("  --heap-sample N    take a stack for every N bytes allocated, on average (%d)\n"
-	       "  --heap-interval TIME\n"
-	       "                     between heap snapshots (%ds), or 0 for one at every poll\n"
-	       "  --heap-spans N     follow the memory of at most N closed spans (%d)\n",
-	       DEFAULT_HEAP_SAMPLE_BYTES, DEFAULT_HEAP_INTERVAL_S, DEFAULT_HEAP_SPANS);
-}

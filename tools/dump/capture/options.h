@@ -37,8 +37,5 @@ enum {
 bool profile_options_take(struct profile_options *options, int option);
 /* After the last option: one that tunes a profile that was not chosen is a usage error. */
 void profile_options_check(const struct profile_options *options);
-/* The lines of help for PROFILE_OPTIONS, whose list can name @kinds. */
-void profile_options_help(const char *kinds);
-void heap_options_help(void);
 
 #endif /* DUMP_CAPTURE_OPTIONS_H */

@@ -44,28 +44,6 @@ static const struct option options[] = {
 	{ 0 },
 };
 
-static void help(void)
-{
-	puts("Usage: khprof-dump attach [OPTION...] PID\n"
-	     "\n"
-	     "Counts a running process from now on, with all its threads and what they start,\n"
-	     "until it exits, the duration has passed or you press Ctrl-C. Then it prints the\n"
-	     "report. The process is never stopped. Needs the module, and CAP_PERFMON.\n"
-	     "\n"
-	     "Options:\n"
-	     "  -o, --output FILE  also write the JSON record to FILE\n"
-	     "  --format FORMAT    what to print\n"
-	     "  --detail LEVEL     basic (the default), or io, which also places I/O by stage\n"
-	     "                     and slows every system call on the machine a little\n"
-	     "  --duration TIME    let go after TIME, such as 500ms, 30s or 5m");
-	run_options_help(DEFAULT_EVENTS);
-	profile_options_help("cpu,offcpu,locks,syscalls");
-	view_option_help();
-	puts("  -h, --help         print this help\n");
-	format_help();
-	puts("\nExit status: 0, however the process ends, or 2 after any error.");
-}
-
 static struct request parse_request(int argc, char **argv)
 {
 	struct request request = {
@@ -226,6 +204,5 @@ const struct command attach_command = {
 	.name = "attach",
 	.summary = "count a process that is running already",
 	.failure_status = EXIT_TROUBLE,
-	.help = help,
 	.run = run,
 };

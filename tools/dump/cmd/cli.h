@@ -12,11 +12,10 @@
 #include "base/option_values.h"
 
 struct command {
-	const char *name;
-	const char *summary;
+	const char *name; /* also names its part of help.txt */
+	const char *summary; /* its line in the list of commands */
 	/* The exit status for an error of khprof-dump's own. */
 	int failure_status;
-	void (*help)(void);
 	/* argv[0] is the command's name. Returns the exit status. */
 	int (*run)(int argc, char **argv);
 };
@@ -32,6 +31,9 @@ extern const struct command watch_command;
 extern const struct command doctor_command;
 
 int command_run(const struct command *command, int argc, char **argv);
+
+/* Prints the part of help.txt that is called @name, with the parts that it refers to. */
+void print_help(const char *name);
 
 /*
  * getopt_long() that deals with errors and with 'h' itself. @letters begins

@@ -35,30 +35,6 @@ static const struct option options[] = {
 	{ 0 },
 };
 
-static void help(void)
-{
-	printf("Usage: khprof-dump compare [OPTION...] A B\n"
-	       "\n"
-	       "Says whether B is faster or slower than A, and which stage and resource moved. Each\n"
-	       "is a file that show reads, or a directory of repeats from 'record --repeat'.\n"
-	       "\n"
-	       "Options:\n"
-	       "  --fail-above [STAGE:]FIELD=PERCENT\n"
-	       "                     fail if FIELD rose by more than PERCENT; can be repeated. FIELD\n"
-	       "                     is a kernel field such as cpu_ns or minor_faults, the run's\n"
-	       "                     wall_ns, peak_resident_bytes or peak_total_resident_bytes, or a\n"
-	       "                     stage's self_ns, total_ns or calls. The STAGE 'outside' is the\n"
-	       "                     time outside any span\n"
-	       "  --margin PERCENT   the largest change that counts as the same (%d)\n"
-	       "  --format FORMAT    text (the default), json or html\n"
-	       "  -o, --output FILE  replace FILE instead of writing to standard output\n"
-	       "  -h, --help         print this help\n"
-	       "\n"
-	       "Exit status: 0 whatever the verdict, unless: 1 a gate failed; 2 an error, such as a\n"
-	       "gate on a null; 3 not comparable; 4 no gate failed, but one is inconclusive.\n",
-	       DEFAULT_MARGIN_PERCENT);
-}
-
 static writer_t *writer_named(const char *name)
 {
 	if (!strcmp(name, "text"))
@@ -170,6 +146,5 @@ const struct command compare_command = {
 	.name = "compare",
 	.summary = "say whether a change made a program faster or slower, and where",
 	.failure_status = EXIT_TROUBLE,
-	.help = help,
 	.run = run,
 };

@@ -16,19 +16,6 @@ static const struct option options[] = {
 	{ 0 },
 };
 
-static void help(void)
-{
-	puts("Usage: khprof-dump discard ID... | --all\n"
-	     "\n"
-	     "Makes the module forget ended runs of yours, which frees their memory.\n"
-	     "\n"
-	     "Options:\n"
-	     "  --all       every ended run of yours; live runs and other users' stay\n"
-	     "  -h, --help  print this help\n"
-	     "\n"
-	     "Exit status: 0, or 2 if any run could not be discarded.");
-}
-
 static bool discard(uint64_t id, bool may_be_gone)
 {
 	struct khprof_observer *observer;
@@ -90,6 +77,5 @@ const struct command discard_command = {
 	.name = "discard",
 	.summary = "make the module forget ended runs",
 	.failure_status = EXIT_TROUBLE,
-	.help = help,
 	.run = run,
 };

@@ -28,21 +28,6 @@ static const struct option options[] = {
 	{ 0 },
 };
 
-static void help(void)
-{
-	puts("Usage: khprof-dump list [--format text|json] [--run ID]\n"
-	     "\n"
-	     "Lists your live runs and the ended ones that the module still keeps, in order of\n"
-	     "starting. With CAP_PERFMON, it lists every user's.\n"
-	     "\n"
-	     "Options:\n"
-	     "  --format FORMAT  text (the default) or json\n"
-	     "  --run ID         list one run, with its tasks\n"
-	     "  -h, --help       print this help\n"
-	     "\n"
-	     "Exit status: 0, or 2 after any error.");
-}
-
 static struct khprof_task_row task_row(const struct netlink_row *task)
 {
 	return (struct khprof_task_row){
@@ -284,6 +269,5 @@ const struct command list_command = {
 	.name = "list",
 	.summary = "list live and retained runs, or one run's tasks",
 	.failure_status = EXIT_TROUBLE,
-	.help = help,
 	.run = run,
 };

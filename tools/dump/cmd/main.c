@@ -22,10 +22,8 @@ static void help(void)
 	     "Commands:");
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
 		printf("  %-10s  %s\n", commands[i]->name, commands[i]->summary);
-	puts("\n"
-	     "Options:\n"
-	     "  -h, --help  print this help; after a command, print that command's\n"
-	     "  --version   print the version");
+	puts("\nOptions:");
+	print_help("options");
 }
 
 static const struct command *find_command(const char *name)
@@ -71,8 +69,7 @@ int main(int argc, char **argv)
 		puts("khprof-dump " KHPROF_VERSION);
 		exit_after_printing();
 	}
-	if (first[0] == '-') {
+	if (first[0] == '-')
 		return command_run(&show_command, argc, argv);
-	}
 	return command_run(find_command(first), argc - 1, argv + 1);
 }

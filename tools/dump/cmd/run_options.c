@@ -33,14 +33,3 @@ bool run_options_take(struct khprof_options *options, int option)
 		return false;
 	}
 }
-
-void run_options_help(unsigned int default_events)
-{
-	printf("  --timeline[=SPANS] keep the newest SPANS spans (65536) one by one, and queue links\n"
-	       "  --max-events N     keep the newest N events and annotations (%u), and half as\n"
-	       "                     many batch routes\n"
-	       "  --labels KEY,...   record the spans' labels that have these keys\n"
-	       "  --hardware-counters\n"
-	       "                     count cycles, instructions, cache misses and branch misses\n",
-	       default_events);
-}

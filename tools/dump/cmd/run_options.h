@@ -28,7 +28,5 @@ enum {
 
 /* Returns whether @option is one of them. A bad value in optarg is a usage error. */
 bool run_options_take(struct khprof_options *options, int option);
-/* Their lines of help, but for that of --detail, whose default differs. */
-void run_options_help(unsigned int default_events);
 
 #endif /* DUMP_CMD_RUN_OPTIONS_H */

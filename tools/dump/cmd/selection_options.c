@@ -55,15 +55,3 @@ void selection_check_profiles(const struct selection *selection, unsigned int ki
 	if (needed && parse_profile_kinds(needed) & ~kinds)
 		usage_error("--view %s needs --profile %s", view_names[selection->view], needed);
 }
-
-void view_option_help(void)
-{
-	puts("  --view VIEW        for text, pprof and folded: cpu, offcpu, wall, locks, parked,\n"
-	     "                     syscalls, allocated, live or stages");
-}
-
-void filter_options_help(void)
-{
-	puts("  --stage NAME       only the samples of this stage, or outside, or unattributed\n"
-	     "  --label KEY=VALUE  only the samples with this label; can be repeated");
-}

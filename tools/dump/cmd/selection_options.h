@@ -24,7 +24,5 @@ enum {
 bool selection_take(struct selection *selection, int option);
 /* A view that the profiles @kinds will not give is a usage error. */
 void selection_check_profiles(const struct selection *selection, unsigned int kinds);
-void view_option_help(void);
-void filter_options_help(void);
 
 #endif /* DUMP_CMD_SELECTION_OPTIONS_H */

@@ -25,25 +25,6 @@ static const struct option options[] = {
 	{ 0 },
 };
 
-static void help(void)
-{
-	puts("Usage: khprof-dump show [OPTION...] [FILE | DIRECTORY | -]\n"
-	     "\n"
-	     "Shows a JSON record, a saved snapshot or the sum of watch's JSON Lines, from FILE or\n"
-	     "standard input (-). Of a DIRECTORY of repeats it shows the median, and of other runs\n"
-	     "the latest. Without an input, it shows your latest run that the module holds.\n"
-	     "\n"
-	     "Options:\n"
-	     "  --format FORMAT    what to write\n"
-	     "  -o, --output FILE  replace FILE instead of writing to standard output\n"
-	     "  --run ID           the run with these 12 hexadecimal digits, in the input or the module");
-	view_option_help();
-	filter_options_help();
-	puts("  -h, --help         print this help\n");
-	format_help();
-	puts("\nExit status: 0, or 2 after any error.");
-}
-
 static void tell_headings(const struct record *record)
 {
 	for_each_row(gap, record->gaps) {
@@ -90,6 +71,5 @@ const struct command show_command = {
 	.name = "show",
 	.summary = "report on a run or a saved record, or convert it",
 	.failure_status = EXIT_TROUBLE,
-	.help = help,
 	.run = run,
 };

@@ -14,16 +14,15 @@
 #include "keyhog/keyhog.h"
 
 static const struct format formats[] = {
-	{ "text", "a report for people (the default)", write_report },
-	{ "json", "the record, with every figure exact", write_json },
-	{ "trace", "a timeline for Perfetto, in the Trace Event format", write_trace },
-	{ "html", "one page with pictures, for a browser", write_html },
-	{ "pprof", "one profile, for pprof and its like", .write_view = pprof_write,
-	  .binary = true },
-	{ "folded", "one profile as folded stacks, for flame graphs", .write_view = write_folded },
-	{ "prometheus", "series for Prometheus, in its text format", write_prometheus },
-	{ "keyhog-v1", "KeyHog's aggregate record", write_keyhog_v1 },
-	{ "keyhog-v2", "KeyHog's causal record", write_keyhog_v2 },
+	{ "text", write_report },
+	{ "json", write_json },
+	{ "trace", write_trace },
+	{ "html", write_html },
+	{ "pprof", .write_view = pprof_write, .binary = true },
+	{ "folded", .write_view = write_folded },
+	{ "prometheus", write_prometheus },
+	{ "keyhog-v1", write_keyhog_v1 },
+	{ "keyhog-v2", write_keyhog_v2 },
 };
 
 const struct format *format_named(const char *name)
@@ -43,13 +42,6 @@ void format_check_selection(const struct format *format, const struct selection 
 			    selection->stage	? "stage" :
 						  "label",
 			    format->name);
-}
-
-void format_help(void)
-{
-	puts("Formats:");
-	for (size_t i = 0; i < ARRAY_SIZE(formats); i++)
-		printf("  %-18s %s\n", formats[i].name, formats[i].summary);
 }
 
 void format_write(FILE *out, const struct format *format, const struct record *record,

@@ -9,7 +9,6 @@
 
 struct format {
 	const char *name;
-	const char *summary;
 	/* @out cannot seek, and the caller checks it for errors. */
 	void (*write)(FILE *out, const struct record *record);
 	/* Set instead of write() by a format that holds only one view. */
@@ -21,8 +20,6 @@ struct format {
 const struct format *format_named(const char *name);
 /* A selection that @format cannot take is a usage error. */
 void format_check_selection(const struct format *format, const struct selection *selection);
-/* Prints the part of a command's help that lists the formats. */
-void format_help(void);
 /* Unless @selection is empty, @record is from selection_apply(). */
 void format_write(FILE *out, const struct format *format, const struct record *record,
 		  const struct selection *selection);

@@ -78,19 +78,6 @@ struct setting read_setting(const char *path)
 	return setting;
 }
 
-static void help(void)
-{
-	puts("Usage: khprof-dump doctor\n"
-	     "\n"
-	     "Says what works on this machine, for you, and the remedy for what does not. It\n"
-	     "changes nothing.\n"
-	     "\n"
-	     "Options:\n"
-	     "  -h, --help  print this help\n"
-	     "\n"
-	     "Exit status: 0 if you can use the module, 1 if you cannot, 2 after any error.");
-}
-
 static int run(int argc, char **argv)
 {
 	next_option(argc, argv, ":h", options);
@@ -120,6 +107,5 @@ const struct command doctor_command = {
 	.name = "doctor",
 	.summary = "say what works on this machine, and how to mend what does not",
 	.failure_status = EXIT_TROUBLE,
-	.help = help,
 	.run = run,
 };

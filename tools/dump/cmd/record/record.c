@@ -44,35 +44,6 @@ static const struct option options[] = {
 	{ 0 },
 };
 
-static void help(void)
-{
-	puts("Usage: khprof-dump record [OPTION...] -- COMMAND [ARGUMENT...]\n"
-	     "       khprof-dump record --repeat N -o DIRECTORY [OPTION...] -- COMMAND...\n"
-	     "       khprof-dump record --repeat N|auto -o A -o B [OPTION...] -- COMMAND... --versus COMMAND...\n"
-	     "\n"
-	     "Runs any command, with all that it starts, as one run. When the command has ended,\n"
-	     "the text report goes to standard error, or another format to standard output.\n"
-	     "\n"
-	     "Options:\n"
-	     "  -o, --output FILE  also write the JSON record to FILE, however the command ends\n"
-	     "  --format FORMAT    what to print");
-	repeat_options_help();
-	puts("  --detail LEVEL     io (the default): scheduling, faults and I/O for each stage\n"
-	     "                     basic: no I/O by stage, and no cost to system calls\n"
-	     "  --no-module        use userspace mode even if the module is loaded\n"
-	     "  --cpu-clock        in userspace mode, measure each stage's CPU time, at two\n"
-	     "                     system calls a span");
-	run_options_help(DEFAULT_EVENTS);
-	profile_options_help("cpu,offcpu,locks,syscalls,heap");
-	heap_options_help();
-	view_option_help();
-	puts("  -h, --help         print this help\n");
-	format_help();
-	puts("\n"
-	     "Exit status: the command's, or 128 plus the signal that killed it; 127 if it was\n"
-	     "not found, 126 if it could not be executed, 125 if khprof-dump itself failed.");
-}
-
 static void add_output(struct request *request, const char *path)
 {
 	repeat_options_add_output(&request->plan, path);
@@ -172,6 +143,5 @@ const struct command record_command = {
 	.name = "record",
 	.summary = "run a command and report on it",
 	.failure_status = EXIT_WRAPPER_FAILED,
-	.help = help,
 	.run = run,
 };

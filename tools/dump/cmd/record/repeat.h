@@ -46,7 +46,6 @@ bool repeat_options_take(struct repeat_plan *plan, int option);
 void repeat_options_add_output(struct repeat_plan *plan, const char *path);
 /* After the last option, with or without --repeat. It splits @command at "--versus". */
 void repeat_options_finish(struct repeat_plan *plan, char **command);
-void repeat_options_help(void);
 
 /* Returns the exit status. */
 int repeat_run(const struct repeat_plan *plan, const struct khprof_options *options,

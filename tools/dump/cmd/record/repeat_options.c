@@ -100,17 +100,3 @@ void repeat_options_finish(struct repeat_plan *plan, char **command)
 	else if (plan->warmups)
 		usage_error("--warmup needs --repeat");
 }
-
-void repeat_options_help(void)
-{
-	printf("  --repeat N|auto    run the command N times, and put the records in a new or empty\n"
-	       "                     directory, for compare. Two commands take turns; with auto,\n"
-	       "                     until the gates are decided\n"
-	       "  --fail-above [STAGE:]FIELD=PERCENT\n"
-	       "                     with auto, a gate as in compare (" DEFAULT_RULE
-	       "); can be repeated.\n"
-	       "                     If one is given, the exit status is that of compare\n"
-	       "  --max-repeats N    with auto, the most runs of each command (%d)\n"
-	       "  --warmup N         with --repeat, first run each command N times without a record\n",
-	       DEFAULT_MAX_REPEATS);
-}

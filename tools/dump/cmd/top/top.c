@@ -25,28 +25,6 @@ static const struct option options[] = {
 	{ 0 },
 };
 
-static void help(void)
-{
-	puts("Usage: khprof-dump top [--run ID] [--interval TIME] [--count N]\n"
-	     "\n"
-	     "Shows the rates of a live run's stages, threads and CPUs: on the whole screen, or as\n"
-	     "plain lines if standard output is not a terminal.\n"
-	     "\n"
-	     "Options:\n"
-	     "  --run ID         the run; by default your newest live one\n"
-	     "  --interval TIME  between updates, such as 500ms or 5s; 1s by default\n"
-	     "  --count N        print N updates as plain lines, on a terminal too, and exit\n"
-	     "  -h, --help       print this help\n"
-	     "\n"
-	     "Keys:\n"
-	     "  q                quit\n"
-	     "  Tab, z           choose the next table; show only the chosen one, or all again\n"
-	     "  Left, Right, r   sort by another column; reverse the order\n"
-	     "  Up, Down, PgUp, PgDn, Home, End   scroll\n"
-	     "\n"
-	     "Exit status: 0, or 2 if there is no live run and after any other error.");
-}
-
 /* Complains and returns 0 if there is none. */
 static uint64_t newest_live_run(void)
 {
@@ -162,6 +140,5 @@ const struct command top_command = {
 	.name = "top",
 	.summary = "show a live run's rates on the whole screen",
 	.failure_status = EXIT_TROUBLE,
-	.help = help,
 	.run = run,
 };

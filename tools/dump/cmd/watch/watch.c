@@ -71,35 +71,6 @@ static const struct option options[] = {
 	{ 0 },
 };
 
-static void help(void)
-{
-	printf("Usage: khprof-dump watch [--interval TIME] [--count N] [--run ID]\n"
-	       "       khprof-dump watch --dir DIR [--every TIME] [--keep N] [--max-age TIME] [--run ID]\n"
-	       "       khprof-dump watch --format prometheus -o FILE [--interval TIME] [--count N] [--run ID]\n"
-	       "       khprof-dump watch --pyroscope URL [--profile LIST] [OPTION...]\n"
-	       "\n"
-	       "Follows your runs, or with CAP_PERFMON every user's, until it is stopped. By default\n"
-	       "it prints a line of JSON for each interval of each live run, and one at a run's end.\n"
-	       "\n"
-	       "Options:\n"
-	       "  --interval TIME    1s by default, and 15s for prometheus\n"
-	       "  --count N          exit after N intervals\n"
-	       "  --run ID           follow one run, and exit at its end\n"
-	       "  --dir DIR          instead, write a record into DIR for every run that ends\n"
-	       "  --every TIME       and one for each TIME that a run lasts\n"
-	       "  --keep N           delete all but the N newest records; %d by default\n"
-	       "  --max-age TIME     also delete those older than TIME\n"
-	       "  --format FORMAT    json (the default), or prometheus\n"
-	       "  -o, --output FILE  for prometheus: the file to replace at each interval\n"
-	       "  -h, --help         print this help\n"
-	       "\n",
-	       DEFAULT_KEEP);
-	push_options_help();
-	printf("\n"
-	       "A TIME is like 500ms, 2.5s, 10m, 1h or 7d.\n"
-	       "Exit status: 0, also after Ctrl-C or SIGTERM; 2 after an error or a closed pipe.\n");
-}
-
 static bool only_pushes(const struct request *request)
 {
 	return !request->directory && !request->prometheus && !request->lines;
@@ -365,6 +336,5 @@ const struct command watch_command = {
 	.name = "watch",
 	.summary = "follow runs: as JSON Lines or files, for Prometheus or Pyroscope",
 	.failure_status = EXIT_TROUBLE,
-	.help = help,
 	.run = run,
 };

@@ -23,23 +23,6 @@ struct push_options push_defaults(void)
 	};
 }
 
-void push_options_help(void)
-{
-	printf("Pushing to Pyroscope, alone or beside --dir or --format:\n"
-	       "  --pyroscope URL    the server; without --profile it gets the stages' times\n");
-	profile_options_help("cpu, offcpu");
-	printf("  --application NAME the service's name; by default each run's program\n"
-	       "  --label KEY=VALUE  a label for every profile; may be repeated\n"
-	       "  --tenant ID        for a server with several tenants\n"
-	       "  --credentials FILE holds 'basic USER:PASSWORD' or 'bearer TOKEN'; by default\n"
-	       "                     they are taken from $" CREDENTIALS_VARIABLE "\n"
-	       "  --push-interval TIME\n"
-	       "                     between a run's profiles; %ds by default\n"
-	       "  --push-samples N   push sooner once a run has N samples; %d by default\n"
-	       "  --push-buffer N    bytes to keep while the server is away; %d MiB by default\n",
-	       DEFAULT_INTERVAL_SECONDS, DEFAULT_SAMPLES, DEFAULT_BUFFER_MIB);
-}
-
 /* A bad one is not quoted, since it may hold a secret. */
 static const char *parse_url(const char *url)
 {

@@ -47,7 +47,6 @@ enum {
 /* clang-format on */
 
 struct push_options push_defaults(void);
-void push_options_help(void);
 /* Returns false if @option is not one of these. A bad value in optarg is a usage error. */
 bool push_option_take(struct push_options *options, int option);
 /* After the last option. */
