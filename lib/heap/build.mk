@@ -40,7 +40,7 @@ $(HEAP_LIBRARY): $(call plain_objects,$(HEAP_SOURCES)) $(PLAIN_ARCHIVE) lib/heap
 # khprof-dump finds it by the way from BINDIR, so that a new PREFIX alone rebuilds nothing.
 PRINT_HEAP_PLACE = printf '\043define HEAP_LIBRARY_PLACE "%s"\n' \
 	"$$(realpath -ms --relative-to='$(BINDIR)' '$(LIBDIR)/khprof')"
-HEAP_LAUNCH := $(call objects,tools/dump/capture/heap_launch.c)
+HEAP_LAUNCH := $(call objects,tools/dump/capture/heap/launch.c)
 
 $(HEAP_LAUNCH): DUMP_CFLAGS += -I$(O)/obj/lib/heap
 $(HEAP_LAUNCH): $(O)/obj/lib/heap/place.h

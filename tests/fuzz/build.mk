@@ -12,7 +12,7 @@ TEST_SOURCES += $(FUZZ_SOURCES)
 $(call objects,$(FUZZ_SOURCES)): PART_CFLAGS = -Itests/support $(DUMP_CFLAGS)
 $(FUZZ_PROGRAMS): private PART_LIBS = $(DUMP_LIBS) $(if $(LIBFUZZER),-fsanitize=fuzzer)
 $(O)/tests/fuzz/region: private LDFLAGS += -Wl,--wrap=sysconf
-$(O)/tests/fuzz/perf_ring: $(call objects,tools/dump/capture/perf_ring.c)
+$(O)/tests/fuzz/perf_ring: $(call objects,tools/dump/capture/perf/ring.c)
 $(filter-out %/perf_ring,$(FUZZ_PROGRAMS)): $(INTERNAL_ARCHIVE) $(PPROF_CODE).o \
 	$(call objects,tests/fuzz/outputs.c $(filter-out %/main.c,$(DUMP_SOURCES)))
 $(FUZZ_PROGRAMS): $(O)/%: $(O)/obj/%.o $(call objects,tests/fuzz/dice.c tests/support/require.c \

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Fuzz target: one of perf's rings. The input is the ring's shape, and then its records. */
-#include "capture/perf_ring.h"
+#include "capture/perf/ring.h"
 
 #include "fuzz.h"
 

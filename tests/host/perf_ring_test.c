@@ -3,7 +3,7 @@
 #include <sys/sysmacros.h>
 
 #include "harness.h"
-#include "capture/perf_ring.h"
+#include "capture/perf/ring.h"
 
 #define RING_BYTES 256
 #define REGISTERS 2

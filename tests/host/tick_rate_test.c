@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The sampler's ticks and their thinning, against programs that are only imagined. */
 #include "harness.h"
-#include "capture/tick_rate.h"
+#include "capture/perf/tick_rate.h"
 
 #define SECOND (1000 * MILLISECOND)
 #define SEEDS 20

@@ -12,7 +12,7 @@
 #include "base/errors.h"
 #include "lib/base/clock.h"
 #include "capture/pace.h"
-#include "capture/sampler.h"
+#include "capture/source.h"
 #include "views/shortfall.h"
 
 #define MAX_SOURCES 4

@@ -3,6 +3,7 @@
 #ifndef DUMP_CAPTURE_SOURCE_H
 #define DUMP_CAPTURE_SOURCE_H
 
+#include "khprof_uapi.h"
 #include "capture/profiler.h"
 #include "lib/observe/live_run.h"
 #include "stacks/stacks.h"
@@ -50,6 +51,12 @@ struct source {
 struct source *lock_source(const struct profile_context *context);
 struct source *syscall_source(const struct profile_context *context);
 struct source *heap_source(const struct profile_context *context);
+/*
+ * The source of the CPU and off-CPU profiles, and of the stacks at which locks are waited for.
+ * It adds its rings to the epoll @wakeups. @listener, which may be NULL, is told of each wait.
+ */
+struct source *sampler_source(const struct profile_context *context, int wakeups,
+			      struct source *listener);
 
 /* Both strings are copied. @count may be KHPROF_UNKNOWN. */
 void profile_add_gap(struct record *record, const char *what, const char *reason, uint64_t count);
@@ -61,5 +68,14 @@ const char *profile_stage(const struct profile_context *context, struct record *
 /* @row is a stage row, @label_set 0 for none, and @stack an index or a STACK_* value. */
 struct site profile_site(const struct profile_context *context, struct record *record, uint32_t row,
 			 uint32_t label_set, uint64_t stack);
+
+/*
+ * Makes the ioctl @request with room for @room rows. Returns 0 or -errno, and
+ * -ENODEV in userspace mode.
+ */
+int module_rows_fetch(const struct profile_context *context, unsigned long request, void *rows,
+		      size_t row_size, size_t room, struct khprof_profile *reply);
+/* Adds the gap @what for an error of that, with the remedy. */
+void module_rows_explain(struct record *record, const char *what, unsigned long request, int err);
 
 #endif /* DUMP_CAPTURE_SOURCE_H */

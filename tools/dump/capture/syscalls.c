@@ -5,8 +5,7 @@
 
 #include "base/errors.h"
 #include "input/from_snapshot.h"
-#include "capture/module_rows.h"
-#include "capture/syscall_names.h"
+#include "capture/source.h"
 
 #define GAP "profile-syscalls"
 
@@ -23,6 +22,27 @@ struct syscalls {
 	const struct profile_context *context;
 	struct totals collected;
 };
+
+/* build.mk generates the two lists from the kernel's headers. */
+static const char *const native_names[] = {
+#include "syscalls_native.h"
+};
+
+static const char *const compat_names[] = {
+#ifdef __x86_64__
+#include "syscalls_compat.h"
+#else
+	NULL
+#endif
+};
+
+/* NULL if the headers that the tool was built with do not have the call. */
+static const char *syscall_name(uint32_t number, bool compat)
+{
+	if (compat)
+		return number < ARRAY_SIZE(compat_names) ? compat_names[number] : NULL;
+	return number < ARRAY_SIZE(native_names) ? native_names[number] : NULL;
+}
 
 static uint64_t key_of(const struct khprof_syscall_report *row)
 {

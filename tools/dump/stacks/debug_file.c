@@ -3,10 +3,12 @@
 
 #include <elfutils/libdwelf.h>
 #include <limits.h>
+#include <lzma.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 #include <zlib.h>
 
@@ -15,6 +17,8 @@
 #define SYSTEM_DIRECTORY "/usr/lib/debug"
 #define DIRECTORIES_VARIABLE "KHPROF_DEBUG_PATH"
 #define MAX_CHECKSUM_BYTES (INT64_C(2) << 30)
+#define MAX_UNPACKED_BYTES (UINT64_C(256) << 20)
+#define MAX_DECODER_BYTES (UINT64_C(128) << 20)
 
 struct search {
 	struct build_id id;
@@ -153,4 +157,39 @@ int debug_file_open_shared(const struct build_id *id, const char *name, const ch
 			try_path(&search, "%.*s/%s", directory_length(real), real, name);
 	}
 	return search.fd;
+}
+
+static bool unpack(const Elf_Data *packed, int fd)
+{
+	lzma_stream stream = LZMA_STREAM_INIT;
+	lzma_ret result = lzma_stream_decoder(&stream, MAX_DECODER_BYTES, 0);
+	uint8_t block[1 << 16];
+
+	stream.next_in = packed->d_buf;
+	stream.avail_in = packed->d_size;
+	while (result == LZMA_OK && stream.total_out < MAX_UNPACKED_BYTES) {
+		ssize_t size;
+
+		stream.next_out = block;
+		stream.avail_out = sizeof(block);
+		result = lzma_code(&stream, LZMA_FINISH);
+		size = stream.next_out - block;
+		if (write(fd, block, (size_t)size) != size)
+			result = LZMA_MEM_ERROR;
+	}
+	lzma_end(&stream);
+	return result == LZMA_STREAM_END;
+}
+
+int debug_file_unpack(Elf *binary)
+{
+	GElf_Shdr header;
+	const Elf_Data *packed = elf_rawdata(elf_file_section(binary, ".gnu_debugdata", &header),
+					     NULL);
+	const int fd = packed && packed->d_buf ? memfd_create("symbols", MFD_CLOEXEC) : -1;
+
+	if (fd < 0 || unpack(packed, fd))
+		return fd;
+	close(fd);
+	return -1;
 }

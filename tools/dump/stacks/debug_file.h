@@ -18,5 +18,7 @@ int debug_file_open(Elf *binary, const struct origin *origin, char *found);
 /* What dwz moved out of several debug files. The one at @referrer calls it @name. */
 int debug_file_open_shared(const struct build_id *id, const char *name, const char *referrer,
 			   const struct origin *origin);
+/* Unpacks the small file of symbols that a stripped binary can carry in .gnu_debugdata. */
+int debug_file_unpack(Elf *binary);
 
 #endif /* DUMP_STACKS_DEBUG_FILE_H */

@@ -10,7 +10,6 @@
 #include "stacks/demangle.h"
 #include "stacks/jit.h"
 #include "stacks/paths.h"
-#include "stacks/scope.h"
 
 /* A distinct point, and its frames: one, and one more for each inlined call. */
 struct spot {

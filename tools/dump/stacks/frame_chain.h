@@ -3,7 +3,7 @@
 #ifndef DUMP_STACKS_FRAME_CHAIN_H
 #define DUMP_STACKS_FRAME_CHAIN_H
 
-#include "stacks/expression.h"
+#include "stacks/rule_step.h"
 #include "stacks/stacks.h"
 
 struct frame_chain {

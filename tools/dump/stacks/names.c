@@ -9,7 +9,6 @@
 
 #include "base/errors.h"
 #include "stacks/linkage.h"
-#include "stacks/mini_debug.h"
 #include "stacks/ranges.h"
 #include "stacks/symbols.h"
 
@@ -104,7 +103,7 @@ static void read_symbols(struct names *names)
 
 	if (!symbols_read(&names->symbols, names->debug.elf, SHT_SYMTAB) &&
 	    !symbols_read(&names->symbols, binary, SHT_SYMTAB)) {
-		const int fd = mini_debug_open(binary);
+		const int fd = debug_file_unpack(binary);
 
 		symbols_read(&names->symbols, binary, SHT_DYNSYM);
 		names->mini_debug.elf = elf_file_begin(fd);

@@ -8,8 +8,8 @@
 
 #include "cmd/doctor/doctor.h"
 #include "lib/observe/option_checks.h"
-#include "capture/heap.h"
-#include "capture/perf_events.h"
+#include "capture/heap/heap.h"
+#include "capture/perf/events.h"
 
 /* PROC_USER_INIT_INO, which the kernel's older headers do not export. */
 #define FIRST_USER_NAMESPACE 0xeffffffdU

@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: MIT */
+/* The lock profile's tables: sets of items that begin with a key. */
+#ifndef DUMP_CAPTURE_LOCKS_SET_H
+#define DUMP_CAPTURE_LOCKS_SET_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+struct lock_key {
+	uint64_t address;
+	uint64_t stack;
+	uint32_t task; /* a pid, a tid or a slot */
+	uint32_t label_set;
+	uint32_t row;
+	uint32_t releaser;
+};
+
+/* All zero when it is empty. */
+struct lock_set {
+	void *root;
+	size_t count;
+};
+
+/* The item with @key, or NULL. */
+void *lock_set_find(const struct lock_set *set, struct lock_key key);
+/* The same, but adds one of @size bytes, zero after its key, unless there are @limit already. */
+void *lock_set_get(struct lock_set *set, struct lock_key key, size_t size, size_t limit);
+void lock_set_visit(const struct lock_set *set, void (*visit)(void *item, void *context),
+		    void *context);
+void lock_set_clear(struct lock_set *set);
+
+#endif /* DUMP_CAPTURE_LOCKS_SET_H */

@@ -1,0 +1,519 @@
+// SPDX-License-Identifier: MIT
+#include "capture/perf/events.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "lib/base/files.h"
+#include "capture/perf/access.h"
+
+#define CPU_LIST_ROOM 4096
+#define SPARE_DESCRIPTORS 256
+#define TASK_RING_BYTES (256 << 10)
+#define MAX_RING_BYTES (8 << 20)
+#define MAX_STREAM_BYTES (128 << 20)
+/* Enough halvings to bring the largest ring down to the smallest. */
+#define MAX_HALVINGS 11
+#define SAMPLE_OVERHEAD 1536
+/* How long the ticks of the finest gear can wait for the reader, as a part of a second. */
+#define FINE_RING_PARTS 32
+/* Events of whole CPUs interrupt other programs too, so all profiles together stay within this. */
+#define MAX_WHOLE_CPU_HZ 1000
+
+static uint64_t whole_cpu_hz;
+
+static bool is_wanted(const struct profile_options *options, enum stream stream)
+{
+	if (stream == STREAM_CPU)
+		return options->kinds & PROFILE_CPU;
+	return stream == STREAM_TASKS || options->kinds & (PROFILE_OFFCPU | PROFILE_LOCKS);
+}
+
+/* Moves past the next range of one of the kernel's lists of CPUs, such as "0-3,8". */
+static bool next_range(char **list, long *first, long *last)
+{
+	if (**list == ',')
+		++*list;
+	if (!isdigit((unsigned char)**list))
+		return false;
+	*first = *last = strtol(*list, list, 10);
+	if (**list == '-')
+		*last = strtol(*list + 1, list, 10);
+	return true;
+}
+
+static char *read_cpus(const char *name, char text[CPU_LIST_ROOM])
+{
+	char path[64];
+
+	snprintf(path, sizeof(path), "/sys/devices/system/cpu/%s", name);
+	if (khprof_read_text(path, text, CPU_LIST_ROOM) <= 0)
+		*text = '\0';
+	return text;
+}
+
+/* Those that are offline too: a task's events work on them once they are back. */
+static void add_present_cpus(struct perf_events *events)
+{
+	char text[CPU_LIST_ROOM], *list = read_cpus("present", text);
+
+	if (!*list)
+		snprintf(text, sizeof(text), "0-%ld", sysconf(_SC_NPROCESSORS_CONF) - 1);
+	for (long cpu, last; next_range(&list, &cpu, &last);) {
+		events->channels.row = allocated(
+			reallocarray(events->channels.row,
+				     events->channels.count + STREAMS * (size_t)(last - cpu + 1),
+				     sizeof(struct channel)));
+		for (; cpu <= last; cpu++) {
+			for (enum stream stream = 0; stream < STREAMS; stream++) {
+				if (is_wanted(events->request.options, stream))
+					events->channels.row[events->channels.count++] =
+						(struct channel){ .stream = stream,
+								  .cpu = (int)cpu };
+			}
+		}
+	}
+}
+
+static bool lists_cpu(char *list, int cpu)
+{
+	for (long first, last; next_range(&list, &first, &last);) {
+		if (first <= cpu && cpu <= last)
+			return true;
+	}
+	return false;
+}
+
+static struct perf_event_attr describe(const struct perf_events *events, enum stream stream)
+{
+	const struct perf_request *request = &events->request;
+	struct perf_event_attr event = {
+		.size = sizeof(event),
+		.type = PERF_TYPE_SOFTWARE,
+		.config = PERF_COUNT_SW_DUMMY,
+		.sample_type = RING_SAMPLE_TYPE,
+		.sample_id_all = 1,
+		.sample_regs_user = stack_register_mask(),
+		.sample_stack_user = (request->options->stack_bytes + 7) & ~7U,
+		.read_format = PERF_FORMAT_TOTAL_TIME_RUNNING |
+			       (events->old_kernel ? 0 : PERF_FORMAT_LOST),
+		.inherit = 1,
+		.disabled = !request->running,
+		.enable_on_exec = !request->running,
+		.exclude_kernel = events->user_only,
+		.exclude_hv = events->user_only,
+		.exclude_callchain_kernel = 1,
+		.use_clockid = 1,
+		.clockid = request->clock,
+	};
+
+	if (stream == STREAM_TASKS) {
+		event.mmap = event.mmap2 = event.comm = event.comm_exec = event.task = 1;
+		event.build_id = !events->old_kernel;
+		event.watermark = event.wakeup_watermark = events->prompt_tasks;
+	} else if (stream == STREAM_CPU) {
+		event.type = events->cycles ? PERF_TYPE_HARDWARE : PERF_TYPE_SOFTWARE;
+		event.config = events->cycles ? PERF_COUNT_HW_CPU_CYCLES : PERF_COUNT_SW_CPU_CLOCK;
+	} else {
+		event.context_switch = 1;
+		if (!events->user_only) {
+			event.config = PERF_COUNT_SW_CONTEXT_SWITCHES;
+			event.sample_period = 1;
+		}
+	}
+	/* With no wake-up mark given, the kernel wakes the reader when a ring is half full. */
+	return event;
+}
+
+static uint64_t period_of(const struct perf_events *events, unsigned int gear)
+{
+	return (uint64_t)((double)events->request.gears->tick_ns[gear] * ((double)events->rate / SECOND_NS)) ?:
+		       1;
+}
+
+static int share_ring(const struct channel *channel, const struct tap *tap)
+{
+	return ioctl(tap->fd, PERF_EVENT_IOC_SET_OUTPUT, channel->taps.row[0].fd) ? -errno : 0;
+}
+
+static int add_tap(struct channel *channel, struct perf_event_attr *event, pid_t tid,
+		   struct tap tap)
+{
+	const size_t count = channel->taps.count;
+	const int limit = getdtablesize();
+
+	tap.fd = perf_open(event, tid, channel->cpu);
+	if (tap.fd < 0)
+		return tap.fd;
+	/* Binaries must still be read, and the record written. */
+	if (tap.fd >= limit - MIN(limit / 4, SPARE_DESCRIPTORS)) {
+		close(tap.fd);
+		return -EMFILE;
+	}
+	/* The room doubles whenever the count reaches a power of two. */
+	if (!(count & (count - 1)))
+		channel->taps.row =
+			allocated(reallocarray(channel->taps.row, 2 * count + 1, sizeof(tap)));
+	ioctl(tap.fd, PERF_EVENT_IOC_ID, &tap.id);
+	channel->taps.row[channel->taps.count++] = tap;
+	return channel->ring.control ? share_ring(channel, &tap) : 0;
+}
+
+/* Such an event runs on from task to task, so it samples short ones as their time deserves. */
+static int tap_whole_cpu(const struct perf_events *events, struct channel *channel)
+{
+	struct perf_event_attr event = describe(events, STREAM_CPU);
+	const size_t place = channel->taps.count;
+	int err;
+
+	event.inherit = event.disabled = event.enable_on_exec = 0;
+	event.exclude_idle = !events->cycles;
+	event.sample_period = period_of(events, 0);
+	err = add_tap(channel, &event, -1, (struct tap){ 0 });
+	if (!err) {
+		channel->whole_tap = place;
+		channel->whole_running_ns = NEVER;
+	}
+	return err;
+}
+
+/* A CPU that is offline has none, nor has one that is to be spared interrupts. */
+static int tap_whole_cpus(struct perf_events *events)
+{
+	char isolated[CPU_LIST_ROOM], tickless[CPU_LIST_ROOM];
+
+	read_cpus("isolated", isolated);
+	read_cpus("nohz_full", tickless);
+	for (size_t i = 0; i < events->channels.count; i++) {
+		struct channel *channel = &events->channels.row[i];
+		int err;
+
+		if (channel->stream != STREAM_CPU || lists_cpu(isolated, channel->cpu) ||
+		    lists_cpu(tickless, channel->cpu))
+			continue;
+		err = tap_whole_cpu(events, channel);
+		if (err && err != -ENODEV)
+			return err;
+		channel->whole_cpu = !err;
+	}
+	return 0;
+}
+
+static int tap_thread(struct perf_events *events, struct channel *channel, pid_t tid)
+{
+	struct perf_event_attr event = describe(events, channel->stream);
+	struct tap tap = { .origin = events->origins };
+	int err = 0;
+
+	/* Beside a whole CPU's cycles, the tasks' own are only counted, to tell what they take. */
+	if (channel->stream != STREAM_CPU || channel->whole_cpu)
+		return channel->whole_cpu && !events->cycles ? 0 :
+							       add_tap(channel, &event, tid, tap);
+	for (; !err && tap.gear < events->request.gears->count; tap.gear++) {
+		const bool engaged = tap.gear == events->gear;
+
+		event.sample_period = period_of(events, tap.gear);
+		event.disabled = !engaged || !events->request.running;
+		event.enable_on_exec = engaged && !events->request.running;
+		err = add_tap(channel, &event, tid, tap);
+	}
+	return err;
+}
+
+int perf_events_follow(struct perf_events *events, pid_t tid)
+{
+	int err = 0;
+
+	if (tid == events->founder) {
+		events->founder = 0;
+		return 1;
+	}
+	events->origins++;
+	for (size_t i = 0; !err && i < events->channels.count; i++)
+		err = tap_thread(events, &events->channels.row[i], tid);
+	return err ?: (int)events->origins;
+}
+
+void perf_events_engage(struct perf_events *events, unsigned int gear)
+{
+	events->gear = gear;
+	for_each_row(channel, events->channels) {
+		if (channel->stream != STREAM_CPU || channel->whole_cpu)
+			continue;
+		for_each_row(tap, channel->taps)
+			ioctl(tap->fd,
+			      tap->gear == gear ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE,
+			      0);
+	}
+}
+
+static struct perf_totals tap_totals(const struct tap *tap)
+{
+	/* The members are in the order of the read format. */
+	struct perf_totals totals = { 0 };
+
+	return read(tap->fd, &totals, sizeof(totals)) > 0 ? totals : (struct perf_totals){ 0 };
+}
+
+void perf_events_revive(struct perf_events *events)
+{
+	for (size_t i = 0; i < events->channels.count; i++) {
+		struct channel *channel = &events->channels.row[i];
+		const size_t old = channel->whole_tap;
+		uint64_t running_ns;
+
+		if (!channel->whole_cpu)
+			continue;
+		running_ns = tap_totals(&channel->taps.row[old]).running_ns;
+		if (running_ns != channel->whole_running_ns) {
+			channel->whole_running_ns = running_ns;
+		} else if (running_ns && !tap_whole_cpu(events, channel)) {
+			/* It may only have lost its counter for a while. */
+			ioctl(channel->taps.row[old].fd, PERF_EVENT_IOC_DISABLE, 0);
+		}
+	}
+}
+
+static void unmap_rings(struct perf_events *events)
+{
+	for (size_t i = 0; i < events->channels.count; i++) {
+		struct perf_ring *ring = &events->channels.row[i].ring;
+
+		if (ring->control)
+			munmap(ring->control, (size_t)getpagesize() + ring->size);
+		ring->control = NULL;
+	}
+}
+
+static void close_descriptors(struct perf_events *events)
+{
+	for (size_t i = 0; i < events->channels.count; i++) {
+		struct channel *channel = &events->channels.row[i];
+
+		for_each_row(tap, channel->taps)
+			close(tap->fd);
+		free(channel->taps.row);
+		*channel = (struct channel){ .stream = channel->stream, .cpu = channel->cpu };
+	}
+}
+
+static int open_descriptors(struct perf_events *events, const struct roster *threads)
+{
+	int err = -ESRCH;
+
+	for_each_row(thread, *threads) {
+		err = events->whole_cpus ? tap_whole_cpus(events) : 0;
+		events->origins = 0;
+		err = err ?: perf_events_follow(events, thread->tid);
+		if (err > 0) {
+			events->founder = thread->tid;
+			return 0;
+		}
+		close_descriptors(events);
+		if (err != -ESRCH)
+			break;
+	}
+	return err;
+}
+
+/* Asks for less until the kernel agrees, or there is nothing left to give up. */
+static int negotiate(struct perf_events *events, const struct roster *threads)
+{
+	const struct profile_options *options = events->request.options;
+	const uint64_t cycle_rate = is_wanted(options, STREAM_CPU) ? perf_cycle_rate() : 0;
+
+	events->cycles = cycle_rate && cycle_rate >= options->frequency;
+	events->whole_cpus = is_wanted(options, STREAM_CPU) &&
+			     whole_cpu_hz + options->frequency <= MAX_WHOLE_CPU_HZ;
+	for (;;) {
+		bool denied;
+		int err;
+
+		events->rate = events->cycles ? cycle_rate : SECOND_NS;
+		err = open_descriptors(events, threads);
+		if (!err)
+			return 0;
+		denied = err == -EACCES || err == -EPERM;
+		if (denied && events->whole_cpus)
+			events->whole_cpus = false;
+		else if (denied && !events->user_only)
+			events->user_only = true;
+		else if (err == -EINVAL && !events->old_kernel)
+			events->old_kernel = true;
+		else if (events->cycles)
+			events->cycles = events->old_kernel = false;
+		else
+			return err;
+	}
+}
+
+static size_t ring_bytes(const struct perf_events *events, const struct channel *channel,
+			 int halvings)
+{
+	const struct profile_options *options = events->request.options;
+	const struct gears *gears = events->request.gears;
+	const enum stream stream = channel->stream;
+	const size_t sample = options->stack_bytes + SAMPLE_OVERHEAD;
+	const size_t cpus = events->channels.count / (1 + is_wanted(options, STREAM_CPU) +
+						      is_wanted(options, STREAM_SWITCHES));
+	size_t wanted = TASK_RING_BYTES, least = 4 * (size_t)getpagesize(), size;
+
+	if (stream == STREAM_CPU || (stream == STREAM_SWITCHES && !events->user_only)) {
+		/* CPU samples can then wait half a second for the reader. */
+		wanted = stream == STREAM_CPU ? sample * options->frequency / 2 : MAX_RING_BYTES;
+		least = 2 * sample;
+	}
+	/* Other programs' samples take room too. */
+	if (channel->whole_cpu)
+		wanted *= 2;
+	else if (stream == STREAM_CPU)
+		wanted = MAX(wanted, sample * (SECOND_NS / gears->tick_ns[gears->count - 1]) /
+					     FINE_RING_PARTS);
+	/* The large rings give way first. */
+	if (stream == STREAM_TASKS)
+		halvings = MAX(halvings - 2, 0);
+	for (size = (size_t)getpagesize();
+	     size < wanted && size < MAX_RING_BYTES && 2 * size * cpus <= MAX_STREAM_BYTES;)
+		size *= 2;
+	for (size >>= halvings; size < least || size < (size_t)getpagesize();)
+		size = size ? 2 * size : 1;
+	return size;
+}
+
+static bool map_rings(struct perf_events *events, int halvings)
+{
+	const size_t page = (size_t)getpagesize();
+
+	for (size_t i = 0; i < events->channels.count; i++) {
+		struct channel *channel = &events->channels.row[i];
+		const size_t size = ring_bytes(events, channel, halvings);
+		void *base = mmap(NULL, page + size, PROT_READ | PROT_WRITE, MAP_SHARED,
+				  channel->taps.row[0].fd, 0);
+
+		if (base == MAP_FAILED) {
+			unmap_rings(events);
+			return false;
+		}
+		channel->ring = (struct perf_ring){
+			.control = base,
+			.data = (unsigned char *)base + page,
+			.size = size,
+			.registers = (size_t)__builtin_popcountll(stack_register_mask()),
+		};
+	}
+	return true;
+}
+
+static int share_rings(const struct perf_events *events)
+{
+	int err = 0;
+
+	for_each_row(channel, events->channels) {
+		for (size_t i = 1; !err && i < channel->taps.count; i++)
+			err = share_ring(channel, &channel->taps.row[i]);
+	}
+	return err;
+}
+
+static bool set_up(struct perf_events *events, const struct roster *threads, struct cause *cause)
+{
+	int err = perf_is_fatal() ? -EPERM : negotiate(events, threads);
+
+	if (events->whole_cpus)
+		whole_cpu_hz += events->request.options->frequency;
+	for (int halvings = 0; !err && !map_rings(events, halvings); halvings++) {
+		if (halvings == MAX_HALVINGS) {
+			cause_set(cause,
+				  "no memory could be locked for perf's rings; raise ulimit -l "
+				  "or kernel.perf_event_mlock_kb, or lower --stack-bytes");
+			return false;
+		}
+	}
+	if (!err)
+		err = share_rings(events);
+	if (err)
+		perf_explain(err, cause);
+	return !err;
+}
+
+bool perf_events_open(struct perf_events *events, const struct perf_request *request,
+		      const struct roster *threads, struct cause *cause)
+{
+	*events = (struct perf_events){ .request = *request, .gear = request->gears->count - 1 };
+	if (!getrlimit(RLIMIT_NOFILE, &events->descriptors))
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ events->descriptors.rlim_max,
+							   events->descriptors.rlim_max });
+	events->prompt_tasks = !is_wanted(request->options, STREAM_SWITCHES);
+	if (request->running)
+		events->descriptors.rlim_max = 0;
+	add_present_cpus(events);
+	if (set_up(events, threads, cause))
+		return true;
+	perf_events_close(events);
+	return false;
+}
+
+void perf_events_close(struct perf_events *events)
+{
+	unmap_rings(events);
+	close_descriptors(events);
+	free(events->channels.row);
+	if (events->whole_cpus)
+		whole_cpu_hz -= events->request.options->frequency;
+	/* The next command of a series must get the limit that the first did. */
+	if (events->descriptors.rlim_max)
+		setrlimit(RLIMIT_NOFILE, &events->descriptors);
+	*events = (struct perf_events){ 0 };
+}
+
+bool perf_events_try(const struct profile_options *options, bool *user_only, struct cause *cause)
+{
+	struct followed self = { .tid = getpid(), .pid = getpid() };
+	struct perf_events events;
+	struct gears gears;
+
+	gears_init(&gears, options->frequency, 0);
+	if (!perf_events_open(&events,
+			      &(struct perf_request){ options, &gears, false, CLOCK_MONOTONIC },
+			      &(struct roster){ &self, 1 }, cause))
+		return false;
+	*user_only = events.user_only;
+	perf_events_close(&events);
+	return true;
+}
+
+static int by_id(const void *id, const void *tap)
+{
+	const uint64_t one = *(const uint64_t *)id, other = ((const struct tap *)tap)->id;
+
+	return (one > other) - (one < other);
+}
+
+const struct tap *channel_tap(const struct channel *channel, uint64_t id)
+{
+	return bsearch(&id, channel->taps.row, channel->taps.count, sizeof(struct tap), by_id);
+}
+
+struct perf_totals channel_totals(const struct channel *channel)
+{
+	struct perf_totals sum = { 0 };
+
+	for_each_row(tap, channel->taps) {
+		const struct perf_totals one = tap_totals(tap);
+
+		if (tap->origin) {
+			sum.count += one.count;
+			sum.running_ns += one.running_ns;
+		}
+		sum.lost += one.lost;
+	}
+	return sum;
+}

@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: MIT */
+/* Adding up samples by stage, labels, stack and thread name, in bounded memory. */
+#ifndef DUMP_CAPTURE_PERF_SAMPLE_TABLE_H
+#define DUMP_CAPTURE_PERF_SAMPLE_TABLE_H
+
+#include "capture/perf/ring.h"
+#include "capture/source.h"
+#include "lib/observe/stage_log_reader.h"
+
+/* Compared as bytes. */
+struct sample_key {
+	struct khprof_whereabouts where;
+	uint64_t stack;
+	char thread[THREAD_NAME_ROOM];
+};
+
+/* All zero is empty. */
+struct sample_table {
+	size_t max_rows; /* set by the owner; each stage's overflow row comes on top */
+	size_t rows;
+	uint64_t samples;
+	void *tree;
+	struct sample_row *newest;
+};
+
+void sample_table_add(struct sample_table *table, const struct sample_key *key, uint64_t count,
+		      uint64_t weight_ns);
+/* Moves the rows to @profile, and sets its extent. */
+void sample_table_collect(struct sample_table *table, const struct profile_context *context,
+			  struct record *record, struct stack_profile *profile);
+void sample_table_clear(struct sample_table *table);
+
+#endif /* DUMP_CAPTURE_PERF_SAMPLE_TABLE_H */

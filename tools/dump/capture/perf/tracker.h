@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: MIT */
+/* Turning perf's records, in the order of their times, into samples of time on and off a CPU. */
+#ifndef DUMP_CAPTURE_PERF_TRACKER_H
+#define DUMP_CAPTURE_PERF_TRACKER_H
+
+#include "capture/perf/events.h"
+#include "capture/perf/thread_table.h"
+#include "capture/perf/sample_table.h"
+
+#define DEPARTURES 64
+
+/* A process that has exited, and may still be giving back its memory. */
+struct departure {
+	pid_t tid;
+	char name[THREAD_NAME_ROOM];
+	uint64_t time_ns;
+};
+
+/* Times are on the run's clock. */
+struct tracker {
+	const struct profile_context *context;
+	struct khprof_stage_log *log;
+	struct source *listener; /* or NULL */
+	struct roster threads;
+	bool in_doubt; /* of a thread, or of those that one just adopted has started */
+	struct departure departures[DEPARTURES];
+	uint64_t exits;
+	struct gears gears;
+	uint64_t ticks_from_ns; /* earlier ones do not count */
+	struct sample_table cpu; /* with no weights yet */
+	struct sample_table offcpu;
+	uint64_t hurried; /* waits that were not unwound, to catch up */
+};
+
+void tracker_init(struct tracker *tracker, const struct profile_context *context,
+		  struct source *listener);
+void tracker_clear(struct tracker *tracker);
+
+/* Takes on a thread that was running before it got the events of @origin, which is 0 for none. */
+void tracker_adopt(struct tracker *tracker, const struct followed *found, uint32_t origin,
+		   uint64_t now_ns);
+
+/* One for each stream. While the reader is @behind, short waits go without a stack. */
+void tracker_take_task(struct tracker *tracker, const struct perf_record *record);
+void tracker_take_cpu(struct tracker *tracker, const struct perf_record *record,
+		      const struct tap *tap);
+void tracker_take_switch(struct tracker *tracker, const struct perf_record *record, bool behind);
+
+/* Counts the waits that are still going on, as far as @until_ns. */
+void tracker_count_waiting(struct tracker *tracker, uint64_t until_ns);
+
+#endif /* DUMP_CAPTURE_PERF_TRACKER_H */
