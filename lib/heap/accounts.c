@@ -21,7 +21,7 @@ static struct {
 	uint64_t donor_serial;
 	uint64_t bytes;
 	uint64_t peak_bytes;
-} bequest;
+} inheritance;
 
 /* The blocks are gone from the figures, though the child still has its copies. */
 static void note_orphan(const struct heap_account *orphan)
@@ -147,8 +147,8 @@ void accounts_open(bool is_command)
 	*account = (struct heap_account){
 		.pid = pid,
 		.program = (uint32_t)(connection.program - channel->programs),
-		.inherited_bytes = bequest.bytes,
-		.inherited_peak_bytes = bequest.peak_bytes,
+		.inherited_bytes = inheritance.bytes,
+		.inherited_peak_bytes = inheritance.peak_bytes,
 	};
 	if (number == HEAP_ACCOUNTS) {
 		use_spare_account(process);
@@ -160,10 +160,11 @@ void accounts_open(bool is_command)
 	process->serial = serial;
 	khprof_fetch_add(&channel->open_accounts, 1);
 	khprof_release(&account->serial, serial);
-	if (bequest.donor && khprof_load(&bequest.donor->serial) != bequest.donor_serial)
+	if (inheritance.donor &&
+	    khprof_load(&inheritance.donor->serial) != inheritance.donor_serial)
 		note_orphan(account);
 	else
-		khprof_store(&account->donor, bequest.donor_serial);
+		khprof_store(&account->donor, inheritance.donor_serial);
 }
 
 void accounts_before_fork(void)
@@ -173,11 +174,11 @@ void accounts_before_fork(void)
 	const uint64_t bytes = heap_sum_held(process->held_bytes);
 
 	khprof_raise(&account->peak_bytes, bytes);
-	bequest.peak_bytes = account->inherited_peak_bytes + khprof_load(&account->peak_bytes);
+	inheritance.peak_bytes = account->inherited_peak_bytes + khprof_load(&account->peak_bytes);
 	if (process->serial && bytes >= account->inherited_bytes) {
-		bequest.donor = account;
-		bequest.donor_serial = process->serial;
-		bequest.bytes = bytes;
+		inheritance.donor = account;
+		inheritance.donor_serial = process->serial;
+		inheritance.bytes = bytes;
 	}
 }
 

@@ -38,14 +38,14 @@ $(HEAP_LIBRARY): $(call plain_objects,$(HEAP_SOURCES)) $(PLAIN_ARCHIVE) lib/heap
 		-Wl,--gc-sections,-z,defs,-z,nodelete,-z,initfirst,-z,now,-z,relro $(filter %.o %.a,$^) -lm -ldl
 
 # khprof-dump finds it by the way from BINDIR, so that a new PREFIX alone rebuilds nothing.
-PRINT_HEAP_PLACE = printf '\043define HEAP_LIBRARY_PLACE "%s"\n' \
+PRINT_HEAP_DIRECTORY = printf '\043define HEAP_LIBRARY_DIRECTORY "%s"\n' \
 	"$$(realpath -ms --relative-to='$(BINDIR)' '$(LIBDIR)/khprof')"
 HEAP_LAUNCH := $(call objects,tools/dump/capture/heap/launch.c)
 
 $(HEAP_LAUNCH): DUMP_CFLAGS += -I$(O)/obj/lib/heap
-$(HEAP_LAUNCH): $(O)/obj/lib/heap/place.h
-$(O)/obj/lib/heap/place.h: FORCE
+$(HEAP_LAUNCH): $(O)/obj/lib/heap/library_directory.h
+$(O)/obj/lib/heap/library_directory.h: FORCE
 	@mkdir -p $(@D)
-	$(Q)$(PRINT_HEAP_PLACE) | cmp -s - $@ || $(PRINT_HEAP_PLACE) >$@
+	$(Q)$(PRINT_HEAP_DIRECTORY) | cmp -s - $@ || $(PRINT_HEAP_DIRECTORY) >$@
 
 $(O)/khprof-dump: | $(HEAP_LIBRARY)

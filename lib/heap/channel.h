@@ -90,7 +90,7 @@ struct heap_span_row {
 	uint64_t allocated_bytes;
 	uint64_t frame; /* as in the slot, which tells whether the span is still open */
 	uint32_t slot;
-	uint32_t place;
+	uint32_t level;
 	uint32_t tid;
 	uint32_t label_set;
 };
@@ -106,7 +106,7 @@ enum heap_event {
 	HEAP_GO,
 	HEAP_PRIVATE_LOOKUP, /* loaded a library that finds libc's malloc() first */
 	HEAP_MISSED_FREE,
-	HEAP_STRANGE_FREE, /* of a block that was not seen to be allocated */
+	HEAP_UNKNOWN_FREE, /* of a block that was not seen to be allocated */
 	HEAP_EVENTS
 };
 
@@ -199,15 +199,15 @@ static inline size_t heap_channel_size(uint64_t max_closed_spans)
 static inline bool heap_span_is_open(const struct khprof_region *region,
 				     const struct heap_span_row *span)
 {
-	const uint32_t number = khprof_load(&span->slot), place = khprof_load(&span->place);
+	const uint32_t number = khprof_load(&span->slot), level = khprof_load(&span->level);
 	struct khprof_slot *slot;
 
 	if (number >= region->layout.slots.count ||
-	    place >= khprof_rows(region, KHPROF_TABLE_FRAMES))
+	    level >= khprof_rows(region, KHPROF_TABLE_FRAMES))
 		return false;
 	slot = khprof_slot(region, number);
-	return place < khprof_acquire(&slot->depth) &&
-	       khprof_load(khprof_slot_part(region, slot, KHPROF_TABLE_FRAMES, place)) ==
+	return level < khprof_acquire(&slot->depth) &&
+	       khprof_load(khprof_slot_part(region, slot, KHPROF_TABLE_FRAMES, level)) ==
 		       khprof_load(&span->frame);
 }
 

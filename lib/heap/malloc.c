@@ -108,7 +108,7 @@ EXPORTED void free(void *ptr)
 		return;
 	tracked = enter();
 	if (tracked && ptr != this_thread.deleting && !track_release(ptr))
-		track_stranger();
+		track_unknown_free();
 	if (likely(real.free))
 		real.free(ptr);
 	if (tracked)
@@ -127,7 +127,7 @@ EXPORTED void *realloc(void *ptr, size_t size)
 	/* Afterwards, the address might already be another thread's. */
 	known = tracked && track_take(ptr, &old);
 	if (tracked && ptr && !known)
-		track_stranger();
+		track_unknown_free();
 	block = real.realloc(ptr, size);
 	if (known && !block && size)
 		track_restore(&old);

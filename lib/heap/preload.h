@@ -75,7 +75,7 @@ struct process {
 	struct heap_account *account; /* or the spare one */
 	uint64_t *held_bytes; /* likewise */
 	uint64_t serial; /* 0 with the spare account */
-	uint64_t strange_frees;
+	uint64_t unknown_frees;
 	size_t reserve_used;
 	uint64_t stale_thread_ns; /* the start of a thread's row that an exec left behind */
 	struct shard shards[1 << SHARD_BITS];
@@ -146,7 +146,7 @@ void track_free(const struct block *block);
 void track_restore(const struct block *block);
 
 /* For a free() of a block that is not in the table. */
-void track_stranger(void);
+void track_unknown_free(void);
 
 /* accounts.c */
 void accounts_begin(void);

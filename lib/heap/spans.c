@@ -79,7 +79,7 @@ static void sweep(void)
 	}
 	ties = limit - above;
 	for (uint64_t i = 0; i < span_room(); i++) {
-		uint64_t *place = &connection.channel->spans[i].state, state = khprof_load(place);
+		uint64_t *word = &connection.channel->spans[i].state, state = khprof_load(word);
 		const uint64_t live = state & HEAP_SPAN_LIVE;
 
 		if ((state & CLOSED) != CLOSED || live > cut)
@@ -87,7 +87,7 @@ static void sweep(void)
 		if (live == cut && ties)
 			ties--;
 		else
-			evicted += khprof_swap_if(place, &state,
+			evicted += khprof_swap_if(word, &state,
 						  ((state >> HEAP_GENERATION_SHIFT) + 1)
 							  << HEAP_GENERATION_SHIFT);
 	}
@@ -95,7 +95,7 @@ static void sweep(void)
 }
 
 /* Leaves the note without a row if a whole lap finds all in use. */
-static void take_row(struct span_note *note, uint32_t place, uint32_t label_set)
+static void take_row(struct span_note *note, uint32_t level, uint32_t label_set)
 {
 	struct heap_channel *channel = connection.channel;
 	const uint64_t room = span_room();
@@ -115,7 +115,7 @@ static void take_row(struct span_note *note, uint32_t place, uint32_t label_set)
 		khprof_store(&span->allocated_bytes, 0);
 		khprof_store(&span->frame, note->frame);
 		khprof_store(&span->slot, this_thread.slot_number);
-		khprof_store(&span->place, place);
+		khprof_store(&span->level, level);
 		khprof_store(&span->tid, this_thread.tid);
 		khprof_store(&span->label_set, label_set);
 		khprof_release(&span->state, state | HEAP_SPAN_TAKEN | HEAP_SPAN_READY);
@@ -142,18 +142,18 @@ static bool change_live(struct heap_span_row *span, uint64_t generation, uint64_
 void spans_add(struct block *block, uint32_t label_set)
 {
 	const struct khprof_region *region = &connection.region;
-	const uint64_t place = khprof_load(&this_thread.slot->depth) - 1;
+	const uint64_t level = khprof_load(&this_thread.slot->depth) - 1;
 	struct heap_span_row *span;
 	struct span_note *note;
 	uint64_t frame;
 
-	if (place >= KHPROF_MAX_DEPTH || place >= khprof_rows(region, KHPROF_TABLE_FRAMES))
+	if (level >= KHPROF_MAX_DEPTH || level >= khprof_rows(region, KHPROF_TABLE_FRAMES))
 		return;
-	frame = khprof_load(khprof_slot_part(region, this_thread.slot, KHPROF_TABLE_FRAMES, place));
-	note = &connection.span_notes[this_thread.slot_number][place];
+	frame = khprof_load(khprof_slot_part(region, this_thread.slot, KHPROF_TABLE_FRAMES, level));
+	note = &connection.span_notes[this_thread.slot_number][level];
 	if (note->frame != frame) {
 		note->frame = frame;
-		take_row(note, (uint32_t)place, label_set);
+		take_row(note, (uint32_t)level, label_set);
 	}
 	if (!note->span)
 		return;

@@ -9,7 +9,7 @@
 #define MAPPED_BLOCK_BYTES (128 << 10)
 #define PAGE_BYTES 4096
 /* What libc allocates for this library, or a signal handler while it is busy, is not noted. */
-#define HARMLESS_STRANGERS 4
+#define HARMLESS_UNKNOWN_FREES 4
 
 static uint32_t current_row(void)
 {
@@ -97,12 +97,13 @@ void track_free(const struct block *block)
 		samples_remove(block);
 }
 
-void track_stranger(void)
+void track_unknown_free(void)
 {
 	struct process *process = connection.process;
 
-	if (!process->forked && khprof_fetch_add(&process->strange_frees, 1) >= HARMLESS_STRANGERS)
-		note_event(HEAP_STRANGE_FREE);
+	if (!process->forked &&
+	    khprof_fetch_add(&process->unknown_frees, 1) >= HARMLESS_UNKNOWN_FREES)
+		note_event(HEAP_UNKNOWN_FREE);
 }
 
 /* A hook is given no address, so the thread's latest block has to match by its size. */

@@ -52,30 +52,30 @@ static void note_io(struct khprof_kernel *usage)
  * nearly any program, and has the kernel forget the peak. Every function that it called after that
  * would bring pages back.
  */
-void khprof_clean_exec(const char *path, char *const *argv, struct khprof_prelude *prelude)
+void khprof_clean_exec(const char *path, char *const *argv, struct khprof_before_exec *before_exec)
 {
 	const int peak = open("/proc/self/clear_refs", O_WRONLY | O_CLOEXEC);
 	struct segments segments = { .count = 0 };
 	char reset = '5';
 	size_t i;
 
-	prelude->delay = khprof_glimpse_delay(getpid());
-	note_io(&prelude->io);
+	before_exec->delay = khprof_process_delay(getpid());
+	note_io(&before_exec->io);
 	dl_iterate_phdr(add_segments, &segments);
 	for (i = 0; i < segments.count; i++)
 		syscall(SYS_madvise, segments.start[i], segments.size[i], MADV_DONTNEED);
 	if (peak >= 0) {
-		prelude->io.write_chars += syscall(SYS_write, peak, &reset, 1) == 1;
-		prelude->io.write_syscalls++;
+		before_exec->io.write_chars += syscall(SYS_write, peak, &reset, 1) == 1;
+		before_exec->io.write_syscalls++;
 	}
-	syscall(SYS_getrusage, RUSAGE_SELF, &prelude->figures);
+	syscall(SYS_getrusage, RUSAGE_SELF, &before_exec->figures);
 	syscall(SYS_execve, path, argv, environ);
 }
 
-struct khprof_kernel khprof_prelude_usage(const struct khprof_prelude *prelude)
+struct khprof_kernel khprof_before_exec_usage(const struct khprof_before_exec *before_exec)
 {
-	const struct khprof_kernel counted = khprof_usage_from(&prelude->figures);
-	struct khprof_kernel usage = prelude->io;
+	const struct khprof_kernel counted = khprof_usage_from(&before_exec->figures);
+	struct khprof_kernel usage = before_exec->io;
 
 	usage.cpu_ns = counted.cpu_ns;
 	usage.minor_faults = counted.minor_faults;
@@ -85,7 +85,7 @@ struct khprof_kernel khprof_prelude_usage(const struct khprof_prelude *prelude)
 	return usage;
 }
 
-bool khprof_prelude_masks(const struct khprof_prelude *prelude, uint64_t peak_bytes)
+bool khprof_before_exec_masks(const struct khprof_before_exec *before_exec, uint64_t peak_bytes)
 {
-	return peak_bytes <= (uint64_t)prelude->figures.ru_maxrss * 1024 + SLACK_BYTES;
+	return peak_bytes <= (uint64_t)before_exec->figures.ru_maxrss * 1024 + SLACK_BYTES;
 }

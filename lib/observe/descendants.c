@@ -17,7 +17,7 @@
 
 struct khprof_descendants {
 	const struct khprof_region *region;
-	struct khprof_kin kin;
+	struct khprof_process_tree tree;
 	pid_t command;
 	int refusals; /* the trail's socket */
 	uint64_t start_ns;
@@ -81,14 +81,14 @@ static void add_usage(struct khprof_kernel *to, const struct khprof_kernel *more
  */
 static bool went_unwaited(const struct khprof_descendants *all, const struct khprof_member *child)
 {
-	const struct khprof_member *parent = khprof_kin_member(&all->kin, child->last.parent);
-	struct khprof_glimpse now;
+	const struct khprof_member *parent = khprof_tree_member(&all->tree, child->last.parent);
+	struct khprof_process_status now;
 
 	if (!parent)
 		return false;
 	now = parent->last;
 	if (!child->last.usage.minor_faults ||
-	    (!parent->reaped && !(khprof_glimpse_take(child->last.parent, &now) && now.live_tasks)))
+	    (!parent->reaped && !(khprof_status_read(child->last.parent, &now) && now.live_tasks)))
 		return now.ignores_children;
 	return now.children_faults == child->siblings_faults;
 }
@@ -127,14 +127,14 @@ static bool has_recorded(const struct khprof_region *region, pid_t pid)
 /* A setuid program ignores the trail, and sudo leaves none. */
 static void judge_user(struct khprof_descendants *all, pid_t pid, struct khprof_member *member)
 {
-	const struct khprof_glimpse *seen = &member->last;
+	const struct khprof_process_status *seen = &member->last;
 	struct khprof_trail trail;
 
 	if (member->user_judged || !seen->has_executed || !seen->live_tasks ||
 	    seen->user == geteuid())
 		return;
 	member->user_judged = true;
-	if ((seen->user != seen->real_user || !khprof_glimpse_trail(pid, &trail)) &&
+	if ((seen->user != seen->real_user || !khprof_process_marker(pid, &trail)) &&
 	    !has_recorded(all->region, pid))
 		all->silent_users++;
 }
@@ -145,7 +145,7 @@ static bool look_at(struct khprof_descendants *all, const struct khprof_process 
 {
 	struct khprof_member *member = process->member;
 	const struct khprof_member *parent;
-	struct khprof_glimpse *seen;
+	struct khprof_process_status *seen;
 
 	if (!member || member->gone)
 		return false;
@@ -154,19 +154,19 @@ static bool look_at(struct khprof_descendants *all, const struct khprof_process 
 		member->gone = true;
 		return false;
 	}
-	if (!khprof_glimpse_take(process->pid, seen)) {
+	if (!khprof_status_read(process->pid, seen)) {
 		miss(all, process->pid, member);
 		return false;
 	}
-	khprof_glimpse_status(process->pid, seen, last_time);
-	parent = khprof_kin_member(&all->kin, seen->parent);
+	khprof_status_add_memory(process->pid, seen, last_time);
+	parent = khprof_tree_member(&all->tree, seen->parent);
 	if (parent)
 		member->siblings_faults = parent->last.children_faults;
 	/* Reaping will give the I/O of the wrapper's own children. */
 	if (last_time)
-		all->hidden |= !khprof_glimpse_io(process->pid, seen) && !kill(process->pid, 0);
+		all->hidden |= !khprof_status_add_io(process->pid, seen) && !kill(process->pid, 0);
 	else if (parent)
-		khprof_glimpse_io(process->pid, seen);
+		khprof_status_add_io(process->pid, seen);
 	all->children_ignored |= seen->ignores_children;
 	judge_user(all, process->pid, member);
 	return true;
@@ -176,8 +176,8 @@ static bool look_at(struct khprof_descendants *all, const struct khprof_process 
 static bool has_own_memory(const struct khprof_descendants *all,
 			   const struct khprof_process *process)
 {
-	const struct khprof_glimpse *seen = &process->member->last;
-	const struct khprof_member *parent = khprof_kin_member(&all->kin, seen->parent);
+	const struct khprof_process_status *seen = &process->member->last;
+	const struct khprof_member *parent = khprof_tree_member(&all->tree, seen->parent);
 
 	return seen->has_executed ||
 	       (process->pid != all->command &&
@@ -196,7 +196,7 @@ static void take_refusals(struct khprof_descendants *all)
 
 		getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size);
 		close(fd);
-		if (peer.pid == all->last_refused || khprof_kin_is_stranger(&all->kin, peer.pid))
+		if (peer.pid == all->last_refused || khprof_tree_is_stranger(&all->tree, peer.pid))
 			continue;
 		all->last_refused = peer.pid;
 		++*(peer.uid == geteuid() ? &all->cut_off : &all->other_users);
@@ -208,10 +208,10 @@ static void look(struct khprof_descendants *all, bool last_time)
 	uint64_t total_bytes = 0;
 	size_t i;
 
-	khprof_kin_update(&all->kin);
-	for (i = 0; i < all->kin.count; i++) {
-		const struct khprof_process *process = &all->kin.row[i];
-		const struct khprof_glimpse *seen;
+	khprof_tree_update(&all->tree);
+	for (i = 0; i < all->tree.count; i++) {
+		const struct khprof_process *process = &all->tree.row[i];
+		const struct khprof_process_status *seen;
 
 		if (!look_at(all, process, last_time))
 			continue;
@@ -230,12 +230,12 @@ static void look(struct khprof_descendants *all, bool last_time)
 }
 
 /* A zombie still shows what became of its own children. */
-static void take_leave(struct khprof_descendants *all, pid_t pid)
+static void read_last_status(struct khprof_descendants *all, pid_t pid)
 {
-	struct khprof_member *member = khprof_kin_member(&all->kin, pid);
-	struct khprof_glimpse unseen, *last = member ? &member->last : &unseen;
+	struct khprof_member *member = khprof_tree_member(&all->tree, pid);
+	struct khprof_process_status unseen, *last = member ? &member->last : &unseen;
 
-	if (!all->kin.blind && khprof_glimpse_take(pid, last))
+	if (!all->tree.blind && khprof_status_read(pid, last))
 		all->children_ignored |= last->ignores_children;
 	if (member)
 		member->reaped = true;
@@ -243,12 +243,12 @@ static void take_leave(struct khprof_descendants *all, pid_t pid)
 
 static void reap_orphan(struct khprof_descendants *all, pid_t pid)
 {
-	const bool ours = khprof_kin_has_orphan(&all->kin, pid);
+	const bool ours = khprof_tree_has_orphan(&all->tree, pid);
 	struct khprof_kernel usage;
 	uint64_t peak_bytes;
 
 	if (ours)
-		take_leave(all, pid);
+		read_last_status(all, pid);
 	if (khprof_reap(pid, NULL, &usage, &peak_bytes) || !ours)
 		return;
 	add_usage(&all->usage, &usage);
@@ -303,7 +303,7 @@ struct khprof_descendants *khprof_descendants_follow(const struct khprof_region 
 	all->command = command;
 	all->refusals = khprof_trail_listen(trail);
 	all->hidden = prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0);
-	khprof_kin_begin(&all->kin, trail, command, had_children);
+	khprof_tree_begin(&all->tree, trail, command, had_children);
 	all->start_ns = khprof_clock_ns(CLOCK_MONOTONIC);
 	all->next_look_ns = all->start_ns + SHORTEST_PAUSE_NS;
 	return all;
@@ -316,13 +316,13 @@ void khprof_descendants_free(struct khprof_descendants *all)
 	prctl(PR_SET_CHILD_SUBREAPER, 0, 0, 0, 0);
 	if (all->refusals >= 0)
 		close(all->refusals);
-	khprof_kin_free(&all->kin);
+	khprof_tree_free(&all->tree);
 	free(all);
 }
 
 void khprof_descendants_stop(struct khprof_descendants *all)
 {
-	take_leave(all, all->command);
+	read_last_status(all, all->command);
 }
 
 void khprof_descendants_settle(struct khprof_descendants *all, struct khprof_account *account)
@@ -357,7 +357,7 @@ void khprof_descendants_add_gaps(const struct khprof_descendants *all,
 		"processes could reach neither the run's descriptor nor khprof-dump's "
 		"/proc, so they could record no spans or metrics; the totals have their work",
 		all->cut_off);
-	if (all->hidden || all->kin.incomplete)
+	if (all->hidden || all->tree.incomplete)
 		khprof_add_gap(
 			snapshot, "descendants",
 			"/proc did not show all of the command's processes, so the totals may "

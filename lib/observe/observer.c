@@ -32,7 +32,7 @@ struct khprof_observer {
 	struct khprof_trail trail;
 	bool had_children; /* before its command */
 	struct khprof_account account;
-	struct khprof_prelude *prelude; /* shared with the child */
+	struct khprof_before_exec *before_exec; /* shared with the child */
 	struct khprof_descendants *descendants; /* or NULL */
 	bool peak_is_masked;
 };
@@ -76,8 +76,8 @@ static void disconnect(struct khprof_observer *observer)
 	if (observer->region.base)
 		munmap(observer->region.base, (size_t)observer->region.layout.region_size);
 	observer->region.base = NULL;
-	if (observer->prelude)
-		munmap(observer->prelude, sizeof(*observer->prelude));
+	if (observer->before_exec)
+		munmap(observer->before_exec, sizeof(*observer->before_exec));
 	khprof_descendants_free(observer->descendants);
 	khprof_sampler_stop(&observer->sampler);
 	khprof_file_close(&observer->file);
@@ -216,7 +216,7 @@ static int create_in_userspace(struct khprof_observer *observer,
 {
 	struct khprof_region *region = &observer->region;
 	int err = khprof_memfd_create(&observer->file, region, options, module_error);
-	struct khprof_prelude *prelude;
+	struct khprof_before_exec *before_exec;
 	int moved;
 
 	if (!err)
@@ -233,11 +233,11 @@ static int create_in_userspace(struct khprof_observer *observer,
 	observer->trail = (struct khprof_trail){ getpid(), observer->file.fd,
 						 khprof_trail_id(region->layout.id) };
 	observer->had_children = khprof_has_children();
-	prelude = mmap(NULL, sizeof(*prelude), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS,
-		       -1, 0);
-	if (prelude == MAP_FAILED)
+	before_exec = mmap(NULL, sizeof(*before_exec), PROT_READ | PROT_WRITE,
+			   MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	if (before_exec == MAP_FAILED)
 		return -errno;
-	observer->prelude = prelude;
+	observer->before_exec = before_exec;
 	return 0;
 }
 
@@ -285,7 +285,7 @@ void khprof_observer_exec(struct khprof_observer *observer, const char *path, ch
 	if (observer->region.module)
 		execv(path, argv);
 	else
-		khprof_clean_exec(path, argv, observer->prelude);
+		khprof_clean_exec(path, argv, observer->before_exec);
 }
 
 int khprof_observer_follow(struct khprof_observer *observer, pid_t child)
@@ -319,7 +319,7 @@ static void read_program(pid_t child, char *program, size_t size)
 static void subtract_overhead(struct khprof_observer *observer)
 {
 	const struct khprof_ledger *ledger = khprof_ledger(&observer->region);
-	struct khprof_kernel overhead = khprof_prelude_usage(observer->prelude);
+	struct khprof_kernel overhead = khprof_before_exec_usage(observer->before_exec);
 
 	overhead.read_chars += khprof_load(&ledger->own_chars);
 	overhead.read_syscalls += khprof_load(&ledger->own_reads);
@@ -329,7 +329,7 @@ static void subtract_overhead(struct khprof_observer *observer)
 /* Only the first thread's is left by now, which must have done most of the run's work. */
 static uint64_t delay_of_run(const struct khprof_observer *observer, struct khprof_delay command)
 {
-	const struct khprof_delay *before = &observer->prelude->delay;
+	const struct khprof_delay *before = &observer->before_exec->delay;
 	const struct khprof_kernel *totals = &observer->account.totals;
 	const uint64_t switches = totals->voluntary_switches + totals->involuntary_switches;
 
@@ -342,7 +342,7 @@ static uint64_t delay_of_run(const struct khprof_observer *observer, struct khpr
 
 static int reap_and_measure(struct khprof_observer *observer, pid_t child, int *wait_status)
 {
-	const struct khprof_delay delay = khprof_glimpse_delay(child);
+	const struct khprof_delay delay = khprof_process_delay(child);
 	struct khprof_account *account = &observer->account;
 	uint64_t peak_bytes, *mark = &account->resources.resident_high_water_bytes;
 	int err;
@@ -354,7 +354,7 @@ static int reap_and_measure(struct khprof_observer *observer, pid_t child, int *
 	if (err)
 		return err;
 	account->resources = khprof_unknown_resources;
-	*mark = khprof_prelude_masks(observer->prelude, peak_bytes) ? 0 : peak_bytes;
+	*mark = khprof_before_exec_masks(observer->before_exec, peak_bytes) ? 0 : peak_bytes;
 	if (observer->descendants)
 		khprof_descendants_settle(observer->descendants, account);
 	observer->peak_is_masked = *mark < peak_bytes;

@@ -52,7 +52,7 @@ static uint64_t cpu_ns(pid_t pid, const uint64_t *field)
 	       (field[STAT_CHILDREN_USER_TICKS] + field[STAT_CHILDREN_SYSTEM_TICKS]) * tick_ns;
 }
 
-bool khprof_glimpse_take(pid_t pid, struct khprof_glimpse *glimpse)
+bool khprof_status_read(pid_t pid, struct khprof_process_status *status)
 {
 	char text[TEXT_SIZE], *rest = read_file(pid, "stat", text) ? strrchr(text, ')') : NULL;
 	uint64_t field[STAT_FIELDS];
@@ -68,7 +68,7 @@ bool khprof_glimpse_take(pid_t pid, struct khprof_glimpse *glimpse)
 	/* It is being reaped. */
 	if (!field[STAT_THREADS])
 		return false;
-	*glimpse = (struct khprof_glimpse){
+	*status = (struct khprof_process_status){
 		.parent = (pid_t)field[STAT_PARENT],
 		.live_tasks = field[STAT_THREADS] - zombie,
 		.has_executed = !(field[STAT_FLAGS] & PF_FORKNOEXEC),
@@ -92,29 +92,29 @@ static uint64_t number_in(const char *text, const char *label)
 
 struct threads {
 	pid_t pid;
-	struct khprof_glimpse *glimpse;
+	struct khprof_process_status *status;
 };
 
 static void add_status(const struct threads *threads, const char *file)
 {
-	struct khprof_glimpse *glimpse = threads->glimpse;
+	struct khprof_process_status *status = threads->status;
 	char text[TEXT_SIZE], *users;
 
 	if (!read_file(threads->pid, file, text))
 		return;
-	glimpse->usage.voluntary_switches += number_in(text, "voluntary_ctxt_switches");
-	glimpse->usage.involuntary_switches += number_in(text, "nonvoluntary_ctxt_switches");
+	status->usage.voluntary_switches += number_in(text, "voluntary_ctxt_switches");
+	status->usage.involuntary_switches += number_in(text, "nonvoluntary_ctxt_switches");
 	users = strstr(text, "\nUid:");
 	if (users) {
-		glimpse->real_user = (uid_t)strtoul(users + strlen("\nUid:"), &users, 10);
-		glimpse->user = (uid_t)strtoul(users, NULL, 10);
+		status->real_user = (uid_t)strtoul(users + strlen("\nUid:"), &users, 10);
+		status->user = (uid_t)strtoul(users, NULL, 10);
 	}
 	if (!number_in(text, "VmSize"))
 		return;
-	glimpse->virtual_bytes = number_in(text, "VmSize") * 1024;
-	glimpse->resident_bytes = number_in(text, "VmRSS") * 1024;
-	glimpse->resident_file_bytes = number_in(text, "RssFile") * 1024;
-	glimpse->peak_bytes = number_in(text, "VmHWM") * 1024;
+	status->virtual_bytes = number_in(text, "VmSize") * 1024;
+	status->resident_bytes = number_in(text, "VmRSS") * 1024;
+	status->resident_file_bytes = number_in(text, "RssFile") * 1024;
+	status->peak_bytes = number_in(text, "VmHWM") * 1024;
 }
 
 static void add_thread(const char *name, void *arg)
@@ -127,22 +127,22 @@ static void add_thread(const char *name, void *arg)
 		add_status(threads, file);
 }
 
-void khprof_glimpse_status(pid_t pid, struct khprof_glimpse *glimpse, bool all_threads)
+void khprof_status_add_memory(pid_t pid, struct khprof_process_status *status, bool all_threads)
 {
-	struct threads threads = { pid, glimpse };
+	struct threads threads = { pid, status };
 	char path[32];
 
 	add_status(&threads, "status");
 	/* That file shows no memory once the process's first thread has exited. */
-	if (glimpse->live_tasks && (all_threads || !glimpse->virtual_bytes)) {
+	if (status->live_tasks && (all_threads || !status->virtual_bytes)) {
 		snprintf(path, sizeof(path), "/proc/%d/task", (int)pid);
 		khprof_each_entry(path, add_thread, &threads);
 	}
 }
 
-bool khprof_glimpse_io(pid_t pid, struct khprof_glimpse *glimpse)
+bool khprof_status_add_io(pid_t pid, struct khprof_process_status *status)
 {
-	struct khprof_kernel *usage = &glimpse->usage;
+	struct khprof_kernel *usage = &status->usage;
 	char text[TEXT_SIZE];
 
 	if (!read_file(pid, "io", text))
@@ -157,7 +157,7 @@ bool khprof_glimpse_io(pid_t pid, struct khprof_glimpse *glimpse)
 	return true;
 }
 
-struct khprof_delay khprof_glimpse_delay(pid_t pid)
+struct khprof_delay khprof_process_delay(pid_t pid)
 {
 	struct khprof_delay delay = { 0 };
 	char text[TEXT_SIZE], *rest;
@@ -170,7 +170,7 @@ struct khprof_delay khprof_glimpse_delay(pid_t pid)
 	return delay;
 }
 
-bool khprof_glimpse_trail(pid_t pid, struct khprof_trail *trail)
+bool khprof_process_marker(pid_t pid, struct khprof_trail *trail)
 {
 	char text[TEXT_SIZE];
 

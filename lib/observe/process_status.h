@@ -6,14 +6,14 @@
 #include "snapshot/builder.h"
 #include "backend/run_marker.h"
 
-struct khprof_glimpse {
+struct khprof_process_status {
 	pid_t parent;
 	uint64_t live_tasks; /* 0 in a zombie */
 	bool has_executed; /* a program, since its fork */
 	bool ignores_children;
 	uint64_t children_faults; /* of those that it has waited for, as in all of @usage */
 	struct khprof_kernel usage;
-	/* The rest comes from khprof_glimpse_status(). */
+	/* The rest comes from khprof_status_add_memory(). */
 	uid_t real_user;
 	uid_t user;
 	uint64_t resident_bytes;
@@ -22,11 +22,11 @@ struct khprof_glimpse {
 	uint64_t peak_bytes;
 };
 
-/* Gives the parent, CPU time and faults. On failure, @glimpse stays as it was. */
-bool khprof_glimpse_take(pid_t pid, struct khprof_glimpse *glimpse);
+/* Gives the parent, CPU time and faults. On failure, @status stays as it was. */
+bool khprof_status_read(pid_t pid, struct khprof_process_status *status);
 /* These add to that. The switches are the first thread's, unless @all_threads is set. */
-void khprof_glimpse_status(pid_t pid, struct khprof_glimpse *glimpse, bool all_threads);
-bool khprof_glimpse_io(pid_t pid, struct khprof_glimpse *glimpse);
+void khprof_status_add_memory(pid_t pid, struct khprof_process_status *status, bool all_threads);
+bool khprof_status_add_io(pid_t pid, struct khprof_process_status *status);
 
 /* How long a process's first thread has run, and waited for a CPU, and how often. Zeros if unknown. */
 struct khprof_delay {
@@ -35,9 +35,9 @@ struct khprof_delay {
 	uint64_t timeslices;
 };
 
-struct khprof_delay khprof_glimpse_delay(pid_t pid);
+struct khprof_delay khprof_process_delay(pid_t pid);
 
 /* Returns false if the process has no wrapper's mark. */
-bool khprof_glimpse_trail(pid_t pid, struct khprof_trail *trail);
+bool khprof_process_marker(pid_t pid, struct khprof_trail *trail);
 
 #endif /* KHPROF_OBSERVE_PROCESS_STATUS_H */

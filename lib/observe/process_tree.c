@@ -12,128 +12,128 @@ static int by_pid(const void *a, const void *b)
 	return khprof_compare((uint64_t)left->pid, (uint64_t)right->pid);
 }
 
-static struct khprof_process *find(const struct khprof_kin *kin, pid_t pid)
+static struct khprof_process *find(const struct khprof_process_tree *tree, pid_t pid)
 {
 	const struct khprof_process key = { .pid = pid };
 
-	return kin->count ? bsearch(&key, kin->row, kin->count, sizeof(key), by_pid) : NULL;
+	return tree->count ? bsearch(&key, tree->row, tree->count, sizeof(key), by_pid) : NULL;
 }
 
-struct khprof_member *khprof_kin_member(const struct khprof_kin *kin, pid_t pid)
+struct khprof_member *khprof_tree_member(const struct khprof_process_tree *tree, pid_t pid)
 {
-	const struct khprof_process *process = find(kin, pid);
+	const struct khprof_process *process = find(tree, pid);
 
 	return process ? process->member : NULL;
 }
 
-bool khprof_kin_is_stranger(const struct khprof_kin *kin, pid_t pid)
+bool khprof_tree_is_stranger(const struct khprof_process_tree *tree, pid_t pid)
 {
-	const struct khprof_process *process = find(kin, pid);
+	const struct khprof_process *process = find(tree, pid);
 
 	return process && process->judged && !process->member;
 }
 
 /* The wrapper also adopts what its earlier runs, and children from before them, leave behind. */
-bool khprof_kin_has_orphan(const struct khprof_kin *kin, pid_t pid)
+bool khprof_tree_has_orphan(const struct khprof_process_tree *tree, pid_t pid)
 {
 	struct khprof_trail trail;
 
-	if (khprof_kin_is_stranger(kin, pid))
+	if (khprof_tree_is_stranger(tree, pid))
 		return false;
-	if (kin->blind || khprof_kin_member(kin, pid))
+	if (tree->blind || khprof_tree_member(tree, pid))
 		return true;
-	if (khprof_glimpse_trail(pid, &trail) && trail.wrapper == kin->trail.wrapper)
-		return trail.id == kin->trail.id;
-	return !kin->had_children;
+	if (khprof_process_marker(pid, &trail) && trail.wrapper == tree->trail.wrapper)
+		return trail.id == tree->trail.id;
+	return !tree->had_children;
 }
 
-static bool make_room(struct khprof_kin *kin)
+static bool make_room(struct khprof_process_tree *tree)
 {
-	const size_t room = kin->room * 2 + 256;
-	struct khprof_process *grown = reallocarray(kin->row, room, sizeof(*grown));
+	const size_t room = tree->room * 2 + 256;
+	struct khprof_process *grown = reallocarray(tree->row, room, sizeof(*grown));
 
 	if (grown) {
-		kin->row = grown;
-		kin->room = room;
+		tree->row = grown;
+		tree->room = room;
 	}
 	return grown;
 }
 
 static void note_entry(const char *name, void *arg)
 {
-	struct khprof_kin *kin = arg;
+	struct khprof_process_tree *tree = arg;
 	const pid_t pid = (pid_t)strtol(name, NULL, 10);
-	struct khprof_process *known = find(kin, pid);
+	struct khprof_process *known = find(tree, pid);
 
 	if (known)
 		known->listed = true;
 	if (known || !pid)
 		return;
-	if (kin->count + kin->added < kin->room || make_room(kin))
-		kin->row[kin->count + kin->added++] = (struct khprof_process){ pid,
-									       .listed = true };
+	if (tree->count + tree->added < tree->room || make_room(tree))
+		tree->row[tree->count + tree->added++] = (struct khprof_process){ pid,
+										  .listed = true };
 	else
-		kin->incomplete = true;
+		tree->incomplete = true;
 }
 
 /* Adds the new processes, and drops those that have gone. */
-static void list_processes(struct khprof_kin *kin)
+static void list_processes(struct khprof_process_tree *tree)
 {
-	const bool whole = !kin->blind && !khprof_each_entry("/proc", note_entry, kin);
+	const bool whole = !tree->blind && !khprof_each_entry("/proc", note_entry, tree);
 	size_t i, kept = 0;
 
-	for (i = 0; i < kin->count + kin->added; i++) {
-		struct khprof_process process = kin->row[i];
+	for (i = 0; i < tree->count + tree->added; i++) {
+		struct khprof_process process = tree->row[i];
 		const bool keep = process.member ? !process.member->gone : process.listed || !whole;
 
 		process.listed = false;
 		if (keep)
-			kin->row[kept++] = process;
+			tree->row[kept++] = process;
 		else
 			free(process.member);
 	}
-	if (kin->added)
-		qsort(kin->row, kept, sizeof(*kin->row), by_pid);
-	kin->count = kept;
-	kin->added = 0;
-	kin->incomplete |= !whole;
+	if (tree->added)
+		qsort(tree->row, kept, sizeof(*tree->row), by_pid);
+	tree->count = kept;
+	tree->added = 0;
+	tree->incomplete |= !whole;
 }
 
-static void admit(struct khprof_kin *kin, struct khprof_process *process)
+static void admit(struct khprof_process_tree *tree, struct khprof_process *process)
 {
 	process->member = calloc(1, sizeof(*process->member));
-	kin->incomplete |= !process->member;
+	tree->incomplete |= !process->member;
 }
 
 /* Returns whether it could tell. It cannot before it knows the parent. */
-static bool judge(struct khprof_kin *kin, struct khprof_process *process)
+static bool judge(struct khprof_process_tree *tree, struct khprof_process *process)
 {
 	const struct khprof_process *parent;
-	struct khprof_glimpse glimpse;
+	struct khprof_process_status status;
 
-	if (process->judged || !khprof_glimpse_take(process->pid, &glimpse))
+	if (process->judged || !khprof_status_read(process->pid, &status))
 		return false;
-	parent = find(kin, glimpse.parent);
-	if (glimpse.parent && !(parent && parent->judged))
+	parent = find(tree, status.parent);
+	if (status.parent && !(parent && parent->judged))
 		return false;
-	if (glimpse.parent == kin->trail.wrapper ? khprof_kin_has_orphan(kin, process->pid) :
+	if (status.parent == tree->trail.wrapper ? khprof_tree_has_orphan(tree, process->pid) :
 						   parent && parent->member)
-		admit(kin, process);
+		admit(tree, process);
 	process->judged = true;
 	return true;
 }
 
-void khprof_kin_update(struct khprof_kin *kin)
+void khprof_tree_update(struct khprof_process_tree *tree)
 {
 	bool progress = true;
 	size_t i;
 
-	list_processes(kin);
+	list_processes(tree);
 	/* A parent nearly always has the lower pid, so one round seldom leaves work for the next. */
 	while (progress) {
 		progress = false;
-		for (i = 0; i < kin->count; i++)
-			progress |= judge(kin, &kin->row[i]);
+		for (i = 0; i < tree->count; i++)
+			progress |= judge(tree, &tree->row[i]);
 	}
 }
 
@@ -146,27 +146,27 @@ static bool procfs_is_ours(void)
 	       strtol(self, NULL, 10) == getpid();
 }
 
-void khprof_kin_begin(struct khprof_kin *kin, const struct khprof_trail *trail, pid_t command,
-		      bool had_children)
+void khprof_tree_begin(struct khprof_process_tree *tree, const struct khprof_trail *trail,
+		       pid_t command, bool had_children)
 {
 	size_t i;
 
-	*kin = (struct khprof_kin){ .trail = *trail,
-				    .blind = !procfs_is_ours(),
-				    .had_children = had_children };
-	list_processes(kin);
-	for (i = 0; i < kin->count; i++) {
-		kin->row[i].judged = true;
-		if (kin->row[i].pid == command)
-			admit(kin, &kin->row[i]);
+	*tree = (struct khprof_process_tree){ .trail = *trail,
+					      .blind = !procfs_is_ours(),
+					      .had_children = had_children };
+	list_processes(tree);
+	for (i = 0; i < tree->count; i++) {
+		tree->row[i].judged = true;
+		if (tree->row[i].pid == command)
+			admit(tree, &tree->row[i]);
 	}
 }
 
-void khprof_kin_free(struct khprof_kin *kin)
+void khprof_tree_free(struct khprof_process_tree *tree)
 {
 	size_t i;
 
-	for (i = 0; i < kin->count; i++)
-		free(kin->row[i].member);
-	free(kin->row);
+	for (i = 0; i < tree->count; i++)
+		free(tree->row[i].member);
+	free(tree->row);
 }

@@ -7,7 +7,7 @@
 
 /* One of the run's processes. */
 struct khprof_member {
-	struct khprof_glimpse last;
+	struct khprof_process_status last;
 	uint64_t siblings_faults; /* its parent's children_faults when it was last seen */
 	bool reaped; /* by the wrapper, so that @last is final */
 	bool gone; /* the next update drops it */
@@ -22,7 +22,7 @@ struct khprof_process {
 	struct khprof_member *member; /* or NULL */
 };
 
-struct khprof_kin {
+struct khprof_process_tree {
 	struct khprof_trail trail;
 	struct khprof_process *row; /* in order of pid */
 	size_t count;
@@ -34,15 +34,15 @@ struct khprof_kin {
 };
 
 /* Every process that is there now, but for @command, is a stranger. */
-void khprof_kin_begin(struct khprof_kin *kin, const struct khprof_trail *trail, pid_t command,
-		      bool had_children);
-void khprof_kin_update(struct khprof_kin *kin);
-void khprof_kin_free(struct khprof_kin *kin);
+void khprof_tree_begin(struct khprof_process_tree *tree, const struct khprof_trail *trail,
+		       pid_t command, bool had_children);
+void khprof_tree_update(struct khprof_process_tree *tree);
+void khprof_tree_free(struct khprof_process_tree *tree);
 
 /* These go by the last update. The first returns NULL for any other process. */
-struct khprof_member *khprof_kin_member(const struct khprof_kin *kin, pid_t pid);
-bool khprof_kin_is_stranger(const struct khprof_kin *kin, pid_t pid);
+struct khprof_member *khprof_tree_member(const struct khprof_process_tree *tree, pid_t pid);
+bool khprof_tree_is_stranger(const struct khprof_process_tree *tree, pid_t pid);
 /* For a child of the wrapper's, which may be newer than that. */
-bool khprof_kin_has_orphan(const struct khprof_kin *kin, pid_t pid);
+bool khprof_tree_has_orphan(const struct khprof_process_tree *tree, pid_t pid);
 
 #endif /* KHPROF_OBSERVE_PROCESS_TREE_H */

@@ -7,26 +7,27 @@
 
 #define FIRST_ROOM 8
 
-struct khprof_itinerary *khprof_itinerary_of(const struct khprof_itineraries *all, uint32_t tid)
+struct khprof_indexed_thread *khprof_log_index_find(const struct khprof_log_index *all,
+						    uint32_t tid)
 {
-	struct khprof_itinerary *itinerary = all->bucket[tid % KHPROF_COUNT_OF(all->bucket)];
+	struct khprof_indexed_thread *thread = all->bucket[tid % KHPROF_COUNT_OF(all->bucket)];
 
-	while (itinerary && itinerary->tid != tid)
-		itinerary = itinerary->next;
-	return itinerary;
+	while (thread && thread->tid != tid)
+		thread = thread->next;
+	return thread;
 }
 
-size_t khprof_legs_by(const struct khprof_itinerary *itinerary, uint64_t time_ns)
+size_t khprof_intervals_begun(const struct khprof_indexed_thread *thread, uint64_t time_ns)
 {
-	size_t low = 0, high = itinerary->count;
+	size_t low = 0, high = thread->count;
 
-	/* New legs go at the end, or before the open one. */
-	if (high > 2 && itinerary->leg[high - 2].start_ns <= time_ns)
+	/* New intervals go at the end, or before the open one. */
+	if (high > 2 && thread->row[high - 2].start_ns <= time_ns)
 		low = high - 1;
 	while (low < high) {
 		const size_t middle = low + (high - low) / 2;
 
-		if (itinerary->leg[middle].start_ns <= time_ns)
+		if (thread->row[middle].start_ns <= time_ns)
 			low = middle + 1;
 		else
 			high = middle;
@@ -34,82 +35,84 @@ size_t khprof_legs_by(const struct khprof_itinerary *itinerary, uint64_t time_ns
 	return low;
 }
 
-static struct khprof_itinerary *begin(struct khprof_itineraries *all, uint32_t tid)
+static struct khprof_indexed_thread *begin(struct khprof_log_index *all, uint32_t tid)
 {
-	struct khprof_itinerary **bucket = &all->bucket[tid % KHPROF_COUNT_OF(all->bucket)];
-	struct khprof_itinerary *itinerary = calloc(1, sizeof(*itinerary));
+	struct khprof_indexed_thread **bucket = &all->bucket[tid % KHPROF_COUNT_OF(all->bucket)];
+	struct khprof_indexed_thread *thread = calloc(1, sizeof(*thread));
 
-	if (itinerary) {
-		itinerary->tid = tid;
-		itinerary->next = *bucket;
-		*bucket = itinerary;
+	if (thread) {
+		thread->tid = tid;
+		thread->next = *bucket;
+		*bucket = thread;
 	}
-	return itinerary;
+	return thread;
 }
 
-static bool make_room(struct khprof_itinerary *itinerary)
+static bool make_room(struct khprof_indexed_thread *thread)
 {
-	const size_t room = itinerary->room ? 2 * itinerary->room : FIRST_ROOM;
-	struct khprof_leg *legs;
+	const size_t room = thread->room ? 2 * thread->room : FIRST_ROOM;
+	struct khprof_indexed_interval *intervals;
 
-	if (itinerary->count < itinerary->room)
+	if (thread->count < thread->room)
 		return true;
-	legs = realloc(itinerary->leg, room * sizeof(*legs));
-	if (!legs)
+	intervals = realloc(thread->row, room * sizeof(*intervals));
+	if (!intervals)
 		return false;
-	itinerary->leg = legs;
-	itinerary->room = room;
+	thread->row = intervals;
+	thread->room = room;
 	return true;
 }
 
-bool khprof_leg_add(struct khprof_itineraries *all, uint32_t tid, struct khprof_leg leg)
+bool khprof_log_index_add(struct khprof_log_index *all, uint32_t tid,
+			  struct khprof_indexed_interval interval)
 {
-	struct khprof_itinerary *itinerary = khprof_itinerary_of(all, tid) ?: begin(all, tid);
-	struct khprof_leg *legs;
+	struct khprof_indexed_thread *thread = khprof_log_index_find(all, tid) ?: begin(all, tid);
+	struct khprof_indexed_interval *intervals;
 	size_t at;
 
-	if (!itinerary || !make_room(itinerary))
+	if (!thread || !make_room(thread))
 		return false;
-	legs = itinerary->leg;
-	at = khprof_legs_by(itinerary, leg.start_ns);
-	while (at && legs[at - 1].start_ns == leg.start_ns && legs[at - 1].kind >= leg.kind)
+	intervals = thread->row;
+	at = khprof_intervals_begun(thread, interval.start_ns);
+	while (at && intervals[at - 1].start_ns == interval.start_ns &&
+	       intervals[at - 1].kind >= interval.kind)
 		at--;
-	if (at == itinerary->count || legs[at].start_ns != leg.start_ns ||
-	    legs[at].kind != leg.kind)
-		memmove(&legs[at + 1], &legs[at], (itinerary->count++ - at) * sizeof(*legs));
-	legs[at] = leg;
+	if (at == thread->count || intervals[at].start_ns != interval.start_ns ||
+	    intervals[at].kind != interval.kind)
+		memmove(&intervals[at + 1], &intervals[at],
+			(thread->count++ - at) * sizeof(*intervals));
+	intervals[at] = interval;
 	return true;
 }
 
-static void drop(struct khprof_itinerary **link)
+static void drop(struct khprof_indexed_thread **link)
 {
-	struct khprof_itinerary *itinerary = *link;
+	struct khprof_indexed_thread *thread = *link;
 
-	*link = itinerary->next;
-	free(itinerary->leg);
-	free(itinerary);
+	*link = thread->next;
+	free(thread->row);
+	free(thread);
 }
 
 /* Returns whether anything is left. A thread that has left is like one that never came. */
-static bool trim(struct khprof_itinerary *itinerary, uint64_t time_ns)
+static bool trim(struct khprof_indexed_thread *thread, uint64_t time_ns)
 {
-	size_t gone = khprof_legs_by(itinerary, time_ns);
+	size_t gone = khprof_intervals_begun(thread, time_ns);
 
-	if (gone && itinerary->leg[gone - 1].kind != KHPROF_LEG_LEFT)
+	if (gone && thread->row[gone - 1].kind != KHPROF_INDEXED_LEFT)
 		gone--;
-	itinerary->count -= gone;
+	thread->count -= gone;
 	if (gone)
-		memmove(itinerary->leg, &itinerary->leg[gone],
-			itinerary->count * sizeof(*itinerary->leg));
-	return itinerary->count;
+		memmove(thread->row, &thread->row[gone], thread->count * sizeof(*thread->row));
+	return thread->count;
 }
 
-void khprof_itineraries_trim(struct khprof_itineraries *all, uint64_t time_ns)
+void khprof_log_index_trim(struct khprof_log_index *all, uint64_t time_ns)
 {
 	size_t i;
 
 	for (i = 0; i < KHPROF_COUNT_OF(all->bucket); i++) {
-		struct khprof_itinerary **link = &all->bucket[i];
+		struct khprof_indexed_thread **link = &all->bucket[i];
 
 		while (*link) {
 			if (trim(*link, time_ns))
@@ -120,7 +123,7 @@ void khprof_itineraries_trim(struct khprof_itineraries *all, uint64_t time_ns)
 	}
 }
 
-void khprof_itineraries_clear(struct khprof_itineraries *all)
+void khprof_log_index_clear(struct khprof_log_index *all)
 {
 	size_t i;
 

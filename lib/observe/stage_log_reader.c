@@ -17,9 +17,9 @@ struct ring_reader {
 };
 
 /* What a slot held at the last drain. */
-struct sighting {
+struct slot_copy {
 	uint64_t joined_ns;
-	uint64_t stretch;
+	uint64_t word;
 	uint64_t start_ns;
 	bool closed;
 };
@@ -27,15 +27,15 @@ struct sighting {
 struct khprof_stage_log {
 	const struct khprof_region *region;
 	struct ring_reader *rings;
-	struct sighting *slots;
+	struct slot_copy *slots;
 	uint64_t joins;
 	uint64_t blind_until_ns; /* a thread that was never heard of may have been in a span */
 	uint64_t forgotten_ns;
-	struct khprof_itineraries threads;
+	struct khprof_log_index threads;
 };
 
-static const struct khprof_whereabouts outside = { KHPROF_ROW_OUTSIDE, 0 };
-static const struct khprof_whereabouts unattributed = { KHPROF_ROW_UNATTRIBUTED, 0 };
+static const struct khprof_logged_stage outside = { KHPROF_ROW_OUTSIDE, 0 };
+static const struct khprof_logged_stage unattributed = { KHPROF_ROW_UNATTRIBUTED, 0 };
 
 static bool is_logged(const struct khprof_region *region)
 {
@@ -68,45 +68,46 @@ void khprof_stage_log_close(struct khprof_stage_log *log)
 {
 	if (!log)
 		return;
-	khprof_itineraries_clear(&log->threads);
+	khprof_log_index_clear(&log->threads);
 	free(log->slots);
 	free(log->rings);
 	free(log);
 }
 
-static void add(struct khprof_stage_log *log, uint32_t tid, struct khprof_leg leg)
+static void add(struct khprof_stage_log *log, uint32_t tid, struct khprof_indexed_interval interval)
 {
-	if (!khprof_leg_add(&log->threads, tid, leg))
+	if (!khprof_log_index_add(&log->threads, tid, interval))
 		log->blind_until_ns = UINT64_MAX;
 }
 
-static void add_mark(struct khprof_stage_log *log, uint32_t tid, enum khprof_leg_kind kind,
+static void add_mark(struct khprof_stage_log *log, uint32_t tid, enum khprof_indexed_kind kind,
 		     uint64_t time_ns)
 {
-	add(log, tid, (struct khprof_leg){ time_ns, time_ns, 0, kind });
+	add(log, tid, (struct khprof_indexed_interval){ time_ns, time_ns, 0, kind });
 }
 
 void khprof_stage_log_restart(struct khprof_stage_log *log, pid_t tid, uint64_t time_ns)
 {
-	add_mark(log, (uint32_t)tid, KHPROF_LEG_LEFT, time_ns);
+	add_mark(log, (uint32_t)tid, KHPROF_INDEXED_LEFT, time_ns);
 }
 
-/* Lengthens a thread's last known stretch, unless something is known to have come after it. */
+/* Lengthens a thread's last known word, unless something is known to have come after it. */
 static void prolong(struct khprof_stage_log *log, uint32_t tid, uint64_t start_ns, uint64_t end_ns,
 		    bool last)
 {
-	const struct khprof_itinerary *thread = khprof_itinerary_of(&log->threads, tid);
-	const size_t count = thread ? khprof_legs_by(thread, start_ns) : 0;
-	struct khprof_leg *leg = count ? &thread->leg[count - 1] : NULL;
+	const struct khprof_indexed_thread *thread = khprof_log_index_find(&log->threads, tid);
+	const size_t count = thread ? khprof_intervals_begun(thread, start_ns) : 0;
+	struct khprof_indexed_interval *interval = count ? &thread->row[count - 1] : NULL;
 
-	if (!leg || leg->kind != KHPROF_LEG_STRETCH || leg->start_ns != start_ns)
+	if (!interval || interval->kind != KHPROF_INDEXED_IN_STAGE ||
+	    interval->start_ns != start_ns)
 		return;
-	leg->end_ns = end_ns;
-	if (last && (count == thread->count || thread->leg[count].start_ns > end_ns))
-		add_mark(log, tid, KHPROF_LEG_LEFT, end_ns);
+	interval->end_ns = end_ns;
+	if (last && (count == thread->count || thread->row[count].start_ns > end_ns))
+		add_mark(log, tid, KHPROF_INDEXED_LEFT, end_ns);
 }
 
-/* @before_ns is from before the slot is read, so its stretch lasted at least until then. */
+/* @before_ns is from before the slot is read, so its word lasted at least until then. */
 static void read_slot(struct khprof_stage_log *log, uint32_t number, uint64_t before_ns)
 {
 	struct khprof_slot *slot = khprof_slot(log->region, number);
@@ -114,23 +115,24 @@ static void read_slot(struct khprof_stage_log *log, uint32_t number, uint64_t be
 									  KHPROF_TABLE_POSITION, 0);
 	const uint64_t joined_ns = khprof_acquire(&position->joined_ns);
 	const uint64_t closed_ns = khprof_acquire(&slot->closed_ns);
-	const uint64_t stretch = khprof_acquire(&position->stretch);
+	const uint64_t word = khprof_acquire(&position->stretch);
 	const uint32_t tid = khprof_load(&position->tid);
-	struct sighting *seen = &log->slots[number];
+	struct slot_copy *seen = &log->slots[number];
 
 	__atomic_thread_fence(__ATOMIC_ACQUIRE);
 	if (!joined_ns || joined_ns != khprof_load(&position->joined_ns))
 		return;
 	if (joined_ns != seen->joined_ns)
-		add_mark(log, tid, KHPROF_LEG_JOINED, joined_ns);
-	if (joined_ns != seen->joined_ns || stretch != seen->stretch) {
+		add_mark(log, tid, KHPROF_INDEXED_JOINED, joined_ns);
+	if (joined_ns != seen->joined_ns || word != seen->word) {
 		/* It may have begun since the clock was read. */
-		const uint64_t start_ns = khprof_stretch_start(stretch, before_ns + (1ULL << 40));
+		const uint64_t start_ns = khprof_stretch_start(word, before_ns + (1ULL << 40));
 
-		*seen = (struct sighting){ joined_ns, stretch, start_ns, false };
+		*seen = (struct slot_copy){ joined_ns, word, start_ns, false };
 		add(log, tid,
-		    (struct khprof_leg){ start_ns, start_ns, khprof_stretch_place(stretch),
-					 KHPROF_LEG_STRETCH });
+		    (struct khprof_indexed_interval){ start_ns, start_ns,
+						      khprof_stretch_place(word),
+						      KHPROF_INDEXED_IN_STAGE });
 	}
 	if (seen->closed)
 		return;
@@ -145,14 +147,14 @@ static void take_entry(struct khprof_stage_log *log, const struct khprof_stretch
 
 	if (entry->kind == KHPROF_STRETCH_JOIN) {
 		log->joins++;
-		add_mark(log, entry->tid, KHPROF_LEG_JOINED, entry->start_ns);
+		add_mark(log, entry->tid, KHPROF_INDEXED_JOINED, entry->start_ns);
 		return;
 	}
 	/* An old one was seen in its slot. If it has been dropped since, it was over. */
 	if (!last || entry->start_ns >= log->forgotten_ns)
 		add(log, entry->tid,
-		    (struct khprof_leg){ entry->start_ns, entry->end_ns, entry->place,
-					 KHPROF_LEG_STRETCH });
+		    (struct khprof_indexed_interval){ entry->start_ns, entry->end_ns, entry->place,
+						      KHPROF_INDEXED_IN_STAGE });
 	if (last)
 		prolong(log, entry->tid, entry->start_ns, entry->end_ns, true);
 }
@@ -228,22 +230,25 @@ static bool is_complete(const struct khprof_stage_log *log, uint64_t time_ns)
 	       !khprof_load(&khprof_log_summary(region)->strangers);
 }
 
-struct khprof_whereabouts khprof_stage_log_find(struct khprof_stage_log *log, pid_t tid,
-						uint64_t time_ns)
+struct khprof_logged_stage khprof_stage_log_find(struct khprof_stage_log *log, pid_t tid,
+						 uint64_t time_ns)
 {
-	const struct khprof_itinerary *thread = khprof_itinerary_of(&log->threads, (uint32_t)tid);
-	const size_t count = thread ? khprof_legs_by(thread, time_ns) : 0;
+	const struct khprof_indexed_thread *thread = khprof_log_index_find(&log->threads,
+									   (uint32_t)tid);
+	const size_t count = thread ? khprof_intervals_begun(thread, time_ns) : 0;
 
-	if (count && thread->leg[count - 1].kind != KHPROF_LEG_LEFT) {
-		const struct khprof_leg *leg = &thread->leg[count - 1];
-		const uint32_t row = leg->place & KHPROF_WORD_ROW_MASK;
+	if (count && thread->row[count - 1].kind != KHPROF_INDEXED_LEFT) {
+		const struct khprof_indexed_interval *interval = &thread->row[count - 1];
+		const uint32_t row = interval->labelled_row & KHPROF_WORD_ROW_MASK;
 
-		if (time_ns >= leg->end_ns || row >= khprof_rows(log->region, KHPROF_TABLE_STAGES))
+		if (time_ns >= interval->end_ns ||
+		    row >= khprof_rows(log->region, KHPROF_TABLE_STAGES))
 			return unattributed;
-		return (struct khprof_whereabouts){ row, leg->place >> KHPROF_ROW_BITS };
+		return (struct khprof_logged_stage){ row,
+						     interval->labelled_row >> KHPROF_ROW_BITS };
 	}
-	/* A stretch with no join before it means that some were lost. */
-	if (thread && count < thread->count && thread->leg[count].kind == KHPROF_LEG_STRETCH)
+	/* A word with no join before it means that some were lost. */
+	if (thread && count < thread->count && thread->row[count].kind == KHPROF_INDEXED_IN_STAGE)
 		return unattributed;
 	return is_complete(log, time_ns) ? outside : unattributed;
 }
@@ -251,5 +256,5 @@ struct khprof_whereabouts khprof_stage_log_find(struct khprof_stage_log *log, pi
 void khprof_stage_log_forget(struct khprof_stage_log *log, uint64_t time_ns)
 {
 	khprof_raise(&log->forgotten_ns, time_ns);
-	khprof_itineraries_trim(&log->threads, time_ns);
+	khprof_log_index_trim(&log->threads, time_ns);
 }

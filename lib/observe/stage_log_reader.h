@@ -10,7 +10,7 @@
 
 struct khprof_stage_log;
 
-struct khprof_whereabouts {
+struct khprof_logged_stage {
 	uint32_t row; /* KHPROF_ROW_UNATTRIBUTED if it cannot be told */
 	uint32_t label_set; /* or 0 */
 };
@@ -32,8 +32,8 @@ uint64_t khprof_stage_log_drain(struct khprof_stage_log *log);
  * @time_ns is on the run's clock, earlier than the last drain, and a moment at
  * which the thread was interrupted or off its CPU. It may have exited since.
  */
-struct khprof_whereabouts khprof_stage_log_find(struct khprof_stage_log *log, pid_t tid,
-						uint64_t time_ns);
+struct khprof_logged_stage khprof_stage_log_find(struct khprof_stage_log *log, pid_t tid,
+						 uint64_t time_ns);
 
 /*
  * Says that a thread began, or ran another program, at @time_ns, and so left any

@@ -147,7 +147,7 @@ TEST(waits_before_the_attach_make_up_the_exact_number)
 		struct stack_profile *profile = &record->profiles.offcpu;
 
 		profile->samples.row->site.stage = stages[i];
-		prelude_add_offcpu(record, before);
+		before_attach_add_offcpu(record, before);
 		ASSERT_EQ(2, profile->samples.count);
 		EXPECT_STREQ(stages[i], profile->samples.row[1].site.stage);
 		EXPECT_EQ(40, profile->samples.row[1].count);

@@ -134,11 +134,11 @@ TEST(endless_mappings_displace_neither_the_first_nor_the_latest)
 {
 	struct stack_table *table = stack_table_new(ROOMY);
 
-	for (uint64_t page = 1; page <= 2 * MAX_REGIONS; page++)
+	for (uint64_t page = 1; page <= 2 * MAX_AREAS; page++)
 		map(table, getpid(), page << 12, 0x1000, "/gone/a");
 	EXPECT_STREQ("a+100000", place_of(table, getpid(), 0x1000));
-	EXPECT_STREQ("+1000000", place_of(table, getpid(), MAX_REGIONS << 12));
-	EXPECT_STREQ("a+100000", place_of(table, getpid(), 2 * MAX_REGIONS << 12));
+	EXPECT_STREQ("+1000000", place_of(table, getpid(), MAX_AREAS << 12));
+	EXPECT_STREQ("a+100000", place_of(table, getpid(), 2 * MAX_AREAS << 12));
 }
 
 TEST(a_full_table_still_knows_its_stacks)

@@ -8,14 +8,14 @@
 #define SAMPLES 2000
 
 /* Of the samples of a loop, how many fall in the first 30% of a round. */
-static uint64_t samples_in_head(struct gears *gears, unsigned int gear, double round_ns)
+static uint64_t samples_in_head(struct tick_rates *rates, unsigned int rate, double round_ns)
 {
-	const uint64_t tick_ns = gears->tick_ns[gear];
+	const uint64_t tick_ns = rates->tick_ns[rate];
 	uint64_t head = 0, all = 0;
 
-	for (uint64_t now_ns = tick_ns; now_ns < SAMPLES * gears->sample_ns; now_ns += tick_ns) {
+	for (uint64_t now_ns = tick_ns; now_ns < SAMPLES * rates->sample_ns; now_ns += tick_ns) {
 		const double rounds = (double)now_ns / round_ns;
-		const uint64_t count = gears_thin(gears, tick_ns);
+		const uint64_t count = tick_rates_thin(rates, tick_ns);
 
 		all += count;
 		head += rounds - (double)(uint64_t)rounds < 0.3 ? count : 0;
@@ -34,52 +34,53 @@ TEST(a_loop_in_step_with_the_frequency_gets_its_shares)
 			const uint64_t frequency = frequencies[i / ARRAY_SIZE(multiples)];
 			const double round_ns = multiples[i % ARRAY_SIZE(multiples)] * SECOND /
 						(double)frequency;
-			struct gears gears;
+			struct tick_rates rates;
 
-			gears_init(&gears, frequency, seed * 7919 + i);
+			tick_rates_init(&rates, frequency, seed * 7919 + i);
 			EXPECT_BETWEEN(SAMPLES * 25 / 100,
-				       samples_in_head(&gears, seed % gears.count, round_ns),
+				       samples_in_head(&rates, seed % rates.count, round_ns),
 				       SAMPLES * 35 / 100);
 		}
 	}
 }
 
-/* Returns the gear after @count tasks of that length, one after another. */
-static unsigned int run_tasks(struct gears *gears, unsigned int gear, int count, uint64_t task_ns)
+/* Returns the rate after @count tasks of that length, one after another. */
+static unsigned int run_tasks(struct tick_rates *rates, unsigned int rate, int count,
+			      uint64_t task_ns)
 {
 	while (count--) {
-		gears_note_birth(gears);
-		for (uint64_t ns = 0, tick_ns; ns + (tick_ns = gears->tick_ns[gear]) <= task_ns;
+		tick_rates_note_birth(rates);
+		for (uint64_t ns = 0, tick_ns; ns + (tick_ns = rates->tick_ns[rate]) <= task_ns;
 		     ns += tick_ns) {
-			gears_thin(gears, tick_ns);
-			gears_note_growth(gears, ns, ns + tick_ns);
-			gear = gears_choose(gears, gear);
+			tick_rates_thin(rates, tick_ns);
+			tick_rates_note_growth(rates, ns, ns + tick_ns);
+			rate = tick_rates_choose(rates, rate);
 		}
-		gear = gears_choose(gears, gear);
+		rate = tick_rates_choose(rates, rate);
 	}
-	return gear;
+	return rate;
 }
 
 TEST(the_gear_is_only_as_fine_as_the_tasks_need)
 {
-	struct gears gears;
+	struct tick_rates rates;
 
-	gears_init(&gears, 99, 1);
-	ASSERT_EQ(3, gears.count);
-	EXPECT_EQ(2, gears_choose(&gears, 2));
-	EXPECT_EQ(0, run_tasks(&gears, 2, 1, 200 * MILLISECOND));
-	EXPECT_EQ(1, run_tasks(&gears, 0, 20, 4 * MILLISECOND));
-	EXPECT_EQ(2, run_tasks(&gears, 1, 100, MILLISECOND / 2));
-	EXPECT_EQ(0, run_tasks(&gears, 2, 1, 2 * SECOND));
+	tick_rates_init(&rates, 99, 1);
+	ASSERT_EQ(3, rates.count);
+	EXPECT_EQ(2, tick_rates_choose(&rates, 2));
+	EXPECT_EQ(0, run_tasks(&rates, 2, 1, 200 * MILLISECOND));
+	EXPECT_EQ(1, run_tasks(&rates, 0, 20, 4 * MILLISECOND));
+	EXPECT_EQ(2, run_tasks(&rates, 1, 100, MILLISECOND / 2));
+	EXPECT_EQ(0, run_tasks(&rates, 2, 1, 2 * SECOND));
 }
 
 TEST(the_highest_frequency_has_one_gear_that_the_kernel_can_keep)
 {
-	struct gears gears;
+	struct tick_rates rates;
 
-	gears_init(&gears, 100000, 1);
-	EXPECT_EQ(1, gears.count);
-	EXPECT_EQ(10000, gears.tick_ns[0]);
+	tick_rates_init(&rates, 100000, 1);
+	EXPECT_EQ(1, rates.count);
+	EXPECT_EQ(10000, rates.tick_ns[0]);
 }
 
 TEST_HARNESS_MAIN

@@ -12,14 +12,14 @@
 /* Zeroed, it has seen no poll. */
 struct pace {
 	uint64_t polled_ns;
-	uint64_t stirred_ns;
+	uint64_t saw_tasks_ns;
 	uint64_t peak_rate; /* entries a second, in one ring of the stage log */
 };
 
 /*
  * Returns the time until the next poll. This one found @logged new entries in the
- * fullest ring, and is @stirred if it heard of a task or a mapping.
+ * fullest ring, and is @saw_tasks if it heard of a task or a mapping.
  */
-uint64_t pace_next(struct pace *pace, uint64_t now_ns, uint64_t logged, bool stirred);
+uint64_t pace_next(struct pace *pace, uint64_t now_ns, uint64_t logged, bool saw_tasks);
 
 #endif /* DUMP_CAPTURE_PACE_H */

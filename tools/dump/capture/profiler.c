@@ -20,7 +20,7 @@
 struct profiler {
 	struct profile_context context;
 	int timer;
-	uint64_t beat_ns;
+	uint64_t period_ns;
 	int timer_error; /* the errno if there is no timer, and so no sources */
 	int wakeups; /* an epoll of the timer, and of whatever cannot wait for it */
 	LIST(struct source *) sources;
@@ -46,13 +46,13 @@ static void add_source(struct profiler *profiler, struct source *source)
 	profiler->sources.row[profiler->sources.count++] = source;
 }
 
-static bool set_beat(struct profiler *profiler, uint64_t beat_ns)
+static bool set_period(struct profiler *profiler, uint64_t period_ns)
 {
-	const struct itimerspec beat = { { 0, (long)beat_ns }, { 0, (long)beat_ns } };
+	const struct itimerspec period = { { 0, (long)period_ns }, { 0, (long)period_ns } };
 
-	if (beat_ns != profiler->beat_ns && timerfd_settime(profiler->timer, 0, &beat, NULL))
+	if (period_ns != profiler->period_ns && timerfd_settime(profiler->timer, 0, &period, NULL))
 		return false;
-	profiler->beat_ns = beat_ns;
+	profiler->period_ns = period_ns;
 	return true;
 }
 
@@ -63,7 +63,7 @@ static bool start_timer(struct profiler *profiler)
 	profiler->wakeups = epoll_create1(EPOLL_CLOEXEC);
 	profiler->timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
 	return profiler->wakeups >= 0 && profiler->timer >= 0 &&
-	       set_beat(profiler, SHORTEST_POLL_NS) &&
+	       set_period(profiler, SHORTEST_POLL_NS) &&
 	       !epoll_ctl(profiler->wakeups, EPOLL_CTL_ADD, profiler->timer, &readable);
 }
 
@@ -141,10 +141,10 @@ int profiler_fd(const struct profiler *profiler)
 void profiler_poll(struct profiler *profiler)
 {
 	struct epoll_event events[16];
-	uint64_t beats, beat_ns = LONGEST_POLL_NS;
+	uint64_t expiries, period_ns = LONGEST_POLL_NS;
 
 	/* Every source is polled, so what woke us only has to be cleared. */
-	while (read(profiler->timer, &beats, sizeof(beats)) < 0 && errno == EINTR)
+	while (read(profiler->timer, &expiries, sizeof(expiries)) < 0 && errno == EINTR)
 		;
 	epoll_wait(profiler->wakeups, events, ARRAY_SIZE(events), 0);
 	if (!run_has_begun(&profiler->context))
@@ -153,9 +153,9 @@ void profiler_poll(struct profiler *profiler)
 		if (!(*source)->poll)
 			continue;
 		(*source)->poll(*source);
-		beat_ns = MIN(beat_ns, MAX((*source)->poll_ns, SHORTEST_POLL_NS));
+		period_ns = MIN(period_ns, MAX((*source)->poll_ns, SHORTEST_POLL_NS));
 	}
-	set_beat(profiler, beat_ns);
+	set_period(profiler, period_ns);
 }
 
 uint64_t profiler_pending(const struct profiler *profiler)

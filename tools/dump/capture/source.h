@@ -21,7 +21,7 @@ struct profile_context {
 };
 
 /* A thread's time off its CPU, from going to sleep until it was back. */
-struct blockage {
+struct off_cpu_wait {
 	pid_t pid;
 	pid_t tid;
 	uint64_t left_ns; /* on the run's clock, like the next */
@@ -37,7 +37,7 @@ struct source {
 	/* Every 10 ms or as poll_ns asks, and once more before each collection. */
 	void (*poll)(struct source *source);
 	/* Each one that perf saw whole, after it ended; a thread's come in order. */
-	void (*blocked)(struct source *source, const struct blockage *blockage);
+	void (*blocked)(struct source *source, const struct off_cpu_wait *off_cpu);
 	void (*collect)(struct source *source, struct record *record);
 	/* After every source's collect, once the record has its stacks. */
 	void (*collected)(struct source *source, struct record *record);

@@ -4,15 +4,15 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The index of the first region that ends after @address. */
+/* The index of the first area that ends after @address. */
 static size_t first_beyond(const struct address_space *space, uint64_t address)
 {
 	size_t first = 0;
 
-	for (size_t left = space->regions.count; left;) {
+	for (size_t left = space->areas.count; left;) {
 		const size_t half = left / 2;
 
-		if (space->regions.row[first + half].end > address) {
+		if (space->areas.row[first + half].end > address) {
 			left = half;
 		} else {
 			first += half + 1;
@@ -22,33 +22,33 @@ static size_t first_beyond(const struct address_space *space, uint64_t address)
 	return first;
 }
 
-static void insert(struct address_space *space, size_t at, struct region region)
+static void insert(struct address_space *space, size_t at, struct area area)
 {
-	APPEND(space->regions, region);
-	memmove(&space->regions.row[at + 1], &space->regions.row[at],
-		(space->regions.count - 1 - at) * sizeof(region));
-	space->regions.row[at] = region;
+	APPEND(space->areas, area);
+	memmove(&space->areas.row[at + 1], &space->areas.row[at],
+		(space->areas.count - 1 - at) * sizeof(area));
+	space->areas.row[at] = area;
 }
 
 static void remove_at(struct address_space *space, size_t at)
 {
-	struct region *region = &space->regions.row[at];
+	struct area *area = &space->areas.row[at];
 
-	module_put(region->module);
-	memmove(region, region + 1, (--space->regions.count - at) * sizeof(*region));
+	module_put(area->module);
+	memmove(area, area + 1, (--space->areas.count - at) * sizeof(*area));
 }
 
-/* Afterwards no region straddles @address. Returns the index of the first one from there on. */
+/* Afterwards no area straddles @address. Returns the index of the first one from there on. */
 static size_t split(struct address_space *space, uint64_t address)
 {
 	const size_t at = first_beyond(space, address);
-	struct region upper;
+	struct area upper;
 
-	if (at == space->regions.count || space->regions.row[at].start >= address)
+	if (at == space->areas.count || space->areas.row[at].start >= address)
 		return at;
-	upper = space->regions.row[at];
+	upper = space->areas.row[at];
 	upper.file_offset += address - upper.start;
-	upper.start = space->regions.row[at].end = address;
+	upper.start = space->areas.row[at].end = address;
 	module_hold(upper.module);
 	insert(space, at + 1, upper);
 	return at + 1;
@@ -57,12 +57,12 @@ static size_t split(struct address_space *space, uint64_t address)
 /* Nothing tells of unmapping. The program and its libraries come first, and are the ones to stay. */
 static void remove_stale(struct address_space *space)
 {
-	const struct region *rows = space->regions.row;
+	const struct area *rows = space->areas.row;
 	size_t oldest = 0;
 	uint64_t least = UINT64_MAX;
 
-	for (size_t i = 0; i < space->regions.count; i++) {
-		if (rows[i].serial > MAX_REGIONS / 4 && rows[i].serial < least) {
+	for (size_t i = 0; i < space->areas.count; i++) {
+		if (rows[i].serial > MAX_AREAS / 4 && rows[i].serial < least) {
 			least = rows[i].serial;
 			oldest = i;
 		}
@@ -84,9 +84,9 @@ void address_space_map(struct address_space *space, const struct mapping *mappin
 	for (size_t beyond = split(space, end); beyond > first; beyond--)
 		remove_at(space, beyond - 1);
 	insert(space, first,
-	       (struct region){ start, end, module->jit ? start : mapping->file_offset, module,
-				++space->serial });
-	while (space->regions.count > MAX_REGIONS)
+	       (struct area){ start, end, module->jit ? start : mapping->file_offset, module,
+			      ++space->serial });
+	while (space->areas.count > MAX_AREAS)
 		remove_stale(space);
 }
 
@@ -94,32 +94,32 @@ struct address_space address_space_copy(const struct address_space *space, struc
 {
 	struct address_space copy = { .serial = space->serial };
 
-	for_each_row(region, space->regions) {
-		struct region same = *region;
+	for_each_row(area, space->areas) {
+		struct area same = *area;
 
 		if (same.module->jit)
 			same.module = jit;
 		module_hold(same.module);
-		APPEND(copy.regions, same);
+		APPEND(copy.areas, same);
 	}
 	return copy;
 }
 
 void address_space_clear(struct address_space *space)
 {
-	for_each_row(region, space->regions)
-		module_put(region->module);
-	free(space->regions.row);
+	for_each_row(area, space->areas)
+		module_put(area->module);
+	free(space->areas.row);
 	*space = (struct address_space){ 0 };
 }
 
 struct code_point address_space_find(const struct address_space *space, uint64_t address)
 {
 	const size_t at = first_beyond(space, address);
-	const struct region *region;
+	const struct area *area;
 
-	if (at == space->regions.count || space->regions.row[at].start > address)
+	if (at == space->areas.count || space->areas.row[at].start > address)
 		return (struct code_point){ NULL, address };
-	region = &space->regions.row[at];
-	return (struct code_point){ region->module, address - region->start + region->file_offset };
+	area = &space->areas.row[at];
+	return (struct code_point){ area->module, address - area->start + area->file_offset };
 }

@@ -5,9 +5,9 @@
 
 #include "stacks/module.h"
 
-#define MAX_REGIONS 4096
+#define MAX_AREAS 4096
 
-struct region {
+struct area {
 	uint64_t start;
 	uint64_t end;
 	uint64_t file_offset;
@@ -17,7 +17,7 @@ struct region {
 
 /* All zero, it is empty. */
 struct address_space {
-	LIST(struct region) regions; /* in order, and apart */
+	LIST(struct area) areas; /* in order, and apart */
 	uint64_t serial;
 };
 

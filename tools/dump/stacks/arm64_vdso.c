@@ -78,7 +78,7 @@ struct range arm64_vdso_read(Elf *elf, struct ranges *frameless)
 const struct frame_rule *arm64_signal_rule(void)
 {
 	static const Dwarf_Op frame = { DW_OP_bregx, SP, 0 };
-	static Dwarf_Op places[PC + 1];
+	static Dwarf_Op addresses[PC + 1];
 	static struct recipe recipes[PC + 1];
 	static const struct frame_rule rule = {
 		.signal = true,
@@ -89,8 +89,9 @@ const struct frame_rule *arm64_signal_rule(void)
 	};
 
 	for (unsigned int i = 0; i <= PC; i++) {
-		places[i] = (Dwarf_Op){ DW_OP_bregx, SP, SAVED_REGISTERS + i * sizeof(uint64_t) };
-		recipes[i] = (struct recipe){ i, 1, &places[i] };
+		addresses[i] = (Dwarf_Op){ DW_OP_bregx, SP,
+					   SAVED_REGISTERS + i * sizeof(uint64_t) };
+		recipes[i] = (struct recipe){ i, 1, &addresses[i] };
 	}
 	return &rule;
 }

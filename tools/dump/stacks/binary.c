@@ -284,14 +284,14 @@ static struct names *binary_names(struct binary *binary)
 	return binary->names;
 }
 
-size_t binary_places(struct binary *binary, uint64_t address,
-		     struct source_place places[MAX_INLINE_DEPTH])
+size_t binary_locations(struct binary *binary, uint64_t address,
+			struct source_location locations[MAX_INLINE_DEPTH])
 {
 	const struct go_table *go = binary_go(binary);
-	const size_t count = go ? go_table_places(go, address, places) : 0;
+	const size_t count = go ? go_table_locations(go, address, locations) : 0;
 	struct names *names = count ? NULL : binary_names(binary);
 
-	return names ? names_find(names, address, places) : count;
+	return names ? names_find(names, address, locations) : count;
 }
 
 uint64_t binary_function_start(struct binary *binary, uint64_t offset)

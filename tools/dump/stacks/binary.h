@@ -33,8 +33,8 @@ bool binary_read(struct binary *binary, uint64_t offset, void *bytes, size_t siz
 /* Or NULL. */
 struct cfi *binary_cfi(struct binary *binary);
 /* As source_map_find(). */
-size_t binary_places(struct binary *binary, uint64_t address,
-		     struct source_place places[MAX_INLINE_DEPTH]);
+size_t binary_locations(struct binary *binary, uint64_t address,
+			struct source_location locations[MAX_INLINE_DEPTH]);
 /* The offset at which the symbol that covers @offset begins, or 0. */
 uint64_t binary_function_start(struct binary *binary, uint64_t offset);
 

@@ -12,7 +12,7 @@
 #include "stacks/paths.h"
 
 /* A distinct point, and its frames: one, and one more for each inlined call. */
-struct spot {
+struct distinct_point {
 	struct code_point point;
 	size_t first_frame;
 	size_t frame_count;
@@ -21,8 +21,8 @@ struct spot {
 struct description {
 	struct record *record;
 	bool whole_paths;
-	htab_t spot_index;
-	LIST(struct spot *) spots;
+	htab_t distinct_index;
+	LIST(struct distinct_point *) points;
 	LIST(struct code_module) modules;
 	LIST(struct frame) frames;
 	struct perf_map jit_names; /* of the last module */
@@ -42,22 +42,22 @@ static int same_point(const void *left, const void *right)
 
 static void note_point(struct description *description, const struct code_point *point)
 {
-	void **slot = htab_find_slot(description->spot_index, point, INSERT);
-	struct spot *spot;
+	void **slot = htab_find_slot(description->distinct_index, point, INSERT);
+	struct distinct_point *distinct;
 
 	if (*slot)
 		return;
-	*slot = spot = allocated(calloc(1, sizeof(*spot)));
-	spot->point = *point;
-	description->spots.row = room_for_another(description->spots.row, description->spots.count,
-						  sizeof(void *));
-	description->spots.row[description->spots.count++] = spot;
+	*slot = distinct = allocated(calloc(1, sizeof(*distinct)));
+	distinct->point = *point;
+	description->points.row = room_for_another(description->points.row,
+						   description->points.count, sizeof(void *));
+	description->points.row[description->points.count++] = distinct;
 }
 
-static int compare_spots(const void *left, const void *right)
+static int compare_points(const void *left, const void *right)
 {
-	const struct code_point *a = &(*(struct spot *const *)left)->point;
-	const struct code_point *b = &(*(struct spot *const *)right)->point;
+	const struct code_point *a = &(*(struct distinct_point *const *)left)->point;
+	const struct code_point *b = &(*(struct distinct_point *const *)right)->point;
 
 	if (a->module == b->module)
 		return (a->offset > b->offset) - (a->offset < b->offset);
@@ -81,95 +81,97 @@ static void add_module(struct description *description, const struct module *mod
 }
 
 static const char *function_of(const struct description *description,
-			       const struct source_place *place)
+			       const struct source_location *location)
 {
 	char name[FUNCTION_NAME_ROOM];
 
-	if (!place->symbol || !*place->symbol)
+	if (!location->symbol || !*location->symbol)
 		return NULL;
-	if (place->verbatim)
-		snprintf(name, sizeof(name), "%s", place->symbol);
-	else if (place->unscoped)
-		scoped_name(&place->function, name);
+	if (location->verbatim)
+		snprintf(name, sizeof(name), "%s", location->symbol);
+	else if (location->unscoped)
+		scoped_name(&location->function, name);
 	else
-		demangle(place->symbol, name);
-	if (place->stub)
+		demangle(location->symbol, name);
+	if (location->stub)
 		snprintf(name + strlen(name), sizeof(name) - strlen(name), "@plt");
 	if (!description->whole_paths)
 		drop_directories(name);
 	return record_text(description->record, name);
 }
 
-static const char *file_of(const struct description *description, const struct source_place *place)
+static const char *file_of(const struct description *description,
+			   const struct source_location *location)
 {
 	char path[PATH_MAX];
 
-	if (!place->file)
+	if (!location->file)
 		return NULL;
 	if (description->whole_paths)
-		source_path_whole(place->directory, place->file, path);
+		source_path_whole(location->directory, location->file, path);
 	else
-		source_path_shareable(place->directory, place->file, path);
+		source_path_shareable(location->directory, location->file, path);
 	return record_text(description->record, path);
 }
 
-static void add_frames(struct description *description, struct spot *spot)
+static void add_frames(struct description *description, struct distinct_point *distinct)
 {
-	const struct module *module = spot->point.module;
-	struct source_place places[MAX_INLINE_DEPTH];
-	const char *jit_name = perf_map_find(&description->jit_names, spot->point.offset);
+	const struct module *module = distinct->point.module;
+	struct source_location locations[MAX_INLINE_DEPTH];
+	const char *jit_name = perf_map_find(&description->jit_names, distinct->point.offset);
 	struct frame frame = {
 		.module = module ? description->modules.count - 1 : KHPROF_UNKNOWN,
-		.address = spot->point.offset,
+		.address = distinct->point.offset,
 	};
 
-	places[0] = (struct source_place){ .symbol = jit_name, .verbatim = true };
-	spot->first_frame = description->frames.count;
-	spot->frame_count = 1;
+	locations[0] = (struct source_location){ .symbol = jit_name, .verbatim = true };
+	distinct->first_frame = description->frames.count;
+	distinct->frame_count = 1;
 	if (module && module->binary &&
-	    binary_address(module->binary, spot->point.offset, &frame.address))
-		spot->frame_count = binary_places(module->binary, frame.address, places) ?: 1;
-	for (size_t i = spot->frame_count; i--;) {
-		frame.function = function_of(description, &places[i]);
-		frame.file = file_of(description, &places[i]);
-		frame.line = places[i].line ?: KHPROF_UNKNOWN;
+	    binary_address(module->binary, distinct->point.offset, &frame.address))
+		distinct->frame_count =
+			binary_locations(module->binary, frame.address, locations) ?: 1;
+	for (size_t i = distinct->frame_count; i--;) {
+		frame.function = function_of(description, &locations[i]);
+		frame.file = file_of(description, &locations[i]);
+		frame.line = locations[i].line ?: KHPROF_UNKNOWN;
 		frame.inlined = i;
 		APPEND(description->frames, frame);
 	}
 }
 
 /* Module by module, so that each one's names are read once however few fit in memory. */
-static void name_spots(struct description *description)
+static void name_points(struct description *description)
 {
 	const struct module *module = NULL;
 
-	qsort(description->spots.row, description->spots.count, sizeof(void *), compare_spots);
-	for (size_t i = 0; i < description->spots.count; i++) {
-		struct spot *spot = description->spots.row[i];
+	qsort(description->points.row, description->points.count, sizeof(void *), compare_points);
+	for (size_t i = 0; i < description->points.count; i++) {
+		struct distinct_point *distinct = description->points.row[i];
 
-		if (spot->point.module && spot->point.module != module) {
-			module = spot->point.module;
+		if (distinct->point.module && distinct->point.module != module) {
+			module = distinct->point.module;
 			add_module(description, module);
 		}
-		add_frames(description, spot);
+		add_frames(description, distinct);
 	}
 	perf_map_clear(&description->jit_names);
 }
 
 static struct stack stack_of(const struct description *description, const struct call_chain *chain)
 {
-	const struct spot *spots[MAX_STACK_DEPTH];
+	const struct distinct_point *points[MAX_STACK_DEPTH];
 	struct stack stack = { .truncated = chain->truncated };
 	size_t room = 0;
 
 	for (size_t i = 0; i < chain->depth; i++) {
-		spots[i] = htab_find(description->spot_index, &chain->points[i]);
-		room += spots[i]->frame_count;
+		points[i] = htab_find(description->distinct_index, &chain->points[i]);
+		room += points[i]->frame_count;
 	}
 	stack.frames.row = record_alloc(description->record, room, sizeof(*stack.frames.row));
 	for (size_t i = 0; i < chain->depth; i++) {
-		for (size_t inlined = 0; inlined < spots[i]->frame_count; inlined++)
-			stack.frames.row[stack.frames.count++] = spots[i]->first_frame + inlined;
+		for (size_t inlined = 0; inlined < points[i]->frame_count; inlined++)
+			stack.frames.row[stack.frames.count++] = points[i]->first_frame + inlined;
 	}
 	return stack;
 }
@@ -191,15 +193,15 @@ void describe_stacks(struct record *record, struct call_chain *const *chains, si
 	struct description description = {
 		.record = record,
 		.whole_paths = whole_paths,
-		.spot_index = hash_table_new(hash_point, same_point, free),
+		.distinct_index = hash_table_new(hash_point, same_point, free),
 	};
 
 	for (size_t i = 0; i < count; i++) {
 		for (size_t level = 0; level < chains[i]->depth; level++)
 			note_point(&description, &chains[i]->points[level]);
 	}
-	if (description.spots.count)
-		name_spots(&description);
+	if (description.points.count)
+		name_points(&description);
 
 	profiles->stacks.row = record_alloc(record, count, sizeof(struct stack));
 	profiles->stacks.count = count;
@@ -211,6 +213,6 @@ void describe_stacks(struct record *record, struct call_chain *const *chains, si
 	profiles->frames.count = description.frames.count;
 	profiles->frames.row = move_rows(record, description.frames.row, description.frames.count,
 					 sizeof(struct frame));
-	free(description.spots.row);
-	htab_delete(description.spot_index);
+	free(description.points.row);
+	htab_delete(description.distinct_index);
 }

@@ -302,14 +302,14 @@ bool go_table_frame(const struct go_table *table, uint64_t address, struct go_fr
 	return true;
 }
 
-static struct source_place place_at(const struct go_table *table, struct bytes function,
-				    uint64_t offset, uint32_t name)
+static struct source_location location_at(const struct go_table *table, struct bytes function,
+					  uint64_t offset, uint32_t name)
 {
 	const int32_t file = value_at(table, field(function, FUNCTION_FILES), offset);
 	const int32_t line = value_at(table, field(function, FUNCTION_LINES), offset);
 	const uint64_t in_units = (uint64_t)field(function, FUNCTION_UNIT) + (uint32_t)file;
 
-	return (struct source_place){
+	return (struct source_location){
 		.symbol = string_at(table->names, name),
 		.verbatim = true,
 		.file = file < 0 ? NULL : string_at(table->files, field(table->units, in_units)),
@@ -317,8 +317,8 @@ static struct source_place place_at(const struct go_table *table, struct bytes f
 	};
 }
 
-size_t go_table_places(const struct go_table *table, uint64_t address,
-		       struct source_place places[MAX_INLINE_DEPTH])
+size_t go_table_locations(const struct go_table *table, uint64_t address,
+			  struct source_location locations[MAX_INLINE_DEPTH])
 {
 	const struct format *format = &table->format;
 	uint64_t offset;
@@ -334,11 +334,11 @@ size_t go_table_places(const struct go_table *table, uint64_t address,
 	     calls.size && first > 1 && (index = value_at(table, indexes, offset)) >= 0;) {
 		const uint64_t call = (uint64_t)index * format->call_fields;
 
-		places[--first] = place_at(table, function, offset,
-					   field(calls, call + format->call_name));
+		locations[--first] = location_at(table, function, offset,
+						 field(calls, call + format->call_name));
 		offset = field(calls, call + format->call_parent);
 	}
-	places[--first] = place_at(table, function, offset, field(function, FUNCTION_NAME));
-	memmove(places, places + first, (MAX_INLINE_DEPTH - first) * sizeof(*places));
+	locations[--first] = location_at(table, function, offset, field(function, FUNCTION_NAME));
+	memmove(locations, locations + first, (MAX_INLINE_DEPTH - first) * sizeof(*locations));
 	return MAX_INLINE_DEPTH - first;
 }

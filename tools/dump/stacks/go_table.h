@@ -24,7 +24,7 @@ void go_table_free(struct go_table *table);
 /* False outside Go's code. */
 bool go_table_frame(const struct go_table *table, uint64_t address, struct go_frame *frame);
 /* As source_map_find(). */
-size_t go_table_places(const struct go_table *table, uint64_t address,
-		       struct source_place places[MAX_INLINE_DEPTH]);
+size_t go_table_locations(const struct go_table *table, uint64_t address,
+			  struct source_location locations[MAX_INLINE_DEPTH]);
 
 #endif /* DUMP_STACKS_GO_TABLE_H */

@@ -52,18 +52,18 @@ struct bytes image_at(struct image *image, uint64_t address)
 	return (struct bytes){ 0 };
 }
 
-/* Some linkers leave a pointer's place empty, and give its value in the relocation alone. */
+/* Some linkers leave a pointer's pointer empty, and give its value in the relocation alone. */
 static void relocate(struct image *image, Elf_Data *table)
 {
 	GElf_Rela entry;
 
 	for (int i = 0; table && i < INT_MAX && gelf_getrela(table, i, &entry); i++) {
-		const struct bytes place = GELF_R_TYPE(entry.r_info) == RELATIVE_RELOCATION ?
-						   image_at(image, entry.r_offset) :
-						   (struct bytes){ 0 };
+		const struct bytes pointer = GELF_R_TYPE(entry.r_info) == RELATIVE_RELOCATION ?
+						     image_at(image, entry.r_offset) :
+						     (struct bytes){ 0 };
 
-		if (place.size >= image->word)
-			memcpy((void *)place.start, &entry.r_addend, image->word);
+		if (pointer.size >= image->word)
+			memcpy((void *)pointer.start, &entry.r_addend, image->word);
 	}
 }
 

@@ -17,7 +17,7 @@
 
 /* Nothing tells of unmapping, so only its bytes show that the file was not simply unloaded. */
 struct covered {
-	struct region region;
+	struct area area;
 	bool compared;
 	bool same;
 };
@@ -36,7 +36,7 @@ static void add_covered(struct jit *jit, struct covered covered)
 {
 	if (jit->covered.count == MAX_COVERED)
 		return;
-	module_hold(covered.region.module);
+	module_hold(covered.area.module);
 	APPEND(jit->covered, covered);
 }
 
@@ -61,26 +61,26 @@ void jit_free(struct jit *jit)
 	if (!jit)
 		return;
 	for_each_row(covered, jit->covered)
-		module_put(covered->region.module);
+		module_put(covered->area.module);
 	free(jit->covered.row);
 	module_put(jit->parent);
 	perf_map_author_clear(&jit->author);
 	free(jit);
 }
 
-static bool overlaps(const struct region *region, const struct mapping *mapping)
+static bool overlaps(const struct area *area, const struct mapping *mapping)
 {
-	return region->start < mapping->start + mapping->size && mapping->start < region->end;
+	return area->start < mapping->start + mapping->size && mapping->start < area->end;
 }
 
 void jit_note_covered(struct jit *jit, const struct address_space *space,
 		      const struct mapping *mapping)
 {
 	for (size_t i = 0; i < jit->covered.count; i++)
-		jit->covered.row[i].compared &= !overlaps(&jit->covered.row[i].region, mapping);
-	for_each_row(region, space->regions) {
-		if (region->module->binary && overlaps(region, mapping))
-			add_covered(jit, (struct covered){ *region });
+		jit->covered.row[i].compared &= !overlaps(&jit->covered.row[i].area, mapping);
+	for_each_row(area, space->areas) {
+		if (area->module->binary && overlaps(area, mapping))
+			add_covered(jit, (struct covered){ *area });
 	}
 }
 
@@ -101,11 +101,11 @@ void jit_find_original(struct jit *jit, struct code_point *point)
 
 	for (size_t i = jit->covered.count; i--;) {
 		struct covered *covered = &jit->covered.row[i];
-		const struct region *region = &covered->region;
-		const struct code_point original = { region->module, address - region->start +
-									     region->file_offset };
+		const struct area *area = &covered->area;
+		const struct code_point original = { area->module,
+						     address - area->start + area->file_offset };
 
-		if (address < region->start || address >= region->end || !region->module->binary)
+		if (address < area->start || address >= area->end || !area->module->binary)
 			continue;
 		if (!covered->compared)
 			covered->same = holds_same_code(jit, address, &original);

@@ -179,19 +179,21 @@ bool names_function_start(const struct names *names, uint64_t address, uint64_t 
 }
 
 size_t names_find(struct names *names, uint64_t address,
-		  struct source_place places[MAX_INLINE_DEPTH])
+		  struct source_location locations[MAX_INLINE_DEPTH])
 {
-	const size_t count = names->sources ? source_map_find(names->sources, address, places) : 0;
+	const size_t count = names->sources ? source_map_find(names->sources, address, locations) :
+					      0;
 	uint64_t start;
 	const char *symbol = symbol_at(names, address, &start);
 
 	if (!count)
-		places[0] = (struct source_place){ .symbol = linkage_find(&names->linkage, address),
-						   .stub = !symbol };
+		locations[0] = (struct source_location){
+			.symbol = linkage_find(&names->linkage, address), .stub = !symbol
+		};
 	/* DWARF has only the bare name of a C++ function that is local to its file. */
 	if (symbol) {
-		places[0].symbol = symbol;
-		places[0].unscoped = false;
+		locations[0].symbol = symbol;
+		locations[0].unscoped = false;
 	}
 	return count ?: 1;
 }

@@ -14,9 +14,9 @@ struct names *names_read(int fd, const struct origin *origin);
 void names_free(struct names *names);
 /* Roughly how much memory they hold. */
 uint64_t names_bytes(const struct names *names);
-/* As source_map_find(), but there is always at least one place. */
+/* As source_map_find(), but there is always at least one location. */
 size_t names_find(struct names *names, uint64_t address,
-		  struct source_place places[MAX_INLINE_DEPTH]);
+		  struct source_location locations[MAX_INLINE_DEPTH]);
 
 /* False between symbols. */
 bool names_function_start(const struct names *names, uint64_t address, uint64_t *start);

@@ -25,10 +25,10 @@
 
 static size_t held_descriptors;
 
-static void hold(int *place, int fd)
+static void hold(int *held, int fd)
 {
-	if (fd >= 0 && *place < 0 && held_descriptors < MAX_HELD_DESCRIPTORS) {
-		*place = fd;
+	if (fd >= 0 && *held < 0 && held_descriptors < MAX_HELD_DESCRIPTORS) {
+		*held = fd;
 		held_descriptors++;
 	} else if (fd >= 0) {
 		close(fd);

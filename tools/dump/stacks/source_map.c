@@ -112,7 +112,7 @@ static bool is_cxx(Dwarf_Die *unit)
 	       language == DW_LANG_C_plus_plus_11 || language == DW_LANG_C_plus_plus_14;
 }
 
-static void name_place(struct source_place *place, Dwarf_Die *unit, Dwarf_Die *function)
+static void name_location(struct source_location *location, Dwarf_Die *unit, Dwarf_Die *function)
 {
 	const char *linked = text_of(function, DW_AT_linkage_name);
 
@@ -120,15 +120,15 @@ static void name_place(struct source_place *place, Dwarf_Die *unit, Dwarf_Die *f
 		linked = text_of(function, DW_AT_MIPS_linkage_name);
 	/* In C it is an internal alias, if there is one. */
 	if (linked && linked[0] == '_' && (linked[1] == 'Z' || linked[1] == 'R')) {
-		place->symbol = linked;
+		location->symbol = linked;
 		return;
 	}
-	place->symbol = text_of(function, DW_AT_name) ?: linked;
-	place->unscoped = !linked && is_cxx(unit);
-	place->function = *function;
+	location->symbol = text_of(function, DW_AT_name) ?: linked;
+	location->unscoped = !linked && is_cxx(unit);
+	location->function = *function;
 }
 
-static void place_call(struct source_place *place, Dwarf_Die *unit, Dwarf_Die *call)
+static void locate_call(struct source_location *location, Dwarf_Die *unit, Dwarf_Die *call)
 {
 	Dwarf_Attribute attribute;
 	Dwarf_Files *files;
@@ -136,28 +136,28 @@ static void place_call(struct source_place *place, Dwarf_Die *unit, Dwarf_Die *c
 
 	if (!dwarf_formudata(dwarf_attr(call, DW_AT_call_file, &attribute), &number) &&
 	    !dwarf_getsrcfiles(unit, &files, NULL))
-		place->file = dwarf_filesrc(files, number, NULL, NULL);
+		location->file = dwarf_filesrc(files, number, NULL, NULL);
 	if (!dwarf_formudata(dwarf_attr(call, DW_AT_call_line, &attribute), &number))
-		place->line = number;
+		location->line = number;
 }
 
-static void place_address(struct source_place *place, Dwarf_Die *unit, uint64_t address)
+static void locate_address(struct source_location *location, Dwarf_Die *unit, uint64_t address)
 {
 	Dwarf_Line *line = dwarf_getsrc_die(unit, address);
 	int number;
 
 	if (!line)
 		return;
-	place->file = dwarf_linesrc(line, NULL, NULL);
+	location->file = dwarf_linesrc(line, NULL, NULL);
 	if (!dwarf_lineno(line, &number) && number > 0)
-		place->line = (uint64_t)number;
+		location->line = (uint64_t)number;
 }
 
 size_t source_map_find(struct source_map *map, uint64_t address,
-		       struct source_place places[MAX_INLINE_DEPTH])
+		       struct source_location locations[MAX_INLINE_DEPTH])
 {
 	const struct range *found = ranges_find(&map->code, address);
-	struct source_place blank = { 0 };
+	struct source_location blank = { 0 };
 	struct unit *unit;
 	Dwarf_Die scope;
 	size_t last = 0;
@@ -171,20 +171,20 @@ size_t source_map_find(struct source_map *map, uint64_t address,
 		unit->indexed = true;
 	}
 	blank.directory = text_of(&unit->die, DW_AT_comp_dir);
-	places[0] = blank;
+	locations[0] = blank;
 	found = ranges_find(&unit->functions, address);
 	if (found && dwarf_offdie(map->dwarf, found->value, &scope)) {
-		name_place(&places[0], &unit->die, &scope);
+		name_location(&locations[0], &unit->die, &scope);
 		while (descend(&scope, address)) {
 			if (dwarf_tag(&scope) != DW_TAG_inlined_subroutine)
 				continue;
-			place_call(&places[last], &unit->die, &scope);
+			locate_call(&locations[last], &unit->die, &scope);
 			if (last == MAX_INLINE_DEPTH - 1)
 				return MAX_INLINE_DEPTH;
-			places[++last] = blank;
-			name_place(&places[last], &unit->die, &scope);
+			locations[++last] = blank;
+			name_location(&locations[last], &unit->die, &scope);
 		}
 	}
-	place_address(&places[last], &unit->die, address);
+	locate_address(&locations[last], &unit->die, address);
 	return last + 1;
 }

@@ -9,7 +9,7 @@
 #define MAX_INLINE_DEPTH 64
 
 /* The strings last as long as the Dwarf, and any can be NULL. */
-struct source_place {
+struct source_location {
 	const char *symbol; /* still mangled */
 	const char *directory; /* that a relative file is in */
 	const char *file;
@@ -30,6 +30,6 @@ void source_map_free(struct source_map *map);
  * into the one before. Returns how many there are, which can be 0.
  */
 size_t source_map_find(struct source_map *map, uint64_t address,
-		       struct source_place places[MAX_INLINE_DEPTH]);
+		       struct source_location locations[MAX_INLINE_DEPTH]);
 
 #endif /* DUMP_STACKS_SOURCE_MAP_H */

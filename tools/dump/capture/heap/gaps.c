@@ -180,7 +180,7 @@ static void add_allocators(const struct heap_channel *channel, const struct prog
 	add_cause(&gap, programs, HEAP_PRIVATE_LOOKUP,
 		  "loaded a library with RTLD_DEEPBIND or dlmopen(), whose calls of malloc() and "
 		  "free() are not seen");
-	add_cause(&gap, programs, HEAP_STRANGE_FREE,
+	add_cause(&gap, programs, HEAP_UNKNOWN_FREE,
 		  "freed blocks that were not seen to be allocated");
 	add_cause(&gap, programs, HEAP_MISSED_FREE,
 		  "freed blocks unseen, which stayed live until their addresses were used again");

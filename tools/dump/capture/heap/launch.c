@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "capture/heap/heap.h"
-#include "place.h"
+#include "library_directory.h"
 
 /* Shell scripts take the descriptors below this for themselves. */
 #define FIRST_INHERITED_FD 20
@@ -24,7 +24,7 @@
 /* Beside khprof-dump as it is built, or where make install puts it. */
 static char *find_library(struct cause *cause)
 {
-	static const char *const places[] = { ".", HEAP_LIBRARY_PLACE };
+	static const char *const directories[] = { ".", HEAP_LIBRARY_DIRECTORY };
 	char *directory = realpath("/proc/self/exe", NULL), *found = NULL;
 	char path[PATH_MAX];
 
@@ -34,13 +34,14 @@ static char *find_library(struct cause *cause)
 		return NULL;
 	}
 	*strrchr(directory, '/') = '\0';
-	for (size_t i = 0; !found && i < ARRAY_SIZE(places); i++) {
-		snprintf(path, sizeof(path), "%s/%s/%s", directory, places[i], HEAP_LIBRARY_NAME);
+	for (size_t i = 0; !found && i < ARRAY_SIZE(directories); i++) {
+		snprintf(path, sizeof(path), "%s/%s/%s", directory, directories[i],
+			 HEAP_LIBRARY_NAME);
 		found = access(path, R_OK) ? NULL : realpath(path, NULL);
 	}
 	if (!found)
 		cause_set(cause, "%s is neither beside khprof-dump nor in %s from there",
-			  HEAP_LIBRARY_NAME, HEAP_LIBRARY_PLACE);
+			  HEAP_LIBRARY_NAME, HEAP_LIBRARY_DIRECTORY);
 	free(directory);
 	return found;
 }

@@ -6,11 +6,11 @@
 #include "base/errors.h"
 
 #define MAX_FUTEXES 65536
-#define MAX_PARTIES 262144
+#define MAX_PARTICIPANTS 262144
 /* A parking lot puts several calls, inlined ones included, between the lock and the futex. */
 #define INNERMOST_FRAMES 12
 
-struct tally {
+struct wait_sum {
 	uint64_t count;
 	uint64_t ns;
 };
@@ -19,46 +19,47 @@ struct futex {
 	struct lock_key key;
 	uint64_t waits;
 	uint64_t mutex_like; /* of those, with the arguments that a well-known mutex passes */
-	struct tally released;
-	struct tally by_waiters; /* released by a thread that waits here too */
+	struct wait_sum released;
+	struct wait_sum by_waiters; /* released by a thread that waits here too */
 	uint64_t last_back_ns;
 	bool crowded; /* two of the released waits overlapped */
 	bool recurs; /* a thread came back to wait on the value that it had been released from */
 };
 
 /* A thread's dealings with one futex. */
-struct party {
+struct participant {
 	struct lock_key key;
-	struct tally unclaimed; /* the waits that it released before it first waited */
+	struct wait_sum unclaimed; /* the waits that it released before it first waited */
 	uint32_t released_from; /* the value, or 0 */
 	bool waits;
 };
 
-static void add_to(struct tally *tally, struct tally more)
+static void add_to(struct wait_sum *sum, struct wait_sum more)
 {
-	tally->count += more.count;
-	tally->ns += more.ns;
+	sum->count += more.count;
+	sum->ns += more.ns;
 }
 
-static struct party *party_of(struct lock_evidence *evidence, uint64_t address, uint32_t slot)
+static struct participant *participant_of(struct lock_evidence *evidence, uint64_t address,
+					  uint32_t slot)
 {
-	return lock_set_get(&evidence->parties, (struct lock_key){ address, .task = slot },
-			    sizeof(struct party), MAX_PARTIES);
+	return lock_set_get(&evidence->participants, (struct lock_key){ address, .task = slot },
+			    sizeof(struct participant), MAX_PARTICIPANTS);
 }
 
 void lock_evidence_add(struct lock_evidence *evidence, const struct khprof_futex_report *wait)
 {
 	struct futex *futex = lock_set_get(&evidence->futexes, (struct lock_key){ wait->address },
 					   sizeof(*futex), MAX_FUTEXES);
-	const struct tally one = { 1, wait->back_ns - wait->left_ns };
+	const struct wait_sum one = { 1, wait->back_ns - wait->left_ns };
 	const bool released = wait->flags & KHPROF_WAIT_RELEASED;
-	struct party *waiter, *waker;
+	struct participant *waiter, *waker;
 
 	if (!futex)
 		return;
 	futex->waits++;
 	futex->mutex_like += !!(wait->flags & KHPROF_WAIT_LOCK);
-	waiter = party_of(evidence, wait->address, wait->slot);
+	waiter = participant_of(evidence, wait->address, wait->slot);
 	if (waiter) {
 		if (!waiter->waits)
 			add_to(&futex->by_waiters, waiter->unclaimed);
@@ -68,7 +69,7 @@ void lock_evidence_add(struct lock_evidence *evidence, const struct khprof_futex
 			futex->recurs = true;
 		waiter->released_from = released ? wait->value : 0;
 	}
-	waker = released ? party_of(evidence, wait->address, wait->waker_slot) : NULL;
+	waker = released ? participant_of(evidence, wait->address, wait->waker_slot) : NULL;
 	if (!waker)
 		return;
 	add_to(&futex->released, one);
@@ -102,7 +103,7 @@ bool lock_evidence_says_lock(const struct lock_evidence *evidence, uint64_t addr
 void lock_evidence_clear(struct lock_evidence *evidence)
 {
 	lock_set_clear(&evidence->futexes);
-	lock_set_clear(&evidence->parties);
+	lock_set_clear(&evidence->participants);
 }
 
 static bool is_slow_path(const char *function)

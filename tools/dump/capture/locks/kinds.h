@@ -13,7 +13,7 @@
 /* By address alone: processes with the same address have the same thing there, or share it. */
 struct lock_evidence {
 	struct lock_set futexes;
-	struct lock_set parties;
+	struct lock_set participants;
 };
 
 /* Takes the waits in the order of the module's log. */

@@ -63,13 +63,13 @@ static void drain(struct source *source)
 }
 
 /* The module has logged a wait by the time that perf sees the thread come back. */
-static void blocked(struct source *source, const struct blockage *blockage)
+static void blocked(struct source *source, const struct off_cpu_wait *off_cpu)
 {
 	struct locks *locks = (struct locks *)source;
 
-	if (!locks->err && blockage->back_ns >= locks->drained_ns)
+	if (!locks->err && off_cpu->back_ns >= locks->drained_ns)
 		drain(source);
-	lock_table_join(&locks->table, blockage);
+	lock_table_join(&locks->table, off_cpu);
 }
 
 static void collect_losses(struct locks *locks, struct record *record)

@@ -108,16 +108,16 @@ static void settle_thread(void *item, void *context)
 }
 
 /* The module and perf read the clock at different points of a switch, so the two only overlap. */
-void lock_table_join(struct lock_table *table, const struct blockage *blockage)
+void lock_table_join(struct lock_table *table, const struct off_cpu_wait *off_cpu)
 {
 	struct thread *thread = lock_set_find(&table->threads,
-					      (struct lock_key){ .task = (uint32_t)blockage->tid });
+					      (struct lock_key){ .task = (uint32_t)off_cpu->tid });
 
 	if (!thread)
 		return;
-	settle_thread(thread, &(struct settlement){ table, blockage->left_ns });
-	while (thread->oldest && thread->oldest->wait.left_ns <= blockage->back_ns)
-		count_oldest(table, thread, blockage->stack, blockage->label_set);
+	settle_thread(thread, &(struct settlement){ table, off_cpu->left_ns });
+	while (thread->oldest && thread->oldest->wait.left_ns <= off_cpu->back_ns)
+		count_oldest(table, thread, off_cpu->stack, off_cpu->label_set);
 }
 
 void lock_table_settle(struct lock_table *table, uint64_t time_ns)

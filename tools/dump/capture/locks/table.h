@@ -17,9 +17,9 @@ struct lock_table {
 	uint64_t stackless;
 };
 
-/* In the order of the module's log, and each before its blockage. */
+/* In the order of the module's log, and each before its off_cpu. */
 void lock_table_add(struct lock_table *table, const struct khprof_futex_report *wait);
-void lock_table_join(struct lock_table *table, const struct blockage *blockage);
+void lock_table_join(struct lock_table *table, const struct off_cpu_wait *off_cpu);
 /* Expects no stack any more for the waits that ended before @time_ns. */
 void lock_table_settle(struct lock_table *table, uint64_t time_ns);
 /* Moves the rows into the record's lock profile, and leaves room for one more. */

@@ -23,34 +23,35 @@ struct amount {
 	uint64_t ns;
 };
 
-bool census_is_due(const struct census *census, const struct tracker *tracker)
+bool thread_scan_is_due(const struct thread_scan *scan, const struct tracker *tracker)
 {
-	return tracker->in_doubt && census->rounds && census->rounds < MAX_ROUNDS;
+	return tracker->in_doubt && scan->rounds && scan->rounds < MAX_ROUNDS;
 }
 
-void census_list(struct census *census, struct khprof_observer *observer)
+void thread_scan_list(struct thread_scan *scan, struct khprof_observer *observer)
 {
 	struct khprof_snapshot *snapshot;
 
-	roster_add_process(&census->listed, census->pid);
+	thread_table_add_process(&scan->listed, scan->pid);
 	if (khprof_observer_snapshot(observer, &snapshot))
 		return;
 	for_each_row(task, snapshot->tasks) {
-		if (task->alive && task->pid && !roster_find(&census->listed, (pid_t)task->pid))
-			roster_add_process(&census->listed, (pid_t)task->pid);
+		if (task->alive && task->pid && !thread_table_find(&scan->listed, (pid_t)task->pid))
+			thread_table_add_process(&scan->listed, (pid_t)task->pid);
 	}
 	khprof_snapshot_free(snapshot);
 }
 
-void census_enrol(struct census *census, struct tracker *tracker, struct perf_events *events,
-		  struct perf_clock *clock)
+void thread_scan_follow(struct thread_scan *scan, struct tracker *tracker,
+			struct perf_events *events, struct perf_clock *clock)
 {
-	struct roster processes = { 0 };
+	struct thread_table processes = { 0 };
 
-	census->rounds++;
+	scan->rounds++;
 	tracker->in_doubt = false;
-	for_each_row(listed, census->listed) {
-		const struct followed *known = roster_find(&tracker->threads, listed->tid);
+	for_each_row(listed, scan->listed) {
+		const struct followed_thread *known = thread_table_find(&tracker->threads,
+									listed->tid);
 		int origin;
 
 		if (known && known->covered)
@@ -60,28 +61,28 @@ void census_enrol(struct census *census, struct tracker *tracker, struct perf_ev
 		if (origin == -ESRCH)
 			continue;
 		if (listed->tid == listed->pid ||
-		    !roster_has_process(&tracker->threads, listed->pid))
-			roster_get(&processes, listed->pid, listed->pid);
+		    !thread_table_has_process(&tracker->threads, listed->pid))
+			thread_table_get(&processes, listed->pid, listed->pid);
 		if (origin < 0) {
-			census->refused++;
-			census->refusal = origin;
+			scan->refused++;
+			scan->refusal = origin;
 		}
 		tracker_adopt(tracker, listed, (uint32_t)MAX(origin, 0), perf_clock_now(clock));
 	}
 	/* Only now, so that no thread maps code unseen after the mappings were read. */
 	for_each_row(process, processes)
 		stack_table_adopt(tracker->context->stacks, process->pid);
-	roster_clear(&processes);
-	roster_clear(&census->listed);
+	thread_table_clear(&processes);
+	thread_table_clear(&scan->listed);
 }
 
 /* A record's figures are divided among its stages and two more places. */
-static size_t count_places(const struct record *record)
+static size_t count_shares(const struct record *record)
 {
 	return record->stages.count + 2;
 }
 
-static const struct khprof_kernel *place_at(const struct record *record, size_t index,
+static const struct khprof_kernel *share_at(const struct record *record, size_t index,
 					    const char **stage)
 {
 	if (index < record->stages.count) {
@@ -131,18 +132,19 @@ static void add_gap(struct record *record, const char *what, uint64_t added_ns, 
 		       as_duration(added_ns).text);
 }
 
-void prelude_add_cpu(struct record *record, const struct record *before, struct gears *gears)
+void before_attach_add_cpu(struct record *record, const struct record *before,
+			   struct tick_rates *rates)
 {
 	struct stack_profile *profile = &record->profiles.cpu;
 	uint64_t added_ns = 0;
 
-	make_room_for(record, profile, count_places(before));
-	for (size_t i = 0; i < count_places(before); i++) {
+	make_room_for(record, profile, count_shares(before));
+	for (size_t i = 0; i < count_shares(before); i++) {
 		const char *stage;
 		/* The program can write over its stages' figures, but not over the totals. */
-		const uint64_t cpu_ns = MIN(or_zero(place_at(before, i, &stage)->cpu_ns),
+		const uint64_t cpu_ns = MIN(or_zero(share_at(before, i, &stage)->cpu_ns),
 					    or_zero(before->totals.cpu_ns));
-		const uint64_t count = gears_thin(gears, cpu_ns);
+		const uint64_t count = tick_rates_thin(rates, cpu_ns);
 
 		added_ns += add_row(record, profile, stage,
 				    (struct amount){ count, count * profile->period_ns });
@@ -158,9 +160,9 @@ static struct amount waits_in(const struct khprof_kernel *kernel)
 
 static struct amount exact_waits(const struct record *record, const char *stage)
 {
-	for (size_t i = 0; i < count_places(record); i++) {
+	for (size_t i = 0; i < count_shares(record); i++) {
 		const char *name;
-		const struct khprof_kernel *kernel = place_at(record, i, &name);
+		const struct khprof_kernel *kernel = share_at(record, i, &name);
 
 		if (same_stage(name, stage))
 			return waits_in(kernel);
@@ -189,22 +191,22 @@ static struct amount missing(struct amount exact, struct amount profiled, struct
 				MIN(exact.ns - MIN(profiled.ns, exact.ns), early.ns) };
 }
 
-void prelude_add_offcpu(struct record *record, const struct record *before)
+void before_attach_add_offcpu(struct record *record, const struct record *before)
 {
 	struct stack_profile *profile = &record->profiles.offcpu;
 	const struct amount total = waits_in(&record->totals);
 	const struct amount all = profiled_waits(profile, NULL, true);
 	uint64_t added_ns = 0;
 
-	make_room_for(record, profile, count_places(before));
+	make_room_for(record, profile, count_shares(before));
 	/* Without a stage log, it cannot be told which stages' waits the profile has. */
 	if (all.count && profiled_waits(profile, UNATTRIBUTED, false).count == all.count) {
 		added_ns = add_row(record, profile, UNATTRIBUTED,
 				   missing(total, all, waits_in(&before->totals)));
 	} else {
-		for (size_t i = 0; i < count_places(before); i++) {
+		for (size_t i = 0; i < count_shares(before); i++) {
 			const char *stage;
-			const struct amount early = waits_in(place_at(before, i, &stage));
+			const struct amount early = waits_in(share_at(before, i, &stage));
 
 			if (early.count || early.ns)
 				added_ns += add_row(record, profile, stage,

@@ -7,24 +7,25 @@
 #include "capture/perf/events.h"
 #include "capture/perf/tracker.h"
 
-struct census {
+struct thread_scan {
 	pid_t pid;
-	struct roster listed;
+	struct thread_table listed;
 	unsigned int rounds; /* none for a command, which has its events from the start */
 	uint64_t refused; /* threads */
 	int refusal; /* the last one's error */
 };
 
 /* Whether a thread may be running that has not inherited the events. */
-bool census_is_due(const struct census *census, const struct tracker *tracker);
+bool thread_scan_is_due(const struct thread_scan *scan, const struct tracker *tracker);
 /* Lists the threads of the process, and of the run's others. */
-void census_list(struct census *census, struct khprof_observer *observer);
+void thread_scan_list(struct thread_scan *scan, struct khprof_observer *observer);
 /* Follows those listed that need it. @tracker must have had the records up to the listing. */
-void census_enrol(struct census *census, struct tracker *tracker, struct perf_events *events,
-		  struct perf_clock *clock);
+void thread_scan_follow(struct thread_scan *scan, struct tracker *tracker,
+			struct perf_events *events, struct perf_clock *clock);
 
 /* Each adds to a profile of @record, which is the run's first. @before is of the time before. */
-void prelude_add_cpu(struct record *record, const struct record *before, struct gears *gears);
-void prelude_add_offcpu(struct record *record, const struct record *before);
+void before_attach_add_cpu(struct record *record, const struct record *before,
+			   struct tick_rates *rates);
+void before_attach_add_offcpu(struct record *record, const struct record *before);
 
 #endif /* DUMP_CAPTURE_PERF_ATTACH_H */

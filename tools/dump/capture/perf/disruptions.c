@@ -7,11 +7,11 @@
 
 #include "base/errors.h"
 
-#define MAX_STRETCHES 1024
+#define MAX_INTERVALS 1024
 
 static int by_start(const void *one, const void *other)
 {
-	const struct stretch *a = one, *b = other;
+	const struct time_interval *a = one, *b = other;
 
 	return (a->start_ns > b->start_ns) - (a->start_ns < b->start_ns);
 }
@@ -19,7 +19,7 @@ static int by_start(const void *one, const void *other)
 /* Adds up the earliest @count stretches, as far as @limit_ns, and forgets them. */
 static void settle(struct coverage *coverage, size_t count, uint64_t limit_ns)
 {
-	struct stretch *row = coverage->recent.row;
+	struct time_interval *row = coverage->recent.row;
 
 	if (!count)
 		return;
@@ -40,10 +40,11 @@ static void settle(struct coverage *coverage, size_t count, uint64_t limit_ns)
 static void cover(struct coverage *coverage, uint64_t start_ns, uint64_t end_ns)
 {
 	if (!coverage->recent.row)
-		coverage->recent.row = allocated(calloc(MAX_STRETCHES, sizeof(struct stretch)));
-	if (coverage->recent.count == MAX_STRETCHES)
-		settle(coverage, MAX_STRETCHES / 2, NEVER);
-	coverage->recent.row[coverage->recent.count++] = (struct stretch){ start_ns, end_ns };
+		coverage->recent.row =
+			allocated(calloc(MAX_INTERVALS, sizeof(struct time_interval)));
+	if (coverage->recent.count == MAX_INTERVALS)
+		settle(coverage, MAX_INTERVALS / 2, NEVER);
+	coverage->recent.row[coverage->recent.count++] = (struct time_interval){ start_ns, end_ns };
 }
 
 static uint64_t take_total(struct coverage *coverage, const struct extent *extent)

@@ -7,14 +7,14 @@
 
 #define MAX_DISRUPTIONS 4096
 
-struct stretch {
+struct time_interval {
 	uint64_t start_ns;
 	uint64_t end_ns;
 };
 
 /* The time in at least one of some stretches, which come in roughly the order of their times. */
 struct coverage {
-	LIST(struct stretch) recent;
+	LIST(struct time_interval) recent;
 	uint64_t settled_ns; /* covered before @floor_ns */
 	uint64_t floor_ns;
 };

@@ -23,7 +23,7 @@
 /* Enough halvings to bring the largest ring down to the smallest. */
 #define MAX_HALVINGS 11
 #define SAMPLE_OVERHEAD 1536
-/* How long the ticks of the finest gear can wait for the reader, as a part of a second. */
+/* How long the ticks of the finest rate can wait for the reader, as a part of a second. */
 #define FINE_RING_PARTS 32
 /* Events of whole CPUs interrupt other programs too, so all profiles together stay within this. */
 #define MAX_WHOLE_CPU_HZ 1000
@@ -133,60 +133,61 @@ static struct perf_event_attr describe(const struct perf_events *events, enum st
 	return event;
 }
 
-static uint64_t period_of(const struct perf_events *events, unsigned int gear)
+static uint64_t period_of(const struct perf_events *events, unsigned int rate)
 {
-	return (uint64_t)((double)events->request.gears->tick_ns[gear] * ((double)events->rate / SECOND_NS)) ?:
+	return (uint64_t)((double)events->request.rates->tick_ns[rate] * ((double)events->per_second / SECOND_NS)) ?:
 		       1;
 }
 
-static int share_ring(const struct channel *channel, const struct tap *tap)
+static int share_ring(const struct channel *channel, const struct event_handle *handle)
 {
-	return ioctl(tap->fd, PERF_EVENT_IOC_SET_OUTPUT, channel->taps.row[0].fd) ? -errno : 0;
+	return ioctl(handle->fd, PERF_EVENT_IOC_SET_OUTPUT, channel->handles.row[0].fd) ? -errno :
+											  0;
 }
 
-static int add_tap(struct channel *channel, struct perf_event_attr *event, pid_t tid,
-		   struct tap tap)
+static int add_handle(struct channel *channel, struct perf_event_attr *event, pid_t tid,
+		      struct event_handle handle)
 {
-	const size_t count = channel->taps.count;
+	const size_t count = channel->handles.count;
 	const int limit = getdtablesize();
 
-	tap.fd = perf_open(event, tid, channel->cpu);
-	if (tap.fd < 0)
-		return tap.fd;
+	handle.fd = perf_open(event, tid, channel->cpu);
+	if (handle.fd < 0)
+		return handle.fd;
 	/* Binaries must still be read, and the record written. */
-	if (tap.fd >= limit - MIN(limit / 4, SPARE_DESCRIPTORS)) {
-		close(tap.fd);
+	if (handle.fd >= limit - MIN(limit / 4, SPARE_DESCRIPTORS)) {
+		close(handle.fd);
 		return -EMFILE;
 	}
 	/* The room doubles whenever the count reaches a power of two. */
 	if (!(count & (count - 1)))
-		channel->taps.row =
-			allocated(reallocarray(channel->taps.row, 2 * count + 1, sizeof(tap)));
-	ioctl(tap.fd, PERF_EVENT_IOC_ID, &tap.id);
-	channel->taps.row[channel->taps.count++] = tap;
-	return channel->ring.control ? share_ring(channel, &tap) : 0;
+		channel->handles.row = allocated(
+			reallocarray(channel->handles.row, 2 * count + 1, sizeof(handle)));
+	ioctl(handle.fd, PERF_EVENT_IOC_ID, &handle.id);
+	channel->handles.row[channel->handles.count++] = handle;
+	return channel->ring.control ? share_ring(channel, &handle) : 0;
 }
 
 /* Such an event runs on from task to task, so it samples short ones as their time deserves. */
-static int tap_whole_cpu(const struct perf_events *events, struct channel *channel)
+static int open_on_cpu(const struct perf_events *events, struct channel *channel)
 {
 	struct perf_event_attr event = describe(events, STREAM_CPU);
-	const size_t place = channel->taps.count;
+	const size_t index = channel->handles.count;
 	int err;
 
 	event.inherit = event.disabled = event.enable_on_exec = 0;
 	event.exclude_idle = !events->cycles;
 	event.sample_period = period_of(events, 0);
-	err = add_tap(channel, &event, -1, (struct tap){ 0 });
+	err = add_handle(channel, &event, -1, (struct event_handle){ 0 });
 	if (!err) {
-		channel->whole_tap = place;
+		channel->whole_handle = index;
 		channel->whole_running_ns = NEVER;
 	}
 	return err;
 }
 
 /* A CPU that is offline has none, nor has one that is to be spared interrupts. */
-static int tap_whole_cpus(struct perf_events *events)
+static int open_on_cpus(struct perf_events *events)
 {
 	char isolated[CPU_LIST_ROOM], tickless[CPU_LIST_ROOM];
 
@@ -199,7 +200,7 @@ static int tap_whole_cpus(struct perf_events *events)
 		if (channel->stream != STREAM_CPU || lists_cpu(isolated, channel->cpu) ||
 		    lists_cpu(tickless, channel->cpu))
 			continue;
-		err = tap_whole_cpu(events, channel);
+		err = open_on_cpu(events, channel);
 		if (err && err != -ENODEV)
 			return err;
 		channel->whole_cpu = !err;
@@ -207,23 +208,24 @@ static int tap_whole_cpus(struct perf_events *events)
 	return 0;
 }
 
-static int tap_thread(struct perf_events *events, struct channel *channel, pid_t tid)
+static int open_on_thread(struct perf_events *events, struct channel *channel, pid_t tid)
 {
 	struct perf_event_attr event = describe(events, channel->stream);
-	struct tap tap = { .origin = events->origins };
+	struct event_handle handle = { .origin = events->origins };
 	int err = 0;
 
 	/* Beside a whole CPU's cycles, the tasks' own are only counted, to tell what they take. */
 	if (channel->stream != STREAM_CPU || channel->whole_cpu)
-		return channel->whole_cpu && !events->cycles ? 0 :
-							       add_tap(channel, &event, tid, tap);
-	for (; !err && tap.gear < events->request.gears->count; tap.gear++) {
-		const bool engaged = tap.gear == events->gear;
+		return channel->whole_cpu && !events->cycles ?
+			       0 :
+			       add_handle(channel, &event, tid, handle);
+	for (; !err && handle.rate < events->request.rates->count; handle.rate++) {
+		const bool in_use = handle.rate == events->rate;
 
-		event.sample_period = period_of(events, tap.gear);
-		event.disabled = !engaged || !events->request.running;
-		event.enable_on_exec = engaged && !events->request.running;
-		err = add_tap(channel, &event, tid, tap);
+		event.sample_period = period_of(events, handle.rate);
+		event.disabled = !in_use || !events->request.running;
+		event.enable_on_exec = in_use && !events->request.running;
+		err = add_handle(channel, &event, tid, handle);
 	}
 	return err;
 }
@@ -232,52 +234,52 @@ int perf_events_follow(struct perf_events *events, pid_t tid)
 {
 	int err = 0;
 
-	if (tid == events->founder) {
-		events->founder = 0;
+	if (tid == events->first_tid) {
+		events->first_tid = 0;
 		return 1;
 	}
 	events->origins++;
 	for (size_t i = 0; !err && i < events->channels.count; i++)
-		err = tap_thread(events, &events->channels.row[i], tid);
+		err = open_on_thread(events, &events->channels.row[i], tid);
 	return err ?: (int)events->origins;
 }
 
-void perf_events_engage(struct perf_events *events, unsigned int gear)
+void perf_events_use_rate(struct perf_events *events, unsigned int rate)
 {
-	events->gear = gear;
+	events->rate = rate;
 	for_each_row(channel, events->channels) {
 		if (channel->stream != STREAM_CPU || channel->whole_cpu)
 			continue;
-		for_each_row(tap, channel->taps)
-			ioctl(tap->fd,
-			      tap->gear == gear ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE,
+		for_each_row(handle, channel->handles)
+			ioctl(handle->fd,
+			      handle->rate == rate ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE,
 			      0);
 	}
 }
 
-static struct perf_totals tap_totals(const struct tap *tap)
+static struct perf_totals handle_totals(const struct event_handle *handle)
 {
 	/* The members are in the order of the read format. */
 	struct perf_totals totals = { 0 };
 
-	return read(tap->fd, &totals, sizeof(totals)) > 0 ? totals : (struct perf_totals){ 0 };
+	return read(handle->fd, &totals, sizeof(totals)) > 0 ? totals : (struct perf_totals){ 0 };
 }
 
 void perf_events_revive(struct perf_events *events)
 {
 	for (size_t i = 0; i < events->channels.count; i++) {
 		struct channel *channel = &events->channels.row[i];
-		const size_t old = channel->whole_tap;
+		const size_t old = channel->whole_handle;
 		uint64_t running_ns;
 
 		if (!channel->whole_cpu)
 			continue;
-		running_ns = tap_totals(&channel->taps.row[old]).running_ns;
+		running_ns = handle_totals(&channel->handles.row[old]).running_ns;
 		if (running_ns != channel->whole_running_ns) {
 			channel->whole_running_ns = running_ns;
-		} else if (running_ns && !tap_whole_cpu(events, channel)) {
+		} else if (running_ns && !open_on_cpu(events, channel)) {
 			/* It may only have lost its counter for a while. */
-			ioctl(channel->taps.row[old].fd, PERF_EVENT_IOC_DISABLE, 0);
+			ioctl(channel->handles.row[old].fd, PERF_EVENT_IOC_DISABLE, 0);
 		}
 	}
 }
@@ -298,23 +300,23 @@ static void close_descriptors(struct perf_events *events)
 	for (size_t i = 0; i < events->channels.count; i++) {
 		struct channel *channel = &events->channels.row[i];
 
-		for_each_row(tap, channel->taps)
-			close(tap->fd);
-		free(channel->taps.row);
+		for_each_row(handle, channel->handles)
+			close(handle->fd);
+		free(channel->handles.row);
 		*channel = (struct channel){ .stream = channel->stream, .cpu = channel->cpu };
 	}
 }
 
-static int open_descriptors(struct perf_events *events, const struct roster *threads)
+static int open_descriptors(struct perf_events *events, const struct thread_table *threads)
 {
 	int err = -ESRCH;
 
 	for_each_row(thread, *threads) {
-		err = events->whole_cpus ? tap_whole_cpus(events) : 0;
+		err = events->whole_cpus ? open_on_cpus(events) : 0;
 		events->origins = 0;
 		err = err ?: perf_events_follow(events, thread->tid);
 		if (err > 0) {
-			events->founder = thread->tid;
+			events->first_tid = thread->tid;
 			return 0;
 		}
 		close_descriptors(events);
@@ -325,7 +327,7 @@ static int open_descriptors(struct perf_events *events, const struct roster *thr
 }
 
 /* Asks for less until the kernel agrees, or there is nothing left to give up. */
-static int negotiate(struct perf_events *events, const struct roster *threads)
+static int negotiate(struct perf_events *events, const struct thread_table *threads)
 {
 	const struct profile_options *options = events->request.options;
 	const uint64_t cycle_rate = is_wanted(options, STREAM_CPU) ? perf_cycle_rate() : 0;
@@ -337,7 +339,7 @@ static int negotiate(struct perf_events *events, const struct roster *threads)
 		bool denied;
 		int err;
 
-		events->rate = events->cycles ? cycle_rate : SECOND_NS;
+		events->per_second = events->cycles ? cycle_rate : SECOND_NS;
 		err = open_descriptors(events, threads);
 		if (!err)
 			return 0;
@@ -359,7 +361,7 @@ static size_t ring_bytes(const struct perf_events *events, const struct channel 
 			 int halvings)
 {
 	const struct profile_options *options = events->request.options;
-	const struct gears *gears = events->request.gears;
+	const struct tick_rates *rates = events->request.rates;
 	const enum stream stream = channel->stream;
 	const size_t sample = options->stack_bytes + SAMPLE_OVERHEAD;
 	const size_t cpus = events->channels.count / (1 + is_wanted(options, STREAM_CPU) +
@@ -375,7 +377,7 @@ static size_t ring_bytes(const struct perf_events *events, const struct channel 
 	if (channel->whole_cpu)
 		wanted *= 2;
 	else if (stream == STREAM_CPU)
-		wanted = MAX(wanted, sample * (SECOND_NS / gears->tick_ns[gears->count - 1]) /
+		wanted = MAX(wanted, sample * (SECOND_NS / rates->tick_ns[rates->count - 1]) /
 					     FINE_RING_PARTS);
 	/* The large rings give way first. */
 	if (stream == STREAM_TASKS)
@@ -396,7 +398,7 @@ static bool map_rings(struct perf_events *events, int halvings)
 		struct channel *channel = &events->channels.row[i];
 		const size_t size = ring_bytes(events, channel, halvings);
 		void *base = mmap(NULL, page + size, PROT_READ | PROT_WRITE, MAP_SHARED,
-				  channel->taps.row[0].fd, 0);
+				  channel->handles.row[0].fd, 0);
 
 		if (base == MAP_FAILED) {
 			unmap_rings(events);
@@ -417,13 +419,14 @@ static int share_rings(const struct perf_events *events)
 	int err = 0;
 
 	for_each_row(channel, events->channels) {
-		for (size_t i = 1; !err && i < channel->taps.count; i++)
-			err = share_ring(channel, &channel->taps.row[i]);
+		for (size_t i = 1; !err && i < channel->handles.count; i++)
+			err = share_ring(channel, &channel->handles.row[i]);
 	}
 	return err;
 }
 
-static bool set_up(struct perf_events *events, const struct roster *threads, struct cause *cause)
+static bool set_up(struct perf_events *events, const struct thread_table *threads,
+		   struct cause *cause)
 {
 	int err = perf_is_fatal() ? -EPERM : negotiate(events, threads);
 
@@ -445,9 +448,9 @@ static bool set_up(struct perf_events *events, const struct roster *threads, str
 }
 
 bool perf_events_open(struct perf_events *events, const struct perf_request *request,
-		      const struct roster *threads, struct cause *cause)
+		      const struct thread_table *threads, struct cause *cause)
 {
-	*events = (struct perf_events){ .request = *request, .gear = request->gears->count - 1 };
+	*events = (struct perf_events){ .request = *request, .rate = request->rates->count - 1 };
 	if (!getrlimit(RLIMIT_NOFILE, &events->descriptors))
 		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ events->descriptors.rlim_max,
 							   events->descriptors.rlim_max });
@@ -476,40 +479,42 @@ void perf_events_close(struct perf_events *events)
 
 bool perf_events_try(const struct profile_options *options, bool *user_only, struct cause *cause)
 {
-	struct followed self = { .tid = getpid(), .pid = getpid() };
+	struct followed_thread self = { .tid = getpid(), .pid = getpid() };
 	struct perf_events events;
-	struct gears gears;
+	struct tick_rates rates;
 
-	gears_init(&gears, options->frequency, 0);
+	tick_rates_init(&rates, options->frequency, 0);
 	if (!perf_events_open(&events,
-			      &(struct perf_request){ options, &gears, false, CLOCK_MONOTONIC },
-			      &(struct roster){ &self, 1 }, cause))
+			      &(struct perf_request){ options, &rates, false, CLOCK_MONOTONIC },
+			      &(struct thread_table){ &self, 1 }, cause))
 		return false;
 	*user_only = events.user_only;
 	perf_events_close(&events);
 	return true;
 }
 
-static int by_id(const void *id, const void *tap)
+static int by_id(const void *id, const void *handle)
 {
-	const uint64_t one = *(const uint64_t *)id, other = ((const struct tap *)tap)->id;
+	const uint64_t one = *(const uint64_t *)id,
+		       other = ((const struct event_handle *)handle)->id;
 
 	return (one > other) - (one < other);
 }
 
-const struct tap *channel_tap(const struct channel *channel, uint64_t id)
+const struct event_handle *channel_handle(const struct channel *channel, uint64_t id)
 {
-	return bsearch(&id, channel->taps.row, channel->taps.count, sizeof(struct tap), by_id);
+	return bsearch(&id, channel->handles.row, channel->handles.count,
+		       sizeof(struct event_handle), by_id);
 }
 
 struct perf_totals channel_totals(const struct channel *channel)
 {
 	struct perf_totals sum = { 0 };
 
-	for_each_row(tap, channel->taps) {
-		const struct perf_totals one = tap_totals(tap);
+	for_each_row(handle, channel->handles) {
+		const struct perf_totals one = handle_totals(handle);
 
-		if (tap->origin) {
+		if (handle->origin) {
 			sum.count += one.count;
 			sum.running_ns += one.running_ns;
 		}

@@ -20,12 +20,12 @@ enum stream {
 };
 
 /* An event that was opened. */
-struct tap {
+struct event_handle {
 	int fd;
 	uint64_t id;
 	/* Counts the threads that were given events, from 1. It is 0 for an event of a whole CPU. */
 	uint32_t origin;
-	unsigned int gear;
+	unsigned int rate;
 };
 
 /* One stream on one CPU. */
@@ -33,9 +33,9 @@ struct channel {
 	enum stream stream;
 	int cpu;
 	bool whole_cpu; /* one event samples whatever runs there, and no other does */
-	size_t whole_tap; /* its index */
+	size_t whole_handle; /* its index */
 	uint64_t whole_running_ns; /* at the last look */
-	LIST(struct tap) taps; /* in order of id; the first has the ring */
+	LIST(struct event_handle) handles; /* in order of id; the first has the ring */
 	struct perf_ring ring;
 	/* For the reader: */
 	uint64_t next_ns;
@@ -48,7 +48,7 @@ struct channel {
 /* What it points to must outlast the events. */
 struct perf_request {
 	const struct profile_options *options;
-	const struct gears *gears;
+	const struct tick_rates *rates;
 	bool running; /* or else the events begin at the next exec */
 	clockid_t clock;
 };
@@ -57,11 +57,11 @@ struct perf_events {
 	struct perf_request request;
 	LIST(struct channel) channels;
 	uint32_t origins;
-	pid_t founder; /* the thread that they were opened with, until it is followed */
+	pid_t first_tid; /* the thread that they were opened with, until it is followed */
 	bool whole_cpus;
-	unsigned int gear; /* the one that is engaged */
+	unsigned int rate; /* the one that is in_use */
 	bool cycles; /* or else cpu-clock */
-	uint64_t rate; /* of that event, in a second */
+	uint64_t per_second; /* of that event, in a second */
 	bool user_only; /* no samples in the kernel, and so none at a switch */
 	bool prompt_tasks; /* each record of STREAM_TASKS wakes the reader, so it may poll seldom */
 	bool old_kernel; /* it has no PERF_FORMAT_LOST, and perhaps no build ids */
@@ -80,18 +80,18 @@ struct perf_totals {
  * On failure nothing is left open, and @cause gives the remedy.
  */
 bool perf_events_open(struct perf_events *events, const struct perf_request *request,
-		      const struct roster *threads, struct cause *cause);
+		      const struct thread_table *threads, struct cause *cause);
 /* Opens them on the calling process, and closes them again. */
 bool perf_events_try(const struct profile_options *options, bool *user_only, struct cause *cause);
 /* Gives a thread events, which all that it starts inherit. Returns their origin, or -errno. */
 int perf_events_follow(struct perf_events *events, pid_t tid);
-/* Leaves only the events of @gear running, in every task that has them. */
-void perf_events_engage(struct perf_events *events, unsigned int gear);
+/* Leaves only the events of @rate running, in every task that has them. */
+void perf_events_use_rate(struct perf_events *events, unsigned int rate);
 /* A CPU that goes offline, as in a suspend, loses its event. The second call after that mends it. */
 void perf_events_revive(struct perf_events *events);
 void perf_events_close(struct perf_events *events);
 /* NULL if it has none with that id. */
-const struct tap *channel_tap(const struct channel *channel, uint64_t id);
+const struct event_handle *channel_handle(const struct channel *channel, uint64_t id);
 struct perf_totals channel_totals(const struct channel *channel);
 
 #endif /* DUMP_CAPTURE_PERF_EVENTS_H */

@@ -9,7 +9,7 @@
 
 /* Compared as bytes. */
 struct sample_key {
-	struct khprof_whereabouts where;
+	struct khprof_logged_stage where;
 	uint64_t stack;
 	char thread[THREAD_NAME_ROOM];
 };

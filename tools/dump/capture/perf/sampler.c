@@ -29,16 +29,16 @@ struct sampler {
 	struct perf_events events; /* with no channels if perf was refused */
 	struct cause refusal;
 	struct tracker tracker;
-	struct census census;
-	struct record *prelude; /* the run before perf was attached, until it is collected */
-	bool shifted; /* in the last poll */
+	struct thread_scan scan;
+	struct record *before_attach; /* the run before perf was attached, until it is collected */
+	bool changed_rate; /* in the last poll */
 	struct disruptions disruptions[STREAMS];
 	struct perf_totals cycles; /* at the last collection */
 	struct channel **due; /* room for all */
 	void *scratch;
 	uint64_t forgotten_ns;
 	struct pace pace;
-	bool stirred; /* by a record of STREAM_TASKS, in this poll */
+	bool saw_tasks; /* by a record of STREAM_TASKS, in this poll */
 };
 
 static struct sampler *sampler_of(struct source *source)
@@ -51,8 +51,8 @@ static void listen_to(const struct sampler *sampler, const struct channel *chann
 	/* An edge, since an event whose threads have exited is ready for good. */
 	struct epoll_event filling = { .events = EPOLLIN | EPOLLET };
 
-	epoll_ctl(sampler->wakeups, listen ? EPOLL_CTL_ADD : EPOLL_CTL_DEL, channel->taps.row[0].fd,
-		  &filling);
+	epoll_ctl(sampler->wakeups, listen ? EPOLL_CTL_ADD : EPOLL_CTL_DEL,
+		  channel->handles.row[0].fd, &filling);
 }
 
 static void take_disruption(struct sampler *sampler, struct channel *channel,
@@ -72,7 +72,7 @@ static void take_disruption(struct sampler *sampler, struct channel *channel,
 	};
 
 	/* The ids of other programs' tasks stay out of the record. */
-	if (channel->whole_cpu && !roster_find(&sampler->tracker.threads, record->tid))
+	if (channel->whole_cpu && !thread_table_find(&sampler->tracker.threads, record->tid))
 		one.pid = one.tid = KHPROF_UNKNOWN;
 	if (record->type != PERF_RECORD_LOST) {
 		disruptions_add_throttle(all, &one);
@@ -118,11 +118,12 @@ static void take_record(struct sampler *sampler, struct channel *channel)
 	else if (channel->stream == STREAM_TASKS)
 		tracker_take_task(&sampler->tracker, &record);
 	else if (channel->stream == STREAM_CPU)
-		tracker_take_cpu(&sampler->tracker, &record, channel_tap(channel, record.event_id));
+		tracker_take_cpu(&sampler->tracker, &record,
+				 channel_handle(channel, record.event_id));
 	else if (!is_echo(channel, &record))
 		tracker_take_switch(&sampler->tracker, &record, is_behind(&channel->ring));
 	sampler->source.exits += record.type == PERF_RECORD_EXIT;
-	sampler->stirred |= channel->stream == STREAM_TASKS;
+	sampler->saw_tasks |= channel->stream == STREAM_TASKS;
 	channel->last_ns = record.time_ns;
 	perf_ring_release(&channel->ring);
 }
@@ -169,7 +170,7 @@ static void merge_rings(struct sampler *sampler, uint64_t horizon_ns)
 /* A file may soon be gone, so a mapping must end any sleep but the shortest. */
 static void keep_pace(struct sampler *sampler, uint64_t now_ns, uint64_t logged)
 {
-	const uint64_t poll_ns = pace_next(&sampler->pace, now_ns, logged, sampler->stirred);
+	const uint64_t poll_ns = pace_next(&sampler->pace, now_ns, logged, sampler->saw_tasks);
 	const bool dozes = poll_ns > SHORTEST_POLL_NS;
 
 	if (dozes != (sampler->source.poll_ns > SHORTEST_POLL_NS)) {
@@ -179,7 +180,7 @@ static void keep_pace(struct sampler *sampler, uint64_t now_ns, uint64_t logged)
 		}
 	}
 	sampler->source.poll_ns = poll_ns;
-	sampler->stirred = false;
+	sampler->saw_tasks = false;
 }
 
 /* Takes the records up to now, and returns that time. */
@@ -196,13 +197,13 @@ static uint64_t catch_up(struct sampler *sampler, uint64_t *logged)
 	return horizon_ns;
 }
 
-static void take_census(struct sampler *sampler)
+static void scan_threads(struct sampler *sampler)
 {
 	uint64_t logged;
 
-	census_list(&sampler->census, sampler->context->observer);
+	thread_scan_list(&sampler->scan, sampler->context->observer);
 	catch_up(sampler, &logged);
-	census_enrol(&sampler->census, &sampler->tracker, &sampler->events, &sampler->clock);
+	thread_scan_follow(&sampler->scan, &sampler->tracker, &sampler->events, &sampler->clock);
 }
 
 static void attach(struct sampler *sampler)
@@ -210,31 +211,31 @@ static void attach(struct sampler *sampler)
 	struct khprof_snapshot *snapshot;
 
 	sampler->tracker.ticks_from_ns = NEVER;
-	census_enrol(&sampler->census, &sampler->tracker, &sampler->events, &sampler->clock);
+	thread_scan_follow(&sampler->scan, &sampler->tracker, &sampler->events, &sampler->clock);
 	for (int round = 1; round < FIRST_ROUNDS && sampler->tracker.in_doubt; round++)
-		take_census(sampler);
+		scan_threads(sampler);
 	sampler->tracker.ticks_from_ns = perf_clock_now(&sampler->clock);
 	if (sampler->context->skips_past ||
 	    khprof_observer_snapshot(sampler->context->observer, &snapshot))
 		return;
-	sampler->prelude = record_from_snapshot(snapshot);
+	sampler->before_attach = record_from_snapshot(snapshot);
 	khprof_snapshot_free(snapshot);
 }
 
 static void sampler_start(struct source *source, pid_t pid, bool running)
 {
 	struct sampler *sampler = sampler_of(source);
-	struct census *census = &sampler->census;
-	const struct perf_request request = { &sampler->context->options, &sampler->tracker.gears,
+	struct thread_scan *scan = &sampler->scan;
+	const struct perf_request request = { &sampler->context->options, &sampler->tracker.rates,
 					      running, sampler->clock.id };
 
-	census->pid = pid;
-	/* A command joins the tracker's roster at its exec. */
+	scan->pid = pid;
+	/* A command joins the tracker's table at its exec. */
 	if (running)
-		census_list(census, sampler->context->observer);
+		thread_scan_list(scan, sampler->context->observer);
 	else
-		roster_get(&census->listed, pid, pid);
-	if (perf_events_open(&sampler->events, &request, &census->listed, &sampler->refusal)) {
+		thread_table_get(&scan->listed, pid, pid);
+	if (perf_events_open(&sampler->events, &request, &scan->listed, &sampler->refusal)) {
 		sampler->due = allocated(calloc(sampler->events.channels.count, sizeof(void *)));
 		for_each_row(channel, sampler->events.channels) {
 			if (channel->stream != STREAM_TASKS || !sampler->events.prompt_tasks)
@@ -243,18 +244,18 @@ static void sampler_start(struct source *source, pid_t pid, bool running)
 		if (running)
 			attach(sampler);
 	}
-	roster_clear(&census->listed);
+	thread_table_clear(&scan->listed);
 }
 
-/* A task that is born during a shift can keep the old gear, so each is made twice. */
-static void shift_gears(struct sampler *sampler)
+/* A task that is born during a shift can keep the old rate, so each is made twice. */
+static void adjust_tick_rate(struct sampler *sampler)
 {
-	const unsigned int gear = gears_choose(&sampler->tracker.gears, sampler->events.gear);
-	const bool shifts = gear != sampler->events.gear;
+	const unsigned int rate = tick_rates_choose(&sampler->tracker.rates, sampler->events.rate);
+	const bool changes = rate != sampler->events.rate;
 
-	if (shifts || sampler->shifted)
-		perf_events_engage(&sampler->events, gear);
-	sampler->shifted = shifts;
+	if (changes || sampler->changed_rate)
+		perf_events_use_rate(&sampler->events, rate);
+	sampler->changed_rate = changes;
 }
 
 static void sampler_poll(struct source *source)
@@ -265,10 +266,10 @@ static void sampler_poll(struct source *source)
 	if (!sampler->events.channels.count)
 		return;
 	horizon_ns = catch_up(sampler, &logged);
-	if (census_is_due(&sampler->census, &sampler->tracker) &&
+	if (thread_scan_is_due(&sampler->scan, &sampler->tracker) &&
 	    sampler->context->until_ns <= sampler->context->since_ns)
-		take_census(sampler);
-	shift_gears(sampler);
+		scan_threads(sampler);
+	adjust_tick_rate(sampler);
 	if (sampler->events.prompt_tasks)
 		keep_pace(sampler, horizon_ns, logged);
 	if (horizon_ns > sampler->forgotten_ns + STRAGGLER_NS + FORGET_STEP_NS) {
@@ -286,7 +287,7 @@ static void add_last_loss(struct sampler *sampler, struct channel *channel)
 	struct disruption loss = {
 		.kind = DISRUPTION_LOST,
 		.time_ns = sampler->context->until_ns,
-		.id = channel->taps.row[0].id,
+		.id = channel->handles.row[0].id,
 		.stream_id = KHPROF_UNKNOWN,
 		.pid = KHPROF_UNKNOWN,
 		.tid = KHPROF_UNKNOWN,
@@ -320,7 +321,7 @@ static uint64_t measure_period_ns(struct sampler *sampler, uint64_t period)
 		}
 	}
 	if (now->count <= before.count || now->running_ns <= before.running_ns)
-		return sampler->tracker.gears.sample_ns;
+		return sampler->tracker.rates.sample_ns;
 	return (uint64_t)((double)period * (double)(now->running_ns - before.running_ns) /
 			  (double)(now->count - before.count));
 }
@@ -348,13 +349,13 @@ static void collect_cpu(struct sampler *sampler, struct record *record)
 
 	collect_profile(sampler, record, STREAM_CPU, &sampler->tracker.cpu, profile);
 	profile->event = sampler->events.cycles ? "cycles" : "cpu-clock";
-	profile->period = sampler->events.rate / sampler->context->options.frequency;
+	profile->period = sampler->events.per_second / sampler->context->options.frequency;
 	profile->period_ns = measure_period_ns(sampler, profile->period);
 	for (size_t i = 0; i < profile->samples.count; i++)
 		profile->samples.row[i].weight_ns = profile->samples.row[i].count *
 						    profile->period_ns;
-	if (sampler->prelude)
-		prelude_add_cpu(record, sampler->prelude, &sampler->tracker.gears);
+	if (sampler->before_attach)
+		before_attach_add_cpu(record, sampler->before_attach, &sampler->tracker.rates);
 	if (sampler->events.user_only)
 		profile_add_gap(record, "profile-cpu-kernel",
 				"time in system calls and faults is left out of the CPU profile; "
@@ -372,8 +373,8 @@ static void collect_offcpu(struct sampler *sampler, struct record *record)
 	profile->event = "context-switches";
 	profile->period = 1;
 	profile->period_ns = KHPROF_UNKNOWN;
-	if (sampler->prelude)
-		prelude_add_offcpu(record, sampler->prelude);
+	if (sampler->before_attach)
+		before_attach_add_offcpu(record, sampler->before_attach);
 }
 
 /* For a stream that has no profile to show its losses in. */
@@ -397,8 +398,8 @@ static void collect_gaps(struct sampler *sampler, struct record *record, uint64_
 	add_counted_gap(record, "profile-wait-stacks",
 			"waits of under 1 ms came faster than they could be unwound, so they have "
 			"their stages and lengths, but no stacks",
-			sampler->tracker.hurried);
-	sampler->tracker.hurried = 0;
+			sampler->tracker.skipped_unwinds);
+	sampler->tracker.skipped_unwinds = 0;
 	if (!(kinds & PROFILE_OFFCPU))
 		add_counted_gap(record, "profile-wait-stacks",
 				"perf lost records of switches, so some waits for locks have no "
@@ -410,11 +411,11 @@ static void collect_gaps(struct sampler *sampler, struct record *record, uint64_
 			take_losses(sampler, STREAM_TASKS));
 	add_counted_gap(record, "profile-records", "records in perf's rings were malformed",
 			malformed);
-	if (sampler->census.refused) {
+	if (sampler->scan.refused) {
 		struct cause cause;
 
-		perf_explain(sampler->census.refusal, &cause);
-		record_set_gap(record, "profile-threads", sampler->census.refused,
+		perf_explain(sampler->scan.refusal, &cause);
+		record_set_gap(record, "profile-threads", sampler->scan.refused,
 			       "some threads could not be followed: %s", cause.text);
 	}
 }
@@ -454,8 +455,8 @@ static void sampler_collect(struct source *source, struct record *record)
 	if (sampler->context->options.kinds & PROFILE_OFFCPU)
 		collect_offcpu(sampler, record);
 	collect_gaps(sampler, record, malformed);
-	record_free(sampler->prelude);
-	sampler->prelude = NULL;
+	record_free(sampler->before_attach);
+	sampler->before_attach = NULL;
 	source->pending = 0;
 }
 
@@ -467,7 +468,7 @@ static void sampler_free(struct source *source)
 	tracker_clear(&sampler->tracker);
 	for (enum stream stream = 0; stream < STREAMS; stream++)
 		disruptions_clear(&sampler->disruptions[stream]);
-	record_free(sampler->prelude);
+	record_free(sampler->before_attach);
 	stack_buffer_free(sampler->scratch);
 	free(sampler->due);
 	free(sampler);

@@ -29,14 +29,14 @@ void stack_buffer_free(void *buffer)
 }
 
 /* Where @tid is, or belongs. */
-static size_t place_of(const struct roster *roster, pid_t tid)
+static size_t index_of(const struct thread_table *table, pid_t tid)
 {
-	size_t low = 0, high = roster->count;
+	size_t low = 0, high = table->count;
 
 	while (low < high) {
 		const size_t middle = (low + high) / 2;
 
-		if (roster->row[middle].tid < tid)
+		if (table->row[middle].tid < tid)
 			low = middle + 1;
 		else
 			high = middle;
@@ -44,90 +44,90 @@ static size_t place_of(const struct roster *roster, pid_t tid)
 	return low;
 }
 
-struct followed *roster_find(const struct roster *roster, pid_t tid)
+struct followed_thread *thread_table_find(const struct thread_table *table, pid_t tid)
 {
-	const size_t place = place_of(roster, tid);
+	const size_t index = index_of(table, tid);
 
-	return place < roster->count && roster->row[place].tid == tid ? &roster->row[place] : NULL;
+	return index < table->count && table->row[index].tid == tid ? &table->row[index] : NULL;
 }
 
-struct followed *roster_get(struct roster *roster, pid_t pid, pid_t tid)
+struct followed_thread *thread_table_get(struct thread_table *table, pid_t pid, pid_t tid)
 {
-	const size_t place = place_of(roster, tid);
-	struct followed *thread;
+	const size_t index = index_of(table, tid);
+	struct followed_thread *thread;
 
-	if (place < roster->count && roster->row[place].tid == tid)
-		return &roster->row[place];
-	if (roster->count == roster->room) {
-		roster->room = 2 * roster->room + 16;
-		roster->row = allocated(reallocarray(roster->row, roster->room, sizeof(*thread)));
+	if (index < table->count && table->row[index].tid == tid)
+		return &table->row[index];
+	if (table->count == table->room) {
+		table->room = 2 * table->room + 16;
+		table->row = allocated(reallocarray(table->row, table->room, sizeof(*thread)));
 	}
-	thread = &roster->row[place];
-	memmove(thread + 1, thread, (roster->count++ - place) * sizeof(*thread));
-	*thread = (struct followed){ .tid = tid, .pid = pid };
+	thread = &table->row[index];
+	memmove(thread + 1, thread, (table->count++ - index) * sizeof(*thread));
+	*thread = (struct followed_thread){ .tid = tid, .pid = pid };
 	return thread;
 }
 
-static void remove_at(struct roster *roster, size_t place)
+static void remove_at(struct thread_table *table, size_t index)
 {
-	struct followed *thread = &roster->row[place];
+	struct followed_thread *thread = &table->row[index];
 
 	stack_buffer_free(thread->copy);
-	memmove(thread, thread + 1, (--roster->count - place) * sizeof(*thread));
+	memmove(thread, thread + 1, (--table->count - index) * sizeof(*thread));
 }
 
-void roster_remove(struct roster *roster, pid_t tid)
+void thread_table_remove(struct thread_table *table, pid_t tid)
 {
-	const size_t place = place_of(roster, tid);
+	const size_t index = index_of(table, tid);
 
-	if (place < roster->count && roster->row[place].tid == tid)
-		remove_at(roster, place);
+	if (index < table->count && table->row[index].tid == tid)
+		remove_at(table, index);
 }
 
-void roster_remove_process(struct roster *roster, pid_t pid)
+void thread_table_remove_process(struct thread_table *table, pid_t pid)
 {
-	for (size_t place = roster->count; place--;) {
-		if (roster->row[place].pid == pid)
-			remove_at(roster, place);
+	for (size_t index = table->count; index--;) {
+		if (table->row[index].pid == pid)
+			remove_at(table, index);
 	}
 }
 
-bool roster_has_process(const struct roster *roster, pid_t pid)
+bool thread_table_has_process(const struct thread_table *table, pid_t pid)
 {
-	for_each_row(thread, *roster) {
+	for_each_row(thread, *table) {
 		if (thread->pid == pid)
 			return true;
 	}
 	return false;
 }
 
-void roster_clear(struct roster *roster)
+void thread_table_clear(struct thread_table *table)
 {
-	for_each_row(thread, *roster)
+	for_each_row(thread, *table)
 		stack_buffer_free(thread->copy);
-	free(roster->row);
-	*roster = (struct roster){ 0 };
+	free(table->row);
+	*table = (struct thread_table){ 0 };
 }
 
-void roster_add_process(struct roster *roster, pid_t pid)
+void thread_table_add_process(struct thread_table *table, pid_t pid)
 {
 	const struct dirent *entry;
 	char path[32];
 	DIR *tasks;
 
-	roster_get(roster, pid, pid);
+	thread_table_get(table, pid, pid);
 	snprintf(path, sizeof(path), "/proc/%d/task", pid);
 	tasks = opendir(path);
 	if (!tasks)
 		return;
 	while ((entry = readdir(tasks))) {
 		if (entry->d_name[0] != '.')
-			roster_get(roster, pid, (pid_t)strtol(entry->d_name, NULL, 10));
+			thread_table_get(table, pid, (pid_t)strtol(entry->d_name, NULL, 10));
 	}
 	closedir(tasks);
 }
 
-bool followed_look_up(struct followed *thread)
+bool followed_look_up(struct followed_thread *thread)
 {
 	char path[48], text[1024];
 	const char *name, *end;
@@ -143,7 +143,7 @@ bool followed_look_up(struct followed *thread)
 	return end[2] && strchr("SDTt", end[2]);
 }
 
-void followed_keep_image(struct followed *thread, const struct thread_image *image,
+void followed_keep_image(struct followed_thread *thread, const struct thread_image *image,
 			 size_t registers)
 {
 	uint64_t *copy;

@@ -6,47 +6,47 @@
 #include "capture/perf/ring.h"
 #include "lib/observe/stage_log_reader.h"
 
-struct followed {
+struct followed_thread {
 	pid_t tid;
 	pid_t pid;
 	char name[THREAD_NAME_ROOM]; /* padded with zeros */
 	bool covered; /* it is sure to have all the events */
 	uint32_t origin; /* of the events whose ticks count for it */
 	uint64_t attached_ns; /* when it got events of its own; 0 once it has forked since */
-	unsigned int gears_seen; /* a bit for each that has ticked for it */
+	unsigned int rates_seen; /* a bit for each that has ticked for it */
 	uint64_t cpu_ns; /* by those ticks */
 	bool blocked;
 	bool counted; /* a collection has had the wait */
 	bool seen_leaving; /* or else it was found asleep */
 	uint64_t left_ns;
 	uint64_t counted_ns; /* a collection has taken the wait up to here */
-	struct khprof_whereabouts where;
+	struct khprof_logged_stage where;
 	struct thread_image image; /* without registers if there is none */
 	void *copy; /* what that points into */
 };
 
 /* In order of tid. A pointer to a row lasts until the next change. */
-struct roster {
-	struct followed *row;
+struct thread_table {
+	struct followed_thread *row;
 	size_t count;
 	size_t room;
 };
 
 /* NULL if there is none. */
-struct followed *roster_find(const struct roster *roster, pid_t tid);
+struct followed_thread *thread_table_find(const struct thread_table *table, pid_t tid);
 /* Adds the thread if it is new. */
-struct followed *roster_get(struct roster *roster, pid_t pid, pid_t tid);
-void roster_remove(struct roster *roster, pid_t tid);
-void roster_remove_process(struct roster *roster, pid_t pid);
-bool roster_has_process(const struct roster *roster, pid_t pid);
-void roster_clear(struct roster *roster);
+struct followed_thread *thread_table_get(struct thread_table *table, pid_t pid, pid_t tid);
+void thread_table_remove(struct thread_table *table, pid_t tid);
+void thread_table_remove_process(struct thread_table *table, pid_t pid);
+bool thread_table_has_process(const struct thread_table *table, pid_t pid);
+void thread_table_clear(struct thread_table *table);
 
 /* Adds the threads that procfs lists. */
-void roster_add_process(struct roster *roster, pid_t pid);
+void thread_table_add_process(struct thread_table *table, pid_t pid);
 /* Takes the thread's name from procfs, and returns whether it is asleep. */
-bool followed_look_up(struct followed *thread);
+bool followed_look_up(struct followed_thread *thread);
 /* Copies @image, which is of one record and has @registers of them. */
-void followed_keep_image(struct followed *thread, const struct thread_image *image,
+void followed_keep_image(struct followed_thread *thread, const struct thread_image *image,
 			 size_t registers);
 
 /* RING_SCRATCH_BYTES that no core dump includes: a stack can hold the program's secrets. */

@@ -24,18 +24,18 @@ void tracker_init(struct tracker *tracker, const struct profile_context *context
 		.cpu.max_rows = ROWS_PER_STACK * context->options.max_stacks,
 		.offcpu.max_rows = ROWS_PER_STACK * context->options.max_stacks,
 	};
-	gears_init(&tracker->gears, context->options.frequency ?: 1, monotonic_ns());
+	tick_rates_init(&tracker->rates, context->options.frequency ?: 1, monotonic_ns());
 }
 
 void tracker_clear(struct tracker *tracker)
 {
 	khprof_stage_log_close(tracker->log);
-	roster_clear(&tracker->threads);
+	thread_table_clear(&tracker->threads);
 	sample_table_clear(&tracker->cpu);
 	sample_table_clear(&tracker->offcpu);
 }
 
-static struct sample_key key_of(const char *name, struct khprof_whereabouts where, uint64_t stack)
+static struct sample_key key_of(const char *name, struct khprof_logged_stage where, uint64_t stack)
 {
 	struct sample_key key = { .where = where, .stack = stack };
 
@@ -43,7 +43,7 @@ static struct sample_key key_of(const char *name, struct khprof_whereabouts wher
 	return key;
 }
 
-static void begin_wait(struct tracker *tracker, struct followed *thread, uint64_t time_ns,
+static void begin_wait(struct tracker *tracker, struct followed_thread *thread, uint64_t time_ns,
 		       bool seen_leaving)
 {
 	thread->blocked = true;
@@ -53,10 +53,11 @@ static void begin_wait(struct tracker *tracker, struct followed *thread, uint64_
 	thread->where = khprof_stage_log_find(tracker->log, thread->tid, time_ns);
 }
 
-void tracker_adopt(struct tracker *tracker, const struct followed *found, uint32_t origin,
+void tracker_adopt(struct tracker *tracker, const struct followed_thread *found, uint32_t origin,
 		   uint64_t now_ns)
 {
-	struct followed *thread = roster_get(&tracker->threads, found->pid, found->tid);
+	struct followed_thread *thread = thread_table_get(&tracker->threads, found->pid,
+							  found->tid);
 
 	thread->covered = true;
 	thread->origin = origin;
@@ -69,7 +70,7 @@ void tracker_adopt(struct tracker *tracker, const struct followed *found, uint32
 }
 
 /* Of the forks that end after @parent got its events, only the first can have begun before. */
-static bool forked_too_soon(struct followed *parent, uint64_t time_ns)
+static bool forked_too_soon(struct followed_thread *parent, uint64_t time_ns)
 {
 	const uint64_t attached_ns = parent->attached_ns;
 
@@ -80,26 +81,26 @@ static bool forked_too_soon(struct followed *parent, uint64_t time_ns)
 
 static void take_fork(struct tracker *tracker, const struct perf_record *record)
 {
-	struct followed *parent = roster_get(&tracker->threads, record->parent.pid,
-					     record->parent.tid);
-	struct followed child = { .tid = record->tid,
-				  .pid = record->pid,
-				  .origin = parent->origin };
-	const struct followed *known = roster_find(&tracker->threads, record->tid);
+	struct followed_thread *parent = thread_table_get(&tracker->threads, record->parent.pid,
+							  record->parent.tid);
+	struct followed_thread child = { .tid = record->tid,
+					 .pid = record->pid,
+					 .origin = parent->origin };
+	const struct followed_thread *known = thread_table_find(&tracker->threads, record->tid);
 
 	/* It was listed and adopted before this record was read. */
 	if (known && known->attached_ns > record->time_ns)
 		return;
 	/* A parent with two sets of events tells of a birth twice. */
 	child.covered = !forked_too_soon(parent, record->time_ns) && (!known || known->covered);
-	/* A process spends the time before a finer gear's first tick in the kernel. */
-	child.gears_seen = record->pid != record->parent.pid ? ~1U : 0;
+	/* A process spends the time before a finer rate's first tick in the kernel. */
+	child.rates_seen = record->pid != record->parent.pid ? ~1U : 0;
 	memcpy(child.name, parent->name, sizeof(child.name));
 	/* If the exit of the id's last holder was lost, its row is still there. */
-	roster_remove(&tracker->threads, record->tid);
-	*roster_get(&tracker->threads, record->pid, record->tid) = child;
+	thread_table_remove(&tracker->threads, record->tid);
+	*thread_table_get(&tracker->threads, record->pid, record->tid) = child;
 	tracker->in_doubt |= !child.covered;
-	gears_note_birth(&tracker->gears);
+	tick_rates_note_birth(&tracker->rates);
 	khprof_stage_log_restart(tracker->log, record->tid, record->time_ns);
 	if (record->pid != record->parent.pid)
 		stack_table_fork(tracker->context->stacks, record->parent.pid, record->pid);
@@ -107,14 +108,15 @@ static void take_fork(struct tracker *tracker, const struct perf_record *record)
 
 static void take_exec(struct tracker *tracker, const struct perf_record *record)
 {
-	const struct followed before = *roster_get(&tracker->threads, record->pid, record->tid);
-	struct followed *thread;
+	const struct followed_thread before = *thread_table_get(&tracker->threads, record->pid,
+								record->tid);
+	struct followed_thread *thread;
 
-	roster_remove_process(&tracker->threads, record->pid);
-	thread = roster_get(&tracker->threads, record->pid, record->tid);
+	thread_table_remove_process(&tracker->threads, record->pid);
+	thread = thread_table_get(&tracker->threads, record->pid, record->tid);
 	thread->covered = before.covered;
 	thread->origin = before.origin;
-	thread->gears_seen = before.gears_seen;
+	thread->rates_seen = before.rates_seen;
 	thread->cpu_ns = before.cpu_ns;
 	stack_table_forget(tracker->context->stacks, record->pid);
 	khprof_stage_log_restart(tracker->log, record->tid, record->time_ns);
@@ -122,16 +124,17 @@ static void take_exec(struct tracker *tracker, const struct perf_record *record)
 
 static void take_exit(struct tracker *tracker, const struct perf_record *record)
 {
-	const struct followed *thread = roster_find(&tracker->threads, record->tid);
+	const struct followed_thread *thread = thread_table_find(&tracker->threads, record->tid);
 
 	if (thread) {
-		struct departure *departure = &tracker->departures[tracker->exits++ % DEPARTURES];
+		struct exited_thread *exited =
+			&tracker->recent_exits[tracker->exits++ % RECENT_EXITS];
 
-		*departure = (struct departure){ .tid = thread->tid, .time_ns = record->time_ns };
-		memcpy(departure->name, thread->name, sizeof(departure->name));
+		*exited = (struct exited_thread){ .tid = thread->tid, .time_ns = record->time_ns };
+		memcpy(exited->name, thread->name, sizeof(exited->name));
 	}
-	roster_remove(&tracker->threads, record->tid);
-	if (!roster_has_process(&tracker->threads, record->pid))
+	thread_table_remove(&tracker->threads, record->tid);
+	if (!thread_table_has_process(&tracker->threads, record->pid))
 		stack_table_forget(tracker->context->stacks, record->pid);
 }
 
@@ -144,8 +147,8 @@ void tracker_take_task(struct tracker *tracker, const struct perf_record *record
 	case PERF_RECORD_COMM:
 		if (record->misc & PERF_RECORD_MISC_COMM_EXEC)
 			take_exec(tracker, record);
-		memcpy(roster_get(&tracker->threads, record->pid, record->tid)->name, record->name,
-		       sizeof(record->name));
+		memcpy(thread_table_get(&tracker->threads, record->pid, record->tid)->name,
+		       record->name, sizeof(record->name));
 		break;
 	case PERF_RECORD_FORK:
 		take_fork(tracker, record);
@@ -174,7 +177,7 @@ static uint64_t stack_of_sample(struct tracker *tracker, const struct perf_recor
 static void add_tick(struct tracker *tracker, const struct perf_record *record, const char *name,
 		     uint64_t cpu_ns, bool with_stack)
 {
-	const uint64_t count = gears_thin(&tracker->gears, cpu_ns);
+	const uint64_t count = tick_rates_thin(&tracker->rates, cpu_ns);
 	struct sample_key key;
 
 	if (!count)
@@ -185,17 +188,17 @@ static void add_tick(struct tracker *tracker, const struct perf_record *record, 
 }
 
 /* perf also tells of an exit at a privileged exec, but that task still has its memory. */
-static const char *name_of_departed(const struct tracker *tracker, const struct perf_record *record)
+static const char *name_of_exited(const struct tracker *tracker, const struct perf_record *record)
 {
 	if ((record->misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_KERNEL ||
 	    record->sample.image.size)
 		return NULL;
-	for (size_t i = 0; i < MIN(tracker->exits, DEPARTURES); i++) {
-		const struct departure *departure = &tracker->departures[i];
+	for (size_t i = 0; i < MIN(tracker->exits, RECENT_EXITS); i++) {
+		const struct exited_thread *exited = &tracker->recent_exits[i];
 
-		if (departure->tid == record->tid &&
-		    record->time_ns - departure->time_ns < LONGEST_EXIT_NS)
-			return departure->name;
+		if (exited->tid == record->tid &&
+		    record->time_ns - exited->time_ns < LONGEST_EXIT_NS)
+			return exited->name;
 	}
 	return NULL;
 }
@@ -203,9 +206,9 @@ static const char *name_of_departed(const struct tracker *tracker, const struct 
 /* A CPU's own event sees every task, and those of other programs go no further than this. */
 static void take_stray_tick(struct tracker *tracker, const struct perf_record *record)
 {
-	const uint64_t cpu_ns = tracker->gears.tick_ns[0];
-	const struct followed *leader = roster_find(&tracker->threads, record->pid);
-	const char *name = name_of_departed(tracker, record);
+	const uint64_t cpu_ns = tracker->rates.tick_ns[0];
+	const struct followed_thread *leader = thread_table_find(&tracker->threads, record->pid);
+	const char *name = name_of_exited(tracker, record);
 
 	if (name)
 		add_tick(tracker, record, name, cpu_ns, false);
@@ -214,47 +217,48 @@ static void take_stray_tick(struct tracker *tracker, const struct perf_record *r
 }
 
 void tracker_take_cpu(struct tracker *tracker, const struct perf_record *record,
-		      const struct tap *tap)
+		      const struct event_handle *handle)
 {
-	struct followed *thread;
+	struct followed_thread *thread;
 	uint64_t cpu_ns;
 
-	if (record->type != PERF_RECORD_SAMPLE || !tap || record->time_ns < tracker->ticks_from_ns)
+	if (record->type != PERF_RECORD_SAMPLE || !handle ||
+	    record->time_ns < tracker->ticks_from_ns)
 		return;
-	thread = tap->origin ? roster_get(&tracker->threads, record->pid, record->tid) :
-			       roster_find(&tracker->threads, record->tid);
-	if (!tap->origin && (!thread || thread->pid != record->pid)) {
+	thread = handle->origin ? thread_table_get(&tracker->threads, record->pid, record->tid) :
+				  thread_table_find(&tracker->threads, record->tid);
+	if (!handle->origin && (!thread || thread->pid != record->pid)) {
 		take_stray_tick(tracker, record);
 		return;
 	}
 	/* If it seems to be waiting, its return was lost, and with it the wait's length. */
 	if (record->time_ns > thread->left_ns)
 		thread->blocked = false;
-	cpu_ns = tracker->gears.tick_ns[tap->gear];
-	if (tap->origin) {
+	cpu_ns = tracker->rates.tick_ns[handle->rate];
+	if (handle->origin) {
 		/* Of two sets of events, the later one is whole. */
-		if (tap->origin < thread->origin)
+		if (handle->origin < thread->origin)
 			return;
-		thread->origin = tap->origin;
+		thread->origin = handle->origin;
 		/* A tick stands for the time around it, and the first also for the time before that. */
-		if (!(thread->gears_seen & 1U << tap->gear))
+		if (!(thread->rates_seen & 1U << handle->rate))
 			cpu_ns += cpu_ns / 2;
-		thread->gears_seen |= 1U << tap->gear;
-		gears_note_growth(&tracker->gears, thread->cpu_ns, thread->cpu_ns + cpu_ns);
+		thread->rates_seen |= 1U << handle->rate;
+		tick_rates_note_growth(&tracker->rates, thread->cpu_ns, thread->cpu_ns + cpu_ns);
 		thread->cpu_ns += cpu_ns;
 	}
 	add_tick(tracker, record, thread->name, cpu_ns, true);
 }
 
 /* Not before it is needed: a preemption needs none, and each collection forgets the stacks. */
-static uint64_t stack_of_wait(struct tracker *tracker, const struct followed *thread)
+static uint64_t stack_of_wait(struct tracker *tracker, const struct followed_thread *thread)
 {
 	if (!thread->image.registers)
 		return STACK_NONE;
 	return stack_table_unwind(tracker->context->stacks, thread->pid, &thread->image);
 }
 
-static void count_wait(struct tracker *tracker, struct followed *thread, uint64_t stack,
+static void count_wait(struct tracker *tracker, struct followed_thread *thread, uint64_t stack,
 		       uint64_t until_ns)
 {
 	const struct sample_key key = key_of(thread->name, thread->where, stack);
@@ -266,10 +270,10 @@ static void count_wait(struct tracker *tracker, struct followed *thread, uint64_
 	thread->counted_ns = until_ns;
 }
 
-static void end_wait(struct tracker *tracker, struct followed *thread, uint64_t time_ns,
+static void end_wait(struct tracker *tracker, struct followed_thread *thread, uint64_t time_ns,
 		     bool behind)
 {
-	struct blockage blockage = {
+	struct off_cpu_wait off_cpu = {
 		.pid = thread->pid,
 		.tid = thread->tid,
 		.left_ns = thread->left_ns,
@@ -279,22 +283,22 @@ static void end_wait(struct tracker *tracker, struct followed *thread, uint64_t 
 	};
 
 	if (behind && thread->image.registers && time_ns - thread->left_ns < SHORT_WAIT_NS)
-		tracker->hurried++;
+		tracker->skipped_unwinds++;
 	else
-		blockage.stack = stack_of_wait(tracker, thread);
-	count_wait(tracker, thread, blockage.stack, time_ns);
+		off_cpu.stack = stack_of_wait(tracker, thread);
+	count_wait(tracker, thread, off_cpu.stack, time_ns);
 	if (thread->seen_leaving && tracker->listener && tracker->listener->blocked)
-		tracker->listener->blocked(tracker->listener, &blockage);
+		tracker->listener->blocked(tracker->listener, &off_cpu);
 }
 
 /* A thread's switch gives a sample, then a record that it left, and later one that it is back. */
 void tracker_take_switch(struct tracker *tracker, const struct perf_record *record, bool behind)
 {
-	struct followed *thread;
+	struct followed_thread *thread;
 
 	if (record->type != PERF_RECORD_SAMPLE && record->type != PERF_RECORD_SWITCH)
 		return;
-	thread = roster_get(&tracker->threads, record->pid, record->tid);
+	thread = thread_table_get(&tracker->threads, record->pid, record->tid);
 	if (record->type == PERF_RECORD_SAMPLE) {
 		thread->blocked = false;
 		thread->image.registers = NULL;
@@ -319,7 +323,7 @@ void tracker_take_switch(struct tracker *tracker, const struct perf_record *reco
 void tracker_count_waiting(struct tracker *tracker, uint64_t until_ns)
 {
 	for (size_t i = 0; i < tracker->threads.count; i++) {
-		struct followed *thread = &tracker->threads.row[i];
+		struct followed_thread *thread = &tracker->threads.row[i];
 
 		if (thread->blocked && until_ns > thread->counted_ns)
 			count_wait(tracker, thread, stack_of_wait(tracker, thread), until_ns);

@@ -7,10 +7,10 @@
 #include "capture/perf/thread_table.h"
 #include "capture/perf/sample_table.h"
 
-#define DEPARTURES 64
+#define RECENT_EXITS 64
 
 /* A process that has exited, and may still be giving back its memory. */
-struct departure {
+struct exited_thread {
 	pid_t tid;
 	char name[THREAD_NAME_ROOM];
 	uint64_t time_ns;
@@ -21,15 +21,15 @@ struct tracker {
 	const struct profile_context *context;
 	struct khprof_stage_log *log;
 	struct source *listener; /* or NULL */
-	struct roster threads;
+	struct thread_table threads;
 	bool in_doubt; /* of a thread, or of those that one just adopted has started */
-	struct departure departures[DEPARTURES];
+	struct exited_thread recent_exits[RECENT_EXITS];
 	uint64_t exits;
-	struct gears gears;
+	struct tick_rates rates;
 	uint64_t ticks_from_ns; /* earlier ones do not count */
 	struct sample_table cpu; /* with no weights yet */
 	struct sample_table offcpu;
-	uint64_t hurried; /* waits that were not unwound, to catch up */
+	uint64_t skipped_unwinds; /* waits that were not unwound, to catch up */
 };
 
 void tracker_init(struct tracker *tracker, const struct profile_context *context,
@@ -37,13 +37,13 @@ void tracker_init(struct tracker *tracker, const struct profile_context *context
 void tracker_clear(struct tracker *tracker);
 
 /* Takes on a thread that was running before it got the events of @origin, which is 0 for none. */
-void tracker_adopt(struct tracker *tracker, const struct followed *found, uint32_t origin,
+void tracker_adopt(struct tracker *tracker, const struct followed_thread *found, uint32_t origin,
 		   uint64_t now_ns);
 
 /* One for each stream. While the reader is @behind, short waits go without a stack. */
 void tracker_take_task(struct tracker *tracker, const struct perf_record *record);
 void tracker_take_cpu(struct tracker *tracker, const struct perf_record *record,
-		      const struct tap *tap);
+		      const struct event_handle *handle);
 void tracker_take_switch(struct tracker *tracker, const struct perf_record *record, bool behind);
 
 /* Counts the waits that are still going on, as far as @until_ns. */
