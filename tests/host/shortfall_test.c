@@ -3,7 +3,7 @@
 #include "views/shortfall.h"
 
 #include "../module/live.h"
-#include "capture/perf/attach.h"
+#include "capture/perf/before_attach.h"
 
 /* format.h has it, but also a struct command that is not the harness's. */
 void write_json(FILE *out, const struct record *record);

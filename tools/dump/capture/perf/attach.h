@@ -23,9 +23,4 @@ void thread_scan_list(struct thread_scan *scan, struct khprof_observer *observer
 void thread_scan_follow(struct thread_scan *scan, struct tracker *tracker,
 			struct perf_events *events, struct perf_clock *clock);
 
-/* Each adds to a profile of @record, which is the run's first. @before is of the time before. */
-void before_attach_add_cpu(struct record *record, const struct record *before,
-			   struct tick_rates *rates);
-void before_attach_add_offcpu(struct record *record, const struct record *before);
-
 #endif /* DUMP_CAPTURE_PERF_ATTACH_H */

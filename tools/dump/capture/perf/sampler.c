@@ -6,6 +6,7 @@
 #include <sys/param.h>
 
 #include "capture/perf/attach.h"
+#include "capture/perf/before_attach.h"
 #include "capture/perf/disruptions.h"
 #include "capture/pace.h"
 #include "capture/perf/clock.h"
