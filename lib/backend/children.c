@@ -4,7 +4,9 @@
 #include <stdio.h>
 #include <sys/wait.h>
 
-#include "collect/collect.h"
+#include "base/compiler.h"
+#include "base/kernel_files.h"
+#include "khprof.h"
 
 #define UNLISTED SIZE_MAX
 

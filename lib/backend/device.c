@@ -8,11 +8,11 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "backend/device.h"
+#include "base/clock.h"
 #include "decode/decode.h"
 #include "decode/waits.h"
-#include "backend/device.h"
 #include "region/names.h"
-#include "observe/observer.h"
 
 #define FIRST_ROOM 64
 #define MAX_ATTEMPTS 16

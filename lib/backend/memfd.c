@@ -10,7 +10,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "observe/observer.h"
 #include "backend/run_marker.h"
 #include "backend/userspace.h"
 

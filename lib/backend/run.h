@@ -7,12 +7,12 @@
 
 #include "backend/children.h"
 #include "base/clock.h"
-#include "collect/collect.h"
 #include "base/files.h"
-#include "region/userspace_state.h"
-#include "region/names.h"
 #include "base/pages.h"
+#include "collect/collect.h"
+#include "region/names.h"
 #include "region/suspend.h"
+#include "region/userspace_state.h"
 
 /* What procfs last said of one of the process's threads. */
 struct khprof_seen_thread {
@@ -109,46 +109,7 @@ struct khprof_backend {
 extern const struct khprof_backend khprof_module_backend;
 extern const struct khprof_backend khprof_userspace_backend;
 
-struct khprof_lock {
-	sigset_t saved_signals;
-	int saved_cancel_state;
-	int saved_errno;
-};
-
-/* Unlocking restores errno. */
-void khprof_lock(struct khprof_lock *lock);
-void khprof_unlock(const struct khprof_lock *lock);
-
-/* The run that is going, connected first in a forked child, or NULL. Needs the lock. */
-struct khprof_run *khprof_current_run(void);
-
-/* The same without the lock, and so NULL in a child that has yet to connect. */
-const struct khprof_run *khprof_connected_run(void);
-
-/* For the copy of this number; see copies.h. */
-int khprof_start_as(unsigned int copy, const struct khprof_options *options,
-		    struct khprof_run **run);
-int khprof_finish_as(unsigned int copy, struct khprof_run *run, enum khprof_state status);
-/* That copy is being unloaded. Needs the lock. */
-void khprof_forget_holder(unsigned int copy);
-
-/* Saves an unfinished run to KHPROF_OUTPUT, if that is set. @code is -1 if unknown. */
-void khprof_save_at_exit(int code);
-/* Gives back every run's memory, once no thread can come into this code again. */
-void khprof_free_runs(void);
-
 /* Maps @fd, writable, as the run's region. */
 int khprof_run_map(struct khprof_run *run, int fd);
-
-/*
- * Checks the caller's options, which may be NULL or of another version's size.
- * It may use @more_flags besides the public ones.
- */
-int khprof_options_read(struct khprof_options *to, const struct khprof_options *from,
-			uint32_t more_flags);
-
-/* These need the lock. */
-void khprof_options_from_environment(struct khprof_options *options);
-void khprof_verbosity_publish(const struct khprof_region *region);
 
 #endif /* KHPROF_BACKEND_RUN_H */

@@ -5,8 +5,8 @@
 
 #include <sys/resource.h>
 
-#include "decode/decode.h"
 #include "backend/run.h"
+#include "decode/decode.h"
 
 /* What only a run's creator or wrapper, or the process that asks, can tell of it. */
 struct khprof_account {

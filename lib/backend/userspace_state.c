@@ -224,7 +224,7 @@ static void log_state(const struct khprof_region *region, const struct khprof_la
 	row->wall_ns = wall_ns;
 	row->kernel = *kernel;
 	row->at_start = lane->at_start;
-	row->at_end = *at_end;
+	memcpy(&row->at_end, at_end, sizeof(row->at_end));
 	khprof_release(&row->number, number + 1);
 	tally_add(khprof_shared(region, KHPROF_TABLE_STATE_TOTALS, state), wall_ns, kernel);
 }
@@ -300,7 +300,7 @@ void khprof_ledger_transition(struct khprof_run *run, enum khprof_state state, b
 	khprof_store(&lane->pid, getpid());
 	khprof_store(&lane->state, (uint64_t)state);
 	khprof_store(&lane->start_ns, now);
-	lane->at_start = resources;
+	memcpy(&lane->at_start, &resources, sizeof(lane->at_start));
 	khprof_release(&lane->status, reopen ? KHPROF_ROW_ALIVE : KHPROF_ROW_FREE);
 }
 

@@ -7,8 +7,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/sandbox.h"
 #include "backend/userspace.h"
+#include "base/sandbox.h"
 
 /* Switches that a thread may make after it was last seen, such as on its way out. */
 #define SWITCHES_UNSEEN 2

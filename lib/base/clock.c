@@ -3,8 +3,9 @@
 #include <errno.h>
 #include <string.h>
 
-#include "observe/observer.h"
-#include "record/thread.h"
+#include "base/clock.h"
+#include "base/compiler.h"
+#include "base/files.h"
 
 #define CALIBRATION_NS 250000
 #define SAMPLES 64

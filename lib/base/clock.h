@@ -20,6 +20,9 @@ struct khprof_clock {
 /* UINT64_MAX if the clock cannot be read. */
 uint64_t khprof_clock_ns(clockid_t id);
 
+/* Whether a run on this machine can use the CPU's cycle counter. */
+int khprof_have_cycle_clock(void);
+
 /* Sets the layout's clock for userspace mode. The first call takes 250 microseconds. */
 void khprof_clock_choose(struct khprof_layout *layout);
 

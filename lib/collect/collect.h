@@ -6,12 +6,13 @@
 #ifndef KHPROF_COLLECT_H
 #define KHPROF_COLLECT_H
 
-#include "snapshot/builder.h"
 #include "base/files.h"
+#include "base/kernel_files.h"
 #include "collect/perf_counters.h"
-#include "region/readings.h"
-#include "region/region.h"
 #include "collect/taken_time.h"
+#include "region/region.h"
+#include "snapshot/builder.h"
+#include "snapshot/readings.h"
 
 enum khprof_collector_id {
 #define KHPROF_COLLECTOR_ID(symbol, name) KHPROF_COLLECTOR_##symbol,
@@ -135,10 +136,6 @@ void khprof_judge_by_age(const struct khprof_evidence *evidence, struct khprof_s
 /* collect_files.c. Paths are under the sampler's root. Malformed text gives -EBADMSG. */
 int khprof_sampler_read(struct khprof_sampler *sampler, char *text, size_t size, const char *format,
 			...) __attribute__((format(printf, 4, 5)));
-/* Moves *@text past a decimal number. Unknown if there is none, or it is too large. */
-uint64_t khprof_take_number(const char **text);
-/* The number on the line that begins with @label, after any blanks and colon. */
-uint64_t khprof_labelled(const char *text, const char *label);
 /* A file that holds one number. */
 int khprof_sampler_number(struct khprof_sampler *sampler, const char *directory, const char *file,
 			  uint64_t *number);

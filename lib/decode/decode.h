@@ -7,8 +7,8 @@
 #ifndef KHPROF_DECODE_H
 #define KHPROF_DECODE_H
 
-#include "snapshot/builder.h"
 #include "region/rows.h"
+#include "snapshot/builder.h"
 
 struct khprof_stage_sums {
 	const char *name; /* NULL if the row has none */
@@ -54,6 +54,10 @@ void khprof_decode_states(struct khprof_snapshot *snapshot, size_t first_open);
 /* One job's numbers, as a snapshot of their own. */
 int khprof_decode_job(const struct khprof_region *region, uint32_t job,
 		      struct khprof_snapshot **numbers);
+
+/* decode_labels.c; see khprof_observer_labels(). */
+size_t khprof_labels_read(const struct khprof_region *region, uint32_t set,
+			  struct khprof_label_text labels[KHPROF_MAX_LABEL_KEYS]);
 
 /* The rest is between the decoder's own files. */
 

@@ -12,11 +12,13 @@
 #include "observe/clean_exec.h"
 #include "observe/descendants.h"
 #include "backend/device.h"
-#include "region/labels.h"
+#include "record/labels.h"
+#include "record/lock.h"
+#include "record/options.h"
+#include "record/stage_log_writer.h"
 #include "observe/observer.h"
 #include "region/suspend.h"
 #include "backend/userspace.h"
-#include "region/stage_log.h"
 
 #define OBSERVE_FLAGS (KHPROF_OBSERVE_SYSCALLS | KHPROF_OBSERVE_FUTEXES | KHPROF_OBSERVE_MONOTONIC)
 

@@ -9,15 +9,12 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
+#include "base/limits.h"
+#include "base/option_flags.h"
 #include "khprof.h"
 
 struct khprof_observer;
 struct khprof_region;
-
-/* More flags for the options of a run that an observer makes. */
-#define KHPROF_OBSERVE_SYSCALLS (1U << 31) /* asks for KHPROF_RUN_SYSCALLS */
-#define KHPROF_OBSERVE_FUTEXES (1U << 30) /* asks for KHPROF_RUN_FUTEXES */
-#define KHPROF_OBSERVE_MONOTONIC (1U << 29) /* the run's clock is one that perf can use */
 
 /*
  * Opens a live or retained run of the module; @id 0 is the caller's latest.
@@ -75,11 +72,6 @@ const struct khprof_region *khprof_observer_region(const struct khprof_observer 
 bool khprof_observer_stage_name(const struct khprof_observer *observer, uint32_t row,
 				char name[KHPROF_NAME_MAX + 1]);
 
-struct khprof_label_text {
-	char key[KHPROF_NAME_MAX + 1];
-	char value[KHPROF_NAME_MAX + 1];
-};
-
 /*
  * Returns how many labels a set has, and gives them in order of key. A set never
  * changes. khprof_slot_label_set(), in rows.h, gives the one that a thread is under.
@@ -95,9 +87,5 @@ int khprof_observer_discard(struct khprof_observer *observer);
 
 /* Accepts NULL. */
 void khprof_observer_close(struct khprof_observer *observer);
-
-/* Whether recording would use rseq, and the cycle counter, on this machine. */
-int khprof_have_rseq(void);
-int khprof_have_cycle_clock(void);
 
 #endif /* KHPROF_OBSERVE_OBSERVER_H */

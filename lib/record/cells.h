@@ -10,7 +10,7 @@
 #ifndef KHPROF_RECORD_CELLS_H
 #define KHPROF_RECORD_CELLS_H
 
-#include "region/histogram.h"
+#include "base/histogram.h"
 #include "record/thread.h"
 
 /* The least value of the second chunk. */

@@ -5,7 +5,8 @@
 #include <link.h>
 #include <string.h>
 
-#include "backend/run.h"
+#include "record/lock.h"
+#include "record/run.h"
 
 /* One bit for each in a run's holders. */
 #define MAX_COPIES 64

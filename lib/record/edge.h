@@ -4,7 +4,7 @@
 #define KHPROF_RECORD_EDGE_H
 
 #include "record/cells.h"
-#include "region/stage_log.h"
+#include "record/stage_log_writer.h"
 
 /* On failure, *@seen is the word. Atomic against this CPU's interrupts, which is enough. */
 KHPROF_INLINE bool khprof_swap_word(uint64_t *word, uint64_t *seen, uint64_t value)

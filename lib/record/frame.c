@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* The general path of spans and contexts: pushing a frame, and counting one that is taken off. */
 #include "record/frame.h"
-#include "region/labels.h"
+#include "record/labels.h"
 #include "region/ring.h"
 
 KHPROF_RECORDING bool khprof_must_be_loose(const struct khprof_thread_state *self)

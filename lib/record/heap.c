@@ -4,8 +4,8 @@
  * up, which can allocate; a thread that has not been is in no span anyway.
  * A tag is a stage's row, below a number for the process's part in the run.
  */
-#include "region/heap_counts.h"
 #include "record/thread.h"
+#include "region/heap_counts.h"
 
 #define OWNER_LIMIT ((1U << (32 - KHPROF_ROW_BITS)) - 1)
 

@@ -3,12 +3,10 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "observe/observer.h"
+#include "base/rseq.h"
 #include "record/thread.h"
 
 #ifdef KHPROF_HAVE_RSEQ
-#include <sys/rseq.h>
-
 #define INLINE_STRIDE 4096
 
 _Static_assert(KHPROF_IDS <= KHPROF_COUNT_OF(khprof_counter_cells), "every id has an entry");
@@ -19,11 +17,6 @@ KHPROF_THREAD_LOCAL uint32_t khprof_inline_cpus;
 
 /* Threads keep this bound from run to run, so it is chosen once. */
 static uint32_t cpu_bound;
-
-int khprof_have_rseq(void)
-{
-	return __rseq_size != 0;
-}
 
 bool khprof_inline_prepare(const struct khprof_region *region)
 {
@@ -65,11 +58,6 @@ uint32_t khprof_inline_bound(void)
 /* Unused without rseq, but libkhprof.map exports them everywhere. */
 uint64_t khprof_counter_cells[1024];
 KHPROF_THREAD_LOCAL uint32_t khprof_inline_cpus;
-
-int khprof_have_rseq(void)
-{
-	return 0;
-}
 
 bool khprof_inline_prepare(const struct khprof_region *region)
 {

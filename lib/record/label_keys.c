@@ -3,21 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "region/labels.h"
+#include "record/labels.h"
 #include "region/names.h"
 
 #define KEYS_VARIABLE "KHPROF_LABELS"
-
-bool khprof_label_keys_fit(const char *list)
-{
-	size_t count = 0, length;
-
-	while (khprof_next_item(&list, &length)) {
-		if (length > KHPROF_NAME_MAX || ++count > KHPROF_MAX_LABEL_KEYS)
-			return false;
-	}
-	return true;
-}
 
 static bool has_item(const char *list)
 {

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 /* From a span's labels to a set, and counting spans by set. */
-#include "region/labels.h"
-#include "region/names.h"
+#include "record/labels.h"
 #include "record/thread.h"
+#include "region/names.h"
 
 /* Bounds what a span pays once a table is full. */
 #define MAX_PROBES 128

@@ -11,7 +11,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "record/thread.h"
+#include "record/lock.h"
 
 #define CONTENDED (1U << 31)
 

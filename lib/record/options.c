@@ -6,8 +6,10 @@
 #include <strings.h>
 
 #include "record/copies.h"
-#include "region/labels.h"
-#include "backend/run.h"
+#include "record/labels.h"
+#include "record/lock.h"
+#include "record/options.h"
+#include "record/run.h"
 
 #define KNOWN_FLAGS                                                                             \
 	(KHPROF_REQUIRE_MODULE | KHPROF_NO_MODULE | KHPROF_THREAD_CPU_CLOCK | KHPROF_TIMELINE | \

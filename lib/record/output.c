@@ -16,8 +16,8 @@
 
 #include "base/atomic_file.h"
 #include "base/files.h"
-#include "record/output_name.h"
 #include "base/sandbox.h"
+#include "record/output_name.h"
 #include "snapshot/snapshot.h"
 
 #define PARTIAL_SUFFIX ".partial"

@@ -9,10 +9,11 @@
 
 #include "record/copies.h"
 #include "record/exit.h"
-#include "region/labels.h"
+#include "record/labels.h"
+#include "record/options.h"
 #include "record/output.h"
+#include "record/stage_log_writer.h"
 #include "record/thread.h"
-#include "region/stage_log.h"
 
 _Static_assert(KHPROF_STATE_COMPLETED == KHPROF_RUN_COMPLETED &&
 		       KHPROF_STATE_FAILED == KHPROF_RUN_FAILED,
@@ -29,26 +30,6 @@ static struct khprof_run *runs;
 static struct khprof_run *current;
 static uint32_t last_epoch;
 static struct khprof_sampler sampler;
-
-int khprof_run_map(struct khprof_run *run, int fd)
-{
-	const size_t size = (size_t)run->region.layout.region_size;
-	const bool reuse = run->arena && run->arena_size >= size;
-	void *base = mmap(reuse ? run->arena : NULL, size, PROT_READ | PROT_WRITE,
-			  MAP_SHARED | (reuse ? MAP_FIXED : 0), fd, 0);
-
-	if (base == MAP_FAILED) {
-		run->arena = NULL;
-		return -errno;
-	}
-	if (!reuse) {
-		run->arena = base;
-		run->arena_size = size;
-	}
-	run->region.base = base;
-	run->mapped = true;
-	return 0;
-}
 
 static void close_files(struct khprof_run *run)
 {

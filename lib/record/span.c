@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Beginning and ending any span, on any thread. plain.c has the short paths. */
 #include "record/frame.h"
-#include "region/labels.h"
+#include "record/labels.h"
 
 static const struct khprof_span no_span;
 

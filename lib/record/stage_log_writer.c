@@ -2,8 +2,8 @@
 /* A thread's side of the stage log. */
 #include <sys/stat.h>
 
+#include "record/stage_log_writer.h"
 #include "record/thread.h"
-#include "region/stage_log.h"
 
 /* 0 if it cannot be told. */
 static uint64_t pid_namespace(void)

@@ -6,7 +6,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "observe/observer.h"
+#include "base/rseq.h"
 #include "record/fast_path.h"
 
 /* A span's id is its thread's number in the run, above a count. */

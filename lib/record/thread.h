@@ -4,8 +4,9 @@
 #define KHPROF_RECORD_THREAD_H
 
 #include "record/copies.h"
+#include "record/lock.h"
+#include "record/run.h"
 #include "region/ring.h"
-#include "backend/run.h"
 
 #define KHPROF_MAX_DEPTH 64
 /* The stage rows that this version can use, of a region that may have more. */
@@ -14,12 +15,6 @@
 #define KHPROF_SERIAL_SHIFT 32
 /* Not one of the negative values that an unregistered rseq area holds. */
 #define KHPROF_NO_CPU INT32_MAX
-
-#ifdef __GLIBC__
-#define KHPROF_THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
-#else
-#define KHPROF_THREAD_LOCAL __thread
-#endif
 
 /* The two words of its handle; see frame.h. */
 struct khprof_frame {
@@ -134,11 +129,6 @@ struct khprof_thread_state {
 
 extern KHPROF_THREAD_LOCAL struct khprof_thread_state *khprof_self
 	__attribute__((visibility("hidden")));
-
-extern KHPROF_THREAD_LOCAL bool khprof_holds_lock __attribute__((visibility("hidden")));
-
-/* The epoch, or between runs a value that no thread's plain_epoch has. */
-extern uint32_t khprof_plain_gate __attribute__((visibility("hidden")));
 
 /* thread.c */
 

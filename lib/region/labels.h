@@ -9,7 +9,6 @@
 #ifndef KHPROF_REGION_LABELS_H
 #define KHPROF_REGION_LABELS_H
 
-#include "observe/observer.h"
 #include "region/region.h"
 
 /* For each key. */
@@ -35,21 +34,5 @@ static inline struct khprof_name *khprof_label_value(const struct khprof_region 
 {
 	return khprof_shared(region, KHPROF_TABLE_LABEL_VALUES, key * KHPROF_LABEL_VALUES + row);
 }
-
-/* label_keys.c. Keys come from the options and from the environment. */
-bool khprof_label_keys_fit(const char *list);
-bool khprof_label_keys_named(const struct khprof_options *options);
-void khprof_label_keys_add(const struct khprof_region *region,
-			   const struct khprof_options *options);
-
-/* labels.c. The set that @labels make of @set. */
-uint32_t khprof_labels_apply(const struct khprof_region *region, uint32_t set,
-			     const struct khprof_label *labels, size_t count);
-void khprof_labels_count(const struct khprof_region *region, uint32_t row, uint32_t set,
-			 uint64_t calls, uint64_t total_ns);
-
-/* decode_labels.c; see khprof_observer_labels(). */
-size_t khprof_labels_read(const struct khprof_region *region, uint32_t set,
-			  struct khprof_label_text labels[KHPROF_MAX_LABEL_KEYS]);
 
 #endif /* KHPROF_REGION_LABELS_H */

@@ -5,11 +5,10 @@
 #include <unistd.h>
 
 #include "region/labels.h"
-#include "region/userspace_state.h"
 #include "region/names.h"
 #include "region/ring.h"
-#include "snapshot/snapshot.h"
 #include "region/stage_log.h"
+#include "region/userspace_state.h"
 
 #define APP_VERSION 1
 #define LINE_SIZE 64
@@ -315,7 +314,7 @@ int khprof_region_lay_out(struct khprof_layout *layout, const struct khprof_crea
 	memset(layout, 0, sizeof(*layout));
 	place(&layout->cpu_app, 0, request->cpu_app_size, 1);
 	place(&layout->stage_app, 0, request->stage_app_size, 1);
-	job = place(&layout->job_app, KHPROF_KERNEL_FIELDS * sizeof(uint64_t),
+	job = place(&layout->job_app, __KHPROF_FIELD_COUNT * sizeof(uint64_t),
 		    request->job_app_size, 1);
 	end = place(&layout->shared, round_up(sizeof(*layout), LINE_SIZE), request->shared_size, 1);
 	/* A CPU whose id is past the count uses the stripes. */
@@ -329,7 +328,7 @@ int khprof_region_lay_out(struct khprof_layout *layout, const struct khprof_crea
 	layout->size = sizeof(*layout);
 	layout->magic = KHPROF_LAYOUT_MAGIC;
 	layout->region_size = round_up(end, page);
-	layout->field_count = KHPROF_KERNEL_FIELDS;
+	layout->field_count = __KHPROF_FIELD_COUNT;
 	memcpy(layout->app, request->app, sizeof(layout->app));
 	return 0;
 }
@@ -346,7 +345,7 @@ static bool parts_fit(const struct khprof_layout *layout, bool module)
 	const uint64_t row = (uint64_t)layout->field_count * sizeof(uint64_t);
 
 	if (layout->magic != KHPROF_LAYOUT_MAGIC || layout->region_size > MAX_REGION_SIZE ||
-	    layout->field_count < KHPROF_KERNEL_FIELDS || layout->clock_shift > 63)
+	    layout->field_count < __KHPROF_FIELD_COUNT || layout->clock_shift > 63)
 		return false;
 	if (module && !(fits(&layout->cpu_totals, row, layout->cpus.stride) &&
 			fits(&layout->stage_rows, row, layout->stage_tables.stride)))

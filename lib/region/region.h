@@ -13,47 +13,9 @@
 
 #include "khprof.h"
 #include "khprof_uapi.h"
-
-#define likely(condition) __builtin_expect(!!(condition), 1)
-#define unlikely(condition) __builtin_expect(!!(condition), 0)
-#define KHPROF_INLINE static inline __attribute__((always_inline))
-
-/* Recording code is kept together and paged in early, so it adds no fault to a stage. */
-#define KHPROF_RECORDING __attribute__((section("khprof_recording")))
-
-#define khprof_load(place) __atomic_load_n(place, __ATOMIC_RELAXED)
-#define khprof_store(place, value) __atomic_store_n(place, value, __ATOMIC_RELAXED)
-#define khprof_acquire(place) __atomic_load_n(place, __ATOMIC_ACQUIRE)
-#define khprof_release(place, value) __atomic_store_n(place, value, __ATOMIC_RELEASE)
-#define khprof_fetch_add(place, amount) __atomic_fetch_add(place, amount, __ATOMIC_RELAXED)
-#define khprof_swap_if(place, expected, value)                                       \
-	__atomic_compare_exchange_n(place, expected, value, false, __ATOMIC_ACQ_REL, \
-				    __ATOMIC_ACQUIRE)
-
-#define KHPROF_COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
-#define KHPROF_MAX_ROWS (KHPROF_WORD_ROW_MASK + 1)
-
-/* The kinds of name. The first three are those of enum khprof_kind. */
-enum {
-	KHPROF_KIND_STAGE = KHPROF_KIND_DISTRIBUTION + 1,
-	KHPROF_KIND_INDEXED,
-	KHPROF_KIND_QUEUE,
-	KHPROF_KIND_CACHE,
-	KHPROF_KIND_EVENT,
-	KHPROF_KIND_ANNOTATION,
-	KHPROF_KINDS
-};
-
-/* How many names of each kind the application can add to the predefined ones. */
-#define KHPROF_OWN_COUNTERS 256
-#define KHPROF_OWN_GAUGES 64
-#define KHPROF_OWN_DISTRIBUTIONS 32
-#define KHPROF_OWN_STAGES 128
-#define KHPROF_OWN_INDEXED 8
-#define KHPROF_OWN_QUEUES 32
-#define KHPROF_OWN_CACHES 32
-#define KHPROF_OWN_EVENTS 64
-#define KHPROF_OWN_ANNOTATIONS 32
+#include "base/compiler.h"
+#include "base/limits.h"
+#include "base/option_flags.h"
 
 #define KHPROF_RETRY_CAUSES (KHPROF_RETRY_PACK_REWRITTEN + 1)
 
@@ -125,17 +87,6 @@ enum khprof_table_id {
 #define KHPROF_APP_NO_ALLOCATIONS (1U << 5)
 #define KHPROF_APP_NO_HEAP (1U << 6)
 #define KHPROF_APP_BAD_MEASURE (1U << 7) /* the variable was not understood */
-
-/* Variables whose values were not understood. These are among the options' flags too. */
-#define KHPROF_BAD_TIMELINE (1U << 20)
-#define KHPROF_BAD_HARDWARE_COUNTERS (1U << 21)
-#define KHPROF_BAD_STAGE_LOG (1U << 22)
-#define KHPROF_BAD_VERBOSITY (1U << 23)
-#define KHPROF_BAD_VARIABLES (0xfU << 20)
-
-/* Flags that the library adds to checked options, below those of observer.h. */
-#define KHPROF_OPTION_LABEL_ROOM (1U << 24)
-#define KHPROF_OPTION_BAD_MEASURE (1U << 25)
 
 /* Of the collectors' one row. */
 #define KHPROF_COLLECTORS_SIZE 3072
@@ -247,9 +198,6 @@ struct khprof_job_stage {
 	uint64_t total_ns;
 	uint64_t self_ns;
 };
-
-/* A frame, and an entry among the slowest jobs, is a time above a row number. */
-#define KHPROF_ROW_BITS 10
 
 /* A region and a validated, private copy of its layout. */
 struct khprof_region {
@@ -373,14 +321,6 @@ static inline uint64_t khprof_pool_reserve(const struct khprof_table table[KHPRO
 static inline uint32_t khprof_first_row(int kind)
 {
 	return kind == KHPROF_KIND_STAGE ? KHPROF_ROW_UNATTRIBUTED + 1 : 1;
-}
-
-static inline void khprof_raise(uint64_t *place, uint64_t value)
-{
-	uint64_t seen = khprof_load(place);
-
-	while (__builtin_expect(seen < value, 0) && !khprof_swap_if(place, &seen, value))
-		;
 }
 
 #endif /* KHPROF_REGION_H */

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 #include "region/ring.h"
-#include "record/thread.h"
 
 KHPROF_RECORDING uint64_t khprof_ring_push(const struct khprof_region *region,
 					   enum khprof_ring ring, const void *entry, size_t size)

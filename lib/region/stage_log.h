@@ -81,15 +81,4 @@ static inline uint64_t *khprof_log_place(const struct khprof_region *region, uin
 			     (size_t)ring * KHPROF_LOG_ROOM + (size_t)(sequence % KHPROF_LOG_ROOM));
 }
 
-struct khprof_thread_state;
-
-/* For the creator of any run. */
-void khprof_log_begin(const struct khprof_region *region);
-
-/* For thread @number of any run, before its first edge at self->edge_ns. */
-void khprof_log_join(struct khprof_thread_state *self, uint64_t number);
-
-/* For a thread that logs, before it takes on @context and its new labels at @now. */
-void khprof_log_edge(struct khprof_thread_state *self, uint32_t context, uint64_t now);
-
 #endif /* KHPROF_REGION_STAGE_LOG_H */

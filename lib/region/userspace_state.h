@@ -4,7 +4,6 @@
 #define KHPROF_REGION_USERSPACE_STATE_H
 
 #include "region/region.h"
-#include "snapshot/snapshot.h"
 
 struct khprof_ledger {
 	uint64_t start_ns;
@@ -68,7 +67,7 @@ struct khprof_lane {
 	int32_t pid;
 	uint64_t state;
 	uint64_t start_ns;
-	struct khprof_resources at_start;
+	struct khprof_process_report at_start;
 };
 
 struct khprof_log_row {
@@ -78,8 +77,8 @@ struct khprof_log_row {
 	uint64_t start_ns;
 	uint64_t wall_ns;
 	struct khprof_kernel kernel;
-	struct khprof_resources at_start;
-	struct khprof_resources at_end;
+	struct khprof_process_report at_start;
+	struct khprof_process_report at_end;
 };
 
 static inline struct khprof_ledger *khprof_ledger(const struct khprof_region *region)

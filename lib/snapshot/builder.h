@@ -8,7 +8,7 @@
 
 #include <string.h>
 
-#include "region/histogram.h"
+#include "base/histogram.h"
 #include "snapshot/snapshot.h"
 
 /* With its run and summary rows, in which every figure is unknown. NULL without memory. */

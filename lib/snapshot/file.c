@@ -19,7 +19,7 @@
 
 #include "base/atomic_file.h"
 #include "snapshot/builder.h"
-#include "record/copies.h"
+#include "base/forward.h"
 #include "region/names.h"
 
 #define VERSION 1

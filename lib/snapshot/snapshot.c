@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "snapshot/builder.h"
-#include "record/copies.h"
+#include "base/forward.h"
 #include "region/region.h"
 
 #define UNKNOWN_2 KHPROF_UNKNOWN, KHPROF_UNKNOWN

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "region/region.h"
-#include "record/copies.h"
+#include "base/forward.h"
 #include "snapshot/subtract.h"
 
 static uint64_t end_of(const struct khprof_snapshot *snapshot)

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The growth of queues, caches, retries, indexed counters, events, backends and readings. */
-#include "region/readings.h"
+#include "snapshot/readings.h"
 #include "region/region.h"
 #include "snapshot/subtract.h"
 

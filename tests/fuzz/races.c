@@ -12,6 +12,7 @@
 #include "require.h"
 #include "runs.h"
 #include "work.h"
+#include "lib/base/rseq.h"
 
 #define THREADS 3
 #define SNAPSHOTS 10

@@ -6,6 +6,7 @@
 #include <sys/syscall.h>
 
 #include "harness.h"
+#include "lib/base/rseq.h"
 
 #ifdef KHPROF_HAVE_RSEQ
 #include <sys/rseq.h>

@@ -4,6 +4,7 @@
  * spelled out here, so that a change to the header and the library together still fails.
  */
 #include "harness.h"
+#include "lib/base/rseq.h"
 
 TEST(epoch_is_nonzero_just_during_a_run)
 {

@@ -5,6 +5,7 @@
 #include "clock_source.h"
 #include "device.h"
 #include "harness.h"
+#include "lib/base/clock.h"
 
 FIXTURE(clock) {
 };

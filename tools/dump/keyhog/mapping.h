@@ -4,7 +4,7 @@
 #define DUMP_KEYHOG_MAPPING_H
 
 #include "keyhog/node.h"
-#include "lib/region/readings.h"
+#include "lib/snapshot/readings.h"
 
 #define NS_PER_MS UINT64_C(1000000)
 

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "lib/region/readings.h"
+#include "lib/snapshot/readings.h"
 
 const char *const keyhog_stages[] = {
 #define KHPROF_PREDEFINED_STAGE(number, symbol, name, macro_stage) name,

@@ -9,7 +9,7 @@
 #include "model/fields.h"
 #include "findings/findings.h"
 #include "model/quantity.h"
-#include "lib/region/readings.h"
+#include "lib/snapshot/readings.h"
 
 void join_rows(const struct records *parts, size_t offset, size_t row_size)
 {

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "capture/heap/heap.h"
-#include "lib/region/names.h"
+#include "lib/base/text.h"
 #include "model/quantity.h"
 
 #define NAMES_SHOWN 5

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "capture/heap/heap.h"
-#include "lib/region/names.h"
+#include "lib/base/text.h"
 
 struct heap_source {
 	struct source source;

@@ -9,6 +9,7 @@
 #include "lib/base/clock.h"
 #include "cmd/doctor/doctor.h"
 #include "lib/observe/observer.h"
+#include "lib/base/rseq.h"
 
 #define ALLOW_IO "/sys/module/khprof/parameters/allow_io"
 #define CLOCKS "/sys/devices/system/clocksource/clocksource0/"

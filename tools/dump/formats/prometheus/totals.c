@@ -7,7 +7,7 @@
 #include <time.h>
 
 #include "base/errors.h"
-#include "lib/region/names.h"
+#include "lib/base/text.h"
 #include "formats/prometheus/prometheus.h"
 #include "formats/prometheus/family.h"
 #include "formats/prometheus/sums.h"

@@ -3,8 +3,8 @@
  * The collectors and what each reads, under the record's names. Regions hold
  * readings by their place in this list, so it grows only at its end.
  */
-#ifndef KHPROF_REGION_READINGS_H
-#define KHPROF_REGION_READINGS_H
+#ifndef KHPROF_SNAPSHOT_READINGS_H
+#define KHPROF_SNAPSHOT_READINGS_H
 
 /* X(symbol, name) */
 #define KHPROF_COLLECTOR_LIST(X)             \
@@ -63,4 +63,4 @@
 	X(PRESSURE, max_zone_millicelsius, LEVEL)          \
 	X(PRESSURE, throttle_events, LEVEL)
 
-#endif /* KHPROF_REGION_READINGS_H */
+#endif /* KHPROF_SNAPSHOT_READINGS_H */

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* How many names of each kind a run holds. Laying out a region needs nothing else of names.c. */
-#include "region/names.h"
+#include "base/limits.h"
+
+#include "base/compiler.h"
+#include "base/text.h"
 
 const uint32_t khprof_own_name_room[KHPROF_KINDS] = {
 	[KHPROF_KIND_COUNTER] = KHPROF_OWN_COUNTERS,
@@ -36,4 +38,15 @@ uint32_t khprof_name_room(int kind)
 	for (i = 0; i < KHPROF_COUNT_OF(predefined_kinds); i++)
 		count += predefined_kinds[i] == kind;
 	return count;
+}
+
+bool khprof_label_keys_fit(const char *list)
+{
+	size_t count = 0, length;
+
+	while (khprof_next_item(&list, &length)) {
+		if (length > KHPROF_NAME_MAX || ++count > KHPROF_MAX_LABEL_KEYS)
+			return false;
+	}
+	return true;
 }

@@ -3,8 +3,8 @@
  * Values below 16 have a bucket each; above that, each power of two has eight.
  * A bucket's middle is then within 6.25% of any value in it.
  */
-#ifndef KHPROF_REGION_HISTOGRAM_H
-#define KHPROF_REGION_HISTOGRAM_H
+#ifndef KHPROF_BASE_HISTOGRAM_H
+#define KHPROF_BASE_HISTOGRAM_H
 
 #include "khprof.h"
 
@@ -27,4 +27,4 @@ static inline uint64_t khprof_bucket_high(uint32_t bucket)
 	return bucket + 1 < KHPROF_BUCKETS ? khprof_bucket_low(bucket + 1) - 1 : UINT64_MAX;
 }
 
-#endif /* KHPROF_REGION_HISTOGRAM_H */
+#endif /* KHPROF_BASE_HISTOGRAM_H */

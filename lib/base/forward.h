@@ -1,0 +1,98 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * A process may hold several copies of the library, as when a plug-in links the
+ * static one. The copy in the object that was loaded first leads: it keeps all
+ * the state, and the others forward every call to it. They find it by an ELF note,
+ * which no linker option hides.
+ */
+#ifndef KHPROF_BASE_FORWARD_H
+#define KHPROF_BASE_FORWARD_H
+
+#include "base/compiler.h"
+#include "khprof.h"
+
+/* Copies of any versions meet through this list, so it grows only at its end. */
+#define KHPROF_FORWARDED(X)         \
+	X(call_span_begin)          \
+	X(call_span_end)            \
+	X(call_span_next)           \
+	X(call_span_begin_as)       \
+	X(call_span_begin_labelled) \
+	X(call_span_begin_counter)  \
+	X(call_span_suspend)        \
+	X(call_span_resume)         \
+	X(call_context_capture)     \
+	X(call_context_enter)       \
+	X(call_set_origin)          \
+	X(call_add_bytes)           \
+	X(call_add)                 \
+	X(call_add_indexed)         \
+	X(call_set)                 \
+	X(call_observe)             \
+	X(call_enqueue)             \
+	X(call_dequeue)             \
+	X(call_set_depth)           \
+	X(call_cache_hit)           \
+	X(call_cache_miss)          \
+	X(call_retry)               \
+	X(call_emit)                \
+	X(call_annotate)            \
+	X(call_emit_sampled)        \
+	X(call_route_batch)         \
+	X(call_note_alloc)          \
+	X(call_note_free)           \
+	X(call_job_begin)           \
+	X(call_job_enter)           \
+	X(call_job_leave)           \
+	X(call_job_end)             \
+	X(stage_define)             \
+	X(counter_define)           \
+	X(gauge_define)             \
+	X(distribution_define)      \
+	X(indexed_define)           \
+	X(queue_define)             \
+	X(cache_define)             \
+	X(event_define)             \
+	X(annotation_define)        \
+	X(identify)                 \
+	X(transition)               \
+	X(verbosity)                \
+	X(set_verbosity)            \
+	X(snapshot_take)            \
+	X(snapshot_subtract)        \
+	X(snapshot_run)             \
+	X(snapshot_stage)           \
+	X(snapshot_metric)          \
+	X(snapshot_find_stage)      \
+	X(snapshot_find_metric)     \
+	X(snapshot_free)            \
+	X(save)
+
+#define KHPROF_COPY_MEMBER(name) __typeof__(khprof_##name) *(name);
+
+/* What a copy offers the others. The leader is copy 0. */
+struct khprof_copy {
+	uint64_t size;
+	/* Returns the follower's number, or 0 if there are too many. *@epoch is kept current. */
+	unsigned int (*follow)(uint32_t *epoch);
+	void (*unfollow)(unsigned int copy);
+	int (*start)(unsigned int copy, const struct khprof_options *options,
+		     struct khprof_run **run);
+	int (*finish)(unsigned int copy, struct khprof_run *run, enum khprof_state status);
+	KHPROF_FORWARDED(KHPROF_COPY_MEMBER)
+};
+
+/*
+ * NULL in the leader. It is weak, so that code which only decodes runs, such as the
+ * heap profiler's, can be linked without copies.c and its note.
+ */
+const struct khprof_copy *khprof_leader __attribute__((weak)) KHPROF_HIDDEN;
+
+/* For the public functions of the list, before they touch any state. */
+#define KHPROF_FORWARD(name, ...)                                \
+	do {                                                     \
+		if (__builtin_expect(khprof_leader != NULL, 0))  \
+			return khprof_leader->name(__VA_ARGS__); \
+	} while (0)
+
+#endif /* KHPROF_BASE_FORWARD_H */

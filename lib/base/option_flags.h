@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The bits of khprof_options.flags that are not public. They share the word with the flags of
+ * khprof.h, which grow from bit 0, and khprof_start() refuses them.
+ */
+#ifndef KHPROF_BASE_OPTION_FLAGS_H
+#define KHPROF_BASE_OPTION_FLAGS_H
+
+/* Variables whose values were not understood. These are among the options' flags too. */
+#define KHPROF_BAD_TIMELINE (1U << 20)
+#define KHPROF_BAD_HARDWARE_COUNTERS (1U << 21)
+#define KHPROF_BAD_STAGE_LOG (1U << 22)
+#define KHPROF_BAD_VERBOSITY (1U << 23)
+#define KHPROF_BAD_VARIABLES (0xfU << 20)
+
+/* Flags that the library adds to checked options, below those of observer.h. */
+#define KHPROF_OPTION_LABEL_ROOM (1U << 24)
+#define KHPROF_OPTION_BAD_MEASURE (1U << 25)
+
+/* More flags for the options of a run that an observer makes. */
+#define KHPROF_OBSERVE_SYSCALLS (1U << 31) /* asks for KHPROF_RUN_SYSCALLS */
+#define KHPROF_OBSERVE_FUTEXES (1U << 30) /* asks for KHPROF_RUN_FUTEXES */
+#define KHPROF_OBSERVE_MONOTONIC (1U << 29) /* the run's clock is one that perf can use */
+
+#endif /* KHPROF_BASE_OPTION_FLAGS_H */

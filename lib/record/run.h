@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: MIT */
+/* The run that the process is recording into. */
+#ifndef KHPROF_RECORD_RUN_H
+#define KHPROF_RECORD_RUN_H
+
+#include "backend/run.h"
+
+/* The epoch, or between runs a value that no thread's plain_epoch has. */
+extern uint32_t khprof_plain_gate __attribute__((visibility("hidden")));
+
+/* The run that is going, connected first in a forked child, or NULL. Needs the lock. */
+struct khprof_run *khprof_current_run(void);
+
+/* The same without the lock, and so NULL in a child that has yet to connect. */
+const struct khprof_run *khprof_connected_run(void);
+
+/* For the copy of this number; see copies.h. */
+int khprof_start_as(unsigned int copy, const struct khprof_options *options,
+		    struct khprof_run **run);
+int khprof_finish_as(unsigned int copy, struct khprof_run *run, enum khprof_state status);
+/* That copy is being unloaded. Needs the lock. */
+void khprof_forget_holder(unsigned int copy);
+
+/* Saves an unfinished run to KHPROF_OUTPUT, if that is set. @code is -1 if unknown. */
+void khprof_save_at_exit(int code);
+/* Gives back every run's memory, once no thread can come into this code again. */
+void khprof_free_runs(void);
+
+/* names.c. Gives every name defined so far its row in @run. Needs the lock. */
+void khprof_names_bind(struct khprof_run *run);
+
+#endif /* KHPROF_RECORD_RUN_H */
