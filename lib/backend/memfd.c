@@ -83,7 +83,7 @@ static int try_descriptor(struct khprof_file *memfd, struct khprof_region *regio
 	if (shared != MAP_FAILED) {
 		region->layout = *shared;
 		munmap((void *)(uintptr_t)shared, sizeof(*shared));
-		if (khprof_trail_id(region->layout.id) == id &&
+		if (khprof_run_marker_id(region->layout.id) == id &&
 		    region->layout.region_size <= (uint64_t)status.st_size &&
 		    !khprof_region_accept(region, false))
 			return 0;
@@ -101,12 +101,12 @@ static int duplicate_if_sealed(int fd)
 }
 
 /* For when something in between has closed its descriptors, as Python's subprocess does. */
-static int open_wrappers(const struct khprof_trail *trail)
+static int open_wrappers(const struct khprof_run_marker *marker)
 {
 	static const char expected[] = "/memfd:khprof";
 	char path[64], target[sizeof(expected) - 1];
 
-	snprintf(path, sizeof(path), "/proc/%d/fd/%d", (int)trail->wrapper, trail->fd);
+	snprintf(path, sizeof(path), "/proc/%d/fd/%d", (int)marker->wrapper, marker->fd);
 	if (readlink(path, target, sizeof(target)) != sizeof(target) ||
 	    memcmp(target, expected, sizeof(target)))
 		return -1;
@@ -115,13 +115,13 @@ static int open_wrappers(const struct khprof_trail *trail)
 
 int khprof_memfd_find(struct khprof_file *memfd, struct khprof_region *region)
 {
-	struct khprof_trail trail;
+	struct khprof_run_marker marker;
 
-	if (!khprof_trail_find(&trail))
+	if (!khprof_run_marker_find(&marker))
 		return -ENOENT;
-	if (!try_descriptor(memfd, region, trail.id, duplicate_if_sealed(trail.fd)) ||
-	    !try_descriptor(memfd, region, trail.id, open_wrappers(&trail)))
+	if (!try_descriptor(memfd, region, marker.id, duplicate_if_sealed(marker.fd)) ||
+	    !try_descriptor(memfd, region, marker.id, open_wrappers(&marker)))
 		return 0;
-	khprof_trail_report_refusal(&trail);
+	khprof_run_marker_report_refusal(&marker);
 	return -ENOENT;
 }

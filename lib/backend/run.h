@@ -36,7 +36,7 @@ struct khprof_local {
 	struct khprof_sampler *sampler; /* the creator's */
 
 	/* Userspace mode. */
-	struct khprof_lane *lane;
+	struct khprof_process_state *process_state;
 	struct khprof_kernel first_usage;
 	struct khprof_kernel state_usage; /* at the last change of state */
 	uint64_t state_ns;

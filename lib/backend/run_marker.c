@@ -26,30 +26,30 @@
 
 #define SOCKET_TYPE (SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK)
 
-uint32_t khprof_trail_id(uint64_t run_id)
+uint32_t khprof_run_marker_id(uint64_t run_id)
 {
 	return (uint32_t)LOW(run_id, ID_BITS);
 }
 
-bool khprof_trail_decode(uint64_t mark, struct khprof_trail *trail)
+bool khprof_run_marker_decode(uint64_t word, struct khprof_run_marker *marker)
 {
-	trail->wrapper = (pid_t)LOW(mark >> PID_SHIFT, PID_BITS);
-	trail->fd = (int)LOW(mark >> FD_SHIFT, FD_BITS);
-	trail->id = khprof_trail_id(mark);
-	return mark >> TAG_SHIFT == TAG;
+	marker->wrapper = (pid_t)LOW(word >> PID_SHIFT, PID_BITS);
+	marker->fd = (int)LOW(word >> FD_SHIFT, FD_BITS);
+	marker->id = khprof_run_marker_id(word);
+	return word >> TAG_SHIFT == TAG;
 }
 
-static bool find_mark(struct khprof_trail *trail, struct rlimit *limit)
+static bool find_in_limit(struct khprof_run_marker *marker, struct rlimit *limit)
 {
-	return !getrlimit(RLIMIT_LOCKS, limit) && khprof_trail_decode(limit->rlim_cur, trail);
+	return !getrlimit(RLIMIT_LOCKS, limit) && khprof_run_marker_decode(limit->rlim_cur, marker);
 }
 
-int khprof_trail_erase(void)
+int khprof_run_marker_erase(void)
 {
-	struct khprof_trail outer;
+	struct khprof_run_marker outer;
 	struct rlimit limit;
 
-	if (find_mark(&outer, &limit)) {
+	if (find_in_limit(&outer, &limit)) {
 		limit.rlim_cur = limit.rlim_max;
 		if (setrlimit(RLIMIT_LOCKS, &limit))
 			return -errno;
@@ -57,26 +57,27 @@ int khprof_trail_erase(void)
 	return unsetenv(VARIABLE) ? -errno : 0;
 }
 
-int khprof_trail_leave(const struct khprof_trail *trail, uint64_t run_id)
+int khprof_run_marker_leave(const struct khprof_run_marker *marker, uint64_t run_id)
 {
-	const int err = khprof_trail_erase();
+	const int err = khprof_run_marker_erase();
 	struct rlimit limit;
 	char text[64];
 
 	if (err)
 		return err;
 	/* Under a hard limit that is too low for the mark, the variable has to do. */
-	if (!(trail->fd >> FD_BITS) && !getrlimit(RLIMIT_LOCKS, &limit)) {
-		limit.rlim_cur = (rlim_t)(TAG << TAG_SHIFT | (uint64_t)trail->wrapper << PID_SHIFT |
-					  (uint64_t)trail->fd << FD_SHIFT | trail->id);
+	if (!(marker->fd >> FD_BITS) && !getrlimit(RLIMIT_LOCKS, &limit)) {
+		limit.rlim_cur = (rlim_t)(TAG << TAG_SHIFT |
+					  (uint64_t)marker->wrapper << PID_SHIFT |
+					  (uint64_t)marker->fd << FD_SHIFT | marker->id);
 		setrlimit(RLIMIT_LOCKS, &limit);
 	}
-	snprintf(text, sizeof(text), "%d:%d:%d:%" PRIx64, trail->fd, (int)trail->wrapper, trail->fd,
-		 run_id);
+	snprintf(text, sizeof(text), "%d:%d:%d:%" PRIx64, marker->fd, (int)marker->wrapper,
+		 marker->fd, run_id);
 	return setenv(VARIABLE, text, 1) ? -errno : 0;
 }
 
-static bool find_variable(struct khprof_trail *trail)
+static bool find_in_variable(struct khprof_run_marker *marker)
 {
 	const char *text = secure_getenv(VARIABLE);
 	uint64_t id;
@@ -85,34 +86,34 @@ static bool find_variable(struct khprof_trail *trail)
 	if (!text)
 		return false;
 	strtoul(text, &end, 10);
-	trail->wrapper = *end == ':' ? (pid_t)strtol(end + 1, &end, 10) : 0;
-	trail->fd = *end == ':' ? (int)strtol(end + 1, &end, 10) : 0;
+	marker->wrapper = *end == ':' ? (pid_t)strtol(end + 1, &end, 10) : 0;
+	marker->fd = *end == ':' ? (int)strtol(end + 1, &end, 10) : 0;
 	id = *end == ':' ? strtoull(end + 1, &end, 16) : 0;
-	trail->id = khprof_trail_id(id);
+	marker->id = khprof_run_marker_id(id);
 	return id && !*end;
 }
 
 /* The mark comes first, since a launcher may hand down an environment that it saved earlier. */
-bool khprof_trail_find(struct khprof_trail *trail)
+bool khprof_run_marker_find(struct khprof_run_marker *marker)
 {
 	struct rlimit limit;
 
-	return find_mark(trail, &limit) || find_variable(trail);
+	return find_in_limit(marker, &limit) || find_in_variable(marker);
 }
 
 /* An abstract address, so that no file is left behind. Returns its size. */
-static socklen_t address_of(const struct khprof_trail *trail, struct sockaddr_un *address)
+static socklen_t address_of(const struct khprof_run_marker *marker, struct sockaddr_un *address)
 {
 	*address = (struct sockaddr_un){ .sun_family = AF_UNIX };
 	return (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 +
 			   (size_t)snprintf(address->sun_path + 1, sizeof(address->sun_path) - 1,
-					    "khprof-%d-%x", (int)trail->wrapper, trail->id));
+					    "khprof-%d-%x", (int)marker->wrapper, marker->id));
 }
 
-void khprof_trail_report_refusal(const struct khprof_trail *trail)
+void khprof_run_marker_report_refusal(const struct khprof_run_marker *marker)
 {
 	struct sockaddr_un address;
-	const socklen_t size = address_of(trail, &address);
+	const socklen_t size = address_of(marker, &address);
 	const int fd = socket(AF_UNIX, SOCKET_TYPE, 0);
 
 	if (fd < 0)
@@ -122,14 +123,14 @@ void khprof_trail_report_refusal(const struct khprof_trail *trail)
 	close(fd);
 }
 
-int khprof_trail_listen(const struct khprof_trail *trail)
+int khprof_run_marker_listen(const struct khprof_run_marker *marker)
 {
 	struct sockaddr_un address;
-	const socklen_t size = address_of(trail, &address);
+	const socklen_t size = address_of(marker, &address);
 	const int fd = socket(AF_UNIX, SOCKET_TYPE, 0);
 
-	if (fd < 0 ||
-	    (!bind(fd, (struct sockaddr *)&address, size) && !listen(fd, KHPROF_TRAIL_BACKLOG)))
+	if (fd < 0 || (!bind(fd, (struct sockaddr *)&address, size) &&
+		       !listen(fd, KHPROF_RUN_MARKER_BACKLOG)))
 		return fd;
 	close(fd);
 	return -1;

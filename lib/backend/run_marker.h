@@ -13,29 +13,29 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-#define KHPROF_TRAIL_BACKLOG 4096
+#define KHPROF_RUN_MARKER_BACKLOG 4096
 
-struct khprof_trail {
+struct khprof_run_marker {
 	pid_t wrapper;
 	int fd; /* the memfd's, in the wrapper and in whoever has not closed it */
-	uint32_t id; /* see khprof_trail_id() */
+	uint32_t id; /* see khprof_run_marker_id() */
 };
 
 /* The part of a run's id that a trail has room for. */
-uint32_t khprof_trail_id(uint64_t run_id);
+uint32_t khprof_run_marker_id(uint64_t run_id);
 
 /* For a wrapper's child. Either replaces an outer wrapper's trail. They return 0 or -errno. */
-int khprof_trail_leave(const struct khprof_trail *trail, uint64_t run_id);
-int khprof_trail_erase(void);
+int khprof_run_marker_leave(const struct khprof_run_marker *marker, uint64_t run_id);
+int khprof_run_marker_erase(void);
 
 /* The calling process's. Without one, this takes a single system call. */
-bool khprof_trail_find(struct khprof_trail *trail);
+bool khprof_run_marker_find(struct khprof_run_marker *marker);
 /* From the value of some process's limit. */
-bool khprof_trail_decode(uint64_t mark, struct khprof_trail *trail);
+bool khprof_run_marker_decode(uint64_t word, struct khprof_run_marker *marker);
 
 /* A process that cannot join tells the wrapper by connecting to it. Nothing else passes. */
-void khprof_trail_report_refusal(const struct khprof_trail *trail);
+void khprof_run_marker_report_refusal(const struct khprof_run_marker *marker);
 /* Returns the socket that it connects to, which does not block, or -1. */
-int khprof_trail_listen(const struct khprof_trail *trail);
+int khprof_run_marker_listen(const struct khprof_run_marker *marker);
 
 #endif /* KHPROF_BACKEND_RUN_MARKER_H */

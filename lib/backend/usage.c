@@ -85,12 +85,12 @@ size_t khprof_usage_add_io(struct khprof_kernel *kernel, struct khprof_file *io)
 
 void khprof_note_own_reads(struct khprof_run *run, struct khprof_reads reads)
 {
-	struct khprof_ledger *ledger = khprof_ledger(&run->region);
+	struct khprof_userspace_state *userspace = khprof_userspace_state(&run->region);
 
 	run->local->own_reads += reads.calls;
 	run->local->own_chars += reads.chars;
-	khprof_fetch_add(&ledger->own_reads, reads.calls);
-	khprof_fetch_add(&ledger->own_chars, reads.chars);
+	khprof_fetch_add(&userspace->own_reads, reads.calls);
+	khprof_fetch_add(&userspace->own_chars, reads.chars);
 }
 
 static bool read_own(struct khprof_run *run, const char *path, char *text, size_t size)

@@ -8,12 +8,12 @@
 
 static bool has_ended(const struct khprof_run *run)
 {
-	return khprof_load(&khprof_ledger(&run->region)->ended);
+	return khprof_load(&khprof_userspace_state(&run->region)->ended);
 }
 
 static bool is_registered_process(const struct khprof_run *run)
 {
-	return khprof_load(&khprof_ledger(&run->region)->pid) == (uint64_t)getpid();
+	return khprof_load(&khprof_userspace_state(&run->region)->pid) == (uint64_t)getpid();
 }
 
 /* The mapping is all that a process needs; forked children inherit it. */
@@ -34,8 +34,8 @@ static int join(struct khprof_run *run)
 		err = map_and_close(run, &memfd);
 	if (err || has_ended(run))
 		return -ENOENT;
-	khprof_ledger_disown(run);
-	khprof_census_take(run, true);
+	khprof_userspace_disown(run);
+	khprof_thread_scan(run, true);
 	run->local->first_usage = khprof_process_usage(run);
 	return 0;
 }
@@ -58,9 +58,9 @@ static int begin(struct khprof_run *run)
 
 	khprof_children_begin(&run->local->children, &reads);
 	khprof_note_own_reads(run, reads);
-	khprof_census_begin(run);
-	khprof_ledger_transition(run, KHPROF_STATE_CREATED, true);
-	khprof_ledger_begin(&run->region, run->local->state_ns);
+	khprof_thread_scan_begin(run);
+	khprof_userspace_transition(run, KHPROF_STATE_CREATED, true);
+	khprof_userspace_begin(&run->region, run->local->state_ns);
 	run->local->first_usage = run->local->state_usage;
 	return 0;
 }
@@ -73,14 +73,14 @@ static int inherit(struct khprof_run *run)
 
 static int transition(struct khprof_run *run, enum khprof_state state)
 {
-	const struct khprof_lane *lane = run->local->lane;
+	const struct khprof_process_state *process = run->local->process_state;
 
 	if (has_ended(run))
 		return -ESRCH;
 	if (is_registered_process(run))
-		khprof_store(&khprof_ledger(&run->region)->said, 0);
-	if (!lane || state != KHPROF_STATE_CREATED || khprof_load(&lane->state) != state)
-		khprof_ledger_transition(run, state, true);
+		khprof_store(&khprof_userspace_state(&run->region)->given_status, 0);
+	if (!process || state != KHPROF_STATE_CREATED || khprof_load(&process->state) != state)
+		khprof_userspace_transition(run, state, true);
 	return 0;
 }
 
@@ -93,13 +93,13 @@ static void sample(struct khprof_run *run, enum khprof_moment moment)
 		khprof_sample(sampler, &run->region, moment);
 		khprof_note_own_reads(run, sampler->reads);
 	}
-	khprof_census_take(run, false);
+	khprof_thread_scan(run, false);
 }
 
 /* As when a program has become a daemon. In a pid namespace of its own, a fork cannot tell. */
 static bool has_outlived_creator(struct khprof_run *run)
 {
-	const pid_t first = (pid_t)khprof_load(&khprof_ledger(&run->region)->pid);
+	const pid_t first = (pid_t)khprof_load(&khprof_userspace_state(&run->region)->pid);
 
 	return run->created && first > 0 && getppid() && khprof_has_exited(run, first);
 }
@@ -112,8 +112,8 @@ static void leave(struct khprof_run *run, enum khprof_state status, bool watched
 	local->ends_run = local->creator || (watched && has_outlived_creator(run));
 	/* Nobody will ever see a run that its creator ends without a snapshot. */
 	if (watched || !local->creator) {
-		khprof_ledger_leave(run);
-		khprof_ledger_transition(run, status, false);
+		khprof_userspace_leave(run);
+		khprof_userspace_transition(run, status, false);
 		sample(run, KHPROF_AT_END);
 	}
 	local->finished = true;
@@ -121,17 +121,17 @@ static void leave(struct khprof_run *run, enum khprof_state status, bool watched
 
 static int finish(struct khprof_run *run, enum khprof_state status, bool watched)
 {
-	struct khprof_ledger *ledger = khprof_ledger(&run->region);
+	struct khprof_userspace_state *userspace = khprof_userspace_state(&run->region);
 
 	if (run->created && !run->local->creator && has_ended(run))
 		return -ESRCH;
 	leave(run, status, watched);
 	if (run->local->creator || is_registered_process(run))
-		khprof_store(&ledger->said, (uint64_t)status);
+		khprof_store(&userspace->given_status, (uint64_t)status);
 	else if (status == KHPROF_STATE_FAILED)
-		khprof_store(&ledger->member_failed, 1);
+		khprof_store(&userspace->member_failed, 1);
 	if (run->local->creator)
-		khprof_store(&ledger->ended, 1);
+		khprof_store(&userspace->ended, 1);
 	return 0;
 }
 
@@ -144,7 +144,7 @@ static int exit_process(struct khprof_run *run, int code)
 	run->local->exited = code >= 0;
 	run->local->exit_code = code;
 	if (run->local->creator && code > 0)
-		khprof_store(&khprof_ledger(&run->region)->ended, 1);
+		khprof_store(&khprof_userspace_state(&run->region)->ended, 1);
 	return 0;
 }
 
@@ -168,7 +168,7 @@ static int snapshot(struct khprof_run *run, struct khprof_snapshot **result)
 		.run = run,
 		.sampler = local->sampler,
 		.pid = getpid(),
-		.start_ns = khprof_load(&khprof_ledger(&run->region)->start_ns),
+		.start_ns = khprof_load(&khprof_userspace_state(&run->region)->start_ns),
 		.ended = local->ends_run,
 		.exited = local->ends_run && local->exited,
 		.wait_status = local->exited ? local->exit_code << 8 : 0,
@@ -182,7 +182,7 @@ static int snapshot(struct khprof_run *run, struct khprof_snapshot **result)
 	if (!local->finished)
 		sample(run, KHPROF_MEANWHILE);
 	khprof_text_read(account.program, program_invocation_short_name, sizeof(account.program));
-	return khprof_ledger_snapshot(&run->region, &account, result);
+	return khprof_userspace_snapshot(&run->region, &account, result);
 }
 
 const struct khprof_backend khprof_userspace_backend = {
@@ -190,8 +190,8 @@ const struct khprof_backend khprof_userspace_backend = {
 	.create = create,
 	.begin = begin,
 	.inherit = inherit,
-	.enter_thread = khprof_ledger_enter_thread,
-	.exit_thread = khprof_ledger_exit_thread,
+	.enter_thread = khprof_userspace_enter_thread,
+	.exit_thread = khprof_userspace_exit_thread,
 	.transition = transition,
 	.finish = finish,
 	.exit_process = exit_process,

@@ -46,33 +46,34 @@ bool khprof_has_exited(struct khprof_run *run, pid_t pid);
 void khprof_note_own_reads(struct khprof_run *run, struct khprof_reads reads);
 
 /* userspace_threads.c. The threads that a @baseline finds count from then on. */
-void khprof_census_take(struct khprof_run *run, bool baseline);
+void khprof_thread_scan(struct khprof_run *run, bool baseline);
 /*
  * A quicker baseline, for a run's creator. Of many threads it only takes the ids,
- * and each counts from its khprof_census_enter() or from the next census.
+ * and each counts from its khprof_thread_scan_enter() or from the next census.
  */
-void khprof_census_begin(struct khprof_run *run);
-void khprof_census_enter(struct khprof_run *run);
+void khprof_thread_scan_begin(struct khprof_run *run);
+void khprof_thread_scan_enter(struct khprof_run *run);
 /* The calling thread is about to exit. */
-void khprof_census_exit(struct khprof_run *run);
-struct khprof_thread_totals khprof_census_totals(const struct khprof_region *region,
-						 const struct khprof_kernel *totals);
+void khprof_thread_scan_exit(struct khprof_run *run);
+struct khprof_thread_totals khprof_thread_scan_totals(const struct khprof_region *region,
+						      const struct khprof_kernel *totals);
 
 /* ledger.c. All are called with the lock held. */
-void khprof_ledger_begin(const struct khprof_region *region, uint64_t now);
-int khprof_ledger_enter_thread(struct khprof_run *run);
-void khprof_ledger_exit_thread(struct khprof_run *run, uint32_t slot);
+void khprof_userspace_begin(const struct khprof_region *region, uint64_t now);
+int khprof_userspace_enter_thread(struct khprof_run *run);
+void khprof_userspace_exit_thread(struct khprof_run *run, uint32_t slot);
 /* Closes the rows of the calling process's threads. */
-void khprof_ledger_leave(struct khprof_run *run);
+void khprof_userspace_leave(struct khprof_run *run);
 /* Closes the process's state row, and with @reopen begins one for @state. */
-void khprof_ledger_transition(struct khprof_run *run, enum khprof_state state, bool reopen);
+void khprof_userspace_transition(struct khprof_run *run, enum khprof_state state, bool reopen);
 /* Closes what an earlier program with this process's pid left open. */
-void khprof_ledger_disown(struct khprof_run *run);
-struct khprof_kernel khprof_tally_read(const struct khprof_tally *tally, uint64_t *wall_ns);
-uint32_t khprof_ledger_slots_used(const struct khprof_region *region);
+void khprof_userspace_disown(struct khprof_run *run);
+struct khprof_kernel khprof_usage_sum_read(const struct khprof_usage_sum *sum, uint64_t *wall_ns);
+uint32_t khprof_userspace_slots_used(const struct khprof_region *region);
 
 /* ledger_snapshot.c */
-int khprof_ledger_snapshot(const struct khprof_region *region, const struct khprof_account *account,
-			   struct khprof_snapshot **result);
+int khprof_userspace_snapshot(const struct khprof_region *region,
+			      const struct khprof_account *account,
+			      struct khprof_snapshot **result);
 
 #endif /* KHPROF_BACKEND_USERSPACE_H */

@@ -13,14 +13,14 @@ static void add_folds(struct khprof_decoder *decoder)
 	for (i = 0; i < khprof_rows(region, KHPROF_TABLE_FOLDS); i++) {
 		const struct khprof_fold_row *fold = khprof_shared(region, KHPROF_TABLE_FOLDS, i);
 		struct khprof_task_row task = { .name = "",
-						.folded = khprof_acquire(&fold->tally.count) };
+						.folded = khprof_acquire(&fold->sum.count) };
 		struct khprof_name name;
 
 		if (!task.folded)
 			continue;
 		if (khprof_name_read(&fold->name, &name))
 			task.name = khprof_keep_text(decoder->snapshot, name.text);
-		task.kernel = khprof_tally_read(&fold->tally, &task.wall_ns);
+		task.kernel = khprof_usage_sum_read(&fold->sum, &task.wall_ns);
 		khprof_decode_task(decoder, task, KHPROF_NO_SLOT, 0);
 	}
 }
@@ -64,13 +64,13 @@ static void add_thread(struct khprof_decoder *decoder, const struct khprof_accou
 static void add_closed_states(struct khprof_decoder *decoder)
 {
 	const struct khprof_region *region = decoder->region;
-	const uint64_t logged = khprof_load(&khprof_ledger(region)->states_logged);
+	const uint64_t logged = khprof_load(&khprof_userspace_state(region)->states_logged);
 	const uint32_t room = khprof_rows(region, KHPROF_TABLE_STATE_LOG);
 	uint64_t i;
 
 	for (i = logged > room ? logged - room : 0; i < logged; i++) {
-		const struct khprof_log_row *from = khprof_shared(region, KHPROF_TABLE_STATE_LOG,
-								  i % room);
+		const struct khprof_state_log_row *from =
+			khprof_shared(region, KHPROF_TABLE_STATE_LOG, i % room);
 		const bool ready = khprof_acquire(&from->number) == i + 1;
 		const struct khprof_state_row row = { from->state % KHPROF_RUN_STATES,
 						      (uint32_t)from->pid,
@@ -86,12 +86,12 @@ static void add_closed_states(struct khprof_decoder *decoder)
 			khprof_append(decoder->snapshot, states, row);
 	}
 	for (i = 0; i < KHPROF_RUN_STATES; i++) {
-		const struct khprof_tally *tally = khprof_shared(region, KHPROF_TABLE_STATE_TOTALS,
-								 i);
+		const struct khprof_usage_sum *sum = khprof_shared(region,
+								   KHPROF_TABLE_STATE_TOTALS, i);
 		struct khprof_state_total_row total = { .state = i,
-							.count = khprof_acquire(&tally->count) };
+							.count = khprof_acquire(&sum->count) };
 
-		total.kernel = khprof_tally_read(tally, &total.wall_ns);
+		total.kernel = khprof_usage_sum_read(sum, &total.wall_ns);
 		if (total.count)
 			khprof_append(decoder->snapshot, state_totals, total);
 	}
@@ -103,24 +103,24 @@ static void add_open_states(struct khprof_decoder *decoder, const struct khprof_
 	struct khprof_snapshot *snapshot = decoder->snapshot;
 	uint32_t i;
 
-	for (i = 0; i < khprof_rows(decoder->region, KHPROF_TABLE_LANES); i++) {
-		const struct khprof_lane *lane = khprof_shared(decoder->region, KHPROF_TABLE_LANES,
-							       i);
+	for (i = 0; i < khprof_rows(decoder->region, KHPROF_TABLE_PROCESS_STATES); i++) {
+		const struct khprof_process_state *process =
+			khprof_shared(decoder->region, KHPROF_TABLE_PROCESS_STATES, i);
 		struct khprof_state_row row = { .wall_ns = KHPROF_UNKNOWN,
 						.kernel = khprof_unknown_kernel,
 						.at_end = khprof_unknown_resources };
 
-		if (khprof_acquire(&lane->status) != KHPROF_ROW_ALIVE)
+		if (khprof_acquire(&process->status) != KHPROF_ROW_ALIVE)
 			continue;
-		row.state = khprof_load(&lane->state) % KHPROF_RUN_STATES;
-		row.pid = (uint32_t)khprof_load(&lane->pid);
-		row.start_ns = khprof_minus(khprof_load(&lane->start_ns), decoder->start_ns);
-		row.at_start = khprof_resources_from(&lane->at_start);
+		row.state = khprof_load(&process->state) % KHPROF_RUN_STATES;
+		row.pid = (uint32_t)khprof_load(&process->pid);
+		row.start_ns = khprof_minus(khprof_load(&process->start_ns), decoder->start_ns);
+		row.at_start = khprof_resources_from(&process->at_start);
 		if (row.pid == (uint64_t)account->pid)
 			row.wall_ns = khprof_minus(snapshot->run.row->wall_ns, row.start_ns);
 		if (row.pid == snapshot->summary.row->pid)
 			snapshot->summary.row->state = row.state;
-		if (local && lane == local->lane) {
+		if (local && process == local->process_state) {
 			row.at_end = account->resources;
 			row.kernel = account->totals;
 			khprof_kernel_add(&row.kernel, &local->first_usage);
@@ -138,14 +138,14 @@ static void add_open_states(struct khprof_decoder *decoder, const struct khprof_
 }
 
 static uint64_t final_status(const struct khprof_snapshot *snapshot,
-			     const struct khprof_ledger *ledger)
+			     const struct khprof_userspace_state *userspace)
 {
-	const uint64_t said = khprof_load(&ledger->said);
+	const uint64_t given_status = khprof_load(&userspace->given_status);
 
-	if (said == KHPROF_STATE_COMPLETED || said == KHPROF_STATE_FAILED)
-		return said;
+	if (given_status == KHPROF_STATE_COMPLETED || given_status == KHPROF_STATE_FAILED)
+		return given_status;
 	if (snapshot->summary.row->exit_signal != KHPROF_UNKNOWN ||
-	    khprof_load(&ledger->member_failed))
+	    khprof_load(&userspace->member_failed))
 		return KHPROF_STATE_FAILED;
 	return KHPROF_STATE_COMPLETED;
 }
@@ -233,15 +233,15 @@ static void add_machine_time(struct khprof_snapshot *snapshot, const struct khpr
 	}
 }
 
-int khprof_ledger_snapshot(const struct khprof_region *region, const struct khprof_account *account,
-			   struct khprof_snapshot **result)
+int khprof_userspace_snapshot(const struct khprof_region *region,
+			      const struct khprof_account *account, struct khprof_snapshot **result)
 {
-	const struct khprof_ledger *ledger = khprof_ledger(region);
+	const struct khprof_userspace_state *userspace = khprof_userspace_state(region);
 	struct khprof_decoder *decoder = khprof_decode_begin(region, account->start_ns);
 	struct khprof_evidence evidence = {
 		.region = region,
 		.sampler = account->sampler,
-		.threads = khprof_census_totals(region, &account->totals),
+		.threads = khprof_thread_scan_totals(region, &account->totals),
 		.io_closed = prctl(PR_GET_DUMPABLE, 0, 0, 0, 0) != 1,
 	};
 	struct khprof_snapshot *snapshot;
@@ -255,9 +255,9 @@ int khprof_ledger_snapshot(const struct khprof_region *region, const struct khpr
 	snapshot = decoder->snapshot;
 	snapshot->run.row->wall_ns = khprof_minus(account->now_ns, account->start_ns);
 	snapshot->run.row->totals = account->totals;
-	snapshot->summary.row->realtime_ns = khprof_load(&ledger->realtime_ns);
+	snapshot->summary.row->realtime_ns = khprof_load(&userspace->realtime_ns);
 	snapshot->summary.row->ended = account->ended;
-	snapshot->summary.row->pid = account->run ? (uint32_t)khprof_load(&ledger->pid) :
+	snapshot->summary.row->pid = account->run ? (uint32_t)khprof_load(&userspace->pid) :
 						    (uint64_t)account->pid;
 	if (account->exited)
 		khprof_decode_exit(snapshot, account->wait_status);
@@ -266,7 +266,7 @@ int khprof_ledger_snapshot(const struct khprof_region *region, const struct khpr
 		decoder->self_floor = account->run->local->self_floor;
 
 	add_folds(decoder);
-	used = khprof_ledger_slots_used(region);
+	used = khprof_userspace_slots_used(region);
 	for (slot = 0; slot < used; slot++)
 		add_thread(decoder, account, slot);
 	add_closed_states(decoder);
@@ -274,7 +274,7 @@ int khprof_ledger_snapshot(const struct khprof_region *region, const struct khpr
 	add_open_states(decoder, account);
 	khprof_decode_states(snapshot, closed);
 	if (account->ended)
-		snapshot->summary.row->state = final_status(snapshot, ledger);
+		snapshot->summary.row->state = final_status(snapshot, userspace);
 	add_gaps(snapshot, account);
 	add_peaks(snapshot, account);
 	add_machine_time(snapshot, region, account);

@@ -11,46 +11,45 @@
 
 #define WALL_UNKNOWN (1ULL << KHPROF_KERNEL_WORDS)
 
-void khprof_ledger_begin(const struct khprof_region *region, uint64_t now)
+void khprof_userspace_begin(const struct khprof_region *region, uint64_t now)
 {
-	struct khprof_ledger *ledger = khprof_ledger(region);
+	struct khprof_userspace_state *userspace = khprof_userspace_state(region);
 
 	khprof_pause_begin(region);
-	khprof_store(&ledger->realtime_ns, khprof_clock_ns(CLOCK_REALTIME));
-	khprof_store(&ledger->start_ns, now);
-	khprof_store(&ledger->pid, (uint64_t)getpid());
+	khprof_store(&userspace->realtime_ns, khprof_clock_ns(CLOCK_REALTIME));
+	khprof_store(&userspace->start_ns, now);
+	khprof_store(&userspace->pid, (uint64_t)getpid());
 }
 
-static void tally_add(struct khprof_tally *tally, uint64_t wall_ns,
-		      const struct khprof_kernel *kernel)
+static void add_to_sum(struct khprof_usage_sum *sum, uint64_t wall_ns,
+		       const struct khprof_kernel *kernel)
 {
 	uint64_t unknown = wall_ns == KHPROF_UNKNOWN ? WALL_UNKNOWN : 0;
 	size_t i;
 
 	if (!unknown)
-		khprof_fetch_add(&tally->wall_ns, wall_ns);
+		khprof_fetch_add(&sum->wall_ns, wall_ns);
 	for (i = 0; i < KHPROF_KERNEL_WORDS; i++) {
 		if (khprof_field(kernel, i) == KHPROF_UNKNOWN)
 			unknown |= 1ULL << i;
 		else
-			khprof_fetch_add(&khprof_fields(&tally->kernel)[i],
-					 khprof_field(kernel, i));
+			khprof_fetch_add(&khprof_fields(&sum->kernel)[i], khprof_field(kernel, i));
 	}
-	__atomic_fetch_or(&tally->unknown, unknown, __ATOMIC_RELAXED);
-	__atomic_fetch_add(&tally->count, 1, __ATOMIC_RELEASE);
+	__atomic_fetch_or(&sum->unknown, unknown, __ATOMIC_RELAXED);
+	__atomic_fetch_add(&sum->count, 1, __ATOMIC_RELEASE);
 }
 
-struct khprof_kernel khprof_tally_read(const struct khprof_tally *tally, uint64_t *wall_ns)
+struct khprof_kernel khprof_usage_sum_read(const struct khprof_usage_sum *sum, uint64_t *wall_ns)
 {
-	struct khprof_kernel kernel = khprof_kernel_from(&tally->kernel);
-	const uint64_t unknown = khprof_load(&tally->unknown);
+	struct khprof_kernel kernel = khprof_kernel_from(&sum->kernel);
+	const uint64_t unknown = khprof_load(&sum->unknown);
 	size_t i;
 
 	for (i = 0; i < KHPROF_KERNEL_FIELDS; i++) {
 		if (unknown & 1ULL << i)
 			khprof_fields(&kernel)[i] = KHPROF_UNKNOWN;
 	}
-	*wall_ns = unknown & WALL_UNKNOWN ? KHPROF_UNKNOWN : khprof_load(&tally->wall_ns);
+	*wall_ns = unknown & WALL_UNKNOWN ? KHPROF_UNKNOWN : khprof_load(&sum->wall_ns);
 	return kernel;
 }
 
@@ -64,9 +63,9 @@ static bool is_gone(pid_t pid)
 	return pid > 0 && kill(pid, 0) && errno == ESRCH;
 }
 
-uint32_t khprof_ledger_slots_used(const struct khprof_region *region)
+uint32_t khprof_userspace_slots_used(const struct khprof_region *region)
 {
-	const uint64_t used = khprof_acquire(&khprof_ledger(region)->slots_used);
+	const uint64_t used = khprof_acquire(&khprof_userspace_state(region)->slots_used);
 
 	return used < region->layout.slots.count ? (uint32_t)used : region->layout.slots.count;
 }
@@ -129,7 +128,7 @@ static void fold(const struct khprof_region *region, const struct khprof_thread_
 	khprof_text_read(name, thread->name, sizeof(name));
 	index = *name ? khprof_name_claim(region, KHPROF_TABLE_FOLDS, 1, name, 0, 0) : 0;
 	row = khprof_shared(region, KHPROF_TABLE_FOLDS, index < 0 ? 0 : (size_t)index);
-	tally_add(&row->tally, khprof_minus(thread->end_ns, thread->start_ns), &thread->usage);
+	add_to_sum(&row->sum, khprof_minus(thread->end_ns, thread->start_ns), &thread->usage);
 }
 
 /* Slots are tried in turn, so an exited thread keeps its row for as long as can be. */
@@ -143,7 +142,9 @@ static int claim_slot(struct khprof_run *run)
 
 	for (tries = 0; count && tries < 2ULL * count; tries++) {
 		const uint32_t slot =
-			(uint32_t)(khprof_fetch_add(&khprof_ledger(region)->slots_used, 1) % count);
+			(uint32_t)(khprof_fetch_add(&khprof_userspace_state(region)->slots_used,
+						    1) %
+				   count);
 		struct khprof_thread_row *row = thread_row(region, slot);
 		const pid_t pid = khprof_load(&row->pid);
 
@@ -164,12 +165,12 @@ static int claim_slot(struct khprof_run *run)
 	return -ENOSPC;
 }
 
-int khprof_ledger_enter_thread(struct khprof_run *run)
+int khprof_userspace_enter_thread(struct khprof_run *run)
 {
 	struct khprof_thread_row *row;
 	int slot;
 
-	khprof_census_enter(run);
+	khprof_thread_scan_enter(run);
 	slot = claim_slot(run);
 	if (slot < 0)
 		return slot;
@@ -182,15 +183,15 @@ int khprof_ledger_enter_thread(struct khprof_run *run)
 	return slot;
 }
 
-void khprof_ledger_exit_thread(struct khprof_run *run, uint32_t slot)
+void khprof_userspace_exit_thread(struct khprof_run *run, uint32_t slot)
 {
 	close_thread(run, slot, MEASURED);
-	khprof_census_exit(run);
+	khprof_thread_scan_exit(run);
 }
 
 static void close_own_threads(struct khprof_run *run, enum ending ending)
 {
-	const uint32_t used = khprof_ledger_slots_used(&run->region);
+	const uint32_t used = khprof_userspace_slots_used(&run->region);
 	const pid_t me = getpid();
 	uint32_t slot;
 
@@ -200,57 +201,59 @@ static void close_own_threads(struct khprof_run *run, enum ending ending)
 	}
 }
 
-void khprof_ledger_leave(struct khprof_run *run)
+void khprof_userspace_leave(struct khprof_run *run)
 {
 	close_own_threads(run, MEASURED);
 }
 
-static void log_state(const struct khprof_region *region, const struct khprof_lane *lane,
-		      uint64_t end_ns, const struct khprof_kernel *kernel,
-		      const struct khprof_resources *at_end)
+static void log_state(const struct khprof_region *region,
+		      const struct khprof_process_state *process, uint64_t end_ns,
+		      const struct khprof_kernel *kernel, const struct khprof_resources *at_end)
 {
-	const uint64_t number = khprof_fetch_add(&khprof_ledger(region)->states_logged, 1);
-	struct khprof_log_row *row =
+	const uint64_t number = khprof_fetch_add(&khprof_userspace_state(region)->states_logged, 1);
+	struct khprof_state_log_row *row =
 		khprof_shared(region, KHPROF_TABLE_STATE_LOG,
 			      number % khprof_rows(region, KHPROF_TABLE_STATE_LOG));
-	const uint64_t state = khprof_load(&lane->state) % KHPROF_RUN_STATES;
-	const uint64_t wall_ns = khprof_minus(end_ns, lane->start_ns);
+	const uint64_t state = khprof_load(&process->state) % KHPROF_RUN_STATES;
+	const uint64_t wall_ns = khprof_minus(end_ns, process->start_ns);
 
 	khprof_store(&row->number, 0);
 	__atomic_thread_fence(__ATOMIC_RELEASE);
 	row->state = state;
-	row->pid = (uint64_t)lane->pid;
-	row->start_ns = lane->start_ns;
+	row->pid = (uint64_t)process->pid;
+	row->start_ns = process->start_ns;
 	row->wall_ns = wall_ns;
 	row->kernel = *kernel;
-	row->at_start = lane->at_start;
+	row->at_start = process->at_start;
 	memcpy(&row->at_end, at_end, sizeof(row->at_end));
 	khprof_release(&row->number, number + 1);
-	tally_add(khprof_shared(region, KHPROF_TABLE_STATE_TOTALS, state), wall_ns, kernel);
+	add_to_sum(khprof_shared(region, KHPROF_TABLE_STATE_TOTALS, state), wall_ns, kernel);
 }
 
-static void close_vanished_lane(const struct khprof_region *region, struct khprof_lane *lane)
+static void close_vanished_process(const struct khprof_region *region,
+				   struct khprof_process_state *process)
 {
-	if (!take_row(&lane->status, KHPROF_ROW_ALIVE))
+	if (!take_row(&process->status, KHPROF_ROW_ALIVE))
 		return;
-	log_state(region, lane, KHPROF_UNKNOWN, &khprof_unknown_kernel, &khprof_unknown_resources);
-	khprof_release(&lane->status, KHPROF_ROW_FREE);
+	log_state(region, process, KHPROF_UNKNOWN, &khprof_unknown_kernel,
+		  &khprof_unknown_resources);
+	khprof_release(&process->status, KHPROF_ROW_FREE);
 }
 
-static struct khprof_lane *claim_lane(const struct khprof_region *region)
+static struct khprof_process_state *claim_process_state(const struct khprof_region *region)
 {
-	const uint32_t count = khprof_rows(region, KHPROF_TABLE_LANES);
+	const uint32_t count = khprof_rows(region, KHPROF_TABLE_PROCESS_STATES);
 	uint32_t i;
 
 	/* The second round also takes those of processes that have died. */
 	for (i = 0; i < 2 * count; i++) {
-		struct khprof_lane *lane = khprof_shared(region, KHPROF_TABLE_LANES,
-							 i < count ? i : i - count);
+		struct khprof_process_state *process = khprof_shared(
+			region, KHPROF_TABLE_PROCESS_STATES, i < count ? i : i - count);
 
-		if (i >= count && is_gone(khprof_load(&lane->pid)))
-			close_vanished_lane(region, lane);
-		if (take_row(&lane->status, KHPROF_ROW_FREE))
-			return lane;
+		if (i >= count && is_gone(khprof_load(&process->pid)))
+			close_vanished_process(region, process);
+		if (take_row(&process->status, KHPROF_ROW_FREE))
+			return process;
 	}
 	khprof_count_drop(region, KHPROF_DROP_TRANSITIONS);
 	return NULL;
@@ -259,7 +262,7 @@ static struct khprof_lane *claim_lane(const struct khprof_region *region)
 /* The process's CPU clock lags by up to a tick for each other thread that is running. */
 static void update_thread_clocks(const struct khprof_region *region)
 {
-	const uint32_t used = khprof_ledger_slots_used(region);
+	const uint32_t used = khprof_userspace_slots_used(region);
 	const pid_t me = getpid();
 	uint32_t slot;
 
@@ -271,11 +274,11 @@ static void update_thread_clocks(const struct khprof_region *region)
 	}
 }
 
-void khprof_ledger_transition(struct khprof_run *run, enum khprof_state state, bool reopen)
+void khprof_userspace_transition(struct khprof_run *run, enum khprof_state state, bool reopen)
 {
 	const struct khprof_resources resources = khprof_process_resources(run);
 	struct khprof_local *local = run->local;
-	struct khprof_lane *lane = local->lane;
+	struct khprof_process_state *process = local->process_state;
 	struct khprof_kernel usage;
 	uint64_t now;
 
@@ -283,37 +286,38 @@ void khprof_ledger_transition(struct khprof_run *run, enum khprof_state state, b
 		update_thread_clocks(&run->region);
 	usage = khprof_process_usage(run);
 	now = khprof_run_now(&run->region);
-	if (lane) {
+	if (process) {
 		struct khprof_kernel growth = usage;
 
 		khprof_kernel_subtract(&growth, &local->state_usage);
-		khprof_store(&lane->status, KHPROF_ROW_BUSY);
-		log_state(&run->region, lane, now, &growth, &resources);
+		khprof_store(&process->status, KHPROF_ROW_BUSY);
+		log_state(&run->region, process, now, &growth, &resources);
 	} else if (reopen) {
-		lane = claim_lane(&run->region);
+		process = claim_process_state(&run->region);
 	}
 	local->state_usage = usage;
 	local->state_ns = now;
-	local->lane = reopen ? lane : NULL;
-	if (!lane)
+	local->process_state = reopen ? process : NULL;
+	if (!process)
 		return;
-	khprof_store(&lane->pid, getpid());
-	khprof_store(&lane->state, (uint64_t)state);
-	khprof_store(&lane->start_ns, now);
-	memcpy(&lane->at_start, &resources, sizeof(lane->at_start));
-	khprof_release(&lane->status, reopen ? KHPROF_ROW_ALIVE : KHPROF_ROW_FREE);
+	khprof_store(&process->pid, getpid());
+	khprof_store(&process->state, (uint64_t)state);
+	khprof_store(&process->start_ns, now);
+	memcpy(&process->at_start, &resources, sizeof(process->at_start));
+	khprof_release(&process->status, reopen ? KHPROF_ROW_ALIVE : KHPROF_ROW_FREE);
 }
 
-void khprof_ledger_disown(struct khprof_run *run)
+void khprof_userspace_disown(struct khprof_run *run)
 {
 	const pid_t me = getpid();
 	uint32_t i;
 
 	close_own_threads(run, VANISHED);
-	for (i = 0; i < khprof_rows(&run->region, KHPROF_TABLE_LANES); i++) {
-		struct khprof_lane *lane = khprof_shared(&run->region, KHPROF_TABLE_LANES, i);
+	for (i = 0; i < khprof_rows(&run->region, KHPROF_TABLE_PROCESS_STATES); i++) {
+		struct khprof_process_state *process =
+			khprof_shared(&run->region, KHPROF_TABLE_PROCESS_STATES, i);
 
-		if (khprof_load(&lane->pid) == me)
-			close_vanished_lane(&run->region, lane);
+		if (khprof_load(&process->pid) == me)
+			close_vanished_process(&run->region, process);
 	}
 }

@@ -16,7 +16,7 @@
 /* Measuring takes two files for each thread, which a start can afford for only so many. */
 #define FEW_THREADS 4
 
-struct census {
+struct scan {
 	struct khprof_run *run;
 	bool baseline;
 };
@@ -66,37 +66,37 @@ static struct khprof_seen_thread *claim(struct khprof_run *run)
 		if (entry->exited)
 			return entry;
 	}
-	khprof_store(&khprof_ledger(&run->region)->threads_overflowed, 1);
+	khprof_store(&khprof_userspace_state(&run->region)->threads_overflowed, 1);
 	return NULL;
 }
 
 /* @entry is the thread's, or NULL if it is new. Returns it, or NULL if it was not seen. */
-static struct khprof_seen_thread *see(const struct census *census, pid_t tid,
+static struct khprof_seen_thread *see(const struct scan *scan, pid_t tid,
 				      struct khprof_seen_thread *entry)
 {
-	struct khprof_ledger *ledger = khprof_ledger(&census->run->region);
+	struct khprof_userspace_state *userspace = khprof_userspace_state(&scan->run->region);
 	struct khprof_seen_thread now = { .tid = tid, .listed = true };
 
-	if (!measure(census->run, &now))
+	if (!measure(scan->run, &now))
 		return NULL;
 	if (!entry) {
-		entry = claim(census->run);
+		entry = claim(scan->run);
 		if (!entry)
 			return NULL;
-		*entry = census->baseline ? now : (struct khprof_seen_thread){ .tid = tid };
-		khprof_fetch_add(&ledger->threads_seen, 1);
-		khprof_fetch_add(&ledger->threads_joined, !census->baseline);
+		*entry = scan->baseline ? now : (struct khprof_seen_thread){ .tid = tid };
+		khprof_fetch_add(&userspace->threads_seen, 1);
+		khprof_fetch_add(&userspace->threads_joined, !scan->baseline);
 	} else if (entry->unmeasured) {
 		*entry = now;
-		khprof_fetch_add(census->baseline ? &ledger->threads_seen : &ledger->threads_late,
-				 1);
+		khprof_fetch_add(
+			scan->baseline ? &userspace->threads_seen : &userspace->threads_late, 1);
 	}
-	khprof_fetch_add(&ledger->delay_ns, khprof_minus(now.delay_ns, entry->delay_ns));
-	khprof_fetch_add(&ledger->timeslices, khprof_minus(now.timeslices, entry->timeslices));
+	khprof_fetch_add(&userspace->delay_ns, khprof_minus(now.delay_ns, entry->delay_ns));
+	khprof_fetch_add(&userspace->timeslices, khprof_minus(now.timeslices, entry->timeslices));
 	if (now.migrations != KHPROF_UNKNOWN && entry->migrations != KHPROF_UNKNOWN) {
-		khprof_fetch_add(&ledger->migrations,
+		khprof_fetch_add(&userspace->migrations,
 				 khprof_minus(now.migrations, entry->migrations));
-		khprof_store(&ledger->has_migrations, 1);
+		khprof_store(&userspace->has_migrations, 1);
 	}
 	*entry = now;
 	return entry;
@@ -104,34 +104,34 @@ static struct khprof_seen_thread *see(const struct census *census, pid_t tid,
 
 static void see_listed(const char *name, void *arg)
 {
-	const struct census *census = arg;
+	const struct scan *scan = arg;
 	const uint64_t tid = khprof_take_number(&name);
 	struct khprof_seen_thread *entry;
 
 	if (tid > INT32_MAX)
 		return;
-	entry = find(census->run->local, (pid_t)tid);
+	entry = find(scan->run->local, (pid_t)tid);
 	if (entry)
 		entry->listed = true;
 	if (!entry || !entry->exited)
-		see(census, (pid_t)tid, entry);
+		see(scan, (pid_t)tid, entry);
 }
 
-void khprof_census_take(struct khprof_run *run, bool baseline)
+void khprof_thread_scan(struct khprof_run *run, bool baseline)
 {
-	struct census census = { run, baseline };
+	struct scan scan = { run, baseline };
 	struct khprof_local *local = run->local;
 	size_t i, kept = 0;
 
 	for (i = 0; i < local->seen_count; i++)
 		local->seen[i].listed = false;
-	if (khprof_each_entry("/proc/self/task", see_listed, &census))
+	if (khprof_each_entry("/proc/self/task", see_listed, &scan))
 		return;
 	for (i = 0; i < local->seen_count; i++) {
 		if (local->seen[i].listed)
 			local->seen[kept++] = local->seen[i];
 		else if (!local->seen[i].exited)
-			khprof_fetch_add(&khprof_ledger(&run->region)->threads_exited, 1);
+			khprof_fetch_add(&khprof_userspace_state(&run->region)->threads_exited, 1);
 	}
 	local->seen_count = kept;
 }
@@ -147,13 +147,13 @@ static void note_listed(const char *name, void *run)
 
 static void measure_first(struct khprof_run *run, struct khprof_seen_thread *entry)
 {
-	const struct census census = { run, true };
+	const struct scan scan = { run, true };
 
 	if (entry && entry->unmeasured)
-		see(&census, entry->tid, entry);
+		see(&scan, entry->tid, entry);
 }
 
-void khprof_census_begin(struct khprof_run *run)
+void khprof_thread_scan_begin(struct khprof_run *run)
 {
 	struct khprof_local *local = run->local;
 	size_t i;
@@ -164,7 +164,7 @@ void khprof_census_begin(struct khprof_run *run)
 	measure_first(run, find(local, gettid()));
 }
 
-void khprof_census_enter(struct khprof_run *run)
+void khprof_thread_scan_enter(struct khprof_run *run)
 {
 	struct khprof_seen_thread *entry = find(run->local, gettid());
 
@@ -172,9 +172,9 @@ void khprof_census_enter(struct khprof_run *run)
 		measure_first(run, entry);
 }
 
-void khprof_census_exit(struct khprof_run *run)
+void khprof_thread_scan_exit(struct khprof_run *run)
 {
-	const struct census census = { run, false };
+	const struct scan scan = { run, false };
 	struct khprof_seen_thread *entry = find(run->local, gettid());
 
 	/* The totals' switches then show that the census has missed something. */
@@ -185,11 +185,11 @@ void khprof_census_exit(struct khprof_run *run)
 		entry->tid = 0;
 		entry = NULL;
 	}
-	entry = see(&census, gettid(), entry);
+	entry = see(&scan, gettid(), entry);
 	if (!entry)
 		return;
 	entry->exited = true;
-	khprof_fetch_add(&khprof_ledger(&run->region)->threads_exited, 1);
+	khprof_fetch_add(&khprof_userspace_state(&run->region)->threads_exited, 1);
 }
 
 /*
@@ -197,26 +197,26 @@ void khprof_census_exit(struct khprof_run *run)
  * shows how much the census has missed; past a tenth, its sums are of no use.
  * A thread that was measured late may have waited long at each of a few switches.
  */
-struct khprof_thread_totals khprof_census_totals(const struct khprof_region *region,
-						 const struct khprof_kernel *totals)
+struct khprof_thread_totals khprof_thread_scan_totals(const struct khprof_region *region,
+						      const struct khprof_kernel *totals)
 {
-	const struct khprof_ledger *ledger = khprof_ledger(region);
+	const struct khprof_userspace_state *userspace = khprof_userspace_state(region);
 	const uint64_t switches = khprof_plus(totals->voluntary_switches,
 					      totals->involuntary_switches);
-	const uint64_t missed = khprof_minus(switches, khprof_load(&ledger->timeslices));
-	const uint64_t seen = khprof_load(&ledger->threads_seen);
-	const uint64_t share = khprof_load(&ledger->threads_late) ? 0 : switches / 10;
+	const uint64_t missed = khprof_minus(switches, khprof_load(&userspace->timeslices));
+	const uint64_t seen = khprof_load(&userspace->threads_seen);
+	const uint64_t share = khprof_load(&userspace->threads_late) ? 0 : switches / 10;
 
-	if (!seen || missed == KHPROF_UNKNOWN || khprof_load(&ledger->threads_overflowed) ||
+	if (!seen || missed == KHPROF_UNKNOWN || khprof_load(&userspace->threads_overflowed) ||
 	    missed > share + seen * SWITCHES_UNSEEN)
 		return (struct khprof_thread_totals){ KHPROF_UNKNOWN, KHPROF_UNKNOWN,
 						      KHPROF_UNKNOWN, KHPROF_UNKNOWN };
 	return (struct khprof_thread_totals){
-		.joined = khprof_load(&ledger->threads_joined),
-		.exited = khprof_load(&ledger->threads_exited),
-		.delay_ns = khprof_load(&ledger->delay_ns),
-		.migrations = khprof_load(&ledger->has_migrations) ?
-				      khprof_load(&ledger->migrations) :
+		.joined = khprof_load(&userspace->threads_joined),
+		.exited = khprof_load(&userspace->threads_exited),
+		.delay_ns = khprof_load(&userspace->delay_ns),
+		.migrations = khprof_load(&userspace->has_migrations) ?
+				      khprof_load(&userspace->migrations) :
 				      KHPROF_UNKNOWN,
 	};
 }

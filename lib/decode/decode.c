@@ -160,7 +160,7 @@ bool khprof_has_cpu_clock(const struct khprof_region *region)
 }
 
 /* Makes unknown what this run does not place in stages and jobs. */
-void khprof_forget_unplaced(struct khprof_kernel *kernel, const struct khprof_region *region)
+void khprof_forget_unattributable(struct khprof_kernel *kernel, const struct khprof_region *region)
 {
 	size_t field = KHPROF_KERNEL_FIELDS;
 
@@ -211,7 +211,7 @@ static void decode_unstaged(const struct khprof_decoder *decoder)
 	struct khprof_run_stats *run = decoder->snapshot->run.row;
 
 	run->outside = charged_kernel(decoder, KHPROF_ROW_OUTSIDE);
-	khprof_forget_unplaced(&run->outside, decoder->region);
+	khprof_forget_unattributable(&run->outside, decoder->region);
 	run->unattributed = charged_kernel(decoder, KHPROF_ROW_UNATTRIBUTED);
 	if (decoder->region->app.flags & KHPROF_APP_NO_CPU_TIME)
 		run->unattributed.cpu_ns = run->totals.cpu_ns;
@@ -237,7 +237,7 @@ static uint64_t decode_stage(struct khprof_decoder *decoder, uint32_t row)
 
 	stage.kernel = charged_kernel(decoder, row);
 	stage.self_ns = decoder->region->module ? khprof_kernel_time(&stage.kernel) : sums->self_ns;
-	khprof_forget_unplaced(&stage.kernel, decoder->region);
+	khprof_forget_unattributable(&stage.kernel, decoder->region);
 	if (decoder->self_floor) {
 		khprof_raise(&decoder->self_floor[row], stage.self_ns);
 		stage.self_ns = decoder->self_floor[row];
@@ -409,7 +409,7 @@ int khprof_decode_end(struct khprof_decoder *decoder, const char *program,
 	decode_identity(snapshot, region, program);
 	khprof_decode_labelled(decoder);
 	khprof_decode_jobs(decoder);
-	unbucketed += khprof_decode_tallies(decoder);
+	unbucketed += khprof_decode_work(decoder);
 	khprof_decode_rings(decoder);
 	khprof_decode_gaps(snapshot, region);
 	khprof_add_drop(snapshot, "histogram-values",

@@ -96,14 +96,14 @@ void khprof_decode_occupancy(const struct khprof_decoder *decoder, uint32_t slot
 			     struct khprof_task_row *task);
 
 /* decode_tallies.c, before the rings, whose names it keeps. Returns the unbucketed values. */
-uint64_t khprof_decode_tallies(struct khprof_decoder *decoder);
+uint64_t khprof_decode_work(struct khprof_decoder *decoder);
 void khprof_decode_rings(struct khprof_decoder *decoder);
 
 void khprof_decode_labelled(struct khprof_decoder *decoder);
 void khprof_decode_jobs(struct khprof_decoder *decoder);
 void khprof_decode_gaps(struct khprof_snapshot *snapshot, const struct khprof_region *region);
 void khprof_describe_run(struct khprof_snapshot *snapshot, const struct khprof_region *region);
-void khprof_forget_unplaced(struct khprof_kernel *kernel, const struct khprof_region *region);
+void khprof_forget_unattributable(struct khprof_kernel *kernel, const struct khprof_region *region);
 bool khprof_has_cpu_clock(const struct khprof_region *region);
 
 #endif /* KHPROF_DECODE_H */

@@ -90,9 +90,9 @@ void khprof_decode_heap(struct khprof_decoder *decoder)
 			untagged);
 }
 
-static uint64_t sum_tally(const struct khprof_region *region, uint32_t row, size_t member)
+static uint64_t sum_amount(const struct khprof_region *region, uint32_t row, size_t member)
 {
-	return khprof_sum_cells(region, KHPROF_TABLE_STAGE_TALLIES, row, member);
+	return khprof_sum_cells(region, KHPROF_TABLE_STAGE_AMOUNTS, row, member);
 }
 
 static void read_presence(const struct khprof_decoder *decoder, uint32_t row,
@@ -120,10 +120,11 @@ bool khprof_decode_stage_extras(const struct khprof_decoder *decoder, uint32_t r
 	const struct khprof_region *region = decoder->region;
 	const struct khprof_stage_extras *extras = khprof_stage_extras(region, row);
 
-	stage->suspended_ns = sum_tally(region, row,
-					offsetof(struct khprof_stage_tally, suspended_ns));
-	stage->derived_ns = sum_tally(region, row, offsetof(struct khprof_stage_tally, derived_ns));
-	stage->bytes = sum_tally(region, row, offsetof(struct khprof_stage_tally, bytes));
+	stage->suspended_ns = sum_amount(region, row,
+					 offsetof(struct khprof_stage_amounts, suspended_ns));
+	stage->derived_ns = sum_amount(region, row,
+				       offsetof(struct khprof_stage_amounts, derived_ns));
+	stage->bytes = sum_amount(region, row, offsetof(struct khprof_stage_amounts, bytes));
 	stage->blocked_calls = khprof_load(&extras->blocked_calls);
 	stage->blocked_ns = khprof_load(&extras->blocked_ns);
 	stage->serial_calls = khprof_load(&extras->serial_calls);

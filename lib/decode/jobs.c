@@ -16,7 +16,7 @@ static struct khprof_kernel job_kernel(const struct khprof_region *region, uint3
 {
 	struct khprof_kernel kernel = khprof_kernel_from(khprof_job_row(region, row));
 
-	khprof_forget_unplaced(&kernel, region);
+	khprof_forget_unattributable(&kernel, region);
 	return kernel;
 }
 

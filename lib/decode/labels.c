@@ -83,17 +83,18 @@ void khprof_decode_labelled(struct khprof_decoder *decoder)
 	for (row = 0; row < khprof_rows(region, KHPROF_TABLE_LABELLED); row++) {
 		const struct khprof_labelled_cells *cells =
 			khprof_shared(region, KHPROF_TABLE_LABELLED, row);
-		const uint64_t place = row < stages ? KHPROF_OVERFLOW_SET << KHPROF_ROW_BITS | row :
-						      khprof_acquire(&cells->place);
+		const uint64_t stage_key = row < stages ?
+						   KHPROF_OVERFLOW_SET << KHPROF_ROW_BITS | row :
+						   khprof_acquire(&cells->stage_key);
 		struct khprof_labelled_row labelled = {
-			decoder->stage[place & KHPROF_WORD_ROW_MASK].name,
+			decoder->stage[stage_key & KHPROF_WORD_ROW_MASK].name,
 			khprof_load(&cells->calls), khprof_load(&cells->total_ns)
 		};
 
 		if (!labelled.stage || !(labelled.calls || labelled.total_ns))
 			continue;
 		labelled.total_ns = khprof_wall_time(region, labelled.total_ns);
-		append_labels(decoder->snapshot, region, (uint32_t)(place >> KHPROF_ROW_BITS));
+		append_labels(decoder->snapshot, region, (uint32_t)(stage_key >> KHPROF_ROW_BITS));
 		khprof_append(decoder->snapshot, labelled, labelled);
 	}
 }

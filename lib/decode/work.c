@@ -124,7 +124,7 @@ static void decode_backend(struct khprof_decoder *decoder, uint32_t row)
 		khprof_append(decoder->snapshot, backends, backend);
 }
 
-uint64_t khprof_decode_tallies(struct khprof_decoder *decoder)
+uint64_t khprof_decode_work(struct khprof_decoder *decoder)
 {
 	const struct khprof_region *region = decoder->region;
 	uint64_t unbucketed = 0;

@@ -25,8 +25,9 @@ static bool is_own_row(uint32_t slot)
 /* Backwards from the latest to be claimed, which it nearly always is. */
 static int search_ledger(void)
 {
-	const uint32_t used = khprof_ledger_slots_used(&connection.region);
-	const uint64_t claims = khprof_load(&khprof_ledger(&connection.region)->slots_used);
+	const uint32_t used = khprof_userspace_slots_used(&connection.region);
+	const uint64_t claims =
+		khprof_load(&khprof_userspace_state(&connection.region)->slots_used);
 
 	if (this_thread.slot && is_own_row(this_thread.slot_number))
 		return (int)this_thread.slot_number;

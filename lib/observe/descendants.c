@@ -111,7 +111,7 @@ static void miss(struct khprof_descendants *all, pid_t pid, struct khprof_member
 
 static bool has_recorded(const struct khprof_region *region, pid_t pid)
 {
-	const uint32_t used = khprof_ledger_slots_used(region);
+	const uint32_t used = khprof_userspace_slots_used(region);
 	uint32_t slot;
 
 	for (slot = 0; slot < used; slot++) {
@@ -128,7 +128,7 @@ static bool has_recorded(const struct khprof_region *region, pid_t pid)
 static void judge_user(struct khprof_descendants *all, pid_t pid, struct khprof_member *member)
 {
 	const struct khprof_process_status *seen = &member->last;
-	struct khprof_trail trail;
+	struct khprof_run_marker trail;
 
 	if (member->user_judged || !seen->has_executed || !seen->live_tasks ||
 	    seen->user == geteuid())
@@ -188,7 +188,7 @@ static bool has_own_memory(const struct khprof_descendants *all,
 /* Any user can connect, so a process that is known to be a stranger does not count. */
 static void take_refusals(struct khprof_descendants *all)
 {
-	int fd, left = KHPROF_TRAIL_BACKLOG;
+	int fd, left = KHPROF_RUN_MARKER_BACKLOG;
 
 	while (left-- && (fd = accept4(all->refusals, NULL, NULL, SOCK_CLOEXEC)) >= 0) {
 		struct ucred peer = { 0 };
@@ -292,7 +292,7 @@ uint64_t khprof_descendants_tend(struct khprof_descendants *all)
 }
 
 struct khprof_descendants *khprof_descendants_follow(const struct khprof_region *region,
-						     const struct khprof_trail *trail,
+						     const struct khprof_run_marker *trail,
 						     pid_t command, bool had_children)
 {
 	struct khprof_descendants *all = calloc(1, sizeof(*all));
@@ -301,7 +301,7 @@ struct khprof_descendants *khprof_descendants_follow(const struct khprof_region 
 		return NULL;
 	all->region = region;
 	all->command = command;
-	all->refusals = khprof_trail_listen(trail);
+	all->refusals = khprof_run_marker_listen(trail);
 	all->hidden = prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0);
 	khprof_tree_begin(&all->tree, trail, command, had_children);
 	all->start_ns = khprof_clock_ns(CLOCK_MONOTONIC);

@@ -32,7 +32,7 @@ uint64_t khprof_observer_start_ns(struct khprof_observer *observer)
 	struct khprof_report report = { .size = sizeof(report) };
 
 	if (!region->module)
-		return khprof_load(&khprof_ledger(region)->start_ns);
+		return khprof_load(&khprof_userspace_state(region)->start_ns);
 	return khprof_observer_call(observer, KHPROF_IOC_REPORT, &report) ? 0 : report.start_ns;
 }
 

@@ -31,7 +31,7 @@ struct khprof_observer {
 	struct khprof_sampler sampler; /* unsampled unless the observer created the run */
 
 	/* Of a command wrapped in userspace mode. */
-	struct khprof_trail trail;
+	struct khprof_run_marker trail;
 	bool had_children; /* before its command */
 	struct khprof_account account;
 	struct khprof_before_exec *before_exec; /* shared with the child */
@@ -232,8 +232,8 @@ static int create_in_userspace(struct khprof_observer *observer,
 		close(observer->file.fd);
 		observer->file.fd = moved;
 	}
-	observer->trail = (struct khprof_trail){ getpid(), observer->file.fd,
-						 khprof_trail_id(region->layout.id) };
+	observer->trail = (struct khprof_run_marker){ getpid(), observer->file.fd,
+						      khprof_run_marker_id(region->layout.id) };
 	observer->had_children = khprof_has_children();
 	before_exec = mmap(NULL, sizeof(*before_exec), PROT_READ | PROT_WRITE,
 			   MAP_SHARED | MAP_ANONYMOUS, -1, 0);
@@ -271,14 +271,14 @@ int khprof_observer_enter(struct khprof_observer *observer)
 
 	/* An outer wrapper's run in userspace mode would otherwise come first. */
 	if (observer->region.module)
-		return khprof_trail_erase() ?:
+		return khprof_run_marker_erase() ?:
 			       khprof_device_start(&observer->file, KHPROF_START_WRAPPED, 0);
 	err = fcntl(observer->file.fd, F_SETFD, 0) ?
 		      -errno :
-		      khprof_trail_leave(&observer->trail, observer->region.layout.id);
+		      khprof_run_marker_leave(&observer->trail, observer->region.layout.id);
 	if (err)
 		return err;
-	khprof_ledger_begin(&observer->region, khprof_run_now(&observer->region));
+	khprof_userspace_begin(&observer->region, khprof_run_now(&observer->region));
 	return 0;
 }
 
@@ -320,7 +320,7 @@ static void read_program(pid_t child, char *program, size_t size)
 /* Leaves out what the child did before its exec, and the library's own reads. */
 static void subtract_overhead(struct khprof_observer *observer)
 {
-	const struct khprof_ledger *ledger = khprof_ledger(&observer->region);
+	const struct khprof_userspace_state *ledger = khprof_userspace_state(&observer->region);
 	struct khprof_kernel overhead = khprof_before_exec_usage(observer->before_exec);
 
 	overhead.read_chars += khprof_load(&ledger->own_chars);
@@ -368,7 +368,7 @@ static int reap_and_measure(struct khprof_observer *observer, pid_t child, int *
 	account->wait_status = *wait_status;
 	account->exited = true;
 	account->ended = true;
-	khprof_store(&khprof_ledger(&observer->region)->ended, 1);
+	khprof_store(&khprof_userspace_state(&observer->region)->ended, 1);
 	return 0;
 }
 
@@ -386,7 +386,7 @@ int khprof_observer_reap(struct khprof_observer *observer, pid_t child, int *wai
 	if (observer->region.module)
 		return waitpid(child, wait_status, 0) < 0 ? -errno : 0;
 	/* What the wrapper did before its child entered is no part of the run. */
-	entered_ns = khprof_load(&khprof_ledger(&observer->region)->start_ns);
+	entered_ns = khprof_load(&khprof_userspace_state(&observer->region)->start_ns);
 	if (entered_ns > observer->account.start_ns && entered_ns <= observer->account.now_ns)
 		observer->account.start_ns = entered_ns;
 	return reap_and_measure(observer, child, wait_status);
@@ -403,7 +403,7 @@ int khprof_observer_snapshot(struct khprof_observer *observer, struct khprof_sna
 	/* Without the module there are no totals to be had before the command is reaped. */
 	if (!observer->account.ended)
 		return -EAGAIN;
-	err = khprof_ledger_snapshot(&observer->region, &observer->account, snapshot);
+	err = khprof_userspace_snapshot(&observer->region, &observer->account, snapshot);
 	if (err)
 		return err;
 	if (observer->peak_is_masked)

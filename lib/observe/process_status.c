@@ -170,10 +170,10 @@ struct khprof_delay khprof_process_delay(pid_t pid)
 	return delay;
 }
 
-bool khprof_process_marker(pid_t pid, struct khprof_trail *trail)
+bool khprof_process_marker(pid_t pid, struct khprof_run_marker *trail)
 {
 	char text[TEXT_SIZE];
 
 	return read_file(pid, "limits", text) &&
-	       khprof_trail_decode(number_in(text, "Max file locks"), trail);
+	       khprof_run_marker_decode(number_in(text, "Max file locks"), trail);
 }

@@ -36,7 +36,7 @@ bool khprof_tree_is_stranger(const struct khprof_process_tree *tree, pid_t pid)
 /* The wrapper also adopts what its earlier runs, and children from before them, leave behind. */
 bool khprof_tree_has_orphan(const struct khprof_process_tree *tree, pid_t pid)
 {
-	struct khprof_trail trail;
+	struct khprof_run_marker trail;
 
 	if (khprof_tree_is_stranger(tree, pid))
 		return false;
@@ -146,7 +146,7 @@ static bool procfs_is_ours(void)
 	       strtol(self, NULL, 10) == getpid();
 }
 
-void khprof_tree_begin(struct khprof_process_tree *tree, const struct khprof_trail *trail,
+void khprof_tree_begin(struct khprof_process_tree *tree, const struct khprof_run_marker *trail,
 		       pid_t command, bool had_children)
 {
 	size_t i;

@@ -115,7 +115,7 @@ static void read_slot(struct khprof_stage_log *log, uint32_t number, uint64_t be
 									  KHPROF_TABLE_POSITION, 0);
 	const uint64_t joined_ns = khprof_acquire(&position->joined_ns);
 	const uint64_t closed_ns = khprof_acquire(&slot->closed_ns);
-	const uint64_t word = khprof_acquire(&position->stretch);
+	const uint64_t word = khprof_acquire(&position->interval);
 	const uint32_t tid = khprof_load(&position->tid);
 	struct slot_copy *seen = &log->slots[number];
 
@@ -126,12 +126,12 @@ static void read_slot(struct khprof_stage_log *log, uint32_t number, uint64_t be
 		add_mark(log, tid, KHPROF_INDEXED_JOINED, joined_ns);
 	if (joined_ns != seen->joined_ns || word != seen->word) {
 		/* It may have begun since the clock was read. */
-		const uint64_t start_ns = khprof_stretch_start(word, before_ns + (1ULL << 40));
+		const uint64_t start_ns = khprof_interval_start(word, before_ns + (1ULL << 40));
 
 		*seen = (struct slot_copy){ joined_ns, word, start_ns, false };
 		add(log, tid,
 		    (struct khprof_indexed_interval){ start_ns, start_ns,
-						      khprof_stretch_place(word),
+						      khprof_interval_stage_key(word),
 						      KHPROF_INDEXED_IN_STAGE });
 	}
 	if (seen->closed)
@@ -141,11 +141,11 @@ static void read_slot(struct khprof_stage_log *log, uint32_t number, uint64_t be
 	prolong(log, tid, seen->start_ns, seen->closed ? closed_ns : before_ns, seen->closed);
 }
 
-static void take_entry(struct khprof_stage_log *log, const struct khprof_stretch_entry *entry)
+static void take_entry(struct khprof_stage_log *log, const struct khprof_interval_entry *entry)
 {
-	const bool last = entry->kind == KHPROF_STRETCH_LAST;
+	const bool last = entry->kind == KHPROF_INTERVAL_LAST;
 
-	if (entry->kind == KHPROF_STRETCH_JOIN) {
+	if (entry->kind == KHPROF_INTERVAL_JOIN) {
 		log->joins++;
 		add_mark(log, entry->tid, KHPROF_INDEXED_JOINED, entry->start_ns);
 		return;
@@ -153,8 +153,8 @@ static void take_entry(struct khprof_stage_log *log, const struct khprof_stretch
 	/* An old one was seen in its slot. If it has been dropped since, it was over. */
 	if (!last || entry->start_ns >= log->forgotten_ns)
 		add(log, entry->tid,
-		    (struct khprof_indexed_interval){ entry->start_ns, entry->end_ns, entry->place,
-						      KHPROF_INDEXED_IN_STAGE });
+		    (struct khprof_indexed_interval){ entry->start_ns, entry->end_ns,
+						      entry->stage_key, KHPROF_INDEXED_IN_STAGE });
 	if (last)
 		prolong(log, entry->tid, entry->start_ns, entry->end_ns, true);
 }
@@ -162,9 +162,9 @@ static void take_entry(struct khprof_stage_log *log, const struct khprof_stretch
 static void read_entry(struct khprof_stage_log *log, uint32_t ring, uint64_t sequence)
 {
 	struct ring_reader *reader = &log->rings[ring];
-	struct khprof_stretch_entry entry;
+	struct khprof_interval_entry entry;
 
-	if (khprof_place_read(khprof_log_place(log->region, ring, sequence), sequence, &entry,
+	if (khprof_entry_read(khprof_log_row(log->region, ring, sequence), sequence, &entry,
 			      sizeof(entry)))
 		take_entry(log, &entry);
 	else if (reader->unfinished_count < MAX_UNFINISHED)
@@ -227,7 +227,7 @@ static bool is_complete(const struct khprof_stage_log *log, uint64_t time_ns)
 	if (!is_logged(region))
 		return region->base && !khprof_load(&khprof_control(region)->threads);
 	return time_ns >= log->blind_until_ns &&
-	       !khprof_load(&khprof_log_summary(region)->strangers);
+	       !khprof_load(&khprof_log_summary(region)->foreign_threads);
 }
 
 struct khprof_logged_stage khprof_stage_log_find(struct khprof_stage_log *log, pid_t tid,

@@ -71,8 +71,8 @@ KHPROF_INLINE void khprof_cell_raise(const struct khprof_thread_state *self, siz
 }
 
 /* Adds to the member at @member of a row of a table in a stage table's part. */
-KHPROF_INLINE void khprof_tally_add(const struct khprof_thread_state *self, int table, uint32_t row,
-				    size_t member, uint64_t amount)
+KHPROF_INLINE void khprof_member_add(const struct khprof_thread_state *self, int table,
+				     uint32_t row, size_t member, uint64_t amount)
 {
 	khprof_cell_add(self, khprof_offset(&self->run->region, table, row) + member, amount);
 }

@@ -6,7 +6,7 @@
 
 /* Both public structs begin with this. The ticket is that of the thread that made it. */
 struct carried {
-	uint64_t ticket;
+	uint64_t handle;
 	khprof_job_t job;
 	uint32_t origin;
 	uint32_t label_set;
@@ -44,18 +44,18 @@ KHPROF_RECORDING enum khprof_origin khprof_call_set_origin(enum khprof_origin or
 	return before;
 }
 
-KHPROF_INLINE struct carried carry(const struct khprof_thread_state *self, uint32_t badge,
+KHPROF_INLINE struct carried carry(const struct khprof_thread_state *self, uint32_t tag,
 				   uint64_t id)
 {
-	return (struct carried){ khprof_ticket(self, badge, 0), khprof_job_handle(self),
+	return (struct carried){ khprof_span_handle(self, tag, 0), khprof_job_handle(self),
 				 self->origin, self->label_set, id };
 }
 
 KHPROF_INLINE bool is_usable(const struct khprof_thread_state *self, const struct carried *carried)
 {
-	const uint32_t row = khprof_badge_row(khprof_ticket_badge(carried->ticket));
+	const uint32_t row = khprof_tag_row(khprof_handle_tag(carried->handle));
 
-	return khprof_ticket_is_current(self, carried->ticket) && row < KHPROF_THREAD_STAGES &&
+	return khprof_handle_is_current(self, carried->handle) && row < KHPROF_THREAD_STAGES &&
 	       row < khprof_rows(&self->run->region, KHPROF_TABLE_STAGES) &&
 	       (!carried->label_set ||
 		carried->label_set < khprof_rows(&self->run->region, KHPROF_TABLE_LABEL_SETS));
@@ -73,7 +73,7 @@ KHPROF_INLINE struct khprof_span enter(struct khprof_thread_state *self,
 		history->visit = khprof_push_visit(self, carried->job);
 	self->origin = carried->origin & KHPROF_ORIGIN_MASK;
 	khprof_set_labels(self, carried->label_set);
-	return khprof_frame_open(self, khprof_ticket_badge(carried->ticket), history);
+	return khprof_frame_open(self, khprof_handle_tag(carried->handle), history);
 }
 
 KHPROF_RECORDING struct khprof_context khprof_call_context_capture(void)
@@ -85,7 +85,7 @@ KHPROF_RECORDING struct khprof_context khprof_call_context_capture(void)
 	if (self) {
 		const uint32_t flags = KHPROF_FRAME_CONTEXT | self->origin << KHPROF_ORIGIN_SHIFT;
 		const struct carried carried =
-			carry(self, khprof_badge(self->context & KHPROF_WORD_ROW_MASK, flags),
+			carry(self, khprof_frame_tag(self->context & KHPROF_WORD_ROW_MASK, flags),
 			      khprof_innermost_id(self));
 
 		memcpy(&context, &carried, sizeof(context));
@@ -108,32 +108,32 @@ KHPROF_RECORDING struct khprof_span khprof_call_context_enter(const struct khpro
 	return enter(self, &carried, &history);
 }
 
-KHPROF_INLINE void count_suspended(const struct khprof_thread_state *self, uint32_t badge,
+KHPROF_INLINE void count_suspended(const struct khprof_thread_state *self, uint32_t tag,
 				   int64_t change)
 {
-	if (!(khprof_badge_flags(badge) & KHPROF_FRAME_CONTEXT))
-		khprof_tally_add(self, KHPROF_TABLE_SUSPENDED, 0, 0, (uint64_t)change);
+	if (!(khprof_tag_flags(tag) & KHPROF_FRAME_CONTEXT))
+		khprof_member_add(self, KHPROF_TABLE_SUSPENDED, 0, 0, (uint64_t)change);
 }
 
 KHPROF_INLINE struct suspended suspend(struct khprof_thread_state *self, struct khprof_span span)
 {
-	uint32_t badge = khprof_ticket_badge(span.opaque[0]);
+	uint32_t tag = khprof_handle_tag(span.opaque[0]);
 	struct khprof_history history;
 	struct carried carried;
 
 	/* A timer just goes on. */
-	if (khprof_ticket_place(span.opaque[0]) == KHPROF_PLACE_TIMER)
-		return (struct suspended){ .carried.ticket = span.opaque[0],
+	if (khprof_handle_level(span.opaque[0]) == KHPROF_LEVEL_TIMER)
+		return (struct suspended){ .carried.handle = span.opaque[0],
 					   .began_ns = span.opaque[1] };
-	if (!(khprof_badge_flags(badge) & KHPROF_FRAME_CONTEXT))
-		badge |= khprof_badge(0, KHPROF_FRAME_RESUMED);
+	if (!(khprof_tag_flags(tag) & KHPROF_FRAME_CONTEXT))
+		tag |= khprof_frame_tag(0, KHPROF_FRAME_RESUMED);
 	/* First, since closing takes the thread out of the job and origin that came with it. */
-	carried = carry(self, badge, 0);
+	carried = carry(self, tag, 0);
 	if (!khprof_frame_close(self, span, &history))
 		return (struct suspended){ .parent = 0 };
 	carried.id = history.id;
 	carried.label_set = history.label_set;
-	count_suspended(self, badge, 1);
+	count_suspended(self, tag, 1);
 	return (struct suspended){ carried, history.parent, history.began_ns, history.left_ns,
 				   history.suspended_ns };
 }
@@ -144,7 +144,7 @@ KHPROF_RECORDING struct khprof_suspended khprof_call_span_suspend(struct khprof_
 	struct khprof_thread_state *self = span.opaque[0] ? khprof_thread() : NULL;
 	struct khprof_suspended result = { { 0 } };
 
-	if (khprof_ticket_is_current(self, span.opaque[0])) {
+	if (khprof_handle_is_current(self, span.opaque[0])) {
 		const struct suspended suspended = suspend(self, span);
 
 		memcpy(&result, &suspended, sizeof(result));
@@ -152,13 +152,14 @@ KHPROF_RECORDING struct khprof_suspended khprof_call_span_suspend(struct khprof_
 	return result;
 }
 
-KHPROF_INLINE struct khprof_span resume_loose(struct khprof_thread_state *self, uint32_t badge,
+KHPROF_INLINE struct khprof_span resume_loose(struct khprof_thread_state *self, uint32_t tag,
 					      uint64_t began_ns)
 {
-	if (khprof_badge_flags(badge) & KHPROF_FRAME_CONTEXT)
+	if (khprof_tag_flags(tag) & KHPROF_FRAME_CONTEXT)
 		return no_span;
-	self->open[khprof_badge_row(badge)]++;
-	return (struct khprof_span){ { khprof_ticket(self, badge, KHPROF_PLACE_LOOSE), began_ns } };
+	self->open[khprof_tag_row(tag)]++;
+	return (struct khprof_span){ { khprof_span_handle(self, tag, KHPROF_LEVEL_LOOSE),
+				       began_ns } };
 }
 
 KHPROF_RECORDING struct khprof_span
@@ -168,19 +169,19 @@ khprof_call_span_resume(const struct khprof_suspended *suspended)
 	struct khprof_thread_state *self = suspended ? khprof_thread() : NULL;
 	struct khprof_history history;
 	struct suspended from;
-	uint32_t badge;
+	uint32_t tag;
 
 	if (!self)
 		return no_span;
 	memcpy(&from, suspended, sizeof(from));
-	if (khprof_ticket_place(from.carried.ticket) == KHPROF_PLACE_TIMER)
-		return (struct khprof_span){ { from.carried.ticket, from.began_ns } };
+	if (khprof_handle_level(from.carried.handle) == KHPROF_LEVEL_TIMER)
+		return (struct khprof_span){ { from.carried.handle, from.began_ns } };
 	if (!is_usable(self, &from.carried))
 		return no_span;
-	badge = khprof_ticket_badge(from.carried.ticket);
-	count_suspended(self, badge, -1);
+	tag = khprof_handle_tag(from.carried.handle);
+	count_suspended(self, tag, -1);
 	if (khprof_must_be_loose(self))
-		return resume_loose(self, badge, from.began_ns);
+		return resume_loose(self, tag, from.began_ns);
 	history = (struct khprof_history){ .parent = from.parent,
 					   .began_ns = from.began_ns,
 					   .left_ns = from.left_ns,

@@ -21,7 +21,7 @@ KHPROF_INLINE struct khprof_span release(struct khprof_thread_state *self)
 
 	khprof_note_cpu(self);
 	khprof_set_busy(self, false);
-	return (struct khprof_span){ { top.ticket, top.start_ns } };
+	return (struct khprof_span){ { top.handle, top.start_ns } };
 }
 
 /* These three finish the counting of an edge that has been made, on any CPU. */
@@ -68,10 +68,10 @@ KHPROF_INLINE struct khprof_span add_last(struct khprof_thread_state *self, uint
 
 /* The same for all the figures of @span, which @edge has ended. */
 KHPROF_INLINE struct khprof_span count_last(struct khprof_thread_state *self, enum khprof_path path,
-					    struct khprof_span span, struct khprof_plain_edge edge,
+					    struct khprof_span span, struct khprof_fast_edge edge,
 					    uint64_t total_ns, struct khprof_span top)
 {
-	const uint32_t row = khprof_ticket_badge(span.opaque[0]);
+	const uint32_t row = khprof_handle_tag(span.opaque[0]);
 	const uint64_t duration_ns = edge.now - span.opaque[1];
 	struct khprof_cells *cells = &self->last_cpu_stages[row];
 
@@ -98,13 +98,13 @@ KHPROF_INLINE struct khprof_span begin(struct khprof_thread_state *self, enum kh
 				       khprof_stage_t stage)
 {
 	const uint32_t row = khprof_stage_row(self, stage);
-	struct khprof_plain_edge edge;
+	struct khprof_fast_edge edge;
 	struct khprof_span span;
 
-	if (unlikely(!row || self->depth >= KHPROF_PLAIN_DEPTH ||
-		     !khprof_try_plain_edge(self, path, KHPROF_WORD_ACTIVE | row, &edge)))
+	if (unlikely(!row || self->depth >= KHPROF_FAST_DEPTH ||
+		     !khprof_try_fast_edge(self, path, KHPROF_WORD_ACTIVE | row, &edge)))
 		return begin_generally(stage, self);
-	span = khprof_place_frame(self, path, self->depth, row, edge.now);
+	span = khprof_put_frame(self, path, self->depth, row, edge.now);
 	khprof_set_depth_of(self, self->depth + 1);
 	if (path != KHPROF_PATH_UNTIMED)
 		return add_last(self, edge.left_row, offsetof(struct khprof_cells, self_ns),
@@ -145,17 +145,17 @@ OUT_OF_LINE void end_generally(struct khprof_span span, struct khprof_thread_sta
 KHPROF_INLINE void end(struct khprof_thread_state *self, enum khprof_path path,
 		       struct khprof_span span)
 {
-	const uint32_t place = khprof_ticket_place(span.opaque[0]);
-	struct khprof_plain_edge edge;
+	const uint32_t level = khprof_handle_level(span.opaque[0]);
+	struct khprof_fast_edge edge;
 
-	if (unlikely(!khprof_is_plain_top(self, span) ||
-		     !khprof_try_plain_edge(self, path,
-					    KHPROF_WORD_ACTIVE | khprof_parent_row(self, place),
-					    &edge))) {
+	if (unlikely(!khprof_is_fast_top(self, span) ||
+		     !khprof_try_fast_edge(self, path,
+					   KHPROF_WORD_ACTIVE | khprof_parent_row(self, level),
+					   &edge))) {
 		end_generally(span, self);
 		return;
 	}
-	khprof_set_depth_of(self, place);
+	khprof_set_depth_of(self, level);
 	count_last(self, path, span, edge, khprof_retire_frame(self, path, span, edge.now), span);
 }
 
@@ -200,16 +200,16 @@ KHPROF_INLINE struct khprof_span next(struct khprof_thread_state *self, enum khp
 				      struct khprof_span span, khprof_stage_t stage)
 {
 	const uint32_t row = khprof_stage_row(self, stage);
-	struct khprof_plain_edge edge;
+	struct khprof_fast_edge edge;
 	uint64_t total_ns;
 
-	if (unlikely(!row || !khprof_is_plain_top(self, span) ||
-		     !khprof_try_plain_edge(self, path, KHPROF_WORD_ACTIVE | row, &edge)))
+	if (unlikely(!row || !khprof_is_fast_top(self, span) ||
+		     !khprof_try_fast_edge(self, path, KHPROF_WORD_ACTIVE | row, &edge)))
 		return next_generally(span, stage, self);
 	total_ns = khprof_retire_frame(self, path, span, edge.now);
 	return count_last(self, path, span, edge, total_ns,
-			  khprof_place_frame(self, path, khprof_ticket_place(span.opaque[0]), row,
-					     edge.now));
+			  khprof_put_frame(self, path, khprof_handle_level(span.opaque[0]), row,
+					   edge.now));
 }
 
 OUT_OF_LINE struct khprof_span next_otherwise(struct khprof_span span, khprof_stage_t stage,

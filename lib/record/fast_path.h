@@ -9,10 +9,10 @@
 #include "record/frame.h"
 
 /* The bits that are clear in the ticket of a span without flags, at a plain depth. */
-#define KHPROF_UNPLAIN_TICKET \
-	(uint32_t)(~((KHPROF_THREAD_STAGES - 1) << KHPROF_BADGE_SHIFT | (KHPROF_PLAIN_DEPTH - 1)))
+#define KHPROF_SLOW_HANDLE_BITS \
+	(uint32_t)(~((KHPROF_THREAD_STAGES - 1) << KHPROF_TAG_SHIFT | (KHPROF_FAST_DEPTH - 1)))
 
-struct khprof_plain_edge {
+struct khprof_fast_edge {
 	uint64_t now;
 	uint64_t self_ns;
 	uint32_t left_row;
@@ -40,10 +40,10 @@ KHPROF_INLINE bool khprof_claim(struct khprof_thread_state *self)
 
 KHPROF_INLINE bool khprof_takes_path(const struct khprof_thread_state *self, enum khprof_path path)
 {
-	return self->plain_epoch[path] == khprof_load(&khprof_plain_gate);
+	return self->fast_epoch[path] == khprof_load(&khprof_fast_gate);
 }
 
-KHPROF_INLINE struct khprof_plain_slot *khprof_plain_slot(const struct khprof_thread_state *self)
+KHPROF_INLINE struct khprof_fast_slot *khprof_fast_slot(const struct khprof_thread_state *self)
 {
 	return (void *)self->slot;
 }
@@ -53,17 +53,17 @@ KHPROF_INLINE struct khprof_plain_slot *khprof_plain_slot(const struct khprof_th
  * comes back to a CPU, so if the swap finds the thread's own, all the time since
  * the last edge was spent running.
  */
-KHPROF_INLINE bool khprof_try_plain_edge(struct khprof_thread_state *self, enum khprof_path path,
-					 uint32_t context, struct khprof_plain_edge *edge)
+KHPROF_INLINE bool khprof_try_fast_edge(struct khprof_thread_state *self, enum khprof_path path,
+					uint32_t context, struct khprof_fast_edge *edge)
 {
 #ifdef KHPROF_HAVE_RSEQ
-	struct khprof_plain_slot *slot;
+	struct khprof_fast_slot *slot;
 	uint64_t seen, word;
 
 	if (path == KHPROF_PATH_UNTIMED) {
 		if (unlikely(!khprof_try_untimed_edge(self, self->word, context)))
 			return false;
-		*edge = (struct khprof_plain_edge){ .now = ++self->edge_ns };
+		*edge = (struct khprof_fast_edge){ .now = ++self->edge_ns };
 		return true;
 	}
 	edge->now = khprof_usual_cycles_ns(self->clock.mult) - self->paused_ns;
@@ -71,7 +71,7 @@ KHPROF_INLINE bool khprof_try_plain_edge(struct khprof_thread_state *self, enum 
 	edge->self_ns = edge->now - self->edge_ns;
 	word = khprof_word_at(self, edge->now, context);
 	seen = self->word;
-	slot = khprof_plain_slot(self);
+	slot = khprof_fast_slot(self);
 	if (unlikely(!khprof_is_fresh(self, edge->now) ||
 		     !khprof_swap_word((uint64_t *)&slot->head.word, &seen, word)))
 		return false;
@@ -87,53 +87,53 @@ KHPROF_INLINE bool khprof_try_plain_edge(struct khprof_thread_state *self, enum 
 }
 
 /* Whether @span is the innermost, and the short paths can end it. */
-KHPROF_INLINE bool khprof_is_plain_top(const struct khprof_thread_state *self,
-				       struct khprof_span span)
+KHPROF_INLINE bool khprof_is_fast_top(const struct khprof_thread_state *self,
+				      struct khprof_span span)
 {
-	const uint32_t place = khprof_ticket_place(span.opaque[0]);
+	const uint32_t level = khprof_handle_level(span.opaque[0]);
 
 	/* The general path counts a thread's first time in a stage. */
-	return likely(!(span.opaque[0] & KHPROF_UNPLAIN_TICKET) && place + 1 == self->depth &&
-		      self->frames[place].ticket == span.opaque[0] &&
-		      self->frames[place].start_ns == span.opaque[1] &&
-		      self->presence[khprof_ticket_badge(span.opaque[0])]);
+	return likely(!(span.opaque[0] & KHPROF_SLOW_HANDLE_BITS) && level + 1 == self->depth &&
+		      self->frames[level].handle == span.opaque[0] &&
+		      self->frames[level].start_ns == span.opaque[1] &&
+		      self->presence[khprof_handle_tag(span.opaque[0])]);
 }
 
 /* Follows an edge at @now. The caller sets the depth. */
-KHPROF_INLINE struct khprof_span khprof_place_frame(struct khprof_thread_state *self,
-						    enum khprof_path path, uint32_t place,
-						    uint32_t row, uint64_t now)
+KHPROF_INLINE struct khprof_span khprof_put_frame(struct khprof_thread_state *self,
+						  enum khprof_path path, uint32_t level,
+						  uint32_t row, uint64_t now)
 {
-	const uint64_t ticket = khprof_ticket(self, row, place);
+	const uint64_t handle = khprof_span_handle(self, row, level);
 
 	if (path == KHPROF_PATH_TIMELINE)
-		khprof_name_frame(self, place);
-	self->frames[place] = (struct khprof_frame){ ticket, now };
+		khprof_name_frame(self, level);
+	self->frames[level] = (struct khprof_frame){ handle, now };
 	self->open[row]++;
-	khprof_store(&khprof_plain_slot(self)->frames[place], now << KHPROF_ROW_BITS | row);
-	return (struct khprof_span){ { ticket, now } };
+	khprof_store(&khprof_fast_slot(self)->frames[level], now << KHPROF_ROW_BITS | row);
+	return (struct khprof_span){ { handle, now } };
 }
 
 /* Follows the edge at @now that ends @span. Returns what it adds to its stage's total time. */
 KHPROF_INLINE uint64_t khprof_retire_frame(struct khprof_thread_state *self, enum khprof_path path,
 					   struct khprof_span span, uint64_t now)
 {
-	const uint32_t row = khprof_ticket_badge(span.opaque[0]);
-	const uint32_t place = khprof_ticket_place(span.opaque[0]);
+	const uint32_t row = khprof_handle_tag(span.opaque[0]);
+	const uint32_t level = khprof_handle_level(span.opaque[0]);
 	const uint64_t duration_ns = now - span.opaque[1];
-	struct khprof_occupancy *occupancy = &khprof_plain_slot(self)->occupancy;
+	struct khprof_occupancy *occupancy = &khprof_fast_slot(self)->occupancy;
 
-	if (!place && path == KHPROF_PATH_UNTIMED) {
+	if (!level && path == KHPROF_PATH_UNTIMED) {
 		khprof_store(&occupancy->calls, khprof_load(&occupancy->calls) + 1);
 		self->blocked_within_ns = 0;
-	} else if (!place) {
+	} else if (!level) {
 		khprof_count_busy(self, occupancy, duration_ns, true);
 	}
 	if (path == KHPROF_PATH_TIMELINE) {
 		const struct khprof_span_entry entry = {
 			.source = khprof_source_of(self, row, 0),
-			.id = self->histories[place].id,
-			.parent = self->histories[place].parent,
+			.id = self->histories[level].id,
+			.parent = self->histories[level].parent,
 			.start_ns = span.opaque[1],
 			.duration_ns = duration_ns,
 			.job = KHPROF_UNKNOWN,

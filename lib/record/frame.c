@@ -14,29 +14,29 @@ KHPROF_RECORDING bool khprof_must_be_loose(const struct khprof_thread_state *sel
 }
 
 /* Follows an edge at @now, and ends the thread's being busy. A new span has no @history. */
-KHPROF_INLINE struct khprof_span push(struct khprof_thread_state *self, uint32_t badge,
+KHPROF_INLINE struct khprof_span push(struct khprof_thread_state *self, uint32_t tag,
 				      const struct khprof_history *history, uint64_t now)
 {
-	const uint32_t place = self->depth, row = khprof_badge_row(badge);
-	const uint64_t ticket = khprof_ticket(self, badge, place);
-	struct khprof_history *kept = &self->histories[place];
+	const uint32_t level = self->depth, row = khprof_tag_row(tag);
+	const uint64_t handle = khprof_span_handle(self, tag, level);
+	struct khprof_history *kept = &self->histories[level];
 
 	if (history) {
 		*kept = *history;
 		if (now > history->left_ns)
 			kept->suspended_ns += now - history->left_ns;
 	} else if (self->timeline) {
-		khprof_name_frame(self, place);
+		khprof_name_frame(self, level);
 	}
-	self->frames[place] = (struct khprof_frame){ ticket, now };
+	self->frames[level] = (struct khprof_frame){ handle, now };
 	self->open[row]++;
-	if (likely(place < self->shared_frame_count))
+	if (likely(level < self->shared_frame_count))
 		khprof_store((uint64_t *)(void *)(self->shared_frames +
-						  (size_t)place * self->shared_frame_stride),
+						  (size_t)level * self->shared_frame_stride),
 			     now << KHPROF_ROW_BITS | row);
-	khprof_set_depth_of(self, place + 1);
+	khprof_set_depth_of(self, level + 1);
 	khprof_set_busy(self, false);
-	return (struct khprof_span){ { ticket, now } };
+	return (struct khprof_span){ { handle, now } };
 }
 
 /* Takes the thread to stage @row, in the innermost job of its first @visits. */
@@ -47,11 +47,10 @@ KHPROF_INLINE uint64_t edge_to(struct khprof_thread_state *self, uint32_t row, u
 }
 
 KHPROF_RECORDING struct khprof_span khprof_frame_open(struct khprof_thread_state *self,
-						      uint32_t badge,
+						      uint32_t tag,
 						      const struct khprof_history *history)
 {
-	return push(self, badge, history,
-		    edge_to(self, khprof_badge_row(badge), self->visit_depth));
+	return push(self, tag, history, edge_to(self, khprof_tag_row(tag), self->visit_depth));
 }
 
 KHPROF_INLINE bool is_derived(uint32_t flags)
@@ -65,14 +64,14 @@ KHPROF_INLINE void count_flags(struct khprof_thread_state *self, uint32_t row, u
 {
 	struct khprof_stage_extras *extras = khprof_stage_extras(&self->run->region, row);
 	bool derived = is_derived(flags);
-	uint32_t uncovered = flags, place;
+	uint32_t uncovered = flags, level;
 
-	for (place = 0; place < self->depth; place++) {
-		const uint32_t outer = khprof_badge_at(self, place);
+	for (level = 0; level < self->depth; level++) {
+		const uint32_t outer = khprof_tag_at(self, level);
 
-		if (khprof_badge_row(outer) == row) {
-			uncovered &= ~khprof_badge_flags(outer);
-			derived &= !is_derived(khprof_badge_flags(outer));
+		if (khprof_tag_row(outer) == row) {
+			uncovered &= ~khprof_tag_flags(outer);
+			derived &= !is_derived(khprof_tag_flags(outer));
 		}
 	}
 	if (flags & KHPROF_SPAN_BLOCKED)
@@ -84,36 +83,36 @@ KHPROF_INLINE void count_flags(struct khprof_thread_state *self, uint32_t row, u
 	if (uncovered & KHPROF_SPAN_SERIAL)
 		khprof_fetch_add(&extras->serial_ns, duration_ns);
 	if (derived)
-		khprof_tally_add(self, KHPROF_TABLE_STAGE_TALLIES, row,
-				 offsetof(struct khprof_stage_tally, derived_ns), duration_ns);
+		khprof_member_add(self, KHPROF_TABLE_STAGE_AMOUNTS, row,
+				  offsetof(struct khprof_stage_amounts, derived_ns), duration_ns);
 }
 
 /* Whether no frame on the stack is of stage @row under @set. */
 KHPROF_INLINE bool is_outermost_under(const struct khprof_thread_state *self, uint32_t row,
 				      uint32_t set)
 {
-	uint32_t place = self->depth, outer_set = self->label_set;
+	uint32_t level = self->depth, outer_set = self->label_set;
 
-	while (place--) {
-		const uint32_t badge = khprof_badge_at(self, place);
+	while (level--) {
+		const uint32_t tag = khprof_tag_at(self, level);
 
-		if (khprof_badge_row(badge) == row && outer_set == set)
+		if (khprof_tag_row(tag) == row && outer_set == set)
 			return false;
-		if (khprof_badge_flags(badge) & KHPROF_FRAME_RELABELS)
-			outer_set = self->histories[place].outer_label_set;
+		if (khprof_tag_flags(tag) & KHPROF_FRAME_RELABELS)
+			outer_set = self->histories[level].outer_label_set;
 	}
 	return true;
 }
 
 /* The totals of a span or context that has ended. It is @outermost among its stage's. */
-KHPROF_INLINE void count_end(struct khprof_thread_state *self, uint32_t badge, uint32_t job,
+KHPROF_INLINE void count_end(struct khprof_thread_state *self, uint32_t tag, uint32_t job,
 			     const struct khprof_history *history, bool outermost)
 {
-	const uint32_t row = khprof_badge_row(badge);
-	const uint32_t flags = khprof_badge_flags(badge) & ~KHPROF_FRAME_RELABELS;
+	const uint32_t row = khprof_tag_row(tag);
+	const uint32_t flags = khprof_tag_flags(tag) & ~KHPROF_FRAME_RELABELS;
 	const uint64_t duration_ns = history->left_ns - history->began_ns;
 	const uint64_t total_ns = outermost ? duration_ns : 0;
-	const bool is_call = !(khprof_badge_flags(badge) & KHPROF_FRAME_CONTEXT);
+	const bool is_call = !(khprof_tag_flags(tag) & KHPROF_FRAME_CONTEXT);
 	const struct khprof_region *region = &self->run->region;
 	const size_t offset = khprof_stage_offset(self, row);
 
@@ -131,9 +130,9 @@ KHPROF_INLINE void count_end(struct khprof_thread_state *self, uint32_t badge, u
 	if (unlikely(flags))
 		count_flags(self, row, flags, duration_ns);
 	if (unlikely(history->suspended_ns && outermost))
-		khprof_tally_add(self, KHPROF_TABLE_STAGE_TALLIES, row,
-				 offsetof(struct khprof_stage_tally, suspended_ns),
-				 history->suspended_ns);
+		khprof_member_add(self, KHPROF_TABLE_STAGE_AMOUNTS, row,
+				  offsetof(struct khprof_stage_amounts, suspended_ns),
+				  history->suspended_ns);
 	if (unlikely(job)) {
 		struct khprof_job_stage *stage = khprof_job_part(region, job,
 								 KHPROF_TABLE_JOB_STAGES, row);
@@ -177,10 +176,10 @@ KHPROF_INLINE void count_presence(struct khprof_thread_state *self, uint32_t row
 
 KHPROF_INLINE void count_blocked(struct khprof_thread_state *self, uint64_t elapsed_ns)
 {
-	uint32_t place;
+	uint32_t level;
 
-	for (place = 0; place < self->depth; place++) {
-		if (khprof_badge_flags(khprof_badge_at(self, place)) & KHPROF_SPAN_BLOCKED)
+	for (level = 0; level < self->depth; level++) {
+		if (khprof_tag_flags(khprof_tag_at(self, level)) & KHPROF_SPAN_BLOCKED)
 			return;
 	}
 	self->blocked_within_ns += elapsed_ns;
@@ -190,14 +189,14 @@ KHPROF_INLINE void count_blocked(struct khprof_thread_state *self, uint64_t elap
 
 /* A frame has a history of its own only if it came from elsewhere. */
 KHPROF_INLINE struct khprof_history history_of(const struct khprof_thread_state *self,
-					       uint32_t place, uint32_t label_set, uint64_t now)
+					       uint32_t level, uint32_t label_set, uint64_t now)
 {
-	const struct khprof_frame *frame = &self->frames[place];
-	const uint32_t flags = khprof_badge_flags(khprof_badge_at(self, place));
+	const struct khprof_frame *frame = &self->frames[level];
+	const uint32_t flags = khprof_tag_flags(khprof_tag_at(self, level));
 	struct khprof_history history = { 0 };
 
 	if (self->timeline || flags & KHPROF_FRAME_CARRIED)
-		history = self->histories[place];
+		history = self->histories[level];
 	if (!(flags & KHPROF_FRAME_RESUMED)) {
 		history.began_ns = frame->start_ns;
 		history.suspended_ns = 0;
@@ -223,32 +222,32 @@ static KHPROF_RECORDING uint64_t close_innermost(struct khprof_thread_state *sel
 						 struct khprof_history *suspension,
 						 uint32_t next_row)
 {
-	const uint32_t place = self->depth - 1, badge = khprof_badge_at(self, place);
-	const struct khprof_frame frame = self->frames[place];
-	const uint32_t row = khprof_badge_row(badge), flags = khprof_badge_flags(badge);
+	const uint32_t level = self->depth - 1, tag = khprof_tag_at(self, level);
+	const struct khprof_frame frame = self->frames[level];
+	const uint32_t row = khprof_tag_row(tag), flags = khprof_tag_flags(tag);
 	const uint32_t job = khprof_current_job(self);
 	const uint32_t visits = flags & KHPROF_FRAME_CARRIED ?
-					khprof_visits_outside(self, self->histories[place].visit) :
+					khprof_visits_outside(self, self->histories[level].visit) :
 					self->visit_depth;
 	const uint32_t label_set = unlabel(self, flags);
 	/* One edge for both stage and job, so that neither gets a sliver of the other's time. */
-	const uint64_t now = edge_to(self, next_row ?: khprof_parent_row(self, place), visits);
-	const struct khprof_history history = history_of(self, place, label_set, now);
+	const uint64_t now = edge_to(self, next_row ?: khprof_parent_row(self, level), visits);
+	const struct khprof_history history = history_of(self, level, label_set, now);
 	/* A stage nested in itself counts once. */
 	const bool outermost = !--self->open[row];
 
-	khprof_set_depth_of(self, place);
+	khprof_set_depth_of(self, level);
 	if (outermost && row)
 		count_presence(self, row, frame.start_ns, now);
 	if (unlikely(flags & KHPROF_SPAN_BLOCKED))
 		count_blocked(self, now - frame.start_ns);
-	if (!place)
+	if (!level)
 		khprof_count_busy(self, self->occupancy, now - frame.start_ns, !suspension);
 	if (suspension)
 		*suspension = history;
 	/* A context has no life off its thread, so each stay counts by itself. */
 	if (row && (!suspension || flags & KHPROF_FRAME_CONTEXT))
-		count_end(self, badge, job, &history, outermost);
+		count_end(self, tag, job, &history, outermost);
 	if (unlikely(flags & KHPROF_FRAME_CARRIED)) {
 		self->origin = history.outer_origin;
 		khprof_pop_visits(self, visits);
@@ -259,38 +258,38 @@ static KHPROF_RECORDING uint64_t close_innermost(struct khprof_thread_state *sel
 KHPROF_INLINE bool close_loose(struct khprof_thread_state *self, struct khprof_span span,
 			       struct khprof_history *suspension)
 {
-	const uint32_t badge = khprof_ticket_badge(span.opaque[0]), row = khprof_badge_row(badge);
+	const uint32_t tag = khprof_handle_tag(span.opaque[0]), row = khprof_tag_row(tag);
 	const struct khprof_history history = { .began_ns = span.opaque[1],
 						.left_ns = khprof_span_time(self, span.opaque[1]),
 						.label_set = (uint16_t)self->label_set };
 	bool outermost;
 
-	if (span.opaque[0] != khprof_ticket(self, badge, KHPROF_PLACE_LOOSE) ||
+	if (span.opaque[0] != khprof_span_handle(self, tag, KHPROF_LEVEL_LOOSE) ||
 	    row >= KHPROF_THREAD_STAGES || !self->open[row])
 		return false;
 	outermost = !--self->open[row];
 	if (suspension)
 		*suspension = history;
 	else
-		count_end(self, badge, khprof_current_job(self), &history, outermost);
+		count_end(self, tag, khprof_current_job(self), &history, outermost);
 	return true;
 }
 
 KHPROF_RECORDING bool khprof_frame_close(struct khprof_thread_state *self, struct khprof_span span,
 					 struct khprof_history *suspension)
 {
-	const uint32_t place = khprof_ticket_place(span.opaque[0]);
+	const uint32_t level = khprof_handle_level(span.opaque[0]);
 	bool found = false, balanced = false;
 
-	if (unlikely(place == KHPROF_PLACE_LOOSE)) {
+	if (unlikely(level == KHPROF_LEVEL_LOOSE)) {
 		found = close_loose(self, span, suspension);
 		balanced = found;
 	} else if (likely(!self->busy)) {
 		khprof_set_busy(self, true);
 		found = khprof_is_on_stack(self, span);
-		balanced = found && place + 1 == self->depth;
-		while (found && self->depth > place)
-			close_innermost(self, self->depth == place + 1 ? suspension : NULL, 0);
+		balanced = found && level + 1 == self->depth;
+		while (found && self->depth > level)
+			close_innermost(self, self->depth == level + 1 ? suspension : NULL, 0);
 		khprof_set_busy(self, false);
 	}
 	if (unlikely(!balanced))
@@ -301,7 +300,7 @@ KHPROF_RECORDING bool khprof_frame_close(struct khprof_thread_state *self, struc
 KHPROF_RECORDING struct khprof_span khprof_frame_replace(struct khprof_thread_state *self,
 							 struct khprof_span span, uint32_t row)
 {
-	const uint32_t depth = khprof_ticket_place(span.opaque[0]) + 1;
+	const uint32_t depth = khprof_handle_level(span.opaque[0]) + 1;
 	uint64_t now;
 
 	khprof_set_busy(self, true);
@@ -315,5 +314,5 @@ KHPROF_RECORDING struct khprof_span khprof_frame_replace(struct khprof_thread_st
 		close_innermost(self, NULL, 0);
 	now = close_innermost(self, NULL, row);
 	/* Only now is the origin that of the enclosing work. */
-	return push(self, khprof_badge(row, self->origin << KHPROF_ORIGIN_SHIFT), NULL, now);
+	return push(self, khprof_frame_tag(row, self->origin << KHPROF_ORIGIN_SHIFT), NULL, now);
 }

@@ -16,11 +16,11 @@
 #include "record/edge.h"
 
 /* Places that are not on the stack. A timer has a counter's id for its badge. */
-#define KHPROF_PLACE_MASK 0xffU
-#define KHPROF_PLACE_LOOSE 0xffU
-#define KHPROF_PLACE_TIMER 0xfeU
+#define KHPROF_LEVEL_MASK 0xffU
+#define KHPROF_LEVEL_LOOSE 0xffU
+#define KHPROF_LEVEL_TIMER 0xfeU
 
-#define KHPROF_BADGE_SHIFT 8
+#define KHPROF_TAG_SHIFT 8
 
 /* The flags of a badge, after those of a span and its origin. */
 #define KHPROF_FRAME_CONTEXT (1U << 4)
@@ -31,56 +31,56 @@
 /* Each has labels of its own, and the outer ones in its history. */
 #define KHPROF_FRAME_RELABELS (KHPROF_FRAME_CARRIED | KHPROF_FRAME_LABELLED)
 
-KHPROF_INLINE uint32_t khprof_badge(uint32_t row, uint32_t flags)
+KHPROF_INLINE uint32_t khprof_frame_tag(uint32_t row, uint32_t flags)
 {
 	return flags << KHPROF_ROW_BITS | row;
 }
 
-KHPROF_INLINE uint32_t khprof_badge_row(uint32_t badge)
+KHPROF_INLINE uint32_t khprof_tag_row(uint32_t tag)
 {
-	return badge & KHPROF_WORD_ROW_MASK;
+	return tag & KHPROF_WORD_ROW_MASK;
 }
 
-KHPROF_INLINE uint32_t khprof_badge_flags(uint32_t badge)
+KHPROF_INLINE uint32_t khprof_tag_flags(uint32_t tag)
 {
-	return badge >> KHPROF_ROW_BITS;
+	return tag >> KHPROF_ROW_BITS;
 }
 
-KHPROF_INLINE uint64_t khprof_ticket(const struct khprof_thread_state *self, uint32_t badge,
-				     uint32_t place)
+KHPROF_INLINE uint64_t khprof_span_handle(const struct khprof_thread_state *self, uint32_t tag,
+					  uint32_t level)
 {
-	return self->serial | badge << KHPROF_BADGE_SHIFT | place;
+	return self->serial | tag << KHPROF_TAG_SHIFT | level;
 }
 
-KHPROF_INLINE uint32_t khprof_ticket_badge(uint64_t ticket)
+KHPROF_INLINE uint32_t khprof_handle_tag(uint64_t handle)
 {
-	return (uint32_t)ticket >> KHPROF_BADGE_SHIFT;
+	return (uint32_t)handle >> KHPROF_TAG_SHIFT;
 }
 
-KHPROF_INLINE uint32_t khprof_ticket_place(uint64_t ticket)
+KHPROF_INLINE uint32_t khprof_handle_level(uint64_t handle)
 {
-	return ticket & KHPROF_PLACE_MASK;
+	return handle & KHPROF_LEVEL_MASK;
 }
 
 /* One from an earlier run, or inherited through fork, is nobody's mistake. */
-KHPROF_INLINE bool khprof_ticket_is_current(const struct khprof_thread_state *self, uint64_t ticket)
+KHPROF_INLINE bool khprof_handle_is_current(const struct khprof_thread_state *self, uint64_t handle)
 {
-	return self && ticket &&
-	       (int32_t)((uint32_t)(ticket >> KHPROF_SERIAL_SHIFT) - self->run->first_serial) >= 0;
+	return self && handle &&
+	       (int32_t)((uint32_t)(handle >> KHPROF_SERIAL_SHIFT) - self->run->first_serial) >= 0;
 }
 
 KHPROF_INLINE bool khprof_is_on_stack(const struct khprof_thread_state *self,
 				      struct khprof_span span)
 {
-	const uint32_t place = khprof_ticket_place(span.opaque[0]);
+	const uint32_t level = khprof_handle_level(span.opaque[0]);
 
-	return place < self->depth && self->frames[place].start_ns == span.opaque[1] &&
-	       self->frames[place].ticket == span.opaque[0];
+	return level < self->depth && self->frames[level].start_ns == span.opaque[1] &&
+	       self->frames[level].handle == span.opaque[0];
 }
 
-KHPROF_INLINE uint32_t khprof_badge_at(const struct khprof_thread_state *self, uint32_t place)
+KHPROF_INLINE uint32_t khprof_tag_at(const struct khprof_thread_state *self, uint32_t level)
 {
-	return khprof_ticket_badge(self->frames[place].ticket);
+	return khprof_handle_tag(self->frames[level].handle);
 }
 
 KHPROF_INLINE uint32_t khprof_stage_row(const struct khprof_thread_state *self,
@@ -94,9 +94,9 @@ KHPROF_INLINE uint32_t khprof_with_row(uint32_t context, uint32_t row)
 	return (context & ~KHPROF_WORD_ROW_MASK) | row;
 }
 
-KHPROF_INLINE uint32_t khprof_parent_row(const struct khprof_thread_state *self, uint32_t place)
+KHPROF_INLINE uint32_t khprof_parent_row(const struct khprof_thread_state *self, uint32_t level)
 {
-	return place ? khprof_badge_row(khprof_badge_at(self, place - 1)) : KHPROF_ROW_OUTSIDE;
+	return level ? khprof_tag_row(khprof_tag_at(self, level - 1)) : KHPROF_ROW_OUTSIDE;
 }
 
 /* The timeline's id of the span that the thread is in, or 0. */
@@ -106,10 +106,10 @@ KHPROF_INLINE uint64_t khprof_innermost_id(const struct khprof_thread_state *sel
 }
 
 /* Gives a new span at @place its identity on the timeline. */
-KHPROF_INLINE void khprof_name_frame(struct khprof_thread_state *self, uint32_t place)
+KHPROF_INLINE void khprof_name_frame(struct khprof_thread_state *self, uint32_t level)
 {
-	self->histories[place].id = ++self->last_span_id;
-	self->histories[place].parent = place ? self->histories[place - 1].id : 0;
+	self->histories[level].id = ++self->last_span_id;
+	self->histories[level].parent = level ? self->histories[level - 1].id : 0;
 }
 
 /* The slot's copy of the stack is for whoever reads the run of a killed program. */
@@ -136,7 +136,7 @@ KHPROF_INLINE void khprof_count_busy(struct khprof_thread_state *self,
 bool khprof_must_be_loose(const struct khprof_thread_state *self);
 
 /* Takes a busy thread into its innermost visit's job as well, and ends its being busy. */
-struct khprof_span khprof_frame_open(struct khprof_thread_state *self, uint32_t badge,
+struct khprof_span khprof_frame_open(struct khprof_thread_state *self, uint32_t tag,
 				     const struct khprof_history *history);
 
 /*

@@ -12,7 +12,7 @@
 #define GENERATION_SHIFT 32
 #define EPOCH_MASK ((1U << (GENERATION_SHIFT - KHPROF_ROW_BITS)) - 1)
 #define MAX_KEPT_NS (UINT64_MAX >> KHPROF_ROW_BITS)
-#define PLACE_SHIFT KHPROF_ROW_BITS
+#define LEVEL_SHIFT KHPROF_ROW_BITS
 #define BLOCK_WORDS 16
 
 KHPROF_INLINE uint64_t generation_of(uint64_t word)
@@ -135,11 +135,11 @@ KHPROF_INLINE uint32_t change_open_job(const struct khprof_thread_state *self, k
 KHPROF_INLINE void switch_job(struct khprof_thread_state *self, uint32_t visits)
 {
 	const uint32_t context = khprof_with_job(self, self->context, visits);
-	struct khprof_plain_edge edge;
+	struct khprof_fast_edge edge;
 
 	/* It is still plain if this is its outermost visit. */
-	if (self->plain_epoch[KHPROF_PATH_TIMED] &&
-	    khprof_try_plain_edge(self, KHPROF_PATH_TIMED, context, &edge))
+	if (self->fast_epoch[KHPROF_PATH_TIMED] &&
+	    khprof_try_fast_edge(self, KHPROF_PATH_TIMED, context, &edge))
 		khprof_cell_add(self, khprof_self_time_offset(self, context & KHPROF_WORD_ROW_MASK),
 				edge.self_ns);
 	else
@@ -149,10 +149,10 @@ KHPROF_INLINE void switch_job(struct khprof_thread_state *self, uint32_t visits)
 KHPROF_RECORDING struct khprof_job_visit khprof_push_visit(struct khprof_thread_state *self,
 							   khprof_job_t job)
 {
-	const uint32_t place = self->visit_depth;
+	const uint32_t level = self->visit_depth;
 	uint32_t row;
 
-	if (place >= KHPROF_MAX_DEPTH) {
+	if (level >= KHPROF_MAX_DEPTH) {
 		khprof_count_drop(&self->run->region, KHPROF_DROP_JOB_VISITS);
 		return (struct khprof_job_visit){ 0 };
 	}
@@ -160,9 +160,9 @@ KHPROF_RECORDING struct khprof_job_visit khprof_push_visit(struct khprof_thread_
 	row = change_open_job(self, job, 1);
 	if (unlikely(!row && job.opaque))
 		khprof_count_drop(&self->run->region, KHPROF_DROP_JOB_VISITS);
-	self->visits[place] = (uint16_t)row;
-	self->visit_depth = place + 1;
-	return (struct khprof_job_visit){ self->serial | place << PLACE_SHIFT | row };
+	self->visits[level] = (uint16_t)row;
+	self->visit_depth = level + 1;
+	return (struct khprof_job_visit){ self->serial | level << LEVEL_SHIFT | row };
 }
 
 KHPROF_RECORDING struct khprof_job_visit khprof_call_job_enter(khprof_job_t job)
@@ -188,11 +188,11 @@ KHPROF_RECORDING struct khprof_job_visit khprof_call_job_enter(khprof_job_t job)
 KHPROF_RECORDING uint32_t khprof_visits_outside(const struct khprof_thread_state *self,
 						struct khprof_job_visit visit)
 {
-	const uint32_t place = (uint32_t)visit.opaque >> PLACE_SHIFT;
+	const uint32_t level = (uint32_t)visit.opaque >> LEVEL_SHIFT;
 
-	if (!((visit.opaque ^ self->serial) >> KHPROF_SERIAL_SHIFT) && place < self->visit_depth &&
-	    self->visits[place] == (visit.opaque & KHPROF_WORD_ROW_MASK))
-		return place;
+	if (!((visit.opaque ^ self->serial) >> KHPROF_SERIAL_SHIFT) && level < self->visit_depth &&
+	    self->visits[level] == (visit.opaque & KHPROF_WORD_ROW_MASK))
+		return level;
 	return self->visit_depth;
 }
 
@@ -246,11 +246,11 @@ KHPROF_INLINE uint32_t keep_if_slow(const struct khprof_region *region, uint32_t
 		uint32_t i;
 
 		for (i = 0; i < khprof_rows(region, KHPROF_TABLE_SLOWEST_JOBS); i++) {
-			uint64_t *place = khprof_shared(region, KHPROF_TABLE_SLOWEST_JOBS, i);
-			const uint64_t other = khprof_load(place);
+			uint64_t *kept = khprof_shared(region, KHPROF_TABLE_SLOWEST_JOBS, i);
+			const uint64_t other = khprof_load(kept);
 
 			if (other < least_entry) {
-				least = place;
+				least = kept;
 				least_entry = other;
 			}
 		}

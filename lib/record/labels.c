@@ -75,10 +75,10 @@ static KHPROF_RECORDING uint32_t claim_row(const struct khprof_region *region, i
 	uint32_t at = (uint32_t)(khprof_hash(&word, sizeof(word)) >> 16) % count, probes;
 
 	for (probes = 0; probes < MAX_PROBES; probes++) {
-		uint64_t *place = khprof_shared(region, table, first + at);
-		uint64_t seen = khprof_acquire(place);
+		uint64_t *cell = khprof_shared(region, table, first + at);
+		uint64_t seen = khprof_acquire(cell);
 
-		if ((!seen && khprof_swap_if(place, &seen, word)) || seen == word)
+		if ((!seen && khprof_swap_if(cell, &seen, word)) || seen == word)
 			return first + at;
 		at = at + 1 < count ? at + 1 : 0;
 	}

@@ -72,7 +72,7 @@ KHPROF_RECORDING void khprof_call_observe(khprof_distribution_t distribution, ui
 	uint64_t *bucket;
 	uint32_t cpu;
 
-	if (unlikely(!self || self->epoch != khprof_load(&khprof_plain_gate) ||
+	if (unlikely(!self || self->epoch != khprof_load(&khprof_fast_gate) ||
 		     distribution.id >= KHPROF_IDS))
 		goto slowly;
 	cpu = khprof_cpu(self);

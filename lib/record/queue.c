@@ -32,10 +32,10 @@ KHPROF_INLINE struct khprof_open_link *probe(const struct khprof_region *region,
 {
 	const uint64_t count = khprof_rows(region, KHPROF_TABLE_OPEN_LINKS);
 	const uint64_t hash = (item + ((uint64_t)row << 40)) * SPREAD >> 32;
-	const uint64_t place = (hash * count >> 32) + step * (step + 1) / 2;
+	const uint64_t at = (hash * count >> 32) + step * (step + 1) / 2;
 
 	return khprof_shared(region, KHPROF_TABLE_OPEN_LINKS,
-			     (size_t)(place < count ? place : place % count));
+			     (size_t)(at < count ? at : at % count));
 }
 
 KHPROF_INLINE bool claim(struct khprof_open_link *link, uint64_t *state)

@@ -23,7 +23,7 @@ _Static_assert(KHPROF_STATE_COMPLETED == KHPROF_RUN_COMPLETED &&
 #define RESTING_RUNS 3
 
 uint32_t khprof_epoch;
-uint32_t khprof_plain_gate = UINT32_MAX;
+uint32_t khprof_fast_gate = UINT32_MAX;
 
 /* The lock covers these. The run that was started longest ago comes first. */
 static struct khprof_run *runs;
@@ -61,7 +61,7 @@ static void release_region(struct khprof_run *run)
 static void stop_recording(void)
 {
 	khprof_publish_epoch(0);
-	khprof_store(&khprof_plain_gate, UINT32_MAX);
+	khprof_store(&khprof_fast_gate, UINT32_MAX);
 	khprof_inline_withdraw();
 	khprof_store(&current, NULL);
 }
@@ -221,7 +221,7 @@ static int start(uint64_t copy, const struct khprof_options *options, struct khp
 		last_epoch = last_epoch % INT32_MAX + 1;
 		run->epoch = last_epoch;
 		khprof_release(&current, run);
-		khprof_store(&khprof_plain_gate, run->epoch);
+		khprof_store(&khprof_fast_gate, run->epoch);
 		khprof_publish_epoch(run->epoch);
 	}
 	run->local->started |= copy;

@@ -6,7 +6,7 @@
 #include "backend/run.h"
 
 /* The epoch, or between runs a value that no thread's plain_epoch has. */
-extern uint32_t khprof_plain_gate __attribute__((visibility("hidden")));
+extern uint32_t khprof_fast_gate __attribute__((visibility("hidden")));
 
 /* The run that is going, connected first in a forked child, or NULL. Needs the lock. */
 struct khprof_run *khprof_current_run(void);

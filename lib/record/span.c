@@ -10,25 +10,25 @@ KHPROF_INLINE struct khprof_span begin(khprof_stage_t stage, unsigned int flags,
 {
 	struct khprof_thread_state *self = khprof_thread();
 	const uint32_t row = khprof_named_row(self, KHPROF_KIND_STAGE, stage.id);
-	uint32_t badge, set;
+	uint32_t tag, set;
 
 	if (unlikely(!row))
 		return no_span;
-	badge = khprof_badge(row,
-			     (flags & KHPROF_SPAN_FLAGS) | self->origin << KHPROF_ORIGIN_SHIFT);
+	tag = khprof_frame_tag(row,
+			       (flags & KHPROF_SPAN_FLAGS) | self->origin << KHPROF_ORIGIN_SHIFT);
 	if (unlikely(khprof_must_be_loose(self))) {
 		self->open[row]++;
-		return (struct khprof_span){ { khprof_ticket(self, badge, KHPROF_PLACE_LOOSE),
+		return (struct khprof_span){ { khprof_span_handle(self, tag, KHPROF_LEVEL_LOOSE),
 					       khprof_span_time(self, 0) } };
 	}
 	set = count ? khprof_labels_apply(&self->run->region, self->label_set, labels, count) : 0;
 	khprof_set_busy(self, true);
 	if (count && set != self->label_set) {
-		badge |= khprof_badge(0, KHPROF_FRAME_LABELLED);
+		tag |= khprof_frame_tag(0, KHPROF_FRAME_LABELLED);
 		self->histories[self->depth].outer_label_set = (uint16_t)self->label_set;
 		khprof_set_labels(self, set);
 	}
-	return khprof_frame_open(self, badge, NULL);
+	return khprof_frame_open(self, tag, NULL);
 }
 
 KHPROF_RECORDING struct khprof_span khprof_call_span_begin_as(khprof_stage_t stage,
@@ -53,8 +53,9 @@ KHPROF_RECORDING struct khprof_span khprof_call_span_begin_counter(khprof_counte
 
 	if (!self)
 		return no_span;
-	return (struct khprof_span){ { khprof_ticket(self, counter.id < KHPROF_IDS ? counter.id : 0,
-						     KHPROF_PLACE_TIMER),
+	return (struct khprof_span){ { khprof_span_handle(self,
+							  counter.id < KHPROF_IDS ? counter.id : 0,
+							  KHPROF_LEVEL_TIMER),
 				       khprof_thread_now(self) } };
 }
 
@@ -62,10 +63,10 @@ KHPROF_RECORDING void khprof_span_end_slowly(struct khprof_span span)
 {
 	struct khprof_thread_state *self = span.opaque[0] ? khprof_thread() : NULL;
 
-	if (!khprof_ticket_is_current(self, span.opaque[0]))
+	if (!khprof_handle_is_current(self, span.opaque[0]))
 		return;
-	if (khprof_ticket_place(span.opaque[0]) == KHPROF_PLACE_TIMER)
-		khprof_call_add((khprof_counter_t){ khprof_ticket_badge(span.opaque[0]) },
+	if (khprof_handle_level(span.opaque[0]) == KHPROF_LEVEL_TIMER)
+		khprof_call_add((khprof_counter_t){ khprof_handle_tag(span.opaque[0]) },
 				khprof_now_after(self, span.opaque[1]) - span.opaque[1]);
 	else
 		khprof_frame_close(self, span, NULL);

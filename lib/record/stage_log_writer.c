@@ -20,12 +20,12 @@ void khprof_log_begin(const struct khprof_region *region)
 }
 
 static KHPROF_RECORDING void push(const struct khprof_thread_state *self,
-				  struct khprof_stretch_entry entry)
+				  struct khprof_interval_entry entry)
 {
 	const struct khprof_region *region = &self->run->region;
 	const uint64_t sequence = khprof_fetch_add(khprof_log_head(region, self->log_ring), 1);
 
-	khprof_place_write(khprof_log_place(region, self->log_ring, sequence), sequence, &entry,
+	khprof_entry_write(khprof_log_row(region, self->log_ring, sequence), sequence, &entry,
 			   sizeof(entry));
 }
 
@@ -33,29 +33,29 @@ KHPROF_RECORDING void khprof_log_edge(struct khprof_thread_state *self, uint32_t
 				      uint64_t now)
 {
 	if (now - self->edge_ns >= KHPROF_SHORTEST_LOGGED_NS)
-		push(self, (struct khprof_stretch_entry){ self->edge_ns, now, self->tid,
-							  self->stretch & KHPROF_STRETCH_PLACE_MASK,
-							  KHPROF_STRETCH_ENDED });
-	self->stretch = now << KHPROF_STRETCH_SHIFT | self->label_set << KHPROF_ROW_BITS |
-			(context & KHPROF_WORD_ROW_MASK);
+		push(self, (struct khprof_interval_entry){ self->edge_ns, now, self->tid,
+							   self->interval & KHPROF_STAGE_KEY_MASK,
+							   KHPROF_INTERVAL_ENDED });
+	self->interval = now << KHPROF_INTERVAL_SHIFT | self->label_set << KHPROF_ROW_BITS |
+			 (context & KHPROF_WORD_ROW_MASK);
 	/* A reader that sees the new stretch finds the old one in the ring. */
 	if (self->position)
-		khprof_release(&self->position->stretch, self->stretch);
+		khprof_release(&self->position->interval, self->interval);
 }
 
 /* Logs the stretch that the slot's last thread, or this one before an exec, was left in. */
 static void vacate(const struct khprof_thread_state *self)
 {
 	struct khprof_position *position = self->position;
-	const uint64_t stretch = khprof_load(&position->stretch);
-	const uint64_t start_ns = khprof_stretch_start(stretch, self->edge_ns);
+	const uint64_t interval = khprof_load(&position->interval);
+	const uint64_t start_ns = khprof_interval_start(interval, self->edge_ns);
 	const uint64_t closed_ns = khprof_load(&self->slot->closed_ns);
 
 	if (khprof_load(&position->joined_ns))
-		push(self, (struct khprof_stretch_entry){
+		push(self, (struct khprof_interval_entry){
 				   start_ns, closed_ns > start_ns ? closed_ns : self->edge_ns,
-				   khprof_load(&position->tid), stretch & KHPROF_STRETCH_PLACE_MASK,
-				   KHPROF_STRETCH_LAST });
+				   khprof_load(&position->tid), interval & KHPROF_STAGE_KEY_MASK,
+				   KHPROF_INTERVAL_LAST });
 	khprof_store(&position->joined_ns, 0);
 	/* Pairs with the reader's fence: whoever sees what follows sees the row unowned. */
 	__atomic_thread_fence(__ATOMIC_RELEASE);
@@ -65,7 +65,7 @@ static void vacate(const struct khprof_thread_state *self)
 static void occupy(const struct khprof_thread_state *self)
 {
 	khprof_store(&self->position->tid, self->tid);
-	khprof_store(&self->position->stretch, self->stretch);
+	khprof_store(&self->position->interval, self->interval);
 	khprof_release(&self->position->joined_ns, self->edge_ns);
 	khprof_raise(&khprof_log_summary(&self->run->region)->slots_used, self->slot_number + 1ULL);
 }
@@ -83,17 +83,17 @@ void khprof_log_join(struct khprof_thread_state *self, uint64_t number)
 	if (!khprof_log_rings(region))
 		return;
 	self->log_ring = (uint32_t)(number % khprof_log_rings(region));
-	self->stretch = self->edge_ns << KHPROF_STRETCH_SHIFT;
+	self->interval = self->edge_ns << KHPROF_INTERVAL_SHIFT;
 	if (self->position)
 		vacate(self);
 	if (pid_namespace() != khprof_load(&summary->pid_namespace)) {
-		khprof_fetch_add(&summary->strangers, 1);
+		khprof_fetch_add(&summary->foreign_threads, 1);
 		return;
 	}
 	self->logs = true;
 	if (self->position)
 		occupy(self);
-	push(self, (struct khprof_stretch_entry){ self->edge_ns, self->edge_ns, self->tid, 0,
-						  KHPROF_STRETCH_JOIN });
+	push(self, (struct khprof_interval_entry){ self->edge_ns, self->edge_ns, self->tid, 0,
+						   KHPROF_INTERVAL_JOIN });
 	__atomic_fetch_add(&summary->joins, 1, __ATOMIC_RELEASE);
 }

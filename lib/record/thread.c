@@ -142,19 +142,19 @@ static void take_slot(struct khprof_thread_state *self, struct khprof_run *run)
 	self->shared_frame_stride = region->app.table[KHPROF_TABLE_FRAMES].stride;
 }
 
-static bool has_plain_slot(const struct khprof_region *region)
+static bool has_fast_slot(const struct khprof_region *region)
 {
 	const struct khprof_table *table = region->app.table;
 
-	return table[KHPROF_TABLE_EDGE].offset == offsetof(struct khprof_plain_slot, edge_ns) &&
+	return table[KHPROF_TABLE_EDGE].offset == offsetof(struct khprof_fast_slot, edge_ns) &&
 	       table[KHPROF_TABLE_OCCUPANCY].offset ==
-		       offsetof(struct khprof_plain_slot, occupancy) &&
-	       table[KHPROF_TABLE_FRAMES].offset == offsetof(struct khprof_plain_slot, frames) &&
+		       offsetof(struct khprof_fast_slot, occupancy) &&
+	       table[KHPROF_TABLE_FRAMES].offset == offsetof(struct khprof_fast_slot, frames) &&
 	       table[KHPROF_TABLE_FRAMES].stride == sizeof(uint64_t) &&
-	       table[KHPROF_TABLE_FRAMES].count >= KHPROF_PLAIN_DEPTH;
+	       table[KHPROF_TABLE_FRAMES].count >= KHPROF_FAST_DEPTH;
 }
 
-static void choose_short_path(struct khprof_thread_state *self)
+static void choose_fast_path(struct khprof_thread_state *self)
 {
 	const bool cycles = self->clock.mult && self->clock.shift == KHPROF_CLOCK_SHIFT;
 
@@ -162,10 +162,10 @@ static void choose_short_path(struct khprof_thread_state *self)
 		self->path = KHPROF_PATH_UNTIMED;
 	else
 		self->path = self->timeline ? KHPROF_PATH_TIMELINE : KHPROF_PATH_TIMED;
-	self->may_be_plain = self->cpu_count && !self->cpu_clock && !self->logs &&
-			     (self->untimed ? !self->timeline : cycles) &&
-			     self->stages_stride == sizeof(struct khprof_cells) &&
-			     has_plain_slot(&self->run->region);
+	self->may_be_fast = self->cpu_count && !self->cpu_clock && !self->logs &&
+			    (self->untimed ? !self->timeline : cycles) &&
+			    self->stages_stride == sizeof(struct khprof_cells) &&
+			    has_fast_slot(&self->run->region);
 }
 
 /* Call with the lock held. */
@@ -228,7 +228,7 @@ struct khprof_thread_state *khprof_thread_connect(struct khprof_run *run)
 	self->clock = run->clock;
 	khprof_thread_activate(self, number);
 	self->epoch = run->epoch;
-	choose_short_path(self);
+	choose_fast_path(self);
 	self->inline_cpus = khprof_inline_bound();
 	self->last_cpu = KHPROF_NO_CPU;
 	self->last_cpu_stages = (void *)(self->stripe + self->stages_offset);

@@ -18,7 +18,7 @@
 
 /* The two words of its handle; see frame.h. */
 struct khprof_frame {
-	uint64_t ticket;
+	uint64_t handle;
 	uint64_t start_ns;
 };
 
@@ -57,7 +57,7 @@ struct khprof_history {
  */
 struct khprof_thread_state {
 	uint32_t epoch;
-	uint32_t plain_epoch[KHPROF_PATHS]; /* the epoch while it may take that path, or 0 */
+	uint32_t fast_epoch[KHPROF_PATHS]; /* the epoch while it may take that path, or 0 */
 	uint64_t serial; /* where a ticket has it */
 	uint64_t word; /* the stage word as the thread last wrote it, without NOTIFY */
 	uint32_t context; /* what the stage word should hold */
@@ -66,7 +66,7 @@ struct khprof_thread_state {
 	bool module;
 	bool has_slot; /* otherwise @slot is @spare_slot, and no self time is charged */
 	bool cpu_clock;
-	bool may_be_plain;
+	bool may_be_fast;
 	uint8_t path; /* enum khprof_path */
 	bool timeline;
 	uint32_t origin;
@@ -113,7 +113,7 @@ struct khprof_thread_state {
 	bool untimed;
 	bool logs;
 	uint32_t log_ring;
-	uint64_t stretch; /* see whereabouts.h */
+	uint64_t interval; /* see whereabouts.h */
 	struct khprof_position *position; /* NULL unless it has a slot with one */
 	struct khprof_thread_state *next; /* in the list of all, which the lock covers */
 	struct khprof_thread_state **link; /* that points here */
@@ -273,10 +273,10 @@ KHPROF_INLINE uint64_t khprof_span_time(const struct khprof_thread_state *self, 
 /* Call when the thread gains or loses its slot, or changes its job, origin or labels. */
 KHPROF_INLINE void khprof_choose_paths(struct khprof_thread_state *self)
 {
-	const bool plain = self->may_be_plain && self->has_slot && !self->visit_depth &&
-			   !self->origin && !self->label_set;
+	const bool fast = self->may_be_fast && self->has_slot && !self->visit_depth &&
+			  !self->origin && !self->label_set;
 
-	self->plain_epoch[self->path] = plain ? self->epoch : 0;
+	self->fast_epoch[self->path] = fast ? self->epoch : 0;
 #ifdef KHPROF_HAVE_RSEQ
 	/* A job's counters are kept by khprof_call_add(). */
 	khprof_inline_cpus = self->visit_depth ? 0 : self->inline_cpus;

@@ -9,8 +9,8 @@ KHPROF_RECORDING void khprof_call_add_bytes(khprof_stage_t stage, uint64_t bytes
 	const uint32_t row = khprof_named_row(self, KHPROF_KIND_STAGE, stage.id);
 
 	if (row)
-		khprof_tally_add(self, KHPROF_TABLE_STAGE_TALLIES, row,
-				 offsetof(struct khprof_stage_tally, bytes), bytes);
+		khprof_member_add(self, KHPROF_TABLE_STAGE_AMOUNTS, row,
+				  offsetof(struct khprof_stage_amounts, bytes), bytes);
 }
 
 KHPROF_RECORDING void khprof_call_add_indexed(khprof_indexed_t counter, uint32_t slot,
@@ -23,10 +23,10 @@ KHPROF_RECORDING void khprof_call_add_indexed(khprof_indexed_t counter, uint32_t
 	if (!row)
 		return;
 	if (slot < KHPROF_INDEXED_SLOTS)
-		khprof_tally_add(self, KHPROF_TABLE_INDEXED, row, slot * sizeof(uint64_t), amount);
+		khprof_member_add(self, KHPROF_TABLE_INDEXED, row, slot * sizeof(uint64_t), amount);
 	else
-		khprof_tally_add(self, KHPROF_TABLE_INDEXED, row,
-				 offsetof(struct khprof_indexed_cells, out_of_range), 1);
+		khprof_member_add(self, KHPROF_TABLE_INDEXED, row,
+				  offsetof(struct khprof_indexed_cells, out_of_range), 1);
 }
 
 KHPROF_INLINE void count_lookup(khprof_cache_t cache, size_t member)

@@ -24,7 +24,7 @@
 
 /* The table begins with a row for each stage's overflow set. */
 struct khprof_labelled_cells {
-	uint64_t place; /* the set above the stage row; 0 in a free row */
+	uint64_t stage_key; /* the set above the stage row; 0 in a free row */
 	uint64_t calls;
 	uint64_t total_ns;
 };

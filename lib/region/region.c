@@ -87,7 +87,7 @@ static const struct {
 	RING(LINKS, khprof_link_entry),
 	[KHPROF_TABLE_LOG_SUMMARY] = { SHARED, sizeof(struct khprof_log_summary), 1 },
 	[KHPROF_TABLE_LOG_HEADS] = { SHARED, LINE_SIZE, KHPROF_MAX_ROWS },
-	[KHPROF_TABLE_LOG_STRETCHES] = { SHARED, KHPROF_RING_ROW_SIZE(struct khprof_stretch_entry),
+	[KHPROF_TABLE_LOG_INTERVALS] = { SHARED, KHPROF_RING_ROW_SIZE(struct khprof_interval_entry),
 					 UINT32_MAX },
 	[KHPROF_TABLE_LABEL_KEYS] = { SHARED, sizeof(struct khprof_name), KHPROF_MAX_LABEL_KEYS },
 	[KHPROF_TABLE_LABEL_VALUES] = { SHARED, sizeof(struct khprof_name), UINT32_MAX },
@@ -98,7 +98,7 @@ static const struct {
 	[KHPROF_TABLE_CACHES] = { CPU, sizeof(struct khprof_cache_cells), KHPROF_MAX_ROWS },
 	[KHPROF_TABLE_STAGES] = { STAGE, sizeof(struct khprof_cells), KHPROF_MAX_ROWS },
 	[KHPROF_TABLE_DISTRIBUTIONS] = { STAGE, sizeof(struct khprof_cells), KHPROF_MAX_ROWS },
-	[KHPROF_TABLE_STAGE_TALLIES] = { STAGE, sizeof(struct khprof_stage_tally),
+	[KHPROF_TABLE_STAGE_AMOUNTS] = { STAGE, sizeof(struct khprof_stage_amounts),
 					 KHPROF_MAX_ROWS },
 	[KHPROF_TABLE_INDEXED] = { STAGE, sizeof(struct khprof_indexed_cells), KHPROF_MAX_ROWS },
 	[KHPROF_TABLE_SUSPENDED] = { STAGE, sizeof(uint64_t), 1 },
@@ -108,12 +108,14 @@ static const struct {
 	[KHPROF_TABLE_EDGE] = { SLOT, sizeof(uint64_t), 1 },
 	[KHPROF_TABLE_OCCUPANCY] = { SLOT, sizeof(struct khprof_occupancy), 1 },
 	[KHPROF_TABLE_FRAMES] = { SLOT, sizeof(uint64_t), KHPROF_MAX_ROWS },
-	[KHPROF_TABLE_LEDGER] = { SHARED, sizeof(struct khprof_ledger), 1 },
+	[KHPROF_TABLE_USERSPACE_STATE] = { SHARED, sizeof(struct khprof_userspace_state), 1 },
 	[KHPROF_TABLE_THREADS] = { SHARED, sizeof(struct khprof_thread_row), UINT32_MAX },
 	[KHPROF_TABLE_FOLDS] = { SHARED, sizeof(struct khprof_fold_row), KHPROF_MAX_ROWS },
-	[KHPROF_TABLE_LANES] = { SHARED, sizeof(struct khprof_lane), KHPROF_MAX_ROWS },
-	[KHPROF_TABLE_STATE_LOG] = { SHARED, sizeof(struct khprof_log_row), UINT16_MAX },
-	[KHPROF_TABLE_STATE_TOTALS] = { SHARED, sizeof(struct khprof_tally), KHPROF_RUN_STATES },
+	[KHPROF_TABLE_PROCESS_STATES] = { SHARED, sizeof(struct khprof_process_state),
+					  KHPROF_MAX_ROWS },
+	[KHPROF_TABLE_STATE_LOG] = { SHARED, sizeof(struct khprof_state_log_row), UINT16_MAX },
+	[KHPROF_TABLE_STATE_TOTALS] = { SHARED, sizeof(struct khprof_usage_sum),
+					KHPROF_RUN_STATES },
 };
 
 /* Tables that are indexed by the rows of a kind's names. */
@@ -127,7 +129,7 @@ static const struct {
 	{ KHPROF_TABLE_DISTRIBUTIONS, KHPROF_KIND_DISTRIBUTION },
 	{ KHPROF_TABLE_STAGES, KHPROF_KIND_STAGE },
 	{ KHPROF_TABLE_JOB_STAGES, KHPROF_KIND_STAGE },
-	{ KHPROF_TABLE_STAGE_TALLIES, KHPROF_KIND_STAGE },
+	{ KHPROF_TABLE_STAGE_AMOUNTS, KHPROF_KIND_STAGE },
 	{ KHPROF_TABLE_STAGE_EXTRAS, KHPROF_KIND_STAGE },
 	{ KHPROF_TABLE_INDEXED, KHPROF_KIND_INDEXED },
 	{ KHPROF_TABLE_QUEUES, KHPROF_KIND_QUEUE },
@@ -149,7 +151,8 @@ static uint64_t round_up(uint64_t size, uint64_t unit)
 	return (size + unit - 1) / unit * unit;
 }
 
-static uint64_t place(struct khprof_table *table, uint64_t offset, uint64_t stride, uint32_t count)
+static uint64_t put_table(struct khprof_table *table, uint64_t offset, uint64_t stride,
+			  uint32_t count)
 {
 	*table = (struct khprof_table){ (uint32_t)offset, (uint32_t)stride, count, 0 };
 	return offset + stride * count;
@@ -183,7 +186,7 @@ static void choose_rings(uint32_t *count, const struct khprof_options *options)
 	}
 }
 
-static void choose_whereabouts(uint32_t *count, const struct khprof_options *options)
+static void choose_log_and_labels(uint32_t *count, const struct khprof_options *options)
 {
 	if (options->flags & KHPROF_STAGE_LOG) {
 		const uint32_t cpus = count_cpus(_SC_NPROCESSORS_ONLN);
@@ -191,7 +194,7 @@ static void choose_whereabouts(uint32_t *count, const struct khprof_options *opt
 
 		count[KHPROF_TABLE_LOG_SUMMARY] = 1;
 		count[KHPROF_TABLE_LOG_HEADS] = rings;
-		count[KHPROF_TABLE_LOG_STRETCHES] = rings * KHPROF_LOG_ROOM;
+		count[KHPROF_TABLE_LOG_INTERVALS] = rings * KHPROF_LOG_ROOM;
 		count[KHPROF_TABLE_POSITION] = 1;
 	}
 	if (options->flags & KHPROF_OPTION_LABEL_ROOM) {
@@ -250,13 +253,13 @@ static void choose_counts(uint32_t *count, uint32_t tasks, bool module)
 	count[KHPROF_TABLE_JOB_HEAD] = 1;
 	count[KHPROF_TABLE_EDGE] = 1;
 	count[KHPROF_TABLE_OCCUPANCY] = 1;
-	count[KHPROF_TABLE_FRAMES] = KHPROF_PLAIN_DEPTH;
+	count[KHPROF_TABLE_FRAMES] = KHPROF_FAST_DEPTH;
 	if (module)
 		return;
-	count[KHPROF_TABLE_LEDGER] = 1;
+	count[KHPROF_TABLE_USERSPACE_STATE] = 1;
 	count[KHPROF_TABLE_THREADS] = tasks;
 	count[KHPROF_TABLE_FOLDS] = 64;
-	count[KHPROF_TABLE_LANES] = 64;
+	count[KHPROF_TABLE_PROCESS_STATES] = 64;
 	count[KHPROF_TABLE_STATE_LOG] = 256;
 	count[KHPROF_TABLE_STATE_TOTALS] = KHPROF_RUN_STATES;
 }
@@ -264,7 +267,7 @@ static void choose_counts(uint32_t *count, uint32_t tasks, bool module)
 void khprof_region_plan(struct khprof_create *request, const struct khprof_options *options,
 			int module_error)
 {
-	const uint32_t max_tasks = MAX_REGION_SIZE / 4 / sizeof(struct khprof_plain_slot);
+	const uint32_t max_tasks = MAX_REGION_SIZE / 4 / sizeof(struct khprof_fast_slot);
 	struct khprof_app_layout app = { APP_VERSION, 0, (uint32_t)module_error, 0, { { 0 } } };
 	uint64_t end[PARTS] = { [SLOT] = sizeof(struct khprof_slot) };
 	uint32_t count[KHPROF_TABLES] = { 0 };
@@ -276,7 +279,7 @@ void khprof_region_plan(struct khprof_create *request, const struct khprof_optio
 		request->task_count = DEFAULT_TASKS;
 	choose_counts(count, request->task_count, !module_error);
 	choose_rings(count, options);
-	choose_whereabouts(count, options);
+	choose_log_and_labels(count, options);
 
 	/* The shared part comes last, since the size of its stripes depends on the others. */
 	for (part = PARTS - 1; part >= SHARED; part--) {
@@ -285,8 +288,8 @@ void khprof_region_plan(struct khprof_create *request, const struct khprof_optio
 				continue;
 			if (part != SLOT)
 				end[part] = round_up(end[part], LINE_SIZE);
-			end[part] = place(&app.table[i], end[part], row_size((size_t)i, end),
-					  count[i]);
+			end[part] = put_table(&app.table[i], end[part], row_size((size_t)i, end),
+					      count[i]);
 		}
 		end[part] = round_up(end[part], LINE_SIZE);
 	}
@@ -312,17 +315,18 @@ int khprof_region_lay_out(struct khprof_layout *layout, const struct khprof_crea
 	uint64_t job, end;
 
 	memset(layout, 0, sizeof(*layout));
-	place(&layout->cpu_app, 0, request->cpu_app_size, 1);
-	place(&layout->stage_app, 0, request->stage_app_size, 1);
-	job = place(&layout->job_app, __KHPROF_FIELD_COUNT * sizeof(uint64_t),
-		    request->job_app_size, 1);
-	end = place(&layout->shared, round_up(sizeof(*layout), LINE_SIZE), request->shared_size, 1);
+	put_table(&layout->cpu_app, 0, request->cpu_app_size, 1);
+	put_table(&layout->stage_app, 0, request->stage_app_size, 1);
+	job = put_table(&layout->job_app, __KHPROF_FIELD_COUNT * sizeof(uint64_t),
+			request->job_app_size, 1);
+	end = put_table(&layout->shared, round_up(sizeof(*layout), LINE_SIZE), request->shared_size,
+			1);
 	/* A CPU whose id is past the count uses the stripes. */
-	end = place(&layout->cpus, round_up(end, page), round_up(request->cpu_app_size, 4096),
-		    count_cpus(_SC_NPROCESSORS_CONF));
-	end = place(&layout->stage_tables, end, request->stage_app_size, layout->cpus.count);
-	end = place(&layout->jobs, end, job, request->job_count);
-	end = place(&layout->slots, end, request->slot_size, request->task_count);
+	end = put_table(&layout->cpus, round_up(end, page), round_up(request->cpu_app_size, 4096),
+			count_cpus(_SC_NPROCESSORS_CONF));
+	end = put_table(&layout->stage_tables, end, request->stage_app_size, layout->cpus.count);
+	end = put_table(&layout->jobs, end, job, request->job_count);
+	end = put_table(&layout->slots, end, request->slot_size, request->task_count);
 	if (end > MAX_REGION_SIZE)
 		return -EINVAL;
 	layout->size = sizeof(*layout);
@@ -377,13 +381,13 @@ static bool may_be_absent(size_t table)
 }
 
 /* The stage log's tables come together or not at all, and so do the labels'. */
-static bool whereabouts_fit(const struct khprof_table *table)
+static bool log_and_labels_fit(const struct khprof_table *table)
 {
 	const uint32_t rings = table[KHPROF_TABLE_LOG_HEADS].count;
 	const uint32_t keys = table[KHPROF_TABLE_LABEL_KEYS].count;
 
 	if (rings && (!table[KHPROF_TABLE_LOG_SUMMARY].count ||
-		      table[KHPROF_TABLE_LOG_STRETCHES].count < rings * KHPROF_LOG_ROOM))
+		      table[KHPROF_TABLE_LOG_INTERVALS].count < rings * KHPROF_LOG_ROOM))
 		return false;
 	if (keys && (table[KHPROF_TABLE_LABEL_VALUES].count < keys * KHPROF_LABEL_VALUES ||
 		     table[KHPROF_TABLE_LABEL_SETS].count <= KHPROF_FIRST_LABEL_SET ||
@@ -399,7 +403,7 @@ static bool tables_fit(const struct khprof_region *region)
 	const uint64_t room[PARTS] = { layout->shared.stride, layout->cpu_app.stride,
 				       layout->stage_app.stride, layout->job_app.stride,
 				       layout->slots.stride };
-	const size_t tables = region->module ? KHPROF_TABLE_LEDGER : KHPROF_TABLES;
+	const size_t tables = region->module ? KHPROF_TABLE_USERSPACE_STATE : KHPROF_TABLES;
 	size_t i;
 
 	for (i = 0; i < tables; i++) {
@@ -418,7 +422,7 @@ static bool tables_fit(const struct khprof_region *region)
 			return false;
 	}
 	if (table[KHPROF_TABLE_STRIPES].count != table[KHPROF_TABLE_COUNTER_STRIPES].count ||
-	    table[KHPROF_TABLE_RING_HEADS].count < KHPROF_RINGS || !whereabouts_fit(table))
+	    table[KHPROF_TABLE_RING_HEADS].count < KHPROF_RINGS || !log_and_labels_fit(table))
 		return false;
 	if (region->module)
 		return layout->stage_rows.count == table[KHPROF_TABLE_STAGES].count;

@@ -44,7 +44,7 @@ enum khprof_table_id {
 	/* In the shared part of a run that has a stage log; see whereabouts.h. */
 	KHPROF_TABLE_LOG_SUMMARY = KHPROF_TABLE_RINGS + 4,
 	KHPROF_TABLE_LOG_HEADS,
-	KHPROF_TABLE_LOG_STRETCHES,
+	KHPROF_TABLE_LOG_INTERVALS,
 	/* In the shared part of a run that has room for labels; see labels.h. */
 	KHPROF_TABLE_LABEL_KEYS,
 	KHPROF_TABLE_LABEL_VALUES,
@@ -56,7 +56,7 @@ enum khprof_table_id {
 	/* In a stage table's part, and in a stripe. */
 	KHPROF_TABLE_STAGES,
 	KHPROF_TABLE_DISTRIBUTIONS,
-	KHPROF_TABLE_STAGE_TALLIES,
+	KHPROF_TABLE_STAGE_AMOUNTS,
 	KHPROF_TABLE_INDEXED,
 	KHPROF_TABLE_SUSPENDED, /* suspensions less resumptions */
 	/* In a job's part. */
@@ -70,10 +70,10 @@ enum khprof_table_id {
 	/* In a slot of a run that has a stage log or room for labels. */
 	KHPROF_TABLE_POSITION,
 	/* In the shared part, in userspace mode only: what the module would keep. */
-	KHPROF_TABLE_LEDGER,
+	KHPROF_TABLE_USERSPACE_STATE,
 	KHPROF_TABLE_THREADS,
 	KHPROF_TABLE_FOLDS,
-	KHPROF_TABLE_LANES,
+	KHPROF_TABLE_PROCESS_STATES,
 	KHPROF_TABLE_STATE_LOG,
 	KHPROF_TABLE_STATE_TOTALS,
 	KHPROF_TABLES

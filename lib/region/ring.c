@@ -21,20 +21,20 @@ bool khprof_ring_read(const struct khprof_region *region, enum khprof_ring ring,
 {
 	const struct khprof_ring_view view = khprof_ring_view(region, ring);
 
-	return khprof_place_read(khprof_ring_place(&view, sequence), sequence, entry, size);
+	return khprof_entry_read(khprof_ring_row(&view, sequence), sequence, entry, size);
 }
 
-bool khprof_place_read(const uint64_t *place, uint64_t sequence, void *entry, size_t size)
+bool khprof_entry_read(const uint64_t *row, uint64_t sequence, void *entry, size_t size)
 {
 	size_t i;
 
-	if (khprof_acquire(place) != khprof_stamp_of(sequence))
+	if (khprof_acquire(row) != khprof_stamp_of(sequence))
 		return false;
-	for (i = 0; i < size / sizeof(*place); i++) {
-		const uint64_t word = khprof_load(&place[1 + i]);
+	for (i = 0; i < size / sizeof(*row); i++) {
+		const uint64_t word = khprof_load(&row[1 + i]);
 
 		memcpy((char *)entry + i * sizeof(word), &word, sizeof(word));
 	}
 	__atomic_thread_fence(__ATOMIC_ACQUIRE);
-	return khprof_load(place) == khprof_stamp_of(sequence);
+	return khprof_load(row) == khprof_stamp_of(sequence);
 }

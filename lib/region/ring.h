@@ -39,28 +39,28 @@ KHPROF_INLINE uint64_t khprof_stamp_of(uint64_t sequence)
 }
 
 /* Writes, and reads, the place of any ring's entry. Reading fails unless it is there and whole. */
-KHPROF_INLINE void khprof_place_write(uint64_t *place, uint64_t sequence, const void *entry,
+KHPROF_INLINE void khprof_entry_write(uint64_t *row, uint64_t sequence, const void *entry,
 				      size_t size)
 {
 	const uint64_t stamp = khprof_stamp_of(sequence);
-	uint64_t seen = khprof_load(place), word;
+	uint64_t seen = khprof_load(row), word;
 	size_t i;
 
 	do {
 		if (unlikely(seen & KHPROF_STAMP_BEING_WRITTEN || seen > stamp))
 			return;
-	} while (unlikely(!khprof_swap_if(place, &seen, stamp | KHPROF_STAMP_BEING_WRITTEN)));
+	} while (unlikely(!khprof_swap_if(row, &seen, stamp | KHPROF_STAMP_BEING_WRITTEN)));
 	/* Pairs with the reader's fence: whoever sees a new word sees the stamp changed. */
 	__atomic_thread_fence(__ATOMIC_RELEASE);
 #pragma GCC unroll 8
 	for (i = 0; i < size / sizeof(word); i++) {
 		memcpy(&word, (const char *)entry + i * sizeof(word), sizeof(word));
-		khprof_store(&place[1 + i], word);
+		khprof_store(&row[1 + i], word);
 	}
-	khprof_release(place, stamp);
+	khprof_release(row, stamp);
 }
 
-bool khprof_place_read(const uint64_t *place, uint64_t sequence, void *entry, size_t size);
+bool khprof_entry_read(const uint64_t *row, uint64_t sequence, void *entry, size_t size);
 
 /* Where a ring is. A thread keeps that of the timeline. */
 struct khprof_ring_view {
@@ -81,7 +81,7 @@ KHPROF_INLINE struct khprof_ring_view khprof_ring_view(const struct khprof_regio
 					  region->app.table[table].stride };
 }
 
-KHPROF_INLINE uint64_t *khprof_ring_place(const struct khprof_ring_view *ring, uint64_t sequence)
+KHPROF_INLINE uint64_t *khprof_ring_row(const struct khprof_ring_view *ring, uint64_t sequence)
 {
 	/* The default sizes need no division. */
 	const uint64_t mask = ring->room - 1;
@@ -96,7 +96,7 @@ KHPROF_INLINE uint64_t khprof_ring_write(const struct khprof_ring_view *ring, co
 {
 	const uint64_t sequence = khprof_fetch_add(ring->head, 1);
 
-	khprof_place_write(khprof_ring_place(ring, sequence), sequence, entry, size);
+	khprof_entry_write(khprof_ring_row(ring, sequence), sequence, entry, size);
 	return sequence;
 }
 

@@ -6,7 +6,7 @@
 #include "region/region.h"
 
 /* What a stage adds up often, and so on each CPU. */
-struct khprof_stage_tally {
+struct khprof_stage_amounts {
 	uint64_t bytes;
 	uint64_t derived_ns;
 	uint64_t suspended_ns;
@@ -42,20 +42,20 @@ struct khprof_occupancy {
 	uint64_t blocked_ns;
 };
 
-#define KHPROF_PLAIN_DEPTH 16
+#define KHPROF_FAST_DEPTH 16
 
 /* A slot as this version lays it out, which the short paths rely on. */
-struct khprof_plain_slot {
+struct khprof_fast_slot {
 	struct khprof_slot head;
 	uint64_t edge_ns;
 	struct khprof_occupancy occupancy;
-	uint64_t frames[KHPROF_PLAIN_DEPTH];
+	uint64_t frames[KHPROF_FAST_DEPTH];
 };
 
 /* In a slot. Only its thread writes it; see whereabouts.h. */
 struct khprof_position {
 	uint64_t joined_ns; /* 0 while the row is changing hands */
-	uint64_t stretch;
+	uint64_t interval;
 	uint32_t tid;
 	uint32_t label_set;
 };

@@ -22,40 +22,40 @@
 #define KHPROF_LOG_ROOM 65536
 
 /* A stretch's word: the low bits of its start, above its label set, above its stage row. */
-#define KHPROF_STRETCH_SHIFT (2 * KHPROF_ROW_BITS)
-#define KHPROF_STRETCH_PLACE_MASK ((1U << KHPROF_STRETCH_SHIFT) - 1)
+#define KHPROF_INTERVAL_SHIFT (2 * KHPROF_ROW_BITS)
+#define KHPROF_STAGE_KEY_MASK ((1U << KHPROF_INTERVAL_SHIFT) - 1)
 
 struct khprof_log_summary {
 	uint64_t slots_used;
 	uint64_t joins; /* counted once they are in a ring */
 	uint64_t pid_namespace; /* the creator's */
-	uint64_t strangers; /* threads in another, whose ids would mean nothing to the reader */
+	uint64_t foreign_threads; /* threads in another, whose ids would mean nothing to the reader */
 };
 
-enum khprof_stretch_kind {
-	KHPROF_STRETCH_ENDED,
-	KHPROF_STRETCH_JOIN, /* it has no length; before it the thread was in no span */
-	KHPROF_STRETCH_LAST /* after it the thread was in no span, or gone */
+enum khprof_interval_kind {
+	KHPROF_INTERVAL_ENDED,
+	KHPROF_INTERVAL_JOIN, /* it has no length; before it the thread was in no span */
+	KHPROF_INTERVAL_LAST /* after it the thread was in no span, or gone */
 };
 
-struct khprof_stretch_entry {
+struct khprof_interval_entry {
 	uint64_t start_ns;
 	uint64_t end_ns;
 	uint32_t tid;
-	uint32_t place : KHPROF_STRETCH_SHIFT;
-	uint32_t kind : 32 - KHPROF_STRETCH_SHIFT;
+	uint32_t stage_key : KHPROF_INTERVAL_SHIFT;
+	uint32_t kind : 32 - KHPROF_INTERVAL_SHIFT;
 };
 
-static inline uint32_t khprof_stretch_place(uint64_t stretch)
+static inline uint32_t khprof_interval_stage_key(uint64_t interval)
 {
-	return stretch & KHPROF_STRETCH_PLACE_MASK;
+	return interval & KHPROF_STAGE_KEY_MASK;
 }
 
 /* Of a stretch that began by @until_ns. After hours it gives a later moment of the same one. */
-static inline uint64_t khprof_stretch_start(uint64_t stretch, uint64_t until_ns)
+static inline uint64_t khprof_interval_start(uint64_t interval, uint64_t until_ns)
 {
-	return until_ns - ((until_ns - (stretch >> KHPROF_STRETCH_SHIFT)) &
-			   UINT64_MAX >> KHPROF_STRETCH_SHIFT);
+	return until_ns - ((until_ns - (interval >> KHPROF_INTERVAL_SHIFT)) &
+			   UINT64_MAX >> KHPROF_INTERVAL_SHIFT);
 }
 
 /* 0 in a run without a stage log. */
@@ -74,10 +74,10 @@ static inline uint64_t *khprof_log_head(const struct khprof_region *region, uint
 	return khprof_shared(region, KHPROF_TABLE_LOG_HEADS, ring);
 }
 
-static inline uint64_t *khprof_log_place(const struct khprof_region *region, uint32_t ring,
-					 uint64_t sequence)
+static inline uint64_t *khprof_log_row(const struct khprof_region *region, uint32_t ring,
+				       uint64_t sequence)
 {
-	return khprof_shared(region, KHPROF_TABLE_LOG_STRETCHES,
+	return khprof_shared(region, KHPROF_TABLE_LOG_INTERVALS,
 			     (size_t)ring * KHPROF_LOG_ROOM + (size_t)(sequence % KHPROF_LOG_ROOM));
 }
 

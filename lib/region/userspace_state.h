@@ -5,12 +5,12 @@
 
 #include "region/region.h"
 
-struct khprof_ledger {
+struct khprof_userspace_state {
 	uint64_t start_ns;
 	uint64_t realtime_ns;
 	uint64_t ended;
 	uint64_t pid; /* of the creator, or of a wrapper's command */
-	uint64_t said; /* the status that this process gave, or 0 */
+	uint64_t given_status; /* the status that this process gave, or 0 */
 	uint64_t member_failed;
 	uint64_t slots_used;
 	uint64_t states_logged;
@@ -49,7 +49,7 @@ struct khprof_thread_row {
 };
 
 /* Adds up rows in which some figures may be unknown. */
-struct khprof_tally {
+struct khprof_usage_sum {
 	uint64_t count;
 	uint64_t unknown; /* a bit for each word of kernel, and then one for wall_ns */
 	uint64_t wall_ns;
@@ -58,11 +58,11 @@ struct khprof_tally {
 
 struct khprof_fold_row {
 	struct khprof_name name;
-	struct khprof_tally tally;
+	struct khprof_usage_sum sum;
 };
 
 /* A process's current state. */
-struct khprof_lane {
+struct khprof_process_state {
 	uint32_t status;
 	int32_t pid;
 	uint64_t state;
@@ -70,7 +70,7 @@ struct khprof_lane {
 	struct khprof_process_report at_start;
 };
 
-struct khprof_log_row {
+struct khprof_state_log_row {
 	uint64_t number; /* from 1; 0 while it is being written */
 	uint64_t state;
 	uint64_t pid;
@@ -81,9 +81,10 @@ struct khprof_log_row {
 	struct khprof_process_report at_end;
 };
 
-static inline struct khprof_ledger *khprof_ledger(const struct khprof_region *region)
+static inline struct khprof_userspace_state *
+khprof_userspace_state(const struct khprof_region *region)
 {
-	return khprof_shared(region, KHPROF_TABLE_LEDGER, 0);
+	return khprof_shared(region, KHPROF_TABLE_USERSPACE_STATE, 0);
 }
 
 #endif /* KHPROF_REGION_USERSPACE_STATE_H */

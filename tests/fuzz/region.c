@@ -117,7 +117,7 @@ static void populate(const struct khprof_region *region)
 					 sizeof(uint64_t));
 	khprof_job_head(region, 1)->state = KHPROF_JOB_OPEN | 1;
 	khprof_slot(region, 1)->depth = 2;
-	khprof_ledger(region)->slots_used = ROWS;
+	khprof_userspace_state(region)->slots_used = ROWS;
 }
 
 static void apply(struct khprof_region *region, const struct change *change)
@@ -189,7 +189,7 @@ static void decode(const struct khprof_region *region, bool ended)
 	struct khprof_snapshot *snapshot;
 
 	REQUIRE_EQ(0, region->module ? decode_with_module(region, ended, &snapshot) :
-				       khprof_ledger_snapshot(region, &account, &snapshot));
+				       khprof_userspace_snapshot(region, &account, &snapshot));
 	check_snapshot(snapshot);
 	khprof_snapshot_free(snapshot);
 }

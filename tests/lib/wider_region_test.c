@@ -67,7 +67,7 @@ static void create_in_module(struct khprof_create *request)
 static void create_in_userspace(const struct khprof_create *request)
 {
 	const struct khprof_file memfd = { .fd = memfd_create("khprof", MFD_ALLOW_SEALING) };
-	const struct khprof_trail trail = { getpid(), memfd.fd, khprof_trail_id(1) };
+	const struct khprof_run_marker trail = { getpid(), memfd.fd, khprof_run_marker_id(1) };
 
 	REQUIRE_EQ(0, khprof_region_lay_out(&region.layout, request));
 	region.layout.id = 1;
@@ -75,8 +75,8 @@ static void create_in_userspace(const struct khprof_create *request)
 	REQUIRE_EQ(0, fcntl(memfd.fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL));
 	map_region(memfd.fd);
 	memcpy(region.base, &region.layout, sizeof(region.layout));
-	khprof_ledger_begin(&region, now_ns());
-	REQUIRE_EQ(0, khprof_trail_leave(&trail, region.layout.id));
+	khprof_userspace_begin(&region, now_ns());
+	REQUIRE_EQ(0, khprof_run_marker_leave(&trail, region.layout.id));
 }
 
 /* A job's row and a slot are cleared whole for their next user, and a stripe holds other tables. */

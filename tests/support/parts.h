@@ -16,7 +16,7 @@ enum part {
 /* By the order of enum khprof_table_id. */
 static inline enum part part_of(int table)
 {
-	if (table < KHPROF_TABLE_COUNTERS || table >= KHPROF_TABLE_LEDGER)
+	if (table < KHPROF_TABLE_COUNTERS || table >= KHPROF_TABLE_USERSPACE_STATE)
 		return PART_SHARED;
 	if (table >= KHPROF_TABLE_EDGE)
 		return PART_SLOT;
