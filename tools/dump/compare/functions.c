@@ -99,7 +99,7 @@ void compare_functions(struct comparison *comparison)
 	}
 }
 
-static void print_profile(FILE *out, const struct comparison *comparison,
+static void print_profile(const struct printer *printer, const struct comparison *comparison,
 			  const struct profile_change *profile)
 {
 	static const char *const headings[] = { "~function", ">self in A",    ">self in B",
@@ -119,17 +119,17 @@ static void print_profile(FILE *out, const struct comparison *comparison,
 		table_figure(&table, as_delta(delta_of(function->self), like));
 		table_figure(&table, as_delta(delta_of(function->total), like));
 	}
-	table_finish(&table, out,
-		     record_printf(comparison->memory,
-				   "%s: the functions that changed most, per run",
-				   profile->tree->title));
+	print_table(printer, &table,
+		    record_printf(comparison->memory,
+				  "%s: the functions that changed most, per run",
+				  profile->tree->title));
 }
 
-void print_functions(FILE *out, const struct comparison *comparison)
+void print_functions(const struct printer *printer, const struct comparison *comparison)
 {
 	for_each_row(profile, comparison->profiles) {
 		/* It would repeat the two that it joins. */
 		if (profile->kind != VIEW_WALL)
-			print_profile(out, comparison, profile);
+			print_profile(printer, comparison, profile);
 	}
 }

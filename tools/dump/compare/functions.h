@@ -4,10 +4,11 @@
 #define DUMP_COMPARE_FUNCTIONS_H
 
 #include "compare/comparison.h"
+#include "formats/text/table.h"
 
 /* Fills in the profiles from the trees. */
 void compare_functions(struct comparison *comparison);
 /* A table for each profile, in the style of table.h. */
-void print_functions(FILE *out, const struct comparison *comparison);
+void print_functions(const struct printer *printer, const struct comparison *comparison);
 
 #endif /* DUMP_COMPARE_FUNCTIONS_H */

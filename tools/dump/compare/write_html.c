@@ -323,14 +323,16 @@ static void draw_differences(FILE *out, const struct comparison *comparison)
 
 static void draw_profiles(FILE *out, const struct comparison *comparison)
 {
+	struct printer printer;
+
 	page_note(out,
 		  "Means per run. A box is as wide as A and B together, so code that only one "
 		  "has is there too. The stronger its colour, the larger the share that changed.");
 	draw_differential_flames(out, comparison->trees);
 	fold_begin(out, "The functions that changed most, in each profile");
-	page_report_begin(out);
-	print_functions(out, comparison);
-	page_report_end(out);
+	printer = page_report_begin(out);
+	print_functions(&printer, comparison);
+	page_report_end(&printer);
 	fold_end(out);
 }
 

@@ -176,7 +176,7 @@ void write_comparison_text(FILE *out, const struct comparison *comparison)
 		print_resources(out, comparison);
 		print_other_changes(out, comparison);
 		print_key(out, comparison);
-		print_functions(out, comparison);
+		print_functions(TEXT_PRINTER(out), comparison);
 	}
 	print_differences(out, comparison);
 }

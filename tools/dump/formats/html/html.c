@@ -146,26 +146,28 @@ static void print_setting(FILE *out, const struct record *record)
 /* These are the text report's own tables. */
 static void draw_work(FILE *out, const struct record *record)
 {
-	page_report_begin(out);
-	report_open_spans(out, record);
-	report_work(out, record);
-	report_metrics(out, record);
-	report_jobs(out, record);
-	report_stage_work(out, record);
-	report_view(out, record, VIEW_STAGES, true);
-	report_macro_stages(out, record);
-	page_report_end(out);
+	const struct printer printer = page_report_begin(out);
+
+	report_open_spans(&printer, record);
+	report_work(&printer, record);
+	report_metrics(&printer, record);
+	report_jobs(&printer, record);
+	report_stage_work(&printer, record);
+	report_view(&printer, record, VIEW_STAGES, true);
+	report_macro_stages(&printer, record);
+	page_report_end(&printer);
 	print_setting(out, record);
 }
 
 static void print_views(FILE *out, const struct record *record, bool full)
 {
-	page_report_begin(out);
+	const struct printer printer = page_report_begin(out);
+
 	for (enum view_kind kind = 0; kind < VIEW_KINDS; kind++) {
 		if (kind != VIEW_STAGES)
-			report_view(out, record, kind, full);
+			report_view(&printer, record, kind, full);
 	}
-	page_report_end(out);
+	page_report_end(&printer);
 }
 
 static void draw_profiles(FILE *out, const struct record *record)

@@ -258,21 +258,18 @@ void page_bare_table(struct table *table, FILE *out, const char *title)
 	finish_table(table, out, title, false);
 }
 
-static void print_paragraph(FILE *out, const char *text)
+static void print_note(FILE *out, size_t indent, const char *text)
 {
 	page_note(out, "%s", text);
 }
 
-void page_report_begin(FILE *out)
+struct printer page_report_begin(FILE *out)
 {
-	static const struct report_style style = { page_table, print_paragraph };
-
 	fputs("<div class=tables>\n", out);
-	report_use_style(&style);
+	return (struct printer){ out, page_table, print_note };
 }
 
-void page_report_end(FILE *out)
+void page_report_end(const struct printer *printer)
 {
-	report_use_style(NULL);
-	fputs("</div>\n", out);
+	fputs("</div>\n", printer->out);
 }

@@ -60,8 +60,8 @@ void cell_end(struct cell *cell, struct table *table);
 void page_table(struct table *table, FILE *out, const char *title);
 void page_bare_table(struct table *table, FILE *out, const char *title);
 
-/* Between these, the text report's sections come out as markup. */
-void page_report_begin(FILE *out);
-void page_report_end(FILE *out);
+/* Opens a block for sections of the text report, and returns a printer that writes them as markup. */
+struct printer page_report_begin(FILE *out);
+void page_report_end(const struct printer *printer);
 
 #endif /* DUMP_FORMATS_HTML_PAGE_H */

@@ -77,7 +77,7 @@ static void print_omissions(FILE *out, const struct record *record, const struct
 			  lanes->cut ? " The lanes begin where what it kept does." : "");
 }
 
-static void print_table(FILE *out, const struct lanes *lanes)
+static void print_threads(FILE *out, const struct lanes *lanes)
 {
 	static const char *const headings[] = {
 		"~thread", ">tid", ">lifetime", TIME_HEADINGS, ">spans", ">busy", ">blocked", NULL,
@@ -117,7 +117,7 @@ static void draw_all(FILE *out, const struct record *record, const struct lanes 
 	plot_end(out);
 	print_omissions(out, record, lanes);
 	if (lanes->tasks)
-		print_table(out, lanes);
+		print_threads(out, lanes);
 }
 
 void draw_lanes(FILE *out, const struct record *record)

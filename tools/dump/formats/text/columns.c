@@ -91,9 +91,9 @@ struct ranked *rank_rows(const void *rows, size_t count, size_t size,
 	return ranking;
 }
 
-void note_more(FILE *out, size_t shown, size_t count)
+void note_more(const struct printer *printer, size_t shown, size_t count)
 {
 	if (count > shown)
-		paragraph(out, REPORT_INDENT, "and %s more, which --format json lists",
-			  as_exact(count - shown).text);
+		print_paragraph(printer, REPORT_INDENT, "and %s more, which --format json lists",
+				as_exact(count - shown).text);
 }

@@ -61,7 +61,7 @@ static void print_waits(FILE *out, const struct record *record)
 		table_figure(&table, as_duration(wait->wait_ns));
 	}
 	table_finish(&table, out, "Who waited for whom");
-	note_more(out, WAITS_SHOWN, record->waits.count);
+	note_more(TEXT_PRINTER(out), WAITS_SHOWN, record->waits.count);
 	free(ranking);
 }
 

@@ -145,8 +145,8 @@ static size_t add_group(struct table *table, enum view_kind kind, const struct h
 	return shown;
 }
 
-static void print_shares(FILE *out, enum view_kind kind, const struct hotspots *found,
-			 size_t hidden)
+static void print_shares(const struct printer *printer, enum view_kind kind,
+			 const struct hotspots *found, size_t hidden)
 {
 	struct clauses shares = { 0 }, rest = { 0 };
 
@@ -160,10 +160,12 @@ static void print_shares(FILE *out, enum view_kind kind, const struct hotspots *
 	if (hidden)
 		counted(&rest, hidden, " smaller row is left out.", " smaller rows are left out.");
 	if (*shares.text)
-		paragraph(out, REPORT_INDENT, "%s.%s%s", shares.text, hidden ? " " : "", rest.text);
+		print_paragraph(printer, REPORT_INDENT, "%s.%s%s", shares.text, hidden ? " " : "",
+				rest.text);
 }
 
-void report_hotspots(FILE *out, const struct record *record, enum view_kind kind, bool full)
+void report_hotspots(const struct printer *printer, const struct record *record,
+		     enum view_kind kind, bool full)
 {
 	const struct limits *limits = full ? &full_limits : &brief_limits;
 	struct hotspots found = hotspots_find(record, kind);
@@ -177,14 +179,14 @@ void report_hotspots(FILE *out, const struct record *record, enum view_kind kind
 		    (full || is_notable(&group->sum, &found.sum, limits)))
 			hidden -= add_group(&table, kind, group, &found, limits);
 	}
-	table_finish(&table, out, layouts[kind].title);
+	print_table(printer, &table, layouts[kind].title);
 	if (found.groups.count) {
-		print_shares(out, kind, &found, hidden);
+		print_shares(printer, kind, &found, hidden);
 	} else if (full || (kind != VIEW_PARKED && kind != VIEW_LIVE && kind != VIEW_WALL)) {
-		fputc('\n', out);
-		paragraph(out, 0, "%s: none", layouts[kind].title);
+		fputc('\n', printer->out);
+		print_paragraph(printer, 0, "%s: none", layouts[kind].title);
 		for (char **caveat = caveats; *caveat; caveat++)
-			paragraph(out, REPORT_INDENT, "%s", *caveat);
+			print_paragraph(printer, REPORT_INDENT, "%s", *caveat);
 	}
 	free(caveats);
 	hotspots_release(&found);

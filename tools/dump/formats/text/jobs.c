@@ -22,7 +22,7 @@ static const char *longest_stage(const struct job *job)
 	return longest ? longest->name : "";
 }
 
-void report_jobs(FILE *out, const struct record *record)
+void report_jobs(const struct printer *printer, const struct record *record)
 {
 	static const char *const headings[] = {
 		">job", "<", ">wall", TIME_HEADINGS, ">read", "~longest stage", NULL,
@@ -43,6 +43,6 @@ void report_jobs(FILE *out, const struct record *record)
 		table_text(&table, longest_stage(job));
 	}
 	snprintf(title, sizeof(title), "Slowest jobs (%s ended)", as_count(record->job_count).text);
-	table_finish(&table, out, title);
+	print_table(printer, &table, title);
 	free(ranking);
 }

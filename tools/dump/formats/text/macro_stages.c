@@ -49,7 +49,7 @@ static uint64_t group_time(const void *row)
 	return ((const struct group *)row)->ns;
 }
 
-void report_macro_stages(FILE *out, const struct record *record)
+void report_macro_stages(const struct printer *printer, const struct record *record)
 {
 	const bool self = has_self_times(record);
 	const char *const headings[] = {
@@ -84,8 +84,8 @@ void report_macro_stages(FILE *out, const struct record *record)
 		table_figure(&table, as_percent(group->ns, all));
 		add_times(&table, &group->kernel);
 	}
-	table_finish(&table, out,
-		     self ? "Time by macro-stage" :
-			    "Time by macro-stage, nested stages counted twice");
+	print_table(printer, &table,
+		    self ? "Time by macro-stage" :
+			   "Time by macro-stage, nested stages counted twice");
 	free(ranking);
 }

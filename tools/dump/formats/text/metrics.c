@@ -44,7 +44,7 @@ static const struct {
 				       add_distribution },
 };
 
-void report_metrics(FILE *out, const struct record *record)
+void report_metrics(const struct printer *printer, const struct record *record)
 {
 	for (size_t kind = 0; kind < ARRAY_SIZE(kinds); kind++) {
 		struct table table = { kinds[kind].headings };
@@ -55,6 +55,6 @@ void report_metrics(FILE *out, const struct record *record)
 			table_text(&table, metric->name);
 			kinds[kind].add(&table, record, metric);
 		}
-		table_finish(&table, out, kinds[kind].title);
+		print_table(printer, &table, kinds[kind].title);
 	}
 }

@@ -9,7 +9,7 @@
 #define LABELLED_SHOWN 15
 #define FULL_ROWS 100
 
-static void print_sampling(FILE *out, const struct stack_profile *profile)
+static void print_sampling(const struct printer *printer, const struct stack_profile *profile)
 {
 	struct clauses text = { 0 };
 
@@ -18,11 +18,11 @@ static void print_sampling(FILE *out, const struct stack_profile *profile)
 	if (profile->period != profile->period_ns)
 		clause(&text, "a period of ", as_count(profile->period), " events");
 	if (*text.text)
-		paragraph(out, REPORT_INDENT, "%s%s%s.", text.text, profile->event ? ", by " : "",
-			  profile->event ?: "");
+		print_paragraph(printer, REPORT_INDENT, "%s%s%s.", text.text,
+				profile->event ? ", by " : "", profile->event ?: "");
 }
 
-static void print_losses(FILE *out, const struct stack_profile *profile)
+static void print_losses(const struct printer *printer, const struct stack_profile *profile)
 {
 	const struct extent *extent = &profile->extent;
 	const uint64_t length = known(extent->end_ns) && extent->end_ns >= extent->start_ns ?
@@ -33,14 +33,16 @@ static void print_losses(FILE *out, const struct stack_profile *profile)
 	for_each_row(disruption, profile->disruptions)
 		throttles += disruption->kind == DISRUPTION_THROTTLE;
 	if (or_zero(profile->lost_records))
-		paragraph(out, REPORT_INDENT, "Records lost: %s, over %s, which is %s of the run.",
-			  as_count(profile->lost_records).text, as_duration(profile->lost_ns).text,
-			  as_percent(profile->lost_ns, length).text);
+		print_paragraph(printer, REPORT_INDENT,
+				"Records lost: %s, over %s, which is %s of the run.",
+				as_count(profile->lost_records).text,
+				as_duration(profile->lost_ns).text,
+				as_percent(profile->lost_ns, length).text);
 	if (throttles || or_zero(profile->throttled_ns))
-		paragraph(out, REPORT_INDENT,
-			  "The kernel throttled sampling for %s, which is %s of the run.",
-			  as_duration(profile->throttled_ns).text,
-			  as_percent(profile->throttled_ns, length).text);
+		print_paragraph(printer, REPORT_INDENT,
+				"The kernel throttled sampling for %s, which is %s of the run.",
+				as_duration(profile->throttled_ns).text,
+				as_percent(profile->throttled_ns, length).text);
 }
 
 static void add_labels(struct table *table, const struct labels *labels)
@@ -57,14 +59,15 @@ static void add_labels(struct table *table, const struct labels *labels)
 	free(text);
 }
 
-static void print_heap_sampling(FILE *out, const struct heap_profile *heap)
+static void print_heap_sampling(const struct printer *printer, const struct heap_profile *heap)
 {
 	const struct heap_snapshot *highest = NULL;
 	struct clauses text = { 0 };
 
 	if (or_zero(heap->sample_bytes) > 1)
-		paragraph(out, REPORT_INDENT, "Estimated from one stack for every %s allocated.",
-			  as_bytes(heap->sample_bytes).text);
+		print_paragraph(printer, REPORT_INDENT,
+				"Estimated from one stack for every %s allocated.",
+				as_bytes(heap->sample_bytes).text);
 	for_each_row(snapshot, heap->snapshots) {
 		if (!highest || or_zero(snapshot->live_bytes) > or_zero(highest->live_bytes))
 			highest = snapshot;
@@ -75,10 +78,10 @@ static void print_heap_sampling(FILE *out, const struct heap_profile *heap)
 	clause(&text, "", as_bytes(highest->resident_bytes), " resident");
 	clause(&text, "at ", as_duration(highest->time_ns), "");
 	if (heap->snapshots.count == 1)
-		paragraph(out, REPORT_INDENT, "The only heap snapshot: %s.", text.text);
+		print_paragraph(printer, REPORT_INDENT, "The only heap snapshot: %s.", text.text);
 	else
-		paragraph(out, REPORT_INDENT, "The highest of %s heap snapshots: %s.",
-			  as_count(heap->snapshots.count).text, text.text);
+		print_paragraph(printer, REPORT_INDENT, "The highest of %s heap snapshots: %s.",
+				as_count(heap->snapshots.count).text, text.text);
 }
 
 static uint64_t span_live_bytes(const void *row)
@@ -86,7 +89,8 @@ static uint64_t span_live_bytes(const void *row)
 	return ((const struct heap_span *)row)->live_bytes;
 }
 
-static void print_heap_spans(FILE *out, const struct heap_profile *heap, size_t most)
+static void print_heap_spans(const struct printer *printer, const struct heap_profile *heap,
+			     size_t most)
 {
 	static const char *const headings[] = {
 		"~stage", "~labels", ">thread", ">began", "<span", ">allocated", ">live", NULL,
@@ -108,11 +112,12 @@ static void print_heap_spans(FILE *out, const struct heap_profile *heap, size_t 
 		table_figure(&table, as_bytes(span->allocated_bytes));
 		table_figure(&table, as_bytes(span->live_bytes));
 	}
-	table_finish(&table, out, "Spans whose memory is still live");
-	note_more(out, most, count);
+	print_table(printer, &table, "Spans whose memory is still live");
+	note_more(printer, most, count);
 	if (count && or_zero(heap->evicted_spans))
-		paragraph(out, REPORT_INDENT, "Closed spans with less that were not followed: %s.",
-			  as_count(heap->evicted_spans).text);
+		print_paragraph(printer, REPORT_INDENT,
+				"Closed spans with less that were not followed: %s.",
+				as_count(heap->evicted_spans).text);
 	free(ranking);
 }
 
@@ -123,7 +128,8 @@ static uint64_t labelled_time(const void *row)
 	return known(stage->total_ns) ? stage->total_ns : stage->calls;
 }
 
-static void print_labelled_stages(FILE *out, const struct record *record, size_t most)
+static void print_labelled_stages(const struct printer *printer, const struct record *record,
+				  size_t most)
 {
 	static const char *const headings[] = {
 		"~stage", "~labels", ">calls", ">total", ">mean", NULL,
@@ -140,30 +146,31 @@ static void print_labelled_stages(FILE *out, const struct record *record, size_t
 		table_figure(&table, as_duration(row->total_ns));
 		table_figure(&table, as_mean(row->total_ns, row->calls, KHPROF_UNIT_NANOSECONDS));
 	}
-	table_finish(&table, out, "Stages by label");
-	note_more(out, most, record->labelled_stages.count);
+	print_table(printer, &table, "Stages by label");
+	note_more(printer, most, record->labelled_stages.count);
 	free(ranking);
 }
 
-void report_view(FILE *out, const struct record *record, enum view_kind kind, bool full)
+void report_view(const struct printer *printer, const struct record *record, enum view_kind kind,
+		 bool full)
 {
 	const struct profiles *profiles = &record->profiles;
 
 	if (!view_exists(record, kind))
 		return;
 	if (kind == VIEW_STAGES) {
-		print_labelled_stages(out, record, full ? FULL_ROWS : LABELLED_SHOWN);
+		print_labelled_stages(printer, record, full ? FULL_ROWS : LABELLED_SHOWN);
 		return;
 	}
-	report_hotspots(out, record, kind, full);
+	report_hotspots(printer, record, kind, full);
 	if (kind == VIEW_CPU)
-		print_sampling(out, &profiles->cpu);
+		print_sampling(printer, &profiles->cpu);
 	if (kind == VIEW_CPU || (kind == VIEW_WALL && full))
-		print_losses(out, &profiles->cpu);
+		print_losses(printer, &profiles->cpu);
 	if (kind == VIEW_OFFCPU || (kind == VIEW_WALL && full))
-		print_losses(out, &profiles->offcpu);
+		print_losses(printer, &profiles->offcpu);
 	if (kind == VIEW_ALLOCATED || (kind == VIEW_LIVE && full))
-		print_heap_sampling(out, &profiles->heap);
+		print_heap_sampling(printer, &profiles->heap);
 	if (kind == VIEW_LIVE)
-		print_heap_spans(out, &profiles->heap, full ? FULL_ROWS : SPANS_SHOWN);
+		print_heap_spans(printer, &profiles->heap, full ? FULL_ROWS : SPANS_SHOWN);
 }

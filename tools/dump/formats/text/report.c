@@ -34,22 +34,24 @@ static void report_gaps(FILE *out, const struct record *record)
 
 void write_report(FILE *out, const struct record *record)
 {
+	const struct printer *printer = TEXT_PRINTER(out);
+
 	report_title(out, record);
 	report_findings(out, record);
 	report_summary(out, record);
-	report_open_spans(out, record);
+	report_open_spans(printer, record);
 	report_waits(out, record);
 	report_stages(out, record);
-	report_stage_work(out, record);
-	report_view(out, record, VIEW_STAGES, false);
-	report_macro_stages(out, record);
+	report_stage_work(printer, record);
+	report_view(printer, record, VIEW_STAGES, false);
+	report_macro_stages(printer, record);
 	for (enum view_kind kind = VIEW_CPU; kind < VIEW_STAGES; kind++)
-		report_view(out, record, kind, false);
+		report_view(printer, record, kind, false);
 	report_states(out, record);
 	report_threads(out, record);
-	report_jobs(out, record);
-	report_metrics(out, record);
-	report_work(out, record);
+	report_jobs(printer, record);
+	report_metrics(printer, record);
+	report_work(printer, record);
 	report_machine(out, record);
 	report_gaps(out, record);
 }
@@ -57,6 +59,8 @@ void write_report(FILE *out, const struct record *record)
 void write_report_selection(FILE *out, const struct record *record,
 			    const struct selection *selection)
 {
+	const struct printer *printer = TEXT_PRINTER(out);
+
 	report_title(out, record);
 	if (selection->stage)
 		paragraph(out, 0, "Only the stage %s", selection->stage);
@@ -67,7 +71,7 @@ void write_report_selection(FILE *out, const struct record *record,
 		report_stages(out, record);
 	for (enum view_kind kind = VIEW_CPU; kind < VIEW_KINDS; kind++) {
 		if (!selection->has_view || kind == selection->view)
-			report_view(out, record, kind, true);
+			report_view(printer, record, kind, true);
 	}
 	report_gaps(out, record);
 }

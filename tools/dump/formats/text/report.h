@@ -6,24 +6,30 @@
 #include "formats/text/table.h"
 #include "views/samples.h"
 
+/* Only the text report has these sections. */
 void report_title(FILE *out, const struct record *record);
 void report_findings(FILE *out, const struct record *record);
-void report_waits(FILE *out, const struct record *record);
 void report_summary(FILE *out, const struct record *record);
-void report_open_spans(FILE *out, const struct record *record);
+void report_waits(FILE *out, const struct record *record);
 void report_stages(FILE *out, const struct record *record);
-void report_macro_stages(FILE *out, const struct record *record);
-void report_stage_work(FILE *out, const struct record *record);
 void report_states(FILE *out, const struct record *record);
 void report_threads(FILE *out, const struct record *record);
-void report_jobs(FILE *out, const struct record *record);
-void report_metrics(FILE *out, const struct record *record);
-void report_work(FILE *out, const struct record *record);
 void report_machine(FILE *out, const struct record *record);
-/* A profile's section, if it was taken. That of VIEW_STAGES has the stages by label. */
-void report_view(FILE *out, const struct record *record, enum view_kind kind, bool full);
-/* Its first table. */
-void report_hotspots(FILE *out, const struct record *record, enum view_kind kind, bool full);
+
+/* The HTML page has these too. */
+void report_open_spans(const struct printer *printer, const struct record *record);
+void report_macro_stages(const struct printer *printer, const struct record *record);
+void report_stage_work(const struct printer *printer, const struct record *record);
+void report_jobs(const struct printer *printer, const struct record *record);
+void report_metrics(const struct printer *printer, const struct record *record);
+void report_work(const struct printer *printer, const struct record *record);
+/* A view's section, if the record has the view. For VIEW_STAGES it lists the stages by label. */
+void report_view(const struct printer *printer, const struct record *record, enum view_kind kind,
+		 bool full);
+/* The first table of a view's section. @full asks for more rows, as in report_view(). */
+void report_hotspots(const struct printer *printer, const struct record *record,
+		     enum view_kind kind, bool full);
+
 /* Adds a cell. A long name loses its parameters and template arguments. */
 void table_function(struct table *table, const char *indent, const char *name);
 
@@ -76,6 +82,6 @@ struct ranked *rank_rows(const void *rows, size_t count, size_t size,
 #define rank(list, weigh) rank_rows((list).row, (list).count, sizeof(*(list).row), weigh)
 
 /* Says how many rows a table left out, if any. */
-void note_more(FILE *out, size_t shown, size_t count);
+void note_more(const struct printer *printer, size_t shown, size_t count);
 
 #endif /* DUMP_FORMATS_TEXT_REPORT_H */

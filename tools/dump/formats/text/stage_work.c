@@ -77,17 +77,17 @@ static void add_stages(struct table *table, const struct record *record,
 	free(ranking);
 }
 
-static void print_bytes(FILE *out, const struct record *record)
+static void print_bytes(const struct printer *printer, const struct record *record)
 {
 	static const char *const headings[] = { "~stage", ">bytes", ">per thread", ">overall",
 						NULL };
 	struct table table = { headings };
 
 	add_stages(&table, record, bytes, add_bytes);
-	table_finish(&table, out, "Bytes and throughput by stage");
+	print_table(printer, &table, "Bytes and throughput by stage");
 }
 
-static void print_special_times(FILE *out, const struct record *record)
+static void print_special_times(const struct printer *printer, const struct record *record)
 {
 	static const char *const headings[] = {
 		"~stage", ">total", ">suspended", ">blocked", ">serial", ">derived", NULL,
@@ -95,10 +95,10 @@ static void print_special_times(FILE *out, const struct record *record)
 	struct table table = { headings };
 
 	add_stages(&table, record, special_time, add_special_times);
-	table_finish(&table, out, "Declared time by stage");
+	print_table(printer, &table, "Declared time by stage");
 }
 
-static void print_heap(FILE *out, const struct record *record)
+static void print_heap(const struct printer *printer, const struct record *record)
 {
 	static const char *const headings[] = {
 		"~stage", ">allocations", ">frees", ">allocated", ">live", ">peak live", NULL,
@@ -114,12 +114,12 @@ static void print_heap(FILE *out, const struct record *record)
 		table_text(&table, "(whole run)");
 		add_heap(&table, &record->heap);
 	}
-	table_finish(&table, out, "Heap by allocating stage");
+	print_table(printer, &table, "Heap by allocating stage");
 }
 
-void report_stage_work(FILE *out, const struct record *record)
+void report_stage_work(const struct printer *printer, const struct record *record)
 {
-	print_bytes(out, record);
-	print_special_times(out, record);
-	print_heap(out, record);
+	print_bytes(printer, record);
+	print_special_times(printer, record);
+	print_heap(printer, record);
 }

@@ -86,7 +86,7 @@ static void print_identity(FILE *out, const struct record *record)
 	if (fclose(line))
 		out_of_memory();
 	paragraph(out, 0, "%s", text);
-	note_more(out, 0, hidden);
+	note_more(TEXT_PRINTER(out), 0, hidden);
 	free(text);
 }
 

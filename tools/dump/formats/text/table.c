@@ -15,13 +15,6 @@ struct layout {
 	size_t width[TABLE_MAX_COLUMNS]; /* 0 for a column that is left out */
 };
 
-static const struct report_style *other_style;
-
-void report_use_style(const struct report_style *style)
-{
-	other_style = style;
-}
-
 static void add_cell(struct table *table, char *text)
 {
 	if (table->count == table->room) {
@@ -140,10 +133,6 @@ void table_finish(struct table *table, FILE *out, const char *title)
 {
 	struct layout layout = { 0 };
 
-	if (other_style) {
-		other_style->table(table, out, title);
-		return;
-	}
 	if (measure(table, &layout)) {
 		fit(table, &layout);
 		fputc('\n', out);
@@ -159,6 +148,11 @@ void table_finish(struct table *table, FILE *out, const char *title)
 	free(table->cells);
 }
 
+void plain_paragraph(FILE *out, size_t indent, const char *text)
+{
+	text_print_wrapped(out, text, indent, indent + REPORT_INDENT, REPORT_WIDTH);
+}
+
 void paragraph(FILE *out, size_t indent, const char *format, ...)
 {
 	va_list args;
@@ -167,9 +161,23 @@ void paragraph(FILE *out, size_t indent, const char *format, ...)
 	va_start(args, format);
 	text = format_text(format, args);
 	va_end(args);
-	if (other_style)
-		other_style->paragraph(out, text);
-	else
-		text_print_wrapped(out, text, indent, indent + REPORT_INDENT, REPORT_WIDTH);
+	plain_paragraph(out, indent, text);
+	free(text);
+}
+
+void print_table(const struct printer *printer, struct table *table, const char *title)
+{
+	printer->table(table, printer->out, title);
+}
+
+void print_paragraph(const struct printer *printer, size_t indent, const char *format, ...)
+{
+	va_list args;
+	char *text;
+
+	va_start(args, format);
+	text = format_text(format, args);
+	va_end(args);
+	printer->paragraph(printer->out, indent, text);
 	free(text);
 }

@@ -34,16 +34,26 @@ void table_figure(struct table *table, struct quantity figure);
 /* Prints a section and frees the cells. A table without rows or figures prints nothing. */
 void table_finish(struct table *table, FILE *out, const char *title);
 
-/* Wrapped lines. Those after the first are indented a step more. */
+/* These wrap a text to the report's width. Lines after the first are indented one step more. */
+void plain_paragraph(FILE *out, size_t indent, const char *text);
 void paragraph(FILE *out, size_t indent, const char *format, ...) PRINTF_LIKE(3);
 
-/* Another way to write those two, so that another format can have the report's sections. */
-struct report_style {
+/*
+ * Where tables and paragraphs go, and how they are written. A section that the text report and
+ * the HTML page both have takes a printer instead of a stream.
+ */
+struct printer {
+	FILE *out;
 	void (*table)(struct table *table, FILE *out, const char *title);
-	void (*paragraph)(FILE *out, const char *text);
+	void (*paragraph)(FILE *out, size_t indent, const char *text);
 };
 
-/* NULL goes back to text. */
-void report_use_style(const struct report_style *style);
+/* A printer of plain text, which lasts until the end of the enclosing block. */
+#define TEXT_PRINTER(out) (&(const struct printer){ out, table_finish, plain_paragraph })
+
+/* table_finish() and paragraph(), in the printer's format. */
+void print_table(const struct printer *printer, struct table *table, const char *title);
+void print_paragraph(const struct printer *printer, size_t indent, const char *format, ...)
+	PRINTF_LIKE(3);
 
 #endif /* DUMP_FORMATS_TEXT_TABLE_H */

@@ -50,7 +50,7 @@ static void print_time_in_spans(FILE *out, const struct record *record)
 		table_figure(&table, as_duration(task->blocked_ns));
 	}
 	table_finish(&table, out, "Threads longest in spans");
-	note_more(out, shown, record->tasks.count);
+	note_more(TEXT_PRINTER(out), shown, record->tasks.count);
 	free(ranking);
 }
 
@@ -75,7 +75,7 @@ static void print_busiest(FILE *out, const struct record *record)
 		add_bar(&table, &task->kernel, task->wall_ns, longest);
 	}
 	table_finish(&table, out, "Busiest threads");
-	note_more(out, shown, record->tasks.count);
+	note_more(TEXT_PRINTER(out), shown, record->tasks.count);
 	free(ranking);
 }
 
@@ -123,7 +123,7 @@ static void add_stack(struct table *table, const struct record *record, const st
 	}
 }
 
-void report_open_spans(FILE *out, const struct record *record)
+void report_open_spans(const struct printer *printer, const struct record *record)
 {
 	static const char *const headings[] = {
 		"~thread", ">tid", "~stage", ">opened at", ">open for", NULL,
@@ -135,8 +135,8 @@ void report_open_spans(FILE *out, const struct record *record)
 		if (task->open_spans.count && stacks++ < STACKS_SHOWN)
 			add_stack(&table, record, task);
 	}
-	table_finish(&table, out,
-		     record->status == STATUS_RUNNING ? "Spans open now" :
-							"Spans still open at the end");
-	note_more(out, STACKS_SHOWN, stacks);
+	print_table(printer, &table,
+		    record->status == STATUS_RUNNING ? "Spans open now" :
+						       "Spans still open at the end");
+	note_more(printer, STACKS_SHOWN, stacks);
 }

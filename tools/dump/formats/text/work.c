@@ -8,7 +8,7 @@ static void add_unless_zero(struct table *table, uint64_t count)
 	table_text(table, count ? as_count(count).text : "");
 }
 
-static void print_queues(FILE *out, const struct record *record)
+static void print_queues(const struct printer *printer, const struct record *record)
 {
 	static const char *const headings[] = {
 		"~queue",    ">depth", ">high water", ">in",  ">out", ">unmatched",
@@ -28,10 +28,10 @@ static void print_queues(FILE *out, const struct record *record)
 		table_figure(&table, as_duration(queue->latency_ns.p99));
 		table_figure(&table, as_duration(queue->latency_ns.max));
 	}
-	table_finish(&table, out, "Queues");
+	print_table(printer, &table, "Queues");
 }
 
-static void print_caches(FILE *out, const struct record *record)
+static void print_caches(const struct printer *printer, const struct record *record)
 {
 	static const char *const headings[] = { "~cache", ">hits", ">misses", ">hit rate", NULL };
 	struct table table = { headings };
@@ -43,10 +43,10 @@ static void print_caches(FILE *out, const struct record *record)
 		table_figure(&table,
 			     as_percent(cache->hits, figure_add(cache->hits, cache->misses)));
 	}
-	table_finish(&table, out, "Caches");
+	print_table(printer, &table, "Caches");
 }
 
-static void print_retries(FILE *out, const struct record *record)
+static void print_retries(const struct printer *printer, const struct record *record)
 {
 	static const char *const headings[] = { "~cause", ">attempts", NULL };
 	struct table table = { headings };
@@ -55,10 +55,10 @@ static void print_retries(FILE *out, const struct record *record)
 		table_text(&table, retry->cause);
 		table_figure(&table, as_count(retry->attempts));
 	}
-	table_finish(&table, out, "Retries");
+	print_table(printer, &table, "Retries");
 }
 
-static void print_indexed(FILE *out, const struct record *record)
+static void print_indexed(const struct printer *printer, const struct record *record)
 {
 	static const char *const headings[] = { "~counter", ">slot", ">value", NULL };
 	struct table table = { headings };
@@ -80,10 +80,11 @@ static void print_indexed(FILE *out, const struct record *record)
 			table_printf(&table, "%s dropped", as_count(counter->out_of_range).text);
 		}
 	}
-	table_finish(&table, out, "Indexed counters");
+	print_table(printer, &table, "Indexed counters");
 }
 
-static void print_events(FILE *out, const struct record *record, bool annotations)
+static void print_events(const struct printer *printer, const struct record *record,
+			 bool annotations)
 {
 	const char *const headings[] = {
 		annotations ? "~annotation" : "~event",
@@ -100,10 +101,10 @@ static void print_events(FILE *out, const struct record *record, bool annotation
 		table_figure(&table, as_count(total->count));
 		add_unless_zero(&table, total->sampled_out);
 	}
-	table_finish(&table, out, annotations ? "Annotations" : "Events");
+	print_table(printer, &table, annotations ? "Annotations" : "Events");
 }
 
-static void print_backends(FILE *out, const struct record *record)
+static void print_backends(const struct printer *printer, const struct record *record)
 {
 	static const char *const headings[] = { "~backend", ">batches", ">recovered", NULL };
 	struct table table = { headings };
@@ -113,7 +114,7 @@ static void print_backends(FILE *out, const struct record *record)
 		table_figure(&table, as_count(backend->batches));
 		table_figure(&table, as_count(backend->recovered));
 	}
-	table_finish(&table, out, "Batches by backend");
+	print_table(printer, &table, "Batches by backend");
 }
 
 static void add_ring(struct table *table, const char *name, size_t kept, uint64_t dropped)
@@ -125,7 +126,7 @@ static void add_ring(struct table *table, const char *name, size_t kept, uint64_
 	table_figure(table, as_count(dropped));
 }
 
-static void print_timeline(FILE *out, const struct timeline *timeline)
+static void print_timeline(const struct printer *printer, const struct timeline *timeline)
 {
 	static const char *const headings[] = { "<rows", ">kept", ">dropped", NULL };
 	struct table table = { headings };
@@ -135,17 +136,17 @@ static void print_timeline(FILE *out, const struct timeline *timeline)
 	add_ring(&table, "events and annotations", timeline->events.kept.count,
 		 timeline->events.dropped);
 	add_ring(&table, "batch routes", timeline->routes.kept.count, timeline->routes.dropped);
-	table_finish(&table, out, "Timeline, which --format json lists");
+	print_table(printer, &table, "Timeline, which --format json lists");
 }
 
-void report_work(FILE *out, const struct record *record)
+void report_work(const struct printer *printer, const struct record *record)
 {
-	print_indexed(out, record);
-	print_queues(out, record);
-	print_caches(out, record);
-	print_retries(out, record);
-	print_events(out, record, false);
-	print_events(out, record, true);
-	print_backends(out, record);
-	print_timeline(out, &record->timeline);
+	print_indexed(printer, record);
+	print_queues(printer, record);
+	print_caches(printer, record);
+	print_retries(printer, record);
+	print_events(printer, record, false);
+	print_events(printer, record, true);
+	print_backends(printer, record);
+	print_timeline(printer, &record->timeline);
 }
