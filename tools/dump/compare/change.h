@@ -28,4 +28,10 @@ static inline bool overlap(const struct change *one, const struct change *other)
 	       one->most_percent >= other->least_percent;
 }
 
+/* 1 for slower, -1 for faster, and otherwise 0. */
+static inline int verdict_sign(enum verdict verdict)
+{
+	return (verdict == VERDICT_SLOWER) - (verdict == VERDICT_FASTER);
+}
+
 #endif /* DUMP_COMPARE_CHANGE_H */

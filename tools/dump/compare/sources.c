@@ -4,13 +4,12 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fnmatch.h>
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <time.h>
 
 #include "base/errors.h"
+#include "base/timestamp.h"
 #include "compare/traits.h"
 
 const char *source_name(const char *path, struct record *memory)
@@ -83,21 +82,6 @@ bool sources_list(struct sources *sources, const char *path, struct record *memo
 	sources->paths.row = record_alloc(memory, 1, sizeof(*sources->paths.row));
 	sources->paths.row[sources->paths.count++] = path;
 	return true;
-}
-
-/* 0 for a date that does not exist. */
-static int64_t parse_time_us(const char *text)
-{
-	struct tm time = { 0 };
-	char *rest = strptime(text, "%F", &time);
-	int64_t fraction_us = 0, offset;
-
-	if (!rest || !*rest || !(rest = strptime(rest + 1, "%T", &time)))
-		return 0;
-	if (*rest == '.')
-		fraction_us = llround(strtod(rest, &rest) * 1e6);
-	offset = strptime(rest, "%z", &time) ? time.tm_gmtoff : 0;
-	return (timegm(&time) - offset) * 1000000 + fraction_us;
 }
 
 struct start start_of(const struct record *record, size_t number)

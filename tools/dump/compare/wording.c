@@ -7,7 +7,6 @@
 
 #include "compare/change.h"
 #include "compare/machine.h"
-#include "compare/verdict.h"
 
 #define MAX_COUNTS_NAMED 3
 #define MINOR_SHARE 0.2

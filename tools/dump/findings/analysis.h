@@ -111,6 +111,8 @@ double window(const struct analysis *analysis, const struct place *place);
 /* An estimate of the wall time that @thread_ns of the place's time took. */
 double wall_time_of(const struct analysis *analysis, const struct place *place, double thread_ns);
 double reading(const struct record *record, const char *key);
+/* The state in which most of the place's time fell, or NULL. */
+const char *state_of(const struct analysis *analysis, const struct place *place);
 
 /* path.c */
 void follow_path(struct analysis *analysis);
@@ -152,9 +154,6 @@ struct aside taken_aside(const struct record *record);
 /* @on_cpu_ns is the wall time for which the run waited for a thread that had a CPU. */
 void diagnose_taken_time(struct record *record, double on_cpu_ns);
 void diagnose_suspend(struct record *record);
-
-/* states.c */
-const char *state_of(const struct analysis *analysis, const struct place *place);
 
 /* findings.c. The format gives the finding's text. */
 void add_finding(struct record *record, struct finding finding, const char *format, ...)

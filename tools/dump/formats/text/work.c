@@ -1,6 +1,11 @@
 // SPDX-License-Identifier: MIT
 /* Queues, caches, retries, indexed counters, events, backends and the timeline. */
+#include <stdlib.h>
+#include <sys/param.h>
+
 #include "formats/text/report.h"
+
+#define JOBS_SHOWN 10
 
 /* For a column that is worth its room only if something in it is not zero. */
 static void add_unless_zero(struct table *table, uint64_t count)
@@ -149,4 +154,103 @@ void report_work(const struct printer *printer, const struct record *record)
 	print_events(printer, record, true);
 	print_backends(printer, record);
 	print_timeline(printer, &record->timeline);
+}
+
+static void add_counter(struct table *table, const struct record *record,
+			const struct metric *metric)
+{
+	table_figure(table, as_exact(metric->value));
+	if (metric->unit == KHPROF_UNIT_COUNT)
+		table_text(table, "");
+	else
+		table_figure(table, as_value(metric->value, metric->unit));
+	table_figure(table, as_rate(metric->value, metric->unit, record->wall_ns));
+}
+
+static void add_gauge(struct table *table, const struct record *record, const struct metric *metric)
+{
+	table_figure(table, as_value(metric->value, metric->unit));
+	table_figure(table, as_unit(metric->spread.max, metric->unit));
+}
+
+static void add_distribution(struct table *table, const struct record *record,
+			     const struct metric *metric)
+{
+	const struct khprof_spread *spread = &metric->spread;
+	const uint64_t figures[] = { spread->min, spread->p50, spread->p90, spread->p99,
+				     spread->max };
+
+	table_figure(table, as_count(metric->count));
+	table_figure(table, as_mean(metric->sum, metric->count, metric->unit));
+	for (size_t i = 0; i < ARRAY_SIZE(figures); i++)
+		table_figure(table, as_unit(figures[i], metric->unit));
+}
+
+static const struct {
+	const char *title;
+	const char *headings[TABLE_MAX_COLUMNS];
+	void (*add)(struct table *table, const struct record *record, const struct metric *metric);
+} metric_kinds[] = {
+	[KHPROF_KIND_COUNTER] = { "Counters", { "~counter", ">value", ">", ">rate" }, add_counter },
+	[KHPROF_KIND_GAUGE] = { "Gauges", { "~gauge", ">last", ">max" }, add_gauge },
+	[KHPROF_KIND_DISTRIBUTION] = { "Distributions",
+				       { "~distribution", ">count", ">mean", ">min", ">p50", ">p90",
+					 ">p99", ">max" },
+				       add_distribution },
+};
+
+void report_metrics(const struct printer *printer, const struct record *record)
+{
+	for (size_t kind = 0; kind < ARRAY_SIZE(metric_kinds); kind++) {
+		struct table table = { metric_kinds[kind].headings };
+
+		for_each_row(metric, record->metrics) {
+			if (metric->kind != kind)
+				continue;
+			table_text(&table, metric->name);
+			metric_kinds[kind].add(&table, record, metric);
+		}
+		print_table(printer, &table, metric_kinds[kind].title);
+	}
+}
+
+static uint64_t job_wall_time(const void *row)
+{
+	return ((const struct job *)row)->wall_ns;
+}
+
+static const char *longest_stage(const struct job *job)
+{
+	const struct job_stage *longest = NULL;
+
+	for_each_row(stage, job->stages) {
+		if (!longest || or_zero(stage->self_ns) > or_zero(longest->self_ns))
+			longest = stage;
+	}
+	return longest ? longest->name : "";
+}
+
+void report_jobs(const struct printer *printer, const struct record *record)
+{
+	static const char *const headings[] = {
+		">job", "<", ">wall", TIME_HEADINGS, ">read", "~longest stage", NULL,
+	};
+	const size_t shown = MIN(record->jobs.count, JOBS_SHOWN);
+	struct ranked *ranking = rank(record->jobs, job_wall_time);
+	struct table table = { headings };
+	char title[80];
+
+	for (size_t i = 0; i < shown; i++) {
+		const struct job *job = ranking[i].row;
+
+		table_figure(&table, as_id(job->id));
+		table_text(&table, job->open ? "open" : "");
+		table_figure(&table, as_duration(job->wall_ns));
+		add_times(&table, &job->kernel);
+		table_figure(&table, as_bytes(job->kernel.read_chars));
+		table_text(&table, longest_stage(job));
+	}
+	snprintf(title, sizeof(title), "Slowest jobs (%s ended)", as_count(record->job_count).text);
+	print_table(printer, &table, title);
+	free(ranking);
 }
