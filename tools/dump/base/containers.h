@@ -12,6 +12,8 @@
 
 /* A table that cannot grow ends the program. @release frees an entry, and may be NULL. */
 htab_t hash_table_new(htab_hash hash, htab_eq equal, htab_del release);
+/* A hash for such a table. It differs from one process to the next. */
+hashval_t hash_bytes(const void *bytes, size_t size);
 
 /*
  * Returns the array @rows, moved if need be, with room for one more than its @count elements.

@@ -1,58 +1,76 @@
 // SPDX-License-Identifier: MIT
 #include "base/string_pool.h"
 
-#include <json-c/linkhash.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/containers.h"
 #include "base/errors.h"
 
-#define FIRST_ROOM 64
-
+/* The table holds pointers to @text, so that any string can be a key to look up. */
 struct entry {
 	size_t index;
 	char text[];
 };
 
-static void free_entry(struct lh_entry *entry)
+static struct entry *entry_of(void *text)
 {
-	free(lh_entry_v(entry));
+	return (void *)((char *)text - offsetof(struct entry, text));
+}
+
+static hashval_t hash_text(const void *text)
+{
+	return hash_bytes(text, strlen(text));
+}
+
+static void free_entry(void *text)
+{
+	free(entry_of(text));
 }
 
 struct string_pool *string_pool_new(void)
 {
 	struct string_pool *pool = allocated(calloc(1, sizeof(*pool)));
 
-	pool->indexes = allocated(lh_kchar_table_new(FIRST_ROOM, free_entry));
+	pool->indexes = hash_table_new(hash_text, htab_eq_string, free_entry);
 	return pool;
 }
 
 size_t string_pool_index(struct string_pool *pool, const char *text)
 {
+	void **slot = htab_find_slot(pool->indexes, text, INSERT);
 	struct entry *entry;
-	void *found;
 
-	if (lh_table_lookup_ex(pool->indexes, text, &found))
-		return ((const struct entry *)found)->index;
+	if (*slot)
+		return entry_of(*slot)->index;
 
-	if (pool->count == pool->room) {
-		pool->room = pool->room * 2 + FIRST_ROOM;
-		pool->strings =
-			allocated(reallocarray(pool->strings, pool->room, sizeof(*pool->strings)));
-	}
 	entry = allocated(malloc(sizeof(*entry) + strlen(text) + 1));
 	entry->index = pool->count;
-	pool->strings[pool->count] = memcpy(entry->text, text, strlen(text) + 1);
-	if (lh_table_insert(pool->indexes, entry->text, entry))
-		out_of_memory();
+	*slot = memcpy(entry->text, text, strlen(text) + 1);
+	pool->strings = room_for_another(pool->strings, pool->count, sizeof(*pool->strings));
+	pool->strings[pool->count] = entry->text;
 	return pool->count++;
+}
+
+bool string_pool_add(struct string_pool *pool, const char *text)
+{
+	const size_t count = pool->count;
+
+	return string_pool_index(pool, text) == count;
+}
+
+size_t string_pool_find(const struct string_pool *pool, const char *text)
+{
+	void *found = htab_find(pool->indexes, text);
+
+	return found ? entry_of(found)->index : NOT_IN_POOL;
 }
 
 void string_pool_free(struct string_pool *pool)
 {
 	if (!pool)
 		return;
-	lh_table_free(pool->indexes);
+	htab_delete(pool->indexes);
 	free(pool->strings);
 	free(pool);
 }

@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "json/json.h"
-#include "compare/wording.h"
+#include "base/containers.h"
+#include "base/errors.h"
 
 #define SEVERAL "(several)"
 #define NONE "none"
@@ -73,18 +73,47 @@ static bool differ(const char *key, const char *a, const char *b)
 	return strcmp(a, b) != 0 && !(!strcmp(key, "exit.code") && is_success(a) && is_success(b));
 }
 
-static const char *value_of(json_object *values, const char *key)
+static struct trait_values *values_new(void)
 {
-	return json_object_get_string(json_object_object_get(values, key));
+	struct trait_values *values = allocated(calloc(1, sizeof(*values)));
+
+	values->keys = string_pool_new();
+	return values;
 }
 
-static void set(json_object *values, const char *prefix, const char *name, const char *value)
+/* Accepts NULL. */
+static void values_free(struct trait_values *values)
 {
+	if (!values)
+		return;
+	for_each_row(text, values->texts)
+		free(*text);
+	free(values->texts.row);
+	string_pool_free(values->keys);
+	free(values);
+}
+
+/* NULL if the key is not set. */
+static const char *value_of(const struct trait_values *values, const char *key)
+{
+	const size_t index = string_pool_find(values->keys, key);
+
+	return index == NOT_IN_POOL ? NULL : values->texts.row[index];
+}
+
+static void set(struct trait_values *values, const char *prefix, const char *name,
+		const char *value)
+{
+	size_t index;
 	char *key;
 
 	if (asprintf(&key, "%s%s", prefix, name) < 0)
 		out_of_memory();
-	document_add(values, key, allocated(json_object_new_string(value)));
+	index = string_pool_index(values->keys, key);
+	if (index == values->texts.count)
+		APPEND(values->texts, NULL);
+	free(values->texts.row[index]);
+	values->texts.row[index] = allocated(strdup(value));
 	free(key);
 }
 
@@ -97,7 +126,7 @@ bool by_keyhog(const struct record *record)
 	return false;
 }
 
-static void describe_exit(json_object *values, const struct record *record)
+static void describe_exit(struct trait_values *values, const struct record *record)
 {
 	const struct ending *exit = &record->exit;
 
@@ -111,9 +140,9 @@ static void describe_exit(json_object *values, const struct record *record)
 		set(values, "exit.", "code", FINISHED);
 }
 
-static json_object *describe(const struct record *record)
+static struct trait_values *describe(const struct record *record)
 {
-	json_object *values = allocated(json_object_new_object());
+	struct trait_values *values = values_new();
 
 	set(values, "", "status", status_names[record->status]);
 	set(values, "", "mode", mode_names[record->mode]);
@@ -138,24 +167,23 @@ static json_object *describe(const struct record *record)
 	return values;
 }
 
-/* An object with the keys of both. The caller releases it. */
-static json_object *all_keys(json_object *a, json_object *b)
+/* The keys of @a, and then those that only @b has. The caller frees the result. */
+static struct string_pool *all_keys(const struct trait_values *a, const struct trait_values *b)
 {
-	json_object *keys = allocated(json_object_new_object());
-	struct json_object_iter entry;
+	struct string_pool *keys = string_pool_new();
 
-	json_object_object_foreachC(a, entry)
-		document_add(keys, entry.key, NULL);
-	json_object_object_foreachC(b, entry)
-		document_add(keys, entry.key, NULL);
+	for (size_t i = 0; i < a->keys->count; i++)
+		string_pool_add(keys, a->keys->strings[i]);
+	for (size_t i = 0; i < b->keys->count; i++)
+		string_pool_add(keys, b->keys->strings[i]);
 	return keys;
 }
 
 void traits_take(struct traits *traits, int side, const struct record *record, const char *file,
 		 struct record *memory)
 {
-	json_object *values = describe(record), *so_far = traits->sides[side].values, *keys;
-	struct json_object_iter entry;
+	struct trait_values *values = describe(record), *so_far = traits->sides[side].values;
+	struct string_pool *keys;
 
 	if (!so_far) {
 		traits->sides[side].values = values;
@@ -163,27 +191,28 @@ void traits_take(struct traits *traits, int side, const struct record *record, c
 		return;
 	}
 	keys = all_keys(so_far, values);
-	json_object_object_foreachC(keys, entry) {
-		const char *first = value_of(so_far, entry.key), *now = value_of(values, entry.key);
+	for (size_t i = 0; i < keys->count; i++) {
+		const char *key = keys->strings[i];
+		const char *first = value_of(so_far, key), *now = value_of(values, key);
 
-		if (!differ(entry.key, first, now))
+		if (!differ(key, first, now))
 			continue;
-		if (!blocks(entry.key, first, now)) {
+		if (!blocks(key, first, now)) {
 			/* A workload's key has to keep its value, for the records to come. */
-			if (!matches(optional_workload_keys, entry.key))
-				set(so_far, "", entry.key, SEVERAL);
+			if (!matches(optional_workload_keys, key))
+				set(so_far, "", key, SEVERAL);
 			else if (now)
-				set(so_far, "", entry.key, now);
+				set(so_far, "", key, now);
 		} else if (!traits->mixture) {
 			traits->mixture = record_printf(
 				memory,
 				"The records of %c are not repeats of one run: %s is %s in %s, but %s in %s.",
-				'A' + side, entry.key, first ?: "not set",
-				traits->sides[side].first_file, now ?: "not set", file);
+				'A' + side, key, first ?: "not set", traits->sides[side].first_file,
+				now ?: "not set", file);
 		}
 	}
-	json_object_put(keys);
-	json_object_put(values);
+	string_pool_free(keys);
+	values_free(values);
 }
 
 static bool worth_listing(const char *key, const char *a, const char *b)
@@ -196,20 +225,20 @@ static bool worth_listing(const char *key, const char *a, const char *b)
 	return differ(key, a, b) || !strcmp(a, SEVERAL);
 }
 
-static void list_differences(const struct traits *traits, json_object *keys, bool blocking,
-			     struct comparison *comparison)
+static void list_differences(const struct traits *traits, const struct string_pool *keys,
+			     bool blocking, struct comparison *comparison)
 {
 	struct record *memory = comparison->memory;
-	struct json_object_iter entry;
 
-	json_object_object_foreachC(keys, entry) {
-		const char *a = value_of(traits->sides[SIDE_A].values, entry.key);
-		const char *b = value_of(traits->sides[SIDE_B].values, entry.key);
+	for (size_t i = 0; i < keys->count; i++) {
+		const char *key = keys->strings[i];
+		const char *a = value_of(traits->sides[SIDE_A].values, key);
+		const char *b = value_of(traits->sides[SIDE_B].values, key);
 
-		if (blocks(entry.key, a, b) != blocking || !worth_listing(entry.key, a, b))
+		if (blocks(key, a, b) != blocking || !worth_listing(key, a, b))
 			continue;
 		comparison->differences.row[comparison->differences.count++] = (struct difference){
-			record_text(memory, entry.key),
+			record_text(memory, key),
 			{ a ? record_text(memory, a) : NULL, b ? record_text(memory, b) : NULL },
 			blocking,
 		};
@@ -218,13 +247,14 @@ static void list_differences(const struct traits *traits, json_object *keys, boo
 
 void traits_compare(const struct traits *traits, struct comparison *comparison)
 {
-	json_object *keys = all_keys(traits->sides[SIDE_A].values, traits->sides[SIDE_B].values);
+	struct string_pool *keys = all_keys(traits->sides[SIDE_A].values,
+					    traits->sides[SIDE_B].values);
 
-	comparison->differences.row = record_alloc(
-		comparison->memory, json_object_object_length(keys), sizeof(struct difference));
+	comparison->differences.row = record_alloc(comparison->memory, keys->count,
+						   sizeof(struct difference));
 	list_differences(traits, keys, true, comparison);
 	list_differences(traits, keys, false, comparison);
-	json_object_put(keys);
+	string_pool_free(keys);
 }
 
 bool traits_shared(const struct traits *traits, const char *key, const char *value)
@@ -236,5 +266,5 @@ bool traits_shared(const struct traits *traits, const char *key, const char *val
 void traits_free(struct traits *traits)
 {
 	for (int side = 0; side < SIDES; side++)
-		json_object_put(traits->sides[side].values);
+		values_free(traits->sides[side].values);
 }

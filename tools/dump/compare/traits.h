@@ -5,10 +5,16 @@
 
 #include "compare/comparison.h"
 
+/* Texts by key, in the order in which the keys were first set. */
+struct trait_values {
+	struct string_pool *keys;
+	LIST(char *) texts; /* numbered as the keys are */
+};
+
 struct traits {
 	struct {
 		/* Strings by key: the first record's, or a mark where later ones disagree. */
-		struct json_object *values;
+		struct trait_values *values;
 		const char *first_file;
 	} sides[SIDES];
 	/* If the records of one side cannot be compared with each other, a sentence on why. */

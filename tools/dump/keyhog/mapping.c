@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "keyhog/mapping.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "keyhog/vocabulary.h"
@@ -213,6 +214,45 @@ const struct metric *find_scalar(const struct record *record, const char *name)
 	const struct metric *metric = row_named(record->metrics, name);
 
 	return metric && metric->kind != KHPROF_KIND_DISTRIBUTION ? metric : NULL;
+}
+
+struct id_entry {
+	uint64_t id;
+	uint64_t figure;
+};
+
+static hashval_t hash_id(const void *entry)
+{
+	return hash_bytes(&((const struct id_entry *)entry)->id, sizeof(uint64_t));
+}
+
+static int same_id(const void *left, const void *right)
+{
+	const struct id_entry *a = left, *b = right;
+
+	return a->id == b->id;
+}
+
+htab_t id_table_new(void)
+{
+	return hash_table_new(hash_id, same_id, free);
+}
+
+uint64_t id_table_get(htab_t table, uint64_t id)
+{
+	const struct id_entry *entry = htab_find(table, &(struct id_entry){ id });
+
+	return entry ? entry->figure : KHPROF_UNKNOWN;
+}
+
+void id_table_set(htab_t table, uint64_t id, uint64_t figure)
+{
+	const struct id_entry entry = { id, figure };
+	void **slot = htab_find_slot(table, &entry, INSERT);
+
+	if (!*slot)
+		*slot = allocated(malloc(sizeof(entry)));
+	memcpy(*slot, &entry, sizeof(entry));
 }
 
 uint64_t scaled_ratio(uint64_t a, uint64_t b, uint64_t scale)

@@ -3,6 +3,7 @@
 #ifndef DUMP_KEYHOG_MAPPING_H
 #define DUMP_KEYHOG_MAPPING_H
 
+#include "base/containers.h"
 #include "keyhog/node.h"
 #include "lib/snapshot/readings.h"
 
@@ -56,6 +57,12 @@ struct collector *find_collector(const struct record *record, enum collector_ind
 uint64_t find_reading(const struct record *record, enum collector_index index, const char *key);
 /* A counter or gauge. */
 const struct metric *find_scalar(const struct record *record, const char *name);
+
+/* A table from ids to figures. htab_delete() frees it. */
+htab_t id_table_new(void);
+/* KHPROF_UNKNOWN for an id that was never set. */
+uint64_t id_table_get(htab_t table, uint64_t id);
+void id_table_set(htab_t table, uint64_t id, uint64_t figure);
 
 /* floor(@scale * @a / @b). Unknown if either is, or if @b is 0. */
 uint64_t scaled_ratio(uint64_t a, uint64_t b, uint64_t scale);

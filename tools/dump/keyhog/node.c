@@ -3,7 +3,6 @@
 
 #include <ctype.h>
 #include <errno.h>
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -39,26 +38,6 @@ void json_push(json_object *array, json_object *value)
 {
 	if (json_object_array_add(array, value))
 		out_of_memory();
-}
-
-#define DECIMAL(name, number) \
-	char name[24];        \
-	snprintf(name, sizeof(name), "%" PRIu64, number)
-
-uint64_t table_get(json_object *table, uint64_t key)
-{
-	json_object *value;
-	DECIMAL(name, key);
-
-	return json_object_object_get_ex(table, name, &value) ? json_object_get_uint64(value) :
-								KHPROF_UNKNOWN;
-}
-
-void table_set(json_object *table, uint64_t key, uint64_t value)
-{
-	DECIMAL(name, key);
-
-	document_add(table, name, json_number(value));
 }
 
 static json_object *pair(const char *key, json_object *value, const char *next_key,

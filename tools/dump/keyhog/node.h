@@ -57,8 +57,4 @@ json_object *json_number(uint64_t number);
 json_object *json_copy(json_object *value);
 void json_push(json_object *array, json_object *value);
 
-/* A JSON object as a hash table from numbers to figures. What is not there is KHPROF_UNKNOWN. */
-uint64_t table_get(json_object *table, uint64_t key);
-void table_set(json_object *table, uint64_t key, uint64_t value);
-
 #endif /* DUMP_KEYHOG_NODE_H */

@@ -38,7 +38,7 @@ struct writer {
 	struct node document;
 	/* The record came from KeyHog, so it has KeyHog's ids, and only KeyHog's limits. */
 	bool foreign;
-	json_object *workers; /* a table of worker ids by tid */
+	htab_t workers; /* KeyHog's worker id for each tid */
 };
 
 struct node write_v2(const struct record *record, bool foreign);

@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: MIT
 /* From a document that KeyHog wrote to the model. */
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
 #include <zlib.h>
 
-#include "json/json.h"
+#include "base/string_pool.h"
 #include "keyhog/parts.h"
 
 #define GAP_ROOM 24
@@ -13,7 +14,7 @@
 struct reader {
 	struct record *record;
 	struct node document;
-	json_object *stages; /* the index of each row, by name */
+	struct string_pool *stages; /* their names, numbered as the record's rows are */
 };
 
 void add_gap(struct record *record, const char *what, const char *reason, uint64_t count)
@@ -47,20 +48,11 @@ static void read_run_id(struct record *record, const char *id)
 	record->id = record_text(record, text);
 }
 
-/* Each list has a name once: the first row of that name counts. */
-static bool is_first(json_object *seen, const char *name, size_t index)
-{
-	if (json_object_object_get_ex(seen, name, NULL))
-		return false;
-	document_add(seen, name, json_number(index));
-	return true;
-}
-
 static struct stage *stage_named(const struct reader *reader, const char *name)
 {
-	json_object *index = name ? json_object_object_get(reader->stages, name) : NULL;
+	const size_t index = name ? string_pool_find(reader->stages, name) : NOT_IN_POOL;
 
-	return index ? &reader->record->stages.row[json_object_get_uint64(index)] : NULL;
+	return index == NOT_IN_POOL ? NULL : &reader->record->stages.row[index];
 }
 
 static void read_histogram(struct record *record, struct node buckets, struct histogram *histogram)
@@ -104,7 +96,7 @@ static void read_stages(const struct reader *reader)
 	for_each_node(row, rows) {
 		struct stage *stage;
 
-		if (!is_first(reader->stages, node_text(row, "stage"), record->stages.count))
+		if (!string_pool_add(reader->stages, node_text(row, "stage")))
 			continue;
 		stage = append_row(record->stages);
 		bindings_read(record, row, stage_bindings, stage);
@@ -126,14 +118,14 @@ static void read_stages(const struct reader *reader)
 #define read_named(reader, key, list, bindings)                                                    \
 	do {                                                                                       \
 		const struct node rows = node_at((reader)->document, key);                         \
-		json_object *seen = allocated(json_object_new_object());                           \
+		struct string_pool *seen = string_pool_new();                                      \
                                                                                                    \
 		record_blank_rows((reader)->record, &(list), node_count(rows));                    \
 		for_each_node(from, rows) {                                                        \
-			if (is_first(seen, node_text(from, (bindings)->path), 0))                  \
+			if (string_pool_add(seen, node_text(from, (bindings)->path)))              \
 				bindings_read((reader)->record, from, bindings, append_row(list)); \
 		}                                                                                  \
-		json_object_put(seen);                                                             \
+		string_pool_free(seen);                                                            \
 	} while (0)
 
 static size_t count_run_figures(void)
@@ -181,7 +173,7 @@ static void add_metric(struct record *record, const char *name, int kind, uint64
 
 static void read_metrics(struct record *record, struct node rows)
 {
-	json_object *seen = allocated(json_object_new_object());
+	struct string_pool *seen = string_pool_new();
 
 	record_blank_rows(record, &record->metrics, node_count(rows) + count_run_figures());
 	for_each_node(row, rows) {
@@ -189,10 +181,10 @@ static void read_metrics(struct record *record, struct node rows)
 		const char *name = node_text(row, "metric_id");
 
 		if ((kind == KHPROF_KIND_COUNTER || kind == KHPROF_KIND_GAUGE) &&
-		    is_first(seen, name, 0))
+		    string_pool_add(seen, name))
 			add_metric(record, name, kind, node_number(row, "value"));
 	}
-	json_object_put(seen);
+	string_pool_free(seen);
 }
 
 static void read_supplied(struct record *record, const char *name, uint64_t value)
@@ -233,14 +225,14 @@ static void read_run_figures(struct record *record, struct node document)
 static void read_indexed(struct record *record, struct node rows)
 {
 	const uint64_t dropped = or_zero(node_number(node_row(rows, 0), "dropped_out_of_range"));
-	json_object *seen = allocated(json_object_new_object());
+	struct string_pool *seen = string_pool_new();
 
 	record_blank_rows(record, &record->indexed_counters, node_count(rows));
 	for_each_node(row, rows) {
 		const struct node slots = node_at(row, "slots");
 		struct indexed_counter *counter;
 
-		if (!is_first(seen, node_text(row, "counter"), 0))
+		if (!string_pool_add(seen, node_text(row, "counter")))
 			continue;
 		counter = append_row(record->indexed_counters);
 		counter->name = record_text(record, node_text(row, "counter"));
@@ -250,7 +242,7 @@ static void read_indexed(struct record *record, struct node rows)
 		for_each_node(slot, slots)
 			*append_row(counter->slots) = json_object_get_uint64(slot.json);
 	}
-	json_object_put(seen);
+	string_pool_free(seen);
 	if (dropped)
 		add_gap(record, "indexed-slots",
 			"adds were out of range, and KeyHog does not say of which counter",
@@ -330,7 +322,7 @@ static void add_standing_gaps(struct record *record, struct node document)
 struct record *read_v2(struct node document)
 {
 	struct record *record = record_blank();
-	const struct reader reader = { record, document, allocated(json_object_new_object()) };
+	const struct reader reader = { record, document, string_pool_new() };
 
 	record_blank_rows(record, &record->gaps, GAP_ROOM);
 	record->wall_ns = node_number(document, "wall_time_ns");
@@ -350,6 +342,6 @@ struct record *read_v2(struct node document)
 	read_timeline(record, document);
 	read_findings(&reader);
 	record_sort_maps(record);
-	json_object_put(reader.stages);
+	string_pool_free(reader.stages);
 	return record;
 }

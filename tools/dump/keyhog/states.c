@@ -2,7 +2,6 @@
 /* States, transitions and resource samples, both ways. */
 #include <string.h>
 
-#include "json/json.h"
 #include "keyhog/parts.h"
 
 static int state_of(struct node row)
@@ -192,16 +191,16 @@ static void enter_between(struct sequence *sequence)
 }
 
 /* A table of the processes whose states count. A launcher never leaves the first state. */
-static json_object *working_processes(const struct record *record)
+static htab_t working_processes(const struct record *record)
 {
-	json_object *pids = allocated(json_object_new_object());
+	htab_t pids = id_table_new();
 
 	for_each_row(row, record->states) {
 		if (row->state != KHPROF_STATE_CREATED && row->state < KHPROF_STATE_COMPLETED)
-			table_set(pids, row->pid, 1);
+			id_table_set(pids, row->pid, 1);
 	}
-	if (!json_object_object_length(pids))
-		table_set(pids, record->pid, 1);
+	if (!htab_elements(pids))
+		id_table_set(pids, record->pid, 1);
 	return pids;
 }
 
@@ -209,8 +208,7 @@ static json_object *working_processes(const struct record *record)
 static void enter_rows(struct sequence *sequence)
 {
 	const struct record *record = sequence->writer->record;
-	json_object *pids = working_processes(record),
-		    *passed = allocated(json_object_new_object());
+	htab_t pids = working_processes(record), passed = id_table_new();
 
 	for_each_row(from, record->states) {
 		const bool follows = sequence->begun && from->pid == sequence->last.pid;
@@ -218,8 +216,8 @@ static void enter_rows(struct sequence *sequence)
 
 		row.start_ns = first_known(offset_of(record, row.start_ns), end_of(sequence));
 		if (!follows && row.start_ns < end_of(sequence))
-			table_set(passed, row.pid, 1);
-		if (!known(table_get(pids, row.pid)) || known(table_get(passed, row.pid)))
+			id_table_set(passed, row.pid, 1);
+		if (!known(id_table_get(pids, row.pid)) || known(id_table_get(passed, row.pid)))
 			continue;
 		if (!follows && (sequence->begun || row.state != KHPROF_STATE_CREATED ||
 				 (row.start_ns && row.pid != record->pid)))
@@ -228,8 +226,8 @@ static void enter_rows(struct sequence *sequence)
 	}
 	if (!sequence->begun || sequence->last.pid != record->pid)
 		enter_between(sequence);
-	json_object_put(pids);
-	json_object_put(passed);
+	htab_delete(pids);
+	htab_delete(passed);
 }
 
 /* The end of the last state, or else the collector's readings. */

@@ -2,7 +2,7 @@
 /* Spans, events and routes, both ways. */
 #include <stdlib.h>
 
-#include "json/json.h"
+#include "base/string_pool.h"
 #include "keyhog/parts.h"
 
 /* KeyHog keeps events and annotations apart. Indexed by whether it is an annotation. */
@@ -51,18 +51,6 @@ static void read_spans(struct record *record, struct node events)
 						      node_number(events, "dropped_span_events")));
 }
 
-/* The index that @name has in @indices. A new name gets the next, and *@added is set. */
-static size_t index_of(json_object *indices, const char *name, size_t *count, bool *added)
-{
-	json_object *index = json_object_object_get(indices, name);
-
-	*added = !index;
-	if (index)
-		return json_object_get_uint64(index);
-	document_add(indices, name, json_number(*count));
-	return (*count)++;
-}
-
 static void read_points(struct record *record, struct node events, bool annotation)
 {
 	const struct point_list *kind = &point_lists[annotation];
@@ -70,20 +58,20 @@ static void read_points(struct record *record, struct node events, bool annotati
 	/* KeyHog does not say which names it dropped or sampled out. */
 	const bool all_kept = !or_zero(node_number(events, kind->dropped));
 	const bool sampled = !annotation && or_zero(node_number(events, "sampled_out_events"));
-	json_object *indices = allocated(json_object_new_object());
+	const size_t first = record->event_totals.count;
+	struct string_pool *names = string_pool_new();
 
 	for_each_node(from, rows) {
 		struct event *event = append_row(record->timeline.events.kept);
 		const char *name = node_text(from, kind->id);
-		bool added;
-		struct event_total *total =
-			&record->event_totals
-				 .row[index_of(indices, name, &record->event_totals.count, &added)];
+		const size_t index = first + string_pool_index(names, name);
+		struct event_total *total = &record->event_totals.row[index];
 
-		if (added)
-			*total = (struct event_total){ record_text(record, name), annotation,
-						       all_kept ? 0 : KHPROF_UNKNOWN,
-						       sampled ? KHPROF_UNKNOWN : 0 };
+		if (index == record->event_totals.count)
+			*append_row(record->event_totals) =
+				(struct event_total){ record_text(record, name), annotation,
+						      all_kept ? 0 : KHPROF_UNKNOWN,
+						      sampled ? KHPROF_UNKNOWN : 0 };
 		total->count = figure_add(total->count, 1);
 		bindings_read(record, from, event_bindings, event);
 		event->name = total->name;
@@ -92,7 +80,7 @@ static void read_points(struct record *record, struct node events, bool annotati
 		event->tid = read_tid(from);
 		event->pid = record->pid;
 	}
-	json_object_put(indices);
+	string_pool_free(names);
 }
 
 static int by_sequence(const void *a, const void *b)
@@ -126,24 +114,22 @@ static void read_events(struct record *record, struct node events)
 static void read_routes(struct record *record, struct node routes)
 {
 	const struct node rows = node_at(routes, "batches");
-	json_object *indices = allocated(json_object_new_object());
+	struct string_pool *names = string_pool_new();
 
 	record_blank_rows(record, &record->timeline.routes.kept, node_count(rows));
 	record_blank_rows(record, &record->backends, node_count(rows));
 	for_each_node(from, rows) {
 		struct route *route = append_row(record->timeline.routes.kept);
 		struct backend *backend;
-		bool added;
 
 		bindings_read(record, from, route_bindings, route);
-		backend = &record->backends.row[index_of(indices, route->completed,
-							 &record->backends.count, &added)];
-		if (added)
-			*backend = (struct backend){ route->completed };
+		if (string_pool_add(names, route->completed))
+			*append_row(record->backends) = (struct backend){ route->completed };
+		backend = &record->backends.row[string_pool_find(names, route->completed)];
 		backend->batches++;
 		backend->recovered += route->recovered_from != NULL;
 	}
-	json_object_put(indices);
+	string_pool_free(names);
 	close_ring(record->timeline.routes,
 		   read_drops(record, "routes", node_number(routes, "dropped_batches")));
 }
@@ -164,17 +150,16 @@ void read_timeline(struct record *record, struct node document)
 }
 
 /* A worker's thread has the worker's number. @others numbers the remaining threads after them. */
-static void write_thread(const struct writer *writer, json_object *others, struct node to,
-			 uint64_t tid)
+static void write_thread(const struct writer *writer, htab_t others, struct node to, uint64_t tid)
 {
-	const uint64_t worker = table_get(writer->workers, tid);
+	const uint64_t worker = id_table_get(writer->workers, tid);
 
-	if (!known(worker) && !known(table_get(others, tid)))
-		table_set(others, tid,
-			  node_count(node_at(writer->document, "worker_occupancy.workers")) +
-				  json_object_object_length(others) + 1);
+	if (!known(worker) && !known(id_table_get(others, tid)))
+		id_table_set(others, tid,
+			     node_count(node_at(writer->document, "worker_occupancy.workers")) +
+				     htab_elements(others) + 1);
 	node_put_figure(to, "worker_id", worker);
-	node_put_number(to, "thread_id", first_known(worker, table_get(others, tid)));
+	node_put_number(to, "thread_id", first_known(worker, id_table_get(others, tid)));
 }
 
 /* To KeyHog, task 0 is no task. */
@@ -183,42 +168,42 @@ static uint64_t task_of(uint64_t job)
 	return job ? job : KHPROF_UNKNOWN;
 }
 
-static void subtract_children(struct node rows, json_object *child_ns)
+static void subtract_children(struct node rows, htab_t child_ns)
 {
 	for_each_node(span, rows) {
 		const uint64_t children =
-			or_zero(table_get(child_ns, node_number(span, "span_id")));
+			or_zero(id_table_get(child_ns, node_number(span, "span_id")));
 
 		node_put_figure(span, "exclusive_ns",
 				figure_less(node_number(span, "inclusive_ns"), children));
 	}
 }
 
-static void write_spans(const struct writer *writer, json_object *others, struct node events)
+static void write_spans(const struct writer *writer, htab_t others, struct node events)
 {
 	/* The id that the children of each span take as their parent's, and their summed time. */
-	json_object *parents = allocated(json_object_new_object());
-	json_object *child_ns = allocated(json_object_new_object());
+	htab_t parents = id_table_new();
+	htab_t child_ns = id_table_new();
 	uint64_t written = 0;
 
 	for_each_row(from, writer->record->timeline.spans.kept) {
 		struct span span = *from;
 		struct node row;
 
-		span.parent = table_get(parents, from->parent);
+		span.parent = id_table_get(parents, from->parent);
 		/* A span of a stage that KeyHog lacks hands its children to its own parent. */
 		if (!macro_stage_of(span.stage)) {
-			table_set(parents, from->id, span.parent);
+			id_table_set(parents, from->id, span.parent);
 			continue;
 		}
 		span.id = writer->foreign ? from->id : ++written;
 		span.start_ns = offset_of(writer->record, from->start_ns);
 		span.job = task_of(from->job);
-		table_set(parents, from->id, span.id);
+		id_table_set(parents, from->id, span.id);
 		if (known(span.parent))
-			table_set(child_ns, span.parent,
-				  figure_add(or_zero(table_get(child_ns, span.parent)),
-					     or_zero(span.duration_ns)));
+			id_table_set(child_ns, span.parent,
+				     figure_add(or_zero(id_table_get(child_ns, span.parent)),
+						or_zero(span.duration_ns)));
 
 		row = node_append(events, "spans");
 		bindings_write(row, span_bindings, &span);
@@ -226,12 +211,12 @@ static void write_spans(const struct writer *writer, json_object *others, struct
 		write_thread(writer, others, row, span.tid);
 	}
 	subtract_children(node_at(events, "spans"), child_ns);
-	json_object_put(parents);
-	json_object_put(child_ns);
+	htab_delete(parents);
+	htab_delete(child_ns);
 }
 
 /* Returns how many were dropped. */
-static uint64_t write_points(const struct writer *writer, json_object *others, struct node events,
+static uint64_t write_points(const struct writer *writer, htab_t others, struct node events,
 			     bool annotation)
 {
 	const struct point_list *kind = &point_lists[annotation];
@@ -268,7 +253,7 @@ void write_timeline(const struct writer *writer)
 {
 	const struct node events = node_at(writer->document, "events");
 	const struct timeline *timeline = &writer->record->timeline;
-	json_object *others = allocated(json_object_new_object());
+	htab_t others = id_table_new();
 	uint64_t dropped = or_zero(timeline->spans.dropped);
 
 	if (known(timeline->spans.emitted))
@@ -279,5 +264,5 @@ void write_timeline(const struct writer *writer)
 	dropped = figure_add(dropped, write_points(writer, others, events, false));
 	dropped = figure_add(dropped, write_points(writer, others, events, true));
 	node_put_number(events, "dropped_events", dropped);
-	json_object_put(others);
+	htab_delete(others);
 }

@@ -66,8 +66,7 @@ static void write_indexed(const struct record *record, struct node document)
 
 struct node write_v2(const struct record *record, bool foreign)
 {
-	const struct writer writer = { record, v2_new(GAP_UNAVAILABLE), foreign,
-				       allocated(json_object_new_object()) };
+	const struct writer writer = { record, v2_new(GAP_UNAVAILABLE), foreign, id_table_new() };
 
 	node_put_figure(writer.document, "wall_time_ns", record->wall_ns);
 	write_states(&writer);
@@ -80,6 +79,6 @@ struct node write_v2(const struct record *record, bool foreign)
 	write_indexed(record, writer.document);
 	write_retries(record, writer.document);
 	write_timeline(&writer);
-	json_object_put(writer.workers);
+	htab_delete(writer.workers);
 	return writer.document;
 }

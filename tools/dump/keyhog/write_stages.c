@@ -155,22 +155,22 @@ void write_workers(const struct writer *writer)
 {
 	const struct record *record = writer->record;
 	uint64_t *busy_ns = allocated(calloc(record->tasks.count + 1, sizeof(*busy_ns)));
-	json_object *pids = allocated(json_object_new_object());
+	htab_t pids = id_table_new();
 	struct node all = { 0 };
 	size_t count = 0;
 
 	for_each_row(task, record->tasks) {
 		if (or_zero(task->span_calls))
-			table_set(pids, task->pid, 1);
+			id_table_set(pids, task->pid, 1);
 	}
 	for_each_row(task, record->tasks) {
 		struct task worker;
 
-		if (!known(task->span_calls) || !known(table_get(pids, task->pid)))
+		if (!known(task->span_calls) || !known(id_table_get(pids, task->pid)))
 			continue;
 		worker = as_worker(*task, count + 1);
 		busy_ns[count++] = worker.busy_ns;
-		table_set(writer->workers, task->tid, worker.tid);
+		id_table_set(writer->workers, task->tid, worker.tid);
 
 		all = node_open(writer->document, "worker_occupancy");
 		bindings_write(node_append(all, "workers"), worker_bindings, &worker);
@@ -185,6 +185,6 @@ void write_workers(const struct writer *writer)
 		node_put_number(all, "busiest_busy_ns", busy_ns[count - 1]);
 		node_put_number(all, "median_busy_ns", busy_ns[count / 2]);
 	}
-	json_object_put(pids);
+	htab_delete(pids);
 	free(busy_ns);
 }

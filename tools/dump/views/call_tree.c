@@ -2,60 +2,60 @@
 #include "views/call_tree.h"
 
 #include <stdlib.h>
+#include <string.h>
 
+#include "base/containers.h"
 #include "base/errors.h"
 
-/* A power of two. */
-#define FIRST_ROOM 64
-#define GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15)
+/* An entry of a tree's table of callees. The calls themselves move as their array grows. */
+struct callee {
+	struct {
+		uint32_t parent;
+		uint32_t name;
+	} key;
+	uint32_t index;
+};
 
 struct call_trees *call_trees_new(void)
 {
 	struct call_trees *trees = allocated(calloc(1, sizeof(*trees)));
 
 	trees->names = string_pool_new();
+	trees->memory = record_new();
 	return trees;
 }
 
-/* The slot that holds the call, or else the empty one that is to. */
-static uint32_t *find_slot(const struct call_tree *tree, uint32_t parent, uint32_t name)
+static hashval_t hash_callee(const void *entry)
 {
-	for (size_t i = ((uint64_t)name << 32 | parent) * GOLDEN_RATIO >> 32;; i++) {
-		uint32_t *slot = &tree->slots[i & (2 * tree->room - 1)];
-		const struct call *call = &tree->calls.row[*slot];
+	const struct callee *callee = entry;
 
-		if (!*slot || (call->parent == parent && call->name == name))
-			return slot;
-	}
+	return hash_bytes(&callee->key, sizeof(callee->key));
 }
 
-static void grow(struct call_tree *tree)
+static int same_callee(const void *left, const void *right)
 {
-	tree->room = tree->room ? tree->room * 2 : FIRST_ROOM;
-	if (tree->room > INT32_MAX)
+	const struct callee *a = left, *b = right;
+
+	return a->key.parent == b->key.parent && a->key.name == b->key.name;
+}
+
+/* Returns the index of the call of @name from the call @parent, and adds that call if it is new. */
+static uint32_t find_callee(struct call_trees *trees, struct call_tree *tree, uint32_t parent,
+			    uint32_t name)
+{
+	const struct callee wanted = { { parent, name }, (uint32_t)tree->calls.count };
+	void **slot = htab_find_slot(tree->callees, &wanted, INSERT);
+
+	if (*slot)
+		return ((const struct callee *)*slot)->index;
+	if (tree->calls.count > INT32_MAX)
 		out_of_memory();
-	tree->calls.row = allocated(reallocarray(tree->calls.row, tree->room, sizeof(struct call)));
-	free(tree->slots);
-	tree->slots = allocated(calloc(2 * tree->room, sizeof(*tree->slots)));
-	for (uint32_t i = 1; i < tree->calls.count; i++)
-		*find_slot(tree, tree->calls.row[i].parent, tree->calls.row[i].name) = i;
-}
-
-static uint32_t callee(struct call_tree *tree, uint32_t parent, uint32_t name)
-{
-	uint32_t *slot;
-
-	if (tree->calls.count == tree->room)
-		grow(tree);
-	slot = find_slot(tree, parent, name);
-	if (!*slot) {
-		*slot = (uint32_t)tree->calls.count++;
-		tree->calls.row[*slot] = (struct call){ .name = name,
-							.parent = parent,
-							.sibling = tree->calls.row[parent].child };
-		tree->calls.row[parent].child = *slot;
-	}
-	return *slot;
+	*slot = memcpy(record_alloc(trees->memory, 1, sizeof(wanted)), &wanted, sizeof(wanted));
+	APPEND(tree->calls, (struct call){ .name = name,
+					   .parent = parent,
+					   .sibling = tree->calls.row[parent].child });
+	tree->calls.row[parent].child = wanted.index;
+	return wanted.index;
 }
 
 static void add_row(struct call_trees *trees, struct call_tree *tree, const struct view_row *row,
@@ -74,7 +74,8 @@ static void add_row(struct call_trees *trees, struct call_tree *tree, const stru
 			call->self[side] = figure_add(call->self[side], weight);
 			return;
 		}
-		at = callee(tree, at, (uint32_t)string_pool_index(trees->names, row->names[depth]));
+		at = find_callee(trees, tree, at,
+				 (uint32_t)string_pool_index(trees->names, row->names[depth]));
 	}
 }
 
@@ -90,8 +91,8 @@ void call_trees_add(struct call_trees *trees, const struct record *record, enum 
 	if (!tree->calls.count) {
 		tree->title = view->title;
 		tree->unit = view->unit;
-		grow(tree);
-		tree->calls.row[tree->calls.count++] = (struct call){ 0 };
+		tree->callees = hash_table_new(hash_callee, same_callee, NULL);
+		APPEND(tree->calls, (struct call){ 0 });
 	}
 	tree->runs[side]++;
 	for_each_row(row, view->rows)
@@ -105,9 +106,11 @@ void call_trees_free(struct call_trees *trees)
 		return;
 	for (int kind = 0; kind < VIEW_KINDS; kind++) {
 		free(trees->view[kind].calls.row);
-		free(trees->view[kind].slots);
+		if (trees->view[kind].callees)
+			htab_delete(trees->view[kind].callees);
 	}
 	string_pool_free(trees->names);
+	record_free(trees->memory);
 	free(trees);
 }
 

@@ -25,13 +25,13 @@ struct call_tree {
 	enum khprof_unit unit;
 	size_t runs[CALL_SIDES]; /* how many records had the view */
 	LIST(struct call) calls;
-	size_t room;
-	uint32_t *slots; /* a hash table of the calls by parent and name, twice as large as @room */
+	struct htab *callees; /* finds a call by its parent and its name */
 };
 
 struct call_trees {
 	struct call_tree view[VIEW_KINDS];
 	struct string_pool *names;
+	struct record *memory; /* owns the entries of each tree's table */
 };
 
 struct call_trees *call_trees_new(void);

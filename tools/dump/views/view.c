@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/containers.h"
 #include "base/errors.h"
 #include "views/hotspots.h"
 
@@ -23,7 +24,6 @@ const char *const view_names[] = {
 
 struct owned_view {
 	struct view view;
-	size_t room;
 	size_t weight;
 	const struct profiles *profiles;
 	const char **frame_names; /* each made on first use */
@@ -82,11 +82,7 @@ static void add_row(const struct sample *sample, void *context)
 	else if (view->kind == VIEW_WALL ? sample->blocked : view->kind != VIEW_CPU)
 		row.own_depth -= own_frame(owned->profiles, sample->stack);
 
-	if (view->rows.count == owned->room) {
-		owned->room = owned->room * 2 + 64;
-		view->rows.row = allocated(reallocarray(view->rows.row, owned->room, sizeof(row)));
-	}
-	view->rows.row[view->rows.count++] = row;
+	APPEND(view->rows, row);
 	view->total = figure_add(view->total, row.weight);
 }
 

@@ -14,7 +14,7 @@ struct course {
 	const struct record *record;
 	struct window window;
 	struct track states[STATES];
-	struct tally stages; /* the time of their samples */
+	struct name_sums stages; /* the time of their samples */
 	uint64_t sampled_ns;
 	struct track path[PATH_STAGES + 1]; /* the last is for all other stages */
 	struct track active;
@@ -80,7 +80,8 @@ static void add_sample(struct course *course, const struct path_sample *sample)
 	const struct window span = sample_window(course, sample);
 	const double from = nearest_edge(&course->window, span.start);
 	const double to = nearest_edge(&course->window, span.start + span.length);
-	const size_t place = tally_place(&course->stages, stage_label(sample->stage), PATH_STAGES);
+	const size_t place = name_sums_index(&course->stages, stage_label(sample->stage),
+					     PATH_STAGES);
 	const double tasks[] = {
 		[FILL_RUNNING] = (double)or_zero(sample->running),
 		[FILL_RUNQUEUE] = (double)or_zero(sample->runnable),
@@ -101,10 +102,11 @@ static void add_samples(struct course *course)
 	const struct critical_path *path = &course->record->critical_path;
 
 	for_each_row(sample, path->samples) {
-		tally_add(&course->stages, stage_label(sample->stage), sample_time(course, sample));
+		name_sums_add(&course->stages, stage_label(sample->stage),
+			      sample_time(course, sample));
 		course->sampled_ns = figure_add(course->sampled_ns, sample_time(course, sample));
 	}
-	tally_sort(&course->stages);
+	name_sums_sort(&course->stages);
 	for_each_row(sample, path->samples)
 		add_sample(course, sample);
 }
@@ -134,7 +136,7 @@ static void draw_path(FILE *out, const struct course *course)
 	       "</small></h3>\n",
 	       course->record->critical_path.samples.count);
 	for (size_t i = 0; i < MIN(course->stages.count, PATH_STAGES); i++) {
-		const struct tallied *stage = &course->stages.row[i];
+		const struct name_sum *stage = &course->stages.row[i];
 
 		plot_row(out, stage->name, &course->path[i],
 			 as_percent(stage->sum, course->sampled_ns));
@@ -192,6 +194,6 @@ void draw_course(FILE *out, const struct record *record)
 	fold_begin(out, "States as a table");
 	print_states(out, record);
 	fold_end(out);
-	tally_free(&course->stages);
+	name_sums_free(&course->stages);
 	free(course);
 }

@@ -19,7 +19,7 @@ enum {
 
 struct heap_plot {
 	struct window window;
-	struct tally stages; /* their live bytes, summed over the snapshots */
+	struct name_sums stages; /* their live bytes, summed over the snapshots */
 	struct track tracks[ROWS];
 	uint64_t peaks[ROWS];
 };
@@ -32,8 +32,8 @@ static void add_snapshot(struct heap_plot *plot, const struct heap_snapshot *sna
 	};
 
 	for_each_row(share, snapshot->stages) {
-		const size_t row = tally_place(&plot->stages, stage_label(share->stage),
-					       HEAP_STAGES);
+		const size_t row = name_sums_index(&plot->stages, stage_label(share->stage),
+						   HEAP_STAGES);
 
 		bytes[row] = figure_add(bytes[row], or_zero(share->live_bytes));
 	}
@@ -104,9 +104,9 @@ void draw_heap_snapshots(FILE *out, const struct record *record)
 	plot->window = record_window(record);
 	for_each_row(snapshot, heap->snapshots) {
 		for_each_row(share, snapshot->stages)
-			tally_add(&plot->stages, stage_label(share->stage), share->live_bytes);
+			name_sums_add(&plot->stages, stage_label(share->stage), share->live_bytes);
 	}
-	tally_sort(&plot->stages);
+	name_sums_sort(&plot->stages);
 	from = plot->window.start;
 	for_each_row(snapshot, heap->snapshots) {
 		add_snapshot(plot, snapshot, from);
@@ -117,6 +117,6 @@ void draw_heap_snapshots(FILE *out, const struct record *record)
 	      out);
 	draw_plot(out, plot);
 	print_snapshots(out, heap);
-	tally_free(&plot->stages);
+	name_sums_free(&plot->stages);
 	free(plot);
 }

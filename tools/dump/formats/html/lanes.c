@@ -164,13 +164,13 @@ static void weigh_span(struct lane *lane, const struct window *window, const cha
 	const double shown = fmin(end_of(&span), end_of(window)) - fmax(span.start, window->start);
 
 	if (shown >= 0)
-		tally_add(&lane->stages, stage, to_figure(shown));
+		name_sums_add(&lane->stages, stage, to_figure(shown));
 }
 
 static void place_span(struct lane *lane, const struct window *window, const char *stage,
 		       struct window span)
 {
-	const size_t place = tally_place(&lane->stages, stage, LANE_STAGES);
+	const size_t place = name_sums_index(&lane->stages, stage, LANE_STAGES);
 
 	if (place == LANE_STAGES || (span.start >= lane->latest[place].start &&
 				     end_of(&span) <= end_of(&lane->latest[place])))
@@ -224,7 +224,7 @@ struct lanes *lanes_new(const struct record *record)
 		add_switches(lanes, record, switches_from);
 	lanes->other_spans = visit_spans(lanes, record, weigh_span);
 	for (size_t i = 0; i < lanes->count; i++)
-		tally_sort(&lanes->row[i].stages);
+		name_sums_sort(&lanes->row[i].stages);
 	visit_spans(lanes, record, place_span);
 	return lanes;
 }
@@ -232,6 +232,6 @@ struct lanes *lanes_new(const struct record *record)
 void lanes_free(struct lanes *lanes)
 {
 	for (size_t i = 0; i < lanes->count; i++)
-		tally_free(&lanes->row[i].stages);
+		name_sums_free(&lanes->row[i].stages);
 	free(lanes);
 }

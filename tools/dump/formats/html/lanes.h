@@ -13,7 +13,7 @@ struct lane {
 	const struct task *task; /* NULL for a thread that only the timeline has */
 	uint64_t tid;
 	struct track track;
-	struct tally stages; /* the time of its spans */
+	struct name_sums stages; /* the time of its spans */
 	struct track stage_tracks[LANE_STAGES];
 	/* The latest span of each, so that one inside it does not count again. */
 	struct window latest[LANE_STAGES];

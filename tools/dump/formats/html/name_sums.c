@@ -1,79 +1,51 @@
 // SPDX-License-Identifier: MIT
 #include "formats/html/name_sums.h"
 
-#include <json-c/linkhash.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
-#include "base/errors.h"
+#include "base/containers.h"
 
-#define FIRST_ROOM 16
-
-/* Makes the table anew, since it points to the rows. */
-static void index_rows(struct tally *tally)
+void name_sums_add(struct name_sums *sums, const char *name, uint64_t amount)
 {
-	if (tally->places)
-		lh_table_free(tally->places);
-	tally->places = allocated(lh_kchar_table_new(FIRST_ROOM, NULL));
-	for (size_t i = 0; i < tally->count; i++) {
-		if (lh_table_insert(tally->places, tally->row[i].name, &tally->row[i]))
-			out_of_memory();
-	}
-}
+	size_t index;
 
-static struct tallied *find(const struct tally *tally, const char *name)
-{
-	void *row = NULL;
-
-	if (tally->places)
-		lh_table_lookup_ex(tally->places, name, &row);
-	return row;
-}
-
-void tally_add(struct tally *tally, const char *name, uint64_t amount)
-{
-	struct tallied *row = find(tally, name);
-
-	if (!row) {
-		if (tally->count == tally->room) {
-			tally->room = tally->room * 2 + FIRST_ROOM;
-			tally->row = allocated(reallocarray(tally->row, tally->room, sizeof(*row)));
-			index_rows(tally);
-		}
-		row = &tally->row[tally->count++];
-		*row = (struct tallied){ name };
-		if (lh_table_insert(tally->places, name, row))
-			out_of_memory();
-	}
-	row->sum = figure_add(row->sum, or_zero(amount));
+	if (!sums->names)
+		sums->names = string_pool_new();
+	index = string_pool_index(sums->names, name);
+	if (index == sums->count)
+		APPEND(*sums, (struct name_sum){ name });
+	sums->row[index].sum = figure_add(sums->row[index].sum, or_zero(amount));
 }
 
 static int larger_first(const void *left, const void *right)
 {
-	const struct tallied *a = left, *b = right;
+	const struct name_sum *a = left, *b = right;
 
 	return a->sum == b->sum ? strcmp(a->name, b->name) : a->sum > b->sum ? -1 : 1;
 }
 
-void tally_sort(struct tally *tally)
+void name_sums_sort(struct name_sums *sums)
 {
-	if (!tally->count)
+	if (!sums->count)
 		return;
-	qsort(tally->row, tally->count, sizeof(*tally->row), larger_first);
-	index_rows(tally);
+	qsort(sums->row, sums->count, sizeof(*sums->row), larger_first);
+	string_pool_free(sums->names);
+	sums->names = string_pool_new();
+	for_each_row(row, *sums)
+		string_pool_add(sums->names, row->name);
 }
 
-size_t tally_place(const struct tally *tally, const char *name, size_t limit)
+size_t name_sums_index(const struct name_sums *sums, const char *name, size_t limit)
 {
-	const struct tallied *row = find(tally, name);
+	const size_t index = sums->names ? string_pool_find(sums->names, name) : NOT_IN_POOL;
 
-	return row ? MIN((size_t)(row - tally->row), limit) : limit;
+	return MIN(index, limit);
 }
 
-void tally_free(struct tally *tally)
+void name_sums_free(struct name_sums *sums)
 {
-	if (tally->places)
-		lh_table_free(tally->places);
-	free(tally->row);
+	string_pool_free(sums->names);
+	free(sums->row);
 }

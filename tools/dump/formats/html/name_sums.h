@@ -1,29 +1,29 @@
 /* SPDX-License-Identifier: MIT */
-/* Sums by name, for choosing the few that a picture has room for. */
+/* Sums by name, for choosing the few names that a picture has room for. */
 #ifndef DUMP_FORMATS_HTML_NAME_SUMS_H
 #define DUMP_FORMATS_HTML_NAME_SUMS_H
 
+#include "base/string_pool.h"
 #include "model/record.h"
 
-struct tallied {
-	const char *name; /* the caller's */
+struct name_sum {
+	const char *name; /* borrowed from the caller */
 	uint64_t sum;
 };
 
-/* Zeroed, it is empty. */
-struct tally {
-	struct tallied *row;
+/* A zeroed one is empty. */
+struct name_sums {
+	struct name_sum *row;
 	size_t count;
-	size_t room;
-	struct lh_table *places;
+	struct string_pool *names; /* numbered as the rows are */
 };
 
 /* An unknown @amount counts as 0. */
-void tally_add(struct tally *tally, const char *name, uint64_t amount);
-/* Puts the largest first. */
-void tally_sort(struct tally *tally);
-/* The index of @name; @limit if that is less, or if the name was never added. */
-size_t tally_place(const struct tally *tally, const char *name, size_t limit);
-void tally_free(struct tally *tally);
+void name_sums_add(struct name_sums *sums, const char *name, uint64_t amount);
+/* Puts the largest sum first. */
+void name_sums_sort(struct name_sums *sums);
+/* The index of @name's row, but at most @limit. A name that was never added gives @limit. */
+size_t name_sums_index(const struct name_sums *sums, const char *name, size_t limit);
+void name_sums_free(struct name_sums *sums);
 
 #endif /* DUMP_FORMATS_HTML_NAME_SUMS_H */

@@ -24,7 +24,7 @@ struct node {
 };
 
 struct column {
-	struct tally names;
+	struct name_sums names;
 	struct node node[NODES + 1];
 	double height;
 };
@@ -87,16 +87,16 @@ static void add_to_node(struct node *node, uint64_t ns, double flow)
 static void build(struct graph *graph, const struct record *record)
 {
 	for_each_row(wait, record->waits) {
-		tally_add(&graph->sleepers.names, stage_label(wait->stage), wait->wait_ns);
-		tally_add(&graph->wakers.names, waker_label(wait), wait->wait_ns);
+		name_sums_add(&graph->sleepers.names, stage_label(wait->stage), wait->wait_ns);
+		name_sums_add(&graph->wakers.names, waker_label(wait), wait->wait_ns);
 		graph->all_ns = figure_add(graph->all_ns, or_zero(wait->wait_ns));
 	}
-	tally_sort(&graph->sleepers.names);
-	tally_sort(&graph->wakers.names);
+	name_sums_sort(&graph->sleepers.names);
+	name_sums_sort(&graph->wakers.names);
 	for_each_row(wait, record->waits) {
-		const size_t from = tally_place(&graph->sleepers.names, stage_label(wait->stage),
-						NODES);
-		const size_t to = tally_place(&graph->wakers.names, waker_label(wait), NODES);
+		const size_t from = name_sums_index(&graph->sleepers.names,
+						    stage_label(wait->stage), NODES);
+		const size_t to = name_sums_index(&graph->wakers.names, waker_label(wait), NODES);
 		struct ribbon *ribbon = &graph->ribbon[from][to];
 
 		ribbon->ns = figure_add(ribbon->ns, or_zero(wait->wait_ns));
@@ -255,6 +255,6 @@ void draw_waits(FILE *out, const struct record *record)
 		fold_end(out);
 	}
 	free(ranking);
-	tally_free(&graph.sleepers.names);
-	tally_free(&graph.wakers.names);
+	name_sums_free(&graph.sleepers.names);
+	name_sums_free(&graph.wakers.names);
 }

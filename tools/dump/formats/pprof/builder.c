@@ -10,19 +10,8 @@
 #include "views/samples.h"
 #include "base/string_pool.h"
 
-#define FIRST_ROOM 4
 /* A 64-bit number in hex, and a separator. */
 #define KEY_PART 17
-
-void *pprof_grown(struct pprof_builder *builder, void *items, size_t count, size_t size)
-{
-	if (!count)
-		return record_alloc(builder->memory, FIRST_ROOM, size);
-	/* The room doubles, so it is used up at powers of two. */
-	if (count < FIRST_ROOM || count & (count - 1))
-		return items;
-	return memcpy(record_alloc(builder->memory, 2 * count, size), items, count * size);
-}
 
 uint64_t pprof_string(struct pprof_builder *builder, const char *text)
 {
@@ -41,7 +30,7 @@ static void add_mapping(struct pprof_builder *builder, const struct code_module 
 	mapping->path = pprof_string(builder, module->path);
 	mapping->build_id = pprof_string(builder, module->build_id);
 	mapping->has_functions = true;
-	pprof_append(builder, &builder->message, mappings, mapping);
+	pprof_append(&builder->message, mappings, mapping);
 }
 
 void pprof_builder_init(struct pprof_builder *builder, const struct profiles *profiles)
@@ -97,8 +86,26 @@ void pprof_builder_finish(struct pprof_builder *builder, const char *program)
 	builder->message.n_strings = builder->strings->count;
 }
 
+static void free_lists(const Pprof__Profile *message)
+{
+	for (size_t i = 0; i < message->n_samples; i++) {
+		free(message->samples[i]->location_ids);
+		free(message->samples[i]->values);
+		free(message->samples[i]->labels);
+	}
+	for (size_t i = 0; i < message->n_locations; i++)
+		free(message->locations[i]->lines);
+	free(message->sample_types);
+	free(message->samples);
+	free(message->mappings);
+	free(message->locations);
+	free(message->functions);
+	free(message->comments);
+}
+
 void pprof_builder_release(struct pprof_builder *builder)
 {
+	free_lists(&builder->message);
 	string_pool_free(builder->location_keys);
 	string_pool_free(builder->function_keys);
 	string_pool_free(builder->strings);
@@ -118,7 +125,7 @@ static uint64_t function_id(struct pprof_builder *builder, const char *name, con
 		Pprof__Function *function = record_alloc(builder->memory, 1, sizeof(*function));
 
 		*function = wanted;
-		pprof_append(builder, &builder->message, functions, function);
+		pprof_append(&builder->message, functions, function);
 	}
 	return wanted.id;
 }
@@ -130,7 +137,7 @@ static void add_line(struct pprof_builder *builder, Pprof__Location *location, c
 
 	line->function_id = function_id(builder, name, file);
 	line->line = pprof_figure(number);
-	pprof_append(builder, location, lines, line);
+	pprof_append(location, lines, line);
 }
 
 /* Adds the location that has @key to @sample. Returns it if it is new, to be filled in. */
@@ -140,12 +147,12 @@ static Pprof__Location *add_location(struct pprof_builder *builder, Pprof__Sampl
 	const uint64_t id = string_pool_index(builder->location_keys, key) + 1;
 	Pprof__Location *location;
 
-	pprof_append(builder, sample, location_ids, id);
+	pprof_append(sample, location_ids, id);
 	if (id <= builder->message.n_locations)
 		return NULL;
 	location = pprof_part(builder, Pprof__Location, pprof__location__init);
 	location->id = id;
-	pprof_append(builder, &builder->message, locations, location);
+	pprof_append(&builder->message, locations, location);
 	return location;
 }
 

@@ -5,12 +5,13 @@
 
 #include <pprof.pb-c.h>
 
+#include "base/containers.h"
 #include "model/record.h"
 
 struct pprof_builder {
 	Pprof__Profile message;
 	const struct profiles *profiles;
-	struct record *memory; /* for all parts of the message */
+	struct record *memory; /* owns the parts of the message, but not their lists */
 	struct string_pool *strings;
 	struct string_pool *function_keys;
 	struct string_pool *location_keys;
@@ -25,16 +26,13 @@ struct pprof_builder {
 		part;                                                          \
 	})
 
-/* Appends to a repeated field of @owner. */
-#define pprof_append(builder, owner, field, value)                                        \
-	do {                                                                              \
-		(owner)->field = pprof_grown(builder, (owner)->field, (owner)->n_##field, \
-					     sizeof(__typeof__(*(owner)->field)));        \
-		(owner)->field[(owner)->n_##field++] = (value);                           \
+/* Appends to a repeated field of @owner. pprof_builder_release() frees each such field. */
+#define pprof_append(owner, field, value)                                               \
+	do {                                                                            \
+		(owner)->field = room_for_another((owner)->field, (owner)->n_##field,   \
+						  sizeof(__typeof__(*(owner)->field))); \
+		(owner)->field[(owner)->n_##field++] = (value);                         \
 	} while (0)
-
-/* @items, or a copy, with room for one more. */
-void *pprof_grown(struct pprof_builder *builder, void *items, size_t count, size_t size);
 
 void pprof_builder_init(struct pprof_builder *builder, const struct profiles *profiles);
 /* Completes the message, which then must not change. @program names it if no module does. */

@@ -37,7 +37,7 @@ static void add_label(struct pprof_builder *builder, Pprof__Sample *sample, cons
 
 	label->key = pprof_string(builder, key);
 	label->text = pprof_string(builder, text);
-	pprof_append(builder, sample, labels, label);
+	pprof_append(sample, labels, label);
 }
 
 static void add_labels(struct pprof_builder *builder, Pprof__Sample *to, const struct sample *from)
@@ -65,15 +65,16 @@ static void add_labels(struct pprof_builder *builder, Pprof__Sample *to, const s
 static void add_sample(const struct sample *from, void *context)
 {
 	struct pprof_builder *builder = context;
-	Pprof__Sample *to = pprof_part(builder, Pprof__Sample, pprof__sample__init);
+	Pprof__Sample *to;
 	uint64_t any = 0;
 
-	for (size_t i = 0; i < builder->message.n_sample_types; i++) {
-		pprof_append(builder, to, values, pprof_figure(from->values[i]));
+	for (size_t i = 0; i < builder->message.n_sample_types; i++)
 		any |= from->values[i];
-	}
 	if (!any)
 		return;
+	to = pprof_part(builder, Pprof__Sample, pprof__sample__init);
+	for (size_t i = 0; i < builder->message.n_sample_types; i++)
+		pprof_append(to, values, pprof_figure(from->values[i]));
 	if (from->leaf)
 		pprof_add_name(builder, to, from->leaf);
 	if (from->stack)
@@ -83,7 +84,7 @@ static void add_sample(const struct sample *from, void *context)
 	if (!to->n_location_ids)
 		pprof_add_name(builder, to, from->site.stage);
 	add_labels(builder, to, from);
-	pprof_append(builder, &builder->message, samples, to);
+	pprof_append(&builder->message, samples, to);
 }
 
 static void set_types(struct pprof_builder *builder, const struct record *record,
@@ -96,7 +97,7 @@ static void set_types(struct pprof_builder *builder, const struct record *record
 				     view_weight(record, kind);
 
 	for (size_t i = 0; i < MAX_SAMPLE_VALUES && values[i].name; i++)
-		pprof_append(builder, &builder->message, sample_types,
+		pprof_append(&builder->message, sample_types,
 			     value_type(builder, values[i].name, values[i].unit));
 	builder->message.default_sample_type = pprof_string(builder, values[shown].name);
 }
@@ -141,7 +142,7 @@ static void add_losses(struct pprof_builder *builder, const char *name,
 		 "%s: %" PRIu64 " records lost over %" PRIu64 " ns, throttled for %" PRIu64 " ns",
 		 name, or_zero(profile->lost_records), or_zero(profile->lost_ns),
 		 or_zero(profile->throttled_ns));
-	pprof_append(builder, &builder->message, comments, pprof_string(builder, text));
+	pprof_append(&builder->message, comments, pprof_string(builder, text));
 }
 
 static void write_gzipped(FILE *out, const uint8_t *data, size_t size)
@@ -176,7 +177,7 @@ void pprof_write(FILE *out, const struct record *record, enum view_kind kind)
 	set_period(&builder, &record->profiles, kind);
 	set_time(&builder.message, record, kind);
 	for (char **caveat = caveats; *caveat; caveat++)
-		pprof_append(&builder, &builder.message, comments, pprof_string(&builder, *caveat));
+		pprof_append(&builder.message, comments, pprof_string(&builder, *caveat));
 	if (kind == VIEW_CPU || kind == VIEW_WALL)
 		add_losses(&builder, "cpu", &record->profiles.cpu);
 	if (kind == VIEW_OFFCPU || kind == VIEW_WALL)

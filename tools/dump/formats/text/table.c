@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "base/containers.h"
 #include "base/unicode.h"
 
 #define GUTTER 2
@@ -17,10 +18,7 @@ struct layout {
 
 static void add_cell(struct table *table, char *text)
 {
-	if (table->count == table->room) {
-		table->room = table->room * 2 + 64;
-		table->cells = allocated(reallocarray(table->cells, table->room, sizeof(char *)));
-	}
+	table->cells = room_for_another(table->cells, table->count, sizeof(*table->cells));
 	table->cells[table->count++] = text;
 }
 

@@ -23,7 +23,6 @@ struct table {
 	const char *const *headings; /* ends with NULL */
 	char **cells;
 	size_t count;
-	size_t room;
 	char *const *notes; /* to stand under the title; NULL, or it ends with NULL */
 };
 

@@ -15,7 +15,7 @@
 struct trace {
 	FILE *out;
 	const struct record *record;
-	void *threads; /* see tracks.c */
+	struct htab *threads; /* each struct thread of tracks.h, by its tid */
 	uint32_t made_up_tids;
 	uint64_t last_id;
 	uint64_t left_out; /* rows without a usable time */

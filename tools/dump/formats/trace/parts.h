@@ -28,7 +28,6 @@ struct placed {
 struct placed_rows {
 	struct placed *row; /* the caller frees it */
 	size_t count;
-	size_t room;
 };
 
 /* Leaves out a row that cannot be drawn. */

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "base/containers.h"
 #include "base/errors.h"
 #include "formats/trace/parts.h"
 
@@ -10,11 +11,7 @@ void place_row(struct trace *trace, struct placed_rows *rows, struct placed plac
 {
 	if (!drawable(trace, placed.start_ns <= placed.end_ns ? placed.end_ns : KHPROF_UNKNOWN))
 		return;
-	if (rows->count == rows->room) {
-		rows->room = 2 * rows->room + 64;
-		rows->row = allocated(reallocarray(rows->row, rows->room, sizeof(placed)));
-	}
-	rows->row[rows->count++] = placed;
+	APPEND(*rows, placed);
 }
 
 static int by_place(const void *a, const void *b)

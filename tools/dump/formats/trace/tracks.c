@@ -2,11 +2,10 @@
 #include "formats/trace/tracks.h"
 
 #include <inttypes.h>
-#include <search.h>
 #include <stdlib.h>
 
+#include "base/containers.h"
 #include "base/errors.h"
-#include "formats/trace/parts.h"
 
 /* Linux's ids stay below this. To Perfetto, a tid of 0 is the process's first thread. */
 #define ID_LIMIT (1 << 22)
@@ -65,18 +64,23 @@ static void name_thread(struct trace *trace, const struct thread *thread, struct
 	free(text);
 }
 
-static int by_tid(const void *a, const void *b)
+static hashval_t hash_thread(const void *entry)
+{
+	const struct thread *thread = entry;
+
+	return hash_bytes(&thread->tid, sizeof(thread->tid));
+}
+
+static int same_tid(const void *a, const void *b)
 {
 	const struct thread *left = a, *right = b;
 
-	return order_of(left->tid, right->tid);
+	return left->tid == right->tid;
 }
 
 static struct thread *find_thread(const struct trace *trace, uint64_t tid)
 {
-	struct thread **found = tfind(&(struct thread){ .tid = tid }, &trace->threads, by_tid);
-
-	return found ? *found : NULL;
+	return htab_find(trace->threads, &(struct thread){ .tid = tid });
 }
 
 static struct thread *add_thread(struct trace *trace, uint64_t tid, uint64_t pid,
@@ -91,7 +95,7 @@ static struct thread *add_thread(struct trace *trace, uint64_t tid, uint64_t pid
 		/* 0 stands for every task that the reader's namespace hides. */
 		.shared = !or_zero(tid),
 	};
-	allocated(tsearch(thread, &trace->threads, by_tid));
+	*htab_find_slot(trace->threads, thread, INSERT) = thread;
 	name_thread(trace, thread, thread->track);
 	if (task && is_real(tid) && tid == pid)
 		write_name(trace, thread->track, "process_name", task->name);
@@ -115,6 +119,7 @@ struct track scheduling_track(struct trace *trace, struct thread *thread)
 
 void tracks_begin(struct trace *trace)
 {
+	trace->threads = hash_table_new(hash_thread, same_tid, free);
 	write_name(trace, (struct track){ RUN_PID, RUN_PID }, "process_name", "khprof run");
 	for_each_row(task, trace->record->tasks) {
 		struct thread *thread = find_thread(trace, task->tid);
@@ -130,5 +135,5 @@ void tracks_begin(struct trace *trace)
 
 void tracks_end(struct trace *trace)
 {
-	tdestroy(trace->threads, free);
+	htab_delete(trace->threads);
 }
