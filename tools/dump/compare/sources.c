@@ -122,8 +122,8 @@ static bool mostly_took_turns(const struct design *design)
 	for (size_t i = 0; i < size; i++) {
 		const bool ends_side = i + 1 == first_b || i + 1 == size;
 
-		handovers += ends_side ? design->place[i] + 1 < size :
-					 design->place[i] + 1 != design->place[i + 1];
+		handovers += ends_side ? design->order[i] + 1 < size :
+					 design->order[i] + 1 != design->order[i + 1];
 	}
 	return handovers > 2 && handovers + 2 >= size / 2;
 }
@@ -131,17 +131,17 @@ static bool mostly_took_turns(const struct design *design)
 void sources_order(struct design *design, struct start *starts, struct record *memory)
 {
 	const size_t size = design_size(design), first_b = design->count[SIDE_A];
-	size_t *place = record_alloc(memory, size, sizeof(*place));
+	size_t *order = record_alloc(memory, size, sizeof(*order));
 
 	qsort(starts, first_b, sizeof(*starts), by_age);
 	qsort(starts + first_b, size - first_b, sizeof(*starts), by_age);
 	for (size_t a = 0, b = first_b, next = 0; next < size; next++) {
 		if (b == size || (a < first_b && by_age(&starts[a], &starts[b]) < 0))
-			place[a++] = next;
+			order[a++] = next;
 		else
-			place[b++] = next;
+			order[b++] = next;
 	}
-	design->place = place;
+	design->order = order;
 	design->paired = took_turns(design, starts, starts + first_b);
 	design->interleaved = design->paired || mostly_took_turns(design);
 }

@@ -266,7 +266,7 @@ struct range estimate_shift(const struct design *design, const double *values, d
 double estimate_drift(const struct design *design, const double *values)
 {
 	double *slopes = new_values(design_size(design)), centre[SIDES] = { 0 }, taken;
-	const size_t *place = design->place;
+	const size_t *order = design->order;
 	struct estimate slope = { 0 };
 	size_t count = 0, depth;
 
@@ -274,12 +274,12 @@ double estimate_drift(const struct design *design, const double *values)
 		const size_t size = design->count[side], step = (size + 1) / 2;
 
 		for (size_t i = 0; i < size; i++)
-			centre[side] += (double)place[i] / (double)size;
+			centre[side] += (double)order[i] / (double)size;
 		for (size_t i = 0; i + step < size; i++)
 			slopes[count++] = (values[i + step] - values[i]) /
-					  (double)(place[i + step] - place[i]);
+					  (double)(order[i + step] - order[i]);
 		values += size;
-		place += size;
+		order += size;
 	}
 	depth = sign_depth(count, DRIFT_RISK, &taken);
 	if (depth)

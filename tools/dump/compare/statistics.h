@@ -18,8 +18,8 @@ struct range {
 /* How the records were made. They are numbered from 0: all of A's, then all of B's, by age. */
 struct design {
 	size_t count[SIDES];
-	/* Each record's place in time, among those of both sides. */
-	const size_t *place;
+	/* Each record's order in time, among those of both sides. */
+	const size_t *order;
 	/* The sides took turns, so that a change in the machine fell on both. */
 	bool interleaved;
 	/* And so strictly that the nth of each ran under the same conditions. */

@@ -205,7 +205,7 @@ static void draw_pair(FILE *out, const struct part *part, const struct scale *sc
 }
 
 /* In percent of the width, with no change in the middle. */
-static double delta_place(double delta, const struct scale *scale)
+static double delta_position(double delta, const struct scale *scale)
 {
 	return 50 + copysign(48 * fraction(fabs(delta), scale->largest_delta), delta);
 }
@@ -217,9 +217,9 @@ static void draw_interval(FILE *out, const struct change *time, const struct sca
 	markup(out, "<span class=\"interval %s\">", direction_names[time->direction]);
 	if (!isnan(delta->low) && !isnan(delta->high))
 		markup(out, "<b style=\"left:%g%%;right:%g%%\"></b>",
-		       delta_place(delta->low, scale), 100 - delta_place(delta->high, scale));
+		       delta_position(delta->low, scale), 100 - delta_position(delta->high, scale));
 	if (!isnan(delta->value))
-		markup(out, "<u style=\"left:%g%%\"></u>", delta_place(delta->value, scale));
+		markup(out, "<u style=\"left:%g%%\"></u>", delta_position(delta->value, scale));
 	fputs("</span>", out);
 }
 

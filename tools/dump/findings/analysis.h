@@ -32,7 +32,7 @@ enum bottleneck {
 };
 
 /* A stage, or the time outside any span. */
-struct place {
+struct part {
 	const char *name; /* NULL outside */
 	const struct stage *stage; /* all zeros outside */
 	const struct khprof_kernel *kernel;
@@ -58,15 +58,15 @@ struct moment {
 	const struct path_sample *sample;
 	double time_ns;
 	double weight_ns;
-	struct place *place; /* NULL if nothing can be blamed */
-	enum khprof_cause cause; /* unknown if only the place is known */
+	struct part *part; /* NULL if nothing can be blamed */
+	enum khprof_cause cause; /* unknown if only the part is known */
 };
 
 struct analysis {
 	const struct record *record;
 	double wall_ns;
 	double edges_ns; /* set aside as the start and exit of the process */
-	LIST(struct place) places; /* outside, and then the stages by name */
+	LIST(struct part) parts; /* outside, and then the stages by name */
 	LIST(struct moment) moments; /* none, if they are too few to go by */
 };
 
@@ -90,54 +90,54 @@ static inline uint64_t as_figure(double value)
 #define COUNT(count) as_count(as_figure(count)).text
 #define PERCENT(part, whole) as_percent(as_figure(fmin(part, whole)), as_figure(whole)).text
 
-/* places.c */
-void gather_places(struct analysis *analysis, const struct record *record);
+/* parts.c */
+void gather_parts(struct analysis *analysis, const struct record *record);
 void analysis_free(struct analysis *analysis);
 /* NULL for a stage that the record has no row for. */
-struct place *place_named(const struct analysis *analysis, const char *name);
+struct part *part_named(const struct analysis *analysis, const char *name);
 /* Whether a task with this cause needs a CPU or storage, and not just a wake-up. */
 bool is_work(enum khprof_cause cause);
 /* Whether a wait with this cause ends without help from the run. */
 bool is_idle(enum khprof_cause cause);
 double sum_where(const double by_cause[CAUSES], bool (*wanted)(enum khprof_cause));
 /* Self time less the waits that the run's tasks ended, or that nothing did. */
-double own_time(const struct place *place);
+double own_time(const struct part *part);
 /* Whether one cause may stand for all its time. Outside are start-up, exit and odd jobs. */
-bool is_uniform(const struct analysis *analysis, const struct place *place);
+bool is_uniform(const struct analysis *analysis, const struct part *part);
 /* From its first span's start to its last one's end, within the record's time. */
-double window_start(const struct analysis *analysis, const struct place *place);
-double window_end(const struct analysis *analysis, const struct place *place);
-double window(const struct analysis *analysis, const struct place *place);
-/* An estimate of the wall time that @thread_ns of the place's time took. */
-double wall_time_of(const struct analysis *analysis, const struct place *place, double thread_ns);
+double window_start(const struct analysis *analysis, const struct part *part);
+double window_end(const struct analysis *analysis, const struct part *part);
+double window(const struct analysis *analysis, const struct part *part);
+/* An estimate of the wall time that @thread_ns of the part's time took. */
+double wall_time_of(const struct analysis *analysis, const struct part *part, double thread_ns);
 double reading(const struct record *record, const char *key);
-/* The state in which most of the place's time fell, or NULL. */
-const char *state_of(const struct analysis *analysis, const struct place *place);
+/* The state in which most of the part's time fell, or NULL. */
+const char *state_of(const struct analysis *analysis, const struct part *part);
 
 /* path.c */
 void follow_path(struct analysis *analysis);
 /* Tasks that were running, ready to run or in I/O. */
 double active_tasks(const struct moment *moment);
 
-/* What holds a place up. */
+/* What holds a part up. */
 struct verdict {
 	double stake_ns[BOTTLENECKS];
-	const struct place *parallel; /* with SERIAL_PHASE: where the run has many threads at work */
+	const struct part *parallel; /* with SERIAL_PHASE: where the run has many threads at work */
 	double alone; /* with that: the share of its time in which nothing else was at work */
 	double lock_wait_ns; /* with LOCK_BOUND: the marked waits for it, if any */
 };
 
 /* resources.c and structure.c, in this order. */
-void judge_resources(const struct analysis *analysis, const struct place *place,
+void judge_resources(const struct analysis *analysis, const struct part *part,
 		     struct verdict *verdict);
-void judge_structure(const struct analysis *analysis, const struct place *place,
+void judge_structure(const struct analysis *analysis, const struct part *part,
 		     struct verdict *verdict);
 /* Takes the stakes of all kinds from @first to @last into that of @winner. */
 void absorb(struct verdict *verdict, enum bottleneck winner, enum bottleneck first,
 	    enum bottleneck last);
-double all_ticks(const struct place *place);
-/* The place's own, and its likely part of those that no probe placed. */
-double faults_of(const struct analysis *analysis, const struct place *place);
+double all_ticks(const struct part *part);
+/* The part's own, and its likely part of those that no probe placed. */
+double faults_of(const struct analysis *analysis, const struct part *part);
 /* The wall time for which the run waited for a thread that had a CPU. */
 double path_on_cpu(const struct analysis *analysis);
 
@@ -162,9 +162,9 @@ void add_finding(struct record *record, struct finding finding, const char *form
 double unexplained(const struct record *record);
 
 /* wording.c */
-struct finding finding_at(const struct analysis *analysis, const struct place *place,
+struct finding finding_at(const struct analysis *analysis, const struct part *part,
 			  enum bottleneck kind, double stake_ns);
-void describe(struct record *record, const struct analysis *analysis, const struct place *place,
+void describe(struct record *record, const struct analysis *analysis, const struct part *part,
 	      const struct verdict *verdict, enum bottleneck kind);
 
 /* without_module.c and workload.c */

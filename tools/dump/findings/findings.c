@@ -42,16 +42,16 @@ double unexplained(const struct record *record)
 	return fmax(left, 0);
 }
 
-static void judge_place(struct record *record, const struct analysis *analysis,
-			const struct place *place)
+static void judge_part(struct record *record, const struct analysis *analysis,
+		       const struct part *part)
 {
 	struct verdict verdict = { 0 };
 
-	judge_resources(analysis, place, &verdict);
-	judge_structure(analysis, place, &verdict);
+	judge_resources(analysis, part, &verdict);
+	judge_structure(analysis, part, &verdict);
 	for (enum bottleneck kind = 0; kind < BOTTLENECKS; kind++) {
 		if (verdict.stake_ns[kind] > NOTABLE * analysis->wall_ns)
-			describe(record, analysis, place, &verdict, kind);
+			describe(record, analysis, part, &verdict, kind);
 	}
 }
 
@@ -60,9 +60,9 @@ static void admit_doubt(struct record *record, const struct analysis *analysis)
 	struct finding doubt = { "insufficient" };
 	double unplaced = analysis->wall_ns - analysis->edges_ns;
 
-	for_each_row(place, analysis->places)
-		unplaced -= place->path_ns;
-	doubt.state = state_of(analysis, analysis->places.row);
+	for_each_row(part, analysis->parts)
+		unplaced -= part->path_ns;
+	doubt.state = state_of(analysis, analysis->parts.row);
 	doubt.impact_ns = as_figure(unplaced);
 
 	if (!analysis->moments.count) {
@@ -92,12 +92,12 @@ void record_diagnose(struct record *record)
 
 	record->findings.row = record_alloc(record, MOST_FINDINGS, sizeof(struct finding));
 	record->findings.count = 0;
-	gather_places(&analysis, record);
+	gather_parts(&analysis, record);
 	if (record->mode == KHPROF_MODE_MODULE) {
 		follow_path(&analysis);
-		for_each_row(place, analysis.places) {
-			if (place->path_ns > NOTABLE * analysis.wall_ns)
-				judge_place(record, &analysis, place);
+		for_each_row(part, analysis.parts) {
+			if (part->path_ns > NOTABLE * analysis.wall_ns)
+				judge_part(record, &analysis, part);
 		}
 		diagnose_taken_time(record, path_on_cpu(&analysis));
 		admit_doubt(record, &analysis);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /*
- * Shares the wall time out among the places that held the run up.
+ * Shares the wall time out among the parts that held the run up.
  *
  * The module follows the first thread's waits to their end. That misleads where
  * the first thread was never woken, where it polled, and where it waited for one
@@ -45,7 +45,7 @@ static void weigh_moments(struct analysis *analysis)
 			.sample = sample,
 			.time_ns = time,
 			.weight_ns = until - from,
-			.place = place_named(analysis, sample->stage),
+			.part = part_named(analysis, sample->stage),
 			.cause = sample->cause,
 		};
 		from = until;
@@ -53,63 +53,62 @@ static void weigh_moments(struct analysis *analysis)
 }
 
 /* How many of a stage's threads are at work, on average, between its start and its end. */
-static double density(const struct analysis *analysis, const struct place *place)
+static double density(const struct analysis *analysis, const struct part *part)
 {
-	return place->name ? ratio(sum_where(place->spent_ns, is_work), window(analysis, place)) :
-			     0;
+	return part->name ? ratio(sum_where(part->spent_ns, is_work), window(analysis, part)) : 0;
 }
 
-static bool spans(const struct analysis *analysis, const struct place *place, double time_ns)
+static bool spans(const struct analysis *analysis, const struct part *part, double time_ns)
 {
-	return window_start(analysis, place) <= time_ns && time_ns <= window_end(analysis, place);
+	return window_start(analysis, part) <= time_ns && time_ns <= window_end(analysis, part);
 }
 
 static void blame_busiest(const struct analysis *analysis, struct moment *moment)
 {
 	double densest = 0.5;
 
-	moment->place = place_named(analysis, moment->sample->busiest_stage);
+	moment->part = part_named(analysis, moment->sample->busiest_stage);
 	moment->cause = moment->sample->busiest_cause;
 	if (amount(moment->sample->busiest_tasks) > 1 || active_tasks(moment) < 2 ||
-	    (moment->place && density(analysis, moment->place) > densest))
+	    (moment->part && density(analysis, moment->part) > densest))
 		return;
 	/* It won a tie only by coming first, which heartbeats and pollers tend to. */
-	for_each_mutable(place, analysis->places) {
-		if (density(analysis, place) > densest && spans(analysis, place, moment->time_ns)) {
-			densest = density(analysis, place);
-			moment->place = place;
+	for_each_mutable(part, analysis->parts) {
+		if (density(analysis, part) > densest && spans(analysis, part, moment->time_ns)) {
+			densest = density(analysis, part);
+			moment->part = part;
 			moment->cause = KHPROF_CAUSE_UNKNOWN;
 		}
 	}
 }
 
-static bool mostly_sleeps(const struct place *place)
+static bool mostly_sleeps(const struct part *part)
 {
-	return place->name && sum_where(place->spent_ns, is_idle) > own_time(place) / 2;
+	return part->name && sum_where(part->spent_ns, is_idle) > own_time(part) / 2;
 }
 
 /* The stage whose threads sleep most, or if several come close, whose sleeps are shortest. */
-static struct place *likeliest_sleeper(const struct analysis *analysis)
+static struct part *likeliest_sleeper(const struct analysis *analysis)
 {
-	struct place *best = NULL;
+	struct part *best = NULL;
 	double longest = 0;
 
-	for_each_row(place, analysis->places)
+	for_each_row(part, analysis->parts)
 		longest = fmax(longest,
-			       wall_time_of(analysis, place, sum_where(place->spent_ns, is_idle)));
-	for_each_mutable(place, analysis->places) {
-		const double idle = sum_where(place->spent_ns, is_idle);
+			       wall_time_of(analysis, part, sum_where(part->spent_ns, is_idle)));
+	for_each_mutable(part, analysis->parts) {
+		const double idle = sum_where(part->spent_ns, is_idle);
 
-		if (idle > 0 && wall_time_of(analysis, place, idle) >= longest / 2 &&
-		    (!best || sum_where(place->sleeps, is_idle) > sum_where(best->sleeps, is_idle)))
-			best = place;
+		if (idle > 0 && wall_time_of(analysis, part, idle) >= longest / 2 &&
+		    (!best || sum_where(part->sleeps, is_idle) > sum_where(best->sleeps, is_idle)))
+			best = part;
 	}
 	return best;
 }
 
 static void resolve_dead_ends(struct analysis *analysis)
 {
-	struct place *sleeper = likeliest_sleeper(analysis);
+	struct part *sleeper = likeliest_sleeper(analysis);
 
 	for_each_mutable(moment, analysis->moments) {
 		if (is_work(moment->cause) || is_idle(moment->cause))
@@ -117,7 +116,7 @@ static void resolve_dead_ends(struct analysis *analysis)
 		if (or_zero(moment->sample->busiest_tasks)) {
 			blame_busiest(analysis, moment);
 		} else {
-			moment->place = sleeper;
+			moment->part = sleeper;
 			moment->cause = KHPROF_CAUSE_UNKNOWN;
 		}
 	}
@@ -138,38 +137,38 @@ static double saturated_time(const struct record *record)
 }
 
 /* A sleeper that feeds other threads wakes one about as often as it wakes itself. */
-static bool could_feed(const struct analysis *analysis, const struct place *sleeper)
+static bool could_feed(const struct analysis *analysis, const struct part *sleeper)
 {
 	double handovers = 0;
 
-	for_each_row(place, analysis->places)
-		handovers += place->sleeps[KHPROF_CAUSE_TASK] - place->lock_waits;
+	for_each_row(part, analysis->parts)
+		handovers += part->sleeps[KHPROF_CAUSE_TASK] - part->lock_waits;
 	return handovers >= sum_where(sleeper->sleeps, is_idle) / 2;
 }
 
 /* Timers that are due together fire together, so samples often find a sleeper just woken. */
-static bool sleeps_in(const struct moment *moment, const struct place *place)
+static bool sleeps_in(const struct moment *moment, const struct part *part)
 {
-	return moment->place == place && !moment->sample->lock &&
-	       (is_idle(moment->cause) || mostly_sleeps(place));
+	return moment->part == part && !moment->sample->lock &&
+	       (is_idle(moment->cause) || mostly_sleeps(part));
 }
 
-static struct place *most_lock_waits(const struct analysis *analysis)
+static struct part *most_lock_waits(const struct analysis *analysis)
 {
-	struct place *most = analysis->places.row;
+	struct part *most = analysis->parts.row;
 
-	for_each_mutable(place, analysis->places) {
-		if (place->lock_wait_ns > most->lock_wait_ns)
-			most = place;
+	for_each_mutable(part, analysis->parts) {
+		if (part->lock_wait_ns > most->lock_wait_ns)
+			most = part;
 	}
 	return most;
 }
 
-static bool was_left_open(const struct record *record, const struct place *place)
+static bool was_left_open(const struct record *record, const struct part *part)
 {
 	for_each_row(task, record->tasks) {
 		for_each_row(span, task->open_spans) {
-			if (!strcmp(span->stage, place->name))
+			if (!strcmp(span->stage, part->name))
 				return true;
 		}
 	}
@@ -180,14 +179,14 @@ static bool was_left_open(const struct record *record, const struct place *place
  * A pool that was never short of work, and whose end the sleeper noticed within
  * two sleeps. One that is parked is stopped after the sleeper is done, or never.
  */
-static struct place *awaited_pool(const struct analysis *analysis, const struct place *sleeper,
-				  double asleep_ns, double last_ns)
+static struct part *awaited_pool(const struct analysis *analysis, const struct part *sleeper,
+				 double asleep_ns, double last_ns)
 {
 	const double end = sleeper->name ? window_end(analysis, sleeper) : last_ns;
 	const double lag = NOTABLE * analysis->wall_ns +
 			   2 * ratio(own_time(sleeper), sum_where(sleeper->sleeps, is_idle));
 
-	for_each_mutable(pool, analysis->places) {
+	for_each_mutable(pool, analysis->parts) {
 		const double early = end - window_end(analysis, pool);
 
 		if (amount(pool->stage->thread_count) >= 2 && early > 0 && early < lag &&
@@ -200,16 +199,16 @@ static struct place *awaited_pool(const struct analysis *analysis, const struct 
 }
 
 /* A lone sleeper beside work that never pauses is waiting for that work. */
-static void see_through_polling(struct analysis *analysis, const struct place *place)
+static void see_through_polling(struct analysis *analysis, const struct part *part)
 {
 	double asleep = 0, beside_work = 0, beside_lock = 0, last = 0;
-	struct place *awaited, *contended = most_lock_waits(analysis);
+	struct part *awaited, *contended = most_lock_waits(analysis);
 	bool for_work;
 
-	if (amount(place->stage->thread_count) > 1)
+	if (amount(part->stage->thread_count) > 1)
 		return;
 	for_each_row(moment, analysis->moments) {
-		if (!sleeps_in(moment, place))
+		if (!sleeps_in(moment, part))
 			continue;
 		asleep += moment->weight_ns;
 		beside_work += active_tasks(moment) > is_work(moment->cause) ? moment->weight_ns :
@@ -219,20 +218,20 @@ static void see_through_polling(struct analysis *analysis, const struct place *p
 	}
 	if (asleep <= NOTABLE * analysis->wall_ns)
 		return;
-	awaited = awaited_pool(analysis, place, asleep, last);
-	if (!awaited && !place->name && contended->name && beside_lock >= asleep * 2 / 3)
+	awaited = awaited_pool(analysis, part, asleep, last);
+	if (!awaited && !part->name && contended->name && beside_lock >= asleep * 2 / 3)
 		awaited = contended;
 	for_work = beside_work >= NEARLY_ALL * asleep &&
 		   (saturated_time(analysis->record) >= asleep * 2 / 3 ||
-		    beside_lock >= asleep / 2 || !could_feed(analysis, place));
+		    beside_lock >= asleep / 2 || !could_feed(analysis, part));
 	for_each_mutable(moment, analysis->moments) {
-		if (!sleeps_in(moment, place))
+		if (!sleeps_in(moment, part))
 			continue;
 		if (for_work && active_tasks(moment) > 0)
 			blame_busiest(analysis, moment);
 		if (awaited && spans(analysis, awaited, moment->time_ns) &&
-		    (!for_work || !moment->place || density(analysis, moment->place) < 0.5)) {
-			moment->place = awaited;
+		    (!for_work || !moment->part || density(analysis, moment->part) < 0.5)) {
+			moment->part = awaited;
 			moment->cause = KHPROF_CAUSE_UNKNOWN;
 		}
 	}
@@ -240,33 +239,33 @@ static void see_through_polling(struct analysis *analysis, const struct place *p
 
 static void add_up(struct analysis *analysis)
 {
-	for_each_mutable(place, analysis->places)
-		place->path_ns = 0;
+	for_each_mutable(part, analysis->parts)
+		part->path_ns = 0;
 	for_each_row(moment, analysis->moments) {
-		if (moment->place)
-			moment->place->path_ns += moment->weight_ns;
+		if (moment->part)
+			moment->part->path_ns += moment->weight_ns;
 	}
 }
 
 /* Whether a thread was in the stage from its start to its end without waiting for another. */
-static bool is_unbroken(const struct analysis *analysis, const struct place *place)
+static bool is_unbroken(const struct analysis *analysis, const struct part *part)
 {
-	const double length = window(analysis, place);
-	const double own = ratio(own_time(place), amount(place->stage->total_ns));
-	const double idle = sum_where(place->spent_ns, is_idle);
+	const double length = window(analysis, part);
+	const double own = ratio(own_time(part), amount(part->stage->total_ns));
+	const double idle = sum_where(part->spent_ns, is_idle);
 
 	/* Stopping a heartbeat takes one of its sleeps, and does not make it the bottleneck. */
-	if (mostly_sleeps(place) &&
-	    place->path_ns < 4 * ratio(idle, sum_where(place->sleeps, is_idle)))
+	if (mostly_sleeps(part) &&
+	    part->path_ns < 4 * ratio(idle, sum_where(part->sleeps, is_idle)))
 		return false;
-	return place->name && place->path_ns >= FOOTHOLD * length &&
-	       own * amount(place->stage->busiest_thread_ns) >= NEARLY_ALL * length;
+	return part->name && part->path_ns >= FOOTHOLD * length &&
+	       own * amount(part->stage->busiest_thread_ns) >= NEARLY_ALL * length;
 }
 
 /* Whatever else the first thread waited for meanwhile, such a stage could not end sooner. */
 static void extend_unbroken_stages(struct analysis *analysis)
 {
-	struct place *holder = NULL;
+	struct part *holder = NULL;
 
 	add_up(analysis);
 	for (size_t i = analysis->moments.count; i--;) {
@@ -274,10 +273,10 @@ static void extend_unbroken_stages(struct analysis *analysis)
 
 		if (holder && moment->time_ns < window_start(analysis, holder))
 			holder = NULL;
-		if (!holder && moment->place && is_unbroken(analysis, moment->place))
-			holder = moment->place;
-		if (holder && moment->place != holder && spans(analysis, holder, moment->time_ns)) {
-			moment->place = holder;
+		if (!holder && moment->part && is_unbroken(analysis, moment->part))
+			holder = moment->part;
+		if (holder && moment->part != holder && spans(analysis, holder, moment->time_ns)) {
+			moment->part = holder;
 			moment->cause = KHPROF_CAUSE_UNKNOWN;
 		}
 	}
@@ -287,34 +286,34 @@ static void extend_unbroken_stages(struct analysis *analysis)
 static void blame_crowds(struct analysis *analysis)
 {
 	for_each_mutable(moment, analysis->moments) {
-		const struct place *crowd = place_named(analysis, moment->sample->busiest_stage);
+		const struct part *crowd = part_named(analysis, moment->sample->busiest_stage);
 
 		if ((moment->cause == KHPROF_CAUSE_RUNQUEUE ||
 		     moment->cause == KHPROF_CAUSE_THROTTLED) &&
-		    moment->place && crowd && amount(moment->sample->busiest_tasks) >= 2 &&
+		    moment->part && crowd && amount(moment->sample->busiest_tasks) >= 2 &&
 		    crowd->spent_ns[KHPROF_CAUSE_CPU] >
-			    2 * moment->place->spent_ns[KHPROF_CAUSE_CPU])
+			    2 * moment->part->spent_ns[KHPROF_CAUSE_CPU])
 			blame_busiest(analysis, moment);
 	}
 }
 
 static bool is_at_edge(const struct moment *moment, double first_ns, double last_ns)
 {
-	return moment->place && !moment->place->name && is_work(moment->cause) &&
+	return moment->part && !moment->part->name && is_work(moment->cause) &&
 	       (moment->time_ns < first_ns || moment->time_ns > last_ns);
 }
 
 /* Brief work before the first span and after the last, much of it the kernel's, is the loader's. */
 static void set_edges_aside(struct analysis *analysis)
 {
-	const struct place *outside = analysis->places.row;
+	const struct part *outside = analysis->parts.row;
 	double first = INFINITY, last = 0, in_stages = 0, edges = 0;
 
-	for_each_row(place, analysis->places) {
-		if (place->name) {
-			first = fmin(first, window_start(analysis, place));
-			last = fmax(last, window_end(analysis, place));
-			in_stages += place->path_ns;
+	for_each_row(part, analysis->parts) {
+		if (part->name) {
+			first = fmin(first, window_start(analysis, part));
+			last = fmax(last, window_end(analysis, part));
+			in_stages += part->path_ns;
 		}
 	}
 	for_each_row(moment, analysis->moments)
@@ -325,22 +324,22 @@ static void set_edges_aside(struct analysis *analysis)
 	analysis->edges_ns = edges;
 	for_each_mutable(moment, analysis->moments) {
 		if (is_at_edge(moment, first, last))
-			moment->place = NULL;
+			moment->part = NULL;
 	}
 }
 
 /* Without samples, work comes first, and sleeps can only have what time it leaves. */
 static void share_by_accounts(struct analysis *analysis)
 {
-	struct place *sleeper = likeliest_sleeper(analysis);
+	struct part *sleeper = likeliest_sleeper(analysis);
 	double work = 0;
 
-	for_each_mutable(place, analysis->places) {
-		place->path_ns = wall_time_of(analysis, place, sum_where(place->spent_ns, is_work));
-		work += place->path_ns;
+	for_each_mutable(part, analysis->parts) {
+		part->path_ns = wall_time_of(analysis, part, sum_where(part->spent_ns, is_work));
+		work += part->path_ns;
 	}
-	for_each_mutable(place, analysis->places)
-		place->path_ns *= fmin(ratio(analysis->wall_ns, work), 1);
+	for_each_mutable(part, analysis->parts)
+		part->path_ns *= fmin(ratio(analysis->wall_ns, work), 1);
 	if (sleeper)
 		sleeper->path_ns +=
 			fmin(wall_time_of(analysis, sleeper, sum_where(sleeper->spent_ns, is_idle)),
@@ -356,9 +355,9 @@ void follow_path(struct analysis *analysis)
 	weigh_moments(analysis);
 	resolve_dead_ends(analysis);
 	add_up(analysis);
-	for_each_row(place, analysis->places) {
-		if (place->path_ns > NOTABLE * analysis->wall_ns)
-			see_through_polling(analysis, place);
+	for_each_row(part, analysis->parts) {
+		if (part->path_ns > NOTABLE * analysis->wall_ns)
+			see_through_polling(analysis, part);
 	}
 	blame_crowds(analysis);
 	extend_unbroken_stages(analysis);
@@ -366,9 +365,9 @@ void follow_path(struct analysis *analysis)
 	set_edges_aside(analysis);
 	add_up(analysis);
 	for_each_row(moment, analysis->moments) {
-		if (moment->place && (is_work(moment->cause) || is_idle(moment->cause))) {
-			moment->place->sampled_ns[moment->cause] += moment->weight_ns;
-			moment->place->samples++;
+		if (moment->part && (is_work(moment->cause) || is_idle(moment->cause))) {
+			moment->part->sampled_ns[moment->cause] += moment->weight_ns;
+			moment->part->samples++;
 		}
 	}
 }

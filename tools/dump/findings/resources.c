@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Divides the time for which a place held the run up by what its threads needed. */
+/* Divides the time for which a part held the run up by what its threads needed. */
 #include <stdlib.h>
 
 #include "findings/analysis.h"
@@ -33,30 +33,30 @@ void absorb(struct verdict *verdict, enum bottleneck winner, enum bottleneck fir
  * The accounts are exact but cover threads that are off the path. Outside any
  * span those are a mixed lot, so there the samples decide if there are any.
  */
-static void split_by_cause(const struct place *place, double by_cause[CAUSES])
+static void split_by_cause(const struct part *part, double by_cause[CAUSES])
 {
-	const double sampled = sum_where(place->sampled_ns, is_work) +
-			       sum_where(place->sampled_ns, is_idle);
-	const double own = own_time(place);
-	double trust = place->name ? place->samples / (place->samples + ACCOUNTS_WEIGHT) : 1;
+	const double sampled = sum_where(part->sampled_ns, is_work) +
+			       sum_where(part->sampled_ns, is_idle);
+	const double own = own_time(part);
+	double trust = part->name ? part->samples / (part->samples + ACCOUNTS_WEIGHT) : 1;
 
 	if (own <= 0)
 		trust = 1;
-	else if (!place->name)
-		trust = ratio(sampled, place->path_ns);
+	else if (!part->name)
+		trust = ratio(sampled, part->path_ns);
 	for (enum khprof_cause cause = 0; cause < CAUSES; cause++) {
-		const double share = trust * ratio(place->sampled_ns[cause], sampled) +
-				     (1 - trust) * ratio(place->spent_ns[cause], own);
+		const double share = trust * ratio(part->sampled_ns[cause], sampled) +
+				     (1 - trust) * ratio(part->spent_ns[cause], own);
 
-		by_cause[cause] = is_work(cause) || is_idle(cause) ? share * place->path_ns : 0;
+		by_cause[cause] = is_work(cause) || is_idle(cause) ? share * part->path_ns : 0;
 	}
 }
 
 /* The same, without the time in which its threads had a CPU but something else ran on it. */
-static void split_own_time(const struct analysis *analysis, const struct place *place,
+static void split_own_time(const struct analysis *analysis, const struct part *part,
 			   double by_cause[CAUSES])
 {
-	split_by_cause(place, by_cause);
+	split_by_cause(part, by_cause);
 	by_cause[KHPROF_CAUSE_CPU] *= 1 - taken_share(analysis->record);
 }
 
@@ -64,8 +64,8 @@ double path_on_cpu(const struct analysis *analysis)
 {
 	double by_cause[CAUSES], sum = 0;
 
-	for_each_row(place, analysis->places) {
-		split_by_cause(place, by_cause);
+	for_each_row(part, analysis->parts) {
+		split_by_cause(part, by_cause);
 		sum += by_cause[KHPROF_CAUSE_CPU];
 	}
 	return sum;
@@ -76,17 +76,17 @@ struct roots find_roots(const struct record *record)
 	struct roots roots = { 0 };
 	struct analysis analysis;
 
-	gather_places(&analysis, record);
+	gather_parts(&analysis, record);
 	follow_path(&analysis);
-	roots.row = allocated(calloc(analysis.places.count * CAUSES, sizeof(*roots.row)));
-	for_each_row(place, analysis.places) {
+	roots.row = allocated(calloc(analysis.parts.count * CAUSES, sizeof(*roots.row)));
+	for_each_row(part, analysis.parts) {
 		double by_cause[CAUSES];
 
-		split_own_time(&analysis, place, by_cause);
+		split_own_time(&analysis, part, by_cause);
 		for (enum khprof_cause cause = 0; cause < CAUSES; cause++) {
 			if (analysis.moments.count && by_cause[cause] >= 1)
 				roots.row[roots.count++] = (struct root){
-					place->name, cause, as_figure(by_cause[cause])
+					part->name, cause, as_figure(by_cause[cause])
 				};
 		}
 	}
@@ -94,67 +94,66 @@ struct roots find_roots(const struct record *record)
 	return roots;
 }
 
-double all_ticks(const struct place *place)
+double all_ticks(const struct part *part)
 {
-	return amount(place->ticks.user) + amount(place->ticks.syscall) +
-	       amount(place->ticks.fault);
+	return amount(part->ticks.user) + amount(part->ticks.syscall) + amount(part->ticks.fault);
 }
 
-static double time_in_calls(const struct place *place)
+static double time_in_calls(const struct part *part)
 {
-	return place->spent_ns[KHPROF_CAUSE_CPU] *
-	       ratio(amount(place->ticks.syscall), all_ticks(place));
+	return part->spent_ns[KHPROF_CAUSE_CPU] *
+	       ratio(amount(part->ticks.syscall), all_ticks(part));
 }
 
 /* At detail basic, the faults that a system call takes without a trap are not placed. */
-double faults_of(const struct analysis *analysis, const struct place *place)
+double faults_of(const struct analysis *analysis, const struct part *part)
 {
 	double in_calls = 0;
 
-	for_each_row(other, analysis->places)
+	for_each_row(other, analysis->parts)
 		in_calls += time_in_calls(other);
-	return amount(place->kernel->minor_faults) + amount(place->kernel->major_faults) +
+	return amount(part->kernel->minor_faults) + amount(part->kernel->major_faults) +
 	       amount(analysis->record->unattributed.minor_faults) *
-		       ratio(time_in_calls(place), in_calls);
+		       ratio(time_in_calls(part), in_calls);
 }
 
-/* No fault on this machine costs more than any other place's CPU time for each of its own. */
-static double fault_cost_limit(const struct analysis *analysis, const struct place *place)
+/* No fault on this machine costs more than any other part's CPU time for each of its own. */
+static double fault_cost_limit(const struct analysis *analysis, const struct part *part)
 {
 	double limit = DEAREST_FAULT_NS;
 
-	for_each_row(other, analysis->places) {
+	for_each_row(other, analysis->parts) {
 		const double faults = amount(other->kernel->minor_faults);
 
-		if (other != place && faults >= FEWEST_FAULTS / 32.0)
+		if (other != part && faults >= FEWEST_FAULTS / 32.0)
 			limit = fmin(limit, other->spent_ns[KHPROF_CAUSE_CPU] / faults);
 	}
 	return limit;
 }
 
-/* Whether the place's system calls are mostly those that map and unmap its pages. */
-static bool calls_serve_faults(const struct analysis *analysis, const struct place *place)
+/* Whether the part's system calls are mostly those that map and unmap its pages. */
+static bool calls_serve_faults(const struct analysis *analysis, const struct part *part)
 {
-	const struct khprof_kernel *io = known(place->kernel->read_syscalls) ?
-						 place->kernel :
+	const struct khprof_kernel *io = known(part->kernel->read_syscalls) ?
+						 part->kernel :
 						 &analysis->record->totals;
-	const double faults = faults_of(analysis, place);
+	const double faults = faults_of(analysis, part);
 
 	if (faults < FEWEST_FAULTS ||
 	    faults < 2 * (amount(io->read_syscalls) + amount(io->write_syscalls)))
 		return false;
 	/* Unmapping can cost many times what the faults did, since it interrupts the other CPUs. */
-	return amount(place->ticks.fault) >= amount(place->ticks.syscall) / 10 ||
-	       2 * faults * fault_cost_limit(analysis, place) >= time_in_calls(place);
+	return amount(part->ticks.fault) >= amount(part->ticks.syscall) / 10 ||
+	       2 * faults * fault_cost_limit(analysis, part) >= time_in_calls(part);
 }
 
-static void split_cpu(const struct analysis *analysis, const struct place *place, double cpu_ns,
+static void split_cpu(const struct analysis *analysis, const struct part *part, double cpu_ns,
 		      struct verdict *verdict)
 {
-	const double user = amount(place->ticks.user), calls = amount(place->ticks.syscall);
+	const double user = amount(part->ticks.user), calls = amount(part->ticks.syscall);
 	/* Interrupts and the way into the kernel also count as ticks in faults. */
-	const double faults = faults_of(analysis, place) >= all_ticks(place) ?
-				      amount(place->ticks.fault) :
+	const double faults = faults_of(analysis, part) >= all_ticks(part) ?
+				      amount(part->ticks.fault) :
 				      0;
 	const double ticks = user + calls + faults;
 	double *stake = verdict->stake_ns;
@@ -166,7 +165,7 @@ static void split_cpu(const struct analysis *analysis, const struct place *place
 	stake[CPU_BOUND] = cpu_ns * user / ticks;
 	stake[SYSCALL_BOUND] = cpu_ns * calls / ticks;
 	stake[FAULT_BOUND] = cpu_ns * faults / ticks;
-	if (calls_serve_faults(analysis, place))
+	if (calls_serve_faults(analysis, part))
 		absorb(verdict, FAULT_BOUND, SYSCALL_BOUND, SYSCALL_BOUND);
 }
 
@@ -184,13 +183,13 @@ static bool quota_binds(const struct analysis *analysis)
 	return (held >= 3 && held >= queued / 8) || (throttled > 0 && throttled >= waited / 3);
 }
 
-static bool uses_storage(const struct analysis *analysis, const struct place *place)
+static bool uses_storage(const struct analysis *analysis, const struct part *part)
 {
-	const struct khprof_kernel *io = known(place->kernel->write_bytes) ?
-						 place->kernel :
+	const struct khprof_kernel *io = known(part->kernel->write_bytes) ?
+						 part->kernel :
 						 &analysis->record->totals;
 
-	return or_zero(place->kernel->io_wait_ns) || or_zero(io->write_bytes) ||
+	return or_zero(part->kernel->io_wait_ns) || or_zero(io->write_bytes) ||
 	       or_zero(io->read_bytes);
 }
 
@@ -206,25 +205,25 @@ static void choose_cpu_kind(struct verdict *verdict)
 	absorb(verdict, kind, CPU_BOUND, FAULT_BOUND);
 }
 
-void judge_resources(const struct analysis *analysis, const struct place *place,
+void judge_resources(const struct analysis *analysis, const struct part *part,
 		     struct verdict *verdict)
 {
 	const enum bottleneck queued = quota_binds(analysis) ? QUOTA_THROTTLED : CPU_STARVED;
 	double *stake = verdict->stake_ns;
 	double by_cause[CAUSES], kernel;
 
-	split_own_time(analysis, place, by_cause);
-	split_cpu(analysis, place, by_cause[KHPROF_CAUSE_CPU], verdict);
+	split_own_time(analysis, part, by_cause);
+	split_cpu(analysis, part, by_cause[KHPROF_CAUSE_CPU], verdict);
 	stake[queued] = by_cause[KHPROF_CAUSE_RUNQUEUE] + by_cause[KHPROF_CAUSE_THROTTLED];
 	stake[STORAGE_BOUND] = by_cause[KHPROF_CAUSE_STORAGE];
 	stake[SLEEP_BOUND] = sum_where(by_cause, is_idle);
 	/* A journal's thread ends the wait for a commit. */
-	if (uses_storage(analysis, place)) {
+	if (uses_storage(analysis, part)) {
 		stake[STORAGE_BOUND] += by_cause[KHPROF_CAUSE_KERNEL];
 		stake[SLEEP_BOUND] -= by_cause[KHPROF_CAUSE_KERNEL];
 	}
 
-	if (!is_uniform(analysis, place))
+	if (!is_uniform(analysis, part))
 		return;
 
 	/* Issuing I/O takes system calls or faults, and each completion a wait for a CPU. */

@@ -16,54 +16,53 @@
 /* The share of a stage's work from which one thread has all of it. */
 #define NEARLY_ALONE 0.8
 
-static double threads_of(const struct place *place)
+static double threads_of(const struct part *part)
 {
-	return amount(place->stage->thread_count);
+	return amount(part->stage->thread_count);
 }
 
-/* The share of the place's time on the path in which at most @most tasks worked in any stage. */
-static double share_with_few(const struct analysis *analysis, const struct place *place,
-			     double most)
+/* The share of the part's time on the path in which at most @most tasks worked in any stage. */
+static double share_with_few(const struct analysis *analysis, const struct part *part, double most)
 {
 	double few = 0;
 
 	for_each_row(moment, analysis->moments) {
-		if (moment->place == place && amount(moment->sample->busiest_tasks) <= most)
+		if (moment->part == part && amount(moment->sample->busiest_tasks) <= most)
 			few += moment->weight_ns;
 	}
-	return ratio(few, place->path_ns);
+	return ratio(few, part->path_ns);
 }
 
 /* The largest share of a stage's CPU time that one task can have had. 0 if it mostly sleeps. */
-static double largest_share(const struct analysis *analysis, const struct place *place)
+static double largest_share(const struct analysis *analysis, const struct part *part)
 {
-	const double cpu = place->spent_ns[KHPROF_CAUSE_CPU];
+	const double cpu = part->spent_ns[KHPROF_CAUSE_CPU];
 	double most = 0;
 
 	for_each_row(task, analysis->record->tasks)
 		most = fmax(most, fmin(amount(task->kernel.cpu_ns), amount(task->busy_ns)));
-	return cpu > own_time(place) / 2 ? most / cpu : 0;
+	return cpu > own_time(part) / 2 ? most / cpu : 0;
 }
 
-static bool is_lopsided(const struct analysis *analysis, const struct place *place)
+static bool is_lopsided(const struct analysis *analysis, const struct part *part)
 {
 	/* Where threads wait for each other inside the stage, all spend equally long in it. */
-	if (place->peer_wait_ns > place->self_ns / 5)
-		return largest_share(analysis, place) * threads_of(place) >= LOPSIDED_FROM;
-	return amount(place->stage->busiest_thread_ns) * threads_of(place) >=
-	       LOPSIDED_FROM * amount(place->stage->total_ns);
+	if (part->peer_wait_ns > part->self_ns / 5)
+		return largest_share(analysis, part) * threads_of(part) >= LOPSIDED_FROM;
+	return amount(part->stage->busiest_thread_ns) * threads_of(part) >=
+	       LOPSIDED_FROM * amount(part->stage->total_ns);
 }
 
-static bool has_uneven_spans(const struct place *place)
+static bool has_uneven_spans(const struct part *part)
 {
-	const struct khprof_spread *spans = &place->stage->duration_ns;
+	const struct khprof_spread *spans = &part->stage->duration_ns;
 
 	return amount(spans->p95) > 2.5 * amount(spans->p50);
 }
 
 /* Whether the run waits for several threads at once in @phase, at times when @serial is idle. */
-static bool is_parallel_phase(const struct analysis *analysis, const struct place *phase,
-			      const struct place *serial)
+static bool is_parallel_phase(const struct analysis *analysis, const struct part *phase,
+			      const struct part *serial)
 {
 	const double both = fmax(window_end(analysis, phase), window_end(analysis, serial)) -
 			    fmin(window_start(analysis, phase), window_start(analysis, serial));
@@ -79,7 +78,7 @@ static bool is_parallel_phase(const struct analysis *analysis, const struct plac
 	for_each_row(moment, analysis->moments) {
 		const struct path_sample *sample = moment->sample;
 
-		if (moment->place == phase && is_work(moment->cause) &&
+		if (moment->part == phase && is_work(moment->cause) &&
 		    (phase->name ?
 			     active_tasks(moment) >= 2 :
 			     amount(sample->running) >= 2 && amount(sample->busiest_tasks) >= 2))
@@ -91,20 +90,20 @@ static bool is_parallel_phase(const struct analysis *analysis, const struct plac
 
 static bool has_workers_in_spans(const struct analysis *analysis)
 {
-	for_each_row(place, analysis->places) {
-		if (threads_of(place) >= 2 &&
-		    place->spent_ns[KHPROF_CAUSE_CPU] > NOTABLE * analysis->wall_ns)
+	for_each_row(part, analysis->parts) {
+		if (threads_of(part) >= 2 &&
+		    part->spent_ns[KHPROF_CAUSE_CPU] > NOTABLE * analysis->wall_ns)
 			return true;
 	}
 	return false;
 }
 
-static const struct place *find_parallel_phase(const struct analysis *analysis,
-					       const struct place *serial)
+static const struct part *find_parallel_phase(const struct analysis *analysis,
+					      const struct part *serial)
 {
-	const struct place *found = NULL;
+	const struct part *found = NULL;
 
-	for_each_row(phase, analysis->places) {
+	for_each_row(phase, analysis->parts) {
 		/* Starting and ending threads is no phase of a run whose workers have spans. */
 		if (!phase->name && (phase->path_ns < 3 * NOTABLE * analysis->wall_ns ||
 				     has_workers_in_spans(analysis)))
@@ -117,58 +116,58 @@ static const struct place *find_parallel_phase(const struct analysis *analysis,
 }
 
 /* Whether several threads use the stage, one after the other and with little pause. */
-static bool takes_turns(const struct analysis *analysis, const struct place *place)
+static bool takes_turns(const struct analysis *analysis, const struct part *part)
 {
-	const double held = own_time(place) - place->spent_ns[KHPROF_CAUSE_RUNQUEUE];
+	const double held = own_time(part) - part->spent_ns[KHPROF_CAUSE_RUNQUEUE];
 
-	return threads_of(place) >= 2 && held <= ONE_AT_A_TIME * window(analysis, place) &&
-	       held >= own_time(place) * 2 / 3 && own_time(place) >= window(analysis, place) / 2;
+	return threads_of(part) >= 2 && held <= ONE_AT_A_TIME * window(analysis, part) &&
+	       held >= own_time(part) * 2 / 3 && own_time(part) >= window(analysis, part) / 2;
 }
 
 /* Semaphores, read-write locks and home-made locks, whose waits the module does not mark. */
-static bool has_unmarked_lock(const struct analysis *analysis, const struct place *place)
+static bool has_unmarked_lock(const struct analysis *analysis, const struct part *part)
 {
 	double waits = 0;
 
-	if (!takes_turns(analysis, place))
+	if (!takes_turns(analysis, part))
 		return false;
 	/* At a barrier, threads seem to take turns only if one of them does nearly all the work. */
-	if (place->peer_wait_ns >= LOCKED_FROM * place->self_ns)
-		return largest_share(analysis, place) < NEARLY_ALONE;
+	if (part->peer_wait_ns >= LOCKED_FROM * part->self_ns)
+		return largest_share(analysis, part) < NEARLY_ALONE;
 
 	/* The lock is taken before the span begins. The first thread's own wait proves nothing. */
-	for_each_row(other, analysis->places)
+	for_each_row(other, analysis->parts)
 		waits += other->spent_ns[KHPROF_CAUSE_TASK];
-	return waits >= 1.5 * own_time(place) && place->path_ns >= window(analysis, place) / 2 &&
-	       !is_lopsided(analysis, place) && !has_uneven_spans(place) &&
-	       !find_parallel_phase(analysis, place);
+	return waits >= 1.5 * own_time(part) && part->path_ns >= window(analysis, part) / 2 &&
+	       !is_lopsided(analysis, part) && !has_uneven_spans(part) &&
+	       !find_parallel_phase(analysis, part);
 }
 
-/* The marked waits for a lock that is, as far as can be told, held in the place. */
-static double lock_waits_for(const struct analysis *analysis, const struct place *place)
+/* The marked waits for a lock that is, as far as can be told, held in the part. */
+static double lock_waits_for(const struct analysis *analysis, const struct part *part)
 {
-	double waits = fmax(place->lock_wait_ns, place->lock_release_ns), anywhere = 0;
+	double waits = fmax(part->lock_wait_ns, part->lock_release_ns), anywhere = 0;
 
-	for_each_row(other, analysis->places)
+	for_each_row(other, analysis->parts)
 		anywhere += other->lock_wait_ns;
-	if (waits < place->path_ns / 4 && takes_turns(analysis, place))
+	if (waits < part->path_ns / 4 && takes_turns(analysis, part))
 		return anywhere;
 	return waits;
 }
 
-/* The share of the place's time on the path in which a lock kept threads from working. */
-static double locked_share(const struct analysis *analysis, const struct place *place,
+/* The share of the part's time on the path in which a lock kept threads from working. */
+static double locked_share(const struct analysis *analysis, const struct part *part,
 			   double waits_ns)
 {
 	double through = 0, beside = 0;
 
 	if (!analysis->moments.count)
-		return ratio(place->lock_wait_ns, place->self_ns);
+		return ratio(part->lock_wait_ns, part->self_ns);
 	for_each_row(moment, analysis->moments) {
 		const struct path_sample *sample = moment->sample;
 		const double working = amount(sample->running) + amount(sample->io_waiting);
 
-		if (moment->place != place)
+		if (moment->part != part)
 			continue;
 		if (sample->lock && moment->cause == sample->cause)
 			through += moment->weight_ns;
@@ -176,20 +175,20 @@ static double locked_share(const struct analysis *analysis, const struct place *
 			beside += moment->weight_ns;
 	}
 	/* An unfair lock lets the path's thread keep it, so that only the others wait. */
-	if (waits_ns < own_time(place) / 4)
+	if (waits_ns < own_time(part) / 4)
 		beside = 0;
-	return ratio(through + fmin(beside, waits_ns), place->path_ns);
+	return ratio(through + fmin(beside, waits_ns), part->path_ns);
 }
 
-static bool judge_lock(const struct analysis *analysis, const struct place *place,
+static bool judge_lock(const struct analysis *analysis, const struct part *part,
 		       struct verdict *verdict)
 {
 	double share;
 
-	verdict->lock_wait_ns = lock_waits_for(analysis, place);
-	share = locked_share(analysis, place, verdict->lock_wait_ns);
-	if ((share >= LOCKED_FROM && is_uniform(analysis, place)) ||
-	    has_unmarked_lock(analysis, place)) {
+	verdict->lock_wait_ns = lock_waits_for(analysis, part);
+	share = locked_share(analysis, part, verdict->lock_wait_ns);
+	if ((share >= LOCKED_FROM && is_uniform(analysis, part)) ||
+	    has_unmarked_lock(analysis, part)) {
 		absorb(verdict, LOCK_BOUND, CPU_BOUND, SLEEP_BOUND);
 		return true;
 	}
@@ -200,37 +199,37 @@ static bool judge_lock(const struct analysis *analysis, const struct place *plac
 	return false;
 }
 
-/* The most tasks seen at work in the place at once. */
-static double peak_tasks(const struct analysis *analysis, const struct place *place)
+/* The most tasks seen at work in the part at once. */
+static double peak_tasks(const struct analysis *analysis, const struct part *part)
 {
 	double peak = 0;
 
 	for_each_row(moment, analysis->moments) {
-		if (place_named(analysis, moment->sample->busiest_stage) == place)
+		if (part_named(analysis, moment->sample->busiest_stage) == part)
 			peak = fmax(peak, amount(moment->sample->busiest_tasks));
 	}
 	return peak;
 }
 
-static bool is_imbalanced(const struct analysis *analysis, const struct place *place)
+static bool is_imbalanced(const struct analysis *analysis, const struct part *part)
 {
-	const bool lopsided = is_lopsided(analysis, place);
-	const double longest = fmin(amount(place->stage->busiest_thread_ns), own_time(place));
+	const bool lopsided = is_lopsided(analysis, part);
+	const double longest = fmin(amount(part->stage->busiest_thread_ns), own_time(part));
 	double width, alone;
 	bool underused;
 
 	/* Workers that a slower stage feeds are idle for want of work, not of a fair share. */
-	if (threads_of(place) < 2 || place->path_ns < 0.75 * longest)
+	if (threads_of(part) < 2 || part->path_ns < 0.75 * longest)
 		return false;
-	width = fmax(peak_tasks(analysis, place), lopsided ? 2 : 0);
-	alone = share_with_few(analysis, place, width / 2);
-	underused = own_time(place) <= UNDERUSED * width * place->path_ns;
-	if (lopsided && threads_of(place) < 2 * width)
+	width = fmax(peak_tasks(analysis, part), lopsided ? 2 : 0);
+	alone = share_with_few(analysis, part, width / 2);
+	underused = own_time(part) <= UNDERUSED * width * part->path_ns;
+	if (lopsided && threads_of(part) < 2 * width)
 		return alone >= OFTEN || underused;
 	/* The slow thread is another one in each round. */
 	return width >= 2 && alone >= (MOSTLY + OFTEN) / 2 && underused &&
-	       (lopsided || has_uneven_spans(place) ||
-		place->peer_wait_ns >= LOCKED_FROM * place->self_ns);
+	       (lopsided || has_uneven_spans(part) ||
+		part->peer_wait_ns >= LOCKED_FROM * part->self_ns);
 }
 
 static double first_threads_cpu(const struct record *record)
@@ -242,29 +241,29 @@ static double first_threads_cpu(const struct record *record)
 	return sum;
 }
 
-static bool is_serial(const struct analysis *analysis, const struct place *place,
+static bool is_serial(const struct analysis *analysis, const struct part *part,
 		      struct verdict *verdict)
 {
 	/* One thread's stage is serial whatever chatter goes on beside it. */
-	const double most = threads_of(place) == 1 ? 2 : 1;
+	const double most = threads_of(part) == 1 ? 2 : 1;
 
-	if (threads_of(place) >= 2 && peak_tasks(analysis, place) > 1)
+	if (threads_of(part) >= 2 && peak_tasks(analysis, part) > 1)
 		return false;
 	/* A pool without spans has no threads of its own to count. */
-	if (!place->name && first_threads_cpu(analysis->record) < place->path_ns * MOSTLY)
+	if (!part->name && first_threads_cpu(analysis->record) < part->path_ns * MOSTLY)
 		return false;
-	verdict->alone = share_with_few(analysis, place, most);
-	verdict->parallel = find_parallel_phase(analysis, place);
+	verdict->alone = share_with_few(analysis, part, most);
+	verdict->parallel = find_parallel_phase(analysis, part);
 	return verdict->parallel && verdict->alone >= MOSTLY;
 }
 
-void judge_structure(const struct analysis *analysis, const struct place *place,
+void judge_structure(const struct analysis *analysis, const struct part *part,
 		     struct verdict *verdict)
 {
-	if (judge_lock(analysis, place, verdict) || !analysis->moments.count)
+	if (judge_lock(analysis, part, verdict) || !analysis->moments.count)
 		return;
-	if (is_serial(analysis, place, verdict))
+	if (is_serial(analysis, part, verdict))
 		absorb(verdict, SERIAL_PHASE, CPU_BOUND, CPU_BOUND);
-	else if (is_imbalanced(analysis, place))
+	else if (is_imbalanced(analysis, part))
 		absorb(verdict, IMBALANCE, CPU_BOUND, FAULT_BOUND);
 }

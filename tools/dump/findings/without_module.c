@@ -34,19 +34,17 @@ static void find_running_stages(struct record *record, const struct analysis *an
 {
 	const double off_cpu = most_time_off_cpu(record);
 
-	for_each_row(place, analysis->places) {
-		const bool clocked = known(place->kernel->cpu_ns);
-		const double cpu = clocked ? amount(place->kernel->cpu_ns) :
-					     place->self_ns - off_cpu;
+	for_each_row(part, analysis->parts) {
+		const bool clocked = known(part->kernel->cpu_ns);
+		const double cpu = clocked ? amount(part->kernel->cpu_ns) : part->self_ns - off_cpu;
 		const double own = cpu * (1 - taken_share(record));
-		const double stake = place->name && own > 0 ? wall_time_of(analysis, place, own) :
-							      0;
+		const double stake = part->name && own > 0 ? wall_time_of(analysis, part, own) : 0;
 
-		if (stake > LARGE * analysis->wall_ns && cpu >= RUNNING_FROM * place->self_ns)
+		if (stake > LARGE * analysis->wall_ns && cpu >= RUNNING_FROM * part->self_ns)
 			add_finding(
-				record, finding_at(analysis, place, CPU_BOUND, stake),
+				record, finding_at(analysis, part, CPU_BOUND, stake),
 				"The stage ran on a CPU for %s%s of its %s, though how much of that went on system calls and faults cannot be told.%s",
-				clocked ? "" : "at least ", DURATION(cpu), DURATION(place->self_ns),
+				clocked ? "" : "at least ", DURATION(cpu), DURATION(part->self_ns),
 				taken_aside(record).text);
 	}
 }
@@ -65,15 +63,15 @@ static void find_work_outside(struct record *record, const struct analysis *anal
 	const double total = amount(record->totals.cpu_ns);
 	double outside = total, stake;
 
-	for_each_row(place, analysis->places) {
-		if (place->name)
-			outside -= known(place->kernel->cpu_ns) ? amount(place->kernel->cpu_ns) :
-								  place->self_ns;
+	for_each_row(part, analysis->parts) {
+		if (part->name)
+			outside -= known(part->kernel->cpu_ns) ? amount(part->kernel->cpu_ns) :
+								 part->self_ns;
 	}
 	stake = wall_time_for(record, outside * (1 - taken_share(record)));
 	if (outside > total / 2 && outside > analysis->wall_ns / 2 &&
 	    stake > LARGE * analysis->wall_ns)
-		add_finding(record, finding_at(analysis, analysis->places.row, CPU_BOUND, stake),
+		add_finding(record, finding_at(analysis, analysis->parts.row, CPU_BOUND, stake),
 			    "At least %s of the run's %s on a CPU was outside any span.%s",
 			    DURATION(outside), DURATION(total), taken_aside(record).text);
 }
@@ -87,29 +85,29 @@ static void find_throttling(struct record *record, const struct analysis *analys
 
 	if (stake > NOTABLE * analysis->wall_ns)
 		add_finding(
-			record, finding_at(analysis, analysis->places.row, QUOTA_THROTTLED, stake),
+			record, finding_at(analysis, analysis->parts.row, QUOTA_THROTTLED, stake),
 			"The cgroup's quota ran out in %s periods and stopped its CPUs for %s in all, in which stage cannot be told.",
 			COUNT(reading(record, "throttled_periods")), DURATION(throttled));
 }
 
 /* A span that is declared blocked waits for some other stage. */
-static double working_time(const struct analysis *analysis, const struct place *place)
+static double working_time(const struct analysis *analysis, const struct part *part)
 {
-	return wall_time_of(analysis, place,
-			    fmax(place->self_ns - amount(place->stage->blocked_ns), 0));
+	return wall_time_of(analysis, part,
+			    fmax(part->self_ns - amount(part->stage->blocked_ns), 0));
 }
 
 static void admit_blindness(struct record *record, const struct analysis *analysis)
 {
 	const struct khprof_kernel *totals = &record->totals;
-	const struct place *longest = analysis->places.row;
+	const struct part *longest = analysis->parts.row;
 	struct finding doubt = { "insufficient", .impact_ns = as_figure(unexplained(record)),
 				 .advice = USE_MODULE };
 	char stage[160] = "", cpu[80] = "", faults[80] = "";
 
-	for_each_row(place, analysis->places) {
-		if (working_time(analysis, place) > working_time(analysis, longest))
-			longest = place;
+	for_each_row(part, analysis->parts) {
+		if (working_time(analysis, part) > working_time(analysis, longest))
+			longest = part;
 	}
 	/* The longest may only be waiting for another, so it is not given as the one to change. */
 	if (longest->name && known(longest->kernel->cpu_ns))

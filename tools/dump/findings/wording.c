@@ -8,7 +8,7 @@
 struct evidence {
 	struct record *record;
 	const struct analysis *analysis;
-	const struct place *place;
+	const struct part *part;
 	const struct verdict *verdict;
 	struct finding finding;
 	const char *subject;
@@ -36,17 +36,17 @@ const char *cause_in_words(enum khprof_cause cause)
 
 static void say_cpu(struct evidence *e)
 {
-	const struct place *place = e->place;
-	const double cpu = place->spent_ns[KHPROF_CAUSE_CPU];
+	const struct part *part = e->part;
+	const double cpu = part->spent_ns[KHPROF_CAUSE_CPU];
 	const struct aside taken = taken_aside(e->record);
 
-	if (!place->name)
+	if (!part->name)
 		e->finding.advice =
 			"Put spans around this work, on the threads that do it, to see which part is slow.";
-	if (all_ticks(place) > 0)
+	if (all_ticks(part) > 0)
 		say(e, "%s ran on a CPU for %s, with %s of %s timer ticks in its own code.%s",
-		    e->subject, DURATION(cpu), COUNT(amount(place->ticks.user)),
-		    COUNT(all_ticks(place)), taken.text);
+		    e->subject, DURATION(cpu), COUNT(amount(part->ticks.user)),
+		    COUNT(all_ticks(part)), taken.text);
 	else
 		say(e,
 		    "%s ran on a CPU for %s, and no timer tick tells how much was in the kernel.%s",
@@ -55,79 +55,79 @@ static void say_cpu(struct evidence *e)
 
 static void say_syscalls(struct evidence *e)
 {
-	const struct place *place = e->place;
-	const double calls = amount(place->kernel->read_syscalls) +
-			     amount(place->kernel->write_syscalls);
-	const double chars = amount(place->kernel->read_chars) + amount(place->kernel->write_chars);
+	const struct part *part = e->part;
+	const double calls = amount(part->kernel->read_syscalls) +
+			     amount(part->kernel->write_syscalls);
+	const double chars = amount(part->kernel->read_chars) + amount(part->kernel->write_chars);
 	char moved[160] = "";
 
-	if (calls > all_ticks(place))
+	if (calls > all_ticks(part))
 		snprintf(moved, sizeof(moved), ", and its %s reads and writes moved %s each",
 			 COUNT(calls), as_bytes(as_figure(chars / calls)).text);
 	say(e, "%s spent about %s of its %s on a CPU in system calls%s.%s", e->subject,
-	    PERCENT(amount(place->ticks.syscall), all_ticks(place)),
-	    DURATION(place->spent_ns[KHPROF_CAUSE_CPU]), moved, taken_aside(e->record).text);
+	    PERCENT(amount(part->ticks.syscall), all_ticks(part)),
+	    DURATION(part->spent_ns[KHPROF_CAUSE_CPU]), moved, taken_aside(e->record).text);
 }
 
 static void say_faults(struct evidence *e)
 {
-	const struct place *place = e->place;
-	const double faults = faults_of(e->analysis, place);
-	const double placed = amount(place->kernel->minor_faults) +
-			      amount(place->kernel->major_faults);
+	const struct part *part = e->part;
+	const double faults = faults_of(e->analysis, part);
+	const double placed = amount(part->kernel->minor_faults) +
+			      amount(part->kernel->major_faults);
 
 	say(e, "%s took %s%s page faults, and spent about %s of its %s on a CPU in the kernel.%s",
 	    e->subject, faults > 2 * placed ? "some " : "",
 	    COUNT(faults > 2 * placed ? faults : placed),
-	    PERCENT(all_ticks(place) - amount(place->ticks.user), all_ticks(place)),
-	    DURATION(place->spent_ns[KHPROF_CAUSE_CPU]), taken_aside(e->record).text);
+	    PERCENT(all_ticks(part) - amount(part->ticks.user), all_ticks(part)),
+	    DURATION(part->spent_ns[KHPROF_CAUSE_CPU]), taken_aside(e->record).text);
 }
 
 static void say_starved(struct evidence *e)
 {
-	const struct place *place = e->place;
+	const struct part *part = e->part;
 
 	say(e, "%s waited %s for a free CPU and ran for %s, with %s preemptions.", e->subject,
-	    DURATION(place->spent_ns[KHPROF_CAUSE_RUNQUEUE]),
-	    DURATION(place->spent_ns[KHPROF_CAUSE_CPU]),
-	    COUNT(amount(place->kernel->involuntary_switches)));
+	    DURATION(part->spent_ns[KHPROF_CAUSE_RUNQUEUE]),
+	    DURATION(part->spent_ns[KHPROF_CAUSE_CPU]),
+	    COUNT(amount(part->kernel->involuntary_switches)));
 }
 
 static void say_throttled(struct evidence *e)
 {
 	const double periods = reading(e->record, "throttled_periods");
-	const struct place *place = e->place;
+	const struct part *part = e->part;
 	char count[80] = "";
 
 	if (periods > 0)
 		snprintf(count, sizeof(count), " in %s periods", COUNT(periods));
 	say(e, "%s ran for %s and was kept off the CPUs for %s, as its cgroup's quota ran out%s.",
-	    e->subject, DURATION(place->spent_ns[KHPROF_CAUSE_CPU]),
-	    DURATION(place->spent_ns[KHPROF_CAUSE_RUNQUEUE]), count);
+	    e->subject, DURATION(part->spent_ns[KHPROF_CAUSE_CPU]),
+	    DURATION(part->spent_ns[KHPROF_CAUSE_RUNQUEUE]), count);
 }
 
 static void say_storage(struct evidence *e)
 {
-	const struct place *place = e->place;
-	const double bytes = amount(place->kernel->read_bytes) + amount(place->kernel->write_bytes);
+	const struct part *part = e->part;
+	const double bytes = amount(part->kernel->read_bytes) + amount(part->kernel->write_bytes);
 	char moved[80] = "", faults[80] = "";
 
 	if (bytes > 0)
 		snprintf(moved, sizeof(moved), ", to move %s", as_bytes(as_figure(bytes)).text);
-	if (or_zero(place->kernel->major_faults))
+	if (or_zero(part->kernel->major_faults))
 		snprintf(faults, sizeof(faults), ", with %s major faults",
-			 as_count(place->kernel->major_faults).text);
+			 as_count(part->kernel->major_faults).text);
 	say(e, "%s waited for storage %s times and %s in all%s%s.", e->subject,
-	    COUNT(place->sleeps[KHPROF_CAUSE_STORAGE] + place->sleeps[KHPROF_CAUSE_KERNEL]),
-	    DURATION(place->spent_ns[KHPROF_CAUSE_STORAGE] + place->spent_ns[KHPROF_CAUSE_KERNEL]),
+	    COUNT(part->sleeps[KHPROF_CAUSE_STORAGE] + part->sleeps[KHPROF_CAUSE_KERNEL]),
+	    DURATION(part->spent_ns[KHPROF_CAUSE_STORAGE] + part->spent_ns[KHPROF_CAUSE_KERNEL]),
 	    moved, faults);
 }
 
 static void say_sleep(struct evidence *e)
 {
-	const struct place *place = e->place;
-	const double *ns = sum_where(place->sampled_ns, is_idle) > 0 ? place->sampled_ns :
-								       place->spent_ns;
+	const struct part *part = e->part;
+	const double *ns = sum_where(part->sampled_ns, is_idle) > 0 ? part->sampled_ns :
+								      part->spent_ns;
 	enum khprof_cause most = KHPROF_CAUSE_TIMER;
 
 	for (enum khprof_cause cause = 0; cause < CAUSES; cause++) {
@@ -137,27 +137,27 @@ static void say_sleep(struct evidence *e)
 	if (most != KHPROF_CAUSE_TIMER)
 		e->finding.advice =
 			"Speed up the other side, ask it less often, or keep several requests in flight.";
-	say(e, "%s slept for %s in %s %s for %s.", e->subject, DURATION(place->spent_ns[most]),
-	    COUNT(place->sleeps[most]), place->sleeps[most] == 1 ? "wait" : "waits",
+	say(e, "%s slept for %s in %s %s for %s.", e->subject, DURATION(part->spent_ns[most]),
+	    COUNT(part->sleeps[most]), part->sleeps[most] == 1 ? "wait" : "waits",
 	    cause_in_words(most));
 }
 
 static void say_lock(struct evidence *e)
 {
-	const struct place *place = e->place;
+	const struct part *part = e->part;
 
-	if (place->lock_wait_ns >= place->path_ns / 4)
+	if (part->lock_wait_ns >= part->path_ns / 4)
 		say(e,
 		    "%s waited for a lock %s times and %s in all, which is %s of its threads' time.",
-		    e->subject, COUNT(place->lock_waits), DURATION(place->lock_wait_ns),
-		    PERCENT(place->lock_wait_ns, place->self_ns));
-	else if (e->verdict->lock_wait_ns >= place->path_ns / 4)
+		    e->subject, COUNT(part->lock_waits), DURATION(part->lock_wait_ns),
+		    PERCENT(part->lock_wait_ns, part->self_ns));
+	else if (e->verdict->lock_wait_ns >= part->path_ns / 4)
 		say(e, "%s took %s, while other threads waited %s for a lock.", e->subject,
-		    DURATION(own_time(place)), DURATION(e->verdict->lock_wait_ns));
-	else if (amount(place->stage->thread_count) >= 2)
+		    DURATION(own_time(part)), DURATION(e->verdict->lock_wait_ns));
+	else if (amount(part->stage->thread_count) >= 2)
 		say(e, "%s's %s threads went through it one at a time, doing %s of work in %s.",
-		    e->subject, COUNT(amount(place->stage->thread_count)),
-		    DURATION(own_time(place)), DURATION(window(e->analysis, place)));
+		    e->subject, COUNT(amount(part->stage->thread_count)), DURATION(own_time(part)),
+		    DURATION(window(e->analysis, part)));
 	else
 		say(e, "%s held a lock that the run waited for, for about %s.", e->subject,
 		    as_duration(e->finding.impact_ns).text);
@@ -169,19 +169,19 @@ static void say_serial(struct evidence *e)
 
 	say(e, "%s ran on one thread at a time for %s, although the run has several at work %s%s.",
 	    e->subject,
-	    DURATION(e->place->name ? e->place->spent_ns[KHPROF_CAUSE_CPU] :
-				      e->verdict->alone * amount(e->finding.impact_ns)),
+	    DURATION(e->part->name ? e->part->spent_ns[KHPROF_CAUSE_CPU] :
+				     e->verdict->alone * amount(e->finding.impact_ns)),
 	    parallel ? "in " : "outside any span", parallel ? parallel : "");
 }
 
 static void say_imbalance(struct evidence *e)
 {
-	const struct place *place = e->place;
+	const struct part *part = e->part;
 
 	say(e,
 	    "%s's %s threads did %s of work, but only %.1f were at it on average while the run waited for them.",
-	    e->subject, COUNT(amount(place->stage->thread_count)), DURATION(own_time(place)),
-	    fmax(ratio(own_time(place), place->path_ns), 1));
+	    e->subject, COUNT(amount(part->stage->thread_count)), DURATION(own_time(part)),
+	    fmax(ratio(own_time(part), part->path_ns), 1));
 }
 
 static const struct {
@@ -211,27 +211,27 @@ static const struct {
 			"Cut the work into smaller pieces, hand them out on demand, and start the largest first." },
 };
 
-struct finding finding_at(const struct analysis *analysis, const struct place *place,
+struct finding finding_at(const struct analysis *analysis, const struct part *part,
 			  enum bottleneck kind, double stake_ns)
 {
 	return (struct finding){
 		.kind = kinds[kind].name,
-		.stage = place->name,
-		.state = state_of(analysis, place),
+		.stage = part->name,
+		.state = state_of(analysis, part),
 		.impact_ns = as_figure(stake_ns),
 		.advice = kinds[kind].advice,
 	};
 }
 
-void describe(struct record *record, const struct analysis *analysis, const struct place *place,
+void describe(struct record *record, const struct analysis *analysis, const struct part *part,
 	      const struct verdict *verdict, enum bottleneck kind)
 {
 	kinds[kind].describe(&(struct evidence){
 		.record = record,
 		.analysis = analysis,
-		.place = place,
+		.part = part,
 		.verdict = verdict,
-		.finding = finding_at(analysis, place, kind, verdict->stake_ns[kind]),
-		.subject = place->name ? "The stage" : "Code outside any span",
+		.finding = finding_at(analysis, part, kind, verdict->stake_ns[kind]),
+		.subject = part->name ? "The stage" : "Code outside any span",
 	});
 }

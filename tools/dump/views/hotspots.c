@@ -91,13 +91,13 @@ static const char *function_of(struct search *search, const struct frame *frame)
 	return frame->function ?: *module == '[' ? module : printed(search, "[%s]", module);
 }
 
-static const char *place_of(struct search *search, const struct frame *frame)
+static const char *location_of(struct search *search, const struct frame *frame)
 {
 	char room[FRAME_NAME_ROOM];
 
 	if (frame->file && or_zero(frame->line))
 		return printed(search, "%s:%" PRIu64, file_name(frame->file), frame->line);
-	/* The module stands in the function's place already. */
+	/* The module stands in the function's location already. */
 	if (!frame->function && known(frame->module) && !is_jit_code(search->profiles, frame))
 		return printed(search, "+0x%" PRIx64, frame->address);
 	return printed(search, "%s", frame_address(search->profiles, frame, room));
@@ -110,7 +110,7 @@ static void locate(struct search *search, const struct stack *stack, struct hots
 	const size_t own = own_frame(search->profiles, stack);
 
 	spot->function = function_of(search, &frames[indexes[own]]);
-	spot->place = place_of(search, &frames[indexes[own]]);
+	spot->location = location_of(search, &frames[indexes[own]]);
 	if (own && search->kind != VIEW_WALL && search->kind != VIEW_LOCKS)
 		spot->callee = function_of(search, &frames[indexes[own - 1]]);
 }
@@ -191,11 +191,11 @@ static int by_function(const void *left, const void *right)
 							  strcmp(a->releaser, b->releaser);
 }
 
-static int by_place(const void *left, const void *right)
+static int by_location(const void *left, const void *right)
 {
 	const struct hotspot *a = left, *b = right;
 
-	return by_function(a, b) ?: strcmp(a->place, b->place);
+	return by_function(a, b) ?: strcmp(a->location, b->location);
 }
 
 static int heavier_first(const struct weights *a, const struct weights *b)
@@ -207,7 +207,7 @@ static int heavier_spot_first(const void *left, const void *right)
 {
 	const struct hotspot *a = left, *b = right;
 
-	return heavier_first(&a->sum, &b->sum) ?: by_place(a, b);
+	return heavier_first(&a->sum, &b->sum) ?: by_location(a, b);
 }
 
 static int heavier_group_first(const void *left, const void *right)
@@ -217,7 +217,7 @@ static int heavier_group_first(const void *left, const void *right)
 	return heavier_first(&a->sum, &b->sum) ?: strcmp(a->name, b->name);
 }
 
-/* Neighbours that are equal become one, which has the place of the heaviest. */
+/* Neighbours that are equal become one, which has the location of the heaviest. */
 static void merge(struct search *search, int (*compare)(const void *, const void *))
 {
 	struct hotspot *last = NULL;
@@ -234,7 +234,7 @@ static void merge(struct search *search, int (*compare)(const void *, const void
 			continue;
 		}
 		if (spot.sum.weight > heaviest) {
-			last->place = spot.place;
+			last->location = spot.location;
 			heaviest = spot.sum.weight;
 		}
 		add_weights(&last->sum, &spot.sum);
@@ -275,8 +275,8 @@ struct hotspots hotspots_find(const struct record *record, enum view_kind kind)
 	visit_samples(record, kind, count_sample, &room);
 	search.spots = record_alloc(search.found.memory, room, sizeof(*search.spots));
 	visit_samples(record, kind, add_spot, &search);
-	qsort(search.spots, search.count, sizeof(*search.spots), by_place);
-	merge(&search, by_place);
+	qsort(search.spots, search.count, sizeof(*search.spots), by_location);
+	merge(&search, by_location);
 	if (kind == VIEW_CPU || kind == VIEW_WALL)
 		merge(&search, by_function);
 	make_groups(&search);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* A view's weight by stage, or by lock, and within each by the place in the program. */
+/* A view's weight by stage, or by lock, and within each by the location in the program. */
 #ifndef DUMP_VIEWS_HOTSPOTS_H
 #define DUMP_VIEWS_HOTSPOTS_H
 
@@ -22,7 +22,7 @@ struct hotspot {
 	const char *stage;
 	const char *releaser;
 	/* For time on a CPU, a function is one hotspot and this its heaviest line. */
-	const char *place;
+	const char *location;
 	struct weights sum;
 };
 

@@ -103,13 +103,13 @@ void chart_bar(FILE *out, const struct split *split, double length)
 	fputs("</span>", out);
 }
 
-/* The slice that @place is in gets its part of the step, and all that follow get the whole. */
-static void add_step(double *rise, double place, double height)
+/* The slice that @position is in gets its part of the step, and all that follow get the whole. */
+static void add_step(double *rise, double position, double height)
 {
-	const int slice = (int)place;
+	const int slice = (int)position;
 
-	rise[slice] += height * (slice + 1 - place);
-	rise[slice + 1] += height * (place - slice);
+	rise[slice] += height * (slice + 1 - position);
+	rise[slice + 1] += height * (position - slice);
 }
 
 void track_add(struct track *track, const struct window *window, enum fill fill, double from,

@@ -80,8 +80,8 @@ static void add_sample(struct course *course, const struct path_sample *sample)
 	const struct window span = sample_window(course, sample);
 	const double from = nearest_edge(&course->window, span.start);
 	const double to = nearest_edge(&course->window, span.start + span.length);
-	const size_t place = name_sums_index(&course->stages, stage_label(sample->stage),
-					     PATH_STAGES);
+	const size_t row = name_sums_index(&course->stages, stage_label(sample->stage),
+					   PATH_STAGES);
 	const double tasks[] = {
 		[FILL_RUNNING] = (double)or_zero(sample->running),
 		[FILL_RUNQUEUE] = (double)or_zero(sample->runnable),
@@ -89,7 +89,7 @@ static void add_sample(struct course *course, const struct path_sample *sample)
 	};
 	double active = 0;
 
-	track_add(&course->path[place], &course->window, fill_of(sample->cause), from, to, 1);
+	track_add(&course->path[row], &course->window, fill_of(sample->cause), from, to, 1);
 	for (size_t fill = 0; fill < ARRAY_SIZE(tasks); fill++) {
 		track_add(&course->active, &course->window, fill, from, to, tasks[fill]);
 		active += tasks[fill];

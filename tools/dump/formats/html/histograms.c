@@ -34,16 +34,16 @@ static double base_of(const struct card *card)
 }
 
 /* Zero is drawn with one. */
-static double place_of(const struct card *card, double value)
+static double position_of(const struct card *card, double value)
 {
 	return log(fmax(value, 1)) / log(base_of(card));
 }
 
 static struct window bucket_window(const struct card *card, const struct bucket *bucket)
 {
-	const double low = place_of(card, (double)bucket->low);
+	const double low = position_of(card, (double)bucket->low);
 
-	return (struct window){ low, place_of(card, fmax((double)bucket->high + 1, 2)) - low };
+	return (struct window){ low, position_of(card, fmax((double)bucket->high + 1, 2)) - low };
 }
 
 static int step_of(double powers)
@@ -71,7 +71,7 @@ static void draw_marker(FILE *out, const struct card *card, const struct window 
 {
 	if (known(value))
 		markup(out, "<b class=%s style=\"left:%g%%\"></b>", class,
-		       100 * fraction(place_of(card, (double)value) - window->start,
+		       100 * fraction(position_of(card, (double)value) - window->start,
 				      window->length));
 }
 

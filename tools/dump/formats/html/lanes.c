@@ -28,10 +28,10 @@ static void choose_tasks(struct lanes *lanes, const struct record *record)
 		room -= chosen[i];
 	}
 	for (size_t i = 0; i < record->tasks.count && room; i++) {
-		bool *place = &chosen[(const struct task *)ranking[i].row - record->tasks.row];
+		bool *is_chosen = &chosen[(const struct task *)ranking[i].row - record->tasks.row];
 
-		room -= !*place;
-		*place = true;
+		room -= !*is_chosen;
+		*is_chosen = true;
 	}
 	for_each_row(task, record->tasks) {
 		if (!chosen[task - record->tasks.row])
@@ -167,16 +167,16 @@ static void weigh_span(struct lane *lane, const struct window *window, const cha
 		name_sums_add(&lane->stages, stage, to_figure(shown));
 }
 
-static void place_span(struct lane *lane, const struct window *window, const char *stage,
-		       struct window span)
+static void draw_span(struct lane *lane, const struct window *window, const char *stage,
+		      struct window span)
 {
-	const size_t place = name_sums_index(&lane->stages, stage, LANE_STAGES);
+	const size_t row = name_sums_index(&lane->stages, stage, LANE_STAGES);
 
-	if (place == LANE_STAGES || (span.start >= lane->latest[place].start &&
-				     end_of(&span) <= end_of(&lane->latest[place])))
+	if (row == LANE_STAGES ||
+	    (span.start >= lane->latest[row].start && end_of(&span) <= end_of(&lane->latest[row])))
 		return;
-	lane->latest[place] = span;
-	track_add(&lane->stage_tracks[place], window, FILL_SPAN, span.start, end_of(&span), 1);
+	lane->latest[row] = span;
+	track_add(&lane->stage_tracks[row], window, FILL_SPAN, span.start, end_of(&span), 1);
 }
 
 /* Returns how many have no lane. */
@@ -225,7 +225,7 @@ struct lanes *lanes_new(const struct record *record)
 	lanes->other_spans = visit_spans(lanes, record, weigh_span);
 	for (size_t i = 0; i < lanes->count; i++)
 		name_sums_sort(&lanes->row[i].stages);
-	visit_spans(lanes, record, place_span);
+	visit_spans(lanes, record, draw_span);
 	return lanes;
 }
 

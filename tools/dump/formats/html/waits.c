@@ -68,7 +68,7 @@ static size_t node_count(const struct column *column)
 	return MIN(column->names.count, NODES + 1);
 }
 
-static void place_nodes(struct column *column)
+static void lay_out_nodes(struct column *column)
 {
 	for (size_t i = 0; i < node_count(column); i++) {
 		struct node *node = &column->node[i];
@@ -112,8 +112,8 @@ static void build(struct graph *graph, const struct record *record)
 			add_to_node(&graph->wakers.node[to], ns, thickness(graph, ns));
 		}
 	}
-	place_nodes(&graph->sleepers);
-	place_nodes(&graph->wakers);
+	lay_out_nodes(&graph->sleepers);
+	lay_out_nodes(&graph->wakers);
 }
 
 static const char *node_name(const struct column *column, size_t index)

@@ -107,7 +107,7 @@ static void add_spot(struct table *table, enum view_kind kind, const struct hots
 	table_function(table, "  ", spot->function);
 	if (kind == VIEW_SYSCALLS)
 		return;
-	table_text(table, spot->place);
+	table_text(table, spot->location);
 	if (kind == VIEW_LOCKS) {
 		table_text(table, spot->stage);
 		table_text(table, spot->releaser);

@@ -18,26 +18,26 @@ static inline int order_of(uint64_t left, uint64_t right)
 /* rows.c */
 
 /* A row of the record, with what it is sorted by. */
-struct placed {
+struct interval {
 	uint64_t group;
 	uint64_t start_ns;
 	uint64_t end_ns;
 	const void *row;
 };
 
-struct placed_rows {
-	struct placed *row; /* the caller frees it */
+struct intervals {
+	struct interval *row; /* the caller frees it */
 	size_t count;
 };
 
 /* Leaves out a row that cannot be drawn. */
-void place_row(struct trace *trace, struct placed_rows *rows, struct placed placed);
+void add_interval(struct trace *trace, struct intervals *rows, struct interval interval);
 /* By group, and in each as nesting_admits() wants them. */
-void sort_placed(struct placed_rows *rows);
-bool begins_group(const struct placed_rows *rows, const struct placed *placed);
+void sort_intervals(struct intervals *rows);
+bool begins_group(const struct intervals *rows, const struct interval *interval);
 
-/* Writes how many of @stretches go on at each time from @from_ns on, and empties the list. */
-void write_overlap(struct trace *trace, struct placed_rows *stretches, uint64_t from_ns,
+/* Writes how many of @intervals go on at each time from @from_ns on, and empties the list. */
+void write_overlap(struct trace *trace, struct intervals *intervals, uint64_t from_ns,
 		   const char *category, const char *name, const char *series);
 
 #endif /* DUMP_FORMATS_TRACE_PARTS_H */

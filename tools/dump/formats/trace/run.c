@@ -45,24 +45,25 @@ static void write_memory(struct trace *trace, uint32_t pid, uint64_t time_ns,
 static void write_states(struct trace *trace)
 {
 	struct slice slice = { .category = "state" };
-	struct placed_rows rows = { 0 };
+	struct intervals rows = { 0 };
 	struct nesting nesting = { 0 };
 
 	for_each_row(state, trace->record->states)
-		place_row(trace, &rows,
-			  (struct placed){ process_of(state->pid), state->start_ns,
-					   figure_add(state->start_ns, state->wall_ns), state });
-	sort_placed(&rows);
-	for_each_row(placed, rows) {
-		const struct state *state = placed->row;
+		add_interval(trace, &rows,
+			     (struct interval){ process_of(state->pid), state->start_ns,
+						figure_add(state->start_ns, state->wall_ns),
+						state });
+	sort_intervals(&rows);
+	for_each_row(interval, rows) {
+		const struct state *state = interval->row;
 
-		if (begins_group(&rows, placed)) {
-			slice.track = new_track(trace, (uint32_t)placed->group, "state");
+		if (begins_group(&rows, interval)) {
+			slice.track = new_track(trace, (uint32_t)interval->group, "state");
 			nesting.depth = 0;
 		}
 		slice.name = state_names[state->state];
-		slice.start_ns = placed->start_ns;
-		slice.end_ns = placed->end_ns;
+		slice.start_ns = interval->start_ns;
+		slice.end_ns = interval->end_ns;
 		slice.async = !nesting_admits(&nesting, &slice);
 		begin_slice(trace, &slice);
 		add_kernel(trace, &state->kernel);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /*
- * Each thread's scheduling states, and who woke it. The record has the stretches
+ * Each thread's scheduling states, and who woke it. The record has the intervals
  * off the CPU; a thread is drawn as running only where none can be missing.
  */
 #include <stdlib.h>
@@ -12,10 +12,10 @@
 
 struct scheduling {
 	struct trace *trace;
-	uint64_t from_ns; /* the ring has every stretch that ended since */
+	uint64_t from_ns; /* the ring has every interval that ended since */
 	bool complete; /* from then on, each thread's state is known throughout */
-	struct placed_rows running;
-	struct placed_rows runnable;
+	struct intervals running;
+	struct intervals runnable;
 };
 
 /* One thread, as far as it has been drawn. */
@@ -27,11 +27,11 @@ struct lane {
 	uint64_t cpu;
 };
 
-static void count_slice(struct scheduling *scheduling, struct placed_rows *stretches,
+static void count_slice(struct scheduling *scheduling, struct intervals *intervals,
 			const struct slice *slice)
 {
-	place_row(scheduling->trace, stretches,
-		  (struct placed){ .start_ns = slice->start_ns, .end_ns = slice->end_ns });
+	add_interval(scheduling->trace, intervals,
+		     (struct interval){ .start_ns = slice->start_ns, .end_ns = slice->end_ns });
 }
 
 static void run_until(struct scheduling *scheduling, const struct lane *lane, uint64_t end_ns)
@@ -62,7 +62,7 @@ static void end_lane(struct scheduling *scheduling, const struct lane *lane)
 	const struct task *task = lane->thread->task;
 	const uint64_t end_ns = task ? figure_add(task->start_ns, task->wall_ns) : KHPROF_UNKNOWN;
 
-	/* A stretch that is still going on is not in the ring yet. */
+	/* A interval that is still going on is not in the ring yet. */
 	if (end_ns > LATEST_NS || lane->thread->shared || record->interval_start_ns ||
 	    (record->status == STATUS_RUNNING && task->alive))
 		scheduling->complete = false;
@@ -142,19 +142,19 @@ static void write_switch(struct scheduling *scheduling, struct lane *lane,
 	lane->cpu = row->cpu;
 }
 
-static void write_lanes(struct scheduling *scheduling, const struct placed_rows *rows)
+static void write_lanes(struct scheduling *scheduling, const struct intervals *rows)
 {
 	struct trace *trace = scheduling->trace;
 	struct lane lane = { 0 };
 
-	for_each_row(placed, *rows) {
-		const struct task_switch *row = placed->row;
-		const bool first = !lane.thread || begins_group(rows, placed);
+	for_each_row(interval, *rows) {
+		const struct task_switch *row = interval->row;
+		const bool first = !lane.thread || begins_group(rows, interval);
 
 		if (first)
 			lane = begin_lane(scheduling, thread_of(trace, row->tid, row->pid));
 		write_switch(scheduling, &lane, row, first);
-		if (placed + 1 == rows->row + rows->count || begins_group(rows, placed + 1))
+		if (interval + 1 == rows->row + rows->count || begins_group(rows, interval + 1))
 			end_lane(scheduling, &lane);
 	}
 	/* The other tasks never left their CPUs. */
@@ -178,19 +178,19 @@ static void write_switches(struct trace *trace)
 	const struct timeline *timeline = &trace->record->timeline;
 	struct scheduling scheduling = { trace, timeline->switches.dropped ? LATEST_NS : 0, true };
 	const uint64_t left_out = trace->left_out;
-	struct placed_rows rows = { 0 };
+	struct intervals rows = { 0 };
 
 	for_each_row(row, timeline->switches.kept) {
 		const bool in_order = row->left_ns <= row->woken_ns &&
 				      row->woken_ns <= row->back_ns;
 
-		place_row(trace, &rows,
-			  (struct placed){ row->tid, row->left_ns,
-					   in_order ? row->back_ns : KHPROF_UNKNOWN, row });
+		add_interval(trace, &rows,
+			     (struct interval){ row->tid, row->left_ns,
+						in_order ? row->back_ns : KHPROF_UNKNOWN, row });
 		scheduling.from_ns = MIN(scheduling.from_ns, row->back_ns);
 	}
 	scheduling.complete = trace->left_out == left_out;
-	sort_placed(&rows);
+	sort_intervals(&rows);
 	write_lanes(&scheduling, &rows);
 	free(rows.row);
 

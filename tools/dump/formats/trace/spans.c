@@ -8,7 +8,7 @@
 #include "formats/trace/parts.h"
 
 /* Their ids are 0, which no span that has ended has. The caller frees the result. */
-static struct span *place_open_spans(struct trace *trace, struct placed_rows *rows)
+static struct span *add_open_spans(struct trace *trace, struct intervals *rows)
 {
 	const struct record *record = trace->record;
 	struct span *spans, *span;
@@ -24,8 +24,9 @@ static struct span *place_open_spans(struct trace *trace, struct placed_rows *ro
 
 		for_each_row(open, task->open_spans) {
 			*span = (struct span){ .stage = open->stage, .pid = task->pid };
-			place_row(trace, rows,
-				  (struct placed){ task->tid, open->start_ns, end_ns, span++ });
+			add_interval(trace, rows,
+				     (struct interval){ task->tid, open->start_ns, end_ns,
+							span++ });
 		}
 	}
 	return spans;
@@ -48,21 +49,21 @@ static void describe_span(struct trace *trace, const struct span *span)
 	add_flag(trace, "serial", span->serial);
 }
 
-static void write_spans(struct trace *trace, const struct placed_rows *rows)
+static void write_spans(struct trace *trace, const struct intervals *rows)
 {
 	struct slice slice = { .category = "span" };
 	struct nesting nesting = { 0 };
 
-	for_each_row(placed, *rows) {
-		const struct span *span = placed->row;
+	for_each_row(interval, *rows) {
+		const struct span *span = interval->row;
 
-		if (begins_group(rows, placed)) {
-			slice.track = thread_of(trace, placed->group, span->pid)->track;
+		if (begins_group(rows, interval)) {
+			slice.track = thread_of(trace, interval->group, span->pid)->track;
 			nesting.depth = 0;
 		}
 		slice.name = span->stage;
-		slice.start_ns = placed->start_ns;
-		slice.end_ns = placed->end_ns;
+		slice.start_ns = interval->start_ns;
+		slice.end_ns = interval->end_ns;
 		/* One that was suspended did not have its thread to itself, and may have moved. */
 		slice.async = or_zero(span->suspended_ns) || !nesting_admits(&nesting, &slice);
 		begin_slice(trace, &slice);
@@ -90,14 +91,15 @@ static void write_event(struct trace *trace, const struct event *event)
 void trace_spans(struct trace *trace)
 {
 	const struct timeline *timeline = &trace->record->timeline;
-	struct placed_rows rows = { 0 };
-	struct span *open_spans = place_open_spans(trace, &rows);
+	struct intervals rows = { 0 };
+	struct span *open_spans = add_open_spans(trace, &rows);
 
 	for_each_row(span, timeline->spans.kept)
-		place_row(trace, &rows,
-			  (struct placed){ span->tid, span->start_ns,
-					   figure_add(span->start_ns, span->duration_ns), span });
-	sort_placed(&rows);
+		add_interval(trace, &rows,
+			     (struct interval){ span->tid, span->start_ns,
+						figure_add(span->start_ns, span->duration_ns),
+						span });
+	sort_intervals(&rows);
 	write_spans(trace, &rows);
 	free(rows.row);
 	free(open_spans);
@@ -133,9 +135,9 @@ static void write_link(struct trace *trace, const struct link *link)
 	write_arrow_head(trace, arrow, &from, &to);
 }
 
-static const char *queue_of(const struct placed *placed)
+static const char *queue_of(const struct interval *interval)
 {
-	return ((const struct link *)placed->row)->queue;
+	return ((const struct link *)interval->row)->queue;
 }
 
 static int by_queue(const void *left, const void *right)
@@ -143,9 +145,9 @@ static int by_queue(const void *left, const void *right)
 	return strcmp(queue_of(left), queue_of(right));
 }
 
-static void write_depths(struct trace *trace, struct placed_rows *links, uint64_t from_ns)
+static void write_depths(struct trace *trace, struct intervals *links, uint64_t from_ns)
 {
-	struct placed_rows queue = { links->row };
+	struct intervals queue = { links->row };
 
 	qsort(links->row, links->count, sizeof(*links->row), by_queue);
 	for (size_t next = 1; next <= links->count; next++) {
@@ -160,15 +162,15 @@ static void write_depths(struct trace *trace, struct placed_rows *links, uint64_
 void trace_queues(struct trace *trace)
 {
 	const struct timeline *timeline = &trace->record->timeline;
-	struct placed_rows links = { 0 };
+	struct intervals links = { 0 };
 	uint64_t first_ns = LATEST_NS;
 
 	for_each_row(link, timeline->links.kept)
-		place_row(trace, &links,
-			  (struct placed){ 0, link->enqueue_ns, link->dequeue_ns, link });
-	for_each_row(placed, links) {
-		write_link(trace, placed->row);
-		first_ns = MIN(first_ns, placed->end_ns);
+		add_interval(trace, &links,
+			     (struct interval){ 0, link->enqueue_ns, link->dequeue_ns, link });
+	for_each_row(interval, links) {
+		write_link(trace, interval->row);
+		first_ns = MIN(first_ns, interval->end_ns);
 	}
 	/* The items that the ring dropped had all left by the first dequeue that it kept. */
 	if (links.count)

@@ -29,11 +29,12 @@ static void write_name(struct trace *trace, struct track track, const char *what
 	end_event(trace);
 }
 
-static void name_track(struct trace *trace, struct track track, const char *name, uint64_t place)
+static void name_track(struct trace *trace, struct track track, const char *name,
+		       uint64_t sort_index)
 {
 	write_name(trace, track, "thread_name", name);
 	begin_metadata(trace, track, "thread_sort_index");
-	add_number(trace, "sort_index", place);
+	add_number(trace, "sort_index", sort_index);
 	end_event(trace);
 }
 

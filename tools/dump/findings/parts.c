@@ -9,25 +9,25 @@
 
 static int by_name(const void *left, const void *right)
 {
-	const struct place *a = left, *b = right;
+	const struct part *a = left, *b = right;
 
 	return strcmp(a->name, b->name);
 }
 
-struct place *place_named(const struct analysis *analysis, const char *name)
+struct part *part_named(const struct analysis *analysis, const char *name)
 {
-	const struct place key = { name };
+	const struct part key = { name };
 
 	if (!name)
-		return analysis->places.row;
-	return bsearch(&key, analysis->places.row + 1, analysis->places.count - 1, sizeof(key),
+		return analysis->parts.row;
+	return bsearch(&key, analysis->parts.row + 1, analysis->parts.count - 1, sizeof(key),
 		       by_name);
 }
 
-static void add_place(struct analysis *analysis, const struct stage *stage,
-		      const struct khprof_kernel *kernel, uint64_t self_ns)
+static void add_part(struct analysis *analysis, const struct stage *stage,
+		     const struct khprof_kernel *kernel, uint64_t self_ns)
 {
-	analysis->places.row[analysis->places.count++] = (struct place){
+	analysis->parts.row[analysis->parts.count++] = (struct part){
 		.name = stage->name,
 		.stage = stage,
 		.kernel = kernel,
@@ -40,58 +40,58 @@ static void add_place(struct analysis *analysis, const struct stage *stage,
 
 static void add_wait(const struct analysis *analysis, const struct wait *wait)
 {
-	struct place *place = place_named(analysis, wait->stage);
-	struct place *waker = place_named(analysis, wait->waker_stage);
+	struct part *part = part_named(analysis, wait->stage);
+	struct part *waker = part_named(analysis, wait->waker_stage);
 	const double ns = amount(wait->wait_ns);
 
-	if (!place)
+	if (!part)
 		return;
-	place->sleeps[wait->waker] += amount(wait->count);
+	part->sleeps[wait->waker] += amount(wait->count);
 	/* The wait in a call such as fsync() is for storage even where the kernel calls it sleep. */
 	if (wait->waker == KHPROF_CAUSE_STORAGE)
-		place->spent_ns[wait->waker] = fmax(place->spent_ns[wait->waker], ns);
+		part->spent_ns[wait->waker] = fmax(part->spent_ns[wait->waker], ns);
 	else if (!is_work(wait->waker))
-		place->spent_ns[wait->waker] += ns;
+		part->spent_ns[wait->waker] += ns;
 	if (wait->waker != KHPROF_CAUSE_TASK && wait->waker != KHPROF_CAUSE_OTHER_TASK)
 		return;
 	if (wait->lock) {
-		place->lock_wait_ns += ns;
-		place->lock_waits += amount(wait->count);
+		part->lock_wait_ns += ns;
+		part->lock_waits += amount(wait->count);
 	}
 	if (wait->waker != KHPROF_CAUSE_TASK || !waker)
 		return;
 	if (wait->lock)
 		waker->lock_release_ns += ns;
-	else if (waker == place)
-		place->peer_wait_ns += ns;
+	else if (waker == part)
+		part->peer_wait_ns += ns;
 }
 
-void gather_places(struct analysis *analysis, const struct record *record)
+void gather_parts(struct analysis *analysis, const struct record *record)
 {
 	static const struct stage no_stage;
 
 	*analysis = (struct analysis){ record, amount(record->wall_ns) };
-	analysis->places.row = allocated(calloc(record->stages.count + 1, sizeof(struct place)));
-	add_place(analysis, &no_stage, &record->outside, kernel_time(&record->outside));
+	analysis->parts.row = allocated(calloc(record->stages.count + 1, sizeof(struct part)));
+	add_part(analysis, &no_stage, &record->outside, kernel_time(&record->outside));
 	/* KeyHog's records have only total times. */
 	for_each_row(stage, record->stages)
-		add_place(analysis, stage, &stage->kernel,
-			  known(stage->self_ns) ? stage->self_ns : stage->total_ns);
-	qsort(analysis->places.row + 1, record->stages.count, sizeof(struct place), by_name);
+		add_part(analysis, stage, &stage->kernel,
+			 known(stage->self_ns) ? stage->self_ns : stage->total_ns);
+	qsort(analysis->parts.row + 1, record->stages.count, sizeof(struct part), by_name);
 
 	for_each_row(wait, record->waits)
 		add_wait(analysis, wait);
 	for_each_row(ticks, record->cpu_ticks) {
-		struct place *place = place_named(analysis, ticks->stage);
+		struct part *part = part_named(analysis, ticks->stage);
 
-		if (place)
-			place->ticks = *ticks;
+		if (part)
+			part->ticks = *ticks;
 	}
 }
 
 void analysis_free(struct analysis *analysis)
 {
-	free(analysis->places.row);
+	free(analysis->parts.row);
 	free(analysis->moments.row);
 }
 
@@ -115,47 +115,47 @@ double sum_where(const double by_cause[CAUSES], bool (*wanted)(enum khprof_cause
 	return sum;
 }
 
-double own_time(const struct place *place)
+double own_time(const struct part *part)
 {
-	return sum_where(place->spent_ns, is_work) + sum_where(place->spent_ns, is_idle);
+	return sum_where(part->spent_ns, is_work) + sum_where(part->spent_ns, is_idle);
 }
 
-bool is_uniform(const struct analysis *analysis, const struct place *place)
+bool is_uniform(const struct analysis *analysis, const struct part *part)
 {
-	return place->name || place->path_ns >= 0.8 * analysis->wall_ns;
+	return part->name || part->path_ns >= 0.8 * analysis->wall_ns;
 }
 
-double window_start(const struct analysis *analysis, const struct place *place)
+double window_start(const struct analysis *analysis, const struct part *part)
 {
-	return fmax(amount(place->stage->first_start_ns),
+	return fmax(amount(part->stage->first_start_ns),
 		    amount(analysis->record->interval_start_ns));
 }
 
-double window_end(const struct analysis *analysis, const struct place *place)
+double window_end(const struct analysis *analysis, const struct part *part)
 {
 	const double end = amount(analysis->record->interval_start_ns) + analysis->wall_ns;
 
-	return or_zero(place->stage->last_end_ns) ? fmin(amount(place->stage->last_end_ns), end) :
-						    end;
+	return or_zero(part->stage->last_end_ns) ? fmin(amount(part->stage->last_end_ns), end) :
+						   end;
 }
 
-double window(const struct analysis *analysis, const struct place *place)
+double window(const struct analysis *analysis, const struct part *part)
 {
-	return fmax(window_end(analysis, place) - window_start(analysis, place), 0);
+	return fmax(window_end(analysis, part) - window_start(analysis, part), 0);
 }
 
-double wall_time_of(const struct analysis *analysis, const struct place *place, double thread_ns)
+double wall_time_of(const struct analysis *analysis, const struct part *part, double thread_ns)
 {
 	const double cpus = fmax(reading(analysis->record, "affinity_cpus"), 1);
-	const double threads = fmax(amount(place->stage->thread_count), 1);
-	const double busiest = ratio(amount(place->stage->busiest_thread_ns),
-				     amount(place->stage->total_ns));
+	const double threads = fmax(amount(part->stage->thread_count), 1);
+	const double busiest = ratio(amount(part->stage->busiest_thread_ns),
+				     amount(part->stage->total_ns));
 	/* Short-lived threads follow one another, so their number overstates the parallelism. */
 	const double share = fmax(fmin(busiest, 1), 1 / fmin(threads, cpus));
 
-	if (!place->name)
+	if (!part->name)
 		return fmin(thread_ns, analysis->wall_ns);
-	return thread_ns * fmin(share, ratio(analysis->wall_ns, place->self_ns));
+	return thread_ns * fmin(share, ratio(analysis->wall_ns, part->self_ns));
 }
 
 double reading(const struct record *record, const char *key)
@@ -206,20 +206,19 @@ static void add_time(const struct record *record, double time_ns, double weight,
 		ns[row->state] += weight;
 }
 
-const char *state_of(const struct analysis *analysis, const struct place *place)
+const char *state_of(const struct analysis *analysis, const struct part *part)
 {
 	const struct record *record = analysis->record;
 	const int steps = 32;
 	double ns[STATES] = { 0 };
 
 	for_each_row(moment, analysis->moments) {
-		if (moment->place == place)
+		if (moment->part == part)
 			add_time(record, moment->time_ns, moment->weight_ns, ns);
 	}
 	for (int i = 0; !analysis->moments.count && i < steps; i++)
 		add_time(record,
-			 window_start(analysis, place) +
-				 window(analysis, place) * (i + 0.5) / steps,
+			 window_start(analysis, part) + window(analysis, part) * (i + 0.5) / steps,
 			 1, ns);
 	if (longest_state(ns))
 		return longest_state(ns);

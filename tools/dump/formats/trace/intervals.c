@@ -7,16 +7,17 @@
 #include "base/errors.h"
 #include "formats/trace/parts.h"
 
-void place_row(struct trace *trace, struct placed_rows *rows, struct placed placed)
+void add_interval(struct trace *trace, struct intervals *rows, struct interval interval)
 {
-	if (!drawable(trace, placed.start_ns <= placed.end_ns ? placed.end_ns : KHPROF_UNKNOWN))
+	if (!drawable(trace,
+		      interval.start_ns <= interval.end_ns ? interval.end_ns : KHPROF_UNKNOWN))
 		return;
-	APPEND(*rows, placed);
+	APPEND(*rows, interval);
 }
 
-static int by_place(const void *a, const void *b)
+static int by_group_and_time(const void *a, const void *b)
 {
-	const struct placed *left = a, *right = b;
+	const struct interval *left = a, *right = b;
 
 	if (left->group != right->group)
 		return order_of(left->group, right->group);
@@ -27,15 +28,15 @@ static int by_place(const void *a, const void *b)
 	return order_of((uintptr_t)left->row, (uintptr_t)right->row);
 }
 
-void sort_placed(struct placed_rows *rows)
+void sort_intervals(struct intervals *rows)
 {
 	if (rows->count)
-		qsort(rows->row, rows->count, sizeof(*rows->row), by_place);
+		qsort(rows->row, rows->count, sizeof(*rows->row), by_group_and_time);
 }
 
-bool begins_group(const struct placed_rows *rows, const struct placed *placed)
+bool begins_group(const struct intervals *rows, const struct interval *interval)
 {
-	return placed == rows->row || placed[-1].group != placed->group;
+	return interval == rows->row || interval[-1].group != interval->group;
 }
 
 static int by_value(const void *left, const void *right)
@@ -43,17 +44,17 @@ static int by_value(const void *left, const void *right)
 	return order_of(*(const uint64_t *)left, *(const uint64_t *)right);
 }
 
-void write_overlap(struct trace *trace, struct placed_rows *stretches, uint64_t from_ns,
+void write_overlap(struct trace *trace, struct intervals *intervals, uint64_t from_ns,
 		   const char *category, const char *name, const char *series)
 {
 	/* Each is twice its time, plus 1 for a start. */
-	uint64_t *edges = allocated(calloc(2 * stretches->count + 1, sizeof(*edges)));
+	uint64_t *edges = allocated(calloc(2 * intervals->count + 1, sizeof(*edges)));
 	uint64_t level = 0, written = KHPROF_UNKNOWN;
 	size_t count = 0;
 
-	for_each_row(stretch, *stretches) {
-		edges[count++] = 2 * MAX(stretch->start_ns, from_ns) + 1;
-		edges[count++] = 2 * MAX(stretch->end_ns, from_ns);
+	for_each_row(interval, *intervals) {
+		edges[count++] = 2 * MAX(interval->start_ns, from_ns) + 1;
+		edges[count++] = 2 * MAX(interval->end_ns, from_ns);
 	}
 	qsort(edges, count, sizeof(*edges), by_value);
 	for (size_t i = 0; i < count; i++) {
@@ -66,5 +67,5 @@ void write_overlap(struct trace *trace, struct placed_rows *stretches, uint64_t 
 		written = level;
 	}
 	free(edges);
-	stretches->count = 0;
+	intervals->count = 0;
 }
