@@ -25,7 +25,10 @@ static bool sides_are_constant(const struct design *design, const double *values
 	return true;
 }
 
-/* A busy machine multiplies times, so ratios are compared, unless there is a 0. Else NULL. */
+/*
+ * Returns the logarithms of @values, or NULL if one of them is 0. A busy machine multiplies times,
+ * so ratios are compared where that is possible.
+ */
 static double *logarithms(const struct design *design, const double *values)
 {
 	double *logs = allocated(calloc(design_size(design), sizeof(*logs)));
@@ -50,7 +53,10 @@ static struct range join(struct range one, struct range other)
 	return (struct range){ fmin(one.low, other.low), fmax(one.high, other.high) };
 }
 
-/* @part of the difference may or may not be the program's doing: cover both. */
+/*
+ * Widens @range to cover both cases: that @part of the difference is the program's doing, and that
+ * it is not.
+ */
 static struct range allow_for(struct range range, double part)
 {
 	return (struct range){ range.low - fmax(part, 0), range.high - fmin(part, 0) };
@@ -65,7 +71,7 @@ struct question {
 	double base; /* A's median */
 };
 
-/* Of B less A, for single records. */
+/* The range that is assumed for B less A when each side has a single record. */
 static struct range assumed_range(const struct measure_info *measure, double a, double b)
 {
 	const double floor = measure->unit == KHPROF_UNIT_NANOSECONDS ? ASSUMED_FLOOR_NS :
@@ -77,7 +83,10 @@ static struct range assumed_range(const struct measure_info *measure, double a, 
 			       fmax(b * SPEED_FACTOR, b + floor) - a };
 }
 
-/* Of B less A in @values, scaled to the question's base. It holds the medians' difference. */
+/*
+ * The range of B less A in @values, scaled to the question's base. The range includes the
+ * difference of the medians, and allows for @explained being the machine's doing.
+ */
 static struct range delta_range(const struct question *question, const double *values,
 				double explained, double risk)
 {
@@ -101,7 +110,10 @@ static struct range delta_range(const struct question *question, const double *v
 	range = join(range, estimate_shift(design, scaled, risk));
 	if (logs)
 		explained = explained > 0 ? -log1p(-explained / b) : log1p(explained / a);
-	/* A trend within the sides may have gone on between them. It is the same doubt again. */
+	/*
+	 * A trend within the sides may have gone on between them. That and @explained both stand
+	 * for a change in the machine, so they are joined and not added.
+	 */
 	if (values != question->values)
 		range = join(allow_for(range, explained),
 			     allow_for(range, drift_of(design, scaled)));
@@ -192,7 +204,10 @@ struct change change_of(const struct samples *samples, const struct series *seri
 
 	if (isnan(a) || isnan(b))
 		return change;
-	/* Runs do not differ from themselves, and that is no finding with an interval. */
+	/*
+	 * Both sides hold the same runs, so the figure is the same by definition and gets no
+	 * interval.
+	 */
 	if (samples->same_runs && !memcmp(values, values + design->count[SIDE_A],
 					  design->count[SIDE_A] * sizeof(*values))) {
 		change.least_percent = change.most_percent = 0;

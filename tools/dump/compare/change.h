@@ -1,17 +1,20 @@
 /* SPDX-License-Identifier: MIT */
-/* Estimating the change in one figure, and saying which way it went. */
+/* Estimates the change in one figure from side A to side B, and says which way it went. */
 #ifndef DUMP_COMPARE_CHANGE_H
 #define DUMP_COMPARE_CHANGE_H
 
 #include "compare/samples.h"
 
-/* Single records cannot show their noise. It is taken to be within SPEED_FACTOR or this floor. */
+/*
+ * One record a side cannot show its noise, which is then taken to be within SPEED_FACTOR or these
+ * floors.
+ */
 #define ASSUMED_FLOOR_NS 10e6
 #define ASSUMED_FLOOR_COUNT 10
 
 /*
- * The interval is always that of the design's risk. @risk_share is the part
- * of it that this change gets for its direction, where many are tested at once.
+ * The confidence interval always takes the design's whole risk. Where many figures are tested at
+ * once, the direction is judged with only @risk_share of that risk.
  */
 struct change change_of(const struct samples *samples, const struct series *series, int column,
 			double margin_percent, double risk_share);
@@ -21,7 +24,7 @@ static inline bool has_moved(const struct change *change)
 	return change->direction == DIRECTION_LOWER || change->direction == DIRECTION_HIGHER;
 }
 
-/* Whether the two could be the same percentage. */
+/* Whether the two changes could be the same percentage. */
 static inline bool overlap(const struct change *one, const struct change *other)
 {
 	return one->least_percent <= other->most_percent &&

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* From the samples to the changes of every part, the verdict, and the parts that moved. */
+/*
+ * Works out the changes of every part from the samples, then the verdict, and then which parts
+ * moved. A part is the whole run, a stage, or the time outside any span.
+ */
 #include "compare/compare.h"
 
 #include <math.h>
@@ -19,9 +22,9 @@
 struct entry {
 	struct part part;
 	const struct series *series;
-	double size; /* of its change in time */
-	bool follows; /* most of that is waiting for other tasks */
-	bool explains; /* it went the way of the verdict */
+	double size; /* the size of the part's change in time */
+	bool follows; /* most of that change is in waiting for other tasks */
+	bool explains; /* the change went the way of the verdict */
 };
 
 /* Whether the runs left their CPUs more often by being preempted than by blocking. */
@@ -93,7 +96,9 @@ static enum measure time_measure(const struct design *design, const struct serie
 		       MEASURE_TOTAL_NS;
 }
 
-/* Over both sides, so that it says nothing of which is slower. */
+/*
+ * The part's median time over both sides together, so that it does not depend on which is slower.
+ */
 static double usual_time(const struct design *design, const struct series *series)
 {
 	const double *values = series->column[time_measure(design, series)];
@@ -101,7 +106,10 @@ static double usual_time(const struct design *design, const struct series *serie
 	return is_complete(design, values) ? median_of(values, design_size(design)) : 0;
 }
 
-/* The part's time gets @share of the risk. Its other measures share as much again. */
+/*
+ * The part's time is judged with @share of the risk. Its other measures divide an equal share among
+ * them.
+ */
 static struct part compare_part(const struct comparison *comparison, const struct samples *samples,
 				const struct series *series, enum measure time, double share)
 {
@@ -130,8 +138,8 @@ static int by_size(const void *left, const void *right)
 }
 
 /*
- * Among many parts, some would pass for changed by chance, so they share the
- * risk. Half goes by their time, lest a crowd of small stages hide a large one.
+ * Among many parts, some would pass for changed by chance, so the parts share the risk. Half of it
+ * is shared by their time, so that a crowd of small stages cannot hide a large one.
  */
 static struct entry *compare_parts(const struct comparison *comparison,
 				   const struct samples *samples, size_t count)
@@ -171,7 +179,10 @@ static bool matters(const struct comparison *comparison, const struct entry *ent
 	       entry->size >= wall_ns * comparison->margin_percent / 100 * MOVER_SHARE_OF_MARGIN;
 }
 
-/* Once the run is known to have changed, the likeliest part need not also beat the crowd. */
+/*
+ * Once the run is known to have changed, its likeliest part is tested again with the whole risk,
+ * not a share.
+ */
 static void retest_likeliest(const struct comparison *comparison, const struct samples *samples,
 			     struct entry *entries, size_t count)
 {
@@ -235,13 +246,16 @@ static void list_parts(struct comparison *comparison, const struct samples *samp
 		*home = entries[i].part;
 		homes[i] = home;
 	}
-	/* If its self time says the same, that is the plainer evidence. */
+	/* If the busier part's self time moved the same way, that is the plainer evidence. */
 	if (busier < count && has_moved(&homes[busier]->changes[homes[busier]->time]) &&
 	    entries[busier].explains)
 		add_mover(comparison, homes[busier], false);
 	else if (busier < count)
 		add_busier_mover(comparison, homes[busier], &running);
-	/* A stage that waits for a slower one grows with it, and by more if it has more threads. */
+	/*
+	 * Parts that explain the verdict come first. Among those, parts that only wait come last: a
+	 * stage that waits for a slower one grows with it, and by more if it has more threads.
+	 */
 	for (int tier = 0; tier < 4; tier++) {
 		for (size_t i = 0; i < count; i++) {
 			const struct entry *entry = &entries[i];

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: MIT */
-/* Making a comparison. */
+/*
+ * Compares two sets of records, and holds the result against the limits of --fail-above, the gates.
+ */
 #ifndef DUMP_COMPARE_H
 #define DUMP_COMPARE_H
 
@@ -25,7 +27,7 @@ void gate_check_rule(const char *rule);
 bool gates_apply(struct comparison *comparison, const char *const *rules, size_t count);
 /* The exit status that the gates call for. */
 int gates_status(const struct comparison *comparison);
-/* One line on stderr. */
+/* Prints the gate's result as one line on standard error. */
 void gate_report(const struct gate *gate);
 
 #endif /* DUMP_COMPARE_H */

@@ -6,8 +6,8 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "formats/text/report.h"
 #include "compare/wording.h"
+#include "formats/text/report.h"
 
 #define FUNCTIONS_KEPT 50
 #define FUNCTIONS_SHOWN 10
@@ -17,10 +17,10 @@ _Static_assert(SIDES == CALL_SIDES, "a tree has a comparison's sides");
 struct sums {
 	uint64_t self[SIDES];
 	uint64_t total[SIDES];
-	size_t open; /* how often it is on the stack, so that recursion counts once */
+	size_t open; /* how often the function is on the stack, so that recursion counts once */
 };
 
-/* By the index of the name. The caller frees the result. */
+/* Returns the sums of each function, indexed by its name's number. The caller frees the result. */
 static struct sums *sum_by_name(const struct call_trees *trees, const struct call_tree *tree)
 {
 	struct sums *sums = allocated(calloc(trees->names->count + 1, sizeof(*sums)));
@@ -104,7 +104,9 @@ static void print_profile(const struct printer *printer, const struct comparison
 {
 	static const char *const headings[] = { "~function", ">self in A",    ">self in B",
 						">change",   ">with callees", NULL };
-	/* For its unit alone. */
+	/*
+	 * Any measure with the profile's unit will do: it only decides how the figures are spelled.
+	 */
 	const enum measure like = profile->tree->unit == KHPROF_UNIT_BYTES ?
 					  MEASURE_PEAK_RESIDENT_BYTES :
 					  MEASURE_SELF_NS;
@@ -128,7 +130,7 @@ static void print_profile(const struct printer *printer, const struct comparison
 void print_functions(const struct printer *printer, const struct comparison *comparison)
 {
 	for_each_row(profile, comparison->profiles) {
-		/* It would repeat the two that it joins. */
+		/* The wall view would repeat the cpu and offcpu views, which it joins. */
 		if (profile->kind != VIEW_WALL)
 			print_profile(printer, comparison, profile);
 	}

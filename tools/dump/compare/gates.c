@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The rules of --fail-above. */
+/* Parses the rules of --fail-above, and decides whether a comparison passes each of these gates. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -40,7 +40,7 @@ static enum measure measure_named(const char *name, size_t length, const char *r
 		    list);
 }
 
-/* From the right, since a stage's name may hold ':' and '='. */
+/* Parses from the right, since a stage's name may hold ':' and '='. */
 static struct rule parse_rule(const char *text)
 {
 	const char *equals = strrchr(text, '='), *colon, *field;

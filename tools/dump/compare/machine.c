@@ -11,12 +11,12 @@
 
 #include "base/errors.h"
 
-/* A turn on a contested CPU: usually, and at the longest. */
+/* The usual and the longest time slice on a contested CPU. */
 #define SLICE_NS 4e6
 #define LONGEST_SLICE_NS 16e6
 /* The kernel's own threads preempt a task this often on an idle machine. */
 #define STRAY_PREEMPTIONS 2
-/* The tasks that may share a CPU with one whose waits were not measured. */
+/* The most tasks that are assumed to share a CPU with one whose waits were not measured. */
 #define MOST_RIVALS 32
 /* By how much a wake-up can vary, with the depth of the CPU's sleep and the state of its caches. */
 #define WAKE_UP_NS 250e3
@@ -24,7 +24,10 @@
 #define CROWDED_SHARE 0.1
 /* A spread of this share of the wall time doubles the allowance for unseen waits. */
 #define HEAVY_LOAD_SPREAD 0.1
-/* From the median deviation of normal values to their standard deviation. */
+/*
+ * This factor turns the median deviation of normally distributed values into their standard
+ * deviation.
+ */
 #define DEVIATION_SCALE 1.4826
 
 static double *new_column(const struct design *design)
@@ -61,7 +64,10 @@ static double estimate_delay(const struct samples *samples, size_t i)
 	/* A run that blocked only at its exit can have waited for nothing else. */
 	if (preemptions > STRAY_PREEMPTIONS && samples->totals.column[MEASURE_SLEEPS][i] <= 1)
 		return INFINITY;
-	/* Procfs misses one turn: that before the library starts, or the wrapper's at the end. */
+	/*
+	 * Procfs misses one wait for a CPU: the one before the library starts, or the wrapper's at
+	 * the end.
+	 */
 	if (!isnan(seen))
 		return seen + seen / fmax(switches, 1);
 	if (preemptions > STRAY_PREEMPTIONS && preemptions * LONGEST_SLICE_NS >= cpu)
@@ -127,7 +133,7 @@ static double excess(const struct design *design, const double *values, double f
 /* A time of one record, without the waits for a CPU. */
 struct time_split {
 	double own;
-	double working; /* of that, on a CPU or a device, or waiting for a task that was */
+	double working; /* the part of @own on a CPU or a device, or waiting for a task that was */
 };
 
 static struct time_split split_run(const struct samples *samples, size_t i)
@@ -146,7 +152,10 @@ static struct time_split split_run(const struct samples *samples, size_t i)
 	return (struct time_split){ own, fmin(own, cpu + device) };
 }
 
-/* For a part whose own waits are unknown: it may have had any of the run's. */
+/*
+ * Splits the time of a part whose own waits for a CPU are unknown: it may have had any of the
+ * run's.
+ */
 static struct time_split split_by_run(const struct samples *samples, double time, size_t i)
 {
 	const struct conditions *run = &samples->runs[i];
@@ -248,7 +257,9 @@ static double explain_time(const struct samples *samples, const struct series *s
 	const int slower = delta > 0 ? SIDE_B : SIDE_A;
 	const double resting =
 		fmax(side_median(design, own, slower) - side_median(design, working, slower), 0);
-	/* What is assumed of single records covers their speed. */
+	/*
+	 * For single records, assumed_range() in change.c already allows for the machine's speed.
+	 */
 	const double factor = design_size(design) == SIDES ? 1 : SPEED_FACTOR;
 	const double by_speed = limited(median_change(design, working),
 					excess(design, working, factor));

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: MIT */
-/* How much of the difference in a figure the machine may have made, and not the program. */
+/*
+ * Estimates how much of the difference in a figure the machine may have made, and not the program.
+ */
 #ifndef DUMP_COMPARE_MACHINE_H
 #define DUMP_COMPARE_MACHINE_H
 
@@ -7,20 +9,26 @@
 
 /* The same work can take this much more CPU time later on, with no trace of why in its record. */
 #define SPEED_FACTOR 1.5
-/* The same for memory and faults, with the order in which threads happen to run. */
+/* Memory and faults can differ by this factor, with the order in which threads happen to run. */
 #define PAGING_FACTOR 1.25
 
 struct doubt {
 	/* For each record, the figure without what the machine is known to have added. */
 	double *undisturbed;
-	/* The part of B less A, in the medians of those, that could still be the machine's. */
+	/*
+	 * The part of B less A, in the medians of @undisturbed, that could still be the machine's
+	 * doing.
+	 */
 	double explained;
 };
 
-/* Completes the samples' conditions. */
+/*
+ * Works out each run's waits for a CPU, and whether each side was crowded, stolen from or
+ * suspended.
+ */
 void machine_assess(struct samples *samples);
 
-/* The figure must be null in no record. The caller frees the undisturbed ones. */
+/* The figure must be known in every record. The caller frees the result's @undisturbed. */
 struct doubt doubt_of(const struct samples *samples, const struct series *series, int column);
 
 #endif /* DUMP_COMPARE_MACHINE_H */

@@ -40,7 +40,7 @@ static bool add_file(struct sources *sources, const char *directory, const char 
 
 	snprintf(path, size, "%s%s%s", directory,
 		 directory[strlen(directory) - 1] == '/' ? "" : "/", name);
-	/* If it cannot be looked at, reading it will say why. */
+	/* A file that stat() fails on is listed all the same: reading it will say what is wrong. */
 	if (stat(path, &status) || S_ISREG(status.st_mode)) {
 		sources->paths.row[sources->paths.count++] = path;
 	} else if (!S_ISDIR(status.st_mode)) {

@@ -1,12 +1,15 @@
 /* SPDX-License-Identifier: MIT */
-/* The files of a comparison, and the order in which their runs were made. */
+/*
+ * Finds the files of a comparison's two sides, the order in which their runs were made, and any
+ * copies.
+ */
 #ifndef DUMP_COMPARE_SOURCES_H
 #define DUMP_COMPARE_SOURCES_H
 
 #include "compare/statistics.h"
 
 struct sources {
-	const char *name; /* for people */
+	const char *name; /* the side's name in reports */
 	LIST(const char *) paths;
 };
 
@@ -15,11 +18,12 @@ bool sources_list(struct sources *sources, const char *path, struct record *memo
 /* The last part of a path, as valid text. */
 const char *source_name(const char *path, struct record *memory);
 
+/* When a record's run began, and what else tells that run from others. */
 struct start {
-	size_t record; /* its number as it was read: A's first */
+	size_t record; /* the record's number in the order of reading, in which A's come first */
 	int64_t time_us;
 	double wall_ns;
-	bool by_keyhog; /* such a copy of a run has fewer figures */
+	bool by_keyhog; /* the record is in KeyHog's format, which has fewer figures */
 };
 
 struct start start_of(const struct record *record, size_t number);
@@ -27,13 +31,14 @@ struct start start_of(const struct record *record, size_t number);
 /* Completes @design, and sorts each side's @starts by age. */
 void sources_order(struct design *design, struct start *starts, struct record *memory);
 
+/* How many records were left out as copies. */
 struct copies {
-	size_t within; /* of another record of the same side */
-	size_t across; /* of a run that the other side has too */
+	size_t within; /* copies of another record of the same side */
+	size_t across; /* copies of a run that the other side has too */
 	bool same_runs; /* the sides have no other runs, so both keep theirs */
 };
 
-/* Takes the paths of copies out of @sources. @starts has A's first, and is used up. */
+/* Takes the paths of copies out of @sources. @starts has A's records first, and is overwritten. */
 struct copies sources_drop_copies(struct sources sources[SIDES], struct start *starts);
 
 #endif /* DUMP_COMPARE_SOURCES_H */

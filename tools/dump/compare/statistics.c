@@ -11,7 +11,10 @@
 /* With more differences than this, the rank sum is as good as normal. */
 #define EXACT_DIFFERENCES 1600
 #define DRIFT_RISK 0.05
-/* The looks come after 6, 12, 25, 50, 100, 200 and so on. The first five get equal shares. */
+/*
+ * The looks come after 6, 12, 25, 50, 100, 200 repeats and so on. The first five get equal shares
+ * of the risk.
+ */
 #define FIRST_LOOK 6.25
 #define EQUAL_LOOKS 5
 
@@ -94,7 +97,7 @@ static struct estimate median_interval(struct sorted set, size_t depth)
 	return (struct estimate){ middle(set), set.value[depth - 1], set.value[set.count - depth] };
 }
 
-/* The same k among the m * n differences, for the Mann-Whitney test. */
+/* As sign_depth(), but for the Mann-Whitney test: returns k among the m * n differences. */
 static size_t exact_rank_depth(size_t m, size_t n, double risk)
 {
 	const size_t half = m * n / 2;
@@ -116,7 +119,10 @@ static size_t exact_rank_depth(size_t m, size_t n, double risk)
 	return depth;
 }
 
-/* The chance of a value further from 0 than @t: Student's, or with no @freedom the normal. */
+/*
+ * The chance of a value further from 0 than @t, by Student's distribution, or by the normal one if
+ * @freedom is 0.
+ */
 static double tails(double t, size_t freedom)
 {
 	const bool odd = freedom % 2;
@@ -198,7 +204,10 @@ static double variance(struct sorted set)
 	return fmax(0, squares - sum * sum / (double)set.count) / (double)(set.count - 1);
 }
 
-/* Student's, with the smaller side's degrees of freedom. A lone record borrows the spread. */
+/*
+ * Half the width of Student's interval, with the smaller side's degrees of freedom. A side with one
+ * record borrows the other side's spread.
+ */
 static double student_reach(struct sorted a, struct sorted b, double risk)
 {
 	const struct sorted spread_a = a.count > 1 ? a : b, spread_b = b.count > 1 ? b : a;
@@ -304,7 +313,10 @@ bool is_look(size_t repeats)
 	return next_look(repeats + 1) != next_look(repeats);
 }
 
-/* Those after the equal ones halve the last share again and again, so they never use it up. */
+/*
+ * Each look after the equal ones gets half the share of the one before, so the risk is never used
+ * up.
+ */
 double look_risk(size_t repeats)
 {
 	return ldexp(RISK / (EQUAL_LOOKS + 1), -MAX(next_look(repeats) + 1 - EQUAL_LOOKS, 0));

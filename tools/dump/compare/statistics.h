@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* How far one set of figures lies from another, by methods that outliers and ties do not upset. */
+/*
+ * Estimates how far one set of figures lies from another, by methods that outliers and ties do not
+ * upset.
+ */
 #ifndef DUMP_COMPARE_STATISTICS_H
 #define DUMP_COMPARE_STATISTICS_H
 
@@ -18,11 +21,13 @@ struct range {
 /* How the records were made. They are numbered from 0: all of A's, then all of B's, by age. */
 struct design {
 	size_t count[SIDES];
-	/* Each record's order in time, among those of both sides. */
+	/* Each record's position in time, among the records of both sides. */
 	const size_t *order;
 	/* The sides took turns, so that a change in the machine fell on both. */
 	bool interleaved;
-	/* And so strictly that the nth of each ran under the same conditions. */
+	/*
+	 * The sides took turns so strictly that the nth run of each ran under the same conditions.
+	 */
 	bool paired;
 	/* The chance that an interval may miss the truth. */
 	double risk;
@@ -45,17 +50,20 @@ double side_median(const struct design *design, const double *values, int side);
 double median_change(const struct design *design, const double *values);
 
 /*
- * An interval for B less A that misses the truth with a chance of at most
- * @risk. There are three or more records.
+ * A confidence interval for B less A that misses the truth with a chance of at most @risk. The
+ * design must have three or more records.
  */
 struct range estimate_shift(const struct design *design, const double *values, double risk);
 
-/* How much of that shift a trend within the sides would explain; 0 if there is no clear trend. */
+/* How much of B less A a trend within the sides would explain; 0 if there is no clear trend. */
 double estimate_drift(const struct design *design, const double *values);
 
-/* Repeats that go on until an answer is clear are looked at after this many of each side. */
+/*
+ * Repeats that go on until an answer is clear are compared only at certain counts, the looks.
+ * Returns whether there is a look after @repeats runs of each side.
+ */
 bool is_look(size_t repeats);
-/* The share of RISK for the first look from @repeats on. The shares of all looks add up to 1. */
+/* The risk for the first look from @repeats on. The risks of all looks add up to RISK. */
 double look_risk(size_t repeats);
 
 #endif /* DUMP_COMPARE_STATISTICS_H */

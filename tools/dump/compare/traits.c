@@ -10,10 +10,14 @@
 
 #define SEVERAL "(several)"
 #define NONE "none"
-/* The exit code of a run that khprof_finish() ended. Only a code of 0 says the same. */
+/*
+ * Stands for the exit code of a run that khprof_finish() ended. It counts as equal to a code of 0.
+ */
 #define FINISHED "not recorded"
 
-/* A difference in one of these means different work. Having the key on one side only is one. */
+/*
+ * A difference in one of these keys means different work, and so does having it on one side only.
+ */
 static const char *const workload_keys[] = {
 	"status",
 	"counters.*",
@@ -198,7 +202,10 @@ void traits_take(struct traits *traits, int side, const struct record *record, c
 		if (!differ(key, first, now))
 			continue;
 		if (!blocks(key, first, now)) {
-			/* A workload's key has to keep its value, for the records to come. */
+			/*
+			 * A key of the workload keeps a real value, for later records to be
+			 * compared with.
+			 */
 			if (!matches(optional_workload_keys, key))
 				set(so_far, "", key, SEVERAL);
 			else if (now)

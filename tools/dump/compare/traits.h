@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* What runs were of and how they were recorded, which decides whether they can be compared. */
+/*
+ * A run's traits say what it ran on and how it was recorded: its identity, input, exit and mode.
+ * They decide whether two runs can be compared.
+ */
 #ifndef DUMP_COMPARE_TRAITS_H
 #define DUMP_COMPARE_TRAITS_H
 
@@ -13,7 +16,7 @@ struct trait_values {
 
 struct traits {
 	struct {
-		/* Strings by key: the first record's, or a mark where later ones disagree. */
+		/* The first record's traits, with "(several)" where later records disagree. */
 		struct trait_values *values;
 		const char *first_file;
 	} sides[SIDES];
@@ -21,9 +24,10 @@ struct traits {
 	const char *mixture;
 };
 
-/* Whether it was read from one of KeyHog's formats. */
+/* Whether the record was read from one of KeyHog's formats. */
 bool by_keyhog(const struct record *record);
 
+/* Adds a record, which was read from @file, to a side. */
 void traits_take(struct traits *traits, int side, const struct record *record, const char *file,
 		 struct record *memory);
 /* Fills in the comparison's differences, the blocking ones first. */

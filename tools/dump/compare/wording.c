@@ -30,7 +30,7 @@ static const struct {
 	  "The machine differs, so a change may not be the program's doing." },
 };
 
-/* The cautions, and those that add_notes() has of its own. */
+/* Room for the cautions, and for the other notes that add_notes() can add. */
 #define MAX_NOTES (ARRAY_SIZE(cautions) + 8)
 
 const char *change_in_words(struct record *memory, const struct change *change)
@@ -223,7 +223,7 @@ static const char *why_doubted(const struct comparison *comparison, const struct
 					     "The sides did not take turns";
 }
 
-/* "from 94.7 ms to 111 ms, +17.2% (+2.9% to +30.2%)" */
+/* Such as "from 94.7 ms to 111 ms, +17.2% (+2.9% to +30.2%)". */
 static const char *course_of(const struct comparison *comparison, enum measure measure)
 {
 	const struct change *change = &comparison->totals.changes[measure];

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* A comparison's page. */
+/* Writes a comparison as an HTML page. */
 #include "compare/comparison.h"
 
 #include <math.h>
@@ -10,7 +10,7 @@
 #include "formats/html/flame.h"
 
 #define PARTS_SHOWN 16
-/* Of each side. The others would be drawn over these. */
+/* The most runs that are drawn for each side. Any more would only cover these. */
 #define MAX_DOTS 1000
 #define DOT_ROWS 3
 
@@ -204,7 +204,7 @@ static void draw_pair(FILE *out, const struct part *part, const struct scale *sc
 	fputs("</span>", out);
 }
 
-/* In percent of the width, with no change in the middle. */
+/* The position of @delta in percent of the chart's width, with no change in the middle. */
 static double delta_position(double delta, const struct scale *scale)
 {
 	return 50 + copysign(48 * fraction(fabs(delta), scale->largest_delta), delta);

@@ -35,7 +35,7 @@ static json_object *text(const char *value)
 	return value ? allocated(json_object_new_string(value)) : NULL;
 }
 
-/* JSON has no infinity, so that is null too. */
+/* NAN is null. JSON has no infinity, so that is null too. */
 static json_object *number(double value)
 {
 	char digits[32];
@@ -77,7 +77,7 @@ static json_object *build_change(const struct change *change)
 	return object;
 }
 
-/* The kernel's fields, and before them the measures from @first to @last. */
+/* Adds the measures from @first to @last, and then the kernel's figures. */
 static json_object *add_changes(json_object *object, const struct part *part, enum measure first,
 				enum measure last)
 {

@@ -29,7 +29,7 @@ static void add_change(struct table *table, const struct part *part, enum measur
 		table_text(table, direction_names[change->direction]);
 }
 
-/* Neither null nor 0 on some side. */
+/* Whether either side has a figure that is neither null nor 0. */
 static bool has_figures(const struct change *change)
 {
 	return change->median[SIDE_A] > 0 || change->median[SIDE_B] > 0;

@@ -1,7 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * What the steps of a diagnosis share. Times are nanoseconds in doubles, so that
- * no figure of a record can overflow them, and what is unknown counts as 0.
+ * What the steps of a diagnosis share. The run is divided into parts: each stage, and the time
+ * outside any span. The critical path shares the wall time out among the parts, and each part's
+ * share is then divided among kinds of bottleneck. The wall time that one kind gets is its stake.
+ *
+ * Times are nanoseconds in doubles, so that no figure of a record can overflow them. What is
+ * unknown counts as 0.
  */
 #ifndef DUMP_FINDINGS_ANALYSIS_H
 #define DUMP_FINDINGS_ANALYSIS_H
@@ -38,22 +42,28 @@ struct part {
 	const struct khprof_kernel *kernel;
 	struct cpu_ticks ticks;
 
-	/* Exact, and summed over its threads. */
+	/* These figures are exact, and summed over the part's threads. */
 	double self_ns;
-	double spent_ns[CAUSES]; /* on a CPU, waiting for one, or asleep until such a waker came */
+	/* Time on a CPU, waiting for one, or asleep until a waker of that cause came. */
+	double spent_ns[CAUSES];
 	double sleeps[CAUSES];
 	double lock_wait_ns;
 	double lock_waits;
-	double lock_release_ns; /* others' waits for a lock that ended from here */
-	double peer_wait_ns; /* waits here that ended from here, other than for a marked lock */
+	/* Waits for a lock, in any part, that a thread in this part ended. */
+	double lock_release_ns;
+	/* Waits that began and were ended in this part, but not for a marked lock. */
+	double peer_wait_ns;
 
-	/* Wall time for which it held the run up. */
+	/* The wall time for which the part held the run up. */
 	double path_ns;
-	double sampled_ns[CAUSES]; /* the part of that whose cause a sample saw */
-	double samples; /* how many those were */
+	double sampled_ns[CAUSES]; /* the share of path_ns whose cause a sample saw */
+	double samples; /* the number of such samples */
 };
 
-/* A sample of the critical path, with the blame placed. */
+/*
+ * A sample of the critical path, with the time that it stands for and the part that is blamed for
+ * it.
+ */
 struct moment {
 	const struct path_sample *sample;
 	double time_ns;
@@ -67,7 +77,7 @@ struct analysis {
 	double wall_ns;
 	double edges_ns; /* set aside as the start and exit of the process */
 	LIST(struct part) parts; /* outside, and then the stages by name */
-	LIST(struct moment) moments; /* none, if they are too few to go by */
+	LIST(struct moment) moments; /* empty if the samples are too few to go by */
 };
 
 static inline double amount(uint64_t figure)
@@ -85,7 +95,7 @@ static inline uint64_t as_figure(double value)
 	return (uint64_t)fmin(fmax(value + 0.5, 0), 0x1p63);
 }
 
-/* For the arguments of a format. */
+/* These give text, for the arguments of a format. */
 #define DURATION(ns) as_duration(as_figure(ns)).text
 #define COUNT(count) as_count(as_figure(count)).text
 #define PERCENT(part, whole) as_percent(as_figure(fmin(part, whole)), as_figure(whole)).text
@@ -102,14 +112,20 @@ bool is_idle(enum khprof_cause cause);
 double sum_where(const double by_cause[CAUSES], bool (*wanted)(enum khprof_cause));
 /* Self time less the waits that the run's tasks ended, or that nothing did. */
 double own_time(const struct part *part);
-/* Whether one cause may stand for all its time. Outside are start-up, exit and odd jobs. */
+/*
+ * Whether one cause may stand for all the part's time. The time outside any span mixes start-up,
+ * exit and odd jobs, so it qualifies only if it is most of the run.
+ */
 bool is_uniform(const struct analysis *analysis, const struct part *part);
-/* From its first span's start to its last one's end, within the record's time. */
+/*
+ * A part's window runs from its first span's start to its last one's end, within the record's time.
+ */
 double window_start(const struct analysis *analysis, const struct part *part);
 double window_end(const struct analysis *analysis, const struct part *part);
 double window(const struct analysis *analysis, const struct part *part);
 /* An estimate of the wall time that @thread_ns of the part's time took. */
 double wall_time_of(const struct analysis *analysis, const struct part *part, double thread_ns);
+/* A collector's reading, or 0 if there is none. */
 double reading(const struct record *record, const char *key);
 /* The state in which most of the part's time fell, or NULL. */
 const char *state_of(const struct analysis *analysis, const struct part *part);
@@ -119,24 +135,25 @@ void follow_path(struct analysis *analysis);
 /* Tasks that were running, ready to run or in I/O. */
 double active_tasks(const struct moment *moment);
 
-/* What holds a part up. */
+/* What holds a part up: the stake of each kind of bottleneck. */
 struct verdict {
 	double stake_ns[BOTTLENECKS];
 	const struct part *parallel; /* with SERIAL_PHASE: where the run has many threads at work */
-	double alone; /* with that: the share of its time in which nothing else was at work */
+	/* With SERIAL_PHASE: the share of the part's time with no other work going on. */
+	double alone;
 	double lock_wait_ns; /* with LOCK_BOUND: the marked waits for it, if any */
 };
 
-/* resources.c and structure.c, in this order. */
+/* resources.c and structure.c. judge_structure() refines what judge_resources() found. */
 void judge_resources(const struct analysis *analysis, const struct part *part,
 		     struct verdict *verdict);
 void judge_structure(const struct analysis *analysis, const struct part *part,
 		     struct verdict *verdict);
-/* Takes the stakes of all kinds from @first to @last into that of @winner. */
+/* Moves the stakes of all kinds from @first to @last into the stake of @winner. */
 void absorb(struct verdict *verdict, enum bottleneck winner, enum bottleneck first,
 	    enum bottleneck last);
 double all_ticks(const struct part *part);
-/* The part's own, and its likely part of those that no probe placed. */
+/* The part's own page faults, and its likely share of the unattributed ones. */
 double faults_of(const struct analysis *analysis, const struct part *part);
 /* The wall time for which the run waited for a thread that had a CPU. */
 double path_on_cpu(const struct analysis *analysis);
@@ -145,7 +162,10 @@ double path_on_cpu(const struct analysis *analysis);
 /* The share of the run's CPU time that went to the hypervisor and to interrupt handlers. */
 double taken_share(const struct record *record);
 
-/* A sentence to follow one that gives a time on a CPU. It is empty if little was taken. */
+/*
+ * A sentence on steal and interrupts, to follow one that gives a time on a CPU. It is empty if they
+ * took little.
+ */
 struct aside {
 	char text[160];
 };

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
-/* The order of a diagnosis, and the ranked list that it leaves in the record. */
+/*
+ * Runs the steps of a diagnosis in order, and keeps the record's findings ranked by their impact.
+ */
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -7,7 +9,7 @@
 
 #include "findings/analysis.h"
 
-/* Stakes do not overlap, so few can be notable; the other kinds come once each. */
+/* Stakes do not overlap, so few of them can be notable. Findings without a stake come once each. */
 #define MOST_FINDINGS 32
 
 void add_finding(struct record *record, struct finding finding, const char *format, ...)

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: MIT */
-/* Why a run took as long as it did. docs/findings.md gives the rules. */
+/* Works out why a run took as long as it did. docs/reports.md gives the rules. */
 #ifndef DUMP_FINDINGS_H
 #define DUMP_FINDINGS_H
 
 #include "model/record.h"
 
-/* Works record.findings out from the rest of the record. There is always at least one. */
+/* Works record.findings out from the rest of the record. There is always at least one finding. */
 void record_diagnose(struct record *record);
 
 /* Wall time in which the run's waits, followed to their end, led to one stage and cause. */
@@ -15,7 +15,10 @@ struct root {
 	uint64_t wall_ns;
 };
 
-/* In no order, and none if the critical path has too few samples. The caller frees the rows. */
+/*
+ * The rows are in no order. There are none if the critical path has too few samples. The caller
+ * frees the rows.
+ */
 struct roots {
 	struct root *row;
 	size_t count;
@@ -23,7 +26,7 @@ struct roots {
 
 struct roots find_roots(const struct record *record);
 
-/* Such as "a timer": what ended a wait, or what a root needed. */
+/* Words for what ended a wait, or for what a root needed, such as "a timer". */
 const char *cause_in_words(enum khprof_cause cause);
 
 #endif /* DUMP_FINDINGS_H */

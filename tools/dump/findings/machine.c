@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * What the machine took from the run: stolen time, interrupts and a suspend. They are known only
- * for the whole run, so each stage is taken to have lost the same share of its CPU time.
+ * Findings on what the machine took from the run: stolen time, interrupts and a suspend. These are
+ * known only for the whole run, so each stage is taken to have lost the same share of its CPU time.
  */
 #include <stdio.h>
 

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
-/* The exact accounts of each stage, gathered from the record's tables. */
+/*
+ * Gathers each part's exact figures from the record's tables, and answers questions about one part.
+ */
 #include <stdlib.h>
 #include <string.h>
 
@@ -174,7 +176,10 @@ static double row_end(const struct state *row)
 	return amount(row->start_ns) + amount(row->wall_ns);
 }
 
-/* A launcher stays in the first state while its children do the work, so theirs prevail. */
+/*
+ * The row of states at @time_ns. A launcher stays in the state "created" while its children do the
+ * work, so any other state prevails.
+ */
 static const struct state *row_at(const struct record *record, double time_ns)
 {
 	const struct state *found = NULL;
@@ -222,7 +227,9 @@ const char *state_of(const struct analysis *analysis, const struct part *part)
 			 1, ns);
 	if (longest_state(ns))
 		return longest_state(ns);
-	/* The rows of that time have left the log. */
+	/*
+	 * The record no longer has rows of states for that time, so go by the totals of the states.
+	 */
 	for_each_row(total, record->state_totals)
 		ns[total->state] += amount(total->wall_ns);
 	return longest_state(ns);

@@ -72,7 +72,7 @@ static void blame_busiest(const struct analysis *analysis, struct moment *moment
 	if (amount(moment->sample->busiest_tasks) > 1 || active_tasks(moment) < 2 ||
 	    (moment->part && density(analysis, moment->part) > densest))
 		return;
-	/* It won a tie only by coming first, which heartbeats and pollers tend to. */
+	/* The busiest stage won a tie only by coming first, as heartbeats and pollers tend to. */
 	for_each_mutable(part, analysis->parts) {
 		if (density(analysis, part) > densest && spans(analysis, part, moment->time_ns)) {
 			densest = density(analysis, part);
@@ -176,8 +176,9 @@ static bool was_left_open(const struct record *record, const struct part *part)
 }
 
 /*
- * A pool that was never short of work, and whose end the sleeper noticed within
- * two sleeps. One that is parked is stopped after the sleeper is done, or never.
+ * Finds a pool of threads that @sleeper was polling for: one that was never short of work, and
+ * whose end the sleeper noticed within two sleeps. An idle pool is stopped after the sleeper is
+ * done, or never.
  */
 static struct part *awaited_pool(const struct analysis *analysis, const struct part *sleeper,
 				 double asleep_ns, double last_ns)
@@ -262,7 +263,10 @@ static bool is_unbroken(const struct analysis *analysis, const struct part *part
 	       own * amount(part->stage->busiest_thread_ns) >= NEARLY_ALL * length;
 }
 
-/* Whatever else the first thread waited for meanwhile, such a stage could not end sooner. */
+/*
+ * Blames an unbroken stage for its whole window: whatever else the first thread waited for
+ * meanwhile, the stage could not end sooner.
+ */
 static void extend_unbroken_stages(struct analysis *analysis)
 {
 	struct part *holder = NULL;

@@ -4,10 +4,13 @@
 
 #include "findings/analysis.h"
 
-/* How many samples a stage's exact accounts are worth, against those of the path itself. */
+/* A stage's exact figures weigh as much as this many samples of the critical path. */
 #define ACCOUNTS_WEIGHT 256
 
-/* Shares of a stage's time from which a cause takes the CPU time that goes with it. */
+/*
+ * From these shares of a stage's time on, a cause is also charged with the CPU time that goes with
+ * it.
+ */
 #define STARVED_FROM 0.45
 #define THROTTLED_FROM 0.25
 #define STORAGE_FROM 0.15
@@ -15,7 +18,7 @@
 
 #define FEWEST_TICKS 4
 #define FEWEST_FAULTS 256
-/* Under emulation, which is the slowest case. */
+/* The most that a page fault can cost. This is its cost under emulation, the slowest case. */
 #define DEAREST_FAULT_NS 500e3
 
 void absorb(struct verdict *verdict, enum bottleneck winner, enum bottleneck first,
@@ -30,8 +33,9 @@ void absorb(struct verdict *verdict, enum bottleneck winner, enum bottleneck fir
 }
 
 /*
- * The accounts are exact but cover threads that are off the path. Outside any
- * span those are a mixed lot, so there the samples decide if there are any.
+ * Divides the part's time on the path by cause, from a blend of its samples and its exact figures.
+ * The exact figures also cover threads that are off the path. Outside any span such threads do
+ * unrelated work, so there the samples decide if there are any.
  */
 static void split_by_cause(const struct part *part, double by_cause[CAUSES])
 {
@@ -52,7 +56,7 @@ static void split_by_cause(const struct part *part, double by_cause[CAUSES])
 	}
 }
 
-/* The same, without the time in which its threads had a CPU but something else ran on it. */
+/* As split_by_cause(), but without the CPU time that steal and interrupts took. */
 static void split_own_time(const struct analysis *analysis, const struct part *part,
 			   double by_cause[CAUSES])
 {
@@ -117,7 +121,10 @@ double faults_of(const struct analysis *analysis, const struct part *part)
 		       ratio(time_in_calls(part), in_calls);
 }
 
-/* No fault on this machine costs more than any other part's CPU time for each of its own. */
+/*
+ * The most that one fault can cost here: no other part's faults can have cost more than all its CPU
+ * time.
+ */
 static double fault_cost_limit(const struct analysis *analysis, const struct part *part)
 {
 	double limit = DEAREST_FAULT_NS;
@@ -193,7 +200,10 @@ static bool uses_storage(const struct analysis *analysis, const struct part *par
 	       or_zero(io->read_bytes);
 }
 
-/* One cause of a stage's CPU time gets all of it, so that a split hides nothing. */
+/*
+ * Gives all of a stage's CPU time to its main cause. Split three ways, it might not be notable at
+ * all.
+ */
 static void choose_cpu_kind(struct verdict *verdict)
 {
 	const double *stake = verdict->stake_ns;
@@ -217,7 +227,7 @@ void judge_resources(const struct analysis *analysis, const struct part *part,
 	stake[queued] = by_cause[KHPROF_CAUSE_RUNQUEUE] + by_cause[KHPROF_CAUSE_THROTTLED];
 	stake[STORAGE_BOUND] = by_cause[KHPROF_CAUSE_STORAGE];
 	stake[SLEEP_BOUND] = sum_where(by_cause, is_idle);
-	/* A journal's thread ends the wait for a commit. */
+	/* A kernel thread ends the wait for a journal's commit, so such waits count as storage. */
 	if (uses_storage(analysis, part)) {
 		stake[STORAGE_BOUND] += by_cause[KHPROF_CAUSE_KERNEL];
 		stake[SLEEP_BOUND] -= by_cause[KHPROF_CAUSE_KERNEL];

@@ -1,19 +1,19 @@
 // SPDX-License-Identifier: MIT
-/* Bottlenecks in how threads share the work: locks, serial phases and imbalance. */
+/* Finds bottlenecks in how threads share the work: locks, serial phases and imbalance. */
 #include "findings/analysis.h"
 
-/* The share of a stage's time on the path from which a lock is its whole trouble. */
+/* If a lock accounts for this share of a stage's time on the path, it is charged with all of it. */
 #define LOCKED_FROM 0.35
-/* Thread time over wall time, up to which threads are taking turns. */
+/* Threads are taking turns if their summed time is at most this multiple of the wall time. */
 #define ONE_AT_A_TIME 1.15
-/* The busiest thread's time over the mean, from which the work is unevenly shared. */
+/* Work is unevenly shared if the busiest thread has this multiple of the mean time. */
 #define LOPSIDED_FROM 1.3
-/* The share of its threads that a stage keeps at work, up to which it can be. */
+/* A stage can be imbalanced only if it keeps at most this share of its threads at work. */
 #define UNDERUSED 0.75
-/* Shares of a stage's time on the path with most threads idle. */
+/* Thresholds for the share of a stage's time on the path in which most threads are idle. */
 #define MOSTLY 0.6
 #define OFTEN 0.3
-/* The share of a stage's work from which one thread has all of it. */
+/* A thread with this share of a stage's work counts as doing all of it. */
 #define NEARLY_ALONE 0.8
 
 static double threads_of(const struct part *part)
@@ -33,7 +33,9 @@ static double share_with_few(const struct analysis *analysis, const struct part 
 	return ratio(few, part->path_ns);
 }
 
-/* The largest share of a stage's CPU time that one task can have had. 0 if it mostly sleeps. */
+/*
+ * The largest share of a stage's CPU time that one task can have had. 0 if the stage mostly sleeps.
+ */
 static double largest_share(const struct analysis *analysis, const struct part *part)
 {
 	const double cpu = part->spent_ns[KHPROF_CAUSE_CPU];
@@ -124,7 +126,9 @@ static bool takes_turns(const struct analysis *analysis, const struct part *part
 	       held >= own_time(part) * 2 / 3 && own_time(part) >= window(analysis, part) / 2;
 }
 
-/* Semaphores, read-write locks and home-made locks, whose waits the module does not mark. */
+/*
+ * Detects semaphores, read-write locks and home-made locks, whose waits the module does not mark.
+ */
 static bool has_unmarked_lock(const struct analysis *analysis, const struct part *part)
 {
 	double waits = 0;
@@ -135,7 +139,10 @@ static bool has_unmarked_lock(const struct analysis *analysis, const struct part
 	if (part->peer_wait_ns >= LOCKED_FROM * part->self_ns)
 		return largest_share(analysis, part) < NEARLY_ALONE;
 
-	/* The lock is taken before the span begins. The first thread's own wait proves nothing. */
+	/*
+	 * The lock may also be taken before the span begins, so the waits can be in any part. The
+	 * first thread's own wait proves nothing, so they must well exceed the stage's time.
+	 */
 	for_each_row(other, analysis->parts)
 		waits += other->spent_ns[KHPROF_CAUSE_TASK];
 	return waits >= 1.5 * own_time(part) && part->path_ns >= window(analysis, part) / 2 &&
@@ -226,7 +233,7 @@ static bool is_imbalanced(const struct analysis *analysis, const struct part *pa
 	underused = own_time(part) <= UNDERUSED * width * part->path_ns;
 	if (lopsided && threads_of(part) < 2 * width)
 		return alone >= OFTEN || underused;
-	/* The slow thread is another one in each round. */
+	/* Otherwise the stage is imbalanced if a different thread is the slow one in each round. */
 	return width >= 2 && alone >= (MOSTLY + OFTEN) / 2 && underused &&
 	       (lopsided || has_uneven_spans(part) ||
 		part->peer_wait_ns >= LOCKED_FROM * part->self_ns);
@@ -244,12 +251,15 @@ static double first_threads_cpu(const struct record *record)
 static bool is_serial(const struct analysis *analysis, const struct part *part,
 		      struct verdict *verdict)
 {
-	/* One thread's stage is serial whatever chatter goes on beside it. */
+	/* A stage with one thread is serial even if one other task is active beside it. */
 	const double most = threads_of(part) == 1 ? 2 : 1;
 
 	if (threads_of(part) >= 2 && peak_tasks(analysis, part) > 1)
 		return false;
-	/* A pool without spans has no threads of its own to count. */
+	/*
+	 * Outside any span there is no count of threads, so require that first threads did the
+	 * work.
+	 */
 	if (!part->name && first_threads_cpu(analysis->record) < part->path_ns * MOSTLY)
 		return false;
 	verdict->alone = share_with_few(analysis, part, most);

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: MIT
-/* What stage times, CPU clocks and the process's totals show when nothing saw the waits. */
+/* Findings for a run without the module, from stage times, CPU clocks and the process's totals. */
 #include <stdio.h>
 
 #include "findings/analysis.h"
 
-/* The share of its time that a stage must be known to have run for. */
+/* A stage is CPU-bound if it is known to have run for this share of its time. */
 #define RUNNING_FROM 0.7
-/* Stages overlap here, so only the larger ones say anything. */
+/* Without a critical path the stages' stakes overlap, so only the larger ones say anything. */
 #define LARGE (3 * NOTABLE)
 
 #define USE_MODULE "Record with the module loaded; khprof-dump doctor says what is missing."
@@ -78,7 +78,7 @@ static void find_work_outside(struct record *record, const struct analysis *anal
 
 static void find_throttling(struct record *record, const struct analysis *analysis)
 {
-	/* The kernel sums it over the CPUs. */
+	/* The kernel sums the throttled time over the CPUs. */
 	const double throttled = reading(record, "throttled_ns");
 	const double cpus = fmin(reading(record, "affinity_cpus"), (double)record->tasks.count);
 	const double stake = throttled / fmax(cpus, 1);
@@ -109,7 +109,10 @@ static void admit_blindness(struct record *record, const struct analysis *analys
 		if (working_time(analysis, part) > working_time(analysis, longest))
 			longest = part;
 	}
-	/* The longest may only be waiting for another, so it is not given as the one to change. */
+	/*
+	 * The longest stage may only be waiting for another, so it is not given as the one to
+	 * change.
+	 */
 	if (longest->name && known(longest->kernel->cpu_ns))
 		snprintf(stage, sizeof(stage), " was the longest stage, with %s of its %s on a CPU",
 			 as_duration(longest->kernel->cpu_ns).text, DURATION(longest->self_ns));

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * KeyHog's kinds, at KeyHog's thresholds: memory, caches, retries and fixed
- * overhead. They claim no time that another finding has.
+ * The kinds of finding that come from KeyHog, at KeyHog's thresholds: memory, caches, retries and
+ * fixed overhead. They claim no time that another finding has.
  */
 #include <stdio.h>
 #include <string.h>
@@ -38,7 +38,7 @@ static void find_memory(struct record *record)
 					 amount(record->states.row->at_start.resident_bytes) :
 					 0;
 
-	/* An interval's input and states are not the whole run's, as the peak is. */
+	/* The peak is the whole run's, while an interval's input and states are only its own. */
 	if (record->interval_start_ns)
 		return;
 	if (peak >= LARGE_BYTES && 2 * (before - inherited) >= peak)
@@ -105,7 +105,10 @@ static void find_retries(struct record *record)
 			    COUNT(amount(most->attempts)), COUNT(attempts));
 }
 
-/* Overhead is no stage to change, so it never comes before one. */
+/*
+ * Overhead names no stage to change, so its impact is capped to keep it from being the first
+ * finding.
+ */
 static void add_overhead(struct record *record, const char *state, double stake_ns,
 			 const char *text)
 {

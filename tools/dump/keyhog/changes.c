@@ -12,6 +12,7 @@
 #define DOCUMENT_LEVELS 64
 #define VALUE_LEVELS (DOCUMENT_LEVELS - 4)
 
+/* One key or index of a path, linked to the step before it. */
 struct step {
 	const struct step *before;
 	const char *key; /* NULL in an array */

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: MIT
-/* Whether a document has a shape. A fault's path is put together on the way back out. */
+/* Checks that a document has a shape. A fault's path is put together as the recursion unwinds. */
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
 
-#include "model/record.h"
 #include "keyhog/shape.h"
+#include "model/record.h"
 
 struct check {
 	enum spelling spelling;
@@ -45,7 +45,7 @@ static bool check_whole(struct check *check, const struct shape *shape, json_obj
 {
 	bool in_range;
 
-	/* So arrives a whole number past 64 bits. */
+	/* The parser delivers a whole number past 64 bits as a double. */
 	if (json_object_is_type(value, json_type_double)) {
 		if (fabs(json_object_get_double(value)) < 0x1p63)
 			return FAULT(check, "must be a whole number, in plain digits");

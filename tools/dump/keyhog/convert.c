@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Between KeyHog's two documents. */
+/* Converts between KeyHog's two kinds of document, v1 and v2. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -42,7 +42,7 @@ static bool is_known_key(const struct shape *shape, const char *name)
 	return !strcmp(name, "version");
 }
 
-/* Keys that neither document has go along too. */
+/* Copies the keys that v1 and v2 have in common, and any keys that neither of them defines. */
 static void share(struct node to, struct node from)
 {
 	struct json_object_iter entry;

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* The run's identity, both ways. The model's key for a value is its dotted path, or an alias. */
+/*
+ * Reads and writes the run's identity. The model's key for a value is its dotted path in a v2
+ * document, or an alias of that path.
+ */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -28,7 +31,7 @@ static const struct {
 	{ "architecture", "host.architecture" },
 };
 
-/* These have other places in the model, as do the run's figures. */
+/* The model keeps these, like run_figures, somewhere other than in its identity. */
 static const char *const measured[] = {
 	"workload.size_bucket", "workload.fanout_bucket", "route.dropped_batches",
 	"outcome.status",	"outcome.exit_code",	  NULL,
@@ -98,7 +101,10 @@ static void read_value(void *record, struct node owner, const char *key, const c
 {
 	const char *value = node_text(owner, key);
 
-	/* The mark of a conversion says nothing about the run. */
+	/*
+	 * LEGACY_REQUEST_MODE only marks a document as converted from v1, and says nothing about
+	 * the run.
+	 */
 	if (value && (strcmp(key, "request_mode") != 0 || strcmp(value, LEGACY_REQUEST_MODE) != 0))
 		identify(record, alias_of(path), value);
 }
@@ -204,7 +210,7 @@ static void write_routes(const struct record *record, struct node to)
 		selected = shared_or_mixed(selected, route->selected);
 		completed = shared_or_mixed(completed, route->completed);
 	}
-	/* These cover the batches that were dropped too. */
+	/* The totals by backend also cover the batches that the timeline dropped. */
 	for_each_row(backend, record->backends)
 		completed = shared_or_mixed(completed, backend->name);
 	node_put_figure(to, "dropped_batches", record->timeline.routes.dropped);

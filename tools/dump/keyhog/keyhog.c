@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: MIT
 /*
- * Whole files. A file is read into the model, and the model is written back at
- * once: where that differs from the file is all that record.keyhog keeps.
+ * Reads and writes whole files of KeyHog's, so that a round trip loses nothing.
+ *
+ * A file is read into the model, and the model is written back at once. The differences between
+ * that result and the file are the residue, which is all that record.keyhog keeps. A file that
+ * KeyHog itself recorded is called foreign.
  */
 #include "keyhog/keyhog.h"
 
@@ -15,11 +18,16 @@
 #include "keyhog/parts.h"
 #include "model/trim.h"
 
-/* Holds khprof's record in a file that khprof wrote, and the other way round. */
+/*
+ * OWN_KEY holds khprof's record inside a KeyHog file that khprof wrote. RESIDUE_KEY holds the
+ * residue inside a khprof record.
+ */
 #define OWN_KEY "khprof"
 #define RESIDUE_KEY "keyhog"
 
-/* KeyHog's readers refuse a larger file, and its writers keep no more than these. */
+/*
+ * KeyHog's readers refuse a larger file, and its writers keep no more spans and events than these.
+ */
 #define MAX_FILE_SIZE ((size_t)64 << 20)
 #define MAX_SPANS 65536U
 #define MAX_EVENTS 16384U
@@ -49,7 +57,7 @@ bool keyhog_recognises(json_object *document)
 		       KEYHOG_V2_SCHEMA);
 }
 
-/* Takes @document over. */
+/* Returns @document as @version. The caller's reference to @document passes to this function. */
 static struct node convert(struct node document, const struct version *version)
 {
 	struct node converted;
@@ -66,7 +74,7 @@ static struct node keyhog_keys(const struct record *record, const struct version
 {
 	struct record wanted = *record;
 
-	/* Only spares the work: v1 has no spans. */
+	/* v1 has no spans, so leaving them out here only saves work. */
 	if (version == &v1)
 		wanted.timeline.spans.kept.count = 0;
 	return convert(write_v2(&wanted, foreign), version);
@@ -82,7 +90,7 @@ static void add_own_key(struct node document, const struct record *record)
 
 /* Reading */
 
-/* Comes first, since a newer version can have any shape. */
+/* This check comes before that of the shape, since a newer version can have any shape. */
 static bool check_version(json_object *document, const struct version *version, struct cause *cause)
 {
 	json_object *envelope = json_object_object_get(document, "envelope");
@@ -202,7 +210,10 @@ static bool is_foreign(const struct record *record)
 	return !strcmp(text_of(record->keyhog, "recorded_by"), "keyhog");
 }
 
-/* The file that the record was read from, as @version. Without a value if that cannot be had. */
+/*
+ * Rebuilds the file that the record was read from, as @version. The node has no value if that
+ * cannot be done.
+ */
 static struct node restore(const struct record *record, const struct version *version)
 {
 	const struct version *origin = strcmp(text_of(record->keyhog, "format"), v1.format) ? &v2 :
@@ -222,7 +233,9 @@ static struct node restore(const struct record *record, const struct version *ve
 			 "\" does not fit it, and is left out: %s",
 			 cause.text);
 	} else {
-		/* Only its own format gets a later KeyHog's names back. */
+		/*
+		 * Names from a later KeyHog are written back only in the format that they came in.
+		 */
 		file = convert(file, version);
 		if (origin == version || shape_check(file.shape, file.json, KNOWN_SPELLING, &cause))
 			return file;
@@ -246,7 +259,10 @@ static size_t unindent(char *text, size_t size)
 	return kept + 1;
 }
 
-/* Releases @document. Prints it, unless it is too large for KeyHog and can be made smaller. */
+/*
+ * Prints and releases @document. If it is too large for KeyHog and @can_shrink, prints nothing and
+ * returns false.
+ */
 static bool print(FILE *out, json_object *document, bool can_shrink)
 {
 	char *text = NULL;

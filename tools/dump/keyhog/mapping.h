@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* Which of KeyHog's keys are which members of the model, for both the reader and the writer. */
+/*
+ * Says which of KeyHog's keys are which members of the model, for both the reader and the writer,
+ * and has the look-ups and arithmetic that both use.
+ */
 #ifndef DUMP_KEYHOG_MAPPING_H
 #define DUMP_KEYHOG_MAPPING_H
 
@@ -9,7 +12,9 @@
 
 #define NS_PER_MS UINT64_C(1000000)
 
-/* A list of these ends with one that has no path. */
+/*
+ * Ties a key of KeyHog's to a member of a row. A list of bindings ends with one that has no path.
+ */
 struct binding {
 	const char *path;
 	size_t offset;
@@ -22,7 +27,7 @@ extern const struct binding snapshot_bindings[], state_bindings[], worker_bindin
 extern const struct binding queue_bindings[], cache_bindings[], retry_bindings[];
 extern const struct binding span_bindings[], event_bindings[], route_bindings[];
 
-/* What the document lacks stays as it was in @row. */
+/* A member of @row whose key the document lacks is left as it was. */
 void bindings_read(struct record *record, struct node from, const struct binding *bindings,
 		   void *row);
 void bindings_write(struct node to, const struct binding *bindings, const void *row);
@@ -33,11 +38,14 @@ enum collector_index {
 	KHPROF_COLLECTOR_LIST(COLLECTOR_INDEX) COLLECTORS
 };
 
-/* One figure of the whole run. Its places in the model are a member, a reading and a metric. */
+/*
+ * One figure of the whole run. The model may keep it as a member, a collector's reading or a
+ * metric.
+ */
 struct run_figure {
 	const char *path; /* in a v2 document */
 	const char *metric; /* the typed metric that repeats it, or NULL */
-	const char *source; /* of the reading */
+	const char *source; /* KeyHog's name for where the figure came from */
 	enum collector_index collector; /* COLLECTORS if it is the application's */
 	bool one_thread; /* KeyHog measures it only for the thread that starts the run */
 	const char *reading; /* or NULL */
@@ -55,7 +63,7 @@ void *find_row(void *rows, size_t count, size_t size, const char *name);
 /* Each is NULL or KHPROF_UNKNOWN if the record has no such thing. */
 struct collector *find_collector(const struct record *record, enum collector_index index);
 uint64_t find_reading(const struct record *record, enum collector_index index, const char *key);
-/* A counter or gauge. */
+/* Finds a counter or a gauge, but not a distribution. */
 const struct metric *find_scalar(const struct record *record, const char *name);
 
 /* A table from ids to figures. htab_delete() frees it. */
@@ -66,7 +74,7 @@ void id_table_set(htab_t table, uint64_t id, uint64_t figure);
 
 /* floor(@scale * @a / @b). Unknown if either is, or if @b is 0. */
 uint64_t scaled_ratio(uint64_t a, uint64_t b, uint64_t scale);
-/* Stops at 0. Unknown if either is. */
+/* @a less @b, but at least 0. Unknown if either is. */
 uint64_t figure_less(uint64_t a, uint64_t b);
 
 static inline uint64_t first_known(uint64_t a, uint64_t b)

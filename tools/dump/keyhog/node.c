@@ -10,7 +10,7 @@
 
 /* One key of one object. */
 struct slot {
-	json_object *owner; /* NULL if that has no value */
+	json_object *owner; /* the object, or NULL if the object itself is absent */
 	const char *key;
 	const struct members *group;
 };
@@ -121,7 +121,7 @@ static struct node slot_open(struct slot slot)
 	return slot_get(slot);
 }
 
-/* @enter takes the walk through each key but the last. */
+/* Follows @path to its last key. @enter steps into each key before that one. */
 static struct slot find(struct node node, const char *path, struct node (*enter)(struct slot))
 {
 	const size_t length = strcspn(path, ".");

@@ -1,15 +1,16 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * A part of a KeyHog document together with its shape. A path is keys joined
- * by dots, must exist in the shape, and passes through evidence as if it were
- * the bare value. Only documents that shape_check() accepts may be read.
+ * A node is a part of a KeyHog document together with its shape, which shape.h defines along with
+ * evidence and gaps. A path is keys joined by dots. It must exist in the shape, and passes through
+ * evidence as if that were the bare value. Only documents that shape_check() accepts may be read.
  */
 #ifndef DUMP_KEYHOG_NODE_H
 #define DUMP_KEYHOG_NODE_H
 
-#include "model/record.h"
 #include "keyhog/shape.h"
+#include "model/record.h"
 
+/* KeyHog's reasons for a gap. */
 #define GAP_LEGACY "legacy-v1-not-recorded"
 #define GAP_DISABLED "collector-disabled"
 #define GAP_UNSUPPORTED "unsupported"
@@ -18,7 +19,7 @@
 struct node {
 	const struct shape *shape; /* for an array, that of its rows */
 	json_object *json; /* NULL if absent, null or a gap */
-	size_t index; /* of a row */
+	size_t index; /* its index, if the node is a row of an array */
 };
 
 #define for_each_node(item, list)                               \
@@ -40,9 +41,12 @@ struct node node_new(const struct shape *shape, const char *reason);
 struct node node_open(struct node node, const char *path);
 /* A new last row of the array of objects at @path. */
 struct node node_append(struct node node, const char *path);
-/* Takes @value over. One that KeyHog would refuse there, or NULL, changes nothing. */
+/*
+ * Takes over the reference to @value. NULL, or a value that KeyHog would refuse there, changes
+ * nothing.
+ */
 void node_put(struct node node, const char *path, json_object *value);
-/* All 64 bits count. */
+/* Even UINT64_MAX is written as a number. */
 void node_put_number(struct node node, const char *path, uint64_t number);
 /* KHPROF_UNKNOWN changes nothing. */
 void node_put_figure(struct node node, const char *path, uint64_t figure);

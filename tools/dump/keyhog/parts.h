@@ -12,10 +12,10 @@
 #define AGGREGATE_LAYER "legacy-aggregate"
 #define LEGACY_REQUEST_MODE "legacy-v1"
 
-/* The new document shares parts with the old. */
+/* The new document shares JSON values with the old one. */
 struct node convert_to_v1(struct node v2);
 struct node convert_to_v2(struct node v1);
-/* A v2 document with its envelope, and with evidence that is a gap for @reason. */
+/* A new v2 document with its envelope. All its evidence is a gap for @reason. */
 struct node v2_new(const char *reason);
 /* The strings of an array, with commas between. The caller frees the result. */
 char *joined(struct node list);
@@ -28,7 +28,7 @@ struct record *read_v2(struct node document);
 void read_identity(struct record *record, struct node document);
 void read_states(struct record *record, struct node document);
 void read_timeline(struct record *record, struct node document);
-/* There is room for all that the reader adds. @what and @reason are not copied. */
+/* read_v2() has made room for every gap that the reader adds. @what and @reason are not copied. */
 void add_gap(struct record *record, const char *what, const char *reason, uint64_t count);
 
 /* The writer */
@@ -47,7 +47,7 @@ void write_workload_buckets(struct node workload);
 void write_states(const struct writer *writer);
 void write_stages(const struct writer *writer);
 void write_workers(const struct writer *writer);
-/* Needs the identity, the states and the workers. */
+/* Call this after write_identity(), write_states() and write_workers(), whose results it reads. */
 void write_evidence(const struct writer *writer);
 void write_timeline(const struct writer *writer);
 

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* From a document that KeyHog wrote to the model. */
+/*
+ * Reads a v2 document that KeyHog wrote into the model. Of rows with the same name, the first
+ * counts.
+ */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -89,7 +92,10 @@ static void read_stages(const struct reader *reader)
 {
 	struct record *record = reader->record;
 	const struct node rows = node_at(reader->document, "stages");
-	/* The two lists came together, and a stage that never waited has no row of waits. */
+	/*
+	 * KeyHog added blocked_waits together with stage_concurrency. A stage that never waited has
+	 * no row of waits, so only the second list shows whether waits were measured.
+	 */
 	const bool has_waits = node_count(node_at(reader->document, "stage_concurrency"));
 
 	record_blank_rows(record, &record->stages, node_count(rows));

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The keys are in the order that KeyHog writes them. */
+/* The shapes of KeyHog's two records. The keys are in the order in which KeyHog writes them. */
 #include "keyhog/shape.h"
 
 #include "keyhog/vocabulary.h"
@@ -204,7 +204,7 @@ identity = NEW(1, KEYS(text, PLAIN, "run_id"),
 	KEYS(u64, PLAIN, "elapsed_ns", "thread_id", "value"),                           \
 	KEYS(u64, EVIDENCE | DEFAULTED, "task_id", "worker_id"))
 
-/* Its measurements and timeline */
+/* The causal record's measurements and timeline */
 static const struct shape
 typed_metric = NEW(1, KEYS(metric, PLAIN, "metric_id"), KEYS(kind, PLAIN, "kind"),
 	KEYS(u64, PLAIN, "value")),
@@ -239,7 +239,7 @@ events = NEW(7, KEYS(flag, EVIDENCE, "availability"), KEYS(u64, PLAIN, "dropped_
 	KEYS(span, ARRAY, "spans"), KEYS(event_row, ARRAY | DEFAULTED, "point_events"),
 	KEYS(annotation_row, ARRAY | DEFAULTED, "annotations"));
 
-/* Its insight */
+/* The causal record's insight, which has its findings */
 static const struct shape
 finding = NEW(1, KEYS(bottleneck, PLAIN, "kind"), KEYS(u8, PLAIN, "severity"),
 	KEYS(u64, PLAIN, "impact_ns", "impact_share_ppm"), KEYS(text, PLAIN, "subject", "statement")),

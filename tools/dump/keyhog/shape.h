@@ -1,5 +1,11 @@
 /* SPDX-License-Identifier: MIT */
-/* The types of KeyHog's records, as one table that checks, reads and builds them. */
+/*
+ * A shape is the type of a value in KeyHog's records. One table of shapes serves to check, read and
+ * build those records.
+ *
+ * KeyHog wraps a value that may be missing in an object that it calls evidence. Evidence holds
+ * either the value, or else a gap: the reason why there is none.
+ */
 #ifndef DUMP_KEYHOG_SHAPE_H
 #define DUMP_KEYHOG_SHAPE_H
 
@@ -23,7 +29,7 @@ enum form {
 	SPARSE = 1 << 5, /* is left out until it is set */
 };
 
-/* Keys of one shape and form. */
+/* The keys of an object that have the same shape and form. */
 struct members {
 	const struct shape *shape;
 	unsigned int form;
@@ -32,11 +38,11 @@ struct members {
 
 struct shape {
 	json_type type;
-	int64_t least; /* of a whole number */
+	int64_t least; /* the range of a whole number */
 	uint64_t most;
-	const char *const *names; /* of an enum; a new value is the first */
+	const char *const *names; /* the spellings of an enum; a new value gets the first */
 	bool closed; /* a record with an unknown spelling here cannot be read */
-	unsigned int version; /* of an object */
+	unsigned int version; /* the "version" that a new object gets */
 	bool needs_version;
 	const struct members *members; /* ends with one that has no shape */
 };

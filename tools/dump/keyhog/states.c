@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* States, transitions and resource samples, both ways. */
+/* Reads and writes KeyHog's states, transitions and resource samples. */
 #include <string.h>
 
 #include "keyhog/parts.h"
@@ -24,7 +24,10 @@ static uint64_t growth(struct node from, struct node to, const char *path)
 	return figure_less(node_number(to, path), node_number(from, path));
 }
 
-/* The transitions and samples on either side say what an early file has no row for. */
+/*
+ * Fills in a state from the transitions and samples on either side of it. Files of an early KeyHog
+ * have only those, and no rows of states.
+ */
 static void read_edges(struct record *record, struct node document, size_t index, struct state *row)
 {
 	const struct node transitions = node_at(document, "transitions");
@@ -101,12 +104,15 @@ void read_states(struct record *record, struct node document)
 					       "cpu_time_ms"));
 }
 
-/* KeyHog's one sequence of states, as it is being written. */
+/*
+ * KeyHog has one sequence of states for a run, where khprof has one for each process. This is that
+ * sequence while it is being written.
+ */
 struct sequence {
 	const struct writer *writer;
 	struct state last; /* entered, and not yet written as a state */
 	bool begun;
-	uint64_t cpu_ns; /* before it */
+	uint64_t cpu_ns; /* the CPU time used before @last began */
 	uint64_t most_resident, most_threads;
 };
 
@@ -204,7 +210,10 @@ static htab_t working_processes(const struct record *record)
 	return pids;
 }
 
-/* Processes that follow one another all count. Of those that overlap, the first does. */
+/*
+ * Enters the states of the working processes, one process after another. Of processes that overlap
+ * in time, only the first is entered.
+ */
 static void enter_rows(struct sequence *sequence)
 {
 	const struct record *record = sequence->writer->record;
@@ -230,7 +239,7 @@ static void enter_rows(struct sequence *sequence)
 	htab_delete(passed);
 }
 
-/* The end of the last state, or else the collector's readings. */
+/* The resources at the end of the last state, or failing that the collector's readings. */
 static struct khprof_resources final_resources(const struct sequence *sequence)
 {
 	struct khprof_resources resources = sequence->last.at_end;

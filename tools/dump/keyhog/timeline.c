@@ -1,11 +1,14 @@
 // SPDX-License-Identifier: MIT
-/* Spans, events and routes, both ways. */
+/* Reads and writes KeyHog's spans, events and batch routes. */
 #include <stdlib.h>
 
 #include "base/string_pool.h"
 #include "keyhog/parts.h"
 
-/* KeyHog keeps events and annotations apart. Indexed by whether it is an annotation. */
+/*
+ * KeyHog keeps events and annotations in separate lists. Index 0 is for events, and 1 for
+ * annotations.
+ */
 static const struct point_list {
 	const char *list, *id, *dropped;
 	const char *const *names;
@@ -181,7 +184,10 @@ static void subtract_children(struct node rows, htab_t child_ns)
 
 static void write_spans(const struct writer *writer, htab_t others, struct node events)
 {
-	/* The id that the children of each span take as their parent's, and their summed time. */
+	/*
+	 * By a span's id: the id that its children take as their parent's, and its children's
+	 * summed time.
+	 */
 	htab_t parents = id_table_new();
 	htab_t child_ns = id_table_new();
 	uint64_t written = 0;
@@ -215,7 +221,7 @@ static void write_spans(const struct writer *writer, htab_t others, struct node 
 	htab_delete(child_ns);
 }
 
-/* Returns how many were dropped. */
+/* Writes the events or the annotations. Returns how many of them the timeline had dropped. */
 static uint64_t write_points(const struct writer *writer, htab_t others, struct node events,
 			     bool annotation)
 {

@@ -20,7 +20,7 @@ extern const char *const keyhog_kinds[];
 
 /* The kind of a counter or gauge of KeyHog's; -1 for any other name. */
 int keyhog_scalar_kind(const char *metric);
-/* Of a metric or indexed counter; a count for a name that KeyHog does not have. */
+/* The unit of a metric or indexed counter. A name that KeyHog does not have is a count. */
 enum khprof_unit keyhog_unit(const char *name);
 
 #endif /* DUMP_KEYHOG_VOCABULARY_H */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* From the model to a v2 document, with only the names that KeyHog has. */
+/* Writes the model as a v2 document, leaving out every name that KeyHog does not have. */
 #include "keyhog/parts.h"
 
 static void write_queues(const struct record *record, struct node document)
@@ -39,7 +39,7 @@ static void write_retries(const struct record *record, struct node document)
 	}
 }
 
-/* KeyHog has one count of drops, which every family repeats. */
+/* KeyHog has one count of drops for all indexed counters, and repeats it in each row. */
 static void write_indexed(const struct record *record, struct node document)
 {
 	uint64_t dropped = 0;

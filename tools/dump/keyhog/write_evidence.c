@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* The collectors, the hardware and system evidence, and the typed metrics that repeat them. */
+/*
+ * Writes KeyHog's collectors, its hardware and system evidence, and the typed metrics that repeat
+ * them.
+ */
 #include <string.h>
 
 #include "keyhog/parts.h"
@@ -247,7 +250,10 @@ void write_evidence(const struct writer *writer)
 	write_collectors(writer);
 	for (figure = run_figures; figure->path; figure++)
 		write_run_figure(writer, figure);
-	/* Only now is it settled which of the objects around them exist. */
+	/*
+	 * Reasons come in a second pass, since writing a figure can create the object around other
+	 * figures.
+	 */
 	for (figure = run_figures; figure->path; figure++)
 		node_explain(document, figure->path, reason_of(record, figure->collector),
 			     source_of(record, figure));

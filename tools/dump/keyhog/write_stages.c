@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The lists with a row for each of KeyHog's stages, or for each worker. */
+/* Writes KeyHog's lists that have a row for each stage, or for each worker. */
 #include <stdlib.h>
 #include <sys/param.h>
 
@@ -17,7 +17,10 @@ static uint64_t bucket_high(unsigned int bits)
 	return bits ? UINT64_MAX >> (64 - bits) : 0;
 }
 
-/* None of khprof's buckets straddles a power of two. */
+/*
+ * Sums khprof's buckets into KeyHog's, which double in width. No bucket of khprof's straddles a
+ * power of two.
+ */
 static struct folded fold(const struct histogram *histogram)
 {
 	struct folded folded = { 0 };
@@ -83,7 +86,9 @@ static void write_latency(struct node document, struct stage stage)
 			continue;
 		to = node_append(row, "buckets");
 		bindings_write(to, bucket_bindings, &bucket);
-		/* The last bound would pass for unknown. */
+		/*
+		 * The last bucket's bound is UINT64_MAX, which bindings_write() takes for unknown.
+		 */
 		node_put_number(to, "upper_bound_ns", bucket.high);
 	}
 }

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* The views of any number of records, each summed into one tree of calls, on two sides. */
+/*
+ * Sums the views of any number of records into trees of calls, one tree for each kind of view.
+ * Weights are kept for two sides, so that a comparison can hold A and B in one tree.
+ */
 #ifndef DUMP_VIEWS_CALL_TREE_H
 #define DUMP_VIEWS_CALL_TREE_H
 
@@ -8,14 +11,18 @@
 
 #define CALL_SIDES 2
 
-/* Links are indexes, and a caller comes before its callees. The root is 0, which also means none. */
+/*
+ * One function, as reached by one chain of callers. Links are indexes into the tree's calls, where
+ * a caller comes before its callees. Index 0 is the root, and as a child or sibling means none.
+ */
 struct call {
-	uint32_t name; /* an index */
+	uint32_t name; /* its number in the trees' pool of names */
 	uint32_t parent;
 	uint32_t child;
 	uint32_t sibling;
 	uint64_t self[CALL_SIDES];
-	uint64_t own[CALL_SIDES]; /* as self, but by the rows' own_depth */
+	/* Like self, but with the language's runtime charged to its caller: see own_depth. */
+	uint64_t own[CALL_SIDES];
 	uint64_t total[CALL_SIDES];
 };
 
@@ -35,13 +42,13 @@ struct call_trees {
 };
 
 struct call_trees *call_trees_new(void);
-/* Adds nothing if the record lacks the view. The record need not outlive the call. */
+/* Adds nothing if the record lacks the view. @record may be freed afterwards. */
 void call_trees_add(struct call_trees *trees, const struct record *record, enum view_kind kind,
 		    int side);
 /* Accepts NULL. */
 void call_trees_free(struct call_trees *trees);
 
-/* Zeroed, it is at the root. */
+/* A position in a walk over a tree. A zeroed one is at the root. */
 struct call_walk {
 	uint32_t at;
 	bool leaving;
@@ -50,6 +57,7 @@ struct call_walk {
 /* Goes depth first, entering and then leaving each call but the root. False at the end. */
 bool call_tree_step(const struct call_tree *tree, struct call_walk *walk);
 
+/* The mean of one side's sum over that side's records. */
 static inline double per_run(const struct call_tree *tree, const uint64_t sums[CALL_SIDES],
 			     int side)
 {

@@ -13,7 +13,7 @@
 struct search {
 	struct hotspots found;
 	const struct profiles *profiles;
-	uint64_t pid; /* the run's own, which goes without saying */
+	uint64_t pid; /* the run's first process, whose locks are named without a pid */
 	enum view_kind kind;
 	size_t weight;
 	struct hotspot *spots;
@@ -54,7 +54,10 @@ static const char *module_name(const struct profiles *profiles, const struct fra
 	return known(frame->module) ? file_name(profiles->modules.row[frame->module].path) : NULL;
 }
 
-/* Every wait ends in the same few of these functions, so they say little by themselves. */
+/*
+ * Whether the frame is in libc or a language's runtime. Every wait ends in the same few such
+ * functions, so they say little by themselves.
+ */
 static bool is_runtime(const struct profiles *profiles, const struct frame *frame)
 {
 	static const char *const modules[] = {
@@ -83,7 +86,7 @@ size_t own_frame(const struct profiles *profiles, const struct stack *stack)
 	return 0;
 }
 
-/* Code without names is one function to each module, or it would never rank. */
+/* All unnamed code of a module counts as one function. Split by address, it would never rank. */
 static const char *function_of(struct search *search, const struct frame *frame)
 {
 	const char *module = module_name(search->profiles, frame) ?: "unknown";
@@ -97,7 +100,7 @@ static const char *location_of(struct search *search, const struct frame *frame)
 
 	if (frame->file && or_zero(frame->line))
 		return printed(search, "%s:%" PRIu64, file_name(frame->file), frame->line);
-	/* The module stands in the function's location already. */
+	/* function_of() has named the module already. */
 	if (!frame->function && known(frame->module) && !is_jit_code(search->profiles, frame))
 		return printed(search, "+0x%" PRIx64, frame->address);
 	return printed(search, "%s", frame_address(search->profiles, frame, room));
@@ -217,7 +220,7 @@ static int heavier_group_first(const void *left, const void *right)
 	return heavier_first(&a->sum, &b->sum) ?: strcmp(a->name, b->name);
 }
 
-/* Neighbours that are equal become one, which has the location of the heaviest. */
+/* Joins neighbouring spots that compare equal. The joined spot has the location of the heaviest. */
 static void merge(struct search *search, int (*compare)(const void *, const void *))
 {
 	struct hotspot *last = NULL;

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* A view's weight by stage, or by lock, and within each by the location in the program. */
+/*
+ * Sums a view by stage, or by lock, and within each such group by the location in the program's
+ * code. The text report's profile tables are made from these sums.
+ */
 #ifndef DUMP_VIEWS_HOTSPOTS_H
 #define DUMP_VIEWS_HOTSPOTS_H
 
@@ -8,20 +11,28 @@
 struct weights {
 	uint64_t weight;
 	uint64_t values[MAX_SAMPLE_VALUES];
-	uint64_t blocked_ns; /* of wall time */
+	uint64_t blocked_ns; /* the part of the weight that was off the CPU, in the wall view */
 	uint64_t longest_ns;
 };
 
-/* No string is NULL. */
+/* The samples of one location in one group. A string that does not apply is empty, never NULL. */
 struct hotspot {
 	const char *group;
-	/* The innermost that is not of the language's runtime, and what it called there. */
+	/*
+	 * The innermost function outside the language's runtime, and the runtime function that it
+	 * called.
+	 */
 	const char *function;
 	const char *callee;
-	/* Only in a lock's group. */
+	/*
+	 * Set only in a lock's group: the stage that waited, and the stage that released the lock.
+	 */
 	const char *stage;
 	const char *releaser;
-	/* For time on a CPU, a function is one hotspot and this its heaviest line. */
+	/*
+	 * "file:line", or an address. In the cpu and wall views a whole function is one hotspot,
+	 * and this is its heaviest line.
+	 */
 	const char *location;
 	struct weights sum;
 };
@@ -29,26 +40,31 @@ struct hotspot {
 struct hot_group {
 	const char *name;
 	struct weights sum;
-	LIST(struct hotspot) spots; /* heaviest first, like the groups */
+	LIST(struct hotspot) spots; /* heaviest first */
 };
 
 struct hotspots {
+	/* Heaviest first. */
 	LIST(struct hot_group) groups;
 	struct weights sum;
+	/*
+	 * The parts of the weight with a truncated stack, with no known stage, and in overflow
+	 * rows.
+	 */
 	uint64_t truncated;
 	uint64_t unattributed;
 	uint64_t overflow;
 	struct record *memory;
 };
 
-/* It points into @record. */
+/* The result points into @record. */
 struct hotspots hotspots_find(const struct record *record, enum view_kind kind);
 void hotspots_release(struct hotspots *hotspots);
 
 /* The position of the innermost frame that is not of the language's runtime, or else 0. */
 size_t own_frame(const struct profiles *profiles, const struct stack *stack);
 
-/* As the report spells it. */
+/* A stage's name for people: the time outside any span and unattributed time are in brackets. */
 const char *stage_in_words(const char *stage);
 
 #endif /* DUMP_VIEWS_HOTSPOTS_H */

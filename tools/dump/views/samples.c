@@ -110,7 +110,7 @@ const char *frame_address(const struct profiles *profiles, const struct frame *f
 				   file_name(profiles->modules.row[frame->module].path) :
 				   "";
 
-	/* No file has such a name, and to cut it could split a character. */
+	/* No real file has so long a name, and cutting it could split a character. */
 	if (strlen(name) > NAME_MAX)
 		name = "?";
 	snprintf(room, FRAME_NAME_ROOM, "%s%s0x%" PRIx64, name, *name ? "+" : "", frame->address);
@@ -120,7 +120,9 @@ const char *frame_address(const struct profiles *profiles, const struct frame *f
 const char *frame_name(const struct profiles *profiles, const struct frame *frame,
 		       char room[FRAME_NAME_ROOM])
 {
-	/* Its addresses differ from run to run, and would split one piece of work into many. */
+	/*
+	 * JIT code's addresses differ from run to run, and would split one piece of work into many.
+	 */
 	if (!frame->function && is_jit_code(profiles, frame))
 		return JIT_PATH;
 	return frame->function ?: frame_address(profiles, frame, room);
@@ -218,7 +220,10 @@ static uint64_t without(uint64_t whole, uint64_t part)
 	return or_zero(whole) > or_zero(part) ? whole - or_zero(part) : 0;
 }
 
-/* What no set of labels accounts for, and all the self time, is in a row without labels. */
+/*
+ * Emits a sample for each set of labels of the stage. A last one, without labels, has the remaining
+ * calls and total time, and all the self time.
+ */
 static void visit_stage(const struct visit *visit, const struct stage *stage)
 {
 	struct sample rest = { .site.stage = stage->name,

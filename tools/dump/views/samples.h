@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* The rows of a record that make up a view, in one form for all kinds. */
+/*
+ * Each kind of profile has its own kind of row in the record. This file presents the rows of any
+ * view in one form, the sample, and names the frames of their stacks.
+ */
 #ifndef DUMP_VIEWS_SAMPLES_H
 #define DUMP_VIEWS_SAMPLES_H
 
@@ -21,11 +24,14 @@ struct value_type {
 
 struct view_type {
 	const char *title;
-	/* What record's --profile needs for it, or NULL. */
+	/* The value of --profile that records this view, or NULL if it needs none. */
 	const char *profiles;
-	/* As pprof's tools know them. Those that are not used have no name. */
+	/*
+	 * The values of a sample, under the names that pprof's tools know. Unused ones have no
+	 * name.
+	 */
 	struct value_type values[MAX_SAMPLE_VALUES];
-	size_t weight; /* which of them the view shows, as a rule */
+	size_t weight; /* the index of the value that is shown; view_weight() has the exception */
 };
 
 extern const struct view_type view_types[VIEW_KINDS];
@@ -36,7 +42,7 @@ bool has_self_times(const struct record *record);
 size_t view_weight(const struct record *record, enum view_kind kind);
 struct extent view_extent(const struct record *record, enum view_kind kind);
 
-/* It lasts only for the visit. */
+/* A sample, and any text that it points to, is valid only during the visitor's call. */
 struct sample {
 	struct site site;
 	const struct stack *stack; /* NULL if the site has none, or an empty one */
@@ -44,7 +50,8 @@ struct sample {
 	const char *thread; /* or NULL */
 	const struct lock_wait *wait; /* or NULL */
 	bool blocked;
-	uint64_t values[MAX_SAMPLE_VALUES]; /* all known, like the next */
+	uint64_t values[MAX_SAMPLE_VALUES]; /* never unknown: 0 stands in */
+	/* The longest single wait or call, or 0 if that is unknown. */
 	uint64_t longest_ns;
 };
 
@@ -56,10 +63,10 @@ void visit_samples(const struct record *record, enum view_kind kind, sample_visi
 /* The last part of @path. */
 const char *file_name(const char *path);
 bool is_jit_code(const struct profiles *profiles, const struct frame *frame);
-/* "module+0x1f00" */
+/* Writes the frame's address into @room, as in "module+0x1f00". */
 const char *frame_address(const struct profiles *profiles, const struct frame *frame,
 			  char room[FRAME_NAME_ROOM]);
-/* The function, or without one that, or JIT_PATH. */
+/* The function's name. A frame without one is JIT_PATH if it is JIT code, or else its address. */
 const char *frame_name(const struct profiles *profiles, const struct frame *frame,
 		       char room[FRAME_NAME_ROOM]);
 

@@ -78,7 +78,9 @@ static bool stage_exists(const struct record *record, const char *stage)
 	       occurs(record, (struct selection){ .stage = stage });
 }
 
-/* A mistyped name would otherwise look like a stage that cost nothing. */
+/*
+ * Refuses what the record does not have: a mistyped name would look like a stage that cost nothing.
+ */
 static bool can_select(const struct selection *selection, const struct record *record)
 {
 	if (selection->has_view && !view_exists(record, selection->view)) {
@@ -105,7 +107,10 @@ static bool can_select(const struct selection *selection, const struct record *r
 	return true;
 }
 
-/* Gives a list of @copy new rows: those for which @condition holds of "item". */
+/*
+ * Replaces the rows of @list, a member of @copy, with copies of those rows "item" that meet
+ * @condition.
+ */
 #define keep_if(copy, list, condition)                                                         \
 	do {                                                                                   \
 		__typeof__((list).row) kept = record_alloc(copy, (list).count, sizeof(*kept)); \

@@ -8,7 +8,7 @@
 
 #define MAX_SELECTED_LABELS 16
 
-/* All zero selects everything. */
+/* A zeroed selection selects everything. */
 struct selection {
 	bool has_view;
 	enum view_kind view;
@@ -22,8 +22,8 @@ bool selection_is_empty(const struct selection *selection);
 enum view_kind selection_view(const struct selection *selection, const struct record *record);
 
 /*
- * A copy with only the selected stages and samples. It borrows from @record, so free it first.
- * Complains and returns NULL if the record has no such view, stage or label.
+ * Returns a copy with only the selected stages and samples. The copy borrows from @record, so free
+ * the copy first. Complains and returns NULL if the record has no such view, stage or label.
  */
 struct record *selection_apply(const struct selection *selection, const struct record *record);
 

@@ -14,12 +14,16 @@
 /* A profile falls short if it lacks more than this share, and more than chance explains. */
 #define TOLERATED_SHARE 0.2
 #define STANDARD_ERRORS 3
-/* A run begins just before the exec at which its profiles do, and that exec may wait for a disk. */
+/*
+ * Differences this small are allowed: a run begins just before the exec at which its profiles
+ * begin, and that exec may wait for a disk.
+ */
 #define EDGE_NS 10000000
 #define EDGE_EVENTS 16
 /* The kernel counts its own reads of a program and its loader as the task's calls. */
 #define READS_PER_TASK 8
 
+/* An exact figure of the record, and how much of that figure a profile holds. */
 struct comparison {
 	const char *profile;
 	const char *subject;
@@ -27,7 +31,8 @@ struct comparison {
 	uint64_t exact;
 	uint64_t held;
 	uint64_t step; /* what one sample stands for, or 0 if nothing is sampled */
-	uint64_t slack; /* what the two may differ by, since they do not count quite the same */
+	/* By how much @exact and @held may differ, since they do not count quite the same. */
+	uint64_t slack;
 	const char *cause;
 };
 
@@ -85,7 +90,7 @@ static void check_cpu(struct record *record)
 				     EDGE_NS + or_zero(record->steal_ns), cpu_cause(record) });
 }
 
-/* Without the module only the number of waits is known, and in that an exit counts as one. */
+/* Without the module only the number of waits is known. That number includes one for each exit. */
 static void check_offcpu(struct record *record, uint64_t exits)
 {
 	const struct stack_profile *profile = &record->profiles.offcpu;
@@ -195,12 +200,12 @@ static bool is_shortfall(const struct gap *gap)
 	return strstr(gap->what, SHORTFALL_SUFFIX);
 }
 
-/* Returns the end of what it wrote. */
+/* Writes the gap's reason as a sentence. Returns the address after its NUL. */
 static char *write_sentence(char *to, const struct gap *gap)
 {
 	char *end = stpcpy(to, gap->reason);
 
-	/* These names have no capital. */
+	/* The names perf and khprof keep their small letter at the start of a sentence. */
 	if (strncmp(to, "perf", strlen("perf")) != 0 &&
 	    strncmp(to, "khprof", strlen("khprof")) != 0)
 		*to = (char)toupper((unsigned char)*to);

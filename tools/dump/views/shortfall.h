@@ -1,11 +1,14 @@
 /* SPDX-License-Identifier: MIT */
-/* Holding each profile against the record's exact figures, and finding the gaps of a view. */
+/*
+ * A profile can miss much of what happened. This file checks each profile against the record's
+ * exact figures, adds a gap where it falls short, and finds the gaps that concern a view.
+ */
 #ifndef DUMP_VIEWS_SHORTFALL_H
 #define DUMP_VIEWS_SHORTFALL_H
 
 #include "views/view.h"
 
-/* The gaps that shortfalls_add() makes have names that end so. */
+/* The name of every gap that shortfalls_add() makes ends with this. */
 #define SHORTFALL_SUFFIX "-coverage"
 
 /*

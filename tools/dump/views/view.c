@@ -22,6 +22,7 @@ const char *const view_names[] = {
 	NULL,
 };
 
+/* A view, with the memory that it owns and what building it needs. */
 struct owned_view {
 	struct view view;
 	size_t weight;

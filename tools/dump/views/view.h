@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* Any profile of a record as weighted stacks of names: what folded text and flame graphs show. */
+/*
+ * A view presents any profile of a record as weighted stacks of names, as folded text and flame
+ * graphs show them.
+ */
 #ifndef DUMP_VIEWS_VIEW_H
 #define DUMP_VIEWS_VIEW_H
 
@@ -8,29 +11,35 @@
 enum view_kind {
 	VIEW_CPU,
 	VIEW_OFFCPU,
-	VIEW_WALL, /* the first two joined */
-	VIEW_LOCKS, /* those that were fought over */
-	VIEW_PARKED, /* the rest of that profile */
+	VIEW_WALL, /* the cpu and offcpu views joined */
+	VIEW_LOCKS, /* waits for contended locks */
+	VIEW_PARKED, /* the lock profile's other waits: for work or for a signal */
 	VIEW_SYSCALLS,
 	VIEW_ALLOCATED,
 	VIEW_LIVE,
-	VIEW_STAGES, /* their self time, which needs no profile */
+	VIEW_STAGES, /* the stages' self time, which needs no profile */
 	VIEW_KINDS
 };
 
-/* As the command line spells them; ends with NULL. */
+/* The views' names as the command line spells them. The list ends with NULL. */
 extern const char *const view_names[];
 
 struct view_row {
-	/* From the root. The first names the stage, in brackets; so may others that are no code. */
+	/*
+	 * From the root. The first is the stage, in brackets. Other names that are not code, such
+	 * as [truncated], have brackets too.
+	 */
 	const char **names;
 	size_t depth;
-	/* Of the name that answers for it: waits and allocations all end in the same runtime code. */
+	/*
+	 * How many names lead to the function that is charged with the weight. Waits and
+	 * allocations all end in the same runtime code, so that code's caller is charged.
+	 */
 	size_t own_depth;
 	uint64_t weight;
 };
 
-/* Rows are distinct, sorted by their names, and have weight. */
+/* The rows are distinct and sorted by their names. None has a weight of 0. */
 struct view {
 	enum view_kind kind;
 	const char *title;
@@ -40,7 +49,7 @@ struct view {
 };
 
 bool view_exists(const struct record *record, enum view_kind kind);
-/* It points into @record. */
+/* The result points into @record. */
 struct view *view_new(const struct record *record, enum view_kind kind);
 /* Accepts NULL. */
 void view_free(struct view *view);

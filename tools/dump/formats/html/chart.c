@@ -5,10 +5,10 @@
 #include <string.h>
 #include <sys/param.h>
 
-/* Heights are rounded to this many, so that like slices merge. */
+/* Heights are rounded to this many levels, so that similar neighbouring slices merge. */
 #define LEVELS 25
 #define LEAST_LEVEL 2
-/* Less than this much of a slice is what adding and taking away has left of nothing. */
+/* A height below this is only the rounding error of adding and subtracting. */
 #define NOTHING 1e-6
 #define MAX_TICKS 6
 /* A label further right than this would not fit on a narrow screen. */
@@ -103,7 +103,10 @@ void chart_bar(FILE *out, const struct split *split, double length)
 	fputs("</span>", out);
 }
 
-/* The slice that @position is in gets its part of the step, and all that follow get the whole. */
+/*
+ * Raises the track by @height from @position on. The slice that holds @position rises in
+ * proportion.
+ */
 static void add_step(double *rise, double position, double height)
 {
 	const int slice = (int)position;
@@ -131,7 +134,7 @@ void track_add_split(struct track *track, const struct window *window, const str
 		track_add(track, window, fill, from, to, split->share[fill]);
 }
 
-/* top[fill][slice] is the height of that fill and those under it. Returns the fills in use. */
+/* Sets top[fill][slice] to the height of that fill and those under it. Returns the fills in use. */
 static unsigned int stack(const struct track *track, double top[FILLS][SLICES])
 {
 	unsigned int used = 0;
@@ -205,7 +208,7 @@ void track_draw(FILE *out, const struct track *track, double full)
 	fputs("</span>", out);
 }
 
-/* 1, 2 or 5 times a power of ten. */
+/* The distance between ticks, which is 1, 2 or 5 times a power of ten. */
 static double tick_step(double length)
 {
 	const double least = fmax(length / MAX_TICKS, 1), power = pow(10, floor(log10(least)));

@@ -1,11 +1,14 @@
 // SPDX-License-Identifier: MIT
-/* The course of the run: its states, its critical path and its active threads, on one axis. */
+/*
+ * The page's section that draws the run's states, critical path and active threads on one axis of
+ * time.
+ */
 #include <math.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "formats/html/sections.h"
 #include "formats/html/name_sums.h"
+#include "formats/html/sections.h"
 
 #define STATES (KHPROF_STATE_FAILED + 1)
 #define PATH_STAGES 8
@@ -14,7 +17,7 @@ struct course {
 	const struct record *record;
 	struct window window;
 	struct track states[STATES];
-	struct name_sums stages; /* the time of their samples */
+	struct name_sums stages; /* for each stage, the time that its samples stand for */
 	uint64_t sampled_ns;
 	struct track path[PATH_STAGES + 1]; /* the last is for all other stages */
 	struct track active;
@@ -39,7 +42,10 @@ static enum fill fill_of(enum khprof_cause cause)
 static void add_states(struct course *course)
 {
 	for_each_row(state, course->record->states) {
-		/* CPU time alone is a share of nothing, with any number of threads. */
+		/*
+		 * CPU time alone gives no share of the threads' time, since their number is not
+		 * known.
+		 */
 		const struct split split = known(kernel_time(&state->kernel)) ?
 						   split_time(&state->kernel, 0) :
 						   (struct split){ .share[FILL_UNDIVIDED] = 1 };
@@ -68,7 +74,7 @@ static uint64_t sample_time(const struct course *course, const struct path_sampl
 	return to_figure(sample_window(course, sample).length);
 }
 
-/* Between two slices, since a sample's edge is no more exact than that. */
+/* Rounds @time to the edge of a slice, since the limits of a sample are no more exact than that. */
 static double nearest_edge(const struct window *window, double time)
 {
 	return window->start + round(SLICES * fraction(time - window->start, window->length)) *

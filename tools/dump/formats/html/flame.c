@@ -8,7 +8,7 @@
 #include "views/samples.h"
 #include "views/shortfall.h"
 
-/* In one graph. The lightest calls beyond these are summed under their callers. */
+/* The most calls in one graph. Lighter ones beyond that are summed under their callers. */
 #define MAX_CALLS 500000
 #define REST_NAME "[smaller calls]"
 
@@ -16,8 +16,10 @@ struct writer {
 	FILE *out;
 	const struct call_trees *trees;
 	int sides;
-	/* The page lists only the names that it uses. Its 0 is REST_NAME. */
-	uint32_t *numbers; /* by the index of the name; 0 until it is used */
+	/*
+	 * The page lists only the names that it uses, and numbers them anew. Number 0 is REST_NAME.
+	 */
+	uint32_t *numbers; /* by a name's number in the trees' pool; 0 until the name is used */
 	LIST(const char *) used;
 };
 
@@ -30,7 +32,7 @@ struct weighed {
 	uint32_t call;
 };
 
-/* Of equals the earlier is first, so no call comes before its caller. */
+/* Among equal weights the earlier call is first, so no call comes before its caller. */
 static int heavier_first(const void *left, const void *right)
 {
 	const struct weighed *a = left, *b = right;
@@ -40,7 +42,7 @@ static int heavier_first(const void *left, const void *right)
 	return (a->call > b->call) - (a->call < b->call);
 }
 
-/* A flag for each call. The caller frees them. */
+/* Returns, for each call, whether it is too light to be drawn. The caller frees the array. */
 static bool *find_dropped(const struct call_tree *tree)
 {
 	const size_t count = tree->calls.count;
@@ -56,14 +58,17 @@ static bool *find_dropped(const struct call_tree *tree)
 			order[i].weight += per_run(tree, tree->calls.row[i].total, side);
 	}
 	qsort(order, count, sizeof(*order), heavier_first);
-	/* Stages stay, to be chosen from. */
+	/* A stage, whose parent is 0, is never dropped: the page's menu offers every stage. */
 	for (size_t i = MAX_CALLS; i < count; i++)
 		dropped[order[i].call] = tree->calls.row[order[i].call].parent;
 	free(order);
 	return dropped;
 }
 
-/* For each call, the own weight of all that is dropped beneath it. The caller frees them. */
+/*
+ * Returns, for each call, the own weight of all dropped calls beneath it. The caller frees the
+ * array.
+ */
 static struct sides *sum_dropped(const struct call_tree *tree, const bool *dropped)
 {
 	struct sides *sums = allocated(calloc(tree->calls.count, sizeof(*sums)));
@@ -88,7 +93,10 @@ static uint64_t common_divisor(uint64_t one, uint64_t other)
 	return one;
 }
 
-/* What all weights are multiples of. Samples weigh the same, so this makes theirs short. */
+/*
+ * The greatest common divisor of all weights. Samples weigh the same, so dividing by it makes their
+ * numbers short.
+ */
 static uint64_t common_step(const struct call_tree *tree)
 {
 	uint64_t step = 0;
@@ -139,8 +147,12 @@ static void write_rest(const struct writer *writer, const struct call_tree *tree
 }
 
 /*
- * A call is NAME[:SELF[:SELF]][=OWN[:OWN]](CALL...), in hex. It has a weight for
- * each side if it has any, and its own weights if those differ.
+ * Writes a tree for flame.js to parse. Each call is this, with its numbers in hex:
+ *
+ *   NAME[:SELF[:SELF]][=OWN[:OWN]](CALL...)
+ *
+ * SELF is there for each side if any side has a self weight. OWN is there if it differs from SELF.
+ * Both are in units of data-step.
  */
 static void write_tree(struct writer *writer, const struct call_tree *tree)
 {
@@ -256,7 +268,9 @@ void draw_flames(FILE *out, const struct record *record)
 
 	for (enum view_kind kind = 0; kind < VIEW_KINDS; kind++) {
 		call_trees_add(trees, record, kind, 0);
-		/* These three have the gaps of another view. */
+		/*
+		 * The wall, parked and live views share the gaps of other views, which print them.
+		 */
 		if (view_exists(record, kind) && kind != VIEW_WALL && kind != VIEW_PARKED &&
 		    kind != VIEW_LIVE)
 			print_caveats(out, record, kind);

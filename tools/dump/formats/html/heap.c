@@ -1,11 +1,14 @@
 // SPDX-License-Identifier: MIT
-/* The heap's snapshots over time. */
+/*
+ * Draws the heap profile's snapshots over time: resident memory, live bytes, and live bytes by
+ * stage.
+ */
 #include <math.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "formats/html/sections.h"
 #include "formats/html/name_sums.h"
+#include "formats/html/sections.h"
 
 #define HEAP_STAGES 8
 #define MAX_LISTED 200

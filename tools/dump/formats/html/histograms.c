@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* Histograms of stages, queues, distributions and system calls, on logarithmic axes. */
+/*
+ * Draws histograms of stages, queues, distributions and system calls, on logarithmic axes. Each
+ * histogram is a card in a grid.
+ */
 #include <math.h>
 #include <stdlib.h>
 #include <sys/param.h>
@@ -7,10 +10,12 @@
 #include "formats/html/sections.h"
 #include "views/samples.h"
 
-/* Of each kind. */
+/*
+ * How many cards of each kind show before the rest are folded away, and how many are drawn at all.
+ */
 #define CARDS_SHOWN 8
 #define MAX_CARDS 256
-/* Between labels. */
+/* The most steps between the labels of an axis. */
 #define MAX_STEPS 3
 
 struct card {
@@ -33,7 +38,7 @@ static double base_of(const struct card *card)
 	return card->unit == KHPROF_UNIT_BYTES ? 4 : 10;
 }
 
-/* Zero is drawn with one. */
+/* The position of @value on the axis. Zero has no logarithm, so it is drawn where 1 is. */
 static double position_of(const struct card *card, double value)
 {
 	return log(fmax(value, 1)) / log(base_of(card));
@@ -51,7 +56,7 @@ static int step_of(double powers)
 	return (int)ceil(powers / MAX_STEPS);
 }
 
-/* From one label to another. */
+/* The range of the card's axis, which begins and ends at a label. */
 static struct window card_window(const struct card *card)
 {
 	double first = INFINITY, last = 0, powers;
@@ -188,7 +193,7 @@ void draw_histograms(FILE *out, const struct record *record)
 	free(cards.row);
 }
 
-/* The upper end of the bucket that holds it, or the maximum if that is less. */
+/* The upper end of the bucket that holds the percentile, or @max if that is less. */
 static uint64_t percentile(const struct histogram *histogram, uint64_t max, double share)
 {
 	double all = 0, seen = 0;
@@ -223,7 +228,7 @@ static struct card syscall_card(const struct syscall_row *call, struct record *m
 		struct bucket bucket = { i ? UINT64_C(1) << i : 0, (UINT64_C(2) << i) - 1,
 					 or_zero(call->buckets.row[i]) };
 
-		/* The last takes all that is longer. */
+		/* The last bucket also holds every longer call. */
 		if (i == SYSCALL_BUCKETS - 1)
 			bucket.high = MAX(bucket.high, or_zero(call->max_ns));
 		if (bucket.count)

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* A record's page: its head, its order, and the sections that have no picture. */
+/*
+ * Writes a record's page: its header, its sections in order, and those sections that have no
+ * picture.
+ */
 #include "formats/html/html.h"
 
 #include <string.h>

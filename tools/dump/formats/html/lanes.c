@@ -16,7 +16,10 @@ static uint64_t activity(const void *row)
 			  figure_add(or_zero(kernel->runqueue_ns), or_zero(kernel->io_wait_ns)));
 }
 
-/* The busiest, and the first thread, which the critical path starts from. In the record's order. */
+/*
+ * Gives lanes to the busiest threads, and to the first thread, from which the critical path starts.
+ * The lanes are in the record's order.
+ */
 static void choose_tasks(struct lanes *lanes, const struct record *record)
 {
 	struct ranked *ranking = rank(record->tasks, activity);
@@ -44,7 +47,10 @@ static void choose_tasks(struct lanes *lanes, const struct record *record)
 	free(ranking);
 }
 
-/* A tid can be used again, so of several lanes it is the last that had begun by @time_ns. */
+/*
+ * A tid can be used again. Of several lanes with that tid, returns the last that had begun by
+ * @time_ns.
+ */
 static struct lane *find_lane(struct lanes *lanes, uint64_t tid, uint64_t time_ns)
 {
 	struct lane *found = NULL;
@@ -63,7 +69,10 @@ static double end_of(const struct window *window)
 	return window->start + window->length;
 }
 
-/* A ring holds all that ended after the first end in it. */
+/*
+ * The time from which no span is missing. A ring drops its oldest rows, so it holds everything that
+ * ended after the earliest end in it.
+ */
 static double spans_complete_from(const struct timeline *timeline)
 {
 	double from = INFINITY;
@@ -104,7 +113,7 @@ static void add_switch(struct lane *lane, const struct window *window,
 	track_add(&lane->track, window, FILL_RUNQUEUE, woken, back, 1);
 }
 
-/* A thread ran whenever it was not switched out, as far as the switches are all there. */
+/* From @from on no switch is missing, so a thread was running whenever it was not switched out. */
 static void add_switches(struct lanes *lanes, const struct record *record, double from)
 {
 	double last_back[MAX_LANES] = { 0 };
@@ -179,7 +188,7 @@ static void draw_span(struct lane *lane, const struct window *window, const char
 	track_add(&lane->stage_tracks[row], window, FILL_SPAN, span.start, end_of(&span), 1);
 }
 
-/* Returns how many have no lane. */
+/* Returns how many spans belong to threads that have no lane. */
 static size_t visit_spans(struct lanes *lanes, const struct record *record, visit_span *visit)
 {
 	size_t others = 0;
@@ -215,7 +224,7 @@ struct lanes *lanes_new(const struct record *record)
 	const double switches_from = switches_complete_from(&record->timeline);
 	const double from = fmin(switches_from, spans_complete_from(&record->timeline));
 
-	/* KeyHog drops the newest instead. */
+	/* KeyHog drops its newest spans, not its oldest, so the start of its timeline is whole. */
 	lanes->cut = !record->keyhog && from > run.start && from < end_of(&run);
 	lanes->window = lanes->cut ? (struct window){ from, end_of(&run) - from } : run;
 	choose_tasks(lanes, record);

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* The busiest threads over time, summed by slice. */
+/*
+ * Works out what the busiest threads did over time, as tracks for threads.c to draw. A lane is one
+ * thread's row in that picture.
+ */
 #ifndef DUMP_FORMATS_HTML_LANES_H
 #define DUMP_FORMATS_HTML_LANES_H
 
@@ -13,17 +16,20 @@ struct lane {
 	const struct task *task; /* NULL for a thread that only the timeline has */
 	uint64_t tid;
 	struct track track;
-	struct name_sums stages; /* the time of its spans */
+	struct name_sums stages; /* for each stage, the time of this thread's spans */
 	struct track stage_tracks[LANE_STAGES];
-	/* The latest span of each, so that one inside it does not count again. */
+	/*
+	 * The latest span on each of those tracks, so that a span nested in it is not drawn twice.
+	 */
 	struct window latest[LANE_STAGES];
 };
 
 struct lanes {
 	struct window window;
-	bool cut; /* the window leaves out a start that the timeline no longer holds */
-	size_t tasks; /* how many of the lanes have one */
-	size_t other_spans; /* on threads that have no lane */
+	/* The window begins after the run does, since the timeline dropped its oldest rows. */
+	bool cut;
+	size_t tasks; /* how many lanes have a task; they come first */
+	size_t other_spans; /* spans on threads that have no lane */
 	size_t count;
 	struct lane row[MAX_LANES];
 };

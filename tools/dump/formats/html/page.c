@@ -8,7 +8,7 @@
 
 #include "base/unicode.h"
 
-/* The icon is there so that a browser does not go and ask for one. */
+/* Images are allowed for the page's empty icon, which keeps a browser from requesting one. */
 #define POLICY                                                                            \
 	"default-src 'none'; style-src 'unsafe-inline'; img-src data:; base-uri 'none'; " \
 	"form-action 'none'"
@@ -175,7 +175,7 @@ void cell_end(struct cell *cell, struct table *table)
 	free(cell->text);
 }
 
-/* Indexed by column; NULL for one that has nothing in it. */
+/* The CSS class of each column of a table, or NULL for a column that has nothing in it. */
 struct columns {
 	const char *class[TABLE_MAX_COLUMNS];
 	size_t count;
@@ -227,7 +227,7 @@ static void finish_table(struct table *table, FILE *out, const char *title, bool
 	const struct columns columns = find_columns(table);
 
 	if (columns.any) {
-		/* It can be wider than the screen, and must then scroll by keyboard. */
+		/* A table can be wider than the screen, and must then scroll by keyboard. */
 		markup(out, "<div class=table role=group tabindex=0 aria-label=\"%s\"><table>\n",
 		       title);
 		if (caption) {

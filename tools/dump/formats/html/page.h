@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: MIT */
-/* Writing markup in which text stays text, and the parts that every page has. */
+/*
+ * Writes HTML in which a record's text can never become markup, and the parts that every page has.
+ */
 #ifndef DUMP_FORMATS_HTML_PAGE_H
 #define DUMP_FORMATS_HTML_PAGE_H
 
@@ -23,13 +25,13 @@ struct section {
 	const char *title;
 };
 
-/* Opens the page and its header, up to the heading. Only one with @flames may run a script. */
+/* Opens the page and its header, up to the heading. Only a page with @flames may run a script. */
 void page_begin(FILE *out, const char *title, const char *outcome, bool flames);
-/* That script. */
+/* Writes flame.js, the only script that the page's security policy allows. */
 void page_script(FILE *out);
-/* One of a <dl class=tiles>. Left out if the figure is unknown. */
+/* Writes one figure of a <dl class=tiles>, or nothing if the figure is unknown. */
 void page_tile(FILE *out, const char *label, struct quantity figure, const char *note);
-/* Closes the header with links to @sections, which end with an empty one. */
+/* Closes the header with links to @sections, a list that ends with NULL. */
 void page_body(FILE *out, const struct section *const *sections);
 void page_end(FILE *out);
 
@@ -39,7 +41,7 @@ void section_end(FILE *out);
 /* A paragraph in small print, escaped as a whole. */
 void page_note(FILE *out, const char *format, ...) PRINTF_LIKE(2);
 
-/* What lies between these is shown on request. */
+/* What is written between these two calls is hidden until the reader opens it. */
 void fold_begin(FILE *out, const char *format, ...) PRINTF_LIKE(2);
 void fold_end(FILE *out);
 
@@ -56,7 +58,10 @@ struct cell {
 FILE *cell_begin(struct cell *cell);
 void cell_end(struct cell *cell, struct table *table);
 
-/* Like table_finish(). The first has a caption; in the second only a screen reader gets @title. */
+/*
+ * Like table_finish(). page_table() shows @title as a caption, and page_bare_table() gives it only
+ * to screen readers.
+ */
 void page_table(struct table *table, FILE *out, const char *title);
 void page_bare_table(struct table *table, FILE *out, const char *title);
 

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: MIT */
-/* What is under each heading of a record's page. One that has nothing to draw says why. */
+/*
+ * The sections of a record's page that have pictures. A section that has nothing to draw says why.
+ */
 #ifndef DUMP_FORMATS_HTML_SECTIONS_H
 #define DUMP_FORMATS_HTML_SECTIONS_H
 
@@ -11,7 +13,7 @@ void draw_lanes(FILE *out, const struct record *record);
 void draw_waits(FILE *out, const struct record *record);
 void draw_histograms(FILE *out, const struct record *record);
 
-/* Parts of a section. These draw nothing without their profile. */
+/* Parts of the section on profiles. Each draws nothing if its profile was not taken. */
 void draw_syscall_latency(FILE *out, const struct record *record);
 void draw_heap_snapshots(FILE *out, const struct record *record);
 

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* A stacked bar for each stage. */
+/*
+ * The page's section on time by stage: a stacked bar for each stage, and tables of its other
+ * figures.
+ */
 #include <stdlib.h>
 #include <sys/param.h>
 
@@ -86,7 +89,9 @@ static void print_bars(FILE *out, const struct bars *bars, size_t first, size_t 
 			  fraction((double)bars->ranking[i].weight, (double)bars->ranking->weight));
 		cell_end(&cell, &table);
 		table_figure(&table, as_duration(bar->ns));
-		/* Totals overlap, so they are shares of nothing. */
+		/*
+		 * The totals of nested stages overlap, so their sum is no whole to take a share of.
+		 */
 		table_figure(&table, as_percent(bar->ns, bars->self ? bars->sum : 0));
 		add_times(&table, bar->kernel);
 	}

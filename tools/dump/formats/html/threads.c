@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* A lane for each thread, which opens to a row for each of its stages. */
+/*
+ * The page's section on threads: a lane for each thread, which opens to a row for each of its
+ * stages.
+ */
 #include <sys/param.h>
 
 #include "formats/html/lanes.h"

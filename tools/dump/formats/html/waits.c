@@ -5,12 +5,15 @@
 #include <sys/param.h>
 
 #include "findings/findings.h"
-#include "formats/html/sections.h"
 #include "formats/html/name_sums.h"
+#include "formats/html/sections.h"
 
-/* On each side. One more takes in the rest. */
+/* The most names on each side of the graph. One more node takes in the rest. */
 #define NODES 8
-/* In pixels: all ribbons together, the least that shows, a node's label, and between nodes. */
+/*
+ * In pixels: all ribbons together, the thinnest ribbon, a node's label, and the space between
+ * nodes.
+ */
 #define FLOW_HEIGHT 200
 #define THINNEST 1
 #define LABEL_HEIGHT 40
@@ -20,7 +23,7 @@
 struct node {
 	uint64_t ns;
 	double flow; /* the thickness of its ribbons together */
-	double top; /* of those, and once drawing has begun, of the next one */
+	double top; /* where its ribbons begin; while they are drawn, where the next one begins */
 };
 
 struct column {
@@ -42,7 +45,7 @@ struct graph {
 	uint64_t all_ns;
 };
 
-/* What is not a stage is in brackets, since a stage may be called "storage" too. */
+/* A waker that is not a stage is in brackets, since a stage may be called "storage" too. */
 static const char *waker_label(const struct wait *wait)
 {
 	static char labels[__KHPROF_CAUSE_COUNT][40];

@@ -7,10 +7,10 @@
 #include <string.h>
 
 #include "base/errors.h"
-#include "views/samples.h"
 #include "base/string_pool.h"
+#include "views/samples.h"
 
-/* A 64-bit number in hex, and a separator. */
+/* The room in a key for one 64-bit number in hex and a separator. */
 #define KEY_PART 17
 
 uint64_t pprof_string(struct pprof_builder *builder, const char *text)
@@ -19,8 +19,8 @@ uint64_t pprof_string(struct pprof_builder *builder, const char *text)
 }
 
 /*
- * Addresses are those of the module's file, so a mapping starts at 0. It claims to have its
- * functions, or pprof would look for them in whatever file has that path by now.
+ * Addresses are those of the module's file, so a mapping starts at 0. The mapping claims to have
+ * its functions' names, or pprof would look for them in whatever file has that path by now.
  */
 static void add_mapping(struct pprof_builder *builder, const struct code_module *module)
 {
@@ -55,7 +55,7 @@ static bool is_program(const char *path)
 	return *name != '[' && !strstr(name, ".so");
 }
 
-/* pprof takes the first mapping for the program. Those that no sample uses go. */
+/* Drops the mappings that no sample uses, and puts the program's first, where pprof expects it. */
 static void order_mappings(struct pprof_builder *builder)
 {
 	Pprof__Mapping **mappings = builder->message.mappings;
@@ -140,7 +140,10 @@ static void add_line(struct pprof_builder *builder, Pprof__Location *location, c
 	pprof_append(location, lines, line);
 }
 
-/* Adds the location that has @key to @sample. Returns it if it is new, to be filled in. */
+/*
+ * Adds the location that has @key to @sample. Returns a new location for the caller to fill in, or
+ * NULL for a known one.
+ */
 static Pprof__Location *add_location(struct pprof_builder *builder, Pprof__Sample *sample,
 				     const char *key)
 {

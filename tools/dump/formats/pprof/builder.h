@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* A pprof message in the making, and its tables of strings and of code. */
+/* Builds a pprof message: its strings, mappings, functions and locations, each stored once. */
 #ifndef DUMP_FORMATS_PPROF_BUILDER_H
 #define DUMP_FORMATS_PPROF_BUILDER_H
 
@@ -17,7 +17,7 @@ struct pprof_builder {
 	struct string_pool *location_keys;
 };
 
-/* Makes one of the message's parts, such as a Line, named by its initialiser. */
+/* Allocates a part of the message, such as a Line. @init is protobuf-c's initialiser for @type. */
 #define pprof_part(builder, type, init)                                        \
 	({                                                                     \
 		type *part = record_alloc((builder)->memory, 1, sizeof(type)); \
@@ -35,19 +35,25 @@ struct pprof_builder {
 	} while (0)
 
 void pprof_builder_init(struct pprof_builder *builder, const struct profiles *profiles);
-/* Completes the message, which then must not change. @program names it if no module does. */
+/*
+ * Completes the message, which must not change afterwards. @program names the main mapping if no
+ * module is left to do so.
+ */
 void pprof_builder_finish(struct pprof_builder *builder, const char *program);
 void pprof_builder_release(struct pprof_builder *builder);
 
-/* NULL is the empty string. */
+/* Returns the index of @text among the message's strings. NULL counts as the empty string. */
 uint64_t pprof_string(struct pprof_builder *builder, const char *text);
 
-/* These add callers to a sample. The second is for a name that is no code. */
+/*
+ * These add locations to a sample, innermost first. pprof_add_name() is for a name that is not
+ * code.
+ */
 void pprof_add_stack(struct pprof_builder *builder, Pprof__Sample *sample,
 		     const struct stack *stack);
 void pprof_add_name(struct pprof_builder *builder, Pprof__Sample *sample, const char *name);
 
-/* The format's figures are signed. */
+/* pprof's figures are signed, and cannot be unknown. */
 static inline uint64_t pprof_figure(uint64_t figure)
 {
 	return or_zero(figure) > INT64_MAX ? INT64_MAX : or_zero(figure);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* A view as pprof's profile. docs/exports.md says what is in it. */
+/* Fills pprof's message with a view's samples, types and times, and compresses it. */
 #include "formats/pprof/pprof.h"
 
 #include <inttypes.h>
@@ -9,15 +9,18 @@
 #include <zlib.h>
 
 #include "base/errors.h"
+#include "base/timestamp.h"
 #include "formats/pprof/builder.h"
 #include "views/samples.h"
 #include "views/shortfall.h"
-#include "base/timestamp.h"
 
 #define GZIP_WINDOW (MAX_WBITS + 16)
 #define ZLIB_MEMORY_LEVEL 8
 
-/* The labels that a sample gets here. */
+/*
+ * The keys of the labels that this file adds. A span's label with such a key gets the prefix
+ * "span_".
+ */
 static const char *const own_keys[] = { "stage", "thread", "lock", "releaser", NULL };
 
 static Pprof__ValueType *value_type(struct pprof_builder *builder, const char *name,

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: MIT */
+/* A view as a profile in pprof's format. docs/profiles.md says what the profile holds. */
 #ifndef DUMP_FORMATS_PPROF_H
 #define DUMP_FORMATS_PPROF_H
 

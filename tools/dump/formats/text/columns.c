@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* What the report's tables have in common. */
+/* What the report's sections share: groups of columns, bars, clauses and the ranking of rows. */
 #include <stdlib.h>
 #include <string.h>
 

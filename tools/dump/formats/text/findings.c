@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Why the run took as long as it did, and who waited for whom. */
+/* The report's sections on why the run took as long as it did, and on who waited for whom. */
 #include <stdlib.h>
 
 #include "findings/findings.h"
@@ -7,7 +7,7 @@
 
 #define WAITS_SHOWN 6
 #define ROOTS_SHOWN 4
-/* A root with less than this part of the wall time is within the error of the samples. */
+/* A root with under one part in so many of the wall time is within the samples' error. */
 #define SMALLEST_ROOT 50
 
 void report_findings(FILE *out, const struct record *record)

@@ -1,14 +1,16 @@
 // SPDX-License-Identifier: MIT
-/* A view's table: its heaviest stages or locks, and under each the heaviest places in the code. */
+/*
+ * A view's table: its heaviest stages or locks, and under each the heaviest locations in the code.
+ */
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "formats/text/report.h"
 #include "views/hotspots.h"
 #include "views/shortfall.h"
-#include "formats/text/report.h"
 
-/* A name that is longer loses its parameters and template arguments. */
+/* A function's name longer than this loses its parameters and template arguments. */
 #define LONG_NAME 32
 
 #define CODE_HEADINGS "~stage and function", "~where", "~calling"
@@ -16,7 +18,11 @@
 struct limits {
 	size_t groups;
 	size_t spots;
-	uint64_t smallest_part; /* of the whole, for any spot but a group's first */
+	/*
+	 * A spot under one part in so many of the whole is left out, unless it is its group's
+	 * first.
+	 */
+	uint64_t smallest_part;
 };
 
 static const struct limits brief_limits = { 6, 4, 100 };
@@ -57,7 +63,10 @@ static const char *after_brackets(const char *at)
 	return NULL;
 }
 
-/* Cutting out its middle, as a table would, leaves only the brackets of such a name. */
+/*
+ * A table shortens a cell by cutting out its middle, which would leave little of a long C++ name
+ * but its brackets. So the brackets go instead.
+ */
 void table_function(struct table *table, const char *indent, const char *name)
 {
 	char *plain = allocated(calloc(strlen(name) + 1, 1)), *end = plain;
@@ -124,7 +133,7 @@ static bool is_notable(const struct weights *part, const struct weights *whole,
 	       part->values[0] > whole->values[0] / 10;
 }
 
-/* Returns how many of its spots it shows. */
+/* Returns how many of the group's spots got a row. */
 static size_t add_group(struct table *table, enum view_kind kind, const struct hot_group *group,
 			const struct hotspots *all, const struct limits *limits)
 {

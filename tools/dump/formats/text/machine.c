@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* What the collectors read about the processor and the machine. */
+/* The report's section on what the collectors read about the processor and the machine. */
 #include <string.h>
 
 #include "formats/text/report.h"

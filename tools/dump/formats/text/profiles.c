@@ -2,8 +2,8 @@
 /* The profiles' sections: how each was taken, what it missed, and the tables that have no stacks. */
 #include <stdlib.h>
 
-#include "views/hotspots.h"
 #include "formats/text/report.h"
+#include "views/hotspots.h"
 
 #define SPANS_SHOWN 5
 #define LABELLED_SHOWN 15

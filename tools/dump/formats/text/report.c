@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The text report: its order, and the sections that are only prose. */
+/* Puts the text report's sections in order, and writes the last one, on what was not measured. */
 #include "formats/text/report.h"
 
 #include "formats/text/text.h"
@@ -66,7 +66,10 @@ void write_report_selection(FILE *out, const struct record *record,
 		paragraph(out, 0, "Only the stage %s", selection->stage);
 	for (size_t i = 0; i < selection->label_count; i++)
 		paragraph(out, 0, "Only with the label %s", selection->labels[i]);
-	/* The other figures of a stage are not divided by label. */
+	/*
+	 * Only a stage's calls and total time are divided by label, so a label rules these tables
+	 * out.
+	 */
 	if (selection_view(selection, record) == VIEW_STAGES && !selection->label_count)
 		report_stages(out, record);
 	for (enum view_kind kind = VIEW_CPU; kind < VIEW_KINDS; kind++) {

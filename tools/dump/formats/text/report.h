@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* The sections of the text report. One that has nothing to say prints nothing. */
+/*
+ * The sections of the text report, and the helpers that they share with each other and with the
+ * HTML page. A section that has nothing to say prints nothing.
+ */
 #ifndef DUMP_FORMATS_TEXT_REPORT_H
 #define DUMP_FORMATS_TEXT_REPORT_H
 
@@ -30,18 +33,19 @@ void report_view(const struct printer *printer, const struct record *record, enu
 void report_hotspots(const struct printer *printer, const struct record *record,
 		     enum view_kind kind, bool full);
 
-/* Adds a cell. A long name loses its parameters and template arguments. */
+/* Adds a cell with a function's name. A long name loses its parameters and template arguments. */
 void table_function(struct table *table, const char *indent, const char *name);
 
-/* A line of clauses. Those whose figure is unknown are left out. */
+/* A line of clauses with commas between them. A clause whose figure is unknown is left out. */
 struct clauses {
 	char text[512];
 };
 
 void clause(struct clauses *clauses, const char *before, struct quantity figure, const char *after);
+/* Adds a clause of a count followed by @one or @many, as the count requires. */
 void counted(struct clauses *clauses, uint64_t count, const char *one, const char *many);
 
-/* The total peak, or failing that the largest process's, and words that say which is which. */
+/* The peak memory of all processes together, or failing that of the largest. @notes says which. */
 struct peak {
 	struct quantity figure;
 	struct clauses notes;
@@ -59,9 +63,9 @@ void add_times(struct table *table, const struct khprof_kernel *kernel);
 /* A bar as long as @ns is against @longest_ns, divided as the four times are. */
 void add_bar(struct table *table, const struct khprof_kernel *kernel, uint64_t ns,
 	     uint64_t longest_ns);
-/* Running, CPU wait, asleep, I/O wait. The summary has the key. */
+/* A bar's marks for running, CPU wait, asleep and I/O wait. The summary explains them. */
 #define BAR_MARKS "#+.="
-/* For time of which the record does not say how it was spent. */
+/* A bar's mark for time of which the record does not say how it was spent. */
 #define BAR_UNDIVIDED '*'
 
 #define IO_HEADINGS \

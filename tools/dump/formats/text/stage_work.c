@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* What the application said of its stages: bytes, kinds of time and the heap. */
+/*
+ * The report's tables of what the program itself said of its stages: bytes, kinds of time and heap
+ * use.
+ */
 #include <stdlib.h>
 
 #include "formats/text/report.h"

@@ -1,14 +1,15 @@
 // SPDX-License-Identifier: MIT
+/* The report's tables of time, faults, I/O and spans by stage, and of time by macro-stage. */
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
 #include "formats/text/report.h"
 
-/* There are five, but a file can name any number. The last takes in the rest. */
+/* There are five macro-stages, but a file can name any number. The last group takes in the rest. */
 #define MAX_GROUPS 16
 
-/* The stages, longest first, and then what belongs to none, in the shape of two more. */
+/* The stages, longest first. Outside and unattributed follow, dressed as two more stages. */
 struct stage_rows {
 	struct stage *row;
 	size_t count;
@@ -51,7 +52,10 @@ static struct stage_rows collect_rows(const struct record *record)
 		rows.row[rows.count] = *(const struct stage *)ranking[rows.count].row;
 	free(ranking);
 
-	/* If not even CPU time is divided among stages, these would only repeat the totals. */
+	/*
+	 * If not even CPU time is divided among the stages, these two rows would only repeat the
+	 * totals.
+	 */
 	if (known(record->outside.cpu_ns)) {
 		add_remainder(&rows, "(outside)", &record->outside);
 		add_remainder(&rows, unattributed, &record->unattributed);
@@ -102,7 +106,10 @@ static void print_io(FILE *out, const struct stage_rows *rows)
 
 	for_each_row(stage, *rows) {
 		table_text(&table, stage->name);
-		/* I/O that was not placed did not happen in the time that was not placed. */
+		/*
+		 * Unattributed I/O did not happen during the unattributed time, so it has no
+		 * throughput.
+		 */
 		add_io(&table, &stage->kernel,
 		       stage->name == unattributed ? KHPROF_UNKNOWN : stage->self_ns);
 	}

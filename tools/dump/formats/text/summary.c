@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* The head of the report: which run this is, how it ended, and its totals. */
+/*
+ * The report's account of the run as a whole: which run it is, how it ended, its totals, and those
+ * totals by state.
+ */
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,9 +12,9 @@
 
 #define PROGRAM_KEY "program"
 #define LABEL_WIDTH 21
-/* A longer identity is shown without its fine print. */
+/* An identity with more keys than this is shown without its dotted keys and digests. */
 #define IDENTITY_IN_FULL 16
-/* Up to one part in so many of the CPU time, what the machine took is not shown. */
+/* Steal and interrupt time are shown only above one part in so many of the CPU time. */
 #define NEGLIGIBLE_PART 100
 
 static const char *signal_name(uint64_t number)
@@ -246,7 +249,7 @@ static void print_state_io(FILE *out, const struct record *record)
 
 void report_states(FILE *out, const struct record *record)
 {
-	/* For a program that never changes state, these would repeat the summary. */
+	/* For a program that never changes state, these tables would repeat the summary. */
 	if (record->state_totals.count == 1 &&
 	    record->state_totals.row->state == KHPROF_STATE_CREATED)
 		return;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Tables and paragraphs that stay within the report's width. */
+/* Prints tables and paragraphs that stay within the text report's width. */
 #ifndef DUMP_FORMATS_TEXT_TABLE_H
 #define DUMP_FORMATS_TEXT_TABLE_H
 
@@ -23,7 +23,8 @@ struct table {
 	const char *const *headings; /* ends with NULL */
 	char **cells;
 	size_t count;
-	char *const *notes; /* to stand under the title; NULL, or it ends with NULL */
+	/* Lines to print under the title; NULL, or a list that ends with NULL. */
+	char *const *notes;
 };
 
 void table_text(struct table *table, const char *text);

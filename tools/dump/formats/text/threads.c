@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* The report's tables of threads: the busiest, those longest in spans, and their open spans. */
 #include <stdlib.h>
 #include <sys/param.h>
 
@@ -90,7 +91,10 @@ void report_threads(FILE *out, const struct record *record)
 	}
 	if (timed || !in_spans)
 		print_busiest(out, record);
-	/* Beside the kernel's times, it has news only if the program declares its waits. */
+	/*
+	 * Beside the kernel's times, this table adds something only if the program declares its
+	 * waits.
+	 */
 	if (blocked || (in_spans && !timed))
 		print_time_in_spans(out, record);
 }

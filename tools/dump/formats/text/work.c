@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* Queues, caches, retries, indexed counters, events, backends and the timeline. */
+/*
+ * The report's tables of the work that the program counted: queues, caches, retries, indexed
+ * counters, events, backends, the timeline, metrics and jobs.
+ */
 #include <stdlib.h>
 #include <sys/param.h>
 
@@ -7,7 +10,7 @@
 
 #define JOBS_SHOWN 10
 
-/* For a column that is worth its room only if something in it is not zero. */
+/* Leaves a zero's cell empty, so that a column with nothing but zeros is left out. */
 static void add_unless_zero(struct table *table, uint64_t count)
 {
 	table_text(table, count ? as_count(count).text : "");

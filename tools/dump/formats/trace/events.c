@@ -3,8 +3,8 @@
 
 #include <string.h>
 
-#include "model/fields.h"
 #include "base/unicode.h"
+#include "model/fields.h"
 
 #define LARGEST_EXACT_DOUBLE (UINT64_C(1) << 53)
 #define NS_PER_US 1000
@@ -32,7 +32,7 @@ static void flush(struct trace *trace)
 	trace->used = 0;
 }
 
-/* For short pieces only. */
+/* @size must not exceed the buffer's. */
 static inline void put_bytes(struct trace *trace, const char *bytes, size_t size)
 {
 	if (trace->used + size > sizeof(trace->buffer))
@@ -66,7 +66,7 @@ static void put_microseconds(struct trace *trace, uint64_t ns)
 	put_bytes(trace, fraction, sizeof(fraction));
 }
 
-/* Returns the length of the character. */
+/* Writes one character that is not plain ASCII, escaped if need be. Returns its length in @text. */
 static size_t put_unusual(struct trace *trace, const char *text)
 {
 	uint32_t code;
@@ -202,7 +202,10 @@ void add_number(struct trace *trace, const char *key, uint64_t number)
 	put(trace, quote);
 }
 
-/* Viewers plot doubles. Without the fraction, Perfetto would want it to fit 63 bits. */
+/*
+ * Viewers plot doubles. A large level gets ".0", since Perfetto wants a whole number to fit 63
+ * bits.
+ */
 void add_level(struct trace *trace, const char *key, uint64_t level)
 {
 	put_key(trace, key);
@@ -246,7 +249,7 @@ void add_kernel(struct trace *trace, const struct khprof_kernel *kernel)
 	}
 }
 
-/* Both ends must agree in category, name and id. */
+/* The two ends of an arrow must agree in category, name and id. */
 static void begin_arrow(struct trace *trace, char phase, uint64_t id, const char *kind,
 			const struct slice *at)
 {
@@ -266,7 +269,7 @@ void write_arrow_head(struct trace *trace, uint64_t id, const struct slice *from
 		      const struct slice *to)
 {
 	begin_arrow(trace, 'f', id, from->category, to);
-	/* To the slice that encloses it, not the next. */
+	/* This binds the head to the slice that encloses it, and not to the next slice. */
 	put(trace, ",\"bp\":\"e\"");
 	end_event(trace);
 }

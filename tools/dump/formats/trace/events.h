@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* The syntax of the Trace Event format. An event is a beginning, any arguments, and an end. */
+/*
+ * Writes the syntax of the Trace Event format. An event is written by one begin_*() call, any
+ * number of add_*() calls for its arguments, and one end_*() call.
+ */
 #ifndef DUMP_FORMATS_TRACE_EVENTS_H
 #define DUMP_FORMATS_TRACE_EVENTS_H
 
@@ -9,7 +12,7 @@
 
 /* Perfetto keeps times, and sums of two, in signed 64 bits. */
 #define LATEST_NS (UINT64_C(1) << 62)
-/* Twice what spans can reach, and within what viewers take. */
+/* Twice as deep as spans can nest, and no deeper than viewers accept. */
 #define MAX_NESTING 128
 
 struct trace {
@@ -37,7 +40,8 @@ struct slice {
 	const char *name;
 	uint64_t start_ns;
 	uint64_t end_ns;
-	bool async; /* it may overlap others, so the viewer finds a place for it */
+	/* The slice may overlap others on its track, so the viewer gives it a row of its own. */
+	bool async;
 };
 
 /* The ends of the slices that are open on one track. */
@@ -46,7 +50,10 @@ struct nesting {
 	uint64_t end_ns[MAX_NESTING];
 };
 
-/* Takes the slice in if it nests. Offer slices in order of start, the longest first. */
+/*
+ * Returns whether the slice nests within the open ones, and if so opens it. Offer slices in order
+ * of start, and among equal starts the longest first.
+ */
 bool nesting_admits(struct nesting *nesting, const struct slice *slice);
 
 /* Whether a row's time can be drawn. If not, the row is counted as left out. */
@@ -58,7 +65,7 @@ void end_events(struct trace *trace);
 
 void begin_instant(struct trace *trace, struct track track, const char *category, const char *name,
 		   uint64_t time_ns);
-/* Each argument is a series, and must be added by add_level(). */
+/* Each argument of a counter is a series, and must be added by add_level(). */
 void begin_counter(struct trace *trace, uint32_t pid, const char *category, const char *name,
 		   uint64_t time_ns);
 void begin_metadata(struct trace *trace, struct track track, const char *name);
@@ -77,8 +84,8 @@ void add_flag(struct trace *trace, const char *key, bool flag);
 void add_kernel(struct trace *trace, const struct khprof_kernel *kernel);
 
 /*
- * An arrow between the starts of two slices, neither of them async. Write each
- * end right after its slice, which it then binds to, and the tail first.
+ * These draw an arrow between the starts of two slices, neither of them async. Write the tail
+ * first. Write each end right after its slice, because the viewer binds the end to that slice.
  */
 uint64_t write_arrow_tail(struct trace *trace, const struct slice *from);
 void write_arrow_head(struct trace *trace, uint64_t id, const struct slice *from,

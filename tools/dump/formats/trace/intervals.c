@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Putting rows in order of time, and counting how many overlap. */
+/* Puts the intervals of a record's rows in order of time, and counts how many overlap. */
 #include <stdlib.h>
 #include <sys/param.h>
 
@@ -47,7 +47,14 @@ static int by_value(const void *left, const void *right)
 void write_overlap(struct trace *trace, struct intervals *intervals, uint64_t from_ns,
 		   const char *category, const char *name, const char *series)
 {
-	/* Each is twice its time, plus 1 for a start. */
+	/*
+	 * An edge is packed so that sorting orders edges by time:
+	 *
+	 *    63                            1   0
+	 *   +-------------------------------+-------+
+	 *   |            time_ns            | start |
+	 *   +-------------------------------+-------+
+	 */
 	uint64_t *edges = allocated(calloc(2 * intervals->count + 1, sizeof(*edges)));
 	uint64_t level = 0, written = KHPROF_UNKNOWN;
 	size_t count = 0;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What a trace is made of. docs/trace.md describes the result. */
+/* The parts that a trace is written in, and the lists of intervals that they share. */
 #ifndef DUMP_FORMATS_TRACE_PARTS_H
 #define DUMP_FORMATS_TRACE_PARTS_H
 
@@ -15,9 +15,9 @@ static inline int order_of(uint64_t left, uint64_t right)
 	return (left > right) - (left < right);
 }
 
-/* rows.c */
+/* intervals.c */
 
-/* A row of the record, with what it is sorted by. */
+/* The time that a row of the record covers. Rows of one group, such as a thread, share a track. */
 struct interval {
 	uint64_t group;
 	uint64_t start_ns;
@@ -30,13 +30,16 @@ struct intervals {
 	size_t count;
 };
 
-/* Leaves out a row that cannot be drawn. */
+/* An interval whose times are unknown or out of order is counted as left out, and not added. */
 void add_interval(struct trace *trace, struct intervals *rows, struct interval interval);
-/* By group, and in each as nesting_admits() wants them. */
+/* Sorts by group, and within a group in the order that nesting_admits() needs. */
 void sort_intervals(struct intervals *rows);
 bool begins_group(const struct intervals *rows, const struct interval *interval);
 
-/* Writes how many of @intervals go on at each time from @from_ns on, and empties the list. */
+/*
+ * Writes a counter of how many of @intervals overlap at each time from @from_ns on, and empties the
+ * list.
+ */
 void write_overlap(struct trace *trace, struct intervals *intervals, uint64_t from_ns,
 		   const char *category, const char *name, const char *series);
 

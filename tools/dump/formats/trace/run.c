@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* What a record says of the whole run, with or without a timeline. */
+/*
+ * The trace's events for the whole run, which need no timeline: its extent, states, critical path,
+ * jobs and stages.
+ */
 #include <stdlib.h>
 
 #include "formats/trace/parts.h"
@@ -80,7 +83,7 @@ static struct slice run_slice(const char *category, const char *name, uint64_t s
 	return (struct slice){ { RUN_PID, RUN_PID }, category, name, start_ns, end_ns, true };
 }
 
-/* In place of its spans: from the start of the first to the end of the last. */
+/* Without spans, a stage is one slice from the start of its first span to the end of its last. */
 static void write_stage(struct trace *trace, const struct stage *stage)
 {
 	const struct slice slice = run_slice("stage", stage->name, stage->first_start_ns,

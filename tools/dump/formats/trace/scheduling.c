@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * Each thread's scheduling states, and who woke it. The record has the intervals
- * off the CPU; a thread is drawn as running only where none can be missing.
+ * Draws each thread's scheduling states, and who woke it. The record has only the intervals off the
+ * CPU, so a thread is drawn as running only where no such interval can be missing.
  */
 #include <stdlib.h>
 #include <sys/param.h>
@@ -12,18 +12,18 @@
 
 struct scheduling {
 	struct trace *trace;
-	uint64_t from_ns; /* the ring has every interval that ended since */
-	bool complete; /* from then on, each thread's state is known throughout */
+	uint64_t from_ns; /* the ring has every interval that ended since this time */
+	bool complete; /* from from_ns on, each thread's state is known throughout */
 	struct intervals running;
 	struct intervals runnable;
 };
 
-/* One thread, as far as it has been drawn. */
+/* One thread's row of scheduling states, as far as it has been drawn. */
 struct lane {
 	struct thread *thread;
 	struct track track;
 	uint64_t drawn_ns;
-	bool on_cpu; /* it is known to be, at drawn_ns */
+	bool on_cpu; /* the thread is known to be on a CPU at drawn_ns */
 	uint64_t cpu;
 };
 
@@ -118,7 +118,9 @@ static void write_runnable(struct scheduling *scheduling, const struct slice *sl
 	count_slice(scheduling, &scheduling->runnable, slice);
 }
 
-/* @first is the thread's first, which may well have begun before the ring's oldest row ended. */
+/*
+ * @first marks the thread's first switch, which may have begun before the ring's oldest row ended.
+ */
 static void write_switch(struct scheduling *scheduling, struct lane *lane,
 			 const struct task_switch *row, bool first)
 {

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* What the program recorded on its threads: spans, events and annotations. */
+/*
+ * Draws what the program recorded on its threads: spans, events, annotations, an arrow for each
+ * item that went through a queue, and each queue's depth.
+ */
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -7,7 +10,10 @@
 #include "base/errors.h"
 #include "formats/trace/parts.h"
 
-/* Their ids are 0, which no span that has ended has. The caller frees the result. */
+/*
+ * Makes a span of each open span, with the id 0, which no ended span has. The caller frees the
+ * result.
+ */
 static struct span *add_open_spans(struct trace *trace, struct intervals *rows)
 {
 	const struct record *record = trace->record;
@@ -64,7 +70,10 @@ static void write_spans(struct trace *trace, const struct intervals *rows)
 		slice.name = span->stage;
 		slice.start_ns = interval->start_ns;
 		slice.end_ns = interval->end_ns;
-		/* One that was suspended did not have its thread to itself, and may have moved. */
+		/*
+		 * A span that was suspended did not have its thread to itself, and may have changed
+		 * threads.
+		 */
 		slice.async = or_zero(span->suspended_ns) || !nesting_admits(&nesting, &slice);
 		begin_slice(trace, &slice);
 		describe_span(trace, span);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The record in the Trace Event format, for Perfetto and chrome://tracing. */
+/* Puts a trace together from its parts, and adds the findings, the gaps and the run's identity. */
 #include <sys/param.h>
 
 #include "formats/trace/parts.h"
@@ -20,7 +20,7 @@ static void write_gap(struct trace *trace, struct track track, uint64_t time_ns,
 	end_event(trace);
 }
 
-/* Perfetto shows nothing but events, so these are events too, at the start of the run. */
+/* Perfetto shows nothing but events, so findings and gaps become events at the start of the run. */
 static void write_remarks(struct trace *trace)
 {
 	const struct record *record = trace->record;

@@ -9,7 +9,7 @@
 
 /* Linux's ids stay below this. To Perfetto, a tid of 0 is the process's first thread. */
 #define ID_LIMIT (1 << 22)
-/* Round, so that the real tid can be read off. */
+/* Added to a tid for its scheduling track. It is round, so that the real tid can be read off. */
 #define SCHEDULING_TIDS 1000000000
 
 static bool is_real(uint64_t id)

@@ -1,11 +1,14 @@
 /* SPDX-License-Identifier: MIT */
-/* Which track a thing goes on. A viewer knows a track by a pid and a tid, so some are made up. */
+/*
+ * Chooses the track, or row of the viewer, that each event goes on. A viewer knows a track by a pid
+ * and a tid, so tracks that are not threads get made-up ids.
+ */
 #ifndef DUMP_FORMATS_TRACE_TRACKS_H
 #define DUMP_FORMATS_TRACE_TRACKS_H
 
 #include "formats/trace/events.h"
 
-/* A process for what is about the whole run, and for threads whose own is not known. */
+/* A made-up process for events about the whole run, and for threads whose process is not known. */
 #define RUN_PID 9000000
 
 struct thread {
@@ -23,7 +26,7 @@ void tracks_end(struct trace *trace);
 
 /* @pid, which may be unknown, counts only for a thread that has not been met before. */
 struct thread *thread_of(struct trace *trace, uint64_t tid, uint64_t pid);
-/* Right below the thread's own track. */
+/* The track for a thread's scheduling states, which is shown right below the thread's own. */
 struct track scheduling_track(struct trace *trace, struct thread *thread);
 uint32_t process_of(uint64_t pid);
 /* A further track, above the threads of a process. */
