@@ -11,7 +11,7 @@ planted=$TMPDIR/planted
 
 # judge HARNESS_ARGUMENTS PROGRAM
 judge() {
-	TEST_ARGS=$1 "$tests/run-programs" "$PWD/scratch" "$2" | V=0 "$tests/read-tap" here log tally
+	TEST_ARGS=$1 "$tests/run-programs" "$PWD/scratch" "$2" | V=0 "$tests/read-tap" here log verdicts
 }
 
 # judge_script COMMANDS
@@ -28,63 +28,57 @@ validate() {
 
 test_passing_test_passes() {
 	expect_status 0 judge '-t passes' "$planted"
-	diff <(echo pass) tally
+	diff <(echo pass) verdicts
 }
 
 test_failing_test_fails() {
 	expect_status 1 judge '-t passes -t fails' "$planted"
 	expect_line stdout 'Expected 1 \(1\) == 2 \(2\)'
-	expect_line tally '^fail .*global\.fails$'
-	[ "$(wc -l <tally)" = 2 ]
+	expect_line verdicts '^fail .*global\.fails$'
+	[ "$(wc -l <verdicts)" = 2 ]
 }
 
 test_skip_fails() {
 	expect_status 1 judge '-t skips' "$planted"
-	expect_line tally '^fail .*SKIP planted'
+	expect_line verdicts '^fail .*SKIP planted'
 }
 
-test_skip_for_keyhogs_files_is_neither_pass_nor_failure() {
-	expect_status 0 judge_script 'echo 1..1; echo "ok 1 a # SKIP no ../shared/keyhog"'
-	expect_line stdout '^skip .*: a needs \.\./shared/keyhog$'
-	expect_line stdout '\(0 in '
-	expect_line tally '^skip .*: a$'
-	[ "$(wc -l <tally)" = 1 ]
-}
+test_every_other_directive_fails() {
+	local directive
 
-test_lookalikes_of_that_skip_fail() {
-	expect_status 1 judge_script 'echo 1..1; echo "not ok 1 a # SKIP no ../shared/keyhog"'
-	expect_status 1 judge_script 'echo 1..1; echo "ok 1 a # SKIP no ../shared/keyhog or time"'
-	expect_status 1 judge_script 'echo 1..1; echo "ok 1 a # XFAIL no ../shared/keyhog"'
+	for directive in 'skip for a reason' XFAIL XPASS TODO; do
+		expect_status 1 judge_script "echo 1..1; echo 'ok 1 a # $directive'"
+	done
 }
 
 test_time_out_fails() {
 	TEST_TIMEOUT=1 expect_status 1 judge '-t hangs' "$planted"
-	expect_line tally '^fail .*timed out'
+	expect_line verdicts '^fail .*timed out'
 }
 
 test_missing_plan_fails() {
 	expect_status 1 judge_script 'echo ok 1 a'
-	expect_line tally '^fail .*no plan'
+	expect_line verdicts '^fail .*no plan'
 }
 
 test_empty_plan_fails() {
 	expect_status 1 judge_script 'echo 1..0'
-	expect_line tally '^fail .*has no tests'
+	expect_line verdicts '^fail .*has no tests'
 }
 
 test_short_count_fails() {
 	expect_status 1 judge_script 'echo 1..2; echo ok 1 a'
-	expect_line tally '^fail .*1 of 2'
+	expect_line verdicts '^fail .*1 of 2'
 }
 
 test_bad_status_after_good_results_fails() {
 	expect_status 1 judge_script 'echo 1..1; echo ok 1 a; exit 3'
-	expect_line tally '^fail .*status 3'
+	expect_line verdicts '^fail .*status 3'
 }
 
 test_output_that_stops_early_fails() {
-	expect_status 1 "$tests/read-tap" here log tally <<<$'=== begin a\n1..1\nok 1 a'
-	expect_line tally '^fail .*stopped early'
+	expect_status 1 "$tests/read-tap" here log verdicts <<<$'=== begin a\n1..1\nok 1 a'
+	expect_line verdicts '^fail .*stopped early'
 }
 
 test_failing_command_fails_a_shell_test() {
@@ -96,7 +90,7 @@ test_failing_command_fails_a_shell_test() {
 	END
 	chmod +x script
 	expect_status 1 judge '' "$PWD/script"
-	expect_line tally '^fail .*planted'
+	expect_line verdicts '^fail .*planted'
 }
 
 test_unknown_test_name_is_refused() {

@@ -1,27 +1,25 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Against KeyHog's own records and specification, which are not part of the project. */
+/* Against KeyHog's types and names, which fixtures/keyhog/interface.json lists. */
 #include <glob.h>
 
 #include "../dump/keyhog.h"
 
-#define SHARED "\"$KHPROF_SOURCE/../shared/keyhog\""
-#define CHECK "\"$KHPROF_SOURCE/tests/check-keyhog\" shared "
+#define CHECK "\"$KHPROF_SOURCE/tests/check-keyhog\" "
 
-/* Makes the files "shared" in a scratch directory. tests/read-tap permits this skip alone. */
-#define NEED_SHARED_FILES()                                  \
-	do {                                                 \
-		enter_scratch_directory();                   \
-		output_of("ln -s " SHARED " shared");        \
-		if (access("shared", F_OK))                  \
-			SKIP(return, "no ../shared/keyhog"); \
-	} while (0)
-
-static glob_t records(void)
+/*
+ * Enters a scratch directory with the records to try: the fixtures, those written for a real run,
+ * and any that KeyHog itself wrote and that are kept beside the source tree.
+ */
+static glob_t records(const char *pattern)
 {
 	glob_t found;
 
-	REQUIRE_EQ(0, glob("shared/library-records/*.v[12].json", 0, NULL, &found));
-	REQUIRE_EQ(0, glob("shared/scanner-records/*.json", GLOB_APPEND, NULL, &found));
+	enter_scratch_directory();
+	output_of("set -e; mkdir own; ln -s \"$KHPROF_SOURCE/../shared/keyhog/\"*-records .; "
+		  "KHPROF_OUTPUT=run keyhog_scan || test $? = 1; for v in v1 v2; do "
+		  "cp \"$KHPROF_FIXTURES/keyhog-$v.json\" own/fixture.$v.json; "
+		  "khprof-dump show --format keyhog-$v -o own/scan.$v.json run; done");
+	REQUIRE_EQ(0, glob(pattern, GLOB_BRACE, NULL, &found));
 	return found;
 }
 
@@ -41,10 +39,8 @@ static void take(const char *path)
 
 TEST(every_record_survives_and_is_shown)
 {
-	glob_t found;
+	const glob_t found = records("*/*{.v1,.v2,-profile}.json");
 
-	NEED_SHARED_FILES();
-	found = records();
 	for (char **path = found.gl_pathv; *path; path++) {
 		json_object *file, *record;
 
@@ -63,40 +59,46 @@ TEST(a_runs_v2_record_converts_to_its_v1_record)
 {
 	static const char *const same[] = { "stages",	 "transitions", "states",      "collectors",
 					    "resources", "system",	"input_bytes", "workload" };
-	json_object *v1, *converted;
+	const glob_t found = records("*/{fixture,scan,rich}.v2.json");
 
-	NEED_SHARED_FILES();
-	v1 = document_from("cat shared/library-records/rich.v1.json");
-	converted = document_from(SHOW("keyhog-v1") "shared/library-records/rich.v2.json");
-	for (size_t i = 0; i < ARRAY_SIZE(same); i++) {
-		EXPECT_TRUE(
-			json_object_equal(record_at(v1, same[i]), record_at(converted, same[i])))
-		TH_LOG("%s", same[i]);
+	for (char **path = found.gl_pathv; *path; path++) {
+		json_object *v1, *converted;
+
+		take(*path);
+		converted = document_from(SHOW("keyhog-v1") "in.json");
+		strstr(*path, ".v2.json")[2] = '1';
+		take(*path);
+		v1 = sample_load();
+		for (size_t i = 0; i < ARRAY_SIZE(same); i++) {
+			EXPECT_TRUE(json_object_equal(record_at(v1, same[i]),
+						      record_at(converted, same[i])))
+			TH_LOG("%s: %s", *path, same[i]);
+		}
 	}
 }
 
 TEST(a_comparison_is_another_kind_of_json)
 {
-	NEED_SHARED_FILES();
-	EXPECT_TRUE(fails_with(
-		"khprof-dump show shared/library-records/baseline-vs-candidate.compare.json", 2,
-		"compare.json: not a"));
+	EXPECT_TRUE(fails_with("khprof-dump show \"$KHPROF_FIXTURES/keyhog/comparison.json\"", 2,
+			       "comparison.json: not a"));
 }
 
 TEST(all_that_is_written_meets_the_specification)
 {
-	NEED_SHARED_FILES();
-	output_of("set -e; KHPROF_OUTPUT=run keyhog_scan || test $? = 1; "
-		  "khprof-dump record -o plain true; n=0; "
-		  "for input in run plain " SAMPLE_JSON " \"$KHPROF_FIXTURES\"/keyhog-v?.json "
-		  "shared/library-records/rich.v1.json; do for v in v1 v2; do n=$((n + 1)); "
+	const glob_t found = records("*/*.v1.json");
+	char expected[32];
+
+	output_of("set -e; khprof-dump record -o plain true; n=0; "
+		  "for input in run plain " SAMPLE_JSON " own/fixture.v2.json */*.v1.json; "
+		  "do for v in v1 v2; do n=$((n + 1)); "
 		  "khprof-dump show --format keyhog-$v -o $n.out \"$input\"; done; done");
-	EXPECT_STREQ("12 valid\n", output_of(CHECK "*.out"));
+	snprintf(expected, sizeof(expected), "%zu valid\n", 2 * (4 + found.gl_pathc));
+	EXPECT_STREQ(expected, output_of(CHECK "*.out"));
 }
 
 TEST(the_checker_refuses_what_keyhog_would)
 {
-	NEED_SHARED_FILES();
+	enter_scratch_directory();
 	output_of("cat \"$KHPROF_FIXTURES/keyhog-v2.json\" >in.json");
 	edit("events.spans.0", "work_origin", "\"own\"");
 	EXPECT_TRUE(fails_with(CHECK "in.json", 1, "work_origin: is no WorkOrigin"));
@@ -104,13 +106,13 @@ TEST(the_checker_refuses_what_keyhog_would)
 	EXPECT_TRUE(fails_with(CHECK "in.json", 1, "calls: is no u64"));
 }
 
-#define METRIC(number, name, kind, unit) #number "\t" name "\t" kind "\t" unit "\n"
+#define METRIC(number, name, kind, unit) #number " " name " " kind " " unit "\n"
 #define UNIT_COUNT "Count"
 #define UNIT_BYTES "Bytes"
 #define UNIT_NANOSECONDS "Nanoseconds"
 #define UNIT_MILLISECONDS "Milliseconds"
 
-static const char metrics[] = "id\tname\tkind\tunit\n"
+static const char metrics[] =
 #define KHPROF_PREDEFINED_STAGE(number, symbol, name, macro_stage) \
 	METRIC(number, name, "Duration", UNIT_NANOSECONDS)
 #define KHPROF_PREDEFINED_WALL_TIME(number, name) METRIC(number, name, "Duration", UNIT_NANOSECONDS)
@@ -128,7 +130,7 @@ static const char stages[] =
 #include "khprof_predefined.h"
 	;
 
-#define WORD(family, number, name) family "\t" #number "\t" name "\n"
+#define WORD(family, number, name) family " " #number " " name "\n"
 
 static const char words[] =
 #define KHPROF_PREDEFINED_QUEUE(number, symbol, name) WORD("QueueId", number, name)
@@ -140,15 +142,20 @@ static const char words[] =
 #include "khprof_predefined.h"
 	;
 
+/* What the Python expression @lines gives for the interface, which it knows as "all". */
+#define INTERFACE_LINES(lines)                                                                   \
+	output_of("python3 -c 'import json, sys; all = json.load(sys.stdin); [print(*line) for " \
+		  "line in " lines "]' <\"$KHPROF_FIXTURES/keyhog/interface.json\"")
+
 TEST(the_predefined_table_is_keyhogs)
 {
-	NEED_SHARED_FILES();
-	EXPECT_STREQ(metrics, file_read("shared/metrics.tsv", NULL));
-	EXPECT_STREQ(stages, output_of("awk -F '\\t' '$1 == \"Stage\" { print $3, $5 }' "
-				       "shared/vocabularies.tsv"));
-	EXPECT_STREQ(words, output_of("for family in QueueId CacheId EventId AnnotationId "
-				      "IndexedCounterId RetryCause; do cut -f 1-3 "
-				      "shared/vocabularies.tsv | grep -w \"^$family\"; done"));
+	EXPECT_STREQ(metrics, INTERFACE_LINES("((id, *row) for id, row in "
+					      "enumerate(all[\"metrics\"].items()))"));
+	EXPECT_STREQ(stages, INTERFACE_LINES("all[\"stages\"].items()"));
+	EXPECT_STREQ(words,
+		     INTERFACE_LINES("((family, *word) for family in \"QueueId CacheId EventId "
+				     "AnnotationId IndexedCounterId RetryCause\".split() "
+				     "for word in enumerate(all[\"enums\"][family]))"));
 }
 
 TEST_HARNESS_MAIN
