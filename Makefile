@@ -54,7 +54,10 @@ LINK = $(CC) -pthread $(SANITIZERS) $(CFLAGS) $(LDFLAGS) -Wl,--as-needed
 objects = $(patsubst %.c,$(O)/obj/%.o,$(1))
 files_under = $(sort $(wildcard $(1)/$(2)) \
 	$(foreach sub,$(wildcard $(1)/*/.),$(call files_under,$(sub:/.=),$(2))))
-packages = $(if $(shell $(PKG_CONFIG) --exists $(2) && echo found), \
+# An answer is remembered, because every object would otherwise start pkg-config again.
+packages = $(or $($(answer_name)),$(eval $(answer_name) := $$(ask_pkg_config))$($(answer_name)))
+answer_name = pkg_config$(subst $() ,_,$(1) $(2))
+ask_pkg_config = $(if $(shell $(PKG_CONFIG) --exists $(2) && echo found), \
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) $(1) $(2))), \
 	$(error $(PKG_CONFIG) cannot find all of: $(2). On Debian, run: tools/install/packages build))
 
