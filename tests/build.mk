@@ -3,7 +3,9 @@
 .PHONY: check check-all check-host check-musl check-guest test-programs format format-rust lint \
 	lint-format lint-includes lint-kmod lint-tidy lint-shell lint-python lint-rust
 
-KERNELS ?= 6.1 6.12
+# To keep make check short, its guest runs only the module's tests, unless some are named.
+PLACES ?= host $(or $(KERNELS),$(if $(TESTS),6.12,6.12-module))
+STOCK_KERNELS := 6.1 6.12
 
 include tests/guest/arm64.mk
 
@@ -72,7 +74,7 @@ check check-all check-host check-musl check-guest: export TEST_ARGS := $(TEST_AR
 check check-all check-host check-musl check-guest lint-kmod: export O := $(O)
 
 check:
-	@tests/check host musl $(KERNELS)
+	@tests/check $(PLACES)
 
 check-all:
 	@tests/check host musl 6.1 6.12 debug rt arm64
@@ -85,7 +87,7 @@ check-musl:
 	@tests/check musl
 
 check-guest:
-	@tests/check $(KERNELS)
+	@tests/check $(or $(KERNELS),$(STOCK_KERNELS))
 
 # Lint
 
@@ -137,7 +139,7 @@ lint-rust:
 lint-kmod:
 	@tools/install/packages lint
 	$(say) LINT 'checkpatch, sparse and W=1'
-	$(Q)tests/lint/kmod $(KERNELS)
+	$(Q)tests/lint/kmod $(or $(KERNELS),$(STOCK_KERNELS))
 
 # A step in compiling each object, which gives it the right flags and skips what has not changed.
 lint-tidy:
