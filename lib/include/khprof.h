@@ -177,7 +177,7 @@ enum khprof_detail {
 /* Log changes of stage, so that khprof-dump can give each stack sample its stage. */
 #define KHPROF_STAGE_LOG (1U << 5)
 
-/* What a run measures, besides calls and the kernel's statistics. See docs/labels.md. */
+/* What a run measures, besides calls and the kernel's statistics. See docs/instrumenting.md. */
 #define KHPROF_MEASURE_CALLS (1U << 0) /* always measured; alone, it switches the rest off */
 #define KHPROF_MEASURE_WALL_TIME (1U << 1)
 #define KHPROF_MEASURE_CPU_TIME (1U << 2) /* implies KHPROF_THREAD_CPU_CLOCK */

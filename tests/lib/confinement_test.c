@@ -135,7 +135,7 @@ TEST(fork_that_gave_up_everything_joins_by_starting)
 	EXPECT_EQ(SPANS, value_of(run_finish(run), "input-units"));
 }
 
-/* The list in docs/library.md. */
+/* The list under "Under seccomp" in docs/instrumenting.md. */
 static const uint32_t set_up_calls[] = {
 	SYS_getpid, SYS_gettid,	       SYS_getcpu,     SYS_rt_sigprocmask, SYS_futex,
 	SYS_mmap,   SYS_madvise,       SYS_munmap,     SYS_prctl,	   SYS_getrusage,
