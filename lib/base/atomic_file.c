@@ -17,14 +17,6 @@
 #define MAX_ATTEMPTS 100
 #define ACCESS_LIST "system.posix_acl_access"
 
-struct target {
-	bool direct; /* it is written in place */
-	bool exists;
-	struct stat earlier;
-	char path[PATH_MAX];
-	char temporary[PATH_MAX];
-};
-
 static int directory_length(const char *path)
 {
 	const char *slash = strrchr(path, '/');
@@ -33,7 +25,7 @@ static int directory_length(const char *path)
 }
 
 /* Not realpath(), since the last link may point at a file that is not there yet. */
-static int follow_links(struct target *target)
+static int follow_links(struct khprof_target *target)
 {
 	char link[PATH_MAX];
 	int i;
@@ -58,7 +50,7 @@ static int follow_links(struct target *target)
 	return -ELOOP;
 }
 
-static int resolve(struct target *target, const char *path)
+int khprof_target_resolve(struct khprof_target *target, const char *path)
 {
 	if (!*path)
 		return -ENOENT;
@@ -77,7 +69,7 @@ static int resolve(struct target *target, const char *path)
 	return target->direct ? 0 : follow_links(target);
 }
 
-static int open_temporary(struct target *target)
+int khprof_target_open_temporary(struct khprof_target *target)
 {
 	int attempt, fd = -1;
 
@@ -126,7 +118,7 @@ int khprof_write_all(int fd, const void *data, size_t size)
 }
 
 /* Gives the file at @fd the earlier one's owner, group and permissions, if it may. */
-static bool take_after(int fd, const struct target *target)
+static bool take_after(int fd, const struct khprof_target *target)
 {
 	const struct stat *earlier = &target->earlier;
 	struct stat status;
@@ -146,7 +138,7 @@ static bool take_after(int fd, const struct target *target)
 	return true;
 }
 
-static int append(const struct target *target, const void *data, size_t size)
+static int append(const struct khprof_target *target, const void *data, size_t size)
 {
 	const int fd = open(target->path, O_WRONLY | O_APPEND | O_CLOEXEC | O_NOCTTY);
 	const int err = fd < 0 ? -errno : khprof_write_all(fd, data, size);
@@ -163,7 +155,7 @@ static int fill_and_close(int fd, const void *data, size_t size)
 	return close(fd) && !err ? -errno : err;
 }
 
-static int overwrite(const struct target *target, const void *data, size_t size)
+static int overwrite(const struct khprof_target *target, const void *data, size_t size)
 {
 	const int fd = open(target->path, O_WRONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
 
@@ -172,13 +164,13 @@ static int overwrite(const struct target *target, const void *data, size_t size)
 
 int khprof_write_file(const char *path, const void *data, size_t size)
 {
-	struct target target = { .direct = false };
-	int err = resolve(&target, path), fd;
+	struct khprof_target target = { .direct = false };
+	int err = khprof_target_resolve(&target, path), fd;
 	bool alike;
 
 	if (err || target.direct)
 		return err ? err : append(&target, data, size);
-	fd = open_temporary(&target);
+	fd = khprof_target_open_temporary(&target);
 	if (fd < 0)
 		return fd;
 	alike = !target.exists || take_after(fd, &target);
@@ -196,23 +188,7 @@ int khprof_write_file(const char *path, const void *data, size_t size)
 
 bool khprof_is_stream(const char *path)
 {
-	struct target target = { .direct = false };
+	struct khprof_target target = { .direct = false };
 
-	return !resolve(&target, path) && target.direct;
-}
-
-int khprof_check_writable(const char *path)
-{
-	struct target target = { .direct = false };
-	const int err = resolve(&target, path);
-	int fd;
-
-	if (err || target.direct)
-		return err;
-	fd = open_temporary(&target);
-	if (fd < 0)
-		return fd;
-	close(fd);
-	unlink(target.temporary);
-	return 0;
+	return !khprof_target_resolve(&target, path) && target.direct;
 }

@@ -3,8 +3,10 @@
 #ifndef KHPROF_BASE_ATOMIC_FILE_H
 #define KHPROF_BASE_ATOMIC_FILE_H
 
+#include <limits.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <sys/stat.h>
 
 /*
  * Writes a temporary file beside @path, syncs it and renames it into place,
@@ -20,7 +22,18 @@ int khprof_write_all(int fd, const void *data, size_t size);
 /* Whether khprof_write_file() would only add to @path: a device, a FIFO, or an open file such as /dev/stdout. */
 bool khprof_is_stream(const char *path);
 
-/* Whether khprof_write_file() could write @path now. Leaves nothing behind. */
-int khprof_check_writable(const char *path);
+/* The first steps of khprof_write_file(), which observe/writable.c also takes. */
+struct khprof_target {
+	bool direct; /* the file is a stream, and is written without a temporary file */
+	bool exists;
+	struct stat earlier;
+	char path[PATH_MAX];
+	char temporary[PATH_MAX];
+};
+
+/* Fills in a zeroed @target, following links. Returns 0 or a negative errno. */
+int khprof_target_resolve(struct khprof_target *target, const char *path);
+/* Creates the temporary file. Returns its descriptor or a negative errno. */
+int khprof_target_open_temporary(struct khprof_target *target);
 
 #endif /* KHPROF_BASE_ATOMIC_FILE_H */

@@ -9,6 +9,7 @@
 
 #include "observe/descendants.h"
 #include "observe/process_tree.h"
+#include "observe/run_marker_writer.h"
 
 /* Looks come after a quarter of the run's age, within these bounds, but take at most 2% of a CPU. */
 #define SHORTEST_PAUSE_NS 5000000

@@ -19,6 +19,7 @@
 #include "observe/observer.h"
 #include "region/suspend.h"
 #include "backend/userspace.h"
+#include "observe/run_marker_writer.h"
 
 #define OBSERVE_FLAGS (KHPROF_OBSERVE_SYSCALLS | KHPROF_OBSERVE_FUTEXES | KHPROF_OBSERVE_MONOTONIC)
 

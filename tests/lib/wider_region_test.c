@@ -10,7 +10,7 @@
 #include "harness.h"
 #include "parts.h"
 #include "recording.h"
-#include "lib/backend/run_marker.h"
+#include "lib/observe/run_marker_writer.h"
 #include "lib/backend/userspace.h"
 
 #define WIDER 6

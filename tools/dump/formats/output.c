@@ -12,6 +12,7 @@
 #include "base/errors.h"
 #include "base/memory.h"
 #include "lib/base/atomic_file.h"
+#include "lib/observe/writable.h"
 
 #define PIECE_SIZE (1 << 18)
 #define KEPT_SUFFIX ".json"
