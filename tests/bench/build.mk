@@ -68,7 +68,7 @@ bench-export:
 
 bench-programs: $(BENCH_PROGRAMS)
 
-# docs/findings.md describes this one.
+# docs/reports.md describes this one.
 .PHONY: bench-findings
 FINDINGS_PROGRAM ?= bottleneck
 FINDINGS_RUNS ?= 10

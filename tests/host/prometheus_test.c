@@ -9,6 +9,8 @@
 #define RECORD "khprof-dump record --format prometheus "
 #define FFFD "\xef\xbf\xbd"
 #define PATIENCE_NS (200000 * MILLISECOND)
+/* Prints the manual's section on Prometheus. */
+#define MANUAL "sed -n '/^## Prometheus$/,/^## /p' \"$KHPROF_SOURCE/docs/live.md\""
 
 static void find_programs(void)
 {
@@ -133,7 +135,7 @@ TEST(queues_caches_events_and_the_heap_have_their_figures)
 		{ "app_indexed_bytes_total", ",counter=\"by-depth\",index=\"15\"", "7" },
 		{ "app_indexed_out_of_range_total", ",counter=\"by-depth\"", "3" },
 	};
-	const char *page = output_of("cat \"$KHPROF_SOURCE/docs/prometheus.md\""), *text;
+	const char *page = output_of(MANUAL), *text;
 
 	made_up_begin();
 	text = checked(SHOW);
@@ -236,7 +238,7 @@ TEST(twins_make_no_duplicate_series)
 
 TEST(the_manual_names_every_family)
 {
-	const char *page = output_of("cat \"$KHPROF_SOURCE/docs/prometheus.md\"");
+	const char *page = output_of(MANUAL);
 	char *names;
 
 	sample_with_twins();
