@@ -3,8 +3,7 @@
 #ifndef DUMP_CAPTURE_LOCKS_SET_H
 #define DUMP_CAPTURE_LOCKS_SET_H
 
-#include <stddef.h>
-#include <stdint.h>
+#include "base/containers.h"
 
 struct lock_key {
 	uint64_t address;
@@ -17,7 +16,8 @@ struct lock_key {
 
 /* All zero when it is empty. */
 struct lock_set {
-	void *root;
+	htab_t index;
+	void **row; /* the items, in the order in which they were added */
 	size_t count;
 };
 
@@ -25,8 +25,6 @@ struct lock_set {
 void *lock_set_find(const struct lock_set *set, struct lock_key key);
 /* The same, but adds one of @size bytes, zero after its key, unless there are @limit already. */
 void *lock_set_get(struct lock_set *set, struct lock_key key, size_t size, size_t limit);
-void lock_set_visit(const struct lock_set *set, void (*visit)(void *item, void *context),
-		    void *context);
 void lock_set_clear(struct lock_set *set);
 
 #endif /* DUMP_CAPTURE_LOCKS_SET_H */

@@ -28,17 +28,6 @@ struct row {
 	bool overflow;
 };
 
-struct settlement {
-	struct lock_table *table;
-	uint64_t time_ns;
-};
-
-struct collection {
-	const struct lock_table *table;
-	const struct profile_context *context;
-	struct record *record;
-};
-
 static void count_wait(struct lock_table *table, const struct khprof_futex_report *wait,
 		       uint64_t stack, uint32_t label_set)
 {
@@ -98,13 +87,10 @@ void lock_table_add(struct lock_table *table, const struct khprof_futex_report *
 	table->held++;
 }
 
-static void settle_thread(void *item, void *context)
+static void settle_thread(struct lock_table *table, struct thread *thread, uint64_t time_ns)
 {
-	const struct settlement *settlement = context;
-	struct thread *thread = item;
-
-	while (thread->oldest && thread->oldest->wait.back_ns < settlement->time_ns)
-		count_oldest(settlement->table, thread, STACK_NONE, 0);
+	while (thread->oldest && thread->oldest->wait.back_ns < time_ns)
+		count_oldest(table, thread, STACK_NONE, 0);
 }
 
 /* The module and perf read the clock at different points of a switch, so the two only overlap. */
@@ -115,35 +101,33 @@ void lock_table_join(struct lock_table *table, const struct off_cpu_wait *off_cp
 
 	if (!thread)
 		return;
-	settle_thread(thread, &(struct settlement){ table, off_cpu->left_ns });
+	settle_thread(table, thread, off_cpu->left_ns);
 	while (thread->oldest && thread->oldest->wait.left_ns <= off_cpu->back_ns)
 		count_oldest(table, thread, off_cpu->stack, off_cpu->label_set);
 }
 
 void lock_table_settle(struct lock_table *table, uint64_t time_ns)
 {
-	lock_set_visit(&table->threads, settle_thread, &(struct settlement){ table, time_ns });
+	for (size_t i = 0; i < table->threads.count; i++)
+		settle_thread(table, table->threads.row[i], time_ns);
 	if (!table->held)
 		lock_set_clear(&table->threads);
 }
 
-static void collect_row(void *item, void *context)
+static void collect_row(const struct lock_table *table, const struct row *row,
+			const struct profile_context *context, struct record *record)
 {
-	const struct collection *collection = context;
-	const struct row *row = item;
 	const struct lock_key *key = &row->key;
-	struct record *record = collection->record;
 	const bool lock = row->overflow ? row->mutex_like :
-					  lock_evidence_says_lock(&collection->table->evidence,
-								  key->address, row->mutex_like);
+					  lock_evidence_says_lock(&table->evidence, key->address,
+								  row->mutex_like);
 
 	*append(record->profiles.locks.waits) = (struct lock_wait){
-		.site = profile_site(collection->context, record, key->row, key->label_set,
-				     key->stack),
+		.site = profile_site(context, record, key->row, key->label_set, key->stack),
 		.pid = key->task ? key->task : KHPROF_UNKNOWN,
 		.address = key->address && !row->overflow ? key->address : KHPROF_UNKNOWN,
 		.parked = !lock,
-		.releaser = profile_stage(collection->context, record, key->releaser),
+		.releaser = profile_stage(context, record, key->releaser),
 		.count = row->count,
 		.total_ns = row->total_ns,
 		.min_ns = row->min_ns,
@@ -155,7 +139,8 @@ void lock_table_collect(struct lock_table *table, const struct profile_context *
 			struct record *record)
 {
 	make_room(record, record->profiles.locks.waits, table->rows.count + 1);
-	lock_set_visit(&table->rows, collect_row, &(struct collection){ table, context, record });
+	for (size_t i = 0; i < table->rows.count; i++)
+		collect_row(table, table->rows.row[i], context, record);
 	lock_set_clear(&table->rows);
 	lock_evidence_clear(&table->evidence);
 	table->stackless = 0;

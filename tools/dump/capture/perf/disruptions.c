@@ -5,7 +5,8 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "base/errors.h"
+#include "base/containers.h"
+#include "base/macros.h"
 
 #define MAX_INTERVALS 1024
 
@@ -39,12 +40,9 @@ static void settle(struct coverage *coverage, size_t count, uint64_t limit_ns)
 
 static void cover(struct coverage *coverage, uint64_t start_ns, uint64_t end_ns)
 {
-	if (!coverage->recent.row)
-		coverage->recent.row =
-			allocated(calloc(MAX_INTERVALS, sizeof(struct time_interval)));
 	if (coverage->recent.count == MAX_INTERVALS)
 		settle(coverage, MAX_INTERVALS / 2, NEVER);
-	coverage->recent.row[coverage->recent.count++] = (struct time_interval){ start_ns, end_ns };
+	APPEND(coverage->recent, (struct time_interval){ start_ns, end_ns });
 }
 
 static uint64_t take_total(struct coverage *coverage, const struct extent *extent)
@@ -61,10 +59,8 @@ static uint64_t take_total(struct coverage *coverage, const struct extent *exten
 
 static void keep(struct disruptions *all, const struct disruption *one)
 {
-	if (!all->kept.row)
-		all->kept.row = allocated(calloc(MAX_DISRUPTIONS, sizeof(*one)));
 	if (all->kept.count < MAX_DISRUPTIONS)
-		all->kept.row[all->kept.count++] = *one;
+		APPEND(all->kept, *one);
 	else
 		all->unkept++;
 }
@@ -95,11 +91,8 @@ void disruptions_add_throttle(struct disruptions *all, const struct disruption *
 			break;
 		}
 	}
-	if (change->kind != DISRUPTION_THROTTLE)
-		return;
-	all->throttles.row = allocated(
-		reallocarray(all->throttles.row, all->throttles.count + 1, sizeof(*change)));
-	all->throttles.row[all->throttles.count++] = *change;
+	if (change->kind == DISRUPTION_THROTTLE)
+		APPEND(all->throttles, *change);
 }
 
 uint64_t disruptions_collect(struct disruptions *all, struct record *record,

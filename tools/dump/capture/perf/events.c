@@ -12,6 +12,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/containers.h"
 #include "lib/base/files.h"
 #include "capture/perf/access.h"
 
@@ -68,16 +69,12 @@ static void add_present_cpus(struct perf_events *events)
 	if (!*list)
 		snprintf(text, sizeof(text), "0-%ld", sysconf(_SC_NPROCESSORS_CONF) - 1);
 	for (long cpu, last; next_range(&list, &cpu, &last);) {
-		events->channels.row = allocated(
-			reallocarray(events->channels.row,
-				     events->channels.count + STREAMS * (size_t)(last - cpu + 1),
-				     sizeof(struct channel)));
 		for (; cpu <= last; cpu++) {
 			for (enum stream stream = 0; stream < STREAMS; stream++) {
 				if (is_wanted(events->request.options, stream))
-					events->channels.row[events->channels.count++] =
-						(struct channel){ .stream = stream,
-								  .cpu = (int)cpu };
+					APPEND(events->channels,
+					       (struct channel){ .stream = stream,
+								 .cpu = (int)cpu });
 			}
 		}
 	}
@@ -148,7 +145,6 @@ static int share_ring(const struct channel *channel, const struct event_handle *
 static int add_handle(struct channel *channel, struct perf_event_attr *event, pid_t tid,
 		      struct event_handle handle)
 {
-	const size_t count = channel->handles.count;
 	const int limit = getdtablesize();
 
 	handle.fd = perf_open(event, tid, channel->cpu);
@@ -159,12 +155,8 @@ static int add_handle(struct channel *channel, struct perf_event_attr *event, pi
 		close(handle.fd);
 		return -EMFILE;
 	}
-	/* The room doubles whenever the count reaches a power of two. */
-	if (!(count & (count - 1)))
-		channel->handles.row = allocated(
-			reallocarray(channel->handles.row, 2 * count + 1, sizeof(handle)));
 	ioctl(handle.fd, PERF_EVENT_IOC_ID, &handle.id);
-	channel->handles.row[channel->handles.count++] = handle;
+	APPEND(channel->handles, handle);
 	return channel->ring.control ? share_ring(channel, &handle) : 0;
 }
 

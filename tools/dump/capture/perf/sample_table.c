@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "capture/perf/sample_table.h"
 
-#include <search.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -11,27 +10,32 @@ struct sample_row {
 	struct sample_key key;
 	uint64_t count;
 	uint64_t weight_ns;
-	struct sample_row *older;
 };
 
-static int by_key(const void *one, const void *other)
+static hashval_t hash_key(const void *key)
 {
-	return memcmp(one, other, sizeof(struct sample_key));
+	return iterative_hash(key, sizeof(struct sample_key), 0);
+}
+
+static int same_key(const void *a, const void *b)
+{
+	return !memcmp(a, b, sizeof(struct sample_key));
 }
 
 static struct sample_row *find_row(struct sample_table *table, const struct sample_key *key,
 				   bool make)
 {
-	struct sample_row *const *found = tfind(key, &table->tree, by_key);
 	struct sample_row *row;
 
-	if (found || !make)
-		return found ? *found : NULL;
+	if (!table->index)
+		table->index = hash_table_new(hash_key, same_key, free);
+	row = htab_find(table->index, key);
+	if (row || !make)
+		return row;
 	row = allocated(malloc(sizeof(*row)));
-	*row = (struct sample_row){ .key = *key, .older = table->newest };
-	allocated(tsearch(row, &table->tree, by_key));
-	table->newest = row;
-	table->rows++;
+	*row = (struct sample_row){ .key = *key };
+	*htab_find_slot(table->index, row, INSERT) = row;
+	APPEND(table->rows, row);
 	return row;
 }
 
@@ -39,7 +43,7 @@ void sample_table_add(struct sample_table *table, const struct sample_key *key, 
 		      uint64_t weight_ns)
 {
 	const struct sample_key overflow = { .where.row = key->where.row, .stack = STACK_OVERFLOW };
-	struct sample_row *row = find_row(table, key, table->rows < table->max_rows) ?:
+	struct sample_row *row = find_row(table, key, table->rows.count < table->max_rows) ?:
 					 find_row(table, &overflow, true);
 
 	row->count += count;
@@ -50,16 +54,14 @@ void sample_table_add(struct sample_table *table, const struct sample_key *key, 
 void sample_table_collect(struct sample_table *table, const struct profile_context *context,
 			  struct record *record, struct stack_profile *profile)
 {
-	struct stack_sample *next;
-
 	profile->extent = (struct extent){ context->since_ns, context->until_ns, table->samples };
-	profile->samples.row = record_alloc(record, table->rows, sizeof(*next));
-	profile->samples.count = table->rows;
-	next = profile->samples.row + table->rows;
-	for (const struct sample_row *row = table->newest; row; row = row->older) {
+	profile->samples.row = record_alloc(record, table->rows.count, sizeof(struct stack_sample));
+	profile->samples.count = table->rows.count;
+	for (size_t i = 0; i < table->rows.count; i++) {
+		const struct sample_row *row = table->rows.row[i];
 		const struct sample_key *key = &row->key;
 
-		*--next = (struct stack_sample){
+		profile->samples.row[i] = (struct stack_sample){
 			.site = profile_site(context, record, key->where.row, key->where.label_set,
 					     key->stack),
 			.thread = *key->thread ? record_text(record, key->thread) : NULL,
@@ -72,6 +74,8 @@ void sample_table_collect(struct sample_table *table, const struct profile_conte
 
 void sample_table_clear(struct sample_table *table)
 {
-	tdestroy(table->tree, free);
+	if (table->index)
+		htab_delete(table->index);
+	free(table->rows.row);
 	*table = (struct sample_table){ .max_rows = table->max_rows };
 }

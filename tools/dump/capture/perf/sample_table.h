@@ -3,6 +3,7 @@
 #ifndef DUMP_CAPTURE_PERF_SAMPLE_TABLE_H
 #define DUMP_CAPTURE_PERF_SAMPLE_TABLE_H
 
+#include "base/containers.h"
 #include "capture/perf/ring.h"
 #include "capture/source.h"
 #include "lib/observe/stage_log_reader.h"
@@ -17,10 +18,9 @@ struct sample_key {
 /* All zero is empty. */
 struct sample_table {
 	size_t max_rows; /* set by the owner; each stage's overflow row comes on top */
-	size_t rows;
 	uint64_t samples;
-	void *tree;
-	struct sample_row *newest;
+	htab_t index;
+	LIST(void *) rows; /* the entries of @index, in the order in which they were added */
 };
 
 void sample_table_add(struct sample_table *table, const struct sample_key *key, uint64_t count,

@@ -8,6 +8,7 @@
 #include <sys/mman.h>
 #include <sys/param.h>
 
+#include "base/containers.h"
 #include "base/errors.h"
 #include "lib/base/files.h"
 
@@ -58,10 +59,7 @@ struct followed_thread *thread_table_get(struct thread_table *table, pid_t pid, 
 
 	if (index < table->count && table->row[index].tid == tid)
 		return &table->row[index];
-	if (table->count == table->room) {
-		table->room = 2 * table->room + 16;
-		table->row = allocated(reallocarray(table->row, table->room, sizeof(*thread)));
-	}
+	table->row = room_for_another(table->row, table->count, sizeof(*thread));
 	thread = &table->row[index];
 	memmove(thread + 1, thread, (table->count++ - index) * sizeof(*thread));
 	*thread = (struct followed_thread){ .tid = tid, .pid = pid };

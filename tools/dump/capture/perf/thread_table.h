@@ -29,7 +29,6 @@ struct followed_thread {
 struct thread_table {
 	struct followed_thread *row;
 	size_t count;
-	size_t room;
 };
 
 /* NULL if there is none. */
