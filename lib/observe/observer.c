@@ -17,6 +17,7 @@
 #include "record/options.h"
 #include "record/stage_log_writer.h"
 #include "observe/observer.h"
+#include "observe/procfs.h"
 #include "region/suspend.h"
 #include "backend/userspace.h"
 #include "observe/run_marker_writer.h"
@@ -307,15 +308,10 @@ uint64_t khprof_observer_tend(struct khprof_observer *observer)
 
 static void read_program(pid_t child, char *program, size_t size)
 {
-	char path[32], text[32];
-	const ssize_t length = snprintf(path, sizeof(path), "/proc/%d/comm", (int)child) > 0 ?
-				       khprof_read_text(path, text, sizeof(text)) :
-				       -1;
+	struct khprof_procfs_stat stat;
 
-	if (length > 0) {
-		text[length - 1] = '\0';
-		khprof_text_read(program, text, size);
-	}
+	if (khprof_procfs_read_stat(child, 0, &stat))
+		snprintf(program, size, "%s", stat.name);
 }
 
 /* Leaves out what the child did before its exec, and the library's own reads. */

@@ -12,14 +12,13 @@
 
 #include "base/containers.h"
 #include "base/errors.h"
+#include "lib/observe/procfs.h"
 #include "stacks/demangle.h"
 #include "stacks/procfs.h"
 
 #define MAX_MAP_BYTES (256 << 20)
 #define MAX_HELD_DESCRIPTORS 256
 #define MAX_OVERLAPS 4096
-/* Of /proc/PID/stat, counted from the state. */
-#define START_TIME_FIELD 19
 /* For times in whole seconds, and for a file system's coarse clock. */
 #define SLACK_SECONDS 2
 
@@ -62,15 +61,12 @@ static time_t wall_time_of(clockid_t clock, uint64_t seconds)
 
 static time_t start_of(pid_t pid)
 {
-	char text[1024];
-	const char *field = procfs_stat(pid, text, sizeof(text));
+	struct khprof_procfs_stat stat;
 
-	for (int i = 0; field && i < START_TIME_FIELD; i++)
-		field = strchr(field + 1, ' ');
-	if (!field)
+	if (!khprof_procfs_read_stat(pid, 0, &stat))
 		return time(NULL);
 	return wall_time_of(CLOCK_BOOTTIME,
-			    strtoull(field, NULL, 10) / (uint64_t)sysconf(_SC_CLK_TCK));
+			    stat.field[KHPROF_STAT_START_TICKS] / (uint64_t)sysconf(_SC_CLK_TCK));
 }
 
 static int open_own_tmp(pid_t tid)
@@ -91,7 +87,7 @@ struct perf_map_author perf_map_author_of(pid_t pid, const struct mapping *mappi
 	char status[8192];
 
 	/* The owner of /proc/PID would be root for a process that is not dumpable. */
-	if (!procfs_read(pid, "status", status, sizeof(status)))
+	if (!khprof_procfs_read(pid, "status", status, sizeof(status)))
 		status[0] = '\0';
 	author.uid = (uid_t)last_number(status, "\nUid:", geteuid());
 	author.own_pid = (pid_t)last_number(status, "\nNStgid:", (unsigned long)pid);

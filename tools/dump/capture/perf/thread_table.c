@@ -1,16 +1,13 @@
 // SPDX-License-Identifier: MIT
 #include "capture/perf/thread_table.h"
 
-#include <dirent.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/param.h>
 
 #include "base/containers.h"
 #include "base/errors.h"
-#include "lib/base/files.h"
+#include "lib/observe/procfs.h"
 
 void *stack_buffer_new(void)
 {
@@ -107,38 +104,32 @@ void thread_table_clear(struct thread_table *table)
 	*table = (struct thread_table){ 0 };
 }
 
+struct listing {
+	struct thread_table *table;
+	pid_t pid;
+};
+
+static void add_listed(pid_t tid, void *arg)
+{
+	const struct listing *listing = arg;
+
+	thread_table_get(listing->table, listing->pid, tid);
+}
+
 void thread_table_add_process(struct thread_table *table, pid_t pid)
 {
-	const struct dirent *entry;
-	char path[32];
-	DIR *tasks;
-
 	thread_table_get(table, pid, pid);
-	snprintf(path, sizeof(path), "/proc/%d/task", pid);
-	tasks = opendir(path);
-	if (!tasks)
-		return;
-	while ((entry = readdir(tasks))) {
-		if (entry->d_name[0] != '.')
-			thread_table_get(table, pid, (pid_t)strtol(entry->d_name, NULL, 10));
-	}
-	closedir(tasks);
+	khprof_procfs_each_thread(pid, add_listed, &(struct listing){ table, pid });
 }
 
 bool followed_look_up(struct followed_thread *thread)
 {
-	char path[48], text[1024];
-	const char *name, *end;
+	struct khprof_procfs_stat stat;
 
-	snprintf(path, sizeof(path), "/proc/%d/task/%d/stat", thread->pid, thread->tid);
-	if (khprof_read_text(path, text, sizeof(text)) <= 0)
+	if (!khprof_procfs_read_stat(thread->pid, thread->tid, &stat))
 		return false;
-	name = strchr(text, '(');
-	end = strrchr(text, ')');
-	if (!name || !end || end < name || !end[1])
-		return false;
-	memcpy(thread->name, name + 1, MIN((size_t)(end - name - 1), sizeof(thread->name) - 1));
-	return end[2] && strchr("SDTt", end[2]);
+	memcpy(thread->name, stat.name, sizeof(thread->name));
+	return strchr("SDTt", stat.state);
 }
 
 void followed_keep_image(struct followed_thread *thread, const struct thread_image *image,
