@@ -94,7 +94,6 @@ static bool map_region(int fd)
 	return true;
 }
 
-/* A child inherits the mapping, whatever becomes of its credentials or its descriptors. */
 static bool reach_run(void)
 {
 	struct khprof_region *region = &connection.region;
@@ -122,6 +121,21 @@ static bool map_span_notes(void)
 	return connection.span_notes;
 }
 
+/*
+ * A forked child inherits the region's mapping, whatever becomes of its credentials or its
+ * descriptors. Only a module from before the table of running tasks makes it map the region anew.
+ */
+static bool inherit_run(void)
+{
+	const struct khprof_region *region = &connection.region;
+
+	/* A child does not try what its parent failed at, on a stack that may be small. */
+	if (!connection.span_notes)
+		return false;
+	return !region->module || region->layout.running.count ||
+	       (may_call_kernel() && reach_run());
+}
+
 static bool is_command(void)
 {
 	return (uint64_t)getpid() == connection.channel->command_pid && getppid() == tool_pid;
@@ -132,8 +146,7 @@ static void connect_process(struct process *process)
 	khprof_fetch_add(&connection.channel->loaded, 1);
 	process->forked = connection.has_tried;
 	connection.has_tried = true;
-	/* A child does not try what its parent failed at, on a stack that may be small. */
-	if (process->forked ? !connection.span_notes : !reach_run() || !map_span_notes()) {
+	if (process->forked ? !inherit_run() : !reach_run() || !map_span_notes()) {
 		note_event(HEAP_UNCONNECTED);
 		khprof_store(&process->refused, true);
 		return;

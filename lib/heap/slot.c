@@ -40,12 +40,38 @@ static int search_ledger(void)
 	return -ENOENT;
 }
 
+/* An older module has no table of running tasks, and tells a thread its slot only by an ioctl. */
+static int ask_device(void)
+{
+	/* This is too large for a small stack. The process's connect_lock guards it. */
+	static struct khprof_region joined;
+	struct khprof_thread request = { .size = sizeof(request) };
+	struct khprof_file device;
+	int err, cancel_state;
+
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+	pthread_mutex_lock(&connection.process->connect_lock);
+	err = khprof_device_open(&device, &joined, KHPROF_OPEN_JOIN, 0);
+	if (!err) {
+		err = joined.layout.id == connection.region.layout.id ?
+			      khprof_device_call(&device, KHPROF_IOC_THREAD, &request) :
+			      -ESRCH;
+		khprof_file_close(&device);
+	}
+	pthread_mutex_unlock(&connection.process->connect_lock);
+	pthread_setcancelstate(cancel_state, NULL);
+	return err ?: (int)request.slot;
+}
+
 static int ask_module(void)
 {
 	int64_t clock_offset_ns;
+	int slot;
 
-	return this_thread.slot ? (int)this_thread.slot_number :
-				  khprof_device_slot(&connection.region, &clock_offset_ns);
+	if (this_thread.slot)
+		return (int)this_thread.slot_number;
+	slot = khprof_device_slot(&connection.region, &clock_offset_ns);
+	return slot == -ENOTSUP && may_call_kernel() ? ask_device() : slot;
 }
 
 void slot_find(void)
