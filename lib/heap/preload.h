@@ -8,9 +8,12 @@
 
 #include <dlfcn.h>
 
-#include "heap/accounts.h"
 #include "heap/cfi.h"
 #include "heap/objects.h"
+#include "observe/heap_accounts.h"
+#include "record/thread.h"
+
+_Static_assert(HEAP_STAGES == KHPROF_THREAD_STAGES, "an account has a figure for each stage row");
 
 #define EXPORTED __attribute__((visibility("default")))
 

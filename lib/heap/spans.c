@@ -5,6 +5,7 @@
  * A block names its row's generation, so it cannot debit the next span there.
  */
 #include "heap/preload.h"
+#include "observe/open_frame.h"
 
 #define CLOSED (HEAP_SPAN_READY | HEAP_SPAN_CLOSED)
 
@@ -19,7 +20,8 @@ static bool is_over(const struct heap_span_row *span)
 	const struct khprof_region *region = &connection.region;
 	const uint32_t slot = khprof_load(&span->slot);
 
-	return slot >= region->layout.slots.count || !heap_span_is_open(region, span) ||
+	return !khprof_frame_is_open(region, slot, khprof_load(&span->level),
+				     khprof_load(&span->frame)) ||
 	       khprof_load(&khprof_slot(region, slot)->closed_ns);
 }
 

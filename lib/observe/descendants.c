@@ -20,7 +20,7 @@ struct khprof_descendants {
 	const struct khprof_region *region;
 	struct khprof_process_tree tree;
 	pid_t command;
-	int refusals; /* the trail's socket */
+	int refusals; /* the marker's socket */
 	uint64_t start_ns;
 	uint64_t next_look_ns;
 
@@ -31,7 +31,7 @@ struct khprof_descendants {
 	uint64_t unwaited;
 	uint64_t other_users; /* processes that reported their refusal */
 	uint64_t cut_off; /* likewise */
-	uint64_t silent_users; /* processes that had no trail by which to report it */
+	uint64_t silent_users; /* processes that had no marker by which to report it */
 	pid_t last_refused; /* a process may start several runs */
 	bool children_ignored;
 	bool hidden; /* procfs kept something back */
@@ -125,17 +125,17 @@ static bool has_recorded(const struct khprof_region *region, pid_t pid)
 	return false;
 }
 
-/* A setuid program ignores the trail, and sudo leaves none. */
+/* A setuid program ignores the marker, and sudo leaves none. */
 static void judge_user(struct khprof_descendants *all, pid_t pid, struct khprof_member *member)
 {
 	const struct khprof_process_status *seen = &member->last;
-	struct khprof_run_marker trail;
+	struct khprof_run_marker marker;
 
 	if (member->user_judged || !seen->has_executed || !seen->live_tasks ||
 	    seen->user == geteuid())
 		return;
 	member->user_judged = true;
-	if ((seen->user != seen->real_user || !khprof_process_marker(pid, &trail)) &&
+	if ((seen->user != seen->real_user || !khprof_process_marker(pid, &marker)) &&
 	    !has_recorded(all->region, pid))
 		all->silent_users++;
 }
@@ -293,7 +293,7 @@ uint64_t khprof_descendants_tend(struct khprof_descendants *all)
 }
 
 struct khprof_descendants *khprof_descendants_follow(const struct khprof_region *region,
-						     const struct khprof_run_marker *trail,
+						     const struct khprof_run_marker *marker,
 						     pid_t command, bool had_children)
 {
 	struct khprof_descendants *all = calloc(1, sizeof(*all));
@@ -302,9 +302,9 @@ struct khprof_descendants *khprof_descendants_follow(const struct khprof_region 
 		return NULL;
 	all->region = region;
 	all->command = command;
-	all->refusals = khprof_run_marker_listen(trail);
+	all->refusals = khprof_run_marker_listen(marker);
 	all->hidden = prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0);
-	khprof_tree_begin(&all->tree, trail, command, had_children);
+	khprof_tree_begin(&all->tree, marker, command, had_children);
 	all->start_ns = khprof_clock_ns(CLOCK_MONOTONIC);
 	all->next_look_ns = all->start_ns + SHORTEST_PAUSE_NS;
 	return all;

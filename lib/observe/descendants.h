@@ -16,7 +16,7 @@ struct khprof_descendants;
  * there now stays out of the run. Returns NULL without memory.
  */
 struct khprof_descendants *khprof_descendants_follow(const struct khprof_region *region,
-						     const struct khprof_run_marker *trail,
+						     const struct khprof_run_marker *marker,
 						     pid_t command, bool had_children);
 /* Accepts NULL. */
 void khprof_descendants_free(struct khprof_descendants *all);

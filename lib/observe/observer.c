@@ -33,7 +33,7 @@ struct khprof_observer {
 	struct khprof_sampler sampler; /* unsampled unless the observer created the run */
 
 	/* Of a command wrapped in userspace mode. */
-	struct khprof_run_marker trail;
+	struct khprof_run_marker marker;
 	bool had_children; /* before its command */
 	struct khprof_account account;
 	struct khprof_before_exec *before_exec; /* shared with the child */
@@ -234,8 +234,8 @@ static int create_in_userspace(struct khprof_observer *observer,
 		close(observer->file.fd);
 		observer->file.fd = moved;
 	}
-	observer->trail = (struct khprof_run_marker){ getpid(), observer->file.fd,
-						      khprof_run_marker_id(region->layout.id) };
+	observer->marker = (struct khprof_run_marker){ getpid(), observer->file.fd,
+						       khprof_run_marker_id(region->layout.id) };
 	observer->had_children = khprof_has_children();
 	before_exec = mmap(NULL, sizeof(*before_exec), PROT_READ | PROT_WRITE,
 			   MAP_SHARED | MAP_ANONYMOUS, -1, 0);
@@ -277,7 +277,7 @@ int khprof_observer_enter(struct khprof_observer *observer)
 			       khprof_device_start(&observer->file, KHPROF_START_WRAPPED, 0);
 	err = fcntl(observer->file.fd, F_SETFD, 0) ?
 		      -errno :
-		      khprof_run_marker_leave(&observer->trail, observer->region.layout.id);
+		      khprof_run_marker_leave(&observer->marker, observer->region.layout.id);
 	if (err)
 		return err;
 	khprof_userspace_begin(&observer->region, khprof_run_now(&observer->region));
@@ -296,7 +296,7 @@ int khprof_observer_follow(struct khprof_observer *observer, pid_t child)
 {
 	if (observer->region.module)
 		return 0;
-	observer->descendants = khprof_descendants_follow(&observer->region, &observer->trail,
+	observer->descendants = khprof_descendants_follow(&observer->region, &observer->marker,
 							  child, observer->had_children);
 	return observer->descendants ? 0 : -ENOMEM;
 }

@@ -139,10 +139,10 @@ struct khprof_delay khprof_process_delay(pid_t pid)
 	return delay;
 }
 
-bool khprof_process_marker(pid_t pid, struct khprof_run_marker *trail)
+bool khprof_process_marker(pid_t pid, struct khprof_run_marker *marker)
 {
 	char text[TEXT_SIZE];
 
 	return khprof_procfs_read(pid, "limits", text, sizeof(text)) &&
-	       khprof_run_marker_decode(number_in(text, "Max file locks"), trail);
+	       khprof_run_marker_decode(number_in(text, "Max file locks"), marker);
 }

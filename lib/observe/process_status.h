@@ -38,6 +38,6 @@ struct khprof_delay {
 struct khprof_delay khprof_process_delay(pid_t pid);
 
 /* Returns false if the process has no wrapper's mark. */
-bool khprof_process_marker(pid_t pid, struct khprof_run_marker *trail);
+bool khprof_process_marker(pid_t pid, struct khprof_run_marker *marker);
 
 #endif /* KHPROF_OBSERVE_PROCESS_STATUS_H */

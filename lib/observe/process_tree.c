@@ -36,14 +36,14 @@ bool khprof_tree_is_stranger(const struct khprof_process_tree *tree, pid_t pid)
 /* The wrapper also adopts what its earlier runs, and children from before them, leave behind. */
 bool khprof_tree_has_orphan(const struct khprof_process_tree *tree, pid_t pid)
 {
-	struct khprof_run_marker trail;
+	struct khprof_run_marker marker;
 
 	if (khprof_tree_is_stranger(tree, pid))
 		return false;
 	if (tree->blind || khprof_tree_member(tree, pid))
 		return true;
-	if (khprof_process_marker(pid, &trail) && trail.wrapper == tree->trail.wrapper)
-		return trail.id == tree->trail.id;
+	if (khprof_process_marker(pid, &marker) && marker.wrapper == tree->marker.wrapper)
+		return marker.id == tree->marker.id;
 	return !tree->had_children;
 }
 
@@ -116,8 +116,8 @@ static bool judge(struct khprof_process_tree *tree, struct khprof_process *proce
 	parent = find(tree, status.parent);
 	if (status.parent && !(parent && parent->judged))
 		return false;
-	if (status.parent == tree->trail.wrapper ? khprof_tree_has_orphan(tree, process->pid) :
-						   parent && parent->member)
+	if (status.parent == tree->marker.wrapper ? khprof_tree_has_orphan(tree, process->pid) :
+						    parent && parent->member)
 		admit(tree, process);
 	process->judged = true;
 	return true;
@@ -146,12 +146,12 @@ static bool procfs_is_ours(void)
 	       strtol(self, NULL, 10) == getpid();
 }
 
-void khprof_tree_begin(struct khprof_process_tree *tree, const struct khprof_run_marker *trail,
+void khprof_tree_begin(struct khprof_process_tree *tree, const struct khprof_run_marker *marker,
 		       pid_t command, bool had_children)
 {
 	size_t i;
 
-	*tree = (struct khprof_process_tree){ .trail = *trail,
+	*tree = (struct khprof_process_tree){ .marker = *marker,
 					      .blind = !procfs_is_ours(),
 					      .had_children = had_children };
 	list_processes(tree);

@@ -23,7 +23,7 @@ struct khprof_process {
 };
 
 struct khprof_process_tree {
-	struct khprof_run_marker trail;
+	struct khprof_run_marker marker;
 	struct khprof_process *row; /* in order of pid */
 	size_t count;
 	size_t added; /* after @count, during an update */
@@ -34,7 +34,7 @@ struct khprof_process_tree {
 };
 
 /* Every process that is there now, but for @command, is a stranger. */
-void khprof_tree_begin(struct khprof_process_tree *tree, const struct khprof_run_marker *trail,
+void khprof_tree_begin(struct khprof_process_tree *tree, const struct khprof_run_marker *marker,
 		       pid_t command, bool had_children);
 void khprof_tree_update(struct khprof_process_tree *tree);
 void khprof_tree_free(struct khprof_process_tree *tree);

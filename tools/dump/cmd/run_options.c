@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "lib/observe/option_checks.h"
+#include "lib/base/limits.h"
 
 bool run_options_take(struct khprof_options *options, int option)
 {
@@ -24,7 +24,7 @@ bool run_options_take(struct khprof_options *options, int option)
 		options->flags |= KHPROF_HARDWARE_COUNTERS;
 		return true;
 	case OPTION_LABELS:
-		if (!khprof_can_record_labels(optarg))
+		if (!khprof_label_keys_fit(optarg))
 			usage_error("--labels takes at most %d keys, of at most %d bytes each",
 				    KHPROF_MAX_LABEL_KEYS, KHPROF_NAME_MAX);
 		options->label_keys = optarg;

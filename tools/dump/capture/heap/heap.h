@@ -4,7 +4,7 @@
 #define DUMP_CAPTURE_HEAP_HEAP_H
 
 #include "base/errors.h"
-#include "lib/heap/accounts.h"
+#include "lib/observe/heap_accounts.h"
 #include "capture/source.h"
 
 /* launch.c */

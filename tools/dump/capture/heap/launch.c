@@ -86,7 +86,6 @@ static struct heap_channel *map_channel(struct heap_launch *launch)
 bool heap_launch_prepare(struct heap_launch *launch, const struct profile_context *context,
 			 struct cause *cause)
 {
-	const struct khprof_region *region = khprof_observer_region(context->observer);
 	struct heap_channel *channel;
 	struct stat status;
 
@@ -97,10 +96,6 @@ bool heap_launch_prepare(struct heap_launch *launch, const struct profile_contex
 					.library = find_library(cause) };
 	if (!launch->library || !name_library(launch, cause))
 		return false;
-	if (region->module && !region->layout.running.count) {
-		cause_set(cause, "the loaded module is older than khprof-dump; reload it");
-		return false;
-	}
 	channel = launch->channel = map_channel(launch);
 	if (!channel) {
 		cause_set(cause, "cannot make memory to share with the command: %s",
@@ -108,8 +103,8 @@ bool heap_launch_prepare(struct heap_launch *launch, const struct profile_contex
 		return false;
 	}
 	channel->version = HEAP_VERSION;
-	channel->run_id = region->layout.id;
-	channel->module_mode = region->module;
+	channel->run_id = khprof_observer_run_id(context->observer);
+	channel->module_mode = khprof_observer_uses_module(context->observer);
 	channel->pid_namespace = stat("/proc/self/ns/pid", &status) ? 0 : status.st_ino;
 	channel->sample_bytes = context->options.heap_sample_bytes;
 	channel->max_closed_spans = context->options.heap_max_spans;
@@ -123,8 +118,7 @@ void heap_launch_enter(const struct heap_launch *launch, const struct profile_co
 
 	snprintf(text, sizeof(text), "%d:%d:%d:%" PRIx64,
 		 fcntl(launch->channel_fd, F_DUPFD, FIRST_INHERITED_FD), (int)launch->tool,
-		 launch->channel_fd,
-		 (uint64_t)khprof_observer_region(context->observer)->layout.id);
+		 launch->channel_fd, khprof_observer_run_id(context->observer));
 	/* It comes first, so that it stands before an allocator among the others. */
 	if (setenv(HEAP_VARIABLE, text, 1) ||
 	    asprintf(&list, GLIBC_ONLY "%s%s%s", launch->library, others && *others ? ":" : "",

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "capture/heap/heap.h"
-#include "lib/region/suspend.h"
 
 #define MAX_SNAPSHOTS 4096
 /* Between looks at resident memory, for an allocator that is not seen. */
@@ -46,8 +45,6 @@ struct heap_history *heap_history_new(const struct profile_context *context,
 
 static void take_snapshot(struct heap_history *history, uint64_t time_ns)
 {
-	const struct khprof_region *region = khprof_observer_region(history->context->observer);
-	const uint32_t rows = khprof_rows(region, KHPROF_TABLE_STAGE_EXTRAS);
 	struct moment *moment = &history->moments[history->count++];
 	struct row_share shares[HEAP_STAGES];
 	uint64_t owed[HEAP_STAGES];
@@ -55,9 +52,9 @@ static void take_snapshot(struct heap_history *history, uint64_t time_ns)
 
 	*moment = (struct moment){ time_ns, 0, heap_accounts_measure(history->channel) };
 	heap_accounts_owed(history->channel, owed);
-	for (uint32_t row = 0; row < rows && row < HEAP_STAGES; row++) {
-		const uint64_t live =
-			khprof_load(&khprof_stage_extras(region, row)->heap.live_bytes) - owed[row];
+	for (uint32_t row = 0; row < HEAP_STAGES; row++) {
+		const uint64_t live = khprof_observer_live_bytes(history->context->observer, row) -
+				      owed[row];
 
 		if ((int64_t)live <= 0)
 			continue;
@@ -83,8 +80,7 @@ static void thin_out(struct heap_history *history)
 void heap_history_poll(struct heap_history *history)
 {
 	const struct profile_context *context = history->context;
-	const uint64_t now =
-		profile_time(context, khprof_run_now(khprof_observer_region(context->observer)));
+	const uint64_t now = profile_time(context, khprof_observer_now_ns(context->observer));
 	const uint64_t interval = context->options.heap_interval_ns;
 
 	if (now >= history->next_snapshot_ns) {

@@ -4,8 +4,6 @@
 
 #include "capture/heap/heap.h"
 
-#define FRAME_TIME_MASK (UINT64_MAX >> KHPROF_ROW_BITS)
-
 struct tracked {
 	struct heap_span_row row;
 	bool closed;
@@ -25,13 +23,6 @@ static int by_live_bytes(const void *left, const void *right)
 	return descending(a->allocated_bytes, b->allocated_bytes) ?: descending(b->frame, a->frame);
 }
 
-static uint64_t start_of(const struct profile_context *context, uint64_t frame)
-{
-	if (khprof_is_untimed(khprof_observer_region(context->observer)))
-		return KHPROF_UNKNOWN;
-	return ((frame >> KHPROF_ROW_BITS) - context->run_start_ns) & FRAME_TIME_MASK;
-}
-
 static struct heap_span to_span(const struct profile_context *context, struct record *record,
 				const struct tracked *span)
 {
@@ -42,7 +33,9 @@ static struct heap_span to_span(const struct profile_context *context, struct re
 	return (struct heap_span){ .stage = site.stage,
 				   .labels = site.labels,
 				   .tid = span->row.tid,
-				   .start_ns = start_of(context, span->row.frame),
+				   .start_ns = khprof_observer_frame_start(context->observer,
+									   span->row.frame,
+									   context->run_start_ns),
 				   .closed = span->closed,
 				   .allocated_bytes = span->row.allocated_bytes,
 				   .live_bytes = span->row.state & HEAP_SPAN_LIVE };
@@ -51,7 +44,6 @@ static struct heap_span to_span(const struct profile_context *context, struct re
 void heap_spans_collect(const struct profile_context *context, const struct heap_channel *channel,
 			struct record *record)
 {
-	const struct khprof_region *region = khprof_observer_region(context->observer);
 	const uint64_t limit = context->options.heap_max_spans, room = heap_span_room(limit);
 	const uint64_t turns = khprof_load(&channel->next_span), used = turns < room ? turns : room;
 	struct tracked *spans = allocated(calloc(used + 1, sizeof(*spans)));
@@ -65,7 +57,8 @@ void heap_spans_collect(const struct profile_context *context, const struct heap
 			continue;
 		span->row = channel->spans[i];
 		span->closed = span->row.state & HEAP_SPAN_CLOSED ||
-			       !heap_span_is_open(region, &span->row);
+			       !khprof_observer_frame_is_open(context->observer, span->row.slot,
+							      span->row.level, span->row.frame);
 		count++;
 	}
 	qsort(spans, count, sizeof(*spans), by_live_bytes);

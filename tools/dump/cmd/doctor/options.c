@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "cmd/doctor/doctor.h"
-#include "lib/observe/option_checks.h"
+#include "lib/observe/counter_check.h"
 #include "capture/heap/heap.h"
 #include "capture/perf/events.h"
 

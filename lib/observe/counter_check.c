@@ -1,13 +1,7 @@
 // SPDX-License-Identifier: MIT
-#include "observe/option_checks.h"
+#include "observe/counter_check.h"
 
 #include "collect/perf_counters.h"
-#include "region/labels.h"
-
-bool khprof_can_record_labels(const char *list)
-{
-	return khprof_label_keys_fit(list);
-}
 
 bool khprof_can_count_hardware(const char **detail)
 {

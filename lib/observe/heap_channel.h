@@ -4,14 +4,15 @@
  * of a run. Both are of one version. Any process may be stopped or killed at
  * any point, so nothing here has a lock, and whoever reads an index checks it.
  */
-#ifndef KHPROF_HEAP_CHANNEL_H
-#define KHPROF_HEAP_CHANNEL_H
+#ifndef KHPROF_OBSERVE_HEAP_CHANNEL_H
+#define KHPROF_OBSERVE_HEAP_CHANNEL_H
 
 #include <fcntl.h>
 #include <limits.h>
 #include <pthread.h>
 
-#include "record/thread.h"
+#include "base/compiler.h"
+#include "base/limits.h"
 
 /* "The inherited descriptor:khprof-dump's pid:its descriptor:the run's id". */
 #define HEAP_VARIABLE "KHPROF_HEAP_CHANNEL"
@@ -26,7 +27,7 @@
 #define HEAP_FRAMES (HEAP_SITES * 24)
 #define HEAP_ACCOUNTS 2048
 #define HEAP_PROGRAMS 1024
-#define HEAP_STAGES KHPROF_THREAD_STAGES
+#define HEAP_STAGES 256
 #define HEAP_SPAN_BITS 22
 
 /*
@@ -195,20 +196,4 @@ static inline size_t heap_channel_size(uint64_t max_closed_spans)
 	       heap_span_room(max_closed_spans) * sizeof(struct heap_span_row);
 }
 
-/* Also true if its thread exited in it, until the slot has another. */
-static inline bool heap_span_is_open(const struct khprof_region *region,
-				     const struct heap_span_row *span)
-{
-	const uint32_t number = khprof_load(&span->slot), level = khprof_load(&span->level);
-	struct khprof_slot *slot;
-
-	if (number >= region->layout.slots.count ||
-	    level >= khprof_rows(region, KHPROF_TABLE_FRAMES))
-		return false;
-	slot = khprof_slot(region, number);
-	return level < khprof_acquire(&slot->depth) &&
-	       khprof_load(khprof_slot_part(region, slot, KHPROF_TABLE_FRAMES, level)) ==
-		       khprof_load(&span->frame);
-}
-
-#endif /* KHPROF_HEAP_CHANNEL_H */
+#endif /* KHPROF_OBSERVE_HEAP_CHANNEL_H */

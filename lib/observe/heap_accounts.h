@@ -1,14 +1,15 @@
 /* SPDX-License-Identifier: MIT */
 /* The processes' accounts, as both ends of the channel read them. */
-#ifndef KHPROF_HEAP_ACCOUNTS_H
-#define KHPROF_HEAP_ACCOUNTS_H
+#ifndef KHPROF_OBSERVE_HEAP_ACCOUNTS_H
+#define KHPROF_OBSERVE_HEAP_ACCOUNTS_H
 
 #include <linux/futex.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "heap/channel.h"
 #include "base/files.h"
+#include "observe/heap_channel.h"
+#include "snapshot/builder.h"
 
 /* Stacks and static data are anonymous memory too. */
 #define HEAP_UNREMARKABLE_BYTES (16 << 20)
@@ -98,4 +99,4 @@ static inline void heap_account_judge(struct heap_channel *channel, struct heap_
 	khprof_store(&program->seen_bytes, seen);
 }
 
-#endif /* KHPROF_HEAP_ACCOUNTS_H */
+#endif /* KHPROF_OBSERVE_HEAP_ACCOUNTS_H */
