@@ -23,6 +23,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "khprof_figures.h"
+
 #ifdef KHPROF_DISABLE
 #define KHPROF_API static inline
 #else
@@ -398,26 +400,18 @@ struct khprof_snapshot;
 /* The value of a figure that could not be measured; null in the record. */
 #define KHPROF_UNKNOWN UINT64_MAX
 
-/* docs/fields.md defines these figures, and those of the structs below. */
+/*
+ * The members are those of the list in khprof_figures.h, such as cpu_ns and minor_faults, and the
+ * size never changes. docs/record.md defines them, and the figures of the structs below.
+ */
+#define KHPROF_MEMBER(symbol, name, unit, detail, noise, slack, label, meaning) uint64_t name;
+#define KHPROF_PLUS_ONE(symbol, name, unit, detail, noise, slack, label, meaning) +1
 struct khprof_kernel {
-	uint64_t cpu_ns;
-	uint64_t runqueue_ns;
-	uint64_t sleep_ns;
-	uint64_t io_wait_ns;
-	uint64_t voluntary_switches;
-	uint64_t involuntary_switches;
-	uint64_t migrations;
-	uint64_t minor_faults;
-	uint64_t major_faults;
-	uint64_t read_chars;
-	uint64_t write_chars;
-	uint64_t read_syscalls;
-	uint64_t write_syscalls;
-	uint64_t read_bytes;
-	uint64_t write_bytes;
-	uint64_t cancelled_write_bytes;
-	uint64_t reserved[8];
+	KHPROF_KERNEL_FIGURES(KHPROF_MEMBER)
+	uint64_t reserved[24 - (0 KHPROF_KERNEL_FIGURES(KHPROF_PLUS_ONE))];
 };
+#undef KHPROF_MEMBER
+#undef KHPROF_PLUS_ONE
 
 /* The extremes are exact, and the percentiles within 7%. */
 struct khprof_spread {

@@ -8,8 +8,6 @@
 #include "base/forward.h"
 #include "region/region.h"
 
-#define UNKNOWN_2 KHPROF_UNKNOWN, KHPROF_UNKNOWN
-#define UNKNOWN_8 UNKNOWN_2, UNKNOWN_2, UNKNOWN_2, UNKNOWN_2
 #define TEXT_BLOCK 4000
 
 struct khprof_text {
@@ -19,8 +17,22 @@ struct khprof_text {
 	char bytes[];
 };
 
-const struct khprof_kernel khprof_unknown_kernel = { UNKNOWN_8, UNKNOWN_8, { UNKNOWN_8 } };
-const struct khprof_spread khprof_unknown_spread = { UNKNOWN_2, UNKNOWN_2, UNKNOWN_2 };
+#define CHECK_COLUMN(symbol, name, ...)                                  \
+	_Static_assert(offsetof(struct khprof_kernel, name) ==           \
+			       KHPROF_FIELD_##symbol * sizeof(uint64_t), \
+		       "khprof_figures.h and enum khprof_field disagree on the column of " #name);
+KHPROF_KERNEL_FIGURES(CHECK_COLUMN)
+
+#define UNKNOWN_FIGURE(symbol, name, ...) .name = KHPROF_UNKNOWN,
+const struct khprof_kernel khprof_unknown_kernel = {
+	.reserved = { [0 ... KHPROF_KERNEL_WORDS - KHPROF_KERNEL_FIELDS - 1] = KHPROF_UNKNOWN },
+	KHPROF_KERNEL_FIGURES(UNKNOWN_FIGURE)
+};
+
+const struct khprof_spread khprof_unknown_spread = {
+	KHPROF_UNKNOWN, KHPROF_UNKNOWN, KHPROF_UNKNOWN,
+	KHPROF_UNKNOWN, KHPROF_UNKNOWN, KHPROF_UNKNOWN,
+};
 
 struct khprof_snapshot *khprof_snapshot_new(void)
 {

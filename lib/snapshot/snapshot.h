@@ -18,9 +18,11 @@
 #include "khprof.h"
 #include "khprof_uapi.h"
 
-/* The members of struct khprof_kernel that have a name, and all of them. */
-#define KHPROF_KERNEL_FIELDS 16
+/* How many words struct khprof_kernel has, and how many of them are figures and not reserved. */
 #define KHPROF_KERNEL_WORDS (sizeof(struct khprof_kernel) / sizeof(uint64_t))
+#define KHPROF_KERNEL_FIELDS (offsetof(struct khprof_kernel, reserved) / sizeof(uint64_t))
+/* The first release had this many figures. Any record or module may lack the later ones. */
+#define KHPROF_FIRST_KERNEL_FIELDS 16
 
 struct khprof_summary_row {
 	uint64_t realtime_ns; /* the run's start, since the epoch */

@@ -10,24 +10,8 @@
 #include "require.h"
 #include "tasks.h"
 
-static const char *const field_names[KHPROF_KERNEL_FIELDS] = {
-	"cpu_ns",
-	"runqueue_ns",
-	"sleep_ns",
-	"io_wait_ns",
-	"voluntary_switches",
-	"involuntary_switches",
-	"migrations",
-	"minor_faults",
-	"major_faults",
-	"read_chars",
-	"write_chars",
-	"read_syscalls",
-	"write_syscalls",
-	"read_bytes",
-	"write_bytes",
-	"cancelled_write_bytes",
-};
+#define FIELD_NAME(symbol, name, ...) #name,
+static const char *const field_names[KHPROF_KERNEL_FIELDS] = { KHPROF_KERNEL_FIGURES(FIELD_NAME) };
 
 static uint64_t field(const struct khprof_kernel *row, int index)
 {

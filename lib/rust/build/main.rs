@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
-//! Generates the predefined handles and, for Linux, compiles the C library.
+//! Generates the predefined handles and the kernel figures and, for Linux, compiles the C library.
 
 mod compile;
+mod figures;
 mod predefined;
 
 use std::path::{Path, PathBuf};
@@ -29,6 +30,7 @@ fn build() -> Result<()> {
     let top = Path::new(&cargo_variable("CARGO_MANIFEST_DIR")?).join("../..");
     let out = PathBuf::from(cargo_variable("OUT_DIR")?);
 
+    figures::generate(&top.join("lib/include"), &out)?;
     predefined::generate(&top.join("lib/include"), &out)?;
     if cargo_variable("CARGO_CFG_TARGET_OS")? == "linux"
         && env::var_os("CARGO_FEATURE_NOOP").is_none()

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-//! A run's figures, copied at one moment. docs/fields.md defines each.
+//! A run's figures, copied at one moment. docs/record.md defines each.
 
 use std::borrow::Cow;
 use std::ffi::{CStr, CString};
@@ -49,30 +49,15 @@ impl fmt::Debug for RowName {
     }
 }
 
-c_structs! {
-    /// What the kernel did to, and for, some tasks.
-    #[derive(Clone, Copy, Debug)]
-    #[allow(missing_docs)]
-    pub struct Kernel = "struct khprof_kernel" {
-        pub cpu_ns: Figure,
-        pub runqueue_ns: Figure,
-        pub sleep_ns: Figure,
-        pub io_wait_ns: Figure,
-        pub voluntary_switches: Figure,
-        pub involuntary_switches: Figure,
-        pub migrations: Figure,
-        pub minor_faults: Figure,
-        pub major_faults: Figure,
-        pub read_chars: Figure,
-        pub write_chars: Figure,
-        pub read_syscalls: Figure,
-        pub write_syscalls: Figure,
-        pub read_bytes: Figure,
-        pub write_bytes: Figure,
-        pub cancelled_write_bytes: Figure,
-        reserved: [u64; 8],
-    }
+/// The build script makes `Kernel` from the list in khprof_figures.h.
+mod kernel {
+    use super::Figure;
 
+    include!(concat!(env!("OUT_DIR"), "/kernel.rs"));
+}
+pub use kernel::Kernel;
+
+c_structs! {
     /// How values are spread. The extremes are exact, and the percentiles within 7%.
     #[derive(Clone, Copy, Debug)]
     #[allow(missing_docs)]

@@ -27,32 +27,31 @@ enum {
 	SIDES
 };
 
-/* What is compared. From MEASURE_CPU_NS on, they are the kernel's fields in the record's order. */
+/*
+ * The measures that only the whole run has, as X(SYMBOL, key, unit, noise, slack, label, figure).
+ * The columns are those of khprof_figures.h, and @figure gives the value for one `record`.
+ */
+/* clang-format off */
+#define RUN_MEASURES(X) \
+	X(WALL_NS, wall_ns, NANOSECONDS, TIME, 0, "wall time", record->wall_ns) \
+	X(PEAK_RESIDENT_BYTES, peak_resident_bytes, BYTES, PAGING, 1 << 20, \
+	  "peak, largest process", record->peak_resident_bytes) \
+	X(PEAK_TOTAL_RESIDENT_BYTES, peak_total_resident_bytes, BYTES, SCHEDULING, 4 << 20, \
+	  "peak, all processes", record->peak_total_resident_bytes)
+
+/* What is compared. The kernel figures come last, from MEASURE_CPU_NS on. */
+#define MEASURE_SYMBOL(symbol, ...) MEASURE_##symbol,
 enum measure {
-	MEASURE_WALL_NS, /* of the whole run only */
-	MEASURE_PEAK_RESIDENT_BYTES, /* likewise */
-	MEASURE_PEAK_TOTAL_RESIDENT_BYTES, /* likewise */
+	RUN_MEASURES(MEASURE_SYMBOL)
 	MEASURE_CALLS, /* of stages only */
-	MEASURE_TOTAL_NS, /* likewise */
+	MEASURE_TOTAL_NS, /* of stages only */
 	MEASURE_SELF_NS, /* of stages and of the time outside them */
-	MEASURE_CPU_NS,
-	MEASURE_RUNQUEUE_NS,
-	MEASURE_SLEEP_NS,
-	MEASURE_IO_WAIT_NS,
-	MEASURE_SLEEPS,
-	MEASURE_PREEMPTIONS,
-	MEASURE_MIGRATIONS,
-	MEASURE_MINOR_FAULTS,
-	MEASURE_MAJOR_FAULTS,
-	MEASURE_READ_CHARS,
-	MEASURE_WRITE_CHARS,
-	MEASURE_READ_SYSCALLS,
-	MEASURE_WRITE_SYSCALLS,
-	MEASURE_READ_BYTES,
-	MEASURE_WRITE_BYTES,
-	MEASURE_CANCELLED_WRITE_BYTES,
-	MEASURES
+	KHPROF_KERNEL_FIGURES(MEASURE_SYMBOL)
+	MEASURES,
+	MEASURE_SLEEPS = MEASURE_VOLUNTARY_SWITCHES,
+	MEASURE_PREEMPTIONS = MEASURE_INVOLUNTARY_SWITCHES
 };
+/* clang-format on */
 
 /* What makes a measure differ between two runs of one program. */
 enum noise {
@@ -69,13 +68,9 @@ struct measure_info {
 	enum khprof_unit unit;
 	enum noise noise;
 	double slack; /* by how much that noise can move even a small figure */
-	size_t offset; /* in struct khprof_kernel */
 };
 
 extern const struct measure_info measures[MEASURES];
-
-/* Only for the kernel's fields. */
-uint64_t kernel_measure(const struct khprof_kernel *kernel, enum measure measure);
 
 enum direction {
 	DIRECTION_UNMEASURED, /* null on a side, or not a measure of this part */

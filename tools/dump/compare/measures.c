@@ -1,44 +1,23 @@
 // SPDX-License-Identifier: MIT
 /* The names of what is compared, and its figures as people read them. */
 #include <math.h>
-#include <string.h>
 
 #include "compare/comparison.h"
 
-#define KIB 1024.0
-#define MIB (1024 * KIB)
+#define RUN_MEASURE(symbol, key, unit, noise, slack, label, figure) \
+	{ #key, label, KHPROF_UNIT_##unit, NOISE_##noise, slack },
+#define KERNEL_MEASURE(symbol, key, unit, detail, noise, slack, label, meaning) \
+	{ #key, label, KHPROF_UNIT_##unit, NOISE_##noise, slack },
 
 /* clang-format off */
-#define KERNEL(member, words, unit, noise, slack) \
-	{ #member, words, KHPROF_UNIT_##unit, NOISE_##noise, slack, \
-	  offsetof(struct khprof_kernel, member) }
-/* clang-format on */
-
 const struct measure_info measures[MEASURES] = {
-	{ "wall_ns", "wall time", KHPROF_UNIT_NANOSECONDS, NOISE_TIME },
-	{ "peak_resident_bytes", "peak, largest process", KHPROF_UNIT_BYTES, NOISE_PAGING, MIB },
-	{ "peak_total_resident_bytes", "peak, all processes", KHPROF_UNIT_BYTES, NOISE_SCHEDULING,
-	  4 * MIB },
+	RUN_MEASURES(RUN_MEASURE)
 	{ "calls", "calls", KHPROF_UNIT_COUNT, NOISE_NONE },
 	{ "total_ns", "total time", KHPROF_UNIT_NANOSECONDS, NOISE_TIME },
 	{ "self_ns", "self time", KHPROF_UNIT_NANOSECONDS, NOISE_TIME },
-	KERNEL(cpu_ns, "running", NANOSECONDS, TIME, 0),
-	KERNEL(runqueue_ns, "waiting for a CPU", NANOSECONDS, LOAD, 0),
-	KERNEL(sleep_ns, "asleep", NANOSECONDS, TIME, 0),
-	KERNEL(io_wait_ns, "waiting for I/O", NANOSECONDS, TIME, 0),
-	KERNEL(voluntary_switches, "sleeps", COUNT, SCHEDULING, 10),
-	KERNEL(involuntary_switches, "preemptions", COUNT, LOAD, 0),
-	KERNEL(migrations, "migrations", COUNT, LOAD, 0),
-	KERNEL(minor_faults, "minor faults", COUNT, PAGING, 64),
-	KERNEL(major_faults, "major faults", COUNT, PAGING, 64),
-	KERNEL(read_chars, "bytes read", BYTES, NONE, 0),
-	KERNEL(write_chars, "bytes written", BYTES, NONE, 0),
-	KERNEL(read_syscalls, "read calls", COUNT, NONE, 0),
-	KERNEL(write_syscalls, "write calls", COUNT, NONE, 0),
-	KERNEL(read_bytes, "bytes from disk", BYTES, PAGING, 8 * MIB),
-	KERNEL(write_bytes, "bytes to disk", BYTES, PAGING, 64 * KIB),
-	KERNEL(cancelled_write_bytes, "cancelled writes", BYTES, PAGING, 64 * KIB),
+	KHPROF_KERNEL_FIGURES(KERNEL_MEASURE)
 };
+/* clang-format on */
 
 const char *const direction_names[] = {
 	[DIRECTION_UNMEASURED] = "unmeasured",
@@ -64,14 +43,6 @@ const char *const gate_result_names[] = {
 	[GATE_INCONCLUSIVE] = "inconclusive",
 	NULL,
 };
-
-uint64_t kernel_measure(const struct khprof_kernel *kernel, enum measure measure)
-{
-	uint64_t figure;
-
-	memcpy(&figure, (const char *)kernel + measures[measure].offset, sizeof(figure));
-	return figure;
-}
 
 const char *part_label(const struct comparison *comparison, const struct part *part)
 {

@@ -70,8 +70,8 @@ static void put_kernel(struct series *series, size_t number, const struct khprof
 {
 	series->present[number] = true;
 	put(series, COLUMN_UNDISTURBED, number, kernel->cpu_ns);
-	for (int measure = MEASURE_CPU_NS; measure < MEASURES; measure++)
-		put(series, measure, number, kernel_measure(kernel, measure));
+#define PUT_FIGURE(symbol, name, ...) put(series, MEASURE_##symbol, number, kernel->name);
+	KHPROF_KERNEL_FIGURES(PUT_FIGURE)
 }
 
 static void note_measured(struct reader *reader, const struct series *series, size_t number)
@@ -166,9 +166,9 @@ static void take_record(struct reader *reader, const struct record *record, size
 	struct series *totals = &reader->samples->totals, *outside = &reader->samples->outside;
 
 	put_kernel(totals, number, &record->totals);
-	put(totals, MEASURE_WALL_NS, number, record->wall_ns);
-	put(totals, MEASURE_PEAK_RESIDENT_BYTES, number, record->peak_resident_bytes);
-	put(totals, MEASURE_PEAK_TOTAL_RESIDENT_BYTES, number, record->peak_total_resident_bytes);
+#define PUT_MEASURE(symbol, key, unit, noise, slack, label, figure) \
+	put(totals, MEASURE_##symbol, number, figure);
+	RUN_MEASURES(PUT_MEASURE)
 	put_kernel(outside, number, &record->outside);
 	put(outside, MEASURE_SELF_NS, number, kernel_time(&record->outside));
 	note_measured(reader, outside, number);

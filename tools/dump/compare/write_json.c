@@ -96,7 +96,7 @@ static void add_parts(json_object *document, const struct comparison *comparison
 
 	document_add(document, "totals",
 		     comparable ? add_changes(new_object(), &comparison->totals, MEASURE_WALL_NS,
-					      MEASURE_PEAK_TOTAL_RESIDENT_BYTES) :
+					      MEASURE_CALLS - 1) :
 				  NULL);
 	document_add(document, "outside",
 		     comparable ? add_changes(new_object(), &comparison->outside, MEASURE_SELF_NS,

@@ -3,24 +3,10 @@
 #include "model/fields.h"
 
 #define ROW struct khprof_kernel
+#define KERNEL_FIELD(symbol, name, ...) \
+	{ IS(FIGURE, name), .optional = KHPROF_FIELD_##symbol >= KHPROF_FIRST_KERNEL_FIELDS },
 static const struct field kernel_fields[] = {
-	{ IS(FIGURE, cpu_ns) },
-	{ IS(FIGURE, runqueue_ns) },
-	{ IS(FIGURE, sleep_ns) },
-	{ IS(FIGURE, io_wait_ns) },
-	{ IS(FIGURE, voluntary_switches) },
-	{ IS(FIGURE, involuntary_switches) },
-	{ IS(FIGURE, migrations) },
-	{ IS(FIGURE, minor_faults) },
-	{ IS(FIGURE, major_faults) },
-	{ IS(FIGURE, read_chars) },
-	{ IS(FIGURE, write_chars) },
-	{ IS(FIGURE, read_syscalls) },
-	{ IS(FIGURE, write_syscalls) },
-	{ IS(FIGURE, read_bytes) },
-	{ IS(FIGURE, write_bytes) },
-	{ IS(FIGURE, cancelled_write_bytes) },
-	{ 0 },
+	KHPROF_KERNEL_FIGURES(KERNEL_FIELD){ 0 },
 };
 #undef ROW
 

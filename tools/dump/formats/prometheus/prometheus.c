@@ -15,6 +15,7 @@
 		label, offsetof(struct khprof_kernel, member) \
 	}
 
+/* The families that join related kernel figures. Any other figure gets a family to itself. */
 static const struct kernel_family {
 	const char *name;
 	const char *help;
@@ -52,32 +53,77 @@ static const struct kernel_family {
 	  "Bytes fetched from storage or bound for it",
 	  KHPROF_UNIT_BYTES,
 	  { PART(",direction=\"read\"", read_bytes), PART(",direction=\"write\"", write_bytes) } },
-	{ "cancelled_write_bytes_total",
-	  "Bytes of dirty pages discarded before they reached storage",
-	  KHPROF_UNIT_BYTES,
-	  { PART("", cancelled_write_bytes) } },
 };
+
+static const struct kernel_figure {
+	const char *key;
+	const char *meaning;
+	enum khprof_unit unit;
+	size_t offset;
+} kernel_figures[] = {
+#define KERNEL_FIGURE(symbol, name, unit, detail, noise, slack, label, meaning) \
+	{ #name, meaning, KHPROF_UNIT_##unit, offsetof(struct khprof_kernel, name) },
+	KHPROF_KERNEL_FIGURES(KERNEL_FIGURE)
+};
+
+static void write_kernel_family(const struct streams *out, const char *scope,
+				const struct kernel_family *kind, const struct labelled_rows *rows)
+{
+	struct family family = family_of(out, "", "counter", "");
+
+	snprintf(family.name, sizeof(family.name), "khprof_%s_%s", scope, kind->name);
+	snprintf(family.help, sizeof(family.help), "%s, by %s", kind->help, scope);
+	for_each_row(item, *rows) {
+		for (size_t i = 0; i < ARRAY_SIZE(kind->parts) && kind->parts[i].label; i++) {
+			const uint64_t figure = figure_at(item->kernel, kind->parts[i].offset);
+
+			if (known(figure))
+				put_number(&family, "", item->labels, kind->parts[i].label, figure,
+					   &scales[kind->unit]);
+		}
+	}
+}
+
+static bool is_in_a_family(const struct kernel_figure *figure)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(kernel_families); i++) {
+		const struct kernel_family *kind = &kernel_families[i];
+
+		for (size_t j = 0; j < ARRAY_SIZE(kind->parts) && kind->parts[j].label; j++) {
+			if (kind->parts[j].offset == figure->offset)
+				return true;
+		}
+	}
+	return false;
+}
+
+/* The family is named after the key, in Prometheus's unit: "lock_ns" gives "lock_seconds_total". */
+static void write_kernel_figure(const struct streams *out, const char *scope,
+				const struct kernel_figure *figure,
+				const struct labelled_rows *rows)
+{
+	const char *suffix = scales[figure->unit].suffix;
+	const char *old_suffix = figure->unit == KHPROF_UNIT_NANOSECONDS ? "_ns" : suffix;
+	const char *last_word = strrchr(figure->key, '_');
+	const bool has_suffix = last_word && !strcmp(last_word, old_suffix);
+	const int stem = (int)(strlen(figure->key) - (has_suffix ? strlen(old_suffix) : 0));
+	char name[48];
+	const struct kernel_family kind = {
+		name, figure->meaning, figure->unit, { { "", figure->offset } }
+	};
+
+	snprintf(name, sizeof(name), "%.*s%s_total", stem, figure->key, suffix);
+	write_kernel_family(out, scope, &kind, rows);
+}
 
 static void write_kernel(const struct streams *out, const char *scope,
 			 const struct labelled_rows *rows)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(kernel_families); i++) {
-		const struct kernel_family *kind = &kernel_families[i];
-		struct family family = family_of(out, "", "counter", "");
-
-		snprintf(family.name, sizeof(family.name), "khprof_%s_%s", scope, kind->name);
-		snprintf(family.help, sizeof(family.help), "%s, by %s", kind->help, scope);
-		for_each_row(item, *rows) {
-			for (size_t j = 0; j < ARRAY_SIZE(kind->parts) && kind->parts[j].label;
-			     j++) {
-				const uint64_t figure = figure_at(item->kernel,
-								  kind->parts[j].offset);
-
-				if (known(figure))
-					put_number(&family, "", item->labels, kind->parts[j].label,
-						   figure, &scales[kind->unit]);
-			}
-		}
+	for (size_t i = 0; i < ARRAY_SIZE(kernel_families); i++)
+		write_kernel_family(out, scope, &kernel_families[i], rows);
+	for (size_t i = 0; i < ARRAY_SIZE(kernel_figures); i++) {
+		if (!is_in_a_family(&kernel_figures[i]))
+			write_kernel_figure(out, scope, &kernel_figures[i], rows);
 	}
 }
 
