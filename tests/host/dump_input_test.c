@@ -5,7 +5,7 @@
 #include "../dump/sample.h"
 
 #define SHOW "khprof-dump show --format json "
-/* Makes "in.json" large enough to be glanced at before it is parsed. */
+/* Makes "in.json" large enough to be checked before it is parsed. */
 #define PAD "{ printf '%s'; head -c 2000000 /dev/zero | tr '\\0' ' '; printf '%s'; } >in.json"
 
 static bool reads_as_the_sample(const char *line)
@@ -85,6 +85,8 @@ TEST(wide_encodings_are_named)
 	EXPECT_TRUE(refused("iconv -f UTF-8 -t UTF-16LE in.json >bad", "the file is UTF-16LE"));
 	EXPECT_TRUE(refused("iconv -f UTF-8 -t UTF-16BE in.json >bad", "the file is UTF-16BE"));
 	EXPECT_TRUE(refused("iconv -f UTF-8 -t UTF-32 in.json >bad", "the file is UTF-32"));
+	EXPECT_TRUE(refused("iconv -f UTF-8 -t UTF-32LE in.json >bad", "the file is UTF-32LE"));
+	EXPECT_TRUE(refused("iconv -f UTF-8 -t UTF-32BE in.json >bad", "the file is UTF-32BE"));
 }
 
 TEST(number_below_64_bits_is_not_taken_for_the_lowest)

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Reads the records of one file, which is a saved snapshot, or JSON of khprof's or KeyHog's. */
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -6,14 +7,13 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "base/containers.h"
 #include "base/contents.h"
+#include "input/from_snapshot.h"
 #include "input/input.h"
 #include "json/json.h"
 #include "keyhog/keyhog.h"
 #include "lib/snapshot/snapshot.h"
-
-/* Up to here, the parser is quick, and its messages are the more exact. */
-#define GLANCE_SIZE (1 << 20)
 
 static struct record *decode_snapshot(const struct contents *contents, struct cause *cause)
 {
@@ -34,19 +34,12 @@ static struct record *decode_snapshot(const struct contents *contents, struct ca
 	return record;
 }
 
-/* Takes NULL for a failure. */
+/* Returns false if @record is NULL, which stands for a failure to read it. */
 static bool add_record(struct records *records, struct record *record)
 {
-	const size_t count = records->count;
-
-	if (!record)
-		return false;
-	/* The room doubles at each power of two. */
-	if (!(count & (count - 1)))
-		records->row = allocated(
-			reallocarray(records->row, 2 * count + 1, sizeof(struct record *)));
-	records->row[records->count++] = record;
-	return true;
+	if (record)
+		APPEND(*records, record);
+	return record;
 }
 
 void records_free(struct records *records)
@@ -54,6 +47,16 @@ void records_free(struct records *records)
 	for_each_row(record, *records)
 		record_free(*record);
 	free(records->row);
+}
+
+static bool is_of_a_known_kind(const struct documents *documents, struct cause *cause)
+{
+	json_object *heading = documents_heading(documents);
+	const bool ok = !heading || keyhog_recognises(heading) ||
+			record_json_check_version(heading, cause);
+
+	json_object_put(heading);
+	return ok;
 }
 
 static bool decode_json(struct documents *documents, struct records *records, struct cause *cause)
@@ -88,16 +91,14 @@ static bool decode(const struct contents *contents, struct records *records, boo
 
 	if (prefix && !memcmp(contents->data, KHPROF_FILE_MAGIC, prefix))
 		return add_record(records, decode_snapshot(contents, cause));
-	if (contents->size > GLANCE_SIZE && !document_glance(contents->data, contents->size, cause))
-		return false;
 	if (!documents_open(&documents, contents->data, contents->size, cause) ||
-	    !decode_json(&documents, records, cause))
+	    !is_of_a_known_kind(&documents, cause) || !decode_json(&documents, records, cause))
 		return false;
 	*cut = contents->cut || documents.cut;
 	return true;
 }
 
-/* When watch is interrupted, so is a gzip that it writes to, but the lines so far are good. */
+/* Interrupting watch also cuts short a gzip that it is piped into, but the whole lines are good. */
 static bool has_whole_lines(const struct contents *contents)
 {
 	return contents->cut && *contents->data == '{' && strstr(contents->data, "\n{");

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The record as JSON. */
+/* Parses JSON text, reads a record from it, and writes a record or another document as JSON. */
 #ifndef DUMP_JSON_H
 #define DUMP_JSON_H
 
@@ -11,30 +11,37 @@
 
 #define JSON_SPACE " \t\r\n"
 
-/*
- * A quick look at a text that documents_open() would take. Returns false, and sets
- * @cause, only if it is sure to be refused: cut, of another kind or of a later version.
- */
-bool document_glance(const char *text, size_t size, struct cause *cause);
+#define HEADING_KEYS 3
 
 /* A text of one JSON object, or of several in a row as in JSON Lines. */
 struct documents {
 	const char *text;
 	size_t size; /* without the space at its end */
-	size_t valid; /* how much of that is UTF-8 */
-	size_t last; /* where the last that was parsed begins */
+	size_t valid; /* how many of those bytes are UTF-8 */
+	size_t last; /* where the document that was parsed last begins */
 	size_t next;
-	bool cut; /* the next one failed for the end of the text */
+	bool cut; /* the next document could not be parsed because the text ends inside it */
+	bool has_heading;
+	const char *heading[HEADING_KEYS]; /* the values for documents_heading(), or NULL */
 };
 
 /*
- * @text has a NUL after its @size bytes, and is overwritten. Here and in the next, a failure
- * sets @cause.
+ * @text has a NUL after its @size bytes, and is overwritten. Returns false and sets @cause if the
+ * text cannot be JSON records.
  */
 bool documents_open(struct documents *documents, char *text, size_t size, struct cause *cause);
-/* A whole number past 64 bits arrives as a double, and \u0000 as U+FFFD. NULL on failure. */
+/*
+ * Parsing a large text takes seconds and ten times its size in memory. So for such a text this
+ * returns an object with only those keys of the first document that say what kind it is, by which
+ * the caller can refuse it at once. It returns NULL if the text is small or the keys are unclear.
+ */
+json_object *documents_heading(const struct documents *documents);
+/*
+ * Parses the next document, or returns NULL and sets @cause. A whole number past 64 bits arrives
+ * as a double, and \u0000 as U+FFFD.
+ */
 json_object *documents_next(struct documents *documents, struct cause *cause);
-/* Where the last that was parsed begins, counted from 1. */
+/* The line, counted from 1, on which the document that was parsed last begins. */
 size_t documents_line(const struct documents *documents);
 
 static inline bool documents_ended(const struct documents *documents)
@@ -46,21 +53,21 @@ static inline bool documents_ended(const struct documents *documents)
 bool record_json_check_version(json_object *document, struct cause *cause);
 /* Returns NULL and sets @cause on failure. */
 struct record *record_from_json(json_object *document, struct cause *cause);
-/* Its last step: whether every index is in range. Sets @cause if not. */
+/* The last step of record_from_json(): whether every index is in range. Sets @cause if not. */
 bool profiles_check(const struct profiles *profiles, struct cause *cause);
 
 /* The rows of tables stay in @record until the result is printed, and cannot be looked up. */
 json_object *record_to_json(const struct record *record);
 
 /*
- * For documents that borrow some of the record's keys. @keys ends with NULL.
+ * These build documents that borrow some of the record's keys. @keys ends with NULL.
  * A NULL @value is null. document_print() releases the document.
  */
 json_object *document_new(const char *schema, unsigned int version);
 void document_add(json_object *object, const char *key, json_object *value);
 void document_add_keys(json_object *object, const struct record *record, const char *const *keys);
 void document_print(FILE *out, json_object *document);
-/* Whole, or the program ends for want of memory. It lasts as long as @value. */
+/* Returns the whole text, which lasts as long as @value, or ends the program for want of memory. */
 const char *document_text(json_object *value, int style);
 
 void write_json(FILE *out, const struct record *record);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
-/* From bytes to JSON documents, with the checks that json-c leaves out. */
+/* Parses bytes into JSON documents with json-c, and adds the checks that json-c leaves out. */
 #include <string.h>
+#include <sys/param.h>
 
 #include "json/json.h"
 #include "base/unicode.h"
@@ -9,6 +10,10 @@
 #define DIGITS "0123456789"
 #define LARGEST_INTEGER "18446744073709551615"
 #define LARGEST_NEGATED "9223372036854775808"
+/* Up to this size the parser is quick, and its messages are more exact than an early refusal. */
+#define LARGE_TEXT (1 << 20)
+
+static const char *const heading_keys[HEADING_KEYS] = { "schema", "version", "envelope" };
 
 static size_t line_of(const char *text, size_t offset)
 {
@@ -70,63 +75,103 @@ static char *prepare_number(char *at)
 	return at + length;
 }
 
-/* Returns whether the nesting is within the limit. */
-static bool prepare(char *at)
+/* The string from @quote to @end is at the top level of the first document, and may be a key. */
+static void note_key(struct documents *documents, const char *quote, const char *end)
 {
+	const char *colon = end + strspn(end, JSON_SPACE);
+	const size_t length = (size_t)(end - quote) - 2;
+
+	if (*colon != ':')
+		return;
+	for (size_t i = 0; i < HEADING_KEYS; i++) {
+		if (strlen(heading_keys[i]) == length &&
+		    !memcmp(quote + 1, heading_keys[i], length))
+			documents->heading[i] = colon + 1;
+	}
+	/* With an escape in it, the key could be any of them. */
+	if (memchr(quote + 1, '\\', length))
+		documents->has_heading = false;
+}
+
+/* The one pass over the text before json-c's. Returns false and sets @cause on failure. */
+static bool prepare(struct documents *documents, char *at, struct cause *cause)
+{
+	const bool large = documents->size > LARGE_TEXT;
+	bool in_first = true;
 	long depth = 0;
 
+	documents->has_heading = large;
 	while (*at && depth <= MAX_DEPTH) {
+		const char *start = at;
+
 		if (*at == '"') {
 			at = prepare_string(at);
+			if (in_first && depth == 1)
+				note_key(documents, start, at);
 		} else if (*at >= '0' && *at <= '9') {
 			at = prepare_number(at);
+		} else if (*at == '}' || *at == ']') {
+			in_first &= --depth > 0;
+			at++;
 		} else {
-			depth += (*at == '{' || *at == '[') - (*at == '}' || *at == ']');
+			depth += *at == '{' || *at == '[';
 			at++;
 		}
 	}
-	return depth <= MAX_DEPTH;
+	documents->has_heading &= !in_first;
+	if (depth > MAX_DEPTH)
+		cause_set(cause, "the JSON is nested more than %d levels deep", MAX_DEPTH);
+	else if (large && in_first && at == documents->text + documents->size && at[-1] != '}')
+		cause_set(cause, "the file is cut short");
+	else
+		return true;
+	return false;
 }
 
-#define SIGNATURE(bytes, cause)                 \
-	{                                       \
-		bytes, sizeof(bytes) - 1, cause \
-	}
-#define WIDE(encoding) "the file is " encoding "; convert it with iconv -f " encoding " -t UTF-8"
-#define PACKED(tool) "the file is compressed with " tool "; unpack it first"
-
-static const char *other_content(const char *text, size_t size)
+/* Such a text begins with a byte order mark, or with a brace that has zero bytes beside it. */
+static bool refuse_wide_text(const char *text, size_t size, struct cause *cause)
 {
-	static const struct {
-		const char *bytes;
-		size_t size;
-		const char *cause;
-	} signatures[] = {
-		SIGNATURE("\xff\xfe\0\0", WIDE("UTF-32")),
-		SIGNATURE("\0\0\xfe\xff", WIDE("UTF-32")),
-		SIGNATURE("\xff\xfe", WIDE("UTF-16")),
-		SIGNATURE("\xfe\xff", WIDE("UTF-16")),
-		SIGNATURE("{\0\0\0", WIDE("UTF-32LE")),
-		SIGNATURE("{\0", WIDE("UTF-16LE")),
-		SIGNATURE("\0{", WIDE("UTF-16BE")),
-		SIGNATURE("\x1f\x8b", PACKED("gzip twice")),
-		SIGNATURE("\x28\xb5\x2f\xfd", PACKED("zstd")),
-		SIGNATURE("\xfd\x37zXZ", PACKED("xz")),
-		SIGNATURE("BZh", PACKED("bzip2")),
-		SIGNATURE("PK\3\4", PACKED("zip")),
-	};
-	const char *first = text + strspn(text, JSON_SPACE);
+	char head[] = "    ";
+	const char *order;
+	int bits;
 
-	for (size_t i = 0; i < ARRAY_SIZE(signatures); i++) {
-		if (size >= signatures[i].size &&
-		    !memcmp(text, signatures[i].bytes, signatures[i].size))
-			return signatures[i].cause;
+	memcpy(head, text, MIN(size, strlen(head)));
+	bits = !memcmp(head, "\0\0", 2) || !memcmp(head + 2, "\0\0", 2) ? 32 : 16;
+	if (memchr(head, 0xff, bits / 8) && memchr(head, 0xfe, bits / 8))
+		order = "";
+	else if (memchr(head, '{', bits / 8) && memchr(head, '\0', bits / 8))
+		order = *head ? "LE" : "BE";
+	else
+		return false;
+	cause_set(cause, "the file is UTF-%d%s; convert it with iconv -f UTF-%d%s -t UTF-8", bits,
+		  order, bits, order);
+	return true;
+}
+
+/* Returns true and sets @cause if the text does not begin as a JSON object in UTF-8 does. */
+static bool refuse_other_content(const char *text, size_t size, struct cause *cause)
+{
+	/* The reader of files has already undone one layer of gzip. */
+	static const char *const packers[][2] = {
+		{ "\x1f\x8b", "gzip twice" }, { "\x28\xb5\x2f\xfd", "zstd" },
+		{ "\xfd\x37zXZ", "xz" },      { "BZh", "bzip2" },
+		{ "PK\3\4", "zip" },
+	};
+	const char first = text[strspn(text, JSON_SPACE)];
+
+	if (refuse_wide_text(text, size, cause))
+		return true;
+	if (first == '{')
+		return false;
+	cause_set(cause, "not a khprof record: it is %s",
+		  first == '[' ? "an array, not one object" :
+				 "neither a JSON object nor a saved snapshot");
+	for (size_t i = 0; i < ARRAY_SIZE(packers); i++) {
+		if (!strncmp(text, packers[i][0], strlen(packers[i][0])))
+			cause_set(cause, "the file is compressed with %s; unpack it first",
+				  packers[i][1]);
 	}
-	if (*first == '[')
-		return "not a khprof record: it is an array, not one object";
-	if (*first != '{')
-		return "not a khprof record: it is neither a JSON object nor a saved snapshot";
-	return NULL;
+	return true;
 }
 
 /* Files that were joined can each have a byte order mark. */
@@ -188,16 +233,30 @@ bool documents_open(struct documents *documents, char *text, size_t size, struct
 		cause_set(cause, "the file is empty");
 		return false;
 	}
-	if (other_content(text, size)) {
-		cause_set(cause, "%s", other_content(text, size));
+	if (refuse_other_content(text, size, cause))
 		return false;
-	}
 	while (text[size - 1] && strchr(JSON_SPACE, text[size - 1]))
 		text[--size] = '\0';
-	if (!prepare(text)) {
-		cause_set(cause, "the JSON is nested more than %d levels deep", MAX_DEPTH);
-		return false;
-	}
 	*documents = (struct documents){ text, size, text_length(text), .next = space_at(text) };
-	return true;
+	return prepare(documents, text, cause);
+}
+
+json_object *documents_heading(const struct documents *documents)
+{
+	json_object *heading = documents->has_heading ? allocated(json_object_new_object()) : NULL;
+
+	for (size_t i = 0; heading && i < HEADING_KEYS; i++) {
+		json_object *value;
+
+		if (!documents->heading[i])
+			continue;
+		value = json_tokener_parse(documents->heading[i]);
+		/* A broken value is left to documents_next(), which can say where it is. */
+		if (!value) {
+			json_object_put(heading);
+			return NULL;
+		}
+		document_add(heading, heading_keys[i], value);
+	}
+	return heading;
 }
