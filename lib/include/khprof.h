@@ -5,9 +5,9 @@
  * Functions that return int give 0 or a negative errno. The recording calls
  * (spans, metrics, events, entering and leaving jobs) do nothing while no run is
  * going, leave errno alone, and may be used from any thread and signal handler.
- * The first on a thread sets it up; in a process's later runs, that can wait
- * for its first span. After that they make no system call, take no lock and
- * allocate nothing.
+ * A thread's first such call sets the thread up; in a process's later runs, that
+ * can wait for the thread's first span. After that the calls make no system
+ * call, take no lock and allocate nothing.
  *
  * With KHPROF_DISABLE defined, every call compiles to nothing but its arguments'
  * side effects, and the program needs no library.
@@ -180,7 +180,7 @@ enum khprof_detail {
 #define KHPROF_STAGE_LOG (1U << 5)
 
 /* What a run measures, besides calls and the kernel's statistics. See docs/instrumenting.md. */
-#define KHPROF_MEASURE_CALLS (1U << 0) /* always measured; alone, it switches the rest off */
+#define KHPROF_MEASURE_CALLS (1U << 0) /* always measured; given alone, nothing else is */
 #define KHPROF_MEASURE_WALL_TIME (1U << 1)
 #define KHPROF_MEASURE_CPU_TIME (1U << 2) /* implies KHPROF_THREAD_CPU_CLOCK */
 #define KHPROF_MEASURE_ALLOCATIONS (1U << 3)
@@ -325,10 +325,10 @@ enum khprof_origin {
 	KHPROF_ORIGIN_RETRIED
 };
 
-/* Applies to the spans that the thread begins from now on. Returns the one before. */
+/* Applies to the spans that the thread begins from now on. Returns the previous origin. */
 static inline enum khprof_origin khprof_set_origin(enum khprof_origin origin);
 
-/* The bytes that a stage has moved or examined, for its throughput. */
+/* Adds to the bytes that a stage has moved or examined, for its throughput. */
 static inline void khprof_add_bytes(khprof_stage_t stage, uint64_t bytes);
 
 static inline void khprof_add(khprof_counter_t counter, uint64_t amount);
@@ -423,7 +423,7 @@ struct khprof_spread {
 	uint64_t p99;
 };
 
-/* Unknown in a run in which no allocator called the hooks. */
+/* These figures are unknown in a run in which no allocator called the hooks. */
 struct khprof_heap {
 	uint64_t allocations;
 	uint64_t frees;
@@ -433,7 +433,7 @@ struct khprof_heap {
 	uint64_t peak_live_bytes;
 };
 
-/* The library allocates the next three structs, and may add to their ends. */
+/* The library allocates the structs whose names end in _stats, and may add to their ends. */
 
 struct khprof_run_stats {
 	uint64_t id; /* khprof-dump writes it as 12 hexadecimal digits */
@@ -493,7 +493,7 @@ struct khprof_metric_stats {
 KHPROF_API int khprof_snapshot_take(struct khprof_run *run, struct khprof_snapshot **snapshot);
 
 /*
- * What happened between two snapshots of one run; EINVAL if they are of two
+ * Gives what happened between two snapshots of one run, or EINVAL if they are of two
  * runs or in the wrong order. The caller frees *@difference.
  */
 KHPROF_API int khprof_snapshot_subtract(const struct khprof_snapshot *later,
@@ -540,7 +540,7 @@ struct khprof_job_visit {
 static inline khprof_job_t khprof_job_begin(uint64_t id);
 
 /*
- * Between these, the thread's counters, stage times and kernel statistics count
+ * Between these two calls, the thread's counters, stage times and kernel statistics count
  * toward the job as well as the run. Visits nest, and the innermost one counts.
  */
 static inline struct khprof_job_visit khprof_job_enter(khprof_job_t job);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What khprof.h declares, under KHPROF_DISABLE. Do not include it yourself. */
+/* Empty versions of khprof.h's functions, for KHPROF_DISABLE. Do not include this file yourself. */
 #ifndef KHPROF_DISABLED_H
 #define KHPROF_DISABLED_H
 
@@ -93,7 +93,7 @@ KHPROF_NO_STATS(metric, metric, const struct khprof_snapshot *snapshot, size_t i
 KHPROF_NO_STATS(stage, find_stage, const struct khprof_snapshot *snapshot, const char *name)
 KHPROF_NO_STATS(metric, find_metric, const struct khprof_snapshot *snapshot, const char *name)
 
-/* Each stores NULL through its parameter called out. */
+/* Defines a function that stores NULL through its parameter `out`. */
 #define KHPROF_CLEARS(result, name, ...) \
 	KHPROF_EMPTY int khprof_##name(__VA_ARGS__) { if (out) *out = NULL; return result; }
 

@@ -23,13 +23,13 @@ extern uint32_t khprof_epoch;
 extern const ptrdiff_t khprof_rseq_offset __asm__("__rseq_offset");
 
 /*
- * By counter id, the address of the first CPU's cell; each next CPU's is 4,096
- * bytes on. 0 between runs, in a forked child, and in a run that is laid out
- * otherwise. An address that has just been withdrawn is still safe to add to.
+ * For each counter id, the address of the counter's cell for CPU 0. The cell for each further CPU
+ * is 4,096 bytes on. The address is 0 between runs, in a forked child, and in a run that is laid
+ * out otherwise. An address that has just been withdrawn is still safe to add to.
  */
 extern uint64_t khprof_counter_cells[1024];
 
-/* The thread may add inline on CPUs below this one. 0 at first, and in a job. */
+/* The thread may add inline on CPUs whose number is below this. It is 0 at first, and in a job. */
 extern __thread uint32_t khprof_inline_cpus __attribute__((tls_model("initial-exec")));
 
 /*
@@ -149,7 +149,7 @@ static inline int khprof_enabled(void)
 	return __atomic_load_n(&khprof_epoch, __ATOMIC_RELAXED) != 0;
 }
 
-/* The call goes out of the way: beside its own cost, two jumps are little. */
+/* Marking the call unlikely keeps it off the straight path. In a run, two more jumps cost little. */
 #define KHPROF_ON __builtin_expect(khprof_enabled(), 0)
 
 static inline struct khprof_span khprof_span_begin(khprof_stage_t stage)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * KeyHog's vocabulary. Each line gives a handle: the first is
- * KHPROF_STAGE_SOURCE_ACQUIRE. Stages and metrics are numbered by KeyHog's
+ * The predefined names, which are those of the secret scanner KeyHog. Each line gives
+ * a handle, such as KHPROF_STAGE_SOURCE_ACQUIRE. Stages and metrics are numbered by KeyHog's
  * metric id, and the rest within their kind. wall-time needs no handle: it is
  * the record's wall_ns.
  *

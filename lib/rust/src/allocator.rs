@@ -20,7 +20,7 @@ use crate::{enabled, sys, SUPPORTED};
 #[derive(Debug, Default)]
 pub struct Allocator<A = System>(A);
 
-/// After the block rather than before it, where it would cost a whole unit of alignment.
+/// The tag goes after the block. Before the block it would cost a whole unit of alignment.
 type Tag = u32;
 
 const TAG_SIZE: usize = if SUPPORTED { size_of::<Tag>() } else { 0 };

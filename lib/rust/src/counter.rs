@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-//! Adding to a counter. On x86-64 and arm64 this is khprof_add() of khprof_inline.h over again,
+//! Adding to a counter. On x86-64 and arm64 this repeats khprof_add() of khprof_inline.h,
 //! since a call would cost more than the add.
 
 use crate::{enabled, sys, Counter};
@@ -68,7 +68,7 @@ impl Counter {
                         options(att_syntax, nostack),
                     );
                 }
-                // SAFETY: as above.
+                // SAFETY: the reasons are those given for the x86-64 sequence.
                 #[cfg(target_arch = "aarch64")]
                 unsafe {
                     std::arch::asm!(

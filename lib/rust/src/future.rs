@@ -93,7 +93,7 @@ impl<F: Future> Future for Instrumented<F> {
                 this.stage.map(Stage::span)
             }
         };
-        // SAFETY: as above.
+        // SAFETY: only `future` is pinned, and nothing here moves it.
         let result = unsafe { Pin::new_unchecked(&mut *this.future) }.poll(waker);
 
         if result.is_pending() {
@@ -109,7 +109,7 @@ impl<F> Drop for Instrumented<F> {
         let cancelled = self.suspended.is_some() || self.stage.is_none();
         let _inside = cancelled.then(|| self.come_back());
 
-        // SAFETY: this is its last use.
+        // SAFETY: this is the future's last use.
         unsafe { ManuallyDrop::drop(&mut self.future) }
     }
 }

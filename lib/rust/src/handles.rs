@@ -46,7 +46,7 @@ impl<H> Deref for Named<H> {
 
     #[inline]
     fn deref(&self) -> &H {
-        // SAFETY: as for Sync.
+        // SAFETY: `handle` is written only inside `once`, and read only after it.
         unsafe {
             self.once
                 .call_once(|| *self.handle.get() = (self.define)(self.name, self.unit));
@@ -97,7 +97,7 @@ macro_rules! handles {
                 checked_id(name, || Self::look_up(name $(, $unit)?).0).map(Self)
             }
 
-            /// The same for a `static`.
+            /// A handle for a `static`, which defines `name` when it is first used.
             pub const fn named(name: &'static str $(, $unit: Unit)?) -> Named<Self> {
                 let _unit = Unit::Count;
                 $(let _unit = $unit;)?

@@ -41,7 +41,7 @@ recording! {
     Queue::set_depth(depth: u64) = khprof_call_set_depth;
     /// Counts a look-up that the cache answered.
     Cache::hit() = khprof_call_cache_hit;
-    /// Counts one that it did not.
+    /// Counts a look-up that the cache did not answer.
     Cache::miss() = khprof_call_cache_miss;
     /// Counts one attempt.
     RetryCause::record() = khprof_call_retry;
@@ -73,11 +73,11 @@ impl Queue {
 /// Which calls of [`Event::emit_sampled`] in a run emit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Sampling {
-    /// This many at the start.
+    /// This many calls at the start all emit.
     pub first: u64,
-    /// Then one in this many.
+    /// After those, one call in this many emits.
     pub every: u64,
-    /// Up to this many in all.
+    /// At most this many calls emit in all.
     pub limit: u64,
 }
 
@@ -98,11 +98,11 @@ pub struct Route<'a> {
     pub workload: &'a str,
     /// The backend that it asked for.
     pub requested: &'a str,
-    /// The one that it was given.
+    /// The backend that it was given.
     pub selected: &'a str,
-    /// The one that it ended on.
+    /// The backend that it ended on.
     pub completed: &'a str,
-    /// The one that failed, if any did.
+    /// The backend that failed, if any did.
     pub recovered_from: Option<&'a str>,
 }
 

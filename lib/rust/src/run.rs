@@ -37,13 +37,13 @@ pub enum Status {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Mode {
-    /// From `getrusage` and procfs, which cannot place them in stages.
+    /// From `getrusage` and procfs, which cannot divide them by stage.
     Userspace,
     /// From the kernel module.
     Module,
 }
 
-/// Which kernel figures are placed in stages.
+/// Which kernel figures are divided by stage.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Detail {

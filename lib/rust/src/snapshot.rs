@@ -97,7 +97,7 @@ c_structs! {
         pub totals: Kernel,
         /// What happened while no span was open.
         pub outside: Kernel,
-        /// What could not be placed in a stage.
+        /// What no probe could give to a stage.
         pub unattributed: Kernel,
         pub heap: Heap,
         pub outside_heap: Heap,
@@ -146,7 +146,7 @@ c_structs! {
         pub value: Figure,
         /// The number of a distribution's values.
         pub count: Figure,
-        /// A distribution's. A gauge has only `max`.
+        /// The spread of a distribution's values. A gauge has only `max`.
         pub spread: Spread,
     }
 }

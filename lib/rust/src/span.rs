@@ -100,7 +100,7 @@ impl Suspended {
     #[inline]
     fn take(&mut self) -> Span {
         Span::begin(|| match self.0.take() {
-            // SAFETY: it came from the library, and is resumed only once.
+            // SAFETY: the suspended span came from the library, and is resumed only once.
             Some(suspended) => unsafe { sys::khprof_call_span_resume(&suspended) },
             None => sys::Span::default(),
         })
@@ -252,7 +252,7 @@ pub enum Origin {
 pub struct OriginGuard(Origin, NotSend);
 
 impl Origin {
-    /// Applies to the spans that this thread begins from now on. Returns the origin before.
+    /// Applies to the spans that this thread begins from now on. Returns the previous origin.
     #[inline]
     pub fn set(self) -> Self {
         let set = || unsafe { sys::khprof_call_set_origin(self as u32) };

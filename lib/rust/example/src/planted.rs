@@ -11,7 +11,7 @@ const MAP_PRIVATE_ANONYMOUS: c_int = 0x22;
 const MADV_NOHUGEPAGE: c_int = 15;
 const MCL_CURRENT: c_int = 1;
 const RUSAGE_THREAD: c_int = 1;
-/// The place of ru_nvcsw among the words of struct rusage.
+/// The index of ru_nvcsw among the words of struct rusage.
 const VOLUNTARY_SWITCHES: usize = 16;
 
 extern "C" {
