@@ -81,7 +81,7 @@ $(say) AR $@
 $(Q)rm -f $@ && $(AR) qcs $@ $(filter %.o,$^)
 endef
 
-include lib/build.mk lib/heap/build.mk tools/dump/build.mk
+include lib/build.mk lib/heap/build.mk tools/dump/build.mk tools/reference/build.mk
 
 # khprof-scan is built as a user's program would be.
 SCAN_SOURCES := $(wildcard tools/scan/*.c)
@@ -127,7 +127,8 @@ module:
 # Only what the build made, since O can be any directory.
 clean:
 	rm -rf $(addprefix $(O)/,obj module guest tests check sanitize lint bench rust musl arm64 \
-		deb fuzz libkhprof.* libkhprof-heap.so khprof.pc khprof-dump khprof-scan)
+		deb fuzz libkhprof.* libkhprof-heap.so khprof.pc khprof-dump khprof-scan \
+		khprof-reference)
 
 include tools/install/install.mk debian/build.mk
 # The packages are built without the tests.

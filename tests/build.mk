@@ -94,7 +94,8 @@ check-guest:
 C_FILES = $(filter-out %.mod.c kmod/features.h,$(foreach part,kmod lib tools tests, \
 	$(call files_under,$(part),*.[ch]) $(call files_under,$(part),*.cc)))
 TIDY_FILES = $(filter $(LIB_SOURCES) $(OBSERVE_SOURCES) $(DUMP_SOURCES) $(SCAN_SOURCES) \
-	$(TEST_SOURCES) $(BENCH_SOURCES) $(CONSUMER_SOURCES) $(HEAP_SOURCES),$(or $(FILES),$(C_FILES)))
+	$(TEST_SOURCES) $(BENCH_SOURCES) $(CONSUMER_SOURCES) $(HEAP_SOURCES) \
+	$(REFERENCE_SOURCES),$(or $(FILES),$(C_FILES)))
 
 CONSUMER_SOURCES := $(wildcard tests/install/*.c)
 $(call objects,$(CONSUMER_SOURCES)): PART_CFLAGS = -Ilib/include -Ikmod/uapi

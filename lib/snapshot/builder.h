@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Building a snapshot. Running out of memory is noted in the snapshot and
- * reported once, by khprof_snapshot_complete(), so that callers need no checks.
+ * Functions that build a snapshot, and arithmetic on figures that may be unknown. Running out of
+ * memory is noted in the snapshot and reported once, by khprof_snapshot_complete(), so that callers
+ * need no checks.
  */
 #ifndef KHPROF_SNAPSHOT_BUILDER_H
 #define KHPROF_SNAPSHOT_BUILDER_H
@@ -11,19 +12,19 @@
 #include "base/histogram.h"
 #include "snapshot/snapshot.h"
 
-/* With its run and summary rows, in which every figure is unknown. NULL without memory. */
+/* Returns a snapshot with only its run and summary rows, of unknown figures, or NULL without memory. */
 struct khprof_snapshot *khprof_snapshot_new(void);
 
 /* Hands over the snapshot, or frees it and gives -ENOMEM. */
 int khprof_snapshot_complete(struct khprof_snapshot *snapshot, struct khprof_snapshot **result);
 
-/* A copy that lives as long as the snapshot. */
+/* These return a copy of the text that lives as long as the snapshot. */
 const char *khprof_keep_bytes(struct khprof_snapshot *snapshot, const char *text, size_t length);
 const char *khprof_keep_text(struct khprof_snapshot *snapshot, const char *text);
 
 void *khprof_grow_table(struct khprof_snapshot *snapshot, void *rows, size_t *room, size_t size);
 
-/* Appends a copy of a row. */
+/* Appends a row, whose strings must last as long as the snapshot. */
 #define khprof_append(snapshot, table, ...)                                          \
 	do {                                                                         \
 		__typeof__(&(snapshot)->table) to_ = &(snapshot)->table;             \
@@ -34,7 +35,24 @@ void *khprof_grow_table(struct khprof_snapshot *snapshot, void *rows, size_t *ro
 			to_->row[to_->count++] = __VA_ARGS__;                        \
 	} while (0)
 
-/* @what and @reason must outlive the snapshot. A drop of nothing is no gap. */
+#define KHPROF_STRINGS_IN(member, type, strings, key_words) KHPROF_STRINGS_IN_##member = (strings),
+enum {
+	KHPROF_SNAPSHOT_TABLES(KHPROF_STRINGS_IN)
+};
+
+/* Replaces the @count strings that @row begins with by copies that belong to the snapshot. */
+void khprof_keep_strings(struct khprof_snapshot *snapshot, void *row, size_t count);
+
+/* Appends a row of another snapshot, with copies of its strings. */
+#define khprof_append_copy(snapshot, table, from)                                 \
+	do {                                                                      \
+		__typeof__(*(snapshot)->table.row) copy_ = (from);                \
+                                                                                  \
+		khprof_keep_strings(snapshot, &copy_, KHPROF_STRINGS_IN_##table); \
+		khprof_append(snapshot, table, copy_);                            \
+	} while (0)
+
+/* @what and @reason must outlive the snapshot. A @count of 0 adds no gap. */
 void khprof_add_gap(struct khprof_snapshot *snapshot, const char *what, const char *reason);
 void khprof_add_drop(struct khprof_snapshot *snapshot, const char *what, const char *reason,
 		     uint64_t count);
@@ -53,7 +71,10 @@ bool khprof_is_ring_gap(const char *what);
 /* Numbers the spans from 1 in their order, and their parents to match. */
 void khprof_renumber_spans(struct khprof_snapshot *snapshot);
 
-/* For qsort(): rising order. */
+/* Whether a collector's reading counts up over the run, rather than being a level at its end. */
+bool khprof_reading_grows(const char *key);
+
+/* Compares two numbers for qsort(), to put them in rising order. */
 static inline int khprof_compare(uint64_t left, uint64_t right)
 {
 	return (left > right) - (left < right);
@@ -79,7 +100,7 @@ static inline uint64_t khprof_field(const struct khprof_kernel *kernel, size_t f
 	return ((const uint64_t *)kernel)[field];
 }
 
-/* Unknown if either is. A difference stops at 0, and a sum short of KHPROF_UNKNOWN. */
+/* The result is unknown if either figure is. A difference stops at 0, and a sum short of KHPROF_UNKNOWN. */
 uint64_t khprof_plus(uint64_t a, uint64_t b);
 uint64_t khprof_minus(uint64_t a, uint64_t b);
 void khprof_kernel_add(struct khprof_kernel *to, const struct khprof_kernel *more);
@@ -88,7 +109,7 @@ void khprof_kernel_subtract(struct khprof_kernel *from, const struct khprof_kern
 /* From a row of the module's, which may be changing. */
 struct khprof_kernel khprof_kernel_from(const void *row);
 
-/* Running, waiting for a CPU, asleep and waiting for I/O, together. */
+/* The sum of the times running, waiting for a CPU, asleep and waiting for I/O. */
 uint64_t khprof_kernel_time(const struct khprof_kernel *kernel);
 
 #endif /* KHPROF_SNAPSHOT_BUILDER_H */

@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: MIT
 /*
- * The saved form of a snapshot: the magic, then numbers, then a checksum.
+ * Saves a snapshot as a file, and reads such a file back. The file is laid out like this:
  *
- * A number is unsigned LEB128. They are the version, the number of tables, and
- * for each table its strings per row, words per row and rows, and then those.
- * A string is its length and bytes. A word is stored plus one, so that an
- * unknown one takes a byte. The checksum is khprof_hash() of all before it, in
- * eight bytes, least significant first.
+ *	file:    | magic, 8 bytes | version | table count | table ... | checksum, 8 bytes |
+ *	table:   | strings per row | words per row | row count | row ... |
+ *	row:     | string ... | word + 1 ... |
+ *	string:  | length | bytes |
+ *
+ * Every number but the checksum is unsigned LEB128. A word is stored plus one, so that an unknown
+ * one takes a byte. The checksum is khprof_hash() of all before it, least significant byte first.
  *
  * Readers skip tables, strings and words that they do not know. Those that an
  * older file lacks are empty or unknown. So the version changes only if a reader
@@ -28,7 +30,7 @@
 #define MAX_COLUMNS 4096
 #define MAX_GROWTH 4
 
-/* A table of any row type. */
+/* A view of one of the snapshot's tables, whatever its row type. */
 struct table {
 	char *rows;
 	size_t count;
@@ -39,7 +41,7 @@ struct table {
 #define VIEW(snapshot, member, type, strings)                                                    \
 	((struct table){ (char *)(snapshot)->member.row, (snapshot)->member.count, sizeof(type), \
 			 strings })
-#define COUNT_TABLE(member, type, strings) TABLE_##member,
+#define COUNT_TABLE(member, ...) TABLE_##member,
 enum {
 	KHPROF_SNAPSHOT_TABLES(COUNT_TABLE) TABLE_COUNT
 };
@@ -60,7 +62,7 @@ static uint64_t *words_of(const struct table *table, size_t row)
 	return (uint64_t *)(void *)(table->rows + (row + 1) * table->row_size) - word_count(table);
 }
 
-/* The stream remembers an error, so it is checked once. */
+/* The stream remembers an error, so the caller checks it once, at the end. */
 static void put_number(FILE *stream, uint64_t number)
 {
 	for (; number >= 0x80; number >>= 7)
@@ -98,7 +100,8 @@ int khprof_snapshot_encode(const struct khprof_snapshot *snapshot, char **data, 
 	(void)fputs(KHPROF_FILE_MAGIC, stream);
 	put_number(stream, VERSION);
 	put_number(stream, TABLE_COUNT);
-#define PUT_TABLE(member, type, strings) put_table(stream, VIEW(snapshot, member, type, strings));
+#define PUT_TABLE(member, type, strings, key_words) \
+	put_table(stream, VIEW(snapshot, member, type, strings));
 	KHPROF_SNAPSHOT_TABLES(PUT_TABLE)
 	failed = fflush(stream);
 	if (!failed) {
@@ -161,7 +164,7 @@ static uint64_t get_number(struct reader *reader)
 	return fail(reader, damaged);
 }
 
-/* A count of things that take at least @size bytes each. */
+/* Reads a count of things that take at least @size bytes each, which must fit into the file. */
 static size_t get_count(struct reader *reader, size_t size)
 {
 	const uint64_t count = get_number(reader);
@@ -227,7 +230,7 @@ static void get_tables(struct reader *reader)
 	const size_t tables = get_count(reader, 1);
 	size_t skipped, i;
 
-#define GET_TABLE(member, type, strings)                                                        \
+#define GET_TABLE(member, type, strings, key_words)                                             \
 	if (tables > TABLE_##member)                                                            \
 		snapshot->member.row = get_table(reader, VIEW(snapshot, member, type, strings), \
 						 &snapshot->member.count);
@@ -259,7 +262,7 @@ static void check_sum(struct reader *reader, const unsigned char *start)
 		}                                             \
 	} while (0)
 
-/* What snapshot.h promises of every snapshot. */
+/* Checks what snapshot.h promises of every snapshot, since a file can hold anything. */
 static bool is_coherent(const struct khprof_snapshot *s)
 {
 	size_t i;
@@ -283,7 +286,7 @@ static bool is_coherent(const struct khprof_snapshot *s)
 	ALL_BELOW(s->indexed, unit, KHPROF_UNIT_MILLISECONDS + 1);
 	ALL_BELOW(s->spans, origin, KHPROF_ORIGIN_RETRIED + 1);
 	ALL_BELOW(s->collectors, availability, KHPROF_AVAILABILITIES);
-	ALL_BELOW(s->waits, cause, __KHPROF_CAUSE_COUNT);
+	ALL_BELOW(s->waits, waker, __KHPROF_CAUSE_COUNT);
 	ALL_BELOW(s->samples, cause, __KHPROF_CAUSE_COUNT);
 	ALL_BELOW(s->samples, busiest_cause, __KHPROF_CAUSE_COUNT);
 	ALL_BELOW(s->switches, cause, __KHPROF_CAUSE_COUNT);

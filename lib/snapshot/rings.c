@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: MIT
-/* Finishing the tables of a snapshot that come from rings. */
+/* Finishes the tables that come from rings: adds the gaps for dropped rows, and numbers the spans. */
 #include <stdlib.h>
 
 #include "snapshot/builder.h"
 #include "region/ring.h"
 
-/* The module has one more. */
+/* The ring of switches is the module's, so it is not among the library's KHPROF_RINGS. */
 #define SWITCHES KHPROF_RINGS
 
 static const struct {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* A snapshot's memory, its arithmetic, and the functions that read it. */
+/* Allocates and frees snapshots, does arithmetic on their figures, and gives programs their rows. */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -69,7 +69,7 @@ void khprof_snapshot_free(struct khprof_snapshot *snapshot)
 	KHPROF_FORWARD(snapshot_free, snapshot);
 	if (!snapshot)
 		return;
-#define FREE_TABLE(member, type, strings) free(snapshot->member.row);
+#define FREE_TABLE(member, ...) free(snapshot->member.row);
 	KHPROF_SNAPSHOT_TABLES(FREE_TABLE)
 	while (snapshot->texts) {
 		struct khprof_text *block = snapshot->texts;
@@ -118,6 +118,15 @@ const char *khprof_keep_bytes(struct khprof_snapshot *snapshot, const char *text
 const char *khprof_keep_text(struct khprof_snapshot *snapshot, const char *text)
 {
 	return khprof_keep_bytes(snapshot, text, strlen(text));
+}
+
+void khprof_keep_strings(struct khprof_snapshot *snapshot, void *row, size_t count)
+{
+	const char **strings = row;
+	size_t i;
+
+	for (i = 0; i < count; i++)
+		strings[i] = khprof_keep_text(snapshot, strings[i]);
 }
 
 void khprof_add_drop(struct khprof_snapshot *snapshot, const char *what, const char *reason,

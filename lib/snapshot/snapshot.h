@@ -1,14 +1,15 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * A decoded snapshot: tables of plain rows. Not installed; khprof-dump and the
- * tests link the static library and read the tables directly.
+ * A snapshot holds a run's figures at one moment, as tables of flat rows. This header is not
+ * installed: khprof-dump and the tests link the static library and read the tables directly, and
+ * khprof-dump's record uses many of the row types as its own.
  *
- * Every row is some strings followed by 64-bit words, and is stored in that
- * order by khprof_save(). So add members, and tables, only at the end.
+ * Every row is some strings followed by 64-bit words, and khprof_save() stores it in that order.
+ * So add members, and tables, only at the end.
  *
- * Strings are never NULL, but may hold any bytes. Points in time count from
- * the run's start. A figure may be KHPROF_UNKNOWN, and a gap then says why.
- * Members that hold an index or an enum are in range in every snapshot.
+ * Strings are never NULL, but may hold any bytes. Points in time count from the run's start. A
+ * figure may be KHPROF_UNKNOWN, and a gap then says why. Members that hold an index or an enum are
+ * in range in every snapshot; is_coherent() in file.c checks that for a saved one.
  */
 #ifndef KHPROF_SNAPSHOT_H
 #define KHPROF_SNAPSHOT_H
@@ -24,6 +25,7 @@
 /* The first release had this many figures. Any record or module may lack the later ones. */
 #define KHPROF_FIRST_KERNEL_FIELDS 16
 
+/* What is known of the whole run, beyond the public struct khprof_run_stats. */
 struct khprof_summary_row {
 	uint64_t realtime_ns; /* the run's start, since the epoch */
 	uint64_t start_ns; /* 0, or where a difference of two snapshots begins */
@@ -34,12 +36,12 @@ struct khprof_summary_row {
 	uint64_t pid;
 	uint64_t job_count; /* jobs that have ended */
 	uint64_t verbosity;
-	/* The rows kept of each of these, and its gap's count, add up to it. */
+	/* How many rows each ring was given: those that it still has, and those that its gap counts. */
 	uint64_t events_emitted; /* annotations included */
 	uint64_t routes_emitted;
-	uint64_t spans_emitted; /* KHPROF_UNKNOWN without a timeline, like the next */
-	uint64_t links_emitted;
-	uint64_t switches_emitted; /* also unknown without the module */
+	uint64_t spans_emitted; /* KHPROF_UNKNOWN without a timeline */
+	uint64_t links_emitted; /* KHPROF_UNKNOWN without a timeline */
+	uint64_t switches_emitted; /* KHPROF_UNKNOWN without a timeline or the module */
 };
 
 struct khprof_identity_row {
@@ -64,7 +66,7 @@ struct khprof_task_row {
 	uint64_t start_ns; /* 0 if folded */
 	uint64_t wall_ns; /* how long it was counted */
 	struct khprof_kernel kernel;
-	/* Of its outermost spans and contexts that have ended. Unknown if folded. */
+	/* These count the task's outermost spans and contexts that have ended. Unknown if folded. */
 	uint64_t span_calls;
 	uint64_t busy_ns;
 	uint64_t blocked_ns; /* in blocked spans at any depth, and so not in busy_ns */
@@ -77,7 +79,7 @@ struct khprof_open_span_row {
 	uint64_t start_ns;
 };
 
-/* A process at one moment. */
+/* The size of a process at one moment. */
 struct khprof_resources {
 	uint64_t resident_bytes;
 	uint64_t virtual_bytes;
@@ -86,7 +88,7 @@ struct khprof_resources {
 	uint64_t thread_count;
 };
 
-/* In order of start. */
+/* One stay of a process in a state. The rows are in order of start. */
 struct khprof_state_row {
 	uint64_t state;
 	uint64_t pid;
@@ -97,7 +99,7 @@ struct khprof_state_row {
 	struct khprof_resources at_end;
 };
 
-/* Covers all rows of a state, those that have left the log too. */
+/* The sum of all stays in a state, including those whose own rows are no longer kept. */
 struct khprof_state_total_row {
 	uint64_t state;
 	uint64_t count;
@@ -105,7 +107,7 @@ struct khprof_state_total_row {
 	struct khprof_kernel kernel;
 };
 
-/* Only CPUs that the run used. */
+/* Only the CPUs that the run used have a row. */
 struct khprof_cpu_row {
 	uint64_t cpu;
 	struct khprof_kernel kernel;
@@ -137,10 +139,10 @@ struct khprof_job_counter_row {
 struct khprof_gap_row {
 	const char *what;
 	const char *reason;
-	uint64_t count; /* of things dropped, or KHPROF_UNKNOWN if it is no such gap */
+	uint64_t count; /* how many things were dropped; KHPROF_UNKNOWN if the gap counts nothing */
 };
 
-/* Like the next four, it is left out if it is predefined and was not used. */
+/* A predefined queue, cache, retry cause, indexed counter or event has a row only if it was used. */
 struct khprof_queue_row {
 	const char *name;
 	uint64_t depth;
@@ -148,7 +150,7 @@ struct khprof_queue_row {
 	uint64_t enqueues;
 	uint64_t dequeues;
 	uint64_t links; /* dequeues that found their item's enqueue */
-	uint64_t unmatched; /* those that named an item and did not */
+	uint64_t unmatched; /* dequeues that named an item and found no enqueue */
 	uint64_t wait_ns; /* the sum over the links */
 	struct khprof_spread latency_ns;
 };
@@ -167,7 +169,7 @@ struct khprof_retry_row {
 struct khprof_indexed_row {
 	const char *name;
 	uint64_t unit; /* enum khprof_unit */
-	uint64_t out_of_range; /* calls */
+	uint64_t out_of_range; /* how many calls named a slot past the last */
 	uint64_t slot[KHPROF_INDEXED_SLOTS];
 };
 
@@ -202,7 +204,7 @@ struct khprof_route_row {
 	uint64_t sequence; /* from 0, and rising */
 };
 
-/* Of all batches that completed on it, kept or not. */
+/* Counts all batches that completed on one of the program's backends, even if their routes are gone. */
 struct khprof_backend_row {
 	const char *name;
 	uint64_t batches;
@@ -217,7 +219,7 @@ struct khprof_span_row {
 	uint64_t start_ns;
 	uint64_t duration_ns; /* suspended_ns included */
 	uint64_t suspended_ns;
-	uint64_t tid; /* that it ended on */
+	uint64_t tid; /* the thread that the span ended on */
 	uint64_t pid;
 	uint64_t job;
 	uint64_t origin; /* enum khprof_origin */
@@ -243,14 +245,14 @@ enum khprof_availability {
 	KHPROF_AVAILABILITIES
 };
 
-/* All eight, in the order of readings.h; a job's snapshot has none. */
+/* A run's snapshot has all eight collectors, in the order of readings.h, and a job's has none. */
 struct khprof_collector_row {
 	const char *name;
-	const char *detail; /* may be empty only if it is available */
+	const char *detail; /* may be empty only if the collector is available */
 	uint64_t availability;
 };
 
-/* One collector's are adjacent. */
+/* One collector's readings are adjacent. */
 struct khprof_reading_row {
 	const char *key;
 	uint64_t collector; /* index */
@@ -258,19 +260,19 @@ struct khprof_reading_row {
 };
 
 /*
- * The next four come from the module alone. In them an empty stage is the time
- * outside any span, and a cause is an enum khprof_cause.
+ * Waits, samples, ticks and switches come from the module alone. In them an empty stage is the
+ * time outside any span, and a cause is an enum khprof_cause.
  */
 struct khprof_wait_row {
 	const char *stage;
-	const char *waker_stage; /* with KHPROF_CAUSE_TASK */
-	uint64_t cause;
+	const char *waker_stage; /* only if the waker is KHPROF_CAUSE_TASK */
+	uint64_t waker; /* a cause */
 	uint64_t lock; /* 0 or 1 */
 	uint64_t count;
 	uint64_t wait_ns;
 };
 
-/* In order of time. See struct khprof_sample_report. */
+/* The samples of the critical path, in order of time. See struct khprof_sample_report. */
 struct khprof_sample_row {
 	const char *stage;
 	const char *busiest_stage;
@@ -286,7 +288,7 @@ struct khprof_sample_row {
 	uint64_t lock_waiting;
 };
 
-/* Only stages that have any. See struct khprof_tick_report. */
+/* Only stages that a timer tick found have a row. See struct khprof_tick_report. */
 struct khprof_tick_row {
 	const char *stage;
 	uint64_t user;
@@ -316,63 +318,72 @@ struct khprof_labelled_row {
 	uint64_t total_ns;
 };
 
-/* One owner's are adjacent, in order of key. */
+/* The labels of one labelled row are adjacent, in order of key. */
 struct khprof_label_row {
 	const char *key;
 	const char *value;
 	uint64_t owner; /* index of the labelled row */
 };
 
-/* X(member, row type, how many strings the row begins with) */
-#define KHPROF_SNAPSHOT_TABLES(X)                         \
-	X(run, struct khprof_run_stats, 0)                \
-	X(summary, struct khprof_summary_row, 0)          \
-	X(identity, struct khprof_identity_row, 2)        \
-	X(stages, struct khprof_stage_stats, 1)           \
-	X(stage_buckets, struct khprof_bucket_row, 0)     \
-	X(metrics, struct khprof_metric_stats, 1)         \
-	X(metric_buckets, struct khprof_bucket_row, 0)    \
-	X(tasks, struct khprof_task_row, 1)               \
-	X(open_spans, struct khprof_open_span_row, 1)     \
-	X(states, struct khprof_state_row, 0)             \
-	X(state_totals, struct khprof_state_total_row, 0) \
-	X(cpus, struct khprof_cpu_row, 0)                 \
-	X(jobs, struct khprof_job_row, 0)                 \
-	X(job_stages, struct khprof_job_stage_row, 1)     \
-	X(job_counters, struct khprof_job_counter_row, 1) \
-	X(gaps, struct khprof_gap_row, 2)                 \
-	X(queues, struct khprof_queue_row, 1)             \
-	X(queue_buckets, struct khprof_bucket_row, 0)     \
-	X(caches, struct khprof_cache_row, 1)             \
-	X(retries, struct khprof_retry_row, 1)            \
-	X(indexed, struct khprof_indexed_row, 1)          \
-	X(event_totals, struct khprof_event_total_row, 1) \
-	X(events, struct khprof_event_row, 1)             \
-	X(routes, struct khprof_route_row, 5)             \
-	X(backends, struct khprof_backend_row, 1)         \
-	X(spans, struct khprof_span_row, 1)               \
-	X(links, struct khprof_link_row, 1)               \
-	X(collectors, struct khprof_collector_row, 2)     \
-	X(readings, struct khprof_reading_row, 1)         \
-	X(waits, struct khprof_wait_row, 2)               \
-	X(samples, struct khprof_sample_row, 2)           \
-	X(ticks, struct khprof_tick_row, 1)               \
-	X(switches, struct khprof_switch_row, 2)          \
-	X(labelled, struct khprof_labelled_row, 1)        \
-	X(labels, struct khprof_label_row, 2)
+#define KHPROF_OWN_CODE (-1)
 
-#define KHPROF_SNAPSHOT_MEMBER(member, type, strings) \
-	struct {                                      \
-		type *row;                            \
-		size_t count;                         \
-		size_t room;                          \
+/*
+ * The tables, as X(member, row type, strings, key words). The snapshot's members, its saved form
+ * and the subtraction of simple tables follow from this list.
+ *
+ * @strings is how many strings a row begins with. In a table of counts, those strings and the next
+ * @key_words words say what a row is about, and all further words are counts that only grow. Any
+ * other table has KHPROF_OWN_CODE there, and a function in subtract*.c.
+ */
+#define KHPROF_SNAPSHOT_TABLES(X)                                          \
+	X(run, struct khprof_run_stats, 0, KHPROF_OWN_CODE)                \
+	X(summary, struct khprof_summary_row, 0, KHPROF_OWN_CODE)          \
+	X(identity, struct khprof_identity_row, 2, KHPROF_OWN_CODE)        \
+	X(stages, struct khprof_stage_stats, 1, KHPROF_OWN_CODE)           \
+	X(stage_buckets, struct khprof_bucket_row, 0, KHPROF_OWN_CODE)     \
+	X(metrics, struct khprof_metric_stats, 1, KHPROF_OWN_CODE)         \
+	X(metric_buckets, struct khprof_bucket_row, 0, KHPROF_OWN_CODE)    \
+	X(tasks, struct khprof_task_row, 1, KHPROF_OWN_CODE)               \
+	X(open_spans, struct khprof_open_span_row, 1, KHPROF_OWN_CODE)     \
+	X(states, struct khprof_state_row, 0, KHPROF_OWN_CODE)             \
+	X(state_totals, struct khprof_state_total_row, 0, KHPROF_OWN_CODE) \
+	X(cpus, struct khprof_cpu_row, 0, 1)                               \
+	X(jobs, struct khprof_job_row, 0, KHPROF_OWN_CODE)                 \
+	X(job_stages, struct khprof_job_stage_row, 1, KHPROF_OWN_CODE)     \
+	X(job_counters, struct khprof_job_counter_row, 1, KHPROF_OWN_CODE) \
+	X(gaps, struct khprof_gap_row, 2, KHPROF_OWN_CODE)                 \
+	X(queues, struct khprof_queue_row, 1, KHPROF_OWN_CODE)             \
+	X(queue_buckets, struct khprof_bucket_row, 0, KHPROF_OWN_CODE)     \
+	X(caches, struct khprof_cache_row, 1, 0)                           \
+	X(retries, struct khprof_retry_row, 1, 0)                          \
+	X(indexed, struct khprof_indexed_row, 1, KHPROF_OWN_CODE)          \
+	X(event_totals, struct khprof_event_total_row, 1, 1)               \
+	X(events, struct khprof_event_row, 1, KHPROF_OWN_CODE)             \
+	X(routes, struct khprof_route_row, 5, KHPROF_OWN_CODE)             \
+	X(backends, struct khprof_backend_row, 1, 0)                       \
+	X(spans, struct khprof_span_row, 1, KHPROF_OWN_CODE)               \
+	X(links, struct khprof_link_row, 1, KHPROF_OWN_CODE)               \
+	X(collectors, struct khprof_collector_row, 2, KHPROF_OWN_CODE)     \
+	X(readings, struct khprof_reading_row, 1, KHPROF_OWN_CODE)         \
+	X(waits, struct khprof_wait_row, 2, 2)                             \
+	X(samples, struct khprof_sample_row, 2, KHPROF_OWN_CODE)           \
+	X(ticks, struct khprof_tick_row, 1, 0)                             \
+	X(switches, struct khprof_switch_row, 2, KHPROF_OWN_CODE)          \
+	X(labelled, struct khprof_labelled_row, 1, KHPROF_OWN_CODE)        \
+	X(labels, struct khprof_label_row, 2, KHPROF_OWN_CODE)
+
+#define KHPROF_SNAPSHOT_MEMBER(member, type, ...) \
+	struct {                                  \
+		type *row;                        \
+		size_t count;                     \
+		size_t room;                      \
 	} member;
 
 /* run and summary have exactly one row. Metric names are distinct, as are stage names. */
 struct khprof_snapshot {
 	KHPROF_SNAPSHOT_TABLES(KHPROF_SNAPSHOT_MEMBER)
-	struct khprof_text *texts;
-	bool out_of_memory; /* while it is being built */
+	struct khprof_text *texts; /* the memory of all the rows' strings */
+	bool out_of_memory; /* an allocation failed while the snapshot was being built */
 };
 
 /* The first bytes of a saved snapshot. */

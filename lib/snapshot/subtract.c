@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* What happened between two snapshots of a run. */
+/*
+ * khprof_snapshot_subtract() gives what happened in the interval between two snapshots of a run.
+ * This file handles the run, stages, metrics, tasks, states, jobs and gaps.
+ */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,8 +16,8 @@ static uint64_t end_of(const struct khprof_snapshot *snapshot)
 	return khprof_plus(snapshot->summary.row->start_ns, snapshot->run.row->wall_ns);
 }
 
-void khprof_spread_out(uint64_t *buckets, const struct khprof_bucket_row *rows, size_t count,
-		       size_t owner, int sign)
+void khprof_apply_buckets(uint64_t *buckets, const struct khprof_bucket_row *rows, size_t count,
+			  size_t owner, int sign)
 {
 	size_t i;
 
@@ -34,10 +37,10 @@ void khprof_subtract_extremes(struct khprof_spread *later, const struct khprof_s
 		later->max = KHPROF_UNKNOWN;
 }
 
-/* What is live, and its peak, stay as they were at the end. */
+/* The live bytes and their peak stay as they were at the interval's end. */
 static void subtract_heap(struct khprof_heap *heap, const struct khprof_heap *old)
 {
-	/* No allocator had called yet. */
+	/* At the earlier snapshot, no allocator had called the hooks yet. */
 	if (old->allocations == KHPROF_UNKNOWN)
 		return;
 	heap->allocations = khprof_minus(heap->allocations, old->allocations);
@@ -70,10 +73,12 @@ static void subtract_stage(const struct khprof_pair *pair, size_t index)
 	const struct khprof_stage_stats *old = khprof_snapshot_find_stage(earlier, stage.name);
 	uint64_t buckets[KHPROF_BUCKETS] = { 0 };
 
-	khprof_spread_out(buckets, later->stage_buckets.row, later->stage_buckets.count, index, 1);
+	khprof_apply_buckets(buckets, later->stage_buckets.row, later->stage_buckets.count, index,
+			     1);
 	if (old) {
-		khprof_spread_out(buckets, earlier->stage_buckets.row, earlier->stage_buckets.count,
-				  (size_t)(old - earlier->stages.row), -1);
+		khprof_apply_buckets(buckets, earlier->stage_buckets.row,
+				     earlier->stage_buckets.count,
+				     (size_t)(old - earlier->stages.row), -1);
 		stage.calls = khprof_minus(stage.calls, old->calls);
 		stage.self_ns = khprof_minus(stage.self_ns, old->self_ns);
 		stage.total_ns = khprof_minus(stage.total_ns, old->total_ns);
@@ -83,9 +88,8 @@ static void subtract_stage(const struct khprof_pair *pair, size_t index)
 		subtract_extras(&stage, old);
 		khprof_subtract_extremes(&stage.duration_ns, &old->duration_ns);
 	}
-	stage.name = khprof_keep_text(pair->to, stage.name);
 	khprof_add_histogram(pair->to, KHPROF_KIND_STAGE, buckets, &stage.duration_ns);
-	khprof_append(pair->to, stages, stage);
+	khprof_append_copy(pair->to, stages, stage);
 }
 
 static void subtract_metric(const struct khprof_pair *pair, size_t index)
@@ -95,21 +99,20 @@ static void subtract_metric(const struct khprof_pair *pair, size_t index)
 	const struct khprof_metric_stats *old = khprof_snapshot_find_metric(earlier, metric.name);
 	uint64_t buckets[KHPROF_BUCKETS] = { 0 };
 
-	khprof_spread_out(buckets, later->metric_buckets.row, later->metric_buckets.count, index,
-			  1);
+	khprof_apply_buckets(buckets, later->metric_buckets.row, later->metric_buckets.count, index,
+			     1);
 	if (old) {
-		khprof_spread_out(buckets, earlier->metric_buckets.row,
-				  earlier->metric_buckets.count,
-				  (size_t)(old - earlier->metrics.row), -1);
+		khprof_apply_buckets(buckets, earlier->metric_buckets.row,
+				     earlier->metric_buckets.count,
+				     (size_t)(old - earlier->metrics.row), -1);
 		/* Sums wrap, so their differences do too. */
 		if (metric.kind != KHPROF_KIND_GAUGE)
 			metric.value -= old->value;
 		metric.count = khprof_minus(metric.count, old->count);
 		khprof_subtract_extremes(&metric.spread, &old->spread);
 	}
-	metric.name = khprof_keep_text(pair->to, metric.name);
 	khprof_add_histogram(pair->to, KHPROF_KIND_DISTRIBUTION, buckets, &metric.spread);
-	khprof_append(pair->to, metrics, metric);
+	khprof_append_copy(pair->to, metrics, metric);
 }
 
 static int by_birth(const void *a, const void *b)
@@ -169,12 +172,10 @@ static void append_task(const struct khprof_pair *pair, struct khprof_task_row t
 
 		if (span.task != index)
 			continue;
-		span.stage = khprof_keep_text(pair->to, span.stage);
 		span.task = pair->to->tasks.count;
-		khprof_append(pair->to, open_spans, span);
+		khprof_append_copy(pair->to, open_spans, span);
 	}
-	task.name = khprof_keep_text(pair->to, task.name);
-	khprof_append(pair->to, tasks, task);
+	khprof_append_copy(pair->to, tasks, task);
 }
 
 /* A task is known by its start and process, since an exec can change its tid and name. */
@@ -196,7 +197,7 @@ static void subtract_tasks(const struct khprof_pair *pair, struct khprof_task_ro
 		if (tasks[i].folded > same->folded)
 			tasks[i].folded -= same->folded;
 	}
-	/* The others have been folded since, and took their earlier counts with them. */
+	/* An earlier task that has no row now was folded since, and took its counts with it. */
 	for (i = 0; i < old_count; i++) {
 		struct khprof_task_row *fold = matched[i] ? NULL :
 							    find_fold(tasks, count, old[i].name);
@@ -224,7 +225,7 @@ static void subtract_all_tasks(const struct khprof_pair *pair)
 		subtract_tasks(pair, tasks, old, matched);
 	else
 		pair->to->out_of_memory = true;
-	/* Those that lived in the interval: the newly born, and those alive at its start. */
+	/* The interval's tasks are those born in it, and those that were alive at its start. */
 	*task_count = khprof_minus(*task_count, pair->earlier->run.row->task_count);
 	for (i = 0; i < pair->earlier->tasks.count; i++)
 		*task_count = khprof_plus(*task_count, pair->earlier->tasks.row[i].alive);
@@ -273,22 +274,6 @@ static void subtract_states(const struct khprof_pair *pair)
 	}
 }
 
-static void subtract_cpus(const struct khprof_pair *pair)
-{
-	const struct khprof_snapshot *earlier = pair->earlier;
-	size_t i, j = 0;
-
-	for (i = 0; i < pair->later->cpus.count; i++) {
-		struct khprof_cpu_row row = pair->later->cpus.row[i];
-
-		while (j < earlier->cpus.count && earlier->cpus.row[j].cpu < row.cpu)
-			j++;
-		if (j < earlier->cpus.count && earlier->cpus.row[j].cpu == row.cpu)
-			khprof_kernel_subtract(&row.kernel, &earlier->cpus.row[j].kernel);
-		khprof_append(pair->to, cpus, row);
-	}
-}
-
 /* A job is kept whole if any of it falls in the interval. */
 static void copy_job(const struct khprof_pair *pair, size_t index)
 {
@@ -303,18 +288,16 @@ static void copy_job(const struct khprof_pair *pair, size_t index)
 
 		if (row.job != index)
 			continue;
-		row.name = khprof_keep_text(pair->to, row.name);
 		row.job = pair->to->jobs.count;
-		khprof_append(pair->to, job_stages, row);
+		khprof_append_copy(pair->to, job_stages, row);
 	}
 	for (i = 0; i < later->job_counters.count; i++) {
-		const struct khprof_job_counter_row *row = &later->job_counters.row[i];
+		struct khprof_job_counter_row row = later->job_counters.row[i];
 
-		if (row->job == index)
-			khprof_append(pair->to, job_counters,
-				      (struct khprof_job_counter_row){
-					      khprof_keep_text(pair->to, row->name),
-					      pair->to->jobs.count, row->value });
+		if (row.job != index)
+			continue;
+		row.job = pair->to->jobs.count;
+		khprof_append_copy(pair->to, job_counters, row);
 	}
 	khprof_append(pair->to, jobs, *job);
 }
@@ -364,14 +347,8 @@ static void subtract_run(const struct khprof_pair *pair)
 	summary->start_ns = pair->from_ns;
 	summary->job_count = khprof_minus(summary->job_count,
 					  pair->earlier->summary.row->job_count);
-	for (i = 0; i < pair->later->identity.count; i++) {
-		const struct khprof_identity_row *row = &pair->later->identity.row[i];
-
-		khprof_append(
-			pair->to, identity,
-			(struct khprof_identity_row){ khprof_keep_text(pair->to, row->key),
-						      khprof_keep_text(pair->to, row->value) });
-	}
+	for (i = 0; i < pair->later->identity.count; i++)
+		khprof_append_copy(pair->to, identity, pair->later->identity.row[i]);
 }
 
 int khprof_snapshot_subtract(const struct khprof_snapshot *later,
@@ -401,12 +378,10 @@ int khprof_snapshot_subtract(const struct khprof_snapshot *later,
 		subtract_metric(&pair, i);
 	subtract_all_tasks(&pair);
 	subtract_states(&pair);
-	subtract_cpus(&pair);
 	for (i = 0; i < later->jobs.count; i++)
 		copy_job(&pair, i);
-	khprof_subtract_tallies(&pair);
+	khprof_subtract_work(&pair);
 	khprof_subtract_labelled(&pair);
-	khprof_subtract_waits(&pair);
 	khprof_subtract_rings(&pair);
 	subtract_gaps(&pair);
 	return khprof_snapshot_complete(pair.to, difference);

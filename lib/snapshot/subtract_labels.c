@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* What each stage did under each set of labels in an interval. */
+/* Subtracts the labelled rows, to give what each stage did under each set of labels in an interval. */
 #include "snapshot/subtract.h"
 
 /* A labelled row of a snapshot, and where its labels begin. */
@@ -9,7 +9,7 @@ struct cursor {
 	size_t first;
 };
 
-/* NULL past the row's last. */
+/* Returns one of the row's labels, or NULL past its last. */
 static const struct khprof_label_row *label_at(const struct cursor *cursor, size_t index)
 {
 	const struct khprof_snapshot *snapshot = cursor->snapshot;
@@ -51,12 +51,10 @@ static void append_row(struct khprof_snapshot *to, const struct cursor *from,
 	size_t i;
 
 	for (i = 0; (label = label_at(from, i)); i++)
-		khprof_append(to, labels,
-			      (struct khprof_label_row){ khprof_keep_text(to, label->key),
-							 khprof_keep_text(to, label->value),
-							 to->labelled.count });
-	row.stage = khprof_keep_text(to, row.stage);
-	khprof_append(to, labelled, row);
+		khprof_append_copy(to, labels,
+				   ((struct khprof_label_row){ label->key, label->value,
+							       to->labelled.count }));
+	khprof_append_copy(to, labelled, row);
 }
 
 /* The later snapshot has all the earlier one's rows, in the same order. */

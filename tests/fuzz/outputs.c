@@ -9,6 +9,7 @@
 #include "formats/html/html.h"
 #include "formats/prometheus/prometheus.h"
 #include "fuzz.h"
+#include "input/from_snapshot.h"
 #include "input/input.h"
 #include "json/json.h"
 #include "lib/region/names.h"

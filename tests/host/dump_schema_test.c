@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The schema, the record and docs/fields.md agree. */
+/* The schema, the record and docs/record.md agree. */
 #include "../dump/sample.h"
 
 #define SCHEMA "\"$KHPROF_SOURCE/docs/khprof-run.schema.json\""
+#define PAGE "\"$KHPROF_SOURCE/docs/record.md\""
 #define VALIDATE "\"$KHPROF_SOURCE/tests/validate-records\" " SCHEMA " ."
 
 static bool change_rejected(const char *path, const char *key, const char *text, const char *cause)
@@ -30,6 +31,23 @@ TEST(schema_rejects_broken_records)
 	EXPECT_TRUE(change_rejected("counters", "rows", "null", "$.counters.rows"));
 	EXPECT_TRUE(change_rejected("metrics.queue-depth", "value", NULL,
 				    "'value' is a required property"));
+}
+
+/* If this fails, run "make reference". */
+TEST(schema_and_page_are_those_of_the_fields)
+{
+	EXPECT_STREQ("", output_of("khprof-reference schema | diff " SCHEMA " - || true"));
+	EXPECT_STREQ("", output_of("khprof-reference page <" PAGE " | diff " PAGE " - || true"));
+}
+
+TEST(stale_table_of_the_page_is_written_afresh)
+{
+	enter_scratch_directory();
+	output_of("grep -v '^| `p99_ns`' " PAGE " >stale && ! cmp -s stale " PAGE);
+	EXPECT_STREQ(output_of("cat " PAGE), output_of("khprof-reference page <stale"));
+	EXPECT_TRUE(fails_with(
+		"sed 's/keys of stage /keys of stag /' stale | khprof-reference page >out", 2,
+		"'stag', which is no shape"));
 }
 
 /* Calls @visit for every key of every object below @node. */
@@ -68,7 +86,7 @@ static json_object *schema_keys(void)
 
 TEST(fields_page_names_every_key_of_the_schema)
 {
-	const char *page = output_of("cat \"$KHPROF_SOURCE/docs/fields.md\"");
+	const char *page = output_of("cat " PAGE);
 	json_object *keys = schema_keys();
 	struct json_object_iter entry;
 	char quoted[64];

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The totals that watch keeps by program, as Prometheus's own rules engine takes them. */
 #include "../dump/sample.h"
-#include "formats/prometheus/totals.h"
+#include "cmd/watch/prometheus_totals.h"
 
 #define CALLS(program, stage) \
 	"khprof_stage_duration_seconds_count{program=\"" program "\",stage=\"" stage "\"}"
@@ -14,7 +14,7 @@ static void add(struct totals *totals, uint64_t id, const char *program, const c
 		uint64_t calls, enum status status)
 {
 	struct record *record = record_blank();
-	struct identity identity = { "program", program };
+	struct khprof_identity_row identity = { "program", program };
 	struct bucket bucket = { 1920, 2047, calls };
 	struct stage *stage;
 

@@ -14,7 +14,7 @@ static struct khprof_wait_row wait_of(const struct khprof_snapshot *s, const cha
 	for (size_t i = 0; i < s->waits.count; i++) {
 		const struct khprof_wait_row *row = &s->waits.row[i];
 
-		if (!strcmp(row->stage, stage) && row->cause == cause &&
+		if (!strcmp(row->stage, stage) && row->waker == cause &&
 		    !strcmp(row->waker_stage, waker) && row->lock == lock)
 			return *row;
 	}

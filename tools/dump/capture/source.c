@@ -7,12 +7,12 @@
 
 void profile_add_gap(struct record *record, const char *what, const char *reason, uint64_t count)
 {
-	struct gap *gaps = record_alloc(record, record->gaps.count + 1, sizeof(*gaps));
+	struct khprof_gap_row *gaps = record_alloc(record, record->gaps.count + 1, sizeof(*gaps));
 
 	if (record->gaps.count)
 		memcpy(gaps, record->gaps.row, record->gaps.count * sizeof(*gaps));
-	gaps[record->gaps.count++] = (struct gap){ record_text(record, what),
-						   record_text(record, reason), count };
+	gaps[record->gaps.count++] = (struct khprof_gap_row){ record_text(record, what),
+							      record_text(record, reason), count };
 	record->gaps.row = gaps;
 }
 

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/errors.h"
-#include "input/from_snapshot.h"
+#include "model/lists.h"
 #include "capture/source.h"
 
 #define GAP "profile-syscalls"

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/wait.h>
 
+#include "input/from_snapshot.h"
 #include "input/input.h"
 #include "cmd/cli.h"
 #include "json/json.h"

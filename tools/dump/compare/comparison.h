@@ -57,7 +57,7 @@ enum measure {
 enum noise {
 	NOISE_NONE,
 	NOISE_TIME, /* the machine's speed and load */
-	NOISE_LOAD, /* it says more of the machine's load than of the program */
+	NOISE_LOAD, /* other work on the machine, which the measure shows more than the program */
 	NOISE_SCHEDULING, /* the order in which tasks ran */
 	NOISE_PAGING /* the layout of memory, and what was in the page cache */
 };
@@ -91,7 +91,7 @@ struct change {
 	double median[SIDES];
 	struct estimate delta; /* B's median less A's, in the measure's unit */
 	struct estimate percent; /* of A; infinite for a rise from 0 */
-	/* What it is judged by: the percentage's interval, or for single records what is assumed. */
+	/* The change is judged by these: the percentage's interval, or an assumed one for single records. */
 	double least_percent;
 	double most_percent;
 	enum direction direction;
@@ -102,7 +102,7 @@ struct change {
 /* The whole run, the time outside any span, or a stage. */
 struct part {
 	const char *name; /* a stage's, or NULL */
-	/* How many records have it. In the others it counts as 0. */
+	/* How many records have the part. In the others its figures count as 0. */
 	size_t records[SIDES];
 	/* The measure that stands for its time: wall_ns, self_ns or, failing that, total_ns. */
 	enum measure time;

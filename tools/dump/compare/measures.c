@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The names of what is compared, and its figures as people read them. */
+/* Names the measures and results of a comparison, and spells its figures for people to read. */
 #include <math.h>
 
 #include "compare/comparison.h"

@@ -1,14 +1,15 @@
 // SPDX-License-Identifier: MIT
 #include "compare/samples.h"
 
-#include <json-c/json.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
+#include "base/containers.h"
+#include "base/errors.h"
+#include "base/string_pool.h"
 #include "input/input.h"
-#include "json/json.h"
 #include "compare/machine.h"
 #include "compare/sources.h"
 
@@ -16,12 +17,11 @@ struct reader {
 	struct samples *samples;
 	struct record *memory;
 	size_t size; /* the number of records */
-	json_object *rows; /* each stage's index, by name */
-	size_t room;
+	struct string_pool *stage_names; /* a name's index is that of the stage's series */
 	/* What a stage counts as in a record that lacks it: 0, where it would have been measured. */
 	struct series absent;
 	struct conditions *runs; /* in the order of reading */
-	/* Of a side that has one record, which may have come through a pipe. */
+	/* A side's only record is kept, because it may have come through a pipe that cannot be reread. */
 	struct record *only[SIDES];
 };
 
@@ -42,23 +42,15 @@ static struct series new_series(struct reader *reader, const char *name)
 
 static struct series *find_stage(const struct reader *reader, const char *name)
 {
-	json_object *index = json_object_object_get(reader->rows, name);
+	const size_t index = string_pool_find(reader->stage_names, name);
 
-	return index ? &reader->samples->stages.row[json_object_get_uint64(index)] : NULL;
+	return index == NOT_IN_POOL ? NULL : &reader->samples->stages.row[index];
 }
 
 static struct series *add_stage(struct reader *reader, const char *name)
 {
-	__typeof__(reader->samples->stages) *stages = &reader->samples->stages;
-
-	if (!stages->row || stages->count == reader->room) {
-		reader->room = reader->room * 2 + 16;
-		stages->row =
-			allocated(reallocarray(stages->row, reader->room, sizeof(*stages->row)));
-	}
-	document_add(reader->rows, name, allocated(json_object_new_uint64(stages->count)));
-	stages->row[stages->count] = new_series(reader, name);
-	return &stages->row[stages->count++];
+	APPEND(reader->samples->stages, new_series(reader, name));
+	return &reader->samples->stages.row[string_pool_index(reader->stage_names, name)];
 }
 
 static void put(struct series *series, int column, size_t number, uint64_t figure)
@@ -101,7 +93,7 @@ static void take_stages(struct reader *reader, const struct record *record, size
 		struct series *series = find_stage(reader, stage->name) ?:
 						add_stage(reader, stage->name);
 
-		/* Of a repeated stage the first counts. */
+		/* If a record names a stage twice, the first row counts. */
 		if (series->present[number])
 			continue;
 		put_kernel(series, number, &stage->kernel);
@@ -227,9 +219,8 @@ static void begin_reading(struct reader *reader, const struct sources *sources)
 		samples->design.count[side] = sources[side].paths.count;
 	}
 	reader->size = design_size(&samples->design);
-	json_object_put(reader->rows);
-	reader->rows = allocated(json_object_new_object());
-	reader->room = 0;
+	string_pool_free(reader->stage_names);
+	reader->stage_names = string_pool_new();
 	reader->runs = record_alloc(reader->memory, reader->size, sizeof(*reader->runs));
 	reader->absent = new_series(reader, NULL);
 	samples->totals = new_series(reader, NULL);
@@ -268,7 +259,7 @@ static struct start *read_records(struct reader *reader, const struct sources *s
 	return starts;
 }
 
-/* Copies are rare, and show only once all has been read. Then the rest are read again. */
+/* Copies of a run are rare, and show only once all has been read. Then the others are read again. */
 static bool read_distinct_records(struct reader *reader, struct sources *sources)
 {
 	struct samples *samples = reader->samples;
@@ -299,7 +290,7 @@ bool samples_read(struct samples *samples, char *const paths[SIDES], struct reco
 	ok = sources_list(&sources[SIDE_A], paths[SIDE_A], memory) &&
 	     sources_list(&sources[SIDE_B], paths[SIDE_B], memory) &&
 	     read_distinct_records(&reader, sources);
-	json_object_put(reader.rows);
+	string_pool_free(reader.stage_names);
 	for (int side = 0; side < SIDES; side++)
 		record_free(reader.only[side]);
 	if (!ok)

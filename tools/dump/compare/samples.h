@@ -1,12 +1,15 @@
 /* SPDX-License-Identifier: MIT */
-/* What a comparison keeps of its records, which it reads one at a time. */
+/*
+ * Reads the records of a comparison one at a time, and keeps only their figures. A part is the whole
+ * run, a stage, or the time outside any span.
+ */
 #ifndef DUMP_COMPARE_SAMPLES_H
 #define DUMP_COMPARE_SAMPLES_H
 
 #include "compare/statistics.h"
 #include "compare/traits.h"
 
-/* Beside the measures. */
+/* A series has a column for each measure, and then these. */
 enum {
 	COLUMN_UNDISTURBED = MEASURES, /* a part's time, with little of what preemptions added */
 	COLUMN_WAITED, /* the time in which it only waited for other tasks; never null */
@@ -20,16 +23,16 @@ static inline enum measure measure_of(int column)
 
 /* What the machine did to one run. */
 struct conditions {
-	/* Waiting for a CPU, summed over threads: as far as it was seen, or NAN, and in all. */
+	/* The threads' waits for a CPU: as measured, or NAN, and as estimated in all. */
 	double seen_delay_ns;
 	double delay_ns;
-	double delayed_share; /* the most of the wall time that this can have cost */
+	double delayed_share; /* the largest share of the wall time that those waits can have cost */
 	double throttled_ns;
 	double stolen_ns; /* of its CPU time, by the hypervisor and by interrupts */
 	bool suspended;
 };
 
-/* The figures of one part. */
+/* The figures of one part, in every record. */
 struct series {
 	const char *name;
 	bool *present; /* by record, in the order of reading */
@@ -51,7 +54,7 @@ struct samples {
 	struct {
 		bool crowded;
 		double stolen_share; /* of the CPU time */
-		size_t suspended; /* records */
+		size_t suspended; /* how many records */
 	} sides[SIDES];
 	struct series totals;
 	struct series outside;
@@ -61,7 +64,7 @@ struct samples {
 
 /* Each path is a record or a directory of them. Complains and returns false on failure. */
 bool samples_read(struct samples *samples, char *const paths[SIDES], struct record *memory);
-/* Also after a failure. What was put in @memory stays. */
+/* Call this after a failure too. What samples_read() put in @memory stays. */
 void samples_free(struct samples *samples);
 
 #endif /* DUMP_COMPARE_SAMPLES_H */

@@ -7,16 +7,7 @@
 #define DUMP_COMPARE_SOURCES_H
 
 #include "compare/statistics.h"
-
-struct sources {
-	const char *name; /* the side's name in reports */
-	LIST(const char *) paths;
-};
-
-/* Complains and returns false if @path gives no file to read. */
-bool sources_list(struct sources *sources, const char *path, struct record *memory);
-/* The last part of a path, as valid text. */
-const char *source_name(const char *path, struct record *memory);
+#include "input/paths.h"
 
 /* When a record's run began, and what else tells that run from others. */
 struct start {

@@ -40,7 +40,7 @@ struct part {
 	const char *name; /* NULL outside */
 	const struct stage *stage; /* all zeros outside */
 	const struct khprof_kernel *kernel;
-	struct cpu_ticks ticks;
+	struct khprof_tick_row ticks;
 
 	/* These figures are exact, and summed over the part's threads. */
 	double self_ns;
@@ -65,7 +65,7 @@ struct part {
  * it.
  */
 struct moment {
-	const struct path_sample *sample;
+	const struct khprof_sample_row *sample;
 	double time_ns;
 	double weight_ns;
 	struct part *part; /* NULL if nothing can be blamed */

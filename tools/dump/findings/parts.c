@@ -40,7 +40,7 @@ static void add_part(struct analysis *analysis, const struct stage *stage,
 	};
 }
 
-static void add_wait(const struct analysis *analysis, const struct wait *wait)
+static void add_wait(const struct analysis *analysis, const struct khprof_wait_row *wait)
 {
 	struct part *part = part_named(analysis, wait->stage);
 	struct part *waker = part_named(analysis, wait->waker_stage);
@@ -171,7 +171,7 @@ double reading(const struct record *record, const char *key)
 	return 0;
 }
 
-static double row_end(const struct state *row)
+static double row_end(const struct khprof_state_row *row)
 {
 	return amount(row->start_ns) + amount(row->wall_ns);
 }
@@ -180,9 +180,9 @@ static double row_end(const struct state *row)
  * The row of states at @time_ns. A launcher stays in the state "created" while its children do the
  * work, so any other state prevails.
  */
-static const struct state *row_at(const struct record *record, double time_ns)
+static const struct khprof_state_row *row_at(const struct record *record, double time_ns)
 {
-	const struct state *found = NULL;
+	const struct khprof_state_row *found = NULL;
 
 	for_each_row(row, record->states) {
 		if (amount(row->start_ns) <= time_ns && time_ns <= row_end(row) &&
@@ -205,7 +205,7 @@ static const char *longest_state(const double ns[STATES])
 
 static void add_time(const struct record *record, double time_ns, double weight, double ns[STATES])
 {
-	const struct state *row = row_at(record, time_ns);
+	const struct khprof_state_row *row = row_at(record, time_ns);
 
 	if (row)
 		ns[row->state] += weight;

@@ -21,7 +21,7 @@
 
 double active_tasks(const struct moment *moment)
 {
-	const struct path_sample *sample = moment->sample;
+	const struct khprof_sample_row *sample = moment->sample;
 
 	return amount(sample->running) + amount(sample->runnable) + amount(sample->io_waiting);
 }

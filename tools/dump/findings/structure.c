@@ -78,7 +78,7 @@ static bool is_parallel_phase(const struct analysis *analysis, const struct part
 	    amount(phase->stage->busiest_thread_ns) > 1.5 * (both - own_time(serial)))
 		return false;
 	for_each_row(moment, analysis->moments) {
-		const struct path_sample *sample = moment->sample;
+		const struct khprof_sample_row *sample = moment->sample;
 
 		if (moment->part == phase && is_work(moment->cause) &&
 		    (phase->name ?
@@ -171,7 +171,7 @@ static double locked_share(const struct analysis *analysis, const struct part *p
 	if (!analysis->moments.count)
 		return ratio(part->lock_wait_ns, part->self_ns);
 	for_each_row(moment, analysis->moments) {
-		const struct path_sample *sample = moment->sample;
+		const struct khprof_sample_row *sample = moment->sample;
 		const double working = amount(sample->running) + amount(sample->io_waiting);
 
 		if (moment->part != part)

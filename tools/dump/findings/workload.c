@@ -66,7 +66,7 @@ static void find_memory(struct record *record)
 
 static void find_cache_misses(struct record *record)
 {
-	const struct cache *worst = NULL;
+	const struct khprof_cache_row *worst = NULL;
 
 	for_each_row(cache, record->caches) {
 		if (or_zero(cache->misses) >= FEWEST_MISSES && cache->misses > cache->hits &&
@@ -87,7 +87,7 @@ static void find_cache_misses(struct record *record)
 
 static void find_retries(struct record *record)
 {
-	const struct retry *most = NULL;
+	const struct khprof_retry_row *most = NULL;
 	double attempts = 0;
 
 	for_each_row(retry, record->retries) {
@@ -128,7 +128,7 @@ static void add_overhead(struct record *record, const char *state, double stake_
 static void find_fixed_overhead(struct record *record, const struct analysis *analysis)
 {
 	const double wall = amount(record->wall_ns);
-	const struct state_total *longest = NULL;
+	const struct khprof_state_total_row *longest = NULL;
 	double scanning = 0, unclaimed;
 	char text[160];
 

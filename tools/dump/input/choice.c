@@ -1,13 +1,16 @@
 // SPDX-License-Identifier: MIT
-/* From the records of a file or a directory to the one that is shown. */
+/* Chooses one run among the records of a file or a directory, and adds up its intervals. */
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/containers.h"
 #include "base/errors.h"
-#include "compare/sources.h"
+#include "findings/findings.h"
 #include "input/input.h"
+#include "input/paths.h"
 #include "base/memory.h"
 #include "model/quantity.h"
 
@@ -16,7 +19,7 @@
 /* A record of a run, or of an interval of it. */
 struct piece {
 	const char *path;
-	struct record *record; /* NULL if it is all that its file holds, and was let go */
+	struct record *record; /* NULL if it was freed to save memory, and must be read again */
 	const char *id;
 	const char *started_at;
 	const char *program;
@@ -24,21 +27,21 @@ struct piece {
 	uint64_t end_ns;
 	bool ended;
 	bool failed;
-	bool cut; /* so is its file */
+	bool cut; /* its file's last line is cut short */
 };
 
-/* Its pieces, the one that ends last first. */
+/* The pieces of one run, beginning with the one that ends last. */
 struct run {
 	struct piece *row;
 	size_t count;
 };
 
+/* Everything that was found in the input. */
 struct stock {
 	const char *name; /* for messages */
 	bool is_directory;
 	struct record *memory;
 	LIST(struct piece) pieces;
-	size_t room;
 	LIST(struct run) runs; /* in order of start */
 	size_t unread_files;
 };
@@ -46,12 +49,7 @@ struct stock {
 static struct piece *add_piece(struct stock *stock, const char *path, struct record *record,
 			       bool cut)
 {
-	if (stock->pieces.count == stock->room) {
-		stock->room = 2 * stock->room + 1;
-		stock->pieces.row = allocated(
-			reallocarray(stock->pieces.row, stock->room, sizeof(struct piece)));
-	}
-	stock->pieces.row[stock->pieces.count] = (struct piece){
+	const struct piece piece = {
 		.path = path,
 		.record = record,
 		.id = record_text(stock->memory, record->id),
@@ -63,7 +61,9 @@ static struct piece *add_piece(struct stock *stock, const char *path, struct rec
 		.failed = record->status == STATUS_FAILED || or_zero(record->exit.code),
 		.cut = cut,
 	};
-	return &stock->pieces.row[stock->pieces.count++];
+
+	APPEND(stock->pieces, piece);
+	return &stock->pieces.row[stock->pieces.count - 1];
 }
 
 static bool add_file(struct stock *stock, const char *path)
@@ -125,7 +125,7 @@ static void find_runs(struct stock *stock)
 	}
 }
 
-/* The latest first, without @but. */
+/* Lists the runs other than @but for a message, the latest first. */
 static const char *name_runs(const struct stock *stock, const struct run *but)
 {
 	const size_t count = stock->runs.count - !!but;
@@ -166,8 +166,9 @@ static struct record *take_record(struct piece *piece)
 }
 
 /*
- * Goes back from the run's end. Pieces overlap where a watch was started again, in a directory
- * that has both the run and its intervals, and where a file was copied.
+ * Makes one record of the pieces that do not overlap, going back from the run's end. Pieces overlap
+ * where a watch was started again, in a directory that has both the run and its intervals, and
+ * where a file was copied.
  */
 static struct record *assemble(const struct stock *stock, const struct run *run)
 {
@@ -192,6 +193,8 @@ static struct record *assemble(const struct stock *stock, const struct run *run)
 		return NULL;
 	}
 	record = parts.count > 1 ? record_sum(&parts) : *parts.row;
+	if (parts.count > 1)
+		record_diagnose(record);
 	if (cut)
 		record_set_gap(record, GAP_CUT_LINE, KHPROF_UNKNOWN,
 			       "The last line of the input is cut short, and is left out.");
@@ -216,7 +219,7 @@ static int by_wall_time(const void *left, const void *right)
 	return compare_figures(a->end_ns, b->end_ns) ?: by_run(a, b);
 }
 
-/* Of an even number, the faster of the two in the middle. */
+/* With an even number of runs, this takes the faster of the two in the middle. */
 static struct record *median_run(struct stock *stock)
 {
 	const size_t count = stock->runs.count;

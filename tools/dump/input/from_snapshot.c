@@ -1,14 +1,79 @@
 // SPDX-License-Identifier: MIT
-/* Turns the library's flat tables into a record. */
+#include "input/from_snapshot.h"
+
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 #include <time.h>
 
 #include "findings/findings.h"
-#include "input/from_snapshot.h"
-#include "lib/snapshot/snapshot.h"
+#include "model/fields.h"
+#include "model/lists.h"
 
 #define NS_PER_S 1000000000U
+
+/*
+ * Gives each owner's list room for the rows of @table that name it as @index,
+ * and leaves the lists empty.
+ */
+#define make_room_by_owner(record, owners, list, table, index)                               \
+	do {                                                                                 \
+		for_each_row(child, table)                                                   \
+			(owners).row[child->index].list.count++;                             \
+		for (size_t i = 0; i < (owners).count; i++) {                                \
+			make_room(record, (owners).row[i].list, (owners).row[i].list.count); \
+			(owners).row[i].list.count = 0;                                      \
+		}                                                                            \
+	} while (0)
+
+static const char *name_or_null(struct record *record, const char *name)
+{
+	return *name ? record_name(record, name) : NULL;
+}
+
+/* Makes a member of a row that was copied from the snapshot keep the record's promises. */
+static void adopt_member(struct record *record, const struct field *field, char *row)
+{
+	const char **text = (void *)(row + field->offset);
+
+	if (field->type == FIELD_FLAG)
+		field_set_number(field, row, field_number(field, row) != 0);
+	else if (field->type == FIELD_TEXT_OR_NULL && !**text)
+		*text = NULL;
+	else if (field->type == FIELD_TEXT || field->type == FIELD_TEXT_OR_NULL)
+		*text = field->prose ? record_text(record, *text) : record_name(record, *text);
+}
+
+/* Fills @list, a member of @record, from the snapshot's @table, which has the same row type. */
+static void copy_table(struct record *record, void *list, const void *table)
+{
+	const struct field *description = field_of_list(record, list);
+	struct any_list from, to;
+
+	memcpy(&from, table, sizeof(from));
+	to = (struct any_list){ record_alloc(record, from.count, description->row_size),
+				from.count };
+	for (size_t i = 0; i < to.count; i++) {
+		const size_t offset = i * description->row_size;
+		void *row = memcpy(to.row + offset, from.row + offset, description->row_size);
+
+		if (description->type == FIELD_MAP)
+			*(const char **)row = record_name(record, *(const char **)row);
+		for (const struct field *field = description->fields; field->key; field++)
+			adopt_member(record, field, row);
+	}
+	memcpy(list, &to, sizeof(to));
+}
+
+/* Copies the lists that fields.c describes with SNAPSHOT_ROWS(). */
+static void copy_shared_tables(struct record *record, const struct khprof_snapshot *snapshot)
+{
+	for (const struct field *list = record_fields; list->key; list++) {
+		if (list->snapshot_offset)
+			copy_table(record, (char *)record + list->offset,
+				   (const char *)snapshot + list->snapshot_offset);
+	}
+}
 
 static const char *format_id(struct record *record, uint64_t id)
 {
@@ -65,25 +130,6 @@ static void copy_run(struct record *record, const struct khprof_snapshot *snapsh
 	record->heap = run->heap;
 	record->outside_heap = run->outside_heap;
 	record->verbosity = summary->verbosity;
-
-	make_room(record, record->identity, snapshot->identity.count);
-	for_each_row(from, snapshot->identity)
-		*append(record->identity) = (struct identity){
-			.key = record_name(record, from->key),
-			.value = record_text(record, from->value),
-		};
-
-	make_room(record, record->cpus, snapshot->cpus.count);
-	for_each_row(from, snapshot->cpus)
-		*append(record->cpus) = (struct cpu){ from->cpu, from->kernel };
-
-	make_room(record, record->gaps, snapshot->gaps.count);
-	for_each_row(from, snapshot->gaps)
-		*append(record->gaps) = (struct gap){
-			.what = record_text(record, from->what),
-			.reason = record_text(record, from->reason),
-			.count = from->count,
-		};
 }
 
 static void add_bucket(struct histogram *histogram, const struct khprof_bucket_row *from)
@@ -135,7 +181,7 @@ void record_add_so_far(struct record *record, const struct khprof_snapshot *whol
 		from++;
 	}
 	if (whole->summary.row->ended)
-		record_copy_path(record, &record->run_critical_path, whole);
+		copy_table(record, &record->run_critical_path.samples, &whole->samples);
 }
 
 static void copy_labelled(struct record *record, const struct khprof_snapshot *snapshot)
@@ -173,32 +219,6 @@ static void copy_metrics(struct record *record, const struct khprof_snapshot *sn
 	make_room_by_owner(record, record->metrics, histogram, snapshot->metric_buckets, owner);
 	for_each_row(from, snapshot->metric_buckets)
 		add_bucket(&record->metrics.row[from->owner].histogram, from);
-}
-
-static void copy_states(struct record *record, const struct khprof_snapshot *snapshot)
-{
-	make_room(record, record->states, snapshot->states.count);
-	for_each_row(from, snapshot->states)
-		*append(record->states) = (struct state){
-			.state = (enum khprof_state)from->state,
-			.pid = from->pid,
-			.start_ns = from->start_ns,
-			.wall_ns = from->wall_ns,
-			.kernel = from->kernel,
-			.at_start = from->at_start,
-			.at_end = from->at_end,
-		};
-
-	make_room(record, record->state_totals, snapshot->state_totals.count);
-	for_each_row(from, snapshot->state_totals)
-		*append(record->state_totals) = (struct state_total){
-			.state = (enum khprof_state)from->state,
-			.count = from->count,
-			.wall_ns = from->wall_ns,
-			.kernel = from->kernel,
-		};
-
-	record->state = record_last_state(record);
 }
 
 static void copy_tasks(struct record *record, const struct khprof_snapshot *snapshot)
@@ -277,40 +297,8 @@ static void copy_queues(struct record *record, const struct khprof_snapshot *sna
 		add_bucket(&record->queues.row[from->owner].histogram, from);
 }
 
-static void copy_tallies(struct record *record, const struct khprof_snapshot *snapshot)
+static void copy_indexed_counters(struct record *record, const struct khprof_snapshot *snapshot)
 {
-	make_room(record, record->caches, snapshot->caches.count);
-	for_each_row(from, snapshot->caches)
-		*append(record->caches) = (struct cache){
-			.name = record_name(record, from->name),
-			.hits = from->hits,
-			.misses = from->misses,
-		};
-
-	make_room(record, record->retries, snapshot->retries.count);
-	for_each_row(from, snapshot->retries)
-		*append(record->retries) = (struct retry){
-			.cause = record_name(record, from->cause),
-			.attempts = from->attempts,
-		};
-
-	make_room(record, record->event_totals, snapshot->event_totals.count);
-	for_each_row(from, snapshot->event_totals)
-		*append(record->event_totals) = (struct event_total){
-			.name = record_name(record, from->name),
-			.annotation = from->annotation,
-			.count = from->count,
-			.sampled_out = from->sampled_out,
-		};
-
-	make_room(record, record->backends, snapshot->backends.count);
-	for_each_row(from, snapshot->backends)
-		*append(record->backends) = (struct backend){
-			.name = record_name(record, from->name),
-			.batches = from->batches,
-			.recovered = from->recovered,
-		};
-
 	make_room(record, record->indexed_counters, snapshot->indexed.count);
 	for_each_row(from, snapshot->indexed) {
 		struct indexed_counter *counter = append(record->indexed_counters);
@@ -322,39 +310,6 @@ static void copy_tallies(struct record *record, const struct khprof_snapshot *sn
 		for (size_t i = 0; i < KHPROF_INDEXED_SLOTS; i++)
 			*append(counter->slots) = from->slot[i];
 	}
-}
-
-static void copy_events(struct record *record, const struct khprof_snapshot *snapshot)
-{
-	struct timeline *timeline = &record->timeline;
-
-	make_room(record, timeline->events.kept, snapshot->events.count);
-	for_each_row(from, snapshot->events)
-		*append(timeline->events.kept) = (struct event){
-			.name = record_name(record, from->name),
-			.annotation = from->annotation,
-			.sequence = from->sequence,
-			.time_ns = from->time_ns,
-			.value = from->value,
-			.tid = from->tid,
-			.pid = from->pid,
-			.job = from->job,
-		};
-	count_ring(timeline->events, snapshot->summary.row->events_emitted);
-
-	make_room(record, timeline->routes.kept, snapshot->routes.count);
-	for_each_row(from, snapshot->routes)
-		*append(timeline->routes.kept) = (struct route){
-			.sequence = from->sequence,
-			.workload = record_name(record, from->workload),
-			.requested = record_name(record, from->requested),
-			.selected = record_name(record, from->selected),
-			.completed = record_name(record, from->completed),
-			.recovered_from = *from->recovered_from ?
-						  record_name(record, from->recovered_from) :
-						  NULL,
-		};
-	count_ring(timeline->routes, snapshot->summary.row->routes_emitted);
 }
 
 static void copy_spans(struct record *record, const struct khprof_snapshot *snapshot)
@@ -377,19 +332,54 @@ static void copy_spans(struct record *record, const struct khprof_snapshot *snap
 			.blocked = from->flags & KHPROF_SPAN_BLOCKED,
 			.serial = from->flags & KHPROF_SPAN_SERIAL,
 		};
-	count_ring(timeline->spans, snapshot->summary.row->spans_emitted);
+}
 
-	make_room(record, timeline->links.kept, snapshot->links.count);
-	for_each_row(from, snapshot->links)
-		*append(timeline->links.kept) = (struct link){
-			.queue = record_name(record, from->queue),
-			.item = from->item,
-			.enqueue_ns = from->enqueue_ns,
-			.dequeue_ns = from->dequeue_ns,
-			.producer_tid = from->producer_tid,
-			.consumer_tid = from->consumer_tid,
+static void copy_switches(struct record *record, const struct khprof_snapshot *snapshot)
+{
+	struct timeline *timeline = &record->timeline;
+
+	make_room(record, timeline->switches.kept, snapshot->switches.count);
+	for_each_row(from, snapshot->switches)
+		*append(timeline->switches.kept) = (struct task_switch){
+			.tid = from->tid,
+			.pid = from->pid,
+			.stage = name_or_null(record, from->stage),
+			.left_ns = from->left_ns,
+			.woken_ns = from->woken_ns,
+			.back_ns = from->back_ns,
+			.cpu = from->cpu,
+			.slept = from->flags & KHPROF_WAIT_SLEPT,
+			.lock = from->flags & KHPROF_WAIT_LOCK,
+			.unfinished = from->flags & KHPROF_WAIT_UNFINISHED,
+			.waker = (enum khprof_cause)from->cause,
+			.waker_tid = from->waker_tid,
+			.waker_stage = name_or_null(record, from->waker_stage),
 		};
-	count_ring(timeline->links, snapshot->summary.row->links_emitted);
+}
+
+static uint64_t dropped(uint64_t emitted, size_t kept)
+{
+	return known(emitted) && emitted >= kept ? emitted - kept : KHPROF_UNKNOWN;
+}
+
+#define count_ring(ring, total) \
+	((ring).emitted = (total), (ring).dropped = dropped(total, (ring).kept.count))
+
+static void copy_timeline(struct record *record, const struct khprof_snapshot *snapshot)
+{
+	const struct khprof_summary_row *summary = snapshot->summary.row;
+	struct timeline *timeline = &record->timeline;
+
+	copy_table(record, &timeline->events.kept, &snapshot->events);
+	copy_table(record, &timeline->routes.kept, &snapshot->routes);
+	copy_table(record, &timeline->links.kept, &snapshot->links);
+	copy_spans(record, snapshot);
+	copy_switches(record, snapshot);
+	count_ring(timeline->events, summary->events_emitted);
+	count_ring(timeline->routes, summary->routes_emitted);
+	count_ring(timeline->links, summary->links_emitted);
+	count_ring(timeline->spans, summary->spans_emitted);
+	count_ring(timeline->switches, summary->switches_emitted);
 }
 
 static void copy_collectors(struct record *record, const struct khprof_snapshot *snapshot)
@@ -415,19 +405,19 @@ struct record *record_from_snapshot(const struct khprof_snapshot *snapshot)
 	struct record *record = record_new();
 
 	copy_run(record, snapshot);
+	copy_shared_tables(record, snapshot);
+	copy_table(record, &record->critical_path.samples, &snapshot->samples);
 	copy_stages(record, snapshot);
 	copy_labelled(record, snapshot);
 	copy_metrics(record, snapshot);
-	copy_states(record, snapshot);
 	copy_tasks(record, snapshot);
 	copy_jobs(record, snapshot);
 	copy_queues(record, snapshot);
-	copy_tallies(record, snapshot);
-	copy_events(record, snapshot);
-	copy_spans(record, snapshot);
+	copy_indexed_counters(record, snapshot);
+	copy_timeline(record, snapshot);
 	copy_collectors(record, snapshot);
+	record->state = record_last_state(record);
 	record_sort_maps(record);
-	record_copy_waits(record, snapshot);
 	record_diagnose(record);
 	return record;
 }

@@ -1,37 +1,16 @@
 /* SPDX-License-Identifier: MIT */
-/* Between the files that turn a snapshot into a record. */
+/* Turns the flat tables of the library's snapshot into a record, and works out its findings. */
 #ifndef DUMP_INPUT_FROM_SNAPSHOT_H
 #define DUMP_INPUT_FROM_SNAPSHOT_H
 
 #include "model/record.h"
 
-#define make_room(record, list, rows) ((list).row = record_alloc(record, rows, sizeof(*(list).row)))
-#define append(list) (&(list).row[(list).count++])
+struct record *record_from_snapshot(const struct khprof_snapshot *snapshot);
 
 /*
- * Gives each owner's list room for the rows of @table that name it as @index,
- * and leaves the lists empty.
+ * Gives @record, which is of an interval that was subtracted from @whole, those figures since the
+ * run's start that record_sum() could not get by adding intervals up.
  */
-#define make_room_by_owner(record, owners, list, table, index)                               \
-	do {                                                                                 \
-		for_each_row(child, table)                                                   \
-			(owners).row[child->index].list.count++;                             \
-		for (size_t i = 0; i < (owners).count; i++) {                                \
-			make_room(record, (owners).row[i].list, (owners).row[i].list.count); \
-			(owners).row[i].list.count = 0;                                      \
-		}                                                                            \
-	} while (0)
-
-static inline uint64_t dropped(uint64_t emitted, size_t kept)
-{
-	return known(emitted) && emitted >= kept ? emitted - kept : KHPROF_UNKNOWN;
-}
-
-#define count_ring(ring, total) \
-	((ring).emitted = (total), (ring).dropped = dropped(total, (ring).kept.count))
-
-void record_copy_path(struct record *record, struct critical_path *path,
-		      const struct khprof_snapshot *snapshot);
-void record_copy_waits(struct record *record, const struct khprof_snapshot *snapshot);
+void record_add_so_far(struct record *record, const struct khprof_snapshot *whole);
 
 #endif /* DUMP_INPUT_FROM_SNAPSHOT_H */

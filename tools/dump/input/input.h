@@ -1,24 +1,24 @@
 /* SPDX-License-Identifier: MIT */
-/* Where records come from. Each function complains and returns NULL on failure. */
+/* Reads records from files and from runs. On failure each function complains, and returns NULL or false. */
 #ifndef DUMP_INPUT_H
 #define DUMP_INPUT_H
 
 #include "lib/observe/observer.h"
 #include "model/sum.h"
 
-/* A file of one run in any format that khprof-dump reads. "-" is standard input. */
+/* Reads a file of one run, in any format that khprof-dump reads. "-" is standard input. */
 struct record *input_from_file(const char *path);
 /*
- * The same, or a directory of such files, and there may be several runs. With an @id of 0 it
- * takes the median of a directory's repeats, or else the latest run, and a gap says so.
+ * Reads one run from a file or a directory that may hold several. With an @id of 0 it takes the
+ * median of a directory's repeats, or else the latest run, and a gap says so.
  */
 struct record *input_choice(const char *path, uint64_t id);
 
-/* The records of a file as they are, at least one. @cut says whether part of another follows. */
+/* Reads a file's records without adding them up. @cut says whether part of one more follows. */
 bool input_records(const char *path, struct records *records, bool *cut);
 void records_free(struct records *records);
 
-/* A live or retained run of the module; @id 0 is the caller's latest. */
+/* Reads a live or retained run of the module; @id 0 is the caller's latest. */
 struct record *input_from_run(uint64_t id);
 struct record *input_from_observer(struct khprof_observer *observer);
 

@@ -8,12 +8,13 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "base/containers.h"
 #include "base/errors.h"
 #include "lib/snapshot/snapshot.h"
 
 /* The most that the kernel puts into one read of a dump. */
 #define READ_SIZE 32768
-/* Asked for; net.core.rmem_max decides. */
+/* The socket buffer that is asked for. The kernel grants at most net.core.rmem_max. */
 #define EVENT_BUFFER_SIZE (4 << 20)
 
 struct netlink {
@@ -89,7 +90,7 @@ static int connect_family(struct netlink **result)
 	return netlink->family < 0 ? system_error(netlink->family) : 0;
 }
 
-/* @id 0 sends none. */
+/* With an @id of 0, the request names no run. */
 static int send_request(struct netlink *netlink, uint8_t command, int flags, uint64_t id)
 {
 	struct nl_msg *message = allocated(nlmsg_alloc());
@@ -132,7 +133,7 @@ static struct nlmsghdr *receive(struct netlink *netlink, int *err)
 	return message;
 }
 
-/* Both kinds of last message begin with the request's result. */
+/* NLMSG_DONE and NLMSG_ERROR each end a reply, and each begins with the request's result. */
 static bool is_last(const struct nlmsghdr *message, int *err)
 {
 	if (message->nlmsg_type != NLMSG_DONE && message->nlmsg_type != NLMSG_ERROR)
@@ -210,15 +211,11 @@ static int parse_event(struct netlink *netlink, struct nlmsghdr *message,
 static int receive_rows(struct netlink *netlink, struct netlink_list *list)
 {
 	struct nlmsghdr *message;
-	size_t room = 0;
 	int err = 0;
 
 	while (!err && (message = receive(netlink, &err)) && !is_last(message, &err)) {
-		if (list->count == room) {
-			room = MAX(room * 2, 16);
-			list->row = allocated(reallocarray(list->row, room, sizeof(*list->row)));
-		}
-		err = parse_row(message, &list->row[list->count++], NULL);
+		APPEND(*list, (struct netlink_row){ 0 });
+		err = parse_row(message, &list->row[list->count - 1], NULL);
 	}
 	return err;
 }
@@ -242,7 +239,7 @@ static int dump(uint8_t command, uint64_t id, struct netlink_list *list)
 	return err;
 }
 
-/* A request that names no run can only have failed to find the family. */
+/* If a request that names no run gives ENOENT, the module's family is gone. */
 static int family_gone(int err)
 {
 	return err == -ENOENT ? -ENODEV : err;
@@ -258,7 +255,7 @@ int netlink_tasks(uint64_t id, struct netlink_list *tasks)
 	return dump(KHPROF_CMD_GET_TASK, id, tasks);
 }
 
-/* An unloading module drops its subscribers without a word, but the controller tells. */
+/* An unloading module tells its subscribers nothing, but netlink's controller announces it. */
 static int join_controller(struct netlink *netlink)
 {
 	int result;
@@ -278,7 +275,7 @@ static bool tells_of_unloading(const struct netlink *netlink, struct nlmsghdr *m
 	       nla_get_u16(family) == netlink->family;
 }
 
-/* Events can overtake the acknowledgement. The caller's dump makes up for those. */
+/* Events can overtake the acknowledgement. The caller's netlink_runs() makes up for those. */
 static int await_acknowledgement(struct netlink *netlink)
 {
 	struct netlink_event event;

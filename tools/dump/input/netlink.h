@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The module's generic netlink family: which runs there are, their tasks, and
- * news of them. khprof_uapi.h defines the members. Results are 0 or a negative
+ * Asks the module, through its generic netlink family, for the runs, their tasks and
+ * events about them. khprof_uapi.h defines the members. Results are 0 or a negative
  * errno, which is ENODEV if the module is not loaded, or no longer.
  */
 #ifndef DUMP_INPUT_NETLINK_H
@@ -44,9 +44,9 @@ int netlink_tasks(uint64_t id, struct netlink_list *tasks);
 
 struct netlink_event {
 	enum khprof_genl_command what;
-	bool after_loss; /* the one before it never came */
-	struct netlink_row run; /* of KHPROF_CMD_GET_MISSED, only the name */
-	uint64_t forgotten; /* these two are that command's */
+	bool after_loss; /* the event before this one was lost */
+	struct netlink_row run; /* for KHPROF_CMD_GET_MISSED, only the name is set */
+	uint64_t forgotten; /* this and @refused are set only for KHPROF_CMD_GET_MISSED */
 	uint64_t refused;
 };
 
@@ -70,7 +70,7 @@ int netlink_next_event(struct netlink *subscription, struct netlink_event *event
 /* Accepts NULL. */
 void netlink_close(struct netlink *netlink);
 
-/* Reports an error of any of these, with its remedy. */
+/* Reports an error of any function above, with its remedy. */
 void netlink_complain(int err);
 
 #endif /* DUMP_INPUT_NETLINK_H */

@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: MIT
+/* Reads the record of a run that the module holds, and explains why one cannot be opened. */
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/errors.h"
+#include "input/from_snapshot.h"
 #include "input/input.h"
 #include "input/netlink.h"
 

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
-/* What the profiles' tables say of each other must hold, since all that follows relies on it. */
+/* Checks the indexes between the profiles' tables, which all code after the reader relies on. */
 #include <inttypes.h>
 
 #include "json/json.h"
 
-/* The rows of a table, as the reader's other errors spell them. */
+/* The column @name of @table, whose cells are indexes into the table @target. */
 struct column {
 	const char *table;
 	const char *name;
@@ -45,7 +45,7 @@ static bool check_frames(const struct profiles *profiles, struct cause *cause)
 	return true;
 }
 
-/* Each row begins with its site. */
+/* Checks the stacks of a table whose rows begin with a struct site. */
 static bool check_sites(const struct profiles *profiles, const char *table, const void *rows,
 			size_t count, size_t size, struct cause *cause)
 {
@@ -78,7 +78,7 @@ static bool check_buckets(const struct syscall_profile *profile, struct cause *c
 	return true;
 }
 
-/* Without a start it would pass for a profile that was not taken, and its rows would be lost. */
+/* A profile without a start would pass for one that was not taken, and lose its rows. */
 static bool check_start(const char *name, const struct extent *extent, size_t rows,
 			struct cause *cause)
 {

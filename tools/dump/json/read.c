@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* From a JSON document to the model, by the descriptions in fields.c. */
+/* Reads a record from a parsed JSON document, by the descriptions in model/fields*.c. */
 #include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
@@ -20,7 +20,7 @@ struct reader {
 	struct cause *cause;
 };
 
-/* The way to a value, from the inside out. It is spelled out only for an error. */
+/* The keys and indexes that lead to a value, the innermost first. Only an error spells them out. */
 struct path {
 	const struct path *parent;
 	const char *key; /* NULL in an array */
@@ -149,8 +149,8 @@ static const struct field *digits_of(const struct field *identifier)
 }
 
 /*
- * Gives an identifier back the digits that it lost as a double. The number stays the one that
- * counts, so a program that changes it need not know of @digits.
+ * Gives an identifier back the digits that it lost as a double. If @digits do not round to the
+ * number, the number wins, so a program that changes it need not know of the string.
  */
 static bool restore_identifier(json_object *value, json_object *digits, const struct field *field,
 			       char *row)
@@ -203,17 +203,17 @@ static bool read_time(const struct reader *reader, const struct path *path, json
 }
 
 static bool read_choice(const struct reader *reader, const struct path *path, json_object *value,
-			const char *const *names, unsigned int *choice)
+			const struct field *field, char *row)
 {
 	int index;
 
 	if (!expect(reader, path, value, json_type_string))
 		return false;
-	index = name_index(names, json_object_get_string(value));
+	index = name_index(field->names, json_object_get_string(value));
 	if (index < 0)
 		return refuse(reader, path, "has the unknown value \"%.60s\"",
 			      json_object_get_string(value));
-	*choice = index;
+	field_set_number(field, row, index);
 	return true;
 }
 
@@ -227,7 +227,7 @@ static bool read_object(const struct reader *reader, const struct path *path, js
 		const struct path here = { .parent = path, .key = field->key };
 		json_object *value = NULL;
 
-		if (field->applies && !field->applies(row))
+		if (!field_applies(fields, field, row))
 			continue;
 		if (!json_object_object_get_ex(object, field->key, &value)) {
 			if (!field->optional)
@@ -308,32 +308,32 @@ static bool read_map(const struct reader *reader, const struct path *path, json_
 	return true;
 }
 
-/* Returns the column of each of the table's fields, or NULL. */
-static const size_t *place_columns(const struct reader *reader, const struct path *path,
-				   json_object *columns, const struct field *fields)
+/* Returns the index of the column that holds each of @fields, or NULL on failure. */
+static const size_t *find_columns(const struct reader *reader, const struct path *path,
+				  json_object *columns, const struct field *fields)
 {
-	size_t count = 0, *places;
+	size_t count = 0, *indexes;
 
 	if (!expect(reader, path, columns, json_type_array))
 		return NULL;
 	while (fields[count].key)
 		count++;
-	places = record_alloc(reader->record, count, sizeof(*places));
+	indexes = record_alloc(reader->record, count, sizeof(*indexes));
 	for (size_t i = 0; i < count; i++) {
 		const char *name;
 
 		while ((name = json_object_get_string(
-				json_object_array_get_idx(columns, places[i]))) &&
+				json_object_array_get_idx(columns, indexes[i]))) &&
 		       strcmp(name, fields[i].key) != 0)
-			places[i]++;
+			indexes[i]++;
 		if (!name && fields[i].optional) {
-			places[i] = NO_COLUMN;
+			indexes[i] = NO_COLUMN;
 		} else if (!name) {
 			refuse(reader, path, "lacks \"%s\"", fields[i].key);
 			return NULL;
 		}
 	}
-	return places;
+	return indexes;
 }
 
 struct strings {
@@ -372,17 +372,17 @@ static bool read_cell(const struct reader *reader, const struct path *path, json
 
 /* A column that the table lacks reads as null. */
 static bool read_cells(const struct reader *reader, const struct path *path, json_object *cells,
-		       const struct field *fields, const size_t *places,
+		       const struct field *fields, const size_t *indexes,
 		       const struct strings *strings, char *row)
 {
 	for (const struct field *field = fields; field->key; field++) {
-		json_object *value = json_object_array_get_idx(cells, places[field - fields]);
+		json_object *value = json_object_array_get_idx(cells, indexes[field - fields]);
 
 		if (field->identifier &&
-		    restore_identifier(value,
-				       json_object_array_get_idx(cells,
-								 places[digits_of(field) - fields]),
-				       field, row))
+		    restore_identifier(
+			    value,
+			    json_object_array_get_idx(cells, indexes[digits_of(field) - fields]),
+			    field, row))
 			continue;
 		if (!read_cell(reader, &(struct path){ path, field->key }, value, field, strings,
 			       row))
@@ -398,13 +398,13 @@ static bool read_table(const struct reader *reader, const struct path *path, jso
 	const struct path columns_path = { path, TABLE_COLUMNS }, rows_path = { path, table->key };
 	json_object *columns = json_object_object_get(object, TABLE_COLUMNS);
 	json_object *rows = json_object_object_get(object, table->key);
-	const size_t *places = place_columns(reader, &columns_path, columns, table->fields);
+	const size_t *indexes = find_columns(reader, &columns_path, columns, table->fields);
 	struct path here = { .parent = &rows_path };
 	struct strings strings = { 0 };
 	size_t count, width;
 	char *row;
 
-	if (!places || !expect(reader, &rows_path, rows, json_type_array))
+	if (!indexes || !expect(reader, &rows_path, rows, json_type_array))
 		return false;
 	if (table->pooled && !read_strings(reader, path, object, &strings))
 		return false;
@@ -419,13 +419,13 @@ static bool read_table(const struct reader *reader, const struct path *path, jso
 		if (json_object_array_length(cells) != width)
 			return refuse(reader, &here, "has %zu cells for %zu columns",
 				      json_object_array_length(cells), width);
-		if (!read_cells(reader, &here, cells, table->fields, places, &strings, row))
+		if (!read_cells(reader, &here, cells, table->fields, indexes, &strings, row))
 			return false;
 	}
 	return true;
 }
 
-/* A counter that "metrics" does not describe is a plain count. */
+/* A counter that "metrics" does not describe gets the unit "count". */
 static bool read_undescribed_counters(const struct reader *reader, const struct path *path,
 				      json_object *counters)
 {
@@ -489,7 +489,7 @@ static bool read_value(const struct reader *reader, const struct path *path, jso
 		       refuse(reader, path,
 			      "is not a string of decimal digits that fit in 64 bits");
 	case FIELD_FLAG:
-		*(bool *)member = json_object_get_boolean(value);
+		field_set_number(field, row, json_object_get_boolean(value));
 		return expect(reader, path, value, json_type_boolean);
 	case FIELD_TEXT:
 		return read_text(reader, path, value, member);
@@ -498,7 +498,7 @@ static bool read_value(const struct reader *reader, const struct path *path, jso
 	case FIELD_TIME:
 		return read_time(reader, path, value, member);
 	case FIELD_CHOICE:
-		return read_choice(reader, path, value, field->names, member);
+		return read_choice(reader, path, value, field, row);
 	case FIELD_OBJECT:
 		return read_object(reader, path, value, field->fields, member);
 	case FIELD_ARRAY:

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
  * A table can have millions of rows, and json-c's tree would take ten times the
- * memory of their text. So they are printed straight from the model, one to a line.
+ * memory of their text. So the rows are printed straight from the model, one to a line.
  */
 #include "json/table.h"
 
@@ -61,7 +61,7 @@ static void put_digits(struct printbuf *out, const struct field *field, uint64_t
 		put(out, "null");
 }
 
-static void put_cell(struct printbuf *out, const struct field *field, const void *member);
+static void put_cell(struct printbuf *out, const struct field *field, const char *row);
 
 static void put_key(struct printbuf *out, const char *key)
 {
@@ -74,7 +74,7 @@ static void put_object(struct printbuf *out, const struct field *fields, const c
 	for (const struct field *field = fields; field->key; field++) {
 		put(out, field == fields ? "{" : ",");
 		put_key(out, field->key);
-		put_cell(out, field, row + field->offset);
+		put_cell(out, field, row);
 	}
 	put(out, "}");
 }
@@ -93,15 +93,16 @@ static void put_list(struct printbuf *out, const struct field *field, const void
 		if (map)
 			put_key(out, *(const char *const *)(const void *)row);
 		if (field->bare)
-			put_cell(out, field->fields, row + field->fields->offset);
+			put_cell(out, field->fields, row);
 		else
 			put_object(out, field->fields, row);
 	}
 	put(out, map ? "}" : "]");
 }
 
-static void put_cell(struct printbuf *out, const struct field *field, const void *member)
+static void put_cell(struct printbuf *out, const struct field *field, const char *row)
 {
+	const void *member = row + field->offset;
 	const char *const *text = member;
 	const uint64_t *number = member;
 
@@ -110,9 +111,9 @@ static void put_cell(struct printbuf *out, const struct field *field, const void
 	else if (field->type == FIELD_DIGITS)
 		put_digits(out, field, *number);
 	else if (field->type == FIELD_FLAG)
-		put(out, *(const bool *)member ? "true" : "false");
+		put(out, field_number(field, row) ? "true" : "false");
 	else if (field->type == FIELD_CHOICE)
-		put_text(out, field->names[*(const unsigned int *)member]);
+		put_text(out, field->names[field_number(field, row)]);
 	else if (field->type == FIELD_NUMBER || (field->type == FIELD_FIGURE && known(*number)))
 		put_number(out, *number);
 	else if (field->type != FIELD_FIGURE && *text)
@@ -123,7 +124,7 @@ static void put_cell(struct printbuf *out, const struct field *field, const void
 
 static const char *pooled_text(const struct field *field, const char *row)
 {
-	return field->pooled ? *(const char *const *)(const void *)(row + field->offset) : NULL;
+	return field->pooled ? field_text(field, row) : NULL;
 }
 
 /* Returns NULL for a table that has no pool. */
@@ -171,7 +172,7 @@ static size_t width_of(const struct rows *rows)
 	return needed ? all : plain;
 }
 
-/* With a NULL @row, the names of the columns. */
+/* With a NULL @row, this prints the names of the columns. */
 static void put_row(struct printbuf *out, const struct field *fields, size_t width, const char *row,
 		    struct string_pool *pool)
 {
@@ -182,7 +183,7 @@ static void put_row(struct printbuf *out, const struct field *fields, size_t wid
 		else if (pooled_text(field, row))
 			put_number(out, string_pool_index(pool, pooled_text(field, row)));
 		else
-			put_cell(out, field, row + field->offset);
+			put_cell(out, field, row);
 	}
 	put(out, "]");
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* From the model to JSON, by the descriptions in fields.c. */
+/* Writes a record as JSON, by the descriptions in model/fields*.c. */
 #include <json-c/json.h>
 #include <string.h>
 
@@ -38,7 +38,7 @@ static json_object *add_fields(json_object *object, const struct field *fields, 
 	for (const struct field *field = fields; field->key; field++) {
 		json_object *value;
 
-		if (field->applies && !field->applies(row))
+		if (!field_applies(fields, field, row))
 			continue;
 		if (field->pooled)
 			document_add(object, TABLE_STRINGS,
@@ -105,13 +105,13 @@ static json_object *build_value(const struct field *field, const char *row)
 	case FIELD_DIGITS:
 		return known(*number) || !field->nullable ? build_text(as_id(*number).text) : NULL;
 	case FIELD_FLAG:
-		return allocated(json_object_new_boolean(*(const bool *)member));
+		return allocated(json_object_new_boolean(field_number(field, row)));
 	case FIELD_TEXT:
 	case FIELD_TEXT_OR_NULL:
 	case FIELD_TIME:
 		return build_text(*(const char *const *)member);
 	case FIELD_CHOICE:
-		return build_text(field->names[*(const unsigned int *)member]);
+		return build_text(field->names[field_number(field, row)]);
 	case FIELD_OBJECT:
 		if (field->nullable && fields_are_blank(field->fields, member))
 			return NULL;
@@ -218,14 +218,14 @@ static size_t print_record(FILE *out, const struct record *record)
 	return print_within(out, record_to_json(record), INDENTED, CONTENTS_MAX_SIZE);
 }
 
-/* A record that cannot be read again would lose its totals along with its timeline. */
+/* Shortens the timeline if need be: a file too large to read again would lose its totals too. */
 void write_json(FILE *out, const struct record *record)
 {
 	const size_t rows = timeline_rows(&record->timeline);
 	size_t size = print_record(out, record), kept = rows;
 	double share = 1;
 
-	/* Rows differ in length, so each try leaves more to spare. The last keeps none. */
+	/* Rows differ in length, so each try leaves more room to spare. The last try keeps no row. */
 	for (unsigned int spare = 64; kept && size > CONTENTS_MAX_SIZE; spare /= 2) {
 		struct record *trimmed;
 

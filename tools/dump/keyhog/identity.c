@@ -88,8 +88,9 @@ static void walk_layer(struct node layer, visit_t *visit, void *context)
 static void identify(struct record *record, const char *key, const char *value)
 {
 	if (value && *value && !record_identity(record, key))
-		*append_row(record->identity) = (struct identity){ record_text(record, key),
-								   record_text(record, value) };
+		*append_row(record->identity) = (struct khprof_identity_row){
+			record_text(record, key), record_text(record, value)
+		};
 }
 
 static void count_value(void *count, struct node owner, const char *key, const char *path)

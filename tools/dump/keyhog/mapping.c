@@ -37,7 +37,7 @@ BINDINGS(snapshot, IS(resident_bytes), IS(virtual_bytes), IS(thread_count),
 	 IS(resident_high_water_bytes), IS(swap_bytes));
 #undef ROW
 
-#define ROW struct state
+#define ROW struct khprof_state_row
 BINDINGS(state, AS("elapsed_ns", wall_ns), AS("resident_start_bytes", at_start.resident_bytes),
 	 AS("resident_end_bytes", at_end.resident_bytes),
 	 AS("threads_start", at_start.thread_count), AS("threads_end", at_end.thread_count));
@@ -52,11 +52,11 @@ BINDINGS(queue, TEXT("queue", name), AS("current", depth), IS(high_water), IS(en
 	 IS(dequeues));
 #undef ROW
 
-#define ROW struct cache
+#define ROW struct khprof_cache_row
 BINDINGS(cache, TEXT("cache", name), IS(hits), IS(misses));
 #undef ROW
 
-#define ROW struct retry
+#define ROW struct khprof_retry_row
 BINDINGS(retry, TEXT("cause", cause), IS(attempts));
 #undef ROW
 
@@ -65,11 +65,11 @@ BINDINGS(span, AS("span_id", id), AS("parent_span_id", parent), TEXT("metric_id"
 	 IS(start_ns), AS("inclusive_ns", duration_ns), AS("task_id", job));
 #undef ROW
 
-#define ROW struct event
+#define ROW struct khprof_event_row
 BINDINGS(event, IS(sequence), AS("elapsed_ns", time_ns), AS("task_id", job));
 #undef ROW
 
-#define ROW struct route
+#define ROW struct khprof_route_row
 BINDINGS(route, AS("batch_sequence", sequence), TEXT("workload_key_digest", workload),
 	 TEXT("requested_backend", requested), TEXT("selected_backend", selected),
 	 TEXT("completed_backend", completed), TEXT("recovered_from_backend", recovered_from));

@@ -22,7 +22,7 @@ struct reader {
 
 void add_gap(struct record *record, const char *what, const char *reason, uint64_t count)
 {
-	*append_row(record->gaps) = (struct gap){ what, reason, count };
+	*append_row(record->gaps) = (struct khprof_gap_row){ what, reason, count };
 }
 
 /* KeyHog's own ids are "PID-NANOSECONDS-COUNTER", but any text is allowed. */
@@ -303,7 +303,7 @@ static void read_findings(const struct reader *reader)
 
 static void add_standing_gaps(struct record *record, struct node document)
 {
-	static const struct gap standing[] = {
+	static const struct khprof_gap_row standing[] = {
 		{ "keyhog",
 		  "KeyHog's profiler made this record, and what it does not measure is null" },
 		{ "stage-kernel", "KeyHog has no self time or kernel statistics for a stage" },

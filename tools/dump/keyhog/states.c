@@ -28,7 +28,8 @@ static uint64_t growth(struct node from, struct node to, const char *path)
  * Fills in a state from the transitions and samples on either side of it. Files of an early KeyHog
  * have only those, and no rows of states.
  */
-static void read_edges(struct record *record, struct node document, size_t index, struct state *row)
+static void read_edges(struct record *record, struct node document, size_t index,
+		       struct khprof_state_row *row)
 {
 	const struct node transitions = node_at(document, "transitions");
 	const struct node samples = node_at(document, "resource_samples");
@@ -51,7 +52,8 @@ static void sum_states(struct record *record)
 {
 	record_blank_rows(record, &record->state_totals, KHPROF_STATE_FAILED + 1);
 	for (unsigned int state = 0; state <= KHPROF_STATE_FAILED; state++) {
-		struct state_total *total = &record->state_totals.row[record->state_totals.count];
+		struct khprof_state_total_row *total =
+			&record->state_totals.row[record->state_totals.count];
 
 		total->state = state;
 		total->count = total->wall_ns = total->kernel.cpu_ns = 0;
@@ -76,7 +78,7 @@ void read_states(struct record *record, struct node document)
 	record_blank_rows(record, &record->states, count);
 	for (size_t i = 0; i < count; i++) {
 		const struct node from = node_row(rows, i);
-		struct state *row;
+		struct khprof_state_row *row;
 
 		if (state_of(from) < 0)
 			continue;
@@ -110,15 +112,15 @@ void read_states(struct record *record, struct node document)
  */
 struct sequence {
 	const struct writer *writer;
-	struct state last; /* entered, and not yet written as a state */
+	struct khprof_state_row last; /* entered, and not yet written as a state */
 	bool begun;
 	uint64_t cpu_ns; /* the CPU time used before @last began */
 	uint64_t most_resident, most_threads;
 };
 
-static struct state unmeasured(enum khprof_state state, uint64_t start_ns)
+static struct khprof_state_row unmeasured(enum khprof_state state, uint64_t start_ns)
 {
-	struct state row;
+	struct khprof_state_row row;
 
 	memset(&row, 0xff, sizeof(row));
 	row.state = state;
@@ -145,7 +147,7 @@ static struct node append_state(struct node document, const char *list, enum khp
 
 static void leave(struct sequence *sequence, uint64_t now_ns)
 {
-	const struct state *last = &sequence->last;
+	const struct khprof_state_row *last = &sequence->last;
 	const uint64_t elapsed_ns = now_ns - last->start_ns;
 	const struct node row = append_state(sequence->writer->document, "states", last->state, 0);
 
@@ -160,7 +162,7 @@ static void leave(struct sequence *sequence, uint64_t now_ns)
 }
 
 /* Returns the new sample's snapshot. */
-static struct node enter(struct sequence *sequence, struct state row)
+static struct node enter(struct sequence *sequence, struct khprof_state_row row)
 {
 	const struct node document = sequence->writer->document;
 	struct node sample;
@@ -189,7 +191,7 @@ static uint64_t end_of(const struct sequence *sequence)
 /* Time that belongs to no row of the sequence is "created", with nothing measured. */
 static void enter_between(struct sequence *sequence)
 {
-	struct state row = unmeasured(KHPROF_STATE_CREATED, end_of(sequence));
+	struct khprof_state_row row = unmeasured(KHPROF_STATE_CREATED, end_of(sequence));
 
 	if (sequence->begun)
 		row.at_start = sequence->last.at_end;
@@ -221,7 +223,7 @@ static void enter_rows(struct sequence *sequence)
 
 	for_each_row(from, record->states) {
 		const bool follows = sequence->begun && from->pid == sequence->last.pid;
-		struct state row = *from;
+		struct khprof_state_row row = *from;
 
 		row.start_ns = first_known(offset_of(record, row.start_ns), end_of(sequence));
 		if (!follows && row.start_ns < end_of(sequence))
@@ -264,7 +266,7 @@ void write_states(const struct writer *writer)
 				     .cpu_ns = known(record->totals.cpu_ns) ? 0 : KHPROF_UNKNOWN,
 				     .most_resident = KHPROF_UNKNOWN,
 				     .most_threads = KHPROF_UNKNOWN };
-	struct state final;
+	struct khprof_state_row final;
 
 	node_put_text(writer->document, "status", state_names[status]);
 	enter_rows(&sequence);

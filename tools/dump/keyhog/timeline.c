@@ -65,16 +65,16 @@ static void read_points(struct record *record, struct node events, bool annotati
 	struct string_pool *names = string_pool_new();
 
 	for_each_node(from, rows) {
-		struct event *event = append_row(record->timeline.events.kept);
+		struct khprof_event_row *event = append_row(record->timeline.events.kept);
 		const char *name = node_text(from, kind->id);
 		const size_t index = first + string_pool_index(names, name);
-		struct event_total *total = &record->event_totals.row[index];
+		struct khprof_event_total_row *total = &record->event_totals.row[index];
 
 		if (index == record->event_totals.count)
-			*append_row(record->event_totals) =
-				(struct event_total){ record_text(record, name), annotation,
-						      all_kept ? 0 : KHPROF_UNKNOWN,
-						      sampled ? KHPROF_UNKNOWN : 0 };
+			*append_row(record->event_totals) = (struct khprof_event_total_row){
+				record_text(record, name), annotation,
+				all_kept ? 0 : KHPROF_UNKNOWN, sampled ? KHPROF_UNKNOWN : 0
+			};
 		total->count = figure_add(total->count, 1);
 		bindings_read(record, from, event_bindings, event);
 		event->name = total->name;
@@ -88,7 +88,7 @@ static void read_points(struct record *record, struct node events, bool annotati
 
 static int by_sequence(const void *a, const void *b)
 {
-	const struct event *left = a, *right = b;
+	const struct khprof_event_row *left = a, *right = b;
 
 	return (left->sequence > right->sequence) - (left->sequence < right->sequence);
 }
@@ -107,7 +107,8 @@ static void read_events(struct record *record, struct node events)
 	record_blank_rows(record, &record->event_totals, count);
 	read_points(record, events, false);
 	read_points(record, events, true);
-	qsort(record->timeline.events.kept.row, count, sizeof(struct event), by_sequence);
+	qsort(record->timeline.events.kept.row, count, sizeof(struct khprof_event_row),
+	      by_sequence);
 	close_ring(record->timeline.events, read_drops(record, "events", dropped));
 	if (sampled_out)
 		add_gap(record, "sampled-events",
@@ -122,12 +123,13 @@ static void read_routes(struct record *record, struct node routes)
 	record_blank_rows(record, &record->timeline.routes.kept, node_count(rows));
 	record_blank_rows(record, &record->backends, node_count(rows));
 	for_each_node(from, rows) {
-		struct route *route = append_row(record->timeline.routes.kept);
-		struct backend *backend;
+		struct khprof_route_row *route = append_row(record->timeline.routes.kept);
+		struct khprof_backend_row *backend;
 
 		bindings_read(record, from, route_bindings, route);
 		if (string_pool_add(names, route->completed))
-			*append_row(record->backends) = (struct backend){ route->completed };
+			*append_row(record->backends) =
+				(struct khprof_backend_row){ route->completed };
 		backend = &record->backends.row[string_pool_find(names, route->completed)];
 		backend->batches++;
 		backend->recovered += route->recovered_from != NULL;
@@ -229,7 +231,7 @@ static uint64_t write_points(const struct writer *writer, htab_t others, struct 
 	uint64_t emitted = 0, dropped;
 
 	for_each_row(from, writer->record->timeline.events.kept) {
-		struct event event = *from;
+		struct khprof_event_row event = *from;
 		struct node row;
 
 		if (event.annotation != annotation || name_index(kind->names, event.name) < 0)

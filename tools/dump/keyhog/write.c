@@ -16,7 +16,7 @@ static void write_queues(const struct record *record, struct node document)
 static void write_caches(const struct record *record, struct node document)
 {
 	for (const char *const *name = keyhog_caches; *name; name++) {
-		const struct cache *cache = row_named(record->caches, *name);
+		const struct khprof_cache_row *cache = row_named(record->caches, *name);
 		struct node row;
 
 		if (!cache)
@@ -32,7 +32,7 @@ static void write_caches(const struct record *record, struct node document)
 static void write_retries(const struct record *record, struct node document)
 {
 	for (const char *const *name = keyhog_retries; *name; name++) {
-		const struct retry *retry = row_named(record->retries, *name);
+		const struct khprof_retry_row *retry = row_named(record->retries, *name);
 
 		if (retry)
 			bindings_write(node_append(document, "retries"), retry_bindings, retry);

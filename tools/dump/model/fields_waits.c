@@ -1,50 +1,55 @@
 // SPDX-License-Identifier: MIT
-/* Waits, ticks and the critical path. As in fields.c, the schema and the docs follow. */
+/* Describes the waits, the CPU ticks and the critical path. fields.h explains the notation. */
 #include "model/fields.h"
 
-#define ROW struct wait
+#define ROW struct khprof_wait_row
 const struct field wait_fields[] = {
-	{ IS(TEXT_OR_NULL, stage) },
-	{ CHOICE(waker, cause_names) },
-	{ IS(TEXT_OR_NULL, waker_stage) },
-	{ IS(FLAG, lock) },
-	{ IS(FIGURE, count) },
-	{ IS(FIGURE, wait_ns) },
+	{ IS(TEXT_OR_NULL, stage, "The stage that the sleeper was in"), .matches = true },
+	{ CHOICE(waker, cause_names, "What ended the wait"), .matches = true },
+	{ IS(TEXT_OR_NULL, waker_stage,
+	     "If the waker was a `task`, the stage that it was in at that moment"),
+	  .matches = true },
+	{ IS(FLAG, lock, "Whether the sleep seems to have been for a lock"), .matches = true },
+	{ TOTAL(count, "How many such waits there were") },
+	{ TOTAL(wait_ns, "How long they took in all") },
 	{ 0 },
 };
 #undef ROW
 
-#define ROW struct cpu_ticks
+#define ROW struct khprof_tick_row
 const struct field cpu_ticks_fields[] = {
-	{ IS(TEXT_OR_NULL, stage) },
-	{ IS(FIGURE, user) },
-	{ IS(FIGURE, syscall) },
-	{ IS(FIGURE, fault) },
+	{ IS(TEXT_OR_NULL, stage, "The stage that the interrupted thread was in"),
+	  .matches = true },
+	{ TOTAL(user, "Interrupts that found the thread in user code") },
+	{ TOTAL(syscall, "Interrupts that found it in a system call") },
+	{ TOTAL(fault, "Interrupts that found it in the kernel for another reason, which "
+		       "is mostly a page fault") },
 	{ 0 },
 };
 #undef ROW
 
-#define ROW struct path_sample
-static const struct field sample_fields[] = {
-	{ IS(FIGURE, time_ns) },
-	{ IS(TEXT_OR_NULL, stage) },
-	{ CHOICE(cause, cause_names) },
-	{ IS(FLAG, lock) },
-	{ IS(TEXT_OR_NULL, busiest_stage) },
-	{ CHOICE(busiest_cause, cause_names) },
-	{ IS(FIGURE, busiest_tasks) },
-	{ IS(FIGURE, running) },
-	{ IS(FIGURE, runnable) },
-	{ IS(FIGURE, io_waiting) },
-	{ IS(FIGURE, sleeping) },
-	{ IS(FIGURE, lock_waiting) },
+#define ROW struct khprof_sample_row
+static const struct field path_sample_fields[] = {
+	{ IS(FIGURE, time_ns, "When the sample was taken") },
+	{ IS(TEXT_OR_NULL, stage, "The stage at the end of the chain of wakers") },
+	{ CHOICE(cause, cause_names,
+		 "What the task at the end of the chain was doing or waiting for") },
+	{ IS(FLAG, lock, "Whether a wait in the chain was for a lock") },
+	{ IS(TEXT_OR_NULL, busiest_stage, "The stage with the most tasks that were not asleep") },
+	{ CHOICE(busiest_cause, cause_names, "What one of those tasks was doing") },
+	{ IS(FIGURE, busiest_tasks, "How many such tasks that stage had") },
+	{ IS(FIGURE, running, "How many of the run's tasks were on a CPU") },
+	{ IS(FIGURE, runnable, "How many were waiting for a CPU") },
+	{ IS(FIGURE, io_waiting, "How many were waiting for I/O") },
+	{ IS(FIGURE, sleeping, "How many were asleep") },
+	{ IS(FIGURE, lock_waiting, "How many of the sleepers were waiting for a lock") },
 	{ 0 },
 };
 #undef ROW
 
 #define ROW struct critical_path
 const struct field critical_path_fields[] = {
-	{ ROWS(TABLE, samples, sample_fields) },
+	{ ROWS(TABLE, samples, path_sample_fields, "The samples, in order of time") },
 	{ 0 },
 };
 #undef ROW

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The profiles' part of the record. Include record.h, not this.
+ * The part of the record that holds the profiles. Include record.h rather than this file.
  *
  * A stage is NULL outside any span, and UNATTRIBUTED where it could not be
  * told. An index is in range or KHPROF_UNKNOWN; the JSON reader sees to that.
@@ -16,7 +16,7 @@ struct label {
 	const char *value;
 };
 
-/* In order of key. */
+/* A set of labels, in order of key. */
 struct labels {
 	struct label *row;
 	size_t count;
@@ -30,7 +30,7 @@ struct labelled_stage {
 	uint64_t total_ns;
 };
 
-/* The path for executable memory that no file is behind. Its frames have the process's addresses. */
+/* The path of executable memory that has no file. Its frames have the process's addresses. */
 #define JIT_PATH "[jit]"
 
 struct code_module {
@@ -52,7 +52,7 @@ struct stack {
 	bool truncated; /* it does not reach the thread's root */
 };
 
-/* Where a weight arose. */
+/* The stage, labels and stack that a row of samples or waits belongs to. */
 struct site {
 	const char *stage;
 	struct labels labels;
@@ -60,7 +60,7 @@ struct site {
 	bool overflow; /* the row holds what a full table had no room for; it has no stack */
 };
 
-/* The start and end are unknown for a profile that was not taken. */
+/* The time that a profile covers. Its start and end are unknown if the profile was not taken. */
 struct extent {
 	uint64_t start_ns;
 	uint64_t end_ns;
@@ -89,10 +89,10 @@ struct disruption {
 	uint64_t pid;
 	uint64_t tid;
 	uint64_t cpu;
-	uint64_t lost; /* records; unknown for the other kinds */
+	uint64_t lost; /* how many records were lost; unknown for the other kinds */
 };
 
-/* Of time on a CPU, or of time blocked. */
+/* A profile of the time on a CPU, or of the time blocked. */
 struct stack_profile {
 	struct extent extent;
 	const char *event; /* as perf names it, or NULL */
@@ -110,7 +110,7 @@ struct lock_wait {
 	uint64_t pid;
 	uint64_t address;
 	bool parked; /* it waited for work or for a signal, not for a lock */
-	const char *releaser; /* a stage */
+	const char *releaser; /* the stage that ended the wait */
 	uint64_t count;
 	uint64_t total_ns;
 	uint64_t min_ns;

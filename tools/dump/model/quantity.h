@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* Figures as people read them. An unknown figure, or a ratio that has no value, is "-". */
+/*
+ * Spells figures for people to read.
+ * An unknown figure, or a ratio that has no value, is "-".
+ */
 #ifndef DUMP_MODEL_QUANTITY_H
 #define DUMP_MODEL_QUANTITY_H
 
@@ -23,10 +26,10 @@ struct quantity as_mean(uint64_t sum, uint64_t count, enum khprof_unit unit);
 struct quantity as_rate(uint64_t amount, enum khprof_unit unit, uint64_t ns);
 struct quantity as_ratio(uint64_t part, uint64_t whole);
 struct quantity as_percent(uint64_t part, uint64_t whole);
-/* 100% for each thread that was at it all the time. At most 8 columns. */
+/* Gives 100% for each thread that spent the whole wall time this way, in at most 8 columns. */
 struct quantity as_load(uint64_t thread_ns, uint64_t wall_ns);
 
-/* These take all 64 bits as a number. */
+/* These take all 64 bits as a number, so no value counts as unknown. */
 struct quantity as_exact(uint64_t number);
 struct quantity as_id(uint64_t number);
 struct quantity as_value(uint64_t number, enum khprof_unit unit);

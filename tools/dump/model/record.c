@@ -115,6 +115,7 @@ int name_index(const char *const *names, const char *name)
 	return -1;
 }
 
+/* One allocation of record_alloc(). */
 struct block {
 	struct block *next;
 	bool plain_text; /* it holds a string that needed no repair */
@@ -197,7 +198,7 @@ static size_t repair(const char *bytes, bool distinct, char *out)
 	return length;
 }
 
-/* A timeline repeats a few names a million times. */
+/* Finds a copy to share, because a timeline repeats a few names a million times. */
 static const char *recent_copy(const struct record *record, const char *bytes)
 {
 	const struct block *block = record->blocks;
@@ -266,8 +267,8 @@ void record_drop_gap(struct record *record, const char *what)
 void record_set_gap(struct record *record, const char *what, uint64_t count, const char *format,
 		    ...)
 {
-	struct gap *gaps = record_alloc(record, record->gaps.count + 1, sizeof(*gaps)),
-		   *next = gaps;
+	struct khprof_gap_row *gaps = record_alloc(record, record->gaps.count + 1, sizeof(*gaps)),
+			      *next = gaps;
 	va_list args;
 	char *reason;
 
@@ -279,13 +280,13 @@ void record_set_gap(struct record *record, const char *what, uint64_t count, con
 		if (strcmp(gap->what, what) != 0)
 			*next++ = *gap;
 	}
-	*next++ = (struct gap){ what, record_text(record, reason), count };
+	*next++ = (struct khprof_gap_row){ what, record_text(record, reason), count };
 	record->gaps.row = gaps;
 	record->gaps.count = next - gaps;
 	free(reason);
 }
 
-bool gap_is_heading(const struct gap *gap)
+bool gap_is_heading(const struct khprof_gap_row *gap)
 {
 	static const char *const headings[] = {
 		GAP_OTHER_RUNS,	       GAP_UNREAD_FILES, GAP_INTERVALS,
@@ -315,7 +316,7 @@ enum khprof_state record_last_state(const struct record *record)
 	return own == KHPROF_STATE_CREATED ? any : own;
 }
 
-/* Each row begins with its key. */
+/* Compares two rows that begin with their keys. */
 static int by_key(const void *left, const void *right)
 {
 	return strcmp(*(const char *const *)left, *(const char *const *)right);

@@ -1,7 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The record: the one model that every input becomes and every format is
- * written from. docs/fields.md defines its members.
+ * The record is the one model that every input becomes and every format is written from. fields.c
+ * gives the meaning of each member, and docs/record.md explains them.
+ *
+ * A table that is flat in a snapshot has the same row type here (see lib/snapshot/snapshot.h), but
+ * a string that may be missing, such as the stage of a wait outside any span, is NULL and not
+ * empty. The other rows have types of their own, because they hold lists or unpack flags.
  *
  * Strings are valid UTF-8, but may hold control characters. Enums are in range.
  * A figure may be KHPROF_UNKNOWN or any other value: the program under test can
@@ -51,11 +55,6 @@ enum status {
 	STATUS_FAILED
 };
 
-struct identity {
-	const char *key;
-	const char *value;
-};
-
 struct bucket {
 	uint64_t low;
 	uint64_t high;
@@ -67,7 +66,7 @@ struct histogram {
 	size_t count;
 };
 
-/* A stage from the run's start to an interval's end, where intervals do not add up exactly. */
+/* Those figures of a stage that intervals do not add up to exactly, counted from the run's start. */
 struct stage_so_far {
 	uint64_t total_ns;
 	uint64_t first_start_ns;
@@ -113,23 +112,6 @@ struct metric {
 	struct histogram histogram;
 };
 
-struct state {
-	enum khprof_state state;
-	uint64_t pid;
-	uint64_t start_ns;
-	uint64_t wall_ns;
-	struct khprof_kernel kernel;
-	struct khprof_resources at_start;
-	struct khprof_resources at_end;
-};
-
-struct state_total {
-	enum khprof_state state;
-	uint64_t count;
-	uint64_t wall_ns;
-	struct khprof_kernel kernel;
-};
-
 struct open_span {
 	const char *stage;
 	uint64_t start_ns;
@@ -148,11 +130,6 @@ struct task {
 	uint64_t span_calls;
 	uint64_t busy_ns;
 	uint64_t blocked_ns;
-};
-
-struct cpu {
-	uint64_t cpu;
-	struct khprof_kernel kernel;
 };
 
 struct job_stage {
@@ -190,55 +167,11 @@ struct queue {
 	struct histogram histogram;
 };
 
-struct cache {
-	const char *name;
-	uint64_t hits;
-	uint64_t misses;
-};
-
-struct retry {
-	const char *cause;
-	uint64_t attempts;
-};
-
 struct indexed_counter {
 	const char *name;
 	enum khprof_unit unit;
 	uint64_t out_of_range;
 	LIST(uint64_t) slots;
-};
-
-struct event_total {
-	const char *name;
-	bool annotation;
-	uint64_t count;
-	uint64_t sampled_out;
-};
-
-struct event {
-	const char *name;
-	bool annotation;
-	uint64_t sequence;
-	uint64_t time_ns;
-	uint64_t value;
-	uint64_t tid;
-	uint64_t pid;
-	uint64_t job;
-};
-
-struct route {
-	uint64_t sequence;
-	const char *workload;
-	const char *requested;
-	const char *selected;
-	const char *completed;
-	const char *recovered_from; /* or NULL */
-};
-
-struct backend {
-	const char *name;
-	uint64_t batches;
-	uint64_t recovered;
 };
 
 struct span {
@@ -256,47 +189,7 @@ struct span {
 	bool serial;
 };
 
-struct link {
-	const char *queue;
-	uint64_t item;
-	uint64_t enqueue_ns;
-	uint64_t dequeue_ns;
-	uint64_t producer_tid;
-	uint64_t consumer_tid;
-};
-
-/* Here and in the next three, a stage is NULL for the time outside any span. */
-struct wait {
-	const char *stage;
-	enum khprof_cause waker;
-	const char *waker_stage;
-	bool lock;
-	uint64_t count;
-	uint64_t wait_ns;
-};
-
-struct path_sample {
-	uint64_t time_ns;
-	const char *stage;
-	enum khprof_cause cause;
-	bool lock;
-	const char *busiest_stage;
-	enum khprof_cause busiest_cause;
-	uint64_t busiest_tasks;
-	uint64_t running;
-	uint64_t runnable;
-	uint64_t io_waiting;
-	uint64_t sleeping;
-	uint64_t lock_waiting;
-};
-
-struct cpu_ticks {
-	const char *stage;
-	uint64_t user;
-	uint64_t syscall;
-	uint64_t fault;
-};
-
+/* A time that a task spent off every CPU. A stage is NULL outside any span. */
 struct task_switch {
 	uint64_t tid;
 	uint64_t pid;
@@ -314,10 +207,10 @@ struct task_switch {
 };
 
 struct critical_path {
-	LIST(struct path_sample) samples;
+	LIST(struct khprof_sample_row) samples;
 };
 
-/* The newest of something. Those kept and those dropped add up to those emitted. */
+/* The newest rows of one kind. The rows kept and the rows dropped add up to those emitted. */
 #define RING(type)                                                                \
 	struct {                                                                  \
 		uint64_t emitted; /* unknown if the run did not keep this ring */ \
@@ -326,14 +219,14 @@ struct critical_path {
 	}
 
 struct timeline {
-	RING(struct event) events;
-	RING(struct route) routes;
+	RING(struct khprof_event_row) events;
+	RING(struct khprof_route_row) routes;
 	RING(struct span) spans;
-	RING(struct link) links;
+	RING(struct khprof_link_row) links;
 	RING(struct task_switch) switches;
 };
 
-/* The keys are those of readings.h. */
+/* One figure of a collector. The keys are those of lib/snapshot/readings.h. */
 struct reading {
 	const char *key;
 	uint64_t value;
@@ -355,12 +248,6 @@ struct finding {
 	const char *advice; /* what to try, or NULL */
 };
 
-struct gap {
-	const char *what;
-	const char *reason;
-	uint64_t count;
-};
-
 /* The gaps that say which part of its input a record is. A report begins with their reasons. */
 #define GAP_OTHER_RUNS "other-runs"
 #define GAP_UNREAD_FILES "unread-files"
@@ -376,7 +263,7 @@ struct ending {
 struct record {
 	const char *id;
 	const char *started_at;
-	LIST(struct identity) identity;
+	LIST(struct khprof_identity_row) identity;
 	enum khprof_mode mode;
 	enum khprof_detail detail;
 	enum status status;
@@ -388,7 +275,7 @@ struct record {
 	uint64_t task_count;
 	uint64_t peak_resident_bytes; /* of the largest process */
 	uint64_t peak_total_resident_bytes; /* of all processes at once */
-	uint64_t machine_suspended_ns; /* no other time includes it */
+	uint64_t machine_suspended_ns; /* every other time leaves this one out */
 	/* The parts of totals.cpu_ns that the hypervisor and interrupt handlers took. */
 	uint64_t steal_ns;
 	uint64_t interrupt_ns;
@@ -396,34 +283,37 @@ struct record {
 	struct khprof_kernel outside;
 	struct khprof_kernel unattributed;
 	LIST(struct stage) stages;
-	LIST(struct state) states;
-	LIST(struct state_total) state_totals;
+	LIST(struct khprof_state_row) states;
+	LIST(struct khprof_state_total_row) state_totals;
 	LIST(struct task) tasks;
-	LIST(struct cpu) cpus;
+	LIST(struct khprof_cpu_row) cpus;
 	LIST(struct metric) metrics;
 	uint64_t job_count;
 	LIST(struct job) jobs;
 	struct khprof_heap heap;
 	struct khprof_heap outside_heap;
 	LIST(struct queue) queues;
-	LIST(struct cache) caches;
-	LIST(struct retry) retries;
+	LIST(struct khprof_cache_row) caches;
+	LIST(struct khprof_retry_row) retries;
 	LIST(struct indexed_counter) indexed_counters;
-	LIST(struct event_total) event_totals;
-	LIST(struct backend) backends;
+	LIST(struct khprof_event_total_row) event_totals;
+	LIST(struct khprof_backend_row) backends;
 	struct timeline timeline;
 	LIST(struct collector) collectors;
 	uint64_t verbosity;
-	LIST(struct wait) waits;
+	LIST(struct khprof_wait_row) waits;
 	struct critical_path critical_path;
-	/* Only in a run's last interval. Earlier ones lack the ends of waits that were still going on. */
+	/*
+	 * The whole run's path, which only its last interval has. The intervals' own paths do not
+	 * add up to it, because each lacks the ends of the waits that were still going on.
+	 */
 	struct critical_path run_critical_path;
-	LIST(struct cpu_ticks) cpu_ticks;
+	LIST(struct khprof_tick_row) cpu_ticks;
 	LIST(struct labelled_stage) labelled_stages;
 	struct profiles profiles;
 	LIST(struct finding) findings;
-	LIST(struct gap) gaps;
-	/* What a KeyHog file held that has no place above, or NULL. The record owns it. */
+	LIST(struct khprof_gap_row) gaps;
+	/* Whatever of a KeyHog file fits no other member, or NULL. The record owns it. */
 	struct json_object *keyhog;
 
 	struct block *blocks; /* all that record_alloc() handed out */
@@ -446,13 +336,13 @@ int name_index(const char *const *names, const char *name);
 /* The macro-stage of a predefined stage, or NULL. */
 const char *macro_stage_of(const char *stage);
 
-/* Every member is zero. */
+/* Returns a record that has no profiles, and in which every other member is zero. */
 struct record *record_new(void);
-/* The same, but every figure that can be null is unknown. */
+/* Returns an empty record in which every figure that can be null is unknown. */
 struct record *record_blank(void);
 /*
  * Empties @list, which is a member of @record or of its timeline, and gives it
- * room for @room rows whose figures are likewise unknown.
+ * room for @room rows whose figures are unknown.
  */
 void record_blank_rows(struct record *record, void *list, size_t room);
 /* Accepts NULL. */
@@ -460,11 +350,11 @@ void record_free(struct record *record);
 /* Frees @other, but what it allocated lasts as long as @record. */
 void record_absorb(struct record *record, struct record *other);
 
-/* Zeroed memory, and strings, that last as long as the record. */
+/* Returns zeroed memory that lasts as long as the record. */
 void *record_alloc(struct record *record, size_t count, size_t size);
-/* Bytes that are not UTF-8 become U+FFFD. */
+/* Returns a copy that lasts as long as the record. Bytes that are not UTF-8 become U+FFFD. */
 const char *record_text(struct record *record, const char *bytes);
-/* The same, but different names stay different: each U+FFFD is followed by its byte in hex. */
+/* As record_text(), but each U+FFFD is followed by its byte in hex, so that names stay distinct. */
 const char *record_name(struct record *record, const char *bytes);
 /* Formats a text, and keeps it as record_text() does. */
 const char *record_printf(struct record *record, const char *format, ...)
@@ -472,12 +362,13 @@ const char *record_printf(struct record *record, const char *format, ...)
 
 /* The value of an identity key, or NULL. */
 const char *record_identity(const struct record *record, const char *key);
-/* Takes the place of any gap of that name. The format gives the reason. */
+/* Adds a gap, which replaces any other of that name. The format gives the reason. */
 void record_set_gap(struct record *record, const char *what, uint64_t count, const char *format,
 		    ...) __attribute__((format(printf, 4, 5)));
 void record_drop_gap(struct record *record, const char *what);
-bool gap_is_heading(const struct gap *gap);
-/* Where its time ends, from the run's start. */
+/* Whether the gap is one of the GAP_ names above, which a report begins with. */
+bool gap_is_heading(const struct khprof_gap_row *gap);
+/* When the record's time ends, counted from the run's start. */
 uint64_t record_end_ns(const struct record *record);
 /* Works record.state out from the rows of states. */
 enum khprof_state record_last_state(const struct record *record);
@@ -485,24 +376,20 @@ enum khprof_state record_last_state(const struct record *record);
 /* Sorts the lists that JSON holds as objects, so that the order of their keys changes nothing. */
 void record_sort_maps(struct record *record);
 
-struct record *record_from_snapshot(const struct khprof_snapshot *snapshot);
-/* @record is of an interval that was subtracted from @whole. */
-void record_add_so_far(struct record *record, const struct khprof_snapshot *whole);
-
 static inline bool known(uint64_t figure)
 {
 	return figure != KHPROF_UNKNOWN;
 }
 
-/* For sorting and sizing, never for showing. */
+/* Counts an unknown figure as 0. That is right for sorting and sizing, but never for showing. */
 static inline uint64_t or_zero(uint64_t figure)
 {
 	return known(figure) ? figure : 0;
 }
 
-/* Unknown if either is; stops at the largest figure instead of wrapping. */
+/* The sum is unknown if either figure is, and stops at the largest figure instead of wrapping. */
 uint64_t figure_add(uint64_t a, uint64_t b);
-/* The sum of the four times. */
+/* The sum of the times running, waiting for a CPU, asleep and waiting for I/O. */
 uint64_t kernel_time(const struct khprof_kernel *kernel);
 
 #endif /* DUMP_MODEL_RECORD_H */

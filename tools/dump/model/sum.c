@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The figures of the whole run, and the order of the steps. */
+/* Adds up the figures of the whole run, and calls the steps in sum_lists.c and sum_timeline.c. */
 #include "model/sum.h"
 
 #include <stdlib.h>
@@ -7,9 +7,7 @@
 
 #include "lib/snapshot/builder.h"
 #include "model/fields.h"
-#include "findings/findings.h"
 #include "model/quantity.h"
-#include "lib/snapshot/readings.h"
 
 void join_rows(const struct records *parts, size_t offset, size_t row_size)
 {
@@ -30,27 +28,20 @@ void join_rows(const struct records *parts, size_t offset, size_t row_size)
 	memcpy((char *)last_part(parts) + offset, &all, sizeof(all));
 }
 
-/* What is live, and its peak, stay as they were at the end. */
-void sum_heap(struct khprof_heap *to, const struct khprof_heap *earlier)
+void add_figures(const struct field *fields, char *to, const char *earlier)
 {
-	/* No allocator had called yet. */
-	if (!known(earlier->allocations))
-		return;
-	to->allocations = figure_add(to->allocations, earlier->allocations);
-	to->frees = figure_add(to->frees, earlier->frees);
-	to->allocated_bytes = figure_add(to->allocated_bytes, earlier->allocated_bytes);
-	to->freed_bytes = figure_add(to->freed_bytes, earlier->freed_bytes);
-}
+	for (const struct field *field = fields; field->key; field++) {
+		const char *member = earlier + field->offset;
 
-static bool grows_over_the_run(const char *key)
-{
-	const bool LEVEL = false, GROWTH = true;
-
-#define RETURN_KIND(collector, name, kind) \
-	if (!strcmp(key, #name))           \
-		return kind;
-	KHPROF_READING_LIST(RETURN_KIND)
-	return false;
+		/* An object that was still null, as a heap is before any allocation, adds nothing. */
+		if (field->adds)
+			field_set_number(field, to,
+					 figure_add(field_number(field, to),
+						    field_number(field, earlier)));
+		else if (field->type == FIELD_OBJECT &&
+			 !(field->nullable && fields_are_blank(field->fields, member)))
+			add_figures(field->fields, to + field->offset, member);
+	}
 }
 
 static uint64_t reading_of(const struct record *record, const char *key)
@@ -68,14 +59,14 @@ static void add_readings(struct record *sum, const struct record *earlier)
 {
 	for_each_row(collector, sum->collectors) {
 		for_each_mutable(reading, collector->readings) {
-			if (grows_over_the_run(reading->key))
+			if (khprof_reading_grows(reading->key))
 				reading->value = figure_add(reading->value,
 							    reading_of(earlier, reading->key));
 		}
 	}
 }
 
-/* @sum begins @missing_ns after the end of @earlier, and then begins with it. */
+/* Extends @sum back over @earlier, which ended @missing_ns before @sum began. */
 static void add_run(struct record *sum, const struct record *earlier, uint64_t missing_ns)
 {
 	uint64_t in_both = 0;
@@ -86,21 +77,11 @@ static void add_run(struct record *sum, const struct record *earlier, uint64_t m
 				  KHPROF_UNKNOWN :
 				  khprof_minus(figure_add(sum->task_count, earlier->task_count),
 					       in_both);
-	sum->wall_ns = figure_add(sum->wall_ns, earlier->wall_ns);
-	sum->machine_suspended_ns = figure_add(sum->machine_suspended_ns,
-					       earlier->machine_suspended_ns);
-	sum->steal_ns = figure_add(sum->steal_ns, earlier->steal_ns);
-	sum->interrupt_ns = figure_add(sum->interrupt_ns, earlier->interrupt_ns);
-	sum->job_count = figure_add(sum->job_count, earlier->job_count);
-	khprof_kernel_add(&sum->totals, &earlier->totals);
-	khprof_kernel_add(&sum->outside, &earlier->outside);
-	khprof_kernel_add(&sum->unattributed, &earlier->unattributed);
-	sum_heap(&sum->heap, &earlier->heap);
-	sum_heap(&sum->outside_heap, &earlier->outside_heap);
+	add_figures(record_fields, (char *)sum, (const char *)earlier);
 	add_readings(sum, earlier);
 }
 
-/* The last interval's figures for the run so far are the sum's, if that has all of the run so far. */
+/* A sum that lacks no interval takes the exact figures that the last interval has in so_far. */
 static void settle_stages(struct record *sum)
 {
 	for_each_mutable(stage, sum->stages) {
@@ -162,6 +143,5 @@ struct record *record_sum(const struct records *parts)
 	for (size_t i = 0; i + 1 < parts->count; i++)
 		record_absorb(sum, parts->row[i]);
 	record_sort_maps(sum);
-	record_diagnose(sum);
 	return sum;
 }

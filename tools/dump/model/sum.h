@@ -3,7 +3,7 @@
 #ifndef DUMP_MODEL_SUM_H
 #define DUMP_MODEL_SUM_H
 
-#include "model/record.h"
+#include "model/fields.h"
 
 struct records {
 	struct record **row;
@@ -12,15 +12,16 @@ struct records {
 
 /*
  * @parts are intervals of one run, at least two, in order of time and without overlap.
- * The result takes them over. Its gaps say what it was made of, and what is missing.
+ * The result takes them over. Its gaps say what it was made of, and what is missing. Its findings
+ * are still the last interval's, so the caller must work them out again.
  */
 struct record *record_sum(const struct records *parts);
 
-/* Steps of that, which leave their result in the last part. */
+/* The steps of record_sum(), which leave their result in the last part. */
 void sum_lists(const struct records *parts);
 void sum_timelines(const struct records *parts);
 
-/* Gives @record's list at @offset the rows of all @parts' lists there, one after the other. */
+/* Gives the last part's list at @offset the rows of all @parts' lists there, one after the other. */
 void join_rows(const struct records *parts, size_t offset, size_t row_size);
 #define join_list(parts, member) \
 	join_rows(parts, offsetof(struct record, member), sizeof(*(*(parts)->row)->member.row))
@@ -37,6 +38,7 @@ static inline int compare_figures(uint64_t a, uint64_t b)
 	return (a > b) - (a < b);
 }
 
-void sum_heap(struct khprof_heap *to, const struct khprof_heap *earlier);
+/* Adds to the row @to those figures of the row @earlier that @fields mark as adding up. */
+void add_figures(const struct field *fields, char *to, const char *earlier);
 
 #endif /* DUMP_MODEL_SUM_H */

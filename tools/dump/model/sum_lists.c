@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
- * The rows of a run's intervals. Of the rows for one thing, the last is kept, and the
- * earlier ones are added to it. So a member that no function here names stays as it was at the end.
+ * Adds up the lists of a run's intervals. Of the rows that are about one thing, the last is kept,
+ * and the earlier ones are added to it. The descriptions in fields*.c say which members must match
+ * and which add up, and rules[] has the exceptions. Any other member stays as it was at the end.
  */
 #include <stdlib.h>
 #include <string.h>
@@ -12,23 +13,28 @@
 #include "model/fields.h"
 #include "model/sum.h"
 
-/* As many as a run keeps. */
+/* A sum keeps as many ended jobs as a run does. */
 #define SLOWEST_JOBS 10
 
+/* What a list needs beyond its description. Each member after @key may be left out. */
 struct rule {
-	size_t offset;
-	size_t row_size;
-	/* 0 for two rows of one thing. */
+	const char *key;
+	/* Returns 0 for two rows about one thing. It replaces the fields that must match. */
 	int (*compare)(const void *left, const void *right);
-	/* May be NULL. */
-	void (*add)(void *to, const void *earlier);
-	/* The places of these in a row, if it has them. */
+	/* Joins the members that are not simply added up. */
+	void (*join)(void *to, const void *earlier);
+	/* The offsets of these members in a row that has a histogram. */
 	size_t histogram;
 	size_t spread;
+	/* Each interval has its rows whole, so nothing is added. */
+	bool whole;
 };
 
-#define ADD(member) (to->member = figure_add(to->member, from->member))
-#define ADD_KERNEL() khprof_kernel_add(&to->kernel, &from->kernel)
+/* A list of the record, and its rule. */
+struct summed_list {
+	const struct field *field;
+	struct rule rule;
+};
 
 static uint64_t largest_known(uint64_t a, uint64_t b)
 {
@@ -41,34 +47,36 @@ static int compare_texts(const char *a, const char *b)
 	return a && b ? strcmp(a, b) : !b - !a;
 }
 
-/* For the rows that begin with their name. */
+/* Compares rows that begin with their names. */
 static int by_name(const void *left, const void *right)
 {
 	return compare_texts(*(const char *const *)left, *(const char *const *)right);
 }
 
-static void add_stage(void *row, const void *earlier)
+static int compare_matching(const struct field *fields, const char *a, const char *b)
+{
+	int order = 0;
+
+	for (const struct field *field = fields; field->key && !order; field++) {
+		if (field->matches &&
+		    (field->type == FIELD_TEXT || field->type == FIELD_TEXT_OR_NULL))
+			order = compare_texts(field_text(field, a), field_text(field, b));
+		else if (field->matches)
+			order = compare_figures(field_number(field, a), field_number(field, b));
+	}
+	return order;
+}
+
+static void join_stage(void *row, const void *earlier)
 {
 	const struct stage *from = earlier;
 	struct stage *to = row;
 
-	ADD(calls);
-	ADD(total_ns);
-	ADD(self_ns);
-	ADD(suspended_ns);
-	ADD(blocked_calls);
-	ADD(blocked_ns);
-	ADD(serial_calls);
-	ADD(serial_ns);
-	ADD(derived_ns);
-	ADD(bytes);
-	ADD_KERNEL();
-	sum_heap(&to->heap, &from->heap);
 	to->first_start_ns = MIN(to->first_start_ns, from->first_start_ns);
 	to->last_end_ns = largest_known(to->last_end_ns, from->last_end_ns);
 }
 
-static void add_metric(void *row, const void *earlier)
+static void join_metric(void *row, const void *earlier)
 {
 	const struct metric *from = earlier;
 	struct metric *to = row;
@@ -77,43 +85,30 @@ static void add_metric(void *row, const void *earlier)
 	if (to->kind == KHPROF_KIND_COUNTER)
 		to->value += from->value;
 	to->sum = known(to->sum) && known(from->sum) ? to->sum + from->sum : KHPROF_UNKNOWN;
-	ADD(count);
 }
 
 static int by_state_start(const void *left, const void *right)
 {
-	const struct state *a = left, *b = right;
+	const struct khprof_state_row *a = left, *b = right;
 
 	return compare_figures(a->start_ns, b->start_ns) ?:
 		       compare_figures(a->pid, b->pid)	 ?:
 							   compare_figures(a->state, b->state);
 }
 
-static void add_state(void *row, const void *earlier)
+static void join_state(void *row, const void *earlier)
 {
-	const struct state *from = earlier;
-	struct state *to = row;
+	const struct khprof_state_row *from = earlier;
+	struct khprof_state_row *to = row;
 
-	ADD(wall_ns);
-	ADD_KERNEL();
 	to->at_start = from->at_start;
 }
 
 static int by_state(const void *left, const void *right)
 {
-	const struct state_total *a = left, *b = right;
+	const struct khprof_state_total_row *a = left, *b = right;
 
 	return compare_figures(a->state, b->state);
-}
-
-static void add_state_total(void *row, const void *earlier)
-{
-	const struct state_total *from = earlier;
-	struct state_total *to = row;
-
-	ADD(count);
-	ADD(wall_ns);
-	ADD_KERNEL();
 }
 
 static int by_birth(const void *left, const void *right)
@@ -125,34 +120,6 @@ static int by_birth(const void *left, const void *right)
 	return compare_figures(a->start_ns, b->start_ns) ?:
 		       compare_figures(a->pid, b->pid)	 ?:
 							   compare_figures(a->tid, b->tid);
-}
-
-static void add_task(void *row, const void *earlier)
-{
-	const struct task *from = earlier;
-	struct task *to = row;
-
-	ADD(wall_ns);
-	ADD(folded);
-	ADD(span_calls);
-	ADD(busy_ns);
-	ADD(blocked_ns);
-	ADD_KERNEL();
-}
-
-static int by_cpu(const void *left, const void *right)
-{
-	const struct cpu *a = left, *b = right;
-
-	return compare_figures(a->cpu, b->cpu);
-}
-
-static void add_cpu(void *row, const void *earlier)
-{
-	const struct cpu *from = earlier;
-	struct cpu *to = row;
-
-	ADD_KERNEL();
 }
 
 static int by_job(const void *left, const void *right)
@@ -169,104 +136,21 @@ static int by_job_length(const void *left, const void *right)
 	return compare_figures(b->wall_ns, a->wall_ns) ?: by_job(a, b);
 }
 
-static void add_queue(void *row, const void *earlier)
-{
-	const struct queue *from = earlier;
-	struct queue *to = row;
-
-	ADD(enqueues);
-	ADD(dequeues);
-	ADD(links);
-	ADD(unmatched);
-	ADD(wait_ns);
-}
-
-static void add_cache(void *row, const void *earlier)
-{
-	const struct cache *from = earlier;
-	struct cache *to = row;
-
-	ADD(hits);
-	ADD(misses);
-}
-
-static void add_retry(void *row, const void *earlier)
-{
-	const struct retry *from = earlier;
-	struct retry *to = row;
-
-	ADD(attempts);
-}
-
-static void add_indexed_counter(void *row, const void *earlier)
+static void join_indexed_counter(void *row, const void *earlier)
 {
 	const struct indexed_counter *from = earlier;
 	struct indexed_counter *to = row;
 
-	ADD(out_of_range);
 	for (size_t i = 0; i < MIN(to->slots.count, from->slots.count); i++)
 		to->slots.row[i] += from->slots.row[i];
 }
 
-static int by_event(const void *left, const void *right)
-{
-	const struct event_total *a = left, *b = right;
-
-	return by_name(a, b) ?: a->annotation - b->annotation;
-}
-
-static void add_event_total(void *row, const void *earlier)
-{
-	const struct event_total *from = earlier;
-	struct event_total *to = row;
-
-	ADD(count);
-	ADD(sampled_out);
-}
-
-static void add_backend(void *row, const void *earlier)
-{
-	const struct backend *from = earlier;
-	struct backend *to = row;
-
-	ADD(batches);
-	ADD(recovered);
-}
-
-static int by_waker(const void *left, const void *right)
-{
-	const struct wait *a = left, *b = right;
-
-	return by_name(a, b)					     ?:
-		       compare_figures(a->waker, b->waker)	     ?:
-		       compare_texts(a->waker_stage, b->waker_stage) ?:
-								       a->lock - b->lock;
-}
-
 static int by_wait_length(const void *left, const void *right)
 {
-	const struct wait *a = left, *b = right;
+	const struct khprof_wait_row *a = left, *b = right;
 
-	return compare_figures(b->wait_ns, a->wait_ns) ?: by_waker(a, b);
-}
-
-static void add_wait(void *row, const void *earlier)
-{
-	const struct wait *from = earlier;
-	struct wait *to = row;
-
-	ADD(count);
-	ADD(wait_ns);
-}
-
-static void add_ticks(void *row, const void *earlier)
-{
-	const struct cpu_ticks *from = earlier;
-	struct cpu_ticks *to = row;
-
-	ADD(user);
-	ADD(syscall);
-	ADD(fault);
+	return compare_figures(b->wait_ns, a->wait_ns) ?:
+							 compare_matching(wait_fields, left, right);
 }
 
 static int by_labels(const void *left, const void *right)
@@ -280,54 +164,46 @@ static int by_labels(const void *left, const void *right)
 	return order;
 }
 
-static void add_labelled_stage(void *row, const void *earlier)
-{
-	const struct labelled_stage *from = earlier;
-	struct labelled_stage *to = row;
-
-	ADD(calls);
-	ADD(total_ns);
-}
-
-static int by_reason(const void *left, const void *right)
-{
-	const struct gap *a = left, *b = right;
-
-	return by_name(a, b) ?: strcmp(a->reason, b->reason);
-}
-
-static void add_gap(void *row, const void *earlier)
-{
-	const struct gap *from = earlier;
-	struct gap *to = row;
-
-	ADD(count);
-}
-
-#define RULE(list) offsetof(struct record, list), sizeof(*((struct record *)0)->list.row)
-#define HISTOGRAM(type, spread) offsetof(struct type, histogram), offsetof(struct type, spread)
+#define HISTOGRAM(type, member) \
+	.histogram = offsetof(struct type, histogram), .spread = offsetof(struct type, member)
 
 static const struct rule rules[] = {
-	{ RULE(stages), by_name, add_stage, HISTOGRAM(stage, duration_ns) },
-	{ RULE(metrics), by_name, add_metric, HISTOGRAM(metric, spread) },
-	{ RULE(queues), by_name, add_queue, HISTOGRAM(queue, latency_ns) },
-	{ RULE(states), by_state_start, add_state },
-	{ RULE(state_totals), by_state, add_state_total },
-	{ RULE(tasks), by_birth, add_task },
-	{ RULE(cpus), by_cpu, add_cpu },
-	{ RULE(jobs), by_job }, /* each interval has its jobs whole */
-	{ RULE(caches), by_name, add_cache },
-	{ RULE(retries), by_name, add_retry },
-	{ RULE(indexed_counters), by_name, add_indexed_counter },
-	{ RULE(event_totals), by_event, add_event_total },
-	{ RULE(backends), by_name, add_backend },
-	{ RULE(waits), by_waker, add_wait },
-	{ RULE(cpu_ticks), by_name, add_ticks },
-	{ RULE(labelled_stages), by_labels, add_labelled_stage },
-	{ RULE(gaps), by_reason, add_gap },
+	{ "stages", .join = join_stage, HISTOGRAM(stage, duration_ns) },
+	{ "metrics", by_name, join_metric, HISTOGRAM(metric, spread) },
+	{ "queues", HISTOGRAM(queue, latency_ns) },
+	{ "states", by_state_start, join_state },
+	{ "tasks", by_birth },
+	{ "jobs", by_job, .whole = true },
+	{ "indexed_counters", .join = join_indexed_counter },
+	{ "labelled_stages", by_labels },
 };
 
-/* An interval knows an extreme only if it set the run's, so the known ones have the sum's. */
+static struct rule rule_for(const struct field *list)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(rules); i++) {
+		if (!strcmp(rules[i].key, list->key))
+			return rules[i];
+	}
+	return (struct rule){ list->key };
+}
+
+/* A list whose rows cannot be matched, such as the findings, stays the last interval's. */
+static bool can_match_rows(const struct summed_list *list)
+{
+	for (const struct field *field = list->field->fields; field->key; field++) {
+		if (field->matches)
+			return true;
+	}
+	return list->rule.compare;
+}
+
+static int compare_rows(const struct summed_list *list, const char *a, const char *b)
+{
+	return list->rule.compare ? list->rule.compare(a, b) :
+				    compare_matching(list->field->fields, a, b);
+}
+
+/* An interval knows an extreme only if it set the run's, so the sum's is among the known ones. */
 static void add_histograms(struct record *sum, const struct rule *rule, char *const *rows,
 			   size_t count)
 {
@@ -359,45 +235,48 @@ static void add_histograms(struct record *sum, const struct rule *rule, char *co
 static int by_thing_and_latest_first(const void *left, const void *right, void *context)
 {
 	const char *a = *(char *const *)left, *b = *(char *const *)right;
-	const struct rule *rule = context;
 
-	return rule->compare(a, b) ?: (a < b) - (a > b);
+	return compare_rows(context, a, b) ?: (a < b) - (a > b);
 }
 
 /* The rows that are kept stay in their order, which is that of the last interval. */
-static void sum_list(const struct records *parts, const struct rule *rule)
+static void sum_list(const struct records *parts, const struct summed_list *summed)
 {
+	const struct field *field = summed->field;
+	const struct rule *rule = &summed->rule;
 	struct record *sum = last_part(parts);
 	struct any_list list;
 	size_t kept = 0;
 	bool *merged;
 	char **rows;
 
-	join_rows(parts, rule->offset, rule->row_size);
-	memcpy(&list, (char *)sum + rule->offset, sizeof(list));
+	join_rows(parts, field->offset, field->row_size);
+	list = field_list(field, (char *)sum);
 	rows = allocated(calloc(list.count + 1, sizeof(*rows)));
 	merged = allocated(calloc(list.count + 1, sizeof(*merged)));
 	for (size_t i = 0; i < list.count; i++)
-		rows[i] = list.row + i * rule->row_size;
-	qsort_r(rows, list.count, sizeof(*rows), by_thing_and_latest_first, (void *)rule);
+		rows[i] = list.row + i * field->row_size;
+	qsort_r(rows, list.count, sizeof(*rows), by_thing_and_latest_first, (void *)summed);
 
 	for (size_t first = 0, next; first < list.count; first = next) {
-		for (next = first + 1; next < list.count && !rule->compare(rows[first], rows[next]);
-		     next++) {
-			merged[(size_t)(rows[next] - list.row) / rule->row_size] = true;
-			if (rule->add)
-				rule->add(rows[first], rows[next]);
+		for (next = first + 1;
+		     next < list.count && !compare_rows(summed, rows[first], rows[next]); next++) {
+			merged[(size_t)(rows[next] - list.row) / field->row_size] = true;
+			if (!rule->whole)
+				add_figures(field->fields, rows[first], rows[next]);
+			if (rule->join)
+				rule->join(rows[first], rows[next]);
 		}
 		if (rule->histogram)
 			add_histograms(sum, rule, rows + first, next - first);
 	}
 	for (size_t i = 0; i < list.count; i++) {
 		if (!merged[i])
-			memmove(list.row + kept++ * rule->row_size, list.row + i * rule->row_size,
-				rule->row_size);
+			memmove(list.row + kept++ * field->row_size, list.row + i * field->row_size,
+				field->row_size);
 	}
 	list.count = kept;
-	memcpy((char *)sum + rule->offset, &list, sizeof(list));
+	memcpy((char *)sum + field->offset, &list, sizeof(list));
 	free(merged);
 	free(rows);
 }
@@ -408,7 +287,7 @@ static void continue_states(const struct record *earlier, struct record *later)
 	if (record_end_ns(earlier) != later->interval_start_ns)
 		return;
 	for_each_mutable(row, later->states) {
-		const struct state *last = NULL;
+		const struct khprof_state_row *last = NULL;
 
 		if (row->start_ns != later->interval_start_ns)
 			continue;
@@ -419,7 +298,7 @@ static void continue_states(const struct record *earlier, struct record *later)
 	}
 }
 
-/* What was only so at the end of @earlier is in the next interval again, if it is still so. */
+/* Drops what held only at the end of @earlier. The next interval repeats whatever still holds. */
 static void forget_the_moment(struct record *earlier)
 {
 	for_each_mutable(task, earlier->tasks) {
@@ -439,8 +318,12 @@ void sum_lists(const struct records *parts)
 		continue_states(parts->row[i], parts->row[i + 1]);
 		forget_the_moment(parts->row[i]);
 	}
-	for (size_t i = 0; i < ARRAY_SIZE(rules); i++)
-		sum_list(parts, &rules[i]);
+	for (const struct field *field = record_fields; field->key; field++) {
+		const struct summed_list list = { field, rule_for(field) };
+
+		if (field->row_size && can_match_rows(&list))
+			sum_list(parts, &list);
+	}
 	sort_list(sum->states, by_state_start);
 	sort_list(sum->state_totals, by_state);
 	sort_list(sum->tasks, by_birth);

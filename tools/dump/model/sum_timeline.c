@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* What a run's intervals have in order of time: the timeline, and the critical path. */
+/* Joins the timelines of a run's intervals, and the samples of their critical paths. */
 #include <stdlib.h>
 
 #include "base/errors.h"
@@ -31,7 +31,10 @@ static void drop_late_rows(struct record *earlier)
 	keep_rows_where(change, timeline->switches.kept, change->back_ns <= end_ns);
 }
 
-/* Each interval counts its spans from 1. Makes each id the span's place among them all. Returns their number. */
+/*
+ * Each interval counts its spans from 1. This makes each id the span's index among the spans of all
+ * the intervals, and returns how many there are.
+ */
 static size_t number_spans_through(const struct records *parts)
 {
 	uint64_t before = 0;
@@ -60,9 +63,9 @@ static int by_start(const void *left, const void *right)
 }
 
 /* A span is in the interval that it ended in, but the record has them in order of start. */
-static void sort_spans(struct timeline *timeline, size_t places)
+static void sort_spans(struct timeline *timeline, size_t id_count)
 {
-	uint64_t *new_id = allocated(calloc(places + 1, sizeof(*new_id)));
+	uint64_t *new_id = allocated(calloc(id_count + 1, sizeof(*new_id)));
 	uint64_t next = 1;
 
 	sort_list(timeline->spans.kept, by_start);
@@ -80,7 +83,7 @@ static void sort_spans(struct timeline *timeline, size_t places)
 /* Early intervals have more samples each. Keeps the first of each equal part of the time. */
 static void thin_samples(struct record *sum)
 {
-	const struct path_sample *first = sum->critical_path.samples.row;
+	const struct khprof_sample_row *first = sum->critical_path.samples.row;
 	const size_t count = sum->critical_path.samples.count;
 	uint64_t start_ns, step_ns, next = 0;
 	size_t kept = 0;
@@ -102,7 +105,7 @@ static void thin_samples(struct record *sum)
 
 void sum_timelines(const struct records *parts)
 {
-	const size_t places = number_spans_through(parts);
+	const size_t id_count = number_spans_through(parts);
 
 	for (size_t i = 0; i + 1 < parts->count; i++)
 		drop_late_rows(parts->row[i]);
@@ -111,7 +114,7 @@ void sum_timelines(const struct records *parts)
 	join_ring(parts, spans);
 	join_ring(parts, links);
 	join_ring(parts, switches);
-	sort_spans(&last_part(parts)->timeline, places);
+	sort_spans(&last_part(parts)->timeline, id_count);
 	join_list(parts, critical_path.samples);
 	thin_samples(last_part(parts));
 }

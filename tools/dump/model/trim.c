@@ -12,7 +12,7 @@ size_t timeline_rows(const struct timeline *timeline)
 
 #define keep_share(ring, share) keep_newest(ring, (size_t)((double)(ring).kept.count * (share)))
 
-/* Ids rise with the rows. */
+/* Ids rise with the rows, so a parent was dropped if its id is below the first row's. */
 static void forget_dropped_parents(struct record *copy)
 {
 	const struct span *from = copy->timeline.spans.kept.row;
@@ -29,14 +29,17 @@ static void forget_dropped_parents(struct record *copy)
 
 static void note_gap(struct record *copy, uint64_t dropped)
 {
-	struct gap *gaps = record_alloc(copy, copy->gaps.count + 1, sizeof(*gaps)), *next = gaps;
+	struct khprof_gap_row *gaps = record_alloc(copy, copy->gaps.count + 1, sizeof(*gaps)),
+			      *next = gaps;
 
 	for_each_row(gap, copy->gaps)
 		*next++ = *gap;
-	*next = (struct gap){ "record-size",
-			      "the timeline has only the newest rows that fit in a file that can "
-			      "be read again; the totals are exact",
-			      dropped };
+	*next = (struct khprof_gap_row){
+		"record-size",
+		"the timeline has only the newest rows that fit in a file that can "
+		"be read again; the totals are exact",
+		dropped
+	};
 	copy->gaps.row = gaps;
 	copy->gaps.count++;
 }

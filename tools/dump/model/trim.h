@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Shortening the timeline of a shallow copy of a record, for a file that must not grow too large. */
+/* Shortens the timeline in a shallow copy of a record, for a file that must not grow too large. */
 #ifndef DUMP_MODEL_TRIM_H
 #define DUMP_MODEL_TRIM_H
 
@@ -19,8 +19,8 @@
 size_t timeline_rows(const struct timeline *timeline);
 
 /*
- * A copy with the newest @share of each ring, and a gap that says so. It borrows
- * from @record, so free it first.
+ * Returns a copy with the newest @share of each ring, and a gap that says so. The copy borrows
+ * from @record, so free it before @record.
  */
 struct record *record_trimmed(const struct record *record, double share);
 

@@ -171,7 +171,7 @@ void shortfalls_add(struct record *record, uint64_t exits)
 #define OF(kind) (1U << VIEW_##kind)
 #define OF_WAITS (OF(OFFCPU) | OF(WALL) | OF(LOCKS) | OF(PARKED))
 
-static bool is_gap_of(const struct gap *gap, enum view_kind kind)
+static bool is_gap_of(const struct khprof_gap_row *gap, enum view_kind kind)
 {
 	static const struct {
 		const char *prefix;
@@ -195,13 +195,13 @@ static bool is_gap_of(const struct gap *gap, enum view_kind kind)
 	return false;
 }
 
-static bool is_shortfall(const struct gap *gap)
+static bool is_shortfall(const struct khprof_gap_row *gap)
 {
 	return strstr(gap->what, SHORTFALL_SUFFIX);
 }
 
 /* Writes the gap's reason as a sentence. Returns the address after its NUL. */
-static char *write_sentence(char *to, const struct gap *gap)
+static char *write_sentence(char *to, const struct khprof_gap_row *gap)
 {
 	char *end = stpcpy(to, gap->reason);
 

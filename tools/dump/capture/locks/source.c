@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/errors.h"
-#include "input/from_snapshot.h"
+#include "model/lists.h"
 #include "capture/locks/table.h"
 #include "capture/source.h"
 

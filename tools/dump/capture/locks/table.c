@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "base/errors.h"
-#include "input/from_snapshot.h"
+#include "model/lists.h"
 
 struct held_wait {
 	struct held_wait *next;

@@ -13,6 +13,7 @@
 #include "capture/perf/events.h"
 #include "capture/perf/access.h"
 #include "capture/perf/tracker.h"
+#include "input/from_snapshot.h"
 
 /* A record can reach its ring long after its time, if the host stalls that CPU. */
 #define STRAGGLER_NS SECOND_NS

@@ -9,14 +9,15 @@
 
 void repeat_auto_mark(struct record *record)
 {
-	struct identity *rows = record_alloc(record, record->identity.count + 1, sizeof(*rows));
+	struct khprof_identity_row *rows = record_alloc(record, record->identity.count + 1,
+							sizeof(*rows));
 	size_t count = 0;
 
 	for_each_row(identity, record->identity) {
 		if (strcmp(identity->key, REPEAT_KEY) != 0)
 			rows[count++] = *identity;
 	}
-	rows[count++] = (struct identity){ REPEAT_KEY, REPEAT_AUTO };
+	rows[count++] = (struct khprof_identity_row){ REPEAT_KEY, REPEAT_AUTO };
 	record->identity.row = rows;
 	record->identity.count = count;
 	record_sort_maps(record);

@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "cmd/cli.h"
+#include "input/from_snapshot.h"
 #include "model/quantity.h"
 #include "formats/text/report.h"
 #include "cmd/top/top.h"

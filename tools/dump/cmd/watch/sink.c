@@ -8,6 +8,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "input/from_snapshot.h"
 #include "lib/base/atomic_file.h"
 #include "cmd/cli.h"
 #include "base/memory.h"

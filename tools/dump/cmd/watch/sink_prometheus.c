@@ -11,8 +11,9 @@
 #include "cmd/cli.h"
 #include "formats/output.h"
 #include "formats/prometheus/prometheus.h"
-#include "formats/prometheus/totals.h"
+#include "cmd/watch/prometheus_totals.h"
 #include "cmd/watch/sink.h"
+#include "input/from_snapshot.h"
 
 /* Programs name themselves, so without a limit the file could grow for ever. */
 #define MAX_ENDED 256

@@ -57,7 +57,8 @@ static void add_states(struct course *course)
 }
 
 /* Samples are not evenly spaced. Each stands for the time that is nearer to it than to another. */
-static struct window sample_window(const struct course *course, const struct path_sample *sample)
+static struct window sample_window(const struct course *course,
+				   const struct khprof_sample_row *sample)
 {
 	const struct critical_path *path = &course->record->critical_path;
 	double from = course->window.start, to = from + course->window.length;
@@ -69,7 +70,7 @@ static struct window sample_window(const struct course *course, const struct pat
 	return (struct window){ from, to - from };
 }
 
-static uint64_t sample_time(const struct course *course, const struct path_sample *sample)
+static uint64_t sample_time(const struct course *course, const struct khprof_sample_row *sample)
 {
 	return to_figure(sample_window(course, sample).length);
 }
@@ -81,7 +82,7 @@ static double nearest_edge(const struct window *window, double time)
 				       window->length / SLICES;
 }
 
-static void add_sample(struct course *course, const struct path_sample *sample)
+static void add_sample(struct course *course, const struct khprof_sample_row *sample)
 {
 	const struct window span = sample_window(course, sample);
 	const double from = nearest_edge(&course->window, span.start);

@@ -46,7 +46,7 @@ struct graph {
 };
 
 /* A waker that is not a stage is in brackets, since a stage may be called "storage" too. */
-static const char *waker_label(const struct wait *wait)
+static const char *waker_label(const struct khprof_wait_row *wait)
 {
 	static char labels[__KHPROF_CAUSE_COUNT][40];
 
@@ -181,7 +181,7 @@ static void draw_graph(FILE *out, struct graph *graph)
 
 static uint64_t wait_time(const void *row)
 {
-	return ((const struct wait *)row)->wait_ns;
+	return ((const struct khprof_wait_row *)row)->wait_ns;
 }
 
 static void print_waits(FILE *out, const struct ranked *ranking, size_t count, uint64_t all_ns)
@@ -192,7 +192,7 @@ static void print_waits(FILE *out, const struct ranked *ranking, size_t count, u
 	struct table table = { headings };
 
 	for (size_t i = 0; i < count; i++) {
-		const struct wait *wait = ranking[i].row;
+		const struct khprof_wait_row *wait = ranking[i].row;
 
 		table_text(&table, stage_label(wait->stage));
 		table_text(&table, waker_label(wait));

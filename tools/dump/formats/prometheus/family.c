@@ -113,10 +113,27 @@ void write_member(struct family family, const struct labelled_rows *rows, size_t
 	}
 }
 
-void write_members(const struct streams *out, const struct member_family *families,
-		   const struct labelled_rows *rows)
+static bool ends_with(const char *text, const char *end)
 {
-	for (const struct member_family *kind = families; kind->name; kind++)
-		write_member(family_of(out, kind->name, kind->type, kind->help), rows, kind->offset,
-			     &scales[kind->unit]);
+	return strlen(text) >= strlen(end) && !strcmp(text + strlen(text) - strlen(end), end);
+}
+
+void write_field(const struct streams *out, const char *prefix, const struct field *field,
+		 const struct labelled_rows *rows, size_t offset)
+{
+	const char *type = ends_with(field->series, "_total") ? "counter" : "gauge";
+	struct family family = family_of(out, "", type, field->help ?: field->meaning);
+
+	snprintf(family.name, sizeof(family.name), "khprof_%s%s", prefix, field->series);
+	write_member(family, rows, offset + field->offset,
+		     ends_with(field->key, "_ns") ? nanoseconds : plain);
+}
+
+void write_fields(const struct streams *out, const char *prefix, const struct field *fields,
+		  const struct labelled_rows *rows, size_t offset)
+{
+	for (const struct field *field = fields; field->key; field++) {
+		if (field->series)
+			write_field(out, prefix, field, rows, offset);
+	}
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Writing the samples of one family of series. */
+/* Writes the samples of one family, which is all the series that share a name, HELP and TYPE. */
 #ifndef DUMP_FORMATS_PROMETHEUS_FAMILY_H
 #define DUMP_FORMATS_PROMETHEUS_FAMILY_H
 
@@ -7,14 +7,17 @@
 
 #include "formats/prometheus/labels.h"
 
-/* Prometheus has base units only. A histogram's bounds are 4^n - 1, for n in a range. */
+/*
+ * How a unit is turned into Prometheus's base unit: the name's suffix, and by how many decimals
+ * the point moves. A histogram's bounds are 4^n - 1, for n from @first_bound to @last_bound.
+ */
 struct scale {
 	const char *suffix;
 	int decimals;
 	int first_bound, last_bound;
 };
 
-/* By enum khprof_unit, and the two that are used most. */
+/* The scale of each enum khprof_unit, and short names for the two that are used most. */
 extern const struct scale scales[];
 extern const struct scale *const plain, *const nanoseconds;
 
@@ -29,7 +32,7 @@ struct family {
 	char name[64];
 	char help[160];
 	const char *type;
-	bool announced; /* with its first sample, so that an empty family leaves no trace */
+	bool announced; /* HELP and TYPE come with the first sample, so an empty family has none */
 };
 
 struct family family_of(const struct streams *out, const char *name, const char *type,
@@ -44,19 +47,17 @@ void put_histogram(struct family *family, const char *labels, const struct histo
 		   uint64_t count, uint64_t sum, const struct scale *scale);
 
 uint64_t figure_at(const void *row, size_t offset);
-/* One figure of each row. */
+/* Writes the figure at @offset in each of the rows. */
 void write_member(struct family family, const struct labelled_rows *rows, size_t offset,
 		  const struct scale *scale);
 
-/* A family that is just that. */
-struct member_family {
-	const char *name, *type, *help;
-	size_t offset;
-	enum khprof_unit unit;
-};
-
-/* @families ends with one that has no name. */
-void write_members(const struct streams *out, const struct member_family *families,
-		   const struct labelled_rows *rows);
+/*
+ * These write the family of one field, or of each of @fields that names a series. The struct that
+ * the fields describe is at @offset in each row, and @prefix goes before the series' name.
+ */
+void write_field(const struct streams *out, const char *prefix, const struct field *field,
+		 const struct labelled_rows *rows, size_t offset);
+void write_fields(const struct streams *out, const char *prefix, const struct field *fields,
+		  const struct labelled_rows *rows, size_t offset);
 
 #endif /* DUMP_FORMATS_PROMETHEUS_FAMILY_H */

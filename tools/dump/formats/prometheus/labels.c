@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: MIT
 #include "formats/prometheus/labels.h"
 
-#include <search.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/containers.h"
 #include "base/unicode.h"
 
-/* What has been given out, as a tree of these. */
+/* A set of labels that is taken or, in `previous`, a run that had a slot. */
 struct claim {
 	const char *key;
 	const char *labels; /* of the run that @key names */
@@ -17,7 +17,7 @@ struct claim {
 
 struct builder {
 	struct record *memory;
-	void *claims;
+	htab_t claims; /* of struct claim, which are in @memory */
 };
 
 /* Which run had which labels in the last exposition. */
@@ -39,29 +39,38 @@ const char *label_text(struct record *memory, const char *format, ...)
 	return text;
 }
 
-static int by_key(const void *a, const void *b)
+static hashval_t hash_claim(const void *claim)
 {
-	return strcmp(((const struct claim *)a)->key, ((const struct claim *)b)->key);
+	return htab_hash_string(((const struct claim *)claim)->key);
+}
+
+static int same_claim(const void *a, const void *b)
+{
+	return !strcmp(((const struct claim *)a)->key, ((const struct claim *)b)->key);
+}
+
+static struct builder builder_new(struct record *memory)
+{
+	return (struct builder){ memory, hash_table_new(hash_claim, same_claim, NULL) };
 }
 
 static struct claim *find_claim(const struct builder *builder, const char *key)
 {
-	struct claim **node = tfind(&(struct claim){ key }, &builder->claims, by_key);
-
-	return node ? *node : NULL;
+	return builder->claims ? htab_find(builder->claims, &(struct claim){ key }) : NULL;
 }
 
-/* Finds or adds. */
+/* Returns the claim for @key, which is added if there is none. */
 static struct claim *claim(struct builder *builder, const char *key)
 {
-	struct claim *entry = record_alloc(builder->memory, 1, sizeof(*entry));
+	void **slot = htab_find_slot(builder->claims, &(struct claim){ key }, INSERT);
 
-	entry->key = key;
-	return *(struct claim **)allocated(tsearch(entry, &builder->claims, by_key));
-}
+	if (!*slot) {
+		struct claim *entry = record_alloc(builder->memory, 1, sizeof(*entry));
 
-static void leave_to_its_owner(void *entry)
-{
+		entry->key = key;
+		*slot = entry;
+	}
+	return *slot;
 }
 
 /* The format has no escape for control characters, so they are spelled as bad bytes are. */
@@ -134,7 +143,7 @@ static const char *take_free_slot(struct builder *builder, const struct record *
 
 static void assign_slots(struct builder *builder, struct labelled_rows *runs)
 {
-	struct builder next = { record_new() };
+	struct builder next = builder_new(record_new());
 
 	for (size_t i = 0; i < runs->count; i++) {
 		const struct claim *held = find_claim(&previous, key_of(builder, runs->row[i].row));
@@ -151,7 +160,8 @@ static void assign_slots(struct builder *builder, struct labelled_rows *runs)
 		claim(&next, key_of(&next, run->row))->labels = label_text(next.memory, "%s",
 									   run->labels);
 	}
-	tdestroy(previous.claims, leave_to_its_owner);
+	if (previous.claims)
+		htab_delete(previous.claims);
 	record_free(previous.memory);
 	previous = next;
 }
@@ -165,31 +175,22 @@ static int older_first(const void *a, const void *b)
 	return order ? order : strcmp(left->id, right->id);
 }
 
-static struct labelled *append(struct builder *builder, struct labelled_rows *rows,
-			       const char *labels, const void *row)
+static struct labelled *append(struct labelled_rows *rows, const char *labels, const void *row)
 {
-	if (rows->count == rows->room) {
-		const struct labelled *old = rows->row;
-
-		rows->room = rows->room * 2 + 16;
-		rows->row = record_alloc(builder->memory, rows->room, sizeof(*old));
-		if (old)
-			memcpy(rows->row, old, rows->count * sizeof(*old));
-	}
-	rows->row[rows->count] = (struct labelled){ labels, row };
-	return &rows->row[rows->count++];
+	APPEND(*rows, (struct labelled){ labels, row });
+	return &rows->row[rows->count - 1];
 }
 
 /* Several gaps can share a name, and differ only in their reasons. */
 static void add_drop(struct builder *builder, struct labelled_rows *drops, const char *run,
-		     const struct gap *gap)
+		     const struct khprof_gap_row *gap)
 {
 	const char *labels = label_text(builder->memory, "%s,what=\"%s\"", run,
 					label_value(builder->memory, gap->what));
 	struct claim *sum = claim(builder, labels);
 
 	if (sum->key == labels)
-		append(builder, drops, labels, &sum->number);
+		append(drops, labels, &sum->number);
 	sum->number = figure_add(sum->number, gap->count);
 }
 
@@ -199,14 +200,14 @@ static void add_stages(struct builder *builder, struct exposition *to, const cha
 	/* These come first, so that a stage cannot take their names. */
 	const char *labels = add_label(builder, run, "stage", "(outside)");
 
-	append(builder, &to->stages, labels, NULL)->kernel = &record->outside;
-	append(builder, &to->stage_heaps, labels, &record->outside_heap);
+	append(&to->stages, labels, NULL)->kernel = &record->outside;
+	append(&to->stage_heaps, labels, &record->outside_heap);
 	labels = add_label(builder, run, "stage", "(unattributed)");
-	append(builder, &to->stages, labels, NULL)->kernel = &record->unattributed;
+	append(&to->stages, labels, NULL)->kernel = &record->unattributed;
 	for_each_row(stage, record->stages) {
 		labels = add_label(builder, run, "stage", stage->name);
-		append(builder, &to->stages, labels, stage)->kernel = &stage->kernel;
-		append(builder, &to->stage_heaps, labels, &stage->heap);
+		append(&to->stages, labels, stage)->kernel = &stage->kernel;
+		append(&to->stage_heaps, labels, &stage->heap);
 	}
 }
 
@@ -214,33 +215,10 @@ static void add_rows(struct builder *builder, struct exposition *to, const char 
 		     const struct record *record)
 {
 	add_stages(builder, to, run, record);
-	append(builder, &to->run_heaps, run, &record->heap);
 	for_each_row(total, record->state_totals) {
 		const char *labels = add_label(builder, run, "state", state_names[total->state]);
 
-		append(builder, &to->states, labels, total)->kernel = &total->kernel;
-	}
-	for_each_row(metric, record->metrics)
-		append(builder, &to->metrics, add_label(builder, run, "name", metric->name),
-		       metric);
-	for_each_row(counter, record->indexed_counters)
-		append(builder, &to->indexed, add_label(builder, run, "counter", counter->name),
-		       counter);
-	for_each_row(queue, record->queues)
-		append(builder, &to->queues, add_label(builder, run, "queue", queue->name), queue);
-	for_each_row(cache, record->caches)
-		append(builder, &to->caches, add_label(builder, run, "cache", cache->name), cache);
-	for_each_row(retry, record->retries)
-		append(builder, &to->retries, add_label(builder, run, "cause", retry->cause),
-		       retry);
-	for_each_row(backend, record->backends)
-		append(builder, &to->backends, add_label(builder, run, "backend", backend->name),
-		       backend);
-	for_each_row(total, record->event_totals) {
-		const char *label = total->annotation ? "annotation" : "event";
-
-		append(builder, total->annotation ? &to->annotations : &to->events,
-		       add_label(builder, run, label, total->name), total);
+		append(&to->states, labels, total)->kernel = &total->kernel;
 	}
 	for_each_row(gap, record->gaps) {
 		if (known(gap->count))
@@ -252,18 +230,18 @@ static void complete(struct builder *builder, struct exposition *exposition)
 {
 	for_each_row(run, exposition->runs)
 		add_rows(builder, exposition, run->labels, run->row);
-	tdestroy(builder->claims, leave_to_its_owner);
+	htab_delete(builder->claims);
 	exposition->memory = builder->memory;
 }
 
 void exposition_by_slot(struct exposition *exposition, const struct record *const *records,
 			size_t count)
 {
-	struct builder builder = { record_new() };
+	struct builder builder = builder_new(record_new());
 
 	*exposition = (struct exposition){ 0 };
 	for (size_t i = 0; i < count; i++)
-		append(&builder, &exposition->runs, NULL, records[i])->kernel = &records[i]->totals;
+		append(&exposition->runs, NULL, records[i])->kernel = &records[i]->totals;
 	if (count)
 		qsort(exposition->runs.row, count, sizeof(struct labelled), older_first);
 	assign_slots(&builder, &exposition->runs);
@@ -272,11 +250,42 @@ void exposition_by_slot(struct exposition *exposition, const struct record *cons
 
 void exposition_by_program(struct exposition *exposition, const struct record *record)
 {
-	struct builder builder = { record_new() };
+	struct builder builder = builder_new(record_new());
 	const char *labels = label_text(builder.memory, "program=\"%s\"",
 					program_of(&builder, record));
 
 	*exposition = (struct exposition){ 0 };
-	append(&builder, &exposition->runs, labels, record)->kernel = &record->totals;
+	append(&exposition->runs, labels, record)->kernel = &record->totals;
 	complete(&builder, exposition);
+}
+
+void exposition_free(struct exposition *exposition)
+{
+	free(exposition->runs.row);
+	free(exposition->stages.row);
+	free(exposition->stage_heaps.row);
+	free(exposition->states.row);
+	free(exposition->drops.row);
+	record_free(exposition->memory);
+}
+
+struct labelled_rows label_list(const struct exposition *exposition, const struct field *list,
+				const char *label, bool (*wanted)(const void *row))
+{
+	struct builder builder = builder_new(exposition->memory);
+	struct labelled_rows labelled = { 0 };
+
+	for_each_row(run, exposition->runs) {
+		const struct any_list rows = field_list(list, run->row);
+
+		for (size_t i = 0; i < rows.count; i++) {
+			const char *const *row = (const void *)(rows.row + i * list->row_size);
+
+			if (!wanted || wanted(row))
+				append(&labelled, add_label(&builder, run->labels, label, *row),
+				       row);
+		}
+	}
+	htab_delete(builder.claims);
+	return labelled;
 }

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* The families of series. Each is written whole, for all runs, as the format demands. */
+/*
+ * Writes the families of runs, stages, states and metrics; work.c has the rest. Each family is
+ * written whole, for all runs, as the format demands.
+ */
 #include "formats/prometheus/prometheus.h"
 
 #include <stdlib.h>
@@ -127,7 +130,7 @@ static void write_kernel(const struct streams *out, const char *scope,
 	}
 }
 
-/* Whatever differs from one run to the next is here, and costs one series a run. */
+/* The labels that differ from one run to the next are all on this family, so they cost one series a run. */
 static void write_info(const struct streams *out, const struct exposition *exposition)
 {
 	struct family family = family_of(out, "run_info", "gauge", "The run that holds this slot");
@@ -166,33 +169,6 @@ static uint64_t threads_alive(const struct record *record)
 
 static void write_runs(const struct streams *out, const struct exposition *exposition)
 {
-	static const struct member_family members[] = {
-		{ "run_wall_seconds_total", "counter", "Time that runs have lasted",
-		  offsetof(struct record, wall_ns), KHPROF_UNIT_NANOSECONDS },
-		{ "run_threads_started_total", "counter", "Threads ever counted",
-		  offsetof(struct record, task_count) },
-		{ "run_peak_resident_bytes", "gauge", "High-water mark of the largest process",
-		  offsetof(struct record, peak_resident_bytes) },
-		{ "run_peak_total_resident_bytes", "gauge",
-		  "The most that all of the run's processes held at once, with shared pages counted in each",
-		  offsetof(struct record, peak_total_resident_bytes) },
-		{ "run_machine_suspended_seconds_total", "counter",
-		  "Time that the machine was suspended during runs, which their other times leave out",
-		  offsetof(struct record, machine_suspended_ns), KHPROF_UNIT_NANOSECONDS },
-		{ "run_steal_seconds_total", "counter",
-		  "The part of the threads' CPU time that the hypervisor took",
-		  offsetof(struct record, steal_ns), KHPROF_UNIT_NANOSECONDS },
-		{ "run_interrupt_seconds_total", "counter",
-		  "The part of the threads' CPU time that interrupt handlers took",
-		  offsetof(struct record, interrupt_ns), KHPROF_UNIT_NANOSECONDS },
-		{ "run_jobs_total", "counter", "Jobs that have ended",
-		  offsetof(struct record, job_count) },
-		{ "run_exit_code", "gauge", "The code that the process exited with",
-		  offsetof(struct record, exit.code) },
-		{ "run_exit_signal", "gauge", "The signal that killed the process",
-		  offsetof(struct record, exit.signal) },
-		{ 0 },
-	};
 	struct family start = family_of(out, "run_start_time_seconds", "gauge",
 					"Start of the run, since the epoch");
 	struct family alive = family_of(out, "run_threads", "gauge", "Threads alive now");
@@ -203,7 +179,9 @@ static void write_runs(const struct streams *out, const struct exposition *expos
 			   &scales[KHPROF_UNIT_MILLISECONDS]);
 	for_each_row(run, exposition->runs)
 		put_figure(&alive, run->labels, threads_alive(run->row), plain);
-	write_members(out, members, &exposition->runs);
+	write_fields(out, "", record_fields, &exposition->runs, 0);
+	write_fields(out, "", field_named(record_fields, "exit")->fields, &exposition->runs,
+		     offsetof(struct record, exit));
 	write_member(family_of(out, "run_dropped_total", "counter",
 			       "What runs could not record, by the name of its gap"),
 		     &exposition->drops, 0, plain);
@@ -222,9 +200,8 @@ static void write_stages(const struct streams *out, const struct labelled_rows *
 			put_histogram(&durations, item->labels, &stage->histogram, stage->calls,
 				      stage->total_ns, nanoseconds);
 	}
-	write_member(family_of(out, "stage_self_seconds_total", "counter",
-			       "Time as a thread's innermost span"),
-		     stages, offsetof(struct stage, self_ns), nanoseconds);
+	write_field(out, "", field_named(field_named(record_fields, "stages")->fields, "self_ns"),
+		    stages, 0);
 	write_kernel(out, "stage", stages);
 }
 
@@ -243,12 +220,8 @@ static void write_states(const struct streams *out, const struct exposition *exp
 			put_number(&current, "", run->labels, label, state == record->state, plain);
 		}
 	}
-	write_member(family_of(out, "state_entries_total", "counter",
-			       "Times that a process entered the state"),
-		     &exposition->states, offsetof(struct state_total, count), plain);
-	write_member(family_of(out, "state_wall_seconds_total", "counter",
-			       "Time that processes stayed in the state"),
-		     &exposition->states, offsetof(struct state_total, wall_ns), nanoseconds);
+	write_fields(out, "", field_named(record_fields, "state_totals")->fields,
+		     &exposition->states, 0);
 	write_kernel(out, "state", &exposition->states);
 }
 
@@ -301,14 +274,18 @@ static void write_metrics(const struct streams *out, const struct labelled_rows 
 
 static void write_all(const struct streams *out, const struct exposition *exposition)
 {
+	const struct labelled_rows metrics =
+		label_list(exposition, field_named(record_fields, "metrics"), "name", NULL);
+
 	write_runs(out, exposition);
 	write_stages(out, &exposition->stages);
 	write_states(out, exposition);
 	for (size_t i = 0; i < ARRAY_SIZE(metric_families); i++) {
-		write_metrics(out, &exposition->metrics, &metric_families[i], "");
-		write_metrics(out, &exposition->metrics, &metric_families[i], "_bytes");
-		write_metrics(out, &exposition->metrics, &metric_families[i], "_seconds");
+		write_metrics(out, &metrics, &metric_families[i], "");
+		write_metrics(out, &metrics, &metric_families[i], "_bytes");
+		write_metrics(out, &metrics, &metric_families[i], "_seconds");
 	}
+	free(metrics.row);
 	write_work(out, exposition);
 }
 
@@ -319,7 +296,7 @@ static void write_by_slot(const struct streams *out, const struct record *const 
 
 	exposition_by_slot(&exposition, records, count);
 	write_all(out, &exposition);
-	record_free(exposition.memory);
+	exposition_free(&exposition);
 }
 
 void write_prometheus(FILE *out, const struct record *record)
@@ -353,5 +330,5 @@ void prometheus_write_counters(FILE *out, const struct record *record)
 	exposition_by_program(&exposition, record);
 	write_outcome(&streams, exposition.runs.row);
 	write_all(&streams, &exposition);
-	record_free(exposition.memory);
+	exposition_free(&exposition);
 }

@@ -3,11 +3,11 @@
 
 #include <ctype.h>
 #include <inttypes.h>
-#include <search.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
+#include "base/containers.h"
 #include "base/errors.h"
 #include "model/record.h"
 
@@ -25,11 +25,11 @@
 struct program {
 	char *label;
 	uint64_t used_s;
-	void *names;
+	htab_t names; /* the labels, with their values, that the program has chosen */
 	size_t name_count;
 };
 
-/* Kept in a tree by its first member. */
+/* @key is the line without its amount. */
 struct series {
 	char *key;
 	struct program *program; /* or NULL */
@@ -37,7 +37,7 @@ struct series {
 	struct series *next;
 };
 
-/* Its series are in order of coming, which keeps each histogram's together. */
+/* A family. Its series stay in the order in which they came, which keeps a histogram's together. */
 struct group {
 	char *name;
 	char *help;
@@ -50,7 +50,7 @@ struct group {
 struct sums {
 	struct group *groups;
 	struct group *announced;
-	void *series;
+	htab_t series;
 	LIST(struct program *) programs;
 };
 
@@ -127,19 +127,19 @@ bool sample_parse(char *line, struct sample *sample)
 	return true;
 }
 
-struct sums *sums_new(void)
+static hashval_t hash_series(const void *series)
 {
-	return allocated(calloc(1, sizeof(struct sums)));
+	return htab_hash_string(((const struct series *)series)->key);
 }
 
-static int by_key(const void *a, const void *b)
+static int same_series(const void *a, const void *b)
 {
-	return strcmp(*(char *const *)a, *(char *const *)b);
+	return !strcmp(((const struct series *)a)->key, ((const struct series *)b)->key);
 }
 
-static int by_text(const void *a, const void *b)
+static int same_text(const void *a, const void *b)
 {
-	return strcmp(a, b);
+	return !strcmp(a, b);
 }
 
 static void free_series(void *series)
@@ -148,9 +148,17 @@ static void free_series(void *series)
 	free(series);
 }
 
+struct sums *sums_new(void)
+{
+	struct sums *sums = allocated(calloc(1, sizeof(*sums)));
+
+	sums->series = hash_table_new(hash_series, same_series, free_series);
+	return sums;
+}
+
 static void free_program(struct program *program)
 {
-	tdestroy(program->names, free);
+	htab_delete(program->names);
 	free(program->label);
 	free(program);
 }
@@ -166,7 +174,7 @@ void sums_free(struct sums *sums)
 		free(group->type);
 		free(group);
 	}
-	tdestroy(sums->series, free_series);
+	htab_delete(sums->series);
 	for_each_row(program, sums->programs)
 		free_program(*program);
 	free(sums->programs.row);
@@ -213,8 +221,7 @@ static void drop_program(struct sums *sums, size_t index)
 				continue;
 			}
 			*group->end = series->next;
-			tdelete(series, &sums->series, by_key);
-			free_series(series);
+			htab_remove_elt(sums->series, series);
 		}
 	}
 	free_program(program);
@@ -262,9 +269,8 @@ static struct program *use_program(struct sums *sums, const char *label, uint64_
 	if (!program) {
 		program = allocated(calloc(1, sizeof(*program)));
 		program->label = allocated(strdup(label));
-		sums->programs.row = allocated(reallocarray(
-			sums->programs.row, sums->programs.count + 1, sizeof(struct program *)));
-		sums->programs.row[sums->programs.count++] = program;
+		program->names = hash_table_new(htab_hash_string, same_text, free);
+		APPEND(sums->programs, program);
 	}
 	program->used_s = MAX(program->used_s, time_s);
 	return program;
@@ -285,33 +291,32 @@ bool sums_resume_use(struct sums *sums, const char *line)
 	return true;
 }
 
-/* Whether @labels begin with one whose values the program chooses. */
+/* Whether @labels begin with one whose values the program chooses, rather than khprof. */
 static bool begins_with_name(const char *labels)
 {
-	static const char *const chosen[] = {
-		",stage=", ",name=",	   ",queue=",	",cache=",
-		",event=", ",annotation=", ",backend=", ",counter=",
+	static const char *const fixed[] = {
+		",activity=", ",cause=", ",direction=", ",kind=", ",outcome=", ",state=", ",what=",
 	};
 
-	for (size_t i = 0; i < ARRAY_SIZE(chosen); i++) {
-		if (begins_with(labels, chosen[i]))
-			return true;
+	for (size_t i = 0; i < ARRAY_SIZE(fixed); i++) {
+		if (begins_with(labels, fixed[i]))
+			return false;
 	}
-	return false;
+	return *labels == ',';
 }
 
 static bool make_room_for_name(struct program *program, const char *label, size_t length)
 {
 	char *name = allocated(strndup(label, length));
-	const bool is_known = tfind(name, &program->names, by_text);
+	const bool is_known = htab_find(program->names, name);
 
 	if (is_known || program->name_count == MAX_NAMES) {
 		free(name);
 		return is_known;
 	}
-	/* That one is no name of the program's, even when it comes back from a file. */
+	/* "(other)" does not count toward the limit, even when it comes back from a file. */
 	program->name_count += strcmp(strchr(name, '=') + 1, OTHER) != 0;
-	allocated(tsearch(name, &program->names, by_text));
+	*htab_find_slot(program->names, name, INSERT) = name;
 	return true;
 }
 
@@ -340,13 +345,16 @@ bool sums_add(struct sums *sums, const struct sample *sample, uint64_t time_s)
 {
 	struct group *group = sums->announced;
 	struct series *new, *series;
+	void **slot;
 
 	if (!group || !group->help || !group->type || !begins_with(sample->name, group->name))
 		return false;
 	new = allocated(calloc(1, sizeof(*new)));
 	new->program = *sample->program ? use_program(sums, sample->program, time_s) : NULL;
 	new->key = key_of(sample, new->program);
-	series = *(struct series **)allocated(tsearch(new, &sums->series, by_key));
+	slot = htab_find_slot(sums->series, new, INSERT);
+	series = *slot ?: new;
+	*slot = series;
 	series->amount = MIN(series->amount + sample->amount, MAX_AMOUNT);
 	if (series == new) {
 		*group->end = new;

@@ -1,95 +1,20 @@
 // SPDX-License-Identifier: MIT
 #include "formats/prometheus/work.h"
 
+#include <stdlib.h>
 #include <string.h>
 
-static const struct member_family stage_families[] = {
-	{ "stage_processed_bytes_total", "counter",
-	  "Bytes that the stage says it moved or examined", offsetof(struct stage, bytes) },
-	{ "stage_suspended_seconds_total", "counter", "Time that spans were suspended",
-	  offsetof(struct stage, suspended_ns), KHPROF_UNIT_NANOSECONDS },
-	{ "stage_blocked_seconds_total", "counter", "Time in spans declared blocked",
-	  offsetof(struct stage, blocked_ns), KHPROF_UNIT_NANOSECONDS },
-	{ "stage_serial_seconds_total", "counter", "Time in spans declared serial",
-	  offsetof(struct stage, serial_ns), KHPROF_UNIT_NANOSECONDS },
-	{ 0 },
-};
-
-static const struct member_family queue_families[] = {
-	{ "queue_depth", "gauge", "Items in the queue now", offsetof(struct queue, depth) },
-	{ "queue_peak_depth", "gauge", "The most items that the queue has held",
-	  offsetof(struct queue, high_water) },
-	{ "queue_enqueues_total", "counter", "Items put in", offsetof(struct queue, enqueues) },
-	{ "queue_dequeues_total", "counter", "Items taken out", offsetof(struct queue, dequeues) },
-	{ 0 },
-};
-
-static const struct member_family cache_families[] = {
-	{ "cache_hits_total", "counter", "Look-ups that the cache answered",
-	  offsetof(struct cache, hits) },
-	{ "cache_misses_total", "counter", "Look-ups that it did not answer",
-	  offsetof(struct cache, misses) },
-	{ 0 },
-};
-
-static const struct member_family retry_families[] = {
-	{ "retry_attempts_total", "counter", "Attempts made again, by cause",
-	  offsetof(struct retry, attempts) },
-	{ 0 },
-};
-
-static const struct member_family event_families[] = {
-	{ "event_emitted_total", "counter", "Point events emitted",
-	  offsetof(struct event_total, count) },
-	{ "event_sampled_out_total", "counter", "Point events left out by sampling",
-	  offsetof(struct event_total, sampled_out) },
-	{ 0 },
-};
-
-static const struct member_family annotation_families[] = {
-	{ "annotation_emitted_total", "counter", "Annotations made",
-	  offsetof(struct event_total, count) },
-	{ 0 },
-};
-
-static const struct member_family backend_families[] = {
-	{ "backend_batches_total", "counter", "Batches that completed on the backend",
-	  offsetof(struct backend, batches) },
-	{ "backend_recovered_batches_total", "counter",
-	  "Batches that completed on it after another failed",
-	  offsetof(struct backend, recovered) },
-	{ 0 },
-};
-
-static const struct member_family indexed_families[] = {
-	{ "app_indexed_out_of_range_total", "counter", "Adds to an index past the last",
-	  offsetof(struct indexed_counter, out_of_range) },
-	{ 0 },
-};
-
-static const struct member_family heap_families[] = {
-	{ "allocations_total", "counter", "Blocks allocated",
-	  offsetof(struct khprof_heap, allocations) },
-	{ "frees_total", "counter", "Blocks freed", offsetof(struct khprof_heap, frees) },
-	{ "allocated_bytes_total", "counter", "Bytes allocated",
-	  offsetof(struct khprof_heap, allocated_bytes) },
-	{ "freed_bytes_total", "counter", "Bytes freed",
-	  offsetof(struct khprof_heap, freed_bytes) },
-	{ "live_bytes", "gauge", "Bytes allocated and not yet freed",
-	  offsetof(struct khprof_heap, live_bytes) },
-	{ "peak_live_bytes", "gauge", "The most bytes that were live at once",
-	  offsetof(struct khprof_heap, peak_live_bytes) },
-	{ 0 },
-};
-
-static void write_heap(const struct streams *out, const char *scope,
-		       const struct labelled_rows *heaps)
+/* The self time comes earlier, with the stages' histograms, and the bytes lead the other figures. */
+static void write_stage_work(const struct streams *out, const struct labelled_rows *stages)
 {
-	for (const struct member_family *kind = heap_families; kind->name; kind++) {
-		struct family family = family_of(out, "", kind->type, kind->help);
+	const struct field *fields = field_named(record_fields, "stages")->fields;
+	const struct field *self = field_named(fields, "self_ns"),
+			   *bytes = field_named(fields, "bytes");
 
-		snprintf(family.name, sizeof(family.name), "khprof_%s_heap_%s", scope, kind->name);
-		write_member(family, heaps, kind->offset, plain);
+	write_field(out, "", bytes, stages, 0);
+	for (const struct field *field = fields; field->key; field++) {
+		if (field->series && field != self && field != bytes)
+			write_field(out, "", field, stages, 0);
 	}
 }
 
@@ -127,20 +52,64 @@ static void write_indexed(const struct streams *out, const struct labelled_rows 
 	}
 }
 
+static void write_indexed_counters(const struct streams *out, const struct exposition *exposition)
+{
+	const struct field *list = field_named(record_fields, "indexed_counters");
+	const struct labelled_rows counters = label_list(exposition, list, "counter", NULL);
+
+	write_indexed(out, &counters, "");
+	write_indexed(out, &counters, "_bytes");
+	write_indexed(out, &counters, "_seconds");
+	write_fields(out, "", list->fields, &counters, 0);
+	free(counters.row);
+}
+
+static bool is_annotation(const void *row)
+{
+	return ((const struct khprof_event_total_row *)row)->annotation;
+}
+
+static bool is_point_event(const void *row)
+{
+	return !is_annotation(row);
+}
+
+/* Annotations share a list with the point events, but have a family and a label of their own. */
+static void write_annotations(const struct streams *out, const struct exposition *exposition,
+			      const struct field *list)
+{
+	const struct labelled_rows rows = label_list(exposition, list, "annotation", is_annotation);
+
+	write_member(family_of(out, "annotation_emitted_total", "counter", "Annotations made"),
+		     &rows, offsetof(struct khprof_event_total_row, count), plain);
+	free(rows.row);
+}
+
+static void write_list(const struct streams *out, const struct exposition *exposition,
+		       const struct field *list)
+{
+	const bool events = list->offset == offsetof(struct record, event_totals);
+	const struct labelled_rows rows = label_list(exposition, list, list->label,
+						     events ? is_point_event : NULL);
+
+	write_fields(out, "", list->fields, &rows, 0);
+	if (list->offset == offsetof(struct record, queues))
+		write_waits(out, &rows);
+	if (events)
+		write_annotations(out, exposition, list);
+	free(rows.row);
+}
+
 void write_work(const struct streams *out, const struct exposition *exposition)
 {
-	write_members(out, stage_families, &exposition->stages);
-	write_heap(out, "run", &exposition->run_heaps);
-	write_heap(out, "stage", &exposition->stage_heaps);
-	write_members(out, queue_families, &exposition->queues);
-	write_waits(out, &exposition->queues);
-	write_members(out, cache_families, &exposition->caches);
-	write_members(out, retry_families, &exposition->retries);
-	write_members(out, event_families, &exposition->events);
-	write_members(out, annotation_families, &exposition->annotations);
-	write_members(out, backend_families, &exposition->backends);
-	write_indexed(out, &exposition->indexed, "");
-	write_indexed(out, &exposition->indexed, "_bytes");
-	write_indexed(out, &exposition->indexed, "_seconds");
-	write_members(out, indexed_families, &exposition->indexed);
+	const struct field *heap = field_named(record_fields, "heap");
+
+	write_stage_work(out, &exposition->stages);
+	write_fields(out, "run_heap_", heap->fields, &exposition->runs, heap->offset);
+	write_fields(out, "stage_heap_", heap->fields, &exposition->stage_heaps, 0);
+	for (const struct field *list = record_fields; list->key; list++) {
+		if (list->label)
+			write_list(out, exposition, list);
+	}
+	write_indexed_counters(out, exposition);
 }

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* The families for what an application says of its work: queues, caches, events and the heap. */
+/*
+ * Writes the families for what an application says of its work: the heap, the indexed counters,
+ * and every list that model/fields.c gives a label, such as the queues, caches and events.
+ */
 #ifndef DUMP_FORMATS_PROMETHEUS_WORK_H
 #define DUMP_FORMATS_PROMETHEUS_WORK_H
 

@@ -39,7 +39,7 @@ static const char *stage_or_outside(const char *stage)
 
 static uint64_t wait_time(const void *row)
 {
-	return ((const struct wait *)row)->wait_ns;
+	return ((const struct khprof_wait_row *)row)->wait_ns;
 }
 
 static void print_waits(FILE *out, const struct record *record)
@@ -51,7 +51,7 @@ static void print_waits(FILE *out, const struct record *record)
 	struct table table = { headings };
 
 	for (size_t i = 0; i < record->waits.count && i < WAITS_SHOWN; i++) {
-		const struct wait *wait = ranking[i].row;
+		const struct khprof_wait_row *wait = ranking[i].row;
 		const bool by_task = wait->waker == KHPROF_CAUSE_TASK;
 
 		table_text(&table, stage_or_outside(wait->stage));

@@ -58,7 +58,7 @@ static void write_states(struct trace *trace)
 						state });
 	sort_intervals(&rows);
 	for_each_row(interval, rows) {
-		const struct state *state = interval->row;
+		const struct khprof_state_row *state = interval->row;
 
 		if (begins_group(&rows, interval)) {
 			slice.track = new_track(trace, (uint32_t)interval->group, "state");

@@ -81,7 +81,7 @@ static void write_spans(struct trace *trace, const struct intervals *rows)
 	}
 }
 
-static void write_event(struct trace *trace, const struct event *event)
+static void write_event(struct trace *trace, const struct khprof_event_row *event)
 {
 	const struct track track = thread_of(trace, event->tid, event->pid)->track;
 	const char *category = event->annotation ? "annotation" : "event";
@@ -120,8 +120,8 @@ void trace_spans(struct trace *trace)
 }
 
 /* An arrow needs a slice at each end, and the call may have been made outside any span. */
-static struct slice write_call(struct trace *trace, const struct link *link, const char *name,
-			       uint64_t tid, uint64_t time_ns)
+static struct slice write_call(struct trace *trace, const struct khprof_link_row *link,
+			       const char *name, uint64_t tid, uint64_t time_ns)
 {
 	const struct slice call = { thread_of(trace, tid, trace->record->pid)->track, "queue", name,
 				    time_ns, time_ns };
@@ -133,7 +133,7 @@ static struct slice write_call(struct trace *trace, const struct link *link, con
 	return call;
 }
 
-static void write_link(struct trace *trace, const struct link *link)
+static void write_link(struct trace *trace, const struct khprof_link_row *link)
 {
 	const struct slice from = write_call(trace, link, "enqueue", link->producer_tid,
 					     link->enqueue_ns);
@@ -146,7 +146,7 @@ static void write_link(struct trace *trace, const struct link *link)
 
 static const char *queue_of(const struct interval *interval)
 {
-	return ((const struct link *)interval->row)->queue;
+	return ((const struct khprof_link_row *)interval->row)->queue;
 }
 
 static int by_queue(const void *left, const void *right)

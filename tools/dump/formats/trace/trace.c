@@ -12,7 +12,7 @@
 #define NO_SWITCHES "the trace has no scheduling states or wake-ups: those need the module"
 
 static void write_gap(struct trace *trace, struct track track, uint64_t time_ns,
-		      const struct gap *gap)
+		      const struct khprof_gap_row *gap)
 {
 	begin_instant(trace, track, "gap", gap->what, time_ns);
 	add_text(trace, "reason", gap->reason);
@@ -26,7 +26,7 @@ static void write_remarks(struct trace *trace)
 	const struct record *record = trace->record;
 	const struct track track = new_track(trace, RUN_PID, "findings and gaps");
 	const uint64_t time_ns = MIN(or_zero(record->interval_start_ns), LATEST_NS);
-	struct gap own = { "trace", NULL, KHPROF_UNKNOWN };
+	struct khprof_gap_row own = { "trace", NULL, KHPROF_UNKNOWN };
 
 	for_each_row(finding, record->findings) {
 		begin_instant(trace, track, "finding", finding->kind, time_ns);
@@ -50,9 +50,9 @@ static void write_remarks(struct trace *trace)
 		write_gap(trace, track, time_ns, &own);
 	if (trace->left_out)
 		write_gap(trace, track, time_ns,
-			  &(struct gap){ "trace",
-					 "rows with unknown or impossible times are left out",
-					 trace->left_out });
+			  &(struct khprof_gap_row){
+				  "trace", "rows with unknown or impossible times are left out",
+				  trace->left_out });
 }
 
 static void write_other_data(FILE *out, const struct record *record)

@@ -10,6 +10,7 @@
 #include <sys/queue.h>
 #include <unistd.h>
 
+#include "input/from_snapshot.h"
 #include "lib/base/clock.h"
 #include "cmd/watch/push/outbox.h"
 #include "formats/pprof/pprof.h"

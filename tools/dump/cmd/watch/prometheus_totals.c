@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: MIT
-#include "formats/prometheus/totals.h"
+#include "cmd/watch/prometheus_totals.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
+#include "base/containers.h"
 #include "base/errors.h"
 #include "lib/base/text.h"
 #include "formats/prometheus/prometheus.h"
@@ -13,7 +14,7 @@
 #include "formats/prometheus/sums.h"
 
 #define HEADING "# Totals by program, version 1. The next khprof-dump watch goes on from them."
-/* Each is followed by a run's id, and the second by its shares. */
+/* Each note is followed by a run's id, and that of a live run also by the run's shares. */
 #define ENDED_NOTE "# counted "
 #define LIVE_NOTE "# counting "
 
@@ -23,6 +24,7 @@ struct share {
 	amount_t amount;
 };
 
+/* A run whose figures have been added, wholly or in part. */
 struct counted {
 	uint64_t id;
 	bool ended;
@@ -54,17 +56,12 @@ void totals_free(struct totals *totals)
 
 static struct counted *find_or_add(struct totals *totals, uint64_t id)
 {
-	struct counted *run;
-
 	for (size_t i = totals->runs.count; i--;) {
 		if (totals->runs.row[i].id == id)
 			return &totals->runs.row[i];
 	}
-	totals->runs.row =
-		allocated(reallocarray(totals->runs.row, totals->runs.count + 1, sizeof(*run)));
-	run = &totals->runs.row[totals->runs.count++];
-	*run = (struct counted){ .id = id };
-	return run;
+	APPEND(totals->runs, (struct counted){ .id = id });
+	return &totals->runs.row[totals->runs.count - 1];
 }
 
 static int by_hash(const void *a, const void *b)
@@ -74,20 +71,16 @@ static int by_hash(const void *a, const void *b)
 	return (left->hash > right->hash) - (left->hash < right->hash);
 }
 
-static void add_share(struct counted *run, struct share share)
-{
-	run->shares.row =
-		allocated(reallocarray(run->shares.row, run->shares.count + 1, sizeof(share)));
-	run->shares.row[run->shares.count++] = share;
-}
-
 static void sort_shares(struct counted *run)
 {
 	if (run->shares.count)
 		qsort(run->shares.row, run->shares.count, sizeof(struct share), by_hash);
 }
 
-/* By how much @sample is above the most that the run has shown. Its first @sorted shares are. */
+/*
+ * Returns by how much @sample is above the most that the run has shown, and notes the new amount.
+ * Only the run's first @sorted shares are in order; the others were added for this same text.
+ */
 static amount_t take_growth(struct counted *run, size_t sorted, const struct sample *sample)
 {
 	const struct share now = {
@@ -105,7 +98,7 @@ static amount_t take_growth(struct counted *run, size_t sorted, const struct sam
 	if (share)
 		*share = now;
 	else
-		add_share(run, now);
+		APPEND(run->shares, now);
 	return now.amount - before;
 }
 
@@ -202,7 +195,7 @@ static bool resume_run(struct totals *totals, const char *text, bool ended)
 
 		rest = *end == '=' ? amount_parse(end + 1, &share.amount) : NULL;
 		if (rest)
-			add_share(run, share);
+			APPEND(run->shares, share);
 	}
 	sort_shares(run);
 	return rest && !*rest;
