@@ -6,78 +6,47 @@
  * all that it believes of it. Everything here runs with interrupts off, which
  * makes this CPU the only writer of its own kernel rows.
  */
-#include "module.h"
+#include "account.h"
+#include "charge.h"
+#include "clock.h"
+#include "compat.h"
+#include "counts.h"
+#include "fields.h"
+#include "futexes.h"
+#include "khprof_uapi.h"
+#include "memory.h"
+#include "path.h"
+#include "region.h"
+#include "run.h"
+#include "task.h"
+#include "waits.h"
 
 #define SEEN(field) ((field)-KHPROF_FIELD_MINOR_FAULTS)
-#define MOVES(field) ((field)-KHPROF_FIELD_VOLUNTARY_SWITCHES)
+#define SCHED(field) ((field)-KHPROF_FIELD_VOLUNTARY_SWITCHES)
 
-/* Where a charge goes. */
-struct cells {
-	u64 *totals;
-	u64 *stage;
-	atomic64_t *job;
-};
-
-static __always_inline u32 context_of(u64 word)
-{
-	return word & KHPROF_WORD_CONTEXT_MASK & ~KHPROF_WORD_NOTIFY;
-}
-
-static __always_inline u64 *cpu_totals(const struct khprof_run *run, unsigned int cpu)
-{
-	return run->cpu_totals + (size_t)cpu * run->layout.cpus.stride;
-}
-
-static __always_inline struct cells find_cells(const struct khprof_run *run, u32 context)
-{
-	const struct khprof_layout *layout = &run->layout;
-	const unsigned int cpu = smp_processor_id();
-	u32 job = (context >> KHPROF_WORD_JOB_SHIFT) & KHPROF_WORD_ROW_MASK;
-	const u32 row = khprof_stage_row(run, context);
-	struct cells cells = {
-		.totals = cpu_totals(run, cpu),
-		.stage = run->stage_rows + cpu * layout->stage_tables.stride +
-			 row * KHPROF_ROW_SIZE,
-	};
-
-	if (unlikely(job) && job < layout->jobs.count) {
-		job = array_index_nospec(job, layout->jobs.count);
-		cells.job = run->job_rows + job * layout->jobs.stride;
-	}
-	return cells;
-}
-
-static __always_inline void charge(struct khprof_task *t, const struct cells *cells,
-				   enum khprof_field field, u64 amount)
-{
-	t->pending[field] += amount;
-	khprof_add_own(cells->totals[field], amount);
-	khprof_add_own(cells->stage[field], amount);
-	if (unlikely(cells->job))
-		atomic64_add(amount, &cells->job[field]);
-}
+DEFINE_PER_CPU(bool, khprof_faults_probed);
 
 /* Charges the growth of one of the kernel's counters, and returns it. */
-static __always_inline u64 catch_up(struct khprof_task *t, const struct cells *cells,
+static __always_inline u64 catch_up(struct khprof_task *t, const struct khprof_cells *cells,
 				    enum khprof_field field, u64 value)
 {
 	const u64 growth = value - t->seen[SEEN(field)];
 
 	if (growth) {
 		t->seen[SEEN(field)] = value;
-		charge(t, cells, field, growth);
+		khprof_charge(t, cells, field, growth);
 	}
 	return growth;
 }
 
-static __always_inline void catch_up_moves(struct khprof_task *t, const struct cells *cells,
+static __always_inline void catch_up_sched(struct khprof_task *t, const struct khprof_cells *cells,
 					   enum khprof_field field, u32 value)
 {
-	const u32 growth = value - t->seen_moves[MOVES(field)];
+	const u32 growth = value - t->seen_sched[SCHED(field)];
 
 	if (growth) {
-		t->seen_moves[MOVES(field)] = value;
-		charge(t, cells, field, growth);
+		t->seen_sched[SCHED(field)] = value;
+		khprof_charge(t, cells, field, growth);
 	}
 }
 
@@ -103,7 +72,7 @@ static __always_inline void note_growth(const struct khprof_task *t)
 /* With @keep_one, the newest fault of each kind is left for its own probe. */
 static void sweep_faults(struct khprof_task *t, u32 context, bool keep_one)
 {
-	const struct cells cells = find_cells(t->run, context);
+	const struct khprof_cells cells = khprof_find_cells(t->run, context);
 	u64 minor = current->min_flt, major = current->maj_flt, growth;
 
 	minor -= keep_one && minor != t->seen[SEEN(KHPROF_FIELD_MINOR_FAULTS)];
@@ -127,7 +96,7 @@ static void pass_over(struct khprof_task *t, enum khprof_field field, u64 value)
 static bool sweep_io(struct khprof_task *t, u32 context, u64 sum)
 {
 	const struct task_io_accounting *io = &current->ioac;
-	struct cells cells = find_cells(t->run, context);
+	struct khprof_cells cells = khprof_find_cells(t->run, context);
 
 	if (unlikely(t->own_reads)) {
 		pass_over(t, KHPROF_FIELD_READ_CHARS, io->rchar);
@@ -145,7 +114,7 @@ static bool sweep_io(struct khprof_task *t, u32 context, u64 sum)
 		       catch_up(t, &cells, KHPROF_FIELD_WRITE_BYTES, io->write_bytes);
 	/* A file's last close can cancel writes after its system call's probe. */
 	if (unlikely(t->late_context && t->late_context != context))
-		cells = find_cells(t->run, KHPROF_ROW_UNATTRIBUTED);
+		cells = khprof_find_cells(t->run, KHPROF_ROW_UNATTRIBUTED);
 	t->seen_sum += catch_up(t, &cells, KHPROF_FIELD_CANCELLED_WRITE_BYTES,
 				io->cancelled_write_bytes);
 	return t->seen_sum == sum;
@@ -167,7 +136,7 @@ static __always_inline void sweep(struct khprof_task *t, u32 context, bool inter
 
 	if (sum == t->seen_sum || sweep_io(t, io ? context : KHPROF_ROW_UNATTRIBUTED, sum))
 		return;
-	if (io || t->blind)
+	if (io || t->unprobed)
 		sweep_faults(t, context, false);
 	else
 		sweep_faults(t, KHPROF_ROW_UNATTRIBUTED, interrupted);
@@ -189,20 +158,20 @@ static __always_inline u64 mark_at(const struct khprof_task *t, u64 time_ns)
 static __always_inline void charge_running(struct khprof_task *t, bool interrupted)
 {
 	const u64 word = READ_ONCE(t->slot->word);
-	const u32 context = context_of(word);
-	const struct cells cells = find_cells(t->run, context);
+	const u32 context = khprof_context_of(word);
+	const struct khprof_cells cells = khprof_find_cells(t->run, context);
 	const u64 now = task_now(t), elapsed = now - t->since_ns;
 	const u64 mark = word & ~(u64)KHPROF_WORD_CONTEXT_MASK;
 	s64 unclaimed = (s64)(mark_at(t, now) - mark) >> KHPROF_WORD_MARK_SHIFT;
 
 	/* The thread has itself charged its stages for the time before the mark. */
 	unclaimed = clamp_t(s64, unclaimed, 0, elapsed);
-	charge(t, &cells, KHPROF_FIELD_CPU_NS, unclaimed);
+	khprof_charge(t, &cells, KHPROF_FIELD_CPU_NS, unclaimed);
 	t->pending[KHPROF_FIELD_CPU_NS] += elapsed - unclaimed;
 	khprof_add_own(cells.totals[KHPROF_FIELD_CPU_NS], elapsed - unclaimed);
 
-	catch_up_moves(t, &cells, KHPROF_FIELD_VOLUNTARY_SWITCHES, current->nvcsw);
-	catch_up_moves(t, &cells, KHPROF_FIELD_INVOLUNTARY_SWITCHES, current->nivcsw);
+	catch_up_sched(t, &cells, KHPROF_FIELD_VOLUNTARY_SWITCHES, current->nvcsw);
+	catch_up_sched(t, &cells, KHPROF_FIELD_INVOLUNTARY_SWITCHES, current->nivcsw);
 	sweep(t, context, interrupted);
 	t->context = context;
 	t->since_ns = now;
@@ -222,7 +191,7 @@ static __always_inline void log_switch(const struct khprof_task *t, u32 flags)
 }
 
 /* Brings a task that is on no CPU up to now. */
-static __always_inline void charge_waiting(struct khprof_task *t, const struct cells *cells)
+static __always_inline void charge_waiting(struct khprof_task *t, const struct khprof_cells *cells)
 {
 	const u64 woken = READ_ONCE(t->woken_ns);
 	const u64 now = task_now(t);
@@ -230,22 +199,22 @@ static __always_inline void charge_waiting(struct khprof_task *t, const struct c
 	if (is_asleep(t)) {
 		const u64 until = woken ? clamp(woken, t->since_ns, now) : now;
 
-		charge(t, cells, t->doing, until - t->since_ns);
+		khprof_charge(t, cells, t->doing, until - t->since_ns);
 		t->since_ns = until;
 		if (woken) {
 			khprof_waits_count(t, true);
 			t->doing = KHPROF_FIELD_RUNQUEUE_NS;
 		}
 	}
-	charge(t, cells, KHPROF_FIELD_RUNQUEUE_NS, now - t->since_ns);
-	catch_up_moves(t, cells, KHPROF_FIELD_MIGRATIONS, READ_ONCE(t->task->se.nr_migrations));
+	khprof_charge(t, cells, KHPROF_FIELD_RUNQUEUE_NS, now - t->since_ns);
+	catch_up_sched(t, cells, KHPROF_FIELD_MIGRATIONS, READ_ONCE(t->task->se.nr_migrations));
 	t->since_ns = now;
 }
 
 static __always_inline void publish_word(const struct khprof_task *t)
 {
 	WRITE_ONCE(t->slot->word,
-		   mark_at(t, t->since_ns) | t->context | (t->blind ? KHPROF_WORD_NOTIFY : 0));
+		   mark_at(t, t->since_ns) | t->context | (t->unprobed ? KHPROF_WORD_NOTIFY : 0));
 }
 
 /* Lets the thread find its slot without a call that a sandbox might forbid. */
@@ -263,7 +232,7 @@ static __always_inline void run_here(struct khprof_task *t)
 {
 	t->doing = KHPROF_FIELD_CPU_NS;
 	t->cpu = smp_processor_id();
-	t->blind = !__this_cpu_read(khprof_faults_probed);
+	t->unprobed = !__this_cpu_read(khprof_faults_probed);
 	publish_word(t);
 	publish_running(t);
 }
@@ -276,9 +245,9 @@ void khprof_account_begin(struct khprof_task *t, struct task_struct *task, u8 do
 	u64 *seen = t->seen;
 	int i;
 
-	t->seen_moves[MOVES(KHPROF_FIELD_VOLUNTARY_SWITCHES)] = READ_ONCE(task->nvcsw);
-	t->seen_moves[MOVES(KHPROF_FIELD_INVOLUNTARY_SWITCHES)] = READ_ONCE(task->nivcsw);
-	t->seen_moves[MOVES(KHPROF_FIELD_MIGRATIONS)] = READ_ONCE(task->se.nr_migrations);
+	t->seen_sched[SCHED(KHPROF_FIELD_VOLUNTARY_SWITCHES)] = READ_ONCE(task->nvcsw);
+	t->seen_sched[SCHED(KHPROF_FIELD_INVOLUNTARY_SWITCHES)] = READ_ONCE(task->nivcsw);
+	t->seen_sched[SCHED(KHPROF_FIELD_MIGRATIONS)] = READ_ONCE(task->se.nr_migrations);
 	seen[SEEN(KHPROF_FIELD_MINOR_FAULTS)] = READ_ONCE(task->min_flt);
 	seen[SEEN(KHPROF_FIELD_MAJOR_FAULTS)] = READ_ONCE(task->maj_flt);
 	seen[SEEN(KHPROF_FIELD_READ_CHARS)] = READ_ONCE(io->rchar);
@@ -294,12 +263,12 @@ void khprof_account_begin(struct khprof_task *t, struct task_struct *task, u8 do
 	memset(t->pending, 0, sizeof(t->pending));
 
 	t->doing = doing;
-	t->blind = false;
+	t->unprobed = false;
 	t->own_reads = false;
 	t->slept = false;
 	t->for_lock = false;
 	t->for_storage = false;
-	t->held_back = false;
+	t->throttled = false;
 	t->for_futex = false;
 	t->waker = 0;
 	t->cpu = task_cpu(task);
@@ -328,12 +297,6 @@ u8 khprof_account_waiting(const struct task_struct *task)
 	return task->in_iowait ? KHPROF_FIELD_IO_WAIT_NS : KHPROF_FIELD_SLEEP_NS;
 }
 
-/* The row of the stage that a task on a CPU is in. */
-u32 khprof_account_stage(const struct khprof_task *t)
-{
-	return khprof_stage_row(t->run, READ_ONCE(t->slot->word));
-}
-
 /* Call with t->lock held, as the current task leaves its CPU. */
 void khprof_account_switch_out(struct khprof_task *t, bool preempted, bool to_idle)
 {
@@ -348,7 +311,7 @@ void khprof_account_switch_out(struct khprof_task *t, bool preempted, bool to_id
 	t->for_storage = t->doing == KHPROF_FIELD_IO_WAIT_NS;
 	if (t->doing == KHPROF_FIELD_SLEEP_NS)
 		khprof_waits_classify(t);
-	t->held_back = t->doing == KHPROF_FIELD_RUNQUEUE_NS && to_idle;
+	t->throttled = t->doing == KHPROF_FIELD_RUNQUEUE_NS && to_idle;
 	/* The run-queue lock orders this before the wake-up's store. */
 	WRITE_ONCE(t->woken_ns, 0);
 }
@@ -356,7 +319,7 @@ void khprof_account_switch_out(struct khprof_task *t, bool preempted, bool to_id
 /* Call with t->lock held, as the task comes on to this CPU. */
 void khprof_account_switch_in(struct khprof_task *t)
 {
-	const struct cells cells = find_cells(t->run, t->context);
+	const struct khprof_cells cells = khprof_find_cells(t->run, t->context);
 
 	charge_waiting(t, &cells);
 	/* It was woken just before it was registered. */
@@ -373,14 +336,14 @@ void khprof_account_fault(struct khprof_task *t, enum khprof_field field, bool u
 {
 	const u64 counted = field == KHPROF_FIELD_MINOR_FAULTS ? current->min_flt :
 								 current->maj_flt;
-	const u32 context = context_of(READ_ONCE(t->slot->word));
-	const struct cells cells = find_cells(t->run, context);
+	const u32 context = khprof_context_of(READ_ONCE(t->slot->word));
+	const struct khprof_cells cells = khprof_find_cells(t->run, context);
 	u64 sum;
 
 	if (counted != t->seen[SEEN(field)]) {
 		t->seen[SEEN(field)]++;
 		t->seen_sum++;
-		charge(t, &cells, field, 1);
+		khprof_charge(t, &cells, field, 1);
 		note_growth(t);
 	}
 	/* A fault in kernel mode is followed by its system call's probe. */
@@ -388,13 +351,13 @@ void khprof_account_fault(struct khprof_task *t, enum khprof_field field, bool u
 		return;
 	sum = fault_and_io_sum(current);
 	if (sum != t->seen_sum && !sweep_io(t, context, sum))
-		sweep_faults(t, t->blind ? context : KHPROF_ROW_UNATTRIBUTED, false);
+		sweep_faults(t, t->unprobed ? context : KHPROF_ROW_UNATTRIBUTED, false);
 }
 
 /* The current task is leaving a system call. */
 void khprof_account_syscall(struct khprof_task *t)
 {
-	const u32 context = context_of(READ_ONCE(t->slot->word));
+	const u32 context = khprof_context_of(READ_ONCE(t->slot->word));
 
 	if (!(t->run->layout.flags & KHPROF_RUN_IO))
 		return;
@@ -408,7 +371,7 @@ void khprof_account_syscall(struct khprof_task *t)
  */
 void khprof_account_flush(struct khprof_task *t, bool interrupted)
 {
-	struct cells cells;
+	struct khprof_cells cells;
 
 	if (t->task == current) {
 		charge_running(t, interrupted);
@@ -417,8 +380,8 @@ void khprof_account_flush(struct khprof_task *t, bool interrupted)
 		return;
 	}
 	/* The wait is its last CPU's, whose second row of totals the mutex covers. */
-	cells = find_cells(t->run, t->context);
-	cells.totals = cpu_totals(t->run, t->cpu) + KHPROF_FIELDS;
+	cells = khprof_find_cells(t->run, t->context);
+	cells.totals = khprof_cpu_totals(t->run, t->cpu) + KHPROF_FIELDS;
 	charge_waiting(t, &cells);
 }
 

@@ -3,15 +3,36 @@
 #include <linux/capability.h>
 #include <linux/cred.h>
 #include <linux/fs.h>
+#include <linux/kref.h>
 #include <linux/miscdevice.h>
 #include <linux/module.h>
+#include <linux/mutex.h>
 #include <linux/nospec.h>
 #include <linux/sched/signal.h>
 #include <linux/sched/task.h>
 #include <linux/slab.h>
+#include <linux/spinlock.h>
 #include <linux/uaccess.h>
+#include <linux/uidgid.h>
 
-#include "module.h"
+#include "account.h"
+#include "compat.h"
+#include "device.h"
+#include "futexes.h"
+#include "khprof_uapi.h"
+#include "lifecycle.h"
+#include "lookup.h"
+#include "members.h"
+#include "memory.h"
+#include "profiles.h"
+#include "reader.h"
+#include "region.h"
+#include "registry.h"
+#include "report.h"
+#include "run.h"
+#include "suspend.h"
+#include "syscalls.h"
+#include "task.h"
 
 /**
  * struct handle - an open descriptor; a mapping keeps it open
@@ -400,7 +421,7 @@ int __init khprof_device_init(void)
 	const int err = misc_register(&device);
 
 	if (!err)
-		khprof_machine_watch_suspends(device.this_device);
+		khprof_suspend_watch(device.this_device);
 	return err;
 }
 

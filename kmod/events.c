@@ -4,14 +4,24 @@
  * cannot be filtered by reader on 6.1, nor put ids in each reader's terms.
  */
 #include <linux/cred.h>
+#include <linux/mutex.h>
 #include <linux/pid_namespace.h>
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
+#include <linux/uidgid.h>
 #include <linux/user_namespace.h>
 #include <net/genetlink.h>
 #include <net/sock.h>
 
-#include "module.h"
+#include "events.h"
+#include "ids.h"
+#include "khprof_uapi.h"
+#include "netlink.h"
+#include "quota.h"
+#include "reader.h"
+#include "registry.h"
+#include "report.h"
+#include "run.h"
 
 #define MAX_PER_USER 64
 #define EVENT_SIZE 512

@@ -4,8 +4,14 @@
 #include <linux/module.h>
 #include <linux/sched/signal.h>
 #include <linux/sched/task.h>
+#include <linux/spinlock.h>
+#include <linux/workqueue.h>
 
-#include "module.h"
+#include "clock.h"
+#include "exits.h"
+#include "members.h"
+#include "run.h"
+#include "transitions.h"
 
 /* Live runs by registered process, which need not be counted any more to be watched. */
 static DEFINE_HASHTABLE(watched, 8);
@@ -125,7 +131,7 @@ static void register_heir(struct khprof_run *run, struct task_struct *heir)
 	WRITE_ONCE(run->exited, false);
 	raw_spin_unlock_irq(&run->lock);
 	put_pid(process);
-	khprof_states_pass_on(run, heir);
+	khprof_transition_pass_on(run, heir);
 	add_watch(run);
 	khprof_exit_check(run, heir);
 	if (khprof_member_has_stopped(run, heir))

@@ -10,9 +10,14 @@
  */
 #include <linux/cpu.h>
 #include <linux/cpuhotplug.h>
+#include <linux/mutex.h>
 #include <linux/perf_event.h>
+#include <linux/workqueue.h>
 
-#include "module.h"
+#include "account.h"
+#include "faults.h"
+#include "khprof_uapi.h"
+#include "lookup.h"
 
 #define KINDS 2
 
@@ -21,7 +26,6 @@ struct cpu_events {
 	unsigned int offlines;
 };
 
-DEFINE_PER_CPU(bool, khprof_faults_probed);
 static DEFINE_PER_CPU(struct cpu_events, cpu_events);
 
 /* Covers the events and whether they are wanted. Hotplug callbacks never take it. */

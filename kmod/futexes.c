@@ -4,18 +4,35 @@
  * saved registers say which call it is in, and stay as they are until it runs.
  */
 #include <asm/syscall.h>
+#include <linux/mutex.h>
+#include <linux/ptrace.h>
 #include <linux/sched/signal.h>
 #include <linux/sched/task_stack.h>
+#include <linux/spinlock.h>
 #include <linux/vmalloc.h>
 #include <uapi/linux/audit.h>
 #include <uapi/linux/futex.h>
 
-#include "module.h"
+#include "compat.h"
+#include "futexes.h"
+#include "ids.h"
+#include "khprof_uapi.h"
+#include "note.h"
+#include "profiles.h"
+#include "quota.h"
+#include "reader.h"
+#include "region.h"
+#include "run.h"
+#include "task.h"
 
 #define ROWS 65536
 
 /* Sleeps that a task has in any call: for a page or a kernel lock, or when it is stopped. */
 #define OTHER_SLEEPS (TASK_UNINTERRUPTIBLE | TASK_RTLOCK_WAIT | __TASK_STOPPED | __TASK_TRACED)
+
+/* What the futex word of glibc's, Rust's and most other mutexes holds while threads wait. */
+#define FUTEX_CONTENDED 2
+#define OWN_FRAMES_SIZE 512
 
 /**
  * struct khprof_futexes - a ring that drops the newest when it is full
@@ -54,6 +71,25 @@ struct khprof_futexes *khprof_futexes_create(void)
 		raw_spin_lock_init(&log->lock);
 	}
 	return log;
+}
+
+/* The kernel is not told what a futex is for, so this goes by the common libraries' habits. */
+bool khprof_is_lock_futex(const unsigned long *argument, struct pt_regs *regs)
+{
+	const u32 command = argument[1] & FUTEX_CMD_MASK, value = argument[2];
+
+	if (command == FUTEX_LOCK_PI || command == FUTEX_LOCK_PI2)
+		return true;
+	/* glibc joins a thread by the shared form of the second, with any tid for the value. */
+	if (command != FUTEX_WAIT &&
+	    (command != FUTEX_WAIT_BITSET || !(argument[1] & FUTEX_PRIVATE_FLAG)))
+		return false;
+	/* A robust mutex, or musl's. */
+	if (value > FUTEX_WAITERS && value != U32_MAX)
+		return true;
+	/* musl's condition variables wait on a word in the innermost frames. */
+	return value == FUTEX_CONTENDED &&
+	       argument[0] - user_stack_pointer(regs) >= OWN_FRAMES_SIZE;
 }
 
 /*

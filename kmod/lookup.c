@@ -3,7 +3,12 @@
  * From a task_struct to its slot. The key is the address, since an exec can
  * change a tid. The readers are in module.h.
  */
-#include "module.h"
+#include <linux/rculist.h>
+#include <linux/rculist_nulls.h>
+#include <linux/spinlock.h>
+
+#include "lookup.h"
+#include "task.h"
 
 #define LOCKS 256
 

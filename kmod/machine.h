@@ -1,20 +1,19 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Time that the machine took from a run. See machine.c. */
+/* Time that the machine took from a run: for the hypervisor, for interrupts and for suspends. */
 #ifndef KHPROF_MACHINE_H
 #define KHPROF_MACHINE_H
 
 #include <linux/atomic.h>
 
-struct device;
-
 /**
  * struct khprof_machine - what a run lost to the machine
- * @steal_ns: reported, like the next two
- * @interrupt_ns: see @steal_ns
- * @suspended_ns: the run's mutex covers this and the rest
- * @stopped: the machine is being suspended, and the last two say since when
- * @monotonic_ns: on CLOCK_MONOTONIC
- * @boottime_ns: on CLOCK_BOOTTIME
+ * @steal_ns: see struct khprof_report; machine.c adds to it
+ * @interrupt_ns: see struct khprof_report; machine.c adds to it
+ * @suspended_ns: see struct khprof_report. suspend.c keeps this and the members below,
+ *	under the run's mutex.
+ * @stopped: the machine is being suspended
+ * @monotonic_ns: when @stopped was set, on CLOCK_MONOTONIC
+ * @boottime_ns: when @stopped was set, on CLOCK_BOOTTIME
  */
 struct khprof_machine {
 	atomic64_t steal_ns;
@@ -27,6 +26,5 @@ struct khprof_machine {
 
 void khprof_machine_timer_enter(void);
 void khprof_machine_timer_exit(void);
-void khprof_machine_watch_suspends(struct device *device);
 
 #endif /* KHPROF_MACHINE_H */

@@ -8,10 +8,17 @@
  */
 #include <linux/cred.h>
 #include <linux/fs_struct.h>
+#include <linux/kref.h>
+#include <linux/path.h>
 #include <linux/sched/signal.h>
 #include <linux/sched/task.h>
+#include <linux/spinlock.h>
+#include <linux/uidgid.h>
 
-#include "module.h"
+#include "lookup.h"
+#include "members.h"
+#include "run.h"
+#include "task.h"
 
 static bool is_owners(struct task_struct *task, const struct khprof_run *run)
 {
@@ -31,7 +38,7 @@ void khprof_member_add(struct khprof_task *t, struct task_struct *task,
 	t->barred = parent ? parent->barred : !is_owners(task, t->run);
 	t->recording = parent ? parent->recording : true;
 	t->refused = parent && parent->refused && same_thread_group(task, current);
-	t->elsewhere = false;
+	t->other_root = false;
 }
 
 void khprof_member_exec(struct khprof_task *t)
@@ -41,15 +48,15 @@ void khprof_member_exec(struct khprof_task *t)
 	t->recording = false;
 	t->barred |= !is_owners(current, t->run);
 	/* There the program may find no device, and so no way to tell of itself. */
-	t->elsewhere = root->mnt && (READ_ONCE(current->fs->root.mnt) != root->mnt ||
-				     READ_ONCE(current->fs->root.dentry) != root->dentry);
+	t->other_root = root->mnt && (READ_ONCE(current->fs->root.mnt) != root->mnt ||
+				      READ_ONCE(current->fs->root.dentry) != root->dentry);
 	if (t->barred)
 		count_refusal(t);
 }
 
 void khprof_member_remove(struct khprof_task *t)
 {
-	if (t->elsewhere)
+	if (t->other_root)
 		count_refusal(t);
 }
 
@@ -115,7 +122,7 @@ void khprof_members_set_recording(struct khprof_run *run, bool recording)
 		raw_spin_lock_irq(&run->lock);
 		if (t->listed && t->ids.level[0].pid == current->tgid) {
 			t->recording = recording;
-			t->elsewhere = false;
+			t->other_root = false;
 		}
 		raw_spin_unlock_irq(&run->lock);
 	}

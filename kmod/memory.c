@@ -10,8 +10,13 @@
  */
 #include <linux/sched/mm.h>
 #include <linux/sched/signal.h>
+#include <linux/spinlock.h>
 
-#include "module.h"
+#include "compat.h"
+#include "lookup.h"
+#include "memory.h"
+#include "run.h"
+#include "task.h"
 
 /* A step is at most this share of the size, which keeps the figures within about 1%. */
 #define STEPS_PER_SIZE 128
@@ -86,7 +91,7 @@ static void raise_peaks(struct khprof_memory *memory, struct khprof_space *space
 /* Returns the size as procfs has it. The caller keeps @space in use, and @mm alive. */
 u32 khprof_memory_measure(struct khprof_run *run, struct khprof_space *space, struct mm_struct *mm)
 {
-	const unsigned long mark = READ_ONCE(mm->hiwater_rss);
+	const unsigned long high_water = READ_ONCE(mm->hiwater_rss);
 	const u32 reported = capped(khprof_resident_pages(mm));
 	const u32 pages = capped(max(reported + khprof_unreported_pages(mm), 0L));
 	struct khprof_memory *memory = &run->memory;
@@ -95,7 +100,7 @@ u32 khprof_memory_measure(struct khprof_run *run, struct khprof_space *space, st
 
 	if (mm != space->mm)
 		return reported;
-	WRITE_ONCE(space->rough, get_mm_rss(mm));
+	WRITE_ONCE(space->estimate, get_mm_rss(mm));
 	/* A sum reads every CPU's counters, so with many it is spread over more faults. */
 	WRITE_ONCE(space->step_shift,
 		   ilog2(max3(pages / STEPS_PER_SIZE, num_online_cpus() / 2, 1U)));
@@ -106,7 +111,9 @@ u32 khprof_memory_measure(struct khprof_run *run, struct khprof_space *space, st
 	total = atomic_long_add_return(growth, &memory->total);
 	raise_peak(&memory->peak_total, max(total, 0L));
 	raise_peaks(memory, space,
-		    !space->is_old || mark > space->earlier ? max_t(u64, mark, pages) : pages);
+		    !space->is_old || high_water > space->earlier_peak ?
+			    max_t(u64, high_water, pages) :
+			    pages);
 	return reported;
 }
 
@@ -144,7 +151,8 @@ void khprof_memory_begin_registering(struct khprof_run *run, struct task_struct 
 	if (!mm)
 		return;
 	space.maps_region = mm == READ_ONCE(memory->early_writer);
-	space.earlier = capped(max(get_mm_hiwater_rss(mm), READ_ONCE(process->signal->maxrss)));
+	space.earlier_peak =
+		capped(max(get_mm_hiwater_rss(mm), READ_ONCE(process->signal->maxrss)));
 	raw_spin_lock_irq(&run->lock);
 	memory->registered = take_row(memory, space);
 	raw_spin_unlock_irq(&run->lock);
@@ -184,7 +192,7 @@ static struct khprof_space forked_space(const struct khprof_space *parent, struc
 		.inherited_region = maps_region,
 		.maps_region = maps_region,
 		.step_shift = READ_ONCE(parent->step_shift),
-		.rough = get_mm_rss(mm),
+		.estimate = get_mm_rss(mm),
 	};
 }
 
@@ -200,7 +208,7 @@ void khprof_memory_add(struct khprof_task *t, const struct khprof_task *parent)
 		row = take_row(memory, forked_space(&memory->spaces[row], mm));
 	else if (row && !parent && mm != memory->spaces[row].mm)
 		/* An exec has overtaken the registering. */
-		row = take_row(memory, (struct khprof_space){ .mm = mm, .earlier = U32_MAX });
+		row = take_row(memory, (struct khprof_space){ .mm = mm, .earlier_peak = U32_MAX });
 	enter(t, row);
 }
 
@@ -219,7 +227,7 @@ void khprof_memory_exit(struct khprof_task *t)
 
 	khprof_memory_refresh(t);
 	/* The kernel folds the space's mark into this one as it lets go. */
-	if (t->space && maxrss > space->earlier)
+	if (t->space && maxrss > space->earlier_peak)
 		raise_peaks(&t->run->memory, space, maxrss);
 	raw_spin_lock(&t->run->lock);
 	khprof_memory_remove(t);
@@ -231,7 +239,7 @@ void khprof_memory_exec(struct khprof_task *t)
 {
 	const struct khprof_space space = {
 		.mm = current->mm,
-		.earlier = capped(current->signal->maxrss),
+		.earlier_peak = capped(current->signal->maxrss),
 	};
 
 	khprof_memory_exit(t);

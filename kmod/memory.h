@@ -3,6 +3,8 @@
 #ifndef KHPROF_MEMORY_H
 #define KHPROF_MEMORY_H
 
+#include <linux/atomic.h>
+#include <linux/cache.h>
 #include <linux/mm.h>
 
 struct khprof_run;
@@ -18,20 +20,20 @@ struct khprof_task;
  * struct khprof_space - an address space that tasks of the run share; sizes are in pages
  * @mm: only ever compared
  * @users: the tasks; the run's lock covers it
- * @earlier: the kernel's highest mark from before counting began, or from an earlier program
- * @is_old: the space is older than the run, so @earlier may be its own mark
+ * @earlier_peak: the kernel's highest mark from before counting began, or from an earlier program
+ * @is_old: the space is older than the run, so @earlier_peak may be its own mark
  * @inherited_region: its fork brought the run's region along, which the total has already
  * @maps_region: for writing. Any user may write this and what follows.
  * @step_shift: measure again after 2^this faults, or a change of that many pages
  * @counted: its part of the run's total
  * @next_unused: a row, once there are no users
- * @rough: the kernel's cheap estimate when it was last measured
+ * @estimate: the kernel's cheap estimate when it was last measured
  * @peak: since counting began
  */
 struct khprof_space {
 	const struct mm_struct *mm;
 	u32 users;
-	u32 earlier;
+	u32 earlier_peak;
 	bool is_old;
 	bool inherited_region;
 	bool maps_region;
@@ -40,7 +42,7 @@ struct khprof_space {
 		u32 counted;
 		u32 next_unused;
 	};
-	u32 rough;
+	u32 estimate;
 	u32 peak;
 };
 
@@ -87,7 +89,7 @@ static __always_inline void khprof_memory_check(struct khprof_run *run, struct k
 	struct mm_struct *mm = current->mm;
 
 	if (likely(mm == space->mm) &&
-	    unlikely(due || abs((s32)(get_mm_rss(mm) - READ_ONCE(space->rough))) >>
+	    unlikely(due || abs((s32)(get_mm_rss(mm) - READ_ONCE(space->estimate))) >>
 				    READ_ONCE(space->step_shift)))
 		khprof_memory_measure(run, space, mm);
 }

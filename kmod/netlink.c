@@ -2,11 +2,21 @@
 /* The generic netlink family, and its dumps of runs and tasks. */
 #include <linux/cred.h>
 #include <linux/module.h>
+#include <linux/mutex.h>
+#include <linux/uidgid.h>
 #include <linux/user_namespace.h>
 #include <net/genetlink.h>
 #include <net/sock.h>
 
-#include "module.h"
+#include "events.h"
+#include "fields.h"
+#include "khprof_uapi.h"
+#include "netlink.h"
+#include "reader.h"
+#include "registry.h"
+#include "report.h"
+#include "run.h"
+#include "tasks.h"
 
 /* Kept in the callback between reads. */
 struct dump {

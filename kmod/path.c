@@ -11,16 +11,29 @@
  */
 #include <asm/irq_regs.h>
 #include <asm/syscall.h>
+#include <linux/ktime.h>
+#include <linux/math64.h>
 #include <linux/random.h>
 #include <linux/sched/task_stack.h>
+#include <linux/spinlock.h>
 #include <linux/vmalloc.h>
 
-#include "module.h"
+#include "account.h"
+#include "clock.h"
+#include "compat.h"
+#include "counts.h"
+#include "khprof_uapi.h"
+#include "note.h"
+#include "path.h"
+#include "quota.h"
+#include "region.h"
+#include "run.h"
+#include "task.h"
 
 #define MIN_PERIOD_NS NSEC_PER_MSEC
 /* A walk takes about a hundredth of this. */
 #define MIN_PERIOD_PER_TASK_NS (10 * NSEC_PER_USEC)
-#define MADE_WAY_NS (100 * NSEC_PER_USEC)
+#define TIMER_PREEMPTION_NS (100 * NSEC_PER_USEC)
 #define MIN_ROWS 128
 #define ROWS_PER_CPU 4
 #define OPEN 15
@@ -121,11 +134,11 @@ void khprof_path_close(struct khprof_task *t)
 }
 
 /* Where soft timers run in a thread, that thread has just taken a task's CPU. */
-static bool made_way_for_timer(const struct khprof_task *t)
+static bool preempted_by_timer(const struct khprof_task *t)
 {
 	return t->doing == KHPROF_FIELD_RUNQUEUE_NS && t->cpu == raw_smp_processor_id() &&
 	       current->flags & PF_KTHREAD && !is_idle_task(current) && !t->slept &&
-	       khprof_now(t->run) - t->left_ns < MADE_WAY_NS;
+	       khprof_now(t->run) - t->left_ns < TIMER_PREEMPTION_NS;
 }
 
 /* Call with t->lock held. */
@@ -135,12 +148,12 @@ static u16 observe(const struct khprof_task *t)
 
 	if (t->doing == KHPROF_FIELD_CPU_NS)
 		return khprof_note(KHPROF_CAUSE_CPU, khprof_account_stage(t));
-	if (made_way_for_timer(t))
+	if (preempted_by_timer(t))
 		return khprof_note(KHPROF_CAUSE_CPU, row);
 	if (t->doing == KHPROF_DOING_UNKNOWN)
 		return 0;
 	if (t->doing == KHPROF_FIELD_RUNQUEUE_NS || READ_ONCE(t->woken_ns))
-		return khprof_note(t->held_back ? KHPROF_CAUSE_THROTTLED : KHPROF_CAUSE_RUNQUEUE,
+		return khprof_note(t->throttled ? KHPROF_CAUSE_THROTTLED : KHPROF_CAUSE_RUNQUEUE,
 				   row);
 	if (t->for_storage)
 		return khprof_note(KHPROF_CAUSE_STORAGE, row);
@@ -198,15 +211,15 @@ static void take_sample(struct khprof_run *run, unsigned int column)
 	}
 }
 
-static u64 time_of(const struct khprof_path *path, unsigned int place)
+static u64 time_of(const struct khprof_path *path, unsigned int position)
 {
-	return path->samples[path->order[place]].time_ns;
+	return path->samples[path->order[position]].time_ns;
 }
 
 /* An unused column, or else the one whose loss leaves the smallest gap. It becomes the newest. */
 static unsigned int take_column(struct khprof_path *path)
 {
-	unsigned int i, place = 1, column;
+	unsigned int i, position = 1, column;
 
 	if (path->sample_count < KHPROF_SAMPLES) {
 		path->order[path->sample_count] = path->sample_count;
@@ -214,11 +227,11 @@ static unsigned int take_column(struct khprof_path *path)
 	}
 	for (i = 2; i < KHPROF_SAMPLES - 1; i++) {
 		if (time_of(path, i + 1) - time_of(path, i - 1) <
-		    time_of(path, place + 1) - time_of(path, place - 1))
-			place = i;
+		    time_of(path, position + 1) - time_of(path, position - 1))
+			position = i;
 	}
-	column = path->order[place];
-	memmove(&path->order[place], &path->order[place + 1], KHPROF_SAMPLES - 1 - place);
+	column = path->order[position];
+	memmove(&path->order[position], &path->order[position + 1], KHPROF_SAMPLES - 1 - position);
 	path->order[KHPROF_SAMPLES - 1] = column;
 	return column;
 }
@@ -248,7 +261,7 @@ static enum hrtimer_restart on_moment(struct hrtimer *timer)
 /* A timer has interrupted the current task, which tells where its CPU time is going. */
 void khprof_path_tick(const struct khprof_task *t)
 {
-	struct khprof_cpu_tallies *own = khprof_tallies_of(&t->run->tallies, smp_processor_id());
+	struct khprof_cpu_counts *own = khprof_counts_of(&t->run->counts, smp_processor_id());
 	struct khprof_tick_report *ticks = &own->ticks[khprof_account_stage(t)];
 	struct pt_regs *interrupted = get_irq_regs();
 

@@ -9,14 +9,33 @@
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
 #include <linux/binfmts.h>
+#include <linux/mutex.h>
 #include <linux/sched/signal.h>
+#include <linux/spinlock.h>
 #include <linux/tracepoint.h>
 #include <trace/events/sched.h>
 #include <trace/events/syscalls.h>
 #include <trace/events/task.h>
 #include <trace/events/timer.h>
 
-#include "module.h"
+#include "account.h"
+#include "clock.h"
+#include "compat.h"
+#include "exits.h"
+#include "faults.h"
+#include "khprof_uapi.h"
+#include "lookup.h"
+#include "machine.h"
+#include "memory.h"
+#include "parameters.h"
+#include "path.h"
+#include "probes.h"
+#include "profiles.h"
+#include "run.h"
+#include "syscalls.h"
+#include "task.h"
+#include "tasks.h"
+#include "waits.h"
 
 static void on_switch(void *data, bool preempt, struct task_struct *prev, struct task_struct *next,
 		      unsigned int prev_state)

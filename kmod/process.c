@@ -2,8 +2,15 @@
 /* A process's memory and threads, as its status file would give them. */
 #include <linux/sched/signal.h>
 #include <linux/sched/task.h>
+#include <linux/spinlock.h>
 
-#include "module.h"
+#include "compat.h"
+#include "lookup.h"
+#include "memory.h"
+#include "process.h"
+#include "task.h"
+
+const struct khprof_process khprof_process_unknown;
 
 static void measure_thread(struct khprof_task *t, struct task_struct *thread,
 			   struct khprof_process *process)

@@ -1,9 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The memory of a run's profiles, and what their reports have in common. */
+#include <linux/kref.h>
 #include <linux/slab.h>
 #include <linux/vmalloc.h>
 
-#include "module.h"
+#include "futexes.h"
+#include "khprof_uapi.h"
+#include "profiles.h"
+#include "quota.h"
+#include "run.h"
+#include "syscalls.h"
 
 size_t khprof_profiles_cost(const struct khprof_layout *layout)
 {
@@ -55,31 +61,4 @@ void khprof_profiles_put(struct khprof_profiles *profiles)
 {
 	if (profiles)
 		kref_put(&profiles->ref, release);
-}
-
-/* Checks a request for the profile that @run_flag switches on, and fills in all but its rows. */
-int khprof_profile_begin(struct khprof_run *run, u32 run_flag, struct khprof_profile *profile)
-{
-	enum khprof_phase phase;
-
-	if (!(run->layout.flags & run_flag))
-		return -ENODATA;
-	if (profile->rows.stride > PAGE_SIZE)
-		return -EINVAL;
-	khprof_run_await_end(run);
-
-	mutex_lock(&run->mutex);
-	phase = run->phase;
-	raw_spin_lock_irq(&run->lock);
-	/* The end will be no earlier than anything that was reported. */
-	if (phase == KHPROF_LIVE && !run->exited)
-		run->last_ns = max(run->last_ns, khprof_now(run));
-	profile->until_ns = run->last_ns;
-	raw_spin_unlock_irq(&run->lock);
-	mutex_unlock(&run->mutex);
-
-	profile->flags = phase == KHPROF_ENDED ? KHPROF_REPORT_ENDED : 0;
-	profile->lost_count = 0;
-	profile->lost_ns = 0;
-	return phase == KHPROF_NEW ? -ESRCH : 0;
 }

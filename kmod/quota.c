@@ -1,47 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What each user holds, against max_runs and max_memory_mb, and finding room for a new run. */
 #include <linux/cred.h>
+#include <linux/mutex.h>
 #include <linux/slab.h>
+#include <linux/uidgid.h>
 #include <linux/user_namespace.h>
 #include <linux/wait.h>
 
-#include "module.h"
+#include "parameters.h"
+#include "quota.h"
 
 /* Once a user's newest run is this old, theirs are not short ones that will soon make room. */
 #define BURST_LENGTH (5 * HZ)
-
-/**
- * struct khprof_user - a payer's account
- * @node: in the list of users, whose mutex covers all but @queue
- * @uid: the payer
- * @applicants: tasks in khprof_quota_admit()
- * @runs: admitted, and not ended
- * @unstarted_runs: of those
- * @active_at: the last admission or start, in jiffies
- * @bytes: charged
- * @ended_runs: ever
- * @cleaned_runs: of those
- * @changes: counts whatever an applicant may be waiting for
- * @changed: woken at each of those
- * @queue: held by the applicant whose turn it is; only a handle's mutex comes before it
- *
- * It exists for as long as it has an applicant, a run, a byte or a clean-up to
- * come, which is what keeps pointers to it valid.
- */
-struct khprof_user {
-	struct list_head node;
-	kuid_t uid;
-	unsigned int applicants;
-	unsigned int runs;
-	unsigned int unstarted_runs;
-	unsigned long active_at;
-	size_t bytes;
-	u64 ended_runs;
-	u64 cleaned_runs;
-	u64 changes;
-	wait_queue_head_t changed;
-	struct mutex queue;
-};
 
 static DEFINE_MUTEX(quota_mutex);
 static LIST_HEAD(users);
@@ -88,15 +58,30 @@ kuid_t khprof_current_payer(void)
 	return uid;
 }
 
-static size_t memory_limit(void)
+/* Returns the account of @payer, which stays until the applicant is removed; NULL without memory. */
+struct khprof_user *khprof_quota_add_applicant(kuid_t payer)
 {
-	return (size_t)READ_ONCE(khprof_max_memory_mb) << 20;
+	struct khprof_user *user;
+
+	mutex_lock(&quota_mutex);
+	user = find_or_add(payer);
+	if (user)
+		user->applicants++;
+	mutex_unlock(&quota_mutex);
+	return user;
+}
+
+void khprof_quota_remove_applicant(struct khprof_user *user)
+{
+	mutex_lock(&quota_mutex);
+	user->applicants--;
+	unlock_changed(user);
 }
 
 /* With EDQUOT, *@shortage is by how much the quota falls short. */
-static int take(struct khprof_user *user, size_t bytes, size_t *shortage)
+int khprof_quota_take(struct khprof_user *user, size_t bytes, size_t *shortage)
 {
-	const size_t limit = memory_limit();
+	const size_t limit = khprof_memory_limit();
 	int err = 0;
 
 	mutex_lock(&quota_mutex);
@@ -115,117 +100,20 @@ static int take(struct khprof_user *user, size_t bytes, size_t *shortage)
 	return err;
 }
 
-/* Retained runs give way, but for @spared bytes of those that watchers hold. */
-static int take_evicting(struct khprof_user *user, size_t bytes, size_t spared)
-{
-	size_t shortage;
-	int err;
-
-	do {
-		err = take(user, bytes, &shortage);
-	} while (err == -EDQUOT && khprof_registry_evict(user, shortage, spared));
-	return err;
-}
-
-/*
- * Waits until the runs that have ended, retained or not, have given back what
- * they will. It does not wait for more than that many, so later ones cannot starve it.
- */
-static int await_cleanups(struct khprof_user *user)
-{
-	const u64 ended = READ_ONCE(user->ended_runs);
-
-	return wait_event_killable(user->changed, READ_ONCE(user->cleaned_runs) >= ended);
-}
-
-/* The run of a program that has just been waited for must not hold its place, or its memory. */
-static int take_after_ends(struct khprof_user *user, size_t bytes)
-{
-	size_t shortage;
-	int err = take(user, bytes, &shortage);
-
-	if (err) {
-		khprof_registry_await_ends(user->uid);
-		err = take(user, bytes, &shortage);
-	}
-	if (err != -EDQUOT)
-		return err;
-	/* Half is spared, so that a burst costs no held run and a stuck watcher delays little. */
-	return await_cleanups(user) ?: take_evicting(user, bytes, memory_limit() / 2);
-}
-
-static unsigned long max_wait(void)
-{
-	return (unsigned long)READ_ONCE(khprof_max_wait_s) * HZ;
-}
-
 /*
  * For how many more jiffies the user's runs can be taken for a burst of short ones.
  * Many runs that are being allocated at once can be slow to start, so they get longer.
  */
-static long burst_left(struct khprof_user *user)
+long khprof_quota_burst_left(struct khprof_user *user)
 {
 	long left = 0;
 
 	mutex_lock(&quota_mutex);
 	if (user->runs)
-		left = user->active_at + (user->unstarted_runs ? max_wait() : BURST_LENGTH) -
+		left = user->active_at + (user->unstarted_runs ? khprof_max_wait() : BURST_LENGTH) -
 		       jiffies;
 	mutex_unlock(&quota_mutex);
 	return left;
-}
-
-/* A run that is refused is lost to its watchers, so only one that has any waits for room. */
-static int find_room(struct khprof_run *run, size_t bytes, unsigned long deadline)
-{
-	struct khprof_user *user = run->user;
-
-	for (;;) {
-		const u64 seen = READ_ONCE(user->changes);
-		const int err = take_after_ends(user, bytes);
-		long patience;
-
-		if (!err || err == -ERESTARTSYS)
-			return err;
-		patience = min_t(long, burst_left(user), deadline - jiffies);
-		if (patience <= 0 || bytes > memory_limit() || !khprof_registry_is_watched(run))
-			return take_evicting(user, bytes, 0);
-		if (wait_event_interruptible_timeout(
-			    user->changed, READ_ONCE(user->changes) != seen, patience) < 0)
-			return -ERESTARTSYS;
-	}
-}
-
-/*
- * Counts @run, whose owner and payer are set, and charges it @bytes. Either
- * khprof_quota_close_run() or khprof_quota_run_started() must follow. A signal, or the
- * freezer, ends the wait with ERESTARTSYS.
- */
-int khprof_quota_admit(struct khprof_run *run, size_t bytes)
-{
-	const unsigned long deadline = jiffies + max_wait();
-	struct khprof_user *user;
-	int err;
-
-	mutex_lock(&quota_mutex);
-	user = find_or_add(run->payer);
-	if (user)
-		user->applicants++;
-	mutex_unlock(&quota_mutex);
-	if (!user)
-		return -ENOMEM;
-
-	run->user = user;
-	run->charged = bytes;
-	err = mutex_lock_interruptible(&user->queue) ? -ERESTARTSYS : 0;
-	if (!err) {
-		err = find_room(run, bytes, deadline);
-		mutex_unlock(&user->queue);
-	}
-	mutex_lock(&quota_mutex);
-	user->applicants--;
-	unlock_changed(user);
-	return err;
 }
 
 /* For a run that never started. */

@@ -1,13 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A run's shared pages: their layout, their mapping, and the copy kept at the end. */
 #include <linux/highmem.h>
+#include <linux/kref.h>
 #include <linux/sched/signal.h>
 #include <linux/sizes.h>
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 #include <linux/vmalloc.h>
 
-#include "module.h"
+#include "compat.h"
+#include "fields.h"
+#include "khprof_uapi.h"
+#include "parameters.h"
+#include "quota.h"
+#include "region.h"
+#include "run.h"
 
 #define MAX_REGION_SIZE SZ_1G
 
@@ -15,7 +22,7 @@
 #define LINE_SIZE 64
 
 /* Sizes that do not fit the table's 32 bits make the end, and so the region, too large. */
-static u64 place(struct khprof_table *table, u64 offset, u64 stride, u32 count)
+static u64 add_table(struct khprof_table *table, u64 offset, u64 stride, u32 count)
 {
 	table->offset = offset;
 	table->stride = stride;
@@ -43,19 +50,20 @@ int khprof_region_lay_out(struct khprof_layout *layout, const struct khprof_crea
 	tasks = min_not_zero(tasks, request->task_count);
 
 	/* account.c steps through the totals and the stage rows by this constant. */
-	page = place(&layout->cpu_totals, 0, KHPROF_ROW_SIZE, 2);
-	page = place(&layout->running, page, in_lines(sizeof(struct khprof_running)), 1);
-	page = place(&layout->cpu_app, page, in_lines(request->cpu_app_size), 1);
-	stages = place(&layout->stage_rows, 0, KHPROF_ROW_SIZE, request->stage_count);
-	stages = place(&layout->stage_app, stages, in_lines(request->stage_app_size), 1);
-	job = place(&layout->job_app, KHPROF_ROW_SIZE, in_lines(request->job_app_size), 1);
+	page = add_table(&layout->cpu_totals, 0, KHPROF_ROW_SIZE, 2);
+	page = add_table(&layout->running, page, in_lines(sizeof(struct khprof_running)), 1);
+	page = add_table(&layout->cpu_app, page, in_lines(request->cpu_app_size), 1);
+	stages = add_table(&layout->stage_rows, 0, KHPROF_ROW_SIZE, request->stage_count);
+	stages = add_table(&layout->stage_app, stages, in_lines(request->stage_app_size), 1);
+	job = add_table(&layout->job_app, KHPROF_ROW_SIZE, in_lines(request->job_app_size), 1);
 
-	end = place(&layout->shared, PAGE_SIZE, in_lines(request->shared_size), 1);
-	end = place(&layout->cpus, PAGE_ALIGN(end), ALIGN(page, SZ_4K), nr_cpu_ids);
-	end = place(&layout->stage_tables, end, stages, nr_cpu_ids);
-	end = place(&layout->jobs, end, job, request->job_count);
-	end = place(&layout->slots, end, in_lines(request->slot_size), tasks);
-	end = place(&layout->switches, end, sizeof(struct khprof_switch), request->switch_count);
+	end = add_table(&layout->shared, PAGE_SIZE, in_lines(request->shared_size), 1);
+	end = add_table(&layout->cpus, PAGE_ALIGN(end), ALIGN(page, SZ_4K), nr_cpu_ids);
+	end = add_table(&layout->stage_tables, end, stages, nr_cpu_ids);
+	end = add_table(&layout->jobs, end, job, request->job_count);
+	end = add_table(&layout->slots, end, in_lines(request->slot_size), tasks);
+	end = add_table(&layout->switches, end, sizeof(struct khprof_switch),
+			request->switch_count);
 	if (end > MAX_REGION_SIZE)
 		return -EINVAL;
 
@@ -178,14 +186,15 @@ void khprof_region_freeze(struct khprof_run *run)
 		if (!memchr_inv(from, 0, PAGE_SIZE))
 			continue;
 		/* Each failure costs rounds of reclaim, so one is enough. */
-		frozen->pages[i] = run->flaws & KHPROF_REPORT_UNFROZEN ? NULL :
-									 alloc_page(KHPROF_GFP);
+		frozen->pages[i] = run->error_flags & KHPROF_REPORT_UNFROZEN ?
+					   NULL :
+					   alloc_page(KHPROF_GFP);
 		if (frozen->pages[i]) {
 			copy_words(page_address(frozen->pages[i]), from);
 		} else {
 			frozen->pages[i] = live->pages[i];
 			get_page(frozen->pages[i]);
-			run->flaws |= KHPROF_REPORT_UNFROZEN;
+			run->error_flags |= KHPROF_REPORT_UNFROZEN;
 		}
 		bytes += PAGE_SIZE;
 	}

@@ -3,9 +3,19 @@
  * The runs that can be found: the live ones, each user's last few that failed and
  * last few that did not, and those that a watcher has yet to read.
  */
+#include <linux/kref.h>
 #include <linux/memcontrol.h>
+#include <linux/mutex.h>
+#include <linux/uidgid.h>
 
-#include "module.h"
+#include "events.h"
+#include "khprof_uapi.h"
+#include "parameters.h"
+#include "quota.h"
+#include "reader.h"
+#include "region.h"
+#include "registry.h"
+#include "run.h"
 
 /* Surplus runs cannot be reclaimed, so they get only this part of a cgroup's limit. */
 #define CGROUP_SHARE 4
@@ -13,7 +23,7 @@
 static DEFINE_MUTEX(registry_mutex);
 static LIST_HEAD(runs); /* in order of serial; holds a reference on each */
 static LIST_HEAD(watchers);
-static u64 ticks;
+static u64 last_stamp;
 
 /* This and the next two are for retained runs. */
 static bool holds(struct khprof_watcher *watcher, const struct khprof_run *run)
@@ -89,7 +99,7 @@ static bool trim(const struct khprof_run *newest, unsigned int keep, struct list
 }
 
 /* Runs that no watcher waits for go first, then those that did not fail, then the oldest. */
-static bool goes_before(const struct khprof_run *run, const struct khprof_run *other)
+static bool is_evicted_before(const struct khprof_run *run, const struct khprof_run *other)
 {
 	if (!other)
 		return true;
@@ -145,7 +155,7 @@ void khprof_registry_add(struct khprof_run *run)
 {
 	kref_get(&run->ref);
 	mutex_lock(&registry_mutex);
-	run->serial = ++ticks;
+	run->serial = ++last_stamp;
 	run->stamp = run->serial;
 	list_add_tail(&run->node, &runs);
 	mutex_unlock(&registry_mutex);
@@ -161,7 +171,7 @@ void khprof_registry_retain(struct khprof_run *run)
 
 	mutex_lock(&registry_mutex);
 	run->retained = true;
-	run->stamp = ++ticks;
+	run->stamp = ++last_stamp;
 	list_for_each_entry(watcher, &watchers, node)
 		run->holders += holds(watcher, run);
 	while (trim(run, READ_ONCE(khprof_retained_runs), &forgotten))
@@ -189,7 +199,7 @@ bool khprof_registry_evict(const struct khprof_user *user, size_t bytes, size_t 
 
 		freeable += size;
 		held += run->holders ? size : 0;
-		if (size && goes_before(run, first))
+		if (size && is_evicted_before(run, first))
 			first = run;
 	}
 	freeable -= min(held, spared);

@@ -1,39 +1,28 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A run's private state, put in the terms of the process that asks for it. */
-#include <linux/capability.h>
 #include <linux/cred.h>
-#include <linux/pid_namespace.h>
+#include <linux/mutex.h>
 #include <linux/slab.h>
-#include <linux/uaccess.h>
+#include <linux/spinlock.h>
 #include <linux/user_namespace.h>
 
-#include "module.h"
+#include "clock.h"
+#include "counts.h"
+#include "ids.h"
+#include "khprof_uapi.h"
+#include "path.h"
+#include "process.h"
+#include "quota.h"
+#include "reader.h"
+#include "region.h"
+#include "report.h"
+#include "run.h"
+#include "states.h"
+#include "task.h"
+#include "tasks.h"
+#include "waits.h"
 
-#define MAX_STATE_ROWS (KHPROF_STATE_LOG + KHPROF_LANES + KHPROF_RUN_STATES)
-
-void khprof_reader_init(struct khprof_reader *reader)
-{
-	reader->uid = current_euid();
-	/* Most callers only want their own runs, so lacking it is not worth an audit record. */
-	reader->perfmon = ns_capable_noaudit(&init_user_ns, CAP_PERFMON) ||
-			  ns_capable_noaudit(&init_user_ns, CAP_SYS_ADMIN);
-	reader->pid_ns = task_active_pid_ns(current)->ns.inum;
-}
-
-/* Leaves the results alone if the reader cannot see the task. @tid may be NULL. */
-void khprof_ids_translate(const struct khprof_ids *ids, const struct khprof_reader *reader,
-			  s32 *tid, s32 *pid)
-{
-	int i;
-
-	for (i = 0; i < KHPROF_ID_LEVELS; i++) {
-		if (ids->level[i].ns != reader->pid_ns)
-			continue;
-		*pid = ids->level[i].pid;
-		if (tid)
-			*tid = ids->level[i].tid;
-	}
-}
+#define MAX_STATE_ROWS (KHPROF_STATE_LOG + KHPROF_PROCESS_STATES + KHPROF_RUN_STATES)
 
 static u64 since_start(const struct khprof_run *run, u64 time)
 {
@@ -54,7 +43,7 @@ void khprof_report_summary(struct khprof_run *run, const struct khprof_reader *r
 	/* The end will be no earlier than anything that was reported. */
 	if (!ended)
 		run->last_ns = max(run->last_ns, khprof_now(run));
-	report->flags = run->flaws | (run->attached ? KHPROF_REPORT_ATTACHED : 0);
+	report->flags = run->error_flags | (run->attached ? KHPROF_REPORT_ATTACHED : 0);
 	if (ended)
 		report->flags |= KHPROF_REPORT_ENDED;
 	if (ended && run->exited) {
@@ -62,8 +51,8 @@ void khprof_report_summary(struct khprof_run *run, const struct khprof_reader *r
 		report->wait_status = run->wait_status;
 	}
 	memcpy(report->name, run->name, sizeof(report->name));
-	khprof_ids_translate(&run->lanes[0].row.ids, reader, NULL, &report->pid);
-	report->state = ended ? run->status : run->lanes[0].row.state;
+	khprof_ids_translate(&run->process_states[0].row.ids, reader, NULL, &report->pid);
+	report->state = ended ? run->status : run->process_states[0].row.state;
 	report->realtime_ns = run->realtime_ns;
 	report->start_ns = run->start_ns;
 	report->wall_ns = since_start(run, run->last_ns);
@@ -175,15 +164,15 @@ static unsigned int describe_states(struct khprof_run *run, const struct khprof_
 	logged = run->logged;
 	closed = min_t(u64, logged, KHPROF_STATE_LOG);
 	row = rows + closed;
-	for (i = 0; i < KHPROF_LANES; i++) {
-		if (!run->lanes[i].open)
+	for (i = 0; i < KHPROF_PROCESS_STATES; i++) {
+		if (!run->process_states[i].open)
 			continue;
 		row->flags = KHPROF_STATE_ROW_OPEN;
 		if (!i)
 			row->at_end = describe_process(&registered);
-		else if (run->lanes[i].row.ids.level[0].pid == current->tgid)
+		else if (run->process_states[i].row.ids.level[0].pid == current->tgid)
 			row->at_end = describe_process(&caller);
-		describe_state(run, &run->lanes[i].row, now, reader, row++);
+		describe_state(run, &run->process_states[i].row, now, reader, row++);
 	}
 	for (i = 0; i < KHPROF_RUN_STATES; i++) {
 		const struct khprof_fold *total = &run->state_totals[i];
@@ -208,21 +197,6 @@ static unsigned int describe_states(struct khprof_run *run, const struct khprof_
 		rows[i].at_end = describe_process(&from->at_end);
 	}
 	return row - rows;
-}
-
-/* Stores a row, if the caller has room for it. */
-int khprof_copy_row(const struct khprof_buffer *buffer, unsigned int index, const void *row,
-		    size_t size)
-{
-	void __user *to = u64_to_user_ptr(buffer->address) + (size_t)index * buffer->stride;
-	const size_t known = min_t(size_t, size, buffer->stride);
-
-	if (index >= buffer->count)
-		return 0;
-	if (copy_to_user(to, row, known) || clear_user(to + known, buffer->stride - known))
-		return -EFAULT;
-	cond_resched();
-	return 0;
 }
 
 /* Stores the first @stored of @count rows. */
@@ -265,7 +239,7 @@ int khprof_report(struct khprof_run *run, struct khprof_report *report)
 	unsigned int cursor = 0, task_count = 0, state_count;
 	struct khprof_state_report *states;
 	struct khprof_task_report *tasks;
-	struct khprof_cpu_tallies *sum;
+	struct khprof_cpu_counts *sum;
 	struct khprof_reader reader;
 	struct wait_rows *waits;
 	int err = -ENOMEM;
@@ -295,7 +269,7 @@ int khprof_report(struct khprof_run *run, struct khprof_report *report)
 	while (khprof_report_task(run, &reader, &cursor, &tasks[min(task_count, room)]))
 		task_count++;
 	state_count = describe_states(run, &reader, run->start_ns + report->wall_ns, states);
-	khprof_tallies_sum(run, sum);
+	khprof_counts_sum(run, sum);
 	waits->wait_count = khprof_waits_describe(run, sum, waits->waits);
 	waits->sample_count = khprof_path_describe(run, waits->samples);
 	mutex_unlock(&run->mutex);
@@ -313,4 +287,31 @@ out:
 	kvfree(states);
 	kvfree(tasks);
 	return err;
+}
+
+/* Checks a request for the profile that @run_flag switches on, and fills in all but its rows. */
+int khprof_profile_begin(struct khprof_run *run, u32 run_flag, struct khprof_profile *profile)
+{
+	enum khprof_phase phase;
+
+	if (!(run->layout.flags & run_flag))
+		return -ENODATA;
+	if (profile->rows.stride > PAGE_SIZE)
+		return -EINVAL;
+	khprof_run_await_end(run);
+
+	mutex_lock(&run->mutex);
+	phase = run->phase;
+	raw_spin_lock_irq(&run->lock);
+	/* The end will be no earlier than anything that was reported. */
+	if (phase == KHPROF_LIVE && !run->exited)
+		run->last_ns = max(run->last_ns, khprof_now(run));
+	profile->until_ns = run->last_ns;
+	raw_spin_unlock_irq(&run->lock);
+	mutex_unlock(&run->mutex);
+
+	profile->flags = phase == KHPROF_ENDED ? KHPROF_REPORT_ENDED : 0;
+	profile->lost_count = 0;
+	profile->lost_ns = 0;
+	return phase == KHPROF_NEW ? -ESRCH : 0;
 }

@@ -1,28 +1,25 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The life of a run: created, started, ended, cleaned up, freed. */
-#include <linux/cred.h>
-#include <linux/delay.h>
-#include <linux/fs_struct.h>
+/* Freeing a run once its last reference is gone, and checking its clock. */
+#include <linux/kref.h>
+#include <linux/ktime.h>
 #include <linux/memcontrol.h>
-#include <linux/random.h>
-#include <linux/sched/mm.h>
-#include <linux/sched/signal.h>
-#include <linux/sched/task.h>
 #include <linux/slab.h>
 #include <linux/vmalloc.h>
+#include <linux/workqueue.h>
 
-#include "module.h"
+#include "clock.h"
+#include "compat.h"
+#include "counts.h"
+#include "khprof_uapi.h"
+#include "path.h"
+#include "profiles.h"
+#include "quota.h"
+#include "region.h"
+#include "run.h"
 
-/* A stage word's mark is good for 36 minutes on a CPU without a switch. */
-#define REFRESH_INTERVAL (10 * 60 * HZ)
-/* How long the end waits for an exiting process to finish freeing its memory. */
-#define EXIT_GRACE (2 * HZ)
-#define FIRST_EXIT_POLL_US 100U
 #define CLOCK_SLACK_NS (10 * NSEC_PER_MSEC)
-#define ID_BITS 48
 
-/* Makes "is in no run, so register it" one step. */
-static DEFINE_MUTEX(start_mutex);
+struct workqueue_struct *khprof_workqueue;
 
 static void release(struct kref *ref)
 {
@@ -33,7 +30,7 @@ static void release(struct kref *ref)
 	kvfree(run->tasks);
 	kvfree(run->live);
 	khprof_path_free(run);
-	khprof_tallies_free(run);
+	khprof_counts_free(run);
 	khprof_profiles_put(run->profiles);
 	put_pid(run->process);
 	mem_cgroup_put(run->memcg);
@@ -48,68 +45,6 @@ void khprof_run_put(struct khprof_run *run)
 	kref_put(&run->ref, release);
 }
 
-/* Returns the bytes freed. */
-static size_t shrink_tasks(struct khprof_run *run)
-{
-	const size_t size = run->used * sizeof(*run->tasks);
-	const size_t spare = run->layout.slots.count * sizeof(*run->tasks) - size;
-	struct khprof_task *tasks = spare ? kvmalloc(size, KHPROF_GFP) : NULL;
-
-	if (!tasks)
-		return 0;
-	/* Only reports look at the copy, and they follow none of its links. */
-	memcpy(tasks, run->tasks, size);
-	kvfree(run->tasks);
-	run->tasks = tasks;
-	return spare;
-}
-
-/* Gives back what only the probes needed. Call with the mutex held. */
-static void shrink(struct khprof_run *run)
-{
-	struct mem_cgroup *old_memcg = set_active_memcg(run->memcg);
-	const size_t spare = shrink_tasks(run) + khprof_path_shrink(run) +
-			     khprof_tallies_shrink(run);
-
-	set_active_memcg(old_memcg);
-	run->charged -= spare;
-	khprof_quota_uncharge(run->user, spare);
-}
-
-static void clean_up(struct work_struct *work)
-{
-	struct khprof_run *run = container_of(work, struct khprof_run, cleanup_work);
-	struct khprof_user *user = run->user;
-
-	khprof_probes_put(run->layout.flags);
-	/* Probes may be passing through this run's slots, or about to queue its end. */
-	synchronize_rcu();
-	cancel_work_sync(&run->end_work);
-	cancel_delayed_work_sync(&run->refresh_work);
-
-	mutex_lock(&run->mutex);
-	khprof_region_put(run->region);
-	run->region = NULL;
-	khprof_profiles_put(run->profiles);
-	run->profiles = NULL;
-	shrink(run);
-	mutex_unlock(&run->mutex);
-	khprof_run_put(run);
-	khprof_quota_run_cleaned(user);
-}
-
-static u32 final_status(struct khprof_run *run)
-{
-	bool killed;
-
-	raw_spin_lock_irq(&run->lock);
-	killed = run->exited && (run->wait_status & 0x7f);
-	raw_spin_unlock_irq(&run->lock);
-	if (run->said != KHPROF_RUN_CREATED)
-		return run->said;
-	return killed || run->member_failed ? KHPROF_RUN_FAILED : KHPROF_RUN_COMPLETED;
-}
-
 /* The cycle counter can be reset, or lose the kernel's trust. Call with the mutex of a live run held. */
 void khprof_run_check_clock(struct khprof_run *run)
 {
@@ -119,329 +54,11 @@ void khprof_run_check_clock(struct khprof_run *run)
 	if ((run->layout.flags & KHPROF_RUN_CYCLES) && !run->machine.stopped &&
 	    (!khprof_cycles_khz() ||
 	     now + CLOCK_SLACK_NS + expected / 64 < run->start_ns + expected))
-		run->flaws |= KHPROF_REPORT_BAD_CLOCK;
-}
-
-/* Call with the mutex of a live run held. */
-static void end(struct khprof_run *run)
-{
-	const struct khprof_process process = khprof_process_measure(run, run->process);
-	struct mem_cgroup *old_memcg;
-	unsigned int cpu;
-
-	khprof_run_check_clock(run);
-	khprof_path_stop(run);
-	run->outliving_tasks = khprof_tasks_let_go(run);
-	/* A thread that comes looking for its slot now has none. */
-	for_each_possible_cpu(cpu)
-		WRITE_ONCE(khprof_running_on(run, cpu)->task, 0);
-	khprof_states_end(run, &process);
-	run->status = final_status(run);
-	old_memcg = set_active_memcg(run->memcg);
-	khprof_region_freeze(run);
-	set_active_memcg(old_memcg);
-	WRITE_ONCE(run->phase, KHPROF_ENDED);
-
-	khprof_exit_unwatch(run);
-	khprof_quota_run_ended(run->user);
-	khprof_registry_retain(run);
-	khprof_events_send(run, KHPROF_CMD_RUN_ENDED, run->status);
-	queue_work(khprof_workqueue, &run->cleanup_work);
-	khprof_exit_unpin(run);
-}
-
-/* Whether the run is the registered process's own, to end or to pass on. */
-static bool is_self_started(const struct khprof_run *run)
-{
-	return !run->wrapped && !run->attached;
-}
-
-static void end_after_exit(struct work_struct *work)
-{
-	struct khprof_run *run = container_of(work, struct khprof_run, end_work);
-	const unsigned long deadline = jiffies + EXIT_GRACE;
-	unsigned int pause_us = FIRST_EXIT_POLL_US;
-
-	mutex_lock(&run->mutex);
-	/* Several threads may have told of an exit that has since been dealt with. */
-	if (run->phase != KHPROF_LIVE || !READ_ONCE(run->exited))
-		goto out;
-	/* The last switch comes under the run-queue lock, where nothing can be woken. */
-	while (!run->replaced && khprof_tasks_exiting(run) && time_before(jiffies, deadline)) {
-		usleep_range(pause_us, pause_us + FIRST_EXIT_POLL_US);
-		/* A process can stall its own exit, and this thread's time is charged to nobody. */
-		pause_us += pause_us / 16;
-	}
-	/* A program that becomes a daemon exits with 0, and goes on in its child. */
-	if (!is_self_started(run) || run->wait_status || !khprof_exit_pass_on(run))
-		end(run);
-out:
-	mutex_unlock(&run->mutex);
-}
-
-static void refresh(struct work_struct *work)
-{
-	struct khprof_run *run = container_of(work, struct khprof_run, refresh_work.work);
-
-	mutex_lock(&run->mutex);
-	if (run->phase == KHPROF_LIVE) {
-		khprof_run_check_clock(run);
-		khprof_tasks_settle(run);
-		queue_delayed_work(khprof_workqueue, &run->refresh_work, REFRESH_INTERVAL);
-	}
-	mutex_unlock(&run->mutex);
+		run->error_flags |= KHPROF_REPORT_BAD_CLOCK;
 }
 
 /* If the registered process has exited, waits until the run has ended or passed on. */
 void khprof_run_await_end(struct khprof_run *run)
 {
 	flush_work(&run->end_work);
-}
-
-static void choose_id_and_clock(struct khprof_layout *layout, u32 wanted)
-{
-	const u64 khz = wanted & KHPROF_RUN_CYCLES ? khprof_cycles_khz() : 0;
-
-	/* Random, so that an id tells nothing of other users' runs, and outlasts a reboot. */
-	layout->id = (get_random_u64() & GENMASK_ULL(ID_BITS - 1, 0)) ?: 1;
-	if (khz) {
-		layout->flags |= KHPROF_RUN_CYCLES;
-		layout->clock_shift = KHPROF_CLOCK_SHIFT;
-		layout->clock_mult = div64_u64((u64)NSEC_PER_MSEC << KHPROF_CLOCK_SHIFT, khz);
-	}
-}
-
-static size_t cost_of(const struct khprof_run *run)
-{
-	return sizeof(*run) + run->layout.slots.count * sizeof(*run->tasks) +
-	       khprof_path_cost(&run->layout) + khprof_region_cost(&run->layout) +
-	       khprof_tallies_cost(&run->layout) + khprof_profiles_cost(&run->layout);
-}
-
-struct khprof_run *khprof_run_create(const struct khprof_create *request)
-{
-	struct khprof_run *run = kvzalloc(sizeof(*run), KHPROF_GFP);
-	int err;
-
-	if (!run)
-		return ERR_PTR(-ENOMEM);
-	err = khprof_region_lay_out(&run->layout, request);
-	if (err)
-		goto err_free;
-	choose_id_and_clock(&run->layout, request->flags);
-	run->layout.flags |= request->flags & khprof_probes_offer();
-
-	run->owner = current_euid();
-	run->payer = khprof_current_payer();
-	err = khprof_quota_admit(run, cost_of(run));
-	if (err && err != -ERESTARTSYS)
-		khprof_events_refuse(run);
-	if (err)
-		goto err_free;
-
-	run->stopped_at_ns = U64_MAX;
-	khprof_memory_init(&run->memory);
-	kref_init(&run->ref);
-	mutex_init(&run->mutex);
-	raw_spin_lock_init(&run->lock);
-
-	INIT_WORK(&run->end_work, end_after_exit);
-	INIT_WORK(&run->cleanup_work, clean_up);
-	INIT_DELAYED_WORK(&run->refresh_work, refresh);
-	run->memcg = get_mem_cgroup_from_mm(current->mm);
-	/* Now, since a probe cannot wait for memory; and not rounded up to a power of two. */
-	run->tasks = __vmalloc(array_size(run->layout.slots.count, sizeof(*run->tasks)),
-			       KHPROF_GFP);
-	run->live = kvcalloc(BITS_TO_LONGS(run->layout.slots.count), sizeof(long), KHPROF_GFP);
-	err = run->tasks && run->live ? khprof_path_create(run) : -ENOMEM;
-	if (!err)
-		err = khprof_tallies_create(run);
-	if (!err)
-		err = khprof_profiles_create(run);
-	if (!err)
-		err = khprof_region_create(run);
-	if (err) {
-		khprof_events_refuse(run);
-		khprof_run_put(run);
-		return ERR_PTR(err);
-	}
-	return run;
-
-err_free:
-	kvfree(run);
-	return ERR_PTR(err);
-}
-
-static int check_unregistered(struct task_struct *process)
-{
-	struct task_struct *thread;
-	int err = -ESRCH;
-
-	rcu_read_lock();
-	for_each_thread(process, thread) {
-		if (READ_ONCE(thread->flags) & (PF_EXITING | PF_KTHREAD))
-			continue;
-		err = khprof_lookup(thread) ? -EBUSY : 0;
-		if (err)
-			break;
-	}
-	rcu_read_unlock();
-	return err;
-}
-
-static int start_locked(struct khprof_run *run, struct task_struct *process)
-{
-	int err = check_unregistered(process);
-
-	if (err)
-		return err;
-	run->process = get_task_pid(process, PIDTYPE_TGID);
-	if (!run->process)
-		return -ESRCH;
-	get_task_comm(run->name, process);
-	run->realtime_ns = ktime_get_real_ns();
-	run->start_ns = khprof_now(run);
-	run->monotonic_ns = ktime_get_ns();
-	khprof_states_begin(run, process);
-
-	kref_get(&run->ref);
-	WRITE_ONCE(run->phase, KHPROF_LIVE);
-	khprof_exit_watch(run);
-	run->path.first_thread = process;
-	khprof_tasks_register(run, process);
-	khprof_path_start(run);
-	khprof_states_measure_start(run);
-	return 0;
-}
-
-int khprof_run_start(struct khprof_run *run, struct task_struct *process, bool wrapped,
-		     bool attached)
-{
-	int err;
-
-	mutex_lock(&run->mutex);
-	err = run->phase == KHPROF_NEW ? khprof_probes_get(run->layout.flags) : -EALREADY;
-	if (err)
-		goto out;
-	run->wrapped = wrapped;
-	WRITE_ONCE(run->attached, attached);
-	/* Another thread may be changing it, which can only cost a gap. */
-	run->root = attached ? (struct path){} : data_race(current->fs->root);
-	mutex_lock(&start_mutex);
-	err = start_locked(run, process);
-	mutex_unlock(&start_mutex);
-	if (err) {
-		khprof_probes_put(run->layout.flags);
-		goto out;
-	}
-	khprof_registry_add(run);
-	khprof_events_send(run, KHPROF_CMD_RUN_STARTED, KHPROF_RUN_CREATED);
-	queue_delayed_work(khprof_workqueue, &run->refresh_work, REFRESH_INTERVAL);
-	khprof_exit_check(run, process);
-out:
-	mutex_unlock(&run->mutex);
-	return err;
-}
-
-static int lock_live(struct khprof_run *run)
-{
-	/* The caller may be about to inherit the run. An exiting one is what the end waits for. */
-	if (!(current->flags & PF_EXITING))
-		khprof_run_await_end(run);
-	mutex_lock(&run->mutex);
-	if (run->phase == KHPROF_LIVE)
-		return 0;
-	mutex_unlock(&run->mutex);
-	return -ESRCH;
-}
-
-int khprof_run_transition(struct khprof_run *run, u32 state)
-{
-	const int err = lock_live(run);
-
-	if (err)
-		return err;
-	/* A wrapped program that starts again has taken back what it said. */
-	if (task_tgid(current) == run->process)
-		run->said = KHPROF_RUN_CREATED;
-	if (state == KHPROF_RUN_CREATED)
-		khprof_members_set_recording(run, true);
-	if (khprof_states_enter(run, state))
-		khprof_events_send(run, KHPROF_CMD_STATE_CHANGED, state);
-	mutex_unlock(&run->mutex);
-	return 0;
-}
-
-static bool has_heir(struct khprof_run *run)
-{
-	struct task_struct *heir = khprof_members_get_heir(run);
-
-	if (heir)
-		put_task_struct(heir);
-	return heir;
-}
-
-static void leave(struct khprof_run *run, u32 status)
-{
-	khprof_members_set_recording(run, false);
-	khprof_states_leave(run, status);
-	khprof_events_send(run, KHPROF_CMD_STATE_CHANGED, status);
-}
-
-int khprof_run_finish(struct khprof_run *run, u32 status)
-{
-	const int err = lock_live(run);
-	bool registered;
-
-	if (err)
-		return err;
-	registered = task_tgid(current) == run->process;
-	/* An heir was only the oldest of equals, so it does not cut the others short. */
-	if (registered && run->inherited && khprof_exit_pass_on(run))
-		registered = false;
-	if (registered && !(run->inherited && run->member_failed))
-		run->said = status;
-	else if (status == KHPROF_RUN_FAILED)
-		run->member_failed = true;
-	if (registered && is_self_started(run))
-		end(run);
-	else
-		leave(run, status);
-	mutex_unlock(&run->mutex);
-	return 0;
-}
-
-/* See struct khprof_exit. */
-int khprof_run_exit(struct khprof_run *run, int code)
-{
-	const int err = lock_live(run);
-
-	if (err)
-		return err;
-	if (task_tgid(current) == run->process && is_self_started(run) &&
-	    (code > 0 || !has_heir(run))) {
-		raw_spin_lock_irq(&run->lock);
-		run->exit_announced = true;
-		WRITE_ONCE(run->exited, code >= 0);
-		run->wait_status = max(code, 0) << 8;
-		run->last_ns = max(run->last_ns, khprof_now(run));
-		raw_spin_unlock_irq(&run->lock);
-		end(run);
-	}
-	mutex_unlock(&run->mutex);
-	return 0;
-}
-
-/* Ends a run on behalf of the process that attached it. */
-int khprof_run_detach(struct khprof_run *run)
-{
-	const int err = lock_live(run);
-
-	if (err)
-		return err;
-	end(run);
-	/* They were meant to go on. */
-	run->outliving_tasks = 0;
-	mutex_unlock(&run->mutex);
-	return 0;
 }

@@ -1,11 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The system-call profile: counts and latencies by number, ABI and stage. */
 #include <asm/syscall.h>
+#include <linux/hash.h>
 #include <linux/sched/signal.h>
 #include <linux/vmalloc.h>
 #include <uapi/linux/audit.h>
 
-#include "module.h"
+#include "account.h"
+#include "clock.h"
+#include "khprof_uapi.h"
+#include "profiles.h"
+#include "quota.h"
+#include "reader.h"
+#include "run.h"
+#include "syscalls.h"
+#include "task.h"
 
 #define ROW_BITS 11
 #define ROWS (1U << ROW_BITS)

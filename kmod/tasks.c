@@ -1,11 +1,25 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A run's tasks: giving them slots, reaching them wherever they are, letting them go. */
 #include <linux/cpu.h>
-#include <linux/pid_namespace.h>
 #include <linux/sched/signal.h>
 #include <linux/smp.h>
+#include <linux/spinlock.h>
 
-#include "module.h"
+#include "account.h"
+#include "fields.h"
+#include "futexes.h"
+#include "ids.h"
+#include "khprof_uapi.h"
+#include "lookup.h"
+#include "members.h"
+#include "memory.h"
+#include "path.h"
+#include "region.h"
+#include "run.h"
+#include "states.h"
+#include "syscalls.h"
+#include "task.h"
+#include "tasks.h"
 
 /* Of registration. A process that outruns it has a task counted as dropped. */
 #define MAX_PASSES 100
@@ -13,25 +27,6 @@
 /* Debugging kernels have larger locks. */
 static_assert(sizeof(struct khprof_task) <= 512 || sizeof(raw_spinlock_t) > sizeof(u32));
 static_assert(CONFIG_NR_CPUS <= U16_MAX);
-
-/* Call under RCU or with interrupts off. A task that has been reaped has no ids. */
-void khprof_ids_get(struct khprof_ids *ids, struct task_struct *task)
-{
-	const struct pid *tid = READ_ONCE(task->thread_pid);
-	const struct pid *pid = READ_ONCE(task->signal->pids[PIDTYPE_TGID]);
-	unsigned int i;
-
-	memset(ids, 0, sizeof(*ids));
-	if (!tid || !pid)
-		return;
-	for (i = 0; i < KHPROF_ID_LEVELS && i <= tid->level; i++) {
-		const unsigned int level = i ? tid->level + 1 - i : 0;
-
-		ids->level[i].ns = tid->numbers[level].ns->ns.inum;
-		ids->level[i].tid = tid->numbers[level].nr;
-		ids->level[i].pid = pid->numbers[level].nr;
-	}
-}
 
 static void copy_name(char *name, const struct task_struct *task)
 {
@@ -149,7 +144,7 @@ int khprof_tasks_add(struct khprof_run *run, struct task_struct *task,
 		khprof_ids_get(&t->ids, task);
 		memset(t->sum, 0, sizeof(t->sum));
 		khprof_path_add(t, parent);
-		khprof_lane_join(t, parent);
+		khprof_process_state_join(t, parent);
 		khprof_memory_add(t, parent);
 		run->task_count++;
 		run->born_tasks += !!parent;
@@ -206,7 +201,7 @@ static void settle_locked(struct khprof_task *t)
 
 	khprof_add_fields(t->sum, t->pending);
 	khprof_add_fields(run->sum, t->pending);
-	khprof_add_fields(khprof_lane_of(t)->row.sum, t->pending);
+	khprof_add_fields(khprof_process_state_of(t)->row.sum, t->pending);
 	memset(t->pending, 0, sizeof(t->pending));
 	copy_name(t->name, t->task);
 }
@@ -234,7 +229,7 @@ void khprof_task_let_go(struct khprof_task *t)
 	khprof_path_remove(t);
 	khprof_memory_remove(t);
 	khprof_member_remove(t);
-	khprof_lane_put(run, t->lane, t->since_ns);
+	khprof_process_state_put(run, t->process_state, t->since_ns);
 	release_slot(t);
 	raw_spin_unlock(&run->lock);
 }
@@ -359,7 +354,7 @@ static void settle_one(struct khprof_task *t, void *unused)
 	khprof_task_settle(t);
 }
 
-static bool is_within_reach(const struct khprof_task *t, const void *unused)
+static bool needs_no_interrupt(const struct khprof_task *t, const void *unused)
 {
 	return t->task == current || t->doing != KHPROF_FIELD_CPU_NS;
 }
@@ -368,7 +363,7 @@ void khprof_tasks_settle(struct khprof_run *run)
 {
 	khprof_tasks_visit(run, NULL, settle_one, NULL);
 	/* Interrupts can take long. This brings the rest to nearly one instant. */
-	khprof_tasks_visit(run, is_within_reach, settle_one, NULL);
+	khprof_tasks_visit(run, needs_no_interrupt, settle_one, NULL);
 }
 
 static bool is_registered(const struct khprof_task *t)

@@ -3,19 +3,26 @@
 #include <asm/syscall.h>
 #include <linux/compat.h>
 #include <linux/fcntl.h>
+#include <linux/hash.h>
 #include <linux/sched/task_stack.h>
 #include <uapi/linux/futex.h>
 
-#include "module.h"
+#include "account.h"
+#include "counts.h"
+#include "futexes.h"
+#include "khprof_uapi.h"
+#include "lookup.h"
+#include "note.h"
+#include "path.h"
+#include "region.h"
+#include "run.h"
+#include "task.h"
+#include "waits.h"
 
 #define MAX_PROBES 16
 #define KEY_USED BIT(31)
 #define KEY_LOCK BIT(30)
 #define KEY_WAKER_SHIFT 10
-
-/* What the futex word of glibc's, Rust's and most other mutexes holds while threads wait. */
-#define FUTEX_CONTENDED 2
-#define OWN_FRAMES_SIZE 512
 
 /* A bit for each interrupt level at which this CPU is running a timer. */
 static DEFINE_PER_CPU(u8, timer_levels);
@@ -40,25 +47,6 @@ void khprof_timers_forget(void)
 
 	for_each_possible_cpu(cpu)
 		per_cpu(timer_levels, cpu) = 0;
-}
-
-/* The kernel is not told what a futex is for, so this goes by the common libraries' habits. */
-bool khprof_is_lock_futex(const unsigned long *argument, struct pt_regs *regs)
-{
-	const u32 command = argument[1] & FUTEX_CMD_MASK, value = argument[2];
-
-	if (command == FUTEX_LOCK_PI || command == FUTEX_LOCK_PI2)
-		return true;
-	/* glibc joins a thread by the shared form of the second, with any tid for the value. */
-	if (command != FUTEX_WAIT &&
-	    (command != FUTEX_WAIT_BITSET || !(argument[1] & FUTEX_PRIVATE_FLAG)))
-		return false;
-	/* A robust mutex, or musl's. */
-	if (value > FUTEX_WAITERS && value != U32_MAX)
-		return true;
-	/* musl's condition variables wait on a word in the innermost frames. */
-	return value == FUTEX_CONTENDED &&
-	       argument[0] - user_stack_pointer(regs) >= OWN_FRAMES_SIZE;
 }
 
 /* Out of line, so that other waits do not pay for copying the arguments. */
@@ -137,18 +125,18 @@ void khprof_waits_note_waker(struct khprof_task *t)
 }
 
 /* The place of @key, or KHPROF_WAITS if there is no room for it. */
-static unsigned int find_wait(struct khprof_tallies *tallies, u32 key)
+static unsigned int find_wait(struct khprof_counts *counts, u32 key)
 {
 	const u32 first = hash_32(key, KHPROF_WAIT_BITS);
 	unsigned int i;
 
 	for (i = 0; i < MAX_PROBES; i++) {
-		const unsigned int place = (first + i) % KHPROF_WAITS;
-		const u32 seen = READ_ONCE(tallies->keys[place]) ?:
-					 cmpxchg(&tallies->keys[place], 0, key);
+		const unsigned int index = (first + i) % KHPROF_WAITS;
+		const u32 seen = READ_ONCE(counts->keys[index]) ?:
+					 cmpxchg(&counts->keys[index], 0, key);
 
 		if (likely(seen == key) || !seen)
-			return place;
+			return index;
 	}
 	return KHPROF_WAITS;
 }
@@ -166,9 +154,9 @@ void khprof_waits_count(struct khprof_task *t, bool woken)
 	const u32 key = KEY_USED | (t->for_lock ? KEY_LOCK : 0) |
 			waker_of(t, woken) << KEY_WAKER_SHIFT |
 			khprof_stage_row(t->run, t->context);
-	struct khprof_tallies *tallies = &t->run->tallies;
+	struct khprof_counts *counts = &t->run->counts;
 	struct khprof_wait *wait =
-		&khprof_tallies_of(tallies, smp_processor_id())->waits[find_wait(tallies, key)];
+		&khprof_counts_of(counts, smp_processor_id())->waits[find_wait(counts, key)];
 
 	t->slept = true;
 	khprof_add_own(wait->count, 1);
@@ -208,7 +196,7 @@ void khprof_waits_log(const struct khprof_task *t, u32 flags)
 
 /* @rows has room for KHPROF_WAITS + 1. Returns how many it filled. */
 unsigned int khprof_waits_describe(const struct khprof_run *run,
-				   const struct khprof_cpu_tallies *sum,
+				   const struct khprof_cpu_counts *sum,
 				   struct khprof_wait_report *rows)
 {
 	struct khprof_wait_report *row = rows;
@@ -218,7 +206,7 @@ unsigned int khprof_waits_describe(const struct khprof_run *run,
 	smp_rmb();
 	for (i = 0; i <= KHPROF_WAITS; i++) {
 		const struct khprof_wait *wait = &sum->waits[i];
-		const u32 key = i < KHPROF_WAITS ? READ_ONCE(run->tallies.keys[i]) : 0;
+		const u32 key = i < KHPROF_WAITS ? READ_ONCE(run->counts.keys[i]) : 0;
 		const u16 waker = key >> KEY_WAKER_SHIFT;
 
 		if (!wait->count || (!key && i < KHPROF_WAITS))

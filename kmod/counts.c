@@ -6,37 +6,40 @@
 #include <linux/overflow.h>
 #include <linux/vmalloc.h>
 
-#include "module.h"
+#include "counts.h"
+#include "khprof_uapi.h"
+#include "quota.h"
+#include "run.h"
 
 static size_t stride_of(const struct khprof_layout *layout)
 {
-	const struct khprof_cpu_tallies *one = NULL;
+	const struct khprof_cpu_counts *one = NULL;
 
 	return ALIGN(struct_size(one, ticks, layout->stage_rows.count), SMP_CACHE_BYTES);
 }
 
-size_t khprof_tallies_cost(const struct khprof_layout *layout)
+size_t khprof_counts_cost(const struct khprof_layout *layout)
 {
 	return nr_cpu_ids * stride_of(layout);
 }
 
-int khprof_tallies_create(struct khprof_run *run)
+int khprof_counts_create(struct khprof_run *run)
 {
-	struct khprof_tallies *tallies = &run->tallies;
+	struct khprof_counts *counts = &run->counts;
 
-	tallies->stride = stride_of(&run->layout);
-	tallies->cpu_count = nr_cpu_ids;
-	tallies->cpus = __vmalloc(khprof_tallies_cost(&run->layout), KHPROF_GFP | __GFP_ZERO);
-	return tallies->cpus ? 0 : -ENOMEM;
+	counts->stride = stride_of(&run->layout);
+	counts->cpu_count = nr_cpu_ids;
+	counts->cpus = __vmalloc(khprof_counts_cost(&run->layout), KHPROF_GFP | __GFP_ZERO);
+	return counts->cpus ? 0 : -ENOMEM;
 }
 
 /* Adds up every CPU's into @sum, which starts zeroed. Call with the mutex held. */
-void khprof_tallies_sum(const struct khprof_run *run, struct khprof_cpu_tallies *sum)
+void khprof_counts_sum(const struct khprof_run *run, struct khprof_cpu_counts *sum)
 {
 	unsigned int cpu, i;
 
-	for (cpu = 0; cpu < run->tallies.cpu_count; cpu++) {
-		const struct khprof_cpu_tallies *own = khprof_tallies_of(&run->tallies, cpu);
+	for (cpu = 0; cpu < run->counts.cpu_count; cpu++) {
+		const struct khprof_cpu_counts *own = khprof_counts_of(&run->counts, cpu);
 
 		for (i = 0; i <= KHPROF_WAITS; i++) {
 			sum->waits[i].count += READ_ONCE(own->waits[i].count);
@@ -55,22 +58,22 @@ void khprof_tallies_sum(const struct khprof_run *run, struct khprof_cpu_tallies 
  * Keeps only the sum, once no probe can see the run's tasks. Returns the bytes
  * freed. Call with the mutex held.
  */
-size_t khprof_tallies_shrink(struct khprof_run *run)
+size_t khprof_counts_shrink(struct khprof_run *run)
 {
-	struct khprof_tallies *tallies = &run->tallies;
-	const size_t spare = (tallies->cpu_count - 1) * tallies->stride;
-	void *sum = spare ? __vmalloc(tallies->stride, KHPROF_GFP | __GFP_ZERO) : NULL;
+	struct khprof_counts *counts = &run->counts;
+	const size_t spare = (counts->cpu_count - 1) * counts->stride;
+	void *sum = spare ? __vmalloc(counts->stride, KHPROF_GFP | __GFP_ZERO) : NULL;
 
 	if (!sum)
 		return 0;
-	khprof_tallies_sum(run, sum);
-	vfree(tallies->cpus);
-	tallies->cpus = sum;
-	tallies->cpu_count = 1;
+	khprof_counts_sum(run, sum);
+	vfree(counts->cpus);
+	counts->cpus = sum;
+	counts->cpu_count = 1;
 	return spare;
 }
 
-void khprof_tallies_free(struct khprof_run *run)
+void khprof_counts_free(struct khprof_run *run)
 {
-	vfree(run->tallies.cpus);
+	vfree(run->counts.cpus);
 }

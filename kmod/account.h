@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Charges what happens to a task to its CPU, stage and job. account.c says what callers hold. */
+#ifndef KHPROF_ACCOUNT_H
+#define KHPROF_ACCOUNT_H
+
+#include <linux/percpu.h>
+
+#include "khprof_uapi.h"
+#include "region.h"
+#include "task.h"
+
+/* Whether this CPU has its fault probes. faults.c sets it. */
+DECLARE_PER_CPU(bool, khprof_faults_probed);
+
+void khprof_account_begin(struct khprof_task *t, struct task_struct *task, u8 doing);
+u8 khprof_account_waiting(const struct task_struct *task);
+void khprof_account_switch_out(struct khprof_task *t, bool preempted, bool to_idle);
+void khprof_account_switch_in(struct khprof_task *t);
+void khprof_account_fault(struct khprof_task *t, enum khprof_field field, bool user);
+void khprof_account_syscall(struct khprof_task *t);
+void khprof_account_flush(struct khprof_task *t, bool interrupted);
+void khprof_account_close_word(struct khprof_task *t);
+
+/* The row of the stage that a task is in. The task must be on a CPU. */
+static __always_inline u32 khprof_account_stage(const struct khprof_task *t)
+{
+	return khprof_stage_row(t->run, READ_ONCE(t->slot->word));
+}
+
+#endif /* KHPROF_ACCOUNT_H */

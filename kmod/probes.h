@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The tracepoint probes, which are attached only while a live run needs them. */
+#ifndef KHPROF_PROBES_H
+#define KHPROF_PROBES_H
+
+#include <linux/types.h>
+
+int khprof_probes_get(u32 run_flags);
+void khprof_probes_put(u32 run_flags);
+u32 khprof_probes_offer(void);
+int khprof_probes_init(void);
+void khprof_probes_uninit(void);
+
+#endif /* KHPROF_PROBES_H */

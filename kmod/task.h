@@ -1,0 +1,120 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * What the module keeps about one task (thread) of a run, where user space cannot reach it.
+ *
+ * A task's figures move in two steps. To *flush* a task is to charge what it has done since the
+ * last probe, to the region and to its @pending. To *settle* it is to move @pending into its own,
+ * its process state's and the run's totals. A task is *counted* from when it gets a slot until it
+ * is *let go*. run.h gives the order of the locks.
+ */
+#ifndef KHPROF_TASK_H
+#define KHPROF_TASK_H
+
+#include <linux/cache.h>
+#include <linux/compiler.h>
+#include <linux/list_nulls.h>
+#include <linux/sched.h>
+#include <linux/spinlock.h>
+
+#include "fields.h"
+#include "ids.h"
+#include "khprof_uapi.h"
+#include "run.h"
+
+/* The value of khprof_task.doing until the module has found out what the task is doing. */
+#define KHPROF_DOING_UNKNOWN KHPROF_FIELDS
+
+/**
+ * struct khprof_task - the private half of a task's slot
+ * @link: in the lookup table while the task is counted
+ * @task: NULL once the task is no longer counted. No reference is held: the probe
+ *	at a task's last switch clears this under @lock.
+ * @run: the run that the slot belongs to; never changes
+ * @slot: the half of the slot that is in the region; never changes
+ * @lock: covers the members from @doing to @path_is_open. While the task is on a CPU,
+ *	only that CPU touches them, so the task's own fault and system-call probes
+ *	need only turn interrupts off.
+ * @doing: the field that the task's time now goes to, such as KHPROF_FIELD_SLEEP_NS;
+ *	KHPROF_DOING_UNKNOWN just after registration
+ * @unprobed: the task is on a CPU without fault probes; see KHPROF_WORD_NOTIFY
+ * @own_reads: see KHPROF_THREAD_OWN_READS
+ * @slept: a sleep or I/O wait has ended since the task left its CPU
+ * @for_lock: the task left its CPU to wait for a lock
+ * @for_storage: the task left its CPU to wait for I/O, or for a file to be synced
+ * @throttled: the task left its CPU while runnable, and the CPU went idle
+ * @for_futex: the task left its CPU to wait on a futex, in a run that logs futex waits
+ * @cpu: where the task runs or last ran
+ * @context: the context bits of the stage word, as they were when the task left its CPU
+ * @late_context: the context of the last system call if that left task work to run, or 0
+ * @since_ns: the task's time is charged up to here
+ * @left_ns: when the task last left its CPU
+ * @woken_ns: when its sleep ended, or 0; written without the lock
+ * @space: the index of its address space in khprof_memory.spaces, or 0
+ * @own_tid: its tid in its own pid namespace
+ * @seen_sched: the kernel's counts of switches and migrations, as far as they have been
+ *	charged. The low 32 bits are enough, since they grow little between two probes.
+ * @waker: a note (note.h) of what last woke the task; written without the lock
+ * @path_row: the index of its row in khprof_path.notes plus 1, or 0 if it has none
+ * @seen_sum: the sum of @seen
+ * @seen: the kernel's counters of faults and I/O, as far as they have been charged
+ * @pending: figures that are charged to the region, but not yet settled into @sum
+ * @path_is_open: its row of the critical path has open notes, for its waker to fill
+ * @listed: the task belongs in reports. The run's lock covers this and the members below.
+ * @barred: the task may not record in the run; see members.c
+ * @refused: its process has been added to khprof_run.refused_processes
+ * @other_root: its program began under another root directory, and has not joined the run
+ * @recording: its process records in the run, so the run can pass to that process
+ * @process_state: an index into khprof_run.process_states
+ * @next_reusable: once the task is let go, the next slot in the queue for reuse
+ * @start_ns: when counting began
+ * @name: the task's name when it was last settled
+ * @ids: the task's ids when counting began, or after its last exec
+ * @waker_slot: the slot of the task in @waker; written without any lock
+ * @sum: the task's settled totals
+ *
+ * It fits 512 bytes, which keeps a slot within 1 KiB with its share of the run.
+ */
+struct khprof_task {
+	struct hlist_nulls_node link;
+	struct task_struct *task;
+	struct khprof_run *run;
+	struct khprof_slot *slot;
+
+	raw_spinlock_t lock;
+	u8 doing;
+	u8 unprobed : 1, own_reads : 1, slept : 1, for_lock : 1, for_storage : 1, throttled : 1,
+		for_futex : 1;
+	u16 cpu;
+	u32 context;
+	u32 late_context;
+	u64 since_ns;
+	u64 left_ns;
+	u64 woken_ns;
+	u32 space;
+	u32 own_tid;
+	u32 seen_sched[KHPROF_FIELD_MINOR_FAULTS - KHPROF_FIELD_VOLUNTARY_SWITCHES];
+	u16 waker;
+	u16 path_row;
+	u64 seen_sum;
+	u64 seen[KHPROF_FIELDS - KHPROF_FIELD_MINOR_FAULTS];
+	u64 pending[KHPROF_FIELDS];
+	bool path_is_open;
+
+	u8 listed : 1, barred : 1, refused : 1, other_root : 1, recording : 1;
+	u8 process_state;
+	u32 next_reusable;
+	u64 start_ns;
+	char name[TASK_COMM_LEN];
+	struct khprof_ids ids;
+	u32 waker_slot;
+	u64 sum[KHPROF_FIELDS];
+} ____cacheline_aligned;
+
+/* Call with interrupts off or t->lock held. */
+static __always_inline struct khprof_space *khprof_space_of(const struct khprof_task *t)
+{
+	/* Pairs with the release in enter(), in memory.c. */
+	return &t->run->memory.spaces[smp_load_acquire(&t->space)];
+}
+
+#endif /* KHPROF_TASK_H */
