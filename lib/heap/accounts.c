@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: MIT
 /*
- * What each process holds. One that is killed cannot give its bytes back, so the
- * others take them out of the live figures, before they raise a peak.
+ * Keeps the account of the heap bytes that this process holds. A process that is killed cannot give
+ * its bytes back, so the others take them out of the live figures before they raise a peak.
+ *
+ * The watcher is the thread that holds the account's robust mutex. A forked child's donor is the
+ * ancestor from which it inherited the most blocks, and the child is an orphan once that has ended.
  */
 #include <string.h>
 
@@ -23,7 +26,7 @@ static struct {
 	uint64_t peak_bytes;
 } inheritance;
 
-/* The blocks are gone from the figures, though the child still has its copies. */
+/* The donor's blocks have left the live figures, though the orphan still has its copies of them. */
 static void note_orphan(const struct heap_account *orphan)
 {
 	khprof_fetch_add(&connection.channel->orphans, 1);
@@ -83,7 +86,9 @@ static void close_account(uint32_t number, uint64_t serial)
 			   __ATOMIC_RELEASE);
 }
 
-/* @pid is a new process's, which no other can have any longer, or 0. */
+/*
+ * Closes the accounts of ended processes. @pid is 0, or a new process's: its last owner has ended.
+ */
 static void sweep(uint32_t pid)
 {
 	const struct heap_channel *channel = connection.channel;
@@ -182,7 +187,7 @@ void accounts_before_fork(void)
 	}
 }
 
-/* The process goes on, so the next thread to allocate takes over. */
+/* The watcher exits but the process goes on, so the next thread to allocate takes over. */
 static void on_watcher_exit(void *unused)
 {
 	struct process *process = connection.process;
@@ -219,7 +224,7 @@ static bool would_raise_peak(uint32_t row, uint64_t bytes)
 	       khprof_load(&whole->live_bytes) + bytes > khprof_load(&whole->peak_live_bytes);
 }
 
-/* A watcher that left by a bare exit system call looked like the end of the process. */
+/* If the watcher left by a bare exit system call, others took the process to have ended. */
 static void check_account(struct process *process)
 {
 	const uint64_t serial = khprof_load(&process->serial);

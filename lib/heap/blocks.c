@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
- * The process's live blocks, by address: hash tables with linear probing. A
- * shard has stretches of 16 MiB, so threads with their own arenas seldom meet.
+ * The table of the process's live blocks, by address. It has shards, each a hash table with linear
+ * probing. Each aligned 16 MiB of addresses goes to one shard, so threads with their own arenas
+ * seldom want the same lock.
  */
 #include <errno.h>
 #include <sys/mman.h>
@@ -66,7 +67,7 @@ static struct block *map_table(size_t bytes)
 		return NULL;
 	if (!may_call_kernel())
 		return table;
-	/* Looks into a large table land anywhere, so with small pages most would miss the TLB too. */
+	/* Lookups in a large table land anywhere, so with small pages most would miss the TLB. */
 	if (large)
 		madvise(table, bytes, MADV_HUGEPAGE);
 	madvise(table, bytes, MADV_DONTFORK);

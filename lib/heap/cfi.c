@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * Reading .eh_frame, as far as compilers and signal frames use it. libgcc's
- * reader needs several KiB of the program's stack, and its unwinder follows
- * a bad address into a crash.
+ * This reads .eh_frame as far as compilers and signal frames use it. libgcc's reader will not do:
+ * it needs several KiB of the program's stack, and its unwinder follows a bad address into a crash.
  */
 #include "heap/cfi.h"
 
@@ -128,7 +127,9 @@ static struct cfi_rule take_expression(struct cfi *cfi, enum cfi_kind kind)
 	return make_rule(base < CFI_REGISTERS ? kind : CFI_UNSUPPORTED, base, offset);
 }
 
-/* The rest of an instruction about register @number. Vector registers are of no use here. */
+/*
+ * Reads the rest of an instruction about register @number. Rules for vector registers are dropped.
+ */
 static void set_register(struct cfi *cfi, uint8_t instruction, uint64_t number)
 {
 	struct cfi_rule rule = { .kind = CFI_UNCHANGED };
@@ -242,7 +243,7 @@ static bool execute_until(struct cfi *cfi, uintptr_t address)
 	return true;
 }
 
-/* An entry of either kind begins with its length and one more word. */
+/* Steps over the length and the id with which both a CIE and an FDE begin. */
 static bool enter_entry(struct cfi *cfi, const uint8_t *entry)
 {
 	uint32_t length;
@@ -272,7 +273,7 @@ static void take_augmentation(struct cfi *cfi, const char *letters)
 	cfi->next = end;
 }
 
-/* The entry that many functions share, with the rules at their first instruction. */
+/* Reads a CIE: the entry that many functions share, with the rules at their first instruction. */
 static bool read_common_entry(struct cfi *cfi, const uint8_t *entry)
 {
 	const char *letters;

@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: MIT */
-/* What .eh_frame says of one address: where its caller's registers are. */
+/* Looks up an address in .eh_frame, which says how to recover the registers of the caller. */
 #ifndef KHPROF_HEAP_CFI_H
 #define KHPROF_HEAP_CFI_H
 
 #include <stdbool.h>
 #include <stdint.h>
 
-/* By DWARF's numbers. */
+/* Registers go by their numbers in DWARF. */
 #ifdef __aarch64__
 #define CFI_REGISTERS 32
 #define CFI_SP 31
@@ -41,7 +41,7 @@ struct cfi_row {
 
 struct cfi {
 	struct cfi_row row;
-	bool signal_frame; /* its caller was interrupted, and made no call */
+	bool signal_frame; /* the function's caller was interrupted, and made no call */
 
 	/* For cfi_find() alone. */
 	struct cfi_row initial;

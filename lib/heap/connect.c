@@ -66,7 +66,7 @@ static bool find_channel(void)
 	if (map_channel((int)inherited, run_id))
 		return true;
 
-	/* Something in between closed its descriptors. */
+	/* An ancestor has closed the inherited descriptor, so open khprof-dump's own. */
 	snprintf(path, sizeof(path), "/proc/%lu/fd/%lu", tool, original);
 	if (readlink(path, target, sizeof(target)) != sizeof(target) ||
 	    memcmp(target, expected, sizeof(target)))
@@ -158,13 +158,13 @@ static void connect_process(struct process *process)
 	khprof_release(&process->epoch, ++connection.last_epoch);
 }
 
-/* The kernel's word for it, or the dynamic linker's if that was run as a command. */
+/* The path that was given to exec or, if the dynamic linker was run as a command, to the linker. */
 static const char *program_path(void)
 {
 	return (const char *)getauxval(AT_EXECFN) ?: "";
 }
 
-/* There is one thread so far, since starting another allocates. */
+/* The process has only one thread so far, since starting another allocates. */
 static void connect_program(void)
 {
 	struct stat status;
@@ -229,7 +229,7 @@ bool connect_thread(void)
 	if (given_up || (connection.process && khprof_load(&connection.process->refused)))
 		return false;
 	malloc_resolve();
-	/* A sanitizer intercepts all that follows, and allocates before it is ready to. */
+	/* A sanitizer intercepts the calls below, and allocates before it is ready for them. */
 	if (!connection.process && programs_has_sanitizer()) {
 		given_up = true;
 		return false;
@@ -282,7 +282,10 @@ static __attribute__((constructor)) void on_load(int argc, char **argv, char **e
 	given_up = !connection.process;
 }
 
-/* A process can be over between two of khprof-dump's looks. Most are spared the read. */
+/*
+ * Measures resident memory at exit, since a process can come and go between two of khprof-dump's
+ * looks. A small process is spared the read.
+ */
 static __attribute__((destructor)) void on_exit_measure(void)
 {
 	const int saved_errno = errno;
@@ -291,7 +294,7 @@ static __attribute__((destructor)) void on_exit_measure(void)
 
 	if (!enter())
 		return;
-	/* exit() may have been called for the last thread, which had let go. */
+	/* exit() may run on the last thread, which has already released the account's mutex. */
 	this_thread.exiting = false;
 	accounts_watch();
 	if (may_call_kernel() && !getrusage(RUSAGE_SELF, &usage) &&

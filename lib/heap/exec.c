@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
- * Starting programs. Each start is counted, so that one that never loads this
- * library is missed. These may run in the child of vfork(), and allocate nothing.
+ * Stand-ins for the functions that start programs. Each start is counted, so that khprof-dump
+ * notices a program that never loads this library. They may run in the child of vfork(), and so
+ * allocate nothing.
  */
 #include <alloca.h>
 #include <errno.h>
@@ -30,15 +31,16 @@ static struct {
 	int (*system)(const char *command);
 } real;
 
-/* As the dynamic linker was given it. */
+/* This library's path, as the dynamic linker was given it. */
 static const char *own_path;
 
+/* One attempt to start a program, and what to undo if it fails. */
 struct start {
 	char *const *envp;
 	size_t entries; /* of the environment, if LD_PRELOAD must be mended; otherwise 0 */
-	size_t preload; /* its place there */
-	uint64_t *count; /* that was raised, or NULL */
-	uint64_t command_serial; /* that was withdrawn, or 0 */
+	size_t preload; /* the index of LD_PRELOAD in the environment */
+	uint64_t *count; /* the count of starts that was raised, or NULL */
+	uint64_t command_serial; /* the serial that was taken out of the channel, or 0 */
 };
 
 void exec_resolve(void)
@@ -63,7 +65,7 @@ static bool begins_with(const char *text, const char *prefix)
 	return !strncmp(text, prefix, strlen(prefix));
 }
 
-/* Under a prefix that LD_PRELOAD cannot hold, it goes by a descriptor's name. */
+/* Whether this library leads @list. If LD_PRELOAD cannot hold its path, it goes by a /proc name. */
 static bool comes_first(const char *list)
 {
 	const size_t length = strcspn(list, ": ");
@@ -73,8 +75,9 @@ static bool comes_first(const char *list)
 }
 
 /*
- * A program that drops either variable is obeyed. One that sets LD_PRELOAD to an
- * allocator of its choice, where it @can_mend, gets this library in front again.
+ * Counts a start. A program that drops LD_PRELOAD or the channel's variable is obeyed. If it sets
+ * LD_PRELOAD to an allocator of its choice, and the caller @can_mend the environment, this library
+ * is put in front again.
  */
 static struct start begin_start(const char *path, char *const envp[], bool can_mend)
 {
@@ -136,7 +139,7 @@ static struct start begin_exec(const char *path, char *const envp[])
 	return start;
 }
 
-/* The new program knows its descriptor's number as its name. */
+/* A program that is started from a descriptor sees that descriptor's number as its name. */
 static struct start begin_exec_of_descriptor(int fd, char *const envp[])
 {
 	char name[sizeof("4294967295")] = "", *digit = name + sizeof(name) - 1;

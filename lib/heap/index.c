@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Finding the channel's rows by their hashes. */
+/* Lock-free hash indexes over the channel's tables of modules, sites and programs. */
 #include "heap/preload.h"
 
 static struct heap_key *key_of(const struct shared_index *index, uint32_t number)

@@ -124,7 +124,7 @@ EXPORTED void *realloc(void *ptr, size_t size)
 	if (early_offset(ptr) < sizeof(early) || (!ptr && !real.realloc))
 		return early_realloc(ptr, size);
 	tracked = enter();
-	/* Afterwards, the address might already be another thread's. */
+	/* Take the block out first: after realloc(), its address may be another thread's. */
 	known = tracked && track_take(ptr, &old);
 	if (tracked && ptr && !known)
 		track_unknown_free();

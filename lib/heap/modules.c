@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Telling khprof-dump of each file that a stack runs through, once. */
+/* Lists in the channel each file that a stack runs through, so that khprof-dump can name frames. */
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/stat.h>
@@ -23,7 +23,7 @@ static void make_absolute(char path[PATH_MAX], const char *name)
 
 void modules_begin(const char *program)
 {
-	/* If the dynamic linker was run as a command, it is what the kernel knows of. */
+	/* If the dynamic linker was run as a command, /proc/self/exe names the linker. */
 	if (!getauxval(AT_BASE) ||
 	    readlink("/proc/self/exe", program_path, sizeof(program_path) - 1) < 0)
 		make_absolute(program_path, program);

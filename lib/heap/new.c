@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: MIT
 /*
- * C++'s operators new and delete, by their mangled names. The standard library's
- * call malloc(), which counts the block; another allocator's may not. An
- * exception can pass through a call of the real new, so the thread is not busy then.
+ * Stand-ins for C++'s operators new and delete, under their mangled names. The standard library's
+ * operators call malloc(), which counts the block. Another allocator's may not, and then the block
+ * is counted here. An exception can pass through the real new, so the thread is not marked busy
+ * during that call.
  */
 #include <stdlib.h>
 
@@ -84,7 +85,7 @@ KHPROF_INLINE void *call_new(struct new_call call, size_t size, uintptr_t second
 	self->new_rounding = call.alignment ?: !size;
 	if (!call.real) {
 		block = new_from_malloc(size, call.alignment);
-		/* Only the real one can call the program's handler, and throw. */
+		/* Only the real operator can call the program's new-handler, and throw. */
 		if (!block)
 			call.real = callers_own(call.caller, call.symbol);
 	}
@@ -106,7 +107,7 @@ static void call_delete(delete_function *real, void *block, uintptr_t second, ui
 		track_release(block);
 		leave();
 	}
-	/* One form calls the next, and that free(). They need not look it up again. */
+	/* One form of delete calls another, and the last calls free(). They skip the lookup. */
 	this_thread.deleting = block;
 	if (real)
 		real(block, second, third);
@@ -138,7 +139,7 @@ static void call_delete(delete_function *real, void *block, uintptr_t second, ui
 
 static bool resolved;
 
-/* Other libraries' constructors run before this one's. */
+/* Another library may call an operator before this library's constructor has run. */
 KHPROF_INLINE void prepare(void)
 {
 	if (unlikely(!resolved))
@@ -162,7 +163,7 @@ void new_resolve(void)
 		NEW_FORMS(RESOLVE)
 		DELETE_FORMS(RESOLVE)
 	}
-	/* The program must not find a failure of ours there. The second call frees the text. */
+	/* The program must not get our failures from dlerror(). The second call frees the text. */
 	while (dlerror())
 		;
 	resolved = true;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Calls that this library only needs to hear of, and passes on unchanged. */
+/* Stand-ins for calls that this library only needs to know of. They pass each call on unchanged. */
 #include <errno.h>
 #include <stdarg.h>
 #include <sys/prctl.h>
@@ -61,7 +61,7 @@ EXPORTED int prctl(int option, ...)
 		words[i] = va_arg(arguments, unsigned long);
 	va_end(arguments);
 	notices_resolve();
-	/* The first also comes before a filter that is installed by seccomp(). */
+	/* PR_SET_NO_NEW_PRIVS also comes before a filter that is installed by seccomp(). */
 	if (option == PR_SET_NO_NEW_PRIVS || option == PR_SET_SECCOMP)
 		prepare_for_filter();
 	return real.prctl(option, words[0], words[1], words[2], words[3]);

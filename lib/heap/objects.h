@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The files that the dynamic linker has loaded. */
+/* Finds the loaded file that holds an address, and reads its ELF notes, without allocating. */
 #ifndef KHPROF_HEAP_OBJECTS_H
 #define KHPROF_HEAP_OBJECTS_H
 
@@ -7,17 +7,17 @@
 #include <stdbool.h>
 
 struct object {
-	uintptr_t address; /* that is sought */
+	uintptr_t address; /* the address that is sought */
 	const char *name; /* empty for the program */
 	uintptr_t bias;
 	const ElfW(Phdr) * headers;
 	size_t count;
-	const ElfW(Phdr) * segment; /* that holds the address, or NULL */
+	const ElfW(Phdr) * segment; /* the segment that holds the address, or NULL */
 	const uint8_t *unwind_header; /* or NULL */
 	uint32_t module; /* the segment's number in the channel, or 0 until that is looked up */
 };
 
-/* Leaves @object as it is if its segment holds @address. */
+/* Fills in @object for @address, unless its segment holds that already. False outside any file. */
 bool object_find(struct object *object, uintptr_t address);
 /* Returns the size of the note's contents, or 0. @owner is padded with zeros. */
 size_t object_note(const struct object *object, const char owner[4], uint32_t type,

@@ -1,7 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * libkhprof-heap.so. It never joins the run: it maps the region and reads each
- * thread's slot, whichever copy of libkhprof writes that, if any does.
+ * The internal header of libkhprof-heap.so, which khprof-dump preloads into a command to take the
+ * heap profile. The library stands in for malloc() and its relatives, counts each block in its
+ * stage, and reports through the heap channel (observe/heap_channel.h).
+ *
+ * It records no spans itself. It maps the region, and reads a thread's stage from the thread's
+ * slot, which the program's own copy of libkhprof writes if the program has one.
  */
 #ifndef KHPROF_HEAP_PRELOAD_H
 #define KHPROF_HEAP_PRELOAD_H
@@ -28,16 +32,25 @@ _Static_assert(HEAP_STAGES == KHPROF_THREAD_STAGES, "an account has a figure for
 #define SHARD_BITS 7
 #define WALKS 16
 
-/* What is known of a live block. It is kept apart, so the program's heap stays as it would be. */
+/*
+ * What is known of a live block. It is kept apart from the block, so that the program's heap stays
+ * as it would be without the library. The bit-fields fill two words:
+ *
+ *    63      48 47                     0     63     52 51        32 31     10 9     0
+ *   +----------+------------------------+   +---------+------------+---------+-------+
+ *   |   site   |          size          |   | unused  | generation |  span   |  row  |
+ *   +----------+------------------------+   +---------+------------+---------+-------+
+ */
 struct block {
 	uintptr_t address;
 	uint64_t size : 48;
 	uint64_t site : 16; /* 0 unless it was sampled */
 	uint64_t row : KHPROF_ROW_BITS;
-	uint64_t span : HEAP_SPAN_BITS; /* a row plus 1, or 0 */
+	uint64_t span : HEAP_SPAN_BITS; /* its row in the channel's spans plus 1, or 0 */
 	uint64_t generation : 64 - HEAP_GENERATION_SHIFT;
 };
 
+/* One part of the process's table of live blocks. */
 struct shard {
 	pthread_mutex_t lock;
 	struct block *blocks;
@@ -52,11 +65,11 @@ struct call_stack {
 };
 
 struct registers {
-	uint64_t known; /* a bit for each */
+	uint64_t known; /* a bit for each register whose value is known */
 	uintptr_t value[CFI_REGISTERS + 1];
 };
 
-/* Room to take a stack in, which the thread's own stack may not have. */
+/* The working memory for unwinding one stack. The thread's own stack may be too small for it. */
 struct walk {
 	pthread_mutex_t lock;
 	struct call_stack stack;
@@ -64,19 +77,19 @@ struct walk {
 	struct cfi cfi;
 	struct registers callee;
 	struct registers caller;
-	uintptr_t low; /* of memory that is known to be readable */
+	uintptr_t low; /* the bounds of the memory that is known to be readable */
 	uintptr_t high;
 };
 
-/* In wipe-on-fork pages: a child has no blocks and holds no locks, and connects anew. */
+/* The state of one process. Fork wipes it, so a child has no blocks or locks, and connects anew. */
 struct process {
-	uint32_t epoch; /* 0 until it is connected */
+	uint32_t epoch; /* 0 until the process is connected; a child's differs from its parent's */
 	bool refused;
 	bool forked;
-	bool needs_watcher; /* a thread to hold its account's mutex */
+	bool needs_watcher; /* no thread holds the account's mutex, and one should */
 	pthread_mutex_t connect_lock;
-	struct heap_account *account; /* or the spare one */
-	uint64_t *held_bytes; /* likewise */
+	struct heap_account *account; /* in the channel, or @spare_account */
+	uint64_t *held_bytes; /* in the channel, or @spare_held_bytes */
 	uint64_t serial; /* 0 with the spare account */
 	uint64_t unknown_frees;
 	size_t reserve_used;
@@ -87,14 +100,14 @@ struct process {
 	struct walk walks[WALKS];
 };
 
-/* The row of the span at one place on a thread's stack. */
+/* Remembers which of the channel's rows belongs to the span at one level of a thread's stack. */
 struct span_note {
 	uint64_t frame;
 	uint32_t span;
 	uint32_t generation;
 };
 
-/* What a child inherits. The figures are private copies of the channel's. */
+/* The state that a forked child inherits. The limits are private copies of the channel's. */
 struct connection {
 	struct process *process;
 	struct heap_channel *channel;
@@ -106,40 +119,41 @@ struct connection {
 	uintptr_t stack_top; /* of the first thread */
 	pthread_t first_thread;
 	uint32_t last_epoch;
-	bool has_tried; /* to reach the run */
-	bool shares_pids; /* with khprof-dump */
-	bool filtered; /* by seccomp, perhaps */
-	bool hooks_follow_malloc; /* as the latest call of one did */
+	bool has_tried; /* this process or an ancestor has tried to reach the run */
+	bool shares_pids; /* the process is in khprof-dump's pid namespace */
+	bool filtered; /* a seccomp filter may be in force */
+	bool hooks_follow_malloc; /* the latest allocation hook was for a block from malloc() */
 };
 
-/* It comes out of each thread's stack, so it is kept small. */
+/* The state of one thread. Thread-local storage comes out of its stack, so this is kept small. */
 struct thread {
-	volatile bool busy; /* in here or in the real allocator, so calls are passed straight on */
+	volatile bool busy; /* in this library or the real allocator, so calls are passed on */
 	bool lost; /* its stage cannot be told */
 	bool exiting;
-	bool stack_is_whole;
+	bool stack_is_whole; /* @stack_low has reached the end of the thread's stack */
 	uintptr_t stack_low; /* its own stack is readable from here up */
 	uint32_t epoch;
 	uint32_t tid;
 	uint32_t slot_number;
 	struct khprof_slot *slot; /* or NULL */
-	uint64_t recording_threads; /* the run's count of them, when it last looked for its slot */
+	uint64_t recording_threads; /* the run's count when this thread last looked for its slot */
 	uint64_t random;
-	uint64_t until_sample; /* bytes */
+	uint64_t until_sample; /* bytes to allocate before the next sample */
 	uint64_t allocations;
 	uint64_t unswept_bytes; /* allocated at a peak since it last looked for ended processes */
 	uint64_t unreviewed_bytes; /* allocated since it last raised its account's peak */
-	const void *latest; /* block, until it is freed or a hook is told of it */
+	/* The last block allocated, until it is freed or a hook is told of it. */
+	const void *latest;
 	size_t latest_size;
-	const void *deleting;
-	size_t new_size; /* what operator new was asked for, */
-	size_t new_rounding; /* and how much it may add */
+	const void *deleting; /* the block that operator delete is passing on */
+	size_t new_size; /* what operator new was asked for */
+	size_t new_rounding; /* how much operator new may add to that size */
 };
 
 extern struct connection connection;
 extern KHPROF_THREAD_LOCAL struct thread this_thread;
 
-/* All of these are for a busy thread, and leave errno alone. */
+/* The functions below are for a thread that is busy (see enter()), and leave errno alone. */
 
 /* track.c */
 void track_alloc(const void *address, size_t size);
@@ -157,7 +171,7 @@ void accounts_open(bool is_command);
 /* Has the calling thread hold the account's mutex, if none does. */
 void accounts_watch(void);
 void accounts_before_fork(void);
-/* Just before the block is counted. */
+/* Adds a block to the process's account. Call it just before the block is counted in the region. */
 void accounts_add(uint32_t row, uint64_t bytes);
 
 /* programs.c */
@@ -176,7 +190,7 @@ void slot_disown(void);
 /* blocks.c. False without memory. @replaced has no address unless a free went unseen. */
 bool blocks_put(const struct block *block, struct block *replaced);
 bool blocks_take(uintptr_t address, struct block *block);
-/* Maps memory for later tables, while that is still allowed. */
+/* Maps memory for later tables, before a seccomp filter can forbid that. */
 void blocks_reserve(void);
 
 /* spans.c */
@@ -205,13 +219,13 @@ struct shared_index {
 	uint64_t *used;
 };
 
-/* These return a row plus 1, or 0. */
+/* These two return a row number plus 1, or 0 if there is no such row or no room. */
 uint32_t index_find(const struct shared_index *index, uint64_t hash);
 uint32_t index_reserve(const struct shared_index *index);
-/* Once the row is filled in. Two threads may add the same hash, which does no harm. */
+/* Makes a row that is filled in findable. Two threads may add the same hash, which does no harm. */
 void index_publish(const struct shared_index *index, uint32_t number, uint64_t hash);
 
-/* These find the functions that the file of that name stands in for. */
+/* Each finds the real functions that its file (malloc.c, new.c and so on) stands in for. */
 void malloc_resolve(void);
 void new_resolve(void);
 void exec_resolve(void);
@@ -219,7 +233,7 @@ void notices_resolve(void);
 
 #define RESOLVE_NEXT(name) (real.name = (__typeof__(real.name))dlsym(RTLD_NEXT, #name))
 
-/* Whether a system call that can be done without is safe to make. */
+/* Whether an optional system call is safe to make: a seccomp filter might kill the program. */
 KHPROF_INLINE bool may_call_kernel(void)
 {
 	return !khprof_load(&connection.filtered);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * The programs of the run, by name. One that was started more often than it
- * loaded this library has gone unseen, whatever the cause.
+ * Counts events for each of the run's programs, by name. If a program was started more often than
+ * it loaded this library, some of its processes went unseen, whatever the cause.
  */
 #include <string.h>
 #include <sys/auxv.h>
@@ -61,7 +61,7 @@ static bool is_overridden(const char *symbol)
 	       entry->st_shndx != SHN_UNDEF;
 }
 
-/* gcc's, when linked statically, exports only the functions that it intercepts. */
+/* gcc's sanitizer, when linked statically, exports only the functions that it intercepts. */
 bool programs_has_sanitizer(void)
 {
 	return __sanitizer_get_heap_size ||

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
- * Sampled stacks. The points at which a thread samples are a Poisson process
- * over the bytes that it allocates, so a block's chance depends on its size
- * alone. Weighting each sample by the inverse of that leaves no bias.
+ * Samples allocations, and adds each to the site of its stack. The points at which a thread samples
+ * are a Poisson process over the bytes that it allocates, so a block's chance depends on its size
+ * alone. Weighting each sample by the inverse of that chance leaves no bias.
  */
 #include <errno.h>
 #include <math.h>

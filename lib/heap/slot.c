@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Which of the region's slots is the calling thread's. */
+/* Finds the calling thread's slot in the region, which holds the thread's stage and its spans. */
 #include <errno.h>
 #include <string.h>
 #include <unistd.h>
@@ -22,8 +22,8 @@ static bool is_own_row(uint32_t slot)
 	       row->start_ns != connection.process->stale_thread_ns;
 }
 
-/* Backwards from the latest to be claimed, which it nearly always is. */
-static int search_ledger(void)
+/* Searches userspace mode's threads from the latest to be claimed, which is nearly always right. */
+static int search_thread_rows(void)
 {
 	const uint32_t used = khprof_userspace_slots_used(&connection.region);
 	const uint64_t claims =
@@ -78,7 +78,7 @@ void slot_find(void)
 {
 	const struct khprof_region *region = &connection.region;
 	const int saved_errno = errno;
-	const int slot = region->module ? ask_module() : search_ledger();
+	const int slot = region->module ? ask_module() : search_thread_rows();
 	const bool found = slot >= 0 && (uint32_t)slot < region->layout.slots.count;
 
 	if (found && (!this_thread.slot || this_thread.slot_number != (uint32_t)slot))
@@ -90,13 +90,15 @@ void slot_find(void)
 	errno = saved_errno;
 }
 
-/* Without the module, nobody clears the span in which the last program called exec. */
+/*
+ * Ignores the slot that this thread had before its exec: without the module, its spans stay open.
+ */
 void slot_disown(void)
 {
 	int slot;
 
 	this_thread.tid = (uint32_t)gettid();
-	slot = search_ledger();
+	slot = search_thread_rows();
 	if (slot >= 0 && khprof_load(&khprof_slot(&connection.region, (uint32_t)slot)->depth))
 		connection.process->stale_thread_ns = thread_row((uint32_t)slot)->start_ns;
 }

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: MIT
 /*
- * The spans that have allocated. Rows are taken in turn, and each lap begins
- * with a sweep that frees all but the closed spans with the most live bytes.
- * A block names its row's generation, so it cannot debit the next span there.
+ * Keeps the live bytes of each span that has allocated, in the channel's table of spans. Rows are
+ * taken in turn. Each lap of the table begins with a sweep, which frees the rows of closed spans
+ * except those with the most live bytes. A block names its row's generation, so freeing it cannot
+ * debit a later span in that row.
  */
 #include "heap/preload.h"
 #include "observe/open_frame.h"
@@ -25,7 +26,7 @@ static bool is_over(const struct heap_span_row *span)
 	       khprof_load(&khprof_slot(region, slot)->closed_ns);
 }
 
-/* Returns how many are closed and have live bytes, and the most that one has. */
+/* Marks the spans that have closed. Returns how many have live bytes, and the *@most of one. */
 static uint64_t mark_closed(uint64_t *most)
 {
 	uint64_t count = 0;
@@ -65,7 +66,7 @@ static void sweep(void)
 	const uint64_t limit = connection.max_closed_spans;
 	uint64_t cut = 0, most, above = mark_closed(&most), ties, evicted = 0;
 
-	/* The lowest cut that has no more than the limit above it. */
+	/* Find the lowest size such that at most @limit closed spans hold more. */
 	if (above > limit) {
 		for (above = 0; cut < most;) {
 			const uint64_t middle = cut + (most - cut) / 2;
@@ -162,7 +163,7 @@ void spans_add(struct block *block, uint32_t label_set)
 	span = &connection.channel->spans[note->span - 1];
 	if (!change_live(span, note->generation, block->size))
 		return;
-	/* Only its own thread adds to this. */
+	/* Only the span's own thread adds to this. */
 	khprof_store(&span->allocated_bytes, khprof_load(&span->allocated_bytes) + block->size);
 	block->span = note->span;
 	block->generation = note->generation;

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
- * The calling thread's return addresses. It may be on a fiber with little room
- * and no proper root, so the work is done in memory of the library's own, and no
- * word of the stack is read before it is known to be there.
+ * Unwinds the calling thread's stack. The thread may be on a fiber with little room and no proper
+ * root. So the work is done in the library's own memory, and no word of the stack is read before it
+ * is known to be mapped.
  */
 #include <errno.h>
 #include <linux/futex.h>
@@ -28,7 +28,10 @@ static bool can_read(uintptr_t address)
 	       errno == EAGAIN || errno == ETIMEDOUT || errno == EINTR;
 }
 
-/* A thread's own stack lies below its descriptor, and lasts as long, so each page is tried once. */
+/*
+ * Finds how far down the thread's stack is readable. The stack lies below the thread's descriptor
+ * and lasts as long, so each page is tried only once.
+ */
 static void extend_own_stack(uintptr_t sp)
 {
 	struct thread *self = &this_thread;
@@ -106,7 +109,7 @@ static bool step(struct walk *walk)
 }
 
 #if defined(__x86_64__)
-/* Returns the address at which they hold. */
+/* Saves the registers that calls preserve. Returns the address at which they had those values. */
 KHPROF_INLINE uintptr_t take_registers(struct registers *registers)
 {
 	uintptr_t address;
@@ -167,8 +170,8 @@ KHPROF_INLINE uintptr_t without_signature(uintptr_t address)
 }
 
 /*
- * arm64's way back from a signal handler has no unwind information. If @address
- * is that, takes the interrupted registers and returns where they were; otherwise 0.
+ * arm64's code for returning from a signal handler has no unwind information. If @address is that
+ * code, loads the interrupted registers and returns the interrupted address. Otherwise returns 0.
  */
 static uintptr_t leave_handler(struct walk *walk, uintptr_t address)
 {
@@ -184,7 +187,7 @@ static uintptr_t leave_handler(struct walk *walk, uintptr_t address)
 	    address - walk->object.bias - segment->p_vaddr + sizeof(code) > segment->p_memsz ||
 	    memcmp((const void *)address, code, sizeof(code)))
 		return 0;
-	/* The program counter comes after them. */
+	/* The saved program counter comes after the general registers. */
 	for (size_t i = 0; i <= CFI_REGISTERS; i++) {
 		if (!read_word(walk, saved + i * sizeof(*value), &value[i]))
 			return 0;

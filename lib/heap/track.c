@@ -1,14 +1,19 @@
 // SPDX-License-Identifier: MIT
-/* Crediting a block to its stage, its span and perhaps its stack, and taking that back. */
+/*
+ * Counts each block in its stage, its span and perhaps its stack, and takes it out when it is
+ * freed.
+ */
 #include "region/heap_counts.h"
 #include "heap/preload.h"
 
-/* How far a hook's figure may be from malloc()'s: below by a header, above by rounding. */
+/*
+ * The size that an allocation hook reports can be a header below malloc()'s, or rounded above it.
+ */
 #define HEADER_BYTES 128
 #define ROUNDING_BYTES 32
 #define MAPPED_BLOCK_BYTES (128 << 10)
 #define PAGE_BYTES 4096
-/* What libc allocates for this library, or a signal handler while it is busy, is not noted. */
+/* Blocks that libc or a signal handler allocates while the thread is busy are not in the table. */
 #define HARMLESS_UNKNOWN_FREES 4
 
 static uint32_t current_row(void)
@@ -19,7 +24,7 @@ static uint32_t current_row(void)
 	uint64_t word;
 	uint32_t row;
 
-	/* A thread adds to the count just before it takes a slot into use. */
+	/* A thread raises that count just before it uses a slot, so look again when it changes. */
 	if (unlikely(threads != self->recording_threads)) {
 		self->recording_threads = threads;
 		slot_find();

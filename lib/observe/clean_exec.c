@@ -48,9 +48,9 @@ static void note_io(struct khprof_kernel *usage)
 }
 
 /*
- * The peak cannot be subtracted. So the process lets go of its code, which makes it smaller than
- * nearly any program, and has the kernel forget the peak. Every function that it called after that
- * would bring pages back.
+ * A peak cannot be subtracted. So the process drops the pages of its code, which makes it smaller
+ * than nearly any program, and has the kernel reset the peak. From then on it calls only syscall(),
+ * since every other function would bring pages back.
  */
 void khprof_clean_exec(const char *path, char *const *argv, struct khprof_before_exec *before_exec)
 {

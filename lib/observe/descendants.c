@@ -11,7 +11,10 @@
 #include "observe/process_tree.h"
 #include "observe/run_marker_writer.h"
 
-/* Looks come after a quarter of the run's age, within these bounds, but take at most 2% of a CPU. */
+/*
+ * The pause between two looks at procfs is a quarter of the run's age, within the first two bounds.
+ * It is also at least PAUSE_FOR_COST times what a look cost, so looking takes at most 2% of a CPU.
+ */
 #define SHORTEST_PAUSE_NS 5000000
 #define LONGEST_PAUSE_NS 50000000
 #define PAUSE_FOR_COST 50
@@ -20,26 +23,27 @@ struct khprof_descendants {
 	const struct khprof_region *region;
 	struct khprof_process_tree tree;
 	pid_t command;
-	int refusals; /* the marker's socket */
+	int refusals; /* the socket on which processes report that they could not join */
 	uint64_t start_ns;
 	uint64_t next_look_ns;
 
-	struct khprof_kernel usage; /* of all but the command and what it waited for */
+	/* Of every process but the command and those that it waited for. */
+	struct khprof_kernel usage;
 	uint64_t peak_bytes;
 	uint64_t peak_total_bytes;
 	uint64_t outliving_tasks;
 	uint64_t unwaited;
-	uint64_t other_users; /* processes that reported their refusal */
-	uint64_t cut_off; /* likewise */
-	uint64_t silent_users; /* processes that had no marker by which to report it */
-	pid_t last_refused; /* a process may start several runs */
+	uint64_t other_users; /* processes that reported a refusal, under another user */
+	uint64_t cut_off; /* processes that reported a refusal, under the wrapper's user */
+	uint64_t silent_users; /* other users' processes, with no marker to report by */
+	pid_t last_refused; /* so that a process that is refused repeatedly counts once */
 	bool children_ignored;
 	bool hidden; /* procfs kept something back */
 };
 
 /*
- * Reaping adds a child's I/O to its parent's, so the growth of the wrapper's
- * own file gives it, even if the child's has been closed to us.
+ * Reaping adds a child's I/O to its parent's. So the growth of the wrapper's own /proc/self/io
+ * gives the child's I/O, even if the wrapper may not read the child's file.
  */
 int khprof_reap(pid_t child, int *wait_status, struct khprof_kernel *usage, uint64_t *peak_bytes)
 {
@@ -94,12 +98,13 @@ static bool went_unwaited(const struct khprof_descendants *all, const struct khp
 	return now.children_faults == child->siblings_faults;
 }
 
+/* Handles a process of the run whose stat file could not be read. */
 static void miss(struct khprof_descendants *all, pid_t pid, struct khprof_member *member)
 {
 	const int err = kill(pid, 0) ? errno : 0;
 
 	if (err != ESRCH) {
-		/* It is just being reaped, or procfs hides other users' processes. */
+		/* The process is being reaped just now, or procfs hides other users' processes. */
 		all->hidden |= err == EPERM;
 		return;
 	}
@@ -125,7 +130,10 @@ static bool has_recorded(const struct khprof_region *region, pid_t pid)
 	return false;
 }
 
-/* A setuid program ignores the marker, and sudo leaves none. */
+/*
+ * Counts a process that runs under another user and cannot report that it was refused: a setuid
+ * program ignores the run marker, and sudo leaves none.
+ */
 static void judge_user(struct khprof_descendants *all, pid_t pid, struct khprof_member *member)
 {
 	const struct khprof_process_status *seen = &member->last;
@@ -186,7 +194,7 @@ static bool has_own_memory(const struct khprof_descendants *all,
 		  parent->last.resident_file_bytes == seen->resident_file_bytes));
 }
 
-/* Any user can connect, so a process that is known to be a stranger does not count. */
+/* Counts the refusals that were reported. Any user can connect, so known strangers are ignored. */
 static void take_refusals(struct khprof_descendants *all)
 {
 	int fd, left = KHPROF_RUN_MARKER_BACKLOG;
@@ -230,7 +238,7 @@ static void look(struct khprof_descendants *all, bool last_time)
 	take_refusals(all);
 }
 
-/* A zombie still shows what became of its own children. */
+/* Reads a process just before it is reaped. A zombie still shows what became of its children. */
 static void read_last_status(struct khprof_descendants *all, pid_t pid)
 {
 	struct khprof_member *member = khprof_tree_member(&all->tree, pid);
@@ -256,7 +264,7 @@ static void reap_orphan(struct khprof_descendants *all, pid_t pid)
 	khprof_raise(&all->peak_bytes, peak_bytes);
 }
 
-/* It stops at the command, which is for the caller to reap. */
+/* Reaps exited children, but stops at the command, which the caller reaps. */
 static void reap_orphans(struct khprof_descendants *all)
 {
 	for (;;) {
@@ -348,7 +356,7 @@ void khprof_descendants_add_gaps(const struct khprof_descendants *all,
 				"SIGCHLD, so without the module they count only as last seen, and "
 				"short ones not at all",
 				all->unwaited ? all->unwaited : KHPROF_UNKNOWN);
-	/* Those that reported may be among the silent, or their children. */
+	/* The reporters may be silent processes or their children, so the counts are not added. */
 	khprof_add_drop(snapshot, "refused-processes",
 			"processes ran a program under another user, so they could record no spans "
 			"or metrics; the totals have their work",

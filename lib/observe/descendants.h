@@ -12,8 +12,8 @@
 struct khprof_descendants;
 
 /*
- * The command must have been forked, and have started nothing yet. Every other process that is
- * there now stays out of the run. Returns NULL without memory.
+ * Call after the command is forked and before it starts any process. Every other process that
+ * exists now stays out of the run. Returns NULL without memory.
  */
 struct khprof_descendants *khprof_descendants_follow(const struct khprof_region *region,
 						     const struct khprof_run_marker *marker,
@@ -21,12 +21,17 @@ struct khprof_descendants *khprof_descendants_follow(const struct khprof_region 
 /* Accepts NULL. */
 void khprof_descendants_free(struct khprof_descendants *all);
 
-/* Call at each SIGCHLD, and at the time of CLOCK_MONOTONIC that it returns. */
+/*
+ * Reaps orphans, and reads procfs if that is due. Call it at each SIGCHLD, and at the
+ * CLOCK_MONOTONIC time that it returns.
+ */
 uint64_t khprof_descendants_tend(struct khprof_descendants *all);
 
-/* The two come just before and after the command is reaped. The second adds to @account. */
+/* Call this just before the command is reaped. */
 void khprof_descendants_stop(struct khprof_descendants *all);
+/* Call this just after the command is reaped. It adds the descendants' figures to @account. */
 void khprof_descendants_settle(struct khprof_descendants *all, struct khprof_account *account);
+/* Adds a gap for each kind of process that could not be counted in full. */
 void khprof_descendants_add_gaps(const struct khprof_descendants *all,
 				 struct khprof_snapshot *snapshot);
 

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* The processes' accounts, as both ends of the channel read them. */
+/*
+ * Reading the accounts in the heap channel, which say how much heap each process holds. Both the
+ * preload library and khprof-dump use these functions.
+ */
 #ifndef KHPROF_OBSERVE_HEAP_ACCOUNTS_H
 #define KHPROF_OBSERVE_HEAP_ACCOUNTS_H
 
@@ -11,10 +14,10 @@
 #include "observe/heap_channel.h"
 #include "snapshot/builder.h"
 
-/* Stacks and static data are anonymous memory too. */
+/* This much unexplained anonymous memory is normal, since stacks and static data count as such. */
 #define HEAP_UNREMARKABLE_BYTES (16 << 20)
 
-/* The first that is taken from @number on, or HEAP_ACCOUNTS. */
+/* Returns the first account from @number on that is taken, or HEAP_ACCOUNTS. */
 static inline uint32_t heap_next_account(const struct heap_channel *channel, uint32_t number)
 {
 	for (; number < HEAP_ACCOUNTS; number = (number | 63) + 1) {
@@ -31,20 +34,20 @@ static inline uint32_t heap_next_account(const struct heap_channel *channel, uin
 	for (uint32_t number = heap_next_account(channel, 0); number < HEAP_ACCOUNTS; \
 	     number = heap_next_account(channel, number + 1))
 
-/* The holder's tid and the kernel's marks. To try the lock would write to it. */
+/* The mutex's futex word: the holder's tid and the kernel's marks. Trying the lock would write. */
 static inline uint32_t heap_life_word(const struct heap_account *account)
 {
 	return (uint32_t)khprof_acquire(&account->life.__data.__lock);
 }
 
-/* Whether its process has ended, or called exec. @serial is the account's, read before. */
+/* Whether the account's process has ended or called exec. The caller reads @serial first. */
 static inline bool heap_account_has_ended(const struct heap_account *account, uint64_t serial)
 {
 	return serial && (heap_life_word(account) & FUTEX_OWNER_DIED ||
 			  khprof_load(&account->vanished) == serial);
 }
 
-/* Whether its bytes are no longer live. */
+/* Whether the account's bytes have stopped being live. The command's stay live after its exit. */
 static inline bool heap_account_is_over(const struct heap_channel *channel,
 					const struct heap_account *account, uint64_t serial)
 {

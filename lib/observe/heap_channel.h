@@ -1,8 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The memory that khprof-dump shares with the preload library, in every process
- * of a run. Both are of one version. Any process may be stopped or killed at
- * any point, so nothing here has a lock, and whoever reads an index checks it.
+ * The layout of the heap channel: the memory that khprof-dump shares with the preload library
+ * (lib/heap) in every process of a run. The library writes sampled stacks, spans and each process's
+ * live bytes there, and khprof-dump (capture/heap) makes the heap profile of them.
+ *
+ * Both ends are of one version. Any process may be stopped or killed at any point, so nothing here
+ * has a lock, and whoever reads an index checks it.
  */
 #ifndef KHPROF_OBSERVE_HEAP_CHANNEL_H
 #define KHPROF_OBSERVE_HEAP_CHANNEL_H
@@ -14,7 +17,7 @@
 #include "base/compiler.h"
 #include "base/limits.h"
 
-/* "The inherited descriptor:khprof-dump's pid:its descriptor:the run's id". */
+/* Its value is "INHERITED_FD:TOOL_PID:TOOL_FD:RUN_ID". Both descriptors are the channel's. */
 #define HEAP_VARIABLE "KHPROF_HEAP_CHANNEL"
 #define HEAP_LIBRARY_NAME "libkhprof-heap.so"
 #define HEAP_FILE_NAME "khprof-heap"
@@ -31,15 +34,20 @@
 #define HEAP_SPAN_BITS 22
 
 /*
- * A frame is its module's number, from 1, above the address in that module's
- * file. So it means the same in every process, and after dlclose().
+ * One frame of a sampled stack. It means the same in every process, and after dlclose(). Modules
+ * are numbered from 1. With module 0, the address is a bare one in the process.
+ *
+ *    63          48 47                             0
+ *   +--------------+--------------------------------+
+ *   |    module    |  address in the module's file  |
+ *   +--------------+--------------------------------+
  */
 #define HEAP_MODULE_SHIFT 48
 
-/* Estimated numbers of allocations are in fixed point. */
+/* Estimated numbers of allocations are in fixed point, and this stands for 1. */
 #define HEAP_ONE 4096
 
-/* The start of a row that is found by its hash. */
+/* The first member of each row that is found by its hash. @ready is set once the row is whole. */
 struct heap_key {
 	uint64_t hash;
 	uint64_t ready;
@@ -50,7 +58,7 @@ struct heap_inode {
 	uint64_t number;
 };
 
-/* An executable segment. */
+/* An executable segment of a file that some stack runs through. */
 struct heap_module {
 	struct heap_key key;
 	uint64_t address;
@@ -62,6 +70,7 @@ struct heap_module {
 	char path[PATH_MAX];
 };
 
+/* Estimates for all allocations, from those that were sampled. */
 struct heap_weights {
 	uint64_t allocations;
 	uint64_t allocated_bytes;
@@ -69,6 +78,7 @@ struct heap_weights {
 	uint64_t live_bytes;
 };
 
+/* The samples of one stack, stage row and label set. The stack is in heap_channel.frames. */
 struct heap_site {
 	struct heap_key key;
 	struct heap_weights weights;
@@ -79,7 +89,15 @@ struct heap_site {
 	uint16_t truncated;
 };
 
-/* A span's state is a generation, then these, then its live bytes. */
+/*
+ * The state of a span's row. T: a thread has taken the row. R: the row is filled in. C: the span
+ * has closed. The generation goes up each time that the row is freed.
+ *
+ *    63        44 43  42  41 40                    0
+ *   +------------+---+---+---+----------------------+
+ *   | generation | T | R | C |      live bytes      |
+ *   +------------+---+---+---+----------------------+
+ */
 #define HEAP_GENERATION_SHIFT 44
 #define HEAP_SPAN_TAKEN (1ULL << 43)
 #define HEAP_SPAN_READY (1ULL << 42)
@@ -89,24 +107,24 @@ struct heap_site {
 struct heap_span_row {
 	uint64_t state;
 	uint64_t allocated_bytes;
-	uint64_t frame; /* as in the slot, which tells whether the span is still open */
+	uint64_t frame; /* the span is open for as long as the slot has this frame at @level */
 	uint32_t slot;
 	uint32_t level;
 	uint32_t tid;
 	uint32_t label_set;
 };
 
-/* What the processes of one program did, that bears on how much of the heap was seen. */
+/* Events that are counted for each program, because they bear on how much of its heap was seen. */
 enum heap_event {
-	HEAP_STARTED, /* by a process that has the library, and so should load it too */
-	HEAP_LOADED,
-	HEAP_STARTED_BARE, /* with an environment that does not load it */
-	HEAP_UNCONNECTED, /* loaded it, but could not reach the run */
+	HEAP_STARTED, /* by a process that has the library, so it should load the library too */
+	HEAP_LOADED, /* it loaded the library */
+	HEAP_STARTED_BARE, /* it was started with an environment that does not load the library */
+	HEAP_UNCONNECTED, /* it loaded the library, but could not reach the run */
 	HEAP_OWN_MALLOC,
 	HEAP_OWN_NEW,
 	HEAP_GO,
 	HEAP_PRIVATE_LOOKUP, /* loaded a library that finds libc's malloc() first */
-	HEAP_MISSED_FREE,
+	HEAP_MISSED_FREE, /* a block's address was allocated again before any free was seen */
 	HEAP_UNKNOWN_FREE, /* of a block that was not seen to be allocated */
 	HEAP_EVENTS
 };
@@ -115,25 +133,27 @@ struct heap_program {
 	struct heap_key key;
 	char name[16];
 	uint64_t events[HEAP_EVENTS];
-	uint64_t unexplained_bytes; /* the most anonymous memory in a process that had too much */
-	uint64_t seen_bytes; /* that process's peak */
+	/* The most anonymous memory in a process with more than was seen. */
+	uint64_t unexplained_bytes;
+	uint64_t seen_bytes; /* the peak of the heap that was seen in that process */
 };
 
 /*
- * What one process holds, from its fork or exec until its exit or next exec.
- * However that comes, the kernel marks the robust mutex before anyone hears of it.
+ * The account of the heap that one process holds, from its fork or exec until its exit or next
+ * exec. One of its threads holds the robust mutex @life. However the process ends, the kernel marks
+ * that mutex before any other process hears of the end.
  */
 struct heap_account {
 	pthread_mutex_t life;
-	uint64_t serial; /* 0 unless it is open */
-	uint32_t pid; /* 0 if khprof-dump knows it by another */
+	uint64_t serial; /* unique in the run; 0 unless the account is open */
+	uint32_t pid; /* 0 if the process is in another pid namespace than khprof-dump */
 	uint32_t program;
-	uint64_t vanished; /* the serial, if it ended while no thread held the mutex */
-	uint64_t donor; /* the serial of the ancestor that it has the most blocks of */
-	uint64_t inherited_bytes; /* from that one */
+	uint64_t vanished; /* set to @serial if the process ended while no thread held @life */
+	uint64_t donor; /* the serial of the ancestor from which it inherited the most blocks */
+	uint64_t inherited_bytes; /* from the donor */
 	uint64_t inherited_peak_bytes;
 	uint64_t peak_bytes; /* roughly */
-	uint64_t table_bytes; /* that it spent on its notes */
+	uint64_t table_bytes; /* spent on the process's table of blocks */
 };
 
 struct heap_channel {
@@ -146,23 +166,23 @@ struct heap_channel {
 	uint64_t sample_bytes;
 	uint64_t max_closed_spans;
 
-	uint64_t loaded; /* processes */
+	uint64_t loaded; /* how many processes have loaded the library */
 	uint64_t command_loaded;
-	uint64_t command_serial; /* its account stays open after it, to show what it leaked */
+	uint64_t command_serial; /* this account stays open after exit, to show the leaks */
 	uint64_t last_serial;
 	uint64_t open_accounts;
 	uint64_t taken_accounts[HEAP_ACCOUNTS / 64]; /* a bit for each */
-	uint64_t unaccounted; /* processes that found all taken, or lost theirs */
-	uint64_t late_accounts; /* that were closed as vanished */
+	uint64_t unaccounted; /* processes that found every account taken, or lost their own */
+	uint64_t late_accounts; /* accounts that were closed without the kernel's mark */
 	uint64_t late_bytes;
 	uint64_t orphans; /* forked processes that outlived their donors */
 	uint64_t orphaned_bytes; /* the most that one had inherited */
-	uint64_t left_bytes[HEAP_STAGES]; /* in the accounts that were closed */
+	uint64_t left_bytes[HEAP_STAGES]; /* by stage row, what closed accounts still held */
 
 	uint64_t untracked; /* blocks that there was no memory to note */
 	uint64_t samples;
 	uint64_t evicted_spans;
-	uint64_t most_table_bytes; /* that one process spent on its notes */
+	uint64_t most_table_bytes; /* that one process spent on its table of blocks */
 	uint64_t most_resident_bytes; /* in a process that was measured */
 	uint64_t next_span;
 	uint64_t modules_used;
@@ -174,12 +194,15 @@ struct heap_channel {
 	uint16_t module_index[2 * HEAP_MODULES];
 	uint16_t site_index[2 * HEAP_SITES];
 	uint16_t program_index[2 * HEAP_PROGRAMS];
-	struct heap_program programs[1 + HEAP_PROGRAMS]; /* the first is for those without a row */
+	/* The first is for all the programs that found no row. */
+	struct heap_program programs[1 + HEAP_PROGRAMS];
 	struct heap_account accounts[HEAP_ACCOUNTS];
+	/* The live bytes of each account, by stage row. */
 	_Alignas(64) uint64_t held_bytes[HEAP_ACCOUNTS][HEAP_STAGES];
 	struct heap_module modules[HEAP_MODULES];
 	struct heap_site sites[HEAP_SITES];
-	struct heap_weights overflow[KHPROF_MAX_ROWS]; /* by stage */
+	/* By stage row, samples that found no site. */
+	struct heap_weights overflow[KHPROF_MAX_ROWS];
 	uint64_t frames[HEAP_FRAMES];
 	struct heap_span_row spans[];
 };

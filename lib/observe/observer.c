@@ -32,9 +32,9 @@ struct khprof_observer {
 	struct khprof_region region;
 	struct khprof_sampler sampler; /* unsampled unless the observer created the run */
 
-	/* Of a command wrapped in userspace mode. */
+	/* The rest is only for a command that is wrapped in userspace mode. */
 	struct khprof_run_marker marker;
-	bool had_children; /* before its command */
+	bool had_children; /* the wrapper had children before it started the command */
 	struct khprof_account account;
 	struct khprof_before_exec *before_exec; /* shared with the child */
 	struct khprof_descendants *descendants; /* or NULL */
@@ -112,7 +112,7 @@ int khprof_observer_open(uint64_t id, struct khprof_observer **result)
 					 id ? 0 : KHPROF_OPEN_LATEST, id);
 	if (!err)
 		err = map_region(observer, PROT_READ);
-	/* An ended run comes with each report instead. */
+	/* An ended run cannot be mapped. The module copies its region into each report instead. */
 	return hand_over(observer, err == -ENODATA ? 0 : err, result);
 }
 
@@ -129,7 +129,7 @@ static int create_in_module(struct khprof_observer *observer, const struct khpro
 	return err;
 }
 
-/* For a new run of either mode. */
+/* Fills in the label keys and the stage log of a new run, in either mode. */
 static void prepare(const struct khprof_observer *observer, const struct khprof_options *options)
 {
 	khprof_label_keys_add(&observer->region, options);
@@ -159,7 +159,7 @@ int khprof_observer_detach(struct khprof_observer *observer)
 
 	sample(observer, KHPROF_AT_END);
 	err = khprof_device_change(&observer->file, KHPROF_IOC_FINISH, KHPROF_STATE_COMPLETED);
-	/* The process was there first. */
+	/* ESRCH means that the process has exited, which has ended the run already. */
 	return err == -ESRCH ? 0 : err;
 }
 
@@ -271,7 +271,7 @@ int khprof_observer_enter(struct khprof_observer *observer)
 {
 	int err;
 
-	/* An outer wrapper's run in userspace mode would otherwise come first. */
+	/* Erase any outer wrapper's marker, or the command would join that wrapper's run. */
 	if (observer->region.module)
 		return khprof_run_marker_erase() ?:
 			       khprof_device_start(&observer->file, KHPROF_START_WRAPPED, 0);
@@ -317,15 +317,18 @@ static void read_program(pid_t child, char *program, size_t size)
 /* Leaves out what the child did before its exec, and the library's own reads. */
 static void subtract_overhead(struct khprof_observer *observer)
 {
-	const struct khprof_userspace_state *ledger = khprof_userspace_state(&observer->region);
+	const struct khprof_userspace_state *state = khprof_userspace_state(&observer->region);
 	struct khprof_kernel overhead = khprof_before_exec_usage(observer->before_exec);
 
-	overhead.read_chars += khprof_load(&ledger->own_chars);
-	overhead.read_syscalls += khprof_load(&ledger->own_reads);
+	overhead.read_chars += khprof_load(&state->own_chars);
+	overhead.read_syscalls += khprof_load(&state->own_reads);
 	khprof_kernel_subtract(&observer->account.totals, &overhead);
 }
 
-/* Only the first thread's is left by now, which must have done most of the run's work. */
+/*
+ * Returns how long the run waited for a CPU, or 0 if that is unknown. By now procfs has the figure
+ * only for the command's first thread, so it counts only if that thread did most of the work.
+ */
 static uint64_t delay_of_run(const struct khprof_observer *observer, struct khprof_delay command)
 {
 	const struct khprof_delay *before = &observer->before_exec->delay;

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * A run as seen from outside: what khprof-dump and the tests need beyond the
- * public header. Not installed, and in the static library only.
+ * An observer is a handle on a run in another process. khprof-dump and the tests use one to open a
+ * run of the module's, to attach to a running process or to wrap a command, and then to take
+ * snapshots. This header is not installed, and libkhprof does not hold its functions.
  */
 #ifndef KHPROF_OBSERVE_OBSERVER_H
 #define KHPROF_OBSERVE_OBSERVER_H
@@ -44,14 +45,15 @@ int khprof_observer_wrap(const struct khprof_options *options, struct khprof_obs
 int khprof_observer_enter(struct khprof_observer *observer);
 int khprof_observer_reap(struct khprof_observer *observer, pid_t child, int *wait_status);
 
-/* execv() for the child, such that the run has nothing of what the child used before. */
+/* Does execv() for the child, and keeps what the child has used so far out of the run. */
 void khprof_observer_exec(struct khprof_observer *observer, const char *path, char *const *argv);
 
 /*
- * Without these two, a run in userspace mode has only the figures of the child and of what it
- * waits for. The parent calls the first before the child enters. It calls the second at each
- * SIGCHLD and at the time of CLOCK_MONOTONIC that it returns, which may be UINT64_MAX. That reaps
- * any child but the command.
+ * In userspace mode, these two add the command's other descendants to the run, which otherwise has
+ * only the figures of the child and of the processes that the child waits for. The parent calls
+ * khprof_observer_follow() before the child enters. It calls khprof_observer_tend() at each
+ * SIGCHLD, and again at the CLOCK_MONOTONIC time that the last call returned, which may be
+ * UINT64_MAX. Tending reaps every exited child except the command.
  */
 int khprof_observer_follow(struct khprof_observer *observer, pid_t child);
 uint64_t khprof_observer_tend(struct khprof_observer *observer);
@@ -59,27 +61,28 @@ uint64_t khprof_observer_tend(struct khprof_observer *observer);
 /* Works on live and ended runs. The caller frees *@snapshot. */
 int khprof_observer_snapshot(struct khprof_observer *observer, struct khprof_snapshot **snapshot);
 
-/* From now on its snapshots leave out the rings, and say nothing of what those emitted. */
+/* Makes later snapshots leave out the rings, and the counts of what was written to them. */
 void khprof_observer_skip_rings(struct khprof_observer *observer);
 
-/* Its base is NULL if the run had ended when it was opened. */
+/* For use within this folder. The base is NULL if the run had ended when it was opened. */
 const struct khprof_region *khprof_observer_region(const struct khprof_observer *observer);
 
 /*
- * The next two work during a run and after it, given a region with a base.
- * This one returns false for a row without a name, such as outside and unattributed.
+ * Gives the name of a stage row, or returns false for a row without one, such as outside and
+ * unattributed. Names and labels can be read during a run and after its end, but not if the run had
+ * already ended when the observer opened it.
  */
 bool khprof_observer_stage_name(const struct khprof_observer *observer, uint32_t row,
 				char name[KHPROF_NAME_MAX + 1]);
 
 /*
- * Returns how many labels a set has, and gives them in order of key. A set never
- * changes. khprof_slot_label_set(), in rows.h, gives the one that a thread is under.
+ * Returns how many labels a set has, and gives them in order of key. A set never changes.
+ * khprof_slot_label_set() gives the set that a thread is under.
  */
 size_t khprof_observer_labels(const struct khprof_observer *observer, uint32_t label_set,
 			      struct khprof_label_text labels[KHPROF_MAX_LABEL_KEYS]);
 
-/* An ioctl on a run of the module's. */
+/* Makes an ioctl on a run that the module keeps. Returns 0 or -errno. */
 int khprof_observer_call(struct khprof_observer *observer, unsigned long request, void *argument);
 
 /* Makes the module forget an ended run. Errors: EBUSY (live), EPERM (not the owner). */

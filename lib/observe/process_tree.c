@@ -105,7 +105,7 @@ static void admit(struct khprof_process_tree *tree, struct khprof_process *proce
 	tree->incomplete |= !process->member;
 }
 
-/* Returns whether it could tell. It cannot before it knows the parent. */
+/* Decides whether a new process is a member. Returns false until its parent has been judged. */
 static bool judge(struct khprof_process_tree *tree, struct khprof_process *process)
 {
 	const struct khprof_process *parent;
@@ -129,7 +129,7 @@ void khprof_tree_update(struct khprof_process_tree *tree)
 	size_t i;
 
 	list_processes(tree);
-	/* A parent nearly always has the lower pid, so one round seldom leaves work for the next. */
+	/* A parent nearly always has the lower pid, so one round is seldom too few. */
 	while (progress) {
 		progress = false;
 		for (i = 0; i < tree->count; i++)
@@ -137,7 +137,7 @@ void khprof_tree_update(struct khprof_process_tree *tree)
 	}
 }
 
-/* One that was mounted in another pid namespace has other numbers. */
+/* A procfs that was mounted in another pid namespace numbers the processes differently. */
 static bool procfs_is_ours(void)
 {
 	char self[16] = "";

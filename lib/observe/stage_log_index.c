@@ -21,7 +21,7 @@ size_t khprof_intervals_begun(const struct khprof_indexed_thread *thread, uint64
 {
 	size_t low = 0, high = thread->count;
 
-	/* New intervals go at the end, or before the open one. */
+	/* A shortcut: a new interval nearly always goes last, or just before the open one. */
 	if (high > 2 && thread->row[high - 2].start_ns <= time_ns)
 		low = high - 1;
 	while (low < high) {
@@ -94,7 +94,7 @@ static void drop(struct khprof_indexed_thread **link)
 	free(thread);
 }
 
-/* Returns whether anything is left. A thread that has left is like one that never came. */
+/* Returns whether any interval remains. A thread that has left needs none, like an unknown one. */
 static bool trim(struct khprof_indexed_thread *thread, uint64_t time_ns)
 {
 	size_t gone = khprof_intervals_begun(thread, time_ns);

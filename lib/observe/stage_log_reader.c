@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: MIT
-/* Reading what whereabouts.h describes. */
 #include <stdlib.h>
 
 #include "base/clock.h"
@@ -7,7 +6,7 @@
 #include "observe/stage_log_reader.h"
 #include "region/stage_log.h"
 
-/* Entries whose writers were caught in the middle. */
+/* How many half-written entries of a ring are remembered, to be read again at the next drain. */
 #define MAX_UNFINISHED 64
 
 struct ring_reader {
@@ -29,7 +28,8 @@ struct khprof_stage_log {
 	struct ring_reader *rings;
 	struct slot_copy *slots;
 	uint64_t joins;
-	uint64_t blind_until_ns; /* a thread that was never heard of may have been in a span */
+	/* Until then, a thread that the log lacks may have been in a span. */
+	uint64_t blind_until_ns;
 	uint64_t forgotten_ns;
 	struct khprof_log_index threads;
 };
@@ -91,7 +91,10 @@ void khprof_stage_log_restart(struct khprof_stage_log *log, pid_t tid, uint64_t 
 	add_mark(log, (uint32_t)tid, KHPROF_INDEXED_LEFT, time_ns);
 }
 
-/* Lengthens a thread's last known word, unless something is known to have come after it. */
+/*
+ * Moves the end of the thread's interval that began at @start_ns. If it was the thread's @last,
+ * also marks that the thread left then, unless a later interval has begun by that time.
+ */
 static void prolong(struct khprof_stage_log *log, uint32_t tid, uint64_t start_ns, uint64_t end_ns,
 		    bool last)
 {
@@ -107,7 +110,7 @@ static void prolong(struct khprof_stage_log *log, uint32_t tid, uint64_t start_n
 		add_mark(log, tid, KHPROF_INDEXED_LEFT, end_ns);
 }
 
-/* @before_ns is from before the slot is read, so its word lasted at least until then. */
+/* @before_ns was read before the slot, so the slot's open interval lasted at least until then. */
 static void read_slot(struct khprof_stage_log *log, uint32_t number, uint64_t before_ns)
 {
 	struct khprof_slot *slot = khprof_slot(log->region, number);
@@ -125,7 +128,7 @@ static void read_slot(struct khprof_stage_log *log, uint32_t number, uint64_t be
 	if (joined_ns != seen->joined_ns)
 		add_mark(log, tid, KHPROF_INDEXED_JOINED, joined_ns);
 	if (joined_ns != seen->joined_ns || word != seen->word) {
-		/* It may have begun since the clock was read. */
+		/* The interval may have begun since the clock was read, so the bound is later. */
 		const uint64_t start_ns = khprof_interval_start(word, before_ns + (1ULL << 40));
 
 		*seen = (struct slot_copy){ joined_ns, word, start_ns, false };
@@ -136,7 +139,10 @@ static void read_slot(struct khprof_stage_log *log, uint32_t number, uint64_t be
 	}
 	if (seen->closed)
 		return;
-	/* Userspace mode closes a vanished thread's slot as of its last edge, not knowing better. */
+	/*
+	 * Userspace mode closes a vanished thread's slot as of its last edge, which says nothing of
+	 * when the thread ended. So only a later close counts.
+	 */
 	seen->closed = closed_ns > seen->start_ns;
 	prolong(log, tid, seen->start_ns, seen->closed ? closed_ns : before_ns, seen->closed);
 }
@@ -150,7 +156,10 @@ static void take_entry(struct khprof_stage_log *log, const struct khprof_interva
 		add_mark(log, entry->tid, KHPROF_INDEXED_JOINED, entry->start_ns);
 		return;
 	}
-	/* An old one was seen in its slot. If it has been dropped since, it was over. */
+	/*
+	 * A thread's last interval is logged late. If it is old, it was read from the slot and
+	 * forgotten.
+	 */
 	if (!last || entry->start_ns >= log->forgotten_ns)
 		add(log, entry->tid,
 		    (struct khprof_indexed_interval){ entry->start_ns, entry->end_ns,
@@ -171,7 +180,7 @@ static void read_entry(struct khprof_stage_log *log, uint32_t ring, uint64_t seq
 		reader->unfinished[reader->unfinished_count++] = sequence;
 }
 
-/* Returns how many entries were new, with those that had been overwritten. */
+/* Returns how many entries were new, including any that had been overwritten already. */
 static uint64_t read_ring(struct khprof_stage_log *log, uint32_t ring)
 {
 	const uint64_t head = khprof_acquire(khprof_log_head(log->region, ring));
@@ -192,7 +201,7 @@ static uint64_t read_ring(struct khprof_stage_log *log, uint32_t ring)
 	return fresh;
 }
 
-/* Slots come first: whatever has left one by then is in a ring. */
+/* The slots are read first, because any interval that has left a slot by then is in a ring. */
 uint64_t khprof_stage_log_drain(struct khprof_stage_log *log)
 {
 	const struct khprof_region *region = log->region;
@@ -239,15 +248,14 @@ struct khprof_logged_stage khprof_stage_log_find(struct khprof_stage_log *log, p
 
 	if (count && thread->row[count - 1].kind != KHPROF_INDEXED_LEFT) {
 		const struct khprof_indexed_interval *interval = &thread->row[count - 1];
-		const uint32_t row = interval->labelled_row & KHPROF_WORD_ROW_MASK;
+		const uint32_t row = interval->stage_key & KHPROF_WORD_ROW_MASK;
 
 		if (time_ns >= interval->end_ns ||
 		    row >= khprof_rows(log->region, KHPROF_TABLE_STAGES))
 			return unattributed;
-		return (struct khprof_logged_stage){ row,
-						     interval->labelled_row >> KHPROF_ROW_BITS };
+		return (struct khprof_logged_stage){ row, interval->stage_key >> KHPROF_ROW_BITS };
 	}
-	/* A word with no join before it means that some were lost. */
+	/* If a thread's next interval has no join before it, some of its intervals were lost. */
 	if (thread && count < thread->count && thread->row[count].kind == KHPROF_INDEXED_IN_STAGE)
 		return unattributed;
 	return is_complete(log, time_ns) ? outside : unattributed;

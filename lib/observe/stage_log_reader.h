@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Which stage a thread was in at a moment just past, for giving perf's samples
- * theirs. Not installed, and in the static library only.
+ * The stage log's reader. It tells which stage a thread was in at a recent moment, so that each of
+ * perf's samples can be given its stage. region/stage_log.h describes what threads write.
  */
 #ifndef KHPROF_OBSERVE_STAGE_LOG_READER_H
 #define KHPROF_OBSERVE_STAGE_LOG_READER_H
@@ -15,7 +15,7 @@ struct khprof_logged_stage {
 	uint32_t label_set; /* or 0 */
 };
 
-/* Works on any run; without KHPROF_STAGE_LOG it can tell little. NULL without memory. */
+/* Works on any run, but can tell little without KHPROF_STAGE_LOG. Returns NULL without memory. */
 struct khprof_stage_log *khprof_stage_log_open(struct khprof_observer *observer);
 void khprof_stage_log_close(struct khprof_stage_log *log);
 
@@ -23,25 +23,26 @@ void khprof_stage_log_close(struct khprof_stage_log *log);
 uint64_t khprof_stage_log_room(void);
 
 /*
- * Takes in what threads have logged, and returns the most new entries that one
- * ring had. Call it before that passes khprof_stage_log_room(), which can take only 39 ms.
+ * Takes in what threads have logged, and returns the most new entries that one ring had. Call it
+ * before a ring gains khprof_stage_log_room() entries, which can take as little as 39 ms.
  */
 uint64_t khprof_stage_log_drain(struct khprof_stage_log *log);
 
 /*
- * @time_ns is on the run's clock, earlier than the last drain, and a moment at
- * which the thread was interrupted or off its CPU. It may have exited since.
+ * Looks up a thread's stage. @time_ns is on the run's clock, and earlier than the last drain. It
+ * must be a moment at which the thread was interrupted or off its CPU, since shorter intervals are
+ * not logged. The thread may have exited since.
  */
 struct khprof_logged_stage khprof_stage_log_find(struct khprof_stage_log *log, pid_t tid,
 						 uint64_t time_ns);
 
 /*
- * Says that a thread began, or ran another program, at @time_ns, and so left any
- * span. Without the module nothing else tells. Call it before asking for later times.
+ * Says that a thread began, or ran another program, at @time_ns, and so left any span. Without the
+ * module, the log has no other way to learn that. Call it before looking up later times.
  */
 void khprof_stage_log_restart(struct khprof_stage_log *log, pid_t tid, uint64_t time_ns);
 
-/* Nothing before @time_ns will be asked for again. */
+/* Frees what is known of the time before @time_ns, which the caller will not look up again. */
 void khprof_stage_log_forget(struct khprof_stage_log *log, uint64_t time_ns);
 
 #endif /* KHPROF_OBSERVE_STAGE_LOG_READER_H */

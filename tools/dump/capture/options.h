@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The options that choose profiles, for the commands that take them. */
+/* The command-line options that choose and tune profiles, for the commands that take them. */
 #ifndef DUMP_CAPTURE_OPTIONS_H
 #define DUMP_CAPTURE_OPTIONS_H
 
@@ -7,7 +7,7 @@
 #include "base/option_values.h"
 #include "capture/profiler.h"
 
-/* Clear of any command's own. */
+/* These values are above those of any command's own options. */
 enum {
 	OPTION_PROFILE = 1024,
 	OPTION_FREQUENCY,
@@ -33,9 +33,9 @@ enum {
 	{ "heap-spans", required_argument, NULL, OPTION_HEAP_SPANS }
 /* clang-format on */
 
-/* Returns whether @option is one of them. A bad value in optarg is a usage error. */
+/* Takes @option if it is one of the above, and returns whether it was. A bad value exits. */
 bool profile_options_take(struct profile_options *options, int option);
-/* After the last option: one that tunes a profile that was not chosen is a usage error. */
+/* Call after the last option. Tuning a profile that was not chosen is a usage error. */
 void profile_options_check(const struct profile_options *options);
 
 #endif /* DUMP_CAPTURE_OPTIONS_H */

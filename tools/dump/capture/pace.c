@@ -12,11 +12,11 @@ uint64_t pace_next(struct pace *pace, uint64_t now_ns, uint64_t logged, bool saw
 	uint64_t half_full_ns;
 
 	pace->polled_ns = now_ns;
-	/* It never falls, since a burst that came once will come again. */
+	/* The rate never falls, since a burst that came once will come again. */
 	pace->peak_rate = MAX(pace->peak_rate, MIN(logged, UINT32_MAX) * SECOND_NS / elapsed_ns);
 	if (saw_tasks)
 		pace->saw_tasks_ns = now_ns;
-	/* Mappings come in crowds, which polling takes in with fewer wake-ups. */
+	/* Mappings come in bursts, and polling takes one in with fewer wake-ups than listening. */
 	if (now_ns - pace->saw_tasks_ns < LONGEST_POLL_NS)
 		return SHORTEST_POLL_NS;
 	half_full_ns = khprof_stage_log_room() / 2 * SECOND_NS / MAX(pace->peak_rate, 1);

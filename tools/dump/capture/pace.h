@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* How long the sampler may sleep. Waking up is most of what a CPU profile costs the tool. */
+/*
+ * Decides how long the sampler may sleep between two polls. Waking up is most of what a CPU profile
+ * costs the tool, but the stage log's rings must be drained before they fill.
+ */
 #ifndef DUMP_CAPTURE_PACE_H
 #define DUMP_CAPTURE_PACE_H
 
@@ -9,16 +12,16 @@
 #define SHORTEST_POLL_NS UINT64_C(10000000)
 #define LONGEST_POLL_NS UINT64_C(100000000)
 
-/* Zeroed, it has seen no poll. */
+/* A zeroed one has seen no poll yet. */
 struct pace {
 	uint64_t polled_ns;
-	uint64_t saw_tasks_ns;
+	uint64_t saw_tasks_ns; /* the last poll that heard of a task or a mapping */
 	uint64_t peak_rate; /* entries a second, in one ring of the stage log */
 };
 
 /*
- * Returns the time until the next poll. This one found @logged new entries in the
- * fullest ring, and is @saw_tasks if it heard of a task or a mapping.
+ * Returns the time until the next poll. The present poll found @logged new entries in the fullest
+ * ring, and @saw_tasks if perf told it of a task or a mapping.
  */
 uint64_t pace_next(struct pace *pace, uint64_t now_ns, uint64_t logged, bool saw_tasks);
 

@@ -22,7 +22,7 @@ struct profiler {
 	int timer;
 	uint64_t period_ns;
 	int timer_error; /* the errno if there is no timer, and so no sources */
-	int wakeups; /* an epoll of the timer, and of whatever cannot wait for it */
+	int wakeups; /* an epoll of the timer, and of the rings that cannot wait for it */
 	LIST(struct source *) sources;
 	struct source *room[MAX_SOURCES];
 };
@@ -85,7 +85,9 @@ struct profiler *profiler_new(const struct profile_options *options,
 	}
 	if (options->kinds & PROFILE_LOCKS)
 		locks = lock_source(context);
-	/* First, so that the locks have their blockages by the time that they are polled. */
+	/*
+	 * The sampler comes first, so that the lock source has the waits' stacks when it is polled.
+	 */
 	if (options->kinds & PROFILES_WITH_PERF)
 		add_source(profiler, sampler_source(context, profiler->wakeups, locks));
 	if (locks)

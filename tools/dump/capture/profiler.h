@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* Taking profiles of a run while it goes on. What cannot be had becomes a gap in the record. */
+/*
+ * The profiler takes profiles of a run while it goes on, and is all that commands need of this
+ * folder. A profile that cannot be had becomes a gap in the record.
+ */
 #ifndef DUMP_CAPTURE_PROFILER_H
 #define DUMP_CAPTURE_PROFILER_H
 
@@ -38,25 +41,28 @@ void profile_prepare_run(const struct profile_options *options, struct khprof_op
 
 struct profiler;
 
-/* @observer must outlast it. */
+/* @observer must outlast the profiler. */
 struct profiler *profiler_new(const struct profile_options *options,
 			      struct khprof_observer *observer);
-/* In the child that is about to exec the command. */
+/* Call in the child that is about to exec the command. */
 void profiler_enter(struct profiler *profiler);
-/* Before the start: leaves out what a run under way has done until then. */
+/* Call before the start, to leave out what a run that is under way has done until then. */
 void profiler_skip_past(struct profiler *profiler);
 /*
- * Covers @pid and all that it starts, from its next exec. If it is @running
- * that is from now, the run's other processes are covered too, and the run's
- * exact figures stand in for the time before.
+ * Starts profiling @pid and all that it starts, from its next exec. If @pid is already @running,
+ * profiling starts now and covers the run's other processes too, and the run's exact figures stand
+ * in for the time before.
  */
 void profiler_start(struct profiler *profiler, pid_t pid, bool running);
-/* Readable when profiler_poll() is due. */
+/* Returns a descriptor that is readable when profiler_poll() is due. */
 int profiler_fd(const struct profiler *profiler);
 void profiler_poll(struct profiler *profiler);
-/* The events taken since the last collection. */
+/* How many events have been taken since the last collection. */
 uint64_t profiler_pending(const struct profiler *profiler);
-/* Moves those up to its end into @record, which is of the same run. A live one goes on. */
+/*
+ * A collection: moves the events up to the end of @record, which is of the same run, into its
+ * profiles. For a live run, profiling goes on.
+ */
 void profiler_collect(struct profiler *profiler, struct record *record);
 /* Accepts NULL. */
 void profiler_free(struct profiler *profiler);

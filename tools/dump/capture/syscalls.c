@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* The system-call profile: the module's totals, less those of the last collection. */
+/*
+ * The source of the system-call profile. The module keeps totals since the run's start, so each
+ * collection subtracts the totals that the one before it saw.
+ */
 #include <stdlib.h>
 #include <string.h>
 
@@ -11,7 +14,7 @@
 
 _Static_assert(SYSCALL_BUCKETS == KHPROF_SYSCALL_BUCKETS, "the record holds the module's buckets");
 
-/* In order of key. */
+/* The module's rows, in order of key_of(). */
 struct totals {
 	struct khprof_syscall_report *row;
 	size_t count;
@@ -44,6 +47,14 @@ static const char *syscall_name(uint32_t number, bool compat)
 	return number < ARRAY_SIZE(native_names) ? native_names[number] : NULL;
 }
 
+/*
+ * The key by which rows are sorted and matched:
+ *
+ *    63     48 47               16 15        0
+ *   +---------+-------------------+-----------+
+ *   |  flags  | the call's number | stage row |
+ *   +---------+-------------------+-----------+
+ */
 static uint64_t key_of(const struct khprof_syscall_report *row)
 {
 	return (uint64_t)row->flags << 48 | (uint64_t)row->number << 16 | row->row;
@@ -61,7 +72,7 @@ static int longest_first(const void *left, const void *right)
 	return (a->total_ns < b->total_ns) - (a->total_ns > b->total_ns);
 }
 
-/* The module's table has an end, so asking again with more room does too. */
+/* Asks again with more room until the rows fit. That ends, since the module's table is bounded. */
 static int fetch_totals(const struct profile_context *context, struct totals *totals)
 {
 	struct khprof_profile reply = { 0 };
@@ -79,7 +90,7 @@ static int fetch_totals(const struct profile_context *context, struct totals *to
 	return err;
 }
 
-/* An extreme is that of the calls since @before only if one of them has moved it. */
+/* A minimum or maximum is known for the calls since @before only if one of them has moved it. */
 static void set_latencies(struct record *record, struct syscall_row *row,
 			  const struct khprof_syscall_report *now,
 			  const struct khprof_syscall_report *before)

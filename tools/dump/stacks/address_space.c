@@ -54,7 +54,10 @@ static size_t split(struct address_space *space, uint64_t address)
 	return at + 1;
 }
 
-/* Nothing tells of unmapping. The program and its libraries come first, and are the ones to stay. */
+/*
+ * perf does not report unmapping, so a full space drops its oldest area. The earliest quarter is
+ * spared, since the program and its libraries are mapped first.
+ */
 static void remove_stale(struct address_space *space)
 {
 	const struct area *rows = space->areas.row;

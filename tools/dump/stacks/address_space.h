@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Which module each executable page of a process belongs to. */
+/* Tells which module each executable page of a process belongs to. */
 #ifndef DUMP_STACKS_ADDRESS_SPACE_H
 #define DUMP_STACKS_ADDRESS_SPACE_H
 
@@ -7,6 +7,7 @@
 
 #define MAX_AREAS 4096
 
+/* A range of addresses that one module backs. @serial gives the order of mapping. */
 struct area {
 	uint64_t start;
 	uint64_t end;
@@ -15,16 +16,16 @@ struct area {
 	uint64_t serial;
 };
 
-/* All zero, it is empty. */
+/* A zeroed one is empty. */
 struct address_space {
-	LIST(struct area) areas; /* in order, and apart */
+	LIST(struct area) areas; /* sorted by address, and never overlapping */
 	uint64_t serial;
 };
 
 /* Takes over the reference to @module. */
 void address_space_map(struct address_space *space, const struct mapping *mapping,
 		       struct module *module);
-/* In the copy, the code that no file is behind belongs to @jit. */
+/* Copies @space for a forked child. In the copy, code without a file belongs to @jit. */
 struct address_space address_space_copy(const struct address_space *space, struct module *jit);
 void address_space_clear(struct address_space *space);
 struct code_point address_space_find(const struct address_space *space, uint64_t address);

@@ -15,7 +15,7 @@
 /* Where the kernel's signal frame has x0 to x30, sp and pc: past siginfo, within ucontext. */
 #define SAVED_REGISTERS 312
 
-/* Whether it is one of the ways in which a compiler makes room on the stack, or a call. */
+/* Whether @instruction makes room on the stack, in one of the ways that compilers do, or calls. */
 static bool needs_frame(uint32_t instruction)
 {
 	static const struct {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What stands in for the call frame information that arm64's vDSO lacks. */
+/* arm64's vDSO has no call frame information. These functions make up for that. */
 #ifndef DUMP_STACKS_ARM64_VDSO_H
 #define DUMP_STACKS_ARM64_VDSO_H
 
@@ -12,7 +12,7 @@
  */
 struct range arm64_vdso_read(Elf *elf, struct ranges *frameless);
 
-/* The rule for that code. */
+/* The rule for unwinding through the code that signal handlers return to. */
 const struct frame_rule *arm64_signal_rule(void);
 
 #endif /* DUMP_STACKS_ARM64_VDSO_H */

@@ -13,7 +13,7 @@
 #include "base/errors.h"
 #include "stacks/ranges.h"
 
-/* One binary may exceed it alone. */
+/* The limit on all binaries' names in memory. The binary in use may exceed it alone. */
 #define MAX_NAMES_BYTES (UINT64_C(256) << 20)
 
 struct binary {
@@ -21,9 +21,9 @@ struct binary {
 	struct stat status;
 	struct build_id id;
 	struct origin origin;
-	struct ranges code; /* of offsets; the values are addresses */
-	bool lost; /* changed, or closed and gone */
-	/* While it is open: */
+	struct ranges code; /* ranges of file offsets, with their addresses as values */
+	bool lost; /* the file has changed, or is gone since it was closed */
+	/* The rest is valid while the file is open. */
 	int fd;
 	TAILQ_ENTRY(binary) link;
 	bool sought_go;
@@ -32,7 +32,7 @@ struct binary {
 	struct names *names;
 };
 
-/* The one that was used longest ago comes first. */
+/* The binary that was used longest ago comes first. */
 static TAILQ_HEAD(, binary) open_binaries = TAILQ_HEAD_INITIALIZER(open_binaries);
 static size_t open_count;
 static uint64_t all_names_bytes;
@@ -151,7 +151,7 @@ static void find_code(struct binary *binary, Elf *elf)
 	ranges_sort(&binary->code);
 }
 
-/* By the file and not by the build id, which anyone can copy into a file of their own. */
+/* Matches by inode and not by build id, which anyone can copy into a file of their own. */
 static struct binary *find_open(const struct stat *status)
 {
 	struct binary *binary;

@@ -18,7 +18,7 @@
 /* The dynamic linker's entry point has no rules, and makes its calls within so many bytes. */
 #define ENTRY_CODE_BYTES 80
 
-/* The recipes follow it, and then their operations. */
+/* In memory, the recipes follow this struct, and their operations follow them. */
 struct cached_rule {
 	uint64_t address;
 	bool found;
@@ -33,13 +33,15 @@ struct cfi {
 	Elf *debug_elf;
 	Dwarf *debug_frames;
 	uint64_t entry;
-	struct ranges stubs; /* and whatever else has neither rules nor a frame */
+	struct ranges stubs; /* PLT stubs, and other code with neither rules nor a frame */
 	struct cached_rule *stub_rule;
-	struct range signal_return; /* if that has no rules */
+	/* The code that signal handlers return to, if it has no rules. */
+	struct range signal_return;
 	/* libdw runs a function's instructions anew for each question. */
 	struct cached_rule *cache[1 << CACHE_BITS];
 };
 
+/* A rule that is being put together, with room for the largest. */
 struct draft {
 	struct frame_rule rule;
 	struct recipe recipes[REGISTER_COUNT];
@@ -61,7 +63,7 @@ static void find_stubs(struct cfi *cfi)
 	ranges_sort(&cfi->stubs);
 }
 
-/* Rust that aborts on panic has its rules there. */
+/* Reads .debug_frame, which is where Rust that aborts on panic has its rules. */
 static bool read_debug_frames(struct cfi *cfi, int fd)
 {
 	Elf *elf = elf_file_begin(fd);
@@ -136,7 +138,7 @@ static unsigned int register_count(const struct draft *draft)
 	return draft->word == sizeof(uint64_t) ? REGISTER_COUNT : ARRAY_SIZE(narrow_registers);
 }
 
-/* Gives REGISTER_COUNT for one that is not sampled. */
+/* Gives REGISTER_COUNT for a register that is not sampled. */
 static unsigned int native_register(const struct draft *draft, uint64_t number)
 {
 	if (number >= register_count(draft))
@@ -167,7 +169,10 @@ static bool draft_recipe(struct draft *draft, struct recipe *recipe, const Dwarf
 	return true;
 }
 
-/* On arm64 the rules go by the stack pointer even so, and show only that a frame record is kept. */
+/*
+ * Whether the function has set up its frame pointer. On arm64 the rules go by the stack pointer
+ * even then, and show only that a frame record is saved.
+ */
 static bool is_framed(const struct draft *draft)
 {
 	const Dwarf_Op *base = draft->rule.cfa.operations;
@@ -198,7 +203,9 @@ static bool draft_rule(struct draft *draft, Dwarf_Frame *frame)
 
 		if (dwarf_frame_register(frame, number, room, &operations, &length))
 			return false;
-		/* Of other registers "undefined" means nothing: libdw says it of an untouched rbx. */
+		/*
+		 * "Undefined" matters only for the return address: libdw says it of an unused rbx.
+		 */
 		if (!length) {
 			rule->outermost |= operations && number == return_register;
 			continue;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* From a symbol to the name that its function has in the source. */
+/* Gives a function the name that it has in the source, from its symbol or from DWARF. */
 #ifndef DUMP_STACKS_DEMANGLE_H
 #define DUMP_STACKS_DEMANGLE_H
 
@@ -13,7 +13,10 @@
  */
 void demangle(const char *symbol, char name[FUNCTION_NAME_ROOM]);
 
-/* Its own name, after those of the namespaces, types and functions that it is declared in. */
+/*
+ * Names a C++ function that has no symbol, as one made for a lambda has none. Its own name follows
+ * those of the namespaces, types and functions that it is declared in.
+ */
 void scoped_name(const Dwarf_Die *function, char name[FUNCTION_NAME_ROOM]);
 
 #endif /* DUMP_STACKS_DEMANGLE_H */

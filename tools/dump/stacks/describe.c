@@ -25,7 +25,7 @@ struct description {
 	LIST(struct distinct_point *) points;
 	LIST(struct code_module) modules;
 	LIST(struct frame) frames;
-	struct perf_map jit_names; /* of the last module */
+	struct perf_map jit_names; /* those of the module that is being named */
 };
 
 static hashval_t hash_point(const void *point)
@@ -140,7 +140,7 @@ static void add_frames(struct description *description, struct distinct_point *d
 	}
 }
 
-/* Module by module, so that each one's names are read once however few fit in memory. */
+/* Goes module by module, so that each module's names are read once, however few fit in memory. */
 static void name_points(struct description *description)
 {
 	const struct module *module = NULL;

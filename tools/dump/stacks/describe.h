@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Naming the stacks' points, as the record's modules, frames and stacks. */
+/* Names the code points of unwound stacks, and writes the record's modules, frames and stacks. */
 #ifndef DUMP_STACKS_DESCRIBE_H
 #define DUMP_STACKS_DESCRIBE_H
 

@@ -27,7 +27,7 @@ struct frame_chain frame_chain_of(const struct thread_image *image, const struct
 				     image->chain_length };
 	uint64_t next, pc;
 
-	/* A mark and the PC come first. */
+	/* The kernel's chain begins with PERF_CONTEXT_USER and the PC. */
 	if (chain.left < 2 || *chain.returns != PERF_CONTEXT_USER)
 		return (struct frame_chain){ 0 };
 	take(&chain);

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* Following frame pointers: in the copy of the stack, and beyond it by the kernel's own walk. */
+/*
+ * Follows frame pointers. Within the copy of the stack it reads the frame records itself. Beyond
+ * the copy it uses the return addresses that the kernel found when it took the sample.
+ */
 #ifndef DUMP_STACKS_FRAME_CHAIN_H
 #define DUMP_STACKS_FRAME_CHAIN_H
 
@@ -17,12 +20,12 @@ struct frame_chain {
 struct frame_chain frame_chain_of(const struct thread_image *image,
 				  const struct frame_state *state);
 /*
- * After a step by rule out of a function whose frame pointer was @pointer. On
+ * Keeps @chain in step after a rule has unwound a function whose frame pointer was @pointer. On
  * arm64, Go keeps a frame record partly below the stack pointer, and so outside the copy.
  */
 void frame_chain_keep_up(struct frame_chain *chain, uint64_t pointer,
 			 const struct frame_state *state);
-/* These turn @state into the caller's. The second does so only outside the copy. */
+/* These turn @state into the caller's. frame_chain_step_beyond() works only outside the copy. */
 bool frame_chain_step(struct frame_chain *chain, struct frame_state *state);
 bool frame_chain_step_beyond(struct frame_chain *chain, struct frame_state *state);
 

@@ -11,7 +11,10 @@
 #define MAGIC_1_18 0xfffffff0
 #define MAGIC_1_20 0xfffffff1
 
-/* The table's header: bytes, and then words. */
+/*
+ * The table's header begins with single bytes, at the first offsets here. Words follow from offset
+ * HEADER_WORDS on, and HEADER_WORD_NAMES counts among those.
+ */
 enum {
 	HEADER_QUANTUM = 6,
 	HEADER_WORD = 7,
@@ -106,7 +109,10 @@ static uint32_t take_varint(struct bytes *bytes)
 	return number;
 }
 
-/* A table is pairs of a change of value and the length of code that has it. -1 stands for none. */
+/*
+ * Looks up @offset in the table at @start, which is pairs of a change of value and the length of
+ * code that has the new value. Returns -1 if the table has no value there.
+ */
 static int32_t value_at(const struct go_table *table, uint32_t start, uint64_t offset)
 {
 	struct bytes rest = bytes_from(table->values, start);
@@ -149,7 +155,15 @@ static struct bytes function_at(const struct go_table *table, uint64_t address, 
 		       function;
 }
 
-/* The bytes are an id, the flags, padding, and the length of the second array. */
+/*
+ * The field that follows runtime._func's other fields has four bytes:
+ *
+ *    31              24 23     16 15      8 7      0
+ *   +------------------+---------+---------+--------+
+ *   | length of 2nd    | padding |  flags  |   id   |
+ *   | array (funcdata) |         |         |        |
+ *   +------------------+---------+---------+--------+
+ */
 static uint32_t flags_of(const struct go_table *table, struct bytes function)
 {
 	return field(function, table->format.function_fields) >> 8 & 0xff;
@@ -167,7 +181,9 @@ static struct bytes inlined_calls(const struct go_table *table, struct bytes fun
 	return bytes_from(table->data, offset);
 }
 
-/* Whether, with this data, the first inlined call of each function has a name and lies within it. */
+/*
+ * Tests a guess at table->data: each function's first inlined call must have a name and lie in it.
+ */
 static bool has_sound_calls(const struct go_table *table)
 {
 	size_t tried = 0;
@@ -240,7 +256,10 @@ static bool take_module(struct go_table *table, struct bytes module)
 	return true;
 }
 
-/* Not every linker gives the table a section, and its header lacks two of the addresses. */
+/*
+ * Searches the writable data for runtime.moduledata. Not every linker gives the table a section,
+ * and the table's own header lacks two of the addresses.
+ */
 static bool find_module(struct go_table *table)
 {
 	for_each_row(segment, table->image.segments) {

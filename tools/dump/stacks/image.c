@@ -52,7 +52,7 @@ struct bytes image_at(struct image *image, uint64_t address)
 	return (struct bytes){ 0 };
 }
 
-/* Some linkers leave a pointer's pointer empty, and give its value in the relocation alone. */
+/* Some linkers leave a pointer empty in the file, and give its value in the relocation alone. */
 static void relocate(struct image *image, Elf_Data *table)
 {
 	GElf_Rela entry;

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* The data of an ELF file as a process would have it at its own addresses, pointers included. */
+/*
+ * Gives the data of an ELF file as a process would see it at the file's own addresses, with
+ * pointers relocated. It also has bounds-checked reads of such bytes.
+ */
 #ifndef DUMP_STACKS_IMAGE_H
 #define DUMP_STACKS_IMAGE_H
 
@@ -24,7 +27,7 @@ struct image {
 /* Reads the writable segments. @elf is of @fd. */
 struct image image_open(Elf *elf, int fd);
 void image_clear(struct image *image);
-/* From @address to the end of its segment, or nothing. */
+/* Returns the bytes from @address to the end of its segment, or none. */
 struct bytes image_at(struct image *image, uint64_t address);
 
 /* A little-endian number of up to 8 bytes, or 0 if it does not lie within @bytes. */

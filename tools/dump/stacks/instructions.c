@@ -13,7 +13,7 @@
 #define DIRECT_CALL_BYTES 5
 #define RETURN 0xc3
 
-/* Of "call r/m" without prefixes, from its second and third bytes. */
+/* The length of "call r/m" without prefixes, from its second and third bytes. */
 static size_t indirect_length(unsigned int modrm, unsigned int sib)
 {
 	const unsigned int mode = modrm >> 6, base = modrm & 7;

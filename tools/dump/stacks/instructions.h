@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The little of a binary's instructions that shows whether a frame pointer can be believed. */
+/* Decodes just enough of a binary's instructions to tell whether a frame pointer can be trusted. */
 #ifndef DUMP_STACKS_INSTRUCTIONS_H
 #define DUMP_STACKS_INSTRUCTIONS_H
 
@@ -16,11 +16,13 @@ struct call {
 	uint64_t target; /* of a direct one */
 };
 
-/* All places here are offsets in the file. */
+/* Every position here is an offset in the file. */
 
 /* The call that would return to @offset. */
 struct call call_before(struct binary *binary, uint64_t offset);
-/* Whether the function at @start has set its frame pointer at @offset, and not yet left its frame. */
+/*
+ * Whether, at @offset, the function at @start has set its frame pointer and is still in its frame.
+ */
 bool is_in_frame(struct binary *binary, uint64_t start, uint64_t offset);
 
 #endif /* DUMP_STACKS_INSTRUCTIONS_H */

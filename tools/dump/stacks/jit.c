@@ -15,7 +15,10 @@
 #define COMPARED_BYTES 64
 #define PYTHON_PREFIX "py::"
 
-/* Nothing tells of unmapping, so only its bytes show that the file was not simply unloaded. */
+/*
+ * A file's code that anonymous code was mapped over. perf does not report unmapping, so only equal
+ * bytes show that the new code is a copy, and that the file was not simply unloaded.
+ */
 struct covered {
 	struct area area;
 	bool compared;
@@ -27,7 +30,7 @@ struct jit {
 	struct module *parent;
 	unsigned int generation;
 	LIST(struct covered) covered;
-	uint64_t questions; /* while there was no map to answer them */
+	uint64_t questions; /* calls of jit_is_python() that found no map */
 	bool has_map;
 	bool python;
 };

@@ -10,7 +10,7 @@
 
 #define STUB_BYTES 16
 
-/* Adds the place of each pointer that the dynamic linker fills in with a function's address. */
+/* Adds the address of each pointer that the dynamic linker fills in with a function's address. */
 static void add_slots(struct ranges *slots, Elf *elf, Elf_Scn *section, const GElf_Shdr *header)
 {
 	Elf_Scn *table = elf_getscn(elf, header->sh_link);
@@ -33,7 +33,7 @@ static void add_slots(struct ranges *slots, Elf *elf, Elf_Scn *section, const GE
 	}
 }
 
-/* The place of the pointer that the stub at @address jumps through, or 0. */
+/* The address of the pointer that the stub at @address jumps through, or 0. */
 static uint64_t slot_of(const unsigned char *code, size_t size, uint64_t address)
 {
 #ifdef __x86_64__

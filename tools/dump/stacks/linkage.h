@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The stubs through which a binary calls other modules' functions. They have no symbols. */
+/* Names the PLT stubs through which a binary calls other modules. They have no symbols. */
 #ifndef DUMP_STACKS_LINKAGE_H
 #define DUMP_STACKS_LINKAGE_H
 

@@ -34,7 +34,7 @@ static bool changed_since(const struct stat *status, const struct mapping *mappi
 	       nanoseconds(&wall) - nanoseconds(&steady) + (int64_t)mapping->time_ns;
 }
 
-/* These tell stat() of one device and a mapping of another. */
+/* These file systems report one device to stat() and another in a mapping. */
 static bool has_two_devices(int fd)
 {
 	struct statfs system;
@@ -83,7 +83,7 @@ static struct binary *vdso_from(const void *image, size_t size)
 	return NULL;
 }
 
-/* Every 64-bit process has the same one, so a copy of ours will do. */
+/* Every 64-bit process has the same vDSO, so a copy of the tool's own will do. */
 static struct binary *copy_vdso(pid_t pid, const struct mapping *mapping)
 {
 	const Elf64_Ehdr *ours = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Finding the very file that a process mapped, and no other of the same name. */
+/* Finds the very file that a process mapped, and never another of the same name. */
 #ifndef DUMP_STACKS_LOCATE_H
 #define DUMP_STACKS_LOCATE_H
 

@@ -107,7 +107,7 @@ static struct module *find_module(struct module_set *set, pid_t pid, const struc
 	binary = is_worth_seeking(module, pid) ? locate_binary(pid, mapping) : NULL;
 	if (module && !binary && (key.id.size || !module->binary))
 		return module;
-	/* Without a build id, nothing says that this is what the earlier mappings held. */
+	/* Without a build id, the file may not be what the earlier mappings held. */
 	if (module && !key.id.size)
 		module->set = NULL;
 	if (!module || !module->set)

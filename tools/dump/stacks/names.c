@@ -22,7 +22,9 @@ struct names {
 	struct part debug;
 	struct part shared;
 	struct symbols symbols;
-	/* Fedora and others keep the symbols that are not exported there, compressed. */
+	/*
+	 * Fedora and others keep the symbols that are not exported in .gnu_debugdata, compressed.
+	 */
 	struct part mini_debug;
 	struct symbols local_symbols;
 	struct linkage linkage;
@@ -65,7 +67,7 @@ static void close_part(struct part *part, int fd)
 		close(fd);
 }
 
-/* Left to itself, libdw would open whatever the link names, and believe it. */
+/* Attaches the file that dwz shares. Left to itself, libdw would trust whatever the link names. */
 static bool join_shared(struct names *names, Dwarf *dwarf, const char *path,
 			const struct origin *origin)
 {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* All that can name the code of one binary: its symbols, its DWARF and its debug file. */
+/* Names the code of one binary, from its symbols, its DWARF and its debug file. */
 #ifndef DUMP_STACKS_NAMES_H
 #define DUMP_STACKS_NAMES_H
 
@@ -8,17 +8,17 @@
 
 struct names;
 
-/* Reads all that it will need, so @fd can be closed or its file changed afterwards. */
+/* Reads all that lookups will need, so @fd can be closed or its file changed afterwards. */
 struct names *names_read(int fd, const struct origin *origin);
 /* Accepts NULL. */
 void names_free(struct names *names);
 /* Roughly how much memory they hold. */
 uint64_t names_bytes(const struct names *names);
-/* As source_map_find(), but there is always at least one location. */
+/* Works as source_map_find() does, but always gives at least one location. */
 size_t names_find(struct names *names, uint64_t address,
 		  struct source_location locations[MAX_INLINE_DEPTH]);
 
-/* False between symbols. */
+/* Finds the start of the symbol that covers @address. False between symbols. */
 bool names_function_start(const struct names *names, uint64_t address, uint64_t *start);
 
 #endif /* DUMP_STACKS_NAMES_H */

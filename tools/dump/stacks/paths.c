@@ -54,7 +54,7 @@ static size_t home_length(const char *path)
 	return end ? (size_t)(end + 1 - path) : 0;
 }
 
-/* The length of the directories that both begin with. */
+/* The length of the directories that @a and @b both begin with. */
 static size_t shared_length(const char *a, const char *b)
 {
 	size_t length = 0;
@@ -66,7 +66,9 @@ static size_t shared_length(const char *a, const char *b)
 	return length;
 }
 
-/* Beside a build directory, any other name could be that of a project or its owner. */
+/*
+ * Whether @rest may be shown: beside a build directory, other names could be a project's or user's.
+ */
 static bool is_plain(const char *rest)
 {
 	return !strchr(rest, '/') || begins_with(rest, "src/") || begins_with(rest, "include/") ||

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: MIT */
-/* How much of a path a record may show: by default, nothing of where its user keeps things. */
+/*
+ * Cuts paths down to what a record may show. By default that is nothing of where users keep files.
+ */
 #ifndef DUMP_STACKS_PATHS_H
 #define DUMP_STACKS_PATHS_H
 
@@ -7,7 +9,9 @@
 
 /* @directory is where @file was compiled, or NULL. Both functions write to @path. */
 void source_path_whole(const char *directory, const char *file, char path[PATH_MAX]);
-/* It is never absolute. Where the way from @directory could be private, it is the base name. */
+/*
+ * The result is never absolute. If the way from @directory could be private, it is the base name.
+ */
 void source_path_shareable(const char *directory, const char *file, char path[PATH_MAX]);
 
 /* Leaves the base name of each path within a function's name, as in "py::run:/home/a/b.py". */

@@ -19,7 +19,7 @@
 #define MAX_MAP_BYTES (256 << 20)
 #define MAX_HELD_DESCRIPTORS 256
 #define MAX_OVERLAPS 4096
-/* For times in whole seconds, and for a file system's coarse clock. */
+/* This allows for times in whole seconds, and for a file system's coarse clock. */
 #define SLACK_SECONDS 2
 
 static size_t held_descriptors;
@@ -42,7 +42,7 @@ static void let_go(int fd)
 	}
 }
 
-/* The last of the uids is the one that files are made with, and the last pid the innermost. */
+/* Of a status line's uids the last owns new files, and of its pids the last is the innermost. */
 static unsigned long last_number(const char *status, const char *key, unsigned long otherwise)
 {
 	const char *line = strstr(status, key);
@@ -209,7 +209,9 @@ const char *perf_map_find(const struct perf_map *map, uint64_t address)
 	const size_t begun = ranges_begun(&map->code, address);
 	const struct range *latest = NULL;
 
-	/* New code takes the place of old, with other bounds. */
+	/*
+	 * Newer code replaces older code with other bounds, so the latest line that matches wins.
+	 */
 	for (size_t back = 1; back <= MIN(begun, MAX_OVERLAPS); back++) {
 		const struct range *code = &map->code.row[begun - back];
 

@@ -21,7 +21,7 @@ struct process {
 	bool gone;
 	struct address_space space;
 	struct module *jit; /* or NULL */
-	struct module *scratch; /* the last, so that it is not sought anew for each mapping */
+	struct module *scratch; /* the last scratch memfd, held so that it is not sought again */
 	uint64_t vain_searches;
 };
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What procfs tells of a process, whichever of its threads are alive. */
+/* Reaches a process's memory and files through procfs, even after its main thread has exited. */
 #ifndef DUMP_STACKS_PROCFS_H
 #define DUMP_STACKS_PROCFS_H
 

@@ -9,10 +9,10 @@
 #include <stdint.h>
 
 /*
- * SAMPLED_REGISTERS is perf's mask, and SAMPLED_ORDER gives the number of each
- * register in it. At a function's first instruction the return address is on
- * the stack if CALL_PUSHES, and otherwise in its register. NARROW_MACHINE is the
- * 32-bit one whose programs are unwound too.
+ * SAMPLED_REGISTERS is perf's mask, and SAMPLED_ORDER gives the DWARF number of each register in
+ * it. At a function's first instruction the return address is on the stack if CALL_PUSHES, and
+ * otherwise in its register. NARROW_MACHINE is the 32-bit architecture whose programs are unwound
+ * too.
  */
 #if defined(__x86_64__)
 #define NATIVE_MACHINE EM_X86_64
@@ -39,7 +39,7 @@
 	0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, \
 		25, 26, 27, 28, 29, 30, 31, 32
 #define CALL_PUSHES false
-/* Pointer authentication signs a return address in the bits above. */
+/* Pointer authentication puts a signature in the bits above these. */
 #define CODE_ADDRESS_MASK ((UINT64_C(1) << 48) - 1)
 #else
 #error "khprof-dump unwinds stacks on x86-64 and arm64 only"

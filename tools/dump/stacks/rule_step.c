@@ -80,7 +80,9 @@ static bool combine(struct operands *operands, unsigned int atom)
 	}
 }
 
-/* What compilers, linkers and hand-written code use. There are no branches, so it ends. */
+/*
+ * Has the operations that compilers, linkers and assembly use. None branches, so evaluation ends.
+ */
 static bool apply(struct operands *operands, const Dwarf_Op *operation,
 		  const struct frame_state *state)
 {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* From a function's registers to its caller's, by its rule. */
+/* Recovers a caller's registers by evaluating the DWARF expressions of the callee's frame rule. */
 #ifndef DUMP_STACKS_RULE_STEP_H
 #define DUMP_STACKS_RULE_STEP_H
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* From an address to lines of source and inlined calls, by DWARF. */
+/* Finds the source lines and the inlined calls at an address, from DWARF. */
 #ifndef DUMP_STACKS_SOURCE_MAP_H
 #define DUMP_STACKS_SOURCE_MAP_H
 
@@ -11,7 +11,7 @@
 /* The strings last as long as the Dwarf, and any can be NULL. */
 struct source_location {
 	const char *symbol; /* still mangled */
-	const char *directory; /* that a relative file is in */
+	const char *directory; /* the directory that a relative @file is in */
 	const char *file;
 	uint64_t line; /* or 0 */
 	bool verbatim; /* the symbol was never mangled */

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* The stack table of stacks.h. It keeps each distinct stack once, and gives it an index. */
 #include "stacks/stacks.h"
 
 #include <stdlib.h>
@@ -8,7 +9,7 @@
 #include "stacks/describe.h"
 #include "stacks/processes.h"
 
-/* It holds a reference to each point's module. */
+/* One distinct stack. It holds a reference to each point's module. */
 struct entry {
 	struct call_chain chain;
 	uint64_t index;
@@ -20,7 +21,7 @@ struct stack_table {
 	size_t max_stacks;
 	unsigned int reveal;
 	htab_t entries;
-	LIST(struct call_chain *) chains; /* those of the entries, by index */
+	LIST(struct call_chain *) chains; /* the entries' chains, by index */
 };
 
 static hashval_t hash_chain(const void *entry)

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The stacks of all of a run's profiles: following each process's mappings,
- * unwinding, and naming frames. Tell it of events in the order of their times.
+ * The stack table holds the stacks of all of a run's profiles. It follows each process's mappings,
+ * unwinds, and names frames. Tell it of events in the order of their times. This is the only header
+ * that the rest of the tool needs from this folder.
  */
 #ifndef DUMP_STACKS_H
 #define DUMP_STACKS_H
@@ -29,7 +30,9 @@ struct mapping {
 	size_t build_id_size;
 	dev_t device;
 	uint64_t inode;
-	/* When it was made, or 0. An inode that changed later is not believed. */
+	/*
+	 * When the mapping was made, on @clock, or 0. An inode that changed later is not trusted.
+	 */
 	uint64_t time_ns;
 	clockid_t clock;
 };
@@ -63,12 +66,12 @@ void stack_table_map(struct stack_table *table, pid_t pid, const struct mapping 
 /* Takes the mappings of a process that is already running from procfs. */
 void stack_table_adopt(struct stack_table *table, pid_t pid);
 void stack_table_fork(struct stack_table *table, pid_t parent, pid_t child);
-/* At an exec, or the exit of the last thread. */
+/* Forgets a process's mappings, at its exec or at the exit of its last thread. */
 void stack_table_forget(struct stack_table *table, pid_t pid);
 
 /* These return an index into profiles.stacks, the same for the same stack, or a STACK_* value. */
 uint64_t stack_table_unwind(struct stack_table *table, pid_t pid, const struct thread_image *image);
-/* Of return addresses, the innermost first. */
+/* Adds a stack that is given as return addresses, the innermost first. */
 uint64_t stack_table_add(struct stack_table *table, pid_t pid, const uint64_t *addresses,
 			 size_t count, bool truncated);
 

@@ -8,10 +8,20 @@
 
 #include "base/containers.h"
 
-/* A range's value is the symbol's merit, and below it the offset of its name. */
+/*
+ * A range's value. Of symbols that start together the highest value wins, so bits 32 to 42 are the
+ * symbol's merit. E: it is exported. C: it is of the current version. P: it has no leading "_".
+ *
+ *    42  41  40 39            32 31                    0
+ *   +---+---+---+---------------+-----------------------+
+ *   | E | C | P | 255 - length  |  offset of the name   |
+ *   +---+---+---+---------------+-----------------------+
+ */
 #define MERIT_SHIFT 32
 
-/* Of several names for one function, the one that programs call: read, not __GI___libc_read. */
+/*
+ * Of several names for a function, favours the one that programs call: read, not __GI___libc_read.
+ */
 static uint64_t merit(const GElf_Sym *symbol, const char *name)
 {
 	const uint64_t exported = GELF_ST_BIND(symbol->st_info) != STB_LOCAL;
@@ -41,7 +51,7 @@ static uint64_t end_of_code(Elf *elf, const GElf_Sym *symbol)
 	return header.sh_addr + header.sh_size;
 }
 
-/* Assembly often gives no sizes. Outside any function, a label reaches as far as the next symbol. */
+/* Assembly often gives no sizes. Outside any function, a label reaches to the next symbol. */
 static void add_labels(struct symbols *symbols, struct ranges *labels)
 {
 	const size_t sized = symbols->functions.count;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The functions in an ELF file's symbol table. */
+/* Finds the function at an address in an ELF file's symbol table. */
 #ifndef DUMP_STACKS_SYMBOLS_H
 #define DUMP_STACKS_SYMBOLS_H
 

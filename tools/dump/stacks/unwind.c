@@ -18,7 +18,7 @@
 enum doubt {
 	DOUBT_NONE,
 	DOUBT_FRAME, /* the function may have kept no frame, which would hide its caller */
-	DOUBT_GO_CALLER, /* it kept none, and one function of Go's is hidden */
+	DOUBT_GO_CALLER, /* the function kept no frame, and one of Go's functions is hidden */
 };
 
 struct walk {
@@ -26,13 +26,13 @@ struct walk {
 	struct call_chain *chain;
 	struct frame_state state;
 	struct frame_chain pointers;
-	bool called;
+	bool called; /* the PC is a return address, and not where the thread was interrupted */
 	bool by_pointer; /* the last step went by a frame pointer */
 	bool left_frameless; /* the last rule was of a caller that keeps no frame pointer */
 	enum doubt doubt;
-	uint64_t left_sp; /* where the frame that it left began */
-	size_t certain; /* frames that were there before a guess */
-	bool has_hole;
+	uint64_t left_sp; /* the stack pointer before the last step by a frame pointer */
+	size_t certain; /* how many frames were found before the first guess */
+	bool has_hole; /* a caller may be missing */
 };
 
 uint64_t stack_register_mask(void)
@@ -88,7 +88,7 @@ static bool calls_described(const struct code_point *point, struct code_point *c
 	return cfi && cfi_describes(cfi, address);
 }
 
-/* Where a function that has pushed @words and set up no frame has its return address. */
+/* Reads the return address of a function that has pushed @words and set up no frame. */
 static bool peek_return(const struct walk *walk, size_t words, uint64_t *pc)
 {
 	const struct frame_state *state = &walk->state;
@@ -131,8 +131,8 @@ static bool leads_to(const struct code_point *caller, const struct code_point *p
 }
 
 /*
- * For a function with neither rules nor a frame, which begins at @start if that
- * is not 0. It may have pushed one word; further up, old addresses are too likely.
+ * Steps out of a function with neither rules nor a frame, which begins at @start if that is not 0.
+ * It may have pushed one word. Further up, a word is too likely to be an old return address.
  */
 static bool step_frameless(struct walk *walk, const struct code_point *point, uint64_t start)
 {
@@ -175,7 +175,7 @@ static bool step_by_pointer(struct walk *walk, enum doubt doubt)
 	return frame_chain_step(&walk->pointers, &walk->state);
 }
 
-/* The frame pointer is some caller's, if it is anyone's. */
+/* Notes that a caller may be missing, because the frame pointer is not this function's own. */
 static void note_hole(struct walk *walk)
 {
 	walk->has_hole = true;
@@ -238,7 +238,7 @@ static bool step_out(struct walk *walk, const struct code_point *point,
 	return stepped;
 }
 
-/* Code may use that register for anything, but a true caller has made a call. */
+/* Code may use the frame pointer's register for anything, but a true caller has made a call. */
 static bool could_be_caller(const struct code_point *point)
 {
 	const struct frame_rule *rule;
@@ -249,7 +249,9 @@ static bool could_be_caller(const struct code_point *point)
 	return rule && (rule->signal || rule->outermost);
 }
 
-/* Of the words that the last step passed over. False once they are at an end. */
+/*
+ * Takes word @index of those that the last step passed over as a return address. False past them.
+ */
 static bool passed_word(const struct walk *walk, size_t index, struct code_point *point)
 {
 	const struct stack_memory *memory = walk->state.memory;
@@ -308,12 +310,12 @@ static void add_hidden_caller(struct walk *walk, const struct code_point *point)
 	}
 	if (walk->doubt == DOUBT_GO_CALLER || find_call_from(walk, &hidden))
 		chain->points[chain->depth++] = hidden;
-	/* Or else it jumped to its callee, and there is nothing to miss. */
+	/* With a symbol, that function jumped to its callee, and nothing is missing. */
 	else if (!binary_function_start(binary_at(&hidden), hidden.offset))
 		walk->has_hole = true;
 }
 
-/* Returns whether it reached the root. */
+/* Returns whether the walk reached the stack's root. */
 static bool walk_up(struct walk *walk, uint64_t *stray)
 {
 	struct call_chain *chain = walk->chain;

@@ -1,5 +1,9 @@
 /* SPDX-License-Identifier: MIT */
-/* From a thread's registers and stack bytes to the calls that it is in. */
+/*
+ * Unwinds a thread's stack, from its registers and a copy of its stack bytes. It goes by call frame
+ * information (a function's rules) where there is some, and otherwise by frame pointers, which it
+ * checks against the instructions. A stack that may lack a caller is marked as truncated.
+ */
 #ifndef DUMP_STACKS_UNWIND_H
 #define DUMP_STACKS_UNWIND_H
 
@@ -15,8 +19,8 @@ struct call_chain {
 };
 
 /*
- * The chain has room for MAX_STACK_DEPTH points. Returns the address that ended
- * it by lying in no mapping, or 0.
+ * @chain must have room for MAX_STACK_DEPTH points. Returns the address that ended the stack by
+ * lying in no known mapping, or 0.
  */
 uint64_t unwind(const struct address_space *space, const struct thread_image *image,
 		struct call_chain *chain);

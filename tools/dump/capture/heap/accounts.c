@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The processes that have the preload library: which have ended, and what they left. */
+/* Tells which of the processes with the preload library have ended, and what they left unfreed. */
 #include <errno.h>
 #include <signal.h>
 #include <stdio.h>
@@ -50,7 +50,7 @@ void heap_accounts_owed(const struct heap_channel *channel, uint64_t bytes[HEAP_
 	}
 }
 
-/* The record may have been fixed before or after an account was closed, so this starts afresh. */
+/* The snapshot may be from before or after an account was closed, so live bytes are recomputed. */
 static void settle(struct khprof_heap *heap, uint64_t left_bytes)
 {
 	uint64_t live;

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
-/* What the heap profile could not see, by the library's own counts and by the run's figures. */
+/*
+ * Explains in gaps what the heap profile missed, from the channel's counts and the run's figures.
+ */
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -58,7 +60,7 @@ static void merge(struct programs *programs, const struct heap_program *shared)
 	}
 }
 
-/* Afterwards, HEAP_STARTED counts only the starts that no load answered. */
+/* In the copy that this returns, HEAP_STARTED counts only starts that never loaded the library. */
 static struct programs *read_programs(const struct heap_channel *channel)
 {
 	struct programs *programs = allocated(calloc(1, sizeof(*programs)));
@@ -195,7 +197,7 @@ static bool matters(uint64_t bytes, const struct record *record)
 	return bytes > 1 << 20 && bytes > or_zero(record->heap.peak_live_bytes) / 20;
 }
 
-/* Those that were not marked by the kernel, and may have ended without anyone knowing. */
+/* Counts the accounts without the kernel's mark, whose processes may have ended unnoticed. */
 static void count_late(const struct heap_channel *channel, uint64_t *count, uint64_t *bytes)
 {
 	*count = khprof_load(&channel->late_accounts);

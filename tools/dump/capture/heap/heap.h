@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* The tool's end of the heap profile. The other is the preload library, in lib/heap/. */
+/*
+ * The parts of the heap profile's source, which source.c ties together. They read the heap channel
+ * (lib/observe/heap_channel.h), which the preload library in lib/heap fills.
+ */
 #ifndef DUMP_CAPTURE_HEAP_HEAP_H
 #define DUMP_CAPTURE_HEAP_HEAP_H
 
@@ -18,17 +21,18 @@ struct heap_launch {
 	char *library; /* as LD_PRELOAD is to name it */
 };
 
+/* Finds the library and makes the channel. Call heap_launch_close() even if this fails. */
 bool heap_launch_prepare(struct heap_launch *launch, const struct profile_context *context,
 			 struct cause *cause);
-/* In the child. If it fails, the library is never loaded, and that is reported. */
+/* Sets the child's environment. If that fails, the library never loads, and a gap says so. */
 void heap_launch_enter(const struct heap_launch *launch, const struct profile_context *context);
 void heap_launch_close(struct heap_launch *launch);
 
 /* accounts.c */
 
-/* Looks at each process. Returns their resident memory, which is unknown if none is left. */
+/* Measures each process. Returns the sum of their resident memory, or unknown if none is left. */
 uint64_t heap_accounts_measure(struct heap_channel *channel);
-/* What ended processes hold by stage row, until another process closes their accounts. */
+/* Gives, by stage row, the bytes of ended processes whose accounts nobody has closed yet. */
 void heap_accounts_owed(const struct heap_channel *channel, uint64_t bytes[HEAP_STAGES]);
 /* Takes what ended processes left out of the record's live bytes, and returns how much that is. */
 uint64_t heap_accounts_settle(const struct profile_context *context,
@@ -36,6 +40,7 @@ uint64_t heap_accounts_settle(const struct profile_context *context,
 
 /* gaps.c */
 
+/* Adds the profile's gaps. @left_bytes is the result of heap_accounts_settle(). */
 void heap_gaps_add(const struct heap_channel *channel, uint64_t left_bytes, struct record *record);
 
 /* snapshots.c */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Getting the preload library into a command, with a channel to answer by. */
+/* Gets the preload library into a command, and makes the channel through which it reports. */
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -16,12 +16,13 @@
 /* Shell scripts take the descriptors below this for themselves. */
 #define FIRST_INHERITED_FD 20
 /*
- * A way to the root that only glibc's dynamic linker can follow. musl's passes
- * over a library that it cannot find, but stops at one that it cannot link.
+ * A path to the root directory that only glibc's dynamic linker can follow. It hides the library
+ * from musl's linker, which skips a library that it cannot find but stops at one that it cannot
+ * link.
  */
 #define GLIBC_ONLY "/$LIB/../../.."
 
-/* Beside khprof-dump as it is built, or where make install puts it. */
+/* The library is beside khprof-dump in the build directory, or where make install puts it. */
 static char *find_library(struct cause *cause)
 {
 	static const char *const directories[] = { ".", HEAP_LIBRARY_DIRECTORY };
@@ -69,7 +70,7 @@ static struct heap_channel *map_channel(struct heap_launch *launch)
 	struct rlimit limit;
 	void *base;
 
-	/* Growing it past the limit would raise SIGXFSZ. */
+	/* Growing the file past the limit would raise SIGXFSZ. */
 	if (!getrlimit(RLIMIT_FSIZE, &limit) && limit.rlim_cur < launch->size) {
 		errno = EFBIG;
 		return NULL;
@@ -119,7 +120,7 @@ void heap_launch_enter(const struct heap_launch *launch, const struct profile_co
 	snprintf(text, sizeof(text), "%d:%d:%d:%" PRIx64,
 		 fcntl(launch->channel_fd, F_DUPFD, FIRST_INHERITED_FD), (int)launch->tool,
 		 launch->channel_fd, khprof_observer_run_id(context->observer));
-	/* It comes first, so that it stands before an allocator among the others. */
+	/* The library comes first, ahead of any allocator that the user preloads. */
 	if (setenv(HEAP_VARIABLE, text, 1) ||
 	    asprintf(&list, GLIBC_ONLY "%s%s%s", launch->library, others && *others ? ":" : "",
 		     others ? others : "") < 0)

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: MIT
-/* The heap over time: live bytes by stage, beside the processes' resident memory. */
+/* Takes the heap profile's snapshots: live bytes by stage over time, and resident memory. */
 #include <string.h>
 
 #include "capture/heap/heap.h"
 
 #define MAX_SNAPSHOTS 4096
-/* Between looks at resident memory, for an allocator that is not seen. */
+/* The time between looks at resident memory, which can reveal an allocator that is not seen. */
 #define LOOK_NS (SECOND_NS / 10)
 
 struct row_share {
@@ -28,7 +28,7 @@ struct heap_history {
 	uint64_t due; /* snapshots since the last collection, kept or not */
 	uint64_t stride; /* one in this many is kept */
 	size_t count;
-	struct moment moments[MAX_SNAPSHOTS + 1]; /* and the run's last */
+	struct moment moments[MAX_SNAPSHOTS + 1]; /* one more, for the collection's end */
 };
 
 struct heap_history *heap_history_new(const struct profile_context *context,
@@ -66,7 +66,7 @@ static void take_snapshot(struct heap_history *history, uint64_t time_ns)
 	memcpy(moment->shares.row, shares, count * sizeof(*shares));
 }
 
-/* Keeps every other one, so that a long run is still covered from end to end. */
+/* Keeps every other snapshot, so that a long run is still covered from end to end. */
 static void thin_out(struct heap_history *history)
 {
 	for (size_t i = 0; i < MAX_SNAPSHOTS / 2; i++) {
@@ -126,7 +126,7 @@ void heap_history_collect(struct heap_history *history, struct record *record)
 		profile_add_gap(record, "heap-snapshots",
 				"there were too many, so they are evenly thinned out",
 				history->due - history->count);
-	/* The last polls came after the end, which gets one of its own. */
+	/* Drop the snapshots from after the end, and take one for the end itself. */
 	while (history->count && history->moments[history->count - 1].time_ns >= end_ns)
 		free(history->moments[--history->count].shares.row);
 	take_snapshot(history, end_ns);

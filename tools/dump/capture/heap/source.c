@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The heap profile: the preload library's sampled stacks, and the parts that go with them. */
+/* The source of the heap profile. It collects the sampled stacks, and drives the other parts. */
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -102,7 +102,9 @@ static uint64_t whole_number(uint64_t fixed_point)
 	return (fixed_point + HEAP_ONE / 2) / HEAP_ONE;
 }
 
-/* Allocations are those since the last collection. False if there is nothing to tell. */
+/*
+ * Gives the allocations since the last collection, and what is live now. False if there is neither.
+ */
 static bool take_weights(const struct heap_weights *shared, struct heap_weights *collected,
 			 struct heap_sample *sample)
 {

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
-/* The spans that the preload library still tracks, held to the limit on closed ones. */
+/*
+ * Collects the spans that have allocated: all open ones, and the closed ones with most live bytes.
+ */
 #include <stdlib.h>
 
 #include "capture/heap/heap.h"

@@ -18,19 +18,19 @@ struct wait_sum {
 struct futex {
 	struct lock_key key;
 	uint64_t waits;
-	uint64_t mutex_like; /* of those, with the arguments that a well-known mutex passes */
-	struct wait_sum released;
-	struct wait_sum by_waiters; /* released by a thread that waits here too */
+	uint64_t mutex_like; /* waits with the arguments that a well-known mutex passes */
+	struct wait_sum released; /* waits that another thread ended */
+	struct wait_sum by_waiters; /* those ended by a thread that also waits here */
 	uint64_t last_back_ns;
 	bool crowded; /* two of the released waits overlapped */
 	bool recurs; /* a thread came back to wait on the value that it had been released from */
 };
 
-/* A thread's dealings with one futex. */
+/* What one thread has done at one futex. */
 struct participant {
 	struct lock_key key;
-	struct wait_sum unclaimed; /* the waits that it released before it first waited */
-	uint32_t released_from; /* the value, or 0 */
+	struct wait_sum unclaimed; /* the waits that it ended before it first waited here */
+	uint32_t released_from; /* the futex's value in its last wait, if that was released; or 0 */
 	bool waits;
 };
 
@@ -86,8 +86,9 @@ bool lock_evidence_says_lock(const struct lock_evidence *evidence, uint64_t addr
 	if (!futex)
 		return otherwise;
 	/*
-	 * A counter only passes through a mutex's value. And of a crowd at a
-	 * mutex, each gets it in turn and releases the next.
+	 * Nearly every wait on a mutex looks like one, while a counter only passes through a
+	 * mutex's value. And if several threads wait for a mutex at once, each gets it in turn and
+	 * releases the next.
 	 */
 	if (futex->mutex_like * 4 > futex->waits * 3)
 		return !futex->crowded || futex->by_waiters.count;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Telling a lock from a place where threads wait for work. The kernel is not
- * told what a futex is for, so this goes by how it is used.
+ * Tells a lock from a futex on which idle threads wait for work. The kernel is not told what a
+ * futex is for, so this goes by how threads use it.
  */
 #ifndef DUMP_CAPTURE_LOCKS_KINDS_H
 #define DUMP_CAPTURE_LOCKS_KINDS_H
@@ -10,7 +10,10 @@
 #include "capture/locks/set.h"
 #include "model/record.h"
 
-/* By address alone: processes with the same address have the same thing there, or share it. */
+/*
+ * How each futex has been used. Futexes are known by address alone, since processes with the same
+ * address have the same thing there, or share it.
+ */
 struct lock_evidence {
 	struct lock_set futexes;
 	struct lock_set participants;
@@ -18,7 +21,7 @@ struct lock_evidence {
 
 /* Takes the waits in the order of the module's log. */
 void lock_evidence_add(struct lock_evidence *evidence, const struct khprof_futex_report *wait);
-/* Gives @otherwise for an address that there was no room for. */
+/* Whether the futex at @address is a lock. Returns @otherwise if there was no room to follow it. */
 bool lock_evidence_says_lock(const struct lock_evidence *evidence, uint64_t address,
 			     bool otherwise);
 void lock_evidence_clear(struct lock_evidence *evidence);

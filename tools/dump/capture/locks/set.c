@@ -8,7 +8,7 @@
 
 static hashval_t hash_key(const void *key)
 {
-	return iterative_hash(key, sizeof(struct lock_key), 0);
+	return hash_bytes(key, sizeof(struct lock_key));
 }
 
 static int same_key(const void *a, const void *b)

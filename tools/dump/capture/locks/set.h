@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: MIT */
-/* The lock profile's tables: sets of items that begin with a key. */
+/* The lock profile's lookup tables. Each is a set of items that begin with a struct lock_key. */
 #ifndef DUMP_CAPTURE_LOCKS_SET_H
 #define DUMP_CAPTURE_LOCKS_SET_H
 
 #include "base/containers.h"
 
+/* Each table uses some of the members, and leaves the others 0. */
 struct lock_key {
 	uint64_t address;
 	uint64_t stack;
@@ -23,7 +24,10 @@ struct lock_set {
 
 /* The item with @key, or NULL. */
 void *lock_set_find(const struct lock_set *set, struct lock_key key);
-/* The same, but adds one of @size bytes, zero after its key, unless there are @limit already. */
+/*
+ * Finds the item with @key, or adds one of @size bytes that is zero after its key. Returns NULL if
+ * the item is new and the set has @limit items already.
+ */
 void *lock_set_get(struct lock_set *set, struct lock_key key, size_t size, size_t limit);
 void lock_set_clear(struct lock_set *set);
 

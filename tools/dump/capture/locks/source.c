@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
-/* The lock profile: draining the module's log of futex waits, and ranking the result. */
+/*
+ * The source of the lock profile. It drains the module's log of futex waits, and ranks the locks.
+ */
 #include <stdlib.h>
 
 #include "base/errors.h"
@@ -9,9 +11,11 @@
 
 #define GAP "profile-locks"
 #define BATCH 2048
-/* Twice the module's log, so that one poll ends even if the log fills as fast as it drains. */
+/*
+ * These batches hold twice the module's log. The bound ends a poll even if the log keeps filling.
+ */
 #define MAX_BATCHES 64
-/* Where perf is refused no stack ever comes, so only this many waits are kept for theirs. */
+/* If perf is refused, no stack ever comes, so at most this many waits are held for one. */
 #define MAX_HELD 262144
 /* By this time after a wait, its stack has come unless the tool is far behind. */
 #define STACK_DELAY_NS (SECOND_NS / 4)
@@ -21,7 +25,7 @@ struct locks {
 	const struct profile_context *context;
 	struct lock_table table;
 	int err;
-	struct khprof_profile reply; /* the last */
+	struct khprof_profile reply; /* the module's latest reply */
 	uint64_t drained_ns; /* no wait that ended before this is still in the log */
 	bool collected;
 	uint64_t collected_lost_count;
@@ -109,7 +113,7 @@ static void collect(struct source *source, struct record *record)
 		module_rows_explain(record, GAP, KHPROF_IOC_FUTEXES, locks->err);
 		return;
 	}
-	/* Of an ended run, that is all of them. */
+	/* If the run has ended, this counts every wait that is still held. */
 	settle_older(locks);
 	if (locks->table.stackless)
 		profile_add_gap(record, GAP "-stacks",

@@ -17,7 +17,9 @@ struct thread {
 	struct held_wait *newest;
 };
 
-/* An overflow row has no task, and for its address whether the waits looked like a mutex's. */
+/*
+ * An overflow row's key has no task, and in place of an address whether the waits were mutex-like.
+ */
 struct row {
 	struct lock_key key;
 	uint64_t count;
@@ -93,7 +95,7 @@ static void settle_thread(struct lock_table *table, struct thread *thread, uint6
 		count_oldest(table, thread, STACK_NONE, 0);
 }
 
-/* The module and perf read the clock at different points of a switch, so the two only overlap. */
+/* The module and perf read the clock at different points of a switch, so waits match by overlap. */
 void lock_table_join(struct lock_table *table, const struct off_cpu_wait *off_cpu)
 {
 	struct thread *thread = lock_set_find(&table->threads,

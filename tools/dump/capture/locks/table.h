@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* Joins the module's futex waits to perf's stacks, and adds them up. */
+/*
+ * Adds up futex waits by address, stage and stack. The module reports each wait, and perf reports
+ * the stack of the same wait a little later, so a wait is held until its stack comes or is overdue.
+ */
 #ifndef DUMP_CAPTURE_LOCKS_TABLE_H
 #define DUMP_CAPTURE_LOCKS_TABLE_H
 
@@ -10,17 +13,18 @@
 
 /* All zero when it is empty. */
 struct lock_table {
-	struct lock_set threads; /* each with the waits whose stacks may yet come */
-	size_t held; /* how many those are */
+	struct lock_set threads; /* each with its held waits, the oldest first */
+	size_t held; /* how many waits are held */
 	struct lock_set rows;
 	struct lock_evidence evidence;
-	uint64_t stackless;
+	uint64_t stackless; /* waits that were counted without a stack */
 };
 
-/* In the order of the module's log, and each before its off_cpu. */
+/* Holds a wait. Add waits in the order of the module's log, and each before it is joined. */
 void lock_table_add(struct lock_table *table, const struct khprof_futex_report *wait);
+/* Counts the held waits that perf saw as @off_cpu, with its stack. */
 void lock_table_join(struct lock_table *table, const struct off_cpu_wait *off_cpu);
-/* Expects no stack any more for the waits that ended before @time_ns. */
+/* Counts, without stacks, the held waits that ended before @time_ns. */
 void lock_table_settle(struct lock_table *table, uint64_t time_ns);
 /* Moves the rows into the record's lock profile, and leaves room for one more. */
 void lock_table_collect(struct lock_table *table, const struct profile_context *context,

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What this machine lets the tool do with perf, and what to do where it does not. */
+/* Finds out what this machine lets the tool do with perf, and gives the remedy for a refusal. */
 #ifndef DUMP_CAPTURE_PERF_ACCESS_H
 #define DUMP_CAPTURE_PERF_ACCESS_H
 
@@ -10,12 +10,12 @@
 
 /* Returns a descriptor, or -errno. */
 int perf_open(struct perf_event_attr *attributes, pid_t tid, int cpu);
-/* Whether a seccomp filter would kill the tool for that. */
+/* Whether a seccomp filter would kill the tool for calling perf_open(). */
 bool perf_is_fatal(void);
 /* A busy CPU's cycles in a second, or 0 without a counter for them. */
 uint64_t perf_cycle_rate(void);
 
-/* @err is from perf_open(). */
+/* Says why perf_open() gave @err, and what the user can do about it. */
 void perf_explain(int err, struct cause *cause);
 
 #endif /* DUMP_CAPTURE_PERF_ACCESS_H */

@@ -8,7 +8,7 @@
 #include <errno.h>
 #include <sys/param.h>
 
-/* In a relay of threads there is always one more in doubt. */
+/* If each thread starts another, one is always in doubt, so the scans are bounded. */
 #define MAX_ROUNDS 16
 
 bool thread_scan_is_due(const struct thread_scan *scan, const struct tracker *tracker)
@@ -57,7 +57,7 @@ void thread_scan_follow(struct thread_scan *scan, struct tracker *tracker,
 		}
 		tracker_adopt(tracker, listed, (uint32_t)MAX(origin, 0), perf_clock_now(clock));
 	}
-	/* Only now, so that no thread maps code unseen after the mappings were read. */
+	/* Read the mappings only now, so that perf reports any that are made afterwards. */
 	for_each_row(process, processes)
 		stack_table_adopt(tracker->context->stacks, process->pid);
 	thread_table_clear(&processes);

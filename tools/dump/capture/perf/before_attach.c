@@ -15,7 +15,7 @@ struct amount {
 	uint64_t ns;
 };
 
-/* A record's figures are divided among its stages and two more places. */
+/* A record's figures have a share for each stage, one for outside and one for unattributed. */
 static size_t count_shares(const struct record *record)
 {
 	return record->stages.count + 2;

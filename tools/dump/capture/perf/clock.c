@@ -29,7 +29,7 @@ struct perf_clock perf_clock_of(const struct khprof_observer *observer)
 		.namespace_ns = namespace_offset(),
 	};
 
-	/* NTP bends the rate of the other, but not that of the cycle counter. */
+	/* NTP adjusts the rate of CLOCK_MONOTONIC, but not that of the cycle counter. */
 	clock.id = clock.run.mult ? CLOCK_MONOTONIC_RAW : CLOCK_MONOTONIC;
 	if (khprof_observer_uses_module(observer))
 		clock.run.offset_ns = clock.namespace_ns;

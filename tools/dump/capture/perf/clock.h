@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* From the times in perf's records to those of a run's clock. */
+/* Converts the times in perf's records to the run's clock. */
 #ifndef DUMP_CAPTURE_PERF_CLOCK_H
 #define DUMP_CAPTURE_PERF_CLOCK_H
 
@@ -8,12 +8,12 @@
 struct perf_clock {
 	struct khprof_clock run;
 	clockid_t id; /* for perf_event_attr.clockid */
-	int64_t namespace_ns; /* what the tool's time namespace adds to it; perf adds nothing */
-	int64_t lead_ns; /* of the run's clock over perf's */
+	int64_t namespace_ns; /* what the tool's time namespace adds to that clock, unlike perf */
+	int64_t lead_ns; /* how far the run's clock is ahead of perf's */
 };
 
 struct perf_clock perf_clock_of(const struct khprof_observer *observer);
-/* The time on the run's clock. Each call corrects for the drift between the two. */
+/* Returns the time on the run's clock, and corrects for its drift against perf's. */
 uint64_t perf_clock_now(struct perf_clock *clock);
 
 static inline uint64_t perf_clock_convert(const struct perf_clock *clock, uint64_t perf_ns)

@@ -17,7 +17,7 @@ static int by_start(const void *one, const void *other)
 	return (a->start_ns > b->start_ns) - (a->start_ns < b->start_ns);
 }
 
-/* Adds up the earliest @count stretches, as far as @limit_ns, and forgets them. */
+/* Adds up the earliest @count intervals, as far as @limit_ns, and forgets them. */
 static void settle(struct coverage *coverage, size_t count, uint64_t limit_ns)
 {
 	struct time_interval *row = coverage->recent.row;
@@ -84,7 +84,7 @@ static void end_throttle(struct disruptions *all, size_t index, uint64_t time_ns
 void disruptions_add_throttle(struct disruptions *all, const struct disruption *change)
 {
 	keep(all, change);
-	/* Whichever thread it is of, no other is running on that CPU now. */
+	/* Any notice ends the CPU's earlier throttle, since a CPU runs one thread at a time. */
 	for (size_t i = 0; i < all->throttles.count; i++) {
 		if (all->throttles.row[i].cpu == change->cpu) {
 			end_throttle(all, i, change->time_ns);

@@ -24,7 +24,7 @@
 /* Enough halvings to bring the largest ring down to the smallest. */
 #define MAX_HALVINGS 11
 #define SAMPLE_OVERHEAD 1536
-/* How long the ticks of the finest rate can wait for the reader, as a part of a second. */
+/* A ring holds the ticks of the finest rate for this fraction of a second. */
 #define FINE_RING_PARTS 32
 /* Events of whole CPUs interrupt other programs too, so all profiles together stay within this. */
 #define MAX_WHOLE_CPU_HZ 1000
@@ -61,7 +61,7 @@ static char *read_cpus(const char *name, char text[CPU_LIST_ROOM])
 	return text;
 }
 
-/* Those that are offline too: a task's events work on them once they are back. */
+/* Adds channels for offline CPUs too, since a task's events work on them once they are back. */
 static void add_present_cpus(struct perf_events *events)
 {
 	char text[CPU_LIST_ROOM], *list = read_cpus("present", text);
@@ -132,8 +132,9 @@ static struct perf_event_attr describe(const struct perf_events *events, enum st
 
 static uint64_t period_of(const struct perf_events *events, unsigned int rate)
 {
-	return (uint64_t)((double)events->request.rates->tick_ns[rate] * ((double)events->per_second / SECOND_NS)) ?:
-		       1;
+	const double tick_ns = (double)events->request.rates->tick_ns[rate];
+
+	return (uint64_t)(tick_ns * ((double)events->per_second / SECOND_NS)) ?: 1;
 }
 
 static int share_ring(const struct channel *channel, const struct event_handle *handle)
@@ -160,7 +161,7 @@ static int add_handle(struct channel *channel, struct perf_event_attr *event, pi
 	return channel->ring.control ? share_ring(channel, &handle) : 0;
 }
 
-/* Such an event runs on from task to task, so it samples short ones as their time deserves. */
+/* An event of a whole CPU runs on from task to task, so short tasks get their share of samples. */
 static int open_on_cpu(const struct perf_events *events, struct channel *channel)
 {
 	struct perf_event_attr event = describe(events, STREAM_CPU);
@@ -178,7 +179,7 @@ static int open_on_cpu(const struct perf_events *events, struct channel *channel
 	return err;
 }
 
-/* A CPU that is offline has none, nor has one that is to be spared interrupts. */
+/* An offline CPU gets no event of its own, nor does one that is isolated from interrupts. */
 static int open_on_cpus(struct perf_events *events)
 {
 	char isolated[CPU_LIST_ROOM], tickless[CPU_LIST_ROOM];
@@ -206,7 +207,7 @@ static int open_on_thread(struct perf_events *events, struct channel *channel, p
 	struct event_handle handle = { .origin = events->origins };
 	int err = 0;
 
-	/* Beside a whole CPU's cycles, the tasks' own are only counted, to tell what they take. */
+	/* If the whole CPU is sampled, the task's own cycles are only counted, to time a period. */
 	if (channel->stream != STREAM_CPU || channel->whole_cpu)
 		return channel->whole_cpu && !events->cycles ?
 			       0 :
@@ -270,7 +271,7 @@ void perf_events_revive(struct perf_events *events)
 		if (running_ns != channel->whole_running_ns) {
 			channel->whole_running_ns = running_ns;
 		} else if (running_ns && !open_on_cpu(events, channel)) {
-			/* It may only have lost its counter for a while. */
+			/* The old event may only have lost its counter for a while. */
 			ioctl(channel->handles.row[old].fd, PERF_EVENT_IOC_DISABLE, 0);
 		}
 	}
@@ -447,6 +448,7 @@ bool perf_events_open(struct perf_events *events, const struct perf_request *req
 		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ events->descriptors.rlim_max,
 							   events->descriptors.rlim_max });
 	events->prompt_tasks = !is_wanted(request->options, STREAM_SWITCHES);
+	/* After an attach the limit stays raised, since other runs' events may still need it. */
 	if (request->running)
 		events->descriptors.rlim_max = 0;
 	add_present_cpus(events);

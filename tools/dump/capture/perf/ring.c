@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/sysmacros.h>
 
-/* A sample has this after its IP, and every other record at its end. */
+/* Who made a record, and when. A sample has this after its IP, and any other record at its end. */
 struct origin {
 	uint32_t pid;
 	uint32_t tid;
@@ -144,7 +144,7 @@ static bool parse_body(struct cursor *body, size_t registers, struct perf_record
 		return FETCH(body, record->pid) && FETCH(body, record->parent.pid) &&
 		       FETCH(body, record->tid) && FETCH(body, record->parent.tid);
 	case PERF_RECORD_LOST:
-		/* The kernel writes it in the name of the event that was opened. */
+		/* The kernel writes a LOST record in the name of the event that was opened. */
 		record->notice.stream_id = record->event_id;
 		return FETCH(body, record->notice.id) && FETCH(body, record->notice.lost);
 	case PERF_RECORD_THROTTLE:

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Reading the records of one of perf's rings. It does no I/O, and trusts nothing in the ring. */
+/* Parses the records in one of perf's rings. It does no I/O, and trusts nothing in the ring. */
 #ifndef DUMP_CAPTURE_PERF_RING_H
 #define DUMP_CAPTURE_PERF_RING_H
 
@@ -20,13 +20,13 @@ struct perf_ring {
 	struct perf_event_mmap_page *control;
 	const unsigned char *data; /* aligned to 8 */
 	size_t size; /* a power of two, at least 8 */
-	size_t registers; /* in each sample */
+	size_t registers; /* how many each sample has */
 	uint64_t head;
 	uint64_t tail;
-	uint64_t malformed; /* records, or stretches of the ring, that were passed over */
+	uint64_t malformed; /* how many records, or parts of the ring, were skipped */
 };
 
-/* Its pointers last until perf_ring_release(). */
+/* A parsed record. Its pointers last until perf_ring_release(). */
 struct perf_record {
 	uint32_t type; /* 0 for a malformed one */
 	uint16_t misc;
@@ -59,9 +59,9 @@ struct perf_record {
 
 /* Takes note of what the kernel has written so far. */
 void perf_ring_refresh(struct perf_ring *ring);
-/* Whether that includes another record, and if so its time. */
+/* Whether there was another record at the last refresh, and if so its time. */
 bool perf_ring_peek(struct perf_ring *ring, uint64_t *time_ns);
-/* After a peek that found one. A record that wraps around is joined in @scratch, aligned to 8. */
+/* Takes the record that a peek found. One that wraps around is joined in @scratch, aligned to 8. */
 void perf_ring_take(struct perf_ring *ring, void *scratch, struct perf_record *record);
 /* Lets the kernel write over the records taken. */
 void perf_ring_release(struct perf_ring *ring);

@@ -14,7 +14,7 @@ struct sample_row {
 
 static hashval_t hash_key(const void *key)
 {
-	return iterative_hash(key, sizeof(struct sample_key), 0);
+	return hash_bytes(key, sizeof(struct sample_key));
 }
 
 static int same_key(const void *a, const void *b)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Adding up samples by stage, labels, stack and thread name, in bounded memory. */
+/* Adds up samples by stage, labels, stack and thread name, in bounded memory. */
 #ifndef DUMP_CAPTURE_PERF_SAMPLE_TABLE_H
 #define DUMP_CAPTURE_PERF_SAMPLE_TABLE_H
 
@@ -8,14 +8,14 @@
 #include "capture/source.h"
 #include "lib/observe/stage_log_reader.h"
 
-/* Compared as bytes. */
+/* Keys are hashed and compared as bytes. */
 struct sample_key {
 	struct khprof_logged_stage where;
 	uint64_t stack;
 	char thread[THREAD_NAME_ROOM];
 };
 
-/* All zero is empty. */
+/* A zeroed table is empty. */
 struct sample_table {
 	size_t max_rows; /* set by the owner; each stage's overflow row comes on top */
 	uint64_t samples;

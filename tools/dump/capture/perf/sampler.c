@@ -1,4 +1,8 @@
 // SPDX-License-Identifier: MIT
+/*
+ * The source of the CPU and off-CPU profiles. It merges the records of perf's rings in the order of
+ * their times, hands them to the tracker, and collects the profiles and their gaps.
+ */
 #include "capture/source.h"
 
 #include <stdlib.h>
@@ -17,7 +21,7 @@
 
 /* A record can reach its ring long after its time, if the host stalls that CPU. */
 #define STRAGGLER_NS SECOND_NS
-/* Forgetting moves all that the log keeps, so it is not done at every poll. */
+/* Forgetting moves all that the stage log's index keeps, so it is not done at every poll. */
 #define FORGET_STEP_NS (STRAGGLER_NS / 2)
 #define RECORDS_PER_DRAIN 64
 #define LONGEST_TICK_NS 10000000
@@ -33,14 +37,14 @@ struct sampler {
 	struct tracker tracker;
 	struct thread_scan scan;
 	struct record *before_attach; /* the run before perf was attached, until it is collected */
-	bool changed_rate; /* in the last poll */
+	bool changed_rate; /* the last poll changed the tick rate */
 	struct disruptions disruptions[STREAMS];
 	struct perf_totals cycles; /* at the last collection */
-	struct channel **due; /* room for all */
+	struct channel **due; /* for merge_rings(), with room for every channel */
 	void *scratch;
 	uint64_t forgotten_ns;
 	struct pace pace;
-	bool saw_tasks; /* by a record of STREAM_TASKS, in this poll */
+	bool saw_tasks; /* this poll has had a record of STREAM_TASKS */
 };
 
 static struct sampler *sampler_of(struct source *source)
@@ -50,7 +54,7 @@ static struct sampler *sampler_of(struct source *source)
 
 static void listen_to(const struct sampler *sampler, const struct channel *channel, bool listen)
 {
-	/* An edge, since an event whose threads have exited is ready for good. */
+	/* Edge-triggered, since an event whose threads have exited stays readable for good. */
 	struct epoll_event filling = { .events = EPOLLIN | EPOLLET };
 
 	epoll_ctl(sampler->wakeups, listen ? EPOLL_CTL_ADD : EPOLL_CTL_DEL,
@@ -93,7 +97,7 @@ static bool is_behind(const struct perf_ring *ring)
 	       ring->size / 4 * 3;
 }
 
-/* A thread with two sets of events tells of each switch twice in a row. */
+/* A thread that has two sets of events reports each switch twice in a row. */
 static bool is_echo(struct channel *channel, const struct perf_record *record)
 {
 	const bool echo = record->type == PERF_RECORD_SWITCH && record->tid == channel->switched &&
@@ -169,7 +173,10 @@ static void merge_rings(struct sampler *sampler, uint64_t horizon_ns)
 	}
 }
 
-/* A file may soon be gone, so a mapping must end any sleep but the shortest. */
+/*
+ * Sets the time of the next poll. A mapped file may soon be gone, so during any sleep but the
+ * shortest the sampler also listens for mappings.
+ */
 static void keep_pace(struct sampler *sampler, uint64_t now_ns, uint64_t logged)
 {
 	const uint64_t poll_ns = pace_next(&sampler->pace, now_ns, logged, sampler->saw_tasks);
@@ -232,7 +239,7 @@ static void sampler_start(struct source *source, pid_t pid, bool running)
 					      running, sampler->clock.id };
 
 	scan->pid = pid;
-	/* A command joins the tracker's table at its exec. */
+	/* A command enters the tracker's thread table at its exec. */
 	if (running)
 		thread_scan_list(scan, sampler->context->observer);
 	else
@@ -249,7 +256,7 @@ static void sampler_start(struct source *source, pid_t pid, bool running)
 	thread_table_clear(&scan->listed);
 }
 
-/* A task that is born during a shift can keep the old rate, so each is made twice. */
+/* A task that is born during a change can keep the old tick rate, so each change is made twice. */
 static void adjust_tick_rate(struct sampler *sampler)
 {
 	const unsigned int rate = tick_rates_choose(&sampler->tracker.rates, sampler->events.rate);
@@ -379,7 +386,7 @@ static void collect_offcpu(struct sampler *sampler, struct record *record)
 		before_attach_add_offcpu(record, sampler->before_attach);
 }
 
-/* For a stream that has no profile to show its losses in. */
+/* Returns and clears the losses of a stream that has no profile to show them in. */
 static uint64_t take_losses(struct sampler *sampler, enum stream stream)
 {
 	const uint64_t lost = sampler->disruptions[stream].lost_records;

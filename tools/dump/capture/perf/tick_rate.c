@@ -12,16 +12,19 @@
 #define MILLISECOND_NS 1e6
 #define CANDIDATES 32
 #define HARMONICS 64
-/* The first rate's tick, as a share of a sample's time. */
+/* The bounds of a period, as a share of the round time that it is drawn for. */
 #define LEAST_SHARE 0.8
 #define GREATEST_SHARE 0.95
-/* The share of the CPU time that the unsampled ends of short tasks may hold, with room against hunting. */
+/*
+ * The share of the CPU time that the unsampled ends of short tasks may hold. The two differ so that
+ * the rate does not keep changing back and forth.
+ */
 #define SHARE_TO_GO_FINER 0.06
 #define SHARE_TO_GO_COARSER 0.04
 #define FEW_TICKS 3
 #define MEMORY_NS 400e6
 
-/* Near 0 if a few ticks make a whole number of rounds, so that they see only a few of its points. */
+/* Near 0 if a few ticks span a whole number of a loop's rounds, and so see few of its points. */
 static double distance_from_lockstep(double tick_ns, double round_ns)
 {
 	double least = 1;
@@ -31,7 +34,9 @@ static double distance_from_lockstep(double tick_ns, double round_ns)
 	return least;
 }
 
-/* Programs keep time in round milliseconds, or by the same clock as a profiler. */
+/*
+ * Draws a period that is out of step with milliseconds and with --frequency, as loops may use both.
+ */
 static uint64_t draw_tick(struct tick_rates *rates, double near_ns)
 {
 	double best_ns = 0, best = -1;

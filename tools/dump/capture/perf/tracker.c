@@ -69,7 +69,10 @@ void tracker_adopt(struct tracker *tracker, const struct followed_thread *found,
 	}
 }
 
-/* Of the forks that end after @parent got its events, only the first can have begun before. */
+/*
+ * Whether a child may have missed its parent's events. Of the forks that end after @parent got its
+ * events, only the first can have begun before.
+ */
 static bool forked_too_soon(struct followed_thread *parent, uint64_t time_ns)
 {
 	const uint64_t attached_ns = parent->attached_ns;
@@ -88,7 +91,7 @@ static void take_fork(struct tracker *tracker, const struct perf_record *record)
 					 .origin = parent->origin };
 	const struct followed_thread *known = thread_table_find(&tracker->threads, record->tid);
 
-	/* It was listed and adopted before this record was read. */
+	/* The child was listed and adopted before this record was read. */
 	if (known && known->attached_ns > record->time_ns)
 		return;
 	/* A parent with two sets of events tells of a birth twice. */
@@ -164,7 +167,7 @@ void tracker_take_task(struct tracker *tracker, const struct perf_record *record
 static uint64_t stack_of_sample(struct tracker *tracker, const struct perf_record *record)
 {
 	struct stack_table *stacks = tracker->context->stacks;
-	/* As if a call would return there. */
+	/* stack_table_add() takes return addresses, and looks up the byte before each. */
 	const uint64_t address = record->sample.ip + 1;
 
 	if (record->sample.image.registers)
@@ -187,7 +190,10 @@ static void add_tick(struct tracker *tracker, const struct perf_record *record, 
 	sample_table_add(&tracker->cpu, &key, count, 0);
 }
 
-/* perf also tells of an exit at a privileged exec, but that task still has its memory. */
+/*
+ * Names the thread of a tick that came after its exit, or returns NULL. perf also reports an exit
+ * at a privileged exec, but that task still has its memory, and so a stack.
+ */
 static const char *name_of_exited(const struct tracker *tracker, const struct perf_record *record)
 {
 	if ((record->misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_KERNEL ||
@@ -203,7 +209,7 @@ static const char *name_of_exited(const struct tracker *tracker, const struct pe
 	return NULL;
 }
 
-/* A CPU's own event sees every task, and those of other programs go no further than this. */
+/* Takes a whole CPU's tick for an unknown thread. Other programs' ticks are dropped here. */
 static void take_stray_tick(struct tracker *tracker, const struct perf_record *record)
 {
 	const uint64_t cpu_ns = tracker->rates.tick_ns[0];
@@ -231,16 +237,16 @@ void tracker_take_cpu(struct tracker *tracker, const struct perf_record *record,
 		take_stray_tick(tracker, record);
 		return;
 	}
-	/* If it seems to be waiting, its return was lost, and with it the wait's length. */
+	/* If the thread seems to be waiting, its return was lost, and with it the wait's length. */
 	if (record->time_ns > thread->left_ns)
 		thread->blocked = false;
 	cpu_ns = tracker->rates.tick_ns[handle->rate];
 	if (handle->origin) {
-		/* Of two sets of events, the later one is whole. */
+		/* If a thread has two sets of events, only the later set is sure to be complete. */
 		if (handle->origin < thread->origin)
 			return;
 		thread->origin = handle->origin;
-		/* A tick stands for the time around it, and the first also for the time before that. */
+		/* A tick stands for the time around it, and the first also for the time before. */
 		if (!(thread->rates_seen & 1U << handle->rate))
 			cpu_ns += cpu_ns / 2;
 		thread->rates_seen |= 1U << handle->rate;
@@ -250,7 +256,7 @@ void tracker_take_cpu(struct tracker *tracker, const struct perf_record *record,
 	add_tick(tracker, record, thread->name, cpu_ns, true);
 }
 
-/* Not before it is needed: a preemption needs none, and each collection forgets the stacks. */
+/* A wait is unwound late, since a preemption needs no stack and each collection forgets stacks. */
 static uint64_t stack_of_wait(struct tracker *tracker, const struct followed_thread *thread)
 {
 	if (!thread->image.registers)

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* Turning perf's records, in the order of their times, into samples of time on and off a CPU. */
+/*
+ * The tracker follows the run's threads through perf's records, which it takes in the order of
+ * their times, and turns them into samples of time on and off a CPU.
+ */
 #ifndef DUMP_CAPTURE_PERF_TRACKER_H
 #define DUMP_CAPTURE_PERF_TRACKER_H
 
@@ -9,7 +12,7 @@
 
 #define RECENT_EXITS 64
 
-/* A process that has exited, and may still be giving back its memory. */
+/* A thread that has exited, and may still be on a CPU to give back its process's memory. */
 struct exited_thread {
 	pid_t tid;
 	char name[THREAD_NAME_ROOM];
@@ -20,16 +23,16 @@ struct exited_thread {
 struct tracker {
 	const struct profile_context *context;
 	struct khprof_stage_log *log;
-	struct source *listener; /* or NULL */
+	struct source *listener; /* is told of each wait, or is NULL */
 	struct thread_table threads;
-	bool in_doubt; /* of a thread, or of those that one just adopted has started */
+	bool in_doubt; /* some thread may lack the events, so another scan is due */
 	struct exited_thread recent_exits[RECENT_EXITS];
 	uint64_t exits;
 	struct tick_rates rates;
-	uint64_t ticks_from_ns; /* earlier ones do not count */
+	uint64_t ticks_from_ns; /* earlier ticks do not count */
 	struct sample_table cpu; /* with no weights yet */
 	struct sample_table offcpu;
-	uint64_t skipped_unwinds; /* waits that were not unwound, to catch up */
+	uint64_t skipped_unwinds; /* waits that got no stack, so that the reader could catch up */
 };
 
 void tracker_init(struct tracker *tracker, const struct profile_context *context,
@@ -40,7 +43,7 @@ void tracker_clear(struct tracker *tracker);
 void tracker_adopt(struct tracker *tracker, const struct followed_thread *found, uint32_t origin,
 		   uint64_t now_ns);
 
-/* One for each stream. While the reader is @behind, short waits go without a stack. */
+/* Each takes a record of one stream. While the reader is @behind, short waits get no stack. */
 void tracker_take_task(struct tracker *tracker, const struct perf_record *record);
 void tracker_take_cpu(struct tracker *tracker, const struct perf_record *record,
 		      const struct event_handle *handle);
