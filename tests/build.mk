@@ -37,7 +37,7 @@ test-programs: $(HELPER_PROGRAMS)
 
 # Tests of the tool's parts, which are linked with its code.
 DUMP_PART_TESTS := $(patsubst %,$(O)/tests/host/%_test,pace perf_ring prometheus_totals shortfall \
-	tick_rate stack_files stack_paths stack_table unwind)
+	tick_rate stack_files stack_paths stack_table unknown_figures unwind)
 $(DUMP_PART_TESTS:$(O)/%=$(O)/obj/%.o): PART_CFLAGS += -Itools/dump
 $(DUMP_PART_TESTS): $(DUMP_ARCHIVE)
 $(DUMP_PART_TESTS): private PART_LIBS = $(INTERNAL_ARCHIVE) $(DUMP_LIBS)

@@ -76,6 +76,7 @@ struct analysis {
 	const struct record *record;
 	double wall_ns;
 	double edges_ns; /* set aside as the start and exit of the process */
+	double unknown_count; /* what count_of() takes an unknown figure for */
 	LIST(struct part) parts; /* outside, and then the stages by name */
 	LIST(struct moment) moments; /* empty if the samples are too few to go by */
 };
@@ -83,6 +84,12 @@ struct analysis {
 static inline double amount(uint64_t figure)
 {
 	return (double)or_zero(figure);
+}
+
+/* For a count of faults or I/O that a verdict depends on. */
+static inline double count_of(const struct analysis *analysis, uint64_t figure)
+{
+	return known(figure) ? (double)figure : analysis->unknown_count;
 }
 
 static inline double ratio(double part, double whole)
@@ -182,6 +189,8 @@ void add_finding(struct record *record, struct finding finding, const char *form
 double unexplained(const struct record *record);
 
 /* wording.c */
+/* The words with which a sentence about the part begins. */
+const char *subject_of(const struct part *part);
 struct finding finding_at(const struct analysis *analysis, const struct part *part,
 			  enum bottleneck kind, double stake_ns);
 void describe(struct record *record, const struct analysis *analysis, const struct part *part,

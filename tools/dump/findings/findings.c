@@ -11,6 +11,11 @@
 
 /* Stakes do not overlap, so few of them can be notable. Findings without a stake come once each. */
 #define MOST_FINDINGS 32
+/* More faults, system calls or bytes than any run has. */
+#define HUGE_COUNT 1e18
+
+#define MEASURE_MORE \
+	"See the record's gaps, and run khprof-dump doctor to check the module and the kernel."
 
 void add_finding(struct record *record, struct finding finding, const char *format, ...)
 {
@@ -44,17 +49,60 @@ double unexplained(const struct record *record)
 	return fmax(left, 0);
 }
 
+/* Returns a bit, 1 << kind, for each kind of bottleneck that is worth a finding. */
+static unsigned int judge(const struct analysis *analysis, const struct part *part,
+			  struct verdict *verdict)
+{
+	unsigned int notable = 0;
+
+	judge_resources(analysis, part, verdict);
+	judge_structure(analysis, part, verdict);
+	for (enum bottleneck kind = 0; kind < BOTTLENECKS; kind++) {
+		if (verdict->stake_ns[kind] > NOTABLE * analysis->wall_ns)
+			notable |= 1U << kind;
+	}
+	return notable;
+}
+
+/* A verdict stands only if it is the same whether the unknown counts are 0 or huge. */
 static void judge_part(struct record *record, const struct analysis *analysis,
 		       const struct part *part)
 {
+	struct analysis if_huge = *analysis;
 	struct verdict verdict = { 0 };
+	const unsigned int notable = judge(analysis, part, &verdict);
 
-	judge_resources(analysis, part, &verdict);
-	judge_structure(analysis, part, &verdict);
+	if_huge.unknown_count = HUGE_COUNT;
+	if (judge(&if_huge, part, &(struct verdict){ 0 }) != notable) {
+		const struct finding doubt = { "insufficient", part->name, state_of(analysis, part),
+					       as_figure(part->path_ns), .advice = MEASURE_MORE };
+
+		add_finding(
+			record, doubt,
+			"%s held the run up for %s, but why depends on counts of faults or I/O that were not measured.",
+			subject_of(part), DURATION(part->path_ns));
+		return;
+	}
 	for (enum bottleneck kind = 0; kind < BOTTLENECKS; kind++) {
-		if (verdict.stake_ns[kind] > NOTABLE * analysis->wall_ns)
+		if (notable & 1U << kind)
 			describe(record, analysis, part, &verdict, kind);
 	}
+}
+
+bool module_lacks_a_time(const struct record *record)
+{
+	return record->mode == KHPROF_MODE_MODULE && !known(kernel_time(&record->totals));
+}
+
+/* Every rule for a run with the module weighs the four times against each other. */
+static void admit_lacking_time(struct record *record)
+{
+	const struct finding doubt = { "insufficient", .impact_ns = record->wall_ns,
+				       .advice = MEASURE_MORE };
+
+	add_finding(
+		record, doubt,
+		"What held the run up cannot be told, since not all of its time running, waiting for a CPU, asleep and waiting for I/O was measured.");
 }
 
 static void admit_doubt(struct record *record, const struct analysis *analysis)
@@ -95,7 +143,9 @@ void record_diagnose(struct record *record)
 	record->findings.row = record_alloc(record, MOST_FINDINGS, sizeof(struct finding));
 	record->findings.count = 0;
 	gather_parts(&analysis, record);
-	if (record->mode == KHPROF_MODE_MODULE) {
+	if (module_lacks_a_time(record)) {
+		admit_lacking_time(record);
+	} else if (record->mode == KHPROF_MODE_MODULE) {
 		follow_path(&analysis);
 		for_each_row(part, analysis.parts) {
 			if (part->path_ns > NOTABLE * analysis.wall_ns)

@@ -8,6 +8,9 @@
 /* Works record.findings out from the rest of the record. There is always at least one finding. */
 void record_diagnose(struct record *record);
 
+/* Whether the module made the record, and yet one of the kernel's four times is unknown. */
+bool module_lacks_a_time(const struct record *record);
+
 /* Wall time in which the run's waits, followed to their end, led to one stage and cause. */
 struct root {
 	const char *stage; /* NULL outside any span */
@@ -16,8 +19,8 @@ struct root {
 };
 
 /*
- * The rows are in no order. There are none if the critical path has too few samples. The caller
- * frees the rows.
+ * The rows are in no order, and the caller frees them. There are none if the critical path has too
+ * few samples, or if module_lacks_a_time().
  */
 struct roots {
 	struct root *row;

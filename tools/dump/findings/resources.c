@@ -80,6 +80,8 @@ struct roots find_roots(const struct record *record)
 	struct roots roots = { 0 };
 	struct analysis analysis;
 
+	if (module_lacks_a_time(record))
+		return roots;
 	gather_parts(&analysis, record);
 	follow_path(&analysis);
 	roots.row = allocated(calloc(analysis.parts.count * CAUSES, sizeof(*roots.row)));
@@ -116,8 +118,9 @@ double faults_of(const struct analysis *analysis, const struct part *part)
 
 	for_each_row(other, analysis->parts)
 		in_calls += time_in_calls(other);
-	return amount(part->kernel->minor_faults) + amount(part->kernel->major_faults) +
-	       amount(analysis->record->unattributed.minor_faults) *
+	return count_of(analysis, part->kernel->minor_faults) +
+	       count_of(analysis, part->kernel->major_faults) +
+	       count_of(analysis, analysis->record->unattributed.minor_faults) *
 		       ratio(time_in_calls(part), in_calls);
 }
 
@@ -146,8 +149,8 @@ static bool calls_serve_faults(const struct analysis *analysis, const struct par
 						 &analysis->record->totals;
 	const double faults = faults_of(analysis, part);
 
-	if (faults < FEWEST_FAULTS ||
-	    faults < 2 * (amount(io->read_syscalls) + amount(io->write_syscalls)))
+	if (faults < FEWEST_FAULTS || faults < 2 * (count_of(analysis, io->read_syscalls) +
+						    count_of(analysis, io->write_syscalls)))
 		return false;
 	/* Unmapping can cost many times what the faults did, since it interrupts the other CPUs. */
 	return amount(part->ticks.fault) >= amount(part->ticks.syscall) / 10 ||
@@ -196,8 +199,8 @@ static bool uses_storage(const struct analysis *analysis, const struct part *par
 						 part->kernel :
 						 &analysis->record->totals;
 
-	return or_zero(part->kernel->io_wait_ns) || or_zero(io->write_bytes) ||
-	       or_zero(io->read_bytes);
+	return or_zero(part->kernel->io_wait_ns) || count_of(analysis, io->write_bytes) > 0 ||
+	       count_of(analysis, io->read_bytes) > 0;
 }
 
 /*

@@ -122,7 +122,7 @@ static void admit_blindness(struct record *record, const struct analysis *analys
 	if (known(totals->cpu_ns) && analysis->wall_ns > 0)
 		snprintf(cpu, sizeof(cpu), "; the run kept %s CPUs busy",
 			 as_ratio(totals->cpu_ns, record->wall_ns).text);
-	if (*cpu && known(totals->minor_faults))
+	if (*cpu && known(totals->minor_faults) && known(totals->major_faults))
 		snprintf(faults, sizeof(faults), " and took %s page faults",
 			 COUNT(amount(totals->minor_faults) + amount(totals->major_faults)));
 	add_finding(

@@ -34,6 +34,17 @@ const char *cause_in_words(enum khprof_cause cause)
 	return words[cause];
 }
 
+const char *subject_of(const struct part *part)
+{
+	return part->name ? "The stage" : "Code outside any span";
+}
+
+/* The words to put before the sum of @one and @other, if one of them may be unknown. */
+static const char *at_least(uint64_t one, uint64_t other)
+{
+	return known(one) && known(other) ? "" : "at least ";
+}
+
 static void say_cpu(struct evidence *e)
 {
 	const struct part *part = e->part;
@@ -56,14 +67,15 @@ static void say_cpu(struct evidence *e)
 static void say_syscalls(struct evidence *e)
 {
 	const struct part *part = e->part;
-	const double calls = amount(part->kernel->read_syscalls) +
-			     amount(part->kernel->write_syscalls);
-	const double chars = amount(part->kernel->read_chars) + amount(part->kernel->write_chars);
+	const uint64_t calls = figure_add(part->kernel->read_syscalls,
+					  part->kernel->write_syscalls);
+	const uint64_t chars = figure_add(part->kernel->read_chars, part->kernel->write_chars);
 	char moved[160] = "";
 
-	if (calls > all_ticks(part))
+	if (amount(calls) > all_ticks(part) && known(chars))
 		snprintf(moved, sizeof(moved), ", and its %s reads and writes moved %s each",
-			 COUNT(calls), as_bytes(as_figure(chars / calls)).text);
+			 COUNT(amount(calls)),
+			 as_bytes(as_figure(amount(chars) / amount(calls))).text);
 	say(e, "%s spent about %s of its %s on a CPU in system calls%s.%s", e->subject,
 	    PERCENT(amount(part->ticks.syscall), all_ticks(part)),
 	    DURATION(part->spent_ns[KHPROF_CAUSE_CPU]), moved, taken_aside(e->record).text);
@@ -77,7 +89,9 @@ static void say_faults(struct evidence *e)
 			      amount(part->kernel->major_faults);
 
 	say(e, "%s took %s%s page faults, and spent about %s of its %s on a CPU in the kernel.%s",
-	    e->subject, faults > 2 * placed ? "some " : "",
+	    e->subject,
+	    faults > 2 * placed ? "some " :
+				  at_least(part->kernel->minor_faults, part->kernel->major_faults),
 	    COUNT(faults > 2 * placed ? faults : placed),
 	    PERCENT(all_ticks(part) - amount(part->ticks.user), all_ticks(part)),
 	    DURATION(part->spent_ns[KHPROF_CAUSE_CPU]), taken_aside(e->record).text);
@@ -86,11 +100,14 @@ static void say_faults(struct evidence *e)
 static void say_starved(struct evidence *e)
 {
 	const struct part *part = e->part;
+	char preemptions[80] = "";
 
-	say(e, "%s waited %s for a free CPU and ran for %s, with %s preemptions.", e->subject,
+	if (known(part->kernel->involuntary_switches))
+		snprintf(preemptions, sizeof(preemptions), ", with %s preemptions",
+			 COUNT(amount(part->kernel->involuntary_switches)));
+	say(e, "%s waited %s for a free CPU and ran for %s%s.", e->subject,
 	    DURATION(part->spent_ns[KHPROF_CAUSE_RUNQUEUE]),
-	    DURATION(part->spent_ns[KHPROF_CAUSE_CPU]),
-	    COUNT(amount(part->kernel->involuntary_switches)));
+	    DURATION(part->spent_ns[KHPROF_CAUSE_CPU]), preemptions);
 }
 
 static void say_throttled(struct evidence *e)
@@ -113,7 +130,9 @@ static void say_storage(struct evidence *e)
 	char moved[80] = "", faults[80] = "";
 
 	if (bytes > 0)
-		snprintf(moved, sizeof(moved), ", to move %s", as_bytes(as_figure(bytes)).text);
+		snprintf(moved, sizeof(moved), ", to move %s%s",
+			 at_least(part->kernel->read_bytes, part->kernel->write_bytes),
+			 as_bytes(as_figure(bytes)).text);
 	if (or_zero(part->kernel->major_faults))
 		snprintf(faults, sizeof(faults), ", with %s major faults",
 			 as_count(part->kernel->major_faults).text);
@@ -232,6 +251,6 @@ void describe(struct record *record, const struct analysis *analysis, const stru
 		.part = part,
 		.verdict = verdict,
 		.finding = finding_at(analysis, part, kind, verdict->stake_ns[kind]),
-		.subject = part->name ? "The stage" : "Code outside any span",
+		.subject = subject_of(part),
 	});
 }

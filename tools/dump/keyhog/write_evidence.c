@@ -51,10 +51,23 @@ static uint64_t measurement(const struct record *record, const struct run_figure
 	return find_reading(record, figure->collector, figure->reading);
 }
 
+/*
+ * KeyHog's hardware evidence has a total of CPU time that cannot be a gap. If the module did not
+ * give that time, the whole of the evidence is a gap.
+ */
+static bool is_withheld(const struct writer *writer, const struct run_figure *figure)
+{
+	return writer->record->mode == KHPROF_MODE_MODULE && !writer->foreign &&
+	       !known(writer->record->totals.cpu_ns) &&
+	       !strncmp(figure->path, "hardware.", strlen("hardware."));
+}
+
 static void write_run_figure(const struct writer *writer, const struct run_figure *figure)
 {
 	const struct metric *metric;
 
+	if (is_withheld(writer, figure))
+		return;
 	if (figure->collector != COLLECTORS) {
 		node_put_figure(writer->document, figure->path,
 				measurement(writer->record, figure));

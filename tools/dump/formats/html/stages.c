@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "findings/findings.h"
 #include "formats/html/sections.h"
 
 #define STAGES_SHOWN 16
@@ -51,13 +52,20 @@ static struct bars collect_bars(const struct record *record)
 	for_each_row(stage, record->stages)
 		add_bar_of(&bars, stage->name, bars.self ? stage->self_ns : stage->total_ns,
 			   &stage->kernel);
-	add_remainder(&bars, OUTSIDE_NAME, &record->outside);
-	add_remainder(&bars, "(unattributed)", &record->unattributed);
+	if (module_lacks_a_time(record)) {
+		/* Without the time outside any span, there is no whole to take a share of. */
+		add_bar_of(&bars, OUTSIDE_NAME, KHPROF_UNKNOWN, &record->outside);
+		add_bar_of(&bars, "(unattributed)", KHPROF_UNKNOWN, &record->unattributed);
+		bars.sum = KHPROF_UNKNOWN;
+	} else {
+		add_remainder(&bars, OUTSIDE_NAME, &record->outside);
+		add_remainder(&bars, "(unattributed)", &record->unattributed);
+	}
 	bars.ranking = rank(bars, bar_time);
 	return bars;
 }
 
-static void print_legend(FILE *out, const struct bars *bars)
+static void print_legend(FILE *out, const struct record *record, const struct bars *bars)
 {
 	unsigned int used = 0;
 
@@ -68,7 +76,9 @@ static void print_legend(FILE *out, const struct bars *bars)
 			used |= split_fills(&split);
 	}
 	chart_legend(out, used);
-	if (used & 1U << FILL_UNDIVIDED)
+	if (module_lacks_a_time(record))
+		page_note(out, "The module did not measure how all of the time was spent.");
+	else if (used & 1U << FILL_UNDIVIDED)
 		page_note(out, "Only the module can tell running from each kind of waiting.");
 }
 
@@ -140,7 +150,7 @@ static void print_all(FILE *out, const struct record *record, const struct bars 
 {
 	page_note(out, "Summed over threads, %s the stages nested in each.",
 		  bars->self ? "without" : "with");
-	print_legend(out, bars);
+	print_legend(out, record, bars);
 	print_bars(out, bars, 0, MIN(bars->count, STAGES_SHOWN));
 	if (bars->count > STAGES_SHOWN) {
 		fold_begin(out, "Shorter stages (%zu)", bars->count - STAGES_SHOWN);

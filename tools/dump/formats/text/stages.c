@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "findings/findings.h"
 #include "formats/text/report.h"
 
 /* There are five macro-stages, but a file can name any number. The last group takes in the rest. */
@@ -56,20 +57,21 @@ static struct stage_rows collect_rows(const struct record *record)
 	 * If not even CPU time is divided among the stages, these two rows would only repeat the
 	 * totals.
 	 */
-	if (known(record->outside.cpu_ns)) {
+	if (known(record->outside.cpu_ns) || module_lacks_a_time(record)) {
 		add_remainder(&rows, "(outside)", &record->outside);
 		add_remainder(&rows, unattributed, &record->unattributed);
 	}
 	return rows;
 }
 
-static void print_times(FILE *out, const struct stage_rows *rows)
+static void print_times(FILE *out, const struct record *record, const struct stage_rows *rows)
 {
 	static const char *const headings[] = {
 		"~stage", ">self", ">share", TIME_HEADINGS, "<", NULL,
 	};
 	struct table table = { headings };
-	uint64_t all = 0, longest = 0;
+	/* Without the time outside any span, there is no whole to take a share of. */
+	uint64_t all = module_lacks_a_time(record) ? KHPROF_UNKNOWN : 0, longest = 0;
 
 	for_each_row(stage, *rows) {
 		all = figure_add(all, or_zero(stage->self_ns));
@@ -148,7 +150,7 @@ void report_stages(FILE *out, const struct record *record)
 	}
 	rows = collect_rows(record);
 	if (has_self_times(record))
-		print_times(out, &rows);
+		print_times(out, record, &rows);
 	else
 		print_total_times(out, &rows, record->wall_ns);
 	if (record->mode != KHPROF_MODE_MODULE)

@@ -8,6 +8,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "findings/findings.h"
 #include "formats/text/report.h"
 
 #define PROGRAM_KEY "program"
@@ -205,6 +206,9 @@ void report_summary(FILE *out, const struct record *record)
 	print_work(out, record);
 	if (record->mode != KHPROF_MODE_MODULE && has_self_times(record))
 		fprintf(out, "\nWithout the module, time marked %c cannot be divided further.\n",
+			BAR_UNDIVIDED);
+	if (module_lacks_a_time(record))
+		fprintf(out, "\nThe module did not measure how the time marked %c was spent.\n",
 			BAR_UNDIVIDED);
 }
 

@@ -75,7 +75,11 @@ static void print_busiest(FILE *out, const struct record *record)
 		add_times(&table, &task->kernel);
 		add_bar(&table, &task->kernel, task->wall_ns, longest);
 	}
-	table_finish(&table, out, "Busiest threads");
+	/* A module that does not give CPU time leaves the threads in the record's order. */
+	table_finish(&table, out,
+		     record->mode == KHPROF_MODE_MODULE && !known(record->totals.cpu_ns) ?
+			     "Threads" :
+			     "Busiest threads");
 	note_more(TEXT_PRINTER(out), shown, record->tasks.count);
 	free(ranking);
 }
