@@ -63,7 +63,7 @@ TEST(first_snapshot_has_a_row_in_each_table_of_its_day)
 	const struct khprof_snapshot *s = snapshot_load(files_of("snapshot-v1.khprof").gl_pathv[0]);
 	size_t filled = 0;
 
-#define COUNT_IF_FILLED(table, type, strings) filled += s->table.count != 0;
+#define COUNT_IF_FILLED(table, type, strings, key_words) filled += s->table.count != 0;
 	KHPROF_SNAPSHOT_TABLES(COUNT_IF_FILLED)
 	EXPECT_EQ(35, filled);
 }

@@ -14,7 +14,7 @@ static struct khprof_snapshot *model;
 #define ADD(table, ...) \
 	(model->table.row[model->table.count++] = (__typeof__(*model->table.row)){ __VA_ARGS__ })
 
-#define EMPTY_TABLE(table, type, strings)                    \
+#define EMPTY_TABLE(table, type, strings, key_words)         \
 	model->table.row = calloc(MODEL_ROWS, sizeof(type)); \
 	model->table.count = 0;
 

@@ -257,7 +257,7 @@ static bool rows_match(const char *const *one, const char *const *other, size_t 
 		       size - strings * sizeof(*one));
 }
 
-#define COMPARE_TABLE(table, type, strings)                                                       \
+#define COMPARE_TABLE(table, type, strings, key_words)                                            \
 	right &= judge(one->table.count == other->table.count, #table, "count", one->table.count, \
 		       other->table.count);                                                       \
 	for (size_t i = 0; right && i < one->table.count; i++)                                    \
