@@ -176,7 +176,7 @@ static void add_tasks(struct khprof_decoder *decoder, const struct reply *reply)
 			.folded = from->flags & KHPROF_TASK_FOLDED ? from->count : 0,
 			.alive = !!(from->flags & KHPROF_TASK_ALIVE),
 			.start_ns = from->start_ns,
-			.kernel = khprof_kernel_from(from->field),
+			.kernel = khprof_read_columns(decoder->region, from->field),
 		};
 
 		task.wall_ns = khprof_kernel_time(&task.kernel);
@@ -186,14 +186,16 @@ static void add_tasks(struct khprof_decoder *decoder, const struct reply *reply)
 	}
 }
 
-static void add_states(struct khprof_snapshot *snapshot, const struct reply *reply)
+static void add_states(struct khprof_decoder *decoder, const struct reply *reply)
 {
+	struct khprof_snapshot *snapshot = decoder->snapshot;
 	size_t closed = 0;
 	uint32_t i;
 
 	for (i = 0; i < reply->report.states.count; i++) {
 		const struct khprof_state_report *from = &reply->states[i];
-		const struct khprof_kernel kernel = khprof_kernel_from(from->field);
+		const struct khprof_kernel kernel = khprof_read_columns(decoder->region,
+									from->field);
 		const uint64_t state = from->state % KHPROF_RUN_STATES;
 
 		if (from->flags & KHPROF_STATE_ROW_TOTAL) {
@@ -241,15 +243,16 @@ static void add_later_figures(struct khprof_snapshot *snapshot, const struct khp
 		report->unmeasured_processes);
 }
 
-static void add_summary(struct khprof_snapshot *snapshot, const struct khprof_report *report)
+static void add_summary(struct khprof_decoder *decoder, const struct khprof_report *report)
 {
+	struct khprof_snapshot *snapshot = decoder->snapshot;
 	struct khprof_summary_row *summary = snapshot->summary.row;
 	struct khprof_run_stats *run = snapshot->run.row;
 
 	run->wall_ns = report->wall_ns;
 	run->task_count = report->task_count;
 	run->peak_resident_bytes = report->peak_resident_bytes;
-	run->totals = khprof_kernel_from(report->field);
+	run->totals = khprof_read_columns(decoder->region, report->field);
 	summary->realtime_ns = report->realtime_ns;
 	summary->ended = !!(report->flags & KHPROF_REPORT_ENDED);
 	summary->state = report->state % KHPROF_RUN_STATES;
@@ -283,13 +286,13 @@ static int decode(const struct khprof_region *live, char *frozen, const struct r
 		  const struct khprof_sampler *sampler, struct khprof_snapshot **snapshot)
 {
 	const struct khprof_report *report = &reply->report;
+	const struct khprof_kernel totals = khprof_read_columns(live, report->field);
 	struct khprof_region region = *live;
 	struct khprof_evidence evidence = {
 		.region = &region,
 		.sampler = sampler,
-		.threads = { report->born_tasks, report->exited_tasks,
-			     report->field[KHPROF_FIELD_RUNQUEUE_NS],
-			     report->field[KHPROF_FIELD_MIGRATIONS] },
+		.threads = { report->born_tasks, report->exited_tasks, totals.runqueue_ns,
+			     totals.migrations },
 	};
 	struct khprof_decoder *decoder;
 	char program[sizeof(reply->report.name)];
@@ -301,10 +304,10 @@ static int decode(const struct khprof_region *live, char *frozen, const struct r
 	decoder = khprof_decode_begin(&region, reply->report.start_ns);
 	if (!decoder)
 		return -ENOMEM;
-	add_summary(decoder->snapshot, &reply->report);
+	add_summary(decoder, &reply->report);
 	add_later_figures(decoder->snapshot, report);
 	add_tasks(decoder, reply);
-	add_states(decoder->snapshot, reply);
+	add_states(decoder, reply);
 	khprof_decode_waits(decoder, report);
 	khprof_text_read(program, reply->report.name, sizeof(program));
 	return khprof_decode_end(decoder, program, snapshot) ?:

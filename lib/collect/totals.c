@@ -195,6 +195,11 @@ static void judge_io(const struct khprof_evidence *evidence, struct khprof_sampl
 {
 	if (run_of(evidence)->totals.read_chars != KHPROF_UNKNOWN)
 		return;
+	if (evidence->region->module) {
+		capability->availability = KHPROF_UNAVAILABLE;
+		khprof_remark(capability, "the loaded module does not count I/O");
+		return;
+	}
 	capability->availability = evidence->io_closed ? KHPROF_PERMISSION_DENIED :
 							 KHPROF_UNAVAILABLE;
 	khprof_remark(

@@ -147,61 +147,17 @@ void khprof_decode_task(struct khprof_decoder *decoder, struct khprof_task_row t
 	khprof_append(decoder->snapshot, tasks, task);
 }
 
-/* Whether every thread that recorded read its CPU clock. */
-bool khprof_has_cpu_clock(const struct khprof_region *region)
-{
-	const struct khprof_control *control = khprof_control(region);
-	const uint64_t threads = khprof_load(&control->threads);
-
-	/* A thread that is connecting has counted itself in the one but not yet the other. */
-	return khprof_load(&control->cpu_clock_threads) &&
-	       (region->app.flags & KHPROF_APP_CPU_CLOCK ||
-		khprof_load(&control->cpu_clock_threads) >= threads);
-}
-
-/* Makes unknown what this run does not place in stages and jobs. */
-void khprof_forget_unattributable(struct khprof_kernel *kernel, const struct khprof_region *region)
-{
-	size_t field = KHPROF_KERNEL_FIELDS;
-
-	if (!region->module)
-		field = khprof_has_cpu_clock(region) ? KHPROF_FIELD_CPU_NS + 1 :
-						       KHPROF_FIELD_CPU_NS;
-	else if (!(region->layout.flags & KHPROF_RUN_IO))
-		field = KHPROF_FIELD_READ_CHARS;
-	for (; field < KHPROF_KERNEL_FIELDS; field++)
-		khprof_fields(kernel)[field] = KHPROF_UNKNOWN;
-	if (region->app.flags & KHPROF_APP_NO_CPU_TIME)
-		kernel->cpu_ns = KHPROF_UNKNOWN;
-}
-
-static void add_kernel_row(struct khprof_kernel *sum, char *page, const struct khprof_table *table,
-			   uint32_t row)
-{
-	const uint64_t *field = khprof_table_row(page, table, row);
-	size_t i;
-
-	for (i = 0; i < KHPROF_KERNEL_FIELDS; i++)
-		khprof_fields(sum)[i] += khprof_load(&field[i]);
-}
-
-static struct khprof_kernel zero_kernel(void)
-{
-	static const uint64_t zeros[KHPROF_KERNEL_FIELDS];
-
-	return khprof_kernel_from(zeros);
-}
-
 static struct khprof_kernel charged_kernel(const struct khprof_decoder *decoder, uint32_t row)
 {
 	const struct khprof_region *region = decoder->region;
 	const struct khprof_stage_sums *sums = &decoder->stage[row];
-	struct khprof_kernel kernel = zero_kernel();
+	struct khprof_kernel kernel = khprof_zero_columns(region);
 	uint32_t cpu;
 
 	for (cpu = 0; region->module && cpu < region->layout.cpus.count; cpu++)
-		add_kernel_row(&kernel, khprof_stage_table(region, cpu), &region->layout.stage_rows,
-			       row);
+		khprof_add_columns(&kernel, region,
+				   khprof_table_row(khprof_stage_table(region, cpu),
+						    &region->layout.stage_rows, row));
 	kernel.cpu_ns += region->module ? sums->self_ns : sums->cpu_clock_ns;
 	return kernel;
 }
@@ -336,14 +292,16 @@ static uint64_t decode_metric(struct khprof_decoder *decoder, int kind, uint32_t
 static void decode_cpus(struct khprof_snapshot *snapshot, const struct khprof_region *region)
 {
 	const struct khprof_table *totals = &region->layout.cpu_totals;
-	const struct khprof_kernel unused = zero_kernel();
+	const struct khprof_kernel unused = khprof_zero_columns(region);
 	uint32_t cpu, row;
 
 	for (cpu = 0; cpu < region->layout.cpus.count; cpu++) {
-		struct khprof_kernel kernel = zero_kernel();
+		struct khprof_kernel kernel = khprof_zero_columns(region);
 
 		for (row = 0; row < totals->count; row++)
-			add_kernel_row(&kernel, khprof_cpu_page(region, cpu), totals, row);
+			khprof_add_columns(&kernel, region,
+					   khprof_table_row(khprof_cpu_page(region, cpu), totals,
+							    row));
 		/* A CPU that was used only during a suspend has counts, but no time. */
 		if (memcmp(&kernel, &unused, sizeof(kernel)) != 0)
 			khprof_append(snapshot, cpus, (struct khprof_cpu_row){ cpu, kernel });

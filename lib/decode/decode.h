@@ -45,6 +45,12 @@ void khprof_decode_task(struct khprof_decoder *decoder, struct khprof_task_row t
 int khprof_decode_end(struct khprof_decoder *decoder, const char *program,
 		      struct khprof_snapshot **result);
 
+/*
+ * Reads a row of kernel figures from the region or from the module's report. The row may be
+ * changing. A figure for which the run has no column is unknown.
+ */
+struct khprof_kernel khprof_read_columns(const struct khprof_region *region, const void *row);
+
 /* Sets the summary's exit, from what wait() gives. */
 void khprof_decode_exit(struct khprof_snapshot *snapshot, int wait_status);
 
@@ -103,7 +109,16 @@ void khprof_decode_labelled(struct khprof_decoder *decoder);
 void khprof_decode_jobs(struct khprof_decoder *decoder);
 void khprof_decode_gaps(struct khprof_snapshot *snapshot, const struct khprof_region *region);
 void khprof_describe_run(struct khprof_snapshot *snapshot, const struct khprof_region *region);
+
+/* columns.c. A sum starts from khprof_zero_columns(), in which missing columns are unknown. */
+struct khprof_kernel khprof_zero_columns(const struct khprof_region *region);
+void khprof_add_columns(struct khprof_kernel *sum, const struct khprof_region *region,
+			const void *row);
+/* Adds a gap that names the figures for which the module has no column, if there are any. */
+void khprof_add_column_gap(struct khprof_snapshot *snapshot, const struct khprof_region *region);
+/* Makes unknown the figures that this run cannot attribute to stages and jobs. */
 void khprof_forget_unattributable(struct khprof_kernel *kernel, const struct khprof_region *region);
+/* Whether every thread that recorded read its CPU clock. */
 bool khprof_has_cpu_clock(const struct khprof_region *region);
 
 #endif /* KHPROF_DECODE_H */

@@ -14,7 +14,7 @@ struct candidate {
 
 static struct khprof_kernel job_kernel(const struct khprof_region *region, uint32_t row)
 {
-	struct khprof_kernel kernel = khprof_kernel_from(khprof_job_row(region, row));
+	struct khprof_kernel kernel = khprof_read_columns(region, khprof_job_row(region, row));
 
 	khprof_forget_unattributable(&kernel, region);
 	return kernel;
@@ -177,5 +177,6 @@ int khprof_decode_job(const struct khprof_region *region, uint32_t job,
 	khprof_add_gap(
 		snapshot, "job",
 		"these are one job's numbers: its wall time, totals, stage times and counters");
+	khprof_add_column_gap(snapshot, region);
 	return khprof_snapshot_complete(snapshot, numbers);
 }

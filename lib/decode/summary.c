@@ -218,6 +218,7 @@ void khprof_decode_gaps(struct khprof_snapshot *snapshot, const struct khprof_re
 	snapshot->summary.row->verbosity =
 		(uint32_t)khprof_load(&khprof_control(region)->verbosity);
 	add_mode_gaps(snapshot, region);
+	khprof_add_column_gap(snapshot, region);
 	add_variable_gaps(snapshot, region->app.flags);
 	add_measure_gaps(snapshot, region->app.flags);
 	if (summary->ended && summary->exit_code == KHPROF_UNKNOWN &&

@@ -25,6 +25,8 @@
 #define DEFAULT_SPANS 65536
 #define POOL_CHUNKS_PER_CPU 128
 #define MAX_LOG_RINGS 16
+/* A run may lack any column but the four times, whose sum is a stage's self time. */
+#define LEAST_COLUMNS (KHPROF_FIELD_IO_WAIT_NS + 1)
 
 _Static_assert(sizeof(struct khprof_app_layout) <= KHPROF_APP_LAYOUT_SIZE, "the layout fits");
 _Static_assert(KHPROF_DROPS <= KHPROF_COUNT_OF(((struct khprof_control *)0)->drop), "drops fit");
@@ -349,7 +351,7 @@ static bool parts_fit(const struct khprof_layout *layout, bool module)
 	const uint64_t row = (uint64_t)layout->field_count * sizeof(uint64_t);
 
 	if (layout->magic != KHPROF_LAYOUT_MAGIC || layout->region_size > MAX_REGION_SIZE ||
-	    layout->field_count < __KHPROF_FIELD_COUNT || layout->clock_shift > 63)
+	    layout->field_count < LEAST_COLUMNS || layout->clock_shift > 63)
 		return false;
 	if (module && !(fits(&layout->cpu_totals, row, layout->cpus.stride) &&
 			fits(&layout->stage_rows, row, layout->stage_tables.stride)))

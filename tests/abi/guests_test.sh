@@ -38,12 +38,34 @@ test_program_works_with_a_later_module() {
 		sh -ec "reload-module --unload; insmod '$module'; '$built/later_module'"
 }
 
+# The module as an earlier version would be: it has no columns for the three figures of storage.
+earlier_module() {
+	local source=$O/guest/earlier-kmod lost='KHPROF_FIELD_(READ|WRITE|CANCELLED_WRITE)_BYTES'
+
+	rm -rf "$source"
+	mkdir -p "${source%/*}"
+	cp -Rp "$KHPROF_SOURCE/kmod" "$source"
+	sed -i -E "/^\t$lost,/d" "$source/uapi/khprof_uapi.h"
+	sed -i -zE -e "s/catch_up\([^;()]*$lost[^;()]*\)/0/g" -e "s/\tseen\[SEEN\($lost\)[^;]*;//g" \
+		-e 's/\+\s+io->(read|write|cancelled_write)_bytes//g' "$source/account.c"
+	echo 'ccflags-y += -g0' >>"$source/Kbuild"
+	"$guest/module" 6.12 "$source"
+}
+
+test_program_works_with_an_earlier_module() {
+	local module
+
+	module=$(earlier_module)/khprof.ko
+	run --add "$module" --add "$built/earlier_module" \
+		sh -ec "reload-module --unload; insmod '$module'; '$built/earlier_module'"
+}
+
 test_library_works_with_an_unstable_tsc() {
 	run --append tsc=unstable "$built/unstable_tsc"
 }
 
 if ! make -s -j"$(nproc)" -C "$KHPROF_SOURCE" O="$O" WERROR=1 "$O/khprof-dump" \
-	"$O/tests/programs/staged" "$built"/{later_module,unstable_tsc}; then
+	"$O/tests/programs/staged" "$built"/{earlier_module,later_module,unstable_tsc}; then
 	echo "Bail out! the programs could not be built"
 	exit 1
 fi
