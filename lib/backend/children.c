@@ -60,7 +60,7 @@ void khprof_children_begin(struct khprof_children *children, struct khprof_reads
 		children->earlier_count = UNLISTED;
 }
 
-/* Every process takes a fault or makes a switch. */
+/* Every process takes a fault or makes a switch, so waiting for any child shows in these. */
 static bool has_grown(const struct rusage *before, const struct rusage *after)
 {
 	return after->ru_minflt != before->ru_minflt || after->ru_nvcsw != before->ru_nvcsw;

@@ -104,6 +104,7 @@ int khprof_device_change(const struct khprof_file *device, unsigned int command,
 	return khprof_device_call(device, command, &request);
 }
 
+/* The module's report, with the rows of its buffers by their types. */
 struct reply {
 	struct khprof_report report;
 	struct khprof_task_report *tasks;
@@ -127,7 +128,10 @@ static void free_rows(struct khprof_report *report)
 	}
 }
 
-/* Asks again, with room to spare, for as long as the rows do not fit. */
+/*
+ * Fetches the report, and asks again with more room for as long as its rows do not fit. If the run
+ * has ended, the module copies its region to @frozen.
+ */
 static int fetch(const struct khprof_file *device, void *frozen, struct reply *reply)
 {
 	struct khprof_report *report = &reply->report;
@@ -136,7 +140,7 @@ static int fetch(const struct khprof_file *device, void *frozen, struct reply *r
 	int attempt, err = -EAGAIN;
 	size_t i;
 
-	/* The counts are guesses, of which the room is twice. */
+	/* These counts are first guesses. Each attempt makes room for over twice the last count. */
 	*report = (struct khprof_report){ .tasks.stride = sizeof(*reply->tasks),
 					  .states.stride = sizeof(*reply->states),
 					  .waits = { 0, sizeof(struct khprof_wait_report), 64 },

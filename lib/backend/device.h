@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Talking to /dev/khprof, for recorders and observers alike. All return 0 or -errno. */
+/* Talks to /dev/khprof, for recorders and observers alike. Errors are returned as -errno. */
 #ifndef KHPROF_BACKEND_DEVICE_H
 #define KHPROF_BACKEND_DEVICE_H
 
@@ -7,7 +7,10 @@
 
 int khprof_device_call(const struct khprof_file *device, unsigned int command, void *argument);
 
-/* Each opens the device, binds it and fetches the layout. -ENODEV without the module. */
+/*
+ * These two open the device, bind it to a new or an existing run, and fetch the run's layout. They
+ * return -ENODEV without the module.
+ */
 int khprof_device_create(struct khprof_file *device, struct khprof_region *region,
 			 const struct khprof_options *options);
 int khprof_device_open(struct khprof_file *device, struct khprof_region *region, uint32_t flags,
@@ -16,12 +19,12 @@ int khprof_device_open(struct khprof_file *device, struct khprof_region *region,
 int khprof_device_start(const struct khprof_file *device, uint32_t flags, pid_t pid);
 
 /*
- * Returns the calling thread's slot, without the device. @region must be mapped.
- * Errors: ESRCH if the thread is not counted, ENOTSUP if the module is too old to tell.
+ * Returns the calling thread's slot, with no call to the device. @region must be mapped. Errors:
+ * ESRCH if the thread is not counted, ENOTSUP if the module is too old to tell.
  */
 int khprof_device_slot(const struct khprof_region *region, int64_t *clock_offset_ns);
 
-/* For KHPROF_IOC_TRANSITION and KHPROF_IOC_FINISH. */
+/* @command is KHPROF_IOC_TRANSITION or KHPROF_IOC_FINISH. */
 int khprof_device_change(const struct khprof_file *device, unsigned int command,
 			 enum khprof_state state);
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The memfd behind a run in userspace mode, and how a wrapped program finds it. */
+/* Creates the memfd that holds a region in userspace mode, and finds a wrapper's memfd. */
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -13,7 +13,7 @@
 #include "backend/run_marker.h"
 #include "backend/userspace.h"
 
-/* With these, no process can make another's mapping fault. */
+/* With these seals, no process can make another's mapping fault by resizing the file. */
 #define SEALS (F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL)
 #define ID_MASK ((1ULL << 48) - 1)
 
@@ -66,7 +66,10 @@ int khprof_memfd_create(struct khprof_file *memfd, struct khprof_region *region,
 	return err;
 }
 
-/* Takes @fd if it is the memfd of run @id. The layout is copied by a mapping: a read would count. */
+/*
+ * Keeps @fd if it is the memfd of run @id, and otherwise closes it. The layout is copied through a
+ * mapping, because a read() would count as the program's I/O.
+ */
 static int try_descriptor(struct khprof_file *memfd, struct khprof_region *region, uint32_t id,
 			  int fd)
 {
@@ -92,7 +95,10 @@ static int try_descriptor(struct khprof_file *memfd, struct khprof_region *regio
 	return -ENOENT;
 }
 
-/* Whether the number is the memfd's can be told without closing, which would drop file locks. */
+/*
+ * The program may have reused the number for a file of its own. Closing a duplicate of that would
+ * drop the program's file locks, so the seals are checked first.
+ */
 static int duplicate_if_sealed(int fd)
 {
 	const int seals = fcntl(fd, F_GET_SEALS);
@@ -100,7 +106,10 @@ static int duplicate_if_sealed(int fd)
 	return seals >= 0 && (seals & SEALS) == SEALS ? fcntl(fd, F_DUPFD_CLOEXEC, 0) : -1;
 }
 
-/* For when something in between has closed its descriptors, as Python's subprocess does. */
+/*
+ * Opens the wrapper's own descriptor. A launcher may have closed the inherited one, as Python's
+ * subprocess does.
+ */
 static int open_wrappers(const struct khprof_run_marker *marker)
 {
 	static const char expected[] = "/memfd:khprof";

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* A run that the module keeps. */
+/* The backend for a run that the module keeps. run.h describes each operation. */
 #include <errno.h>
 
 #include "backend/device.h"
@@ -25,7 +25,7 @@ static int begin(struct khprof_run *run)
 	return khprof_device_start(&run->file, 0, 0);
 }
 
-/* Makes sure of the descriptor, which a daemon may have closed. */
+/* Opens the device again if the program has closed the descriptor, as a daemon does. */
 static int reconnect(struct khprof_run *run)
 {
 	struct khprof_region region;
@@ -47,7 +47,10 @@ static int inherit(struct khprof_run *run)
 
 	if (run->region.layout.running.count)
 		return 0;
-	/* A module from before that table gives a child neither the mapping nor the right. */
+	/*
+	 * A module that is too old to have the table of running tasks gives a forked child neither
+	 * the mapping nor the right to use the descriptor.
+	 */
 	run->arena = NULL;
 	khprof_file_close(&run->file);
 	err = reconnect(run);
@@ -85,7 +88,10 @@ static void exit_thread(struct khprof_run *run, uint32_t slot)
 	(void)run, (void)slot;
 }
 
-/* A fork may use its parent's descriptor only for as long as it is counted in the run. */
+/*
+ * A forked child may use its parent's descriptor only while it is counted in the run. After that
+ * the module's EPERM means that the run is gone.
+ */
 static int as_member(int err)
 {
 	return err == -EPERM ? -ESRCH : err;
@@ -104,11 +110,12 @@ static int transition(struct khprof_run *run, enum khprof_state state)
 		       err;
 }
 
+/* Tells the module whether this thread's next reads are the library's, and so not to be counted. */
 static void mark_reads(const struct khprof_run *run, uint32_t flags)
 {
 	struct khprof_thread request = { .size = sizeof(request), .flags = flags };
 
-	/* It fails for a thread that is not counted, whose reads then do no harm. */
+	/* The call fails for a thread that is not counted, whose reads then do no harm. */
 	khprof_device_call(&run->file, KHPROF_IOC_THREAD, &request);
 }
 
@@ -142,7 +149,10 @@ static int exit_process(struct khprof_run *run, int code)
 		return err;
 	sample(run, KHPROF_AT_END);
 	err = as_member(khprof_device_call(&run->file, KHPROF_IOC_EXIT, &request));
-	/* Without that request, the snapshot is of a run that is still going. */
+	/*
+	 * An older module lacks this request, and the snapshot is then of a run that is still
+	 * going.
+	 */
 	return err == -ENOTTY ? 0 : err;
 }
 

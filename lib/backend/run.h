@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* A process's part in a run, and the two backends that can stand behind it. */
+/* A process's part in a run, and the interface of the two backends that can keep a run. */
 #ifndef KHPROF_BACKEND_RUN_H
 #define KHPROF_BACKEND_RUN_H
 
@@ -25,28 +25,30 @@ struct khprof_seen_thread {
 	uint64_t migrations;
 };
 
-/* What a forked child must not inherit. It is in wipe-on-fork pages. */
+/* The state of a run that a forked child must not inherit. It is in wipe-on-fork pages. */
 struct khprof_local {
-	uint16_t row[KHPROF_KINDS][KHPROF_IDS]; /* 0 for none */
+	/* The run's row for each handle's id, or 0 for none. */
+	uint16_t row[KHPROF_KINDS][KHPROF_IDS];
 	bool connected;
-	uint64_t started; /* a bit for each copy whose khprof_start() this process has called */
+	uint64_t started; /* a bit for each copy of the library whose khprof_start() was called */
 	bool creator;
 	bool counts_inline;
-	bool is_hooked; /* see struct khprof_control */
-	struct khprof_sampler *sampler; /* the creator's */
+	bool is_hooked; /* the process is counted in khprof_control.hooked_processes */
+	struct khprof_sampler *sampler; /* NULL unless the process created the run */
 
-	/* Userspace mode. */
+	/* The rest is for userspace mode. */
 	struct khprof_process_state *process_state;
 	struct khprof_kernel first_usage;
 	struct khprof_kernel state_usage; /* at the last change of state */
 	uint64_t state_ns;
-	bool has_own_files; /* the run's are not its parent's */
+	bool has_own_files; /* the run's two files are this process's, and not inherited */
 	bool finished;
-	bool ends_run; /* as its creator, or as a fork that has outlived that */
-	bool exited; /* with @exit_code, and without finishing */
+	bool ends_run; /* the process is the creator, or a fork that has outlived the creator */
+	bool exited; /* the process is exiting with @exit_code, and did not call khprof_finish() */
 	int exit_code;
 	uint64_t peak_bytes;
 	uint64_t earlier_mark_bytes; /* the kernel's high-water mark at the start */
+	/* The floors are the highest figures that a snapshot has given, since none may fall. */
 	uint64_t steal_floor_ns;
 	uint64_t interrupt_floor_ns;
 	struct khprof_children children;
@@ -59,10 +61,9 @@ struct khprof_local {
 };
 
 /*
- * Other threads may still be inside a recording call when a run finishes. So
- * this struct, @local and the @arena that the region was mapped at are never
- * freed, and are used again only once those threads have moved on. The lock
- * covers all that recording does not read.
+ * Other threads may still be inside a recording call when a run finishes. So this struct, @local
+ * and the @arena that the region was mapped at are never freed, and are used again only once those
+ * threads have moved on. The library's lock covers every member that recording calls do not read.
  */
 struct khprof_run {
 	struct khprof_local *local;
@@ -70,28 +71,28 @@ struct khprof_run {
 	struct khprof_region region;
 	struct khprof_clock clock;
 	uint32_t epoch;
-	uint32_t first_serial; /* spans from threads before this one are not its own */
+	uint32_t first_serial; /* a span handle with a lower thread serial is not from this run */
 	bool cpu_clock;
-	uint64_t holders; /* as khprof_local's started, but a fork inherits them */
+	uint64_t holders; /* like khprof_local.started, but a forked child inherits it */
 	bool holder_failed;
-	bool created; /* by this process, or by one that it was forked from */
+	bool created; /* this process created the run, or was forked from one that did */
 	struct khprof_file file; /* the device, or in userspace mode /proc/self/io */
 	struct khprof_file status; /* in userspace mode, /proc/self/status */
 	void *arena;
 	size_t arena_size;
 	bool mapped; /* the arena holds the region, not private pages */
-	unsigned int threads; /* whose state points here */
+	unsigned int threads; /* how many threads' states point to this run */
 	struct khprof_run *next;
 };
 
-/* All are called with the lock held. Those that return int give 0 or -errno. */
+/* Each operation is called with the library's lock held. Errors are returned as -errno. */
 struct khprof_backend {
 	/* Maps the run that the process is in; -ENOENT if there is none. */
 	int (*join)(struct khprof_run *run);
 	/* Maps a new run. @module_error is why the module is not used. */
 	int (*create)(struct khprof_run *run, const struct khprof_options *options,
 		      int module_error);
-	/* Starts counting in a new run, once the library's own set-up is behind it. */
+	/* Starts counting in a new run. It follows the library's own set-up, to leave that out. */
 	int (*begin)(struct khprof_run *run);
 	/* Gives a forked child access to its parent's run. */
 	int (*inherit)(struct khprof_run *run);
@@ -99,7 +100,7 @@ struct khprof_backend {
 	int (*enter_thread)(struct khprof_run *run);
 	void (*exit_thread)(struct khprof_run *run, uint32_t slot);
 	int (*transition)(struct khprof_run *run, enum khprof_state state);
-	/* @watched: a snapshot will follow. */
+	/* Ends the process's part in the run. @watched says that a snapshot will follow. */
 	int (*finish)(struct khprof_run *run, enum khprof_state status, bool watched);
 	/* The process is exiting with @code, or -1 if unknown. A snapshot will follow. */
 	int (*exit_process)(struct khprof_run *run, int code);

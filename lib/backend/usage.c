@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* What getrusage(), the CPU clocks and /proc can tell without the module. */
+/* Measures processes and threads without the module, by getrusage(), the CPU clocks and procfs. */
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -13,7 +13,7 @@
 #define SECTOR_SIZE 512
 /* Room for a status file with the CPU masks of a large machine. */
 #define STATUS_SIZE 8192
-/* In a stat file, counting from the field after the name. */
+/* Positions in a stat file, where the field after the name is 0. */
 #define STAT_MINOR_FAULTS 7
 #define STAT_MAJOR_FAULTS 9
 
@@ -43,7 +43,10 @@ static struct khprof_kernel usage_of(int who)
 	return getrusage(who, &usage) ? khprof_unknown_kernel : khprof_usage_from(&usage);
 }
 
-/* Not when a forked child is set up, which has to do with few system calls. */
+/*
+ * An inherited /proc/self file still describes the parent. It is closed on first use, and not when
+ * the child connects, since connecting must make few system calls.
+ */
 static void close_inherited_files(struct khprof_run *run)
 {
 	if (run->local->has_own_files)
@@ -53,7 +56,7 @@ static void close_inherited_files(struct khprof_run *run)
 	khprof_file_close(&run->status);
 }
 
-/* Opens @file if need be. Returns the length of the text, or 0. */
+/* Reads @file from its start, opening @path if need be. Returns the length of the text, or 0. */
 static size_t read_held(struct khprof_file *file, const char *path, char *text, size_t size)
 {
 	ssize_t length;
@@ -102,7 +105,7 @@ static bool read_own(struct khprof_run *run, const char *path, char *text, size_
 	return length > 0;
 }
 
-/* The process's, with that of the children it has waited for. */
+/* The process's usage, with that of the children that it has waited for. */
 struct khprof_kernel khprof_process_usage(struct khprof_run *run)
 {
 	struct khprof_kernel kernel = usage_of(RUSAGE_SELF), children;
@@ -112,15 +115,15 @@ struct khprof_kernel khprof_process_usage(struct khprof_run *run)
 	khprof_children_update(&run->local->children);
 	children = khprof_usage_from(&run->local->children.usage);
 	khprof_kernel_add(&kernel, &children);
-	/* That file does not tell the children's I/O from the process's. */
+	/* /proc/self/io includes the children's I/O, so it is of no use once they are mixed. */
 	length = run->local->children.mixed ? 0 : khprof_usage_add_io(&kernel, &run->file);
 	if (length) {
-		/* A read is counted after it has produced its text. */
+		/* The kernel counts a read after producing its text, so this read is noted last. */
 		kernel.read_chars = khprof_minus(kernel.read_chars, run->local->own_chars);
 		kernel.read_syscalls = khprof_minus(kernel.read_syscalls, run->local->own_reads);
 		khprof_note_own_reads(run, (struct khprof_reads){ 1, length });
 	}
-	/* Last, so that it is next to the caller's reading of the time. */
+	/* CPU time is read last, so that it is close to the caller's reading of the time. */
 	kernel.cpu_ns = khprof_plus(khprof_clock_ns(CLOCK_PROCESS_CPUTIME_ID), children.cpu_ns);
 	return kernel;
 }
@@ -188,7 +191,7 @@ static struct khprof_kernel other_thread_usage(struct khprof_run *run, pid_t tid
 	return kernel;
 }
 
-/* One thread of this process. @name is left alone if it cannot be had. */
+/* The usage of one thread of this process. @name is left alone if it cannot be read. */
 struct khprof_kernel khprof_thread_usage(struct khprof_run *run, pid_t tid, char name[16])
 {
 	struct khprof_kernel kernel;
@@ -197,7 +200,7 @@ struct khprof_kernel khprof_thread_usage(struct khprof_run *run, pid_t tid, char
 		return other_thread_usage(run, tid, name);
 	kernel = usage_of(RUSAGE_THREAD);
 	kernel.cpu_ns = khprof_clock_ns(CLOCK_THREAD_CPUTIME_ID);
-	/* So that a thread's row has the same figures whoever measures it. */
+	/* Another thread could not measure these, and a row has the same figures whoever does. */
 	kernel.read_bytes = KHPROF_UNKNOWN;
 	kernel.write_bytes = KHPROF_UNKNOWN;
 	prctl(PR_GET_NAME, name);
@@ -211,7 +214,10 @@ static uint64_t bytes_in(const char *status, const char *label)
 	return kib < KHPROF_UNKNOWN / 1024 ? kib * 1024 : KHPROF_UNKNOWN;
 }
 
-/* The kernel's mark counts from the process's start, so it is the run's only once it has risen. */
+/*
+ * The kernel's high-water mark of memory counts from the process's start, so it is the run's peak
+ * only once it has risen during the run.
+ */
 static uint64_t raise_peak(struct khprof_local *local, const struct khprof_resources *now)
 {
 	if (local->creator && !local->earlier_mark_bytes)
@@ -223,7 +229,7 @@ static uint64_t raise_peak(struct khprof_local *local, const struct khprof_resou
 	return local->peak_bytes;
 }
 
-/* The mark is not ru_maxrss, which remembers the program that launched this one. */
+/* The peak is not taken from ru_maxrss, which remembers the program that launched this one. */
 struct khprof_resources khprof_process_resources(struct khprof_run *run)
 {
 	struct khprof_resources resources;
@@ -231,10 +237,10 @@ struct khprof_resources khprof_process_resources(struct khprof_run *run)
 	size_t length;
 
 	close_inherited_files(run);
-	/* Kept open, since every transition reads it. */
+	/* The file is kept open, since every transition reads it. */
 	length = read_held(&run->status, "/proc/self/status", text, sizeof(text));
 	khprof_note_own_reads(run, (struct khprof_reads){ !!length, length });
-	/* That file shows no memory once the process's first thread has exited. */
+	/* /proc/self/status shows no memory once the process's first thread has exited. */
 	if ((!length || !strstr(text, "\nVmRSS:")) &&
 	    !read_own(run, "/proc/thread-self/status", text, sizeof(text)))
 		return khprof_unknown_resources;

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* A run that the library keeps by itself. */
+/*
+ * The backend for userspace mode, in which the library keeps the run. run.h describes each
+ * operation.
+ */
 #include <errno.h>
 #include <string.h>
 #include <unistd.h>
@@ -96,7 +99,10 @@ static void sample(struct khprof_run *run, enum khprof_moment moment)
 	khprof_thread_scan(run, false);
 }
 
-/* As when a program has become a daemon. In a pid namespace of its own, a fork cannot tell. */
+/*
+ * Whether the process is a fork whose run's creator has exited, as when a program becomes a daemon.
+ * A fork in a pid namespace of its own cannot tell.
+ */
 static bool has_outlived_creator(struct khprof_run *run)
 {
 	const pid_t first = (pid_t)khprof_load(&khprof_userspace_state(&run->region)->pid);
@@ -104,7 +110,7 @@ static bool has_outlived_creator(struct khprof_run *run)
 	return run->created && first > 0 && getppid() && khprof_has_exited(run, first);
 }
 
-/* @watched: a snapshot will follow. */
+/* Takes the process out of the run. @watched says that a snapshot will follow. */
 static void leave(struct khprof_run *run, enum khprof_state status, bool watched)
 {
 	struct khprof_local *local = run->local;
@@ -135,7 +141,7 @@ static int finish(struct khprof_run *run, enum khprof_state status, bool watched
 	return 0;
 }
 
-/* After an exit with 0, a fork that goes on will save the run again, with more in it. */
+/* An exit with 0 leaves the run going: a fork that lives on will save it again, with more in it. */
 static int exit_process(struct khprof_run *run, int code)
 {
 	if (!run->local->creator && has_ended(run))
@@ -148,7 +154,9 @@ static int exit_process(struct khprof_run *run, int code)
 	return 0;
 }
 
-/* A child that was started by vfork() has its parent's mark, which may be older than the run. */
+/*
+ * A child of vfork() has its parent's high-water mark of memory, which may be older than the run.
+ */
 static void account_for_children(struct khprof_account *account, const struct khprof_local *local)
 {
 	const struct khprof_children *children = &local->children;

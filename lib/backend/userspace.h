@@ -8,7 +8,7 @@
 #include "backend/run.h"
 #include "decode/decode.h"
 
-/* What only a run's creator or wrapper, or the process that asks, can tell of it. */
+/* What a snapshot needs beyond the region. The process that asks, or the wrapper, supplies it. */
 struct khprof_account {
 	struct khprof_run *run; /* the asking process's part in it; NULL for a wrapper */
 	pid_t pid; /* the process that is known to have lived until @now_ns */
@@ -18,22 +18,26 @@ struct khprof_account {
 	bool exited;
 	int wait_status;
 	struct khprof_resources resources; /* a wrapper knows only the high-water mark */
-	uint64_t peak_total_resident_bytes; /* as a wrapper has sampled it, or 0 */
-	uint64_t children_peak_bytes; /* of the largest that has been waited for, or 0 */
-	uint64_t delay_ns; /* a wrapped command's wait for a CPU, if its first thread's covers the run */
+	uint64_t peak_total_resident_bytes; /* the peak that a wrapper has sampled, or 0 */
+	uint64_t children_peak_bytes; /* the peak of the largest child that was waited for, or 0 */
+	/*
+	 * A wrapped command's wait for a CPU, if the figure of its first thread covers the whole
+	 * run; otherwise 0.
+	 */
+	uint64_t delay_ns;
 	const struct khprof_sampler *sampler; /* the creator's or wrapper's */
 	struct khprof_kernel totals;
 	char program[16];
 };
 
-/* memfd.c. Creating lays out @region, and leaves the mapping to the caller. */
+/* memfd.c. Both functions fill in @region's layout, and leave the mapping to the caller. */
 int khprof_memfd_create(struct khprof_file *memfd, struct khprof_region *region,
 			const struct khprof_options *options, int module_error);
 int khprof_memfd_find(struct khprof_file *memfd, struct khprof_region *region);
 
-/* usage.c. What cannot be had is unknown. The library's own reads are left out. */
+/* usage.c. A figure that cannot be measured is unknown. The library's own reads are left out. */
 struct khprof_kernel khprof_usage_from(const struct rusage *usage);
-/* Returns the size of the read that it took, or 0 if it failed. */
+/* Fills in the I/O figures from /proc/self/io. Returns the size of that read, or 0 on failure. */
 size_t khprof_usage_add_io(struct khprof_kernel *kernel, struct khprof_file *io);
 struct khprof_kernel khprof_process_usage(struct khprof_run *run);
 struct khprof_kernel khprof_thread_usage(struct khprof_run *run, pid_t tid, char name[16]);
@@ -45,20 +49,23 @@ bool khprof_read_task_file(struct khprof_run *run, pid_t tid, const char *file, 
 bool khprof_has_exited(struct khprof_run *run, pid_t pid);
 void khprof_note_own_reads(struct khprof_run *run, struct khprof_reads reads);
 
-/* userspace_threads.c. The threads that a @baseline finds count from then on. */
+/*
+ * userspace_threads.c. Measures each thread that procfs lists. With @baseline, a newly found thread
+ * counts from now on, and not from its birth.
+ */
 void khprof_thread_scan(struct khprof_run *run, bool baseline);
 /*
- * A quicker baseline, for a run's creator. Of many threads it only takes the ids,
- * and each counts from its khprof_thread_scan_enter() or from the next census.
+ * A quicker baseline, for a run's creator. If there are many threads it only notes their ids, and
+ * each counts from its khprof_thread_scan_enter() or from the next scan.
  */
 void khprof_thread_scan_begin(struct khprof_run *run);
 void khprof_thread_scan_enter(struct khprof_run *run);
-/* The calling thread is about to exit. */
+/* Measures the calling thread for the last time, as it is about to exit. */
 void khprof_thread_scan_exit(struct khprof_run *run);
 struct khprof_thread_totals khprof_thread_scan_totals(const struct khprof_region *region,
 						      const struct khprof_kernel *totals);
 
-/* ledger.c. All are called with the lock held. */
+/* userspace_state.c. A function that takes a run needs the library's lock. */
 void khprof_userspace_begin(const struct khprof_region *region, uint64_t now);
 int khprof_userspace_enter_thread(struct khprof_run *run);
 void khprof_userspace_exit_thread(struct khprof_run *run, uint32_t slot);
@@ -71,7 +78,7 @@ void khprof_userspace_disown(struct khprof_run *run);
 struct khprof_kernel khprof_usage_sum_read(const struct khprof_usage_sum *sum, uint64_t *wall_ns);
 uint32_t khprof_userspace_slots_used(const struct khprof_region *region);
 
-/* ledger_snapshot.c */
+/* userspace_snapshot.c */
 int khprof_userspace_snapshot(const struct khprof_region *region,
 			      const struct khprof_account *account,
 			      struct khprof_snapshot **result);

@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: MIT
-/* A snapshot of a run in userspace mode. */
+/* Builds the snapshot of a run in userspace mode, from the region and the caller's own account. */
 #include <errno.h>
 #include <sys/prctl.h>
 
 #include "backend/userspace.h"
 
+/* Adds a row for each sum of exited threads whose slots were reused. */
 static void add_folds(struct khprof_decoder *decoder)
 {
 	const struct khprof_region *region = decoder->region;
@@ -179,7 +180,10 @@ static void add_gaps(struct khprof_snapshot *snapshot, const struct khprof_accou
 			"only when it calls khprof_finish");
 }
 
-/* The kernel's mark is good to a few pages for each CPU, so a little more hides nothing. */
+/*
+ * Whether a high-water mark from before the run hides the run's peak. The kernel's mark is only
+ * good to a few pages for each CPU, so one that is a little higher hides nothing.
+ */
 static bool hides_peak(uint64_t earlier_mark_bytes, uint64_t peak_bytes)
 {
 	return earlier_mark_bytes > peak_bytes + peak_bytes / 16;
@@ -225,7 +229,7 @@ static void add_machine_time(struct khprof_snapshot *snapshot, const struct khpr
 			       "without the module, steal and interrupt time need /proc/stat, as "
 			       "the run's creator reads it");
 	} else if (account->run) {
-		/* The shares can fall, but no figure of a live run may. */
+		/* These estimates can fall, but no figure of a live run may. */
 		khprof_raise(&account->run->local->steal_floor_ns, taken.steal_ns);
 		khprof_raise(&account->run->local->interrupt_floor_ns, taken.interrupt_ns);
 		run->steal_ns = account->run->local->steal_floor_ns;
@@ -261,7 +265,7 @@ int khprof_userspace_snapshot(const struct khprof_region *region,
 						    (uint64_t)account->pid;
 	if (account->exited)
 		khprof_decode_exit(snapshot, account->wait_status);
-	/* An open span's time can be missed for a moment; that must not show as a fall. */
+	/* An open span's time can be missed for a moment, which must not show as a fall. */
 	if (account->run && !account->ended)
 		decoder->self_floor = account->run->local->self_floor;
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * Userspace mode's rows for threads and states. Any process of the run may be
- * killed at any point, so none ever waits for another.
+ * Writes userspace mode's rows for threads and process states. Any process of the run may be killed
+ * at any point, so none ever waits for another.
  */
 #include <errno.h>
 #include <string.h>
@@ -96,7 +96,7 @@ static void close_slot(const struct khprof_region *region, uint32_t number, uint
 	}
 }
 
-/* A thread has vanished if its process died or ran another program without a word. */
+/* A thread has vanished if its process died, or called exec, without closing the thread's row. */
 enum ending {
 	VANISHED,
 	MEASURED
@@ -118,7 +118,7 @@ static void close_thread(struct khprof_run *run, uint32_t slot, enum ending endi
 	khprof_release(&row->status, KHPROF_ROW_EXITED);
 }
 
-/* The first row takes the tasks whose names do not fit. */
+/* Adds an exited thread to the sum for its name. Row 0 takes threads whose names find no room. */
 static void fold(const struct khprof_region *region, const struct khprof_thread_row *thread)
 {
 	char name[sizeof(thread->name)];
@@ -245,7 +245,7 @@ static struct khprof_process_state *claim_process_state(const struct khprof_regi
 	const uint32_t count = khprof_rows(region, KHPROF_TABLE_PROCESS_STATES);
 	uint32_t i;
 
-	/* The second round also takes those of processes that have died. */
+	/* The second round also takes the rows of processes that have died. */
 	for (i = 0; i < 2 * count; i++) {
 		struct khprof_process_state *process = khprof_shared(
 			region, KHPROF_TABLE_PROCESS_STATES, i < count ? i : i - count);
@@ -259,7 +259,10 @@ static struct khprof_process_state *claim_process_state(const struct khprof_regi
 	return NULL;
 }
 
-/* The process's CPU clock lags by up to a tick for each other thread that is running. */
+/*
+ * The process's CPU clock lags by up to a tick for each other thread that is running. Reading a
+ * thread's own clock brings its share up to date.
+ */
 static void update_thread_clocks(const struct khprof_region *region)
 {
 	const uint32_t used = khprof_userspace_slots_used(region);

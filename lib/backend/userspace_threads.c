@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
- * Run-queue delay, migrations, births and exits without the module. procfs has
- * them only for threads that are alive, so each process notes what it last saw
- * of its own, and adds the growth to the ledger.
+ * The thread scan, which gives userspace mode its run-queue delay, migrations, and counts of new
+ * and exited threads. procfs has these only for threads that are alive, so each process notes what
+ * it last saw of its own threads, and adds the growth to the userspace state.
  */
 #include <string.h>
 #include <unistd.h>
@@ -13,7 +13,7 @@
 /* Switches that a thread may make after it was last seen, such as on its way out. */
 #define SWITCHES_UNSEEN 2
 
-/* Measuring takes two files for each thread, which a start can afford for only so many. */
+/* Measuring reads two files for each thread, which khprof_start() can afford for only so many. */
 #define FEW_THREADS 4
 
 struct scan {
@@ -70,7 +70,10 @@ static struct khprof_seen_thread *claim(struct khprof_run *run)
 	return NULL;
 }
 
-/* @entry is the thread's, or NULL if it is new. Returns it, or NULL if it was not seen. */
+/*
+ * Measures a thread and adds its growth to the run. @entry is NULL for a thread that is new.
+ * Returns the thread's entry, or NULL if it could not be measured or noted.
+ */
 static struct khprof_seen_thread *see(const struct scan *scan, pid_t tid,
 				      struct khprof_seen_thread *entry)
 {
@@ -177,7 +180,7 @@ void khprof_thread_scan_exit(struct khprof_run *run)
 	const struct scan scan = { run, false };
 	struct khprof_seen_thread *entry = find(run->local, gettid());
 
-	/* The totals' switches then show that the census has missed something. */
+	/* In a sandbox the thread goes unmeasured, which khprof_thread_scan_totals() detects. */
 	if (khprof_is_sandboxed())
 		return;
 	/* An earlier thread had this id. */
@@ -193,9 +196,9 @@ void khprof_thread_scan_exit(struct khprof_run *run)
 }
 
 /*
- * Every switch ends a timeslice, and @totals has those of all threads. So it
- * shows how much the census has missed; past a tenth, its sums are of no use.
- * A thread that was measured late may have waited long at each of a few switches.
+ * Every switch ends a timeslice, and @totals has the switches of all threads. So it shows how many
+ * timeslices the scans have missed; past a tenth, their sums are of no use. That tenth is not
+ * allowed if a thread was measured late, since it may have waited long at each of a few switches.
  */
 struct khprof_thread_totals khprof_thread_scan_totals(const struct khprof_region *region,
 						      const struct khprof_kernel *totals)

@@ -24,7 +24,7 @@ static int directory_length(const char *path)
 	return slash ? (int)(slash + 1 - path) : 0;
 }
 
-/* Not realpath(), since the last link may point at a file that is not there yet. */
+/* realpath() will not do, since the last link may point at a file that is not there yet. */
 static int follow_links(struct khprof_target *target)
 {
 	char link[PATH_MAX];
@@ -36,7 +36,7 @@ static int follow_links(struct khprof_target *target)
 
 		if (length <= 0)
 			return 0;
-		/* As for /dev/stdout: the file is open already, and must not be swapped away. */
+		/* A link such as /dev/stdout leads to an open file, which must not be replaced. */
 		if (!strncmp(target->path, "/proc/", 6) || !strncmp(target->path, "/dev/fd/", 8)) {
 			target->direct = true;
 			return 0;
@@ -117,7 +117,7 @@ int khprof_write_all(int fd, const void *data, size_t size)
 	return err;
 }
 
-/* Gives the file at @fd the earlier one's owner, group and permissions, if it may. */
+/* Gives the file at @fd the earlier file's owner, group and permissions, or returns false. */
 static bool take_after(int fd, const struct khprof_target *target)
 {
 	const struct stat *earlier = &target->earlier;
@@ -125,7 +125,7 @@ static bool take_after(int fd, const struct khprof_target *target)
 	char list[1024];
 	const ssize_t size = getxattr(target->path, ACCESS_LIST, list, sizeof(list));
 
-	/* With a list, the mode's bits for the group are only a mask. */
+	/* An access list must be copied whole: with one, the mode's group bits are only a mask. */
 	if ((size < 0 && errno == ERANGE) || fstat(fd, &status))
 		return false;
 	if ((status.st_uid != earlier->st_uid || status.st_gid != earlier->st_gid) &&

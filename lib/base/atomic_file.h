@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Replacing a file all at once. Shared with khprof-dump; not installed. */
+/* Replaces a file all at once, so that no reader sees half of it. khprof-dump uses this too. */
 #ifndef KHPROF_BASE_ATOMIC_FILE_H
 #define KHPROF_BASE_ATOMIC_FILE_H
 
@@ -16,10 +16,13 @@
  */
 int khprof_write_file(const char *path, const void *data, size_t size);
 
-/* A closed pipe or a size limit gives -errno, and not a signal that kills the program. */
+/* Writes all of @data. A closed pipe or a size limit gives -errno, and not a fatal signal. */
 int khprof_write_all(int fd, const void *data, size_t size);
 
-/* Whether khprof_write_file() would only add to @path: a device, a FIFO, or an open file such as /dev/stdout. */
+/*
+ * Whether @path is a stream, which khprof_write_file() only appends to: a device, a FIFO, or an
+ * open file such as /dev/stdout.
+ */
 bool khprof_is_stream(const char *path);
 
 /* The first steps of khprof_write_file(), which observe/writable.c also takes. */

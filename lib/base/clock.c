@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Whether the cycle counter can be trusted, and without the module, its rate. */
+/* Decides whether the cycle counter can be trusted, and measures its rate for userspace mode. */
 #include <errno.h>
 #include <string.h>
 
@@ -45,7 +45,10 @@ static uint64_t ordered_cycles(void)
 	return khprof_cycles();
 }
 
-/* Averages the readings that nothing interrupted; the counter alone is too coarse. */
+/*
+ * Reads the counter and CLOCK_MONOTONIC together. One reading is too coarse, so this averages those
+ * that nothing interrupted.
+ */
 static struct reading read_both(uint64_t first_cycles, uint64_t first_ns)
 {
 	uint64_t middle[SAMPLES], width[SAMPLES], ns[SAMPLES], narrowest = UINT64_MAX;
@@ -70,6 +73,7 @@ static struct reading read_both(uint64_t first_cycles, uint64_t first_ns)
 	return (struct reading){ sum.cycles / used, sum.ns / used };
 }
 
+/* Returns the nanoseconds per cycle, shifted left by KHPROF_CLOCK_SHIFT, or 0 on failure. */
 static uint64_t calibrate(void)
 {
 	const uint64_t cycles = ordered_cycles(), ns = khprof_clock_ns(CLOCK_MONOTONIC);

@@ -8,16 +8,16 @@
 
 #include "khprof_uapi.h"
 
-/* What this version, and its module, choose. */
+/* The shift that this version of the library and of the module gives a new run's clock. */
 #define KHPROF_CLOCK_SHIFT 32
 
 struct khprof_clock {
-	uint64_t mult; /* 0 for CLOCK_MONOTONIC */
+	uint64_t mult; /* ns = cycles * mult >> shift; 0 if the clock is CLOCK_MONOTONIC */
 	uint32_t shift;
-	int64_t offset_ns; /* of the process's time namespace */
+	int64_t offset_ns; /* what the process's time namespace adds to CLOCK_MONOTONIC */
 };
 
-/* UINT64_MAX if the clock cannot be read. */
+/* Returns UINT64_MAX if the clock cannot be read. Leaves errno alone. */
 uint64_t khprof_clock_ns(clockid_t id);
 
 /* Whether a run on this machine can use the CPU's cycle counter. */
@@ -65,7 +65,10 @@ static inline uint64_t khprof_cycles_ns(uint64_t mult, uint32_t shift)
 }
 #endif
 
-/* The same for KHPROF_CLOCK_SHIFT. GCC would send the product through the stack. */
+/*
+ * khprof_cycles_ns() for a shift of KHPROF_CLOCK_SHIFT. It is in assembly because GCC would send
+ * the 128-bit product through the stack.
+ */
 #if defined(__x86_64__)
 static inline uint64_t khprof_usual_cycles_ns(uint64_t mult)
 {

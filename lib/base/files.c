@@ -75,7 +75,7 @@ ssize_t khprof_read_text(const char *path, char *text, size_t size)
 	return khprof_read_counted(path, text, size, &ignored);
 }
 
-/* As getdents64() gives it. */
+/* A directory entry, as getdents64() gives it. */
 struct entry {
 	uint64_t inode;
 	int64_t offset;

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* Descriptors that the library holds in a program that may close them behind its back. */
+/*
+ * Holds descriptors in a program that may close or reuse them behind the library's back, and reads
+ * small files and directories without allocating.
+ */
 #ifndef KHPROF_BASE_FILES_H
 #define KHPROF_BASE_FILES_H
 
@@ -14,7 +17,10 @@ struct khprof_file {
 	ino_t inode;
 };
 
-/* Takes @fd, or the errno of the call that gave -1. Keeps clear of the standard streams. */
+/*
+ * Takes ownership of @fd, and moves it clear of the standard streams. Returns 0 or -errno. Given
+ * -1, it returns the error of the call that gave that.
+ */
 int khprof_file_hold(struct khprof_file *file, int fd);
 
 /* Whether the descriptor is still the library's. */
@@ -24,12 +30,13 @@ void khprof_file_close(struct khprof_file *file);
 /* Reads a small file with one read(), and terminates it. Returns its length or -errno. */
 ssize_t khprof_read_text(const char *path, char *text, size_t size);
 
-/* What reading has added to a thread's I/O figures. */
+/* What the library's own reads have added to a thread's I/O figures. */
 struct khprof_reads {
 	uint64_t calls;
 	uint64_t chars;
 };
 
+/* Like khprof_read_text(), and adds the read to @reads. */
 ssize_t khprof_read_counted(const char *path, char *text, size_t size, struct khprof_reads *reads);
 
 /* Calls @visit with each name in a directory. Unlike opendir(), it does not allocate. */

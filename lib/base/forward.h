@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * A process may hold several copies of the library, as when a plug-in links the
- * static one. The copy in the object that was loaded first leads: it keeps all
- * the state, and the others forward every call to it. They find it by an ELF note,
- * which no linker option hides.
+ * Forwards public calls between copies of the library.
+ *
+ * A process may hold several copies, as when a plug-in links the static library. The copy in the
+ * object that was loaded first is the leader, and keeps all the state. The others are followers,
+ * and forward every call to it. record/copies.c finds the leader.
  */
 #ifndef KHPROF_BASE_FORWARD_H
 #define KHPROF_BASE_FORWARD_H
@@ -11,7 +12,7 @@
 #include "base/compiler.h"
 #include "khprof.h"
 
-/* Copies of any versions meet through this list, so it grows only at its end. */
+/* Copies of different versions call each other through this list, so it grows only at its end. */
 #define KHPROF_FORWARDED(X)         \
 	X(call_span_begin)          \
 	X(call_span_end)            \
@@ -73,7 +74,10 @@
 /* What a copy offers the others. The leader is copy 0. */
 struct khprof_copy {
 	uint64_t size;
-	/* Returns the follower's number, or 0 if there are too many. *@epoch is kept current. */
+	/*
+	 * Registers a follower, whose *@epoch the leader then keeps current. Returns the follower's
+	 * number, or 0 if there are too many.
+	 */
 	unsigned int (*follow)(uint32_t *epoch);
 	void (*unfollow)(unsigned int copy);
 	int (*start)(unsigned int copy, const struct khprof_options *options,
@@ -83,12 +87,13 @@ struct khprof_copy {
 };
 
 /*
- * NULL in the leader. It is weak, so that code which only decodes runs, such as the
- * heap profiler's, can be linked without copies.c and its note.
+ * The leader's functions, or NULL if this copy is the leader. The definition is weak and is here,
+ * so that code which only decodes runs, such as the heap profiler's, can be linked without
+ * record/copies.c and so without counting as a copy.
  */
 const struct khprof_copy *khprof_leader __attribute__((weak)) KHPROF_HIDDEN;
 
-/* For the public functions of the list, before they touch any state. */
+/* Each function of KHPROF_FORWARDED begins with this, before it touches any state. */
 #define KHPROF_FORWARD(name, ...)                                \
 	do {                                                     \
 		if (__builtin_expect(khprof_leader != NULL, 0))  \

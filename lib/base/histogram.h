@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Values below 16 have a bucket each; above that, each power of two has eight.
- * A bucket's middle is then within 6.25% of any value in it.
+ * Maps values to the buckets of a histogram. Values below 16 have a bucket each; above that, each
+ * power of two has eight. A bucket's middle is then within 6.25% of any value in it.
  */
 #ifndef KHPROF_BASE_HISTOGRAM_H
 #define KHPROF_BASE_HISTOGRAM_H

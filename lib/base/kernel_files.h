@@ -5,9 +5,12 @@
 
 #include <stdint.h>
 
-/* Moves *@text past a decimal number. Unknown if there is none, or it is too large. */
+/*
+ * Returns the decimal number at *@text and steps past it. Returns KHPROF_UNKNOWN if there is none,
+ * or if it is too large.
+ */
 uint64_t khprof_take_number(const char **text);
-/* The number on the line that begins with @label, after any blanks and colon. */
+/* Returns the number after "@label:" or "@label " at the start of a line, or KHPROF_UNKNOWN. */
 uint64_t khprof_labelled(const char *text, const char *label);
 
 #endif /* KHPROF_BASE_KERNEL_FILES_H */

@@ -8,7 +8,7 @@
 #include "khprof.h"
 #include "khprof_uapi.h"
 
-/* The width of a row number in every packed word, and so the most rows that a table can have. */
+/* The width of a row number in a packed word, which bounds the tables that such words index. */
 #define KHPROF_ROW_BITS 10
 #define KHPROF_MAX_ROWS (KHPROF_WORD_ROW_MASK + 1)
 
@@ -34,14 +34,17 @@ enum {
 #define KHPROF_OWN_EVENTS 64
 #define KHPROF_OWN_ANNOTATIONS 32
 
-/* Ids below this are kept for predefined handles, present and future. */
+/*
+ * A handle's id is the process's number for a name. Ids below this are kept for predefined handles,
+ * present and future.
+ */
 #define KHPROF_FIRST_OWN_ID 256
 #define KHPROF_IDS                                                                               \
 	(KHPROF_FIRST_OWN_ID + KHPROF_OWN_COUNTERS + KHPROF_OWN_GAUGES +                         \
 	 KHPROF_OWN_DISTRIBUTIONS + KHPROF_OWN_STAGES + KHPROF_OWN_INDEXED + KHPROF_OWN_QUEUES + \
 	 KHPROF_OWN_CACHES + KHPROF_OWN_EVENTS + KHPROF_OWN_ANNOTATIONS)
 
-/* How many names of a kind a process can have, and how many of those it can define itself. */
+/* How many names of a kind a process can have in all, and how many it can define itself. */
 uint32_t khprof_name_room(int kind);
 extern const uint32_t khprof_own_name_room[KHPROF_KINDS];
 

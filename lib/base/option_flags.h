@@ -6,18 +6,21 @@
 #ifndef KHPROF_BASE_OPTION_FLAGS_H
 #define KHPROF_BASE_OPTION_FLAGS_H
 
-/* Variables whose values were not understood. These are among the options' flags too. */
+/*
+ * Each marks an environment variable whose value was not understood. A run keeps these same bits in
+ * khprof_app_layout.flags, so that its record can say so.
+ */
 #define KHPROF_BAD_TIMELINE (1U << 20)
 #define KHPROF_BAD_HARDWARE_COUNTERS (1U << 21)
 #define KHPROF_BAD_STAGE_LOG (1U << 22)
 #define KHPROF_BAD_VERBOSITY (1U << 23)
 #define KHPROF_BAD_VARIABLES (0xfU << 20)
 
-/* Flags that the library adds to checked options, below those of observer.h. */
+/* The library adds these to options that it has checked. */
 #define KHPROF_OPTION_LABEL_ROOM (1U << 24)
 #define KHPROF_OPTION_BAD_MEASURE (1U << 25)
 
-/* More flags for the options of a run that an observer makes. */
+/* An observer may set these in the options of a run that it makes. */
 #define KHPROF_OBSERVE_SYSCALLS (1U << 31) /* asks for KHPROF_RUN_SYSCALLS */
 #define KHPROF_OBSERVE_FUTEXES (1U << 30) /* asks for KHPROF_RUN_FUTEXES */
 #define KHPROF_OBSERVE_MONOTONIC (1U << 29) /* the run's clock is one that perf can use */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Apart from run.c, so that the heap profiler can have this without becoming a copy. */
+/* This is a file of its own so that the heap profiler can link it without the recording code. */
 #include "base/pages.h"
 
 #include <sys/mman.h>

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: MIT */
+/* Tells the library when to avoid system calls that a sandbox may forbid. */
 #ifndef KHPROF_BASE_SANDBOX_H
 #define KHPROF_BASE_SANDBOX_H
 

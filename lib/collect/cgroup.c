@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
- * The CPU quota and throttling of cgroups v1 and v2, at their usual mount points.
- * Directories that are not there are passed over: a container may be told its
- * whole path, and have only the last part mounted.
+ * Reads the CPU quota and throttling of cgroups v1 and v2, at their usual mount points. Directories
+ * that are not there are passed over: a container may be told its whole path, and have only the
+ * last part mounted.
  */
 #include <errno.h>
 #include <stdio.h>
@@ -25,7 +25,10 @@ static bool lists_cpu(const char *controllers)
 	return false;
 }
 
-/* Lines are "id:controllers:path". The controller is in v2 unless a v1 hierarchy has it. */
+/*
+ * Finds the target's cgroup. The lines of its file are "id:controllers:path". The cpu controller is
+ * in v2 unless a v1 hierarchy has it.
+ */
 static int find_own(struct khprof_sampler *sampler, struct khprof_cgroup *own)
 {
 	char text[4096], process[16] = "self", *line, *end;
@@ -50,7 +53,7 @@ static int find_own(struct khprof_sampler *sampler, struct khprof_cgroup *own)
 		if (own->v1 || !*controllers)
 			found = path;
 	}
-	/* The second is a cgroup outside the reader's namespace. */
+	/* A path that begins with /.. is a cgroup outside the reader's namespace. */
 	if (!found || !strcmp(found, "/..") || !strncmp(found, "/../", strlen("/../")))
 		return -ENOENT;
 	if ((size_t)snprintf(own->directory, sizeof(own->directory), "%s%s",
@@ -60,7 +63,7 @@ static int find_own(struct khprof_sampler *sampler, struct khprof_cgroup *own)
 	return 0;
 }
 
-/* These two give -ERANGE where there is no limit. */
+/* The v1 and v2 readers both return -ERANGE for a cgroup without a limit. */
 static int read_v1_limit(struct khprof_sampler *sampler, const char *directory, uint64_t *quota,
 			 uint64_t *period)
 {

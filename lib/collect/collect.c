@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The table of collectors, and their samples' way through the region to a snapshot. */
+/* Runs the collectors, stores their samples in the region, and decodes those into a snapshot. */
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -75,6 +75,7 @@ void khprof_judge_by_age(const struct khprof_evidence *evidence, struct khprof_s
 			      "needs that process's own snapshot or its khprof_finish");
 }
 
+/* Copies the samples to the region, and to the sampler's own copy of that row. */
 static void publish(struct khprof_sampler *sampler, const struct khprof_region *region)
 {
 	struct khprof_collected *shared = khprof_shared(region, KHPROF_TABLE_COLLECTORS, 0);
@@ -111,7 +112,10 @@ static void sample_all(struct khprof_sampler *sampler, const struct khprof_regio
 	if (starting)
 		sampler->first_machine_time = sampler->machine_time;
 	for (i = 0; i < KHPROF_COLLECTOR_COUNT; i++) {
-		/* Backwards at the start, so that hardware counters see the least of the others. */
+		/*
+		 * The order is reversed at the start, so that the hardware counters count as little
+		 * as possible of the other collectors' work.
+		 */
 		const size_t id = starting ? KHPROF_COLLECTOR_COUNT - 1 - i : i;
 		const struct khprof_collector *collector = collectors[id].does;
 		struct khprof_capability *capability = &sampler->samples.capability[id];
@@ -134,7 +138,7 @@ void khprof_sampler_start(struct khprof_sampler *sampler, const struct khprof_re
 {
 	size_t i;
 
-	/* A forked child has its parent's. */
+	/* A forked child may still hold its parent's counters. */
 	khprof_sampler_stop(sampler);
 	for (i = 0; !sampler->slow_ns && i < KHPROF_READING_COUNT; i++)
 		sampler->samples.value[i] = KHPROF_UNKNOWN;
@@ -164,6 +168,7 @@ void khprof_sampler_stop(struct khprof_sampler *sampler)
 	sampler->counters = NULL;
 }
 
+/* Reads the samples back from their row. Growth is unknown unless they are current. */
 static void unpack(struct khprof_evidence *evidence, struct khprof_samples *samples)
 {
 	const struct khprof_collected *row =

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Reading and parsing the small text files of procfs and sysfs, without allocating. */
+/* Reads the small text files of procfs and sysfs for a sampler, without allocating. */
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* hardware-counters: perf events, which the run's creator holds. */
+/* The collector hardware-counters. It reads perf events, which the run's creator holds. */
 #include "collect/collect.h"
 
 const struct khprof_perf_event *khprof_counted_events = khprof_hardware_events;

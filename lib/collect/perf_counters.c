@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Opens and closes the perf events of each thread. perf_sample.c reads them. */
 #include <dirent.h>
 #include <errno.h>
 #include <linux/perf_event.h>
@@ -12,7 +13,7 @@
 
 #include "collect/perf_state.h"
 
-/* Half of what select() can watch. */
+/* Half of the descriptors that select() can watch, which leaves the program the rest. */
 #define MAX_DESCRIPTORS 512
 #define MAX_ATTEMPTS 8
 
@@ -60,7 +61,10 @@ static pid_t first_tid(const struct khprof_perf_target *target)
 	return target->pid ? target->pid : (pid_t)syscall(SYS_gettid);
 }
 
-/* Holds first_tid() unless memory ran out, and nothing else if procfs is of no use. */
+/*
+ * Lists the target's threads, in order of tid. The list has first_tid() unless memory ran out, and
+ * has nothing else if procfs is of no use.
+ */
 static struct perf_thread_list list_threads(const struct khprof_perf_target *target)
 {
 	struct perf_thread_list list = { 0 };
@@ -110,7 +114,7 @@ static void close_thread(struct perf_thread *thread)
 }
 
 /*
- * Without PERF_FORMAT_GROUP: the kernel refuses to read a group as one while a child lives that
+ * PERF_FORMAT_GROUP is not used: the kernel refuses to read a group as one while a child lives that
  * was forked before the group was whole.
  */
 static int open_counter(const struct khprof_perf_counters *counters, struct perf_thread *thread,
@@ -135,7 +139,10 @@ static int open_counter(const struct khprof_perf_counters *counters, struct perf
 	if (err)
 		return err;
 	counter->leads = leader < 0;
-	/* The lowest free number shows how many are in use. The upper half is the program's. */
+	/*
+	 * A new descriptor has the lowest free number, and so shows how many are in use. The upper
+	 * half of the limit is left to the program.
+	 */
 	if ((rlim_t)counter->file.fd >= counters->descriptor_limit / 2)
 		err = -EMFILE;
 	else if (syscall(SYS_ioctl, counter->file.fd, PERF_EVENT_IOC_ID, &counter->id))
@@ -220,7 +227,10 @@ static void open_threads(struct khprof_perf_counters *counters)
 		counters->error = ENOMEM;
 		return;
 	}
-	/* If descriptors run short, it is the one most likely to start the workers. */
+	/*
+	 * This thread goes first in case descriptors run short: it is the likeliest to start
+	 * workers.
+	 */
 	open_thread(counters, first);
 	if (counters->error == ENOENT)
 		return;
@@ -261,8 +271,8 @@ static size_t count_newcomers(const struct khprof_perf_counters *counters)
 
 /*
  * Nothing tells whether a thread that was born during the opening has inherited the events, and
- * opening them for one that has would count it twice. So a birth makes it all start again. Those
- * of the last attempt are reported as missed, which some of them may not be.
+ * opening them for one that has would count it twice. So a birth makes the opening start again.
+ * Threads born during the last attempt are reported as missed, though some may be counted.
  */
 struct khprof_perf_counters *khprof_perf_open(const struct khprof_perf_target *target)
 {
@@ -271,7 +281,10 @@ struct khprof_perf_counters *khprof_perf_open(const struct khprof_perf_target *t
 
 	if (!counters)
 		return NULL;
-	/* A filter may answer by killing the program, as systemd's do, and cannot be asked first. */
+	/*
+	 * A seccomp filter may answer perf_event_open() by killing the program, as systemd's
+	 * filters do, and cannot be asked first.
+	 */
 	if (prctl(PR_GET_SECCOMP, 0, 0, 0, 0) > 0) {
 		*counters = (struct khprof_perf_counters){ .filtered = true };
 		return counters;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* perf events that count for every thread of a process, and for all that those threads start. */
+/* Counts perf events for every thread of a process, and for all that those threads start. */
 #ifndef KHPROF_COLLECT_PERF_COUNTERS_H
 #define KHPROF_COLLECT_PERF_COUNTERS_H
 
@@ -14,10 +14,10 @@
 struct khprof_perf_event {
 	uint32_t type;
 	uint32_t config;
-	bool with_previous; /* in the same group, so that both count at the same moments */
+	bool with_previous; /* shares a group with the event before, so that both count together */
 };
 
-/* In the order of readings.h, from cycles to stalled_cycles_backend. */
+/* The events, in the order of snapshot/readings.h, from cycles to stalled_cycles_backend. */
 extern const struct khprof_perf_event khprof_hardware_events[KHPROF_PERF_EVENTS];
 
 struct khprof_perf_target {
@@ -31,10 +31,12 @@ struct khprof_perf_target {
 struct khprof_perf_sample {
 	enum khprof_availability availability;
 	const char *detail; /* static; when available, empty or what the values leave out */
-	/* Since the opening. Scaled values are estimates, so a later one can be lower. */
+	/*
+	 * The counts since the opening. Scaled values are estimates, so a later one can be lower.
+	 */
 	uint64_t values[KHPROF_PERF_EVENTS];
-	uint64_t time_coverage_ppm; /* of the event that counted for the least of its time */
-	uint64_t thread_coverage_ppm; /* of the threads that there were at the opening */
+	uint64_t time_coverage_ppm; /* the least share of its time that any event counted for */
+	uint64_t thread_coverage_ppm; /* the share that is counted of the threads at the opening */
 	bool kernel_excluded;
 	/* What the sample added to the calling thread's I/O figures. */
 	uint64_t read_calls;
@@ -56,7 +58,7 @@ void khprof_perf_sample(const struct khprof_perf_counters *counters,
 /* In a forked child, this leaves the parent's counters running. */
 void khprof_perf_close(struct khprof_perf_counters *counters);
 
-/* @value as if it had counted for all of @enabled. Unknown if it never got to count. */
+/* Scales @value as if the event had counted for all of @enabled. Unknown if it never counted. */
 uint64_t khprof_perf_scale(uint64_t value, uint64_t enabled, uint64_t running);
 
 #endif /* KHPROF_COLLECT_PERF_COUNTERS_H */

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Reads the perf events that perf_counters.c opened, and sums them over the threads. */
 #include <errno.h>
 #include <unistd.h>
 

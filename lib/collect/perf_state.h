@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What perf_counters.c opens and perf_sample.c reads. */
+/* The state of the perf events, which perf_counters.c opens and perf_sample.c reads. */
 #ifndef KHPROF_COLLECT_PERF_STATE_H
 #define KHPROF_COLLECT_PERF_STATE_H
 
@@ -34,7 +34,7 @@ struct khprof_perf_counters {
 	unsigned int lacking; /* a bit for each event that the PMU does not have */
 	bool kernel_excluded;
 	bool filtered;
-	int error; /* why the last thread that is not counted is not */
+	int error; /* the errno of the last thread whose events could not be opened */
 	rlim_t descriptor_limit;
 	size_t descriptors;
 };

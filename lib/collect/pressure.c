@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* pressure-thermal: the whole machine's stalls and heat. */
+/* The collector pressure-thermal. It reads the whole machine's stalls and heat. */
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
@@ -25,7 +25,7 @@ static uint64_t average_milli(const char *text, const char *label)
 	return rest == decimals + 2 ? whole * 1000 + hundredths * 10 : KHPROF_UNKNOWN;
 }
 
-/* @full may be NULL. */
+/* Reads the ten-second averages of a pressure file. @full may be NULL. */
 static int read_stalls(struct khprof_sampler *sampler, struct khprof_capability *capability,
 		       const char *path, uint64_t *some, uint64_t *full)
 {

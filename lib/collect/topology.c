@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: MIT
-/* cpu-topology: the machine's CPUs, and how much of them the run may use. */
+/* The collector cpu-topology. It reads the machine's CPUs, and how much of them the run may use. */
 #include <errno.h>
 #include <sched.h>
 #include <unistd.h>
 
 #include "collect/collect.h"
 
-/* The most that a kernel can be built for. */
+/* The most CPUs that a kernel can be built for. */
 #define MAX_CPUS 8192
 
 struct groups {
@@ -39,7 +39,7 @@ static uint64_t count_groups(struct khprof_sampler *sampler, struct khprof_capab
 	return err ? KHPROF_UNKNOWN : groups.count;
 }
 
-/* What is known stays from run to run, until the number of CPUs changes. */
+/* The counts are kept from run to run, until the number of CPUs changes. */
 static void sample_machine(struct khprof_sampler *sampler, struct khprof_capability *capability)
 {
 	uint64_t *cpus = &khprof_reading(&sampler->samples, TOPOLOGY, logical_cpus);
@@ -68,7 +68,7 @@ static void sample_machine(struct khprof_sampler *sampler, struct khprof_capabil
 							  NULL, NULL));
 }
 
-/* Of the process's first thread. One that has gone keeps what it had last. */
+/* Reads the affinity of the process's first thread. If that has gone, the last reading stays. */
 static void sample_affinity(struct khprof_sampler *sampler, struct khprof_capability *capability)
 {
 	uint64_t *count = &khprof_reading(&sampler->samples, TOPOLOGY, affinity_cpus);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The collectors that go by the run's own figures, and so hold for a killed program too. */
+/* The five collectors that go by the run's own figures, and so work for a killed program too. */
 #include <string.h>
 
 #include "collect/collect.h"
@@ -24,7 +24,10 @@ static const struct khprof_run_stats *run_of(const struct khprof_evidence *evide
 	return evidence->snapshot->run.row;
 }
 
-/* The registered process's newest measurement, or else any other's. NULL for none. */
+/*
+ * The newest measurement of the process that the run is named for, or else of any other process, or
+ * NULL. *@at_end tells whether it is from the end of that first process's last state.
+ */
 static const struct khprof_resources *last_resources(const struct khprof_snapshot *snapshot,
 						     bool *at_end)
 {
@@ -158,7 +161,7 @@ static void judge_utilization(const struct khprof_evidence *evidence,
 {
 	const uint64_t cpus = khprof_reading(samples, TOPOLOGY, logical_cpus);
 
-	/* The sample holds only frequencies. */
+	/* The sample holds only frequencies, so the collector is available even without one. */
 	capability->availability = KHPROF_AVAILABLE;
 	khprof_reading(samples, UTILIZATION,
 		       effective_parallelism_milli) = busy_milli(run_of(evidence), 1);

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
-/* Reading the cells that each CPU and each stripe has a copy of. */
+/* Reads the cells that each CPU and each stripe has a copy of, and combines the copies. */
 #include "decode/decode.h"
 #include "region/names.h"
 
-/* The CPUs' parts, and then the stripes. */
+/* The copies are numbered with the CPUs' parts first, and then the stripes. */
 static size_t count_parts(const struct khprof_region *region)
 {
 	return (size_t)region->layout.cpus.count + khprof_rows(region, KHPROF_TABLE_STRIPES);

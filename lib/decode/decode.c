@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Decoding a region's stages, metrics, CPUs and identity. */
+/* Decodes a region's stages, metrics, CPUs and identity, and calls the other files for the rest. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -22,7 +22,10 @@ static bool is_taken(const struct khprof_decoder *decoder, int kind, const char 
 	return false;
 }
 
-/* Two processes may have given one name to metrics of different kinds. */
+/*
+ * Two processes may have given one name to metrics of different kinds, so a repeat becomes
+ * "name#2".
+ */
 static const char *keep_distinct(struct khprof_decoder *decoder, int kind, const char *name)
 {
 	char numbered[KHPROF_NAME_MAX + 16];
@@ -60,7 +63,10 @@ struct khprof_decoder *khprof_decode_begin(const struct khprof_region *region, u
 	decoder->region = region;
 	decoder->start_ns = start_ns;
 	khprof_describe_run(decoder->snapshot, region);
-	/* Before the slots: an edge in between then hides its time, and never doubles it. */
+	/*
+	 * Self times are read before the slots, so an edge in between hides its time for once, and
+	 * never doubles it.
+	 */
 	for (row = 0; row < khprof_rows(region, KHPROF_TABLE_STAGES); row++) {
 		struct khprof_stage_sums *stage = &decoder->stage[row];
 		struct khprof_name name;
@@ -78,9 +84,10 @@ struct khprof_decoder *khprof_decode_begin(const struct khprof_region *region, u
 }
 
 /*
- * Without the module, nobody charges a stage until its thread's next edge. A
- * thread may have been preempted in one, after reading the clock. Changing its
- * word makes it read the clock again, so that the time counted here stays counted.
+ * Adds the time since a thread's last edge to its stage, since in userspace mode nobody charges
+ * that until the next edge. The thread may have been preempted within an edge, after reading the
+ * clock. Setting NOTIFY in its stage word makes it read the clock again, so that the time counted
+ * here stays counted.
  */
 static void add_open_self_time(struct khprof_decoder *decoder, struct khprof_slot *slot,
 			       uint64_t until_ns)
@@ -96,6 +103,7 @@ static void add_open_self_time(struct khprof_decoder *decoder, struct khprof_slo
 		decoder->stage[word & KHPROF_WORD_ROW_MASK].self_ns += until_ns - edge_ns;
 }
 
+/* Adds the spans that are open in a slot, with their time up to @until_ns. */
 static void decode_slot(struct khprof_decoder *decoder, uint32_t number, uint64_t until_ns)
 {
 	const struct khprof_region *region = decoder->region;
@@ -123,7 +131,7 @@ static void decode_slot(struct khprof_decoder *decoder, uint32_t number, uint64_
 
 		if (!stage->name)
 			continue;
-		/* It began after the moment that the snapshot is of. */
+		/* The span began after the moment that the snapshot is of. */
 		if (age_ns > elapsed_ns)
 			age_ns = 0;
 		while (outer < snapshot->open_spans.count &&
@@ -181,7 +189,7 @@ static void forget_wall_times(struct khprof_stage_stats *stage)
 	stage->duration_ns = khprof_unknown_spread;
 }
 
-/* Returns how many of its spans are in no bucket. */
+/* Appends the stage if it was used. Returns how many of its spans are in no bucket. */
 static uint64_t decode_stage(struct khprof_decoder *decoder, uint32_t row)
 {
 	const struct khprof_stage_sums *sums = &decoder->stage[row];
@@ -198,7 +206,7 @@ static uint64_t decode_stage(struct khprof_decoder *decoder, uint32_t row)
 		khprof_raise(&decoder->self_floor[row], stage.self_ns);
 		stage.self_ns = decoder->self_floor[row];
 	}
-	/* The sum's cells hold the calls; see struct khprof_cells. */
+	/* In an untimed run the cell of the sum counts calls; see struct khprof_cells. */
 	stage.calls = khprof_is_untimed(decoder->region) ? histogram.sum : histogram.count;
 	if (!khprof_decode_stage_extras(decoder, row, &stage) && !stage.calls && !stage.self_ns &&
 	    !sums->open)
@@ -246,7 +254,7 @@ static void balance(struct khprof_snapshot *snapshot)
 			       "cannot be trusted; totals, tasks and states can");
 }
 
-/* Returns how many of its values are in no bucket. */
+/* Appends the metric if it is to be shown. Returns how many of its values are in no bucket. */
 static uint64_t decode_metric(struct khprof_decoder *decoder, int kind, uint32_t row)
 {
 	const struct khprof_region *region = decoder->region;

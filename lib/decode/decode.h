@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * From a region to a snapshot. A backend fills in the run, its tasks and its
- * states from what it trusts, and has the rest decoded in three steps: begin,
- * one call for each task, end. Nothing in the region is believed.
+ * Turns a region into a snapshot. A backend fills in the run, its tasks and its states from what it
+ * trusts, and has the rest decoded in three steps: khprof_decode_begin(), khprof_decode_task() for
+ * each task, and khprof_decode_end(). Nothing in the region is trusted.
  */
 #ifndef KHPROF_DECODE_H
 #define KHPROF_DECODE_H
@@ -13,8 +13,8 @@
 struct khprof_stage_sums {
 	const char *name; /* NULL if the row has none */
 	bool open;
-	uint64_t open_ns; /* of spans that never ended */
-	uint64_t self_ns; /* the application's cells */
+	uint64_t open_ns; /* the time in spans that are still open */
+	uint64_t self_ns; /* the self time that the program's own edges charged */
 	uint64_t cpu_clock_ns;
 };
 
@@ -22,7 +22,11 @@ struct khprof_decoder {
 	struct khprof_snapshot *snapshot;
 	const struct khprof_region *region;
 	uint64_t start_ns;
-	uint64_t *self_floor; /* by stage row; only for a live run that the process is in */
+	/*
+	 * For each stage row, the highest self time that a snapshot has given. NULL unless the run
+	 * is live, in userspace mode, and has this process in it.
+	 */
+	uint64_t *self_floor;
 	struct khprof_stage_sums stage[KHPROF_MAX_ROWS];
 	const char *counter_name[KHPROF_MAX_ROWS];
 	const char *queue_name[KHPROF_MAX_ROWS];
@@ -34,14 +38,17 @@ struct khprof_decoder {
 struct khprof_decoder *khprof_decode_begin(const struct khprof_region *region, uint64_t start_ns);
 
 /*
- * Appends a task, with what its slot says of its spans. It was in the open ones
- * until @until_ns at the latest. A folded row has KHPROF_NO_SLOT.
+ * Appends a task, with what its slot says of its spans. The task was in its open spans until
+ * @until_ns at the latest. A row that sums several exited tasks has KHPROF_NO_SLOT.
  */
 #define KHPROF_NO_SLOT UINT32_MAX
 void khprof_decode_task(struct khprof_decoder *decoder, struct khprof_task_row task, uint32_t slot,
 			uint64_t until_ns);
 
-/* Frees the decoder. @program is for the identity, unless the application set its own. */
+/*
+ * Completes the snapshot and frees the decoder. @program becomes the identity's "program", unless
+ * the application set its own.
+ */
 int khprof_decode_end(struct khprof_decoder *decoder, const char *program,
 		      struct khprof_snapshot **result);
 
@@ -54,18 +61,18 @@ struct khprof_kernel khprof_read_columns(const struct khprof_region *region, con
 /* Sets the summary's exit, from what wait() gives. */
 void khprof_decode_exit(struct khprof_snapshot *snapshot, int wait_status);
 
-/* Sorts the rows, and adds those of them from @first_open on to their states' totals. */
+/* Sorts the snapshot's states, and adds those from index @first_open on to the states' totals. */
 void khprof_decode_states(struct khprof_snapshot *snapshot, size_t first_open);
 
-/* One job's numbers, as a snapshot of their own. */
+/* Makes a snapshot of one job's numbers. */
 int khprof_decode_job(const struct khprof_region *region, uint32_t job,
 		      struct khprof_snapshot **numbers);
 
-/* decode_labels.c; see khprof_observer_labels(). */
+/* Gives the labels of a label set in order of key, and returns how many there are. */
 size_t khprof_labels_read(const struct khprof_region *region, uint32_t set,
 			  struct khprof_label_text labels[KHPROF_MAX_LABEL_KEYS]);
 
-/* The rest is between the decoder's own files. */
+/* The rest is for the decoder's own files. */
 
 struct khprof_histogram {
 	uint64_t count;
@@ -74,13 +81,13 @@ struct khprof_histogram {
 	uint64_t bucket[KHPROF_BUCKETS];
 };
 
-/* A figure that spans measure as wall time, or KHPROF_UNKNOWN if the run's do not. */
+/* Returns @ns, or KHPROF_UNKNOWN if the run's spans do not measure wall time. */
 static inline uint64_t khprof_wall_time(const struct khprof_region *region, uint64_t ns)
 {
 	return region->app.flags & KHPROF_APP_NO_WALL_TIME ? KHPROF_UNKNOWN : ns;
 }
 
-/* decode_cells.c. These go over every CPU and stripe; @member is an offset in the row. */
+/* cells.c. These go over every CPU and stripe; @member is an offset in the row. */
 uint64_t khprof_sum_cells(const struct khprof_region *region, int table, uint32_t row,
 			  size_t member);
 uint64_t khprof_highest_cell(const struct khprof_region *region, int table, uint32_t row,
@@ -94,14 +101,18 @@ uint64_t khprof_read_latency(const struct khprof_region *region,
 bool khprof_read_name(const struct khprof_region *region, int kind, uint32_t row,
 		      struct khprof_name *name);
 
-/* decode_extras.c. The run's heap comes first. The second says whether the stage has any. */
+/* extras.c. Decodes the run's heap. It must come before the stages, whose heaps depend on it. */
 void khprof_decode_heap(struct khprof_decoder *decoder);
+/* Returns whether the extras show that the stage was used. */
 bool khprof_decode_stage_extras(const struct khprof_decoder *decoder, uint32_t row,
 				struct khprof_stage_stats *stage);
 void khprof_decode_occupancy(const struct khprof_decoder *decoder, uint32_t slot,
 			     struct khprof_task_row *task);
 
-/* decode_tallies.c, before the rings, whose names it keeps. Returns the unbucketed values. */
+/*
+ * work.c. It must come before the rings, which need the names that it keeps. Returns how many
+ * latencies are in no bucket.
+ */
 uint64_t khprof_decode_work(struct khprof_decoder *decoder);
 void khprof_decode_rings(struct khprof_decoder *decoder);
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Decoding what stages and tasks have besides their times: kinds of span, threads and heap. */
+/* Decodes what stages and tasks have besides their times: kinds of span, threads and heap. */
 #include "decode/decode.h"
 
 static uint64_t not_negative(uint64_t value)
@@ -7,7 +7,10 @@ static uint64_t not_negative(uint64_t value)
 	return (int64_t)value < 0 ? 0 : value;
 }
 
-/* A writer raises the peak a moment later. To do it here would let the peak fall again. */
+/*
+ * A writer raises the peak a moment after the live bytes. Raising the peak here instead could make
+ * it fall in the next snapshot.
+ */
 static void hold_to_peak(struct khprof_heap *heap)
 {
 	if (heap->live_bytes > heap->peak_live_bytes)
@@ -95,6 +98,9 @@ static uint64_t sum_amount(const struct khprof_region *region, uint32_t row, siz
 	return khprof_sum_cells(region, KHPROF_TABLE_STAGE_AMOUNTS, row, member);
 }
 
+/*
+ * Reads how many threads were in the stage, the busiest one's time, and the first and last moments.
+ */
 static void read_presence(const struct khprof_decoder *decoder, uint32_t row,
 			  struct khprof_stage_stats *stage)
 {

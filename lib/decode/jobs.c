@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Decoding jobs: the open and slowest for a run's snapshot, or one for its caller. */
+/* Decodes jobs: the open and the slowest for a run's snapshot, or one job for khprof_job_end(). */
 #include <errno.h>
 #include <stdlib.h>
 
@@ -29,7 +29,9 @@ static bool read_stage(const struct khprof_region *region, uint32_t job, uint32_
 	*copy = (struct khprof_job_stage){ khprof_load(&stage->calls),
 					   khprof_load(&stage->total_ns),
 					   khprof_load(&stage->self_ns) };
-	/* A span that was open around the visit has self time here, but no call. */
+	/*
+	 * A span that was already open when its thread entered the job has self time, but no call.
+	 */
 	khprof_raise(&copy->total_ns, copy->self_ns);
 	if (!copy->calls && !copy->total_ns)
 		return false;
@@ -111,7 +113,7 @@ void khprof_decode_jobs(struct khprof_decoder *decoder)
 		const struct khprof_job_head *head = khprof_job_head(region, row);
 		const uint64_t state = khprof_acquire(&head->state);
 
-		/* Rows are taken lowest first, so none past one that was never used is. */
+		/* Rows are taken lowest first, so every row after an unused one is unused too. */
 		if (!state)
 			break;
 		if (state & KHPROF_JOB_OPEN)

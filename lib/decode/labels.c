@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Decoding sets of labels, and what each stage did under them. */
+/* Decodes label sets, and what each stage did under them. */
 #include <stdlib.h>
 
 #include "decode/decode.h"
@@ -70,7 +70,7 @@ static void append_labels(struct khprof_snapshot *snapshot, const struct khprof_
 						   snapshot->labelled.count });
 }
 
-/* In the table's order, in which a row keeps its place as others come. */
+/* The rows are appended in the table's order, which stays the same as rows are added. */
 void khprof_decode_labelled(struct khprof_decoder *decoder)
 {
 	const struct khprof_region *region = decoder->region;

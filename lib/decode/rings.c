@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * Decoding the rings. An entry whose name the snapshot lacks came after the
- * totals were read, or was written over, and counts as dropped.
+ * Decodes the rings. An entry whose name the snapshot lacks came after the totals were read, or was
+ * written over, and counts as dropped.
  */
 #include <stdlib.h>
 
@@ -91,7 +91,7 @@ static void add_link(struct khprof_decoder *decoder, const union entry *entry, u
 							from->producer_tid, from->consumer.tid });
 }
 
-/* Returns how many were emitted. */
+/* Calls @add on each entry that is kept. Returns how many were emitted, or KHPROF_UNKNOWN. */
 static uint64_t read_ring(struct khprof_decoder *decoder, enum khprof_ring ring, size_t size,
 			  void (*add)(struct khprof_decoder *, const union entry *, uint64_t))
 {
@@ -109,7 +109,7 @@ static uint64_t read_ring(struct khprof_decoder *decoder, enum khprof_ring ring,
 	return emitted;
 }
 
-/* Of two that start at once on a thread, the outer has the lower id. */
+/* Of two spans that start at once on a thread, the outer has the lower id. */
 static int by_start(const void *a, const void *b)
 {
 	const struct khprof_span_row *left = a, *right = b;

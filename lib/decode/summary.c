@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The parts of a snapshot that both backends finish alike: exit, states and gaps. */
+/* Completes the parts of a snapshot that are alike for both backends: exit, states and gaps. */
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/wait.h>
@@ -100,7 +100,10 @@ void khprof_decode_states(struct khprof_snapshot *snapshot, size_t first_open)
 
 	for (i = first_open; i < snapshot->states.count; i++)
 		add_to_total(snapshot, &rows[i]);
-	/* They are nearly in order, and rows that start together must stay as they are. */
+	/*
+	 * An insertion sort: the rows are nearly in order, and those that start together keep
+	 * theirs.
+	 */
 	for (i = 1; i < snapshot->states.count; i++) {
 		const struct khprof_state_row row = rows[i];
 

@@ -10,7 +10,7 @@ static const char *stage_name(const struct khprof_decoder *decoder, uint32_t row
 	return name ? name : "";
 }
 
-/* A later module may know of more. */
+/* A later module may know of more causes than this library does. */
 static uint64_t known_cause(uint32_t cause)
 {
 	return cause < __KHPROF_CAUSE_COUNT ? cause : KHPROF_CAUSE_UNKNOWN;
@@ -61,7 +61,10 @@ static void add_samples(struct khprof_decoder *decoder, const struct khprof_buff
 	const struct khprof_sample_report *from;
 
 	qsort(rows, buffer->count, sizeof(*rows), earliest_first);
-	/* The timer goes on until the module has noticed an exit. */
+	/*
+	 * The sampling timer goes on until the module notices an exit, so later samples are left
+	 * out.
+	 */
 	for (from = rows;
 	     from < rows + buffer->count && from->time_ns <= decoder->snapshot->run.row->wall_ns;
 	     from++)
@@ -109,7 +112,7 @@ struct slots {
 	uint32_t count;
 };
 
-/* NULL if the slot has gone to another task since. */
+/* The task that had @slot at @time_ns, or NULL if the slot has gone to another task since. */
 static const struct khprof_task_report *task_at(const struct slots *slots, uint32_t slot,
 						uint64_t time_ns)
 {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Decoding queues, caches, retries, indexed counters, and the totals of events and backends. */
+/* Decodes queues, caches, retries, indexed counters, and the totals of events and backends. */
 #include "decode/decode.h"
 #include "region/names.h"
 
@@ -19,7 +19,10 @@ static const char *keep_name(struct khprof_decoder *decoder, int kind, uint32_t 
 	return khprof_keep_text(decoder->snapshot, name.text);
 }
 
-/* Read in the reverse of the order of writing, so that no live figure is ahead of its cause. */
+/*
+ * The cells are read in the reverse of the order of writing, so that a live snapshot has no figure
+ * ahead of its cause. Returns how many latencies are in no bucket.
+ */
 static uint64_t decode_queue(struct khprof_decoder *decoder, uint32_t row)
 {
 	const struct khprof_queue_cells *cells = khprof_shared(decoder->region, KHPROF_TABLE_QUEUES,
@@ -35,7 +38,7 @@ static uint64_t decode_queue(struct khprof_decoder *decoder, uint32_t row)
 	queue.depth = khprof_acquire(&cells->depth);
 	queue.high_water = khprof_load(&cells->high_water);
 	queue.enqueues = khprof_load(&cells->enqueues);
-	/* Not the other way round, which would let the high water fall again. */
+	/* Raising the high water instead could make it fall in the next snapshot. */
 	if (queue.depth > queue.high_water)
 		queue.depth = queue.high_water;
 	queue.name = keep_name(decoder, KHPROF_KIND_QUEUE, row,

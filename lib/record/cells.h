@@ -13,7 +13,7 @@
 #include "base/histogram.h"
 #include "record/thread.h"
 
-/* The least value of the second chunk. */
+/* The least value that falls in a histogram's second chunk of buckets. */
 #define KHPROF_FIRST_CHUNK_END 1024
 
 #if defined(KHPROF_HAVE_RSEQ) && defined(__x86_64__)
@@ -49,7 +49,7 @@ KHPROF_INLINE void *khprof_cpu_cell(const struct khprof_thread_state *self, uint
 	return self->cpu_parts + (size_t)cpu * self->cpu_stride + offset;
 }
 
-/* @offset is the cell's within a stage table's part. */
+/* Adds to the cell at @offset within a stage table's part. */
 KHPROF_INLINE void khprof_cell_add(const struct khprof_thread_state *self, size_t offset,
 				   uint64_t amount)
 {
@@ -77,7 +77,7 @@ KHPROF_INLINE void khprof_member_add(const struct khprof_thread_state *self, int
 	khprof_cell_add(self, khprof_offset(&self->run->region, table, row) + member, amount);
 }
 
-/* @offset is the cell's within a counter page's part. */
+/* Adds to the cell at @offset within a counter page's part. */
 KHPROF_INLINE void khprof_page_add(const struct khprof_thread_state *self, size_t offset,
 				   uint64_t amount)
 {
@@ -97,7 +97,7 @@ KHPROF_INLINE size_t khprof_stage_offset(const struct khprof_thread_state *self,
 	return self->stages_offset + (size_t)row * self->stages_stride;
 }
 
-/* NULL if the cells have no chunk for the bucket, or a bad one. */
+/* Returns a bucket's cell, or NULL if the histogram has no chunk for it, or a corrupt one. */
 KHPROF_INLINE uint64_t *khprof_bucket_cell(const struct khprof_thread_state *self,
 					   const struct khprof_cells *cells, uint32_t bucket)
 {
@@ -107,7 +107,7 @@ KHPROF_INLINE uint64_t *khprof_bucket_cell(const struct khprof_thread_state *sel
 	if (unlikely(chunk >= self->pool_count))
 		return NULL;
 	first = (void *)(self->pool + (size_t)chunk * self->pool_stride);
-	/* This spares the callers a second test. */
+	/* Telling the compiler this spares the callers a second test for NULL. */
 	if (!first)
 		__builtin_unreachable();
 	return first + bucket % KHPROF_CHUNK_BUCKETS;
@@ -121,7 +121,7 @@ void khprof_count_value_slowly(const struct khprof_thread_state *self, size_t of
 void khprof_count_shared_value(const struct khprof_thread_state *self, struct khprof_cells *cells,
 			       uint64_t *unbucketed, uint64_t value);
 
-/* Whether @bucket is there, and counting @value in it would be all that it takes. */
+/* Whether @value is routine: its @bucket exists, and it is no new minimum or maximum. */
 KHPROF_INLINE bool khprof_is_routine(const struct khprof_cells *cells, const uint64_t *bucket,
 				     uint64_t value)
 {
@@ -129,7 +129,7 @@ KHPROF_INLINE bool khprof_is_routine(const struct khprof_cells *cells, const uin
 		      value <= khprof_load(&cells->max));
 }
 
-/* Counts a span in @cpu's histogram, if that is routine. */
+/* Counts a routine value in @cpu's histogram. Returns false if it has counted nothing. */
 KHPROF_INLINE bool khprof_count_duration_on(const struct khprof_thread_state *self, uint32_t cpu,
 					    const struct khprof_cells *cells, uint64_t value)
 {

@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: MIT
-/* Carrying a stage, job, origin and labels to another thread: contexts, and suspended spans. */
+/* Contexts and suspended spans, which carry a stage, job, origin and labels to another thread. */
 #include <string.h>
 
 #include "record/frame.h"
 
-/* Both public structs begin with this. The ticket is that of the thread that made it. */
+/*
+ * The contents of a struct khprof_context, and the start of a struct khprof_suspended. @handle is
+ * the first word of a span handle (see frame.h), from the thread that made the struct.
+ */
 struct carried {
 	uint64_t handle;
 	khprof_job_t job;
@@ -38,7 +41,10 @@ KHPROF_RECORDING enum khprof_origin khprof_call_set_origin(enum khprof_origin or
 	before = (enum khprof_origin)self->origin;
 	if ((unsigned int)origin <= KHPROF_ORIGIN_RETRIED)
 		self->origin = origin;
-	/* The call that a signal handler interrupted has chosen its path, and will again. */
+	/*
+	 * If this is a signal handler that interrupted the library, the interrupted call has chosen
+	 * its path, and will choose again when it ends.
+	 */
 	if (!self->busy)
 		khprof_choose_paths(self);
 	return before;
@@ -121,13 +127,13 @@ KHPROF_INLINE struct suspended suspend(struct khprof_thread_state *self, struct 
 	struct khprof_history history;
 	struct carried carried;
 
-	/* A timer just goes on. */
+	/* A timer is not on the stack, and keeps running while it is suspended. */
 	if (khprof_handle_level(span.opaque[0]) == KHPROF_LEVEL_TIMER)
 		return (struct suspended){ .carried.handle = span.opaque[0],
 					   .began_ns = span.opaque[1] };
 	if (!(khprof_tag_flags(tag) & KHPROF_FRAME_CONTEXT))
 		tag |= khprof_frame_tag(0, KHPROF_FRAME_RESUMED);
-	/* First, since closing takes the thread out of the job and origin that came with it. */
+	/* This comes first, since closing the frame takes the thread out of its job and origin. */
 	carried = carry(self, tag, 0);
 	if (!khprof_frame_close(self, span, &history))
 		return (struct suspended){ .parent = 0 };

@@ -8,17 +8,20 @@
 #include "record/lock.h"
 #include "record/run.h"
 
-/* One bit for each in a run's holders. */
+/* Each copy has a bit in khprof_run.holders. */
 #define MAX_COPIES 64
 #define NOTE_NAME "khprof"
 
-/* Without it there is no dlclose() either, and naming dlopen() would trouble a static link. */
+/*
+ * A static program may have no dlsym(), and then it has no dlclose() to guard against. dlopen() is
+ * looked up through dlsym(), since naming it would trouble a static link.
+ */
 #pragma weak dlsym
 
-/* The leader's, by number. The lock covers them. */
+/* In the leader: each follower's khprof_epoch, by its number. The lock covers this. */
 static uint32_t *epochs[MAX_COPIES];
 
-/* A follower's. */
+/* In a follower: its number, and its reference to the leader's shared object. */
 static unsigned int own_number;
 static void *leaders_object;
 
@@ -66,7 +69,7 @@ KHPROF_HIDDEN __attribute__((used)) const struct khprof_copy khprof_this_copy = 
 	KHPROF_FORWARDED(OWN_FUNCTION)
 };
 
-/* Its one word is the distance from there to the struct. */
+/* The ELF note that marks a copy. @distance leads from itself to the copy's struct khprof_copy. */
 struct note {
 	ElfW(Nhdr) head;
 	char name[8];

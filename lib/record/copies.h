@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* How the copies of the library in one process find their leader; see base/forward.h. */
+/*
+ * Joins the copies of the library in one process to their leader; see base/forward.h. They find it
+ * by an ELF note, which no linker option hides.
+ */
 #ifndef KHPROF_RECORD_COPIES_H
 #define KHPROF_RECORD_COPIES_H
 
@@ -8,7 +11,7 @@
 /* Sets khprof_epoch in every copy. Needs the lock. */
 void khprof_publish_epoch(uint32_t epoch);
 
-/* For when this copy is loaded and unloaded. */
+/* These are called when this copy is loaded, and when a follower is unloaded. */
 KHPROF_HIDDEN void khprof_copy_arrive(void);
 KHPROF_HIDDEN void khprof_copy_depart(void);
 

@@ -1,17 +1,20 @@
 // SPDX-License-Identifier: MIT
-/* The edges that are not the common case. */
+/* Makes the edges that khprof_edge() cannot, and a thread's first edge. */
 #include <errno.h>
 #include <sys/ioctl.h>
 
 #include "record/edge.h"
 
-/* Beyond this, a mark that seems ahead of the clock has wrapped or been overwritten. */
+/* A mark that seems further ahead of the clock than this has wrapped or been overwritten. */
 #define MAX_SKEW_NS 1000000
 
 /* Another writer may defeat every swap; the thread must not hang on that. */
 #define MAX_ATTEMPTS 1000
 
-/* The module has stopped listening, or the slot was overwritten. Spans go on without it. */
+/*
+ * Moves the thread to its private spare slot, where its spans go on. This is for when the module
+ * has stopped listening, or something has overwritten the real slot.
+ */
 KHPROF_INLINE void give_up_slot(struct khprof_thread_state *self)
 {
 	self->has_slot = false;
@@ -31,13 +34,16 @@ KHPROF_INLINE void notify_module(const struct khprof_thread_state *self)
 
 	if (self->module)
 		ioctl(self->run->file.fd, KHPROF_IOC_THREAD, &request);
-	else /* It was a snapshot's; see add_open_self_time(). */
+	else /* a snapshot set the flag; see add_open_self_time() in decode/decode.c */
 		__atomic_fetch_and(khprof_word(self), ~(uint64_t)KHPROF_WORD_NOTIFY,
 				   __ATOMIC_RELAXED);
 	errno = saved_errno;
 }
 
-/* The CPU clock is read a moment after the wall clock, so it is held to that. */
+/*
+ * Charges the stage with the thread's CPU time since the last edge. The CPU clock is read a moment
+ * after the wall clock, so the charge is limited to @wall_ns.
+ */
 KHPROF_INLINE uint64_t charge_cpu_clock(struct khprof_thread_state *self, uint64_t wall_ns)
 {
 	const uint64_t now = khprof_clock_ns(CLOCK_THREAD_CPUTIME_ID);
@@ -53,7 +59,7 @@ KHPROF_INLINE uint64_t charge_cpu_clock(struct khprof_thread_state *self, uint64
 	return cpu_ns;
 }
 
-/* The run's time. From here the thread knows of every suspend before it. */
+/* Returns the run's time, and updates what the thread knows of the machine's suspends. */
 KHPROF_INLINE uint64_t read_clock(struct khprof_thread_state *self)
 {
 	const uint64_t clock_ns = khprof_now(&self->clock);
@@ -112,7 +118,10 @@ void khprof_thread_activate(struct khprof_thread_state *self, uint64_t number)
 {
 	const uint64_t word = khprof_load(khprof_word(self));
 	const uint32_t row = word & KHPROF_WORD_ROW_MASK;
-	/* What is there is the thread's own only if it has recorded before, as before an exec. */
+	/*
+	 * The slot's figures are the thread's own only if it has recorded before, as before an
+	 * exec.
+	 */
 	const bool has_recorded = word & KHPROF_WORD_ACTIVE || khprof_load(&self->slot->closed_ns);
 
 	self->edge_ns = read_clock(self);
@@ -125,7 +134,7 @@ void khprof_thread_activate(struct khprof_thread_state *self, uint64_t number)
 		khprof_store(&self->occupancy->blocked_ns, 0);
 	}
 	khprof_release(&self->occupancy->joined_ns, self->edge_ns);
-	/* A destructor that runs after ours finds the word as the thread left it. */
+	/* A destructor that records after the library's own has run keeps the thread's stage. */
 	if (self->module && row < khprof_rows(&self->run->region, KHPROF_TABLE_STAGES))
 		self->context = word & (KHPROF_WORD_ACTIVE | KHPROF_WORD_ROW_MASK);
 	else

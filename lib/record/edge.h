@@ -1,12 +1,26 @@
 /* SPDX-License-Identifier: MIT */
-/* An edge: the moment at which a thread changes stage or job. See the stage word's rules. */
+/*
+ * Makes an edge: the moment at which a thread changes stage or job. An edge swaps the thread's
+ * stage word, by the rules in khprof_uapi.h, and charges the time since the last edge.
+ *
+ *   63  22    21       20    19     10 9         0
+ *  +------+--------+--------+---------+-----------+
+ *  | mark | NOTIFY | ACTIVE | job row | stage row |
+ *  +------+--------+--------+---------+-----------+
+ *
+ * The mark is the low bits of the time up to which the thread's CPU time has been charged. In this
+ * file, a "context" is the 22 bits below the mark.
+ */
 #ifndef KHPROF_RECORD_EDGE_H
 #define KHPROF_RECORD_EDGE_H
 
 #include "record/cells.h"
 #include "record/stage_log_writer.h"
 
-/* On failure, *@seen is the word. Atomic against this CPU's interrupts, which is enough. */
+/*
+ * Compares and swaps the stage word. On failure, *@seen is the word. The swap is atomic only
+ * against this CPU's interrupts, which is enough.
+ */
 KHPROF_INLINE bool khprof_swap_word(uint64_t *word, uint64_t *seen, uint64_t value)
 {
 #if defined(__x86_64__)
@@ -27,7 +41,7 @@ KHPROF_INLINE uint64_t *khprof_word(const struct khprof_thread_state *self)
 	return (uint64_t *)&self->slot->word;
 }
 
-/* The time from the word's mark to @now, which the mark has too few bits to hold. */
+/* The time from the word's mark to @now. The mark lacks a time's high bits, so this wraps. */
 KHPROF_INLINE int64_t khprof_since_mark(const struct khprof_thread_state *self, uint64_t word,
 					uint64_t now)
 {
@@ -36,10 +50,13 @@ KHPROF_INLINE int64_t khprof_since_mark(const struct khprof_thread_state *self, 
 	       KHPROF_WORD_MARK_SHIFT;
 }
 
-/* Handles every case; khprof_edge() only spares the common one the tests. */
+/* Makes any edge, and returns its time. khprof_edge() only spares the common case the tests. */
 uint64_t khprof_edge_slowly(struct khprof_thread_state *self, uint32_t context);
 
-/* The mark stays, so the module's CPU time for each stage means nothing, and is not shown. */
+/*
+ * Tries an edge that reads no clock. The mark stays, so the module's CPU time for each stage means
+ * nothing, and is not shown.
+ */
 KHPROF_INLINE bool khprof_try_untimed_edge(struct khprof_thread_state *self, uint64_t word,
 					   uint32_t context)
 {
@@ -57,7 +74,7 @@ KHPROF_INLINE size_t khprof_self_time_offset(const struct khprof_thread_state *s
 	return khprof_stage_offset(self, row) + offsetof(struct khprof_cells, self_ns);
 }
 
-/* The job's share of an edge. */
+/* Charges the thread's job with the time that an edge has ended. */
 KHPROF_INLINE void khprof_charge_job(const struct khprof_thread_state *self, uint64_t wall_ns,
 				     uint64_t cpu_ns)
 {

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
-/* Events, annotations and batch routes: an exact count of each, and a ring of the newest. */
+/*
+ * Records events, annotations and batch routes: an exact count of each, and a ring of the newest.
+ */
 #include "record/cells.h"
 #include "region/ring.h"
 

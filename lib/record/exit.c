@@ -8,11 +8,14 @@
 #include "record/copies.h"
 #include "record/thread.h"
 
-/* The first that programs may use: before their constructors, and after their destructors. */
+/*
+ * The first priority that programs may use, which runs before their constructors and after their
+ * destructors.
+ */
 #define OUTERMOST 101
 
-static bool permanent; /* the object is never unloaded */
-static bool reloaded; /* it may be, and some object was before it came */
+static bool permanent; /* the object that holds this copy is never unloaded */
+static bool reloaded; /* the object can be unloaded, and some object was before it was loaded */
 static bool exiting;
 static bool unloading;
 static int exit_code = -1;
@@ -54,10 +57,10 @@ static void note_exiting(void)
 }
 
 /*
- * A destructor is not told whether it runs for dlclose() or for exit(), when other
- * threads may still be recording. At an exit, handlers that were registered after
- * main() began run first. Only an earlier unloading shows that it has begun, so a
- * plug-in keeps its memory the first time, and gives it back from then on.
+ * A destructor is not told whether it runs for dlclose() or for exit(), when other threads may
+ * still be recording. At an exit, handlers that were registered after main() began run before
+ * destructors, so such a handler can tell. But only an earlier unloading shows that main() has
+ * begun. So a plug-in keeps its memory when it is first unloaded, and gives it back from then on.
  */
 static __attribute__((constructor(OUTERMOST))) void on_load(void)
 {
@@ -67,7 +70,7 @@ static __attribute__((constructor(OUTERMOST))) void on_load(void)
 		exiting = true;
 }
 
-/* Without a priority, it comes before dlclose() runs the object's exit handlers. */
+/* Having no priority, this destructor runs before dlclose() calls the object's exit handlers. */
 static __attribute__((destructor)) void tell_unloading_from_exit(void)
 {
 	unloading = reloaded && !exiting;
@@ -95,7 +98,7 @@ void khprof_watch_exit(void)
 {
 	static bool watching;
 
-	/* Unlike one of atexit(), this handler would outlive an unloaded plug-in. */
+	/* Unlike a handler of atexit(), this one would outlive an unloaded plug-in. */
 	if (permanent && !__atomic_exchange_n(&watching, true, __ATOMIC_RELAXED))
 		on_exit(note_exit_code, NULL);
 }

@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: MIT
 /*
- * The short paths of spans. Each entry point is the timed path, and hands any
- * other thread on: to the other short paths, and from there to span.c.
+ * The entry points that begin and end spans. Each holds the timed fast path inline. It hands any
+ * other thread on to the untimed and timeline fast paths, and from there to the general path in
+ * span.c.
  *
- * Whatever is not the common case is a tail call, which spares the common one
- * the saving of registers.
+ * Whatever is not the common case is a tail call, which spares the common case the saving of
+ * registers.
  */
 #include "record/fast_path.h"
 
@@ -14,7 +15,10 @@ _Static_assert(offsetof(struct khprof_cells, self_ns) == 0 &&
 		       offsetof(struct khprof_cells, sum) == sizeof(uint64_t),
 	       "one store commits both");
 
-/* Ends the thread's being busy. What ends a span has no use for the handle. */
+/*
+ * Clears the busy flag, and returns the innermost span's handle. A caller that has just ended a
+ * span ignores the result.
+ */
 KHPROF_INLINE struct khprof_span release(struct khprof_thread_state *self)
 {
 	const struct khprof_frame top = self->frames[(self->depth - 1) % KHPROF_MAX_DEPTH];
@@ -24,7 +28,7 @@ KHPROF_INLINE struct khprof_span release(struct khprof_thread_state *self)
 	return (struct khprof_span){ { top.handle, top.start_ns } };
 }
 
-/* These three finish the counting of an edge that has been made, on any CPU. */
+/* The finish_ functions count an edge that has been made, when the fast way has failed. */
 
 OUT_OF_LINE struct khprof_span finish_add(struct khprof_thread_state *self, uint32_t row,
 					  size_t member, uint64_t amount)
@@ -54,7 +58,10 @@ OUT_OF_LINE struct khprof_span finish_times(struct khprof_thread_state *self, ui
 	return finish_duration(self, row, duration_ns);
 }
 
-/* Adds to a member of a stage's cells, and ends the thread's being busy. Returns @top. */
+/*
+ * An edge's last step: adds to a member of a stage's cells, and clears the busy flag. Returns @top,
+ * the innermost span's handle.
+ */
 KHPROF_INLINE struct khprof_span add_last(struct khprof_thread_state *self, uint32_t row,
 					  size_t member, uint64_t amount, struct khprof_span top)
 {
@@ -66,7 +73,7 @@ KHPROF_INLINE struct khprof_span add_last(struct khprof_thread_state *self, uint
 	return top;
 }
 
-/* The same for all the figures of @span, which @edge has ended. */
+/* Like add_last(), but adds all the figures of @span, which @edge has ended. */
 KHPROF_INLINE struct khprof_span count_last(struct khprof_thread_state *self, enum khprof_path path,
 					    struct khprof_span span, struct khprof_fast_edge edge,
 					    uint64_t total_ns, struct khprof_span top)

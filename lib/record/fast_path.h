@@ -1,14 +1,14 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The steps of a plain thread's short paths; see struct khprof_thread_state.
- * They make no call. The path is a constant, so each is compiled by itself.
+ * The steps of the fast path. struct khprof_thread_state says which threads may take it. The steps
+ * make no call, and their @path is a constant, so each kind of fast path is compiled by itself.
  */
 #ifndef KHPROF_RECORD_FAST_PATH_H
 #define KHPROF_RECORD_FAST_PATH_H
 
 #include "record/frame.h"
 
-/* The bits that are clear in the ticket of a span without flags, at a plain depth. */
+/* If a span handle has any of these bits, the span has flags or is too deep for the fast path. */
 #define KHPROF_SLOW_HANDLE_BITS \
 	(uint32_t)(~((KHPROF_THREAD_STAGES - 1) << KHPROF_TAG_SHIFT | (KHPROF_FAST_DEPTH - 1)))
 
@@ -18,7 +18,7 @@ struct khprof_fast_edge {
 	uint32_t left_row;
 };
 
-/* Tells the short paths which CPU's cells to try. The thread must be busy. */
+/* Tells the fast path which CPU's cells to try. The thread must be busy. */
 KHPROF_INLINE void khprof_note_cpu(struct khprof_thread_state *self)
 {
 	const uint32_t cpu = khprof_cpu(self);
@@ -29,7 +29,7 @@ KHPROF_INLINE void khprof_note_cpu(struct khprof_thread_state *self)
 	}
 }
 
-/* Makes the thread busy, if there is one and it was not. */
+/* Sets the busy flag. Returns false if the thread has no state, or was busy already. */
 KHPROF_INLINE bool khprof_claim(struct khprof_thread_state *self)
 {
 	if (unlikely(!self || self->busy))
@@ -49,9 +49,9 @@ KHPROF_INLINE struct khprof_fast_slot *khprof_fast_slot(const struct khprof_thre
 }
 
 /*
- * Changes nothing if it fails. The module rewrites the word whenever the thread
- * comes back to a CPU, so if the swap finds the thread's own, all the time since
- * the last edge was spent running.
+ * Tries to make an edge into @context, and changes nothing if it fails. The module rewrites the
+ * stage word whenever the thread comes back to a CPU. So if the swap finds the word that the thread
+ * last wrote, all the time since the last edge was spent running.
  */
 KHPROF_INLINE bool khprof_try_fast_edge(struct khprof_thread_state *self, enum khprof_path path,
 					uint32_t context, struct khprof_fast_edge *edge)
@@ -86,7 +86,7 @@ KHPROF_INLINE bool khprof_try_fast_edge(struct khprof_thread_state *self, enum k
 #endif
 }
 
-/* Whether @span is the innermost, and the short paths can end it. */
+/* Whether @span is the innermost, and the fast path can end it. */
 KHPROF_INLINE bool khprof_is_fast_top(const struct khprof_thread_state *self,
 				      struct khprof_span span)
 {
@@ -99,7 +99,9 @@ KHPROF_INLINE bool khprof_is_fast_top(const struct khprof_thread_state *self,
 		      self->presence[khprof_handle_tag(span.opaque[0])]);
 }
 
-/* Follows an edge at @now. The caller sets the depth. */
+/*
+ * Puts a frame at @level after an edge at @now, and returns its handle. The caller sets the depth.
+ */
 KHPROF_INLINE struct khprof_span khprof_put_frame(struct khprof_thread_state *self,
 						  enum khprof_path path, uint32_t level,
 						  uint32_t row, uint64_t now)
@@ -114,7 +116,10 @@ KHPROF_INLINE struct khprof_span khprof_put_frame(struct khprof_thread_state *se
 	return (struct khprof_span){ { handle, now } };
 }
 
-/* Follows the edge at @now that ends @span. Returns what it adds to its stage's total time. */
+/*
+ * Takes off @span's frame after the edge at @now that ends it. Returns what the span adds to its
+ * stage's total time, which is 0 if another span of that stage is still open.
+ */
 KHPROF_INLINE uint64_t khprof_retire_frame(struct khprof_thread_state *self, enum khprof_path path,
 					   struct khprof_span span, uint64_t now)
 {

@@ -13,7 +13,9 @@ KHPROF_RECORDING bool khprof_must_be_loose(const struct khprof_thread_state *sel
 	return true;
 }
 
-/* Follows an edge at @now, and ends the thread's being busy. A new span has no @history. */
+/*
+ * Pushes a frame after an edge at @now, and clears the busy flag. @history is NULL for a new span.
+ */
 KHPROF_INLINE struct khprof_span push(struct khprof_thread_state *self, uint32_t tag,
 				      const struct khprof_history *history, uint64_t now)
 {
@@ -39,7 +41,9 @@ KHPROF_INLINE struct khprof_span push(struct khprof_thread_state *self, uint32_t
 	return (struct khprof_span){ { handle, now } };
 }
 
-/* Takes the thread to stage @row, in the innermost job of its first @visits. */
+/*
+ * Makes an edge into stage @row, and into the innermost job of the thread's first @visits visits.
+ */
 KHPROF_INLINE uint64_t edge_to(struct khprof_thread_state *self, uint32_t row, uint32_t visits)
 {
 	return khprof_edge(self,
@@ -87,7 +91,7 @@ KHPROF_INLINE void count_flags(struct khprof_thread_state *self, uint32_t row, u
 				  offsetof(struct khprof_stage_amounts, derived_ns), duration_ns);
 }
 
-/* Whether no frame on the stack is of stage @row under @set. */
+/* Whether no frame on the stack is of stage @row under the label set @set. */
 KHPROF_INLINE bool is_outermost_under(const struct khprof_thread_state *self, uint32_t row,
 				      uint32_t set)
 {
@@ -104,7 +108,10 @@ KHPROF_INLINE bool is_outermost_under(const struct khprof_thread_state *self, ui
 	return true;
 }
 
-/* The totals of a span or context that has ended. It is @outermost among its stage's. */
+/*
+ * Counts a span or context that has ended. @outermost means that no frame of the same stage
+ * encloses it.
+ */
 KHPROF_INLINE void count_end(struct khprof_thread_state *self, uint32_t tag, uint32_t job,
 			     const struct khprof_history *history, bool outermost)
 {
@@ -155,7 +162,10 @@ KHPROF_INLINE void count_end(struct khprof_thread_state *self, uint32_t tag, uin
 	}
 }
 
-/* Which threads were in the stage, for how long, and between when and when. */
+/*
+ * Counts the threads that were in the stage, the busiest one's time, and the first and last
+ * moments.
+ */
 KHPROF_INLINE void count_presence(struct khprof_thread_state *self, uint32_t row, uint64_t start_ns,
 				  uint64_t now)
 {
@@ -187,7 +197,10 @@ KHPROF_INLINE void count_blocked(struct khprof_thread_state *self, uint64_t elap
 		     khprof_load(&self->occupancy->blocked_ns) + elapsed_ns);
 }
 
-/* A frame has a history of its own only if it came from elsewhere. */
+/*
+ * The history of the frame at @level as it leaves the thread. One was stored only if there is a
+ * timeline, or if the frame is a context or a resumed span.
+ */
 KHPROF_INLINE struct khprof_history history_of(const struct khprof_thread_state *self,
 					       uint32_t level, uint32_t label_set, uint64_t now)
 {
@@ -202,12 +215,12 @@ KHPROF_INLINE struct khprof_history history_of(const struct khprof_thread_state 
 		history.suspended_ns = 0;
 	}
 	history.label_set = (uint16_t)label_set;
-	/* It may have begun on a CPU whose clock is a little ahead. */
+	/* The span may have begun on a CPU whose clock is a little ahead. */
 	history.left_ns = now > history.began_ns ? now : history.began_ns;
 	return history;
 }
 
-/* Gives the thread the labels from outside its innermost frame, and returns the frame's. */
+/* Restores the labels from outside the innermost frame, and returns that frame's label set. */
 KHPROF_INLINE uint32_t unlabel(struct khprof_thread_state *self, uint32_t flags)
 {
 	const uint32_t set = self->label_set;
@@ -217,7 +230,10 @@ KHPROF_INLINE uint32_t unlabel(struct khprof_thread_state *self, uint32_t flags)
 	return set;
 }
 
-/* Goes on to stage @next_row, or for 0 to the enclosing one. Returns the time of the edge. */
+/*
+ * Takes off the innermost frame, and goes on to stage @next_row, or for 0 to the enclosing stage.
+ * Returns the time of the edge.
+ */
 static KHPROF_RECORDING uint64_t close_innermost(struct khprof_thread_state *self,
 						 struct khprof_history *suspension,
 						 uint32_t next_row)
@@ -245,7 +261,7 @@ static KHPROF_RECORDING uint64_t close_innermost(struct khprof_thread_state *sel
 		khprof_count_busy(self, self->occupancy, now - frame.start_ns, !suspension);
 	if (suspension)
 		*suspension = history;
-	/* A context has no life off its thread, so each stay counts by itself. */
+	/* A context does not exist between threads, so each stay on a thread counts by itself. */
 	if (row && (!suspension || flags & KHPROF_FRAME_CONTEXT))
 		count_end(self, tag, job, &history, outermost);
 	if (unlikely(flags & KHPROF_FRAME_CARRIED)) {

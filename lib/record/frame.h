@@ -1,34 +1,47 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * A thread's stack of spans and contexts.
+ * A thread's stack of spans and contexts. Each is a frame, and the outermost is at level 0.
  *
- * A frame's badge is its stage row, below its flags. A handle's first word holds
- * the serial of the thread that began it, the badge and the frame's place on the
- * stack; the second, when the frame was pushed.
+ * A frame tag says what the frame is. Its flags are those of the span and of KHPROF_FRAME_*:
  *
- * A span that is too deep for the stack, or that a signal handler begins in the
- * middle of an edge, is loose: it gets its call and duration, but the thread
- * stays in the enclosing stage.
+ *   23  17     16         15        14    13    12 11        10 9         0
+ *  +------+----------+---------+---------+--------+------------+-----------+
+ *  |  0   | LABELLED | RESUMED | CONTEXT | origin | span flags | stage row |
+ *  +------+----------+---------+---------+--------+------------+-----------+
+ *
+ * A span handle, struct khprof_span, is two words. The second is the time at which the frame was
+ * pushed, and the first is:
+ *
+ *   63                                32 31        8 7     0
+ *  +------------------------------------+-----------+-------+
+ *  | serial of the thread that began it | frame tag | level |
+ *  +------------------------------------+-----------+-------+
+ *
+ * A span that is too deep for the stack, or that a signal handler begins in the middle of an edge,
+ * is loose: it gets its call and duration, but the thread stays in the enclosing stage.
  */
 #ifndef KHPROF_RECORD_FRAME_H
 #define KHPROF_RECORD_FRAME_H
 
 #include "record/edge.h"
 
-/* Places that are not on the stack. A timer has a counter's id for its badge. */
+/*
+ * Two levels mark a span that is not on the stack. A timer is a span that adds its duration to a
+ * counter, and has the counter's id in place of a frame tag.
+ */
 #define KHPROF_LEVEL_MASK 0xffU
 #define KHPROF_LEVEL_LOOSE 0xffU
 #define KHPROF_LEVEL_TIMER 0xfeU
 
 #define KHPROF_TAG_SHIFT 8
 
-/* The flags of a badge, after those of a span and its origin. */
+/* A frame tag's flags, counted from the tag's bit 10. */
 #define KHPROF_FRAME_CONTEXT (1U << 4)
 #define KHPROF_FRAME_RESUMED (1U << 5)
 #define KHPROF_FRAME_LABELLED (1U << 6)
-/* Either brings a job and an origin with it. */
+/* A carried frame brings a job and an origin with it. */
 #define KHPROF_FRAME_CARRIED (KHPROF_FRAME_CONTEXT | KHPROF_FRAME_RESUMED)
-/* Each has labels of its own, and the outer ones in its history. */
+/* A frame with any of these flags has labels of its own, and the outer labels in its history. */
 #define KHPROF_FRAME_RELABELS (KHPROF_FRAME_CARRIED | KHPROF_FRAME_LABELLED)
 
 KHPROF_INLINE uint32_t khprof_frame_tag(uint32_t row, uint32_t flags)
@@ -62,7 +75,10 @@ KHPROF_INLINE uint32_t khprof_handle_level(uint64_t handle)
 	return handle & KHPROF_LEVEL_MASK;
 }
 
-/* One from an earlier run, or inherited through fork, is nobody's mistake. */
+/*
+ * Whether a handle is from this run and process. One from an earlier run, or one inherited through
+ * fork, is nobody's mistake, and is ignored without a count.
+ */
 KHPROF_INLINE bool khprof_handle_is_current(const struct khprof_thread_state *self, uint64_t handle)
 {
 	return self && handle &&
@@ -105,21 +121,23 @@ KHPROF_INLINE uint64_t khprof_innermost_id(const struct khprof_thread_state *sel
 	return self->timeline && self->depth ? self->histories[self->depth - 1].id : 0;
 }
 
-/* Gives a new span at @place its identity on the timeline. */
+/* Gives a new span at @level its id and its parent on the timeline. */
 KHPROF_INLINE void khprof_name_frame(struct khprof_thread_state *self, uint32_t level)
 {
 	self->histories[level].id = ++self->last_span_id;
 	self->histories[level].parent = level ? self->histories[level - 1].id : 0;
 }
 
-/* The slot's copy of the stack is for whoever reads the run of a killed program. */
+/*
+ * The slot has a copy of the stack, so that a reader sees the open spans of even a killed program.
+ */
 KHPROF_INLINE void khprof_set_depth_of(struct khprof_thread_state *self, uint32_t depth)
 {
 	self->depth = depth;
 	khprof_release(&self->slot->depth, depth);
 }
 
-/* For a thread that has left its outermost frame after @elapsed_ns. */
+/* Adds to the occupancy of a thread that has left its outermost frame after @elapsed_ns. */
 KHPROF_INLINE void khprof_count_busy(struct khprof_thread_state *self,
 				     struct khprof_occupancy *occupancy, uint64_t elapsed_ns,
 				     bool ended)
@@ -130,30 +148,34 @@ KHPROF_INLINE void khprof_count_busy(struct khprof_thread_state *self,
 	self->blocked_within_ns = 0;
 }
 
-/* frame.c. The general path: any badge, on any thread. */
+/* frame.c. The general path, which takes any frame on any thread. */
 
-/* Whether the next frame has to be loose, which is then counted. */
+/* Whether the next frame has to be loose. If so, this counts a drop. */
 bool khprof_must_be_loose(const struct khprof_thread_state *self);
 
-/* Takes a busy thread into its innermost visit's job as well, and ends its being busy. */
+/*
+ * Makes an edge into the tag's stage and the thread's innermost job, and pushes a frame. The thread
+ * must be busy, and is not afterwards.
+ */
 struct khprof_span khprof_frame_open(struct khprof_thread_state *self, uint32_t tag,
 				     const struct khprof_history *history);
 
 /*
- * Takes a span off the thread, with any still open inside it, and ends it. Or,
- * given @suspension, leaves it to be resumed. False if the handle is stale.
+ * Takes a span off the thread, with any that are still open inside it, and ends it. Given
+ * @suspension, it stores the span's history there instead of ending it. Returns false if the handle
+ * is stale.
  */
 bool khprof_frame_close(struct khprof_thread_state *self, struct khprof_span span,
 			struct khprof_history *suspension);
 
 /*
- * Ends a span likewise, and on the same edge begins one of stage @row. If the span
- * is not on the stack, does nothing and returns no span. The thread must not be busy.
+ * Ends a span as khprof_frame_close() does, and on the same edge begins one of stage @row. If the
+ * span is not on the stack, does nothing and returns no span. The thread must not be busy.
  */
 struct khprof_span khprof_frame_replace(struct khprof_thread_state *self, struct khprof_span span,
 					uint32_t row);
 
-/* span.c. The general path, which khprof_call_span_begin_as() begins. */
+/* span.c. The general path's way to end a span; khprof_call_span_begin_as() begins one. */
 void khprof_span_end_slowly(struct khprof_span span);
 struct khprof_span khprof_span_next_slowly(struct khprof_span span, khprof_stage_t stage);
 

@@ -1,15 +1,21 @@
 // SPDX-License-Identifier: MIT
 /*
- * The allocation hooks. They run inside an allocator, so they never set a thread
- * up, which can allocate; a thread that has not been is in no span anyway.
- * A tag is a stage's row, below a number for the process's part in the run.
+ * The allocation hooks. They run inside an allocator, so they never set a thread up, which can
+ * allocate; a thread that has not been set up is in no span anyway.
+ *
+ * A block's tag names the process's part in the run, and the stage that allocated the block:
+ *
+ *   31   10 9         0
+ *  +-------+-----------+
+ *  | owner | stage row |
+ *  +-------+-----------+
  */
 #include "record/thread.h"
 #include "region/heap_counts.h"
 
 #define OWNER_LIMIT ((1U << (32 - KHPROF_ROW_BITS)) - 1)
 
-/* A forked child has another, so it does not free its parent's blocks a second time. */
+/* A forked child is another owner, so it does not count its parent's blocks as freed again. */
 KHPROF_INLINE uint32_t owner_of(const struct khprof_run *run)
 {
 	return (run->first_serial % OWNER_LIMIT + 1) << KHPROF_ROW_BITS;
@@ -26,7 +32,7 @@ static const struct khprof_run *connect_child(void)
 	return run;
 }
 
-/* NULL also while the library itself is allocating. */
+/* The run to count in. It is NULL between runs, and while the library itself is allocating. */
 KHPROF_INLINE const struct khprof_run *counting_run(void)
 {
 	const struct khprof_run *run;
@@ -37,6 +43,10 @@ KHPROF_INLINE const struct khprof_run *counting_run(void)
 	return likely(run) ? run : connect_child();
 }
 
+/*
+ * Tells the preload library of a change in live bytes, which it takes back when the process ends.
+ * Without that library, counts the process among those whose bytes stay live.
+ */
 KHPROF_INLINE void hold(const struct khprof_run *run, uint32_t row, int64_t bytes)
 {
 	if (khprof_heap_hold)
@@ -69,7 +79,7 @@ KHPROF_RECORDING uint32_t khprof_call_note_alloc(size_t bytes)
 	return 0;
 }
 
-/* The block may be older than the run, and a debt would hide all that is allocated next. */
+/* Stops at 0: the block may be older than the run, and a debt would hide the next allocations. */
 KHPROF_INLINE void lower_to_zero(uint64_t *live, uint64_t bytes)
 {
 	uint64_t seen = khprof_load(live);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The two variables that let khprof_add() stay inline. See khprof_inline.h. */
+/* Keeps the two variables that let khprof_add() stay inline. See khprof_inline.h. */
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -11,18 +11,20 @@
 
 _Static_assert(KHPROF_IDS <= KHPROF_COUNT_OF(khprof_counter_cells), "every id has an entry");
 
-/* Whole pages, so that they can be wiped on fork, also where the linker has copied them to. */
+/* The table is whole pages, so that it can be wiped on fork even where the linker has copied it. */
 uint64_t khprof_counter_cells[1024] __attribute__((aligned(4096)));
 KHPROF_THREAD_LOCAL uint32_t khprof_inline_cpus;
 
-/* Threads keep this bound from run to run, so it is chosen once. */
+/* How many CPUs an inline add may use. Threads keep it from run to run, so it is chosen once. */
 static uint32_t cpu_bound;
 
 bool khprof_inline_prepare(const struct khprof_region *region)
 {
 	const struct khprof_table *cpus = &region->layout.cpus;
 
-	/* A larger page, which arm64 can have, would take the table's neighbours with it. */
+	/*
+	 * With a larger page, which arm64 can have, the wipe would take the table's neighbours too.
+	 */
 	if (!cpu_bound && khprof_have_rseq() && getpagesize() == INLINE_STRIDE &&
 	    !madvise(khprof_counter_cells, sizeof(khprof_counter_cells), MADV_WIPEONFORK))
 		cpu_bound = cpus->count;
@@ -55,7 +57,7 @@ uint32_t khprof_inline_bound(void)
 	return cpu_bound;
 }
 #else
-/* Unused without rseq, but libkhprof.map exports them everywhere. */
+/* These are unused without rseq, but libkhprof.map exports them everywhere. */
 uint64_t khprof_counter_cells[1024];
 KHPROF_THREAD_LOCAL uint32_t khprof_inline_cpus;
 

@@ -1,8 +1,28 @@
 // SPDX-License-Identifier: MIT
 /*
- * Jobs. A job's row is held by its opener, by each thread that is in it, and
- * by the list of the slowest. The last to let go clears it for the next job.
- * A handle is the row number, its generation and the low bits of the epoch.
+ * Begins, enters and ends jobs. A job's row is held by its opener, by each thread that is in it,
+ * and by the list of the slowest. The last to let go clears the row for the next job.
+ *
+ * A job handle, khprof_job_t, has the generation of the row's state word (see region/region.h):
+ *
+ *   63        32 31                   10 9       0
+ *  +------------+-----------------------+---------+
+ *  | generation | low bits of the epoch | job row |
+ *  +------------+-----------------------+---------+
+ *
+ * A visit is a thread's stay in a job. Visits nest, and a struct khprof_job_visit holds:
+ *
+ *   63             32 31                    10 9       0
+ *  +-----------------+------------------------+---------+
+ *  | thread's serial | level among its visits | job row |
+ *  +-----------------+------------------------+---------+
+ *
+ * An entry in the list of the slowest jobs sorts by time:
+ *
+ *   63       10 9       0
+ *  +-----------+---------+
+ *  | wall time | job row |
+ *  +-----------+---------+
  */
 #include <errno.h>
 
@@ -36,7 +56,7 @@ KHPROF_INLINE void clear_words(uint64_t *word, const uint64_t *end)
 		khprof_store(word, 0);
 }
 
-/* Most of a row is blank. Passing over that leaves untouched pages and cache lines so. */
+/* Most of a row is blank. Skipping blank blocks leaves their pages and cache lines untouched. */
 static KHPROF_RECORDING void clear_row(const struct khprof_region *region, uint32_t row)
 {
 	uint64_t *first = khprof_job_row(region, row),
@@ -52,6 +72,7 @@ static KHPROF_RECORDING void clear_row(const struct khprof_region *region, uint3
 	clear_words(block, end);
 }
 
+/* Drops a reference to a job's row, and frees the row if that was the last. */
 KHPROF_INLINE void put_row(const struct khprof_region *region, uint32_t row)
 {
 	uint64_t *state = &khprof_job_head(region, row)->state;
@@ -131,13 +152,13 @@ KHPROF_INLINE uint32_t change_open_job(const struct khprof_thread_state *self, k
 	return row;
 }
 
-/* An edge into the innermost job of the thread's first @visits. */
+/* Makes an edge into the innermost job of the thread's first @visits visits. */
 KHPROF_INLINE void switch_job(struct khprof_thread_state *self, uint32_t visits)
 {
 	const uint32_t context = khprof_with_job(self, self->context, visits);
 	struct khprof_fast_edge edge;
 
-	/* It is still plain if this is its outermost visit. */
+	/* A thread that is making its outermost visit has not yet left the fast path. */
 	if (self->fast_epoch[KHPROF_PATH_TIMED] &&
 	    khprof_try_fast_edge(self, KHPROF_PATH_TIMED, context, &edge))
 		khprof_cell_add(self, khprof_self_time_offset(self, context & KHPROF_WORD_ROW_MASK),

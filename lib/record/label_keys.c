@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The label keys that a run records. */
+/* Gives a run the label keys that it records, from the options and from KHPROF_LABELS. */
 #include <stdlib.h>
 #include <string.h>
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* From a span's labels to a set, and counting spans by set. */
+/* Turns a span's labels into a label set, and counts spans by set. */
 #include "record/labels.h"
 #include "record/thread.h"
 #include "region/names.h"
@@ -7,7 +7,7 @@
 /* Bounds what a span pays once a table is full. */
 #define MAX_PROBES 128
 
-/* Stops after KHPROF_NAME_MAX + 1. The C library's could be on a page that is not yet in. */
+/* strnlen(), up to KHPROF_NAME_MAX + 1. The C library's could fault its page in, within a stage. */
 KHPROF_INLINE size_t length_of(const char *text)
 {
 	size_t length = 0;
@@ -28,7 +28,7 @@ KHPROF_INLINE bool is_same(const char *kept, const char *text)
 	return false;
 }
 
-/* KHPROF_MAX_LABEL_KEYS for one that is not recorded. */
+/* Returns a key's row, or KHPROF_MAX_LABEL_KEYS for a key that is not recorded. */
 KHPROF_INLINE uint32_t find_key(const struct khprof_region *region, const char *text)
 {
 	uint32_t key;
@@ -43,7 +43,7 @@ KHPROF_INLINE uint32_t find_key(const struct khprof_region *region, const char *
 	return KHPROF_MAX_LABEL_KEYS;
 }
 
-/* Returns its byte in a set. */
+/* Finds or claims a row for a key's value. Returns the value's byte in a label set. */
 KHPROF_INLINE uint64_t claim_value(const struct khprof_region *region, uint32_t key,
 				   const char *text)
 {
@@ -53,7 +53,10 @@ KHPROF_INLINE uint64_t claim_value(const struct khprof_region *region, uint32_t 
 
 	if (!length)
 		return 0;
-	/* Two rows must not read the same. */
+	/*
+	 * A value that reads like the overflow value is given its byte, so no two sets read the
+	 * same.
+	 */
 	if (is_same(KHPROF_OVERFLOW_VALUE, text))
 		return KHPROF_OVERFLOW_BYTE;
 	for (i = 0; length <= KHPROF_NAME_MAX && i < KHPROF_LABEL_VALUES; i++) {
@@ -92,7 +95,7 @@ KHPROF_RECORDING uint32_t khprof_labels_apply(const struct khprof_region *region
 	uint64_t bytes = 0;
 	size_t i;
 
-	/* What the overflow set stands for is not known, so nothing can be made of it. */
+	/* The overflow set's labels are not known, so no new set can be made from it. */
 	if (!labels || set == KHPROF_OVERFLOW_SET || !khprof_rows(region, KHPROF_TABLE_LABEL_KEYS))
 		return set;
 	if (set)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Recording labels: a run's keys, and the label sets of spans. See region/labels.h. */
+/* Records labels: a run's keys, and the label sets of spans. region/labels.h has the tables. */
 #ifndef KHPROF_RECORD_LABELS_H
 #define KHPROF_RECORD_LABELS_H
 
@@ -10,7 +10,7 @@ bool khprof_label_keys_named(const struct khprof_options *options);
 void khprof_label_keys_add(const struct khprof_region *region,
 			   const struct khprof_options *options);
 
-/* labels.c. The set that @labels make of @set. */
+/* labels.c. Returns the label set that results from applying @labels to @set. */
 uint32_t khprof_labels_apply(const struct khprof_region *region, uint32_t set,
 			     const struct khprof_label *labels, size_t count);
 void khprof_labels_count(const struct khprof_region *region, uint32_t row, uint32_t set,

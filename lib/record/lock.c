@@ -1,9 +1,15 @@
 // SPDX-License-Identifier: MIT
 /*
- * The library's one lock. Its word holds the holder's process id, so a forked
- * child can tell that the holder is not there and take it; pthread_atfork()
- * would miss _Fork() and clone(). Signals are blocked while it is held, since
- * a handler's first recording call takes it too.
+ * The lock is a futex whose word holds the holder's process id:
+ *
+ *        31     30                 0
+ *  +-----------+--------------------+
+ *  | CONTENDED | holder's pid, or 0 |
+ *  +-----------+--------------------+
+ *
+ * So a forked child can tell that the holder is not in its process, and take the lock;
+ * pthread_atfork() would miss _Fork() and clone(). Signals are blocked while the lock is held,
+ * since a handler's first recording call takes it too.
  */
 #include <errno.h>
 #include <linux/futex.h>
@@ -15,7 +21,7 @@
 
 #define CONTENDED (1U << 31)
 
-/* In Intel syntax, "word" would be a keyword. */
+/* It is not called "word", which is a keyword of the assembler's Intel syntax. */
 static uint32_t lock_word;
 
 KHPROF_THREAD_LOCAL bool khprof_holds_lock;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The library's one lock. */
+/* The library's one lock, which covers runs, names and threads' set-up. It is not recursive. */
 #ifndef KHPROF_RECORD_LOCK_H
 #define KHPROF_RECORD_LOCK_H
 
@@ -13,7 +13,7 @@ struct khprof_lock {
 	int saved_errno;
 };
 
-/* Unlocking restores errno. */
+/* Holding the lock blocks signals and cancellation. Unlocking also restores errno. */
 void khprof_lock(struct khprof_lock *lock);
 void khprof_unlock(const struct khprof_lock *lock);
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Counters, gauges and distributions, and the pool that histograms come from. */
+/* Records counters, gauges and distributions, and hands out the pool's chunks to histograms. */
 #include "record/cells.h"
 
 KHPROF_RECORDING void khprof_call_add(khprof_counter_t counter, uint64_t amount)
@@ -95,8 +95,9 @@ slowly:
 }
 
 /*
- * Gives the cells a chunk if they need one. The end of the pool is kept for the
- * first stripe, which is the @last_resort and can hold every histogram whole.
+ * Returns a bucket's cell, after taking a chunk from the pool if need be, or NULL. The end of the
+ * pool is kept for the @last_resort: the first stripe and the queues, whose histograms all fit in
+ * it whole.
  */
 KHPROF_INLINE uint64_t *provide_bucket(const struct khprof_thread_state *self,
 				       struct khprof_cells *cells, uint32_t bucket,
@@ -129,7 +130,7 @@ KHPROF_RECORDING void khprof_count_value_slowly(const struct khprof_thread_state
 							     striped;
 	uint64_t *cell;
 
-	/* Extremes change only atomically, and first, so that no reader has a count without them. */
+	/* Extremes change only atomically, and first, so no reader has a count without them. */
 	khprof_raise(&cells->inverted_min, ~value);
 	khprof_raise(&cells->max, value);
 	cell = cells == striped ? NULL : provide_bucket(self, cells, bucket, false);

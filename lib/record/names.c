@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* The process's names: the predefined ones, and those that it defines. */
+/*
+ * Keeps the process's names, both predefined and its own. A name has a handle, which lasts as long
+ * as the process, and a row in each run.
+ */
 #include <errno.h>
 #include <string.h>
 
@@ -29,7 +32,7 @@ struct definition {
 #define KHPROF_PREDEFINED_ANNOTATION(number, symbol, text) \
 	DEFINITION(ANNOTATION, number, text, ANNOTATION, COUNT)
 
-/* The lock covers all of these. */
+/* The lock covers all of these variables. */
 static struct definition definitions[KHPROF_IDS] = {
 #include "khprof_predefined.h"
 };
@@ -46,7 +49,7 @@ static uint32_t count_own(int kind)
 	return count;
 }
 
-/* The name is known not to be in its kind's first @passed rows. */
+/* Gives a name its row in @run. The name is known not to be in its kind's first @passed rows. */
 static void bind_one(struct khprof_run *run, uint32_t id, uint32_t passed)
 {
 	const struct definition *name = &definitions[id];
@@ -79,7 +82,7 @@ void khprof_names_bind(struct khprof_run *run)
 	refused_since_last_run = 0;
 }
 
-/* The three kinds of metric share one. */
+/* Counters, gauges and distributions share one name space. */
 static int name_space(int kind)
 {
 	return kind < KHPROF_KIND_STAGE ? KHPROF_KIND_COUNTER : kind;
@@ -106,7 +109,7 @@ static int find_or_add(const char *text, int kind, unsigned int unit)
 	memcpy(own_texts[id - KHPROF_FIRST_OWN_ID], text, strlen(text) + 1);
 	definitions[id] = (struct definition){ own_texts[id - KHPROF_FIRST_OWN_ID], (uint8_t)kind,
 					       (uint8_t)unit };
-	/* Last, so that a child forked meanwhile sees all of the entry or none. */
+	/* This comes last, so that a child forked meanwhile sees all of the entry or none. */
 	khprof_release(&next_id, id + 1);
 	return (int)id;
 }

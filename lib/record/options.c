@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* What a run is asked to do, by its options and by the environment. */
+/* Checks a run's options, adds what the environment asks for, and keeps the verbosity. */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -28,7 +28,7 @@ int khprof_options_read(struct khprof_options *to, const struct khprof_options *
 		return 0;
 	if (from->size < sizeof(from->size) || from->size % sizeof(uint32_t))
 		return -EINVAL;
-	/* Half a pointer. */
+	/* The size must not cut the pointer label_keys in half. */
 	if (from->size > offsetof(struct khprof_options, label_keys) &&
 	    from->size < offsetof(struct khprof_options, measure))
 		return -EINVAL;
@@ -49,11 +49,14 @@ int khprof_options_read(struct khprof_options *to, const struct khprof_options *
 	return 0;
 }
 
-/* The lock covers the flag. */
+/* The lock covers verbosity_was_set. */
 static unsigned int verbosity;
 static bool verbosity_was_set;
 
-/* Without the blanks that an environment file can leave around it. */
+/*
+ * Gives a variable's value without the blanks that an environment file can leave around it, and
+ * returns its length.
+ */
 static size_t value_of(const char *variable, const char **value)
 {
 	const char *text = secure_getenv(variable);
@@ -103,7 +106,7 @@ static uint32_t flag_from(const char *variable, uint32_t flag, uint32_t bad)
 	return holds_one_of(variable, "false,f,no,n,off,disable,disabled") ? 0 : bad;
 }
 
-/* 0 for a word that is not known. */
+/* Returns the KHPROF_MEASURE_* bits for a word, or 0 if the word is not known. */
 static uint32_t measure_named(const char *word, size_t length)
 {
 	static const struct {
@@ -177,7 +180,7 @@ void khprof_options_from_environment(struct khprof_options *options)
 		khprof_store(&verbosity, level);
 }
 
-/* A run of several processes has the highest that any joined it with, until one sets it. */
+/* A run's verbosity is the highest that any process joined it with, until a process sets it. */
 void khprof_verbosity_publish(const struct khprof_region *region)
 {
 	khprof_raise(&khprof_control(region)->verbosity, verbosity);

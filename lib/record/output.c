@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: MIT
 /*
- * At the start, an earlier run's FILE is removed, and an empty FILE.partial claims
- * the name. The last snapshot goes through that file's descriptor, which works after
- * a chroot or a change of user, and is then renamed. Two of its bytes are locks.
+ * Saves a run to the FILE that KHPROF_OUTPUT names. At the start, an earlier run's FILE is removed,
+ * and an empty FILE.partial claims the name. The last snapshot is written through that file's
+ * descriptor, which works after a chroot or a change of user, and the file is then renamed. Two of
+ * its bytes serve as locks.
  */
 #include "record/output.h"
 
@@ -23,8 +24,8 @@
 #define PARTIAL_SUFFIX ".partial"
 
 enum {
-	CLAIMED_BYTE, /* by the open file, and so for as long as any fork has it */
-	WRITING_BYTE /* by one process at a time */
+	CLAIMED_BYTE, /* locked by the open file, and so for as long as any fork has it */
+	WRITING_BYTE /* locked by the one process that is saving */
 };
 
 struct khprof_output {
@@ -32,13 +33,13 @@ struct khprof_output {
 	char path[PATH_MAX];
 	char partial_path[PATH_MAX + sizeof(PARTIAL_SUFFIX)];
 	struct khprof_file partial;
-	int error; /* of choosing the path */
+	int error; /* the error of choosing the path, or 0 */
 	pid_t owner; /* the process that read the variable */
-	bool creator; /* of the run; its forks then carry on if it exits first */
+	bool creator; /* the owner created the run, so its forks carry on if it exits first */
 	bool was_sandboxed;
 };
 
-/* The lock covers it. */
+/* The library's lock covers this. */
 static struct khprof_output current;
 
 static int lock_byte(int fd, int command, short type, off_t byte)
@@ -80,7 +81,7 @@ static void drop_claim(struct khprof_output *output)
 	khprof_file_close(&output->partial);
 }
 
-/* -EBUSY if another run has the name. After any other error, saving will meet it again. */
+/* Claims the name. Returns -EBUSY if another run has it. Saving will meet any other error again. */
 static int claim(struct khprof_output *output)
 {
 	struct stat earlier;
@@ -150,7 +151,7 @@ void khprof_output_abandon(void)
 	let_go(&current);
 }
 
-/* A worker whose parent is the owner leaves the record to that, and makes no further call. */
+/* A child of the owner leaves the record to the owner, and makes no further system call for it. */
 bool khprof_output_is_due_at_exit(void)
 {
 	const char *asked = secure_getenv("KHPROF_OUTPUT");
@@ -187,7 +188,7 @@ static int write_through_claim(const struct khprof_output *output, const char *d
 	const int fd = output->partial.fd;
 	int err;
 
-	/* A fork may have been here first, or failed to be. */
+	/* A fork may have written to the file already, whole or in part. */
 	if (ftruncate(fd, 0) || lseek(fd, 0, SEEK_SET))
 		return -errno;
 	err = khprof_write_all(fd, data, size);
@@ -221,7 +222,10 @@ static int save_last(struct khprof_output *output, const struct khprof_snapshot 
 	return err;
 }
 
-/* Whoever goes on may never save, so what there is fills the gap, and replaces nothing. */
+/*
+ * Saves a run that other processes carry on. They may never save it, so this snapshot stands in
+ * until they do. It replaces no existing file.
+ */
 static int save_meanwhile(const struct khprof_output *output,
 			  const struct khprof_snapshot *snapshot)
 {
@@ -244,7 +248,7 @@ int khprof_output_save(struct khprof_output *output, const struct khprof_snapsho
 		err = save_last(output, snapshot);
 	} else {
 		err = save_meanwhile(output, snapshot);
-		/* The record is not a worker's to answer for. */
+		/* Only the owner reports a failure to save. */
 		err = owner ? err : 0;
 	}
 	khprof_file_close(&output->partial);

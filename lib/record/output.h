@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* KHPROF_OUTPUT: which file a run is saved to, and which of its processes writes that. */
+/* Implements KHPROF_OUTPUT: which file a run is saved to, and which of its processes writes it. */
 #ifndef KHPROF_RECORD_OUTPUT_H
 #define KHPROF_RECORD_OUTPUT_H
 
@@ -9,14 +9,14 @@
 
 struct khprof_output;
 
-/* The first three need the lock. The calling process has created or joined run @id. */
+/* The calling process has created or joined run @id. Needs the lock. */
 void khprof_output_begin(uint64_t id, bool creator);
-/* The run could not start after all. */
+/* The run could not start after all. Needs the lock. */
 void khprof_output_abandon(void);
-/* The process is leaving run @id. Returns NULL if it has nothing to save. */
+/* The process is leaving run @id. Returns NULL if it has nothing to save. Needs the lock. */
 struct khprof_output *khprof_output_take(uint64_t id);
 
-/* Frees @output. @snapshot is NULL if none could be had. Returns 0 or a negative errno. */
+/* Saves @snapshot, which is NULL if none could be taken, and frees @output. Returns 0 or -errno. */
 int khprof_output_save(struct khprof_output *output, const struct khprof_snapshot *snapshot);
 
 /* Whether a process that exits without finishing should try to save. */

@@ -32,6 +32,7 @@ static __attribute__((format(printf, 2, 3))) int append(char path[PATH_MAX], con
 	return more < 0 || (size_t)more >= PATH_MAX - length ? -ENAMETOOLONG : 0;
 }
 
+/* Makes @asked absolute, and replaces %p with the pid and %% with %. */
 static int expand(const char *asked, char path[PATH_MAX])
 {
 	int err = 0;
@@ -83,7 +84,7 @@ static bool was_saved_by_this_process(const char *path)
 	return own;
 }
 
-/* Whether the file is there, and is of an earlier run of this process or of its parent. */
+/* Whether the file exists, and is from an earlier run of this process or of its parent. */
 static bool is_spoken_for(const char *path)
 {
 	static uint64_t used[REMEMBERED_PATHS];
@@ -96,7 +97,7 @@ static bool is_spoken_for(const char *path)
 			return !access(path, F_OK);
 	}
 	used[count++ % REMEMBERED_PATHS] = hash;
-	/* A plug-in's copy of the library forgets all that when it is unloaded. */
+	/* A plug-in's copy of the library forgets these paths when it is unloaded. */
 	return khprof_may_be_reloaded() && was_saved_by_this_process(path);
 }
 
@@ -110,7 +111,7 @@ int khprof_output_name(const char *asked, uint64_t id, char path[PATH_MAX])
 		return err;
 	if (path[strlen(path) - 1] == '/')
 		mkdir(path, 0777);
-	/* So that a link's target is replaced, and not the link. */
+	/* Links are resolved, so that a link's target is replaced and not the link. */
 	if (!stat(path, &status) && realpath(path, target)) {
 		memcpy(path, target, PATH_MAX);
 		if (S_ISDIR(status.st_mode))

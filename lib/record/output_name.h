@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* From the value of KHPROF_OUTPUT to a file's name. Both return 0 or a negative errno. */
+/* Turns the value of KHPROF_OUTPUT into a file's name. Both functions return 0 or -errno. */
 #ifndef KHPROF_RECORD_OUTPUT_NAME_H
 #define KHPROF_RECORD_OUTPUT_NAME_H
 

@@ -1,13 +1,20 @@
 // SPDX-License-Identifier: MIT
 /*
- * Queues. An item's enqueue waits for its dequeue in a hash table that all
- * queues share. An item that is never taken cannot fill the table for good:
- * where a new one finds no room, it takes the place of the oldest.
+ * Records queues. A link joins an item's enqueue to its dequeue. Open links wait in a hash table
+ * that all queues share. An item that is never taken cannot fill the table for good: where a new
+ * link finds no room, it replaces the oldest.
  */
 #include "record/cells.h"
 #include "region/ring.h"
 
-/* A link's state: a generation, above its queue's row, above one of these. */
+/*
+ * A link's state word. The generation rises whenever the link is claimed or freed.
+ *
+ *   63        12 11          2 1      0
+ *  +------------+-------------+--------+
+ *  | generation | queue's row | status |
+ *  +------------+-------------+--------+
+ */
 enum {
 	FREE,
 	BEING_WRITTEN,
@@ -18,7 +25,7 @@ enum {
 #define ROW_SHIFT 2
 #define GENERATION (1ULL << (ROW_SHIFT + KHPROF_ROW_BITS))
 #define PROBES 64
-/* 2^64 over the golden ratio: it spreads both numbers in a row and addresses evenly. */
+/* 2^64 over the golden ratio, which spreads both consecutive numbers and addresses evenly. */
 #define SPREAD 0x9e3779b97f4a7c15ULL
 
 KHPROF_INLINE uint64_t next_generation(uint64_t state)
@@ -26,7 +33,7 @@ KHPROF_INLINE uint64_t next_generation(uint64_t state)
 	return (state | (GENERATION - 1)) + 1;
 }
 
-/* The steps grow: with even ones, clusters would push links out long before the table is full. */
+/* The steps grow: with equal steps, clusters would push links out long before the table is full. */
 KHPROF_INLINE struct khprof_open_link *probe(const struct khprof_region *region, uint32_t row,
 					     uint64_t item, uint32_t step)
 {
@@ -46,7 +53,10 @@ KHPROF_INLINE bool claim(struct khprof_open_link *link, uint64_t *state)
 	return khprof_swap_if(&link->state, &seen, *state | BEING_WRITTEN);
 }
 
-/* NULL if others were quicker. Either that or an eviction loses one link. */
+/*
+ * Claims a free link, or else the oldest that was probed. Returns NULL if other threads were
+ * quicker. Without a free link, one link is lost either way.
+ */
 KHPROF_INLINE struct khprof_open_link *find_room(const struct khprof_region *region, uint32_t row,
 						 uint64_t item, uint64_t *state)
 {

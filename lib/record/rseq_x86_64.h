@@ -9,7 +9,7 @@
 #define KHPROF_UNLESS_MOVED \
 	"{cmpl %[cpu], %%fs:4(%[rseq])|cmp fs:[%[rseq] + 4], %[cpu]}\n\tjne 4b\n\t"
 
-/* Past any count if the thread has no rseq area. */
+/* The thread's CPU. It is higher than any count of CPUs if the thread has no rseq area. */
 KHPROF_INLINE uint32_t khprof_cpu(const struct khprof_thread_state *self)
 {
 	uint32_t cpu;
@@ -20,7 +20,7 @@ KHPROF_INLINE uint32_t khprof_cpu(const struct khprof_thread_state *self)
 	return cpu;
 }
 
-/* Adds, unless the thread is not on @cpu throughout. */
+/* Adds to @cell. Returns false, having added nothing, unless the thread is on @cpu throughout. */
 KHPROF_INLINE bool khprof_add_on(const struct khprof_thread_state *self, uint32_t cpu,
 				 uint64_t *cell, uint64_t amount)
 {
@@ -40,7 +40,7 @@ moved:
 	return false;
 }
 
-/* The same for a cell that keeps its highest value. */
+/* Like khprof_add_on(), for a cell that keeps its highest value. */
 KHPROF_INLINE bool khprof_raise_on(const struct khprof_thread_state *self, uint32_t cpu,
 				   uint64_t *cell, uint64_t value)
 {
@@ -63,8 +63,8 @@ moved:
 }
 
 /*
- * The same for the times of a span that has ended. The two highs need no commit: raising them
- * again, or in the stripe too, changes nothing.
+ * Like khprof_add_on(), for the times of a span that has ended. One store commits both sums. The
+ * two maximums need no commit: raising them again, or in the stripe too, changes nothing.
  */
 KHPROF_INLINE bool khprof_add_times_on(const struct khprof_thread_state *self, uint32_t cpu,
 				       struct khprof_cells *cells, uint64_t now,

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Starting, joining and finishing a run, whichever backend keeps it. */
+/* Starts, joins and finishes a run, whichever backend keeps it. */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -19,13 +19,16 @@ _Static_assert(KHPROF_STATE_COMPLETED == KHPROF_RUN_COMPLETED &&
 		       KHPROF_STATE_FAILED == KHPROF_RUN_FAILED,
 	       "the module is given states as they are");
 
-/* An inline add or an allocation hook holds no run, so an ended one rests for a while too. */
+/*
+ * An inline add or an allocation hook holds no reference to its run. So an ended run's memory is
+ * not reused until this many later runs have started.
+ */
 #define RESTING_RUNS 3
 
 uint32_t khprof_epoch;
 uint32_t khprof_fast_gate = UINT32_MAX;
 
-/* The lock covers these. The run that was started longest ago comes first. */
+/* The lock covers these variables. In @runs, the run that started longest ago comes first. */
 static struct khprof_run *runs;
 static struct khprof_run *current;
 static uint32_t last_epoch;
@@ -89,7 +92,7 @@ struct khprof_run *khprof_current_run(void)
 
 	if (!run || run->local->connected)
 		return run;
-	/* A forked child. */
+	/* The process is a forked child, whose run->local was wiped. */
 	if (run->backend->inherit(run)) {
 		stop_recording();
 		release_region(run);
@@ -99,7 +102,7 @@ struct khprof_run *khprof_current_run(void)
 	return run;
 }
 
-/* Without @options, joins. */
+/* Creates a run with @options, or without them joins the run that the process is in. */
 static int connect_run(struct khprof_run *run, const struct khprof_backend *backend,
 		       const struct khprof_options *options, int module_error)
 {
@@ -136,7 +139,7 @@ static int connect_run(struct khprof_run *run, const struct khprof_backend *back
 	return err;
 }
 
-/* A wrapper's run in userspace mode comes first: it is the innermost. */
+/* A wrapper's run in userspace mode is tried first, since it is the innermost. */
 static int join_or_create(struct khprof_run *run, const struct khprof_options *options)
 {
 	const bool may_join = !getauxval(AT_SECURE);
@@ -170,7 +173,10 @@ static struct khprof_run *new_run(void)
 	return NULL;
 }
 
-/* One that no thread can still be recording into, and that is not among the last few. */
+/*
+ * Returns a struct for a new run. An old one is reused if no thread can still be recording into it,
+ * and it is not among the last RESTING_RUNS.
+ */
 static struct khprof_run *take_run(void)
 {
 	struct khprof_run **link, **unused = NULL, *run;
@@ -253,7 +259,7 @@ int khprof_start_as(unsigned int copy, const struct khprof_options *options,
 	return err;
 }
 
-/* On success the lock is held. */
+/* Takes the lock if @run is the current run, and otherwise returns an error without it. */
 static int lock_run(const struct khprof_run *run, struct khprof_lock *lock)
 {
 	if (!run)
@@ -311,7 +317,9 @@ int khprof_snapshot_take(struct khprof_run *run, struct khprof_snapshot **snapsh
 	return err;
 }
 
-/* Follows the backend's finish or exit, which gave @err. Releases the run and the lock. */
+/*
+ * Saves the run after the backend's finish or exit, which gave @err. Releases the run and the lock.
+ */
 static int save_and_release(struct khprof_run *run, struct khprof_lock *lock,
 			    struct khprof_output *output, int err)
 {
@@ -341,7 +349,7 @@ int khprof_finish_as(unsigned int copy, struct khprof_run *run, enum khprof_stat
 	if (err)
 		return err;
 	run->holder_failed |= status == KHPROF_STATE_FAILED;
-	/* The process is in the run for as long as any of its copies is. */
+	/* The process stays in the run for as long as any of its copies of the library is in it. */
 	if (run->holders & bit && run->holders != bit) {
 		khprof_forget_holder(copy);
 		khprof_unlock(&lock);

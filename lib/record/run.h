@@ -1,24 +1,26 @@
 /* SPDX-License-Identifier: MIT */
-/* The run that the process is recording into. */
+/* Keeps the run that the process is recording into. */
 #ifndef KHPROF_RECORD_RUN_H
 #define KHPROF_RECORD_RUN_H
 
 #include "backend/run.h"
 
-/* The epoch, or between runs a value that no thread's plain_epoch has. */
+/* The epoch while a run is going. Between runs it is a value that no thread's fast_epoch has. */
 extern uint32_t khprof_fast_gate __attribute__((visibility("hidden")));
 
-/* The run that is going, connected first in a forked child, or NULL. Needs the lock. */
+/*
+ * Returns the run that is going, or NULL. A forked child is first connected to it. Needs the lock.
+ */
 struct khprof_run *khprof_current_run(void);
 
-/* The same without the lock, and so NULL in a child that has yet to connect. */
+/* Like khprof_current_run() without the lock, and so NULL in a child that has yet to connect. */
 const struct khprof_run *khprof_connected_run(void);
 
-/* For the copy of this number; see copies.h. */
+/* khprof_start() and khprof_finish(), for the copy of the library with this number. */
 int khprof_start_as(unsigned int copy, const struct khprof_options *options,
 		    struct khprof_run **run);
 int khprof_finish_as(unsigned int copy, struct khprof_run *run, enum khprof_state status);
-/* That copy is being unloaded. Needs the lock. */
+/* Takes a copy of the library out of the run, as when it is unloaded. Needs the lock. */
 void khprof_forget_holder(unsigned int copy);
 
 /* Saves an unfinished run to KHPROF_OUTPUT, if that is set. @code is -1 if unknown. */

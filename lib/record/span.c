@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
-/* Beginning and ending any span, on any thread. plain.c has the short paths. */
+/*
+ * The general path, which begins and ends any span on any thread. fast_path.c has the common case.
+ */
 #include "record/frame.h"
 #include "record/labels.h"
 
@@ -83,7 +85,7 @@ KHPROF_RECORDING struct khprof_span khprof_span_next_slowly(struct khprof_span s
 		next = khprof_frame_replace(self, span, row);
 	if (likely(next.opaque[0]))
 		return next;
-	/* One of the two has no place on the stack, so there is no edge to share. */
+	/* The old span or the new one is not on the stack, so they have no edge to share. */
 	khprof_span_end_slowly(span);
 	return begin(stage, 0, NULL, 0);
 }

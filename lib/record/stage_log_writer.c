@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: MIT
-/* A thread's side of the stage log. */
+/* Writes each thread's intervals to its slot and to its ring. */
 #include <sys/stat.h>
 
 #include "record/stage_log_writer.h"
 #include "record/thread.h"
 
-/* 0 if it cannot be told. */
+/* The inode of the process's pid namespace, or 0 if it cannot be read. */
 static uint64_t pid_namespace(void)
 {
 	struct stat status;
@@ -38,12 +38,12 @@ KHPROF_RECORDING void khprof_log_edge(struct khprof_thread_state *self, uint32_t
 							   KHPROF_INTERVAL_ENDED });
 	self->interval = now << KHPROF_INTERVAL_SHIFT | self->label_set << KHPROF_ROW_BITS |
 			 (context & KHPROF_WORD_ROW_MASK);
-	/* A reader that sees the new stretch finds the old one in the ring. */
+	/* A reader that sees the new interval finds the old one in the ring. */
 	if (self->position)
 		khprof_release(&self->position->interval, self->interval);
 }
 
-/* Logs the stretch that the slot's last thread, or this one before an exec, was left in. */
+/* Logs the interval that the slot's last thread, or this thread before an exec, left open. */
 static void vacate(const struct khprof_thread_state *self)
 {
 	struct khprof_position *position = self->position;

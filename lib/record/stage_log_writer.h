@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Writing the stage log, whose layout is in region/stage_log.h. */
+/* Writes the stage log, whose layout is in region/stage_log.h. */
 #ifndef KHPROF_RECORD_STAGE_LOG_WRITER_H
 #define KHPROF_RECORD_STAGE_LOG_WRITER_H
 
@@ -7,13 +7,16 @@
 
 struct khprof_thread_state;
 
-/* For the creator of any run. */
+/* The creator of a run calls this, whether or not the run has a stage log. */
 void khprof_log_begin(const struct khprof_region *region);
 
-/* For thread @number of any run, before its first edge at self->edge_ns. */
+/*
+ * Each thread calls this before its first edge, at self->edge_ns, whether or not the run has a
+ * stage log. @number is the thread's number in the run, which picks its ring.
+ */
 void khprof_log_join(struct khprof_thread_state *self, uint64_t number);
 
-/* For a thread that logs, before it takes on @context and its new labels at @now. */
+/* A thread that logs calls this at each edge, before it takes on @context at @now. */
 void khprof_log_edge(struct khprof_thread_state *self, uint32_t context, uint64_t now);
 
 #endif /* KHPROF_RECORD_STAGE_LOG_WRITER_H */

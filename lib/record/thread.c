@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* A thread's first recording call in a run, and its exit. */
+/* Sets a thread up at its first recording call in a run, and takes it out when it exits. */
 #include <pthread.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -9,10 +9,17 @@
 #include "base/rseq.h"
 #include "record/fast_path.h"
 
-/* A span's id is its thread's number in the run, above a count. */
+/*
+ * A span's id on the timeline:
+ *
+ *   63                        40 39                          0
+ *  +----------------------------+-----------------------------+
+ *  | thread's number in the run | count of the thread's spans |
+ *  +----------------------------+-----------------------------+
+ */
 #define SPAN_COUNT_BITS 40
 
-/* The linker provides these for the section. */
+/* The linker provides these bounds of the section that KHPROF_RECORDING names. */
 extern const char recording_start[] __asm__("__start_khprof_recording")
 	__attribute__((visibility("hidden")));
 extern const char recording_end[] __asm__("__stop_khprof_recording")
@@ -26,7 +33,7 @@ KHPROF_THREAD_LOCAL struct khprof_thread_state *khprof_self;
 static pthread_key_t exit_key;
 static bool have_exit_key;
 static uint32_t last_serial;
-/* The head of the list of threads' states. Like them, it is wiped in a forked child. */
+/* The head of the list of threads' states. Like the states, it is wiped in a forked child. */
 static struct khprof_thread_state **states;
 
 void khprof_touch_recording_code(void)
@@ -45,7 +52,9 @@ uint32_t khprof_take_serial(void)
 	return ++last_serial;
 }
 
-/* After a fork the state is blank, and the parent's threads keep their runs out of use. */
+/*
+ * In a forked child the state is blank, so the parent's threads keep their runs from being reused.
+ */
 static void let_go_of_run(const struct khprof_thread_state *self)
 {
 	if (self->run)
@@ -181,7 +190,9 @@ struct khprof_thread_state *khprof_thread_connect(struct khprof_run *run)
 		return self;
 	if (!self)
 		khprof_self = self = allocate_state();
-	/* It is busy if this is a signal handler, and the thread was recording in the last run. */
+	/*
+	 * The thread is busy if this is a signal handler that interrupted a call in the last run.
+	 */
 	if (!self || self->busy) {
 		khprof_count_drop(region, KHPROF_DROP_UNRECORDED);
 		return NULL;

@@ -9,20 +9,23 @@
 #include "region/ring.h"
 
 #define KHPROF_MAX_DEPTH 64
-/* The stage rows that this version can use, of a region that may have more. */
+/* How many stage rows this version can use, of a region that may have more. */
 #define KHPROF_THREAD_STAGES 256
-/* A thread's serial lies above this in the handles that it makes. */
+/*
+ * A serial is a number that the process gives a thread each time the thread joins a run. It is the
+ * upper half of the span handles and job visits that the thread makes.
+ */
 #define KHPROF_SERIAL_SHIFT 32
-/* Not one of the negative values that an unregistered rseq area holds. */
+/* Matches no CPU, and none of the negative values that an unregistered rseq area holds. */
 #define KHPROF_NO_CPU INT32_MAX
 
-/* The two words of its handle; see frame.h. */
+/* An open span or context: the two words of its span handle, which frame.h draws. */
 struct khprof_frame {
 	uint64_t handle;
 	uint64_t start_ns;
 };
 
-/* The short paths of a plain thread's spans; see plain.h. */
+/* The kinds of fast path; see fast_path.h. */
 enum khprof_path {
 	KHPROF_PATH_TIMED,
 	KHPROF_PATH_TIMELINE,
@@ -30,37 +33,41 @@ enum khprof_path {
 	KHPROF_PATHS
 };
 
-/* What the timeline knows of a frame, and what one that came from elsewhere brought. */
+/*
+ * A frame's history: its identity on the timeline, what a resumed span or a context brought with
+ * it, and what the thread must restore when the frame is taken off.
+ */
 struct khprof_history {
 	uint64_t id;
 	uint64_t parent;
 	uint64_t began_ns;
-	uint64_t left_ns; /* when it last left a thread */
+	uint64_t left_ns; /* when the frame last left a thread */
 	uint64_t suspended_ns;
-	struct khprof_job_visit visit; /* to end with it */
-	uint32_t outer_origin; /* to go back to, like the next */
-	uint16_t outer_label_set;
-	uint16_t label_set; /* that it left a thread with */
+	struct khprof_job_visit visit; /* the job visit that the frame began, which ends with it */
+	uint32_t outer_origin; /* the thread's origin outside the frame */
+	uint16_t outer_label_set; /* the thread's label set outside the frame */
+	uint16_t label_set; /* the frame's own label set, as it left a thread */
 };
 
 /*
- * It is in a wipe-on-fork page, so a child finds the epoch wrong and gets a
- * slot of its own. While it is @busy, a signal handler leaves the stage word
- * and the stacks alone.
+ * A thread's state is in wipe-on-fork pages, so a forked child finds the epoch wrong and gets a
+ * slot of its own. The thread is @busy while the library changes its stage word or its stacks, and
+ * a signal handler then leaves those alone.
  *
- * A thread is plain if it has a slot, rseq and the cycle clock, is in no job and
- * at the root origin and under no labels, and the region has this version's strides
- * and no stage log. Its spans take a short path.
+ * A thread takes the fast path if it has a slot, rseq and the cycle clock; if it is in no job, at
+ * the root origin and under no labels; and if the region has this version's strides and no stage
+ * log.
  *
- * In an untimed run any clock will do. There a thread's times only count its
- * edges, which tells one frame from the next.
+ * In an untimed run any clock will do. There a thread's times only count its edges, which tells one
+ * frame from the next.
  */
 struct khprof_thread_state {
 	uint32_t epoch;
-	uint32_t fast_epoch[KHPROF_PATHS]; /* the epoch while it may take that path, or 0 */
-	uint64_t serial; /* where a ticket has it */
+	/* The epoch for the fast path that the thread may take, and 0 for any other. */
+	uint32_t fast_epoch[KHPROF_PATHS];
+	uint64_t serial; /* already shifted left by KHPROF_SERIAL_SHIFT */
 	uint64_t word; /* the stage word as the thread last wrote it, without NOTIFY */
-	uint32_t context; /* what the stage word should hold */
+	uint32_t context; /* what the stage word should hold below its mark; see edge.h */
 	uint32_t depth;
 	volatile bool busy;
 	bool module;
@@ -86,7 +93,7 @@ struct khprof_thread_state {
 	uint32_t slot_number;
 	uint32_t visit_depth;
 	int64_t rseq_offset;
-	char *cpu_parts; /* of the stage tables */
+	char *cpu_parts; /* the library's part of the first CPU's stage table */
 	char *stripe;
 	char *counter_stripe;
 	char *pool;
@@ -95,36 +102,43 @@ struct khprof_thread_state {
 	struct khprof_occupancy *occupancy;
 	const uint16_t *stage_rows;
 	const uint16_t *distribution_rows;
-	char *cpu_distributions; /* the first CPU's */
-	uint32_t observing_cpus; /* cpu_count, or 0 if their rows are not this version's */
+	char *cpu_distributions; /* the distributions' cells in the first CPU's stage table */
+	/* Equals cpu_count, or 0 if distributions' rows have another version's size. */
+	uint32_t observing_cpus;
 	uint32_t distributions_offset;
 	uint32_t distributions_stride;
-	struct khprof_ring_view span_ring; /* with a timeline */
+	struct khprof_ring_view span_ring; /* used only with a timeline */
 	struct khprof_slot *slot;
 	struct khprof_run *run;
 	struct khprof_clock clock;
 	uint64_t edge_ns;
-	uint64_t paused_ns; /* as of that edge; see pause.h */
-	uint64_t mark_lead_ns; /* of marks over the thread's times: the module's have no pauses */
+	uint64_t paused_ns; /* the suspended time to take off the clock, as of the last edge */
+	/*
+	 * What to add to a time to get its mark: the module's marks go by the clock itself, with no
+	 * suspended time taken off.
+	 */
+	uint64_t mark_lead_ns;
 	uint64_t edge_cpu_ns;
-	uint64_t blocked_within_ns; /* of the outermost frame */
+	uint64_t blocked_within_ns; /* the time in blocked spans within the outermost frame */
 	uint64_t last_span_id;
 	uint32_t label_set;
 	bool untimed;
 	bool logs;
 	uint32_t log_ring;
-	uint64_t interval; /* see whereabouts.h */
-	struct khprof_position *position; /* NULL unless it has a slot with one */
-	struct khprof_thread_state *next; /* in the list of all, which the lock covers */
-	struct khprof_thread_state **link; /* that points here */
+	uint64_t interval; /* the word of the open interval; see region/stage_log.h */
+	struct khprof_position *position; /* NULL unless the thread's slot has a position */
+	struct khprof_thread_state *next; /* in the list of all threads, which the lock covers */
+	struct khprof_thread_state **link; /* the pointer in that list to this state */
 	struct khprof_slot spare_slot;
 	uint64_t spare_edge;
 	struct khprof_occupancy spare_occupancy;
 	struct khprof_frame frames[KHPROF_MAX_DEPTH];
-	uint16_t visits[KHPROF_MAX_DEPTH]; /* job rows, each with a reference */
-	uint16_t open[KHPROF_THREAD_STAGES]; /* frames by stage row */
-	uint64_t presence[KHPROF_THREAD_STAGES]; /* 1 more than its time in each; 0 if never in it */
-	struct khprof_history histories[KHPROF_MAX_DEPTH]; /* beside the frames */
+	/* The rows of the jobs that the thread is in, each with a reference. */
+	uint16_t visits[KHPROF_MAX_DEPTH];
+	uint16_t open[KHPROF_THREAD_STAGES]; /* how many frames of each stage row are open */
+	/* For each stage row, the thread's time in it plus 1, or 0 if it has never been in it. */
+	uint64_t presence[KHPROF_THREAD_STAGES];
+	struct khprof_history histories[KHPROF_MAX_DEPTH]; /* by level, like the frames */
 };
 
 extern KHPROF_THREAD_LOCAL struct khprof_thread_state *khprof_self
@@ -132,11 +146,15 @@ extern KHPROF_THREAD_LOCAL struct khprof_thread_state *khprof_self
 
 /* thread.c */
 
+/* Pages in the recording code, so that no stage is charged with its faults. */
 void khprof_touch_recording_code(void);
 uint32_t khprof_take_serial(void);
 struct khprof_thread_state *khprof_thread_connect(struct khprof_run *run);
 struct khprof_thread_state *khprof_thread_first_call(void);
-/* For when the library is unloaded, or the process exits. */
+/*
+ * Stops watching threads' exits, when the library is unloaded or the process exits. With @unmap it
+ * also frees their states.
+ */
 void khprof_forget_threads(bool unmap);
 
 /* inline_counters.c; these need the lock */
@@ -152,13 +170,16 @@ void khprof_thread_catch_up(void);
 
 /* job.c */
 void khprof_leave_all_jobs(struct khprof_thread_state *self);
-/* For a busy thread, which makes the edge itself: after pushing, and before popping. */
+/*
+ * These begin a visit to a job, and end all but the first @visits visits. The thread must be busy,
+ * and makes the edge itself: after pushing, and before popping.
+ */
 struct khprof_job_visit khprof_push_visit(struct khprof_thread_state *self, khprof_job_t job);
 void khprof_pop_visits(struct khprof_thread_state *self, uint32_t visits);
-/* How many visits enclose this one; all of them if it is over. */
+/* How many visits enclose @visit. If @visit is over, all of the thread's visits count. */
 uint32_t khprof_visits_outside(const struct khprof_thread_state *self,
 			       struct khprof_job_visit visit);
-/* Of the job that the thread is in. */
+/* The handle of the job that the thread is in. */
 khprof_job_t khprof_job_handle(const struct khprof_thread_state *self);
 
 /* The calling thread's state if it is ready to record, without making it so. */
@@ -170,7 +191,7 @@ KHPROF_INLINE struct khprof_thread_state *khprof_ready_thread(void)
 	return likely(self && self->epoch == epoch && epoch) ? self : NULL;
 }
 
-/* NULL if the thread cannot record. */
+/* The calling thread's state, which its first call sets up. NULL if the thread cannot record. */
 KHPROF_INLINE struct khprof_thread_state *khprof_thread(void)
 {
 	struct khprof_thread_state *self = khprof_ready_thread();
@@ -195,7 +216,7 @@ KHPROF_INLINE uint32_t khprof_current_job(const struct khprof_thread_state *self
 	return self->context >> KHPROF_WORD_JOB_SHIFT & KHPROF_WORD_ROW_MASK;
 }
 
-/* @context, but in the innermost job of the thread's first @visits. */
+/* Returns @context with its job replaced by the innermost of the thread's first @visits visits. */
 KHPROF_INLINE uint32_t khprof_with_job(const struct khprof_thread_state *self, uint32_t context,
 				       uint32_t visits)
 {
@@ -205,7 +226,7 @@ KHPROF_INLINE uint32_t khprof_with_job(const struct khprof_thread_state *self, u
 	       row << KHPROF_WORD_JOB_SHIFT;
 }
 
-/* The row of a handle, or 0 if there is nothing to record. @self may be NULL. */
+/* The row of a name's id, or 0 if there is nothing to record. @self may be NULL. */
 KHPROF_INLINE uint32_t khprof_named_row(const struct khprof_thread_state *self, int kind,
 					uint32_t id)
 {
@@ -234,7 +255,10 @@ KHPROF_INLINE uint64_t khprof_presumed_now(const struct khprof_thread_state *sel
 	return khprof_now(&self->clock) - self->paused_ns;
 }
 
-/* Also false if @now is before the last edge. */
+/*
+ * Whether @now is too soon after the last edge for a suspend to fit between. It is false if @now is
+ * before that edge.
+ */
 KHPROF_INLINE bool khprof_is_fresh(const struct khprof_thread_state *self, uint64_t now)
 {
 	return now - self->edge_ns < KHPROF_PAUSE_WINDOW_NS;
@@ -256,7 +280,7 @@ KHPROF_INLINE uint64_t khprof_word_at(const struct khprof_thread_state *self, ui
 	return (now + self->mark_lead_ns) << KHPROF_WORD_MARK_SHIFT | context;
 }
 
-/* The clocks of two CPUs may disagree a little. */
+/* The run's time, but no less than @earlier_ns: the clocks of two CPUs may disagree a little. */
 KHPROF_INLINE uint64_t khprof_now_after(const struct khprof_thread_state *self, uint64_t earlier_ns)
 {
 	const uint64_t now = khprof_thread_now(self);
@@ -264,13 +288,16 @@ KHPROF_INLINE uint64_t khprof_now_after(const struct khprof_thread_state *self, 
 	return now > earlier_ns ? now : earlier_ns;
 }
 
-/* The same for a span that makes no edge. */
+/* khprof_now_after() for a span that makes no edge. In an untimed run it reads no clock. */
 KHPROF_INLINE uint64_t khprof_span_time(const struct khprof_thread_state *self, uint64_t earlier_ns)
 {
 	return self->untimed ? earlier_ns : khprof_now_after(self, earlier_ns);
 }
 
-/* Call when the thread gains or loses its slot, or changes its job, origin or labels. */
+/*
+ * Decides whether the thread may take the fast path and add inline. Call it when the thread gains
+ * or loses its slot, or changes its job, origin or labels.
+ */
 KHPROF_INLINE void khprof_choose_paths(struct khprof_thread_state *self)
 {
 	const bool fast = self->may_be_fast && self->has_slot && !self->visit_depth &&
@@ -283,7 +310,7 @@ KHPROF_INLINE void khprof_choose_paths(struct khprof_thread_state *self)
 #endif
 }
 
-/* For a busy thread, before the edge from which they apply. */
+/* Changes a busy thread's label set. Call it before the edge from which the labels apply. */
 KHPROF_INLINE void khprof_set_labels(struct khprof_thread_state *self, uint32_t set)
 {
 	self->label_set = set;

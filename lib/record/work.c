@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* Sums that are not plain counters: bytes per stage, indexed counters, caches and retries. */
+/*
+ * Records the sums that are not ordinary counters: stages' bytes, indexed counters, caches and
+ * retries.
+ */
 #include "record/cells.h"
 
 KHPROF_RECORDING void khprof_call_add_bytes(khprof_stage_t stage, uint64_t bytes)

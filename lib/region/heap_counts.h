@@ -1,17 +1,21 @@
 /* SPDX-License-Identifier: MIT */
-/* What the allocation hooks share with the preload library in heap/. */
+/* Counts allocations in a region, for the allocation hooks and for the preload library in heap/. */
 #ifndef KHPROF_REGION_HEAP_COUNTS_H
 #define KHPROF_REGION_HEAP_COUNTS_H
 
 #include "region/rows.h"
 
 /*
- * Whether the preload library has counted the block that a hook is being told
- * of, since it came from malloc(). They are NULL in a process without it.
+ * The preload library defines the next three functions. They are weak, and so NULL in a process
+ * without it. The first two tell a hook that the block came from malloc(), and so has been counted
+ * already.
  */
 bool khprof_heap_saw_alloc(size_t bytes) __attribute__((weak));
 bool khprof_heap_sees_untagged_frees(void) __attribute__((weak));
-/* Tells it of a change that a hook is about to count, which it takes back when the process ends. */
+/*
+ * A hook calls this before it counts a change in live bytes, so that the preload library can take
+ * the change back when the process ends.
+ */
 void khprof_heap_hold(uint64_t run_id, uint32_t row, int64_t bytes) __attribute__((weak));
 
 static inline __attribute__((always_inline)) void khprof_add_live(uint64_t *live, uint64_t *peak,
@@ -35,7 +39,7 @@ khprof_count_alloc(const struct khprof_region *region, uint32_t row, uint64_t by
 	khprof_add_live(&whole->live_bytes, &whole->peak_live_bytes, bytes);
 }
 
-/* @row is the one that the block was counted in. */
+/* @row is the stage row that the block's allocation was counted in. */
 static inline __attribute__((always_inline)) void
 khprof_count_free(const struct khprof_region *region, uint32_t row, uint64_t bytes)
 {

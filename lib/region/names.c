@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Named rows of a region, which the processes of a run claim without a lock. */
+/* Claims and reads named rows, and sets the run's identity. */
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
@@ -24,7 +24,7 @@ KHPROF_RECORDING bool khprof_name_take(struct khprof_name *name, uint64_t hash, 
 	uint64_t seen = khprof_acquire(&name->hash);
 	size_t i;
 
-	/* 0 is a free row's. */
+	/* A hash of 0 marks a free row. */
 	hash |= 1;
 	if (!seen && khprof_swap_if(&name->hash, &seen, hash))
 		seen = hash;
@@ -37,7 +37,7 @@ KHPROF_RECORDING bool khprof_name_take(struct khprof_name *name, uint64_t hash, 
 		}
 		return false;
 	}
-	/* Whoever claimed it may have died; two writers write the same bytes. */
+	/* The process that claimed the row may have died. Two writers write the same bytes. */
 	khprof_text_write(name->text, text, sizeof(name->text));
 	khprof_store(&name->unit, unit);
 	khprof_release(&name->flags, flags | KHPROF_NAME_READY);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* From names to handles, which are the process's, and to rows, which are a run's. */
+/* The named rows of a region, which the processes of a run find and claim without a lock. */
 #ifndef KHPROF_REGION_NAMES_H
 #define KHPROF_REGION_NAMES_H
 
@@ -7,22 +7,23 @@
 #include "region/region.h"
 
 /*
- * Finds or claims the row for @text, from @first on, in a table whose rows
- * begin with a struct khprof_name. Returns it, or -ENOSPC.
+ * Finds or claims the row for @text, from row @first on, in a table whose rows begin with a struct
+ * khprof_name. Returns the row, or -ENOSPC.
  */
 int khprof_name_claim(const struct khprof_region *region, int table, uint32_t first,
 		      const char *text, uint32_t unit, uint32_t flags);
 
-/* Whether the row has @text, whose hash is given, or was free and now has. */
+/* Returns true if @name holds @text, or was free and now holds it. @hash is that of @text. */
 bool khprof_name_take(struct khprof_name *name, uint64_t hash, const char *text, uint32_t unit,
 		      uint32_t flags);
 
 /* Copies a row's name, terminated. Returns false if it has none. */
 bool khprof_name_read(const struct khprof_name *from, struct khprof_name *to);
 
+/* Sets a key of the run's identity, as khprof_identify() does. Returns 0 or -errno. */
 int khprof_identity_set(const struct khprof_region *region, const char *key, const char *value);
 
-/* What every record says of the machine and the library. */
+/* Sets the keys that every record has, which describe the machine and the library. */
 void khprof_identity_begin(const struct khprof_region *region);
 
 #endif /* KHPROF_REGION_NAMES_H */

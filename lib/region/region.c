@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Choosing a region's layout, and checking one that someone else chose. */
+/* Chooses the layout of a new region, and checks a layout that another process chose. */
 #include <errno.h>
 #include <string.h>
 #include <unistd.h>
@@ -17,7 +17,7 @@
 #define OPEN_JOBS 100
 #define SLOWEST_JOBS 10
 #define MAX_STRIPES 8
-#define IDENTITY_KEYS (96 + 4) /* the program's, and khprof_identity_begin()'s */
+#define IDENTITY_KEYS (96 + 4) /* the program's keys, and the library's own */
 #define BACKENDS 32
 #define DEFAULT_EVENTS 2048
 #define DEFAULT_ROUTES 256
@@ -49,7 +49,9 @@ enum part {
 	[KHPROF_TABLE_RINGS + KHPROF_RING_## \
 		ring] = { SHARED, KHPROF_RING_ROW_SIZE(struct entry), UINT32_MAX }
 
-/* The least that this version needs of a row, and the most rows that it can handle. */
+/*
+ * For each table: its part, the least size of a row, and the most rows that this version handles.
+ */
 static const struct {
 	enum part part;
 	uint32_t size;
@@ -153,6 +155,7 @@ static uint64_t round_up(uint64_t size, uint64_t unit)
 	return (size + unit - 1) / unit * unit;
 }
 
+/* Fills in @table, and returns the offset of its end. */
 static uint64_t put_table(struct khprof_table *table, uint64_t offset, uint64_t stride,
 			  uint32_t count)
 {
@@ -234,7 +237,7 @@ static void choose_counts(uint32_t *count, uint32_t tasks, bool module)
 		count[KHPROF_TABLE_NAMES + kind] = khprof_first_row(kind) + khprof_name_room(kind);
 	for (i = 0; i < KHPROF_COUNT_OF(named_tables); i++)
 		count[named_tables[i].table] = count[KHPROF_TABLE_NAMES + named_tables[i].kind];
-	/* Enough for every histogram in the first stripe, and a share for each CPU. */
+	/* The pool has enough for every histogram in the first stripe, and a share for each CPU. */
 	count[KHPROF_TABLE_UNBUCKETED] = count[KHPROF_TABLE_STAGES] +
 					 count[KHPROF_TABLE_DISTRIBUTIONS];
 	chunks = (uint64_t)(count[KHPROF_TABLE_UNBUCKETED] + count[KHPROF_TABLE_QUEUES]) *
@@ -248,7 +251,10 @@ static void choose_counts(uint32_t *count, uint32_t tasks, bool module)
 	count[KHPROF_TABLE_RETRIES] = KHPROF_RETRY_CAUSES;
 	count[KHPROF_TABLE_BACKENDS] = BACKENDS;
 	count[KHPROF_TABLE_SUSPENDED] = 1;
-	/* One for two CPUs keeps a run within its memory; with rseq they are hardly used. */
+	/*
+	 * A stripe for every two CPUs keeps a run within its memory. With rseq they are hardly
+	 * used.
+	 */
 	count[KHPROF_TABLE_STRIPES] = cpus / 2 < MAX_STRIPES ? cpus / 2 + (cpus < 4) : MAX_STRIPES;
 	count[KHPROF_TABLE_COUNTER_STRIPES] = count[KHPROF_TABLE_STRIPES];
 	count[KHPROF_TABLE_SLOWEST_JOBS] = SLOWEST_JOBS;
@@ -310,7 +316,7 @@ void khprof_region_plan(struct khprof_create *request, const struct khprof_optio
 	memcpy(request->app, &app, sizeof(app));
 }
 
-/* As the module would, less the kernel's rows for each CPU. */
+/* The layout is the one that the module would choose, less the kernel's rows for each CPU. */
 int khprof_region_lay_out(struct khprof_layout *layout, const struct khprof_create *request)
 {
 	const uint64_t page = (uint64_t)sysconf(_SC_PAGESIZE);
@@ -435,7 +441,10 @@ static bool tables_fit(const struct khprof_region *region)
 int khprof_region_accept(struct khprof_region *region, bool module)
 {
 	region->module = module;
-	/* A memfd's layout may be shorter than this version's, and has no such table. */
+	/*
+	 * Only the module has this table. A memfd's layout may be too short to hold even its
+	 * description.
+	 */
 	if (!module)
 		region->layout.running.count = 0;
 	memcpy(&region->app, region->layout.app, sizeof(region->app));

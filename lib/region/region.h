@@ -1,10 +1,15 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * How the library divides the parts of a region that are the application's.
+ * The layout of the tables that the library keeps in a region.
  *
- * A run's creator chooses every offset, stride and count. Other processes, of
- * any version, read them from the layout, so rows may only grow at their ends
- * and tables may only be added. A writer may have put anything in any row.
+ * The module, or the library in userspace mode, divides a region into parts (see khprof_uapi.h).
+ * There is one shared part, a counter page and a stage table for each CPU, a row for each job, and
+ * a slot for each thread. Each part has room for the application, which the library divides into
+ * the tables of enum khprof_table_id.
+ *
+ * A run's creator chooses every offset, stride and count. Other processes, of any version, read
+ * them from the layout, so rows may only grow at their ends and tables may only be added. A writer
+ * may have put anything in any row.
  */
 #ifndef KHPROF_REGION_H
 #define KHPROF_REGION_H
@@ -20,13 +25,13 @@
 #define KHPROF_RETRY_CAUSES (KHPROF_RETRY_PACK_REWRITTEN + 1)
 
 enum khprof_table_id {
-	/* In the shared part. A name's row number is that of its cells. */
+	/* In the shared part. A name has the same row number as the cells that count under it. */
 	KHPROF_TABLE_CONTROL,
 	KHPROF_TABLE_NAMES, /* one for each kind */
 	KHPROF_TABLE_IDENTITY = KHPROF_TABLE_NAMES + KHPROF_KINDS,
 	KHPROF_TABLE_GAUGES,
-	KHPROF_TABLE_COUNTER_STRIPES, /* like a counter page's part, but added to atomically */
-	KHPROF_TABLE_STRIPES, /* likewise for a stage table's */
+	KHPROF_TABLE_COUNTER_STRIPES, /* copies of a counter page's part, added to atomically */
+	KHPROF_TABLE_STRIPES, /* copies of a stage table's part, added to atomically */
 	KHPROF_TABLE_POOL,
 	KHPROF_TABLE_SLOWEST_JOBS,
 	KHPROF_TABLE_COLLECTORS,
@@ -41,7 +46,7 @@ enum khprof_table_id {
 	KHPROF_TABLE_BACKENDS,
 	KHPROF_TABLE_RING_HEADS,
 	KHPROF_TABLE_RINGS, /* one for each of enum khprof_ring */
-	/* In the shared part of a run that has a stage log; see whereabouts.h. */
+	/* In the shared part of a run that has a stage log; see stage_log.h. */
 	KHPROF_TABLE_LOG_SUMMARY = KHPROF_TABLE_RINGS + 4,
 	KHPROF_TABLE_LOG_HEADS,
 	KHPROF_TABLE_LOG_INTERVALS,
@@ -69,7 +74,7 @@ enum khprof_table_id {
 	KHPROF_TABLE_FRAMES,
 	/* In a slot of a run that has a stage log or room for labels. */
 	KHPROF_TABLE_POSITION,
-	/* In the shared part, in userspace mode only: what the module would keep. */
+	/* In the shared part, in userspace mode only; see userspace_state.h. */
 	KHPROF_TABLE_USERSPACE_STATE,
 	KHPROF_TABLE_THREADS,
 	KHPROF_TABLE_FOLDS,
@@ -79,6 +84,7 @@ enum khprof_table_id {
 	KHPROF_TABLES
 };
 
+/* The bits of khprof_app_layout.flags, which also has the KHPROF_BAD_VARIABLES. */
 #define KHPROF_APP_WANTED_IO (1U << 0)
 #define KHPROF_APP_CPU_CLOCK (1U << 1)
 #define KHPROF_APP_HARDWARE (1U << 2)
@@ -86,12 +92,12 @@ enum khprof_table_id {
 #define KHPROF_APP_NO_CPU_TIME (1U << 4)
 #define KHPROF_APP_NO_ALLOCATIONS (1U << 5)
 #define KHPROF_APP_NO_HEAP (1U << 6)
-#define KHPROF_APP_BAD_MEASURE (1U << 7) /* the variable was not understood */
+#define KHPROF_APP_BAD_MEASURE (1U << 7) /* KHPROF_MEASURE was not understood */
 
-/* Of the collectors' one row. */
+/* The size of the collectors' one row, a struct khprof_collected. */
 #define KHPROF_COLLECTORS_SIZE 3072
 
-/* Kept in khprof_layout.app. */
+/* Where the library's tables are. The region keeps this in khprof_layout.app. */
 struct khprof_app_layout {
 	uint32_t version; /* changes only if older libraries must stay out */
 	uint32_t flags;
@@ -100,11 +106,12 @@ struct khprof_app_layout {
 	struct khprof_table table[KHPROF_TABLES];
 };
 
+/* What a run could not record. Each count becomes a gap, whose reason is in decode/summary.c. */
 enum khprof_drop {
 	KHPROF_DROP_NAMES,
 	KHPROF_DROP_NAMELESS, /* spans and values on handles without a row */
 	KHPROF_DROP_DEEP_SPANS,
-	KHPROF_DROP_INTERRUPTING, /* spans and visits from a handler that interrupted the library */
+	KHPROF_DROP_INTERRUPTING, /* spans of a signal handler that interrupted the library */
 	KHPROF_DROP_UNBALANCED,
 	KHPROF_DROP_UNRECORDED, /* calls on threads that could not record */
 	KHPROF_DROP_JOBS,
@@ -121,23 +128,28 @@ enum khprof_drop {
 	KHPROF_DROPS
 };
 
-/* What userspace mode knows of the machine's suspends; see pause.h. */
+/* What userspace mode knows of the machine's suspends; see suspend.h. */
 struct khprof_pause {
-	uint64_t first_asleep_ns; /* as asleep_ns at the start, plus 1; 0 before the start */
-	uint64_t first_lead_ns; /* of the run's clock over CLOCK_MONOTONIC, at the start */
+	uint64_t first_asleep_ns; /* asleep_ns at the run's start, plus 1; 0 before the start */
+	uint64_t first_lead_ns; /* the run's clock less CLOCK_MONOTONIC, at the start */
 	uint64_t asleep_ns; /* CLOCK_BOOTTIME less CLOCK_MONOTONIC, after the last suspend */
-	uint64_t paused_ns; /* as in struct khprof_running */
-	uint64_t checked_ns; /* when the two before were last found right */
+	uint64_t paused_ns; /* how much to take off the run's clock */
+	uint64_t checked_ns; /* when asleep_ns and paused_ns were last found right */
 };
 
+/* The one row of KHPROF_TABLE_CONTROL: what the run counts as a whole. */
 struct khprof_control {
 	uint64_t pool_used;
-	uint64_t threads; /* that have recorded; spreads them over the stripes */
+	uint64_t threads; /* how many have recorded; a thread's number picks its stripe */
 	uint64_t cpu_clock_threads;
 	uint64_t jobs_ended;
 	uint64_t verbosity;
 	uint64_t drop[21];
-	uint64_t hooked_processes; /* whose live bytes nobody takes back when they end */
+	/*
+	 * Those that use the allocation hooks without the preload library, so that nobody takes
+	 * back their live bytes when they end.
+	 */
+	uint64_t hooked_processes;
 	struct khprof_pause pause;
 };
 
@@ -164,24 +176,36 @@ struct khprof_gauge {
 	uint64_t padding[5];
 };
 
+/* A histogram's buckets come in chunks, which it takes from the run's pool as it needs them. */
 #define KHPROF_CHUNKS 8
 #define KHPROF_CHUNK_BUCKETS 64
 
-/* Of a stage, distribution or queue. Its count is that of its buckets, plus the unbucketed. */
+/*
+ * The cells of a stage, a distribution or a queue's latency. The number of values is not stored: it
+ * is the sum of the buckets, plus the values that found no bucket.
+ */
 struct khprof_cells {
 	uint64_t self_ns; /* a stage's CPU time in module mode, and its wall time otherwise */
 	union {
 		uint64_t sum;
-		uint64_t calls; /* of a stage in an untimed run, which has no buckets */
+		uint64_t calls; /* for a stage in an untimed run, which has no buckets */
 	};
-	uint64_t inverted_min; /* so that zero means none */
+	uint64_t inverted_min; /* ~minimum, so that zero means that there is no value yet */
 	uint64_t max;
-	uint16_t chunk[KHPROF_CHUNKS]; /* row of the pool plus 1, or 0 */
+	uint16_t chunk[KHPROF_CHUNKS]; /* each chunk's row in the pool plus 1, or 0 for none */
 	uint64_t last_end_ns;
 	uint64_t busiest_ns; /* the most that any one thread has spent in the stage */
 };
 
-/* A job's state: a generation in the upper half, then these, then a count of references. */
+/*
+ * A job's state word. The generation rises each time the row is freed. KEPT means that the job has
+ * been put among the slowest.
+ *
+ *   63        32   31     30   29         0
+ *  +------------+------+------+------------+
+ *  | generation | OPEN | KEPT | references |
+ *  +------------+------+------+------------+
+ */
 #define KHPROF_JOB_OPEN (1ULL << 31)
 #define KHPROF_JOB_KEPT (1ULL << 30)
 #define KHPROF_JOB_REFERENCES (KHPROF_JOB_KEPT - 1)
@@ -208,14 +232,14 @@ struct khprof_region {
 	struct khprof_app_layout app;
 };
 
-/* Describes a run for the module to create. */
+/* Fills in a request for a new run. @module_error is why the module is not used, or 0. */
 void khprof_region_plan(struct khprof_create *request, const struct khprof_options *options,
 			int module_error);
 
 /* Does the module's part of laying a run out, for userspace mode. */
 int khprof_region_lay_out(struct khprof_layout *layout, const struct khprof_create *request);
 
-/* Checks region->layout, and fills in the rest but for the base. -EPROTO if it is unusable. */
+/* Checks region->layout, and fills in all of @region but its base. Returns 0 or -EPROTO. */
 int khprof_region_accept(struct khprof_region *region, bool module);
 
 static inline uint32_t khprof_rows(const struct khprof_region *region, int table)
@@ -223,7 +247,7 @@ static inline uint32_t khprof_rows(const struct khprof_region *region, int table
 	return region->app.table[table].count;
 }
 
-/* Whether spans read no clock. */
+/* Whether the run is untimed: its spans are counted, but read no clock. */
 static inline bool khprof_is_untimed(const struct khprof_region *region)
 {
 	return region->app.flags & KHPROF_APP_NO_WALL_TIME &&
@@ -290,7 +314,7 @@ static inline bool khprof_in_stage_since(uint64_t word, uint64_t edge_ns)
 	       (edge_ns << KHPROF_WORD_MARK_SHIFT) == (word & ~(uint64_t)KHPROF_WORD_CONTEXT_MASK);
 }
 
-/* A job's kernel statistics. */
+/* A job's row, which begins with layout.field_count kernel figures. */
 static inline uint64_t *khprof_job_row(const struct khprof_region *region, size_t job)
 {
 	return khprof_table_row(region->base, &region->layout.jobs, job);
@@ -309,7 +333,7 @@ static inline struct khprof_job_head *khprof_job_head(const struct khprof_region
 	return khprof_job_part(region, job, KHPROF_TABLE_JOB_HEAD, 0);
 }
 
-/* The pool's chunks that would hold every histogram whole. */
+/* How many of the pool's chunks it takes to hold every histogram whole, once. */
 static inline uint64_t khprof_pool_reserve(const struct khprof_table table[KHPROF_TABLES])
 {
 	return (uint64_t)KHPROF_CHUNKS *
@@ -317,7 +341,10 @@ static inline uint64_t khprof_pool_reserve(const struct khprof_table table[KHPRO
 		table[KHPROF_TABLE_QUEUES].count);
 }
 
-/* Rows before this one take what has no name: for stages, outside and unattributed. */
+/*
+ * The first row that can have a name. Row 0 takes what was recorded under a refused name; among
+ * stages, the first two rows are outside and unattributed.
+ */
 static inline uint32_t khprof_first_row(int kind)
 {
 	return kind == KHPROF_KIND_STAGE ? KHPROF_ROW_UNATTRIBUTED + 1 : 1;

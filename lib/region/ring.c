@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* The operations on rings that need not be inline. */
 #include "region/ring.h"
 
 KHPROF_RECORDING uint64_t khprof_ring_push(const struct khprof_region *region,

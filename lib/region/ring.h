@@ -2,10 +2,17 @@
 /*
  * Rings that keep the newest entries, written by any thread of any process.
  *
- * A ring's head counts what was emitted, and gives each entry its sequence
- * number and so its place. The place's first word, its stamp, says which entry
- * is there and whether it is whole. Nobody waits: an entry whose place is still
- * being written by one from an earlier lap is dropped.
+ * A ring's head counts what was emitted, and gives each entry its sequence number and so its row. A
+ * row is a stamp and then the entry, in 64-bit words. The stamp says which entry is there, and W is
+ * set while the entry is being written:
+ *
+ *   63                     1  0
+ *  +------------------------+---+
+ *  | sequence number plus 1 | W |
+ *  +------------------------+---+
+ *
+ * Nobody waits. An entry is dropped if an entry of an earlier lap is still being written to its
+ * row, or if one of a later lap is there already. rows.h has the entries.
  */
 #ifndef KHPROF_REGION_RING_H
 #define KHPROF_REGION_RING_H
@@ -14,7 +21,7 @@
 
 #include "region/rows.h"
 
-/* In the order of their tables. */
+/* The rings, in the order of their tables. */
 enum khprof_ring {
 	KHPROF_RING_EVENTS,
 	KHPROF_RING_ROUTES,
@@ -25,7 +32,7 @@ enum khprof_ring {
 
 #define KHPROF_RING_ROW_SIZE(entry) (sizeof(uint64_t) + sizeof(entry))
 
-/* 0 for the timeline's rings in a run without one. */
+/* How many entries a ring holds. Without a timeline, the rings of spans and links hold none. */
 static inline uint32_t khprof_ring_room(const struct khprof_region *region, enum khprof_ring ring)
 {
 	return khprof_rows(region, KHPROF_TABLE_RINGS + (int)ring);
@@ -38,7 +45,7 @@ KHPROF_INLINE uint64_t khprof_stamp_of(uint64_t sequence)
 	return (sequence + 1) << 1;
 }
 
-/* Writes, and reads, the place of any ring's entry. Reading fails unless it is there and whole. */
+/* Writes an entry to its row, in one of these rings or in one of the stage log's. */
 KHPROF_INLINE void khprof_entry_write(uint64_t *row, uint64_t sequence, const void *entry,
 				      size_t size)
 {
@@ -60,9 +67,10 @@ KHPROF_INLINE void khprof_entry_write(uint64_t *row, uint64_t sequence, const vo
 	khprof_release(row, stamp);
 }
 
+/* Copies entry number @sequence out of its row. Returns false unless it is there and whole. */
 bool khprof_entry_read(const uint64_t *row, uint64_t sequence, void *entry, size_t size);
 
-/* Where a ring is. A thread keeps that of the timeline. */
+/* Where a ring is in memory. A thread caches this for the ring of spans. */
 struct khprof_ring_view {
 	uint64_t *head;
 	char *rows;
@@ -83,14 +91,14 @@ KHPROF_INLINE struct khprof_ring_view khprof_ring_view(const struct khprof_regio
 
 KHPROF_INLINE uint64_t *khprof_ring_row(const struct khprof_ring_view *ring, uint64_t sequence)
 {
-	/* The default sizes need no division. */
+	/* The default sizes are powers of two, which need no division. */
 	const uint64_t mask = ring->room - 1;
 	const uint64_t row = likely(!(ring->room & mask)) ? sequence & mask : sequence % ring->room;
 
 	return (void *)(ring->rows + row * ring->stride);
 }
 
-/* These two return the entry's sequence number. The ring must have room. */
+/* Appends an entry, and returns its sequence number. The ring's room must not be 0. */
 KHPROF_INLINE uint64_t khprof_ring_write(const struct khprof_ring_view *ring, const void *entry,
 					 size_t size)
 {
@@ -100,6 +108,7 @@ KHPROF_INLINE uint64_t khprof_ring_write(const struct khprof_ring_view *ring, co
 	return sequence;
 }
 
+/* khprof_ring_write(), out of line, for a caller that has no view of the ring. */
 uint64_t khprof_ring_push(const struct khprof_region *region, enum khprof_ring ring,
 			  const void *entry, size_t size);
 

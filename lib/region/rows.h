@@ -1,18 +1,21 @@
 /* SPDX-License-Identifier: MIT */
-/* The rows of a region that hold more than spans and metrics. See region.h. */
+/* The rows of a region's tables, beyond the basic ones in region.h, and the rings' entries. */
 #ifndef KHPROF_REGION_ROWS_H
 #define KHPROF_REGION_ROWS_H
 
 #include "region/region.h"
 
-/* What a stage adds up often, and so on each CPU. */
+/* The sums of a stage that change often, and so are kept for each CPU. */
 struct khprof_stage_amounts {
 	uint64_t bytes;
 	uint64_t derived_ns;
 	uint64_t suspended_ns;
 };
 
-/* What it adds up seldom, or must see whole. Allocators have a cache line to themselves. */
+/*
+ * The figures of a stage that change seldom or need a single copy, and so are in the shared part.
+ * The padding gives the heap's figures a cache line of their own.
+ */
 struct khprof_stage_extras {
 	struct khprof_heap heap;
 	uint64_t padding[2];
@@ -26,7 +29,10 @@ struct khprof_stage_extras {
 	uint64_t reserved;
 };
 
-/* Frees without a tag can be of blocks from before the run, so live_bytes is signed. */
+/*
+ * The whole run's heap. A free without a tag can be of a block from before the run, so live_bytes
+ * is read as signed.
+ */
 struct khprof_run_heap {
 	uint64_t live_bytes;
 	uint64_t peak_live_bytes;
@@ -34,17 +40,28 @@ struct khprof_run_heap {
 	uint64_t untagged_bytes;
 };
 
-/* In a slot. Only its thread writes it. */
+/*
+ * How much of its time a thread spent in spans. It is in the slot, and only the thread writes it.
+ */
 struct khprof_occupancy {
-	uint64_t joined_ns; /* tells it from what the slot's last task left */
+	uint64_t joined_ns; /* tells this thread's figures from those that an earlier task left */
 	uint64_t calls;
 	uint64_t busy_ns;
 	uint64_t blocked_ns;
 };
 
+/* How many frames a slot has, and so how deep the fast path can nest spans. */
 #define KHPROF_FAST_DEPTH 16
 
-/* A slot as this version lays it out, which the short paths rely on. */
+/*
+ * A slot as this version lays it out, which the fast path relies on. Each of its frames is an open
+ * span or context:
+ *
+ *   63                        10 9         0
+ *  +----------------------------+-----------+
+ *  | low bits of the start time | stage row |
+ *  +----------------------------+-----------+
+ */
 struct khprof_fast_slot {
 	struct khprof_slot head;
 	uint64_t edge_ns;
@@ -52,9 +69,12 @@ struct khprof_fast_slot {
 	uint64_t frames[KHPROF_FAST_DEPTH];
 };
 
-/* In a slot. Only its thread writes it; see whereabouts.h. */
+/*
+ * A thread's open interval (see stage_log.h) and its labels. It is in the slot, and only the thread
+ * writes it.
+ */
 struct khprof_position {
-	uint64_t joined_ns; /* 0 while the row is changing hands */
+	uint64_t joined_ns; /* 0 while the slot is passing to another thread */
 	uint64_t interval;
 	uint32_t tid;
 	uint32_t label_set;
@@ -94,7 +114,7 @@ struct khprof_queue_cells {
 	struct khprof_cells latency;
 };
 
-/* An item that is in its queue. queue.c describes the state. */
+/* An item that has been enqueued and not yet dequeued. record/queue.c draws the state word. */
 struct khprof_open_link {
 	uint64_t state;
 	uint64_t item;
@@ -114,9 +134,16 @@ struct khprof_backend_cells {
 	uint64_t recovered;
 };
 
-/* The rings' entries. Each follows a word of the ring's own; see ring.h. */
+/* The rings' entries. In its row, each follows the stamp that ring.h describes. */
 
-/* Who wrote an entry, and the row of its name. */
+/*
+ * The first word of most entries: who wrote it, and the row of its name.
+ *
+ *   63   54 53        44 43  22 21  0
+ *  +-------+------------+------+-----+
+ *  | flags | name's row | pid  | tid |
+ *  +-------+------------+------+-----+
+ */
 struct khprof_source {
 	uint64_t tid : 22;
 	uint64_t pid : 22;
@@ -125,7 +152,7 @@ struct khprof_source {
 };
 
 struct khprof_event_entry {
-	struct khprof_source source; /* flags is 1 for an annotation */
+	struct khprof_source source; /* its flags are 1 for an annotation and 0 for an event */
 	uint64_t time_ns;
 	uint64_t value;
 	uint64_t job;
@@ -140,11 +167,14 @@ enum {
 };
 
 struct khprof_route_entry {
-	uint16_t backend[KHPROF_ROUTE_BACKENDS]; /* a row plus 1, or 0 */
+	uint16_t backend[KHPROF_ROUTE_BACKENDS]; /* a row of KHPROF_TABLE_BACKENDS plus 1, or 0 */
 	char workload[104];
 } __attribute__((aligned(8)));
 
-/* The KHPROF_SPAN_* flags of a span, and above them its origin. */
+/*
+ * In a span's entry, the source's flags hold the KHPROF_SPAN_* flags in bits 0 and 1, and the
+ * origin in bits 2 and 3.
+ */
 #define KHPROF_SPAN_FLAGS (KHPROF_SPAN_BLOCKED | KHPROF_SPAN_SERIAL)
 #define KHPROF_ORIGIN_SHIFT 2
 #define KHPROF_ORIGIN_MASK 3U
@@ -173,7 +203,10 @@ static inline struct khprof_stage_extras *khprof_stage_extras(const struct khpro
 	return khprof_shared(region, KHPROF_TABLE_STAGE_EXTRAS, row);
 }
 
-/* Counts the values that the pool had no room for, of the cells at @offset in a stage table. */
+/*
+ * The cell that counts the values for which the pool had no bucket, for the stage or distribution
+ * whose cells are at @offset in a stage table.
+ */
 static inline uint64_t *khprof_unbucketed(const struct khprof_region *region, size_t offset)
 {
 	const struct khprof_table *stages = &region->app.table[KHPROF_TABLE_STAGES];

@@ -1,14 +1,15 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * What threads write for the stage log, which stage_log.c reads.
+ * The layout of the stage log, which tells an observer what stage a thread was in at a given
+ * moment. record/stage_log_writer.c writes it, and observe/stage_log_reader.c reads it.
  *
- * A stretch is a thread's time from one edge to the next. The open one is in the
- * thread's slot. One that ends goes to the thread's ring, but only if it was long
- * enough to have held an interrupt or a switch, since nobody asks about any other
- * moment. That bounds what a CPU can log, however fast the spans come.
+ * An interval is a thread's time from one edge to the next. The open interval is in the thread's
+ * slot. An interval that ends goes to the thread's ring, but only if it was long enough to have
+ * held an interrupt or a switch, since nobody asks about any other moment. That bounds what a CPU
+ * can log, however fast the spans come.
  *
- * A thread may be killed at any point, so it leaves its last stretch in the
- * slot, and the slot's next thread logs it.
+ * A thread may be killed at any point, so it leaves its last interval in the slot, and the slot's
+ * next thread logs it.
  */
 #ifndef KHPROF_REGION_STAGE_LOG_H
 #define KHPROF_REGION_STAGE_LOG_H
@@ -21,23 +22,43 @@
 /* Entries in each ring. */
 #define KHPROF_LOG_ROOM 65536
 
-/* A stretch's word: the low bits of its start, above its label set, above its stage row. */
+/*
+ * The word of an open interval. Its label set and stage row together are the stage key.
+ *
+ *   63                        20 19       10 9         0
+ *  +----------------------------+-----------+-----------+
+ *  | low bits of the start time | label set | stage row |
+ *  +----------------------------+-----------+-----------+
+ */
 #define KHPROF_INTERVAL_SHIFT (2 * KHPROF_ROW_BITS)
 #define KHPROF_STAGE_KEY_MASK ((1U << KHPROF_INTERVAL_SHIFT) - 1)
 
 struct khprof_log_summary {
+	/* No slot from this number on has had a thread that logs. */
 	uint64_t slots_used;
-	uint64_t joins; /* counted once they are in a ring */
-	uint64_t pid_namespace; /* the creator's */
-	uint64_t foreign_threads; /* threads in another, whose ids would mean nothing to the reader */
+	uint64_t joins; /* threads that have joined, each counted once its JOIN is in a ring */
+	uint64_t pid_namespace; /* the inode of the creator's pid namespace */
+	/*
+	 * Threads in another pid namespace, which do not log, since their ids would mean nothing to
+	 * the reader.
+	 */
+	uint64_t foreign_threads;
 };
 
 enum khprof_interval_kind {
 	KHPROF_INTERVAL_ENDED,
-	KHPROF_INTERVAL_JOIN, /* it has no length; before it the thread was in no span */
-	KHPROF_INTERVAL_LAST /* after it the thread was in no span, or gone */
+	KHPROF_INTERVAL_JOIN, /* has no length; before it the thread was in no span */
+	KHPROF_INTERVAL_LAST /* the thread's last; after it the thread was in no span, or gone */
 };
 
+/*
+ * An entry of the stage log's rings. On a little-endian machine its third word is:
+ *
+ *   63  52 51       42 41       32 31  0
+ *  +------+-----------+-----------+-----+
+ *  | kind | label set | stage row | tid |
+ *  +------+-----------+-----------+-----+
+ */
 struct khprof_interval_entry {
 	uint64_t start_ns;
 	uint64_t end_ns;
@@ -51,14 +72,17 @@ static inline uint32_t khprof_interval_stage_key(uint64_t interval)
 	return interval & KHPROF_STAGE_KEY_MASK;
 }
 
-/* Of a stretch that began by @until_ns. After hours it gives a later moment of the same one. */
+/*
+ * The start of an open interval that began no later than @until_ns. The word's time wraps in under
+ * five hours; for an older interval, the result is a later moment within the same interval.
+ */
 static inline uint64_t khprof_interval_start(uint64_t interval, uint64_t until_ns)
 {
 	return until_ns - ((until_ns - (interval >> KHPROF_INTERVAL_SHIFT)) &
 			   UINT64_MAX >> KHPROF_INTERVAL_SHIFT);
 }
 
-/* 0 in a run without a stage log. */
+/* How many rings the stage log has: 0 in a run without one. */
 static inline uint32_t khprof_log_rings(const struct khprof_region *region)
 {
 	return khprof_rows(region, KHPROF_TABLE_LOG_HEADS);

@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: MIT
 #include "region/suspend.h"
 
-/* Two clocks are compared only if nothing held the reader up for longer than this. */
+/* Two clocks are compared only if reading them took no longer than this. */
 #define STEADY_NS 1000000
-/* A smaller rise is the error of that comparison. */
+/* A smaller rise in the time asleep is only the error of comparing the clocks. */
 #define LEAST_SUSPEND_NS (4 * STEADY_NS)
 
 struct clocks {
-	uint64_t asleep_ns; /* the machine's suspends since it booted */
-	uint64_t lead_ns; /* of the run's clock over CLOCK_MONOTONIC */
+	uint64_t asleep_ns; /* how long the machine has been suspended since it booted */
+	uint64_t lead_ns; /* the run's clock less CLOCK_MONOTONIC */
 };
 
 static KHPROF_RECORDING struct clocks compare_clocks(const struct khprof_region *region)
@@ -34,7 +34,7 @@ void khprof_pause_begin(const struct khprof_region *region)
 	khprof_release(&pause->first_asleep_ns, now.asleep_ns + 1);
 }
 
-/* Any thread of the run may do this for all; those that race find nearly the same. */
+/* Any thread may do this for the whole run. Threads that race store nearly the same values. */
 static KHPROF_RECORDING void look_for_suspend(const struct khprof_region *region)
 {
 	struct khprof_pause *pause = &khprof_control(region)->pause;

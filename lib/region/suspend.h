@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * A run's time leaves out the machine's suspends. CLOCK_MONOTONIC does that by
- * itself, but the cycle counter may go on or be reset, so its part is taken off.
+ * Keeps the machine's suspends out of a run's time. CLOCK_MONOTONIC leaves them out by itself, but
+ * the cycle counter may go on or be reset during one, so its change is measured and taken off.
  */
 #ifndef KHPROF_REGION_SUSPEND_H
 #define KHPROF_REGION_SUSPEND_H
@@ -18,8 +18,9 @@ uint64_t khprof_paused_ns(const struct khprof_region *region, uint64_t clock_ns)
 /* The run's time, as seen from the initial time namespace. @region must be mapped. */
 uint64_t khprof_run_now(const struct khprof_region *region);
 
-/* These two are for userspace mode. The second is unknown without the first. */
+/* Starts watching for suspends, in userspace mode. */
 void khprof_pause_begin(const struct khprof_region *region);
+/* How long the machine has been suspended since khprof_pause_begin(); unknown without that call. */
 uint64_t khprof_suspended_ns(const struct khprof_region *region);
 
 #endif /* KHPROF_REGION_SUSPEND_H */

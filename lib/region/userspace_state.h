@@ -1,34 +1,41 @@
 /* SPDX-License-Identifier: MIT */
-/* The rows in which userspace mode keeps what the module would. See region.h. */
+/*
+ * The tables in which userspace mode keeps what the module would: the run's summary, its threads,
+ * and its processes' states. backend/userspace_state.c writes them.
+ */
 #ifndef KHPROF_REGION_USERSPACE_STATE_H
 #define KHPROF_REGION_USERSPACE_STATE_H
 
 #include "region/region.h"
 
+/* The one row of KHPROF_TABLE_USERSPACE_STATE. */
 struct khprof_userspace_state {
 	uint64_t start_ns;
 	uint64_t realtime_ns;
 	uint64_t ended;
-	uint64_t pid; /* of the creator, or of a wrapper's command */
-	uint64_t given_status; /* the status that this process gave, or 0 */
+	uint64_t pid; /* the registered process: the creator, or a wrapper's command */
+	uint64_t given_status; /* the status that the registered process finished with, or 0 */
+	/* Whether some other process finished with KHPROF_STATE_FAILED. */
 	uint64_t member_failed;
 	uint64_t slots_used;
 	uint64_t states_logged;
-	uint64_t own_reads; /* the library's, of /proc, which are not the program's */
+	uint64_t own_reads; /* the library's reads of /proc, to take off the program's I/O */
 	uint64_t own_chars;
-	/* Sums over the threads that procfs showed; see userspace_threads.c. */
+	/* Sums over the threads that procfs showed; see backend/userspace_threads.c. */
 	uint64_t threads_seen;
 	uint64_t threads_joined;
 	uint64_t threads_exited;
 	uint64_t threads_overflowed;
-	uint64_t threads_late; /* were older than the run, and first measured by a census */
+	uint64_t threads_late; /* threads older than the run that only a later scan measured */
 	uint64_t timeslices;
 	uint64_t delay_ns;
 	uint64_t migrations;
 	uint64_t has_migrations;
 };
 
-/* Of a thread's row and of a lane. Whoever moves one to BUSY may write it. */
+/*
+ * The status of a thread's row or of a process state. Whoever swaps it to BUSY may write the row.
+ */
 enum {
 	KHPROF_ROW_FREE,
 	KHPROF_ROW_BUSY,
@@ -36,7 +43,7 @@ enum {
 	KHPROF_ROW_EXITED
 };
 
-/* One for each slot. */
+/* The thread that has, or last had, the slot of the same number. */
 struct khprof_thread_row {
 	uint32_t status;
 	int32_t tid;
@@ -45,23 +52,26 @@ struct khprof_thread_row {
 	char name[16];
 	uint64_t start_ns;
 	uint64_t end_ns;
-	struct khprof_kernel usage; /* the thread's own at start_ns; once exited, the growth */
+	/* The thread's usage at start_ns; once it has exited, the growth since. */
+	struct khprof_kernel usage;
 };
 
-/* Adds up rows in which some figures may be unknown. */
+/* A sum of rows in which some figures may be unknown. */
 struct khprof_usage_sum {
 	uint64_t count;
-	uint64_t unknown; /* a bit for each word of kernel, and then one for wall_ns */
+	/* Bit n is set if word n of kernel is unknown; the next bit is for wall_ns. */
+	uint64_t unknown;
 	uint64_t wall_ns;
 	struct khprof_kernel kernel;
 };
 
+/* The sum of the exited threads of one name whose slots have been reused. */
 struct khprof_fold_row {
 	struct khprof_name name;
 	struct khprof_usage_sum sum;
 };
 
-/* A process's current state. */
+/* The state that a process is in now, as khprof_transition() set it. */
 struct khprof_process_state {
 	uint32_t status;
 	int32_t pid;
@@ -70,6 +80,7 @@ struct khprof_process_state {
 	struct khprof_process_report at_start;
 };
 
+/* A state that a process has left. The table is a ring of the newest. */
 struct khprof_state_log_row {
 	uint64_t number; /* from 1; 0 while it is being written */
 	uint64_t state;
