@@ -3,6 +3,7 @@
  * khprof-dump doctor. What the guest cannot be given for real, or could not be
  * rid of again, is mounted over its files in a namespace of the test's own.
  */
+#include <elf.h>
 #include <sched.h>
 #include <sys/mount.h>
 
@@ -15,7 +16,9 @@
 #define SECURE_BOOT "/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c"
 #define LOCKDOWN "/sys/kernel/security/lockdown"
 #define SIG_ENFORCE "/sys/module/module/parameters/sig_enforce"
-#define SIGN "echo '~Module signature appended~' >>"
+/* A signature of one byte, the kernel's struct module_signature for it, and the closing mark. */
+#define SIGN "printf 'x\\1\\4\\1\\0\\0\\0\\0\\0\\0\\0\\0\\1~Module signature appended~\\n' >>"
+#define UNCHECKED "could not be checked: it is not a kernel module, or libkmod cannot unpack it"
 
 /* The output, with each run of white space as one space. */
 static const char *diagnosis(const char *line, int status)
@@ -62,14 +65,39 @@ static void uninstall(void)
 		  "mount -t tmpfs none /lib/modules && mkdir -p " HERE "/updates/dkms");
 }
 
+/* Writes the start of an ELF file, whose next 128 bytes are to be its section .modinfo. */
+static void write_module_head(const char *path)
+{
+	struct head {
+		Elf64_Ehdr file;
+		Elf64_Shdr sections[3];
+		char names[16];
+	} head = {
+		.file = { .e_ident = ELFMAG,
+			  .e_shoff = offsetof(struct head, sections),
+			  .e_shentsize = sizeof(Elf64_Shdr),
+			  .e_shnum = 3,
+			  .e_shstrndx = 1 },
+		.sections[1] = { .sh_offset = offsetof(struct head, names), .sh_size = 16 },
+		.sections[2] = { .sh_name = 1, .sh_offset = sizeof(head), .sh_size = 128 },
+		.names = "\0.modinfo",
+	};
+
+	head.file.e_ident[EI_CLASS] = ELFCLASS64;
+	head.file.e_ident[EI_DATA] = ELFDATA2LSB;
+	file_write(path, &head, sizeof(head));
+}
+
 /* A small file that passes for a module, where DKMS puts it. @then can alter "$file". */
 static void install(const char *release, const char *then)
 {
 	struct command shell;
 
+	write_module_head("/lib/modules/head");
 	REQUIRE_EQ(0, command_run(&shell,
 				  "cd " HERE " && file=updates/dkms/khprof.ko && rm -f $file* && "
-				  "printf '\\177ELF\\0vermagic=%%s SMP\\0' %s >$file && %s && "
+				  "{ cat ../head; printf 'vermagic=%%s SMP' %s; "
+				  "head -c 128 /dev/zero; } >$file && %s && "
 				  "echo $(ls $file*): >modules.dep",
 				  release, then));
 }
@@ -125,8 +153,7 @@ TEST_F(doctor, tells_not_loaded_from_not_installed)
 
 TEST_F(doctor, finds_a_module_for_another_kernel)
 {
-	static const char *const packings[] = { "true", "gzip $file", "xz -0 $file",
-						"zstd -q --rm $file" };
+	static const char *const packings[] = { "true", "xz -0 $file", "zstd -q --rm $file" };
 
 	uninstall();
 	for (size_t i = 0; i < sizeof(packings) / sizeof(packings[0]); i++) {
@@ -137,11 +164,15 @@ TEST_F(doctor, finds_a_module_for_another_kernel)
 		EXPECT_HAS(text, "FAIL module built for another kernel");
 		EXPECT_HAS(text, "is for 5.10.0-old, not ");
 	}
-	EXPECT_HAS(diagnosis("PATH=/usr/local/bin khprof-dump doctor", 1), "cannot run zstd");
-	install("$(uname -r)", "mv $file $file.xz");
-	EXPECT_HAS(DOCTOR(1), "could not be checked: xz cannot decompress it");
+	/* It needs no program to unpack a file. */
+	EXPECT_HAS(diagnosis("PATH=/usr/local/bin khprof-dump doctor", 1), "is for 5.10.0-old");
+	/* Debian's libkmod, and so its modprobe, is built without gzip. */
+	install("5.10.0-old", "gzip $file");
+	EXPECT_HAS(DOCTOR(1), UNCHECKED);
+	install("$(uname -r)", "xz -0 <$file | head -c 60 >$file.xz && rm $file");
+	EXPECT_HAS(DOCTOR(1), UNCHECKED);
 	install("$(uname -r)", ": >$file");
-	EXPECT_HAS(DOCTOR(1), "could not be checked: it is not a kernel module");
+	EXPECT_HAS(DOCTOR(1), UNCHECKED);
 
 	install("5.10.0-old", "xz -0 $file");
 	output_of("mv " HERE " /lib/modules/5.10.0-old");

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 
 DUMP_SOURCES := $(call files_under,tools/dump,*.c)
-DUMP_PACKAGES := json-c libnl-genl-3.0 ncursesw zlib libdw libelf liblzma libprotobuf-c
+DUMP_PACKAGES := json-c libnl-genl-3.0 ncursesw zlib libdw libelf liblzma libprotobuf-c libkmod
 # The -D_XOPEN_SOURCE of ncursesw would only fight with _GNU_SOURCE.
 DUMP_CFLAGS = -Itools/dump $(INTERNAL_INCLUDES) \
 	$(filter-out -D%,$(call packages,--cflags,$(DUMP_PACKAGES) libcurl))

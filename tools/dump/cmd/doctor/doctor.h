@@ -33,13 +33,4 @@ void check_clock(void);
 void check_options(void);
 void check_attach(void);
 
-/* What a module's file says of itself. */
-struct module_file {
-	char release[128]; /* of the kernel that it was built for */
-	bool has_signature;
-};
-
-/* Takes compressed files too. Returns false and sets @cause on failure. */
-bool module_file_read(const char *path, struct module_file *file, struct cause *cause);
-
 #endif /* DUMP_CMD_DOCTOR_H */

@@ -2,6 +2,7 @@
 /* Whether the module is loaded, and if not, what stands in the way. */
 #include <errno.h>
 #include <glob.h>
+#include <libkmod.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -19,9 +20,10 @@
 struct installed {
 	char path[PATH_MAX]; /* empty if there is none for this kernel */
 	bool indexed; /* modprobe knows it */
-	bool inspected;
-	struct module_file file;
-	struct cause cause; /* why it was not inspected */
+	bool inspected; /* the file could be read, which gave the next two members */
+	char release[128]; /* of the kernel that it was built for */
+	bool has_signature;
+	const char *cause; /* why it was not inspected */
 };
 
 bool module_is_loaded(void)
@@ -84,6 +86,37 @@ static void find_on_disk(const char *release, char *path)
 	globfree(&found);
 }
 
+/* libkmod is what modprobe uses, so it unpacks the same kinds of compressed file. */
+static void inspect(struct installed *module)
+{
+	const char *const no_configuration[] = { NULL };
+	struct kmod_ctx *context = allocated(kmod_new(NULL, no_configuration));
+	struct kmod_list *facts = NULL, *fact;
+	struct kmod_module *file = NULL;
+	int err;
+
+	kmod_set_log_fn(context, NULL, NULL);
+	err = kmod_module_new_from_path(context, module->path, &file);
+	if (!err)
+		err = kmod_module_get_info(file, &facts);
+	kmod_list_foreach(fact, facts) {
+		const char *key = kmod_module_info_get_key(fact);
+		const char *value = kmod_module_info_get_value(fact);
+
+		if (!strcmp(key, "vermagic"))
+			snprintf(module->release, sizeof(module->release), "%.*s",
+				 (int)strcspn(value, " "), value);
+		module->has_signature |= !strcmp(key, "sig_id");
+	}
+	module->inspected = *module->release;
+	module->cause = err == -EACCES || err == -ENOMEM ?
+				strerror(-err) :
+				"it is not a kernel module, or libkmod cannot unpack it";
+	kmod_module_info_free_list(facts);
+	kmod_module_unref(file);
+	kmod_unref(context);
+}
+
 static void advise_building(const char *release)
 {
 	remedy("install this kernel's headers (on Debian, linux-headers-%s). khprof-dkms then "
@@ -108,9 +141,9 @@ static void explain_absence(const char *release)
 
 static void explain_not_loaded(const struct installed *module, const char *release)
 {
-	if (module->inspected && strcmp(module->file.release, release) != 0) {
+	if (module->inspected && strcmp(module->release, release) != 0) {
 		diagnose(VERDICT_FAIL, "module", "built for another kernel: %s is for %s, not %s",
-			 module->path, module->file.release, release);
+			 module->path, module->release, release);
 		advise_building(release);
 		return;
 	}
@@ -126,7 +159,7 @@ static void explain_not_loaded(const struct installed *module, const char *relea
 	remedy_command("echo khprof | sudo tee /etc/modules-load.d/khprof.conf");
 	if (!module->inspected)
 		diagnose(VERDICT_NOTE, "module", "the file could not be checked: %s",
-			 module->cause.text);
+			 module->cause);
 }
 
 static bool secure_boot_is_on(void)
@@ -166,7 +199,7 @@ static void check_signature(const struct installed *module, bool loaded)
 	if (!demand) {
 		diagnose(VERDICT_OK, "signature", "the kernel takes unsigned modules%s",
 			 secure_boot ? ", although Secure Boot is on" : "");
-	} else if (module->inspected && !module->file.has_signature) {
+	} else if (module->inspected && !module->has_signature) {
 		diagnose(loaded ? VERDICT_NOTE : VERDICT_FAIL, "signature",
 			 "the module is unsigned, and %s refuses it%s", demand,
 			 loaded ? " once it has been unloaded" : "");
@@ -197,8 +230,8 @@ void check_module(void)
 	module.indexed = find_in_index(kernel.release, module.path);
 	if (!module.indexed)
 		find_on_disk(kernel.release, module.path);
-	module.inspected = *module.path &&
-			   module_file_read(module.path, &module.file, &module.cause);
+	if (*module.path)
+		inspect(&module);
 
 	if (loaded)
 		diagnose(VERDICT_OK, "module", "loaded in kernel %s", kernel.release);
