@@ -9,7 +9,8 @@ abi: $(O)/libkhprof.so
 	$(Q)tests/abi/describe $(O)/$(SONAME) tests/abi/released
 
 ABI_SOURCES := $(wildcard tests/abi/*.c)
-ABI_GUEST_TESTS := $(addprefix $(O)/tests/abi/,earlier_module later_module unstable_tsc)
+ABI_GUEST_TESTS := $(addprefix $(O)/tests/abi/,earlier_module later_module module_without_watch \
+	unstable_tsc)
 TEST_SOURCES += $(ABI_SOURCES)
 
 $(call objects,$(ABI_SOURCES)): PART_CFLAGS = $(TEST_CFLAGS) -fPIC

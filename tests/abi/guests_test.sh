@@ -39,6 +39,7 @@ test_program_works_with_a_later_module() {
 }
 
 # The module as an earlier version would be: it has no columns for the three figures of storage.
+# Like the first release, it also lacks the netlink commands that hold runs for watch.
 earlier_module() {
 	local source=$O/guest/earlier-kmod lost='KHPROF_FIELD_(READ|WRITE|CANCELLED_WRITE)_BYTES'
 
@@ -48,6 +49,7 @@ earlier_module() {
 	sed -i -E "/^\t$lost,/d" "$source/uapi/khprof_uapi.h"
 	sed -i -zE -e "s/catch_up\([^;()]*$lost[^;()]*\)/0/g" -e "s/\tseen\[SEEN\($lost\)[^;]*;//g" \
 		-e 's/\+\s+io->(read|write|cancelled_write)_bytes//g' "$source/account.c"
+	sed -i -E 's/\.cmd = KHPROF_CMD_(WATCH|RELEASE|GET_MISSED)\b/& + 100/' "$source/netlink.c"
 	echo 'ccflags-y += -g0' >>"$source/Kbuild"
 	"$guest/module" 6.12 "$source"
 }
@@ -60,12 +62,21 @@ test_program_works_with_an_earlier_module() {
 		sh -ec "reload-module --unload; insmod '$module'; '$built/earlier_module'"
 }
 
+test_watch_works_with_an_earlier_module() {
+	local module
+
+	module=$(earlier_module)/khprof.ko
+	run --add "$module" --add "$built/module_without_watch" \
+		sh -ec "MODULE='$module' '$built/module_without_watch'"
+}
+
 test_library_works_with_an_unstable_tsc() {
 	run --append tsc=unstable "$built/unstable_tsc"
 }
 
 if ! make -s -j"$(nproc)" -C "$KHPROF_SOURCE" O="$O" WERROR=1 "$O/khprof-dump" \
-	"$O/tests/programs/staged" "$built"/{earlier_module,later_module,unstable_tsc}; then
+	"$O/tests/programs/staged" \
+	"$built"/{earlier_module,later_module,module_without_watch,unstable_tsc}; then
 	echo "Bail out! the programs could not be built"
 	exit 1
 fi

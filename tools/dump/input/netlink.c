@@ -21,6 +21,7 @@ struct netlink {
 	struct nl_sock *socket;
 	int family;
 	uint64_t sequence; /* of the last event */
+	bool holds; /* see netlink_holds_runs() */
 	/* The last read, and what is left of it. */
 	unsigned char *data;
 	struct nlmsghdr *next;
@@ -276,12 +277,13 @@ static bool tells_of_unloading(const struct netlink *netlink, struct nlmsghdr *m
 }
 
 /* Events can overtake the acknowledgement. The caller's netlink_runs() makes up for those. */
-static int await_acknowledgement(struct netlink *netlink)
+static int subscribe(struct netlink *netlink, uint8_t command)
 {
 	struct netlink_event event;
 	struct nlmsghdr *message;
-	int err = 0;
+	int err = send_request(netlink, command, NLM_F_ACK, 0);
 
+	netlink->holds = command == KHPROF_CMD_WATCH;
 	while (!err && (message = receive(netlink, &err)) && !is_last(message, &err)) {
 		if (message->nlmsg_type == netlink->family)
 			err = parse_event(netlink, message, &event);
@@ -289,7 +291,7 @@ static int await_acknowledgement(struct netlink *netlink)
 			 tells_of_unloading(netlink, message))
 			err = -ENODEV;
 	}
-	return err == -EOPNOTSUPP ? -EPROTO : family_gone(err);
+	return family_gone(err);
 }
 
 int netlink_watch(struct netlink **subscription)
@@ -302,9 +304,9 @@ int netlink_watch(struct netlink **subscription)
 		err = join_controller(netlink);
 	}
 	if (!err)
-		err = send_request(netlink, KHPROF_CMD_WATCH, NLM_F_ACK, 0);
-	if (!err)
-		err = await_acknowledgement(netlink);
+		err = subscribe(netlink, KHPROF_CMD_WATCH);
+	if (err == -EOPNOTSUPP)
+		err = subscribe(netlink, KHPROF_CMD_SUBSCRIBE);
 	if (!err && nl_socket_set_nonblocking(netlink->socket))
 		err = -errno;
 	if (err)
@@ -315,11 +317,17 @@ int netlink_watch(struct netlink **subscription)
 	return err;
 }
 
-int netlink_release(struct netlink *subscription, uint64_t id)
+bool netlink_holds_runs(const struct netlink *subscription)
 {
-	return send_request(subscription, KHPROF_CMD_RELEASE, 0, id);
+	return subscription->holds;
 }
 
+int netlink_release(struct netlink *subscription, uint64_t id)
+{
+	return subscription->holds ? send_request(subscription, KHPROF_CMD_RELEASE, 0, id) : 0;
+}
+
+/* A module without the command is asked too: its successor's ENOTCONN would tell of a reload. */
 int netlink_ask_missed(struct netlink *subscription)
 {
 	return send_request(subscription, KHPROF_CMD_GET_MISSED, 0, 0);

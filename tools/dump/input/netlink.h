@@ -57,6 +57,8 @@ struct netlink;
  * miss no run, call netlink_runs() afterwards. EMFILE past the user's limit.
  */
 int netlink_watch(struct netlink **subscription);
+/* False for the first release's module, which sends events but holds no run and counts no loss. */
+bool netlink_holds_runs(const struct netlink *subscription);
 /* These two do not wait. An answer, ENODEV included, comes from netlink_next_event(). */
 int netlink_release(struct netlink *subscription, uint64_t id);
 int netlink_ask_missed(struct netlink *subscription);

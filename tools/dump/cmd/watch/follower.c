@@ -25,6 +25,7 @@
 struct followed {
 	uint64_t id;
 	char name[sizeof(((struct netlink_row *)0)->name)];
+	struct khprof_observer *pin; /* open only with the follower's pins_runs; or NULL */
 	uint64_t round; /* in which it was last heard of */
 	uint64_t due_ns;
 	bool long_lived; /* it has outlived an every_ns */
@@ -56,6 +57,8 @@ static void release(const struct follower *follower, const struct followed *run)
 static void let_go(struct follower *follower, struct followed *run)
 {
 	run->done = true;
+	khprof_observer_close(run->pin);
+	run->pin = NULL;
 	if (follower->pusher)
 		pusher_let_go(follower->pusher, run->id);
 	release(follower, run);
@@ -67,11 +70,15 @@ static void lose(struct follower *follower, struct followed *run, int err)
 {
 	const char *reason = strerror(-err);
 
-	/* The module counts the runs that it forgets. */
 	if (err == -ENOENT)
 		reason = "the module forgot it before it could be read";
 	else
 		follower->losses.unreadable++;
+	/* Only a module that holds runs sends its own count of those that it forgot. */
+	if (err == -ENOENT && follower->pins_runs) {
+		follower->losses.forgotten++;
+		follower->told.forgotten++;
+	}
 	if (err == -ENODEV)
 		reason = "the module was unloaded before it could be read";
 	let_go(follower, run);
@@ -94,25 +101,26 @@ static void note_shortage(struct follower *follower, int err)
 	follower->shortage = err;
 }
 
-static int take_snapshot(const struct follower *follower, uint64_t id,
+static int take_snapshot(const struct follower *follower, const struct followed *run,
 			 struct khprof_snapshot **snapshot)
 {
-	struct khprof_observer *observer;
-	int err = khprof_observer_open(id, &observer);
+	struct khprof_observer *observer = run->pin;
+	int err = observer ? 0 : khprof_observer_open(run->id, &observer);
 
 	if (err)
 		return err;
 	if (!follower->wants_timeline)
 		khprof_observer_skip_rings(observer);
 	err = khprof_observer_snapshot(observer, snapshot);
-	khprof_observer_close(observer);
+	if (observer != run->pin)
+		khprof_observer_close(observer);
 	return err;
 }
 
 static void sample(struct follower *follower, struct followed *run)
 {
 	struct khprof_snapshot *snapshot;
-	const int err = take_snapshot(follower, run->id, &snapshot);
+	const int err = take_snapshot(follower, run, &snapshot);
 
 	if (may_pass(err)) {
 		note_shortage(follower, err);
@@ -162,6 +170,9 @@ static void hear_of(struct follower *follower, const struct netlink_row *row, bo
 	run->round = follower->round;
 	run->ended |= row->flags & KHPROF_REPORT_ENDED;
 	run->done |= run->ended && skip_if_ended;
+	/* After a failure, the run is opened again when it is read. */
+	if (follower->pins_runs && !run->done && !run->pin)
+		khprof_observer_open(run->id, &run->pin);
 	if (run->done)
 		release(follower, run);
 	else if (is_new && follower->pusher)
@@ -176,9 +187,11 @@ static void sweep(struct follower *follower, int why)
 	for (size_t i = 0; i < follower->runs.count; i++) {
 		struct followed *run = &follower->runs.row[i];
 
-		if (run->round != follower->round && !run->done)
+		if (run->round != follower->round && run->pin)
+			run->ended = true;
+		else if (run->round != follower->round && !run->done)
 			lose(follower, run, why);
-		if (run->round + 1 >= follower->round || follower->unread)
+		if (run->round + 1 >= follower->round || follower->unread || run->pin)
 			follower->runs.row[kept++] = *run;
 	}
 	follower->runs.count = kept;
@@ -219,6 +232,12 @@ int follower_connect(struct follower *follower, bool with_past)
 	int err = netlink_watch(&follower->subscription);
 
 	follower->missed = (struct netlink_event){ 0 };
+	follower->pins_runs = !err && !netlink_holds_runs(follower->subscription);
+	if (follower->pins_runs && !follower->told_of_pinning)
+		complain(
+			"the loaded module is older than this khprof-dump, so runs can be lost in a "
+			"burst until the module is reloaded");
+	follower->told_of_pinning |= follower->pins_runs;
 	if (!err)
 		err = catch_up(follower, with_past);
 	return err ? disconnect(follower, err) : 0;
@@ -411,6 +430,7 @@ void follower_close(struct follower *follower)
 
 		if (run->long_lived && !run->done)
 			sample(follower, run);
+		khprof_observer_close(run->pin);
 	}
 	free(follower->runs.row);
 	netlink_close(follower->subscription);

@@ -3,6 +3,8 @@
  * Keeps up with the module's runs for watch, and spools their snapshots. The
  * module holds each ended run until the follower releases it. A run is open
  * only while it is being read, so a watch that is stuck pins no user's memory.
+ * The exception is the first release's module, which cannot hold runs: there
+ * the follower keeps each run open from when it first hears of it.
  */
 #ifndef DUMP_CMD_WATCH_FOLLOWER_H
 #define DUMP_CMD_WATCH_FOLLOWER_H
@@ -25,6 +27,8 @@ struct follower {
 	bool failed; /* that one run was lost, or any could not be read by the stop */
 
 	LIST(struct followed) runs;
+	bool pins_runs; /* the module holds no run for it, so it keeps each run open until it is read */
+	bool told_of_pinning;
 	uint64_t round; /* of dumps */
 	uint64_t dump_ns; /* when the next is due */
 	int shortage; /* of descriptors or memory, as last reported */
