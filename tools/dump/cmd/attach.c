@@ -11,8 +11,7 @@
 #include "cmd/cli.h"
 #include "cmd/overwrite.h"
 #include "cmd/record/child.h"
-#include "cmd/run_options.h"
-#include "cmd/selection_options.h"
+#include "cmd/shared_options.h"
 #include "formats/output.h"
 #include "input/input.h"
 

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/containers.h"
 #include "cmd/cli.h"
 #include "cmd/overwrite.h"
 #include "compare/compare.h"
@@ -62,7 +63,7 @@ static void parse_request(struct request *request, int argc, char **argv)
 	while ((option = next_option(argc, argv, ":ho:", options)) != -1) {
 		if (option == OPTION_FAIL_ABOVE) {
 			gate_check_rule(optarg);
-			request->rules.row[request->rules.count++] = optarg;
+			APPEND(request->rules, optarg);
 		} else if (option == OPTION_MARGIN) {
 			request->margin_percent = parse_margin(optarg);
 		} else if (option == OPTION_FORMAT) {
@@ -126,7 +127,6 @@ static int run(int argc, char **argv)
 		.write = write_comparison_text,
 		.output = "-",
 		.margin_percent = DEFAULT_MARGIN_PERCENT,
-		.rules.row = allocated(calloc(argc, sizeof(const char *))),
 	};
 	struct comparison *comparison = NULL;
 	int status;

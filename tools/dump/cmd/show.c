@@ -6,7 +6,7 @@
 #include "base/memory.h"
 #include "cmd/cli.h"
 #include "cmd/overwrite.h"
-#include "cmd/selection_options.h"
+#include "cmd/shared_options.h"
 #include "formats/output.h"
 #include "input/input.h"
 

@@ -39,7 +39,7 @@ static const int interrupting[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM };
 static sigset_t inherited_mask, awaited, received;
 
 /* What the child sends back if it does not get as far as the command. */
-struct setback {
+struct start_failure {
 	int enter_error;
 	int exec_error;
 };
@@ -49,7 +49,7 @@ struct launch {
 	struct profiler *profiler; /* or NULL */
 	struct relay relay;
 	int gate[2]; /* a pipe, by which the child is told that all is ready */
-	int setbacks[2];
+	int failures[2];
 	int signals; /* readable while one of those awaited is pending */
 	char **argv;
 };
@@ -122,7 +122,7 @@ static bool wait_at_gate(const int gate[2])
 
 static __attribute__((noreturn)) void become_command(const struct launch *launch)
 {
-	struct setback setback = { 0 };
+	struct start_failure failure = { 0 };
 	char path[PATH_MAX];
 	const bool found = find_program(launch->argv[0], path);
 	int status = EXIT_WRAPPER_FAILED;
@@ -133,17 +133,17 @@ static __attribute__((noreturn)) void become_command(const struct launch *launch
 		profiler_enter(launch->profiler);
 	for (size_t i = 0; i < ARRAY_SIZE(dispositions); i++)
 		signal(dispositions[i].signal, dispositions[i].inherited);
-	setback.enter_error = -khprof_observer_enter(launch->observer);
-	if (!setback.enter_error) {
+	failure.enter_error = -khprof_observer_enter(launch->observer);
+	if (!failure.enter_error) {
 		sigprocmask(SIG_SETMASK, &inherited_mask, NULL);
 		if (found)
 			khprof_observer_exec(launch->observer, path, launch->argv);
 		/* This also runs a script without "#!", and knows what to call a failure. */
 		execvp(launch->argv[0], launch->argv);
-		setback.exec_error = errno;
+		failure.exec_error = errno;
 		status = errno == ENOENT ? EXIT_NOT_FOUND : EXIT_NOT_EXECUTABLE;
 	}
-	if (write(launch->setbacks[1], &setback, sizeof(setback)) != sizeof(setback))
+	if (write(launch->failures[1], &failure, sizeof(failure)) != sizeof(failure))
 		status = EXIT_WRAPPER_FAILED;
 	_exit(status);
 }
@@ -168,19 +168,19 @@ static void attend_until_exit(const struct launch *launch, pid_t child)
 }
 
 static bool collect(struct khprof_observer *observer, pid_t child, const char *name,
-		    const struct setback *setback, struct outcome *outcome)
+		    const struct start_failure *failure, struct outcome *outcome)
 {
 	int status, err;
 
-	if (setback->enter_error) {
+	if (failure->enter_error) {
 		waitpid(child, NULL, 0);
-		complain("cannot record %s: %s", name, strerror(setback->enter_error));
+		complain("cannot record %s: %s", name, strerror(failure->enter_error));
 		return false;
 	}
-	if (setback->exec_error == ENOENT && !strchr(name, '/'))
+	if (failure->exec_error == ENOENT && !strchr(name, '/'))
 		complain("cannot run %s: command not found", name);
-	else if (setback->exec_error)
-		complain("cannot run %s: %s", name, strerror(setback->exec_error));
+	else if (failure->exec_error)
+		complain("cannot run %s: %s", name, strerror(failure->exec_error));
 
 	err = khprof_observer_reap(observer, child, &status);
 	if (err) {
@@ -188,7 +188,7 @@ static bool collect(struct khprof_observer *observer, pid_t child, const char *n
 		return false;
 	}
 	outcome->status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
-	outcome->executed = !setback->exec_error;
+	outcome->executed = !failure->exec_error;
 	return true;
 }
 
@@ -211,13 +211,13 @@ static bool let_go(struct launch *launch, pid_t child)
 
 static bool child_run(struct launch *launch, struct outcome *outcome)
 {
-	struct setback setback;
+	struct start_failure failure;
 	pid_t child;
 
 	sigprocmask(SIG_BLOCK, &awaited, NULL);
 	launch->signals = signalfd(-1, &awaited, SFD_CLOEXEC);
 	if (launch->signals < 0 || pipe2(launch->gate, O_CLOEXEC) ||
-	    pipe2(launch->setbacks, O_CLOEXEC | O_NONBLOCK)) {
+	    pipe2(launch->failures, O_CLOEXEC | O_NONBLOCK)) {
 		complain("cannot prepare to run %s: %s", launch->argv[0], strerror(errno));
 		return false;
 	}
@@ -234,15 +234,15 @@ static bool child_run(struct launch *launch, struct outcome *outcome)
 		return false;
 	}
 	attend_until_exit(launch, child);
-	if (read(launch->setbacks[0], &setback, sizeof(setback)) != sizeof(setback))
-		setback = (struct setback){ 0 };
-	return collect(launch->observer, child, launch->argv[0], &setback, outcome);
+	if (read(launch->failures[0], &failure, sizeof(failure)) != sizeof(failure))
+		failure = (struct start_failure){ 0 };
+	return collect(launch->observer, child, launch->argv[0], &failure, outcome);
 }
 
 static void clean_up(struct launch *launch)
 {
-	const int fds[] = { launch->signals, launch->gate[0], launch->gate[1], launch->setbacks[0],
-			    launch->setbacks[1] };
+	const int fds[] = { launch->signals, launch->gate[0], launch->gate[1], launch->failures[0],
+			    launch->failures[1] };
 
 	for (size_t i = 0; i < ARRAY_SIZE(fds); i++) {
 		if (fds[i] >= 0)
@@ -259,7 +259,7 @@ struct record *child_record(const struct khprof_options *options,
 {
 	struct launch launch = { .relay.channel = -1,
 				 .gate = { -1, -1 },
-				 .setbacks = { -1, -1 },
+				 .failures = { -1, -1 },
 				 .signals = -1,
 				 .argv = argv };
 	struct khprof_options run = *options;

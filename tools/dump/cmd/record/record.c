@@ -7,8 +7,7 @@
 #include "cmd/overwrite.h"
 #include "cmd/record/child.h"
 #include "cmd/record/repeat.h"
-#include "cmd/run_options.h"
-#include "cmd/selection_options.h"
+#include "cmd/shared_options.h"
 #include "formats/output.h"
 
 /* More than a program keeps by itself, since someone is going to look at this run. */

@@ -16,6 +16,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/containers.h"
 #include "cmd/cli.h"
 #include "lib/base/files.h"
 #include "base/waiting.h"
@@ -25,10 +26,10 @@
 #define PATIENCE_NS (SECOND_NS / 4)
 #define RETRY_NS (SECOND_NS / 1000)
 /* A flood of signals must not hold all of them up. */
-#define MAX_CROSSINGS 100
+#define MAX_COMPARISONS 100
 
-struct batch {
-	siginfo_t *signals;
+struct signal_list {
+	siginfo_t *row;
 	size_t count;
 };
 
@@ -40,7 +41,7 @@ static bool take_signal(const sigset_t *signals, siginfo_t *info)
 }
 
 /* Answers each byte with the signals that are pending, and then with one numbered 0. */
-static __attribute__((noreturn)) void testify(const struct relay *relay)
+static __attribute__((noreturn)) void answer_wrapper(const struct relay *relay)
 {
 	siginfo_t info;
 	char question;
@@ -63,7 +64,7 @@ static void *take_over(void *arg)
 	const struct witness *witness = arg;
 
 	pthread_join(witness->first_thread, NULL);
-	testify(&witness->relay);
+	answer_wrapper(&witness->relay);
 }
 
 /*
@@ -82,19 +83,13 @@ static __attribute__((noreturn)) void become_witness(const struct relay *relay, 
 	witness = (struct witness){ { .signals = relay->signals, .channel = channel },
 				    pthread_self() };
 	if (pthread_create(&thread, NULL, take_over, &witness))
-		testify(&witness.relay);
+		answer_wrapper(&witness.relay);
 	for (;;)
 		syscall(SYS_exit, 0);
 }
 
-static void add_signal(struct batch *batch, const siginfo_t *info)
-{
-	batch->signals = allocated(reallocarray(batch->signals, batch->count + 1, sizeof(*info)));
-	batch->signals[batch->count++] = *info;
-}
-
 /* A witness that has been killed says nothing, and then every signal is passed on. */
-static void ask_witness(const struct relay *relay, struct batch *seen)
+static void ask_witness(const struct relay *relay, struct signal_list *seen)
 {
 	siginfo_t info;
 
@@ -103,12 +98,12 @@ static void ask_witness(const struct relay *relay, struct batch *seen)
 	/* It may have been stopped with the group, and the wrapper alone continued. */
 	kill(relay->witness, SIGCONT);
 	while (recv(relay->channel, &info, sizeof(info), 0) == sizeof(info) && info.si_signo)
-		add_signal(seen, &info);
+		APPEND(*seen, info);
 }
 
 bool relay_start(struct relay *relay, const sigset_t *signals, pid_t command)
 {
-	struct batch early = { 0 };
+	struct signal_list early = { 0 };
 	int ends[2];
 
 	*relay = (struct relay){ .signals = signals, .command = command, .channel = -1 };
@@ -127,7 +122,7 @@ bool relay_start(struct relay *relay, const sigset_t *signals, pid_t command)
 	close(ends[1]);
 	/* Its start is then over before the command's. */
 	ask_witness(relay, &early);
-	free(early.signals);
+	free(early.row);
 	return relay->witness > 0;
 }
 
@@ -143,7 +138,7 @@ void relay_stop(struct relay *relay)
 }
 
 /* Returns whether there were any but SIGCHLD. */
-static bool take_own(const struct relay *relay, struct batch *own, sigset_t *received)
+static bool take_own(const struct relay *relay, struct signal_list *own, sigset_t *received)
 {
 	const size_t before = own->count;
 	siginfo_t info;
@@ -151,7 +146,7 @@ static bool take_own(const struct relay *relay, struct batch *own, sigset_t *rec
 	while (take_signal(relay->signals, &info)) {
 		sigaddset(received, info.si_signo);
 		if (info.si_signo != SIGCHLD)
-			add_signal(own, &info);
+			APPEND(*own, info);
 	}
 	return own->count > before;
 }
@@ -167,10 +162,10 @@ static bool is_running(pid_t pid)
 }
 
 /* Standard signals merge. Real-time ones queue, so that each is struck off by itself. */
-static void strike_off(struct batch *own, const siginfo_t *arrived, sigset_t *merged)
+static void drop_group_signal(struct signal_list *own, const siginfo_t *arrived, sigset_t *merged)
 {
 	for (size_t i = 0; i < own->count; i++) {
-		siginfo_t *info = &own->signals[i];
+		siginfo_t *info = &own->row[i];
 
 		if (info->si_signo != arrived->si_signo || info->si_code != arrived->si_code ||
 		    info->si_pid != arrived->si_pid)
@@ -182,7 +177,7 @@ static void strike_off(struct batch *own, const siginfo_t *arrived, sigset_t *me
 	}
 }
 
-static bool is_owed(const struct relay *relay, const siginfo_t *info, const sigset_t *merged)
+static bool must_pass_on(const struct relay *relay, const siginfo_t *info, const sigset_t *merged)
 {
 	/* The command may signal its parent. */
 	return info->si_signo && !sigismember(merged, info->si_signo) &&
@@ -193,10 +188,10 @@ static bool is_owed(const struct relay *relay, const siginfo_t *info, const sigs
  * Returns whether the two have been compared with no new signal coming between. The kernel goes
  * round a group from its newest member, so the witness has a signal before the wrapper does.
  */
-static bool compare_notes(const struct relay *relay, struct batch *own, sigset_t *merged,
-			  sigset_t *received)
+static bool compare_with_witness(const struct relay *relay, struct signal_list *own,
+				 sigset_t *merged, sigset_t *received)
 {
-	struct batch seen = { 0 };
+	struct signal_list seen = { 0 };
 	bool more;
 
 	ask_witness(relay, &seen);
@@ -204,26 +199,26 @@ static bool compare_notes(const struct relay *relay, struct batch *own, sigset_t
 	setpgid(relay->witness, getpgrp());
 	more = take_own(relay, own, received);
 	for (size_t i = 0; i < seen.count && getpgid(relay->command) == getpgrp(); i++)
-		strike_off(own, &seen.signals[i], merged);
-	free(seen.signals);
+		drop_group_signal(own, &seen.row[i], merged);
+	free(seen.row);
 	return !more;
 }
 
 /* timeout signals its child and then its group. Run directly, the child would get them as one. */
-static void gather(const struct relay *relay, struct batch *own, sigset_t *merged,
+static void gather(const struct relay *relay, struct signal_list *own, sigset_t *merged,
 		   sigset_t *received)
 {
 	const uint64_t deadline_ns = monotonic_ns() + PATIENCE_NS;
 
-	for (int crossings = 0; crossings < MAX_CROSSINGS;) {
-		const siginfo_t *newest = &own->signals[own->count - 1];
+	for (int comparisons = 0; comparisons < MAX_COMPARISONS;) {
+		const siginfo_t *newest = &own->row[own->count - 1];
 		const bool sender_busy = newest->si_code == SI_USER && is_running(newest->si_pid);
 
-		if (!compare_notes(relay, own, merged, received)) {
-			crossings++;
+		if (!compare_with_witness(relay, own, merged, received)) {
+			comparisons++;
 			continue;
 		}
-		if (!sender_busy || !is_owed(relay, &own->signals[own->count - 1], merged) ||
+		if (!sender_busy || !must_pass_on(relay, &own->row[own->count - 1], merged) ||
 		    monotonic_ns() >= deadline_ns)
 			return;
 		poll_until(NULL, 0, monotonic_ns() + RETRY_NS);
@@ -232,16 +227,16 @@ static void gather(const struct relay *relay, struct batch *own, sigset_t *merge
 
 void relay_pass_on(const struct relay *relay, sigset_t *received)
 {
-	struct batch own = { 0 };
+	struct signal_list own = { 0 };
 	sigset_t merged;
 
 	sigemptyset(&merged);
 	if (take_own(relay, &own, received))
 		gather(relay, &own, &merged, received);
 	for (size_t i = 0; i < own.count; i++) {
-		const siginfo_t *info = &own.signals[i];
+		const siginfo_t *info = &own.row[i];
 
-		if (!is_owed(relay, info, &merged))
+		if (!must_pass_on(relay, info, &merged))
 			continue;
 		if (info->si_signo < SIGRTMIN)
 			sigaddset(&merged, info->si_signo);
@@ -250,5 +245,5 @@ void relay_pass_on(const struct relay *relay, sigset_t *received)
 		else
 			kill(relay->command, info->si_signo);
 	}
-	free(own.signals);
+	free(own.row);
 }

@@ -18,8 +18,7 @@
 #include "compare/compare.h"
 #include "formats/output.h"
 #include "model/quantity.h"
-#include "cmd/record/repeat_auto.h"
-#include "cmd/run_options.h"
+#include "compare/statistics.h"
 
 /* compare passes over hidden files. */
 #define INTERRUPTED_NAME ".interrupted.json"
@@ -172,6 +171,75 @@ static int check_ending(struct batch *batch, size_t which, const struct record *
 	return 0;
 }
 
+/* Marks a record of --repeat auto, so that compare allows for the repeated looks at the gates. */
+static void mark_as_automatic(struct record *record)
+{
+	struct khprof_identity_row *rows = record_alloc(record, record->identity.count + 1,
+							sizeof(*rows));
+	size_t count = 0;
+
+	for_each_row(identity, record->identity) {
+		if (strcmp(identity->key, REPEAT_KEY) != 0)
+			rows[count++] = *identity;
+	}
+	rows[count++] = (struct khprof_identity_row){ REPEAT_KEY, REPEAT_AUTO };
+	record->identity.row = rows;
+	record->identity.count = count;
+	record_sort_maps(record);
+}
+
+static bool all_decided(const struct comparison *comparison)
+{
+	for_each_row(gate, comparison->gates) {
+		if (gate->result == GATE_INCONCLUSIVE)
+			return false;
+	}
+	return true;
+}
+
+static bool judge(const struct repeat_plan *plan, struct comparison *comparison, size_t repeats,
+		  int *status)
+{
+	if (comparison->verdict == VERDICT_NOT_COMPARABLE) {
+		complain("%s", comparison->summary);
+		*status = EXIT_NOT_COMPARABLE;
+		return true;
+	}
+	if (!gates_apply(comparison, plan->rules, plan->rule_count)) {
+		*status = EXIT_WRAPPER_FAILED;
+		return true;
+	}
+	if (repeats < plan->repeats && !(is_look(repeats) && all_decided(comparison)))
+		return false;
+	complain("stopped after %zu run%s of each%s", repeats, repeats == 1 ? "" : "s",
+		 all_decided(comparison) ? "" : ", the limit of --max-repeats");
+	for_each_row(gate, comparison->gates)
+		gate_report(gate);
+	*status = gates_status(comparison);
+	return true;
+}
+
+/*
+ * For --repeat auto, once each command has @repeats records. If those are to be the last, says why
+ * on stderr, and returns true with the exit status of the gates, or of an error, in *@status.
+ */
+static bool has_enough_repeats(const struct repeat_plan *plan, size_t repeats, int *status)
+{
+	struct comparison *comparison;
+	bool done = true;
+
+	/* The first pair decides no gate, but shows whether the rest would be in vain. */
+	if (repeats > 1 && repeats < plan->repeats && !is_look(repeats))
+		return false;
+	comparison = comparison_make((char *const *)plan->directories, DEFAULT_MARGIN_PERCENT);
+	if (comparison)
+		done = judge(plan, comparison, repeats, status);
+	else
+		*status = EXIT_WRAPPER_FAILED;
+	comparison_free(comparison);
+	return done;
+}
+
 /* Returns 0 to go on, or the status to stop with. */
 static int run_once(struct batch *batch, size_t round, size_t which)
 {
@@ -189,7 +257,7 @@ static int run_once(struct batch *batch, size_t round, size_t which)
 	if (!record)
 		return EXIT_WRAPPER_FAILED;
 	if (batch->plan->automatic)
-		repeat_auto_mark(record);
+		mark_as_automatic(record);
 	batch->done++;
 	interruption = signals_interruption();
 	if (!outcome.executed)
@@ -237,7 +305,7 @@ static int run_all(struct batch *batch)
 	for (size_t round = 0; round < plan->warmups + plan->repeats && !stop; round++) {
 		stop = run_round(batch, round);
 		if (!stop && plan->automatic && round >= plan->warmups &&
-		    repeat_auto_is_done(plan, batch->saved[0], &judged))
+		    has_enough_repeats(plan, batch->saved[0], &judged))
 			return final_status(batch, judged);
 	}
 	for (size_t i = 0; i < plan->count && (stop || isatty(STDERR_FILENO)); i++)

@@ -69,7 +69,7 @@ void top_run_close(struct top_run *run)
 	khprof_observer_close(run->observer);
 }
 
-static void print_standing(FILE *out, const struct record *record)
+static void print_status(FILE *out, const struct record *record)
 {
 	uint64_t alive = 0;
 
@@ -89,7 +89,7 @@ static void print_standing(FILE *out, const struct record *record)
 		fprintf(out, ", exit code %" PRIu64, record->exit.code);
 }
 
-static void print_taken(FILE *out, const struct record *shown)
+static void print_lost_time(FILE *out, const struct record *shown)
 {
 	if (takes_notably(shown, shown->steal_ns))
 		fprintf(out, ", steal %s", as_load(shown->steal_ns, shown->wall_ns).text);
@@ -107,14 +107,14 @@ void top_print_summary(FILE *out, const struct top_run *run, const struct record
 
 	text_print(out, program ? program : "");
 	fputs(": ", out);
-	print_standing(out, run->whole);
+	print_status(out, run->whole);
 	fprintf(out, ", run %s, pid %" PRIu64 "\n", run->whole->id, run->whole->pid);
 
 	fprintf(out, "%s %s: running %s, CPU wait %s, asleep %s, I/O wait %s",
 		shown == run->whole ? "all" : "last", as_duration(ns).text,
 		as_load(totals->cpu_ns, ns).text, as_load(totals->runqueue_ns, ns).text,
 		as_load(totals->sleep_ns, ns).text, as_load(totals->io_wait_ns, ns).text);
-	print_taken(out, shown);
+	print_lost_time(out, shown);
 	fprintf(out, "\nread %s, written %s, jobs %s, peak memory %s in all, %s largest\n",
 		as_rate(totals->read_chars, KHPROF_UNIT_BYTES, ns).text,
 		as_rate(totals->write_chars, KHPROF_UNIT_BYTES, ns).text,

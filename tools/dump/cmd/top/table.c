@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "base/containers.h"
 #include "cmd/cli.h"
 #include "model/quantity.h"
 #include "cmd/top/top.h"
@@ -117,8 +118,10 @@ void top_table_free(struct top_table *table)
 static struct top_row *add_row(struct top_table *table, const char *name,
 			       const struct khprof_kernel *kernel)
 {
-	struct top_row *row = &table->rows[table->count++];
+	struct top_row *row;
 
+	table->rows = room_for_another(table->rows, table->count, sizeof(*row));
+	row = &table->rows[table->count++];
 	*row = (struct top_row){ .name = name, .stage = "" };
 	for (int i = 0; i < COLUMN_COUNT; i++)
 		row->figure[i] = KHPROF_UNKNOWN;
@@ -205,15 +208,12 @@ static int compare_rows(const void *left, const void *right, void *context)
 
 static void sort_rows(struct top_table *table)
 {
-	qsort_r(table->rows, table->count, sizeof(*table->rows), compare_rows, table);
+	if (table->count)
+		qsort_r(table->rows, table->count, sizeof(*table->rows), compare_rows, table);
 }
 
 void top_table_fill(struct top_table *table, const struct record *record)
 {
-	const size_t most = MAX(record->stages.count + 2,
-				MAX(record->tasks.count, record->cpus.count));
-
-	table->rows = allocated(reallocarray(table->rows, most, sizeof(*table->rows)));
 	table->count = 0;
 	table->wall_ns = record->wall_ns;
 	if (table->subject == TOP_STAGES) {
@@ -266,7 +266,7 @@ static size_t gutter(enum column column)
 	return column == COLUMN_STAGE ? 2 : 1;
 }
 
-static bool place(struct top_table *table, int index, size_t *room)
+static bool make_room_for(struct top_table *table, int index, size_t *room)
 {
 	const enum column column = column_at(table, index);
 
@@ -285,10 +285,10 @@ void top_table_fit(struct top_table *table, size_t limit)
 
 	memset(table->width, 0, sizeof(table->width));
 	if (table->sort)
-		place(table, table->sort, &room);
+		make_room_for(table, table->sort, &room);
 	table->width[0] = least + MIN(room, NAME_WIDTH - least);
 	room -= table->width[0] - least;
-	for (int i = 1; i < count && (i == table->sort || place(table, i, &room)); i++)
+	for (int i = 1; i < count && (i == table->sort || make_room_for(table, i, &room)); i++)
 		;
 	for (int i = 0; i < count; i++) {
 		const enum column column = column_at(table, i);

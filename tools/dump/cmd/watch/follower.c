@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "base/containers.h"
 #include "cmd/cli.h"
 #include "lib/observe/observer.h"
 #include "base/waiting.h"
@@ -144,18 +145,15 @@ static void sample_if_room(struct follower *follower, struct followed *run)
 static struct followed *add(struct follower *follower, const struct netlink_row *row)
 {
 	const uint64_t every = follower->every_ns;
-	struct followed *run;
-
-	follower->runs.row =
-		allocated(reallocarray(follower->runs.row, follower->runs.count + 1, sizeof(*run)));
-	run = &follower->runs.row[follower->runs.count++];
-	*run = (struct followed){
+	const struct followed run = {
 		.id = row->id,
 		.due_ns = every ? monotonic_ns() + every - row->wall_ns % every : NEVER,
 		.long_lived = every && row->wall_ns >= every,
 		.done = follower->only_id && row->id != follower->only_id,
 	};
-	return run;
+
+	APPEND(follower->runs, run);
+	return &follower->runs.row[follower->runs.count - 1];
 }
 
 static void hear_of(struct follower *follower, const struct netlink_row *row, bool skip_if_ended)

@@ -12,6 +12,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/containers.h"
 #include "cmd/cli.h"
 #include "lib/base/clock.h"
 #include "model/record.h"
@@ -62,23 +63,18 @@ static struct files find_files(DIR *directory)
 {
 	struct files files = { 0 };
 	const struct dirent *entry;
-	size_t room = 0;
 
 	while ((entry = readdir(directory))) {
 		struct stat status;
-		struct file *file;
+		struct file file;
 
 		if (!is_ours(entry->d_name) ||
 		    fstatat(dirfd(directory), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) ||
 		    !S_ISREG(status.st_mode))
 			continue;
-		if (files.count == room) {
-			room = room * 2 + 256;
-			files.row = allocated(reallocarray(files.row, room, sizeof(*file)));
-		}
-		file = &files.row[files.count++];
-		memcpy(file->name.text, entry->d_name, strlen(entry->d_name) + 1);
-		file->written_ns = status.st_mtim.tv_sec * SECOND_NS + status.st_mtim.tv_nsec;
+		memcpy(file.name.text, entry->d_name, strlen(entry->d_name) + 1);
+		file.written_ns = status.st_mtim.tv_sec * SECOND_NS + status.st_mtim.tv_nsec;
+		APPEND(files, file);
 	}
 	return files;
 }

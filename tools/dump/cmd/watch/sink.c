@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "input/from_snapshot.h"
+#include "base/containers.h"
 #include "lib/base/atomic_file.h"
 #include "cmd/cli.h"
 #include "base/memory.h"
@@ -150,8 +151,7 @@ void baseline_set(struct baselines *baselines, struct khprof_snapshot *snapshot)
 		khprof_snapshot_free(snapshot);
 		return;
 	}
-	baselines->row = allocated(reallocarray(baselines->row, baselines->count + 1,
-						sizeof(struct khprof_snapshot *)));
+	baselines->row = room_for_another(baselines->row, baselines->count, sizeof(void *));
 	baselines->row[baselines->count++] = snapshot;
 }
 

@@ -8,6 +8,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/containers.h"
 #include "cmd/cli.h"
 #include "formats/output.h"
 #include "formats/prometheus/prometheus.h"
@@ -75,12 +76,12 @@ static int take(struct sink *sink, struct khprof_snapshot *snapshot)
 
 	while (i < exporter->runs.count && exporter->runs.row[i].id != run.id)
 		i++;
-	if (i < exporter->runs.count)
+	if (i < exporter->runs.count) {
 		record_free(exporter->runs.row[i].record);
-	else
-		exporter->runs.row = allocated(
-			reallocarray(exporter->runs.row, ++exporter->runs.count, sizeof(run)));
-	exporter->runs.row[i] = run;
+		exporter->runs.row[i] = run;
+	} else {
+		APPEND(exporter->runs, run);
+	}
 	if (run.end_ns) {
 		limit_ended(exporter, program_of(run.record), 1);
 		limit_ended(exporter, NULL, MAX_ENDED);

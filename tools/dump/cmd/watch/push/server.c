@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "cmd/watch/push/server.h"
 
+#include <curl/curl.h>
+#include <dlfcn.h>
 #include <inttypes.h>
 #include <json-c/json.h>
 #include <stdlib.h>
@@ -8,7 +10,6 @@
 #include <sys/param.h>
 
 #include "cmd/watch/push/credentials.h"
-#include "cmd/watch/push/libcurl.h"
 #include "base/waiting.h"
 
 #define CONNECT_SECONDS 10L
@@ -25,6 +26,25 @@ enum {
 	HTTP_TOO_MANY_REQUESTS = 429
 };
 
+/* Each is the function of that name with "curl_" in front. */
+struct libcurl {
+	__typeof__(curl_global_init) *global_init;
+	__typeof__(curl_global_cleanup) *global_cleanup;
+	__typeof__(curl_easy_init) *easy_init;
+	__typeof__(curl_easy_cleanup) *easy_cleanup;
+	__typeof__(curl_easy_setopt) *easy_setopt;
+	__typeof__(curl_easy_getinfo) *easy_getinfo;
+	__typeof__(curl_easy_perform) *easy_perform;
+	__typeof__(curl_easy_escape) *easy_escape;
+	__typeof__(curl_easy_strerror) *easy_strerror;
+	__typeof__(curl_slist_append) *slist_append;
+	__typeof__(curl_slist_free_all) *slist_free_all;
+	__typeof__(curl_url) *url;
+	__typeof__(curl_url_set) *url_set;
+	__typeof__(curl_url_cleanup) *url_cleanup;
+	__typeof__(curl_free) *free;
+};
+
 struct server {
 	const struct push_options *options;
 	const uint64_t *deadline_ns;
@@ -37,6 +57,36 @@ struct server {
 	char reply[4096]; /* its beginning */
 	size_t reply_size;
 };
+
+#define LIBCURL "libcurl.so.4"
+
+#define FIND(name) (curl->name = dlsym(library, "curl_" #name))
+
+static bool find_functions(void *library, struct libcurl *curl)
+{
+	return FIND(global_init) && FIND(global_cleanup) && FIND(easy_init) && FIND(easy_cleanup) &&
+	       FIND(easy_setopt) && FIND(easy_getinfo) && FIND(easy_perform) && FIND(easy_escape) &&
+	       FIND(easy_strerror) && FIND(slist_append) && FIND(slist_free_all) && FIND(url) &&
+	       FIND(url_set) && FIND(url_cleanup) && FIND(free);
+}
+
+/* Complains and returns NULL on failure. After a success, call global_cleanup() at the end. */
+static const struct libcurl *libcurl_load(void)
+{
+	static struct libcurl curl;
+	void *library = dlopen(LIBCURL, RTLD_NOW);
+	CURLcode code;
+
+	if (!library || !find_functions(library, &curl)) {
+		complain("--pyroscope needs " LIBCURL " (on Debian, the package libcurl4): %s",
+			 dlerror());
+		return NULL;
+	}
+	code = curl.global_init(CURL_GLOBAL_DEFAULT);
+	if (code)
+		complain("cannot start libcurl: %s", curl.easy_strerror(code));
+	return code ? NULL : &curl;
+}
 
 #define SET(server, option, value) (server)->curl->easy_setopt((server)->handle, option, value)
 

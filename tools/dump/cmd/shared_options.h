@@ -1,12 +1,13 @@
 /* SPDX-License-Identifier: MIT */
 /* The options that record and attach share, which choose what a run keeps. */
-#ifndef DUMP_CMD_RUN_OPTIONS_H
-#define DUMP_CMD_RUN_OPTIONS_H
+#ifndef DUMP_CMD_SHARED_OPTIONS_H
+#define DUMP_CMD_SHARED_OPTIONS_H
 
 #include <limits.h>
 
 #include "cmd/cli.h"
 #include "khprof.h"
+#include "views/selection.h"
 
 enum {
 	OPTION_DETAIL = UCHAR_MAX + 1,
@@ -29,4 +30,24 @@ enum {
 /* Returns whether @option is one of them. A bad value in optarg is a usage error. */
 bool run_options_take(struct khprof_options *options, int option);
 
-#endif /* DUMP_CMD_RUN_OPTIONS_H */
+/* These values are above those of any command's own options. */
+enum {
+	OPTION_VIEW = 1280,
+	OPTION_ONLY_STAGE,
+	OPTION_ONLY_LABEL
+};
+
+/* clang-format off */
+#define VIEW_OPTION { "view", required_argument, NULL, OPTION_VIEW }
+
+#define FILTER_OPTIONS                                           \
+	{ "stage", required_argument, NULL, OPTION_ONLY_STAGE }, \
+	{ "label", required_argument, NULL, OPTION_ONLY_LABEL }
+/* clang-format on */
+
+/* Returns whether @option is one of the three. A bad value in optarg is a usage error. */
+bool selection_take(struct selection *selection, int option);
+/* A view that the profiles @kinds will not give is a usage error. */
+void selection_check_profiles(const struct selection *selection, unsigned int kinds);
+
+#endif /* DUMP_CMD_SHARED_OPTIONS_H */

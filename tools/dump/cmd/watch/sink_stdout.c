@@ -38,3 +38,30 @@ struct sink *sink_lines(void)
 
 	return &sink;
 }
+
+static int drop(struct sink *sink, struct khprof_snapshot *snapshot)
+{
+	khprof_snapshot_free(snapshot);
+	return 0;
+}
+
+static int ignore_tick(struct sink *sink, const struct roster *roster)
+{
+	return 0;
+}
+
+static void close_nothing(struct sink *sink)
+{
+}
+
+struct sink *sink_nothing(void)
+{
+	static struct sink sink = {
+		.destination = "nowhere",
+		.take = drop,
+		.tick = ignore_tick,
+		.close = close_nothing,
+	};
+
+	return &sink;
+}
