@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The command line, and the scan from state to state. */
+/* Parses the command line, and takes the scan through its states. */
 #include <getopt.h>
 #include <sched.h>
 #include <stdlib.h>
@@ -15,7 +15,7 @@ __asm__(".pushsection .rodata\n"
 	".popsection");
 extern const char usage[] __attribute__((visibility("hidden")));
 
-/* @argument may be a file's name that the shell expanded. */
+/* @argument is escaped, since it may be a file's name that the shell expanded. */
 __attribute__((noreturn)) static void refuse(const char *problem, const char *argument)
 {
 	fprintf(stderr, "khprof-scan: %s '", problem);
@@ -84,7 +84,7 @@ int main(int argc, char **argv)
 	unsigned int workers;
 	int status;
 
-	/* Paths are printed a byte at a time. */
+	/* Paths are printed a byte at a time, and should still arrive as whole lines. */
 	setlinebuf(stderr);
 	workers = parse_options(argc, argv);
 	run = profile_start(workers);

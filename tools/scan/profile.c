@@ -36,7 +36,7 @@ struct khprof_run *profile_start(unsigned int workers)
 		return NULL;
 	}
 
-	/* What makes two runs comparable. Records get shared, so no paths. */
+	/* These say which runs are comparable. Records get shared, so they have no paths. */
 	snprintf(number, sizeof(number), "%u", workers);
 	khprof_identify(run, "program", "khprof-scan");
 	khprof_identify(run, "binary_version", KHPROF_VERSION);

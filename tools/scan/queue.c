@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: MIT
 /*
- * The bounded queue between the walk and the workers. Its two spans show which
- * side holds the other up: the walk sleeps in source-queue-wait when the
- * workers are too slow, and they sleep in scanner-queue-wait when it is.
+ * The bounded queue between the walk and the workers. Its two spans show which side holds the other
+ * up: the walk sleeps in source-queue-wait when the workers are too slow, and the workers sleep in
+ * scanner-queue-wait when the walk is.
  */
 #include <pthread.h>
 
 #include "scan.h"
 
-/* Each entry holds a descriptor, and to grow past 64 of those the kernel sleeps. */
+/* Each entry holds a descriptor, and the kernel sleeps when it grows a table of more than 64. */
 #define QUEUE_SIZE 32
 
 static struct {

@@ -65,7 +65,9 @@ void walk(const char *root);
 #define RULE_AHEAD 1024
 #define RULE_BEHIND 1
 #define RULE_COUNT 12
-/* The last rule guesses, so it yields to any other on the same line. */
+/*
+ * The last rule is only a guess, so its finding is dropped if another rule matches the same line.
+ */
 #define RULE_GENERIC (RULE_COUNT - 1)
 
 struct matcher;
@@ -79,7 +81,7 @@ void rules_load(void);
 void rules_free(void);
 const char *rule_name(unsigned int rule);
 
-/* Each thread needs its own. */
+/* Each thread needs a matcher of its own. */
 struct matcher *matcher_new(void);
 void matcher_free(struct matcher *matcher);
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Fatal errors and safe printing. */
+/* Reports fatal errors, and prints untrusted text safely. */
 #include <stdarg.h>
 #include <unistd.h>
 
@@ -14,7 +14,7 @@ void die(const char *format, ...)
 	vfprintf(stderr, format, arguments);
 	va_end(arguments);
 	fputc('\n', stderr);
-	/* Not exit(): other threads may still be at work. */
+	/* exit() would be unsafe, since other threads may still be at work. */
 	_exit(EXIT_TROUBLE);
 }
 

@@ -162,7 +162,7 @@ void workers_start(unsigned int count)
 
 void workers_join(void)
 {
-	/* Like a full queue, this is the walk waiting for the workers. */
+	/* This wait has the same stage as a full queue: in both, the walk waits for the workers. */
 	const struct khprof_span wait = khprof_span_begin_as(KHPROF_STAGE_SOURCE_QUEUE_WAIT,
 							     KHPROF_SPAN_BLOCKED);
 

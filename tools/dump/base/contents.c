@@ -48,7 +48,7 @@ static bool only_padding(const z_stream *stream)
 	return true;
 }
 
-/* Unpacks every member into @plain, or only measures them if that has no data yet. */
+/* Unpacks every gzip member into @plain. If @plain->data is NULL, only sets @plain->size. */
 static bool unpack(const struct contents *packed, struct contents *plain, struct cause *cause)
 {
 	z_stream stream = { .next_in = (Bytef *)packed->data, .avail_in = (uInt)packed->size };

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The bytes of an input file, unpacked if it is gzip. */
+/* Reads a whole input file into memory, and unpacks it if it is gzip. */
 #ifndef DUMP_BASE_CONTENTS_H
 #define DUMP_BASE_CONTENTS_H
 
@@ -12,7 +12,8 @@
 struct contents {
 	char *data; /* followed by a NUL; the caller frees it, also after a failure */
 	size_t size;
-	bool cut; /* after a failure: it is gzip that ends early, and the above is what it had */
+	/* Set after a failure if the gzip data ends early. @data then holds what was unpacked. */
+	bool cut;
 };
 
 /* Fills a zeroed @contents, or returns false and sets @cause. */

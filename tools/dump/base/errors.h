@@ -10,7 +10,7 @@
 
 #define EXIT_TROUBLE 2
 
-/* Why something failed, for the caller to report along with what it was doing. */
+/* Why something failed, in words. The caller reports it along with what it was doing. */
 struct cause {
 	char text[512];
 };

@@ -28,7 +28,10 @@ bool require_memory(bool required)
 #endif
 #if !defined(__SANITIZE_ADDRESS__) && !__has_feature(address_sanitizer)
 
-/* Looked up, so that a preloaded allocator still gets the calls that go with its free(). */
+/*
+ * The next allocator is looked up by name, so that a preloaded one still gets the calls that go
+ * with its free().
+ */
 #define NEXT(name)                                                          \
 	({                                                                  \
 		static __typeof__(name) *_Atomic next;                      \
@@ -40,7 +43,10 @@ bool require_memory(bool required)
 
 static void *checked(void *memory, size_t size)
 {
-	/* The message and the exit may allocate too. */
+	/*
+	 * The requirement is turned off here, since printing the message and exiting may allocate
+	 * too.
+	 */
 	if (!memory && size && require_memory(false))
 		out_of_memory();
 	return memory;

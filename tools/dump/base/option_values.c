@@ -10,7 +10,7 @@
 
 uint64_t parse_positive(const char *option, const char *text, uint64_t limit)
 {
-	/* A number that overflows comes back as the largest, which is past any limit. */
+	/* After an overflow strtoull() returns the largest number, which is past any limit. */
 	const uint64_t number = text[strspn(text, "0123456789")] ? 0 : strtoull(text, NULL, 10);
 
 	if (!number || number > limit)

@@ -69,7 +69,7 @@ void text_use_ascii(void)
 	ascii_only = true;
 }
 
-/* Negative if the width is not known, as for all but ASCII where there is no UTF-8 locale. */
+/* A character's width. It is negative if unknown, as for all but ASCII without a UTF-8 locale. */
 static int columns(uint32_t code)
 {
 	static locale_t utf8;
@@ -81,7 +81,9 @@ static int columns(uint32_t code)
 		return -1;
 	if (code < 0x80 || code == UNICODE_REPLACEMENT)
 		return 1;
-	/* The output is UTF-8 whatever the user's locale, so it is measured as that. */
+	/*
+	 * The output is UTF-8 whatever the user's locale, so widths are measured in a UTF-8 locale.
+	 */
 	if (!tried)
 		utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
 	tried = true;
@@ -93,7 +95,7 @@ static int columns(uint32_t code)
 	return width;
 }
 
-/* Returns the text after the character. */
+/* Fills @glyph from the first character of @text, and returns the text after that character. */
 static const char *next_glyph(const char *text, struct glyph *glyph)
 {
 	uint32_t code;

@@ -18,7 +18,7 @@ size_t utf8_decode(const char *text, uint32_t *code);
 bool unicode_is_control(uint32_t code);
 
 /*
- * These take any bytes, and write what cannot be shown as an escape: \x1b,
+ * The text_ functions take any bytes, and write what cannot be shown as an escape, such as \x1b or
  * \u202e. Widths are in terminal columns.
  */
 size_t text_width(const char *text);
@@ -27,7 +27,7 @@ void text_print(FILE *out, const char *text);
 size_t text_print_fitted(FILE *out, const char *text, size_t limit);
 /* Writes whole lines, the first indented by @first and the others by @rest. */
 void text_print_wrapped(FILE *out, const char *text, size_t first, size_t rest, size_t limit);
-/* From now on they escape all but ASCII, for a screen that is not in UTF-8. */
+/* Makes the text_ functions escape all but ASCII from now on, for a screen that is not in UTF-8. */
 void text_use_ascii(void);
 
 #endif /* DUMP_BASE_UNICODE_H */

@@ -45,7 +45,9 @@ int poll_until(struct pollfd *fds, nfds_t count, uint64_t deadline_ns)
 
 		if (ready >= 0)
 			return ready;
-		/* The arguments are sound, so this is all that is left. */
+		/*
+		 * The arguments are valid, so the only other error that ppoll() can give is ENOMEM.
+		 */
 		if (errno != EINTR)
 			out_of_memory();
 	}

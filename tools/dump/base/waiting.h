@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* For the commands that go on until they are told to stop. */
+/* Waiting for descriptors, deadlines and stop signals, for commands that run until told to stop. */
 #ifndef DUMP_BASE_WAITING_H
 #define DUMP_BASE_WAITING_H
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* khprof-dump attach: makes a run of a process that is running already, and reports on it. */
 #include <errno.h>
 #include <limits.h>
 #include <stdlib.h>
@@ -101,12 +102,14 @@ static void explain_attach_error(int err, pid_t pid)
 	}
 }
 
-/* Returns a descriptor that is readable once the process has exited, or complains. */
+/*
+ * Returns a descriptor that is readable once the process has exited, or complains and returns -1.
+ */
 static int open_process(pid_t pid)
 {
 	const int fd = (int)syscall(SYS_pidfd_open, pid, 0);
 
-	/* Kernels differ in what they say of a thread's id. */
+	/* Given a thread's id, some kernels answer EINVAL and others ENOENT. */
 	if (fd < 0 && (errno == EINVAL || errno == ENOENT))
 		complain("%d is a thread: give its process, the Tgid in /proc/%d/status", pid, pid);
 	else if (fd < 0 && errno == ESRCH)
@@ -165,9 +168,14 @@ static bool deliver(const struct request *request, const struct record *record)
 	const struct format *json = format_named("json");
 	const bool saved = !request->output || output_record(request->output, record);
 
-	/* Printing can wait for a reader for ever, and the record is safe by now. */
+	/*
+	 * Printing can wait for a reader for ever, so let signals end it. The record is saved by
+	 * now.
+	 */
 	signals_release();
-	/* With "-o -" the record has taken standard output. */
+	/*
+	 * With "-o -" the record has taken standard output, so the report goes to standard error.
+	 */
 	if (request->output && !strcmp(request->output, "-"))
 		return (request->format == json ||
 			output_selection(NULL, request->format, record, &request->selection)) &&

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What the commands share: their interface and option parsing. */
+/* What khprof-dump's commands share: their interface to main(), their help and option parsing. */
 #ifndef DUMP_CMD_CLI_H
 #define DUMP_CMD_CLI_H
 
@@ -36,8 +36,8 @@ int command_run(const struct command *command, int argc, char **argv);
 void print_help(const char *name);
 
 /*
- * getopt_long() that deals with errors and with 'h' itself. @letters begins
- * with ":" or "+:".
+ * Like getopt_long(), but it reports a usage error, or prints the help for 'h', and then exits.
+ * @letters begins with ":" or "+:".
  */
 int next_option(int argc, char **argv, const char *letters, const struct option *options);
 

@@ -1,4 +1,7 @@
 // SPDX-License-Identifier: MIT
+/*
+ * khprof-dump compare: the command's options, output and exit status. compare/ does the comparing.
+ */
 #include <errno.h>
 #include <limits.h>
 #include <stdlib.h>
@@ -101,7 +104,10 @@ static bool print(const struct request *request, const struct comparison *compar
 	return !err;
 }
 
-/* The cause of any status but 0 also goes to stderr, since the report may be out of sight. */
+/*
+ * Returns the exit status. The cause of any but 0 also goes to stderr, since the report may have
+ * gone to a file.
+ */
 static int conclude(const struct request *request, struct comparison *comparison)
 {
 	const bool comparable = comparison->verdict != VERDICT_NOT_COMPARABLE;

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* khprof-dump discard: makes the module forget ended runs. */
 #include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
@@ -65,7 +66,7 @@ static int run(int argc, char **argv)
 		all = true;
 	if (all == (optind < argc))
 		usage_error(all ? "give ids or --all, not both" : "give the ids of runs, or --all");
-	/* A typing mistake must not leave the job half done. */
+	/* Check every id first, so that a typing mistake does not leave the job half done. */
 	for (int i = optind; i < argc; i++)
 		parse_run_id(argv[i]);
 	for (int i = optind; i < argc; i++)

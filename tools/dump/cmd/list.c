@@ -1,4 +1,7 @@
 // SPDX-License-Identifier: MIT
+/*
+ * khprof-dump list: prints the module's runs, or one run's tasks, from what netlink says of them.
+ */
 #include <errno.h>
 #include <limits.h>
 #include <pwd.h>
@@ -43,7 +46,10 @@ static struct khprof_task_row task_row(const struct netlink_row *task)
 	};
 }
 
-/* By way of a snapshot, so that all is spelled as in the run's full record. */
+/*
+ * Makes a partial record from netlink's rows. It goes by way of a snapshot, so that every field is
+ * spelled as in the run's full record.
+ */
 static struct record *outline(const struct netlink_row *run, const struct netlink_list *tasks)
 {
 	const bool exited = run->flags & KHPROF_REPORT_EXITED;
@@ -84,7 +90,7 @@ static struct record *outline(const struct netlink_row *run, const struct netlin
 
 static void add_json_tasks(json_object *row, const struct record *record)
 {
-	/* These are in the run's region, which a list does not read. */
+	/* These keys come from the run's region, which list does not read. */
 	static const char *const of_spans[] = { "open_spans", "span_calls", "busy_ns",
 						"blocked_ns" };
 	json_object *tasks;
@@ -158,7 +164,7 @@ static void add_run(struct table *table, const struct netlink_row *run)
 	table_figure(table, as_id(run->pid));
 	table_text(table, user ? user->pw_name : as_id(run->owner).text);
 	add_status(table, record, run->state);
-	/* The month to the second of RFC 3339. */
+	/* Of the RFC 3339 time, this keeps "MM-DD HH:MM:SS". */
 	table_printf(table, "%.5s %.8s", record->started_at + 5, record->started_at + 11);
 	table_figure(table, as_duration(run->wall_ns));
 	table_figure(table, as_duration(run->kernel.cpu_ns));
@@ -216,7 +222,7 @@ static void print_text(const struct netlink_list *runs, const struct netlink_lis
 		print_tasks(runs->row, tasks);
 }
 
-/* Leaves one run in the list, and fetches its tasks. */
+/* Leaves only the run @id in @runs, and fetches its tasks. */
 static int narrow(struct netlink_list *runs, uint64_t id, struct netlink_list *tasks)
 {
 	for_each_row(run, *runs) {

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* khprof-dump's entry point, which finds the command that the first argument names and runs it. */
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
@@ -38,8 +39,9 @@ static const struct command *find_command(const char *name)
 }
 
 /*
- * Keeps a run's descriptor from becoming stdout. The stand-in fails every read
- * and write, and a recorded command finds it closed again.
+ * If a standard stream is closed, the next descriptor to be opened, such as a run's, would take its
+ * number. So each gets a stand-in that fails every read and write. The stand-in is closed on exec,
+ * so a recorded command finds the stream closed again.
  */
 static void fill_closed_descriptors(void)
 {

@@ -23,13 +23,13 @@ static bool is_at_stake(const char *output, struct stat *file)
 	       S_ISREG(file->st_mode);
 }
 
-/* A record may follow the command's own output, as with /dev/stdout. */
+/* A stream such as /dev/stdout is appended to, so a record may follow the command's own output. */
 static bool would_be_replaced(const char *output, struct stat *file)
 {
 	return strcmp(output, "-") != 0 && is_at_stake(output, file) && !khprof_is_stream(output);
 }
 
-/* An empty @path is the descriptor @at itself. */
+/* Whether @path, relative to the descriptor @at, is @file. An empty @path means @at itself. */
 static bool is_at(const struct stat *file, int at, const char *path)
 {
 	struct stat other;
@@ -70,7 +70,7 @@ bool output_spares_input(const char *output, const char *input)
 	return !is_in_directory(&file, input) || refuse(output, "one of the inputs");
 }
 
-/* By its contents, since a shell or a launcher may be what runs it. */
+/* A program is recognised by its contents, since a shell or a launcher may be what runs it. */
 static bool is_program(const char *path)
 {
 	char start[SELFMAG + 1];
@@ -79,7 +79,7 @@ static bool is_program(const char *path)
 	       (!strcmp(start, ELFMAG) || !strncmp(start, "#!", 2));
 }
 
-/* As FILE, --option=FILE, -xFILE or @FILE. */
+/* Whether the argument @word names @file, as FILE, --option=FILE, -xFILE or @FILE. */
 static bool is_named_by(const struct stat *file, int directory, const char *word)
 {
 	const char *value = strchr(word, '=');

@@ -13,9 +13,9 @@
 /* @input is a file, a directory whose files are read, or "-" for standard input. */
 bool output_spares_input(const char *output, const char *input);
 
-/* Any program, and the files among the arguments and standard streams of the command. */
+/* Refuses any program, and the files among the command's arguments and standard streams. */
 bool output_spares_command(const char *output, char *const *argv);
-/* The same for a running process, with all the files that it has open. */
+/* Refuses any program, and the files that a running process has among its arguments or has open. */
 bool output_spares_process(const char *output, pid_t pid);
 
 #endif /* DUMP_CMD_OVERWRITE_H */

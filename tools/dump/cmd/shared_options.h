@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* The options that record and attach share, which choose what a run keeps. */
+/*
+ * Options that several commands take. RUN_OPTIONS choose what a run of record or attach keeps.
+ * VIEW_OPTION and FILTER_OPTIONS choose the part of a record to show.
+ */
 #ifndef DUMP_CMD_SHARED_OPTIONS_H
 #define DUMP_CMD_SHARED_OPTIONS_H
 
@@ -27,7 +30,7 @@ enum {
 	{ "hardware-counters", no_argument, NULL, OPTION_HARDWARE_COUNTERS }
 /* clang-format on */
 
-/* Returns whether @option is one of them. A bad value in optarg is a usage error. */
+/* Returns whether @option is one of RUN_OPTIONS. A bad value in optarg is a usage error. */
 bool run_options_take(struct khprof_options *options, int option);
 
 /* These values are above those of any command's own options. */

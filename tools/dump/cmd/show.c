@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* khprof-dump show: reads a record from a file, a directory or the module, and writes it out. */
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -60,7 +61,7 @@ static int run(int argc, char **argv)
 	require_memory(true);
 	record = optind < argc ? input_choice(argv[optind], id) : input_from_run(id);
 	ok = record && output_selection(output, format, record, &selection);
-	/* A report that is printed has them at its head. */
+	/* A text report on standard output opens with these notes. Otherwise they go to stderr. */
 	if (ok && (format != format_named("text") || strcmp(output, "-") != 0))
 		tell_headings(record);
 	record_free(record);

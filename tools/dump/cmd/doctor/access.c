@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Whether the caller can open the device, and if not, why. */
+/* Checks whether the caller can open /dev/khprof, and if not, finds out why. */
 #include <errno.h>
 #include <grp.h>
 #include <pwd.h>
@@ -14,7 +14,7 @@
 #define GROUP "khprof"
 #define GROUP_ACCESS (S_IRGRP | S_IWGRP)
 
-/* In the group's database, which a process takes its groups from only at login. */
+/* Whether the group database lists @user. A process takes its groups from there only at login. */
 static bool is_listed(const struct passwd *user, const struct group *group)
 {
 	for (char *const *member = group->gr_mem; *member; member++) {
@@ -103,7 +103,9 @@ static void check_device(const struct group *group)
 		       "PrivateDevices for this service");
 		return;
 	}
-	/* Starting a run instead could push one of the user's retained runs out. */
+	/*
+	 * Test by opening the latest run. Starting one could push a retained run of the user's out.
+	 */
 	err = khprof_observer_open(0, &observer);
 	khprof_observer_close(observer);
 	if (err && err != -ENOENT) {

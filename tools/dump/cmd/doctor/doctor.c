@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* khprof-dump doctor: runs each check, and prints the verdicts and remedies. */
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>

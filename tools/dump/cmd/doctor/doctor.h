@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The checks of doctor. They change nothing, and each prints its findings. */
+/* The checks of khprof-dump doctor. They change nothing, and each prints its own verdicts. */
 #ifndef DUMP_CMD_DOCTOR_H
 #define DUMP_CMD_DOCTOR_H
 
@@ -12,7 +12,7 @@ enum verdict {
 };
 
 void diagnose(enum verdict verdict, const char *check, const char *format, ...) PRINTF_LIKE(3);
-/* For the last finding. A command is never wrapped, so that it can be pasted. */
+/* These print the remedy for the last diagnose(). A command is not wrapped, so it can be pasted. */
 void remedy(const char *format, ...) PRINTF_LIKE(1);
 void remedy_command(const char *format, ...) PRINTF_LIKE(1);
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Settings that make khprof slower or less detailed. */
+/* Checks the machine's settings that make khprof slower or less detailed. */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -42,7 +42,7 @@ void check_io(void)
 	}
 }
 
-/* Any kernel that has the call refuses these arguments, and registers nothing. */
+/* A kernel that has rseq() refuses these arguments with EINVAL, and registers nothing. */
 static bool kernel_has_rseq(void)
 {
 	return syscall(SYS_rseq, NULL, 0, 0, 0) < 0 && errno == EINVAL;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Whether the module is loaded, and if not, what stands in the way. */
+/* Checks whether the module is loaded, and if not, finds out what stands in the way. */
 #include <errno.h>
 #include <glob.h>
 #include <libkmod.h>
@@ -46,7 +46,7 @@ static bool is_module_name(const char *path)
 	return !strcmp(name, "khprof.ko") || !strncmp(name, "khprof.ko.", strlen("khprof.ko."));
 }
 
-/* The file that modprobe would take, if it is still there. */
+/* Sets @path to the module's file that modules.dep names, if that file is still there. */
 static bool find_in_index(const char *release, char *path)
 {
 	char *line = NULL;
@@ -69,7 +69,7 @@ static bool find_in_index(const char *release, char *path)
 	return found;
 }
 
-/* As deep as updates/dkms. @release may be a pattern. */
+/* Looks for the module's file down to the depth of updates/dkms. @release may be a glob pattern. */
 static void find_on_disk(const char *release, char *path)
 {
 	char pattern[PATH_MAX];
@@ -179,7 +179,10 @@ static const char *signature_demand(bool secure_boot)
 		return secure_boot ? "Secure Boot's lockdown" : "lockdown";
 	if (!strcmp(read_setting("/sys/module/module/parameters/sig_enforce").text, "Y"))
 		return "module.sig_enforce";
-	/* Distributions' kernels lock down under Secure Boot; only the file above can deny it. */
+	/*
+	 * Distributions' kernels lock down under Secure Boot. Assume so if "lockdown" is
+	 * unreadable.
+	 */
 	return secure_boot && !*lockdown.text ? "Secure Boot" : NULL;
 }
 

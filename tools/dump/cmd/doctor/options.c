@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Which of the profiles, and of the other things that can be refused, the caller would get. */
+/* Checks which of the profiles, hardware counters and attach the caller would be allowed. */
 #include <linux/capability.h>
 #include <string.h>
 #include <sys/stat.h>

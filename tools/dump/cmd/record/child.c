@@ -19,7 +19,10 @@
 /* Where execvp() looks if PATH is not set. */
 #define DEFAULT_PATH "/bin:/usr/bin"
 
-/* The stop signals are not here: they have to stop the wrapper too, for the shell to notice. */
+/*
+ * The signals that are passed on to the command. The job-control signals, such as SIGTSTP, are not
+ * among them: they have to stop the wrapper too, for the shell to notice.
+ */
 static const int forwarded[] = { SIGHUP,  SIGINT,  SIGQUIT,   SIGABRT, SIGUSR1, SIGUSR2, SIGALRM,
 				 SIGTERM, SIGPROF, SIGVTALRM, SIGIO,   SIGPWR,	SIGWINCH };
 
@@ -30,7 +33,7 @@ static struct {
 } dispositions[] = {
 	{ .signal = SIGPIPE, .ours = SIG_IGN },
 	{ .signal = SIGXFSZ, .ours = SIG_IGN },
-	/* Were it ignored, the kernel would reap the command and discard its status. */
+	/* If SIGCHLD were ignored, the kernel would reap the command and discard its status. */
 	{ .signal = SIGCHLD, .ours = SIG_DFL },
 };
 
@@ -38,7 +41,7 @@ static const int interrupting[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM };
 
 static sigset_t inherited_mask, awaited, received;
 
-/* What the child sends back if it does not get as far as the command. */
+/* The errno values that the child sends back if it cannot enter the run or execute the command. */
 struct start_failure {
 	int enter_error;
 	int exec_error;
@@ -49,8 +52,8 @@ struct launch {
 	struct profiler *profiler; /* or NULL */
 	struct relay relay;
 	int gate[2]; /* a pipe, by which the child is told that all is ready */
-	int failures[2];
-	int signals; /* readable while one of those awaited is pending */
+	int failures[2]; /* a pipe for the child's struct start_failure */
+	int signals; /* a signalfd for the set "awaited" */
 	char **argv;
 };
 
@@ -73,7 +76,7 @@ void signals_release(void)
 {
 	const struct timespec now = { 0 };
 
-	/* What is pending was meant for the command. */
+	/* Drop the pending signals, which were meant for the command. */
 	while (sigtimedwait(&awaited, NULL, &now) > 0)
 		;
 	sigprocmask(SIG_SETMASK, &inherited_mask, NULL);
@@ -138,7 +141,9 @@ static __attribute__((noreturn)) void become_command(const struct launch *launch
 		sigprocmask(SIG_SETMASK, &inherited_mask, NULL);
 		if (found)
 			khprof_observer_exec(launch->observer, path, launch->argv);
-		/* This also runs a script without "#!", and knows what to call a failure. */
+		/*
+		 * Fall back on execvp(), which runs a script without "#!" and sets the usual errno.
+		 */
 		execvp(launch->argv[0], launch->argv);
 		failure.exec_error = errno;
 		status = errno == ENOENT ? EXIT_NOT_FOUND : EXIT_NOT_EXECUTABLE;
@@ -148,7 +153,10 @@ static __attribute__((noreturn)) void become_command(const struct launch *launch
 	_exit(status);
 }
 
-/* Does not reap: until then the pid cannot be reused, and procfs has the child's figures. */
+/*
+ * Passes signals on and polls the profiler until the child exits. It does not reap the child, so
+ * that the pid cannot be reused and procfs still has the child's figures.
+ */
 static void attend_until_exit(const struct launch *launch, pid_t child)
 {
 	struct pollfd fds[] = { { launch->signals, POLLIN },
@@ -192,7 +200,9 @@ static bool collect(struct khprof_observer *observer, pid_t child, const char *n
 	return true;
 }
 
-/* The child waits at the gate meanwhile. */
+/*
+ * Sets up the relay, the run and the profiler while the child waits, and then lets the child go on.
+ */
 static bool let_go(struct launch *launch, pid_t child)
 {
 	int err;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Running a command as a run, so that it can hardly tell from being run directly. */
+/* Runs a command as a run, in a child process that can hardly tell it from being run directly. */
 #ifndef DUMP_CMD_RECORD_CHILD_H
 #define DUMP_CMD_RECORD_CHILD_H
 
@@ -9,7 +9,7 @@
 #include "capture/profiler.h"
 #include "model/record.h"
 
-/* As env and timeout have them. */
+/* These exit statuses mean the same as those of env(1) and timeout(1). */
 #define EXIT_WRAPPER_FAILED 125
 #define EXIT_NOT_EXECUTABLE 126
 #define EXIT_NOT_FOUND 127
@@ -20,8 +20,8 @@ struct outcome {
 };
 
 /*
- * Notes the signal state that a command should inherit, then makes a closed
- * pipe or a file size limit an error instead of a signal. Call it first.
+ * Notes the signal mask and dispositions that a command should inherit, and then makes a closed
+ * pipe or a file size limit an error instead of a signal. Call it before anything changes those.
  */
 void signals_init(void);
 
@@ -29,9 +29,9 @@ void signals_init(void);
 bool find_program(const char *name, char path[PATH_MAX]);
 
 /*
- * Runs a command to its end, passing signals on. Complains and returns NULL if
- * that made no run. Those signals then stay blocked, so that one arriving late
- * cannot cost the record, until signals_release().
+ * Runs a command to its end, passing signals on. Complains and returns NULL if that made no run.
+ * The signals that are passed on stay blocked until signals_release(), so that one arriving late
+ * cannot cost the record.
  */
 struct record *child_record(const struct khprof_options *options,
 			    const struct profile_options *profiles, char **argv,

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* khprof-dump record: parses the options, runs the command once or repeatedly, and reports. */
 #include <errno.h>
 #include <string.h>
 
@@ -10,7 +11,7 @@
 #include "cmd/shared_options.h"
 #include "formats/output.h"
 
-/* More than a program keeps by itself, since someone is going to look at this run. */
+/* This is more than the library's default, since someone is going to look at this run. */
 #define DEFAULT_EVENTS 32768
 
 struct request {
@@ -20,7 +21,7 @@ struct request {
 	struct selection selection;
 	const char *output; /* or NULL */
 	char **command;
-	struct repeat_plan plan; /* with no repeats for a single run */
+	struct repeat_plan plan; /* its repeats are 0 for a single run */
 };
 
 enum {
@@ -96,7 +97,7 @@ static bool print(const struct request *request, const struct record *record, bo
 	if (request->format == format_named("text"))
 		return !executed ||
 		       output_selection(NULL, request->format, record, &request->selection);
-	/* With "-o -" it is there already. */
+	/* With "-o -" the JSON record is on standard output already. */
 	if (request->format == format_named("json") && request->output &&
 	    !strcmp(request->output, "-"))
 		return true;
@@ -105,7 +106,7 @@ static bool print(const struct request *request, const struct record *record, bo
 
 static bool save(const struct request *request, const struct record *record)
 {
-	/* The command may have made a file of that name for itself. */
+	/* Check again, since the command may have made a file of that name for itself. */
 	if (output_spares_command(request->output, request->command))
 		return output_record(request->output, record);
 	output_keep(record);
@@ -131,7 +132,7 @@ static int run(int argc, char **argv)
 	saved = !request.output || save(&request, record);
 	signals_release();
 	printed = print(&request, record, outcome.executed);
-	/* A reader that has gone away has had all that it wanted. */
+	/* Keep a record that was neither saved nor printed, unless the reader closed the pipe. */
 	if (!printed && !request.output && errno != EPIPE)
 		output_keep(record);
 	record_free(record);

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
- * Nothing in a signal says whether it was sent to one process or to its whole group. So a witness
- * waits in the group with every signal blocked: what it got too was sent to the group.
+ * Nothing in a signal says whether it was sent to one process or to its whole group. So a helper
+ * process, the witness, waits in the group with every signal blocked. A signal that both the
+ * wrapper and the witness got was sent to the group.
  */
 #include "cmd/record/relay.h"
 
@@ -25,7 +26,7 @@
 /* How long a sender that is still running may take to send the same signal to the group. */
 #define PATIENCE_NS (SECOND_NS / 4)
 #define RETRY_NS (SECOND_NS / 1000)
-/* A flood of signals must not hold all of them up. */
+/* How often new signals may restart the comparison, so that a flood does not hold them all up. */
 #define MAX_COMPARISONS 100
 
 struct signal_list {
@@ -40,7 +41,7 @@ static bool take_signal(const sigset_t *signals, siginfo_t *info)
 	return sigtimedwait(signals, info, &at_once) > 0;
 }
 
-/* Answers each byte with the signals that are pending, and then with one numbered 0. */
+/* The witness's loop. It answers each byte with its pending signals, and then one numbered 0. */
 static __attribute__((noreturn)) void answer_wrapper(const struct relay *relay)
 {
 	siginfo_t info;
@@ -68,8 +69,9 @@ static void *take_over(void *arg)
 }
 
 /*
- * It must not be taken for khprof-dump by killall, pkill or pidof, or their signals would seem to
- * be the group's. A process whose first thread has exited shows no program and no arguments.
+ * killall, pkill and pidof must not take the witness for khprof-dump, or their signals would seem
+ * to be the group's. So it changes its name, and ends its first thread: such a process shows no
+ * program and no arguments.
  */
 static __attribute__((noreturn)) void become_witness(const struct relay *relay, int channel)
 {
@@ -95,7 +97,7 @@ static void ask_witness(const struct relay *relay, struct signal_list *seen)
 
 	if (send(relay->channel, "?", 1, MSG_NOSIGNAL) != 1)
 		return;
-	/* It may have been stopped with the group, and the wrapper alone continued. */
+	/* The witness may have been stopped with the group, and only the wrapper continued. */
 	kill(relay->witness, SIGCONT);
 	while (recv(relay->channel, &info, sizeof(info), 0) == sizeof(info) && info.si_signo)
 		APPEND(*seen, info);
@@ -120,7 +122,7 @@ bool relay_start(struct relay *relay, const sigset_t *signals, pid_t command)
 	if (relay->witness < 0)
 		complain("cannot start a process: %s", strerror(errno));
 	close(ends[1]);
-	/* Its start is then over before the command's. */
+	/* Wait for a first answer, so that the witness has started before the command does. */
 	ask_witness(relay, &early);
 	free(early.row);
 	return relay->witness > 0;
@@ -137,7 +139,7 @@ void relay_stop(struct relay *relay)
 		waitpid(relay->witness, NULL, 0);
 }
 
-/* Returns whether there were any but SIGCHLD. */
+/* Adds the wrapper's pending signals, except SIGCHLD, to @own. Returns whether there were any. */
 static bool take_own(const struct relay *relay, struct signal_list *own, sigset_t *received)
 {
 	const size_t before = own->count;
@@ -161,7 +163,11 @@ static bool is_running(pid_t pid)
 	return name_end && !strncmp(name_end, ") R", 3);
 }
 
-/* Standard signals merge. Real-time ones queue, so that each is struck off by itself. */
+/*
+ * Cancels the entry of @own that matches @arrived, a signal that the witness got too. Standard
+ * signals merge, so @merged then stands for every copy of that one. Real-time signals queue, so
+ * each copy is cancelled by itself.
+ */
 static void drop_group_signal(struct signal_list *own, const siginfo_t *arrived, sigset_t *merged)
 {
 	for (size_t i = 0; i < own->count; i++) {
@@ -179,14 +185,15 @@ static void drop_group_signal(struct signal_list *own, const siginfo_t *arrived,
 
 static bool must_pass_on(const struct relay *relay, const siginfo_t *info, const sigset_t *merged)
 {
-	/* The command may signal its parent. */
+	/* A signal that the command sent to its parent is not sent back to it. */
 	return info->si_signo && !sigismember(merged, info->si_signo) &&
 	       (info->si_code == SI_KERNEL || info->si_pid != relay->command);
 }
 
 /*
- * Returns whether the two have been compared with no new signal coming between. The kernel goes
- * round a group from its newest member, so the witness has a signal before the wrapper does.
+ * Cancels those of the wrapper's signals that the witness got too. Returns false if a new signal
+ * came meanwhile. The kernel signals a group's members from the newest to the oldest, so the
+ * witness has a signal before the wrapper does.
  */
 static bool compare_with_witness(const struct relay *relay, struct signal_list *own,
 				 sigset_t *merged, sigset_t *received)
@@ -195,7 +202,7 @@ static bool compare_with_witness(const struct relay *relay, struct signal_list *
 	bool more;
 
 	ask_witness(relay, &seen);
-	/* This changes nothing, but waits for a signal that is on its way round. */
+	/* This changes nothing, but waits until the kernel has finished signalling the group. */
 	setpgid(relay->witness, getpgrp());
 	more = take_own(relay, own, received);
 	for (size_t i = 0; i < seen.count && getpgid(relay->command) == getpgrp(); i++)
@@ -204,7 +211,10 @@ static bool compare_with_witness(const struct relay *relay, struct signal_list *
 	return !more;
 }
 
-/* timeout signals its child and then its group. Run directly, the child would get them as one. */
+/*
+ * timeout(1) signals its child and then its group. Run directly, the command would get the two as
+ * one. So while the sender is still running, wait a little for the group's signal.
+ */
 static void gather(const struct relay *relay, struct signal_list *own, sigset_t *merged,
 		   sigset_t *received)
 {

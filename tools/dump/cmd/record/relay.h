@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* Passing the wrapper's signals on to its command, but for those that the command got too. */
+/*
+ * The relay passes the wrapper's signals on to its command, except those that were sent to the
+ * whole process group, which the command has had already.
+ */
 #ifndef DUMP_CMD_RECORD_RELAY_H
 #define DUMP_CMD_RECORD_RELAY_H
 
@@ -11,7 +14,7 @@ struct relay {
 	const sigset_t *signals;
 	pid_t command;
 	pid_t witness;
-	int channel; /* to the witness */
+	int channel; /* a socket to the witness, a helper process (see relay.c) */
 };
 
 /* The caller keeps @signals blocked. Complains and returns false on failure. */

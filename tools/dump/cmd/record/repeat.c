@@ -20,7 +20,7 @@
 #include "model/quantity.h"
 #include "compare/statistics.h"
 
-/* compare passes over hidden files. */
+/* The record of an interrupted run has a hidden name, since compare skips hidden files. */
 #define INTERRUPTED_NAME ".interrupted.json"
 
 struct batch {
@@ -30,8 +30,8 @@ struct batch {
 	DIR *directories[MAX_COMMANDS]; /* held open for their locks */
 	int statuses[MAX_COMMANDS]; /* of each command's first recorded run */
 	size_t saved[MAX_COMMANDS];
-	off_t input_start; /* of a file on stdin, or negative */
-	int unread_input; /* what was on stdin if that was no file, or negative */
+	off_t input_start; /* the offset at which a file on stdin began, or negative */
+	int unread_input; /* a copy of stdin if that was no file or terminal, or negative */
 	size_t done; /* runs, warm-ups included */
 	uint64_t start_ns;
 };
@@ -40,7 +40,7 @@ static int make_directories(const char *path)
 {
 	char *prefix = allocated(strdup(path));
 
-	/* If a parent cannot be made, the last step says why. */
+	/* If a parent cannot be made, the last mkdir() fails and says why. */
 	for (char *slash = prefix; *slash && (slash = strchr(slash + 1, '/'));) {
 		*slash = '\0';
 		mkdir(prefix, 0777);
@@ -58,7 +58,10 @@ static bool name_file(char path[PATH_MAX], const char *directory, const char *na
 	return false;
 }
 
-/* Earlier records are neither replaced nor joined, since they may be of another build. */
+/*
+ * Makes and locks the directory. One that has records is refused, since they may be of another
+ * build and must be neither replaced nor added to.
+ */
 static bool claim_directory(const char *path, DIR **directory)
 {
 	const struct dirent *entry;
@@ -83,7 +86,7 @@ static bool claim_directory(const char *path, DIR **directory)
 	return name_file(file, path, INTERRUPTED_NAME) && output_check(file);
 }
 
-/* Every run must get the same input: a file from the same place, or else nothing. */
+/* Every run must get the same input: a file from the same offset, or else /dev/null. */
 static bool prepare_input(struct batch *batch)
 {
 	struct stat status;
@@ -115,7 +118,7 @@ static void warn_of_unread_input(int fd)
 	close(fd);
 }
 
-/* Whole lines, since the command may be writing to the same terminal. */
+/* Progress is printed in whole lines, since the command may be writing to the same terminal. */
 static void show_progress(const struct batch *batch, size_t round, size_t which)
 {
 	const struct repeat_plan *plan = batch->plan;
@@ -152,7 +155,10 @@ static bool save(struct batch *batch, size_t which, const struct record *record,
 	return true;
 }
 
-/* Any exit code will do, as long as it stays the same: a scanner exits 1 when it finds something. */
+/*
+ * Returns 0 to go on, or the status to stop with. Any exit code will do as long as it stays the
+ * same: a scanner exits with 1 when it finds something.
+ */
 static int check_ending(struct batch *batch, size_t which, const struct record *record, int status)
 {
 	const char *name = batch->plan->commands[which][0];
@@ -248,7 +254,7 @@ static int run_once(struct batch *batch, size_t round, size_t which)
 	int stop, interruption;
 
 	show_progress(batch, round, which);
-	/* What is resident here at the fork would count towards the run's peak. */
+	/* The wrapper's resident memory at the fork would count towards the run's peak. */
 	malloc_trim(0);
 	if (batch->input_start >= 0)
 		lseek(STDIN_FILENO, batch->input_start, SEEK_SET);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Recording a command many times, or two by turns, into directories for compare. */
+/* record --repeat: records a command many times, or two by turns, into directories for compare. */
 #ifndef DUMP_CMD_RECORD_REPEAT_H
 #define DUMP_CMD_RECORD_REPEAT_H
 
@@ -14,17 +14,17 @@
 struct repeat_plan {
 	size_t repeats; /* 0 for a single run; with auto, the limit */
 	bool automatic;
-	size_t max_repeats; /* as given, or 0 */
-	const char *rules[MAX_RULES]; /* of auto's gates */
+	size_t max_repeats; /* --max-repeats, or 0 if it was not given */
+	const char *rules[MAX_RULES]; /* the gates of --repeat auto */
 	size_t rule_count;
-	bool gates_given; /* then they give the exit status */
+	bool gates_given; /* by --fail-above; the gates then decide the exit status */
 	size_t warmups;
 	size_t count; /* of directories, and of commands */
 	const char *directories[MAX_COMMANDS];
 	char **commands[MAX_COMMANDS];
 };
 
-/* Clear of record's other options. */
+/* These values are above those of record's other options. */
 enum {
 	OPTION_REPEATS = 2048,
 	OPTION_WARMUPS,
@@ -40,11 +40,11 @@ enum {
 	{ "warmup", required_argument, NULL, OPTION_WARMUPS }
 /* clang-format on */
 
-/* Returns whether @option is one of them. A bad value in optarg is a usage error. */
+/* Returns whether @option is one of REPEAT_OPTIONS. A bad value in optarg is a usage error. */
 bool repeat_options_take(struct repeat_plan *plan, int option);
-/* For each -o. */
+/* Call it for each -o. */
 void repeat_options_add_output(struct repeat_plan *plan, const char *path);
-/* After the last option, with or without --repeat. It splits @command at "--versus". */
+/* Call it after the last option, with or without --repeat. It splits @command at "--versus". */
 void repeat_options_finish(struct repeat_plan *plan, char **command);
 
 /* Returns the exit status. */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* From record's command line to a plan of repeats. */
+/* Turns record's command line into a struct repeat_plan. */
 #include <stdio.h>
 #include <string.h>
 

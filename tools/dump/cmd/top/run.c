@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Snapshots of a run at a steady pace, and the lines that sum it up. */
+/* Takes top's snapshots of a run at a steady pace, and prints the lines that sum the run up. */
 #include <inttypes.h>
 #include <time.h>
 
@@ -15,7 +15,7 @@ static void schedule(struct top_run *run)
 {
 	const uint64_t now = monotonic_ns();
 
-	/* After a stop or a slow reader, catching up would give intervals of no length. */
+	/* After SIGSTOP or a slow reader, catching up would give intervals of no length. */
 	run->due_ns += run->period_ns;
 	if (run->due_ns < now + run->period_ns / 2)
 		run->due_ns = now + run->period_ns;

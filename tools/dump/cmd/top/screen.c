@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* top on a terminal: panes, keys and signals. */
+/* Runs top on a terminal: draws a pane for each table, and handles keys and signals. */
 #include <errno.h>
 #include <fcntl.h>
 #include <langinfo.h>
@@ -20,16 +20,16 @@
 #include "base/unicode.h"
 
 #define SUMMARY_LINES 3
-/* A pane's title and headings. */
+/* The lines that a pane's title and headings take. */
 #define PANE_HEAD 2
-/* With fewer lines for each, only the chosen pane shows. */
+/* If the window has fewer lines than this for each pane, only the chosen pane is shown. */
 #define PANE_LEAST (PANE_HEAD + 3)
 #define KEYS "q quit  tab table  z zoom  left/right sort  r reverse  up/down/pgup/pgdn scroll"
 
 struct pane {
 	struct top_table table;
-	long first; /* row; drawing brings it back into range */
-	int lines; /* all that it has, its head included */
+	long first; /* the first row shown; drawing brings it back into range */
+	int lines; /* its height, with the title and headings */
 	int page; /* rows that fit */
 };
 
@@ -40,7 +40,7 @@ struct view {
 	bool zoomed;
 };
 
-/* Text on its way to the screen. */
+/* Text that is printed into memory, and then copied to the screen. */
 struct sheet {
 	FILE *out;
 	char *text;
@@ -66,7 +66,10 @@ static void never_called(int number)
 {
 }
 
-/* Blocked before ncurses starts, so that no signal can find the terminal changed. */
+/*
+ * Blocks the signals and returns a signalfd for them. This comes before ncurses starts, so that no
+ * signal can end the program while the terminal's modes are changed.
+ */
 static int take_signals(void)
 {
 	static const int fatal[] = { SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGABRT,
@@ -145,7 +148,7 @@ bool top_screen_open(void)
 	curs_set(0);
 	keypad(stdscr, true);
 	nodelay(stdscr, true);
-	/* Or a key that is waiting would cut a refresh short. */
+	/* Without this, a key that is waiting would cut a refresh short. */
 	typeahead(-1);
 	return true;
 }
@@ -155,7 +158,10 @@ static void sheet_open(struct sheet *sheet)
 	sheet->out = allocated(open_memstream(&sheet->text, &sheet->size));
 }
 
-/* ncurses would go on in the next line. Whole clauses go first: half a figure would mislead. */
+/*
+ * Shortens @line to the window's width, since ncurses would wrap it. Whole clauses are dropped
+ * first, because half a figure would mislead.
+ */
 static void put_line(int y, char *line)
 {
 	while (text_width(line) > (size_t)COLS) {
@@ -172,7 +178,7 @@ static void put_line(int y, char *line)
 	mvaddstr(y, 0, line);
 }
 
-/* Shows at most @lines of it from line @y on, and frees it. */
+/* Shows at most @lines of the sheet from the screen's line @y on, and frees the sheet. */
 static void sheet_show(struct sheet *sheet, int y, int lines)
 {
 	char *rest;
@@ -219,7 +225,7 @@ static void draw_pane(struct pane *pane, int y, bool chosen)
 			(int)table->width[table->sort], A_BOLD | A_UNDERLINE, 0, NULL);
 }
 
-/* Deals the lines out in turn, so that a short table leaves the rest to the others. */
+/* Gives the panes one line each in turn, so that a short table leaves the rest to the others. */
 static void share_lines(struct view *view, int lines)
 {
 	const bool alone = view->zoomed || lines < TOP_SUBJECTS * PANE_LEAST;
@@ -240,7 +246,7 @@ static void share_lines(struct view *view, int lines)
 	}
 }
 
-/* An ended run has no present, so it is shown as a whole. */
+/* A live run is shown by its last interval, and an ended one as a whole. */
 static const struct record *shown_record(const struct top_run *run)
 {
 	return run->observer && run->interval ? run->interval : run->whole;
@@ -327,7 +333,7 @@ static void fill_panes(struct view *view)
 		top_table_fill(&view->panes[i].table, shown_record(view->run));
 }
 
-/* The next refresh takes the terminal again. */
+/* Handles Ctrl-Z. After SIGCONT, the next refresh takes the terminal again. */
 static void stop_until_continued(void)
 {
 	sigset_t stop;
@@ -342,7 +348,7 @@ static void stop_until_continued(void)
 	signal(SIGTSTP, never_called);
 }
 
-/* Returns false when it is time to go, with the signal that says so in *@fatal, if any. */
+/* Returns false when top should exit. If a signal is the reason, sets *@fatal to it. */
 static bool await_event(struct view *view, int *fatal)
 {
 	struct pollfd sources[] = { { terminal.signals, POLLIN },

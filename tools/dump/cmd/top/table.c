@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* top's tables: their rows, their order, and the columns that fit a width. */
+/* Fills and sorts top's tables, chooses the columns that fit a width, and prints them. */
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -10,7 +10,7 @@
 #include "cmd/top/top.h"
 #include "base/unicode.h"
 
-/* Figures give way before names get narrower than this. */
+/* Columns of figures are dropped before the column of names gets narrower than this. */
 #define NAME_WIDTH 16
 
 enum column {
@@ -158,7 +158,10 @@ static void add_threads(struct top_table *table, const struct record *record)
 
 		if (!task->folded)
 			row->figure[COLUMN_TID] = task->tid;
-		/* Once the run has ended, where a thread died is of more use than that it did. */
+		/*
+		 * Once the run has ended, the stage in which a thread died says more than
+		 * "(exited)".
+		 */
 		if (task->open_spans.count && (task->alive || record->status != STATUS_RUNNING))
 			row->stage = task->open_spans.row[task->open_spans.count - 1].stage;
 		else
@@ -344,7 +347,7 @@ static const char *cell_of(const struct top_table *table, const struct top_row *
 	return known(figure) ? buffer->text : NOT_MEASURED;
 }
 
-/* Without a row, the headings. */
+/* Prints @row, or the headings if @row is NULL. */
 static void print_line(FILE *out, const struct top_table *table, const struct top_row *row)
 {
 	size_t at = 0;

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* khprof-dump top: chooses the run, and shows it on the screen or as plain lines. */
 #include <errno.h>
 #include <limits.h>
 #include <stdlib.h>

@@ -41,7 +41,7 @@ enum top_subject {
 
 struct top_table {
 	enum top_subject subject;
-	int sort; /* a column; the first is the name */
+	int sort; /* the index of the column to sort by; 0 is the name */
 	bool reversed;
 
 	struct top_row *rows;
@@ -54,13 +54,15 @@ struct top_table {
 };
 
 struct top_table top_table_new(enum top_subject subject);
-/* Replaces the rows, in order. They point into @record. */
+/* Replaces the rows by those of @record, sorted. They point into @record. */
 void top_table_fill(struct top_table *table, const struct record *record);
 void top_table_free(struct top_table *table);
 
-/* Sorts by the next column to the left (-1) or right (1), or for 0 the other way round. */
+/* Sorts by the next column to the left (@step -1) or right (1). With 0, reverses the order. */
 void top_table_resort(struct top_table *table, int step);
-/* Chooses columns for lines of at most @limit, keeping the name and the sorted one longest. */
+/*
+ * Chooses the columns that fit a width of @limit. The name and the sort column are the last to go.
+ */
 void top_table_fit(struct top_table *table, size_t limit);
 
 /* Each writes one line. */
@@ -72,7 +74,10 @@ void top_print_row(FILE *out, const struct top_table *table, size_t index);
 
 /* Returns false if the terminal cannot show a screen, and says why. */
 bool top_screen_open(void);
-/* Closes the screen, then returns 0 or the error of an update, or dies of a signal. */
+/*
+ * Shows the run until the user quits, and closes the screen. Returns 0 or the error of an update.
+ * After a fatal signal, it raises that signal again.
+ */
 int top_screen_follow(struct top_run *run);
 
 #endif /* DUMP_CMD_TOP_H */

@@ -12,26 +12,29 @@
 #include "lib/observe/observer.h"
 #include "base/waiting.h"
 
-/* Between two looks at the clock and at signals. */
+/* How many events and runs are read between two checks of the clock and of signals. */
 #define EVENTS_AT_ONCE 64
 #define RUNS_AT_ONCE 16
-/* Enough to empty a full socket, and still an end if events never stop. */
+/* How many batches of events are read at the exit: enough to empty a full socket, but bounded. */
 #define LAST_READS 256
 #define DUMP_INTERVAL_NS (60 * SECOND_NS)
 #define RETRY_NS (SECOND_NS / 4)
-/* A user who stays at a limit is refused again and again. */
+/* The time between reports of lost runs. A user who stays at a limit is refused again and again. */
 #define QUIET_NS (10 * SECOND_NS)
 
-/* A run stays here after its end, since an event and a dump can both tell of it. */
+/*
+ * A run that the follower knows of. It is kept for a while after it has been read, since an event
+ * and a dump can both tell of its end.
+ */
 struct followed {
 	uint64_t id;
 	char name[sizeof(((struct netlink_row *)0)->name)];
 	struct khprof_observer *pin; /* open only with the follower's pins_runs; or NULL */
-	uint64_t round; /* in which it was last heard of */
-	uint64_t due_ns;
-	bool long_lived; /* it has outlived an every_ns */
+	uint64_t round; /* the follower's round in which the run was last heard of */
+	uint64_t due_ns; /* when every_ns next asks for a snapshot */
+	bool long_lived; /* the run has lasted longer than every_ns */
 	bool ended;
-	bool done;
+	bool done; /* it has been read to its end, is lost, or is not wanted */
 };
 
 static struct followed *find(const struct follower *follower, uint64_t id)
@@ -48,7 +51,7 @@ bool follower_knows(const struct follower *follower, uint64_t id)
 	return find(follower, id);
 }
 
-/* If this fails, the next dump has the run again. */
+/* Lets the module forget an ended run. If that fails, the next dump has the run again. */
 static void release(const struct follower *follower, const struct followed *run)
 {
 	if (run->ended && follower->subscription)
@@ -88,7 +91,7 @@ static void lose(struct follower *follower, struct followed *run, int err)
 	complain("lost run %0*" PRIx64 " of %s: %s", RUN_ID_DIGITS, run->id, run->name, reason);
 }
 
-/* Whether @err says nothing of the run itself, so that a later attempt may do better. */
+/* Whether @err is a passing shortage and not a fault of the run, so that a retry may succeed. */
 static bool may_pass(int err)
 {
 	return err == -EMFILE || err == -ENFILE || err == -ENOMEM || err == -EACCES ||
@@ -135,7 +138,7 @@ static void sample(struct follower *follower, struct followed *run)
 	}
 }
 
-/* An interval that finds no room is no loss: the next one covers it. */
+/* Skipping a snapshot while the spool is full loses nothing: the next one covers its time. */
 static void sample_if_room(struct follower *follower, struct followed *run)
 {
 	if (!run->done && !spool_is_full(follower->spool))
@@ -163,7 +166,7 @@ static void hear_of(struct follower *follower, const struct netlink_row *row, bo
 
 	if (is_new)
 		run = add(follower, row);
-	/* An exec changes it. */
+	/* An exec changes the run's name. */
 	memcpy(run->name, row->name, sizeof(run->name));
 	run->round = follower->round;
 	run->ended |= row->flags & KHPROF_REPORT_ENDED;
@@ -177,7 +180,11 @@ static void hear_of(struct follower *follower, const struct netlink_row *row, bo
 		pusher_follow(follower->pusher, row, follower->only_id);
 }
 
-/* Those that the dump lacks are gone. They are kept while an event of theirs may be unread. */
+/*
+ * Deals with the runs that the last dump lacked, which the module has forgotten. One that is pinned
+ * can still be read, and any other unread one is lost. Their entries are kept while an event about
+ * them may still be unread.
+ */
 static void sweep(struct follower *follower, int why)
 {
 	size_t kept = 0;
@@ -278,7 +285,7 @@ static uint64_t dump_if_due(struct follower *follower, uint64_t now)
 	if (now >= follower->dump_ns) {
 		const int err = catch_up(follower, true);
 
-		/* The subscription is about to tell of a module that has gone. */
+		/* After ENODEV, the subscription is about to report that the module has gone. */
 		if (err && err != -ENODEV)
 			note_shortage(follower, err);
 	}
@@ -332,7 +339,7 @@ static const char *runs_word(uint64_t count)
 	return count == 1 ? "run" : "runs";
 }
 
-/* Returns whether there were any to tell of. */
+/* Reports the losses that are new since the last report. Returns whether there were any. */
 static bool tell_losses(struct follower *follower)
 {
 	const uint64_t forgotten = follower->losses.forgotten - follower->told.forgotten;
@@ -416,7 +423,7 @@ void follower_drain(struct follower *follower)
 			follower->failed = true;
 		}
 	}
-	/* For the module's last count of what it forgot. */
+	/* Read once more, for the module's last count of the runs that it forgot. */
 	read_last_events(follower);
 	tell_losses(follower);
 }

@@ -1,10 +1,13 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Keeps up with the module's runs for watch, and spools their snapshots. The
- * module holds each ended run until the follower releases it. A run is open
- * only while it is being read, so a watch that is stuck pins no user's memory.
- * The exception is the first release's module, which cannot hold runs: there
- * the follower keeps each run open from when it first hears of it.
+ * The follower keeps up with the module's runs for watch, and queues their snapshots in the spool.
+ * It learns of runs from netlink events, and from dumps: lists of all the module's runs, which make
+ * up for lost events.
+ *
+ * The module holds each ended run until the follower releases it. A run is open only while it is
+ * being read, so a watch that is stuck pins no user's memory. The exception is the first release's
+ * module, which cannot hold runs: there the follower keeps each run open from when it first hears
+ * of it.
  */
 #ifndef DUMP_CMD_WATCH_FOLLOWER_H
 #define DUMP_CMD_WATCH_FOLLOWER_H
@@ -19,33 +22,32 @@ struct follower {
 	struct pusher *pusher; /* told of each run and of its end; or NULL */
 	uint64_t only_id; /* the one run to follow, or 0 */
 	uint64_t every_ns; /* how often in its own life a run is sampled, or 0 */
-	bool wants_timeline; /* which can have millions of rows, too many for every second */
+	bool wants_timeline; /* a timeline can have millions of rows, too many for every second */
 
 	struct netlink *subscription; /* NULL while there is no module */
 	bool unread; /* call follower_read_events() again without waiting */
-	bool only_is_over; /* that one run has ended */
-	bool failed; /* that one run was lost, or any could not be read by the stop */
+	bool only_is_over; /* the run only_id has ended */
+	bool failed; /* the run only_id was lost, or some run was still unread at the exit */
 
 	LIST(struct followed) runs;
 	bool pins_runs; /* the module holds no run for it, so it keeps each run open until it is read */
 	bool told_of_pinning;
-	uint64_t round; /* of dumps */
-	uint64_t dump_ns; /* when the next is due */
-	int shortage; /* of descriptors or memory, as last reported */
+	uint64_t round; /* counts the dumps */
+	uint64_t dump_ns; /* when the next dump is due */
+	int shortage; /* the last error that was reported and will be retried, or 0 */
 
-	struct netlink_event missed; /* the subscription's last such event */
+	struct netlink_event missed; /* the subscription's last KHPROF_CMD_GET_MISSED event */
 	struct losses losses;
-	struct losses told; /* those that have been reported */
+	struct losses told; /* the part of the losses that has been reported */
 	uint64_t quiet_until_ns;
 };
 
 /*
- * Subscribes, and learns of the runs that there are. Those that have ended are
- * skipped unless @with_past. This and the next return 0, or an error of
- * netlink.h after which the follower is disconnected.
+ * Subscribes, and learns of the runs that there are. Those that have ended are skipped unless
+ * @with_past. Returns 0, or an error of input/netlink.h after which the follower is disconnected.
  */
 int follower_connect(struct follower *follower, bool with_past);
-/* Takes note of some of the events that are waiting. */
+/* Reads some of the events that are waiting. Returns the same as follower_connect(). */
 int follower_read_events(struct follower *follower);
 
 /* Whether the module's last dump had @id. */
@@ -58,7 +60,7 @@ void follower_tick(struct follower *follower, bool sample);
 
 /* Reads every run that has ended by now, however full the spool is. */
 void follower_drain(struct follower *follower);
-/* Ends the interval of each run that has had one, and lets go of everything. */
+/* Takes a last snapshot of each live run that has lasted every_ns, and frees everything. */
 void follower_close(struct follower *follower);
 
 #endif /* DUMP_CMD_WATCH_FOLLOWER_H */

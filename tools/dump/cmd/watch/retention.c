@@ -17,7 +17,7 @@
 #include "lib/base/clock.h"
 #include "model/record.h"
 
-/* 9 is any digit, and f any hexadecimal one. */
+/* How a record's name begins. Here 9 stands for any digit, and f for any hexadecimal one. */
 #define STEM_SHAPE "99999999T999999.999999Z-ffffffffffff"
 #define RUN_SUFFIX "-run.json"
 #define INTERVAL_SUFFIX "-interval.json"
@@ -79,7 +79,10 @@ static struct files find_files(DIR *directory)
 	return files;
 }
 
-/* Not by name, or the record of a run that began long ago would go as soon as it was written. */
+/*
+ * Sorts by the time of writing. By name, the record of a run that began long ago would be deleted
+ * as soon as it was written.
+ */
 static int oldest_first(const void *a, const void *b)
 {
 	const struct file *left = a, *right = b;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The names of watch's files, and deleting the oldest files that have such a name. */
+/* Names the files of watch --dir, and deletes the oldest files that have such a name. */
 #ifndef DUMP_CMD_WATCH_RETENTION_H
 #define DUMP_CMD_WATCH_RETENTION_H
 
@@ -9,7 +9,9 @@ struct file_name {
 	char text[80];
 };
 
-/* When the run or the interval began, the run's id, and which of the two it is. */
+/*
+ * The name has the time at which the run or interval began, the run's id, and "run" or "interval".
+ */
 struct file_name retention_name(const struct khprof_snapshot *snapshot, bool interval);
 
 /*

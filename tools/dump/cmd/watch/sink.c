@@ -24,7 +24,7 @@ bool roster_has(const struct roster *roster, uint64_t id)
 	return false;
 }
 
-/* Not stdio, whose lock would keep the process from exiting while a reader is stuck. */
+/* This avoids stdio, whose lock would keep the process from exiting while a reader is stuck. */
 static int write_output(const char *data, size_t size)
 {
 	for (size_t done = 0; done < size;) {

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* Where watch's snapshots go. Once made, a sink is used by the spool's thread alone. */
+/*
+ * A sink is where watch's snapshots go: standard output, a directory or a file for Prometheus. Once
+ * made, a sink is used only by the thread of the spool (spool.h).
+ */
 #ifndef DUMP_CMD_WATCH_SINK_H
 #define DUMP_CMD_WATCH_SINK_H
 
@@ -8,14 +11,14 @@
 #include "model/record.h"
 #include "lib/snapshot/snapshot.h"
 
-/* Runs that watch never had. */
+/* Counts of the runs that watch could not read. */
 struct losses {
 	uint64_t forgotten; /* by the module, before they were read */
 	uint64_t refused; /* by the module, at their start */
 	uint64_t unreadable;
 };
 
-/* The runs that watch knows of. A sink may drop what it holds for any other. */
+/* The runs that are live or have only just ended. A sink may drop what it holds for any other. */
 struct roster {
 	struct losses losses; /* since watch began */
 	size_t count;
@@ -24,24 +27,27 @@ struct roster {
 
 bool roster_has(const struct roster *roster, uint64_t id);
 
-/* Results are 0 or a negative errno. */
+/* The functions return 0 or a negative errno. */
 struct sink {
 	const char *destination; /* for messages */
-	/* A failure is not the end: the same snapshot comes again later. */
+	/*
+	 * Whether a snapshot or tick that failed is offered again later. If not, a failure ends
+	 * watch.
+	 */
 	bool retries;
-	/* It also wants the runs that ended before watch began. */
+	/* Whether the sink also wants the runs that ended before watch began. */
 	bool wants_past;
 
 	/* A run's snapshots come in order. The sink owns one once it has returned 0. */
 	int (*take)(struct sink *sink, struct khprof_snapshot *snapshot);
-	/* Ends each interval. */
+	/* Is called at the end of each interval. */
 	int (*tick)(struct sink *sink, const struct roster *roster);
 	/* May be NULL. Called when nothing more is waiting, and after a failure. */
 	void (*tidy)(struct sink *sink);
 	void (*close)(struct sink *sink);
 };
 
-/* Each complains and returns NULL on failure. */
+/* Each of these makes a sink, or complains and returns NULL. */
 
 /* A line of JSON on standard output for each interval of each run. */
 struct sink *sink_lines(void);
@@ -49,7 +55,7 @@ struct sink *sink_lines(void);
 struct sink *sink_directory(const char *path, bool intervals, size_t keep, uint64_t max_age_ns);
 /* One file of Prometheus metrics, replaced at each tick. */
 struct sink *sink_prometheus(const char *path);
-/* Keeps nothing. */
+/* Keeps nothing, for a watch that only pushes profiles. */
 struct sink *sink_nothing(void);
 
 /* What the sinks share. */
@@ -73,15 +79,21 @@ struct text {
 };
 
 void text_open(struct text *text);
-/* Leaves the data for the caller to free. */
+/* Closes the stream, and leaves @text->data for the caller to free. */
 void text_close(struct text *text);
-/* Replaces @path, or with NULL, writes to standard output. Reports no failure, and frees @text. */
+/*
+ * Closes @text and replaces @path by it, or with a NULL @path writes it to standard output. Frees
+ * the data. Returns 0 or a negative errno, and does not complain.
+ */
 int text_deliver(struct text *text, const char *path);
-/* Both, for the record of @snapshot, or of its last @interval if that is not NULL. */
+/*
+ * Formats the record of @snapshot, or of @interval if not NULL, and delivers it like
+ * text_deliver().
+ */
 int snapshot_write(const char *path, void (*format)(FILE *out, const struct record *record),
 		   const struct khprof_snapshot *snapshot, const struct khprof_snapshot *interval);
 
-/* The snapshot at which each live run's last interval ended. */
+/* A live run's baseline is the snapshot at which its last interval ended. */
 struct baselines {
 	struct khprof_snapshot **row;
 	size_t count;
@@ -89,12 +101,15 @@ struct baselines {
 
 /* NULL if the run has had no interval yet. */
 const struct khprof_snapshot *baseline_of(const struct baselines *baselines, uint64_t id);
-/* What happened since the baseline, for the caller to free; NULL if that is all of @snapshot. */
+/*
+ * Returns what happened since the run's baseline, for the caller to free. NULL means that the
+ * interval is all of @snapshot.
+ */
 struct khprof_snapshot *baseline_subtract(const struct baselines *baselines,
 					  struct khprof_snapshot *snapshot);
-/* Takes @snapshot over. That of an ended run leaves it no baseline. */
+/* Makes @snapshot its run's baseline, and takes ownership of it. An ended run is left with none. */
 void baseline_set(struct baselines *baselines, struct khprof_snapshot *snapshot);
-/* Frees those that are not on @roster; with NULL, all. */
+/* Frees the baselines of the runs that are not in @roster, or with NULL all of them. */
 void baselines_trim(struct baselines *baselines, const struct roster *roster);
 
 #endif /* DUMP_CMD_WATCH_SINK_H */

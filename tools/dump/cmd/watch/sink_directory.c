@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: MIT
 /*
- * watch's directory of records.
+ * The sink of watch --dir, which writes a file for each ended run and each interval.
  *
- * What a restart must know is in a hidden directory, with a note for each run:
- * the snapshot at which its last interval ended, or nothing once the run has
- * been written. A note is written after its record. After a crash between the
- * two, the record is made again under the same name, so nothing counts twice.
+ * What a restart must know is in a hidden directory, with one file, a note, for each run. The note
+ * holds the snapshot at which the run's last interval ended, and is empty once the whole run has
+ * been written. A note is written after its record. After a crash between the two, the record is
+ * made again under the same name, so nothing counts twice.
  */
 #include <dirent.h>
 #include <errno.h>
@@ -25,7 +25,7 @@
 #include "lib/base/atomic_file.h"
 
 #define NOTES ".khprof-watch"
-/* Retention reads the whole directory, so in a burst it is not applied after each file. */
+/* Deleting old records reads the whole directory, so a burst does it only after this many files. */
 #define MAX_UNTIDY 64
 
 struct archive {
@@ -34,7 +34,7 @@ struct archive {
 	size_t keep;
 	uint64_t max_age_ns;
 	char *notes_path;
-	DIR *notes; /* locked */
+	DIR *notes; /* open and locked, to keep a second watch out */
 	struct baselines baselines;
 	unsigned int untidy; /* files written since retention was applied */
 	int tidy_error;
@@ -57,7 +57,7 @@ static char *note_path(const struct archive *archive, uint64_t id)
 	return join(archive->notes_path, name);
 }
 
-/* Fails only for want of a descriptor, which passes. */
+/* Loads a baseline from a note. It fails only for want of a descriptor, which is worth a retry. */
 static int load_baseline(struct archive *archive, const char *path, size_t size)
 {
 	const int fd = open(path, O_RDONLY | O_CLOEXEC);
@@ -81,7 +81,7 @@ static int load_baseline(struct archive *archive, const char *path, size_t size)
 	return 0;
 }
 
-/* Takes up where an earlier watch left the run. Sets *@written if that wrote all of it. */
+/* Goes on from an earlier watch's note on the run. Sets *@written if the whole run was written. */
 static int resume(struct archive *archive, uint64_t id, const char *note, bool *written)
 {
 	struct stat status;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * watch's file for node_exporter: each program's totals, and the gauges of the
- * live runs and of each program's latest ended one.
+ * The sink of watch --format prometheus, which keeps a file for node_exporter. The file has each
+ * program's totals, and the gauges of the live runs and of each program's latest ended run.
  */
 #include <errno.h>
 #include <stdlib.h>
@@ -16,7 +16,10 @@
 #include "cmd/watch/sink.h"
 #include "input/from_snapshot.h"
 
-/* Programs name themselves, so without a limit the file could grow for ever. */
+/*
+ * The most ended runs shown. Programs name themselves, so without a limit the file could grow for
+ * ever.
+ */
 #define MAX_ENDED 256
 
 struct shown {
@@ -46,7 +49,9 @@ static void drop(struct exporter *exporter, size_t i)
 	memmove(&row[i], &row[i + 1], (--exporter->runs.count - i) * sizeof(*row));
 }
 
-/* Drops the ended run that ended first, if there are more than @limit of @program, or of any. */
+/*
+ * Drops the run that ended first if more than @limit have ended: of @program, or with NULL of any.
+ */
 static void limit_ended(struct exporter *exporter, const char *program, size_t limit)
 {
 	const struct shown *oldest = NULL;
@@ -122,7 +127,10 @@ static void close_exporter(struct sink *sink)
 	free(exporter);
 }
 
-/* Replacing totals that could not be read would make them drop. */
+/*
+ * Loads the totals from an earlier file. If it cannot be read, watch must not go on: replacing the
+ * file would make the totals drop.
+ */
 static bool resume(struct totals *totals, const char *path)
 {
 	struct stat status;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* watch's JSON Lines. */
+/* The sinks that write no file: one prints JSON Lines, and the other prints nothing. */
 #include "json/json.h"
 #include "cmd/watch/sink.h"
 

@@ -15,16 +15,19 @@
 
 #define ROOM 1024
 #define RETRY_SECONDS 1
-/* How long a stop waits for one write: to a pipe, and to a disk. */
+/* How long the exit waits for one write to a pipe, and for one write to a disk. */
 #define READER_GRACE_NS SECOND_NS
 #define DISK_GRACE_NS (30 * SECOND_NS)
 
-/* It has a snapshot or a roster. */
+/* One entry of the queue: a snapshot, or for a tick the list of live runs. */
 struct item {
 	struct item *next;
 	struct khprof_snapshot *snapshot;
 	struct roster *roster;
-	/* Copies, since the sink can free the snapshot while the item is still queued. */
+	/*
+	 * These are copied from the snapshot, which the sink can free while the item is still
+	 * queued.
+	 */
 	uint64_t id;
 	bool ended;
 };
@@ -33,7 +36,7 @@ struct spool {
 	struct sink *sink;
 	pthread_t thread;
 	int exited; /* an eventfd */
-	int error; /* of the last attempt */
+	int error; /* the result of the last attempt to write */
 
 	pthread_mutex_t mutex;
 	pthread_cond_t changed;
@@ -56,7 +59,7 @@ static struct item *await_item(struct spool *spool)
 	return item;
 }
 
-/* Returns whether that was the last. */
+/* Returns whether the queue is empty now. */
 static bool remove_first(struct spool *spool)
 {
 	struct item *item;
@@ -85,7 +88,7 @@ static bool is_finishing(struct spool *spool)
 	return finishing;
 }
 
-/* Each change is told once, so that a full disk does not flood a log that may be on it. */
+/* Each change of the error is reported once, so that a full disk does not flood a log on it. */
 static void note_result(struct spool *spool, int err)
 {
 	const struct sink *sink = spool->sink;
@@ -196,7 +199,7 @@ bool spool_owes_run(struct spool *spool, uint64_t id)
 
 bool spool_owes_tick(struct spool *spool)
 {
-	/* No run has this id. */
+	/* A tick's item has the id 0, which no run has. */
 	return spool_owes_run(spool, 0);
 }
 
@@ -205,7 +208,7 @@ int spool_fd(const struct spool *spool)
 	return spool->exited;
 }
 
-/* Returns how many items have been written so far. */
+/* Tells the thread to finish. Returns how many items have been written so far. */
 static uint64_t urge(struct spool *spool)
 {
 	uint64_t written;

@@ -1,4 +1,9 @@
 // SPDX-License-Identifier: MIT
+/*
+ * khprof-dump watch: its options and its main loop. The follower reads the module's runs, and
+ * queues their snapshots in the spool, whose thread hands them to a sink. The pusher (push/) sends
+ * their profiles to Pyroscope. A tick is the end of one of watch's intervals.
+ */
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -19,7 +24,7 @@
 #define TIDY_INTERVAL_NS (60 * SECOND_NS)
 #define RECONNECT_NS (SECOND_NS / 4)
 
-/* Options that were not given are 0 or NULL, but for the push's. */
+/* An option that was not given is 0 or NULL, except in @push, which starts with its defaults. */
 struct request {
 	const char *directory;
 	const char *output;
@@ -41,8 +46,8 @@ struct watch {
 	bool reader_left; /* standard output was closed at the other end */
 	int trouble; /* why there is no subscription, as last reported */
 	uint64_t ticks;
-	uint64_t tick_ns; /* these two are when it is next due */
-	uint64_t reconnect_ns;
+	uint64_t tick_ns; /* when the next tick is due */
+	uint64_t reconnect_ns; /* when to try the module again */
 };
 
 enum {
@@ -163,7 +168,7 @@ static void raise_descriptor_limit(void)
 	setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-/* The device comes first: each request for a family that is missing runs modprobe. */
+/* Look for the device first, since each request for a missing netlink family runs modprobe. */
 static int connect_module(struct watch *watch, bool with_past)
 {
 	if (faccessat(AT_FDCWD, "/dev/khprof", R_OK | W_OK, AT_EACCESS))
@@ -192,7 +197,7 @@ static void note_connection(struct watch *watch, int err)
 		explain(err);
 }
 
-/* A watch with an end in sight does not wait for a module. */
+/* Makes the first connection. With --run or --count, watch does not wait for a missing module. */
 static bool begin(struct watch *watch, bool with_past)
 {
 	const struct request *request = &watch->request;
@@ -208,7 +213,9 @@ static bool begin(struct watch *watch, bool with_past)
 		return false;
 	}
 	note_connection(watch, err);
-	/* A file is wanted at once, but a line needs an interval to tell of. */
+	/*
+	 * A file is written at once, but the first line waits until there is an interval to report.
+	 */
 	watch->tick_ns = with_past ? now : now + request->interval_ns;
 	return true;
 }
@@ -226,7 +233,10 @@ static void tick(struct watch *watch, uint64_t now)
 	const uint64_t interval = watch->request.interval_ns;
 
 	watch->tick_ns += ((now - watch->tick_ns) / interval + 1) * interval;
-	/* While the output is held up, the interval grows instead of more piling up. */
+	/*
+	 * While the output is held up, skip the tick, so that the interval grows and the queue does
+	 * not.
+	 */
 	if (spool_owes_tick(watch->follower.spool))
 		return;
 	follower_tick(&watch->follower, watch->request.lines || watch->request.prometheus);
@@ -300,7 +310,7 @@ static int run(int argc, char **argv)
 	struct sink *sink;
 	bool with_past, ok;
 
-	/* Before the threads, which inherit the mask. */
+	/* Block the signals before starting the threads, which inherit the mask. */
 	watch.stop_fd = stop_signals_catch();
 	sink = watch.stop_fd < 0 ? NULL : open_sink(&watch.request);
 	if (!sink)
@@ -320,11 +330,11 @@ static int run(int argc, char **argv)
 	if (ok)
 		follow(&watch);
 	follower_close(&watch.follower);
-	/* First, since the spool can wait for a reader for ever. */
+	/* Finish the pusher first, since the spool can wait for a reader for ever. */
 	if (watch.follower.pusher)
 		ok = pusher_finish(watch.follower.pusher) && ok;
 	ok = spool_finish(watch.follower.spool, watch.stop_fd) && ok;
-	/* No write has failed to say so. */
+	/* The reader left while there was nothing to print, so no failed write has reported it. */
 	if (ok && watch.reader_left) {
 		complain("cannot write to standard output: %s", strerror(EPIPE));
 		ok = false;

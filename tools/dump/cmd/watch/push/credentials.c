@@ -14,7 +14,7 @@
 #define BEARER "bearer "
 #define WRONG_FORM "it must be one line, 'basic USER:PASSWORD' or 'bearer TOKEN'"
 
-/* This and the next return what is wrong, or NULL. They change nothing if something is. */
+/* Returns NULL, or says what is wrong and leaves @credentials unchanged. So does read_file(). */
 static const char *parse(struct credentials *credentials, const char *text, size_t size)
 {
 	const bool basic = !strncasecmp(text, BASIC, strlen(BASIC));
@@ -65,7 +65,10 @@ bool credentials_load(struct credentials *credentials, const char *path)
 		fault = read_file(credentials, path);
 	else if (text && *text)
 		fault = parse(credentials, text, strlen(text));
-	/* Not the path, where the secret itself may have been put by mistake. */
+	/*
+	 * The message leaves the path out, since the user may have given the secret itself by
+	 * mistake.
+	 */
 	if (fault)
 		complain("cannot use %s: %s",
 			 path ? "the file of --credentials" : CREDENTIALS_VARIABLE, fault);
@@ -86,6 +89,6 @@ bool credentials_show_in(const struct credentials *credentials, const char *text
 		return false;
 	if (credentials->kind == CREDENTIALS_BEARER)
 		return strstr(text, credentials->secret);
-	/* The word stands before their encoded form in an echo of the header. */
+	/* An echo of the header has the credentials in base64, after the word "Basic". */
 	return strstr(text, strchr(credentials->secret, ':') + 1) || strcasestr(text, BASIC);
 }

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* One line, "basic USER:PASSWORD" or "bearer TOKEN". No message ever quotes any of it. */
+/*
+ * Loads the credentials for Pyroscope, which are one line: "basic USER:PASSWORD" or "bearer TOKEN".
+ * No message ever quotes any of that line.
+ */
 #ifndef DUMP_CMD_WATCH_PUSH_CREDENTIALS_H
 #define DUMP_CMD_WATCH_PUSH_CREDENTIALS_H
 
@@ -19,11 +22,14 @@ struct credentials {
 	char secret[CREDENTIALS_ROOM]; /* what follows the first word */
 };
 
-/* From @path or, if that is NULL, from the environment, which may have none. Complains. */
+/*
+ * Reads them from @path or, if that is NULL, from the environment, which need not have any.
+ * Complains and returns false on failure.
+ */
 bool credentials_load(struct credentials *credentials, const char *path);
-/* Takes what @path holds now, if it is a regular file and sound. @path may be NULL. */
+/* Reads @path again, if it is a regular file with valid credentials. @path may be NULL. */
 void credentials_renew(struct credentials *credentials, const char *path);
-/* Whether @text could give them away. */
+/* Whether printing @text could give the credentials away. */
 bool credentials_show_in(const struct credentials *credentials, const char *text);
 
 #endif /* DUMP_CMD_WATCH_PUSH_CREDENTIALS_H */

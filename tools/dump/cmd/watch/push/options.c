@@ -23,7 +23,7 @@ struct push_options push_defaults(void)
 	};
 }
 
-/* A bad one is not quoted, since it may hold a secret. */
+/* A bad URL is not quoted in the message, since it may hold a secret. */
 static const char *parse_url(const char *url)
 {
 	if (strpbrk(url, "@?#"))

@@ -19,7 +19,7 @@ struct push_options {
 	uint64_t interval_ns;
 	uint64_t sample_limit;
 	uint64_t buffer_bytes;
-	bool given; /* any of them */
+	bool given; /* whether any of these options was given */
 };
 
 enum {
@@ -49,7 +49,7 @@ enum {
 struct push_options push_defaults(void);
 /* Returns false if @option is not one of these. A bad value in optarg is a usage error. */
 bool push_option_take(struct push_options *options, int option);
-/* After the last option. */
+/* Call it after the last option. Options that do not go together are a usage error. */
 void push_options_check(const struct push_options *options);
 
 #endif /* DUMP_CMD_WATCH_PUSH_OPTIONS_H */

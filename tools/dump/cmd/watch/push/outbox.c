@@ -18,21 +18,24 @@
 /* How long the exit waits for the server, and how many failures it puts up with. */
 #define GRACE_NS (20 * SECOND_NS)
 #define LAST_FAILURES 3
-/* Between two messages of one kind. */
+/* The least time between two messages of one kind. */
 #define QUIET_NS (60 * SECOND_NS)
-/* Half of Pyroscope's default burst, so that a profile need not find its whole allowance unused. */
+/*
+ * A larger profile is split before it is sent. This is half of Pyroscope's default burst limit, so
+ * that a profile can pass while some of that allowance is in use.
+ */
 #define PART_BYTES (1 << 20)
-/* A server that is only busy gets no smaller parts than this. */
+/* After "too many requests", a profile of this size or less is not split further. */
 #define SMALLEST_PART_BYTES (16 << 10)
-/* After so many failures a profile lets the others go first. */
+/* After this many failures, a profile goes to the back of the queue. */
 #define TURNS 4
-/* It is given up once it has failed so often just after another was taken. */
+/* A profile is dropped once it has failed this often just after the server took another. */
 #define LONE_FAILURES 8
 
 struct item {
 	STAILQ_ENTRY(item) link;
 	struct upload upload;
-	unsigned int failures; /* in which the server answered */
+	unsigned int failures; /* counts only those in which the server answered */
 	unsigned int lone_failures;
 };
 
@@ -45,15 +48,16 @@ struct outbox {
 	const struct push_options *options;
 	pthread_t thread;
 
-	/* The thread's own: */
+	/* Only the sending thread uses these: */
 	struct server *server;
 	struct amount refused;
-	size_t part_bytes; /* lowered by a refusal, until the queue is empty */
+	/* The size at which to split; a refusal lowers it until the queue empties. */
+	size_t part_bytes;
 	uint64_t delay_ns;
-	unsigned int last_failures; /* in a row, since the finish began */
-	bool taken; /* the last one posted was */
+	unsigned int last_failures; /* failures in a row since outbox_finish() was called */
+	bool taken; /* the server took the last profile that was posted */
 	bool failing;
-	enum outcome last_outcome; /* these two are of the last trouble that was told */
+	enum outcome last_outcome; /* of the last trouble that was reported, with last_status */
 	long last_status;
 	uint64_t quiet_until_ns;
 	uint64_t drops_told;
@@ -64,7 +68,8 @@ struct outbox {
 	STAILQ_HEAD(, item) queue; /* without the one that is being sent */
 	struct amount queued;
 	struct amount dropped;
-	uint64_t deadline_ns; /* NEVER until the finish; the server reads it without the mutex */
+	/* NEVER until outbox_finish(). server_post() reads it without the mutex. */
+	uint64_t deadline_ns;
 };
 
 static void count(struct amount *amount, const struct item *item)
@@ -105,7 +110,10 @@ static struct item *take_first(struct outbox *outbox)
 	return item;
 }
 
-/* The newest stays whatever its size, or a small buffer would let nothing through. */
+/*
+ * Drops the oldest profiles while the buffer is over its limit. The newest stays whatever its size,
+ * or a small buffer would let nothing through.
+ */
 static void make_room(struct outbox *outbox)
 {
 	while (outbox->queued.bytes > outbox->options->buffer_bytes &&
@@ -122,7 +130,7 @@ static bool is_finishing(const struct outbox *outbox)
 	return outbox->deadline_ns != NEVER;
 }
 
-/* Returns NULL at the finish. */
+/* Returns NULL once outbox_finish() has been called and the queue is empty or the time is up. */
 static struct item *await_item(struct outbox *outbox)
 {
 	struct item *item = NULL;
@@ -138,7 +146,7 @@ static struct item *await_item(struct outbox *outbox)
 	return item;
 }
 
-/* Puts its halves at the head of the queue instead, if it has any. */
+/* If @item can be split, frees it, puts its halves at the head of the queue and returns true. */
 static bool split_item(struct outbox *outbox, struct item *item)
 {
 	struct upload halves[2];
@@ -156,7 +164,10 @@ static bool split_item(struct outbox *outbox, struct item *item)
 	return true;
 }
 
-/* Returns whether to go on. If the server @answered, the trouble may be this profile's alone. */
+/*
+ * Queues a profile again after a failure, and returns whether to go on sending. If the server
+ * @answered, the trouble may be this profile's alone.
+ */
 static bool put_back(struct outbox *outbox, struct item *item, bool answered)
 {
 	bool go_on;
@@ -174,7 +185,7 @@ static bool put_back(struct outbox *outbox, struct item *item, bool answered)
 	return go_on;
 }
 
-/* Up to half as long again, so that a fleet does not come back all at once. */
+/* Lengthens a delay by up to a half, at random, so that many machines do not all retry at once. */
 static uint64_t with_jitter(uint64_t delay_ns)
 {
 	uint64_t noise;
@@ -184,7 +195,7 @@ static uint64_t with_jitter(uint64_t delay_ns)
 	return delay_ns + noise % (delay_ns / 2);
 }
 
-/* The finish cuts a long pause short. */
+/* outbox_finish() cuts a long pause short. */
 static void pause_for(struct outbox *outbox, uint64_t delay_ns)
 {
 	const uint64_t start = monotonic_ns();
@@ -242,7 +253,10 @@ static void tell_drops(struct outbox *outbox, bool last)
 	tell("--push-buffer was full; the oldest were dropped, in all", dropped);
 }
 
-/* A first failure may only mean that it came too soon. */
+/*
+ * Splits @item if the server may take a smaller profile, and returns whether it did. A first
+ * failure is not enough, since it may only mean that the profile came too soon.
+ */
 static bool split_unwanted(struct outbox *outbox, struct item *item, const struct answer *answer)
 {
 	const size_t size = upload_plain_size(&item->upload);

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* A queue of bounded size in front of the server, with a thread that empties it. */
+/*
+ * The outbox is a bounded queue of profiles for Pyroscope, with a thread that sends them and
+ * retries.
+ */
 #ifndef DUMP_CMD_WATCH_PUSH_OUTBOX_H
 #define DUMP_CMD_WATCH_PUSH_OUTBOX_H
 
@@ -7,9 +10,9 @@
 
 struct outbox;
 
-/* @options must outlast it. Complains and returns NULL on failure. */
+/* @options must outlast the outbox. Complains and returns NULL on failure. */
 struct outbox *outbox_start(const struct push_options *options);
-/* Takes over the name and the profile, and never waits for the server. */
+/* Takes ownership of the upload's name and profile, and never waits for the server. */
 void outbox_add(struct outbox *outbox, struct upload upload);
 /* Sends what is left, within a bounded time. Returns false if any profile was ever lost. */
 bool outbox_finish(struct outbox *outbox);

@@ -19,14 +19,14 @@
 #include "cmd/watch/sink.h"
 #include "base/waiting.h"
 
-/* Each takes locked memory and descriptors on every CPU. */
+/* Each profiled run takes locked memory and descriptors on every CPU. */
 #define MAX_PROFILED_RUNS 32
 #define QUIET_NS (60 * SECOND_NS)
 
 struct pushed_run {
 	LIST_ENTRY(pushed_run) link;
 	uint64_t id;
-	uint64_t realtime_ns; /* of its start */
+	uint64_t realtime_ns; /* when the run began */
 	struct khprof_observer *observer;
 	struct profiler *profiler; /* NULL if its stages' times are pushed instead */
 	uint64_t due_ns;
@@ -35,8 +35,8 @@ struct pushed_run {
 struct pusher {
 	const struct push_options *options;
 	struct outbox *outbox;
-	int epoll; /* of the profilers */
-	uint64_t realtime_ns; /* of its start */
+	int epoll; /* watches the profilers' descriptors */
+	uint64_t realtime_ns; /* when the pusher began */
 	LIST_HEAD(, pushed_run) runs;
 	size_t profiled;
 	struct baselines baselines;
@@ -65,7 +65,10 @@ struct pusher *pusher_start(const struct push_options *options)
 	return NULL;
 }
 
-/* What troubles one run mostly troubles all, and there can be many in a second. */
+/*
+ * Limits a kind of message to one a minute. What troubles one run mostly troubles all, and there
+ * can be many runs in a second.
+ */
 static bool may_tell(uint64_t *quiet_until_ns)
 {
 	const uint64_t now = monotonic_ns();
@@ -84,7 +87,10 @@ static void tell_unprofiled(struct pusher *pusher, const struct pushed_run *run,
 			 RUN_ID_DIGITS, run->id, reason);
 }
 
-/* The server does not show a profile's comments. */
+/*
+ * Reports what a profile lacks. The profile's comments say so too, but Pyroscope does not show
+ * them.
+ */
 static void tell_shortfall(struct pusher *pusher, const struct pushed_run *run, const char *reason)
 {
 	if (may_tell(&pusher->shortfalls_quiet_until_ns))
@@ -159,10 +165,13 @@ void pusher_follow(struct pusher *pusher, const struct netlink_row *row, bool ch
 		.due_ns = monotonic_ns() + pusher->options->interval_ns,
 	};
 	LIST_INSERT_HEAD(&pusher->runs, run, link);
-	/* It may have ended since @row was made. */
+	/* The run may have ended since @row was made, and then its region is not mapped. */
 	if (pusher->options->profile.kinds && !ended && khprof_observer_is_mapped(observer))
 		start_profiling(pusher, run, (pid_t)row->pid, older);
-	/* Only now, so that the exact figures begin where the profiles do. */
+	/*
+	 * Take the baseline after starting the profiler, so that figures and profiles begin
+	 * together.
+	 */
 	if (!older || ended)
 		return;
 	if (!succeeded(row->id, khprof_observer_snapshot(observer, &snapshot))) {
@@ -227,7 +236,7 @@ static void flush(struct pusher *pusher, struct pushed_run *run)
 
 	run->due_ns = monotonic_ns() + pusher->options->interval_ns;
 	if (!succeeded(run->id, khprof_observer_snapshot(run->observer, &snapshot))) {
-		/* Or its samples would bring it back here at once. */
+		/* Otherwise the waiting samples would make the run due again at once. */
 		stop_profiling(pusher, run);
 		return;
 	}
@@ -303,7 +312,9 @@ uint64_t pusher_work(struct pusher *pusher)
 	for (struct pushed_run *run = LIST_FIRST(&pusher->runs); run; run = LIST_NEXT(run, link)) {
 		if (is_due(pusher, run, now)) {
 			flush(pusher, run);
-			/* Naming frames takes time, in which the others' rings fill. */
+			/*
+			 * Naming frames takes time, in which the other runs' rings of samples fill.
+			 */
 			poll_profilers(pusher);
 		}
 		next = MIN(next, run->due_ns);

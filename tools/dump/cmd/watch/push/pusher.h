@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* Profiles the runs that watch follows, and cuts each into intervals for the outbox. */
+/*
+ * The pusher profiles the runs that watch follows. It makes a pprof profile of each interval of
+ * each run, and queues that in the outbox (outbox.h) for Pyroscope.
+ */
 #ifndef DUMP_CMD_WATCH_PUSH_PUSHER_H
 #define DUMP_CMD_WATCH_PUSH_PUSHER_H
 
@@ -8,12 +11,12 @@
 
 struct pusher;
 
-/* @options must outlast it. Complains and returns NULL on failure. */
+/* @options must outlast the pusher. Complains and returns NULL on failure. */
 struct pusher *pusher_start(const struct push_options *options);
 
 /*
- * Once for each run. What it did before the pusher began is left out, since an
- * earlier watch may have pushed that; but an ended run that is @chosen goes whole.
+ * Call it once for each run. What the run did before the pusher began is left out, since an earlier
+ * watch may have pushed that. But an ended run that was @chosen with --run is pushed whole.
  */
 void pusher_follow(struct pusher *pusher, const struct netlink_row *row, bool chosen);
 /* Pushes the rest of the run, if it is followed, and lets go of it. */
@@ -21,7 +24,7 @@ void pusher_let_go(struct pusher *pusher, uint64_t id);
 
 /* Readable when samples are waiting. */
 int pusher_fd(const struct pusher *pusher);
-/* Takes those in, and pushes what is due. Returns when it is next due, or NEVER. */
+/* Reads the waiting samples, and pushes what is due. Returns when to call it again, or NEVER. */
 uint64_t pusher_work(struct pusher *pusher);
 
 /* Pushes the rest of every run. Returns false if it has complained of a lost profile. */

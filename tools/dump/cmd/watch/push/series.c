@@ -86,7 +86,10 @@ char *series_name(const struct series *series, const char *program)
 	return name;
 }
 
-/* A key that begins with two underscores would be an order to the server. */
+/*
+ * Returns a key that Pyroscope accepts. One that is reserved or does not begin with a letter gets a
+ * prefix: a key that begins with two underscores would be an instruction to the server.
+ */
 static const char *mended_key(struct record *record, const char *key)
 {
 	const size_t room = sizeof(KEY_PREFIX) + strlen(key);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What Pyroscope accepts as names and labels. It has no way to escape anything. */
+/* Makes names and labels that Pyroscope accepts. Its syntax has no way to escape a character. */
 #ifndef DUMP_CMD_WATCH_PUSH_SERIES_H
 #define DUMP_CMD_WATCH_PUSH_SERIES_H
 

@@ -26,7 +26,10 @@ enum {
 	HTTP_TOO_MANY_REQUESTS = 429
 };
 
-/* Each is the function of that name with "curl_" in front. */
+/*
+ * libcurl is loaded on demand, since linking its thirty libraries would slow every start of the
+ * tool. Each member is the function of that name with "curl_" in front.
+ */
 struct libcurl {
 	__typeof__(curl_global_init) *global_init;
 	__typeof__(curl_global_cleanup) *global_cleanup;
@@ -52,9 +55,9 @@ struct server {
 	CURL *handle;
 	struct curl_slist *headers;
 	struct credentials credentials;
-	bool challenged; /* the last answer was against the credentials */
+	bool challenged; /* the last answer was 401 or 403 */
 	char error[CURL_ERROR_SIZE];
-	char reply[4096]; /* its beginning */
+	char reply[4096]; /* the beginning of the answer's body */
 	size_t reply_size;
 };
 
@@ -119,7 +122,7 @@ static void configure(struct server *server)
 	char tenant[256];
 
 	add_header(server, "Content-Type: application/octet-stream");
-	/* Or a large body would first wait for leave to be sent. */
+	/* Without this, libcurl would wait for "100 Continue" before sending a large body. */
 	add_header(server, "Expect:");
 	if (server->options->tenant) {
 		snprintf(tenant, sizeof(tenant), "X-Scope-OrgID: %s", server->options->tenant);
@@ -214,7 +217,7 @@ static enum outcome outcome_of(long status, const char *reply)
 	if (status / 100 == 5 || status == HTTP_UNAUTHORIZED || status == HTTP_FORBIDDEN ||
 	    status == HTTP_REQUEST_TIMEOUT || status == HTTP_TOO_MANY_REQUESTS)
 		return UPLOAD_FAILED;
-	/* Pyroscope answers so both to a bad profile and when its own storage is away. */
+	/* Pyroscope answers 422 both to a bad profile and when its own storage is unavailable. */
 	for (size_t i = 0; status == HTTP_UNPROCESSABLE && i < ARRAY_SIZE(outages); i++) {
 		if (strstr(reply, outages[i]))
 			return UPLOAD_FAILED;
@@ -222,7 +225,10 @@ static enum outcome outcome_of(long status, const char *reply)
 	return UPLOAD_REFUSED;
 }
 
-/* Pyroscope answers a profile that exceeds its burst as it does one that comes too soon. */
+/*
+ * Whether a smaller profile may be taken. Pyroscope answers 429 both to a profile that exceeds its
+ * burst limit and to one that comes too soon.
+ */
 static bool size_matters(long status, const char *reply)
 {
 	if (status == HTTP_TOO_MANY_REQUESTS)

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: MIT */
-/* Pyroscope's POST /ingest, and what its answers mean. For one thread at a time. */
+/*
+ * Sends a profile to Pyroscope's POST /ingest, and interprets the answer. For one thread at a time.
+ */
 #ifndef DUMP_CMD_WATCH_PUSH_SERVER_H
 #define DUMP_CMD_WATCH_PUSH_SERVER_H
 
@@ -8,7 +10,7 @@
 
 struct upload {
 	char *name; /* from series_name() */
-	uint64_t from_ns; /* since 1970, like the next */
+	uint64_t from_ns; /* this and until_ns count from 1970 */
 	uint64_t until_ns;
 	char *pprof;
 	size_t size;
@@ -17,16 +19,16 @@ struct upload {
 
 enum outcome {
 	UPLOAD_TAKEN,
-	UPLOAD_FAILED, /* for now */
-	UPLOAD_REFUSED /* for good */
+	UPLOAD_FAILED, /* but a retry may succeed */
+	UPLOAD_REFUSED /* and a retry would not help */
 };
 
 struct answer {
 	enum outcome outcome;
 	bool size_matters; /* a smaller profile may be taken */
-	long status; /* of HTTP, or 0 without an answer */
+	long status; /* the HTTP status, or 0 without an answer */
 	uint64_t retry_after_ns; /* or 0 */
-	struct cause cause; /* unless it was taken */
+	struct cause cause; /* set unless the profile was taken */
 };
 
 struct server;

@@ -11,19 +11,19 @@
 
 #include "model/record.h"
 
-/* Pyroscope's default. */
+/* Pyroscope's default limit on the samples in one profile. */
 #define MAX_SAMPLES 16000
 #define MAX_SPLITS 12
 #define GZIP_FRAME_BYTES 18
 #define GZIP_WINDOW (MAX_WBITS + 16)
 #define MILLISECOND_NS 1000000ULL
 
-/* The strings that are still in use, in a table of their own. */
+/* Builds a new string table, of only the strings that are still in use. */
 struct renumbering {
 	char **old;
 	char **kept;
 	size_t count;
-	uint64_t *index; /* by the old one; 0 until it is used */
+	uint64_t *index; /* the new index for each old one; 0 until the string is used */
 };
 
 size_t upload_plain_size(const struct upload *upload)
@@ -45,7 +45,7 @@ static void keep_memory(void *memory, void *block)
 {
 }
 
-/* It lasts as long as @memory. NULL if @upload is no profile. */
+/* Returns a profile that lasts as long as @memory, or NULL if @upload holds none. */
 static Pprof__Profile *unpack(const struct upload *upload, struct record *memory)
 {
 	const size_t size = upload_plain_size(upload);
@@ -193,7 +193,7 @@ static bool make_half(const struct upload *whole, bool second, struct upload *ha
 	if (first) {
 		profile->samples += second ? first : 0;
 		profile->n_samples = second ? profile->n_samples - first : first;
-		/* Pyroscope takes profiles of one series and one millisecond for copies. */
+		/* Pyroscope treats profiles of one series and one millisecond as duplicates. */
 		profile->start_unix_ns += second ? MILLISECOND_NS << whole->splits : 0;
 		drop_unused_locations(profile, memory);
 		drop_unused_functions(profile, memory);
