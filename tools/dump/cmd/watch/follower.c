@@ -384,17 +384,17 @@ uint64_t follower_work(struct follower *follower)
 
 void follower_tick(struct follower *follower, bool sample_live)
 {
-	struct roster *roster =
-		allocated(malloc(sizeof(*roster) + follower->runs.count * sizeof(*roster->id)));
+	struct live_runs *live =
+		allocated(malloc(sizeof(*live) + follower->runs.count * sizeof(*live->id)));
 
-	roster->count = follower->runs.count;
+	live->count = follower->runs.count;
 	for (size_t i = 0; i < follower->runs.count; i++) {
-		roster->id[i] = follower->runs.row[i].id;
+		live->id[i] = follower->runs.row[i].id;
 		if (sample_live)
 			sample_if_room(follower, &follower->runs.row[i]);
 	}
-	roster->losses = follower->losses;
-	spool_tick(follower->spool, roster);
+	live->losses = follower->losses;
+	spool_tick(follower->spool, live);
 }
 
 static void read_last_events(struct follower *follower)

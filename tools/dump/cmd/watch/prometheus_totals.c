@@ -155,13 +155,13 @@ static void add_losses(struct totals *totals, const struct losses *now)
 	totals->losses = *now;
 }
 
-void totals_update(struct totals *totals, const struct roster *roster)
+void totals_update(struct totals *totals, const struct live_runs *live)
 {
 	size_t kept = 0;
 
-	add_losses(totals, &roster->losses);
+	add_losses(totals, &live->losses);
 	for (size_t i = 0; i < totals->runs.count; i++) {
-		if (roster_has(roster, totals->runs.row[i].id))
+		if (live_runs_have(live, totals->runs.row[i].id))
 			totals->runs.row[kept++] = totals->runs.row[i];
 		else
 			free(totals->runs.row[i].shares.row);

@@ -20,8 +20,8 @@ void totals_free(struct totals *totals);
 
 /* Adds what the run has counted since the last call for it, under its present program name. */
 void totals_add_run(struct totals *totals, uint64_t id, const struct record *record);
-/* Adds the roster's new losses, and drops the notes on runs that cannot come again. */
-void totals_update(struct totals *totals, const struct roster *roster);
+/* Adds the new losses in @live, and drops the notes on runs that cannot come again. */
+void totals_update(struct totals *totals, const struct live_runs *live);
 
 void totals_write(const struct totals *totals, FILE *out);
 /* Reads back what totals_write() wrote, from its heading on. Returns how many lines were damaged. */

@@ -15,10 +15,10 @@
 #include "base/memory.h"
 #include "base/waiting.h"
 
-bool roster_has(const struct roster *roster, uint64_t id)
+bool live_runs_have(const struct live_runs *live, uint64_t id)
 {
-	for (size_t i = 0; i < roster->count; i++) {
-		if (roster->id[i] == id)
+	for (size_t i = 0; i < live->count; i++) {
+		if (live->id[i] == id)
 			return true;
 	}
 	return false;
@@ -155,10 +155,10 @@ void baseline_set(struct baselines *baselines, struct khprof_snapshot *snapshot)
 	baselines->row[baselines->count++] = snapshot;
 }
 
-void baselines_trim(struct baselines *baselines, const struct roster *roster)
+void baselines_trim(struct baselines *baselines, const struct live_runs *live)
 {
 	for (size_t i = baselines->count; i--;) {
-		if (!roster || !roster_has(roster, snapshot_id(baselines->row[i])))
+		if (!live || !live_runs_have(live, snapshot_id(baselines->row[i])))
 			drop(baselines, i);
 	}
 	if (!baselines->count) {

@@ -19,13 +19,13 @@ struct losses {
 };
 
 /* The runs that are live or have only just ended. A sink may drop what it holds for any other. */
-struct roster {
+struct live_runs {
 	struct losses losses; /* since watch began */
 	size_t count;
 	uint64_t id[];
 };
 
-bool roster_has(const struct roster *roster, uint64_t id);
+bool live_runs_have(const struct live_runs *live, uint64_t id);
 
 /* The functions return 0 or a negative errno. */
 struct sink {
@@ -41,7 +41,7 @@ struct sink {
 	/* A run's snapshots come in order. The sink owns one once it has returned 0. */
 	int (*take)(struct sink *sink, struct khprof_snapshot *snapshot);
 	/* Is called at the end of each interval. */
-	int (*tick)(struct sink *sink, const struct roster *roster);
+	int (*tick)(struct sink *sink, const struct live_runs *live);
 	/* May be NULL. Called when nothing more is waiting, and after a failure. */
 	void (*tidy)(struct sink *sink);
 	void (*close)(struct sink *sink);
@@ -109,7 +109,7 @@ struct khprof_snapshot *baseline_subtract(const struct baselines *baselines,
 					  struct khprof_snapshot *snapshot);
 /* Makes @snapshot its run's baseline, and takes ownership of it. An ended run is left with none. */
 void baseline_set(struct baselines *baselines, struct khprof_snapshot *snapshot);
-/* Frees the baselines of the runs that are not in @roster, or with NULL all of them. */
-void baselines_trim(struct baselines *baselines, const struct roster *roster);
+/* Frees the baselines of the runs that are not in @live, or with NULL all of them. */
+void baselines_trim(struct baselines *baselines, const struct live_runs *live);
 
 #endif /* DUMP_CMD_WATCH_SINK_H */

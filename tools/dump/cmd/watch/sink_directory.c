@@ -173,18 +173,18 @@ static int take(struct sink *sink, struct khprof_snapshot *snapshot)
 	return err;
 }
 
-static int tick(struct sink *sink, const struct roster *roster)
+static int tick(struct sink *sink, const struct live_runs *live)
 {
 	struct archive *archive = (struct archive *)sink;
 	const struct dirent *entry;
 
-	baselines_trim(&archive->baselines, roster);
+	baselines_trim(&archive->baselines, live);
 	rewinddir(archive->notes);
 	while ((entry = readdir(archive->notes))) {
 		char *end;
 		const uint64_t id = strtoull(entry->d_name, &end, 16);
 
-		if (!*end && end - entry->d_name == RUN_ID_DIGITS && !roster_has(roster, id))
+		if (!*end && end - entry->d_name == RUN_ID_DIGITS && !live_runs_have(live, id))
 			unlinkat(dirfd(archive->notes), entry->d_name, 0);
 	}
 	return 0;

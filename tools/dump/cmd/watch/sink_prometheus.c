@@ -94,7 +94,7 @@ static int take(struct sink *sink, struct khprof_snapshot *snapshot)
 	return 0;
 }
 
-static int tick(struct sink *sink, const struct roster *roster)
+static int tick(struct sink *sink, const struct live_runs *live)
 {
 	struct exporter *exporter = (struct exporter *)sink;
 	const struct record **records =
@@ -103,7 +103,8 @@ static int tick(struct sink *sink, const struct roster *roster)
 
 	/* A run whose end was lost must not stay live. */
 	for (size_t i = exporter->runs.count; i--;) {
-		if (!exporter->runs.row[i].end_ns && !roster_has(roster, exporter->runs.row[i].id))
+		if (!exporter->runs.row[i].end_ns &&
+		    !live_runs_have(live, exporter->runs.row[i].id))
 			drop(exporter, i);
 	}
 	for (size_t i = 0; i < exporter->runs.count; i++)
@@ -111,7 +112,7 @@ static int tick(struct sink *sink, const struct roster *roster)
 	text_open(&text);
 	prometheus_write_gauges(text.out, records, exporter->runs.count);
 	free(records);
-	totals_update(exporter->totals, roster);
+	totals_update(exporter->totals, live);
 	totals_write(exporter->totals, text.out);
 	return text_deliver(&text, sink->destination);
 }

@@ -16,9 +16,9 @@ static int take(struct sink *sink, struct khprof_snapshot *snapshot)
 	return err;
 }
 
-static int tick(struct sink *sink, const struct roster *roster)
+static int tick(struct sink *sink, const struct live_runs *live)
 {
-	baselines_trim(&baselines, roster);
+	baselines_trim(&baselines, live);
 	return 0;
 }
 
@@ -45,7 +45,7 @@ static int drop(struct sink *sink, struct khprof_snapshot *snapshot)
 	return 0;
 }
 
-static int ignore_tick(struct sink *sink, const struct roster *roster)
+static int ignore_tick(struct sink *sink, const struct live_runs *live)
 {
 	return 0;
 }

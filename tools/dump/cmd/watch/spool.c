@@ -23,7 +23,7 @@
 struct item {
 	struct item *next;
 	struct khprof_snapshot *snapshot;
-	struct roster *roster;
+	struct live_runs *live;
 	/*
 	 * These are copied from the snapshot, which the sink can free while the item is still
 	 * queued.
@@ -73,7 +73,7 @@ static bool remove_first(struct spool *spool)
 		spool->end = &spool->first;
 	spool->written++;
 	pthread_mutex_unlock(&spool->mutex);
-	free(item->roster);
+	free(item->live);
 	free(item);
 	return last;
 }
@@ -112,7 +112,7 @@ static void *write_items(void *argument)
 	while ((item = await_item(spool))) {
 		const bool last_chance = is_finishing(spool) || !sink->retries;
 		const int err = item->snapshot ? sink->take(sink, item->snapshot) :
-						 sink->tick(sink, item->roster);
+						 sink->tick(sink, item->live);
 
 		note_result(spool, err);
 		if ((err || remove_first(spool)) && sink->tidy)
@@ -181,9 +181,9 @@ void spool_snapshot(struct spool *spool, struct khprof_snapshot *snapshot)
 	append(spool, item);
 }
 
-void spool_tick(struct spool *spool, struct roster *roster)
+void spool_tick(struct spool *spool, struct live_runs *live)
 {
-	append(spool, (struct item){ .roster = roster });
+	append(spool, (struct item){ .live = live });
 }
 
 bool spool_owes_run(struct spool *spool, uint64_t id)

@@ -18,7 +18,7 @@ bool spool_is_full(struct spool *spool);
 
 /* Each queues its second argument, and takes ownership of it. */
 void spool_snapshot(struct spool *spool, struct khprof_snapshot *snapshot);
-void spool_tick(struct spool *spool, struct roster *roster);
+void spool_tick(struct spool *spool, struct live_runs *live);
 
 /* Whether an earlier tick, or a live run's snapshot, has yet to be written. */
 bool spool_owes_tick(struct spool *spool);
