@@ -114,9 +114,10 @@ static void set(struct trait_values *values, const char *prefix, const char *nam
 	if (asprintf(&key, "%s%s", prefix, name) < 0)
 		out_of_memory();
 	index = string_pool_index(values->keys, key);
-	if (index == values->texts.count)
+	if (index < values->texts.count)
+		free(values->texts.row[index]);
+	else
 		APPEND(values->texts, NULL);
-	free(values->texts.row[index]);
 	values->texts.row[index] = allocated(strdup(value));
 	free(key);
 }
