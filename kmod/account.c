@@ -1,10 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Charging what happens to a task to its CPU, stage and job.
+ * Charges what happens to a task to its CPU, stage and job. Everything here runs with interrupts
+ * off, which makes this CPU the only writer of its own kernel rows. The program can write anything
+ * to the region, so the stage word is all that the module believes of it, and only after a check.
  *
- * This is the only code that reads the shared region, and the stage word is
- * all that it believes of it. Everything here runs with interrupts off, which
- * makes this CPU the only writer of its own kernel rows.
+ * To add a figure, give it a KHPROF_FIELD_* at the end of the enum in khprof_uapi.h, and count it
+ * in one of two ways. Every row, total and report then has it.
+ *
+ *  - If the kernel counts it in the task_struct, give it a line in counters[] below.
+ *  - Otherwise call khprof_charge() where it happens, here or in a probe.
  */
 #include "account.h"
 #include "charge.h"
@@ -21,10 +25,54 @@
 #include "task.h"
 #include "waits.h"
 
+/* The index of a field in khprof_task.seen, and in khprof_task.seen_sched. */
 #define SEEN(field) ((field)-KHPROF_FIELD_MINOR_FAULTS)
 #define SCHED(field) ((field)-KHPROF_FIELD_VOLUNTARY_SWITCHES)
 
+/* sweep() charges the counters group by group, and stops once it has found all of the growth. */
+enum counter_group {
+	NOT_A_COUNTER,
+	READS,
+	WRITES,
+	OTHERS, /* where a new counter belongs, unless it needs rules of its own */
+	CANCELLED_WRITES,
+	FAULTS,
+};
+
+struct counter {
+	size_t offset;
+	enum counter_group group;
+};
+
+#define U64_OFFSET(member)                      \
+	(offsetof(struct task_struct, member) + \
+	 BUILD_BUG_ON_ZERO(sizeof_field(struct task_struct, member) != sizeof(u64)))
+
+/*
+ * The figures that are the growth of a counter in the task_struct. Each counter has 64 bits, never
+ * goes down, and changes only in the task's own system calls and faults. The loops over this table
+ * are unrolled, so it costs the probes nothing.
+ */
+static const struct counter counters[KHPROF_FIELDS] = {
+	[KHPROF_FIELD_MINOR_FAULTS] = { U64_OFFSET(min_flt), FAULTS },
+	[KHPROF_FIELD_MAJOR_FAULTS] = { U64_OFFSET(maj_flt), FAULTS },
+	[KHPROF_FIELD_READ_CHARS] = { U64_OFFSET(ioac.rchar), READS },
+	[KHPROF_FIELD_WRITE_CHARS] = { U64_OFFSET(ioac.wchar), WRITES },
+	[KHPROF_FIELD_READ_SYSCALLS] = { U64_OFFSET(ioac.syscr), READS },
+	[KHPROF_FIELD_WRITE_SYSCALLS] = { U64_OFFSET(ioac.syscw), WRITES },
+	[KHPROF_FIELD_READ_BYTES] = { U64_OFFSET(ioac.read_bytes), OTHERS },
+	[KHPROF_FIELD_WRITE_BYTES] = { U64_OFFSET(ioac.write_bytes), OTHERS },
+	[KHPROF_FIELD_CANCELLED_WRITE_BYTES] = { U64_OFFSET(ioac.cancelled_write_bytes),
+						 CANCELLED_WRITES },
+};
+
 DEFINE_PER_CPU(bool, khprof_faults_probed);
+
+static __always_inline const u64 *counter_of(const struct task_struct *task,
+					     enum khprof_field field)
+{
+	return (const void *)task + counters[field].offset;
+}
 
 /* Charges the growth of one of the kernel's counters, and returns it. */
 static __always_inline u64 catch_up(struct khprof_task *t, const struct khprof_cells *cells,
@@ -50,13 +98,33 @@ static __always_inline void catch_up_sched(struct khprof_task *t, const struct k
 	}
 }
 
-/* These counters only grow, so their sum shows at once whether any has. */
-static __always_inline u64 fault_and_io_sum(const struct task_struct *task)
+/* Charges the growth of the current task's counters in @group, and adds it to t->seen_sum. */
+static __always_inline void catch_up_group(struct khprof_task *t, const struct khprof_cells *cells,
+					   enum counter_group group)
 {
-	const struct task_io_accounting *io = &task->ioac;
+	u64 growth = 0;
+	int field;
 
-	return task->min_flt + task->maj_flt + io->rchar + io->wchar + io->syscr + io->syscw +
-	       io->read_bytes + io->write_bytes + io->cancelled_write_bytes;
+#pragma GCC unroll 64
+	for (field = KHPROF_FIELD_MINOR_FAULTS; field < KHPROF_FIELDS; field++) {
+		if (counters[field].group == group)
+			growth += catch_up(t, cells, field, *counter_of(current, field));
+	}
+	t->seen_sum += growth;
+}
+
+/* The counters only grow, so comparing their sum with t->seen_sum shows whether any has. */
+static __always_inline u64 sum_counters(const struct task_struct *task)
+{
+	u64 sum = 0;
+	int field;
+
+#pragma GCC unroll 64
+	for (field = KHPROF_FIELD_MINOR_FAULTS; field < KHPROF_FIELDS; field++) {
+		if (counters[field].group != NOT_A_COUNTER)
+			sum += *counter_of(task, field);
+	}
+	return sum;
 }
 
 /* The current task has counted a fault. */
@@ -102,21 +170,17 @@ static bool sweep_io(struct khprof_task *t, u32 context, u64 sum)
 		pass_over(t, KHPROF_FIELD_READ_CHARS, io->rchar);
 		pass_over(t, KHPROF_FIELD_READ_SYSCALLS, io->syscr);
 	}
-	t->seen_sum += catch_up(t, &cells, KHPROF_FIELD_READ_CHARS, io->rchar) +
-		       catch_up(t, &cells, KHPROF_FIELD_READ_SYSCALLS, io->syscr);
+	catch_up_group(t, &cells, READS);
 	if (t->seen_sum == sum)
 		return true;
-	t->seen_sum += catch_up(t, &cells, KHPROF_FIELD_WRITE_CHARS, io->wchar) +
-		       catch_up(t, &cells, KHPROF_FIELD_WRITE_SYSCALLS, io->syscw);
+	catch_up_group(t, &cells, WRITES);
 	if (t->seen_sum == sum)
 		return true;
-	t->seen_sum += catch_up(t, &cells, KHPROF_FIELD_READ_BYTES, io->read_bytes) +
-		       catch_up(t, &cells, KHPROF_FIELD_WRITE_BYTES, io->write_bytes);
+	catch_up_group(t, &cells, OTHERS);
 	/* A file's last close can cancel writes after its system call's probe. */
 	if (unlikely(t->late_context && t->late_context != context))
 		cells = khprof_find_cells(t->run, KHPROF_ROW_UNATTRIBUTED);
-	t->seen_sum += catch_up(t, &cells, KHPROF_FIELD_CANCELLED_WRITE_BYTES,
-				io->cancelled_write_bytes);
+	catch_up_group(t, &cells, CANCELLED_WRITES);
 	return t->seen_sum == sum;
 }
 
@@ -132,7 +196,7 @@ static bool sweep_io(struct khprof_task *t, u32 context, u64 sum)
 static __always_inline void sweep(struct khprof_task *t, u32 context, bool interrupted)
 {
 	const bool io = t->run->layout.flags & KHPROF_RUN_IO;
-	const u64 sum = fault_and_io_sum(current);
+	const u64 sum = sum_counters(current);
 
 	if (sum == t->seen_sum || sweep_io(t, io ? context : KHPROF_ROW_UNATTRIBUTED, sum))
 		return;
@@ -240,26 +304,20 @@ static __always_inline void run_here(struct khprof_task *t)
 /* Starts from the counts that @task has now. Call with t->lock held. */
 void khprof_account_begin(struct khprof_task *t, struct task_struct *task, u8 doing)
 {
-	const struct task_io_accounting *io = &task->ioac;
 	const struct pid *pid = READ_ONCE(task->thread_pid);
-	u64 *seen = t->seen;
-	int i;
+	int field;
 
 	t->seen_sched[SCHED(KHPROF_FIELD_VOLUNTARY_SWITCHES)] = READ_ONCE(task->nvcsw);
 	t->seen_sched[SCHED(KHPROF_FIELD_INVOLUNTARY_SWITCHES)] = READ_ONCE(task->nivcsw);
 	t->seen_sched[SCHED(KHPROF_FIELD_MIGRATIONS)] = READ_ONCE(task->se.nr_migrations);
-	seen[SEEN(KHPROF_FIELD_MINOR_FAULTS)] = READ_ONCE(task->min_flt);
-	seen[SEEN(KHPROF_FIELD_MAJOR_FAULTS)] = READ_ONCE(task->maj_flt);
-	seen[SEEN(KHPROF_FIELD_READ_CHARS)] = READ_ONCE(io->rchar);
-	seen[SEEN(KHPROF_FIELD_WRITE_CHARS)] = READ_ONCE(io->wchar);
-	seen[SEEN(KHPROF_FIELD_READ_SYSCALLS)] = READ_ONCE(io->syscr);
-	seen[SEEN(KHPROF_FIELD_WRITE_SYSCALLS)] = READ_ONCE(io->syscw);
-	seen[SEEN(KHPROF_FIELD_READ_BYTES)] = READ_ONCE(io->read_bytes);
-	seen[SEEN(KHPROF_FIELD_WRITE_BYTES)] = READ_ONCE(io->write_bytes);
-	seen[SEEN(KHPROF_FIELD_CANCELLED_WRITE_BYTES)] = READ_ONCE(io->cancelled_write_bytes);
 	t->seen_sum = 0;
-	for (i = KHPROF_FIELD_MINOR_FAULTS; i < KHPROF_FIELDS; i++)
-		t->seen_sum += seen[SEEN(i)];
+#pragma GCC unroll 64
+	for (field = KHPROF_FIELD_MINOR_FAULTS; field < KHPROF_FIELDS; field++) {
+		if (counters[field].group == NOT_A_COUNTER)
+			continue;
+		t->seen[SEEN(field)] = READ_ONCE(*counter_of(task, field));
+		t->seen_sum += t->seen[SEEN(field)];
+	}
 	memset(t->pending, 0, sizeof(t->pending));
 
 	t->doing = doing;
@@ -349,7 +407,7 @@ void khprof_account_fault(struct khprof_task *t, enum khprof_field field, bool u
 	/* A fault in kernel mode is followed by its system call's probe. */
 	if (!user || !(t->run->layout.flags & KHPROF_RUN_IO))
 		return;
-	sum = fault_and_io_sum(current);
+	sum = sum_counters(current);
 	if (sum != t->seen_sum && !sweep_io(t, context, sum))
 		sweep_faults(t, t->unprobed ? context : KHPROF_ROW_UNATTRIBUTED, false);
 }

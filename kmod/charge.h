@@ -17,7 +17,7 @@
 #include "run.h"
 #include "task.h"
 
-/* The rows that a charge goes to: this CPU's totals, its row of the stage, and the job's or NULL. */
+/* Where a charge goes: this CPU's totals, its row for the stage, and the job's row or NULL. */
 struct khprof_cells {
 	u64 *totals;
 	u64 *stage;

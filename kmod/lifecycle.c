@@ -13,6 +13,7 @@
 #include <linux/sched/mm.h>
 #include <linux/sched/signal.h>
 #include <linux/sched/task.h>
+#include <linux/sizes.h>
 #include <linux/slab.h>
 #include <linux/spinlock.h>
 #include <linux/vmalloc.h>
@@ -204,9 +205,20 @@ static size_t cost_of(const struct khprof_run *run)
 	       khprof_counts_cost(&run->layout) + khprof_profiles_cost(&run->layout);
 }
 
+/*
+ * The probes reach memory from kvzalloc() with fewer TLB entries, but it comes in powers of two.
+ * A struct that outgrows 128 KiB, as more figures make it do, must not cost 256.
+ */
+static struct khprof_run *alloc_run(void)
+{
+	if (sizeof(struct khprof_run) > SZ_128K)
+		return __vmalloc(sizeof(struct khprof_run), KHPROF_GFP | __GFP_ZERO);
+	return kvzalloc(sizeof(struct khprof_run), KHPROF_GFP);
+}
+
 struct khprof_run *khprof_run_create(const struct khprof_create *request)
 {
-	struct khprof_run *run = kvzalloc(sizeof(*run), KHPROF_GFP);
+	struct khprof_run *run = alloc_run();
 	int err;
 
 	if (!run)

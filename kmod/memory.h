@@ -10,7 +10,7 @@
 struct khprof_run;
 struct khprof_task;
 
-/* As many as leave a run's own struct within 128 KiB. */
+/* As many as leave struct khprof_run within 128 KiB; see alloc_run() in lifecycle.c. */
 #define KHPROF_SPACES 448
 /* The first two rows match no task. One has those without a space to measure, the other the overflow. */
 #define KHPROF_SPACE_NONE 0

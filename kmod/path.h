@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Samples the critical path: what held up the run's first thread, at moments spread over the run. */
+/* Samples the critical path, which is what held up the first thread, at moments over the run. */
 #ifndef KHPROF_PATH_H
 #define KHPROF_PATH_H
 

@@ -58,7 +58,7 @@ kuid_t khprof_current_payer(void)
 	return uid;
 }
 
-/* Returns the account of @payer, which stays until the applicant is removed; NULL without memory. */
+/* Returns the account of @payer, valid until the applicant is removed; NULL without memory. */
 struct khprof_user *khprof_quota_add_applicant(kuid_t payer)
 {
 	struct khprof_user *user;

@@ -49,13 +49,19 @@ int khprof_region_lay_out(struct khprof_layout *layout, const struct khprof_crea
 		return -EINVAL;
 	tasks = min_not_zero(tasks, request->task_count);
 
-	/* account.c steps through the totals and the stage rows by this constant. */
+	/*
+	 * charge.h steps through the totals and the stage rows by KHPROF_ROW_SIZE, which need not
+	 * be whole cache lines. So the table that follows such rows is aligned anew.
+	 */
 	page = add_table(&layout->cpu_totals, 0, KHPROF_ROW_SIZE, 2);
-	page = add_table(&layout->running, page, in_lines(sizeof(struct khprof_running)), 1);
+	page = add_table(&layout->running, in_lines(page), in_lines(sizeof(struct khprof_running)),
+			 1);
 	page = add_table(&layout->cpu_app, page, in_lines(request->cpu_app_size), 1);
 	stages = add_table(&layout->stage_rows, 0, KHPROF_ROW_SIZE, request->stage_count);
-	stages = add_table(&layout->stage_app, stages, in_lines(request->stage_app_size), 1);
-	job = add_table(&layout->job_app, KHPROF_ROW_SIZE, in_lines(request->job_app_size), 1);
+	stages = add_table(&layout->stage_app, in_lines(stages), in_lines(request->stage_app_size),
+			   1);
+	job = add_table(&layout->job_app, in_lines(KHPROF_ROW_SIZE),
+			in_lines(request->job_app_size), 1);
 
 	end = add_table(&layout->shared, PAGE_SIZE, in_lines(request->shared_size), 1);
 	end = add_table(&layout->cpus, PAGE_ALIGN(end), ALIGN(page, SZ_4K), nr_cpu_ids);

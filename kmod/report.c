@@ -191,7 +191,7 @@ static unsigned int describe_states(struct khprof_run *run, const struct khprof_
 	/* No lane opens under the mutex, and the log has room for all that can close. */
 	for (i = 0; i < closed; i++) {
 		const struct khprof_state_row *from =
-			&run->log[(logged - closed + i) % ARRAY_SIZE(run->log)];
+			&run->log[(logged - closed + i) % KHPROF_STATE_RING];
 
 		describe_state(run, from, from->end_ns, reader, &rows[i]);
 		rows[i].at_end = describe_process(&from->at_end);

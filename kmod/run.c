@@ -4,7 +4,6 @@
 #include <linux/ktime.h>
 #include <linux/memcontrol.h>
 #include <linux/slab.h>
-#include <linux/vmalloc.h>
 #include <linux/workqueue.h>
 
 #include "clock.h"

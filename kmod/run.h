@@ -207,7 +207,7 @@ struct khprof_run {
 	struct khprof_process_state process_states[KHPROF_PROCESS_STATES];
 	struct khprof_process_state *entered_state;
 	u64 logged;
-	struct khprof_state_row log[KHPROF_STATE_LOG + KHPROF_PROCESS_STATES];
+	struct khprof_state_row log[KHPROF_STATE_RING];
 	struct khprof_fold state_totals[KHPROF_RUN_STATES];
 
 	atomic64_t switch_count ____cacheline_aligned;

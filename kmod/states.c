@@ -29,7 +29,7 @@ void khprof_state_close_row(struct khprof_run *run, struct khprof_process_state 
 	entry->open = false;
 	entry->row.at_end = *process;
 	entry->row.end_ns = max(now, entry->row.start_ns);
-	run->log[run->logged++ % ARRAY_SIZE(run->log)] = entry->row;
+	run->log[run->logged++ % KHPROF_STATE_RING] = entry->row;
 	total->count++;
 	total->wall_ns += entry->row.end_ns - entry->row.start_ns;
 	khprof_add_fields(total->sum, entry->row.sum);

@@ -11,7 +11,9 @@
 #include "process.h"
 
 #define KHPROF_PROCESS_STATES 64
+/* The closed rows that a report gives. The ring also has room for all that can close meanwhile. */
 #define KHPROF_STATE_LOG 256
+#define KHPROF_STATE_RING (KHPROF_STATE_LOG + KHPROF_PROCESS_STATES)
 
 struct khprof_run;
 struct khprof_task;

@@ -56,7 +56,7 @@
  * @waker: a note (note.h) of what last woke the task; written without the lock
  * @path_row: the index of its row in khprof_path.notes plus 1, or 0 if it has none
  * @seen_sum: the sum of @seen
- * @seen: the kernel's counters of faults and I/O, as far as they have been charged
+ * @seen: the kernel's counters that account.c lists, as far as they have been charged
  * @pending: figures that are charged to the region, but not yet settled into @sum
  * @path_is_open: its row of the critical path has open notes, for its waker to fill
  * @listed: the task belongs in reports. The run's lock covers this and the members below.
@@ -72,7 +72,8 @@
  * @waker_slot: the slot of the task in @waker; written without any lock
  * @sum: the task's settled totals
  *
- * It fits 512 bytes, which keeps a slot within 1 KiB with its share of the run.
+ * A run allocates one for each slot. Each new figure adds 24 bytes, to @seen, @pending and @sum,
+ * and the size is then rounded up to whole cache lines.
  */
 struct khprof_task {
 	struct hlist_nulls_node link;

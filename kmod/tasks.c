@@ -24,8 +24,6 @@
 /* Of registration. A process that outruns it has a task counted as dropped. */
 #define MAX_PASSES 100
 
-/* Debugging kernels have larger locks. */
-static_assert(sizeof(struct khprof_task) <= 512 || sizeof(raw_spinlock_t) > sizeof(u32));
 static_assert(CONFIG_NR_CPUS <= U16_MAX);
 
 static void copy_name(char *name, const struct task_struct *task)

@@ -14,18 +14,52 @@ run() {
 	expect_line stdout '^# Totals: pass:[1-9][0-9]* fail:0 xfail:0 xpass:0 skip:0 error:0'
 }
 
-# The module as a later version might be: eight more columns in each row of statistics, and one
-# more member in each struct that may grow. A task then outgrows the size that it is held to.
+# The figures of a later module, which later_module.c expects in this order. Each is a counter in
+# the task_struct, or else a probe and the amount that it charges.
+later_figures=(ioac.wchar 'on_new_task 1' ioac.syscw 'on_syscall_exit result < 0'
+	ioac.rchar 'on_syscall_exit result > 0' ioac.syscr 'on_syscall_exit result == -EBADF')
+
+# add_figure NAME HOW: edits the enum and the one place that counts the figure, and nothing else.
+add_figure() {
+	local probe=${2%% *} context='khprof_context_of(READ_ONCE(own->slot->word))' charge
+
+	sed -i "s/^\t__KHPROF_FIELD_COUNT/\t$1,\n&/" uapi/khprof_uapi.h
+	if [ "$probe" = "$2" ]; then
+		sed -i "/^static const struct counter counters/a [$1] = { U64_OFFSET($2), OTHERS }," \
+			account.c
+		return
+	fi
+	charge="struct khprof_task *own = khprof_lookup(current); if (own) {"
+	charge+=" const struct khprof_cells cells = khprof_find_cells(own->run, $context);"
+	charge+=" khprof_charge(own, \&cells, $1, ${2#* }); }"
+	sed -i -e '/^#include "account.h"/a #include "charge.h"' \
+		-e "/^static void $probe(/,/^}/s/^\tlocal_irq_restore/{ $charge }\n&/" probes.c
+}
+
+# How many more figures the reports have room for.
+spare_fields() {
+	local header=uapi/khprof_uapi.h
+
+	echo $(($(sed -n 's/^#define KHPROF_FIELD_ROOM //p' $header) -
+		$(grep -cP '^\tKHPROF_FIELD_' $header)))
+}
+
+# The module as a later version might be: eight more figures, or as many as there is room for, and
+# one more member in each struct that may grow.
 later_module() {
-	local source=$O/guest/later-kmod fixed='slot|table|buffer|process_report'
+	local source=$O/guest/later-kmod fixed='slot|table|buffer|process_report' how number=0
 
 	rm -rf "$source"
 	mkdir -p "${source%/*}"
 	cp -Rp "$KHPROF_SOURCE/kmod" "$source"
-	sed -i -E -e "s/^\t__KHPROF_FIELD_COUNT/\t$(printf 'KHPROF_FIELD_LATER_%d, ' {1..8})&/" \
-		-e "/^struct khprof_($fixed) \{/,/^\};/b" \
+	(
+		cd "$source" || exit
+		for how in "${later_figures[@]:0:$(spare_fields)}"; do
+			add_figure "KHPROF_FIELD_LATER_$((++number))" "$how"
+		done
+	)
+	sed -i -E -e "/^struct khprof_($fixed) \{/,/^\};/b" \
 		-e '/^struct khprof_\w+ \{/,/^\};/s/^\};/\t__u64 later;\n};/' "$source/uapi/khprof_uapi.h"
-	sed -i 's/^static_assert(sizeof(struct khprof_task) <=/static_assert(1 ||/' "$source"/*.c
 	echo 'ccflags-y += -g0' >>"$source/Kbuild"
 	"$guest/module" 6.12 "$source"
 }

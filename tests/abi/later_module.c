@@ -1,5 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Today's library and tool, with the module that guests_test.sh builds as a later one. */
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
 #include "../module/live.h"
 
 static void work(void)
@@ -45,6 +49,59 @@ TEST(stages_get_their_exact_figures_and_add_up)
 		sleeps += !strcmp(s->switches.row[i].stage, "sleeps") &&
 			  s->switches.row[i].flags & KHPROF_WAIT_SLEPT;
 	EXPECT_EQ(5, sleeps);
+}
+
+/* What later_work() adds to each of the later_figures in guests_test.sh. */
+static const uint64_t later_figures[] = { 210, 1, 30, 5, 2000, 53, 20, 3 };
+
+static void later_work(void)
+{
+	read_zeros(20, 100);
+	write_nowhere(30, 7);
+	for (int i = 0; i < 3; i++)
+		REQUIRE_EQ(-1, close(-1));
+	for (int i = 0; i < 2; i++)
+		REQUIRE_EQ(-1, chdir(""));
+	if (!syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0))
+		_exit(0);
+}
+
+/* From the region itself, since the library skips the columns that it does not know. */
+static uint64_t stage_figure(const char *region, const struct khprof_layout *layout, size_t row,
+			     size_t field)
+{
+	const char *cells = region + layout->stage_tables.offset + layout->stage_rows.offset +
+			    row * layout->stage_rows.stride;
+	uint64_t sum = 0;
+
+	for (size_t cpu = 0; cpu < layout->stage_tables.count; cpu++)
+		sum += ((const uint64_t *)(cells + cpu * layout->stage_tables.stride))[field];
+	return sum;
+}
+
+TEST(later_figures_reach_their_stage_and_the_totals)
+{
+	const int fd = device_bind(0, run_id(run_start_at(KHPROF_DETAIL_IO)));
+	const struct khprof_layout layout = device_layout(fd);
+	const size_t first = __KHPROF_FIELD_COUNT;
+	size_t row = KHPROF_ROW_UNATTRIBUTED + 1;
+	struct khprof_report report;
+	void *region;
+
+	ASSERT_GT(layout.field_count, first);
+	ASSERT_EQ(0, device_map(fd, PROT_READ, &region));
+	warm_up();
+	IN_STAGE("later", later_work());
+	ASSERT_GT(wait(NULL), 0);
+	report = device_report(fd);
+
+	while (stage_figure(region, &layout, row, KHPROF_FIELD_WRITE_CHARS) != 210)
+		REQUIRE(++row < layout.stage_rows.count);
+	for (size_t field = first; field < layout.field_count; field++) {
+		EXPECT_EQ(later_figures[field - first], stage_figure(region, &layout, row, field));
+		EXPECT_GE(report.field[field], later_figures[field - first]);
+	}
+	EXPECT_EQ(report.field[KHPROF_FIELD_WRITE_CHARS], report.field[first]);
 }
 
 TEST(job_gets_its_own_figures)

@@ -218,7 +218,7 @@ TEST_F(module, run_is_charged_to_the_cgroup_and_stays_within_its_budget)
 	const int runs = 16;
 	struct khprof_create request;
 	struct khprof_region region;
-	uint64_t before, charged, pool;
+	uint64_t before, charged, pool, later, per_cpu, per_slot;
 	int fd = -1;
 
 	pin_to_cpu(0);
@@ -238,13 +238,18 @@ TEST_F(module, run_is_charged_to_the_cgroup_and_stays_within_its_budget)
 	TH_LOG("charged %" PRIu64 " KiB; the region is %llu KiB, and its pool %" PRIu64 " KiB",
 	       charged / 1024, region.layout.region_size / 1024, pool / 1024);
 	EXPECT_GE(charged, region.layout.region_size + 4096 * 256ULL);
+	/* The budget is for 16 figures. Each later one has 8 bytes in a row, and 24 in a task. */
+	later = region.layout.field_count - 16;
+	per_cpu = 64 * KIB + 8 * later * region.layout.stage_rows.count;
+	per_slot = KIB + (24 * later + 63) / 64 * 64;
 	EXPECT_LE(region.layout.cpus.stride + region.layout.stage_tables.stride +
 			  region.app.table[KHPROF_TABLE_STRIPES].stride +
 			  region.app.table[KHPROF_TABLE_COUNTER_STRIPES].stride,
-		  64 * KIB);
+		  per_cpu);
 	/* Lockdep makes every task's lock much larger. */
-	EXPECT_LE(charged, region.layout.cpus.count * 64 * KIB + pool +
-				   4096 * (on_debug_kernel() ? KIB + 128 : KIB));
+	per_slot += on_debug_kernel() ? 128 : 0;
+	EXPECT_LE(charged, region.layout.cpus.count * per_cpu + pool + 4096 * per_slot +
+				   later * 8 * KIB /* job rows, state rows and folded rows */);
 }
 
 TEST_F(module, cgroup_without_room_gives_enomem_and_kills_nobody)
