@@ -52,16 +52,34 @@ void khprof_exit_unpin(struct khprof_run *run)
 		module_put(THIS_MODULE);
 }
 
+/* Makes now the moment of the run's end. Call with the run's lock held. */
+static void set_exit(struct khprof_run *run, bool exited, int wait_status)
+{
+	WRITE_ONCE(run->exited, exited);
+	run->wait_status = wait_status;
+	run->last_ns = max(run->last_ns, khprof_now(run));
+}
+
+/*
+ * The registered process is about to exit with @code, which is -1 if it cannot tell. Call with the
+ * mutex of a live run held, and then end the run.
+ */
+void khprof_exit_announce(struct khprof_run *run, int code)
+{
+	raw_spin_lock_irq(&run->lock);
+	run->exit_announced = true;
+	set_exit(run, code >= 0, max(code, 0) << 8);
+	raw_spin_unlock_irq(&run->lock);
+}
+
 static void note_end(struct khprof_run *run, int wait_status, bool replaced)
 {
 	unsigned long flags;
 
 	raw_spin_lock_irqsave(&run->lock, flags);
 	if (!run->closing && !run->exited) {
-		WRITE_ONCE(run->exited, true);
+		set_exit(run, true, wait_status);
 		run->replaced = replaced;
-		run->wait_status = wait_status;
-		run->last_ns = max(run->last_ns, khprof_now(run));
 	}
 	raw_spin_unlock_irqrestore(&run->lock, flags);
 	queue_work(khprof_workqueue, &run->end_work);

@@ -11,6 +11,7 @@ struct task_struct;
 void khprof_exit_watch(struct khprof_run *run);
 void khprof_exit_unwatch(struct khprof_run *run);
 void khprof_exit_unpin(struct khprof_run *run);
+void khprof_exit_announce(struct khprof_run *run, int code);
 void khprof_exit_note_exec(struct khprof_run *run, struct task_struct *task);
 void khprof_exit_check(struct khprof_run *run, const struct task_struct *process);
 void khprof_exit_note(struct task_struct *task);

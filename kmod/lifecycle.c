@@ -418,12 +418,7 @@ int khprof_run_exit(struct khprof_run *run, int code)
 		return err;
 	if (task_tgid(current) == run->process && is_self_started(run) &&
 	    (code > 0 || !has_heir(run))) {
-		raw_spin_lock_irq(&run->lock);
-		run->exit_announced = true;
-		WRITE_ONCE(run->exited, code >= 0);
-		run->wait_status = max(code, 0) << 8;
-		run->last_ns = max(run->last_ns, khprof_now(run));
-		raw_spin_unlock_irq(&run->lock);
+		khprof_exit_announce(run, code);
 		end(run);
 	}
 	mutex_unlock(&run->mutex);
