@@ -74,7 +74,7 @@ static __always_inline const u64 *counter_of(const struct task_struct *task,
 	return (const void *)task + counters[field].offset;
 }
 
-/* Charges the growth of one of the kernel's counters, and returns it. */
+/* Charges the growth of the kernel's counter for @field, now at @value, and returns the growth. */
 static __always_inline u64 catch_up(struct khprof_task *t, const struct khprof_cells *cells,
 				    enum khprof_field field, u64 value)
 {
@@ -87,6 +87,7 @@ static __always_inline u64 catch_up(struct khprof_task *t, const struct khprof_c
 	return growth;
 }
 
+/* Charges the growth of the kernel's count of switches or migrations, now at @value. */
 static __always_inline void catch_up_sched(struct khprof_task *t, const struct khprof_cells *cells,
 					   enum khprof_field field, u32 value)
 {
@@ -127,7 +128,7 @@ static __always_inline u64 sum_counters(const struct task_struct *task)
 	return sum;
 }
 
-/* The current task has counted a fault. */
+/* The current task has had a fault. Every 2^step_shift faults, its memory is measured again. */
 static __always_inline void note_growth(const struct khprof_task *t)
 {
 	struct khprof_space *space = khprof_space_of(t);
@@ -137,7 +138,10 @@ static __always_inline void note_growth(const struct khprof_task *t)
 			      (BIT(READ_ONCE(space->step_shift)) - 1)));
 }
 
-/* With @keep_one, the newest fault of each kind is left for its own probe. */
+/*
+ * Charges the current task's uncharged faults to @context. With @keep_one, the newest fault of each
+ * kind is left for its own probe, which may be about to fire.
+ */
 static void sweep_faults(struct khprof_task *t, u32 context, bool keep_one)
 {
 	const struct khprof_cells cells = khprof_find_cells(t->run, context);
@@ -153,14 +157,17 @@ static void sweep_faults(struct khprof_task *t, u32 context, bool keep_one)
 	}
 }
 
-/* Takes note of a counter's growth, and charges it to nobody. */
+/* Marks a counter's growth as seen, without charging it. */
 static void pass_over(struct khprof_task *t, enum khprof_field field, u64 value)
 {
 	t->seen_sum += value - t->seen[SEEN(field)];
 	t->seen[SEEN(field)] = value;
 }
 
-/* Charges the current task's I/O. Returns whether t->seen_sum has reached @sum, faults and all. */
+/*
+ * Charges the current task's I/O, which is every counter but the faults, to @context. @sum is from
+ * sum_counters(). Returns whether all growth is now charged; if not, the rest is faults.
+ */
 static bool sweep_io(struct khprof_task *t, u32 context, u64 sum)
 {
 	const struct task_io_accounting *io = &current->ioac;
@@ -177,7 +184,10 @@ static bool sweep_io(struct khprof_task *t, u32 context, u64 sum)
 	if (t->seen_sum == sum)
 		return true;
 	catch_up_group(t, &cells, OTHERS);
-	/* A file's last close can cancel writes after its system call's probe. */
+	/*
+	 * A file's last close is task work, which can cancel writes after the probe of its system
+	 * call. If the stage has changed since that call, either stage may have caused them.
+	 */
 	if (unlikely(t->late_context && t->late_context != context))
 		cells = khprof_find_cells(t->run, KHPROF_ROW_UNATTRIBUTED);
 	catch_up_group(t, &cells, CANCELLED_WRITES);
@@ -185,13 +195,13 @@ static bool sweep_io(struct khprof_task *t, u32 context, u64 sum)
 }
 
 /*
- * Charges the current task's faults and I/O that no probe has placed yet.
+ * Charges the current task's faults and I/O that no probe has charged yet.
  *
- * At level io every system call and fault is probed, so they happened in this
- * visit to the kernel and belong to the current stage. So do the faults of a
- * blind task, which reports each change of stage. Of the rest nothing is known.
+ * At level io every system call and fault is probed, so these happened in this visit to the kernel
+ * and belong to the current stage. So do the faults of a task on a CPU without fault probes, which
+ * reports each change of stage. Anything else is of an unknown stage, and is unattributed.
  *
- * A task that was @interrupted may be between counting a fault and its probe.
+ * A task that was @interrupted may be between the kernel's counting a fault and the fault's probe.
  */
 static __always_inline void sweep(struct khprof_task *t, u32 context, bool interrupted)
 {
@@ -206,19 +216,22 @@ static __always_inline void sweep(struct khprof_task *t, u32 context, bool inter
 		sweep_faults(t, KHPROF_ROW_UNATTRIBUTED, interrupted);
 }
 
-/* Clocks of different CPUs may disagree a little; a task's never goes back. */
+/* The clocks of different CPUs may disagree a little, but a task's time must never go back. */
 static __always_inline u64 task_now(const struct khprof_task *t)
 {
 	return max(khprof_now(t->run), t->since_ns);
 }
 
-/* A mark goes by the clock itself, so that a program needs to know of no suspend to use it. */
+/*
+ * The stage word's mark for a time on the run's clock. A mark includes the time spent suspended, so
+ * that a program can use it without knowing of any suspend.
+ */
 static __always_inline u64 mark_at(const struct khprof_task *t, u64 time_ns)
 {
 	return (time_ns + t->run->paused_ns) << KHPROF_WORD_MARK_SHIFT;
 }
 
-/* Brings the current task up to now. */
+/* Charges the current task's CPU time, switches, faults and I/O up to now. */
 static __always_inline void charge_running(struct khprof_task *t, bool interrupted)
 {
 	const u64 word = READ_ONCE(t->slot->word);
@@ -228,7 +241,10 @@ static __always_inline void charge_running(struct khprof_task *t, bool interrupt
 	const u64 mark = word & ~(u64)KHPROF_WORD_CONTEXT_MASK;
 	s64 unclaimed = (s64)(mark_at(t, now) - mark) >> KHPROF_WORD_MARK_SHIFT;
 
-	/* The thread has itself charged its stages for the time before the mark. */
+	/*
+	 * The thread has itself charged its stages for the time before the mark, so that part goes
+	 * only to the totals.
+	 */
 	unclaimed = clamp_t(s64, unclaimed, 0, elapsed);
 	khprof_charge(t, &cells, KHPROF_FIELD_CPU_NS, unclaimed);
 	t->pending[KHPROF_FIELD_CPU_NS] += elapsed - unclaimed;
@@ -246,6 +262,7 @@ static __always_inline bool is_asleep(const struct khprof_task *t)
 	return t->doing == KHPROF_FIELD_SLEEP_NS || t->doing == KHPROF_FIELD_IO_WAIT_NS;
 }
 
+/* Logs the time off a CPU that has just ended, if the run has a timeline or a lock profile. */
 static __always_inline void log_switch(const struct khprof_task *t, u32 flags)
 {
 	if (unlikely(t->run->layout.switches.count))
@@ -254,7 +271,7 @@ static __always_inline void log_switch(const struct khprof_task *t, u32 flags)
 		khprof_futexes_log(t, flags);
 }
 
-/* Brings a task that is on no CPU up to now. */
+/* Charges the wait of a task that is on no CPU up to now: asleep until woken, then runnable. */
 static __always_inline void charge_waiting(struct khprof_task *t, const struct khprof_cells *cells)
 {
 	const u64 woken = READ_ONCE(t->woken_ns);
@@ -292,6 +309,7 @@ static __always_inline void publish_running(const struct khprof_task *t)
 		WRITE_ONCE(running->clock_offset_ns, khprof_monotonic_offset_ns(t->task));
 }
 
+/* Records that the task is on this CPU, and gives its stage word a new mark. */
 static __always_inline void run_here(struct khprof_task *t)
 {
 	t->doing = KHPROF_FIELD_CPU_NS;
@@ -301,7 +319,7 @@ static __always_inline void run_here(struct khprof_task *t)
 	publish_running(t);
 }
 
-/* Starts from the counts that @task has now. Call with t->lock held. */
+/* Begins a task's accounts, from the counts that the kernel has for it. Call with t->lock held. */
 void khprof_account_begin(struct khprof_task *t, struct task_struct *task, u8 doing)
 {
 	const struct pid *pid = READ_ONCE(task->thread_pid);
@@ -343,8 +361,8 @@ void khprof_account_begin(struct khprof_task *t, struct task_struct *task, u8 do
 }
 
 /*
- * What a task that is leaving or has left its CPU waits for. The state that
- * sched_switch passes will not do: a signal or a wake-up can overtake it.
+ * Returns the field for the wait of a task that is leaving or has left its CPU. The state that
+ * sched_switch passes will not do, because a signal or a wake-up can overtake it.
  */
 u8 khprof_account_waiting(const struct task_struct *task)
 {
@@ -359,7 +377,7 @@ u8 khprof_account_waiting(const struct task_struct *task)
 void khprof_account_switch_out(struct khprof_task *t, bool preempted, bool to_idle)
 {
 	charge_running(t, preempted);
-	/* No probe sees memory being freed. */
+	/* No probe fires when memory is freed, so look for a change at each switch. */
 	khprof_memory_check(t->run, khprof_space_of(t), false);
 	t->doing = preempted ? KHPROF_FIELD_RUNQUEUE_NS : khprof_account_waiting(current);
 	t->left_ns = t->since_ns;
@@ -380,7 +398,7 @@ void khprof_account_switch_in(struct khprof_task *t)
 	const struct khprof_cells cells = khprof_find_cells(t->run, t->context);
 
 	charge_waiting(t, &cells);
-	/* It was woken just before it was registered. */
+	/* The task was woken just before it was registered, so no probe saw the wake-up. */
 	if (unlikely(is_asleep(t)))
 		khprof_waits_count(t, false);
 	run_here(t);
@@ -389,7 +407,7 @@ void khprof_account_switch_in(struct khprof_task *t)
 		khprof_path_close(t);
 }
 
-/* The current task has just counted a fault, taken in @user mode or not. */
+/* The kernel has just counted a fault of the current task; @user says whether in user mode. */
 void khprof_account_fault(struct khprof_task *t, enum khprof_field field, bool user)
 {
 	const u64 counted = field == KHPROF_FIELD_MINOR_FAULTS ? current->min_flt :
@@ -404,7 +422,7 @@ void khprof_account_fault(struct khprof_task *t, enum khprof_field field, bool u
 		khprof_charge(t, &cells, field, 1);
 		note_growth(t);
 	}
-	/* A fault in kernel mode is followed by its system call's probe. */
+	/* A fault can do I/O. For one in kernel mode, the system call's probe will charge that. */
 	if (!user || !(t->run->layout.flags & KHPROF_RUN_IO))
 		return;
 	sum = sum_counters(current);
@@ -424,8 +442,8 @@ void khprof_account_syscall(struct khprof_task *t)
 }
 
 /*
- * Charges what the task is in the middle of. Call with t->lock held, for the
- * current task, or under the run's mutex for one that is on no CPU.
+ * Charges the CPU time or the wait that the task is in the middle of. Call with t->lock held. For
+ * any task but the current one, the task must be on no CPU, and the run's mutex held too.
  */
 void khprof_account_flush(struct khprof_task *t, bool interrupted)
 {
@@ -437,7 +455,10 @@ void khprof_account_flush(struct khprof_task *t, bool interrupted)
 		run_here(t);
 		return;
 	}
-	/* The wait is its last CPU's, whose second row of totals the mutex covers. */
+	/*
+	 * The wait belongs to the task's last CPU. Only that CPU may write its first row of totals,
+	 * so this uses its second row, which the run's mutex covers.
+	 */
 	cells = khprof_find_cells(t->run, t->context);
 	cells.totals = khprof_cpu_totals(t->run, t->cpu) + KHPROF_FIELDS;
 	charge_waiting(t, &cells);
@@ -446,7 +467,7 @@ void khprof_account_flush(struct khprof_task *t, bool interrupted)
 /* Takes a task that has just been flushed out of its stage and job. */
 void khprof_account_close_word(struct khprof_task *t)
 {
-	/* The wait so far is the old stage's. One that is leaving for good has had none. */
+	/* Any wait so far belongs to the old stage. A task at its last switch has had none. */
 	if (t->doing != KHPROF_FIELD_CPU_NS && t->since_ns != t->left_ns) {
 		if (is_asleep(t))
 			khprof_waits_count(t, false);

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Finds room in its payer's quota for a new run. */
 #include <linux/mutex.h>
 #include <linux/wait.h>
 
@@ -9,7 +8,9 @@
 #include "registry.h"
 #include "run.h"
 
-/* Retained runs give way, but for @spared bytes of those that watchers hold. */
+/*
+ * Takes room for a run by evicting retained ones. Of those that watchers hold, @spared bytes stay.
+ */
 static int take_evicting(struct khprof_user *user, size_t bytes, size_t spared)
 {
 	size_t shortage;
@@ -22,8 +23,8 @@ static int take_evicting(struct khprof_user *user, size_t bytes, size_t spared)
 }
 
 /*
- * Waits until the runs that have ended, retained or not, have given back what
- * they will. It does not wait for more than that many, so later ones cannot starve it.
+ * Waits until the runs that have ended so far, retained or not, have been cleaned up and so have
+ * given back memory. Runs that end later are not waited for, so they cannot starve the caller.
  */
 static int await_cleanups(struct khprof_user *user)
 {
@@ -32,7 +33,10 @@ static int await_cleanups(struct khprof_user *user)
 	return wait_event_killable(user->changed, READ_ONCE(user->cleaned_runs) >= ended);
 }
 
-/* The run of a program that has just been waited for must not hold its place, or its memory. */
+/*
+ * Takes room for a run. If there is none, first lets ending runs end: the run of a program that has
+ * just been waited for must not count against max_runs, or hold its memory.
+ */
 static int take_after_ends(struct khprof_user *user, size_t bytes)
 {
 	size_t shortage;
@@ -44,11 +48,14 @@ static int take_after_ends(struct khprof_user *user, size_t bytes)
 	}
 	if (err != -EDQUOT)
 		return err;
-	/* Half is spared, so that a burst costs no held run and a stuck watcher delays little. */
+	/*
+	 * Held runs may keep half of the quota. So a burst of runs evicts none of them, and a stuck
+	 * watcher delays new runs little.
+	 */
 	return await_cleanups(user) ?: take_evicting(user, bytes, khprof_memory_limit() / 2);
 }
 
-/* A run that is refused is lost to its watchers, so only one that has any waits for room. */
+/* A refused run is lost to its watchers, so a run that has any waits for room. Others do not. */
 static int find_room(struct khprof_run *run, size_t bytes, unsigned long deadline)
 {
 	struct khprof_user *user = run->user;
@@ -71,9 +78,9 @@ static int find_room(struct khprof_run *run, size_t bytes, unsigned long deadlin
 }
 
 /*
- * Counts @run, whose owner and payer are set, and charges it @bytes. Either
- * khprof_quota_close_run() or khprof_quota_run_started() must follow. A signal, or the
- * freezer, ends the wait with ERESTARTSYS.
+ * Counts @run, whose owner and payer are set, and charges @bytes to its payer. After a success,
+ * either khprof_quota_close_run() or khprof_quota_run_started() must follow. A signal, or the
+ * freezer, ends the wait for room with -ERESTARTSYS.
  */
 int khprof_admit(struct khprof_run *run, size_t bytes)
 {

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Every difference between kernels and architectures. See features.c. */
+/*
+ * Hides every difference between kernel versions and architectures. The KHPROF_* macros that are
+ * tested here come from features.h, which Kbuild generates by compiling features.c.
+ */
 #ifndef KHPROF_COMPAT_H
 #define KHPROF_COMPAT_H
 
@@ -61,7 +64,7 @@ static inline void vm_flags_clear(struct vm_area_struct *vma, vm_flags_t flags)
 }
 #endif
 
-/* As /proc/PID/status has it. */
+/* One of the page counts of @mm, summed as /proc/PID/status sums it. */
 static inline unsigned long khprof_mm_counter(struct mm_struct *mm, int member)
 {
 #ifdef KHPROF_PERCPU_RSS
@@ -77,7 +80,10 @@ static inline unsigned long khprof_resident_pages(struct mm_struct *mm)
 	       khprof_mm_counter(mm, MM_SHMEMPAGES);
 }
 
-/* What the current task has counted for itself, and not yet added to @mm. Procfs lacks it. */
+/*
+ * The pages that the current task has counted for itself and not yet added to @mm, as older kernels
+ * do. /proc leaves them out.
+ */
 static inline long khprof_unreported_pages(const struct mm_struct *mm)
 {
 #ifdef SPLIT_RSS_COUNTING
@@ -89,7 +95,10 @@ static inline long khprof_unreported_pages(const struct mm_struct *mm)
 	return 0;
 }
 
-/* What a task's time namespace adds. Call for the current task, or one that is on no CPU. */
+/*
+ * What a task's time namespace adds to CLOCK_MONOTONIC. Call for the current task, or for one that
+ * is on no CPU.
+ */
 static inline s64 khprof_monotonic_offset_ns(const struct task_struct *task)
 {
 #ifdef CONFIG_TIME_NS
@@ -104,7 +113,7 @@ static inline s64 khprof_monotonic_offset_ns(const struct task_struct *task)
 
 static inline bool khprof_current_is_dumpable(void)
 {
-	/* Only a task's own exec replaces its state. */
+	/* Only a task's own exec replaces its exec_state, so this needs no RCU. */
 	return READ_ONCE(rcu_dereference_protected(current->exec_state, true)->dumpable) ==
 	       TASK_DUMPABLE_OWNER;
 }
@@ -115,24 +124,26 @@ static inline bool khprof_current_is_dumpable(void)
 }
 #endif
 
-/* Of futex and futex_time64 in 32-bit code, for which the headers have no common names. */
+/* Whether @number is futex or futex_time64 in 32-bit code. The headers have no portable names. */
 static inline bool khprof_is_compat_futex(int number)
 {
 	return (IS_ENABLED(CONFIG_X86_64) || IS_ENABLED(CONFIG_ARM64)) &&
 	       (number == 240 || number == 422);
 }
 
-/* Of restart_syscall there, likewise. */
+/* The number of restart_syscall in 32-bit code, on both x86-64 and arm64. */
 #define KHPROF_NR_COMPAT_RESTART 0
 
-/* New calls have one number everywhere. An older kernel refuses this one without sleeping. */
+/* futex_wait has one number on all architectures. Older kernels refuse it without sleeping. */
 #define KHPROF_NR_FUTEX_WAIT 455
 
 #ifdef CONFIG_X86_64
 #include <asm/msr.h>
 #include <asm/tsc.h>
 
-/* 0 if there is no cycle counter that user space can read and all CPUs agree on. */
+/*
+ * The cycle counter's rate, or 0 if there is none that user space can read and all CPUs agree on.
+ */
 static inline u64 khprof_cycles_khz(void)
 {
 	return check_tsc_unstable() ? 0 : tsc_khz;
@@ -146,7 +157,7 @@ static __always_inline u64 khprof_cycles(void)
 #include <linux/of.h>
 #include <asm/arch_timer.h>
 
-/* Such a CPU's counter can jump. The kernel then keeps even its own vDSO from reading it. */
+/* Whether some CPU's counter can jump. The kernel then keeps even its own vDSO from reading it. */
 static inline bool khprof_counter_has_erratum(void)
 {
 #ifdef CONFIG_ARM_ARCH_TIMER_OOL_WORKAROUND
@@ -180,7 +191,7 @@ static inline u64 khprof_cycles_khz(void)
 {
 	static u32 khz;
 
-	/* Only once, since the tree is searched with interrupts off. */
+	/* The rate is cached, since the device tree is searched with interrupts off. */
 	if (!READ_ONCE(khz))
 		WRITE_ONCE(khz, DIV_ROUND_CLOSEST(khprof_counter_hz(), 1000));
 	return khprof_counter_has_erratum() ? 0 : READ_ONCE(khz);

@@ -1,8 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-/*
- * A run's counts of waits and ticks. Each CPU has its own, which it writes with
- * interrupts off, so that no probe writes a line that other CPUs write.
- */
 #include <linux/overflow.h>
 #include <linux/vmalloc.h>
 
@@ -33,7 +29,7 @@ int khprof_counts_create(struct khprof_run *run)
 	return counts->cpus ? 0 : -ENOMEM;
 }
 
-/* Adds up every CPU's into @sum, which starts zeroed. Call with the mutex held. */
+/* Adds every CPU's counts to @sum, which starts zeroed. Call with the run's mutex held. */
 void khprof_counts_sum(const struct khprof_run *run, struct khprof_cpu_counts *sum)
 {
 	unsigned int cpu, i;
@@ -55,8 +51,8 @@ void khprof_counts_sum(const struct khprof_run *run, struct khprof_cpu_counts *s
 }
 
 /*
- * Keeps only the sum, once no probe can see the run's tasks. Returns the bytes
- * freed. Call with the mutex held.
+ * Replaces the CPUs' counts with their sum, and returns the bytes freed. Call with the run's mutex
+ * held, once no probe can see the run's tasks.
  */
 size_t khprof_counts_shrink(struct khprof_run *run)
 {

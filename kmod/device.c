@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* /dev/khprof: who may do what to a run, and the checking of their arguments. */
+/* The ioctls and mmap() of /dev/khprof: checks who may do what to a run, and the arguments. */
 #include <linux/capability.h>
 #include <linux/cred.h>
 #include <linux/fs.h>
@@ -36,11 +36,11 @@
 
 /**
  * struct handle - an open descriptor; a mapping keeps it open
- * @mutex: covers binding. All members are fixed once @run is set.
- * @run: a reference
- * @region: a reference on the live region, unless the run had ended
- * @profiles: the creator's reference, if the run takes any
- * @writer: the process that bound it for writing, or NULL. It keeps that right
+ * @mutex: covers binding to a run. All members are fixed once @run is set.
+ * @run: a reference on the run that the descriptor is bound to, or NULL
+ * @region: a reference on the live region, or NULL if the run had already ended
+ * @profiles: a reference on the run's profiles, if it has any and @creator is set
+ * @writer: the process that bound the descriptor for writing, or NULL. It keeps that right
  *	when it drops privileges, and shares it with the run's tasks that may join.
  * @creator: the run was created through this descriptor
  */
@@ -72,6 +72,7 @@ static struct khprof_run *bound_run(const struct handle *handle)
 	return smp_load_acquire(&handle->run);
 }
 
+/* Whether this descriptor started its run on another process, by pid. */
 static bool is_attacher(const struct handle *handle)
 {
 	return handle->creator && READ_ONCE(handle->run->attached);
@@ -87,7 +88,9 @@ static bool is_writer(const struct handle *handle)
 		return false;
 	if (khprof_member_may_write(handle->run))
 		return true;
-	/* The process that a run has passed to can still read it once it has ended. */
+	/*
+	 * An ended run has no members, but the process that inherited it must still get to read it.
+	 */
 	return READ_ONCE(handle->run->phase) == KHPROF_ENDED && READ_ONCE(handle->run->inherited) &&
 	       READ_ONCE(handle->run->process) == process;
 }
@@ -112,7 +115,7 @@ static bool is_reader(const struct handle *handle)
 	return khprof_may_read(&reader, handle->run);
 }
 
-/* Takes over the caller's reference on @run. */
+/* Binds the descriptor to @run, and takes over the caller's reference on the run. */
 static void bind(struct handle *handle, struct khprof_run *run, bool writable)
 {
 	mutex_lock(&run->mutex);
@@ -160,7 +163,7 @@ static int do_open(struct handle *handle, union argument *arg)
 		return -EINVAL;
 	if (IS_ERR_OR_NULL(run))
 		return PTR_ERR(run) ?: -ENOENT;
-	/* A program that has just been waited for must count as ended. */
+	/* The run of a program that has just been waited for must be seen as ended. */
 	if (!join)
 		khprof_run_await_end(run);
 	bind(handle, run, join);
@@ -273,10 +276,11 @@ static int do_futexes(struct handle *handle, union argument *arg)
 }
 
 #define SIZE(member) sizeof_field(union argument, member)
+/* Whether the module reads a command's argument from the caller, and whether it writes it back. */
 #define READS BIT(0)
 #define WRITES BIT(1)
 
-/* A command without a test of permission is one that binds. */
+/* The ioctls, by number. Those without a test of permission bind the descriptor to a run. */
 static const struct command {
 	int (*run)(struct handle *handle, union argument *arg);
 	bool (*permitted)(const struct handle *handle);
@@ -306,7 +310,9 @@ static int dispatch(struct handle *handle, const struct command *command, union 
 			return -ENOTCONN;
 		return command->permitted(handle) ? command->run(handle, arg) : -EPERM;
 	}
-	/* Another thread may be waiting for room for its run. */
+	/*
+	 * Interruptible, since another thread may hold the mutex while it waits for room for a run.
+	 */
 	if (mutex_lock_interruptible(&handle->mutex))
 		return -ERESTARTSYS;
 	err = handle->run ? -EISCONN : command->run(handle, arg);

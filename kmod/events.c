@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Events for netlink subscribers. Each gets its own message: a multicast
- * cannot be filtered by reader on 6.1, nor put ids in each reader's terms.
+ * Each subscriber gets a message of its own. A multicast cannot be filtered by reader on 6.1, and
+ * cannot give ids as each reader's namespaces see them.
  */
 #include <linux/cred.h>
 #include <linux/mutex.h>
@@ -36,7 +36,7 @@ struct subscriber {
 	struct user_namespace *user_ns; /* a reference */
 	struct pid *pid; /* a reference, so that the reader's pid namespace keeps its number */
 
-	bool watches; /* the rest is a watcher's */
+	bool watches; /* it sent WATCH; only then are the members below used */
 	struct khprof_watcher watcher;
 	u64 told_forgotten;
 	u64 refused;
@@ -46,7 +46,7 @@ struct subscriber {
 static DEFINE_MUTEX(events_mutex);
 static LIST_HEAD(subscribers);
 
-/* Not under the mutex: a watcher can leave many runs to be freed. */
+/* Call without events_mutex, since a watcher can leave many runs to be freed. */
 static void destroy(struct subscriber *subscriber)
 {
 	if (subscriber->watches)
@@ -70,7 +70,7 @@ static int check_room(const struct subscriber *new)
 	return count < MAX_PER_USER ? 0 : -EMFILE;
 }
 
-/* For SUBSCRIBE and WATCH. */
+/* Handles KHPROF_CMD_SUBSCRIBE and KHPROF_CMD_WATCH. */
 int khprof_events_subscribe(struct sk_buff *request, struct genl_info *info)
 {
 	struct subscriber *subscriber = kzalloc(sizeof(*subscriber), GFP_KERNEL_ACCOUNT);
@@ -99,10 +99,12 @@ int khprof_events_subscribe(struct sk_buff *request, struct genl_info *info)
 	return err;
 }
 
-/* Takes @skb over. NULL stands for a message that could not be made. */
+/* Queues or frees @skb. NULL stands for a message that could not be made, and reports a loss. */
 static void deliver(struct subscriber *subscriber, struct sk_buff *skb)
 {
-	/* Not by its port, which is another user's to bind as soon as the socket begins to close. */
+	/*
+	 * Not sent to the port, which another user can bind as soon as the socket begins to close.
+	 */
 	if (skb && !sock_queue_rcv_skb(subscriber->socket, skb))
 		return;
 	nlmsg_free(skb);
@@ -117,7 +119,7 @@ static void send_one(struct subscriber *subscriber, struct khprof_run *run, u8 c
 	struct khprof_ids ids;
 	void *header = NULL;
 
-	/* Also for one that cannot be sent, so that the reader learns of the loss. */
+	/* An event that cannot be sent takes a number too, so that the reader sees the hole. */
 	subscriber->sequence++;
 	khprof_report_summary(run, &subscriber->reader, &report);
 	report.owner = from_kuid_munged(subscriber->user_ns, run->owner);
@@ -141,12 +143,12 @@ static void send_one(struct subscriber *subscriber, struct khprof_run *run, u8 c
 	deliver(subscriber, skb);
 }
 
-/* Call with the run's mutex held, and for a change of state, in the process that made it. */
+/* Call with the run's mutex held. A change of state must be sent by the process that changed. */
 void khprof_events_send(struct khprof_run *run, enum khprof_genl_command command, u32 state)
 {
 	struct subscriber *subscriber;
 
-	/* A subscription that this misses began after the event. */
+	/* No mutex is needed: a subscription that this test misses began after the event. */
 	if (list_empty(&subscribers))
 		return;
 	mutex_lock(&events_mutex);
@@ -170,6 +172,7 @@ static void send_missed(struct subscriber *subscriber)
 	deliver(subscriber, skb);
 }
 
+/* Sends KHPROF_CMD_GET_MISSED to each watcher that has lost a held run since it was last told. */
 void khprof_events_tell_forgotten(void)
 {
 	struct subscriber *subscriber;
@@ -182,7 +185,10 @@ void khprof_events_tell_forgotten(void)
 	mutex_unlock(&events_mutex);
 }
 
-/* Call in the task that wanted @run, of which only the owner need be set. */
+/*
+ * Tells the watchers that @run could not be created. Call in the task that asked for the run. Only
+ * the run's owner need be set.
+ */
 void khprof_events_refuse(const struct khprof_run *run)
 {
 	struct subscriber *subscriber;
@@ -231,7 +237,7 @@ int khprof_events_release(struct sk_buff *request, struct genl_info *info)
 
 	if (!info->attrs[KHPROF_A_RUN_ID])
 		return -EINVAL;
-	/* The request keeps the socket open, and so its subscriber in place. */
+	/* The request keeps the socket open, so the subscriber stays valid after the unlock. */
 	mutex_lock(&events_mutex);
 	subscriber = watcher_of(request);
 	mutex_unlock(&events_mutex);
@@ -255,6 +261,7 @@ static void destroy_all(struct list_head *list)
 	}
 }
 
+/* Some netlink socket is closing. If it is a subscriber's, the subscription ends. */
 static int on_release(struct notifier_block *block, unsigned long event, void *data)
 {
 	const struct netlink_notify *released = data;

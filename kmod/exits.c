@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The registered process: noticing its end, and putting another in its place. */
+/*
+ * A run ends when its registered process does, unless another of its processes is still recording,
+ * as a daemon's child is. That process, the *heir*, then becomes the registered one.
+ */
 #include <linux/hashtable.h>
 #include <linux/module.h>
 #include <linux/sched/signal.h>
@@ -13,11 +16,14 @@
 #include "run.h"
 #include "transitions.h"
 
-/* Live runs by registered process, which need not be counted any more to be watched. */
+/*
+ * The live runs, by registered process. The lookup table would not do, since the process may no
+ * longer be counted when it exits.
+ */
 static DEFINE_HASHTABLE(watched, 8);
 static DEFINE_SPINLOCK(watched_lock);
 
-/* The caller holds the module. */
+/* Keeps the module loaded while the run is live. The caller has a reference on the module. */
 static void pin_module(struct khprof_run *run)
 {
 	if (!atomic_xchg(&run->pins_module, 1))
@@ -31,7 +37,7 @@ static void add_watch(struct khprof_run *run)
 	spin_unlock(&watched_lock);
 }
 
-/* Follow it with khprof_exit_check(). */
+/* Starts watching for the registered process's exit. khprof_exit_check() must follow. */
 void khprof_exit_watch(struct khprof_run *run)
 {
 	pin_module(run);
@@ -52,7 +58,16 @@ void khprof_exit_unpin(struct khprof_run *run)
 		module_put(THIS_MODULE);
 }
 
-/* Makes now the moment of the run's end. Call with the run's lock held. */
+/*
+ * Records the registered process's exit as of now. Call with the run's lock held.
+ *
+ * @wait_status is as wait() gives it, with C set after a core dump:
+ *
+ *    15          8  7  6           0
+ *   +-------------+---+-------------+
+ *   |  exit code  | C |   signal    |
+ *   +-------------+---+-------------+
+ */
 static void set_exit(struct khprof_run *run, bool exited, int wait_status)
 {
 	WRITE_ONCE(run->exited, exited);
@@ -72,6 +87,7 @@ void khprof_exit_announce(struct khprof_run *run, int code)
 	raw_spin_unlock_irq(&run->lock);
 }
 
+/* Queues the work that ends the run or passes it on. For @replaced, see struct khprof_run. */
 static void note_end(struct khprof_run *run, int wait_status, bool replaced)
 {
 	unsigned long flags;
@@ -95,8 +111,9 @@ static void note_exit(struct khprof_run *run, const struct task_struct *task)
 }
 
 /*
- * A fork that is on its way to an exec looks like a daemon. If the run has passed
- * to it, it now goes as it would have gone without. Call with interrupts off.
+ * @task has run a new program. A child that is about to exec looks like a daemon, so it may have
+ * inherited the run by mistake. Its exec then counts as an exit with 0, which gives the outcome
+ * that the run would have had without it. Call with interrupts off.
  */
 void khprof_exit_note_exec(struct khprof_run *run, struct task_struct *task)
 {
@@ -109,10 +126,10 @@ void khprof_exit_note_exec(struct khprof_run *run, struct task_struct *task)
 		note_end(run, 0, true);
 }
 
-/* Catches an exit that came before the watch. */
+/* Catches an exit that came before the run was in the table of watched processes. */
 void khprof_exit_check(struct khprof_run *run, const struct task_struct *process)
 {
-	/* Pairs with the decrement in do_exit(): it sees the watch, or we see it. */
+	/* Pairs with do_exit()'s decrement of live: its probe finds the run, or we see the 0. */
 	smp_mb();
 	if (!atomic_read(&process->signal->live))
 		note_exit(run, process);
@@ -132,15 +149,20 @@ void khprof_exit_note(struct task_struct *task)
 	rcu_read_unlock();
 }
 
-/* A process that has been reaped meanwhile has no pid, and its exit is found at once. */
+/*
+ * Makes @heir's process the registered one. If it has been reaped meanwhile it has no pid, and
+ * khprof_exit_check() finds its exit at once.
+ */
 static void register_heir(struct khprof_run *run, struct task_struct *heir)
 {
 	struct pid *process = get_task_pid(heir, PIDTYPE_TGID);
 
 	khprof_exit_unwatch(run);
-	/* A probe that followed the node into its next chain would miss runs in this one. */
+	/*
+	 * A probe that followed run->watch into its new hash chain would miss runs in the old one.
+	 */
 	synchronize_rcu();
-	/* First, so that no exec or exit of the heir's can unpin the module before it is pinned. */
+	/* Pin first: once registered, the heir can exec or exit, which unpins the module. */
 	pin_module(run);
 	raw_spin_lock_irq(&run->lock);
 	if (process)

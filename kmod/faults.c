@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The fault probes: on each CPU, a software perf event for minor and one for
- * major faults, with a period of 1. Unlike the fault tracepoints, they fire
- * after the fault is counted, and exist on every architecture.
+ * Each CPU has one software perf event for minor faults and one for major faults, with a period of
+ * 1. Unlike the fault tracepoints, these fire after the fault is counted, and exist on every
+ * architecture.
  *
- * A CPU that goes off line loses its events. Creating one takes the hotplug
- * lock, so that is left to a work item, and the CPU runs tasks for a moment
- * without probes. KHPROF_WORD_NOTIFY covers that moment.
+ * A CPU that goes off line loses its events. Creating an event takes the hotplug lock, so that is
+ * left to a work item, and a CPU that comes back runs tasks for a moment without probes.
+ * KHPROF_WORD_NOTIFY makes those tasks report each change of stage meanwhile.
  */
 #include <linux/cpu.h>
 #include <linux/cpuhotplug.h>
@@ -19,8 +19,10 @@
 #include "khprof_uapi.h"
 #include "lookup.h"
 
+/* Minor and major. */
 #define KINDS 2
 
+/* One CPU's events, and how often that CPU has gone off line. */
 struct cpu_events {
 	struct perf_event *event[KINDS];
 	unsigned int offlines;
@@ -32,7 +34,7 @@ static DEFINE_PER_CPU(struct cpu_events, cpu_events);
 static DEFINE_MUTEX(events_mutex);
 static bool wanted;
 static int last_error;
-/* Its own, since work on the main one can be waiting for whoever attaches. */
+/* Not khprof_workqueue, whose work can be waiting for the caller of khprof_faults_attach(). */
 static struct workqueue_struct *events_workqueue;
 static enum cpuhp_state hotplug_state;
 
@@ -97,9 +99,9 @@ static int create_events(unsigned int cpu)
 }
 
 /*
- * Always a work item: perf would refuse an unprivileged caller an event on a
- * CPU. After a failure that CPU's tasks go on reporting their stages, which is
- * slow but exact.
+ * Creates the events that CPUs lack. This always runs as a work item, because perf would refuse an
+ * unprivileged caller an event on a CPU. If it fails for a CPU, the tasks there go on reporting
+ * each change of stage, which is slow but exact.
  */
 static void cover_online_cpus(struct work_struct *work)
 {

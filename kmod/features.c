@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Never linked. Kbuild tries each part to learn what the kernel has. */
+/*
+ * This file is never linked. Kbuild compiles it once with each TRY_* macro, and defines the
+ * matching KHPROF_* macro in features.h if the kernel accepts that part.
+ */
 #include <linux/mm.h>
 #include <linux/sched.h>
 #include <trace/events/sched.h>

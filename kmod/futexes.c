@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The log of sleeps on futexes. It needs no system-call probe: a sleeping task's
- * saved registers say which call it is in, and stay as they are until it runs.
+ * The log needs no system-call probe: a sleeping task's saved registers say which call it is in,
+ * and stay as they are until the task runs.
  */
 #include <asm/syscall.h>
 #include <linux/mutex.h>
@@ -27,23 +27,26 @@
 
 #define ROWS 65536
 
-/* Sleeps that a task has in any call: for a page or a kernel lock, or when it is stopped. */
+/*
+ * Sleeps that are not on the futex, even in a futex call: for a page or a kernel lock, or stopped.
+ */
 #define OTHER_SLEEPS (TASK_UNINTERRUPTIBLE | TASK_RTLOCK_WAIT | __TASK_STOPPED | __TASK_TRACED)
 
 /* What the futex word of glibc's, Rust's and most other mutexes holds while threads wait. */
 #define FUTEX_CONTENDED 2
+/* An address within this many bytes above the stack pointer is in the waiter's own frames. */
 #define OWN_FRAMES_SIZE 512
 
 /**
- * struct khprof_futexes - a ring that drops the newest when it is full
- * @creator: for its view of pids
+ * struct khprof_futexes - a ring of futex waits, which drops new ones when it is full
+ * @creator: the run's creator, in whose pid namespace the rows give ids
  * @reading: lets in one reader, who has the rows from @tail to @head to itself
- * @lock: covers the rest
+ * @lock: covers the members below
  * @head: rows ever written
  * @tail: rows ever read
- * @lost_count: reported
- * @lost_ns: reported
- * @rows: see above
+ * @lost_count: see struct khprof_profile
+ * @lost_ns: see struct khprof_profile
+ * @rows: row n is at index n % ROWS
  */
 struct khprof_futexes {
 	struct khprof_reader creator;
@@ -73,28 +76,34 @@ struct khprof_futexes *khprof_futexes_create(void)
 	return log;
 }
 
-/* The kernel is not told what a futex is for, so this goes by the common libraries' habits. */
+/*
+ * Whether a futex call with these arguments waits for a lock. The kernel is not told what a futex
+ * is for, so this goes by the habits of the common libraries.
+ */
 bool khprof_is_lock_futex(const unsigned long *argument, struct pt_regs *regs)
 {
 	const u32 command = argument[1] & FUTEX_CMD_MASK, value = argument[2];
 
 	if (command == FUTEX_LOCK_PI || command == FUTEX_LOCK_PI2)
 		return true;
-	/* glibc joins a thread by the shared form of the second, with any tid for the value. */
+	/* glibc joins a thread with a shared FUTEX_WAIT_BITSET, whose value can be any tid. */
 	if (command != FUTEX_WAIT &&
 	    (command != FUTEX_WAIT_BITSET || !(argument[1] & FUTEX_PRIVATE_FLAG)))
 		return false;
-	/* A robust mutex, or musl's. */
+	/* A robust mutex, or one of musl's, has its top bit set while threads wait. */
 	if (value > FUTEX_WAITERS && value != U32_MAX)
 		return true;
-	/* musl's condition variables wait on a word in the innermost frames. */
+	/*
+	 * musl's condition variables wait for the same value, but on a word on the waiter's stack.
+	 */
 	return value == FUTEX_CONTENDED &&
 	       argument[0] - user_stack_pointer(regs) >= OWN_FRAMES_SIZE;
 }
 
 /*
- * A timed wait that a stop or a debugger has interrupted goes on as restart_syscall(), with the
- * same arguments. The function that resumes it is private, so it is known by what it saved.
+ * Whether a task in restart_syscall() is resuming a futex wait. A timed wait that a stop or a
+ * debugger has interrupted goes on that way, with the same arguments. The kernel's function that
+ * resumes it is private, so it is recognised by what it saved in the restart block.
  */
 static bool resumes_futex(const struct task_struct *task, const unsigned long *argument)
 {
@@ -141,7 +150,7 @@ static bool get_wait(struct task_struct *task, unsigned long *argument)
 	}
 }
 
-/* The task is going to sleep, or was found asleep. Call with t->lock held. */
+/* Sets t->for_futex for a task that is going to sleep or was found asleep. Hold t->lock. */
 void khprof_futexes_note(struct khprof_task *t)
 {
 	unsigned long argument[6];
@@ -162,7 +171,7 @@ static void append(struct khprof_futexes *log, const struct khprof_futex_report 
 	raw_spin_unlock(&log->lock);
 }
 
-/* Logs the wait that was noted, up to t->since_ns. Call with t->lock held, before the task runs. */
+/* Logs the task's futex wait, up to t->since_ns. Call with t->lock held, before the task runs. */
 void khprof_futexes_log(const struct khprof_task *t, u32 flags)
 {
 	struct khprof_futexes *log = t->run->profiles->futexes;

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Copies a task's ids, and translates the copy into a reader's pid namespace. */
 #include <linux/pid_namespace.h>
 #include <linux/sched/signal.h>
 
@@ -25,7 +24,7 @@ void khprof_ids_get(struct khprof_ids *ids, struct task_struct *task)
 	}
 }
 
-/* Leaves the results alone if the reader cannot see the task. @tid may be NULL. */
+/* Gives the ids as @reader sees them, or stores nothing if it cannot see them. @tid may be NULL. */
 void khprof_ids_translate(const struct khprof_ids *ids, const struct khprof_reader *reader,
 			  s32 *tid, s32 *pid)
 {

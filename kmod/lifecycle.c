@@ -1,5 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The life of a run: created, started, ended, cleaned up, freed. */
+/*
+ * A run goes through these steps:
+ *
+ *   create     allocates all that the probes will need; the run is KHPROF_NEW
+ *   start      attaches the probes and registers a process; KHPROF_LIVE
+ *   end        lets the tasks go, and keeps a frozen copy of the region; KHPROF_ENDED
+ *   clean up   waits out the probes, and frees what only they needed
+ *
+ * run.c frees the rest when the last reference goes.
+ */
 #include <linux/cred.h>
 #include <linux/delay.h>
 #include <linux/fs_struct.h>
@@ -43,17 +52,17 @@
 #include "tasks.h"
 #include "transitions.h"
 
-/* A stage word's mark is good for 36 minutes on a CPU without a switch. */
+/* A stage word's mark would wrap after 36 minutes on a CPU without a switch or a flush. */
 #define REFRESH_INTERVAL (10 * 60 * HZ)
 /* How long the end waits for an exiting process to finish freeing its memory. */
 #define EXIT_GRACE (2 * HZ)
 #define FIRST_EXIT_POLL_US 100U
 #define ID_BITS 48
 
-/* Makes "is in no run, so register it" one step. */
+/* Makes one step of checking that a process is in no run and registering it. */
 static DEFINE_MUTEX(start_mutex);
 
-/* Returns the bytes freed. */
+/* Cuts the array of tasks down to the used slots, and returns the bytes freed. */
 static size_t shrink_tasks(struct khprof_run *run)
 {
 	const size_t size = run->used * sizeof(*run->tasks);
@@ -69,7 +78,7 @@ static size_t shrink_tasks(struct khprof_run *run)
 	return spare;
 }
 
-/* Gives back what only the probes needed. Call with the mutex held. */
+/* Frees what only the probes needed. Call with the run's mutex held. */
 static void shrink(struct khprof_run *run)
 {
 	struct mem_cgroup *old_memcg = set_active_memcg(run->memcg);
@@ -143,7 +152,7 @@ static void end(struct khprof_run *run)
 	khprof_exit_unpin(run);
 }
 
-/* Whether the run is the registered process's own, to end or to pass on. */
+/* Whether the process started the run for itself, and so may end it early or pass it on. */
 static bool is_self_started(const struct khprof_run *run)
 {
 	return !run->wrapped && !run->attached;
@@ -156,13 +165,13 @@ static void end_after_exit(struct work_struct *work)
 	unsigned int pause_us = FIRST_EXIT_POLL_US;
 
 	mutex_lock(&run->mutex);
-	/* Several threads may have told of an exit that has since been dealt with. */
+	/* Several threads may have queued this work for an exit that has since been dealt with. */
 	if (run->phase != KHPROF_LIVE || !READ_ONCE(run->exited))
 		goto out;
-	/* The last switch comes under the run-queue lock, where nothing can be woken. */
+	/* Poll, since a task's last switch is under the run-queue lock, and can wake nothing. */
 	while (!run->replaced && khprof_tasks_exiting(run) && time_before(jiffies, deadline)) {
 		usleep_range(pause_us, pause_us + FIRST_EXIT_POLL_US);
-		/* A process can stall its own exit, and this thread's time is charged to nobody. */
+		/* Back off: a process can stall its exit, and nobody is charged for the polling. */
 		pause_us += pause_us / 16;
 	}
 	/* A program that becomes a daemon exits with 0, and goes on in its child. */
@@ -247,7 +256,10 @@ struct khprof_run *khprof_run_create(const struct khprof_create *request)
 	INIT_WORK(&run->cleanup_work, clean_up);
 	INIT_DELAYED_WORK(&run->refresh_work, refresh);
 	run->memcg = get_mem_cgroup_from_mm(current->mm);
-	/* Now, since a probe cannot wait for memory; and not rounded up to a power of two. */
+	/*
+	 * All slots come now, since a probe cannot wait for memory. Unlike kvmalloc(), __vmalloc()
+	 * does not round up to a power of two.
+	 */
 	run->tasks = __vmalloc(array_size(run->layout.slots.count, sizeof(*run->tasks)),
 			       KHPROF_GFP);
 	run->live = kvcalloc(BITS_TO_LONGS(run->layout.slots.count), sizeof(long), KHPROF_GFP);
@@ -323,7 +335,7 @@ int khprof_run_start(struct khprof_run *run, struct task_struct *process, bool w
 		goto out;
 	run->wrapped = wrapped;
 	WRITE_ONCE(run->attached, attached);
-	/* Another thread may be changing it, which can only cost a gap. */
+	/* Another thread may be changing the root. At worst, the record then has a needless gap. */
 	run->root = attached ? (struct path){} : data_race(current->fs->root);
 	mutex_lock(&start_mutex);
 	err = start_locked(run, process);
@@ -341,9 +353,13 @@ out:
 	return err;
 }
 
+/* Takes the run's mutex if the run is live, and otherwise returns -ESRCH. */
 static int lock_live(struct khprof_run *run)
 {
-	/* The caller may be about to inherit the run. An exiting one is what the end waits for. */
+	/*
+	 * Let a pending end go first, since it may pass the run to the caller. But an exiting
+	 * caller must not wait, because the end is waiting for it.
+	 */
 	if (!(current->flags & PF_EXITING))
 		khprof_run_await_end(run);
 	mutex_lock(&run->mutex);
@@ -359,7 +375,7 @@ int khprof_run_transition(struct khprof_run *run, u32 state)
 
 	if (err)
 		return err;
-	/* A wrapped program that starts again has taken back what it said. */
+	/* A wrapped program that finished and now starts again takes back its status. */
 	if (task_tgid(current) == run->process)
 		run->declared_status = KHPROF_RUN_CREATED;
 	if (state == KHPROF_RUN_CREATED)
@@ -379,6 +395,7 @@ static bool has_heir(struct khprof_run *run)
 	return heir;
 }
 
+/* The calling process stops recording, but the run goes on. */
 static void leave(struct khprof_run *run, u32 status)
 {
 	khprof_members_set_recording(run, false);
@@ -394,7 +411,9 @@ int khprof_run_finish(struct khprof_run *run, u32 status)
 	if (err)
 		return err;
 	registered = task_tgid(current) == run->process;
-	/* An heir was only the oldest of equals, so it does not cut the others short. */
+	/*
+	 * A process that inherited the run was only the oldest of several, so it passes the run on.
+	 */
 	if (registered && run->inherited && khprof_exit_pass_on(run))
 		registered = false;
 	if (registered && !(run->inherited && run->member_failed))
@@ -409,7 +428,7 @@ int khprof_run_finish(struct khprof_run *run, u32 status)
 	return 0;
 }
 
-/* See struct khprof_exit. */
+/* Handles KHPROF_IOC_EXIT; see struct khprof_exit. */
 int khprof_run_exit(struct khprof_run *run, int code)
 {
 	const int err = lock_live(run);
@@ -433,7 +452,7 @@ int khprof_run_detach(struct khprof_run *run)
 	if (err)
 		return err;
 	end(run);
-	/* They were meant to go on. */
+	/* The tasks of an attached run are meant to outlive it. */
 	run->outliving_tasks = 0;
 	mutex_unlock(&run->mutex);
 	return 0;

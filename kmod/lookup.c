@@ -1,8 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/*
- * From a task_struct to its slot. The key is the address, since an exec can
- * change a tid. The readers are in module.h.
- */
+/* Changes to the lookup table. The functions that read it are inline, in lookup.h. */
 #include <linux/rculist.h>
 #include <linux/rculist_nulls.h>
 #include <linux/spinlock.h>
@@ -16,7 +13,7 @@ struct hlist_nulls_head khprof_lookup_table[1 << KHPROF_LOOKUP_BITS];
 u32 khprof_lookup_filters[1 << KHPROF_LOOKUP_BITS];
 
 static struct {
-	/* Covers changes to the chains whose number ends in this one's, and their filters. */
+	/* Lock i covers changes to each chain whose number is i modulo LOCKS, and to its filter. */
 	raw_spinlock_t lock;
 } ____cacheline_aligned locks[LOCKS];
 
@@ -30,7 +27,10 @@ void __init khprof_lookup_init(void)
 		raw_spin_lock_init(&locks[i].lock);
 }
 
-/* Sets t->task, unless the task has a slot already, in any run. Call with t->lock held. */
+/*
+ * Enters @t for @task and sets t->task. Returns false instead if the task already has a slot, in
+ * any run. Call with t->lock held.
+ */
 bool khprof_lookup_insert(struct khprof_task *t, struct task_struct *task)
 {
 	const unsigned long bucket = khprof_bucket(task);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Time that the machine took from a run. A suspend stops the run's clock. Steal
- * and interrupts stay in its CPU time, and are added up beside it.
+ * Steal and interrupt time stay in a task's CPU time, and are added up beside it. At each timer
+ * interrupt, the growth of the CPU's own accounts of them goes to the run of the current task.
  */
 #include <linux/kernel_stat.h>
 
@@ -10,7 +10,7 @@
 #include "run.h"
 #include "task.h"
 
-/* Longer without a timer, and the CPU was idle: what it lost then was no task's. */
+/* A CPU that went longer without a timer was idle, so what it lost meanwhile was no task's. */
 #define TICK_GAP_JIFFIES 2
 
 /* The CPU's own accounts, as a timer last found them. */
@@ -30,7 +30,7 @@ static struct taken taken_so_far(void)
 			       account[CPUTIME_IRQ] + account[CPUTIME_SOFTIRQ] };
 }
 
-/* These two are called in a hard interrupt, around timers such as the scheduler's tick. */
+/* Call in a hard interrupt, before a timer such as the scheduler's tick runs. */
 void khprof_machine_timer_enter(void)
 {
 	struct taken *last = this_cpu_ptr(&last_taken);
@@ -39,11 +39,14 @@ void khprof_machine_timer_enter(void)
 		*last = taken_so_far();
 }
 
+/* Call in a hard interrupt, after the timer has run. */
 void khprof_machine_timer_exit(void)
 {
 	struct taken *last = this_cpu_ptr(&last_taken);
 	const struct taken now = taken_so_far();
-	/* Attaching the probes can put an exit first. */
+	/*
+	 * The gap is checked here too: just after the probes are attached, an exit can come first.
+	 */
 	const bool grew = now.tick - last->tick <= TICK_GAP_JIFFIES + 1 &&
 			  (now.steal_ns != last->steal_ns ||
 			   now.interrupt_ns != last->interrupt_ns);

@@ -1,5 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Parameters, and the order in which the module's parts come and go. */
+/*
+ * Loads and unloads the module. Start reading with uapi/khprof_uapi.h, which is the interface, then
+ * run.h, which has a run's state and the order of all locks, then task.h and account.c.
+ *
+ * The files, by job. A file calls only into its own line and those below it. The one circle of
+ * calls is among registry.c, events.c and netlink.c.
+ *
+ *   entry points     device, suspend
+ *   a run's life     lifecycle, admission
+ *   probes           probes, faults, exits
+ *   finding runs     registry, events, netlink
+ *   reports          report
+ *   tasks            transitions, tasks, members, states, process
+ *   freeing a run    run
+ *   charging         account, waits
+ *   a run's tables   region, profiles, syscalls, futexes, path, counts, memory, machine
+ *   foundations      lookup, ids, reader, quota, parameters
+ */
 #include <linux/module.h>
 #include <linux/workqueue.h>
 
@@ -46,8 +63,8 @@ static void __exit khprof_exit(void)
 {
 	khprof_device_uninit();
 	/*
-	 * No run is live, but some may have yet to end, and then to be cleaned
-	 * up. Draining would not do: until then their timers can queue work.
+	 * No run is live, but some may have yet to end. The first flush ends them, and the second
+	 * cleans them up. Draining would not do: until the clean-up, their timers can queue work.
 	 */
 	flush_workqueue(khprof_workqueue);
 	flush_workqueue(khprof_workqueue);

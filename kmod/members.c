@@ -1,10 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Which of a run's tasks may record in it, and which still do.
- *
- * The right goes with the program: a fork keeps it, whatever then becomes of its
- * credentials. After an exec under another uid than the owner's, a task can neither
- * join nor write through a descriptor that another process bound.
+ * The right to record goes with the program: a fork keeps it, whatever then becomes of its
+ * credentials. A task that execs under another uid than the owner's is *barred*: it can neither
+ * join the run nor write through a descriptor that another process bound.
  */
 #include <linux/cred.h>
 #include <linux/fs_struct.h>
@@ -31,7 +29,7 @@ static void count_refusal(struct khprof_task *t)
 	t->refused = true;
 }
 
-/* Before any probe can find @t. This and the next two need the run's lock. */
+/* Call with the run's lock held, before any probe can find @t. */
 void khprof_member_add(struct khprof_task *t, struct task_struct *task,
 		       const struct khprof_task *parent)
 {
@@ -41,32 +39,36 @@ void khprof_member_add(struct khprof_task *t, struct task_struct *task,
 	t->other_root = false;
 }
 
+/* The current task has a new program, which has yet to join. Call with the run's lock held. */
 void khprof_member_exec(struct khprof_task *t)
 {
 	const struct path *root = &t->run->root;
 
 	t->recording = false;
 	t->barred |= !is_owners(current, t->run);
-	/* There the program may find no device, and so no way to tell of itself. */
+	/*
+	 * Under another root the program may find no /dev/khprof, and so cannot even try to join.
+	 */
 	t->other_root = root->mnt && (READ_ONCE(current->fs->root.mnt) != root->mnt ||
 				      READ_ONCE(current->fs->root.dentry) != root->dentry);
 	if (t->barred)
 		count_refusal(t);
 }
 
+/* Call with the run's lock held, as the task is let go. */
 void khprof_member_remove(struct khprof_task *t)
 {
 	if (t->other_root)
 		count_refusal(t);
 }
 
-/* Returns a reference on the caller's run, or -ENOENT or -EPERM. */
+/* Returns a reference on the caller's run, or ERR_PTR() of -ENOENT or -EPERM. */
 struct khprof_run *khprof_member_join(void)
 {
 	struct khprof_run *run = ERR_PTR(-ENOENT);
 	struct khprof_task *t;
 
-	/* The run cannot end without interrupting this CPU. */
+	/* With interrupts off the run cannot end, since letting this task go interrupts its CPU. */
 	local_irq_disable();
 	t = khprof_lookup(current);
 	if (t) {
@@ -95,6 +97,7 @@ bool khprof_member_has_stopped(struct khprof_run *run, const struct task_struct 
 	return stopped;
 }
 
+/* Whether the current task is counted in @run, and is not barred. */
 bool khprof_member_may_write(const struct khprof_run *run)
 {
 	const struct khprof_task *t;
@@ -111,7 +114,10 @@ bool khprof_member_may_write(const struct khprof_run *run)
 	return allowed;
 }
 
-/* For the calling process, which has joined or is finishing. Call with the run's mutex held. */
+/*
+ * Marks all threads of the calling process, which has joined the run or is finishing. Call with the
+ * run's mutex held.
+ */
 void khprof_members_set_recording(struct khprof_run *run, bool recording)
 {
 	unsigned int i;
@@ -129,8 +135,8 @@ void khprof_members_set_recording(struct khprof_run *run, bool recording)
 }
 
 /*
- * Returns a reference on a thread of the oldest recording process, other than the
- * registered one, or NULL. Call with the run's mutex held.
+ * Finds the process that the run would pass to: the oldest that is recording, other than the
+ * registered one. Returns a reference on one of its threads, or NULL. Hold the run's mutex.
  */
 struct task_struct *khprof_members_get_heir(struct khprof_run *run)
 {

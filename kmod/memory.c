@@ -1,12 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Peak resident memory: of the largest process, and of all of them at once.
- *
- * The kernel counts a process's pages on each CPU. Its cheap estimate, and the
- * high-water mark that it keeps from that, can lag by a batch for every CPU. The
- * true sum is too dear for every fault, so it is taken whenever the process may
- * have changed by a small share of its size. The kernel's mark may be older than
- * the run, so it is believed only once it has risen.
+ * The kernel counts a process's pages on each CPU. Its cheap estimate, and the high-water mark that
+ * it keeps from that estimate, can lag by a batch for every CPU. The true sum costs too much for
+ * every fault, so it is taken whenever the process may have changed by a small share of its size.
+ * The kernel's high-water mark may be older than the run, so it is believed only once it has risen.
  */
 #include <linux/sched/mm.h>
 #include <linux/sched/signal.h>
@@ -37,12 +34,12 @@ static void raise_peak(u32 *peak, unsigned long pages)
 
 void khprof_memory_init(struct khprof_memory *memory)
 {
-	/* Not NULL, which an exiting task has. */
+	/* The first two rows must match no task's mm. NULL would match that of an exiting task. */
 	while (memory->used <= KHPROF_SPACE_NO_ROOM)
 		memory->spaces[memory->used++].mm = ERR_PTR(-ENOENT);
 }
 
-/* Returns a row that has no user yet. Call with the run's lock held, like the next two. */
+/* Stores @space in a free row, and returns the row's index. Call with the run's lock held. */
 static u32 take_row(struct khprof_memory *memory, struct khprof_space space)
 {
 	u32 row = memory->first_unused;
@@ -61,6 +58,7 @@ static u32 take_row(struct khprof_memory *memory, struct khprof_space space)
 	return row;
 }
 
+/* Drops one user of a row, and frees the row after the last. Call with the run's lock held. */
 static void put_row(struct khprof_memory *memory, u32 row)
 {
 	struct khprof_space *space = &memory->spaces[row];
@@ -72,6 +70,7 @@ static void put_row(struct khprof_memory *memory, u32 row)
 	memory->first_unused = row;
 }
 
+/* Makes the task a user of a row. Call with the run's lock held. */
 static void enter(struct khprof_task *t, u32 row)
 {
 	t->run->memory.spaces[row].users++;
@@ -82,13 +81,16 @@ static void enter(struct khprof_task *t, u32 row)
 static void raise_peaks(struct khprof_memory *memory, struct khprof_space *space,
 			unsigned long pages)
 {
-	/* The overflow's row is of no one process. */
+	/* The row for spaces that found no room mixes processes, so it has no peak of its own. */
 	if (space != &memory->spaces[KHPROF_SPACE_NO_ROOM])
 		raise_peak(&space->peak, pages);
 	raise_peak(&memory->peak, pages);
 }
 
-/* Returns the size as procfs has it. The caller keeps @space in use, and @mm alive. */
+/*
+ * Measures a space, updates the run's total and peaks, and returns the resident pages as /proc
+ * gives them. The caller keeps @space in use, and @mm alive.
+ */
 u32 khprof_memory_measure(struct khprof_run *run, struct khprof_space *space, struct mm_struct *mm)
 {
 	const unsigned long high_water = READ_ONCE(mm->hiwater_rss);
@@ -101,7 +103,7 @@ u32 khprof_memory_measure(struct khprof_run *run, struct khprof_space *space, st
 	if (mm != space->mm)
 		return reported;
 	WRITE_ONCE(space->estimate, get_mm_rss(mm));
-	/* A sum reads every CPU's counters, so with many it is spread over more faults. */
+	/* Measuring reads every CPU's counters, so with many CPUs the step is larger. */
 	WRITE_ONCE(space->step_shift,
 		   ilog2(max3(pages / STEPS_PER_SIZE, num_online_cpus() / 2, 1U)));
 	own = pages;
@@ -125,7 +127,7 @@ void khprof_memory_refresh(const struct khprof_task *t)
 	khprof_memory_check(t->run, space, READ_ONCE(space->counted));
 }
 
-/* From any thread, since the leader may have exited. */
+/* Returns a reference on the mm of any thread, since the leader may have exited; or NULL. */
 static struct mm_struct *get_process_mm(struct task_struct *process)
 {
 	struct mm_struct *mm = NULL;
@@ -141,7 +143,10 @@ static struct mm_struct *get_process_mm(struct task_struct *process)
 	return mm;
 }
 
-/* A wrapper's child still has the wrapper's memory, so it counts from its exec. */
+/*
+ * Makes the row that @process's threads will enter as they are registered. A wrapper's child gets
+ * none: it still has the wrapper's memory, so it is measured from its exec.
+ */
 void khprof_memory_begin_registering(struct khprof_run *run, struct task_struct *process)
 {
 	struct mm_struct *mm = run->wrapped ? NULL : get_process_mm(process);
@@ -182,7 +187,9 @@ void khprof_memory_note_writer(struct khprof_run *run)
 	local_irq_enable();
 }
 
-/* A fork's pages are its parent's at first, so it is not measured until it has taken a step. */
+/*
+ * A fork's pages are its parent's at first, so it is not measured until it has changed by a step.
+ */
 static struct khprof_space forked_space(const struct khprof_space *parent, struct mm_struct *mm)
 {
 	const bool maps_region = READ_ONCE(parent->maps_region);
@@ -196,7 +203,10 @@ static struct khprof_space forked_space(const struct khprof_space *parent, struc
 	};
 }
 
-/* Call with the task's and the run's locks held. A @parent is the current task. */
+/*
+ * Gives a new task its row. Call with the task's and the run's locks held. @parent is NULL during
+ * registration, and otherwise the current task.
+ */
 void khprof_memory_add(struct khprof_task *t, const struct khprof_task *parent)
 {
 	struct khprof_memory *memory = &t->run->memory;
@@ -207,7 +217,7 @@ void khprof_memory_add(struct khprof_task *t, const struct khprof_task *parent)
 	if (row && parent && mm && mm != current->mm)
 		row = take_row(memory, forked_space(&memory->spaces[row], mm));
 	else if (row && !parent && mm != memory->spaces[row].mm)
-		/* An exec has overtaken the registering. */
+		/* The task has run a new program since registration began. */
 		row = take_row(memory, (struct khprof_space){ .mm = mm, .earlier_peak = U32_MAX });
 	enter(t, row);
 }
@@ -226,7 +236,7 @@ void khprof_memory_exit(struct khprof_task *t)
 	struct khprof_space *space = khprof_space_of(t);
 
 	khprof_memory_refresh(t);
-	/* The kernel folds the space's mark into this one as it lets go. */
+	/* As a task leaves a space, the kernel folds the space's high-water mark into maxrss. */
 	if (t->space && maxrss > space->earlier_peak)
 		raise_peaks(&t->run->memory, space, maxrss);
 	raw_spin_lock(&t->run->lock);

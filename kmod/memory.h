@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The resident memory of a run's processes. See memory.c. */
+/* Measures peak resident memory: of a run's largest process, and of all its processes at once. */
 #ifndef KHPROF_MEMORY_H
 #define KHPROF_MEMORY_H
 
@@ -12,23 +12,28 @@ struct khprof_task;
 
 /* As many as leave struct khprof_run within 128 KiB; see alloc_run() in lifecycle.c. */
 #define KHPROF_SPACES 448
-/* The first two rows match no task. One has those without a space to measure, the other the overflow. */
+/*
+ * The first two rows are of no address space. One is for tasks that have none to measure, and the
+ * other for tasks whose address space found no free row.
+ */
 #define KHPROF_SPACE_NONE 0
 #define KHPROF_SPACE_NO_ROOM 1
 
 /**
  * struct khprof_space - an address space that tasks of the run share; sizes are in pages
  * @mm: only ever compared
- * @users: the tasks; the run's lock covers it
- * @earlier_peak: the kernel's highest mark from before counting began, or from an earlier program
- * @is_old: the space is older than the run, so @earlier_peak may be its own mark
- * @inherited_region: its fork brought the run's region along, which the total has already
- * @maps_region: for writing. Any user may write this and what follows.
- * @step_shift: measure again after 2^this faults, or a change of that many pages
- * @counted: its part of the run's total
- * @next_unused: a row, once there are no users
- * @estimate: the kernel's cheap estimate when it was last measured
- * @peak: since counting began
+ * @users: how many tasks are in the space, under the run's lock
+ * @earlier_peak: the kernel's high-water mark from before counting began, or from an earlier
+ *	program
+ * @is_old: the space is older than the run, so @earlier_peak may be the space's own
+ * @inherited_region: the space got the run's region by a fork, so the total already has it
+ * @maps_region: the space maps the region for writing. Any task in the space may write this
+ *	and the members below, without a lock.
+ * @step_shift: a *step* is 2^step_shift faults or pages; the space is measured after each
+ * @counted: the space's part of the run's total
+ * @next_unused: once the row has no users, the next in the list of unused rows
+ * @estimate: the kernel's cheap estimate of the size, when the space was last measured
+ * @peak: the largest size since counting began
  */
 struct khprof_space {
 	const struct mm_struct *mm;
@@ -50,13 +55,13 @@ struct khprof_space {
  * struct khprof_memory - a run's address spaces; sizes are in pages
  * @early_writer: the space that mapped the region before the start; only ever compared
  * @registered: the row of the process that is being registered, or 0. The run's lock
- *	covers this and the next three.
- * @used: rows ever used
- * @first_unused: of those, or 0
+ *	covers the members from here to @unmeasured.
+ * @used: how many rows have ever been used
+ * @first_unused: the head of the list of rows that are free again, or 0
  * @unmeasured: how often a process found no row
- * @total: the sum of the rows' counted
- * @peak_total: the highest that it has been
- * @peak: the highest of the rows'
+ * @total: the sum of khprof_space.counted over the rows
+ * @peak_total: the highest that @total has been
+ * @peak: the highest peak of any one space
  * @spaces: the rows
  */
 struct khprof_memory {
@@ -82,7 +87,10 @@ void khprof_memory_exec(struct khprof_task *t);
 u32 khprof_memory_measure(struct khprof_run *run, struct khprof_space *space, struct mm_struct *mm);
 void khprof_memory_refresh(const struct khprof_task *t);
 
-/* Measures the current task's space if it is @due or has changed. Call with interrupts off. */
+/*
+ * Measures the current task's space if that is @due, or if the kernel's estimate has changed by a
+ * step. Call with interrupts off.
+ */
 static __always_inline void khprof_memory_check(struct khprof_run *run, struct khprof_space *space,
 						bool due)
 {

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The generic netlink family, and its dumps of runs and tasks. */
 #include <linux/cred.h>
 #include <linux/module.h>
 #include <linux/mutex.h>
@@ -18,7 +17,7 @@
 #include "run.h"
 #include "tasks.h"
 
-/* Kept in the callback between reads. */
+/* The state of a dump, which is kept in its netlink_callback between reads. */
 struct dump {
 	struct khprof_reader reader;
 	unsigned int task_cursor;
@@ -40,8 +39,8 @@ static const struct cred *opener_of(const struct sk_buff *request)
 }
 
 /*
- * Both the sender and the socket's opener must qualify, or a setuid program
- * could be given the socket as its output and made to ask.
+ * Finds the rights of the sender of @request. Both the sender and the socket's opener must have
+ * them, or a setuid program could be given the socket as its output and so be made to ask.
  */
 int khprof_netlink_reader(struct khprof_reader *reader, struct sk_buff *request)
 {
@@ -58,6 +57,7 @@ static int put_u64(struct sk_buff *skb, int attribute, u64 value)
 	return nla_put_u64_64bit(skb, attribute, value, KHPROF_A_PAD);
 }
 
+/* Puts the attributes that both runs and tasks have. */
 static int put_shared(struct sk_buff *skb, const struct khprof_run *run, const char *name, s32 pid,
 		      u32 flags, u64 task_count, const u64 *fields)
 {
@@ -145,7 +145,7 @@ static int dump_runs(struct sk_buff *skb, struct netlink_callback *callback)
 
 static int start_tasks(struct netlink_callback *callback)
 {
-	/* The policy has been applied by now. */
+	/* Netlink has already checked the attribute against run_id_policy. */
 	const struct nlattr *id = nlmsg_find_attr(callback->nlh, GENL_HDRLEN, KHPROF_A_RUN_ID);
 	struct dump *dump = dump_of(callback);
 	const int err = khprof_netlink_reader(&dump->reader, callback->skb);

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The module's parameters and their defaults. */
 #include <linux/moduleparam.h>
 
 #include "parameters.h"

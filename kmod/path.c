@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The critical path: what the run's first thread was held up by, at moments
- * spread evenly over the run.
+ * At each moment a timer writes a note (note.h) of what every task is doing, in one column of the
+ * task's row. A sleeper's note is left *open*, since what it waits for is not yet known. The task
+ * that wakes it fills its open notes from the same columns of its own row, which was filled in the
+ * same way. So a chain of waits leads to whatever was at its end, and the first thread's row is the
+ * critical path.
  *
- * At each moment a timer notes what every task is doing, in a column of the
- * task's row. A sleeper's note is left open. Whoever wakes it fills its open
- * notes from its own row, which was filled in the same way, so a chain of waits
- * leads to whatever was at its end. As the run grows, so does the timer's
- * period, and columns are used again where they are densest.
+ * As the run grows, so does the timer's period, and columns are used again where their moments are
+ * densest.
  */
 #include <asm/irq_regs.h>
 #include <asm/syscall.h>
@@ -31,11 +31,12 @@
 #include "task.h"
 
 #define MIN_PERIOD_NS NSEC_PER_MSEC
-/* A walk takes about a hundredth of this. */
+/* Noting one task takes about a hundredth of this. */
 #define MIN_PERIOD_PER_TASK_NS (10 * NSEC_PER_USEC)
 #define TIMER_PREEMPTION_NS (100 * NSEC_PER_USEC)
 #define MIN_ROWS 128
 #define ROWS_PER_CPU 4
+/* The cause of an open note, and the flag of a note that came through a wait for a lock. */
 #define OPEN 15
 #define THROUGH_LOCK BIT(15)
 
@@ -63,14 +64,17 @@ size_t khprof_path_cost(const struct khprof_layout *layout)
 	return notes_size(layout);
 }
 
-/* Gives a new task its parent's past. Call with the task's and the run's locks held. */
+/*
+ * Gives a new task a row, which starts as a copy of its parent's. Call with the task's and the
+ * run's locks held.
+ */
 void khprof_path_add(struct khprof_task *t, const struct khprof_task *parent)
 {
 	struct khprof_path *path = &t->run->path;
 	const u16 *past = parent ? row_of(parent) : NULL;
 	unsigned int row = 0;
 
-	/* The first row is the first thread's, for good. */
+	/* Row 0 is kept for the first thread, even after that thread has exited. */
 	if (parent || t->task != path->first_thread)
 		row = find_next_zero_bit(path->taken, path->row_count, 1);
 	if (row >= path->row_count) {
@@ -99,7 +103,10 @@ static bool is_known(u16 note)
 	return khprof_note_cause(note) != OPEN && khprof_note_cause(note) != KHPROF_CAUSE_UNKNOWN;
 }
 
-/* From a @waker's row where that tells, and otherwise with @note. Call with t->lock held. */
+/*
+ * Fills each of the task's open notes from the same column of @waker's row. Where there is no
+ * waker, or its note tells nothing, @note is used. Call with t->lock held.
+ */
 static void fill_open_notes(struct khprof_task *t, const struct khprof_task *waker, u16 note)
 {
 	const u16 *from = waker ? row_of(waker) : NULL;
@@ -119,7 +126,10 @@ static void fill_open_notes(struct khprof_task *t, const struct khprof_task *wak
 	WRITE_ONCE(t->path_is_open, false);
 }
 
-/* The current task, or what @note says, ends @t's sleep. Call with interrupts off. */
+/*
+ * @t is being woken by @waker, which is the current task, or if that is NULL by the cause in @note.
+ * Call with interrupts off.
+ */
 void khprof_path_follow(struct khprof_task *t, const struct khprof_task *waker, u16 note)
 {
 	raw_spin_lock(&t->lock);
@@ -127,13 +137,19 @@ void khprof_path_follow(struct khprof_task *t, const struct khprof_task *waker, 
 	raw_spin_unlock(&t->lock);
 }
 
-/* For notes taken while the task's wake-up was on its way. Call with t->lock held. */
+/*
+ * The task is back on a CPU. Notes that are still open were taken while its wake-up was under way,
+ * so they count as waiting for a CPU. Call with t->lock held.
+ */
 void khprof_path_close(struct khprof_task *t)
 {
 	fill_open_notes(t, NULL, khprof_note(KHPROF_CAUSE_RUNQUEUE, 0));
 }
 
-/* Where soft timers run in a thread, that thread has just taken a task's CPU. */
+/*
+ * Whether the task lost its CPU just now to the kernel thread that is taking this sample. That
+ * happens where soft timers run in a thread, and the task should count as running.
+ */
 static bool preempted_by_timer(const struct khprof_task *t)
 {
 	return t->doing == KHPROF_FIELD_RUNQUEUE_NS && t->cpu == raw_smp_processor_id() &&
@@ -141,7 +157,7 @@ static bool preempted_by_timer(const struct khprof_task *t)
 	       khprof_now(t->run) - t->left_ns < TIMER_PREEMPTION_NS;
 }
 
-/* Call with t->lock held. */
+/* Returns a note of what the task is doing now. Call with t->lock held. */
 static u16 observe(const struct khprof_task *t)
 {
 	const u32 row = khprof_stage_row(t->run, t->context);
@@ -188,7 +204,7 @@ static void take_sample(struct khprof_run *run, unsigned int column)
 	*sample = (struct khprof_sample_report){ .time_ns = max(khprof_now(run), run->start_ns) -
 							    run->start_ns };
 	memset(path->active, 0, run->layout.stage_rows.count * sizeof(*path->active));
-	/* First, so that a wake-up during the walk finds nothing of the column's last use. */
+	/* Clear the column first, so that a wake-up during the walk finds no stale note in it. */
 	for_each_set_bit(i, path->taken, path->row_count)
 		WRITE_ONCE(path->notes[i][column], 0);
 	for_each_set_bit(i, run->live, run->layout.slots.count) {
@@ -216,7 +232,10 @@ static u64 time_of(const struct khprof_path *path, unsigned int position)
 	return path->samples[path->order[position]].time_ns;
 }
 
-/* An unused column, or else the one whose loss leaves the smallest gap. It becomes the newest. */
+/*
+ * Returns the column for a new sample, and makes it the newest. That is an unused column, or else
+ * the one whose loss leaves the shortest time between its neighbours.
+ */
 static unsigned int take_column(struct khprof_path *path)
 {
 	unsigned int i, position = 1, column;
@@ -236,7 +255,7 @@ static unsigned int take_column(struct khprof_path *path)
 	return column;
 }
 
-/* One period on, on average; at random, so as not to keep step with the program. */
+/* The next moment is one period away on average, but random, so as not to keep step with a loop. */
 static ktime_t choose_moment(const struct khprof_run *run)
 {
 	const u64 now = ktime_get_ns();
@@ -258,7 +277,7 @@ static enum hrtimer_restart on_moment(struct hrtimer *timer)
 	return HRTIMER_RESTART;
 }
 
-/* A timer has interrupted the current task, which tells where its CPU time is going. */
+/* Counts a timer interrupt of the current task, by where it found the task's CPU time going. */
 void khprof_path_tick(const struct khprof_task *t)
 {
 	struct khprof_cpu_counts *own = khprof_counts_of(&t->run->counts, smp_processor_id());
@@ -298,6 +317,7 @@ void khprof_path_stop(struct khprof_run *run)
 	hrtimer_cancel(&run->path.timer);
 }
 
+/* Copies the first thread's notes, which are the critical path, into the samples. */
 static void copy_first_row(struct khprof_path *path)
 {
 	unsigned int i;
@@ -312,7 +332,10 @@ static void copy_first_row(struct khprof_path *path)
 	}
 }
 
-/* Once no probe can see the run's tasks. Returns the bytes freed. Call with the mutex held. */
+/*
+ * Frees the notes, and returns the bytes freed. Call with the run's mutex held, once no probe can
+ * see the run's tasks.
+ */
 size_t khprof_path_shrink(struct khprof_run *run)
 {
 	copy_first_row(&run->path);
@@ -326,7 +349,10 @@ void khprof_path_free(struct khprof_run *run)
 	vfree(run->path.notes);
 }
 
-/* @rows has room for KHPROF_SAMPLES. Returns how many it filled. Call with the mutex held. */
+/*
+ * Copies the samples to @rows, which has room for KHPROF_SAMPLES, and returns how many there are.
+ * Call with the run's mutex held.
+ */
 unsigned int khprof_path_describe(struct khprof_run *run, struct khprof_sample_report *rows)
 {
 	struct khprof_path *path = &run->path;

@@ -1,10 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The tracepoint probes, attached only while a live run needs them.
- *
- * Whether a probe is called preemptible depends on the kernel, so each takes
- * its own guard: interrupts off, which also holds off the grace period that
- * precedes the freeing of any slot. The scheduler's two come with that.
+ * Whether a probe is called preemptible depends on the kernel, so each probe takes its own guard.
+ * It turns interrupts off, which also holds off the RCU grace period that precedes the freeing of
+ * any slot. The sched_switch and hard timer probes are called with interrupts already off.
  */
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
@@ -42,7 +40,7 @@ static void on_switch(void *data, bool preempt, struct task_struct *prev, struct
 {
 	struct khprof_task *t = khprof_lookup(prev);
 
-	/* Each slot is checked again under its lock: the run may be letting it go. */
+	/* Each slot is checked again under its lock, since the run may be letting the task go. */
 	if (t) {
 		raw_spin_lock(&t->lock);
 		if (likely(t->task == prev)) {
@@ -90,7 +88,7 @@ static void on_wakeup(void *data, struct task_struct *task)
 	rcu_read_unlock_sched();
 }
 
-/* Not sched_process_fork, which io_uring's workers skip. */
+/* This probes task_newtask, since io_uring's workers skip sched_process_fork. */
 static void on_new_task(void *data, struct task_struct *child, khprof_clone_flags_t clone_flags)
 {
 	const struct khprof_task *parent;
@@ -120,7 +118,7 @@ static void on_exec(void *data, struct task_struct *task, pid_t old_pid, struct 
 	local_irq_restore(flags);
 }
 
-/* The task stays counted until its last switch. */
+/* Only the task's memory goes now. The task stays counted until its last switch. */
 static void on_exit(void *data, KHPROF_EXIT_PROTO(task))
 {
 	struct khprof_task *t;
@@ -194,7 +192,7 @@ static void on_hrtimer_entry(void *data, struct hrtimer *timer, khprof_expiry_t 
 	const struct khprof_task *t;
 
 	khprof_timer_enter();
-	/* Interrupts are off there. The scheduler's tick is one of these timers. */
+	/* Only in a hard interrupt are interrupts off. The scheduler's tick is such a timer. */
 	if (!in_hardirq())
 		return;
 	khprof_machine_timer_enter();
@@ -228,7 +226,7 @@ struct probe {
 	struct tracepoint *tracepoint;
 };
 
-/* Registering by name is untyped, so the compiler is shown each pairing here. */
+/* Registering by name is untyped, so the sizeof makes the compiler check each handler's type. */
 #define PROBE(event, handler)                                                               \
 	{                                                                                   \
 #event, (void *)(handler) +                                                 \
@@ -242,14 +240,14 @@ static struct probe basic_probes[] = {
 	PROBE(task_newtask, on_new_task),
 	PROBE(sched_process_exec, on_exec),
 	PROBE(sched_process_exit, on_exit),
-	/* Each exit before its entry, so that no timer is seen to begin and not to end. */
+	/* Exits are attached before entries, so that no timer is seen to begin and not to end. */
 	PROBE(hrtimer_expire_exit, on_hrtimer_exit),
 	PROBE(hrtimer_expire_entry, on_hrtimer_entry),
 	PROBE(timer_expire_exit, on_timer_exit),
 	PROBE(timer_expire_entry, on_timer_entry),
 };
 
-/* Each slows every system call on the machine, so only a run with its flag gets it. */
+/* Each of these slows every system call on the machine, so only a run with its flag attaches it. */
 static struct optional_probe {
 	struct probe probe;
 	u32 run_flag;
@@ -295,7 +293,7 @@ static int attach_basic(void)
 	return err;
 }
 
-/* Gives back the basic probes, and what the run had of the first @count optional ones. */
+/* Drops a run's hold on the basic probes, and on those that it had of the first @count optional. */
 static void put_locked(u32 run_flags, unsigned int count)
 {
 	while (count--) {
@@ -338,7 +336,7 @@ void khprof_probes_put(u32 run_flags)
 	mutex_unlock(&probes_mutex);
 }
 
-/* The flags for probes that a new run can have. */
+/* Which of the KHPROF_RUN_* flags that depend on probes can be granted to a new run. */
 u32 khprof_probes_offer(void)
 {
 	const bool allowed = READ_ONCE(khprof_allow_io);

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A process's memory and threads, as its status file would give them. */
 #include <linux/sched/signal.h>
 #include <linux/sched/task.h>
 #include <linux/spinlock.h>
@@ -17,7 +16,9 @@ static void measure_thread(struct khprof_task *t, struct task_struct *thread,
 {
 	struct mm_struct *mm;
 
-	/* Exit and exec take this lock to let go of the memory, and the next for its row. */
+	/*
+	 * Exit and exec need task_lock() to drop the mm, and t->lock to drop its row in memory.c.
+	 */
 	task_lock(thread);
 	mm = thread->mm;
 	raw_spin_lock_irq(&t->lock);
@@ -35,8 +36,8 @@ static void measure_thread(struct khprof_task *t, struct task_struct *thread,
 }
 
 /*
- * Any thread will do, and the leader may have exited. But it must be counted in
- * @run, which learns nothing of a process after a secure exec. Not for probes.
+ * Measures through any thread, since the leader may have exited. But the thread must be counted in
+ * @run, because a run may learn nothing of a process after a secure exec. Not for use in probes.
  */
 struct khprof_process khprof_process_measure(const struct khprof_run *run, struct pid *pid)
 {

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The memory of a run's profiles, and what their reports have in common. */
 #include <linux/kref.h>
 #include <linux/slab.h>
 #include <linux/vmalloc.h>
@@ -17,7 +16,10 @@ size_t khprof_profiles_cost(const struct khprof_layout *layout)
 	       (layout->flags & KHPROF_RUN_FUTEXES ? khprof_futexes_cost() : 0);
 }
 
-/* They take over their part of the run's charge. After a failure, too, the run must put them. */
+/*
+ * Allocates the profiles that the run's flags ask for, and moves their part of the run's charge to
+ * them. The caller must put run->profiles after a failure too.
+ */
 int khprof_profiles_create(struct khprof_run *run)
 {
 	const u32 flags = run->layout.flags;

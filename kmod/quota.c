@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What each user holds, against max_runs and max_memory_mb, and finding room for a new run. */
 #include <linux/cred.h>
 #include <linux/mutex.h>
 #include <linux/slab.h>
@@ -10,7 +9,7 @@
 #include "parameters.h"
 #include "quota.h"
 
-/* Once a user's newest run is this old, theirs are not short ones that will soon make room. */
+/* A user who has started no run for this long is not in a burst of short runs. */
 #define BURST_LENGTH (5 * HZ)
 
 static DEFINE_MUTEX(quota_mutex);
@@ -34,7 +33,7 @@ static struct khprof_user *find_or_add(kuid_t uid)
 	return user;
 }
 
-/* Ends a change to @user, which may be gone afterwards. */
+/* Unlocks quota_mutex after a change to @user, and wakes applicants. It may free @user. */
 static void unlock_changed(struct khprof_user *user)
 {
 	WRITE_ONCE(user->changes, user->changes + 1);
@@ -47,7 +46,7 @@ static void unlock_changed(struct khprof_user *user)
 	mutex_unlock(&quota_mutex);
 }
 
-/* Whoever made a user namespace answers for all the uids in it. */
+/* The caller's effective uid; but whoever made a user namespace pays for all the uids in it. */
 kuid_t khprof_current_payer(void)
 {
 	const struct user_namespace *ns = current_user_ns();
@@ -78,7 +77,10 @@ void khprof_quota_remove_applicant(struct khprof_user *user)
 	unlock_changed(user);
 }
 
-/* With EDQUOT, *@shortage is by how much the quota falls short. */
+/*
+ * Counts one more run, of @bytes, if the quota has room. Otherwise returns -EMFILE, or -EDQUOT with
+ * the missing bytes in *@shortage.
+ */
 int khprof_quota_take(struct khprof_user *user, size_t bytes, size_t *shortage)
 {
 	const size_t limit = khprof_memory_limit();
@@ -101,8 +103,8 @@ int khprof_quota_take(struct khprof_user *user, size_t bytes, size_t *shortage)
 }
 
 /*
- * For how many more jiffies the user's runs can be taken for a burst of short ones.
- * Many runs that are being allocated at once can be slow to start, so they get longer.
+ * For how many more jiffies the user's runs count as a burst of short ones, which will soon make
+ * room. Many runs that are being allocated at once can be slow to start, so those get longer.
  */
 long khprof_quota_burst_left(struct khprof_user *user)
 {
@@ -116,7 +118,7 @@ long khprof_quota_burst_left(struct khprof_user *user)
 	return left;
 }
 
-/* For a run that never started. */
+/* Stops counting a run that never started. */
 void khprof_quota_close_run(struct khprof_user *user)
 {
 	mutex_lock(&quota_mutex);
@@ -149,7 +151,10 @@ void khprof_quota_run_cleaned(struct khprof_user *user)
 	unlock_changed(user);
 }
 
-/* Even past the limit: for a run's frozen copy, which must not be lost and soon replaces more. */
+/*
+ * Charges @bytes even past the limit. This is for a run's frozen copy, which must not be lost, and
+ * which soon replaces the larger live region.
+ */
 void khprof_quota_overdraw(struct khprof_user *user, size_t bytes)
 {
 	mutex_lock(&quota_mutex);

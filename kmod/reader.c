@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Finds out the caller's rights as a reader, and copies rows into its memory. */
 #include <linux/capability.h>
 #include <linux/cred.h>
 #include <linux/pid_namespace.h>
@@ -11,13 +10,13 @@
 void khprof_reader_init(struct khprof_reader *reader)
 {
 	reader->uid = current_euid();
-	/* Most callers only want their own runs, so lacking it is not worth an audit record. */
+	/* Most callers want only their own runs, so a missing capability is not worth auditing. */
 	reader->perfmon = ns_capable_noaudit(&init_user_ns, CAP_PERFMON) ||
 			  ns_capable_noaudit(&init_user_ns, CAP_SYS_ADMIN);
 	reader->pid_ns = task_active_pid_ns(current)->ns.inum;
 }
 
-/* Stores a row, if the caller has room for it. */
+/* Stores row @index if @buffer has room for it, cut or padded with zeros to the buffer's stride. */
 int khprof_copy_row(const struct khprof_buffer *buffer, unsigned int index, const void *row,
 		    size_t size)
 {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A run's shared pages: their layout, their mapping, and the copy kept at the end. */
+/* Lays out, allocates and maps a region, and copies it at the run's end. */
 #include <linux/highmem.h>
 #include <linux/kref.h>
 #include <linux/sched/signal.h>
@@ -21,7 +21,10 @@
 /* Fixed, so that the layout is the same whatever the kernel takes a cache line to be. */
 #define LINE_SIZE 64
 
-/* Sizes that do not fit the table's 32 bits make the end, and so the region, too large. */
+/*
+ * Describes a table that starts at @offset, and returns where it ends. If a size does not fit the
+ * table's 32 bits, the end is one that makes the whole region too large.
+ */
 static u64 add_table(struct khprof_table *table, u64 offset, u64 stride, u32 count)
 {
 	table->offset = offset;
@@ -86,7 +89,7 @@ static size_t header_size(unsigned long page_count)
 	return sizeof(struct khprof_region) + page_count * sizeof(struct page *);
 }
 
-/* What khprof_region_create() allocates. */
+/* The bytes that khprof_region_create() allocates. */
 size_t khprof_region_cost(const struct khprof_layout *layout)
 {
 	return layout->region_size + 2 * header_size(layout->region_size >> PAGE_SHIFT);
@@ -128,8 +131,8 @@ static struct khprof_region *alloc_empty(const struct khprof_run *run)
 }
 
 /*
- * Also allocates the frozen copy's page table, so that ending cannot fail. On
- * success the two take over their part of the run's charge.
+ * Allocates the live region, and also the frozen copy's array of pages, so that ending the run
+ * cannot fail. On success the two take over their part of the run's charge.
  */
 int khprof_region_create(struct khprof_run *run)
 {
@@ -165,7 +168,7 @@ int khprof_region_create(struct khprof_run *run)
 	return 0;
 }
 
-/* Word by word, since threads that outlive the run may still be adding. */
+/* Copies a page word by word, since threads that outlive the run may still be adding to it. */
 static void copy_words(u64 *to, const u64 *from)
 {
 	unsigned int i;
@@ -175,8 +178,9 @@ static void copy_words(u64 *to, const u64 *from)
 }
 
 /*
- * Most of a region is never written, so the copy is small. Without memory for
- * a page, the live one is kept: it may go on changing, but is not lost.
+ * Copies the pages that are not all zeros into run->frozen. Most of a region is never written, so
+ * the copy is small. Without memory for a page, the live page is kept instead: it may go on
+ * changing, but is not lost.
  */
 void khprof_region_freeze(struct khprof_run *run)
 {
@@ -191,7 +195,9 @@ void khprof_region_freeze(struct khprof_run *run)
 		cond_resched();
 		if (!memchr_inv(from, 0, PAGE_SIZE))
 			continue;
-		/* Each failure costs rounds of reclaim, so one is enough. */
+		/*
+		 * Each failed allocation costs rounds of reclaim, so none is tried after the first.
+		 */
 		frozen->pages[i] = run->error_flags & KHPROF_REPORT_UNFROZEN ?
 					   NULL :
 					   alloc_page(KHPROF_GFP);
@@ -208,7 +214,7 @@ void khprof_region_freeze(struct khprof_run *run)
 	frozen->charged += bytes;
 }
 
-/* All pages go in now, so that recording adds no fault to the stage it measures. */
+/* Maps all pages at once, so that recording adds no fault to the stage that it measures. */
 int khprof_region_map(struct khprof_region *region, struct vm_area_struct *vma)
 {
 	unsigned long count = region->page_count;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The runs that can be found: the live ones, each user's last few that failed and
- * last few that did not, and those that a watcher has yet to read.
+ * To *forget* a retained run is to take it off the list and drop the list's reference. A run past
+ * the retained_runs limit is *surplus*, and is forgotten as soon as no watcher holds it.
  */
 #include <linux/kref.h>
 #include <linux/memcontrol.h>
@@ -17,7 +17,7 @@
 #include "registry.h"
 #include "run.h"
 
-/* Surplus runs cannot be reclaimed, so they get only this part of a cgroup's limit. */
+/* Surplus runs cannot be reclaimed, so they get only 1/CGROUP_SHARE of a cgroup's limit. */
 #define CGROUP_SHARE 4
 
 static DEFINE_MUTEX(registry_mutex);
@@ -25,24 +25,31 @@ static LIST_HEAD(runs); /* in order of serial; holds a reference on each */
 static LIST_HEAD(watchers);
 static u64 last_stamp;
 
-/* This and the next two are for retained runs. */
+/* Whether @watcher holds @run, which must be retained. */
 static bool holds(struct khprof_watcher *watcher, const struct khprof_run *run)
 {
 	return khprof_may_read(watcher->reader, run) && !xa_load(&watcher->released, run->serial);
 }
 
+/* Whether a retained run failed, or its process did not exit with 0. */
 static bool has_failed(const struct khprof_run *run)
 {
 	return run->status == KHPROF_RUN_FAILED || (run->exited && run->wait_status);
 }
 
-/* What forgetting it would free. With the only reference ours, its charges no longer change. */
+/*
+ * The bytes that forgetting a retained run would free: none while anyone else has a reference. With
+ * only the registry's reference left, the run's charges no longer change.
+ */
 static size_t freeable_bytes(const struct khprof_run *run)
 {
 	return kref_read(&run->ref) == 1 ? READ_ONCE(run->charged) + run->frozen->charged : 0;
 }
 
-/* Freeing a large run takes long, so it is not done under the mutex that all users share. */
+/*
+ * Moves @run to @forgotten, for put_all() to free later. Freeing a large run takes long, so it is
+ * not done under the mutex that all users share.
+ */
 static void forget(struct khprof_run *run, struct list_head *forgotten)
 {
 	struct khprof_watcher *watcher;
@@ -77,7 +84,10 @@ static void forget_if_unwanted(struct khprof_run *run, struct list_head *forgott
 		forget(run, forgotten);
 }
 
-/* Of @newest's owner and outcome, makes the oldest run surplus, if there are more than @keep. */
+/*
+ * If more than @keep retained runs have @newest's owner and outcome, makes the oldest of them
+ * surplus and returns true.
+ */
 static bool trim(const struct khprof_run *newest, unsigned int keep, struct list_head *forgotten)
 {
 	struct khprof_run *run, *oldest = NULL;
@@ -118,7 +128,10 @@ static size_t surplus_bytes_in(struct mem_cgroup *memcg, const struct khprof_run
 		       0;
 }
 
-/* Forgets @user's surplus runs in @memcg, failed ones last, while all users' exceed their share. */
+/*
+ * Forgets @user's surplus runs in @memcg, the failed ones last, until the surplus runs of all users
+ * there fit within their share of its limit.
+ */
 static void trim_cgroup(struct mem_cgroup *memcg, const struct khprof_user *user,
 			struct list_head *forgotten)
 {
@@ -162,7 +175,7 @@ void khprof_registry_add(struct khprof_run *run)
 	khprof_quota_run_started(run->user);
 }
 
-/* The caller has a reference of its own. */
+/* Keeps a run that has just ended, and forgets older ones. The caller has its own reference. */
 void khprof_registry_retain(struct khprof_run *run)
 {
 	struct khprof_watcher *watcher;
@@ -183,9 +196,9 @@ void khprof_registry_retain(struct khprof_run *run)
 }
 
 /*
- * Forgets one of a user's retained runs that nobody has open, provided that
- * forgetting them all, but for @spared bytes of those that watchers hold, would
- * free @bytes. Returns whether it did.
+ * Forgets one of a user's retained runs that nobody has open, and returns true. It does so only if
+ * forgetting all such runs would free @bytes, leaving aside @spared bytes of those that watchers
+ * hold.
  */
 bool khprof_registry_evict(const struct khprof_user *user, size_t bytes, size_t spared)
 {
@@ -228,7 +241,7 @@ int khprof_registry_discard(struct khprof_run *run)
 	return err;
 }
 
-/* It holds the runs that are retained already, too. */
+/* Adds a watcher, which at once holds the runs that are already retained. */
 void khprof_registry_watch(struct khprof_watcher *watcher, const struct khprof_reader *reader)
 {
 	struct khprof_run *run;
@@ -242,7 +255,7 @@ void khprof_registry_watch(struct khprof_watcher *watcher, const struct khprof_r
 	mutex_unlock(&registry_mutex);
 }
 
-/* The caller has a reference of its own. A run that is not held is left as it is. */
+/* Ends @watcher's hold on @run, if it has one. The caller has its own reference on the run. */
 int khprof_registry_release(struct khprof_watcher *watcher, struct khprof_run *run)
 {
 	LIST_HEAD(forgotten);
@@ -306,18 +319,22 @@ static struct khprof_run *get_first(const struct khprof_reader *reader, u64 afte
 	return found;
 }
 
-/* This and the next two return a reference, or NULL. */
+/* Returns a reference on the first readable run that started after @after_serial, or NULL. */
 struct khprof_run *khprof_registry_next(const struct khprof_reader *reader, u64 after_serial)
 {
 	return get_first(reader, after_serial, 0);
 }
 
+/* Returns a reference on the readable run that has @id, or NULL. */
 struct khprof_run *khprof_registry_find(const struct khprof_reader *reader, u64 id)
 {
 	return id ? get_first(reader, 0, id) : NULL;
 }
 
-/* Touches no other user's run: a reference, however brief, would keep it from being evicted. */
+/*
+ * Returns a reference on @uid's next run whose process has exited but which has not ended. It
+ * touches no other user's run: a reference, however brief, would keep that from being evicted.
+ */
 static struct khprof_run *get_next_ending(kuid_t uid, u64 after_serial)
 {
 	struct khprof_run *run, *found = NULL;
@@ -348,11 +365,12 @@ void khprof_registry_await_ends(kuid_t uid)
 	}
 }
 
+/* Returns a reference on the reader's own run that started or ended last, or NULL. */
 struct khprof_run *khprof_registry_latest(const struct khprof_reader *reader)
 {
 	struct khprof_run *run, *latest = NULL;
 
-	/* A program that has just been waited for must count as ended. */
+	/* The run of a program that has just been waited for must be seen as ended. */
 	khprof_registry_await_ends(reader->uid);
 	mutex_lock(&registry_mutex);
 	list_for_each_entry(run, &runs, node) {

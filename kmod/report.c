@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A run's private state, put in the terms of the process that asks for it. */
 #include <linux/cred.h>
 #include <linux/mutex.h>
 #include <linux/slab.h>
@@ -29,7 +28,7 @@ static u64 since_start(const struct khprof_run *run, u64 time)
 	return max(time, run->start_ns) - run->start_ns;
 }
 
-/* Fills the outputs from name on, but for the owner. Call with the run's mutex held. */
+/* Fills @report's flags and its members from name on, except owner. Hold the run's mutex. */
 void khprof_report_summary(struct khprof_run *run, const struct khprof_reader *reader,
 			   struct khprof_report *report)
 {
@@ -65,7 +64,9 @@ void khprof_report_summary(struct khprof_run *run, const struct khprof_reader *r
 	report->peak_total_resident_bytes = max(
 		report->peak_resident_bytes, (u64)READ_ONCE(run->memory.peak_total) << PAGE_SHIFT);
 	report->suspended_ns = run->machine.suspended_ns;
-	/* A whole tick goes to the task that it finds. */
+	/*
+	 * A whole tick's share goes to the task that the tick finds, so it can exceed the CPU time.
+	 */
 	report->steal_ns = min_t(u64, atomic64_read(&run->machine.steal_ns), cpu_ns);
 	report->interrupt_ns = min_t(u64, atomic64_read(&run->machine.interrupt_ns), cpu_ns);
 	report->unmeasured_processes = run->memory.unmeasured;
@@ -105,9 +106,9 @@ static bool describe_task(const struct khprof_run *run, unsigned int slot,
 }
 
 /*
- * Gives the next row at or after *@cursor, which starts at 0, and moves past
- * it. Folded rows come first, so that a task folded meanwhile is missed once
- * and never counted twice. Call with the run's mutex held.
+ * Gives the next row of tasks at or after *@cursor, which starts at 0, and moves the cursor past
+ * it. Folded rows come first, so that a task which is folded meanwhile is missed once and never
+ * counted twice. Call with the run's mutex held.
  */
 bool khprof_report_task(struct khprof_run *run, const struct khprof_reader *reader,
 			unsigned int *cursor, struct khprof_task_report *row)
@@ -151,7 +152,10 @@ static void describe_state(const struct khprof_run *run, const struct khprof_sta
 	row->at_start = describe_process(&from->at_start);
 }
 
-/* Call with the run's mutex held. A row that closes meanwhile is seen exactly once. */
+/*
+ * Fills @rows with the closed state rows, the open ones and the totals, and returns their count. A
+ * row that closes meanwhile is seen exactly once. Call with the run's mutex held.
+ */
 static unsigned int describe_states(struct khprof_run *run, const struct khprof_reader *reader,
 				    u64 now, struct khprof_state_report *rows)
 {
@@ -188,7 +192,10 @@ static unsigned int describe_states(struct khprof_run *run, const struct khprof_
 	}
 	raw_spin_unlock_irq(&run->lock);
 
-	/* No lane opens under the mutex, and the log has room for all that can close. */
+	/*
+	 * The run's lock is not needed here. No process state opens while we hold the mutex, and
+	 * the ring has spare room for all those that can close.
+	 */
 	for (i = 0; i < closed; i++) {
 		const struct khprof_state_row *from =
 			&run->log[(logged - closed + i) % KHPROF_STATE_RING];
@@ -231,7 +238,10 @@ static int copy_wait_rows(struct khprof_report *report, const struct wait_rows *
 	return err ?: copy_rows(&report->ticks, ticks, sizeof(*ticks), stages, stages);
 }
 
-/* The rows are gathered first, since a fault must not hold up the run. */
+/*
+ * Handles KHPROF_IOC_REPORT. The rows are gathered in kernel memory first, since a fault on the
+ * caller's memory must not hold up the run.
+ */
 int khprof_report(struct khprof_run *run, struct khprof_report *report)
 {
 	const unsigned int room = min(report->tasks.count, KHPROF_FOLDS + run->layout.slots.count);
@@ -248,7 +258,7 @@ int khprof_report(struct khprof_run *run, struct khprof_report *report)
 	    report->waits.stride > PAGE_SIZE || report->samples.stride > PAGE_SIZE ||
 	    report->ticks.stride > PAGE_SIZE)
 		return -EINVAL;
-	/* The spare row takes those that are only counted. */
+	/* One spare row receives the tasks that the caller has no room for, to count them. */
 	tasks = kvmalloc_array(room + 1, sizeof(*tasks), KHPROF_GFP);
 	states = kvcalloc(MAX_STATE_ROWS, sizeof(*states), KHPROF_GFP);
 	waits = kvzalloc(sizeof(*waits), KHPROF_GFP);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Freeing a run once its last reference is gone, and checking its clock. */
+/* Frees a run once its last reference is gone, and checks its clock. */
 #include <linux/kref.h>
 #include <linux/ktime.h>
 #include <linux/memcontrol.h>
@@ -44,7 +44,10 @@ void khprof_run_put(struct khprof_run *run)
 	kref_put(&run->ref, release);
 }
 
-/* The cycle counter can be reset, or lose the kernel's trust. Call with the mutex of a live run held. */
+/*
+ * Flags the run if its cycle counter has been reset, or has lost the kernel's trust. Call with the
+ * mutex of a live run held.
+ */
 void khprof_run_check_clock(struct khprof_run *run)
 {
 	const u64 expected = ktime_get_ns() - run->monotonic_ns;

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Each process's run state, and the log of the states that they have been through. */
 #include <linux/spinlock.h>
 
 #include "clock.h"
@@ -11,6 +10,7 @@
 #include "states.h"
 #include "task.h"
 
+/* Begins a stay in @state. Call with the run's lock held, or before the run is live. */
 void khprof_state_open_row(struct khprof_process_state *entry, u32 state, u64 now,
 			   const struct khprof_process *process)
 {
@@ -21,6 +21,7 @@ void khprof_state_open_row(struct khprof_process_state *entry, u32 state, u64 no
 	memset(entry->row.sum, 0, sizeof(entry->row.sum));
 }
 
+/* Ends a stay, and adds it to the log and to its state's totals. Call with the run's lock held. */
 void khprof_state_close_row(struct khprof_run *run, struct khprof_process_state *entry, u64 now,
 			    const struct khprof_process *process)
 {
@@ -44,7 +45,7 @@ void khprof_states_begin(struct khprof_run *run, struct task_struct *process)
 			      &khprof_process_unknown);
 }
 
-/* Once the registered process's threads are counted. */
+/* Measures the registered process for its first row. Call once its threads are counted. */
 void khprof_states_measure_start(struct khprof_run *run)
 {
 	const struct khprof_process process = khprof_process_measure(run, run->process);
@@ -54,7 +55,7 @@ void khprof_states_measure_start(struct khprof_run *run)
 	raw_spin_unlock_irq(&run->lock);
 }
 
-/* The lane that a task's charges go to. Call with the run's lock held. */
+/* The process state that a task's figures are settled into. Call with the run's lock held. */
 struct khprof_process_state *khprof_process_state_of(const struct khprof_task *t)
 {
 	struct khprof_process_state *entry = &t->run->process_states[t->process_state];
@@ -63,10 +64,11 @@ struct khprof_process_state *khprof_process_state_of(const struct khprof_task *t
 }
 
 /*
- * Gives a task that has its ids its first lane. Call with the run's lock held.
+ * Gives a new task its process state. Call with the run's lock held, once t->ids is set.
  *
- * While a process's threads are being moved, a new one does not follow its parent,
- * which the walk may have yet to reach. So one walk moves all, however fast they multiply.
+ * A task normally takes its parent's. But while a process's threads are being moved to a new entry,
+ * a new thread goes straight there, since the walk may have yet to reach its parent. So one walk
+ * moves all threads, however fast they multiply.
  */
 void khprof_process_state_join(struct khprof_task *t, const struct khprof_task *parent)
 {
@@ -79,7 +81,7 @@ void khprof_process_state_join(struct khprof_task *t, const struct khprof_task *
 	entry->tasks++;
 }
 
-/* A task leaves a lane. Call with the run's lock held. */
+/* Drops a hold on a process state. Any but entry 0 closes after the last. Hold the run's lock. */
 void khprof_process_state_put(struct khprof_run *run, u8 index, u64 now)
 {
 	struct khprof_process_state *entry = &run->process_states[index];
@@ -88,7 +90,7 @@ void khprof_process_state_put(struct khprof_run *run, u8 index, u64 now)
 		khprof_state_close_row(run, entry, now, &khprof_process_unknown);
 }
 
-/* Every task has been let go, which has closed all lanes but the first. */
+/* Closes entry 0 at the run's end. Letting every task go has already closed the others. */
 void khprof_states_end(struct khprof_run *run, const struct khprof_process *process)
 {
 	raw_spin_lock_irq(&run->lock);

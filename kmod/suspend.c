@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Stops every run's clock while the machine is suspended. */
 #include <linux/device.h>
 #include <linux/ktime.h>
 #include <linux/mutex.h>
@@ -16,7 +15,10 @@
 #include "suspend.h"
 #include "tasks.h"
 
-/* The task that suspends the machine is not frozen, and may be one of the run's. */
+/*
+ * Holds the run's clock still. The task that suspends the machine is not frozen, and may be one of
+ * the run's, so probes go on reading the clock.
+ */
 static void stop_clock(struct khprof_run *run)
 {
 	struct khprof_machine *machine = &run->machine;
@@ -29,19 +31,22 @@ static void stop_clock(struct khprof_run *run)
 	mutex_unlock(&run->mutex);
 }
 
-/* The cycle counter may have gone on, stood still or been reset. */
+/*
+ * During the suspend the cycle counter may have gone on, stood still or been reset. Whichever it
+ * was, paused_ns is set so that the run's clock goes on from where it stopped.
+ */
 static void restart_cycles(struct khprof_run *run)
 {
 	unsigned int cpu;
 
-	/* Charges each task up to the stop, by the marks as they are. */
+	/* Charge each task up to the stop, while the marks in the stage words are still valid. */
 	khprof_tasks_settle(run);
 	WRITE_ONCE(run->paused_ns, run->paused_ns + khprof_cycle_time(run) - run->stopped_at_ns);
 	for_each_possible_cpu(cpu)
 		WRITE_ONCE(khprof_running_on(run, cpu)->paused_ns, run->paused_ns);
-	/* Gives them new marks. */
+	/* Settling again gives each stage word a mark that includes the new paused_ns. */
 	khprof_tasks_settle(run);
-	/* No probe may pair the old pause with a clock that is going again. */
+	/* Wait out running probes, so that none pairs the old paused_ns with a running clock. */
 	kick_all_cpus_sync();
 	WRITE_ONCE(run->stopped_at_ns, U64_MAX);
 }
@@ -55,7 +60,7 @@ static void restart_clock(struct khprof_run *run)
 		const u64 awake_ns = ktime_get_ns() - machine->monotonic_ns;
 		u64 stopped_ns = ktime_get_boottime_ns() - machine->boottime_ns;
 
-		/* CLOCK_MONOTONIC pauses by itself, and must stay the clock that perf has. */
+		/* CLOCK_MONOTONIC pauses by itself, and must go on matching perf's timestamps. */
 		if (run->layout.flags & KHPROF_RUN_CYCLES) {
 			restart_cycles(run);
 			run->monotonic_ns += awake_ns;

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The system-call profile: counts and latencies by number, ABI and stage. */
 #include <asm/syscall.h>
 #include <linux/hash.h>
 #include <linux/sched/signal.h>
@@ -20,14 +19,23 @@
 #define ROWS (1U << ROW_BITS)
 #define MAX_PROBES 32
 
-/* A key holds the number in its low half. */
+/*
+ * A key names one row of the profile. U is KEY_USED, and C is KEY_COMPAT.
+ *
+ *     63  62  61     42 41        32 31                 0
+ *   +---+---+----------+------------+--------------------+
+ *   | U | C |    0     | stage row  | system-call number |
+ *   +---+---+----------+------------+--------------------+
+ */
 #define KEY_STAGE_SHIFT 32
 #define KEY_COMPAT BIT_ULL(62)
 #define KEY_USED BIT_ULL(63)
-/* In place of a key: the task has yet to return from the call that made it. */
+/* Stands for a key while a new task has yet to return from the call that created it. */
 #define NEWBORN 1
 
-/* The key is set once, by compare-and-swap. A call adds to @untimed or to one bucket. */
+/*
+ * The calls of one key, which is set once by compare-and-swap. Each adds to @untimed or a bucket.
+ */
 struct row {
 	u64 key;
 	atomic64_t untimed;
@@ -38,7 +46,7 @@ struct row {
 	atomic64_t buckets[KHPROF_SYSCALL_BUCKETS];
 } ____cacheline_aligned;
 
-/* The call that a task is in, if the key is used. Only that task touches it. */
+/* The call that a task is in, if @key has KEY_USED. Only that task touches it. */
 struct call {
 	u64 key;
 	u64 entered_ns;
@@ -46,9 +54,10 @@ struct call {
 
 /**
  * struct khprof_syscalls - a run's system calls
- * @has_execed: a task of the run has; what a wrapper does before is not the command's
+ * @has_execed: a task of the run has run a program. In a wrapped run, earlier calls are the
+ *	wrapper's and not the command's.
  * @rows: a hash table. The last has no key, and takes what does not fit.
- * @calls: by slot
+ * @calls: the call that each task is in, by slot
  */
 struct khprof_syscalls {
 	bool has_execed;
@@ -71,7 +80,7 @@ static struct call *call_of(const struct khprof_task *t)
 	return &t->run->profiles->syscalls->calls[t - t->run->tasks];
 }
 
-/* Before any probe can find the slot. */
+/* Call before any probe can find the slot. */
 void khprof_syscalls_begin(const struct khprof_task *t, bool newborn)
 {
 	call_of(t)->key = newborn ? NEWBORN : 0;
@@ -126,7 +135,7 @@ static void add_latency(struct row *row, s64 ns)
 	raise_to(&row->negated_min_ns, S64_MAX - ns);
 	raise_to(&row->max_ns, ns);
 	atomic64_add(ns, &row->total_ns);
-	/* Pairs with describe(): a call that is in a bucket is in the three above. */
+	/* Pairs with describe(): a call in a bucket is also in the minimum, maximum and total. */
 	smp_mb__after_atomic();
 	atomic64_inc(&row->buckets[min(fls64(ns | 1), KHPROF_SYSCALL_BUCKETS) - 1]);
 }
@@ -170,7 +179,7 @@ void khprof_syscalls_exit(const struct khprof_task *t, struct pt_regs *regs)
 	} else {
 		if (number < 0 || (key == NEWBORN && !syscall_get_return_value(current, regs)))
 			return;
-		/* It began before the run did, or seccomp refused it ahead of the entry probe. */
+		/* The call began before the run, or seccomp refused it ahead of the entry probe. */
 		row = find_row(table, key_of(t, number));
 		atomic64_inc(&row->untimed);
 	}

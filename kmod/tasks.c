@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A run's tasks: giving them slots, reaching them wherever they are, letting them go. */
 #include <linux/cpu.h>
 #include <linux/sched/signal.h>
 #include <linux/smp.h>
@@ -21,17 +20,21 @@
 #include "task.h"
 #include "tasks.h"
 
-/* Of registration. A process that outruns it has a task counted as dropped. */
+/*
+ * The limit on passes over a process's threads at registration. If the process is still making new
+ * ones after that many, one task is counted as dropped.
+ */
 #define MAX_PASSES 100
 
 static_assert(CONFIG_NR_CPUS <= U16_MAX);
 
 static void copy_name(char *name, const struct task_struct *task)
 {
-	/* The task's lock cannot be taken here. A rename may tear the copy, no worse. */
+	/* task_lock() cannot be taken here. A rename may tear the copy, but no worse. */
 	strscpy_pad(name, task->comm, TASK_COMM_LEN);
 }
 
+/* Adds an exited task's figures to the folded row of its name, before its slot is reused. */
 static void fold(struct khprof_run *run, const struct khprof_task *t)
 {
 	struct khprof_fold *row = run->folds, *last = &run->folds[KHPROF_FOLDS - 1];
@@ -44,7 +47,10 @@ static void fold(struct khprof_run *run, const struct khprof_task *t)
 	khprof_add_fields(row->sum, t->sum);
 }
 
-/* An exited task keeps its own row for as long as there are unused slots. */
+/*
+ * Returns a slot, or NULL. Unused slots go first, so that exited tasks keep their own rows for as
+ * long as possible. Call with the run's lock held.
+ */
 static struct khprof_task *claim_slot(struct khprof_run *run)
 {
 	const struct khprof_table *slots = &run->layout.slots;
@@ -87,9 +93,9 @@ static void release_slot(struct khprof_task *t)
 }
 
 /*
- * Starts counting @task, a new child of @parent or, without one, a task that
- * may be doing anything. Call with interrupts off. Returns -ENOSPC if there is
- * no slot, and -ESRCH or -EEXIST if none is wanted.
+ * Starts counting @task. With a @parent it is a new child; without one, it is being registered and
+ * may be doing anything. Call with interrupts off. Returns -ENOSPC if there is no slot, -EEXIST if
+ * the task is counted already, and -ESRCH if the task or the run is ending.
  */
 int khprof_tasks_add(struct khprof_run *run, struct task_struct *task,
 		     const struct khprof_task *parent)
@@ -153,9 +159,9 @@ int khprof_tasks_add(struct khprof_run *run, struct task_struct *task,
 }
 
 /*
- * A new thread is on its process's list before the probe that would add it
- * fires. So one whose parent was not yet counted then is found by a later
- * pass, and a pass that adds nothing has missed nothing.
+ * Starts counting all threads of @process, in passes. A new thread is on its process's list before
+ * the probe that would add it fires. So a thread whose parent was not yet counted then is found by
+ * a later pass, and a pass that adds nothing has missed nothing.
  */
 void khprof_tasks_register(struct khprof_run *run, struct task_struct *process)
 {
@@ -175,7 +181,9 @@ void khprof_tasks_register(struct khprof_run *run, struct task_struct *process)
 			local_irq_disable();
 			err = khprof_tasks_add(run, thread, NULL);
 			local_irq_enable();
-			/* One that began to exit meanwhile may have left a child. */
+			/*
+			 * A thread that began to exit counts too, since it may have left a child.
+			 */
 			if (err == -ENOSPC)
 				dropped++;
 			else
@@ -189,7 +197,7 @@ void khprof_tasks_register(struct khprof_run *run, struct task_struct *process)
 	run->dropped_tasks += dropped ?: passes == MAX_PASSES;
 	raw_spin_unlock_irq(&run->lock);
 	khprof_memory_end_registering(run);
-	/* Finds out what each is doing. */
+	/* Visiting the tasks finds out what each is doing. */
 	khprof_tasks_settle(run);
 }
 
@@ -212,7 +220,7 @@ void khprof_task_settle(struct khprof_task *t)
 	raw_spin_unlock(&t->run->lock);
 }
 
-/* Stops counting a flushed task. Its row stays. Call with t->lock held. */
+/* Stops counting a flushed task, which stays in reports. Call with t->lock held. */
 void khprof_task_let_go(struct khprof_task *t)
 {
 	struct khprof_run *run = t->run;
@@ -272,7 +280,7 @@ struct visit {
 	bool done;
 };
 
-/* Visits the task if that can be done from this CPU, or says from which it can. */
+/* Visits the task and sets v->done if this CPU can. Otherwise sets v->cpu to the one that can. */
 static void try_visit(void *data)
 {
 	struct visit *v = data;
@@ -283,7 +291,7 @@ static void try_visit(void *data)
 	if (!t->task || (v->wanted && !v->wanted(t, v->arg)))
 		goto out;
 	if (t->task != current && t->doing == KHPROF_DOING_UNKNOWN) {
-		/* Its own CPU is the one place where it is surely not being switched. */
+		/* Only from the task's own CPU is it certain that no switch is under way. */
 		v->cpu = task_cpu(t->task);
 		if (v->cpu == smp_processor_id() || !cpu_online(v->cpu))
 			t->doing = khprof_account_waiting(t->task);
@@ -321,10 +329,9 @@ static void visit_slot(struct visit *v, struct khprof_task *t)
 }
 
 /*
- * Flushes each counted task that is @wanted (all, if that is NULL) and calls
- * @visit, both with the task's lock held. A running task is interrupted for
- * that. The caller comes last, so that the walk's own time is in what it
- * finds. Call with the run's mutex held.
+ * Flushes each counted task that is @wanted (all, if that is NULL) and calls @visit, both with the
+ * task's lock held. A running task is interrupted for that. The caller's own task comes last, so
+ * that its figures include the time of the walk. Call with the run's mutex held.
  */
 void khprof_tasks_visit(struct khprof_run *run,
 			bool (*wanted)(const struct khprof_task *t, const void *arg),
@@ -357,10 +364,13 @@ static bool needs_no_interrupt(const struct khprof_task *t, const void *unused)
 	return t->task == current || t->doing != KHPROF_FIELD_CPU_NS;
 }
 
+/* Brings all of the run's totals up to now. Call with the run's mutex held. */
 void khprof_tasks_settle(struct khprof_run *run)
 {
 	khprof_tasks_visit(run, NULL, settle_one, NULL);
-	/* Interrupts can take long. This brings the rest to nearly one instant. */
+	/*
+	 * Interrupting CPUs can take long. A second pass brings the other tasks to nearly one time.
+	 */
 	khprof_tasks_visit(run, needs_no_interrupt, settle_one, NULL);
 }
 
@@ -373,7 +383,10 @@ static bool outlives_run(const struct khprof_task *t)
 {
 	if (is_registered(t) && t->run->exit_announced)
 		return false;
-	/* The end has waited for the registered process, so here its exit is cut short. */
+	/*
+	 * An exiting task does not outlive the run. The exception is a thread of the registered
+	 * process that is still there after the end has waited for it: its exit is cut short.
+	 */
 	return !(READ_ONCE(t->task->flags) & PF_EXITING) ||
 	       (READ_ONCE(t->run->exited) && is_registered(t));
 }
@@ -391,13 +404,15 @@ static void let_one_go(struct khprof_task *t, void *arg)
 	khprof_task_let_go(t);
 }
 
-/* Lets every task go, for good. Returns how many others were not about to exit. */
+/* Lets every task go, for good. Returns how many, the caller apart, were not about to exit. */
 u64 khprof_tasks_let_go(struct khprof_run *run)
 {
 	struct outliving outliving = { .finisher = current };
 	bool empty;
 
-	/* A child that got its slot before this may appear behind the walk. */
+	/*
+	 * Repeat, since a child that got its slot before closing was set may appear behind a walk.
+	 */
 	for (;;) {
 		raw_spin_lock_irq(&run->lock);
 		run->closing = true;

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Moves a process from one run state to the next. */
 #include <linux/sched/signal.h>
 #include <linux/spinlock.h>
 
@@ -14,7 +13,7 @@
 #include "tasks.h"
 #include "transitions.h"
 
-/* The calling process's move to another state. */
+/* A change of state by the process @pid, whose process state is @entry. */
 struct change {
 	struct khprof_process_state *entry;
 	struct khprof_process process;
@@ -23,6 +22,7 @@ struct change {
 	bool leaving;
 };
 
+/* Whether the task is of the changing process, or has its figures settled into the same entry. */
 static bool is_affected(const struct khprof_task *t, const void *arg)
 {
 	const struct change *change = arg;
@@ -35,6 +35,7 @@ static bool is_affected(const struct khprof_task *t, const void *arg)
 	return affected;
 }
 
+/* Settles a task. A thread of the changing process also moves to its entry, or leaves its stage. */
 static void settle_for_change(struct khprof_task *t, void *arg)
 {
 	struct change *change = arg;
@@ -87,8 +88,8 @@ static struct khprof_process_state *new_process_state(struct khprof_run *run, u3
 }
 
 /*
- * Closes the lane's row, and with @reopen starts one for @state. Drops the caller's hold.
- * Rows meet where the charges did, so a lone thread's CPU time never exceeds a row's length.
+ * Closes the entry's row, with @reopen starts one for @state, and drops the caller's hold. The row
+ * ends where the settled charges did, so a lone thread's CPU time never exceeds its length.
  */
 static void end_change(struct khprof_run *run, const struct change *change, bool reopen, u32 state)
 {
@@ -102,7 +103,7 @@ static void end_change(struct khprof_run *run, const struct change *change, bool
 	raw_spin_unlock_irq(&run->lock);
 }
 
-/* Returns whether the calling process has a new row. Call with the run's mutex held. */
+/* The calling process enters @state. Returns whether it got a new row. Hold the run's mutex. */
 bool khprof_transition_enter(struct khprof_run *run, u32 state)
 {
 	struct change change = { .pid = current->tgid };
@@ -153,7 +154,7 @@ void khprof_transition_leave(struct khprof_run *run, u32 state)
 		end_change(run, &change, change.entry == run->process_states, state);
 }
 
-/* Gives the first lane to the run's new process. Call with the run's mutex held. */
+/* Gives entry 0 to @heir's process, which has inherited the run. Call with the run's mutex held. */
 void khprof_transition_pass_on(struct khprof_run *run, struct task_struct *heir)
 {
 	struct change change = { .entry = run->process_states, .pid = heir->tgid };
@@ -172,10 +173,10 @@ void khprof_transition_pass_on(struct khprof_run *run, struct task_struct *heir)
 	raw_spin_lock_irq(&run->lock);
 	khprof_state_close_row(run, change.entry, change.settled_ns ?: khprof_now(run),
 			       &khprof_process_unknown);
-	/* The heir's workers may have kept its own lane open. They now fall back to the first. */
+	/* The heir's children may have kept its old entry open. They now fall back to entry 0. */
 	if (own && own->open)
 		khprof_state_close_row(run, own, change.entry->row.end_ns, &process);
-	/* One that has been reaped has no ids. */
+	/* An heir that has been reaped has no ids. */
 	if (pid_alive(heir))
 		khprof_ids_get(&change.entry->row.ids, heir);
 	khprof_state_open_row(change.entry, state, change.entry->row.end_ns, &process);

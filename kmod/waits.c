@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Who waited for whom: the table of waits by stage and waker, and the timeline of switches. */
 #include <asm/syscall.h>
 #include <linux/compat.h>
 #include <linux/fcntl.h>
@@ -20,16 +19,32 @@
 #include "waits.h"
 
 #define MAX_PROBES 16
+/*
+ * A key names one kind of wait. U is KEY_USED, and L is KEY_LOCK. The cause and the waker's row are
+ * a note (note.h).
+ *
+ *     31  30  29  24 23   20 19         10 9             0
+ *   +---+---+-------+-------+-------------+---------------+
+ *   | U | L |   0   | cause | waker's row | sleeper's row |
+ *   +---+---+-------+-------+-------------+---------------+
+ */
 #define KEY_USED BIT(31)
 #define KEY_LOCK BIT(30)
 #define KEY_WAKER_SHIFT 10
 
-/* A bit for each interrupt level at which this CPU is running a timer. */
+/*
+ * The levels at which this CPU is running a timer, by interrupt_context_level():
+ *
+ *    7   4    3       2         1       0
+ *   +-----+-----+---------+---------+-----+
+ *   |  0  | NMI | hardirq | softirq |  0  |
+ *   +-----+-----+---------+---------+-----+
+ */
 static DEFINE_PER_CPU(u8, timer_levels);
 
 void khprof_timer_enter(void)
 {
-	/* A timer that runs in a thread is that thread's doing. */
+	/* A wake-up by a timer that runs in a thread counts as that thread's. */
 	if (!in_task())
 		this_cpu_or(timer_levels, BIT(interrupt_context_level()));
 }
@@ -40,7 +55,7 @@ void khprof_timer_exit(void)
 		this_cpu_and(timer_levels, ~BIT(interrupt_context_level()));
 }
 
-/* While the probes are detached, since the last of them may have missed an exit. */
+/* Call while the probes are detached. Detaching them may have hidden the exit of a timer. */
 void khprof_timers_forget(void)
 {
 	int cpu;
@@ -84,7 +99,7 @@ static void classify_call(struct khprof_task *t)
 	}
 }
 
-/* Notes what the system call that the current task sleeps in says of the wait. */
+/* Tells from its system call what the current task is about to sleep for. Hold t->lock. */
 void khprof_waits_classify(struct khprof_task *t)
 {
 	if (!(current->flags & PF_IO_WORKER) && !in_compat_syscall())
@@ -93,7 +108,10 @@ void khprof_waits_classify(struct khprof_task *t)
 		khprof_futexes_note(t);
 }
 
-/* An interrupt's wake-up is not the doing of the task that it interrupted. */
+/*
+ * The cause of a wake-up that no task of the run made. One made by an interrupt is not the doing of
+ * the task that was interrupted.
+ */
 static enum khprof_cause cause_outside_run(void)
 {
 	if (in_task())
@@ -104,8 +122,8 @@ static enum khprof_cause cause_outside_run(void)
 }
 
 /*
- * This CPU has begun to wake @t, which may still be on its own. So this only
- * leaves a note, for when the wait is charged. Call with interrupts off.
+ * This CPU has begun to wake @t, which may not yet have left its own CPU. So this only leaves a
+ * note, for when the wait is charged. Call with interrupts off.
  */
 void khprof_waits_note_waker(struct khprof_task *t)
 {
@@ -124,7 +142,7 @@ void khprof_waits_note_waker(struct khprof_task *t)
 		khprof_path_follow(t, waker, note);
 }
 
-/* The place of @key, or KHPROF_WAITS if there is no room for it. */
+/* Finds or adds @key, and returns its index, or KHPROF_WAITS if there is no room for it. */
 static unsigned int find_wait(struct khprof_counts *counts, u32 key)
 {
 	const u32 first = hash_32(key, KHPROF_WAIT_BITS);
@@ -148,7 +166,7 @@ static u16 waker_of(const struct khprof_task *t, bool woken)
 	return woken ? READ_ONCE(t->waker) : 0;
 }
 
-/* The task's sleep has lasted until t->since_ns, and is over. Call with t->lock held. */
+/* Counts the task's sleep, which ended at t->since_ns. Call with t->lock held. */
 void khprof_waits_count(struct khprof_task *t, bool woken)
 {
 	const u32 key = KEY_USED | (t->for_lock ? KEY_LOCK : 0) |
@@ -164,8 +182,8 @@ void khprof_waits_count(struct khprof_task *t, bool woken)
 }
 
 /*
- * Logs the task's time off its CPU, up to t->since_ns. The ring's head is
- * private: the region is only written. Call with t->lock held.
+ * Logs the task's time off its CPU, up to t->since_ns, in the ring of switches. The ring's head is
+ * private, so nothing is read from the region. Call with t->lock held.
  */
 void khprof_waits_log(const struct khprof_task *t, u32 flags)
 {
@@ -177,7 +195,7 @@ void khprof_waits_log(const struct khprof_task *t, u32 flags)
 	const u16 waker = t->slept ? waker_of(t, READ_ONCE(t->woken_ns)) : 0;
 
 	WRITE_ONCE(entry->number, 0);
-	/* Pairs with a reader's second look at the number. */
+	/* Pairs with a reader's check of the number after it has copied the entry. */
 	smp_wmb();
 	entry->left_ns = t->left_ns;
 	entry->woken_ns = t->slept ? clamp(woken_ns, t->left_ns, t->since_ns) : t->left_ns;
@@ -190,11 +208,11 @@ void khprof_waits_log(const struct khprof_task *t, u32 flags)
 	entry->cause = khprof_note_cause(waker);
 	entry->flags = flags | (t->slept ? KHPROF_WAIT_SLEPT : 0) |
 		       (t->for_lock ? KHPROF_WAIT_LOCK : 0);
-	/* Pairs with a reader's first look. */
+	/* Pairs with a reader's load of the number before it copies the entry. */
 	smp_store_release(&entry->number, number);
 }
 
-/* @rows has room for KHPROF_WAITS + 1. Returns how many it filled. */
+/* Turns @sum into @rows, which has room for KHPROF_WAITS + 1. Returns how many it filled. */
 unsigned int khprof_waits_describe(const struct khprof_run *run,
 				   const struct khprof_cpu_counts *sum,
 				   struct khprof_wait_report *rows)
@@ -202,7 +220,10 @@ unsigned int khprof_waits_describe(const struct khprof_run *run,
 	struct khprof_wait_report *row = rows;
 	unsigned int i;
 
-	/* Pairs with the cmpxchg() in find_wait(). A count seen without its key waits its turn. */
+	/*
+	 * Pairs with the cmpxchg() in find_wait(). A count that is seen without its key is left for
+	 * the next report.
+	 */
 	smp_rmb();
 	for (i = 0; i <= KHPROF_WAITS; i++) {
 		const struct khprof_wait *wait = &sum->waits[i];

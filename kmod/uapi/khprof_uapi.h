@@ -24,7 +24,7 @@
 #include <linux/ioctl.h>
 #include <linux/types.h>
 
-/* The columns of a row of kernel statistics, each a __u64. */
+/* The figures in a row of kernel statistics, each a __u64. New ones are added at the end. */
 enum khprof_field {
 	KHPROF_FIELD_CPU_NS,
 	KHPROF_FIELD_RUNQUEUE_NS,
@@ -45,7 +45,7 @@ enum khprof_field {
 	__KHPROF_FIELD_COUNT
 };
 
-/* Room for columns in reports; khprof_layout.field_count of them are set. */
+/* The room for figures in a report's row. Only khprof_layout.field_count of them are set. */
 #define KHPROF_FIELD_ROOM 24
 
 /* The first two stage rows. The application numbers its stages after them. */
@@ -61,10 +61,16 @@ enum khprof_field {
 /*
  * The stage word says what a thread is doing, and since when.
  *
- * Its low bits, the context, hold the stage row, the job row (0 for none) and
- * two flags. The rest, the mark, holds the low bits of the time up to which
- * the thread's CPU time has been charged to a stage. That time is the clock's
- * own, without the run's paused_ns taken off.
+ *    63                    22  21  20 19       10 9         0
+ *   +------------------------+---+---+-----------+-----------+
+ *   |          mark          | N | A |  job row  | stage row |
+ *   +------------------------+---+---+-----------+-----------+
+ *                            |<---------- context ---------->|
+ *
+ * The context holds the stage row, the job row (0 for none) and two flags,
+ * ACTIVE (A) and NOTIFY (N). The mark holds the low 42 bits of the time up to which
+ * the thread's CPU time has been charged to a stage. That time is in nanoseconds
+ * on the clock itself, without the run's paused_ns taken off.
  *
  * To change stage, a thread loads the word, reads the clock, and installs the
  * new context and that time by compare-and-swap. It then charges the time
@@ -102,11 +108,18 @@ struct khprof_slot {
 
 /**
  * struct khprof_running - the counted task that came on to a CPU last
- * @task: its slot, below its tid as it sees that itself. A thread that finds
+ * @task: its slot, and its tid in its own pid namespace. A thread that finds
  *	its own tid here, on the CPU that it is on, has found its slot.
  * @clock_offset_ns: what its time namespace adds to CLOCK_MONOTONIC, if that is the clock
  * @paused_ns: how far the clock has moved while the machine was suspended, modulo
  *	2^64 and the same on every CPU. The run's time is the clock's less this.
+ *
+ * The bits of @task:
+ *
+ *    63             32 31              0
+ *   +-----------------+-----------------+
+ *   |       tid       |      slot       |
+ *   +-----------------+-----------------+
  */
 struct khprof_running {
 	__u64 task;
@@ -118,13 +131,13 @@ struct khprof_running {
 
 /* What ended a wait, or what the critical path was held up by. */
 enum khprof_cause {
-	KHPROF_CAUSE_UNKNOWN, /* nothing did before the task was let go */
-	KHPROF_CAUSE_TASK, /* of the same run */
+	KHPROF_CAUSE_UNKNOWN, /* the wait had not ended when counting did */
+	KHPROF_CAUSE_TASK, /* a task of the same run */
 	KHPROF_CAUSE_TIMER,
 	KHPROF_CAUSE_STORAGE, /* it was waiting for I/O or a sync, whoever woke it */
-	KHPROF_CAUSE_INTERRUPT, /* of any other kind, such as the network's */
+	KHPROF_CAUSE_INTERRUPT, /* any other interrupt, such as the network's */
 	KHPROF_CAUSE_KERNEL, /* a kernel thread */
-	KHPROF_CAUSE_OTHER_TASK,
+	KHPROF_CAUSE_OTHER_TASK, /* a task outside the run */
 	/* In samples only. */
 	KHPROF_CAUSE_CPU,
 	KHPROF_CAUSE_RUNQUEUE,
@@ -134,20 +147,20 @@ enum khprof_cause {
 
 #define KHPROF_WAIT_LOCK (1U << 0) /* for a file's lock, or a futex that looks like a mutex */
 #define KHPROF_WAIT_SLEPT (1U << 1) /* of a switch: the task was not just preempted */
-#define KHPROF_WAIT_UNFINISHED (1U << 2) /* of a switch or futex: let go before it was back */
-#define KHPROF_WAIT_RELEASED (1U << 3) /* of a futex: a task of the run ended it, by no signal */
+#define KHPROF_WAIT_UNFINISHED (1U << 2) /* of a switch or futex: counting ended first */
+#define KHPROF_WAIT_RELEASED (1U << 3) /* of a futex: a task of the run woke it, not a signal */
 
 /**
  * struct khprof_switch - a task's time off every CPU; times are on the run's clock
  * @number: from 1; its row is (number - 1) % count. 0 while it is being written.
- * @left_ns: when it left a CPU, or counting began
- * @woken_ns: from here it was runnable
- * @back_ns: when it came on to @cpu
- * @slot: the task's
- * @waker_slot: with KHPROF_CAUSE_TASK, like @waker_row
- * @cpu: see @back_ns
- * @row: its stage's
- * @waker_row: the waker's stage's
+ * @left_ns: when the task left a CPU, or counting began
+ * @woken_ns: when the task became runnable
+ * @back_ns: when the task came on to @cpu
+ * @slot: the task's slot
+ * @waker_slot: the waker's slot, if @cause is KHPROF_CAUSE_TASK
+ * @cpu: the CPU that the task came back on
+ * @row: the task's stage row
+ * @waker_row: the waker's stage row, if @cause is KHPROF_CAUSE_TASK
  * @cause: enum khprof_cause
  * @flags: KHPROF_WAIT_* flags
  */
@@ -176,7 +189,7 @@ struct khprof_table {
 #define KHPROF_LAYOUT_MAGIC 0x6670686bU /* "khpf" */
 #define KHPROF_APP_LAYOUT_SIZE 1536
 
-/* Place I/O by the system-call exit probe: the detail level "io". */
+/* Charge I/O to stages, by a probe on each system call's exit: the detail level "io". */
 #define KHPROF_RUN_IO (1U << 0)
 /* The clock is the CPU's cycle counter, scaled. Otherwise CLOCK_MONOTONIC. */
 #define KHPROF_RUN_CYCLES (1U << 1)
@@ -210,7 +223,19 @@ struct khprof_table {
  * @app: as given at creation; says how the application divides its parts
  * @running: within a counter page, one struct khprof_running
  *
- * The region begins with a copy, which any writer could have changed.
+ * The region begins with a copy of this struct, which any writer could have changed.
+ * The module now arranges the tables as below, but only the offsets are promised.
+ * The offset of a table on the right counts from the start of each row on the left.
+ *
+ *   +--------------+
+ *   | layout       |
+ *   | shared       |
+ *   | cpus         | --> | cpu_totals | running | cpu_app |
+ *   | stage_tables | --> | stage_rows | stage_app |
+ *   | jobs         | --> | kernel statistics | job_app |
+ *   | slots        | --> | struct khprof_slot | the application's |
+ *   | switches     |
+ *   +--------------+
  */
 struct khprof_layout {
 	__u32 size;
@@ -272,7 +297,7 @@ struct khprof_create {
 	__u8 app[KHPROF_APP_LAYOUT_SIZE];
 };
 
-/* The run lasts until the process exits: its KHPROF_IOC_FINISH only leaves. */
+/* The run lasts until the process exits. Its KHPROF_IOC_FINISH only stops it recording. */
 #define KHPROF_START_WRAPPED (1U << 0)
 
 /**
@@ -299,7 +324,7 @@ struct khprof_start {
 };
 
 /*
- * The run that the caller is in, for writing. EPERM if it or an ancestor in the
+ * The run that the caller is in, for writing. EPERM if the caller or an ancestor in the
  * run had another effective uid than the owner when registered, or after an exec.
  */
 #define KHPROF_OPEN_JOIN (1U << 0)
@@ -347,7 +372,7 @@ struct khprof_thread {
 /*
  * For KHPROF_IOC_TRANSITION, and for KHPROF_IOC_FINISH, whose state is
  * KHPROF_RUN_COMPLETED or KHPROF_RUN_FAILED. FINISH ends the run if the caller
- * started it, or was passed it and cannot pass it on; any other process stays
+ * started the run, or inherited it and cannot pass it on; any other process stays
  * counted, outside any span. Both give ESRCH if the run is not live.
  */
 struct khprof_transition {
@@ -358,7 +383,7 @@ struct khprof_transition {
 /**
  * struct khprof_exit - end the run now, if the caller's exit is about to end it
  * @size: of this struct
- * @code: that it will exit with, 0 to 255; or -1 if it cannot tell
+ * @code: the code that the caller will exit with, 0 to 255; or -1 if it cannot tell
  *
  * This lets a program read its ended run. Errors: ESRCH if the run is not live.
  */
@@ -401,7 +426,10 @@ struct khprof_process_report {
 	__u64 thread_count;
 };
 
-/* An open row's at_end is as of now for the registered process and the caller's. */
+/*
+ * A process's stay in one state. In an open row, at_end is measured now if the
+ * process is the registered one or the caller's, and is otherwise zero.
+ */
 struct khprof_state_report {
 	__u32 state;
 	__u32 flags;
@@ -432,16 +460,16 @@ struct khprof_wait_report {
  * struct khprof_sample_report - the run at one moment
  * @time_ns: the moment
  * @row: the stage at the end of the chain of waits that the first thread was in
- * @cause: what was going on there; KHPROF_CAUSE_TASK if it could not be followed
+ * @cause: what was going on there; KHPROF_CAUSE_TASK if the chain could not be followed
  * @flags: KHPROF_WAIT_LOCK if a wait in the chain was for a lock
  * @busiest_row: the stage with the most tasks that were not asleep
- * @busiest_cause: what one of those was doing
- * @busiest_tasks: how many they were; 0 if all slept
- * @running: tasks, like the rest
- * @runnable: waiting for a CPU
- * @io_waiting: waiting for storage
- * @sleeping: the others
- * @lock_waiting: of those, waiting for a lock
+ * @busiest_cause: what one of that stage's tasks was doing
+ * @busiest_tasks: how many of that stage's tasks were not asleep; 0 if all tasks slept
+ * @running: how many tasks were on a CPU
+ * @runnable: how many were waiting for a CPU
+ * @io_waiting: how many were waiting for storage
+ * @sleeping: how many were in any other wait
+ * @lock_waiting: how many of @sleeping were waiting for a lock
  */
 struct khprof_sample_report {
 	__u64 time_ns;
@@ -458,7 +486,10 @@ struct khprof_sample_report {
 	__u32 lock_waiting;
 };
 
-/* Where timers found a stage's threads. Any timer counts, so only the ratios tell anything. */
+/*
+ * How often a timer interrupt found a stage's threads in user code, in a system call or in a fault.
+ * Any timer counts, so only the ratios tell anything.
+ */
 struct khprof_tick_report {
 	__u64 user;
 	__u64 syscall;
@@ -495,7 +526,7 @@ struct khprof_buffer {
  * @ticks: of struct khprof_tick_report, by stage row
  * @frozen: 0, or the address of region_size zeroed bytes. For an ended run
  *	they receive the region as it was at the end.
- * @name: out, like all that follow; the name of the registered process
+ * @name: the name of the registered process. This and all later members are outputs.
  * @pid: of that process
  * @owner: uid
  * @state: that process's state; for an ended run, its status
@@ -508,21 +539,21 @@ struct khprof_buffer {
  * @dropped_tasks: tasks not counted because every slot was in use
  * @outliving_tasks: tasks let go at the end, the finishing thread apart
  * @secure_execs: tasks let go at a secure or non-dumpable exec
- * @dropped_transitions: state changes of processes past the limit on those
+ * @dropped_transitions: changes of state that were lost because too many processes had one
  * @field: the run's totals
  * @born_tasks: those of @task_count that began during the run
  * @exited_tasks: those of @task_count that exited during it
- * @switch_count: the number of the newest in the ring of switches
+ * @switch_count: the number of the newest entry in the ring of switches
  * @unfollowed_tasks: tasks that the critical path could not be followed through
  * @peak_total_resident_bytes: the highest sum over the processes
  * @suspended_ns: how long the machine was suspended, which all other times leave out
  * @steal_ns: of the CPU time, what ticks found that the hypervisor had taken
- * @interrupt_ns: likewise for interrupt handlers
- * @refused_processes: those that ran a program which might not join the run, or
+ * @interrupt_ns: of the CPU time, what ticks found that interrupt handlers had taken
+ * @refused_processes: processes that ran a program which might not join the run, or
  *	which had another root directory and did not join
  * @unmeasured_processes: forks and execs whose memory is missing from the total peak
  *
- * On a live run, the call first adds every wait and every stretch of CPU time
+ * On a live run, the call first adds every wait and every interval of CPU time
  * still going on to the counters, here and in the region.
  */
 struct khprof_report {
@@ -567,14 +598,14 @@ struct khprof_report {
 
 /**
  * struct khprof_syscall_report - the calls of one number, in one stage, that have returned
- * @number: as the caller gave it
- * @row: the stage's
+ * @number: the system call's number, as the program gave it
+ * @row: the stage row
  * @flags: KHPROF_SYSCALL_* flags
- * @count: those in @buckets, and those whose entry was not seen
- * @errors: of @count; a call that is to be restarted is one
- * @total_ns: of those in @buckets, like the next two
- * @min_ns: the shortest
- * @max_ns: the longest
+ * @count: the calls in @buckets, and those whose entry was not seen
+ * @errors: how many of @count failed; a call that is to be restarted counts as failed
+ * @total_ns: the sum of the latencies in @buckets
+ * @min_ns: the shortest of those latencies
+ * @max_ns: the longest of those latencies
  * @buckets: element i counts latencies from 2^i ns, up to the next element's
  *
  * A wrapped run's calls count from its first exec, that one included.
@@ -597,12 +628,12 @@ struct khprof_syscall_report {
  * @back_ns: when it was on one again
  * @address: in the task's process; 0 for a wait on several
  * @value: what the task expected there
- * @pid: as the creator's namespace sees it, like @tid
- * @tid: the task's
- * @slot: the task's
- * @waker_slot: with KHPROF_WAIT_RELEASED, like @waker_row
- * @row: its stage's
- * @waker_row: the waker's stage's
+ * @pid: the task's process, as the creator's namespace sees it
+ * @tid: the task, as the creator's namespace sees it
+ * @slot: the task's slot
+ * @waker_slot: the waker's slot, with KHPROF_WAIT_RELEASED
+ * @row: the task's stage row
+ * @waker_row: the waker's stage row, with KHPROF_WAIT_RELEASED
  * @flags: KHPROF_WAIT_* flags
  * @reserved: zero
  */
@@ -631,11 +662,11 @@ struct khprof_futex_report {
  * @until_ns: out; the rows were taken after this moment of the run's clock. For
  *	an ended run it is the end.
  * @lost_count: out; futex waits that found the log full, since the start
- * @lost_ns: out; their length
+ * @lost_ns: out; the total length of those waits
  *
  * Addresses give away a process's layout, which even its owner may have no
  * right to. So only the process that created the run may ask, through the
- * descriptor that it did so with, and a retained run keeps no profile.
+ * descriptor that it created the run with, and a retained run keeps no profile.
  * Errors: EPERM, ENODATA if the run's flag was not granted, ESRCH before the start.
  */
 struct khprof_profile {
@@ -736,8 +767,8 @@ enum khprof_genl_attribute {
 	KHPROF_A_SEQUENCE, /* u64 */
 
 	/* Of GET_MISSED, since WATCH. Its NAME is that of the last task to be refused. */
-	KHPROF_A_FORGOTTEN, /* u64: runs that went while they were held */
-	KHPROF_A_REFUSED, /* u64: runs that found no room, and so never were */
+	KHPROF_A_FORGOTTEN, /* u64: runs that were removed while they were held */
+	KHPROF_A_REFUSED, /* u64: runs that could not be created for lack of room */
 
 	__KHPROF_A_COUNT
 };
