@@ -149,7 +149,10 @@ static inline int khprof_enabled(void)
 	return __atomic_load_n(&khprof_epoch, __ATOMIC_RELAXED) != 0;
 }
 
-/* Marking the call unlikely keeps it off the straight path. In a run, two more jumps cost little. */
+/*
+ * Marking the call unlikely keeps it off the straight path. In a run, two more jumps cost
+ * little.
+ */
 #define KHPROF_ON __builtin_expect(khprof_enabled(), 0)
 
 static inline struct khprof_span khprof_span_begin(khprof_stage_t stage)

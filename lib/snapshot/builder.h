@@ -12,7 +12,10 @@
 #include "base/histogram.h"
 #include "snapshot/snapshot.h"
 
-/* Returns a snapshot with only its run and summary rows, of unknown figures, or NULL without memory. */
+/*
+ * Returns a snapshot with only its run and summary rows, of unknown figures, or NULL without
+ * memory.
+ */
 struct khprof_snapshot *khprof_snapshot_new(void);
 
 /* Hands over the snapshot, or frees it and gives -ENOMEM. */
@@ -100,7 +103,10 @@ static inline uint64_t khprof_field(const struct khprof_kernel *kernel, size_t f
 	return ((const uint64_t *)kernel)[field];
 }
 
-/* The result is unknown if either figure is. A difference stops at 0, and a sum short of KHPROF_UNKNOWN. */
+/*
+ * The result is unknown if either figure is. A difference stops at 0, and a sum short of
+ * KHPROF_UNKNOWN.
+ */
 uint64_t khprof_plus(uint64_t a, uint64_t b);
 uint64_t khprof_minus(uint64_t a, uint64_t b);
 void khprof_kernel_add(struct khprof_kernel *to, const struct khprof_kernel *more);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * The collectors and what each reads, under the record's names. Regions hold
- * readings by their place in this list, so it grows only at its end.
+ * readings by their index in this list, so it grows only at its end.
  */
 #ifndef KHPROF_SNAPSHOT_READINGS_H
 #define KHPROF_SNAPSHOT_READINGS_H

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* Finishes the tables that come from rings: adds the gaps for dropped rows, and numbers the spans. */
+/*
+ * Finishes the tables that come from rings: adds the gaps for dropped rows, and numbers the
+ * spans.
+ */
 #include <stdlib.h>
 
 #include "snapshot/builder.h"

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* Allocates and frees snapshots, does arithmetic on their figures, and gives programs their rows. */
+/*
+ * Allocates and frees snapshots, does arithmetic on their figures, and gives programs their
+ * rows.
+ */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>

@@ -36,7 +36,10 @@ struct khprof_summary_row {
 	uint64_t pid;
 	uint64_t job_count; /* jobs that have ended */
 	uint64_t verbosity;
-	/* How many rows each ring was given: those that it still has, and those that its gap counts. */
+	/*
+	 * How many rows each ring was given: those that it still has, and those that its gap
+	 * counts.
+	 */
 	uint64_t events_emitted; /* annotations included */
 	uint64_t routes_emitted;
 	uint64_t spans_emitted; /* KHPROF_UNKNOWN without a timeline */
@@ -66,7 +69,10 @@ struct khprof_task_row {
 	uint64_t start_ns; /* 0 if folded */
 	uint64_t wall_ns; /* how long it was counted */
 	struct khprof_kernel kernel;
-	/* These count the task's outermost spans and contexts that have ended. Unknown if folded. */
+	/*
+	 * These count the task's outermost spans and contexts that have ended. Unknown if
+	 * folded.
+	 */
 	uint64_t span_calls;
 	uint64_t busy_ns;
 	uint64_t blocked_ns; /* in blocked spans at any depth, and so not in busy_ns */
@@ -142,7 +148,10 @@ struct khprof_gap_row {
 	uint64_t count; /* how many things were dropped; KHPROF_UNKNOWN if the gap counts nothing */
 };
 
-/* A predefined queue, cache, retry cause, indexed counter or event has a row only if it was used. */
+/*
+ * A predefined queue, cache, retry cause, indexed counter or event has a row only if it was
+ * used.
+ */
 struct khprof_queue_row {
 	const char *name;
 	uint64_t depth;
@@ -204,7 +213,10 @@ struct khprof_route_row {
 	uint64_t sequence; /* from 0, and rising */
 };
 
-/* Counts all batches that completed on one of the program's backends, even if their routes are gone. */
+/*
+ * Counts all batches that completed on one of the program's backends, even if their routes are
+ * gone.
+ */
 struct khprof_backend_row {
 	const char *name;
 	uint64_t batches;

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* Subtracts the labelled rows, to give what each stage did under each set of labels in an interval. */
+/*
+ * Subtracts the labelled rows, to give what each stage did under each set of labels in an
+ * interval.
+ */
 #include "snapshot/subtract.h"
 
 /* A labelled row of a snapshot, and where its labels begin. */

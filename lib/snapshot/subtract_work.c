@@ -32,7 +32,10 @@ static bool have_one_key(const struct keyed_rows *table, const char *const *a, c
 	return !memcmp(a + i, b + i, table->key_words * sizeof(uint64_t));
 }
 
-/* Returns the row that has @row's key, or NULL. Rows seldom move, so the search begins at @index. */
+/*
+ * Returns the row that has @row's key, or NULL. Rows seldom move, so the search begins at
+ * @index.
+ */
 static const void *find_row(const struct keyed_rows *table, const void *row, size_t index)
 {
 	size_t i;

@@ -60,7 +60,7 @@ static void write_keys(FILE *out, const struct field *fields, bool columns)
 			fputs(": ", out);
 			write_names(out, field->names, ~0U);
 		}
-		if (field->only_for) {
+		if (field->only_for && fields->names) {
 			fputs(" (only for a ", out);
 			write_names(out, fields->names, field->only_for);
 			fputc(')', out);

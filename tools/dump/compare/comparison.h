@@ -91,7 +91,10 @@ struct change {
 	double median[SIDES];
 	struct estimate delta; /* B's median less A's, in the measure's unit */
 	struct estimate percent; /* of A; infinite for a rise from 0 */
-	/* The change is judged by these: the percentage's interval, or an assumed one for single records. */
+	/*
+	 * The change is judged by these: the percentage's interval, or an assumed one for
+	 * single records.
+	 */
 	double least_percent;
 	double most_percent;
 	enum direction direction;

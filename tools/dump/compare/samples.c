@@ -18,10 +18,16 @@ struct reader {
 	struct record *memory;
 	size_t size; /* the number of records */
 	struct string_pool *stage_names; /* a name's index is that of the stage's series */
-	/* What a stage counts as in a record that lacks it: 0, where it would have been measured. */
+	/*
+	 * What a stage counts as in a record that lacks it: 0, where it would have been
+	 * measured.
+	 */
 	struct series absent;
 	struct conditions *runs; /* in the order of reading */
-	/* A side's only record is kept, because it may have come through a pipe that cannot be reread. */
+	/*
+	 * A side's only record is kept, because it may have come through a pipe that cannot be
+	 * reread.
+	 */
 	struct record *only[SIDES];
 };
 
@@ -259,7 +265,10 @@ static struct start *read_records(struct reader *reader, const struct sources *s
 	return starts;
 }
 
-/* Copies of a run are rare, and show only once all has been read. Then the others are read again. */
+/*
+ * Copies of a run are rare, and show only once all has been read. Then the others are read
+ * again.
+ */
 static bool read_distinct_records(struct reader *reader, struct sources *sources)
 {
 	struct samples *samples = reader->samples;

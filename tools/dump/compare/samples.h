@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Reads the records of a comparison one at a time, and keeps only their figures. A part is the whole
- * run, a stage, or the time outside any span.
+ * Reads the records of a comparison one at a time, and keeps only their figures. A part is the
+ * whole run, a stage, or the time outside any span.
  */
 #ifndef DUMP_COMPARE_SAMPLES_H
 #define DUMP_COMPARE_SAMPLES_H
@@ -26,7 +26,7 @@ struct conditions {
 	/* The threads' waits for a CPU: as measured, or NAN, and as estimated in all. */
 	double seen_delay_ns;
 	double delay_ns;
-	double delayed_share; /* the largest share of the wall time that those waits can have cost */
+	double delayed_share; /* the most of the wall time that those waits can have cost */
 	double throttled_ns;
 	double stolen_ns; /* of its CPU time, by the hypervisor and by interrupts */
 	bool suspended;

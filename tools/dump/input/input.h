@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* Reads records from files and from runs. On failure each function complains, and returns NULL or false. */
+/*
+ * Reads records from files and from runs. On failure each function complains, and returns NULL
+ * or false.
+ */
 #ifndef DUMP_INPUT_H
 #define DUMP_INPUT_H
 

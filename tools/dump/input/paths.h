@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* Lists the files of records that a path on the command line stands for: itself, or a directory's. */
+/*
+ * Lists the files of records that a path on the command line stands for: itself, or a
+ * directory's.
+ */
 #ifndef DUMP_INPUT_PATHS_H
 #define DUMP_INPUT_PATHS_H
 

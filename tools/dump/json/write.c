@@ -225,7 +225,10 @@ void write_json(FILE *out, const struct record *record)
 	size_t size = print_record(out, record), kept = rows;
 	double share = 1;
 
-	/* Rows differ in length, so each try leaves more room to spare. The last try keeps no row. */
+	/*
+	 * Rows differ in length, so each try leaves more room to spare. The last try keeps no
+	 * row.
+	 */
 	for (unsigned int spare = 64; kept && size > CONTENTS_MAX_SIZE; spare /= 2) {
 		struct record *trimmed;
 

@@ -436,7 +436,10 @@ const struct field record_fields[] = {
 	{ SNAPSHOT_ROWS(ARRAY, cpus, cpus, cpu_fields, "A row for each CPU that the run used"),
 	  PROMISED },
 	{ ROWS(MAP, metrics, metric_fields, "Every counter, gauge and distribution, by name") },
-	/* It must follow the metrics, because the reader stores the counters' values in their rows. */
+	/*
+	 * It must follow the metrics, because the reader stores the counters' values in their
+	 * rows.
+	 */
 	{ .key = "counters",
 	  .meaning = "The value of every counter, by name",
 	  .type = FIELD_COUNTERS },

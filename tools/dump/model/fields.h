@@ -38,6 +38,11 @@ struct field {
 	/* One sentence in Markdown, without its full stop. The value of a bare row has none. */
 	const char *meaning;
 	enum field_type type;
+	/*
+	 * If not 0, a row has the key only if the bit for its first field, a choice, is set
+	 * here.
+	 */
+	unsigned int only_for;
 
 	/* Where the value is in its struct, and what it is made of. */
 	size_t offset;
@@ -65,8 +70,6 @@ struct field {
 	bool pooled;
 	/* For a number: a later field has its FIELD_DIGITS, which a double does not round. */
 	bool identifier;
-	/* If not 0, a row has the key only if the bit for its first field, a choice, is set here. */
-	unsigned int only_for;
 
 	/* Snapshots and intervals */
 
@@ -84,7 +87,10 @@ struct field {
 	/* The figure's family, without "khprof_". It is a counter if it ends in "_total". */
 	const char *series;
 	const char *help; /* the family's HELP, if that is not @meaning */
-	/* For a list in the record: its rows' series have this label, whose value begins the row. */
+	/*
+	 * For a list in the record: its rows' series have this label, whose value begins the
+	 * row.
+	 */
 	const char *label;
 };
 

@@ -1,8 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/*
- * Spells figures for people to read.
- * An unknown figure, or a ratio that has no value, is "-".
- */
+/* Spells figures for people to read. An unknown figure, or a ratio without a value, is "-". */
 #ifndef DUMP_MODEL_QUANTITY_H
 #define DUMP_MODEL_QUANTITY_H
 

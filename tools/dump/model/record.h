@@ -66,7 +66,10 @@ struct histogram {
 	size_t count;
 };
 
-/* Those figures of a stage that intervals do not add up to exactly, counted from the run's start. */
+/*
+ * Those figures of a stage that intervals do not add up to exactly, counted from the run's
+ * start.
+ */
 struct stage_so_far {
 	uint64_t total_ns;
 	uint64_t first_start_ns;

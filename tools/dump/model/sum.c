@@ -33,7 +33,10 @@ void add_figures(const struct field *fields, char *to, const char *earlier)
 	for (const struct field *field = fields; field->key; field++) {
 		const char *member = earlier + field->offset;
 
-		/* An object that was still null, as a heap is before any allocation, adds nothing. */
+		/*
+		 * An object that was still null, as a heap is before any allocation, adds
+		 * nothing.
+		 */
 		if (field->adds)
 			field_set_number(field, to,
 					 figure_add(field_number(field, to),

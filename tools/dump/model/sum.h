@@ -21,7 +21,10 @@ struct record *record_sum(const struct records *parts);
 void sum_lists(const struct records *parts);
 void sum_timelines(const struct records *parts);
 
-/* Gives the last part's list at @offset the rows of all @parts' lists there, one after the other. */
+/*
+ * Gives the last part's list at @offset the rows of all @parts' lists there, one after the
+ * other.
+ */
 void join_rows(const struct records *parts, size_t offset, size_t row_size);
 #define join_list(parts, member) \
 	join_rows(parts, offsetof(struct record, member), sizeof(*(*(parts)->row)->member.row))

@@ -37,9 +37,9 @@ unsafe impl GlobalAlloc for Strict {
 
     unsafe fn dealloc(&self, block: *mut u8, given: Layout) {
         let mut live = self.0.lock().unwrap();
-        let place = live.iter().position(|entry| entry.0 == block as usize);
+        let index = live.iter().position(|entry| entry.0 == block as usize);
 
-        assert_eq!(live.swap_remove(place.unwrap()).1, given);
+        assert_eq!(live.swap_remove(index.unwrap()).1, given);
         assert_eq!(*block.add(given.size()), DIRT);
         System.dealloc(block, layout(given.size() + 1, given.align()));
     }

@@ -130,7 +130,10 @@ static void write_kernel(const struct streams *out, const char *scope,
 	}
 }
 
-/* The labels that differ from one run to the next are all on this family, so they cost one series a run. */
+/*
+ * The labels that differ from one run to the next are all on this family, so they cost one
+ * series a run.
+ */
 static void write_info(const struct streams *out, const struct exposition *exposition)
 {
 	struct family family = family_of(out, "run_info", "gauge", "The run that holds this slot");

@@ -16,7 +16,10 @@ void write_prometheus(FILE *out, const struct record *record);
  */
 void prometheus_write_gauges(FILE *out, const struct record *const *records, size_t count);
 
-/* Writes one run's counters and histograms for adding up, labelled first by program, with no slot. */
+/*
+ * Writes one run's counters and histograms for adding up, labelled first by program, with no
+ * slot.
+ */
 void prometheus_write_counters(FILE *out, const struct record *record);
 
 #endif /* DUMP_FORMATS_PROMETHEUS_H */

@@ -270,7 +270,7 @@ static struct program *use_program(struct sums *sums, const char *label, uint64_
 		program = allocated(calloc(1, sizeof(*program)));
 		program->label = allocated(strdup(label));
 		program->names = hash_table_new(htab_hash_string, same_text, free);
-		APPEND(sums->programs, program);
+		APPEND(sums->programs, program); /* NOLINT(bugprone-sizeof-expression) */
 	}
 	program->used_s = MAX(program->used_s, time_s);
 	return program;

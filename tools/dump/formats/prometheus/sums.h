@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* Adds up lines of Prometheus's text format by series, with limits on how many series there can be. */
+/*
+ * Adds up lines of Prometheus's text format by series, with limits on how many series there
+ * can be.
+ */
 #ifndef DUMP_FORMATS_PROMETHEUS_SUMS_H
 #define DUMP_FORMATS_PROMETHEUS_SUMS_H
 

@@ -4,7 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The self time comes earlier, with the stages' histograms, and the bytes lead the other figures. */
+/*
+ * The self time comes earlier, with the stages' histograms, and the bytes lead the other
+ * figures.
+ */
 static void write_stage_work(const struct streams *out, const struct labelled_rows *stages)
 {
 	const struct field *fields = field_named(record_fields, "stages")->fields;
