@@ -81,8 +81,7 @@ earlier_module() {
 	mkdir -p "${source%/*}"
 	cp -Rp "$KHPROF_SOURCE/kmod" "$source"
 	sed -i -E "/^\t$lost,/d" "$source/uapi/khprof_uapi.h"
-	sed -i -zE -e "s/catch_up\([^;()]*$lost[^;()]*\)/0/g" -e "s/\tseen\[SEEN\($lost\)[^;]*;//g" \
-		-e 's/\+\s+io->(read|write|cancelled_write)_bytes//g' "$source/account.c"
+	sed -i -zE "s/\t\[${lost}\] = \{[^}]*\},//g" "$source/account.c"
 	sed -i -E 's/\.cmd = KHPROF_CMD_(WATCH|RELEASE|GET_MISSED)\b/& + 100/' "$source/netlink.c"
 	echo 'ccflags-y += -g0' >>"$source/Kbuild"
 	"$guest/module" 6.12 "$source"
