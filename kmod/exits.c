@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A run ends when its registered process does, unless another of its processes is still recording,
- * as a daemon's child is. That process, the *heir*, then becomes the registered one.
+ * A run ends when its registered process does. There is one exception, for daemons: that process
+ * started the run for itself and exits with 0, and another of the run's processes is still
+ * recording. The other process, the *heir*, then becomes the registered one.
  */
 #include <linux/hashtable.h>
 #include <linux/module.h>
@@ -59,7 +60,8 @@ void khprof_exit_unpin(struct khprof_run *run)
 }
 
 /*
- * Records the registered process's exit as of now. Call with the run's lock held.
+ * Records the registered process's exit, and fixes the run's end at this moment even if the exit's
+ * status is not known (@exited is false). Call with the run's lock held.
  *
  * @wait_status is as wait() gives it, with C set after a core dump:
  *
@@ -174,7 +176,8 @@ static void register_heir(struct khprof_run *run, struct task_struct *heir)
 	khprof_transition_pass_on(run, heir);
 	add_watch(run);
 	khprof_exit_check(run, heir);
-	if (khprof_member_has_stopped(run, heir))
+	/* An exec since the heir was chosen came too early for khprof_exit_note_exec(). */
+	if (!khprof_members_are_recording(run, heir))
 		note_end(run, 0, true);
 }
 

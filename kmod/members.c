@@ -84,17 +84,23 @@ struct khprof_run *khprof_member_join(void)
 	return run;
 }
 
-/* Whether @task is counted in @run, but no longer records. */
-bool khprof_member_has_stopped(struct khprof_run *run, const struct task_struct *task)
+/*
+ * Whether any counted thread of @task's process is recording. None is after an exec, whether that
+ * kept the task counted or let it go. Call with the run's mutex held.
+ */
+bool khprof_members_are_recording(struct khprof_run *run, const struct task_struct *task)
 {
-	const struct khprof_task *t;
-	bool stopped;
+	bool recording = false;
+	unsigned int i;
 
-	raw_spin_lock_irq(&run->lock);
-	t = khprof_lookup(task);
-	stopped = t && t->run == run && !t->recording;
-	raw_spin_unlock_irq(&run->lock);
-	return stopped;
+	for_each_set_bit(i, run->live, run->layout.slots.count) {
+		const struct khprof_task *t = &run->tasks[i];
+
+		raw_spin_lock_irq(&run->lock);
+		recording |= t->listed && t->recording && t->ids.level[0].pid == task->tgid;
+		raw_spin_unlock_irq(&run->lock);
+	}
+	return recording;
 }
 
 /* Whether the current task is counted in @run, and is not barred. */

@@ -14,7 +14,7 @@ void khprof_member_add(struct khprof_task *t, struct task_struct *task,
 void khprof_member_exec(struct khprof_task *t);
 void khprof_member_remove(struct khprof_task *t);
 struct khprof_run *khprof_member_join(void);
-bool khprof_member_has_stopped(struct khprof_run *run, const struct task_struct *task);
+bool khprof_members_are_recording(struct khprof_run *run, const struct task_struct *task);
 bool khprof_member_may_write(const struct khprof_run *run);
 void khprof_members_set_recording(struct khprof_run *run, bool recording);
 struct task_struct *khprof_members_get_heir(struct khprof_run *run);

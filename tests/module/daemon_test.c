@@ -177,6 +177,43 @@ TEST_F(orphaned, run_ends_when_the_fork_that_it_passed_to_runs_a_program)
 	EXPECT_TRUE(adds_up(s));
 }
 
+/* Execs as soon as it is an orphan, which is while the module is passing the run to it. */
+static void launch_guarded_at_once(struct khprof_run *run, struct gate *gate)
+{
+	const pid_t parent = getpid();
+	const pid_t heir = fork();
+
+	if (heir) {
+		gate->tid = heir;
+		return;
+	}
+	while (getppid() == parent)
+		sched_yield();
+	_exit(execl("/disk/sleep", "sleep", "900", NULL));
+}
+
+TEST_F(orphaned, run_ends_when_its_heir_is_let_go_at_an_exec_during_the_handover)
+{
+	struct command command;
+
+	ASSERT_EQ(0,
+		  command_run(&command, "cp /bin/busybox /disk/sleep && chown bob /disk/sleep && "
+					"chmod 4755 /disk/sleep"));
+	command_free(&command);
+	for (int round = 0; round < 20; round++) {
+		const struct child_run child = child_run_start(0, launch_guarded_at_once);
+		const struct khprof_snapshot *s;
+
+		ASSERT_EQ(0, child_wait(child.pid));
+		while (!(s = run_read(child.id))->summary.row->ended)
+			sleep_for(MILLISECOND);
+		ASSERT_EQ(0, kill(child.gate->tid, SIGKILL));
+		ASSERT_EQ(-SIGKILL, child_wait(child.gate->tid));
+		EXPECT_EQ(0, s->summary.row->exit_code);
+	}
+	unlink("/disk/sleep");
+}
+
 /* The first process waits until the daemon is in a state of its own, and has a worker. */
 static void hand_over_when_ready(struct khprof_run *run, struct gate *gate)
 {
