@@ -132,7 +132,8 @@ void khprof_quota_run_started(struct khprof_user *user)
 	mutex_lock(&quota_mutex);
 	user->unstarted_runs--;
 	user->active_at = jiffies;
-	mutex_unlock(&quota_mutex);
+	/* The burst may now end sooner than a waiting applicant has reckoned. */
+	unlock_changed(user);
 }
 
 /* khprof_quota_run_cleaned() must follow. */
