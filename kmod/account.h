@@ -6,7 +6,6 @@
 #include <linux/percpu.h>
 
 #include "khprof_uapi.h"
-#include "region.h"
 #include "task.h"
 
 /* Whether this CPU has its fault probes. faults.c sets it. */
@@ -20,11 +19,5 @@ void khprof_account_fault(struct khprof_task *t, enum khprof_field field, bool u
 void khprof_account_syscall(struct khprof_task *t);
 void khprof_account_flush(struct khprof_task *t, bool interrupted);
 void khprof_account_close_word(struct khprof_task *t);
-
-/* The row of the stage that a task is in. The task must be on a CPU. */
-static __always_inline u32 khprof_account_stage(const struct khprof_task *t)
-{
-	return khprof_stage_row(t->run, READ_ONCE(t->slot->word));
-}
 
 #endif /* KHPROF_ACCOUNT_H */

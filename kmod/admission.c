@@ -23,8 +23,8 @@ static int take_evicting(struct khprof_user *user, size_t bytes, size_t spared)
 }
 
 /*
- * Waits until the runs that have ended so far, retained or not, have been cleaned up and so have
- * given back memory. Runs that end later are not waited for, so they cannot starve the caller.
+ * Waits for as many clean-ups, which give back memory, as runs have ended so far. Runs that end
+ * later do not raise that number, so they cannot starve the caller.
  */
 static int await_cleanups(struct khprof_user *user)
 {

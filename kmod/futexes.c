@@ -93,9 +93,7 @@ bool khprof_is_lock_futex(const unsigned long *argument, struct pt_regs *regs)
 	/* A robust mutex, or one of musl's, has its top bit set while threads wait. */
 	if (value > FUTEX_WAITERS && value != U32_MAX)
 		return true;
-	/*
-	 * musl's condition variables wait for the same value, but on a word on the waiter's stack.
-	 */
+	/* musl's condition variables wait for FUTEX_CONTENDED too, but on the waiter's stack. */
 	return value == FUTEX_CONTENDED &&
 	       argument[0] - user_stack_pointer(regs) >= OWN_FRAMES_SIZE;
 }

@@ -18,7 +18,6 @@
 #include <linux/spinlock.h>
 #include <linux/vmalloc.h>
 
-#include "account.h"
 #include "clock.h"
 #include "compat.h"
 #include "counts.h"

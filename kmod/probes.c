@@ -2,7 +2,8 @@
 /*
  * Whether a probe is called preemptible depends on the kernel, so each probe takes its own guard.
  * It turns interrupts off, which also holds off the RCU grace period that precedes the freeing of
- * any slot. The sched_switch and hard timer probes are called with interrupts already off.
+ * any slot. The sched_switch and hard timer probes are called with interrupts already off, and
+ * the sched_wakeup probe needs only rcu_read_lock_sched().
  */
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 

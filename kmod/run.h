@@ -14,6 +14,9 @@
  *   7. a task's lock (task.h)
  *   8. a run's lock, a futex log's lock or a lookup bucket's lock
  *
+ * Three more are private to one file. watched_lock (exits.c) is taken under the start mutex, and
+ * events_mutex (faults.c) under the probe mutex. A futex log's reading mutex comes before its lock.
+ *
  * Those of 7 and 8 are raw and taken with interrupts off, since probes take them under the
  * run-queue lock. User memory is never touched under a run's mutex.
  */

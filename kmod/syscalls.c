@@ -5,7 +5,6 @@
 #include <linux/vmalloc.h>
 #include <uapi/linux/audit.h>
 
-#include "account.h"
 #include "clock.h"
 #include "khprof_uapi.h"
 #include "profiles.h"

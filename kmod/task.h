@@ -19,6 +19,7 @@
 #include "fields.h"
 #include "ids.h"
 #include "khprof_uapi.h"
+#include "region.h"
 #include "run.h"
 
 /* The value of khprof_task.doing until the module has found out what the task is doing. */
@@ -116,6 +117,12 @@ static __always_inline struct khprof_space *khprof_space_of(const struct khprof_
 {
 	/* Pairs with the release in enter(), in memory.c. */
 	return &t->run->memory.spaces[smp_load_acquire(&t->space)];
+}
+
+/* The row of the stage that a task is in. The task must be on a CPU. */
+static __always_inline u32 khprof_account_stage(const struct khprof_task *t)
+{
+	return khprof_stage_row(t->run, READ_ONCE(t->slot->word));
 }
 
 #endif /* KHPROF_TASK_H */

@@ -182,7 +182,8 @@ void khprof_tasks_register(struct khprof_run *run, struct task_struct *process)
 			err = khprof_tasks_add(run, thread, NULL);
 			local_irq_enable();
 			/*
-			 * A thread that began to exit counts too, since it may have left a child.
+			 * -ESRCH also forces another pass: the thread began to exit, and may have
+			 * left a child.
 			 */
 			if (err == -ENOSPC)
 				dropped++;
