@@ -35,7 +35,7 @@ static inline void make_up_stages(struct khprof_snapshot *snapshot)
 	snapshot->tasks.row->blocked_ns = 33;
 }
 
-static inline void make_up_tallies(struct khprof_snapshot *snapshot)
+static inline void make_up_work(struct khprof_snapshot *snapshot)
 {
 	SET_TABLE(snapshot->queues,
 		  { "files", 1, 8, 41, 40, 38, 2, 76000, { 1, 9000, 2000, 5000, 6000, 7000 } });
@@ -90,7 +90,7 @@ static inline void made_up_begin(void)
 	output_of("cat " SAMPLE_SNAPSHOT " >saved");
 	snapshot = snapshot_load("saved");
 	make_up_stages(snapshot);
-	make_up_tallies(snapshot);
+	make_up_work(snapshot);
 	make_up_timeline(snapshot);
 	make_up_collectors(snapshot);
 	REQUIRE_EQ(0, khprof_save(snapshot, "saved"));

@@ -47,7 +47,7 @@ static void travel(struct moments *at, struct gate *gate)
 	});
 	at->between = pause_here();
 	IN_STAGE("open", at->open = pause_here(); gate_stop(gate));
-	/* Each stretch is long enough to be logged, so the ring goes round. */
+	/* Each interval is long enough to be logged, so the ring goes round. */
 	for (int i = 0; i < KHPROF_LOG_ROOM; i++) {
 		IN_STAGE("flood", spin_for(2ULL * KHPROF_SHORTEST_LOGGED_NS));
 		spin_for(2ULL * KHPROF_SHORTEST_LOGGED_NS);

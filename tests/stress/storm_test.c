@@ -12,7 +12,7 @@
 #include "harness.h"
 #include "stress.h"
 
-#define LANES 2
+#define SPAWNERS 2
 #define ONLINE "/sys/devices/system/cpu/cpu3/online"
 
 enum ending {
@@ -27,14 +27,14 @@ static struct storm {
 	uint64_t id;
 	uint64_t stream;
 	bool writing;
-	uint64_t lives[LANES];
+	uint64_t lives[SPAWNERS];
 	uint64_t writers;
 	uint64_t killed;
 } * storm;
 
 static struct gate *gate;
 static pid_t process;
-static int tally_file, nowhere;
+static int output_file, nowhere;
 static uint64_t life_ns = MILLISECOND;
 
 /* Up to about as long as a child has taken lately, on this machine. */
@@ -48,14 +48,14 @@ static void *write_once(void *fd)
 	KHPROF_SCOPE(KHPROF_STAGE_DECODE);
 
 	take_faults(1);
-	if (*(const int *)fd == tally_file)
-		REQUIRE_EQ(3, write(tally_file, "abc", 3));
+	if (*(const int *)fd == output_file)
+		REQUIRE_EQ(3, write(output_file, "abc", 3));
 	return NULL;
 }
 
 static void *exec_writer(void *fd)
 {
-	const char *program = *(const int *)fd == tally_file ? "/usr/bin/echo" : "/usr/bin/true";
+	const char *program = *(const int *)fd == output_file ? "/usr/bin/echo" : "/usr/bin/true";
 
 	REQUIRE_EQ(STDOUT_FILENO, dup2(*(const int *)fd, STDOUT_FILENO));
 	execl(program, program, "exec", NULL);
@@ -75,7 +75,7 @@ static void __attribute__((noreturn)) live_as_child(int fd, uint64_t kind)
 		pause();
 	} else if (kind == 2) {
 		thread_start(write_once, &fd);
-	} else if (fd == tally_file) {
+	} else if (fd == output_file) {
 		run = run_start();
 		REQUIRE_EQ(0, khprof_transition(run, KHPROF_STATE_SCANNING));
 	}
@@ -109,7 +109,7 @@ static void one_life(int fd, uint64_t *typical_ns)
 		*typical_ns = now_ns() - start_ns;
 }
 
-static void *run_lane(void *lives)
+static void *run_spawner(void *lives)
 {
 	uint64_t typical_ns = life_ns;
 
@@ -117,7 +117,7 @@ static void *run_lane(void *lives)
 	for (;;) {
 		const bool writing = __atomic_load_n(&storm->writing, __ATOMIC_SEQ_CST);
 
-		one_life(writing ? tally_file : nowhere, &typical_ns);
+		one_life(writing ? output_file : nowhere, &typical_ns);
 		__atomic_add_fetch(&storm->writers, writing, __ATOMIC_SEQ_CST);
 		__atomic_add_fetch((uint64_t *)lives, 1, __ATOMIC_SEQ_CST);
 	}
@@ -129,8 +129,8 @@ raise_storm(const struct khprof_options *options, enum ending ending)
 {
 	struct khprof_run *run = NULL;
 
-	for (int i = 0; i < LANES; i++)
-		thread_start(run_lane, &storm->lives[i]);
+	for (int i = 0; i < SPAWNERS; i++)
+		thread_start(run_spawner, &storm->lives[i]);
 	gate_stop(gate);
 	if (options) {
 		REQUIRE_EQ(0, khprof_start(options, &run));
@@ -168,15 +168,15 @@ static void look_at(struct khprof_observer *observer, struct khprof_kernel *seen
 	khprof_snapshot_free(s);
 }
 
-/* Until each lane has ended @more lives. It takes snapshots meanwhile, given an @observer. */
+/* Until each spawner has ended @more lives. It takes snapshots meanwhile, given an @observer. */
 static void await_lives(uint64_t more, struct khprof_observer *observer)
 {
 	struct khprof_kernel seen = { 0 };
-	uint64_t goals[LANES];
+	uint64_t goals[SPAWNERS];
 
-	for (int i = 0; i < LANES; i++)
+	for (int i = 0; i < SPAWNERS; i++)
 		goals[i] = __atomic_load_n(&storm->lives[i], __ATOMIC_SEQ_CST) + more;
-	for (int i = 0; i < LANES; i++) {
+	for (int i = 0; i < SPAWNERS; i++) {
 		do {
 			REQUIRE_EQ(0, waitpid(process, NULL, WNOHANG));
 			if (observer)
@@ -190,12 +190,12 @@ static void await_lives(uint64_t more, struct khprof_observer *observer)
 static void check_totals(struct khprof_observer *observer, bool killed)
 {
 	struct khprof_snapshot *s;
-	struct stat tally;
+	struct stat written;
 
 	REQUIRE_EQ(0, khprof_observer_snapshot(observer, &s));
-	REQUIRE_EQ(0, fstat(tally_file, &tally));
-	REQUIRE_EQ(tally.st_size, s->run.row->totals.write_chars);
-	REQUIRE(s->run.row->task_count >= 1 + LANES + storm->writers);
+	REQUIRE_EQ(0, fstat(output_file, &written));
+	REQUIRE_EQ(written.st_size, s->run.row->totals.write_chars);
+	REQUIRE(s->run.row->task_count >= 1 + SPAWNERS + storm->writers);
 	REQUIRE(!has_gap(s, "tasks"));
 	REQUIRE_EQ(killed ? KHPROF_STATE_FAILED : KHPROF_STATE_COMPLETED, s->summary.row->state);
 	REQUIRE_EQ(killed ? SIGKILL : KHPROF_UNKNOWN, s->summary.row->exit_signal);
@@ -214,7 +214,7 @@ static void weather_one_run(bool attached, enum ending ending)
 
 	*storm = (struct storm){ .stream = random_bits(), .killed = storm->killed };
 	gate = gate_new();
-	REQUIRE_EQ(0, ftruncate(tally_file, 0));
+	REQUIRE_EQ(0, ftruncate(output_file, 0));
 	process = child_fork();
 	if (!process)
 		raise_storm(attached ? NULL : &options, ending);
@@ -262,9 +262,9 @@ static void weather_runs(void)
 	uint64_t writers = 0;
 
 	storm = shared_memory(sizeof(*storm));
-	tally_file = open("/dev/shm", O_TMPFILE | O_WRONLY | O_APPEND, 0600);
+	output_file = open("/dev/shm", O_TMPFILE | O_WRONLY | O_APPEND, 0600);
 	nowhere = open("/dev/null", O_WRONLY);
-	REQUIRE(tally_file >= 0 && nowhere >= 0);
+	REQUIRE(output_file >= 0 && nowhere >= 0);
 	for (uint64_t i = 0; i < runs; i++) {
 		weather_one_run((i + i / ENDINGS) % 2, i % ENDINGS);
 		writers += storm->writers;

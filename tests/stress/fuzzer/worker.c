@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Choosing operations, keeping their tally, and those that are about tasks. */
+/* Choosing operations, counting them, and those that are about tasks. */
 #include <errno.h>
 #include <inttypes.h>
 #include <linux/futex.h>
@@ -58,13 +58,13 @@ void mutate(void *data, size_t size)
 
 static enum operation choose(void)
 {
-	unsigned int total = 0, ticket, i;
+	unsigned int total = 0, draw, i;
 
 	for (i = 0; i < OPERATION_COUNT; i++)
 		total += operations[i].weight;
-	ticket = random_below(total);
-	for (i = 0; i < OPERATION_COUNT - 1 && ticket >= operations[i].weight; i++)
-		ticket -= operations[i].weight;
+	draw = random_below(total);
+	for (i = 0; i < OPERATION_COUNT - 1 && draw >= operations[i].weight; i++)
+		draw -= operations[i].weight;
 	return i;
 }
 
