@@ -102,4 +102,15 @@ TEST(record_has_null_and_a_gap)
 	EXPECT_HAS(output_of("khprof-dump record staged work 2>&1"), "source-read");
 }
 
+TEST(list_has_null_too)
+{
+	json_object *list, *run;
+
+	output_of("khprof-dump discard --all && khprof-dump record staged work 2>&1");
+	list = json_tokener_parse(output_of("khprof-dump list --format json"));
+	run = record_row(list, "runs", 0);
+	EXPECT_LE(6 * 4096, record_number(run, "totals.read_chars"));
+	EXPECT_TRUE(record_is_null(run, "totals.write_bytes"));
+}
+
 TEST_HARNESS_MAIN

@@ -10,7 +10,7 @@
 
 #include "base/containers.h"
 #include "base/errors.h"
-#include "lib/snapshot/snapshot.h"
+#include "lib/snapshot/builder.h"
 
 /* The most that the kernel puts into one read of a dump. */
 #define READ_SIZE 32768
@@ -35,7 +35,7 @@ static struct nla_policy policy[__KHPROF_A_COUNT] = {
 	[KHPROF_A_PID] = { .type = NLA_U32 },
 	[KHPROF_A_FLAGS] = { .type = NLA_U32 },
 	[KHPROF_A_TASK_COUNT] = { .type = NLA_U64 },
-	[KHPROF_A_FIELDS] = { .minlen = KHPROF_KERNEL_FIELDS * sizeof(uint64_t) },
+	[KHPROF_A_FIELDS] = { .minlen = sizeof(uint64_t) },
 	[KHPROF_A_RUN_FLAGS] = { .type = NLA_U32 },
 	[KHPROF_A_OWNER] = { .type = NLA_U32 },
 	[KHPROF_A_STATE] = { .type = NLA_U32 },
@@ -176,8 +176,9 @@ static int parse_row(struct nlmsghdr *message, struct netlink_row *row, uint64_t
 		.start_ns = u64_or_zero(found[KHPROF_A_START_NS]),
 	};
 	nla_strlcpy(row->name, found[KHPROF_A_NAME], sizeof(row->name));
-	memcpy(&row->kernel, nla_data(found[KHPROF_A_FIELDS]),
-	       KHPROF_KERNEL_FIELDS * sizeof(uint64_t));
+	/* An older module sends fewer columns, and the figures that it lacks stay unknown. */
+	row->kernel = khprof_unknown_kernel;
+	nla_memcpy(&row->kernel, found[KHPROF_A_FIELDS], KHPROF_KERNEL_FIELDS * sizeof(uint64_t));
 	if (sequence)
 		*sequence = u64_or_zero(found[KHPROF_A_SEQUENCE]);
 	return row->state < KHPROF_RUN_STATES ? 0 : -EPROTO;

@@ -30,7 +30,7 @@ struct follower {
 	bool failed; /* the run only_id was lost, or some run was still unread at the exit */
 
 	LIST(struct followed) runs;
-	bool pins_runs; /* the module holds no run for it, so it keeps each run open until it is read */
+	bool pins_runs; /* each run is kept open until it is read, since the module holds none */
 	bool told_of_pinning;
 	uint64_t round; /* counts the dumps */
 	uint64_t dump_ns; /* when the next dump is due */
