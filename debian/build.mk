@@ -1,4 +1,5 @@
 # SPDX-License-Identifier: MIT
+# Builds and checks the Debian packages.
 
 .PHONY: deb check-packages
 

@@ -1,4 +1,5 @@
 # SPDX-License-Identifier: MIT
+# Builds libkhprof, shared and static, and its pkg-config file.
 
 SONAME := libkhprof.so.1
 # What runs in a user's program. Each folder uses only those before it.

@@ -1,4 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
+# Builds and runs the tests, and has the targets that format and lint.
 
 .PHONY: check check-all check-host check-musl check-guest test-programs format format-rust lint \
 	lint-format lint-includes lint-kmod lint-tidy lint-shell lint-python lint-rust
@@ -11,7 +12,7 @@ include tests/guest/arm64.mk
 
 # Building the tests
 
-# Looked up on first use, so that a plain make never needs the network.
+# The kselftest harness is looked up on first use, so that a plain make never needs the network.
 SOURCE_TOOLS = $(eval SOURCE_TOOLS := $(or $(shell tests/guest/kernel source-tools), \
 	$(error could not get the kselftest harness)))$(SOURCE_TOOLS)
 
@@ -45,7 +46,7 @@ $(DUMP_PART_TESTS): private PART_LIBS = $(INTERNAL_ARCHIVE) $(DUMP_LIBS)
 CARGO = O='$(O)' tests/cargo
 RUST_BUILT := $(O)/rust/target$(RUST_TARGET:%=/%)/release
 
-# Beside the test that launches it, and not in programs/, so that other tests do not need Rust.
+# The Rust example is beside its test, and not in programs/, so that other tests need no Rust.
 $(O)/tests/rust/example_test: | $(O)/tests/rust/khprof-example
 $(O)/tests/rust/khprof-example: FORCE
 	$(say) CARGO $@

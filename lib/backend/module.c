@@ -132,7 +132,7 @@ static int finish(struct khprof_run *run, enum khprof_state status, bool watched
 {
 	const int err = reconnect(run);
 
-	/* The module retains the run, so somebody may always look. */
+	/* The module retains an ended run, so a snapshot may follow whatever @watched says. */
 	(void)watched;
 	if (err)
 		return err;

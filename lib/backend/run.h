@@ -73,7 +73,7 @@ struct khprof_run {
 	uint32_t epoch;
 	uint32_t first_serial; /* a span handle with a lower thread serial is not from this run */
 	bool cpu_clock;
-	uint64_t holders; /* like khprof_local.started, but a forked child inherits it */
+	uint64_t holders; /* a bit for each copy of the library in the run; forks inherit it */
 	bool holder_failed;
 	bool created; /* this process created the run, or was forked from one that did */
 	struct khprof_file file; /* the device, or in userspace mode /proc/self/io */

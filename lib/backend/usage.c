@@ -115,7 +115,10 @@ struct khprof_kernel khprof_process_usage(struct khprof_run *run)
 	khprof_children_update(&run->local->children);
 	children = khprof_usage_from(&run->local->children.usage);
 	khprof_kernel_add(&kernel, &children);
-	/* /proc/self/io includes the children's I/O, so it is of no use once they are mixed. */
+	/*
+	 * /proc/self/io includes the children's I/O, so it is of no use once a child from before
+	 * the run may have been waited for.
+	 */
 	length = run->local->children.mixed ? 0 : khprof_usage_add_io(&kernel, &run->file);
 	if (length) {
 		/* The kernel counts a read after producing its text, so this read is noted last. */
@@ -200,7 +203,10 @@ struct khprof_kernel khprof_thread_usage(struct khprof_run *run, pid_t tid, char
 		return other_thread_usage(run, tid, name);
 	kernel = usage_of(RUSAGE_THREAD);
 	kernel.cpu_ns = khprof_clock_ns(CLOCK_THREAD_CPUTIME_ID);
-	/* Another thread could not measure these, and a row has the same figures whoever does. */
+	/*
+	 * Other threads cannot measure this thread's bytes. They are left unknown here too, so that
+	 * a row has the same figures whichever thread measures it.
+	 */
 	kernel.read_bytes = KHPROF_UNKNOWN;
 	kernel.write_bytes = KHPROF_UNKNOWN;
 	prctl(PR_GET_NAME, name);

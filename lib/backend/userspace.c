@@ -87,7 +87,7 @@ static int transition(struct khprof_run *run, enum khprof_state state)
 	return 0;
 }
 
-/* Call once the totals have been read, so that this work is not in them. */
+/* Runs the collectors. Call it after reading the totals, so that they leave this work out. */
 static void sample(struct khprof_run *run, enum khprof_moment moment)
 {
 	struct khprof_sampler *sampler = run->local->sampler;

@@ -42,7 +42,7 @@ static void add_thread(struct khprof_decoder *decoder, const struct khprof_accou
 	if (status == KHPROF_ROW_EXITED) {
 		task.kernel = khprof_kernel_from(&row.usage);
 	} else {
-		/* Another process may have died long ago, and nobody would know. */
+		/* Another process may have died unnoticed, so its end is unknown. */
 		row.end_ns = row.pid == account->pid ? account->now_ns : KHPROF_UNKNOWN;
 		task.alive = !account->ended;
 		if (account->run && row.pid == account->pid) {

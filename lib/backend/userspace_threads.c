@@ -196,9 +196,10 @@ void khprof_thread_scan_exit(struct khprof_run *run)
 }
 
 /*
- * Every switch ends a timeslice, and @totals has the switches of all threads. So it shows how many
- * timeslices the scans have missed; past a tenth, their sums are of no use. That tenth is not
- * allowed if a thread was measured late, since it may have waited long at each of a few switches.
+ * Every switch ends a timeslice, and @totals has the switches of all threads. So @totals shows how
+ * many timeslices the scans have missed. If they missed more than a tenth, their sums are of no
+ * use. That allowance does not apply if a thread was measured late, since the thread may have
+ * waited long at each of a few switches.
  */
 struct khprof_thread_totals khprof_thread_scan_totals(const struct khprof_region *region,
 						      const struct khprof_kernel *totals)

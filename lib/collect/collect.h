@@ -78,7 +78,7 @@ struct khprof_sampler {
 	struct khprof_collected row;
 	uint64_t slow_ns; /* when the slow collectors were last sampled */
 	struct khprof_cgroup cgroup;
-	struct khprof_machine_time first_machine_time; /* both times: userspace mode only */
+	struct khprof_machine_time first_machine_time; /* only userspace mode takes these two */
 	struct khprof_machine_time machine_time;
 	struct khprof_perf_counters *counters;
 };

@@ -64,8 +64,8 @@ struct khprof_decoder *khprof_decode_begin(const struct khprof_region *region, u
 	decoder->start_ns = start_ns;
 	khprof_describe_run(decoder->snapshot, region);
 	/*
-	 * Self times are read before the slots, so an edge in between hides its time for once, and
-	 * never doubles it.
+	 * Self times are read before the slots. So if a thread makes an edge in between, this
+	 * snapshot misses the time that the edge charged, but never counts it twice.
 	 */
 	for (row = 0; row < khprof_rows(region, KHPROF_TABLE_STAGES); row++) {
 		struct khprof_stage_sums *stage = &decoder->stage[row];

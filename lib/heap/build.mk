@@ -1,4 +1,5 @@
 # SPDX-License-Identifier: MIT
+# Builds libkhprof-heap.so, the preload library of the heap profile.
 
 HEAP_SOURCES := $(wildcard lib/heap/*.c)
 HEAP_LIBRARY := $(O)/libkhprof-heap.so
@@ -21,7 +22,7 @@ $(PLAIN_ARCHIVE): $(call plain_objects,$(LIB_SOURCES)) $(LIB_FOLDERS:%=lib/%/.)
 	$(make_archive)
 endif
 
-# Exceptions from operator new pass through it.
+# The preload library needs unwind tables, since exceptions from operator new pass through it.
 $(call plain_objects,$(HEAP_SOURCES)): PART_CFLAGS = $(LIB_CFLAGS) -fvisibility=hidden \
 	-fasynchronous-unwind-tables -fno-builtin-malloc -fno-builtin-realloc -fno-builtin-free
 $(call plain_objects,$(HEAP_SOURCES)): lib/heap/build.mk
@@ -29,15 +30,16 @@ $(call plain_objects,$(HEAP_SOURCES)): lib/heap/build.mk
 # dlopen() searches by its caller's address, so the stand-in must jump to it and not call it.
 $(call plain_objects,lib/heap/notices.c): override CFLAGS += -O2 -foptimize-sibling-calls -fno-lto
 
-# Its copy of libkhprof is hidden from the program's. Its constructor runs before any other, on the
-# first thread's stack and before the program can change its environment or install a filter.
+# The preload library's copy of libkhprof is hidden from the program's. Its constructor runs before
+# any other, on the first thread's stack and before the program can change its environment or
+# install a filter.
 $(HEAP_LIBRARY): private SANITIZERS :=
 $(HEAP_LIBRARY): $(call plain_objects,$(HEAP_SOURCES)) $(PLAIN_ARCHIVE) lib/heap/exports.map
 	$(say) LINK $@
 	$(Q)$(LINK) -shared -o $@ -Wl,--version-script=lib/heap/exports.map \
 		-Wl,--gc-sections,-z,defs,-z,nodelete,-z,initfirst,-z,now,-z,relro $(filter %.o %.a,$^) -lm -ldl
 
-# khprof-dump finds it by the way from BINDIR, so that a new PREFIX alone rebuilds nothing.
+# khprof-dump finds the library by a path relative to BINDIR, so a new PREFIX rebuilds nothing.
 PRINT_HEAP_DIRECTORY = printf '\043define HEAP_LIBRARY_DIRECTORY "%s"\n' \
 	"$$(realpath -ms --relative-to='$(BINDIR)' '$(LIBDIR)/khprof')"
 HEAP_LAUNCH := $(call objects,tools/dump/capture/heap/launch.c)

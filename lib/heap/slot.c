@@ -85,7 +85,7 @@ void slot_find(void)
 		memset(connection.span_notes[slot], 0, sizeof(*connection.span_notes));
 	this_thread.slot = found ? khprof_slot(region, (uint32_t)slot) : NULL;
 	this_thread.slot_number = (uint32_t)slot;
-	/* In userspace mode, a thread has none until its first span. */
+	/* In userspace mode a thread has no slot until its first span, so it is not lost. */
 	this_thread.lost = !found && region->module;
 	errno = saved_errno;
 }

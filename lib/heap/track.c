@@ -24,7 +24,10 @@ static uint32_t current_row(void)
 	uint64_t word;
 	uint32_t row;
 
-	/* A thread raises that count just before it uses a slot, so look again when it changes. */
+	/*
+	 * The run's count of threads rises just before a thread uses a slot, so this thread looks
+	 * for its own slot again whenever the count changes.
+	 */
 	if (unlikely(threads != self->recording_threads)) {
 		self->recording_threads = threads;
 		slot_find();

@@ -27,7 +27,7 @@ struct khprof_descendants {
 	uint64_t start_ns;
 	uint64_t next_look_ns;
 
-	/* Of every process but the command and those that it waited for. */
+	/* The usage of every process but the command and those that the command waited for. */
 	struct khprof_kernel usage;
 	uint64_t peak_bytes;
 	uint64_t peak_total_bytes;
@@ -356,7 +356,10 @@ void khprof_descendants_add_gaps(const struct khprof_descendants *all,
 				"SIGCHLD, so without the module they count only as last seen, and "
 				"short ones not at all",
 				all->unwaited ? all->unwaited : KHPROF_UNKNOWN);
-	/* The reporters may be silent processes or their children, so the counts are not added. */
+	/*
+	 * A process that reported a refusal may also be among @silent_users, or be the child of
+	 * one, so the two counts are not added.
+	 */
 	khprof_add_drop(snapshot, "refused-processes",
 			"processes ran a program under another user, so they could record no spans "
 			"or metrics; the totals have their work",

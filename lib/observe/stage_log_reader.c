@@ -28,7 +28,7 @@ struct khprof_stage_log {
 	struct ring_reader *rings;
 	struct slot_copy *slots;
 	uint64_t joins;
-	/* Until then, a thread that the log lacks may have been in a span. */
+	/* Before this time, a thread that the log lacks may have been in a span. */
 	uint64_t blind_until_ns;
 	uint64_t forgotten_ns;
 	struct khprof_log_index threads;

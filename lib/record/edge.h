@@ -50,7 +50,7 @@ KHPROF_INLINE int64_t khprof_since_mark(const struct khprof_thread_state *self, 
 	       KHPROF_WORD_MARK_SHIFT;
 }
 
-/* Makes any edge, and returns its time. khprof_edge() only spares the common case the tests. */
+/* Makes any edge, and returns its time. khprof_edge() is a shortcut for the common case. */
 uint64_t khprof_edge_slowly(struct khprof_thread_state *self, uint32_t context);
 
 /*
@@ -88,7 +88,7 @@ KHPROF_INLINE void khprof_charge_job(const struct khprof_thread_state *self, uin
 		khprof_fetch_add(&khprof_job_row(region, job)[KHPROF_FIELD_CPU_NS], cpu_ns);
 }
 
-/* Charges what came before the edge at @now, and takes on @context. */
+/* Charges the time up to the edge at @now to the old stage and job, and takes on @context. */
 KHPROF_INLINE void khprof_settle_edge(struct khprof_thread_state *self, uint32_t context,
 				      uint64_t now, uint64_t cpu_ns)
 {

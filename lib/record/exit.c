@@ -15,7 +15,7 @@
 #define OUTERMOST 101
 
 static bool permanent; /* the object that holds this copy is never unloaded */
-static bool reloaded; /* the object can be unloaded, and some object was before it was loaded */
+static bool reloaded; /* this copy can be unloaded, and was loaded after some unloading */
 static bool exiting;
 static bool unloading;
 static int exit_code = -1;
@@ -98,7 +98,7 @@ void khprof_watch_exit(void)
 {
 	static bool watching;
 
-	/* Unlike a handler of atexit(), this one would outlive an unloaded plug-in. */
+	/* dlclose() removes an object's atexit() handlers, but not those of on_exit(). */
 	if (permanent && !__atomic_exchange_n(&watching, true, __ATOMIC_RELAXED))
 		on_exit(note_exit_code, NULL);
 }

@@ -329,6 +329,6 @@ KHPROF_RECORDING struct khprof_span khprof_frame_replace(struct khprof_thread_st
 	while (self->depth > depth)
 		close_innermost(self, NULL, 0);
 	now = close_innermost(self, NULL, row);
-	/* Only now is the origin that of the enclosing work. */
+	/* Closing the old frame has restored the enclosing origin, which the new span takes. */
 	return push(self, khprof_frame_tag(row, self->origin << KHPROF_ORIGIN_SHIFT), NULL, now);
 }

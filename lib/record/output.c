@@ -123,7 +123,7 @@ void khprof_output_begin(uint64_t id, bool creator)
 {
 	const char *asked = secure_getenv("KHPROF_OUTPUT");
 
-	/* A forked child may still have its parent's. */
+	/* A forked child may still have its parent's FILE.partial open. */
 	khprof_file_close(&current.partial);
 	current.asked[0] = '\0';
 	current.creator = creator;

@@ -38,7 +38,10 @@ KHPROF_RECORDING void khprof_log_edge(struct khprof_thread_state *self, uint32_t
 							   KHPROF_INTERVAL_ENDED });
 	self->interval = now << KHPROF_INTERVAL_SHIFT | self->label_set << KHPROF_ROW_BITS |
 			 (context & KHPROF_WORD_ROW_MASK);
-	/* A reader that sees the new interval finds the old one in the ring. */
+	/*
+	 * The release ensures that a reader who sees the new interval finds the old one in its
+	 * ring.
+	 */
 	if (self->position)
 		khprof_release(&self->position->interval, self->interval);
 }

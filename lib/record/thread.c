@@ -53,7 +53,8 @@ uint32_t khprof_take_serial(void)
 }
 
 /*
- * In a forked child the state is blank, so the parent's threads keep their runs from being reused.
+ * Drops the thread's reference to its run. In a forked child the states are blank, so the
+ * references of the parent's threads are never dropped, and their runs are not reused.
  */
 static void let_go_of_run(const struct khprof_thread_state *self)
 {

@@ -146,8 +146,8 @@ struct khprof_control {
 	uint64_t verbosity;
 	uint64_t drop[21];
 	/*
-	 * Those that use the allocation hooks without the preload library, so that nobody takes
-	 * back their live bytes when they end.
+	 * How many processes use the allocation hooks without the preload library. Nobody takes
+	 * back the live bytes of such a process when it ends.
 	 */
 	uint64_t hooked_processes;
 	struct khprof_pause pause;
@@ -307,7 +307,10 @@ static inline uint64_t *khprof_slot_part(const struct khprof_region *region,
 	return khprof_table_row(slot, &region->app.table[table], row);
 }
 
-/* Whether a slot's thread has been in its word's stage since @edge_ns, and is not mid-edge. */
+/*
+ * Whether @word, a slot's stage word, is active and has @edge_ns as its mark. If so, the thread has
+ * been in the word's stage since that edge, and is not in the middle of another.
+ */
 static inline bool khprof_in_stage_since(uint64_t word, uint64_t edge_ns)
 {
 	return (word & KHPROF_WORD_ACTIVE) &&

@@ -112,7 +112,7 @@ uint64_t khprof_minus(uint64_t a, uint64_t b);
 void khprof_kernel_add(struct khprof_kernel *to, const struct khprof_kernel *more);
 void khprof_kernel_subtract(struct khprof_kernel *from, const struct khprof_kernel *less);
 
-/* From a row of the module's, which may be changing. */
+/* Reads the kernel figures from one of the module's rows, which may be changing. */
 struct khprof_kernel khprof_kernel_from(const void *row);
 
 /* The sum of the times running, waiting for a CPU, asleep and waiting for I/O. */

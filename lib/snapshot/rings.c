@@ -90,7 +90,7 @@ void khprof_renumber_spans(struct khprof_snapshot *snapshot)
 		const struct renaming *parent =
 			key.from ? bsearch(&key, ids, count, sizeof(*ids), by_old_id) : NULL;
 
-		/* Parents come first, so no region can make a cycle. */
+		/* A parent must come before its child, so a corrupt region cannot make a cycle. */
 		spans[i].parent = parent && parent->to < spans[i].id ? parent->to : KHPROF_UNKNOWN;
 	}
 	free(ids);

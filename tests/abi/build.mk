@@ -23,7 +23,7 @@ $(O)/tests/abi/unloader: $(call objects,tests/abi/unloader.c tests/support/requi
 $(O)/tests/abi/shared_plugin.so: $(O)/obj/tests/abi/plugin.o $(O)/libkhprof.so
 $(O)/tests/abi/static_plugin.so: $(O)/obj/tests/abi/plugin.o $(O)/libkhprof.a
 $(O)/tests/abi/%.so: private PART_LIBS = -shared -Xlinker -rpath='$$ORIGIN/../..'
-# With the programs, so that it is in the guest too. Nothing outside it can name its copy.
+# This plug-in is in programs/, so that the guest has it too. Its copy of libkhprof is hidden.
 HIDDEN_PLUGIN := $(O)/tests/programs/hidden_plugin.so
 test-programs: $(HIDDEN_PLUGIN)
 $(HIDDEN_PLUGIN): private PART_LIBS = -shared -Wl,--exclude-libs,ALL,--gc-sections

@@ -10,11 +10,11 @@ BENCH_TRIALS ?= 100
 BENCH_SOURCES := $(call files_under,tests/bench,*.c)
 BENCH_PROGRAMS := $(O)/bench/host $(O)/bench/kernel $(O)/bench/sizes $(O)/bench/scanner \
 	$(O)/bench/compare-workload
-# At a nanosecond a call, where a loop happens to lie would show in its time.
+# Code is aligned, since at a nanosecond a call a loop's address would show in its time.
 BENCH_CFLAGS := -Ilib/include -Itests/bench -falign-functions=64 -falign-loops=64
 
 $(call objects,$(BENCH_SOURCES)): PART_CFLAGS = $(BENCH_CFLAGS)
-# That padding would count as part of a call site.
+# The padding of that alignment would count as part of a call site.
 $(O)/obj/tests/bench/host/sites.o: BENCH_CFLAGS += -falign-loops=1
 $(O)/bench/host: $(call objects,$(wildcard tests/bench/host/*.c))
 $(O)/bench/kernel: $(call objects,$(wildcard tests/bench/kernel/*.c))
@@ -68,7 +68,7 @@ bench-export:
 
 bench-programs: $(BENCH_PROGRAMS)
 
-# docs/reports.md describes this one.
+# docs/reports.md describes the benchmark of the findings.
 .PHONY: bench-findings
 FINDINGS_PROGRAM ?= bottleneck
 FINDINGS_RUNS ?= 10

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 
-# Beside the test that launches it, and not in programs/, since it is as large as the tool.
+# Builds push_lines for pyroscope_test. It is not in programs/, since it is as large as the tool.
 TEST_SOURCES += tests/host/push_lines.c
 $(O)/tests/host/pyroscope_test: | $(O)/tests/host/push_lines
 $(O)/obj/tests/host/push_lines.o: PART_CFLAGS = $(DUMP_CFLAGS)

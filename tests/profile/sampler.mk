@@ -1,4 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
+# Builds and runs the benchmark of the CPU profile.
 
 .PHONY: bench-profile-cpu
 

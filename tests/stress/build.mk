@@ -1,4 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
+# Builds the stress tests, which make check-stress runs.
 
 .PHONY: check-stress
 
@@ -12,7 +13,7 @@ $(call objects,$(STRESS_SOURCES) $(STRESS_TESTS:=.c)): PART_CFLAGS = $(TEST_CFLA
 $(STRESS_TESTS:%=$(O)/%): $(O)/obj/tests/stress/stress.o
 $(O)/tests/stress/fuzz_test: $(call objects,$(FUZZER_SOURCES))
 
-# It needs no 32-bit C library. The kernel's headers for x86 serve both widths.
+# caller32 needs no 32-bit C library. The kernel's headers for x86 serve both widths.
 $(O)/tests/stress/compat_test: | $(O)/tests/programs/caller32
 $(O)/tests/programs/caller32: tests/stress/caller32.c tests/stress/caller32.h \
 		kmod/uapi/khprof_uapi.h

@@ -1,4 +1,5 @@
 # SPDX-License-Identifier: MIT
+# Builds khprof-dump, and generates the sources that it needs.
 
 DUMP_SOURCES := $(call files_under,tools/dump,*.c)
 DUMP_PACKAGES := json-c libnl-genl-3.0 ncursesw zlib libdw libelf liblzma libprotobuf-c libkmod

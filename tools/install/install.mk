@@ -96,7 +96,8 @@ install-module: module
 	$(if $(DESTDIR),,getent group khprof >/dev/null || $(AS_ADMIN) groupadd --system khprof)
 	$(RELOAD_UDEV)
 
-# From every kernel, since they share the rule, and an old one's headers may be gone.
+# Removes the module from every kernel, since all share the udev rule, and an old kernel's headers
+# may be gone.
 uninstall-module:
 	for module in '$(DESTDIR)'/lib/modules/*/updates/khprof.ko; do \
 		[ -e "$$module" ] || continue; \

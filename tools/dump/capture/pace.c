@@ -16,7 +16,10 @@ uint64_t pace_next(struct pace *pace, uint64_t now_ns, uint64_t logged, bool saw
 	pace->peak_rate = MAX(pace->peak_rate, MIN(logged, UINT32_MAX) * SECOND_NS / elapsed_ns);
 	if (saw_tasks)
 		pace->saw_tasks_ns = now_ns;
-	/* Mappings come in bursts, and polling takes one in with fewer wake-ups than listening. */
+	/*
+	 * Mappings come in bursts, and during a burst it takes fewer wake-ups to poll often than to
+	 * be woken for each mapping.
+	 */
 	if (now_ns - pace->saw_tasks_ns < LONGEST_POLL_NS)
 		return SHORTEST_POLL_NS;
 	half_full_ns = khprof_stage_log_room() / 2 * SECOND_NS / MAX(pace->peak_rate, 1);

@@ -61,7 +61,7 @@ static double estimate_delay(const struct samples *samples, size_t i)
 
 	if (delay_is_exact(samples, i))
 		return seen;
-	/* A run that blocked only at its exit can have waited for nothing else. */
+	/* If a run blocked only at its exit, all its time off a CPU was spent waiting for one. */
 	if (preemptions > STRAY_PREEMPTIONS && samples->totals.column[MEASURE_SLEEPS][i] <= 1)
 		return INFINITY;
 	/*
@@ -111,7 +111,7 @@ void machine_assess(struct samples *samples)
 	}
 	for (int side = 0; side < SIDES; side++) {
 		samples->sides[side].crowded = side_median(design, delayed, side) > CROWDED_SHARE;
-		/* The kernel counts it in ticks, which are too coarse for one short run. */
+		/* Stolen time is counted in ticks, which are too coarse for one short run. */
 		samples->sides[side].stolen_share = side_median(design, stolen, side);
 	}
 	free(delayed);

@@ -178,7 +178,7 @@ static void take_record(struct reader *reader, const struct record *record, size
 static void take_profiles(struct samples *samples, const struct record *record, int side)
 {
 	for (enum view_kind kind = 0; kind < VIEW_KINDS; kind++) {
-		/* The stages' own times are compared with their intervals. */
+		/* Stages are compared as parts, with confidence intervals, and not as a view. */
 		if (kind != VIEW_STAGES)
 			call_trees_add(samples->trees, record, kind, side);
 	}

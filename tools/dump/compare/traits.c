@@ -36,7 +36,7 @@ static const char *const workload_keys[] = {
 	NULL,
 };
 
-/* Not every format has these, so they count where both sides have them. */
+/* Not every format has these keys, so they are compared only if both sides have them. */
 static const char *const optional_workload_keys[] = {
 	"exit.*",
 	"identity.source.*_digest",

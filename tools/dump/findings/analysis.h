@@ -86,7 +86,7 @@ static inline double amount(uint64_t figure)
 	return (double)or_zero(figure);
 }
 
-/* For a count of faults or I/O that a verdict depends on. */
+/* Reads a count of faults or I/O that a verdict depends on. An unknown one is unknown_count. */
 static inline double count_of(const struct analysis *analysis, uint64_t figure)
 {
 	return known(figure) ? (double)figure : analysis->unknown_count;

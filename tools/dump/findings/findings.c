@@ -94,7 +94,10 @@ bool module_lacks_a_time(const struct record *record)
 	return record->mode == KHPROF_MODE_MODULE && !known(kernel_time(&record->totals));
 }
 
-/* Every rule for a run with the module weighs the four times against each other. */
+/*
+ * Reports that nothing can be diagnosed: with the module, every rule needs all of the times
+ * running, waiting for a CPU, asleep and waiting for I/O.
+ */
 static void admit_lacking_time(struct record *record)
 {
 	const struct finding doubt = { "insufficient", .impact_ns = record->wall_ns,

@@ -12,9 +12,9 @@
 #include "findings/analysis.h"
 
 #define FEWEST_SAMPLES 8
-/* Of some time, the share that counts as all of it. */
+/* This share of a length of time counts as the whole of it. */
 #define NEARLY_ALL 0.85
-/* The share of its window for which the path must be in a stage before it claims the rest. */
+/* A stage is blamed for its whole window only if it already has this share of it on the path. */
 #define FOOTHOLD 0.15
 /* Starting and ending a process takes up to this long under emulation. */
 #define LONGEST_EDGES_NS 600e6
@@ -72,7 +72,10 @@ static void blame_busiest(const struct analysis *analysis, struct moment *moment
 	if (amount(moment->sample->busiest_tasks) > 1 || active_tasks(moment) < 2 ||
 	    (moment->part && density(analysis, moment->part) > densest))
 		return;
-	/* The busiest stage won a tie only by coming first, as heartbeats and pollers tend to. */
+	/*
+	 * No stage had more than one active task, so the sample names whichever came first, often a
+	 * heartbeat or a poller. Prefer the stage that has the most threads at work on average.
+	 */
 	for_each_mutable(part, analysis->parts) {
 		if (density(analysis, part) > densest && spans(analysis, part, moment->time_ns)) {
 			densest = density(analysis, part);
@@ -146,7 +149,10 @@ static bool could_feed(const struct analysis *analysis, const struct part *sleep
 	return handovers >= sum_where(sleeper->sleeps, is_idle) / 2;
 }
 
-/* Timers that are due together fire together, so samples often find a sleeper just woken. */
+/*
+ * Whether @moment finds @part asleep. Timers that are due together fire together, so a sample often
+ * finds a sleeper just woken. A part that mostly sleeps therefore counts whatever the cause.
+ */
 static bool sleeps_in(const struct moment *moment, const struct part *part)
 {
 	return moment->part == part && !moment->sample->lock &&
@@ -199,7 +205,10 @@ static struct part *awaited_pool(const struct analysis *analysis, const struct p
 	return NULL;
 }
 
-/* A lone sleeper beside work that never pauses is waiting for that work. */
+/*
+ * If a single thread sleeps in @part while other work never pauses, the thread is taken to be
+ * polling for that work, which gets the blame.
+ */
 static void see_through_polling(struct analysis *analysis, const struct part *part)
 {
 	double asleep = 0, beside_work = 0, beside_lock = 0, last = 0;
@@ -286,7 +295,9 @@ static void extend_unbroken_stages(struct analysis *analysis)
 	}
 }
 
-/* A stage that needs little CPU time waits for a CPU because of the stage that crowds them. */
+/*
+ * Where a stage that needs little CPU time waits for a CPU, blames the stage that crowds the CPUs.
+ */
 static void blame_crowds(struct analysis *analysis)
 {
 	for_each_mutable(moment, analysis->moments) {
@@ -307,7 +318,10 @@ static bool is_at_edge(const struct moment *moment, double first_ns, double last
 	       (moment->time_ns < first_ns || moment->time_ns > last_ns);
 }
 
-/* Brief work before the first span and after the last, much of it the kernel's, is the loader's. */
+/*
+ * Blames no part for the work before the first span and after the last, if that work is brief and
+ * much of it is in the kernel. It is taken to be the start and exit of the process.
+ */
 static void set_edges_aside(struct analysis *analysis)
 {
 	const struct part *outside = analysis->parts.row;
@@ -332,7 +346,10 @@ static void set_edges_aside(struct analysis *analysis)
 	}
 }
 
-/* Without samples, work comes first, and sleeps can only have what time it leaves. */
+/*
+ * Shares the wall time out by the exact figures, when the samples are too few. Each part gets the
+ * time of its work, and the likeliest sleeper gets at most what is left.
+ */
 static void share_by_accounts(struct analysis *analysis)
 {
 	struct part *sleeper = likeliest_sleeper(analysis);

@@ -8,8 +8,8 @@
 #define ACCOUNTS_WEIGHT 256
 
 /*
- * From these shares of a stage's time on, a cause is also charged with the CPU time that goes with
- * it.
+ * Once a cause has this share of its own time and the related CPU time together, it is charged with
+ * that CPU time too.
  */
 #define STARVED_FROM 0.45
 #define THROTTLED_FROM 0.25
@@ -111,7 +111,10 @@ static double time_in_calls(const struct part *part)
 	       ratio(amount(part->ticks.syscall), all_ticks(part));
 }
 
-/* At detail basic, the faults that a system call takes without a trap are not placed. */
+/*
+ * At the detail level basic, the faults that a system call takes without a trap are unattributed.
+ * They are shared out among the parts by their time in system calls.
+ */
 double faults_of(const struct analysis *analysis, const struct part *part)
 {
 	double in_calls = 0;

@@ -73,7 +73,10 @@ static bool is_parallel_phase(const struct analysis *analysis, const struct part
 
 	if (phase->name && (threads_of(phase) < 2 || phase == serial))
 		return false;
-	/* A pipeline's workers have to overlap a reader that leaves them no time of their own. */
+	/*
+	 * If @phase is much longer than the time that @serial leaves free, the two overlap, as a
+	 * pipeline's workers and its reader do.
+	 */
 	if (phase->name && serial->name &&
 	    amount(phase->stage->busiest_thread_ns) > 1.5 * (both - own_time(serial)))
 		return false;

@@ -90,7 +90,7 @@ static void find_throttling(struct record *record, const struct analysis *analys
 			COUNT(reading(record, "throttled_periods")), DURATION(throttled));
 }
 
-/* A span that is declared blocked waits for some other stage. */
+/* The wall time of the part's own work. Blocked spans are left out: they wait for other stages. */
 static double working_time(const struct analysis *analysis, const struct part *part)
 {
 	return wall_time_of(analysis, part,

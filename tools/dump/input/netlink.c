@@ -328,7 +328,10 @@ int netlink_release(struct netlink *subscription, uint64_t id)
 	return subscription->holds ? send_request(subscription, KHPROF_CMD_RELEASE, 0, id) : 0;
 }
 
-/* A module without the command is asked too: its successor's ENOTCONN would tell of a reload. */
+/*
+ * The request is sent even to a module that lacks the command. If that module has been replaced,
+ * the new one answers ENOTCONN, which reveals the reload.
+ */
 int netlink_ask_missed(struct netlink *subscription)
 {
 	return send_request(subscription, KHPROF_CMD_GET_MISSED, 0, 0);

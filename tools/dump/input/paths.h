@@ -9,7 +9,7 @@
 #include "model/record.h"
 
 struct sources {
-	const char *name; /* the side's name in reports */
+	const char *name; /* what reports call these files, as a side of a comparison */
 	LIST(const char *) paths;
 };
 

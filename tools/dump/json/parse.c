@@ -88,7 +88,7 @@ static void note_key(struct documents *documents, const char *quote, const char 
 		    !memcmp(quote + 1, heading_keys[i], length))
 			documents->heading[i] = colon + 1;
 	}
-	/* With an escape in it, the key could be any of them. */
+	/* A key with an escape in it could spell any of the heading's keys. */
 	if (memchr(quote + 1, '\\', length))
 		documents->has_heading = false;
 }
@@ -128,7 +128,10 @@ static bool prepare(struct documents *documents, char *at, struct cause *cause)
 	return false;
 }
 
-/* Such a text begins with a byte order mark, or with a brace that has zero bytes beside it. */
+/*
+ * Refuses UTF-16 and UTF-32, which begin with a byte order mark, or with a brace that has zero
+ * bytes beside it.
+ */
 static bool refuse_wide_text(const char *text, size_t size, struct cause *cause)
 {
 	char head[] = "    ";

@@ -154,7 +154,10 @@ static void leave(struct sequence *sequence, uint64_t now_ns)
 	bindings_write(row, state_bindings, last);
 	node_put_number(row, "elapsed_ns", elapsed_ns);
 	node_put_figure(row, "cpu_time_ms", to_ms(last->kernel.cpu_ns));
-	/* From nanoseconds: whole milliseconds would make a short state's share coarse. */
+	/*
+	 * The share is worked out from nanoseconds, since milliseconds are coarse for a short
+	 * state.
+	 */
 	node_put_figure(row, "aggregate_cpu_milli_percent",
 			scaled_ratio(last->kernel.cpu_ns, last->wall_ns, 100000));
 	if (elapsed_ns)

@@ -62,7 +62,10 @@ struct field {
 	bool bare;
 	/* The key is left out where its value is null. */
 	bool sparse;
-	/* For an object: it is null if all of it is blank. For digits: they repeat a figure. */
+	/*
+	 * For an object: it is null if all of it is blank. For FIELD_DIGITS: the number is a
+	 * figure, so KHPROF_UNKNOWN is null.
+	 */
 	bool nullable;
 	/* For an object: the schema allows it no further keys but figures. */
 	bool only_figures;

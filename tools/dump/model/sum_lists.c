@@ -203,7 +203,10 @@ static int compare_rows(const struct summed_list *list, const char *a, const cha
 				    compare_matching(list->field->fields, a, b);
 }
 
-/* An interval knows an extreme only if it set the run's, so the sum's is among the known ones. */
+/*
+ * Adds up the histograms of @rows. An interval knows its minimum or maximum only if that was a new
+ * one for the run, so the sum takes the extremes of those that are known.
+ */
 static void add_histograms(struct record *sum, const struct rule *rule, char *const *rows,
 			   size_t count)
 {

@@ -80,7 +80,10 @@ static void sort_spans(struct timeline *timeline, size_t id_count)
 	free(new_id);
 }
 
-/* Early intervals have more samples each. Keeps the first of each equal part of the time. */
+/*
+ * Thins the critical path's samples, of which early intervals have more than later ones. It cuts
+ * the time into equal parts, and keeps the first sample of each.
+ */
 static void thin_samples(struct record *sum)
 {
 	const struct khprof_sample_row *first = sum->critical_path.samples.row;

@@ -137,7 +137,7 @@ bool binary_is_intact(struct binary *binary)
 	return !binary->lost;
 }
 
-/* Any segment can be made executable later. */
+/* Lists every loaded segment as code, since a process can make any of them executable. */
 static void find_code(struct binary *binary, Elf *elf)
 {
 	GElf_Phdr segment;

@@ -248,7 +248,10 @@ static void draft_frame(struct draft *draft, uint64_t size)
 	draft_from_sp(draft, &draft->rule.cfa, CALL_PUSHES ? size + word : size, false);
 	if (CALL_PUSHES || size)
 		draft_register(draft, REGISTER_RETURN, CALL_PUSHES ? size : 0, false);
-	/* x86-64 saves the caller's frame pointer there, and on arm64 it points there. */
+	/*
+	 * At one word below @size, x86-64 saves the caller's frame pointer. On arm64 that address
+	 * is itself the caller's frame pointer.
+	 */
 	if (draft->rule.framed)
 		draft_register(draft, REGISTER_FP, size - word, !CALL_PUSHES);
 }
@@ -262,7 +265,7 @@ static bool draft_go_rule(struct draft *draft, const struct go_table *go, uint64
 	draft_frame(draft, frame.size);
 	draft->rule.outermost = frame.outermost;
 	draft->rule.signal = frame.injected;
-	/* On arm64 such a call also hides the interrupted link register on the stack. */
+	/* On arm64 an injected call also hides the interrupted link register on the stack. */
 	draft->rule.switches_stack = frame.switches_stack || (frame.injected && !CALL_PUSHES);
 	return true;
 }

@@ -32,7 +32,7 @@ enum {
 	MODULE_FUNCTIONS = 13,
 	MODULE_INDEX = 16,
 	MODULE_TEXT = 22,
-	/* The address of the functions' data has moved from release to release, within these. */
+	/* The word with the address of the functions' data varies by release, within this range. */
 	MODULE_FIRST_DATA = 38,
 	MODULE_LAST_DATA = 47
 };

@@ -118,7 +118,7 @@ static void name_location(struct source_location *location, Dwarf_Die *unit, Dwa
 
 	if (!linked)
 		linked = text_of(function, DW_AT_MIPS_linkage_name);
-	/* In C it is an internal alias, if there is one. */
+	/* Prefer the linkage name only if it is mangled. In C it would be an internal alias. */
 	if (linked && linked[0] == '_' && (linked[1] == 'Z' || linked[1] == 'R')) {
 		location->symbol = linked;
 		return;

@@ -143,7 +143,7 @@ static bool step_frameless(struct walk *walk, const struct code_point *point, ui
 
 		if (leads_to(&caller, point, start, !words && !walk->called))
 			return return_to(walk, words, pc);
-		/* Without a symbol, nothing shows whether this is its caller, or an old one. */
+		/* Without a symbol, an indirect call may be the true caller or a stale word. */
 		walk->has_hole |= !start && call_at(&caller).kind == CALL_INDIRECT;
 	}
 	return false;
@@ -157,7 +157,7 @@ static bool step_python_trampoline(struct walk *walk)
 
 	if (!CALL_PUSHES || value[REGISTER_FP] == value[REGISTER_SP])
 		return false;
-	/* At its first and last instructions there is no such word. */
+	/* At the trampoline's first and last instructions, the extra word is not on the stack. */
 	for (size_t words = 2; words-- > walk->called && peek_return(walk, words, &pc);) {
 		const struct code_point caller = point_at(walk, pc - 1);
 
@@ -310,7 +310,7 @@ static void add_hidden_caller(struct walk *walk, const struct code_point *point)
 	}
 	if (walk->doubt == DOUBT_GO_CALLER || find_call_from(walk, &hidden))
 		chain->points[chain->depth++] = hidden;
-	/* With a symbol, that function jumped to its callee, and nothing is missing. */
+	/* If @hidden has a symbol, it jumped to its callee, and no frame is missing. */
 	else if (!binary_function_start(binary_at(&hidden), hidden.offset))
 		walk->has_hole = true;
 }

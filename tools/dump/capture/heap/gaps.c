@@ -136,7 +136,10 @@ static bool has_unmeasured_memory(const struct heap_channel *channel, const stru
 {
 	const uint64_t resident = or_zero(record->peak_resident_bytes), most = resident / 4 * 3;
 
-	/* A file's pages come many to a fault, and are no allocator's. */
+	/*
+	 * Resident memory with too few faults to match is a mapped file's, and not an allocator's:
+	 * one fault maps many pages of a file.
+	 */
 	return resident / 2 > or_zero(record->heap.peak_live_bytes) + HEAP_UNREMARKABLE_BYTES +
 				      khprof_load(&channel->most_table_bytes) &&
 	       khprof_load(&channel->most_resident_bytes) < most &&

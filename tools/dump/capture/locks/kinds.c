@@ -86,9 +86,9 @@ bool lock_evidence_says_lock(const struct lock_evidence *evidence, uint64_t addr
 	if (!futex)
 		return otherwise;
 	/*
-	 * Nearly every wait on a mutex looks like one, while a counter only passes through a
-	 * mutex's value. And if several threads wait for a mutex at once, each gets it in turn and
-	 * releases the next.
+	 * Nearly every wait on a mutex has a mutex's arguments, while a counter has them only as it
+	 * passes through that value. And if several threads wait for a mutex at once, each gets it
+	 * in turn and releases the next.
 	 */
 	if (futex->mutex_like * 4 > futex->waits * 3)
 		return !futex->crowded || futex->by_waiters.count;

@@ -8,7 +8,7 @@
 struct perf_clock {
 	struct khprof_clock run;
 	clockid_t id; /* for perf_event_attr.clockid */
-	int64_t namespace_ns; /* what the tool's time namespace adds to that clock, unlike perf */
+	int64_t namespace_ns; /* what the tool's time namespace adds; perf's times lack it */
 	int64_t lead_ns; /* how far the run's clock is ahead of perf's */
 };
 

@@ -271,7 +271,7 @@ void perf_events_revive(struct perf_events *events)
 		if (running_ns != channel->whole_running_ns) {
 			channel->whole_running_ns = running_ns;
 		} else if (running_ns && !open_on_cpu(events, channel)) {
-			/* The old event may only have lost its counter for a while. */
+			/* The old event may resume, and would then double the samples. */
 			ioctl(channel->handles.row[old].fd, PERF_EVENT_IOC_DISABLE, 0);
 		}
 	}
@@ -362,7 +362,7 @@ static size_t ring_bytes(const struct perf_events *events, const struct channel 
 	size_t wanted = TASK_RING_BYTES, least = 4 * (size_t)getpagesize(), size;
 
 	if (stream == STREAM_CPU || (stream == STREAM_SWITCHES && !events->user_only)) {
-		/* CPU samples can then wait half a second for the reader. */
+		/* A CPU ring holds half a second of samples, so the reader may be that late. */
 		wanted = stream == STREAM_CPU ? sample * options->frequency / 2 : MAX_RING_BYTES;
 		least = 2 * sample;
 	}
@@ -372,7 +372,7 @@ static size_t ring_bytes(const struct perf_events *events, const struct channel 
 	else if (stream == STREAM_CPU)
 		wanted = MAX(wanted, sample * (SECOND_NS / rates->tick_ns[rates->count - 1]) /
 					     FINE_RING_PARTS);
-	/* The large rings give way first. */
+	/* The small rings of STREAM_TASKS are spared the first two halvings. */
 	if (stream == STREAM_TASKS)
 		halvings = MAX(halvings - 2, 0);
 	for (size = (size_t)getpagesize();

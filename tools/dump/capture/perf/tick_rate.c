@@ -76,7 +76,10 @@ void tick_rates_init(struct tick_rates *rates, uint64_t frequency, uint64_t seed
 uint64_t tick_rates_thin(struct tick_rates *rates, uint64_t cpu_ns)
 {
 	const double sample_ns = (double)rates->sample_ns;
-	/* Wide enough to forget a loop's phase, but not so wide that one tick gets two samples. */
+	/*
+	 * The distance between samples varies at random by @spread: enough to fall out of step with
+	 * a program's loop, but not so much that one tick gets two samples.
+	 */
 	const double spread = 1 - fmin(fmax((double)cpu_ns / sample_ns, 0.5), GREATEST_SHARE);
 	uint64_t count = 0;
 

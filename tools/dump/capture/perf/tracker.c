@@ -319,7 +319,10 @@ void tracker_take_switch(struct tracker *tracker, const struct perf_record *reco
 	} else if (record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT) {
 		thread->blocked = false;
 	} else {
-		/* With its return lost, and then its sample, the image is of an earlier wait. */
+		/*
+		 * If the thread still seems blocked, perf lost both its return to a CPU and this
+		 * switch's sample, so the saved stack is that of an earlier wait.
+		 */
 		if (thread->blocked)
 			thread->image.registers = NULL;
 		begin_wait(tracker, thread, record->time_ns, true);

@@ -89,7 +89,7 @@ const char *label_value(struct record *memory, const char *text)
 		} else if (length && !unicode_is_control(code)) {
 			end = mempcpy(end, text, length);
 		} else {
-			/* The rest of a longer character then comes here too. */
+			/* Each further byte of this character is then spelled as a bad byte too. */
 			end += snprintf(end, longest, UTF8_REPLACEMENT "%02x",
 					(unsigned char)*text);
 			length = 1;
@@ -197,7 +197,7 @@ static void add_drop(struct builder *builder, struct labelled_rows *drops, const
 static void add_stages(struct builder *builder, struct exposition *to, const char *run,
 		       const struct record *record)
 {
-	/* These come first, so that a stage cannot take their names. */
+	/* Outside and unattributed come first, so that a stage cannot take their names. */
 	const char *labels = add_label(builder, run, "stage", "(outside)");
 
 	append(&to->stages, labels, NULL)->kernel = &record->outside;

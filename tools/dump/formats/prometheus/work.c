@@ -5,8 +5,8 @@
 #include <string.h>
 
 /*
- * The self time comes earlier, with the stages' histograms, and the bytes lead the other
- * figures.
+ * Writes a family for each figure of the stages, beginning with the bytes. Self time is left out,
+ * since it is written earlier, with the stages' histograms.
  */
 static void write_stage_work(const struct streams *out, const struct labelled_rows *stages)
 {

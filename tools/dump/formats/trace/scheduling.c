@@ -62,7 +62,7 @@ static void end_lane(struct scheduling *scheduling, const struct lane *lane)
 	const struct task *task = lane->thread->task;
 	const uint64_t end_ns = task ? figure_add(task->start_ns, task->wall_ns) : KHPROF_UNKNOWN;
 
-	/* A interval that is still going on is not in the ring yet. */
+	/* An interval that is still going on is not in the ring yet. */
 	if (end_ns > LATEST_NS || lane->thread->shared || record->interval_start_ns ||
 	    (record->status == STATUS_RUNNING && task->alive))
 		scheduling->complete = false;
@@ -159,7 +159,7 @@ static void write_lanes(struct scheduling *scheduling, const struct intervals *r
 		if (interval + 1 == rows->row + rows->count || begins_group(rows, interval + 1))
 			end_lane(scheduling, &lane);
 	}
-	/* The other tasks never left their CPUs. */
+	/* A task that has no switch in the timeline never left its CPU. */
 	for_each_row(task, trace->record->tasks) {
 		struct thread *thread;
 
