@@ -143,7 +143,8 @@ lint-kmod:
 	$(say) LINT 'checkpatch, sparse and W=1'
 	$(Q)tests/lint/kmod $(or $(KERNELS),$(STOCK_KERNELS))
 
-# A step in compiling each object, which gives it the right flags and skips what has not changed.
+# clang-tidy runs as a step in compiling each object, which gives it the right flags and skips what
+# has not changed.
 lint-tidy:
 	@tools/install/packages build lint peers
 	$(say) LINT clang-tidy

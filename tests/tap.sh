@@ -34,7 +34,7 @@ run_tests() {
 	echo "1..${#names[@]}"
 	for name in "${names[@]}"; do
 		number=$((number + 1))
-		# Not as a condition, where the shell would ignore "set -e".
+		# The test must not run as a condition, where the shell would ignore "set -e".
 		(
 			set -eEuo pipefail
 			trap 'echo "line $LINENO: $BASH_COMMAND"' ERR

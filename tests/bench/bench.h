@@ -59,16 +59,16 @@ struct summary {
 /* Sorts @values. */
 struct summary summarize(double *values, size_t count);
 
-/* A target is the most that a figure may be, unless it is one of these. */
+/* A target is the most that a figure may be, unless it is NO_TARGET or made by AT_LEAST(). */
 #define NO_TARGET 0.0
 #define AT_LEAST(figure) (-(figure))
 
-/* Each ends a row with a figure, its spread, its target and the verdict. */
+/* These two end a table's row with a figure, its spread, its target and the verdict. */
 void print_ratio(struct summary ratio, double target);
 void print_amount(struct summary amount, double target); /* in whole units */
 void print_heading(const char *figure);
 
-/* command.c. Standard output is discarded. */
+/* command.c: running other programs, whose standard output is discarded. */
 
 #define COMMAND(...) ((const char *const[]){ __VA_ARGS__, NULL })
 
@@ -91,7 +91,7 @@ struct outcome must_run(const char *const *arguments, enum silence silence);
 
 /* Ends the program unless it is in the test guest, with a clock that counts instructions. */
 void require_counting_guest(void);
-/* Lets the kernel's deferred work finish. That guest skips idle time, so there it is free. */
+/* Lets the kernel's deferred work finish. The counting guest skips idle time, so waits for free. */
 void settle(void);
 
 /* crowd.c: one crowd of sleeping threads at a time. */
@@ -103,16 +103,16 @@ void crowd_dismiss(void);
 
 /* check.c: each of these ends the program on failure. */
 
-/* For a call that returns a negative errno. */
+/* Checks the result of a call that returns 0 or a negative errno. */
 void must_be_zero(int result, const char *action);
 void check_total(const char *what, uint64_t counted, uint64_t expected);
 struct khprof_run *start_run(uint32_t flags, enum khprof_detail detail);
-/* The size need not be set. */
+/* The caller need not set @options->size. */
 struct khprof_run *start_run_with(const struct khprof_options *options);
 /* Finishes the run, and returns a snapshot from just before. The caller frees it. */
 struct khprof_snapshot *finish_run(struct khprof_run *run);
 
-/* Zeroes for a name that the snapshot lacks. */
+/* These return zeroes for a name that the snapshot lacks. */
 struct khprof_stage_stats stage_stats(const struct khprof_snapshot *snapshot, const char *name);
 struct khprof_metric_stats metric_stats(const struct khprof_snapshot *snapshot, const char *name);
 

@@ -99,7 +99,7 @@ bench-guest:
 	@$(MAKE) -s all bench-programs $(O)/bench/scan-disabled
 	@O='$(O)' tests/bench/in-guest $(BENCH_KERNEL) '$(or $(SCAN_DIR),/usr/include)' $(PARTS)
 
-# On this machine's own kernel, into which its owner has loaded the module.
+# This runs on this machine's own kernel, into which the machine's owner has loaded the module.
 bench-kernel:
 	@$(MAKE) -s $(O)/bench/kernel
 	@$(O)/bench/kernel --times

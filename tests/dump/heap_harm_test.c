@@ -3,7 +3,7 @@
 #include "heap_profile.h"
 
 #define ALLOCATED 100010
-/* Of the program's stack, beyond what it uses by itself. docs/profiles.md gives this bound. */
+/* The most stack that profiling may add to the program's own. docs/profiles.md gives this bound. */
 #define MOST_STACK_BYTES 1024
 
 static uint64_t allocated(json_object *record, const char *stage)

@@ -56,7 +56,7 @@ static inline size_t rows(json_object *record, const char *table)
 	return record_length(record_at(record, table), "rows");
 }
 
-/* NULL for a null. */
+/* One value of the table at @path, or NULL for a JSON null. */
 static inline json_object *cell(json_object *record, const char *path, size_t row,
 				const char *column)
 {
@@ -102,7 +102,7 @@ static inline const char *function_at(json_object *record, size_t sample, size_t
 		      "";
 }
 
-/* Over the samples in @stage, or "" for none, that @function allocated itself. */
+/* Sums the samples in @stage, or "" for none, that @function allocated itself. */
 static inline uint64_t estimate(json_object *record, const char *stage, const char *function,
 				const char *column)
 {
@@ -121,7 +121,7 @@ static inline json_object *gap(json_object *record, const char *what)
 	return record_find(record, "gaps", "what", what);
 }
 
-/* The reason, or "" if there is no such gap. */
+/* The reason of the gap @what, or "" if there is no such gap. */
 static inline const char *why(json_object *record, const char *what)
 {
 	return gap(record, what) ? record_string(gap(record, what), "reason") : "";

@@ -9,7 +9,7 @@
 #define EXPECT_NUMBER(number, from, path) EXPECT_EQ(number, record_number(from, path))
 #define EXPECT_TEXT(text, from, path) EXPECT_STREQ(text, record_string(from, path))
 
-/* For KeyHog's documents, which must not be left for the check against khprof's schema. */
+/* Reads a KeyHog document without leaving a copy for the check against khprof's schema. */
 static inline json_object *document_from(const char *line)
 {
 	json_tokener *tokener = json_tokener_new_ex(100);

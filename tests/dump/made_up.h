@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The sample with made-up queues, events and collectors, in which each figure can be told apart. */
+/* The sample record with made-up queues, events and collectors, whose figures can be told apart. */
 #ifndef KHPROF_TESTS_MADE_UP_H
 #define KHPROF_TESTS_MADE_UP_H
 
@@ -81,7 +81,7 @@ static inline void make_up_collectors(struct khprof_snapshot *snapshot)
 		  { "cpu_some_avg10_milli", 3, 12000 });
 }
 
-/* Enters a scratch directory, and leaves it there as "saved" and as "in.json". */
+/* Enters a scratch directory, and leaves the made-up run there as "saved" and as "in.json". */
 static inline void made_up_begin(void)
 {
 	struct khprof_snapshot *snapshot;

@@ -96,7 +96,7 @@ TEST(terminal_gets_progress)
 
 	enter_scratch_directory();
 	ASSERT_TRUE(master >= 0 && !grantpt(master) && !unlockpt(master));
-	/* Held open, so that what was written outlasts the command. */
+	/* Hold the terminal open, so that what was written outlasts the command. */
 	ASSERT_LE(0, open(ptsname(master), O_RDWR | O_NOCTTY | O_CLOEXEC));
 	ASSERT_EQ(0, command_run(&command, "{ " REPEAT "2 -o a true && echo END >&2; } 2>%s",
 				 ptsname(master)));

@@ -84,7 +84,7 @@ TEST(ctrl_c_arrives_once)
 	EXPECT_TRUE(nothing_more_arrives(&logger));
 }
 
-/* Makes khprof-dump the leader of a group. Words before the logger's name launch it. */
+/* Makes khprof-dump the leader of a group. @launcher is a command that runs the logger, or "". */
 static void start_logger_in_group(struct command *logger, const char *launcher)
 {
 	command_start(logger, "exec setsid khprof-dump record %s signal_log", launcher);
@@ -115,7 +115,7 @@ TEST(signal_to_the_group_arrives_once_and_one_to_the_wrapper_still_does)
 	EXPECT_TRUE(nothing_more_arrives(&logger));
 }
 
-/* As timeout sends it. Run directly, the command would get the two as one. */
+/* timeout(1) signals both. Run directly, the command would get the two signals as one. */
 TEST(signal_to_the_wrapper_and_to_the_group_arrives_once)
 {
 	static const char *const launchers[] = { "", "setsid" };
@@ -129,7 +129,7 @@ TEST(signal_to_the_wrapper_and_to_the_group_arrives_once)
 		if (!*launchers[i])
 			EXPECT_EQ(SIGINT, next_signal(&logger));
 		ASSERT_EQ(0, kill(logger.pid, SIGCONT));
-		/* A command in a group of its own has it from the wrapper alone. */
+		/* A command in its own group gets the signal from the wrapper alone. */
 		if (*launchers[i])
 			EXPECT_EQ(SIGINT, next_signal(&logger));
 		EXPECT_TRUE(nothing_more_arrives(&logger));

@@ -244,7 +244,7 @@ TEST(all_zeros_divide_by_nothing)
 	EXPECT_LACKS(report, "inf");
 }
 
-/* From the member @first to the end of each row. */
+/* Randomises each row of @table, from the member @first to the row's end. */
 #define SCRAMBLE(table, first, state)                                                \
 	do {                                                                         \
 		for (size_t i = 0; i < (table).count; i++)                           \
@@ -260,7 +260,7 @@ static void scramble(void *from, const void *end, uint64_t *state)
 	}
 }
 
-/* As a program that writes over its region could leave it. */
+/* A program that writes over its region could leave such a snapshot. */
 TEST(snapshot_of_nonsense_still_gives_a_report_and_a_valid_record)
 {
 	struct khprof_snapshot *snapshot;

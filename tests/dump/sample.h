@@ -8,7 +8,7 @@
 
 #include "harness.h"
 
-/* For command lines. Both are the same run of "staged everything". */
+/* Paths quoted for command lines. Both files hold the same run of "staged everything". */
 #define SAMPLE_JSON "\"$KHPROF_FIXTURES/run-v1.json\""
 #define SAMPLE_SNAPSHOT "\"$KHPROF_FIXTURES/run-v1.khprof\""
 
@@ -46,7 +46,7 @@ static inline void sample_store(json_object *record)
 	REQUIRE_EQ(0, json_object_to_file_ext("in.json", record, JSON_C_TO_STRING_PRETTY));
 }
 
-/* Sets a key of the object at @path to any text at all, or removes it if that is NULL. */
+/* Sets a key of the object at @path to any text at all, or removes the key if the text is NULL. */
 static inline void sample_set(json_object *record, const char *path, const char *key,
 			      const char *text)
 {
@@ -73,7 +73,7 @@ static inline void sample_with(const char *path, const char *key, const char *te
 	sample_store(record);
 }
 
-/* Later versions may add keys, but must keep all of these. */
+/* Whether @whole has all that @part has. Later versions may add keys, but must keep the old. */
 static inline bool includes(json_object *whole, json_object *part)
 {
 	struct json_object_iter entry;
@@ -106,7 +106,7 @@ static inline char *output_of(const char *line)
 	return command.out;
 }
 
-/* With runs of spaces made one, so that a test need not know the columns' widths. */
+/* The text report with runs of spaces made one, so that tests need not know the columns' widths. */
 static inline char *squeezed_report(void)
 {
 	char *text = output_of("khprof-dump show in.json"), *out = text;

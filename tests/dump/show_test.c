@@ -112,7 +112,7 @@ TEST(difference_of_snapshots_says_where_it_begins)
 	EXPECT_HAS(output_of("khprof-dump show interval.khprof"), "covers an interval");
 }
 
-/* Only the module keeps runs. Without it, each of these must say so. */
+/* Only the module keeps runs. Without it, the commands of the tests below must say so. */
 
 TEST(no_arguments_show_the_latest_run)
 {

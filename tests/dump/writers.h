@@ -5,13 +5,16 @@
 
 #include "sample.h"
 
-/* It has profiles, so that each format has something to say. */
+/* A record with profiles, so that each format has something to say. */
 #define PROFILED "\"$KHPROF_FIXTURES/formats/json-v1.json.gz\""
 
-/* From the help, so that a new format cannot be missed. */
+/* Lists the formats from the help, so that a new format cannot be missed. */
 #define LIST_FORMATS "khprof-dump show --help | sed -n '/^Formats:/,/^$/s/^  \\([^ ]*\\).*/\\1/p'"
 
-/* Checks that each, followed by @output, ends with status 2 and @message. Then calls @after. */
+/*
+ * Checks that show and compare, in each format and followed by @output, end with status 2 and
+ * @message. Calls @after after each command.
+ */
 static inline void require_writers_fail(const char *output, const char *message,
 					void (*after)(void))
 {

@@ -16,10 +16,10 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned
 /* The engine's mutator, which knows only bytes. */
 size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t room);
 
-/* dice.c. The same rolls follow the same seed. */
+/* dice.c: random numbers for mutators. The same seed gives the same rolls. */
 void dice_seed(uint64_t seed);
 uint64_t roll(uint64_t sides);
-/* Mostly small, or close to a power of two. */
+/* A random number that is mostly small, or close to a power of two. */
 uint64_t roll_number(void);
 /* Replaces @old_size bytes at @offset, if the result fits in @room. Returns the size. */
 size_t splice_bytes(uint8_t *data, size_t size, size_t room, size_t offset, size_t old_size,
@@ -30,7 +30,7 @@ struct record;
 
 /* outputs.c. The path of a file in memory, whose contents last until the next call. */
 const char *file_holding(const void *data, size_t size);
-/* What was accepted must be fit to write in each format, and read back as it was. */
+/* A record that a reader accepted must be fit to write in each format, and read back unchanged. */
 void check_record(const struct record *record);
 void check_snapshot(const struct khprof_snapshot *snapshot);
 

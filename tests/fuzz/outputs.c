@@ -127,7 +127,7 @@ static void check_comparison(FILE *nowhere, const struct record *record)
 	free(json.data);
 }
 
-/* All of them would make each input ten times as slow, so its contents choose one. */
+/* Checking every format would be ten times as slow, so the input's contents choose one. */
 void check_record(const struct record *record)
 {
 	static void (*const checks[])(FILE *, const struct record *) = {

@@ -10,7 +10,7 @@ struct shape {
 	uint8_t size_shift;
 	uint8_t registers;
 	int16_t tail; /* in words; a negative one wraps around 2^64 */
-	uint8_t misaligned; /* if it is 255 */
+	uint8_t misaligned; /* takes effect only if it is 255 */
 	uint8_t reserved[3];
 };
 
@@ -93,7 +93,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	return 0;
 }
 
-/* A sound frame, around words that are often good sizes. */
+/* Adds a record with a valid header, and a body whose words are often plausible sizes. */
 static size_t add_record(uint8_t *data, size_t size, size_t room)
 {
 	struct {

@@ -120,7 +120,7 @@ static void planted(void)
 	thread_join(thread);
 }
 
-/* The sanitizer takes mmap() for a write, and this one swaps a region under its threads. */
+/* The sanitizer takes mmap() for a write, and release_region() maps over a region in use. */
 const char *__tsan_default_suppressions(void)
 {
 	return "race:release_region\n";

@@ -42,7 +42,7 @@ static int consider(json_object *value, int flags, json_object *parent, const ch
 	return JSON_C_VISIT_RETURN_CONTINUE;
 }
 
-/* Without a parent if the document has no value of that type. */
+/* Picks a random value of @type. The result has no parent if the document has no such value. */
 static struct place any_place(json_object *document, enum json_type type)
 {
 	struct draw draw = { type };

@@ -21,7 +21,7 @@ enum {
 	ENDED = 2
 };
 
-/* Places besides the tables. */
+/* What an input can change besides the region's tables. */
 enum {
 	SLOT_HEAD = KHPROF_TABLES,
 	KERNEL_ROW,
@@ -153,7 +153,7 @@ static void shift_layout(struct khprof_layout *layout, const struct change *chan
 	memcpy(at, &member, sizeof(member));
 }
 
-/* What the module reports is private to it, and so is sound. */
+/* The module's report comes from its private memory, so the input does not corrupt it. */
 static int decode_with_module(const struct khprof_region *region, bool ended,
 			      struct khprof_snapshot **snapshot)
 {

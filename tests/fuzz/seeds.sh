@@ -15,7 +15,7 @@ copy_seeds() {
 		done
 		cp "$fixtures/formats/json-v1.json.gz" "$3"
 		;;
-	# Their mutators make all that they need.
+	# The other targets' mutators make all that they need.
 	*) printf '\0' >"$3/nothing" ;;
 	esac
 }

@@ -31,7 +31,7 @@ static struct made_run scaled(struct made_run run, double cpu, double sleep)
 	return run;
 }
 
-/* With two rivals for its CPU. */
+/* The same run, as it would be with two rivals for its CPU. */
 static struct made_run crowded(struct made_run run)
 {
 	for (struct made_stage *stage = run.stages; *stage->name; stage++)
@@ -61,7 +61,7 @@ TEST_F(in_a_row, speed_and_load_are_no_change_but_a_doubling_is)
 
 	enter_scratch_directory();
 	for (int trial = 0; trial < TRIALS; trial++) {
-		/* The machine's speed takes a step between the sides. Every other time it gets busy. */
+		/* The machine changes speed between the sides, and in odd trials gets busy. */
 		const double speed = noise(0.1);
 		struct made_run same = scaled(variant->run, speed, 1), twice = scaled(same, 2, 2);
 		struct command command;

@@ -60,7 +60,10 @@ TEST_F(ranks, interval_is_mann_whitneys)
 
 TEST(too_few_for_ranks_get_students_interval)
 {
-	/* Logarithms 0.01 apart, so that is their standard deviation. t is 4.303 for three. */
+	/*
+	 * The logarithms are 0.01 apart, which is also their standard deviation. Student's t is
+	 * 4.303 for three runs.
+	 */
 	const double a[] = { 100 * exp(-0.01), 100, 100 * exp(0.01) };
 	const double b[] = { 2 * a[0], 2 * a[1], 2 * a[2] };
 
@@ -71,7 +74,7 @@ TEST(too_few_for_ranks_get_students_interval)
 		    real_at(compared("a b", 0), "totals.read_chars.percent_interval.1"), 0.01);
 	EXPECT_NEAR(200 * exp(4.303 * 0.01 * sqrt(4 / 3.0)) - 100,
 		    real_at(compared("a b/1", 0), "totals.read_chars.percent_interval.1"), 0.01);
-	/* And 12.706 for two. */
+	/* Student's t is 12.706 for two runs. */
 	output_of("rm a/0 b/0");
 	EXPECT_NEAR(200 * exp(12.706 * 0.01 * sqrt(0.5)) - 100,
 		    real_at(compared("a b", 0), "totals.read_chars.percent_interval.1"), 0.01);

@@ -99,7 +99,7 @@ TEST(number_below_64_bits_is_not_taken_for_the_lowest)
 	EXPECT_HAS(text, "\"b\": -93000000000000000e2");
 }
 
-/* The parser would stop at the question mark, so each cause shows that it was never started. */
+/* The parser would stop at the question mark, so any other cause shows that it never started. */
 TEST(large_file_is_refused_before_it_is_parsed)
 {
 	static const char *const cases[][3] = {

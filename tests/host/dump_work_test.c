@@ -4,7 +4,10 @@
 
 #define SHOW_JSON "khprof-dump show --format json in.json"
 
-/* Compact, and with single quotes, to be read in a C string. It lasts until the next call. */
+/*
+ * The JSON at @path, compact and with single quotes, to be compared with a C string. The result
+ * lasts until the next call.
+ */
 static const char *text_at(json_object *record, const char *path)
 {
 	static char *text;

@@ -42,7 +42,7 @@ TEST(show_and_compare_report_a_closed_pipe)
 
 TEST(show_and_compare_keep_the_earlier_file_when_cut_off)
 {
-	/* Less than any format, but room for the message, which goes to a file too. */
+	/* A file size below any format's output, but enough for the error message's file. */
 	const struct rlimit limit = { 80, 80 };
 	pid_t child;
 
@@ -69,7 +69,9 @@ TEST(record_reports_a_closed_pipe_and_still_saves_its_file)
 	EXPECT_STREQ("completed", record_string(record_read("out"), "status"));
 }
 
-/* Opening a pipe that has no reader would wait for one, so this one's leaves after a byte. */
+/*
+ * Opening a pipe that has no reader would wait for one, so a reader comes and leaves after a byte.
+ */
 TEST(library_returns_epipe_and_raises_no_signal)
 {
 	struct khprof_run *run = run_start_with(KHPROF_NO_MODULE | KHPROF_TIMELINE, 0);

@@ -92,7 +92,7 @@ static inline void add_numbered_stacks(json_object *record, size_t count, size_t
 	}
 }
 
-/* Every other profile, to a stored record that has two stacks. */
+/* Adds the profiles other than the CPU's to a stored record that has two stacks. */
 static inline void add_other_profiles(void)
 {
 	change("profiles", "locks",

@@ -87,7 +87,7 @@ static inline void make_flame_record(void)
 {
 	json_object *record = profiled_run();
 
-	/* The first is the lock's, and has no CPU time. */
+	/* The first stack is the one that the lock profile uses, and has no CPU time. */
 	add_stack(record, "parse", 0, "main;take;std::mutex::lock");
 	add_stack(record, "parse", 30, "main;walk;walk");
 	add_stack(record, "parse", 20, "main;walk;hash");
@@ -107,7 +107,7 @@ static inline void make_large_record(void)
 	json_object_put(record);
 }
 
-/* Into the current directory. */
+/* Writes each page's NAME.steps file, for inspect-pages, into the current directory. */
 static inline void write_steps(void)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(flame_pages); i++) {

@@ -59,7 +59,7 @@ TEST(the_page_has_every_profile)
 	EXPECT_HAS(page, "pread64 in parse");
 	EXPECT_HAS(page,
 		   "<dt>p50<dd>255 ns</div><div><dt>p90<dd>1.02 us</div><div><dt>p99<dd>9.00 us");
-	/* Half of resident memory until a quarter of the run, and then a quarter of it. */
+	/* The heap is half of resident memory for a quarter of the run, and then a quarter. */
 	EXPECT_HAS(page, "live in the heap</span><span class=track><i class=running style=\""
 			 "clip-path:polygon(0 100%,0% 100%,0% 48%,25% 48%,25% 76%,100% 76%,");
 }
@@ -99,7 +99,7 @@ TEST(compare_ranks_functions_by_their_change_per_run)
 		     plain(document, "profiles.0.total"));
 	ASSERT_EQ(3, record_length(document, "profiles.0.functions"));
 	EXPECT_STREQ("grown", record_string(document, "profiles.0.functions.0.name"));
-	/* It calls itself, and counts once. */
+	/* "grown" calls itself, and counts once in its total. */
 	EXPECT_STREQ("{\"a\":10000000,\"b\":50000000,\"delta\":40000000}",
 		     plain(document, "profiles.0.functions.0.total"));
 	EXPECT_STREQ("{\"a\":30000000,\"b\":0,\"delta\":-30000000}",

@@ -28,7 +28,7 @@ TEST_F(heap, go_has_a_gap_however_little_it_allocates)
 {
 	RUN(RECORD "-- go version");
 	EXPECT_NE(NULL, strstr(self->command.out, "go version"));
-	/* It is linked statically on some systems. */
+	/* The go command is linked statically on some systems. */
 	EXPECT_TRUE(gap(self->record, "heap-profile") ||
 		    strstr(why(self->record, "heap-unseen-allocator"), "Go's allocator"));
 }

@@ -14,7 +14,7 @@
 	"'columns':['tid','pid','stage','left_ns','woken_ns','back_ns','cpu','slept','lock'," \
 	"'unfinished','waker','waker_tid','waker_stage']"
 
-/* @text is JSON with single quotes. */
+/* Changes one key of the object at @path. @text is JSON with single quotes. */
 static inline void change(const char *path, const char *key, const char *text)
 {
 	json_object *record = sample_load(), *value = json_tokener_parse(text);

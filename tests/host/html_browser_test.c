@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The pages of --format html, as Chromium has them. It is slow to start, so there is one test. */
+/* The pages of --format html in Chromium, which is slow to start, so there is one test. */
 #include "flame_steps.h"
 
-/* In JSON, with what sed needs. The rest is long, with nowhere to break it. */
+/* A hostile name, escaped for JSON and sed. Its tail is long, with nowhere to break the line. */
 #define HOSTILE_JSON                                                                       \
 	"\\\\\"'><\\/title><\\/svg><img src=x onerror=alert(1)>\\&lt;\\\\u001b\\\\u202e%s" \
 	"WWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWW"
@@ -20,7 +20,7 @@
 	ATTRIBUTES       \
 	"aria-describedby aria-pressed data-runs data-step data-title data-unit hidden placeholder type value "
 
-/* All that the checks look for. Its picture is a file that is not there. */
+/* A page with every fault that the checks look for. Its picture is a file that is not there. */
 static const char faulty_page[] =
 	"<!DOCTYPE html><p style=\"color:#888;width:900px\">faint</p><p style=\"margin-top:-2.1em\">over</p>"
 	"<p style=\"width:nan%\"><img src=missing.png><script>missing()</script>"
@@ -63,7 +63,10 @@ static void add_stages(int count)
 	sample_store(record);
 }
 
-/* Each has a year of its own, since copies are no repeats. So two such sides take turns. */
+/*
+ * Each repeat gets a year of its own, since compare takes copies for one run. So the runs of two
+ * such sides alternate in time.
+ */
 #define SIX_REPEATS_IN(directory)                                                                         \
 	"for n in 1 2 3 4 5 6; do sed -E 's/(\"started_at\": *\")[0-9]{4}/\\1202'$n/ in.json >" directory \
 	"/$n.json; done"

@@ -98,7 +98,7 @@ TEST(lane_follows_the_switches_and_the_spans)
 	small_run_begin();
 	threads = section("threads");
 	lane = between(threads, "<bdi>staged<", "\n");
-	/* Each is painted over the one before. */
+	/* Each of a lane's areas is painted over the one before. */
 	EXPECT_HAS(lane, BLOCK("io", "0", "100"));
 	EXPECT_HAS(lane, "runqueue style=\"clip-path:polygon(0 100%,0% 100%,0% 0%,25% 0%,25% 100%,"
 			 "50% 100%,50% 0%,100% 0%,100% 100%)");
@@ -117,7 +117,7 @@ TEST(lane_does_not_guess_where_switches_are_missing)
 	EXPECT_HAS(section("threads"), BLOCK("running", "75", "100"));
 	EXPECT_HAS(section("threads"), "dropped 7 switches");
 
-	/* It may have been asleep since its last switch. */
+	/* A thread that is still alive may have been asleep since its last switch. */
 	small_run_begin();
 	change("", "status", "'running'");
 	change("tasks.0", "alive", "true");

@@ -213,7 +213,7 @@ TEST(newer_versions_are_refused_and_later_minors_read)
 	edit("stages.1", "stage", "\"later-stage\"");
 	EXPECT_NUMBER(900, record_stage(model(), "later-stage"), "total_ns");
 	EXPECT_TRUE(survives(V2));
-	/* In the other format, that name must not keep KeyHog from reading the file. */
+	/* In v1, the unknown stage's name must not keep KeyHog from reading the file. */
 	EXPECT_EQ(1, record_length(document_from(SHOW(V1) "in.json"), "stages"));
 	record_stage(record_from(SHOW(V1) "in.json | " SHOW("json") "-"), "later-stage");
 }

@@ -38,7 +38,7 @@ static inline void in_state(enum khprof_state state, int from_ms, int until_ms)
 	ADD(state_totals, state, 1, MS(until_ms - from_ms));
 }
 
-/* What is left out is one thread, the whole second, and an even share for each thread. */
+/* Members left at 0 mean one thread, the whole second, and an even share for each thread. */
 struct stage_model {
 	int threads, cpu, runqueue, sleep, io, busiest, from, until;
 };
@@ -69,7 +69,7 @@ static inline void add_thread(int cpu_ms)
 #define LOCK_WAITS(stage, waker_stage, count, ms) \
 	ADD(waits, stage, waker_stage, KHPROF_CAUSE_TASK, true, count, MS(ms))
 
-/* Continues the path for @ms, with a sample every 10 ms and @tasks running in @busiest. */
+/* Continues the critical path for @ms, with a sample every 10 ms and @tasks running in @busiest. */
 #define PATH(ms, stage, why, busiest, tasks, ...)                                        \
 	do {                                                                             \
 		for (int left = ms; left > 0; left -= 10) {                              \

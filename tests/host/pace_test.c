@@ -23,7 +23,7 @@ TEST(the_fastest_burst_so_far_would_fill_half_a_ring)
 	EXPECT_EQ(50 * MILLISECOND,
 		  pace_next(&pace, START_NS + 100 * MILLISECOND, KHPROF_LOG_ROOM, false));
 	EXPECT_EQ(50 * MILLISECOND, pace_next(&pace, 2 * START_NS, 0, false));
-	/* The count is from the program's memory. */
+	/* The count comes from the program's memory, so it can be anything. */
 	EXPECT_EQ(SHORTEST_POLL_NS, pace_next(&pace, 3 * START_NS, UINT64_MAX, false));
 }
 

@@ -70,7 +70,7 @@ static bool has_the_origin(void)
 	       record.event_id == STREAM && record.cpu == CPU;
 }
 
-/* The last of them also take the position past 2^64. */
+/* The last rounds also take the ring's position past 2^64. */
 TEST(a_sample_is_whole_wherever_the_ring_wraps)
 {
 	for (uint64_t position = -2 * (uint64_t)RING_BYTES; position; position += 8) {

@@ -27,7 +27,7 @@ TEST(a_function_is_one_row_with_its_heaviest_line)
 {
 	json_object *record = planted_begin();
 
-	/* From next_token to the line of parse that has it inlined. */
+	/* Make the first stack next_token, and then the line of parse that has it inlined. */
 	planted_set(record, "profiles.stacks.rows.0", 0, "[1,0]");
 	EXPECT_HAS(squeezed_report(), " parse parse.c:40 55 550 ms 55%\n");
 }

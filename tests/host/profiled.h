@@ -8,7 +8,7 @@
 /* A JSON string, with all that means something to a terminal or to folded stacks. */
 #define HOSTILE_NAME "\"a;b\\n\\u001b[2J\\\"\\u202e<i>\""
 
-/* Makes it "in.json" in a scratch directory, and returns it too. */
+/* Stores the planted record as "in.json" in a scratch directory, and returns it too. */
 static inline json_object *planted_begin(void)
 {
 	json_object *planted, *record;

@@ -65,7 +65,7 @@ static void promtool(const char *arguments)
 	output_of(line);
 }
 
-/* A minute apart. */
+/* A series of scrapes, a minute apart. */
 struct scrapes {
 	int count;
 };
@@ -110,7 +110,7 @@ TEST(six_short_runs_of_40_spans_increase_by_200)
 
 	enter_scratch_directory();
 	for (uint64_t last = 1; last <= 6; last++) {
-		/* The module still retains the earlier ones. */
+		/* The module still retains the earlier runs, so they are seen again. */
 		for (uint64_t id = 1; id <= last; id++)
 			add(totals, id, "short", "serve", 40, STATUS_COMPLETED);
 		totals = scrape(&scrapes, totals);

@@ -39,7 +39,7 @@ static uint64_t below(uint64_t limit)
 	return next_random(&program.random) % limit;
 }
 
-/* Of any magnitude whose sums still fit, and often at the edge of a bucket. */
+/* A random value of any magnitude whose sums still fit, and often at the edge of a bucket. */
 static uint64_t any_value(void)
 {
 	const uint64_t shift = below(50);
@@ -47,7 +47,7 @@ static uint64_t any_value(void)
 	return below(2) ? below(16ULL << shift) : ((1 + below(16)) << shift) - below(2);
 }
 
-/* Its first two characters keep it distinct. */
+/* Makes a random name, whose first two characters keep it distinct. */
 static void choose_name(char *name, int kind, int number)
 {
 	static const char *const pieces[] = { "a",  "-",  " ",	      "\"",
@@ -143,7 +143,7 @@ static int rising(const void *left, const void *right)
 	return (a > b) - (a < b);
 }
 
-/* Against the value of that rank. */
+/* Checks the percentile @seen against the exact value of that rank, to within a sixteenth. */
 static void require_percentile(const uint64_t *sorted, size_t count, size_t percent, uint64_t seen)
 {
 	const uint64_t exact = sorted[(count * percent + 99) / 100 - 1];

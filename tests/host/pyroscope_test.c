@@ -19,7 +19,7 @@ static void start(struct command *client, const char *url, const char *options)
 	free(self);
 }
 
-/* Returns once the client has queued it. */
+/* Gives the client a profile, and returns once the client has queued it. */
 static void push(struct command *client, const char *profile)
 {
 	dprintf(client->input, "%s\n", profile);
@@ -35,7 +35,7 @@ static struct request expect(const struct stand_in *server, const char *profile)
 	return request;
 }
 
-/* Returns its Authorization. */
+/* Answers the next request with @status, and returns the request's Authorization header. */
 static const char *serve(const struct stand_in *server, const char *profile, int status)
 {
 	const struct request request = expect(server, profile);

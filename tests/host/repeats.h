@@ -29,7 +29,7 @@ struct made_run {
 	double wall_ns; /* 0 for the sum of the stages */
 	struct made_stage stages[MAX_STAGES]; /* up to one without a name */
 	bool plain; /* a command without the library: of its waits, only the switches are known */
-	bool sequential; /* of --repeat auto */
+	bool sequential; /* made by --repeat auto */
 	double peak_bytes;
 	double steal_ns;
 	double interrupt_ns;

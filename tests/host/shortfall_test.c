@@ -5,7 +5,7 @@
 #include "../module/live.h"
 #include "capture/perf/before_attach.h"
 
-/* format.h has it, but also a struct command that is not the harness's. */
+/* Declared here, since format.h also has a struct command that clashes with the harness's. */
 void write_json(FILE *out, const struct record *record);
 
 #define MS(ms) ((uint64_t)(ms)*MILLISECOND)

@@ -58,7 +58,9 @@ static void record_in_intervals(void)
 	save_as_line(later, "whole");
 }
 
-/* Without what intervals cannot tell, and what follows from that. */
+/*
+ * The record in @file, without the figures that intervals cannot give and what follows from them.
+ */
 static json_object *summable_part_of(const char *file)
 {
 	json_object *record = record_read(file);

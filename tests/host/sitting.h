@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* For the tests that unwind a real process, which samples itself. */
+/*
+ * Helpers for the tests that unwind a real process. In a "sitting", the process (the subject) saves
+ * its own registers and stack in the file "portrait", and the test unwinds them.
+ */
 #ifndef KHPROF_TESTS_SITTING_H
 #define KHPROF_TESTS_SITTING_H
 
@@ -13,7 +16,7 @@ struct sitting {
 	const struct profiles *profiles;
 };
 
-/* In the working directory. The subject stays until command_wait(). */
+/* Starts the subject in the working directory. It stays alive until command_wait(). */
 static inline struct sitting sit_live(const char *program, const char *route)
 {
 	struct sitting sitting = { .table = stack_table_new(ROOMY) };
@@ -48,7 +51,10 @@ static inline uint64_t unwind_sitting(const struct sitting *sitting)
 	return stack_table_unwind(sitting->table, sitting->subject.pid, &sitting->image);
 }
 
-/* The innermost first, each followed by a semicolon. The result lasts until the next call. */
+/*
+ * The subject's calls, the innermost first, each followed by a semicolon. The result lasts until
+ * the next call.
+ */
 static inline const char *calls_in(struct sitting *sitting)
 {
 	static char text[16384];

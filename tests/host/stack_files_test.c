@@ -12,7 +12,7 @@ static struct build_id id_of(const char *path)
 	const int fd = open(path, O_RDONLY);
 	const struct build_id id = elf_file_build_id(elf_file_begin(fd));
 
-	/* A descriptor is one more way to the file. */
+	/* Left open, the descriptor would be one more way to reach the file. */
 	close(fd);
 	return id;
 }
@@ -232,7 +232,9 @@ TEST(a_file_that_is_emptied_while_in_use_does_no_harm)
 	EXPECT_NE(NULL, frame_named(finish(read), "inlined_inner"));
 }
 
-/* Unwinds from all over its code, and names the result. Every stack must keep its module. */
+/*
+ * Unwinds from all over a damaged file's code, and names the result. Each stack keeps its module.
+ */
 static void use_damaged(const char *bytes, size_t size)
 {
 	struct stack_table *table = stack_table_new(ROOMY);

@@ -59,7 +59,7 @@ static inline struct stack_table *table_with(const struct mapping *mapping)
 	return table;
 }
 
-/* Frees the table. */
+/* Collects the table's profiles, and frees the table. */
 static inline const struct profiles *finish(struct stack_table *table)
 {
 	const struct profiles *profiles = collect(table);

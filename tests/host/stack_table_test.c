@@ -5,7 +5,7 @@
 #include "stack_table.h"
 #include "stacks/address_space.h"
 
-/* Above any that the kernel gives out. */
+/* A pid above any that the kernel gives out. */
 #define NOBODY 5000000
 
 static void map(struct stack_table *table, pid_t pid, uint64_t start, uint64_t size,
@@ -14,7 +14,10 @@ static void map(struct stack_table *table, pid_t pid, uint64_t start, uint64_t s
 	stack_table_map(table, pid, &(struct mapping){ start, size, 0x100000, path });
 }
 
-/* As "PATH+ADDRESS", which lasts until the next call. It collects. */
+/*
+ * Adds a stack at @address, collects the table, and returns the frame as "PATH+ADDRESS". The result
+ * lasts until the next call.
+ */
 static const char *place_of(struct stack_table *table, pid_t pid, uint64_t address)
 {
 	static char text[64];
@@ -176,7 +179,7 @@ TEST(many_binaries_take_few_descriptors_and_give_them_back)
 	}
 	EXPECT_EQ(before + MAX_OPEN_BINARIES, open_descriptors());
 
-	/* The first was closed to make room. */
+	/* The first file was closed to make room. */
 	add_all_code(table, NOBODY);
 	for (int i = 0; i < files; i++)
 		stack_table_forget(table, NOBODY + i);

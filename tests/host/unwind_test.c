@@ -273,7 +273,7 @@ TEST(clones_and_versions_have_the_name_of_their_function)
 	}
 }
 
-/* Each argument is a pair of the one before, so that there would be 2^33 of them. */
+/* Each template argument is a pair of the one before, so the name would have 2^33 of them. */
 TEST(a_name_that_expands_without_end_is_cut_short)
 {
 	char symbol[1024] = "_Z1fI1PIiiE", name[FUNCTION_NAME_ROOM];

@@ -1,4 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
+#
+# A CMake project that uses the installed library, for install_test.sh.
 cmake_minimum_required(VERSION 3.19)
 project(consumer C)
 

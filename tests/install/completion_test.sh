@@ -11,7 +11,7 @@
 # offers LINE: what Tab offers at its end, sorted.
 # shellcheck disable=SC1090,SC1091,SC2034 # bash-completion reads the variables
 offers() (
-	# As in an interactive shell.
+	# Completion runs without these options, as in an interactive shell.
 	set +eEuo pipefail
 	trap - ERR
 	export HOME=$PWD BASH_COMPLETION_COMPAT_DIR=/nonexistent

@@ -92,7 +92,7 @@ test_disabled_program_has_nothing_of_the_library() {
 			nm --demangle consumer >symbols
 			expect_line symbols ' main$'
 			expect_status 1 grep -E '^.{16} . khprof_' symbols
-			# It starts, and then has no snapshot to take.
+			# The program starts, and then has no snapshot to take.
 			expect_status 2 ./consumer
 		done
 	done

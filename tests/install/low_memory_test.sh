@@ -22,7 +22,8 @@ limited() (
 	exec "${@:2}"
 )
 
-# attempt CASE PREFIX...: sets "status", and fails unless the outcome is one of the two.
+# attempt CASE PREFIX...: sets "status", and fails unless show gave the whole result or said that
+# memory ran out.
 attempt() {
 	status=0
 	echo before >out
@@ -38,7 +39,7 @@ attempt() {
 test_any_limit_on_the_address_space() {
 	local case kib least=4096 status refusals
 
-	# Below this, the loader fails.
+	# Find the least limit under which the dynamic loader still succeeds.
 	until limited "$least" "$dump" --version &>/dev/null; do
 		least=$((least + 64))
 	done

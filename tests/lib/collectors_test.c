@@ -125,7 +125,7 @@ static void *sleep_and_compute(void *gate)
 	return NULL;
 }
 
-/* They never call the library, and are gone before it looks. */
+/* The workers never call the library, and are gone before it looks for threads. */
 TEST_F(mode, workers_that_start_after_the_run_are_seen_in_full)
 {
 	const uint64_t began_ns = now_ns();
@@ -193,7 +193,7 @@ TEST_F(mode, threads_that_live_or_have_recorded_are_counted)
 	gate_wait(gate);
 	s = run_finish(run);
 
-	/* Without CONFIG_SCHED_INFO. */
+	/* A kernel without CONFIG_SCHED_INFO does not tell the delay. */
 	if (s->run.row->mode == KHPROF_MODE_USERSPACE && access("/proc/self/schedstat", F_OK)) {
 		EXPECT_EQ(KHPROF_UNKNOWN, reading_of(s, "delay_ns"));
 		return;
@@ -215,7 +215,7 @@ static void *stay_idle(void *gate)
 	return NULL;
 }
 
-/* Among many, the start does not measure each. */
+/* When there are many threads, the run's start does not measure each one. */
 static struct khprof_run *start_among_idle_threads(void)
 {
 	struct gate *idle = gate_new();
@@ -242,7 +242,7 @@ TEST(threads_older_than_the_run_count_from_their_first_recording)
 		sleep_for(50 * MILLISECOND);
 	s = run_finish(run);
 
-	/* Without CONFIG_SCHED_INFO. */
+	/* A kernel without CONFIG_SCHED_INFO does not tell the delay. */
 	if (access("/proc/self/schedstat", F_OK)) {
 		EXPECT_EQ(KHPROF_UNKNOWN, reading_of(s, "delay_ns"));
 		return;
@@ -260,7 +260,7 @@ static void *work_unrecorded(void *gate)
 	return NULL;
 }
 
-/* Its switches are far fewer than a tenth of the run's. */
+/* The old thread's switches are far fewer than a tenth of the run's. */
 TEST(old_thread_that_worked_unrecorded_leaves_the_sums_unknown)
 {
 	struct gate *gate = gate_new();

@@ -69,13 +69,13 @@ static void *contend(void *arg)
 
 	pthread_barrier_wait(&barrier);
 	for (int round = 0; round < ROUNDS; round++) {
-		/* Half of the threads, some before their first call and some after it. */
+		/* Half of the threads lose rseq, some before their first call, some after. */
 		if (mixed && index % 2 && round == index % 8 / 2)
 			unregister_rseq();
 		record(ADDS);
 		disturb(&seed);
 	}
-	/* Nobody may exit while others could still pick it. */
+	/* No thread may exit while others could still pick it to signal. */
 	pthread_barrier_wait(&barrier);
 	return NULL;
 }

@@ -111,7 +111,7 @@ TEST(plugin_maps_nothing_however_often_it_is_loaded)
 {
 	struct khprof_run *run = run_start();
 
-	/* More than there is room for at once, and half of them unloaded without a finish. */
+	/* Load more copies than fit at once, and unload half of them without a finish. */
 	for (int i = 0; i < 70; i++) {
 		const struct plugin *plugin = load();
 

@@ -26,7 +26,7 @@ TEST(second_run_has_a_peak_of_its_own)
 	first = run_finish(run);
 	run = run_start();
 	hold_memory(16 * MIB);
-	/* A child that shares the process's memory until its exec is given the old mark. */
+	/* A child that shares the process's memory until its exec inherits the old peak. */
 	ASSERT_EQ(0, system("exit 0")); /* NOLINT(cert-env33-c) */
 	ASSERT_EQ(0, command_run(&command, "exit 0"));
 	command_free(&command);

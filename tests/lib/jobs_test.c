@@ -72,7 +72,7 @@ TEST(job_past_the_limit_is_a_counted_drop_and_its_work_goes_to_no_other)
 	khprof_job_t jobs[200];
 	uint64_t opened = 0;
 
-	/* The slowest keep their rows, which must not come out of the hundred. */
+	/* The slowest ended jobs keep their rows, which must not reduce the room for open ones. */
 	for (int i = 0; i < 50; i++)
 		ASSERT_EQ(0, khprof_job_end(khprof_job_begin(0), NULL));
 	for (int i = 0; i < 200; i++)

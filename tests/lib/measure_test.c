@@ -51,7 +51,7 @@ static const struct khprof_snapshot *record_with(uint32_t measure, uint32_t flag
 	return run_finish(run);
 }
 
-/* Gives @measure if @figure is known, which it must then be from @low to @high. */
+/* Returns @measure if @figure is known, and 0 if not. A known figure must be from @low to @high. */
 static uint32_t if_known(uint32_t measure, uint64_t figure, uint64_t low, uint64_t high)
 {
 	if (figure == KHPROF_UNKNOWN)

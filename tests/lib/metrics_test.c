@@ -81,7 +81,7 @@ TEST(percentiles_are_at_the_right_ranks)
 	const struct khprof_spread *spread;
 	uint64_t values[101] = { 0, 1000 };
 
-	/* Each is a quarter more than the one before, so a neighbour is not within 7%. */
+	/* Each value is a quarter more than the one before, so a neighbour is not within 7%. */
 	for (int rank = 2; rank <= 100; rank++)
 		values[rank] = values[rank - 1] + values[rank - 1] / 4;
 	for (int rank = 100; rank; rank--)

@@ -49,7 +49,7 @@ static const char *only(const char *pattern)
 	return found.gl_pathv[0];
 }
 
-/* Of the only file that matches, whose run must have completed. */
+/* The input units in the only file that matches, whose run must have completed. */
 static uint64_t units_in(const char *pattern)
 {
 	const struct khprof_snapshot *s;

@@ -13,7 +13,7 @@ static const struct khprof_queue_row *work_queue(const struct khprof_snapshot *s
 
 static void for_items(void (*call)(khprof_queue_t, uint64_t), uint64_t from, uint64_t to)
 {
-	/* Like addresses, which differ in few bits. */
+	/* The items resemble addresses, which differ in few bits. */
 	for (uint64_t item = from; item < to; item++)
 		call(WORK, item << 12);
 }
@@ -166,7 +166,7 @@ TEST(max_events_makes_room_for_more_open_links)
 	EXPECT_EQ(4 * OPEN_LINKS, work_queue(run_finish(run))->links);
 }
 
-/* Each thread keeps many items open, so that they push each other's out. */
+/* Each thread keeps many items open, so that the threads evict each other's items. */
 static void *churn(void *unused)
 {
 	const uint64_t first = (uint64_t)gettid() << 20;

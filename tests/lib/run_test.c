@@ -152,7 +152,7 @@ TEST(threads_can_record_through_any_number_of_starts_and_finishes)
 
 		khprof_add(KHPROF_COUNTER_INPUT_BYTES, i);
 		record_quickly();
-		/* The second of these rounds began after the start. */
+		/* Wait for two rounds, since only the second surely began after the start. */
 		if (i == runs)
 			crowd_await_rounds(short_lived, 2);
 		s = run_finish(run);
@@ -171,7 +171,7 @@ static void *record_and_wait(void *gate)
 	return NULL;
 }
 
-/* It could be stalled inside a call, and would then write into whatever run came there. */
+/* The thread could be stalled in a call, and would then write into the next run in that memory. */
 TEST(run_is_not_used_again_while_a_thread_still_points_to_it)
 {
 	struct khprof_run *first = run_start_with(KHPROF_NO_MODULE, KHPROF_DETAIL_BASIC), *run;

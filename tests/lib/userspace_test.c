@@ -116,7 +116,7 @@ TEST(io_is_unknown_where_procfs_is_closed_to_the_process)
 
 	if (!geteuid())
 		become_user(CAROL);
-	/* Its own directory may be closed to that user. */
+	/* The test's own $TMPDIR may be closed to Carol. */
 	ASSERT_EQ(0, setenv("TMPDIR", "/tmp", 1));
 	ASSERT_EQ(0, prctl(PR_SET_DUMPABLE, 0));
 	run = start(0);
@@ -182,7 +182,7 @@ TEST(region_that_a_wrapper_hands_down_cannot_be_resized)
 
 static __thread unsigned int getpid_calls;
 
-/* Stands in for libc's, in the library too. */
+/* Replaces libc's getpid(), for the library too, to count the calls. */
 pid_t getpid(void)
 {
 	getpid_calls++;

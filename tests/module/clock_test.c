@@ -78,7 +78,7 @@ TEST_F(clock, times_a_span)
 	expect_timing(_metadata, run_finish(run), &timing);
 }
 
-/* For the children to come, whose CLOCK_MONOTONIC is then a day ahead. */
+/* Makes a time namespace for later children, whose CLOCK_MONOTONIC is then a day ahead. */
 static void make_time_namespace(void)
 {
 	REQUIRE_EQ(0, unshare(CLONE_NEWTIME));

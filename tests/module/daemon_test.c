@@ -89,7 +89,7 @@ TEST_F(orphaned, run_fails_with_a_daemon_that_is_killed)
 	EXPECT_TRUE(adds_up(s));
 }
 
-/* The first finishes as failed, the second only exits, and the third completes. */
+/* The first worker finishes as failed, the second only exits, and the third completes. */
 static void leave_workers(struct khprof_run *run, struct gate *unused)
 {
 	for (int i = 0; i < WORKERS; i++) {

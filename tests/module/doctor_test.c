@@ -164,7 +164,7 @@ TEST_F(doctor, finds_a_module_for_another_kernel)
 		EXPECT_HAS(text, "FAIL module built for another kernel");
 		EXPECT_HAS(text, "is for 5.10.0-old, not ");
 	}
-	/* It needs no program to unpack a file. */
+	/* doctor needs no other program to unpack a module's file. */
 	EXPECT_HAS(diagnosis("PATH=/usr/local/bin khprof-dump doctor", 1), "is for 5.10.0-old");
 	/* Debian's libkmod, and so its modprobe, is built without gzip. */
 	install("5.10.0-old", "gzip $file");

@@ -70,7 +70,7 @@ TEST(million_transitions_and_hundred_thousand_threads)
 	late = bytes_once_below(early + 2 * MIB);
 	s = run_finish(run);
 
-	/* 24 bytes a thread would show. */
+	/* A leak of 24 bytes a thread would show. */
 	TH_LOG("charged: %" PRIu64 " KiB early, %" PRIu64 " KiB late", early / 1024, late / 1024);
 	EXPECT_LE(late, early + 2 * MIB);
 	EXPECT_EQ(threads + 1, s->run.row->task_count);

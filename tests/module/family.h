@@ -24,7 +24,7 @@ struct client {
 struct row {
 	uint8_t command;
 	char name[16];
-	uint64_t number[__KHPROF_A_COUNT]; /* by attribute */
+	uint64_t number[__KHPROF_A_COUNT]; /* indexed by netlink attribute */
 	struct khprof_kernel kernel;
 };
 
@@ -156,7 +156,7 @@ static inline struct row next_event(struct client *client)
 	return row;
 }
 
-/* The runs, or the tasks of @id. @between, if any, is called after each read. */
+/* Dumps the runs, or the tasks of the run @id. @between, if any, is called after each read. */
 static inline const struct rows *dump_with(uint64_t id, void (*between)(void), unsigned int *reads)
 {
 	struct rows *rows = shared_memory(sizeof(*rows));

@@ -198,7 +198,7 @@ static void fill_the_region(struct khprof_run *run, struct gate *gate)
 	run_scribble(1, UINT64_MAX);
 }
 
-/* Each run keeps over 3 MiB, so that the last could not start beside them all. */
+/* Each run keeps over 3 MiB, so the last could not start if all the earlier ones were kept. */
 static void outrun_a_stuck_watcher(struct client *watcher)
 {
 	uint64_t kept = 0, ids[16];

@@ -38,7 +38,7 @@ static void fault_in_two_stages(void)
 	REQUIRE(page != MAP_FAILED);
 	CPU_ZERO(&set);
 	CPU_SET(CPU, &set);
-	/* Gets there as early as the kernel allows. */
+	/* Move to the CPU as soon as the kernel allows. */
 	while (sched_setaffinity(0, sizeof(set), &set))
 		REQUIRE_EQ(EINVAL, errno);
 	for (int i = 0; i < 300; i++) {

@@ -153,7 +153,7 @@ TEST(ten_thousand_short_threads_are_all_counted)
 	for (int i = 0; i < 10000; i += 4) {
 		pthread_t threads[4];
 
-		/* Half of them never call the library, and reuse the slots of those that do. */
+		/* Half of the threads never call the library, and reuse the others' slots. */
 		for (int j = 0; j < 4; j++)
 			threads[j] = thread_start(j % 2 ? record_once : write_once, NULL);
 		for (int j = 0; j < 4; j++)
@@ -242,7 +242,7 @@ static void change_state_among_relays(void *unused)
 
 TEST(threads_born_during_a_childs_first_transition_are_in_its_state)
 {
-	/* Few, so that new threads land on both sides of the module's walk. */
+	/* Few slots, so that new threads land on both sides of the module's walk over them. */
 	const struct khprof_options options = { .size = sizeof(options), .max_tasks = 16 };
 	const struct khprof_snapshot *s;
 	struct khprof_run *run;

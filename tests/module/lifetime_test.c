@@ -243,7 +243,7 @@ TEST(each_user_keeps_the_last_eight_ended_runs)
 		EXPECT_EQ(i < 2 ? -ENOENT : 0, run_open_error(ids[i]));
 	EXPECT_EQ(0, run_open_error(*bobs));
 
-	/* It started first, but is the newest to end. */
+	/* The live run started first, but is the newest to end. */
 	child_run_release(&live);
 	EXPECT_EQ(0, run_open_error(live.id));
 	EXPECT_EQ(-ENOENT, run_open_error(ids[2]));

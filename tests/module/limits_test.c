@@ -129,7 +129,7 @@ TEST_F(module, retained_runs_give_way_to_a_new_one)
 		large[i] = child_run_start(0, fill_the_region);
 		child_run_end(&large[i]);
 	}
-	/* They hold a little over 3 MiB each, and a live run about 6. */
+	/* The ended runs hold a little over 3 MiB each, and a live run about 6. */
 	setting_write(MODULE_PARAMETER("max_memory_mb"), "11");
 	as_user(0, start_gives, &(int){ 0 });
 	EXPECT_EQ(-ENOENT, run_open_error(large[0].id));
@@ -214,7 +214,7 @@ TEST_F(module, every_slot_can_be_alive_at_once_and_one_more_is_a_counted_drop)
 
 TEST_F(module, run_is_charged_to_the_cgroup_and_stays_within_its_budget)
 {
-	/* Many, so that what a CPU is charged in advance does not blur one. */
+	/* Many runs, so that what a CPU is charged in advance does not blur one run's cost. */
 	const int runs = 16;
 	struct khprof_create request;
 	struct khprof_region region;

@@ -13,7 +13,9 @@
 
 #define ID "%012" PRIx64
 
-/* For what another process brings about without telling. The test's time-out bounds it. */
+/*
+ * Polls for what another process brings about without telling. The test's time-out ends the wait.
+ */
 #define AWAIT(condition)               \
 	do {                           \
 		while (!(condition))   \
@@ -32,14 +34,14 @@ static inline PRINTF_LIKE(1) char *text_of(const char *format, ...)
 	return text;
 }
 
-/* A module without runs, and a scratch directory. */
+/* Begins a test with a module that has no runs, and in a scratch directory. */
 static inline void begin_afresh(const char *parameters)
 {
 	output_of(text_of("reload-module %s", parameters));
 	enter_scratch_directory();
 }
 
-/* Not record_parse(), which is for records. */
+/* Runs @line and parses its JSON. Unlike record_parse(), it keeps no copy for the schema check. */
 static inline json_object *json_from(const char *line)
 {
 	json_object *document = json_tokener_parse(output_of(line));
@@ -63,7 +65,7 @@ static inline size_t occurrences(const char *text, const char *part)
 	return count;
 }
 
-/* In the order of their names. */
+/* The files that match @pattern, in the order of their names. */
 static inline glob_t files_like(const char *pattern)
 {
 	glob_t found = { 0 };
@@ -82,7 +84,7 @@ static inline size_t count_files(const char *pattern)
 	return count;
 }
 
-/* Returns the status. */
+/* Sends @signal to the command, waits for it, and returns its status. */
 static inline int command_stop(struct command *command, int signal)
 {
 	REQUIRE_EQ(0, kill(command->pid, signal));

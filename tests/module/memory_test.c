@@ -242,7 +242,7 @@ TEST(recorded_command_has_none_of_the_wrappers_memory)
 		"sh -c 'grep Rss /proc/$$/smaps_rollup >/tmp/mark; exit'");
 	const uint64_t mark = bytes_in(setting_read("/tmp/mark"), "Rss:");
 
-	/* grep is the same program as the shell. */
+	/* In the guest, grep and the shell are both busybox, so they are alike in size. */
 	EXPECT_BETWEEN(mark - mark / 20, record_number(record, "peak_resident_bytes"),
 		       mark + mark / 2);
 	json_object_put(record);

@@ -23,7 +23,7 @@ static void discard(uint64_t id)
 	khprof_observer_close(observer);
 }
 
-/* One run goes behind the dump's position, one ahead of it, and one comes. */
+/* Discards one run behind the dump's position and one ahead of it, and makes a new one. */
 static void churn_runs(void)
 {
 	if (churned == 3)
@@ -124,7 +124,7 @@ TEST(policies_are_strict)
 	EXPECT_EQ(-ENOENT, client_ask(client, tasks, all, KHPROF_A_RUN_ID, &absent, 8));
 	EXPECT_EQ(-ENOENT, client_ask(client, tasks, all, KHPROF_A_RUN_ID, &id[1], 8));
 
-	/* Missing, of the wrong length, and unknown. */
+	/* Attributes that are missing, of the wrong length, and unknown. */
 	EXPECT_EQ(-EINVAL, client_ask(client, tasks, all, 0, NULL, 0));
 	EXPECT_EQ(-EINVAL, client_ask(client, tasks, all, KHPROF_A_RUN_ID, id, 4));
 	EXPECT_EQ(-EINVAL, client_ask(client, tasks, all, KHPROF_A_RUN_ID, id, 12));
@@ -258,7 +258,7 @@ static void look_as_bob(bool perfmon, struct gate *gate, const uint64_t *alices)
 	REQUIRE_EQ(perfmon ? 0 : -ENOENT,
 		   client_ask(client, KHPROF_CMD_GET_TASK, NLM_F_DUMP, KHPROF_A_RUN_ID, alices, 8));
 	REQUIRE_EQ(0, unshare(CLONE_NEWUSER));
-	/* All the capabilities of a namespace of his own are no help. */
+	/* All the capabilities in a user namespace of Bob's own are no help to him. */
 	REQUIRE_EQ(0, rows_with(dump(0), KHPROF_A_RUN_ID, *alices));
 }
 

@@ -28,7 +28,7 @@ enum {
 	EVENTS
 };
 
-/* The second group loses its leader. */
+/* The second group loses its leader, a hardware event that the guest lacks. */
 static const struct khprof_perf_event events[EVENTS] = {
 	[TASK_CLOCK] = { PERF_TYPE_SOFTWARE, PERF_COUNT_SW_TASK_CLOCK, false },
 	[MINOR_FAULTS] = { PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS_MIN, true },
@@ -67,7 +67,7 @@ static void require_failure(const struct khprof_perf_counters *counters,
 	REQUIRE_EQ(KHPROF_UNKNOWN, sample.thread_coverage_ppm);
 }
 
-/* No count can pass this one's growth, unless something is counted twice. */
+/* No count of faults can grow by more than this total does, unless something is counted twice. */
 static uint64_t faults_so_far(void)
 {
 	struct rusage self, children;
@@ -205,7 +205,7 @@ TEST(states_lower_coverage_if_births_never_stop)
 
 	before_listing = add_latecomer;
 	sample = sample_of(open_for(0, false));
-	/* All but the last, and this thread. */
+	/* The counters cover this thread and every latecomer but the last. */
 	EXPECT_EQ(FULL * latecomers.count / (latecomers.count + 1), sample.thread_coverage_ppm);
 	team_finish(&latecomers);
 }

@@ -87,7 +87,7 @@ TEST_F(tracer, no_probe_is_left_once_no_run_is_live)
 	const struct child_run killed = child_run_start(0, wait_in_stage);
 	struct khprof_observer *reader;
 
-	/* Neither a reader nor a retained run needs them. */
+	/* Neither a reader nor a retained run needs the probes. */
 	ASSERT_EQ(0, khprof_observer_open(killed.id, &reader));
 	child_run_release(&finished);
 	EXPECT_GT(calls_during(set_off_every_probe), 0);

@@ -62,7 +62,7 @@ TEST(large_launcher_is_not_in_the_peak_of_what_it_runs)
 	const char *const lines[] = {
 		"exec khprof-dump record --format json -- true",
 		"exec khprof-dump record --format json --no-module -- true",
-		/* Of a program that started its own run, straight from the launcher. */
+		/* Shows a program that the launcher ran directly, and that started its run. */
 		"khprof-dump show --format json",
 	};
 
@@ -175,7 +175,7 @@ TEST(long_wait_and_large_counter_are_right_in_the_record)
 	json_object *record, *stage;
 	uint64_t elapsed;
 
-	/* A timer of its own would start before the thread is asleep. */
+	/* If the waiter timed itself, its timer would start before it was asleep. */
 	wait_until_asleep(gate_wait(gate));
 	sleep_for(wait_ns);
 	gate_open(gate);

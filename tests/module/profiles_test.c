@@ -129,7 +129,7 @@ TEST(calls_are_filed_by_number_and_stage)
 	close(dup(0));
 	enter_row(fd, 3);
 	getppid();
-	/* The program's word is not believed. */
+	/* The module does not trust a row in the stage word that is out of range. */
 	enter_row(fd, 1000);
 	getppid();
 
@@ -171,7 +171,7 @@ TEST(exit_without_an_entry_is_counted_but_not_timed)
 	const int fd = started(KHPROF_RUN_SYSCALLS);
 	struct khprof_syscall_report call = call_of(fd, SYS_ioctl, 0, 0);
 
-	/* The one that started the run. */
+	/* The one ioctl so far is the call that started the run. */
 	EXPECT_EQ(1, call.count);
 	EXPECT_EQ(0, timed(call));
 	EXPECT_EQ(0, call.total_ns);
@@ -404,7 +404,7 @@ TEST(wait_is_logged_with_the_stage_that_released_it)
 	struct khprof_futex_report wait;
 	uint64_t waking_ns;
 
-	/* One that finds another value does not sleep. */
+	/* A wait that finds another value in the word does not sleep. */
 	EXPECT_ERRNO(EAGAIN, futex(&sleeper.word, FUTEX_WAIT_PRIVATE, 9));
 	enter_row(fd, 3);
 	waking_ns = now_ns();

@@ -45,7 +45,7 @@ TEST(a_run_keeps_its_slot_and_a_new_one_takes_the_lowest_free)
 	await_slot(&fourth, 0);
 	await_slot(&second, 1);
 
-	/* The file may date from between the fourth's start and its count. */
+	/* The file may have been written after the fourth run started, but before it counted. */
 	AWAIT(series_value(COUNTED) >= 20);
 
 	/* The id is in one series a run, and a family is announced once for all runs. */

@@ -90,12 +90,12 @@ struct life {
 	void (*pastime)(void);
 	pthread_t thread;
 	struct gate *gate;
-	/* It was born between the first two, and ended between the last two. */
+	/* The thread was born between the first two times, and ended between the last two. */
 	uint64_t created_ns, began_ns, ended_ns, gone_ns;
 	int stopping;
 };
 
-/* It waits at both ends, so that no busy neighbour blurs its birth and death. */
+/* The thread waits at both ends, so that no busy neighbour blurs its birth and death. */
 static void *live(void *arg)
 {
 	struct life *life = arg;
@@ -110,7 +110,7 @@ static void *live(void *arg)
 			life->pastime();
 		gate_stop(life->gate);
 	}
-	/* Or it could be preempted after its id is gone, and live on unseen. */
+	/* Otherwise the thread could be preempted after its id is gone, and live on unseen. */
 	run_at_priority(1);
 	life->ended_ns = now_ns();
 	return NULL;
@@ -226,7 +226,7 @@ TEST(live_snapshot_counts_a_spin_and_a_sleep_still_going_on)
 	const struct khprof_snapshot *s;
 	uint64_t settled_ns, since_ns;
 
-	/* Each has a CPU to itself, so no switch brings its figures up to date. */
+	/* Each thread has a CPU to itself, so no switch brings its figures up to date. */
 	for (int i = 0; i < 2; i++) {
 		pin_to_cpu(i + 1);
 		begin_life(&lives[i]);
@@ -237,7 +237,7 @@ TEST(live_snapshot_counts_a_spin_and_a_sleep_still_going_on)
 		sched_yield();
 	wait_until_asleep(lives[1].gate->tid);
 	settled_ns = now_ns();
-	/* Each try doubles the lives, so half of what it must count is still going on. */
+	/* Each try doubles the lives, so half of what the snapshot must count is still going on. */
 	do {
 		sleep_for(MAX(LIFE_NS, now_ns() - settled_ns));
 		lives[0].ended_ns = lives[1].ended_ns = now_ns();
@@ -319,7 +319,9 @@ static void *open_spans_between_naps(void *unused)
 	return NULL;
 }
 
-/* The spans are all edge, so most waits fall between a stage store and a clock read. */
+/*
+ * The spans are empty, so most waits fall inside an edge, between a stage store and a clock read.
+ */
 TEST(wait_inside_a_span_edge_is_charged_once)
 {
 	static const char *const names[] = { "decode", "entropy" };

@@ -8,7 +8,7 @@
 #define WIDE_NAME "\xe6\x97\xa5\xe6\x9c\xac\xe8\xaa\x9e"
 #define KEYS "q quit"
 
-/* Words of a row. */
+/* The position of each figure among the words of a stage's row. */
 enum {
 	CALLS = 1,
 	RUNNING,

@@ -39,7 +39,7 @@ static bool waits_add_up(const struct khprof_snapshot *s)
 	return true;
 }
 
-/* Meets no library lock while it sleeps, so its gate is the only thing that it waits for. */
+/* This thread meets no lock of the library, so its gate is the only thing that it waits for. */
 static void *wait_at_gate(void *gate)
 {
 	const khprof_stage_t waiting = khprof_stage_define("waiting");
@@ -125,7 +125,7 @@ TEST(timer_is_not_the_doing_of_the_task_that_it_interrupted)
 	IN_STAGE("napping", take_sleeps(ROUNDS));
 	crowd_stop(crowd);
 	s = run_finish(run);
-	/* One that rings as the sleeper is about to leave its CPU is the timer's too. */
+	/* A timer that rings as the sleeper is about to leave its CPU counts as the cause too. */
 	EXPECT_EQ(ROUNDS, wait_of(s, "napping", KHPROF_CAUSE_TIMER, "", false).count);
 	EXPECT_EQ(0, wait_of(s, "napping", KHPROF_CAUSE_TASK, "entropy", false).count);
 	EXPECT_TRUE(waits_add_up(s));
@@ -290,7 +290,7 @@ static void work_until_sampled(struct chain *chain)
 		spin_for(10 * MILLISECOND);
 		s = run_snapshot(chain->run);
 	} while (samples_between(s, chain->from_ns, UINT64_MAX, NULL) < ROUNDS);
-	/* A sample takes a moment, so the last that the snapshot saw whole is the last to go by. */
+	/* Sampling takes a moment, so end at the last sample that the snapshot saw whole. */
 	chain->to_ns = s->samples.row[s->samples.count - 1].time_ns;
 }
 

@@ -70,7 +70,7 @@ TEST(each_output_has_the_runs_that_ended_while_it_was_stopped_and_flooded)
 	for (int i = 0; i < FLOOD; i++)
 		ASSERT_EQ(0, khprof_transition(run, KHPROF_STATE_SCANNING + i % 2));
 	run_finish(run);
-	/* No event of these fits. */
+	/* The sockets are full, so no event of the following runs fits. */
 	child_run_end(&first);
 	name_task("short");
 	for (size_t i = 0; i < MISSED; i++)
@@ -78,7 +78,7 @@ TEST(each_output_has_the_runs_that_ended_while_it_was_stopped_and_flooded)
 	for (size_t i = 0; i < ARRAY_SIZE(watches); i++)
 		thaw(&watches[i]);
 
-	/* The module forgets a run once all three have had it. */
+	/* The module forgets a run once all three watchers have read it. */
 	for (size_t i = 0; i < MISSED - 1; i++)
 		AWAIT(run_open_error(ids[i]));
 	for (size_t i = 0; i < ARRAY_SIZE(watches); i++) {
@@ -103,7 +103,7 @@ TEST(runs_wait_while_it_has_no_descriptor_to_spare)
 	begin_afresh("retained_runs=1");
 	watch_directory(&watch, "");
 	ASSERT_EQ(0, prlimit(watch.pid, RLIMIT_NOFILE, NULL, &old));
-	/* It has more than these open throughout. */
+	/* watch has more than five descriptors open throughout. */
 	tight = (struct rlimit){ 5, old.rlim_max };
 	ASSERT_EQ(0, prlimit(watch.pid, RLIMIT_NOFILE, &tight, NULL));
 	for (size_t i = 0; i < MISSED; i++)

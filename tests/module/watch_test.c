@@ -77,7 +77,7 @@ TEST(lines_stop_after_a_count_at_a_closed_pipe_and_at_a_signal)
 
 	begin_afresh("");
 	run_briefly();
-	/* With nothing to print, only the pipe itself can tell. */
+	/* watch has nothing to print, so only the pipe's state can tell it that the reader left. */
 	command_run(&watch, "(khprof-dump watch; echo $? >&2) | true");
 	EXPECT_STREQ("khprof-dump: cannot write to standard output: Broken pipe\n2\n", watch.err);
 
@@ -142,7 +142,7 @@ TEST(restart_writes_no_run_twice)
 	ASSERT_EQ(0, stat("out", &status));
 	EXPECT_EQ(0700, status.st_mode & 0777);
 
-	/* Not even one whose record has been taken away. */
+	/* A run is not written twice, even if its record has been taken away. */
 	output_of("rm " RUNS);
 	missed = run_briefly();
 	watch_directory(&watch, "--every 1h");

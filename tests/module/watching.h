@@ -18,7 +18,7 @@ static inline json_object *written_run(uint64_t id)
 	return record_read(files_like(text_of("out/*-" ID "-run.json", id)).gl_pathv[0]);
 }
 
-/* Returns once it has subscribed, which a first run's record shows. */
+/* Starts watch, and returns once it has subscribed, which a first run's record shows. */
 static inline void watch_directory(struct command *watch, const char *options)
 {
 	const uint64_t first = run_briefly();

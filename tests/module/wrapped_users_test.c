@@ -21,7 +21,7 @@ TEST(programs_under_another_user_are_counted_and_do_not_join)
 						     "'staged work; offspring bare staged work'")));
 }
 
-/* As under sudo. */
+/* The program loses its run marker, as it would under sudo. */
 TEST(program_that_has_no_trail_left_is_counted_too)
 {
 	EXPECT_EQ(1, refused(record_from(RECORD_JSON
@@ -44,7 +44,7 @@ TEST(replaced_file_keeps_its_owner_group_and_mode)
 	ASSERT_EQ(0, chmod(".", 0777) || chown("out", ALICE, CAROL) || chmod("out", 0646));
 	output_of("khprof-dump record -o out sh -c 'exit 0'");
 	EXPECT_STREQ("sh", record_string(record_read("out"), "identity.program"));
-	/* He may write the file, but not give one away. */
+	/* Bob may write the file, but cannot give a new file to its owner. */
 	as_user(BOB, write_as_bob, NULL);
 	EXPECT_STREQ("true", record_string(record_read("out"), "identity.program"));
 	ASSERT_EQ(0, stat("out", &status));

@@ -10,12 +10,13 @@
 packages=(khprof-dkms libkhprof1 libkhprof-dev khprof-tools)
 export DEBIAN_FRONTEND=noninteractive
 
-# In a new login.
+# Runs a command as alice, in a new login.
 as_alice() {
 	su --login alice --command "$1"
 }
 
-# Less what changes on any machine that runs, and the signing key that DKMS makes for all modules.
+# Prints the machine's files, groups and modules. It leaves out what changes on any machine that
+# runs, and the signing key that DKMS makes for all modules.
 machine_state() {
 	find / -xdev -regextype posix-extended \
 		-regex '/(home|tmp|var/(cache|log|tmp))' -prune -o -print |

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 #
-# The programs that the heap's preload library is tested in, which no sanitizer may be in, and
-# its benchmark.
+# Builds the programs in which the heap's preload library is tested, which must have no sanitizer,
+# and the heap profile's benchmark.
 
 HEAP_TESTS := $(O)/tests/programs/heap
 HEAP_LOAD := $(call plain_objects,tests/profile/heap/load.c)

@@ -7,7 +7,7 @@
 /* With so little of each stack, perf's rings hold all of a fight however late they are read. */
 #define RECORD "khprof-dump record --profile locks --stack-bytes 2048 "
 #define WAITS "profiles.locks.waits"
-#define TURNS 20 /* futex_load's */
+#define TURNS 20 /* as in futex_load.c */
 #define LOG_ROWS 65536
 
 struct fight {
@@ -86,7 +86,7 @@ TEST_F(fight, outranks_eight_parked_workers)
 		    text_is(wait, "releaser", "dispatch"))
 			parked_ns += ns;
 	}
-	/* Each of the eight waited for at least as long as each of the two. */
+	/* Each of the eight parked workers waited at least as long as each of the two fighters. */
 	EXPECT_GT(fight_ns, 0);
 	EXPECT_GE(parked_ns, 4 * fight_ns);
 	EXPECT_EQ(record_sum(fight.waits, "", "count"),
@@ -115,7 +115,7 @@ TEST_F(named, lock_is_known_by_its_frames)
 		    !record_flag(wait, "parked"))
 			contended += record_number(wait, "count");
 	}
-	/* They may also meet at the C library's own locks. */
+	/* The fighters may also meet at the C library's own locks. */
 	EXPECT_GE(contended, TURNS / 2);
 }
 
@@ -161,7 +161,7 @@ TEST(stacks_are_exported_weighted_by_wait)
 	EXPECT_EQ(fight_ns, folded_ns);
 }
 
-/* The guest's kernel refuses it to ordinary users. */
+/* The guest's kernel refuses perf to ordinary users. */
 static void give_up_perf(void)
 {
 	enter_scratch_directory();

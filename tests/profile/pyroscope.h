@@ -24,7 +24,7 @@ struct request {
 	size_t size;
 };
 
-/* It has its port, and refuses connections. */
+/* Returns a server that has its port, but still refuses connections. */
 static inline struct stand_in stand_in_reserve(void)
 {
 	static const char *const variables[] = {
@@ -60,7 +60,7 @@ static inline bool has_caller(const struct stand_in *server)
 	return poll(&(struct pollfd){ server->socket, POLLIN }, 1, 0);
 }
 
-/* Waits. Returns false if @client, which prints nothing more, has exited instead. */
+/* Waits for a connection. Returns false if @client, which prints nothing more, exits instead. */
 static inline bool await_caller(const struct stand_in *server, const struct command *client)
 {
 	struct pollfd fds[] = { { server->socket, POLLIN }, { client->output, 0 } };
@@ -69,7 +69,7 @@ static inline bool await_caller(const struct stand_in *server, const struct comm
 	return fds[0].revents;
 }
 
-/* Empty if there is none. */
+/* The value of the header @name, or "" if there is none. */
 static inline const char *header_of(const struct request *request, const char *name)
 {
 	const char *line = strcasestr(request->head, text_of("\r\n%s: ", name));
@@ -78,7 +78,7 @@ static inline const char *header_of(const struct request *request, const char *n
 	return text_of("%.*s", (int)strcspn(value, "\r"), value);
 }
 
-/* One that the query must have, decoded. */
+/* The decoded value of the query's parameter @name, which must be there. */
 static inline const char *parameter_of(const struct request *request, const char *name)
 {
 	const char *at = strstr(request->head, text_of("?%s=", name)) ?:

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The stand-in's reader of pprof, by profile.proto's field numbers and none of the tool's code. */
+/*
+ * A reader of pprof for pyroscope.h's stand-in server. It goes by profile.proto's field numbers,
+ * and uses none of the tool's code.
+ */
 #ifndef KHPROF_TESTS_PYROSCOPE_PPROF_H
 #define KHPROF_TESTS_PYROSCOPE_PPROF_H
 
@@ -54,7 +57,7 @@ static inline uint64_t wire_varint(struct wire *wire)
 	}
 }
 
-/* Moves past the next field of that @number, and gives its bytes, be they a varint's. */
+/* Moves past the next field of that @number, and gives its bytes, even if it is a varint. */
 static inline bool wire_next(struct wire *message, uint64_t number, struct wire *field)
 {
 	while (message->at < message->end) {
@@ -76,7 +79,7 @@ static inline bool wire_next(struct wire *message, uint64_t number, struct wire 
 	return false;
 }
 
-/* Of a field that may be repeated or packed; 0 if there is no such. */
+/* Value @index of the field @number, which may be repeated or packed, or 0 if there is none. */
 static inline uint64_t wire_number(struct wire message, uint64_t number, size_t index)
 {
 	for (struct wire field; wire_next(&message, number, &field);) {

@@ -32,7 +32,10 @@ static struct wire ingest(const struct stand_in *server)
 	return decode(accept_profile(server));
 }
 
-/* What comes until watch exits. It waits only so long, so the slow decoding comes afterwards. */
+/*
+ * Takes the profiles that come until watch exits. watch waits only so long for the server, so the
+ * slow decoding comes afterwards.
+ */
 static uint64_t ingest_rest(const struct stand_in *server, const struct command *watch,
 			    const char *type, const char *stage)
 {
@@ -51,7 +54,7 @@ static uint64_t ingest_rest(const struct stand_in *server, const struct command 
 	return sum;
 }
 
-/* Returns once it follows every live run, which a later run's record shows. */
+/* Returns once watch follows every live run, which a later run's record shows. */
 static void start_watch(struct command *watch, const struct stand_in *server, const char *options)
 {
 	const size_t before = count_files(RUNS);

@@ -29,7 +29,7 @@ static inline const char *folded(const char *view)
 	return output_of(text_of("khprof-dump show --format folded --view %s run.json", view));
 }
 
-/* Of the folded @stacks in @stage that pass through @function. NULL stands for any. */
+/* The weight of the folded @stacks in @stage that pass through @function. NULL stands for any. */
 static inline uint64_t weight_of(const char *stacks, const char *stage, const char *function)
 {
 	uint64_t sum = 0;

@@ -40,8 +40,8 @@ static void become_alice(const char *paranoia)
 }
 
 /*
- * With the tool stopped, overfills the CPU's ring, which has room for 128 such samples.
- * At this frequency the events follow the program, so no other's task can tell of the loss.
+ * With the tool stopped, overfills the CPU's ring, which has room for 128 such samples. At this
+ * frequency perf's events follow the program, so no other program's task can report the loss.
  */
 static pid_t flood_ring(struct command *command)
 {
@@ -56,7 +56,7 @@ static pid_t flood_ring(struct command *command)
 	return take_step(command, "flood");
 }
 
-/* On a slow machine there can be others, before the flood or after it. */
+/* Checks the flood's loss. A slow machine can have other losses, before the flood or after it. */
 static json_object *checked_loss(const struct command *command, bool last)
 {
 	json_object *cpu = record_at(record_read("run.json"), "profiles.cpu");
@@ -112,7 +112,7 @@ TEST_F(limits, throttle_records_are_kept_with_the_time_that_they_cover)
 	ASSERT_EQ(0, clock_getres(CLOCK_MONOTONIC_COARSE, &tick));
 	setting_write(SAMPLE_RATE, "1");
 	pin_to_cpu(CPU);
-	/* It takes two samples within one tick, which an overloaded host may not allow at once. */
+	/* Throttling takes two samples in one tick, which an overloaded host may not allow. */
 	do {
 		record = record_steps("--frequency 2000 --stack-bytes 1024", "outer");
 		cpu = record_at(record, "profiles.cpu");
@@ -121,7 +121,7 @@ TEST_F(limits, throttle_records_are_kept_with_the_time_that_they_cover)
 
 	for (size_t i = 0, count = record_length(changes, ""); i < count; i++) {
 		json_object *change = record_row(changes, "", i);
-		/* The last may come while the process exits, after the run's end. */
+		/* The last change may come while the process exits, after the run's end. */
 		const uint64_t end_ns = record_number(cpu, "end_ns");
 		const uint64_t time_ns = MIN(record_number(change, "time_ns"), end_ns);
 		const uint64_t next_ns =
@@ -164,7 +164,7 @@ TEST_F(limits, a_cpu_that_was_offline_is_sampled_again)
 	EXPECT_TRUE(is_only_in(folded("cpu"), "outer", "work_outer"));
 }
 
-/* Root could read the process all the same. */
+/* This runs as Alice, since root could read the process all the same. */
 TEST_F(limits, a_process_that_turns_non_dumpable_is_still_sampled)
 {
 	const char *stacks;

@@ -33,7 +33,7 @@ $(STACKS_SUBJECTS): $(STACKS_SOURCE)/subject.c $(STACKS_SOURCE)/subject.h
 	@mkdir -p $(@D)
 	$(Q)$(STACKS_CC) -Wl,--build-id -o $@ $< -ldl
 
-# Without a C library, so that no second one has to be installed.
+# This program has no C library, so that no second one has to be installed.
 $(STACKS)_narrow: $(STACKS_SOURCE)/narrow.c
 	$(say) CC $@
 	@mkdir -p $(@D)

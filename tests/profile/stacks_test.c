@@ -166,7 +166,7 @@ TEST(plugins_that_come_and_go_have_their_names_and_inlined_calls)
 	EXPECT_LT(0, through(stacks, "<shop_v0::Basket>::fill;<shop_v0::Basket>::weigh;arrive"));
 }
 
-/* All but the first have a map that is another user's, is older than they are, or is a link. */
+/* All processes but the first have a perf map that is another user's, is too old, or is a link. */
 TEST(code_made_at_run_time_is_named_by_its_own_map_alone)
 {
 	static const char script[] =

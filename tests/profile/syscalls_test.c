@@ -84,7 +84,7 @@ TEST(calls_have_their_stage_their_name_and_their_latencies)
 	EXPECT_EQ(20, record_number(compat, "number"));
 	EXPECT_EQ(0, sum_for(calls, "writev", "count"));
 #else
-	/* Here a 64-bit program cannot make a 32-bit call. */
+	/* On arm64, a 64-bit program cannot make a 32-bit call. */
 	EXPECT_FALSE(record_flag(compat, "compat"));
 #endif
 

@@ -47,7 +47,7 @@ enum planting {
 	BY_ANY, /* the workers, or in a pipeline its reader */
 	BY_WORKERS,
 	WITHOUT_SPANS,
-	BY_MAIN, /* before the workers have theirs */
+	BY_MAIN, /* before the workers have their work */
 	BY_ONE_WORKER, /* while the others have little */
 };
 

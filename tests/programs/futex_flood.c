@@ -16,7 +16,7 @@
 static atomic_uint *words;
 static long sleeps;
 
-/* On the same CPU and at a lower priority, so it runs only while the other sleeps. */
+/* The waker shares the sleeper's CPU at a lower priority, so it runs only during the sleeps. */
 static void *wake_each(void *unused)
 {
 	for (long i = 0; i < sleeps; i++) {

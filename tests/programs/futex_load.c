@@ -26,7 +26,7 @@
 struct thread {
 	pthread_t handle;
 	atomic_int tid;
-	atomic_int waits; /* how many it has set out on */
+	atomic_int waits; /* how many waits the thread has begun */
 	atomic_uint own_word;
 };
 
@@ -85,7 +85,7 @@ __attribute__((noinline)) void wait_in_the_lot(struct thread *self)
 		futex(&self->own_word, FUTEX_WAIT_PRIVATE, 0);
 }
 
-/* The hand-written ones hold 1, or the owner's tid. */
+/* The hand-written locks hold 1, or the owner's tid. */
 static __attribute__((noinline)) void take_the_lock(struct thread *self)
 {
 	const unsigned int held = is(lock_kind, "owner") ? (unsigned int)gettid() : 1;

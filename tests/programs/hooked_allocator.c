@@ -114,7 +114,7 @@ static void churn_in(const char *stage)
 
 static pthread_key_t farewell;
 
-/* Its first and last calls into the library are the allocator's. */
+/* This thread's first and last calls into the library come from the allocator. */
 static void *work(void *unused)
 {
 	churn(1);
@@ -136,7 +136,7 @@ static void load_a_library(void)
 {
 	KHPROF_SCOPE(khprof_stage_define("dlopen"));
 
-	/* Looking allocates, whether or not the machine has it. */
+	/* The search for the library allocates, whether or not the machine has it. */
 	dlopen("libresolv.so.2", RTLD_NOW);
 }
 

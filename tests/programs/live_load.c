@@ -96,7 +96,7 @@ int main(int argc, char **argv)
 
 	if (khprof_start(&options, &run) || khprof_transition(run, KHPROF_STATE_SCANNING))
 		errx(1, "cannot start a run");
-	/* Over before anyone looks: it is in the run's figures, but in no interval's. */
+	/* A burst that ends before anyone looks: it is in the run's figures, but no interval's. */
 	for (int i = 0; i < 1000; i++)
 		khprof_span_end(khprof_span_begin(khprof_stage_define("burst")));
 

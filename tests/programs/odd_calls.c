@@ -89,7 +89,7 @@ static void *call_and_stay(void *done)
 	return NULL;
 }
 
-/* It spins for the thread, since the calls that a join makes vary. */
+/* Waits for the thread by spinning, since the system calls that a join makes vary. */
 static void exit_under_a_thread(void)
 {
 	pthread_t thread;

@@ -172,7 +172,7 @@ static int borrow_memory(void *unused)
 	return 0;
 }
 
-/* As posix_spawn() does until its exec. */
+/* Starts a child that shares this process's memory, as posix_spawn() does until its exec. */
 static void shared_memory(void)
 {
 	static char stack[1 << 18] __attribute__((aligned(16)));
@@ -183,7 +183,7 @@ static void shared_memory(void)
 	wait(NULL);
 }
 
-/* As Python's subprocess does with env={}. */
+/* Runs the command with an empty environment, as Python's subprocess does with env={}. */
 static void launch_bare(char **argv)
 {
 	for (int fd = STDERR_FILENO + 1; fd < 1024; fd++)
@@ -191,7 +191,7 @@ static void launch_bare(char **argv)
 	execvpe(*argv, argv, (char *[]){ NULL });
 }
 
-/* As PAM does. */
+/* Runs the command with RLIMIT_LOCKS reset, as PAM does. */
 static void launch_unlimited(char **argv)
 {
 	must(!setrlimit(RLIMIT_LOCKS, &(struct rlimit){ RLIM_INFINITY, RLIM_INFINITY }));

@@ -74,7 +74,9 @@ TEST(each_stage_gets_exactly_its_calls_reads_faults_and_sleeps)
 		{ "stages", "source-walk", "calls", 1 },
 		{ "stages", "source-walk", "serial_calls", 1 },
 		{ "stages", "scanner-queue-wait", "blocked_calls", 1 },
-		/* The workers make these reads in its context, with no span of their own. */
+		/*
+		 * The workers make these reads in this stage's context, with no span of their own.
+		 */
 		{ "stages", "backend-dispatch", "calls", 1 },
 		{ "stages", "backend-dispatch", "kernel.read_syscalls", FILES },
 		{ "stages", "backend-dispatch", "kernel.read_chars", FILES * 4UL },

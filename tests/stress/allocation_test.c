@@ -14,13 +14,13 @@
 #define PERF_EVENTS "/sys/kernel/slab/perf_event/"
 #define ABOVE_ANY_ORDER "64"
 
-/* Across two page tables, neither of which exists yet. */
+/* A mapping here spans two page tables, neither of which exists yet. */
 #define MAP_ADDRESS ((char *)0x200100000000 - 2 * PAGE_BYTES)
 
 static int fail_nth, run = -1;
 static unsigned int nth;
 static bool injected;
-/* Arming, settings and notes are all that a run writes here, so the sum is its exact total. */
+/* A run here writes only to fail-nth, settings and notes, so @written gives its exact total. */
 static uint64_t written, written_at_start;
 static uint64_t copies_lost, events_lost;
 
@@ -450,7 +450,7 @@ static int attempt_finish(void)
 static void starve_finish(void)
 {
 	prepare();
-	/* Another's run keeps the probes attached, which is quicker. */
+	/* Another process's run keeps the probes attached, which is quicker. */
 	if (!child_fork()) {
 		small_run_start(0);
 		pause();

@@ -10,14 +10,14 @@
 #define CALLER32_WRITES 5
 #define CALLER32_NR_WRITE 4
 
-/* It writes this to its stdout at the end. The members are as the module filled them. */
+/* The program writes this to its stdout at the end. The members are as the module filled them. */
 struct caller32_findings {
 	struct khprof_layout layout;
 	struct khprof_report report;
 	struct khprof_task_report task;
 	struct khprof_syscall_report writes;
 	struct khprof_futex_report wait;
-	__u64 stage[KHPROF_FIELD_ROOM]; /* summed over its mapping */
+	__u64 stage[KHPROF_FIELD_ROOM]; /* summed over the program's mapping of the region */
 };
 
 #endif /* KHPROF_TESTS_CALLER32_H */

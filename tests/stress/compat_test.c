@@ -11,7 +11,7 @@ static void use_the_device(void)
 	struct command command;
 
 	command_start(&command, "exec caller32");
-	/* It is one write, of less than a pipe's atomic size. */
+	/* The findings come in one write, of less than a pipe's atomic size. */
 	if (read(command.output, &found, sizeof(found)) != sizeof(found))
 		FAIL("caller32 gave no findings, or of another size; status %d",
 		     command_wait(&command));

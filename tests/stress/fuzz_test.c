@@ -68,7 +68,7 @@ static void fuzz(void)
 	observed = child_run_start(BOB, bear_witness);
 	gate_wait(observed.gate);
 	campaign->ids[0] = observed.id;
-	/* Low enough for the workers to meet, and to bound what a mutated size can take. */
+	/* Limits low enough for the workers to hit, and to bound what a mutated size can take. */
 	setting_write(MODULE_PARAMETER("max_memory_mb"), "16");
 	setting_write(MODULE_PARAMETER("max_runs"), "8");
 	setting_write(MODULE_PARAMETER("retained_runs"), "3");

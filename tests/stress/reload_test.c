@@ -36,7 +36,7 @@ static void unload(void)
 	}
 }
 
-/* Whatever it is in the middle of, the module may go, or must refuse to. */
+/* Keeps using the module. At any point in here, the module may unload, or must refuse to. */
 static void pester(void)
 {
 	const int fd = open("/dev/khprof", O_RDWR | O_CLOEXEC);
@@ -55,7 +55,7 @@ static void pester(void)
 		REQUIRE(errno == ENOENT || errno == ENODEV || errno == ENXIO);
 	}
 	err = client_ask(&client, KHPROF_CMD_GET_RUN, NLM_F_DUMP, 0, NULL, 0);
-	/* The second is for a dump that found the family and not the module. */
+	/* EPROTONOSUPPORT is for a dump that found the family and not the module. */
 	REQUIRE(!err || err == -ENOENT || err == -EPROTONOSUPPORT);
 	dumps += !err;
 	client_send(&client, KHPROF_CMD_SUBSCRIBE, 0, 0, NULL, 0);

@@ -16,7 +16,7 @@
 #define ONLINE "/sys/devices/system/cpu/cpu3/online"
 
 enum ending {
-	BY_FINISH, /* or by the attacher's */
+	BY_FINISH, /* the process's own, or an attached observer's */
 	BY_EXIT,
 	BY_EXEC, /* of a program that exits */
 	BY_SIGKILL,

@@ -11,14 +11,14 @@
 
 #include "device.h"
 
-/* Enough for the full sizes. At the quick ones, run-programs has a shorter limit. */
+/* Enough for STRESS_SIZE=full. At the quick sizes, run-programs has a shorter limit. */
 #undef TEST_TIMEOUT_DEFAULT
 #define TEST_TIMEOUT_DEFAULT 14400
 
 #define COUNT_OF(array) (sizeof(array) / sizeof(*(array)))
 #define EVERY_PROBE (KHPROF_RUN_IO | KHPROF_RUN_SYSCALLS | KHPROF_RUN_FUTEXES)
 
-/* @full if STRESS_SIZE is "full". */
+/* Returns @full if STRESS_SIZE is "full", and otherwise @quick. */
 uint64_t stress_size(uint64_t quick, uint64_t full);
 
 /*
@@ -33,16 +33,16 @@ uint64_t vmalloc_areas_of(const char *text);
 /* Writes a line of TAP commentary, and returns its length. */
 int note(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
-/* Gives the calling thread the numbers that STRESS_SEED and @stream decide. */
+/* Seeds the calling thread's random numbers from STRESS_SEED and @stream. */
 void random_begin(uint64_t stream);
 uint64_t random_bits(void);
 uint64_t random_below(uint64_t limit);
 bool one_in(uint64_t count);
 #define ANY_OF(array) ((array)[random_below(COUNT_OF(array))])
 
-/* For a run of a few pages, where the library's has a thousand. */
+/* A request for a run of a few pages, where the library's runs have a thousand. */
 struct khprof_create small_request(uint32_t flags);
-/* Returns the descriptor of such a run, which has not started. */
+/* Creates a run from small_request(), without starting it, and returns its descriptor. */
 int small_run_create(uint32_t flags);
 int small_run_start(uint32_t flags);
 int small_run_finish(int fd);

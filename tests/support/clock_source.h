@@ -17,7 +17,7 @@ static inline void leave_cycle_source(void)
 #ifdef __x86_64__
 	setting_write(CLOCKS "current_clocksource", OTHER_SOURCE);
 #else
-	/* QEMU's arm64 board has no other source, so this process is only told that it has. */
+	/* QEMU's arm64 board has no other source, so only this process is told of one. */
 	char name[] = "/tmp/clocksource.XXXXXX";
 	const int fd = mkstemp(name);
 

@@ -12,7 +12,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* musl lacks it. */
+/* musl lacks this macro. */
 #ifndef TEMP_FAILURE_RETRY
 #define TEMP_FAILURE_RETRY(call)                        \
 	({                                              \

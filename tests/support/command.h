@@ -21,7 +21,7 @@ struct command {
 	int input; /* a pipe to its stdin, until command_wait() */
 	int output; /* a pipe from its stdout */
 	int errors; /* a file that holds its stderr */
-	/* Set by command_wait(): */
+	/* command_wait() sets the members from here on. */
 	int status; /* the exit code, or minus the signal that killed it */
 	char *out; /* what command_read_line() did not take */
 	char *err;
@@ -30,7 +30,10 @@ struct command {
 /* Runs a line of sh to its end, with an empty stdin. Returns its status. */
 int command_run(struct command *command, const char *format, ...) PRINTF_LIKE(2);
 
-/* The same in steps. Begin the line with "exec" if the pid has to be the program's. */
+/*
+ * Starts a line of sh, and leaves it running until command_wait(). Begin the line with "exec" if
+ * the pid has to be the program's.
+ */
 void command_start(struct command *command, const char *format, ...) PRINTF_LIKE(2);
 /* Waits for one line of stdout. The result has no newline, and lasts until the next call. */
 const char *command_read_line(struct command *command);
@@ -40,7 +43,7 @@ void command_free(struct command *command);
 
 /* Makes an empty directory in $TMPDIR the working directory. */
 void enter_scratch_directory(void);
-/* The caller frees the result, which is terminated. @size may be NULL. */
+/* Returns the file's contents and a NUL, which the caller frees. @size may be NULL. */
 char *file_read(const char *path, size_t *size);
 void file_write(const char *path, const void *data, size_t size);
 
@@ -48,8 +51,8 @@ void file_write(const char *path, const void *data, size_t size);
 bool in_guest(void);
 
 /*
- * Each leaves a copy of the record in $KHPROF_RECORDS, to be checked against
- * the schema. The caller releases the result with json_object_put().
+ * record_parse() and record_read() leave a copy of the record in $KHPROF_RECORDS, to be checked
+ * against the schema. The caller releases the result with json_object_put().
  */
 json_object *record_parse(const char *text);
 json_object *record_read(const char *path);

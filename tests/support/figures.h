@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Comparing rows of kernel statistics with each other and with the kernel's own.
- * The checks print each field that is wrong.
+ * Comparing rows of kernel figures with each other, and with what procfs and getrusage() say. The
+ * checks print each field that is wrong.
  */
 #ifndef KHPROF_TESTS_FIGURES_H
 #define KHPROF_TESTS_FIGURES_H
@@ -10,7 +10,7 @@
 
 #include "lib/snapshot/snapshot.h"
 
-/* Sets of fields. */
+/* Sets of the fields of struct khprof_kernel, with one bit for each field. */
 #define FIELD(member) (1U << (offsetof(struct khprof_kernel, member) / sizeof(uint64_t)))
 #define TIME_FIELDS (FIELD(cpu_ns) | FIELD(runqueue_ns) | FIELD(sleep_ns) | FIELD(io_wait_ns))
 #define SWITCH_FIELDS (FIELD(voluntary_switches) | FIELD(involuntary_switches))

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What a test of the library or the module includes. */
+/*
+ * The header that a test of the library or the module includes: kselftest's harness, and helpers.
+ */
 #ifndef KHPROF_TESTS_HARNESS_H
 #define KHPROF_TESTS_HARNESS_H
 
@@ -16,7 +18,7 @@
 #undef TEST_TIMEOUT_DEFAULT
 #define TEST_TIMEOUT_DEFAULT 900
 
-/* Bounds from the test's own clock, which can run a little apart from the run's: 1%. */
+/* Bounds with 1% of slack, since the test's own clock can run a little apart from the run's. */
 #define AT_LEAST(ns) ((ns) - (ns) / 100)
 #define AT_MOST(ns) ((ns) + (ns) / 100)
 

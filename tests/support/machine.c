@@ -73,7 +73,7 @@ void allow_only(const uint32_t *numbers, size_t count)
 	filter_calls(numbers, count, SECCOMP_RET_ALLOW, SECCOMP_RET_KILL_PROCESS);
 }
 
-/* Strict mode would also forbid reading the cycle counter. */
+/* Uses a filter, since seccomp's strict mode would also forbid reading the cycle counter. */
 void allow_only_exit(void)
 {
 	allow_only(&(uint32_t){ SYS_exit_group }, 1);

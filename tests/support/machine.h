@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What the kernel is like, and the confines that it offers. */
+/* Telling which kernel the test runs on, and confining a test with cgroups and seccomp. */
 #ifndef KHPROF_TESTS_MACHINE_H
 #define KHPROF_TESTS_MACHINE_H
 
@@ -7,7 +7,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* Whether it has KASAN and lockdep, which make it slow and its locks large. */
+/* Whether the kernel has KASAN and lockdep, which make it slow and its locks large. */
 bool on_debug_kernel(void);
 
 /* How often to repeat something: @count, or a twentieth of it on the debug kernel. */
@@ -15,14 +15,14 @@ uint64_t repeats(uint64_t count);
 
 /* Moves the caller to a memory cgroup, made if need be, with @max as its limit. */
 void cgroup_enter(const char *name, const char *max);
-/* What is charged to it. Each CPU may be charged up to 256 KiB in advance. */
+/* The memory charged to the cgroup. Each CPU may be charged up to 256 KiB in advance. */
 uint64_t cgroup_bytes(const char *name);
 
-/* Any other system call then kills the process. */
+/* From now on, any system call but exit_group kills the process. */
 void allow_only_exit(void);
-/* Any but these then kills the process. */
+/* From now on, any system call that is not among @numbers kills the process. */
 void allow_only(const uint32_t *numbers, size_t count);
-/* This one then kills the process. */
+/* From now on, the system call @number kills the process. */
 void forbid_system_call(uint32_t number);
 
 #endif /* KHPROF_TESTS_MACHINE_H */

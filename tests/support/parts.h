@@ -13,7 +13,7 @@ enum part {
 	PART_SLOT
 };
 
-/* By the order of enum khprof_table_id. */
+/* The part of a region that holds @table. This relies on the order of enum khprof_table_id. */
 static inline enum part part_of(int table)
 {
 	if (table < KHPROF_TABLE_COUNTERS || table >= KHPROF_TABLE_USERSPACE_STATE)
@@ -25,7 +25,7 @@ static inline enum part part_of(int table)
 	return table >= KHPROF_TABLE_STAGES ? PART_STAGE_TABLE : PART_COUNTER_PAGE;
 }
 
-/* @owner is a CPU, job or slot, and wraps around. */
+/* The address of a row. @owner is the index of a CPU, job or slot, modulo their number. */
 static inline void *row_in(const struct khprof_region *region, int table, size_t owner, size_t row)
 {
 	const struct khprof_layout *layout = &region->layout;

@@ -90,7 +90,7 @@ static void use_spans(void)
 
 void use_every_call(void)
 {
-	/* No other thread or handler has this address meanwhile. */
+	/* A unique queue item: no other thread or handler has this address meanwhile. */
 	const uint64_t item = (uintptr_t)__builtin_frame_address(0);
 
 	khprof_enqueue(KHPROF_QUEUE_SCANNER_WORK, item);

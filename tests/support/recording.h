@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* For tests of queues, events, contexts, the timeline and the allocation hooks. */
+/* Helpers for the tests of queues, events, contexts, the timeline and the allocation hooks. */
 #ifndef KHPROF_TESTS_RECORDING_H
 #define KHPROF_TESTS_RECORDING_H
 
 #include "lib/snapshot/snapshot.h"
 
-/* Like run_start(). A limit of 0 is the default. */
+/* Starts a run as run_start() does, with limits on its rings. A limit of 0 is the default. */
 struct khprof_run *run_start_keeping(uint32_t flags, uint32_t max_events, uint32_t max_spans);
 
 /* The first row of a table that has @name, which must be there. */
@@ -18,13 +18,13 @@ struct khprof_run *run_start_keeping(uint32_t flags, uint32_t max_events, uint32
 	})
 const void *first_row(const void *rows, size_t count, size_t stride, const char *name);
 
-/* A gap's count, or 0 without it. */
+/* The count in the gap named @gap, or 0 if the snapshot has no such gap. */
 uint64_t lost_to(const struct khprof_snapshot *snapshot, const char *gap);
 
 /* Whether each ring's rows and its gap add up to what was emitted. */
 bool rings_add_up(const struct khprof_snapshot *snapshot);
 
-/* Evaluates @begin, which gives a span, and ends that after @work. */
+/* Evaluates @begin, which gives a span, and ends the span after @work. */
 #define WITHIN(begin, work)                             \
 	do {                                            \
 		const struct khprof_span begun = begin; \
@@ -40,9 +40,12 @@ void on_thread(const char *name, void (*body)(void));
 #define EVENTS_PER_USE 5
 #define SPANS_PER_USE 2
 
-/* Uses each of these recording calls, with predefined handles. Safe in a signal handler. */
+/*
+ * Makes the recording calls that this file's head lists, with predefined handles. Safe in a signal
+ * handler.
+ */
 void use_every_call(void);
-/* Aborts unless the totals are those of @count uses. */
+/* Aborts unless the totals are those of @count calls of use_every_call(). */
 void require_uses(const struct khprof_snapshot *snapshot, uint64_t count);
 
 #endif /* KHPROF_TESTS_RECORDING_H */

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Assertions for where the harness's cannot be used: helpers, threads, children
- * and plain programs. A failure prints its cause and aborts.
+ * Assertions for helpers, threads, children and programs without the harness, where the harness's
+ * own cannot be used. A failure prints its cause and aborts.
  */
 #ifndef KHPROF_TESTS_REQUIRE_H
 #define KHPROF_TESTS_REQUIRE_H

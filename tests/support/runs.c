@@ -64,7 +64,7 @@ static struct khprof_snapshot *finish_to_file(struct khprof_run *run)
 	struct khprof_snapshot *snapshot;
 	char path[PATH_MAX];
 
-	/* Only a name: to create the file here would be a write of the run's. */
+	/* Only choose the name: creating the file here would count as a write of the run's. */
 	snprintf(path, sizeof(path), "%s/khprof-%d-%llu", directory ? directory : "/tmp", getpid(),
 		 (unsigned long long)now_ns());
 	REQUIRE_EQ(0, setenv("KHPROF_OUTPUT", path, 1));
@@ -94,7 +94,7 @@ uint64_t run_briefly(void)
 	return id;
 }
 
-/* A child that fails as another user cannot abort its parent, so this looks for itself. */
+/* A child that fails as another user cannot abort its parent, so the parent polls for its exit. */
 static void await_start(sem_t *started, pid_t child)
 {
 	for (;;) {

@@ -9,7 +9,7 @@
 #include "lib/snapshot/snapshot.h"
 #include "tasks.h"
 
-/* In module mode in the guest, and in userspace mode anywhere else. */
+/* These start a run with the module in the guest, and in userspace mode anywhere else. */
 struct khprof_run *run_start(void);
 struct khprof_run *run_start_at(enum khprof_detail detail);
 struct khprof_run *run_start_with(uint32_t flags, enum khprof_detail detail);
@@ -33,25 +33,25 @@ struct child_run {
  * finishing. Returns once the run has started.
  */
 struct child_run child_run_start(uid_t uid, void (*body)(struct khprof_run *, struct gate *));
-/* A body that counts 5 "input-units" in the stage "waiting", and stops there. */
+/* A @body that counts 5 "input-units" in the stage "waiting", and stops at the gate there. */
 void wait_in_stage(struct khprof_run *run, struct gate *gate);
-/* Opens the gate. The child must then exit 0. */
+/* Opens the child's gate. The child must then exit 0. */
 void child_run_release(const struct child_run *child);
-/* Also waits for the run's end, which the module brings about some time after the exit. */
+/* Releases the child and waits for its run's end, which comes some time after the exit. */
 void child_run_end(const struct child_run *child);
 
-/* A live or retained run of the module; @id 0 is the caller's latest. */
+/* Takes a snapshot of a live or retained run of the module. @id 0 is the caller's latest. */
 struct khprof_snapshot *run_read(uint64_t id);
-/* What khprof_observer_open() says to @id. */
+/* Returns the result of khprof_observer_open() for the run @id: 0 or -errno. */
 int run_open_error(uint64_t id);
 struct khprof_snapshot *snapshot_load(const char *path);
 
-/* The mapping of the run that the process records into. */
+/* Returns the mapped region of the run that the process records into. */
 void *run_region(size_t *size);
-/* Fills it with random bytes, ANDed with @mask in each word. */
+/* Fills the current run's region with random bytes, ANDed with @mask in each word. */
 void run_scribble(uint64_t seed, uint64_t mask);
 
-/* Each row must be there, and be the only one of its name. */
+/* These find a row by name. The row must be there, and be the only one of its name. */
 const struct khprof_stage_stats *stage_of(const struct khprof_snapshot *snapshot, const char *name);
 const struct khprof_metric_stats *metric_of(const struct khprof_snapshot *snapshot,
 					    const char *name);

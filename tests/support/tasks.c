@@ -166,7 +166,7 @@ void become_user(uid_t uid)
 	REQUIRE_EQ(0, setgroups(uid != CAROL, &group));
 	REQUIRE_EQ(0, setresgid(uid, uid, uid));
 	REQUIRE_EQ(0, setresuid(uid, uid, uid));
-	/* The change of user cleared both. */
+	/* The change of user cleared the dumpable flag and the parent-death signal. */
 	REQUIRE_EQ(0, prctl(PR_SET_DUMPABLE, 1));
 	REQUIRE_EQ(0, prctl(PR_SET_PDEATHSIG, SIGKILL));
 }

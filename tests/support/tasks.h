@@ -17,21 +17,21 @@
 /* Zeroed memory that children share, but not across exec. */
 void *shared_memory(size_t size);
 
-/* Works across fork, and unlike a pipe adds nothing to the I/O figures. */
+/* An event works across fork, and unlike a pipe adds nothing to the I/O figures. */
 sem_t *event_new(void);
 void event_post(sem_t *event);
 void event_wait(sem_t *event);
 
-/* One side does its part and stops at a gate, until the other lets it pass. */
+/* A meeting point: one task does its part and stops at the gate, until another opens it. */
 struct gate {
 	sem_t reached;
 	sem_t opened;
-	pid_t tid; /* of the last to reach it */
+	pid_t tid; /* of the last task to reach the gate */
 };
 
 struct gate *gate_new(void);
 void gate_stop(struct gate *gate);
-/* Returns the tid of a task that has stopped. */
+/* Waits until a task has stopped at the gate, and returns its tid. */
 pid_t gate_wait(struct gate *gate);
 void gate_open(struct gate *gate);
 
@@ -56,14 +56,14 @@ enum fork_kind {
 };
 pid_t child_fork_by(enum fork_kind kind);
 
-/* Reaps. Returns the exit code, or minus the signal. */
+/* Reaps the child. Returns its exit code, or minus the signal that killed it. */
 int child_wait(pid_t child);
 
-/* Runs @body in a child, as @uid. The child must get to the end of it. */
+/* Runs @body in a child, as @uid. The child must get to the end of @body. */
 void as_user(uid_t uid, void (*body)(void *), void *arg);
 void become_user(uid_t uid);
 
-/* For files in /proc and /sys. The result lasts until the thread's next call. */
+/* These read and write files in /proc and /sys. A result lasts until the thread's next read. */
 const char *setting_read(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void setting_write(const char *path, const char *value);
 

@@ -16,7 +16,7 @@
 #include "require.h"
 #include "tasks.h"
 
-/* musl has the name, and glibc 2.36 has not. */
+/* musl defines this name, and glibc 2.36 does not. */
 #ifndef sigev_notify_thread_id
 #define sigev_notify_thread_id _sigev_un._tid
 #endif
@@ -47,7 +47,7 @@ void warm_up(void)
 {
 	/* A huge page is one fault for many, and khugepaged competes for the mapping lock. */
 	REQUIRE_EQ(0, prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0));
-	/* Locking leaves out the clock's own pages. */
+	/* Read the clock, since mlockall() does not fault in the vDSO's data pages. */
 	IN_STAGE("warm-up", now_ns());
 	/* The kernel maps 128 KiB of the first stack in advance, which is enough. */
 	REQUIRE_EQ(0, mlockall(MCL_CURRENT));
@@ -107,7 +107,7 @@ static bool is_cached(int fd, size_t count)
 
 void evict_pages(int fd, size_t count)
 {
-	/* The advice passes over a page that the end of its write or read still holds. */
+	/* POSIX_FADV_DONTNEED skips a page that a finishing write or read still holds. */
 	while (is_cached(fd, count))
 		REQUIRE_EQ(0, posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED));
 }
@@ -228,7 +228,10 @@ uint64_t under_signals(int count, void (*handler)(void), void (*body)(void))
 
 		armed_handler = handler;
 		REQUIRE_EQ(0, timer_settime(timer, 0, &once, NULL));
-		/* Where that call outlasts the delay, no signal would ever reach the body. */
+		/*
+		 * If timer_settime() outlasts the delay, no signal reaches the body: adapt the
+		 * delay.
+		 */
 		delay_ns += armed_handler ? -delay_ns / 16 : delay_ns / 4;
 		delay_ns = MIN(MAX(delay_ns, LEAST_SIGNAL_DELAY_NS), MOST_SIGNAL_DELAY_NS);
 		do {

@@ -27,18 +27,18 @@ void take_faults(size_t count);
 void *hold_memory(size_t size);
 /* Gets @count faults from MAP_POPULATE, none of them by a trap. */
 void populate_pages(size_t count);
-/* Gets the first @count pages of a file, which must be clean, out of memory. */
+/* Drops the first @count pages of a file, which must be clean, from the page cache. */
 void evict_pages(int fd, size_t count);
-/* Each makes @count system calls that move @size bytes each, at most a page. */
+/* These two make @count system calls that move @size bytes each, at most a page. */
 void read_zeros(size_t count, size_t size);
 void write_nowhere(size_t count, size_t size);
 /* Gives up the CPU exactly @count times. */
 void take_sleeps(size_t count);
-/* Each lasts at least @ns: on the clock, and in the thread's CPU time. */
+/* These last at least @ns: compute_for() in the thread's CPU time, the others on the clock. */
 void spin_for(uint64_t ns);
 void compute_for(uint64_t ns);
 void sleep_for(uint64_t ns);
-/* A little of everything, in nested spans, with metrics of every kind. */
+/* Does a little of every kind of work, in nested spans, with metrics of every kind. */
 void mixed_work(void);
 
 #define IN_STAGE(name, work)                             \
@@ -55,14 +55,14 @@ void on_signal(int signal, void (*handler)(int));
  */
 uint64_t under_signals(int count, void (*handler)(void), void (*body)(void));
 
-/* Threads that repeat @body, each at least once, until they are stopped. */
+/* Starts a crowd: threads that repeat @body, each at least once, until they are stopped. */
 struct crowd *crowd_start(int threads, void (*body)(void));
-/* Waits until each thread has ended @more rounds. The first may have begun already. */
+/* Waits until each thread has ended @more calls of the body. The first may have begun already. */
 void crowd_await_rounds(const struct crowd *crowd, uint64_t more);
-/* Returns how often the body ran. */
+/* Stops the threads, and returns how often the body ran. */
 uint64_t crowd_stop(struct crowd *crowd);
 
-/* The same sequence for the same *@state, which must not be 0. */
+/* Gives the same sequence of numbers for the same *@state, which must not be 0. */
 uint64_t next_random(uint64_t *state);
 
 #endif /* KHPROF_TESTS_WORK_H */

@@ -48,7 +48,7 @@ static void *work(void *seeks_highest)
 	event_post(warm);
 	event_wait(go);
 	while (!__atomic_load_n(&stop, __ATOMIC_RELAXED)) {
-		/* Refused while the CPU is away, so the thread is there as soon as it is back. */
+		/* The move fails while the CPU is away, and succeeds as soon as it is back. */
 		if (seeks_highest)
 			sched_setaffinity(0, sizeof(highest), &highest);
 		one_round();

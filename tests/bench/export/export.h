@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
+/* The made-up runs on which the benchmark of khprof-dump's formats works. */
 #ifndef KHPROF_BENCH_EXPORT_H
 #define KHPROF_BENCH_EXPORT_H
 

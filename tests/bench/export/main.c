@@ -129,7 +129,7 @@ static void print_row(const char *format, const char *what, double *ratios, doub
 	print_ratio(summarize(ratios, rounds), target);
 }
 
-/* @parsed has each round's parse, which was made at some time during the same minutes. */
+/* @parsed has the time of each round's bare parse, which was measured during the same minutes. */
 static void measure(const char *format, const char *source, int small, int large,
 		    const double *parsed)
 {

@@ -45,7 +45,7 @@ const struct subject call_counter = {
 	.total = counter_total,
 };
 
-/* Its handle is a constant, as cheap as one that the compiler keeps in a register. */
+/* A predefined counter's handle is a constant, as cheap as one that is kept in a register. */
 static void predefined_loop(uint64_t count)
 {
 	REPEAT(count, khprof_add(KHPROF_COUNTER_INPUT_UNITS, 1));

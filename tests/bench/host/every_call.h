@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Every recording call as a program makes it: by a handle in memory, and with its other half. */
+/* Every recording call as a program makes it: by a handle in memory, and a begin with its end. */
 #ifndef KHPROF_BENCH_EVERY_CALL_H
 #define KHPROF_BENCH_EVERY_CALL_H
 

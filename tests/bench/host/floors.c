@@ -49,7 +49,7 @@ static struct {
 	uint64_t value;
 } __attribute__((aligned(1 << CELL_SHIFT))) cells[CPU_SETSIZE];
 
-/* No switch, no handle and no bounds check. An abort starts it again. */
+/* A bare per-CPU add: no on/off check, no handle and no bounds check. An rseq abort restarts it. */
 static inline void rseq_add(ptrdiff_t area, void *base)
 {
 	/* clang-format off */

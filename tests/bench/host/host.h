@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The benchmarks that take real time, on this machine. */
+/*
+ * The benchmarks that take real time, on this machine. Each row of their tables times a subject
+ * against a reference, which is another subject.
+ */
 #ifndef KHPROF_BENCH_HOST_H
 #define KHPROF_BENCH_HOST_H
 
@@ -13,11 +16,11 @@ struct subject {
 	void (*loop)(uint64_t count);
 	/* Optional; called while the row's run is still going. */
 	void (*conclude)(void);
-	/* The operations that it recorded in this row, by its own account. Not needed for NO_RUN. */
+	/* How many operations the subject itself says it recorded. Not needed for NO_RUN. */
 	uint64_t (*total)(const struct khprof_snapshot *snapshot);
-	/* With two threads, its total may fall short. */
+	/* Whether the subject's total may fall short with two threads. */
 	bool loses_races;
-	/* If it needs another kind of run than its reference; see twin.c. */
+	/* Set if the subject needs another kind of run than its reference; see twin.c. */
 	const struct khprof_options *own_run;
 };
 
@@ -29,7 +32,7 @@ static inline uint32_t sample_value(uint64_t i)
 	return (uint32_t)(i * 2654435761U) >> (32 - SAMPLE_VALUE_BITS);
 }
 
-/* The time of one operation. */
+/* Returns the nanoseconds that one operation takes. */
 static inline double time_loop(const struct subject *subject, uint64_t count)
 {
 	const uint64_t start = now_ns();
@@ -73,7 +76,10 @@ extern const struct subject floor_rseq_add, floor_rseq_loaded, floor_tsc_pair;
 void measure_lifecycle(void);
 void print_call_sites(void);
 
-/* twin.c. Start it while no run is going. Stopping checks its total. */
+/*
+ * twin.c: a second process, for a subject with own_run. Start it while no run is going. Stopping it
+ * checks the subject's total.
+ */
 
 void twin_start(const struct subject *subject);
 double twin_time(uint64_t count);
@@ -85,9 +91,9 @@ void twin_stop(void);
 bool rival_init(void);
 /* Returns once the rival is running @subject. */
 void rival_start(const struct subject *subject);
-/* The operations that it has done since. */
+/* The operations that the rival has done since rival_start(). */
 uint64_t rival_progress(void);
-/* Returns its final progress. */
+/* Returns the rival's final progress. */
 uint64_t rival_stop(void);
 
 #endif /* KHPROF_BENCH_HOST_H */

@@ -100,8 +100,8 @@ static void check_side(const struct side *side, const struct khprof_snapshot *sn
 }
 
 /*
- * Most calls have no total in a snapshot. That a run makes one far slower shows it is there.
- * An add is hardly slower, but has a total.
+ * Checks that a call which was timed with no run does something in a run. Most calls have no total
+ * in a snapshot, but become far slower. An add is hardly slower, but has a total.
  */
 static void check_comes_on(struct side *side, struct khprof_run *run)
 {

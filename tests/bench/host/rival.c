@@ -9,7 +9,7 @@
 
 static cpu_set_t rival_cpu;
 
-/* Apart from what the timed thread reads, or this would be the contention. */
+/* Aligned apart from what the timed thread reads, or this state would itself cause contention. */
 static struct {
 	pthread_t thread;
 	const struct subject *subject;

@@ -5,7 +5,7 @@
 #include "every_call.h"
 #include "host.h"
 
-/* The calls around it give the function a frame, and a value to keep, as real ones have. */
+/* The calls around @statement give the function a frame and a value to keep, as real ones have. */
 #define SITE(name, statement)                                                             \
 	extern const char name##_start[] __asm__("__start_site_" #name);                  \
 	extern const char name##_stop[] __asm__("__stop_site_" #name);                    \

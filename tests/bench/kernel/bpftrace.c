@@ -85,7 +85,7 @@ static uint64_t figure(const char *line, const char *name, char mark, uint64_t o
 							     otherwise;
 }
 
-/* It prints its maps as it ends. They also hold the batches that warmed up. */
+/* bpftrace prints its maps as it ends. They also count the batches that warmed up. */
 void bpftrace_leave(void)
 {
 	struct events seen = { 0 };

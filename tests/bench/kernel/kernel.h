@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What the kernel's events cost under each watcher. */
+/* What the kernel's events cost under each tool that watches them: khprof, perf and bpftrace. */
 #ifndef KHPROF_BENCH_KERNEL_H
 #define KHPROF_BENCH_KERNEL_H
 
@@ -45,19 +45,21 @@ void workloads_init(void);
 /* The spans and adds of the workloads that make them. */
 struct events workloads_recorded(const struct khprof_snapshot *snapshot);
 
-/* The timer can add a switch, and a first touch of the stack a fault. */
+/*
+ * Checks a count, with slack: the timer can add a switch, and a first touch of the stack a fault.
+ */
 void check_seen(const struct workload *workload, const char *what, uint64_t seen, uint64_t each);
 
-/* Who is watching. */
+/* A condition is a tool that watches the workload, or none, and the load beside it. */
 struct condition {
 	const char *name;
-	/* The functions are all optional. The first returns false if it is not to be had here. */
+	/* The functions are all optional. enter() returns false if the tool is unavailable. */
 	bool (*enter)(const struct condition *condition);
-	/* Around one timed batch. The second checks that the watcher saw it. */
+	/* Called around one timed batch. after() checks that the tool saw the batch. */
 	void (*before)(void);
 	void (*after)(const struct workload *workload);
 	void (*leave)(void);
-	/* It takes long to set up, so all its rounds are made in one stay. */
+	/* Set if enter() is slow: all rounds are then made between one enter() and leave(). */
 	bool one_stay;
 	enum khprof_detail detail;
 	unsigned int more_tasks;

@@ -14,7 +14,7 @@
 #define ROUNDS 11
 #define LONGEST_TICK_US 10000
 
-/* Not NO_TARGET, and 0 in whole units. */
+/* A target that prints as 0 in whole units, but differs from NO_TARGET. */
 #define NOTHING_ADDED 0.1
 
 enum condition_id {
@@ -96,7 +96,10 @@ static double measure_batch(const struct workload *workload, const struct condit
 
 	/* The guest is so regular that a tick could hit the same short batch in every round. */
 	usleep(arc4random_uniform(LONGEST_TICK_US));
-	/* In this order, so that a snapshot's pages do not disturb those that are to be faulted. */
+	/*
+	 * before() comes first, so that its snapshot cannot disturb the pages that are to be
+	 * faulted.
+	 */
 	call(condition->before);
 	call(workload->prepare);
 	elapsed = now_ns();
@@ -156,7 +159,7 @@ static struct summary summarize_added(size_t w, enum condition_id id)
 	return summarize(added, ROUNDS);
 }
 
-/* Instructions make no target for times. */
+/* The targets are in instructions, so they do not apply with --times. */
 static double target_of(double target)
 {
 	return in_times ? NO_TARGET : target;
@@ -200,7 +203,7 @@ static void print_event(size_t w)
 	}
 }
 
-/* The library's own calls: with no run they are off, which is the base. */
+/* Prints the cost of one of the library's own calls. The base is the call with no run going. */
 static void print_call(size_t w)
 {
 	printf("  %-24s %8.0f\n", "no run", summarize_cost(w, BASE).median);
@@ -220,7 +223,7 @@ int main(int argc, char **argv)
 	workloads_init();
 	for (int round = 0; round < ROUNDS; round++)
 		run_round(round);
-	/* Last, since it leaves faults and reads dearer for good. */
+	/* bpftrace comes last, since it leaves faults and reads dearer for good. */
 	stay(BPFTRACE, 0, ROUNDS);
 
 	uname(&system);

@@ -66,7 +66,7 @@ static void gather(void)
 	crowd_gather(run_tasks - 2);
 }
 
-/* More tasks go in a child: threads of its own would make this process's system calls dearer. */
+/* Extra tasks go in a child, since threads would make this process's system calls dearer. */
 static void start(void)
 {
 	run = start_run(KHPROF_REQUIRE_MODULE, run_detail);

@@ -116,7 +116,7 @@ static void span_batch(void)
 	REPEAT(BATCH, khprof_span_end(khprof_span_begin(stage)));
 }
 
-/* The two ends belong to another stage, and are a thousandth of the batch. */
+/* The opening span belongs to another stage. Its cost is a thousandth of the batch. */
 static void next_batch(void)
 {
 	struct khprof_span span = khprof_span_begin(first_stage);

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
+/* The allocating programs that the benchmark of the heap profile times. */
 #ifndef KHPROF_BENCH_HEAP_WORKLOADS_H
 #define KHPROF_BENCH_HEAP_WORKLOADS_H
 
@@ -10,7 +11,7 @@
 struct workload {
 	const char *name;
 	size_t threads;
-	size_t live_blocks; /* on each */
+	size_t live_blocks; /* on each thread */
 };
 
 /* Makes ALLOCATIONS allocations in all. Without @profiled it starts no run. */

@@ -54,7 +54,7 @@ bool is_stranger(const struct descriptor *descriptor)
 	       (descriptor->writer == NOBODY || !is_in_run(descriptor->layout.id));
 }
 
-/* Closes one, and seldom the one that the process needs to finish its run. */
+/* Replaces a descriptor, and seldom the one that the process needs to finish its run. */
 static struct descriptor *replace_one(struct descriptor with)
 {
 	struct descriptor *descriptor;
@@ -273,7 +273,7 @@ int fuzz_finish(void)
 		    .state = KHPROF_RUN_COMPLETED + random_below(2));
 }
 
-/* Now and then in a window, so that the module writes its output into a region. */
+/* The buffer is now and then in a window, so that the module writes its output into a region. */
 static struct khprof_buffer any_buffer(size_t row_size)
 {
 	const char *base = one_in(16) ? ARENA + random_below(WINDOWS) * WINDOW_SIZE : OUTPUT;

@@ -15,8 +15,9 @@
 #include "work.h"
 
 /*
- * Far from all that the process needs, so that no mutated address or length reaches that. It holds
- * a window for each mapping, and then the module's output. Most of each window is unmapped.
+ * An address range far from all that the process needs, so that no mutated address or length
+ * reaches the process's own memory. It holds a window for each mapping, and then the module's
+ * output. Most of each window is unmapped.
  */
 #define ARENA ((char *)0x200100000000)
 #define WINDOW_SIZE (64UL << 20)
@@ -89,7 +90,7 @@ enum milestone {
 
 #define WORKERS 2
 
-/* In memory that all workers share. */
+/* The state of the whole fuzzing, in memory that all workers share. */
 struct campaign {
 	uint64_t operations;
 	uint64_t succeeded[OPERATION_COUNT];
@@ -125,9 +126,9 @@ int outcome(long result);
 
 /* descriptors.c */
 void descriptors_begin(void);
-/* Half of the time, the one through which the process last entered a run. */
+/* Picks a descriptor: half of the time, the one through which the process last entered a run. */
 struct descriptor *any_descriptor(void);
-/* Whether it is known that this process may not write through it. */
+/* Whether this process is known not to be allowed to write through @descriptor. */
 bool is_stranger(const struct descriptor *descriptor);
 
 /* mappings.c */

@@ -10,11 +10,11 @@
 
 #include "fuzzer.h"
 
-/* What was mapped there last. Any of its pages may have gone since. */
+/* What was last mapped in each window of ARENA. Any of its pages may have gone since. */
 static struct window {
 	char *base;
 	size_t pages; /* 0 if it is empty */
-	bool writable; /* at first: no other mapping may ever become so */
+	bool writable; /* as mapped; a read-only mapping must never become writable */
 	bool inheritable;
 	bool broken; /* a store has faulted */
 	struct khprof_layout layout;
@@ -99,7 +99,7 @@ int fuzz_mmap(void)
 	const bool forbidden = protection & PROT_WRITE && is_stranger(descriptor);
 	struct window *window = &ANY_OF(windows);
 
-	/* Where it can, it leaves alone the mappings that are being written in. */
+	/* Where possible, leave alone the mappings that are being written in. */
 	for (int tries = 0; tries < 2 && is_sound(window); tries++)
 		window = &ANY_OF(windows);
 	if (mmap(window->base + WINDOW_SIZE / 2, size, protection,
@@ -110,7 +110,7 @@ int fuzz_mmap(void)
 	REQUIRE(!whole || size == whole);
 	REQUIRE(!forbidden);
 
-	/* The old mapping has given way only to one that succeeded. */
+	/* The window's old mapping gives way only now that the new one has succeeded. */
 	REQUIRE_EQ(0, munmap(window->base, WINDOW_SIZE / 2));
 	REQUIRE(mremap(window->base + WINDOW_SIZE / 2, size, size, MREMAP_MAYMOVE | MREMAP_FIXED,
 		       window->base) == window->base);
@@ -224,7 +224,7 @@ static int store(struct window *window, size_t offset, uint64_t value)
 	return 0;
 }
 
-/* Seldom one that is likely to fault, which is slow and tells little. */
+/* Seldom picks a window that is likely to fault, since a fault is slow and tells little. */
 static struct window *window_to_write(void)
 {
 	struct window *window = any_window();
@@ -245,7 +245,10 @@ int fuzz_scribble(void)
 	return store(window, random_below(size / sizeof(value)) * sizeof(value), value);
 }
 
-/* The one word that the module believes, in every slot, and then an event that it is read at. */
+/*
+ * Writes the stage word, the one word that the module believes, in every slot. Then causes an event
+ * at which the module reads it.
+ */
 int fuzz_stage_word(void)
 {
 	struct window *window = window_to_write();

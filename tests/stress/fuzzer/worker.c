@@ -87,7 +87,10 @@ static void operate(uint64_t count)
 	}
 }
 
-/* With all that it has open and mapped, and perhaps in a run. SIGKILL is the one proper signal. */
+/*
+ * Ends the worker with all that it has open and mapped, and perhaps in a run. SIGKILL is the only
+ * signal that a worker may die of.
+ */
 static void __attribute__((noreturn)) leave(void)
 {
 	if (one_in(3))
