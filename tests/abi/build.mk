@@ -10,7 +10,7 @@ abi: $(O)/libkhprof.so
 
 ABI_SOURCES := $(wildcard tests/abi/*.c)
 ABI_GUEST_TESTS := $(addprefix $(O)/tests/abi/,earlier_module later_module module_without_watch \
-	unstable_tsc)
+	released_heap unstable_tsc)
 TEST_SOURCES += $(ABI_SOURCES)
 
 $(call objects,$(ABI_SOURCES)): PART_CFLAGS = $(TEST_CFLAGS) -fPIC

@@ -103,13 +103,35 @@ test_watch_works_with_an_earlier_module() {
 		sh -ec "MODULE='$module' '$built/module_without_watch'"
 }
 
+# The module with the two traits of the first release that matter to the heap profile: it has no
+# table of running tasks, and a forked child inherits no mapping of the region.
+released_module() {
+	local source=$O/guest/released-kmod
+
+	rm -rf "$source"
+	mkdir -p "${source%/*}"
+	cp -Rp "$KHPROF_SOURCE/kmod" "$source"
+	sed -i -zE 's/add_table\(&layout->running[^;]*;/& layout->running.count = 0;/' "$source/region.c"
+	sed -i 's/vm_flags_clear(vma, VM_MAYEXEC);/& vm_flags_set(vma, VM_DONTCOPY);/' "$source/device.c"
+	echo 'ccflags-y += -g0' >>"$source/Kbuild"
+	"$guest/module" 6.12 "$source"
+}
+
+test_heap_profile_works_with_the_released_module() {
+	local module
+
+	module=$(released_module)/khprof.ko
+	run --add "$module" --add "$built/released_heap" \
+		sh -ec "reload-module --unload; insmod '$module'; '$built/released_heap'"
+}
+
 test_library_works_with_an_unstable_tsc() {
 	run --append tsc=unstable "$built/unstable_tsc"
 }
 
 if ! make -s -j"$(nproc)" -C "$KHPROF_SOURCE" O="$O" WERROR=1 "$O/khprof-dump" \
-	"$O/tests/programs/staged" \
-	"$built"/{earlier_module,later_module,module_without_watch,unstable_tsc}; then
+	"$O"/tests/programs/{staged,heap_load,heap_cramped} \
+	"$built"/{earlier_module,later_module,module_without_watch,released_heap,unstable_tsc}; then
 	echo "Bail out! the programs could not be built"
 	exit 1
 fi

@@ -185,13 +185,12 @@ static void *allocate_in_stage(void *unused)
 	return NULL;
 }
 
-static void no_files(void)
+static void start_tasks_without(const uint32_t *calls, uint8_t count)
 {
-	static const uint32_t calls[] = { SYS_openat, SYS_ioctl };
 	pid_t child;
 
 	join_run();
-	install_filter(calls, 2, false);
+	install_filter(calls, count, false);
 	on_thread(allocate_in_stage, 1 << 20);
 	child = fork();
 	if (!child) {
@@ -199,6 +198,17 @@ static void no_files(void)
 		_exit(0);
 	}
 	await_success(child);
+}
+
+static void no_files(void)
+{
+	start_tasks_without((const uint32_t[]){ SYS_openat, SYS_ioctl }, 2);
+}
+
+/* Under the first release's module, libkhprof itself needs an ioctl for each new thread. */
+static void no_open(void)
+{
+	start_tasks_without((const uint32_t[]){ SYS_openat }, 1);
 }
 
 int main(int argc, char **argv)
@@ -210,6 +220,7 @@ int main(int argc, char **argv)
 		{ "bare-stacks", bare_stacks },
 		{ "strict-filter", strict_filter },
 		{ "no-files", no_files },
+		{ "no-open", no_open },
 		{ 0 },
 	};
 
