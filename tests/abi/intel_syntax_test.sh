@@ -42,7 +42,7 @@ test_library_is_the_same() {
 	local compiler source
 
 	for compiler in gcc clang; do
-		for source in plain metric; do
+		for source in record/{fast_path,metric}; do
 			same_code $compiler -fPIC -ftls-model=initial-exec "$KHPROF_SOURCE/lib/$source.c"
 		done
 	done

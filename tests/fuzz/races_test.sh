@@ -26,7 +26,7 @@ test_recording_races_with_no_start_or_finish() {
 test_planted_race_is_reported() {
 	expect_status 66 "${races[@]}" planted
 	expect_line stderr 'ThreadSanitizer: data race'
-	expect_line stderr ' lib/run\.c:'
+	expect_line stderr ' lib/record/run\.c:'
 }
 
 # The sanitizer does not follow fences, and says so. What they order is all accessed atomically.

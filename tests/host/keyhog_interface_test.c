@@ -5,6 +5,10 @@
 #include "../dump/keyhog.h"
 
 #define CHECK "\"$KHPROF_SOURCE/tests/check-keyhog\" "
+/* Leaves out khprof's own key, as KeyHog's readers do. */
+#define WITHOUT_EXTENSION                                                                 \
+	"python3 -c 'import json, sys; all = json.load(sys.stdin); del all[\"khprof\"]; " \
+	"json.dump(all, sys.stdout)'"
 
 /*
  * Enters a scratch directory with the records to try: the fixtures, those written for a real run,
@@ -18,7 +22,8 @@ static glob_t records(const char *pattern)
 	output_of("set -e; mkdir own; ln -s \"$KHPROF_SOURCE/../shared/keyhog/\"*-records .; "
 		  "KHPROF_OUTPUT=run keyhog_scan || test $? = 1; for v in v1 v2; do "
 		  "cp \"$KHPROF_FIXTURES/keyhog-$v.json\" own/fixture.$v.json; "
-		  "khprof-dump show --format keyhog-$v -o own/scan.$v.json run; done");
+		  "khprof-dump show --format keyhog-$v run | " WITHOUT_EXTENSION
+		  " >own/scan.$v.json; done");
 	REQUIRE_EQ(0, glob(pattern, GLOB_BRACE, NULL, &found));
 	return found;
 }
