@@ -4,8 +4,8 @@
 .PHONY: check check-all check-host check-musl check-guest test-programs format format-rust lint \
 	lint-format lint-includes lint-kmod lint-tidy lint-shell lint-python lint-rust
 
-# To keep make check short, its guest runs only the module's tests, unless some are named.
-PLACES ?= host $(or $(KERNELS),$(if $(TESTS),6.12,6.12-module))
+# To stay short, make check boots one guest, for the module's tests. Named tests are found anywhere.
+PLACES ?= $(if $(TESTS),host $(or $(KERNELS),6.12),host-quick $(or $(KERNELS),6.12-module))
 STOCK_KERNELS := 6.1 6.12
 
 include tests/guest/arm64.mk
