@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: MIT
 #
-# docs/install.md and docs/testing.md describe the targets and variables.
+# docs/install.md and docs/internals.md describe the targets and variables.
 
 VERSION := $(shell sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' dkms.conf)
 

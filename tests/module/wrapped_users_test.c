@@ -22,7 +22,7 @@ TEST(programs_under_another_user_are_counted_and_do_not_join)
 }
 
 /* The program loses its run marker, as it would under sudo. */
-TEST(program_that_has_no_trail_left_is_counted_too)
+TEST(program_that_has_no_run_marker_left_is_counted_too)
 {
 	EXPECT_EQ(1, refused(record_from(RECORD_JSON
 					 "offspring unlimited offspring alice "

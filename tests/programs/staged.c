@@ -105,7 +105,7 @@ static void use_spans(void)
 }
 
 /* Seven events and annotations, three of them from the two batches. */
-static void use_caches_and_retries(void)
+static void report_work(void)
 {
 	const khprof_indexed_t by_depth = khprof_indexed_define("by-depth", KHPROF_UNIT_COUNT);
 	const khprof_queue_t queue = khprof_queue_define("blocks");
@@ -134,7 +134,7 @@ static void everything(struct khprof_run *run)
 {
 	khprof_set_verbosity(1);
 	use_spans();
-	use_caches_and_retries();
+	report_work();
 	work(run);
 }
 
