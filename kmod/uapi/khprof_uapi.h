@@ -142,6 +142,9 @@ enum khprof_cause {
 	KHPROF_CAUSE_CPU,
 	KHPROF_CAUSE_RUNQUEUE,
 	KHPROF_CAUSE_THROTTLED, /* taken off a CPU that then had nothing to run */
+	/* In waits and samples. */
+	KHPROF_CAUSE_NETWORK, /* a packet that no task of the run had just sent */
+	KHPROF_CAUSE_MEMORY, /* it was held back for want of memory, whoever woke it */
 	__KHPROF_CAUSE_COUNT
 };
 

@@ -37,7 +37,8 @@ static void add_waits(struct khprof_decoder *decoder, const struct khprof_buffer
 		}
 		khprof_append(decoder->snapshot, waits,
 			      (struct khprof_wait_row){ stage_name(decoder, rows[i].row),
-							stage_name(decoder, rows[i].waker_row),
+							stage_name(decoder, rows[i].waker_row), "",
+							"", "", "", "", "", "",
 							known_cause(rows[i].cause),
 							!!(rows[i].flags & KHPROF_WAIT_LOCK),
 							rows[i].count, rows[i].wait_ns });
@@ -71,8 +72,9 @@ static void add_samples(struct khprof_decoder *decoder, const struct khprof_buff
 		khprof_append(decoder->snapshot, samples,
 			      (struct khprof_sample_row){
 				      stage_name(decoder, from->row),
-				      stage_name(decoder, from->busiest_row), from->time_ns,
-				      known_cause(from->cause), !!(from->flags & KHPROF_WAIT_LOCK),
+				      stage_name(decoder, from->busiest_row), "", "", "", "", "",
+				      "", "", from->time_ns, known_cause(from->cause),
+				      !!(from->flags & KHPROF_WAIT_LOCK),
 				      known_cause(from->busiest_cause), from->busiest_tasks,
 				      from->running, from->runnable, from->io_waiting,
 				      from->sleeping, from->lock_waiting });
@@ -84,8 +86,10 @@ static void add_ticks(struct khprof_decoder *decoder, const struct khprof_buffer
 	uint32_t i;
 
 	for (i = 0; i < buffer->count; i++) {
-		const struct khprof_tick_row row = { stage_name(decoder, i), rows[i].user,
-						     rows[i].syscall, rows[i].fault };
+		const struct khprof_tick_row row = {
+			stage_name(decoder, i), "",	      "", "", rows[i].user,
+			rows[i].syscall,	rows[i].fault
+		};
 
 		if ((i == KHPROF_ROW_OUTSIDE || *row.stage) &&
 		    (row.user || row.syscall || row.fault))

@@ -289,6 +289,8 @@ static bool is_coherent(const struct khprof_snapshot *s)
 	ALL_BELOW(s->waits, waker, __KHPROF_CAUSE_COUNT);
 	ALL_BELOW(s->samples, cause, __KHPROF_CAUSE_COUNT);
 	ALL_BELOW(s->samples, busiest_cause, __KHPROF_CAUSE_COUNT);
+	/* The first release's files lack this column, and one more than "unknown" is 0. */
+	ALL_BELOW(s->samples, rival_cause + 1, __KHPROF_CAUSE_COUNT + 1);
 	ALL_BELOW(s->switches, cause, __KHPROF_CAUSE_COUNT);
 	ALL_BELOW(s->labels, owner, s->labelled.count);
 	ALL_BELOW(s->readings, collector, s->collectors.count);

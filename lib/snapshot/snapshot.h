@@ -273,21 +273,48 @@ struct khprof_reading_row {
 
 /*
  * Waits, samples, ticks and switches come from the module alone. In them an empty stage is the
- * time outside any span, and a cause is an enum khprof_cause.
+ * time outside any span, and a cause is an enum khprof_cause. Any other empty string does not
+ * apply, or is not known. A call is KHPROF_CALL_PREFIX and the system call's number, and an
+ * object is one of the names in decode/waits.c.
  */
 struct khprof_wait_row {
 	const char *stage;
 	const char *waker_stage; /* only if the waker is KHPROF_CAUSE_TASK */
+	const char *program;
+	const char *thread;
+	const char *waker_program;
+	const char *waker_thread;
+	const char *call;
+	const char *object;
+	const char *filesystem;
 	uint64_t waker; /* a cause */
 	uint64_t lock; /* 0 or 1 */
 	uint64_t count;
 	uint64_t wait_ns;
+	uint64_t job_count; /* the part of count, and of wait_ns, that was in jobs */
+	uint64_t job_wait_ns;
 };
+
+/* The numbers of the system calls differ between processors. */
+#if defined(__x86_64__)
+#define KHPROF_CALL_PREFIX "x86_64:"
+#elif defined(__aarch64__)
+#define KHPROF_CALL_PREFIX "arm64:"
+#else
+#define KHPROF_CALL_PREFIX "number:"
+#endif
 
 /* The samples of the critical path, in order of time. See struct khprof_sample_report. */
 struct khprof_sample_row {
 	const char *stage;
 	const char *busiest_stage;
+	const char *program;
+	const char *thread;
+	const char *call;
+	const char *object;
+	const char *rival_stage;
+	const char *rival_program;
+	const char *rival_thread;
 	uint64_t time_ns;
 	uint64_t cause;
 	uint64_t lock;
@@ -298,14 +325,24 @@ struct khprof_sample_row {
 	uint64_t io_waiting;
 	uint64_t sleeping;
 	uint64_t lock_waiting;
+	uint64_t peers;
+	uint64_t in_job; /* 0 or 1 */
+	uint64_t rival_cause; /* KHPROF_CAUSE_UNKNOWN if there is no rival */
+	uint64_t rival_lock; /* 0 or 1 */
+	uint64_t rival_end_ns;
 };
 
-/* Only stages that a timer tick found have a row. See struct khprof_tick_report. */
+/* Only the places and calls that a timer tick found have a row. */
 struct khprof_tick_row {
 	const char *stage;
+	const char *program;
+	const char *thread;
+	const char *call;
 	uint64_t user;
 	uint64_t syscall;
 	uint64_t fault;
+	uint64_t reclaim;
+	uint64_t in_jobs;
 };
 
 /* In order of back_ns. See struct khprof_switch. The tids are those of the tasks' rows. */
@@ -377,9 +414,9 @@ struct khprof_label_row {
 	X(links, struct khprof_link_row, 1, KHPROF_OWN_CODE)               \
 	X(collectors, struct khprof_collector_row, 2, KHPROF_OWN_CODE)     \
 	X(readings, struct khprof_reading_row, 1, KHPROF_OWN_CODE)         \
-	X(waits, struct khprof_wait_row, 2, 2)                             \
-	X(samples, struct khprof_sample_row, 2, KHPROF_OWN_CODE)           \
-	X(ticks, struct khprof_tick_row, 1, 0)                             \
+	X(waits, struct khprof_wait_row, 9, 2)                             \
+	X(samples, struct khprof_sample_row, 9, KHPROF_OWN_CODE)           \
+	X(ticks, struct khprof_tick_row, 4, 0)                             \
 	X(switches, struct khprof_switch_row, 2, KHPROF_OWN_CODE)          \
 	X(labelled, struct khprof_labelled_row, 1, KHPROF_OWN_CODE)        \
 	X(labels, struct khprof_label_row, 2, KHPROF_OWN_CODE)

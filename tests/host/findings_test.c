@@ -5,7 +5,7 @@
 static struct khprof_stage_stats *busy_pool(int user, int syscall, int fault)
 {
 	model_begin();
-	ADD(ticks, "work", user, syscall, fault);
+	ADD(ticks, "work", .user = user, syscall, fault);
 	PATH(1000, "work", CPU, "work", 4);
 	return STAGE("work", .threads = 4, .cpu = 4000);
 }
@@ -60,7 +60,7 @@ TEST(storage_takes_the_system_calls_that_go_with_it)
 {
 	model_begin();
 	STAGE("write", .cpu = 600, .io = 400);
-	ADD(ticks, "write", 0, 150, 0);
+	ADD(ticks, "write", .user = 0, 150, 0);
 	PATH(600, "write", CPU, "write", 1);
 	PATH(400, "write", STORAGE, "write", 1);
 	EXPECT_STREQ("storage-bound write - 100; ", findings());
@@ -248,11 +248,11 @@ TEST(start_of_the_process_does_not_outrank_a_stage)
 	model_begin();
 	STAGE("work", .cpu = 400, .from = 600);
 	model->run.row->outside.cpu_ns = MS(600);
-	ADD(ticks, OUTSIDE, 10, 140, 0);
+	ADD(ticks, OUTSIDE, .user = 10, 140, 0);
 	PATH(590, OUTSIDE, CPU, OUTSIDE, 1);
 	PATH(410, "work", CPU, "work", 1);
 	EXPECT_STREQ("cpu-bound work - 41; fixed-overhead - - 41; ", findings());
-	*model->ticks.row = (struct khprof_tick_row){ OUTSIDE, 150 };
+	*model->ticks.row = (struct khprof_tick_row){ OUTSIDE, "", "", "", 150 };
 	EXPECT_STREQ("cpu-bound - - 59; cpu-bound work - 41; ", findings());
 }
 
@@ -405,8 +405,9 @@ TEST(nonsense_in_the_accounts_still_gives_ranked_findings)
 		PATH(500, "read", TIMER, "no such stage", ANY, .lock_waiting = ANY);
 		PATH(500, "parse", CPU, "parse", ANY, .runnable = ANY);
 		model->samples.row[next_random(&state) % 100].time_ns = ANY;
-		ADD(ticks, "parse", ANY, ANY, ANY);
-		ADD(waits, "parse", "no such stage", KHPROF_CAUSE_TASK, round % 2, ANY, ANY);
+		ADD(ticks, "parse", .user = ANY, ANY, ANY);
+		ADD(waits, "parse", "no such stage", .waker = KHPROF_CAUSE_TASK, round % 2, ANY,
+		    ANY);
 		ADD(stages, "parse", ANY, ANY, ANY, .kernel = { ANY, ANY, ANY, ANY },
 		    .thread_count = ANY, .busiest_thread_ns = ANY, .first_start_ns = ANY);
 		model->stages.row[2].name = "replaced";

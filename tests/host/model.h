@@ -4,6 +4,7 @@
 #define KHPROF_TESTS_MODEL_H
 
 #include "../dump/sample.h"
+#include "snapshot/builder.h"
 
 #define MS(ms) ((uint64_t)(ms)*MILLISECOND)
 #define MODEL_ROWS 128
@@ -11,8 +12,16 @@
 
 static struct khprof_snapshot *model;
 
-#define ADD(table, ...) \
-	(model->table.row[model->table.count++] = (__typeof__(*model->table.row)){ __VA_ARGS__ })
+#define ADD(table, ...)                                                                         \
+	(model->table.row[model->table.count] = (__typeof__(*model->table.row)){ __VA_ARGS__ }, \
+	 fill_strings(&model->table.row[model->table.count++], KHPROF_STRINGS_IN_##table))
+
+/* The strings that a row's initialiser leaves out are empty. */
+static inline void fill_strings(void *row, int count)
+{
+	for (const char **text = row; count--; text++)
+		*text = *text ?: "";
+}
 
 #define EMPTY_TABLE(table, type, strings, key_words)         \
 	model->table.row = calloc(MODEL_ROWS, sizeof(type)); \
@@ -65,9 +74,9 @@ static inline void add_thread(int cpu_ms)
 }
 
 #define WAITS(stage, cause, waker_stage, count, ms) \
-	ADD(waits, stage, waker_stage, KHPROF_CAUSE_##cause, false, count, MS(ms))
+	ADD(waits, stage, waker_stage, .waker = KHPROF_CAUSE_##cause, false, count, MS(ms))
 #define LOCK_WAITS(stage, waker_stage, count, ms) \
-	ADD(waits, stage, waker_stage, KHPROF_CAUSE_TASK, true, count, MS(ms))
+	ADD(waits, stage, waker_stage, .waker = KHPROF_CAUSE_TASK, true, count, MS(ms))
 
 /* Continues the critical path for @ms, with a sample every 10 ms and @tasks running in @busiest. */
 #define PATH(ms, stage, why, busiest, tasks, ...)                                        \
@@ -75,7 +84,7 @@ static inline void add_thread(int cpu_ms)
 		for (int left = ms; left > 0; left -= 10) {                              \
 			const uint64_t now = MS(10 * model->samples.count + 5);          \
                                                                                          \
-			ADD(samples, stage, busiest, now, KHPROF_CAUSE_##why,            \
+			ADD(samples, stage, busiest, .time_ns = now, KHPROF_CAUSE_##why, \
 			    .busiest_cause = KHPROF_CAUSE_CPU, .busiest_tasks = (tasks), \
 			    .running = (tasks), __VA_ARGS__);                            \
 		}                                                                        \

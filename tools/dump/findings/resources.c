@@ -92,7 +92,7 @@ struct roots find_roots(const struct record *record)
 		for (enum khprof_cause cause = 0; cause < CAUSES; cause++) {
 			if (analysis.moments.count && by_cause[cause] >= 1)
 				roots.row[roots.count++] = (struct root){
-					part->name, cause, as_figure(by_cause[cause])
+					part->name, NULL, NULL, cause, as_figure(by_cause[cause])
 				};
 		}
 	}

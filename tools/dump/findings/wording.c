@@ -23,12 +23,14 @@ const char *cause_in_words(enum khprof_cause cause)
 		[KHPROF_CAUSE_TASK] = "another thread",
 		[KHPROF_CAUSE_TIMER] = "a timer",
 		[KHPROF_CAUSE_STORAGE] = "storage",
-		[KHPROF_CAUSE_INTERRUPT] = "a device or the network",
+		[KHPROF_CAUSE_INTERRUPT] = "a device",
 		[KHPROF_CAUSE_KERNEL] = "a kernel thread",
 		[KHPROF_CAUSE_OTHER_TASK] = "a task outside the run",
 		[KHPROF_CAUSE_CPU] = "its own work on a CPU",
 		[KHPROF_CAUSE_RUNQUEUE] = "a free CPU",
 		[KHPROF_CAUSE_THROTTLED] = "the CPU quota",
+		[KHPROF_CAUSE_NETWORK] = "the network",
+		[KHPROF_CAUSE_MEMORY] = "memory",
 	};
 
 	return words[cause];

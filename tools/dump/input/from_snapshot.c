@@ -36,7 +36,11 @@ static void adopt_member(struct record *record, const struct field *field, char 
 {
 	const char **text = (void *)(row + field->offset);
 
-	if (field->type == FIELD_FLAG)
+	/* An older file lacks the column. */
+	if (field->optional && (field->type == FIELD_FLAG || field->type == FIELD_CHOICE) &&
+	    !known(field_number(field, row)))
+		field_set_number(field, row, 0);
+	else if (field->type == FIELD_FLAG)
 		field_set_number(field, row, field_number(field, row) != 0);
 	else if (field->type == FIELD_TEXT_OR_NULL && !**text)
 		*text = NULL;

@@ -356,6 +356,11 @@ static const struct field collector_fields[] = {
 };
 #undef ROW
 
+static const struct field candidate_fields[] = {
+	{ .key = "name", .type = FIELD_TEXT },
+	{ 0 },
+};
+
 #define ROW struct finding
 static const struct field finding_fields[] = {
 	{ IS(TEXT, kind, "The kind of bottleneck") },
@@ -364,6 +369,19 @@ static const struct field finding_fields[] = {
 	{ IS(FIGURE, impact_ns, "The wall time at stake") },
 	{ IS(TEXT, text, "The evidence, in words") },
 	{ IS(TEXT_OR_NULL, advice, "What to try"), .optional = true },
+	{ IS(TEXT_OR_NULL, program,
+	     "The name of the process to change, unless it differs among those at fault"),
+	  .optional = true },
+	{ IS(TEXT_OR_NULL, thread,
+	     "The name of the thread to change, unless it differs among those at fault"),
+	  .optional = true },
+	{ IS(TEXT_OR_NULL, function,
+	     "The function that a profile found most often there, if a profile was taken"),
+	  .optional = true },
+	{ ROWS(ARRAY, candidates, candidate_fields,
+	       "Empty, unless the finding cannot tell stages apart. It then names them, the "
+	       "likeliest first, with a thread's name in place of a missing stage"),
+	  .bare = true, .optional = true },
 	{ 0 },
 };
 #undef ROW
@@ -470,14 +488,15 @@ const struct field record_fields[] = {
 	     "The level of the program's own diagnostics, from `khprof_verbosity()`"),
 	  .optional = true },
 	{ SNAPSHOT_ROWS(ARRAY, waits, waits, wait_fields,
-			"The sleeps and I/O waits that have ended, by stage and waker, the "
-			"longest first"),
+			"The sleeps and I/O waits that have ended, by who waited, for what "
+			"and for whom, the longest first"),
 	  .optional = true },
-	{ SNAPSHOT_ROWS(ARRAY, cpu_ticks, ticks, cpu_ticks_fields,
-			"Where timer interrupts found the threads of each stage"),
+	{ SNAPSHOT_ROWS(
+		  ARRAY, cpu_ticks, ticks, cpu_ticks_fields,
+		  "Where timer interrupts found the threads, by stage, thread and system call"),
 	  .optional = true },
 	{ GROUP(critical_path, critical_path_fields,
-		"Samples of what held up the thread that started the run") },
+		"Samples of the chain of work and waits that decided the run's length") },
 	{ GROUP(run_critical_path, critical_path_fields,
 		"The whole run's critical path, which only the last of `watch`'s "
 		"intervals has"),

@@ -2,6 +2,9 @@
 /* Describes the waits, the CPU ticks and the critical path. fields.h explains the notation. */
 #include "model/fields.h"
 
+/* A name that tells rows apart, and that the first release's records lack. */
+#define NAME(member, text) IS(TEXT_OR_NULL, member, text), .optional = true, .matches = true
+
 #define ROW struct khprof_wait_row
 const struct field wait_fields[] = {
 	{ IS(TEXT_OR_NULL, stage, "The stage that the sleeper was in"), .matches = true },
@@ -12,6 +15,15 @@ const struct field wait_fields[] = {
 	{ IS(FLAG, lock, "Whether the sleep seems to have been for a lock"), .matches = true },
 	{ TOTAL(count, "How many such waits there were") },
 	{ TOTAL(wait_ns, "How long they took in all") },
+	{ NAME(program, "The name of the sleeper's process") },
+	{ NAME(thread, "The name of the sleeper's thread") },
+	{ NAME(waker_program, "If the waker was a `task`, the name of its process") },
+	{ NAME(waker_thread, "If the waker was a `task`, the name of its thread") },
+	{ NAME(call, "The system call that the sleeper was in, if any") },
+	{ NAME(object, "The kind of thing that it waited on") },
+	{ NAME(filesystem, "If that was a `file`, the type of its file system") },
+	{ TOTAL(job_count, "The part of `count` that was in jobs"), .optional = true },
+	{ TOTAL(job_wait_ns, "The part of `wait_ns` that was in jobs"), .optional = true },
 	{ 0 },
 };
 #undef ROW
@@ -24,6 +36,12 @@ const struct field cpu_ticks_fields[] = {
 	{ TOTAL(syscall, "Interrupts that found it in a system call") },
 	{ TOTAL(fault, "Interrupts that found it in the kernel for another reason, which "
 		       "is mostly a page fault") },
+	{ TOTAL(reclaim, "Interrupts that found it freeing memory because it was short of it"),
+	  .optional = true },
+	{ TOTAL(in_jobs, "How many of all these interrupts found it in a job"), .optional = true },
+	{ NAME(program, "The name of the thread's process") },
+	{ NAME(thread, "The name of the thread") },
+	{ NAME(call, "The system call that the thread was in, if any") },
 	{ 0 },
 };
 #undef ROW
@@ -43,6 +61,25 @@ static const struct field path_sample_fields[] = {
 	{ IS(FIGURE, io_waiting, "How many were waiting for I/O") },
 	{ IS(FIGURE, sleeping, "How many were asleep") },
 	{ IS(FIGURE, lock_waiting, "How many of the sleepers were waiting for a lock") },
+	{ NAME(program, "The name of the process at the end of the chain") },
+	{ NAME(thread, "The name of the thread there") },
+	{ NAME(call, "The system call that the thread was waiting in") },
+	{ NAME(object, "The kind of thing that it was waiting on") },
+	{ IS(FIGURE, peers,
+	     "How many tasks were at work in that stage, or outside any span in that program"),
+	  .optional = true },
+	{ IS(FLAG, in_job, "Whether the thread, or one that waited for it, was in a job"),
+	  .optional = true },
+	{ CHOICE(rival_cause, cause_names,
+		 "What the rival was doing or waiting for, or `unknown` if there was no rival"),
+	  .optional = true },
+	{ NAME(rival_stage, "The stage that the rival was in") },
+	{ NAME(rival_program, "The name of the rival's process") },
+	{ NAME(rival_thread, "The name of the rival's thread") },
+	{ IS(FLAG, rival_lock, "Whether a wait in the rival's chain was for a lock"),
+	  .optional = true },
+	{ IS(FIGURE, rival_end_ns, "When the rival's chain ended, unless it was still going on"),
+	  .optional = true },
 	{ 0 },
 };
 #undef ROW

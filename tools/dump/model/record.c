@@ -70,6 +70,8 @@ const char *const cause_names[] = {
 	[KHPROF_CAUSE_CPU] = "cpu",
 	[KHPROF_CAUSE_RUNQUEUE] = "runqueue",
 	[KHPROF_CAUSE_THROTTLED] = "throttled",
+	[KHPROF_CAUSE_NETWORK] = "network",
+	[KHPROF_CAUSE_MEMORY] = "memory",
 	NULL,
 };
 

@@ -249,6 +249,12 @@ struct finding {
 	uint64_t impact_ns;
 	const char *text; /* the evidence */
 	const char *advice; /* what to try, or NULL */
+	/* These three are NULL where they are not known, or differ among the threads at fault. */
+	const char *program;
+	const char *thread;
+	const char *function;
+	/* Empty unless the finding cannot tell places apart. The likeliest comes first. */
+	LIST(const char *) candidates;
 };
 
 /* The gaps that say which part of its input a record is. A report begins with their reasons. */

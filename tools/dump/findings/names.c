@@ -1,0 +1,68 @@
+// SPDX-License-Identifier: MIT
+/* Words for who waited, and for what. */
+#include <stdio.h>
+#include <string.h>
+
+#include "base/macros.h"
+#include "findings/findings.h"
+
+struct words place_in_words(const char *stage, const char *program, const char *thread)
+{
+	struct words words;
+
+	if (!stage && program && thread && strcmp(program, thread) != 0)
+		snprintf(words.text, sizeof(words.text), "%s/%s", program, thread);
+	else
+		snprintf(words.text, sizeof(words.text), "%s",
+			 stage		 ?:
+				 program ?:
+				 thread	 ?:
+					   "(outside)");
+	return words;
+}
+
+/* An object that its call says enough about, such as the timer of a nanosleep(), has no words. */
+static const char *object_in_words(const char *object)
+{
+	static const struct {
+		const char *name, *words;
+	} objects[] = {
+		{ "file", "a file" },
+		{ "pipe", "a pipe" },
+		{ "tcp", "a TCP socket" },
+		{ "udp", "a UDP socket" },
+		{ "unix", "a Unix socket" },
+		{ "socket", "a socket" },
+		{ "listener", "a listening socket" },
+		{ "terminal", "a terminal" },
+		{ "device", "a device" },
+		{ "event", "an event descriptor" },
+		{ "descriptors", "several descriptors" },
+		{ "server-loop", "a server's descriptors" },
+		{ "mutex", "a mutex" },
+		{ "rwlock", "a read-write lock" },
+		{ "semaphore", "a semaphore" },
+		{ "file-lock", "a file's lock" },
+		{ "kernel-lock", "a kernel lock" },
+		{ "child", "a child" },
+		{ "signal", "a signal" },
+		{ "memory", "memory pressure" },
+		{ "stopped", "a stop" },
+	};
+
+	for (size_t i = 0; object && i < ARRAY_SIZE(objects); i++) {
+		if (!strcmp(objects[i].name, object))
+			return objects[i].words;
+	}
+	return NULL;
+}
+
+struct words wait_in_words(const struct khprof_wait_row *wait)
+{
+	const char *thing = wait->filesystem ?: object_in_words(wait->object);
+	struct words words;
+
+	snprintf(words.text, sizeof(words.text), "%s%s%s", wait->call ?: "",
+		 wait->call && thing ? " on " : "", thing ?: "");
+	return words;
+}
