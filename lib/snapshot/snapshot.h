@@ -45,6 +45,10 @@ struct khprof_summary_row {
 	uint64_t spans_emitted; /* KHPROF_UNKNOWN without a timeline */
 	uint64_t links_emitted; /* KHPROF_UNKNOWN without a timeline */
 	uint64_t switches_emitted; /* KHPROF_UNKNOWN without a timeline or the module */
+	/* Whether the snapshot has what --reveal adds. Each is 1 if so, and 0 or unknown if not. */
+	uint64_t reveals_commands;
+	uint64_t reveals_files;
+	uint64_t reveals_peers;
 };
 
 struct khprof_identity_row {
@@ -374,6 +378,50 @@ struct khprof_label_row {
 	uint64_t owner; /* index of the labelled row */
 };
 
+/* Both members are unknown for a process that has not exited. */
+struct khprof_ending {
+	uint64_t code;
+	uint64_t signal;
+};
+
+/* In order of number. Pids can repeat within a run, so rows name each other by number. */
+struct khprof_process_row {
+	const char *name;
+	const char *command; /* empty unless it was revealed */
+	uint64_t number; /* from 1, in order of birth */
+	uint64_t parent_number; /* KHPROF_UNKNOWN for the run's first process */
+	uint64_t waker_number; /* of the process that ended its last sleep, or KHPROF_UNKNOWN */
+	uint64_t pid; /* 0 outside the reader's namespace */
+	uint64_t parent_pid;
+	uint64_t alive;
+	uint64_t awaited; /* 0 or 1 */
+	uint64_t start_ns;
+	uint64_t wall_ns;
+	struct khprof_ending exit;
+	uint64_t peak_resident_bytes;
+	struct khprof_kernel kernel;
+};
+
+/* All processes of one name, with or without a row. The empty name has those that did not fit. */
+struct khprof_program_row {
+	const char *name;
+	uint64_t count;
+	uint64_t wall_ns;
+	uint64_t peak_resident_bytes;
+	struct khprof_kernel kernel;
+};
+
+/* The system calls that slept on one file or peer. Stage and call are as in a wait's row. */
+struct khprof_target_row {
+	const char *stage;
+	const char *program;
+	const char *call;
+	const char *name;
+	uint64_t peer; /* 1 if the name is a peer's address, and 0 if it is a path */
+	uint64_t count;
+	uint64_t wait_ns;
+};
+
 #define KHPROF_OWN_CODE (-1)
 
 /*
@@ -419,7 +467,10 @@ struct khprof_label_row {
 	X(ticks, struct khprof_tick_row, 4, 0)                             \
 	X(switches, struct khprof_switch_row, 2, KHPROF_OWN_CODE)          \
 	X(labelled, struct khprof_labelled_row, 1, KHPROF_OWN_CODE)        \
-	X(labels, struct khprof_label_row, 2, KHPROF_OWN_CODE)
+	X(labels, struct khprof_label_row, 2, KHPROF_OWN_CODE)             \
+	X(processes, struct khprof_process_row, 2, KHPROF_OWN_CODE)        \
+	X(programs, struct khprof_program_row, 1, KHPROF_OWN_CODE)         \
+	X(targets, struct khprof_target_row, 4, 1)
 
 #define KHPROF_SNAPSHOT_MEMBER(member, type, ...) \
 	struct {                                  \

@@ -133,7 +133,7 @@ bool by_keyhog(const struct record *record)
 
 static void describe_exit(struct trait_values *values, const struct record *record)
 {
-	const struct ending *exit = &record->exit;
+	const struct khprof_ending *exit = &record->exit;
 
 	if (known(exit->signal))
 		set(values, "exit.", "signal", as_id(exit->signal).text);

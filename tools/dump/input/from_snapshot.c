@@ -117,7 +117,7 @@ static void copy_run(struct record *record, const struct khprof_snapshot *snapsh
 		record->status = STATUS_FAILED;
 	else
 		record->status = STATUS_COMPLETED;
-	record->exit = (struct ending){ summary->exit_code, summary->exit_signal };
+	record->exit = (struct khprof_ending){ summary->exit_code, summary->exit_signal };
 	record->pid = summary->pid;
 	record->interval_start_ns = summary->start_ns;
 	record->wall_ns = run->wall_ns;
@@ -134,6 +134,9 @@ static void copy_run(struct record *record, const struct khprof_snapshot *snapsh
 	record->heap = run->heap;
 	record->outside_heap = run->outside_heap;
 	record->verbosity = summary->verbosity;
+	record->revealed = (struct revealed){ summary->reveals_commands == 1,
+					      summary->reveals_files == 1,
+					      summary->reveals_peers == 1 };
 }
 
 static void add_bucket(struct histogram *histogram, const struct khprof_bucket_row *from)

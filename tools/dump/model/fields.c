@@ -5,7 +5,7 @@
 #define ROW struct khprof_kernel
 #define KERNEL_FIELD(symbol, name, unit, detail, noise, slack, label, meaning) \
 	{ TOTAL(name, meaning), .optional = KHPROF_FIELD_##symbol >= KHPROF_FIRST_KERNEL_FIELDS },
-static const struct field kernel_fields[] = {
+const struct field kernel_fields[] = {
 	KHPROF_KERNEL_FIGURES(KERNEL_FIELD){ 0 },
 };
 #undef ROW
@@ -42,8 +42,8 @@ static const struct field identity_fields[] = {
 };
 #undef ROW
 
-#define ROW struct ending
-static const struct field exit_fields[] = {
+#define ROW struct khprof_ending
+const struct field exit_fields[] = {
 	{ IS(FIGURE, code, "The code that the process exited with"), .series = "run_exit_code" },
 	{ IS(FIGURE, signal, "The signal that killed the process"), .series = "run_exit_signal" },
 	{ 0 },
@@ -451,6 +451,15 @@ const struct field record_fields[] = {
 			"A row for each state that was entered"),
 	  PROMISED },
 	{ ROWS(ARRAY, tasks, task_fields, "A row for each thread") },
+	{ SNAPSHOT_ROWS(ARRAY, processes, processes, process_fields,
+			"A row for each process, in order of birth"),
+	  .optional = true },
+	{ SNAPSHOT_ROWS(ARRAY, programs, programs, program_fields,
+			"The totals of the processes by name, the most CPU time first"),
+	  .optional = true },
+	{ ROWS(ARRAY, process_chain, chain_link_fields,
+	       "The processes that decided the run's length, in order of time"),
+	  .optional = true },
 	{ SNAPSHOT_ROWS(ARRAY, cpus, cpus, cpu_fields, "A row for each CPU that the run used"),
 	  PROMISED },
 	{ ROWS(MAP, metrics, metric_fields, "Every counter, gauge and distribution, by name") },
@@ -490,6 +499,12 @@ const struct field record_fields[] = {
 	{ SNAPSHOT_ROWS(ARRAY, waits, waits, wait_fields,
 			"The sleeps and I/O waits that have ended, by who waited, for what "
 			"and for whom, the longest first"),
+	  .optional = true },
+	{ SNAPSHOT_ROWS(ARRAY, wait_targets, targets, wait_target_fields,
+			"With `--reveal`, the files and peers that were waited on, the longest "
+			"wait first"),
+	  .optional = true },
+	{ OBJECT(revealed, revealed_fields, "What `--reveal` added to the record"),
 	  .optional = true },
 	{ SNAPSHOT_ROWS(
 		  ARRAY, cpu_ticks, ticks, cpu_ticks_fields,

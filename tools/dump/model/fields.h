@@ -134,11 +134,18 @@ struct any_list {
 
 /* All of the record's keys but "schema" and "version". */
 extern const struct field record_fields[];
+extern const struct field kernel_fields[];
+extern const struct field exit_fields[];
 /* The parts of the record that other files than fields.c describe. */
 extern const struct field timeline_fields[];
 extern const struct field wait_fields[];
 extern const struct field critical_path_fields[];
 extern const struct field cpu_ticks_fields[];
+extern const struct field process_fields[];
+extern const struct field program_fields[];
+extern const struct field chain_link_fields[];
+extern const struct field wait_target_fields[];
+extern const struct field revealed_fields[];
 extern const struct field labelled_stage_fields[];
 extern const struct field profiles_fields[];
 

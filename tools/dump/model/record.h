@@ -264,9 +264,20 @@ struct finding {
 #define GAP_MISSING_INTERVALS "missing-intervals"
 #define GAP_CUT_LINE "cut-line"
 
-struct ending {
-	uint64_t code;
-	uint64_t signal;
+/* A stretch of time for which one process held the run up. */
+struct chain_link {
+	const char *name;
+	uint64_t number; /* see record_process() */
+	uint64_t pid;
+	uint64_t start_ns;
+	uint64_t wall_ns;
+};
+
+/* What --reveal let into the record. */
+struct revealed {
+	bool commands;
+	bool files;
+	bool peers;
 };
 
 struct record {
@@ -277,7 +288,7 @@ struct record {
 	enum khprof_detail detail;
 	enum status status;
 	enum khprof_state state;
-	struct ending exit;
+	struct khprof_ending exit;
 	uint64_t pid;
 	uint64_t interval_start_ns;
 	uint64_t wall_ns;
@@ -295,6 +306,9 @@ struct record {
 	LIST(struct khprof_state_row) states;
 	LIST(struct khprof_state_total_row) state_totals;
 	LIST(struct task) tasks;
+	LIST(struct khprof_process_row) processes;
+	LIST(struct khprof_program_row) programs;
+	LIST(struct chain_link) process_chain;
 	LIST(struct khprof_cpu_row) cpus;
 	LIST(struct metric) metrics;
 	uint64_t job_count;
@@ -311,6 +325,8 @@ struct record {
 	LIST(struct collector) collectors;
 	uint64_t verbosity;
 	LIST(struct khprof_wait_row) waits;
+	LIST(struct khprof_target_row) wait_targets;
+	struct revealed revealed;
 	struct critical_path critical_path;
 	/*
 	 * The whole run's path, which only its last interval has. The intervals' own paths do not
@@ -371,6 +387,8 @@ const char *record_printf(struct record *record, const char *format, ...)
 
 /* The value of an identity key, or NULL. */
 const char *record_identity(const struct record *record, const char *key);
+/* The row of the process with this number, or NULL if the record has none. */
+const struct khprof_process_row *record_process(const struct record *record, uint64_t number);
 /* Adds a gap, which replaces any other of that name. The format gives the reason. */
 void record_set_gap(struct record *record, const char *what, uint64_t count, const char *format,
 		    ...) __attribute__((format(printf, 4, 5)));
