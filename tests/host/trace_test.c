@@ -78,7 +78,11 @@ static const char *with_switches(int dropped, const char *rows, const char *patt
 TEST(the_checker_refuses_what_perfetto_would)
 {
 	static const char *const faults[][2] = {
-		{ "s/\"dur\":0.010/\"dur\":0.900/", "does not nest" },
+		{ "/\"y\"/s/\"dur\":[0-9.]*/\"dur\":0.900/", "does not nest" },
+		/* In doubles, 0.1 + 0.2 is more than 0.3. */
+		{ "/\"x\"/s/\"ts.*,\"args/\"ts\":0.1,\"dur\":0.2,\"args/;"
+		  "/\"y\"/s/\"ts\":[0-9.]*/\"ts\":0.3/",
+		  "in doubles" },
 		{ "s/\"ph\":\"s\"/\"ph\":\"M\"/", "has no tail" },
 		{ "s/\"ph\":\"f\"/\"ph\":\"s\"/", "id is taken" },
 		{ "/\"ph\":\"s\"/s/0.900/0.950/", "no slice encloses" },
@@ -124,6 +128,75 @@ TEST(a_span_that_never_ended_lasts_as_long_as_its_thread)
 		     "span [a] inner 300-350 depth=1 id=1\n", shown("span"));
 }
 
+/* clang-format on */
+
+struct random_rows {
+	FILE *spans, *switches, *expected;
+	unsigned int seed, count;
+};
+
+/* Fills a stretch with spans that touch, and each of those likewise. */
+static void add_random_spans(struct random_rows *rows, uint64_t from, uint64_t to, int depth)
+{
+	for (int left = 4; left && from < to && depth < 4; left--) {
+		const uint64_t length = left == 1 ? to - from :
+						    1 + (uint64_t)rand_r(&rows->seed) * 7919 %
+								    (to - from);
+		const char *comma = rows->count++ ? "," : "";
+
+		fprintf(rows->spans, "%s[\"s\",%u,null,%ju,%ju,0,1,1,null,\"root\",false,false]",
+			comma, rows->count, from, length);
+		fprintf(rows->expected, "span [a] s %ju-%ju depth=%d id=%u\n", from, from + length,
+			depth, rows->count);
+		if (depth == 3)
+			fprintf(rows->switches, "[2,1,null,%ju,%ju,%ju,3," LOCKED_BY(1) "],", from,
+				from + length / 3, from + length - length / 3);
+		add_random_spans(rows, from, from + length, depth + 1);
+		from += length;
+	}
+}
+
+/* tests/check-trace tries every track in doubles. */
+TEST(slices_that_touch_nest_in_doubles_and_keep_their_nanoseconds)
+{
+	const uint64_t hour = 3600000000000, day = 24 * hour;
+	const struct {
+		uint64_t from, to;
+	} stretches[] = {
+		{ 100, 90001 },
+		{ 101, 1000000007 },
+		{ 103, 5 * hour + 1 },
+		{ 7 * hour + 1, 7 * hour + 1000003 },
+		{ 40 * day + 1, 40 * day + 1000003 },
+		{ 107, 400 * day + 1 },
+		{ 400 * day + 1, 400 * day + 100000000003 },
+	};
+
+	for (unsigned int i = 0; i < ARRAY_SIZE(stretches); i++) {
+		char *spans, *switches, *expected, wall[32];
+		size_t sizes[3];
+		struct random_rows rows = { open_memstream(&spans, &sizes[0]),
+					    open_memstream(&switches, &sizes[1]),
+					    open_memstream(&expected, &sizes[2]), i };
+		const char *seen;
+
+		add_random_spans(&rows, stretches[i].from, stretches[i].to, 0);
+		REQUIRE(!fclose(rows.spans) && !fclose(rows.switches) && !fclose(rows.expected));
+		switches[sizes[1] - 1] = '\0';
+		begin();
+		snprintf(wall, sizeof(wall), "%ju", stretches[i].to);
+		edit("", "wall_ns", wall);
+		set_ring("spans", SPANS, 0, spans);
+		set_ring("switches", SWITCHES, 0, switches);
+		seen = shown("span");
+		EXPECT_LT(100, rows.count);
+		/* Past 50 days, a double has no room for the nanoseconds. */
+		if (stretches[i].to < 50 * day)
+			EXPECT_STREQ(expected, seen);
+	}
+}
+
+/* clang-format off */
 #define STORY                                                                    \
 	OFF(1, 200, 200, 250, PREEMPTED) "," OFF(1, 300, 400, 450, LOCKED_BY(2)) "," \
 	OFF(1, 500, 600, 600, READING) "," OFF(1, 900, 1000, 1000, UNFINISHED)

@@ -2,12 +2,18 @@
 #include "formats/trace/events.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/unicode.h"
 #include "model/fields.h"
 
 #define LARGEST_EXACT_DOUBLE (UINT64_C(1) << 53)
 #define NS_PER_US 1000
+#define STEPS_PER_US 2048
+/* Without these bits a step is 125 ns, the shortest that is both binary and whole nanoseconds. */
+#define LEAST_LOST_BITS 8
+
+typedef unsigned __int128 wide_number;
 
 bool nesting_admits(struct nesting *nesting, const struct slice *slice)
 {
@@ -57,13 +63,28 @@ static void put_number(struct trace *trace, uint64_t number)
 	put_bytes(trace, first, end - first);
 }
 
-static void put_microseconds(struct trace *trace, uint64_t ns)
+/*
+ * Readers add "ts" and "dur" as doubles, in which decimal fractions are not exact, so slices that
+ * touch would overlap. Times are therefore rounded up to steps that are a binary fraction of a
+ * microsecond, and whose sums are exact. A step is under half a nanosecond, so both figures still
+ * round to the record's. Only a run too long for a double to count such steps gets longer ones.
+ */
+static wide_number steps_at(const struct trace *trace, uint64_t ns)
 {
-	const char fraction[] = { '.', (char)('0' + ns / 100 % 10), (char)('0' + ns / 10 % 10),
-				  (char)('0' + ns % 10) };
+	const wide_number steps = ((wide_number)ns * STEPS_PER_US + NS_PER_US - 1) / NS_PER_US;
 
-	put_number(trace, ns / NS_PER_US);
-	put_bytes(trace, fraction, sizeof(fraction));
+	return steps >> trace->lost_bits << trace->lost_bits;
+}
+
+static void put_microseconds(struct trace *trace, wide_number steps)
+{
+	unsigned int rest = steps % STEPS_PER_US;
+
+	put_number(trace, (uint64_t)(steps / STEPS_PER_US));
+	if (rest)
+		put(trace, ".");
+	for (; rest; rest = 10 * rest % STEPS_PER_US)
+		put_bytes(trace, &"0123456789"[10 * rest / STEPS_PER_US], 1);
 }
 
 /* Writes one character that is not plain ASCII, escaped if need be. Returns its length in @text. */
@@ -100,6 +121,10 @@ static void put_string(struct trace *trace, const char *text)
 
 void begin_events(struct trace *trace)
 {
+	const uint64_t end_ns = MIN(or_zero(record_end_ns(trace->record)), LATEST_NS);
+
+	while (steps_at(trace, end_ns) >> trace->lost_bits > LARGEST_EXACT_DOUBLE)
+		trace->lost_bits = MAX(trace->lost_bits + 1, LEAST_LOST_BITS);
 	put(trace, "{\"traceEvents\":[");
 }
 
@@ -126,7 +151,7 @@ static void begin_event(struct trace *trace, char phase, struct track track, con
 	put(trace, ",\"tid\":");
 	put_number(trace, track.tid);
 	put(trace, ",\"ts\":");
-	put_microseconds(trace, time_ns);
+	put_microseconds(trace, steps_at(trace, time_ns));
 }
 
 void end_event(struct trace *trace)
@@ -172,7 +197,7 @@ void begin_slice(struct trace *trace, const struct slice *slice)
 	}
 	begin_event(trace, 'X', slice->track, slice->category, slice->name, slice->start_ns);
 	put(trace, ",\"dur\":");
-	put_microseconds(trace, slice->end_ns - slice->start_ns);
+	put_microseconds(trace, steps_at(trace, slice->end_ns) - steps_at(trace, slice->start_ns));
 }
 
 void end_slice(struct trace *trace, const struct slice *slice)

@@ -22,6 +22,7 @@ struct trace {
 	uint32_t made_up_tids;
 	uint64_t last_id;
 	uint64_t left_out; /* rows without a usable time */
+	unsigned int lost_bits; /* of every time: see steps_at() */
 	bool has_events;
 	bool has_arguments;
 	/* There can be a hundred million pieces, too many to hand to stdio one by one. */
