@@ -16,6 +16,7 @@
 #include <linux/uidgid.h>
 
 #include "account.h"
+#include "commands.h"
 #include "compat.h"
 #include "device.h"
 #include "futexes.h"
@@ -24,6 +25,7 @@
 #include "lookup.h"
 #include "members.h"
 #include "memory.h"
+#include "process_table.h"
 #include "profiles.h"
 #include "reader.h"
 #include "region.h"
@@ -32,6 +34,7 @@
 #include "run.h"
 #include "suspend.h"
 #include "syscalls.h"
+#include "targets.h"
 #include "task.h"
 
 /**
@@ -64,6 +67,7 @@ union argument {
 	struct khprof_exit exit;
 	struct khprof_report report;
 	struct khprof_profile profile;
+	struct khprof_processes processes;
 };
 
 static struct khprof_run *bound_run(const struct handle *handle)
@@ -275,6 +279,26 @@ static int do_futexes(struct handle *handle, union argument *arg)
 		       khprof_futexes_report(handle->profiles->futexes, &arg->profile);
 }
 
+static int do_processes(struct handle *handle, union argument *arg)
+{
+	if (arg->processes.reserved)
+		return -EINVAL;
+	return khprof_process_table_report(handle->run, &arg->processes.rows);
+}
+
+static int do_commands(struct handle *handle, union argument *arg)
+{
+	return khprof_profile_begin(handle->run, KHPROF_RUN_COMMANDS, &arg->profile) ?:
+		       khprof_commands_report(handle->run, handle->profiles->commands,
+					      &arg->profile);
+}
+
+static int do_targets(struct handle *handle, union argument *arg)
+{
+	return khprof_profile_begin(handle->run, KHPROF_RUN_TARGETS, &arg->profile) ?:
+		       khprof_targets_report(handle->profiles->targets, &arg->profile);
+}
+
 #define SIZE(member) sizeof_field(union argument, member)
 /* Whether the module reads a command's argument from the caller, and whether it writes it back. */
 #define READS BIT(0)
@@ -299,6 +323,10 @@ static const struct command {
 	[_IOC_NR(KHPROF_IOC_SYSCALLS)] = { do_syscalls, is_creator, SIZE(profile), READS | WRITES },
 	[_IOC_NR(KHPROF_IOC_FUTEXES)] = { do_futexes, is_creator, SIZE(profile), READS | WRITES },
 	[_IOC_NR(KHPROF_IOC_EXIT)] = { do_exit_soon, is_writer, SIZE(exit), READS },
+	[_IOC_NR(KHPROF_IOC_PROCESSES)] = { do_processes, is_reader, SIZE(processes),
+					    READS | WRITES },
+	[_IOC_NR(KHPROF_IOC_COMMANDS)] = { do_commands, is_creator, SIZE(profile), READS | WRITES },
+	[_IOC_NR(KHPROF_IOC_TARGETS)] = { do_targets, is_creator, SIZE(profile), READS | WRITES },
 };
 
 static int dispatch(struct handle *handle, const struct command *command, union argument *arg)

@@ -14,6 +14,7 @@
 #include "clock.h"
 #include "exits.h"
 #include "members.h"
+#include "processes.h"
 #include "run.h"
 #include "transitions.h"
 
@@ -106,10 +107,7 @@ static void note_end(struct khprof_run *run, int wait_status, bool replaced)
 
 static void note_exit(struct khprof_run *run, const struct task_struct *task)
 {
-	const struct signal_struct *signal = task->signal;
-
-	note_end(run, signal->flags & SIGNAL_GROUP_EXIT ? signal->group_exit_code : task->exit_code,
-		 false);
+	note_end(run, khprof_wait_status(task), false);
 }
 
 /*

@@ -42,6 +42,8 @@
 #include "path.h"
 #include "probes.h"
 #include "process.h"
+#include "process_table.h"
+#include "processes.h"
 #include "profiles.h"
 #include "quota.h"
 #include "region.h"
@@ -83,7 +85,7 @@ static void shrink(struct khprof_run *run)
 {
 	struct mem_cgroup *old_memcg = set_active_memcg(run->memcg);
 	const size_t spare = shrink_tasks(run) + khprof_path_shrink(run) +
-			     khprof_counts_shrink(run);
+			     khprof_counts_shrink(run) + khprof_process_table_shrink(run);
 
 	set_active_memcg(old_memcg);
 	run->charged -= spare;
@@ -99,6 +101,7 @@ static void clean_up(struct work_struct *work)
 	/* Probes may be passing through this run's slots, or about to queue its end. */
 	synchronize_rcu();
 	cancel_work_sync(&run->end_work);
+	cancel_work_sync(&run->processes->make_room);
 	cancel_delayed_work_sync(&run->refresh_work);
 
 	mutex_lock(&run->mutex);
@@ -211,7 +214,8 @@ static size_t cost_of(const struct khprof_run *run)
 {
 	return sizeof(*run) + run->layout.slots.count * sizeof(*run->tasks) +
 	       khprof_path_cost(&run->layout) + khprof_region_cost(&run->layout) +
-	       khprof_counts_cost(&run->layout) + khprof_profiles_cost(&run->layout);
+	       khprof_counts_cost(&run->layout) + khprof_profiles_cost(&run->layout) +
+	       khprof_process_table_cost();
 }
 
 /*
@@ -269,6 +273,8 @@ struct khprof_run *khprof_run_create(const struct khprof_create *request)
 	if (!err)
 		err = khprof_profiles_create(run);
 	if (!err)
+		err = khprof_process_table_create(run);
+	if (!err)
 		err = khprof_region_create(run);
 	if (err) {
 		khprof_events_refuse(run);
@@ -313,6 +319,7 @@ static int start_locked(struct khprof_run *run, struct task_struct *process)
 	run->start_ns = khprof_now(run);
 	run->monotonic_ns = ktime_get_ns();
 	khprof_states_begin(run, process);
+	khprof_processes_begin(run, process);
 
 	kref_get(&run->ref);
 	WRITE_ONCE(run->phase, KHPROF_LIVE);

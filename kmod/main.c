@@ -11,10 +11,11 @@
  *   probes           probes, faults, exits
  *   finding runs     registry, events, netlink
  *   reports          report
- *   tasks            transitions, tasks, members, states, process
+ *   tasks            transitions, tasks, members, states, process, processes, targets
  *   freeing a run    run
  *   charging         account, waits
- *   a run's tables   region, profiles, syscalls, futexes, path, counts, memory, machine
+ *   a run's tables   region, profiles, syscalls, futexes, path, counts, memory, machine,
+ *                    process_table, commands
  *   foundations      lookup, ids, reader, quota, parameters
  */
 #include <linux/module.h>

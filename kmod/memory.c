@@ -12,6 +12,7 @@
 #include "compat.h"
 #include "lookup.h"
 #include "memory.h"
+#include "processes.h"
 #include "run.h"
 #include "task.h"
 
@@ -225,6 +226,7 @@ void khprof_memory_add(struct khprof_task *t, const struct khprof_task *parent)
 /* Call with the task's and the run's locks held. */
 void khprof_memory_remove(struct khprof_task *t)
 {
+	khprof_processes_note_peak(t);
 	put_row(&t->run->memory, t->space);
 	WRITE_ONCE(t->space, 0);
 }

@@ -29,9 +29,11 @@
 #include "parameters.h"
 #include "path.h"
 #include "probes.h"
+#include "processes.h"
 #include "profiles.h"
 #include "run.h"
 #include "syscalls.h"
+#include "targets.h"
 #include "task.h"
 #include "tasks.h"
 #include "waits.h"
@@ -129,8 +131,10 @@ static void on_exit(void *data, KHPROF_EXIT_PROTO(task))
 	t = khprof_lookup(task);
 	if (t) {
 		raw_spin_lock(&t->lock);
-		if (t->task == task)
+		if (t->task == task) {
 			khprof_memory_exit(t);
+			khprof_processes_exit(t);
+		}
 		raw_spin_unlock(&t->lock);
 	}
 	local_irq_restore(flags);
@@ -257,6 +261,8 @@ static struct optional_probe {
 	{ PROBE(sys_exit, on_syscall_exit), KHPROF_RUN_IO },
 	{ PROBE(sys_exit, on_profiled_exit), KHPROF_RUN_SYSCALLS },
 	{ PROBE(sys_enter, on_profiled_entry), KHPROF_RUN_SYSCALLS },
+	{ PROBE(sys_exit, khprof_targets_on_exit), KHPROF_RUN_TARGETS },
+	{ PROBE(sys_enter, khprof_targets_on_entry), KHPROF_RUN_TARGETS },
 };
 
 /* Covers the counts of live runs, and so what is attached. */
@@ -348,7 +354,8 @@ u32 khprof_probes_offer(void)
 		if (!allowed || !optional_probes[i].probe.tracepoint)
 			offer &= ~optional_probes[i].run_flag;
 	}
-	return offer;
+	/* Naming a descriptor takes spinlocks, which can sleep there, and a probe must not. */
+	return IS_ENABLED(CONFIG_PREEMPT_RT) ? offer & ~KHPROF_RUN_TARGETS : offer;
 }
 
 static void __init find_tracepoint(struct tracepoint *tracepoint, void *data)

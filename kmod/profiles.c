@@ -3,17 +3,21 @@
 #include <linux/slab.h>
 #include <linux/vmalloc.h>
 
+#include "commands.h"
 #include "futexes.h"
 #include "khprof_uapi.h"
 #include "profiles.h"
 #include "quota.h"
 #include "run.h"
 #include "syscalls.h"
+#include "targets.h"
 
 size_t khprof_profiles_cost(const struct khprof_layout *layout)
 {
 	return (layout->flags & KHPROF_RUN_SYSCALLS ? khprof_syscalls_cost(layout) : 0) +
-	       (layout->flags & KHPROF_RUN_FUTEXES ? khprof_futexes_cost() : 0);
+	       (layout->flags & KHPROF_RUN_FUTEXES ? khprof_futexes_cost() : 0) +
+	       (layout->flags & KHPROF_RUN_COMMANDS ? khprof_commands_cost() : 0) +
+	       (layout->flags & KHPROF_RUN_TARGETS ? khprof_targets_cost(layout) : 0);
 }
 
 /*
@@ -46,6 +50,16 @@ int khprof_profiles_create(struct khprof_run *run)
 		if (!profiles->futexes)
 			return -ENOMEM;
 	}
+	if (flags & KHPROF_RUN_COMMANDS) {
+		profiles->commands = khprof_commands_create();
+		if (!profiles->commands)
+			return -ENOMEM;
+	}
+	if (flags & KHPROF_RUN_TARGETS) {
+		profiles->targets = khprof_targets_create(&run->layout);
+		if (!profiles->targets)
+			return -ENOMEM;
+	}
 	return 0;
 }
 
@@ -55,6 +69,8 @@ static void release(struct kref *ref)
 
 	vfree(profiles->syscalls);
 	vfree(profiles->futexes);
+	khprof_commands_free(profiles->commands);
+	vfree(profiles->targets);
 	khprof_quota_uncharge(profiles->user, profiles->charged);
 	kfree(profiles);
 }

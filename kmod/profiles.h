@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Owns the tables that only a run with a system-call or lock profile has. */
+/* Owns the tables that only a run which asks for them has, and only its creator may read. */
 #ifndef KHPROF_PROFILES_H
 #define KHPROF_PROFILES_H
 
@@ -7,7 +7,9 @@
 
 #include "khprof_uapi.h"
 
-#define KHPROF_RUN_PROFILES (KHPROF_RUN_SYSCALLS | KHPROF_RUN_FUTEXES)
+#define KHPROF_RUN_TARGETS (KHPROF_RUN_FILES | KHPROF_RUN_PEERS)
+#define KHPROF_RUN_PROFILES \
+	(KHPROF_RUN_SYSCALLS | KHPROF_RUN_FUTEXES | KHPROF_RUN_COMMANDS | KHPROF_RUN_TARGETS)
 
 struct khprof_run;
 
@@ -22,6 +24,8 @@ struct khprof_profiles {
 	size_t charged;
 	struct khprof_syscalls *syscalls;
 	struct khprof_futexes *futexes;
+	struct khprof_commands *commands;
+	struct khprof_targets *targets;
 };
 
 size_t khprof_profiles_cost(const struct khprof_layout *layout);

@@ -4,6 +4,7 @@
 #include <linux/slab.h>
 #include <linux/uidgid.h>
 #include <linux/user_namespace.h>
+#include <linux/vmalloc.h>
 #include <linux/wait.h>
 
 #include "parameters.h"
@@ -150,6 +151,25 @@ void khprof_quota_run_cleaned(struct khprof_user *user)
 	mutex_lock(&quota_mutex);
 	WRITE_ONCE(user->cleaned_runs, user->cleaned_runs + 1);
 	unlock_changed(user);
+}
+
+/* Charges @bytes for a live run that grows, and allocates them zeroed. NULL past the limit. */
+void *khprof_quota_alloc(struct khprof_user *user, size_t bytes)
+{
+	void *memory;
+	bool fits;
+
+	mutex_lock(&quota_mutex);
+	fits = user->bytes + bytes <= khprof_memory_limit();
+	if (fits)
+		user->bytes += bytes;
+	mutex_unlock(&quota_mutex);
+	if (!fits)
+		return NULL;
+	memory = __vmalloc(bytes, KHPROF_GFP | __GFP_ZERO);
+	if (!memory)
+		khprof_quota_uncharge(user, bytes);
+	return memory;
 }
 
 /*

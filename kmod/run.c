@@ -11,6 +11,7 @@
 #include "counts.h"
 #include "khprof_uapi.h"
 #include "path.h"
+#include "process_table.h"
 #include "profiles.h"
 #include "quota.h"
 #include "region.h"
@@ -30,6 +31,7 @@ static void release(struct kref *ref)
 	kvfree(run->live);
 	khprof_path_free(run);
 	khprof_counts_free(run);
+	khprof_process_table_free(run);
 	khprof_profiles_put(run->profiles);
 	put_pid(run->process);
 	mem_cgroup_put(run->memcg);

@@ -12,7 +12,7 @@
  *   5. one of the start (lifecycle.c), probe, registry and quota mutexes
  *   6. a critical path's lock (path.h)
  *   7. a task's lock (task.h)
- *   8. a run's lock, a futex log's lock or a lookup bucket's lock
+ *   8. a run's lock, a futex log's lock, a table of targets' lock or a lookup bucket's lock
  *
  * Three more are private to one file. watched_lock (exits.c) is taken under the start mutex, and
  * events_mutex (faults.c) under the probe mutex. A futex log's reading mutex comes before its lock.
@@ -43,6 +43,7 @@
 
 #define KHPROF_FOLDS 64
 
+struct khprof_process_table;
 struct khprof_profiles;
 struct khprof_region;
 struct khprof_task;
@@ -82,6 +83,7 @@ enum khprof_phase {
  * @profiles: NULL if the run takes no profile, and after the clean-up
  * @counts: of waits and ticks; the clean-up shrinks them, under the mutex
  * @ref: the references described above
+ * @processes: see process_table.h
  * @payer: the uid whose quota the run counts against; see khprof_current_payer()
  * @user: the payer's account
  * @owner: the creator's effective uid
@@ -158,6 +160,7 @@ struct khprof_run {
 	void *job_rows;
 	void *switch_rows;
 	struct khprof_profiles *profiles;
+	struct khprof_process_table *processes;
 	kuid_t payer;
 	struct khprof_user *user;
 	kuid_t owner;
@@ -232,7 +235,7 @@ struct khprof_run {
 	unsigned int holders;
 };
 
-/* Runs the three work items of every run. main.c creates it. */
+/* Runs the work items of every run. main.c creates it. */
 extern struct workqueue_struct *khprof_workqueue;
 
 void khprof_run_check_clock(struct khprof_run *run);

@@ -66,6 +66,7 @@
  * @other_root: its program began under another root directory, and has not joined the run
  * @recording: its process records in the run, so the run can pass to that process
  * @process_state: an index into khprof_run.process_states
+ * @process: the index of its process's row in khprof_run.processes
  * @next_reusable: once the task is let go, the next slot in the queue for reuse
  * @start_ns: when counting began
  * @name: the task's name when it was last settled
@@ -104,6 +105,7 @@ struct khprof_task {
 
 	u8 listed : 1, barred : 1, refused : 1, other_root : 1, recording : 1;
 	u8 process_state;
+	u16 process;
 	u32 next_reusable;
 	u64 start_ns;
 	char name[TASK_COMM_LEN];

@@ -13,10 +13,13 @@
 #include "members.h"
 #include "memory.h"
 #include "path.h"
+#include "processes.h"
+#include "profiles.h"
 #include "region.h"
 #include "run.h"
 #include "states.h"
 #include "syscalls.h"
+#include "targets.h"
 #include "task.h"
 #include "tasks.h"
 
@@ -72,6 +75,7 @@ static struct khprof_task *claim_slot(struct khprof_run *run)
 		if (t->listed)
 			fold(run, t);
 		t->listed = false;
+		t->process = KHPROF_FIRST_ROW;
 	}
 	/* Pairs with the barrier in khprof_tasks_visit(). */
 	smp_mb__before_atomic();
@@ -120,6 +124,8 @@ int khprof_tasks_add(struct khprof_run *run, struct task_struct *task,
 	khprof_account_begin(t, task, parent ? KHPROF_FIELD_RUNQUEUE_NS : KHPROF_DOING_UNKNOWN);
 	if (run->layout.flags & KHPROF_RUN_SYSCALLS)
 		khprof_syscalls_begin(t, parent);
+	if (run->layout.flags & KHPROF_RUN_TARGETS)
+		khprof_targets_begin(t);
 	if (!khprof_lookup_insert(t, task)) {
 		err = -EEXIST;
 	} else if (!parent) {
@@ -149,12 +155,14 @@ int khprof_tasks_add(struct khprof_run *run, struct task_struct *task,
 		memset(t->sum, 0, sizeof(t->sum));
 		khprof_path_add(t, parent);
 		khprof_process_state_join(t, parent);
+		khprof_processes_add(t, parent);
 		khprof_memory_add(t, parent);
 		run->task_count++;
 		run->born_tasks += !!parent;
 	}
 	raw_spin_unlock(&run->lock);
 	raw_spin_unlock(&t->lock);
+	khprof_process_table_check(run->processes);
 	return err;
 }
 
@@ -209,6 +217,7 @@ static void settle_locked(struct khprof_task *t)
 	khprof_add_fields(t->sum, t->pending);
 	khprof_add_fields(run->sum, t->pending);
 	khprof_add_fields(khprof_process_state_of(t)->row.sum, t->pending);
+	khprof_processes_settle(t);
 	memset(t->pending, 0, sizeof(t->pending));
 	copy_name(t->name, t->task);
 }
@@ -236,6 +245,7 @@ void khprof_task_let_go(struct khprof_task *t)
 	khprof_path_remove(t);
 	khprof_memory_remove(t);
 	khprof_member_remove(t);
+	khprof_processes_remove(t);
 	khprof_process_state_put(run, t->process_state, t->since_ns);
 	release_slot(t);
 	raw_spin_unlock(&run->lock);
@@ -263,6 +273,7 @@ void khprof_task_exec(struct khprof_task *t, bool secure)
 	khprof_ids_get(&t->ids, current);
 	if (task_tgid(current) == run->process && !run->inherited)
 		copy_name(run->name, current);
+	khprof_processes_exec(t, secure);
 	run->secure_execs += secure;
 	if (!secure)
 		khprof_member_exec(t);

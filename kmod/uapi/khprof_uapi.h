@@ -200,6 +200,11 @@ struct khprof_table {
 #define KHPROF_RUN_SYSCALLS (1U << 2)
 /* Log each wait on a futex, for KHPROF_IOC_FUTEXES. */
 #define KHPROF_RUN_FUTEXES (1U << 3)
+/* Keep each process's command line, for KHPROF_IOC_COMMANDS. */
+#define KHPROF_RUN_COMMANDS (1U << 4)
+/* Name the files, or the peers of sockets, that system calls slept on, for KHPROF_IOC_TARGETS. */
+#define KHPROF_RUN_FILES (1U << 5)
+#define KHPROF_RUN_PEERS (1U << 6)
 
 /**
  * struct khprof_layout - where everything in a run's region is
@@ -655,21 +660,116 @@ struct khprof_futex_report {
 	__u32 reserved;
 };
 
+#define KHPROF_LIFE_ALIVE (1U << 0) /* still counted */
+#define KHPROF_LIFE_EXITED (1U << 1) /* wait_status and exit_ns are set */
+#define KHPROF_LIFE_AWAITED (1U << 2) /* at the exit, its parent seemed to be waiting */
+#define KHPROF_LIFE_DROPPED (1U << 3) /* the sum of the dropped rows of one name */
+#define KHPROF_LIFE_ROWLESS (1U << 4) /* the sum of those that found no row; no name or wall_ns */
+
 /**
- * struct khprof_profile - for KHPROF_IOC_SYSCALLS and KHPROF_IOC_FUTEXES
+ * struct khprof_life_report - one process, or a sum of processes, which has no numbers or pids
+ * @name: the name that its last exec gave it, or else its parent's
+ * @pid: the process
+ * @parent_pid: the process that made it
+ * @flags: KHPROF_LIFE_* flags
+ * @wait_status: how it exited, as wait() gives it
+ * @count: 1, or the number of processes in a sum
+ * @number: its place in the order of birth, from 1
+ * @parent_number: that of the process that made it, or 0
+ * @waker_number: that of another process which ended the last sleep of one of its threads, or 0
+ * @start_ns: when counting began
+ * @wall_ns: how long it was counted
+ * @exit_ns: when its last thread began to exit, which is before its parent can know
+ * @peak_resident_bytes: its largest size, or 0 if that was not measured
+ * @field: the totals of its threads
+ */
+struct khprof_life_report {
+	char name[16];
+	__s32 pid;
+	__s32 parent_pid;
+	__u32 flags;
+	__s32 wait_status;
+	__u64 count;
+	__u64 number;
+	__u64 parent_number;
+	__u64 waker_number;
+	__u64 start_ns;
+	__u64 wall_ns;
+	__u64 exit_ns;
+	__u64 peak_resident_bytes;
+	__u64 field[KHPROF_FIELD_ROOM];
+};
+
+/**
+ * struct khprof_processes - for KHPROF_IOC_PROCESSES
+ * @size: of this struct
+ * @reserved: zero
+ * @rows: of struct khprof_life_report, in no order. Every process is in exactly one.
+ *
+ * The figures of a live process are as of the last KHPROF_IOC_REPORT, or later.
+ * Errors: ESRCH before the start.
+ */
+struct khprof_processes {
+	__u32 size;
+	__u32 reserved;
+	struct khprof_buffer rows;
+};
+
+/**
+ * struct khprof_command_report - a process's command line; there is none after a secure exec
+ * @number: see struct khprof_life_report
+ * @length: of the whole command line; 0 if it is still the one from before the run
+ * @text: its beginning, in which a zero byte ends each argument
+ */
+struct khprof_command_report {
+	__u64 number;
+	__u64 length;
+	char text[1008];
+};
+
+#define KHPROF_TARGET_PEER (1U << 0) /* the name is a struct sockaddr, and not a path */
+#define KHPROF_TARGET_CUT (1U << 1) /* the name is only the end of the path */
+
+/**
+ * struct khprof_target_report - the system calls that slept on one file or peer, and returned
+ * @program: the name of the caller's process
+ * @number: the system call's number
+ * @row: the stage row
+ * @flags: KHPROF_TARGET_* flags
+ * @length: of @name
+ * @reserved: zero
+ * @name: a path as the caller sees it, with no zero byte to end it; or an address
+ * @count: how many calls there were
+ * @wait_ns: their time asleep or waiting for I/O
+ */
+struct khprof_target_report {
+	char program[16];
+	__u32 number;
+	__u16 row;
+	__u16 flags;
+	__u32 length;
+	__u32 reserved;
+	char name[256];
+	__u64 count;
+	__u64 wait_ns;
+};
+
+/**
+ * struct khprof_profile - for KHPROF_IOC_SYSCALLS, _FUTEXES, _COMMANDS and _TARGETS
  * @size: of this struct
  * @flags: out; KHPROF_REPORT_ENDED, or 0
  * @rows: of struct khprof_syscall_report, since the start and in no order; or
  *	of struct khprof_futex_report, oldest first. The futex rows that were
- *	stored leave the log.
+ *	stored leave the log. Rows of struct khprof_command_report and of struct
+ *	khprof_target_report are since the start and in no order.
  * @until_ns: out; the rows were taken after this moment of the run's clock. For
  *	an ended run it is the end.
- * @lost_count: out; futex waits that found the log full, since the start
+ * @lost_count: out; futex waits or targets that found no room, since the start
  * @lost_ns: out; the total length of those waits
  *
- * Addresses give away a process's layout, which even its owner may have no
- * right to. So only the process that created the run may ask, through the
- * descriptor that it created the run with, and a retained run keeps no profile.
+ * Addresses give away a process's layout, and arguments and paths its secrets, which even its
+ * owner may have no right to. So only the process that created the run may ask, through the
+ * descriptor that it created the run with, and a retained run keeps none of these rows.
  * Errors: EPERM, ENODATA if the run's flag was not granted, ESRCH before the start.
  */
 struct khprof_profile {
@@ -696,6 +796,9 @@ struct khprof_profile {
 #define KHPROF_IOC_SYSCALLS _IO(KHPROF_IOC_TYPE, 9) /* struct khprof_profile */
 #define KHPROF_IOC_FUTEXES _IO(KHPROF_IOC_TYPE, 10) /* struct khprof_profile */
 #define KHPROF_IOC_EXIT _IO(KHPROF_IOC_TYPE, 11) /* struct khprof_exit */
+#define KHPROF_IOC_PROCESSES _IO(KHPROF_IOC_TYPE, 12) /* struct khprof_processes */
+#define KHPROF_IOC_COMMANDS _IO(KHPROF_IOC_TYPE, 13) /* struct khprof_profile */
+#define KHPROF_IOC_TARGETS _IO(KHPROF_IOC_TYPE, 14) /* struct khprof_profile */
 
 /*
  * The generic netlink family, present in every network namespace.

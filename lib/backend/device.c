@@ -11,6 +11,7 @@
 #include "backend/device.h"
 #include "base/clock.h"
 #include "decode/decode.h"
+#include "decode/processes.h"
 #include "decode/waits.h"
 #include "region/names.h"
 
@@ -20,6 +21,33 @@
 int khprof_device_call(const struct khprof_file *device, unsigned int command, void *argument)
 {
 	return ioctl(device->fd, command, argument) ? -errno : 0;
+}
+
+int khprof_device_rows(const struct khprof_file *device, unsigned int command, void *argument,
+		       struct khprof_buffer *rows)
+{
+	int attempt, err = -EAGAIN;
+
+	for (attempt = 0; attempt < MAX_ATTEMPTS && err == -EAGAIN; attempt++) {
+		const uint32_t room = rows->count + rows->count / 4 + FIRST_ROOM;
+
+		free(khprof_buffer_rows(rows));
+		rows->count = room;
+		rows->address = (uintptr_t)calloc(room, rows->stride);
+		err = rows->address ? khprof_device_call(device, command, argument) : -ENOMEM;
+		if (!err && rows->count > room)
+			err = -EAGAIN;
+	}
+	return err;
+}
+
+uint32_t khprof_run_flags_for(uint32_t option_flags)
+{
+	return (option_flags & KHPROF_OBSERVE_SYSCALLS ? KHPROF_RUN_SYSCALLS : 0) |
+	       (option_flags & KHPROF_OBSERVE_FUTEXES ? KHPROF_RUN_FUTEXES : 0) |
+	       (option_flags & KHPROF_OBSERVE_COMMANDS ? KHPROF_RUN_COMMANDS : 0) |
+	       (option_flags & KHPROF_OBSERVE_FILES ? KHPROF_RUN_FILES : 0) |
+	       (option_flags & KHPROF_OBSERVE_PEERS ? KHPROF_RUN_PEERS : 0);
 }
 
 static int bind_device(struct khprof_file *device, struct khprof_region *region,
@@ -44,15 +72,19 @@ static int bind_device(struct khprof_file *device, struct khprof_region *region,
 int khprof_device_create(struct khprof_file *device, struct khprof_region *region,
 			 const struct khprof_options *options)
 {
+	const uint32_t revealing = khprof_run_flags_for(options->flags & KHPROF_OBSERVE_REVEAL);
 	struct khprof_create request;
+	int err;
 
 	khprof_region_plan(&request, options, 0);
-	if (options->flags & KHPROF_OBSERVE_SYSCALLS)
-		request.flags |= KHPROF_RUN_SYSCALLS;
-	if (options->flags & KHPROF_OBSERVE_FUTEXES)
-		request.flags |= KHPROF_RUN_FUTEXES;
+	request.flags |= khprof_run_flags_for(options->flags);
 	if (!(options->flags & KHPROF_OBSERVE_MONOTONIC) && khprof_have_cycle_clock())
 		request.flags |= KHPROF_RUN_CYCLES;
+	err = bind_device(device, region, KHPROF_IOC_CREATE, &request);
+	if (err != -EINVAL || !revealing)
+		return err;
+	/* An older module refuses the flags that it does not know. */
+	request.flags &= ~revealing;
 	return bind_device(device, region, KHPROF_IOC_CREATE, &request);
 }
 
@@ -109,6 +141,7 @@ struct reply {
 	struct khprof_report report;
 	struct khprof_task_report *tasks;
 	struct khprof_state_report *states;
+	struct khprof_buffer processes;
 };
 
 #define BUFFERS(report)                                                                    \
@@ -163,6 +196,20 @@ static int fetch(const struct khprof_file *device, void *frozen, struct reply *r
 	reply->tasks = khprof_buffer_rows(&report->tasks);
 	reply->states = khprof_buffer_rows(&report->states);
 	return err;
+}
+
+/* Call after fetch(), which settles the figures. An older module leaves no rows and no address. */
+static int fetch_processes(const struct khprof_file *device, struct reply *reply)
+{
+	struct khprof_processes request = { .size = sizeof(request),
+					    .rows.stride = sizeof(struct khprof_life_report) };
+	const int err = khprof_device_rows(device, KHPROF_IOC_PROCESSES, &request, &request.rows);
+
+	if (err)
+		free(khprof_buffer_rows(&request.rows));
+	else
+		reply->processes = request.rows;
+	return err == -ENOTTY ? 0 : err;
 }
 
 static void add_tasks(struct khprof_decoder *decoder, const struct reply *reply)
@@ -311,6 +358,7 @@ static int decode(const struct khprof_region *live, char *frozen, const struct r
 	add_summary(decoder, &reply->report);
 	add_later_figures(decoder->snapshot, report);
 	add_tasks(decoder, reply);
+	khprof_decode_processes(decoder, &reply->processes);
 	add_states(decoder, reply);
 	khprof_decode_waits(decoder, report);
 	khprof_text_read(program, reply->report.name, sizeof(program));
@@ -329,9 +377,10 @@ int khprof_device_snapshot(const struct khprof_file *device, const struct khprof
 
 	if (frozen == MAP_FAILED)
 		return -errno;
-	err = fetch(device, frozen, &reply);
+	err = fetch(device, frozen, &reply) ?: fetch_processes(device, &reply);
 	if (!err)
 		err = decode(region, frozen, &reply, sampler, snapshot);
+	free(khprof_buffer_rows(&reply.processes));
 	free_rows(&reply.report);
 	munmap(frozen, size);
 	return err;

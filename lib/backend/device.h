@@ -8,6 +8,16 @@
 int khprof_device_call(const struct khprof_file *device, unsigned int command, void *argument);
 
 /*
+ * Makes a call that fills @rows, a member of @argument, with as much room as they need. The count
+ * of @rows is a first guess. The caller frees their address, also after an error.
+ */
+int khprof_device_rows(const struct khprof_file *device, unsigned int command, void *argument,
+		       struct khprof_buffer *rows);
+
+/* The KHPROF_RUN_* flags that the KHPROF_OBSERVE_* flags among @option_flags ask for. */
+uint32_t khprof_run_flags_for(uint32_t option_flags);
+
+/*
  * These two open the device, bind it to a new or an existing run, and fetch the run's layout. They
  * return -ENODEV without the module.
  */

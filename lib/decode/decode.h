@@ -58,7 +58,8 @@ int khprof_decode_end(struct khprof_decoder *decoder, const char *program,
  */
 struct khprof_kernel khprof_read_columns(const struct khprof_region *region, const void *row);
 
-/* Sets the summary's exit, from what wait() gives. */
+/* Both take what wait() gives. The second sets the summary's exit. */
+struct khprof_ending khprof_ending_from(int wait_status);
 void khprof_decode_exit(struct khprof_snapshot *snapshot, int wait_status);
 
 /* Sorts the snapshot's states, and adds those from index @first_open on to the states' totals. */

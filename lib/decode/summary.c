@@ -59,12 +59,19 @@ static const struct {
 				     "spans have no self time" },
 };
 
-void khprof_decode_exit(struct khprof_snapshot *snapshot, int wait_status)
+struct khprof_ending khprof_ending_from(int wait_status)
 {
 	if (WIFSIGNALED(wait_status))
-		snapshot->summary.row->exit_signal = (uint64_t)WTERMSIG(wait_status);
-	else
-		snapshot->summary.row->exit_code = (uint64_t)WEXITSTATUS(wait_status);
+		return (struct khprof_ending){ KHPROF_UNKNOWN, (uint64_t)WTERMSIG(wait_status) };
+	return (struct khprof_ending){ (uint64_t)WEXITSTATUS(wait_status), KHPROF_UNKNOWN };
+}
+
+void khprof_decode_exit(struct khprof_snapshot *snapshot, int wait_status)
+{
+	const struct khprof_ending ending = khprof_ending_from(wait_status);
+
+	snapshot->summary.row->exit_code = ending.code;
+	snapshot->summary.row->exit_signal = ending.signal;
 }
 
 static void add_to_total(struct khprof_snapshot *snapshot, const struct khprof_state_row *row)
@@ -155,6 +162,9 @@ static void add_mode_gaps(struct khprof_snapshot *snapshot, const struct khprof_
 		khprof_add_gap(snapshot, "waits",
 			       "time asleep, waiting for a CPU or for I/O, migrations and figures "
 			       "per CPU need the module");
+		khprof_add_gap(
+			snapshot, "processes",
+			"figures by process and by program, and their chain, need the module");
 		khprof_add_gap(snapshot, "stage-kernel",
 			       khprof_has_cpu_clock(region) ?
 				       "without the module, stages and jobs have CPU time only" :

@@ -18,11 +18,14 @@
 #include "record/stage_log_writer.h"
 #include "observe/observer.h"
 #include "observe/procfs.h"
+#include "observe/revealed.h"
 #include "region/suspend.h"
 #include "backend/userspace.h"
 #include "observe/run_marker_writer.h"
 
-#define OBSERVE_FLAGS (KHPROF_OBSERVE_SYSCALLS | KHPROF_OBSERVE_FUTEXES | KHPROF_OBSERVE_MONOTONIC)
+#define OBSERVE_FLAGS                                                                  \
+	(KHPROF_OBSERVE_SYSCALLS | KHPROF_OBSERVE_FUTEXES | KHPROF_OBSERVE_MONOTONIC | \
+	 KHPROF_OBSERVE_REVEAL)
 
 /* Shell scripts take the descriptors below this for themselves. */
 #define FIRST_INHERITED_FD 20
@@ -31,6 +34,7 @@ struct khprof_observer {
 	struct khprof_file file; /* the device, or the memfd */
 	struct khprof_region region;
 	struct khprof_sampler sampler; /* unsampled unless the observer created the run */
+	struct khprof_reveal reveal;
 
 	/* The rest is only for a command that is wrapped in userspace mode. */
 	struct khprof_run_marker marker;
@@ -147,6 +151,7 @@ int khprof_observer_attach(pid_t pid, const struct khprof_options *options,
 		err = pid > 0 ? create_in_module(observer, &checked) : -ESRCH;
 	if (!err) {
 		prepare(observer, &checked);
+		khprof_reveal_begin(&observer->reveal, checked.flags, pid);
 		khprof_sampler_start(&observer->sampler, &observer->region, pid, false);
 		err = khprof_device_start(&observer->file, 0, pid);
 	}
@@ -261,6 +266,7 @@ int khprof_observer_wrap(const struct khprof_options *options, struct khprof_obs
 		err = create_in_userspace(observer, &checked, -err);
 	if (!err) {
 		prepare(observer, &checked);
+		khprof_reveal_begin(&observer->reveal, checked.flags, 0);
 		khprof_sampler_start(&observer->sampler, &observer->region, 0, true);
 		observer->account.start_ns = khprof_run_now(&observer->region);
 	}
@@ -392,7 +398,7 @@ int khprof_observer_reap(struct khprof_observer *observer, pid_t child, int *wai
 	return reap_and_measure(observer, child, wait_status);
 }
 
-int khprof_observer_snapshot(struct khprof_observer *observer, struct khprof_snapshot **snapshot)
+static int take_snapshot(struct khprof_observer *observer, struct khprof_snapshot **snapshot)
 {
 	int err;
 
@@ -413,5 +419,19 @@ int khprof_observer_snapshot(struct khprof_observer *observer, struct khprof_sna
 			"its peak is as last seen, or if it was too short for that, an upper bound");
 	if (observer->descendants)
 		khprof_descendants_add_gaps(observer->descendants, *snapshot);
-	return khprof_snapshot_complete(*snapshot, snapshot);
+	return 0;
+}
+
+int khprof_observer_snapshot(struct khprof_observer *observer, struct khprof_snapshot **snapshot)
+{
+	int err = take_snapshot(observer, snapshot);
+
+	if (err)
+		return err;
+	err = khprof_reveal_add(&observer->reveal, observer, &observer->file, *snapshot);
+	if (!err)
+		return khprof_snapshot_complete(*snapshot, snapshot);
+	khprof_snapshot_free(*snapshot);
+	*snapshot = NULL;
+	return err;
 }

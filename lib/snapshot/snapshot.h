@@ -397,6 +397,7 @@ struct khprof_process_row {
 	uint64_t awaited; /* 0 or 1 */
 	uint64_t start_ns;
 	uint64_t wall_ns;
+	uint64_t exit_ns;
 	struct khprof_ending exit;
 	uint64_t peak_resident_bytes;
 	struct khprof_kernel kernel;

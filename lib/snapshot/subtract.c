@@ -9,6 +9,7 @@
 
 #include "region/region.h"
 #include "base/forward.h"
+#include "snapshot/processes.h"
 #include "snapshot/subtract.h"
 
 static uint64_t end_of(const struct khprof_snapshot *snapshot)
@@ -310,7 +311,7 @@ static void subtract_gaps(const struct khprof_pair *pair)
 		const struct khprof_gap_row *gap = &pair->later->gaps.row[i];
 		uint64_t count = gap->count;
 
-		if (khprof_is_ring_gap(gap->what))
+		if (khprof_is_ring_gap(gap->what) || !strcmp(gap->what, KHPROF_GAP_PROCESS_ROWS))
 			continue;
 		for (j = 0; j < pair->earlier->gaps.count; j++) {
 			if (!strcmp(pair->earlier->gaps.row[j].reason, gap->reason))
@@ -377,6 +378,7 @@ int khprof_snapshot_subtract(const struct khprof_snapshot *later,
 	for (i = 0; i < later->metrics.count; i++)
 		subtract_metric(&pair, i);
 	subtract_all_tasks(&pair);
+	khprof_subtract_processes(&pair);
 	subtract_states(&pair);
 	for (i = 0; i < later->jobs.count; i++)
 		copy_job(&pair, i);

@@ -21,6 +21,7 @@ void khprof_apply_buckets(uint64_t *buckets, const struct khprof_bucket_row *row
 void khprof_subtract_extremes(struct khprof_spread *later, const struct khprof_spread *earlier);
 
 void khprof_subtract_work(const struct khprof_pair *pair);
+void khprof_subtract_processes(const struct khprof_pair *pair);
 void khprof_subtract_labelled(const struct khprof_pair *pair);
 void khprof_subtract_rings(const struct khprof_pair *pair);
 

@@ -61,6 +61,7 @@ static struct request parse_request(int argc, char **argv)
 		else if (option == OPTION_FORMAT)
 			request.format = format_named(optarg);
 		else if (!run_options_take(&request.options, option) &&
+			 !reveal_take(&request.options, &request.profiles, option) &&
 			 !profile_options_take(&request.profiles, option) &&
 			 !selection_take(&request.selection, option))
 			request.output = optarg;

@@ -3,8 +3,10 @@
 
 #include <string.h>
 
-#include "capture/profiler.h"
+#include "capture/options.h"
 #include "lib/base/limits.h"
+#include "lib/base/option_flags.h"
+#include "stacks/stacks.h"
 #include "views/samples.h"
 
 bool run_options_take(struct khprof_options *options, int option)
@@ -33,6 +35,40 @@ bool run_options_take(struct khprof_options *options, int option)
 	default:
 		return false;
 	}
+}
+
+bool reveal_take(struct khprof_options *options, struct profile_options *profiles, int option)
+{
+	static const struct {
+		const char *word;
+		uint32_t of_run;
+		unsigned int of_profiles;
+	} kinds[] = {
+		{ "commands", KHPROF_OBSERVE_COMMANDS },
+		{ "files", KHPROF_OBSERVE_FILES },
+		{ "peers", KHPROF_OBSERVE_PEERS },
+		{ "sources", .of_profiles = REVEAL_SOURCES },
+	};
+	const char *list = optarg;
+
+	if (option != OPTION_REVEAL)
+		return false;
+	do {
+		const size_t length = strcspn(list, ",");
+		size_t i = 0;
+
+		while (strlen(kinds[i].word) != length ||
+		       strncmp(kinds[i].word, list, length) != 0) {
+			if (++i == ARRAY_SIZE(kinds))
+				usage_error(
+					"cannot reveal '%.*s': use commands, files, peers or sources",
+					(int)length, list);
+		}
+		options->flags |= kinds[i].of_run;
+		profiles->reveal |= kinds[i].of_profiles;
+		list += length;
+	} while (*list++);
+	return true;
 }
 
 static void take_view(struct selection *selection, const char *name)

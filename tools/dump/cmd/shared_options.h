@@ -33,6 +33,14 @@ enum {
 /* Returns whether @option is one of RUN_OPTIONS. A bad value in optarg is a usage error. */
 bool run_options_take(struct khprof_options *options, int option);
 
+struct profile_options;
+
+/*
+ * Returns whether @option is --reveal. It comes before profile_options_take(), which knows only the
+ * word that a command can grant without having made the run.
+ */
+bool reveal_take(struct khprof_options *options, struct profile_options *profiles, int option);
+
 /* These values are above those of any command's own options. */
 enum {
 	OPTION_VIEW = 1280,

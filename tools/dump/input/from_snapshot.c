@@ -9,6 +9,7 @@
 #include "findings/findings.h"
 #include "model/fields.h"
 #include "model/lists.h"
+#include "model/process_chain.h"
 
 #define NS_PER_S 1000000000U
 
@@ -424,6 +425,7 @@ struct record *record_from_snapshot(const struct khprof_snapshot *snapshot)
 	copy_timeline(record, snapshot);
 	copy_collectors(record, snapshot);
 	record->state = record_last_state(record);
+	record_chain_processes(record);
 	record_sort_maps(record);
 	record_diagnose(record);
 	return record;

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "base/errors.h"
+#include "lib/snapshot/processes.h"
 #include "model/fields.h"
 #include "base/unicode.h"
 
@@ -261,20 +262,14 @@ const char *record_identity(const struct record *record, const char *key)
 	return NULL;
 }
 
-static int by_number(const void *number, const void *row)
-{
-	const uint64_t wanted = *(const uint64_t *)number;
-	const struct khprof_process_row *process = row;
-
-	return (wanted > process->number) - (wanted < process->number);
-}
-
 const struct khprof_process_row *record_process(const struct record *record, uint64_t number)
 {
+	const struct khprof_process_row key = { .number = number };
+
 	if (!record->processes.count)
 		return NULL;
-	return bsearch(&number, record->processes.row, record->processes.count,
-		       sizeof(*record->processes.row), by_number);
+	return bsearch(&key, record->processes.row, record->processes.count, sizeof(key),
+		       khprof_by_process_number);
 }
 
 void record_drop_gap(struct record *record, const char *what)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Adds up the figures of the whole run, and calls the steps in sum_lists.c and sum_timeline.c. */
+/* Adds up the figures of the whole run, and calls the steps in the other sum_*.c files. */
 #include "model/sum.h"
 
 #include <stdlib.h>
@@ -133,6 +133,7 @@ struct record *record_sum(const struct records *parts)
 	}
 	sum_lists(parts);
 	sum->interval_start_ns = parts->row[0]->interval_start_ns;
+	sum_processes(parts, !all_missing_ns);
 	sum_timelines(parts);
 	sum->state = record_last_state(sum);
 	if (!sum->interval_start_ns && !all_missing_ns) {

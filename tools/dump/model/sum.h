@@ -19,6 +19,8 @@ struct record *record_sum(const struct records *parts);
 
 /* The steps of record_sum(), which leave their result in the last part. */
 void sum_lists(const struct records *parts);
+/* Only intervals that are @unbroken, with none missing between them, give a chain. */
+void sum_processes(const struct records *parts, bool unbroken);
 void sum_timelines(const struct records *parts);
 
 /*

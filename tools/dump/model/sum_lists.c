@@ -308,6 +308,8 @@ static void forget_the_moment(struct record *earlier)
 		task->alive = false;
 		task->open_spans.count = 0;
 	}
+	for_each_mutable(process, earlier->processes)
+		process->alive = false;
 	keep_rows_where(job, earlier->jobs, !job->open);
 	keep_rows_where(gap, earlier->gaps, known(gap->count));
 }

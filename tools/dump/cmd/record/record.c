@@ -70,6 +70,7 @@ static struct request parse_request(int argc, char **argv)
 			request.options.flags |= KHPROF_NO_MODULE;
 		else if (!run_options_take(&request.options, option) &&
 			 !repeat_options_take(&request.plan, option) &&
+			 !reveal_take(&request.options, &request.profiles, option) &&
 			 !profile_options_take(&request.profiles, option) &&
 			 !selection_take(&request.selection, option))
 			add_output(&request, optarg);
