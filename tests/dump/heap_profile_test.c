@@ -206,7 +206,7 @@ TEST_F(heap, snapshots_come_at_the_interval_and_at_the_end)
 
 TEST_F(heap, only_memory_that_was_not_seen_is_warned_of)
 {
-	RUN(RECORD "-- heap_load unseen && khprof-dump show run.json");
+	RUN(RECORD "-- heap_load unseen && khprof-dump show --all run.json");
 	EXPECT_NE(NULL, gap(self->record, "heap-unseen-allocator"));
 	EXPECT_NE(NULL, strstr(self->command.out, "heap-unseen-allocator"));
 	RUN(RECORD "-- heap_load seen");

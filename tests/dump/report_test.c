@@ -2,7 +2,7 @@
 /* The text report: what it says, and that it keeps its shape whatever the record holds. */
 #include "sample.h"
 
-#define REPORT "khprof-dump show in.json"
+#define REPORT "khprof-dump show --all in.json"
 
 /* Sets numbers from a list such as "calls=1 self_ns=2". */
 static void set_figures(json_object *row, const char *path, const char *list)
@@ -290,7 +290,7 @@ TEST(snapshot_of_nonsense_still_gives_a_report_and_a_valid_record)
 		snapshot->summary.row->realtime_ns = next_random(&state);
 		ASSERT_EQ(0, khprof_save(snapshot, "saved"));
 
-		EXPECT_GE(100, widest_line(output_of("khprof-dump show saved")));
+		EXPECT_GE(100, widest_line(output_of("khprof-dump show --all saved")));
 		record_from("khprof-dump show --format json saved");
 	}
 }

@@ -106,10 +106,10 @@ static inline char *output_of(const char *line)
 	return command.out;
 }
 
-/* The text report with runs of spaces made one, so that tests need not know the columns' widths. */
-static inline char *squeezed_report(void)
+/* Makes runs of spaces one, so that tests need not know the columns' widths. */
+static inline char *squeezed(char *text)
 {
-	char *text = output_of("khprof-dump show in.json"), *out = text;
+	char *out = text;
 
 	for (const char *at = text; *at; at++) {
 		if (at[0] != ' ' || at[1] != ' ')
@@ -117,6 +117,11 @@ static inline char *squeezed_report(void)
 	}
 	*out = '\0';
 	return text;
+}
+
+static inline char *squeezed_report(void)
+{
+	return squeezed(output_of("khprof-dump show --all in.json"));
 }
 
 /* Whether @line ends with @status, prints nothing on stdout, and has @message on stderr. */

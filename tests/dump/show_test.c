@@ -116,7 +116,7 @@ TEST(difference_of_snapshots_says_where_it_begins)
 
 TEST(no_arguments_show_the_latest_run)
 {
-	static const char line[] = "staged big-numbers && staged work && khprof-dump";
+	static const char line[] = "staged big-numbers && staged work && khprof-dump --all";
 
 	if (in_guest()) {
 		EXPECT_HAS(output_of(line), "workload=sample");

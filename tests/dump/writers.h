@@ -18,7 +18,7 @@
 static inline void require_writers_fail(const char *output, const char *message,
 					void (*after)(void))
 {
-	static const char *const comparisons[] = { "text", "json", "html" };
+	static const char *const comparisons[] = { "text", "markdown", "json", "html" };
 	char *formats = output_of(LIST_FORMATS), line[256];
 
 	REQUIRE(strstr(formats, "text\n") && strstr(formats, "keyhog-v2\n"));

@@ -35,7 +35,7 @@ static struct contents written(const char *format, const struct record *record)
 	struct contents text = { 0 };
 	FILE *out = allocated(open_memstream(&text.data, &text.size));
 
-	format_named(format)->write(out, record);
+	format_write(out, format_named(format), record, &(struct selection){ .all = true });
 	REQUIRE_EQ(0, fclose(out));
 	return text;
 }
@@ -70,6 +70,7 @@ static void check_report(FILE *nowhere, const struct record *record)
 	for (size_t i = 0; i < text.size; i++)
 		REQUIRE(text.data[i] == '\n' || (unsigned char)text.data[i] >= ' ');
 	free(text.data);
+	format_write(nowhere, format_named("markdown"), record, &(struct selection){ 0 });
 	write_prometheus(nowhere, record);
 }
 
@@ -120,6 +121,7 @@ static void check_comparison(FILE *nowhere, const struct record *record)
 
 	REQUIRE(comparison);
 	write_comparison_text(nowhere, comparison);
+	write_comparison_short_markdown(nowhere, comparison);
 	write_comparison_json(nowhere, comparison);
 	write_comparison_html(nowhere, comparison);
 	comparison_free(comparison);

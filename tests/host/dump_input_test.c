@@ -74,7 +74,8 @@ TEST(reversing_every_key_changes_no_output)
 		"python3 -c 'import json, sys; json.dump(json.load(sys.stdin, "
 		"object_pairs_hook=lambda pairs: dict(pairs[::-1])), sys.stdout)' <in.json >back");
 	EXPECT_TRUE(reads_as_the_sample(SHOW "back"));
-	EXPECT_STREQ(output_of("khprof-dump show in.json"), output_of("khprof-dump show back"));
+	EXPECT_STREQ(output_of("khprof-dump show --all in.json"),
+		     output_of("khprof-dump show --all back"));
 }
 
 TEST(wide_encodings_are_named)

@@ -9,7 +9,7 @@ static bool refused(const char *cause)
 	char message[256];
 
 	snprintf(message, sizeof(message), "cannot read in.json: %s", cause);
-	return fails_with("khprof-dump show in.json", 2, message);
+	return fails_with("khprof-dump show --all in.json", 2, message);
 }
 
 static bool text_refused(const char *text, const char *cause)
@@ -50,8 +50,8 @@ TEST(snapshot_of_version_1_opens_whole)
 
 TEST(both_formats_give_the_same_report)
 {
-	EXPECT_STREQ(output_of("khprof-dump show " SAMPLE_JSON),
-		     output_of("khprof-dump show " SAMPLE_SNAPSHOT));
+	EXPECT_STREQ(output_of("khprof-dump show --all " SAMPLE_JSON),
+		     output_of("khprof-dump show --all " SAMPLE_SNAPSHOT));
 }
 
 TEST(standard_input_takes_both_formats)
@@ -144,8 +144,9 @@ TEST(findings_are_carried_through)
 		    "[{\"kind\": \"cpu-bound\", \"stage\": null, \"state\": \"scanning\","
 		    " \"impact_ns\": 5000, \"text\": \"Busy.\"}]");
 	EXPECT_TRUE(includes(record_from(SHOW_JSON "in.json"), sample_load()));
-	EXPECT_HAS(output_of("khprof-dump show in.json"), "cpu-bound, state scanning (5.00 us, ");
-	EXPECT_HAS(output_of("khprof-dump show in.json"), "): Busy.\n");
+	EXPECT_HAS(output_of("khprof-dump show --all in.json"),
+		   "cpu-bound, state scanning (5.00 us, ");
+	EXPECT_HAS(output_of("khprof-dump show --all in.json"), "): Busy.\n");
 }
 
 TEST(nul_in_a_string_does_not_cut_it)

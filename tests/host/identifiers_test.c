@@ -49,7 +49,7 @@ TEST(record_keeps_its_identifiers_through_doubles)
 	EXPECT_HAS(exact, "\"consumer_tid\",\"item_text\"]");
 	EXPECT_HAS(exact, ",null,\"18446744073709551615\",null]");
 	record_read("in.json");
-	EXPECT_HAS(output_of("khprof-dump show in.json"), " 18446744073709551614 ");
+	EXPECT_HAS(output_of("khprof-dump show --all in.json"), " 18446744073709551614 ");
 	EXPECT_HAS(output_of("khprof-dump show --format html in.json"), ">18446744073709551614");
 	EXPECT_HAS(output_of("khprof-dump show --format trace in.json"),
 		   "\"job\":\"9007199254740993\"");

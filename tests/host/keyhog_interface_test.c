@@ -55,7 +55,7 @@ TEST(every_record_survives_and_is_shown)
 		record = record_from(SHOW("json") "in.json");
 		EXPECT_EQ(record_sum(file, "stages", "elapsed_ns"),
 			  record_sum(record, "stages", "total_ns"));
-		EXPECT_HAS(output_of("khprof-dump show in.json"), "wall time");
+		EXPECT_HAS(output_of("khprof-dump show --all in.json"), "wall time");
 		EXPECT_HAS(output_of(SHOW("prometheus") "in.json"), "khprof_");
 	}
 }

@@ -25,7 +25,7 @@ static bool refused(const char *format, const char *path, const char *key, const
 {
 	begin(format);
 	edit(path, key, text);
-	return fails_with("khprof-dump show in.json", 2, cause);
+	return fails_with("khprof-dump show --all in.json", 2, cause);
 }
 
 FIXTURE_OF_VARIANTS(either)
@@ -96,8 +96,8 @@ TEST_F(either, report_and_series_show_it)
 {
 	begin(variant->format);
 	edit("stages.1", "stage", "\"odd\\u001b\\\"stage\"");
-	EXPECT_HAS(output_of("khprof-dump show in.json"), "source-read");
-	EXPECT_TRUE(is_inert(output_of("khprof-dump show in.json")));
+	EXPECT_HAS(output_of("khprof-dump show --all in.json"), "source-read");
+	EXPECT_TRUE(is_inert(output_of("khprof-dump show --all in.json")));
 	EXPECT_HAS(output_of(SHOW("prometheus") "in.json"), "stage=\"source-read\"");
 }
 
@@ -195,7 +195,7 @@ TEST(v2_fills_the_rest_of_the_model)
 	EXPECT_NUMBER(3, record, "timeline.spans.emitted");
 	EXPECT_NUMBER(1, record, "timeline.spans.kept.1.2");
 	EXPECT_TEXT("source-read", record, "findings.0.stage");
-	EXPECT_HAS(output_of("khprof-dump show in.json"), "reading takes longest");
+	EXPECT_HAS(output_of("khprof-dump show --all in.json"), "reading takes longest");
 }
 
 TEST(newer_versions_are_refused_and_later_minors_read)

@@ -84,7 +84,7 @@ static char *written(const struct record *record, const char *format)
 	size_t size;
 	FILE *out = open_memstream(&text, &size);
 
-	format_named(format)->write(out, record);
+	format_write(out, format_named(format), record, &(struct selection){ .all = true });
 	REQUIRE_EQ(0, fclose(out));
 	return text;
 }

@@ -244,7 +244,7 @@ TEST(overwritten_region_harms_neither_the_program_nor_the_tool)
 		khprof_span_end(span);
 		khprof_transition(run, KHPROF_STATE_SCANNING);
 		ASSERT_EQ(0, khprof_save(run_finish(run), "saved"));
-		EXPECT_EQ(0, command_run(&command, "khprof-dump show saved"));
+		EXPECT_EQ(0, command_run(&command, "khprof-dump show --all saved"));
 		command_free(&command);
 		json_object_put(record_from("khprof-dump show --format json saved"));
 	}

@@ -70,7 +70,7 @@ static void check_report_and_record(const struct child_run *child, uint64_t task
 	REQUIRE_EQ(EXIT_CODE, child_wait(child->pid));
 
 	REQUIRE_EQ(ALICE, device_report(device_bind(0, child->id)).owner);
-	REQUIRE_EQ(0, command_run(&command, "khprof-dump show --run %012" PRIx64, child->id));
+	REQUIRE_EQ(0, command_run(&command, "khprof-dump show --all --run %012" PRIx64, child->id));
 	command_free(&command);
 	record = record_from("khprof-dump show --format json --run %012" PRIx64, child->id);
 	REQUIRE_EQ(child->id, strtoull(record_string(record, "id"), NULL, 16));

@@ -53,6 +53,7 @@ test_03_readme_program_builds_and_is_reported() {
 	expect_line stdout '^rows: completed'
 	expect_line stdout 'module mode'
 	expect_line stdout '^  parse '
+	expect_status 0 as_alice 'khprof-dump --all'
 	expect_line stdout "^  rows +$(wc -l </etc/passwd)\b"
 }
 
@@ -61,7 +62,7 @@ test_04_run_in_a_container_is_its_users_on_the_host() {
 
 	expect_status 0 as_alice "seq 7 | $container sh -c './rows && khprof-dump'"
 	expect_line stdout '^run .*, pid 2, .*module mode'
-	expect_status 0 as_alice khprof-dump
+	expect_status 0 as_alice 'khprof-dump --all'
 	expect_line stdout '^  rows +7\b'
 }
 

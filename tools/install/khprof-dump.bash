@@ -18,18 +18,18 @@ _khprof_dump_offer_runs() {
 
 # Prints a command's options. Those that end in "=" take a value.
 _khprof_dump_options() {
-	local run='--detail= --hardware-counters --labels= --max-events= --timeline --view='
+	local run='--all --detail= --hardware-counters --labels= --max-events= --timeline --view='
 	local profile='--frequency= --max-stacks= --profile= --reveal= --stack-bytes='
 
 	echo --help
 	case $1 in
-	show) echo --format= --label= --output= --run= --stage= --view= ;;
+	show) echo --all --format= --label= --output= --run= --stage= --view= ;;
 	record)
 		echo "$run $profile" --cpu-clock --fail-above= --format= --heap-interval= \
 			--heap-sample= --heap-spans= --max-repeats= --no-module --output= --repeat= \
 			--warmup=
 		;;
-	compare) echo --fail-above= --format= --margin= --output= ;;
+	compare) echo --all --fail-above= --format= --margin= --output= ;;
 	attach) echo "$run $profile" --duration= --format= --output= ;;
 	list) echo --format= --run= ;;
 	discard) echo --all ;;
@@ -49,11 +49,12 @@ _khprof_dump_takes_value() {
 # COMMAND OPTION
 _khprof_dump_value() {
 	case "$1 $2" in
-	"compare --format") _khprof_dump_offer text json html ;;
+	"compare --format") _khprof_dump_offer text markdown json html ;;
 	"list --format") _khprof_dump_offer text json ;;
 	"watch --format") _khprof_dump_offer json prometheus ;;
 	*" --format")
-		_khprof_dump_offer text json trace html pprof folded prometheus keyhog-v1 keyhog-v2
+		_khprof_dump_offer text markdown json trace html pprof folded prometheus \
+			keyhog-v1 keyhog-v2
 		;;
 	"record --profile") _khprof_dump_offer_item cpu offcpu locks syscalls heap ;;
 	"attach --profile") _khprof_dump_offer_item cpu offcpu locks syscalls ;;

@@ -2,6 +2,7 @@
 #include "base/containers.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/errors.h"
 
@@ -31,4 +32,23 @@ void *room_for_another(void *rows, size_t count, size_t size)
 	if (count & (count - 1))
 		return rows;
 	return allocated(reallocarray(rows, count ? 2 * count : 1, size));
+}
+
+size_t merge_equal_rows(void *rows, size_t count, size_t size,
+			int (*compare)(const void *, const void *),
+			void (*add)(void *sum, const void *row))
+{
+	char *const first = rows;
+	size_t last = 0;
+
+	if (!count)
+		return 0;
+	qsort(rows, count, size, compare);
+	for (size_t i = 1; i < count; i++) {
+		if (compare(first + last * size, first + i * size))
+			memmove(first + ++last * size, first + i * size, size);
+		else
+			add(first + last * size, first + i * size);
+	}
+	return last + 1;
 }

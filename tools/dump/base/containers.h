@@ -29,4 +29,13 @@ void *room_for_another(void *rows, size_t count, size_t size);
 		(list).row[(list).count++] = (__VA_ARGS__);                                   \
 	} while (0)
 
+/* Sorts @rows, and adds each to the first of those that compare equal. Returns how many are left. */
+size_t merge_equal_rows(void *rows, size_t count, size_t size,
+			int (*compare)(const void *, const void *),
+			void (*add)(void *sum, const void *row));
+
+#define MERGE_ROWS(list, compare, add)                                                           \
+	((list).count = merge_equal_rows((list).row, (list).count, sizeof(*(list).row), compare, \
+					 add))
+
 #endif /* DUMP_BASE_CONTAINERS_H */

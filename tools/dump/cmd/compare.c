@@ -26,11 +26,13 @@ struct request {
 
 enum {
 	OPTION_FORMAT = UCHAR_MAX + 1,
+	OPTION_ALL,
 	OPTION_FAIL_ABOVE,
 	OPTION_MARGIN
 };
 
 static const struct option options[] = {
+	{ "all", no_argument, NULL, OPTION_ALL },
 	{ "fail-above", required_argument, NULL, OPTION_FAIL_ABOVE },
 	{ "margin", required_argument, NULL, OPTION_MARGIN },
 	{ "format", required_argument, NULL, OPTION_FORMAT },
@@ -43,11 +45,13 @@ static writer_t *writer_named(const char *name)
 {
 	if (!strcmp(name, "text"))
 		return write_comparison_text;
+	if (!strcmp(name, "markdown"))
+		return write_comparison_short_markdown;
 	if (!strcmp(name, "json"))
 		return write_comparison_json;
 	if (!strcmp(name, "html"))
 		return write_comparison_html;
-	usage_error("unknown format '%s': use text, json or html", name);
+	usage_error("unknown format '%s': use text, markdown, json or html", name);
 }
 
 static double parse_margin(const char *text)
@@ -61,6 +65,7 @@ static double parse_margin(const char *text)
 
 static void parse_request(struct request *request, int argc, char **argv)
 {
+	bool all = false;
 	int option;
 
 	while ((option = next_option(argc, argv, ":ho:", options)) != -1) {
@@ -69,12 +74,16 @@ static void parse_request(struct request *request, int argc, char **argv)
 			APPEND(request->rules, optarg);
 		} else if (option == OPTION_MARGIN) {
 			request->margin_percent = parse_margin(optarg);
+		} else if (option == OPTION_ALL) {
+			all = true;
 		} else if (option == OPTION_FORMAT) {
 			request->write = writer_named(optarg);
 		} else {
 			request->output = optarg;
 		}
 	}
+	if (all && request->write == write_comparison_short_markdown)
+		request->write = write_comparison_markdown;
 	if (argc - optind != SIDES)
 		usage_error("compare takes two records or directories, not %d", argc - optind);
 	request->paths = argv + optind;

@@ -177,13 +177,14 @@ static void print_runs(const struct netlink_list *runs, bool ended)
 		"<run",		  "~program", ">pid",	  "~user", "<status",
 		"<started (UTC)", ">wall",    ">running", NULL,
 	};
+	const struct printer printer = terminal_printer(stdout);
 	struct table table = { headings };
 
 	for_each_row(run, *runs) {
 		if (!!(run->flags & KHPROF_REPORT_ENDED) == ended)
 			add_run(&table, run);
 	}
-	table_finish(&table, stdout, ended ? "Retained runs" : "Live runs");
+	print_table(&printer, &table, ended ? "Retained runs" : "Live runs");
 }
 
 static void print_tasks(const struct netlink_row *run, const struct netlink_list *tasks)
@@ -192,6 +193,7 @@ static void print_tasks(const struct netlink_row *run, const struct netlink_list
 		"~thread", ">tid", ">pid", "<", ">started", TIME_HEADINGS, NULL,
 	};
 	struct record *record = outline(run, tasks);
+	const struct printer printer = terminal_printer(stdout);
 	struct table table = { headings };
 
 	for_each_row(task, record->tasks) {
@@ -205,7 +207,7 @@ static void print_tasks(const struct netlink_row *run, const struct netlink_list
 		table_figure(&table, as_duration(task->folded ? KHPROF_UNKNOWN : task->start_ns));
 		add_times(&table, &task->kernel);
 	}
-	table_finish(&table, stdout, "Tasks");
+	print_table(&printer, &table, "Tasks");
 	record_free(record);
 }
 

@@ -98,6 +98,9 @@ bool selection_take(struct selection *selection, int option)
 	case OPTION_VIEW:
 		take_view(selection, optarg);
 		return true;
+	case OPTION_ALL:
+		selection->all = true;
+		return true;
 	case OPTION_ONLY_STAGE:
 		if (selection->stage)
 			usage_error("--stage can be given only once");

@@ -44,19 +44,22 @@ bool reveal_take(struct khprof_options *options, struct profile_options *profile
 /* These values are above those of any command's own options. */
 enum {
 	OPTION_VIEW = 1280,
+	OPTION_ALL,
 	OPTION_ONLY_STAGE,
 	OPTION_ONLY_LABEL
 };
 
 /* clang-format off */
-#define VIEW_OPTION { "view", required_argument, NULL, OPTION_VIEW }
+#define VIEW_OPTION                                       \
+	{ "view", required_argument, NULL, OPTION_VIEW }, \
+	{ "all", no_argument, NULL, OPTION_ALL }
 
 #define FILTER_OPTIONS                                           \
 	{ "stage", required_argument, NULL, OPTION_ONLY_STAGE }, \
 	{ "label", required_argument, NULL, OPTION_ONLY_LABEL }
 /* clang-format on */
 
-/* Returns whether @option is one of the three. A bad value in optarg is a usage error. */
+/* Returns whether @option is one of these. A bad value in optarg is a usage error. */
 bool selection_take(struct selection *selection, int option);
 /* A view that the profiles @kinds will not give is a usage error. */
 void selection_check_profiles(const struct selection *selection, unsigned int kinds);

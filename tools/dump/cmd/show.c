@@ -61,8 +61,8 @@ static int run(int argc, char **argv)
 	require_memory(true);
 	record = optind < argc ? input_choice(argv[optind], id) : input_from_run(id);
 	ok = record && output_selection(output, format, record, &selection);
-	/* A text report on standard output opens with these notes. Otherwise they go to stderr. */
-	if (ok && (format != format_named("text") || strcmp(output, "-") != 0))
+	/* A report on standard output opens with these notes. Otherwise they go to stderr. */
+	if (ok && (!format->printer || strcmp(output, "-") != 0))
 		tell_headings(record);
 	record_free(record);
 	return ok ? EXIT_SUCCESS : EXIT_TROUBLE;

@@ -209,6 +209,8 @@ struct quantity as_interval(const struct change *change);
 const char *part_label(const struct comparison *comparison, const struct part *part);
 
 void write_comparison_text(FILE *out, const struct comparison *comparison);
+void write_comparison_markdown(FILE *out, const struct comparison *comparison);
+void write_comparison_short_markdown(FILE *out, const struct comparison *comparison);
 void write_comparison_html(FILE *out, const struct comparison *comparison);
 void write_comparison_json(FILE *out, const struct comparison *comparison);
 

@@ -100,7 +100,7 @@ void compare_functions(struct comparison *comparison)
 }
 
 static void print_profile(const struct printer *printer, const struct comparison *comparison,
-			  const struct profile_change *profile)
+			  const struct profile_change *profile, size_t most)
 {
 	static const char *const headings[] = { "~function", ">self in A",    ">self in B",
 						">change",   ">with callees", NULL };
@@ -112,7 +112,7 @@ static void print_profile(const struct printer *printer, const struct comparison
 					  MEASURE_SELF_NS;
 	struct table table = { headings };
 
-	for (size_t i = 0; i < MIN(profile->functions.count, FUNCTIONS_SHOWN); i++) {
+	for (size_t i = 0; i < MIN(profile->functions.count, most); i++) {
 		const struct function_change *function = &profile->functions.row[i];
 
 		table_function(&table, "", function->name);
@@ -127,11 +127,12 @@ static void print_profile(const struct printer *printer, const struct comparison
 				  profile->tree->title));
 }
 
-void print_functions(const struct printer *printer, const struct comparison *comparison)
+void print_functions(const struct printer *printer, const struct comparison *comparison,
+		     size_t most)
 {
 	for_each_row(profile, comparison->profiles) {
 		/* The wall view would repeat the cpu and offcpu views, which it joins. */
 		if (profile->kind != VIEW_WALL)
-			print_profile(printer, comparison, profile);
+			print_profile(printer, comparison, profile, MIN(most, FUNCTIONS_SHOWN));
 	}
 }

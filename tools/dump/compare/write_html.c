@@ -331,7 +331,7 @@ static void draw_profiles(FILE *out, const struct comparison *comparison)
 	draw_differential_flames(out, comparison->trees);
 	fold_begin(out, "The functions that changed most, in each profile");
 	printer = page_report_begin(out);
-	print_functions(&printer, comparison);
+	print_functions(&printer, comparison, ALL_ROWS);
 	page_report_end(&printer);
 	fold_end(out);
 }

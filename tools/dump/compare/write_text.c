@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: MIT
-/* A comparison as a report for people. */
+/* A comparison as a report for people, in a terminal or as Markdown. */
 #include <math.h>
+#include <sys/param.h>
 
 #include "compare/change.h"
 #include "compare/functions.h"
-#include "formats/text/table.h"
+#include "formats/text/length.h"
 
 #define CHANGE_HEADINGS ">A", ">B", ">change", ">percent", ">95% interval", "<"
 
@@ -35,47 +36,67 @@ static bool has_figures(const struct change *change)
 	return change->median[SIDE_A] > 0 || change->median[SIDE_B] > 0;
 }
 
-static void heading(FILE *out, const char *title, size_t rows)
+static void print_verdict(const struct printer *printer, const struct comparison *comparison)
 {
-	if (rows)
-		fprintf(out, "\n%s\n", title);
-}
+	const char *verdict = verdict_names[comparison->verdict];
 
-static void print_opening(FILE *out, const struct comparison *comparison)
-{
-	paragraph(out, 0, "%s: %s", verdict_names[comparison->verdict], comparison->summary);
+	if (printer->is_terminal) {
+		print_title(printer, "%s: %s", verdict, comparison->summary);
+	} else {
+		print_title(printer, "B against A: %s", verdict);
+		print_paragraph(printer, 0, "%s", comparison->summary);
+	}
 	for (int side = 0; side < SIDES; side++) {
 		const size_t count = comparison->sides[side].wall_ns.count;
 
-		paragraph(out, REPORT_INDENT, "%c: %s, %zu record%s%s", 'A' + side,
-			  comparison->sides[side].name, count, count == 1 ? "" : "s",
-			  side == SIDE_B && comparison->interleaved ? ", interleaved with A's" :
-								      "");
+		print_item(printer, side == SIDE_A ? "A" : "B", "%s, %zu record%s%s",
+			   comparison->sides[side].name, count, count == 1 ? "" : "s",
+			   side == SIDE_B && comparison->interleaved ? ", interleaved with A's" :
+								       "");
 	}
-	heading(out, "What moved", comparison->movers.count);
-	for_each_row(mover, comparison->movers)
-		paragraph(out, REPORT_INDENT, "%s", mover->text);
-	heading(out, "Gates", comparison->gates.count);
-	for_each_row(gate, comparison->gates)
-		paragraph(out, REPORT_INDENT, "%s: %s. %s", gate_result_names[gate->result],
-			  gate->rule, gate->text);
-	heading(out, "Notes", comparison->notes.count);
-	for (size_t i = 0; i < comparison->notes.count; i++)
-		paragraph(out, REPORT_INDENT, "%s", comparison->notes.row[i]);
 }
 
-static void print_totals(FILE *out, const struct comparison *comparison)
+static void print_opening(const struct printer *printer, const struct comparison *comparison,
+			  size_t most)
+{
+	print_verdict(printer, comparison);
+	if (comparison->movers.count)
+		print_heading(printer, "What moved");
+	for (size_t i = 0; i < MIN(comparison->movers.count, most); i++)
+		print_item(printer, NULL, "%s", comparison->movers.row[i].text);
+	note_rest(printer, most, comparison->movers.count);
+	if (comparison->gates.count)
+		print_heading(printer, "Gates");
+	for_each_row(gate, comparison->gates)
+		print_item(printer, gate_result_names[gate->result], "%s. %s", gate->rule,
+			   gate->text);
+	if (comparison->notes.count)
+		print_heading(printer, "Notes");
+	for_each_row(note, comparison->notes)
+		print_item(printer, NULL, "%s", *note);
+}
+
+static bool is_headline(enum measure measure)
+{
+	return measure == MEASURE_WALL_NS || measure == MEASURE_CPU_NS ||
+	       measure == MEASURE_PEAK_RESIDENT_BYTES;
+}
+
+static void print_totals(const struct printer *printer, const struct comparison *comparison,
+			 bool full)
 {
 	static const char *const headings[] = { "<", CHANGE_HEADINGS, NULL };
 	struct table table = { headings };
 
 	for (enum measure measure = 0; measure < MEASURES; measure++) {
-		if (!has_figures(&comparison->totals.changes[measure]))
+		const struct change *change = &comparison->totals.changes[measure];
+
+		if (!has_figures(change) || !(full || is_headline(measure) || has_moved(change)))
 			continue;
 		table_text(&table, measures[measure].label);
 		add_change(&table, &comparison->totals, measure);
 	}
-	table_finish(&table, out, "The whole run");
+	print_table(printer, &table, "The whole run");
 }
 
 /* The stages, then the time outside them, then NULL. */
@@ -86,23 +107,27 @@ static const struct part *nth_part(const struct comparison *comparison, size_t i
 	return index == comparison->stages.count ? &comparison->outside : NULL;
 }
 
-static void print_times(FILE *out, const struct comparison *comparison, enum measure time,
-			const char *title)
+static void print_times(const struct printer *printer, const struct comparison *comparison,
+			enum measure time, const char *title, size_t most)
 {
 	static const char *const headings[] = { "~stage", CHANGE_HEADINGS, NULL };
 	struct table table = { headings };
 	const struct part *part;
+	size_t count = 0;
 
 	for (size_t i = 0; (part = nth_part(comparison, i)); i++) {
 		if (part->time != time || (!part->name && !has_figures(&part->changes[time])))
 			continue;
+		if (part->name && count++ >= most)
+			continue;
 		table_text(&table, part_label(comparison, part));
 		add_change(&table, part, time);
 	}
-	table_finish(&table, out, title);
+	print_table(printer, &table, title);
+	note_rest(printer, most, count);
 }
 
-static void print_resources(FILE *out, const struct comparison *comparison)
+static void print_resources(const struct printer *printer, const struct comparison *comparison)
 {
 	static const char *const headings[] = { "~stage",  ">running",	">CPU wait",
 						">asleep", ">I/O wait", NULL };
@@ -114,10 +139,10 @@ static void print_resources(FILE *out, const struct comparison *comparison)
 		for (int measure = MEASURE_CPU_NS; measure <= MEASURE_IO_WAIT_NS; measure++)
 			table_figure(&table, as_delta(part->changes[measure].delta.value, measure));
 	}
-	table_finish(&table, out, "Change in how the time was spent");
+	print_table(printer, &table, "Change in how the time was spent");
 }
 
-static void print_other_changes(FILE *out, const struct comparison *comparison)
+static void print_other_changes(const struct printer *printer, const struct comparison *comparison)
 {
 	static const char *const headings[] = { "~stage",	 "<", ">A", ">B", ">percent",
 						">95% interval", NULL };
@@ -140,43 +165,77 @@ static void print_other_changes(FILE *out, const struct comparison *comparison)
 			add_percentages(&table, change);
 		}
 	}
-	table_finish(&table, out, "Other clear changes by stage");
+	print_table(printer, &table, "Other clear changes by stage");
 }
 
-static void print_key(FILE *out, const struct comparison *comparison)
+static void print_key(const struct printer *printer, const struct comparison *comparison)
 {
 	if (isnan(comparison->totals.changes[MEASURE_WALL_NS].percent.low))
 		return;
-	fputc('\n', out);
-	paragraph(
-		out, 0,
+	print_break(printer);
+	print_paragraph(
+		printer, 0,
 		"A and B are medians. Same means within %g%%. Higher and lower allow for testing many figures at once, so a figure can be inconclusive though its own interval leaves out 0.",
 		comparison->margin_percent);
 }
 
-static void print_differences(FILE *out, const struct comparison *comparison)
+static void print_differences(const struct printer *printer, const struct comparison *comparison,
+			      size_t most)
 {
-	heading(out, "Differences between A and B", comparison->differences.count);
-	for_each_row(difference, comparison->differences)
-		paragraph(out, REPORT_INDENT, "%s: %s in A, %s in B%s", difference->what,
-			  difference->value[SIDE_A] ?: "not set",
-			  difference->value[SIDE_B] ?: "not set",
-			  difference->blocking ? " (must be equal)" : "");
+	if (comparison->differences.count)
+		print_heading(printer, "Differences between A and B");
+	for (size_t i = 0; i < MIN(comparison->differences.count, most); i++) {
+		const struct difference *difference = &comparison->differences.row[i];
+
+		print_item(printer, difference->what, "%s in A, %s in B%s",
+			   difference->value[SIDE_A] ?: "not set",
+			   difference->value[SIDE_B] ?: "not set",
+			   difference->blocking ? " (must be equal)" : "");
+	}
+	note_rest(printer, most, comparison->differences.count);
+}
+
+static void print_sections(const struct printer *printer, const void *subject, size_t most)
+{
+	const struct comparison *comparison = subject;
+	const bool full = most == ALL_ROWS;
+
+	print_opening(printer, comparison, most);
+	if (comparison->verdict != VERDICT_NOT_COMPARABLE) {
+		print_totals(printer, comparison, full);
+		print_times(printer, comparison, MEASURE_SELF_NS,
+			    "Self time by stage, summed over threads", most);
+		print_times(printer, comparison, MEASURE_TOTAL_NS,
+			    "Total time by stage, summed over threads", most);
+		if (full) {
+			print_resources(printer, comparison);
+			print_other_changes(printer, comparison);
+			print_key(printer, comparison);
+		}
+		print_functions(printer, comparison, most);
+	}
+	print_differences(printer, comparison, most);
+	if (!full)
+		note_all(printer);
 }
 
 void write_comparison_text(FILE *out, const struct comparison *comparison)
 {
-	print_opening(out, comparison);
-	if (comparison->verdict != VERDICT_NOT_COMPARABLE) {
-		print_totals(out, comparison);
-		print_times(out, comparison, MEASURE_SELF_NS,
-			    "Self time by stage, summed over threads");
-		print_times(out, comparison, MEASURE_TOTAL_NS,
-			    "Total time by stage, summed over threads");
-		print_resources(out, comparison);
-		print_other_changes(out, comparison);
-		print_key(out, comparison);
-		print_functions(TEXT_PRINTER(out), comparison);
-	}
-	print_differences(out, comparison);
+	const struct printer printer = terminal_printer(out);
+
+	print_sections(&printer, comparison, ALL_ROWS);
+}
+
+void write_comparison_markdown(FILE *out, const struct comparison *comparison)
+{
+	const struct printer printer = markdown_printer(out);
+
+	print_sections(&printer, comparison, ALL_ROWS);
+}
+
+void write_comparison_short_markdown(FILE *out, const struct comparison *comparison)
+{
+	const struct printer printer = markdown_printer(out);
+
+	print_sections(&printer, comparison, rows_that_fit(print_sections, comparison));
 }

@@ -14,7 +14,8 @@
 #include "keyhog/keyhog.h"
 
 static const struct format formats[] = {
-	{ "text", write_report },
+	{ "text", .printer = terminal_printer },
+	{ "markdown", .printer = markdown_printer },
 	{ "json", write_json },
 	{ "trace", write_trace },
 	{ "html", write_html },
@@ -36,8 +37,8 @@ const struct format *format_named(const char *name)
 
 void format_check_selection(const struct format *format, const struct selection *selection)
 {
-	if (!selection_is_empty(selection) && !format->write_view && format->write != write_report)
-		usage_error("--%s is for the formats text, pprof and folded, not %s",
+	if (!selection_is_empty(selection) && !format->write_view && !format->printer)
+		usage_error("--%s is for the formats text, markdown, pprof and folded, not %s",
 			    selection->has_view ? "view" :
 			    selection->stage	? "stage" :
 						  "label",
@@ -47,10 +48,13 @@ void format_check_selection(const struct format *format, const struct selection 
 void format_write(FILE *out, const struct format *format, const struct record *record,
 		  const struct selection *selection)
 {
-	if (format->write_view)
+	if (format->printer) {
+		const struct printer printer = format->printer(out);
+
+		print_report(&printer, record, selection);
+	} else if (format->write_view) {
 		format->write_view(out, record, selection_view(selection, record));
-	else if (selection_is_empty(selection))
+	} else {
 		format->write(out, record);
-	else
-		write_report_selection(out, record, selection);
+	}
 }

@@ -5,6 +5,7 @@
 
 #include <stdio.h>
 
+#include "formats/text/printer.h"
 #include "views/selection.h"
 
 struct format {
@@ -13,6 +14,8 @@ struct format {
 	void (*write)(FILE *out, const struct record *record);
 	/* Set instead of write() by a format that holds only one view. */
 	void (*write_view)(FILE *out, const struct record *record, enum view_kind kind);
+	/* Set instead of write() by a format of the report for people. */
+	printer_maker *printer;
 	bool binary; /* never written to a terminal */
 };
 

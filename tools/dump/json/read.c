@@ -370,7 +370,7 @@ static bool read_cell(const struct reader *reader, const struct path *path, json
 	return true;
 }
 
-/* A column that the table lacks reads as null. */
+/* A column that the table lacks reads as null if it holds figures, or else stays zero or empty. */
 static bool read_cells(const struct reader *reader, const struct path *path, json_object *cells,
 		       const struct field *fields, const size_t *indexes,
 		       const struct strings *strings, char *row)
@@ -378,6 +378,8 @@ static bool read_cells(const struct reader *reader, const struct path *path, jso
 	for (const struct field *field = fields; field->key; field++) {
 		json_object *value = json_object_array_get_idx(cells, indexes[field - fields]);
 
+		if (indexes[field - fields] == NO_COLUMN && field->type != FIELD_FIGURE)
+			continue;
 		if (field->identifier &&
 		    restore_identifier(
 			    value,

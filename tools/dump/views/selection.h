@@ -10,6 +10,7 @@
 
 /* A zeroed selection selects everything. */
 struct selection {
+	bool all; /* the whole report and not the short one; this leaves a selection empty */
 	bool has_view;
 	enum view_kind view;
 	const char *stage; /* or NULL */

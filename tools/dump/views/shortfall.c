@@ -195,6 +195,15 @@ static bool is_gap_of(const struct khprof_gap_row *gap, enum view_kind kind)
 	return false;
 }
 
+bool is_view_caveat(const struct record *record, const struct khprof_gap_row *gap)
+{
+	for (enum view_kind kind = VIEW_CPU; kind < VIEW_STAGES; kind++) {
+		if (view_exists(record, kind) && is_gap_of(gap, kind))
+			return true;
+	}
+	return false;
+}
+
 static bool is_shortfall(const struct khprof_gap_row *gap)
 {
 	return strstr(gap->what, SHORTFALL_SUFFIX);

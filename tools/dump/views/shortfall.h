@@ -22,5 +22,7 @@ void shortfalls_add(struct record *record, uint64_t exits);
  * The list ends with NULL, and is one block for the caller to free.
  */
 char **view_caveats(const struct record *record, enum view_kind kind);
+/* Whether @gap is among the caveats of a view that the record has. */
+bool is_view_caveat(const struct record *record, const struct khprof_gap_row *gap);
 
 #endif /* DUMP_VIEWS_SHORTFALL_H */

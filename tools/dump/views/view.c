@@ -100,21 +100,11 @@ static int by_names(const void *left, const void *right)
 	return (a->depth > b->depth) - (a->depth < b->depth);
 }
 
-static void merge_rows(struct view *view)
+static void add_weight(void *to, const void *from)
 {
-	struct view_row *rows = view->rows.row;
-	size_t last = 0;
+	struct view_row *sum = to;
 
-	if (!view->rows.count)
-		return;
-	qsort(rows, view->rows.count, sizeof(*rows), by_names);
-	for (size_t i = 1; i < view->rows.count; i++) {
-		if (by_names(&rows[last], &rows[i]))
-			rows[++last] = rows[i];
-		else
-			rows[last].weight = figure_add(rows[last].weight, rows[i].weight);
-	}
-	view->rows.count = last + 1;
+	sum->weight = figure_add(sum->weight, ((const struct view_row *)from)->weight);
 }
 
 struct view *view_new(const struct record *record, enum view_kind kind)
@@ -131,7 +121,7 @@ struct view *view_new(const struct record *record, enum view_kind kind)
 	owned->frame_names = record_alloc(owned->memory, record->profiles.frames.count,
 					  sizeof(*owned->frame_names));
 	visit_samples(record, kind, add_row, owned);
-	merge_rows(&owned->view);
+	MERGE_ROWS(owned->view.rows, by_names, add_weight);
 	return &owned->view;
 }
 

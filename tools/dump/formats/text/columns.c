@@ -15,6 +15,16 @@ void add_times(struct table *table, const struct khprof_kernel *kernel)
 	table_figure(table, as_duration(kernel->io_wait_ns));
 }
 
+struct quantity as_pid(uint64_t id)
+{
+	return id <= INT32_MAX ? as_id(id) : as_count(id);
+}
+
+uint64_t time_accounted(const struct khprof_kernel *kernel)
+{
+	return or_zero(known(kernel_time(kernel)) ? kernel_time(kernel) : kernel->cpu_ns);
+}
+
 static size_t bar_length(double ns, uint64_t longest_ns)
 {
 	double length = longest_ns ? ns / (double)longest_ns * BAR_WIDTH + 0.5 : 0;

@@ -1,101 +1,72 @@
 // SPDX-License-Identifier: MIT
-/* The report's sections on why the run took as long as it did, and on who waited for whom. */
+/* The report's section on why the run took as long as it did. */
 #include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
 
 #include "findings/findings.h"
 #include "formats/text/report.h"
 
-#define WAITS_SHOWN 6
-#define ROOTS_SHOWN 4
-/* A root with under one part in so many of the wall time is within the samples' error. */
-#define SMALLEST_ROOT 50
+#define FEWEST_FINDINGS 3
 
-void report_findings(FILE *out, const struct record *record)
+size_t findings_shown(size_t most)
 {
-	if (record->findings.count)
-		fputs("\nFindings\n", out);
-	for_each_row(finding, record->findings) {
-		struct clauses stake = { 0 };
+	return MAX(most / 2, FEWEST_FINDINGS);
+}
 
-		if (or_zero(finding->impact_ns))
-			clause(&stake, "", as_duration(finding->impact_ns), "");
-		if (or_zero(finding->impact_ns) && finding->impact_ns <= or_zero(record->wall_ns))
+static void write_place(FILE *out, const struct record *record, const struct finding *finding)
+{
+	const char *program = finding->program, *thread = finding->thread;
+
+	if (finding->stage || program || thread)
+		fprintf(out, " in %s", place_in_words(finding->stage, program, thread).text);
+	if (!finding->stage)
+		return;
+	/* Beside a stage, a name helps only if it tells this part of the run from others. */
+	if (program && record->programs.count > 1)
+		fprintf(out, ", program %s", program);
+	if (thread && strcmp(thread, program ?: "") != 0)
+		fprintf(out, ", thread %s", thread);
+}
+
+/* Such as "lock-bound in parse, state scanning (433 ms, 91% of the run)". The caller frees it. */
+static char *heading_of(const struct record *record, const struct finding *finding)
+{
+	struct clauses stake = { 0 };
+	char *text = NULL;
+	size_t size = 0;
+	FILE *out = allocated(open_memstream(&text, &size));
+
+	fputs(finding->kind, out);
+	write_place(out, record, finding);
+	if (finding->state && state_was_set(record, name_index(state_names, finding->state)))
+		fprintf(out, ", state %s", finding->state);
+	if (or_zero(finding->impact_ns)) {
+		clause(&stake, "", as_duration(finding->impact_ns), "");
+		if (finding->impact_ns <= or_zero(record->wall_ns))
 			clause(&stake, "", as_percent(finding->impact_ns, record->wall_ns),
 			       " of the run");
-		paragraph(out, REPORT_INDENT, "%s%s%s%s%s%s%s%s: %s", finding->kind,
-			  finding->stage ? " in " : "", finding->stage ? finding->stage : "",
-			  finding->state ? ", state " : "", finding->state ? finding->state : "",
-			  *stake.text ? " (" : "", stake.text, *stake.text ? ")" : "",
-			  finding->text);
+		fprintf(out, " (%s)", stake.text);
+	}
+	if (ferror(out) || fclose(out))
+		out_of_memory();
+	return text;
+}
+
+void report_findings(const struct printer *printer, const struct record *record, size_t most)
+{
+	const size_t shown = MIN(record->findings.count, findings_shown(most));
+
+	if (shown)
+		print_heading(printer, "Findings");
+	for (size_t i = 0; i < shown; i++) {
+		const struct finding *finding = &record->findings.row[i];
+		char *heading = heading_of(record, finding);
+
+		print_item(printer, heading, "%s", finding->text);
 		if (finding->advice)
-			paragraph(out, 2 * (size_t)REPORT_INDENT, "Try: %s", finding->advice);
+			print_paragraph(printer, ITEM_INDENT, "Try: %s", finding->advice);
+		free(heading);
 	}
-}
-
-static const char *stage_or_outside(const char *stage)
-{
-	return stage ? stage : "(outside)";
-}
-
-static uint64_t wait_time(const void *row)
-{
-	return ((const struct khprof_wait_row *)row)->wait_ns;
-}
-
-static void print_waits(FILE *out, const struct record *record)
-{
-	static const char *const headings[] = {
-		"~stage", "<waited for", "~woken from", ">waits", ">time", NULL,
-	};
-	struct ranked *ranking = rank(record->waits, wait_time);
-	struct table table = { headings };
-
-	for (size_t i = 0; i < record->waits.count && i < WAITS_SHOWN; i++) {
-		const struct khprof_wait_row *wait = ranking[i].row;
-		const bool by_task = wait->waker == KHPROF_CAUSE_TASK;
-
-		table_text(&table, stage_or_outside(wait->stage));
-		table_text(&table, wait->lock && by_task ? "a lock" : cause_in_words(wait->waker));
-		table_text(&table, by_task ? stage_or_outside(wait->waker_stage) : "");
-		table_figure(&table, as_count(wait->count));
-		table_figure(&table, as_duration(wait->wait_ns));
-	}
-	table_finish(&table, out, "Who waited for whom");
-	note_more(TEXT_PRINTER(out), WAITS_SHOWN, record->waits.count);
-	free(ranking);
-}
-
-static uint64_t root_time(const void *row)
-{
-	return ((const struct root *)row)->wall_ns;
-}
-
-static void print_roots(FILE *out, const struct record *record)
-{
-	static const char *const headings[] = { "~stage", "<held up by", ">wall", ">share", NULL };
-	const struct roots roots = find_roots(record);
-	struct ranked *ranking = rank(roots, root_time);
-	struct table table = { headings };
-
-	for (size_t i = 0; i < roots.count && i < ROOTS_SHOWN; i++) {
-		const struct root *root = ranking[i].row;
-
-		if (root->wall_ns < record->wall_ns / SMALLEST_ROOT)
-			break;
-		table_text(&table, stage_or_outside(root->stage));
-		table_text(&table, cause_in_words(root->cause));
-		table_figure(&table, as_duration(root->wall_ns));
-		table_figure(&table, as_percent(root->wall_ns, record->wall_ns));
-	}
-	table_finish(&table, out, "Where those waits lead, followed to the root");
-	free(ranking);
-	free(roots.row);
-}
-
-void report_waits(FILE *out, const struct record *record)
-{
-	if (!record->waits.count)
-		return;
-	print_waits(out, record);
-	print_roots(out, record);
+	note_rest(printer, shown, record->findings.count);
 }

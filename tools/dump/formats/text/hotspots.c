@@ -192,7 +192,7 @@ void report_hotspots(const struct printer *printer, const struct record *record,
 	if (found.groups.count) {
 		print_shares(printer, kind, &found, hidden);
 	} else if (full || (kind != VIEW_PARKED && kind != VIEW_LIVE && kind != VIEW_WALL)) {
-		fputc('\n', printer->out);
+		print_break(printer);
 		print_paragraph(printer, 0, "%s: none", layouts[kind].title);
 		for (char **caveat = caveats; *caveat; caveat++)
 			print_paragraph(printer, REPORT_INDENT, "%s", *caveat);

@@ -95,30 +95,32 @@ static void describe_heat(struct clauses *line, const struct record *record)
 	count(line, record, "throttle_events", " throttling since boot", " throttlings since boot");
 }
 
-void report_machine(FILE *out, const struct record *record)
+void report_machine(const struct printer *printer, const struct record *record, bool full)
 {
 	static const struct {
 		const char *label;
 		void (*describe)(struct clauses *line, const struct record *record);
+		bool asked_for; /* by --hardware-counters, so the short report has it too */
 	} lines[] = {
-		{ "hardware counters", describe_counters },
-		{ "misses", describe_misses },
-		{ "counter coverage", describe_coverage },
+		{ "hardware counters", describe_counters, true },
+		{ "misses", describe_misses, true },
+		{ "counter coverage", describe_coverage, true },
 		{ "topology", describe_topology },
 		{ "cgroup quota", describe_quota },
 		{ "pressure in the last 10 s", describe_pressure },
 		{ "heat", describe_heat },
 	};
-	const char *title = "\nMachine\n";
+	bool begun = false;
 
 	for (size_t i = 0; i < ARRAY_SIZE(lines); i++) {
 		struct clauses line = { 0 };
 
 		lines[i].describe(&line, record);
-		if (!*line.text)
+		if (!*line.text || !(full || lines[i].asked_for))
 			continue;
-		fputs(title, out);
-		title = "";
-		paragraph(out, REPORT_INDENT, "%s: %s", lines[i].label, line.text);
+		if (!begun)
+			print_heading(printer, "Machine");
+		begun = true;
+		print_item(printer, lines[i].label, "%s", line.text);
 	}
 }

@@ -6,18 +6,26 @@
 #ifndef DUMP_FORMATS_TEXT_REPORT_H
 #define DUMP_FORMATS_TEXT_REPORT_H
 
-#include "formats/text/table.h"
+#include "formats/text/length.h"
 #include "views/samples.h"
 
-/* Only the text report has these sections. */
-void report_title(FILE *out, const struct record *record);
-void report_findings(FILE *out, const struct record *record);
-void report_summary(FILE *out, const struct record *record);
-void report_waits(FILE *out, const struct record *record);
-void report_stages(FILE *out, const struct record *record);
-void report_states(FILE *out, const struct record *record);
-void report_threads(FILE *out, const struct record *record);
-void report_machine(FILE *out, const struct record *record);
+/* Only the text and Markdown reports have these sections. @full is for --all. */
+void report_title(const struct printer *printer, const struct record *record, bool full);
+void report_findings(const struct printer *printer, const struct record *record, size_t most);
+void report_summary(const struct printer *printer, const struct record *record);
+void report_innermost_spans(const struct printer *printer, const struct record *record,
+			    size_t most);
+void report_waits(const struct printer *printer, const struct record *record);
+void report_wait_targets(const struct printer *printer, const struct record *record, size_t most);
+void report_stage_times(const struct printer *printer, const struct record *record, size_t most);
+void report_stage_counts(const struct printer *printer, const struct record *record);
+void report_programs(const struct printer *printer, const struct record *record, size_t most);
+void report_chain(const struct printer *printer, const struct record *record, size_t most);
+void report_processes(const struct printer *printer, const struct record *record);
+void report_states(const struct printer *printer, const struct record *record);
+void report_threads(const struct printer *printer, const struct record *record);
+void report_machine(const struct printer *printer, const struct record *record, bool full);
+void report_gaps(const struct printer *printer, const struct record *record, bool full);
 
 /* The HTML page has these too. */
 void report_open_spans(const struct printer *printer, const struct record *record);
@@ -55,10 +63,20 @@ struct peak peak_memory(const struct record *record);
 /* Whether this much of the run's CPU time, stolen or spent in interrupts, is worth showing. */
 bool takes_notably(const struct record *record, uint64_t taken_ns);
 
+/* How many findings go with tables of @most rows. */
+size_t findings_shown(size_t most);
+/* False for "created" in a run that never left it: every process begins there unasked. */
+bool state_was_set(const struct record *record, int state);
+/* An impossible id from a damaged file must not widen a table. */
+struct quantity as_pid(uint64_t id);
+
 /* Groups of columns that several sections share. */
 
 #define TIME_HEADINGS ">running", ">CPU wait", ">asleep", ">I/O wait"
 void add_times(struct table *table, const struct khprof_kernel *kernel);
+
+/* The sum of the four times. Without the module, only the time on a CPU is known. */
+uint64_t time_accounted(const struct khprof_kernel *kernel);
 
 /* A bar as long as @ns is against @longest_ns, divided as the four times are. */
 void add_bar(struct table *table, const struct khprof_kernel *kernel, uint64_t ns,
@@ -72,6 +90,31 @@ void add_bar(struct table *table, const struct khprof_kernel *kernel, uint64_t n
 	">minor flt", ">major flt", ">read", ">written", ">from disk", ">to disk", ">throughput"
 /* Throughput is the bytes read and written in @ns. */
 void add_io(struct table *table, const struct khprof_kernel *kernel, uint64_t ns);
+
+/* The table of time by stage, by program or by thread. Unknown figures leave a column out. */
+
+struct time_row {
+	const char *name;
+	uint64_t count;
+	uint64_t self_ns;
+	uint64_t peak_bytes;
+	struct khprof_kernel kernel;
+	size_t folded; /* how many rows it stands for, if it has no name */
+};
+
+struct time_rows {
+	struct time_row *row;
+	size_t count;
+	const char *name_heading;
+	const char *count_heading; /* or NULL */
+	bool partial; /* the rows are no whole to take a share of */
+};
+
+void add_time_row(struct time_row *sum, const struct time_row *row);
+/* Sums the rows after the first @most into one, except those that a finding names. */
+void fold_time_rows(struct time_rows *rows, const struct record *record, size_t most);
+/* Frees the rows. */
+void print_time_rows(const struct printer *printer, struct time_rows *rows, const char *title);
 
 /* Choosing which rows to show, and in what order. */
 

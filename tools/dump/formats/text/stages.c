@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "base/containers.h"
 #include "findings/findings.h"
 #include "formats/text/report.h"
 
@@ -64,44 +65,48 @@ static struct stage_rows collect_rows(const struct record *record)
 	return rows;
 }
 
-static void print_times(FILE *out, const struct record *record, const struct stage_rows *rows)
+static struct time_row time_row_of(const struct stage *stage, uint64_t ns)
 {
-	static const char *const headings[] = {
-		"~stage", ">self", ">share", TIME_HEADINGS, "<", NULL,
-	};
-	struct table table = { headings };
-	/* Without the time outside any span, there is no whole to take a share of. */
-	uint64_t all = module_lacks_a_time(record) ? KHPROF_UNKNOWN : 0, longest = 0;
-
-	for_each_row(stage, *rows) {
-		all = figure_add(all, or_zero(stage->self_ns));
-		longest = MAX(longest, or_zero(stage->self_ns));
-	}
-	for_each_row(stage, *rows) {
-		table_text(&table, stage->name);
-		table_figure(&table, as_duration(stage->self_ns));
-		table_figure(&table, as_percent(stage->self_ns, all));
-		add_times(&table, &stage->kernel);
-		add_bar(&table, &stage->kernel, stage->self_ns, longest);
-	}
-	table_finish(&table, out, "Time by stage, summed over threads");
+	return (struct time_row){ stage->name, KHPROF_UNKNOWN, ns, KHPROF_UNKNOWN, stage->kernel };
 }
 
-static void print_total_times(FILE *out, const struct stage_rows *rows, uint64_t wall_ns)
+static void print_self_times(const struct printer *printer, const struct record *record,
+			     const struct stage_rows *stages, size_t most)
 {
-	static const char *const headings[] = { "~stage", ">total", ">of wall", "<", NULL };
+	const struct stage *stage = stages->row;
+	/* Without the time outside any span, there is no whole to take a share of. */
+	struct time_rows rows = { .name_heading = "~stage",
+				  .partial = module_lacks_a_time(record) };
+
+	for (; stage < stages->row + record->stages.count; stage++)
+		APPEND(rows, time_row_of(stage, stage->self_ns));
+	fold_time_rows(&rows, record, most);
+	for (; stage < stages->row + stages->count; stage++) {
+		if (most == ALL_ROWS || stage->name != unattributed || stage->self_ns)
+			APPEND(rows, time_row_of(stage, stage->self_ns));
+	}
+	print_time_rows(printer, &rows, "Time by stage, summed over threads");
+}
+
+static void print_total_times(const struct printer *printer, const struct record *record,
+			      const struct stage_rows *rows, size_t most)
+{
+	static const char *const headings[] = { "~stage", ">total", ">of wall", "=", NULL };
 	struct table table = { headings };
 
-	for_each_row(stage, *rows) {
+	for (const struct stage *stage = rows->row; stage < rows->row + MIN(rows->count, most);
+	     stage++) {
 		table_text(&table, stage->name);
 		table_figure(&table, as_duration(stage->total_ns));
-		table_figure(&table, as_load(stage->total_ns, wall_ns));
+		table_figure(&table, as_load(stage->total_ns, record->wall_ns));
 		add_bar(&table, &stage->kernel, stage->total_ns, or_zero(rows->row->total_ns));
 	}
-	table_finish(&table, out, "Time by stage, summed over threads, nested stages included");
+	print_table(printer, &table, "Time by stage, summed over threads, nested stages included");
+	if (known(rows->row->total_ns))
+		note_rest(printer, most, rows->count);
 }
 
-static void print_io(FILE *out, const struct stage_rows *rows)
+static void print_io(const struct printer *printer, const struct stage_rows *rows)
 {
 	static const char *const headings[] = { "~stage", IO_HEADINGS, NULL };
 	struct table table = { headings };
@@ -115,10 +120,10 @@ static void print_io(FILE *out, const struct stage_rows *rows)
 		add_io(&table, &stage->kernel,
 		       stage->name == unattributed ? KHPROF_UNKNOWN : stage->self_ns);
 	}
-	table_finish(&table, out, "Faults and I/O by stage");
+	print_table(printer, &table, "Faults and I/O by stage");
 }
 
-static void print_spans(FILE *out, const struct stage_rows *rows)
+static void print_spans(const struct printer *printer, const struct stage_rows *rows)
 {
 	static const char *const headings[] = {
 		"~stage", ">calls", ">total",  ">p50",	     ">p90",
@@ -137,26 +142,38 @@ static void print_spans(FILE *out, const struct stage_rows *rows)
 		table_figure(&table, as_count(stage->kernel.voluntary_switches));
 		table_figure(&table, as_count(stage->kernel.involuntary_switches));
 	}
-	table_finish(&table, out, "Spans and switches by stage");
+	print_table(printer, &table, "Spans and switches by stage");
 }
 
-void report_stages(FILE *out, const struct record *record)
+void report_stage_times(const struct printer *printer, const struct record *record, size_t most)
 {
 	struct stage_rows rows;
 
 	if (!record->stages.count) {
-		fputs("\nNo stages: the program recorded no spans.\n", out);
+		/* In the short report, the table of programs or threads takes this one's place. */
+		if (most == ALL_ROWS ||
+		    (!record->programs.count && record->mode != KHPROF_MODE_MODULE)) {
+			print_break(printer);
+			print_paragraph(printer, 0, "No stages: the program recorded no spans.");
+		}
 		return;
 	}
 	rows = collect_rows(record);
 	if (has_self_times(record))
-		print_times(out, record, &rows);
+		print_self_times(printer, record, &rows, most);
 	else
-		print_total_times(out, &rows, record->wall_ns);
-	if (record->mode != KHPROF_MODE_MODULE)
+		print_total_times(printer, record, &rows, most);
+	free(rows.row);
+}
+
+void report_stage_counts(const struct printer *printer, const struct record *record)
+{
+	struct stage_rows rows = collect_rows(record);
+
+	if (record->mode != KHPROF_MODE_MODULE || !record->stages.count)
 		rows.count = record->stages.count;
-	print_io(out, &rows);
-	print_spans(out, &rows);
+	print_io(printer, &rows);
+	print_spans(printer, &rows);
 	free(rows.row);
 }
 
@@ -164,8 +181,7 @@ struct group {
 	const char *name;
 	uint64_t stages;
 	uint64_t calls;
-	uint64_t ns;
-	struct khprof_kernel kernel;
+	struct time_row time;
 };
 
 struct groups {
@@ -185,20 +201,16 @@ static struct group *group_of(struct groups *groups, const char *name)
 
 static void add_stage(struct group *group, const struct stage *stage, uint64_t ns)
 {
-	struct khprof_kernel *sum = &group->kernel;
+	const struct time_row time = time_row_of(stage, ns);
 
 	group->stages++;
 	group->calls = figure_add(group->calls, stage->calls);
-	group->ns = figure_add(group->ns, ns);
-	sum->cpu_ns = figure_add(sum->cpu_ns, stage->kernel.cpu_ns);
-	sum->runqueue_ns = figure_add(sum->runqueue_ns, stage->kernel.runqueue_ns);
-	sum->sleep_ns = figure_add(sum->sleep_ns, stage->kernel.sleep_ns);
-	sum->io_wait_ns = figure_add(sum->io_wait_ns, stage->kernel.io_wait_ns);
+	add_time_row(&group->time, &time);
 }
 
 static uint64_t group_time(const void *row)
 {
-	return ((const struct group *)row)->ns;
+	return ((const struct group *)row)->time.self_ns;
 }
 
 void report_macro_stages(const struct printer *printer, const struct record *record)
@@ -232,9 +244,9 @@ void report_macro_stages(const struct printer *printer, const struct record *rec
 		table_text(&table, group->name);
 		table_figure(&table, as_count(group->stages));
 		table_figure(&table, as_count(group->calls));
-		table_figure(&table, as_duration(group->ns));
-		table_figure(&table, as_percent(group->ns, all));
-		add_times(&table, &group->kernel);
+		table_figure(&table, as_duration(group->time.self_ns));
+		table_figure(&table, as_percent(group->time.self_ns, all));
+		add_times(&table, &group->time.kernel);
 	}
 	print_table(printer, &table,
 		    self ? "Time by macro-stage" :

@@ -1,8 +1,10 @@
 /* SPDX-License-Identifier: MIT */
-/* Prints tables and paragraphs that stay within the text report's width. */
+/* A table of a report, before a printer writes it. */
 #ifndef DUMP_FORMATS_TEXT_TABLE_H
 #define DUMP_FORMATS_TEXT_TABLE_H
 
+#include <stdarg.h>
+#include <stdbool.h>
 #include <stdio.h>
 
 #include "base/errors.h"
@@ -17,7 +19,8 @@
  *
  *   '>'  a figure. If no row has one, the column is left out.
  *   '<'  short text of the tool's own.
- *   '~'  a name. These columns are cut to make the table fit, the widest first.
+ *   '~'  a name. On a terminal these columns are cut to make the table fit, the widest first.
+ *   '='  a bar made of characters, which only a terminal shows.
  */
 struct table {
 	const char *const *headings; /* ends with NULL */
@@ -25,35 +28,23 @@ struct table {
 	size_t count;
 	/* Lines to print under the title; NULL, or a list that ends with NULL. */
 	char *const *notes;
+	/* The rows speak for themselves, so a terminal shows neither title nor headings. */
+	bool bare;
 };
 
 void table_text(struct table *table, const char *text);
 void table_printf(struct table *table, const char *format, ...) PRINTF_LIKE(2);
 void table_figure(struct table *table, struct quantity figure);
 
-/* Prints a section and frees the cells. A table without rows or figures prints nothing. */
-void table_finish(struct table *table, FILE *out, const char *title);
+/* For printers. */
+size_t table_columns(const struct table *table);
+/* Whether any row has something to say in @column. */
+bool table_fills(const struct table *table, size_t column);
+bool table_has_figures(const struct table *table);
+void table_release(struct table *table);
 
-/* These wrap a text to the report's width. Lines after the first are indented one step more. */
-void plain_paragraph(FILE *out, size_t indent, const char *text);
-void paragraph(FILE *out, size_t indent, const char *format, ...) PRINTF_LIKE(3);
-
-/*
- * Where tables and paragraphs go, and how they are written. A section that the text report and
- * the HTML page both have takes a printer instead of a stream.
- */
-struct printer {
-	FILE *out;
-	void (*table)(struct table *table, FILE *out, const char *title);
-	void (*paragraph)(FILE *out, size_t indent, const char *text);
-};
-
-/* A printer of plain text, which lasts until the end of the enclosing block. */
-#define TEXT_PRINTER(out) (&(const struct printer){ out, table_finish, plain_paragraph })
-
-/* table_finish() and paragraph(), in the printer's format. */
-void print_table(const struct printer *printer, struct table *table, const char *title);
-void print_paragraph(const struct printer *printer, size_t indent, const char *format, ...)
-	PRINTF_LIKE(3);
+/* These return a text that the caller frees. */
+char *text_printf(const char *format, ...) PRINTF_LIKE(1);
+char *text_vprintf(const char *format, va_list args) __attribute__((format(printf, 1, 0)));
 
 #endif /* DUMP_FORMATS_TEXT_TABLE_H */

@@ -1,15 +1,16 @@
 /* SPDX-License-Identifier: MIT */
-/* A record as a report for people to read in a terminal. */
+/* A record as a report for people, in a terminal or as Markdown. */
 #ifndef DUMP_FORMATS_TEXT_H
 #define DUMP_FORMATS_TEXT_H
 
-#include <stdio.h>
-
+#include "formats/text/printer.h"
 #include "views/selection.h"
 
-void write_report(FILE *out, const struct record *record);
-/* Only the sections that @selection chooses, at full length. @record is from selection_apply(). */
-void write_report_selection(FILE *out, const struct record *record,
-			    const struct selection *selection);
+/*
+ * Prints the short report or the whole one. A selection that is not empty gives only the sections
+ * that it chooses, at full length; @record is then from selection_apply().
+ */
+void print_report(const struct printer *printer, const struct record *record,
+		  const struct selection *selection);
 
 #endif /* DUMP_FORMATS_TEXT_H */

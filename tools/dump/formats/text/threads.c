@@ -15,9 +15,7 @@ static void add_thread(struct table *table, const struct task *task)
 		table_printf(table, "%s exited", as_value(task->folded, KHPROF_UNIT_COUNT).text);
 	} else {
 		table_text(table, task->name);
-		/* An impossible id from a damaged file must not widen the table. */
-		table_figure(table,
-			     task->tid <= INT32_MAX ? as_id(task->tid) : as_count(task->tid));
+		table_figure(table, as_pid(task->tid));
 	}
 }
 
@@ -33,7 +31,7 @@ static uint64_t time_in_spans(const void *row)
 	return figure_add(or_zero(task->busy_ns), or_zero(task->blocked_ns));
 }
 
-static void print_time_in_spans(FILE *out, const struct record *record)
+static void print_time_in_spans(const struct printer *printer, const struct record *record)
 {
 	static const char *const headings[] = {
 		"~thread", ">tid", ">spans", ">busy", ">blocked", NULL,
@@ -50,15 +48,15 @@ static void print_time_in_spans(FILE *out, const struct record *record)
 		table_figure(&table, as_duration(task->busy_ns));
 		table_figure(&table, as_duration(task->blocked_ns));
 	}
-	table_finish(&table, out, "Threads longest in spans");
-	note_more(TEXT_PRINTER(out), shown, record->tasks.count);
+	print_table(printer, &table, "Threads longest in spans");
+	note_more(printer, shown, record->tasks.count);
 	free(ranking);
 }
 
-static void print_busiest(FILE *out, const struct record *record)
+static void print_busiest(const struct printer *printer, const struct record *record)
 {
 	static const char *const headings[] = {
-		"~thread", ">tid", ">lifetime", TIME_HEADINGS, "<", NULL,
+		"~thread", ">tid", ">lifetime", TIME_HEADINGS, "=", NULL,
 	};
 	const size_t shown = MIN(record->tasks.count, THREADS_SHOWN);
 	struct ranked *ranking = rank(record->tasks, running_time);
@@ -76,15 +74,15 @@ static void print_busiest(FILE *out, const struct record *record)
 		add_bar(&table, &task->kernel, task->wall_ns, longest);
 	}
 	/* A module that does not give CPU time leaves the threads in the record's order. */
-	table_finish(&table, out,
-		     record->mode == KHPROF_MODE_MODULE && !known(record->totals.cpu_ns) ?
-			     "Threads" :
-			     "Busiest threads");
-	note_more(TEXT_PRINTER(out), shown, record->tasks.count);
+	print_table(printer, &table,
+		    record->mode == KHPROF_MODE_MODULE && !known(record->totals.cpu_ns) ?
+			    "Threads" :
+			    "Busiest threads");
+	note_more(printer, shown, record->tasks.count);
 	free(ranking);
 }
 
-void report_threads(FILE *out, const struct record *record)
+void report_threads(const struct printer *printer, const struct record *record)
 {
 	bool timed = false, in_spans = false, blocked = false;
 
@@ -94,13 +92,13 @@ void report_threads(FILE *out, const struct record *record)
 		blocked |= or_zero(task->blocked_ns) > 0;
 	}
 	if (timed || !in_spans)
-		print_busiest(out, record);
+		print_busiest(printer, record);
 	/*
 	 * Beside the kernel's times, this table adds something only if the program declares its
 	 * waits.
 	 */
 	if (blocked || (in_spans && !timed))
-		print_time_in_spans(out, record);
+		print_time_in_spans(printer, record);
 }
 
 /* How long a span had been open when its thread, or else the record, ended. */
@@ -114,10 +112,15 @@ static uint64_t time_open(const struct record *record, const struct task *task,
 	return known(end) && span->start_ns <= end ? end - span->start_ns : KHPROF_UNKNOWN;
 }
 
-static void add_stack(struct table *table, const struct record *record, const struct task *task)
+/* Adds the innermost @most of the task's open spans. Returns how many that was. */
+static size_t add_stack(struct table *table, const struct record *record, const struct task *task,
+			size_t most)
 {
-	for_each_row(span, task->open_spans) {
-		const int depth = (int)MIN(span - task->open_spans.row, 8);
+	const size_t shown = MIN(task->open_spans.count, most);
+
+	for (size_t depth = 0; depth < shown; depth++) {
+		const struct open_span *span =
+			&task->open_spans.row[task->open_spans.count - shown + depth];
 
 		if (depth) {
 			table_text(table, "");
@@ -125,26 +128,34 @@ static void add_stack(struct table *table, const struct record *record, const st
 		} else {
 			add_thread(table, task);
 		}
-		table_printf(table, "%*s%s", depth * REPORT_INDENT, "", span->stage);
+		table_printf(table, "%*s%s", (int)MIN(depth, 8) * REPORT_INDENT, "", span->stage);
 		table_figure(table, as_duration(span->start_ns));
 		table_figure(table, as_duration(time_open(record, task, span)));
 	}
+	return shown;
 }
 
-void report_open_spans(const struct printer *printer, const struct record *record)
+void report_innermost_spans(const struct printer *printer, const struct record *record, size_t most)
 {
 	static const char *const headings[] = {
 		"~thread", ">tid", "~stage", ">opened at", ">open for", NULL,
 	};
 	struct table table = { headings };
-	size_t stacks = 0;
+	size_t stacks = 0, shown = 0;
 
 	for_each_row(task, record->tasks) {
-		if (task->open_spans.count && stacks++ < STACKS_SHOWN)
-			add_stack(&table, record, task);
+		if (task->open_spans.count && stacks++ < STACKS_SHOWN && most) {
+			most -= add_stack(&table, record, task, most);
+			shown++;
+		}
 	}
 	print_table(printer, &table,
 		    record->status == STATUS_RUNNING ? "Spans open now" :
 						       "Spans still open at the end");
-	note_more(printer, STACKS_SHOWN, stacks);
+	note_more(printer, shown, stacks);
+}
+
+void report_open_spans(const struct printer *printer, const struct record *record)
+{
+	report_innermost_spans(printer, record, ALL_ROWS);
 }
