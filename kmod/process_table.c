@@ -60,15 +60,6 @@ unsigned int khprof_process_table_take(struct khprof_process_table *table)
 	return index;
 }
 
-/* Returns zeroed memory that is charged to the run, or NULL. Call with the run's mutex held. */
-static void *alloc_charged(struct khprof_run *run, size_t size)
-{
-	void *memory = khprof_quota_alloc(run->user, size);
-
-	run->charged += memory ? size : 0;
-	return memory;
-}
-
 static bool grow(struct khprof_process_table *table)
 {
 	const unsigned int index = table->capacity / KHPROF_CHUNK_ROWS;
@@ -77,13 +68,27 @@ static bool grow(struct khprof_process_table *table)
 
 	if (index == KHPROF_CHUNKS || !khprof_commands_grow(run, index))
 		return false;
-	chunk = alloc_charged(run, CHUNK_SIZE);
+	chunk = khprof_quota_alloc(run->user, CHUNK_SIZE);
 	if (!chunk)
 		return false;
+	run->charged += CHUNK_SIZE;
 	raw_spin_lock_irq(&run->lock);
 	table->chunks[index] = chunk;
 	table->capacity += KHPROF_CHUNK_ROWS;
 	raw_spin_unlock_irq(&run->lock);
+	return true;
+}
+
+/* The sums are charged even past the quota, since they are what lets the table stay small. */
+static bool have_programs(struct khprof_process_table *table)
+{
+	if (table->programs)
+		return true;
+	table->programs = __vmalloc(PROGRAMS_SIZE, KHPROF_GFP | __GFP_ZERO);
+	if (!table->programs)
+		return false;
+	khprof_quota_overdraw(table->run->user, PROGRAMS_SIZE);
+	table->run->charged += PROGRAMS_SIZE;
 	return true;
 }
 
@@ -170,11 +175,9 @@ static void make_room(struct work_struct *work)
 		goto out;
 	while (spare_rows(table) < SPARE_ROWS && grow(table))
 		;
-	if (spare_rows(table) < min_t(unsigned int, SPARE_ROWS, table->capacity / 4)) {
-		table->programs = table->programs ?: alloc_charged(run, PROGRAMS_SIZE);
-		if (table->programs)
-			drop_shortest(table, table->capacity / 8);
-	}
+	if (spare_rows(table) < min_t(unsigned int, SPARE_ROWS, table->capacity / 2) &&
+	    have_programs(table))
+		drop_shortest(table, table->capacity / 8);
 	raw_spin_lock_irq(&run->lock);
 	table->low_water = count_spare(table) / 2;
 	raw_spin_unlock_irq(&run->lock);

@@ -174,7 +174,7 @@ void *khprof_quota_alloc(struct khprof_user *user, size_t bytes)
 
 /*
  * Charges @bytes even past the limit. This is for a run's frozen copy, which must not be lost, and
- * which soon replaces the larger live region.
+ * which soon replaces the larger live region; and for the sums of its dropped processes.
  */
 void khprof_quota_overdraw(struct khprof_user *user, size_t bytes)
 {

@@ -102,6 +102,23 @@ TEST(record_has_null_and_a_gap)
 	EXPECT_HAS(output_of("khprof-dump record staged work 2>&1"), "source-read");
 }
 
+TEST(processes_come_from_the_tasks_and_nothing_is_revealed)
+{
+	json_object *record = record_from("khprof-dump record --format json --reveal commands "
+					  "sh -c 'staged work; sleep 0; :'");
+
+	EXPECT_STREQ("module", record_string(record, "mode"));
+	EXPECT_EQ(3, record_length(record, "processes"));
+	EXPECT_STREQ("sleep", record_string(record, "processes.2.name"));
+	EXPECT_TRUE(record_is_null(record, "processes.2.parent_pid"));
+	EXPECT_TRUE(record_is_null(record, "processes.2.exit.code"));
+	EXPECT_EQ(record_number(record, "totals.cpu_ns"),
+		  record_sum(record, "programs", "kernel.cpu_ns"));
+	EXPECT_EQ(0, record_length(record, "process_chain"));
+	EXPECT_NE(NULL, record_find(record, "gaps", "what", "processes"));
+	EXPECT_NE(NULL, record_find(record, "gaps", "what", "reveal"));
+}
+
 TEST(list_has_null_too)
 {
 	json_object *list, *run;

@@ -229,6 +229,43 @@ MEMBER(khprof_futex_report, waker_row, 46, 2);
 MEMBER(khprof_futex_report, flags, 48, 4);
 MEMBER(khprof_futex_report, reserved, 52, 4);
 
+SIZE(khprof_life_report, 288);
+MEMBER(khprof_life_report, name, 0, 16);
+MEMBER(khprof_life_report, pid, 16, 4);
+MEMBER(khprof_life_report, parent_pid, 20, 4);
+MEMBER(khprof_life_report, flags, 24, 4);
+MEMBER(khprof_life_report, wait_status, 28, 4);
+MEMBER(khprof_life_report, count, 32, 8);
+MEMBER(khprof_life_report, number, 40, 8);
+MEMBER(khprof_life_report, parent_number, 48, 8);
+MEMBER(khprof_life_report, waker_number, 56, 8);
+MEMBER(khprof_life_report, start_ns, 64, 8);
+MEMBER(khprof_life_report, wall_ns, 72, 8);
+MEMBER(khprof_life_report, exit_ns, 80, 8);
+MEMBER(khprof_life_report, peak_resident_bytes, 88, 8);
+MEMBER(khprof_life_report, field, 96, 192);
+
+SIZE(khprof_processes, 24);
+MEMBER(khprof_processes, size, 0, 4);
+MEMBER(khprof_processes, reserved, 4, 4);
+MEMBER(khprof_processes, rows, 8, 16);
+
+SIZE(khprof_command_report, 1024);
+MEMBER(khprof_command_report, number, 0, 8);
+MEMBER(khprof_command_report, length, 8, 8);
+MEMBER(khprof_command_report, text, 16, 1008);
+
+SIZE(khprof_target_report, 304);
+MEMBER(khprof_target_report, program, 0, 16);
+MEMBER(khprof_target_report, number, 16, 4);
+MEMBER(khprof_target_report, row, 20, 2);
+MEMBER(khprof_target_report, flags, 22, 2);
+MEMBER(khprof_target_report, length, 24, 4);
+MEMBER(khprof_target_report, reserved, 28, 4);
+MEMBER(khprof_target_report, name, 32, 256);
+MEMBER(khprof_target_report, count, 288, 8);
+MEMBER(khprof_target_report, wait_ns, 296, 8);
+
 SIZE(khprof_profile, 48);
 MEMBER(khprof_profile, size, 0, 4);
 MEMBER(khprof_profile, flags, 4, 4);
@@ -249,3 +286,6 @@ IOCTL(KHPROF_IOC_DISCARD, 0xe708);
 IOCTL(KHPROF_IOC_SYSCALLS, 0xe709);
 IOCTL(KHPROF_IOC_FUTEXES, 0xe70a);
 IOCTL(KHPROF_IOC_EXIT, 0xe70b);
+IOCTL(KHPROF_IOC_PROCESSES, 0xe70c);
+IOCTL(KHPROF_IOC_COMMANDS, 0xe70d);
+IOCTL(KHPROF_IOC_TARGETS, 0xe70e);

@@ -190,7 +190,7 @@ static void starve_creation(void)
 	prepare();
 	fail_each("open", attempt_open);
 	fail_each("create", attempt_create);
-	create_flags = EVERY_PROBE;
+	create_flags = EVERY_PROBE | EVERY_REVEAL;
 	fail_each("create with profiles", attempt_create);
 	close(small_run_create(0));
 }
@@ -298,6 +298,21 @@ static int attempt_futexes(void)
 	return STARVED(DEVICE_CALL(run, KHPROF_IOC_FUTEXES, khprof_profile));
 }
 
+static int attempt_processes(void)
+{
+	return STARVED(DEVICE_CALL(run, KHPROF_IOC_PROCESSES, khprof_processes));
+}
+
+static int attempt_commands(void)
+{
+	return STARVED(DEVICE_CALL(run, KHPROF_IOC_COMMANDS, khprof_profile));
+}
+
+static int attempt_targets(void)
+{
+	return STARVED(DEVICE_CALL(run, KHPROF_IOC_TARGETS, khprof_profile));
+}
+
 static int attempt_discard(void)
 {
 	const int err = STARVED(device_call(run, KHPROF_IOC_DISCARD, NULL));
@@ -398,7 +413,7 @@ static int attempt_subscribe(void)
 static void starve_live_run(void)
 {
 	prepare();
-	begin_run(EVERY_PROBE);
+	begin_run(EVERY_PROBE | EVERY_REVEAL);
 	fail_each("bind", attempt_bind);
 	fail_each("layout", attempt_layout);
 	fail_each("mmap", attempt_mmap);
@@ -408,6 +423,9 @@ static void starve_live_run(void)
 	fail_each("report", attempt_report);
 	fail_each("system calls", attempt_syscalls);
 	fail_each("futexes", attempt_futexes);
+	fail_each("processes", attempt_processes);
+	fail_each("commands", attempt_commands);
+	fail_each("targets", attempt_targets);
 	fail_each("dump of runs", attempt_dump_of_runs);
 	fail_each("dump of tasks", attempt_dump_of_tasks);
 	fail_each("subscribe", attempt_subscribe);
@@ -463,6 +481,52 @@ static void starve_finish(void)
 TEST(finishing)
 {
 	stress_run(starve_finish);
+}
+
+/* fail-nth does not reach a worker, so every allocation of pages fails in the unbound ones. */
+static void starve_workers(bool starved)
+{
+	struct command command;
+
+	REQUIRE_EQ(0, command_run(&command,
+				  "cd /proc; for name in $(grep -l '^kworker/u' [0-9]*/comm); do "
+				  "echo %d >${name%%/*}/make-it-fail; done; :",
+				  starved));
+	setting_write(PAGES "task-filter", starved ? "Y" : "N");
+	setting_write(PAGES "times", "-1");
+	setting_write(PAGES "probability", starved ? "100" : "0");
+}
+
+static void starve_growth(void)
+{
+	static struct khprof_life_report rows[512];
+	struct khprof_processes request = { sizeof(request),
+					    0,
+					    { (uintptr_t)rows, sizeof(*rows), COUNT_OF(rows) } };
+	struct khprof_report report;
+
+	prepare();
+	setting_write(PAGES "min-order", "0");
+	starve_workers(true);
+	run = small_run_start(KHPROF_RUN_COMMANDS);
+	for (int i = 0; i < 300; i++) {
+		const pid_t child = child_fork();
+
+		if (!child)
+			_exit(0);
+		REQUIRE_EQ(0, child_wait(child));
+	}
+	REQUIRE_EQ(0, small_run_finish(run));
+	starve_workers(false);
+	REQUIRE_EQ(0, audit(run, &report));
+	REQUIRE_EQ(0, device_call(run, KHPROF_IOC_PROCESSES, &request));
+	REQUIRE_EQ(KHPROF_LIFE_ROWLESS, rows[request.rows.count - 1].flags);
+	REQUIRE_EQ(report.task_count, request.rows.count - 1 + rows[request.rows.count - 1].count);
+}
+
+TEST(growing_the_table_of_processes)
+{
+	stress_run(starve_growth);
 }
 
 TEST_HARNESS_MAIN

@@ -91,11 +91,14 @@ static void read_calls(long fd)
 
 void begin(void)
 {
-	static struct khprof_create create = {
-		sizeof(create),	  KHPROF_RUN_IO | KHPROF_RUN_SYSCALLS | KHPROF_RUN_FUTEXES,
-		.stage_count = 4, .job_count = 1,
-		.task_count = 1,  .slot_size = sizeof(struct khprof_slot)
-	};
+	static struct khprof_create create = { sizeof(create),
+					       KHPROF_RUN_IO | KHPROF_RUN_SYSCALLS |
+						       KHPROF_RUN_FUTEXES | KHPROF_RUN_COMMANDS |
+						       KHPROF_RUN_FILES | KHPROF_RUN_PEERS,
+					       .stage_count = 4,
+					       .job_count = 1,
+					       .task_count = 1,
+					       .slot_size = sizeof(struct khprof_slot) };
 	static struct khprof_profile waits = { sizeof(waits) };
 	struct khprof_thread thread = { sizeof(thread) };
 	const long fd = open_file("/dev/khprof"), reader = open_file("/dev/khprof");
@@ -127,12 +130,15 @@ void begin(void)
 	    &(struct khprof_transition){ sizeof(struct khprof_transition), KHPROF_RUN_COMPLETED });
 	sum_stage(region, &found.layout);
 	read_calls(fd);
+	ASK(fd, COMMANDS, &(struct khprof_profile){ sizeof(struct khprof_profile) });
+	ASK(fd, TARGETS, &(struct khprof_profile){ sizeof(struct khprof_profile) });
 
 	ASK(reader, OPEN, &(struct khprof_open){ sizeof(struct khprof_open), 0, found.layout.id });
 	found.report.size = sizeof(found.report);
 	found.report.tasks = (struct khprof_buffer){ (unsigned long)&found.task, sizeof(found.task),
 						     1 };
 	ASK(reader, REPORT, &found.report);
+	ASK(reader, PROCESSES, &(struct khprof_processes){ sizeof(struct khprof_processes) });
 	ASK(reader, DISCARD, 0);
 	CHECK(call(__NR_write, 1, (long)&found, sizeof(found), 0) == sizeof(found));
 	call(__NR_exit_group, 0, 0, 0, 0);

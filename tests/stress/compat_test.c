@@ -18,7 +18,7 @@ static void use_the_device(void)
 	REQUIRE_EQ(0, command_wait(&command));
 
 	REQUIRE_EQ(sizeof(found.layout), found.layout.size);
-	REQUIRE_EQ(EVERY_PROBE, found.layout.flags);
+	REQUIRE_EQ(EVERY_PROBE | EVERY_REVEAL, found.layout.flags);
 	REQUIRE_EQ(sizeof(found.report), found.report.size);
 	REQUIRE_EQ(KHPROF_REPORT_ENDED, found.report.flags);
 	REQUIRE_EQ(KHPROF_RUN_COMPLETED, found.report.state);

@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -21,6 +22,7 @@
 #define STRAY_BYTES (32 * PAGE_BYTES)
 #define MAX_TRIES 600
 #define MAX_ROWS 400
+#define MAX_PROCESSES 1024
 
 static __thread uint64_t random_state;
 
@@ -116,6 +118,28 @@ int small_run_finish(int fd)
 	return DEVICE_CALL(fd, KHPROF_IOC_FINISH, khprof_transition, .state = KHPROF_RUN_COMPLETED);
 }
 
+static int audit_processes(int fd, const struct khprof_report *report)
+{
+	static struct khprof_life_report rows[MAX_PROCESSES];
+	/* The first process has a row even if none of its tasks was counted. */
+	const uint32_t room = MIN(report->task_count + 1, MAX_PROCESSES);
+	struct khprof_processes request = { .size = sizeof(request),
+					    .rows = { (uintptr_t)rows, sizeof(*rows), room } };
+	const int err = device_call(fd, KHPROF_IOC_PROCESSES, &request);
+
+	REQUIRE(err || request.rows.count <= room);
+	for (int field = 0; !err && field < __KHPROF_FIELD_COUNT; field++) {
+		uint64_t sum = 0;
+
+		for (uint32_t i = 0; i < request.rows.count; i++) {
+			REQUIRE(!(rows[i].flags & KHPROF_LIFE_ALIVE));
+			sum += rows[i].field[field];
+		}
+		REQUIRE_EQ(report->field[field], sum);
+	}
+	return err;
+}
+
 int audit(int fd, struct khprof_report *report)
 {
 	static struct khprof_state_report states[MAX_ROWS];
@@ -149,7 +173,7 @@ int audit(int fd, struct khprof_report *report)
 		REQUIRE_EQ(report->field[field], of_tasks);
 		REQUIRE_EQ(report->field[field], of_states);
 	}
-	return 0;
+	return audit_processes(fd, report);
 }
 
 static void discard_runs(void *unused)

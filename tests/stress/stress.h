@@ -17,6 +17,7 @@
 
 #define COUNT_OF(array) (sizeof(array) / sizeof(*(array)))
 #define EVERY_PROBE (KHPROF_RUN_IO | KHPROF_RUN_SYSCALLS | KHPROF_RUN_FUTEXES)
+#define EVERY_REVEAL (KHPROF_RUN_COMMANDS | KHPROF_RUN_FILES | KHPROF_RUN_PEERS)
 
 /* Returns @full if STRESS_SIZE is "full", and otherwise @quick. */
 uint64_t stress_size(uint64_t quick, uint64_t full);
@@ -48,8 +49,8 @@ int small_run_start(uint32_t flags);
 int small_run_finish(int fd);
 
 /*
- * Asks for a report, and returns 0 or -errno. If the run has ended, its tasks and its states must
- * each add up to its totals, whatever the region holds.
+ * Asks for a report, and returns 0 or -errno. If the run has ended, its tasks, processes and states
+ * must each add up to its totals, whatever the region holds.
  */
 int audit(int fd, struct khprof_report *report);
 

@@ -158,6 +158,7 @@ bool adds_up(const struct khprof_snapshot *snapshot)
 
 	REQUIRE(snapshot->summary.row->ended);
 	right &= TABLE_ADDS_UP(tasks);
+	right &= TABLE_ADDS_UP(programs);
 	right &= TABLE_ADDS_UP(cpus);
 	right &= TABLE_ADDS_UP(state_totals);
 	add_row(&no_stage, &run->outside);

@@ -39,7 +39,7 @@ struct khprof_kernel figures_from_rusage(void);
 
 /*
  * For an ended run of the module: the stages with outside and unattributed, the
- * tasks, the CPUs and the states each add up to the totals in every field, and
+ * tasks, the programs, the CPUs and the states each add up to the totals in every field, and
  * each stage's four times add up to its self time.
  */
 bool adds_up(const struct khprof_snapshot *snapshot);

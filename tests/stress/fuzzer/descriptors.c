@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Opening descriptors, passing them between workers, and their ioctls. */
 #include <errno.h>
+#include <poll.h>
 #include <string.h>
 #include <sys/param.h>
 #include <sys/socket.h>
@@ -9,7 +10,7 @@
 #include "fuzzer.h"
 
 #define DESCRIPTORS 5
-#define LAST_NUMBER _IOC_NR(KHPROF_IOC_EXIT)
+#define LAST_NUMBER _IOC_NR(KHPROF_IOC_TARGETS)
 
 static struct descriptor descriptors[DESCRIPTORS];
 static struct descriptor *entered = descriptors, *newest = descriptors;
@@ -118,6 +119,9 @@ static bool is_documented(unsigned int request, int error)
 		[_IOC_NR(KHPROF_IOC_SYSCALLS)] = { ENODATA, ESRCH },
 		[_IOC_NR(KHPROF_IOC_FUTEXES)] = { ENODATA, ESRCH },
 		[_IOC_NR(KHPROF_IOC_EXIT)] = { ESRCH },
+		[_IOC_NR(KHPROF_IOC_PROCESSES)] = { ESRCH },
+		[_IOC_NR(KHPROF_IOC_COMMANDS)] = { ENODATA, ESRCH },
+		[_IOC_NR(KHPROF_IOC_TARGETS)] = { ENODATA, ESRCH },
 	};
 
 	if (request - KHPROF_IOC_CREATE > LAST_NUMBER)
@@ -135,7 +139,8 @@ static bool is_for_the_writer(unsigned int request)
 {
 	return request == KHPROF_IOC_THREAD || request == KHPROF_IOC_TRANSITION ||
 	       request == KHPROF_IOC_FINISH || request == KHPROF_IOC_SYSCALLS ||
-	       request == KHPROF_IOC_FUTEXES || request == KHPROF_IOC_EXIT;
+	       request == KHPROF_IOC_FUTEXES || request == KHPROF_IOC_EXIT ||
+	       request == KHPROF_IOC_COMMANDS || request == KHPROF_IOC_TARGETS;
 }
 
 static void note_binding(struct descriptor *descriptor, bool writable)
@@ -193,6 +198,10 @@ int fuzz_create(void)
 		request.flags |= KHPROF_RUN_SYSCALLS;
 	if (one_in(campaign->reached[MILESTONE_futex_rows] ? 12 : 2))
 		request.flags |= KHPROF_RUN_FUTEXES;
+	if (one_in(campaign->reached[MILESTONE_command_rows] ? 12 : 2))
+		request.flags |= KHPROF_RUN_COMMANDS;
+	if (one_in(campaign->reached[MILESTONE_target_rows] ? 16 : 2))
+		request.flags |= KHPROF_RUN_FILES | KHPROF_RUN_PEERS;
 	request.stage_count = 2 + random_below(30);
 	request.job_count = 1 + random_below(8);
 	request.task_count = 1 + random_below(6);
@@ -337,6 +346,36 @@ int fuzz_futexes(void)
 
 	if (!err && profile_has_rows())
 		REACHED(futex_rows);
+	return err;
+}
+
+int fuzz_processes(void)
+{
+	return CALL(any_descriptor(), KHPROF_IOC_PROCESSES, khprof_processes,
+		    .rows = any_buffer(sizeof(struct khprof_life_report)));
+}
+
+int fuzz_commands(void)
+{
+	const int err = CALL(any_descriptor(), KHPROF_IOC_COMMANDS, khprof_profile,
+			     .rows = any_buffer(sizeof(struct khprof_command_report)));
+
+	if (!err && profile_has_rows())
+		REACHED(command_rows);
+	return err;
+}
+
+int fuzz_targets(void)
+{
+	struct descriptor *descriptor = any_descriptor();
+	struct pollfd never_ready = { descriptor->fd };
+	int err;
+
+	ppoll(&never_ready, 1, &(struct timespec){ .tv_nsec = 2 * MILLISECOND }, NULL);
+	err = CALL(descriptor, KHPROF_IOC_TARGETS, khprof_profile,
+		   .rows = any_buffer(sizeof(struct khprof_target_report)));
+	if (!err && profile_has_rows())
+		REACHED(target_rows);
 	return err;
 }
 

@@ -43,6 +43,9 @@
 	X(discard, 15, true)          \
 	X(syscalls, 15, true)         \
 	X(futexes, 20, true)          \
+	X(processes, 10, true)        \
+	X(commands, 10, true)         \
+	X(targets, 10, true)          \
 	X(any_request, 40, true)      \
 	X(mmap, 25, true)             \
 	X(munmap, 15, false)          \
@@ -71,6 +74,8 @@ OPERATIONS(DECLARE_OPERATION)
 	X(frozen_region_read)      \
 	X(syscall_rows)            \
 	X(futex_rows)              \
+	X(command_rows)            \
+	X(target_rows)             \
 	X(stranger_kept_out)       \
 	X(readers_map_kept_closed) \
 	X(stage_word_charged)      \
