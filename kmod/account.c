@@ -19,9 +19,10 @@
 #include "futexes.h"
 #include "khprof_uapi.h"
 #include "memory.h"
-#include "path.h"
+#include "pasts.h"
 #include "region.h"
 #include "run.h"
+#include "sleeps.h"
 #include "task.h"
 #include "waits.h"
 
@@ -280,6 +281,10 @@ static __always_inline void charge_waiting(struct khprof_task *t, const struct k
 	if (is_asleep(t)) {
 		const u64 until = woken ? clamp(woken, t->since_ns, now) : now;
 
+		if (unlikely(khprof_note_get(CAUSE, READ_ONCE(t->sleep.waker)) !=
+			     KHPROF_CAUSE_TASK) &&
+		    woken)
+			khprof_sleep_end_from_outside(t);
 		khprof_charge(t, cells, t->doing, until - t->since_ns);
 		t->since_ns = until;
 		if (woken) {
@@ -304,7 +309,7 @@ static __always_inline void publish_running(const struct khprof_task *t)
 	const struct khprof_run *run = t->run;
 	struct khprof_running *running = khprof_running_on(run, t->cpu);
 
-	WRITE_ONCE(running->task, (u64)t->own_tid << KHPROF_RUNNING_TID_SHIFT | (t - run->tasks));
+	WRITE_ONCE(running->task, (u64)t->own_tid << KHPROF_RUNNING_TID_SHIFT | t->number);
 	if (unlikely(!(run->layout.flags & KHPROF_RUN_CYCLES)))
 		WRITE_ONCE(running->clock_offset_ns, khprof_monotonic_offset_ns(t->task));
 }
@@ -342,11 +347,10 @@ void khprof_account_begin(struct khprof_task *t, struct task_struct *task, u8 do
 	t->unprobed = false;
 	t->own_reads = false;
 	t->slept = false;
-	t->for_lock = false;
-	t->for_storage = false;
 	t->throttled = false;
 	t->for_futex = false;
-	t->waker = 0;
+	t->sleep = (struct khprof_sleep){};
+	t->past_is_open = false;
 	t->cpu = task_cpu(task);
 	t->context = 0;
 	t->late_context = 0;
@@ -361,16 +365,27 @@ void khprof_account_begin(struct khprof_task *t, struct task_struct *task, u8 do
 }
 
 /*
- * Returns the field for the wait of a task that is leaving or has left its CPU. The state that
+ * Finds out what a task that is leaving or has left its CPU is waiting for. The state that
  * sched_switch passes will not do, because a signal or a wake-up can overtake it.
  */
-u8 khprof_account_waiting(const struct task_struct *task)
+static __always_inline void begin_wait(struct khprof_task *t, bool preempted)
 {
-	const unsigned int state = READ_ONCE(task->__state);
+	const unsigned int state = READ_ONCE(t->task->__state);
 
-	if (state == TASK_RUNNING || state == TASK_NEW)
-		return KHPROF_FIELD_RUNQUEUE_NS;
-	return task->in_iowait ? KHPROF_FIELD_IO_WAIT_NS : KHPROF_FIELD_SLEEP_NS;
+	t->for_futex = false;
+	if (preempted || state == TASK_RUNNING || state == TASK_NEW) {
+		t->doing = KHPROF_FIELD_RUNQUEUE_NS;
+		return;
+	}
+	khprof_sleep_begin(t);
+	if (unlikely(t->run->layout.flags & KHPROF_RUN_FUTEXES))
+		khprof_futexes_note(t);
+}
+
+/* A task that has just been registered is on no CPU. Call with t->lock held. */
+void khprof_account_found_waiting(struct khprof_task *t)
+{
+	begin_wait(t, false);
 }
 
 /* Call with t->lock held, as the current task leaves its CPU. */
@@ -379,14 +394,9 @@ void khprof_account_switch_out(struct khprof_task *t, bool preempted, bool to_id
 	charge_running(t, preempted);
 	/* No probe fires when memory is freed, so look for a change at each switch. */
 	khprof_memory_check(t->run, khprof_space_of(t), false);
-	t->doing = preempted ? KHPROF_FIELD_RUNQUEUE_NS : khprof_account_waiting(current);
 	t->left_ns = t->since_ns;
 	t->slept = false;
-	t->for_lock = false;
-	t->for_futex = false;
-	t->for_storage = t->doing == KHPROF_FIELD_IO_WAIT_NS;
-	if (t->doing == KHPROF_FIELD_SLEEP_NS)
-		khprof_waits_classify(t);
+	begin_wait(t, preempted);
 	t->throttled = t->doing == KHPROF_FIELD_RUNQUEUE_NS && to_idle;
 	/* The run-queue lock orders this before the wake-up's store. */
 	WRITE_ONCE(t->woken_ns, 0);
@@ -403,8 +413,8 @@ void khprof_account_switch_in(struct khprof_task *t)
 		khprof_waits_count(t, false);
 	run_here(t);
 	log_switch(t, 0);
-	if (unlikely(t->path_is_open))
-		khprof_path_close(t);
+	if (unlikely(t->past_is_open))
+		khprof_past_close(t);
 }
 
 /* The kernel has just counted a fault of the current task; @user says whether in user mode. */

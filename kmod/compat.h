@@ -124,6 +124,16 @@ static inline bool khprof_current_is_dumpable(void)
 }
 #endif
 
+/* Whether the task is stalled for want of memory. Only the kernel's pressure accounting knows. */
+static inline bool khprof_in_memstall(const struct task_struct *task)
+{
+#ifdef CONFIG_PSI
+	return task->in_memstall;
+#else
+	return false;
+#endif
+}
+
 /* Whether @number is futex or futex_time64 in 32-bit code. The headers have no portable names. */
 static inline bool khprof_is_compat_futex(int number)
 {

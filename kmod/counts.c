@@ -1,32 +1,75 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <linux/overflow.h>
+#include <linux/slab.h>
 #include <linux/vmalloc.h>
 
 #include "counts.h"
-#include "khprof_uapi.h"
 #include "quota.h"
 #include "run.h"
 
-static size_t stride_of(const struct khprof_layout *layout)
-{
-	const struct khprof_cpu_counts *one = NULL;
+#define MAX_PROBES 32
+/* Past this many keys, a new one loses its details, so that every stage keeps its causes. */
+#define DETAILED_KEYS (KHPROF_KEYS * 5 / 8)
+#define DETAILS (KHPROF_NOTE_ACTOR | KHPROF_NOTE_WAKER_ACTOR | KHPROF_NOTE_CALL)
 
-	return ALIGN(struct_size(one, ticks, layout->stage_rows.count), SMP_CACHE_BYTES);
-}
+#define LOST_WAITS KHPROF_KEYS
+#define LOST_TICKS (KHPROF_KEYS + 1)
 
-size_t khprof_counts_cost(const struct khprof_layout *layout)
+size_t khprof_counts_cost(void)
 {
-	return nr_cpu_ids * stride_of(layout);
+	return nr_cpu_ids * sizeof(struct khprof_cpu_counts) + KHPROF_KEYS * sizeof(u64);
 }
 
 int khprof_counts_create(struct khprof_run *run)
 {
 	struct khprof_counts *counts = &run->counts;
 
-	counts->stride = stride_of(&run->layout);
 	counts->cpu_count = nr_cpu_ids;
-	counts->cpus = __vmalloc(khprof_counts_cost(&run->layout), KHPROF_GFP | __GFP_ZERO);
-	return counts->cpus ? 0 : -ENOMEM;
+	counts->cpus = __vmalloc(nr_cpu_ids * sizeof(*counts->cpus), KHPROF_GFP | __GFP_ZERO);
+	counts->keys = kvcalloc(KHPROF_KEYS, sizeof(*counts->keys), KHPROF_GFP);
+	return counts->cpus && counts->keys ? 0 : -ENOMEM;
+}
+
+/* Finds @key, or adds it if fewer than @room are set. Returns its index, or KHPROF_KEYS. */
+static unsigned int find_key(struct khprof_counts *counts, u64 key, int room)
+{
+	const u32 first = hash_64(key, KHPROF_KEY_BITS);
+	unsigned int i;
+
+	for (i = 0; i < MAX_PROBES; i++) {
+		const unsigned int index = (first + i) % KHPROF_KEYS;
+		u64 seen = READ_ONCE(counts->keys[index]);
+
+		if (!seen && atomic_read(&counts->key_count) >= room)
+			break;
+		if (!seen && try_cmpxchg(&counts->keys[index], &seen, key)) {
+			atomic_inc(&counts->key_count);
+			return index;
+		}
+		if (seen == key)
+			return index;
+	}
+	return KHPROF_KEYS;
+}
+
+/* Returns the index of the count for @key. */
+unsigned int khprof_counts_find(struct khprof_counts *counts, u64 key)
+{
+	unsigned int index = find_key(counts, key, DETAILED_KEYS);
+
+	if (index == KHPROF_KEYS)
+		index = find_key(counts, key & ~DETAILS, KHPROF_KEYS);
+	if (index == KHPROF_KEYS)
+		return khprof_note_get(CAUSE, key) == KHPROF_CAUSE_CPU ? LOST_TICKS : LOST_WAITS;
+	return index;
+}
+
+/* The key of count @index, or 0 if it has none yet. */
+u64 khprof_counts_key(const struct khprof_counts *counts, unsigned int index)
+{
+	if (index < KHPROF_KEYS)
+		return READ_ONCE(counts->keys[index]);
+	return KHPROF_ROW_UNATTRIBUTED |
+	       (index == LOST_TICKS ? khprof_note(CAUSE, KHPROF_CAUSE_CPU) : 0);
 }
 
 /* Adds every CPU's counts to @sum, which starts zeroed. Call with the run's mutex held. */
@@ -34,20 +77,19 @@ void khprof_counts_sum(const struct khprof_run *run, struct khprof_cpu_counts *s
 {
 	unsigned int cpu, i;
 
-	for (cpu = 0; cpu < run->counts.cpu_count; cpu++) {
-		const struct khprof_cpu_counts *own = khprof_counts_of(&run->counts, cpu);
+	for (i = 0; i < KHPROF_COUNTS; i++) {
+		if (!khprof_counts_key(&run->counts, i))
+			continue;
+		for (cpu = 0; cpu < run->counts.cpu_count; cpu++) {
+			const struct khprof_count *own = &run->counts.cpus[cpu].counts[i];
 
-		for (i = 0; i <= KHPROF_WAITS; i++) {
-			sum->waits[i].count += READ_ONCE(own->waits[i].count);
-			sum->waits[i].total_ns += READ_ONCE(own->waits[i].total_ns);
-		}
-		for (i = 0; i < run->layout.stage_rows.count; i++) {
-			sum->ticks[i].user += READ_ONCE(own->ticks[i].user);
-			sum->ticks[i].syscall += READ_ONCE(own->ticks[i].syscall);
-			sum->ticks[i].fault += READ_ONCE(own->ticks[i].fault);
+			sum->counts[i].count += READ_ONCE(own->count);
+			sum->counts[i].total_ns += READ_ONCE(own->total_ns);
 		}
 		cond_resched();
 	}
+	/* Pairs with the compare-and-swap in find_key(): the names in a key can now be read. */
+	smp_rmb();
 }
 
 /*
@@ -57,8 +99,8 @@ void khprof_counts_sum(const struct khprof_run *run, struct khprof_cpu_counts *s
 size_t khprof_counts_shrink(struct khprof_run *run)
 {
 	struct khprof_counts *counts = &run->counts;
-	const size_t spare = (counts->cpu_count - 1) * counts->stride;
-	void *sum = spare ? __vmalloc(counts->stride, KHPROF_GFP | __GFP_ZERO) : NULL;
+	const size_t spare = (counts->cpu_count - 1) * sizeof(*counts->cpus);
+	void *sum = spare ? __vmalloc(sizeof(*counts->cpus), KHPROF_GFP | __GFP_ZERO) : NULL;
 
 	if (!sum)
 		return 0;
@@ -72,4 +114,5 @@ size_t khprof_counts_shrink(struct khprof_run *run)
 void khprof_counts_free(struct khprof_run *run)
 {
 	vfree(run->counts.cpus);
+	kvfree(run->counts.keys);
 }

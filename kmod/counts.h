@@ -1,59 +1,71 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * A run's counts of waits, by kind, and of timer ticks, by stage. Each CPU has its own, which it
+ * A run's counts of waits and of timer ticks, by note (note.h). Each CPU has its own, which it
  * writes with interrupts off, so that no probe writes a cache line that other CPUs write.
  */
 #ifndef KHPROF_COUNTS_H
 #define KHPROF_COUNTS_H
 
 #include <linux/cache.h>
+#include <linux/hash.h>
+#include <linux/smp.h>
 
-#include "khprof_uapi.h"
+#include "note.h"
 
-#define KHPROF_WAIT_BITS 9
-#define KHPROF_WAITS (1 << KHPROF_WAIT_BITS)
+#define KHPROF_KEY_BITS 11
+#define KHPROF_KEYS (1 << KHPROF_KEY_BITS)
+/* Two counts follow those that have keys: for the waits, and the ticks, that found no room. */
+#define KHPROF_COUNTS (KHPROF_KEYS + 2)
 
 struct khprof_run;
 
-struct khprof_wait {
+struct khprof_count {
 	u64 count;
 	u64 total_ns;
 };
 
-/* waits[i] counts the kind in khprof_counts.keys[i]. The last takes the kinds that do not fit. */
+/* counts[i] belongs to khprof_counts.keys[i]. */
 struct khprof_cpu_counts {
-	struct khprof_wait waits[KHPROF_WAITS + 1];
-	struct khprof_tick_report ticks[]; /* by stage row */
-};
+	struct khprof_count counts[KHPROF_COUNTS];
+} ____cacheline_aligned;
 
 /**
  * struct khprof_counts - the counts of a run's waits and ticks
- * @cpus: a struct khprof_cpu_counts for each CPU, or after the clean-up one with their sum
- * @stride: the bytes from one element of @cpus to the next
+ * @cpus: an element for each CPU, or after the clean-up one with their sum
+ * @keys: a hash table of KHPROF_KEYS notes. Each is set once, by compare-and-swap.
  * @cpu_count: how many elements @cpus has
- * @keys: a hash table of the kinds of wait, drawn in waits.c. Each key is set once, by
- *	compare-and-swap.
+ * @key_count: how many of @keys are set
  */
 struct khprof_counts {
-	void *cpus;
-	size_t stride;
+	struct khprof_cpu_counts *cpus;
+	u64 *keys;
 	unsigned int cpu_count;
-	u32 keys[KHPROF_WAITS] ____cacheline_aligned;
+	atomic_t key_count;
 };
 
-size_t khprof_counts_cost(const struct khprof_layout *layout);
+size_t khprof_counts_cost(void);
 int khprof_counts_create(struct khprof_run *run);
+unsigned int khprof_counts_find(struct khprof_counts *counts, u64 key);
+u64 khprof_counts_key(const struct khprof_counts *counts, unsigned int index);
 void khprof_counts_sum(const struct khprof_run *run, struct khprof_cpu_counts *sum);
 size_t khprof_counts_shrink(struct khprof_run *run);
 void khprof_counts_free(struct khprof_run *run);
 
-static inline struct khprof_cpu_counts *khprof_counts_of(const struct khprof_counts *counts,
-							 unsigned int cpu)
-{
-	return counts->cpus + cpu * counts->stride;
-}
-
 /* Adds to a count that only this CPU writes, with interrupts off, and that any CPU may read. */
 #define khprof_add_own(count, amount) WRITE_ONCE(count, (count) + (amount))
+
+/* Counts one wait or tick. Call with interrupts off. */
+static __always_inline void khprof_counts_add(struct khprof_counts *counts, u64 note, u64 ns)
+{
+	const u64 key = note | KHPROF_NOTE_KEY;
+	unsigned int index = hash_64(key, KHPROF_KEY_BITS);
+	struct khprof_count *count;
+
+	if (unlikely(READ_ONCE(counts->keys[index]) != key))
+		index = khprof_counts_find(counts, key);
+	count = &counts->cpus[smp_processor_id()].counts[index];
+	khprof_add_own(count->count, 1);
+	khprof_add_own(count->total_ns, ns);
+}
 
 #endif /* KHPROF_COUNTS_H */

@@ -173,11 +173,11 @@ static void append(struct khprof_futexes *log, const struct khprof_futex_report 
 void khprof_futexes_log(const struct khprof_task *t, u32 flags)
 {
 	struct khprof_futexes *log = t->run->profiles->futexes;
-	const u16 waker = READ_ONCE(t->woken_ns) ? READ_ONCE(t->waker) : 0;
+	const u64 waker = READ_ONCE(t->woken_ns) ? READ_ONCE(t->sleep.waker) : 0;
 	struct khprof_futex_report row = {
 		.left_ns = t->left_ns,
 		.back_ns = t->since_ns,
-		.slot = t - t->run->tasks,
+		.slot = t->number,
 		.row = khprof_stage_row(t->run, t->context),
 		.flags = flags,
 	};
@@ -189,10 +189,10 @@ void khprof_futexes_log(const struct khprof_task *t, u32 flags)
 	row.value = argument[2];
 	if (khprof_is_lock_futex(argument, task_pt_regs(t->task)))
 		row.flags |= KHPROF_WAIT_LOCK;
-	if (khprof_note_cause(waker) == KHPROF_CAUSE_TASK && !task_sigpending(t->task)) {
+	if (khprof_note_get(CAUSE, waker) == KHPROF_CAUSE_TASK && !task_sigpending(t->task)) {
 		row.flags |= KHPROF_WAIT_RELEASED;
 		row.waker_slot = READ_ONCE(t->waker_slot);
-		row.waker_row = khprof_note_row(waker);
+		row.waker_row = khprof_note_get(WAKER_ROW, waker);
 	}
 	khprof_ids_translate(&t->ids, &log->creator, &row.tid, &row.pid);
 	append(log, &row);

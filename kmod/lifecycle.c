@@ -39,6 +39,9 @@
 #include "lookup.h"
 #include "members.h"
 #include "memory.h"
+#include "moments.h"
+#include "names.h"
+#include "pasts.h"
 #include "path.h"
 #include "probes.h"
 #include "process.h"
@@ -135,7 +138,8 @@ static void end(struct khprof_run *run)
 	unsigned int cpu;
 
 	khprof_run_check_clock(run);
-	khprof_path_stop(run);
+	khprof_moments_stop(run);
+	khprof_past_end_run(run);
 	run->outliving_tasks = khprof_tasks_let_go(run);
 	/* A thread that comes looking for its slot now has none. */
 	for_each_possible_cpu(cpu)
@@ -214,7 +218,7 @@ static size_t cost_of(const struct khprof_run *run)
 {
 	return sizeof(*run) + run->layout.slots.count * sizeof(*run->tasks) +
 	       khprof_path_cost(&run->layout) + khprof_region_cost(&run->layout) +
-	       khprof_counts_cost(&run->layout) + khprof_profiles_cost(&run->layout) +
+	       sizeof(*run->names) + khprof_counts_cost() + khprof_profiles_cost(&run->layout) +
 	       khprof_process_table_cost();
 }
 
@@ -271,6 +275,8 @@ struct khprof_run *khprof_run_create(const struct khprof_create *request)
 	if (!err)
 		err = khprof_counts_create(run);
 	if (!err)
+		err = khprof_names_create(run);
+	if (!err)
 		err = khprof_profiles_create(run);
 	if (!err)
 		err = khprof_process_table_create(run);
@@ -326,7 +332,7 @@ static int start_locked(struct khprof_run *run, struct task_struct *process)
 	khprof_exit_watch(run);
 	run->path.first_thread = process;
 	khprof_tasks_register(run, process);
-	khprof_path_start(run);
+	khprof_moments_start(run);
 	khprof_states_measure_start(run);
 	return 0;
 }

@@ -13,10 +13,11 @@
  *   reports          report
  *   tasks            transitions, tasks, members, states, process, processes, targets
  *   freeing a run    run
- *   charging         account, waits
- *   a run's tables   region, profiles, syscalls, futexes, path, counts, memory, machine,
+ *   charging         account, sockets, wakers, moments
+ *   waits            pasts, waits, sleeps, descriptors
+ *   a run's tables   region, profiles, syscalls, futexes, path, counts, names, memory, machine,
  *                    process_table, commands
- *   foundations      lookup, ids, reader, quota, parameters
+ *   foundations      calls, lookup, ids, reader, quota, parameters
  */
 #include <linux/module.h>
 #include <linux/workqueue.h>

@@ -8,10 +8,14 @@
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
 #include <linux/binfmts.h>
+#include <linux/interrupt.h>
 #include <linux/mutex.h>
 #include <linux/sched/signal.h>
 #include <linux/spinlock.h>
 #include <linux/tracepoint.h>
+#include <trace/events/irq.h>
+#include <trace/events/lock.h>
+#include <trace/events/net.h>
 #include <trace/events/sched.h>
 #include <trace/events/syscalls.h>
 #include <trace/events/task.h>
@@ -27,16 +31,18 @@
 #include "machine.h"
 #include "memory.h"
 #include "parameters.h"
-#include "path.h"
+#include "pasts.h"
 #include "probes.h"
 #include "processes.h"
 #include "profiles.h"
 #include "run.h"
+#include "sockets.h"
 #include "syscalls.h"
 #include "targets.h"
 #include "task.h"
 #include "tasks.h"
 #include "waits.h"
+#include "wakers.h"
 
 static void on_switch(void *data, bool preempt, struct task_struct *prev, struct task_struct *next,
 		      unsigned int prev_state)
@@ -73,7 +79,7 @@ static void on_waking(void *data, struct task_struct *task)
 	local_irq_save(flags);
 	t = khprof_lookup(task);
 	if (t)
-		khprof_waits_note_waker(t);
+		khprof_wakers_note(t);
 	local_irq_restore(flags);
 }
 
@@ -121,6 +127,31 @@ static void on_exec(void *data, struct task_struct *task, pid_t old_pid, struct 
 	local_irq_restore(flags);
 }
 
+static void on_rename(void *data, struct task_struct *task, const char *name)
+{
+	struct khprof_task *t;
+	unsigned long flags;
+
+	local_irq_save(flags);
+	t = khprof_lookup(task);
+	if (t) {
+		raw_spin_lock(&t->lock);
+		if (t->task == task)
+			khprof_task_rename(t, name);
+		raw_spin_unlock(&t->lock);
+	}
+	local_irq_restore(flags);
+}
+
+/* Whether the current task ends its process. The threads that it takes with it are killed. */
+static bool ends_process(void)
+{
+	const struct signal_struct *signal = current->signal;
+
+	return !(current->flags & PF_SIGNALED) &&
+	       (READ_ONCE(signal->flags) & SIGNAL_GROUP_EXIT || !atomic_read(&signal->live));
+}
+
 /* Only the task's memory goes now. The task stays counted until its last switch. */
 static void on_exit(void *data, KHPROF_EXIT_PROTO(task))
 {
@@ -136,6 +167,8 @@ static void on_exit(void *data, KHPROF_EXIT_PROTO(task))
 			khprof_processes_exit(t);
 		}
 		raw_spin_unlock(&t->lock);
+		if (task_tgid(task) == READ_ONCE(t->run->process) && ends_process())
+			khprof_past_end_run(t->run);
 	}
 	local_irq_restore(flags);
 	if (!atomic_read(&task->signal->live))
@@ -151,8 +184,10 @@ static void on_syscall_exit(void *data, struct pt_regs *regs, long result)
 		return;
 	local_irq_save(flags);
 	t = khprof_lookup(current);
-	if (t)
+	if (t) {
 		khprof_account_syscall(t);
+		khprof_sockets_check(t, regs, result);
+	}
 	local_irq_restore(flags);
 }
 
@@ -203,7 +238,7 @@ static void on_hrtimer_entry(void *data, struct hrtimer *timer, khprof_expiry_t 
 	khprof_machine_timer_enter();
 	t = khprof_lookup(current);
 	if (t) {
-		khprof_path_tick(t);
+		khprof_waits_tick(t);
 		khprof_memory_check(t->run, khprof_space_of(t), false);
 	}
 }
@@ -223,6 +258,49 @@ static void on_timer_entry(void *data, struct timer_list *timer, unsigned long b
 static void on_timer_exit(void *data, struct timer_list *timer)
 {
 	khprof_timer_exit();
+}
+
+static void on_packet_sent(void *data, struct sk_buff *packet)
+{
+	khprof_packet_send(packet->dev);
+}
+
+static void on_packet_received(void *data, struct sk_buff *packet)
+{
+	khprof_packet_receive(packet->dev);
+}
+
+static void on_softirq_exit(void *data, unsigned int vector)
+{
+	khprof_softirq_exit(vector == NET_RX_SOFTIRQ);
+}
+
+/*
+ * A spin lock's contention can come in the middle of a sleeping lock's, or of a probe, so these
+ * two take no lock and go by the lock's address.
+ */
+static void note_contention(const void *lock, bool begins)
+{
+	struct khprof_task *t;
+
+	if (!khprof_maybe_counted(current) || !in_task())
+		return;
+	rcu_read_lock_sched_notrace();
+	t = khprof_lookup(current);
+	if (t && (begins ? !t->sleep.kernel_lock : t->sleep.kernel_lock == lock))
+		WRITE_ONCE(t->sleep.kernel_lock, begins ? lock : NULL);
+	rcu_read_unlock_sched_notrace();
+}
+
+static void on_contention_begin(void *data, void *lock, unsigned int flags)
+{
+	if (!(flags & LCB_F_SPIN))
+		note_contention(lock, true);
+}
+
+static void on_contention_end(void *data, void *lock, int result)
+{
+	note_contention(lock, false);
 }
 
 struct probe {
@@ -245,7 +323,13 @@ static struct probe basic_probes[] = {
 	PROBE(task_newtask, on_new_task),
 	PROBE(sched_process_exec, on_exec),
 	PROBE(sched_process_exit, on_exit),
-	/* Exits are attached before entries, so that no timer is seen to begin and not to end. */
+	PROBE(task_rename, on_rename),
+	/* Ends are attached before beginnings, so that nothing is seen to begin and not to end. */
+	PROBE(softirq_exit, on_softirq_exit),
+	PROBE(netif_receive_skb, on_packet_received),
+	PROBE(netif_rx, on_packet_sent),
+	PROBE(contention_end, on_contention_end),
+	PROBE(contention_begin, on_contention_begin),
 	PROBE(hrtimer_expire_exit, on_hrtimer_exit),
 	PROBE(hrtimer_expire_entry, on_hrtimer_entry),
 	PROBE(timer_expire_exit, on_timer_exit),
@@ -291,7 +375,7 @@ static int attach_basic(void)
 	int err = khprof_faults_attach();
 	unsigned int i;
 
-	khprof_timers_forget();
+	khprof_wakers_forget();
 	for (i = 0; !err && i < ARRAY_SIZE(basic_probes); i++) {
 		err = attach(&basic_probes[i]);
 		if (err)

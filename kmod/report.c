@@ -57,7 +57,7 @@ void khprof_report_summary(struct khprof_run *run, const struct khprof_reader *r
 	report->wall_ns = since_start(run, run->last_ns);
 	report->task_count = run->task_count;
 	report->switch_count = atomic64_read(&run->switch_count);
-	report->unfollowed_tasks = run->path.rowless_tasks;
+	report->unfollowed_tasks = run->path.unfollowed_tasks;
 	report->born_tasks = run->born_tasks;
 	report->exited_tasks = run->exited_tasks;
 	report->peak_resident_bytes = (u64)READ_ONCE(run->memory.peak) << PAGE_SHIFT;
@@ -219,23 +219,19 @@ static int copy_rows(struct khprof_buffer *buffer, const void *rows, size_t size
 	return err;
 }
 
-struct wait_rows {
-	unsigned int wait_count;
-	unsigned int sample_count;
-	struct khprof_wait_report waits[KHPROF_WAITS + 1];
-	struct khprof_sample_report samples[KHPROF_SAMPLES];
-};
-
-static int copy_wait_rows(struct khprof_report *report, const struct wait_rows *rows,
-			  const struct khprof_tick_report *ticks, unsigned int stages)
+static int copy_samples(const struct khprof_run *run, const struct khprof_moment *moments,
+			unsigned int count, struct khprof_buffer *buffer)
 {
-	int err = copy_rows(&report->waits, rows->waits, sizeof(*rows->waits), rows->wait_count,
-			    rows->wait_count);
+	unsigned int i;
+	int err = 0;
 
-	if (!err)
-		err = copy_rows(&report->samples, rows->samples, sizeof(*rows->samples),
-				rows->sample_count, rows->sample_count);
-	return err ?: copy_rows(&report->ticks, ticks, sizeof(*ticks), stages, stages);
+	for (i = 0; !err && i < min(count, buffer->count); i++) {
+		const struct khprof_sample_report row = khprof_path_describe(run, &moments[i]);
+
+		err = khprof_copy_row(buffer, i, &row, sizeof(row));
+	}
+	buffer->count = count;
+	return err;
 }
 
 /*
@@ -245,13 +241,12 @@ static int copy_wait_rows(struct khprof_report *report, const struct wait_rows *
 int khprof_report(struct khprof_run *run, struct khprof_report *report)
 {
 	const unsigned int room = min(report->tasks.count, KHPROF_FOLDS + run->layout.slots.count);
-	const unsigned int stages = run->layout.stage_rows.count;
-	unsigned int cursor = 0, task_count = 0, state_count;
+	unsigned int cursor = 0, task_count = 0, state_count, moment_count;
 	struct khprof_state_report *states;
 	struct khprof_task_report *tasks;
 	struct khprof_cpu_counts *sum;
 	struct khprof_reader reader;
-	struct wait_rows *waits;
+	struct khprof_moment *moments;
 	int err = -ENOMEM;
 
 	if (report->tasks.stride > PAGE_SIZE || report->states.stride > PAGE_SIZE ||
@@ -261,9 +256,9 @@ int khprof_report(struct khprof_run *run, struct khprof_report *report)
 	/* One spare row receives the tasks that the caller has no room for, to count them. */
 	tasks = kvmalloc_array(room + 1, sizeof(*tasks), KHPROF_GFP);
 	states = kvcalloc(MAX_STATE_ROWS, sizeof(*states), KHPROF_GFP);
-	waits = kvzalloc(sizeof(*waits), KHPROF_GFP);
-	sum = kvzalloc(struct_size(sum, ticks, stages), KHPROF_GFP);
-	if (!tasks || !states || !waits || !sum)
+	moments = kvmalloc_array(KHPROF_MOMENTS, sizeof(*moments), KHPROF_GFP);
+	sum = kvzalloc(sizeof(*sum), KHPROF_GFP);
+	if (!tasks || !states || !moments || !sum)
 		goto out;
 	khprof_reader_init(&reader);
 	khprof_run_await_end(run);
@@ -280,20 +275,20 @@ int khprof_report(struct khprof_run *run, struct khprof_report *report)
 		task_count++;
 	state_count = describe_states(run, &reader, run->start_ns + report->wall_ns, states);
 	khprof_counts_sum(run, sum);
-	waits->wait_count = khprof_waits_describe(run, sum, waits->waits);
-	waits->sample_count = khprof_path_describe(run, waits->samples);
+	moment_count = khprof_path_copy(run, moments);
 	mutex_unlock(&run->mutex);
 
 	report->owner = from_kuid_munged(current_user_ns(), run->owner);
 	err = copy_rows(&report->tasks, tasks, sizeof(*tasks), min(task_count, room), task_count) ?:
 		      copy_rows(&report->states, states, sizeof(*states), state_count, state_count);
 	if (!err)
-		err = copy_wait_rows(report, waits, sum->ticks, stages);
+		err = khprof_waits_report(run, sum, report) ?:
+			      copy_samples(run, moments, moment_count, &report->samples);
 	if (!err && report->frozen && (report->flags & KHPROF_REPORT_ENDED))
 		err = khprof_region_copy_frozen(run->frozen, u64_to_user_ptr(report->frozen));
 out:
 	kvfree(sum);
-	kvfree(waits);
+	kvfree(moments);
 	kvfree(states);
 	kvfree(tasks);
 	return err;

@@ -4,6 +4,7 @@
 #include <linux/ktime.h>
 #include <linux/memcontrol.h>
 #include <linux/slab.h>
+#include <linux/vmalloc.h>
 #include <linux/workqueue.h>
 
 #include "clock.h"
@@ -31,6 +32,7 @@ static void release(struct kref *ref)
 	kvfree(run->live);
 	khprof_path_free(run);
 	khprof_counts_free(run);
+	vfree(run->names);
 	khprof_process_table_free(run);
 	khprof_profiles_put(run->profiles);
 	put_pid(run->process);

@@ -81,6 +81,7 @@ enum khprof_phase {
  * @job_rows: the address in the region of the first job row
  * @switch_rows: the address in the region of the ring of switches
  * @profiles: NULL if the run takes no profile, and after the clean-up
+ * @names: of programs, threads and file systems
  * @counts: of waits and ticks; the clean-up shrinks them, under the mutex
  * @ref: the references described above
  * @processes: see process_table.h
@@ -135,7 +136,7 @@ enum khprof_phase {
  * @log: a ring of the newest closed state rows
  * @state_totals: the sums of all closed state rows, by state
  * @switch_count: see struct khprof_report
- * @path: the samples of the critical path
+ * @path: what the critical path is made from
  * @memory: the resident memory of the run's processes
  * @machine: the time that the machine took from the run
  * @pins_module: the run holds a reference on the module; whoever clears this drops it
@@ -171,6 +172,7 @@ struct khprof_run {
 	u64 realtime_ns;
 	u64 start_ns;
 	u64 monotonic_ns;
+	struct khprof_names *names;
 	struct khprof_counts counts;
 
 	struct kref ref ____cacheline_aligned;

@@ -21,6 +21,7 @@
 #include "khprof_uapi.h"
 #include "region.h"
 #include "run.h"
+#include "sleeps.h"
 
 /* The value of khprof_task.doing until the module has found out what the task is doing. */
 #define KHPROF_DOING_UNKNOWN KHPROF_FIELDS
@@ -32,7 +33,8 @@
  *	at a task's last switch clears this under @lock.
  * @run: the run that the slot belongs to; never changes
  * @slot: the half of the slot that is in the region; never changes
- * @lock: covers the members from @doing to @path_is_open. While the task is on a CPU,
+ * @number: the slot's number; never changes
+ * @lock: covers the members from @doing to @sleep. While the task is on a CPU,
  *	only that CPU touches them, so the task's own fault and system-call probes
  *	need only turn interrupts off.
  * @doing: the field that the task's time now goes to, such as KHPROF_FIELD_SLEEP_NS;
@@ -40,38 +42,40 @@
  * @unprobed: the task is on a CPU without fault probes; see KHPROF_WORD_NOTIFY
  * @own_reads: see KHPROF_THREAD_OWN_READS
  * @slept: a sleep or I/O wait has ended since the task left its CPU
- * @for_lock: the task left its CPU to wait for a lock
- * @for_storage: the task left its CPU to wait for I/O, or for a file to be synced
  * @throttled: the task left its CPU while runnable, and the CPU went idle
  * @for_futex: the task left its CPU to wait on a futex, in a run that logs futex waits
+ * @past_is_open: a moment has come during its present sleep
  * @cpu: where the task runs or last ran
  * @context: the context bits of the stage word, as they were when the task left its CPU
  * @late_context: the context of the last system call if that left task work to run, or 0
  * @since_ns: the task's time is charged up to here
  * @left_ns: when the task last left its CPU
  * @woken_ns: when its sleep ended, or 0; written without the lock
+ * @past: the number of its past (path.h), or 0 if it has none; a change also takes the run's lock
  * @space: the index of its address space in khprof_memory.spaces, or 0
  * @own_tid: its tid in its own pid namespace
  * @seen_sched: the kernel's counts of switches and migrations, as far as they have been
  *	charged. The low 32 bits are enough, since they grow little between two probes.
- * @waker: a note (note.h) of what last woke the task; written without the lock
- * @path_row: the index of its row in khprof_path.notes plus 1, or 0 if it has none
+ * @actor: the number of its program's and its own name (names.h); may be read without the lock
+ * @origin: the number of the past whose newest note it has. If that is the same as its waker's,
+ *	so is the whole past. It may be read without the lock.
  * @seen_sum: the sum of @seen
  * @seen: the kernel's counters that account.c lists, as far as they have been charged
  * @pending: figures that are charged to the region, but not yet settled into @sum
- * @path_is_open: its row of the critical path has open notes, for its waker to fill
+ * @sleep: what it sleeps for, and what wakes it
  * @listed: the task belongs in reports. The run's lock covers this and the members below.
  * @barred: the task may not record in the run; see members.c
  * @refused: its process has been added to khprof_run.refused_processes
  * @other_root: its program began under another root directory, and has not joined the run
  * @recording: its process records in the run, so the run can pass to that process
+ * @unfollowed: it has been added to khprof_path.unfollowed_tasks
  * @process_state: an index into khprof_run.process_states
  * @process: the index of its process's row in khprof_run.processes
  * @next_reusable: once the task is let go, the next slot in the queue for reuse
  * @start_ns: when counting began
  * @name: the task's name when it was last settled
  * @ids: the task's ids when counting began, or after its last exec
- * @waker_slot: the slot of the task in @waker; written without any lock
+ * @waker_slot: the slot of the task that last woke it; written without any lock
  * @sum: the task's settled totals
  *
  * A run allocates one for each slot. Each new figure adds 24 bytes, to @seen, @pending and @sum,
@@ -82,12 +86,15 @@ struct khprof_task {
 	struct task_struct *task;
 	struct khprof_run *run;
 	struct khprof_slot *slot;
+	u32 number;
 
 	raw_spinlock_t lock;
 	u8 doing;
-	u8 unprobed : 1, own_reads : 1, slept : 1, for_lock : 1, for_storage : 1, throttled : 1,
-		for_futex : 1;
+	u8 unprobed : 1, own_reads : 1, throttled : 1, for_futex : 1;
+	bool slept;
+	bool past_is_open;
 	u16 cpu;
+	u16 past;
 	u32 context;
 	u32 late_context;
 	u64 since_ns;
@@ -96,14 +103,14 @@ struct khprof_task {
 	u32 space;
 	u32 own_tid;
 	u32 seen_sched[KHPROF_FIELD_MINOR_FAULTS - KHPROF_FIELD_VOLUNTARY_SWITCHES];
-	u16 waker;
-	u16 path_row;
+	u16 actor;
+	u16 origin;
 	u64 seen_sum;
 	u64 seen[KHPROF_FIELDS - KHPROF_FIELD_MINOR_FAULTS];
 	u64 pending[KHPROF_FIELDS];
-	bool path_is_open;
+	struct khprof_sleep sleep;
 
-	u8 listed : 1, barred : 1, refused : 1, other_root : 1, recording : 1;
+	u8 listed : 1, barred : 1, refused : 1, other_root : 1, recording : 1, unfollowed : 1;
 	u8 process_state;
 	u16 process;
 	u32 next_reusable;

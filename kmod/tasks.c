@@ -6,13 +6,13 @@
 
 #include "account.h"
 #include "fields.h"
-#include "futexes.h"
 #include "ids.h"
 #include "khprof_uapi.h"
 #include "lookup.h"
 #include "members.h"
 #include "memory.h"
-#include "path.h"
+#include "names.h"
+#include "pasts.h"
 #include "processes.h"
 #include "profiles.h"
 #include "region.h"
@@ -35,6 +35,25 @@ static void copy_name(char *name, const struct task_struct *task)
 {
 	/* task_lock() cannot be taken here. A rename may tear the copy, but no worse. */
 	strscpy_pad(name, task->comm, TASK_COMM_LEN);
+}
+
+/* The task is called @name, or is about to be. Call with the task's and the run's locks held. */
+static void find_actor(struct khprof_task *t, const char *name)
+{
+	const struct task_struct *leader = READ_ONCE(t->task->group_leader);
+
+	/* The leader of a task that has been reaped may be gone. */
+	if (leader == t->task || !pid_alive(t->task))
+		leader = NULL;
+	WRITE_ONCE(t->actor, khprof_names_actor(t->run->names, leader ? leader->comm : name, name));
+}
+
+/* Call with t->lock held. */
+void khprof_task_rename(struct khprof_task *t, const char *name)
+{
+	raw_spin_lock(&t->run->lock);
+	find_actor(t, name);
+	raw_spin_unlock(&t->run->lock);
 }
 
 /* Adds an exited task's figures to the folded row of its name, before its slot is reused. */
@@ -64,6 +83,7 @@ static struct khprof_task *claim_slot(struct khprof_run *run)
 		memset(t, 0, sizeof(*t));
 		raw_spin_lock_init(&t->lock);
 		t->run = run;
+		t->number = run->used;
 		t->slot = run->region->address + slots->offset + run->used * slots->stride;
 		run->used++;
 	} else {
@@ -153,7 +173,9 @@ int khprof_tasks_add(struct khprof_run *run, struct task_struct *task,
 		copy_name(t->name, task);
 		khprof_ids_get(&t->ids, task);
 		memset(t->sum, 0, sizeof(t->sum));
-		khprof_path_add(t, parent);
+		t->unfollowed = false;
+		find_actor(t, task->comm);
+		khprof_past_take(t, parent);
 		khprof_process_state_join(t, parent);
 		khprof_processes_add(t, parent);
 		khprof_memory_add(t, parent);
@@ -240,9 +262,9 @@ void khprof_task_let_go(struct khprof_task *t)
 	raw_spin_lock(&run->lock);
 	settle_locked(t);
 	run->exited_tasks += !!(READ_ONCE(t->task->flags) & PF_EXITING);
+	khprof_past_give_up(t);
 	WRITE_ONCE(t->task, NULL);
 	run->last_ns = max(run->last_ns, t->since_ns);
-	khprof_path_remove(t);
 	khprof_memory_remove(t);
 	khprof_member_remove(t);
 	khprof_processes_remove(t);
@@ -266,6 +288,7 @@ void khprof_task_exec(struct khprof_task *t, bool secure)
 	khprof_account_close_word(t);
 	WRITE_ONCE(t->slot->depth, 0);
 	t->own_reads = false;
+	t->sleep = (struct khprof_sleep){};
 	if (run->layout.flags & KHPROF_RUN_SYSCALLS)
 		khprof_syscalls_exec(run);
 
@@ -306,13 +329,9 @@ static void try_visit(void *data)
 		/* Only from the task's own CPU is it certain that no switch is under way. */
 		v->cpu = task_cpu(t->task);
 		if (v->cpu == smp_processor_id() || !cpu_online(v->cpu))
-			t->doing = khprof_account_waiting(t->task);
+			khprof_account_found_waiting(t);
 		else
 			v->done = false;
-		t->for_storage = t->doing == KHPROF_FIELD_IO_WAIT_NS;
-		if (t->doing == KHPROF_FIELD_SLEEP_NS &&
-		    (t->run->layout.flags & KHPROF_RUN_FUTEXES))
-			khprof_futexes_note(t);
 	} else if (t->task != current && t->doing == KHPROF_FIELD_CPU_NS) {
 		v->cpu = t->cpu;
 		v->done = false;

@@ -12,6 +12,7 @@ struct task_struct;
 int khprof_tasks_add(struct khprof_run *run, struct task_struct *task,
 		     const struct khprof_task *parent);
 void khprof_tasks_register(struct khprof_run *run, struct task_struct *process);
+void khprof_task_rename(struct khprof_task *t, const char *name);
 void khprof_task_settle(struct khprof_task *t);
 void khprof_task_let_go(struct khprof_task *t);
 void khprof_task_exec(struct khprof_task *t, bool secure);

@@ -1,23 +1,49 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Who waited for whom: the counts of waits by stage and waker, and the ring of switches. */
+/* Who waited for whom, and where ticks found whom: the counts of both, and the ring of switches. */
 #ifndef KHPROF_WAITS_H
 #define KHPROF_WAITS_H
 
-#include "khprof_uapi.h"
+#include "counts.h"
+#include "note.h"
+#include "task.h"
 
-struct khprof_cpu_counts;
-struct khprof_run;
-struct khprof_task;
+/* A note of who a task is, and of the stage and job that @context names. */
+static __always_inline u64 khprof_place_note(const struct khprof_task *t, u32 context)
+{
+	u64 note = khprof_stage_row(t->run, context) | khprof_note(ACTOR, READ_ONCE(t->actor));
 
-void khprof_timer_enter(void);
-void khprof_timer_exit(void);
-void khprof_timers_forget(void);
-void khprof_waits_classify(struct khprof_task *t);
-void khprof_waits_note_waker(struct khprof_task *t);
-void khprof_waits_count(struct khprof_task *t, bool woken);
+	if (unlikely(context & KHPROF_WORD_ROW_MASK << KHPROF_WORD_JOB_SHIFT))
+		note |= KHPROF_NOTE_JOB;
+	return note;
+}
+
+/* The note of a task that is on a CPU. */
+static inline u64 khprof_running_note(const struct khprof_task *t)
+{
+	return khprof_place_note(t, READ_ONCE(t->slot->word)) |
+	       khprof_note(CAUSE, KHPROF_CAUSE_CPU);
+}
+
+/* What the task's latest sleep was for, and what ended it. Call with t->lock held. */
+static __always_inline u64 khprof_wait_note(const struct khprof_task *t, bool woken)
+{
+	const u64 note = t->sleep.note;
+
+	return woken && !(note & KHPROF_NOTE_CAUSE) ? note | READ_ONCE(t->sleep.waker) : note;
+}
+
+/* Counts the task's sleep, which ended at t->since_ns. Call with t->lock held. */
+static __always_inline void khprof_waits_count(struct khprof_task *t, bool woken)
+{
+	t->slept = true;
+	khprof_counts_add(&t->run->counts,
+			  khprof_place_note(t, t->context) | khprof_wait_note(t, woken),
+			  t->since_ns - t->left_ns);
+}
+
+void khprof_waits_tick(const struct khprof_task *t);
 void khprof_waits_log(const struct khprof_task *t, u32 flags);
-unsigned int khprof_waits_describe(const struct khprof_run *run,
-				   const struct khprof_cpu_counts *sum,
-				   struct khprof_wait_report *rows);
+int khprof_waits_report(const struct khprof_run *run, const struct khprof_cpu_counts *sum,
+			struct khprof_report *report);
 
 #endif /* KHPROF_WAITS_H */

@@ -134,8 +134,8 @@ enum khprof_cause {
 	KHPROF_CAUSE_UNKNOWN, /* the wait had not ended when counting did */
 	KHPROF_CAUSE_TASK, /* a task of the same run */
 	KHPROF_CAUSE_TIMER,
-	KHPROF_CAUSE_STORAGE, /* it was waiting for I/O or a sync, whoever woke it */
-	KHPROF_CAUSE_INTERRUPT, /* any other interrupt, such as the network's */
+	KHPROF_CAUSE_STORAGE, /* it was waiting for storage, whoever woke it */
+	KHPROF_CAUSE_INTERRUPT, /* any other interrupt */
 	KHPROF_CAUSE_KERNEL, /* a kernel thread */
 	KHPROF_CAUSE_OTHER_TASK, /* a task outside the run */
 	/* In samples only. */
@@ -148,10 +148,44 @@ enum khprof_cause {
 	__KHPROF_CAUSE_COUNT
 };
 
-#define KHPROF_WAIT_LOCK (1U << 0) /* for a file's lock, or a futex that looks like a mutex */
+/* The kind of thing that a task waited on. */
+enum khprof_object {
+	KHPROF_OBJECT_NONE,
+	KHPROF_OBJECT_FILE,
+	KHPROF_OBJECT_PIPE,
+	KHPROF_OBJECT_TCP,
+	KHPROF_OBJECT_UDP,
+	KHPROF_OBJECT_UNIX,
+	KHPROF_OBJECT_SOCKET, /* of any other kind */
+	KHPROF_OBJECT_LISTENER, /* a socket that accepts connections */
+	KHPROF_OBJECT_TERMINAL,
+	KHPROF_OBJECT_DEVICE,
+	KHPROF_OBJECT_EVENT, /* an eventfd, a timerfd or the like */
+	KHPROF_OBJECT_DESCRIPTORS, /* several at once */
+	KHPROF_OBJECT_SERVER_LOOP, /* several at once, in a process that has a listener */
+	KHPROF_OBJECT_ASYNC_IO,
+	KHPROF_OBJECT_MUTEX,
+	KHPROF_OBJECT_RWLOCK,
+	KHPROF_OBJECT_SEMAPHORE,
+	KHPROF_OBJECT_FUTEX, /* any other, such as a condition variable's */
+	KHPROF_OBJECT_FILE_LOCK,
+	KHPROF_OBJECT_KERNEL_LOCK,
+	KHPROF_OBJECT_CHILD,
+	KHPROF_OBJECT_SIGNAL,
+	KHPROF_OBJECT_TIMER,
+	KHPROF_OBJECT_MEMORY,
+	KHPROF_OBJECT_STOPPED,
+	KHPROF_OBJECT_WAKE_UP, /* in samples: the task had been woken, and no other had its CPU */
+	__KHPROF_OBJECT_COUNT
+};
+
+#define KHPROF_WAIT_LOCK (1U << 0) /* for a lock of any kind, as far as can be told */
 #define KHPROF_WAIT_SLEPT (1U << 1) /* of a switch: the task was not just preempted */
 #define KHPROF_WAIT_UNFINISHED (1U << 2) /* of a switch or futex: counting ended first */
 #define KHPROF_WAIT_RELEASED (1U << 3) /* of a futex: a task of the run woke it, not a signal */
+#define KHPROF_WAIT_IN_JOB (1U << 4) /* of a count or sample */
+/* The task that ends the run was waiting for nothing in it, so another task's past was taken. */
+#define KHPROF_SAMPLE_UNAWAITED (1U << 5)
 
 /**
  * struct khprof_switch - a task's time off every CPU; times are on the run's clock
@@ -451,26 +485,50 @@ struct khprof_state_report {
 	struct khprof_process_report at_end;
 };
 
+/* The names of a task's process and of the task. Either is empty if there were too many. */
+struct khprof_actor {
+	char program[16];
+	char thread[16];
+};
+
+/**
+ * struct khprof_awaited - what a task was waiting on
+ * @call: the number of its system call plus 1, or 0 if it was in none or in a 32-bit one
+ * @object: enum khprof_object
+ * @filesystem: with KHPROF_OBJECT_FILE, the type of its file system, or empty
+ */
+struct khprof_awaited {
+	__u16 call;
+	__u16 object;
+	char filesystem[12];
+};
+
 /*
- * The sleeps and I/O waits that have ended, by stage and waker. Those that the
- * table had no room for are in a row of KHPROF_ROW_UNATTRIBUTED.
+ * The sleeps and I/O waits of one kind that have ended. When the table is nearly full, new kinds
+ * have no actors or call. Those that it had no room for at all are in a row of
+ * KHPROF_ROW_UNATTRIBUTED.
  */
 struct khprof_wait_report {
 	__u16 row;
 	__u16 waker_row; /* with KHPROF_CAUSE_TASK */
 	__u16 cause;
-	__u16 flags; /* KHPROF_WAIT_LOCK */
+	__u16 flags; /* KHPROF_WAIT_LOCK and KHPROF_WAIT_IN_JOB */
 	__u64 count;
 	__u64 wait_ns;
+	struct khprof_actor actor;
+	struct khprof_actor waker_actor; /* with KHPROF_CAUSE_TASK */
+	struct khprof_awaited awaited;
 };
 
 /**
  * struct khprof_sample_report - the run at one moment
  * @time_ns: the moment
- * @row: the stage at the end of the chain of waits that the first thread was in
- * @cause: what was going on there; KHPROF_CAUSE_TASK if the chain could not be followed
- * @flags: KHPROF_WAIT_LOCK if a wait in the chain was for a lock
- * @busiest_row: the stage with the most tasks that were not asleep
+ * @row: the stage that the critical path was in
+ * @cause: what was going on there; KHPROF_CAUSE_TASK while a wake-up was on its way
+ * @flags: KHPROF_WAIT_LOCK if the path came there through a wait for a lock,
+ *	KHPROF_WAIT_IN_JOB and KHPROF_SAMPLE_UNAWAITED
+ * @busiest_row: the stage with the most tasks that were not asleep. Outside any span,
+ *	each program counts as a stage.
  * @busiest_cause: what one of that stage's tasks was doing
  * @busiest_tasks: how many of that stage's tasks were not asleep; 0 if all tasks slept
  * @running: how many tasks were on a CPU
@@ -478,6 +536,15 @@ struct khprof_wait_report {
  * @io_waiting: how many were waiting for storage
  * @sleeping: how many were in any other wait
  * @lock_waiting: how many of @sleeping were waiting for a lock
+ * @actor: the task that the path was in
+ * @awaited: what that task was waiting on
+ * @peers: how many tasks were not asleep in that stage or program, up to 63
+ * @rival_row: the stage of a *rival*: a chain of work that went on beside the path, and that no
+ *	wake-up ties to it. The run may depend on it through memory.
+ * @rival_cause: what was going on there, or KHPROF_CAUSE_UNKNOWN if there was no rival
+ * @rival_flags: KHPROF_WAIT_LOCK
+ * @rival_end_ns: when the rival's chain ended, or all ones if it has not
+ * @rival_actor: the rival's task
  */
 struct khprof_sample_report {
 	__u64 time_ns;
@@ -492,16 +559,31 @@ struct khprof_sample_report {
 	__u32 io_waiting;
 	__u32 sleeping;
 	__u32 lock_waiting;
+	struct khprof_actor actor;
+	struct khprof_awaited awaited;
+	__u32 peers;
+	__u16 rival_row;
+	__u8 rival_cause;
+	__u8 rival_flags;
+	__u64 rival_end_ns;
+	struct khprof_actor rival_actor;
 };
 
+#define KHPROF_TICK_PLACED (1U << 0) /* without it, the row's index is its stage row */
+
 /*
- * How often a timer interrupt found a stage's threads in user code, in a system call or in a fault.
- * Any timer counts, so only the ratios tell anything.
+ * How often a timer interrupt found tasks in one place: in user code, in a system call, in a fault
+ * or reclaiming memory. Any timer counts, so only the ratios tell anything. Rows can share a place.
  */
 struct khprof_tick_report {
 	__u64 user;
 	__u64 syscall;
 	__u64 fault; /* in the kernel for any other reason */
+	__u64 reclaim;
+	__u16 row;
+	__u16 call; /* as in struct khprof_awaited */
+	__u32 flags; /* KHPROF_TICK_PLACED and KHPROF_WAIT_IN_JOB */
+	struct khprof_actor actor;
 };
 
 /**
@@ -531,7 +613,7 @@ struct khprof_buffer {
  * @states: of struct khprof_state_report; closed rows come oldest first
  * @waits: of struct khprof_wait_report
  * @samples: of struct khprof_sample_report, in no order
- * @ticks: of struct khprof_tick_report, by stage row
+ * @ticks: of struct khprof_tick_report, in no order; none for a stride that leaves out their place
  * @frozen: 0, or the address of region_size zeroed bytes. For an ended run
  *	they receive the region as it was at the end.
  * @name: the name of the registered process. This and all later members are outputs.
@@ -552,7 +634,7 @@ struct khprof_buffer {
  * @born_tasks: those of @task_count that began during the run
  * @exited_tasks: those of @task_count that exited during it
  * @switch_count: the number of the newest entry in the ring of switches
- * @unfollowed_tasks: tasks that the critical path could not be followed through
+ * @unfollowed_tasks: tasks that were at work while there was no room to follow them
  * @peak_total_resident_bytes: the highest sum over the processes
  * @suspended_ns: how long the machine was suspended, which all other times leave out
  * @steal_ns: of the CPU time, what ticks found that the hypervisor had taken

@@ -174,12 +174,13 @@ static int fetch(const struct khprof_file *device, void *frozen, struct reply *r
 	size_t i;
 
 	/* These counts are first guesses. Each attempt makes room for over twice the last count. */
-	*report = (struct khprof_report){ .tasks.stride = sizeof(*reply->tasks),
-					  .states.stride = sizeof(*reply->states),
-					  .waits = { 0, sizeof(struct khprof_wait_report), 64 },
-					  .samples = { 0, sizeof(struct khprof_sample_report), 64 },
-					  .ticks = { 0, sizeof(struct khprof_tick_report), 64 },
-					  .frozen = (uintptr_t)frozen };
+	*report =
+		(struct khprof_report){ .tasks.stride = sizeof(*reply->tasks),
+					.states.stride = sizeof(*reply->states),
+					.waits = { 0, sizeof(struct khprof_wait_report), 64 },
+					.samples = { 0, sizeof(struct khprof_sample_report), 256 },
+					.ticks = { 0, sizeof(struct khprof_tick_report), 64 },
+					.frozen = (uintptr_t)frozen };
 	for (attempt = 0; attempt < MAX_ATTEMPTS && err == -EAGAIN; attempt++) {
 		free_rows(report);
 		for (i = 0; i < KHPROF_COUNT_OF(buffers); i++) {

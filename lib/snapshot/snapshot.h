@@ -331,6 +331,7 @@ struct khprof_sample_row {
 	uint64_t lock_waiting;
 	uint64_t peers;
 	uint64_t in_job; /* 0 or 1 */
+	uint64_t unawaited; /* 0 or 1 */
 	uint64_t rival_cause; /* KHPROF_CAUSE_UNKNOWN if there is no rival */
 	uint64_t rival_lock; /* 0 or 1 */
 	uint64_t rival_end_ns;

@@ -88,7 +88,8 @@ static void drop_idle_rows(struct khprof_snapshot *to)
 	}
 	to->waits.count = kept;
 	for (kept = i = 0; i < to->ticks.count; i++) {
-		if (to->ticks.row[i].user || to->ticks.row[i].syscall || to->ticks.row[i].fault)
+		if (to->ticks.row[i].user || to->ticks.row[i].syscall || to->ticks.row[i].fault ||
+		    (to->ticks.row[i].reclaim && to->ticks.row[i].reclaim != KHPROF_UNKNOWN))
 			to->ticks.row[kept++] = to->ticks.row[i];
 	}
 	to->ticks.count = kept;

@@ -70,15 +70,12 @@ bench-programs: $(BENCH_PROGRAMS)
 
 # docs/reports.md describes the benchmark of the findings.
 .PHONY: bench-findings
-FINDINGS_PROGRAM ?= bottleneck
-FINDINGS_RUNS ?= 10
-FINDINGS_MS ?= 400
+FINDINGS_RUNS ?= 4
 bench-findings:
-	@tools/install/packages build
-	@$(MAKE) -s all $(O)/tests/programs/$(FINDINGS_PROGRAM)
-	@O='$(O)' tests/guest/run --kernel $(BENCH_KERNEL) --no-build --timeout 3600 \
-		--out $(O)/bench/findings tests/bench/findings $(FINDINGS_PROGRAM) $(FINDINGS_RUNS) \
-		$(FINDINGS_MS) '$(FINDINGS_CASES)'
+	@tools/install/packages build findings
+	@$(MAKE) -s all $(addprefix $(O)/tests/programs/,bottleneck bottleneck_styles hindrance)
+	@O='$(O)' tests/bench/findings/run $(BENCH_KERNEL) $(FINDINGS_RUNS) '$(or $(FINDINGS_CASES),.)' \
+		$(FINDINGS_SOURCE)
 
 # One recipe, so that make -j never runs two at once.
 bench:

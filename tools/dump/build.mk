@@ -70,5 +70,5 @@ $(SYSCALL_LISTS): tools/dump/build.mk
 		-e 's/^#define __NR_([a-z0-9_]+) .*/[__NR_\1] = "\1",/p' $@.macros >>$@.in
 	$(Q)$(CC) $(CPPFLAGS) -E -P -x c -o $@ $@.in
 
-$(O)/obj/tools/dump/capture/syscalls.o: $(SYSCALL_LISTS)
-$(O)/obj/tools/dump/capture/syscalls.o: DUMP_CFLAGS += -I$(O)/obj/generated
+$(O)/obj/tools/dump/base/syscall_names.o: $(SYSCALL_LISTS)
+$(O)/obj/tools/dump/base/syscall_names.o: DUMP_CFLAGS += -I$(O)/obj/generated

@@ -13,6 +13,7 @@
 #include "lib/base/clock.h"
 #include "capture/pace.h"
 #include "capture/source.h"
+#include "findings/findings.h"
 #include "views/shortfall.h"
 
 #define MAX_SOURCES 4
@@ -194,6 +195,8 @@ void profiler_collect(struct profiler *profiler, struct record *record)
 		(*source)->exits = 0;
 	}
 	shortfalls_add(record, MAX(exits, or_zero(record->task_count)));
+	/* The findings can now name functions. */
+	record_diagnose(record);
 	context->since_ns = context->until_ns;
 }
 

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "base/errors.h"
+#include "base/syscall_names.h"
 #include "model/lists.h"
 #include "capture/source.h"
 
@@ -25,27 +26,6 @@ struct syscalls {
 	const struct profile_context *context;
 	struct totals collected;
 };
-
-/* build.mk generates the two lists from the kernel's headers. */
-static const char *const native_names[] = {
-#include "syscalls_native.h"
-};
-
-static const char *const compat_names[] = {
-#ifdef __x86_64__
-#include "syscalls_compat.h"
-#else
-	NULL
-#endif
-};
-
-/* NULL if the headers that the tool was built with do not have the call. */
-static const char *syscall_name(uint32_t number, bool compat)
-{
-	if (compat)
-		return number < ARRAY_SIZE(compat_names) ? compat_names[number] : NULL;
-	return number < ARRAY_SIZE(native_names) ? native_names[number] : NULL;
-}
 
 /*
  * The key by which rows are sorted and matched:

@@ -11,8 +11,6 @@
 
 /* Stakes do not overlap, so few of them can be notable. Findings without a stake come once each. */
 #define MOST_FINDINGS 32
-/* More faults, system calls or bytes than any run has. */
-#define HUGE_COUNT 1e18
 
 #define MEASURE_MORE \
 	"See the record's gaps, and run khprof-dump doctor to check the module and the kernel."
@@ -49,43 +47,22 @@ double unexplained(const struct record *record)
 	return fmax(left, 0);
 }
 
-/* Returns a bit, 1 << kind, for each kind of bottleneck that is worth a finding. */
-static unsigned int judge(const struct analysis *analysis, const struct part *part,
-			  struct verdict *verdict)
-{
-	unsigned int notable = 0;
-
-	judge_resources(analysis, part, verdict);
-	judge_structure(analysis, part, verdict);
-	for (enum bottleneck kind = 0; kind < BOTTLENECKS; kind++) {
-		if (verdict->stake_ns[kind] > NOTABLE * analysis->wall_ns)
-			notable |= 1U << kind;
-	}
-	return notable;
-}
-
-/* A verdict stands only if it is the same whether the unknown counts are 0 or huge. */
+/* The part that makes the slowest jobs slow gets a finding, however little it takes in all. */
 static void judge_part(struct record *record, const struct analysis *analysis,
-		       const struct part *part)
+		       const struct part *part, const struct tail *tail)
 {
-	struct analysis if_huge = *analysis;
-	struct verdict verdict = { 0 };
-	const unsigned int notable = judge(analysis, part, &verdict);
+	const struct verdict verdict = judge(analysis, part);
+	enum bottleneck largest = 0;
 
-	if_huge.unknown_count = HUGE_COUNT;
-	if (judge(&if_huge, part, &(struct verdict){ 0 }) != notable) {
-		const struct finding doubt = { "insufficient", part->name, state_of(analysis, part),
-					       as_figure(part->path_ns), .advice = MEASURE_MORE };
-
-		add_finding(
-			record, doubt,
-			"%s held the run up for %s, but why depends on counts of faults or I/O that were not measured.",
-			subject_of(part), DURATION(part->path_ns));
-		return;
+	for (enum bottleneck kind = 0; kind < BOTTLENECKS; kind++) {
+		if (verdict.stake_ns[kind] > verdict.stake_ns[largest])
+			largest = kind;
 	}
 	for (enum bottleneck kind = 0; kind < BOTTLENECKS; kind++) {
-		if (notable & 1U << kind)
-			describe(record, analysis, part, &verdict, kind);
+		const bool of_tail = kind == largest && part == tail->part;
+
+		if (verdict.stake_ns[kind] > (of_tail ? 0 : NOTABLE * analysis->goal_ns))
+			describe(record, analysis, part, &verdict, kind, of_tail ? tail : NULL);
 	}
 }
 
@@ -110,26 +87,30 @@ static void admit_lacking_time(struct record *record)
 
 static void admit_doubt(struct record *record, const struct analysis *analysis)
 {
-	struct finding doubt = { "insufficient" };
-	double unplaced = analysis->wall_ns - analysis->edges_ns;
+	struct finding doubt = { "insufficient", .state = state_of(analysis, analysis->parts.row) };
+	const struct part *stuck = analysis->parts.row;
 
-	for_each_row(part, analysis->parts)
-		unplaced -= part->path_ns;
-	doubt.state = state_of(analysis, analysis->parts.row);
-	doubt.impact_ns = as_figure(unplaced);
-
+	for_each_row(part, analysis->parts) {
+		if (part->held_ns[NEED_PEER] > stuck->held_ns[NEED_PEER])
+			stuck = part;
+	}
 	if (!analysis->moments.count) {
 		doubt.advice = "Record a longer run or interval.";
 		add_finding(
 			record, doubt,
 			"With %s samples of the critical path it cannot be told who held up whom, so any other finding rests on each stage's totals alone.",
 			COUNT((double)record->critical_path.samples.count));
-	} else if (unplaced > 2 * NOTABLE * analysis->wall_ns) {
-		doubt.advice = "Look at the open spans, or record until the waits have ended.";
+	} else if (stuck->held_ns[NEED_PEER] > NOTABLE * analysis->goal_ns) {
+		doubt.impact_ns = as_figure(stuck->held_ns[NEED_PEER]);
+		doubt.advice =
+			analysis->for_jobs ?
+				"Carry the job to the threads that work for it, with khprof_context_capture()." :
+				"Look at the open spans for a deadlock, or record until the waits have ended.";
 		add_finding(
 			record, doubt,
-			"For %s no thread was at work, and what they waited for cannot be told, since nothing has woken them.",
-			DURATION(unplaced));
+			"%s waited about %s for a lock or a thread, and what held that up cannot be told.",
+			place_in_words(stuck->name, stuck->program, stuck->role).text,
+			DURATION(stuck->held_ns[NEED_PEER]));
 	} else if (!record->findings.count) {
 		doubt.impact_ns = record->wall_ns;
 		doubt.advice = "Put related work under one stage, or go by the time of each stage.";
@@ -139,6 +120,31 @@ static void admit_doubt(struct record *record, const struct analysis *analysis)
 	}
 }
 
+static void diagnose_with_module(struct record *record, struct analysis *analysis)
+{
+	struct tail tail = { NULL };
+	double on_cpu_ns = 0;
+
+	follow_path(analysis);
+	follow_jobs(analysis);
+	if (analysis->for_jobs)
+		tail = find_tail(analysis);
+	for_each_row(part, analysis->parts) {
+		on_cpu_ns += part->held_ns[NEED_CPU];
+		if (part->path_ns > NOTABLE * analysis->goal_ns || part == tail.part)
+			judge_part(record, analysis, part, &tail);
+	}
+	diagnose_taken_time(record, on_cpu_ns);
+	admit_doubt(record, analysis);
+	if (analysis->for_jobs)
+		add_finding(
+			record,
+			(struct finding){
+				"idle", .advice = "Nothing, unless requests should come faster." },
+			"For most of the run no thread had work, so the other findings explain the latency of its %s jobs.",
+			as_count(record->job_count).text);
+}
+
 void record_diagnose(struct record *record)
 {
 	struct analysis analysis;
@@ -146,20 +152,13 @@ void record_diagnose(struct record *record)
 	record->findings.row = record_alloc(record, MOST_FINDINGS, sizeof(struct finding));
 	record->findings.count = 0;
 	gather_parts(&analysis, record);
-	if (module_lacks_a_time(record)) {
+	if (module_lacks_a_time(record))
 		admit_lacking_time(record);
-	} else if (record->mode == KHPROF_MODE_MODULE) {
-		follow_path(&analysis);
-		for_each_row(part, analysis.parts) {
-			if (part->path_ns > NOTABLE * analysis.wall_ns)
-				judge_part(record, &analysis, part);
-		}
-		diagnose_taken_time(record, path_on_cpu(&analysis));
-		admit_doubt(record, &analysis);
-	} else {
+	else if (record->mode == KHPROF_MODE_MODULE)
+		diagnose_with_module(record, &analysis);
+	else
 		diagnose_without_module(record, &analysis);
-	}
 	diagnose_suspend(record);
-	diagnose_workload(record, &analysis);
+	diagnose_workload(record);
 	analysis_free(&analysis);
 }

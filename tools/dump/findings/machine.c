@@ -7,9 +7,6 @@
 
 #include "findings/analysis.h"
 
-/* The kernel's accounts move by ticks of up to 10 ms, so less than this may be rounding. */
-#define LEAST_TAKEN_NS 20e6
-
 static double taken_time(const struct record *record)
 {
 	return amount(record->steal_ns) + amount(record->interrupt_ns);

@@ -6,6 +6,26 @@
 #include "base/macros.h"
 #include "findings/findings.h"
 
+const char *cause_in_words(enum khprof_cause cause)
+{
+	static const char *const words[__KHPROF_CAUSE_COUNT] = {
+		[KHPROF_CAUSE_UNKNOWN] = "nothing that came",
+		[KHPROF_CAUSE_TASK] = "another thread",
+		[KHPROF_CAUSE_TIMER] = "a timer",
+		[KHPROF_CAUSE_STORAGE] = "storage",
+		[KHPROF_CAUSE_INTERRUPT] = "a device",
+		[KHPROF_CAUSE_KERNEL] = "a kernel thread",
+		[KHPROF_CAUSE_OTHER_TASK] = "a task outside the run",
+		[KHPROF_CAUSE_CPU] = "its own work on a CPU",
+		[KHPROF_CAUSE_RUNQUEUE] = "a free CPU",
+		[KHPROF_CAUSE_THROTTLED] = "the CPU quota",
+		[KHPROF_CAUSE_NETWORK] = "the network",
+		[KHPROF_CAUSE_MEMORY] = "memory",
+	};
+
+	return words[cause];
+}
+
 struct words place_in_words(const char *stage, const char *program, const char *thread)
 {
 	struct words words;
@@ -46,8 +66,6 @@ static const char *object_in_words(const char *object)
 		{ "kernel-lock", "a kernel lock" },
 		{ "child", "a child" },
 		{ "signal", "a signal" },
-		{ "memory", "memory pressure" },
-		{ "stopped", "a stop" },
 	};
 
 	for (size_t i = 0; object && i < ARRAY_SIZE(objects); i++) {
@@ -62,6 +80,10 @@ struct words wait_in_words(const struct khprof_wait_row *wait)
 	const char *thing = wait->filesystem ?: object_in_words(wait->object);
 	struct words words;
 
+	if (wait->object && !strcmp(wait->object, "memory"))
+		return (struct words){ "memory pressure" };
+	if (wait->object && !strcmp(wait->object, "stopped"))
+		return (struct words){ "a stop by a signal or a debugger" };
 	snprintf(words.text, sizeof(words.text), "%s%s%s", wait->call ?: "",
 		 wait->call && thing ? " on " : "", thing ?: "");
 	return words;

@@ -1,13 +1,15 @@
 // SPDX-License-Identifier: MIT
-/*
- * Gathers each part's exact figures from the record's tables, and answers questions about one part.
- */
+/* Divides a run into parts, and says where in the run a part lies. */
 #include <stdlib.h>
-#include <string.h>
 
 #include "findings/analysis.h"
 
+#define DIGITS "0123456789"
 #define STATES (KHPROF_STATE_FAILED + 1)
+/* As many as the module has names for. Any more in a file count as one. */
+#define MOST_THREAD_PARTS 512
+
+static const struct stage no_stage;
 
 static int by_name(const void *left, const void *right)
 {
@@ -16,79 +18,28 @@ static int by_name(const void *left, const void *right)
 	return strcmp(a->name, b->name);
 }
 
-struct part *part_named(const struct analysis *analysis, const char *name)
+static struct part *add_part(struct analysis *analysis, const struct stage *stage,
+			     const struct khprof_kernel *kernel, uint64_t self_ns)
 {
-	const struct part key = { name };
+	struct part *part = &analysis->parts.row[analysis->parts.count++];
 
-	if (!name)
-		return analysis->parts.row;
-	return bsearch(&key, analysis->parts.row + 1, analysis->parts.count - 1, sizeof(key),
-		       by_name);
-}
-
-static void add_part(struct analysis *analysis, const struct stage *stage,
-		     const struct khprof_kernel *kernel, uint64_t self_ns)
-{
-	analysis->parts.row[analysis->parts.count++] = (struct part){
-		.name = stage->name,
-		.stage = stage,
-		.kernel = kernel,
-		.self_ns = amount(self_ns),
-		.spent_ns[KHPROF_CAUSE_CPU] = amount(kernel->cpu_ns),
-		.spent_ns[KHPROF_CAUSE_RUNQUEUE] = amount(kernel->runqueue_ns),
-		.spent_ns[KHPROF_CAUSE_STORAGE] = amount(kernel->io_wait_ns),
-	};
-}
-
-static void add_wait(const struct analysis *analysis, const struct khprof_wait_row *wait)
-{
-	struct part *part = part_named(analysis, wait->stage);
-	struct part *waker = part_named(analysis, wait->waker_stage);
-	const double ns = amount(wait->wait_ns);
-
-	if (!part)
-		return;
-	part->sleeps[wait->waker] += amount(wait->count);
-	/* The wait in a call such as fsync() is for storage even where the kernel calls it sleep. */
-	if (wait->waker == KHPROF_CAUSE_STORAGE)
-		part->spent_ns[wait->waker] = fmax(part->spent_ns[wait->waker], ns);
-	else if (!is_work(wait->waker))
-		part->spent_ns[wait->waker] += ns;
-	if (wait->waker != KHPROF_CAUSE_TASK && wait->waker != KHPROF_CAUSE_OTHER_TASK)
-		return;
-	if (wait->lock) {
-		part->lock_wait_ns += ns;
-		part->lock_waits += amount(wait->count);
-	}
-	if (wait->waker != KHPROF_CAUSE_TASK || !waker)
-		return;
-	if (wait->lock)
-		waker->lock_release_ns += ns;
-	else if (waker == part)
-		part->peer_wait_ns += ns;
+	*part = (struct part){ stage->name, .stage = stage, .kernel = *kernel,
+			       .self_ns = amount(self_ns), .threads = amount(stage->thread_count) };
+	return part;
 }
 
 void gather_parts(struct analysis *analysis, const struct record *record)
 {
-	static const struct stage no_stage;
-
-	*analysis = (struct analysis){ record, amount(record->wall_ns) };
-	analysis->parts.row = allocated(calloc(record->stages.count + 1, sizeof(struct part)));
+	*analysis = (struct analysis){ record, amount(record->wall_ns),
+				       .goal_ns = amount(record->wall_ns) };
+	analysis->parts.row = allocated(
+		calloc(1 + record->stages.count + MOST_THREAD_PARTS, sizeof(struct part)));
 	add_part(analysis, &no_stage, &record->outside, kernel_time(&record->outside));
-	/* KeyHog's records have only total times. */
+	/* KeyHog's first format has only total times. */
 	for_each_row(stage, record->stages)
 		add_part(analysis, stage, &stage->kernel,
 			 known(stage->self_ns) ? stage->self_ns : stage->total_ns);
 	qsort(analysis->parts.row + 1, record->stages.count, sizeof(struct part), by_name);
-
-	for_each_row(wait, record->waits)
-		add_wait(analysis, wait);
-	for_each_row(ticks, record->cpu_ticks) {
-		struct part *part = part_named(analysis, ticks->stage);
-
-		if (part)
-			part->ticks = *ticks;
-	}
 }
 
 void analysis_free(struct analysis *analysis)
@@ -97,34 +48,45 @@ void analysis_free(struct analysis *analysis)
 	free(analysis->moments.row);
 }
 
-bool is_work(enum khprof_cause cause)
+bool same_role(const char *a, const char *b)
 {
-	return cause == KHPROF_CAUSE_CPU || cause == KHPROF_CAUSE_RUNQUEUE ||
-	       cause == KHPROF_CAUSE_THROTTLED || cause == KHPROF_CAUSE_STORAGE;
+	if (!a || !b)
+		return a == b;
+	for (;; a++, b++) {
+		a += strspn(a, DIGITS);
+		b += strspn(b, DIGITS);
+		if (*a != *b || !*a)
+			return *a == *b;
+	}
 }
 
-bool is_idle(enum khprof_cause cause)
+bool is_of_part(const struct part *part, const char *stage, const char *program, const char *thread)
 {
-	return !is_work(cause) && cause != KHPROF_CAUSE_TASK && cause != KHPROF_CAUSE_UNKNOWN;
+	return same_name(part->name, stage) &&
+	       (!part->program || same_name(part->program, program)) &&
+	       (!part->role || same_role(part->role, thread));
 }
 
-double sum_where(const double by_cause[CAUSES], bool (*wanted)(enum khprof_cause))
+struct part *part_of(struct analysis *analysis, const char *stage, const char *program,
+		     const char *thread)
 {
-	double sum = 0;
+	const struct record *record = analysis->record;
+	const size_t first = 1 + record->stages.count;
+	struct part *parts = analysis->parts.row, *added;
 
-	for (enum khprof_cause cause = 0; cause < CAUSES; cause++)
-		sum += wanted(cause) ? by_cause[cause] : 0;
-	return sum;
-}
-
-double own_time(const struct part *part)
-{
-	return sum_where(part->spent_ns, is_work) + sum_where(part->spent_ns, is_idle);
-}
-
-bool is_uniform(const struct analysis *analysis, const struct part *part)
-{
-	return part->name || part->path_ns >= 0.8 * analysis->wall_ns;
+	if (stage)
+		return bsearch(&(struct part){ stage }, parts + 1, first - 1, sizeof(*parts),
+			       by_name);
+	for (size_t i = first; program && i < analysis->parts.count; i++) {
+		if (!strcmp(parts[i].program, program) && same_role(parts[i].role, thread))
+			return &parts[i];
+	}
+	if (!program || analysis->parts.count == first + MOST_THREAD_PARTS)
+		return parts;
+	added = add_part(analysis, &no_stage, &record->outside, kernel_time(&record->outside));
+	added->program = program;
+	added->role = thread;
+	return added;
 }
 
 double window_start(const struct analysis *analysis, const struct part *part)
@@ -139,11 +101,6 @@ double window_end(const struct analysis *analysis, const struct part *part)
 
 	return or_zero(part->stage->last_end_ns) ? fmin(amount(part->stage->last_end_ns), end) :
 						   end;
-}
-
-double window(const struct analysis *analysis, const struct part *part)
-{
-	return fmax(window_end(analysis, part) - window_start(analysis, part), 0);
 }
 
 double wall_time_of(const struct analysis *analysis, const struct part *part, double thread_ns)
@@ -214,6 +171,7 @@ static void add_time(const struct record *record, double time_ns, double weight,
 const char *state_of(const struct analysis *analysis, const struct part *part)
 {
 	const struct record *record = analysis->record;
+	const double window = fmax(window_end(analysis, part) - window_start(analysis, part), 0);
 	const int steps = 32;
 	double ns[STATES] = { 0 };
 
@@ -222,9 +180,7 @@ const char *state_of(const struct analysis *analysis, const struct part *part)
 			add_time(record, moment->time_ns, moment->weight_ns, ns);
 	}
 	for (int i = 0; !analysis->moments.count && i < steps; i++)
-		add_time(record,
-			 window_start(analysis, part) + window(analysis, part) * (i + 0.5) / steps,
-			 1, ns);
+		add_time(record, window_start(analysis, part) + window * (i + 0.5) / steps, 1, ns);
 	if (longest_state(ns))
 		return longest_state(ns);
 	/*

@@ -4,11 +4,6 @@
 
 #include "findings/analysis.h"
 
-/* A stage is CPU-bound if it is known to have run for this share of its time. */
-#define RUNNING_FROM 0.7
-/* Without a critical path the stages' stakes overlap, so only the larger ones say anything. */
-#define LARGE (3 * NOTABLE)
-
 #define USE_MODULE "Record with the module loaded; khprof-dump doctor says what is missing."
 
 /* The most time that the threads with spans can have spent off a CPU inside them. */
@@ -35,8 +30,8 @@ static void find_running_stages(struct record *record, const struct analysis *an
 	const double off_cpu = most_time_off_cpu(record);
 
 	for_each_row(part, analysis->parts) {
-		const bool clocked = known(part->kernel->cpu_ns);
-		const double cpu = clocked ? amount(part->kernel->cpu_ns) : part->self_ns - off_cpu;
+		const bool clocked = known(part->kernel.cpu_ns);
+		const double cpu = clocked ? amount(part->kernel.cpu_ns) : part->self_ns - off_cpu;
 		const double own = cpu * (1 - taken_share(record));
 		const double stake = part->name && own > 0 ? wall_time_of(analysis, part, own) : 0;
 
@@ -65,8 +60,8 @@ static void find_work_outside(struct record *record, const struct analysis *anal
 
 	for_each_row(part, analysis->parts) {
 		if (part->name)
-			outside -= known(part->kernel->cpu_ns) ? amount(part->kernel->cpu_ns) :
-								 part->self_ns;
+			outside -= known(part->kernel.cpu_ns) ? amount(part->kernel.cpu_ns) :
+								part->self_ns;
 	}
 	stake = wall_time_for(record, outside * (1 - taken_share(record)));
 	if (outside > total / 2 && outside > analysis->wall_ns / 2 &&
@@ -113,9 +108,9 @@ static void admit_blindness(struct record *record, const struct analysis *analys
 	 * The longest stage may only be waiting for another, so it is not given as the one to
 	 * change.
 	 */
-	if (longest->name && known(longest->kernel->cpu_ns))
+	if (longest->name && known(longest->kernel.cpu_ns))
 		snprintf(stage, sizeof(stage), " was the longest stage, with %s of its %s on a CPU",
-			 as_duration(longest->kernel->cpu_ns).text, DURATION(longest->self_ns));
+			 as_duration(longest->kernel.cpu_ns).text, DURATION(longest->self_ns));
 	else if (longest->name)
 		snprintf(stage, sizeof(stage), " was the longest stage, at %s over its threads",
 			 DURATION(longest->self_ns));

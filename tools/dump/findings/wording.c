@@ -1,208 +1,318 @@
 // SPDX-License-Identifier: MIT
-/* Each bottleneck's name, its evidence in a sentence, and what to try. */
+/* Each bottleneck's name, its evidence in sentences, and the advice that fits the evidence. */
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "findings/analysis.h"
 
-/* What a sentence is made from. */
+/* What a finding is made from. */
 struct evidence {
-	struct record *record;
 	const struct analysis *analysis;
+	const struct record *record;
 	const struct part *part;
 	const struct verdict *verdict;
 	struct finding finding;
-	const char *subject;
+	struct words subject;
+	FILE *text;
 };
 
-#define say(evidence, ...) add_finding((evidence)->record, (evidence)->finding, __VA_ARGS__)
+#define say(evidence, ...) fprintf((evidence)->text, __VA_ARGS__)
 
-const char *cause_in_words(enum khprof_cause cause)
+static const char *plural(double count, const char *one, const char *many)
 {
-	static const char *const words[CAUSES] = {
-		[KHPROF_CAUSE_UNKNOWN] = "nothing that came",
-		[KHPROF_CAUSE_TASK] = "another thread",
-		[KHPROF_CAUSE_TIMER] = "a timer",
-		[KHPROF_CAUSE_STORAGE] = "storage",
-		[KHPROF_CAUSE_INTERRUPT] = "a device",
-		[KHPROF_CAUSE_KERNEL] = "a kernel thread",
-		[KHPROF_CAUSE_OTHER_TASK] = "a task outside the run",
-		[KHPROF_CAUSE_CPU] = "its own work on a CPU",
-		[KHPROF_CAUSE_RUNQUEUE] = "a free CPU",
-		[KHPROF_CAUSE_THROTTLED] = "the CPU quota",
-		[KHPROF_CAUSE_NETWORK] = "the network",
-		[KHPROF_CAUSE_MEMORY] = "memory",
-	};
-
-	return words[cause];
+	return as_figure(count) == 1 ? one : many;
 }
 
-const char *subject_of(const struct part *part)
+/* Says "for 86% of the run" of a program, and "for 1.20 s" of a stage, whose threads may be many. */
+static void say_running(struct evidence *e)
 {
-	return part->name ? "The stage" : "Code outside any span";
-}
+	const struct part *part = e->part;
 
-/* The words to put before the sum of @one and @other, if one of them may be unknown. */
-static const char *at_least(uint64_t one, uint64_t other)
-{
-	return known(one) && known(other) ? "" : "at least ";
+	if (part->program && !e->analysis->for_jobs &&
+	    part->spent_ns[NEED_CPU] < LOPSIDED_FROM * part->held_ns[NEED_CPU])
+		say(e, "%s ran on a CPU for %s of the run", e->subject.text,
+		    PERCENT(part->held_ns[NEED_CPU], e->analysis->wall_ns));
+	else
+		say(e, "%s ran on a CPU for %s", e->subject.text,
+		    DURATION(part->spent_ns[NEED_CPU]));
 }
 
 static void say_cpu(struct evidence *e)
 {
 	const struct part *part = e->part;
-	const double cpu = part->spent_ns[KHPROF_CAUSE_CPU];
-	const struct aside taken = taken_aside(e->record);
 
-	if (!part->name)
+	say_running(e);
+	if (all_ticks(part) >= FEWEST_TICKS)
+		say(e, ", about %s of that in its own code",
+		    PERCENT(part->ticks.user, all_ticks(part)));
+	else
+		say(e, ", too briefly to tell how much was in the kernel");
+	if (!part->name && e->record->stages.count)
 		e->finding.advice =
 			"Put spans around this work, on the threads that do it, to see which part is slow.";
-	if (all_ticks(part) > 0)
-		say(e, "%s ran on a CPU for %s, with %s of %s timer ticks in its own code.%s",
-		    e->subject, DURATION(cpu), COUNT(amount(part->ticks.user)),
-		    COUNT(all_ticks(part)), taken.text);
-	else
-		say(e,
-		    "%s ran on a CPU for %s, and no timer tick tells how much was in the kernel.%s",
-		    e->subject, DURATION(cpu), taken.text);
+	else if (!part->name && !was_taken(&e->record->profiles.cpu.extent))
+		e->finding.advice =
+			"Give it less to do, or more CPUs to do it on. To see its hottest code, record with --profile cpu.";
 }
 
 static void say_syscalls(struct evidence *e)
 {
 	const struct part *part = e->part;
-	const uint64_t calls = figure_add(part->kernel->read_syscalls,
-					  part->kernel->write_syscalls);
-	const uint64_t chars = figure_add(part->kernel->read_chars, part->kernel->write_chars);
-	char moved[160] = "";
+	const char *call = busiest_call(e->analysis, part);
+	const uint64_t calls = figure_add(part->kernel.read_syscalls, part->kernel.write_syscalls);
+	const uint64_t chars = figure_add(part->kernel.read_chars, part->kernel.write_chars);
 
+	say_running(e);
+	say(e, ", about %s of that in system calls",
+	    PERCENT(part->ticks.calls + part->ticks.mapping, all_ticks(part)));
+	if (call)
+		say(e, ", above all %s", call);
 	if (amount(calls) > all_ticks(part) && known(chars))
-		snprintf(moved, sizeof(moved), ", and its %s reads and writes moved %s each",
-			 COUNT(amount(calls)),
-			 as_bytes(as_figure(amount(chars) / amount(calls))).text);
-	say(e, "%s spent about %s of its %s on a CPU in system calls%s.%s", e->subject,
-	    PERCENT(amount(part->ticks.syscall), all_ticks(part)),
-	    DURATION(part->spent_ns[KHPROF_CAUSE_CPU]), moved, taken_aside(e->record).text);
+		say(e, ". Its %s reads and writes moved %s each", COUNT(amount(calls)),
+		    as_bytes(as_figure(amount(chars) / amount(calls))).text);
+	if (call && (strstr(call, "exec") || strstr(call, "clone") || strstr(call, "fork") ||
+		     strstr(call, "exit")))
+		e->finding.advice = "Start fewer processes and threads, and give each more to do.";
+	else if (same_name(call, "sched_yield"))
+		e->finding.advice = "Wait for the event itself, instead of yielding in a loop.";
 }
 
 static void say_faults(struct evidence *e)
 {
 	const struct part *part = e->part;
-	const double faults = faults_of(e->analysis, part);
-	const double placed = amount(part->kernel->minor_faults) +
-			      amount(part->kernel->major_faults);
+	const uint64_t faults = figure_add(part->kernel.minor_faults, part->kernel.major_faults);
 
-	say(e, "%s took %s%s page faults, and spent about %s of its %s on a CPU in the kernel.%s",
-	    e->subject,
-	    faults > 2 * placed ? "some " :
-				  at_least(part->kernel->minor_faults, part->kernel->major_faults),
-	    COUNT(faults > 2 * placed ? faults : placed),
-	    PERCENT(all_ticks(part) - amount(part->ticks.user), all_ticks(part)),
-	    DURATION(part->spent_ns[KHPROF_CAUSE_CPU]), taken_aside(e->record).text);
+	say_running(e);
+	say(e, ", about %s of that in page faults and %s in mapping memory",
+	    PERCENT(part->ticks.faults, all_ticks(part)),
+	    PERCENT(part->ticks.mapping, all_ticks(part)));
+	if (or_zero(faults))
+		say(e, ". It took %s page faults", as_count(faults).text);
 }
 
 static void say_starved(struct evidence *e)
 {
+	const double cpus = reading(e->record, "affinity_cpus");
 	const struct part *part = e->part;
-	char preemptions[80] = "";
+	double own_crowd = 0;
 
-	if (known(part->kernel->involuntary_switches))
-		snprintf(preemptions, sizeof(preemptions), ", with %s preemptions",
-			 COUNT(amount(part->kernel->involuntary_switches)));
-	say(e, "%s waited %s for a free CPU and ran for %s%s.", e->subject,
-	    DURATION(part->spent_ns[KHPROF_CAUSE_RUNQUEUE]),
-	    DURATION(part->spent_ns[KHPROF_CAUSE_CPU]), preemptions);
+	say(e, "%s waited %s for a free CPU and ran for %s", e->subject.text,
+	    DURATION(part->spent_ns[NEED_FREE_CPU]), DURATION(part->spent_ns[NEED_CPU]));
+	if (known(part->kernel.involuntary_switches))
+		say(e, ", with %s preemptions", as_count(part->kernel.involuntary_switches).text);
+	for_each_row(moment, e->analysis->moments) {
+		if (moment->part == part && moment->need == NEED_FREE_CPU && cpus > 0 &&
+		    amount(moment->sample->running) >= cpus)
+			own_crowd += moment->weight_ns;
+	}
+	if (own_crowd > part->held_ns[NEED_FREE_CPU] / 2) {
+		say(e, ". The run's own threads had the %s %s that it may use", COUNT(cpus),
+		    plural(cpus, "CPU", "CPUs"));
+		e->finding.advice = "Allow the program more CPUs, or give it less to compute.";
+	}
 }
 
 static void say_throttled(struct evidence *e)
 {
 	const double periods = reading(e->record, "throttled_periods");
-	const struct part *part = e->part;
-	char count[80] = "";
 
+	say(e, "%s ran for %s and was kept off the CPUs for %s, as its cgroup's quota ran out",
+	    e->subject.text, DURATION(e->part->spent_ns[NEED_CPU]),
+	    DURATION(e->part->spent_ns[NEED_FREE_CPU]));
 	if (periods > 0)
-		snprintf(count, sizeof(count), " in %s periods", COUNT(periods));
-	say(e, "%s ran for %s and was kept off the CPUs for %s, as its cgroup's quota ran out%s.",
-	    e->subject, DURATION(part->spent_ns[KHPROF_CAUSE_CPU]),
-	    DURATION(part->spent_ns[KHPROF_CAUSE_RUNQUEUE]), count);
+		say(e, " in %s periods", COUNT(periods));
+}
+
+/* Says how long the part waited for @what, and in which call. Returns the longest row, or NULL. */
+static const struct khprof_wait_row *say_waits(struct evidence *e, enum need need, const char *what)
+{
+	const struct khprof_wait_row *wait = longest_wait(e->analysis, e->part, need);
+	const double spent = e->part->spent_ns[need], sleeps = e->part->sleeps[need];
+
+	if (!wait) {
+		say(e, "%s was waiting for %s", e->subject.text, what);
+		return NULL;
+	}
+	say(e, "%s waited %s for %s, in %s %s", e->subject.text, DURATION(spent), what,
+	    COUNT(sleeps), plural(sleeps, "wait", "waits"));
+	if (*wait_in_words(wait).text && need != NEED_MEMORY)
+		say(e, ", %s %s", wait_time(e->analysis, wait) < spent ? "above all in" : "in",
+		    wait_in_words(wait).text);
+	return wait;
+}
+
+static void say_target(struct evidence *e, bool peer)
+{
+	const char *name = longest_target(e->record, e->part, peer);
+
+	if (name)
+		say(e, ". It waited longest on %s", name);
+	else if (!(peer ? e->record->revealed.peers : e->record->revealed.files))
+		say(e, ". To name the %s, record with --reveal %s", peer ? "peer" : "file",
+		    peer ? "peers" : "files");
+}
+
+static const char *storage_advice(const struct khprof_wait_row *wait, const struct part *part)
+{
+	if (wait && wait->call && strstr(wait->call, "sync"))
+		return "Sync less often, by putting more changes in each commit, or use storage that syncs faster.";
+	if (wait && wait->call && strstr(wait->call, "write"))
+		return "Write less, or in larger blocks, or use faster storage.";
+	if (wait && wait->call && strstr(wait->call, "read"))
+		return "Read less or in larger blocks, read ahead or from several threads, or keep the data cached.";
+	if (wait && !wait->call && or_zero(part->kernel.major_faults))
+		return "Read the mapped data ahead, as with MADV_WILLNEED, or keep it cached.";
+	return "Ask less of the storage, keep more requests in flight, or use faster storage.";
 }
 
 static void say_storage(struct evidence *e)
 {
-	const struct part *part = e->part;
-	const double bytes = amount(part->kernel->read_bytes) + amount(part->kernel->write_bytes);
-	char moved[80] = "", faults[80] = "";
+	const struct khprof_wait_row *wait = say_waits(e, NEED_STORAGE, "storage");
+	const struct khprof_kernel *kernel = &e->part->kernel;
 
-	if (bytes > 0)
-		snprintf(moved, sizeof(moved), ", to move %s%s",
-			 at_least(part->kernel->read_bytes, part->kernel->write_bytes),
-			 as_bytes(as_figure(bytes)).text);
-	if (or_zero(part->kernel->major_faults))
-		snprintf(faults, sizeof(faults), ", with %s major faults",
-			 as_count(part->kernel->major_faults).text);
-	say(e, "%s waited for storage %s times and %s in all%s%s.", e->subject,
-	    COUNT(part->sleeps[KHPROF_CAUSE_STORAGE] + part->sleeps[KHPROF_CAUSE_KERNEL]),
-	    DURATION(part->spent_ns[KHPROF_CAUSE_STORAGE] + part->spent_ns[KHPROF_CAUSE_KERNEL]),
-	    moved, faults);
+	if (wait && !wait->call && or_zero(kernel->major_faults))
+		say(e, ", with %s major faults", as_count(kernel->major_faults).text);
+	if (e->verdict->cpu_serves_storage)
+		say(e, ". Most of its %s on a CPU went on the same I/O",
+		    DURATION(e->part->spent_ns[NEED_CPU]));
+	if (wait && same_name(wait->object, "file"))
+		say_target(e, false);
+	e->finding.advice = storage_advice(wait, e->part);
+}
+
+static void say_memory(struct evidence *e)
+{
+	const struct part *part = e->part;
+
+	if (part->spent_ns[NEED_MEMORY] > 0)
+		say(e, "%s was held back %s times and %s in all, for want of memory",
+		    e->subject.text, COUNT(part->sleeps[NEED_MEMORY]),
+		    DURATION(part->spent_ns[NEED_MEMORY]));
+	else
+		say(e, "%s was short of memory", e->subject.text);
+	if (part->ticks.reclaim > NOTABLE * all_ticks(part))
+		say(e, ", and spent about %s of its %s on a CPU reclaiming it",
+		    PERCENT(part->ticks.reclaim, all_ticks(part)),
+		    DURATION(part->spent_ns[NEED_CPU]));
+}
+
+static void say_network(struct evidence *e)
+{
+	const struct khprof_wait_row *wait = say_waits(e, NEED_NETWORK, "the network");
+
+	if (wait && (same_name(wait->object, "tcp") || same_name(wait->object, "udp")))
+		say_target(e, true);
 }
 
 static void say_sleep(struct evidence *e)
 {
-	const struct part *part = e->part;
-	const double *ns = sum_where(part->sampled_ns, is_idle) > 0 ? part->sampled_ns :
-								      part->spent_ns;
-	enum khprof_cause most = KHPROF_CAUSE_TIMER;
+	const double *held = e->part->held_ns;
+	const struct khprof_wait_row *wait = longest_wait(e->analysis, e->part, NEED_OUTSIDER);
+	const bool for_outsider = wait && held[NEED_OUTSIDER] > held[NEED_TIMER];
+	const enum need lesser = for_outsider ? NEED_TIMER : NEED_OUTSIDER;
 
-	for (enum khprof_cause cause = 0; cause < CAUSES; cause++) {
-		if (is_idle(cause) && ns[cause] > ns[most])
-			most = cause;
-	}
-	if (most != KHPROF_CAUSE_TIMER)
+	if (for_outsider) {
+		say_waits(e, NEED_OUTSIDER, cause_in_words(wait->waker));
 		e->finding.advice =
 			"Speed up the other side, ask it less often, or keep several requests in flight.";
-	say(e, "%s slept for %s in %s %s for %s.", e->subject, DURATION(part->spent_ns[most]),
-	    COUNT(part->sleeps[most]), part->sleeps[most] == 1 ? "wait" : "waits",
-	    cause_in_words(most));
+	} else {
+		wait = say_waits(e, NEED_TIMER, "a timer");
+		if (wait && wait->object && !same_name(wait->object, "timer"))
+			e->finding.advice =
+				"These waits ran to their time limit. Shorten it if it is a delay, or find out why the event did not come.";
+	}
+	if (held[lesser] > NEGLIGIBLE * e->analysis->goal_ns)
+		say(e, ". It also waited %s for %s", DURATION(e->part->spent_ns[lesser]),
+		    for_outsider ? "a timer" : "something outside the run");
+}
+
+static const struct khprof_wait_row *longest_lock_wait(const struct evidence *e)
+{
+	const struct khprof_wait_row *longest = NULL;
+
+	/* A wait in the part, or one that it ended, is more likely for its lock than any other. */
+	for_each_row(wait, e->record->waits) {
+		if (!wait->lock || wait_time(e->analysis, wait) <= NOTABLE * e->part->path_ns)
+			continue;
+		if (is_of_part(e->part, wait->stage, wait->program, wait->thread) ||
+		    is_of_part(e->part, wait->waker_stage, wait->waker_program, wait->waker_thread))
+			return wait;
+		longest = longest ?: wait;
+	}
+	return longest;
 }
 
 static void say_lock(struct evidence *e)
 {
+	const struct khprof_wait_row *wait = longest_lock_wait(e);
 	const struct part *part = e->part;
+	const double away = part->held_ns[NEED_TIMER] + part->held_ns[NEED_NETWORK] +
+			    part->held_ns[NEED_STORAGE] + part->held_ns[NEED_OUTSIDER];
 
-	if (part->lock_wait_ns >= part->path_ns / 4)
-		say(e,
-		    "%s waited for a lock %s times and %s in all, which is %s of its threads' time.",
-		    e->subject, COUNT(part->lock_waits), DURATION(part->lock_wait_ns),
-		    PERCENT(part->lock_wait_ns, part->self_ns));
-	else if (e->verdict->lock_wait_ns >= part->path_ns / 4)
-		say(e, "%s took %s, while other threads waited %s for a lock.", e->subject,
-		    DURATION(own_time(part)), DURATION(e->verdict->lock_wait_ns));
-	else if (amount(part->stage->thread_count) >= 2)
-		say(e, "%s's %s threads went through it one at a time, doing %s of work in %s.",
-		    e->subject, COUNT(amount(part->stage->thread_count)), DURATION(own_time(part)),
-		    DURATION(window(e->analysis, part)));
+	if (e->analysis->for_jobs || part->held_ns[NEED_OUTSIDER] > part->path_ns / 2)
+		say(e, "%s waited for a lock", e->subject.text);
 	else
-		say(e, "%s held a lock that the run waited for, for about %s.", e->subject,
-		    as_duration(e->finding.impact_ns).text);
+		say(e, "%s %s while it held a lock that others wanted", e->subject.text,
+		    away > part->path_ns / 2 ? "was itself waiting" : "worked");
+	say(e, ". Threads waited %s for locks", DURATION(lock_waits(e->analysis)));
+	if (wait && *wait_in_words(wait).text)
+		say(e, ", above all in %s", wait_in_words(wait).text);
+	if (wait && wait->stage && !same_name(wait->stage, part->name))
+		say(e, " in %s", wait->stage);
+	if (wait && same_name(wait->object, "kernel-lock"))
+		e->finding.advice =
+			"The threads share something in the kernel, such as one file or the address space. Give each its own, or use it less.";
+	else if (wait && same_name(wait->object, "futex"))
+		e->finding.advice =
+			"The threads take turns, as under an interpreter's global lock. Use processes, or do the work where the lock is released.";
+	else if (wait && same_name(wait->object, "semaphore"))
+		e->finding.advice =
+			"Hold the semaphore for less time, or let more threads in at once.";
 }
 
 static void say_serial(struct evidence *e)
 {
-	const char *parallel = e->verdict->parallel->name;
+	const struct part *parallel = e->verdict->parallel;
 
-	say(e, "%s ran on one thread at a time for %s, although the run has several at work %s%s.",
-	    e->subject,
-	    DURATION(e->part->name ? e->part->spent_ns[KHPROF_CAUSE_CPU] :
-				     e->verdict->alone * amount(e->finding.impact_ns)),
-	    parallel ? "in " : "outside any span", parallel ? parallel : "");
+	say(e, "%s ran on one thread at a time for %s, although the run has several at work in %s",
+	    e->subject.text, DURATION(e->verdict->stake_ns[SERIAL_PHASE]),
+	    place_in_words(parallel->name, parallel->program, parallel->role).text);
 }
 
 static void say_imbalance(struct evidence *e)
 {
-	const struct part *part = e->part;
+	say(e, "%s can keep %s threads at work, but for %s the run waited for %s of them",
+	    e->subject.text, COUNT(e->verdict->width), DURATION(e->verdict->stake_ns[IMBALANCE]),
+	    e->verdict->width < 4 ? "only one" : "half or fewer");
+}
 
+static void say_wake_ups(struct evidence *e)
+{
 	say(e,
-	    "%s's %s threads did %s of work, but only %.1f were at it on average while the run waited for them.",
-	    e->subject, COUNT(amount(part->stage->thread_count)), DURATION(own_time(part)),
-	    fmax(ratio(own_time(part), part->path_ns), 1));
+	    "%s had been woken but was not yet running for about %s, while no other task had its CPU",
+	    e->subject.text, DURATION(e->verdict->stake_ns[WAKEUP_BOUND]));
+	if (known(e->part->kernel.voluntary_switches))
+		say(e, ". It slept %s times", as_count(e->part->kernel.voluntary_switches).text);
+}
+
+static void say_idle(struct evidence *e)
+{
+	struct khprof_wait_row wait = { NULL };
+	double longest = 0;
+
+	/* The wait may not have ended, so only the samples are sure to have it. */
+	for_each_row(moment, e->analysis->moments) {
+		if (moment->part == e->part && moment->need == NEED_REQUEST &&
+		    moment->weight_ns > longest) {
+			longest = moment->weight_ns;
+			wait.call = moment->sample->call;
+			wait.object = moment->sample->object;
+		}
+	}
+	say(e, "%s had nothing to do", e->subject.text);
+	if (*wait_in_words(&wait).text)
+		say(e, ", and waited in %s", wait_in_words(&wait).text);
+	say(e, ". All threads together ran for %s", as_duration(e->record->totals.cpu_ns).text);
 }
 
 static const struct {
@@ -215,13 +325,16 @@ static const struct {
 	[SYSCALL_BOUND] = { "syscall-bound", say_syscalls,
 			    "Make fewer and larger system calls: buffer, batch, or keep their results." },
 	[FAULT_BOUND] = { "fault-bound", say_faults,
-			  "Reuse memory instead of mapping it afresh, touch less of it, or use huge pages." },
+			  "Reuse memory instead of mapping it afresh, or touch less of it." },
 	[CPU_STARVED] = { "cpu-starved", say_starved,
 			  "Run fewer threads, allow the program more CPUs, or move other load off them." },
 	[QUOTA_THROTTLED] = { "quota-throttled", say_throttled,
 			      "Raise the cgroup's CPU limit (cpu.max), or do less work under it." },
-	[STORAGE_BOUND] = { "storage-bound", say_storage,
-			    "Sync less often, move larger blocks, keep more requests in flight, or use faster storage." },
+	[STORAGE_BOUND] = { "storage-bound", say_storage },
+	[MEMORY_THROTTLED] = { "memory-throttled", say_memory,
+			       "Use less memory, or raise the cgroup's limits (memory.high and memory.max)." },
+	[NETWORK_BOUND] = { "network-bound", say_network,
+			    "Make fewer round trips, send each request in one piece, or speed up the other side." },
 	[SLEEP_BOUND] = { "sleep-bound", say_sleep,
 			  "Shorten or remove the sleep, wait for the event itself, or overlap the waits." },
 	[LOCK_BOUND] = { "lock-bound", say_lock,
@@ -230,29 +343,126 @@ static const struct {
 			   "Share this work among the threads, or overlap it with the parallel phase." },
 	[IMBALANCE] = { "imbalance", say_imbalance,
 			"Cut the work into smaller pieces, hand them out on demand, and start the largest first." },
+	[WAKEUP_BOUND] = { "wakeup-bound", say_wake_ups,
+			   "Hand work over in larger batches, or keep both sides on one CPU." },
+	[IDLE] = { "idle", say_idle,
+		   "Nothing, if it was waiting for work. To see where requests spend their time, record it under load." },
 };
 
 struct finding finding_at(const struct analysis *analysis, const struct part *part,
 			  enum bottleneck kind, double stake_ns)
 {
-	return (struct finding){
+	struct finding finding = {
 		.kind = kinds[kind].name,
 		.stage = part->name,
 		.state = state_of(analysis, part),
-		.impact_ns = as_figure(stake_ns),
+		.impact_ns = (uint64_t)fmin(fmax(stake_ns, 0), 0x1p63),
 		.advice = kinds[kind].advice,
 	};
+
+	name_culprit(analysis, part, kind, &finding);
+	return finding;
+}
+
+static void say_function(struct evidence *e, enum bottleneck kind)
+{
+	const struct part *part = e->part;
+	const struct profiles *profiles = &e->record->profiles;
+	const bool running = is_about(kind, NEED_CPU) &&
+			     (kind != LOCK_BOUND || part->held_ns[NEED_CPU] > part->path_ns / 2);
+	double share, asleep = 0, for_this = 0;
+
+	/* The profile of waits does not tell one need from another, so this one must prevail. */
+	for (enum need need = NEED_STORAGE; need < NEEDS; need++) {
+		asleep += part->spent_ns[need];
+		for_this += is_about(kind, need) ? part->spent_ns[need] : 0;
+	}
+	if (!running && for_this <= asleep / 2)
+		return;
+	e->finding.function = hottest_function(
+		e->record, running ? &profiles->cpu : &profiles->offcpu, part, &share);
+	if (e->finding.function)
+		say(e, " The profile has %.0f%% of its time %s in %s.", 100 * share,
+		    running ? "on a CPU" : "asleep", e->finding.function);
+}
+
+static void say_process(struct evidence *e)
+{
+	const struct khprof_process_row *process = longest_process(e->record, e->part);
+
+	if (!process || amount(process->wall_ns) <= e->part->path_ns * TOGETHER)
+		return;
+	say(e, " The longest of its processes, pid %s, began at %s and took %s",
+	    as_id(process->pid).text, as_duration(process->start_ns).text,
+	    as_duration(process->wall_ns).text);
+	if (process->command)
+		say(e, ": %.200s", process->command);
+	else
+		say(e, "; --reveal commands would name it.");
+}
+
+static void say_candidates(struct evidence *e, struct record *record)
+{
+	const struct part *part = e->part;
+	const char **names = record_alloc(record, 1 + part->rival_count, sizeof(*names));
+	size_t count = 0;
+
+	names[count++] = part->name ?: part->role ?: part->program ?: "(outside)";
+	for (size_t i = 0; i < part->rival_count; i++) {
+		const struct part *rival = part->rivals[i];
+
+		if (rival != part)
+			names[count++] = rival->name		?:
+						 rival->role	?:
+						 rival->program ?:
+								  "(outside)";
+		else
+			say(e,
+			    " One of its threads slept beside the work of another, and may have been polling for it.");
+	}
+	if (count == 1)
+		return;
+	e->finding.candidates.row = names;
+	e->finding.candidates.count = count;
+	say(e, " It cannot be told apart from ");
+	for (size_t i = 1; i < count; i++)
+		say(e, "%s%s", i == 1 ? "" : i + 1 < count ? ", " : " and ", names[i]);
+	say(e,
+	    ": they went on side by side with no wake-up between them, so either may have been polling or spinning for the other.");
 }
 
 void describe(struct record *record, const struct analysis *analysis, const struct part *part,
-	      const struct verdict *verdict, enum bottleneck kind)
+	      const struct verdict *verdict, enum bottleneck kind, const struct tail *tail)
 {
-	kinds[kind].describe(&(struct evidence){
-		.record = record,
-		.analysis = analysis,
-		.part = part,
-		.verdict = verdict,
-		.finding = finding_at(analysis, part, kind, verdict->stake_ns[kind]),
-		.subject = subject_of(part),
-	});
+	struct evidence e = { analysis, record, part, verdict,
+			      finding_at(analysis, part, kind, verdict->stake_ns[kind]) };
+	const struct words waiters = waiters_for(analysis, part);
+	char *text;
+	size_t size;
+
+	e.text = allocated(open_memstream(&text, &size));
+	if (part->name || !part->program)
+		strcpy(e.subject.text, part->name ? "The stage" : "Code outside any span");
+	else
+		e.subject = place_in_words(NULL, part->program, e.finding.thread);
+	kinds[kind].describe(&e);
+	if (*waiters.text && !part->name && kind != IDLE && kind != LOCK_BOUND)
+		say(&e, "; %s waited for it", waiters.text);
+	say(&e, ".%s", is_about(kind, NEED_CPU) ? taken_aside(record).text : "");
+	if (analysis->for_jobs)
+		say(&e, " That is %s of the jobs' time.",
+		    PERCENT(verdict->stake_ns[kind], analysis->goal_ns));
+	if (tail)
+		say(&e,
+		    " The slowest %s of %s jobs took %s%s, %s of it here, where the median job spends about %s.",
+		    COUNT(tail->jobs), as_count(record->job_count).text, DURATION(tail->wall_ns),
+		    plural(tail->jobs, "", " on average"), DURATION(tail->in_part_ns),
+		    DURATION(tail->typical_ns));
+	say_function(&e, kind);
+	say_candidates(&e, record);
+	say_process(&e);
+	if (fclose(e.text))
+		out_of_memory();
+	add_finding(record, e.finding, "%s", text);
+	free(text);
 }

@@ -3,13 +3,9 @@
  * The kinds of finding that come from KeyHog, at KeyHog's thresholds: memory, caches, retries and
  * fixed overhead. They claim no time that another finding has.
  */
-#include <stdio.h>
 #include <string.h>
 
 #include "findings/analysis.h"
-
-#define LARGE_BYTES (64.0 * 1024 * 1024)
-#define FEWEST_MISSES 8
 
 static double input_bytes(const struct record *record)
 {
@@ -105,32 +101,11 @@ static void find_retries(struct record *record)
 			    COUNT(amount(most->attempts)), COUNT(attempts));
 }
 
-/*
- * Overhead names no stage to change, so its impact is capped to keep it from being the first
- * finding.
- */
-static void add_overhead(struct record *record, const char *state, double stake_ns,
-			 const char *text)
-{
-	const double most = amount(record->findings.row->impact_ns);
-
-	add_finding(
-		record,
-		(struct finding){
-			"fixed-overhead",
-			.state = state,
-			.impact_ns = as_figure(fmin(stake_ns, most)),
-			.advice = "Give each run more input, or keep one process for many inputs.",
-		},
-		"%s", text);
-}
-
-static void find_fixed_overhead(struct record *record, const struct analysis *analysis)
+static void find_fixed_overhead(struct record *record)
 {
 	const double wall = amount(record->wall_ns);
 	const struct khprof_state_total_row *longest = NULL;
 	double scanning = 0, unclaimed;
-	char text[160];
 
 	for_each_row(total, record->state_totals) {
 		if (total->state == KHPROF_STATE_SCANNING)
@@ -138,28 +113,31 @@ static void find_fixed_overhead(struct record *record, const struct analysis *an
 		else if (!longest || or_zero(total->wall_ns) > or_zero(longest->wall_ns))
 			longest = total;
 	}
-	if (scanning <= 0 || wall <= 2 * scanning) {
-		snprintf(text, sizeof(text), "The process took about %s to start and to exit.",
-			 DURATION(analysis->edges_ns));
-		if (analysis->edges_ns > 2 * NOTABLE * wall)
-			add_overhead(record, NULL, analysis->edges_ns, text);
+	if (scanning <= 0 || wall <= 2 * scanning)
 		return;
-	}
 	unclaimed = wall - scanning;
 	for_each_row(finding, record->findings) {
 		if (!finding->state ||
 		    strcmp(finding->state, state_names[KHPROF_STATE_SCANNING]) != 0)
 			unclaimed -= amount(finding->impact_ns);
 	}
-	snprintf(text, sizeof(text),
-		 "The run spent %s before and after scanning, and only %s on it.",
-		 DURATION(wall - scanning), DURATION(scanning));
-	add_overhead(record, longest ? state_names[longest->state] : NULL, unclaimed, text);
+	/* Overhead names no stage to change, so the cap keeps it from being the first finding. */
+	add_finding(
+		record,
+		(struct finding){
+			"fixed-overhead",
+			.state = longest ? state_names[longest->state] : NULL,
+			.impact_ns =
+				as_figure(fmin(unclaimed, amount(record->findings.row->impact_ns))),
+			.advice = "Give each run more input, or keep one process for many inputs.",
+		},
+		"The run spent %s before and after scanning, and only %s on it.",
+		DURATION(wall - scanning), DURATION(scanning));
 }
 
-void diagnose_workload(struct record *record, const struct analysis *analysis)
+void diagnose_workload(struct record *record)
 {
-	find_fixed_overhead(record, analysis);
+	find_fixed_overhead(record);
 	find_retries(record);
 	find_memory(record);
 	find_cache_misses(record);

@@ -3,9 +3,11 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
+#include "base/syscall_names.h"
 #include "findings/findings.h"
 #include "model/fields.h"
 #include "model/lists.h"
@@ -32,6 +34,16 @@ static const char *name_or_null(struct record *record, const char *name)
 	return *name ? record_name(record, name) : NULL;
 }
 
+/* A call that another processor made, or that this tool does not know, keeps its number. */
+static const char *name_call(const char *call)
+{
+	const size_t length = strlen(KHPROF_CALL_PREFIX);
+
+	if (strncmp(call, KHPROF_CALL_PREFIX, length) != 0)
+		return call;
+	return syscall_name(strtoull(call + length, NULL, 10), false) ?: call;
+}
+
 /* Makes a member of a row that was copied from the snapshot keep the record's promises. */
 static void adopt_member(struct record *record, const struct field *field, char *row)
 {
@@ -45,6 +57,8 @@ static void adopt_member(struct record *record, const struct field *field, char 
 		field_set_number(field, row, field_number(field, row) != 0);
 	else if (field->type == FIELD_TEXT_OR_NULL && !**text)
 		*text = NULL;
+	else if (field->call)
+		*text = record_name(record, name_call(*text));
 	else if (field->type == FIELD_TEXT || field->type == FIELD_TEXT_OR_NULL)
 		*text = field->prose ? record_text(record, *text) : record_name(record, *text);
 }

@@ -80,6 +80,8 @@ struct field {
 	size_t snapshot_offset;
 	/* For text from a snapshot: it is repaired by record_text(), not by record_name(). */
 	bool prose;
+	/* For text from a snapshot: it is a system call's number, which gives way to its name. */
+	bool call;
 	/* Rows of two intervals are about the same thing if they agree in all such fields. */
 	bool matches;
 	/* The figure of a sum of intervals is the sum of theirs. Otherwise it is the last one's. */

@@ -53,7 +53,8 @@ const struct field chain_link_fields[] = {
 const struct field wait_target_fields[] = {
 	{ IS(TEXT_OR_NULL, stage, "The stage that the sleeper was in"), .matches = true },
 	{ IS(TEXT_OR_NULL, program, "The name of the sleeper's process"), .matches = true },
-	{ IS(TEXT_OR_NULL, call, "The system call that it slept in"), .matches = true },
+	{ IS(TEXT_OR_NULL, call, "The system call that it slept in"), .call = true,
+	  .matches = true },
 	{ IS(TEXT, name, "The file's path, or the peer's address"), .matches = true },
 	{ IS(FLAG, peer, "Whether `name` is an address"), .matches = true },
 	{ TOTAL(count, "How many such calls slept") },

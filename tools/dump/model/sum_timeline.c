@@ -5,7 +5,7 @@
 #include "base/errors.h"
 #include "model/sum.h"
 
-#define MOST_SAMPLES 128
+#define MOST_SAMPLES 512
 
 #define join_ring(parts, ring)                                                            \
 	do {                                                                              \

@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Passes a task's past on at births and wake-ups. path.h explains what a past is. */
+#ifndef KHPROF_PASTS_H
+#define KHPROF_PASTS_H
+
+#include "task.h"
+
+static inline struct khprof_past *khprof_past_of(const struct khprof_task *t)
+{
+	return t->past ? &t->run->path.pasts[t->past - 1] : NULL;
+}
+
+void khprof_past_take(struct khprof_task *t, const struct khprof_task *from);
+void khprof_past_give_up(struct khprof_task *t);
+void khprof_past_end_run(struct khprof_run *run);
+void khprof_past_follow(struct khprof_task *t, const struct khprof_task *waker);
+void khprof_past_close(struct khprof_task *t);
+
+#endif /* KHPROF_PASTS_H */
