@@ -19,8 +19,6 @@
 
 /* In a tie, the waits are under one part in so many of the time since the pasts parted. */
 #define TIE_PARTS 10
-/* Stopping a program's threads takes a few waits. This many mean that the waker sets the pace. */
-#define TIE_WAITS 8
 
 /* Walks from the newest moment to the oldest. The timer may be moving one, so it counts too. */
 #define for_each_moment_back(index, left, path)                                \
@@ -76,6 +74,7 @@ void khprof_past_take(struct khprof_task *t, const struct khprof_task *from)
 	WRITE_ONCE(past->quiet_ns, U64_MAX);
 	past->slack_ns = 0;
 	past->waits = 0;
+	WRITE_ONCE(past->wake_ups, 0);
 	/* Pairs with trace(), which must not read a past that was never filled. */
 	smp_store_release(&path->used, max_t(unsigned int, path->used, t->past));
 }
@@ -125,7 +124,7 @@ static bool is_tie(const struct khprof_path *path, const struct khprof_past *own
 {
 	unsigned int i, left;
 
-	if (own->waits >= TIE_WAITS)
+	if (own->waits >= KHPROF_FEW_WAITS || READ_ONCE(other->wake_ups) >= KHPROF_FEW_WAITS)
 		return false;
 	for_each_moment_back(i, left, path)
 	{
@@ -236,6 +235,7 @@ static void follow(struct khprof_task *t, const struct khprof_task *waker)
 	if (other && !(t->sleep.note & KHPROF_NOTE_LOCK)) {
 		own->slack_ns += max(now, began_ns) - began_ns;
 		own->waits++;
+		WRITE_ONCE(own->wake_ups, min(own->wake_ups + 1, KHPROF_FEW_WAITS));
 		if (!is_tie(path, own, other, now))
 			take_over(path, own, other);
 	}

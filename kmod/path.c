@@ -49,9 +49,12 @@ static u64 note_in(const struct khprof_path *path, unsigned int past, unsigned i
 	return READ_ONCE(path->pasts[past].notes[moment]);
 }
 
-static u32 *votes_for(const struct khprof_path *path, u64 note)
+/* The past that a note was first written in, if that is among the first @used. */
+static struct khprof_past *origin_of(const struct khprof_path *path, unsigned int used, u64 note)
 {
-	return &path->pasts[khprof_note_get(ORIGIN, note) - 1].votes;
+	const unsigned int index = khprof_note_get(ORIGIN, note) - 1;
+
+	return index < used ? &path->pasts[index] : NULL;
 }
 
 /* What several tasks depended on comes first, and then what is of most interest. */
@@ -64,26 +67,42 @@ static u64 score(u64 note, u32 votes)
 static u64 elect(const struct khprof_path *path, unsigned int used, unsigned int moment, u64 best)
 {
 	u64 note, highest = score(best, U32_MAX);
+	struct khprof_past *origin;
 	unsigned int i;
 
 	for (i = 0; i < used; i++)
 		path->pasts[i].votes = 0;
 	for (i = 0; i < used; i++) {
 		note = note_in(path, i, moment);
-		if (note && khprof_note_get(ORIGIN, note) <= used &&
-		    score(note, ++*votes_for(path, note)) > highest) {
-			highest = score(note, *votes_for(path, note));
+		origin = origin_of(path, used, note);
+		if (origin && score(note, ++origin->votes) > highest) {
+			highest = score(note, origin->votes);
 			best = note;
 		}
-	}
-	for (i = 0; i < used; i++) {
-		note = note_in(path, i, moment);
-		if (!((note ^ best) & KHPROF_NOTE_ORIGIN))
-			best |= note & KHPROF_NOTE_JOB;
 	}
 	/* The tasks of this moment may all have exited, and their pasts been reused. */
 	note = path->moments[moment].busiest;
 	return score(note, 1) > highest ? note : best;
+}
+
+/*
+ * Adds to @holdup what the other tasks that depended on it know. It was for a job if one of them was
+ * in a job, and under a lock if several had waited for one.
+ */
+static u64 add_waiters(const struct khprof_path *path, unsigned int used, unsigned int moment,
+		       u64 holdup)
+{
+	unsigned int i, locked = 0;
+
+	for (i = 0; i < used; i++) {
+		const u64 note = note_in(path, i, moment);
+
+		if ((note ^ holdup) & KHPROF_NOTE_ORIGIN)
+			continue;
+		holdup |= note & KHPROF_NOTE_JOB;
+		locked += !!(note & KHPROF_NOTE_LOCK);
+	}
+	return holdup | (locked > 1 ? KHPROF_NOTE_LOCK : 0);
 }
 
 static bool is_elsewhere(u64 note, u64 holdup)
@@ -103,9 +122,13 @@ static bool is_elsewhere(u64 note, u64 holdup)
 static void find_rival(const struct khprof_path *path, unsigned int used, unsigned int index)
 {
 	struct khprof_moment *moment = &path->moments[index];
+	const struct khprof_past *origin = origin_of(path, used, moment->holdup);
 	unsigned int i;
 
 	moment->rival = 0;
+	/* A task that others keep waking has no need to poll or spin. */
+	if (origin && READ_ONCE(origin->wake_ups) >= KHPROF_FEW_WAITS)
+		return;
 	for (i = 0; i < used; i++) {
 		const u64 note = note_in(path, i, index);
 		const bool works = interest_of(note) == WORK;
@@ -138,6 +161,7 @@ static void trace(struct khprof_path *path, unsigned int index)
 	moment->unawaited = !holds_up(moment->holdup);
 	if (moment->unawaited)
 		moment->holdup = elect(path, used, index, moment->holdup);
+	moment->holdup = add_waiters(path, used, index, moment->holdup);
 	find_rival(path, used, index);
 }
 

@@ -18,6 +18,8 @@
 #define KHPROF_MOMENTS 512
 #define KHPROF_NO_MOMENT U16_MAX
 #define KHPROF_MAX_PASTS 2048
+/* Starting and stopping threads takes a few waits. This many mean that tasks work in step. */
+#define KHPROF_FEW_WAITS 8
 
 struct khprof_run;
 
@@ -64,6 +66,7 @@ struct khprof_moment {
  * @quiet_ns: when the task exited or began a wait that has not ended, or U64_MAX
  * @slack_ns: how long the task has waited for others since it last took over a past
  * @waits: how many waits that was
+ * @wake_ups: how often other tasks have woken it, locks apart, up to KHPROF_FEW_WAITS
  * @votes: while a report looks at a moment, how many pasts have this one's note for it
  */
 struct khprof_past {
@@ -71,7 +74,8 @@ struct khprof_past {
 	u64 until_ns;
 	u64 quiet_ns;
 	u64 slack_ns;
-	u32 waits;
+	u16 waits;
+	u16 wake_ups;
 	u32 votes;
 };
 

@@ -119,7 +119,7 @@ static void note_waker(const struct khprof_task *t, struct khprof_life *life)
 {
 	const struct khprof_task *waker;
 
-	if (khprof_note_cause(READ_ONCE(t->waker)) != KHPROF_CAUSE_TASK)
+	if (khprof_note_get(CAUSE, READ_ONCE(t->sleep.waker)) != KHPROF_CAUSE_TASK)
 		return;
 	waker = &t->run->tasks[READ_ONCE(t->waker_slot)];
 	if (waker->process != t->process)

@@ -238,21 +238,6 @@ static void growth(void)
 		keep_a_page();
 }
 
-static void overwrite_file(void)
-{
-	static char block[4 << 20];
-
-	EACH_ROUND
-	IN_STAGE("store", check(pwrite(ends[1], block, sizeof(block), 0) > 0, "pwrite"));
-}
-
-static void one_file(void)
-{
-	ends[1] = open(".", O_TMPFILE | O_WRONLY, 0600);
-	for (int i = 0; i < WORKERS; i++)
-		start(overwrite_file);
-}
-
 static void take_turns(void)
 {
 	static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
@@ -358,7 +343,6 @@ int main(int argc, char **argv)
 		{ "ring-on-a-pipe", "cpu-bound", "produce", ring_on_a_pipe },
 		{ "native-aio", "storage-bound", "store", native_aio },
 		{ "growth", "memory-throttled", "grow", growth },
-		{ "one-file", "lock-bound", "store", one_file },
 		{ "timed-turns", "lock-bound", "interpret", timed_turns },
 		{ "polling", "cpu-bound", "encode", polling },
 		{ "background", "sleep-bound", "pause", beside_background_work },

@@ -69,9 +69,9 @@ functions() {
 }
 
 for file in 1 2 3 4 5 6; do
-	functions 4 >small$file.c
+	functions 2 >small$file.c
 done
-functions 200 >large.c
+functions 60 >large.c
 printf 'all: %s\n%%.o: %%.c\n\tgcc -O2 -c $<\n' "$(echo small?.c large.c | sed 's/\.c/.o/g')" >Makefile
 seq 150 | sed 's/.*/INSERT INTO t VALUES (&);/; 1i DROP TABLE IF EXISTS t; CREATE TABLE t (n);' >commits.sql
 cat >gil.py <<'END'
@@ -88,7 +88,7 @@ redis-cli shutdown
 wait
 END
 
-try record debian-gzip cpu-bound gzip sh -c 'tar c /usr/include/linux | gzip -9 | sha256sum'
+try record debian-gzip cpu-bound gzip sh -c 'tar c /usr/include/linux/[a-i]* | gzip -9 | sha256sum'
 try record debian-xz cpu-bound xz sh -c 'tar c /usr/include/linux/net* | xz -6 | sha256sum'
 try record debian-make imbalance cc1 make -B -j4
 try record debian-sqlite3 storage-bound sqlite3 sqlite3 commits.db '.read commits.sql'

@@ -109,14 +109,15 @@ static struct words waiter_of(const struct khprof_wait_row *wait)
 	return place_in_words(wait->stage, wait->program, wait->thread);
 }
 
-/* The record has the longest waits first. That a parent waits for its child goes without saying. */
+/* The record has the longest waits first. A parent's wait, or a single one, tells little. */
 struct words waiters_for(const struct analysis *analysis, const struct part *part)
 {
 	struct words first = { "" }, both;
 
 	for_each_row(wait, analysis->record->waits) {
 		if (wait->waker != KHPROF_CAUSE_TASK || same_name(wait->object, "child") ||
-		    same_name(wait->object, "signal") || !(wait->stage || wait->program) ||
+		    same_name(wait->object, "signal") || amount(wait->count) < 2 ||
+		    !(wait->stage || wait->program) ||
 		    wait_time(analysis, wait) <= NOTABLE * analysis->goal_ns ||
 		    is_of_part(part, wait->stage, wait->program, wait->thread) ||
 		    !is_of_part(part, wait->waker_stage, wait->waker_program, wait->waker_thread))

@@ -93,7 +93,7 @@ static double limit_of(const struct analysis *analysis, const struct part *part,
 	double unfinished = asleep + amount(part->kernel.io_wait_ns);
 
 	if (need == NEED_WAKE_UP)
-		return asleep + part->spent_ns[NEED_FREE_CPU];
+		return part->spent_ns[NEED_FREE_CPU] + part->spent_ns[NEED_PEER];
 	if (need >= NEED_REQUEST)
 		return asleep;
 	if (need != NEED_TIMER || analysis->record->status != STATUS_RUNNING)

@@ -16,6 +16,7 @@ enum relation {
 struct suspect {
 	const struct part *part;
 	bool declared; /* its spans say that they wait for another thread */
+	bool dozes; /* it is a stage that mostly sleeps, so its work is a part of the polling */
 	double end_ns;
 	double last_sleep_ns;
 	double lag_ns; /* how long it may take to notice that its rival is done */
@@ -37,12 +38,13 @@ static enum relation relate(struct analysis *analysis, const struct suspect *sus
 								   NULL;
 	const struct khprof_sample_row *sample = moment->sample;
 	const bool works = need_of(sample->rival_cause, NULL) <= NEED_MEMORY;
-	const bool sleeps = sample->cause == KHPROF_CAUSE_TIMER || moment->need == NEED_TIMER;
+	const bool sleeps = suspect->dozes || sample->cause == KHPROF_CAUSE_TIMER ||
+			    moment->need == NEED_TIMER;
 	const bool waits = sleeps || suspect->declared;
 	double early;
 
 	/* Only a CPU can spin, and only a timer can poll. */
-	if (!rival || (!waits && moment->need > NEED_FREE_CPU) ||
+	if (!rival || moment->lock || (!waits && moment->need > NEED_FREE_CPU) ||
 	    (rival == suspect->part && !(sleeps && works)))
 		return UNRELATED;
 	if (!known(sample->rival_end_ns)) {
@@ -58,6 +60,9 @@ static enum relation relate(struct analysis *analysis, const struct suspect *sus
 	/* Without spans the order of two ends is too rough to tell a heartbeat from a slow sleeper. */
 	if (early > suspect->lag_ns || (!works && !(rival->name && suspect->part->name)))
 		return UNRELATED;
+	/* Beside a stage of several threads, a sleeper is more likely one of those in its next stage. */
+	if (!works && suspect->part->threads > 1)
+		return UNRELATED;
 	return waits ? LIKELIER : POSSIBLE;
 }
 
@@ -67,6 +72,7 @@ static struct suspect suspect_of(const struct analysis *analysis, struct part *p
 
 	take_accounts(analysis, part);
 	suspect.declared = amount(part->stage->blocked_ns) > amount(part->stage->total_ns) / 2;
+	suspect.dozes = part->name && part->held_ns[NEED_TIMER] > part->path_ns / 2;
 	/* A poller may have just looked when its rival ends, and a sleep may be twice the mean. */
 	suspect.lag_ns = NOTABLE * analysis->wall_ns +
 			 2 * ratio(part->spent_ns[NEED_TIMER], part->sleeps[NEED_TIMER]);
@@ -82,13 +88,18 @@ static struct suspect suspect_of(const struct analysis *analysis, struct part *p
 	return suspect;
 }
 
-static void add_rival(struct part *part, const struct part *rival)
+static bool has_rival(const struct part *part, const struct part *rival)
 {
 	for (size_t i = 0; i < part->rival_count; i++) {
 		if (part->rivals[i] == rival)
-			return;
+			return true;
 	}
-	if (part->rival_count < MOST_CANDIDATES)
+	return false;
+}
+
+static void add_rival(struct part *part, const struct part *rival)
+{
+	if (!has_rival(part, rival) && part->rival_count < MOST_CANDIDATES)
 		part->rivals[part->rival_count++] = rival;
 }
 
@@ -142,7 +153,8 @@ void weigh_rivals(struct analysis *analysis, struct part *part)
 
 		if (relate(analysis, &suspect, moment) != LIKELIER)
 			continue;
-		if (!suspect.declared)
+		/* Doubt about a small share of what the rival is blamed for is not worth telling. */
+		if (!suspect.declared && has_rival(part, rival) && rival->path_ns <= part->path_ns)
 			add_rival(rival, part);
 		blame_rival(moment, rival);
 	}

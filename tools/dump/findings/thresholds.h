@@ -24,6 +24,11 @@
 #define LOCKED_FROM (1.0 / 3)
 /* Two threads share work unevenly if one has three times the other's, or this multiple of the mean. */
 #define LOPSIDED_FROM 1.5
+/*
+ * Calls that wait for storage for less than this share of their time on a CPU are mostly served by
+ * the page cache. Even memory that stands in for a disk keeps them waiting longer.
+ */
+#define UNCACHED_FROM 0.25
 /* The slowest jobs are this share of all, as in a 90th percentile. */
 #define SLOWEST_JOBS 0.1
 

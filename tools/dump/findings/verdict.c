@@ -59,21 +59,41 @@ static bool quota_binds(const struct analysis *analysis)
 	return beside_idle_cpu > queued && reading(record, "cpu_quota_milli") > 0;
 }
 
-/* Whether most of the part's time in the kernel was in the calls that also waited for storage. */
+/* Whether @call waited for storage in the part, or is a write that a sync then waited for. */
+static bool leads_to_storage(const struct analysis *analysis, const struct part *part,
+			     const char *call)
+{
+	for_each_row(wait, analysis->record->waits) {
+		if (wait->waker != KHPROF_CAUSE_STORAGE ||
+		    !is_of_part(part, wait->stage, wait->program, wait->thread))
+			continue;
+		if (same_name(call, wait->call) ||
+		    (call && wait->call && strstr(call, "write") && strstr(wait->call, "sync")))
+			return true;
+	}
+	return false;
+}
+
+/* Whether most of the part's time in the kernel went on issuing the I/O that it waited for. */
 static bool cpu_serves_storage(const struct analysis *analysis, const struct part *part)
 {
-	const struct khprof_wait_row *wait = longest_wait(analysis, part, NEED_STORAGE);
+	const double storage = part->held_ns[NEED_STORAGE];
 	double ticks = 0;
 
-	if (!wait || part->held_ns[NEED_STORAGE] <= NOTABLE * analysis->goal_ns)
+	if (storage <= fmax(NOTABLE * analysis->goal_ns, UNCACHED_FROM * part->held_ns[NEED_CPU]))
 		return false;
 	for_each_row(row, analysis->record->cpu_ticks) {
 		if (is_of_part(part, row->stage, row->program, row->thread) &&
-		    same_name(row->call, wait->call))
+		    leads_to_storage(analysis, part, row->call))
 			ticks += amount(row->syscall) + amount(row->fault);
 	}
-	return ticks > (all_ticks(part) - part->ticks.user) / 2 &&
-	       part->held_ns[NEED_STORAGE] > TOGETHER * part->path_ns;
+	return ticks > (all_ticks(part) - part->ticks.user) / 2;
+}
+
+/* Where a program has spans, what lies outside them mixes its start, its end and odd jobs. */
+static bool is_phase(const struct analysis *analysis, const struct part *part)
+{
+	return part->name || !analysis->record->stages.count;
 }
 
 static void move_stake(struct verdict *verdict, enum bottleneck from, enum bottleneck to,
@@ -81,6 +101,30 @@ static void move_stake(struct verdict *verdict, enum bottleneck from, enum bottl
 {
 	verdict->stake_ns[to] += verdict->stake_ns[from] * share;
 	verdict->stake_ns[from] *= 1 - share;
+}
+
+/*
+ * The wall time for which the part kept others waiting for a lock. The path shows that only where it
+ * came through the wait. It need not have, if the part's threads take turns among themselves.
+ */
+static double time_under_lock(const struct analysis *analysis, const struct part *part)
+{
+	double beside_waiters = 0, own_waits = 0;
+
+	for_each_row(moment, analysis->moments) {
+		/* Where more threads work than wait, the path's need not be the one with the lock. */
+		if (moment->part == part && !moment->lock &&
+		    amount(moment->sample->lock_waiting) >=
+			    fmax(amount(moment->sample->running), 1))
+			beside_waiters += moment->weight_ns;
+	}
+	for_each_row(wait, analysis->record->waits) {
+		if (wait->lock && is_of_part(part, wait->stage, wait->program, wait->thread))
+			own_waits += amount(wait->wait_ns);
+	}
+	if (!analysis->moments.count)
+		return part->path_ns * ratio(own_waits, part->self_ns);
+	return part->locked_ns + fmin(beside_waiters, own_waits);
 }
 
 /* Returns whether the lock is the part's main trouble. */
@@ -96,8 +140,9 @@ static bool judge_lock(const struct analysis *analysis, const struct part *part,
 		verdict->stake_ns[LOCK_BOUND] = part->locked_ns;
 		return true;
 	}
-	share = ratio(part->locked_ns, part->path_ns);
-	share = fmin(share >= LOCKED_FROM ? 1 : share, ratio(lock_waits(analysis), own));
+	share = ratio(time_under_lock(analysis, part), part->path_ns);
+	share = fmin(share >= LOCKED_FROM && is_phase(analysis, part) ? 1 : share,
+		     ratio(lock_waits(analysis), own));
 	for (enum bottleneck kind = 0; kind < IDLE; kind++) {
 		if (kind != LOCK_BOUND)
 			move_stake(verdict, kind, LOCK_BOUND, share);
@@ -119,23 +164,37 @@ static double time_with_peers(const struct analysis *analysis, const struct part
 	return sum;
 }
 
-/* How many threads the part can keep at work: as many as it did for a notable share of its time. */
+static bool is_lopsided(const struct part *part)
+{
+	const double busiest = amount(part->stage->busiest_thread_ns);
+	const double total = amount(part->stage->total_ns);
+
+	return part->threads >= 2 && busiest > total / 2 &&
+	       busiest * part->threads >= LOPSIDED_FROM * total;
+}
+
+/*
+ * Whether a stage's threads have unequal work: in all, from span to span, or before a barrier inside
+ * the stage. Otherwise one that works alone does so only while the others are busy elsewhere.
+ */
+static bool is_uneven(const struct part *part)
+{
+	const struct khprof_spread *spans = &part->stage->duration_ns;
+
+	return !part->name || is_lopsided(part) || amount(spans->max) > 2 * amount(spans->p50) ||
+	       part->spent_ns[NEED_PEER] > part->spent_ns[NEED_CPU] / 2;
+}
+
+/* How many threads the part can keep at work: as many as it did for a notable share of the run. */
 static double width_of(const struct analysis *analysis, const struct part *part)
 {
-	const double enough = NOTABLE * time_with_peers(analysis, part, 0, INFINITY);
-	const struct stage *stage = part->stage;
 	double width = 1;
 
 	while (width < fmin(part->threads, UINT8_MAX) &&
-	       time_with_peers(analysis, part, width + 1, INFINITY) > enough)
+	       time_with_peers(analysis, part, width + 1, INFINITY) > NOTABLE * analysis->wall_ns)
 		width++;
-	/* The others may have had too little to do for any sample to see them. */
-	if (part->threads >= 2 && amount(stage->total_ns) > 0 &&
-	    amount(stage->busiest_thread_ns) * part->threads >=
-		    LOPSIDED_FROM * amount(stage->total_ns) &&
-	    amount(stage->busiest_thread_ns) > amount(stage->total_ns) / 2)
-		return fmax(width, 2);
-	return width;
+	/* The others may have had too little to do for that. */
+	return is_lopsided(part) ? fmax(width, 2) : width;
 }
 
 static const struct part *find_parallel_phase(const struct analysis *analysis,
@@ -145,8 +204,7 @@ static const struct part *find_parallel_phase(const struct analysis *analysis,
 	double longest = NOTABLE * analysis->wall_ns;
 
 	for_each_row(part, analysis->parts) {
-		/* Starting and ending threads is no phase of a program that has spans. */
-		if (part == serial || part->path_ns <= longest || (serial->name && !part->name))
+		if (part == serial || part->path_ns <= longest || !is_phase(analysis, part))
 			continue;
 		if (time_with_peers(analysis, part, 2, INFINITY) > longest) {
 			longest = time_with_peers(analysis, part, 2, INFINITY);
@@ -156,14 +214,14 @@ static const struct part *find_parallel_phase(const struct analysis *analysis,
 	return found;
 }
 
-/* The share of the part's time on a CPU in which no stage or program had two threads at work. */
+/* The share of the part's time on a CPU in which no other thread was on one. */
 static double share_alone(const struct analysis *analysis, const struct part *part)
 {
 	double alone = 0;
 
 	for_each_row(moment, analysis->moments) {
 		if (moment->part == part && moment->need == NEED_CPU &&
-		    amount(moment->sample->busiest_tasks) <= 1)
+		    amount(moment->sample->running) <= 1)
 			alone += moment->weight_ns;
 	}
 	return ratio(alone, time_with_peers(analysis, part, 0, INFINITY));
@@ -174,9 +232,10 @@ static void judge_sharing(const struct analysis *analysis, const struct part *pa
 {
 	verdict->width = width_of(analysis, part);
 	if (verdict->width >= 2) {
-		move_stake(verdict, use, IMBALANCE,
-			   ratio(time_with_peers(analysis, part, 0, verdict->width / 2),
-				 time_with_peers(analysis, part, 0, INFINITY)));
+		if (is_uneven(part))
+			move_stake(verdict, use, IMBALANCE,
+				   ratio(time_with_peers(analysis, part, 0, verdict->width / 2),
+					 time_with_peers(analysis, part, 0, INFINITY)));
 	} else if (use == CPU_BOUND && share_alone(analysis, part) > 0.5) {
 		verdict->parallel = find_parallel_phase(analysis, part);
 		move_stake(verdict, use, SERIAL_PHASE, verdict->parallel ? 1 : 0);
@@ -205,7 +264,8 @@ struct verdict judge(const struct analysis *analysis, const struct part *part)
 							 part->spent_ns[NEED_FREE_CPU]);
 		verdict.stake_ns[CPU_STARVED] = verdict.stake_ns[WAKEUP_BOUND] = 0;
 	}
-	if (!judge_lock(analysis, part, &verdict) && use != MEMORY_THROTTLED)
+	if (!judge_lock(analysis, part, &verdict) && use != MEMORY_THROTTLED &&
+	    is_phase(analysis, part))
 		judge_sharing(analysis, part, use, &verdict);
 	return verdict;
 }

@@ -23,15 +23,15 @@ static const char *plural(double count, const char *one, const char *many)
 	return as_figure(count) == 1 ? one : many;
 }
 
-/* Says "for 86% of the run" of a program, and "for 1.20 s" of a stage, whose threads may be many. */
+/* Gives a share of the run only of a program that had one thread at work, on the path. */
 static void say_running(struct evidence *e)
 {
 	const struct part *part = e->part;
 
-	if (part->program && !e->analysis->for_jobs &&
-	    part->spent_ns[NEED_CPU] < LOPSIDED_FROM * part->held_ns[NEED_CPU])
+	if (part->program && !e->analysis->for_jobs && taken_share(e->record) <= NOTABLE &&
+	    part->spent_ns[NEED_CPU] < LOPSIDED_FROM * amount(e->finding.impact_ns))
 		say(e, "%s ran on a CPU for %s of the run", e->subject.text,
-		    PERCENT(part->held_ns[NEED_CPU], e->analysis->wall_ns));
+		    PERCENT(amount(e->finding.impact_ns), e->analysis->wall_ns));
 	else
 		say(e, "%s ran on a CPU for %s", e->subject.text,
 		    DURATION(part->spent_ns[NEED_CPU]));
@@ -281,8 +281,8 @@ static void say_serial(struct evidence *e)
 
 static void say_imbalance(struct evidence *e)
 {
-	say(e, "%s can keep %s threads at work, but for %s the run waited for %s of them",
-	    e->subject.text, COUNT(e->verdict->width), DURATION(e->verdict->stake_ns[IMBALANCE]),
+	say(e, "%s can keep %s CPUs busy, but for %s it had work for %s of them", e->subject.text,
+	    COUNT(e->verdict->width), DURATION(e->verdict->stake_ns[IMBALANCE]),
 	    e->verdict->width < 4 ? "only one" : "half or fewer");
 }
 
@@ -446,9 +446,10 @@ void describe(struct record *record, const struct analysis *analysis, const stru
 	else
 		e.subject = place_in_words(NULL, part->program, e.finding.thread);
 	kinds[kind].describe(&e);
-	if (*waiters.text && !part->name && kind != IDLE && kind != LOCK_BOUND)
-		say(&e, "; %s waited for it", waiters.text);
 	say(&e, ".%s", is_about(kind, NEED_CPU) ? taken_aside(record).text : "");
+	if (*waiters.text && !part->name && kind != IDLE && kind != LOCK_BOUND &&
+	    verdict->stake_ns[kind] > part->path_ns / 2)
+		say(&e, " %s waited for it.", waiters.text);
 	if (analysis->for_jobs)
 		say(&e, " That is %s of the jobs' time.",
 		    PERCENT(verdict->stake_ns[kind], analysis->goal_ns));
