@@ -73,7 +73,26 @@ static inline void sample_with(const char *path, const char *key, const char *te
 	sample_store(record);
 }
 
-/* Whether @whole has all that @part has. Later versions may add keys, but must keep the old. */
+/* Cuts the columns and each row of @table to their first @width cells. */
+static inline void keep_columns(json_object *table, size_t width)
+{
+	json_object *columns = record_at(table, "columns");
+	const size_t count = json_object_array_length(columns);
+	json_object *rows = json_object_object_get(table, "rows")	  ?:
+				    json_object_object_get(table, "kept") ?:
+				    record_at(table, "samples");
+
+	if (count <= width)
+		return;
+	json_object_array_del_idx(columns, width, count - width);
+	for (size_t i = 0; i < json_object_array_length(rows); i++)
+		json_object_array_del_idx(record_row(rows, "", i), width, count - width);
+}
+
+/*
+ * Whether @whole has all that @part has. Later versions may add keys, and columns at the end of a
+ * table, but must keep the old. Added columns are taken out of @whole.
+ */
 static inline bool includes(json_object *whole, json_object *part)
 {
 	struct json_object_iter entry;
@@ -88,6 +107,8 @@ static inline bool includes(json_object *whole, json_object *part)
 	}
 	if (!json_object_is_type(part, json_type_object))
 		return json_object_equal(whole, part);
+	if (record_has(part, "columns"))
+		keep_columns(whole, record_length(part, "columns"));
 	json_object_object_foreachC(part, entry) {
 		if (!json_object_object_get_ex(whole, entry.key, &value) ||
 		    !includes(value, entry.val))

@@ -80,16 +80,70 @@ TEST(samples_are_filtered_by_stage_and_by_label)
 			       "the cpu view is empty"));
 }
 
+/* The planted record without its stages, and with the samples of three threads of two programs. */
+static void without_stages(void)
+{
+	json_object *record = planted_begin();
+
+	sample_set(record, "", "stages", "[]");
+	sample_set(record, "profiles.cpu", "samples",
+		   "{\"columns\": [\"stage\", \"labels\", \"stack\", \"overflow\", \"thread\","
+		   " \"count\", \"weight_ns\", \"program\"], \"rows\": ["
+		   "[null, {}, 0, false, \"gzip\", 1, 100, \"gzip\"],"
+		   "[null, {}, 0, false, \"java\", 2, 200, \"java\"],"
+		   "[null, {}, 0, false, \"GC\", 4, 400, \"java\"]]}");
+	sample_store(record);
+}
+
+#define CALLS ";main;parse;next_token "
+
+TEST(programs_and_threads_stand_in_for_stages_and_filter_samples)
+{
+	const char *report;
+
+	without_stages();
+	EXPECT_STREQ("[gzip]" CALLS "100\n[java/GC]" CALLS "400\n[java]" CALLS "200\n",
+		     output_of(FOLDED));
+	EXPECT_STREQ("[java/GC]" CALLS "400\n[java]" CALLS "200\n",
+		     output_of(FOLDED "--program java"));
+	EXPECT_STREQ("[java]" CALLS "200\n", output_of(FOLDED "--thread java"));
+	EXPECT_TRUE(fails_with(FOLDED "--program gzip --thread GC", 0, "the cpu view is empty"));
+
+	report = squeezed(output_of("khprof-dump show --program java in.json"));
+	EXPECT_HAS(report, "\nOnly the program java\n");
+	EXPECT_HAS(report,
+		   "\n program and function where samples time share\n java/GC 4 400 ns 67%\n");
+	EXPECT_LACKS(report, "Heap profile");
+	EXPECT_LACKS(report, "System calls");
+}
+
+TEST(record_with_stages_keeps_its_outside_whole)
+{
+	json_object *record;
+
+	without_stages();
+	record = sample_load();
+	json_object_object_add(record, "stages",
+			       record_at(record_from("cat " SAMPLE_JSON), "stages"));
+	sample_store(record);
+	EXPECT_STREQ("[outside]" CALLS "700\n", output_of(FOLDED "--stage outside"));
+	EXPECT_STREQ("[outside]" CALLS "400\n", output_of(FOLDED "--thread GC"));
+}
+
 TEST(what_cannot_be_selected_is_an_error)
 {
 	planted_begin();
 	EXPECT_TRUE(fails_with(FOLDED "--stage prase", 2, "the record has no stage 'prase'"));
 	EXPECT_TRUE(fails_with(FOLDED "--label tenant=ac", 2, "has the label 'tenant=ac'"));
 	EXPECT_TRUE(fails_with(FOLDED "--label tenant", 2, "--label takes KEY=VALUE"));
+	EXPECT_TRUE(fails_with(FOLDED "--program gzip", 2, "is of the program 'gzip'"));
+	EXPECT_TRUE(fails_with(FOLDED "--thread work", 2, "is of the thread 'work'"));
+	EXPECT_TRUE(fails_with(FOLDED "--view live --thread worker", 2, "not by thread"));
 	EXPECT_TRUE(fails_with(FOLDED "--view gpu", 2, "unknown view 'gpu'"));
 	EXPECT_TRUE(fails_with(FOLDED "--view syscalls --label tenant=acme", 2, "not by label"));
-	EXPECT_TRUE(fails_with("khprof-dump show --format json --stage parse in.json", 2,
-			       "--stage is for the formats text, pprof and folded, not json"));
+	EXPECT_TRUE(fails_with(
+		"khprof-dump show --format json --stage parse in.json", 2,
+		"--stage is for the formats text, markdown, pprof and folded, not json"));
 	sample_begin();
 	EXPECT_TRUE(fails_with("echo kept >out && " FOLDED "--view wall -o out", 2,
 			       "no wall view, which needs record --profile cpu,offcpu"));

@@ -23,7 +23,7 @@ _khprof_dump_options() {
 
 	echo --help
 	case $1 in
-	show) echo --all --format= --label= --output= --run= --stage= --view= ;;
+	show) echo --all --format= --label= --output= --program= --run= --stage= --thread= --view= ;;
 	record)
 		echo "$run $profile" --cpu-clock --fail-above= --format= --heap-interval= \
 			--heap-sample= --heap-spans= --max-repeats= --no-module --output= --repeat= \

@@ -92,6 +92,13 @@ static void take_label(struct selection *selection, const char *text)
 	selection->labels[selection->label_count++] = text;
 }
 
+static void take_once(const char **name, const char *option)
+{
+	if (*name)
+		usage_error("%s can be given only once", option);
+	*name = optarg;
+}
+
 bool selection_take(struct selection *selection, int option)
 {
 	switch (option) {
@@ -102,9 +109,13 @@ bool selection_take(struct selection *selection, int option)
 		selection->all = true;
 		return true;
 	case OPTION_ONLY_STAGE:
-		if (selection->stage)
-			usage_error("--stage can be given only once");
-		selection->stage = optarg;
+		take_once(&selection->stage, "--stage");
+		return true;
+	case OPTION_ONLY_PROGRAM:
+		take_once(&selection->program, "--program");
+		return true;
+	case OPTION_ONLY_THREAD:
+		take_once(&selection->thread, "--thread");
 		return true;
 	case OPTION_ONLY_LABEL:
 		take_label(selection, optarg);

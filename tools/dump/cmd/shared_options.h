@@ -46,6 +46,8 @@ enum {
 	OPTION_VIEW = 1280,
 	OPTION_ALL,
 	OPTION_ONLY_STAGE,
+	OPTION_ONLY_PROGRAM,
+	OPTION_ONLY_THREAD,
 	OPTION_ONLY_LABEL
 };
 
@@ -54,8 +56,10 @@ enum {
 	{ "view", required_argument, NULL, OPTION_VIEW }, \
 	{ "all", no_argument, NULL, OPTION_ALL }
 
-#define FILTER_OPTIONS                                           \
-	{ "stage", required_argument, NULL, OPTION_ONLY_STAGE }, \
+#define FILTER_OPTIONS                                               \
+	{ "stage", required_argument, NULL, OPTION_ONLY_STAGE },     \
+	{ "program", required_argument, NULL, OPTION_ONLY_PROGRAM }, \
+	{ "thread", required_argument, NULL, OPTION_ONLY_THREAD },   \
 	{ "label", required_argument, NULL, OPTION_ONLY_LABEL }
 /* clang-format on */
 

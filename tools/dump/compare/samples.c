@@ -177,10 +177,14 @@ static void take_record(struct reader *reader, const struct record *record, size
 
 static void take_profiles(struct samples *samples, const struct record *record, int side)
 {
+	struct record copy = *record;
+
+	/* The two sides' programs may have different names, which would keep all their calls apart. */
+	copy.profiles.by_stage = true;
 	for (enum view_kind kind = 0; kind < VIEW_KINDS; kind++) {
 		/* Stages are compared as parts, with confidence intervals, and not as a view. */
 		if (kind != VIEW_STAGES)
-			call_trees_add(samples->trees, record, kind, side);
+			call_trees_add(samples->trees, &copy, kind, side);
 	}
 }
 

@@ -22,7 +22,7 @@ static void print_name(FILE *out, const char *name)
 
 void write_folded(FILE *out, const struct record *record, enum view_kind kind)
 {
-	struct view *view = view_new(record, kind);
+	struct view *view = view_new(record, kind, UNNAMED_BY_ADDRESS);
 	char **caveats = view_caveats(record, kind);
 
 	for_each_row(row, view->rows) {

@@ -41,6 +41,8 @@ void format_check_selection(const struct format *format, const struct selection 
 		usage_error("--%s is for the formats text, markdown, pprof and folded, not %s",
 			    selection->has_view ? "view" :
 			    selection->stage	? "stage" :
+			    selection->program	? "program" :
+			    selection->thread	? "thread" :
 						  "label",
 			    format->name);
 }

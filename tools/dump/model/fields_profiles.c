@@ -92,6 +92,7 @@ static const struct field stack_sample_fields[] = {
 	{ IS(TEXT_OR_NULL, thread, "The thread's name") },
 	{ IS(FIGURE, count, "How many samples the row holds") },
 	{ IS(FIGURE, weight_ns, "The time on the CPU, or blocked, that they stand for") },
+	{ IS(TEXT_OR_NULL, program, "The name of the thread's process"), .optional = true },
 	{ 0 },
 };
 TABLE_OF(stack_sample);
@@ -131,7 +132,7 @@ static const struct field stack_profile_fields[] = {
 	{ OBJECT(disruptions, disruption_table_fields,
 		 "The records that perf wrote of losses and throttling") },
 	{ OBJECT(samples, stack_sample_table_fields,
-		 "The samples, summed by stack, stage, labels and thread") },
+		 "The samples, summed by stack, stage, labels, program and thread") },
 	{ 0 },
 };
 #undef ROW
@@ -149,6 +150,7 @@ static const struct field lock_wait_fields[] = {
 	{ IS(FIGURE, total_ns, "How long they took in all") },
 	{ IS(FIGURE, min_ns, "The shortest of them") },
 	{ IS(FIGURE, max_ns, "The longest of them") },
+	{ IS(TEXT_OR_NULL, program, "The name of the process"), .optional = true },
 	{ 0 },
 };
 TABLE_OF(lock_wait);

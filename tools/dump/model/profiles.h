@@ -72,6 +72,7 @@ struct stack_sample {
 	const char *thread; /* its name, or NULL */
 	uint64_t count;
 	uint64_t weight_ns;
+	const char *program; /* the name of the thread's process, or NULL */
 };
 
 enum disruption_kind {
@@ -115,6 +116,7 @@ struct lock_wait {
 	uint64_t total_ns;
 	uint64_t min_ns;
 	uint64_t max_ns;
+	const char *program; /* the name of the process, or NULL */
 };
 
 struct lock_profile {
@@ -192,6 +194,8 @@ struct profiles {
 	struct lock_profile locks;
 	struct syscall_profile syscalls;
 	struct heap_profile heap;
+	/* Set in a copy whose samples go by stage even if it has none. It is not part of the JSON. */
+	bool by_stage;
 };
 
 static inline bool was_taken(const struct extent *extent)

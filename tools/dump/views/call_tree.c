@@ -87,7 +87,7 @@ void call_trees_add(struct call_trees *trees, const struct record *record, enum 
 
 	if (!view_exists(record, kind))
 		return;
-	view = view_new(record, kind);
+	view = view_new(record, kind, UNNAMED_BY_MODULE);
 	if (!tree->calls.count) {
 		tree->title = view->title;
 		tree->unit = view->unit;

@@ -26,7 +26,7 @@ struct call {
 	uint64_t total[CALL_SIDES];
 };
 
-/* The root's children are the stages. */
+/* The root's children are the stages, or what stands in for them: see sample_stand_in(). */
 struct call_tree {
 	const char *title;
 	enum khprof_unit unit;

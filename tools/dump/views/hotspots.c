@@ -12,8 +12,8 @@
 
 struct search {
 	struct hotspots found;
+	const struct record *record;
 	const struct profiles *profiles;
-	uint64_t pid; /* the run's first process, whose locks are named without a pid */
 	enum view_kind kind;
 	size_t weight;
 	struct hotspot *spots;
@@ -86,12 +86,13 @@ size_t own_frame(const struct profiles *profiles, const struct stack *stack)
 	return 0;
 }
 
-/* All unnamed code of a module counts as one function. Split by address, it would never rank. */
+/* Split by address, unnamed code would never rank. */
 static const char *function_of(struct search *search, const struct frame *frame)
 {
-	const char *module = module_name(search->profiles, frame) ?: "unknown";
+	char room[FRAME_NAME_ROOM];
 
-	return frame->function ?: *module == '[' ? module : printed(search, "[%s]", module);
+	return frame->function ?:
+				 printed(search, "%s", frame_function(search->profiles, frame, room));
 }
 
 static const char *location_of(struct search *search, const struct frame *frame)
@@ -137,11 +138,12 @@ static void add_shares(struct hotspots *found, const struct sample *sample, uint
 		found->overflow = figure_add(found->overflow, weight);
 }
 
+/* The locks of the run's first process are named without a pid. */
 static const char *lock_name(struct search *search, const struct lock_wait *wait)
 {
 	if (!known(wait->address) || (wait->site.overflow && !wait->address))
 		return "(other locks)";
-	if (!known(wait->pid) || wait->pid == search->pid)
+	if (!known(wait->pid) || wait->pid == search->record->pid)
 		return printed(search, "0x%" PRIx64, wait->address);
 	return printed(search, "0x%" PRIx64 " pid %" PRIu64, wait->address, wait->pid);
 }
@@ -149,8 +151,11 @@ static const char *lock_name(struct search *search, const struct lock_wait *wait
 static void add_spot(const struct sample *sample, void *context)
 {
 	struct search *search = context;
+	char room[FRAME_NAME_ROOM];
+	const char *stand_in = sample_stand_in(search->record, sample, room);
 	struct hotspot spot = {
-		stage_in_words(sample->site.stage),
+		stand_in ? record_text(search->found.memory, stand_in) :
+			   stage_in_words(sample->site.stage),
 		"",
 		"",
 		"",
@@ -162,6 +167,7 @@ static void add_spot(const struct sample *sample, void *context)
 	/* A system call counts however quick it was. */
 	if (!spot.sum.weight && search->kind != VIEW_SYSCALLS)
 		return;
+	search->found.by_program |= stand_in != NULL;
 	memcpy(spot.sum.values, sample->values, sizeof(spot.sum.values));
 	spot.sum.blocked_ns = sample->blocked ? spot.sum.weight : 0;
 	if (sample->stack)
@@ -170,7 +176,7 @@ static void add_spot(const struct sample *sample, void *context)
 		spot.function = record_text(search->found.memory, sample->leaf);
 	if (search->kind == VIEW_LOCKS) {
 		spot.stage = spot.group;
-		spot.releaser = stage_in_words(sample->wait->releaser);
+		spot.releaser = stand_in ? "" : stage_in_words(sample->wait->releaser);
 		spot.group = lock_name(search, sample->wait);
 	}
 	add_weights(&search->found.sum, &spot.sum);
@@ -270,7 +276,7 @@ struct hotspots hotspots_find(const struct record *record, enum view_kind kind)
 {
 	struct search search = { .found.memory = record_new(),
 				 .profiles = &record->profiles,
-				 .pid = record->pid,
+				 .record = record,
 				 .kind = kind,
 				 .weight = view_weight(record, kind) };
 	size_t room = 0;

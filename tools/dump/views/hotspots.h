@@ -54,6 +54,7 @@ struct hotspots {
 	uint64_t truncated;
 	uint64_t unattributed;
 	uint64_t overflow;
+	bool by_program; /* programs and threads stand in for the stages */
 	struct record *memory;
 };
 

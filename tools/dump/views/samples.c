@@ -91,6 +91,19 @@ struct extent view_extent(const struct record *record, enum view_kind kind)
 	}
 }
 
+const char *sample_stand_in(const struct record *record, const struct sample *sample,
+			    char room[FRAME_NAME_ROOM])
+{
+	const char *program = sample->program, *thread = sample->thread;
+
+	if (record->stages.count || record->profiles.by_stage || sample->site.stage || !program)
+		return NULL;
+	if (!thread || !strcmp(thread, program) ||
+	    snprintf(room, FRAME_NAME_ROOM, "%s/%s", program, thread) >= FRAME_NAME_ROOM)
+		return program;
+	return room;
+}
+
 const char *file_name(const char *path)
 {
 	const char *slash = strrchr(path, '/');
@@ -114,6 +127,19 @@ const char *frame_address(const struct profiles *profiles, const struct frame *f
 	if (strlen(name) > NAME_MAX)
 		name = "?";
 	snprintf(room, FRAME_NAME_ROOM, "%s%s0x%" PRIx64, name, *name ? "+" : "", frame->address);
+	return room;
+}
+
+const char *frame_function(const struct profiles *profiles, const struct frame *frame,
+			   char room[FRAME_NAME_ROOM])
+{
+	const char *name = known(frame->module) ?
+				   file_name(profiles->modules.row[frame->module].path) :
+				   "unknown";
+
+	if (frame->function || *name == '[')
+		return frame->function ?: name;
+	snprintf(room, FRAME_NAME_ROOM, "[%s]", strlen(name) > NAME_MAX ? "?" : name);
 	return room;
 }
 
@@ -173,6 +199,7 @@ static void visit_stacks(const struct visit *visit, const struct stack_profile *
 		emit_with_stack(visit,
 				&(struct sample){ .site = row->site,
 						  .leaf = leaf,
+						  .program = row->program,
 						  .thread = row->thread,
 						  .blocked = profile ==
 							     &visit->record->profiles.offcpu,
@@ -183,6 +210,7 @@ static void visit_locks(const struct visit *visit, bool parked)
 {
 	for_each_row(row, visit->record->profiles.locks.waits) {
 		struct sample sample = { .site = row->site,
+					 .program = row->program,
 					 .wait = row,
 					 .longest_ns = row->max_ns,
 					 .values = { row->count, row->total_ns } };

@@ -36,7 +36,7 @@ struct view_type {
 
 extern const struct view_type view_types[VIEW_KINDS];
 
-/* False for KeyHog's records, which have only each stage's total time. */
+/* False for those of KeyHog's records that have only each stage's total time. */
 bool has_self_times(const struct record *record);
 /* The index of the value that the view shows. Stages without self times show their totals. */
 size_t view_weight(const struct record *record, enum view_kind kind);
@@ -47,6 +47,7 @@ struct sample {
 	struct site site;
 	const struct stack *stack; /* NULL if the site has none, or an empty one */
 	const char *leaf; /* a name below the stack's innermost frame, or NULL */
+	const char *program; /* or NULL */
 	const char *thread; /* or NULL */
 	const struct lock_wait *wait; /* or NULL */
 	bool blocked;
@@ -60,12 +61,22 @@ typedef void sample_visitor(const struct sample *sample, void *context);
 void visit_samples(const struct record *record, enum view_kind kind, sample_visitor *visitor,
 		   void *context);
 
+/*
+ * In a record without stages, the program and the thread that stand in for the sample's stage, as
+ * in "gzip" or "java/GC Thread". Otherwise, or if they are not known, NULL.
+ */
+const char *sample_stand_in(const struct record *record, const struct sample *sample,
+			    char room[FRAME_NAME_ROOM]);
+
 /* The last part of @path. */
 const char *file_name(const char *path);
 bool is_jit_code(const struct profiles *profiles, const struct frame *frame);
 /* Writes the frame's address into @room, as in "module+0x1f00". */
 const char *frame_address(const struct profiles *profiles, const struct frame *frame,
 			  char room[FRAME_NAME_ROOM]);
+/* The function's name. All code of a module that has none is one function, as in "[libz.so.1]". */
+const char *frame_function(const struct profiles *profiles, const struct frame *frame,
+			   char room[FRAME_NAME_ROOM]);
 /* The function's name. A frame without one is JIT_PATH if it is JIT code, or else its address. */
 const char *frame_name(const struct profiles *profiles, const struct frame *frame,
 		       char room[FRAME_NAME_ROOM]);

@@ -8,7 +8,33 @@
 
 bool selection_is_empty(const struct selection *selection)
 {
-	return !selection->has_view && !selection->stage && !selection->label_count;
+	return !selection->has_view && !selection->stage && !selection->program &&
+	       !selection->thread && !selection->label_count;
+}
+
+static bool has_threads(enum view_kind kind)
+{
+	return kind == VIEW_CPU || kind == VIEW_OFFCPU || kind == VIEW_WALL;
+}
+
+static bool has_programs(enum view_kind kind)
+{
+	return has_threads(kind) || kind == VIEW_LOCKS || kind == VIEW_PARKED;
+}
+
+/* What @selection asks about and the view's samples do not say, or NULL. */
+static const char *misfit(const struct selection *selection, enum view_kind kind)
+{
+	if (selection->thread && !has_threads(kind))
+		return "thread";
+	if (selection->program && !has_programs(kind))
+		return "program";
+	return selection->label_count && kind == VIEW_SYSCALLS ? "label" : NULL;
+}
+
+bool selection_fits(const struct selection *selection, enum view_kind kind)
+{
+	return !misfit(selection, kind);
 }
 
 enum view_kind selection_view(const struct selection *selection, const struct record *record)
@@ -17,7 +43,8 @@ enum view_kind selection_view(const struct selection *selection, const struct re
 
 	if (selection->has_view)
 		return selection->view;
-	while (!view_exists(record, kind) || (kind == VIEW_SYSCALLS && selection->label_count))
+	while (kind < VIEW_STAGES &&
+	       !(view_exists(record, kind) && selection_fits(selection, kind)))
 		kind++;
 	return kind;
 }
@@ -49,6 +76,16 @@ static bool selects(const struct selection *selection, const char *stage,
 	return selects_stage(selection, stage);
 }
 
+static bool matches(const char *wanted, const char *name)
+{
+	return !wanted || (name && !strcmp(wanted, name));
+}
+
+static bool selects_task(const struct selection *selection, const char *program, const char *thread)
+{
+	return matches(selection->program, program) && matches(selection->thread, thread);
+}
+
 struct search {
 	struct selection wanted;
 	bool found;
@@ -58,7 +95,8 @@ static void look_at(const struct sample *sample, void *context)
 {
 	struct search *search = context;
 
-	search->found |= selects(&search->wanted, sample->site.stage, &sample->site.labels);
+	search->found |= selects(&search->wanted, sample->site.stage, &sample->site.labels) &&
+			 selects_task(&search->wanted, sample->program, sample->thread);
 }
 
 static bool occurs(const struct record *record, struct selection wanted)
@@ -68,7 +106,8 @@ static bool occurs(const struct record *record, struct selection wanted)
 	for (enum view_kind kind = VIEW_CPU; kind < VIEW_KINDS && !search.found; kind++)
 		visit_samples(record, kind, look_at, &search);
 	for_each_row(span, record->profiles.heap.spans)
-		search.found |= selects(&wanted, span->stage, &span->labels);
+		search.found |= selects(&wanted, span->stage, &span->labels) &&
+				selects_task(&wanted, NULL, NULL);
 	return search.found;
 }
 
@@ -88,8 +127,21 @@ static bool can_select(const struct selection *selection, const struct record *r
 			 view_names[selection->view], view_types[selection->view].profiles);
 		return false;
 	}
-	if (selection->has_view && selection->view == VIEW_SYSCALLS && selection->label_count) {
-		complain("system calls are counted by stage, not by label");
+	if (selection->has_view && !selection_fits(selection, selection->view)) {
+		complain("the %s view is counted by stage, not by %s", view_names[selection->view],
+			 misfit(selection, selection->view));
+		return false;
+	}
+	if (selection->program &&
+	    !occurs(record, (struct selection){ .program = selection->program })) {
+		complain("no sample in the record's profiles is of the program '%s'",
+			 selection->program);
+		return false;
+	}
+	if (selection->thread &&
+	    !occurs(record, (struct selection){ .thread = selection->thread })) {
+		complain("no sample in the record's profiles is of the thread '%s'",
+			 selection->thread);
 		return false;
 	}
 	if (selection->stage && !stage_exists(record, selection->stage)) {
@@ -124,8 +176,10 @@ static bool can_select(const struct selection *selection, const struct record *r
 		(list).count = kept_count;                                                     \
 	} while (0)
 
-#define keep_sites(copy, list, selection) \
-	keep_if(copy, list, selects(selection, item->site.stage, &item->site.labels))
+#define keep_sites(copy, list, selection, program, thread)                  \
+	keep_if(copy, list,                                                 \
+		selects(selection, item->site.stage, &item->site.labels) && \
+			selects_task(selection, program, thread))
 
 /* Labels divide only a stage's calls and its total time. */
 static void reduce_to_labelled(struct stage *stage, const struct record *copy)
@@ -145,18 +199,16 @@ static void filter(const struct selection *selection, struct record *copy)
 {
 	struct profiles *profiles = &copy->profiles;
 
-	keep_sites(copy, profiles->cpu.samples, selection);
-	keep_sites(copy, profiles->offcpu.samples, selection);
-	keep_sites(copy, profiles->locks.waits, selection);
-	keep_sites(copy, profiles->heap.samples, selection);
+	profiles->by_stage = copy->stages.count;
+	keep_sites(copy, profiles->cpu.samples, selection, item->program, item->thread);
+	keep_sites(copy, profiles->offcpu.samples, selection, item->program, item->thread);
+	keep_sites(copy, profiles->locks.waits, selection, item->program, NULL);
+	keep_sites(copy, profiles->heap.samples, selection, NULL, NULL);
 	keep_if(copy, profiles->heap.spans, selects(selection, item->stage, &item->labels));
 	keep_if(copy, profiles->syscalls.calls, selects_stage(selection, item->stage));
 	keep_if(copy, copy->labelled_stages, selects(selection, item->stage, &item->labels));
 	keep_if(copy, copy->stages, selects_stage(selection, item->name));
-	if (!selection->label_count)
-		return;
-	profiles->syscalls = (struct syscall_profile){ .extent.start_ns = KHPROF_UNKNOWN };
-	for (size_t i = 0; i < copy->stages.count; i++)
+	for (size_t i = 0; selection->label_count && i < copy->stages.count; i++)
 		reduce_to_labelled(&copy->stages.row[i], copy);
 }
 

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "views/view.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -26,7 +25,9 @@ const char *const view_names[] = {
 struct owned_view {
 	struct view view;
 	size_t weight;
+	const struct record *record;
 	const struct profiles *profiles;
+	enum unnamed_code unnamed;
 	const char **frame_names; /* each made on first use */
 	struct record *memory;
 };
@@ -43,45 +44,66 @@ static const char *name_of_frame(struct owned_view *owned, uint64_t index)
 	const struct frame *frame = &owned->profiles->frames.row[index];
 	char room[FRAME_NAME_ROOM];
 
+	if (frame->function)
+		return frame->function;
 	if (!owned->frame_names[index])
-		owned->frame_names[index] =
-			frame->function ?:
-					  record_text(owned->memory,
-						      frame_name(owned->profiles, frame, room));
+		owned->frame_names[index] = record_text(
+			owned->memory, owned->unnamed == UNNAMED_BY_MODULE ?
+					       frame_function(owned->profiles, frame, room) :
+					       frame_name(owned->profiles, frame, room));
 	return owned->frame_names[index];
 }
 
-static const char *name_of_stage(struct owned_view *owned, const char *stage)
+static const char *name_of_root(struct owned_view *owned, const struct sample *sample)
 {
-	const size_t size = strlen(stage) + sizeof("[]");
-	char *name = record_alloc(owned->memory, size, 1);
+	char room[FRAME_NAME_ROOM];
 
-	snprintf(name, size, "[%s]", stage);
-	return name;
+	return record_printf(owned->memory, "[%s]",
+			     sample_stand_in(owned->record, sample, room) ?:
+				     sample->site.stage			  ?:
+									    OUTSIDE_STAGE);
+}
+
+/* The function at position @own in the stack is charged with the row's weight. */
+static void add_frames(struct owned_view *owned, struct view_row *row, const struct stack *stack,
+		       size_t own)
+{
+	const char *unnamed_caller = "";
+
+	if (stack->truncated)
+		row->names[row->depth++] = TRUNCATED_NAME;
+	for (size_t i = stack->frames.count; i--;) {
+		const uint64_t index = stack->frames.row[i];
+		const char *name = name_of_frame(owned, index);
+
+		if (owned->unnamed == UNNAMED_BY_ADDRESS || !*name ||
+		    strcmp(name, unnamed_caller) != 0)
+			row->names[row->depth++] = name;
+		unnamed_caller = owned->profiles->frames.row[index].function ? "" : name;
+		if (i == own)
+			row->own_depth = row->depth;
+	}
 }
 
 static void add_row(const struct sample *sample, void *context)
 {
 	struct owned_view *owned = context;
 	struct view *view = &owned->view;
-	const size_t frames = sample->stack ? sample->stack->frames.count : 0;
+	const struct stack *stack = sample->stack;
+	const bool running = view->kind == VIEW_WALL ? !sample->blocked : view->kind == VIEW_CPU;
 	struct view_row row = { .weight = sample->values[owned->weight] };
 
 	if (!row.weight)
 		return;
-	row.names = record_alloc(owned->memory, frames + 3, sizeof(*row.names));
-	row.names[row.depth++] = name_of_stage(owned, sample->site.stage ?: OUTSIDE_STAGE);
-	if (sample->stack && sample->stack->truncated)
-		row.names[row.depth++] = TRUNCATED_NAME;
-	for (size_t i = frames; i--;)
-		row.names[row.depth++] = name_of_frame(owned, sample->stack->frames.row[i]);
-	row.own_depth = row.depth;
+	row.names = record_alloc(owned->memory, (stack ? stack->frames.count : 0) + 3,
+				 sizeof(*row.names));
+	row.names[row.depth++] = name_of_root(owned, sample);
+	if (stack)
+		add_frames(owned, &row, stack, running ? 0 : own_frame(owned->profiles, stack));
 	if (sample->leaf)
 		row.names[row.depth++] = record_text(owned->memory, sample->leaf);
-	if (!sample->stack)
+	if (!stack)
 		row.own_depth = row.depth;
-	else if (view->kind == VIEW_WALL ? sample->blocked : view->kind != VIEW_CPU)
-		row.own_depth -= own_frame(owned->profiles, sample->stack);
 
 	APPEND(view->rows, row);
 	view->total = figure_add(view->total, row.weight);
@@ -107,7 +129,7 @@ static void add_weight(void *to, const void *from)
 	sum->weight = figure_add(sum->weight, ((const struct view_row *)from)->weight);
 }
 
-struct view *view_new(const struct record *record, enum view_kind kind)
+struct view *view_new(const struct record *record, enum view_kind kind, enum unnamed_code unnamed)
 {
 	const struct view_type *type = &view_types[kind];
 	struct owned_view *owned = allocated(calloc(1, sizeof(*owned)));
@@ -116,7 +138,9 @@ struct view *view_new(const struct record *record, enum view_kind kind)
 	owned->view.title = type->title;
 	owned->view.unit = type->values[type->weight].unit;
 	owned->weight = view_weight(record, kind);
+	owned->record = record;
 	owned->profiles = &record->profiles;
+	owned->unnamed = unnamed;
 	owned->memory = record_new();
 	owned->frame_names = record_alloc(owned->memory, record->profiles.frames.count,
 					  sizeof(*owned->frame_names));

@@ -26,8 +26,8 @@ extern const char *const view_names[];
 
 struct view_row {
 	/*
-	 * From the root. The first is the stage, in brackets. Other names that are not code, such
-	 * as [truncated], have brackets too.
+	 * From the root. The first is the stage or what stands in for it, in brackets. Other names
+	 * that are not code, such as [truncated], have brackets too.
 	 */
 	const char **names;
 	size_t depth;
@@ -49,8 +49,15 @@ struct view {
 };
 
 bool view_exists(const struct record *record, enum view_kind kind);
+
+/* What a view calls code that has no name. */
+enum unnamed_code {
+	UNNAMED_BY_ADDRESS,
+	UNNAMED_BY_MODULE /* and a run of such frames in one module is one call */
+};
+
 /* The result points into @record. */
-struct view *view_new(const struct record *record, enum view_kind kind);
+struct view *view_new(const struct record *record, enum view_kind kind, enum unnamed_code unnamed);
 /* Accepts NULL. */
 void view_free(struct view *view);
 

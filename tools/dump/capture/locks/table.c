@@ -116,6 +116,16 @@ void lock_table_settle(struct lock_table *table, uint64_t time_ns)
 		lock_set_clear(&table->threads);
 }
 
+/* Where a pid was used twice, this is the later process. */
+static const char *program_of(const struct record *record, uint32_t pid)
+{
+	for (size_t i = record->processes.count; pid && i--;) {
+		if (record->processes.row[i].pid == pid)
+			return record->processes.row[i].name;
+	}
+	return NULL;
+}
+
 static void collect_row(const struct lock_table *table, const struct row *row,
 			const struct profile_context *context, struct record *record)
 {
@@ -134,6 +144,7 @@ static void collect_row(const struct lock_table *table, const struct row *row,
 		.total_ns = row->total_ns,
 		.min_ns = row->min_ns,
 		.max_ns = row->max_ns,
+		.program = program_of(record, key->task),
 	};
 }
 

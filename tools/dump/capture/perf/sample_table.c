@@ -51,6 +51,11 @@ void sample_table_add(struct sample_table *table, const struct sample_key *key, 
 	table->samples += count;
 }
 
+static const char *name_or_null(struct record *record, const char *name)
+{
+	return *name ? record_name(record, name) : NULL;
+}
+
 void sample_table_collect(struct sample_table *table, const struct profile_context *context,
 			  struct record *record, struct stack_profile *profile)
 {
@@ -64,7 +69,8 @@ void sample_table_collect(struct sample_table *table, const struct profile_conte
 		profile->samples.row[i] = (struct stack_sample){
 			.site = profile_site(context, record, key->where.row, key->where.label_set,
 					     key->stack),
-			.thread = *key->thread ? record_text(record, key->thread) : NULL,
+			.program = name_or_null(record, key->names.program),
+			.thread = name_or_null(record, key->names.thread),
 			.count = row->count,
 			.weight_ns = row->weight_ns,
 		};

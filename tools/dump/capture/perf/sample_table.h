@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: MIT */
-/* Adds up samples by stage, labels, stack and thread name, in bounded memory. */
+/* Adds up samples by stage, labels, stack, program and thread, in bounded memory. */
 #ifndef DUMP_CAPTURE_PERF_SAMPLE_TABLE_H
 #define DUMP_CAPTURE_PERF_SAMPLE_TABLE_H
 
 #include "base/containers.h"
-#include "capture/perf/ring.h"
+#include "capture/perf/thread_table.h"
 #include "capture/source.h"
 #include "lib/observe/stage_log_reader.h"
 
@@ -12,7 +12,7 @@
 struct sample_key {
 	struct khprof_logged_stage where;
 	uint64_t stack;
-	char thread[THREAD_NAME_ROOM];
+	struct thread_names names;
 };
 
 /* A zeroed table is empty. */

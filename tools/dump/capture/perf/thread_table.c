@@ -126,9 +126,11 @@ bool followed_look_up(struct followed_thread *thread)
 {
 	struct khprof_procfs_stat stat;
 
+	if (!*thread->names.program && khprof_procfs_read_stat(thread->pid, thread->pid, &stat))
+		memcpy(thread->names.program, stat.name, sizeof(thread->names.program));
 	if (!khprof_procfs_read_stat(thread->pid, thread->tid, &stat))
 		return false;
-	memcpy(thread->name, stat.name, sizeof(thread->name));
+	memcpy(thread->names.thread, stat.name, sizeof(thread->names.thread));
 	return strchr("SDTt", stat.state);
 }
 

@@ -6,10 +6,16 @@
 #include "capture/perf/ring.h"
 #include "lib/observe/stage_log_reader.h"
 
+/* Both are padded with zeros. */
+struct thread_names {
+	char program[THREAD_NAME_ROOM]; /* from its process's last exec */
+	char thread[THREAD_NAME_ROOM];
+};
+
 struct followed_thread {
 	pid_t tid;
 	pid_t pid;
-	char name[THREAD_NAME_ROOM]; /* padded with zeros */
+	struct thread_names names;
 	bool covered; /* the thread is sure to have all the events */
 	uint32_t origin; /* the origin (see events.h) of the events whose ticks count for it */
 	uint64_t attached_ns; /* when it got events of its own; 0 once it has forked since */
@@ -43,7 +49,7 @@ void thread_table_clear(struct thread_table *table);
 
 /* Adds the threads that procfs lists. */
 void thread_table_add_process(struct thread_table *table, pid_t pid);
-/* Takes the thread's name from procfs, and returns whether it is asleep. */
+/* Takes the thread's names from procfs, and returns whether it is asleep. */
 bool followed_look_up(struct followed_thread *thread);
 /* Keeps a copy of @image, which comes from one record and has @registers registers. */
 void followed_keep_image(struct followed_thread *thread, const struct thread_image *image,

@@ -35,14 +35,6 @@ void tracker_clear(struct tracker *tracker)
 	sample_table_clear(&tracker->offcpu);
 }
 
-static struct sample_key key_of(const char *name, struct khprof_logged_stage where, uint64_t stack)
-{
-	struct sample_key key = { .where = where, .stack = stack };
-
-	memcpy(key.thread, name, sizeof(key.thread));
-	return key;
-}
-
 static void begin_wait(struct tracker *tracker, struct followed_thread *thread, uint64_t time_ns,
 		       bool seen_leaving)
 {
@@ -88,6 +80,7 @@ static void take_fork(struct tracker *tracker, const struct perf_record *record)
 							  record->parent.tid);
 	struct followed_thread child = { .tid = record->tid,
 					 .pid = record->pid,
+					 .names = parent->names,
 					 .origin = parent->origin };
 	const struct followed_thread *known = thread_table_find(&tracker->threads, record->tid);
 
@@ -98,7 +91,6 @@ static void take_fork(struct tracker *tracker, const struct perf_record *record)
 	child.covered = !forked_too_soon(parent, record->time_ns) && (!known || known->covered);
 	/* A process spends the time before a finer rate's first tick in the kernel. */
 	child.rates_seen = record->pid != record->parent.pid ? ~1U : 0;
-	memcpy(child.name, parent->name, sizeof(child.name));
 	/* If the exit of the id's last holder was lost, its row is still there. */
 	thread_table_remove(&tracker->threads, record->tid);
 	*thread_table_get(&tracker->threads, record->pid, record->tid) = child;
@@ -117,6 +109,7 @@ static void take_exec(struct tracker *tracker, const struct perf_record *record)
 
 	thread_table_remove_process(&tracker->threads, record->pid);
 	thread = thread_table_get(&tracker->threads, record->pid, record->tid);
+	memcpy(thread->names.program, record->name, sizeof(record->name));
 	thread->covered = before.covered;
 	thread->origin = before.origin;
 	thread->rates_seen = before.rates_seen;
@@ -133,8 +126,7 @@ static void take_exit(struct tracker *tracker, const struct perf_record *record)
 		struct exited_thread *exited =
 			&tracker->recent_exits[tracker->exits++ % RECENT_EXITS];
 
-		*exited = (struct exited_thread){ .tid = thread->tid, .time_ns = record->time_ns };
-		memcpy(exited->name, thread->name, sizeof(exited->name));
+		*exited = (struct exited_thread){ thread->tid, thread->names, record->time_ns };
 	}
 	thread_table_remove(&tracker->threads, record->tid);
 	if (!thread_table_has_process(&tracker->threads, record->pid))
@@ -150,7 +142,7 @@ void tracker_take_task(struct tracker *tracker, const struct perf_record *record
 	case PERF_RECORD_COMM:
 		if (record->misc & PERF_RECORD_MISC_COMM_EXEC)
 			take_exec(tracker, record);
-		memcpy(thread_table_get(&tracker->threads, record->pid, record->tid)->name,
+		memcpy(thread_table_get(&tracker->threads, record->pid, record->tid)->names.thread,
 		       record->name, sizeof(record->name));
 		break;
 	case PERF_RECORD_FORK:
@@ -177,16 +169,18 @@ static uint64_t stack_of_sample(struct tracker *tracker, const struct perf_recor
 	return STACK_NONE;
 }
 
-static void add_tick(struct tracker *tracker, const struct perf_record *record, const char *name,
-		     uint64_t cpu_ns, bool with_stack)
+static void add_tick(struct tracker *tracker, const struct perf_record *record,
+		     struct thread_names names, uint64_t cpu_ns, bool with_stack)
 {
 	const uint64_t count = tick_rates_thin(&tracker->rates, cpu_ns);
 	struct sample_key key;
 
 	if (!count)
 		return;
-	key = key_of(name, khprof_stage_log_find(tracker->log, record->tid, record->time_ns),
-		     with_stack ? stack_of_sample(tracker, record) : STACK_NONE);
+	key = (struct sample_key){
+		khprof_stage_log_find(tracker->log, record->tid, record->time_ns),
+		with_stack ? stack_of_sample(tracker, record) : STACK_NONE, names
+	};
 	sample_table_add(&tracker->cpu, &key, count, 0);
 }
 
@@ -194,7 +188,8 @@ static void add_tick(struct tracker *tracker, const struct perf_record *record, 
  * Names the thread of a tick that came after its exit, or returns NULL. perf also reports an exit
  * at a privileged exec, but that task still has its memory, and so a stack.
  */
-static const char *name_of_exited(const struct tracker *tracker, const struct perf_record *record)
+static const struct thread_names *names_of_exited(const struct tracker *tracker,
+						  const struct perf_record *record)
 {
 	if ((record->misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_KERNEL ||
 	    record->sample.image.size)
@@ -204,7 +199,7 @@ static const char *name_of_exited(const struct tracker *tracker, const struct pe
 
 		if (exited->tid == record->tid &&
 		    record->time_ns - exited->time_ns < LONGEST_EXIT_NS)
-			return exited->name;
+			return &exited->names;
 	}
 	return NULL;
 }
@@ -214,12 +209,12 @@ static void take_stray_tick(struct tracker *tracker, const struct perf_record *r
 {
 	const uint64_t cpu_ns = tracker->rates.tick_ns[0];
 	const struct followed_thread *leader = thread_table_find(&tracker->threads, record->pid);
-	const char *name = name_of_exited(tracker, record);
+	const struct thread_names *names = names_of_exited(tracker, record);
 
-	if (name)
-		add_tick(tracker, record, name, cpu_ns, false);
+	if (names)
+		add_tick(tracker, record, *names, cpu_ns, false);
 	else if (leader && leader->pid == record->pid)
-		add_tick(tracker, record, leader->name, cpu_ns, true);
+		add_tick(tracker, record, leader->names, cpu_ns, true);
 }
 
 void tracker_take_cpu(struct tracker *tracker, const struct perf_record *record,
@@ -253,7 +248,7 @@ void tracker_take_cpu(struct tracker *tracker, const struct perf_record *record,
 		tick_rates_note_growth(&tracker->rates, thread->cpu_ns, thread->cpu_ns + cpu_ns);
 		thread->cpu_ns += cpu_ns;
 	}
-	add_tick(tracker, record, thread->name, cpu_ns, true);
+	add_tick(tracker, record, thread->names, cpu_ns, true);
 }
 
 /* A wait is unwound late, since a preemption needs no stack and each collection forgets stacks. */
@@ -267,7 +262,7 @@ static uint64_t stack_of_wait(struct tracker *tracker, const struct followed_thr
 static void count_wait(struct tracker *tracker, struct followed_thread *thread, uint64_t stack,
 		       uint64_t until_ns)
 {
-	const struct sample_key key = key_of(thread->name, thread->where, stack);
+	const struct sample_key key = { thread->where, stack, thread->names };
 
 	if (!(tracker->context->options.kinds & PROFILE_OFFCPU) || until_ns <= thread->counted_ns)
 		return;

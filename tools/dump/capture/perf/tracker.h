@@ -15,7 +15,7 @@
 /* A thread that has exited, and may still be on a CPU to give back its process's memory. */
 struct exited_thread {
 	pid_t tid;
-	char name[THREAD_NAME_ROOM];
+	struct thread_names names;
 	uint64_t time_ns;
 };
 

@@ -179,9 +179,15 @@ void report_hotspots(const struct printer *printer, const struct record *record,
 	const struct limits *limits = full ? &full_limits : &brief_limits;
 	struct hotspots found = hotspots_find(record, kind);
 	char **caveats = view_caveats(record, kind);
-	struct table table = { layouts[kind].headings, .notes = caveats };
+	const char *headings[TABLE_MAX_COLUMNS];
+	struct table table = { headings, .notes = caveats };
 	size_t hidden = 0, groups = 0;
 
+	memcpy(headings, layouts[kind].headings, sizeof(headings));
+	if (found.by_program && kind == VIEW_LOCKS)
+		headings[2] = "~program";
+	else if (found.by_program)
+		headings[0] = "~program and function";
 	for_each_row(group, found.groups) {
 		hidden += group->spots.count;
 		if (groups++ < limits->groups &&

@@ -78,6 +78,10 @@ static void print_selection(const struct printer *printer, const struct record *
 	report_title(printer, record, true);
 	if (selection->stage)
 		print_paragraph(printer, 0, "Only the stage %s", selection->stage);
+	if (selection->program)
+		print_paragraph(printer, 0, "Only the program %s", selection->program);
+	if (selection->thread)
+		print_paragraph(printer, 0, "Only the thread %s", selection->thread);
 	for (size_t i = 0; i < selection->label_count; i++)
 		print_paragraph(printer, 0, "Only with the label %s", selection->labels[i]);
 	/*
@@ -89,7 +93,7 @@ static void print_selection(const struct printer *printer, const struct record *
 		report_stage_counts(printer, record);
 	}
 	for (enum view_kind kind = VIEW_CPU; kind < VIEW_KINDS; kind++) {
-		if (!selection->has_view || kind == selection->view)
+		if (selection->has_view ? kind == selection->view : selection_fits(selection, kind))
 			report_view(printer, record, kind, true);
 	}
 	report_gaps(printer, record, true);

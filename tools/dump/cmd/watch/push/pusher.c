@@ -185,7 +185,8 @@ void pusher_follow(struct pusher *pusher, const struct netlink_row *row, bool ch
 
 static bool has_weight(const struct record *record, enum view_kind kind)
 {
-	struct view *view = view_exists(record, kind) ? view_new(record, kind) : NULL;
+	struct view *view = view_exists(record, kind) ? view_new(record, kind, UNNAMED_BY_ADDRESS) :
+							NULL;
 	bool weighty = view && view->total;
 
 	/* With wall time off, stages have only their calls. */
