@@ -37,6 +37,7 @@ function openAndDescribe() {
 		policy: all("meta[http-equiv=Content-Security-Policy]")[0]?.content ?? "",
 		tags: distinct(all("*").map((element) => element.localName)),
 		attributes: distinct(all("*").flatMap((element) => element.getAttributeNames())),
+		dead_links: all("a").map((link) => link.hash).filter((hash) => !document.getElementById(hash.slice(1))),
 		// A browser drops a declaration that it cannot read, such as a width of "nan%".
 		dropped_styles: all("[style]")
 			.filter((e) => e.style.length < e.getAttribute("style").split(";").length)
@@ -124,6 +125,8 @@ function alikeInGrey(legend) {
 }
 
 function describeView() {
+	// What sticks to the top of the screen covers whatever is scrolled under it.
+	scrollTo(0, 0);
 	const nodes = visibleTexts();
 	const ratio = ({ parentElement }) =>
 		contrast(luminance(getComputedStyle(parentElement).color), backdrop(parentElement));
@@ -134,13 +137,20 @@ function describeView() {
 		faint: distinct(nodes.filter((node) => ratio(node) < 4.5).map((node) => node.data)),
 		overlaps: overlaps(nodes),
 		too_wide: document.documentElement.scrollWidth > innerWidth,
+		cut_off: all(".table").filter((e) => e.scrollWidth > e.clientWidth + 1).map((e) => e.ariaLabel),
 		alike: all(".legend").flatMap(alikeInGrey),
 	};
 }
 
-// The middle of the flame graphs' first box or button with this text, which is brought into view.
+function focusOn(id) {
+	const element = document.getElementById(id);
+
+	(element.querySelector(".timeline") ?? element).focus();
+}
+
+// The middle of the first box, button or link with this text, which is brought into view.
 function placeOf(text) {
-	const element = all("#flame-graph > *, #flame button").find((e) => e.textContent === text);
+	const element = all("#flame-graph > *, button, main a").find((e) => e.textContent === text);
 
 	element.scrollIntoView({ block: "center" });
 	const box = element.getBoundingClientRect();
@@ -148,11 +158,49 @@ function placeOf(text) {
 	return { x: box.left + box.width / 2, y: box.top + box.height / 2 };
 }
 
-// Lists have a "|" around each item. A box comes with its width on the screen, in percent.
+function trackOf(label) {
+	return all(".timeline .name").findLast((e) => e.textContent === label).nextElementSibling;
+}
+
+// Places along the last row with this label, which is brought into view.
+function placesIn(label, percents) {
+	trackOf(label).scrollIntoView({ block: "center" });
+	const box = trackOf(label).getBoundingClientRect();
+
+	return percents.map((percent) => ({ x: box.left + (box.width * percent) / 100, y: box.top + box.height / 2 }));
+}
+
+// A list has a "|" around each item.
+function list(selector, describe = (e) => e.textContent) {
+	return `|${all(selector).slice(0, 40).map(describe).join("|")}|`;
+}
+
+// Where an area rises and falls, in percent.
+function edgesOf(area) {
+	return distinct([...area.style.clipPath.matchAll(/([\d.]+)% [\d.]+%/g)].map((match) => Number(match[1])))
+		.sort((a, b) => a - b).join("-");
+}
+
+function describeTimeline() {
+	const onScreen = (e) => e.contains(document.elementFromPoint(e.getBoundingClientRect().left + 2,
+								     e.getBoundingClientRect().top + 8));
+
+	return {
+		told: list(".zoom:not([hidden]) p > *"),
+		axis: list("#threads .head > :first-child, #threads .axis > *"),
+		course_axis: list("#course .head > :first-child, #course .axis > *"),
+		spans: list("#threads .lane[open] > div .span", edgesOf),
+		open_lanes: list(".lane[open] > summary .name"),
+		closed_lanes: list(".lane:not([open]) > summary .name"),
+		band: list("#threads .marked", (e) => e.getAttribute("style").replace(/\.\d+/g, "")),
+		target: list(":target", (e) => `${e.id} ${onScreen(e.querySelector("h2, .name") ?? e) ? "seen" : "unseen"}`),
+		controls: `|${all("button, input, select").filter((e) => e.checkVisibility()).length}|`,
+	};
+}
+
+// A box comes with its width on the screen, in percent.
 function describeFlame() {
-	const whole = all("#flame-graph")[0].getBoundingClientRect().width;
-	const list = (selector, describe = (e) => e.textContent) =>
-		`|${all(selector).slice(0, 40).map(describe).join("|")}|`;
+	const whole = all("#flame-graph")[0]?.getBoundingClientRect().width;
 	const width = (box) => Math.round((100 * box.getBoundingClientRect().width) / whole + 0.01);
 
 	return {
@@ -160,7 +208,8 @@ function describeFlame() {
 		marked: list("#flame-graph > .match"),
 		less: list("#flame-graph > .less"),
 		detail: list("#flame-detail > *"),
-		matched: all("#flame-matched")[0].textContent,
+		matched: all("#flame-matched")[0]?.textContent,
+		chosen: list("#flame [aria-pressed=true], #flame option:checked, #flame-search", (e) => e.textContent || e.value),
 		functions: list("#flame-functions tr", (row) => row.innerText.replaceAll("\t", " ")),
 	};
 }

@@ -4,16 +4,10 @@
 #define KHPROF_TESTS_FLAME_STEPS_H
 
 #include "flame.h"
+#include "steps.h"
 
 #define HOSTILE_FUNCTION "</script><img src=x onerror=alert(1)>"
 #define TEMPLATE_FUNCTION "table<std::pair<int, long>, true>::find<int>"
-
-/* @action is one of inspect-pages' steps, and @key one of describeFlame()'s. */
-struct step {
-	const char *action;
-	const char *key;
-	const char *has;
-};
 
 static const struct step flame_steps[] = {
 	{ "look", "boxes",
@@ -52,6 +46,27 @@ static const struct step flame_steps[] = {
 	{ "type hash", "matched", "No match" },
 	{ "click Memory allocated", "detail", "all|8.00 KiB" },
 	{ "click CPU time", "marked", "|hash|hash|" },
+	/* Whatever the browser remembers, the controls and the graph agree. */
+	{ "focus flame-stage", "chosen", "|CPU time|All, by stage|hash|" },
+	{ "key ArrowDown", "chosen", "|CPU time|All, merged|hash|" },
+	{ "back", "chosen", "|CPU time|All, by stage||" },
+	{ "look", "boxes", "|all 100|[parse] 60|" },
+	/* A finding's link replaces whatever was chosen. */
+	{ "type hash", "matched", "Matched" },
+	{ "click Flame graph: Waits for locks, parse", "chosen", "|Waits for locks|[parse]||" },
+	{ "look", "target", "|flames seen|" },
+	{ "click Flame graph: CPU time, decode", "chosen", "|CPU time|[decode]||" },
+	{ "look", "boxes", "|[decode] 100|main 100|hash 63|" },
+	{ 0 },
+};
+
+static const struct step program_steps[] = {
+	{ "click Flame graph: CPU time, java/GC", "boxes", "|[java/GC] 100|sweep 100|" },
+	{ "click Flame graph: CPU time, java", "boxes", "|[java] 100|sweep 75|serve 25|" },
+	{ "look", "chosen", "|CPU time|[java]||" },
+	/* Code without a name is one call for each module, wherever in it the samples fell. */
+	{ "click Flame graph: CPU time, gzip", "boxes", "|[gzip] 100|[libz.so] 100|" },
+	{ "look", "functions", "|[libz.so] 20.0 ms 100.0% 20.0 ms 100.0%|" },
 	{ 0 },
 };
 
@@ -63,6 +78,8 @@ static const struct step differential_steps[] = {
 	{ "focus flame-width", "functions", "|grown 10.0 ms 50.0 ms +40.0 ms +40.0 ms|gone " },
 	{ "key ArrowDown", "boxes", "|steady 50|\u25b2 grown 13|\u25bc gone 38|" },
 	{ "type grown", "matched", "Matched 12.5% (10.0 ms) of A, 45.5% (50.0 ms) of B" },
+	{ "back", "chosen", "|All, by stage|A and B||" },
+	{ "look", "boxes", "|steady 42|" },
 	{ 0 },
 };
 
@@ -72,15 +89,6 @@ static const struct step large_steps[] = {
 	{ "type digit-7", "matched", "Matched 34.4% (17.2 s)" },
 	{ "click digit-3", "detail", "digit-3|5.00 s, 10.0% of all" },
 	{ 0 },
-};
-
-static const struct {
-	const char *name;
-	const struct step *steps;
-} flame_pages[] = {
-	{ "flame", flame_steps },
-	{ "differential", differential_steps },
-	{ "large", large_steps },
 };
 
 static inline void make_flame_record(void)
@@ -96,6 +104,32 @@ static inline void make_flame_record(void)
 	add_stack(record, "decode", 15, "main;" HOSTILE_FUNCTION "\n\xe2\x80\xae");
 	sample_store(record);
 	add_other_profiles();
+	change("", "findings",
+	       "[" FINDING("lock-bound", "'parse'", "") "," FINDING("cpu-bound", "'decode'",
+								    "") "]");
+}
+
+/* A run that has stages, but whose samples and findings are all outside them. */
+static inline void make_program_record(void)
+{
+	json_object *record = profiled_run();
+
+	add_function(record, "sweep");
+	add_function(record, "serve");
+	append(record, "profiles.frames.rows", json_tokener_parse("[0,16,null,null,null,false]"));
+	append(record, "profiles.frames.rows", json_tokener_parse("[0,32,null,null,null,false]"));
+	sample_store(record);
+	change("profiles.modules", "rows", "[['libz.so',null]]");
+	change("profiles.stacks", "rows", "[[[0],false],[[1],false],[[2],false],[[3,2],false]]");
+	change("profiles.cpu", "samples",
+	       "{'columns':[" SITE_COLUMNS ",'program','thread','count','weight_ns'],'rows':["
+	       "[null,{},0,false,'java','GC',30,30000000],[null,{},1,false,'java','java',10,10000000],"
+	       "[null,{},2,false,'gzip','gzip',10,10000000],[null,{},3,false,'gzip','gzip',10,10000000]]}");
+	change("", "findings",
+	       "[" FINDING("cpu-bound", "null", ",'program':'java','thread':'GC'") "," FINDING(
+		       "cpu-starved", "null",
+		       ",'program':'java'") "," FINDING("cpu-bound", "null",
+							",'program':'gzip','thread':'gzip'") "]");
 }
 
 static inline void make_large_record(void)
@@ -105,31 +139,6 @@ static inline void make_large_record(void)
 	add_numbered_stacks(record, 50000, 6);
 	REQUIRE_EQ(0, json_object_to_file("in.json", record));
 	json_object_put(record);
-}
-
-/* Writes each page's NAME.steps file, for inspect-pages, into the current directory. */
-static inline void write_steps(void)
-{
-	for (size_t i = 0; i < ARRAY_SIZE(flame_pages); i++) {
-		char path[64];
-		FILE *file;
-
-		snprintf(path, sizeof(path), "%s.steps", flame_pages[i].name);
-		file = fopen(path, "we");
-		REQUIRE(file);
-		for (const struct step *step = flame_pages[i].steps; step->action; step++)
-			fprintf(file, "%s\n", step->action);
-		REQUIRE_EQ(0, fclose(file));
-	}
-}
-
-static inline void expect_steps(struct __test_metadata *_metadata, json_object *page,
-				const struct step *steps)
-{
-	for (size_t i = 0; steps[i].action; i++) {
-		EXPECT_HAS(record_string(record_row(page, "steps", i), steps[i].key), steps[i].has)
-		TH_LOG("after step %zu, %s", i + 1, steps[i].action);
-	}
 }
 
 #endif /* KHPROF_TESTS_FLAME_STEPS_H */

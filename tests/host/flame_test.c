@@ -16,14 +16,15 @@ static const char *plain(json_object *from, const char *path)
 	return json_object_to_json_string_ext(record_at(from, path), JSON_C_TO_STRING_PLAIN);
 }
 
-TEST(pages_without_profiles_allow_no_script)
+TEST(a_page_allows_only_the_scripts_that_it_needs)
 {
 	sample_begin();
-	EXPECT_LACKS(output_of(SHOW_HTML), "script");
+	EXPECT_EQ(1, count_of(output_of(SHOW_HTML), "<script"));
+	EXPECT_EQ(1, count_of(output_of(SHOW_HTML), "'sha256-"));
 	EXPECT_LACKS(output_of("khprof-dump compare --format html in.json in.json"), "script");
 }
 
-TEST(a_page_with_profiles_has_one_script_whatever_the_names)
+TEST(a_page_with_profiles_has_two_scripts_whatever_the_names)
 {
 	json_object *record = profiled_run();
 	const char *page;
@@ -31,9 +32,9 @@ TEST(a_page_with_profiles_has_one_script_whatever_the_names)
 	add_stack(record, "parse", 1, "</script><script>;<!--;two\nlines");
 	sample_store(record);
 	page = output_of(SHOW_HTML);
-	EXPECT_EQ(1, count_of(page, "<script"));
-	EXPECT_EQ(1, count_of(page, "</script"));
-	EXPECT_EQ(1, count_of(page, "; script-src 'sha256-"));
+	EXPECT_EQ(2, count_of(page, "<script"));
+	EXPECT_EQ(2, count_of(page, "</script"));
+	EXPECT_EQ(2, count_of(page, " 'sha256-"));
 	EXPECT_LACKS(page, "<!--");
 	EXPECT_LACKS(page, "two\nlines");
 }
@@ -60,8 +61,61 @@ TEST(the_page_has_every_profile)
 	EXPECT_HAS(page,
 		   "<dt>p50<dd>255 ns</div><div><dt>p90<dd>1.02 us</div><div><dt>p99<dd>9.00 us");
 	/* The heap is half of resident memory for a quarter of the run, and then a quarter. */
-	EXPECT_HAS(page, "live in the heap</span><span class=track><i class=running style=\""
-			 "clip-path:polygon(0 100%,0% 100%,0% 48%,25% 48%,25% 76%,100% 76%,");
+	EXPECT_HAS(strstr(page, "live in the heap"),
+		   "clip-path:polygon(0 100%,0% 100%,0% 48%,25% 48%,25% 76%,100% 76%,100% 100%)\">"
+		   "</i></span><span>4.00 KiB <small>most seen<");
+	EXPECT_LACKS(page, "at most");
+}
+
+TEST(one_heap_snapshot_is_a_moment_and_not_a_plot)
+{
+	json_object *record = profiled_run();
+	const char *page;
+
+	add_stack(record, "parse", 1, "main;lock");
+	add_stack(record, "decode", 1, "main;grow");
+	sample_store(record);
+	add_other_profiles();
+	change("profiles.heap.snapshots", "rows",
+	       "[[400,2048,8192,[{'stage':'decode','live_bytes':1024}]]]");
+	page = output_of(SHOW_HTML);
+	EXPECT_LACKS(page, "The heap over time");
+	EXPECT_HAS(page, "only snapshot, at 400 ns");
+	EXPECT_HAS(page, "live in the heap<td class=figure data-label=\"size\">2.00 KiB<");
+	EXPECT_HAS(page, "  decode<td class=figure data-label=\"size\">1.00 KiB<");
+}
+
+TEST(a_finding_leads_to_the_best_view_that_has_its_stage)
+{
+	static const char *const cases[][2] = {
+		{ FINDING("cpu-bound", "'parse'", ""), "CPU time, <bdi>parse<" },
+		{ FINDING("syscall-bound", "'parse'", ""), "Time in system calls, <bdi>parse<" },
+		{ FINDING("syscall-bound", "'decode'", ""), "CPU time, <bdi>decode<" },
+		{ FINDING("lock-bound", "'parse'", ""), "Waits for locks, <bdi>parse<" },
+		{ FINDING("lock-bound", "'decode'", ""), "CPU time, <bdi>decode<" },
+		{ FINDING("storage-bound", "'parse'", ""), "Time in system calls, <bdi>parse<" },
+		{ FINDING("memory-floor", "null", ""), "Memory allocated</a>" },
+		{ FINDING("sleep-bound", "'decode'", "") },
+		{ FINDING("cpu-bound", "null", "") },
+		{ FINDING("cache-miss", "null", "") },
+	};
+	json_object *record = profiled_run();
+	char text[256];
+
+	add_stack(record, "parse", 1, "main;lock");
+	add_stack(record, "decode", 1, "main;grow");
+	sample_store(record);
+	add_other_profiles();
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		const char *link;
+
+		snprintf(text, sizeof(text), "[%s]", cases[i][0]);
+		change("", "findings", text);
+		link = strstr(output_of(SHOW_HTML), ">Flame graph: ");
+		EXPECT_EQ(!cases[i][1], !link) TH_LOG("%s", text);
+		snprintf(text, 64, "%s", link ?: "");
+		EXPECT_HAS(text, cases[i][1] ?: "");
+	}
 }
 
 TEST(calls_beyond_the_limit_keep_their_weight)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The pages of --format html in Chromium, which is slow to start, so there is one test. */
 #include "flame_steps.h"
+#include "timeline_steps.h"
 
 /* A hostile name, escaped for JSON and sed. Its tail is long, with nowhere to break the line. */
 #define HOSTILE_JSON                                                                       \
@@ -8,24 +9,40 @@
 	"WWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWW"
 #define HOSTILE_TEXT "\"'></title></svg><img src=x onerror=alert(1)>&lt;\\x1b\\u202e%sWWWWW"
 
-#define TAGS                                                                                        \
-	" a b bdi body caption dd details div dl dt figcaption figure footer h1 h2 h3 head header " \
-	"html i li link main meta nav ol p path section small span style summary svg table tbody "  \
-	"td th thead title tr u ul "
-#define ATTRIBUTES                                                                      \
-	" aria-label charset class content d height href http-equiv id lang name open " \
-	"preserveAspectRatio rel role scope start style tabindex title viewBox "
-#define FLAME_TAGS TAGS "button input label noscript option output script select "
-#define FLAME_ATTRIBUTES \
-	ATTRIBUTES       \
-	"aria-describedby aria-pressed data-runs data-step data-title data-unit hidden placeholder type value "
+#define TAGS                                                                                   \
+	" a b bdi body button caption dd details div dl dt figcaption figure footer h1 h2 h3 " \
+	"head header html i li link main meta nav ol p path script section small span style "  \
+	"summary svg table tbody td th thead title tr u ul "
+#define ATTRIBUTES                                                                             \
+	" aria-label charset class content d data-does data-fills data-full data-jobs "        \
+	"data-label data-pieces data-run data-unit data-window height hidden href http-equiv " \
+	"id lang name open preserveAspectRatio rel role scope start style tabindex title "     \
+	"type viewBox "
+#define FLAME_TAGS TAGS "input label noscript option output select "
+#define FLAME_ATTRIBUTES                                                                        \
+	ATTRIBUTES                                                                              \
+	"aria-describedby aria-pressed autocomplete data-place data-roots data-runs data-step " \
+	"data-title data-view "                                                                 \
+	"placeholder value "
+
+static const struct {
+	const char *name;
+	bool flames;
+	const struct step *steps;
+} stepped_pages[] = {
+	{ "flame", true, flame_steps },	     { "differential", true, differential_steps },
+	{ "large", true, large_steps },	     { "timeline", false, timeline_steps },
+	{ "crowded", false, crowded_steps }, { "programs", true, program_steps },
+	{ "build", false, build_steps },
+};
 
 /* A page with every fault that the checks look for. Its picture is a file that is not there. */
 static const char faulty_page[] =
 	"<!DOCTYPE html><p style=\"color:#888;width:900px\">faint</p><p style=\"margin-top:-2.1em\">over</p>"
 	"<p style=\"width:nan%\"><img src=missing.png><script>missing()</script>"
 	"<ul class=legend><li><i style=\"background:red\"></i>one"
-	"<li><i style=\"background:green\"></i>twin</ul>";
+	"<li><i style=\"background:green\"></i>twin</ul><a href=#nowhere>link</a>"
+	"<div class=table aria-label=narrow style=\"width:9px;overflow:auto\">column</div>";
 
 static const char *const views[] = { "light", "dark", "phone", "print" };
 
@@ -40,6 +57,7 @@ static void save_as(const char *directory, const char *name, const char *line)
 static void make_names_hostile(void)
 {
 	rewrite("s/\"(staged|worker|parse|decode|source-read|rows|row-size|storage-bound|"
+		"make|cc1|gzip|tar|pack|deflate|write|cc1 -O2|"
 		"It waited.|Read less.)\"/\"" HOSTILE_JSON "\\1\"/g");
 }
 
@@ -84,6 +102,9 @@ static void make_pages(const char *directory)
 	save_as(directory, "many", SHOW_HTML);
 
 	small_run_begin();
+	add_processes(3);
+	change("", "wall_ns", "400");
+	name_the_places();
 	make_names_hostile();
 	save_as(directory, "hostile", SHOW_HTML);
 	output_of("mkdir a '<b>' && " SIX_REPEATS_IN("a"));
@@ -93,8 +114,17 @@ static void make_pages(const char *directory)
 	save_as(directory, "comparison",
 		"khprof-dump compare --format html --fail-above wall_ns=500 a '<b>'");
 
+	make_timeline_record();
+	save_as(directory, "timeline", SHOW_HTML);
+	make_crowded_record(150000);
+	save_as(directory, "crowded", SHOW_HTML);
+
 	make_flame_record();
 	save_as(directory, "flame", SHOW_HTML);
+	make_program_record();
+	save_as(directory, "programs", SHOW_HTML);
+	make_build_record(10000);
+	save_as(directory, "build", SHOW_HTML);
 	make_large_record();
 	save_as(directory, "large", SHOW_HTML);
 	make_profiled_sides();
@@ -125,7 +155,9 @@ static void expect_inert(struct __test_metadata *_metadata, json_object *page, b
 	EXPECT_STREQ("[]", json_at(page, "requests"));
 	EXPECT_STREQ("[]", json_at(page, "console"));
 	EXPECT_STREQ("[]", json_at(page, "dropped_styles"));
+	EXPECT_STREQ("[]", json_at(page, "dead_links"));
 	EXPECT_HAS(record_string(page, "policy"), "default-src 'none'");
+	EXPECT_LACKS(strstr(record_string(page, "policy"), "script-src") ?: "", "unsafe");
 	EXPECT_STREQ("", stranger(page, "tags", flames ? FLAME_TAGS : TAGS));
 	EXPECT_STREQ("", stranger(page, "attributes", flames ? FLAME_ATTRIBUTES : ATTRIBUTES));
 	EXPECT_LACKS(record_string(page, "text"), "\x1b");
@@ -144,6 +176,7 @@ static void expect_readable(struct __test_metadata *_metadata, json_object *page
 		EXPECT_STREQ("[]", json_at(view, "alike"));
 		EXPECT_FALSE(record_flag(view, "too_wide")) TH_LOG("in %s", views[i]);
 	}
+	EXPECT_STREQ("[]", json_at(page, "views.phone.cut_off"));
 }
 
 static void expect_usable_by_keyboard(struct __test_metadata *_metadata, json_object *page)
@@ -176,6 +209,8 @@ static void expect_faults_found(struct __test_metadata *_metadata, json_object *
 	EXPECT_HAS(json_at(page, "views.light.overlaps"), "over");
 	EXPECT_HAS(json_at(page, "views.light.alike"), "twin");
 	EXPECT_TRUE(record_flag(page, "views.phone.too_wide"));
+	EXPECT_HAS(json_at(page, "views.phone.cut_off"), "narrow");
+	EXPECT_HAS(json_at(page, "dead_links"), "nowhere");
 }
 
 TEST(pages_are_inert_readable_and_usable_by_keyboard)
@@ -189,7 +224,8 @@ TEST(pages_are_inert_readable_and_usable_by_keyboard)
 	directory = get_current_dir_name();
 	make_pages(directory);
 	REQUIRE_EQ(0, chdir(directory));
-	write_steps();
+	for (size_t i = 0; i < ARRAY_SIZE(stepped_pages); i++)
+		write_steps(stepped_pages[i].name, stepped_pages[i].steps);
 	pages = json_tokener_parse(
 		output_of("\"$KHPROF_SOURCE/tests/browser/inspect-pages\" *.html"));
 	REQUIRE(pages);
@@ -201,14 +237,14 @@ TEST(pages_are_inert_readable_and_usable_by_keyboard)
 		expect_readable(_metadata, record_at(pages, names[i]));
 		expect_usable_by_keyboard(_metadata, record_at(pages, names[i]));
 	}
-	for (size_t i = 0; i < ARRAY_SIZE(flame_pages); i++) {
-		json_object *page = record_at(pages, flame_pages[i].name);
+	for (size_t i = 0; i < ARRAY_SIZE(stepped_pages); i++) {
+		json_object *page = record_at(pages, stepped_pages[i].name);
 
-		TH_LOG("%s", flame_pages[i].name);
-		expect_inert(_metadata, page, true);
+		TH_LOG("%s", stepped_pages[i].name);
+		expect_inert(_metadata, page, stepped_pages[i].flames);
 		expect_readable(_metadata, page);
 		expect_usable_by_keyboard(_metadata, page);
-		expect_steps(_metadata, page, flame_pages[i].steps);
+		expect_steps(_metadata, page, stepped_pages[i].steps);
 	}
 	EXPECT_HAS(record_string(pages, "hostile.title"), HOSTILE_TEXT);
 	EXPECT_HAS(record_string(pages, "hostile.text"), HOSTILE_TEXT);

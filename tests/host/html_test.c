@@ -30,6 +30,24 @@ static char *section(const char *id)
 	return between(output_of(SHOW_HTML), start, "</section>");
 }
 
+/* Puts a "|" in place of each run of tags. */
+static char *without_tags(char *text)
+{
+	char *out = text;
+
+	for (const char *at = text; *at; at++) {
+		if (*at != '<') {
+			*out++ = *at;
+			continue;
+		}
+		at = strchr(at, '>');
+		if (out == text || out[-1] != '|')
+			*out++ = '|';
+	}
+	*out = '\0';
+	return text;
+}
+
 static size_t occurrences(const char *text, const char *part)
 {
 	size_t count = 0;
@@ -88,7 +106,7 @@ TEST(critical_path_weighs_each_sample_by_the_time_nearest_to_it)
 		   BLOCK("running", "0", "25") "</i></span><span>25%");
 	EXPECT_HAS(between(course, ">parse<", "\n"),
 		   BLOCK("io", "25", "100") "</i></span><span>75%");
-	EXPECT_HAS(course, "up to 3");
+	EXPECT_HAS(course, "<span>3 <small>most seen<");
 }
 
 TEST(lane_follows_the_switches_and_the_spans)
@@ -106,6 +124,51 @@ TEST(lane_follows_the_switches_and_the_spans)
 			 "75% 100%,75% 0%,100% 0%,100% 100%)");
 	EXPECT_HAS(between(threads, ">parse<", "\n"), BLOCK("span", "10", "80"));
 	EXPECT_HAS(between(threads, ">decode<", "\n"), BLOCK("span", "15", "20"));
+}
+
+TEST(each_figure_beside_a_lane_says_what_it_is)
+{
+	const char *threads;
+
+	small_run_begin();
+	change("tasks.0.kernel", "cpu_ns", "200");
+	threads = section("threads");
+	EXPECT_HAS(between(threads, "<bdi>staged<", "\n"), "<span>200 ns <small>running<");
+	EXPECT_HAS(between(threads, ">parse<", "\n"), "<span>280 ns <small>in spans<");
+	EXPECT_LACKS(between(threads, "row head", "\n"), "running");
+}
+
+TEST(page_does_not_grow_with_the_timeline)
+{
+	const char *page;
+	double area = 0;
+
+	make_crowded_record(600000);
+	page = output_of(SHOW_HTML);
+	EXPECT_LT(strlen(page), 2000000);
+	EXPECT_HAS(page, "together are merged");
+	/* Merging keeps the time in spans, but for the rounding of each height to two digits. */
+	for (const char *at = strchr(strstr(strstr(page, "id=threads"), ">parse<"), '"') + 1, *end;
+	     *at != '"'; at = end + 1) {
+		const char *height;
+
+		end = strchrnul(at, ';');
+		height = memchr(at, '=', end - at);
+		area += strtod(strchr(at, ' '), NULL) * (height ? strtod(height + 1, NULL) : 1);
+	}
+	EXPECT_BETWEEN(5950000, (uint64_t)area, 6090000);
+	small_run_begin();
+	EXPECT_LACKS(output_of(SHOW_HTML), "together are merged");
+}
+
+TEST(a_crowded_timeline_keeps_the_pieces_within_a_slow_job)
+{
+	const char *three_spans = ";10 10 0 5;10 10 0 5;10 10 0 5;";
+
+	make_crowded_record(150000);
+	EXPECT_FALSE(strstr(output_of(SHOW_HTML), three_spans));
+	set_only_job("3600000100000", "200");
+	EXPECT_TRUE(strstr(output_of(SHOW_HTML), three_spans));
 }
 
 TEST(lane_does_not_guess_where_switches_are_missing)
@@ -154,8 +217,57 @@ TEST(wait_graph_and_its_table_agree)
 		   "parse waited 100 ns for (storage)");
 	EXPECT_EQ(2, occurrences(waits, "--flow:150px"));
 	EXPECT_EQ(2, occurrences(waits, "--flow:50px"));
-	EXPECT_HAS(waits, "(outside)<td class=name>decode<td class=word>a lock"
-			  "<td class=figure>300 ns<td class=figure>75%");
+	EXPECT_HAS(without_tags(section("waits")), "(outside)|decode|a lock|300 ns|75%|");
+}
+
+TEST(programs_and_threads_stand_in_for_missing_stages)
+{
+	const char *text;
+
+	make_build_record(3);
+	text = without_tags(section("findings"));
+	EXPECT_HAS(text, "storage-bound |in| |tar/pack|");
+	EXPECT_HAS(text, "Cannot tell apart:| |pack|, |gzip|");
+	EXPECT_HAS(text, "Function:| |deflate|");
+	text = without_tags(section("stages"));
+	EXPECT_HAS(text, "|Time by program|");
+	EXPECT_HAS(text, "|cc1|2|197 ms|");
+	EXPECT_HAS(text, "|gzip|40|75%|25%|");
+	text = without_tags(section("waits"));
+	EXPECT_HAS(text, "|tar/pack|gzip|write on a pipe|100 ns|33%|2|");
+	EXPECT_HAS(text, "|parse|gzip|write on a pipe|200 ns|67%|4|");
+	text = without_tags(section("course"));
+	EXPECT_HAS(text, "|tar/pack|80% |of the path|");
+	EXPECT_HAS(text, "held up by storage, in read on a file");
+
+	change("", "programs", "[]");
+	text = without_tags(section("stages"));
+	EXPECT_HAS(text, "|Time by thread|");
+	EXPECT_HAS(text, "|worker|2|302 ms|");
+}
+
+TEST(states_that_were_never_set_are_left_out)
+{
+	small_run_begin();
+	EXPECT_HAS(section("course"), ">created<");
+	make_build_record(3);
+	change("", "status", "'running'");
+	change("", "state", "'created'");
+	EXPECT_LACKS(output_of(SHOW_HTML), "state created");
+	EXPECT_LACKS(section("course"), "created");
+	EXPECT_LACKS(section("course"), "State");
+}
+
+TEST(a_build_of_many_processes_has_its_chain_in_a_small_page)
+{
+	const char *text;
+
+	make_build_record(10000);
+	EXPECT_LT(strlen(output_of(SHOW_HTML)), 400000);
+	text = without_tags(section("processes"));
+	EXPECT_HAS(text, "|cc1 -O2|10099|1.00 ms|1.00 ms|50%|");
+	EXPECT_HAS(text, "|cc1 (9,998 processes)|");
+	EXPECT_HAS(text, "|make|&#60;1% |of the run|");
 }
 
 TEST(histogram_is_on_a_logarithmic_axis)
@@ -218,6 +330,8 @@ TEST(absurd_figures_still_make_a_page)
 			continue;
 		page = strstr(output_of(SHOW_HTML), "</style>");
 		EXPECT_HAS(page, "</html>");
+		/* The script comes last, and has words but no figures. */
+		*strstr(page, "<script") = '\0';
 		EXPECT_LACKS(page, "e+");
 		EXPECT_LACKS(page, "nan");
 		EXPECT_LACKS(page, "left:-");

@@ -50,7 +50,8 @@ TEST(record_keeps_its_identifiers_through_doubles)
 	EXPECT_HAS(exact, ",null,\"18446744073709551615\",null]");
 	record_read("in.json");
 	EXPECT_HAS(output_of("khprof-dump show --all in.json"), " 18446744073709551614 ");
-	EXPECT_HAS(output_of("khprof-dump show --format html in.json"), ">18446744073709551614");
+	EXPECT_HAS(output_of("khprof-dump show --format html in.json"),
+		   ">job 18446744073709551614<");
 	EXPECT_HAS(output_of("khprof-dump show --format trace in.json"),
 		   "\"job\":\"9007199254740993\"");
 }

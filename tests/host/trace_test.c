@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* --format trace, as tests/check-trace says that Perfetto would show it. */
 #include "../dump/keyhog.h"
+#include "html.h"
 
 #define CHECK "\"$KHPROF_SOURCE/tests/check-trace\""
 #define TRACE(file) SHOW("trace") "-o trace.json " file " && " CHECK " <trace.json"
@@ -354,6 +355,36 @@ TEST(findings_and_gaps_are_those_of_the_record)
 				      record_at(trace, "otherData.findings")));
 	EXPECT_TRUE(
 		json_object_equal(record_at(record, "gaps"), record_at(trace, "otherData.gaps")));
+}
+
+TEST(programs_and_threads_stand_in_for_missing_stages)
+{
+	make_build_record(3);
+	EXPECT_STREQ("sample [critical path] gzip 50 depth=0 cause=cpu program=gzip thread=gzip\n"
+		     "sample [critical path] tar/pack 150 depth=0 cause=storage program=tar "
+		     "thread=pack in=read on a file\n",
+		     shown("sample"));
+	EXPECT_HAS(shown("finding"), "depth=0 program=tar thread=pack function=deflate "
+				     "candidates=['pack', 'gzip'] impact_ns=100");
+	EXPECT_STREQ("", shown("state"));
+	EXPECT_HAS(shown("level memory"), "resident_bytes=");
+
+	begin();
+	EXPECT_HAS(with_switches(0, OFF(1, 300, 400, 450, "true,false,false,\"task\",2,null"),
+				 "scheduling"),
+		   "sleeping 300-400 depth=0 waker=task waker_thread=b waker_tid=2\n");
+}
+
+TEST(processes_have_their_lifetimes_exits_and_chain)
+{
+	make_build_record(3);
+	EXPECT_HAS(shown("process async"), "cc1 100-200 pid=101 parent_pid=100 exit_code=0 peak");
+	EXPECT_HAS(shown("process async"),
+		   "cc1 200-500 pid=102 parent_pid=100 command=cc1 -O2 exit_signal=9 peak");
+	EXPECT_STREQ("chain [chain of processes] make 0-100 depth=0 pid=100\n"
+		     "chain [chain of processes] cc1 100-200 depth=0 pid=101\n"
+		     "chain [chain of processes] cc1 200-500 depth=0 pid=102\n",
+		     shown("chain"));
 }
 
 TEST(keyhogs_records_have_their_workers_spans)

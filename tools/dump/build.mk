@@ -21,14 +21,14 @@ $(DUMP_ARCHIVE): $(call objects,$(DUMP_SOURCES))
 
 $(O)/obj/tools/dump/cmd/cli.o: tools/dump/cmd/help.txt
 
-# A page's Content-Security-Policy lets the flame graphs' script run by its hash.
-FLAME_SCRIPT := tools/dump/formats/html/flame.js
-FLAME_SCRIPT_HASH = $(shell sha256sum <$(FLAME_SCRIPT) | cut -c1-64 | tr a-f A-F | \
-	basenc --base16 -d | base64)
+# A page's Content-Security-Policy lets its scripts run by their hashes.
+PAGE_DIR := tools/dump/formats/html
+script_hash = '"$(shell cat $(PAGE_DIR)/shared.js $(PAGE_DIR)/$(1) | sha256sum | cut -c1-64 | \
+	tr a-f A-F | basenc --base16 -d | base64)"'
 
-$(O)/obj/tools/dump/formats/html/page.o: $(FLAME_SCRIPT) tools/dump/formats/html/flame.css \
-	tools/dump/formats/html/style.css
-$(O)/obj/tools/dump/formats/html/page.o: PART_CFLAGS += -DFLAME_SCRIPT_HASH='"$(FLAME_SCRIPT_HASH)"'
+$(O)/obj/$(PAGE_DIR)/page.o: $(wildcard $(PAGE_DIR)/*.js $(PAGE_DIR)/*.css)
+$(O)/obj/$(PAGE_DIR)/page.o: PART_CFLAGS += -DFLAME_SCRIPT_HASH=$(call script_hash,flame.js) \
+	-DTIMELINE_SCRIPT_HASH=$(call script_hash,timeline.js)
 
 # The encoder for pprof's messages is generated. As a system header, it is not linted.
 

@@ -14,24 +14,23 @@
 /* A label further right than this would not fit on a narrow screen. */
 #define LAST_LABEL 0.86
 
-static const struct {
-	const char *class;
-	const char *label;
-} fills[FILLS] = {
+const struct fill_name fill_names[FILLS] = {
 	[FILL_RUNNING] = { "running", "running" },
 	[FILL_RUNQUEUE] = { "runqueue", "waiting for a CPU" },
 	[FILL_IO] = { "io", "waiting for I/O" },
 	[FILL_ASLEEP] = { "asleep", "asleep" },
 	[FILL_UNDIVIDED] = { "undivided", "not known which" },
 	[FILL_SPAN] = { "span", "in a span" },
+	[FILL_PLAIN] = { "solid", "" },
 };
 
 void chart_legend(FILE *out, unsigned int used)
 {
 	fputs("<ul class=legend aria-label=Key>", out);
 	for (int fill = 0; fill < FILLS; fill++) {
-		if (used & 1U << fill)
-			markup(out, "<li><i class=%s></i>%s", fills[fill].class, fills[fill].label);
+		if (used & 1U << fill && fill != FILL_PLAIN)
+			markup(out, "<li><i class=%s></i>%s", fill_names[fill].class,
+			       fill_names[fill].label);
 	}
 	fputs("</ul>\n", out);
 }
@@ -97,8 +96,8 @@ void chart_bar(FILE *out, const struct split *split, double length)
 	for (int fill = 0; fill < FILLS; fill++) {
 		if (split->share[fill] * length > 0)
 			markup(out, "<i class=%s style=\"width:%g%%\" title=\"%s: %g%%\"></i>",
-			       fills[fill].class, 100 * split->share[fill], fills[fill].label,
-			       round(100 * split->share[fill]));
+			       fill_names[fill].class, 100 * split->share[fill],
+			       fill_names[fill].label, round(100 * split->share[fill]));
 	}
 	fputs("</span>", out);
 }
@@ -125,13 +124,6 @@ void track_add(struct track *track, const struct window *window, enum fill fill,
 		add_step(track->rise[fill], left, height);
 		add_step(track->rise[fill], right, -height);
 	}
-}
-
-void track_add_split(struct track *track, const struct window *window, const struct split *split,
-		     double from, double to)
-{
-	for (int fill = 0; fill < FILLS; fill++)
-		track_add(track, window, fill, from, to, split->share[fill]);
 }
 
 /* Sets top[fill][slice] to the height of that fill and those under it. Returns the fills in use. */
@@ -164,18 +156,11 @@ double track_peak(const struct track *track)
 	return peak;
 }
 
-unsigned int track_fills(const struct track *track)
-{
-	double top[FILLS][SLICES];
-
-	return stack(track, top);
-}
-
 static void draw_area(FILE *out, enum fill fill, const double *top, const double *all, double full)
 {
 	int before = 0;
 
-	markup(out, "<i class=%s style=\"clip-path:polygon(0 100%%", fills[fill].class);
+	markup(out, "<i class=%s style=\"clip-path:polygon(0 100%%", fill_names[fill].class);
 	for (int slice = 0; slice <= SLICES; slice++) {
 		const double x = 100.0 * slice / SLICES;
 		int level = 0;
@@ -194,17 +179,22 @@ static void draw_area(FILE *out, enum fill fill, const double *top, const double
 	fputs(")\"></i>", out);
 }
 
-void track_draw(FILE *out, const struct track *track, double full)
+void track_draw_areas(FILE *out, const struct track *track, double full)
 {
 	double top[FILLS][SLICES];
 	const unsigned int used = stack(track, top);
 
-	fputs("<span class=track>", out);
 	/* Each area reaches the bottom, and the lower ones are painted over it. */
 	for (int fill = FILLS - 1; fill >= 0; fill--) {
 		if (used & 1U << fill)
 			draw_area(out, fill, top[fill], top[FILLS - 1], full);
 	}
+}
+
+void track_draw(FILE *out, const struct track *track, double full)
+{
+	fputs("<span class=track>", out);
+	track_draw_areas(out, track, full);
 	fputs("</span>", out);
 }
 
@@ -233,13 +223,6 @@ void plot_begin(FILE *out, const struct window *window, const char *figure_headi
 		       100 * fraction(tick * step, window->length),
 		       as_tick(tick * step, KHPROF_UNIT_NANOSECONDS).text);
 	markup(out, "</span><span>%s</span></div>\n", figure_heading);
-}
-
-void plot_row(FILE *out, const char *label, const struct track *track, struct quantity figure)
-{
-	markup(out, "<div class=row><span class=name>%s</span>", label);
-	track_draw(out, track, 1);
-	markup(out, "<span>%s</span></div>\n", figure.text);
 }
 
 void plot_end(FILE *out)

@@ -20,8 +20,16 @@ enum fill {
 	FILL_ASLEEP,
 	FILL_UNDIVIDED, /* the record does not say which of the four above */
 	FILL_SPAN,
+	FILL_PLAIN, /* its row says what it is, so it has no label */
 	FILLS
 };
+
+struct fill_name {
+	const char *class;
+	const char *label;
+};
+
+extern const struct fill_name fill_names[FILLS];
 
 #define KERNEL_FILLS (1U << FILL_RUNNING | 1U << FILL_RUNQUEUE | 1U << FILL_IO | 1U << FILL_ASLEEP)
 
@@ -69,19 +77,22 @@ struct window {
 	double length;
 };
 
+static inline double window_end(const struct window *window)
+{
+	return window->start + window->length;
+}
+
 void track_add(struct track *track, const struct window *window, enum fill fill, double from,
 	       double to, double height);
-void track_add_split(struct track *track, const struct window *window, const struct split *split,
-		     double from, double to);
 /* The height of the tallest slice, with all its fills stacked. */
 double track_peak(const struct track *track);
-unsigned int track_fills(const struct track *track);
 /* @full is the height that fills the box. A taller slice is squeezed to fit. */
 void track_draw(FILE *out, const struct track *track, double full);
+/* The same without the box. */
+void track_draw_areas(FILE *out, const struct track *track, double full);
 
 /* A plot is rows over one axis of time. Each row has a label, a track and a figure. */
 void plot_begin(FILE *out, const struct window *window, const char *figure_heading);
-void plot_row(FILE *out, const char *label, const struct track *track, struct quantity figure);
 void plot_end(FILE *out);
 
 /* The time that the record covers, in nanoseconds. */

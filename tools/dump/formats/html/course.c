@@ -1,27 +1,33 @@
 // SPDX-License-Identifier: MIT
 /*
- * The page's section that draws the run's states, critical path and active threads on one axis of
- * time.
+ * The page's section that draws the run's states, critical path, active threads and slowest jobs on
+ * one axis of time.
  */
 #include <math.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "findings/findings.h"
+#include "formats/html/jobs.h"
 #include "formats/html/name_sums.h"
 #include "formats/html/sections.h"
 
 #define STATES (KHPROF_STATE_FAILED + 1)
-#define PATH_STAGES 8
+#define PATH_PLACES 8
 
 struct course {
 	const struct record *record;
 	struct window window;
-	struct track states[STATES];
-	struct name_sums stages; /* for each stage, the time that its samples stand for */
+	struct strips *strips;
+	bool has_states;
+	struct strip *states[STATES];
+	struct name_sums places; /* for each, the time that its samples stand for */
 	uint64_t sampled_ns;
-	struct track path[PATH_STAGES + 1]; /* the last is for all other stages */
-	struct track active;
+	struct strip *path[PATH_PLACES + 1]; /* the last is for all other places */
+	struct strip *active;
 	double most_active;
+	struct slow_jobs jobs;
+	struct strip *job_strips[SLOW_JOBS];
 };
 
 static enum fill fill_of(enum khprof_cause cause)
@@ -39,9 +45,19 @@ static enum fill fill_of(enum khprof_cause cause)
 	}
 }
 
+static uint64_t state_start(const void *row)
+{
+	return earlier_first(((const struct khprof_state_row *)row)->start_ns);
+}
+
 static void add_states(struct course *course)
 {
-	for_each_row(state, course->record->states) {
+	struct ranked *order = rank(course->record->states, state_start);
+
+	for (int state = 0; state < STATES; state++)
+		course->states[state] = strip_new(course->strips);
+	for (size_t i = 0; course->has_states && i < course->record->states.count; i++) {
+		const struct khprof_state_row *state = order[i].row;
 		/*
 		 * CPU time alone gives no share of the threads' time, since their number is not
 		 * known.
@@ -51,9 +67,10 @@ static void add_states(struct course *course)
 						   (struct split){ .share[FILL_UNDIVIDED] = 1 };
 		const double start = fmax((double)state->start_ns, course->window.start);
 
-		track_add_split(&course->states[state->state], &course->window, &split, start,
-				start + (double)or_zero(state->wall_ns));
+		strip_add_split(course->states[state->state], start,
+				start + (double)or_zero(state->wall_ns), &split, NULL);
 	}
+	free(order);
 }
 
 /* Samples are not evenly spaced. Each stands for the time that is nearer to it than to another. */
@@ -75,47 +92,50 @@ static uint64_t sample_time(const struct course *course, const struct khprof_sam
 	return to_figure(sample_window(course, sample).length);
 }
 
-/* Rounds @time to the edge of a slice, since the limits of a sample are no more exact than that. */
-static double nearest_edge(const struct window *window, double time)
+static struct words place_of(const struct khprof_sample_row *sample)
 {
-	return window->start + round(SLICES * fraction(time - window->start, window->length)) *
-				       window->length / SLICES;
+	return place_in_words(sample->stage, sample->program, sample->thread);
 }
 
 static void add_sample(struct course *course, const struct khprof_sample_row *sample)
 {
 	const struct window span = sample_window(course, sample);
-	const double from = nearest_edge(&course->window, span.start);
-	const double to = nearest_edge(&course->window, span.start + span.length);
-	const size_t row = name_sums_index(&course->stages, stage_label(sample->stage),
-					   PATH_STAGES);
-	const double tasks[] = {
+	const struct words place = place_of(sample);
+	const struct words call = wait_in_words(
+		&(struct khprof_wait_row){ .call = sample->call, .object = sample->object });
+	const size_t row = name_sums_index(&course->places, place.text, PATH_PLACES);
+	const struct split tasks = { {
 		[FILL_RUNNING] = (double)or_zero(sample->running),
 		[FILL_RUNQUEUE] = (double)or_zero(sample->runnable),
 		[FILL_IO] = (double)or_zero(sample->io_waiting),
-	};
-	double active = 0;
+	} };
+	char note[3 * sizeof(struct words)];
 
-	track_add(&course->path[row], &course->window, fill_of(sample->cause), from, to, 1);
-	for (size_t fill = 0; fill < ARRAY_SIZE(tasks); fill++) {
-		track_add(&course->active, &course->window, fill, from, to, tasks[fill]);
-		active += tasks[fill];
-	}
-	course->most_active = fmax(course->most_active, active);
+	snprintf(note, sizeof(note), "%s%sheld up by %s%s%s", row < PATH_PLACES ? "" : place.text,
+		 row < PATH_PLACES ? "" : ", ", cause_in_words(sample->cause),
+		 *call.text ? ", in " : "", call.text);
+	strip_add(course->path[row], span.start, window_end(&span), fill_of(sample->cause), note);
+	strip_add_split(course->active, span.start, window_end(&span), &tasks, NULL);
+	course->most_active = fmax(course->most_active, tasks.share[FILL_RUNNING] +
+								tasks.share[FILL_RUNQUEUE] +
+								tasks.share[FILL_IO]);
 }
 
 static void add_samples(struct course *course)
 {
 	const struct critical_path *path = &course->record->critical_path;
 
+	for (int row = 0; row <= PATH_PLACES; row++)
+		course->path[row] = strip_new(course->strips);
+	course->active = strip_new(course->strips);
 	for_each_row(sample, path->samples) {
-		name_sums_add(&course->stages, stage_label(sample->stage),
-			      sample_time(course, sample));
+		name_sums_add(&course->places, place_of(sample).text, sample_time(course, sample));
 		course->sampled_ns = figure_add(course->sampled_ns, sample_time(course, sample));
 	}
-	name_sums_sort(&course->stages);
+	name_sums_sort(&course->places);
 	for_each_row(sample, path->samples)
 		add_sample(course, sample);
+	strip_set_scale(course->active, KHPROF_UNIT_COUNT, course->most_active);
 }
 
 static void draw_states(FILE *out, const struct course *course)
@@ -128,9 +148,9 @@ static void draw_states(FILE *out, const struct course *course)
 			if ((int)total->state == state)
 				wall_ns = total->wall_ns;
 		}
-		if (or_zero(wall_ns) || track_fills(&course->states[state]))
-			plot_row(out, state_names[state], &course->states[state],
-				 as_duration(wall_ns));
+		if (or_zero(wall_ns) || strip_fills(course->states[state], &course->window))
+			strip_row(out, state_names[state], course->states[state],
+				  as_duration(wall_ns), "wall time");
 	}
 }
 
@@ -139,24 +159,31 @@ static void draw_path(FILE *out, const struct course *course)
 	uint64_t left = course->sampled_ns;
 
 	markup(out,
-	       "<h3>Critical path <small>what the first thread was held up by, in %zu samples"
-	       "</small></h3>\n",
+	       "<h3>Critical path <small>the work and the waits that decided the run's length, in "
+	       "%zu samples</small></h3>\n",
 	       course->record->critical_path.samples.count);
-	for (size_t i = 0; i < MIN(course->stages.count, PATH_STAGES); i++) {
-		const struct name_sum *stage = &course->stages.row[i];
+	for (size_t i = 0; i < MIN(course->places.count, PATH_PLACES); i++) {
+		const struct name_sum *place = &course->places.row[i];
 
-		plot_row(out, stage->name, &course->path[i],
-			 as_percent(stage->sum, course->sampled_ns));
-		left -= MIN(stage->sum, left);
+		strip_row(out, place->name, course->path[i],
+			  as_percent(place->sum, course->sampled_ns), "of the path");
+		left -= MIN(place->sum, left);
 	}
-	if (course->stages.count > PATH_STAGES)
-		plot_row(out, "(other stages)", &course->path[PATH_STAGES],
-			 as_percent(left, course->sampled_ns));
+	if (course->places.count > PATH_PLACES)
+		strip_row(out, "(the rest)", course->path[PATH_PLACES],
+			  as_percent(left, course->sampled_ns), "of the path");
 	fputs("<h3>Parallelism</h3>\n"
 	      "<div class=\"row tall\"><span class=name>threads not asleep</span>",
 	      out);
-	track_draw(out, &course->active, course->most_active);
-	markup(out, "<span>up to %s</span></div>\n", as_count(to_figure(course->most_active)).text);
+	strip_draw(out, course->active, as_count(to_figure(course->most_active)), "most seen");
+	fputs("</div>\n", out);
+}
+
+static void draw_slow_jobs(FILE *out, const struct course *course)
+{
+	fputs("<h3>Slowest jobs <small>and how each one's time was divided</small></h3>\n", out);
+	for (size_t i = 0; i < course->jobs.count; i++)
+		draw_job_row(out, course->jobs.row[i], course->job_strips[i]);
 }
 
 static void print_states(FILE *out, const struct record *record)
@@ -173,34 +200,48 @@ static void print_states(FILE *out, const struct record *record)
 		table_figure(&table, as_ratio(total->kernel.cpu_ns, total->wall_ns));
 		add_times(&table, &total->kernel);
 	}
+	fold_begin(out, "States as a table");
 	page_bare_table(&table, out, "Time by state");
+	fold_end(out);
+}
+
+static void draw_plot(FILE *out, const struct course *course)
+{
+	const bool sampled = course->record->critical_path.samples.count;
+	unsigned int used = sampled ? KERNEL_FILLS : 0;
+
+	for (int state = 0; state < STATES; state++)
+		used |= strip_fills(course->states[state], &course->window);
+	for (size_t i = 0; i < course->jobs.count; i++)
+		used |= strip_fills(course->job_strips[i], &course->window);
+	chart_legend(out, used);
+	strips_begin(out, course->strips, &course->window, "The run over time");
+	if (course->has_states)
+		draw_states(out, course);
+	if (sampled)
+		draw_path(out, course);
+	if (course->jobs.count)
+		draw_slow_jobs(out, course);
+	strips_end(out, course->strips);
 }
 
 void draw_course(FILE *out, const struct record *record)
 {
-	struct course *course = allocated(calloc(1, sizeof(*course)));
-	const bool sampled = record->critical_path.samples.count;
-	unsigned int used = sampled ? KERNEL_FILLS : 0;
+	struct course course = { record, record_window(record), strips_new(record, FEW_PIECES),
+				 state_was_set(record, KHPROF_STATE_CREATED),
+				 .jobs = find_slow_jobs(record) };
 
-	course->record = record;
-	course->window = record_window(record);
-	add_states(course);
-	add_samples(course);
-	for (int state = 0; state < STATES; state++)
-		used |= track_fills(&course->states[state]);
-
-	chart_legend(out, used);
-	plot_begin(out, &course->window, "wall time");
-	draw_states(out, course);
-	if (sampled)
-		draw_path(out, course);
-	plot_end(out);
-	if (!sampled)
+	add_states(&course);
+	add_samples(&course);
+	for (size_t i = 0; i < course.jobs.count; i++)
+		course.job_strips[i] = job_strip(course.strips, course.jobs.row[i]);
+	if (course.has_states || record->critical_path.samples.count || course.jobs.count)
+		draw_plot(out, &course);
+	if (!record->critical_path.samples.count)
 		page_note(out, "The critical path has no samples%s.",
 			  record->mode == KHPROF_MODE_MODULE ? "" : ": it needs the module");
-	fold_begin(out, "States as a table");
-	print_states(out, record);
-	fold_end(out);
-	name_sums_free(&course->stages);
-	free(course);
+	if (course.has_states)
+		print_states(out, record);
+	name_sums_free(&course.places);
+	strips_free(course.strips);
 }

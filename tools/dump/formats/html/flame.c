@@ -188,19 +188,24 @@ static void write_tree(struct writer *writer, const struct call_tree *tree)
 	free(dropped);
 }
 
+/*
+ * After Back or a reload, a browser would put the old values into the controls, and not tell the
+ * script. autocomplete=off keeps it from that.
+ */
 static void print_controls(FILE *out, bool differential)
 {
 	fputs("<noscript><p class=note>The graphs need JavaScript.</p></noscript>\n"
 	      "<div id=flame hidden>\n"
 	      "<div id=flame-views role=group aria-label=Profile></div>\n"
-	      "<div class=controls>\n<label>Stage <select id=flame-stage></select></label>\n",
+	      "<div class=controls>\n"
+	      "<label>Stage <select id=flame-stage autocomplete=off></select></label>\n",
 	      out);
 	if (differential)
-		fputs("<label>Width <select id=flame-width><option>A and B<option>A<option>B"
-		      "</select></label>\n",
+		fputs("<label>Width <select id=flame-width autocomplete=off>"
+		      "<option>A and B<option>A<option>B</select></label>\n",
 		      out);
-	fputs("<label>Search <input id=flame-search type=search placeholder=\"text or /pattern/\">"
-	      "</label>\n<button id=flame-reset>Reset zoom</button>\n"
+	fputs("<label>Search <input id=flame-search type=search autocomplete=off "
+	      "placeholder=\"text or /pattern/\"></label>\n<button id=flame-reset>Reset zoom</button>\n"
 	      "<output id=flame-matched></output>\n</div>\n",
 	      out);
 	if (differential)
@@ -214,7 +219,7 @@ static void print_controls(FILE *out, bool differential)
 	      "graph, arrows move, Enter zooms, Escape resets and / searches; Enter in the search "
 	      "goes to the next match.</p>\n"
 	      "<div class=table role=group tabindex=0 aria-label=Functions>"
-	      "<table id=flame-functions></table></div>\n</div>\n",
+	      "<table id=flame-functions class=wide></table></div>\n</div>\n",
 	      out);
 }
 
@@ -239,7 +244,7 @@ static void draw_trees(FILE *out, const struct call_trees *trees, int sides)
 	for (size_t i = 0; i < writer.used.count; i++)
 		markup(out, "\n%s", writer.used.row[i]);
 	fputs("</div>\n", out);
-	page_script(out);
+	page_script(out, SCRIPT_FLAMES);
 	free(writer.used.row);
 	free(writer.numbers);
 }
@@ -264,10 +269,11 @@ static void print_caveats(FILE *out, const struct record *record, enum view_kind
 
 void draw_flames(FILE *out, const struct record *record)
 {
+	const struct record by_place = with_stand_ins(record);
 	struct call_trees *trees = call_trees_new();
 
 	for (enum view_kind kind = 0; kind < VIEW_KINDS; kind++) {
-		call_trees_add(trees, record, kind, 0);
+		call_trees_add(trees, kind == VIEW_STAGES ? record : &by_place, kind, 0);
 		/*
 		 * The wall, parked and live views share the gaps of other views, which print them.
 		 */

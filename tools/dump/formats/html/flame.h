@@ -11,6 +11,21 @@
 bool has_flames(const struct record *record);
 
 /*
+ * A copy that borrows everything from @record. In its profiles, programs and threads stand in for
+ * the time outside any span even if the record has stages, as they do in findings.
+ */
+static inline struct record with_stand_ins(const struct record *record)
+{
+	struct record copy = *record;
+
+	copy.stages.count = 0;
+	return copy;
+}
+
+/* Writes a paragraph that leads to the finding's graph, if the record has one for it. */
+void link_to_flame(FILE *out, const struct record *record, const struct finding *finding);
+
+/*
  * A page may call only one of these two, and only once. Its page_begin() must have allowed flames.
  */
 void draw_flames(FILE *out, const struct record *record);

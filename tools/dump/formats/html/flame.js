@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 // Draws the flame graphs from what flame.c wrote. Names only ever become text nodes.
-"use strict";
 
 // A narrower share of the graph is drawn as part of a crowd, or has no label.
 const LEAST_DRAWN = 0.002, LEAST_LABELLED = 0.02;
@@ -10,10 +9,6 @@ const LONG_NAME = 32, MAX_NESTING = 8;
 const OWN_FIELD = 3;
 // The stage menu's first two choices.
 const BY_STAGE = 0, MERGED = 1;
-const STEPS = {
-	time: [["ns", 1000], ["us", 1000], ["ms", 1000], ["s", 60], ["min", 60], ["h"]],
-	bytes: [["B", 1024], ["KiB", 1024], ["MiB", 1024], ["GiB", 1024], ["TiB"]],
-};
 
 const part = (id) => document.getElementById(`flame-${id}`);
 const names = part("names").textContent.split("\n");
@@ -23,6 +18,8 @@ const graph = part("graph"), views = [...document.querySelectorAll(".calls")];
 
 // The view, its stages, the root on show, the call that fills the width, and the keyboard's place.
 let view, stages, root, zoomed, cursor;
+// The stages that a finding's link has merged, as the last choice of the menu, if it is there.
+let linked;
 // The call of each box; which names match the search; and the outermost calls that do.
 let boxes, matching, matches;
 
@@ -110,8 +107,8 @@ function parse({ dataset, textContent }) {
 	return top;
 }
 
-function merge(calls) {
-	const top = newCall(ALL, null), pending = [[top, calls]];
+function merge(calls, name = ALL) {
+	const top = newCall(name, null), pending = [[top, calls]];
 
 	while (pending.length) {
 		const [sum, parts] = pending.pop(), byName = new Map();
@@ -124,14 +121,14 @@ function merge(calls) {
 			for (const child of children)
 				byName.get(child.name)?.push(child) ?? byName.set(child.name, [child]);
 		}
-		byName.forEach((alike, name) => pending.push([newCall(name, sum), alike]));
+		byName.forEach((alike, callee) => pending.push([newCall(callee, sum), alike]));
 	}
 	walk(top, null, addUp);
 	return top;
 }
 
 const above = (call) => (call === root ? null : call.parent);
-const isStage = (call) => call.parent === stages;
+const isStage = (call) => call.parent === stages || call === linked;
 
 function isWithin(call, top) {
 	while (call && call !== top)
@@ -141,13 +138,7 @@ function isWithin(call, top) {
 
 // Figures
 
-function amount(value) {
-	for (const [unit, next] of STEPS[view.dataset.unit === "bytes" ? "bytes" : "time"]) {
-		if (value < 999.5 || !next)
-			return value ? `${value.toFixed((value < 99.95) + (value < 9.995))} ${unit}` : "0";
-		value /= next;
-	}
-}
+const amount = (value) => quantity(value, view.dataset.unit);
 
 function percent(share, whole) {
 	const value = whole ? (100 * share) / whole : 0;
@@ -170,11 +161,6 @@ function describe({ a, b, selfA, selfB }) {
 }
 
 // Drawing
-
-function element(tag, text, className) {
-	return Object.assign(document.createElement(tag), { textContent: text },
-			     className && { className });
-}
 
 function showDetail(call) {
 	part("detail").replaceChildren(element("b", names[call.name]), element("span", describe(call)));
@@ -296,8 +282,12 @@ function drawFunctions() {
 		[amount(selfA), percent(selfA, root.a), amount(a), percent(a, root.a)]);
 	const sums = sumFunctions().filter((sum) => (searching ? matching[sum.name] : size(sum)))
 		.sort((one, other) => size(other) - size(one)).slice(0, FUNCTIONS_SHOWN);
-	const addRow = (section, tag, name, cells) => section.insertRow().append(
-		element("th", name, "name"), ...cells.map((text) => element(tag, text, "figure")));
+	const addRow = (section, tag, name, cells) => {
+		const row = section.insertRow();
+
+		row.append(element("th", name, "name"));
+		cells.forEach((text, i) => (row.appendChild(element(tag, text, "figure")).dataset.label = headings[i]));
+	};
 
 	table.replaceChildren();
 	addRow(table.createTHead(), "th", `${searching ? "matches" : "functions"} in the zoom`, headings);
@@ -371,7 +361,7 @@ function chooseStage() {
 	const choice = part("stage").selectedIndex;
 
 	root = choice === BY_STAGE ? stages : choice === MERGED ? merge(stages.children) :
-		stages.children[choice - MERGED - 1];
+		stages.children[choice - MERGED - 1] ?? linked;
 	search();
 	zoom(root);
 }
@@ -388,6 +378,22 @@ function chooseView(data, button) {
 			     ...stages.children.map(({ name }) => new Option(names[name], name)));
 	menu.value = chosen;
 	menu.selectedIndex = Math.max(menu.selectedIndex, BY_STAGE);
+	chooseStage();
+}
+
+// A finding's link names a view, and the stages or the threads to show of it.
+function followLink({ view: title, place, roots }) {
+	const wanted = new Set(roots.split("\n")), menu = part("stage");
+
+	part("search").value = "";
+	[...part("views").children].find((button) => button.textContent === title).click();
+	const calls = stages.children.filter(({ name }) => wanted.has(names[name]));
+
+	if (calls.length > 1) {
+		linked = merge(calls, names.push(place) - 1);
+		menu.add(new Option(place, "linked"));
+	}
+	menu.value = calls.length > 1 ? "linked" : calls[0]?.name ?? "by stage";
 	chooseStage();
 }
 
@@ -422,12 +428,7 @@ const KEYS = {
 	"/": () => part("search").focus(),
 };
 
-graph.onkeydown = (event) => {
-	if (Object.hasOwn(KEYS, event.key) && !event.altKey && !event.ctrlKey && !event.metaKey) {
-		event.preventDefault();
-		KEYS[event.key]();
-	}
-};
+graph.onkeydown = (event) => obey(KEYS, event);
 graph.onclick = ({ target }) => void (boxes.has(target) && zoom(boxes.get(target)));
 graph.onpointerover = ({ target }) => showDetail(boxes.get(target) ?? cursor);
 graph.onpointerleave = () => showDetail(cursor);
@@ -447,5 +448,7 @@ for (const data of views) {
 
 	button.onclick = () => chooseView(data, button);
 }
+for (const link of document.querySelectorAll("a[data-view]"))
+	link.onclick = () => followLink(link.dataset);
 document.getElementById("flame").hidden = false;
 part("views").children[Math.max(views.findIndex((data) => data.textContent), 0)].click();

@@ -8,9 +8,8 @@
 #include <string.h>
 
 #include "formats/html/flame.h"
+#include "formats/html/jobs.h"
 #include "formats/html/sections.h"
-
-#define FINDINGS_SHOWN 3
 
 static void print_facts(FILE *out, const struct record *record)
 {
@@ -20,7 +19,7 @@ static void print_facts(FILE *out, const struct record *record)
 	else
 		markup(out, "%s mode, detail %s", mode_names[record->mode],
 		       detail_names[record->detail]);
-	if (record->status != STATUS_COMPLETED)
+	if (record->status != STATUS_COMPLETED && state_was_set(record, record->state))
 		markup(out, ", in state %s", state_names[record->state]);
 	if (known(record->exit.signal))
 		markup(out, ", killed by signal %s", as_id(record->exit.signal).text);
@@ -62,52 +61,6 @@ static void print_tiles(FILE *out, const struct record *record)
 	page_tile(out, "Page faults",
 		  as_count(figure_add(totals->minor_faults, totals->major_faults)), major.text);
 	fputs("</dl>\n", out);
-}
-
-static void print_finding(FILE *out, const struct finding *finding, uint64_t wall_ns)
-{
-	const struct split solid = { .share[FILL_SPAN] = 1 };
-
-	markup(out, "<li><div><h3>%s", finding->kind);
-	if (finding->stage)
-		markup(out, " <small>in</small> <bdi>%s</bdi>", finding->stage);
-	if (finding->state)
-		markup(out, " <small>in state %s</small>", finding->state);
-	markup(out, "</h3>\n<p>%s</p>\n", finding->text);
-	if (finding->advice)
-		markup(out, "<p><b>Try:</b> %s</p>\n", finding->advice);
-	fputs("</div>", out);
-	if (or_zero(finding->impact_ns)) {
-		markup(out, "<div class=stake><b>%s</b> at stake<span class=meter>",
-		       as_duration(finding->impact_ns).text);
-		chart_bar(out, &solid,
-			  fraction((double)finding->impact_ns, (double)or_zero(wall_ns)));
-		markup(out, "</span>%s of the wall time</div>",
-		       as_percent(finding->impact_ns, wall_ns).text);
-	}
-	fputc('\n', out);
-}
-
-static void draw_findings(FILE *out, const struct record *record)
-{
-	const size_t count = record->findings.count;
-
-	if (!count) {
-		page_note(out, "This record has no findings.");
-		return;
-	}
-	fputs("<ol class=findings>\n", out);
-	for (size_t i = 0; i < count; i++) {
-		if (i == FINDINGS_SHOWN) {
-			fputs("</ol>\n", out);
-			fold_begin(out, "%zu more, with less at stake", count - i);
-			markup(out, "<ol class=findings start=%zu>\n", i + 1);
-		}
-		print_finding(out, &record->findings.row[i], record->wall_ns);
-	}
-	fputs("</ol>\n", out);
-	if (count > FINDINGS_SHOWN)
-		fold_end(out);
 }
 
 static struct quantity as_reading(const struct reading *reading)
@@ -154,7 +107,6 @@ static void draw_work(FILE *out, const struct record *record)
 	report_open_spans(&printer, record);
 	report_work(&printer, record);
 	report_metrics(&printer, record);
-	report_jobs(&printer, record);
 	report_stage_work(&printer, record);
 	report_view(&printer, record, VIEW_STAGES, true);
 	report_macro_stages(&printer, record);
@@ -208,16 +160,23 @@ static void draw_gaps(FILE *out, const struct record *record)
 
 void write_html(FILE *out, const struct record *record)
 {
-	static const struct {
+	static const char *const time_titles[] = {
+		[PLACE_PROGRAM] = "Time by program",
+		[PLACE_THREAD] = "Time by thread",
+		[PLACE_KINDS] = "Time by stage",
+	};
+	const struct {
 		struct section section;
 		void (*draw)(FILE *out, const struct record *record);
 		bool (*applies)(const struct record *record); /* NULL for always */
 	} parts[] = {
 		{ { "findings", "Findings" }, draw_findings },
-		{ { "stages", "Time by stage" }, draw_stages },
+		{ { "stages", time_titles[stand_in(record)] }, draw_stages },
+		{ { "processes", "Processes" }, draw_processes, has_processes },
 		{ { "flames", "Flame graphs" }, draw_flames, has_flames },
 		{ { "profiles", "Profiles" }, draw_profiles, has_flames },
-		{ { "course", "States and critical path" }, draw_course },
+		{ { "jobs", "Jobs" }, draw_jobs, has_jobs },
+		{ { "course", "Timeline" }, draw_course },
 		{ { "threads", "Threads" }, draw_lanes },
 		{ { "waits", "Who waited for whom" }, draw_waits },
 		{ { "latency", "Latency" }, draw_histograms },
@@ -232,7 +191,7 @@ void write_html(FILE *out, const struct record *record)
 			links[count++] = &parts[i].section;
 	}
 	page_begin(out, record_identity(record, "program") ?: "Run", status_names[record->status],
-		   has_flames(record));
+		   SCRIPT_TIMELINE | (has_flames(record) ? SCRIPT_FLAMES : 0));
 	print_facts(out, record);
 	print_tiles(out, record);
 	page_body(out, links);
@@ -243,5 +202,6 @@ void write_html(FILE *out, const struct record *record)
 		parts[i].draw(out, record);
 		section_end(out);
 	}
+	page_script(out, SCRIPT_TIMELINE);
 	page_end(out);
 }

@@ -5,6 +5,11 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "base/containers.h"
+#include "findings/findings.h"
+
+#define MAX_PIECES 100000
+
 static uint64_t activity(const void *row)
 {
 	const struct task *task = row;
@@ -14,6 +19,16 @@ static uint64_t activity(const void *row)
 		return task->busy_ns;
 	return figure_add(kernel->cpu_ns,
 			  figure_add(or_zero(kernel->runqueue_ns), or_zero(kernel->io_wait_ns)));
+}
+
+static struct lane *add_lane(struct lanes *lanes, const struct task *task, uint64_t tid)
+{
+	struct lane *lane = &lanes->row[lanes->count++];
+
+	*lane = (struct lane){ task, tid, strip_new(lanes->strips) };
+	for (int i = 0; i < LANE_STAGES; i++)
+		lane->stage_strips[i] = strip_new(lanes->strips);
+	return lane;
 }
 
 /*
@@ -37,10 +52,8 @@ static void choose_tasks(struct lanes *lanes, const struct record *record)
 		*is_chosen = true;
 	}
 	for_each_row(task, record->tasks) {
-		if (!chosen[task - record->tasks.row])
-			continue;
-		lanes->row[lanes->count].task = task;
-		lanes->row[lanes->count++].tid = task->tid;
+		if (chosen[task - record->tasks.row])
+			add_lane(lanes, task, task->tid);
 	}
 	lanes->tasks = lanes->count;
 	free(chosen);
@@ -62,11 +75,6 @@ static struct lane *find_lane(struct lanes *lanes, uint64_t tid, uint64_t time_n
 			found = lane;
 	}
 	return found;
-}
-
-static double end_of(const struct window *window)
-{
-	return window->start + window->length;
 }
 
 /*
@@ -101,46 +109,71 @@ static struct window life_of(const struct record *record, const struct task *tas
 	return (struct window){ fmax((double)task->start_ns, run.start), (double)task->wall_ns };
 }
 
-static void add_switch(struct lane *lane, const struct window *window,
-		       const struct task_switch *off, double from)
+/* Says where the thread left its CPU, and what ended its sleep. */
+static void describe_sleep(char *note, size_t size, struct lanes *lanes,
+			   const struct task_switch *off)
 {
-	const double left = fmax((double)off->left_ns, from), back = (double)off->back_ns;
-	const double woken = off->slept ? fmin(fmax((double)off->woken_ns, left), back) : left;
+	const struct lane *waker = find_lane(lanes, off->waker_tid, off->woken_ns);
+	const char *by = cause_in_words(off->waker);
+	const char *in = off->stage ? "in " : "", *comma = off->stage ? ", " : "";
 
-	track_add(&lane->track, window, FILL_RUNNING, left, back, -1);
-	track_add(&lane->track, window, off->waker == KHPROF_CAUSE_STORAGE ? FILL_IO : FILL_ASLEEP,
-		  left, woken, 1);
-	track_add(&lane->track, window, FILL_RUNQUEUE, woken, back, 1);
+	if (off->waker == KHPROF_CAUSE_TASK)
+		by = off->waker_stage ?: waker && waker->task ? waker->task->name : by;
+	snprintf(note, size, "%s%s%s%s%s%s", in, off->stage ?: "", comma,
+		 off->lock ? "for a lock, " : "", off->unfinished ? "never woken" : "woken by ",
+		 off->unfinished ? "" : by);
+}
+
+static void add_switch(struct lanes *lanes, struct lane *lane, const struct task_switch *off,
+		       double born)
+{
+	const double left = (double)off->left_ns, back = (double)off->back_ns;
+	char note[512];
+
+	strip_add(lane->strip, born, left, FILL_RUNNING, NULL);
+	if (off->slept) {
+		describe_sleep(note, sizeof(note), lanes, off);
+		strip_add(lane->strip, left, fmin((double)off->woken_ns, back),
+			  off->waker == KHPROF_CAUSE_STORAGE ? FILL_IO : FILL_ASLEEP, note);
+	}
+	snprintf(note, sizeof(note), "in %s", off->stage ?: "");
+	strip_add(lane->strip, left, back, FILL_RUNQUEUE, off->stage ? note : NULL);
+}
+
+static uint64_t switch_start(const void *row)
+{
+	return earlier_first(((const struct task_switch *)row)->left_ns);
 }
 
 /* From @from on no switch is missing, so a thread was running whenever it was not switched out. */
 static void add_switches(struct lanes *lanes, const struct record *record, double from)
 {
-	double last_back[MAX_LANES] = { 0 };
+	struct ranked *order = rank(record->timeline.switches.kept, switch_start);
 
-	for_each_row(off, record->timeline.switches.kept) {
+	for (struct lane *lane = lanes->row; lane < lanes->row + lanes->tasks; lane++) {
+		const struct window life = life_of(record, lane->task);
+
+		if (!lane->task->folded)
+			strip_add(lane->strip, life.start, fmin(from, window_end(&life)),
+				  FILL_UNDIVIDED, NULL);
+	}
+	for (size_t i = 0; i < record->timeline.switches.kept.count; i++) {
+		const struct task_switch *off = order[i].row;
 		struct lane *lane = find_lane(lanes, off->tid, off->back_ns);
 
-		if (!lane || !lane->task)
-			continue;
-		add_switch(lane, &lanes->window, off, from);
-		last_back[lane - lanes->row] = fmax(last_back[lane - lanes->row],
-						    (double)off->back_ns);
+		if (lane && lane->task)
+			add_switch(lanes, lane, off, (double)lane->task->start_ns);
 	}
-	for (size_t i = 0; i < lanes->tasks; i++) {
-		struct lane *lane = &lanes->row[i];
+	for (struct lane *lane = lanes->row; lane < lanes->row + lanes->tasks; lane++) {
 		const struct window life = life_of(record, lane->task);
-		const double first = fmin(fmax(life.start, from), end_of(&life));
 		/* A wait that is still going on has no row yet. */
 		const bool live = record->status == STATUS_RUNNING && lane->task->alive;
-		const double last = live ? fmax(first, last_back[i]) : end_of(&life);
 
-		if (lane->task->folded)
-			continue;
-		track_add(&lane->track, &lanes->window, FILL_UNDIVIDED, life.start, first, 1);
-		track_add(&lane->track, &lanes->window, FILL_RUNNING, first, last, 1);
-		track_add(&lane->track, &lanes->window, FILL_UNDIVIDED, last, end_of(&life), 1);
+		if (!lane->task->folded)
+			strip_add(lane->strip, life.start, window_end(&life),
+				  live ? FILL_UNDIVIDED : FILL_RUNNING, NULL);
 	}
+	free(order);
 }
 
 static void add_lives(struct lanes *lanes, const struct record *record)
@@ -159,62 +192,88 @@ static void add_lives(struct lanes *lanes, const struct record *record)
 			life = run;
 		}
 		if (task->folded || !record->timeline.switches.kept.count)
-			track_add_split(&lanes->row[i].track, &lanes->window, &split, life.start,
-					end_of(&life));
+			strip_add_split(lanes->row[i].strip, life.start, window_end(&life), &split,
+					NULL);
 	}
 }
 
-typedef void visit_span(struct lane *lane, const struct window *window, const char *stage,
-			struct window span);
+/* A span of the timeline or one that is still open, on a thread that has a lane. */
+struct lane_span {
+	struct lane *lane;
+	const char *stage;
+	uint64_t job;
+	uint64_t start_ns;
+	double end;
+};
 
-static void weigh_span(struct lane *lane, const struct window *window, const char *stage,
-		       struct window span)
+struct lane_spans {
+	struct lane_span *row;
+	size_t count;
+};
+
+static struct lane_spans collect_spans(struct lanes *lanes, const struct record *record)
 {
-	const double shown = fmin(end_of(&span), end_of(window)) - fmax(span.start, window->start);
+	struct lane_spans spans = { 0 };
 
-	if (shown >= 0)
-		name_sums_add(&lane->stages, stage, to_figure(shown));
-}
+	for (struct lane *lane = lanes->row; lane < lanes->row + lanes->tasks; lane++) {
+		const struct window life = life_of(record, lane->task);
 
-static void draw_span(struct lane *lane, const struct window *window, const char *stage,
-		      struct window span)
-{
-	const size_t row = name_sums_index(&lane->stages, stage, LANE_STAGES);
-
-	if (row == LANE_STAGES ||
-	    (span.start >= lane->latest[row].start && end_of(&span) <= end_of(&lane->latest[row])))
-		return;
-	lane->latest[row] = span;
-	track_add(&lane->stage_tracks[row], window, FILL_SPAN, span.start, end_of(&span), 1);
-}
-
-/* Returns how many spans belong to threads that have no lane. */
-static size_t visit_spans(struct lanes *lanes, const struct record *record, visit_span *visit)
-{
-	size_t others = 0;
-
+		for_each_row(span, lane->task->open_spans)
+			APPEND(spans, (struct lane_span){ lane, span->stage, KHPROF_UNKNOWN,
+							  span->start_ns, window_end(&life) });
+	}
 	for_each_row(span, record->timeline.spans.kept) {
 		struct lane *lane = find_lane(lanes, span->tid, span->start_ns);
+		const double end = (double)span->start_ns + (double)or_zero(span->duration_ns);
 
-		if (!lane && lanes->count < MAX_LANES) {
-			lane = &lanes->row[lanes->count++];
-			lane->tid = span->tid;
-		}
+		if (!lane && lanes->count < MAX_LANES)
+			lane = add_lane(lanes, NULL, span->tid);
 		if (lane)
-			visit(lane, &lanes->window, span->stage,
-			      (struct window){ (double)span->start_ns,
-					       (double)or_zero(span->duration_ns) });
-		others += !lane;
+			APPEND(spans, (struct lane_span){ lane, span->stage, span->job,
+							  span->start_ns, end });
+		lanes->other_spans += !lane;
 	}
-	for (size_t i = 0; i < lanes->tasks; i++) {
-		const struct window life = life_of(record, lanes->row[i].task);
+	return spans;
+}
 
-		for_each_row(span, lanes->row[i].task->open_spans)
-			visit(&lanes->row[i], &lanes->window, span->stage,
-			      (struct window){ (double)span->start_ns,
-					       end_of(&life) - (double)span->start_ns });
+static uint64_t span_start(const void *row)
+{
+	return earlier_first(((const struct lane_span *)row)->start_ns);
+}
+
+static void add_span(struct lanes *lanes, const struct lane_span *span)
+{
+	struct lane *lane = span->lane;
+	const size_t row = name_sums_index(&lane->stages, span->stage, LANE_STAGES);
+	char note[64] = "";
+
+	for (size_t i = 0; i < lanes->jobs.count && known(span->job); i++)
+		lane->worked_on[i] |= lanes->jobs.row[i]->id == span->job;
+	if (known(span->job))
+		snprintf(note, sizeof(note), "job %s", as_id(span->job).text);
+	if (row < LANE_STAGES)
+		strip_add(lane->stage_strips[row], (double)span->start_ns, span->end, FILL_SPAN,
+			  note);
+}
+
+static void add_spans(struct lanes *lanes, const struct record *record)
+{
+	const struct lane_spans spans = collect_spans(lanes, record);
+	struct ranked *order = rank(spans, span_start);
+
+	for_each_row(span, spans) {
+		const double shown = fmin(span->end, window_end(&lanes->window)) -
+				     fmax((double)span->start_ns, lanes->window.start);
+
+		if (shown >= 0)
+			name_sums_add(&span->lane->stages, span->stage, to_figure(shown));
 	}
-	return others;
+	for (size_t i = 0; i < lanes->count; i++)
+		name_sums_sort(&lanes->row[i].stages);
+	for (size_t i = 0; i < spans.count; i++)
+		add_span(lanes, order[i].row);
+	free(order);
+	free(spans.row);
 }
 
 struct lanes *lanes_new(const struct record *record)
@@ -225,16 +284,17 @@ struct lanes *lanes_new(const struct record *record)
 	const double from = fmin(switches_from, spans_complete_from(&record->timeline));
 
 	/* KeyHog drops its newest spans, not its oldest, so the start of its timeline is whole. */
-	lanes->cut = !record->keyhog && from > run.start && from < end_of(&run);
-	lanes->window = lanes->cut ? (struct window){ from, end_of(&run) - from } : run;
+	lanes->cut = !record->keyhog && from > run.start && from < window_end(&run);
+	lanes->window = lanes->cut ? (struct window){ from, window_end(&run) - from } : run;
+	lanes->strips = strips_new(record, MAX_PIECES);
+	lanes->jobs = find_slow_jobs(record);
+	for (size_t i = 0; i < lanes->jobs.count; i++)
+		strips_favour(lanes->strips, job_window(lanes->jobs.row[i]));
 	choose_tasks(lanes, record);
 	add_lives(lanes, record);
 	if (record->timeline.switches.kept.count)
 		add_switches(lanes, record, switches_from);
-	lanes->other_spans = visit_spans(lanes, record, weigh_span);
-	for (size_t i = 0; i < lanes->count; i++)
-		name_sums_sort(&lanes->row[i].stages);
-	visit_spans(lanes, record, draw_span);
+	add_spans(lanes, record);
 	return lanes;
 }
 
@@ -242,5 +302,6 @@ void lanes_free(struct lanes *lanes)
 {
 	for (size_t i = 0; i < lanes->count; i++)
 		name_sums_free(&lanes->row[i].stages);
+	strips_free(lanes->strips);
 	free(lanes);
 }

@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Works out what the busiest threads did over time, as tracks for threads.c to draw. A lane is one
+ * Works out what the busiest threads did over time, as strips for threads.c to draw. A lane is one
  * thread's row in that picture.
  */
 #ifndef DUMP_FORMATS_HTML_LANES_H
 #define DUMP_FORMATS_HTML_LANES_H
 
-#include "formats/html/chart.h"
+#include "formats/html/jobs.h"
 #include "formats/html/name_sums.h"
 
 #define MAX_LANES 32
@@ -15,16 +15,15 @@
 struct lane {
 	const struct task *task; /* NULL for a thread that only the timeline has */
 	uint64_t tid;
-	struct track track;
+	struct strip *strip;
 	struct name_sums stages; /* for each stage, the time of this thread's spans */
-	struct track stage_tracks[LANE_STAGES];
-	/*
-	 * The latest span on each of those tracks, so that a span nested in it is not drawn twice.
-	 */
-	struct window latest[LANE_STAGES];
+	struct strip *stage_strips[LANE_STAGES];
+	bool worked_on[SLOW_JOBS]; /* whether it has a span of each of lanes.jobs */
 };
 
 struct lanes {
+	struct strips *strips;
+	struct slow_jobs jobs;
 	struct window window;
 	/* The window begins after the run does, since the timeline dropped its oldest rows. */
 	bool cut;

@@ -15,7 +15,7 @@ void name_sums_add(struct name_sums *sums, const char *name, uint64_t amount)
 		sums->names = string_pool_new();
 	index = string_pool_index(sums->names, name);
 	if (index == sums->count)
-		APPEND(*sums, (struct name_sum){ name });
+		APPEND(*sums, (struct name_sum){ sums->names->strings[index] });
 	sums->row[index].sum = figure_add(sums->row[index].sum, or_zero(amount));
 }
 
@@ -28,13 +28,18 @@ static int larger_first(const void *left, const void *right)
 
 void name_sums_sort(struct name_sums *sums)
 {
+	struct string_pool *unsorted = sums->names;
+
 	if (!sums->count)
 		return;
 	qsort(sums->row, sums->count, sizeof(*sums->row), larger_first);
-	string_pool_free(sums->names);
 	sums->names = string_pool_new();
-	for_each_row(row, *sums)
-		string_pool_add(sums->names, row->name);
+	for_each_mutable(row, *sums) {
+		const size_t index = string_pool_index(sums->names, row->name);
+
+		row->name = sums->names->strings[index];
+	}
+	string_pool_free(unsorted);
 }
 
 size_t name_sums_index(const struct name_sums *sums, const char *name, size_t limit)

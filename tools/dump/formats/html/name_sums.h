@@ -7,7 +7,7 @@
 #include "model/record.h"
 
 struct name_sum {
-	const char *name; /* borrowed from the caller */
+	const char *name; /* the pool's copy */
 	uint64_t sum;
 };
 

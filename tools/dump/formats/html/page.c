@@ -13,18 +13,21 @@
 	"default-src 'none'; style-src 'unsafe-inline'; img-src data:; base-uri 'none'; " \
 	"form-action 'none'"
 
-#define SCRIPT_POLICY "; script-src 'sha256-" FLAME_SCRIPT_HASH "'"
-_Static_assert(sizeof(FLAME_SCRIPT_HASH) == 44 + 1, "the build could not hash flame.js");
+_Static_assert(sizeof(FLAME_SCRIPT_HASH TIMELINE_SCRIPT_HASH) == 2 * 44 + 1,
+	       "the build could not hash the scripts");
 
-#define EMBED(name, file)                                                                         \
-	__asm__(".pushsection .rodata\n" #name ": .incbin \"tools/dump/formats/html/" file "\"\n" \
-		".byte 0\n"                                                                       \
-		".popsection");                                                                   \
+/* On a phone, the rows of a table with more columns than this are folded into several lines. */
+#define PHONE_COLUMNS 3
+
+#define CONTENTS_OF(file) ".incbin \"tools/dump/formats/html/" file "\"\n"
+#define EMBED(name, contents)                                                         \
+	__asm__(".pushsection .rodata\n" #name ": " contents ".byte 0\n.popsection"); \
 	extern const char name[] __attribute__((visibility("hidden")))
 
-EMBED(page_style, "style.css");
-EMBED(flame_style, "flame.css");
-EMBED(flame_script, "flame.js");
+EMBED(page_style, CONTENTS_OF("style.css"));
+EMBED(flame_style, CONTENTS_OF("flame.css"));
+EMBED(flame_script, CONTENTS_OF("shared.js") CONTENTS_OF("flame.js"));
+EMBED(timeline_script, CONTENTS_OF("shared.js") CONTENTS_OF("timeline.js"));
 
 static void escape(FILE *out, const char *text)
 {
@@ -80,12 +83,15 @@ static __attribute__((format(printf, 2, 0))) void escape_format(FILE *out, const
 	free(text);
 }
 
-void page_begin(FILE *out, const char *title, const char *outcome, bool flames)
+void page_begin(FILE *out, const char *title, const char *outcome, unsigned int scripts)
 {
+	const bool flames = scripts & SCRIPT_FLAMES;
+
 	fprintf(out,
 		"<!DOCTYPE html>\n<html lang=en>\n<meta charset=utf-8>\n"
-		"<meta http-equiv=Content-Security-Policy content=\"" POLICY "%s\">\n",
-		flames ? SCRIPT_POLICY : "");
+		"<meta http-equiv=Content-Security-Policy content=\"" POLICY "%s%s%s\">\n",
+		scripts ? "; script-src" : "", flames ? " 'sha256-" FLAME_SCRIPT_HASH "'" : "",
+		scripts & SCRIPT_TIMELINE ? " 'sha256-" TIMELINE_SCRIPT_HASH "'" : "");
 	markup(out,
 	       "<meta name=viewport content=\"width=device-width, initial-scale=1\">\n"
 	       "<link rel=icon href=\"data:,\">\n<title>%s: %s - khprof</title>\n",
@@ -97,9 +103,10 @@ void page_begin(FILE *out, const char *title, const char *outcome, bool flames)
 	       title, outcome);
 }
 
-void page_script(FILE *out)
+void page_script(FILE *out, enum script script)
 {
-	fprintf(out, "<script>%s</script>\n", flame_script);
+	fprintf(out, "<script type=module>%s</script>\n",
+		script == SCRIPT_FLAMES ? flame_script : timeline_script);
 }
 
 void page_tile(FILE *out, const char *label, struct quantity figure, const char *note)
@@ -179,7 +186,7 @@ void cell_end(struct cell *cell, struct table *table)
 struct columns {
 	const char *class[TABLE_MAX_COLUMNS];
 	size_t count;
-	bool any;
+	size_t filled;
 };
 
 static struct columns find_columns(const struct table *table)
@@ -197,9 +204,26 @@ static struct columns find_columns(const struct table *table)
 						   kind == '*' ? "chart" :
 						   kind == '~' ? "name" :
 								 "word";
-		columns.any = true;
 	}
+	for (size_t i = 0; i < columns.count; i++)
+		columns.filled += !!columns.class[i];
 	return columns;
+}
+
+static void print_cell(FILE *out, const char *heading, const char *class, const char *text,
+		       bool first)
+{
+	/* Where a row is folded, each cell has its heading beside it. */
+	if (first)
+		markup(out, "<th scope=row class=%s>", class);
+	else
+		markup(out, "<td class=%s data-label=\"%s\">", class, heading + 1);
+	if (*heading == '*')
+		fputs(text, out);
+	else if (*heading == '#')
+		markup(out, "<a href=\"#%s-%s\">%s %s</a>", heading + 1, text, heading + 1, text);
+	else
+		markup(out, "%s", text);
 }
 
 static void print_row(FILE *out, const struct table *table, const struct columns *columns,
@@ -207,29 +231,25 @@ static void print_row(FILE *out, const struct table *table, const struct columns
 {
 	fputs("<tr>", out);
 	for (size_t i = 0; i < columns->count; i++) {
-		if (!columns->class[i])
-			continue;
-		if (!cells)
-			markup(out, "<th scope=col class=%s>%s", columns->class[i],
-			       table -> headings[i] + 1);
-		else if (*table->headings[i] == '*')
-			fprintf(out, "<td class=chart>%s", cells[i]);
-		else if (!i)
-			markup(out, "<th scope=row class=%s>%s", columns->class[i], cells[i]);
-		else
-			markup(out, "<td class=%s>%s", columns->class[i], cells[i]);
+		const char *heading = table->headings[i], *class = columns->class[i];
+
+		if (class && cells)
+			print_cell(out, heading, class, cells[i], !i && *heading != '*');
+		else if (class)
+			markup(out, "<th scope=col class=%s>%s", class, heading + 1);
 	}
-	fputc('\n', out);
+	/* A newline before the next row's tag would keep an empty cell from being empty. */
+	fputs("</tr>\n", out);
 }
 
 static void finish_table(struct table *table, FILE *out, const char *title, bool caption)
 {
 	const struct columns columns = find_columns(table);
 
-	if (columns.any) {
+	if (columns.filled) {
 		/* A table can be wider than the screen, and must then scroll by keyboard. */
-		markup(out, "<div class=table role=group tabindex=0 aria-label=\"%s\"><table>\n",
-		       title);
+		markup(out, "<div class=table role=group tabindex=0 aria-label=\"%s\"><table%s>\n",
+		       title, columns.filled > PHONE_COLUMNS ? " class=wide" : "");
 		if (caption) {
 			markup(out, "<caption>%s", title);
 			for (char *const *note = table->notes; note && *note; note++)

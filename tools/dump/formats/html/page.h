@@ -20,15 +20,25 @@ static inline const char *stage_label(const char *stage)
 	return stage ? stage : OUTSIDE_NAME;
 }
 
+/* The heading of a column of place_in_words(). */
+static inline const char *place_heading(const struct record *record)
+{
+	return record->stages.count ? "~stage" : "~program/thread";
+}
+
 struct section {
 	const char *id;
 	const char *title;
 };
 
-/* Opens the page and its header, up to the heading. Only a page with @flames may run a script. */
-void page_begin(FILE *out, const char *title, const char *outcome, bool flames);
-/* Writes flame.js, the only script that the page's security policy allows. */
-void page_script(FILE *out);
+enum script {
+	SCRIPT_FLAMES = 1 << 0,
+	SCRIPT_TIMELINE = 1 << 1
+};
+
+/* Opens the page and its header, up to the heading. Its security policy admits only @scripts. */
+void page_begin(FILE *out, const char *title, const char *outcome, unsigned int scripts);
+void page_script(FILE *out, enum script script);
 /* Writes one figure of a <dl class=tiles>, or nothing if the figure is unknown. */
 void page_tile(FILE *out, const char *label, struct quantity figure, const char *note);
 /* Closes the header with links to @sections, a list that ends with NULL. */
@@ -46,8 +56,10 @@ void fold_begin(FILE *out, const char *format, ...) PRINTF_LIKE(2);
 void fold_end(FILE *out);
 
 /*
- * Tables are those of table.h with one more kind of column: '*' holds a chart, whose markup is
- * written between cell_begin() and cell_end().
+ * Tables are those of table.h with two more kinds of column:
+ *
+ *   '*'  a chart, whose markup is written between cell_begin() and cell_end().
+ *   '#'  a link. Under the heading "#job", the cell "7" leads to the element "job-7".
  */
 struct cell {
 	FILE *out;

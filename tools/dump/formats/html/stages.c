@@ -4,8 +4,10 @@
  * figures.
  */
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 
+#include "base/containers.h"
 #include "findings/findings.h"
 #include "formats/html/sections.h"
 
@@ -126,27 +128,71 @@ static void print_io(FILE *out, const struct bars *bars)
 	page_table(&table, out, "Switches, faults and I/O");
 }
 
+/* The record has a row of ticks for each thread and system call. This is their sum for a place. */
+struct ticks {
+	struct words place;
+	uint64_t user, syscall, fault, reclaim;
+};
+
+static int by_place(const void *left, const void *right)
+{
+	return strcmp(((const struct ticks *)left)->place.text,
+		      ((const struct ticks *)right)->place.text);
+}
+
+static void add_ticks(void *to, const void *from)
+{
+	struct ticks *sum = to;
+	const struct ticks *ticks = from;
+
+	sum->user = figure_add(sum->user, ticks->user);
+	sum->syscall = figure_add(sum->syscall, ticks->syscall);
+	sum->fault = figure_add(sum->fault, ticks->fault);
+	sum->reclaim = figure_add(sum->reclaim, ticks->reclaim);
+}
+
+/* The first release's module counts reclaim among the other three. */
+static uint64_t all_ticks(const void *row)
+{
+	const struct ticks *ticks = row;
+
+	return figure_add(figure_add(ticks->user, ticks->syscall),
+			  figure_add(ticks->fault, or_zero(ticks->reclaim)));
+}
+
 static void print_ticks(FILE *out, const struct record *record)
 {
-	static const char *const headings[] = {
-		"~stage", ">samples", ">own code", ">system calls", ">page faults", NULL,
+	const char *const headings[] = {
+		place_heading(record), ">samples",	  ">own code", ">system calls",
+		">page faults",	       ">freeing memory", NULL,
 	};
 	struct table table = { headings };
+	LIST(struct ticks) places = { 0 };
+	struct ranked *ranking;
 
-	for_each_row(ticks, record->cpu_ticks) {
-		const uint64_t all = figure_add(ticks->user,
-						figure_add(ticks->syscall, ticks->fault));
+	for_each_row(row, record->cpu_ticks)
+		APPEND(places,
+		       (struct ticks){ place_in_words(row->stage, row->program, row->thread),
+				       row->user, row->syscall, row->fault, row->reclaim });
+	MERGE_ROWS(places, by_place, add_ticks);
+	ranking = rank(places, all_ticks);
+	for (size_t i = 0; i < places.count; i++) {
+		const struct ticks *ticks = ranking[i].row;
+		const uint64_t all = all_ticks(ticks);
 
-		table_text(&table, stage_label(ticks->stage));
+		table_text(&table, ticks->place.text);
 		table_figure(&table, as_count(all));
 		table_figure(&table, as_percent(ticks->user, all));
 		table_figure(&table, as_percent(ticks->syscall, all));
 		table_figure(&table, as_percent(ticks->fault, all));
+		table_figure(&table, as_percent(ticks->reclaim, all));
 	}
 	page_table(&table, out, "What the running time went to");
+	free(ranking);
+	free(places.row);
 }
 
-static void print_all(FILE *out, const struct record *record, const struct bars *bars)
+static void print_stages(FILE *out, const struct record *record, const struct bars *bars)
 {
 	page_note(out, "Summed over threads, %s the stages nested in each.",
 		  bars->self ? "without" : "with");
@@ -157,22 +203,38 @@ static void print_all(FILE *out, const struct record *record, const struct bars 
 		print_bars(out, bars, STAGES_SHOWN, bars->count);
 		fold_end(out);
 	}
-	if (record->mode == KHPROF_MODE_MODULE) {
-		fold_begin(out, "Switches, faults, I/O and system calls by stage");
-		print_io(out, bars);
-		print_ticks(out, record);
-		fold_end(out);
-	}
+}
+
+enum place_kind stand_in(const struct record *record)
+{
+	enum place_kind kind;
+	struct places places;
+
+	if (record->stages.count)
+		return PLACE_KINDS;
+	kind = stand_in_for_stages(record);
+	places = find_places(record, kind);
+	free(places.row);
+	return places.count ? kind : PLACE_KINDS;
 }
 
 void draw_stages(FILE *out, const struct record *record)
 {
 	const struct bars bars = collect_bars(record);
+	const enum place_kind kind = stand_in(record);
 
 	if (!record->stages.count)
 		page_note(out, "No stages: the program recorded no spans.");
-	if (bars.count)
-		print_all(out, record, &bars);
+	if (kind != PLACE_KINDS)
+		draw_places(out, record, kind);
+	else if (bars.count)
+		print_stages(out, record, &bars);
+	if (bars.count && record->mode == KHPROF_MODE_MODULE) {
+		fold_begin(out, "Switches, faults, I/O and system calls");
+		print_io(out, &bars);
+		print_ticks(out, record);
+		fold_end(out);
+	}
 	free(bars.ranking);
 	free(bars.row);
 }

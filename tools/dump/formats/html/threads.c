@@ -24,26 +24,36 @@ static void print_label(FILE *out, const struct lane *lane)
 		       as_id(lane->tid).text);
 }
 
-static void draw_lane(FILE *out, const struct lane *lane, bool open)
+/* timeline.js opens the lanes that worked on the job that it shows. */
+static void begin_lane(FILE *out, const struct slow_jobs *jobs, const struct lane *lane, bool open)
+{
+	fputs("<details class=lane data-jobs=\"", out);
+	for (size_t i = 0; i < jobs->count; i++) {
+		if (lane->worked_on[i])
+			markup(out, "job-%s ", as_id(jobs->row[i]->id).text);
+	}
+	markup(out, "\"%s><summary class=row>", open ? " open" : "");
+}
+
+static void draw_lane(FILE *out, const struct lanes *lanes, const struct lane *lane, bool open)
 {
 	const size_t stages = lane->stages.count;
 
 	if (stages)
-		markup(out, "<details class=lane%s><summary class=row>", open ? " open" : "");
+		begin_lane(out, &lanes->jobs, lane, open);
 	else
 		fputs("<div class=row>", out);
 	print_label(out, lane);
-	track_draw(out, &lane->track, 1);
-	markup(out, "<span>%s</span>",
-	       as_duration(lane->task ? lane->task->kernel.cpu_ns : KHPROF_UNKNOWN).text);
+	strip_draw(out, lane->strip,
+		   as_duration(lane->task ? lane->task->kernel.cpu_ns : KHPROF_UNKNOWN), "running");
 	if (!stages) {
 		fputs("</div>\n", out);
 		return;
 	}
 	fputs("</summary>\n", out);
 	for (size_t i = 0; i < MIN(stages, LANE_STAGES); i++)
-		plot_row(out, lane->stages.row[i].name, &lane->stage_tracks[i],
-			 as_duration(lane->stages.row[i].sum));
+		strip_row(out, lane->stages.row[i].name, lane->stage_strips[i],
+			  as_duration(lane->stages.row[i].sum), "in spans");
 	if (stages > LANE_STAGES)
 		page_note(out, "and %zu more, shorter", stages - LANE_STAGES);
 	fputs("</details>\n", out);
@@ -77,7 +87,9 @@ static void print_omissions(FILE *out, const struct record *record, const struct
 		counted(&dropped, timeline->switches.dropped, " switch", " switches");
 	if (*dropped.text)
 		page_note(out, "The timeline has dropped %s.%s", dropped.text,
-			  lanes->cut ? " The lanes begin where what it kept does." : "");
+			  lanes->cut ? " The lanes begin where what it kept does, but a "
+				       "thread's running time is that of its whole life." :
+				       "");
 }
 
 static void print_threads(FILE *out, const struct lanes *lanes)
@@ -109,15 +121,16 @@ static void draw_all(FILE *out, const struct record *record, const struct lanes 
 	size_t rows = 0;
 
 	for_each_row(lane, *lanes)
-		used |= track_fills(&lane->track) | (lane->stages.count ? 1U << FILL_SPAN : 0);
+		used |= strip_fills(lane->strip, &lanes->window) |
+			(lane->stages.count ? 1U << FILL_SPAN : 0);
 	explain(out, &record->timeline, used);
 	chart_legend(out, used);
-	plot_begin(out, &lanes->window, "running");
+	strips_begin(out, lanes->strips, &lanes->window, "Threads over time");
 	for_each_row(lane, *lanes) {
 		rows += MIN(lane->stages.count, LANE_STAGES);
-		draw_lane(out, lane, rows <= OPEN_ROWS);
+		draw_lane(out, lanes, lane, rows <= OPEN_ROWS);
 	}
-	plot_end(out);
+	strips_end(out, lanes->strips);
 	print_omissions(out, record, lanes);
 	if (lanes->tasks)
 		print_threads(out, lanes);

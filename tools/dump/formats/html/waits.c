@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: MIT
-/* The wait graph: ribbons from the stages that waited to whatever ended their waits. */
+/* The wait graph: ribbons from the places that waited to whatever ended their waits. */
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 
+#include "base/containers.h"
 #include "findings/findings.h"
 #include "formats/html/name_sums.h"
 #include "formats/html/sections.h"
@@ -19,6 +21,23 @@
 #define LABEL_HEIGHT 40
 #define NODE_GAP 6
 #define WAITS_SHOWN 8
+#define WAITS_LISTED 256
+
+/* The sum of the record's waits that read the same, such as each thread's in one stage. */
+struct wait {
+	struct words place;
+	struct words waker;
+	struct words call;
+	bool lock;
+	bool storage;
+	uint64_t count;
+	uint64_t wait_ns;
+};
+
+struct waits {
+	struct wait *row;
+	size_t count;
+};
 
 struct node {
 	uint64_t ns;
@@ -45,15 +64,47 @@ struct graph {
 	uint64_t all_ns;
 };
 
-/* A waker that is not a stage is in brackets, since a stage may be called "storage" too. */
-static const char *waker_label(const struct khprof_wait_row *wait)
+/* A waker that is not a place is in brackets, since a stage may be called "storage" too. */
+static struct words waker_label(const struct khprof_wait_row *wait)
 {
-	static char labels[__KHPROF_CAUSE_COUNT][40];
+	struct words label;
 
 	if (wait->waker == KHPROF_CAUSE_TASK)
-		return stage_label(wait->waker_stage);
-	snprintf(labels[wait->waker], sizeof(*labels), "(%s)", cause_in_words(wait->waker));
-	return labels[wait->waker];
+		return place_in_words(wait->waker_stage, wait->waker_program, wait->waker_thread);
+	snprintf(label.text, sizeof(label.text), "(%s)", cause_in_words(wait->waker));
+	return label;
+}
+
+static int by_words(const void *left, const void *right)
+{
+	const struct wait *a = left, *b = right;
+
+	return strcmp(a->place.text, b->place.text)	    ?:
+		       strcmp(a->waker.text, b->waker.text) ?:
+		       strcmp(a->call.text, b->call.text)   ?:
+							      a->lock - b->lock;
+}
+
+static void add_wait(void *to, const void *from)
+{
+	struct wait *sum = to;
+	const struct wait *wait = from;
+
+	sum->count = figure_add(sum->count, wait->count);
+	sum->wait_ns = figure_add(sum->wait_ns, wait->wait_ns);
+}
+
+static struct waits sum_waits(const struct record *record)
+{
+	struct waits waits = { 0 };
+
+	for_each_row(row, record->waits)
+		APPEND(waits, (struct wait){ place_in_words(row->stage, row->program, row->thread),
+					     waker_label(row), wait_in_words(row), row->lock,
+					     row->waker == KHPROF_CAUSE_STORAGE, row->count,
+					     row->wait_ns });
+	MERGE_ROWS(waits, by_words, add_wait);
+	return waits;
 }
 
 static double thickness(const struct graph *graph, uint64_t ns)
@@ -87,25 +138,25 @@ static void add_to_node(struct node *node, uint64_t ns, double flow)
 	node->flow += flow;
 }
 
-static void build(struct graph *graph, const struct record *record)
+static void build(struct graph *graph, const struct waits *waits)
 {
-	for_each_row(wait, record->waits) {
-		name_sums_add(&graph->sleepers.names, stage_label(wait->stage), wait->wait_ns);
-		name_sums_add(&graph->wakers.names, waker_label(wait), wait->wait_ns);
+	for_each_row(wait, *waits) {
+		name_sums_add(&graph->sleepers.names, wait->place.text, wait->wait_ns);
+		name_sums_add(&graph->wakers.names, wait->waker.text, wait->wait_ns);
 		graph->all_ns = figure_add(graph->all_ns, or_zero(wait->wait_ns));
 	}
 	name_sums_sort(&graph->sleepers.names);
 	name_sums_sort(&graph->wakers.names);
-	for_each_row(wait, record->waits) {
-		const size_t from = name_sums_index(&graph->sleepers.names,
-						    stage_label(wait->stage), NODES);
-		const size_t to = name_sums_index(&graph->wakers.names, waker_label(wait), NODES);
+	for_each_row(wait, *waits) {
+		const size_t from = name_sums_index(&graph->sleepers.names, wait->place.text,
+						    NODES);
+		const size_t to = name_sums_index(&graph->wakers.names, wait->waker.text, NODES);
 		struct ribbon *ribbon = &graph->ribbon[from][to];
 
 		ribbon->ns = figure_add(ribbon->ns, or_zero(wait->wait_ns));
 		if (wait->lock)
 			ribbon->lock_ns = figure_add(ribbon->lock_ns, or_zero(wait->wait_ns));
-		ribbon->storage = wait->waker == KHPROF_CAUSE_STORAGE && to < NODES;
+		ribbon->storage = wait->storage && to < NODES;
 	}
 	for (size_t from = 0; from <= NODES; from++) {
 		for (size_t to = 0; to <= NODES; to++) {
@@ -162,7 +213,7 @@ static void draw_graph(FILE *out, struct graph *graph)
 {
 	const double height = fmax(graph->sleepers.height, graph->wakers.height);
 
-	fputs("<div class=graph><h3>Waited in</h3><span></span><h3>Woken by</h3>\n", out);
+	fputs("<div class=graph><h3>Waiter</h3><span></span><h3>Woken by</h3>\n", out);
 	draw_column(out, graph, &graph->sleepers);
 	markup(out,
 	       "<svg role=img aria-label=\"The waits in the table below\" height=%g "
@@ -181,22 +232,23 @@ static void draw_graph(FILE *out, struct graph *graph)
 
 static uint64_t wait_time(const void *row)
 {
-	return ((const struct khprof_wait_row *)row)->wait_ns;
+	return ((const struct wait *)row)->wait_ns;
 }
 
 static void print_waits(FILE *out, const struct ranked *ranking, size_t count, uint64_t all_ns)
 {
 	static const char *const headings[] = {
-		"~waited in", "~woken by", "<for", ">time", ">share", ">waits", ">mean", NULL,
+		"~waiter", "~woken by", "<for", "~in", ">time", ">share", ">waits", ">mean", NULL,
 	};
 	struct table table = { headings };
 
 	for (size_t i = 0; i < count; i++) {
-		const struct khprof_wait_row *wait = ranking[i].row;
+		const struct wait *wait = ranking[i].row;
 
-		table_text(&table, stage_label(wait->stage));
-		table_text(&table, waker_label(wait));
+		table_text(&table, wait->place.text);
+		table_text(&table, wait->waker.text);
 		table_text(&table, wait->lock ? "a lock" : "");
+		table_text(&table, wait->call.text);
 		table_figure(&table, as_duration(wait->wait_ns));
 		table_figure(&table, as_percent(wait->wait_ns, all_ns));
 		table_figure(&table, as_count(wait->count));
@@ -205,59 +257,76 @@ static void print_waits(FILE *out, const struct ranked *ranking, size_t count, u
 	page_table(&table, out, "Waits, summed over threads");
 }
 
-static uint64_t root_time(const void *row)
-{
-	return ((const struct root *)row)->wall_ns;
-}
-
 static void print_roots(FILE *out, const struct record *record)
 {
-	static const char *const headings[] = { "~stage", "<needed", ">wall time", ">share", NULL };
+	const char *const headings[] = { place_heading(record), "<needed", ">wall time", ">share",
+					 NULL };
 	const struct roots roots = find_roots(record);
-	struct ranked *ranking = rank(roots, root_time);
 	struct table table = { headings };
+	struct waits sums = { 0 };
+	struct ranked *ranking;
 
-	for (size_t i = 0; i < MIN(roots.count, WAITS_SHOWN); i++) {
-		const struct root *root = ranking[i].row;
+	for_each_row(root, roots) {
+		struct wait sum = { place_in_words(root->stage, root->program, root->thread),
+				    .wait_ns = root->wall_ns };
 
-		table_text(&table, stage_label(root->stage));
-		table_text(&table, cause_in_words(root->cause));
-		table_figure(&table, as_duration(root->wall_ns));
-		table_figure(&table, as_percent(root->wall_ns, record->wall_ns));
+		snprintf(sum.waker.text, sizeof(sum.waker.text), "%s", cause_in_words(root->cause));
+		APPEND(sums, sum);
+	}
+	MERGE_ROWS(sums, by_words, add_wait);
+	ranking = rank(sums, wait_time);
+	for (size_t i = 0; i < MIN(sums.count, WAITS_SHOWN); i++) {
+		const struct wait *sum = ranking[i].row;
+
+		table_text(&table, sum->place.text);
+		table_text(&table, sum->waker.text);
+		table_figure(&table, as_duration(sum->wait_ns));
+		table_figure(&table, as_percent(sum->wait_ns, record->wall_ns));
 	}
 	page_table(&table, out, "Followed to the root");
 	free(ranking);
+	free(sums.row);
 	free(roots.row);
+}
+
+static void print_tables(FILE *out, const struct record *record, const struct waits *waits,
+			 uint64_t all_ns)
+{
+	const size_t listed = MIN(waits->count, WAITS_LISTED);
+	struct ranked *ranking = rank(*waits, wait_time);
+	const struct printer printer = page_report_begin(out);
+
+	print_waits(out, ranking, MIN(listed, WAITS_SHOWN), all_ns);
+	print_roots(out, record);
+	report_wait_targets(&printer, record, ALL_ROWS);
+	page_report_end(&printer);
+	if (listed > WAITS_SHOWN) {
+		fold_begin(out, "Shorter waits (%zu)", waits->count - WAITS_SHOWN);
+		print_waits(out, ranking + WAITS_SHOWN, listed - WAITS_SHOWN, all_ns);
+		note_more(&printer, listed, waits->count);
+		fold_end(out);
+	}
+	free(ranking);
 }
 
 void draw_waits(FILE *out, const struct record *record)
 {
-	const size_t count = record->waits.count;
+	const struct waits waits = sum_waits(record);
 	struct graph graph = { 0 };
-	struct ranked *ranking;
 
-	if (!count) {
+	if (!waits.count) {
 		page_note(out, "%s",
 			  record->mode == KHPROF_MODE_MODULE ?
 				  "The record has no waits." :
 				  "Only the module sees who woke whom.");
 		return;
 	}
-	build(&graph, record);
+	build(&graph, &waits);
 	page_note(out, "A ribbon is as thick as the time waited, and has a dashed edge if that was "
 		       "mostly for a lock.");
 	draw_graph(out, &graph);
-	ranking = rank(record->waits, wait_time);
-	fputs("<div class=tables>\n", out);
-	print_waits(out, ranking, MIN(count, WAITS_SHOWN), graph.all_ns);
-	print_roots(out, record);
-	fputs("</div>\n", out);
-	if (count > WAITS_SHOWN) {
-		fold_begin(out, "Shorter waits (%zu)", count - WAITS_SHOWN);
-		print_waits(out, ranking + WAITS_SHOWN, count - WAITS_SHOWN, graph.all_ns);
-		fold_end(out);
-	}
-	free(ranking);
+	print_tables(out, record, &waits, graph.all_ns);
 	name_sums_free(&graph.sleepers.names);
 	name_sums_free(&graph.wakers.names);
+	free(waits.row);
 }

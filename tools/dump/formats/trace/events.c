@@ -253,6 +253,18 @@ void add_text(struct trace *trace, const char *key, const char *text)
 	put_string(trace, text);
 }
 
+void add_texts(struct trace *trace, const char *key, const char *const *texts, size_t count)
+{
+	if (!count)
+		return;
+	put_key(trace, key);
+	for (size_t i = 0; i < count; i++) {
+		put(trace, i ? "," : "[");
+		put_string(trace, texts[i]);
+	}
+	put(trace, "]");
+}
+
 void add_flag(struct trace *trace, const char *key, bool flag)
 {
 	if (!flag)

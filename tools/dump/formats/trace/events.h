@@ -78,9 +78,10 @@ void end_slice(struct trace *trace, const struct slice *slice);
 /* A number that a double would round is written as a string. */
 void add_number(struct trace *trace, const char *key, uint64_t number);
 void add_level(struct trace *trace, const char *key, uint64_t level);
-/* These add nothing for what is unknown, NULL or false. */
+/* These add nothing for what is unknown, NULL, empty or false. */
 void add_figure(struct trace *trace, const char *key, uint64_t figure);
 void add_text(struct trace *trace, const char *key, const char *text);
+void add_texts(struct trace *trace, const char *key, const char *const *texts, size_t count);
 void add_flag(struct trace *trace, const char *key, bool flag);
 void add_kernel(struct trace *trace, const struct khprof_kernel *kernel);
 

@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: MIT
 /*
  * The trace's events for the whole run, which need no timeline: its extent, states, critical path,
- * jobs and stages.
+ * processes, jobs and stages.
  */
 #include <stdlib.h>
 
+#include "findings/findings.h"
+#include "formats/text/report.h"
 #include "formats/trace/parts.h"
 
 static void write_extent(struct trace *trace)
@@ -45,8 +47,20 @@ static void write_memory(struct trace *trace, uint32_t pid, uint64_t time_ns,
 	end_event(trace);
 }
 
+/* Makes @slice the next on its track, or async if it does not nest there, and begins it. */
+static void begin_nested(struct trace *trace, struct nesting *nesting, struct slice *slice,
+			 const char *name, const struct interval *interval)
+{
+	slice->name = name;
+	slice->start_ns = interval->start_ns;
+	slice->end_ns = interval->end_ns;
+	slice->async = !nesting_admits(nesting, slice);
+	begin_slice(trace, slice);
+}
+
 static void write_states(struct trace *trace)
 {
+	const bool were_set = state_was_set(trace->record, KHPROF_STATE_CREATED);
 	struct slice slice = { .category = "state" };
 	struct intervals rows = { 0 };
 	struct nesting nesting = { 0 };
@@ -59,20 +73,19 @@ static void write_states(struct trace *trace)
 	sort_intervals(&rows);
 	for_each_row(interval, rows) {
 		const struct khprof_state_row *state = interval->row;
+		const uint32_t pid = (uint32_t)interval->group;
 
+		write_memory(trace, pid, interval->start_ns, &state->at_start);
+		write_memory(trace, pid, interval->end_ns, &state->at_end);
+		if (!were_set)
+			continue;
 		if (begins_group(&rows, interval)) {
-			slice.track = new_track(trace, (uint32_t)interval->group, "state");
+			slice.track = new_track(trace, pid, "state");
 			nesting.depth = 0;
 		}
-		slice.name = state_names[state->state];
-		slice.start_ns = interval->start_ns;
-		slice.end_ns = interval->end_ns;
-		slice.async = !nesting_admits(&nesting, &slice);
-		begin_slice(trace, &slice);
+		begin_nested(trace, &nesting, &slice, state_names[state->state], interval);
 		add_kernel(trace, &state->kernel);
 		end_slice(trace, &slice);
-		write_memory(trace, slice.track.pid, slice.start_ns, &state->at_start);
-		write_memory(trace, slice.track.pid, slice.end_ns, &state->at_end);
 	}
 	free(rows.row);
 }
@@ -113,6 +126,47 @@ static void write_job(struct trace *trace, const struct job *job)
 	end_slice(trace, &slice);
 }
 
+/* These are async, so that a viewer packs all processes of one program into a few rows. */
+static void write_process(struct trace *trace, const struct khprof_process_row *process)
+{
+	const struct slice slice = run_slice("process", process->name, process->start_ns,
+					     figure_add(process->start_ns, process->wall_ns));
+
+	if (!drawable(trace, slice.end_ns))
+		return;
+	begin_slice(trace, &slice);
+	add_number(trace, "pid", process->pid);
+	add_number(trace, "parent_pid", process->parent_pid);
+	add_text(trace, "command", process->command);
+	add_flag(trace, "alive", process->alive);
+	add_figure(trace, "exit_code", process->exit.code);
+	add_figure(trace, "exit_signal", process->exit.signal);
+	add_figure(trace, "peak_resident_bytes", process->peak_resident_bytes);
+	add_kernel(trace, &process->kernel);
+	end_slice(trace, &slice);
+}
+
+static void write_chain(struct trace *trace)
+{
+	struct slice slice = { new_track(trace, RUN_PID, "chain of processes"), "chain" };
+	struct intervals rows = { 0 };
+	struct nesting nesting = { 0 };
+
+	for_each_row(link, trace->record->process_chain)
+		add_interval(trace, &rows,
+			     (struct interval){ 0, link->start_ns,
+						figure_add(link->start_ns, link->wall_ns), link });
+	sort_intervals(&rows);
+	for_each_row(interval, rows) {
+		const struct chain_link *link = interval->row;
+
+		begin_nested(trace, &nesting, &slice, link->name, interval);
+		add_number(trace, "pid", link->pid);
+		end_slice(trace, &slice);
+	}
+	free(rows.row);
+}
+
 static void write_sampled(struct trace *trace, uint64_t time_ns, const char *name, uint64_t count)
 {
 	if (!known(count))
@@ -127,11 +181,18 @@ static void write_samples(struct trace *trace)
 	const struct track track = new_track(trace, RUN_PID, "critical path");
 
 	for_each_row(sample, trace->record->critical_path.samples) {
+		const struct words place = place_in_words(sample->stage, sample->program,
+							  sample->thread);
+		const struct words call = wait_in_words(&(struct khprof_wait_row){
+			.call = sample->call, .object = sample->object });
+
 		if (!drawable(trace, sample->time_ns))
 			continue;
-		begin_instant(trace, track, "sample", sample->stage ?: "(outside any span)",
-			      sample->time_ns);
+		begin_instant(trace, track, "sample", sample->stage ?: place.text, sample->time_ns);
 		add_text(trace, "cause", cause_names[sample->cause]);
+		add_text(trace, "program", sample->program);
+		add_text(trace, "thread", sample->thread);
+		add_text(trace, "in", *call.text ? call.text : NULL);
 		add_flag(trace, "lock", sample->lock);
 		end_event(trace);
 		write_sampled(trace, sample->time_ns, "running", sample->running);
@@ -149,6 +210,10 @@ void trace_run(struct trace *trace)
 	write_states(trace);
 	if (record->critical_path.samples.count)
 		write_samples(trace);
+	if (record->process_chain.count > 1)
+		write_chain(trace);
+	for_each_row(process, record->processes)
+		write_process(trace, process);
 	for_each_row(job, record->jobs)
 		write_job(trace, job);
 	if (record->timeline.spans.kept.count)

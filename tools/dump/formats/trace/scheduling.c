@@ -80,6 +80,8 @@ static void write_sleep(struct trace *trace, struct slice slice, const struct ta
 	add_text(trace, "stage", row->stage);
 	add_text(trace, "waker", cause_names[row->waker]);
 	add_text(trace, "waker_stage", row->waker_stage);
+	if (row->waker == KHPROF_CAUSE_TASK && !row->waker_stage)
+		add_text(trace, "waker_thread", thread_name(trace, row->waker_tid));
 	add_figure(trace, "waker_tid", row->waker_tid);
 	end_slice(trace, &slice);
 }

@@ -2,6 +2,7 @@
 /* Puts a trace together from its parts, and adds the findings, the gaps and the run's identity. */
 #include <sys/param.h>
 
+#include "formats/text/report.h"
 #include "formats/trace/parts.h"
 #include "formats/trace/trace.h"
 #include "json/json.h"
@@ -31,7 +32,13 @@ static void write_remarks(struct trace *trace)
 	for_each_row(finding, record->findings) {
 		begin_instant(trace, track, "finding", finding->kind, time_ns);
 		add_text(trace, "stage", finding->stage);
-		add_text(trace, "state", finding->state);
+		add_text(trace, "program", finding->program);
+		add_text(trace, "thread", finding->thread);
+		add_text(trace, "function", finding->function);
+		add_texts(trace, "candidates", finding->candidates.row, finding->candidates.count);
+		if (finding->state &&
+		    state_was_set(record, name_index(state_names, finding->state)))
+			add_text(trace, "state", finding->state);
 		add_figure(trace, "impact_ns", finding->impact_ns);
 		add_text(trace, "text", finding->text);
 		add_text(trace, "advice", finding->advice);

@@ -108,6 +108,13 @@ struct thread *thread_of(struct trace *trace, uint64_t tid, uint64_t pid)
 	return find_thread(trace, tid) ?: add_thread(trace, tid, pid, NULL);
 }
 
+const char *thread_name(const struct trace *trace, uint64_t tid)
+{
+	const struct thread *thread = find_thread(trace, tid);
+
+	return thread && thread->task && !thread->shared ? thread->task->name : NULL;
+}
+
 struct track scheduling_track(struct trace *trace, struct thread *thread)
 {
 	const struct track track = { thread->track.pid, SCHEDULING_TIDS + thread->track.tid };

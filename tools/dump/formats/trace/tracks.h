@@ -26,6 +26,8 @@ void tracks_end(struct trace *trace);
 
 /* @pid, which may be unknown, counts only for a thread that has not been met before. */
 struct thread *thread_of(struct trace *trace, uint64_t tid, uint64_t pid);
+/* NULL unless exactly one task has this tid. */
+const char *thread_name(const struct trace *trace, uint64_t tid);
 /* The track for a thread's scheduling states, which is shown right below the thread's own. */
 struct track scheduling_track(struct trace *trace, struct thread *thread);
 uint32_t process_of(uint64_t pid);
