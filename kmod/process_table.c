@@ -186,12 +186,10 @@ out:
 	set_active_memcg(old_memcg);
 }
 
-/*
- * Queues the work that makes room, if few rows are spare. That can wake a task, so call with no
- * lock held. A stale count only moves the work to another birth.
- */
+/* Queues the work that makes room, if few rows are spare. That can wake a task: hold no lock. */
 void khprof_process_table_check(struct khprof_process_table *table)
 {
+	/* A stale count only moves the work to another birth. */
 	if (data_race(count_spare(table) <= table->low_water))
 		queue_work(khprof_workqueue, &table->make_room);
 }

@@ -32,10 +32,10 @@ void khprof_processes_begin(struct khprof_run *run, struct task_struct *process)
 /* The CPU time that a task has used. It may be switching meanwhile, so this is only an estimate. */
 static u64 cpu_time(const struct khprof_task *t, u64 now)
 {
-	const u64 since = data_race(t->since_ns);
+	const u64 since = READ_ONCE(t->since_ns);
 
-	return t->sum[KHPROF_FIELD_CPU_NS] + data_race(t->pending[KHPROF_FIELD_CPU_NS]) +
-	       (data_race(t->doing) == KHPROF_FIELD_CPU_NS ? max(now, since) - since : 0);
+	return t->sum[KHPROF_FIELD_CPU_NS] + READ_ONCE(t->pending[KHPROF_FIELD_CPU_NS]) +
+	       (READ_ONCE(t->doing) == KHPROF_FIELD_CPU_NS ? max(now, since) - since : 0);
 }
 
 static void begin_child(struct khprof_task *t, const struct khprof_task *parent)

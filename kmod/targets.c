@@ -166,7 +166,7 @@ static const struct khprof_task *current_if_wanted(void)
 
 	if (!t || !(t->run->layout.flags & KHPROF_RUN_TARGETS))
 		return NULL;
-	return data_race(t->doing) == KHPROF_FIELD_CPU_NS ? t : NULL;
+	return READ_ONCE(t->doing) == KHPROF_FIELD_CPU_NS ? t : NULL;
 }
 
 void khprof_targets_on_entry(void *data, struct pt_regs *regs, long number)
@@ -233,7 +233,7 @@ static int name_peer(struct socket *socket, struct khprof_target_report *row)
 		return sizeof(*in);
 	}
 #if IS_ENABLED(CONFIG_IPV6)
-	in6->sin6_addr = data_race(sk->sk_v6_daddr);
+	in6->sin6_addr = sk->sk_v6_daddr;
 #endif
 	return sizeof(*in6);
 }

@@ -93,9 +93,17 @@ TEST(pipeline_is_held_up_by_the_member_that_works)
 {
 	begin("sh");
 	PROCESS("tar", 1, 10, 960, .asleep = 900, .waker = 3);
-	PROCESS("gzip", 1, 20, 980, .asleep = 10, .waker = 2);
+	PROCESS("gzip", 1, 20, 980, .asleep = 0, .waker = 2);
 	PROCESS("sha256sum", 1, 30, 990, .asleep = 900, .waker = 3);
 	EXPECT_STREQ("sh 30; gzip 950; sha256sum 10; sh 10; ", chain());
+}
+
+TEST(busy_process_gives_its_waker_only_the_time_that_it_slept)
+{
+	begin("sh");
+	PROCESS("find", 1, 0, 400);
+	PROCESS("sort", 1, 0, 1000, .asleep = 300, .waker = 2);
+	EXPECT_STREQ("sort 100; find 300; sort 600; ", chain());
 }
 
 TEST(server_has_only_the_time_of_the_client_that_waited_for_it)

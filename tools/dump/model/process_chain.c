@@ -5,8 +5,9 @@
  *
  *  - Where a child that it waited for has exited, the child has the time back to its own birth.
  *    Children that exited meanwhile are passed over, since they held nothing up.
- *  - A process that waited for no child, and yet slept for most of its life, gives its time to the
- *    one that woke it last. That leads from the end of a pipeline to the member that does the work.
+ *  - A process that waited for no child gives the time that it slept to the one that woke it last,
+ *    and all its time if it slept for most of it. That leads from the end of a pipeline to the
+ *    member that does the work.
  *
  * Either takes each process at most once, so the walk ends whatever the rows say.
  */
@@ -137,17 +138,20 @@ static void enter(struct walk *walk, struct node *node, uint64_t since_ns)
 	walk->stays[walk->depth++] = (struct stay){ node, MAX(node->row->start_ns, since_ns) };
 }
 
-static struct node *take_waker(const struct walk *walk, const struct stay *stay)
+/* Returns the stay of the process that has time of @stay's sleep, or one without a node. */
+static struct stay take_waker(const struct walk *walk, const struct stay *stay)
 {
 	struct node *node = stay->node, *waker = node_numbered(walk, node->row->waker_number);
+	const uint64_t slept_ns = khprof_minus(node->row->wall_ns, awake_ns(node->row));
+	uint64_t since_ns = stay->since_ns, until_ns;
 
-	if (node->entered)
-		return NULL;
-	node->entered = true;
-	if (!waker || node->children || !mostly_slept(node) || waker->end_ns <= stay->since_ns ||
-	    waker->row->start_ns >= walk->now_ns)
-		return NULL;
-	return waker;
+	if (node->entered || node->children || !waker)
+		return (struct stay){ NULL };
+	until_ns = MIN(waker->end_ns, walk->now_ns);
+	if (!mostly_slept(node))
+		since_ns = MAX(since_ns, khprof_minus(until_ns, or_zero(slept_ns)));
+	return (struct stay){ MAX(since_ns, waker->row->start_ns) < until_ns ? waker : NULL,
+			      since_ns };
 }
 
 static struct node *take_child(const struct walk *walk, const struct stay *stay)
@@ -166,13 +170,14 @@ static struct node *take_child(const struct walk *walk, const struct stay *stay)
 static void step(struct walk *walk)
 {
 	const struct stay stay = walk->stays[walk->depth - 1];
-	struct node *next = NULL;
+	struct stay next = take_waker(walk, &stay);
 
-	if (walk->now_ns > stay.since_ns)
-		next = take_waker(walk, &stay) ?: take_child(walk, &stay);
-	if (next) {
-		hold(walk, stay.node, MAX(next->end_ns, stay.since_ns));
-		enter(walk, next, stay.since_ns);
+	stay.node->entered = true;
+	if (!next.node && walk->now_ns > stay.since_ns)
+		next = (struct stay){ take_child(walk, &stay), stay.since_ns };
+	if (next.node) {
+		hold(walk, stay.node, MAX(next.node->end_ns, stay.since_ns));
+		enter(walk, next.node, next.since_ns);
 	} else {
 		hold(walk, stay.node, stay.since_ns);
 		walk->depth--;
