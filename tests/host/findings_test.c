@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The rules that name a bottleneck, each on a run whose accounts are written by hand. */
+#include <signal.h>
+
 #include "model.h"
 
 static struct khprof_stage_stats *busy_pool(int user, int syscall, int fault)
@@ -26,55 +28,107 @@ TEST(fault_ticks_without_faults_are_not_fault_bound)
 	EXPECT_STREQ("cpu-bound work - 100; ", findings());
 }
 
-TEST(calls_that_fill_pages_are_fault_bound_at_either_detail)
+TEST(only_calls_that_map_memory_count_with_the_faults)
 {
 	busy_pool(10, 990, 0)->kernel.minor_faults = 2000000;
+	model->ticks.row->call = "munmap";
 	EXPECT_STREQ("fault-bound work - 100; ", findings());
-	busy_pool(10, 990, 0);
-	model->run.row->unattributed.minor_faults = 2000000;
-	EXPECT_STREQ("fault-bound work - 100; ", findings());
-	busy_pool(10, 990, 0)->kernel.minor_faults = 2000;
+	model->ticks.row->call = "sendto";
 	EXPECT_STREQ("syscall-bound work - 100; ", findings());
+	EXPECT_HAS(first_text(), "above all sendto");
 }
 
 TEST(waiting_for_a_cpu_is_starvation_unless_a_quota_ran_out)
 {
 	model_begin();
 	STAGE("work", .threads = 4, .cpu = 1000, .runqueue = 3000);
-	model->run.row->totals.runqueue_ns = MS(3000);
 	PATH(250, "work", CPU, "work", 4);
 	PATH(750, "work", RUNQUEUE, "work", 4);
-	EXPECT_STREQ("cpu-starved work - 100; ", findings());
+	EXPECT_STREQ("cpu-starved work - 75; cpu-bound work - 25; ", findings());
 	ADD(readings, "throttled_ns", 0, MS(20));
-	EXPECT_STREQ("cpu-starved work - 100; ", findings());
+	EXPECT_STREQ("cpu-starved work - 75; cpu-bound work - 25; ", findings());
 	model->readings.row[1].value = MS(2000);
-	EXPECT_STREQ("quota-throttled work - 100; ", findings());
+	EXPECT_STREQ("quota-throttled work - 75; cpu-bound work - 25; ", findings());
+}
 
-	model->readings.count--;
-	model->samples.count = 50;
-	PATH(500, "work", THROTTLED, "work", 4);
+TEST(runnable_beside_an_idle_cpu_is_a_quota_only_if_there_is_one)
+{
+	model_begin();
+	STAGE("work", .threads = 4, .runqueue = 4000);
+	PATH(1000, "work", THROTTLED, "work", 4);
+	EXPECT_STREQ("cpu-starved work - 100; ", findings());
+	ADD(readings, "cpu_quota_milli", 0, 500);
 	EXPECT_STREQ("quota-throttled work - 100; ", findings());
 }
 
-TEST(storage_takes_the_system_calls_that_go_with_it)
+TEST(samples_claim_no_more_than_the_accounts_have)
 {
 	model_begin();
-	STAGE("write", .cpu = 600, .io = 400);
-	ADD(ticks, "write", .user = 0, 150, 0);
-	PATH(600, "write", CPU, "write", 1);
-	PATH(400, "write", STORAGE, "write", 1);
-	EXPECT_STREQ("storage-bound write - 100; ", findings());
+	STAGE("work", .cpu = 960, .runqueue = 40);
+	PATH(600, "work", CPU, "work", 1);
+	PATH(400, "work", RUNQUEUE, "work", 1);
+	EXPECT_STREQ("cpu-bound work - 96; ", findings());
 }
 
-TEST(sleep_that_a_kernel_thread_ends_is_storage_only_in_a_stage_that_writes)
+static void stage_that_waits_in(const char *call)
 {
 	model_begin();
-	STAGE("commit", .sleep = 1000);
-	WAITS("commit", KERNEL, OUTSIDE, 100, 1000);
-	PATH(1000, "commit", KERNEL, OUTSIDE, 0);
-	EXPECT_STREQ("sleep-bound commit - 100; ", findings());
-	model->stages.row->kernel.write_bytes = 1 << 20;
-	EXPECT_STREQ("storage-bound commit - 100; ", findings());
+	STAGE("store", .cpu = 600, .io = 400);
+	WAITS("store", STORAGE, OUTSIDE, 100, 400, .call = call, .object = "file",
+	      .filesystem = "ext4");
+	ADD(ticks, "store", .call = call, .syscall = 150);
+	PATH(600, "store", CPU, "store", 1);
+	PATH(400, "store", STORAGE, "store", 1);
+}
+
+TEST(storage_claims_its_waits_alone_and_speaks_for_the_calls_that_issue_them)
+{
+	stage_that_waits_in("fdatasync");
+	EXPECT_STREQ("storage-bound store - 40; ", findings());
+	EXPECT_HAS(first_text(),
+		   "400 ms for storage, in 100 waits, in fdatasync on ext4. Most of its "
+		   "600 ms on a CPU went on the same I/O. To name the file, record with "
+		   "--reveal files.");
+	model->ticks.row->call = "getppid";
+	EXPECT_STREQ("syscall-bound store - 60; storage-bound store - 40; ", findings());
+}
+
+TEST(advice_on_storage_fits_the_call)
+{
+	stage_that_waits_in("fsync");
+	findings();
+	EXPECT_HAS(record_string(first_finding(), "advice"), "Sync less often");
+	stage_that_waits_in("pread64");
+	findings();
+	EXPECT_HAS(record_string(first_finding(), "advice"), "Read less");
+}
+
+#define ONLY_WAITS(why, thing)                                          \
+	do {                                                            \
+		model_begin();                                          \
+		STAGE("wait", .sleep = 1000);                           \
+		WAITS("wait", why, OUTSIDE, 10, 1000, .object = thing); \
+		PATH(1000, "wait", why, OUTSIDE, 0, .object = thing);   \
+	} while (0)
+
+TEST(a_wait_is_named_by_what_ended_it_and_what_it_was_on)
+{
+	ONLY_WAITS(TIMER, "timer");
+	EXPECT_STREQ("sleep-bound wait - 100; ", findings());
+	ONLY_WAITS(OTHER_TASK, "pipe");
+	EXPECT_STREQ("sleep-bound wait - 100; ", findings());
+	EXPECT_LACKS(record_string(first_finding(), "advice"), "sleep");
+	ONLY_WAITS(NETWORK, "tcp");
+	EXPECT_STREQ("network-bound wait - 100; ", findings());
+	EXPECT_HAS(first_text(), "a TCP socket. To name the peer, record with --reveal peers.");
+	ONLY_WAITS(MEMORY, "memory");
+	EXPECT_STREQ("memory-throttled wait - 100; ", findings());
+	ONLY_WAITS(NETWORK, "server-loop");
+	EXPECT_STREQ("idle wait - 100; ", findings());
+	ONLY_WAITS(TIMER, "listener");
+	EXPECT_STREQ("idle wait - 100; ", findings());
+	ONLY_WAITS(TASK, "wake-up");
+	EXPECT_STREQ("wakeup-bound wait - 100; ", findings());
 }
 
 static void sleeping_reader(void)
@@ -107,51 +161,10 @@ TEST(report_opens_with_the_findings_and_follows_waits_to_the_root)
 	REQUIRE_EQ(0, khprof_save(model, "in.json"));
 	report = squeezed_report();
 	EXPECT_HAS(report, "detail io\n\nFindings\n sleep-bound in read (1.00 s, 100% of the run): "
-			   "The stage slept for 1.00 s in 100 waits for a\n timer.\n Try: ");
+			   "The stage waited 1.00 s for a timer, in 100\n waits.\n Try: ");
 	EXPECT_HAS(report, "\nWho waited for whom\n stage waited for woken from waits time\n"
 			   " pop another thread (outside) 100 2.40 s\n");
 	EXPECT_HAS(report, "root\n stage held up by wall share\n read a timer 1.00 s 100%\n\n");
-}
-
-TEST(polling_leads_to_the_work_that_it_waits_for)
-{
-	model_begin();
-	STAGE("poll", .sleep = 1000);
-	STAGE("work", .cpu = 1000);
-	WAITS("poll", TIMER, OUTSIDE, 100, 1000);
-	add_thread(1000);
-	PATH(1000, "poll", TIMER, "work", 1);
-	EXPECT_STREQ("cpu-bound work - 100; ", findings());
-}
-
-TEST(first_thread_that_never_wakes_leaves_it_to_the_others)
-{
-	sleeping_reader();
-	PATH(300, OUTSIDE, UNKNOWN, "parse", 1);
-	PATH(700, OUTSIDE, UNKNOWN, OUTSIDE, 0);
-	EXPECT_HAS(findings(), "sleep-bound read - ");
-	EXPECT_LACKS(findings(), "heartbeat");
-}
-
-TEST(order_of_joining_does_not_hide_the_stage_that_ends_last)
-{
-	model_begin();
-	STAGE("early", .cpu = 700, .until = 700);
-	STAGE("late", .cpu = 1000);
-	PATH(700, "early", CPU, "early", 1);
-	PATH(300, "late", CPU, "late", 1);
-	EXPECT_STREQ("cpu-bound late - 100; ", findings());
-}
-
-TEST(heartbeat_that_is_stopped_last_costs_only_its_last_sleep)
-{
-	model_begin();
-	STAGE("work", .cpu = 800, .until = 800);
-	STAGE("heartbeat", .sleep = 1000);
-	WAITS("heartbeat", TIMER, OUTSIDE, 4, 1000);
-	PATH(800, "work", CPU, "work", 1);
-	PATH(200, "heartbeat", TIMER, OUTSIDE, 0);
-	EXPECT_STREQ("cpu-bound work - 80; sleep-bound heartbeat - 20; ", findings());
 }
 
 TEST(lock_outranks_what_its_holder_does)
@@ -175,25 +188,14 @@ TEST(lock_that_others_fight_over_is_not_the_paths)
 	EXPECT_STREQ("cpu-bound work - 100; ", findings());
 }
 
-static void peers_wait_in_the_stage(int first_cpu, int others_cpu)
+TEST(threads_that_take_turns_have_a_lock_even_if_the_path_never_waited_for_it)
 {
-	const int cpu = first_cpu + 3 * others_cpu;
-
 	model_begin();
-	STAGE("work", .threads = 4, .cpu = cpu, .sleep = 4000 - cpu);
-	WAITS("work", TASK, "work", 99, 4000 - cpu);
-	for (int i = 0; i < 4; i++)
-		add_thread(i ? others_cpu : first_cpu);
-	PATH(100, "work", CPU, "work", 4);
-	PATH(900, "work", CPU, "work", 1);
-}
-
-TEST(threads_that_take_turns_have_a_lock_and_those_at_a_barrier_do_not)
-{
-	peers_wait_in_the_stage(250, 250);
+	STAGE("work", .threads = 4, .cpu = 1000, .sleep = 3000);
+	LOCK_WAITS("work", "work", 99, 3000, .object = "futex");
+	PATH(1000, "work", CPU, "work", 1, .lock_waiting = 3);
 	EXPECT_STREQ("lock-bound work - 100; ", findings());
-	peers_wait_in_the_stage(1000, 30);
-	EXPECT_STREQ("imbalance work - 100; ", findings());
+	EXPECT_HAS(record_string(first_finding(), "advice"), "global lock");
 }
 
 TEST(one_thread_that_outlasts_its_peers_is_an_imbalance)
@@ -202,7 +204,16 @@ TEST(one_thread_that_outlasts_its_peers_is_an_imbalance)
 	STAGE("work", .threads = 4, .cpu = 1600, .busiest = 1000);
 	PATH(200, "work", CPU, "work", 4);
 	PATH(800, "work", CPU, "work", 1);
-	EXPECT_STREQ("imbalance work - 100; ", findings());
+	EXPECT_STREQ("imbalance work - 80; cpu-bound work - 20; ", findings());
+}
+
+TEST(equal_threads_that_are_often_busy_elsewhere_are_no_imbalance)
+{
+	model_begin();
+	STAGE("work", .threads = 4, .cpu = 1600);
+	PATH(200, "work", CPU, "work", 4);
+	PATH(800, "work", CPU, "work", 1);
+	EXPECT_STREQ("cpu-bound work - 100; ", findings());
 }
 
 TEST(lone_thread_is_a_serial_phase_only_beside_a_parallel_one)
@@ -228,7 +239,7 @@ TEST(busy_reader_that_overlaps_its_workers_is_cpu_bound)
 	model_begin();
 	STAGE("read", .cpu = 900, .until = 900);
 	STAGE("work", .threads = 4, .cpu = 1600);
-	PATH(900, "read", CPU, "read", 1);
+	PATH(900, "read", CPU, "work", 2);
 	PATH(100, "work", CPU, "work", 4);
 	EXPECT_STREQ("cpu-bound read - 90; cpu-bound work - 10; ", findings());
 }
@@ -243,17 +254,43 @@ TEST(pool_without_spans_is_not_the_span_that_waits_for_it)
 	EXPECT_STREQ("cpu-bound - - 100; ", findings());
 }
 
-TEST(start_of_the_process_does_not_outrank_a_stage)
+TEST(without_spans_the_program_is_named_and_so_is_who_waited_for_it)
 {
 	model_begin();
-	STAGE("work", .cpu = 400, .from = 600);
-	model->run.row->outside.cpu_ns = MS(600);
-	ADD(ticks, OUTSIDE, .user = 10, 140, 0);
-	PATH(590, OUTSIDE, CPU, OUTSIDE, 1);
-	PATH(410, "work", CPU, "work", 1);
-	EXPECT_STREQ("cpu-bound work - 41; fixed-overhead - - 41; ", findings());
-	*model->ticks.row = (struct khprof_tick_row){ OUTSIDE, "", "", "", 150 };
-	EXPECT_STREQ("cpu-bound - - 59; cpu-bound work - 41; ", findings());
+	model->run.row->outside = (struct khprof_kernel){ MS(1100), 0, MS(900) };
+	ADD(tasks, "gzip", .kernel = { MS(860) });
+	ADD(tasks, "tar", .kernel = { MS(240), 0, MS(900) });
+	WAITS(OUTSIDE, TASK, OUTSIDE, 50, 760, OF("tar"), .waker_program = "gzip",
+	      .waker_thread = "gzip", .object = "pipe");
+	PATH(140, OUTSIDE, CPU, OUTSIDE, 1, OF("tar"));
+	PATH(860, OUTSIDE, CPU, OUTSIDE, 1, OF("gzip"));
+	EXPECT_STREQ("cpu-bound - - 86; cpu-bound - - 14; ", findings());
+	EXPECT_STREQ("gzip", record_string(first_finding(), "program"));
+	EXPECT_STREQ("gzip", record_string(first_finding(), "thread"));
+	EXPECT_HAS(first_text(), "gzip ran on a CPU for 86% of the run");
+	EXPECT_HAS(first_text(), ". tar waited for it.");
+}
+
+TEST(numbered_threads_are_one_part_and_none_of_them_is_named)
+{
+	model_begin();
+	model->run.row->outside.cpu_ns = MS(2000);
+	PATH(500, OUTSIDE, CPU, OUTSIDE, 2, .thread = "worker-9");
+	PATH(500, OUTSIDE, CPU, OUTSIDE, 2, .thread = "worker-10");
+	EXPECT_STREQ("cpu-bound - - 100; ", findings());
+	EXPECT_STREQ("app", record_string(first_finding(), "program"));
+	EXPECT_TRUE(record_is_null(first_finding(), "thread"));
+}
+
+TEST(sleeps_outside_spans_are_idleness_in_a_run_that_did_not_end_by_itself)
+{
+	model_begin();
+	model->run.row->outside.sleep_ns = MS(1000);
+	WAITS(OUTSIDE, TIMER, OUTSIDE, 10, 1000, OF("app"));
+	PATH(1000, OUTSIDE, TIMER, OUTSIDE, 0);
+	EXPECT_STREQ("sleep-bound - - 100; ", findings());
+	model->summary.row->exit_signal = SIGTERM;
+	EXPECT_STREQ("idle - - 100; ", findings());
 }
 
 TEST(few_samples_are_admitted_and_the_accounts_decide)
@@ -266,11 +303,14 @@ TEST(few_samples_are_admitted_and_the_accounts_decide)
 	EXPECT_STREQ("cpu-bound work - 100; insufficient - - 0; ", findings());
 }
 
-TEST(waits_that_have_not_ended_cannot_be_told)
+TEST(wait_that_has_not_ended_is_idleness_unless_it_is_for_a_lock)
 {
 	model_begin();
 	STAGE("stuck", .sleep = 1000);
 	PATH(1000, "stuck", UNKNOWN, OUTSIDE, 0);
+	EXPECT_STREQ("idle stuck - 100; ", findings());
+	model->samples.count = 0;
+	PATH(1000, "stuck", UNKNOWN, OUTSIDE, 0, .lock = true);
 	EXPECT_STREQ("insufficient - - 100; ", findings());
 }
 

@@ -73,10 +73,22 @@ static inline void add_thread(int cpu_ms)
 	    .kernel = { .cpu_ns = MS(cpu_ms), .sleep_ns = MS(1000 - cpu_ms) });
 }
 
-#define WAITS(stage, cause, waker_stage, count, ms) \
-	ADD(waits, stage, waker_stage, .waker = KHPROF_CAUSE_##cause, false, count, MS(ms))
-#define LOCK_WAITS(stage, waker_stage, count, ms) \
-	ADD(waits, stage, waker_stage, .waker = KHPROF_CAUSE_TASK, true, count, MS(ms))
+#define WAITS(stage, cause, waker_stage, count, ms, ...)                                    \
+	ADD(waits, stage, waker_stage, .waker = KHPROF_CAUSE_##cause, false, count, MS(ms), \
+	    __VA_ARGS__)
+#define LOCK_WAITS(stage, waker_stage, count, ms, ...) \
+	ADD(waits, stage, waker_stage, .waker = KHPROF_CAUSE_TASK, true, count, MS(ms), __VA_ARGS__)
+
+/* A sample that names no program and thread is of one called "app". */
+static inline void name_last_sample(void)
+{
+	struct khprof_sample_row *sample = &model->samples.row[model->samples.count - 1];
+
+	if (!*sample->program)
+		sample->program = "app";
+	if (!*sample->thread)
+		sample->thread = sample->program;
+}
 
 /* Continues the critical path for @ms, with a sample every 10 ms and @tasks running in @busiest. */
 #define PATH(ms, stage, why, busiest, tasks, ...)                                        \
@@ -87,8 +99,14 @@ static inline void add_thread(int cpu_ms)
 			ADD(samples, stage, busiest, .time_ns = now, KHPROF_CAUSE_##why, \
 			    .busiest_cause = KHPROF_CAUSE_CPU, .busiest_tasks = (tasks), \
 			    .running = (tasks), __VA_ARGS__);                            \
+			name_last_sample();                                              \
 		}                                                                        \
 	} while (0)
+
+/* For PATH(): beside the path, a chain of work in @stage that ended at @end_ms. */
+#define RIVAL(stage, why, end_ms) \
+	.rival_stage = (stage), .rival_cause = KHPROF_CAUSE_##why, .rival_end_ns = MS(end_ms)
+#define OF(name) .program = (name), .thread = (name)
 
 /* Each finding of a file as "KIND STAGE STATE PERCENT; ", with "-" for null. */
 static inline const char *findings_in(const char *file)
@@ -113,6 +131,23 @@ static inline const char *findings_in(const char *file)
 	}
 	REQUIRE(end != list);
 	return list;
+}
+
+/* The first finding of the run that findings() saved. */
+static inline json_object *first_finding(void)
+{
+	return record_at(record_from("khprof-dump show --format json saved"), "findings.0");
+}
+
+static inline const char *first_text(void)
+{
+	return record_string(first_finding(), "text");
+}
+
+static inline const char *first_candidates(void)
+{
+	return json_object_to_json_string_ext(record_at(first_finding(), "candidates"),
+					      JSON_C_TO_STRING_PLAIN);
 }
 
 /* Leaves the run in the file "saved". */

@@ -243,7 +243,8 @@ TEST(a_finding_is_withheld_only_if_it_needs_the_figure)
 {
 	EXPECT_STREQ("insufficient", first_kind("cpu-starved.pool", "runqueue_ns"));
 	EXPECT_STREQ("cpu-starved", first_kind("cpu-starved.pool", "involuntary_switches"));
-	EXPECT_STREQ("insufficient", first_kind("fault-bound.pool", "minor_faults"));
+	/* The ticks tell this, and the count only confirms it. */
+	EXPECT_STREQ("fault-bound", first_kind("fault-bound.pool", "minor_faults"));
 	EXPECT_STREQ("fault-bound", first_kind("fault-bound.pool", "major_faults"));
 	EXPECT_STREQ("cpu-bound", first_kind("cpu-bound.pipeline", "minor_faults"));
 	EXPECT_STREQ("storage-bound", first_kind("storage-bound.pool", "write_bytes"));

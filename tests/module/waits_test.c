@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Who woke whom, the critical path, and the timeline of switches. */
+/* Who woke whom, where ticks found whom, and the timeline of switches. */
 #include <fcntl.h>
 #include <sys/syscall.h>
 
@@ -7,18 +7,22 @@
 
 #define ROUNDS 20
 
-/* The one row of a stage's waits with this cause and waker, or an empty one. */
+/* The sum of a stage's waits with this cause and waker. */
 static struct khprof_wait_row wait_of(const struct khprof_snapshot *s, const char *stage,
 				      enum khprof_cause cause, const char *waker, bool lock)
 {
+	struct khprof_wait_row sum = { .count = 0 };
+
 	for (size_t i = 0; i < s->waits.count; i++) {
 		const struct khprof_wait_row *row = &s->waits.row[i];
 
 		if (!strcmp(row->stage, stage) && row->waker == cause &&
-		    !strcmp(row->waker_stage, waker) && row->lock == lock)
-			return *row;
+		    !strcmp(row->waker_stage, waker) && row->lock == lock) {
+			sum.count += row->count;
+			sum.wait_ns += row->wait_ns;
+		}
 	}
-	return (struct khprof_wait_row){ .count = 0 };
+	return sum;
 }
 
 static bool waits_add_up(const struct khprof_snapshot *s)
@@ -157,7 +161,7 @@ TEST(io_wait_is_storages)
 		  wait_of(s, "cold", KHPROF_CAUSE_STORAGE, "", false).wait_ns);
 }
 
-TEST(sleep_in_fsync_is_storages_too)
+TEST(sleep_in_fsync_is_a_wait_for_storage_in_the_four_times_too)
 {
 	const int fd = open_on_disk();
 	struct khprof_run *run = run_start();
@@ -168,11 +172,11 @@ TEST(sleep_in_fsync_is_storages_too)
 	do {
 		ASSERT_EQ(1, write(fd, "x", 1));
 		IN_STAGE("sync", REQUIRE_EQ(0, fsync(fd)));
-	} while (!kernel_of(run_snapshot(run), "sync")->voluntary_switches);
+	} while (!kernel_of(run_snapshot(run), "sync")->io_wait_ns);
 	s = run_finish(run);
 	kernel = kernel_of(s, "sync");
-	EXPECT_EQ(kernel->sleep_ns + kernel->io_wait_ns,
-		  wait_of(s, "sync", KHPROF_CAUSE_STORAGE, "", false).wait_ns);
+	EXPECT_LT(0, kernel->io_wait_ns);
+	EXPECT_EQ(kernel->io_wait_ns, wait_of(s, "sync", KHPROF_CAUSE_STORAGE, "", false).wait_ns);
 }
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
@@ -259,102 +263,18 @@ TEST(ring_of_switches_keeps_the_newest_and_counts_the_rest)
 		EXPECT_STRNE("early", s->switches.row[i].stage);
 }
 
-/* The first thread waits for a middleman, who waits for a worker, beside a parked thread. */
-struct chain {
-	struct khprof_run *run;
-	struct gate *middle;
-	pid_t first;
-	uint64_t from_ns, to_ns; /* in which the whole chain was in place */
-};
-
-static uint64_t samples_between(const struct khprof_snapshot *s, uint64_t from_ns, uint64_t to_ns,
-				const char *stage)
-{
-	uint64_t count = 0;
-
-	for (size_t i = 0; i < s->samples.count; i++) {
-		const struct khprof_sample_row *row = &s->samples.row[i];
-
-		count += row->time_ns > from_ns && row->time_ns < to_ns &&
-			 (!stage || !strcmp(row->stage, stage));
-	}
-	return count;
-}
-
-static void work_until_sampled(struct chain *chain)
-{
-	const struct khprof_snapshot *s;
-
-	chain->from_ns = run_snapshot(chain->run)->run.row->wall_ns;
-	do {
-		spin_for(10 * MILLISECOND);
-		s = run_snapshot(chain->run);
-	} while (samples_between(s, chain->from_ns, UINT64_MAX, NULL) < ROUNDS);
-	/* Sampling takes a moment, so end at the last sample that the snapshot saw whole. */
-	chain->to_ns = s->samples.row[s->samples.count - 1].time_ns;
-}
-
-static void *work_for_the_chain(void *arg)
-{
-	struct chain *chain = arg;
-
-	wait_until_asleep(gate_wait(chain->middle));
-	wait_until_asleep(chain->first);
-	IN_STAGE("root", work_until_sampled(chain));
-	gate_open(chain->middle);
-	return NULL;
-}
-
-static void *pass_it_on(void *arg)
-{
-	IN_STAGE("middle", gate_stop(((struct chain *)arg)->middle));
-	return NULL;
-}
-
-TEST(critical_path_leads_through_a_chain_of_waits_to_its_root)
-{
-	struct chain chain = { run_start(), gate_new(), gettid() };
-	struct gate *parked = gate_new();
-	const struct khprof_snapshot *s;
-	pthread_t worker;
-
-	thread_start(wait_at_gate, parked);
-	wait_until_asleep(gate_wait(parked));
-	worker = thread_start(work_for_the_chain, &chain);
-	thread_join(thread_start(pass_it_on, &chain));
-	thread_join(worker);
-	s = run_finish(chain.run);
-	/* The worker's wake-ups come after its span, so the table alone would not name it. */
-	EXPECT_LE(1, wait_of(s, "middle", KHPROF_CAUSE_TASK, "", false).count);
-	EXPECT_LE(1, samples_between(s, chain.from_ns, chain.to_ns, "root"));
-	EXPECT_EQ(samples_between(s, chain.from_ns, chain.to_ns, NULL),
-		  samples_between(s, chain.from_ns, chain.to_ns, "root"));
-}
-
-TEST(samples_stay_bounded_and_reach_back_to_the_start)
-{
-	struct khprof_run *run = run_start();
-	const struct khprof_snapshot *full, *later;
-
-	while ((full = run_snapshot(run))->samples.count < 128)
-		sleep_for(20 * MILLISECOND);
-	/* A snapshot leaves out a sample that came while it was being taken. */
-	do {
-		sleep_for(20 * MILLISECOND);
-		later = run_snapshot(run);
-	} while (samples_between(later, full->run.row->wall_ns, UINT64_MAX, NULL) < ROUNDS ||
-		 later->samples.count < 128);
-	EXPECT_EQ(128, later->samples.count);
-	EXPECT_EQ(full->samples.row[0].time_ns, later->samples.row[0].time_ns);
-}
-
 static struct khprof_tick_row ticks_of(const struct khprof_snapshot *s, const char *stage)
 {
+	struct khprof_tick_row sum = { .user = 0 };
+
 	for (size_t i = 0; i < s->ticks.count; i++) {
-		if (!strcmp(s->ticks.row[i].stage, stage))
-			return s->ticks.row[i];
+		if (strcmp(s->ticks.row[i].stage, stage) != 0)
+			continue;
+		sum.user += s->ticks.row[i].user;
+		sum.syscall += s->ticks.row[i].syscall;
+		sum.fault += s->ticks.row[i].fault;
 	}
-	return (struct khprof_tick_row){ .user = 0 };
+	return sum;
 }
 
 static void count_to(int limit)

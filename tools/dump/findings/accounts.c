@@ -91,6 +91,7 @@ static void count_ticks(const struct record *record, struct part *part)
 {
 	const uint64_t faults = figure_add(part->kernel.minor_faults, part->kernel.major_faults);
 	struct ticks *ticks = &part->ticks;
+	bool has_calls = false;
 
 	*ticks = (struct ticks){ 0 };
 	for_each_row(row, record->cpu_ticks) {
@@ -101,11 +102,17 @@ static void count_ticks(const struct record *record, struct part *part)
 		ticks->faults += amount(row->fault);
 		ticks->reclaim += amount(row->reclaim);
 		ticks->in_jobs += amount(row->in_jobs);
+		has_calls |= known(row->in_jobs);
 	}
 	/* The way into and out of an interrupt looks like a fault too, but no fault takes a tick. */
 	if (known(faults) && amount(faults) < ticks->faults) {
 		ticks->user += ticks->faults;
 		ticks->faults = 0;
+	}
+	/* The first release's ticks name no calls. Beside many faults, they are likely to be maps. */
+	if (!has_calls && ticks->faults > NOTABLE * all_ticks(part)) {
+		ticks->mapping = ticks->calls;
+		ticks->calls = 0;
 	}
 }
 

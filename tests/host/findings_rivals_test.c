@@ -1,0 +1,67 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Findings where threads may depend on each other through memory, which the kernel cannot see. */
+#include "model.h"
+
+static void sleeper_beside_work(int sleeper_until, int work_until)
+{
+	model_begin();
+	STAGE("nap", .sleep = 1000, .until = sleeper_until);
+	STAGE("work", .cpu = work_until, .until = work_until);
+	WAITS("nap", TIMER, OUTSIDE, 100, 1000);
+	PATH(work_until, "nap", TIMER, "work", 1, RIVAL("work", CPU, work_until));
+	PATH(1000 - work_until, "nap", TIMER, OUTSIDE, 0);
+}
+
+TEST(sleep_that_ends_just_after_its_rival_was_probably_polling)
+{
+	sleeper_beside_work(1000, 980);
+	EXPECT_STREQ("cpu-bound work - 98; ", findings());
+	EXPECT_STREQ("[\"work\",\"nap\"]", first_candidates());
+	EXPECT_HAS(first_text(), "It cannot be told apart from nap");
+}
+
+TEST(work_that_ends_just_after_the_sleep_was_probably_told_to_stop)
+{
+	sleeper_beside_work(980, 1000);
+	EXPECT_STREQ("sleep-bound nap - 100; ", findings());
+	EXPECT_STREQ("[\"nap\",\"work\"]", first_candidates());
+}
+
+TEST(work_that_ended_long_before_is_no_candidate)
+{
+	sleeper_beside_work(1000, 700);
+	EXPECT_STREQ("sleep-bound nap - 100; ", findings());
+	EXPECT_STREQ("[]", first_candidates());
+}
+
+static struct khprof_stage_stats *work_beside_a_sleeper(int sleeper_until)
+{
+	model_begin();
+	STAGE("nap", .sleep = 1000, .until = sleeper_until);
+	WAITS("nap", TIMER, OUTSIDE, 100, 1000);
+	PATH(1000, "work", CPU, "work", 1, RIVAL("nap", TIMER, sleeper_until));
+	return STAGE("work", .cpu = 1000, .until = 990);
+}
+
+TEST(heartbeat_that_is_stopped_last_is_no_candidate)
+{
+	work_beside_a_sleeper(1000);
+	EXPECT_STREQ("cpu-bound work - 100; ", findings());
+	EXPECT_STREQ("[]", first_candidates());
+}
+
+TEST(work_that_ends_just_after_a_sleeper_may_have_been_spinning)
+{
+	work_beside_a_sleeper(980);
+	EXPECT_STREQ("cpu-bound work - 100; ", findings());
+	EXPECT_STREQ("[\"work\",\"nap\"]", first_candidates());
+}
+
+TEST(span_that_is_declared_blocked_settles_it)
+{
+	work_beside_a_sleeper(980)->blocked_ns = MS(1000);
+	EXPECT_STREQ("sleep-bound nap - 100; ", findings());
+	EXPECT_STREQ("[]", first_candidates());
+}
+
+TEST_HARNESS_MAIN
