@@ -31,11 +31,12 @@ extern const u8 khprof_call_kinds[KHPROF_CALL_KINDS];
 
 /*
  * The system call that the task is in, or -1. 32-bit calls have other numbers, and count as none.
- * The task must be current or on no CPU.
+ * A task that is exiting has left the call that its registers name. The task must be current or on no CPU.
  */
 static __always_inline int khprof_call_number(struct task_struct *task)
 {
-	if (unlikely(task->flags & PF_IO_WORKER || !(syscall_get_arch(task) & __AUDIT_ARCH_64BIT)))
+	if (unlikely(task->flags & (PF_IO_WORKER | PF_EXITING) ||
+		     !(syscall_get_arch(task) & __AUDIT_ARCH_64BIT)))
 		return -1;
 	return syscall_get_nr(task, task_pt_regs(task));
 }

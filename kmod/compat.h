@@ -134,6 +134,16 @@ static inline bool khprof_in_memstall(const struct task_struct *task)
 #endif
 }
 
+/* Whether the task's cgroup is frozen. The task then sleeps on its way out of the kernel. */
+static inline bool khprof_is_frozen(const struct task_struct *task)
+{
+#ifdef CONFIG_CGROUPS
+	return task->frozen;
+#else
+	return false;
+#endif
+}
+
 /* Whether @number is futex or futex_time64 in 32-bit code. The headers have no portable names. */
 static inline bool khprof_is_compat_futex(int number)
 {

@@ -51,8 +51,7 @@ static u64 observe(struct khprof_task *t)
 	if (t->doing == KHPROF_FIELD_RUNQUEUE_NS || READ_ONCE(t->woken_ns))
 		return place | khprof_note(CAUSE, t->throttled ? KHPROF_CAUSE_THROTTLED :
 								 KHPROF_CAUSE_RUNQUEUE);
-	if (!t->past_is_open)
-		khprof_sleep_look_for_server(t);
+	khprof_sleep_look_for_server(t);
 	return place | t->sleep.note;
 }
 

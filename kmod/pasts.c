@@ -55,19 +55,16 @@ void khprof_past_take(struct khprof_task *t, const struct khprof_task *from)
 {
 	struct khprof_path *path = &t->run->path;
 	const struct khprof_past *earlier = from ? khprof_past_of(from) : NULL;
+	const unsigned int number = t->task == path->first_thread ? 1 : take_past(path);
 	struct khprof_past *past;
 	unsigned int i;
 
-	if (t->task == path->first_thread) {
+	if (number == 1)
 		path->first_thread = NULL;
-		t->past = 1;
-	} else {
-		t->past = take_past(path);
-	}
-	past = khprof_past_of(t);
-	WRITE_ONCE(t->origin, past && earlier ? READ_ONCE(from->origin) : t->past);
-	if (!past)
+	WRITE_ONCE(t->origin, number && earlier ? READ_ONCE(from->origin) : number);
+	if (!number)
 		return;
+	past = &path->pasts[number - 1];
 	for (i = 0; i < KHPROF_MOMENTS; i++)
 		WRITE_ONCE(past->notes[i], earlier ? READ_ONCE(earlier->notes[i]) : 0);
 	WRITE_ONCE(past->until_ns, U64_MAX);
@@ -76,7 +73,9 @@ void khprof_past_take(struct khprof_task *t, const struct khprof_task *from)
 	past->waits = 0;
 	WRITE_ONCE(past->wake_ups, 0);
 	/* Pairs with trace(), which must not read a past that was never filled. */
-	smp_store_release(&path->used, max_t(unsigned int, path->used, t->past));
+	smp_store_release(&path->used, max_t(unsigned int, path->used, number));
+	/* Pairs with khprof_past_of(): the task may be waking another just now. */
+	smp_store_release(&t->past, number);
 }
 
 /* Call with the task's and the run's locks held. */
@@ -95,7 +94,7 @@ void khprof_past_give_up(struct khprof_task *t)
 		__clear_bit(t->past - 1, path->taken);
 		WRITE_ONCE(path->free, path->free + 1);
 	}
-	t->past = 0;
+	WRITE_ONCE(t->past, 0);
 	t->past_is_open = false;
 	WRITE_ONCE(t->origin, 0);
 }

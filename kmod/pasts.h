@@ -7,7 +7,10 @@
 
 static inline struct khprof_past *khprof_past_of(const struct khprof_task *t)
 {
-	return t->past ? &t->run->path.pasts[t->past - 1] : NULL;
+	/* Pairs with khprof_past_take(). */
+	const unsigned int number = smp_load_acquire(&t->past);
+
+	return number ? &t->run->path.pasts[number - 1] : NULL;
 }
 
 void khprof_past_take(struct khprof_task *t, const struct khprof_task *from);

@@ -245,12 +245,9 @@ int khprof_path_create(struct khprof_run *run)
 	path->last = 1;
 	path->newest = KHPROF_NO_MOMENT;
 	path->moments = __vmalloc(KHPROF_MOMENTS * sizeof(*path->moments), KHPROF_GFP);
-	/* A past is filled when it is taken. */
-	path->pasts = __vmalloc(pasts_size(&run->layout), KHPROF_GFP);
+	path->pasts = __vmalloc(pasts_size(&run->layout), KHPROF_GFP | __GFP_ZERO);
 	if (!path->moments || !path->pasts)
 		return -ENOMEM;
-	/* The first thread may be gone before it can be registered. */
-	memset(path->pasts, 0, sizeof(*path->pasts));
 	__set_bit(0, path->taken);
 	path->free--;
 	path->used = 1;

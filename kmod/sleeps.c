@@ -5,6 +5,7 @@
  */
 #include <asm/syscall.h>
 #include <linux/fcntl.h>
+#include <linux/magic.h>
 #include <linux/poll.h>
 #include <linux/sched/task_stack.h>
 #include <linux/uaccess.h>
@@ -97,11 +98,6 @@ static noinline u64 note_futex(struct khprof_task *t)
 	return OBJECT(FUTEX) | (arguments[3] ? note_word(t, arguments[0]) : 0);
 }
 
-static u64 note_descriptor(const struct khprof_task *t, unsigned int fd, bool may_be_storage)
-{
-	return khprof_descriptor_note(t, khprof_descriptor_peek(t->task, fd), may_be_storage);
-}
-
 static u64 note_several(const struct khprof_task *t)
 {
 	return t->sleep.serves ? OBJECT(SERVER_LOOP) : OBJECT(DESCRIPTORS);
@@ -113,7 +109,7 @@ static u64 note_poll(const struct khprof_task *t)
 	struct pollfd only;
 
 	if (count == 1 && read_user(t, &only, argument(t->task, 0), sizeof(only)))
-		return note_descriptor(t, only.fd, false);
+		return khprof_descriptor_note(t, only.fd, false);
 	return count ? note_several(t) : OBJECT(TIMER);
 }
 
@@ -124,9 +120,9 @@ static noinline u64 note_by_call(struct khprof_task *t, enum khprof_call_kind ki
 
 	switch (kind) {
 	case KHPROF_CALL_DESCRIPTOR:
-		return note_descriptor(t, first, true);
+		return khprof_descriptor_note(t, first, true);
 	case KHPROF_CALL_SYNC_FILE:
-		return note_descriptor(t, first, false) | CAUSE(STORAGE);
+		return khprof_descriptor_note(t, first, false) | CAUSE(STORAGE);
 	case KHPROF_CALL_SYNC:
 		return CAUSE(STORAGE);
 	case KHPROF_CALL_PATH:
@@ -169,7 +165,7 @@ static noinline u64 note_in_kernel(struct khprof_task *t, enum khprof_call_kind 
 		return OBJECT(MEMORY) | CAUSE(MEMORY);
 	if (t->sleep.kernel_lock)
 		return OBJECT(KERNEL_LOCK) | KHPROF_NOTE_LOCK;
-	if (state & (__TASK_STOPPED | __TASK_TRACED))
+	if (state & (__TASK_STOPPED | __TASK_TRACED) || khprof_is_frozen(task))
 		return OBJECT(STOPPED);
 	/* io_uring claims to wait for I/O whatever its requests are for. */
 	if (!task->in_iowait || (kind == KHPROF_CALL_ASYNC && !(state & TASK_UNINTERRUPTIBLE)))
@@ -177,7 +173,7 @@ static noinline u64 note_in_kernel(struct khprof_task *t, enum khprof_call_kind 
 			       CAUSE(STORAGE) :
 			       note_by_call(t, kind);
 	if (kind == KHPROF_CALL_DESCRIPTOR || kind == KHPROF_CALL_SYNC_FILE)
-		note = note_descriptor(t, argument(t->task, 0), false);
+		note = khprof_descriptor_note(t, argument(t->task, 0), false);
 	/* A page that a read of a pipe faults in has nothing to do with the pipe. */
 	return (khprof_note_get(FILESYSTEM, note) ? note : 0) | CAUSE(STORAGE);
 }
@@ -188,16 +184,17 @@ void khprof_sleep_begin(struct khprof_task *t)
 	struct task_struct *task = t->task;
 	const int number = khprof_call_number(task);
 	const enum khprof_call_kind kind = khprof_call_kind(number);
-	const struct inode *inode;
+	const struct super_block *sb;
 	u64 note;
 
 	t->doing = KHPROF_FIELD_SLEEP_NS;
 	if (unlikely(!(READ_ONCE(task->__state) & TASK_INTERRUPTIBLE) || task->in_iowait ||
-		     khprof_in_memstall(task) || t->sleep.kernel_lock)) {
+		     khprof_in_memstall(task) || khprof_is_frozen(task) || t->sleep.kernel_lock)) {
 		note = note_in_kernel(t, kind);
 	} else if (kind == KHPROF_CALL_DESCRIPTOR &&
-		   (inode = khprof_descriptor_peek(task, argument(task, 0)),
-		    inode && S_ISFIFO(inode->i_mode))) {
+		   khprof_descriptor_peek(task, argument(task, 0), &sb) &&
+		   sb->s_magic == PIPEFS_MAGIC) {
+		/* This is only a short cut, for the commonest wait. */
 		t->sleep.note = OBJECT(PIPE) | khprof_note_call(number);
 		return;
 	} else {
@@ -218,6 +215,12 @@ static unsigned long identify_call(const struct khprof_task *t)
 	       call;
 }
 
+static bool is_retry(const struct khprof_task *t)
+{
+	return t->sleep.retry_ns && t->left_ns <= t->sleep.retry_by_ns &&
+	       t->sleep.retry == identify_call(t);
+}
+
 /*
  * Something other than a task of the run has ended the sleep. Call before its time is charged,
  * since only the waker shows whether asynchronous I/O was for storage.
@@ -233,9 +236,10 @@ void khprof_sleep_end_from_outside(struct khprof_task *t)
 	if (khprof_note_get(CAUSE, sleep->note))
 		return;
 	if (cause == KHPROF_CAUSE_TIMER) {
-		if (sleep->retry != call || !sleep->retry_ns)
+		if (!is_retry(t))
 			sleep->retry_ns = object == KHPROF_OBJECT_TIMER ? 0 : t->left_ns;
 		sleep->retry = call;
+		sleep->retry_by_ns = 2 * READ_ONCE(t->woken_ns) - t->left_ns;
 		return;
 	}
 	if (sleep->retry == call)
@@ -255,7 +259,10 @@ void khprof_sleep_end_from_outside(struct khprof_task *t)
 void khprof_sleep_look_for_server(struct khprof_task *t)
 {
 	if (khprof_note_get(OBJECT, t->sleep.note) != KHPROF_OBJECT_DESCRIPTORS ||
-	    !khprof_descriptors_listen(t->task))
+	    t->sleep.searched_at == (u32)t->left_ns)
+		return;
+	t->sleep.searched_at = t->left_ns;
+	if (!khprof_descriptors_listen(t->task))
 		return;
 	t->sleep.serves = true;
 	t->sleep.note = khprof_note_with_object(t->sleep.note, KHPROF_OBJECT_SERVER_LOOP);
@@ -269,7 +276,7 @@ u64 khprof_sleep_began_ns(struct khprof_task *t)
 {
 	const u64 retry_ns = t->sleep.retry_ns;
 
-	if (!retry_ns || t->sleep.retry != identify_call(t))
+	if (!is_retry(t))
 		return t->left_ns;
 	t->sleep.retry_ns = 0;
 	return retry_ns;

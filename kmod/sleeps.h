@@ -15,9 +15,11 @@ struct khprof_task;
  * @kernel_lock: the sleeping lock of the kernel that the task is contending for, or NULL;
  *	written by the task without the lock
  * @retry_ns: if the task is trying one call again after each time-out, when it first did
+ * @retry_by_ns: after this it has worked for longer than it last slept, and is not just retrying
  * @retry: what identifies that call
  * @word: the futex of the task's latest wait that could be for a turn at something
  * @word_ns: when the task first waited on @word
+ * @searched_at: the low bits of the start of the sleep in which a listener was last looked for
  * @word_row: the stage row in which it did
  * @word_is_lock: @word has been found to be a lock
  * @serves: the task's process has been seen to have a listening socket
@@ -27,9 +29,11 @@ struct khprof_sleep {
 	u64 waker;
 	const void *kernel_lock;
 	u64 retry_ns;
+	u64 retry_by_ns;
 	unsigned long retry;
 	unsigned long word;
 	u64 word_ns;
+	u32 searched_at;
 	u16 word_row;
 	bool word_is_lock;
 	bool serves;

@@ -21,6 +21,8 @@ static u64 note_of_tick(struct pt_regs *interrupted)
 		return khprof_note(OBJECT, USER_CODE);
 	if (khprof_in_memstall(current))
 		return khprof_note(OBJECT, RECLAIM);
+	if (current->flags & PF_EXITING)
+		return khprof_note(OBJECT, SYSTEM_CALL) | khprof_note_call(__NR_exit);
 	if (current->flags & PF_IO_WORKER || syscall_get_nr(current, task_pt_regs(current)) >= 0)
 		return khprof_note(OBJECT, SYSTEM_CALL) |
 		       khprof_note_call(khprof_call_number(current));

@@ -11,8 +11,6 @@
 #include "task.h"
 #include "wakers.h"
 
-#define SOFTIRQ_LEVEL 1
-
 /**
  * struct interruption - what this CPU's interrupts are doing. The pointers are only ever compared.
  * @sender: the task that last sent a packet to this machine, until packets have been delivered
@@ -46,7 +44,7 @@ void khprof_timer_exit(void)
 
 static bool is_delivering(void)
 {
-	return interrupt_context_level() == SOFTIRQ_LEVEL &&
+	return in_serving_softirq() && !in_hardirq() && !in_nmi() &&
 	       this_cpu_read(interruption.receiver) == current;
 }
 

@@ -128,6 +128,7 @@ TEST(a_wait_is_named_by_what_ended_it_and_what_it_was_on)
 	ONLY_WAITS(TIMER, "listener");
 	EXPECT_STREQ("idle wait - 100; ", findings());
 	ONLY_WAITS(TASK, "wake-up");
+	model->waits.row->object = "pipe";
 	EXPECT_STREQ("wakeup-bound wait - 100; ", findings());
 }
 
@@ -161,7 +162,7 @@ TEST(report_opens_with_the_findings_and_follows_waits_to_the_root)
 	REQUIRE_EQ(0, khprof_save(model, "in.json"));
 	report = squeezed_report();
 	EXPECT_HAS(report, "detail io\n\nFindings\n sleep-bound in read (1.00 s, 100% of the run): "
-			   "The stage waited 1.00 s for a timer, in 100\n waits.\n Try: ");
+			   "The stage waited 1.00 s for a timer, in 100 waits.\n Try: ");
 	EXPECT_HAS(report, "\nWho waited for whom\n stage waited for woken from waits time\n"
 			   " pop another thread (outside) 100 2.40 s\n");
 	EXPECT_HAS(report, "root\n stage held up by wall share\n read a timer 1.00 s 100%\n\n");

@@ -50,9 +50,9 @@ try() {
 for program in bottleneck bottleneck_styles; do
 	$program | while read -r kind shape; do
 		if [ "$kind" = uninstrumented ]; then
-			try both "$program-$kind-$shape" cpu-bound $program $program "$kind" "$shape" 600
+			try both "$program-$kind-$shape" cpu-bound bottleneck $program "$kind" "$shape" 1000
 		else
-			try both "$program-$kind-$shape" "$kind" planted $program "$kind" "$shape" 600
+			try both "$program-$kind-$shape" "$kind" planted $program "$kind" "$shape" 1000
 		fi
 	done
 done

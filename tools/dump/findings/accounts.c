@@ -106,7 +106,7 @@ static void count_ticks(const struct record *record, struct part *part)
 	}
 	/* The way into and out of an interrupt looks like a fault too, but no fault takes a tick. */
 	if (known(faults) && amount(faults) < ticks->faults) {
-		ticks->user += ticks->faults;
+		ticks->stray = ticks->faults;
 		ticks->faults = 0;
 	}
 	/* The first release's ticks name no calls. Beside many faults, they are likely to be maps. */
@@ -120,13 +120,15 @@ double all_ticks(const struct part *part)
 {
 	const struct ticks *ticks = &part->ticks;
 
-	return ticks->user + ticks->calls + ticks->mapping + ticks->faults + ticks->reclaim;
+	return ticks->user + ticks->calls + ticks->mapping + ticks->faults + ticks->reclaim +
+	       ticks->stray;
 }
 
 void take_accounts(const struct analysis *analysis, struct part *part)
 {
 	double *spent = part->spent_ns;
 
+	part->has_accounts = true;
 	if (part->program)
 		narrow_to_threads(analysis->record, part);
 	count_ticks(analysis->record, part);

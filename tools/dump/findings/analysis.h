@@ -43,6 +43,7 @@ struct ticks {
 	double mapping; /* in the calls that map and unmap memory, which `calls` leaves out */
 	double faults;
 	double reclaim;
+	double stray; /* in the kernel, but in no call or fault */
 	double in_jobs;
 };
 
@@ -60,6 +61,7 @@ struct part {
 	struct khprof_kernel kernel;
 	double self_ns;
 	double threads;
+	bool has_accounts; /* take_accounts() has filled in the next three */
 	double spent_ns[NEEDS];
 	double sleeps[NEEDS];
 	struct ticks ticks;

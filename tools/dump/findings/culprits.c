@@ -119,7 +119,7 @@ struct words waiters_for(const struct analysis *analysis, const struct part *par
 		    same_name(wait->object, "signal") || amount(wait->count) < 2 ||
 		    !(wait->stage || wait->program) ||
 		    wait_time(analysis, wait) <= NOTABLE * analysis->goal_ns ||
-		    is_of_part(part, wait->stage, wait->program, wait->thread) ||
+		    is_of_part(part, part->name, wait->program, wait->thread) ||
 		    !is_of_part(part, wait->waker_stage, wait->waker_program, wait->waker_thread))
 			continue;
 		if (!*first.text) {

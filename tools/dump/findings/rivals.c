@@ -31,13 +31,23 @@ static struct part *rival_at(struct analysis *analysis, const struct moment *mom
 	return part_of(analysis, sample->rival_stage, sample->rival_program, sample->rival_thread);
 }
 
+/* Whether the part mostly sleeps on a timer. Samples cannot tell: they come when timers do. */
+static bool dozes(const struct analysis *analysis, struct part *part)
+{
+	const double *spent = part->spent_ns;
+
+	if (!part->has_accounts)
+		take_accounts(analysis, part);
+	return spent[NEED_TIMER] > spent[NEED_CPU] + spent[NEED_FREE_CPU] + spent[NEED_STORAGE];
+}
+
 static enum relation relate(struct analysis *analysis, const struct suspect *suspect,
 			    const struct moment *moment)
 {
-	const struct part *rival = moment->part == suspect->part ? rival_at(analysis, moment) :
-								   NULL;
+	struct part *rival = moment->part == suspect->part ? rival_at(analysis, moment) : NULL;
 	const struct khprof_sample_row *sample = moment->sample;
-	const bool works = need_of(sample->rival_cause, NULL) <= NEED_MEMORY;
+	const bool works = rival && need_of(sample->rival_cause, NULL) <= NEED_MEMORY &&
+			   (rival == suspect->part || !dozes(analysis, rival));
 	const bool sleeps = suspect->dozes || sample->cause == KHPROF_CAUSE_TIMER ||
 			    moment->need == NEED_TIMER;
 	const bool waits = sleeps || suspect->declared;
@@ -72,7 +82,7 @@ static struct suspect suspect_of(const struct analysis *analysis, struct part *p
 
 	take_accounts(analysis, part);
 	suspect.declared = amount(part->stage->blocked_ns) > amount(part->stage->total_ns) / 2;
-	suspect.dozes = part->name && part->held_ns[NEED_TIMER] > part->path_ns / 2;
+	suspect.dozes = part->name && dozes(analysis, part);
 	/* A poller may have just looked when its rival ends, and a sleep may be twice the mean. */
 	suspect.lag_ns = NOTABLE * analysis->wall_ns +
 			 2 * ratio(part->spent_ns[NEED_TIMER], part->sleeps[NEED_TIMER]);

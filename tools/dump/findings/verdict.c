@@ -30,7 +30,8 @@ static enum bottleneck use_of_cpu(const struct part *part)
 	const struct ticks *ticks = &part->ticks;
 	const double paging = ticks->faults + ticks->mapping;
 
-	if (all_ticks(part) < FEWEST_TICKS || ticks->user >= all_ticks(part) / 2)
+	if (all_ticks(part) < FEWEST_TICKS ||
+	    ticks->user >= fmax(fmax(paging, ticks->calls), ticks->reclaim))
 		return CPU_BOUND;
 	if (ticks->reclaim > fmax(paging, ticks->calls))
 		return MEMORY_THROTTLED;

@@ -386,6 +386,24 @@ static void say_function(struct evidence *e, enum bottleneck kind)
 		    running ? "on a CPU" : "asleep", e->finding.function);
 }
 
+/* What lies outside the spans of a short run is often no more than the start of its process. */
+static void say_start(struct evidence *e)
+{
+	double first_ns = INFINITY, before = 0;
+
+	for_each_row(part, e->analysis->parts) {
+		if (part->name)
+			first_ns = fmin(first_ns, window_start(e->analysis, part));
+	}
+	for_each_row(moment, e->analysis->moments)
+		before += moment->part == e->part && moment->time_ns < first_ns ?
+				  moment->weight_ns :
+				  0;
+	if (!e->part->name && isfinite(first_ns) && before > e->part->path_ns / 2 &&
+	    !e->analysis->for_jobs)
+		say(e, " Most of this came before the first span, at %s.", DURATION(first_ns));
+}
+
 static void say_process(struct evidence *e)
 {
 	const struct khprof_process_row *process = longest_process(e->record, e->part);
@@ -459,6 +477,7 @@ void describe(struct record *record, const struct analysis *analysis, const stru
 		    COUNT(tail->jobs), as_count(record->job_count).text, DURATION(tail->wall_ns),
 		    plural(tail->jobs, "", " on average"), DURATION(tail->in_part_ns),
 		    DURATION(tail->typical_ns));
+	say_start(&e);
 	say_function(&e, kind);
 	say_candidates(&e, record);
 	say_process(&e);
