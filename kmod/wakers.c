@@ -64,12 +64,14 @@ void khprof_packet_send(const struct net_device *device)
 
 void khprof_packet_receive(const struct net_device *device)
 {
+	bool from_sender;
+
 	if (!in_serving_softirq())
 		return;
+	from_sender = this_cpu_read(interruption.sender) == current &&
+		      this_cpu_read(interruption.device) == device;
 	this_cpu_write(interruption.receiver, current);
-	this_cpu_write(interruption.from_sender,
-		       this_cpu_read(interruption.sender) == current &&
-			       this_cpu_read(interruption.device) == device);
+	this_cpu_write(interruption.from_sender, from_sender);
 }
 
 /* A soft interrupt has ended. If it is the one that @delivers packets, none is left to come. */

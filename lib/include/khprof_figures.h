@@ -30,9 +30,9 @@
 	X(RUNQUEUE_NS, runqueue_ns, NANOSECONDS, BASIC, LOAD, 0, "waiting for a CPU", \
 	  "The time spent ready to run but waiting for a CPU") \
 	X(SLEEP_NS, sleep_ns, NANOSECONDS, BASIC, TIME, 0, "asleep", \
-	  "The time spent blocked for anything but I/O") \
+	  "The time spent blocked for anything but storage") \
 	X(IO_WAIT_NS, io_wait_ns, NANOSECONDS, BASIC, TIME, 0, "waiting for I/O", \
-	  "The time spent blocked in what the kernel marks as an I/O wait") \
+	  "The time spent blocked on storage, by whichever interface") \
 	X(VOLUNTARY_SWITCHES, voluntary_switches, COUNT, BASIC, SCHEDULING, 10, "sleeps", \
 	  "How often a task left its CPU because it blocked") \
 	X(INVOLUNTARY_SWITCHES, involuntary_switches, COUNT, BASIC, LOAD, 0, "preemptions", \
