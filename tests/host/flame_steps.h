@@ -65,8 +65,8 @@ static const struct step program_steps[] = {
 	{ "click Flame graph: CPU time, java", "boxes", "|[java] 100|sweep 75|serve 25|" },
 	{ "look", "chosen", "|CPU time|[java]||" },
 	/* Code without a name is one call for each module, wherever in it the samples fell. */
-	{ "click Flame graph: CPU time, gzip", "boxes", "|[gzip] 100|[libz.so] 100|" },
-	{ "look", "functions", "|[libz.so] 20.0 ms 100.0% 20.0 ms 100.0%|" },
+	{ "click Flame graph: CPU time, gzip", "boxes", "|[gzip] 100|[gzip] 67|serve 33|" },
+	{ "look", "functions", "|[gzip] 20.0 ms 66.7% 20.0 ms 66.7%|" },
 	{ 0 },
 };
 
@@ -119,11 +119,12 @@ static inline void make_program_record(void)
 	append(record, "profiles.frames.rows", json_tokener_parse("[0,16,null,null,null,false]"));
 	append(record, "profiles.frames.rows", json_tokener_parse("[0,32,null,null,null,false]"));
 	sample_store(record);
-	change("profiles.modules", "rows", "[['libz.so',null]]");
+	change("profiles.modules", "rows", "[['gzip',null]]");
 	change("profiles.stacks", "rows", "[[[0],false],[[1],false],[[2],false],[[3,2],false]]");
 	change("profiles.cpu", "samples",
 	       "{'columns':[" SITE_COLUMNS ",'program','thread','count','weight_ns'],'rows':["
 	       "[null,{},0,false,'java','GC',30,30000000],[null,{},1,false,'java','java',10,10000000],"
+	       "[null,{},1,false,'gzip','gzip',10,10000000],"
 	       "[null,{},2,false,'gzip','gzip',10,10000000],[null,{},3,false,'gzip','gzip',10,10000000]]}");
 	change("", "findings",
 	       "[" FINDING("cpu-bound", "null", ",'program':'java','thread':'GC'") "," FINDING(

@@ -118,6 +118,19 @@ TEST(a_finding_leads_to_the_best_view_that_has_its_stage)
 	}
 }
 
+TEST(without_stages_the_graphs_are_by_program)
+{
+	json_object *record = profiled_run();
+
+	add_stack(record, "parse", 1, "main");
+	sample_store(record);
+	EXPECT_HAS(output_of(SHOW_HTML), "<label>Stage <");
+	EXPECT_HAS(output_of(SHOW_HTML), "data-title=\"Time in stages");
+	change("", "stages", "[]");
+	EXPECT_HAS(output_of(SHOW_HTML), "<label>Program <");
+	EXPECT_LACKS(output_of(SHOW_HTML), "data-title=\"Time in stages");
+}
+
 TEST(calls_beyond_the_limit_keep_their_weight)
 {
 	json_object *record = profiled_run();

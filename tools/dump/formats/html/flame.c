@@ -192,14 +192,15 @@ static void write_tree(struct writer *writer, const struct call_tree *tree)
  * After Back or a reload, a browser would put the old values into the controls, and not tell the
  * script. autocomplete=off keeps it from that.
  */
-static void print_controls(FILE *out, bool differential)
+static void print_controls(FILE *out, bool differential, const char *roots)
 {
-	fputs("<noscript><p class=note>The graphs need JavaScript.</p></noscript>\n"
-	      "<div id=flame hidden>\n"
-	      "<div id=flame-views role=group aria-label=Profile></div>\n"
-	      "<div class=controls>\n"
-	      "<label>Stage <select id=flame-stage autocomplete=off></select></label>\n",
-	      out);
+	markup(out,
+	       "<noscript><p class=note>The graphs need JavaScript.</p></noscript>\n"
+	       "<div id=flame hidden>\n"
+	       "<div id=flame-views role=group aria-label=Profile></div>\n"
+	       "<div class=controls>\n"
+	       "<label>%s <select id=flame-stage autocomplete=off></select></label>\n",
+	       roots);
 	if (differential)
 		fputs("<label>Width <select id=flame-width autocomplete=off>"
 		      "<option>A and B<option>A<option>B</select></label>\n",
@@ -223,7 +224,8 @@ static void print_controls(FILE *out, bool differential)
 	      out);
 }
 
-static void draw_trees(FILE *out, const struct call_trees *trees, int sides)
+/* @roots says what the top row of a graph has. */
+static void draw_trees(FILE *out, const struct call_trees *trees, int sides, const char *roots)
 {
 	const size_t room = trees->names->count + 1;
 	struct writer writer = {
@@ -234,7 +236,7 @@ static void draw_trees(FILE *out, const struct call_trees *trees, int sides)
 		.used.row = allocated(calloc(room, sizeof(const char *))),
 	};
 
-	print_controls(out, sides > 1);
+	print_controls(out, sides > 1, roots);
 	for (const struct call_tree *tree = trees->view; tree < trees->view + VIEW_KINDS; tree++) {
 		if (tree->runs[0] && tree->runs[sides - 1])
 			write_tree(&writer, tree);
@@ -273,7 +275,8 @@ void draw_flames(FILE *out, const struct record *record)
 	struct call_trees *trees = call_trees_new();
 
 	for (enum view_kind kind = 0; kind < VIEW_KINDS; kind++) {
-		call_trees_add(trees, kind == VIEW_STAGES ? record : &by_place, kind, 0);
+		if (kind != VIEW_STAGES || record->stages.count)
+			call_trees_add(trees, kind == VIEW_STAGES ? record : &by_place, kind, 0);
 		/*
 		 * The wall, parked and live views share the gaps of other views, which print them.
 		 */
@@ -281,11 +284,11 @@ void draw_flames(FILE *out, const struct record *record)
 		    kind != VIEW_LIVE)
 			print_caveats(out, record, kind);
 	}
-	draw_trees(out, trees, 1);
+	draw_trees(out, trees, 1, record->stages.count ? "Stage" : "Program");
 	call_trees_free(trees);
 }
 
 void draw_differential_flames(FILE *out, const struct call_trees *trees)
 {
-	draw_trees(out, trees, CALL_SIDES);
+	draw_trees(out, trees, CALL_SIDES, "Stage");
 }

@@ -251,11 +251,13 @@ function moveCursor(call) {
 
 // Recursion counts once in a function's total.
 function sumFunctions() {
-	const sums = new Array(names.length).fill(null);
+	const sums = new Array(2 * names.length).fill(null);
+	// A program and its unnamed code have one name, as in "[gzip]".
+	const key = (call) => call.name + (isStage(call) ? names.length : 0);
 	let ownedA = 0, ownedB = 0;
 
 	walk(zoomed, (call) => {
-		const sum = sums[call.name] ??= { name: call.name, selfA: 0, selfB: 0, a: 0, b: 0, open: 0 };
+		const sum = sums[key(call)] ??= { name: call.name, selfA: 0, selfB: 0, a: 0, b: 0, open: 0 };
 
 		sum.selfA += call.ownA;
 		sum.selfB += call.ownB;
@@ -265,10 +267,10 @@ function sumFunctions() {
 			sum.a += call.a;
 			sum.b += call.b;
 		}
-	}, (call) => sums[call.name].open--);
+	}, (call) => sums[key(call)].open--);
 	// A zoom within the runtime leaves out the function that owns its weight.
-	sums[zoomed.name].selfA += delta(ownedA, zoomed.a);
-	sums[zoomed.name].selfB += delta(ownedB, zoomed.b);
+	sums[key(zoomed)].selfA += delta(ownedA, zoomed.a);
+	sums[key(zoomed)].selfB += delta(ownedB, zoomed.b);
 	return sums.filter(Boolean);
 }
 
@@ -374,7 +376,8 @@ function chooseView(data, button) {
 		other.setAttribute("aria-pressed", other === button);
 	view = data;
 	stages = parse(view);
-	menu.replaceChildren(new Option("All, by stage", "by stage"), new Option("All, merged", "merged"),
+	menu.replaceChildren(new Option(`All, by ${menu.previousSibling.data.trim().toLowerCase()}`, "by stage"),
+			     new Option("All, merged", "merged"),
 			     ...stages.children.map(({ name }) => new Option(names[name], name)));
 	menu.value = chosen;
 	menu.selectedIndex = Math.max(menu.selectedIndex, BY_STAGE);

@@ -22,6 +22,7 @@ static const struct choice {
 	{ "storage-bound", { "offcpu", "syscalls" } },
 	{ "sleep-bound", { "offcpu", "syscalls" } },
 	{ "network-bound", { "offcpu", "syscalls" } },
+	{ "wakeup-bound", { "offcpu", "cpu" } },
 	/* The finding names the holder, which need never have waited itself. */
 	{ "lock-bound", { "locks", "wall", "cpu", "offcpu" } },
 	{ "serial-phase", { "wall", "cpu", "offcpu" } },
