@@ -16,6 +16,16 @@ static const char *plain(json_object *from, const char *path)
 	return json_object_to_json_string_ext(record_at(from, path), JSON_C_TO_STRING_PLAIN);
 }
 
+static void make_every_profile(void)
+{
+	json_object *record = profiled_run();
+
+	add_stack(record, "parse", 1, "main;lock");
+	add_stack(record, "decode", 1, "main;grow");
+	sample_store(record);
+	add_other_profiles();
+}
+
 TEST(a_page_allows_only_the_scripts_that_it_needs)
 {
 	sample_begin();
@@ -41,13 +51,9 @@ TEST(a_page_with_profiles_has_two_scripts_whatever_the_names)
 
 TEST(the_page_has_every_profile)
 {
-	json_object *record = profiled_run();
 	const char *page;
 
-	add_stack(record, "parse", 1, "main;lock");
-	add_stack(record, "decode", 1, "main;grow");
-	sample_store(record);
-	add_other_profiles();
+	make_every_profile();
 	page = output_of(SHOW_HTML);
 	EXPECT_HAS(page, "data-title=\"Waits for locks\"");
 	EXPECT_HAS(page, "data-title=\"Memory still live\" data-unit=bytes");
@@ -69,13 +75,9 @@ TEST(the_page_has_every_profile)
 
 TEST(one_heap_snapshot_is_a_moment_and_not_a_plot)
 {
-	json_object *record = profiled_run();
 	const char *page;
 
-	add_stack(record, "parse", 1, "main;lock");
-	add_stack(record, "decode", 1, "main;grow");
-	sample_store(record);
-	add_other_profiles();
+	make_every_profile();
 	change("profiles.heap.snapshots", "rows",
 	       "[[400,2048,8192,[{'stage':'decode','live_bytes':1024}]]]");
 	page = output_of(SHOW_HTML);
@@ -99,13 +101,9 @@ TEST(a_finding_leads_to_the_best_view_that_has_its_stage)
 		{ FINDING("cpu-bound", "null", "") },
 		{ FINDING("cache-miss", "null", "") },
 	};
-	json_object *record = profiled_run();
 	char text[256];
 
-	add_stack(record, "parse", 1, "main;lock");
-	add_stack(record, "decode", 1, "main;grow");
-	sample_store(record);
-	add_other_profiles();
+	make_every_profile();
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
 		const char *link;
 

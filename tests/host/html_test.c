@@ -268,6 +268,10 @@ TEST(a_build_of_many_processes_has_its_chain_in_a_small_page)
 	EXPECT_HAS(text, "|cc1 -O2|10099|1.00 ms|1.00 ms|50%|");
 	EXPECT_HAS(text, "|cc1 (9,998 processes)|");
 	EXPECT_HAS(text, "|make|&#60;1% |of the run|");
+
+	/* What pointing tells has a limit too. */
+	rewrite("s/\"command\": *null/\"command\":\"cc1 -O2 -Wall -I include -o an-object-file.o a-source-file.c\"/");
+	EXPECT_LT(strlen(output_of(SHOW_HTML)), 400000);
 }
 
 TEST(histogram_is_on_a_logarithmic_axis)
