@@ -80,6 +80,47 @@ TEST_F(either, one_threads_figures_are_not_the_runs)
 	EXPECT_HAS(record_string(row_with(record, "gaps", "what", "waits"), "reason"), "thread");
 }
 
+/* Makes the v2 fixture keep all its spans. The last is on another thread, and overlaps the first. */
+static void keep_every_span(void)
+{
+	json_object *document, *span = NULL;
+
+	begin(V2);
+	document = sample_load();
+	REQUIRE_EQ(0, json_object_deep_copy(record_at(document, "events.spans.0"), &span, NULL));
+	json_object_array_add(record_at(document, "events.spans"), span);
+	sample_store(document);
+	edit("events.spans.2", "span_id", "3");
+	edit("events.spans.2", "start_ns", "11001000");
+	edit("events.spans.2", "inclusive_ns", "39999000");
+	edit("events.spans.2", "exclusive_ns", "2000");
+	edit("events", "dropped_span_events", "0");
+}
+
+TEST(exclusive_times_are_self_times_and_the_rest_is_outside)
+{
+	keep_every_span();
+	EXPECT_NUMBER(4100 + 2000, record_stage(model(), "source-read"), "self_ns");
+	EXPECT_NUMBER(900, record_stage(model(), "decode"), "self_ns");
+	EXPECT_HAS(output_of("khprof-dump show in.json"),
+		   "60% of the wall time (60.0 ms of 100 ms) is outside every span");
+	EXPECT_TRUE(survives(V2));
+}
+
+TEST(self_times_need_every_span)
+{
+	static const char *const losses[][2] = { { "events", "dropped_span_events" },
+						 { "stages.0", "calls" } };
+
+	for (size_t i = 0; i < ARRAY_SIZE(losses); i++) {
+		keep_every_span();
+		edit(losses[i][0], losses[i][1], "3");
+		EXPECT_TRUE(record_is_null(record_stage(model(), "decode"), "self_ns"));
+		row_with(model(), "gaps", "what", "self-time");
+		EXPECT_EQ(NULL, record_find(model(), "gaps", "what", "outside-spans"));
+	}
+}
+
 TEST_F(either, survives_and_is_not_kept_as_a_copy)
 {
 	const char *residue;

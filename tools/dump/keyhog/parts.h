@@ -6,6 +6,7 @@
 #ifndef DUMP_KEYHOG_PARTS_H
 #define DUMP_KEYHOG_PARTS_H
 
+#include "base/string_pool.h"
 #include "keyhog/mapping.h"
 #include "keyhog/vocabulary.h"
 
@@ -28,6 +29,8 @@ struct record *read_v2(struct node document);
 void read_identity(struct record *record, struct node document);
 void read_states(struct record *record, struct node document);
 void read_timeline(struct record *record, struct node document);
+/* Call this after read_timeline(). @stages numbers the stages' names as the record's rows are. */
+void read_self_times(struct record *record, struct node document, const struct string_pool *stages);
 /* read_v2() has made room for every gap that the reader adds. @what and @reason are not copied. */
 void add_gap(struct record *record, const char *what, const char *reason, uint64_t count);
 

@@ -306,7 +306,7 @@ static void add_standing_gaps(struct record *record, struct node document)
 	static const struct khprof_gap_row standing[] = {
 		{ "keyhog",
 		  "KeyHog's profiler made this record, and what it does not measure is null" },
-		{ "stage-kernel", "KeyHog has no self time or kernel statistics for a stage" },
+		{ "stage-kernel", "KeyHog has no kernel statistics for a stage" },
 		{ "waits", "KeyHog counts switches, migrations, run-queue time and hardware events "
 			   "for the starting thread at most, so the run's totals lack them" },
 		{ "cpu-ticks", "KeyHog reads CPU time in clock ticks, usually of 10 ms, so a short "
@@ -346,6 +346,7 @@ struct record *read_v2(struct node document)
 	read_indexed(record, node_at(document, "indexed_counters"));
 	read_tasks(record, document);
 	read_timeline(record, document);
+	read_self_times(record, document, reader.stages);
 	read_findings(&reader);
 	record_sort_maps(record);
 	string_pool_free(reader.stages);
