@@ -25,7 +25,12 @@ struct entry {
 	double size; /* the size of the part's change in time */
 	bool follows; /* most of that change is in waiting for other tasks */
 	bool explains; /* the change went the way of the verdict */
+	bool idles; /* it only slept for longer, while the run was kept by more work */
+	bool sums; /* it is the time outside, which the programs or threads divide among them */
 };
+
+/* How far down a part goes in the list of what moved. Those of tier 0 are the likeliest causes. */
+#define TIERS 4
 
 /* Whether the runs left their CPUs more often by being preempted than by blocking. */
 static bool were_crowded(const struct part *totals)
@@ -138,6 +143,27 @@ static int by_size(const void *left, const void *right)
 }
 
 /*
+ * A thread that sleeps on a timer for as long as its process lives grows with any change. It is
+ * not the cause if the run's time at work changed by enough to be that.
+ */
+static bool only_idles(const struct comparison *comparison, const struct part *part)
+{
+	const struct change *totals = comparison->totals.changes;
+	const double work = totals[MEASURE_CPU_NS].delta.value +
+			    totals[MEASURE_IO_WAIT_NS].delta.value;
+
+	return comparison->kind != PART_STAGE &&
+	       part->changes[MEASURE_SLEEP_NS].delta.value / part->changes[part->time].delta.value >
+		       0.5 &&
+	       work / totals[MEASURE_WALL_NS].delta.value > 0.5;
+}
+
+static int tier_of(const struct entry *entry)
+{
+	return entry->sums ? TIERS : 2 * !entry->explains + (entry->follows || entry->idles);
+}
+
+/*
  * Among many parts, some would pass for changed by chance, so the parts share the risk. Half of it
  * is shared by their time, so that a crowd of small stages cannot hide a large one.
  */
@@ -160,11 +186,13 @@ static struct entry *compare_parts(const struct comparison *comparison,
 		entry->part = compare_part(comparison, samples, series,
 					   time_measure(design, series),
 					   (share + 1.0 / (double)count) / 2);
+		entry->sums = comparison->kind != PART_STAGE && !series->name;
 		delta = entry->part.changes[entry->part.time].delta.value;
 		if (isnan(delta) || delta == 0)
 			continue;
 		entry->size = fabs(delta);
 		entry->follows = median_change(design, series->column[COLUMN_WAITED]) / delta > 0.5;
+		entry->idles = only_idles(comparison, &entry->part);
 		entry->explains = delta * verdict_sign(comparison->verdict) >= 0;
 	}
 	qsort(entries, count, sizeof(*entries), by_size);
@@ -191,7 +219,7 @@ static void retest_likeliest(const struct comparison *comparison, const struct s
 	for (struct entry *entry = entries; entry < entries + count; entry++) {
 		const enum measure time = entry->part.time;
 
-		if (entry->explains && !entry->follows) {
+		if (!tier_of(entry)) {
 			entry->part.changes[time] = change_of(samples, entry->series, time,
 							      comparison->margin_percent, 1);
 			return;
@@ -220,7 +248,8 @@ static size_t find_busier(const struct comparison *comparison, const struct samp
 						       COLUMN_UNDISTURBED,
 						       comparison->margin_percent, 1);
 
-		if (has_moved(&change) && !entries[i].follows && change.delta.value * sign > most) {
+		if (has_moved(&change) && !entries[i].follows && !entries[i].sums &&
+		    change.delta.value * sign > most) {
 			most = change.delta.value * sign;
 			*best = change;
 			found = i;
@@ -255,12 +284,13 @@ static void list_parts(struct comparison *comparison, const struct samples *samp
 	/*
 	 * Parts that explain the verdict come first. Among those, parts that only wait come last: a
 	 * stage that waits for a slower one grows with it, and by more if it has more threads.
+	 * The sum of the programs or threads is named only if none of them is.
 	 */
-	for (int tier = 0; tier < 4; tier++) {
+	for (int tier = 0; tier < TIERS + !comparison->movers.count; tier++) {
 		for (size_t i = 0; i < count; i++) {
 			const struct entry *entry = &entries[i];
 
-			if (i != busier && 2 * !entry->explains + entry->follows == tier &&
+			if (i != busier && tier_of(entry) == tier &&
 			    has_moved(&entry->part.changes[entry->part.time]) &&
 			    matters(comparison, entry))
 				add_mover(comparison, homes[i], entry->follows);
@@ -274,6 +304,7 @@ static void compare_samples(struct comparison *comparison, const struct samples 
 	const size_t count = samples->stages.count + 1;
 	struct entry *entries;
 
+	comparison->kind = samples->kind;
 	comparison->totals = compare_part(comparison, samples, &samples->totals, MEASURE_WALL_NS,
 					  1);
 	comparison->verdict = verdict_of(comparison, samples);

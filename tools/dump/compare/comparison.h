@@ -102,6 +102,14 @@ struct change {
 	bool doubted; /* the sides differ, but the machine could be the cause */
 };
 
+/* What a comparison's "stages" are. Programs or threads stand in where no record has a stage. */
+enum part_kind {
+	PART_STAGE,
+	PART_PROGRAM,
+	PART_THREAD,
+	PART_KINDS
+};
+
 /* The whole run, the time outside any span, or a stage. */
 struct part {
 	const char *name; /* a stage's, or NULL */
@@ -182,6 +190,7 @@ struct comparison {
 	LIST(const char *) notes; /* sentences on what weakens the comparison */
 	struct part totals;
 	struct part outside;
+	enum part_kind kind;
 	LIST(struct part) stages; /* the largest change in time first */
 	LIST(struct mover) movers; /* those that explain the verdict first, and the largest first */
 	LIST(struct gate) gates;
@@ -192,6 +201,7 @@ struct comparison {
 };
 
 /* Each list ends with NULL. */
+extern const char *const part_kind_names[];
 extern const char *const direction_names[];
 extern const char *const verdict_names[];
 extern const char *const gate_result_names[];

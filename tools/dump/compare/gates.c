@@ -77,7 +77,7 @@ static const struct part *find_part(const struct comparison *comparison, const c
 	if (!name)
 		return &comparison->totals;
 	for_each_row(stage, comparison->stages) {
-		if (!strcmp(stage->name, name))
+		if (comparison->kind == PART_STAGE && !strcmp(stage->name, name))
 			return stage;
 	}
 	return !strcmp(name, "outside") || !strcmp(name, "(outside)") ? &comparison->outside : NULL;

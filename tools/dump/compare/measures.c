@@ -19,6 +19,13 @@ const struct measure_info measures[MEASURES] = {
 };
 /* clang-format on */
 
+const char *const part_kind_names[] = {
+	[PART_STAGE] = "stage",
+	[PART_PROGRAM] = "program",
+	[PART_THREAD] = "thread",
+	NULL,
+};
+
 const char *const direction_names[] = {
 	[DIRECTION_UNMEASURED] = "unmeasured",
 	[DIRECTION_SAME] = "same",

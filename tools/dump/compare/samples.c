@@ -12,12 +12,21 @@
 #include "input/input.h"
 #include "compare/machine.h"
 #include "compare/sources.h"
+#include "compare/stand_ins.h"
+
+/* The stages, the programs or the threads of the records that were read so far. */
+struct parts {
+	struct series_list series;
+	struct string_pool *names; /* a name's index is that of its series */
+	size_t records; /* how many have any */
+};
 
 struct reader {
 	struct samples *samples;
 	struct record *memory;
 	size_t size; /* the number of records */
-	struct string_pool *stage_names; /* a name's index is that of the stage's series */
+	struct parts parts[PART_KINDS];
+	size_t best_by_thread; /* how many records' threads say more than their programs */
 	/*
 	 * What a stage counts as in a record that lacks it: 0, where it would have been
 	 * measured.
@@ -48,15 +57,21 @@ static struct series new_series(struct reader *reader, const char *name)
 
 static struct series *find_stage(const struct reader *reader, const char *name)
 {
-	const size_t index = string_pool_find(reader->stage_names, name);
+	const struct parts *stages = &reader->parts[PART_STAGE];
+	const size_t index = string_pool_find(stages->names, name);
 
-	return index == NOT_IN_POOL ? NULL : &reader->samples->stages.row[index];
+	return index == NOT_IN_POOL ? NULL : &stages->series.row[index];
 }
 
-static struct series *add_stage(struct reader *reader, const char *name)
+/* Adds the series if it is new. */
+static struct series *series_named(struct reader *reader, enum part_kind kind, const char *name)
 {
-	APPEND(reader->samples->stages, new_series(reader, name));
-	return &reader->samples->stages.row[string_pool_index(reader->stage_names, name)];
+	struct parts *parts = &reader->parts[kind];
+	const size_t index = string_pool_index(parts->names, name);
+
+	if (index == parts->series.count)
+		APPEND(parts->series, new_series(reader, name));
+	return &parts->series.row[index];
 }
 
 static void put(struct series *series, int column, size_t number, uint64_t figure)
@@ -96,8 +111,7 @@ static void take_stages(struct reader *reader, const struct record *record, size
 	     measure++)
 		put(&reader->absent, measure, number, 0);
 	for_each_row(stage, record->stages) {
-		struct series *series = find_stage(reader, stage->name) ?:
-						add_stage(reader, stage->name);
+		struct series *series = series_named(reader, PART_STAGE, stage->name);
 
 		/* If a record names a stage twice, the first row counts. */
 		if (series->present[number])
@@ -130,6 +144,58 @@ static void take_waits(struct reader *reader, const struct record *record, size_
 				continue;
 		}
 		series->column[COLUMN_WAITED][number] += (double)or_zero(wait->wait_ns);
+	}
+}
+
+static void take_places(struct reader *reader, const struct record *record, size_t number,
+			enum place_kind place_kind)
+{
+	const enum part_kind kind = place_kind == PLACE_PROGRAM ? PART_PROGRAM : PART_THREAD;
+	const struct places places = find_places(record, place_kind);
+
+	for_each_row(place, places) {
+		struct series *series = series_named(reader, kind, place->name);
+
+		put_kernel(series, number, &place->kernel);
+		put(series, MEASURE_SELF_NS, number, kernel_time(&place->kernel));
+		put(series, COLUMN_WAITED, number, waited_for_tasks(record, place_kind, place));
+		note_measured(reader, series, number);
+	}
+	reader->parts[kind].records += places.count > 0;
+	free(places.row);
+}
+
+static void take_stand_ins(struct reader *reader, const struct record *record, size_t number)
+{
+	if (record->stages.count || !known(kernel_time(&record->totals)))
+		return;
+	take_places(reader, record, number, PLACE_PROGRAM);
+	take_places(reader, record, number, PLACE_THREAD);
+	reader->best_by_thread += stand_in_for_stages(record) == PLACE_THREAD;
+}
+
+/* A record with stages has no stand-ins, so those are chosen only if no record has a stage. */
+static void choose_parts(struct reader *reader)
+{
+	struct samples *samples = reader->samples;
+	const bool programs = reader->parts[PART_PROGRAM].records == reader->size;
+	const bool threads = reader->parts[PART_THREAD].records == reader->size;
+
+	if (threads && (!programs || reader->best_by_thread == reader->size))
+		samples->kind = PART_THREAD;
+	else if (programs)
+		samples->kind = PART_PROGRAM;
+	samples->stages = reader->parts[samples->kind].series;
+	reader->parts[samples->kind].series = (struct series_list){ 0 };
+	if (samples->kind != PART_STAGE)
+		join_renamed(&samples->stages, &samples->design, reader->memory);
+}
+
+static void free_parts(struct reader *reader)
+{
+	for (struct parts *parts = reader->parts; parts < reader->parts + PART_KINDS; parts++) {
+		free(parts->series.row);
+		string_pool_free(parts->names);
 	}
 }
 
@@ -172,6 +238,7 @@ static void take_record(struct reader *reader, const struct record *record, size
 	note_measured(reader, outside, number);
 	take_stages(reader, record, number);
 	take_waits(reader, record, number);
+	take_stand_ins(reader, record, number);
 	reader->runs[number] = conditions_of(record);
 }
 
@@ -229,8 +296,10 @@ static void begin_reading(struct reader *reader, const struct sources *sources)
 		samples->design.count[side] = sources[side].paths.count;
 	}
 	reader->size = design_size(&samples->design);
-	string_pool_free(reader->stage_names);
-	reader->stage_names = string_pool_new();
+	free_parts(reader);
+	for (int kind = 0; kind < PART_KINDS; kind++)
+		reader->parts[kind] = (struct parts){ .names = string_pool_new() };
+	reader->best_by_thread = 0;
 	reader->runs = record_alloc(reader->memory, reader->size, sizeof(*reader->runs));
 	reader->absent = new_series(reader, NULL);
 	samples->totals = new_series(reader, NULL);
@@ -264,6 +333,7 @@ static struct start *read_records(struct reader *reader, const struct sources *s
 				record_free(record);
 		}
 	}
+	choose_parts(reader);
 	sources_order(&samples->design, starts, reader->memory);
 	arrange_all(reader, starts);
 	return starts;
@@ -303,7 +373,7 @@ bool samples_read(struct samples *samples, char *const paths[SIDES], struct reco
 	ok = sources_list(&sources[SIDE_A], paths[SIDE_A], memory) &&
 	     sources_list(&sources[SIDE_B], paths[SIDE_B], memory) &&
 	     read_distinct_records(&reader, sources);
-	string_pool_free(reader.stage_names);
+	free_parts(&reader);
 	for (int side = 0; side < SIDES; side++)
 		record_free(reader.only[side]);
 	if (!ok)

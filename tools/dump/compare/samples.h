@@ -8,6 +8,7 @@
 
 #include "compare/statistics.h"
 #include "compare/traits.h"
+#include "views/places.h"
 
 /* A series has a column for each measure, and then these. */
 enum {
@@ -39,6 +40,11 @@ struct series {
 	double *column[COLUMNS]; /* by record; NAN for null */
 };
 
+struct series_list {
+	struct series *row;
+	size_t count;
+};
+
 struct samples {
 	const char *names[SIDES];
 	struct design design;
@@ -58,7 +64,8 @@ struct samples {
 	} sides[SIDES];
 	struct series totals;
 	struct series outside;
-	LIST(struct series) stages;
+	enum part_kind kind;
+	struct series_list stages;
 	struct call_trees *trees;
 };
 

@@ -158,6 +158,18 @@ static const char *counts_in_words(struct record *memory, const struct part *par
 	return text;
 }
 
+/* Such as "parse: self time +1.20 s", or for a program or thread "gzip ran 1.20 s longer". */
+static const char *headline(const struct comparison *comparison, const struct part *part,
+			    enum measure measure, double delta, bool running)
+{
+	if (comparison->kind == PART_STAGE || !part->name)
+		return record_printf(comparison->memory, "%s: %s %s", part_label(comparison, part),
+				     measures[measure].label, as_delta(delta, measure).text);
+	return record_printf(comparison->memory, "%s %s %s %s", part->name,
+			     running ? "ran" : "took", as_median(fabs(delta), measure).text,
+			     delta > 0 ? "longer" : "less");
+}
+
 void add_mover(struct comparison *comparison, const struct part *part, bool follows)
 {
 	struct mover *mover = &comparison->movers.row[comparison->movers.count++];
@@ -179,10 +191,11 @@ void add_mover(struct comparison *comparison, const struct part *part, bool foll
 		counts = record_printf(memory, "%s%s", counts,
 				       counts_in_words(memory, &comparison->totals, time->direction,
 						       "; in the whole run, "));
-	mover->text = record_printf(memory, "%s: %s %s, %s%s%s.", part_label(comparison, part),
-				    measures[part->time].label,
-				    as_delta(time->delta.value, part->time).text, how, resource,
-				    counts);
+	mover->text =
+		record_printf(memory, "%s, %s%s%s.",
+			      headline(comparison, part, part->time, time->delta.value,
+				       !follows && mover->resource == &measures[MEASURE_CPU_NS]),
+			      how, resource, counts);
 }
 
 void add_busier_mover(struct comparison *comparison, const struct part *part,
@@ -195,9 +208,9 @@ void add_busier_mover(struct comparison *comparison, const struct part *part,
 		&measures[MEASURE_CPU_NS],
 		running->delta.value,
 		running->percent.value,
-		record_printf(comparison->memory, "%s: running %s, %s%s.",
-			      part_label(comparison, part),
-			      as_delta(running->delta.value, MEASURE_CPU_NS).text,
+		record_printf(comparison->memory, "%s, %s%s.",
+			      headline(comparison, part, MEASURE_CPU_NS, running->delta.value,
+				       true),
 			      change_in_words(comparison->memory, running),
 			      measured ? "" : ", judged by its median span"),
 	};
@@ -283,7 +296,8 @@ static const char *summarize(const struct comparison *comparison, const struct s
 		opening = "One run of each cannot tell this change from noise";
 	return record_printf(memory, "%s: %s%s", opening, grounds(comparison, samples),
 			     verdict_sign(comparison->verdict) && !comparison->movers.count ?
-				     " No stage clearly accounts for it." :
+				     record_printf(memory, " No %s clearly accounts for it.",
+						   part_kind_names[comparison->kind]) :
 				     "");
 }
 

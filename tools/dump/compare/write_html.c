@@ -29,11 +29,12 @@ static const struct change *time_of(const struct part *part)
 	return &part->changes[part->time];
 }
 
-/* The stages, and last the time outside them if that was measured. */
+/* The stages, and last the time outside them if that was measured and is not their sum. */
 static size_t part_count(const struct comparison *comparison)
 {
 	return comparison->stages.count +
-	       (time_of(&comparison->outside)->direction != DIRECTION_UNMEASURED);
+	       (comparison->kind == PART_STAGE &&
+		time_of(&comparison->outside)->direction != DIRECTION_UNMEASURED);
 }
 
 static const struct part *part_at(const struct comparison *comparison, size_t index)
@@ -236,11 +237,20 @@ static void add_change(struct table *table, const struct change *change, enum me
 	table_text(table, direction_labels[change->direction]);
 }
 
+static const char *parts_title(const struct comparison *comparison)
+{
+	return record_printf(comparison->memory, "Time by %s", part_kind_names[comparison->kind]);
+}
+
 static void print_parts(FILE *out, const struct comparison *comparison, const struct scale *scale,
 			size_t first, size_t end)
 {
-	static const char *const headings[] = {
-		"~stage", "*time", "*less in B | more in B", CHANGE_HEADINGS, NULL,
+	const char *const headings[] = {
+		record_printf(comparison->memory, "~%s", part_kind_names[comparison->kind]),
+		"*time",
+		"*less in B | more in B",
+		CHANGE_HEADINGS,
+		NULL,
 	};
 	struct table table = { headings };
 
@@ -255,7 +265,7 @@ static void print_parts(FILE *out, const struct comparison *comparison, const st
 		cell_end(&cell, &table);
 		add_change(&table, time_of(part), part->time);
 	}
-	page_bare_table(&table, out, "Time by stage");
+	page_bare_table(&table, out, parts_title(comparison));
 }
 
 static void draw_parts(FILE *out, const struct comparison *comparison)
@@ -348,13 +358,13 @@ static bool has_profiles(const struct comparison *comparison)
 
 void write_comparison_html(FILE *out, const struct comparison *comparison)
 {
-	static const struct {
+	const struct {
 		struct section section;
 		void (*draw)(FILE *out, const struct comparison *comparison);
 		bool (*applies)(const struct comparison *comparison); /* NULL for always */
 	} parts[] = {
 		{ { "verdict", "Verdict" }, draw_verdict },
-		{ { "stages", "Time by stage" }, draw_parts, is_comparable },
+		{ { "stages", parts_title(comparison) }, draw_parts, is_comparable },
 		{ { "flames", "Flame graphs" }, draw_profiles, has_profiles },
 		{ { "runs", "Each run" }, draw_runs, is_comparable },
 		{ { "measures", "Every measure" }, draw_measures, is_comparable },
@@ -368,7 +378,7 @@ void write_comparison_html(FILE *out, const struct comparison *comparison)
 			links[count++] = &parts[i].section;
 	}
 	page_begin(out, "B against A", verdict_names[comparison->verdict],
-		   has_profiles(comparison));
+		   has_profiles(comparison) ? SCRIPT_FLAMES : 0);
 	print_head(out, comparison);
 	page_body(out, links);
 	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {

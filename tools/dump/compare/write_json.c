@@ -91,8 +91,9 @@ static json_object *add_changes(json_object *object, const struct part *part, en
 
 static void add_parts(json_object *document, const struct comparison *comparison)
 {
+	static const char *const lists[PART_KINDS] = { "stages", "programs", "threads" };
 	const bool comparable = comparison->verdict != VERDICT_NOT_COMPARABLE;
-	json_object *stages;
+	json_object *stages = NULL;
 
 	document_add(document, "totals",
 		     comparable ? add_changes(new_object(), &comparison->totals, MEASURE_WALL_NS,
@@ -102,7 +103,12 @@ static void add_parts(json_object *document, const struct comparison *comparison
 		     comparable ? add_changes(new_object(), &comparison->outside, MEASURE_SELF_NS,
 					      MEASURE_SELF_NS) :
 				  NULL);
-	stages = add_array(document, "stages");
+	for (enum part_kind kind = 0; kind < PART_KINDS; kind++) {
+		json_object *rows = add_array(document, lists[kind]);
+
+		if (kind == comparison->kind)
+			stages = rows;
+	}
 	for_each_row(stage, comparison->stages) {
 		json_object *row = push(stages, new_object()), *records = new_object();
 
@@ -111,7 +117,9 @@ static void add_parts(json_object *document, const struct comparison *comparison
 		for (int side = 0; side < SIDES; side++)
 			document_add(records, side_keys[side],
 				     number((double)stage->records[side]));
-		add_changes(row, stage, MEASURE_CALLS, MEASURE_SELF_NS);
+		add_changes(row, stage,
+			    comparison->kind == PART_STAGE ? MEASURE_CALLS : MEASURE_SELF_NS,
+			    MEASURE_SELF_NS);
 	}
 }
 
@@ -134,7 +142,9 @@ static void add_movers(json_object *rows, const struct comparison *comparison)
 		const struct part *part = mover->part;
 		json_object *row = push(rows, new_object());
 
-		document_add(row, "stage", text(part->name));
+		for (enum part_kind kind = 0; kind < PART_KINDS; kind++)
+			document_add(row, part_kind_names[kind],
+				     text(kind == comparison->kind ? part->name : NULL));
 		document_add(row, "resource", text(mover->resource ? mover->resource->key : NULL));
 		document_add(row, "delta_ns", number(round(mover->delta_ns)));
 		document_add(row, "text", text(mover->text));

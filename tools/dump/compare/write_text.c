@@ -99,18 +99,25 @@ static void print_totals(const struct printer *printer, const struct comparison 
 	print_table(printer, &table, "The whole run");
 }
 
-/* The stages, then the time outside them, then NULL. */
+static const char *name_heading(const struct comparison *comparison)
+{
+	return record_printf(comparison->memory, "~%s", part_kind_names[comparison->kind]);
+}
+
+/* The stages, then the time outside them unless that is their sum, then NULL. */
 static const struct part *nth_part(const struct comparison *comparison, size_t index)
 {
 	if (index < comparison->stages.count)
 		return &comparison->stages.row[index];
-	return index == comparison->stages.count ? &comparison->outside : NULL;
+	return index == comparison->stages.count && comparison->kind == PART_STAGE ?
+		       &comparison->outside :
+		       NULL;
 }
 
 static void print_times(const struct printer *printer, const struct comparison *comparison,
 			enum measure time, const char *title, size_t most)
 {
-	static const char *const headings[] = { "~stage", CHANGE_HEADINGS, NULL };
+	const char *const headings[] = { name_heading(comparison), CHANGE_HEADINGS, NULL };
 	struct table table = { headings };
 	const struct part *part;
 	size_t count = 0;
@@ -129,8 +136,9 @@ static void print_times(const struct printer *printer, const struct comparison *
 
 static void print_resources(const struct printer *printer, const struct comparison *comparison)
 {
-	static const char *const headings[] = { "~stage",  ">running",	">CPU wait",
-						">asleep", ">I/O wait", NULL };
+	const char *const headings[] = {
+		name_heading(comparison), ">running", ">CPU wait", ">asleep", ">I/O wait", NULL
+	};
 	struct table table = { headings };
 	const struct part *part;
 
@@ -144,8 +152,8 @@ static void print_resources(const struct printer *printer, const struct comparis
 
 static void print_other_changes(const struct printer *printer, const struct comparison *comparison)
 {
-	static const char *const headings[] = { "~stage",	 "<", ">A", ">B", ">percent",
-						">95% interval", NULL };
+	const char *const headings[] = { name_heading(comparison), "<", ">A", ">B", ">percent",
+					 ">95% interval",	   NULL };
 	struct table table = { headings };
 	const struct part *part;
 
@@ -165,7 +173,9 @@ static void print_other_changes(const struct printer *printer, const struct comp
 			add_percentages(&table, change);
 		}
 	}
-	print_table(printer, &table, "Other clear changes by stage");
+	print_table(printer, &table,
+		    record_printf(comparison->memory, "Other clear changes by %s",
+				  part_kind_names[comparison->kind]));
 }
 
 static void print_key(const struct printer *printer, const struct comparison *comparison)
@@ -204,7 +214,12 @@ static void print_sections(const struct printer *printer, const void *subject, s
 	if (comparison->verdict != VERDICT_NOT_COMPARABLE) {
 		print_totals(printer, comparison, full);
 		print_times(printer, comparison, MEASURE_SELF_NS,
-			    "Self time by stage, summed over threads", most);
+			    comparison->kind == PART_STAGE ?
+				    "Self time by stage, summed over threads" :
+			    comparison->kind == PART_PROGRAM ?
+				    "Time by program, summed over threads" :
+				    "Time by thread, summed over those of one name",
+			    most);
 		print_times(printer, comparison, MEASURE_TOTAL_NS,
 			    "Total time by stage, summed over threads", most);
 		if (full) {
