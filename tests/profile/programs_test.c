@@ -7,12 +7,12 @@ TEST(each_sample_of_a_pipeline_has_its_program)
 	const char *all, *one;
 
 	enter_scratch_directory();
-	output_of(RECORD " -- sh -c 'head -c 2000000 /dev/urandom | xz -0 | wc -c' 2>&1");
+	output_of(RECORD " -- sh -c 'head -c 2000000 /dev/urandom | gzip | wc -c' 2>&1");
 	all = folded("wall");
-	one = folded("wall --program xz");
+	one = folded("wall --program gzip");
 	EXPECT_LT(0, weight_of(all, "wc", NULL));
-	EXPECT_LT(0, weight_of(folded("cpu"), "xz", NULL));
-	EXPECT_EQ(weight_of(all, "xz", NULL), weight_of(one, NULL, NULL));
+	EXPECT_LT(0, weight_of(folded("cpu"), "gzip", NULL));
+	EXPECT_EQ(weight_of(all, "gzip", NULL), weight_of(one, NULL, NULL));
 }
 
 TEST(attached_process_is_named_too)
@@ -20,12 +20,12 @@ TEST(attached_process_is_named_too)
 	struct command sleeper;
 
 	enter_scratch_directory();
-	command_start(&sleeper, "exec xz");
-	while (strcmp(output_of(text_of("cat /proc/%d/comm", sleeper.pid)), "xz\n") != 0)
+	command_start(&sleeper, "exec gzip");
+	while (strcmp(output_of(text_of("cat /proc/%d/comm", sleeper.pid)), "gzip\n") != 0)
 		;
 	wait_until_asleep(sleeper.pid);
 	output_of(text_of("khprof-dump attach --duration 100ms " SAMPLING " %d", sleeper.pid));
-	EXPECT_LT(0, weight_of(folded("offcpu --program xz --thread xz"), "xz", NULL));
+	EXPECT_LT(0, weight_of(folded("offcpu --program gzip --thread gzip"), "gzip", NULL));
 	kill(sleeper.pid, SIGKILL);
 	command_wait(&sleeper);
 }

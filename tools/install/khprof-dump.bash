@@ -62,7 +62,8 @@ _khprof_dump_value() {
 	*" --view")
 		_khprof_dump_offer cpu offcpu wall locks parked syscalls allocated live stages
 		;;
-	*" --reveal") _khprof_dump_offer_item sources ;;
+	"watch --reveal") _khprof_dump_offer_item sources ;;
+	*" --reveal") _khprof_dump_offer_item commands files peers sources ;;
 	"record --repeat") _khprof_dump_offer auto ;;
 	*" --detail") _khprof_dump_offer basic io ;;
 	*" --run") _khprof_dump_offer_runs ;;

@@ -7,11 +7,12 @@
 #include "findings/findings.h"
 #include "formats/text/report.h"
 
-#define FEWEST_FINDINGS 3
+/* Only the very shortest tables go with fewer findings than this. */
+#define USUAL_FINDINGS 3
 
 size_t findings_shown(size_t most)
 {
-	return MAX(most / 2, FEWEST_FINDINGS);
+	return MAX(most / 2, MIN(most - 1, USUAL_FINDINGS));
 }
 
 static void write_place(FILE *out, const struct record *record, const struct finding *finding)

@@ -10,52 +10,30 @@
  * The gaps that concern only what the short report leaves out, or that spell out another gap, as
  * those of userspace mode do for "module". A gap that is not listed here is always shown.
  */
+/* clang-format off */
 static const char *const fine_print[] = {
 	/* Userspace mode, and KeyHog's records. */
-	"cpu-ticks",
-	"percentiles",
-	"stage-kernel",
-	"start",
-	"taken-time",
-	"task-rows",
-	"waits",
+	"cpu-ticks", "percentiles", "stage-kernel", "start", "taken-time", "task-rows", "waits",
 	/* The title and the totals show what they lack. */
-	"exit",
-	"io",
-	"peak-total-resident-bytes",
+	"exit", "io", "peak-total-resident-bytes",
 	/* Tables of single rows, whose totals are exact. */
-	"events",
-	"indexed-slots",
-	"jobs",
-	"processes",
-	"queue-links",
-	"record-size",
-	"refused-routes",
-	"routes",
-	"sampled-events",
-	"state-rows",
-	"timeline-links",
-	"timeline-spans",
-	"timeline-switches",
-	"transitions",
+	"events", "indexed-slots", "jobs", "process-rows", "queue-links", "record-size",
+	"refused-routes", "routes", "sampled-events", "state-rows", "timeline-links",
+	"timeline-spans", "timeline-switches", "transitions",
 	/* Other figures by stage. */
-	"allocations",
-	"extremes",
-	"heap-tracking",
-	"histogram-values",
-	"hooked-processes",
-	"label-keys",
-	"label-sets",
-	"label-values",
-	"stage-io",
-	"untagged-frees",
+	"allocations", "extremes", "heap-tracking", "histogram-values", "hooked-processes",
+	"label-keys", "label-sets", "label-values", "stage-io", "untagged-frees",
 	NULL,
 };
+/* clang-format on */
 
 static bool shows_gap(const struct record *record, const struct khprof_gap_row *gap, bool full)
 {
 	if (gap_is_heading(gap))
 		return false;
+	/* With an older module this gap stands alone, and the table of programs may be partial. */
+	if (!strcmp(gap->what, "processes"))
+		return full || record->mode == KHPROF_MODE_MODULE;
 	return full || (name_index(fine_print, gap->what) < 0 && !is_view_caveat(record, gap));
 }
 

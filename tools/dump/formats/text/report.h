@@ -16,18 +16,18 @@ void report_summary(const struct printer *printer, const struct record *record);
 void report_innermost_spans(const struct printer *printer, const struct record *record,
 			    size_t most);
 void report_waits(const struct printer *printer, const struct record *record);
-void report_wait_targets(const struct printer *printer, const struct record *record, size_t most);
 void report_stage_times(const struct printer *printer, const struct record *record, size_t most);
 void report_stage_counts(const struct printer *printer, const struct record *record);
 void report_programs(const struct printer *printer, const struct record *record, size_t most);
-void report_chain(const struct printer *printer, const struct record *record, size_t most);
-void report_processes(const struct printer *printer, const struct record *record);
 void report_states(const struct printer *printer, const struct record *record);
 void report_threads(const struct printer *printer, const struct record *record);
 void report_machine(const struct printer *printer, const struct record *record, bool full);
 void report_gaps(const struct printer *printer, const struct record *record, bool full);
 
 /* The HTML page has these too. */
+void report_wait_targets(const struct printer *printer, const struct record *record, size_t most);
+void report_chain(const struct printer *printer, const struct record *record, size_t most);
+void report_processes(const struct printer *printer, const struct record *record);
 void report_open_spans(const struct printer *printer, const struct record *record);
 void report_macro_stages(const struct printer *printer, const struct record *record);
 void report_stage_work(const struct printer *printer, const struct record *record);
