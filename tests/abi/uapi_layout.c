@@ -137,15 +137,27 @@ MEMBER(khprof_state_report, field, 40, 192);
 MEMBER(khprof_state_report, at_start, 232, 40);
 MEMBER(khprof_state_report, at_end, 272, 40);
 
-SIZE(khprof_wait_report, 24);
+SIZE(khprof_actor, 32);
+MEMBER(khprof_actor, program, 0, 16);
+MEMBER(khprof_actor, thread, 16, 16);
+
+SIZE(khprof_awaited, 16);
+MEMBER(khprof_awaited, call, 0, 2);
+MEMBER(khprof_awaited, object, 2, 2);
+MEMBER(khprof_awaited, filesystem, 4, 12);
+
+SIZE(khprof_wait_report, 104);
 MEMBER(khprof_wait_report, row, 0, 2);
 MEMBER(khprof_wait_report, waker_row, 2, 2);
 MEMBER(khprof_wait_report, cause, 4, 2);
 MEMBER(khprof_wait_report, flags, 6, 2);
 MEMBER(khprof_wait_report, count, 8, 8);
 MEMBER(khprof_wait_report, wait_ns, 16, 8);
+MEMBER(khprof_wait_report, actor, 24, 32);
+MEMBER(khprof_wait_report, waker_actor, 56, 32);
+MEMBER(khprof_wait_report, awaited, 88, 16);
 
-SIZE(khprof_sample_report, 40);
+SIZE(khprof_sample_report, 136);
 MEMBER(khprof_sample_report, time_ns, 0, 8);
 MEMBER(khprof_sample_report, row, 8, 2);
 MEMBER(khprof_sample_report, cause, 10, 1);
@@ -158,11 +170,24 @@ MEMBER(khprof_sample_report, runnable, 24, 4);
 MEMBER(khprof_sample_report, io_waiting, 28, 4);
 MEMBER(khprof_sample_report, sleeping, 32, 4);
 MEMBER(khprof_sample_report, lock_waiting, 36, 4);
+MEMBER(khprof_sample_report, actor, 40, 32);
+MEMBER(khprof_sample_report, awaited, 72, 16);
+MEMBER(khprof_sample_report, peers, 88, 4);
+MEMBER(khprof_sample_report, rival_row, 92, 2);
+MEMBER(khprof_sample_report, rival_cause, 94, 1);
+MEMBER(khprof_sample_report, rival_flags, 95, 1);
+MEMBER(khprof_sample_report, rival_end_ns, 96, 8);
+MEMBER(khprof_sample_report, rival_actor, 104, 32);
 
-SIZE(khprof_tick_report, 24);
+SIZE(khprof_tick_report, 72);
 MEMBER(khprof_tick_report, user, 0, 8);
 MEMBER(khprof_tick_report, syscall, 8, 8);
 MEMBER(khprof_tick_report, fault, 16, 8);
+MEMBER(khprof_tick_report, reclaim, 24, 8);
+MEMBER(khprof_tick_report, row, 32, 2);
+MEMBER(khprof_tick_report, call, 34, 2);
+MEMBER(khprof_tick_report, flags, 36, 4);
+MEMBER(khprof_tick_report, actor, 40, 32);
 
 SIZE(khprof_buffer, 16);
 MEMBER(khprof_buffer, address, 0, 8);

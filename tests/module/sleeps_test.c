@@ -6,6 +6,7 @@
 #include <sys/file.h>
 #include <sys/socket.h>
 
+#include "machine.h"
 #include "sleeper.h"
 
 static int ends[2];

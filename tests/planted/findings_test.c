@@ -5,6 +5,7 @@
  */
 
 #include "harness.h"
+#include "machine.h"
 
 static json_object *finding;
 
