@@ -57,6 +57,21 @@ u16 khprof_names_actor(struct khprof_names *names, const char *program, const ch
 	return find_actor(names, &actor, KHPROF_ACTORS);
 }
 
+/*
+ * The first task of a wrapped run has its wrapper's name until it runs @program, but what it does
+ * until then is for the program. Call with the run's lock held.
+ */
+void khprof_names_forget_wrapper(struct khprof_names *names, const char *program)
+{
+	struct khprof_actor *first = &names->actors[1];
+
+	if (names->has_forgotten_wrapper)
+		return;
+	names->has_forgotten_wrapper = true;
+	strscpy_pad(first->program, program, sizeof(first->program));
+	strscpy_pad(first->thread, program, sizeof(first->thread));
+}
+
 /* Finds or adds a type of file system. Call with interrupts off, which keeps @type loaded. */
 unsigned int khprof_names_filesystem(struct khprof_names *names,
 				     const struct file_system_type *type)

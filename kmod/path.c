@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Reads the critical path out of the tasks' pasts. path.h explains those. */
+#include <linux/unistd.h>
 #include <linux/vmalloc.h>
 
 #include "note.h"
@@ -66,7 +67,7 @@ static u64 score(u64 note, u32 votes)
 /* Returns the note that says most of what the other tasks were doing, or else @best. */
 static u64 elect(const struct khprof_path *path, unsigned int used, unsigned int moment, u64 best)
 {
-	u64 note, highest = score(best, U32_MAX);
+	u64 note, highest = score(best, 1);
 	struct khprof_past *origin;
 	unsigned int i;
 
@@ -149,6 +150,13 @@ static void find_rival(const struct khprof_path *path, unsigned int used, unsign
 	}
 }
 
+/* A task that times out can then find the lock free, so that no wake-up names the holder. */
+static bool timed_out_on_lock(u64 note)
+{
+	return note & KHPROF_NOTE_LOCK && khprof_note_get(CAUSE, note) == KHPROF_CAUSE_TIMER &&
+	       khprof_note_get(CALL, note) == __NR_futex + 1;
+}
+
 /* Call with the run's mutex and the path's lock held. */
 static void trace(struct khprof_path *path, unsigned int index)
 {
@@ -161,6 +169,8 @@ static void trace(struct khprof_path *path, unsigned int index)
 	moment->unawaited = !holds_up(moment->holdup);
 	if (moment->unawaited)
 		moment->holdup = elect(path, used, index, moment->holdup);
+	else if (timed_out_on_lock(moment->holdup))
+		moment->holdup = elect(path, used, index, moment->holdup) | KHPROF_NOTE_LOCK;
 	moment->holdup = add_waiters(path, used, index, moment->holdup);
 	find_rival(path, used, index);
 }

@@ -52,6 +52,8 @@ static void find_actor(struct khprof_task *t, const char *name)
 void khprof_task_rename(struct khprof_task *t, const char *name)
 {
 	raw_spin_lock(&t->run->lock);
+	if (t->run->wrapped && t->task->in_execve && t->run->task_count == 1)
+		khprof_names_forget_wrapper(t->run->names, name);
 	find_actor(t, name);
 	raw_spin_unlock(&t->run->lock);
 }

@@ -211,10 +211,13 @@ static int by_place(const void *a, const void *b)
 static void add_ticks(struct khprof_decoder *decoder, const struct khprof_buffer *buffer,
 		      bool tells_jobs)
 {
-	struct khprof_tick_report *from = khprof_buffer_rows(buffer), *end = from + buffer->count;
+	struct khprof_tick_report *from = khprof_buffer_rows(buffer), *end;
 	struct khprof_snapshot *snapshot = decoder->snapshot;
 	uint32_t i;
 
+	if (!buffer->count)
+		return;
+	end = from + buffer->count;
 	for (i = 0; i < buffer->count; i++) {
 		if (!(from[i].flags & KHPROF_TICK_PLACED))
 			from[i].row = (uint16_t)i;

@@ -57,6 +57,17 @@ TEST(work_that_ends_just_after_a_sleeper_may_have_been_spinning)
 	EXPECT_STREQ("[\"work\",\"nap\"]", first_candidates());
 }
 
+TEST(steps_of_one_pool_are_no_rivals)
+{
+	model_begin();
+	STAGE("match", .threads = 4, .cpu = 3000);
+	STAGE("read", .threads = 4, .cpu = 1000, .until = 990);
+	PATH(250, "read", CPU, "match", 3, RIVAL("match", CPU, 1000));
+	PATH(750, "match", CPU, "match", 3, RIVAL("read", CPU, 1000));
+	EXPECT_STREQ("cpu-bound match - 75; cpu-bound read - 25; ", findings());
+	EXPECT_STREQ("[]", first_candidates());
+}
+
 TEST(span_that_is_declared_blocked_settles_it)
 {
 	work_beside_a_sleeper(980)->blocked_ns = MS(1000);

@@ -57,6 +57,10 @@ static enum relation relate(struct analysis *analysis, const struct suspect *sus
 	if (!rival || moment->lock || (!waits && moment->need > NEED_FREE_CPU) ||
 	    (rival == suspect->part && !(sleeps && works)))
 		return UNRELATED;
+	/* Two stages of several threads that both held the run up are the steps of one pool. */
+	if (rival != suspect->part && rival->threads > 1 && suspect->part->threads > 1 && !waits &&
+	    rival->path_ns > NEGLIGIBLE * analysis->wall_ns)
+		return UNRELATED;
 	if (!known(sample->rival_end_ns)) {
 		if (!waits || !works)
 			return UNRELATED;
@@ -70,7 +74,7 @@ static enum relation relate(struct analysis *analysis, const struct suspect *sus
 	/* Without spans the order of two ends is too rough to tell a heartbeat from a slow sleeper. */
 	if (early > suspect->lag_ns || (!works && !(rival->name && suspect->part->name)))
 		return UNRELATED;
-	/* Beside a stage of several threads, a sleeper is more likely one of those in its next stage. */
+	/* A sleeper beside a pool is more likely one of the pool, in its next stage. */
 	if (!works && suspect->part->threads > 1)
 		return UNRELATED;
 	return waits ? LIKELIER : POSSIBLE;
