@@ -33,7 +33,8 @@ static json_object *compared(describer *describe)
 		const bool b = (turn + turn / 2) % 2;
 		char path[16];
 
-		model->tasks.count = model->programs.count = model->waits.count = 0;
+		model->stages.count = model->tasks.count = model->programs.count =
+			model->waits.count = 0;
 		model->run.row->totals = (struct khprof_kernel){ 0 };
 		model->summary.row->realtime_ns = MS(10000) * (turn + 1);
 		model->run.row->wall_ns = MS(describe(b));
@@ -136,6 +137,29 @@ TEST(longer_sleep_comes_before_a_little_more_work)
 	EXPECT_TEXT("sleep", compared(longer_sleep), "moved.0.program");
 }
 
+/* "pop" waits for other tasks in several rows, none of which is half of its change. */
+static int staged_waits(bool b)
+{
+	const int ms = b ? 600 : 300;
+
+	STAGE("pop", .sleep = 3 * ms);
+	for (int i = 0; i < 3; i++)
+		ADD(waits, "pop", .thread = &"abc"[i], .waker = KHPROF_CAUSE_TASK,
+		    .wait_ns = MS(ms));
+	STAGE("fetch", .sleep = 2 * ms);
+	WAITS("fetch", NETWORK, OUTSIDE, 1, ms);
+	WAITS("fetch", MEMORY, OUTSIDE, 1, ms);
+	return 2 * ms;
+}
+
+TEST(only_waits_for_tasks_put_a_stage_last_however_many_rows_they_have)
+{
+	json_object *result = compared(staged_waits);
+
+	EXPECT_TEXT("fetch", result, "moved.0.stage");
+	EXPECT_HAS(record_string(result, "moved.1.text"), "waiting for other tasks");
+}
+
 static int noisy_build(bool b)
 {
 	static const char names[][2] = {
@@ -152,7 +176,6 @@ static int noisy_build(bool b)
 	return sum;
 }
 
-/* Tested each at the whole risk, one of twelve would pass for changed in a third of the trials. */
 TEST(many_programs_share_the_risk_of_a_false_alarm)
 {
 	int alarms = 0;

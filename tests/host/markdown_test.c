@@ -4,6 +4,7 @@
 
 #define RENDER \
 	" >out.md && cmark-gfm --unsafe -e table -e autolink -e strikethrough -e tasklist -e footnotes out.md"
+#define TAME "tame-name"
 #define SHOW "khprof-dump show --format markdown "
 #define COMPARE "khprof-dump compare --format markdown "
 
@@ -42,9 +43,11 @@ static char *text_in(const char *html, bool skip_code)
 		}
 		*end++ = *at;
 		for (size_t i = 0; i < ARRAY_SIZE(entities); i++) {
-			if (!strncmp(at, entities[i] + 1, strlen(entities[i] + 1))) {
+			const char *entity = entities[i] + 1;
+
+			if (!strncmp(at, entity, strlen(entity))) {
 				end[-1] = *entities[i];
-				at += strlen(entities[i] + 1) - 1;
+				at += strlen(entity) - 1;
 				break;
 			}
 		}
@@ -100,27 +103,33 @@ static const char *compared_with(const char *name)
 	return output_of(COMPARE "--all saved slower" RENDER);
 }
 
+static void require_alike(const char *tame, const char *html, const char *name)
+{
+	char *expected = structure_of(tame), *structure = structure_of(html);
+	char *text = text_in(html, false), *prose = text_in(html, true);
+
+	if (strcmp(expected, structure) != 0 || count_of(tame, TAME) != count_of(text, name))
+		FAIL("\"%s\" did not stay text:\n%s", name, html);
+	/* GitHub makes links of these after rendering, but not in code. */
+	REQUIRE(!strpbrk(prose, "@#$") && !strstr(prose, "GH-5") && !strstr(prose, ":smile:"));
+	REQUIRE(is_inert(html));
+	free(expected);
+	free(structure);
+	free(text);
+	free(prose);
+}
+
 TEST(hostile_names_stay_text)
 {
 	const char *(*const reports[])(const char *name) = { shown_with, compared_with };
 
 	for (size_t report = 0; report < ARRAY_SIZE(reports); report++) {
-		const char *tame = reports[report]("tame-name");
+		const char *tame = reports[report](TAME);
 
-		ASSERT_LE(3, count_of(tame, "tame-name"));
-		for (size_t i = 0; i < ARRAY_SIZE(hostile); i++) {
-			const char *html = reports[report](hostile[i][0]);
-			const char *prose = text_in(html, true);
-
-			EXPECT_STREQ(structure_of(tame), structure_of(html));
-			EXPECT_EQ(count_of(tame, "tame-name"),
-				  count_of(text_in(html, false), hostile[i][1] ?: hostile[i][0]));
-			/* GitHub makes links of these after rendering, but not in code. */
-			EXPECT_EQ(NULL, strpbrk(prose, "@#$"));
-			EXPECT_LACKS(prose, "GH-5");
-			EXPECT_LACKS(prose, ":smile:");
-			EXPECT_TRUE(is_inert(html));
-		}
+		ASSERT_LE(3, count_of(tame, TAME));
+		for (size_t i = 0; i < ARRAY_SIZE(hostile); i++)
+			require_alike(tame, reports[report](hostile[i][0]),
+				      hostile[i][1] ?: hostile[i][0]);
 	}
 }
 

@@ -119,6 +119,20 @@ TEST(profile_that_was_taken_is_shown_without_all)
 	EXPECT_HAS(report, LAST_LINE);
 }
 
+TEST(hardware_counters_that_were_asked_for_are_shown_without_all)
+{
+	model_begin();
+	ADD(collectors, "hardware-counters", "");
+	ADD(readings, "cycles", 1, 1234);
+	model_to_json();
+	EXPECT_HAS(short_report(), "\nMachine\n hardware counters: 1,234 cycles\n\n");
+	model->readings.count--;
+	model->collectors.row[1] = (struct khprof_collector_row){ "hardware-counters", "no PMU",
+								  KHPROF_UNSUPPORTED };
+	model_to_json();
+	EXPECT_HAS(short_report(), " hardware-counters (unsupported): no PMU\n");
+}
+
 TEST(state_is_named_only_if_the_program_set_one)
 {
 	for (int set = 0; set < 2; set++) {

@@ -117,7 +117,7 @@ void report_chain(const struct printer *printer, const struct record *record, si
 	size_t shown = MIN(steps.count, MIN(most, STEPS_IN_FULL));
 
 	/* One process is no chain. */
-	if (steps.count > 1 || (steps.count && steps.row->processes > 1)) {
+	if (steps.row && (steps.count > 1 || steps.row->processes > 1)) {
 		qsort(steps.row, steps.count, sizeof(*steps.row), longer_first);
 		while (!full && shown > 1 &&
 		       or_zero(steps.row[shown - 1].sum.wall_ns) < wall_ns / SMALLEST_PART)
