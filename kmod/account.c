@@ -169,7 +169,7 @@ static void pass_over(struct khprof_task *t, enum khprof_field field, u64 value)
  * Charges the current task's I/O, which is every counter but the faults, to @context. @sum is from
  * sum_counters(). Returns whether all growth is now charged; if not, the rest is faults.
  */
-static bool sweep_io(struct khprof_task *t, u32 context, u64 sum)
+static __always_inline bool sweep_io_inline(struct khprof_task *t, u32 context, u64 sum)
 {
 	const struct task_io_accounting *io = &current->ioac;
 	struct khprof_cells cells = khprof_find_cells(t->run, context);
@@ -195,6 +195,11 @@ static bool sweep_io(struct khprof_task *t, u32 context, u64 sum)
 	return t->seen_sum == sum;
 }
 
+static noinline bool sweep_io(struct khprof_task *t, u32 context, u64 sum)
+{
+	return sweep_io_inline(t, context, sum);
+}
+
 /*
  * Charges the current task's faults and I/O that no probe has charged yet.
  *
@@ -209,7 +214,9 @@ static __always_inline void sweep(struct khprof_task *t, u32 context, bool inter
 	const bool io = t->run->layout.flags & KHPROF_RUN_IO;
 	const u64 sum = sum_counters(current);
 
-	if (sum == t->seen_sum || sweep_io(t, io ? context : KHPROF_ROW_UNATTRIBUTED, sum))
+	/* At level basic a switch finds all the I/O, so that has a copy for its one fixed row. */
+	if (sum == t->seen_sum ||
+	    (io ? sweep_io(t, context, sum) : sweep_io_inline(t, KHPROF_ROW_UNATTRIBUTED, sum)))
 		return;
 	if (io || t->unprobed)
 		sweep_faults(t, context, false);
@@ -247,9 +254,8 @@ static __always_inline void charge_running(struct khprof_task *t, bool interrupt
 	 * only to the totals.
 	 */
 	unclaimed = clamp_t(s64, unclaimed, 0, elapsed);
-	khprof_charge(t, &cells, KHPROF_FIELD_CPU_NS, unclaimed);
-	t->pending[KHPROF_FIELD_CPU_NS] += elapsed - unclaimed;
-	khprof_add_own(cells.totals[KHPROF_FIELD_CPU_NS], elapsed - unclaimed);
+	khprof_charge_totals(t, &cells, KHPROF_FIELD_CPU_NS, elapsed);
+	khprof_charge_context(&cells, KHPROF_FIELD_CPU_NS, unclaimed);
 
 	catch_up_sched(t, &cells, KHPROF_FIELD_VOLUNTARY_SWITCHES, current->nvcsw);
 	catch_up_sched(t, &cells, KHPROF_FIELD_INVOLUNTARY_SWITCHES, current->nivcsw);
@@ -273,10 +279,11 @@ static __always_inline void log_switch(const struct khprof_task *t, u32 flags)
 }
 
 /* Charges the wait of a task that is on no CPU up to now: asleep until woken, then runnable. */
-static __always_inline void charge_waiting(struct khprof_task *t, const struct khprof_cells *cells)
+static __always_inline void charge_waiting(struct khprof_task *t, const struct khprof_cells *cells,
+					   u64 now)
 {
 	const u64 woken = READ_ONCE(t->woken_ns);
-	const u64 now = task_now(t);
+	const u64 place = khprof_row_note(t, t->context, cells->row);
 
 	if (is_asleep(t)) {
 		const u64 until = woken ? clamp(woken, t->since_ns, now) : now;
@@ -288,7 +295,7 @@ static __always_inline void charge_waiting(struct khprof_task *t, const struct k
 		khprof_charge(t, cells, t->doing, until - t->since_ns);
 		t->since_ns = until;
 		if (woken) {
-			khprof_waits_count(t, true);
+			khprof_waits_count(t, place, true);
 			t->doing = KHPROF_FIELD_RUNQUEUE_NS;
 		}
 	}
@@ -300,7 +307,7 @@ static __always_inline void charge_waiting(struct khprof_task *t, const struct k
 static __always_inline void publish_word(const struct khprof_task *t)
 {
 	WRITE_ONCE(t->slot->word,
-		   mark_at(t, t->since_ns) | t->context | (t->unprobed ? KHPROF_WORD_NOTIFY : 0));
+		   mark_at(t, t->since_ns) | t->context | t->unprobed * KHPROF_WORD_NOTIFY);
 }
 
 /* Lets the thread find its slot without a call that a sandbox might forbid. */
@@ -364,19 +371,32 @@ void khprof_account_begin(struct khprof_task *t, struct task_struct *task, u8 do
 	publish_word(t);
 }
 
+/* No probe fires when memory is freed, so each switch looks for a change. */
+static __always_inline void look_at_memory(struct khprof_task *t)
+{
+	const struct mm_struct *mm = current->mm;
+
+	if (likely(!mm || khprof_resident_tag(mm) == t->seen_resident))
+		return;
+	t->seen_resident = khprof_resident_tag(mm);
+	khprof_memory_check(t->run, khprof_space_of(t), false);
+}
+
 /*
  * Finds out what a task that is leaving or has left its CPU is waiting for. The state that
  * sched_switch passes will not do, because a signal or a wake-up can overtake it.
  */
-static __always_inline void begin_wait(struct khprof_task *t, bool preempted)
+static __always_inline void begin_wait(struct khprof_task *t, bool preempted, bool to_idle)
 {
 	const unsigned int state = READ_ONCE(t->task->__state);
 
 	t->for_futex = false;
 	if (preempted || state == TASK_RUNNING || state == TASK_NEW) {
 		t->doing = KHPROF_FIELD_RUNQUEUE_NS;
+		t->throttled = to_idle;
 		return;
 	}
+	t->throttled = false;
 	khprof_sleep_begin(t);
 	if (unlikely(t->run->layout.flags & KHPROF_RUN_FUTEXES))
 		khprof_futexes_note(t);
@@ -385,32 +405,33 @@ static __always_inline void begin_wait(struct khprof_task *t, bool preempted)
 /* A task that has just been registered is on no CPU. Call with t->lock held. */
 void khprof_account_found_waiting(struct khprof_task *t)
 {
-	begin_wait(t, false);
+	begin_wait(t, false, false);
 }
 
 /* Call with t->lock held, as the current task leaves its CPU. */
 void khprof_account_switch_out(struct khprof_task *t, bool preempted, bool to_idle)
 {
 	charge_running(t, preempted);
-	/* No probe fires when memory is freed, so look for a change at each switch. */
-	khprof_memory_check(t->run, khprof_space_of(t), false);
+	look_at_memory(t);
 	t->left_ns = t->since_ns;
 	t->slept = false;
-	begin_wait(t, preempted);
-	t->throttled = t->doing == KHPROF_FIELD_RUNQUEUE_NS && to_idle;
+	begin_wait(t, preempted, to_idle);
 	/* The run-queue lock orders this before the wake-up's store. */
 	WRITE_ONCE(t->woken_ns, 0);
 }
 
-/* Call with t->lock held, as the task comes on to this CPU. */
-void khprof_account_switch_in(struct khprof_task *t)
+/*
+ * Call with t->lock held, as the task comes on to this CPU. If a task of its run has just left,
+ * @left_ns is when, and otherwise 0. That saves reading the clock again.
+ */
+void khprof_account_switch_in(struct khprof_task *t, u64 left_ns)
 {
 	const struct khprof_cells cells = khprof_find_cells(t->run, t->context);
 
-	charge_waiting(t, &cells);
+	charge_waiting(t, &cells, left_ns ? max(left_ns, t->since_ns) : task_now(t));
 	/* The task was woken just before it was registered, so no probe saw the wake-up. */
 	if (unlikely(is_asleep(t)))
-		khprof_waits_count(t, false);
+		khprof_waits_count(t, khprof_place_note(t, t->context), false);
 	run_here(t);
 	log_switch(t, 0);
 	if (unlikely(t->past_is_open))
@@ -471,7 +492,7 @@ void khprof_account_flush(struct khprof_task *t, bool interrupted)
 	 */
 	cells = khprof_find_cells(t->run, t->context);
 	cells.totals = khprof_cpu_totals(t->run, t->cpu) + KHPROF_FIELDS;
-	charge_waiting(t, &cells);
+	charge_waiting(t, &cells, task_now(t));
 }
 
 /* Takes a task that has just been flushed out of its stage and job. */
@@ -480,7 +501,7 @@ void khprof_account_close_word(struct khprof_task *t)
 	/* Any wait so far belongs to the old stage. A task at its last switch has had none. */
 	if (t->doing != KHPROF_FIELD_CPU_NS && t->since_ns != t->left_ns) {
 		if (is_asleep(t))
-			khprof_waits_count(t, false);
+			khprof_waits_count(t, khprof_place_note(t, t->context), false);
 		log_switch(t, KHPROF_WAIT_UNFINISHED);
 		t->left_ns = t->since_ns;
 		t->slept = false;

@@ -22,6 +22,7 @@ struct khprof_cells {
 	u64 *totals;
 	u64 *stage;
 	atomic64_t *job;
+	u32 row;
 };
 
 /* The bits of a stage word that the thread sets: its stage, its job and KHPROF_WORD_ACTIVE. */
@@ -43,6 +44,7 @@ static __always_inline struct khprof_cells khprof_find_cells(const struct khprof
 	u32 job = (context >> KHPROF_WORD_JOB_SHIFT) & KHPROF_WORD_ROW_MASK;
 	const u32 row = khprof_stage_row(run, context);
 	struct khprof_cells cells = {
+		.row = row,
 		.totals = khprof_cpu_totals(run, cpu),
 		.stage = run->stage_rows + cpu * layout->stage_tables.stride +
 			 row * KHPROF_ROW_SIZE,
@@ -55,15 +57,28 @@ static __always_inline struct khprof_cells khprof_find_cells(const struct khprof
 	return cells;
 }
 
+static __always_inline void khprof_charge_totals(struct khprof_task *t,
+						 const struct khprof_cells *cells,
+						 enum khprof_field field, u64 amount)
+{
+	t->pending[field] += amount;
+	khprof_add_own(cells->totals[field], amount);
+}
+
+static __always_inline void khprof_charge_context(const struct khprof_cells *cells,
+						  enum khprof_field field, u64 amount)
+{
+	khprof_add_own(cells->stage[field], amount);
+	if (unlikely(cells->job))
+		atomic64_add(amount, &cells->job[field]);
+}
+
 /* Call for the current task, or with t->lock held for a task that is on no CPU. */
 static __always_inline void khprof_charge(struct khprof_task *t, const struct khprof_cells *cells,
 					  enum khprof_field field, u64 amount)
 {
-	t->pending[field] += amount;
-	khprof_add_own(cells->totals[field], amount);
-	khprof_add_own(cells->stage[field], amount);
-	if (unlikely(cells->job))
-		atomic64_add(amount, &cells->job[field]);
+	khprof_charge_totals(t, cells, field, amount);
+	khprof_charge_context(cells, field, amount);
 }
 
 #endif /* KHPROF_CHARGE_H */

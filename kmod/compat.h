@@ -80,6 +80,18 @@ static inline unsigned long khprof_resident_pages(struct mm_struct *mm)
 	       khprof_mm_counter(mm, MM_SHMEMPAGES);
 }
 
+/* A number that changes when get_mm_rss() does, and that is cheaper to get. */
+static __always_inline u32 khprof_resident_tag(const struct mm_struct *mm)
+{
+#ifdef KHPROF_PERCPU_RSS
+	return READ_ONCE(mm->rss_stat[MM_FILEPAGES].count) +
+	       READ_ONCE(mm->rss_stat[MM_ANONPAGES].count) +
+	       READ_ONCE(mm->rss_stat[MM_SHMEMPAGES].count);
+#else
+	return get_mm_rss((struct mm_struct *)mm);
+#endif
+}
+
 /*
  * The pages that the current task has counted for itself and not yet added to @mm, as older kernels
  * do. /proc leaves them out.

@@ -11,8 +11,9 @@
 #define DETAILED_KEYS (KHPROF_KEYS * 5 / 8)
 #define DETAILS (KHPROF_NOTE_ACTOR | KHPROF_NOTE_WAKER_ACTOR | KHPROF_NOTE_CALL)
 
-#define LOST_WAITS KHPROF_KEYS
-#define LOST_TICKS (KHPROF_KEYS + 1)
+/* The counts of the waits, and of the ticks, that found no room. */
+#define LOST_WAITS 0
+#define LOST_TICKS 1
 
 size_t khprof_counts_cost(void)
 {
@@ -26,7 +27,11 @@ int khprof_counts_create(struct khprof_run *run)
 	counts->cpu_count = nr_cpu_ids;
 	counts->cpus = __vmalloc(nr_cpu_ids * sizeof(*counts->cpus), KHPROF_GFP | __GFP_ZERO);
 	counts->keys = kvcalloc(KHPROF_KEYS, sizeof(*counts->keys), KHPROF_GFP);
-	return counts->cpus && counts->keys ? 0 : -ENOMEM;
+	if (!counts->cpus || !counts->keys)
+		return -ENOMEM;
+	counts->keys[LOST_WAITS] = KHPROF_ROW_UNATTRIBUTED;
+	counts->keys[LOST_TICKS] = KHPROF_ROW_UNATTRIBUTED | khprof_note(CAUSE, KHPROF_CAUSE_CPU);
+	return 0;
 }
 
 /* Finds @key, or adds it if fewer than @room are set. Returns its index, or KHPROF_KEYS. */
@@ -63,22 +68,13 @@ unsigned int khprof_counts_find(struct khprof_counts *counts, u64 key)
 	return index;
 }
 
-/* The key of count @index, or 0 if it has none yet. */
-u64 khprof_counts_key(const struct khprof_counts *counts, unsigned int index)
-{
-	if (index < KHPROF_KEYS)
-		return READ_ONCE(counts->keys[index]);
-	return KHPROF_ROW_UNATTRIBUTED |
-	       (index == LOST_TICKS ? khprof_note(CAUSE, KHPROF_CAUSE_CPU) : 0);
-}
-
 /* Adds every CPU's counts to @sum, which starts zeroed. Call with the run's mutex held. */
 void khprof_counts_sum(const struct khprof_run *run, struct khprof_cpu_counts *sum)
 {
 	unsigned int cpu, i;
 
-	for (i = 0; i < KHPROF_COUNTS; i++) {
-		if (!khprof_counts_key(&run->counts, i))
+	for (i = 0; i < KHPROF_KEYS; i++) {
+		if (!READ_ONCE(run->counts.keys[i]))
 			continue;
 		for (cpu = 0; cpu < run->counts.cpu_count; cpu++) {
 			const struct khprof_count *own = &run->counts.cpus[cpu].counts[i];

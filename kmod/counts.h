@@ -14,8 +14,6 @@
 
 #define KHPROF_KEY_BITS 11
 #define KHPROF_KEYS (1 << KHPROF_KEY_BITS)
-/* Two counts follow those that have keys: for the waits, and the ticks, that found no room. */
-#define KHPROF_COUNTS (KHPROF_KEYS + 2)
 
 struct khprof_run;
 
@@ -26,8 +24,8 @@ struct khprof_count {
 
 /* counts[i] belongs to khprof_counts.keys[i]. */
 struct khprof_cpu_counts {
-	struct khprof_count counts[KHPROF_COUNTS];
-} ____cacheline_aligned;
+	struct khprof_count counts[KHPROF_KEYS];
+};
 
 /**
  * struct khprof_counts - the counts of a run's waits and ticks
@@ -46,7 +44,6 @@ struct khprof_counts {
 size_t khprof_counts_cost(void);
 int khprof_counts_create(struct khprof_run *run);
 unsigned int khprof_counts_find(struct khprof_counts *counts, u64 key);
-u64 khprof_counts_key(const struct khprof_counts *counts, unsigned int index);
 void khprof_counts_sum(const struct khprof_run *run, struct khprof_cpu_counts *sum);
 size_t khprof_counts_shrink(struct khprof_run *run);
 void khprof_counts_free(struct khprof_run *run);

@@ -17,6 +17,7 @@
 #include "waits.h"
 
 #define MIN_PERIOD_NS NSEC_PER_MSEC
+#define PERIODS_PER_AGE 128
 #define MAX_PERIOD_NS (100 * NSEC_PER_MSEC)
 /* Noting one task takes about a hundredth of this. */
 #define MIN_PERIOD_PER_TASK_NS (10 * NSEC_PER_USEC)
@@ -227,7 +228,7 @@ static ktime_t choose_time(const struct khprof_run *run)
 	const u64 now = ktime_get_ns();
 	const u64 tasks = bitmap_weight(run->live, run->layout.slots.count);
 	const u64 period = max(tasks * MIN_PERIOD_PER_TASK_NS,
-			       clamp_t(u64, (now - run->monotonic_ns) / KHPROF_MOMENTS,
+			       clamp_t(u64, (now - run->monotonic_ns) / PERIODS_PER_AGE,
 				       MIN_PERIOD_NS, MAX_PERIOD_NS));
 
 	return now + period / 2 + mul_u64_u32_shr(period, get_random_u32(), 32);

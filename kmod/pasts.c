@@ -249,7 +249,7 @@ static void follow(struct khprof_task *t, const struct khprof_task *waker)
 /* @waker, the current task, is waking @t, whose past is not the same. Call with interrupts off. */
 void khprof_past_follow(struct khprof_task *t, const struct khprof_task *waker)
 {
-	/* A task that wakes itself may already hold its lock. */
+	/* A task that wakes itself may have interrupts on. */
 	if (t == waker)
 		return;
 	raw_spin_lock(&t->lock);

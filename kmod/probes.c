@@ -2,8 +2,8 @@
 /*
  * Whether a probe is called preemptible depends on the kernel, so each probe takes its own guard.
  * It turns interrupts off, which also holds off the RCU grace period that precedes the freeing of
- * any slot. The sched_switch and hard timer probes are called with interrupts already off, and
- * the sched_wakeup probe needs only rcu_read_lock_sched().
+ * any slot. The sched_switch and hard timer probes are called with interrupts already off. So are
+ * the two probes of wake-ups, unless a task wakes itself, and then preemption is off.
  */
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
@@ -48,53 +48,47 @@ static void on_switch(void *data, bool preempt, struct task_struct *prev, struct
 		      unsigned int prev_state)
 {
 	struct khprof_task *t = khprof_lookup(prev);
+	const struct khprof_run *left_run = NULL;
+	u64 left_ns = 0;
 
 	/* Each slot is checked again under its lock, since the run may be letting the task go. */
 	if (t) {
-		raw_spin_lock(&t->lock);
+		khprof_task_lock(t);
 		if (likely(t->task == prev)) {
 			khprof_account_switch_out(t, preempt, is_idle_task(next));
+			left_run = t->run;
+			left_ns = t->left_ns;
 			if (unlikely(prev_state == TASK_DEAD))
 				khprof_task_let_go(t);
 		}
-		raw_spin_unlock(&t->lock);
+		khprof_task_unlock(t);
 	}
 	t = khprof_lookup(next);
 	if (t) {
-		raw_spin_lock(&t->lock);
+		khprof_task_lock(t);
 		if (likely(t->task == next))
-			khprof_account_switch_in(t);
-		raw_spin_unlock(&t->lock);
+			khprof_account_switch_in(t, t->run == left_run ? left_ns : 0);
+		khprof_task_unlock(t);
 	}
 }
 
 /* Unlike sched_wakeup, this always fires on the waker's CPU. */
 static void on_waking(void *data, struct task_struct *task)
 {
-	struct khprof_task *t;
-	unsigned long flags;
+	struct khprof_task *t = khprof_maybe_counted(task) ? khprof_lookup(task) : NULL;
 
-	if (!khprof_maybe_counted(task))
-		return;
-	local_irq_save(flags);
-	t = khprof_lookup(task);
+	lockdep_assert_preemption_disabled();
 	if (t)
 		khprof_wakers_note(t);
-	local_irq_restore(flags);
 }
 
 static void on_wakeup(void *data, struct task_struct *task)
 {
-	struct khprof_task *t;
+	struct khprof_task *t = khprof_maybe_counted(task) ? khprof_lookup(task) : NULL;
 
-	if (!khprof_maybe_counted(task))
-		return;
-	/* A task that wakes itself comes here with interrupts on. */
-	rcu_read_lock_sched();
-	t = khprof_lookup(task);
+	lockdep_assert_preemption_disabled();
 	if (t)
 		WRITE_ONCE(t->woken_ns, khprof_now(t->run));
-	rcu_read_unlock_sched();
 }
 
 /* This probes task_newtask, since io_uring's workers skip sched_process_fork. */

@@ -38,6 +38,9 @@ static __always_inline u32 khprof_stage_row(const struct khprof_run *run, u32 co
 {
 	u32 row = context & KHPROF_WORD_ROW_MASK;
 
+	/* Every run has the first two rows. */
+	if (__builtin_constant_p(row) && row <= KHPROF_ROW_UNATTRIBUTED)
+		return row;
 	if (unlikely(row >= run->layout.stage_rows.count))
 		row = KHPROF_ROW_UNATTRIBUTED;
 	return array_index_nospec(row, run->layout.stage_rows.count);

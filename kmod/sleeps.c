@@ -178,32 +178,41 @@ static noinline u64 note_in_kernel(struct khprof_task *t, enum khprof_call_kind 
 	return (khprof_note_get(FILESYSTEM, note) ? note : 0) | CAUSE(STORAGE);
 }
 
+static __always_inline bool is_held_in_kernel(const struct khprof_task *t)
+{
+	const struct task_struct *task = t->task;
+
+	return task->in_iowait || khprof_in_memstall(task) || khprof_is_frozen(task) ||
+	       t->sleep.kernel_lock || !(READ_ONCE(task->__state) & TASK_INTERRUPTIBLE);
+}
+
+static noinline void note_sleep(struct khprof_task *t, int number)
+{
+	const enum khprof_call_kind kind = khprof_call_kind(number);
+	const u64 note = is_held_in_kernel(t) ? note_in_kernel(t, kind) : note_by_call(t, kind);
+
+	if (khprof_note_get(CAUSE, note) == KHPROF_CAUSE_STORAGE ||
+	    (khprof_note_get(CAUSE, note) == KHPROF_CAUSE_MEMORY && t->task->in_iowait))
+		t->doing = KHPROF_FIELD_IO_WAIT_NS;
+	t->sleep.note = note | khprof_note_call(number);
+}
+
 /* The task has gone to sleep. Notes what for, and sets t->doing to the field for its time. */
 void khprof_sleep_begin(struct khprof_task *t)
 {
 	struct task_struct *task = t->task;
 	const int number = khprof_call_number(task);
-	const enum khprof_call_kind kind = khprof_call_kind(number);
 	const struct super_block *sb;
-	u64 note;
 
-	t->doing = KHPROF_FIELD_SLEEP_NS;
-	if (unlikely(!(READ_ONCE(task->__state) & TASK_INTERRUPTIBLE) || task->in_iowait ||
-		     khprof_in_memstall(task) || khprof_is_frozen(task) || t->sleep.kernel_lock)) {
-		note = note_in_kernel(t, kind);
-	} else if (kind == KHPROF_CALL_DESCRIPTOR &&
-		   khprof_descriptor_peek(task, argument(task, 0), &sb) &&
-		   sb->s_magic == PIPEFS_MAGIC) {
-		/* This is only a short cut, for the commonest wait. */
+	/* A wait on a pipe is among the shortest, so it has a short cut. */
+	if ((number == __NR_read || number == __NR_write) && !is_held_in_kernel(t) &&
+	    khprof_descriptor_peek(task, argument(task, 0), &sb) && sb->s_magic == PIPEFS_MAGIC) {
 		t->sleep.note = OBJECT(PIPE) | khprof_note_call(number);
+		t->doing = KHPROF_FIELD_SLEEP_NS;
 		return;
-	} else {
-		note = note_by_call(t, kind);
 	}
-	if (khprof_note_get(CAUSE, note) == KHPROF_CAUSE_STORAGE ||
-	    (khprof_note_get(CAUSE, note) == KHPROF_CAUSE_MEMORY && task->in_iowait))
-		t->doing = KHPROF_FIELD_IO_WAIT_NS;
-	t->sleep.note = note | khprof_note_call(number);
+	t->doing = KHPROF_FIELD_SLEEP_NS;
+	note_sleep(t, number);
 }
 
 static unsigned long identify_call(const struct khprof_task *t)

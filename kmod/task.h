@@ -53,6 +53,7 @@
  * @woken_ns: when its sleep ended, or 0; written without the lock
  * @past: the number of its past (path.h), or 0 if it has none; a change also takes the run's lock
  * @space: the index of its address space in khprof_memory.spaces, or 0
+ * @seen_resident: khprof_resident_tag() of that, at its last switch
  * @own_tid: its tid in its own pid namespace
  * @seen_sched: the kernel's counts of switches and migrations, as far as they have been
  *	charged. The low 32 bits are enough, since they grow little between two probes.
@@ -90,7 +91,10 @@ struct khprof_task {
 
 	raw_spinlock_t lock;
 	u8 doing;
-	u8 unprobed : 1, own_reads : 1, throttled : 1, for_futex : 1;
+	bool unprobed;
+	bool own_reads;
+	bool throttled;
+	bool for_futex;
 	bool slept;
 	bool past_is_open;
 	u16 cpu;
@@ -101,6 +105,7 @@ struct khprof_task {
 	u64 left_ns;
 	u64 woken_ns;
 	u32 space;
+	u32 seen_resident;
 	u32 own_tid;
 	u32 seen_sched[KHPROF_FIELD_MINOR_FAULTS - KHPROF_FIELD_VOLUNTARY_SWITCHES];
 	u16 actor;
@@ -120,6 +125,26 @@ struct khprof_task {
 	u32 waker_slot;
 	u64 sum[KHPROF_FIELDS];
 } ____cacheline_aligned;
+
+/*
+ * These two take and drop t->lock where preemption is already off, as in a context switch. Without
+ * the kernel's checks of locks, that needs no call.
+ */
+static __always_inline void khprof_task_lock(struct khprof_task *t) __acquires(&t->lock)
+{
+	if (IS_ENABLED(CONFIG_DEBUG_SPINLOCK))
+		raw_spin_lock(&t->lock);
+	else
+		do_raw_spin_lock(&t->lock);
+}
+
+static __always_inline void khprof_task_unlock(struct khprof_task *t) __releases(&t->lock)
+{
+	if (IS_ENABLED(CONFIG_DEBUG_SPINLOCK))
+		raw_spin_unlock(&t->lock);
+	else
+		do_raw_spin_unlock(&t->lock);
+}
 
 /* Call with interrupts off or t->lock held. */
 static __always_inline struct khprof_space *khprof_space_of(const struct khprof_task *t)

@@ -119,9 +119,9 @@ int khprof_waits_report(const struct khprof_run *run, const struct khprof_cpu_co
 	unsigned int i, waits = 0, ticks = 0;
 	int err = 0;
 
-	for (i = 0; !err && i < KHPROF_COUNTS; i++) {
+	for (i = 0; !err && i < KHPROF_KEYS; i++) {
 		const struct khprof_count *count = &sum->counts[i];
-		const u64 key = count->count ? khprof_counts_key(&run->counts, i) : 0;
+		const u64 key = count->count ? READ_ONCE(run->counts.keys[i]) : 0;
 
 		if (key && khprof_note_get(CAUSE, key) != KHPROF_CAUSE_CPU)
 			err = copy_wait(run->names, key, count, &report->waits, waits++);

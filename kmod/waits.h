@@ -7,14 +7,19 @@
 #include "note.h"
 #include "task.h"
 
-/* A note of who a task is, and of the stage and job that @context names. */
-static __always_inline u64 khprof_place_note(const struct khprof_task *t, u32 context)
+/* A note of who a task is, and of its place. @row is the checked stage row of @context. */
+static __always_inline u64 khprof_row_note(const struct khprof_task *t, u32 context, u32 row)
 {
-	u64 note = khprof_stage_row(t->run, context) | khprof_note(ACTOR, READ_ONCE(t->actor));
+	u64 note = row | khprof_note(ACTOR, READ_ONCE(t->actor));
 
 	if (unlikely(context & KHPROF_WORD_ROW_MASK << KHPROF_WORD_JOB_SHIFT))
 		note |= KHPROF_NOTE_JOB;
 	return note;
+}
+
+static inline u64 khprof_place_note(const struct khprof_task *t, u32 context)
+{
+	return khprof_row_note(t, context, khprof_stage_row(t->run, context));
 }
 
 /* The note of a task that is on a CPU. */
@@ -32,12 +37,11 @@ static __always_inline u64 khprof_wait_note(const struct khprof_task *t, bool wo
 	return woken && !(note & KHPROF_NOTE_CAUSE) ? note | READ_ONCE(t->sleep.waker) : note;
 }
 
-/* Counts the task's sleep, which ended at t->since_ns. Call with t->lock held. */
-static __always_inline void khprof_waits_count(struct khprof_task *t, bool woken)
+/* Counts the task's sleep in @place, which ended at t->since_ns. Call with t->lock held. */
+static __always_inline void khprof_waits_count(struct khprof_task *t, u64 place, bool woken)
 {
 	t->slept = true;
-	khprof_counts_add(&t->run->counts,
-			  khprof_place_note(t, t->context) | khprof_wait_note(t, woken),
+	khprof_counts_add(&t->run->counts, place | khprof_wait_note(t, woken),
 			  t->since_ns - t->left_ns);
 }
 

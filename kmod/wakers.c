@@ -102,7 +102,8 @@ static enum khprof_cause cause_outside_run(void)
 
 /*
  * This CPU has begun to wake @t, which may not yet have left its own CPU. So this only leaves a
- * note, for when the wait is charged. Call with interrupts off.
+ * note, for when the wait is charged. Call with interrupts off, or if @t is the current
+ * task with preemption off.
  */
 void khprof_wakers_note(struct khprof_task *t)
 {
