@@ -185,21 +185,22 @@ TEST(ten_thousand_rows_are_kept_and_then_the_shortest_go)
 {
 	struct khprof_run *run = run_start();
 	const pid_t slow = IN_CHILD(sleep_for(2000 * MILLISECOND));
+	const uint64_t all = 2 + repeats(17000);
 	const struct khprof_snapshot *s;
 
-	run_short_processes(10000);
+	run_short_processes(repeats(10000));
 	s = run_snapshot(run);
-	EXPECT_EQ(10002, s->processes.count);
+	EXPECT_EQ(2 + repeats(10000), s->processes.count);
 	EXPECT_FALSE(has_gap(s, "process-rows"));
 
-	run_short_processes(7000);
+	run_short_processes(repeats(7000));
 	s = run_finish(run);
-	EXPECT_BETWEEN(12000, s->processes.count, 16384);
-	EXPECT_EQ(17002, processes_begun(s));
-	EXPECT_EQ(17002 - s->processes.count, lost_to(s, "process-rows"));
+	EXPECT_BETWEEN(MIN(all, 12000), s->processes.count, 16384);
+	EXPECT_EQ(all, processes_begun(s));
+	EXPECT_EQ(all - s->processes.count, lost_to(s, "process-rows"));
 	EXPECT_EQ(1, s->programs.count);
 	EXPECT_EQ(slow, s->processes.row[1].pid);
-	EXPECT_EQ(17002, s->processes.row[s->processes.count - 1].number);
+	EXPECT_EQ(all, s->processes.row[s->processes.count - 1].number);
 	EXPECT_TRUE(adds_up(s));
 }
 
