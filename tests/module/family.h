@@ -35,6 +35,9 @@ struct rows {
 	struct row row[MAX_ROWS];
 };
 
+/* The bytes of all requests that were sent, which a run at level io counts as written. */
+static uint64_t requested_bytes;
+
 /* Returns 0 or -errno. @type 0 sends no attribute. */
 static inline int client_try(struct client *client, uint8_t command, int flags, uint16_t type,
 			     const void *value, size_t size)
@@ -54,7 +57,10 @@ static inline int client_try(struct client *client, uint8_t command, int flags, 
 		memcpy(request.value, value, size);
 		request.header.nlmsg_len += NLA_ALIGN(NLA_HDRLEN + size);
 	}
-	return send(client->fd, &request, request.header.nlmsg_len, 0) < 0 ? -errno : 0;
+	if (send(client->fd, &request, request.header.nlmsg_len, 0) < 0)
+		return -errno;
+	__atomic_add_fetch(&requested_bytes, request.header.nlmsg_len, __ATOMIC_RELAXED);
+	return 0;
 }
 
 static inline void client_send(struct client *client, uint8_t command, int flags, uint16_t type,

@@ -249,6 +249,9 @@ TEST_F(peer, is_named_after_a_receive_or_a_poll)
 	const struct khprof_snapshot *s;
 	int server;
 
+	/* The debug kernel is built without IP. */
+	if (listener < 0 && errno == EAFNOSUPPORT && on_debug_kernel())
+		return;
 	ASSERT_EQ(0, bind(listener, &variant->address.any, variant->size) ?: listen(listener, 1));
 	if (become_wrapped_child()) {
 		const int client = socket(variant->address.any.sa_family, SOCK_STREAM, 0);

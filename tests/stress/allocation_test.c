@@ -20,7 +20,7 @@
 static int fail_nth, run = -1;
 static unsigned int nth;
 static bool injected;
-/* A run here writes only to fail-nth, settings and notes, so @written gives its exact total. */
+/* Besides netlink, a run here writes only to fail-nth, settings and notes, which @written counts. */
 static uint64_t written, written_at_start;
 static uint64_t copies_lost, events_lost;
 
@@ -126,7 +126,7 @@ static int start(void)
 {
 	const int err = DEVICE_CALL(run, KHPROF_IOC_START, khprof_start);
 
-	written_at_start = written;
+	written_at_start = written + requested_bytes;
 	return err;
 }
 
@@ -138,7 +138,7 @@ static void begin_run(uint32_t flags)
 
 static int finish(uint64_t *total)
 {
-	*total = written - written_at_start;
+	*total = written + requested_bytes - written_at_start;
 	return small_run_finish(run);
 }
 
