@@ -8,7 +8,7 @@
 
 #define MAX_PROBES 32
 /* Past this many keys, a new one loses its details, so that every stage keeps its causes. */
-#define DETAILED_KEYS (KHPROF_KEYS * 5 / 8)
+#define DETAILED_KEYS (KHPROF_KEYS * 3 / 4)
 #define DETAILS (KHPROF_NOTE_ACTOR | KHPROF_NOTE_WAKER_ACTOR | KHPROF_NOTE_CALL)
 
 /* The counts of the waits, and of the ticks, that found no room. */
@@ -59,12 +59,16 @@ static unsigned int find_key(struct khprof_counts *counts, u64 key, int room)
 /* Returns the index of the count for @key. */
 unsigned int khprof_counts_find(struct khprof_counts *counts, u64 key)
 {
-	unsigned int index = find_key(counts, key, DETAILED_KEYS);
+	/* Ticks find a program in many system calls, which must leave room for the waits. */
+	const bool is_tick = khprof_note_get(CAUSE, key) == KHPROF_CAUSE_CPU;
+	unsigned int index = find_key(counts, key, is_tick ? DETAILED_KEYS / 2 : DETAILED_KEYS);
 
+	if (index == KHPROF_KEYS && is_tick)
+		index = find_key(counts, key & ~KHPROF_NOTE_CALL, DETAILED_KEYS);
 	if (index == KHPROF_KEYS)
 		index = find_key(counts, key & ~DETAILS, KHPROF_KEYS);
 	if (index == KHPROF_KEYS)
-		return khprof_note_get(CAUSE, key) == KHPROF_CAUSE_CPU ? LOST_TICKS : LOST_WAITS;
+		return is_tick ? LOST_TICKS : LOST_WAITS;
 	return index;
 }
 

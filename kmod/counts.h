@@ -12,7 +12,7 @@
 
 #include "note.h"
 
-#define KHPROF_KEY_BITS 11
+#define KHPROF_KEY_BITS 10
 #define KHPROF_KEYS (1 << KHPROF_KEY_BITS)
 
 struct khprof_run;

@@ -217,7 +217,7 @@ static int do_thread(struct handle *handle, union argument *arg)
 		if (t->task == current) {
 			khprof_account_flush(t, false);
 			t->own_reads = !!(arg->thread.flags & KHPROF_THREAD_OWN_READS);
-			arg->thread.slot = t - t->run->tasks;
+			arg->thread.slot = t->number;
 			err = 0;
 		}
 		raw_spin_unlock(&t->lock);

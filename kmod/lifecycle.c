@@ -2,7 +2,7 @@
 /*
  * A run goes through these steps:
  *
- *   create     allocates all that the probes will need; the run is KHPROF_NEW
+ *   create     allocates what the probes will need; the run is KHPROF_NEW
  *   start      attaches the probes and registers a process; KHPROF_LIVE
  *   end        lets the tasks go, and keeps a frozen copy of the region; KHPROF_ENDED
  *   clean up   waits out the probes, and frees what only they needed
@@ -52,6 +52,7 @@
 #include "region.h"
 #include "registry.h"
 #include "run.h"
+#include "slots.h"
 #include "states.h"
 #include "task.h"
 #include "tasks.h"
@@ -67,27 +68,11 @@
 /* Makes one step of checking that a process is in no run and registering it. */
 static DEFINE_MUTEX(start_mutex);
 
-/* Cuts the array of tasks down to the used slots, and returns the bytes freed. */
-static size_t shrink_tasks(struct khprof_run *run)
-{
-	const size_t size = run->used * sizeof(*run->tasks);
-	const size_t spare = run->layout.slots.count * sizeof(*run->tasks) - size;
-	struct khprof_task *tasks = spare ? kvmalloc(size, KHPROF_GFP) : NULL;
-
-	if (!tasks)
-		return 0;
-	/* Only reports look at the copy, and they follow none of its links. */
-	memcpy(tasks, run->tasks, size);
-	kvfree(run->tasks);
-	run->tasks = tasks;
-	return spare;
-}
-
 /* Frees what only the probes needed. Call with the run's mutex held. */
 static void shrink(struct khprof_run *run)
 {
 	struct mem_cgroup *old_memcg = set_active_memcg(run->memcg);
-	const size_t spare = shrink_tasks(run) + khprof_path_shrink(run) +
+	const size_t spare = khprof_slots_shrink(run) + khprof_path_shrink(run) +
 			     khprof_counts_shrink(run) + khprof_process_table_shrink(run);
 
 	set_active_memcg(old_memcg);
@@ -104,6 +89,7 @@ static void clean_up(struct work_struct *work)
 	/* Probes may be passing through this run's slots, or about to queue its end. */
 	synchronize_rcu();
 	cancel_work_sync(&run->end_work);
+	cancel_work_sync(&run->slots_work);
 	cancel_work_sync(&run->processes->make_room);
 	cancel_delayed_work_sync(&run->refresh_work);
 
@@ -216,10 +202,9 @@ static void choose_id_and_clock(struct khprof_layout *layout, u32 wanted)
 
 static size_t cost_of(const struct khprof_run *run)
 {
-	return sizeof(*run) + run->layout.slots.count * sizeof(*run->tasks) +
-	       khprof_path_cost(&run->layout) + khprof_region_cost(&run->layout) +
-	       sizeof(*run->names) + khprof_counts_cost() + khprof_profiles_cost(&run->layout) +
-	       khprof_process_table_cost();
+	return sizeof(*run) + khprof_slots_cost(&run->layout) + khprof_path_cost(&run->layout) +
+	       khprof_region_cost(&run->layout) + sizeof(*run->names) + khprof_counts_cost() +
+	       khprof_profiles_cost(&run->layout) + khprof_process_table_cost();
 }
 
 /*
@@ -264,14 +249,7 @@ struct khprof_run *khprof_run_create(const struct khprof_create *request)
 	INIT_WORK(&run->cleanup_work, clean_up);
 	INIT_DELAYED_WORK(&run->refresh_work, refresh);
 	run->memcg = get_mem_cgroup_from_mm(current->mm);
-	/*
-	 * All slots come now, since a probe cannot wait for memory. Unlike kvmalloc(), __vmalloc()
-	 * does not round up to a power of two.
-	 */
-	run->tasks = __vmalloc(array_size(run->layout.slots.count, sizeof(*run->tasks)),
-			       KHPROF_GFP);
-	run->live = kvcalloc(BITS_TO_LONGS(run->layout.slots.count), sizeof(long), KHPROF_GFP);
-	err = run->tasks && run->live ? khprof_path_create(run) : -ENOMEM;
+	err = khprof_slots_create(run) ?: khprof_path_create(run);
 	if (!err)
 		err = khprof_counts_create(run);
 	if (!err)

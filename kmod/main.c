@@ -16,7 +16,7 @@
  *   charging         account, sockets, wakers, moments
  *   waits            pasts, waits, sleeps, descriptors
  *   a run's tables   region, profiles, syscalls, futexes, path, counts, names, memory, machine,
- *                    process_table, commands
+ *                    process_table, commands, slots
  *   foundations      calls, lookup, ids, reader, quota, parameters
  */
 #include <linux/module.h>

@@ -16,6 +16,7 @@
 #include "lookup.h"
 #include "members.h"
 #include "run.h"
+#include "slots.h"
 #include "task.h"
 
 static bool is_owners(struct task_struct *task, const struct khprof_run *run)
@@ -94,7 +95,7 @@ bool khprof_members_are_recording(struct khprof_run *run, const struct task_stru
 	unsigned int i;
 
 	for_each_set_bit(i, run->live, run->layout.slots.count) {
-		const struct khprof_task *t = &run->tasks[i];
+		const struct khprof_task *t = khprof_task_at(run, i);
 
 		raw_spin_lock_irq(&run->lock);
 		recording |= t->listed && t->recording && t->ids.level[0].pid == task->tgid;
@@ -129,7 +130,7 @@ void khprof_members_set_recording(struct khprof_run *run, bool recording)
 	unsigned int i;
 
 	for_each_set_bit(i, run->live, run->layout.slots.count) {
-		struct khprof_task *t = &run->tasks[i];
+		struct khprof_task *t = khprof_task_at(run, i);
 
 		raw_spin_lock_irq(&run->lock);
 		if (t->listed && t->ids.level[0].pid == current->tgid) {
@@ -151,7 +152,7 @@ struct task_struct *khprof_members_get_heir(struct khprof_run *run)
 	unsigned int i;
 
 	for_each_set_bit(i, run->live, run->layout.slots.count) {
-		struct khprof_task *t = &run->tasks[i];
+		struct khprof_task *t = khprof_task_at(run, i);
 		struct task_struct *older = NULL;
 
 		/* Pairs with claim_slot(): a live slot's lock has been initialised. */

@@ -14,6 +14,7 @@
 #include "note.h"
 #include "pasts.h"
 #include "sleeps.h"
+#include "slots.h"
 #include "waits.h"
 
 #define MIN_PERIOD_NS NSEC_PER_MSEC
@@ -147,7 +148,7 @@ static void note_tasks(struct khprof_run *run, unsigned int index)
 	memset(path->at_work, 0, run->layout.stage_rows.count * sizeof(*path->at_work));
 	memset(&path->at_work[KHPROF_WORD_ROW_MASK + 1], 0, KHPROF_ACTORS * sizeof(*path->at_work));
 	for_each_set_bit(i, run->live, run->layout.slots.count) {
-		struct khprof_task *t = &run->tasks[i];
+		struct khprof_task *t = khprof_task_at(run, i);
 		unsigned long flags;
 
 		/* Pairs with claim_slot(): a live slot's lock has been initialised. */

@@ -11,6 +11,7 @@
 #include "process_table.h"
 #include "processes.h"
 #include "run.h"
+#include "slots.h"
 #include "task.h"
 
 /* Fills the first row. Call before any task is counted. */
@@ -121,7 +122,7 @@ static void note_waker(const struct khprof_task *t, struct khprof_life *life)
 
 	if (khprof_note_get(CAUSE, READ_ONCE(t->sleep.waker)) != KHPROF_CAUSE_TASK)
 		return;
-	waker = &t->run->tasks[READ_ONCE(t->waker_slot)];
+	waker = khprof_task_at(t->run, READ_ONCE(t->waker_slot));
 	if (waker->process != t->process)
 		life->waker_number = khprof_life_of(waker)->number;
 }

@@ -16,6 +16,7 @@
 #include "region.h"
 #include "report.h"
 #include "run.h"
+#include "slots.h"
 #include "states.h"
 #include "task.h"
 #include "tasks.h"
@@ -91,7 +92,7 @@ static bool describe_fold(const struct khprof_fold *fold, struct khprof_task_rep
 static bool describe_task(const struct khprof_run *run, unsigned int slot,
 			  const struct khprof_reader *reader, struct khprof_task_report *row)
 {
-	const struct khprof_task *t = &run->tasks[slot];
+	const struct khprof_task *t = khprof_task_at(run, slot);
 
 	if (!t->listed)
 		return false;

@@ -17,6 +17,7 @@
 #include "quota.h"
 #include "region.h"
 #include "run.h"
+#include "slots.h"
 
 #define CLOCK_SLACK_NS (10 * NSEC_PER_MSEC)
 
@@ -28,8 +29,7 @@ static void release(struct kref *ref)
 
 	khprof_region_put(run->region);
 	khprof_region_put(run->frozen);
-	kvfree(run->tasks);
-	kvfree(run->live);
+	khprof_slots_free(run);
 	khprof_path_free(run);
 	khprof_counts_free(run);
 	vfree(run->names);

@@ -102,7 +102,9 @@ enum khprof_phase {
  * @exit_announced: @process ended the run with KHPROF_IOC_EXIT
  * @region: the live region; NULL after the clean-up
  * @frozen: the copy of the region that is made at the end
- * @tasks: by slot; the clean-up cuts the array down to the used slots
+ * @early_tasks: the tasks of the first slots; see slots.h
+ * @early_slots: how many those are. The clean-up cuts them down to the used slots.
+ * @later_tasks: the tasks of the other slots, or NULL; setting it also takes @lock
  * @charged: the bytes of the payer's quota that this struct and its own arrays hold
  * @declared_status: what @process gave to KHPROF_IOC_FINISH, or KHPROF_RUN_CREATED
  * @member_failed: another process of the run finished as failed
@@ -143,6 +145,7 @@ enum khprof_phase {
  * @watch: in exits.c's table of registered processes, while the run is live
  * @end_work: ends the run once @process has exited
  * @cleanup_work: after the end, frees what the probes may still have been looking at
+ * @slots_work: adds @later_tasks
  * @refresh_work: settles the tasks now and then, so that no stage word's mark wraps
  * @node: in the registry, whose mutex covers this group
  * @serial: gives the order in which runs started
@@ -183,7 +186,9 @@ struct khprof_run {
 	bool exit_announced;
 	struct khprof_region *region;
 	struct khprof_region *frozen;
-	struct khprof_task *tasks;
+	struct khprof_task *early_tasks;
+	unsigned int early_slots;
+	struct khprof_task *later_tasks;
 	size_t charged;
 	u32 declared_status;
 	bool member_failed;
@@ -227,6 +232,7 @@ struct khprof_run {
 	struct hlist_node watch;
 	struct work_struct end_work;
 	struct work_struct cleanup_work;
+	struct work_struct slots_work;
 	struct delayed_work refresh_work;
 
 	struct list_head node;

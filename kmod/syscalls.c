@@ -76,7 +76,7 @@ struct khprof_syscalls *khprof_syscalls_create(const struct khprof_layout *layou
 
 static struct call *call_of(const struct khprof_task *t)
 {
-	return &t->run->profiles->syscalls->calls[t - t->run->tasks];
+	return &t->run->profiles->syscalls->calls[t->number];
 }
 
 /* Call before any probe can find the slot. */

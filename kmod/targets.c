@@ -93,7 +93,7 @@ struct khprof_targets *khprof_targets_create(const struct khprof_layout *layout)
 
 static struct call *call_of(const struct khprof_task *t)
 {
-	return &t->run->profiles->targets->calls[t - t->run->tasks];
+	return &t->run->profiles->targets->calls[t->number];
 }
 
 /* Call before any probe can find the slot. */

@@ -17,6 +17,7 @@
 #include "profiles.h"
 #include "region.h"
 #include "run.h"
+#include "slots.h"
 #include "states.h"
 #include "syscalls.h"
 #include "targets.h"
@@ -80,8 +81,8 @@ static struct khprof_task *claim_slot(struct khprof_run *run)
 	const struct khprof_table *slots = &run->layout.slots;
 	struct khprof_task *t;
 
-	if (run->used < slots->count) {
-		t = &run->tasks[run->used];
+	if (run->used < khprof_slots_room(run)) {
+		t = khprof_task_at(run, run->used);
 		memset(t, 0, sizeof(*t));
 		raw_spin_lock_init(&t->lock);
 		t->run = run;
@@ -91,7 +92,7 @@ static struct khprof_task *claim_slot(struct khprof_run *run)
 	} else {
 		if (!run->reusable)
 			return NULL;
-		t = &run->tasks[run->first_reusable];
+		t = khprof_task_at(run, run->first_reusable);
 		run->first_reusable = t->next_reusable;
 		run->reusable--;
 		if (t->listed)
@@ -101,17 +102,17 @@ static struct khprof_task *claim_slot(struct khprof_run *run)
 	}
 	/* Pairs with the barrier in khprof_tasks_visit(). */
 	smp_mb__before_atomic();
-	set_bit(t - run->tasks, run->live);
+	set_bit(t->number, run->live);
 	return t;
 }
 
 static void release_slot(struct khprof_task *t)
 {
 	struct khprof_run *run = t->run;
-	const unsigned int slot = t - run->tasks;
+	const unsigned int slot = t->number;
 
 	if (run->reusable++)
-		run->tasks[run->last_reusable].next_reusable = slot;
+		khprof_task_at(run, run->last_reusable)->next_reusable = slot;
 	else
 		run->first_reusable = slot;
 	run->last_reusable = slot;
@@ -168,7 +169,7 @@ int khprof_tasks_add(struct khprof_run *run, struct task_struct *task,
 	} else if (err) {
 		/* The task's own probes may be using the slot, so it is not reused. */
 		WRITE_ONCE(t->task, NULL);
-		clear_bit(t - run->tasks, run->live);
+		clear_bit(t->number, run->live);
 	} else {
 		t->listed = true;
 		t->start_ns = t->since_ns;
@@ -186,6 +187,7 @@ int khprof_tasks_add(struct khprof_run *run, struct task_struct *task,
 	}
 	raw_spin_unlock(&run->lock);
 	raw_spin_unlock(&t->lock);
+	khprof_slots_check(run);
 	khprof_process_table_check(run->processes);
 	return err;
 }
@@ -202,6 +204,7 @@ void khprof_tasks_register(struct khprof_run *run, struct task_struct *process)
 
 	khprof_memory_begin_registering(run, process);
 	do {
+		khprof_slots_expect(run, get_nr_threads(process));
 		added = 0;
 		dropped = 0;
 		rcu_read_lock();
@@ -378,10 +381,10 @@ void khprof_tasks_visit(struct khprof_run *run,
 	for_each_set_bit(i, run->live, run->layout.slots.count) {
 		/* Pairs with claim_slot(): a live slot's lock has been initialised. */
 		smp_rmb();
-		if (!own && READ_ONCE(run->tasks[i].task) == current)
-			own = &run->tasks[i];
+		if (!own && READ_ONCE(khprof_task_at(run, i)->task) == current)
+			own = khprof_task_at(run, i);
 		else
-			visit_slot(&v, &run->tasks[i]);
+			visit_slot(&v, khprof_task_at(run, i));
 	}
 	if (own)
 		visit_slot(&v, own);
@@ -467,7 +470,7 @@ bool khprof_tasks_exiting(struct khprof_run *run)
 	for_each_set_bit(i, run->live, run->layout.slots.count) {
 		/* Pairs with claim_slot(). */
 		smp_rmb();
-		if (is_registered(&run->tasks[i]))
+		if (is_registered(khprof_task_at(run, i)))
 			return true;
 	}
 	return false;
