@@ -82,6 +82,8 @@ static struct request parse_request(int argc, char **argv)
 	    !argv[optind][strspn(argv[optind], "0123456789")])
 		usage_error("write the number of spans as --timeline=%s", argv[optind]);
 	request.command = argv + optind;
+	if (request.plan.repeats && request.selection.all)
+		usage_error("--repeat prints no report, so it takes no --all");
 	if (request.plan.repeats && (request.format || request.selection.has_view))
 		usage_error("--repeat prints no report, so it takes no %s",
 			    request.format ? "--format" : "--view");
