@@ -50,6 +50,11 @@ static u64 observe(struct khprof_task *t)
 		return place | khprof_note(CAUSE, KHPROF_CAUSE_CPU);
 	if (t->doing == KHPROF_DOING_UNKNOWN)
 		return place;
+	/* A wait for a lock that has timed out goes on as soon as the task has looked. */
+	if (t->doing == KHPROF_FIELD_SLEEP_NS && READ_ONCE(t->woken_ns) &&
+	    t->sleep.note & KHPROF_NOTE_LOCK &&
+	    khprof_note_get(CAUSE, khprof_wait_note(t, true)) == KHPROF_CAUSE_TIMER)
+		return place | t->sleep.note;
 	if (t->doing == KHPROF_FIELD_RUNQUEUE_NS || READ_ONCE(t->woken_ns))
 		return place | khprof_note(CAUSE, t->throttled ? KHPROF_CAUSE_THROTTLED :
 								 KHPROF_CAUSE_RUNQUEUE);
@@ -218,7 +223,7 @@ static unsigned int add_moment(struct khprof_run *run)
 	if (path->count >= RECENT)
 		path->recent = path->moments[path->recent].newer;
 	WRITE_ONCE(path->count, min(path->count + 1, KHPROF_MOMENTS + 0U));
-	/* Pairs with for_each_moment_back(), in pasts.c. */
+	/* Pairs with newest_moment(), in pasts.c. */
 	smp_store_release(&path->newest, index);
 	return index;
 }

@@ -14,16 +14,23 @@
 #include "lookup.h"
 #include "note.h"
 #include "pasts.h"
+#include "process_table.h"
 #include "sleeps.h"
 #include "waits.h"
 
 /* In a tie, the waits are under one part in so many of the time since the pasts parted. */
 #define TIE_PARTS 10
 
+static unsigned int newest_moment(const struct khprof_path *path)
+{
+	/* Pairs with add_moment(). */
+	return smp_load_acquire(&path->newest);
+}
+
 /* Walks from the newest moment to the oldest. The timer may be moving one, so it counts too. */
-#define for_each_moment_back(index, left, path)                                \
-	for (left = KHPROF_MOMENTS, index = smp_load_acquire(&(path)->newest); \
-	     left && index != KHPROF_NO_MOMENT;                                \
+#define for_each_moment_back(index, left, path)                  \
+	for (left = KHPROF_MOMENTS, index = newest_moment(path); \
+	     left && index != KHPROF_NO_MOMENT;                  \
 	     left--, index = READ_ONCE((path)->moments[index].older))
 
 static u64 time_of(const struct khprof_path *path, unsigned int index)
@@ -112,6 +119,36 @@ void khprof_past_end_run(struct khprof_run *run)
 	raw_spin_unlock_irqrestore(&run->lock, flags);
 }
 
+/* The current task, @t, ends its process. The other threads are killed, and may exit after it. */
+void khprof_past_end_process(struct khprof_task *t)
+{
+	struct khprof_run *run = t->run;
+
+	raw_spin_lock(&run->lock);
+	if (t->process != KHPROF_NO_ROW)
+		khprof_life_at(run->processes, t->process)->last_past = t->past;
+	raw_spin_unlock(&run->lock);
+	if (task_tgid(current) == READ_ONCE(run->process))
+		khprof_past_end_run(run);
+}
+
+/*
+ * The past that @waker, the current task, passes on. Any thread can be the last of its process and
+ * tell the parent, but the parent was waiting for the one that ended the process.
+ */
+static const struct khprof_past *past_offered(const struct khprof_task *waker)
+{
+	struct khprof_run *run = waker->run;
+	unsigned int number = 0;
+
+	if ((current->flags & (PF_EXITING | PF_SIGNALED)) == (PF_EXITING | PF_SIGNALED)) {
+		raw_spin_lock(&run->lock);
+		number = khprof_life_at(run->processes, waker->process)->last_past;
+		raw_spin_unlock(&run->lock);
+	}
+	return number ? &run->path.pasts[number - 1] : khprof_past_of(waker);
+}
+
 /* Whether two pasts are one from this note back. */
 static bool are_one(u64 a, u64 b)
 {
@@ -125,8 +162,7 @@ static bool is_tie(const struct khprof_path *path, const struct khprof_past *own
 
 	if (own->waits >= KHPROF_FEW_WAITS || READ_ONCE(other->wake_ups) >= KHPROF_FEW_WAITS)
 		return false;
-	for_each_moment_back(i, left, path)
-	{
+	for_each_moment_back(i, left, path) {
 		if (are_one(own->notes[i], READ_ONCE(other->notes[i])))
 			break;
 		if (time_of(path, i) + TIE_PARTS * own->slack_ns < now)
@@ -140,8 +176,7 @@ static void take_over(const struct khprof_path *path, struct khprof_past *own,
 {
 	unsigned int i, left;
 
-	for_each_moment_back(i, left, path)
-	{
+	for_each_moment_back(i, left, path) {
 		const u64 mine = READ_ONCE(own->notes[i]), theirs = READ_ONCE(other->notes[i]);
 
 		if (are_one(mine, theirs))
@@ -156,28 +191,25 @@ static void take_over(const struct khprof_path *path, struct khprof_past *own,
 /* Whether a note is of the task's present wait, which began at @began_ns. */
 static bool is_of_wait(const struct khprof_task *t, u64 note, u64 time_ns, u64 began_ns)
 {
-	if (khprof_note_get(ORIGIN, note) != t->past || (note ^ t->sleep.note) & KHPROF_NOTE_CALL)
+	if (note & KHPROF_NOTE_BORROWED || khprof_note_get(ORIGIN, note) != t->past ||
+	    (note ^ t->sleep.note) & KHPROF_NOTE_CALL)
 		return false;
 	if (khprof_note_get(CAUSE, note) == KHPROF_CAUSE_TIMER)
 		return time_ns >= began_ns;
 	return khprof_note_get(CAUSE, note) == KHPROF_CAUSE_UNKNOWN;
 }
 
-/* Where the waker's past says nothing, the waker is taken to have done what it is doing now. */
-static void borrow(const struct khprof_task *t, const struct khprof_task *waker, u64 began_ns)
+/* Lends @other, which may be NULL, for the wait. Where that has no note, the path has a dead end. */
+static void borrow(const struct khprof_task *t, const struct khprof_past *other, u64 began_ns)
 {
-	const struct khprof_past *other = khprof_past_of(waker);
 	const struct khprof_path *path = &t->run->path;
 	struct khprof_past *own = khprof_past_of(t);
 	unsigned int i, left;
 
-	for_each_moment_back(i, left, path)
-	{
+	for_each_moment_back(i, left, path) {
 		const u64 mine = READ_ONCE(own->notes[i]);
-		u64 theirs = other ? READ_ONCE(other->notes[i]) : 0;
+		const u64 theirs = (other ? READ_ONCE(other->notes[i]) : 0) ?: mine;
 
-		if (!khprof_note_get(CAUSE, theirs))
-			theirs = khprof_running_note(waker) | khprof_note(ORIGIN, t->past);
 		if (is_of_wait(t, mine, time_of(path, i), began_ns))
 			WRITE_ONCE(own->notes[i], theirs | KHPROF_NOTE_BORROWED |
 							  (mine & KHPROF_NOTE_JOB) |
@@ -195,8 +227,7 @@ static void mark_lock(const struct khprof_task *t, u64 since_ns)
 	struct khprof_past *own = khprof_past_of(t);
 	unsigned int i, left;
 
-	for_each_moment_back(i, left, path)
-	{
+	for_each_moment_back(i, left, path) {
 		const u64 note = READ_ONCE(own->notes[i]);
 
 		if (time_of(path, i) < since_ns)
@@ -215,7 +246,7 @@ static bool is_interrupted(const struct khprof_task *t)
 
 static void follow(struct khprof_task *t, const struct khprof_task *waker)
 {
-	const struct khprof_past *other = khprof_past_of(waker);
+	const struct khprof_past *other = past_offered(waker);
 	const bool found_lock = khprof_sleep_finds_lock(t, waker);
 	const u64 began_ns = khprof_sleep_began_ns(t), now = khprof_now(t->run);
 	struct khprof_path *path = &t->run->path;
@@ -238,7 +269,7 @@ static void follow(struct khprof_task *t, const struct khprof_task *waker)
 		if (!is_tie(path, own, other, now))
 			take_over(path, own, other);
 	}
-	borrow(t, waker, began_ns);
+	borrow(t, other, began_ns);
 	if (found_lock)
 		mark_lock(t, t->sleep.word_ns);
 	/* After a tie the next wake-up must come here again, to add to the slack. */
@@ -276,8 +307,7 @@ void khprof_past_close(struct khprof_task *t)
 	unsigned int i, left;
 
 	t->past_is_open = false;
-	for_each_moment_back(i, left, path)
-	{
+	for_each_moment_back(i, left, path) {
 		u64 note = READ_ONCE(own->notes[i]);
 		const bool queued = khprof_note_get(CAUSE, note) == KHPROF_CAUSE_RUNQUEUE;
 

@@ -15,6 +15,7 @@ static inline struct khprof_past *khprof_past_of(const struct khprof_task *t)
 
 void khprof_past_take(struct khprof_task *t, const struct khprof_task *from);
 void khprof_past_give_up(struct khprof_task *t);
+void khprof_past_end_process(struct khprof_task *t);
 void khprof_past_end_run(struct khprof_run *run);
 void khprof_past_follow(struct khprof_task *t, const struct khprof_task *waker);
 void khprof_past_close(struct khprof_task *t);

@@ -161,8 +161,8 @@ static void on_exit(void *data, KHPROF_EXIT_PROTO(task))
 			khprof_processes_exit(t);
 		}
 		raw_spin_unlock(&t->lock);
-		if (task_tgid(task) == READ_ONCE(t->run->process) && ends_process())
-			khprof_past_end_run(t->run);
+		if (ends_process())
+			khprof_past_end_process(t);
 	}
 	local_irq_restore(flags);
 	if (!atomic_read(&task->signal->live))

@@ -34,6 +34,7 @@ struct khprof_usage {
  * @usage: its name, its peak and the settled figures of its threads
  * @threads: how many of its threads are counted
  * @next_free: in a row that is not in use, whose @number is 0, the next such row
+ * @last_past: the number of the past (path.h) of the thread that ended it, or 0
  * @is_fork: it still runs the program that its parent made it with
  * @parent_cpu_ns: the CPU time that the thread which made it had used by then
  * @end_ns: when the last of its threads was let go
@@ -49,6 +50,7 @@ struct khprof_life {
 	u32 flags;
 	int wait_status;
 	u16 next_free;
+	u16 last_past;
 	bool is_fork;
 	u64 parent_cpu_ns;
 	u64 start_ns;

@@ -30,7 +30,8 @@ TEST_F(record, has_no_labels_unless_their_key_is_named)
 
 TEST_F(record, has_a_row_for_each_stage_and_set_of_labels)
 {
-	ASSERT_EQ(0, command_run(&self->command, RECORD "--labels tenant -- heap_load labels"));
+	ASSERT_EQ(0,
+		  command_run(&self->command, RECORD "--all --labels tenant -- heap_load labels"));
 	self->record = record_read("run.json");
 	ASSERT_EQ(1, record_length(self->record, "labelled_stages"));
 	EXPECT_STREQ("serve", record_string(self->record, "labelled_stages.0.stage"));

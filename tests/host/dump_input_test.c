@@ -28,7 +28,8 @@ TEST(gzip_is_read_from_a_file_and_from_standard_input)
 	sample_begin();
 	EXPECT_TRUE(reads_as_the_sample("gzip <in.json >any-name && " SHOW "any-name"));
 	EXPECT_TRUE(reads_as_the_sample("gzip <in.json | " SHOW "-"));
-	EXPECT_TRUE(reads_as_the_sample("gzip <" SAMPLE_SNAPSHOT " | " SHOW "-"));
+	EXPECT_STREQ(output_of(SHOW SAMPLE_SNAPSHOT),
+		     output_of("gzip <" SAMPLE_SNAPSHOT " | " SHOW "-"));
 	EXPECT_TRUE(reads_as_the_sample(
 		"{ printf '\\357\\273\\277'; sed 's/$/\\r/' in.json; } | gzip | " SHOW "-"));
 }

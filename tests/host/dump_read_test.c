@@ -42,22 +42,39 @@ TEST(json_of_version_1_opens_whole)
 		  record_number(record_stage(record, "source-read"), "kernel.read_chars"));
 }
 
+/* The JSON has the findings that it was stored with, and the snapshot gets today's. */
+static json_object *sample_with_findings_of(json_object *record)
+{
+	json_object *sample = sample_load();
+
+	json_object_object_add(sample, "findings", json_object_get(record_at(record, "findings")));
+	return sample;
+}
+
 TEST(snapshot_of_version_1_opens_whole)
 {
+	json_object *record;
+
 	sample_begin();
-	EXPECT_TRUE(includes(record_from(SHOW_JSON SAMPLE_SNAPSHOT), sample_load()));
+	record = record_from(SHOW_JSON SAMPLE_SNAPSHOT);
+	EXPECT_TRUE(includes(record, sample_with_findings_of(record)));
+	EXPECT_STREQ(record_string(sample_load(), "findings.0.kind"),
+		     record_string(record, "findings.0.kind"));
 }
 
 TEST(both_formats_give_the_same_report)
 {
-	EXPECT_STREQ(output_of("khprof-dump show --all " SAMPLE_JSON),
+	sample_begin();
+	sample_store(sample_with_findings_of(record_from(SHOW_JSON SAMPLE_SNAPSHOT)));
+	EXPECT_STREQ(output_of("khprof-dump show --all in.json"),
 		     output_of("khprof-dump show --all " SAMPLE_SNAPSHOT));
 }
 
 TEST(standard_input_takes_both_formats)
 {
 	EXPECT_TRUE(reads_as_the_sample("cat " SAMPLE_JSON " | " SHOW_JSON "-"));
-	EXPECT_TRUE(reads_as_the_sample("cat " SAMPLE_SNAPSHOT " | " SHOW_JSON "-"));
+	EXPECT_STREQ(output_of(SHOW_JSON SAMPLE_SNAPSHOT),
+		     output_of("cat " SAMPLE_SNAPSHOT " | " SHOW_JSON "-"));
 }
 
 TEST(byte_order_mark_and_crlf_change_nothing)

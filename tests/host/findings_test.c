@@ -70,6 +70,14 @@ TEST(samples_claim_no_more_than_the_accounts_have)
 	EXPECT_STREQ("cpu-bound work - 96; ", findings());
 }
 
+TEST(path_that_the_accounts_do_not_bear_out_is_admitted)
+{
+	model_begin();
+	STAGE("work", .cpu = 100);
+	PATH(1000, "work", CPU, "work", 1);
+	EXPECT_STREQ("insufficient - - 90; cpu-bound work - 10; ", findings());
+}
+
 static void stage_that_waits_in(const char *call)
 {
 	model_begin();

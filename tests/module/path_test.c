@@ -195,6 +195,36 @@ TEST(lock_passes_on_only_the_time_of_the_wait_and_the_rest_is_a_rival)
 	EXPECT_LE(1, through_lock);
 }
 
+static void *beat(void *unused)
+{
+	KHPROF_SCOPE(khprof_stage_define("beat"));
+
+	for (;;)
+		sleep_for(20 * MILLISECOND);
+	return NULL;
+}
+
+TEST(parent_takes_over_the_past_of_the_thread_that_ended_its_child)
+{
+	void *shared = shared_memory(sizeof(stretch));
+	pid_t child;
+
+	begin();
+	child = child_fork();
+	if (!child) {
+		/* Of so many, one is likely to be the last to exit. */
+		for (int i = 0; i < ROUNDS; i++)
+			thread_start(beat, NULL);
+		wait_until_asleep(getppid());
+		IN_STAGE("root", work_until_sampled());
+		memcpy(shared, &stretch, sizeof(stretch));
+		_exit(0);
+	}
+	ASSERT_EQ(0, child_wait(child));
+	memcpy(&stretch, shared, sizeof(stretch));
+	EXPECT_STREQ("root", in_stretch(run_finish(run))->stage);
+}
+
 static void *work_alone(void *unused)
 {
 	wait_until_asleep(gate_wait(first_gate));

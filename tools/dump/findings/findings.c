@@ -89,8 +89,10 @@ static void admit_doubt(struct record *record, const struct analysis *analysis)
 {
 	struct finding doubt = { "insufficient", .state = state_of(analysis, analysis->parts.row) };
 	const struct part *stuck = analysis->parts.row;
+	double unplaced = analysis->goal_ns;
 
 	for_each_row(part, analysis->parts) {
+		unplaced -= part->path_ns + (analysis->for_jobs ? part->held_ns[NEED_PEER] : 0);
 		if (part->held_ns[NEED_PEER] > stuck->held_ns[NEED_PEER])
 			stuck = part;
 	}
@@ -111,6 +113,14 @@ static void admit_doubt(struct record *record, const struct analysis *analysis)
 			"%s waited about %s for a lock or a thread, and what held that up cannot be told.",
 			place_in_words(stuck->name, stuck->program, stuck->role).text,
 			DURATION(stuck->held_ns[NEED_PEER]));
+	} else if (unplaced > analysis->goal_ns / 2 && record->findings.count) {
+		doubt.impact_ns = as_figure(unplaced);
+		doubt.advice =
+			"Go by the time of each stage or program, and see the record's gaps.";
+		add_finding(
+			record, doubt,
+			"For %s the critical path is spread too thinly, or is not borne out by the exact accounts.",
+			DURATION(unplaced));
 	} else if (!record->findings.count) {
 		doubt.impact_ns = record->wall_ns;
 		doubt.advice = "Put related work under one stage, or go by the time of each stage.";
