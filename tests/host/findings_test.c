@@ -101,6 +101,20 @@ TEST(storage_claims_its_waits_alone_and_speaks_for_the_calls_that_issue_them)
 	EXPECT_STREQ("syscall-bound store - 60; storage-bound store - 40; ", findings());
 }
 
+TEST(calls_that_issue_io_keep_their_finding_if_another_stage_would_come_first)
+{
+	model_begin();
+	STAGE("store", .cpu = 500, .io = 200);
+	STAGE("match", .cpu = 300);
+	WAITS("store", STORAGE, OUTSIDE, 100, 200, .call = "read");
+	ADD(ticks, "store", .call = "read", .syscall = 150);
+	PATH(500, "store", CPU, "store", 1);
+	PATH(200, "store", STORAGE, "store", 1);
+	PATH(300, "match", CPU, "match", 1);
+	EXPECT_STREQ("syscall-bound store - 50; cpu-bound match - 30; storage-bound store - 20; ",
+		     findings());
+}
+
 TEST(advice_on_storage_fits_the_call)
 {
 	stage_that_waits_in("fsync");

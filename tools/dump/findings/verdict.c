@@ -75,7 +75,10 @@ static bool leads_to_storage(const struct analysis *analysis, const struct part 
 	return false;
 }
 
-/* Whether most of the part's time in the kernel went on issuing the I/O that it waited for. */
+/*
+ * Whether most of the part's time in the kernel went on issuing the I/O that it waited for. One
+ * finding then speaks for both, unless that would put a lesser part first.
+ */
 static bool cpu_serves_storage(const struct analysis *analysis, const struct part *part)
 {
 	const double storage = part->held_ns[NEED_STORAGE];
@@ -83,6 +86,11 @@ static bool cpu_serves_storage(const struct analysis *analysis, const struct par
 
 	if (storage <= fmax(NOTABLE * analysis->goal_ns, UNCACHED_FROM * part->held_ns[NEED_CPU]))
 		return false;
+	for_each_row(other, analysis->parts) {
+		if (other != part && other->path_ns > storage &&
+		    other->path_ns < part->held_ns[NEED_CPU])
+			return false;
+	}
 	for_each_row(row, analysis->record->cpu_ticks) {
 		if (is_of_part(part, row->stage, row->program, row->thread) &&
 		    leads_to_storage(analysis, part, row->call))
