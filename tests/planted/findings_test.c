@@ -7,13 +7,12 @@
 #include "harness.h"
 #include "machine.h"
 
-static json_object *finding;
+static json_object *record, *finding;
 
 /* "KIND PLACE" of the first finding of the record that @command prints. */
 static const char *first_of(const char *command)
 {
 	static char words[128];
-	json_object *record;
 
 	enter_scratch_directory();
 	record = record_from("%s", command);
@@ -62,6 +61,16 @@ TEST(memory_throttled)
 TEST(network_bound)
 {
 	EXPECT_STREQ("network-bound receive", UNRECORDED("hindrance split-requests"));
+}
+
+/* A hand-over's system calls take about as long as its wake-up, so either can come first. */
+TEST(wakeup_bound)
+{
+	EXPECT_NE(NULL, strstr("wakeup-bound bounce, syscall-bound bounce",
+			       UNRECORDED("hindrance ping-pong")));
+	EXPECT_STREQ("bounce",
+		     record_string(record_find(record, "findings", "kind", "wakeup-bound"),
+				   "stage"));
 }
 
 TEST(idle)

@@ -270,6 +270,30 @@ static void timed_turns(void)
 	take_turns();
 }
 
+static void bounce(int cpu, int from, int to)
+{
+	cpu_set_t cpus;
+
+	CPU_ZERO(&cpus);
+	CPU_SET(cpu, &cpus);
+	check(!sched_setaffinity(0, sizeof(cpus), &cpus), "sched_setaffinity");
+	IN_STAGE("bounce", for (int i = 0; i < 250 * ROUNDS; i++)(take(from), give(to)));
+}
+
+static void bounce_back(void)
+{
+	bounce(1, second[0], ends[1]);
+}
+
+/* Each hand-over has to wake an idle CPU. */
+static void ping_pong(void)
+{
+	check(!pipe(ends) && !pipe(second), "pipe");
+	give(ends[1]);
+	start(bounce_back);
+	bounce(0, ends[0], second[1]);
+}
+
 static void make_progress(void)
 {
 	for (; progress < ROUNDS; progress++)
@@ -344,6 +368,7 @@ int main(int argc, char **argv)
 		{ "native-aio", "storage-bound", "store", native_aio },
 		{ "growth", "memory-throttled", "grow", growth },
 		{ "timed-turns", "lock-bound", "interpret", timed_turns },
+		{ "ping-pong", "wakeup-bound,syscall-bound", "bounce", ping_pong },
 		{ "polling", "cpu-bound", "encode", polling },
 		{ "background", "sleep-bound", "pause", beside_background_work },
 		{ "no-requests", "idle", "accept", no_requests },

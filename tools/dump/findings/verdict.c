@@ -241,7 +241,8 @@ static void judge_sharing(const struct analysis *analysis, const struct part *pa
 {
 	verdict->width = width_of(analysis, part);
 	if (verdict->width >= 2) {
-		if (is_uneven(part))
+		/* Threads that hand work to and fro overlap in the kernel, without sharing any. */
+		if (is_uneven(part) && (use == CPU_BOUND || is_lopsided(part)))
 			move_stake(verdict, use, IMBALANCE,
 				   ratio(time_with_peers(analysis, part, 0, verdict->width / 2),
 					 time_with_peers(analysis, part, 0, INFINITY)));

@@ -408,7 +408,9 @@ static void say_process(struct evidence *e)
 {
 	const struct khprof_process_row *process = longest_process(e->record, e->part);
 
-	if (!process || amount(process->wall_ns) <= e->part->path_ns * TOGETHER)
+	/* It tells nothing if it is one of many short ones, or lasted the whole run. */
+	if (!process || amount(process->wall_ns) <= e->part->path_ns * TOGETHER ||
+	    amount(process->wall_ns) >= (1 - TOGETHER) * e->analysis->wall_ns)
 		return;
 	say(e, " The longest of its processes, pid %s, began at %s and took %s",
 	    as_id(process->pid).text, as_duration(process->start_ns).text,
@@ -480,7 +482,8 @@ void describe(struct record *record, const struct analysis *analysis, const stru
 	say_start(&e);
 	say_function(&e, kind);
 	say_candidates(&e, record);
-	say_process(&e);
+	if (verdict->stake_ns[kind] > part->path_ns / 2 || kind == IMBALANCE)
+		say_process(&e);
 	if (fclose(e.text))
 		out_of_memory();
 	add_finding(record, e.finding, "%s", text);
