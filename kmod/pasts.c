@@ -263,7 +263,7 @@ static void follow(struct khprof_task *t, const struct khprof_task *waker)
 		return;
 	}
 	if (other && !(t->sleep.note & KHPROF_NOTE_LOCK)) {
-		own->slack_ns += max(now, began_ns) - began_ns;
+		own->slack_ns += now - min(now, khprof_sleep_kept_since(waker, began_ns));
 		own->waits++;
 		WRITE_ONCE(own->wake_ups, min(own->wake_ups + 1, KHPROF_FEW_WAITS));
 		if (!is_tie(path, own, other, now))

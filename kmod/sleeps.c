@@ -224,10 +224,13 @@ static unsigned long identify_call(const struct khprof_task *t)
 	       call;
 }
 
+/* A task that has worked for longer than it last slept is not just trying again. */
 static bool is_retry(const struct khprof_task *t)
 {
-	return t->sleep.retry_ns && t->left_ns <= t->sleep.retry_by_ns &&
-	       t->sleep.retry == identify_call(t);
+	const struct khprof_sleep *sleep = &t->sleep;
+
+	return sleep->retry_ns && sleep->retry == identify_call(t) &&
+	       t->left_ns + sleep->nap_began_ns <= 2 * sleep->nap_ended_ns;
 }
 
 /*
@@ -248,7 +251,9 @@ void khprof_sleep_end_from_outside(struct khprof_task *t)
 		if (!is_retry(t))
 			sleep->retry_ns = object == KHPROF_OBJECT_TIMER ? 0 : t->left_ns;
 		sleep->retry = call;
-		sleep->retry_by_ns = 2 * READ_ONCE(t->woken_ns) - t->left_ns;
+		sleep->nap_began_ns = t->left_ns;
+		sleep->nap_ended_ns = READ_ONCE(t->woken_ns);
+		sleep->naps = min(sleep->naps + 1, 2);
 		return;
 	}
 	if (sleep->retry == call)
@@ -285,10 +290,24 @@ u64 khprof_sleep_began_ns(struct khprof_task *t)
 {
 	const u64 retry_ns = t->sleep.retry_ns;
 
+	t->sleep.naps = 0;
 	if (!is_retry(t))
 		return t->left_ns;
 	t->sleep.retry_ns = 0;
 	return retry_ns;
+}
+
+/*
+ * Since when @waker, the current task, has had work left while another waited from @began_ns. A task
+ * that naps over and over, and was in its last nap by then, may only have been told to stop.
+ */
+u64 khprof_sleep_kept_since(const struct khprof_task *waker, u64 began_ns)
+{
+	const struct khprof_sleep *sleep = &waker->sleep;
+
+	return sleep->naps > 1 && sleep->nap_began_ns < began_ns ?
+		       max(began_ns, sleep->nap_ended_ns) :
+		       began_ns;
 }
 
 /*

@@ -94,6 +94,11 @@ TEST(threads_that_take_turns_by_timed_waits_have_a_lock)
 	EXPECT_STREQ("lock-bound interpret", UNRECORDED("hindrance timed-turns"));
 }
 
+TEST(joining_a_heartbeat_costs_only_the_rest_of_its_sleep)
+{
+	EXPECT_STREQ("cpu-bound crunch", UNRECORDED("hindrance slow-heartbeat"));
+}
+
 TEST(polling_names_both_candidates)
 {
 	EXPECT_STREQ("cpu-bound encode", UNRECORDED("hindrance polling"));

@@ -242,7 +242,7 @@ static void take_turns(void)
 {
 	static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 	static pthread_cond_t released = PTHREAD_COND_INITIALIZER;
-	static long next, serving;
+	static atomic_long next, serving;
 
 	EACH_ROUND
 	{
@@ -322,6 +322,20 @@ static void beside_background_work(void)
 	progress = 1;
 }
 
+static void report_now_and_then(void)
+{
+	while (!progress)
+		IN_STAGE("report", doze(ROUNDS * STEP * 2 / 5));
+}
+
+/* Joining the reporter takes a fifth of the run, but only because it is asleep. */
+static void slow_heartbeat(void)
+{
+	start(report_now_and_then);
+	IN_STAGE("crunch", repeat_for(ROUNDS * STEP * 9 / 10, CLOCK_MONOTONIC, add_numbers));
+	progress = 1;
+}
+
 static void await_request(int listener)
 {
 	IN_STAGE("accept", poll(&(struct pollfd){ listener, POLLIN }, 1, STEP / MILLISECOND));
@@ -371,6 +385,7 @@ int main(int argc, char **argv)
 		{ "ping-pong", "wakeup-bound,syscall-bound", "bounce", ping_pong },
 		{ "polling", "cpu-bound", "encode", polling },
 		{ "background", "sleep-bound", "pause", beside_background_work },
+		{ "slow-heartbeat", "cpu-bound", "crunch", slow_heartbeat },
 		{ "no-requests", "idle", "accept", no_requests },
 		{ "few-requests", "sleep-bound", "resolve", few_requests },
 	};

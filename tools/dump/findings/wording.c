@@ -462,7 +462,8 @@ void describe(struct record *record, const struct analysis *analysis, const stru
 
 	e.text = allocated(open_memstream(&text, &size));
 	if (part->name || !part->program)
-		strcpy(e.subject.text, part->name ? "The stage" : "Code outside any span");
+		e.subject = place_in_words(part->name ? "The stage" : "Code outside any span", NULL,
+					   NULL);
 	else
 		e.subject = place_in_words(NULL, part->program, e.finding.thread);
 	kinds[kind].describe(&e);
