@@ -38,6 +38,23 @@ TEST(only_calls_that_map_memory_count_with_the_faults)
 	EXPECT_HAS(first_text(), "above all sendto");
 }
 
+TEST(advice_on_system_calls_fits_their_size_and_their_locks)
+{
+	struct khprof_kernel *kernel = &busy_pool(10, 990, 0)->kernel;
+
+	model->ticks.row->call = "pwrite64";
+	kernel->write_syscalls = 2000;
+	kernel->write_chars = 2000;
+	findings();
+	EXPECT_HAS(record_string(first_finding(), "advice"), "fewer and larger");
+	kernel->write_chars = 2000ULL << 20;
+	findings();
+	EXPECT_HAS(record_string(first_finding(), "advice"), "large already");
+	LOCK_WAITS("work", "work", 10, 100, .call = "pwrite64", .object = "kernel-lock");
+	findings();
+	EXPECT_HAS(record_string(first_finding(), "advice"), "share something in the kernel");
+}
+
 TEST(waiting_for_a_cpu_is_starvation_unless_a_quota_ran_out)
 {
 	model_begin();

@@ -29,6 +29,8 @@
  * the page cache. Even memory that stands in for a disk keeps them waiting longer.
  */
 #define UNCACHED_FROM 0.25
+/* Reads and writes of a whole pipe's worth gain nothing from being larger. */
+#define LARGE_BLOCK (64.0 * 1024)
 /* The slowest jobs are this share of all, as in a 90th percentile. */
 #define SLOWEST_JOBS 0.1
 

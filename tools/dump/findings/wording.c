@@ -5,6 +5,9 @@
 
 #include "findings/analysis.h"
 
+#define SHARED_IN_KERNEL \
+	"The threads share something in the kernel, such as one file or the address space. Give each its own, or use it less."
+
 /* What a finding is made from. */
 struct evidence {
 	const struct analysis *analysis;
@@ -55,6 +58,18 @@ static void say_cpu(struct evidence *e)
 			"Give it less to do, or more CPUs to do it on. To see its hottest code, record with --profile cpu.";
 }
 
+static double kernel_lock_waits_in(const struct evidence *e, const char *call)
+{
+	double sum = 0;
+
+	for_each_row(wait, e->record->waits) {
+		if (call && same_name(wait->call, call) && same_name(wait->object, "kernel-lock") &&
+		    is_of_part(e->part, wait->stage, wait->program, wait->thread))
+			sum += amount(wait->wait_ns);
+	}
+	return sum;
+}
+
 static void say_syscalls(struct evidence *e)
 {
 	const struct part *part = e->part;
@@ -70,11 +85,21 @@ static void say_syscalls(struct evidence *e)
 	if (amount(calls) > all_ticks(part) && known(chars))
 		say(e, ". Its %s reads and writes moved %s each", COUNT(amount(calls)),
 		    as_bytes(as_figure(amount(chars) / amount(calls))).text);
-	if (call && (strstr(call, "exec") || strstr(call, "clone") || strstr(call, "fork") ||
-		     strstr(call, "exit")))
+	if (kernel_lock_waits_in(e, call) > NEGLIGIBLE * part->spent_ns[NEED_CPU]) {
+		say(e,
+		    ". In that call its threads also slept %s for a kernel lock. The kernel spins on such a lock first, so much of the CPU time may be waiting too",
+		    DURATION(kernel_lock_waits_in(e, call)));
+		e->finding.advice = SHARED_IN_KERNEL;
+	} else if (call && (strstr(call, "read") || strstr(call, "write")) && or_zero(calls) &&
+		   amount(chars) >= LARGE_BLOCK * amount(calls)) {
+		e->finding.advice =
+			"The calls are large already, so move less data, or map it instead of copying it.";
+	} else if (call && (strstr(call, "exec") || strstr(call, "clone") || strstr(call, "fork") ||
+			    strstr(call, "exit"))) {
 		e->finding.advice = "Start fewer processes and threads, and give each more to do.";
-	else if (same_name(call, "sched_yield"))
+	} else if (same_name(call, "sched_yield")) {
 		e->finding.advice = "Wait for the event itself, instead of yielding in a loop.";
+	}
 }
 
 static void say_faults(struct evidence *e)
@@ -260,8 +285,7 @@ static void say_lock(struct evidence *e)
 	if (wait && wait->stage && !same_name(wait->stage, part->name))
 		say(e, " in %s", wait->stage);
 	if (wait && same_name(wait->object, "kernel-lock"))
-		e->finding.advice =
-			"The threads share something in the kernel, such as one file or the address space. Give each its own, or use it less.";
+		e->finding.advice = SHARED_IN_KERNEL;
 	else if (wait && same_name(wait->object, "futex"))
 		e->finding.advice =
 			"The threads take turns, as under an interpreter's global lock. Use processes, or do the work where the lock is released.";
