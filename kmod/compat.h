@@ -10,6 +10,7 @@
 #include <linux/mm.h>
 #include <linux/sched/coredump.h>
 #include <linux/sched.h>
+#include <linux/task_work.h>
 #include <linux/time_namespace.h>
 
 #include "features.h"
@@ -133,6 +134,26 @@ static inline bool khprof_current_is_dumpable(void)
 static inline bool khprof_current_is_dumpable(void)
 {
 	return get_dumpable(current->mm) == SUID_DUMP_USER;
+}
+#endif
+
+/*
+ * Has the current task run @work before it returns to user space, and returns whether it will. Not
+ * every distribution lets modules do that.
+ */
+#ifdef KHPROF_EXPORTS_TASK_WORK
+#define KHPROF_CAN_ADD_TASK_WORK true
+
+static inline bool khprof_add_task_work(struct callback_head *work)
+{
+	return !task_work_add(current, work, TWA_RESUME);
+}
+#else
+#define KHPROF_CAN_ADD_TASK_WORK false
+
+static inline bool khprof_add_task_work(struct callback_head *work)
+{
+	return false;
 }
 #endif
 

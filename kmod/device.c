@@ -19,6 +19,7 @@
 #include "commands.h"
 #include "compat.h"
 #include "device.h"
+#include "experiments.h"
 #include "futexes.h"
 #include "khprof_uapi.h"
 #include "lifecycle.h"
@@ -39,12 +40,13 @@
 
 /**
  * struct handle - an open descriptor; a mapping keeps it open
- * @mutex: covers binding to a run. All members are fixed once @run is set.
+ * @mutex: covers binding to a run, and @trial. All other members are fixed once @run is set.
  * @run: a reference on the run that the descriptor is bound to, or NULL
  * @region: a reference on the live region, or NULL if the run had already ended
  * @profiles: a reference on the run's profiles, if it has any and @creator is set
  * @writer: the process that bound the descriptor for writing, or NULL. It keeps that right
  *	when it drops privileges, and shares it with the run's tasks that may join.
+ * @trial: the experiment that was begun through this descriptor, or NULL
  * @creator: the run was created through this descriptor
  */
 struct handle {
@@ -53,6 +55,7 @@ struct handle {
 	struct khprof_region *region;
 	struct khprof_profiles *profiles;
 	struct pid *writer;
+	struct khprof_trial *trial;
 	bool creator;
 };
 
@@ -68,6 +71,8 @@ union argument {
 	struct khprof_report report;
 	struct khprof_profile profile;
 	struct khprof_processes processes;
+	struct khprof_experiment experiment;
+	struct khprof_outcome outcome;
 };
 
 static struct khprof_run *bound_run(const struct handle *handle)
@@ -137,7 +142,8 @@ static int do_create(struct handle *handle, union argument *arg)
 {
 	struct khprof_run *run;
 
-	if (arg->create.flags & ~(KHPROF_RUN_IO | KHPROF_RUN_CYCLES | KHPROF_RUN_PROFILES))
+	if (arg->create.flags &
+	    ~(KHPROF_RUN_IO | KHPROF_RUN_CYCLES | KHPROF_RUN_PROFILES | KHPROF_RUN_EXPERIMENTS))
 		return -EINVAL;
 	run = khprof_run_create(&arg->create);
 	if (IS_ERR(run))
@@ -183,6 +189,9 @@ static int do_start(struct handle *handle, union argument *arg)
 	if (start->flags & ~KHPROF_START_WRAPPED || start->reserved || start->pid < 0)
 		return -EINVAL;
 	if (!handle->creator || (start->pid && !perfmon_capable()))
+		return -EPERM;
+	/* Only a program's own user may have it paused. */
+	if (start->pid && handle->run->layout.flags & KHPROF_RUN_EXPERIMENTS)
 		return -EPERM;
 	rcu_read_lock();
 	process = start->pid ? pid_task(find_vpid(start->pid), PIDTYPE_PID) : current;
@@ -299,6 +308,40 @@ static int do_targets(struct handle *handle, union argument *arg)
 		       khprof_targets_report(handle->profiles->targets, &arg->profile);
 }
 
+static int do_experiment(struct handle *handle, union argument *arg)
+{
+	struct khprof_trial *trial;
+
+	mutex_lock(&handle->mutex);
+	trial = khprof_experiment_begin(handle->run, &arg->experiment);
+	if (!IS_ERR(trial))
+		handle->trial = trial;
+	mutex_unlock(&handle->mutex);
+	return PTR_ERR_OR_ZERO(trial);
+}
+
+static int do_outcome(struct handle *handle, union argument *arg)
+{
+	const u32 flags = arg->outcome.flags;
+	int err = -ENOENT;
+
+	if (flags & ~KHPROF_OUTCOME_END)
+		return -EINVAL;
+	/* The exit of a command that has just been waited for belongs to the outcome. */
+	khprof_run_await_end(handle->run);
+	mutex_lock(&handle->mutex);
+	if (handle->trial) {
+		arg->outcome = khprof_experiment_outcome(handle->trial);
+		err = 0;
+	}
+	if (handle->trial && flags) {
+		khprof_experiment_end(handle->trial);
+		handle->trial = NULL;
+	}
+	mutex_unlock(&handle->mutex);
+	return err;
+}
+
 #define SIZE(member) sizeof_field(union argument, member)
 /* Whether the module reads a command's argument from the caller, and whether it writes it back. */
 #define READS BIT(0)
@@ -327,6 +370,8 @@ static const struct command {
 					    READS | WRITES },
 	[_IOC_NR(KHPROF_IOC_COMMANDS)] = { do_commands, is_creator, SIZE(profile), READS | WRITES },
 	[_IOC_NR(KHPROF_IOC_TARGETS)] = { do_targets, is_creator, SIZE(profile), READS | WRITES },
+	[_IOC_NR(KHPROF_IOC_EXPERIMENT)] = { do_experiment, is_owner, SIZE(experiment), READS },
+	[_IOC_NR(KHPROF_IOC_OUTCOME)] = { do_outcome, is_owner, SIZE(outcome), READS | WRITES },
 };
 
 static int dispatch(struct handle *handle, const struct command *command, union argument *arg)
@@ -422,6 +467,8 @@ static int khprof_release(struct inode *inode, struct file *file)
 {
 	struct handle *handle = file->private_data;
 
+	if (handle->trial)
+		khprof_experiment_end(handle->trial);
 	if (handle->run) {
 		if (is_attacher(handle))
 			khprof_run_detach(handle->run);

@@ -149,7 +149,7 @@ void khprof_events_send(struct khprof_run *run, enum khprof_genl_command command
 	struct subscriber *subscriber;
 
 	/* No mutex is needed: a subscription that this test misses began after the event. */
-	if (list_empty(&subscribers))
+	if (run->unlisted || list_empty(&subscribers))
 		return;
 	mutex_lock(&events_mutex);
 	list_for_each_entry(subscriber, &subscribers, node) {

@@ -139,7 +139,8 @@ static void end(struct khprof_run *run)
 
 	khprof_exit_unwatch(run);
 	khprof_quota_run_ended(run->user);
-	khprof_registry_retain(run);
+	if (!run->unlisted)
+		khprof_registry_retain(run);
 	khprof_events_send(run, KHPROF_CMD_RUN_ENDED, run->status);
 	queue_work(khprof_workqueue, &run->cleanup_work);
 	khprof_exit_unpin(run);
@@ -225,11 +226,11 @@ struct khprof_run *khprof_run_create(const struct khprof_create *request)
 
 	if (!run)
 		return ERR_PTR(-ENOMEM);
+	run->layout.flags = request->flags & khprof_probes_offer();
 	err = khprof_region_lay_out(&run->layout, request);
 	if (err)
 		goto err_free;
 	choose_id_and_clock(&run->layout, request->flags);
-	run->layout.flags |= request->flags & khprof_probes_offer();
 
 	run->owner = current_euid();
 	run->payer = khprof_current_payer();
@@ -325,6 +326,7 @@ int khprof_run_start(struct khprof_run *run, struct task_struct *process, bool w
 	if (err)
 		goto out;
 	run->wrapped = wrapped;
+	run->unlisted = rcu_access_pointer(run->trial);
 	WRITE_ONCE(run->attached, attached);
 	/* Another thread may be changing the root. At worst, the record then has a needless gap. */
 	run->root = attached ? (struct path){} : data_race(current->fs->root);
@@ -335,7 +337,9 @@ int khprof_run_start(struct khprof_run *run, struct task_struct *process, bool w
 		khprof_probes_put(run->layout.flags);
 		goto out;
 	}
-	khprof_registry_add(run);
+	if (!run->unlisted)
+		khprof_registry_add(run);
+	khprof_quota_run_started(run->user);
 	khprof_events_send(run, KHPROF_CMD_RUN_STARTED, KHPROF_RUN_CREATED);
 	queue_delayed_work(khprof_workqueue, &run->refresh_work, REFRESH_INTERVAL);
 	khprof_exit_check(run, process);

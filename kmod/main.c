@@ -7,11 +7,12 @@
  * calls is among registry.c, events.c and netlink.c.
  *
  *   entry points     device, suspend
- *   a run's life     lifecycle, admission
- *   probes           probes, faults, exits
+ *   a run's life     lifecycle, admission, experiments
+ *   probes           probes, faults, exits, trial_probes
  *   finding runs     registry, events, netlink
  *   reports          report
  *   tasks            transitions, tasks, members, states, process, processes, targets
+ *   experiments      pauses, paces, trial
  *   freeing a run    run
  *   charging         account, sockets, wakers, moments
  *   waits            pasts, waits, sleeps, descriptors
@@ -26,6 +27,7 @@
 #include "faults.h"
 #include "lookup.h"
 #include "netlink.h"
+#include "pauses.h"
 #include "probes.h"
 #include "registry.h"
 #include "run.h"
@@ -74,6 +76,7 @@ static void __exit khprof_exit(void)
 	khprof_faults_uninit();
 	destroy_workqueue(khprof_workqueue);
 	khprof_probes_uninit();
+	khprof_pauses_uninit();
 	khprof_registry_uninit();
 }
 

@@ -41,6 +41,7 @@
 #include "targets.h"
 #include "task.h"
 #include "tasks.h"
+#include "trial_probes.h"
 #include "waits.h"
 #include "wakers.h"
 
@@ -330,7 +331,7 @@ static struct probe basic_probes[] = {
 	PROBE(timer_expire_entry, on_timer_entry),
 };
 
-/* Each of these slows every system call on the machine, so only a run with its flag attaches it. */
+/* Each of these slows the whole machine, so only a run with its flag, or a trial, attaches it. */
 static struct optional_probe {
 	struct probe probe;
 	u32 run_flag;
@@ -341,6 +342,11 @@ static struct optional_probe {
 	{ PROBE(sys_enter, on_profiled_entry), KHPROF_RUN_SYSCALLS },
 	{ PROBE(sys_exit, khprof_targets_on_exit), KHPROF_RUN_TARGETS },
 	{ PROBE(sys_enter, khprof_targets_on_entry), KHPROF_RUN_TARGETS },
+	{ PROBE(sched_switch, khprof_trial_on_switch), KHPROF_TRIAL_PROBES },
+	{ PROBE(sched_waking, khprof_trial_on_waking), KHPROF_TRIAL_PROBES },
+	{ PROBE(task_newtask, khprof_trial_on_new_task), KHPROF_TRIAL_PROBES },
+	{ PROBE(sched_process_exit, khprof_trial_on_exit), KHPROF_TRIAL_PROBES },
+	{ PROBE(sys_exit, khprof_trial_on_syscall_exit), KHPROF_TRIAL_PROBES },
 };
 
 /* Covers the counts of live runs, and so what is attached. */
@@ -425,13 +431,15 @@ void khprof_probes_put(u32 run_flags)
 u32 khprof_probes_offer(void)
 {
 	const bool allowed = READ_ONCE(khprof_allow_io);
-	u32 offer = KHPROF_RUN_IO | KHPROF_RUN_PROFILES;
+	u32 offer = KHPROF_RUN_IO | KHPROF_RUN_PROFILES | KHPROF_TRIAL_PROBES;
 	unsigned int i;
 
 	for (i = 0; i < ARRAY_SIZE(optional_probes); i++) {
 		if (!allowed || !optional_probes[i].probe.tracepoint)
 			offer &= ~optional_probes[i].run_flag;
 	}
+	if (offer & KHPROF_TRIAL_PROBES)
+		offer ^= KHPROF_TRIAL_PROBES | KHPROF_RUN_EXPERIMENTS;
 	/* Naming a descriptor takes spinlocks, which can sleep there, and a probe must not. */
 	return IS_ENABLED(CONFIG_PREEMPT_RT) ? offer & ~KHPROF_RUN_TARGETS : offer;
 }

@@ -5,6 +5,9 @@
 
 #include <linux/types.h>
 
+/* Among the flags of a run, this one stands for an experiment that is going. */
+#define KHPROF_TRIAL_PROBES (1U << 31)
+
 int khprof_probes_get(u32 run_flags);
 void khprof_probes_put(u32 run_flags);
 u32 khprof_probes_offer(void);

@@ -44,7 +44,7 @@ int khprof_region_lay_out(struct khprof_layout *layout, const struct khprof_crea
 {
 	const u32 max_rows = KHPROF_WORD_ROW_MASK + 1;
 	u32 tasks = max(READ_ONCE(khprof_max_tasks), 1U);
-	u64 page, stages, job, end;
+	u64 page, stages, job, slot, end;
 
 	if (request->stage_count <= KHPROF_ROW_UNATTRIBUTED || request->stage_count > max_rows ||
 	    !request->job_count || request->job_count > max_rows ||
@@ -65,12 +65,15 @@ int khprof_region_lay_out(struct khprof_layout *layout, const struct khprof_crea
 			   1);
 	job = add_table(&layout->job_app, in_lines(KHPROF_ROW_SIZE),
 			in_lines(request->job_app_size), 1);
+	slot = in_lines(request->slot_size);
+	if (layout->flags & KHPROF_RUN_EXPERIMENTS)
+		slot = add_table(&layout->pacing, slot, in_lines(sizeof(struct khprof_pacing)), 1);
 
 	end = add_table(&layout->shared, PAGE_SIZE, in_lines(request->shared_size), 1);
 	end = add_table(&layout->cpus, PAGE_ALIGN(end), ALIGN(page, SZ_4K), nr_cpu_ids);
 	end = add_table(&layout->stage_tables, end, stages, nr_cpu_ids);
 	end = add_table(&layout->jobs, end, job, request->job_count);
-	end = add_table(&layout->slots, end, in_lines(request->slot_size), tasks);
+	end = add_table(&layout->slots, end, slot, tasks);
 	end = add_table(&layout->switches, end, sizeof(struct khprof_switch),
 			request->switch_count);
 	if (end > MAX_REGION_SIZE)

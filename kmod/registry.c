@@ -172,7 +172,6 @@ void khprof_registry_add(struct khprof_run *run)
 	run->stamp = run->serial;
 	list_add_tail(&run->node, &runs);
 	mutex_unlock(&registry_mutex);
-	khprof_quota_run_started(run->user);
 }
 
 /* Keeps a run that has just ended, and forgets older ones. The caller has its own reference. */

@@ -71,6 +71,7 @@ void khprof_report_summary(struct khprof_run *run, const struct khprof_reader *r
 	report->steal_ns = min_t(u64, atomic64_read(&run->machine.steal_ns), cpu_ns);
 	report->interrupt_ns = min_t(u64, atomic64_read(&run->machine.interrupt_ns), cpu_ns);
 	report->unmeasured_processes = run->memory.unmeasured;
+	report->experiment_ns = khprof_run_experiment_time(run, run->last_ns);
 	report->refused_processes = run->refused_processes;
 	report->dropped_tasks = run->dropped_tasks;
 	report->outliving_tasks = run->outliving_tasks;

@@ -63,6 +63,14 @@ void khprof_run_check_clock(struct khprof_run *run)
 		run->error_flags |= KHPROF_REPORT_BAD_CLOCK;
 }
 
+/* How long a run that has started has been under experiments by @now. Call with its mutex held. */
+u64 khprof_run_experiment_time(const struct khprof_run *run, u64 now)
+{
+	const u64 since_ns = max(run->experiment_since_ns, run->start_ns);
+
+	return run->experiment_ns + (run->experiment_since_ns ? max(now, since_ns) - since_ns : 0);
+}
+
 /* If the registered process has exited, waits until the run has ended or passed on. */
 void khprof_run_await_end(struct khprof_run *run)
 {

@@ -12,7 +12,7 @@
  *   5. one of the start (lifecycle.c), probe, registry and quota mutexes
  *   6. a critical path's lock (path.h)
  *   7. a task's lock (task.h)
- *   8. a run's lock, a futex log's lock, a table of targets' lock or a lookup bucket's lock
+ *   8. the lock of a run, a futex log, a table of targets, a trial or a lookup bucket
  *
  * Three more are private to one file. watched_lock (exits.c) is taken under the start mutex, and
  * events_mutex (faults.c) under the probe mutex. A futex log's reading mutex comes before its lock.
@@ -47,6 +47,7 @@ struct khprof_process_table;
 struct khprof_profiles;
 struct khprof_region;
 struct khprof_task;
+struct khprof_trial;
 struct khprof_user;
 
 /* The sum of @count rows: of exited tasks that had one name, or of closed rows of one state. */
@@ -92,6 +93,7 @@ enum khprof_phase {
  * @root: the root directory of a process that registered itself; only ever compared
  * @wrapped: see KHPROF_START_WRAPPED
  * @attached: the process was registered by another process
+ * @unlisted: the run was under an experiment from its start, and so is kept from all readers
  * @realtime_ns: the start, since the epoch
  * @start_ns: the start, on the run's clock
  * @monotonic_ns: the start, on the clock that the run's clock is checked against
@@ -111,6 +113,10 @@ enum khprof_phase {
  * @status: the final status, once the run has ended
  * @error_flags: the KHPROF_REPORT_* flags that say what went wrong
  * @outliving_tasks: see struct khprof_report
+ * @trial: the experiment that is going, or NULL; probes read it with interrupts off
+ * @experiments: how many have begun
+ * @experiment_since_ns: when the one that is going began, or 0
+ * @experiment_ns: the length of those that are over
  * @lock: covers its group
  * @closing: the run is ending, and takes no more tasks
  * @exited: @process has exited
@@ -172,6 +178,7 @@ struct khprof_run {
 	struct path root;
 	bool wrapped;
 	bool attached;
+	bool unlisted;
 	u64 realtime_ns;
 	u64 start_ns;
 	u64 monotonic_ns;
@@ -195,6 +202,10 @@ struct khprof_run {
 	u32 status;
 	u32 error_flags;
 	u64 outliving_tasks;
+	struct khprof_trial __rcu *trial;
+	u32 experiments;
+	u64 experiment_since_ns;
+	u64 experiment_ns;
 
 	raw_spinlock_t lock ____cacheline_aligned;
 	bool closing;
@@ -247,6 +258,7 @@ struct khprof_run {
 extern struct workqueue_struct *khprof_workqueue;
 
 void khprof_run_check_clock(struct khprof_run *run);
+u64 khprof_run_experiment_time(const struct khprof_run *run, u64 now);
 void khprof_run_await_end(struct khprof_run *run);
 void khprof_run_put(struct khprof_run *run);
 

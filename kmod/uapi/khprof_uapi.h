@@ -85,7 +85,8 @@ enum khprof_field {
  *
  * NOTIFY is set by the module while the thread is on a CPU that has just come
  * on line and has no fault probe yet. The thread must keep the flag, and call
- * KHPROF_IOC_THREAD before each change of context.
+ * KHPROF_IOC_THREAD before each change of context. It is also set throughout an
+ * experiment, and struct khprof_pacing then says what to do.
  */
 #define KHPROF_WORD_ROW_MASK 0x3ffU
 #define KHPROF_WORD_JOB_SHIFT 10
@@ -104,6 +105,33 @@ struct khprof_slot {
 	__u64 word;
 	__u64 closed_ns;
 	__u64 depth;
+};
+
+#define KHPROF_NO_STAGE (~0U)
+
+/**
+ * struct khprof_pacing - a thread's part in an experiment; see struct khprof_experiment
+ * @number: of the experiment among the run's, from 1; or 0 if none is going
+ * @row: the stage row that is being sped up, or KHPROF_NO_STAGE if none is for this thread
+ * @percent: by how much
+ * @unprobed: NOTIFY has its usual meaning too
+ * @owed_ns: how long the thread is to pause before its next change of context
+ * @credit_ns: the thread has paid this, plus @percent of its CPU time in @row
+ * @stage_ns: at each change of context out of @row, the thread adds the time since the mark
+ * @pausing_ns: when the thread began to pause, on the run's clock; or 0 if it is not pausing
+ *
+ * The thread writes the last two members. It pauses by any system call that sleeps, after which
+ * @owed_ns is up to date, and only for as long as NOTIFY is set.
+ */
+struct khprof_pacing {
+	__u32 number;
+	__u32 row;
+	__s32 percent;
+	__u32 unprobed;
+	__u64 owed_ns;
+	__s64 credit_ns;
+	__u64 stage_ns;
+	__u64 pausing_ns;
 };
 
 /**
@@ -176,6 +204,7 @@ enum khprof_object {
 	KHPROF_OBJECT_MEMORY,
 	KHPROF_OBJECT_STOPPED,
 	KHPROF_OBJECT_WAKE_UP, /* in samples: the task had been woken, and no other had its CPU */
+	KHPROF_OBJECT_PAUSE, /* of an experiment */
 	__KHPROF_OBJECT_COUNT
 };
 
@@ -239,6 +268,8 @@ struct khprof_table {
 /* Name the files, or the peers of sockets, that system calls slept on, for KHPROF_IOC_TARGETS. */
 #define KHPROF_RUN_FILES (1U << 5)
 #define KHPROF_RUN_PEERS (1U << 6)
+/* Let the owner make experiments, which pause the run's tasks. Such a run cannot be attached. */
+#define KHPROF_RUN_EXPERIMENTS (1U << 7)
 
 /**
  * struct khprof_layout - where everything in a run's region is
@@ -264,6 +295,7 @@ struct khprof_table {
  * @switches: a ring of the newest struct khprof_switch; it may have no rows
  * @app: as given at creation; says how the application divides its parts
  * @running: within a counter page, one struct khprof_running
+ * @pacing: within a slot, one struct khprof_pacing; no rows without KHPROF_RUN_EXPERIMENTS
  *
  * The region begins with a copy of this struct, which any writer could have changed.
  * The module now arranges the tables as below, but only the offsets are promised.
@@ -275,7 +307,7 @@ struct khprof_table {
  *   | cpus         | --> | cpu_totals | running | cpu_app |
  *   | stage_tables | --> | stage_rows | stage_app |
  *   | jobs         | --> | kernel statistics | job_app |
- *   | slots        | --> | struct khprof_slot | the application's |
+ *   | slots        | --> | struct khprof_slot | the application's | pacing |
  *   | switches     |
  *   +--------------+
  */
@@ -302,6 +334,7 @@ struct khprof_layout {
 	struct khprof_table switches;
 	__u8 app[KHPROF_APP_LAYOUT_SIZE];
 	struct khprof_table running;
+	struct khprof_table pacing;
 };
 
 /**
@@ -642,6 +675,7 @@ struct khprof_buffer {
  * @refused_processes: processes that ran a program which might not join the run, or
  *	which had another root directory and did not join
  * @unmeasured_processes: forks and execs whose memory is missing from the total peak
+ * @experiment_ns: how much of @wall_ns was under an experiment
  *
  * On a live run, the call first adds every wait and every interval of CPU time
  * still going on to the counters, here and in the region.
@@ -680,6 +714,7 @@ struct khprof_report {
 	__u64 interrupt_ns;
 	__u64 refused_processes;
 	__u64 unmeasured_processes;
+	__u64 experiment_ns;
 };
 
 #define KHPROF_SYSCALL_BUCKETS 30
@@ -863,6 +898,64 @@ struct khprof_profile {
 	__u64 lost_ns;
 };
 
+/**
+ * struct khprof_experiment - make a stage virtually faster, by pausing everything else
+ * @size: of this struct
+ * @row: the stage row
+ * @percent: from -100 to 100. Below 0 the stage is slowed, by pausing its own tasks.
+ * @reserved: zero
+ * @limit_ns: no task is paused later than this after the call; 0 for no limit
+ * @actor: only the tasks with these names count as in the stage. An empty name stands for any,
+ *	and the digits in a thread's name do not count.
+ * @spinning: a bit for each stage row in which a task is paused wherever it is
+ *
+ * A task's *virtual time* is the clock less what the task has *paid*. It pays by pausing, and
+ * @percent of its own time in the stage counts as paid. A task that has paid less than another
+ * pauses at its next change of context, after its next sleep, and outside any span after any system
+ * call. No call fails or returns early for that.
+ *
+ * An experiment ends with KHPROF_OUTCOME_END, or at the descriptor's last close. Only the run's
+ * owner may ask. If it begins before KHPROF_IOC_START, the run is never listed, announced or
+ * retained, so only its descriptors and its own tasks can reach it.
+ * Errors: ENODATA without KHPROF_RUN_EXPERIMENTS, EBUSY during another, ESRCH after the run's end,
+ * ENOMEM, EINVAL.
+ */
+struct khprof_experiment {
+	__u32 size;
+	__u32 row;
+	__s32 percent;
+	__u32 reserved;
+	__u64 limit_ns;
+	struct khprof_actor actor;
+	__u64 spinning[(KHPROF_WORD_ROW_MASK + 1) / 64];
+};
+
+#define KHPROF_OUTCOME_END (1U << 0) /* in: end the experiment */
+#define KHPROF_OUTCOME_EDGES_ONLY (1U << 1) /* out: tasks can pause only at changes of context */
+
+/**
+ * struct khprof_outcome - what the descriptor's experiment has come to so far
+ * @size: of this struct
+ * @flags: KHPROF_OUTCOME_* flags
+ * @elapsed_ns: the experiment's length. This and all later members are outputs.
+ * @due_ns: how much less virtual time passed in it
+ * @saved_ns: the time of the last exit of a task, less the latest virtual time of one.
+ *	Tasks that were killed do not count.
+ * @stage_ns: the tasks' own time in the stage: all but their waits for each other
+ * @paused_ns: the sum of their pauses
+ *
+ * Errors: ENOENT if the descriptor has no experiment.
+ */
+struct khprof_outcome {
+	__u32 size;
+	__u32 flags;
+	__u64 elapsed_ns;
+	__u64 due_ns;
+	__s64 saved_ns;
+	__u64 stage_ns;
+	__u64 paused_ns;
+};
+
 /* The numbers hold no size, so that the structs can grow. */
 #define KHPROF_IOC_TYPE 0xE7
 #define KHPROF_IOC_CREATE _IO(KHPROF_IOC_TYPE, 0) /* struct khprof_create */
@@ -881,6 +974,8 @@ struct khprof_profile {
 #define KHPROF_IOC_PROCESSES _IO(KHPROF_IOC_TYPE, 12) /* struct khprof_processes */
 #define KHPROF_IOC_COMMANDS _IO(KHPROF_IOC_TYPE, 13) /* struct khprof_profile */
 #define KHPROF_IOC_TARGETS _IO(KHPROF_IOC_TYPE, 14) /* struct khprof_profile */
+#define KHPROF_IOC_EXPERIMENT _IO(KHPROF_IOC_TYPE, 15) /* struct khprof_experiment */
+#define KHPROF_IOC_OUTCOME _IO(KHPROF_IOC_TYPE, 16) /* struct khprof_outcome */
 
 /*
  * The generic netlink family, present in every network namespace.

@@ -47,7 +47,8 @@ uint32_t khprof_run_flags_for(uint32_t option_flags)
 	       (option_flags & KHPROF_OBSERVE_FUTEXES ? KHPROF_RUN_FUTEXES : 0) |
 	       (option_flags & KHPROF_OBSERVE_COMMANDS ? KHPROF_RUN_COMMANDS : 0) |
 	       (option_flags & KHPROF_OBSERVE_FILES ? KHPROF_RUN_FILES : 0) |
-	       (option_flags & KHPROF_OBSERVE_PEERS ? KHPROF_RUN_PEERS : 0);
+	       (option_flags & KHPROF_OBSERVE_PEERS ? KHPROF_RUN_PEERS : 0) |
+	       (option_flags & KHPROF_ALLOW_EXPERIMENTS ? KHPROF_RUN_EXPERIMENTS : 0);
 }
 
 static int bind_device(struct khprof_file *device, struct khprof_region *region,
@@ -72,7 +73,8 @@ static int bind_device(struct khprof_file *device, struct khprof_region *region,
 int khprof_device_create(struct khprof_file *device, struct khprof_region *region,
 			 const struct khprof_options *options)
 {
-	const uint32_t revealing = khprof_run_flags_for(options->flags & KHPROF_OBSERVE_REVEAL);
+	const uint32_t newer = khprof_run_flags_for(
+		options->flags & (KHPROF_OBSERVE_REVEAL | KHPROF_ALLOW_EXPERIMENTS));
 	struct khprof_create request;
 	int err;
 
@@ -81,10 +83,10 @@ int khprof_device_create(struct khprof_file *device, struct khprof_region *regio
 	if (!(options->flags & KHPROF_OBSERVE_MONOTONIC) && khprof_have_cycle_clock())
 		request.flags |= KHPROF_RUN_CYCLES;
 	err = bind_device(device, region, KHPROF_IOC_CREATE, &request);
-	if (err != -EINVAL || !revealing)
+	if (err != -EINVAL || !newer)
 		return err;
 	/* An older module refuses the flags that it does not know. */
-	request.flags &= ~revealing;
+	request.flags &= ~newer;
 	return bind_device(device, region, KHPROF_IOC_CREATE, &request);
 }
 
@@ -309,6 +311,7 @@ static void add_summary(struct khprof_decoder *decoder, const struct khprof_repo
 	summary->ended = !!(report->flags & KHPROF_REPORT_ENDED);
 	summary->state = report->state % KHPROF_RUN_STATES;
 	summary->pid = (uint64_t)report->pid;
+	summary->experiment_ns = report->experiment_ns;
 	if (report->flags & KHPROF_REPORT_EXITED)
 		khprof_decode_exit(snapshot, report->wait_status);
 	if (report->flags & KHPROF_REPORT_UNFROZEN)

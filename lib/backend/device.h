@@ -14,7 +14,7 @@ int khprof_device_call(const struct khprof_file *device, unsigned int command, v
 int khprof_device_rows(const struct khprof_file *device, unsigned int command, void *argument,
 		       struct khprof_buffer *rows);
 
-/* The KHPROF_RUN_* flags that the KHPROF_OBSERVE_* flags among @option_flags ask for. */
+/* The KHPROF_RUN_* flags that @option_flags ask for. */
 uint32_t khprof_run_flags_for(uint32_t option_flags);
 
 /*

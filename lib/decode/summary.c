@@ -191,6 +191,7 @@ static void add_variable_gaps(struct khprof_snapshot *snapshot, uint32_t flags)
 		{ KHPROF_BAD_TIMELINE, "KHPROF_TIMELINE" NOT_A_SWITCH },
 		{ KHPROF_BAD_HARDWARE_COUNTERS, "KHPROF_HARDWARE_COUNTERS" NOT_A_SWITCH },
 		{ KHPROF_BAD_STAGE_LOG, "KHPROF_STAGE_LOG" NOT_A_SWITCH },
+		{ KHPROF_BAD_ALLOW_EXPERIMENTS, "KHPROF_ALLOW_EXPERIMENTS" NOT_A_SWITCH },
 		{ KHPROF_BAD_VERBOSITY, "KHPROF_VERBOSITY was ignored: it takes a whole number" },
 	};
 	size_t i;

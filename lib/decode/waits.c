@@ -46,6 +46,7 @@ static const char *object_name(uint32_t object)
 		[KHPROF_OBJECT_MEMORY] = "memory",
 		[KHPROF_OBJECT_STOPPED] = "stopped",
 		[KHPROF_OBJECT_WAKE_UP] = "wake-up",
+		[KHPROF_OBJECT_PAUSE] = "pause",
 	};
 
 	return object < __KHPROF_OBJECT_COUNT ? names[object] : "";

@@ -178,6 +178,8 @@ enum khprof_detail {
 #define KHPROF_HARDWARE_COUNTERS (1U << 4)
 /* Log changes of stage, so that khprof-dump can give each stack sample its stage. */
 #define KHPROF_STAGE_LOG (1U << 5)
+/* Let the run's owner use khprof-dump predict --run, whose experiments pause its threads. */
+#define KHPROF_ALLOW_EXPERIMENTS (1U << 6)
 
 /* What a run measures, besides calls and the kernel's statistics. See docs/instrumenting.md. */
 #define KHPROF_MEASURE_CALLS (1U << 0) /* always measured; given alone, nothing else is */

@@ -147,6 +147,9 @@ int khprof_observer_attach(pid_t pid, const struct khprof_options *options,
 	struct khprof_options checked;
 	int err = observer ? read_options(&checked, options) : -ENOMEM;
 
+	/* Only a program's own user may have it paused. */
+	if (!err)
+		checked.flags &= ~KHPROF_ALLOW_EXPERIMENTS;
 	if (!err)
 		err = pid > 0 ? create_in_module(observer, &checked) : -ESRCH;
 	if (!err) {

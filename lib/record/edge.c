@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <sys/ioctl.h>
 
-#include "record/edge.h"
+#include "record/pacing.h"
 
 /* A mark that seems further ahead of the clock than this has wrapped or been overwritten. */
 #define MAX_SKEW_NS 1000000
@@ -22,6 +22,7 @@ KHPROF_INLINE void give_up_slot(struct khprof_thread_state *self)
 	self->shared_edge = &self->spare_edge;
 	self->occupancy = &self->spare_occupancy;
 	self->position = NULL;
+	self->pacing = NULL;
 	self->shared_frame_count = 0;
 	self->spare_slot.word = khprof_word_at(self, self->edge_ns, self->context);
 	khprof_choose_paths(self);
@@ -38,6 +39,17 @@ KHPROF_INLINE void notify_module(const struct khprof_thread_state *self)
 		__atomic_fetch_and(khprof_word(self), ~(uint64_t)KHPROF_WORD_NOTIFY,
 				   __ATOMIC_RELAXED);
 	errno = saved_errno;
+}
+
+/* Does what the flag NOTIFY asks. At an experiment's end that flag goes before its number. */
+KHPROF_INLINE void heed_flag(const struct khprof_thread_state *self)
+{
+	const bool paced = khprof_experiment_of(self);
+
+	if (paced)
+		khprof_pay(self);
+	if (paced ? khprof_load(&self->pacing->unprobed) : khprof_is_notified(self))
+		notify_module(self);
 }
 
 /*
@@ -78,7 +90,7 @@ KHPROF_RECORDING uint64_t khprof_edge_slowly(struct khprof_thread_state *self, u
 	for (attempt = 0;; attempt++) {
 		word = khprof_load(khprof_word(self));
 		if (word & KHPROF_WORD_NOTIFY) {
-			notify_module(self);
+			heed_flag(self);
 			word = khprof_load(khprof_word(self));
 		}
 		if ((word & KHPROF_WORD_CONTEXT_MASK & ~KHPROF_WORD_NOTIFY) != self->context ||
@@ -109,6 +121,7 @@ KHPROF_RECORDING uint64_t khprof_edge_slowly(struct khprof_thread_state *self, u
 		cpu_ns = (uint64_t)on_cpu;
 	else if (self->cpu_clock)
 		cpu_ns = charge_cpu_clock(self, now - self->edge_ns);
+	khprof_count_stage_time(self, word, cpu_ns);
 	khprof_settle_edge(self, context, now, cpu_ns);
 	return now;
 }

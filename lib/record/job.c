@@ -28,6 +28,7 @@
 
 #include "decode/decode.h"
 #include "record/fast_path.h"
+#include "record/pacing.h"
 
 #define GENERATION_SHIFT 32
 #define EPOCH_MASK ((1U << (GENERATION_SHIFT - KHPROF_ROW_BITS)) - 1)
@@ -107,6 +108,32 @@ KHPROF_RECORDING khprof_job_t khprof_job_handle(const struct khprof_thread_state
 			   row);
 }
 
+KHPROF_INLINE struct khprof_job_pace *pace_of(const struct khprof_thread_state *self, uint32_t row)
+{
+	return khprof_job_part(&self->run->region, row, KHPROF_TABLE_JOB_PACE, 0);
+}
+
+static KHPROF_RECORDING __attribute__((cold, noinline)) void
+begin_in_experiment(const struct khprof_thread_state *self, uint32_t row)
+{
+	khprof_store(&pace_of(self, row)->experiment, khprof_experiment_of(self));
+	khprof_store(&pace_of(self, row)->start_ns, khprof_virtual_now(self));
+}
+
+static KHPROF_RECORDING __attribute__((cold, noinline)) void
+end_in_experiment(const struct khprof_thread_state *self, uint32_t row)
+{
+	struct khprof_experiment_sums *sums = khprof_experiment_sums(&self->run->region);
+	const struct khprof_job_pace *pace = pace_of(self, row);
+	const int64_t length_ns =
+		(int64_t)(khprof_virtual_now(self) - khprof_load(&pace->start_ns));
+
+	if (khprof_load(&pace->experiment) != khprof_experiment_of(self))
+		return;
+	khprof_fetch_add(&sums->job_ns, length_ns > 0 ? (uint64_t)length_ns : 0);
+	khprof_fetch_add(&sums->jobs, 1);
+}
+
 KHPROF_RECORDING khprof_job_t khprof_call_job_begin(uint64_t id)
 {
 	KHPROF_FORWARD(call_job_begin, id);
@@ -125,6 +152,8 @@ KHPROF_RECORDING khprof_job_t khprof_call_job_begin(uint64_t id)
 			continue;
 		khprof_store(&head->id, id);
 		khprof_store(&head->start_ns, khprof_thread_now(self));
+		if (khprof_experiment_of(self))
+			begin_in_experiment(self, row);
 		khprof_release(&head->state, (seen + 1) | KHPROF_JOB_OPEN);
 		return make_handle(self, seen, row);
 	}
@@ -306,6 +335,8 @@ KHPROF_RECORDING int khprof_call_job_end(khprof_job_t job, struct khprof_snapsho
 	khprof_store(&head->wall_ns, now > start_ns ? now - start_ns : 0);
 	if ((khprof_load(&head->state) & KHPROF_JOB_REFERENCES) > 1)
 		khprof_count_drop(region, KHPROF_DROP_BUSY_JOBS);
+	if (khprof_experiment_of(self))
+		end_in_experiment(self, row);
 	khprof_fetch_add(&khprof_control(region)->jobs_ended, 1);
 	if (numbers)
 		err = khprof_decode_job(region, row, numbers);

@@ -13,7 +13,7 @@
 
 #define KNOWN_FLAGS                                                                             \
 	(KHPROF_REQUIRE_MODULE | KHPROF_NO_MODULE | KHPROF_THREAD_CPU_CLOCK | KHPROF_TIMELINE | \
-	 KHPROF_HARDWARE_COUNTERS | KHPROF_STAGE_LOG)
+	 KHPROF_HARDWARE_COUNTERS | KHPROF_STAGE_LOG | KHPROF_ALLOW_EXPERIMENTS)
 #define MAX_OPTIONS_SIZE 4096
 #define BLANKS " \t\r\n"
 
@@ -157,7 +157,7 @@ static void add_implied(struct khprof_options *options)
 		return;
 	if (options->measure & KHPROF_MEASURE_HEAP)
 		options->measure |= KHPROF_MEASURE_ALLOCATIONS;
-	if (options->flags & (KHPROF_TIMELINE | KHPROF_STAGE_LOG))
+	if (options->flags & (KHPROF_TIMELINE | KHPROF_STAGE_LOG | KHPROF_ALLOW_EXPERIMENTS))
 		options->measure |= KHPROF_MEASURE_WALL_TIME;
 	options->flags &= ~KHPROF_THREAD_CPU_CLOCK;
 	if (options->measure & KHPROF_MEASURE_CPU_TIME)
@@ -171,7 +171,9 @@ void khprof_options_from_environment(struct khprof_options *options)
 	options->flags |= flag_from("KHPROF_TIMELINE", KHPROF_TIMELINE, KHPROF_BAD_TIMELINE) |
 			  flag_from("KHPROF_HARDWARE_COUNTERS", KHPROF_HARDWARE_COUNTERS,
 				    KHPROF_BAD_HARDWARE_COUNTERS) |
-			  flag_from("KHPROF_STAGE_LOG", KHPROF_STAGE_LOG, KHPROF_BAD_STAGE_LOG);
+			  flag_from("KHPROF_STAGE_LOG", KHPROF_STAGE_LOG, KHPROF_BAD_STAGE_LOG) |
+			  flag_from("KHPROF_ALLOW_EXPERIMENTS", KHPROF_ALLOW_EXPERIMENTS,
+				    KHPROF_BAD_ALLOW_EXPERIMENTS);
 	if (!read_number("KHPROF_VERBOSITY", &level))
 		options->flags |= KHPROF_BAD_VERBOSITY;
 	measure_from_environment(options);

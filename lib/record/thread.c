@@ -150,6 +150,10 @@ static void take_slot(struct khprof_thread_state *self, struct khprof_run *run)
 	self->shared_frames = (char *)khprof_slot_part(region, self->slot, KHPROF_TABLE_FRAMES, 0);
 	self->shared_frame_count = khprof_rows(region, KHPROF_TABLE_FRAMES);
 	self->shared_frame_stride = region->app.table[KHPROF_TABLE_FRAMES].stride;
+	if (region->layout.pacing.count) {
+		self->pacing = khprof_table_row(self->slot, &region->layout.pacing, 0);
+		khprof_store(&self->pacing->pausing_ns, 0);
+	}
 }
 
 static bool has_fast_slot(const struct khprof_region *region)
@@ -217,6 +221,8 @@ struct khprof_thread_state *khprof_thread_connect(struct khprof_run *run)
 #endif
 	self->cpu_stride = region->layout.stage_tables.stride;
 	self->cpu_parts = khprof_stage_table(region, 0) + region->layout.stage_app.offset;
+	if (region->layout.pacing.count)
+		khprof_fetch_add(&khprof_experiment_sums(region)->threads, 1);
 	number = khprof_fetch_add(&control->threads, 1);
 	stripe = (size_t)(number % khprof_rows(region, KHPROF_TABLE_STRIPES));
 	self->last_span_id = number << SPAN_COUNT_BITS;

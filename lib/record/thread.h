@@ -127,6 +127,7 @@ struct khprof_thread_state {
 	uint32_t log_ring;
 	uint64_t interval; /* the word of the open interval; see region/stage_log.h */
 	struct khprof_position *position; /* NULL unless the thread's slot has a position */
+	struct khprof_pacing *pacing; /* NULL unless it has a slot, and the run allows experiments */
 	struct khprof_thread_state *next; /* in the list of all threads, which the lock covers */
 	struct khprof_thread_state **link; /* the pointer in that list to this state */
 	struct khprof_slot spare_slot;

@@ -120,6 +120,8 @@ static const struct {
 	[KHPROF_TABLE_STATE_LOG] = { SHARED, sizeof(struct khprof_state_log_row), UINT16_MAX },
 	[KHPROF_TABLE_STATE_TOTALS] = { SHARED, sizeof(struct khprof_usage_sum),
 					KHPROF_RUN_STATES },
+	[KHPROF_TABLE_EXPERIMENTS] = { SHARED, sizeof(struct khprof_experiment_sums), 1 },
+	[KHPROF_TABLE_JOB_PACE] = { JOB, sizeof(struct khprof_job_pace), 1 },
 };
 
 /* Tables that are indexed by the rows of a kind's names. */
@@ -288,6 +290,8 @@ void khprof_region_plan(struct khprof_create *request, const struct khprof_optio
 	choose_counts(count, request->task_count, !module_error);
 	choose_rings(count, options);
 	choose_log_and_labels(count, options);
+	if (options->flags & KHPROF_ALLOW_EXPERIMENTS && !module_error)
+		count[KHPROF_TABLE_EXPERIMENTS] = count[KHPROF_TABLE_JOB_PACE] = 1;
 
 	/* The shared part comes last, since the size of its stripes depends on the others. */
 	for (part = PARTS - 1; part >= SHARED; part--) {
@@ -365,6 +369,9 @@ static bool parts_fit(const struct khprof_layout *layout, bool module)
 	if (layout->running.count &&
 	    !fits(&layout->running, sizeof(struct khprof_running), layout->cpus.stride))
 		return false;
+	if (layout->pacing.count &&
+	    !fits(&layout->pacing, sizeof(struct khprof_pacing), layout->slots.stride))
+		return false;
 	if (layout->switches.count &&
 	    !fits(&layout->switches, sizeof(struct khprof_switch), layout->region_size))
 		return false;
@@ -380,8 +387,15 @@ static bool parts_fit(const struct khprof_layout *layout, bool module)
 	       layout->jobs.count <= KHPROF_MAX_ROWS;
 }
 
-static bool may_be_absent(size_t table)
+static bool is_for_userspace_mode(size_t table)
 {
+	return table >= KHPROF_TABLE_USERSPACE_STATE && table <= KHPROF_TABLE_STATE_TOTALS;
+}
+
+static bool may_be_absent(const struct khprof_region *region, size_t table)
+{
+	if (table == KHPROF_TABLE_EXPERIMENTS || table == KHPROF_TABLE_JOB_PACE)
+		return !region->layout.pacing.count;
 	return table == KHPROF_TABLE_RINGS + KHPROF_RING_SPANS ||
 	       table == KHPROF_TABLE_RINGS + KHPROF_RING_LINKS ||
 	       (table >= KHPROF_TABLE_LOG_SUMMARY && table <= KHPROF_TABLE_LABELLED) ||
@@ -411,11 +425,11 @@ static bool tables_fit(const struct khprof_region *region)
 	const uint64_t room[PARTS] = { layout->shared.stride, layout->cpu_app.stride,
 				       layout->stage_app.stride, layout->job_app.stride,
 				       layout->slots.stride };
-	const size_t tables = region->module ? KHPROF_TABLE_USERSPACE_STATE : KHPROF_TABLES;
 	size_t i;
 
-	for (i = 0; i < tables; i++) {
-		if (!table[i].count && may_be_absent(i))
+	for (i = 0; i < KHPROF_TABLES; i++) {
+		if ((region->module && is_for_userspace_mode(i)) ||
+		    (!table[i].count && may_be_absent(region, i)))
 			continue;
 		if (!fits(&table[i], row_size(i, room), room[shapes[i].part]) ||
 		    table[i].count > shapes[i].max_count)
@@ -442,11 +456,11 @@ int khprof_region_accept(struct khprof_region *region, bool module)
 {
 	region->module = module;
 	/*
-	 * Only the module has this table. A memfd's layout may be too short to hold even its
+	 * Only the module has these tables. A memfd's layout may be too short to hold even their
 	 * description.
 	 */
 	if (!module)
-		region->layout.running.count = 0;
+		region->layout.running.count = region->layout.pacing.count = 0;
 	memcpy(&region->app, region->layout.app, sizeof(region->app));
 	if (region->app.version != APP_VERSION || !parts_fit(&region->layout, module) ||
 	    !tables_fit(region))

@@ -81,6 +81,9 @@ enum khprof_table_id {
 	KHPROF_TABLE_PROCESS_STATES,
 	KHPROF_TABLE_STATE_LOG,
 	KHPROF_TABLE_STATE_TOTALS,
+	/* In the shared part, and in a job's part, of a run that allows experiments. */
+	KHPROF_TABLE_EXPERIMENTS,
+	KHPROF_TABLE_JOB_PACE,
 	KHPROF_TABLES
 };
 

@@ -93,6 +93,19 @@ static inline uint32_t khprof_slot_label_set(const struct khprof_region *region,
 	return khprof_load(&position->label_set);
 }
 
+/* The one row of KHPROF_TABLE_EXPERIMENTS. */
+struct khprof_experiment_sums {
+	uint64_t threads; /* those of khprof_control.threads whose library can take part */
+	uint64_t jobs; /* that began and ended within one experiment */
+	uint64_t job_ns; /* their length in virtual time */
+};
+
+/* The experiment in which a job began, or 0, and the virtual time at which it did. */
+struct khprof_job_pace {
+	uint64_t experiment;
+	uint64_t start_ns;
+};
+
 struct khprof_cache_cells {
 	uint64_t hits;
 	uint64_t misses;
@@ -217,6 +230,13 @@ static inline uint64_t *khprof_unbucketed(const struct khprof_region *region, si
 		row = stages->count + (offset - others->offset) / others->stride;
 	return khprof_shared(region, KHPROF_TABLE_UNBUCKETED,
 			     row % khprof_rows(region, KHPROF_TABLE_UNBUCKETED));
+}
+
+/* Only a run whose layout has a pacing has these. */
+static inline struct khprof_experiment_sums *
+khprof_experiment_sums(const struct khprof_region *region)
+{
+	return khprof_shared(region, KHPROF_TABLE_EXPERIMENTS, 0);
 }
 
 static inline int khprof_event_table(bool annotation)

@@ -49,6 +49,7 @@ struct khprof_summary_row {
 	uint64_t reveals_commands;
 	uint64_t reveals_files;
 	uint64_t reveals_peers;
+	uint64_t experiment_ns; /* how much of the wall time was under an experiment */
 };
 
 struct khprof_identity_row {

@@ -346,6 +346,8 @@ static void subtract_run(const struct khprof_pair *pair)
 	subtract_heap(&run->outside_heap, &old->outside_heap);
 	*summary = *pair->later->summary.row;
 	summary->start_ns = pair->from_ns;
+	summary->experiment_ns = khprof_minus(summary->experiment_ns,
+					      pair->earlier->summary.row->experiment_ns);
 	summary->job_count = khprof_minus(summary->job_count,
 					  pair->earlier->summary.row->job_count);
 	for (i = 0; i < pair->later->identity.count; i++)

@@ -136,6 +136,11 @@ impl<'a> Options<'a> {
         self.flag(sys::STAGE_LOG, on)
     }
 
+    /// Lets the run's owner use `khprof-dump predict --run`, whose experiments pause its threads.
+    pub fn allow_experiments(self, on: bool) -> Self {
+        self.flag(sys::ALLOW_EXPERIMENTS, on)
+    }
+
     /// Measures only these, unless `KHPROF_MEASURE` says otherwise. By default all are measured,
     /// but CPU time only with the module.
     pub fn measure(mut self, measure: Measure) -> Self {

@@ -23,6 +23,7 @@ struct command {
 extern const struct command show_command;
 extern const struct command record_command;
 extern const struct command compare_command;
+extern const struct command predict_command;
 extern const struct command attach_command;
 extern const struct command list_command;
 extern const struct command discard_command;

@@ -2,7 +2,6 @@
 /*
  * khprof-dump compare: the command's options, output and exit status. compare/ does the comparing.
  */
-#include <errno.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,7 +11,6 @@
 #include "cmd/overwrite.h"
 #include "compare/compare.h"
 #include "formats/output.h"
-#include "lib/base/atomic_file.h"
 
 typedef void writer_t(FILE *out, const struct comparison *comparison);
 
@@ -91,26 +89,16 @@ static void parse_request(struct request *request, int argc, char **argv)
 		usage_error("only one of A and B can be standard input");
 }
 
-static bool print(const struct request *request, const struct comparison *comparison)
-{
-	const bool to_stdout = !strcmp(request->output, "-");
-	char *data = NULL;
-	size_t size = 0;
-	FILE *out = allocated(open_memstream(&data, &size));
-	int err = 0;
+struct report {
+	writer_t *write;
+	const struct comparison *comparison;
+};
 
-	request->write(out, comparison);
-	if (ferror(out) || fclose(out))
-		out_of_memory();
-	if (!to_stdout)
-		err = -khprof_write_file(request->output, data, size);
-	else if (fwrite(data, 1, size, stdout) != size || fflush(stdout))
-		err = errno;
-	free(data);
-	if (err)
-		complain("cannot write to %s: %s", to_stdout ? "standard output" : request->output,
-			 strerror(err));
-	return !err;
+static void write_report(FILE *out, const void *document)
+{
+	const struct report *report = document;
+
+	report->write(out, report->comparison);
 }
 
 /*
@@ -123,7 +111,8 @@ static int conclude(const struct request *request, struct comparison *comparison
 
 	if (comparable && !gates_apply(comparison, request->rules.row, request->rules.count))
 		return EXIT_TROUBLE;
-	if (!print(request, comparison))
+	if (!output_document(request->output, write_report,
+			     &(struct report){ request->write, comparison }))
 		return EXIT_TROUBLE;
 	if (!comparable) {
 		complain("%s", comparison->summary);

@@ -9,8 +9,8 @@
 #include "cmd/cli.h"
 
 static const struct command *const commands[] = {
-	&show_command,	  &record_command, &compare_command, &attach_command, &list_command,
-	&discard_command, &top_command,	   &watch_command,   &doctor_command,
+	&show_command, &record_command,	 &compare_command, &predict_command, &attach_command,
+	&list_command, &discard_command, &top_command,	   &watch_command,   &doctor_command,
 };
 
 static void help(void)

@@ -10,6 +10,7 @@
 #include "cmd/shared_options.h"
 #include "formats/output.h"
 #include "input/input.h"
+#include "predict/prediction.h"
 
 enum {
 	OPTION_FORMAT = UCHAR_MAX + 1,
@@ -34,11 +35,31 @@ static void tell_headings(const struct record *record)
 	}
 }
 
+/* Releases @document. */
+static bool show_prediction(struct json_object *document, const char *path, const char *format,
+			    const char *output)
+{
+	document_writer *write_to = prediction_writer(format);
+	struct cause cause;
+	struct prediction *prediction = prediction_from_json(document, &cause);
+	bool ok = prediction && write_to;
+
+	if (!prediction)
+		complain("cannot read %s: %s", strcmp(path, "-") ? path : "standard input",
+			 cause.text);
+	else if (!write_to)
+		complain("a prediction has no format '%s': use " PREDICTION_FORMATS, format);
+	ok = ok && output_document(output, write_to, prediction);
+	prediction_free(prediction);
+	return ok;
+}
+
 static int run(int argc, char **argv)
 {
 	const struct format *format = format_named("text");
 	const char *output = "-";
 	struct selection selection = { 0 };
+	struct json_object *prediction = NULL;
 	struct record *record;
 	uint64_t id = 0;
 	int option;
@@ -59,7 +80,14 @@ static int run(int argc, char **argv)
 		return EXIT_TROUBLE;
 
 	require_memory(true);
-	record = optind < argc ? input_choice(argv[optind], id) : input_from_run(id);
+	record = optind < argc ? input_choice(argv[optind], id, &prediction) : input_from_run(id);
+	if (prediction && (id || !selection_is_empty(&selection)))
+		usage_error("%s holds a prediction, which has no runs or views to choose from",
+			    argv[optind]);
+	if (prediction)
+		return show_prediction(prediction, argv[optind], format->name, output) ?
+			       EXIT_SUCCESS :
+			       EXIT_TROUBLE;
 	ok = record && output_selection(output, format, record, &selection);
 	/* A report on standard output opens with these notes. Otherwise they go to stderr. */
 	if (ok && (!format->printer || strcmp(output, "-") != 0))

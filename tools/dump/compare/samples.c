@@ -352,10 +352,19 @@ static bool read_distinct_records(struct reader *reader, struct sources *sources
 	if (!starts || samples->traits.mixture)
 		return starts;
 	copies = sources_drop_copies(sources, starts);
-	if ((copies.within || copies.across) && !read_records(reader, sources))
+	for (int side = 0; side < SIDES; side++) {
+		if (sources[side].paths.count)
+			continue;
+		complain("cannot compare %s: experiments of predict paused every run there",
+			 sources[side].name);
+		return false;
+	}
+	if ((copies.within || copies.across || copies.experiments) &&
+	    !read_records(reader, sources))
 		return false;
 	samples->copies = copies.within;
 	samples->shared = copies.across;
+	samples->experiments = copies.experiments;
 	samples->same_runs = copies.same_runs;
 	if (copies.same_runs)
 		samples->design.paired = samples->design.interleaved = false;

@@ -52,6 +52,7 @@ struct samples {
 	/* Records that were left out: as the same run as another of their side, or of the other. */
 	size_t copies;
 	size_t shared;
+	size_t experiments;
 	/* Both sides hold the same runs, and nothing else. */
 	bool same_runs;
 	/* The repeats went on until an answer was clear. */

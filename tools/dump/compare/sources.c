@@ -11,7 +11,7 @@
 struct start start_of(const struct record *record, size_t number)
 {
 	return (struct start){ number, parse_time_us(record->started_at), (double)record->wall_ns,
-			       by_keyhog(record) };
+			       by_keyhog(record), or_zero(record->experiment_ns) };
 }
 
 static int by_age(const void *left, const void *right)
@@ -90,17 +90,26 @@ static int by_run_alone(const void *left, const void *right)
 	return by_run(left, right);
 }
 
-/* Moves the best record of each run to the front, and returns their number. */
+/* Moves the best record of each run but the experiments to the front, and returns their number. */
 static size_t keep_distinct(struct start *starts, size_t count)
 {
 	size_t kept = 0;
 
 	qsort(starts, count, sizeof(*starts), by_run_and_worth);
 	for (size_t i = 0; i < count; i++) {
-		if (!kept || by_run(&starts[i], &starts[kept - 1]))
+		if (!starts[i].experiment && (!kept || by_run(&starts[i], &starts[kept - 1])))
 			starts[kept++] = starts[i];
 	}
 	return kept;
+}
+
+static size_t count_experiments(const struct start *starts, size_t count)
+{
+	size_t experiments = 0;
+
+	for (size_t i = 0; i < count; i++)
+		experiments += starts[i].experiment;
+	return experiments;
 }
 
 /* @first is the number of the side's first record. */
@@ -121,9 +130,11 @@ struct copies sources_drop_copies(struct sources sources[SIDES], struct start *s
 	const size_t first_b = sources[SIDE_A].paths.count;
 	const size_t size = first_b + sources[SIDE_B].paths.count;
 	struct start *const runs[SIDES] = { starts, starts + first_b };
+	const size_t experiments = count_experiments(starts, size);
 	const size_t count[SIDES] = { keep_distinct(runs[SIDE_A], first_b),
 				      keep_distinct(runs[SIDE_B], size - first_b) };
-	struct copies copies = { .within = size - count[SIDE_A] - count[SIDE_B] };
+	struct copies copies = { .within = size - experiments - count[SIDE_A] - count[SIDE_B],
+				 .experiments = experiments };
 	bool *wanted = allocated(calloc(size, sizeof(*wanted)));
 
 	for (int side = 0; side < SIDES; side++) {

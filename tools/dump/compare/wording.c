@@ -330,6 +330,11 @@ static void note_records(struct comparison *comparison, const struct samples *sa
 		     record_printf(memory,
 				   "Copies of a run that the other side has (%zu) are left out.",
 				   samples->shared));
+	if (samples->experiments)
+		note(comparison,
+		     record_printf(memory,
+				   "Runs that experiments of predict paused (%zu) are left out.",
+				   samples->experiments));
 	if (samples->same_runs)
 		note(comparison, "A and B hold the same runs, so they cannot show a change.");
 	else if (design_size(&samples->design) == SIDES)

@@ -11,8 +11,8 @@ static bool is_one_of(const char *name, const char *const *names)
 
 enum need need_of(enum khprof_cause cause, const char *object)
 {
-	static const char *const requests[] = { "listener", "server-loop", "signal",
-						"terminal", "stopped",	   NULL };
+	static const char *const requests[] = { "listener", "server-loop", "signal", "terminal",
+						"stopped",  "pause",	   NULL };
 
 	if (same_name(object, "wake-up"))
 		return NEED_WAKE_UP;

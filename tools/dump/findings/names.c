@@ -66,6 +66,7 @@ static const char *object_in_words(const char *object)
 		{ "kernel-lock", "a kernel lock" },
 		{ "child", "a child" },
 		{ "signal", "a signal" },
+		{ "pause", "an experiment's pause" },
 	};
 
 	for (size_t i = 0; object && i < ARRAY_SIZE(objects); i++) {

@@ -445,6 +445,48 @@ static void say_process(struct evidence *e)
 		say(e, "; --reveal commands would name it.");
 }
 
+/* Writes a name as one word for a shell. */
+static void write_word(FILE *out, const char *name)
+{
+	static const char plain[] =
+		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-.:/+";
+	const bool quoted = !*name || name[strspn(name, plain)];
+
+	fputs(quoted ? "'" : "", out);
+	for (; *name; name++) {
+		if (*name == '\'')
+			fputs("'\\''", out);
+		else
+			fputc(*name, out);
+	}
+	fputs(quoted ? "'" : "", out);
+}
+
+/* The finding's advice, and then the command that would tell its candidates apart. */
+static const char *advise_experiment(struct record *record, const struct finding *finding)
+{
+	const char *advice;
+	char *text = NULL;
+	size_t size = 0;
+	FILE *out = allocated(open_memstream(&text, &size));
+
+	fprintf(out, "%s%sTo tell them apart, run: khprof-dump predict", finding->advice ?: "",
+		finding->advice ? " " : "");
+	for_each_row(candidate, finding->candidates) {
+		fputs(" --stage ", out);
+		write_word(out, *candidate);
+	}
+	if (record->status == STATUS_RUNNING)
+		fprintf(out, " --run %s --for 30s", record->id);
+	else
+		fputs(" -- COMMAND", out);
+	if (ferror(out) || fclose(out))
+		out_of_memory();
+	advice = record_text(record, text);
+	free(text);
+	return advice;
+}
+
 static void say_candidates(struct evidence *e, struct record *record)
 {
 	const struct part *part = e->part;
@@ -468,6 +510,7 @@ static void say_candidates(struct evidence *e, struct record *record)
 		return;
 	e->finding.candidates.row = names;
 	e->finding.candidates.count = count;
+	e->finding.advice = advise_experiment(record, &e->finding);
 	say(e, " It cannot be told apart from ");
 	for (size_t i = 1; i < count; i++)
 		say(e, "%s%s", i == 1 ? "" : i + 1 < count ? ", " : " and ", names[i]);

@@ -81,14 +81,13 @@ static ssize_t take(void *cookie, const char *data, size_t size)
 }
 
 /* Writes to @fd, or if that is negative, replaces the file @name. Returns 0 or -errno. */
-static int output(int fd, const char *name, const struct format *format,
-		  const struct record *record, const struct selection *selection)
+static int output(int fd, const char *name, document_writer *write_to, const void *document)
 {
 	struct pending pending = { .fd = fd, .data = allocated(malloc(BUFSIZ)), .room = BUFSIZ };
 	FILE *out = allocated(fopencookie(&pending, "w", (cookie_io_functions_t){ .write = take }));
 	const bool former = require_memory(true);
 
-	format_write(out, format, record, selection);
+	write_to(out, document);
 	if (ferror(out) || fclose(out))
 		out_of_memory();
 	require_memory(former);
@@ -105,18 +104,42 @@ bool output_check(const char *path)
 	return !strcmp(path, "-") || succeeded(khprof_check_writable(path), path);
 }
 
+static int descriptor_of(const char *path)
+{
+	return !path ? STDERR_FILENO : !strcmp(path, "-") ? STDOUT_FILENO : -1;
+}
+
+bool output_document(const char *path, document_writer *write_to, const void *document)
+{
+	const int fd = descriptor_of(path);
+	const char *name = !path ? "standard error" : fd < 0 ? path : "standard output";
+
+	return succeeded(output(fd, name, write_to, document), name);
+}
+
+struct formatted {
+	const struct format *format;
+	const struct record *record;
+	const struct selection *selection;
+};
+
+static void write_formatted(FILE *out, const void *document)
+{
+	const struct formatted *formatted = document;
+
+	format_write(out, formatted->format, formatted->record, formatted->selection);
+}
+
 static bool deliver(const char *path, const struct format *format, const struct record *record,
 		    const struct selection *selection)
 {
-	const int fd = !path ? STDERR_FILENO : !strcmp(path, "-") ? STDOUT_FILENO : -1;
-	const char *name = !path ? "standard error" : fd < 0 ? path : "standard output";
-
-	if (format->binary && fd >= 0 && isatty(fd)) {
+	if (format->binary && descriptor_of(path) >= 0 && isatty(descriptor_of(path))) {
 		complain("%s is binary, and not for a terminal: redirect it to a file",
 			 format->name);
 		return false;
 	}
-	return succeeded(output(fd, name, format, record, selection), name);
+	return output_document(path, write_formatted,
+			       &(struct formatted){ format, record, selection });
 }
 
 bool output_selection(const char *path, const struct format *format, const struct record *record,
@@ -150,7 +173,8 @@ static bool keep_in(const char *directory, const struct record *record)
 	fd = mkostemps(path, strlen(KEPT_SUFFIX), O_CLOEXEC);
 	if (fd < 0)
 		return false;
-	err = output(fd, path, format_named("json"), record, &(struct selection){ 0 });
+	err = output(fd, path, write_formatted,
+		     &(struct formatted){ format_named("json"), record });
 	if (close(fd) || err) {
 		unlink(path);
 		return false;

@@ -44,6 +44,7 @@ struct stock {
 	LIST(struct piece) pieces;
 	LIST(struct run) runs; /* in order of start */
 	size_t unread_files;
+	struct json_object **prediction; /* see input_records() */
 };
 
 static struct piece *add_piece(struct stock *stock, const char *path, struct record *record,
@@ -71,7 +72,7 @@ static bool add_file(struct stock *stock, const char *path)
 	struct records records;
 	bool cut;
 
-	if (!input_records(path, &records, &cut))
+	if (!input_records(path, &records, &cut, stock->is_directory ? NULL : stock->prediction))
 		return false;
 	for_each_row(record, records) {
 		struct piece *piece = add_piece(stock, path, *record, cut);
@@ -149,7 +150,7 @@ static struct record *take_record(struct piece *piece)
 	struct records again;
 
 	piece->record = NULL;
-	if (record || !input_records(piece->path, &again, &(bool){ false }))
+	if (record || !input_records(piece->path, &again, &(bool){ false }, NULL))
 		return record;
 	record = *again.row;
 	if (again.count > 1 || strcmp(record->id, piece->id) != 0 ||
@@ -288,10 +289,14 @@ static struct record *choose(struct stock *stock, uint64_t id, bool among_severa
 	return NULL;
 }
 
-static struct record *read_input(const char *path, uint64_t id, bool among_several)
+/* Only a caller that can take a prediction can also take one run of several. */
+static struct record *read_input(const char *path, uint64_t id, struct json_object **prediction)
 {
+	const bool among_several = prediction;
 	const bool former = require_memory(true), is_stdin = !strcmp(path, "-");
-	struct stock stock = { .name = is_stdin ? "standard input" : path, .memory = record_new() };
+	struct stock stock = { .name = is_stdin ? "standard input" : path,
+			       .memory = record_new(),
+			       .prediction = prediction };
 	struct record *record = NULL;
 	struct stat status;
 
@@ -314,7 +319,7 @@ static struct record *read_input(const char *path, uint64_t id, bool among_sever
 
 struct record *input_from_file(const char *path)
 {
-	struct record *record = read_input(path, 0, false);
+	struct record *record = read_input(path, 0, NULL);
 
 	if (!record)
 		return NULL;
@@ -325,7 +330,7 @@ struct record *input_from_file(const char *path)
 	return record;
 }
 
-struct record *input_choice(const char *path, uint64_t id)
+struct record *input_choice(const char *path, uint64_t id, struct json_object **prediction)
 {
-	return read_input(path, id, true);
+	return read_input(path, id, prediction);
 }

@@ -59,7 +59,15 @@ static bool is_of_a_known_kind(const struct documents *documents, struct cause *
 	return ok;
 }
 
-static bool decode_json(struct documents *documents, struct records *records, struct cause *cause)
+static bool is_prediction(json_object *document)
+{
+	const char *schema = json_object_get_string(json_object_object_get(document, "schema"));
+
+	return schema && !strcmp(schema, PREDICTION_SCHEMA);
+}
+
+static bool decode_json(struct documents *documents, struct records *records,
+			json_object **prediction, struct cause *cause)
 {
 	do {
 		json_object *document = documents_next(documents, cause);
@@ -68,6 +76,17 @@ static bool decode_json(struct documents *documents, struct records *records, st
 
 		if (!document)
 			return records->count && documents->cut;
+		if (is_prediction(document)) {
+			if (prediction && !records->count && documents_ended(documents)) {
+				*prediction = document;
+				return true;
+			}
+			json_object_put(document);
+			cause_set(
+				cause,
+				"it holds a prediction, which only show reads, from a file of its own");
+			return false;
+		}
 		record = keyhog_recognises(document) ? record_from_keyhog(document, &flaw) :
 						       record_from_json(document, &flaw);
 		json_object_put(document);
@@ -84,7 +103,7 @@ static bool decode_json(struct documents *documents, struct records *records, st
 
 /* The contents tell the format; the file's name plays no part. */
 static bool decode(const struct contents *contents, struct records *records, bool *cut,
-		   struct cause *cause)
+		   json_object **prediction, struct cause *cause)
 {
 	const size_t prefix = MIN(contents->size, KHPROF_FILE_MAGIC_SIZE);
 	struct documents documents;
@@ -92,7 +111,8 @@ static bool decode(const struct contents *contents, struct records *records, boo
 	if (prefix && !memcmp(contents->data, KHPROF_FILE_MAGIC, prefix))
 		return add_record(records, decode_snapshot(contents, cause));
 	if (!documents_open(&documents, contents->data, contents->size, cause) ||
-	    !is_of_a_known_kind(&documents, cause) || !decode_json(&documents, records, cause))
+	    !is_of_a_known_kind(&documents, cause) ||
+	    !decode_json(&documents, records, prediction, cause))
 		return false;
 	*cut = contents->cut || documents.cut;
 	return true;
@@ -104,7 +124,7 @@ static bool has_whole_lines(const struct contents *contents)
 	return contents->cut && *contents->data == '{' && strstr(contents->data, "\n{");
 }
 
-bool input_records(const char *path, struct records *records, bool *cut)
+bool input_records(const char *path, struct records *records, bool *cut, json_object **prediction)
 {
 	const bool is_stdin = !strcmp(path, "-");
 	int fd = is_stdin ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC);
@@ -117,7 +137,7 @@ bool input_records(const char *path, struct records *records, bool *cut)
 	if (fd < 0)
 		cause_set(&cause, "%s", strerror(errno));
 	else if (contents_read(fd, &contents, &cause) || has_whole_lines(&contents))
-		ok = decode(&contents, records, cut, &cause);
+		ok = decode(&contents, records, cut, prediction, &cause);
 	if (fd >= 0 && !is_stdin)
 		close(fd);
 	free(contents.data);

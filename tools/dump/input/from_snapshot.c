@@ -142,6 +142,7 @@ static void copy_run(struct record *record, const struct khprof_snapshot *snapsh
 	record->machine_suspended_ns = run->machine_suspended_ns;
 	record->steal_ns = run->steal_ns;
 	record->interrupt_ns = run->interrupt_ns;
+	record->experiment_ns = summary->experiment_ns;
 	record->totals = run->totals;
 	record->outside = run->outside;
 	record->unattributed = run->unattributed;
@@ -438,6 +439,10 @@ struct record *record_from_snapshot(const struct khprof_snapshot *snapshot)
 	copy_indexed_counters(record, snapshot);
 	copy_timeline(record, snapshot);
 	copy_collectors(record, snapshot);
+	if (or_zero(record->experiment_ns))
+		record_set_gap(
+			record, GAP_EXPERIMENT, KHPROF_UNKNOWN,
+			"Experiments of predict paused this run's threads, so its times are not the program's own.");
 	record->state = record_last_state(record);
 	record_chain_processes(record);
 	record_sort_maps(record);

@@ -438,6 +438,8 @@ const struct field record_fields[] = {
 	  .optional = true, .series = "run_steal_seconds_total" },
 	{ TOTAL(interrupt_ns, "The part of the threads' CPU time that interrupt handlers took"),
 	  .optional = true, .series = "run_interrupt_seconds_total" },
+	{ TOTAL(experiment_ns, "The part of `wall_ns` that was under an experiment of `predict`"),
+	  .optional = true },
 	{ OBJECT(totals, kernel_fields,
 		 "The kernel figures of the whole run, including tasks that have exited") },
 	{ OBJECT(outside, kernel_fields, "The part of `totals` from while no span was open") },

@@ -263,6 +263,7 @@ struct finding {
 #define GAP_INTERVALS "intervals"
 #define GAP_MISSING_INTERVALS "missing-intervals"
 #define GAP_CUT_LINE "cut-line"
+#define GAP_EXPERIMENT "experiment"
 
 /* A stretch of time for which one process held the run up. */
 struct chain_link {
@@ -299,6 +300,7 @@ struct record {
 	/* The parts of totals.cpu_ns that the hypervisor and interrupt handlers took. */
 	uint64_t steal_ns;
 	uint64_t interrupt_ns;
+	uint64_t experiment_ns; /* the part of wall_ns in which predict may have paused threads */
 	struct khprof_kernel totals;
 	struct khprof_kernel outside;
 	struct khprof_kernel unattributed;

@@ -249,6 +249,15 @@ static bool child_run(struct launch *launch, struct outcome *outcome)
 	return collect(launch->observer, child, launch->argv[0], &failure, outcome);
 }
 
+static bool end_experiment(const struct launch *launch, struct outcome *outcome)
+{
+	const int err = khprof_observer_outcome(launch->observer, true, &outcome->result);
+
+	if (err)
+		complain("cannot read the experiment's outcome: %s", strerror(-err));
+	return !err;
+}
+
 static void clean_up(struct launch *launch)
 {
 	const int fds[] = { launch->signals, launch->gate[0], launch->gate[1], launch->failures[0],
@@ -265,6 +274,7 @@ static void clean_up(struct launch *launch)
 
 struct record *child_record(const struct khprof_options *options,
 			    const struct profile_options *profiles, char **argv,
+			    const struct khprof_experiment_plan *experiment,
 			    struct outcome *outcome)
 {
 	struct launch launch = { .relay.channel = -1,
@@ -278,13 +288,16 @@ struct record *child_record(const struct khprof_options *options,
 
 	profile_prepare_run(profiles, &run);
 	err = khprof_observer_wrap(&run, &launch.observer);
+	if (!err && experiment)
+		err = khprof_observer_experiment(launch.observer, experiment);
 	if (err) {
 		complain("cannot start a run: %s", strerror(-err));
+		khprof_observer_close(launch.observer);
 		return NULL;
 	}
 	if (profiles->kinds)
 		launch.profiler = profiler_new(profiles, launch.observer);
-	if (child_run(&launch, outcome))
+	if (child_run(&launch, outcome) && (!experiment || end_experiment(&launch, outcome)))
 		record = input_from_observer(launch.observer);
 	if (record && launch.profiler)
 		profiler_collect(launch.profiler, record);

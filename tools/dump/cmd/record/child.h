@@ -7,6 +7,7 @@
 #include <stdbool.h>
 
 #include "capture/profiler.h"
+#include "lib/observe/experiment.h"
 #include "model/record.h"
 
 /* These exit statuses mean the same as those of env(1) and timeout(1). */
@@ -17,6 +18,7 @@
 struct outcome {
 	int status; /* as a shell would give it */
 	bool executed; /* if not, the cause has been reported */
+	struct khprof_experiment_result result; /* if the run was an experiment */
 };
 
 /*
@@ -31,10 +33,11 @@ bool find_program(const char *name, char path[PATH_MAX]);
 /*
  * Runs a command to its end, passing signals on. Complains and returns NULL if that made no run.
  * The signals that are passed on stay blocked until signals_release(), so that one arriving late
- * cannot cost the record.
+ * cannot cost the record. With an @experiment, all of the run is one.
  */
 struct record *child_record(const struct khprof_options *options,
 			    const struct profile_options *profiles, char **argv,
+			    const struct khprof_experiment_plan *experiment,
 			    struct outcome *outcome);
 void signals_release(void);
 

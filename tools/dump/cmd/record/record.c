@@ -27,7 +27,8 @@ struct request {
 enum {
 	OPTION_FORMAT = OPTION_FIRST_OWN,
 	OPTION_CPU_CLOCK,
-	OPTION_NO_MODULE
+	OPTION_NO_MODULE,
+	OPTION_ALLOW_EXPERIMENTS
 };
 
 static const struct option options[] = {
@@ -39,6 +40,7 @@ static const struct option options[] = {
 	HEAP_OPTIONS,
 	{ "cpu-clock", no_argument, NULL, OPTION_CPU_CLOCK },
 	{ "no-module", no_argument, NULL, OPTION_NO_MODULE },
+	{ "allow-experiments", no_argument, NULL, OPTION_ALLOW_EXPERIMENTS },
 	REPEAT_OPTIONS,
 	{ "help", no_argument, NULL, 'h' },
 	{ 0 },
@@ -68,6 +70,8 @@ static struct request parse_request(int argc, char **argv)
 			request.options.flags |= KHPROF_THREAD_CPU_CLOCK;
 		else if (option == OPTION_NO_MODULE)
 			request.options.flags |= KHPROF_NO_MODULE;
+		else if (option == OPTION_ALLOW_EXPERIMENTS)
+			request.options.flags |= KHPROF_ALLOW_EXPERIMENTS;
 		else if (!run_options_take(&request.options, option) &&
 			 !repeat_options_take(&request.plan, option) &&
 			 !reveal_take(&request.options, &request.profiles, option) &&
@@ -128,7 +132,7 @@ static int run(int argc, char **argv)
 	if (request.output && (!output_spares_command(request.output, request.command) ||
 			       !output_check(request.output)))
 		return EXIT_WRAPPER_FAILED;
-	record = child_record(&request.options, &request.profiles, request.command, &outcome);
+	record = child_record(&request.options, &request.profiles, request.command, NULL, &outcome);
 	if (!record)
 		return EXIT_WRAPPER_FAILED;
 

@@ -3,17 +3,15 @@
 
 #include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
-#include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
-#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "cmd/record/child.h"
+#include "cmd/record/reruns.h"
 #include "lib/base/clock.h"
 #include "compare/compare.h"
 #include "formats/output.h"
@@ -28,10 +26,9 @@ struct batch {
 	const struct khprof_options *options;
 	const struct profile_options *profiles;
 	DIR *directories[MAX_COMMANDS]; /* held open for their locks */
-	int statuses[MAX_COMMANDS]; /* of each command's first recorded run */
+	struct ending endings[MAX_COMMANDS]; /* of the recorded runs */
 	size_t saved[MAX_COMMANDS];
-	off_t input_start; /* the offset at which a file on stdin began, or negative */
-	int unread_input; /* a copy of stdin if that was no file or terminal, or negative */
+	struct same_input input;
 	size_t done; /* runs, warm-ups included */
 	uint64_t start_ns;
 };
@@ -86,38 +83,6 @@ static bool claim_directory(const char *path, DIR **directory)
 	return name_file(file, path, INTERRUPTED_NAME) && output_check(file);
 }
 
-/* Every run must get the same input: a file from the same offset, or else /dev/null. */
-static bool prepare_input(struct batch *batch)
-{
-	struct stat status;
-	int null;
-
-	if (!fstat(STDIN_FILENO, &status) && S_ISREG(status.st_mode)) {
-		batch->input_start = lseek(STDIN_FILENO, 0, SEEK_CUR);
-		return true;
-	}
-	if (!isatty(STDIN_FILENO))
-		batch->unread_input = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
-	null = open("/dev/null", O_RDONLY | O_CLOEXEC);
-	if (null < 0) {
-		complain("cannot open /dev/null: %s", strerror(errno));
-		return false;
-	}
-	dup2(null, STDIN_FILENO);
-	close(null);
-	return true;
-}
-
-static void warn_of_unread_input(int fd)
-{
-	int waiting;
-
-	if (!ioctl(fd, FIONREAD, &waiting) && waiting > 0)
-		complain(
-			"the command got no input: a pipe cannot be repeated, so redirect from a file");
-	close(fd);
-}
-
 /* Progress is printed in whole lines, since the command may be writing to the same terminal. */
 static void show_progress(const struct batch *batch, size_t round, size_t which)
 {
@@ -153,28 +118,6 @@ static bool save(struct batch *batch, size_t which, const struct record *record,
 	else
 		batch->saved[which]++;
 	return true;
-}
-
-/*
- * Returns 0 to go on, or the status to stop with. Any exit code will do as long as it stays the
- * same: a scanner exits with 1 when it finds something.
- */
-static int check_ending(struct batch *batch, size_t which, const struct record *record, int status)
-{
-	const char *name = batch->plan->commands[which][0];
-	const int first = batch->statuses[which];
-
-	if (known(record->exit.signal)) {
-		complain("%s was killed by signal %d", name, (int)record->exit.signal);
-		return status;
-	}
-	if (batch->saved[which] <= 1) {
-		batch->statuses[which] = status;
-	} else if (status != first) {
-		complain("%s exited with %d, but with %d in its earlier runs", name, status, first);
-		return status ?: first;
-	}
-	return 0;
 }
 
 /* Marks a record of --repeat auto, so that compare allows for the repeated looks at the gates. */
@@ -254,11 +197,8 @@ static int run_once(struct batch *batch, size_t round, size_t which)
 	int stop, interruption;
 
 	show_progress(batch, round, which);
-	/* The wrapper's resident memory at the fork would count towards the run's peak. */
-	malloc_trim(0);
-	if (batch->input_start >= 0)
-		lseek(STDIN_FILENO, batch->input_start, SEEK_SET);
-	record = child_record(batch->options, batch->profiles, batch->plan->commands[which],
+	prepare_rerun(&batch->input);
+	record = child_record(batch->options, batch->profiles, batch->plan->commands[which], NULL,
 			      &outcome);
 	if (!record)
 		return EXIT_WRAPPER_FAILED;
@@ -273,7 +213,10 @@ static int run_once(struct batch *batch, size_t round, size_t which)
 	else if (interruption)
 		stop = 128 + interruption;
 	else
-		stop = check_ending(batch, which, record, outcome.status);
+		stop = check_ending(&batch->endings[which], batch->plan->commands[which][0], record,
+				    outcome.status);
+	/* A warm-up may end as it likes. */
+	batch->endings[which].is_set &= batch->saved[which] > 0;
 	record_free(record);
 	return stop;
 }
@@ -294,7 +237,7 @@ static int run_round(struct batch *batch, size_t round)
 
 static int final_status(const struct batch *batch, int judged)
 {
-	const int commands = batch->statuses[0] ?: batch->statuses[1];
+	const int commands = batch->endings[0].status ?: batch->endings[1].status;
 
 	if (batch->plan->gates_given || judged == EXIT_NOT_COMPARABLE ||
 	    judged == EXIT_WRAPPER_FAILED)
@@ -323,16 +266,16 @@ static int run_all(struct batch *batch)
 int repeat_run(const struct repeat_plan *plan, const struct khprof_options *options,
 	       const struct profile_options *profiles)
 {
-	struct batch batch = { plan, options, profiles, .input_start = -1, .unread_input = -1 };
+	struct batch batch = { plan, options, profiles };
 	int status = EXIT_WRAPPER_FAILED;
 	bool ready = true;
 
 	for (size_t i = 0; i < plan->count && ready; i++)
 		ready = claim_directory(plan->directories[i], &batch.directories[i]);
-	if (ready && prepare_input(&batch))
+	if (ready && same_input_begin(&batch.input)) {
 		status = run_all(&batch);
-	if (batch.unread_input >= 0)
-		warn_of_unread_input(batch.unread_input);
+		same_input_end(&batch.input);
+	}
 	for (size_t i = 0; i < plan->count; i++) {
 		if (batch.directories[i])
 			closedir(batch.directories[i]);

@@ -102,10 +102,18 @@ static amount_t take_growth(struct counted *run, size_t sorted, const struct sam
 	return now.amount - before;
 }
 
-/* Frees @text. With a @run, only what is new of that run is added. */
-static void add_text(struct totals *totals, struct text *text, struct counted *run)
+/*
+ * Frees @text. With a @run, only what is new of that run is added; and none of that if the run has
+ * been under an experiment meanwhile, which shows in @experiment_ns.
+ */
+static void add_text(struct totals *totals, struct text *text, struct counted *run,
+		     uint64_t experiment_ns)
 {
 	const size_t sorted = run ? run->shares.count : 0;
+	const struct sample experiments = { .name = "experiments",
+					    .labels = "",
+					    .amount = experiment_ns };
+	const bool disturbed = run && take_growth(run, sorted, &experiments);
 	const uint64_t now = (uint64_t)time(NULL);
 	struct sample sample;
 	char *line, *rest;
@@ -116,6 +124,8 @@ static void add_text(struct totals *totals, struct text *text, struct counted *r
 			continue;
 		if (run)
 			sample.amount = take_growth(run, sorted, &sample);
+		if (disturbed)
+			sample.amount = 0;
 		sums_add(totals->sums, &sample, now);
 	}
 	free(text->data);
@@ -130,7 +140,7 @@ void totals_add_run(struct totals *totals, uint64_t id, const struct record *rec
 		return;
 	text_open(&text);
 	prometheus_write_counters(text.out, record);
-	add_text(totals, &text, run);
+	add_text(totals, &text, run, or_zero(record->experiment_ns));
 	if (record->status == STATUS_RUNNING) {
 		sort_shares(run);
 	} else {
@@ -151,7 +161,7 @@ static void add_losses(struct totals *totals, const struct losses *now)
 	put_figure(&family, "reason=\"forgotten\"", now->forgotten - before->forgotten, plain);
 	put_figure(&family, "reason=\"refused\"", now->refused - before->refused, plain);
 	put_figure(&family, "reason=\"unreadable\"", now->unreadable - before->unreadable, plain);
-	add_text(totals, &text, NULL);
+	add_text(totals, &text, NULL, 0);
 	totals->losses = *now;
 }
 

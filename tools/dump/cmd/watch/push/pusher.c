@@ -246,7 +246,9 @@ static void flush(struct pusher *pusher, struct pushed_run *run)
 	if (run->profiler)
 		collect(pusher, run, record);
 	series_mend_keys(record);
-	if (run->profiler) {
+	if (or_zero(record->experiment_ns)) {
+		/* Its pauses would pass for the program's own waits. */
+	} else if (run->profiler) {
 		push_view(pusher, run, record, VIEW_CPU);
 		push_view(pusher, run, record, VIEW_OFFCPU);
 	} else {

@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: MIT */
+/* A *place* is what can be sped up: a stage, or a program or thread outside any span. */
+#ifndef DUMP_PREDICT_PLACES_H
+#define DUMP_PREDICT_PLACES_H
+
+#include "model/record.h"
+
+struct place {
+	const char *name;
+	const char *stage; /* NULL outside any span */
+	const char *program; /* this and the thread are NULL for any */
+	const char *thread;
+};
+
+struct places {
+	struct place *row; /* the caller frees this; the names belong to the record */
+	size_t count;
+};
+
+/* Adds the place with this name, unless it is there already. False if @record has none. */
+bool places_add(struct places *places, struct record *record, const char *name);
+/* Adds the few places that are likeliest to matter, the likeliest first. */
+void places_choose(struct places *places, struct record *record);
+
+bool is_in_place(const struct place *place, const char *stage, const char *program,
+		 const char *thread);
+/* The share of the wall time for which the critical path was in @place. */
+double share_of_path(const struct record *record, const struct place *place);
+
+#endif /* DUMP_PREDICT_PLACES_H */
