@@ -77,6 +77,18 @@ bench-findings:
 	@O='$(O)' tests/bench/findings/run $(BENCH_KERNEL) $(FINDINGS_RUNS) '$(or $(FINDINGS_CASES),.)' \
 		$(FINDINGS_SOURCE)
 
+# docs/predict.md describes the benchmark of the predictions.
+.PHONY: bench-predict bench-predict-cases
+PREDICT_REPEATS ?= 3
+bench-predict:
+	@$(MAKE) -j1 bench-predict-cases
+
+bench-predict-cases:
+	@tools/install/packages build findings
+	@$(MAKE) -s all $(O)/tests/programs/hastened
+	@O='$(O)' tests/bench/predict/run $(BENCH_KERNEL) $(PREDICT_REPEATS) \
+		'$(or $(PREDICT_CASES),.)' $(PREDICT_SOURCE)
+
 # One recipe, so that make -j never runs two at once.
 bench:
 	@$(MAKE) -j1 bench-host bench-peers bench-guest

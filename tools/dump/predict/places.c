@@ -95,6 +95,12 @@ double share_of_path(const struct record *record, const struct place *place)
 
 static void offer(struct places *places, struct record *record, const char *name)
 {
+	struct place place;
+
+	/* Beside its own stages, a program's name would seem to stand for all of it. */
+	if (record->stages.count && record->programs.count == 1 &&
+	    same_name(name, record->programs.row->name) && !find_stage(record, name, &place))
+		name = OUTSIDE;
 	if (places->count < MOST_CHOSEN)
 		places_add(places, record, name);
 }
