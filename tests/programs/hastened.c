@@ -77,10 +77,15 @@ static void take_over(void)
 	sem_post(&room);
 }
 
+static void inner(void)
+{
+	SLEEP("inner", 20);
+}
+
 /* The inner span's time is not the outer one's. */
 static void nested(void)
 {
-	EACH_ROUND IN_STAGE("outer", doze(cost("outer", 30)); SLEEP("inner", 20));
+	EACH_ROUND IN_STAGE("outer", doze(cost("outer", 30)); inner());
 }
 
 static void ship(void)
