@@ -9,7 +9,7 @@ abi: $(O)/libkhprof.so
 	$(Q)tests/abi/describe $(O)/$(SONAME) tests/abi/released
 
 ABI_SOURCES := $(wildcard tests/abi/*.c)
-ABI_GUEST_TESTS := $(addprefix $(O)/tests/abi/,earlier_module later_module module_without_watch \
+ABI_GUEST_TESTS := $(addprefix $(O)/tests/abi/,earlier_module exact_predictions later_module module_without_watch \
 	released_heap unstable_tsc)
 TEST_SOURCES += $(ABI_SOURCES)
 

@@ -45,7 +45,7 @@ spare_fields() {
 }
 
 # The module as a later version might be: eight more figures, or as many as there is room for, and
-# one more member in each struct that may grow.
+# one more member in each struct that may grow. Its kernel does not export task_work_add.
 later_module() {
 	local source=$O/guest/later-kmod fixed='slot|table|buffer|process_report' how number=0
 
@@ -60,6 +60,7 @@ later_module() {
 	)
 	sed -i -E -e "/^struct khprof_($fixed) \{/,/^\};/b" \
 		-e '/^struct khprof_\w+ \{/,/^\};/s/^\};/\t__u64 later;\n};/' "$source/uapi/khprof_uapi.h"
+	sed -i 's/"task_work_add"/"not_exported"/' "$source/Kbuild"
 	echo 'ccflags-y += -g0' >>"$source/Kbuild"
 	"$guest/module" 6.12 "$source"
 }
@@ -68,13 +69,15 @@ test_program_works_with_a_later_module() {
 	local module
 
 	module=$(later_module)/khprof.ko
-	run --add "$module" --add "$built/later_module" \
-		sh -ec "reload-module --unload; insmod '$module'; '$built/later_module'"
+	run --add "$module" --add "$built/later_module" --add "$O/tests/programs/hastened" \
+		sh -ec "reload-module --unload; insmod '$module'; '$built/later_module'
+			khprof-dump predict --stage pack --speedup 50 --repeat 1 -- hastened second-close-behind"
+	expect_line stderr 'does not export task_work_add'
 }
 
 # The module as an earlier version would be: it has no columns for the three figures of storage.
 # Like the first release, it also lacks the netlink commands that hold runs for watch, the rows
-# of processes, and all that --reveal asks for.
+# of processes, experiments, and all that --reveal asks for.
 earlier_module() {
 	local source=$O/guest/earlier-kmod lost='KHPROF_FIELD_(READ|WRITE|CANCELLED_WRITE)_BYTES'
 
@@ -85,7 +88,8 @@ earlier_module() {
 	sed -i -zE "s/\t\[${lost}\] = \{[^}]*\},//g" "$source/account.c"
 	sed -i -E 's/\.cmd = KHPROF_CMD_(WATCH|RELEASE|GET_MISSED)\b/& + 100/' "$source/netlink.c"
 	sed -i -e '/^static int do_processes/,/^}/s/^{/{ return -ENOTTY;/' \
-		-e 's/| KHPROF_RUN_PROFILES))/| KHPROF_RUN_SYSCALLS | KHPROF_RUN_FUTEXES))/' "$source/device.c"
+		-e 's/KHPROF_RUN_PROFILES | KHPROF_RUN_EXPERIMENTS/KHPROF_RUN_SYSCALLS | KHPROF_RUN_FUTEXES/' \
+		"$source/device.c"
 	echo 'ccflags-y += -g0' >>"$source/Kbuild"
 	"$guest/module" 6.12 "$source"
 }
@@ -95,7 +99,10 @@ test_program_works_with_an_earlier_module() {
 
 	module=$(earlier_module)/khprof.ko
 	run --add "$module" --add "$built/earlier_module" \
-		sh -ec "reload-module --unload; insmod '$module'; '$built/earlier_module'"
+		sh -ec "reload-module --unload; insmod '$module'; '$built/earlier_module'
+			KHPROF_ALLOW_EXPERIMENTS=1 khprof-dump record -- true; ! khprof-dump predict -- true"
+	expect_line stderr 'module mode'
+	expect_line stderr 'the loaded module makes no experiments'
 }
 
 test_watch_works_with_an_earlier_module() {
@@ -132,9 +139,14 @@ test_library_works_with_an_unstable_tsc() {
 	run --append tsc=unstable "$built/unstable_tsc"
 }
 
+test_predictions_are_exact_on_an_instruction_clock() {
+	run --cpus 1 --icount --add "$O/tests/programs/hastened" "$built/exact_predictions"
+}
+
 if ! make -s -j"$(nproc)" -C "$KHPROF_SOURCE" O="$O" WERROR=1 "$O/khprof-dump" \
-	"$O"/tests/programs/{staged,heap_load,heap_cramped} \
-	"$built"/{earlier_module,later_module,module_without_watch,released_heap,unstable_tsc}; then
+	"$O"/tests/programs/{staged,heap_load,heap_cramped,hastened} \
+	"$built"/{earlier_module,later_module,module_without_watch,released_heap,unstable_tsc} \
+	"$built/exact_predictions"; then
 	echo "Bail out! the programs could not be built"
 	exit 1
 fi

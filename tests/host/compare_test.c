@@ -44,6 +44,18 @@ TEST(slower_names_the_stage_and_the_resource)
 	EXPECT_TEXT("same", compared("--margin 15 a b", 0), "verdict");
 }
 
+TEST(runs_that_experiments_paused_are_left_out)
+{
+	json_object *result;
+
+	write_slower_parse(true);
+	output_of("set -- b/*; sed -i 's/\"wall_ns\"/\"experiment_ns\": 1, &/' $1 $2");
+	result = compared("a b", 0);
+	EXPECT_EQ(REPEATS - 2, record_number(result, "stages.0.records.b"));
+	EXPECT_HAS(json_object_to_json_string(record_at(result, "notes")),
+		   "Runs that experiments of predict paused (2) are left out.");
+}
+
 TEST(without_the_module_nulls_stay_null_and_the_totals_give_the_resource)
 {
 	json_object *result;

@@ -20,6 +20,19 @@ TEST(sleep_that_ends_just_after_its_rival_was_probably_polling)
 	EXPECT_HAS(first_text(), "It cannot be told apart from nap");
 }
 
+TEST(finding_with_candidates_gives_the_command_that_would_tell)
+{
+	model_begin();
+	STAGE("it's idle", .sleep = 1000, .until = 1000);
+	STAGE("work", .cpu = 980, .until = 980);
+	WAITS("it's idle", TIMER, OUTSIDE, 100, 1000);
+	PATH(980, "it's idle", TIMER, "work", 1, RIVAL("work", CPU, 980));
+	PATH(20, "it's idle", TIMER, OUTSIDE, 0);
+	findings();
+	EXPECT_HAS(first_advice(),
+		   "khprof-dump predict --stage work --stage 'it'\\''s idle' -- COMMAND");
+}
+
 TEST(work_that_ends_just_after_the_sleep_was_probably_told_to_stop)
 {
 	sleeper_beside_work(980, 1000);

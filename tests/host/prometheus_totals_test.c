@@ -9,6 +9,9 @@
 #define MAX_PROGRAMS 256
 #define MAX_NAMES 1024
 
+/* How long the next run that is added has been under experiments. */
+static uint64_t experiment_ns;
+
 /* A run of @calls spans, of 2 microseconds each. */
 static void add(struct totals *totals, uint64_t id, const char *program, const char *stage_name,
 		uint64_t calls, enum status status)
@@ -28,6 +31,7 @@ static void add(struct totals *totals, uint64_t id, const char *program, const c
 	record->identity.count = 1;
 	record->id = record->started_at = "";
 	record->status = status;
+	record->experiment_ns = experiment_ns;
 	totals_add_run(totals, id, record);
 	record_free(record);
 }
@@ -206,6 +210,20 @@ TEST(odd_names_come_back_as_they_were_and_damage_is_left_out)
 		  asprintf(&damaged, "earlier{a=\"b\"} 1\n%sx\nkhprof_{a=\"b} 1\n# counting 1 f=\n",
 			   text));
 	EXPECT_STREQ(text, written(resumed(damaged, 3)));
+}
+
+TEST(interval_with_an_experiment_is_left_out_even_across_a_restart)
+{
+	struct totals *totals = totals_new();
+
+	enter_scratch_directory();
+	add(totals, 1, "short", "serve", 10, STATUS_RUNNING);
+	experiment_ns = 5;
+	add(totals, 1, "short", "serve", 110, STATUS_RUNNING);
+	EXPECT_HAS(written(totals), SERVED " 10\n");
+	totals = resumed(written(totals), 0);
+	add(totals, 1, "short", "serve", 113, STATUS_COMPLETED);
+	EXPECT_HAS(written(totals), SERVED " 13\n");
 }
 
 TEST_HARNESS_MAIN

@@ -25,11 +25,12 @@ _khprof_dump_options() {
 	case $1 in
 	show) echo --all --format= --label= --output= --program= --run= --stage= --thread= --view= ;;
 	record)
-		echo "$run $profile" --cpu-clock --fail-above= --format= --heap-interval= \
-			--heap-sample= --heap-spans= --max-repeats= --no-module --output= --repeat= \
-			--warmup=
+		echo "$run $profile" --allow-experiments --cpu-clock --fail-above= --format= \
+			--heap-interval= --heap-sample= --heap-spans= --max-repeats= --no-module \
+			--output= --repeat= --warmup=
 		;;
 	compare) echo --all --fail-above= --format= --margin= --output= ;;
+	predict) echo --for= --format= --output= --progress= --repeat= --run= --speedup= --stage= ;;
 	attach) echo "$run $profile" --duration= --format= --output= ;;
 	list) echo --format= --run= ;;
 	discard) echo --all ;;
@@ -49,7 +50,7 @@ _khprof_dump_takes_value() {
 # COMMAND OPTION
 _khprof_dump_value() {
 	case "$1 $2" in
-	"compare --format") _khprof_dump_offer text markdown json html ;;
+	"compare --format" | "predict --format") _khprof_dump_offer text markdown json html ;;
 	"list --format") _khprof_dump_offer text json ;;
 	"watch --format") _khprof_dump_offer json prometheus ;;
 	*" --format")
@@ -72,7 +73,7 @@ _khprof_dump_value() {
 	esac
 }
 
-# Hands over to the completion of the command that "record" is to run, if the cursor is in it.
+# Hands over to the completion of the command that is to be run, if the cursor is in it.
 # It counts in COMP_WORDS, where "=" and ":" are words by themselves.
 _khprof_dump_recorded_command() {
 	local i word start=0
@@ -98,7 +99,7 @@ _khprof_dump() {
 
 	_init_completion -s || return
 	if ((cword == 1)) && [[ $cur != -* && $split != true ]]; then
-		_khprof_dump_offer show record compare attach list discard top watch doctor
+		_khprof_dump_offer show record compare predict attach list discard top watch doctor
 		return
 	fi
 	command=${words[1]}
@@ -106,7 +107,7 @@ _khprof_dump() {
 	options=$(_khprof_dump_options "$command")
 	((cword > 1)) || options+=" --version"
 
-	if [[ $command == record ]] && _khprof_dump_recorded_command; then
+	if [[ $command == record || $command == predict ]] && _khprof_dump_recorded_command; then
 		return
 	elif [[ $split == true ]] || _khprof_dump_takes_value "$prev"; then
 		_khprof_dump_value "$command" "$prev"
@@ -115,7 +116,7 @@ _khprof_dump() {
 	else
 		case $command in
 		show | compare) _filedir ;;
-		record) _command_offset "$COMP_CWORD" ;;
+		record | predict) _command_offset "$COMP_CWORD" ;;
 		attach) _pids ;;
 		discard) _khprof_dump_offer_runs --all ;;
 		esac

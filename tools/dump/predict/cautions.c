@@ -30,13 +30,13 @@ static bool was_disturbed(const struct curve *curve)
 }
 
 void add_curve_cautions(struct prediction *prediction, struct curve *curve,
-			const struct study *study, const struct inquiry *inquiry)
+			const struct study *study, const struct inquiry *inquiry, bool limited)
 {
 	if (!was_entered(study, inquiry))
 		CAUTION(curve, "No thread spent any time there during the experiments.");
-	if (inquiry->pacer)
+	if (limited)
 		CAUTION(curve,
-			"When it was made slower, the run waited less for %s. So something outside sets the pace, such as a rate limit, a schedule or a saturated disk, and the gain shown allows for that.",
+			"When the run was held back, it waited less for %s. So something outside sets its pace, such as a rate limit, a schedule or a saturated disk. The gain shown allows for that.",
 			inquiry->pacer);
 	if (inquiry->spins_briefly)
 		CAUTION(curve,

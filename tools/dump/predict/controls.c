@@ -74,47 +74,64 @@ static void find_spinning(const struct study *study, struct inquiry *inquiry,
 		APPEND(inquiry->spinning, NULL);
 }
 
-/* The waits outside the place, for each unit of progress, that @cause ended. */
-static double waits_for(enum khprof_cause cause, const struct place *place,
-			const struct record *record, const struct trial *trial)
+/* Waits of one kind, for each unit of progress. */
+struct waits {
+	double count;
+	double wait_ns;
+};
+
+/* Those outside the place that have the stage and the cause of @like. */
+static struct waits waits_like(const struct khprof_wait_row *like, const struct place *place,
+			       const struct record *record, const struct trial *trial)
 {
-	double wait_ns = 0;
+	struct waits sum = { 0 };
 
 	for_each_row(wait, record->waits) {
-		if (wait->waker == cause && !same_name(wait->object, "pause") &&
-		    !is_in_place(place, wait->stage, wait->program, wait->thread))
-			wait_ns += amount(wait->wait_ns);
+		if (wait->waker != like->waker || !same_name(wait->stage, like->stage) ||
+		    same_name(wait->object, "pause") ||
+		    is_in_place(place, wait->stage, wait->program, wait->thread))
+			continue;
+		sum.count += per_unit(amount(wait->count), record, trial);
+		sum.wait_ns += per_unit(amount(wait->wait_ns), record, trial);
 	}
-	return per_unit(wait_ns, record, trial);
+	return sum;
 }
 
+/*
+ * Looks for waits that something outside the run ended, and that swallowed the pauses of a trial.
+ * Where the place was sped up, a thread that polls has fewer waits, so only shorter ones count.
+ */
 static void find_pacer(const struct study *study, struct inquiry *inquiry,
-		       const struct record *record)
+		       const struct record *record, const struct trial *trial)
 {
-	static const enum khprof_cause causes[] = { KHPROF_CAUSE_TIMER,	     KHPROF_CAUSE_STORAGE,
-						    KHPROF_CAUSE_NETWORK,    KHPROF_CAUSE_INTERRUPT,
-						    KHPROF_CAUSE_OTHER_TASK, KHPROF_CAUSE_KERNEL };
+	const bool is_control = trial == &inquiry->control;
 	double most_ns = NOTABLE * study->first_trial.real_ns;
 
-	for (size_t i = 0; i < ARRAY_SIZE(causes); i++) {
-		const double before_ns = waits_for(causes[i], inquiry->place, study->first,
-						   &study->first_trial);
-		const double shrank_ns = before_ns - waits_for(causes[i], inquiry->place, record,
-							       &inquiry->control);
+	for_each_row(like, study->first->waits) {
+		struct waits before, after;
+		double shrank_ns;
 
-		if (shrank_ns > most_ns &&
-		    shrank_ns > fmin(before_ns, inquiry->control.paused_ns) / 2) {
-			most_ns = shrank_ns;
-			inquiry->pacer = cause_in_words(causes[i]);
-			inquiry->pacer_shrank = shrank_ns / before_ns;
-		}
+		if (like->waker == KHPROF_CAUSE_TASK || like->waker == KHPROF_CAUSE_UNKNOWN)
+			continue;
+		before = waits_like(like, inquiry->place, study->first, &study->first_trial);
+		after = waits_like(like, inquiry->place, record, trial);
+		shrank_ns = before.wait_ns - after.wait_ns;
+		if (!is_control && after.count)
+			shrank_ns = ratio(before.wait_ns, before.count) * after.count -
+				    after.wait_ns;
+		if (!(shrank_ns > most_ns) ||
+		    (is_control && shrank_ns < fmin(before.wait_ns, trial->paused_ns) / 2))
+			continue;
+		most_ns = shrank_ns;
+		inquiry->pacer = cause_in_words(like->waker);
+		inquiry->pacer_shrank = is_control ? shrank_ns / before.wait_ns : 0;
 	}
 }
 
 void learn_from_control(struct study *study, struct inquiry *inquiry, const struct record *record)
 {
 	find_spinning(study, inquiry, record);
-	find_pacer(study, inquiry, record);
+	find_pacer(study, inquiry, record, &inquiry->control);
 }
 
 static bool is_spinning(const struct inquiry *inquiry, const char *stage)
@@ -126,21 +143,33 @@ static bool is_spinning(const struct inquiry *inquiry, const char *stage)
 	return false;
 }
 
-void learn_what_takes_over(struct study *study, struct inquiry *inquiry, struct record *record)
+/* Frees @roots. */
+static void find_next(struct study *study, struct inquiry *inquiry, const struct record *record,
+		      struct roots roots)
 {
 	double most_ns = NOTABLE * amount(record->wall_ns);
-	struct roots roots;
 
-	keep_rows_where(sample, record->critical_path.samples, !same_name(sample->object, "pause"));
-	roots = find_roots(record);
 	for_each_row(root, roots) {
 		if (amount(root->wall_ns) <= most_ns || is_spinning(inquiry, root->stage) ||
 		    is_in_place(inquiry->place, root->stage, root->program, root->thread))
 			continue;
 		most_ns = amount(root->wall_ns);
-		inquiry->takes_over =
-			record_text(study->first,
-				    place_in_words(root->stage, root->program, root->thread).text);
+		inquiry->takes_over = record_text(
+			study->first,
+			name_of_place(record, root->stage, root->program, root->thread).text);
 	}
 	free(roots.row);
+}
+
+void learn_from_fastest(struct study *study, struct inquiry *inquiry, const struct trial *trial,
+			struct record *record)
+{
+	struct roots roots;
+
+	if (!inquiry->pacer && inquiry->control.units)
+		find_pacer(study, inquiry, record, trial);
+	keep_rows_where(sample, record->critical_path.samples, !same_name(sample->object, "pause"));
+	roots = find_roots(record);
+	/* A short window of a long run has too few samples of the critical path. */
+	find_next(study, inquiry, record, roots.row ? roots : own_times(record));
 }

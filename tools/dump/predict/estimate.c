@@ -152,17 +152,20 @@ static struct gain gain_at(const struct study *study, const struct basis *basis,
 
 /*
  * A run's length is the longest of several chains, so making a stage faster saves no more than
- * making it slower costs. Experiments miss that where the pace is set outside the run.
+ * making it slower costs. Experiments miss that where the pace is set outside the run. Returns
+ * whether they have.
  */
-static void limit_by_control(struct gain *gain, const struct basis *basis,
+static bool limit_by_control(struct gain *gain, const struct basis *basis,
 			     const struct inquiry *inquiry, double speedup)
 {
-	const double most = fmax(inquiry->control.virtual_ns / basis->plain.median - 1, 0) *
-			    speedup / 100;
+	const double cost = fmax(inquiry->control.virtual_ns / basis->plain.median - 1, 0);
+	const double most = cost * speedup / 100;
+	const double value = fmin(gain->value, most) * (1 - inquiry->pacer_shrank);
 
-	gain->value = fmin(gain->value, most) * (1 - inquiry->pacer_shrank);
-	gain->low = fmin(gain->low, 0);
-	gain->high = fmax(fmin(gain->high, most), gain->value + LEAST_MARGIN);
+	if (!inquiry->pacer || !(value < gain->low - NEGLIGIBLE))
+		return false;
+	*gain = (struct gain){ value, 0, fmax(fmin(gain->high, most), value + LEAST_MARGIN) };
+	return true;
 }
 
 /* A gain begins by rising as steeply as the place's share of the critical path, or more. */
@@ -207,14 +210,14 @@ static void add_curve(struct prediction *prediction, const struct study *study,
 {
 	const struct basis wall = basis_of(study, false), jobs = basis_of(study, true);
 	struct curve curve = { record_text(prediction->memory, inquiry->place->name) };
+	bool limited = false;
 
 	for (size_t i = 0; i < study->speedup_count; i++) {
 		struct point point = { study->speedups[i], (double)inquiry->sped_up[i].count,
 				       gain_at(study, &wall, inquiry, i),
 				       gain_at(study, &jobs, inquiry, i) };
 
-		if (inquiry->pacer && !isnan(point.gain.value))
-			limit_by_control(&point.gain, &wall, inquiry, point.speedup);
+		limited |= limit_by_control(&point.gain, &wall, inquiry, point.speedup);
 		APPEND(curve.points, point);
 	}
 	curve.levels_off = levelling_point(
@@ -226,7 +229,7 @@ static void add_curve(struct prediction *prediction, const struct study *study,
 		report(&point->gain, study->progress);
 		report(&point->latency, false);
 	}
-	add_curve_cautions(prediction, &curve, study, inquiry);
+	add_curve_cautions(prediction, &curve, study, inquiry, limited);
 	APPEND(prediction->curves, curve);
 }
 

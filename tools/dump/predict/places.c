@@ -93,14 +93,18 @@ double share_of_path(const struct record *record, const struct place *place)
 	return ratio(time_ns, amount(record->wall_ns));
 }
 
-static void offer(struct places *places, struct record *record, const char *name)
+struct words name_of_place(const struct record *record, const char *stage, const char *program,
+			   const char *thread)
 {
-	struct place place;
-
 	/* Beside its own stages, a program's name would seem to stand for all of it. */
 	if (record->stages.count && record->programs.count == 1 &&
-	    same_name(name, record->programs.row->name) && !find_stage(record, name, &place))
-		name = OUTSIDE;
+	    same_name(thread ?: program, record->programs.row->name))
+		program = thread = NULL;
+	return place_in_words(stage, program, thread);
+}
+
+static void offer(struct places *places, struct record *record, const char *name)
+{
 	if (places->count < MOST_CHOSEN)
 		places_add(places, record, name);
 }
@@ -119,13 +123,12 @@ static void offer_longest(struct places *places, struct record *record, struct r
 	for_each_row(root, roots) {
 		if (amount(root->wall_ns) > NOTABLE * amount(record->wall_ns) || !places->count)
 			offer(places, record,
-			      place_in_words(root->stage, root->program, root->thread).text);
+			      name_of_place(record, root->stage, root->program, root->thread).text);
 	}
 	free(roots.row);
 }
 
-/* The time of each stage, or without stages of each program, that a speed-up would apply to. */
-static struct roots own_times(const struct record *record)
+struct roots own_times(const struct record *record)
 {
 	struct roots own = { 0 };
 
@@ -151,7 +154,8 @@ void places_choose(struct places *places, struct record *record)
 	for_each_row(finding, record->findings) {
 		if (strcmp(finding->kind, "idle") != 0 && (finding->stage || finding->program))
 			offer(places, record,
-			      place_in_words(finding->stage, finding->program, finding->thread)
+			      name_of_place(record, finding->stage, finding->program,
+					    finding->thread)
 				      .text);
 		for_each_row(candidate, finding->candidates)
 			offer(places, record, *candidate);

@@ -3,7 +3,7 @@
 #ifndef DUMP_PREDICT_PLACES_H
 #define DUMP_PREDICT_PLACES_H
 
-#include "model/record.h"
+#include "findings/findings.h"
 
 struct place {
 	const char *name;
@@ -22,6 +22,11 @@ bool places_add(struct places *places, struct record *record, const char *name);
 /* Adds the few places that are likeliest to matter, the likeliest first. */
 void places_choose(struct places *places, struct record *record);
 
+/* The name by which places_add() finds the place. */
+struct words name_of_place(const struct record *record, const char *stage, const char *program,
+			   const char *thread);
+/* The time of each stage, or without stages of each program, that a speed-up would apply to. */
+struct roots own_times(const struct record *record);
 bool is_in_place(const struct place *place, const char *stage, const char *program,
 		 const char *thread);
 /* The share of the wall time for which the critical path was in @place. */

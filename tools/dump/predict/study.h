@@ -37,9 +37,9 @@ struct inquiry {
 	struct trial control;
 	struct texts spinning; /* the stages that grew in the control; NULL is outside any span */
 	const char *spins_briefly; /* one of those whose spans are too short to pause, or NULL */
-	/* The waits for something outside the run that shrank most in the control, or NULL. */
+	/* What ended the waits that swallowed most of a trial's pauses, or NULL. */
 	const char *pacer;
-	double pacer_shrank; /* the share of them that went */
+	double pacer_shrank; /* the share of those waits that went in the control */
 	const char *takes_over; /* what held the run up at the highest speed-up, or NULL */
 };
 
@@ -56,14 +56,15 @@ struct study {
 
 /* controls.c. These two draw what they can from a trial's record. */
 void learn_from_control(struct study *study, struct inquiry *inquiry, const struct record *record);
-void learn_what_takes_over(struct study *study, struct inquiry *inquiry, struct record *record);
+void learn_from_fastest(struct study *study, struct inquiry *inquiry, const struct trial *trial,
+			struct record *record);
 
 /* estimate.c. It needs a plain trial, and one at each speed-up of each place. */
 struct prediction *predict_from(const struct study *study);
 
 /* cautions.c */
 void add_curve_cautions(struct prediction *prediction, struct curve *curve,
-			const struct study *study, const struct inquiry *inquiry);
+			const struct study *study, const struct inquiry *inquiry, bool limited);
 void add_run_cautions(struct prediction *prediction, const struct study *study);
 
 #endif /* DUMP_PREDICT_STUDY_H */

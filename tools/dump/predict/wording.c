@@ -4,6 +4,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "findings/thresholds.h"
+
 /* How many stages the answer names. The table has them all. */
 #define IN_ANSWER 3
 #define LATENCY_TITLE "Latency of the jobs saved"
@@ -45,19 +47,21 @@ static void say_change(FILE *out, const struct curve *curve, bool first)
 
 static void say_gain(FILE *out, const struct prediction *prediction, const struct point *point)
 {
-	const struct gain *gain = main_gain(prediction, point);
+	const bool of_jobs = !isnan(point->latency.value) &&
+			     (prediction->for_jobs || prediction->progress);
+	const bool of_run = !isnan(point->gain.value) &&
+			    (!prediction->for_jobs || prediction->progress);
 
-	if (isnan(gain->value))
-		fputs(" has a gain that could not be measured", out);
-	else if (prediction->for_jobs)
-		fprintf(out, " saves %s of the jobs' latency", as_gain(gain).text);
-	else if (prediction->progress)
+	if (of_run && prediction->progress)
 		fprintf(out, " raises the throughput of %s by %s", prediction->progress,
-			as_gain(gain).text);
-	else
-		fprintf(out, " saves %s", as_gain(gain).text);
-	if (prediction->progress && !prediction->for_jobs && !isnan(point->latency.value))
-		fprintf(out, " and saves %s of the jobs' latency", as_gain(&point->latency).text);
+			as_gain(&point->gain).text);
+	else if (of_run)
+		fprintf(out, " saves %s", as_gain(&point->gain).text);
+	if (of_jobs)
+		fprintf(out, "%s saves %s of the jobs' latency", of_run ? " and" : "",
+			as_gain(&point->latency).text);
+	if (!of_run && !of_jobs)
+		fputs(" has a gain that could not be measured", out);
 }
 
 char *answer_in_words(const struct prediction *prediction)
@@ -89,10 +93,11 @@ char *curve_in_words(const struct prediction *prediction, const struct curve *cu
 		return text_printf(
 			"The gain does not level off, and is %g%% with %g%% of its time gone.",
 			most, last->speedup);
-	if (whole(curve->levels_off) == 0)
-		return text_printf("It gains nothing that can be told from noise%s%s%s.",
-				   next ? ", since " : "", next ?: "",
-				   next ? " holds the run up" : "");
+	if (curve->levels_off == 0 || most < 100 * NOTABLE)
+		return text_printf(
+			"It gains %s%s%s%s.",
+			curve->levels_off ? "little" : "nothing that can be told from noise",
+			next ? ", since " : "", next ?: "", next ? " holds the run up" : "");
 	return text_printf(
 		"The gain levels off at %g%%, once about %g%% of its time is gone.%s%s%s", most,
 		whole(curve->levels_off), next ? " There " : "", next ?: "",

@@ -28,7 +28,8 @@ struct course {
 /* Progress is printed in whole lines, since the command may be writing to the same terminal. */
 static void show_progress(const struct course *course, const struct place *place, int percent)
 {
-	const uint64_t each_ns = (monotonic_ns() - course->start_ns) / course->done;
+	const uint64_t spent_ns = monotonic_ns() - course->start_ns;
+	const uint64_t all_ns = course->subject->time_ns ?: spent_ns / course->done * course->total;
 	char change[32] = " slowed down";
 
 	/* A log gets a line for each tenth. */
@@ -39,7 +40,7 @@ static void show_progress(const struct course *course, const struct place *place
 		snprintf(change, sizeof(change), " %d%% faster", percent);
 	complain("%s %zu of %zu: %s%s, about %s left", course->subject->unit, course->done + 1,
 		 course->total, place ? place->name : "plain", place ? change : "",
-		 as_duration(each_ns * (course->total - course->done)).text);
+		 as_duration(MAX(all_ns, spent_ns) - spent_ns).text);
 }
 
 /* A NULL @inquiry stands for a plain trial. */
@@ -94,7 +95,7 @@ static int try_speedup(struct course *course, struct inquiry *inquiry, size_t in
 	if (!stop)
 		APPEND(inquiry->sped_up[index], trial);
 	if (!stop && record)
-		learn_what_takes_over(study, inquiry, record);
+		learn_from_fastest(study, inquiry, &trial, record);
 	record_free(record);
 	return stop;
 }
