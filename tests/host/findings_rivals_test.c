@@ -29,7 +29,7 @@ TEST(finding_with_candidates_gives_the_command_that_would_tell)
 	PATH(980, "it's idle", TIMER, "work", 1, RIVAL("work", CPU, 980));
 	PATH(20, "it's idle", TIMER, OUTSIDE, 0);
 	findings();
-	EXPECT_HAS(first_advice(),
+	EXPECT_HAS(record_string(first_finding(), "advice"),
 		   "khprof-dump predict --stage work --stage 'it'\\''s idle' -- COMMAND");
 }
 

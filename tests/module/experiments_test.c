@@ -203,11 +203,11 @@ TEST(spinning_stage_is_paused_between_its_edges)
 	start_run(KHPROF_ALLOW_EXPERIMENTS);
 	ASSERT_EQ(0, EXPERIMENT(50, "chosen", .spinning = spinning, .spinning_count = 1));
 	spinner = thread_start(spin, NULL);
-	while (kernel_of(run_snapshot(run), "spinning")->sleep_ns < ENOUGH_PAUSES)
+	while (time_in_pauses() < ENOUGH_PAUSES)
 		be_in_stage();
 	stopping = true;
 	thread_join(spinner);
-	EXPECT_LE(ENOUGH_PAUSES / 2, result(true).outcome.paused_ns);
+	EXPECT_LE(ENOUGH_PAUSES / 2, kernel_of(run_finish(run), "spinning")->sleep_ns);
 }
 
 TEST(slowing_a_stage_pauses_its_own_thread)
@@ -234,8 +234,8 @@ TEST(no_pause_comes_after_the_limit)
 
 TEST(jobs_are_timed_in_virtual_time)
 {
-	const struct khprof_snapshot *snapshot;
 	struct khprof_experiment_result last;
+	struct khprof_snapshot *snapshot;
 	khprof_job_t earlier, job;
 	uint64_t wall_ns;
 
@@ -244,10 +244,10 @@ TEST(jobs_are_timed_in_virtual_time)
 	ASSERT_EQ(0, EXPERIMENT(50, "chosen"));
 	job = khprof_job_begin(2);
 	IN_STAGE("chosen", sleep_for(5 * STEP); compute_for(5 * STEP));
-	ASSERT_EQ(0, khprof_job_end(job, (struct khprof_snapshot **)&snapshot));
+	ASSERT_EQ(0, khprof_job_end(job, &snapshot));
 	khprof_job_end(earlier, NULL);
 	last = result(true);
-	wall_ns = snapshot->jobs.row->wall_ns - last.outcome.stage_ns / 2;
+	wall_ns = snapshot->run.row->wall_ns - last.outcome.stage_ns / 2;
 	EXPECT_EQ(1, last.jobs);
 	EXPECT_BETWEEN(wall_ns - wall_ns / 5, last.job_ns, wall_ns + wall_ns / 5);
 	EXPECT_FALSE(last.has_old_library);

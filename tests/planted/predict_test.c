@@ -46,13 +46,13 @@ TEST(every_run_gets_the_same_input_and_progress_is_shown)
 TEST(unknown_stage_is_refused_after_one_run)
 {
 	EXPECT_TRUE(fails_with("khprof-dump predict --stage outre -- hastened nested", 125,
-			       "no stage, program or thread 'outre'; it has inner, join, outer"));
+			       "no stage, program or thread 'outre'; it has outer, inner, join"));
 }
 
 TEST(runs_of_a_command_are_marked_and_not_kept)
 {
 	begin_afresh("");
-	predict(ONCE "--stage sh -- sh -c 'KHPROF_OUTPUT=own staged >/dev/null'");
+	predict(ONCE "--stage outer -- env KHPROF_OUTPUT=own hastened nested");
 	EXPECT_HAS(output_of("khprof-dump list"), "0 live, 0 retained");
 	EXPECT_LT(0, record_number(record_from("khprof-dump show --format json own"),
 				   "experiment_ns"));
