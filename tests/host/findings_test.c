@@ -513,4 +513,23 @@ TEST(records_captured_from_the_suite_name_what_was_planted)
 	EXPECT_LE(11, count);
 }
 
+/* In an interval, a wait that has just ended can be longer than all of the time asleep. */
+TEST(wait_that_began_before_the_record_counts_only_for_its_part_in_it)
+{
+	model_begin();
+	STAGE("nap", .sleep = 300);
+	STAGE("read", .io = 200);
+	STAGE("fetch", .sleep = 100);
+	WAITS("nap", TIMER, OUTSIDE, 1, 5000);
+	WAITS("nap", OTHER_TASK, OUTSIDE, 1, 5000);
+	WAITS("read", STORAGE, OUTSIDE, 1, 5000);
+	WAITS("fetch", NETWORK, OUTSIDE, 1, 5000);
+	PATH(200, "nap", TIMER, OUTSIDE, 0);
+	PATH(200, "nap", OTHER_TASK, OUTSIDE, 0);
+	PATH(300, "read", STORAGE, OUTSIDE, 0);
+	PATH(300, "fetch", NETWORK, OUTSIDE, 0);
+	EXPECT_STREQ("sleep-bound nap - 30; storage-bound read - 20; network-bound fetch - 10; ",
+		     findings());
+}
+
 TEST_HARNESS_MAIN

@@ -86,8 +86,8 @@ static void add_up(struct analysis *analysis)
 	}
 }
 
-/* The most that the part's threads can have spent on @need. */
-static double limit_of(const struct analysis *analysis, const struct part *part, enum need need)
+/* The most that the part's threads can have spent on @need, by the table of waits. */
+static double limit_by_waits(const struct analysis *analysis, const struct part *part, enum need need)
 {
 	const double asleep = amount(part->kernel.sleep_ns);
 	double unfinished = asleep + amount(part->kernel.io_wait_ns);
@@ -102,6 +102,19 @@ static double limit_of(const struct analysis *analysis, const struct part *part,
 	for (enum need other = NEED_STORAGE; other < NEEDS; other++)
 		unfinished -= part->spent_ns[other];
 	return part->spent_ns[need] + fmax(unfinished, 0);
+}
+
+/* That table has all of a wait that ended in an interval, even if it began long before. */
+static double limit_of(const struct analysis *analysis, const struct part *part, enum need need)
+{
+	const double asleep = amount(part->kernel.sleep_ns), io = amount(part->kernel.io_wait_ns);
+	const double limit = limit_by_waits(analysis, part, need);
+
+	if (need < NEED_STORAGE)
+		return limit;
+	if (need <= NEED_MEMORY)
+		return fmin(limit, io + (need == NEED_MEMORY ? asleep : 0));
+	return fmin(limit, asleep + (need == NEED_WAKE_UP ? amount(part->kernel.runqueue_ns) : 0));
 }
 
 /* What the samples gave to one need in excess goes to the part's other needs that they saw. */

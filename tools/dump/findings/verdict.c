@@ -261,7 +261,8 @@ struct verdict judge(const struct analysis *analysis, const struct part *part)
 		[STORAGE_BOUND] = held[NEED_STORAGE],
 		[MEMORY_THROTTLED] = held[NEED_MEMORY],
 		[NETWORK_BOUND] = held[NEED_NETWORK],
-		[SLEEP_BOUND] = held[NEED_TIMER] + held[NEED_OUTSIDER],
+		[SLEEP_BOUND] = fmin(held[NEED_TIMER] + held[NEED_OUTSIDER],
+				     amount(part->kernel.sleep_ns)),
 		[WAKEUP_BOUND] = held[NEED_WAKE_UP],
 		[IDLE] = held[NEED_REQUEST],
 	} };
