@@ -191,5 +191,6 @@ static void print_table_of(const struct printer *printer, const struct predictio
 void print_gains(const struct printer *printer, const struct prediction *prediction)
 {
 	print_table_of(printer, prediction, prediction->for_jobs);
-	print_table_of(printer, prediction, !prediction->for_jobs);
+	if (!isnan(prediction->job_ns))
+		print_table_of(printer, prediction, !prediction->for_jobs);
 }

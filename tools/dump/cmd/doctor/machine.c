@@ -32,7 +32,7 @@ void check_io(void)
 	if (!strcmp(allowed.text, "N")) {
 		diagnose(VERDICT_NOTE, "detail io",
 			 "allow_io is off, so runs get detail basic, without I/O per stage, "
-			 "and --profile syscalls will be refused");
+			 "and predict and --profile syscalls will be refused");
 		remedy("if every system call may be a little slower while such a run is live:");
 		remedy_command("echo Y | sudo tee " ALLOW_IO);
 	} else if (*allowed.text) {
