@@ -74,8 +74,13 @@ static void release_threads(struct khprof_run *run)
 
 	/* That takes NOTIFY out of the stage words, which must come first. */
 	khprof_tasks_settle(run);
-	for (i = 0; i < slots->count; i++)
-		WRITE_ONCE(((struct khprof_pacing *)(first + i * slots->stride))->number, 0);
+	for (i = 0; i < slots->count; i++) {
+		struct khprof_pacing *pacing = first + i * slots->stride;
+
+		/* NOTIFY stays on a CPU without fault probes, so it alone may not end a pause. */
+		WRITE_ONCE(pacing->owed_ns, 0);
+		WRITE_ONCE(pacing->number, 0);
+	}
 }
 
 /* Call with the run's mutex held. */

@@ -262,6 +262,8 @@ void khprof_task_let_go(struct khprof_task *t)
 {
 	struct khprof_run *run = t->run;
 
+	/* Nothing would ever take NOTIFY out again, and a pause lasts for as long as it is set. */
+	t->unprobed = false;
 	khprof_account_close_word(t);
 	khprof_lookup_remove(t);
 	raw_spin_lock(&run->lock);
