@@ -139,7 +139,9 @@ static void end(struct khprof_run *run)
 
 	khprof_exit_unwatch(run);
 	khprof_quota_run_ended(run->user);
-	if (!run->unlisted)
+	if (run->unlisted)
+		khprof_registry_remove(run);
+	else
 		khprof_registry_retain(run);
 	khprof_events_send(run, KHPROF_CMD_RUN_ENDED, run->status);
 	queue_work(khprof_workqueue, &run->cleanup_work);
@@ -337,9 +339,7 @@ int khprof_run_start(struct khprof_run *run, struct task_struct *process, bool w
 		khprof_probes_put(run->layout.flags);
 		goto out;
 	}
-	if (!run->unlisted)
-		khprof_registry_add(run);
-	khprof_quota_run_started(run->user);
+	khprof_registry_add(run);
 	khprof_events_send(run, KHPROF_CMD_RUN_STARTED, KHPROF_RUN_CREATED);
 	queue_delayed_work(khprof_workqueue, &run->refresh_work, REFRESH_INTERVAL);
 	khprof_exit_check(run, process);

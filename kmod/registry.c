@@ -172,6 +172,16 @@ void khprof_registry_add(struct khprof_run *run)
 	run->stamp = run->serial;
 	list_add_tail(&run->node, &runs);
 	mutex_unlock(&registry_mutex);
+	khprof_quota_run_started(run->user);
+}
+
+/* Drops a run that has just ended, and is not to be retained. The caller has its own reference. */
+void khprof_registry_remove(struct khprof_run *run)
+{
+	mutex_lock(&registry_mutex);
+	list_del(&run->node);
+	mutex_unlock(&registry_mutex);
+	khprof_run_put(run);
 }
 
 /* Keeps a run that has just ended, and forgets older ones. The caller has its own reference. */
@@ -300,7 +310,13 @@ bool khprof_registry_is_watched(const struct khprof_run *run)
 	return watched;
 }
 
-/* The first run after @after_serial that @reader may read, and that has @id unless that is 0. */
+/* A NULL @reader is the module itself, which finds every run. */
+static bool may_find(const struct khprof_reader *reader, const struct khprof_run *run)
+{
+	return !reader || (!run->unlisted && khprof_may_read(reader, run));
+}
+
+/* The first run after @after_serial that @reader may find, and that has @id unless that is 0. */
 static struct khprof_run *get_first(const struct khprof_reader *reader, u64 after_serial, u64 id)
 {
 	struct khprof_run *run, *found = NULL;
@@ -308,7 +324,7 @@ static struct khprof_run *get_first(const struct khprof_reader *reader, u64 afte
 	mutex_lock(&registry_mutex);
 	list_for_each_entry(run, &runs, node) {
 		if (run->serial > after_serial && (!id || run->layout.id == id) &&
-		    khprof_may_read(reader, run)) {
+		    may_find(reader, run)) {
 			found = run;
 			kref_get(&found->ref);
 			break;
@@ -318,7 +334,7 @@ static struct khprof_run *get_first(const struct khprof_reader *reader, u64 afte
 	return found;
 }
 
-/* Returns a reference on the first readable run that started after @after_serial, or NULL. */
+/* Returns a reference on the first run after @after_serial that @reader may find, or NULL. */
 struct khprof_run *khprof_registry_next(const struct khprof_reader *reader, u64 after_serial)
 {
 	return get_first(reader, after_serial, 0);
@@ -373,7 +389,7 @@ struct khprof_run *khprof_registry_latest(const struct khprof_reader *reader)
 	khprof_registry_await_ends(reader->uid);
 	mutex_lock(&registry_mutex);
 	list_for_each_entry(run, &runs, node) {
-		if (uid_eq(run->owner, reader->uid) && khprof_may_read(reader, run) &&
+		if (uid_eq(run->owner, reader->uid) && may_find(reader, run) &&
 		    (!latest || run->stamp > latest->stamp))
 			latest = run;
 	}

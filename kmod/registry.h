@@ -2,6 +2,7 @@
 /*
  * The list of the runs that can be found. It has the live runs and the *retained* ones, which have
  * ended: each user's last few that failed, last few that did not, and any that a watcher holds.
+ * An unlisted run is on it while it is live, but only the module itself finds it there.
  */
 #ifndef KHPROF_REGISTRY_H
 #define KHPROF_REGISTRY_H
@@ -30,6 +31,7 @@ struct khprof_watcher {
 };
 
 void khprof_registry_add(struct khprof_run *run);
+void khprof_registry_remove(struct khprof_run *run);
 void khprof_registry_retain(struct khprof_run *run);
 bool khprof_registry_evict(const struct khprof_user *user, size_t bytes, size_t spared);
 int khprof_registry_discard(struct khprof_run *run);

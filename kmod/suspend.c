@@ -8,7 +8,6 @@
 #include "clock.h"
 #include "khprof_uapi.h"
 #include "machine.h"
-#include "reader.h"
 #include "region.h"
 #include "registry.h"
 #include "run.h"
@@ -75,11 +74,10 @@ static void restart_clock(struct khprof_run *run)
 
 static void visit_runs(void (*visit)(struct khprof_run *run))
 {
-	const struct khprof_reader anyone = { .perfmon = true };
 	struct khprof_run *run;
 	u64 serial = 0;
 
-	while ((run = khprof_registry_next(&anyone, serial))) {
+	while ((run = khprof_registry_next(NULL, serial))) {
 		serial = run->serial;
 		visit(run);
 		khprof_run_put(run);
