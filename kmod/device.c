@@ -468,7 +468,7 @@ static int khprof_release(struct inode *inode, struct file *file)
 	struct handle *handle = file->private_data;
 
 	if (handle->trial)
-		khprof_experiment_end(handle->trial);
+		khprof_experiment_close(handle->trial);
 	if (handle->run) {
 		if (is_attacher(handle))
 			khprof_run_detach(handle->run);

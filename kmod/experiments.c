@@ -130,3 +130,27 @@ void khprof_experiment_end(struct khprof_trial *trial)
 	khprof_probes_put(KHPROF_TRIAL_PROBES);
 	khprof_trial_put(trial);
 }
+
+static void end_later(struct work_struct *work)
+{
+	struct khprof_trial *trial = container_of(work, struct khprof_trial, end_work);
+	struct khprof_run *run = trial->run;
+
+	khprof_experiment_end(trial);
+	khprof_run_put(run);
+}
+
+/* Ends the trial of a descriptor that is being closed, and drops its reference on the trial. */
+void khprof_experiment_close(struct khprof_trial *trial)
+{
+	struct khprof_run *run = trial->run;
+
+	if (!(current->flags & PF_EXITING) || task_tgid(current) != READ_ONCE(run->process)) {
+		khprof_experiment_end(trial);
+		return;
+	}
+	/* The run's end holds the run's mutex while it waits for this very exit. */
+	kref_get(&run->ref);
+	INIT_WORK(&trial->end_work, end_later);
+	queue_work(khprof_workqueue, &trial->end_work);
+}

@@ -78,6 +78,7 @@ struct khprof_trial_cpu {
  * @start_ns: on the run's clock
  * @tick_ns: the period of the ticks
  * @paces: by slot
+ * @end_work: ends the trial if its descriptor goes with the run's registered process
  * @due_ns: the most that a task has paid, not counting pauses that went on for too long
  * @served_ns: the most that a task had paid when it went back to waiting for a request
  * @last_exit_ns: the time of the latest exit
@@ -98,6 +99,7 @@ struct khprof_trial {
 	u64 start_ns;
 	u64 tick_ns;
 	struct khprof_pace *paces;
+	struct work_struct end_work;
 
 	atomic64_t due_ns ____cacheline_aligned;
 	atomic64_t served_ns;
