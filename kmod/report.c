@@ -71,7 +71,8 @@ void khprof_report_summary(struct khprof_run *run, const struct khprof_reader *r
 	report->steal_ns = min_t(u64, atomic64_read(&run->machine.steal_ns), cpu_ns);
 	report->interrupt_ns = min_t(u64, atomic64_read(&run->machine.interrupt_ns), cpu_ns);
 	report->unmeasured_processes = run->memory.unmeasured;
-	report->experiment_ns = khprof_run_experiment_time(run, run->last_ns);
+	/* An experiment can end after the last exit, and yet before the run is ended. */
+	report->experiment_ns = min(khprof_run_experiment_time(run, run->last_ns), report->wall_ns);
 	report->refused_processes = run->refused_processes;
 	report->dropped_tasks = run->dropped_tasks;
 	report->outliving_tasks = run->outliving_tasks;
