@@ -19,6 +19,16 @@ MEMBER(khprof_slot, word, 0, 8);
 MEMBER(khprof_slot, closed_ns, 8, 8);
 MEMBER(khprof_slot, depth, 16, 8);
 
+SIZE(khprof_pacing, 48);
+MEMBER(khprof_pacing, number, 0, 4);
+MEMBER(khprof_pacing, row, 4, 4);
+MEMBER(khprof_pacing, percent, 8, 4);
+MEMBER(khprof_pacing, unprobed, 12, 4);
+MEMBER(khprof_pacing, owed_ns, 16, 8);
+MEMBER(khprof_pacing, credit_ns, 24, 8);
+MEMBER(khprof_pacing, stage_ns, 32, 8);
+MEMBER(khprof_pacing, pausing_ns, 40, 8);
+
 SIZE(khprof_switch, 48);
 MEMBER(khprof_switch, number, 0, 8);
 MEMBER(khprof_switch, left_ns, 8, 8);
@@ -43,7 +53,7 @@ MEMBER(khprof_running, task, 0, 8);
 MEMBER(khprof_running, clock_offset_ns, 8, 8);
 MEMBER(khprof_running, paused_ns, 16, 8);
 
-SIZE(khprof_layout, 1776);
+SIZE(khprof_layout, 1792);
 MEMBER(khprof_layout, size, 0, 4);
 MEMBER(khprof_layout, magic, 4, 4);
 MEMBER(khprof_layout, id, 8, 8);
@@ -66,6 +76,7 @@ MEMBER(khprof_layout, slots, 192, 16);
 MEMBER(khprof_layout, switches, 208, 16);
 MEMBER(khprof_layout, app, 224, 1536);
 MEMBER(khprof_layout, running, 1760, 16);
+MEMBER(khprof_layout, pacing, 1776, 16);
 
 SIZE(khprof_create, 1584);
 MEMBER(khprof_create, size, 0, 4);
@@ -194,7 +205,7 @@ MEMBER(khprof_buffer, address, 0, 8);
 MEMBER(khprof_buffer, stride, 8, 4);
 MEMBER(khprof_buffer, count, 12, 4);
 
-SIZE(khprof_report, 472);
+SIZE(khprof_report, 480);
 MEMBER(khprof_report, size, 0, 4);
 MEMBER(khprof_report, flags, 4, 4);
 MEMBER(khprof_report, tasks, 8, 16);
@@ -228,6 +239,7 @@ MEMBER(khprof_report, steal_ns, 440, 8);
 MEMBER(khprof_report, interrupt_ns, 448, 8);
 MEMBER(khprof_report, refused_processes, 456, 8);
 MEMBER(khprof_report, unmeasured_processes, 464, 8);
+MEMBER(khprof_report, experiment_ns, 472, 8);
 
 SIZE(khprof_syscall_report, 288);
 MEMBER(khprof_syscall_report, number, 0, 4);
@@ -299,6 +311,24 @@ MEMBER(khprof_profile, until_ns, 24, 8);
 MEMBER(khprof_profile, lost_count, 32, 8);
 MEMBER(khprof_profile, lost_ns, 40, 8);
 
+SIZE(khprof_experiment, 184);
+MEMBER(khprof_experiment, size, 0, 4);
+MEMBER(khprof_experiment, row, 4, 4);
+MEMBER(khprof_experiment, percent, 8, 4);
+MEMBER(khprof_experiment, reserved, 12, 4);
+MEMBER(khprof_experiment, limit_ns, 16, 8);
+MEMBER(khprof_experiment, actor, 24, 32);
+MEMBER(khprof_experiment, spinning, 56, 128);
+
+SIZE(khprof_outcome, 48);
+MEMBER(khprof_outcome, size, 0, 4);
+MEMBER(khprof_outcome, flags, 4, 4);
+MEMBER(khprof_outcome, elapsed_ns, 8, 8);
+MEMBER(khprof_outcome, due_ns, 16, 8);
+MEMBER(khprof_outcome, saved_ns, 24, 8);
+MEMBER(khprof_outcome, stage_ns, 32, 8);
+MEMBER(khprof_outcome, paused_ns, 40, 8);
+
 IOCTL(KHPROF_IOC_CREATE, 0xe700);
 IOCTL(KHPROF_IOC_START, 0xe701);
 IOCTL(KHPROF_IOC_OPEN, 0xe702);
@@ -314,3 +344,5 @@ IOCTL(KHPROF_IOC_EXIT, 0xe70b);
 IOCTL(KHPROF_IOC_PROCESSES, 0xe70c);
 IOCTL(KHPROF_IOC_COMMANDS, 0xe70d);
 IOCTL(KHPROF_IOC_TARGETS, 0xe70e);
+IOCTL(KHPROF_IOC_EXPERIMENT, 0xe70f);
+IOCTL(KHPROF_IOC_OUTCOME, 0xe710);
