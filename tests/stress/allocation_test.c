@@ -190,7 +190,7 @@ static void starve_creation(void)
 	prepare();
 	fail_each("open", attempt_open);
 	fail_each("create", attempt_create);
-	create_flags = EVERY_PROBE | EVERY_REVEAL;
+	create_flags = EVERY_PROBE | EVERY_REVEAL | KHPROF_RUN_EXPERIMENTS;
 	fail_each("create with profiles", attempt_create);
 	close(small_run_create(0));
 }
@@ -313,6 +313,30 @@ static int attempt_targets(void)
 	return STARVED(DEVICE_CALL(run, KHPROF_IOC_TARGETS, khprof_profile));
 }
 
+static int end_experiment(void)
+{
+	return DEVICE_CALL(run, KHPROF_IOC_OUTCOME, khprof_outcome, .flags = KHPROF_OUTCOME_END);
+}
+
+static int attempt_experiment(void)
+{
+	const int err = STARVED(DEVICE_CALL(run, KHPROF_IOC_EXPERIMENT, khprof_experiment));
+
+	REQUIRE_EQ(err ? -ENOENT : 0, end_experiment());
+	return err;
+}
+
+/* Detaching the experiment's probes allocates too, but must not fail for that. */
+static int attempt_outcome(void)
+{
+	int err;
+
+	REQUIRE_EQ(0, DEVICE_CALL(run, KHPROF_IOC_EXPERIMENT, khprof_experiment));
+	err = STARVED(end_experiment());
+	REQUIRE_EQ(err ? 0 : -ENOENT, end_experiment());
+	return err;
+}
+
 static int attempt_discard(void)
 {
 	const int err = STARVED(device_call(run, KHPROF_IOC_DISCARD, NULL));
@@ -413,7 +437,7 @@ static int attempt_subscribe(void)
 static void starve_live_run(void)
 {
 	prepare();
-	begin_run(EVERY_PROBE | EVERY_REVEAL);
+	begin_run(EVERY_PROBE | EVERY_REVEAL | KHPROF_RUN_EXPERIMENTS);
 	fail_each("bind", attempt_bind);
 	fail_each("layout", attempt_layout);
 	fail_each("mmap", attempt_mmap);
@@ -426,6 +450,8 @@ static void starve_live_run(void)
 	fail_each("processes", attempt_processes);
 	fail_each("commands", attempt_commands);
 	fail_each("targets", attempt_targets);
+	fail_each("experiment", attempt_experiment);
+	fail_each("outcome", attempt_outcome);
 	fail_each("dump of runs", attempt_dump_of_runs);
 	fail_each("dump of tasks", attempt_dump_of_tasks);
 	fail_each("subscribe", attempt_subscribe);

@@ -89,12 +89,27 @@ static void read_calls(long fd)
 			found.writes = rows[i];
 }
 
+/* A wait in a stage that is slowed is followed by a pause, which must not change its result. */
+static void slow_down(long fd, const volatile struct khprof_pacing *pacing)
+{
+	static const struct khprof_experiment experiment = { sizeof(experiment), KHPROF_ROW_OUTSIDE,
+							     CALLER32_PERCENT };
+
+	ASK(fd, EXPERIMENT, &experiment);
+	wait_briefly();
+	found.percent = pacing->percent;
+	found.outcome.size = sizeof(found.outcome);
+	found.outcome.flags = KHPROF_OUTCOME_END;
+	ASK(fd, OUTCOME, &found.outcome);
+}
+
 void begin(void)
 {
 	static struct khprof_create create = { sizeof(create),
 					       KHPROF_RUN_IO | KHPROF_RUN_SYSCALLS |
 						       KHPROF_RUN_FUTEXES | KHPROF_RUN_COMMANDS |
-						       KHPROF_RUN_FILES | KHPROF_RUN_PEERS,
+						       KHPROF_RUN_FILES | KHPROF_RUN_PEERS |
+						       KHPROF_RUN_EXPERIMENTS,
 					       .stage_count = 4,
 					       .job_count = 1,
 					       .task_count = 1,
@@ -125,6 +140,7 @@ void begin(void)
 		wait_briefly();
 		ASK(fd, FUTEXES, &waits);
 	}
+	slow_down(fd, (void *)(region + found.layout.slots.offset + found.layout.pacing.offset));
 	work_in_stage((__u32 *)(region + found.layout.slots.offset));
 	ASK(fd, FINISH,
 	    &(struct khprof_transition){ sizeof(struct khprof_transition), KHPROF_RUN_COMPLETED });

@@ -18,7 +18,7 @@ static void use_the_device(void)
 	REQUIRE_EQ(0, command_wait(&command));
 
 	REQUIRE_EQ(sizeof(found.layout), found.layout.size);
-	REQUIRE_EQ(EVERY_PROBE | EVERY_REVEAL, found.layout.flags);
+	REQUIRE_EQ(EVERY_PROBE | EVERY_REVEAL | KHPROF_RUN_EXPERIMENTS, found.layout.flags);
 	REQUIRE_EQ(sizeof(found.report), found.report.size);
 	REQUIRE_EQ(KHPROF_REPORT_ENDED, found.report.flags);
 	REQUIRE_EQ(KHPROF_RUN_COMPLETED, found.report.state);
@@ -36,6 +36,12 @@ static void use_the_device(void)
 	REQUIRE_EQ(command.pid, found.wait.tid);
 	REQUIRE_EQ(2, found.wait.value);
 	REQUIRE(found.wait.address && found.wait.address <= UINT32_MAX);
+
+	REQUIRE_EQ(sizeof(found.outcome), found.outcome.size);
+	REQUIRE_EQ(CALLER32_PERCENT, found.percent);
+	REQUIRE(found.outcome.stage_ns && found.outcome.stage_ns <= found.outcome.elapsed_ns);
+	REQUIRE(found.outcome.paused_ns || found.outcome.flags & KHPROF_OUTCOME_EDGES_ONLY);
+	REQUIRE(found.outcome.elapsed_ns <= found.report.experiment_ns);
 }
 
 TEST(program_of_32_bits_can_use_every_ioctl_and_the_mapping)

@@ -4,15 +4,21 @@
  *
  * Those that begin in the run's middle append to a file. Whenever each is killed, the file's size
  * is what the run must have counted. The storm goes on before and after, without writing.
+ *
+ * In a run that the process starts itself, another process begins and ends experiments until it is
+ * killed too.
  */
 #include <fcntl.h>
 #include <inttypes.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 
 #include "harness.h"
+#include "observe/experiment.h"
 #include "stress.h"
 
 #define SPAWNERS 2
+#define MOST_LIVES_UNPAUSED 200
 #define ONLINE "/sys/devices/system/cpu/cpu3/online"
 
 enum ending {
@@ -30,6 +36,8 @@ static struct storm {
 	uint64_t lives[SPAWNERS];
 	uint64_t writers;
 	uint64_t killed;
+	uint64_t experiments;
+	uint64_t paused_ns;
 } * storm;
 
 static struct gate *gate;
@@ -154,6 +162,63 @@ static void *replug_cpu(void *stream)
 	return NULL;
 }
 
+static struct khprof_experiment_plan any_plan(void)
+{
+	static const char *const stages[] = { NULL, "decode" };
+	const int percent = 10 + random_below(40);
+
+	return (struct khprof_experiment_plan){
+		.percent = one_in(2) ? percent : -percent,
+		.stage = ANY_OF(stages),
+		.limit_ns = one_in(8) ? random_below(life_ns) : 0,
+		.spinning = stages,
+		.spinning_count = one_in(4) ? COUNT_OF(stages) : 0,
+	};
+}
+
+static void __attribute__((noreturn)) keep_experimenting(struct khprof_observer *observer)
+{
+	struct khprof_experiment_result result;
+
+	for (;; pause_at_random(life_ns / 4)) {
+		const struct khprof_experiment_plan plan = any_plan();
+		const int err = khprof_observer_experiment(observer, &plan);
+
+		/* The stage may be yet to be defined, and the run may have ended. */
+		if (err == -ENOENT || err == -ESRCH)
+			continue;
+		REQUIRE_EQ(0, err);
+		pause_at_random(2 * life_ns);
+		REQUIRE_EQ(0, khprof_observer_outcome(observer, true, &result));
+		REQUIRE(result.outcome.due_ns <= result.outcome.elapsed_ns);
+		__atomic_add_fetch(&storm->experiments, 1, __ATOMIC_RELAXED);
+		__atomic_add_fetch(&storm->paused_ns, result.outcome.paused_ns, __ATOMIC_RELAXED);
+	}
+}
+
+/* The descriptor is the child's alone, so its death ends the experiment that it is in. */
+static pid_t start_experimenter(void)
+{
+	const uint64_t stream = random_bits();
+	const pid_t child = child_fork();
+	struct khprof_observer *observer;
+
+	if (child)
+		return child;
+	random_begin(stream);
+	REQUIRE_EQ(0, khprof_observer_open(storm->id, &observer));
+	keep_experimenting(observer);
+}
+
+static void kill_experimenter(pid_t *experimenter)
+{
+	if (!*experimenter)
+		return;
+	REQUIRE_EQ(0, kill(*experimenter, SIGKILL));
+	REQUIRE_EQ(-SIGKILL, child_wait(*experimenter));
+	*experimenter = 0;
+}
+
 static void look_at(struct khprof_observer *observer, struct khprof_kernel *seen)
 {
 	struct khprof_snapshot *s;
@@ -187,6 +252,14 @@ static void await_lives(uint64_t more, struct khprof_observer *observer)
 	}
 }
 
+static void await_pause(void)
+{
+	for (int lives = 0; !__atomic_load_n(&storm->paused_ns, __ATOMIC_RELAXED); lives++) {
+		REQUIRE(lives < MOST_LIVES_UNPAUSED);
+		await_lives(1, NULL);
+	}
+}
+
 static void check_totals(struct khprof_observer *observer, bool killed)
 {
 	struct khprof_snapshot *s;
@@ -199,6 +272,7 @@ static void check_totals(struct khprof_observer *observer, bool killed)
 	REQUIRE(!has_gap(s, "tasks"));
 	REQUIRE_EQ(killed ? KHPROF_STATE_FAILED : KHPROF_STATE_COMPLETED, s->summary.row->state);
 	REQUIRE_EQ(killed ? SIGKILL : KHPROF_UNKNOWN, s->summary.row->exit_signal);
+	REQUIRE_EQ(!!storm->experiments, !!s->summary.row->experiment_ns);
 	REQUIRE(adds_up(s));
 	khprof_snapshot_free(s);
 }
@@ -210,8 +284,10 @@ static void weather_one_run(bool attached, enum ending ending)
 					  one_in(2) ? KHPROF_DETAIL_IO : KHPROF_DETAIL_BASIC, 24 };
 	uint64_t hotplug_stream = random_bits(), start_ns;
 	struct khprof_observer *observer;
+	pid_t experimenter = 0;
 	pthread_t hotplug;
 
+	options.flags |= attached ? 0 : KHPROF_ALLOW_EXPERIMENTS;
 	*storm = (struct storm){ .stream = random_bits(), .killed = storm->killed };
 	gate = gate_new();
 	REQUIRE_EQ(0, ftruncate(output_file, 0));
@@ -230,18 +306,24 @@ static void weather_one_run(bool attached, enum ending ending)
 	}
 	gate_open(gate);
 	gate_wait(gate);
-	if (!attached)
+	if (!attached) {
+		experimenter = start_experimenter();
 		REQUIRE_EQ(0, khprof_observer_open(storm->id, &observer));
+	}
 	__atomic_store_n(&storm->writing, true, __ATOMIC_SEQ_CST);
 	await_lives(stress_size(5, 30), observer);
 	__atomic_store_n(&storm->writing, false, __ATOMIC_SEQ_CST);
 	await_lives(1, NULL);
+	if (experimenter)
+		await_pause();
 	thread_join(hotplug);
 
 	/* Half of the time, a CPU also comes and goes at the end. */
 	hotplug_stream = one_in(2) ? random_bits() : 0;
 	if (hotplug_stream)
 		hotplug = thread_start(replug_cpu, &hotplug_stream);
+	if (one_in(3))
+		kill_experimenter(&experimenter);
 	pause_at_random(2 * life_ns);
 	if (attached && ending == BY_FINISH)
 		REQUIRE_EQ(0, khprof_observer_detach(observer));
@@ -250,6 +332,7 @@ static void weather_one_run(bool attached, enum ending ending)
 	else
 		gate_open(gate);
 	REQUIRE_EQ(ending == BY_SIGKILL ? -SIGKILL : 0, child_wait(process));
+	kill_experimenter(&experimenter);
 	check_totals(observer, ending == BY_SIGKILL);
 	khprof_observer_close(observer);
 	if (hotplug_stream)
@@ -259,7 +342,7 @@ static void weather_one_run(bool attached, enum ending ending)
 static void weather_runs(void)
 {
 	const uint64_t runs = stress_size(1, 8) * ENDINGS;
-	uint64_t writers = 0;
+	uint64_t writers = 0, experiments = 0, paused_ns = 0;
 
 	storm = shared_memory(sizeof(*storm));
 	output_file = open("/dev/shm", O_TMPFILE | O_WRONLY | O_APPEND, 0600);
@@ -268,14 +351,48 @@ static void weather_runs(void)
 	for (uint64_t i = 0; i < runs; i++) {
 		weather_one_run((i + i / ENDINGS) % 2, i % ENDINGS);
 		writers += storm->writers;
+		experiments += storm->experiments;
+		paused_ns += storm->paused_ns;
 	}
 	note("%" PRIu64 " runs, %" PRIu64 " lives that were to write, %" PRIu64 " children killed",
 	     runs, writers, storm->killed);
+	note("%" PRIu64 " experiments, with %.3f s of pauses", experiments,
+	     (double)paused_ns / 1e9);
 }
 
 TEST(every_write_is_counted_however_a_run_starts_and_ends)
 {
 	stress_run(weather_runs);
+}
+
+static void exit_in_own_experiment(void)
+{
+	const int fd = small_run_create(KHPROF_RUN_EXPERIMENTS);
+	const uint64_t id = device_layout(fd).id;
+	struct khprof_report report;
+	int reader;
+
+	process = child_fork();
+	if (!process) {
+		REQUIRE_EQ(0, DEVICE_CALL(fd, KHPROF_IOC_START, khprof_start));
+		REQUIRE_EQ(0, DEVICE_CALL(device_bind(0, id), KHPROF_IOC_EXPERIMENT,
+					  khprof_experiment, .percent = -50));
+		/* The run's end begins while the exit is still freeing these pages. */
+		REQUIRE(mmap(NULL, 256 * PAGE_BYTES, PROT_READ | PROT_WRITE,
+			     MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0) != MAP_FAILED);
+		_exit(0);
+	}
+	REQUIRE_EQ(0, child_wait(process));
+	reader = device_bind(0, id);
+	REQUIRE_EQ(0, audit(reader, &report));
+	REQUIRE(report.flags & KHPROF_REPORT_ENDED);
+	REQUIRE(report.experiment_ns);
+	REQUIRE_EQ(0, report.outliving_tasks);
+}
+
+TEST(exit_that_ends_an_experiment_does_not_outlive_the_run)
+{
+	stress_run(exit_in_own_experiment);
 }
 
 TEST_HARNESS_MAIN

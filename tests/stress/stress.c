@@ -155,6 +155,7 @@ int audit(int fd, struct khprof_report *report)
 	err = device_call(fd, KHPROF_IOC_REPORT, report);
 	if (err || !(report->flags & KHPROF_REPORT_ENDED))
 		return err;
+	REQUIRE(report->experiment_ns <= report->wall_ns);
 	REQUIRE(report->tasks.count <= MAX_ROWS && report->states.count <= MAX_ROWS);
 	for (uint32_t i = 0; i < report->tasks.count; i++) {
 		REQUIRE(!(tasks[i].flags & KHPROF_TASK_ALIVE));

@@ -10,10 +10,11 @@
 #include "fuzzer.h"
 
 #define DESCRIPTORS 5
-#define LAST_NUMBER _IOC_NR(KHPROF_IOC_TARGETS)
+#define LAST_NUMBER _IOC_NR(KHPROF_IOC_OUTCOME)
 
 static struct descriptor descriptors[DESCRIPTORS];
 static struct descriptor *entered = descriptors, *newest = descriptors;
+static struct descriptor *experimenting = descriptors;
 
 /* What the last call sent, and then what came back. */
 static union argument {
@@ -23,6 +24,7 @@ static union argument {
 	struct khprof_open open;
 	struct khprof_report report;
 	struct khprof_profile profile;
+	struct khprof_outcome outcome;
 	char page[PAGE_BYTES + 64];
 } argument;
 
@@ -122,6 +124,8 @@ static bool is_documented(unsigned int request, int error)
 		[_IOC_NR(KHPROF_IOC_PROCESSES)] = { ESRCH },
 		[_IOC_NR(KHPROF_IOC_COMMANDS)] = { ENODATA, ESRCH },
 		[_IOC_NR(KHPROF_IOC_TARGETS)] = { ENODATA, ESRCH },
+		[_IOC_NR(KHPROF_IOC_EXPERIMENT)] = { ENODATA, EBUSY, ESRCH, ENOMEM },
+		[_IOC_NR(KHPROF_IOC_OUTCOME)] = { ENOENT },
 	};
 
 	if (request - KHPROF_IOC_CREATE > LAST_NUMBER)
@@ -202,6 +206,8 @@ int fuzz_create(void)
 		request.flags |= KHPROF_RUN_COMMANDS;
 	if (one_in(campaign->reached[MILESTONE_target_rows] ? 16 : 2))
 		request.flags |= KHPROF_RUN_FILES | KHPROF_RUN_PEERS;
+	if (one_in(campaign->reached[MILESTONE_task_paused] ? 4 : 2))
+		request.flags |= KHPROF_RUN_EXPERIMENTS;
 	request.stage_count = 2 + random_below(30);
 	request.job_count = 1 + random_below(8);
 	request.task_count = 1 + random_below(6);
@@ -217,20 +223,83 @@ int fuzz_create(void)
 	return err;
 }
 
+static int begin_experiment(struct descriptor *descriptor)
+{
+	struct khprof_experiment request = {
+		.row = one_in(2) ? KHPROF_ROW_OUTSIDE :
+				   random_below(descriptor->layout.stage_rows.count + 1),
+		.percent = (int)random_below(201) - 100,
+		/* A worker that is slowed for all of its life would make the test long. */
+		.limit_ns = one_in(8) ? 0 : random_below(500 * MILLISECOND),
+		.spinning = { one_in(4) ? random_bits() : 0 },
+	};
+	struct khprof_report report = { sizeof(report) };
+	int err;
+
+	if (one_in(8))
+		memset(&request.actor, '7', random_below(sizeof(request.actor) + 1));
+	err = call(descriptor, KHPROF_IOC_EXPERIMENT, &request, sizeof(request));
+	if (err)
+		return err;
+	experimenting = descriptor;
+	REQUIRE(!descriptor->layout.id || descriptor->layout.flags & KHPROF_RUN_EXPERIMENTS);
+	if (!device_call(descriptor->fd, KHPROF_IOC_REPORT, &report))
+		REQUIRE_EQ(geteuid(), report.owner);
+	return 0;
+}
+
+int fuzz_experiment(void)
+{
+	return begin_experiment(any_descriptor());
+}
+
+int fuzz_outcome(void)
+{
+	const int err = CALL(one_in(4) ? any_descriptor() : experimenting, KHPROF_IOC_OUTCOME,
+			     khprof_outcome, .flags = one_in(2) ? KHPROF_OUTCOME_END : 0);
+
+	if (err || argument.size != sizeof(argument.outcome))
+		return err;
+	REQUIRE(argument.outcome.due_ns <= argument.outcome.elapsed_ns);
+	if (argument.outcome.paused_ns)
+		REACHED(task_paused);
+	return 0;
+}
+
+/* Of a run that has just started. Only if an experiment came first is it as long as the run. */
+static void check_listing(const struct descriptor *descriptor)
+{
+	struct khprof_report report = { sizeof(report) };
+
+	if (device_call(descriptor->fd, KHPROF_IOC_REPORT, &report) || !report.wall_ns ||
+	    report.experiment_ns != report.wall_ns)
+		return;
+	REQUIRE_EQ(-ENOENT, device_bind(0, descriptor->layout.id));
+	REACHED(unlisted_run_hidden);
+}
+
 int fuzz_start(void)
 {
 	struct descriptor *descriptor = one_in(4) ? any_descriptor() : newest;
 	const pid_t pid = one_in(6) ? ANY_OF(campaign->workers) : 0;
-	const int err = CALL(descriptor, KHPROF_IOC_START, khprof_start, .pid = pid,
-			     .flags = one_in(12) ? KHPROF_START_WRAPPED : 0);
+	const bool allows_experiments = descriptor->layout.flags & KHPROF_RUN_EXPERIMENTS;
+	int err;
 
+	if (allows_experiments && one_in(campaign->reached[MILESTONE_unlisted_run_hidden] ? 8 : 2))
+		begin_experiment(descriptor);
+	err = CALL(descriptor, KHPROF_IOC_START, khprof_start, .pid = pid,
+		   .flags = one_in(12) ? KHPROF_START_WRAPPED : 0);
 	if (err)
 		return err;
 	ANY_OF(campaign->ids) = descriptor->layout.id;
-	if (argument.size >= offsetof(struct khprof_start, reserved) && argument.start.pid)
+	if (argument.size >= offsetof(struct khprof_start, reserved) && argument.start.pid) {
+		REQUIRE(!allows_experiments);
 		REACHED(attached);
-	else
+	} else {
 		entered = descriptor;
+	}
+	if (allows_experiments)
+		check_listing(descriptor);
 	return 0;
 }
 

@@ -46,6 +46,8 @@
 	X(processes, 10, true)        \
 	X(commands, 10, true)         \
 	X(targets, 10, true)          \
+	X(experiment, 10, true)       \
+	X(outcome, 20, true)          \
 	X(any_request, 40, true)      \
 	X(mmap, 25, true)             \
 	X(munmap, 15, false)          \
@@ -76,6 +78,8 @@ OPERATIONS(DECLARE_OPERATION)
 	X(futex_rows)              \
 	X(command_rows)            \
 	X(target_rows)             \
+	X(task_paused)             \
+	X(unlisted_run_hidden)     \
 	X(stranger_kept_out)       \
 	X(readers_map_kept_closed) \
 	X(stage_word_charged)      \

@@ -246,8 +246,8 @@ int fuzz_scribble(void)
 }
 
 /*
- * Writes the stage word, the one word that the module believes, in every slot. Then causes an event
- * at which the module reads it.
+ * Writes the stage word, by which the module picks its rows, in every slot. Then causes an event at
+ * which the module reads it.
  */
 int fuzz_stage_word(void)
 {
@@ -265,6 +265,14 @@ int fuzz_stage_word(void)
 		word = (word & ~(KHPROF_WORD_ACTIVE - 1ULL)) | job << KHPROF_WORD_JOB_SHIFT | row;
 	for (uint32_t i = 0; !err && i < layout->slots.count; i++)
 		err = store(window, layout->slots.offset + (size_t)i * layout->slots.stride, word);
+	/* In an experiment it also reads the thread's time in the stage, and its pause's start. */
+	if (!err && layout->pacing.count && one_in(8))
+		err = store(window,
+			    layout->slots.offset + layout->pacing.offset +
+				    random_below(layout->slots.count) * layout->slots.stride +
+				    (one_in(2) ? offsetof(struct khprof_pacing, stage_ns) :
+						 offsetof(struct khprof_pacing, pausing_ns)),
+			    one_in(4) ? random_bits() : 0);
 	if (err)
 		return err;
 	if (one_in(256))
