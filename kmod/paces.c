@@ -205,6 +205,15 @@ static void presume(struct khprof_pace *pace, bool own)
 	pace->presumed = own;
 }
 
+/* The accounts have taken the pause for a part of the system call that came before it. */
+static void note_pause(struct khprof_task *t)
+{
+	t->sleep.note = khprof_note(OBJECT, KHPROF_OBJECT_PAUSE) |
+			khprof_note(CAUSE, KHPROF_CAUSE_TIMER);
+	t->doing = KHPROF_FIELD_SLEEP_NS;
+	t->for_futex = false;
+}
+
 static bool awaits_request(const struct khprof_task *t)
 {
 	const enum khprof_object object = khprof_note_get(OBJECT, t->sleep.note);
@@ -226,8 +235,7 @@ void khprof_pace_switch_out(struct khprof_trial *trial, struct khprof_task *t)
 	if (!pace->asleep)
 		return;
 	if (pace->was_pausing)
-		t->sleep.note = khprof_note(OBJECT, KHPROF_OBJECT_PAUSE) |
-				khprof_note(CAUSE, KHPROF_CAUSE_TIMER);
+		note_pause(t);
 	else if (awaits_request(t))
 		raise_to(&trial->served_ns, pace->paid_ns);
 	else if (pace->in_stage && !pace->waits_for_others && trial->request.percent > 0 &&

@@ -42,13 +42,19 @@ KHPROF_INLINE void khprof_nap(uint64_t length_ns)
 /* Pauses a thread that is in an experiment for as long as it owes. */
 KHPROF_INLINE void khprof_pay(const struct khprof_thread_state *self)
 {
-	uint64_t owed_ns = khprof_load(&self->pacing->owed_ns);
+	uint64_t owed_ns = khprof_load(&self->pacing->owed_ns), before_ns, word;
 
 	if (!owed_ns)
 		return;
 	khprof_store(&self->pacing->pausing_ns, khprof_thread_now(self));
-	for (; owed_ns && khprof_is_notified(self); owed_ns = khprof_load(&self->pacing->owed_ns))
+	/* If a nap changes nothing, the slot is another task's, as in a child of vfork(). */
+	do {
+		before_ns = owed_ns;
+		word = khprof_load(khprof_word(self));
 		khprof_nap(owed_ns);
+		owed_ns = khprof_load(&self->pacing->owed_ns);
+	} while (owed_ns && khprof_is_notified(self) &&
+		 (owed_ns != before_ns || word != khprof_load(khprof_word(self))));
 	khprof_store(&self->pacing->pausing_ns, 0);
 }
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The module's experiments, which each test makes on its own run. Times are set against its accounts. */
+#include <fcntl.h>
 #include <stdatomic.h>
 #include <sys/epoll.h>
 #include <sys/syscall.h>
@@ -208,6 +209,34 @@ TEST(spinning_stage_is_paused_between_its_edges)
 	stopping = true;
 	thread_join(spinner);
 	EXPECT_LE(ENOUGH_PAUSES / 2, kernel_of(run_finish(run), "spinning")->sleep_ns);
+}
+
+static void sync_a_byte(void)
+{
+	static int fd;
+
+	name_task("syncer");
+	fd = fd ?: open(".", O_TMPFILE | O_WRONLY, 0600);
+	REQUIRE(write(fd, "", 1) == 1 && !fsync(fd));
+}
+
+TEST(pause_after_a_wait_for_storage_is_a_sleep)
+{
+	const struct khprof_snapshot *snapshot;
+	uint64_t paused_ns = 0;
+
+	enter_scratch_directory();
+	begin(100);
+	hold_back(sync_a_byte);
+	snapshot = run_finish(run);
+	for (size_t i = 0; i < snapshot->waits.count; i++) {
+		const struct khprof_wait_row *wait = &snapshot->waits.row[i];
+
+		if (!strcmp(wait->object, "pause") && !strcmp(wait->thread, "syncer"))
+			paused_ns += wait->wait_ns;
+	}
+	EXPECT_LT(0, paused_ns);
+	EXPECT_LE(paused_ns, task_of(snapshot, "syncer")->kernel.sleep_ns);
 }
 
 TEST(slowing_a_stage_pauses_its_own_thread)
