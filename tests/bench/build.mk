@@ -78,16 +78,33 @@ bench-findings:
 		$(FINDINGS_SOURCE)
 
 # docs/predict.md describes the benchmark of the predictions.
-.PHONY: bench-predict bench-predict-cases
+.PHONY: bench-predict bench-predict-cases bench-predict-real bench-predict-coz
 PREDICT_REPEATS ?= 3
 bench-predict:
-	@$(MAKE) -j1 bench-predict-cases
+	@$(MAKE) -j1 bench-predict-cases bench-predict-real bench-predict-coz
 
 bench-predict-cases:
 	@tools/install/packages build findings
 	@$(MAKE) -s all $(O)/tests/programs/hastened
 	@O='$(O)' tests/bench/predict/run $(BENCH_KERNEL) $(PREDICT_REPEATS) \
 		'$(or $(PREDICT_CASES),.)' $(PREDICT_SOURCE)
+
+$(O)/obj/tests/bench/predict/spans.o: BENCH_CFLAGS += -fPIC
+$(O)/bench/spans.so: private PART_LIBS = -shared -ldl
+$(O)/bench/spans.so: $(O)/obj/tests/bench/predict/spans.o $(O)/libkhprof.so
+	$(link_program)
+
+bench-predict-real:
+	@tools/install/packages build predict
+	@$(MAKE) -s all $(O)/bench/spans.so
+	@O='$(O)' tests/bench/predict/real $(BENCH_KERNEL) $(PREDICT_REPEATS) \
+		'$(or $(PREDICT_CASES),.)'
+
+bench-predict-coz:
+	@tools/install/packages build predict
+	@$(MAKE) -s all
+	@O='$(O)' tests/bench/predict/coz $(BENCH_KERNEL) $(PREDICT_REPEATS) \
+		'$(or $(PREDICT_CASES),.)' $(or $(PREDICT_SOURCE),tests/programs/hastened.c)
 
 # One recipe, so that make -j never runs two at once.
 bench:
