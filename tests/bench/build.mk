@@ -81,7 +81,7 @@ bench-findings:
 .PHONY: bench-predict bench-predict-cases bench-predict-real bench-predict-coz
 PREDICT_REPEATS ?= 3
 bench-predict:
-	@$(MAKE) -j1 bench-predict-cases bench-predict-real bench-predict-coz
+	@$(MAKE) -k -j1 bench-predict-cases bench-predict-real bench-predict-coz
 
 bench-predict-cases:
 	@tools/install/packages build findings

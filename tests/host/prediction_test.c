@@ -27,6 +27,15 @@ TEST(text_leads_with_the_answer)
 	EXPECT_HAS(text, "A plain run took 1.04 s.");
 }
 
+TEST(wide_interval_is_no_verdict)
+{
+	begin();
+	output_of(
+		"sed -i -e 's/-2.2, 1.6/-30, 40/' -e 's/off_percent\": 0/off_percent\": null/' p.json");
+	EXPECT_HAS(squeezed(output_of("khprof-dump show p.json")),
+		   "ship: The runs vary too much to tell its gain.");
+}
+
 TEST(json_reads_back_the_same)
 {
 	begin();

@@ -509,7 +509,7 @@ TEST(finishing)
 	stress_run(starve_finish);
 }
 
-/* fail-nth does not reach a worker, so every allocation of pages fails in the unbound ones. */
+/* fail-nth does not reach a worker, so the unbound ones are picked out for failures. */
 static void starve_workers(bool starved)
 {
 	struct command command;
@@ -520,7 +520,6 @@ static void starve_workers(bool starved)
 				  starved));
 	setting_write(PAGES "task-filter", starved ? "Y" : "N");
 	setting_write(PAGES "times", "-1");
-	setting_write(PAGES "probability", starved ? "100" : "0");
 }
 
 static void starve_growth(void)
@@ -534,7 +533,9 @@ static void starve_growth(void)
 	prepare();
 	setting_write(PAGES "min-order", "0");
 	starve_workers(true);
+	/* A worker makes the fault probes too, so the failures begin only after the start. */
 	run = small_run_start(KHPROF_RUN_COMMANDS);
+	setting_write(PAGES "probability", "100");
 	for (int i = 0; i < 300; i++) {
 		const pid_t child = child_fork();
 
@@ -543,6 +544,7 @@ static void starve_growth(void)
 		REQUIRE_EQ(0, child_wait(child));
 	}
 	REQUIRE_EQ(0, small_run_finish(run));
+	setting_write(PAGES "probability", "0");
 	starve_workers(false);
 	REQUIRE_EQ(0, audit(run, &report));
 	REQUIRE_EQ(0, device_call(run, KHPROF_IOC_PROCESSES, &request));

@@ -1,7 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A preload library that gives an unmodified program a stage for each of two library calls. */
+/*
+ * A preload library that gives an unmodified program a stage for each of two library calls.
+ * With SKIP_SYNC=1 in the environment, the second one does nothing.
+ */
 #include <dlfcn.h>
 #include <err.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 #include <zlib.h>
 
@@ -10,6 +16,7 @@
 #define EXPORTED __attribute__((visibility("default")))
 
 static struct khprof_run *run;
+static bool skips_sync;
 static khprof_stage_t deflate_stage, sync_stage;
 static __typeof__(deflate) *next_deflate;
 static __typeof__(fdatasync) *next_fdatasync;
@@ -18,6 +25,7 @@ __attribute__((constructor)) static void start(void)
 {
 	next_deflate = (__typeof__(next_deflate))dlsym(RTLD_NEXT, "deflate");
 	next_fdatasync = (__typeof__(next_fdatasync))dlsym(RTLD_NEXT, "fdatasync");
+	skips_sync = !strcmp(getenv("SKIP_SYNC") ?: "", "1");
 	if (khprof_start(NULL, &run))
 		errx(1, "khprof_start failed");
 	deflate_stage = khprof_stage_define("deflate");
@@ -40,5 +48,5 @@ EXPORTED int fdatasync(int fildes)
 {
 	KHPROF_SCOPE(sync_stage);
 
-	return next_fdatasync(fildes);
+	return skips_sync ? 0 : next_fdatasync(fildes);
 }

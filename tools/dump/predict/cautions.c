@@ -60,15 +60,16 @@ static bool paused_notably(const struct study *study)
 	return false;
 }
 
-/* The share of the critical path that waited for either cause. */
-static double share_waiting(const struct record *record, enum khprof_cause one,
-			    enum khprof_cause other)
+/* The share of the critical path that waited for either cause, apart from in @but, or NULL. */
+static double share_waiting(const struct record *record, const struct place *but,
+			    enum khprof_cause one, enum khprof_cause other)
 {
 	const struct roots roots = find_roots(record);
 	double wait_ns = 0;
 
 	for_each_row(root, roots) {
-		if (root->cause == one || root->cause == other)
+		if ((root->cause == one || root->cause == other) &&
+		    !(but && is_in_place(but, root->stage, root->program, root->thread)))
 			wait_ns += amount(root->wall_ns);
 	}
 	free(roots.row);
@@ -78,9 +79,14 @@ static double share_waiting(const struct record *record, enum khprof_cause one,
 void add_run_cautions(struct prediction *prediction, const struct study *study)
 {
 	const struct record *first = study->first;
-	const double cpus = share_waiting(first, KHPROF_CAUSE_RUNQUEUE, KHPROF_CAUSE_THROTTLED);
-	const double storage = share_waiting(first, KHPROF_CAUSE_STORAGE, KHPROF_CAUSE_MEMORY);
-	const double outside = share_waiting(first, KHPROF_CAUSE_NETWORK, KHPROF_CAUSE_OTHER_TASK);
+	/* A wait that is itself sped up does not grow. */
+	const struct place *only = study->places.count == 1 ? study->places.row : NULL;
+	const double cpus = share_waiting(first, NULL, KHPROF_CAUSE_RUNQUEUE,
+					  KHPROF_CAUSE_THROTTLED);
+	const double storage = share_waiting(first, only, KHPROF_CAUSE_STORAGE,
+					     KHPROF_CAUSE_MEMORY);
+	const double outside = share_waiting(first, only, KHPROF_CAUSE_NETWORK,
+					     KHPROF_CAUSE_OTHER_TASK);
 	const bool paused = paused_notably(study);
 
 	if (cpus > LARGE)

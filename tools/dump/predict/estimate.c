@@ -187,7 +187,7 @@ static double levelling_point(const struct prediction *prediction, const struct 
 	if (isnan(most->value))
 		return NAN;
 	if (!gains)
-		return 0;
+		return most->high < 2 * NOTABLE ? 0 : NAN;
 	return most->high < LEVEL_BELOW * sure_slope * last->speedup ? most->value / slope : NAN;
 }
 

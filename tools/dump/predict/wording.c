@@ -89,9 +89,16 @@ char *curve_in_words(const struct prediction *prediction, const struct curve *cu
 
 	if (isnan(most))
 		return text_printf("Its gain could not be measured.");
+	if (isnan(curve->levels_off) && main_gain(prediction, last)->low <= 0)
+		return text_printf(
+			"The runs vary too much to tell its gain. A larger --repeat would help.");
+	if (isnan(curve->levels_off) && last->speedup == 100)
+		return text_printf(
+			"The gain shows no sign of levelling off, and is %g%% with all of its time gone.",
+			most);
 	if (isnan(curve->levels_off))
 		return text_printf(
-			"The gain does not level off, and is %g%% with %g%% of its time gone.",
+			"The gain shows no sign of levelling off, and is %g%% with %g%% of its time gone.",
 			most, last->speedup);
 	if (curve->levels_off == 0 || most < 100 * NOTABLE)
 		return text_printf(
