@@ -116,6 +116,23 @@ static bool is_elsewhere(u64 note, u64 holdup)
 	       (interest_of(holdup) == OWN_TIMER && interest_of(note) == WORK);
 }
 
+/* A task that only waits for a CPU has often just woken from a nap, as the moment's timer did. */
+static unsigned int rank_as_rival(u64 note)
+{
+	if (interest_of(note) != WORK)
+		return 0;
+	return khprof_note_get(CAUSE, note) == KHPROF_CAUSE_RUNQUEUE ? 1 : 2;
+}
+
+static bool is_likelier(u64 note, u64 end_ns, const struct khprof_moment *moment)
+{
+	const unsigned int rank = rank_as_rival(note), best = rank_as_rival(moment->rival);
+
+	if (!moment->rival || rank != best)
+		return rank >= best;
+	return rank ? end_ns > moment->rival_end_ns : end_ns < moment->rival_end_ns;
+}
+
 /*
  * Work is a likelier rival than a sleep, and the likeliest work is that which ended last. Of the
  * sleeps it is that which ended first, since heartbeats are stopped only when the rest is done.
@@ -141,9 +158,7 @@ static void find_rival(const struct khprof_path *path, unsigned int used, unsign
 		if (!holds_up(note) || !is_elsewhere(note, moment->holdup) ||
 		    khprof_note_get(OBJECT, note) == KHPROF_OBJECT_WAKE_UP)
 			continue;
-		if (!moment->rival ||
-		    (interest_of(moment->rival) == WORK ? works && end_ns > moment->rival_end_ns :
-							  works || end_ns < moment->rival_end_ns)) {
+		if (is_likelier(note, end_ns, moment)) {
 			moment->rival = note;
 			moment->rival_end_ns = end_ns;
 		}
