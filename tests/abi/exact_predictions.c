@@ -79,6 +79,22 @@ TEST(schedule_leaves_no_gain)
 	EXPECT_HAS(said, "something outside sets its pace");
 }
 
+static double really_taken(const char *arguments)
+{
+	return strtod(output_of(text_of("hastened %s", arguments)), NULL);
+}
+
+TEST(gain_can_exceed_the_stages_own_time)
+{
+	const double real = 100 - 100 * really_taken("between-rebuilds look-up=0.5") /
+					  really_taken("between-rebuilds");
+
+	predict_case("--stage look-up --speedup 50", "between-rebuilds");
+	EXPECT_LT(30, real);
+	/* One more rebuild or one less is 5% of the run. */
+	EXPECT_GE(8, fabs(real - gain_at("look-up", 50)));
+}
+
 TEST(programs_stand_in_for_stages)
 {
 	enter_scratch_directory();

@@ -288,8 +288,31 @@ static void on_a_schedule(void)
 	EACH_ROUND
 	{
 		SLEEP("render", 35);
-		await_turn(&turn_ns, 50 * MILLISECOND);
+		await_turn(&turn_ns, 35 * MILLISECOND + cost("await-turn", 15));
 	}
+}
+
+static pthread_mutex_t table = PTHREAD_MUTEX_INITIALIZER;
+
+static void rebuild(void)
+{
+	while (!stopping) {
+		pthread_mutex_lock(&table);
+		SLEEP("rebuild", 40);
+		pthread_mutex_unlock(&table);
+		SLEEP("rest", 21);
+	}
+}
+
+/* A faster stage fits into fewer gaps, so pausing the other thread makes even the real run shorter. */
+static void between_rebuilds(void)
+{
+	beside(rebuild);
+	for (int i = 0; i < 4 * ROUNDS; i++) {
+		IN_STAGE("await-table", pthread_mutex_lock(&table); pthread_mutex_unlock(&table));
+		SLEEP("look-up", 4);
+	}
+	stopping = true;
 }
 
 static const struct {
@@ -307,6 +330,7 @@ static const struct {
 	{ "many-in-one-stage", "query", many_in_one_stage },
 	{ "carried", "request", carried },
 	{ "on-storage", "commit", on_storage },
+	{ "between-rebuilds", "look-up", between_rebuilds },
 	{ "on-a-schedule", "render", on_a_schedule },
 };
 

@@ -84,11 +84,9 @@ static double saving(const struct basis *basis, const struct trial *trial, doubl
 	if (basis->crowded && trial->cpus)
 		virtual_ns = fmax(virtual_ns,
 				  trial->busy_ns - speedup * trial->stage_ns / trial->cpus);
-	/*
-	 * Without its pauses the trial would have been a plain run. If those were few, it says more
-	 * of how long a plain run took just then than the others do.
-	 */
-	plain_ns = fmin(fmax(plain_ns, trial->real_ns - trial->paused_ns), trial->real_ns);
+	/* A trial with hardly a pause was a plain run too, and under the very same conditions. */
+	if (trial->paused_ns < NEGLIGIBLE * trial->real_ns)
+		plain_ns = trial->real_ns;
 	return 1 - virtual_ns / plain_ns;
 }
 
