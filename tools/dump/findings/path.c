@@ -87,7 +87,8 @@ static void add_up(struct analysis *analysis)
 }
 
 /* The most that the part's threads can have spent on @need, by the table of waits. */
-static double limit_by_waits(const struct analysis *analysis, const struct part *part, enum need need)
+static double limit_by_waits(const struct analysis *analysis, const struct part *part,
+			     enum need need)
 {
 	const double asleep = amount(part->kernel.sleep_ns);
 	double unfinished = asleep + amount(part->kernel.io_wait_ns);

@@ -37,9 +37,11 @@ static struct record *decode_snapshot(const struct contents *contents, struct ca
 /* Returns false if @record is NULL, which stands for a failure to read it. */
 static bool add_record(struct records *records, struct record *record)
 {
-	if (record)
-		APPEND(*records, record);
-	return record;
+	if (!record)
+		return false;
+	records->row = room_for_another(records->row, records->count, sizeof(void *));
+	records->row[records->count++] = record;
+	return true;
 }
 
 void records_free(struct records *records)
