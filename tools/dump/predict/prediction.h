@@ -71,9 +71,9 @@ struct prediction *prediction_from_json(struct json_object *document, struct cau
 
 /* The writer of a struct prediction, or NULL if @format is none of PREDICTION_FORMATS. */
 document_writer *prediction_writer(const char *format);
-void write_prediction_text(FILE *out, const void *prediction);
-void write_prediction_markdown(FILE *out, const void *prediction);
-void write_prediction_json(FILE *out, const void *prediction);
-void write_prediction_html(FILE *out, const void *prediction);
+void write_prediction_text(FILE *out, const void *what);
+void write_prediction_markdown(FILE *out, const void *what);
+void write_prediction_json(FILE *out, const void *what);
+void write_prediction_html(FILE *out, const void *what);
 
 #endif /* DUMP_PREDICT_PREDICTION_H */

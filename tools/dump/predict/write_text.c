@@ -34,12 +34,12 @@ static void print_prediction(struct printer printer, const struct prediction *pr
 	free(basis);
 }
 
-void write_prediction_text(FILE *out, const void *prediction)
+void write_prediction_text(FILE *out, const void *what)
 {
-	print_prediction(terminal_printer(out), prediction);
+	print_prediction(terminal_printer(out), what);
 }
 
-void write_prediction_markdown(FILE *out, const void *prediction)
+void write_prediction_markdown(FILE *out, const void *what)
 {
-	print_prediction(markdown_printer(out), prediction);
+	print_prediction(markdown_printer(out), what);
 }
