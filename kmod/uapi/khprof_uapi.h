@@ -121,7 +121,7 @@ struct khprof_slot {
  * @pausing_ns: when the thread began to pause, on the run's clock; or 0 if it is not pausing
  *
  * The thread writes the last two members. It pauses by any system call that sleeps, after which
- * @owed_ns is up to date, and only for as long as NOTIFY is set.
+ * @owed_ns is up to date, and only for as long as NOTIFY and ACTIVE are set.
  */
 struct khprof_pacing {
 	__u32 number;

@@ -44,7 +44,8 @@ KHPROF_INLINE void khprof_pay(const struct khprof_thread_state *self)
 {
 	uint64_t owed_ns = khprof_load(&self->pacing->owed_ns), before_ns, word;
 
-	if (!owed_ns)
+	/* The module credits no such pause at a thread's first edge, so it would never end. */
+	if (!owed_ns || !(khprof_load(khprof_word(self)) & KHPROF_WORD_ACTIVE))
 		return;
 	khprof_store(&self->pacing->pausing_ns, khprof_thread_now(self));
 	/* If a nap changes nothing, the slot is another task's, as in a child of vfork(). */
