@@ -106,7 +106,6 @@ static void parse_request(struct request *request, int argc, char **argv)
 			request->output = optarg;
 	}
 	request->command = optind < argc ? argv + optind : NULL;
-	check_request(request);
 }
 
 static bool may_write(const struct request *request)
@@ -171,6 +170,7 @@ static int run(int argc, char **argv)
 
 	parse_request(&request, argc, argv);
 	take_speedups(&study, request.speedups);
+	check_request(&request);
 	if (!request.output || (may_write(&request) && output_check(request.output)))
 		status = study_and_report(&request, &study);
 	study_free(&study);
