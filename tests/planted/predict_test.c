@@ -45,7 +45,8 @@ TEST(every_run_gets_the_same_input_and_progress_is_shown)
 
 TEST(unknown_stage_is_refused_after_one_run)
 {
-	EXPECT_TRUE(fails_with("khprof-dump predict --stage outre -- hastened nested", 125,
+	EXPECT_TRUE(fails_with("khprof-dump predict --stage outre -- hastened nested >/dev/null",
+			       125,
 			       "no stage, program or thread 'outre'; it has outer, inner, join"));
 }
 
