@@ -331,7 +331,7 @@ json_object *record_find(json_object *from, const char *path, const char *key, c
 	for (size_t i = 0; i < record_length(from, path); i++) {
 		json_object *row = record_row(from, path, i);
 
-		if (!strcmp(record_string(row, key), value))
+		if (!record_is_null(row, key) && !strcmp(record_string(row, key), value))
 			return row;
 	}
 	return NULL;
