@@ -47,6 +47,8 @@ void khprof_describe_run(struct khprof_snapshot *snapshot, const struct khprof_r
 	run->id = region->layout.id;
 	run->mode = region->module ? KHPROF_MODE_MODULE : KHPROF_MODE_USERSPACE;
 	run->detail = io ? KHPROF_DETAIL_IO : KHPROF_DETAIL_BASIC;
+	if (!region->module)
+		snapshot->summary.row->source = KHPROF_SOURCE_PROCFS;
 }
 
 struct khprof_decoder *khprof_decode_begin(const struct khprof_region *region, uint64_t start_ns)
@@ -225,30 +227,9 @@ static uint64_t decode_stage(struct khprof_decoder *decoder, uint32_t row)
 	return unbucketed;
 }
 
-/*
- * Whatever is in the totals but in no row is unattributed: the time of an edge
- * that a kill or the run's end cut short, or all that userspace mode measures.
- */
 static void balance(struct khprof_snapshot *snapshot)
 {
-	struct khprof_run_stats *run = snapshot->run.row;
-	bool overdrawn = false;
-	size_t field, i;
-
-	for (field = 0; field < KHPROF_KERNEL_FIELDS; field++) {
-		const uint64_t total = khprof_field(&run->totals, field);
-		uint64_t *unattributed = &khprof_fields(&run->unattributed)[field];
-		uint64_t placed = khprof_field(&run->outside, field);
-
-		for (i = 0; i < snapshot->stages.count; i++)
-			placed = khprof_plus(placed,
-					     khprof_field(&snapshot->stages.row[i].kernel, field));
-		if (placed == KHPROF_UNKNOWN)
-			placed = 0;
-		overdrawn |= khprof_plus(placed, *unattributed) > total;
-		*unattributed = khprof_minus(total, placed);
-	}
-	if (overdrawn && run->mode == KHPROF_MODE_MODULE)
+	if (!khprof_balance(snapshot) && snapshot->run.row->mode == KHPROF_MODE_MODULE)
 		khprof_add_gap(snapshot, "region",
 			       "the program wrote over its region, so its stages, metrics and jobs "
 			       "cannot be trusted; totals, tasks and states can");

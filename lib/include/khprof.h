@@ -403,15 +403,18 @@ struct khprof_snapshot;
 #define KHPROF_UNKNOWN UINT64_MAX
 
 /*
- * The members are those of the list in khprof_figures.h, such as cpu_ns and minor_faults, and the
+ * The members are those of the lists in khprof_figures.h, such as cpu_ns and minor_faults, and the
  * size never changes. docs/record.md defines them, and the figures of the structs below.
  */
 #define KHPROF_MEMBER(symbol, name, unit, detail, noise, slack, label, meaning) uint64_t name;
 #define KHPROF_PLUS_ONE(symbol, name, unit, detail, noise, slack, label, meaning) +1
+#define KHPROF_STOCK_MEMBER(name, meaning) uint64_t name;
 struct khprof_kernel {
 	KHPROF_KERNEL_FIGURES(KHPROF_MEMBER)
-	uint64_t reserved[24 - (0 KHPROF_KERNEL_FIGURES(KHPROF_PLUS_ONE))];
+	uint64_t reserved[20 - (0 KHPROF_KERNEL_FIGURES(KHPROF_PLUS_ONE))];
+	KHPROF_STOCK_FIGURES(KHPROF_STOCK_MEMBER)
 };
+#undef KHPROF_STOCK_MEMBER
 #undef KHPROF_MEMBER
 #undef KHPROF_PLUS_ONE
 

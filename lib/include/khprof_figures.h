@@ -57,6 +57,16 @@
 	  "Bytes bound for storage, which are counted when their page is dirtied") \
 	X(CANCELLED_WRITE_BYTES, cancelled_write_bytes, BYTES, IO, PAGING, 64 << 10, \
 	  "cancelled writes", "Bytes of dirty pages discarded before they reached storage")
+
+/*
+ * The figures that only a run without the module has, as X(name, meaning). They are what a stock
+ * kernel tells in place of the module's finer times. They take the last words of the struct.
+ */
+#define KHPROF_STOCK_FIGURES(X) \
+	X(preempted_ns, "The time off a CPU after a preemption, which is a part of the wait for one") \
+	X(blocked_ns, "The time off a CPU after blocking for anything, less what `runqueue_ns` has") \
+	X(user_ns, "The time on a CPU in user mode, as the kernel estimates it from its ticks") \
+	X(system_ns, "The time on a CPU in kernel mode, as the kernel estimates it from its ticks")
 /* clang-format on */
 
 #endif /* KHPROF_FIGURES_H */

@@ -115,7 +115,18 @@ void khprof_kernel_subtract(struct khprof_kernel *from, const struct khprof_kern
 /* Reads the kernel figures from one of the module's rows, which may be changing. */
 struct khprof_kernel khprof_kernel_from(const void *row);
 
-/* The sum of the times running, waiting for a CPU, asleep and waiting for I/O. */
+/*
+ * A task is running, ready or blocked. These give the last two, from whichever figures the source
+ * has for them, and the sum of all three.
+ */
+uint64_t khprof_ready_time(const struct khprof_kernel *kernel);
+uint64_t khprof_blocked_time(const struct khprof_kernel *kernel);
 uint64_t khprof_kernel_time(const struct khprof_kernel *kernel);
+
+/*
+ * Makes unattributed whatever is in the totals but in no row, such as the time of an edge that a
+ * kill cut short. Returns false if the rows, with what was unattributed before, exceed the totals.
+ */
+bool khprof_balance(struct khprof_snapshot *snapshot);
 
 #endif /* KHPROF_SNAPSHOT_BUILDER_H */

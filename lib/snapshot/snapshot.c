@@ -27,9 +27,10 @@ struct khprof_text {
 KHPROF_KERNEL_FIGURES(CHECK_COLUMN)
 
 #define UNKNOWN_FIGURE(symbol, name, ...) .name = KHPROF_UNKNOWN,
+#define UNKNOWN_STOCK_FIGURE(name, meaning) .name = KHPROF_UNKNOWN,
 const struct khprof_kernel khprof_unknown_kernel = {
-	.reserved = { [0 ... KHPROF_KERNEL_WORDS - KHPROF_KERNEL_FIELDS - 1] = KHPROF_UNKNOWN },
-	KHPROF_KERNEL_FIGURES(UNKNOWN_FIGURE)
+	.reserved = { [0 ... KHPROF_FIRST_STOCK_WORD - KHPROF_KERNEL_FIELDS - 1] = KHPROF_UNKNOWN },
+	KHPROF_KERNEL_FIGURES(UNKNOWN_FIGURE) KHPROF_STOCK_FIGURES(UNKNOWN_STOCK_FIGURE)
 };
 
 const struct khprof_spread khprof_unknown_spread = {
@@ -52,7 +53,8 @@ struct khprof_snapshot *khprof_snapshot_new(void)
 						   .exit_signal = KHPROF_UNKNOWN,
 						   .spans_emitted = KHPROF_UNKNOWN,
 						   .links_emitted = KHPROF_UNKNOWN,
-						   .switches_emitted = KHPROF_UNKNOWN });
+						   .switches_emitted = KHPROF_UNKNOWN,
+						   .source = KHPROF_UNKNOWN });
 	khprof_snapshot_complete(snapshot, &snapshot);
 	return snapshot;
 }
@@ -231,10 +233,44 @@ struct khprof_kernel khprof_kernel_from(const void *row)
 	return kernel;
 }
 
+uint64_t khprof_ready_time(const struct khprof_kernel *kernel)
+{
+	return kernel->runqueue_ns == KHPROF_UNKNOWN ? kernel->preempted_ns : kernel->runqueue_ns;
+}
+
+uint64_t khprof_blocked_time(const struct khprof_kernel *kernel)
+{
+	const uint64_t divided = khprof_plus(kernel->sleep_ns, kernel->io_wait_ns);
+
+	return divided == KHPROF_UNKNOWN ? kernel->blocked_ns : divided;
+}
+
 uint64_t khprof_kernel_time(const struct khprof_kernel *kernel)
 {
-	return khprof_plus(khprof_plus(kernel->cpu_ns, kernel->runqueue_ns),
-			   khprof_plus(kernel->sleep_ns, kernel->io_wait_ns));
+	return khprof_plus(kernel->cpu_ns,
+			   khprof_plus(khprof_ready_time(kernel), khprof_blocked_time(kernel)));
+}
+
+bool khprof_balance(struct khprof_snapshot *snapshot)
+{
+	struct khprof_run_stats *run = snapshot->run.row;
+	bool overdrawn = false;
+	size_t field, i;
+
+	for (field = 0; field < KHPROF_KERNEL_WORDS; field++) {
+		const uint64_t total = khprof_field(&run->totals, field);
+		uint64_t *unattributed = &khprof_fields(&run->unattributed)[field];
+		uint64_t placed = khprof_field(&run->outside, field);
+
+		for (i = 0; i < snapshot->stages.count; i++)
+			placed = khprof_plus(placed,
+					     khprof_field(&snapshot->stages.row[i].kernel, field));
+		if (placed == KHPROF_UNKNOWN)
+			placed = 0;
+		overdrawn |= khprof_plus(placed, *unattributed) > total;
+		*unattributed = khprof_minus(total, placed);
+	}
+	return !overdrawn;
 }
 
 const struct khprof_run_stats *khprof_snapshot_run(const struct khprof_snapshot *snapshot)

@@ -22,8 +22,18 @@
 /* How many words struct khprof_kernel has, and how many of them are figures and not reserved. */
 #define KHPROF_KERNEL_WORDS (sizeof(struct khprof_kernel) / sizeof(uint64_t))
 #define KHPROF_KERNEL_FIELDS (offsetof(struct khprof_kernel, reserved) / sizeof(uint64_t))
+/* The reserved words end here, where the figures of KHPROF_STOCK_FIGURES begin. */
+#define KHPROF_FIRST_STOCK_WORD (offsetof(struct khprof_kernel, preempted_ns) / sizeof(uint64_t))
 /* The first release had this many figures. Any record or module may lack the later ones. */
 #define KHPROF_FIRST_KERNEL_FIELDS 16
+
+/* Where the kernel figures of a run without the module come from. Each has more than the last. */
+enum khprof_stock_source {
+	KHPROF_SOURCE_PROCFS,
+	KHPROF_SOURCE_PERF,
+	KHPROF_SOURCE_TRACEPOINTS,
+	KHPROF_SOURCES
+};
 
 /* What is known of the whole run, beyond the public struct khprof_run_stats. */
 struct khprof_summary_row {
@@ -50,6 +60,7 @@ struct khprof_summary_row {
 	uint64_t reveals_files;
 	uint64_t reveals_peers;
 	uint64_t experiment_ns; /* how much of the wall time was under an experiment */
+	uint64_t source; /* enum khprof_stock_source; with the module, any other value */
 };
 
 struct khprof_identity_row {

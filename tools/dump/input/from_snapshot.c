@@ -125,6 +125,7 @@ static void copy_run(struct record *record, const struct khprof_snapshot *snapsh
 	record->id = format_id(record, run->id);
 	record->started_at = format_time(record, summary->realtime_ns);
 	record->mode = (enum khprof_mode)run->mode;
+	record->source = summary->source < KHPROF_SOURCES ? source_names[summary->source] : NULL;
 	record->detail = (enum khprof_detail)run->detail;
 	if (!summary->ended)
 		record->status = STATUS_RUNNING;

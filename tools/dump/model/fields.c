@@ -5,8 +5,9 @@
 #define ROW struct khprof_kernel
 #define KERNEL_FIELD(symbol, name, unit, detail, noise, slack, label, meaning) \
 	{ TOTAL(name, meaning), .optional = KHPROF_FIELD_##symbol >= KHPROF_FIRST_KERNEL_FIELDS },
+#define STOCK_FIELD(name, meaning) { TOTAL(name, meaning), .optional = true, .sparse = true },
 const struct field kernel_fields[] = {
-	KHPROF_KERNEL_FIGURES(KERNEL_FIELD){ 0 },
+	KHPROF_KERNEL_FIGURES(KERNEL_FIELD) KHPROF_STOCK_FIGURES(STOCK_FIELD){ 0 },
 };
 #undef ROW
 
@@ -407,6 +408,10 @@ const struct field record_fields[] = {
 			"Strings that say what was run and where, by key"),
 	  .bare = true },
 	{ CHOICE(mode, mode_names, "Whether the kernel module counted the run") },
+	{ IS(TEXT_OR_NULL, source,
+	     "Without the module, where the kernel figures come from: `procfs`, `perf` or "
+	     "`tracepoints`"),
+	  .optional = true, .sparse = true },
 	{ CHOICE(detail, detail_names, "The detail level that the run was granted") },
 	{ CHOICE(status, status_names, "Whether the run is still live, and if not, how it ended") },
 	{ CHOICE(state, state_names, "The last working state of the process that began the run"),

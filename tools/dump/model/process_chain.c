@@ -55,7 +55,10 @@ static struct node *node_numbered(const struct walk *walk, uint64_t number)
 
 static uint64_t awake_ns(const struct khprof_process_row *row)
 {
-	return or_zero(khprof_minus(kernel_time(&row->kernel), row->kernel.sleep_ns));
+	const struct khprof_kernel *kernel = &row->kernel;
+
+	return figure_add(or_zero(kernel->cpu_ns), figure_add(or_zero(khprof_ready_time(kernel)),
+							      or_zero(kernel->io_wait_ns)));
 }
 
 static bool mostly_slept(const struct node *node)

@@ -20,6 +20,13 @@ const char *const mode_names[] = {
 	NULL,
 };
 
+const char *const source_names[] = {
+	[KHPROF_SOURCE_PROCFS] = "procfs",
+	[KHPROF_SOURCE_PERF] = "perf",
+	[KHPROF_SOURCE_TRACEPOINTS] = "tracepoints",
+	NULL,
+};
+
 const char *const detail_names[] = {
 	[KHPROF_DETAIL_BASIC] = "basic",
 	[KHPROF_DETAIL_IO] = "io",
@@ -376,6 +383,5 @@ uint64_t figure_add(uint64_t a, uint64_t b)
 
 uint64_t kernel_time(const struct khprof_kernel *kernel)
 {
-	return figure_add(figure_add(kernel->cpu_ns, kernel->runqueue_ns),
-			  figure_add(kernel->sleep_ns, kernel->io_wait_ns));
+	return khprof_kernel_time(kernel);
 }

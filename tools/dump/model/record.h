@@ -286,6 +286,7 @@ struct record {
 	const char *started_at;
 	LIST(struct khprof_identity_row) identity;
 	enum khprof_mode mode;
+	const char *source; /* one of source_names, or NULL */
 	enum khprof_detail detail;
 	enum status status;
 	enum khprof_state state;
@@ -348,6 +349,7 @@ struct record {
 
 /* The record's spelling of each enum's values. Each list ends with NULL. */
 extern const char *const mode_names[];
+extern const char *const source_names[];
 extern const char *const detail_names[];
 extern const char *const status_names[];
 extern const char *const state_names[];
@@ -418,7 +420,7 @@ static inline uint64_t or_zero(uint64_t figure)
 
 /* The sum is unknown if either figure is, and stops at the largest figure instead of wrapping. */
 uint64_t figure_add(uint64_t a, uint64_t b);
-/* The sum of the times running, waiting for a CPU, asleep and waiting for I/O. */
+/* All of the time on a CPU and off one, in whichever figures the source has it. */
 uint64_t kernel_time(const struct khprof_kernel *kernel);
 
 #endif /* DUMP_MODEL_RECORD_H */

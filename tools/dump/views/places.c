@@ -6,6 +6,7 @@
 #include <sys/param.h>
 
 #include "base/containers.h"
+#include "lib/snapshot/builder.h"
 
 /* A launcher, such as a shell or timeout, uses under one part in so many of the CPU time. */
 #define LAUNCHER_PART 20
@@ -22,9 +23,7 @@ static void add_place(void *to, const void *from)
 
 	sum->count = figure_add(sum->count, place->count);
 	sum->peak_resident_bytes = MAX(sum->peak_resident_bytes, place->peak_resident_bytes);
-#define ADD_FIGURE(symbol, name, ...) \
-	sum->kernel.name = figure_add(sum->kernel.name, place->kernel.name);
-	KHPROF_KERNEL_FIGURES(ADD_FIGURE)
+	khprof_kernel_add(&sum->kernel, &place->kernel);
 }
 
 /* The names that a full table had no room for share a row without a name. */
