@@ -114,8 +114,7 @@ KHPROF_INLINE uint64_t khprof_edge(struct khprof_thread_state *self, uint32_t co
 	uint64_t word = khprof_load(khprof_word(self)), now;
 	int64_t on_cpu;
 
-	if (unlikely((word & KHPROF_WORD_CONTEXT_MASK) != self->context || self->cpu_clock ||
-		     self->untimed))
+	if (unlikely((word & KHPROF_WORD_CONTEXT_MASK) != self->context || self->slow_edges))
 		return khprof_edge_slowly(self, context);
 	/* The clock must be read after the word. */
 	__atomic_signal_fence(__ATOMIC_SEQ_CST);

@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
  * The entry points that begin and end spans. Each holds the timed fast path inline. It hands any
- * other thread on to the untimed and timeline fast paths, and from there to the general path in
- * span.c.
+ * other thread on to that thread's own fast path, or to the general path in span.c.
  *
  * Whatever is not the common case is a tail call, which spares the common case the saving of
  * registers.
@@ -94,25 +93,38 @@ KHPROF_INLINE struct khprof_span count_last(struct khprof_thread_state *self, en
 	return top;
 }
 
-OUT_OF_LINE struct khprof_span begin_generally(khprof_stage_t stage,
-					       struct khprof_thread_state *self)
+/* The mixed path, for an edge whose time is known. */
+OUT_OF_LINE struct khprof_span begin_at(struct khprof_thread_state *self, khprof_stage_t stage,
+					uint64_t now);
+OUT_OF_LINE void end_at(struct khprof_thread_state *self, struct khprof_span span, uint64_t now);
+OUT_OF_LINE struct khprof_span next_at(struct khprof_thread_state *self, struct khprof_span span,
+				       khprof_stage_t stage, uint64_t now);
+
+OUT_OF_LINE struct khprof_span begin_generally(struct khprof_thread_state *self,
+					       khprof_stage_t stage)
 {
 	khprof_set_busy(self, false);
 	return khprof_call_span_begin_as(stage, 0);
 }
 
 KHPROF_INLINE struct khprof_span begin(struct khprof_thread_state *self, enum khprof_path path,
-				       khprof_stage_t stage)
+				       khprof_stage_t stage, uint64_t now)
 {
 	const uint32_t row = khprof_stage_row(self, stage);
 	struct khprof_fast_edge edge;
 	struct khprof_span span;
+	uint32_t level;
 
-	if (unlikely(!row || self->depth >= KHPROF_FAST_DEPTH ||
-		     !khprof_try_fast_edge(self, path, KHPROF_WORD_ACTIVE | row, &edge)))
-		return begin_generally(stage, self);
-	span = khprof_put_frame(self, path, self->depth, row, edge.now);
-	khprof_set_depth_of(self, self->depth + 1);
+	if (unlikely(!row || self->depth >= KHPROF_FAST_DEPTH))
+		return begin_generally(self, stage);
+	now = khprof_fast_now(self, path, now);
+	if (khprof_needs_mixed(self, path, now))
+		return begin_at(self, stage, now);
+	if (unlikely(!khprof_try_fast_edge(self, path, KHPROF_WORD_ACTIVE | row, now, &edge)))
+		return begin_generally(self, stage);
+	level = self->depth;
+	span = khprof_put_frame(self, path, level, row, edge);
+	khprof_set_fast_depth(self, edge, level + 1);
 	if (path != KHPROF_PATH_UNTIMED)
 		return add_last(self, edge.left_row, offsetof(struct khprof_cells, self_ns),
 				edge.self_ns, span);
@@ -120,125 +132,159 @@ KHPROF_INLINE struct khprof_span begin(struct khprof_thread_state *self, enum kh
 	return span;
 }
 
-OUT_OF_LINE struct khprof_span begin_otherwise(khprof_stage_t stage,
-					       struct khprof_thread_state *self)
-{
-	if (khprof_takes_path(self, KHPROF_PATH_UNTIMED))
-		return begin(self, KHPROF_PATH_UNTIMED, stage);
-	if (khprof_takes_path(self, KHPROF_PATH_TIMELINE))
-		return begin(self, KHPROF_PATH_TIMELINE, stage);
-	return begin_generally(stage, self);
-}
-
 KHPROF_RECORDING struct khprof_span khprof_call_span_begin(khprof_stage_t stage)
 {
 	struct khprof_thread_state *self = khprof_self;
+	uint32_t gate;
 
 	if (!khprof_claim(self)) {
 		KHPROF_FORWARD(call_span_begin, stage);
 		return khprof_call_span_begin_as(stage, 0);
 	}
-	if (unlikely(!khprof_takes_path(self, KHPROF_PATH_TIMED)))
-		return begin_otherwise(stage, self);
-	return begin(self, KHPROF_PATH_TIMED, stage);
+	gate = khprof_load(&khprof_fast_gate);
+	if (likely(self->timed_epoch == gate))
+		return begin(self, KHPROF_PATH_TIMED, stage, 0);
+	if (self->other_epoch == gate)
+		return self->calls.begin(self, stage);
+	return begin_generally(self, stage);
 }
 
-OUT_OF_LINE void end_generally(struct khprof_span span, struct khprof_thread_state *self)
+OUT_OF_LINE void end_generally(struct khprof_thread_state *self, struct khprof_span span)
 {
 	khprof_set_busy(self, false);
 	khprof_span_end_slowly(span);
 }
 
 KHPROF_INLINE void end(struct khprof_thread_state *self, enum khprof_path path,
-		       struct khprof_span span)
+		       struct khprof_span span, uint64_t now)
 {
 	const uint32_t level = khprof_handle_level(span.opaque[0]);
 	struct khprof_fast_edge edge;
+	uint32_t context;
 
-	if (unlikely(!khprof_is_fast_top(self, span) ||
-		     !khprof_try_fast_edge(self, path,
-					   KHPROF_WORD_ACTIVE | khprof_parent_row(self, level),
-					   &edge))) {
-		end_generally(span, self);
+	if (unlikely(!khprof_is_fast_top(self, span))) {
+		end_generally(self, span);
 		return;
 	}
-	khprof_set_depth_of(self, level);
-	count_last(self, path, span, edge, khprof_retire_frame(self, path, span, edge.now), span);
-}
-
-OUT_OF_LINE void end_with_timeline(struct khprof_span span, struct khprof_thread_state *self)
-{
-	if (khprof_takes_path(self, KHPROF_PATH_TIMELINE))
-		end(self, KHPROF_PATH_TIMELINE, span);
-	else
-		end_generally(span, self);
-}
-
-OUT_OF_LINE void end_otherwise(struct khprof_span span, struct khprof_thread_state *self)
-{
-	if (khprof_takes_path(self, KHPROF_PATH_UNTIMED))
-		end(self, KHPROF_PATH_UNTIMED, span);
-	else
-		end_with_timeline(span, self);
+	context = KHPROF_WORD_ACTIVE | khprof_parent_row(self, level);
+	now = khprof_fast_now(self, path, now);
+	if (khprof_needs_mixed(self, path, now)) {
+		end_at(self, span, now);
+		return;
+	}
+	if (unlikely(!khprof_try_fast_edge(self, path, context, now, &edge))) {
+		end_generally(self, span);
+		return;
+	}
+	khprof_set_fast_depth(self, edge, level);
+	count_last(self, path, span, edge, khprof_retire_frame(self, path, span, edge), span);
 }
 
 KHPROF_RECORDING void khprof_call_span_end(struct khprof_span span)
 {
 	struct khprof_thread_state *self = khprof_self;
+	uint32_t gate;
 
 	if (!khprof_claim(self)) {
 		KHPROF_FORWARD(call_span_end, span);
 		khprof_span_end_slowly(span);
-	} else if (unlikely(!khprof_takes_path(self, KHPROF_PATH_TIMED))) {
-		end_otherwise(span, self);
-	} else {
-		end(self, KHPROF_PATH_TIMED, span);
+		return;
 	}
+	gate = khprof_load(&khprof_fast_gate);
+	if (likely(self->timed_epoch == gate))
+		end(self, KHPROF_PATH_TIMED, span, 0);
+	else if (self->other_epoch == gate)
+		self->calls.end(self, span);
+	else
+		end_generally(self, span);
 }
 
-OUT_OF_LINE struct khprof_span next_generally(struct khprof_span span, khprof_stage_t stage,
-					      struct khprof_thread_state *self)
+OUT_OF_LINE struct khprof_span next_generally(struct khprof_thread_state *self,
+					      struct khprof_span span, khprof_stage_t stage)
 {
 	khprof_set_busy(self, false);
 	return khprof_span_next_slowly(span, stage);
 }
 
 KHPROF_INLINE struct khprof_span next(struct khprof_thread_state *self, enum khprof_path path,
-				      struct khprof_span span, khprof_stage_t stage)
+				      struct khprof_span span, khprof_stage_t stage, uint64_t now)
 {
 	const uint32_t row = khprof_stage_row(self, stage);
 	struct khprof_fast_edge edge;
 	uint64_t total_ns;
 
-	if (unlikely(!row || !khprof_is_fast_top(self, span) ||
-		     !khprof_try_fast_edge(self, path, KHPROF_WORD_ACTIVE | row, &edge)))
-		return next_generally(span, stage, self);
-	total_ns = khprof_retire_frame(self, path, span, edge.now);
+	if (unlikely(!row || !khprof_is_fast_top(self, span)))
+		return next_generally(self, span, stage);
+	now = khprof_fast_now(self, path, now);
+	if (khprof_needs_mixed(self, path, now))
+		return next_at(self, span, stage, now);
+	if (unlikely(!khprof_try_fast_edge(self, path, KHPROF_WORD_ACTIVE | row, now, &edge)))
+		return next_generally(self, span, stage);
+	total_ns = khprof_retire_frame(self, path, span, edge);
 	return count_last(self, path, span, edge, total_ns,
 			  khprof_put_frame(self, path, khprof_handle_level(span.opaque[0]), row,
-					   edge.now));
-}
-
-OUT_OF_LINE struct khprof_span next_otherwise(struct khprof_span span, khprof_stage_t stage,
-					      struct khprof_thread_state *self)
-{
-	if (khprof_takes_path(self, KHPROF_PATH_UNTIMED))
-		return next(self, KHPROF_PATH_UNTIMED, span, stage);
-	if (khprof_takes_path(self, KHPROF_PATH_TIMELINE))
-		return next(self, KHPROF_PATH_TIMELINE, span, stage);
-	return next_generally(span, stage, self);
+					   edge));
 }
 
 KHPROF_RECORDING struct khprof_span khprof_call_span_next(struct khprof_span span,
 							  khprof_stage_t stage)
 {
 	struct khprof_thread_state *self = khprof_self;
+	uint32_t gate;
 
 	if (!khprof_claim(self)) {
 		KHPROF_FORWARD(call_span_next, span, stage);
 		return khprof_span_next_slowly(span, stage);
 	}
-	if (unlikely(!khprof_takes_path(self, KHPROF_PATH_TIMED)))
-		return next_otherwise(span, stage, self);
-	return next(self, KHPROF_PATH_TIMED, span, stage);
+	gate = khprof_load(&khprof_fast_gate);
+	if (likely(self->timed_epoch == gate))
+		return next(self, KHPROF_PATH_TIMED, span, stage, 0);
+	if (self->other_epoch == gate)
+		return self->calls.next(self, span, stage);
+	return next_generally(self, span, stage);
 }
+
+#define DEFINE_PATH(name, path)                                                                   \
+	OUT_OF_LINE struct khprof_span begin_##name(struct khprof_thread_state *self,             \
+						    khprof_stage_t stage)                         \
+	{                                                                                         \
+		return begin(self, path, stage, 0);                                               \
+	}                                                                                         \
+	OUT_OF_LINE void end_##name(struct khprof_thread_state *self, struct khprof_span span)    \
+	{                                                                                         \
+		end(self, path, span, 0);                                                         \
+	}                                                                                         \
+	OUT_OF_LINE struct khprof_span next_##name(struct khprof_thread_state *self,              \
+						   struct khprof_span span, khprof_stage_t stage) \
+	{                                                                                         \
+		return next(self, path, span, stage, 0);                                          \
+	}
+
+DEFINE_PATH(untimed, KHPROF_PATH_UNTIMED)
+DEFINE_PATH(timeline, KHPROF_PATH_TIMELINE)
+DEFINE_PATH(logged, KHPROF_PATH_LOGGED)
+DEFINE_PATH(mixed, KHPROF_PATH_MIXED)
+
+OUT_OF_LINE struct khprof_span begin_at(struct khprof_thread_state *self, khprof_stage_t stage,
+					uint64_t now)
+{
+	return begin(self, KHPROF_PATH_MIXED, stage, now);
+}
+
+OUT_OF_LINE void end_at(struct khprof_thread_state *self, struct khprof_span span, uint64_t now)
+{
+	end(self, KHPROF_PATH_MIXED, span, now);
+}
+
+OUT_OF_LINE struct khprof_span next_at(struct khprof_thread_state *self, struct khprof_span span,
+				       khprof_stage_t stage, uint64_t now)
+{
+	return next(self, KHPROF_PATH_MIXED, span, stage, now);
+}
+
+const struct khprof_path_calls khprof_path_calls[KHPROF_PATHS] = {
+	[KHPROF_PATH_UNTIMED] = { begin_untimed, end_untimed, next_untimed },
+	[KHPROF_PATH_TIMELINE] = { begin_timeline, end_timeline, next_timeline },
+	[KHPROF_PATH_LOGGED] = { begin_logged, end_logged, next_logged },
+	[KHPROF_PATH_MIXED] = { begin_mixed, end_mixed, next_mixed },
+};

@@ -13,10 +13,14 @@
 	(uint32_t)(~((KHPROF_THREAD_STAGES - 1) << KHPROF_TAG_SHIFT | (KHPROF_FAST_DEPTH - 1)))
 
 struct khprof_fast_edge {
+	struct khprof_fast_slot *slot; /* the thread's, kept here to be loaded only once */
 	uint64_t now;
 	uint64_t self_ns;
 	uint32_t left_row;
 };
+
+/* The timed path has no entry, since it is inline in the library's entry points. */
+extern const struct khprof_path_calls khprof_path_calls[KHPROF_PATHS] KHPROF_HIDDEN;
 
 /* Tells the fast path which CPU's cells to try. The thread must be busy. */
 KHPROF_INLINE void khprof_note_cpu(struct khprof_thread_state *self)
@@ -38,48 +42,76 @@ KHPROF_INLINE bool khprof_claim(struct khprof_thread_state *self)
 	return true;
 }
 
-KHPROF_INLINE bool khprof_takes_path(const struct khprof_thread_state *self, enum khprof_path path)
+KHPROF_INLINE bool khprof_has_timeline(const struct khprof_thread_state *self,
+				       enum khprof_path path)
 {
-	return self->fast_epoch[path] == khprof_load(&khprof_fast_gate);
+	return path == KHPROF_PATH_MIXED ? self->timeline : path == KHPROF_PATH_TIMELINE;
 }
 
-KHPROF_INLINE struct khprof_fast_slot *khprof_fast_slot(const struct khprof_thread_state *self)
+KHPROF_INLINE bool khprof_has_log(const struct khprof_thread_state *self, enum khprof_path path)
 {
-	return (void *)self->slot;
+	return path == KHPROF_PATH_MIXED ? self->logs : path == KHPROF_PATH_LOGGED;
+}
+
+/* The time for an edge: @known_ns if another path has just read it, or else the clock's. */
+KHPROF_INLINE uint64_t khprof_fast_now(const struct khprof_thread_state *self,
+				       enum khprof_path path, uint64_t known_ns)
+{
+#ifdef KHPROF_HAVE_RSEQ
+	if (!known_ns && path != KHPROF_PATH_UNTIMED) {
+		known_ns = khprof_usual_cycles_ns(self->clock.mult) - self->paused_ns;
+		__atomic_signal_fence(__ATOMIC_SEQ_CST);
+	}
+#endif
+	return known_ns;
 }
 
 /*
- * Tries to make an edge into @context, and changes nothing if it fails. The module rewrites the
+ * Whether the edge at @now has to go on in the mixed path. The logged path leaves the writing of a
+ * ring to that one, which spares every short interval the saving of registers.
+ */
+KHPROF_INLINE bool khprof_needs_mixed(const struct khprof_thread_state *self, enum khprof_path path,
+				      uint64_t now)
+{
+	return path == KHPROF_PATH_LOGGED && unlikely(khprof_is_worth_logging(self, now));
+}
+
+/*
+ * Tries to make an edge into @context at @now, and changes nothing if it fails. The module rewrites the
  * stage word whenever the thread comes back to a CPU. So if the swap finds the word that the thread
  * last wrote, all the time since the last edge was spent running.
  */
 KHPROF_INLINE bool khprof_try_fast_edge(struct khprof_thread_state *self, enum khprof_path path,
-					uint32_t context, struct khprof_fast_edge *edge)
+					uint32_t context, uint64_t now,
+					struct khprof_fast_edge *edge)
 {
 #ifdef KHPROF_HAVE_RSEQ
-	struct khprof_fast_slot *slot;
+	struct khprof_fast_slot *slot = (void *)self->slot;
 	uint64_t seen, word;
 
+	*edge = (struct khprof_fast_edge){ .slot = slot, .now = now };
 	if (path == KHPROF_PATH_UNTIMED) {
 		if (unlikely(!khprof_try_untimed_edge(self, self->word, context)))
 			return false;
-		*edge = (struct khprof_fast_edge){ .now = ++self->edge_ns };
+		edge->now = ++self->edge_ns;
 		return true;
 	}
-	edge->now = khprof_usual_cycles_ns(self->clock.mult) - self->paused_ns;
-	__atomic_signal_fence(__ATOMIC_SEQ_CST);
-	edge->self_ns = edge->now - self->edge_ns;
-	word = khprof_word_at(self, edge->now, context);
+	edge->self_ns = now - self->edge_ns;
+	word = khprof_word_at(self, now, context);
 	seen = self->word;
-	slot = khprof_fast_slot(self);
-	if (unlikely(!khprof_is_fresh(self, edge->now) ||
+	if (unlikely(!khprof_is_fresh(self, now) ||
 		     !khprof_swap_word((uint64_t *)&slot->head.word, &seen, word)))
 		return false;
-	khprof_store(&slot->edge_ns, edge->now);
-	self->word = word;
-	self->edge_ns = edge->now;
-	self->context = context;
 	edge->left_row = seen & KHPROF_WORD_ROW_MASK;
+	/* A thread on a fast path has no labels and no job, so its stage key is its row. */
+	if (path == KHPROF_PATH_MIXED && self->logs)
+		khprof_log_interval(self, edge->left_row, now);
+	if (khprof_has_log(self, path))
+		khprof_log_open(self, context & ~KHPROF_WORD_ACTIVE, now);
+	khprof_store(&slot->edge_ns, now);
+	self->word = word;
+	self->edge_ns = now;
+	self->context = context;
 	return true;
 #else
 	return false;
@@ -99,34 +131,40 @@ KHPROF_INLINE bool khprof_is_fast_top(const struct khprof_thread_state *self,
 		      self->presence[khprof_handle_tag(span.opaque[0])]);
 }
 
-/*
- * Puts a frame at @level after an edge at @now, and returns its handle. The caller sets the depth.
- */
+/* Like khprof_set_depth_of(). */
+KHPROF_INLINE void khprof_set_fast_depth(struct khprof_thread_state *self,
+					 struct khprof_fast_edge edge, uint32_t depth)
+{
+	self->depth = depth;
+	khprof_release(&edge.slot->head.depth, depth);
+}
+
+/* Puts a frame at @level after @edge, and returns its handle. The caller sets the depth. */
 KHPROF_INLINE struct khprof_span khprof_put_frame(struct khprof_thread_state *self,
 						  enum khprof_path path, uint32_t level,
-						  uint32_t row, uint64_t now)
+						  uint32_t row, struct khprof_fast_edge edge)
 {
-	const uint64_t handle = khprof_span_handle(self, row, level);
+	const uint64_t handle = khprof_span_handle(self, row, level), now = edge.now;
 
-	if (path == KHPROF_PATH_TIMELINE)
+	if (khprof_has_timeline(self, path))
 		khprof_name_frame(self, level);
 	self->frames[level] = (struct khprof_frame){ handle, now };
 	self->open[row]++;
-	khprof_store(&khprof_fast_slot(self)->frames[level], now << KHPROF_ROW_BITS | row);
+	khprof_store(&edge.slot->frames[level], now << KHPROF_ROW_BITS | row);
 	return (struct khprof_span){ { handle, now } };
 }
 
 /*
- * Takes off @span's frame after the edge at @now that ends it. Returns what the span adds to its
+ * Takes off @span's frame after the @edge that ends it. Returns what the span adds to its
  * stage's total time, which is 0 if another span of that stage is still open.
  */
 KHPROF_INLINE uint64_t khprof_retire_frame(struct khprof_thread_state *self, enum khprof_path path,
-					   struct khprof_span span, uint64_t now)
+					   struct khprof_span span, struct khprof_fast_edge edge)
 {
 	const uint32_t row = khprof_handle_tag(span.opaque[0]);
 	const uint32_t level = khprof_handle_level(span.opaque[0]);
-	const uint64_t duration_ns = now - span.opaque[1];
-	struct khprof_occupancy *occupancy = &khprof_fast_slot(self)->occupancy;
+	const uint64_t duration_ns = edge.now - span.opaque[1];
+	struct khprof_occupancy *occupancy = &edge.slot->occupancy;
 
 	if (!level && path == KHPROF_PATH_UNTIMED) {
 		khprof_store(&occupancy->calls, khprof_load(&occupancy->calls) + 1);
@@ -134,7 +172,7 @@ KHPROF_INLINE uint64_t khprof_retire_frame(struct khprof_thread_state *self, enu
 	} else if (!level) {
 		khprof_count_busy(self, occupancy, duration_ns, true);
 	}
-	if (path == KHPROF_PATH_TIMELINE) {
+	if (khprof_has_timeline(self, path)) {
 		const struct khprof_span_entry entry = {
 			.source = khprof_source_of(self, row, 0),
 			.id = self->histories[level].id,

@@ -188,8 +188,9 @@ KHPROF_INLINE void switch_job(struct khprof_thread_state *self, uint32_t visits)
 	struct khprof_fast_edge edge;
 
 	/* A thread that is making its outermost visit has not yet left the fast path. */
-	if (self->fast_epoch[KHPROF_PATH_TIMED] &&
-	    khprof_try_fast_edge(self, KHPROF_PATH_TIMED, context, &edge))
+	if (self->timed_epoch &&
+	    khprof_try_fast_edge(self, KHPROF_PATH_TIMED, context,
+				 khprof_fast_now(self, KHPROF_PATH_TIMED, 0), &edge))
 		khprof_cell_add(self, khprof_self_time_offset(self, context & KHPROF_WORD_ROW_MASK),
 				edge.self_ns);
 	else

@@ -5,7 +5,7 @@
 
 #include "backend/run.h"
 
-/* The epoch while a run is going. Between runs it is a value that no thread's fast_epoch has. */
+/* The epoch while a run is going. Between runs it is a value that opens no thread's fast path. */
 extern uint32_t khprof_fast_gate __attribute__((visibility("hidden")));
 
 /*

@@ -3,7 +3,6 @@
 #include <sys/stat.h>
 
 #include "record/stage_log_writer.h"
-#include "record/thread.h"
 
 /* The inode of the process's pid namespace, or 0 if it cannot be read. */
 static uint64_t pid_namespace(void)
@@ -19,31 +18,18 @@ void khprof_log_begin(const struct khprof_region *region)
 		khprof_store(&khprof_log_summary(region)->pid_namespace, pid_namespace());
 }
 
-static KHPROF_RECORDING void push(const struct khprof_thread_state *self,
-				  struct khprof_interval_entry entry)
+KHPROF_INLINE uint32_t stage_key(uint32_t label_set, uint32_t context)
 {
-	const struct khprof_region *region = &self->run->region;
-	const uint64_t sequence = khprof_fetch_add(khprof_log_head(region, self->log_ring), 1);
-
-	khprof_entry_write(khprof_log_row(region, self->log_ring, sequence), sequence, &entry,
-			   sizeof(entry));
+	return label_set << KHPROF_ROW_BITS | (context & KHPROF_WORD_ROW_MASK);
 }
 
 KHPROF_RECORDING void khprof_log_edge(struct khprof_thread_state *self, uint32_t context,
 				      uint64_t now)
 {
-	if (now - self->edge_ns >= KHPROF_SHORTEST_LOGGED_NS)
-		push(self, (struct khprof_interval_entry){ self->edge_ns, now, self->tid,
-							   self->interval & KHPROF_STAGE_KEY_MASK,
-							   KHPROF_INTERVAL_ENDED });
-	self->interval = now << KHPROF_INTERVAL_SHIFT | self->label_set << KHPROF_ROW_BITS |
-			 (context & KHPROF_WORD_ROW_MASK);
-	/*
-	 * The release ensures that a reader who sees the new interval finds the old one in its
-	 * ring.
-	 */
+	khprof_log_interval(self, stage_key(self->logged_labels, self->context), now);
+	self->logged_labels = self->label_set;
 	if (self->position)
-		khprof_release(&self->position->interval, self->interval);
+		khprof_log_open(self, stage_key(self->label_set, context), now);
 }
 
 /* Logs the interval that the slot's last thread, or this thread before an exec, left open. */
@@ -55,10 +41,11 @@ static void vacate(const struct khprof_thread_state *self)
 	const uint64_t closed_ns = khprof_load(&self->slot->closed_ns);
 
 	if (khprof_load(&position->joined_ns))
-		push(self, (struct khprof_interval_entry){
-				   start_ns, closed_ns > start_ns ? closed_ns : self->edge_ns,
-				   khprof_load(&position->tid), interval & KHPROF_STAGE_KEY_MASK,
-				   KHPROF_INTERVAL_LAST });
+		khprof_log_push(self,
+				(struct khprof_interval_entry){
+					start_ns, closed_ns > start_ns ? closed_ns : self->edge_ns,
+					khprof_load(&position->tid),
+					interval & KHPROF_STAGE_KEY_MASK, KHPROF_INTERVAL_LAST });
 	khprof_store(&position->joined_ns, 0);
 	/* Pairs with the reader's fence: whoever sees what follows sees the row unowned. */
 	__atomic_thread_fence(__ATOMIC_RELEASE);
@@ -68,9 +55,16 @@ static void vacate(const struct khprof_thread_state *self)
 static void occupy(const struct khprof_thread_state *self)
 {
 	khprof_store(&self->position->tid, self->tid);
-	khprof_store(&self->position->interval, self->interval);
+	khprof_log_open(self, KHPROF_ROW_OUTSIDE, self->edge_ns);
 	khprof_release(&self->position->joined_ns, self->edge_ns);
 	khprof_raise(&khprof_log_summary(&self->run->region)->slots_used, self->slot_number + 1ULL);
+}
+
+static struct khprof_ring_view ring_view(const struct khprof_region *region, uint32_t ring)
+{
+	return (struct khprof_ring_view){ khprof_log_head(region, ring),
+					  (char *)khprof_log_row(region, ring, 0), KHPROF_LOG_ROOM,
+					  region->app.table[KHPROF_TABLE_LOG_INTERVALS].stride };
 }
 
 void khprof_log_join(struct khprof_thread_state *self, uint64_t number)
@@ -85,8 +79,7 @@ void khprof_log_join(struct khprof_thread_state *self, uint64_t number)
 	}
 	if (!khprof_log_rings(region))
 		return;
-	self->log_ring = (uint32_t)(number % khprof_log_rings(region));
-	self->interval = self->edge_ns << KHPROF_INTERVAL_SHIFT;
+	self->log_ring = ring_view(region, (uint32_t)(number % khprof_log_rings(region)));
 	if (self->position)
 		vacate(self);
 	if (pid_namespace() != khprof_load(&summary->pid_namespace)) {
@@ -96,7 +89,7 @@ void khprof_log_join(struct khprof_thread_state *self, uint64_t number)
 	self->logs = true;
 	if (self->position)
 		occupy(self);
-	push(self, (struct khprof_interval_entry){ self->edge_ns, self->edge_ns, self->tid, 0,
-						   KHPROF_INTERVAL_JOIN });
+	khprof_log_push(self, (struct khprof_interval_entry){ self->edge_ns, self->edge_ns,
+							      self->tid, 0, KHPROF_INTERVAL_JOIN });
 	__atomic_fetch_add(&summary->joins, 1, __ATOMIC_RELEASE);
 }

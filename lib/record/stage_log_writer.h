@@ -3,9 +3,8 @@
 #ifndef KHPROF_RECORD_STAGE_LOG_WRITER_H
 #define KHPROF_RECORD_STAGE_LOG_WRITER_H
 
+#include "record/thread.h"
 #include "region/stage_log.h"
-
-struct khprof_thread_state;
 
 /* The creator of a run calls this, whether or not the run has a stage log. */
 void khprof_log_begin(const struct khprof_region *region);
@@ -18,5 +17,37 @@ void khprof_log_join(struct khprof_thread_state *self, uint64_t number);
 
 /* A thread that logs calls this at each edge, before it takes on @context at @now. */
 void khprof_log_edge(struct khprof_thread_state *self, uint32_t context, uint64_t now);
+
+KHPROF_INLINE void khprof_log_push(const struct khprof_thread_state *self,
+				   struct khprof_interval_entry entry)
+{
+	const struct khprof_ring_view *ring = &self->log_ring;
+	const uint64_t sequence = khprof_fetch_add(ring->head, 1);
+
+	khprof_entry_write((void *)(ring->rows + sequence % KHPROF_LOG_ROOM * ring->stride),
+			   sequence, &entry, sizeof(entry));
+}
+
+KHPROF_INLINE bool khprof_is_worth_logging(const struct khprof_thread_state *self, uint64_t now)
+{
+	return now - self->edge_ns >= KHPROF_SHORTEST_LOGGED_NS;
+}
+
+/* The two steps of khprof_log_edge(). The first logs the interval that ends at @now. */
+KHPROF_INLINE void khprof_log_interval(const struct khprof_thread_state *self, uint32_t stage_key,
+				       uint64_t now)
+{
+	if (khprof_is_worth_logging(self, now))
+		khprof_log_push(self,
+				(struct khprof_interval_entry){ self->edge_ns, now, self->tid,
+								stage_key, KHPROF_INTERVAL_ENDED });
+}
+
+/* The release ensures that a reader who sees the new interval finds the old one in its ring. */
+KHPROF_INLINE void khprof_log_open(const struct khprof_thread_state *self, uint32_t stage_key,
+				   uint64_t now)
+{
+	khprof_release(&self->position->interval, now << KHPROF_INTERVAL_SHIFT | stage_key);
+}
 
 #endif /* KHPROF_RECORD_STAGE_LOG_WRITER_H */

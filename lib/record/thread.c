@@ -168,16 +168,24 @@ static bool has_fast_slot(const struct khprof_region *region)
 	       table[KHPROF_TABLE_FRAMES].count >= KHPROF_FAST_DEPTH;
 }
 
+static enum khprof_path path_of(const struct khprof_thread_state *self)
+{
+	if (self->untimed)
+		return KHPROF_PATH_UNTIMED;
+	if (self->timeline)
+		return self->logs ? KHPROF_PATH_MIXED : KHPROF_PATH_TIMELINE;
+	return self->logs ? KHPROF_PATH_LOGGED : KHPROF_PATH_TIMED;
+}
+
 static void choose_fast_path(struct khprof_thread_state *self)
 {
 	const bool cycles = self->clock.mult && self->clock.shift == KHPROF_CLOCK_SHIFT;
 
-	if (self->untimed)
-		self->path = KHPROF_PATH_UNTIMED;
-	else
-		self->path = self->timeline ? KHPROF_PATH_TIMELINE : KHPROF_PATH_TIMED;
-	self->may_be_fast = self->cpu_count && !self->cpu_clock && !self->logs &&
-			    (self->untimed ? !self->timeline : cycles) &&
+	self->calls = khprof_path_calls[path_of(self)];
+	if (path_of(self) == KHPROF_PATH_TIMED)
+		self->path_epoch = &self->timed_epoch;
+	self->may_be_fast = self->cpu_count && !self->cpu_clock &&
+			    (self->untimed ? !self->timeline && !self->logs : cycles) &&
 			    self->stages_stride == sizeof(struct khprof_cells) &&
 			    has_fast_slot(&self->run->region);
 }
@@ -207,12 +215,14 @@ struct khprof_thread_state *khprof_thread_connect(struct khprof_run *run)
 	unlist_state(self);
 	memset(self, 0, sizeof(*self));
 	list_state(self);
+	self->path_epoch = &self->other_epoch;
 	self->serial = (uint64_t)khprof_take_serial() << KHPROF_SERIAL_SHIFT;
 	self->run = run;
 	self->module = region->module;
 	self->cpu_clock = run->cpu_clock;
 	self->timeline = khprof_ring_room(region, KHPROF_RING_SPANS);
 	self->untimed = khprof_is_untimed(region);
+	self->slow_edges = self->cpu_clock || self->untimed;
 	self->tid = (uint32_t)syscall(SYS_gettid);
 	self->pid = (uint32_t)getpid();
 #ifdef KHPROF_HAVE_RSEQ

@@ -28,9 +28,21 @@ struct khprof_frame {
 /* The kinds of fast path; see fast_path.h. */
 enum khprof_path {
 	KHPROF_PATH_TIMED,
-	KHPROF_PATH_TIMELINE,
 	KHPROF_PATH_UNTIMED,
+	KHPROF_PATH_TIMELINE,
+	KHPROF_PATH_LOGGED,
+	KHPROF_PATH_MIXED, /* does the work of several others, and asks at each step which */
 	KHPROF_PATHS
+};
+
+struct khprof_thread_state;
+
+/* The functions of a fast path. Each takes a busy thread, and clears the flag. */
+struct khprof_path_calls {
+	struct khprof_span (*begin)(struct khprof_thread_state *self, khprof_stage_t stage);
+	void (*end)(struct khprof_thread_state *self, struct khprof_span span);
+	struct khprof_span (*next)(struct khprof_thread_state *self, struct khprof_span span,
+				   khprof_stage_t stage);
 };
 
 /*
@@ -55,16 +67,17 @@ struct khprof_history {
  * a signal handler then leaves those alone.
  *
  * A thread takes the fast path if it has a slot, rseq and the cycle clock; if it is in no job, at
- * the root origin and under no labels; and if the region has this version's strides and no stage
- * log.
+ * the root origin and under no labels; and if the region has this version's strides.
  *
  * In an untimed run any clock will do. There a thread's times only count its edges, which tells one
  * frame from the next.
  */
 struct khprof_thread_state {
 	uint32_t epoch;
-	/* The epoch for the fast path that the thread may take, and 0 for any other. */
-	uint32_t fast_epoch[KHPROF_PATHS];
+	uint32_t timed_epoch; /* the epoch if the thread may take the timed fast path, or 0 */
+	uint32_t other_epoch; /* the same for any other fast path, whose functions are @calls */
+	uint32_t *path_epoch; /* the one of those two that is for the thread's path */
+	struct khprof_path_calls calls;
 	uint64_t serial; /* already shifted left by KHPROF_SERIAL_SHIFT */
 	uint64_t word; /* the stage word as the thread last wrote it, without NOTIFY */
 	uint32_t context; /* what the stage word should hold below its mark; see edge.h */
@@ -73,8 +86,8 @@ struct khprof_thread_state {
 	bool module;
 	bool has_slot; /* otherwise @slot is @spare_slot, and no self time is charged */
 	bool cpu_clock;
+	bool slow_edges; /* only khprof_edge_slowly() can make its edges */
 	bool may_be_fast;
-	uint8_t path; /* enum khprof_path */
 	bool timeline;
 	uint32_t origin;
 	uint32_t tid;
@@ -124,8 +137,8 @@ struct khprof_thread_state {
 	uint32_t label_set;
 	bool untimed;
 	bool logs;
-	uint32_t log_ring;
-	uint64_t interval; /* the word of the open interval; see region/stage_log.h */
+	uint32_t logged_labels; /* the label set of the open interval; see region/stage_log.h */
+	struct khprof_ring_view log_ring;
 	struct khprof_position *position; /* NULL unless the thread's slot has a position */
 	struct khprof_pacing *pacing; /* NULL unless it has a slot, and the run allows experiments */
 	struct khprof_thread_state *next; /* in the list of all threads, which the lock covers */
@@ -304,7 +317,7 @@ KHPROF_INLINE void khprof_choose_paths(struct khprof_thread_state *self)
 	const bool fast = self->may_be_fast && self->has_slot && !self->visit_depth &&
 			  !self->origin && !self->label_set;
 
-	self->fast_epoch[self->path] = fast ? self->epoch : 0;
+	*self->path_epoch = fast ? self->epoch : 0;
 #ifdef KHPROF_HAVE_RSEQ
 	/* A job's counters are kept by khprof_call_add(). */
 	khprof_inline_cpus = self->visit_depth ? 0 : self->inline_cpus;

@@ -14,6 +14,7 @@ FIXTURE_OF_VARIANTS(path) { uint32_t flags; bool in_job; };
 FIXTURE_VARIANT_ADD(path, plain) { 0, false };
 FIXTURE_VARIANT_ADD(path, timeline) { KHPROF_TIMELINE, false };
 FIXTURE_VARIANT_ADD(path, stage_log) { KHPROF_STAGE_LOG, false };
+FIXTURE_VARIANT_ADD(path, mixed) { KHPROF_STAGE_LOG | KHPROF_TIMELINE, false };
 FIXTURE_VARIANT_ADD(path, job) { KHPROF_TIMELINE, true };
 /* clang-format on */
 

@@ -2,9 +2,12 @@
 /* Asking which stage, and which labels, a thread of another process had at a past moment. */
 #include "harness.h"
 #include "recording.h"
+#include "lib/base/clock.h"
 #include "lib/region/region.h"
 #include "lib/observe/stage_log_reader.h"
 #include "lib/region/stage_log.h"
+
+#define TURNS 6
 
 /* Moments at which the child was asleep. */
 struct moments {
@@ -12,6 +15,8 @@ struct moments {
 	uint64_t outer;
 	uint64_t inner;
 	uint64_t between;
+	uint64_t turns[TURNS];
+	uint64_t after_turns;
 	uint64_t open;
 };
 
@@ -23,14 +28,42 @@ FIXTURE(log) {
 	pid_t child;
 };
 
+/* A thread takes a fast path only on the cycle clock. */
+/* clang-format off */
+FIXTURE_VARIANT(log) { uint32_t flags; };
+FIXTURE_VARIANT_ADD(log, general) { KHPROF_OBSERVE_MONOTONIC };
+FIXTURE_VARIANT_ADD(log, fast) { 0 };
+FIXTURE_VARIANT_ADD(log, fast_with_timeline) { KHPROF_TIMELINE };
+/* clang-format on */
+
+static const char *const turn_names[] = { "even", "odd" };
+static struct khprof_clock run_clock;
+
 static uint64_t pause_here(void)
 {
 	uint64_t moment;
 
 	sleep_for(MILLISECOND);
-	moment = now_ns();
+	moment = khprof_now(&run_clock);
 	sleep_for(MILLISECOND);
 	return moment;
+}
+
+/* Each sleep comes after a burst of intervals that are too short to be logged. */
+static void take_turns(struct moments *at)
+{
+	const khprof_stage_t stages[] = { khprof_stage_define(turn_names[0]),
+					  khprof_stage_define(turn_names[1]) };
+	struct khprof_span span = khprof_span_begin(stages[0]);
+
+	for (int turn = 0; turn < TURNS; turn++) {
+		for (int i = 0; i < 100; i++)
+			khprof_span_end(khprof_span_begin(KHPROF_STAGE_DECODE));
+		span = khprof_span_next(span, stages[turn % 2]);
+		at->turns[turn] = pause_here();
+	}
+	khprof_span_end(span);
+	at->after_turns = pause_here();
 }
 
 static void travel(struct moments *at, struct gate *gate)
@@ -46,6 +79,7 @@ static void travel(struct moments *at, struct gate *gate)
 		at->outer = pause_here();
 	});
 	at->between = pause_here();
+	take_turns(at);
 	IN_STAGE("open", at->open = pause_here(); gate_stop(gate));
 	/* Each interval is long enough to be logged, so the ring goes round. */
 	for (int i = 0; i < KHPROF_LOG_ROOM; i++) {
@@ -59,7 +93,7 @@ FIXTURE_SETUP(log)
 {
 	const struct khprof_options options = {
 		.size = sizeof(options),
-		.flags = KHPROF_STAGE_LOG | KHPROF_OBSERVE_MONOTONIC |
+		.flags = KHPROF_STAGE_LOG | variant->flags |
 			 (in_guest() ? KHPROF_REQUIRE_MODULE : KHPROF_NO_MODULE),
 		.label_keys = "tenant",
 	};
@@ -67,6 +101,7 @@ FIXTURE_SETUP(log)
 	self->at = shared_memory(sizeof(*self->at));
 	self->gate = gate_new();
 	ASSERT_EQ(0, khprof_observer_wrap(&options, &self->observer));
+	run_clock = khprof_clock_of(&khprof_observer_region(self->observer)->layout);
 	self->log = khprof_stage_log_open(self->observer);
 	self->child = child_fork();
 	if (!self->child) {
@@ -105,6 +140,9 @@ TEST_F(log, gives_the_stage_and_labels_of_ended_and_open_spans)
 	EXPECT_STREQ("inner", stage_at(self, self->at->inner));
 	EXPECT_STREQ("outer", stage_at(self, self->at->outer));
 	EXPECT_STREQ("outside", stage_at(self, self->at->between));
+	for (int turn = 0; turn < TURNS; turn++)
+		EXPECT_STREQ(turn_names[turn % 2], stage_at(self, self->at->turns[turn]));
+	EXPECT_STREQ("outside", stage_at(self, self->at->after_turns));
 	EXPECT_STREQ("open", stage_at(self, self->at->open));
 
 	set = khprof_stage_log_find(self->log, self->child, self->at->inner).label_set;

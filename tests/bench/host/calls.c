@@ -92,6 +92,13 @@ const struct subject call_timeline_span = {
 	.own_run = &(const struct khprof_options){ .flags = KHPROF_TIMELINE },
 };
 
+const struct subject call_logged_span = {
+	.name = "span, stage log on",
+	.loop = span_loop,
+	.total = span_total,
+	.own_run = &(const struct khprof_options){ .flags = KHPROF_STAGE_LOG },
+};
+
 static void next_loop(uint64_t count)
 {
 	struct khprof_span span = khprof_span_begin(turns[1]);
