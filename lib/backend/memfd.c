@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Creates the memfd that holds a region in userspace mode, and finds a wrapper's memfd. */
+/* Plans a region in userspace mode, makes a memfd to hold it, and finds a wrapper's memfd. */
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -15,7 +15,6 @@
 
 /* With these seals, no process can make another's mapping fault by resizing the file. */
 #define SEALS (F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL)
-#define ID_MASK ((1ULL << 48) - 1)
 
 static uint64_t choose_id(void)
 {
@@ -26,7 +25,7 @@ static uint64_t choose_id(void)
 
 		id = khprof_hash(seed, sizeof(seed));
 	}
-	return id & ID_MASK ? id & ID_MASK : 1;
+	return id & KHPROF_ID_MASK ? id & KHPROF_ID_MASK : 1;
 }
 
 /* Growing a memfd past the limit on file sizes would raise SIGXFSZ in the program. */
@@ -37,8 +36,8 @@ static bool is_size_allowed(uint64_t size)
 	return getrlimit(RLIMIT_FSIZE, &limit) || limit.rlim_cur >= size;
 }
 
-int khprof_memfd_create(struct khprof_file *memfd, struct khprof_region *region,
-			const struct khprof_options *options, int module_error)
+int khprof_userspace_plan(struct khprof_region *region, const struct khprof_options *options,
+			  int module_error)
 {
 	struct khprof_create request;
 	int err;
@@ -50,12 +49,16 @@ int khprof_memfd_create(struct khprof_file *memfd, struct khprof_region *region,
 	region->layout.id = choose_id();
 	if (!(options->flags & KHPROF_OBSERVE_MONOTONIC))
 		khprof_clock_choose(&region->layout);
-	err = khprof_region_accept(region, false);
-	if (!err && !is_size_allowed(region->layout.region_size))
-		err = -EFBIG;
-	if (!err)
-		err = khprof_file_hold(memfd,
-				       memfd_create("khprof", MFD_CLOEXEC | MFD_ALLOW_SEALING));
+	return khprof_region_accept(region, false);
+}
+
+int khprof_memfd_create(struct khprof_file *memfd, const struct khprof_region *region)
+{
+	int err;
+
+	if (!is_size_allowed(region->layout.region_size))
+		return -EFBIG;
+	err = khprof_file_hold(memfd, memfd_create("khprof", MFD_CLOEXEC | MFD_ALLOW_SEALING));
 	if (err)
 		return err;
 	if (fchmod(memfd->fd, 0600) || ftruncate(memfd->fd, (off_t)region->layout.region_size) ||
@@ -122,6 +125,12 @@ static int open_wrappers(const struct khprof_run_marker *marker)
 	return open(path, O_RDWR | O_CLOEXEC | O_NONBLOCK);
 }
 
+int khprof_memfd_open_wrappers(struct khprof_file *memfd, struct khprof_region *region,
+			       const struct khprof_run_marker *marker)
+{
+	return try_descriptor(memfd, region, marker->id, open_wrappers(marker));
+}
+
 int khprof_memfd_find(struct khprof_file *memfd, struct khprof_region *region)
 {
 	struct khprof_run_marker marker;
@@ -129,7 +138,7 @@ int khprof_memfd_find(struct khprof_file *memfd, struct khprof_region *region)
 	if (!khprof_run_marker_find(&marker))
 		return -ENOENT;
 	if (!try_descriptor(memfd, region, marker.id, duplicate_if_sealed(marker.fd)) ||
-	    !try_descriptor(memfd, region, marker.id, open_wrappers(&marker)))
+	    !khprof_memfd_open_wrappers(memfd, region, &marker))
 		return 0;
 	khprof_run_marker_report_refusal(&marker);
 	return -ENOENT;

@@ -6,6 +6,7 @@
 #include <signal.h>
 
 #include "backend/children.h"
+#include "backend/segment.h"
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/pages.h"
@@ -78,6 +79,8 @@ struct khprof_run {
 	bool created; /* this process created the run, or was forked from one that did */
 	struct khprof_file file; /* the device, or in userspace mode /proc/self/io */
 	struct khprof_file status; /* in userspace mode, /proc/self/status */
+	struct khprof_kept *kept; /* the end of the region, if userspace mode keeps the run */
+	bool was_sandboxed; /* at the start of a run that is kept */
 	void *arena;
 	size_t arena_size;
 	bool mapped; /* the arena holds the region, not private pages */
@@ -109,6 +112,12 @@ struct khprof_backend {
 
 extern const struct khprof_backend khprof_module_backend;
 extern const struct khprof_backend khprof_userspace_backend;
+
+/*
+ * Leaves the figures of a process that is exiting with @code in the run that it created and keeps.
+ * Recording goes on, and a later destructor can still finish the run.
+ */
+void khprof_userspace_keep_exit(struct khprof_run *run, int code);
 
 /* Maps @fd, writable, as the run's region. */
 int khprof_run_map(struct khprof_run *run, int fd);

@@ -131,6 +131,16 @@ struct khprof_kernel khprof_process_usage(struct khprof_run *run)
 	return kernel;
 }
 
+struct khprof_kernel khprof_sandboxed_usage(const struct khprof_run *run)
+{
+	const struct khprof_kernel children = khprof_usage_from(&run->local->children.usage);
+	struct khprof_kernel kernel = usage_of(RUSAGE_SELF);
+
+	kernel.cpu_ns = khprof_clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+	khprof_kernel_add(&kernel, &children);
+	return kernel;
+}
+
 bool khprof_read_task_file(struct khprof_run *run, pid_t tid, const char *file, char *text,
 			   size_t size)
 {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Userspace mode: the library does the module's bookkeeping, in a sealed memfd. */
+/* Userspace mode: the library does the module's bookkeeping, in shared memory. */
 #ifndef KHPROF_BACKEND_USERSPACE_H
 #define KHPROF_BACKEND_USERSPACE_H
 
@@ -8,9 +8,16 @@
 #include "backend/run.h"
 #include "decode/decode.h"
 
-/* What a snapshot needs beyond the region. The process that asks, or the wrapper, supplies it. */
+#define KHPROF_ID_MASK ((1ULL << 48) - 1)
+
+struct khprof_run_marker;
+
+/*
+ * What a snapshot needs beyond the region. The process that asks supplies it, or the wrapper, or
+ * the reader of a kept run.
+ */
 struct khprof_account {
-	struct khprof_run *run; /* the asking process's part in it; NULL for a wrapper */
+	struct khprof_run *run; /* the asking process's part in it, or NULL */
 	pid_t pid; /* the process that is known to have lived until @now_ns */
 	uint64_t start_ns;
 	uint64_t now_ns;
@@ -28,18 +35,36 @@ struct khprof_account {
 	const struct khprof_sampler *sampler; /* the creator's or wrapper's */
 	struct khprof_kernel totals;
 	char program[16];
+	bool joined; /* the totals are those of a process that did not create the run */
+	bool children_mixed; /* see struct khprof_children */
+	bool io_closed; /* see struct khprof_evidence */
+	uint64_t earlier_mark_bytes; /* see struct khprof_local */
+	uint64_t *self_floor; /* see struct khprof_decoder */
+
+	/* The rest is for the reader of a kept run. */
+	bool from_outside;
+	const char *why_unmeasured; /* why the I/O, the peaks and perhaps more are unknown, or NULL */
+	struct khprof_kernel (*measure_thread)(pid_t pid, pid_t tid, char name[16]); /* or NULL */
+	struct khprof_machine_time machine_time[2]; /* the sampler's first and last */
+	uint64_t suspended_ns;
 };
 
-/* memfd.c. Both functions fill in @region's layout, and leave the mapping to the caller. */
-int khprof_memfd_create(struct khprof_file *memfd, struct khprof_region *region,
-			const struct khprof_options *options, int module_error);
+/* memfd.c. Fills in the layout of a new run's @region. */
+int khprof_userspace_plan(struct khprof_region *region, const struct khprof_options *options,
+			  int module_error);
+/* These leave the mapping to the caller. The last two fill in @region's layout. */
+int khprof_memfd_create(struct khprof_file *memfd, const struct khprof_region *region);
 int khprof_memfd_find(struct khprof_file *memfd, struct khprof_region *region);
+int khprof_memfd_open_wrappers(struct khprof_file *memfd, struct khprof_region *region,
+			       const struct khprof_run_marker *marker);
 
 /* usage.c. A figure that cannot be measured is unknown. The library's own reads are left out. */
 struct khprof_kernel khprof_usage_from(const struct rusage *usage);
 /* Fills in the I/O figures from /proc/self/io. Returns the size of that read, or 0 on failure. */
 size_t khprof_usage_add_io(struct khprof_kernel *kernel, struct khprof_file *io);
 struct khprof_kernel khprof_process_usage(struct khprof_run *run);
+/* The part of that which takes only the system calls that every sandbox must allow. */
+struct khprof_kernel khprof_sandboxed_usage(const struct khprof_run *run);
 struct khprof_kernel khprof_thread_usage(struct khprof_run *run, pid_t tid, char name[16]);
 uint64_t khprof_thread_cpu_ns(pid_t tid);
 struct khprof_resources khprof_process_resources(struct khprof_run *run);

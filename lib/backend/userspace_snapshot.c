@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Builds the snapshot of a run in userspace mode, from the region and the caller's own account. */
 #include <errno.h>
-#include <sys/prctl.h>
 
 #include "backend/userspace.h"
 
@@ -45,10 +44,11 @@ static void add_thread(struct khprof_decoder *decoder, const struct khprof_accou
 		/* Another process may have died unnoticed, so its end is unknown. */
 		row.end_ns = row.pid == account->pid ? account->now_ns : KHPROF_UNKNOWN;
 		task.alive = !account->ended;
-		if (account->run && row.pid == account->pid) {
+		if (account->run && row.pid == account->pid)
 			task.kernel = khprof_thread_usage(account->run, row.tid, row.name);
-			khprof_kernel_subtract(&task.kernel, &row.usage);
-		}
+		else if (account->measure_thread && row.pid == account->pid)
+			task.kernel = account->measure_thread(row.pid, row.tid, row.name);
+		khprof_kernel_subtract(&task.kernel, &row.usage);
 	}
 	task.name = khprof_keep_text(decoder->snapshot, row.name);
 	task.tid = (uint32_t)row.tid;
@@ -133,7 +133,7 @@ static void add_open_states(struct khprof_decoder *decoder, const struct khprof_
 	if (!snapshot->states.count)
 		khprof_append(snapshot, states,
 			      (struct khprof_state_row){
-				      KHPROF_STATE_CREATED, (uint64_t)account->pid, 0,
+				      KHPROF_STATE_CREATED, snapshot->summary.row->pid, 0,
 				      snapshot->run.row->wall_ns, account->totals,
 				      khprof_unknown_resources, khprof_unknown_resources });
 }
@@ -151,6 +151,11 @@ static uint64_t final_status(const struct khprof_snapshot *snapshot,
 	return KHPROF_STATE_COMPLETED;
 }
 
+static bool is_wrappers(const struct khprof_account *account)
+{
+	return !account->run && !account->from_outside;
+}
+
 static void add_gaps(struct khprof_snapshot *snapshot, const struct khprof_account *account)
 {
 	bool unmeasured = false;
@@ -159,11 +164,13 @@ static void add_gaps(struct khprof_snapshot *snapshot, const struct khprof_accou
 	khprof_add_gap(snapshot, "task-rows",
 		       "without the module, tasks are not counted, and only threads that recorded "
 		       "have a row: from their first call, and with no I/O");
-	if (account->run && !account->run->local->creator)
+	if (account->joined)
 		khprof_add_gap(snapshot, "totals",
 			       "this process joined the run, and without the module knows only its "
 			       "own totals");
-	if (account->run && account->run->local->children.mixed)
+	if (account->why_unmeasured)
+		khprof_add_gap(snapshot, "totals", account->why_unmeasured);
+	else if (account->children_mixed)
 		khprof_add_gap(snapshot, "earlier-children",
 			       "a child that is older than the run was waited for; without the "
 			       "module, children are left out from then on, and I/O is unknown");
@@ -197,15 +204,16 @@ static void add_peaks(struct khprof_snapshot *snapshot, const struct khprof_acco
 	khprof_raise(&run->peak_resident_bytes, account->children_peak_bytes);
 	run->peak_total_resident_bytes = account->peak_total_resident_bytes;
 	khprof_raise(&run->peak_total_resident_bytes, run->peak_resident_bytes);
+	if (account->why_unmeasured)
+		return;
 	if (run->peak_resident_bytes == KHPROF_UNKNOWN)
 		khprof_add_gap(snapshot, "peak-resident-bytes",
 			       "/proc/self/status could not be read");
-	else if (account->run &&
-		 hides_peak(account->run->local->earlier_mark_bytes, run->peak_resident_bytes))
+	else if (hides_peak(account->earlier_mark_bytes, run->peak_resident_bytes))
 		khprof_add_gap(snapshot, "peak-resident-bytes",
 			       "the process was larger before the run, so without the module the "
 			       "peak is only the most seen at a transition, snapshot or finish");
-	if (account->peak_total_resident_bytes == KHPROF_UNKNOWN && account->run)
+	if (account->peak_total_resident_bytes == KHPROF_UNKNOWN && !is_wrappers(account))
 		khprof_add_gap(snapshot, "peak-total-resident-bytes",
 			       "the memory of several processes at once needs the module, or "
 			       "khprof-dump record");
@@ -214,14 +222,14 @@ static void add_peaks(struct khprof_snapshot *snapshot, const struct khprof_acco
 static void add_machine_time(struct khprof_snapshot *snapshot, const struct khprof_region *region,
 			     const struct khprof_account *account)
 {
-	static const struct khprof_machine_time unread;
 	const struct khprof_sampler *sampler = account->sampler;
 	struct khprof_run_stats *run = snapshot->run.row;
 	const struct khprof_machine_time taken = khprof_machine_time_share(
-		sampler ? &sampler->first_machine_time : &unread,
-		sampler ? &sampler->machine_time : &unread, run->totals.cpu_ns);
+		sampler ? &sampler->first_machine_time : &account->machine_time[0],
+		sampler ? &sampler->machine_time : &account->machine_time[1], run->totals.cpu_ns);
 
-	run->machine_suspended_ns = khprof_suspended_ns(region);
+	run->machine_suspended_ns = account->from_outside ? account->suspended_ns :
+							    khprof_suspended_ns(region);
 	run->steal_ns = taken.steal_ns;
 	run->interrupt_ns = taken.interrupt_ns;
 	if (taken.steal_ns == KHPROF_UNKNOWN) {
@@ -246,7 +254,8 @@ int khprof_userspace_snapshot(const struct khprof_region *region,
 		.region = region,
 		.sampler = account->sampler,
 		.threads = khprof_thread_scan_totals(region, &account->totals),
-		.io_closed = prctl(PR_GET_DUMPABLE, 0, 0, 0, 0) != 1,
+		.io_closed = account->io_closed,
+		.why_no_io = account->why_unmeasured,
 	};
 	struct khprof_snapshot *snapshot;
 	uint32_t slot, used;
@@ -261,13 +270,13 @@ int khprof_userspace_snapshot(const struct khprof_region *region,
 	snapshot->run.row->totals = account->totals;
 	snapshot->summary.row->realtime_ns = khprof_load(&userspace->realtime_ns);
 	snapshot->summary.row->ended = account->ended;
-	snapshot->summary.row->pid = account->run ? (uint32_t)khprof_load(&userspace->pid) :
-						    (uint64_t)account->pid;
+	snapshot->summary.row->pid = is_wrappers(account) ? (uint64_t)account->pid :
+							    (uint32_t)khprof_load(&userspace->pid);
 	if (account->exited)
 		khprof_decode_exit(snapshot, account->wait_status);
 	/* An open span's time can be missed for a moment, which must not show as a fall. */
-	if (account->run && !account->ended)
-		decoder->self_floor = account->run->local->self_floor;
+	if (!account->ended)
+		decoder->self_floor = account->self_floor;
 
 	add_folds(decoder);
 	used = khprof_userspace_slots_used(region);

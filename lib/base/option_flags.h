@@ -18,6 +18,7 @@
 #define KHPROF_BAD_VARIABLES (0x1fU << 19)
 
 /* The library adds these to options that it has checked. */
+#define KHPROF_OPTION_UNKEPT (1U << 16) /* KHPROF_KEEP says no */
 #define KHPROF_OPTION_LABEL_ROOM (1U << 24)
 #define KHPROF_OPTION_BAD_MEASURE (1U << 25)
 

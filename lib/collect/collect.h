@@ -97,6 +97,7 @@ struct khprof_evidence {
 	const struct khprof_sampler *sampler; /* NULL unless the caller has just sampled this run */
 	struct khprof_thread_totals threads;
 	bool io_closed; /* procfs refused the process its own I/O figures */
+	const char *why_no_io; /* another reason why the run has none, or NULL */
 	/* Set by khprof_decode_collectors(). */
 	const struct khprof_snapshot *snapshot;
 	bool current; /* the samples are as new as the snapshot */

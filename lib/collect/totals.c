@@ -198,9 +198,10 @@ static void judge_io(const struct khprof_evidence *evidence, struct khprof_sampl
 {
 	if (run_of(evidence)->totals.read_chars != KHPROF_UNKNOWN)
 		return;
-	if (evidence->region->module) {
+	if (evidence->region->module || evidence->why_no_io) {
 		capability->availability = KHPROF_UNAVAILABLE;
-		khprof_remark(capability, "the loaded module does not count I/O");
+		khprof_remark(capability,
+			      evidence->why_no_io ?: "the loaded module does not count I/O");
 		return;
 	}
 	capability->availability = evidence->io_closed ? KHPROF_PERMISSION_DENIED :

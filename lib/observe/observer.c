@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -16,6 +17,7 @@
 #include "record/lock.h"
 #include "record/options.h"
 #include "record/stage_log_writer.h"
+#include "observe/kept_run.h"
 #include "observe/observer.h"
 #include "observe/procfs.h"
 #include "observe/revealed.h"
@@ -29,12 +31,15 @@
 
 /* Shell scripts take the descriptors below this for themselves. */
 #define FIRST_INHERITED_FD 20
+/* A saved snapshot may be this much larger than its region. Unused room takes no memory. */
+#define SNAPSHOT_MARGIN (8U << 20)
 
 struct khprof_observer {
 	struct khprof_file file; /* the device, or the memfd */
 	struct khprof_region region;
 	struct khprof_sampler sampler; /* unsampled unless the observer created the run */
 	struct khprof_reveal reveal;
+	struct khprof_kept_run kept_run; /* its id is 0 unless the observer reads a kept run */
 
 	/* The rest is only for a command that is wrapped in userspace mode. */
 	struct khprof_run_marker marker;
@@ -43,6 +48,8 @@ struct khprof_observer {
 	struct khprof_before_exec *before_exec; /* shared with the child */
 	struct khprof_descendants *descendants; /* or NULL */
 	bool peak_is_masked;
+	struct khprof_segment segment;
+	struct khprof_kept *kept; /* the end of @segment, or NULL if the run is not kept */
 };
 
 static int read_options(struct khprof_options *to, const struct khprof_options *from)
@@ -86,6 +93,9 @@ static void disconnect(struct khprof_observer *observer)
 	observer->region.base = NULL;
 	if (observer->before_exec)
 		munmap(observer->before_exec, sizeof(*observer->before_exec));
+	if (observer->kept && observer->kept->stage != KHPROF_KEPT_FINISHED)
+		khprof_segment_remove(&observer->segment);
+	khprof_segment_detach(&observer->segment);
 	khprof_descendants_free(observer->descendants);
 	khprof_sampler_stop(&observer->sampler);
 	khprof_file_close(&observer->file);
@@ -118,6 +128,16 @@ int khprof_observer_open(uint64_t id, struct khprof_observer **result)
 		err = map_region(observer, PROT_READ);
 	/* An ended run cannot be mapped. The module copies its region into each report instead. */
 	return hand_over(observer, err == -ENODATA ? 0 : err, result);
+}
+
+int khprof_observer_open_kept(const struct khprof_kept_run *run, struct khprof_observer **result)
+{
+	*result = calloc(1, sizeof(**result));
+	if (!*result)
+		return -ENOMEM;
+	(*result)->kept_run = *run;
+	(*result)->region.layout.id = run->id;
+	return 0;
 }
 
 static int create_in_module(struct khprof_observer *observer, const struct khprof_options *options)
@@ -209,6 +229,8 @@ int khprof_observer_call(struct khprof_observer *observer, unsigned long request
 
 int khprof_observer_discard(struct khprof_observer *observer)
 {
+	if (observer->kept_run.id)
+		return khprof_kept_discard(&observer->kept_run);
 	return khprof_device_call(&observer->file, KHPROF_IOC_DISCARD, NULL);
 }
 
@@ -227,7 +249,8 @@ static int create_in_userspace(struct khprof_observer *observer,
 			       const struct khprof_options *options, int module_error)
 {
 	struct khprof_region *region = &observer->region;
-	int err = khprof_memfd_create(&observer->file, region, options, module_error);
+	int err = khprof_userspace_plan(region, options, module_error) ?:
+			  khprof_memfd_create(&observer->file, region);
 	struct khprof_before_exec *before_exec;
 	int moved;
 
@@ -250,6 +273,13 @@ static int create_in_userspace(struct khprof_observer *observer,
 	if (before_exec == MAP_FAILED)
 		return -errno;
 	observer->before_exec = before_exec;
+	observer->kept = khprof_segment_create(&observer->segment, region->layout.id, options,
+					       (size_t)region->layout.region_size + SNAPSHOT_MARGIN,
+					       NULL, 0);
+	if (observer->kept) {
+		observer->kept->wrapped = 1;
+		observer->kept->wrapper_fd = (uint64_t)observer->file.fd;
+	}
 	return 0;
 }
 
@@ -290,6 +320,8 @@ int khprof_observer_enter(struct khprof_observer *observer)
 	if (err)
 		return err;
 	khprof_userspace_begin(&observer->region, khprof_run_now(&observer->region));
+	if (observer->kept)
+		khprof_release(&observer->kept->magic, KHPROF_KEPT_MAGIC);
 	return 0;
 }
 
@@ -375,6 +407,7 @@ static int reap_and_measure(struct khprof_observer *observer, pid_t child, int *
 	account->delay_ns = delay_of_run(observer, delay);
 	account->pid = child;
 	account->wait_status = *wait_status;
+	account->io_closed = prctl(PR_GET_DUMPABLE, 0, 0, 0, 0) != 1;
 	account->exited = true;
 	account->ended = true;
 	khprof_store(&khprof_userspace_state(&observer->region)->ended, 1);
@@ -389,6 +422,8 @@ int khprof_observer_reap(struct khprof_observer *observer, pid_t child, int *wai
 	while (waitid(P_PID, (id_t)child, &info, WEXITED | WNOWAIT) && errno == EINTR)
 		;
 	observer->account.now_ns = khprof_run_now(&observer->region);
+	if (observer->kept)
+		khprof_store(&observer->kept->reaped_ns, observer->account.now_ns);
 	/* Until it is reaped, the command still has its affinity. */
 	observer->sampler.target.pid = child;
 	observer->account.sampler = sample(observer, KHPROF_AT_END);
@@ -427,8 +462,12 @@ static int take_snapshot(struct khprof_observer *observer, struct khprof_snapsho
 
 int khprof_observer_snapshot(struct khprof_observer *observer, struct khprof_snapshot **snapshot)
 {
-	int err = take_snapshot(observer, snapshot);
+	int err;
 
+	if (observer->kept_run.id)
+		return khprof_kept_snapshot(&observer->kept_run, observer->region.without_rings,
+					    snapshot);
+	err = take_snapshot(observer, snapshot);
 	if (err)
 		return err;
 	err = khprof_reveal_add(&observer->reveal, observer, &observer->file, *snapshot);
@@ -437,4 +476,24 @@ int khprof_observer_snapshot(struct khprof_observer *observer, struct khprof_sna
 	khprof_snapshot_free(*snapshot);
 	*snapshot = NULL;
 	return err;
+}
+
+void khprof_observer_keep(struct khprof_observer *observer, const struct khprof_snapshot *snapshot)
+{
+	const struct khprof_summary_row *summary = snapshot->summary.row;
+	struct khprof_kept *kept = observer->kept;
+	size_t size;
+	char *data;
+
+	if (!kept)
+		return;
+	if (!khprof_snapshot_encode(snapshot, &data, &size) &&
+	    size <= observer->segment.size - sizeof(*kept)) {
+		memcpy(observer->segment.base, data, size);
+		khprof_store(&kept->snapshot_size, size);
+		khprof_text_write(kept->program, observer->account.program, sizeof(kept->program));
+		khprof_kept_close(kept, KHPROF_KEPT_FINISHED,
+				  summary->state == KHPROF_STATE_FAILED || summary->exit_code);
+	}
+	free(data);
 }

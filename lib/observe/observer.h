@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * An observer is a handle on a run in another process. khprof-dump and the tests use one to open a
- * run of the module's, to attach to a running process or to wrap a command, and then to take
+ * run that is kept, to attach to a running process or to wrap a command, and then to take
  * snapshots. This header is not installed, and libkhprof does not hold its functions.
  */
 #ifndef KHPROF_OBSERVE_OBSERVER_H
@@ -14,6 +14,7 @@
 #include "base/option_flags.h"
 #include "khprof.h"
 
+struct khprof_kept_run;
 struct khprof_observer;
 struct khprof_region;
 
@@ -23,6 +24,9 @@ struct khprof_region;
  * ENOENT (no such run, or another user's), EPROTO (an unusable layout).
  */
 int khprof_observer_open(uint64_t id, struct khprof_observer **result);
+
+/* Opens a run that userspace mode keeps. It counts as unmapped, even while it is live. */
+int khprof_observer_open_kept(const struct khprof_kept_run *run, struct khprof_observer **result);
 
 /*
  * Starts a run on a running process. It ends with the process, at
@@ -61,6 +65,12 @@ uint64_t khprof_observer_tend(struct khprof_observer *observer);
 /* Works on live and ended runs. The caller frees *@snapshot. */
 int khprof_observer_snapshot(struct khprof_observer *observer, struct khprof_snapshot **snapshot);
 
+/*
+ * Keeps the last snapshot of a wrapped command for later readers. Without this call, its run goes
+ * when the observer is closed. With the module this does nothing, since the module keeps the run.
+ */
+void khprof_observer_keep(struct khprof_observer *observer, const struct khprof_snapshot *snapshot);
+
 /* Makes later snapshots leave out the rings, and the counts of what was written to them. */
 void khprof_observer_skip_rings(struct khprof_observer *observer);
 
@@ -85,7 +95,7 @@ size_t khprof_observer_labels(const struct khprof_observer *observer, uint32_t l
 /* Makes an ioctl on a run that the module keeps. Returns 0 or -errno. */
 int khprof_observer_call(struct khprof_observer *observer, unsigned long request, void *argument);
 
-/* Makes the module forget an ended run. Errors: EBUSY (live), EPERM (not the owner). */
+/* Forgets an ended run. Errors: EBUSY (live), EPERM (not the owner). */
 int khprof_observer_discard(struct khprof_observer *observer);
 
 /* Accepts NULL. */

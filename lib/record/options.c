@@ -166,6 +166,7 @@ static void add_implied(struct khprof_options *options)
 
 void khprof_options_from_environment(struct khprof_options *options)
 {
+	const char *keep;
 	uint32_t level;
 
 	options->flags |= flag_from("KHPROF_TIMELINE", KHPROF_TIMELINE, KHPROF_BAD_TIMELINE) |
@@ -174,6 +175,8 @@ void khprof_options_from_environment(struct khprof_options *options)
 			  flag_from("KHPROF_STAGE_LOG", KHPROF_STAGE_LOG, KHPROF_BAD_STAGE_LOG) |
 			  flag_from("KHPROF_ALLOW_EXPERIMENTS", KHPROF_ALLOW_EXPERIMENTS,
 				    KHPROF_BAD_ALLOW_EXPERIMENTS);
+	if (value_of("KHPROF_KEEP", &keep) && !flag_from("KHPROF_KEEP", 1, 1))
+		options->flags |= KHPROF_OPTION_UNKEPT;
 	if (!read_number("KHPROF_VERBOSITY", &level))
 		options->flags |= KHPROF_BAD_VERBOSITY;
 	measure_from_environment(options);

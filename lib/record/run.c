@@ -111,6 +111,7 @@ static int connect_run(struct khprof_run *run, const struct khprof_backend *back
 	memset(run->local, 0, sizeof(*run->local));
 	run->backend = backend;
 	run->mapped = false;
+	run->kept = NULL;
 	run->holders = 0;
 	run->holder_failed = false;
 	run->created = options != NULL;
@@ -371,14 +372,31 @@ void khprof_forget_holder(unsigned int copy)
 	current->local->started &= ~(1ULL << copy);
 }
 
+static void keep_at_exit(int code)
+{
+	const struct khprof_run *run = khprof_connected_run();
+	struct khprof_lock lock;
+
+	if (!run || !run->kept || !run->local->creator)
+		return;
+	khprof_lock(&lock);
+	if (run == current)
+		khprof_userspace_keep_exit(current, code);
+	khprof_unlock(&lock);
+}
+
 void khprof_save_at_exit(int code)
 {
 	struct khprof_output *output;
 	struct khprof_lock lock;
 	struct khprof_run *run;
 
-	if (!khprof_enabled() || !khprof_output_is_due_at_exit())
+	if (!khprof_enabled())
 		return;
+	if (!khprof_output_is_due_at_exit()) {
+		keep_at_exit(code);
+		return;
+	}
 	khprof_lock(&lock);
 	run = khprof_current_run();
 	output = run ? khprof_output_take(run->region.layout.id) : NULL;

@@ -404,14 +404,14 @@ TEST_F(scan, bad_arguments_and_output_are_named)
 
 TEST_F(scan, findings_do_not_depend_on_the_profile)
 {
-	/* With the device hidden and files kept small, no region can be made. */
+	/* With the device hidden, no segment and a small limit on files, no region can be made. */
 	plant("tree/file");
 	if (in_guest()) {
 		ASSERT_EQ(0, unshare(CLONE_NEWNS));
 		ASSERT_EQ(0, mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL));
 		ASSERT_EQ(0, mount("none", "/dev", "tmpfs", 0, NULL));
 	}
-	EXPECT_EQ(1, command_run(&self->scan, "ulimit -f 8; khprof-scan tree"));
+	EXPECT_EQ(1, command_run(&self->scan, "ulimit -f 8; KHPROF_KEEP=0 khprof-scan tree"));
 	EXPECT_STREQ("tree/file:1: github-token\n", self->scan.out);
 	EXPECT_NE(NULL, strstr(self->scan.err, "scanning without a profile"))
 	TH_LOG("%s", self->scan.err);

@@ -2,8 +2,6 @@
 /* khprof-dump and its show command: the command line, the output, and finding a run. */
 #include "sample.h"
 
-#define NO_MODULE "the khprof module is not loaded"
-
 TEST(help_and_version_go_to_stdout)
 {
 	EXPECT_STREQ("khprof-dump " KHPROF_VERSION "\n", output_of("khprof-dump --version"));
@@ -112,57 +110,49 @@ TEST(difference_of_snapshots_says_where_it_begins)
 	EXPECT_HAS(output_of("khprof-dump show interval.khprof"), "covers an interval");
 }
 
-/* Only the module keeps runs. Without it, the commands of the tests below must say so. */
-
 TEST(no_arguments_show_the_latest_run)
 {
-	static const char line[] = "staged big-numbers && staged work && khprof-dump --all";
-
-	if (in_guest()) {
-		EXPECT_HAS(output_of(line), "workload=sample");
-	} else {
-		EXPECT_TRUE(fails_with(line, 2, NO_MODULE));
-	}
+	EXPECT_HAS(output_of("staged big-numbers && staged work && khprof-dump --all"),
+		   "workload=sample");
 }
 
 TEST(live_run_is_shown_by_its_id)
 {
 	struct command program;
 	json_object *record;
+	const char *id;
 
 	command_start(&program, "exec staged hold");
 	ASSERT_STREQ("ready", command_read_line(&program));
-	if (in_guest()) {
-		const char *id = record_string(record_from("khprof-dump --format json"), "id");
-
-		record = record_from("staged work && khprof-dump show --format json --run %s", id);
-		EXPECT_EQ(program.pid, record_number(record, "pid"));
-		EXPECT_STREQ("running", record_string(record, "status"));
-		EXPECT_STREQ("verifying", record_string(record, "state"));
-		EXPECT_TRUE(record_flag(record, "tasks.0.alive"));
-		EXPECT_EQ(2, record_length(record, "tasks.0.open_spans"));
-	} else {
-		EXPECT_TRUE(fails_with("khprof-dump show --run 0123456789ab", 2, NO_MODULE));
-	}
+	id = record_string(record_from("khprof-dump --format json"), "id");
+	record = record_from("staged work && khprof-dump show --format json --run %s", id);
+	EXPECT_EQ(program.pid, record_number(record, "pid"));
+	EXPECT_STREQ("running", record_string(record, "status"));
+	EXPECT_STREQ("verifying", record_string(record, "state"));
+	EXPECT_TRUE(record_flag(record, "tasks.0.alive"));
+	EXPECT_EQ(2, record_length(record, "tasks.0.open_spans"));
 	EXPECT_EQ(0, command_wait(&program));
 }
 
 TEST(having_no_run_comes_with_a_remedy)
 {
-	if (in_guest()) {
+	if (in_guest())
 		become_user(BOB);
-		EXPECT_TRUE(fails_with("khprof-dump", 2, "you have no run yet"));
-		EXPECT_TRUE(fails_with("khprof-dump --run 0123456789AB", 2, "no run 0123456789ab"));
-	}
+	else
+		use_new_scope();
+	EXPECT_TRUE(fails_with("khprof-dump", 2, "you have no run yet"));
+	EXPECT_TRUE(fails_with("khprof-dump --run 0123456789AB", 2, "no run 0123456789ab"));
 	EXPECT_TRUE(fails_with("khprof-dump", 2, "khprof-dump record -- COMMAND"));
 }
 
+/* A machine without the module has no device to be refused. */
 TEST(having_no_device_comes_with_a_remedy)
 {
 	if (in_guest())
 		become_user(CAROL);
-	EXPECT_TRUE(fails_with("khprof-dump", 2,
-			       in_guest() ? "usermod -aG khprof" : "modprobe khprof"));
+	EXPECT_TRUE(in_guest() ? fails_with("khprof-dump", 2, "usermod -aG khprof") :
+				 fails_with("khprof-dump predict --run 0123456789ab", 125,
+					    "modprobe khprof"));
 }
 
 TEST_HARNESS_MAIN

@@ -101,7 +101,7 @@ static size_t count_mappings_of_regions(void)
 	char *maps = file_read("/proc/self/maps", NULL), *at = maps;
 	size_t count = 0;
 
-	for (; (at = strstr(at, in_guest() ? "/dev/khprof" : "memfd:khprof")); at++)
+	for (; (at = strstr(at, in_guest() ? "/dev/khprof" : KEPT_MAPPING)); at++)
 		count++;
 	free(maps);
 	return count;

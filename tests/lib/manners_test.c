@@ -178,6 +178,7 @@ TEST(finish_gives_back_descriptors_and_memory)
 		REQUIRE_EQ(descriptors, entries_in("/proc/self/fd"));
 		maps = file_read("/proc/self/maps", NULL);
 		REQUIRE(!strstr(maps, "/dev/khprof") && !strstr(maps, "memfd:khprof"));
+		REQUIRE(!strstr(maps, KEPT_MAPPING));
 		free(maps);
 		/* Unlike _exit(), this runs LeakSanitizer. */
 		exit(0);

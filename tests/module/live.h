@@ -38,6 +38,7 @@ static inline PRINTF_LIKE(1) char *text_of(const char *format, ...)
 static inline void begin_afresh(const char *parameters)
 {
 	output_of(text_of("reload-module %s", parameters));
+	use_new_scope();
 	enter_scratch_directory();
 }
 

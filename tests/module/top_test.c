@@ -330,14 +330,14 @@ TEST_F(top, takes_the_newest_live_run_and_stops_when_it_ends)
 	EXPECT_TRUE(fails_with("khprof-dump top", 2, "you have no live run"));
 }
 
-TEST(bad_usage_and_a_missing_module_are_explained)
+TEST(bad_usage_and_having_no_run_are_explained)
 {
 	EXPECT_TRUE(fails_with("khprof-dump top --interval soon", 2, "--interval must be a time"));
 	EXPECT_TRUE(fails_with("khprof-dump top --count 0", 2, "--count must be a whole number"));
 	EXPECT_TRUE(fails_with("khprof-dump top --run 7", 2, "not a run id"));
 	EXPECT_TRUE(fails_with("khprof-dump top 1234", 2, "name a run with --run"));
 	output_of("reload-module --unload");
-	EXPECT_TRUE(fails_with("khprof-dump top", 2, "module is not loaded"));
+	EXPECT_TRUE(fails_with("khprof-dump top", 2, "you have no live run"));
 	output_of("reload-module");
 }
 

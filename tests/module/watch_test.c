@@ -226,8 +226,8 @@ TEST(waits_for_the_module_and_outlasts_a_reload)
 	struct command watch;
 
 	begin_afresh("--unload");
-	EXPECT_TRUE(fails_with("khprof-dump watch --count 1", 2, "sudo modprobe khprof"));
-	EXPECT_TRUE(fails_with("khprof-dump list", 2, "sudo modprobe khprof"));
+	EXPECT_STREQ("", output_of("khprof-dump watch --count 1"));
+	EXPECT_STREQ("0 live, 0 retained\n", output_of("khprof-dump list"));
 	command_start(&watch, "exec khprof-dump watch --dir out");
 	AWAIT(strstr(errors_so_far(&watch), "waiting for it"));
 	for (int i = 0; i < 2; i++) {

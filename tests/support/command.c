@@ -10,6 +10,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 /* musl lacks this macro. */
@@ -154,6 +155,17 @@ void command_free(struct command *command)
 	free(command->err);
 	command->out = NULL;
 	command->err = NULL;
+}
+
+void use_new_scope(void)
+{
+	struct timespec now;
+	char scope[64];
+
+	clock_gettime(CLOCK_REALTIME, &now);
+	snprintf(scope, sizeof(scope), "test %d %lld.%ld", (int)getpid(), (long long)now.tv_sec,
+		 now.tv_nsec);
+	need(!setenv("KHPROF_KEEP_SCOPE", scope, 1), "setenv");
 }
 
 void enter_scratch_directory(void)

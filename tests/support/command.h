@@ -43,6 +43,8 @@ void command_free(struct command *command);
 
 /* Makes an empty directory in $TMPDIR the working directory. */
 void enter_scratch_directory(void);
+/* Hides the runs that userspace mode has kept so far from this test and its commands. */
+void use_new_scope(void);
 /* Returns the file's contents and a NUL, which the caller frees. @size may be NULL. */
 char *file_read(const char *path, size_t *size);
 void file_write(const char *path, const void *data, size_t size);

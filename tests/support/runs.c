@@ -193,7 +193,8 @@ void *run_region(size_t *size)
 
 	REQUIRE(maps);
 	while (fgets(line, sizeof(line), maps)) {
-		if (!strstr(line, " rw-s ") || !strstr(line, "khprof"))
+		if (!strstr(line, " rw-s ") ||
+		    !(strstr(line, "khprof") || strstr(line, KEPT_MAPPING)))
 			continue;
 		REQUIRE(!start);
 		REQUIRE_EQ(2, sscanf(line, "%p-%p", (void **)&start, (void **)&end));

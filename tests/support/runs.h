@@ -46,6 +46,9 @@ struct khprof_snapshot *run_read(uint64_t id);
 int run_open_error(uint64_t id);
 struct khprof_snapshot *snapshot_load(const char *path);
 
+/* How a run that userspace mode keeps begins its name in /proc/self/maps. */
+#define KEPT_MAPPING "/SYSVe9"
+
 /* Returns the mapped region of the run that the process records into. */
 void *run_region(size_t *size);
 /* Fills the current run's region with random bytes, ANDed with @mask in each word. */

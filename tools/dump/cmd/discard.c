@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* khprof-dump discard: makes the module forget ended runs. */
+/* khprof-dump discard: forgets ended runs. */
 #include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
@@ -9,7 +9,8 @@
 
 #include "cmd/cli.h"
 #include "input/input.h"
-#include "input/netlink.h"
+#include "input/runs.h"
+#include "lib/observe/kept_run.h"
 
 static const struct option options[] = {
 	{ "all", no_argument, NULL, UCHAR_MAX + 1 },
@@ -20,7 +21,7 @@ static const struct option options[] = {
 static bool discard(uint64_t id, bool may_be_gone)
 {
 	struct khprof_observer *observer;
-	int err = khprof_observer_open(id, &observer);
+	int err = runs_open(id, &observer);
 	const bool opened = !err;
 
 	if (opened)
@@ -44,8 +45,9 @@ static bool discard(uint64_t id, bool may_be_gone)
 
 static bool discard_all(void)
 {
+	struct khprof_kept_run kept[KHPROF_MAX_KEPT_RUNS];
 	struct netlink_list runs;
-	const int err = netlink_runs(&runs);
+	const int err = runs_list(&runs);
 	bool ok = !err;
 
 	if (err)
@@ -55,6 +57,11 @@ static bool discard_all(void)
 			ok = discard(run->id, true) && ok;
 	}
 	free(runs.row);
+	/* The list lacks the runs that their programs have overwritten. */
+	for (size_t i = khprof_kept_runs(kept); i--;) {
+		if (kept[i].ended)
+			ok = discard(kept[i].id, true) && ok;
+	}
 	return ok;
 }
 
@@ -76,7 +83,7 @@ static int run(int argc, char **argv)
 
 const struct command discard_command = {
 	.name = "discard",
-	.summary = "make the module forget ended runs",
+	.summary = "forget ended runs",
 	.failure_status = EXIT_TROUBLE,
 	.run = run,
 };

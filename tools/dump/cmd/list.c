@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: MIT
-/*
- * khprof-dump list: prints the module's runs, or one run's tasks, from what netlink says of them.
- */
+/* khprof-dump list: prints the live and retained runs, or one run's tasks. */
 #include <errno.h>
 #include <limits.h>
 #include <pwd.h>
@@ -13,7 +11,7 @@
 #include "input/input.h"
 #include "cmd/cli.h"
 #include "json/json.h"
-#include "input/netlink.h"
+#include "input/runs.h"
 #include "formats/text/report.h"
 #include "lib/snapshot/snapshot.h"
 
@@ -41,7 +39,7 @@ static struct khprof_task_row task_row(const struct netlink_row *task)
 		.folded = task->flags & KHPROF_TASK_FOLDED ? task->task_count : 0,
 		.alive = !!(task->flags & KHPROF_TASK_ALIVE),
 		.start_ns = task->start_ns,
-		.wall_ns = kernel_time(&task->kernel),
+		.wall_ns = task->wall_ns,
 		.kernel = task->kernel,
 	};
 }
@@ -231,7 +229,7 @@ static int narrow(struct netlink_list *runs, uint64_t id, struct netlink_list *t
 		if (run->id == id) {
 			runs->row[0] = *run;
 			runs->count = 1;
-			return netlink_tasks(id, tasks);
+			return runs_tasks(id, tasks);
 		}
 	}
 	return -ENOENT;
@@ -256,7 +254,7 @@ static int run(int argc, char **argv)
 	if (strcmp(format, "text") && strcmp(format, "json"))
 		usage_error("list has no format '%s': use text or json", format);
 
-	err = netlink_runs(&runs);
+	err = runs_list(&runs);
 	if (!err && id)
 		err = narrow(&runs, id, &tasks);
 	if (err == -ENOENT)

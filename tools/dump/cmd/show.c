@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* khprof-dump show: reads a record from a file, a directory or the module, and writes it out. */
+/* khprof-dump show: reads a record from a file, a directory or a run, and writes it out. */
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>

@@ -28,11 +28,11 @@ bool input_records(const char *path, struct records *records, bool *cut,
 		   struct json_object **prediction);
 void records_free(struct records *records);
 
-/* Reads a live or retained run of the module; @id 0 is the caller's latest. */
+/* Reads a live or retained run; @id 0 is the caller's latest. */
 struct record *input_from_run(uint64_t id);
 struct record *input_from_observer(struct khprof_observer *observer);
 
-/* Reports an error of khprof_observer_open(), with its remedy. */
+/* Reports an error of runs_open() or khprof_observer_open(), with its remedy. */
 void explain_open_error(int err, uint64_t id);
 
 /* Anything but a run's id is a usage error. */

@@ -254,7 +254,11 @@ int netlink_runs(struct netlink_list *runs)
 
 int netlink_tasks(uint64_t id, struct netlink_list *tasks)
 {
-	return dump(KHPROF_CMD_GET_TASK, id, tasks);
+	const int err = dump(KHPROF_CMD_GET_TASK, id, tasks);
+
+	for_each_mutable(task, *tasks)
+		task->wall_ns = khprof_kernel_time(&task->kernel);
+	return err;
 }
 
 /* An unloading module tells its subscribers nothing, but netlink's controller announces it. */
@@ -363,9 +367,8 @@ int netlink_next_event(struct netlink *subscription, struct netlink_event *event
 void netlink_complain(int err)
 {
 	if (err == -ENODEV) {
-		complain("the khprof module is not loaded, so no runs are kept");
-		complain("load it with 'sudo modprobe khprof', or do without: "
-			 "'khprof-dump record -- COMMAND'");
+		complain("the khprof module is not loaded");
+		complain("load it with 'sudo modprobe khprof'");
 	} else if (err == -EPROTO) {
 		complain("this khprof-dump does not understand the module's messages");
 		complain(

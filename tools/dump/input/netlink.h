@@ -17,6 +17,7 @@ struct netlink_row {
 	uint32_t pid;
 	uint32_t flags; /* KHPROF_REPORT_*, or for a task KHPROF_TASK_* */
 	uint64_t task_count;
+	uint64_t wall_ns;
 	struct khprof_kernel kernel;
 
 	uint32_t run_flags;
@@ -24,7 +25,6 @@ struct netlink_row {
 	uint32_t state; /* below KHPROF_RUN_STATES */
 	uint32_t wait_status;
 	uint64_t realtime_ns;
-	uint64_t wall_ns;
 	uint64_t peak_resident_bytes;
 
 	uint32_t tid;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Reads the record of a run that the module holds, and explains why one cannot be opened. */
+/* Reads the record of a run that is kept, and explains why one cannot be opened. */
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -8,7 +8,7 @@
 #include "base/errors.h"
 #include "input/from_snapshot.h"
 #include "input/input.h"
-#include "input/netlink.h"
+#include "input/runs.h"
 
 uint64_t parse_run_id(const char *text)
 {
@@ -33,7 +33,7 @@ void explain_open_error(int err, uint64_t id)
 	} else if (err == -ENOENT && id) {
 		complain("no run %0*" PRIx64 ": it is another user's, or no longer kept",
 			 RUN_ID_DIGITS, id);
-		complain("the module keeps each user's last few runs; save one with 'show -o FILE "
+		complain("only each user's last few runs are kept; save one with 'show -o FILE "
 			 "--format json'");
 	} else if (err == -ENOENT) {
 		complain("you have no run yet");
@@ -66,7 +66,7 @@ struct record *input_from_run(uint64_t id)
 {
 	struct khprof_observer *observer;
 	struct record *record;
-	int err = khprof_observer_open(id, &observer);
+	int err = runs_open(id, &observer);
 
 	if (err) {
 		explain_open_error(err, id);

@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 #include "cmd/cli.h"
-#include "input/input.h"
+#include "input/from_snapshot.h"
 #include "cmd/record/relay.h"
 #include "base/waiting.h"
 
@@ -258,6 +258,22 @@ static bool end_experiment(const struct launch *launch, struct outcome *outcome)
 	return !err;
 }
 
+static struct record *take_record(const struct launch *launch)
+{
+	struct khprof_snapshot *snapshot;
+	struct record *record;
+	const int err = khprof_observer_snapshot(launch->observer, &snapshot);
+
+	if (err) {
+		complain("cannot take a snapshot of the run: %s", strerror(-err));
+		return NULL;
+	}
+	khprof_observer_keep(launch->observer, snapshot);
+	record = record_from_snapshot(snapshot);
+	khprof_snapshot_free(snapshot);
+	return record;
+}
+
 static void clean_up(struct launch *launch)
 {
 	const int fds[] = { launch->signals, launch->gate[0], launch->gate[1], launch->failures[0],
@@ -298,7 +314,7 @@ struct record *child_record(const struct khprof_options *options,
 	if (profiles->kinds)
 		launch.profiler = profiler_new(profiles, launch.observer);
 	if (child_run(&launch, outcome) && (!experiment || end_experiment(&launch, outcome)))
-		record = input_from_observer(launch.observer);
+		record = take_record(&launch);
 	if (record && launch.profiler)
 		profiler_collect(launch.profiler, record);
 	clean_up(&launch);

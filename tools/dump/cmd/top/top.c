@@ -9,7 +9,7 @@
 
 #include "cmd/cli.h"
 #include "input/input.h"
-#include "input/netlink.h"
+#include "input/runs.h"
 #include "cmd/top/top.h"
 
 enum {
@@ -30,7 +30,7 @@ static const struct option options[] = {
 static uint64_t newest_live_run(void)
 {
 	struct netlink_list runs;
-	const int err = netlink_runs(&runs);
+	const int err = runs_list(&runs);
 	bool others = false;
 	uint64_t id = 0;
 
@@ -125,7 +125,7 @@ static int run(int argc, char **argv)
 	id = id ? id : newest_live_run();
 	if (!id)
 		return EXIT_TROUBLE;
-	err = khprof_observer_open(id, &top.observer);
+	err = runs_open(id, &top.observer);
 	if (err) {
 		explain_open_error(err, id);
 		return EXIT_TROUBLE;

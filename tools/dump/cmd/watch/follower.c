@@ -9,6 +9,8 @@
 
 #include "base/containers.h"
 #include "cmd/cli.h"
+#include "lib/base/clock.h"
+#include "lib/observe/kept_run.h"
 #include "lib/observe/observer.h"
 #include "base/waiting.h"
 
@@ -18,6 +20,7 @@
 /* How many batches of events are read at the exit: enough to empty a full socket, but bounded. */
 #define LAST_READS 256
 #define DUMP_INTERVAL_NS (60 * SECOND_NS)
+#define POLL_INTERVAL_NS (SECOND_NS / 10)
 #define RETRY_NS (SECOND_NS / 4)
 /* The time between reports of lost runs. A user who stays at a limit is refused again and again. */
 #define QUIET_NS (10 * SECOND_NS)
@@ -30,6 +33,7 @@ struct followed {
 	uint64_t id;
 	char name[sizeof(((struct netlink_row *)0)->name)];
 	struct khprof_observer *pin; /* open only with the follower's pins_runs; or NULL */
+	struct khprof_kept_run kept; /* its id is 0 for a run of the module */
 	uint64_t round; /* the follower's round in which the run was last heard of */
 	uint64_t due_ns; /* when every_ns next asks for a snapshot */
 	bool long_lived; /* the run has lasted longer than every_ns */
@@ -54,7 +58,7 @@ bool follower_knows(const struct follower *follower, uint64_t id)
 /* Lets the module forget an ended run. If that fails, the next dump has the run again. */
 static void release(const struct follower *follower, const struct followed *run)
 {
-	if (run->ended && follower->subscription)
+	if (run->ended && follower->subscription && !run->kept.id)
 		netlink_release(follower->subscription, run->id);
 }
 
@@ -75,11 +79,12 @@ static void lose(struct follower *follower, struct followed *run, int err)
 	const char *reason = strerror(-err);
 
 	if (err == -ENOENT)
-		reason = "the module forgot it before it could be read";
+		reason = run->kept.id ? "it was removed before it could be read" :
+					"the module forgot it before it could be read";
 	else
 		follower->losses.unreadable++;
 	/* Only a module that holds runs sends its own count of those that it forgot. */
-	if (err == -ENOENT && follower->pins_runs) {
+	if (err == -ENOENT && (follower->pins_runs || run->kept.id)) {
 		follower->losses.forgotten++;
 		follower->told.forgotten++;
 	}
@@ -109,8 +114,11 @@ static int take_snapshot(const struct follower *follower, const struct followed 
 			 struct khprof_snapshot **snapshot)
 {
 	struct khprof_observer *observer = run->pin;
-	int err = observer ? 0 : khprof_observer_open(run->id, &observer);
+	int err;
 
+	if (run->kept.id)
+		return khprof_kept_snapshot(&run->kept, !follower->wants_timeline, snapshot);
+	err = observer ? 0 : khprof_observer_open(run->id, &observer);
 	if (err)
 		return err;
 	if (!follower->wants_timeline)
@@ -159,20 +167,24 @@ static struct followed *add(struct follower *follower, const struct netlink_row 
 	return &follower->runs.row[follower->runs.count - 1];
 }
 
-static void hear_of(struct follower *follower, const struct netlink_row *row, bool skip_if_ended)
+/* @kept is NULL for a run of the module. */
+static void hear_of(struct follower *follower, const struct netlink_row *row,
+		    const struct khprof_kept_run *kept, bool skip_if_ended)
 {
 	struct followed *run = find(follower, row->id);
 	const bool is_new = !run;
 
 	if (is_new)
 		run = add(follower, row);
+	if (kept)
+		run->kept = *kept;
 	/* An exec changes the run's name. */
 	memcpy(run->name, row->name, sizeof(run->name));
 	run->round = follower->round;
 	run->ended |= row->flags & KHPROF_REPORT_ENDED;
 	run->done |= run->ended && skip_if_ended;
 	/* After a failure, the run is opened again when it is read. */
-	if (follower->pins_runs && !run->done && !run->pin)
+	if (follower->pins_runs && !kept && !run->done && !run->pin)
 		khprof_observer_open(run->id, &run->pin);
 	if (run->done)
 		release(follower, run);
@@ -192,6 +204,8 @@ static void sweep(struct follower *follower, int why)
 	for (size_t i = 0; i < follower->runs.count; i++) {
 		struct followed *run = &follower->runs.row[i];
 
+		if (run->kept.id)
+			run->round = follower->round;
 		if (run->round != follower->round && run->pin)
 			run->ended = true;
 		else if (run->round != follower->round && !run->done)
@@ -200,6 +214,68 @@ static void sweep(struct follower *follower, int why)
 			follower->runs.row[kept++] = *run;
 	}
 	follower->runs.count = kept;
+}
+
+static bool is_among(const struct khprof_kept_run *runs, size_t count, uint64_t id)
+{
+	for (size_t i = 0; i < count; i++) {
+		if (runs[i].id == id)
+			return true;
+	}
+	return false;
+}
+
+static void hear_of_kept(struct follower *follower, const struct khprof_kept_run *kept,
+			 bool with_past)
+{
+	const uint64_t now = khprof_clock_ns(CLOCK_REALTIME);
+	struct netlink_row row = { .id = kept->id,
+				   .flags = kept->ended ? KHPROF_REPORT_ENDED : 0,
+				   .realtime_ns = kept->realtime_ns,
+				   .wall_ns = now - MIN(now, kept->realtime_ns) };
+	const bool known = find(follower, kept->id);
+
+	memcpy(row.name, kept->program, sizeof(row.name));
+	if (known || !follower->subscription || kept->id == follower->only_id)
+		hear_of(follower, &row, kept, !with_past && !known);
+}
+
+void follower_poll(struct follower *follower, bool with_past)
+{
+	struct khprof_kept_run runs[KHPROF_MAX_KEPT_RUNS];
+	const size_t count = khprof_kept_runs(runs);
+	size_t left = 0;
+
+	follower->poll_ns = monotonic_ns() + POLL_INTERVAL_NS;
+	for (size_t i = 0; i < count; i++)
+		hear_of_kept(follower, &runs[i], with_past);
+	for (size_t i = 0; i < follower->runs.count; i++) {
+		struct followed *run = &follower->runs.row[i];
+
+		if (!run->kept.id || is_among(runs, count, run->id))
+			follower->runs.row[left++] = *run;
+		else if (!run->done)
+			lose(follower, run, -ENOENT);
+	}
+	follower->runs.count = left;
+}
+
+static bool needs_polls(const struct follower *follower)
+{
+	for_each_row(run, follower->runs) {
+		if (run->kept.id && !run->done)
+			return true;
+	}
+	return !follower->subscription;
+}
+
+static uint64_t poll_if_due(struct follower *follower, uint64_t now)
+{
+	if (!needs_polls(follower))
+		return NEVER;
+	if (now >= follower->poll_ns)
+		follower_poll(follower, true);
+	return follower->poll_ns;
 }
 
 static int disconnect(struct follower *follower, int err)
@@ -226,7 +302,7 @@ static int catch_up(struct follower *follower, bool with_past)
 		return err;
 	follower->round++;
 	for_each_row(row, runs)
-		hear_of(follower, row, !with_past);
+		hear_of(follower, row, NULL, !with_past);
 	sweep(follower, -ENOENT);
 	free(runs.row);
 	return 0;
@@ -271,10 +347,15 @@ int follower_read_events(struct follower *follower)
 		if (!err && event.what == KHPROF_CMD_GET_MISSED)
 			note_missed(follower, &event);
 		else if (!err && event.what != KHPROF_CMD_STATE_CHANGED)
-			hear_of(follower, &event.run, false);
+			hear_of(follower, &event.run, NULL, false);
 	}
 	follower->unread = !err || err == -ENOBUFS;
-	return follower->unread || err == -EAGAIN ? 0 : disconnect(follower, err);
+	if (follower->unread || err == -EAGAIN)
+		return 0;
+	disconnect(follower, err);
+	/* The runs that went without the module while it was there are not news. */
+	follower_poll(follower, false);
+	return err;
 }
 
 /* The subscription is kept whatever happens: closing it would release every run. */
@@ -367,10 +448,7 @@ static uint64_t tell_losses_if_due(struct follower *follower, uint64_t now)
 uint64_t follower_work(struct follower *follower)
 {
 	static uint64_t (*const steps[])(struct follower *, uint64_t) = {
-		dump_if_due,
-		read_ended,
-		sample_due,
-		tell_losses_if_due,
+		dump_if_due, poll_if_due, read_ended, sample_due, tell_losses_if_due,
 	};
 	uint64_t next = NEVER;
 
@@ -413,6 +491,8 @@ void follower_drain(struct follower *follower)
 		complain("cannot list the last runs: %s", strerror(-err));
 		follower->failed = true;
 	}
+	if (needs_polls(follower))
+		follower_poll(follower, true);
 	for (size_t i = 0; i < follower->runs.count; i++) {
 		struct followed *run = &follower->runs.row[i];
 

@@ -8,6 +8,9 @@
  * being read, so a watch that is stuck pins no user's memory. The exception is the first release's
  * module, which cannot hold runs: there the follower keeps each run open from when it first hears
  * of it.
+ *
+ * Runs in userspace mode send no events, and nothing holds them. The follower polls for them while
+ * there is no module, or if it was asked for one by its id.
  */
 #ifndef DUMP_CMD_WATCH_FOLLOWER_H
 #define DUMP_CMD_WATCH_FOLLOWER_H
@@ -34,6 +37,7 @@ struct follower {
 	bool told_of_pinning;
 	uint64_t round; /* counts the dumps */
 	uint64_t dump_ns; /* when the next dump is due */
+	uint64_t poll_ns; /* when to look at the runs in userspace mode next */
 	int shortage; /* the last error that was reported and will be retried, or 0 */
 
 	struct netlink_event missed; /* the subscription's last KHPROF_CMD_GET_MISSED event */
@@ -50,7 +54,10 @@ int follower_connect(struct follower *follower, bool with_past);
 /* Reads some of the events that are waiting. Returns the same as follower_connect(). */
 int follower_read_events(struct follower *follower);
 
-/* Whether the module's last dump had @id. */
+/* Learns of the runs in userspace mode, as follower_connect() does of the module's. */
+void follower_poll(struct follower *follower, bool with_past);
+
+/* Whether the last dump or poll had @id. */
 bool follower_knows(const struct follower *follower, uint64_t id);
 
 /* Reads some ended runs, and those that are due by every_ns. Returns when to call it again. */

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /*
- * khprof-dump watch: its options and its main loop. The follower reads the module's runs, and
+ * khprof-dump watch: its options and its main loop. The follower reads the runs, and
  * queues their snapshots in the spool, whose thread hands them to a sink. The pusher (push/) sends
  * their profiles to Pyroscope. A tick is the end of one of watch's intervals.
  */
@@ -192,19 +192,21 @@ static void note_connection(struct watch *watch, int err)
 	if (!err)
 		complain("the khprof module is there; watching");
 	else if (err == -ENODEV)
-		complain("the khprof module is not loaded; waiting for it");
+		complain(
+			"the khprof module is not loaded; waiting for it, and meanwhile watching your runs in userspace mode");
 	else
 		explain(err);
 }
 
-/* Makes the first connection. With --run or --count, watch does not wait for a missing module. */
+/* Makes the first connection. Runs in userspace mode need none. */
 static bool begin(struct watch *watch, bool with_past)
 {
 	const struct request *request = &watch->request;
 	const int err = connect_module(watch, with_past || request->id);
 	const uint64_t now = monotonic_ns();
 
-	if (err && (err != -ENODEV || request->id || request->count)) {
+	follower_poll(&watch->follower, with_past || request->id);
+	if (err && err != -ENODEV && !follower_knows(&watch->follower, request->id)) {
 		explain(err);
 		return false;
 	}
@@ -212,6 +214,8 @@ static bool begin(struct watch *watch, bool with_past)
 		explain_open_error(-ENOENT, request->id);
 		return false;
 	}
+	if (request->id || request->count)
+		watch->trouble = err;
 	note_connection(watch, err);
 	/*
 	 * A file is written at once, but the first line waits until there is an interval to report.

@@ -15,6 +15,7 @@
 #include "cmd/watch/push/outbox.h"
 #include "formats/pprof/pprof.h"
 #include "views/shortfall.h"
+#include "input/runs.h"
 #include "lib/observe/live_run.h"
 #include "cmd/watch/sink.h"
 #include "base/waiting.h"
@@ -153,8 +154,7 @@ void pusher_follow(struct pusher *pusher, const struct netlink_row *row, bool ch
 	struct khprof_snapshot *snapshot;
 	struct pushed_run *run;
 
-	if ((ended && older && !chosen) ||
-	    !succeeded(row->id, khprof_observer_open(row->id, &observer)))
+	if ((ended && older && !chosen) || !succeeded(row->id, runs_open(row->id, &observer)))
 		return;
 	khprof_observer_skip_rings(observer);
 	run = allocated(malloc(sizeof(*run)));

@@ -1,0 +1,280 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Another program's segment must never be attached or removed, and a run's own memory may hold
+ * anything. So a run is known by what the kernel keeps: its key, its mode, and the remainder of its
+ * size. Those also hold all that the limits need, which spares a start from attaching older runs.
+ *
+ *         31   24 23          8 7      0
+ *        +-------+-------------+--------+
+ *   key: |  tag  | scope, low  | serial |
+ *        +-------+-------------+--------+
+ */
+#include "backend/segment.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+
+#define KEY_TAG 0xe9U
+#define KEY_SERIALS 256
+#define SIZE_UNIT 4096
+#define SIZE_REMAINDER 0xb68
+
+/* The right to execute lets nobody read or write, so its bits are free to serve as marks. */
+#define MODE S_IRWXU
+#define MARK_ENDED S_IXGRP
+#define MARK_FAILED S_IXOTH
+
+#define KEPT_OF_EACH_KIND 8
+#define KEPT_IN_OTHER_SCOPES 16
+#define MAX_BYTES (256U << 20)
+/* The machine has only so many segments, and other programs need them too. */
+#define MAX_LIVE 64
+/* A segment that is still unattached after this long lost its creator in between. */
+#define UNATTACHED_S 60
+
+static uint64_t scope_named(const char *name)
+{
+	const uint64_t parts[] = { geteuid(), khprof_hash(name, strlen(name)) };
+
+	return khprof_hash(parts, sizeof(parts));
+}
+
+uint64_t khprof_own_scope(void)
+{
+	return scope_named(secure_getenv("KHPROF_KEEP_SCOPE") ?: "");
+}
+
+struct khprof_kept *khprof_segment_attach(struct khprof_segment *segment, void *address)
+{
+	char *base = shmat(segment->id, address, address ? SHM_REMAP : 0);
+
+	segment->base = (intptr_t)base == -1 ? NULL : base;
+	return segment->base ? (struct khprof_kept *)(void *)(base + segment->size) - 1 : NULL;
+}
+
+void khprof_segment_detach(struct khprof_segment *segment)
+{
+	if (segment->base)
+		shmdt(segment->base);
+	segment->base = NULL;
+}
+
+int khprof_segment_remove(const struct khprof_segment *segment)
+{
+	return shmctl(segment->id, IPC_RMID, NULL) ? -errno : 0;
+}
+
+/*
+ * Marks a run that its last process has left, or removes it if it holds nothing to read. Returns
+ * whether it is still there.
+ */
+static bool mark_ended(struct khprof_segment *segment, struct shmid_ds *status)
+{
+	struct khprof_kept *kept = khprof_segment_attach(segment, NULL);
+	uint64_t unnoticed = 0;
+	bool going, readable;
+
+	if (!kept)
+		return false;
+	/* Every later reader changes the kernel's time of the last detach. */
+	khprof_swap_if(&kept->detached_s, &unnoticed, (uint64_t)status->shm_dtime);
+	going = khprof_load(&kept->stage) == KHPROF_KEPT_GOING;
+	readable = khprof_load(&kept->magic) == KHPROF_KEPT_MAGIC &&
+		   !(going && khprof_load(&kept->wrapped));
+	status->shm_perm.mode |= MARK_ENDED |
+				 (going || khprof_load(&kept->failed) ? MARK_FAILED : 0);
+	status->shm_ctime = time(NULL);
+	if (readable)
+		shmctl(segment->id, IPC_SET, status);
+	else
+		khprof_segment_remove(segment);
+	khprof_segment_detach(segment);
+	return readable;
+}
+
+/* An owner can give a segment away, so the creator's uid must be the caller's too. */
+static bool is_own_run(const struct shmid_ds *status, uid_t user)
+{
+	const struct ipc_perm *rights = &status->shm_perm;
+
+	return rights->cuid == user && rights->uid == user &&
+	       (uint32_t)rights->__key >> 24 == KEY_TAG &&
+	       (rights->mode & ACCESSPERMS & ~(mode_t)(MARK_ENDED | MARK_FAILED)) == MODE &&
+	       status->shm_segsz % SIZE_UNIT == SIZE_REMAINDER &&
+	       status->shm_segsz >= sizeof(struct khprof_kept);
+}
+
+bool khprof_segment_describe(struct khprof_segment *segment, int id, struct shmid_ds *status,
+			     uid_t user)
+{
+	if (!is_own_run(status, user))
+		return false;
+	*segment = (struct khprof_segment){
+		.id = id,
+		.creator = status->shm_cpid,
+		.scope = (uint16_t)((uint32_t)status->shm_perm.__key / KEY_SERIALS),
+		.size = status->shm_segsz,
+	};
+	if (!status->shm_atime) {
+		if (time(NULL) - status->shm_ctime > UNATTACHED_S)
+			khprof_segment_remove(segment);
+		return false;
+	}
+	if (!status->shm_nattch && !(status->shm_perm.mode & MARK_ENDED) &&
+	    !mark_ended(segment, status))
+		return false;
+	segment->ended = status->shm_perm.mode & MARK_ENDED;
+	segment->failed = status->shm_perm.mode & MARK_FAILED;
+	segment->ended_s = status->shm_ctime;
+	return true;
+}
+
+/* The kernel hands out ids in rising order, which settles a tie. */
+static bool is_newer(const struct khprof_segment *segment, const struct khprof_segment *other)
+{
+	return segment->ended_s != other->ended_s ? segment->ended_s > other->ended_s :
+						    segment->id > other->id;
+}
+
+/* Lists the user's runs of every scope, the newest first. */
+static size_t survey(struct khprof_segment segments[KHPROF_MAX_SEGMENTS])
+{
+	union {
+		struct shm_info all;
+		struct shmid_ds one;
+	} status;
+	const int last = shmctl(0, SHM_INFO, &status.one);
+	const uid_t user = geteuid();
+	size_t count = 0, at;
+	int index;
+
+	for (index = 0; index <= last && count < KHPROF_MAX_SEGMENTS; index++) {
+		const int id = shmctl(index, SHM_STAT, &status.one);
+		struct khprof_segment segment;
+
+		if (id < 0 || !khprof_segment_describe(&segment, id, &status.one, user))
+			continue;
+		for (at = count++; at && is_newer(&segment, &segments[at - 1]); at--)
+			segments[at] = segments[at - 1];
+		segments[at] = segment;
+	}
+	return count;
+}
+
+/* The ended runs that share one set of limits. */
+struct allowance {
+	size_t runs[2]; /* that may still be kept, of those that did not fail and those that did */
+	size_t bytes;
+};
+
+static bool admit(struct allowance *left, const struct khprof_segment *segment)
+{
+	if (!left->runs[segment->failed] || segment->size > left->bytes)
+		return false;
+	left->runs[segment->failed]--;
+	left->bytes -= segment->size;
+	return true;
+}
+
+/*
+ * Nobody may ever come back to a named scope, so all of those but the caller's share one allowance.
+ * The scope without a name is never trimmed from another.
+ */
+size_t khprof_segments_trim(struct khprof_segment segments[KHPROF_MAX_SEGMENTS], size_t *live)
+{
+	struct allowance own = { { KEPT_OF_EACH_KIND, KEPT_OF_EACH_KIND }, MAX_BYTES };
+	struct allowance others = { { KEPT_IN_OTHER_SCOPES, KEPT_IN_OTHER_SCOPES }, MAX_BYTES };
+	const uint16_t scope = (uint16_t)khprof_own_scope(), nameless = (uint16_t)scope_named("");
+	const size_t found = survey(segments);
+	size_t count = 0, i;
+
+	*live = 0;
+	for (i = 0; i < found; i++) {
+		const struct khprof_segment *segment = &segments[i];
+		const bool is_own = segment->scope == scope;
+
+		*live += !segment->ended;
+		if (segment->ended && (is_own || segment->scope != nameless) &&
+		    !admit(is_own ? &own : &others, segment))
+			khprof_segment_remove(segment);
+		else if (is_own)
+			segments[count++] = *segment;
+	}
+	return count;
+}
+
+static bool has_room_for_one_more(void)
+{
+	struct khprof_segment segments[KHPROF_MAX_SEGMENTS];
+	size_t live;
+
+	khprof_segments_trim(segments, &live);
+	return live < MAX_LIVE;
+}
+
+static size_t round_up(size_t size, size_t unit)
+{
+	return (size + unit - 1) / unit * unit;
+}
+
+size_t khprof_segment_span(const struct khprof_segment *segment)
+{
+	return round_up(segment->size, (size_t)sysconf(_SC_PAGESIZE));
+}
+
+static int get_unused(uint16_t scope, uint64_t first_serial, size_t size)
+{
+	const uint32_t base = KEY_TAG << 24 | (uint32_t)scope * KEY_SERIALS;
+	uint32_t i;
+
+	for (i = 0; i < KEY_SERIALS; i++) {
+		const key_t key = (key_t)(base | (uint32_t)((first_serial + i) % KEY_SERIALS));
+		const int id = shmget(key, size, IPC_CREAT | IPC_EXCL | MODE);
+
+		if (id >= 0 || errno != EEXIST)
+			return id;
+	}
+	return -1;
+}
+
+struct khprof_kept *khprof_segment_create(struct khprof_segment *segment, uint64_t id,
+					  const struct khprof_options *options, size_t room,
+					  void *arena, size_t arena_size)
+{
+	const size_t size = round_up(room + sizeof(struct khprof_kept), SIZE_UNIT) + SIZE_REMAINDER;
+	struct khprof_kept *kept;
+
+	*segment = (struct khprof_segment){ .size = size };
+	/* Whoever starts a setuid program must not be able to push its owner's runs out. */
+	if (options->flags & KHPROF_OPTION_UNKEPT || getauxval(AT_SECURE) || size > MAX_BYTES ||
+	    !has_room_for_one_more())
+		return NULL;
+	segment->id = get_unused((uint16_t)khprof_own_scope(), id, segment->size);
+	if (segment->id < 0)
+		return NULL;
+	kept = khprof_segment_attach(segment,
+				     arena_size >= khprof_segment_span(segment) ? arena : NULL);
+	if (!kept) {
+		khprof_segment_remove(segment);
+		return NULL;
+	}
+	kept->id = id;
+	kept->scope = khprof_own_scope();
+	kept->realtime_ns = khprof_clock_ns(CLOCK_REALTIME);
+	kept->boottime_ns = khprof_clock_ns(CLOCK_BOOTTIME);
+	return kept;
+}
+
+void khprof_kept_close(struct khprof_kept *kept, enum khprof_kept_stage stage, bool failed)
+{
+	khprof_store(&kept->failed, failed);
+	khprof_store(&kept->end_realtime_ns, khprof_clock_ns(CLOCK_REALTIME));
+	khprof_release(&kept->stage, (uint64_t)stage);
+}
