@@ -106,7 +106,7 @@ static bool is_own_run(const struct shmid_ds *status, uid_t user)
 
 	return rights->cuid == user && rights->uid == user &&
 	       (uint32_t)rights->__key >> 24 == KEY_TAG &&
-	       (rights->mode & ACCESSPERMS & ~(mode_t)(MARK_ENDED | MARK_FAILED)) == MODE &&
+	       (rights->mode & 0777 & ~(mode_t)(MARK_ENDED | MARK_FAILED)) == MODE &&
 	       status->shm_segsz % SIZE_UNIT == SIZE_REMAINDER &&
 	       status->shm_segsz >= sizeof(struct khprof_kept);
 }

@@ -133,7 +133,11 @@ struct khprof_kernel khprof_process_usage(struct khprof_run *run)
 
 struct khprof_kernel khprof_sandboxed_usage(const struct khprof_run *run)
 {
-	const struct khprof_kernel children = khprof_usage_from(&run->local->children.usage);
+	const struct khprof_children *known = &run->local->children;
+	/* Telling a child from before the run from a later one would take waitid(). */
+	const struct khprof_kernel children = known->earlier_count ?
+						      khprof_usage_from(&known->usage) :
+						      usage_of(RUSAGE_CHILDREN);
 	struct khprof_kernel kernel = usage_of(RUSAGE_SELF);
 
 	kernel.cpu_ns = khprof_clock_ns(CLOCK_PROCESS_CPUTIME_ID);

@@ -183,7 +183,7 @@ static struct khprof_account take_account(struct khprof_run *run, bool may_open)
 		account.resources = khprof_process_resources(run);
 		account_for_children(&account, local);
 	}
-	account.children_mixed = local->children.mixed;
+	account.children_mixed = may_open ? local->children.mixed : local->children.earlier_count;
 	account.earlier_mark_bytes = local->earlier_mark_bytes;
 	khprof_text_read(account.program, program_invocation_short_name, sizeof(account.program));
 	return account;

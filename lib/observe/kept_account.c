@@ -10,6 +10,7 @@
 #include "observe/procfs.h"
 
 #define SECOND_NS 1000000000ULL
+#define UNDER_A_FILTER "the run ended under a seccomp filter, so I/O and memory were not read"
 
 static uint64_t tick_ns(void)
 {
@@ -182,10 +183,10 @@ static void take_end(struct khprof_account *account, const struct khprof_kept_en
 	account->resources = end.resources;
 	memcpy(account->machine_time, end.machine_time, sizeof(end.machine_time));
 	account->totals = khprof_kernel_from(&end.totals);
-	if (end.sandboxed)
-		account->why_unmeasured =
-			"the run ended under a seccomp filter, so the library read nothing from "
-			"procfs, and left out the children waited for since the last change of state";
+	if (end.sandboxed && end.children_mixed)
+		account->why_unmeasured = UNDER_A_FILTER ", and children may be left out";
+	else if (end.sandboxed)
+		account->why_unmeasured = UNDER_A_FILTER;
 }
 
 static void explain_death(struct khprof_snapshot *snapshot)
