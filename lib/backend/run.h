@@ -44,6 +44,7 @@ struct khprof_local {
 	uint64_t state_ns;
 	bool has_own_files; /* the run's two files are this process's, and not inherited */
 	bool finished;
+	bool crowded; /* its threads are too many to read procfs for each, just to keep the run */
 	bool ends_run; /* the process is the creator, or a fork that has outlived the creator */
 	bool exited; /* the process is exiting with @exit_code, and did not call khprof_finish() */
 	int exit_code;

@@ -27,7 +27,7 @@ enum khprof_kept_stage {
 	KHPROF_KEPT_FINISHED
 };
 
-/* What a process measured as it ended a run. Each member is that of a struct khprof_account. */
+/* What a process measured as it ended a run. Most members are a struct khprof_account's. */
 struct khprof_kept_end {
 	uint64_t pid;
 	uint64_t now_ns;
@@ -35,6 +35,7 @@ struct khprof_kept_end {
 	uint64_t wait_status;
 	uint64_t joined;
 	uint64_t sandboxed;
+	uint64_t crowded; /* see struct khprof_local */
 	uint64_t children_mixed;
 	uint64_t io_closed;
 	uint64_t earlier_mark_bytes;

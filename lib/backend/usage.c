@@ -199,6 +199,8 @@ static struct khprof_kernel other_thread_usage(struct khprof_run *run, pid_t tid
 	char text[STATUS_SIZE];
 
 	kernel.cpu_ns = khprof_thread_cpu_ns(tid);
+	if (run->local->crowded)
+		return kernel;
 	if (khprof_read_task_file(run, tid, "stat", text, sizeof(text)))
 		parse_stat(text, &kernel, name);
 	if (khprof_read_task_file(run, tid, "status", text, sizeof(text))) {

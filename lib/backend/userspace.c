@@ -6,10 +6,14 @@
 #include <errno.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "backend/userspace.h"
 #include "base/sandbox.h"
+
+/* Reading procfs for this many threads adds about a millisecond to a run's end. */
+#define CROWD 20
 
 static bool has_ended(const struct khprof_run *run)
 {
@@ -199,6 +203,7 @@ static void keep_end(struct khprof_run *run, const struct khprof_account *accoun
 		.now_ns = account->now_ns,
 		.joined = account->joined,
 		.sandboxed = !may_open,
+		.crowded = run->local->crowded,
 		.children_mixed = account->children_mixed,
 		.io_closed = account->io_closed,
 		.earlier_mark_bytes = account->earlier_mark_bytes,
@@ -212,6 +217,14 @@ static void keep_end(struct khprof_run *run, const struct khprof_account *accoun
 		end->machine_time[0] = account->sampler->first_machine_time;
 		end->machine_time[1] = account->sampler->machine_time;
 	}
+}
+
+/* A directory has a link for each thread's, and two of its own. */
+static bool is_crowded(void)
+{
+	struct stat status;
+
+	return !stat("/proc/self/task", &status) && status.st_nlink > CROWD + 2;
 }
 
 static bool has_failed_member(const struct khprof_run *run)
@@ -247,7 +260,10 @@ static void keep_exit(struct khprof_run *run, int code, bool may_open)
 /* A filter from before the start says nothing of those that the program has added since. */
 void khprof_userspace_keep_exit(struct khprof_run *run, int code)
 {
-	keep_exit(run, code, !khprof_is_sandboxed());
+	const bool may_open = !khprof_is_sandboxed();
+
+	run->local->crowded = may_open && is_crowded();
+	keep_exit(run, code, may_open);
 }
 
 /* Takes the process out of the run. @watched says that a snapshot will follow. */
@@ -272,7 +288,10 @@ static int finish(struct khprof_run *run, enum khprof_state status, bool watched
 	if (run->created && !run->local->creator && has_ended(run))
 		return -ESRCH;
 	/* Keeping a run is no reason to try a filter that the program has installed since. */
-	watched |= run->kept && (run->was_sandboxed || !khprof_is_sandboxed());
+	if (!watched && run->kept && (run->was_sandboxed || !khprof_is_sandboxed())) {
+		run->local->crowded = run->local->creator && is_crowded();
+		watched = true;
+	}
 	leave(run, status, watched);
 	if (run->local->creator || is_registered_process(run))
 		khprof_store(&userspace->given_status, (uint64_t)status);

@@ -126,6 +126,10 @@ void khprof_thread_scan(struct khprof_run *run, bool baseline)
 	struct khprof_local *local = run->local;
 	size_t i, kept = 0;
 
+	if (local->crowded) {
+		khprof_store(&khprof_userspace_state(&run->region)->threads_overflowed, 1);
+		return;
+	}
 	for (i = 0; i < local->seen_count; i++)
 		local->seen[i].listed = false;
 	if (khprof_each_entry("/proc/self/task", see_listed, &scan))

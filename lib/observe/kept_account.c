@@ -228,8 +228,13 @@ int khprof_kept_decode_ended(const struct khprof_region *region, struct khprof_k
 		account.pid = 0;
 	khprof_raise(&account.now_ns, traces.last_ns);
 	err = khprof_userspace_snapshot(region, &account, snapshot);
-	if (err || !died)
+	if (err)
 		return err;
-	explain_death(*snapshot);
+	if (died)
+		explain_death(*snapshot);
+	else if (khprof_load(&kept->end.crowded))
+		khprof_add_gap(*snapshot, "many-threads",
+			       "the threads that were alive at the end were too many to read their "
+			       "faults, switches and waits; KHPROF_OUTPUT reads them all");
 	return khprof_snapshot_complete(*snapshot, snapshot);
 }

@@ -119,6 +119,37 @@ TEST_F(kept, keeping_does_no_input_or_output_and_leaves_errno_alone)
 	EXPECT_EQ(0, record_number(record, "totals.write_bytes"));
 }
 
+static void *record_and_park(void *gate)
+{
+	name_task("parked");
+	IN_STAGE("work", compute_for(MILLISECOND));
+	return park(gate);
+}
+
+TEST_F(kept, crowd_of_threads_has_only_its_cpu_time)
+{
+	struct khprof_run *run = run_start();
+	struct gate *gate = gate_new();
+	json_object *record, *thread;
+	pthread_t threads[24];
+
+	for (size_t i = 0; i < ARRAY_SIZE(threads); i++) {
+		threads[i] = thread_start(record_and_park, gate);
+		gate_wait(gate);
+	}
+	ASSERT_EQ(0, khprof_finish(run, KHPROF_STATE_COMPLETED));
+	for (size_t i = 0; i < ARRAY_SIZE(threads); i++)
+		gate_open(gate);
+	for (size_t i = 0; i < ARRAY_SIZE(threads); i++)
+		thread_join(threads[i]);
+
+	record = latest();
+	thread = record_find(record, "tasks", "name", "parked");
+	EXPECT_LE(MILLISECOND, record_number(thread, "kernel.cpu_ns"));
+	EXPECT_TRUE(record_is_null(thread, "kernel.minor_faults"));
+	EXPECT_HAS(gap_in(record, "many-threads"), "KHPROF_OUTPUT");
+}
+
 static void exit_with_3(struct khprof_run *run)
 {
 	exit(3);
