@@ -16,6 +16,10 @@
 /* Positions in a stat file, where the field after the name is 0. */
 #define STAT_MINOR_FAULTS 7
 #define STAT_MAJOR_FAULTS 9
+#define STAT_USER_TICKS 11
+#define STAT_SYSTEM_TICKS 12
+/* The unit of those two, USER_HZ, is the same on every machine that khprof runs on. */
+#define STAT_TICK_NS 10000000
 
 static uint64_t nanoseconds(struct timeval time)
 {
@@ -26,7 +30,9 @@ struct khprof_kernel khprof_usage_from(const struct rusage *usage)
 {
 	struct khprof_kernel kernel = khprof_unknown_kernel;
 
-	kernel.cpu_ns = nanoseconds(usage->ru_utime) + nanoseconds(usage->ru_stime);
+	kernel.user_ns = nanoseconds(usage->ru_utime);
+	kernel.system_ns = nanoseconds(usage->ru_stime);
+	kernel.cpu_ns = kernel.user_ns + kernel.system_ns;
 	kernel.voluntary_switches = (uint64_t)usage->ru_nvcsw;
 	kernel.involuntary_switches = (uint64_t)usage->ru_nivcsw;
 	kernel.minor_faults = (uint64_t)usage->ru_minflt;
@@ -179,11 +185,15 @@ static void parse_stat(char *text, struct khprof_kernel *kernel, char name[16])
 		return;
 	*field++ = '\0';
 	khprof_text_read(name, first + 1, 16);
-	for (i = 0; field && i <= STAT_MAJOR_FAULTS; i++, field = strchr(field + 1, ' ')) {
+	for (i = 0; field && i <= STAT_SYSTEM_TICKS; i++, field = strchr(field + 1, ' ')) {
 		if (i == STAT_MINOR_FAULTS)
 			kernel->minor_faults = strtoull(field, NULL, 10);
 		else if (i == STAT_MAJOR_FAULTS)
 			kernel->major_faults = strtoull(field, NULL, 10);
+		else if (i == STAT_USER_TICKS)
+			kernel->user_ns = strtoull(field, NULL, 10) * STAT_TICK_NS;
+		else if (i == STAT_SYSTEM_TICKS)
+			kernel->system_ns = strtoull(field, NULL, 10) * STAT_TICK_NS;
 	}
 }
 
@@ -225,6 +235,11 @@ struct khprof_kernel khprof_thread_usage(struct khprof_run *run, pid_t tid, char
 	 */
 	kernel.read_bytes = KHPROF_UNKNOWN;
 	kernel.write_bytes = KHPROF_UNKNOWN;
+	/* For the same reason these are cut to procfs's unit. */
+	if (kernel.user_ns != KHPROF_UNKNOWN) {
+		kernel.user_ns -= kernel.user_ns % STAT_TICK_NS;
+		kernel.system_ns -= kernel.system_ns % STAT_TICK_NS;
+	}
 	prctl(PR_GET_NAME, name);
 	return kernel;
 }

@@ -45,7 +45,7 @@ struct khprof_kernel khprof_usage_sum_read(const struct khprof_usage_sum *sum, u
 	const uint64_t unknown = khprof_load(&sum->unknown);
 	size_t i;
 
-	for (i = 0; i < KHPROF_KERNEL_FIELDS; i++) {
+	for (i = 0; i < KHPROF_KERNEL_WORDS; i++) {
 		if (unknown & 1ULL << i)
 			khprof_fields(&kernel)[i] = KHPROF_UNKNOWN;
 	}

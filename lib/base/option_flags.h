@@ -10,12 +10,13 @@
  * Each marks an environment variable whose value was not understood. A run keeps these same bits in
  * khprof_app_layout.flags, so that its record can say so.
  */
+#define KHPROF_BAD_PERF_EVENTS (1U << 18)
 #define KHPROF_BAD_ALLOW_EXPERIMENTS (1U << 19)
 #define KHPROF_BAD_TIMELINE (1U << 20)
 #define KHPROF_BAD_HARDWARE_COUNTERS (1U << 21)
 #define KHPROF_BAD_STAGE_LOG (1U << 22)
 #define KHPROF_BAD_VERBOSITY (1U << 23)
-#define KHPROF_BAD_VARIABLES (0x1fU << 19)
+#define KHPROF_BAD_VARIABLES (0x3fU << 18)
 
 /* The library adds these to options that it has checked. */
 #define KHPROF_OPTION_UNKEPT (1U << 16) /* KHPROF_KEEP says no */

@@ -143,7 +143,7 @@ void khprof_sampler_start(struct khprof_sampler *sampler, const struct khprof_re
 	for (i = 0; !sampler->slow_ns && i < KHPROF_READING_COUNT; i++)
 		sampler->samples.value[i] = KHPROF_UNKNOWN;
 	sampler->target = (struct khprof_perf_target){ pid, from_exec, khprof_counted_events,
-						       KHPROF_PERF_EVENTS };
+						       KHPROF_HARDWARE_EVENTS };
 	sampler->wants_hardware = region->app.flags & KHPROF_APP_HARDWARE;
 	sampler->moment = KHPROF_AT_START;
 	sample_all(sampler, region);

@@ -37,7 +37,7 @@ static void sample(struct khprof_sampler *sampler, struct khprof_capability *cap
 	sampler->reads.calls += counted.read_calls;
 	sampler->reads.chars += counted.read_bytes;
 	restate(capability, counted.availability, counted.detail);
-	for (i = 0; i < KHPROF_PERF_EVENTS; i++) {
+	for (i = 0; i < KHPROF_HARDWARE_EVENTS; i++) {
 		samples->value[KHPROF_READING(HARDWARE, cycles) + i] = counted.values[i];
 		if (counted.availability == KHPROF_AVAILABLE && counted.values[i] == KHPROF_UNKNOWN)
 			khprof_remark(capability,

@@ -18,7 +18,7 @@
 #define MAX_ATTEMPTS 8
 
 /* Two to a group at most: any PMU can schedule that, even beside the NMI watchdog. */
-const struct khprof_perf_event khprof_hardware_events[KHPROF_PERF_EVENTS] = {
+const struct khprof_perf_event khprof_hardware_events[KHPROF_HARDWARE_EVENTS] = {
 	{ PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES, false },
 	{ PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS, true },
 	{ PERF_TYPE_HARDWARE, PERF_COUNT_HW_CACHE_REFERENCES, false },
@@ -106,7 +106,7 @@ bool khprof_perf_counter_intact(const struct perf_counter *counter)
 
 static void close_thread(struct perf_thread *thread)
 {
-	for (size_t i = 0; i < KHPROF_PERF_EVENTS; i++) {
+	for (size_t i = 0; i < KHPROF_HARDWARE_EVENTS; i++) {
 		if (khprof_perf_counter_intact(&thread->counters[i]))
 			close(thread->counters[i].file.fd);
 		thread->counters[i].file.held = false;
@@ -242,7 +242,7 @@ static void open_threads(struct khprof_perf_counters *counters)
 static void enable_threads(const struct perf_thread_list *list)
 {
 	for (size_t i = 0; i < list->count; i++) {
-		for (size_t event = 0; event < KHPROF_PERF_EVENTS; event++) {
+		for (size_t event = 0; event < KHPROF_HARDWARE_EVENTS; event++) {
 			const struct perf_counter *counter = &list->threads[i].counters[event];
 
 			if (counter->file.held && counter->leads)

@@ -9,7 +9,7 @@
 
 #include "snapshot/snapshot.h"
 
-#define KHPROF_PERF_EVENTS 8
+#define KHPROF_HARDWARE_EVENTS 8
 
 struct khprof_perf_event {
 	uint32_t type;
@@ -18,13 +18,13 @@ struct khprof_perf_event {
 };
 
 /* The events, in the order of snapshot/readings.h, from cycles to stalled_cycles_backend. */
-extern const struct khprof_perf_event khprof_hardware_events[KHPROF_PERF_EVENTS];
+extern const struct khprof_perf_event khprof_hardware_events[KHPROF_HARDWARE_EVENTS];
 
 struct khprof_perf_target {
 	pid_t pid; /* 0 for the calling process */
 	bool from_exec; /* nothing counts until @pid, a child that is being held, calls exec */
 	const struct khprof_perf_event *events; /* must outlive the counters */
-	size_t event_count; /* at most KHPROF_PERF_EVENTS */
+	size_t event_count; /* at most KHPROF_HARDWARE_EVENTS */
 };
 
 /* A figure that could not be measured is KHPROF_UNKNOWN. */
@@ -34,7 +34,7 @@ struct khprof_perf_sample {
 	/*
 	 * The counts since the opening. Scaled values are estimates, so a later one can be lower.
 	 */
-	uint64_t values[KHPROF_PERF_EVENTS];
+	uint64_t values[KHPROF_HARDWARE_EVENTS];
 	uint64_t time_coverage_ppm; /* the least share of its time that any event counted for */
 	uint64_t thread_coverage_ppm; /* the share that is counted of the threads at the opening */
 	bool kernel_excluded;

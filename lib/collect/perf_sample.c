@@ -35,7 +35,7 @@ static bool add_readings(const struct khprof_perf_counters *counters,
 			 const struct perf_thread *thread, struct reading *sums,
 			 struct khprof_perf_sample *sample)
 {
-	struct reading readings[KHPROF_PERF_EVENTS] = { 0 };
+	struct reading readings[KHPROF_HARDWARE_EVENTS] = { 0 };
 
 	for (size_t i = 0; i < counters->target.event_count; i++) {
 		ssize_t length;
@@ -50,7 +50,7 @@ static bool add_readings(const struct khprof_perf_counters *counters,
 		if (length != sizeof(readings[i]))
 			return false;
 	}
-	for (size_t i = 0; i < KHPROF_PERF_EVENTS; i++) {
+	for (size_t i = 0; i < KHPROF_HARDWARE_EVENTS; i++) {
 		sums[i].value += readings[i].value;
 		sums[i].enabled += readings[i].enabled;
 		sums[i].running += readings[i].running;
@@ -99,12 +99,12 @@ static void explain_failure(const struct khprof_perf_counters *counters,
 void khprof_perf_sample(const struct khprof_perf_counters *counters,
 			struct khprof_perf_sample *sample)
 {
-	struct reading sums[KHPROF_PERF_EVENTS] = { 0 };
+	struct reading sums[KHPROF_HARDWARE_EVENTS] = { 0 };
 	uint64_t threads = 0;
 
 	*sample = (struct khprof_perf_sample){ .time_coverage_ppm = KHPROF_UNKNOWN,
 					       .thread_coverage_ppm = KHPROF_UNKNOWN };
-	for (size_t i = 0; i < KHPROF_PERF_EVENTS; i++)
+	for (size_t i = 0; i < KHPROF_HARDWARE_EVENTS; i++)
 		sample->values[i] = KHPROF_UNKNOWN;
 	for (size_t i = 0; counters && i < counters->list.count; i++)
 		if (counters->list.threads[i].counted)

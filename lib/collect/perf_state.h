@@ -17,7 +17,7 @@ struct perf_counter {
 struct perf_thread {
 	pid_t tid;
 	bool counted;
-	struct perf_counter counters[KHPROF_PERF_EVENTS];
+	struct perf_counter counters[KHPROF_HARDWARE_EVENTS];
 };
 
 struct perf_thread_list {

@@ -61,7 +61,7 @@ static bool is_attributable(const struct khprof_region *region, size_t field)
 {
 	if (field == KHPROF_FIELD_CPU_NS)
 		return !(region->app.flags & KHPROF_APP_NO_CPU_TIME) &&
-		       (region->module || khprof_has_cpu_clock(region));
+		       (region->module || khprof_uses_perf(region) || khprof_has_cpu_clock(region));
 	return region->module && (figures[field].detail == KHPROF_DETAIL_BASIC ||
 				  region->layout.flags & KHPROF_RUN_IO);
 }

@@ -48,7 +48,8 @@ void khprof_describe_run(struct khprof_snapshot *snapshot, const struct khprof_r
 	run->mode = region->module ? KHPROF_MODE_MODULE : KHPROF_MODE_USERSPACE;
 	run->detail = io ? KHPROF_DETAIL_IO : KHPROF_DETAIL_BASIC;
 	if (!region->module)
-		snapshot->summary.row->source = KHPROF_SOURCE_PROCFS;
+		snapshot->summary.row->source = khprof_uses_perf(region) ? KHPROF_SOURCE_PERF :
+									   KHPROF_SOURCE_PROCFS;
 }
 
 struct khprof_decoder *khprof_decode_begin(const struct khprof_region *region, uint64_t start_ns)
@@ -80,7 +81,11 @@ struct khprof_decoder *khprof_decode_begin(const struct khprof_region *region, u
 		}
 		stage->self_ns = khprof_sum_cells(region, KHPROF_TABLE_STAGES, row,
 						  offsetof(struct khprof_cells, self_ns));
-		stage->cpu_clock_ns = khprof_load(&khprof_stage_extras(region, row)->cpu_clock_ns);
+		if (khprof_is_from_perf(decoder->snapshot))
+			khprof_read_perf_stage(region, row, stage);
+		else
+			stage->cpu_ns =
+				khprof_load(&khprof_stage_extras(region, row)->cpu_clock_ns);
 	}
 	return decoder;
 }
@@ -153,6 +158,8 @@ void khprof_decode_task(struct khprof_decoder *decoder, struct khprof_task_row t
 			uint64_t until_ns)
 {
 	khprof_decode_occupancy(decoder, slot, &task);
+	if (khprof_is_from_perf(decoder->snapshot))
+		khprof_decode_perf_task(decoder, slot, &task);
 	decode_slot(decoder, slot, until_ns);
 	khprof_append(decoder->snapshot, tasks, task);
 }
@@ -168,8 +175,17 @@ static struct khprof_kernel charged_kernel(const struct khprof_decoder *decoder,
 		khprof_add_columns(&kernel, region,
 				   khprof_table_row(khprof_stage_table(region, cpu),
 						    &region->layout.stage_rows, row));
-	kernel.cpu_ns += region->module ? sums->self_ns : sums->cpu_clock_ns;
+	kernel.cpu_ns += region->module ? sums->self_ns : sums->cpu_ns;
 	return kernel;
+}
+
+/* Leaves in @kernel, which was charged to @row, the figures that this run has for each stage. */
+static void keep_attributable(const struct khprof_decoder *decoder, uint32_t row,
+			      struct khprof_kernel *kernel)
+{
+	khprof_forget_unattributable(kernel, decoder->region);
+	if (khprof_is_from_perf(decoder->snapshot))
+		khprof_put_perf_figures(kernel, &decoder->stage[row].perf);
 }
 
 static void decode_unstaged(const struct khprof_decoder *decoder)
@@ -177,7 +193,7 @@ static void decode_unstaged(const struct khprof_decoder *decoder)
 	struct khprof_run_stats *run = decoder->snapshot->run.row;
 
 	run->outside = charged_kernel(decoder, KHPROF_ROW_OUTSIDE);
-	khprof_forget_unattributable(&run->outside, decoder->region);
+	keep_attributable(decoder, KHPROF_ROW_OUTSIDE, &run->outside);
 	run->unattributed = charged_kernel(decoder, KHPROF_ROW_UNATTRIBUTED);
 	if (decoder->region->app.flags & KHPROF_APP_NO_CPU_TIME)
 		run->unattributed.cpu_ns = run->totals.cpu_ns;
@@ -203,7 +219,7 @@ static uint64_t decode_stage(struct khprof_decoder *decoder, uint32_t row)
 
 	stage.kernel = charged_kernel(decoder, row);
 	stage.self_ns = decoder->region->module ? khprof_kernel_time(&stage.kernel) : sums->self_ns;
-	khprof_forget_unattributable(&stage.kernel, decoder->region);
+	keep_attributable(decoder, row, &stage.kernel);
 	if (decoder->self_floor) {
 		khprof_raise(&decoder->self_floor[row], stage.self_ns);
 		stage.self_ns = decoder->self_floor[row];
@@ -233,6 +249,8 @@ static void balance(struct khprof_snapshot *snapshot)
 		khprof_add_gap(snapshot, "region",
 			       "the program wrote over its region, so its stages, metrics and jobs "
 			       "cannot be trusted; totals, tasks and states can");
+	if (khprof_is_from_perf(snapshot))
+		khprof_balance_perf(snapshot);
 }
 
 /* Appends the metric if it is to be shown. Returns how many of its values are in no bucket. */

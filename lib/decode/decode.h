@@ -7,6 +7,7 @@
 #ifndef KHPROF_DECODE_H
 #define KHPROF_DECODE_H
 
+#include "region/perf_rows.h"
 #include "region/rows.h"
 #include "snapshot/builder.h"
 
@@ -15,7 +16,8 @@ struct khprof_stage_sums {
 	bool open;
 	uint64_t open_ns; /* the time in spans that are still open */
 	uint64_t self_ns; /* the self time that the program's own edges charged */
-	uint64_t cpu_clock_ns;
+	uint64_t cpu_ns; /* without the module: from the threads' CPU clocks, or from perf */
+	struct khprof_perf_cells perf;
 };
 
 struct khprof_decoder {
@@ -121,6 +123,22 @@ void khprof_decode_labelled(struct khprof_decoder *decoder);
 void khprof_decode_jobs(struct khprof_decoder *decoder);
 void khprof_decode_gaps(struct khprof_snapshot *snapshot, const struct khprof_region *region);
 void khprof_describe_run(struct khprof_snapshot *snapshot, const struct khprof_region *region);
+
+/* perf_figures.c. All but the last are only for a snapshot whose source is perf. */
+static inline bool khprof_is_from_perf(const struct khprof_snapshot *snapshot)
+{
+	return snapshot->summary.row->source == KHPROF_SOURCE_PERF;
+}
+
+/* Completes @stage, whose self time has just been read from its cells. */
+void khprof_read_perf_stage(const struct khprof_region *region, uint32_t row,
+			    struct khprof_stage_sums *stage);
+void khprof_put_perf_figures(struct khprof_kernel *kernel, const struct khprof_perf_cells *cells);
+void khprof_decode_perf_task(const struct khprof_decoder *decoder, uint32_t slot,
+			     struct khprof_task_row *task);
+/* Follows khprof_balance(), and puts right the totals and what is unattributed of perf's figures. */
+void khprof_balance_perf(struct khprof_snapshot *snapshot);
+void khprof_add_perf_gaps(struct khprof_snapshot *snapshot, const struct khprof_region *region);
 
 /* columns.c. A sum starts from khprof_zero_columns(), in which missing columns are unknown. */
 struct khprof_kernel khprof_zero_columns(const struct khprof_region *region);

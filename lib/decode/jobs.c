@@ -17,6 +17,9 @@ static struct khprof_kernel job_kernel(const struct khprof_region *region, uint3
 	struct khprof_kernel kernel = khprof_read_columns(region, khprof_job_row(region, row));
 
 	khprof_forget_unattributable(&kernel, region);
+	if (khprof_uses_perf(region))
+		khprof_put_perf_figures(&kernel,
+					khprof_job_part(region, row, KHPROF_TABLE_PERF_JOB, 0));
 	return kernel;
 }
 

@@ -192,6 +192,7 @@ static void add_variable_gaps(struct khprof_snapshot *snapshot, uint32_t flags)
 		{ KHPROF_BAD_HARDWARE_COUNTERS, "KHPROF_HARDWARE_COUNTERS" NOT_A_SWITCH },
 		{ KHPROF_BAD_STAGE_LOG, "KHPROF_STAGE_LOG" NOT_A_SWITCH },
 		{ KHPROF_BAD_ALLOW_EXPERIMENTS, "KHPROF_ALLOW_EXPERIMENTS" NOT_A_SWITCH },
+		{ KHPROF_BAD_PERF_EVENTS, "KHPROF_PERF_EVENTS" NOT_A_SWITCH },
 		{ KHPROF_BAD_VERBOSITY, "KHPROF_VERBOSITY was ignored: it takes a whole number" },
 	};
 	size_t i;
@@ -232,6 +233,7 @@ void khprof_decode_gaps(struct khprof_snapshot *snapshot, const struct khprof_re
 	snapshot->summary.row->verbosity =
 		(uint32_t)khprof_load(&khprof_control(region)->verbosity);
 	add_mode_gaps(snapshot, region);
+	khprof_add_perf_gaps(snapshot, region);
 	khprof_add_column_gap(snapshot, region);
 	add_variable_gaps(snapshot, region->app.flags);
 	add_measure_gaps(snapshot, region->app.flags);

@@ -180,6 +180,8 @@ enum khprof_detail {
 #define KHPROF_STAGE_LOG (1U << 5)
 /* Let the run's owner use khprof-dump predict --run, whose experiments pause its threads. */
 #define KHPROF_ALLOW_EXPERIMENTS (1U << 6)
+/* In userspace mode, give stages their times, switches and faults with perf_event_open(). */
+#define KHPROF_PERF_EVENTS (1U << 7)
 
 /* What a run measures, besides calls and the kernel's statistics. See docs/instrumenting.md. */
 #define KHPROF_MEASURE_CALLS (1U << 0) /* always measured; given alone, nothing else is */

@@ -6,7 +6,7 @@
 bool khprof_can_count_hardware(const char **detail)
 {
 	const struct khprof_perf_target self = { .events = khprof_hardware_events,
-						 .event_count = KHPROF_PERF_EVENTS };
+						 .event_count = KHPROF_HARDWARE_EVENTS };
 	struct khprof_perf_counters *counters = khprof_perf_open(&self);
 	struct khprof_perf_sample sample;
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Makes the edges that khprof_edge() cannot, and a thread's first edge. */
+/* Makes the edges that khprof_edge() does not make inline, and a thread's first edge. */
 #include <errno.h>
 #include <sys/ioctl.h>
 
@@ -83,6 +83,7 @@ KHPROF_INLINE uint64_t read_clock(struct khprof_thread_state *self)
 
 KHPROF_RECORDING uint64_t khprof_edge_slowly(struct khprof_thread_state *self, uint32_t context)
 {
+	struct khprof_perf_moment moment = { 0 };
 	uint64_t word, now, cpu_ns = 0;
 	int64_t on_cpu;
 	int attempt;
@@ -107,6 +108,8 @@ KHPROF_RECORDING uint64_t khprof_edge_slowly(struct khprof_thread_state *self, u
 		}
 		__atomic_signal_fence(__ATOMIC_SEQ_CST);
 		now = read_clock(self);
+		if (self->watched && self->has_slot && !khprof_perf_catch(self, &moment))
+			continue;
 		/* Neither the thread's time nor the mark may go back. */
 		now = now < self->edge_ns ? self->edge_ns : now;
 		on_cpu = khprof_since_mark(self, word, now);
@@ -119,11 +122,20 @@ KHPROF_RECORDING uint64_t khprof_edge_slowly(struct khprof_thread_state *self, u
 	}
 	if (self->module && on_cpu > 0)
 		cpu_ns = (uint64_t)on_cpu;
+	else if (self->uses_perf && self->has_slot)
+		cpu_ns = khprof_perf_charge(self, &moment, now);
 	else if (self->cpu_clock)
 		cpu_ns = charge_cpu_clock(self, now - self->edge_ns);
 	khprof_count_stage_time(self, word, cpu_ns);
 	khprof_settle_edge(self, context, now, cpu_ns);
+	if (self->watched)
+		khprof_perf_skip_faults(self);
 	return now;
+}
+
+KHPROF_RECORDING uint64_t khprof_edge_watched(struct khprof_thread_state *self, uint32_t context)
+{
+	return khprof_edge_quickly(self, context, true);
 }
 
 /* The first edge of a thread that has just been given its slot. */

@@ -15,6 +15,7 @@
 #define KHPROF_RECORD_EDGE_H
 
 #include "record/cells.h"
+#include "record/perf_watch.h"
 #include "record/stage_log_writer.h"
 
 /*
@@ -50,7 +51,7 @@ KHPROF_INLINE int64_t khprof_since_mark(const struct khprof_thread_state *self, 
 	       KHPROF_WORD_MARK_SHIFT;
 }
 
-/* Makes any edge, and returns its time. khprof_edge() is a shortcut for the common case. */
+/* Makes any edge, and returns its time. khprof_edge_quickly() is a shortcut for the common case. */
 uint64_t khprof_edge_slowly(struct khprof_thread_state *self, uint32_t context);
 
 /*
@@ -100,7 +101,7 @@ KHPROF_INLINE void khprof_settle_edge(struct khprof_thread_state *self, uint32_t
 	if (likely(self->has_slot))
 		khprof_cell_add(self,
 				khprof_self_time_offset(self, self->context & KHPROF_WORD_ROW_MASK),
-				self->module ? cpu_ns : wall_ns);
+				self->charges_cpu ? cpu_ns : wall_ns);
 	if (unlikely(khprof_current_job(self)))
 		khprof_charge_job(self, wall_ns, self->has_slot ? cpu_ns : 0);
 	self->word = khprof_word_at(self, now, context);
@@ -108,24 +109,37 @@ KHPROF_INLINE void khprof_settle_edge(struct khprof_thread_state *self, uint32_t
 	self->context = context;
 }
 
-/* Switches a busy thread to @context, and returns the time at which it did. */
-KHPROF_INLINE uint64_t khprof_edge(struct khprof_thread_state *self, uint32_t context)
+/* Makes an edge that needs only the clock, or else a slow one. @watched is a constant. */
+KHPROF_INLINE uint64_t khprof_edge_quickly(struct khprof_thread_state *self, uint32_t context,
+					   bool watched)
 {
 	uint64_t word = khprof_load(khprof_word(self)), now;
 	int64_t on_cpu;
 
-	if (unlikely((word & KHPROF_WORD_CONTEXT_MASK) != self->context || self->slow_edges))
+	if (unlikely((word & KHPROF_WORD_CONTEXT_MASK) != self->context))
 		return khprof_edge_slowly(self, context);
 	/* The clock must be read after the word. */
 	__atomic_signal_fence(__ATOMIC_SEQ_CST);
 	now = khprof_presumed_now(self);
 	on_cpu = khprof_since_mark(self, word, now);
 	if (unlikely(on_cpu < 0 || !khprof_is_fresh(self, now) ||
+		     (watched && khprof_perf_has_news(self)) ||
 		     !khprof_swap_word(khprof_word(self), &word,
 				       khprof_word_at(self, now, context))))
 		return khprof_edge_slowly(self, context);
-	khprof_settle_edge(self, context, now, self->module ? (uint64_t)on_cpu : 0);
+	khprof_settle_edge(self, context, now, watched || self->module ? (uint64_t)on_cpu : 0);
 	return now;
+}
+
+uint64_t khprof_edge_watched(struct khprof_thread_state *self, uint32_t context);
+
+/* Switches a busy thread to @context, and returns the time at which it did. */
+KHPROF_INLINE uint64_t khprof_edge(struct khprof_thread_state *self, uint32_t context)
+{
+	if (likely(!self->unusual_edges))
+		return khprof_edge_quickly(self, context, false);
+	return self->watched ? khprof_edge_watched(self, context) :
+			       khprof_edge_slowly(self, context);
 }
 
 #endif /* KHPROF_RECORD_EDGE_H */

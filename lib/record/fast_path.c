@@ -61,13 +61,13 @@ OUT_OF_LINE struct khprof_span finish_times(struct khprof_thread_state *self, ui
  * An edge's last step: adds to a member of a stage's cells, and clears the busy flag. Returns @top,
  * the innermost span's handle.
  */
-KHPROF_INLINE struct khprof_span add_last(struct khprof_thread_state *self, uint32_t row,
+KHPROF_INLINE struct khprof_span add_last(struct khprof_thread_state *self, size_t row,
 					  size_t member, uint64_t amount, struct khprof_span top)
 {
 	void *cell = (char *)&self->last_cpu_stages[row] + member;
 
 	if (unlikely(!khprof_add_on(self, self->last_cpu, cell, amount)))
-		return finish_add(self, row, member, amount);
+		return finish_add(self, (uint32_t)row, member, amount);
 	khprof_set_busy(self, false);
 	return top;
 }
@@ -110,10 +110,10 @@ OUT_OF_LINE struct khprof_span begin_generally(struct khprof_thread_state *self,
 KHPROF_INLINE struct khprof_span begin(struct khprof_thread_state *self, enum khprof_path path,
 				       khprof_stage_t stage, uint64_t now)
 {
-	const uint32_t row = khprof_stage_row(self, stage);
+	const size_t row = khprof_stage_row(self, stage);
 	struct khprof_fast_edge edge;
 	struct khprof_span span;
-	uint32_t level;
+	size_t level;
 
 	if (unlikely(!row || self->depth >= KHPROF_FAST_DEPTH))
 		return begin_generally(self, stage);
@@ -124,7 +124,7 @@ KHPROF_INLINE struct khprof_span begin(struct khprof_thread_state *self, enum kh
 		return begin_generally(self, stage);
 	level = self->depth;
 	span = khprof_put_frame(self, path, level, row, edge);
-	khprof_set_fast_depth(self, edge, level + 1);
+	khprof_set_fast_depth(self, edge, (uint32_t)level + 1);
 	if (path != KHPROF_PATH_UNTIMED)
 		return add_last(self, edge.left_row, offsetof(struct khprof_cells, self_ns),
 				edge.self_ns, span);
@@ -160,7 +160,7 @@ KHPROF_INLINE void end(struct khprof_thread_state *self, enum khprof_path path,
 {
 	const uint32_t level = khprof_handle_level(span.opaque[0]);
 	struct khprof_fast_edge edge;
-	uint32_t context;
+	uint64_t context;
 
 	if (unlikely(!khprof_is_fast_top(self, span))) {
 		end_generally(self, span);
@@ -209,7 +209,7 @@ OUT_OF_LINE struct khprof_span next_generally(struct khprof_thread_state *self,
 KHPROF_INLINE struct khprof_span next(struct khprof_thread_state *self, enum khprof_path path,
 				      struct khprof_span span, khprof_stage_t stage, uint64_t now)
 {
-	const uint32_t row = khprof_stage_row(self, stage);
+	const size_t row = khprof_stage_row(self, stage);
 	struct khprof_fast_edge edge;
 	uint64_t total_ns;
 
@@ -263,6 +263,7 @@ KHPROF_RECORDING struct khprof_span khprof_call_span_next(struct khprof_span spa
 DEFINE_PATH(untimed, KHPROF_PATH_UNTIMED)
 DEFINE_PATH(timeline, KHPROF_PATH_TIMELINE)
 DEFINE_PATH(logged, KHPROF_PATH_LOGGED)
+DEFINE_PATH(watched, KHPROF_PATH_WATCHED)
 DEFINE_PATH(mixed, KHPROF_PATH_MIXED)
 
 OUT_OF_LINE struct khprof_span begin_at(struct khprof_thread_state *self, khprof_stage_t stage,
@@ -286,5 +287,6 @@ const struct khprof_path_calls khprof_path_calls[KHPROF_PATHS] = {
 	[KHPROF_PATH_UNTIMED] = { begin_untimed, end_untimed, next_untimed },
 	[KHPROF_PATH_TIMELINE] = { begin_timeline, end_timeline, next_timeline },
 	[KHPROF_PATH_LOGGED] = { begin_logged, end_logged, next_logged },
+	[KHPROF_PATH_WATCHED] = { begin_watched, end_watched, next_watched },
 	[KHPROF_PATH_MIXED] = { begin_mixed, end_mixed, next_mixed },
 };

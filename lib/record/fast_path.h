@@ -2,6 +2,7 @@
 /*
  * The steps of the fast path. struct khprof_thread_state says which threads may take it. The steps
  * make no call, and their @path is a constant, so each kind of fast path is compiled by itself.
+ * Rows and levels are whole words here, which saves the instructions that would widen them.
  */
 #ifndef KHPROF_RECORD_FAST_PATH_H
 #define KHPROF_RECORD_FAST_PATH_H
@@ -16,7 +17,7 @@ struct khprof_fast_edge {
 	struct khprof_fast_slot *slot; /* the thread's, kept here to be loaded only once */
 	uint64_t now;
 	uint64_t self_ns;
-	uint32_t left_row;
+	size_t left_row;
 };
 
 /* The timed path has no entry, since it is inline in the library's entry points. */
@@ -53,6 +54,11 @@ KHPROF_INLINE bool khprof_has_log(const struct khprof_thread_state *self, enum k
 	return path == KHPROF_PATH_MIXED ? self->logs : path == KHPROF_PATH_LOGGED;
 }
 
+KHPROF_INLINE bool khprof_is_watched(const struct khprof_thread_state *self, enum khprof_path path)
+{
+	return path == KHPROF_PATH_MIXED ? self->watched : path == KHPROF_PATH_WATCHED;
+}
+
 /* The time for an edge: @known_ns if another path has just read it, or else the clock's. */
 KHPROF_INLINE uint64_t khprof_fast_now(const struct khprof_thread_state *self,
 				       enum khprof_path path, uint64_t known_ns)
@@ -82,7 +88,7 @@ KHPROF_INLINE bool khprof_needs_mixed(const struct khprof_thread_state *self, en
  * last wrote, all the time since the last edge was spent running.
  */
 KHPROF_INLINE bool khprof_try_fast_edge(struct khprof_thread_state *self, enum khprof_path path,
-					uint32_t context, uint64_t now,
+					uint64_t context, uint64_t now,
 					struct khprof_fast_edge *edge)
 {
 #ifdef KHPROF_HAVE_RSEQ
@@ -91,11 +97,13 @@ KHPROF_INLINE bool khprof_try_fast_edge(struct khprof_thread_state *self, enum k
 
 	*edge = (struct khprof_fast_edge){ .slot = slot, .now = now };
 	if (path == KHPROF_PATH_UNTIMED) {
-		if (unlikely(!khprof_try_untimed_edge(self, self->word, context)))
+		if (unlikely(!khprof_try_untimed_edge(self, self->word, (uint32_t)context)))
 			return false;
 		edge->now = ++self->edge_ns;
 		return true;
 	}
+	if (khprof_is_watched(self, path) && unlikely(khprof_perf_has_news(self)))
+		return false;
 	edge->self_ns = now - self->edge_ns;
 	word = khprof_word_at(self, now, context);
 	seen = self->word;
@@ -105,13 +113,13 @@ KHPROF_INLINE bool khprof_try_fast_edge(struct khprof_thread_state *self, enum k
 	edge->left_row = seen & KHPROF_WORD_ROW_MASK;
 	/* A thread on a fast path has no labels and no job, so its stage key is its row. */
 	if (path == KHPROF_PATH_MIXED && self->logs)
-		khprof_log_interval(self, edge->left_row, now);
+		khprof_log_interval(self, (uint32_t)edge->left_row, now);
 	if (khprof_has_log(self, path))
 		khprof_log_open(self, context & ~KHPROF_WORD_ACTIVE, now);
 	khprof_store(&slot->edge_ns, now);
 	self->word = word;
 	self->edge_ns = now;
-	self->context = context;
+	self->context = (uint32_t)context;
 	return true;
 #else
 	return false;
@@ -141,13 +149,13 @@ KHPROF_INLINE void khprof_set_fast_depth(struct khprof_thread_state *self,
 
 /* Puts a frame at @level after @edge, and returns its handle. The caller sets the depth. */
 KHPROF_INLINE struct khprof_span khprof_put_frame(struct khprof_thread_state *self,
-						  enum khprof_path path, uint32_t level,
-						  uint32_t row, struct khprof_fast_edge edge)
+						  enum khprof_path path, size_t level, size_t row,
+						  struct khprof_fast_edge edge)
 {
-	const uint64_t handle = khprof_span_handle(self, row, level), now = edge.now;
+	const uint64_t handle = self->serial | row << KHPROF_TAG_SHIFT | level, now = edge.now;
 
 	if (khprof_has_timeline(self, path))
-		khprof_name_frame(self, level);
+		khprof_name_frame(self, (uint32_t)level);
 	self->frames[level] = (struct khprof_frame){ handle, now };
 	self->open[row]++;
 	khprof_store(&edge.slot->frames[level], now << KHPROF_ROW_BITS | row);

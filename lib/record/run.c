@@ -12,6 +12,7 @@
 #include "record/labels.h"
 #include "record/options.h"
 #include "record/output.h"
+#include "record/perf_watch.h"
 #include "record/stage_log_writer.h"
 #include "record/thread.h"
 
@@ -123,6 +124,7 @@ static int connect_run(struct khprof_run *run, const struct khprof_backend *back
 		if (options) {
 			khprof_identity_begin(&run->region);
 			khprof_log_begin(&run->region);
+			khprof_perf_begin(&run->region);
 		}
 		prepare_recording(run);
 		if (options) {
@@ -221,7 +223,7 @@ static int start(uint64_t copy, const struct khprof_options *options, struct khp
 		err = join_or_create(run, options);
 		if (err)
 			return err;
-		run->cpu_clock = !run->region.module &&
+		run->cpu_clock = !run->region.module && !khprof_uses_perf(&run->region) &&
 				 !(run->region.app.flags & KHPROF_APP_NO_CPU_TIME) &&
 				 (options->flags & KHPROF_THREAD_CPU_CLOCK ||
 				  run->region.app.flags & KHPROF_APP_CPU_CLOCK);
@@ -329,6 +331,8 @@ static int save_and_release(struct khprof_run *run, struct khprof_lock *lock,
 	if (!err && output)
 		err = run->backend->snapshot(run, &snapshot);
 	release_region(run);
+	/* Not earlier: an edge that is under way would charge the run from blank rings. */
+	khprof_unwatch_threads(run);
 	khprof_unlock(lock);
 	if (output)
 		err = khprof_output_save(output, snapshot) ?: err;
@@ -358,6 +362,7 @@ int khprof_finish_as(unsigned int copy, struct khprof_run *run, enum khprof_stat
 	}
 	khprof_thread_catch_up();
 	stop_recording();
+	khprof_settle_threads(run);
 	output = khprof_output_take(run->region.layout.id);
 	err = run->backend->finish(run, run->holder_failed ? KHPROF_STATE_FAILED : status,
 				   output != NULL);
@@ -380,8 +385,10 @@ static void keep_at_exit(int code)
 	if (!run || !run->kept || !run->local->creator)
 		return;
 	khprof_lock(&lock);
-	if (run == current)
+	if (run == current) {
+		khprof_settle_threads(run);
 		khprof_userspace_keep_exit(current, code);
+	}
 	khprof_unlock(&lock);
 }
 
@@ -406,6 +413,7 @@ void khprof_save_at_exit(int code)
 	}
 	khprof_thread_catch_up();
 	stop_recording();
+	khprof_settle_threads(run);
 	save_and_release(run, &lock, output, run->backend->exit_process(run, code));
 }
 

@@ -44,7 +44,7 @@ KHPROF_INLINE void khprof_log_interval(const struct khprof_thread_state *self, u
 }
 
 /* The release ensures that a reader who sees the new interval finds the old one in its ring. */
-KHPROF_INLINE void khprof_log_open(const struct khprof_thread_state *self, uint32_t stage_key,
+KHPROF_INLINE void khprof_log_open(const struct khprof_thread_state *self, uint64_t stage_key,
 				   uint64_t now)
 {
 	khprof_release(&self->position->interval, now << KHPROF_INTERVAL_SHIFT | stage_key);

@@ -53,13 +53,14 @@ uint32_t khprof_take_serial(void)
 }
 
 /*
- * Drops the thread's reference to its run. In a forked child the states are blank, so the
+ * Drops the thread's rings and its reference to its run. In a forked child the states are blank, so the
  * references of the parent's threads are never dropped, and their runs are not reused.
  */
-static void let_go_of_run(const struct khprof_thread_state *self)
+static void let_go_of_run(struct khprof_thread_state *self)
 {
 	if (self->run)
 		self->run->threads--;
+	khprof_perf_rings_close(&self->watch.rings);
 }
 
 static void list_state(struct khprof_thread_state *self)
@@ -83,6 +84,40 @@ static void unlist_state(const struct khprof_thread_state *self)
 		self->next->link = self->link;
 }
 
+static void settle(const struct khprof_thread_state *thread)
+{
+	if (thread->uses_perf && thread->has_slot)
+		khprof_perf_leave(thread);
+}
+
+static void for_each_thread(const struct khprof_run *run,
+			    void (*visit)(const struct khprof_thread_state *thread))
+{
+	const struct khprof_thread_state *thread;
+
+	for (thread = states ? *states : NULL; thread; thread = thread->next) {
+		if (thread->run == run)
+			visit(thread);
+	}
+}
+
+void khprof_settle_threads(const struct khprof_run *run)
+{
+	for_each_thread(run, settle)
+		;
+}
+
+static void unwatch(const struct khprof_thread_state *thread)
+{
+	khprof_perf_rings_blank(&thread->watch.rings);
+}
+
+void khprof_unwatch_threads(const struct khprof_run *run)
+{
+	for_each_thread(run, unwatch)
+		;
+}
+
 /* Spans that are still open stay so: the record shows them. */
 static void on_thread_exit(void *state)
 {
@@ -93,6 +128,7 @@ static void on_thread_exit(void *state)
 	if (khprof_ready_thread()) {
 		khprof_leave_all_jobs(self);
 		khprof_thread_catch_up();
+		settle(self);
 		if (self->has_slot)
 			self->run->backend->exit_thread(self->run, self->slot_number);
 	}
@@ -113,6 +149,7 @@ void khprof_forget_threads(bool unmap)
 		struct khprof_thread_state *state = *states;
 
 		*states = state->next;
+		khprof_perf_rings_close(&state->watch.rings);
 		munmap(state, sizeof(*state));
 	}
 	if (unmap && states)
@@ -172,9 +209,13 @@ static enum khprof_path path_of(const struct khprof_thread_state *self)
 {
 	if (self->untimed)
 		return KHPROF_PATH_UNTIMED;
+	if (self->timeline + self->logs + self->watched > 1)
+		return KHPROF_PATH_MIXED;
 	if (self->timeline)
-		return self->logs ? KHPROF_PATH_MIXED : KHPROF_PATH_TIMELINE;
-	return self->logs ? KHPROF_PATH_LOGGED : KHPROF_PATH_TIMED;
+		return KHPROF_PATH_TIMELINE;
+	if (self->logs)
+		return KHPROF_PATH_LOGGED;
+	return self->watched ? KHPROF_PATH_WATCHED : KHPROF_PATH_TIMED;
 }
 
 static void choose_fast_path(struct khprof_thread_state *self)
@@ -185,6 +226,7 @@ static void choose_fast_path(struct khprof_thread_state *self)
 	if (path_of(self) == KHPROF_PATH_TIMED)
 		self->path_epoch = &self->timed_epoch;
 	self->may_be_fast = self->cpu_count && !self->cpu_clock &&
+			    self->watched == self->uses_perf &&
 			    (self->untimed ? !self->timeline && !self->logs : cycles) &&
 			    self->stages_stride == sizeof(struct khprof_cells) &&
 			    has_fast_slot(&self->run->region);
@@ -222,7 +264,6 @@ struct khprof_thread_state *khprof_thread_connect(struct khprof_run *run)
 	self->cpu_clock = run->cpu_clock;
 	self->timeline = khprof_ring_room(region, KHPROF_RING_SPANS);
 	self->untimed = khprof_is_untimed(region);
-	self->slow_edges = self->cpu_clock || self->untimed;
 	self->tid = (uint32_t)syscall(SYS_gettid);
 	self->pid = (uint32_t)getpid();
 #ifdef KHPROF_HAVE_RSEQ
@@ -253,6 +294,11 @@ struct khprof_thread_state *khprof_thread_connect(struct khprof_run *run)
 	self->pool_count = khprof_rows(region, KHPROF_TABLE_POOL);
 	self->pool_stride = region->app.table[KHPROF_TABLE_POOL].stride;
 	take_slot(self, run);
+	self->uses_perf = self->has_slot && khprof_uses_perf(region);
+	if (self->uses_perf)
+		khprof_perf_join(self);
+	self->charges_cpu = self->module || self->uses_perf;
+	self->unusual_edges = self->cpu_clock || self->untimed || self->uses_perf;
 	self->clock = run->clock;
 	khprof_thread_activate(self, number);
 	self->epoch = run->epoch;

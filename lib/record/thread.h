@@ -5,6 +5,7 @@
 
 #include "record/copies.h"
 #include "record/lock.h"
+#include "record/perf_rings.h"
 #include "record/run.h"
 #include "region/ring.h"
 
@@ -31,6 +32,7 @@ enum khprof_path {
 	KHPROF_PATH_UNTIMED,
 	KHPROF_PATH_TIMELINE,
 	KHPROF_PATH_LOGGED,
+	KHPROF_PATH_WATCHED,
 	KHPROF_PATH_MIXED, /* does the work of several others, and asks at each step which */
 	KHPROF_PATHS
 };
@@ -61,6 +63,16 @@ struct khprof_history {
 	uint16_t label_set; /* the frame's own label set, as it left a thread */
 };
 
+/* How far a thread has charged what perf tells; see perf_watch.h. */
+struct khprof_perf_watch {
+	struct khprof_perf_rings rings;
+	uint64_t tail_sum;
+	uint64_t tail[KHPROF_PERF_RINGS];
+	/* The run's clock and perf's at one moment, which is before any switch yet to be charged. */
+	uint64_t paired_run_ns;
+	uint64_t paired_perf_ns;
+};
+
 /*
  * A thread's state is in wipe-on-fork pages, so a forked child finds the epoch wrong and gets a
  * slot of its own. The thread is @busy while the library changes its stage word or its stacks, and
@@ -86,7 +98,10 @@ struct khprof_thread_state {
 	bool module;
 	bool has_slot; /* otherwise @slot is @spare_slot, and no self time is charged */
 	bool cpu_clock;
-	bool slow_edges; /* only khprof_edge_slowly() can make its edges */
+	bool uses_perf; /* the run does, and the thread had a slot */
+	bool watched; /* perf has granted the thread its rings */
+	bool charges_cpu; /* its edges add CPU time to a stage's cells, and not wall time */
+	bool unusual_edges; /* its edges do more than khprof_edge() has inline */
 	bool may_be_fast;
 	bool timeline;
 	uint32_t origin;
@@ -141,6 +156,7 @@ struct khprof_thread_state {
 	struct khprof_ring_view log_ring;
 	struct khprof_position *position; /* NULL unless the thread's slot has a position */
 	struct khprof_pacing *pacing; /* NULL unless it has a slot, and the run allows experiments */
+	struct khprof_perf_watch watch;
 	struct khprof_thread_state *next; /* in the list of all threads, which the lock covers */
 	struct khprof_thread_state **link; /* the pointer in that list to this state */
 	struct khprof_slot spare_slot;
@@ -170,6 +186,12 @@ struct khprof_thread_state *khprof_thread_first_call(void);
  * also frees their states.
  */
 void khprof_forget_threads(bool unmap);
+/*
+ * In a run that uses perf, these two end the process's part in it. The first charges each thread up
+ * to now, and comes before the backend's finish. The second gives perf's memory back.
+ */
+void khprof_settle_threads(const struct khprof_run *run);
+void khprof_unwatch_threads(const struct khprof_run *run);
 
 /* inline_counters.c; these need the lock */
 bool khprof_inline_prepare(const struct khprof_region *region);

@@ -6,6 +6,7 @@
 
 #include "region/labels.h"
 #include "region/names.h"
+#include "region/perf_rows.h"
 #include "region/ring.h"
 #include "region/stage_log.h"
 #include "region/userspace_state.h"
@@ -122,6 +123,10 @@ static const struct {
 					KHPROF_RUN_STATES },
 	[KHPROF_TABLE_EXPERIMENTS] = { SHARED, sizeof(struct khprof_experiment_sums), 1 },
 	[KHPROF_TABLE_JOB_PACE] = { JOB, sizeof(struct khprof_job_pace), 1 },
+	[KHPROF_TABLE_PERF_SUMMARY] = { SHARED, sizeof(struct khprof_perf_summary), 1 },
+	[KHPROF_TABLE_PERF_STAGES] = { STAGE, sizeof(struct khprof_perf_cells), KHPROF_MAX_ROWS },
+	[KHPROF_TABLE_PERF_JOB] = { JOB, sizeof(struct khprof_perf_cells), 1 },
+	[KHPROF_TABLE_PERF_THREAD] = { SLOT, sizeof(struct khprof_perf_thread), 1 },
 };
 
 /* Tables that are indexed by the rows of a kind's names. */
@@ -213,6 +218,14 @@ static void choose_log_and_labels(uint32_t *count, const struct khprof_options *
 	}
 }
 
+static void choose_perf(uint32_t *count)
+{
+	count[KHPROF_TABLE_PERF_SUMMARY] = 1;
+	count[KHPROF_TABLE_PERF_STAGES] = count[KHPROF_TABLE_STAGES];
+	count[KHPROF_TABLE_PERF_JOB] = 1;
+	count[KHPROF_TABLE_PERF_THREAD] = 1;
+}
+
 static uint32_t choose_flags(const struct khprof_options *options)
 {
 	const uint32_t off = options->measure ? ~options->measure : 0;
@@ -292,6 +305,8 @@ void khprof_region_plan(struct khprof_create *request, const struct khprof_optio
 	choose_log_and_labels(count, options);
 	if (options->flags & KHPROF_ALLOW_EXPERIMENTS && !module_error)
 		count[KHPROF_TABLE_EXPERIMENTS] = count[KHPROF_TABLE_JOB_PACE] = 1;
+	if (options->flags & KHPROF_PERF_EVENTS && module_error)
+		choose_perf(count);
 
 	/* The shared part comes last, since the size of its stripes depends on the others. */
 	for (part = PARTS - 1; part >= SHARED; part--) {
@@ -396,6 +411,8 @@ static bool may_be_absent(const struct khprof_region *region, size_t table)
 {
 	if (table == KHPROF_TABLE_EXPERIMENTS || table == KHPROF_TABLE_JOB_PACE)
 		return !region->layout.pacing.count;
+	if (table >= KHPROF_TABLE_PERF_SUMMARY && table <= KHPROF_TABLE_PERF_THREAD)
+		return !khprof_rows(region, KHPROF_TABLE_PERF_SUMMARY);
 	return table == KHPROF_TABLE_RINGS + KHPROF_RING_SPANS ||
 	       table == KHPROF_TABLE_RINGS + KHPROF_RING_LINKS ||
 	       (table >= KHPROF_TABLE_LOG_SUMMARY && table <= KHPROF_TABLE_LABELLED) ||
@@ -445,6 +462,9 @@ static bool tables_fit(const struct khprof_region *region)
 	}
 	if (table[KHPROF_TABLE_STRIPES].count != table[KHPROF_TABLE_COUNTER_STRIPES].count ||
 	    table[KHPROF_TABLE_RING_HEADS].count < KHPROF_RINGS || !log_and_labels_fit(table))
+		return false;
+	if (table[KHPROF_TABLE_PERF_SUMMARY].count &&
+	    table[KHPROF_TABLE_PERF_STAGES].count != table[KHPROF_TABLE_STAGES].count)
 		return false;
 	if (region->module)
 		return layout->stage_rows.count == table[KHPROF_TABLE_STAGES].count;

@@ -84,6 +84,11 @@ enum khprof_table_id {
 	/* In the shared part, and in a job's part, of a run that allows experiments. */
 	KHPROF_TABLE_EXPERIMENTS,
 	KHPROF_TABLE_JOB_PACE,
+	/* One in each part but the counter page, in a run that may use perf; see perf_rows.h. */
+	KHPROF_TABLE_PERF_SUMMARY,
+	KHPROF_TABLE_PERF_STAGES,
+	KHPROF_TABLE_PERF_JOB,
+	KHPROF_TABLE_PERF_THREAD,
 	KHPROF_TABLES
 };
 
@@ -188,7 +193,7 @@ struct khprof_gauge {
  * is the sum of the buckets, plus the values that found no bucket.
  */
 struct khprof_cells {
-	uint64_t self_ns; /* a stage's CPU time in module mode, and its wall time otherwise */
+	uint64_t self_ns; /* a stage's CPU time with the module or perf, else its wall time */
 	union {
 		uint64_t sum;
 		uint64_t calls; /* for a stage in an untimed run, which has no buckets */

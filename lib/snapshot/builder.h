@@ -112,7 +112,7 @@ uint64_t khprof_minus(uint64_t a, uint64_t b);
 void khprof_kernel_add(struct khprof_kernel *to, const struct khprof_kernel *more);
 void khprof_kernel_subtract(struct khprof_kernel *from, const struct khprof_kernel *less);
 
-/* Reads the kernel figures from one of the module's rows, which may be changing. */
+/* Reads a struct khprof_kernel that is in a region, and may be changing. */
 struct khprof_kernel khprof_kernel_from(const void *row);
 
 /*

@@ -228,8 +228,10 @@ struct khprof_kernel khprof_kernel_from(const void *row)
 	const unsigned long long *field = row;
 	size_t i;
 
-	for (i = 0; i < KHPROF_KERNEL_FIELDS; i++)
-		khprof_fields(&kernel)[i] = __atomic_load_n(&field[i], __ATOMIC_RELAXED);
+	for (i = 0; i < KHPROF_KERNEL_WORDS; i++) {
+		if (i < KHPROF_KERNEL_FIELDS || i >= KHPROF_FIRST_STOCK_WORD)
+			khprof_fields(&kernel)[i] = __atomic_load_n(&field[i], __ATOMIC_RELAXED);
+	}
 	return kernel;
 }
 

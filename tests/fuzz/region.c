@@ -51,7 +51,7 @@ long __wrap_sysconf(int name)
 static void lay_out(struct khprof_region *region, bool module)
 {
 	const struct khprof_options options = {
-		.flags = KHPROF_TIMELINE | KHPROF_OPTION_LABEL_ROOM,
+		.flags = KHPROF_TIMELINE | KHPROF_PERF_EVENTS | KHPROF_OPTION_LABEL_ROOM,
 		.max_tasks = ROWS,
 		.max_events = ROWS,
 		.max_spans = ROWS,
@@ -168,7 +168,7 @@ static int decode_with_module(const struct khprof_region *region, bool ended,
 
 	REQUIRE(decoder);
 	decoder->snapshot->run.row->wall_ns = WALL_NS;
-	decoder->snapshot->run.row->totals = khprof_kernel_from(tasks->field);
+	decoder->snapshot->run.row->totals = khprof_read_columns(region, tasks->field);
 	decoder->snapshot->summary.row->ended = ended;
 	decoder->snapshot->summary.row->state = ended ? KHPROF_STATE_COMPLETED : 0;
 	for (uint32_t slot = 0; slot < ROWS; slot++) {

@@ -35,7 +35,8 @@ TEST(usual_spellings_are_understood)
 TEST(value_that_is_not_understood_gives_a_gap_that_names_the_variable)
 {
 	static const char *const variables[] = { "KHPROF_TIMELINE", "KHPROF_HARDWARE_COUNTERS",
-						 "KHPROF_STAGE_LOG", "KHPROF_VERBOSITY" };
+						 "KHPROF_STAGE_LOG", "KHPROF_PERF_EVENTS",
+						 "KHPROF_VERBOSITY" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(variables); i++) {
 		const struct khprof_snapshot *snapshot = run_with(variables[i], "tru");

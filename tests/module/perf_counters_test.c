@@ -61,7 +61,7 @@ static void require_failure(const struct khprof_perf_counters *counters,
 	REQUIRE_EQ(availability, sample.availability);
 	if (!strstr(sample.detail, cause))
 		FAIL("\"%s\" does not name %s", sample.detail, cause);
-	for (int i = 0; i < KHPROF_PERF_EVENTS; i++)
+	for (int i = 0; i < KHPROF_HARDWARE_EVENTS; i++)
 		REQUIRE_EQ(KHPROF_UNKNOWN, sample.values[i]);
 	REQUIRE_EQ(KHPROF_UNKNOWN, sample.time_coverage_ppm);
 	REQUIRE_EQ(KHPROF_UNKNOWN, sample.thread_coverage_ppm);
@@ -338,7 +338,7 @@ TEST(leaves_alone_an_eventfd_that_took_a_descriptor)
 TEST(says_that_there_is_no_pmu)
 {
 	const struct khprof_perf_target target = { .events = khprof_hardware_events,
-						   .event_count = KHPROF_PERF_EVENTS };
+						   .event_count = KHPROF_HARDWARE_EVENTS };
 
 	require_failure(khprof_perf_open(&target), KHPROF_UNSUPPORTED, "PMU");
 	require_failure(NULL, KHPROF_UNAVAILABLE, "memory");

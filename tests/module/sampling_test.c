@@ -16,7 +16,7 @@
 /* The guest has no PMU. So "cycles" are minor faults here, and "instructions" CPU time. */
 static void count_software_events(void)
 {
-	static struct khprof_perf_event events[KHPROF_PERF_EVENTS];
+	static struct khprof_perf_event events[KHPROF_HARDWARE_EVENTS];
 
 	memcpy(events, khprof_hardware_events, sizeof(events));
 	events[0].type = events[1].type = PERF_TYPE_SOFTWARE;

@@ -91,7 +91,8 @@ pub mod tests {
         add_each!("ORIGIN_", Origin: Root Decoded Derived Retried);
         add_each!("KIND_", Kind: Counter Gauge Distribution);
         add_each!("", sys: REQUIRE_MODULE NO_MODULE THREAD_CPU_CLOCK TIMELINE HARDWARE_COUNTERS);
-        add_each!("", sys: STAGE_LOG ALLOW_EXPERIMENTS SPAN_BLOCKED SPAN_SERIAL NO_ITEM UNKNOWN);
+        add_each!("", sys: STAGE_LOG ALLOW_EXPERIMENTS PERF_EVENTS);
+        add_each!("", sys: SPAN_BLOCKED SPAN_SERIAL NO_ITEM UNKNOWN);
         for (name, measure) in [
             ("CALLS", Measure::CALLS),
             ("WALL_TIME", Measure::WALL_TIME),

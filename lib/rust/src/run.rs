@@ -141,6 +141,11 @@ impl<'a> Options<'a> {
         self.flag(sys::ALLOW_EXPERIMENTS, on)
     }
 
+    /// Without the module, gives stages their times, switches and faults from perf.
+    pub fn perf_events(self, on: bool) -> Self {
+        self.flag(sys::PERF_EVENTS, on)
+    }
+
     /// Measures only these, unless `KHPROF_MEASURE` says otherwise. By default all are measured,
     /// but CPU time only with the module.
     pub fn measure(mut self, measure: Measure) -> Self {

@@ -20,6 +20,7 @@ pub const TIMELINE: u32 = 1 << 3;
 pub const HARDWARE_COUNTERS: u32 = 1 << 4;
 pub const STAGE_LOG: u32 = 1 << 5;
 pub const ALLOW_EXPERIMENTS: u32 = 1 << 6;
+pub const PERF_EVENTS: u32 = 1 << 7;
 pub const SPAN_BLOCKED: c_uint = 1 << 0;
 pub const SPAN_SERIAL: c_uint = 1 << 1;
 pub const NO_ITEM: u64 = u64::MAX;

@@ -99,6 +99,20 @@ const struct subject call_logged_span = {
 	.own_run = &(const struct khprof_options){ .flags = KHPROF_STAGE_LOG },
 };
 
+static uint64_t watched_total(const struct khprof_snapshot *snapshot)
+{
+	if (stage_stats(snapshot, "stage").kernel.blocked_ns == KHPROF_UNKNOWN)
+		warnx("perf was refused, so the next row times a plain span");
+	return span_total(snapshot);
+}
+
+const struct subject call_watched_span = {
+	.name = "span, perf events on",
+	.loop = span_loop,
+	.total = watched_total,
+	.own_run = &(const struct khprof_options){ .flags = KHPROF_PERF_EVENTS | KHPROF_NO_MODULE },
+};
+
 static void next_loop(uint64_t count)
 {
 	struct khprof_span span = khprof_span_begin(turns[1]);

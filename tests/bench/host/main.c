@@ -17,6 +17,7 @@ static const struct row rows[] = {
 	{ &call_untimed_span, RUNNING, &call_counter, 3.0 },
 	{ &call_timeline_span, RUNNING, &call_span, 1.4 },
 	{ &call_logged_span, RUNNING, &call_span, 1.1 },
+	{ &call_watched_span, RUNNING, &call_span, 1.1 },
 	{ &call_job, RUNNING, &call_span, 1.0 },
 };
 

@@ -34,6 +34,15 @@ fn one_run_goes_at_a_time_and_dropping_ends_it() {
     assert!(!enabled());
 }
 
+fn allows_perf() -> bool {
+    let read = |path| std::fs::read_to_string(path).unwrap_or_default();
+    let paranoid = read("/proc/sys/kernel/perf_event_paranoid")
+        .trim()
+        .parse::<i32>();
+
+    matches!(paranoid, Ok(level) if level <= 2) && read("/proc/self/status").contains("Seccomp:\t0")
+}
+
 #[test]
 fn options_reach_the_library() {
     let _turn = take_turn();
@@ -49,6 +58,8 @@ fn options_reach_the_library() {
 
     assert!(cpu_ns(options.thread_cpu_clock(true)).is_some());
     assert!(cpu_ns(options.thread_cpu_clock(true).thread_cpu_clock(false)).is_none());
+    assert!(cpu_ns(options.perf_events(true)).is_some() || !allows_perf());
+    assert!(cpu_ns(options.perf_events(true).perf_events(false)).is_none());
     for refused in [options.max_events(u32::MAX), options.max_spans(u32::MAX)] {
         assert_eq!(refused.start().unwrap_err().kind(), ErrorKind::InvalidInput);
     }
