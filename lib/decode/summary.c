@@ -155,21 +155,38 @@ static const char *why_no_module(uint32_t error)
 	}
 }
 
+/* These are for a program's own run. khprof-dump record measures more, and replaces them. */
+static void add_source_gaps(struct khprof_snapshot *snapshot, const struct khprof_region *region)
+{
+	const bool has_perf = snapshot->summary.row->source == KHPROF_SOURCE_PERF;
+
+	khprof_add_gap(snapshot, "source",
+		       has_perf ? "khprof-dump record would add processes, and what held the run up" :
+				  "KHPROF_PERF_EVENTS=1, or khprof-dump record, would add times, "
+				  "switches and faults by stage");
+	khprof_add_gap(snapshot, "waits",
+		       "time asleep, waiting for a CPU or for I/O, migrations and figures "
+		       "per CPU need the module");
+	khprof_add_gap(snapshot, "processes",
+		       "figures by process and by program, and their chain, need the module or "
+		       "khprof-dump record");
+	if (has_perf)
+		khprof_add_gap(snapshot, "stage-kernel",
+			       "I/O by stage, and faults in kernel mode, need the module");
+	else if (khprof_has_cpu_clock(region))
+		khprof_add_gap(snapshot, "stage-kernel",
+			       "without the module, stages and jobs have CPU time only");
+	else
+		khprof_add_gap(snapshot, "stage-kernel",
+			       "kernel figures per stage and job need the module or perf; the "
+			       "CPU-clock option gives their CPU time without them");
+}
+
 static void add_mode_gaps(struct khprof_snapshot *snapshot, const struct khprof_region *region)
 {
 	if (!region->module) {
 		khprof_add_gap(snapshot, "module", why_no_module(region->app.module_error));
-		khprof_add_gap(snapshot, "waits",
-			       "time asleep, waiting for a CPU or for I/O, migrations and figures "
-			       "per CPU need the module");
-		khprof_add_gap(
-			snapshot, "processes",
-			"figures by process and by program, and their chain, need the module");
-		khprof_add_gap(snapshot, "stage-kernel",
-			       khprof_has_cpu_clock(region) ?
-				       "without the module, stages and jobs have CPU time only" :
-				       "kernel figures per stage and job need the module; the "
-				       "CPU-clock option gives their CPU time without it");
+		add_source_gaps(snapshot, region);
 	} else if (!(region->layout.flags & KHPROF_RUN_IO)) {
 		khprof_add_gap(
 			snapshot, "stage-io",

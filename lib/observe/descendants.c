@@ -73,7 +73,7 @@ static void add_usage(struct khprof_kernel *to, const struct khprof_kernel *more
 {
 	size_t i;
 
-	for (i = 0; i < KHPROF_KERNEL_FIELDS; i++) {
+	for (i = 0; i < KHPROF_KERNEL_WORDS; i++) {
 		if (khprof_field(more, i) != KHPROF_UNKNOWN)
 			khprof_fields(to)[i] = khprof_plus(khprof_field(to, i),
 							   khprof_field(more, i));
@@ -327,6 +327,18 @@ void khprof_descendants_free(struct khprof_descendants *all)
 		close(all->refusals);
 	khprof_tree_free(&all->tree);
 	free(all);
+}
+
+void khprof_descendants_each(struct khprof_descendants *all, void (*visit)(pid_t pid, void *arg),
+			     void *arg)
+{
+	size_t i;
+
+	khprof_tree_update(&all->tree);
+	for (i = 0; !all->tree.blind && i < all->tree.count; i++) {
+		if (all->tree.row[i].member)
+			visit(all->tree.row[i].pid, arg);
+	}
 }
 
 void khprof_descendants_stop(struct khprof_descendants *all)

@@ -27,6 +27,10 @@ void khprof_descendants_free(struct khprof_descendants *all);
  */
 uint64_t khprof_descendants_tend(struct khprof_descendants *all);
 
+/* Visits each process of the run that procfs lists now, in order of pid. */
+void khprof_descendants_each(struct khprof_descendants *all, void (*visit)(pid_t pid, void *arg),
+			     void *arg);
+
 /* Call this just before the command is reaped. */
 void khprof_descendants_stop(struct khprof_descendants *all);
 /* Call this just after the command is reaped. It adds the descendants' figures to @account. */

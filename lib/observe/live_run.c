@@ -41,6 +41,13 @@ uint64_t khprof_observer_now_ns(const struct khprof_observer *observer)
 	return khprof_run_now(khprof_observer_region(observer));
 }
 
+uint64_t khprof_observer_paused_ns(const struct khprof_observer *observer)
+{
+	const struct khprof_clock clock = khprof_observer_clock(observer);
+
+	return khprof_paused_ns(khprof_observer_region(observer), khprof_now(&clock));
+}
+
 uint64_t khprof_observer_live_bytes(const struct khprof_observer *observer, uint32_t row)
 {
 	const struct khprof_region *region = khprof_observer_region(observer);

@@ -22,6 +22,8 @@ uint64_t khprof_observer_start_ns(struct khprof_observer *observer);
 
 /* The present time on the run's clock, without the time for which the machine was suspended. */
 uint64_t khprof_observer_now_ns(const struct khprof_observer *observer);
+/* That time, which the clock itself counts. */
+uint64_t khprof_observer_paused_ns(const struct khprof_observer *observer);
 
 /* The heap bytes that are live in a stage row, or 0 if the run has no such row. */
 uint64_t khprof_observer_live_bytes(const struct khprof_observer *observer, uint32_t row);

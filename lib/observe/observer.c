@@ -295,8 +295,12 @@ int khprof_observer_wrap(const struct khprof_options *options, struct khprof_obs
 		err = -ECANCELED;
 	else
 		err = is_in_a_run() ? -EBUSY : create_in_module(observer, &checked);
-	if (err && !(checked.flags & KHPROF_REQUIRE_MODULE))
+	if (err && !(checked.flags & KHPROF_REQUIRE_MODULE)) {
+		/* By the log, the wrapper gives stages to what it learns from perf or procfs. */
+		if (!checked.measure || checked.measure & KHPROF_MEASURE_WALL_TIME)
+			checked.flags |= KHPROF_STAGE_LOG;
 		err = create_in_userspace(observer, &checked, -err);
+	}
 	if (!err) {
 		prepare(observer, &checked);
 		khprof_reveal_begin(&observer->reveal, checked.flags, 0);
@@ -345,6 +349,19 @@ int khprof_observer_follow(struct khprof_observer *observer, pid_t child)
 uint64_t khprof_observer_tend(struct khprof_observer *observer)
 {
 	return observer->descendants ? khprof_descendants_tend(observer->descendants) : UINT64_MAX;
+}
+
+void khprof_observer_each_process(struct khprof_observer *observer,
+				  void (*visit)(pid_t pid, void *arg), void *arg)
+{
+	khprof_descendants_each(observer->descendants, visit, arg);
+}
+
+uint64_t khprof_observer_end_ns(struct khprof_observer *observer)
+{
+	if (!observer->account.now_ns)
+		observer->account.now_ns = khprof_run_now(&observer->region);
+	return observer->account.now_ns;
 }
 
 static void read_program(pid_t child, char *program, size_t size)
@@ -421,7 +438,7 @@ int khprof_observer_reap(struct khprof_observer *observer, pid_t child, int *wai
 
 	while (waitid(P_PID, (id_t)child, &info, WEXITED | WNOWAIT) && errno == EINTR)
 		;
-	observer->account.now_ns = khprof_run_now(&observer->region);
+	khprof_observer_end_ns(observer);
 	if (observer->kept)
 		khprof_store(&observer->kept->reaped_ns, observer->account.now_ns);
 	/* Until it is reaped, the command still has its affinity. */

@@ -61,6 +61,11 @@ void khprof_observer_exec(struct khprof_observer *observer, const char *path, ch
  */
 int khprof_observer_follow(struct khprof_observer *observer, pid_t child);
 uint64_t khprof_observer_tend(struct khprof_observer *observer);
+/* Visits each of the command's processes that is there now. It needs khprof_observer_follow(). */
+void khprof_observer_each_process(struct khprof_observer *observer,
+				  void (*visit)(pid_t pid, void *arg), void *arg);
+/* When the command ended, on the run's clock. The first call, after its exit, fixes that time. */
+uint64_t khprof_observer_end_ns(struct khprof_observer *observer);
 
 /* Works on live and ended runs. The caller frees *@snapshot. */
 int khprof_observer_snapshot(struct khprof_observer *observer, struct khprof_snapshot **snapshot);

@@ -8,7 +8,7 @@
 #include "base/clock.h"
 #include "collect/collect.h"
 #include "observe/process_status.h"
-#include "observe/procfs.h"
+#include "observe/thread_usage.h"
 
 /* Room for a status file with the CPU masks of a large machine. */
 #define TEXT_SIZE 8192
@@ -16,18 +16,14 @@
 
 static uint64_t cpu_ns(pid_t pid, const uint64_t *field)
 {
-	const uint64_t tick_ns = 1000000000 / (uint64_t)sysconf(_SC_CLK_TCK);
 	uint64_t own_ns = KHPROF_UNKNOWN;
 	clockid_t clock;
 
 	if (!clock_getcpuclockid(pid, &clock))
 		own_ns = khprof_clock_ns(clock);
 	if (own_ns == KHPROF_UNKNOWN)
-		own_ns = (field[KHPROF_STAT_USER_TICKS] + field[KHPROF_STAT_SYSTEM_TICKS]) *
-			 tick_ns;
-	return own_ns +
-	       (field[KHPROF_STAT_CHILDREN_USER_TICKS] + field[KHPROF_STAT_CHILDREN_SYSTEM_TICKS]) *
-		       tick_ns;
+		own_ns = khprof_procfs_ticks_ns(field[KHPROF_STAT_USER_TICKS] + field[KHPROF_STAT_SYSTEM_TICKS]);
+	return own_ns + khprof_procfs_ticks_ns(field[KHPROF_STAT_CHILDREN_USER_TICKS] + field[KHPROF_STAT_CHILDREN_SYSTEM_TICKS]);
 }
 
 bool khprof_status_read(pid_t pid, struct khprof_process_status *status)
@@ -45,6 +41,8 @@ bool khprof_status_read(pid_t pid, struct khprof_process_status *status)
 		.ignores_children = field[KHPROF_STAT_IGNORED_SIGNALS] >> (SIGCHLD - 1) & 1,
 		.children_faults = field[KHPROF_STAT_CHILDREN_MINOR_FAULTS],
 		.usage.cpu_ns = cpu_ns(pid, field),
+		.usage.user_ns = khprof_procfs_ticks_ns(field[KHPROF_STAT_USER_TICKS] + field[KHPROF_STAT_CHILDREN_USER_TICKS]),
+		.usage.system_ns = khprof_procfs_ticks_ns(field[KHPROF_STAT_SYSTEM_TICKS] + field[KHPROF_STAT_CHILDREN_SYSTEM_TICKS]),
 		.usage.minor_faults = field[KHPROF_STAT_MINOR_FAULTS] +
 				      field[KHPROF_STAT_CHILDREN_MINOR_FAULTS],
 		.usage.major_faults = field[KHPROF_STAT_MAJOR_FAULTS] +
@@ -111,19 +109,7 @@ void khprof_status_add_memory(pid_t pid, struct khprof_process_status *status, b
 
 bool khprof_status_add_io(pid_t pid, struct khprof_process_status *status)
 {
-	struct khprof_kernel *usage = &status->usage;
-	char text[TEXT_SIZE];
-
-	if (!khprof_procfs_read(pid, "io", text, sizeof(text)))
-		return false;
-	usage->read_chars = number_in(text, "rchar");
-	usage->write_chars = number_in(text, "wchar");
-	usage->read_syscalls = number_in(text, "syscr");
-	usage->write_syscalls = number_in(text, "syscw");
-	usage->read_bytes = number_in(text, "read_bytes");
-	usage->write_bytes = number_in(text, "write_bytes");
-	usage->cancelled_write_bytes = number_in(text, "cancelled_write_bytes");
-	return true;
+	return khprof_io_usage_read(pid, "io", &status->usage);
 }
 
 struct khprof_delay khprof_process_delay(pid_t pid)

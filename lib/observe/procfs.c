@@ -4,7 +4,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
+#include "base/clock.h"
 #include "base/files.h"
 
 bool khprof_procfs_read(pid_t pid, const char *file, char *text, size_t size)
@@ -55,4 +57,17 @@ bool khprof_procfs_read_stat(pid_t pid, pid_t tid, struct khprof_procfs_stat *st
 	for (i = KHPROF_STAT_PARENT; i < KHPROF_STAT_FIELDS; i++)
 		stat->field[i] = strtoull(rest, &rest, 10);
 	return true;
+}
+
+uint64_t khprof_procfs_ticks_ns(uint64_t ticks)
+{
+	return ticks * (1000000000 / (uint64_t)sysconf(_SC_CLK_TCK));
+}
+
+uint64_t khprof_procfs_age_ns(const struct khprof_procfs_stat *stat)
+{
+	const uint64_t born_ns = khprof_procfs_ticks_ns(stat->field[KHPROF_STAT_START_TICKS]);
+	const uint64_t now_ns = khprof_clock_ns(CLOCK_BOOTTIME);
+
+	return now_ns > born_ns ? now_ns - born_ns : 0;
 }

@@ -39,5 +39,9 @@ struct khprof_procfs_stat {
 
 /* Reads the stat file of thread @tid, or of the whole process if @tid is 0. */
 bool khprof_procfs_read_stat(pid_t pid, pid_t tid, struct khprof_procfs_stat *stat);
+/* A figure of a stat file that is in clock ticks, in nanoseconds. */
+uint64_t khprof_procfs_ticks_ns(uint64_t ticks);
+/* How long ago the thread was born, to within a clock tick. */
+uint64_t khprof_procfs_age_ns(const struct khprof_procfs_stat *stat);
 
 #endif /* KHPROF_OBSERVE_PROCFS_H */

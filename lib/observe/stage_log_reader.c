@@ -34,9 +34,6 @@ struct khprof_stage_log {
 	struct khprof_log_index threads;
 };
 
-static const struct khprof_logged_stage outside = { KHPROF_ROW_OUTSIDE, 0 };
-static const struct khprof_logged_stage unattributed = { KHPROF_ROW_UNATTRIBUTED, 0 };
-
 static bool is_logged(const struct khprof_region *region)
 {
 	return region->base && khprof_log_rings(region);
@@ -245,6 +242,10 @@ struct khprof_logged_stage khprof_stage_log_find(struct khprof_stage_log *log, p
 	const struct khprof_indexed_thread *thread = khprof_log_index_find(&log->threads,
 									   (uint32_t)tid);
 	const size_t count = thread ? khprof_intervals_begun(thread, time_ns) : 0;
+	const uint64_t next_ns = thread && count < thread->count ? thread->row[count].start_ns :
+								   UINT64_MAX;
+	const struct khprof_logged_stage outside = { KHPROF_ROW_OUTSIDE, 0, next_ns };
+	const struct khprof_logged_stage unattributed = { KHPROF_ROW_UNATTRIBUTED, 0, next_ns };
 
 	if (count && thread->row[count - 1].kind != KHPROF_INDEXED_LEFT) {
 		const struct khprof_indexed_interval *interval = &thread->row[count - 1];
@@ -253,7 +254,7 @@ struct khprof_logged_stage khprof_stage_log_find(struct khprof_stage_log *log, p
 		if (time_ns >= interval->end_ns ||
 		    row >= khprof_rows(log->region, KHPROF_TABLE_STAGES))
 			return unattributed;
-		return (struct khprof_logged_stage){ row, interval->stage_key >> KHPROF_ROW_BITS };
+		return (struct khprof_logged_stage){ row, interval->stage_key >> KHPROF_ROW_BITS, interval->end_ns < next_ns ? interval->end_ns : next_ns };
 	}
 	/* If a thread's next interval has no join before it, some of its intervals were lost. */
 	if (thread && count < thread->count && thread->row[count].kind == KHPROF_INDEXED_IN_STAGE)

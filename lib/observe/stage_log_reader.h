@@ -13,6 +13,7 @@ struct khprof_stage_log;
 struct khprof_logged_stage {
 	uint32_t row; /* KHPROF_ROW_UNATTRIBUTED if it cannot be told */
 	uint32_t label_set; /* or 0 */
+	uint64_t until_ns; /* the answer is the same for any time before this, as far as is known */
 };
 
 /* Works on any run, but can tell little without KHPROF_STAGE_LOG. Returns NULL without memory. */

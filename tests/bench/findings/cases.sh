@@ -23,6 +23,16 @@ echo 10000 20000 >$cgroups/quota-throttled/cpu.max
 echo 24M >$cgroups/memory-throttled/memory.high
 cd /disk
 
+# FINDINGS_SOURCE names a source to use in place of the module. Only tracepoints need root.
+recorder="khprof-dump record"
+if [ -n "${FINDINGS_SOURCE:-}" ]; then
+	rmmod khprof
+	chmod 1777 /disk /out
+	echo 2 >/proc/sys/kernel/perf_event_paranoid
+	[ "$FINDINGS_SOURCE" != procfs ] || echo 3 >/proc/sys/kernel/perf_event_paranoid
+	[ "$FINDINGS_SOURCE" = tracepoints ] || recorder="/usr/bin/setpriv --reuid=1000 --regid=1000 --clear-groups $recorder"
+fi
+
 launch() (
 	echo 0 >"$cgroups/$cgroup/cgroup.procs"
 	exec "$@" </dev/null >/dev/null 2>&1
@@ -38,11 +48,12 @@ try() {
 	[ -d "$cgroups/$3" ] && cgroup=$3 || cgroup=.
 	shift 4
 	for run in $(seq "$runs"); do
-		if [ "$how" = both ] && [ $((run % 2)) = 0 ]; then
+		if [ "$how" = both ] && [ -z "${FINDINGS_SOURCE:-}" ] && [ $((run % 2)) = 0 ]; then
 			launch "$@"
 			khprof-dump show --format json -o "/out/$name.$run.json"
 		else
-			launch khprof-dump record -o "/out/$name.$run.json" -- "$@" || true
+			# shellcheck disable=SC2086 # a command and its arguments
+			launch $recorder -o "/out/$name.$run.json" -- "$@" || true
 		fi
 	done
 }

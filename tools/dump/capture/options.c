@@ -33,6 +33,7 @@ struct profile_options profile_defaults(void)
 		.heap_sample_bytes = DEFAULT_HEAP_SAMPLE_BYTES,
 		.heap_interval_ns = DEFAULT_HEAP_INTERVAL_S * SECOND_NS,
 		.heap_max_spans = DEFAULT_HEAP_SPANS,
+		.best_source = KHPROF_SOURCE_TRACEPOINTS,
 	};
 }
 

@@ -30,6 +30,7 @@ struct profile_options {
 	uint64_t heap_interval_ns; /* 0: at every poll */
 	uint64_t heap_max_spans;
 	unsigned int reveal; /* REVEAL_* */
+	enum khprof_stock_source best_source; /* for a run without the module */
 };
 
 /* With no kind chosen. */

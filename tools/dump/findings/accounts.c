@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "findings/analysis.h"
+#include "lib/snapshot/builder.h"
 
 static bool is_one_of(const char *name, const char *const *names)
 {
@@ -49,7 +50,7 @@ static void lower_to(struct khprof_kernel *kernel, const struct khprof_kernel *l
 {
 	uint64_t *figures = (uint64_t *)kernel;
 
-	for (size_t i = 0; i < KHPROF_KERNEL_FIELDS; i++)
+	for (size_t i = 0; i < KHPROF_KERNEL_WORDS; i++)
 		figures[i] = MIN(figures[i], ((const uint64_t *)limit)[i]);
 }
 
@@ -60,15 +61,13 @@ static void lower_to(struct khprof_kernel *kernel, const struct khprof_kernel *l
 static void narrow_to_threads(const struct record *record, struct part *part)
 {
 	struct khprof_kernel sum = { 0 };
-	uint64_t *figures = (uint64_t *)&sum;
 
 	part->threads = 0;
 	for_each_row(task, record->tasks) {
 		if (!same_role(task->name, part->role))
 			continue;
 		part->threads += fmax(amount(task->folded), 1);
-		for (size_t i = 0; i < KHPROF_KERNEL_FIELDS; i++)
-			figures[i] = figure_add(figures[i], ((const uint64_t *)&task->kernel)[i]);
+		khprof_kernel_add(&sum, &task->kernel);
 	}
 	if (part->threads > 0)
 		lower_to(&part->kernel, &sum);
@@ -126,12 +125,16 @@ double all_ticks(const struct part *part)
 
 void take_accounts(const struct analysis *analysis, struct part *part)
 {
+	const struct record *record = analysis->record;
 	double *spent = part->spent_ns;
 
 	part->has_accounts = true;
-	if (part->program)
-		narrow_to_threads(analysis->record, part);
-	count_ticks(analysis->record, part);
+	if (analysis->estimate)
+		part->kernel = part->name ? part->stage->kernel : record->outside;
+	/* Where nothing is divided by stage, a thread's figures hold its spans too. */
+	if (part->program && (!record->stages.count || known(record->outside.cpu_ns)))
+		narrow_to_threads(record, part);
+	count_ticks(record, part);
 	memset(part->spent_ns, 0, sizeof(part->spent_ns));
 	memset(part->sleeps, 0, sizeof(part->sleeps));
 	for_each_row(wait, analysis->record->waits) {
@@ -142,6 +145,8 @@ void take_accounts(const struct analysis *analysis, struct part *part)
 		spent[need] += wait_time(analysis, wait);
 		part->sleeps[need] += amount(analysis->for_jobs ? wait->job_count : wait->count);
 	}
+	if (analysis->estimate)
+		estimate_accounts(analysis, part);
 	spent[NEED_CPU] = amount(part->kernel.cpu_ns);
 	spent[NEED_FREE_CPU] = amount(part->kernel.runqueue_ns);
 }

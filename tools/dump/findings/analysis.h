@@ -65,6 +65,7 @@ struct part {
 	double spent_ns[NEEDS];
 	double sleeps[NEEDS];
 	struct ticks ticks;
+	bool is_sampled; /* it has no account of its time on a CPU, so the samples stand for that */
 
 	/* The wall time for which the part held the run up, or its jobs. */
 	double path_ns;
@@ -90,6 +91,7 @@ struct moment {
 
 struct analysis {
 	const struct record *record;
+	struct record *estimate; /* what @record points to without the module, and otherwise NULL */
 	double wall_ns;
 	/* Whether the goal is the jobs' latency, and what all shares are shares of. */
 	bool for_jobs;
@@ -146,6 +148,14 @@ double wall_time_of(const struct analysis *analysis, const struct part *part, do
 double reading(const struct record *record, const char *key);
 /* The state in which most of the part's time fell, or NULL. */
 const char *state_of(const struct analysis *analysis, const struct part *part);
+
+/* estimates.c */
+/* Copies a record that was made without the module, and fills in what that one cannot tell. */
+struct record *estimate_new(const struct record *record);
+/* Accepts NULL. */
+void estimate_free(struct record *estimate);
+/* Gives the part the module's four times, as limits. Call it when its waits have been added up. */
+void estimate_accounts(const struct analysis *analysis, struct part *part);
 
 /* accounts.c */
 enum need need_of(enum khprof_cause cause, const char *object);
@@ -257,6 +267,9 @@ const char *hottest_function(const struct record *record, const struct stack_pro
 			     const struct part *part, double *share);
 /* The programs and stages, at most two, that waited longest for the part. It may be empty. */
 struct words waiters_for(const struct analysis *analysis, const struct part *part);
+/* The call and the object of the longest moment at which the part had @need. It may be empty. */
+struct words longest_sampled_wait(const struct analysis *analysis, const struct part *part,
+				  enum need need);
 /* Of several processes of the part's program, the longest. Otherwise NULL. */
 const struct khprof_process_row *longest_process(const struct record *record,
 						 const struct part *part);

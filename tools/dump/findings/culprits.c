@@ -133,6 +133,22 @@ struct words waiters_for(const struct analysis *analysis, const struct part *par
 	return first;
 }
 
+struct words longest_sampled_wait(const struct analysis *analysis, const struct part *part,
+				  enum need need)
+{
+	struct khprof_wait_row wait = { NULL };
+	double longest = 0;
+
+	for_each_row(moment, analysis->moments) {
+		if (moment->part == part && moment->need == need && moment->weight_ns > longest) {
+			longest = moment->weight_ns;
+			wait.call = moment->sample->call;
+			wait.object = moment->sample->object;
+		}
+	}
+	return wait_in_words(&wait);
+}
+
 const struct khprof_process_row *longest_process(const struct record *record,
 						 const struct part *part)
 {

@@ -14,6 +14,8 @@
 
 #define MEASURE_MORE \
 	"See the record's gaps, and run khprof-dump doctor to check the module and the kernel."
+#define BETTER_SOURCE \
+	"Record with tracepoints or the module, which tell who ends each wait; khprof-dump doctor says how."
 
 void add_finding(struct record *record, struct finding finding, const char *format, ...)
 {
@@ -85,6 +87,21 @@ static void admit_lacking_time(struct record *record)
 		"What held the run up cannot be told, since not all of its time running, waiting for a CPU, asleep and waiting for I/O was measured.");
 }
 
+static void admit_unknown_waker(struct record *record, const struct analysis *analysis,
+				const struct part *part)
+{
+	const struct finding doubt = { "insufficient", .state = state_of(analysis, part),
+				       .impact_ns = as_figure(part->held_ns[NEED_PEER]),
+				       .advice = BETTER_SOURCE };
+	const struct words wait = longest_sampled_wait(analysis, part, NEED_PEER);
+
+	add_finding(
+		record, doubt,
+		"%s was blocked for about %s%s%s while no thread was seen at work, and what it waited for cannot be told.",
+		place_in_words(part->name, part->program, part->role).text,
+		DURATION(part->held_ns[NEED_PEER]), *wait.text ? " in " : "", wait.text);
+}
+
 static void admit_doubt(struct record *record, const struct analysis *analysis)
 {
 	struct finding doubt = { "insufficient", .state = state_of(analysis, analysis->parts.row) };
@@ -102,6 +119,8 @@ static void admit_doubt(struct record *record, const struct analysis *analysis)
 			record, doubt,
 			"With %s samples of the critical path it cannot be told who held up whom, so any other finding rests on each stage's totals alone.",
 			COUNT((double)record->critical_path.samples.count));
+	} else if (stuck->held_ns[NEED_PEER] > NOTABLE * analysis->goal_ns && !knows_wakers(record)) {
+		admit_unknown_waker(record, analysis, stuck);
 	} else if (stuck->held_ns[NEED_PEER] > NOTABLE * analysis->goal_ns) {
 		doubt.impact_ns = as_figure(stuck->held_ns[NEED_PEER]);
 		doubt.advice =
@@ -130,7 +149,7 @@ static void admit_doubt(struct record *record, const struct analysis *analysis)
 	}
 }
 
-static void diagnose_with_module(struct record *record, struct analysis *analysis)
+static void diagnose_by_path(struct record *record, struct analysis *analysis)
 {
 	struct tail tail = { NULL };
 	double on_cpu_ns = 0;
@@ -164,8 +183,8 @@ void record_diagnose(struct record *record)
 	gather_parts(&analysis, record);
 	if (module_lacks_a_time(record))
 		admit_lacking_time(record);
-	else if (record->mode == KHPROF_MODE_MODULE)
-		diagnose_with_module(record, &analysis);
+	else if (record->mode == KHPROF_MODE_MODULE || analysis.estimate)
+		diagnose_by_path(record, &analysis);
 	else
 		diagnose_without_module(record, &analysis);
 	diagnose_suspend(record);

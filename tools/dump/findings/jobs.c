@@ -34,10 +34,10 @@ static double in_slowest(const struct record *record, const char *stage, double 
 	return ratio(sum, jobs);
 }
 
-/* Only ticks tell how much of a part's CPU time was in jobs. */
+/* Only the module's ticks tell how much of a part's CPU time was in jobs. */
 static double share_in_jobs(const struct record *record, const struct part *part)
 {
-	if (all_ticks(part) > 0)
+	if (all_ticks(part) > 0 && record->mode == KHPROF_MODE_MODULE)
 		return fmin(ratio(part->ticks.in_jobs, all_ticks(part)), 1);
 	return part->name && in_slowest(record, part->name, INFINITY) > 0;
 }

@@ -30,7 +30,11 @@ static struct part *add_part(struct analysis *analysis, const struct stage *stag
 
 void gather_parts(struct analysis *analysis, const struct record *record)
 {
-	*analysis = (struct analysis){ record, amount(record->wall_ns),
+	const bool is_sampled = record->source &&
+				record->critical_path.samples.count >= FEWEST_SAMPLES;
+	struct record *estimate = is_sampled ? estimate_new(record) : NULL;
+
+	*analysis = (struct analysis){ estimate ?: record, estimate, amount(record->wall_ns),
 				       .goal_ns = amount(record->wall_ns) };
 	analysis->parts.row = allocated(
 		calloc(1 + record->stages.count + MOST_THREAD_PARTS, sizeof(struct part)));
@@ -46,6 +50,7 @@ void analysis_free(struct analysis *analysis)
 {
 	free(analysis->parts.row);
 	free(analysis->moments.row);
+	estimate_free(analysis->estimate);
 }
 
 bool same_role(const char *a, const char *b)

@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: MIT
-/* Findings for a run without the module, from stage times, CPU clocks and the process's totals. */
+/*
+ * Findings for a run that nothing sampled, as a program's own run without the module. They come from
+ * stage times, CPU clocks and the process's totals.
+ */
 #include <stdio.h>
 
 #include "findings/analysis.h"
 
-#define USE_MODULE "Record with the module loaded; khprof-dump doctor says what is missing."
+#define USE_MODULE "Run it under khprof-dump record, or with the module loaded; khprof-dump doctor says what each gives."
 
 /* The most time that the threads with spans can have spent off a CPU inside them. */
 static double most_time_off_cpu(const struct record *record)

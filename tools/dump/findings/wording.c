@@ -21,6 +21,12 @@ struct evidence {
 
 #define say(evidence, ...) fprintf((evidence)->text, __VA_ARGS__)
 
+/* What goes before a time that is an estimate. */
+static const char *about(bool is_estimate)
+{
+	return is_estimate ? "about " : "";
+}
+
 static const char *plural(double count, const char *one, const char *many)
 {
 	return as_figure(count) == 1 ? one : many;
@@ -35,6 +41,9 @@ static void say_running(struct evidence *e)
 	    part->spent_ns[NEED_CPU] < LOPSIDED_FROM * amount(e->finding.impact_ns))
 		say(e, "%s ran on a CPU for %s of the run", e->subject.text,
 		    PERCENT(amount(e->finding.impact_ns), e->analysis->wall_ns));
+	else if (part->is_sampled)
+		say(e, "%s was running or ready to run for about %s", e->subject.text,
+		    DURATION(part->spent_ns[NEED_CPU]));
 	else
 		say(e, "%s ran on a CPU for %s", e->subject.text,
 		    DURATION(part->spent_ns[NEED_CPU]));
@@ -43,11 +52,16 @@ static void say_running(struct evidence *e)
 static void say_cpu(struct evidence *e)
 {
 	const struct part *part = e->part;
+	const double user = amount(part->kernel.user_ns), system = amount(part->kernel.system_ns);
 
 	say_running(e);
 	if (all_ticks(part) >= FEWEST_TICKS)
 		say(e, ", about %s of that in its own code",
 		    PERCENT(part->ticks.user, all_ticks(part)));
+	else if (user + system > 0 && !e->record->stages.count)
+		say(e, ", about %s of that in its own code", PERCENT(user, user + system));
+	else if (!knows_wakers(e->record))
+		say(e, ", though how much of that went on system calls and faults cannot be told");
 	else
 		say(e, ", too briefly to tell how much was in the kernel");
 	if (!part->name && e->record->stages.count)
@@ -121,8 +135,8 @@ static void say_starved(struct evidence *e)
 	const struct part *part = e->part;
 	double own_crowd = 0;
 
-	say(e, "%s waited %s for a free CPU and ran for %s", e->subject.text,
-	    DURATION(part->spent_ns[NEED_FREE_CPU]), DURATION(part->spent_ns[NEED_CPU]));
+	say(e, "%s waited %s%s for a free CPU and ran for %s%s", e->subject.text,
+	    about(part->is_sampled), DURATION(part->spent_ns[NEED_FREE_CPU]), about(part->is_sampled), DURATION(part->spent_ns[NEED_CPU]));
 	if (known(part->kernel.involuntary_switches))
 		say(e, ", with %s preemptions", as_count(part->kernel.involuntary_switches).text);
 	for_each_row(moment, e->analysis->moments) {
@@ -158,8 +172,10 @@ static const struct khprof_wait_row *say_waits(struct evidence *e, enum need nee
 		say(e, "%s was waiting for %s", e->subject.text, what);
 		return NULL;
 	}
-	say(e, "%s waited %s for %s, in %s %s", e->subject.text, DURATION(spent), what,
-	    COUNT(sleeps), plural(sleeps, "wait", "waits"));
+	say(e, "%s waited %s%s for %s", e->subject.text, about(e->analysis->estimate),
+	    DURATION(spent), what);
+	if (!e->analysis->estimate)
+		say(e, ", in %s %s", COUNT(sleeps), plural(sleeps, "wait", "waits"));
 	if (*wait_in_words(wait).text && need != NEED_MEMORY)
 		say(e, ", %s %s", wait_time(e->analysis, wait) < spent ? "above all in" : "in",
 		    wait_in_words(wait).text);
@@ -172,7 +188,7 @@ static void say_target(struct evidence *e, bool peer)
 
 	if (name)
 		say(e, ". It waited longest on %s", name);
-	else if (!(peer ? e->record->revealed.peers : e->record->revealed.files))
+	else if (!e->analysis->estimate && !(peer ? e->record->revealed.peers : e->record->revealed.files))
 		say(e, ". To name the %s, record with --reveal %s", peer ? "peer" : "file",
 		    peer ? "peers" : "files");
 }
@@ -209,7 +225,7 @@ static void say_memory(struct evidence *e)
 {
 	const struct part *part = e->part;
 
-	if (part->spent_ns[NEED_MEMORY] > 0)
+	if (part->spent_ns[NEED_MEMORY] > 0 && !e->analysis->estimate)
 		say(e, "%s was held back %s times and %s in all, for want of memory",
 		    e->subject.text, COUNT(part->sleeps[NEED_MEMORY]),
 		    DURATION(part->spent_ns[NEED_MEMORY]));
@@ -247,7 +263,7 @@ static void say_sleep(struct evidence *e)
 				"These waits ran to their time limit. Shorten it if it is a delay, or find out why the event did not come.";
 	}
 	if (held[lesser] > NEGLIGIBLE * e->analysis->goal_ns)
-		say(e, ". It also waited %s for %s", DURATION(e->part->spent_ns[lesser]),
+		say(e, ". It also waited %s%s for %s", about(e->analysis->estimate), DURATION(e->part->spent_ns[lesser]),
 		    for_outsider ? "a timer" : "something outside the run");
 }
 
@@ -279,7 +295,7 @@ static void say_lock(struct evidence *e)
 	else
 		say(e, "%s %s while it held a lock that others wanted", e->subject.text,
 		    away > part->path_ns / 2 ? "was itself waiting" : "worked");
-	say(e, ". Threads waited %s for locks", DURATION(lock_waits(e->analysis)));
+	say(e, ". Threads waited %s%s for locks", about(e->analysis->estimate), DURATION(lock_waits(e->analysis)));
 	if (wait && *wait_in_words(wait).text)
 		say(e, ", above all in %s", wait_in_words(wait).text);
 	if (wait && wait->stage && !same_name(wait->stage, part->name))
@@ -321,21 +337,12 @@ static void say_wake_ups(struct evidence *e)
 
 static void say_idle(struct evidence *e)
 {
-	struct khprof_wait_row wait = { NULL };
-	double longest = 0;
-
 	/* The wait may not have ended, so only the samples are sure to have it. */
-	for_each_row(moment, e->analysis->moments) {
-		if (moment->part == e->part && moment->need == NEED_REQUEST &&
-		    moment->weight_ns > longest) {
-			longest = moment->weight_ns;
-			wait.call = moment->sample->call;
-			wait.object = moment->sample->object;
-		}
-	}
+	const struct words wait = longest_sampled_wait(e->analysis, e->part, NEED_REQUEST);
+
 	say(e, "%s had nothing to do", e->subject.text);
-	if (*wait_in_words(&wait).text)
-		say(e, ", and waited in %s", wait_in_words(&wait).text);
+	if (*wait.text)
+		say(e, ", and waited in %s", wait.text);
 	say(e, ". All threads together ran for %s", as_duration(e->record->totals.cpu_ns).text);
 }
 
@@ -442,7 +449,7 @@ static void say_process(struct evidence *e)
 	if (process->command)
 		say(e, ": %.200s", process->command);
 	else
-		say(e, "; --reveal commands would name it.");
+		say(e, "%s.", e->analysis->estimate ? "" : "; --reveal commands would name it");
 }
 
 /* Writes a name as one word for a shell. */
@@ -515,13 +522,14 @@ static void say_candidates(struct evidence *e, struct record *record)
 	for (size_t i = 1; i < count; i++)
 		say(e, "%s%s", i == 1 ? "" : i + 1 < count ? ", " : " and ", names[i]);
 	say(e,
-	    ": they went on side by side with no wake-up between them, so either may have been polling or spinning for the other.");
+	    ": they went on side by side %s, so either may have been polling or spinning for the other.",
+	    knows_wakers(record) ? "with no wake-up between them" : "and seldom waited");
 }
 
 void describe(struct record *record, const struct analysis *analysis, const struct part *part,
 	      const struct verdict *verdict, enum bottleneck kind, const struct tail *tail)
 {
-	struct evidence e = { analysis, record, part, verdict,
+	struct evidence e = { analysis, analysis->record, part, verdict,
 			      finding_at(analysis, part, kind, verdict->stake_ns[kind]) };
 	const struct words waiters = waiters_for(analysis, part);
 	char *text;

@@ -30,6 +30,7 @@ void records_free(struct records *records);
 
 /* Reads a live or retained run; @id 0 is the caller's latest. */
 struct record *input_from_run(uint64_t id);
+struct khprof_snapshot *input_snapshot(struct khprof_observer *observer);
 struct record *input_from_observer(struct khprof_observer *observer);
 
 /* Reports an error of runs_open() or khprof_observer_open(), with its remedy. */

@@ -47,16 +47,23 @@ void explain_open_error(int err, uint64_t id)
 	}
 }
 
-struct record *input_from_observer(struct khprof_observer *observer)
+struct khprof_snapshot *input_snapshot(struct khprof_observer *observer)
 {
 	struct khprof_snapshot *snapshot;
-	struct record *record;
-	int err = khprof_observer_snapshot(observer, &snapshot);
+	const int err = khprof_observer_snapshot(observer, &snapshot);
 
-	if (err) {
+	if (err)
 		complain("cannot take a snapshot of the run: %s", strerror(-err));
+	return err ? NULL : snapshot;
+}
+
+struct record *input_from_observer(struct khprof_observer *observer)
+{
+	struct khprof_snapshot *snapshot = input_snapshot(observer);
+	struct record *record;
+
+	if (!snapshot)
 		return NULL;
-	}
 	record = record_from_snapshot(snapshot);
 	khprof_snapshot_free(snapshot);
 	return record;

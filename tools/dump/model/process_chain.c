@@ -7,7 +7,7 @@
  *    Children that exited meanwhile are passed over, since they held nothing up.
  *  - A process that waited for no child gives the time that it slept to the one that woke it last,
  *    and all its time if it slept for most of it. That leads from the end of a pipeline to the
- *    member that does the work.
+ *    member that does the work. Where wakers are not known, such a process is passed over instead.
  *
  * Either takes each process at most once, so the walk ends whatever the rows say.
  */
@@ -19,6 +19,8 @@
 #include "base/errors.h"
 #include "lib/snapshot/builder.h"
 #include "model/lists.h"
+
+#define LONGEST_PIPELINE 16
 
 struct node {
 	const struct khprof_process_row *row;
@@ -157,11 +159,27 @@ static struct stay take_waker(const struct walk *walk, const struct stay *stay)
 			      since_ns };
 }
 
+/* Whether the child mostly slept beside a busier sibling, which may well have been its waker. */
+static bool sleeps_beside_work(const struct node *child)
+{
+	const struct node *sibling = child->next_sibling;
+
+	for (int left = LONGEST_PIPELINE;
+	     left && sibling && sibling->exit_ns > child->row->start_ns && !child->children &&
+	     mostly_slept(child);
+	     left--, sibling = sibling->next_sibling) {
+		if (sibling->family_awake_ns > 2 * child->family_awake_ns)
+			return true;
+	}
+	return false;
+}
+
 static struct node *take_child(const struct walk *walk, const struct stay *stay)
 {
 	struct node **children = &stay->node->children, *child;
 
-	while (*children && (*children)->exit_ns > walk->now_ns)
+	while (*children && ((*children)->exit_ns > walk->now_ns ||
+			     (!knows_wakers(walk->record) && sleeps_beside_work(*children))))
 		*children = (*children)->next_sibling;
 	child = *children;
 	if (!child || child->exit_ns <= stay->since_ns)

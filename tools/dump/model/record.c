@@ -316,6 +316,12 @@ bool gap_is_heading(const struct khprof_gap_row *gap)
 	return name_index(headings, gap->what) >= 0;
 }
 
+bool knows_wakers(const struct record *record)
+{
+	return record->mode == KHPROF_MODE_MODULE ||
+	       (record->source && !strcmp(record->source, source_names[KHPROF_SOURCE_TRACEPOINTS]));
+}
+
 uint64_t record_end_ns(const struct record *record)
 {
 	return figure_add(record->interval_start_ns, or_zero(record->wall_ns));

@@ -399,6 +399,8 @@ void record_set_gap(struct record *record, const char *what, uint64_t count, con
 void record_drop_gap(struct record *record, const char *what);
 /* Whether the gap is one of the GAP_ names above, which a report begins with. */
 bool gap_is_heading(const struct khprof_gap_row *gap);
+/* Whether the record's source tells who ended each wait. */
+bool knows_wakers(const struct record *record);
 /* When the record's time ends, counted from the run's start. */
 uint64_t record_end_ns(const struct record *record);
 /* Works record.state out from the rows of states. */

@@ -41,8 +41,8 @@ struct places find_places(const struct record *record, enum place_kind kind)
 			APPEND(places,
 			       (struct place){ or_others(program->name), program->count,
 					       program->peak_resident_bytes, program->kernel });
-	} else if (record->mode == KHPROF_MODE_MODULE) {
-		/* Without the module, only threads that called the library have a row. */
+	} else if (record->mode == KHPROF_MODE_MODULE || record->programs.count) {
+		/* Where no process has a row, only threads that called the library have a row. */
 		for_each_row(task, record->tasks)
 			APPEND(places, (struct place){ or_others(task->name), task->folded ?: 1,
 						       KHPROF_UNKNOWN, task->kernel });

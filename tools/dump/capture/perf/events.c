@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "capture/perf/events.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -15,8 +14,8 @@
 #include "base/containers.h"
 #include "lib/base/files.h"
 #include "capture/perf/access.h"
+#include "capture/perf/cpu_lists.h"
 
-#define CPU_LIST_ROOM 4096
 #define SPARE_DESCRIPTORS 256
 #define TASK_RING_BYTES (256 << 10)
 #define MAX_RING_BYTES (8 << 20)
@@ -38,37 +37,11 @@ static bool is_wanted(const struct profile_options *options, enum stream stream)
 	return stream == STREAM_TASKS || options->kinds & (PROFILE_OFFCPU | PROFILE_LOCKS);
 }
 
-/* Moves past the next range of one of the kernel's lists of CPUs, such as "0-3,8". */
-static bool next_range(char **list, long *first, long *last)
-{
-	if (**list == ',')
-		++*list;
-	if (!isdigit((unsigned char)**list))
-		return false;
-	*first = *last = strtol(*list, list, 10);
-	if (**list == '-')
-		*last = strtol(*list + 1, list, 10);
-	return true;
-}
-
-static char *read_cpus(const char *name, char text[CPU_LIST_ROOM])
-{
-	char path[64];
-
-	snprintf(path, sizeof(path), "/sys/devices/system/cpu/%s", name);
-	if (khprof_read_text(path, text, CPU_LIST_ROOM) <= 0)
-		*text = '\0';
-	return text;
-}
-
-/* Adds channels for offline CPUs too, since a task's events work on them once they are back. */
 static void add_present_cpus(struct perf_events *events)
 {
-	char text[CPU_LIST_ROOM], *list = read_cpus("present", text);
+	char text[CPU_LIST_ROOM], *list = cpu_list_present(text);
 
-	if (!*list)
-		snprintf(text, sizeof(text), "0-%ld", sysconf(_SC_NPROCESSORS_CONF) - 1);
-	for (long cpu, last; next_range(&list, &cpu, &last);) {
+	for (long cpu, last; cpu_list_next(&list, &cpu, &last);) {
 		for (; cpu <= last; cpu++) {
 			for (enum stream stream = 0; stream < STREAMS; stream++) {
 				if (is_wanted(events->request.options, stream))
@@ -78,15 +51,6 @@ static void add_present_cpus(struct perf_events *events)
 			}
 		}
 	}
-}
-
-static bool lists_cpu(char *list, int cpu)
-{
-	for (long first, last; next_range(&list, &first, &last);) {
-		if (first <= cpu && cpu <= last)
-			return true;
-	}
-	return false;
 }
 
 static struct perf_event_attr describe(const struct perf_events *events, enum stream stream)
@@ -184,14 +148,14 @@ static int open_on_cpus(struct perf_events *events)
 {
 	char isolated[CPU_LIST_ROOM], tickless[CPU_LIST_ROOM];
 
-	read_cpus("isolated", isolated);
-	read_cpus("nohz_full", tickless);
+	cpu_list_read("isolated", isolated);
+	cpu_list_read("nohz_full", tickless);
 	for (size_t i = 0; i < events->channels.count; i++) {
 		struct channel *channel = &events->channels.row[i];
 		int err;
 
-		if (channel->stream != STREAM_CPU || lists_cpu(isolated, channel->cpu) ||
-		    lists_cpu(tickless, channel->cpu))
+		if (channel->stream != STREAM_CPU || cpu_list_has(isolated, channel->cpu) ||
+		    cpu_list_has(tickless, channel->cpu))
 			continue;
 		err = open_on_cpu(events, channel);
 		if (err && err != -ENODEV)

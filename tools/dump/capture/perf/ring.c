@@ -96,6 +96,15 @@ static bool parse_sample(struct cursor *body, size_t registers, struct perf_reco
 	return true;
 }
 
+static bool parse_raw_sample(struct cursor *body, struct perf_record *record)
+{
+	if (!FETCH(body, record->raw.ip) || !skip(body, sizeof(struct origin)))
+		return false;
+	record->raw.bytes = body->next;
+	record->raw.size = body->left;
+	return true;
+}
+
 static bool parse_mapping(struct cursor *body, struct perf_record *record)
 {
 	struct mapping *mapping = &record->mapping;
@@ -130,11 +139,11 @@ static bool parse_name(struct cursor *body, struct perf_record *record)
 	return true;
 }
 
-static bool parse_body(struct cursor *body, size_t registers, struct perf_record *record)
+static bool parse_body(struct cursor *body, const struct perf_ring *ring, struct perf_record *record)
 {
 	switch (record->type) {
 	case PERF_RECORD_SAMPLE:
-		return parse_sample(body, registers, record);
+		return ring->raw_samples ? parse_raw_sample(body, record) : parse_sample(body, ring->registers, record);
 	case PERF_RECORD_MMAP2:
 		return parse_mapping(body, record);
 	case PERF_RECORD_COMM:
@@ -239,7 +248,7 @@ void perf_ring_take(struct perf_ring *ring, void *scratch, struct perf_record *r
 	record->time_ns = origin.time_ns;
 	record->event_id = origin.event_id;
 	record->cpu = origin.cpu;
-	if (!parse_body(&body, ring->registers, record)) {
+	if (!parse_body(&body, ring, record)) {
 		record->type = 0;
 		ring->malformed++;
 	}

@@ -8,9 +8,11 @@
 #include "stacks/stacks.h"
 
 /* What events must ask for, with sample_id_all, for their records to be understood. */
-#define RING_SAMPLE_TYPE                                                                          \
-	(PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_CPU | \
-	 PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER)
+#define RING_SAMPLE_HEAD \
+	(PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_CPU)
+/* The same, unless the ring has raw samples. */
+#define RING_SAMPLE_TYPE \
+	(RING_SAMPLE_HEAD | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER)
 
 /* A record's size has 16 bits. */
 #define RING_SCRATCH_BYTES 65536
@@ -24,6 +26,7 @@ struct perf_ring {
 	uint64_t head;
 	uint64_t tail;
 	uint64_t malformed; /* how many records, or parts of the ring, were skipped */
+	bool raw_samples; /* what follows a sample's head is left to the caller */
 };
 
 /* A parsed record. Its pointers last until perf_ring_release(). */
@@ -42,6 +45,11 @@ struct perf_record {
 			uint64_t abi;
 			struct thread_image image; /* without registers if the ABI is NONE */
 		} sample;
+		struct {
+			uint64_t ip;
+			const unsigned char *bytes;
+			size_t size;
+		} raw;
 		struct mapping mapping;
 		char name[THREAD_NAME_ROOM];
 		struct {

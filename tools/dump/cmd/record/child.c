@@ -7,14 +7,18 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "capture/stock/stock.h"
 #include "cmd/cli.h"
 #include "input/from_snapshot.h"
+#include "input/input.h"
 #include "cmd/record/relay.h"
 #include "base/waiting.h"
+#include "lib/observe/live_run.h"
 
 /* Where execvp() looks if PATH is not set. */
 #define DEFAULT_PATH "/bin:/usr/bin"
@@ -50,6 +54,8 @@ struct start_failure {
 struct launch {
 	struct khprof_observer *observer;
 	struct profiler *profiler; /* or NULL */
+	struct stock *stock; /* NULL with the module */
+	enum khprof_stock_source best_source;
 	struct relay relay;
 	int gate[2]; /* a pipe, by which the child is told that all is ready */
 	int failures[2]; /* a pipe for the child's struct start_failure */
@@ -160,14 +166,18 @@ static __attribute__((noreturn)) void become_command(const struct launch *launch
 static void attend_until_exit(const struct launch *launch, pid_t child)
 {
 	struct pollfd fds[] = { { launch->signals, POLLIN },
-				{ launch->profiler ? profiler_fd(launch->profiler) : -1, POLLIN } };
+				{ launch->profiler ? profiler_fd(launch->profiler) : -1, POLLIN },
+				{ launch->stock ? stock_fd(launch->stock) : -1, POLLIN } };
 
 	for (;;) {
 		siginfo_t info = { 0 };
+		uint64_t tend_ns, due_ns;
 
 		if (waitid(P_PID, child, &info, WEXITED | WNOHANG | WNOWAIT) || info.si_pid)
 			return;
-		poll_until(fds, ARRAY_SIZE(fds), khprof_observer_tend(launch->observer));
+		tend_ns = khprof_observer_tend(launch->observer);
+		due_ns = launch->stock ? stock_tend(launch->stock) : NEVER;
+		poll_until(fds, ARRAY_SIZE(fds), MIN(due_ns, tend_ns));
 		if (fds[0].revents)
 			relay_pass_on(&launch->relay, &received);
 		else if (fds[1].revents)
@@ -212,6 +222,9 @@ static bool let_go(struct launch *launch, pid_t child)
 	err = khprof_observer_follow(launch->observer, child);
 	if (!err && launch->profiler)
 		profiler_start(launch->profiler, child, false);
+	/* After the profiler, which was asked for, and so gets the locked memory first. */
+	if (!err && !khprof_observer_uses_module(launch->observer))
+		launch->stock = stock_start(launch->observer, child, launch->best_source);
 	if (!err && write(launch->gate[1], "", 1) != 1)
 		err = -errno;
 	if (err)
@@ -244,6 +257,8 @@ static bool child_run(struct launch *launch, struct outcome *outcome)
 		return false;
 	}
 	attend_until_exit(launch, child);
+	if (launch->stock)
+		stock_stop(launch->stock);
 	if (read(launch->failures[0], &failure, sizeof(failure)) != sizeof(failure))
 		failure = (struct start_failure){ 0 };
 	return collect(launch->observer, child, launch->argv[0], &failure, outcome);
@@ -260,14 +275,13 @@ static bool end_experiment(const struct launch *launch, struct outcome *outcome)
 
 static struct record *take_record(const struct launch *launch)
 {
-	struct khprof_snapshot *snapshot;
+	struct khprof_snapshot *snapshot = input_snapshot(launch->observer);
 	struct record *record;
-	const int err = khprof_observer_snapshot(launch->observer, &snapshot);
 
-	if (err) {
-		complain("cannot take a snapshot of the run: %s", strerror(-err));
+	if (!snapshot)
 		return NULL;
-	}
+	if (launch->stock)
+		stock_fill(launch->stock, snapshot);
 	khprof_observer_keep(launch->observer, snapshot);
 	record = record_from_snapshot(snapshot);
 	khprof_snapshot_free(snapshot);
@@ -284,6 +298,7 @@ static void clean_up(struct launch *launch)
 			close(fds[i]);
 	}
 	relay_stop(&launch->relay);
+	stock_free(launch->stock);
 	profiler_free(launch->profiler);
 	khprof_observer_close(launch->observer);
 }
@@ -293,7 +308,7 @@ struct record *child_record(const struct khprof_options *options,
 			    const struct khprof_experiment_plan *experiment,
 			    struct outcome *outcome)
 {
-	struct launch launch = { .relay.channel = -1,
+	struct launch launch = { .best_source = profiles->best_source, .relay.channel = -1,
 				 .gate = { -1, -1 },
 				 .failures = { -1, -1 },
 				 .signals = -1,

@@ -28,6 +28,7 @@ enum {
 	OPTION_FORMAT = OPTION_FIRST_OWN,
 	OPTION_CPU_CLOCK,
 	OPTION_NO_MODULE,
+	OPTION_SOURCE,
 	OPTION_ALLOW_EXPERIMENTS
 };
 
@@ -40,6 +41,7 @@ static const struct option options[] = {
 	HEAP_OPTIONS,
 	{ "cpu-clock", no_argument, NULL, OPTION_CPU_CLOCK },
 	{ "no-module", no_argument, NULL, OPTION_NO_MODULE },
+	{ "source", required_argument, NULL, OPTION_SOURCE },
 	{ "allow-experiments", no_argument, NULL, OPTION_ALLOW_EXPERIMENTS },
 	REPEAT_OPTIONS,
 	{ "help", no_argument, NULL, 'h' },
@@ -50,6 +52,16 @@ static void add_output(struct request *request, const char *path)
 {
 	repeat_options_add_output(&request->plan, path);
 	request->output = path;
+}
+
+static void limit_source(struct request *request, const char *name)
+{
+	const int source = name_index(source_names, name);
+
+	if (source < 0)
+		usage_error("unknown source '%s': use tracepoints, perf or procfs", name);
+	request->profiles.best_source = (enum khprof_stock_source)source;
+	request->options.flags |= KHPROF_NO_MODULE;
 }
 
 static struct request parse_request(int argc, char **argv)
@@ -70,6 +82,8 @@ static struct request parse_request(int argc, char **argv)
 			request.options.flags |= KHPROF_THREAD_CPU_CLOCK;
 		else if (option == OPTION_NO_MODULE)
 			request.options.flags |= KHPROF_NO_MODULE;
+		else if (option == OPTION_SOURCE)
+			limit_source(&request, optarg);
 		else if (option == OPTION_ALLOW_EXPERIMENTS)
 			request.options.flags |= KHPROF_ALLOW_EXPERIMENTS;
 		else if (!run_options_take(&request.options, option) &&

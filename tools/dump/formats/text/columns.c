@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "formats/text/report.h"
+#include "lib/snapshot/builder.h"
 
 #define BAR_WIDTH 16
 
@@ -11,8 +12,11 @@ void add_times(struct table *table, const struct khprof_kernel *kernel)
 {
 	table_figure(table, as_duration(kernel->cpu_ns));
 	table_figure(table, as_duration(kernel->runqueue_ns));
+	/* The wait for a CPU has this time in it. */
+	table_figure(table, as_duration(known(kernel->runqueue_ns) ? KHPROF_UNKNOWN : kernel->preempted_ns));
 	table_figure(table, as_duration(kernel->sleep_ns));
 	table_figure(table, as_duration(kernel->io_wait_ns));
+	table_figure(table, as_duration(kernel->blocked_ns));
 }
 
 struct quantity as_pid(uint64_t id)
@@ -35,8 +39,8 @@ static size_t bar_length(double ns, uint64_t longest_ns)
 void add_bar(struct table *table, const struct khprof_kernel *kernel, uint64_t ns,
 	     uint64_t longest_ns)
 {
-	const uint64_t times[] = { kernel->cpu_ns, kernel->runqueue_ns, kernel->sleep_ns,
-				   kernel->io_wait_ns };
+	const uint64_t times[] = { kernel->cpu_ns, khprof_ready_time(kernel), kernel->sleep_ns,
+				   kernel->io_wait_ns, kernel->blocked_ns };
 	const size_t whole = bar_length((double)or_zero(ns), longest_ns);
 	char bar[BAR_WIDTH + 1] = { 0 };
 	size_t length = 0;

@@ -31,9 +31,10 @@ static bool shows_gap(const struct record *record, const struct khprof_gap_row *
 {
 	if (gap_is_heading(gap))
 		return false;
-	/* With an older module this gap stands alone, and the table of programs may be partial. */
+	/* With an older module or procfs alone, the table of programs may be partial. */
 	if (!strcmp(gap->what, "processes"))
-		return full || record->mode == KHPROF_MODE_MODULE;
+		return full || record->mode == KHPROF_MODE_MODULE ||
+		       (record->processes.count > 1 && !known(record->totals.blocked_ns));
 	return full || (name_index(fine_print, gap->what) < 0 && !is_view_caveat(record, gap));
 }
 

@@ -72,17 +72,17 @@ struct quantity as_pid(uint64_t id);
 
 /* Groups of columns that several sections share. */
 
-#define TIME_HEADINGS ">running", ">CPU wait", ">asleep", ">I/O wait"
+#define TIME_HEADINGS ">running", ">CPU wait", ">preempted", ">asleep", ">I/O wait", ">blocked"
 void add_times(struct table *table, const struct khprof_kernel *kernel);
 
-/* The sum of the four times. Without the module, only the time on a CPU is known. */
+/* All of the time, or where the source does not have that, the time on a CPU. */
 uint64_t time_accounted(const struct khprof_kernel *kernel);
 
 /* A bar as long as @ns is against @longest_ns, divided as the four times are. */
 void add_bar(struct table *table, const struct khprof_kernel *kernel, uint64_t ns,
 	     uint64_t longest_ns);
-/* A bar's marks for running, CPU wait, asleep and I/O wait. The summary explains them. */
-#define BAR_MARKS "#+.="
+/* A bar's marks for running, CPU wait, asleep, I/O wait and blocked. The summary explains them. */
+#define BAR_MARKS "#+.=:"
 /* A bar's mark for time of which the record does not say how it was spent. */
 #define BAR_UNDIVIDED '*'
 

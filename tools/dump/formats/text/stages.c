@@ -170,7 +170,8 @@ void report_stage_counts(const struct printer *printer, const struct record *rec
 {
 	struct stage_rows rows = collect_rows(record);
 
-	if (record->mode != KHPROF_MODE_MODULE || !record->stages.count)
+	if ((record->mode != KHPROF_MODE_MODULE && !known(record->outside.blocked_ns)) ||
+	    !record->stages.count)
 		rows.count = record->stages.count;
 	print_io(printer, &rows);
 	print_spans(printer, &rows);

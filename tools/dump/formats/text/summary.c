@@ -71,9 +71,10 @@ static void print_outcome(const struct printer *printer, const struct record *re
 		print_paragraph(printer, 0, "run %s, pid %s, started %s, recorded by KeyHog",
 				record->id, as_id(record->pid).text, record->started_at);
 	else
-		print_paragraph(printer, 0, "run %s, pid %s, started %s, %s mode, detail %s",
+		print_paragraph(printer, 0, "run %s, pid %s, started %s, %s mode, %s %s",
 				record->id, as_id(record->pid).text, record->started_at,
-				mode_names[record->mode], detail_names[record->detail]);
+				mode_names[record->mode], record->source ? "source" : "detail",
+				record->source ?: detail_names[record->detail]);
 }
 
 static bool is_fine_print(const char *key)
@@ -164,10 +165,16 @@ static void add_total_times(struct table *table, const struct record *record, bo
 
 	counted(&notes, totals->involuntary_switches, " preemption", " preemptions");
 	counted(&notes, totals->migrations, " migration", " migrations");
+	if (known(totals->preempted_ns) && !known(totals->runqueue_ns))
+		add_total(table, marks ? "preempted (+)" : "preempted",
+			  as_duration(totals->preempted_ns), totals->preempted_ns, all, &notes);
 	add_total(table, marks ? "waiting for a CPU (+)" : "waiting for a CPU",
 		  as_duration(totals->runqueue_ns), totals->runqueue_ns, all, &notes);
 
 	counted(&notes, totals->voluntary_switches, " sleep", " sleeps");
+	if (known(totals->blocked_ns))
+		add_total(table, marks ? "blocked (:)" : "blocked", as_duration(totals->blocked_ns),
+			  totals->blocked_ns, all, &notes);
 	add_total(table, marks ? "asleep (.)" : "asleep", as_duration(totals->sleep_ns),
 		  totals->sleep_ns, all, &notes);
 	add_total(table, marks ? "waiting for I/O (=)" : "waiting for I/O",
@@ -226,7 +233,8 @@ void report_summary(const struct printer *printer, const struct record *record)
 		print_paragraph(printer, 0,
 				"The module did not measure how the time marked %c was spent.",
 				BAR_UNDIVIDED);
-	} else if (record->mode != KHPROF_MODE_MODULE && has_self_times(record)) {
+	} else if (record->mode != KHPROF_MODE_MODULE && has_self_times(record) &&
+		   !known(record->outside.blocked_ns)) {
 		print_break(printer);
 		print_paragraph(printer, 0,
 				"Without the module, time marked %c cannot be divided further.",

@@ -5,18 +5,14 @@
 #include <sys/param.h>
 
 #include "formats/text/report.h"
+#include "lib/snapshot/builder.h"
 
 void add_time_row(struct time_row *sum, const struct time_row *row)
 {
-	struct khprof_kernel *kernel = &sum->kernel;
-
 	sum->count = figure_add(sum->count, row->count);
 	sum->self_ns = figure_add(sum->self_ns, row->self_ns);
 	sum->peak_bytes = MAX(sum->peak_bytes, row->peak_bytes);
-	kernel->cpu_ns = figure_add(kernel->cpu_ns, row->kernel.cpu_ns);
-	kernel->runqueue_ns = figure_add(kernel->runqueue_ns, row->kernel.runqueue_ns);
-	kernel->sleep_ns = figure_add(kernel->sleep_ns, row->kernel.sleep_ns);
-	kernel->io_wait_ns = figure_add(kernel->io_wait_ns, row->kernel.io_wait_ns);
+	khprof_kernel_add(&sum->kernel, &row->kernel);
 }
 
 /* The row that a finding speaks of need not be a long one, and must not be lost among the rest. */
