@@ -74,7 +74,7 @@ FINDINGS_RUNS ?= 4
 bench-findings:
 	@tools/install/packages build findings
 	@$(MAKE) -s all $(addprefix $(O)/tests/programs/,bottleneck bottleneck_styles hindrance)
-	@O='$(O)' tests/bench/findings/run $(BENCH_KERNEL) $(FINDINGS_RUNS) '$(or $(FINDINGS_CASES),.)' \
+	@O='$(O)' FINDINGS_FROM='$(FINDINGS_FROM)' tests/bench/findings/run $(BENCH_KERNEL) $(FINDINGS_RUNS) '$(or $(FINDINGS_CASES),.)' \
 		$(FINDINGS_SOURCE)
 
 # docs/predict.md describes the benchmark of the predictions.

@@ -23,14 +23,14 @@ echo 10000 20000 >$cgroups/quota-throttled/cpu.max
 echo 24M >$cgroups/memory-throttled/memory.high
 cd /disk
 
-# FINDINGS_SOURCE names a source to use in place of the module. Only tracepoints need root.
+# FINDINGS_FROM names a source to use in place of the module. Only tracepoints need root.
 recorder="khprof-dump record"
-if [ -n "${FINDINGS_SOURCE:-}" ]; then
+if [ -n "${FINDINGS_FROM:-}" ]; then
 	rmmod khprof
 	chmod 1777 /disk /out
 	echo 2 >/proc/sys/kernel/perf_event_paranoid
-	[ "$FINDINGS_SOURCE" != procfs ] || echo 3 >/proc/sys/kernel/perf_event_paranoid
-	[ "$FINDINGS_SOURCE" = tracepoints ] || recorder="/usr/bin/setpriv --reuid=1000 --regid=1000 --clear-groups $recorder"
+	[ "$FINDINGS_FROM" != procfs ] || echo 3 >/proc/sys/kernel/perf_event_paranoid
+	[ "$FINDINGS_FROM" = tracepoints ] || recorder="/usr/bin/setpriv --reuid=1000 --regid=1000 --clear-groups $recorder"
 fi
 
 launch() (
@@ -48,7 +48,7 @@ try() {
 	[ -d "$cgroups/$3" ] && cgroup=$3 || cgroup=.
 	shift 4
 	for run in $(seq "$runs"); do
-		if [ "$how" = both ] && [ -z "${FINDINGS_SOURCE:-}" ] && [ $((run % 2)) = 0 ]; then
+		if [ "$how" = both ] && [ -z "${FINDINGS_FROM:-}" ] && [ $((run % 2)) = 0 ]; then
 			launch "$@"
 			khprof-dump show --format json -o "/out/$name.$run.json"
 		else
