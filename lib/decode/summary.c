@@ -161,9 +161,10 @@ static void add_source_gaps(struct khprof_snapshot *snapshot, const struct khpro
 	const bool has_perf = snapshot->summary.row->source == KHPROF_SOURCE_PERF;
 
 	khprof_add_gap(snapshot, "source",
-		       has_perf ? "khprof-dump record would add processes, and what held the run up" :
-				  "KHPROF_PERF_EVENTS=1, or khprof-dump record, would add times, "
-				  "switches and faults by stage");
+		       has_perf ?
+			       "khprof-dump record would add processes, and what held the run up" :
+			       "KHPROF_PERF_EVENTS=1, or khprof-dump record, would add times, "
+			       "switches and faults by stage");
 	khprof_add_gap(snapshot, "waits",
 		       "time asleep, waiting for a CPU or for I/O, migrations and figures "
 		       "per CPU need the module");

@@ -22,8 +22,10 @@ static uint64_t cpu_ns(pid_t pid, const uint64_t *field)
 	if (!clock_getcpuclockid(pid, &clock))
 		own_ns = khprof_clock_ns(clock);
 	if (own_ns == KHPROF_UNKNOWN)
-		own_ns = khprof_procfs_ticks_ns(field[KHPROF_STAT_USER_TICKS] + field[KHPROF_STAT_SYSTEM_TICKS]);
-	return own_ns + khprof_procfs_ticks_ns(field[KHPROF_STAT_CHILDREN_USER_TICKS] + field[KHPROF_STAT_CHILDREN_SYSTEM_TICKS]);
+		own_ns = khprof_procfs_ticks_ns(field[KHPROF_STAT_USER_TICKS] +
+						field[KHPROF_STAT_SYSTEM_TICKS]);
+	return own_ns + khprof_procfs_ticks_ns(field[KHPROF_STAT_CHILDREN_USER_TICKS] +
+					       field[KHPROF_STAT_CHILDREN_SYSTEM_TICKS]);
 }
 
 bool khprof_status_read(pid_t pid, struct khprof_process_status *status)
@@ -41,8 +43,10 @@ bool khprof_status_read(pid_t pid, struct khprof_process_status *status)
 		.ignores_children = field[KHPROF_STAT_IGNORED_SIGNALS] >> (SIGCHLD - 1) & 1,
 		.children_faults = field[KHPROF_STAT_CHILDREN_MINOR_FAULTS],
 		.usage.cpu_ns = cpu_ns(pid, field),
-		.usage.user_ns = khprof_procfs_ticks_ns(field[KHPROF_STAT_USER_TICKS] + field[KHPROF_STAT_CHILDREN_USER_TICKS]),
-		.usage.system_ns = khprof_procfs_ticks_ns(field[KHPROF_STAT_SYSTEM_TICKS] + field[KHPROF_STAT_CHILDREN_SYSTEM_TICKS]),
+		.usage.user_ns = khprof_procfs_ticks_ns(field[KHPROF_STAT_USER_TICKS] +
+							field[KHPROF_STAT_CHILDREN_USER_TICKS]),
+		.usage.system_ns = khprof_procfs_ticks_ns(field[KHPROF_STAT_SYSTEM_TICKS] +
+							  field[KHPROF_STAT_CHILDREN_SYSTEM_TICKS]),
 		.usage.minor_faults = field[KHPROF_STAT_MINOR_FAULTS] +
 				      field[KHPROF_STAT_CHILDREN_MINOR_FAULTS],
 		.usage.major_faults = field[KHPROF_STAT_MAJOR_FAULTS] +

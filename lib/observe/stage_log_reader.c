@@ -254,7 +254,9 @@ struct khprof_logged_stage khprof_stage_log_find(struct khprof_stage_log *log, p
 		if (time_ns >= interval->end_ns ||
 		    row >= khprof_rows(log->region, KHPROF_TABLE_STAGES))
 			return unattributed;
-		return (struct khprof_logged_stage){ row, interval->stage_key >> KHPROF_ROW_BITS, interval->end_ns < next_ns ? interval->end_ns : next_ns };
+		return (struct khprof_logged_stage){ row, interval->stage_key >> KHPROF_ROW_BITS,
+						     interval->end_ns < next_ns ? interval->end_ns :
+										  next_ns };
 	}
 	/* If a thread's next interval has no join before it, some of its intervals were lost. */
 	if (thread && count < thread->count && thread->row[count].kind == KHPROF_INDEXED_IN_STAGE)

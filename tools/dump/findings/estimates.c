@@ -48,7 +48,8 @@ static void explain_unseen(const struct record *record, struct record *estimate,
 
 		if (!was_seen(wait) || !are_alike(wait, unseen))
 			continue;
-		rows[i].wait_ns = as_figure(amount(rows[i].wait_ns) + share * amount(unseen->wait_ns));
+		rows[i].wait_ns =
+			as_figure(amount(rows[i].wait_ns) + share * amount(unseen->wait_ns));
 		rows[i].count = as_figure(amount(rows[i].count) + share * amount(unseen->count));
 	}
 	unseen->wait_ns = unseen->count = 0;
@@ -71,7 +72,8 @@ static void add_sampled_wait(struct record *estimate, const struct khprof_sample
 	if (need_of(sample->cause, sample->object) < NEED_STORAGE)
 		return;
 	for_each_mutable(wait, estimate->waits) {
-		if (are_alike(wait, &row) && wait->waker == row.waker && same_name(wait->call, row.call)) {
+		if (are_alike(wait, &row) && wait->waker == row.waker &&
+		    same_name(wait->call, row.call)) {
 			wait->wait_ns += row.wait_ns;
 			return;
 		}
@@ -128,7 +130,8 @@ struct record *estimate_new(const struct record *record)
 	}
 	for_each_mutable(sample, estimate->critical_path.samples) {
 		/* Only its object shows that a wait whose end is not known was for something to do. */
-		if (!knows_wakers(record) && sample->cause == KHPROF_CAUSE_UNKNOWN && sample->program &&
+		if (!knows_wakers(record) && sample->cause == KHPROF_CAUSE_UNKNOWN &&
+		    sample->program &&
 		    need_of(KHPROF_CAUSE_INTERRUPT, sample->object) != NEED_REQUEST)
 			sample->cause = KHPROF_CAUSE_TASK;
 		if (!known(record->totals.blocked_ns))

@@ -119,7 +119,8 @@ static void admit_doubt(struct record *record, const struct analysis *analysis)
 			record, doubt,
 			"With %s samples of the critical path it cannot be told who held up whom, so any other finding rests on each stage's totals alone.",
 			COUNT((double)record->critical_path.samples.count));
-	} else if (stuck->held_ns[NEED_PEER] > NOTABLE * analysis->goal_ns && !knows_wakers(record)) {
+	} else if (stuck->held_ns[NEED_PEER] > NOTABLE * analysis->goal_ns &&
+		   !knows_wakers(record)) {
 		admit_unknown_waker(record, analysis, stuck);
 	} else if (stuck->held_ns[NEED_PEER] > NOTABLE * analysis->goal_ns) {
 		doubt.impact_ns = as_figure(stuck->held_ns[NEED_PEER]);

@@ -68,7 +68,8 @@ static bool leads_to_storage(const struct analysis *analysis, const struct part 
 		if (wait->waker != KHPROF_CAUSE_STORAGE ||
 		    !is_of_part(part, wait->stage, wait->program, wait->thread))
 			continue;
-		if (same_name(call, wait->call) ||
+		/* Only the module's ticks name their calls. */
+		if (analysis->estimate || same_name(call, wait->call) ||
 		    (call && wait->call && strstr(call, "write") && strstr(wait->call, "sync")))
 			return true;
 	}

@@ -7,7 +7,8 @@
 
 #include "findings/analysis.h"
 
-#define USE_MODULE "Run it under khprof-dump record, or with the module loaded; khprof-dump doctor says what each gives."
+#define USE_MODULE \
+	"Run it under khprof-dump record, or with the module loaded; khprof-dump doctor says what each gives."
 
 /* The most time that the threads with spans can have spent off a CPU inside them. */
 static double most_time_off_cpu(const struct record *record)

@@ -136,7 +136,8 @@ static void say_starved(struct evidence *e)
 	double own_crowd = 0;
 
 	say(e, "%s waited %s%s for a free CPU and ran for %s%s", e->subject.text,
-	    about(part->is_sampled), DURATION(part->spent_ns[NEED_FREE_CPU]), about(part->is_sampled), DURATION(part->spent_ns[NEED_CPU]));
+	    about(part->is_sampled), DURATION(part->spent_ns[NEED_FREE_CPU]),
+	    about(part->is_sampled), DURATION(part->spent_ns[NEED_CPU]));
 	if (known(part->kernel.involuntary_switches))
 		say(e, ", with %s preemptions", as_count(part->kernel.involuntary_switches).text);
 	for_each_row(moment, e->analysis->moments) {
@@ -188,7 +189,8 @@ static void say_target(struct evidence *e, bool peer)
 
 	if (name)
 		say(e, ". It waited longest on %s", name);
-	else if (!e->analysis->estimate && !(peer ? e->record->revealed.peers : e->record->revealed.files))
+	else if (!e->analysis->estimate &&
+		 !(peer ? e->record->revealed.peers : e->record->revealed.files))
 		say(e, ". To name the %s, record with --reveal %s", peer ? "peer" : "file",
 		    peer ? "peers" : "files");
 }
@@ -263,7 +265,8 @@ static void say_sleep(struct evidence *e)
 				"These waits ran to their time limit. Shorten it if it is a delay, or find out why the event did not come.";
 	}
 	if (held[lesser] > NEGLIGIBLE * e->analysis->goal_ns)
-		say(e, ". It also waited %s%s for %s", about(e->analysis->estimate), DURATION(e->part->spent_ns[lesser]),
+		say(e, ". It also waited %s%s for %s", about(e->analysis->estimate),
+		    DURATION(e->part->spent_ns[lesser]),
 		    for_outsider ? "a timer" : "something outside the run");
 }
 
@@ -295,7 +298,8 @@ static void say_lock(struct evidence *e)
 	else
 		say(e, "%s %s while it held a lock that others wanted", e->subject.text,
 		    away > part->path_ns / 2 ? "was itself waiting" : "worked");
-	say(e, ". Threads waited %s%s for locks", about(e->analysis->estimate), DURATION(lock_waits(e->analysis)));
+	say(e, ". Threads waited %s%s for locks", about(e->analysis->estimate),
+	    DURATION(lock_waits(e->analysis)));
 	if (wait && *wait_in_words(wait).text)
 		say(e, ", above all in %s", wait_in_words(wait).text);
 	if (wait && wait->stage && !same_name(wait->stage, part->name))

@@ -139,11 +139,13 @@ static bool parse_name(struct cursor *body, struct perf_record *record)
 	return true;
 }
 
-static bool parse_body(struct cursor *body, const struct perf_ring *ring, struct perf_record *record)
+static bool parse_body(struct cursor *body, const struct perf_ring *ring,
+		       struct perf_record *record)
 {
 	switch (record->type) {
 	case PERF_RECORD_SAMPLE:
-		return ring->raw_samples ? parse_raw_sample(body, record) : parse_sample(body, ring->registers, record);
+		return ring->raw_samples ? parse_raw_sample(body, record) :
+					   parse_sample(body, ring->registers, record);
 	case PERF_RECORD_MMAP2:
 		return parse_mapping(body, record);
 	case PERF_RECORD_COMM:

@@ -63,14 +63,15 @@ void accounts_advance(struct accounts *accounts, uint64_t time_ns)
 		}
 		/* At random, so as not to keep step with a loop. */
 		period_ns = FIRST_PERIOD_NS * accounts->moments->stride;
-		accounts->next_moment_ns += period_ns / 2 + (uint64_t)(drand48() * (double)period_ns);
+		accounts->next_moment_ns += period_ns / 2 +
+					    (uint64_t)(drand48() * (double)period_ns);
 	}
 }
 
-#define charge(accounts, thread, row, figure, amount)         \
-	do {                                                  \
-		(thread)->kernel.figure += (amount);          \
-		(accounts)->totals.figure += (amount);        \
+#define charge(accounts, thread, row, figure, amount)              \
+	do {                                                       \
+		(thread)->kernel.figure += (amount);               \
+		(accounts)->totals.figure += (amount);             \
 		(accounts)->stages[row].kernel.figure += (amount); \
 	} while (0)
 
@@ -193,7 +194,8 @@ static void take_arrival(struct accounts *accounts, struct member_thread *thread
 		thread->waker = (struct waker){ KHPROF_CAUSE_UNKNOWN };
 	if (thread->doing == DOING_WOKEN && thread->past->stay)
 		thread->past->stay->is_wake_up = event->time_ns < thread->since_ns + SLICE_NS &&
-						 *busy_until(accounts, event->cpu) < thread->since_ns;
+						 *busy_until(accounts, event->cpu) <
+							 thread->since_ns;
 	change(accounts, thread, DOING_RUNNING, event->time_ns);
 	thread->waker.cause = KHPROF_CAUSE_UNKNOWN;
 	thread->has_sent = false;
@@ -217,12 +219,23 @@ static void take_departure(struct accounts *accounts, struct member_thread *thre
 	}
 }
 
+static void take_packet(const struct family *family, const struct task_event *event)
+{
+	struct member_thread *sender = family_find(family, event->tid);
+
+	if (sender && event->context == IN_KERNEL)
+		sender->has_sent = true;
+}
+
 /* The thread of the family that is doing the waking, or NULL. */
 static struct member_thread *member_waking(const struct family *family,
 					   const struct task_event *event)
 {
 	struct member_thread *waker = family_find(family, event->tid);
 
+	/* A thread wakes its parent just after its last event. Later its id may be another's. */
+	if (waker && waker->doing == DOING_NOTHING && event->time_ns > waker->end_ns + SECOND_NS)
+		return NULL;
 	if (!waker || event->context == IN_KERNEL)
 		return waker;
 	/* A packet to this machine is delivered by a soft interrupt, inside the call that sent it. */
@@ -235,14 +248,13 @@ static void take_wake_up(struct accounts *accounts, const struct task_event *eve
 	struct member_thread *thread = family_find(family, event->other_tid), *waker;
 	struct sight sight;
 
-	/* Between two threads of the family, a wake-up is reported for both. */
 	if (!thread || (thread->doing != DOING_BLOCKED && thread->doing != DOING_RUNNING))
 		return;
 	waker = member_waking(family, event);
-	thread->waker = (struct waker){
-		event->context == IN_KERNEL ? KHPROF_CAUSE_OTHER_TASK : KHPROF_CAUSE_INTERRUPT,
-		event->context == IN_SOFT_INTERRUPT, .time_ns = event->time_ns
-	};
+	thread->waker = (struct waker){ event->context == IN_KERNEL ? KHPROF_CAUSE_OTHER_TASK :
+								      KHPROF_CAUSE_INTERRUPT,
+					event->context == IN_SOFT_INTERRUPT,
+					.time_ns = event->time_ns };
 	if (waker) {
 		thread->waker.cause = KHPROF_CAUSE_TASK;
 		thread->waker.spot = family_spot_at(family, waker, event->time_ns);
@@ -250,6 +262,9 @@ static void take_wake_up(struct accounts *accounts, const struct task_event *eve
 	if (thread->doing == DOING_RUNNING)
 		return;
 	sight = sight_of_sleep(thread, event->time_ns);
+	if (waker && thread->futex && thread->futex == waker->futex &&
+	    waker->process == thread->process && thread->waker.spot->row == thread->spot->row)
+		thread->process->lock_futex = thread->futex;
 	sight = *spot_presume(thread->spot, &sight, true);
 	if (waker && !sight.cause) {
 		past_follow(accounts->moments, thread, waker, sight.lock);
@@ -380,9 +395,6 @@ static void take_own_event(struct accounts *accounts, const struct task_event *e
 	case EVENT_EXITS:
 		take_exit(accounts, thread, event->time_ns);
 		break;
-	case EVENT_SENDS:
-		thread->has_sent |= event->context == IN_KERNEL;
-		break;
 	case EVENT_TICK:
 		take_tick(accounts, thread, event);
 		break;
@@ -398,6 +410,8 @@ void accounts_take(struct accounts *accounts, const struct task_event *event)
 		accounts->lost_until_ns = MAX(accounts->lost_until_ns, event->until_ns);
 	else if (event->kind == EVENT_WAKES)
 		take_wake_up(accounts, event);
+	else if (event->kind == EVENT_SENDS)
+		take_packet(accounts->family, event);
 	else if (event->kind == EVENT_BORN)
 		take_birth(accounts, event);
 	else if (event->tid > 0)

@@ -105,7 +105,8 @@ struct task_events *task_events_open(const struct khprof_observer *observer, pid
 				   (struct perf_clock){ .id = CLOCK_MONOTONIC };
 	if (perf_is_fatal()) {
 		err = -EPERM;
-	} else if (*source != KHPROF_SOURCE_TRACEPOINTS || !open_tracepoints(events, pid, obstacle)) {
+	} else if (*source != KHPROF_SOURCE_TRACEPOINTS ||
+		   !open_tracepoints(events, pid, obstacle)) {
 		*source = KHPROF_SOURCE_PERF;
 		err = cpu_rings_open(&events->rings, pid, events->clock.id, NULL);
 	}

@@ -36,7 +36,7 @@ struct task_event {
 	enum event_context context; /* of a wake-up, a packet or a tick */
 	uint64_t time_ns; /* on the run's clock */
 	uint32_t cpu;
-	/* Whose event it is. A waker need not be in the run. */
+	/* Whose event it is. A waker or a sender need not be in the run. */
 	pid_t pid;
 	pid_t tid;
 	pid_t other_tid; /* the thread that is woken, or that gave birth */

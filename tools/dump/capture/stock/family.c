@@ -164,7 +164,8 @@ struct member_thread *family_add(struct family *family, pid_t pid, pid_t tid,
 				 const struct member_thread *parent, uint64_t time_ns)
 {
 	struct member *process = live_process(family, pid) ?:
-				 add_process(family, pid, parent ? parent->process : NULL, time_ns);
+					 add_process(family, pid, parent ? parent->process : NULL,
+						     time_ns);
 	struct member_thread *thread = allocated(malloc(sizeof(*thread)));
 
 	*thread = (struct member_thread){ tid,
@@ -199,17 +200,17 @@ void process_note_parent(struct member *process)
 }
 
 /* Finds the sum of this name in a list whose rows begin with their names, or appends one. */
-#define sum_named(list, wanted)                                                   \
-	({                                                                        \
-		size_t at_ = 0;                                                   \
-                                                                                  \
-		while (at_ < (list).count && at_ < MOST_SUMS &&                   \
-		       strcmp((list).row[at_].name, wanted) != 0)                 \
-			at_++;                                                    \
-		if (at_ == (list).count)                                          \
-			APPEND(list, (__typeof__(*(list).row)){ allocated(strdup( \
-					     at_ < MOST_SUMS ? (wanted) : "")) }); \
-		&(list).row[at_];                                                 \
+#define sum_named(list, wanted)                                                           \
+	({                                                                                \
+		size_t at_ = 0;                                                           \
+                                                                                          \
+		while (at_ < (list).count && at_ < MOST_SUMS &&                           \
+		       strcmp((list).row[at_].name, wanted) != 0)                         \
+			at_++;                                                            \
+		if (at_ == (list).count)                                                  \
+			APPEND(list, (__typeof__(*(list).row)){ allocated(                \
+					     strdup(at_ < MOST_SUMS ? (wanted) : "")) }); \
+		&(list).row[at_];                                                         \
 	})
 
 static void fold_threads(struct family *family)

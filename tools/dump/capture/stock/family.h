@@ -42,6 +42,8 @@ struct member {
 	unsigned int blocked_threads;
 	struct member *parent; /* it is held until this process exits */
 	struct member_thread *first_thread; /* or NULL, once it has been folded */
+	/* A futex that is a lock, since threads that wait there also wake each other from there. */
+	uint64_t lock_futex;
 	bool listens;
 	uint64_t searched_ns; /* when its descriptors were last searched for a listener */
 };
@@ -81,6 +83,7 @@ struct member_thread {
 	struct waker waker;
 	struct sight sight;
 	uint64_t sighted_ns;
+	uint64_t futex; /* the last that it was seen to wait on with a time limit */
 
 	struct past *past; /* see pasts.h */
 
@@ -145,7 +148,8 @@ void kernel_complete(struct khprof_kernel *kernel, const struct khprof_kernel *m
 
 void spot_note_sight(struct spot *spot, const struct sight *sight, bool by_member);
 /* @sight if it was seen, and otherwise what such sleeps are mostly for. */
-const struct sight *spot_presume(const struct spot *spot, const struct sight *sight, bool by_member);
+const struct sight *spot_presume(const struct spot *spot, const struct sight *sight,
+				 bool by_member);
 /* What a sleep was for, by what ended it and what was seen of it. */
 enum khprof_cause cause_of_sleep(const struct waker *waker, const struct sight *sight);
 

@@ -36,13 +36,15 @@ void look_at_sleepers(struct looks *looks)
 	for (size_t i = 0; i < family->live.count && left; i++) {
 		struct member_thread *thread =
 			family->live.row[looks->next_sleeper++ % family->live.count];
-		uint64_t before_ns;
+		uint64_t before_ns, futex = 0;
 
 		if (thread->doing != DOING_BLOCKED ||
 		    (thread->sight.seen && thread->sighted_ns >= thread->left_ns))
 			continue;
 		before_ns = khprof_observer_now_ns(family->observer);
-		thread->sight = sight_take((pid_t)thread->process->row.pid, thread->tid);
+		thread->sight = sight_take((pid_t)thread->process->row.pid, thread->tid, &futex);
+		thread->sight.lock |= futex && futex == thread->process->lock_futex;
+		thread->futex = futex ?: thread->futex;
 		thread->sighted_ns = before_ns +
 				     (khprof_observer_now_ns(family->observer) - before_ns) / 2;
 		if (family->source == KHPROF_SOURCE_TRACEPOINTS)
@@ -79,8 +81,8 @@ static struct member_thread *meet(const struct round *round, pid_t tid,
 static enum doing running_or_ready(struct member_thread *thread, const struct khprof_kernel *before)
 {
 	const double ran = (double)(or_zero(thread->kernel.cpu_ns) - or_zero(before->cpu_ns));
-	const double waited = (double)(or_zero(thread->kernel.runqueue_ns) -
-				       or_zero(before->runqueue_ns));
+	const double waited =
+		(double)(or_zero(thread->kernel.runqueue_ns) - or_zero(before->runqueue_ns));
 
 	/* The kernel adds a wait only at its end, so a thread that has not run is in one. */
 	if (ran + waited > 0)
@@ -119,7 +121,8 @@ static void look_at_thread(pid_t tid, void *arg)
 	}
 	process_note_parent(thread->process);
 	thread->seen_round = round->looks->rounds;
-	thread->sight = stat.state == 'R' ? (struct sight){ NULL } : sight_take(round->pid, tid);
+	thread->sight = stat.state == 'R' ? (struct sight){ NULL } :
+					    sight_take(round->pid, tid, &thread->futex);
 	if (stat.state != 'R' && thread->doing != DOING_BLOCKED)
 		thread->left_ns = round->time_ns;
 	thread_begin(thread, stat.state == 'R' ? running_or_ready(thread, &before) : DOING_BLOCKED,

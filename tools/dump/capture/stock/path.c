@@ -95,7 +95,8 @@ static void count_engagements(const struct moments *moments)
 
 static double score_without_wakers(const struct verdict *verdict)
 {
-	const struct past *past = verdict->stay->thread->past;
+	const struct member_thread *thread = verdict->stay->thread;
+	const struct past *past = thread->past;
 	const double engaged = (double)past->engaged / past->noted;
 
 	if (verdict->interest == WORK)
@@ -103,8 +104,10 @@ static double score_without_wakers(const struct verdict *verdict)
 	/* Sleeps outside any span are mostly those of a runtime's own threads. */
 	if (verdict->interest == OWN_TIMER && verdict->stay->spot->row != KHPROF_ROW_OUTSIDE)
 		return WORK + SLEEP_WEIGHT * engaged;
-	/* Of the threads that wait, a parent says least. */
-	return verdict->interest + (sight_is_of(verdict->sight, "child") ? 0 : 0.5);
+	/* Of the threads that wait, a parent says least, and a process's first thread most. */
+	if (sight_is_of(verdict->sight, "child") || sight_is_of(verdict->sight, "signal"))
+		return verdict->interest;
+	return verdict->interest + (thread == thread->process->first_thread ? 0.5 : 0.25);
 }
 
 /* What several threads depended on comes first, and then what is of most interest. */
@@ -133,7 +136,8 @@ static struct verdict elect(const struct family *family, const struct instant *i
 /* Whether two threads are at work in one stage, or outside any span in one program. */
 static bool is_same_place(const struct spot *a, const struct spot *b)
 {
-	return a->row == b->row && (a->row != KHPROF_ROW_OUTSIDE || !strcmp(a->program, b->program));
+	return a->row == b->row &&
+	       (a->row != KHPROF_ROW_OUTSIDE || !strcmp(a->program, b->program));
 }
 
 static uint64_t at_work_in(const struct instant *instant, const struct spot *spot)
@@ -273,7 +277,8 @@ static void add_holdup(const struct filling *filling, const struct instant *inst
 		return;
 	thread = holdup.stay->thread;
 	if (!has_wakers)
-		sample->unawaited = holdup.interest != WORK && thread != thread->process->first_thread &&
+		sample->unawaited = holdup.interest != WORK &&
+				    thread != thread->process->first_thread &&
 				    holdup.stay->spot->row == KHPROF_ROW_OUTSIDE;
 	sample->stage = stage_at(filling, holdup.stay->spot);
 	sample->program = holdup.stay->spot->program;
@@ -297,15 +302,25 @@ void path_add_samples(const struct filling *filling, const struct moments *momen
 	for (size_t i = 0; i < moments->count; i++) {
 		const struct instant *instant = &moments->row[i];
 		struct khprof_sample_row sample = {
-			"", "", "", "", "", "", "", "", "",
+			"",
+			"",
+			"",
+			"",
+			"",
+			"",
+			"",
+			"",
+			"",
 			.time_ns = khprof_minus(instant->time_ns, filling->start_ns),
-			.peers = KHPROF_UNKNOWN, .rival_end_ns = KHPROF_UNKNOWN,
+			.peers = KHPROF_UNKNOWN,
+			.rival_end_ns = KHPROF_UNKNOWN,
 		};
 
 		if (sample.time_ns > snapshot->run.row->wall_ns)
 			break;
 		count_threads(filling, instant, &sample);
-		add_holdup(filling, instant, has_wakers && last ? last->past->links[i] : 0, &sample);
+		add_holdup(filling, instant, has_wakers && last ? last->past->links[i] : 0,
+			   &sample);
 		khprof_append_copy(snapshot, samples, sample);
 	}
 }

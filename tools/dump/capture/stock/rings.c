@@ -49,7 +49,8 @@ static struct perf_event_attr describe(enum counter counter, clockid_t clock,
 		event.exclude_callchain_kernel = 1;
 		event.sample_max_stack = 1;
 	} else {
-		/* The kernel gives a wake-up to the sleeper's events too, whoever the waker is. */
+		/* Anything on the machine can be the waker, so these follow the CPU and not a task. */
+		event.inherit = event.disabled = event.enable_on_exec = 0;
 		event.type = PERF_TYPE_TRACEPOINT;
 		event.config = counter == COUNTER_WAKINGS ? tracepoints->waking :
 							    tracepoints->loopback;
@@ -61,14 +62,17 @@ static struct perf_event_attr describe(enum counter counter, clockid_t clock,
 static int open_counters(struct cpu_ring *cpu, pid_t pid, clockid_t clock,
 			 const struct tracepoints *tracepoints)
 {
-	const size_t count = !tracepoints	   ? COUNTER_WAKINGS :
+	const size_t count = !tracepoints	   ? COUNTER_TICKS :
 			     tracepoints->loopback ? COUNTERS :
 						     COUNTER_PACKETS;
 
 	for (; cpu->opened < count; cpu->opened++) {
 		struct perf_event_attr event = describe(cpu->opened, clock, tracepoints);
-		const int fd = perf_open(&event, pid, cpu->cpu);
+		const int fd = perf_open(&event, event.inherit ? pid : -1, cpu->cpu);
 
+		/* The CPU is off line. */
+		if (fd == -ENODEV && !event.inherit)
+			break;
 		if (fd < 0)
 			return fd;
 		cpu->fd[cpu->opened] = fd;

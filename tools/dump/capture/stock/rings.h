@@ -11,8 +11,8 @@ enum counter {
 	COUNTER_MINOR_FAULTS, /* with switches, births, names and exits */
 	COUNTER_MAJOR_FAULTS,
 	/* The rest need privilege. */
-	COUNTER_WAKINGS,
 	COUNTER_TICKS,
+	COUNTER_WAKINGS,
 	COUNTER_PACKETS,
 	COUNTERS
 };

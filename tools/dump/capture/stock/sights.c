@@ -84,7 +84,8 @@ static const char *descriptor_kind(pid_t pid, unsigned int fd)
 		return "event";
 	if (starts_with(target, "/dev/pts/") || starts_with(target, "/dev/tty"))
 		return "terminal";
-	return starts_with(target, "/dev/") && !starts_with(target, "/dev/shm/") ? "device" : "file";
+	return starts_with(target, "/dev/") && !starts_with(target, "/dev/shm/") ? "device" :
+										   "file";
 }
 
 static struct sight futex_sight(const struct registers *in)
@@ -121,7 +122,8 @@ static struct sight sight_by_call(const char *call, const struct registers *in)
 		{ "child", " wait4 waitid vfork clone clone3 " },
 		{ "signal", " rt_sigsuspend rt_sigtimedwait pause " },
 		{ "listener", " accept accept4 " },
-		{ "descriptors", " poll ppoll select pselect6 epoll_wait epoll_pwait epoll_pwait2 " },
+		{ "descriptors",
+		  " poll ppoll select pselect6 epoll_wait epoll_pwait epoll_pwait2 " },
 	};
 	const uint32_t first = (uint32_t)in->argument[0], second = (uint32_t)in->argument[1];
 
@@ -147,9 +149,9 @@ static const char *object_of_call(const struct sleeper *sleeper, const char *cal
 {
 	if (is_among(call, " io_uring_enter io_getevents io_pgetevents "))
 		return "async-io";
-	if (strstr(call, "link") || !(strstr(call, "read") || strstr(call, "write") ||
-				      starts_with(call, "recv") || starts_with(call, "send") ||
-				      is_among(call, " connect splice getdents64 ")))
+	if (strstr(call, "link") ||
+	    !(strstr(call, "read") || strstr(call, "write") || starts_with(call, "recv") ||
+	      starts_with(call, "send") || is_among(call, " connect splice getdents64 ")))
 		return NULL;
 	return descriptor_kind(sleeper->pid, (unsigned int)sleeper->in.argument[0]);
 }
@@ -191,7 +193,7 @@ static uint32_t read_call(struct sleeper *sleeper, bool *awake)
 	return (uint32_t)number + 1;
 }
 
-struct sight sight_take(pid_t pid, pid_t tid)
+struct sight sight_take(pid_t pid, pid_t tid, uint64_t *futex)
 {
 	struct sleeper sleeper = { pid, tid };
 	bool awake = false;
@@ -201,12 +203,17 @@ struct sight sight_take(pid_t pid, pid_t tid)
 	struct khprof_procfs_stat stat;
 
 	if (!sight.object) {
-		if (awake || !khprof_procfs_read_stat(pid, tid, &stat) || !strchr("SDTt", stat.state))
+		if (awake || !khprof_procfs_read_stat(pid, tid, &stat) ||
+		    !strchr("SDTt", stat.state))
 			return (struct sight){ NULL };
-		sight.object = strchr("Tt", stat.state) ? "stopped" : object_of_call(&sleeper, name);
+		sight.object = strchr("Tt", stat.state) ? "stopped" :
+							  object_of_call(&sleeper, name);
 		if (stat.state == 'D')
 			explain_deep_sleep(&sleeper, &sight);
 	}
+	/* A condition variable of glibc alternates between two futexes, which are side by side. */
+	if (sight_is_of(&sight, "futex") && sleeper.in.argument[3])
+		*futex = sleeper.in.argument[0] / sizeof(uint64_t) * sizeof(uint64_t);
 	sight.call = call;
 	sight.seen = true;
 	return sight;

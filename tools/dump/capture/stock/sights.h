@@ -16,8 +16,11 @@ struct sight {
 	uint8_t seen;
 };
 
-/* Returns a sight that is not @seen if the thread is awake, or if procfs keeps it to itself. */
-struct sight sight_take(pid_t pid, pid_t tid);
+/*
+ * Returns a sight that is not @seen if the thread is awake, or if procfs keeps it to itself. A wait
+ * on a futex with a time limit, as for an interpreter's global lock, sets *@futex to its address.
+ */
+struct sight sight_take(pid_t pid, pid_t tid, uint64_t *futex);
 /* Whether the process has a socket that accepts connections. */
 bool process_listens(pid_t pid);
 

@@ -53,7 +53,8 @@ void source_describe_next(enum khprof_stock_source source, const char *obstacle,
 	static const char *const gains[KHPROF_SOURCES] = {
 		[KHPROF_SOURCE_PROCFS] =
 			"perf would add times, switches and faults by stage, and every process",
-		[KHPROF_SOURCE_PERF] = "tracepoints would add who woke whom, and all waits for a CPU",
+		[KHPROF_SOURCE_PERF] =
+			"tracepoints would add who woke whom, and all waits for a CPU",
 		[KHPROF_SOURCE_TRACEPOINTS] =
 			"the module would add I/O by stage, and what every wait was for",
 	};

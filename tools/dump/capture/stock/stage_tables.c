@@ -79,9 +79,10 @@ static void add_stage_figures(const struct filling *filling, const struct accoun
 		/* A later row with the same name has a number after it, and no figures. */
 		if (!stage || known(stage->kernel.blocked_ns))
 			continue;
-		kernel.cpu_ns = clocked ? stage->kernel.cpu_ns :
-					  khprof_minus(stage->self_ns,
-						       accounts->stages[row].off_cpu_ns + doubtful_ns);
+		kernel.cpu_ns =
+			clocked ? stage->kernel.cpu_ns :
+				  khprof_minus(stage->self_ns,
+					       accounts->stages[row].off_cpu_ns + doubtful_ns);
 		stage->kernel = kernel;
 		staged_ns = khprof_plus(staged_ns, kernel.cpu_ns);
 	}

@@ -158,12 +158,13 @@ static void add_perf_gaps(const struct stock *stock, struct khprof_snapshot *sna
 	const bool has_wakers = stock->family.source == KHPROF_SOURCE_TRACEPOINTS;
 
 	replace_gap(snapshot, "waits",
-		    has_wakers ? "without the module, blocked_ns is not divided into sleep and I/O, "
-				 "only the waits that a look found have a call, and there are no "
-				 "migrations or figures per CPU" :
-				 "perf does not tell when or by whom a thread is woken, so blocked_ns "
-				 "has the wait for a CPU that follows; only the waits that a look "
-				 "found have a call, and there are no migrations or figures per CPU");
+		    has_wakers ?
+			    "without the module, blocked_ns is not divided into sleep and I/O, "
+			    "only the waits that a look found have a call, and there are no "
+			    "migrations or figures per CPU" :
+			    "perf does not tell when or by whom a thread is woken, so blocked_ns "
+			    "has the wait for a CPU that follows; only the waits that a look "
+			    "found have a call, and there are no migrations or figures per CPU");
 	replace_gap(snapshot, "stage-kernel",
 		    has_wakers ? "I/O by stage, and all figures by job, need the module" :
 				 "faults in kernel mode are unattributed; I/O by stage, and all "
@@ -192,8 +193,9 @@ static void add_gaps(const struct stock *stock, struct khprof_snapshot *snapshot
 		add_perf_gaps(stock, snapshot);
 		return;
 	}
-	replace_gap(snapshot, "waits",
-		    "procfs has no times asleep or waiting for I/O, no wakers and no figures per CPU");
+	replace_gap(
+		snapshot, "waits",
+		"procfs has no times asleep or waiting for I/O, no wakers and no figures per CPU");
 	replace_gap(snapshot, "task-rows",
 		    "with procfs alone, a thread that exits has its figures as last seen, and a "
 		    "short one has no row");

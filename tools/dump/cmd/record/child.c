@@ -308,7 +308,8 @@ struct record *child_record(const struct khprof_options *options,
 			    const struct khprof_experiment_plan *experiment,
 			    struct outcome *outcome)
 {
-	struct launch launch = { .best_source = profiles->best_source, .relay.channel = -1,
+	struct launch launch = { .best_source = profiles->best_source,
+				 .relay.channel = -1,
 				 .gate = { -1, -1 },
 				 .failures = { -1, -1 },
 				 .signals = -1,

@@ -13,7 +13,8 @@ void add_times(struct table *table, const struct khprof_kernel *kernel)
 	table_figure(table, as_duration(kernel->cpu_ns));
 	table_figure(table, as_duration(kernel->runqueue_ns));
 	/* The wait for a CPU has this time in it. */
-	table_figure(table, as_duration(known(kernel->runqueue_ns) ? KHPROF_UNKNOWN : kernel->preempted_ns));
+	table_figure(table, as_duration(known(kernel->runqueue_ns) ? KHPROF_UNKNOWN :
+								     kernel->preempted_ns));
 	table_figure(table, as_duration(kernel->sleep_ns));
 	table_figure(table, as_duration(kernel->io_wait_ns));
 	table_figure(table, as_duration(kernel->blocked_ns));
