@@ -68,6 +68,12 @@ bench-export:
 
 bench-programs: $(BENCH_PROGRAMS)
 
+.PHONY: bench-switches
+bench-switches:
+	@tools/install/packages build bench
+	@$(MAKE) -s all
+	@tests/bench/switches $(O)/khprof-dump $(ROUNDS)
+
 # docs/reports.md describes the benchmark of the findings.
 .PHONY: bench-findings
 FINDINGS_RUNS ?= 4

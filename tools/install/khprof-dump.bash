@@ -27,7 +27,7 @@ _khprof_dump_options() {
 	record)
 		echo "$run $profile" --allow-experiments --cpu-clock --fail-above= --format= \
 			--heap-interval= --heap-sample= --heap-spans= --max-repeats= --no-module \
-			--output= --repeat= --warmup=
+			--output= --repeat= --source= --warmup=
 		;;
 	compare) echo --all --fail-above= --format= --margin= --output= ;;
 	predict) echo --for= --format= --output= --progress= --repeat= --run= --speedup= --stage= ;;
@@ -65,6 +65,7 @@ _khprof_dump_value() {
 		;;
 	"watch --reveal") _khprof_dump_offer_item sources ;;
 	*" --reveal") _khprof_dump_offer_item commands files peers sources ;;
+	"record --source") _khprof_dump_offer tracepoints perf procfs ;;
 	"record --repeat") _khprof_dump_offer auto ;;
 	*" --detail") _khprof_dump_offer basic io ;;
 	*" --run") _khprof_dump_offer_runs ;;

@@ -184,7 +184,7 @@ static struct time_split split_time(const struct samples *samples, const struct 
 		return split_run(samples, i);
 	if (column != MEASURE_TOTAL_NS && column != MEASURE_SELF_NS && column != MEASURE_SLEEP_NS)
 		return (struct time_split){ time, time };
-	if (column == MEASURE_TOTAL_NS || isnan(delay))
+	if (column == MEASURE_TOTAL_NS || isnan(delay + series->column[MEASURE_SLEEP_NS][i]))
 		return split_by_run(samples, time, i);
 	own = fmax(time - lost - (column == MEASURE_SELF_NS ? delay : 0), 0);
 	timed = fmax(series->column[MEASURE_SLEEP_NS][i] - waited, 0);

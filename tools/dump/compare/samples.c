@@ -123,7 +123,7 @@ static void take_stages(struct reader *reader, const struct record *record, size
 		if (!known(stage->kernel.cpu_ns))
 			series->column[COLUMN_UNDISTURBED][number] = typical_self_ns(stage);
 		/* What the spans declare matters only where the kernel did not see the waits. */
-		if (!record->waits.count)
+		if (!record->waits.count || !knows_wakers(record))
 			put(series, COLUMN_WAITED, number, or_zero(stage->blocked_ns));
 		note_measured(reader, series, number);
 	}

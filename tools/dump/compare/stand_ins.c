@@ -71,14 +71,18 @@ void join_renamed(struct series_list *list, const struct design *design, struct 
 uint64_t waited_for_tasks(const struct record *record, enum place_kind kind,
 			  const struct place *place)
 {
+	const uint64_t asleep_ns = known(place->kernel.sleep_ns) ? place->kernel.sleep_ns :
+								   place->kernel.blocked_ns;
+	/* Where wakers are not known, a task may have ended any wait that has no other cause. */
+	const uint64_t by_task = knows_wakers(record) ? KHPROF_CAUSE_TASK : KHPROF_CAUSE_UNKNOWN;
 	uint64_t ns = 0;
 
 	for_each_row(wait, record->waits) {
 		const char *name = kind == PLACE_PROGRAM ? wait->program : wait->thread;
 
 		/* A wait without a name, as from an older module, may be anyone's. */
-		if (wait->waker == KHPROF_CAUSE_TASK && (!name || !strcmp(name, place->name)))
+		if (wait->waker == by_task && (!name || !strcmp(name, place->name)))
 			ns = figure_add(ns, or_zero(wait->wait_ns));
 	}
-	return MIN(ns, or_zero(place->kernel.sleep_ns));
+	return MIN(ns, or_zero(asleep_ns));
 }

@@ -151,6 +151,8 @@ static struct trait_values *describe(const struct record *record)
 
 	set(values, "", "status", status_names[record->status]);
 	set(values, "", "mode", mode_names[record->mode]);
+	if (record->source)
+		set(values, "", "source", record->source);
 	set(values, "", "detail", detail_names[record->detail]);
 	set(values, "", "profiler", by_keyhog(record) ? "keyhog" : "khprof");
 	if (!by_keyhog(record))

@@ -20,6 +20,8 @@ static const struct {
 } cautions[] = {
 	{ (const char *const[]){ "mode", NULL },
 	  "The mode differs. Recording costs differ with it, and what only the module measures is left out." },
+	{ (const char *const[]){ "source", NULL },
+	  "The source of the kernel figures differs. Recording costs differ with it, and what only one side measures is left out." },
 	{ (const char *const[]){ "detail", NULL },
 	  "The detail level differs. Level io makes each system call dearer, and only it has I/O by stage." },
 	{ (const char *const[]){ "profiler", "timeline", NULL },

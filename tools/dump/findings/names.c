@@ -9,7 +9,7 @@
 const char *cause_in_words(enum khprof_cause cause)
 {
 	static const char *const words[__KHPROF_CAUSE_COUNT] = {
-		[KHPROF_CAUSE_UNKNOWN] = "nothing that came",
+		[KHPROF_CAUSE_UNKNOWN] = "something unknown",
 		[KHPROF_CAUSE_TASK] = "another thread",
 		[KHPROF_CAUSE_TIMER] = "a timer",
 		[KHPROF_CAUSE_STORAGE] = "storage",

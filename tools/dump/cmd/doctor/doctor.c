@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "capture/stock/stock.h"
 #include "cmd/doctor/doctor.h"
 #include "lib/base/files.h"
 #include "formats/text/table.h"
@@ -79,6 +80,15 @@ struct setting read_setting(const char *path)
 	return setting;
 }
 
+static void check_source(void)
+{
+	struct cause next;
+	const enum khprof_stock_source source = stock_best_source(&next);
+
+	diagnose(VERDICT_NOTE, "source", "without the module, record uses %s; %s",
+		 source_names[source], next.text);
+}
+
 static int run(int argc, char **argv)
 {
 	next_option(argc, argv, ":h", options);
@@ -96,9 +106,9 @@ static int run(int argc, char **argv)
 		puts("\nYou can use the module.");
 		exit_after_printing();
 	}
-	puts("\nYou cannot use the module. Until you can, runs are in userspace mode, which lacks\n"
-	     "waits, the kernel's figures per stage, and live views. attach, and --profile locks\n"
-	     "and syscalls, will be refused.");
+	check_source();
+	puts("\nYou cannot use the module. Until you can, runs are in userspace mode, and attach,\n"
+	     "predict, and --profile locks and syscalls will be refused.");
 	if (fflush(stdout) || ferror(stdout))
 		exit_after_printing();
 	return EXIT_UNUSABLE;

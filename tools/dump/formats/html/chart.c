@@ -5,6 +5,8 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "lib/snapshot/builder.h"
+
 /* Heights are rounded to this many levels, so that similar neighbouring slices merge. */
 #define LEVELS 25
 #define LEAST_LEVEL 2
@@ -19,6 +21,7 @@ const struct fill_name fill_names[FILLS] = {
 	[FILL_RUNQUEUE] = { "runqueue", "waiting for a CPU" },
 	[FILL_IO] = { "io", "waiting for I/O" },
 	[FILL_ASLEEP] = { "asleep", "asleep" },
+	[FILL_BLOCKED] = { "asleep", "blocked" },
 	[FILL_UNDIVIDED] = { "undivided", "not known which" },
 	[FILL_SPAN] = { "span", "in a span" },
 	[FILL_PLAIN] = { "solid", "" },
@@ -64,9 +67,10 @@ struct split split_time(const struct khprof_kernel *kernel, uint64_t ns)
 {
 	struct split split = { {
 		[FILL_RUNNING] = (double)or_zero(kernel->cpu_ns),
-		[FILL_RUNQUEUE] = (double)or_zero(kernel->runqueue_ns),
+		[FILL_RUNQUEUE] = (double)or_zero(khprof_ready_time(kernel)),
 		[FILL_IO] = (double)or_zero(kernel->io_wait_ns),
 		[FILL_ASLEEP] = (double)or_zero(kernel->sleep_ns),
+		[FILL_BLOCKED] = (double)or_zero(kernel->blocked_ns),
 	} };
 	double sum = 0;
 

@@ -18,7 +18,8 @@ enum fill {
 	FILL_RUNQUEUE,
 	FILL_IO,
 	FILL_ASLEEP,
-	FILL_UNDIVIDED, /* the record does not say which of the four above */
+	FILL_BLOCKED, /* either of the last two */
+	FILL_UNDIVIDED, /* the record does not say which of the above */
 	FILL_SPAN,
 	FILL_PLAIN, /* its row says what it is, so it has no label */
 	FILLS

@@ -316,9 +316,7 @@ void draw_waits(FILE *out, const struct record *record)
 
 	if (!waits.count) {
 		page_note(out, "%s",
-			  record->mode == KHPROF_MODE_MODULE ?
-				  "The record has no waits." :
-				  "Only the module sees who woke whom.");
+			  knows_wakers(record) ? "The record has no waits." : "Only the module and tracepoints see who woke whom.");
 		return;
 	}
 	build(&graph, &waits);
