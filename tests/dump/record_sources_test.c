@@ -9,9 +9,9 @@ FIXTURE_VARIANT(source) {
 	const char *name;
 };
 
-FIXTURE_VARIANT_ADD(source, best) { "tracepoints" };
-FIXTURE_VARIANT_ADD(source, perf) { "perf" };
-FIXTURE_VARIANT_ADD(source, procfs) { "procfs" };
+FIXTURE_VARIANT_ADD(source, best){ "tracepoints" };
+FIXTURE_VARIANT_ADD(source, perf){ "perf" };
+FIXTURE_VARIANT_ADD(source, procfs){ "procfs" };
 
 FIXTURE_SETUP(source)
 {
@@ -30,8 +30,9 @@ TEST_F(source, faults_and_sleeps_are_in_their_own_stages_or_null)
 	json_object *record = RECORD("stock_work counts");
 
 	expect_counts(_metadata, record);
-	EXPECT_NE(NULL, strstr(record_string(record_find(record, "gaps", "what", "source"), "reason"),
-			       " would add "));
+	EXPECT_NE(NULL,
+		  strstr(record_string(record_find(record, "gaps", "what", "source"), "reason"),
+			 " would add "));
 	json_object_put(record);
 }
 
@@ -56,7 +57,8 @@ TEST_F(source, unmodified_command_has_its_tree_and_its_culprit)
 	EXPECT_EQ(record_number(record, "pid"), record_number(child, "parent_pid"));
 	EXPECT_EQ(0, record_number(record, "processes.0.exit.code"));
 	EXPECT_NE(NULL, record_find(record, "process_chain", "name", "sleep"));
-	EXPECT_STREQ("sleep", record_string(finding_of(_metadata, record, "sleep-bound"), "program"));
+	EXPECT_STREQ("sleep",
+		     record_string(finding_of(_metadata, record, "sleep-bound"), "program"));
 	json_object_put(record);
 }
 

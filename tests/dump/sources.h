@@ -26,8 +26,10 @@ static inline uint64_t time_in(json_object *row)
 
 static inline void expect_sums(struct __test_metadata *_metadata, json_object *record)
 {
-	static const char *const figures[] = { "cpu_ns",       "preempted_ns",	     "blocked_ns",
-					       "minor_faults", "voluntary_switches", "major_faults" };
+	static const char *const figures[] = {
+		"cpu_ns",	"preempted_ns",	      "blocked_ns",
+		"minor_faults", "voluntary_switches", "major_faults"
+	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(figures); i++) {
 		char member[40];

@@ -28,9 +28,9 @@ FIXTURE_VARIANT(user) {
 	const char *next;
 };
 
-FIXTURE_VARIANT_ADD(user, root) { "root", "3", "tracepoints", "the module would add" };
-FIXTURE_VARIANT_ADD(user, with_perf) { "alice", "2", "perf", "tracepoints would add" };
-FIXTURE_VARIANT_ADD(user, with_neither) { "alice", "3", "procfs", "perf_event_paranoid is 3" };
+FIXTURE_VARIANT_ADD(user, root){ "root", "3", "tracepoints", "the module would add" };
+FIXTURE_VARIANT_ADD(user, with_perf){ "alice", "2", "perf", "tracepoints would add" };
+FIXTURE_VARIANT_ADD(user, with_neither){ "alice", "3", "procfs", "perf_event_paranoid is 3" };
 
 FIXTURE_SETUP(user)
 {
@@ -56,10 +56,12 @@ TEST_F(user, gets_the_modules_counts_or_null)
 	char line[64];
 
 	EXPECT_STREQ(variant->source, record_string(record, "source"));
-	EXPECT_NE(NULL, strstr(record_string(record_find(record, "gaps", "what", "source"), "reason"),
-			       variant->next));
+	EXPECT_NE(NULL,
+		  strstr(record_string(record_find(record, "gaps", "what", "source"), "reason"),
+			 variant->next));
 	expect_counts(_metadata, record);
-	EXPECT_EQ(FAULTS, record_number(record_stage(self->by_module, "touch"), "kernel.minor_faults"));
+	EXPECT_EQ(FAULTS,
+		  record_number(record_stage(self->by_module, "touch"), "kernel.minor_faults"));
 	EXPECT_EQ(record_number(self->by_module, "totals.write_chars"),
 		  record_number(record, "processes.0.kernel.write_chars"));
 

@@ -10,6 +10,7 @@
 #include "lib/base/files.h"
 #include "formats/text/table.h"
 #include "base/unicode.h"
+#include "model/record.h"
 
 #define EXIT_UNUSABLE 1
 #define VERDICT_WIDTH 6

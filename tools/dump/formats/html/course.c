@@ -239,7 +239,9 @@ void draw_course(FILE *out, const struct record *record)
 		draw_plot(out, &course);
 	if (!record->critical_path.samples.count)
 		page_note(out, "The critical path has no samples%s.",
-			  record->mode == KHPROF_MODE_MODULE ? "" : ": it needs the module, or khprof-dump record");
+			  record->mode == KHPROF_MODE_MODULE ?
+				  "" :
+				  ": it needs the module, or khprof-dump record");
 	if (course.has_states)
 		print_states(out, record);
 	name_sums_free(&course.places);

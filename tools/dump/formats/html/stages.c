@@ -81,7 +81,8 @@ static void print_legend(FILE *out, const struct record *record, const struct ba
 	if (module_lacks_a_time(record))
 		page_note(out, "The module did not measure how all of the time was spent.");
 	else if (used & 1U << FILL_UNDIVIDED)
-		page_note(out, "Only the module or perf can tell running from each kind of waiting.");
+		page_note(out,
+			  "Only the module or perf can tell running from each kind of waiting.");
 }
 
 static void print_bars(FILE *out, const struct bars *bars, size_t first, size_t end)
@@ -229,7 +230,8 @@ void draw_stages(FILE *out, const struct record *record)
 		draw_places(out, record, kind);
 	else if (bars.count)
 		print_stages(out, record, &bars);
-	if (bars.count && (record->mode == KHPROF_MODE_MODULE || known(record->outside.blocked_ns))) {
+	if (bars.count &&
+	    (record->mode == KHPROF_MODE_MODULE || known(record->outside.blocked_ns))) {
 		fold_begin(out, "Switches, faults, I/O and system calls");
 		print_io(out, &bars);
 		print_ticks(out, record);

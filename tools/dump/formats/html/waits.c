@@ -316,7 +316,9 @@ void draw_waits(FILE *out, const struct record *record)
 
 	if (!waits.count) {
 		page_note(out, "%s",
-			  knows_wakers(record) ? "The record has no waits." : "Only the module and tracepoints see who woke whom.");
+			  knows_wakers(record) ?
+				  "The record has no waits." :
+				  "Only the module and tracepoints see who woke whom.");
 		return;
 	}
 	build(&graph, &waits);
