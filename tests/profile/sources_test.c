@@ -73,10 +73,9 @@ TEST_F(user, gets_the_modules_counts_or_null)
 TEST_F(user, starved_loop_is_named)
 {
 	json_object *record = RECORD("taskset 1 sh -c 'for i in 1 2 3 4; do "
-				     "timeout 3 sha256sum /dev/zero & done; wait'");
+				     "timeout 3 /usr/bin/xz </dev/zero >/dev/null & done; wait'");
 
-	EXPECT_STREQ("sha256sum",
-		     record_string(finding_of(_metadata, record, "cpu-starved"), "program"));
+	EXPECT_STREQ("xz", record_string(finding_of(_metadata, record, "cpu-starved"), "program"));
 }
 
 TEST_F(user, loses_no_thread_or_says_so)

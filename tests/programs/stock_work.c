@@ -69,9 +69,22 @@ static void *feed(void *unused)
 	return NULL;
 }
 
+static void stay_on_this_cpu(void)
+{
+	cpu_set_t here;
+
+	CPU_ZERO(&here);
+	CPU_SET(sched_getcpu(), &here);
+	check(!sched_setaffinity(0, sizeof(here), &here), "sched_setaffinity");
+}
+
 static void counts(void)
 {
-	/* The first round brings in the code, so that the second has only its own faults. */
+	/*
+	 * The first round brings in the code and this CPU's pages of the run, so that the second has
+	 * only its own faults.
+	 */
+	stay_on_this_cpu();
 	take_faults("warm-up", 1);
 	nap("warm-up", 1);
 	take_faults("touch", FAULTS);
@@ -94,11 +107,8 @@ static void pipeline(void)
 /* With its recorder stopped, one CPU's ring cannot hold this many faults. */
 static void flood(void)
 {
-	cpu_set_t here;
-
-	CPU_ZERO(&here);
-	CPU_SET(sched_getcpu(), &here);
-	check(!sched_setaffinity(0, sizeof(here), &here) && !kill(getppid(), SIGSTOP), "stop");
+	stay_on_this_cpu();
+	check(!kill(getppid(), SIGSTOP), "kill");
 	take_faults("flood", FLOOD_FAULTS);
 	nap("unseen", NAPS);
 	check(!kill(getppid(), SIGCONT), "kill");

@@ -45,7 +45,7 @@ static bool is_lost(const struct accounts *accounts, const struct member_thread 
 	return thread->since_ns < accounts->lost_until_ns;
 }
 
-void accounts_advance(struct accounts *accounts, uint64_t time_ns)
+static void take_moments(struct accounts *accounts, uint64_t time_ns)
 {
 	struct family *family = accounts->family;
 
@@ -76,16 +76,31 @@ void accounts_advance(struct accounts *accounts, uint64_t time_ns)
 	} while (0)
 
 /* What the thread did is not known, so none of its time in any stage may count as on a CPU. */
-static void charge_loss(struct accounts *accounts, const struct member_thread *thread,
-			uint64_t until_ns)
+static void charge_loss(struct accounts *accounts, struct member_thread *thread, uint64_t until_ns)
 {
-	accounts->lost_ns += until_ns - thread->since_ns;
-	for (uint64_t from_ns = thread->since_ns, to_ns; from_ns < until_ns; from_ns = to_ns) {
+	uint64_t from_ns = MAX(thread->since_ns, thread->loss_charged_ns);
+
+	while (from_ns < until_ns) {
 		const struct khprof_logged_stage stage =
 			khprof_stage_log_find(accounts->family->log, thread->tid, from_ns);
+		const uint64_t ns = MIN(stage.until_ns, until_ns) - from_ns;
 
-		to_ns = MIN(stage.until_ns, until_ns);
-		accounts->stages[stage.row].off_cpu_ns += to_ns - from_ns;
+		accounts->stages[stage.row].off_cpu_ns += ns;
+		accounts->lost_ns += ns;
+		from_ns += ns;
+	}
+	thread->loss_charged_ns = from_ns;
+}
+
+void accounts_settle(struct accounts *accounts, uint64_t time_ns)
+{
+	take_moments(accounts, time_ns);
+	accounts->settled_ns = time_ns;
+	if (!accounts->lost_until_ns)
+		return;
+	for_each_row(thread, accounts->family->live) {
+		if (is_lost(accounts, *thread))
+			charge_loss(accounts, *thread, time_ns);
 	}
 }
 
@@ -403,11 +418,23 @@ static void take_own_event(struct accounts *accounts, const struct task_event *e
 	}
 }
 
+/* Nothing was lost before the accounts were last settled, so that time is charged as usual. */
+static void take_loss(struct accounts *accounts, uint64_t until_ns)
+{
+	for_each_row(each, accounts->family->live) {
+		struct member_thread *thread = *each;
+
+		if (!is_lost(accounts, thread) && thread->since_ns < accounts->settled_ns)
+			change(accounts, thread, thread->doing, accounts->settled_ns);
+	}
+	accounts->lost_until_ns = MAX(accounts->lost_until_ns, until_ns);
+}
+
 void accounts_take(struct accounts *accounts, const struct task_event *event)
 {
-	accounts_advance(accounts, event->time_ns);
+	take_moments(accounts, event->time_ns);
 	if (event->kind == EVENT_LOSS)
-		accounts->lost_until_ns = MAX(accounts->lost_until_ns, event->until_ns);
+		take_loss(accounts, event->until_ns);
 	else if (event->kind == EVENT_WAKES)
 		take_wake_up(accounts, event);
 	else if (event->kind == EVENT_SENDS)
@@ -420,7 +447,7 @@ void accounts_take(struct accounts *accounts, const struct task_event *event)
 
 void accounts_end(struct accounts *accounts, uint64_t time_ns)
 {
-	accounts_advance(accounts, time_ns);
+	take_moments(accounts, time_ns);
 	for_each_row(thread, accounts->family->live)
 		finish(accounts, *thread, time_ns);
 }

@@ -26,6 +26,7 @@ struct accounts {
 	struct family *family;
 	struct moments *moments;
 	uint64_t next_moment_ns;
+	uint64_t settled_ns;
 	uint64_t lost_until_ns;
 	LIST(uint64_t) busy_until_ns; /* by CPU: when a thread of the family last left it */
 
@@ -41,8 +42,8 @@ void accounts_init(struct accounts *accounts, struct family *family, struct mome
 void accounts_free(struct accounts *accounts);
 
 void accounts_take(struct accounts *accounts, const struct task_event *event);
-/* Says that no event before @time_ns is left to come. */
-void accounts_advance(struct accounts *accounts, uint64_t time_ns);
+/* Says that no event before @time_ns is left to come, and that the stage log will forget it. */
+void accounts_settle(struct accounts *accounts, uint64_t time_ns);
 /* Charges what is still going on at the run's end. */
 void accounts_end(struct accounts *accounts, uint64_t time_ns);
 

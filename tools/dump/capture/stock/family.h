@@ -88,6 +88,7 @@ struct member_thread {
 	struct past *past; /* see pasts.h */
 
 	/* For accounts.c. */
+	uint64_t loss_charged_ns; /* how far the time of its lost records has been charged */
 	bool has_sent; /* a packet to this machine, in its present time on a CPU */
 	struct spot *ticked; /* where a tick found it in the kernel, until the reason is known */
 	uint64_t tick_address;

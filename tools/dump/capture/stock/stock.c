@@ -89,7 +89,7 @@ static void take_events(struct stock *stock, uint64_t until_ns)
 	khprof_stage_log_drain(stock->family.log);
 	while (task_events_next(stock->events, until_ns, &event))
 		accounts_take(&stock->accounts, &event);
-	accounts_advance(&stock->accounts, until_ns);
+	accounts_settle(&stock->accounts, until_ns);
 	khprof_stage_log_forget(stock->family.log, until_ns);
 }
 
