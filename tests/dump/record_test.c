@@ -118,6 +118,8 @@ TEST(no_control_character_reaches_either_output)
 	ASSERT_EQ(0, command_run(&command, "khprof-dump record -o - staged odd-names"));
 	EXPECT_TRUE(is_inert(command.out));
 	EXPECT_TRUE(is_inert(command.err));
+	ASSERT_EQ(0, command_run(&command, "khprof-dump record --all -o - staged odd-names"));
+	EXPECT_TRUE(is_inert(command.err));
 	EXPECT_HAS(command.err, "two\\x0alines");
 	EXPECT_HAS(command.err, "\\u202ebidi");
 }
@@ -175,12 +177,12 @@ TEST(detail_is_io_unless_basic_is_asked_for)
 	}
 }
 
-TEST(without_the_module_missing_figures_are_null_with_a_gap)
+TEST(with_procfs_alone_missing_figures_are_null_with_a_gap)
 {
-	json_object *record = record_from(RECORD_JSON "--no-module staged work");
+	json_object *record = record_from(RECORD_JSON "--source procfs staged work");
 
 	EXPECT_STREQ("userspace", record_string(record, "mode"));
-	EXPECT_TRUE(record_is_null(record, "totals.runqueue_ns"));
+	EXPECT_TRUE(record_is_null(record, "totals.sleep_ns"));
 	EXPECT_TRUE(record_is_null(record, "task_count"));
 	EXPECT_TRUE(record_is_null(record_stage(record, "parse"), "kernel.cpu_ns"));
 	EXPECT_FALSE(record_has(record_row(record, "gaps", 0), "count"));

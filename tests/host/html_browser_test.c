@@ -254,7 +254,8 @@ TEST(pages_are_inert_readable_and_usable_by_keyboard)
 	EXPECT_HAS(record_string(pages, "comparison.text"), "B: <b>, 6 runs");
 	EXPECT_HAS(record_string(pages, "comparison.text"), "+100");
 	EXPECT_HAS(record_string(pages, "many.text"), "stage-159");
-	EXPECT_HAS(record_string(pages, "userspace.text"), "Only the module sees who woke whom");
+	EXPECT_HAS(record_string(pages, "userspace.text"),
+		   "Only the module and tracepoints see who woke whom");
 	EXPECT_HAS(record_string(pages, "keyhog.text"), "recorded by KeyHog");
 }
 

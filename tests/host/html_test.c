@@ -163,7 +163,7 @@ TEST(page_does_not_grow_with_the_timeline)
 
 TEST(a_crowded_timeline_keeps_the_pieces_within_a_slow_job)
 {
-	const char *three_spans = ";10 10 0 5;10 10 0 5;10 10 0 5;";
+	const char *three_spans = ";10 10 0 6;10 10 0 6;10 10 0 6;";
 
 	make_crowded_record(150000);
 	EXPECT_FALSE(strstr(output_of(SHOW_HTML), three_spans));

@@ -36,7 +36,7 @@ static inline void model_begin(void)
 	model = &empty;
 	KHPROF_SNAPSHOT_TABLES(EMPTY_TABLE)
 	ADD(run, .mode = KHPROF_MODE_MODULE, .detail = KHPROF_DETAIL_IO, .wall_ns = MS(1000));
-	ADD(summary, .ended = 1, .state = KHPROF_STATE_COMPLETED);
+	ADD(summary, .ended = 1, .state = KHPROF_STATE_COMPLETED, .source = KHPROF_UNKNOWN);
 	ADD(collectors, "cpu-topology", "");
 	ADD(readings, "affinity_cpus", 0, 4);
 }

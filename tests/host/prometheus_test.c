@@ -167,7 +167,7 @@ TEST(nulls_are_left_out_and_big_numbers_keep_their_digits)
 	const char *text;
 
 	enter_scratch_directory();
-	text = checked(RECORD "staged big-numbers");
+	text = checked(RECORD "--source procfs staged big-numbers");
 	expect_series(text, "app_added_total", ",name=\"odd\"", "9007199254740993");
 	expect_series(text, "app_added_bytes_total", ",name=\"full\"", "18446744073709551615");
 	expect_series(text, "app_level_seconds", ",name=\"level\"", "18446744073709551.615");

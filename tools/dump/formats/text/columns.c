@@ -17,7 +17,9 @@ void add_times(struct table *table, const struct khprof_kernel *kernel)
 								     kernel->preempted_ns));
 	table_figure(table, as_duration(kernel->sleep_ns));
 	table_figure(table, as_duration(kernel->io_wait_ns));
-	table_figure(table, as_duration(kernel->blocked_ns));
+	/* Those two have this time between them. */
+	table_figure(table,
+		     as_duration(known(kernel->sleep_ns) ? KHPROF_UNKNOWN : kernel->blocked_ns));
 }
 
 struct quantity as_pid(uint64_t id)

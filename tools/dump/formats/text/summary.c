@@ -172,7 +172,7 @@ static void add_total_times(struct table *table, const struct record *record, bo
 		  as_duration(totals->runqueue_ns), totals->runqueue_ns, all, &notes);
 
 	counted(&notes, totals->voluntary_switches, " sleep", " sleeps");
-	if (known(totals->blocked_ns))
+	if (known(totals->blocked_ns) && !known(totals->sleep_ns))
 		add_total(table, marks ? "blocked (:)" : "blocked", as_duration(totals->blocked_ns),
 			  totals->blocked_ns, all, &notes);
 	add_total(table, marks ? "asleep (.)" : "asleep", as_duration(totals->sleep_ns),

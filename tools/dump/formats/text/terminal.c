@@ -31,21 +31,26 @@ static struct layout measure(const struct table *table)
 	return layout;
 }
 
+/* Names are cut first. Only a damaged run has figures so wide that its last columns must go too. */
 static void fit(const struct table *table, struct layout *layout)
 {
 	for (;;) {
-		size_t total = REPORT_INDENT, *widest = NULL;
+		size_t total = REPORT_INDENT, *widest = NULL, *last = layout->width;
 
 		for (size_t column = 0; column < layout->columns; column++) {
 			size_t *width = &layout->width[column];
 
 			total += *width ? *width + GUTTER : 0;
+			last = *width ? width : last;
 			if (*table->headings[column] == '~' && *width > (widest ? *widest : 0))
 				widest = width;
 		}
-		if (total <= REPORT_WIDTH + GUTTER || !widest)
+		if (total <= REPORT_WIDTH + GUTTER)
 			return;
-		(*widest)--;
+		if (widest)
+			(*widest)--;
+		else
+			*last = 0;
 	}
 }
 
