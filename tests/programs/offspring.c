@@ -8,9 +8,11 @@
 #include <poll.h>
 #include <sched.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/inotify.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -18,10 +20,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "lib/base/files.h"
 #include "offspring.h"
-
-static pid_t wrapper;
 
 static void must(int condition)
 {
@@ -61,23 +60,21 @@ static void work(void)
 	while (!used.tv_sec && used.tv_nsec < WORK_NS);
 }
 
-static long wrappers_sleeps(void)
-{
-	static const char label[] = "\nvoluntary_ctxt_switches:";
-	char path[32], text[8192];
-
-	snprintf(path, sizeof(path), "/proc/%d/status", wrapper);
-	must(khprof_read_text(path, text, sizeof(text)) > 0);
-	return strtol(strstr(text, label) + strlen(label), NULL, 10);
-}
-
-/* The wrapper sleeps once between two looks at its command's processes. */
+/*
+ * The wrapper opens this file once in each look at its command's processes, so three openings have
+ * a whole look between them. Procfs keeps the watched inode for as long as the file is open here.
+ */
 static void wait_to_be_seen(void)
 {
-	const long before = wrappers_sleeps();
+	static const char path[] = "/proc/self/status";
+	const int file = open(path, O_RDONLY), openings = inotify_init();
+	struct inotify_event event;
 
-	while (wrappers_sleeps() < before + 3)
-		usleep(2000);
+	must(file >= 0 && inotify_add_watch(openings, path, IN_OPEN) >= 0);
+	for (int i = 0; i < 3; i++)
+		must(read(openings, &event, sizeof(event)) == sizeof(event));
+	close(openings);
+	close(file);
 }
 
 /* Returns the pid of an orphan that has done its work. One that @stays ends with its input. */
@@ -221,7 +218,6 @@ int main(int argc, char **argv)
 		{ "seen", wait_to_be_seen },
 	};
 
-	wrapper = getppid();
 	if (argc > 2 && !strcmp(argv[1], "bare"))
 		launch_bare(argv + 2);
 	else if (argc > 2 && !strcmp(argv[1], "unlimited"))
