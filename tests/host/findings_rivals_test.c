@@ -40,6 +40,27 @@ TEST(work_that_ends_just_after_the_sleep_was_probably_told_to_stop)
 	EXPECT_STREQ("[\"nap\",\"work\"]", first_candidates());
 }
 
+static const char *candidates_of_steps(enum khprof_stock_source source, int second_ms)
+{
+	model_begin();
+	model->run.row->mode = KHPROF_MODE_USERSPACE;
+	model->summary.row->source = source;
+	STAGE("first", .cpu = 1000 - second_ms);
+	STAGE("second", .cpu = second_ms);
+	PATH(1000 - second_ms, "first", CPU, "first", 1);
+	PATH(second_ms, "second", CPU, "second", 1);
+	findings();
+	return first_candidates();
+}
+
+TEST(with_procfs_alone_a_close_second_is_a_candidate)
+{
+	EXPECT_STREQ("[\"first\",\"second\"]", candidates_of_steps(KHPROF_SOURCE_PROCFS, 300));
+	EXPECT_HAS(first_text(), "procfs gives too few samples");
+	EXPECT_STREQ("[]", candidates_of_steps(KHPROF_SOURCE_PROCFS, 200));
+	EXPECT_STREQ("[]", candidates_of_steps(KHPROF_SOURCE_PERF, 300));
+}
+
 TEST(work_that_ended_long_before_is_no_candidate)
 {
 	sleeper_beside_work(1000, 700);

@@ -181,6 +181,8 @@ void limit_by_accounts(const struct analysis *analysis, struct part *part);
 
 /* rivals.c. Call it when the moments have been added up, and add them up again afterwards. */
 void weigh_rivals(struct analysis *analysis, struct part *part);
+/* For samples that no account of a stage can correct. Call it after the last adding up. */
+void add_close_rivals(struct analysis *analysis);
 
 /* jobs.c */
 /* If the run has jobs and is mostly idle, shares out the jobs' time in place of the run's. */

@@ -202,6 +202,8 @@ void follow_path(struct analysis *analysis)
 				weigh_rivals(analysis, part);
 		}
 		add_up(analysis);
+		if (is_from(analysis->record, KHPROF_SOURCE_PROCFS))
+			add_close_rivals(analysis);
 	}
 	for_each_mutable(part, analysis->parts) {
 		if (part->path_ns > NEGLIGIBLE * analysis->wall_ns)

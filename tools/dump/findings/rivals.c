@@ -173,3 +173,19 @@ void weigh_rivals(struct analysis *analysis, struct part *part)
 		blame_rival(moment, rival);
 	}
 }
+
+void add_close_rivals(struct analysis *analysis)
+{
+	double close_ns = 0;
+
+	for_each_row(part, analysis->parts)
+		close_ns = fmax(close_ns, CLOSE_FROM * part->path_ns);
+	for_each_mutable(part, analysis->parts) {
+		if (!part->name || part->path_ns < close_ns)
+			continue;
+		for_each_row(other, analysis->parts) {
+			if (other != part && other->name && other->path_ns >= close_ns)
+				add_rival(part, other);
+		}
+	}
+}

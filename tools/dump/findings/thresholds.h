@@ -14,6 +14,8 @@
 #define TOGETHER 0.1
 /* With fewer samples, a single one would be more than twice a notable share. */
 #define FEWEST_SAMPLES 8
+/* With procfs alone, a stage with this share of another's samples may well be the longer one. */
+#define CLOSE_FROM (1.0 / 3)
 /* With fewer ticks, a majority says nothing of where CPU time went. */
 #define FEWEST_TICKS 4
 

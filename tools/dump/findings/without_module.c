@@ -9,6 +9,8 @@
 
 #define USE_MODULE \
 	"Run it under khprof-dump record, or with the module loaded; khprof-dump doctor says what each gives."
+#define USE_LONGER_RUN \
+	"Record a longer run, or use a better source or the module; khprof-dump doctor says how."
 
 /* The most time that the threads with spans can have spent off a CPU inside them. */
 static double most_time_off_cpu(const struct record *record)
@@ -101,7 +103,8 @@ static void admit_blindness(struct record *record, const struct analysis *analys
 	const struct khprof_kernel *totals = &record->totals;
 	const struct part *longest = analysis->parts.row;
 	struct finding doubt = { "insufficient", .impact_ns = as_figure(unexplained(record)),
-				 .advice = USE_MODULE };
+				 /* Only record gives processes without the module. */
+				 .advice = record->processes.count ? USE_LONGER_RUN : USE_MODULE };
 	char stage[160] = "", cpu[80] = "", faults[80] = "";
 
 	for_each_row(part, analysis->parts) {

@@ -525,6 +525,10 @@ static void say_candidates(struct evidence *e, struct record *record)
 	say(e, " It cannot be told apart from ");
 	for (size_t i = 1; i < count; i++)
 		say(e, "%s%s", i == 1 ? "" : i + 1 < count ? ", " : " and ", names[i]);
+	if (is_from(record, KHPROF_SOURCE_PROCFS)) {
+		say(e, ": procfs gives too few samples, and no wake-ups.");
+		return;
+	}
 	say(e,
 	    ": they went on side by side %s, so either may have been polling or spinning for the other.",
 	    knows_wakers(record) ? "with no wake-up between them" : "and seldom waited");

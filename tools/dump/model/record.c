@@ -316,10 +316,14 @@ bool gap_is_heading(const struct khprof_gap_row *gap)
 	return name_index(headings, gap->what) >= 0;
 }
 
+bool is_from(const struct record *record, enum khprof_stock_source source)
+{
+	return record->source && !strcmp(record->source, source_names[source]);
+}
+
 bool knows_wakers(const struct record *record)
 {
-	return record->mode == KHPROF_MODE_MODULE ||
-	       (record->source && !strcmp(record->source, source_names[KHPROF_SOURCE_TRACEPOINTS]));
+	return record->mode == KHPROF_MODE_MODULE || is_from(record, KHPROF_SOURCE_TRACEPOINTS);
 }
 
 uint64_t record_end_ns(const struct record *record)

@@ -399,6 +399,7 @@ void record_set_gap(struct record *record, const char *what, uint64_t count, con
 void record_drop_gap(struct record *record, const char *what);
 /* Whether the gap is one of the GAP_ names above, which a report begins with. */
 bool gap_is_heading(const struct khprof_gap_row *gap);
+bool is_from(const struct record *record, enum khprof_stock_source source);
 /* Whether the record's source tells who ended each wait. */
 bool knows_wakers(const struct record *record);
 /* When the record's time ends, counted from the run's start. */

@@ -14,7 +14,8 @@
 
 /*
  * The pause between two looks grows with the run's age. It is also at least PAUSE_FOR_COST times
- * what a look cost, so that looking takes at most 4% of a CPU.
+ * what a look cost, so that looking takes at most 4% of a CPU. With procfs alone the looks are the
+ * only samples, so there that factor starts at 1 and grows with each look.
  */
 #define LOOKS_IN_AN_AGE 32
 #define SHORTEST_PAUSE_NS 2000000
@@ -96,6 +97,8 @@ static void take_events(struct stock *stock, uint64_t until_ns)
 static void look(struct stock *stock)
 {
 	const uint64_t before_ns = khprof_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	const uint64_t factor = stock->events ? PAUSE_FOR_COST :
+						MIN(stock->looks.rounds + 1, PAUSE_FOR_COST);
 	uint64_t pause_ns;
 
 	if (stock->events)
@@ -104,8 +107,7 @@ static void look(struct stock *stock)
 		look_at_family(&stock->looks);
 	pause_ns = MIN((monotonic_ns() - stock->start_ns) / LOOKS_IN_AN_AGE, LONGEST_PAUSE_NS);
 	pause_ns = MAX(pause_ns, SHORTEST_PAUSE_NS);
-	pause_ns = MAX(pause_ns,
-		       PAUSE_FOR_COST * (khprof_clock_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns));
+	pause_ns = MAX(pause_ns, factor * (khprof_clock_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns));
 	/* At random, so as not to keep step with a loop. */
 	stock->next_look_ns = monotonic_ns() + (uint64_t)((0.5 + drand48()) * (double)pause_ns);
 }
