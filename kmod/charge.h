@@ -7,7 +7,6 @@
 #define KHPROF_CHARGE_H
 
 #include <linux/atomic.h>
-#include <linux/nospec.h>
 #include <linux/smp.h>
 
 #include "counts.h"
@@ -41,7 +40,7 @@ static __always_inline struct khprof_cells khprof_find_cells(const struct khprof
 {
 	const struct khprof_layout *layout = &run->layout;
 	const unsigned int cpu = smp_processor_id();
-	u32 job = (context >> KHPROF_WORD_JOB_SHIFT) & KHPROF_WORD_ROW_MASK;
+	const u32 job = (context >> KHPROF_WORD_JOB_SHIFT) & KHPROF_WORD_ROW_MASK;
 	const u32 row = khprof_stage_row(run, context);
 	struct khprof_cells cells = {
 		.row = row,
@@ -50,10 +49,8 @@ static __always_inline struct khprof_cells khprof_find_cells(const struct khprof
 			 row * KHPROF_ROW_SIZE,
 	};
 
-	if (unlikely(job) && job < layout->jobs.count) {
-		job = array_index_nospec(job, layout->jobs.count);
-		cells.job = run->job_rows + job * layout->jobs.stride;
-	}
+	if (unlikely(job))
+		cells.job = khprof_job_figures(run, job);
 	return cells;
 }
 

@@ -109,7 +109,7 @@ u32 khprof_memory_measure(struct khprof_run *run, struct khprof_space *space, st
 		   ilog2(max3(pages / STEPS_PER_SIZE, num_online_cpus() / 2, 1U)));
 	own = pages;
 	if (space->inherited_region)
-		own -= min_t(u64, pages, run->layout.region_size >> PAGE_SHIFT);
+		own -= min_t(u64, pages, run->ready_pages);
 	growth = (long)own - xchg(&space->counted, own);
 	total = atomic_long_add_return(growth, &memory->total);
 	raise_peak(&memory->peak_total, max(total, 0L));

@@ -1,5 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Lays out, allocates and maps a region, and copies it at the run's end. */
+/*
+ * Lays out, allocates and maps a region, and copies it at the run's end.
+ *
+ * Most runs use few of their job rows. So the job rows come last, and all but the first of them are
+ * in *late* pages, which are allocated when a process first touches them.
+ */
 #include <linux/highmem.h>
 #include <linux/kref.h>
 #include <linux/sched/signal.h>
@@ -20,6 +25,12 @@
 
 /* Fixed, so that the layout is the same whatever the kernel takes a cache line to be. */
 #define LINE_SIZE 64
+
+#define READY_JOBS 64
+/* A fault cannot be refused, so this is how far a live run can take its payer past the quota. */
+#define MAX_LATE_SIZE SZ_8M
+
+static_assert(LINE_SIZE + KHPROF_ROW_SIZE <= KHPROF_JOB_ALIGN);
 
 /*
  * Describes a table that starts at @offset, and returns where it ends. If a size does not fit the
@@ -72,10 +83,11 @@ int khprof_region_lay_out(struct khprof_layout *layout, const struct khprof_crea
 	end = add_table(&layout->shared, PAGE_SIZE, in_lines(request->shared_size), 1);
 	end = add_table(&layout->cpus, PAGE_ALIGN(end), ALIGN(page, SZ_4K), nr_cpu_ids);
 	end = add_table(&layout->stage_tables, end, stages, nr_cpu_ids);
-	end = add_table(&layout->jobs, end, job, request->job_count);
 	end = add_table(&layout->slots, end, slot, tasks);
 	end = add_table(&layout->switches, end, sizeof(struct khprof_switch),
 			request->switch_count);
+	end = add_table(&layout->jobs, PAGE_ALIGN(end), ALIGN(job, KHPROF_JOB_ALIGN),
+			request->job_count);
 	if (end > MAX_REGION_SIZE)
 		return -EINVAL;
 
@@ -92,15 +104,27 @@ static size_t header_size(unsigned long page_count)
 	return sizeof(struct khprof_region) + page_count * sizeof(struct page *);
 }
 
+/* How many pages come before the late ones. */
+static unsigned long ready_pages(const struct khprof_layout *layout)
+{
+	const struct khprof_table *jobs = &layout->jobs;
+	const u32 rows = min_t(u32, jobs->count, READY_JOBS);
+	const u64 late = layout->region_size - PAGE_ALIGN(jobs->offset + rows * jobs->stride);
+
+	return (layout->region_size - min_t(u64, late, MAX_LATE_SIZE)) >> PAGE_SHIFT;
+}
+
 /* The bytes that khprof_region_create() allocates. */
 size_t khprof_region_cost(const struct khprof_layout *layout)
 {
-	return layout->region_size + 2 * header_size(layout->region_size >> PAGE_SHIFT);
+	return (ready_pages(layout) << PAGE_SHIFT) +
+	       2 * header_size(layout->region_size >> PAGE_SHIFT);
 }
 
 static void release(struct kref *ref)
 {
 	struct khprof_region *region = container_of(ref, struct khprof_region, ref);
+	const size_t charged = region->charged + atomic_read(&region->late_count) * PAGE_SIZE;
 	unsigned long i;
 
 	vunmap(region->address);
@@ -109,8 +133,8 @@ static void release(struct kref *ref)
 			put_page(region->pages[i]);
 		cond_resched();
 	}
-	if (region->charged)
-		khprof_quota_uncharge(region->user, region->charged);
+	if (charged)
+		khprof_quota_uncharge(region->user, charged);
 	kvfree(region);
 }
 
@@ -146,7 +170,9 @@ int khprof_region_create(struct khprof_run *run)
 	run->frozen = alloc_empty(run);
 	if (!region || !run->frozen)
 		return -ENOMEM;
-	for (i = 0; i < region->page_count; i++) {
+	run->ready_pages = ready_pages(&run->layout);
+	region->ready_count = run->ready_pages;
+	for (i = 0; i < region->ready_count; i++) {
 		region->pages[i] = alloc_page(KHPROF_GFP | __GFP_ZERO);
 		if (!region->pages[i])
 			return -ENOMEM;
@@ -154,7 +180,7 @@ int khprof_region_create(struct khprof_run *run)
 			return -EINTR;
 		cond_resched();
 	}
-	region->address = vmap(region->pages, region->page_count, VM_MAP, PAGE_KERNEL);
+	region->address = vmap(region->pages, region->ready_count, VM_MAP, PAGE_KERNEL);
 	if (!region->address)
 		return -ENOMEM;
 
@@ -163,7 +189,7 @@ int khprof_region_create(struct khprof_run *run)
 	run->running = region->address + run->layout.cpus.offset + run->layout.running.offset;
 	run->stage_rows = region->address + run->layout.stage_tables.offset +
 			  run->layout.stage_rows.offset;
-	run->job_rows = region->address + run->layout.jobs.offset;
+	run->job_pages = &region->pages[run->layout.jobs.offset >> PAGE_SHIFT];
 	run->switch_rows = region->address + run->layout.switches.offset;
 	run->frozen->charged = header_size(region->page_count);
 	region->charged = khprof_region_cost(&run->layout) - run->frozen->charged;
@@ -187,16 +213,16 @@ static void copy_words(u64 *to, const u64 *from)
  */
 void khprof_region_freeze(struct khprof_run *run)
 {
-	const struct khprof_region *live = run->region;
+	struct khprof_region *live = run->region;
 	struct khprof_region *frozen = run->frozen;
 	size_t bytes = 0;
 	unsigned long i;
 
 	for (i = 0; i < live->page_count; i++) {
-		const void *from = live->address + (i << PAGE_SHIFT);
+		struct page *page = READ_ONCE(live->pages[i]);
 
 		cond_resched();
-		if (!memchr_inv(from, 0, PAGE_SIZE))
+		if (!page || !memchr_inv(page_address(page), 0, PAGE_SIZE))
 			continue;
 		/*
 		 * Each failed allocation costs rounds of reclaim, so none is tried after the first.
@@ -205,26 +231,71 @@ void khprof_region_freeze(struct khprof_run *run)
 					   NULL :
 					   alloc_page(KHPROF_GFP);
 		if (frozen->pages[i]) {
-			copy_words(page_address(frozen->pages[i]), from);
+			copy_words(page_address(frozen->pages[i]), page_address(page));
 		} else {
-			frozen->pages[i] = live->pages[i];
-			get_page(frozen->pages[i]);
+			frozen->pages[i] = page;
+			get_page(page);
 			run->error_flags |= KHPROF_REPORT_UNFROZEN;
 		}
 		bytes += PAGE_SIZE;
 	}
 	khprof_quota_overdraw(frozen->user, bytes);
 	frozen->charged += bytes;
+	WRITE_ONCE(live->ended, true);
 }
 
-/* Maps all pages at once, so that recording adds no fault to the stage that it measures. */
+/* Like any first touch of memory, this is charged to the caller's cgroup and may wake the OOM killer. */
+static struct page *add_late_page(struct khprof_region *region, unsigned long index)
+{
+	struct page *page = alloc_page(GFP_KERNEL_ACCOUNT | __GFP_ZERO);
+	struct page *earlier;
+
+	if (!page)
+		return NULL;
+	/* Publishes the zeros to those who load the pointer and then read through it. */
+	earlier = cmpxchg(&region->pages[index], NULL, page);
+	if (earlier) {
+		put_page(page);
+		return earlier;
+	}
+	atomic_inc(&region->late_count);
+	khprof_quota_overdraw(region->user, PAGE_SIZE);
+	return page;
+}
+
+static vm_fault_t fault(struct vm_fault *vmf)
+{
+	struct khprof_region *region = vmf->vma->vm_private_data;
+	unsigned long index = vmf->pgoff;
+
+	if (index >= region->page_count)
+		return VM_FAULT_SIGBUS;
+	index = array_index_nospec(index, region->page_count);
+	/* max_runs does not bound ended runs. Nobody reads their regions, so one page will do. */
+	if (READ_ONCE(region->ended) && !READ_ONCE(region->pages[index]))
+		index = region->page_count - 1;
+	vmf->page = READ_ONCE(region->pages[index]) ?: add_late_page(region, index);
+	if (!vmf->page)
+		return VM_FAULT_OOM;
+	get_page(vmf->page);
+	return 0;
+}
+
+static const struct vm_operations_struct operations = { .fault = fault };
+
+/*
+ * Maps all but the late pages at once, so that recording adds no fault to the stage that it
+ * measures. The mapping holds the file, and the file holds @region.
+ */
 int khprof_region_map(struct khprof_region *region, struct vm_area_struct *vma)
 {
-	unsigned long count = region->page_count;
+	unsigned long count = region->ready_count;
 	int err;
 
-	if (vma->vm_pgoff || vma_pages(vma) != count)
+	if (vma->vm_pgoff || vma_pages(vma) != region->page_count)
 		return -EINVAL;
+	vma->vm_ops = &operations;
+	vma->vm_private_data = region;
 	vm_flags_set(vma, VM_DONTEXPAND | VM_DONTDUMP);
 	err = vm_insert_pages(vma, vma->vm_start, region->pages, &count);
 	/* The range is right, so EFAULT means that there was no memory for a page directory. */

@@ -16,6 +16,7 @@
  *
  * Three more are private to one file. watched_lock (exits.c) is taken under the start mutex, and
  * events_mutex (faults.c) under the probe mutex. A futex log's reading mutex comes before its lock.
+ * A fault in a region takes the quota mutex under mmap_lock.
  *
  * Those of 7 and 8 are raw and taken with interrupts off, since probes take them under the
  * run-queue lock. User memory is never touched under a run's mutex.
@@ -79,8 +80,9 @@ enum khprof_phase {
  * @cpu_totals: the address in the region of CPU 0's totals
  * @running: the address in the region of CPU 0's struct khprof_running
  * @stage_rows: the address in the region of CPU 0's first stage row
- * @job_rows: the address in the region of the first job row
+ * @job_pages: the region's pages, from that of the first job row on
  * @switch_rows: the address in the region of the ring of switches
+ * @ready_pages: how many of the region's pages a new mapping has
  * @profiles: NULL if the run takes no profile, and after the clean-up
  * @names: of programs, threads and file systems
  * @counts: of waits and ticks; the clean-up shrinks them, under the mutex
@@ -167,8 +169,9 @@ struct khprof_run {
 	void *cpu_totals;
 	void *running;
 	void *stage_rows;
-	void *job_rows;
+	struct page **job_pages;
 	void *switch_rows;
+	unsigned long ready_pages;
 	struct khprof_profiles *profiles;
 	struct khprof_process_table *processes;
 	kuid_t payer;

@@ -13,6 +13,8 @@
  *
  * mmap() takes MAP_SHARED, offset 0 and exactly the region's size. It gives
  * ENODATA once the run has ended. A child inherits only a writable mapping.
+ * Job rows past the 64th may get their memory only when they are touched. Touch
+ * the start of a job's job_app before naming the job in a stage word.
  *
  * Every argument begins with its size, and grows only at its end. The module
  * reads missing members as zero, and refuses unknown nonzero ones with E2BIG.
@@ -306,9 +308,9 @@ struct khprof_table {
  *   | shared       |
  *   | cpus         | --> | cpu_totals | running | cpu_app |
  *   | stage_tables | --> | stage_rows | stage_app |
- *   | jobs         | --> | kernel statistics | job_app |
  *   | slots        | --> | struct khprof_slot | the application's | pacing |
  *   | switches     |
+ *   | jobs         | --> | kernel statistics | job_app |
  *   +--------------+
  */
 struct khprof_layout {

@@ -20,6 +20,7 @@
 
 /* The library adds these to options that it has checked. */
 #define KHPROF_OPTION_UNKEPT (1U << 16) /* KHPROF_KEEP says no */
+#define KHPROF_OPTION_FEW_JOBS (1U << 17) /* the usual region was too large to lock */
 #define KHPROF_OPTION_LABEL_ROOM (1U << 24)
 #define KHPROF_OPTION_BAD_MEASURE (1U << 25)
 

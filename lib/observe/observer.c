@@ -245,6 +245,13 @@ static bool is_in_a_run(void)
 	return !err || err == -EPROTO || (err == -EPERM && !access("/dev/khprof", R_OK | W_OK));
 }
 
+/* A job's row is nearly all zeros, which a snapshot leaves out. */
+static size_t snapshot_room(const struct khprof_layout *layout)
+{
+	return (size_t)layout->region_size - (size_t)layout->jobs.stride * layout->jobs.count +
+	       SNAPSHOT_MARGIN;
+}
+
 static int create_in_userspace(struct khprof_observer *observer,
 			       const struct khprof_options *options, int module_error)
 {
@@ -274,8 +281,7 @@ static int create_in_userspace(struct khprof_observer *observer,
 		return -errno;
 	observer->before_exec = before_exec;
 	observer->kept = khprof_segment_create(&observer->segment, region->layout.id, options,
-					       (size_t)region->layout.region_size + SNAPSHOT_MARGIN,
-					       NULL, 0);
+					       snapshot_room(&region->layout), NULL, 0);
 	if (observer->kept) {
 		observer->kept->wrapped = 1;
 		observer->kept->wrapper_fd = (uint64_t)observer->file.fd;

@@ -35,6 +35,7 @@
 #define MAX_KEPT_NS (UINT64_MAX >> KHPROF_ROW_BITS)
 #define LEVEL_SHIFT KHPROF_ROW_BITS
 #define BLOCK_WORDS 16
+#define LEAST_PAGE_WORDS (4096 / sizeof(uint64_t))
 
 KHPROF_INLINE uint64_t generation_of(uint64_t word)
 {
@@ -134,6 +135,19 @@ end_in_experiment(const struct khprof_thread_state *self, uint32_t row)
 	khprof_fetch_add(&sums->jobs, 1);
 }
 
+/* A new row may have no memory yet, and the faults that give it some are not the job's. */
+static KHPROF_RECORDING __attribute__((cold, noinline)) void
+touch_row(const struct khprof_region *region, uint32_t row)
+{
+	const size_t words = region->layout.jobs.stride / sizeof(uint64_t);
+	uint64_t *first = khprof_job_row(region, row);
+	size_t word;
+
+	for (word = 0; word < words; word += LEAST_PAGE_WORDS)
+		khprof_store(&first[word], 0);
+	khprof_store(&first[words - 1], 0);
+}
+
 KHPROF_RECORDING khprof_job_t khprof_call_job_begin(uint64_t id)
 {
 	KHPROF_FORWARD(call_job_begin, id);
@@ -150,6 +164,8 @@ KHPROF_RECORDING khprof_job_t khprof_call_job_begin(uint64_t id)
 
 		if ((uint32_t)seen || !khprof_swap_if(&head->state, &seen, seen + 1))
 			continue;
+		if (unlikely(!seen))
+			touch_row(region, row);
 		khprof_store(&head->id, id);
 		khprof_store(&head->start_ns, khprof_thread_now(self));
 		if (khprof_experiment_of(self))

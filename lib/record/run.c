@@ -258,6 +258,11 @@ int khprof_start_as(unsigned int copy, const struct khprof_options *options,
 	khprof_lock(&lock);
 	khprof_options_from_environment(&checked);
 	err = start(1ULL << copy, &checked, run);
+	/* After mlockall(), even the unused job rows count against the limit on locked memory. */
+	if (err == -EAGAIN) {
+		checked.flags |= KHPROF_OPTION_FEW_JOBS;
+		err = start(1ULL << copy, &checked, run);
+	}
 	khprof_unlock(&lock);
 	return err;
 }

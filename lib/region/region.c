@@ -15,7 +15,8 @@
 #define LINE_SIZE 64
 #define MAX_REGION_SIZE (1U << 30)
 #define DEFAULT_TASKS 4096
-#define OPEN_JOBS 100
+#define OPEN_JOBS 1000 /* a job row takes no memory until it is used */
+#define FEW_OPEN_JOBS 100
 #define SLOWEST_JOBS 10
 #define MAX_STRIPES 8
 #define IDENTITY_KEYS (96 + 4) /* the program's keys, and the library's own */
@@ -291,6 +292,8 @@ void khprof_region_plan(struct khprof_create *request, const struct khprof_optio
 			int module_error)
 {
 	const uint32_t max_tasks = MAX_REGION_SIZE / 4 / sizeof(struct khprof_fast_slot);
+	const uint32_t open_jobs = options->flags & KHPROF_OPTION_FEW_JOBS ? FEW_OPEN_JOBS :
+									     OPEN_JOBS;
 	struct khprof_app_layout app = { APP_VERSION, 0, (uint32_t)module_error, 0, { { 0 } } };
 	uint64_t end[PARTS] = { [SLOT] = sizeof(struct khprof_slot) };
 	uint32_t count[KHPROF_TABLES] = { 0 };
@@ -325,7 +328,7 @@ void khprof_region_plan(struct khprof_create *request, const struct khprof_optio
 		request->flags = KHPROF_RUN_IO;
 	request->size = sizeof(*request);
 	request->stage_count = count[KHPROF_TABLE_STAGES];
-	request->job_count = 1 + OPEN_JOBS + SLOWEST_JOBS;
+	request->job_count = 1 + open_jobs + SLOWEST_JOBS;
 	request->shared_size = (uint32_t)end[SHARED];
 	request->cpu_app_size = (uint32_t)end[CPU];
 	request->stage_app_size = (uint32_t)end[STAGE];

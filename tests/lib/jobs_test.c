@@ -69,25 +69,46 @@ TEST(job_past_the_limit_is_a_counted_drop_and_its_work_goes_to_no_other)
 	struct khprof_run *run = run_start();
 	struct khprof_job_visit enclosing;
 	const struct khprof_snapshot *s;
-	khprof_job_t jobs[200];
+	khprof_job_t jobs[1100];
 	uint64_t opened = 0;
 
 	/* The slowest ended jobs keep their rows, which must not reduce the room for open ones. */
 	for (int i = 0; i < 50; i++)
 		ASSERT_EQ(0, khprof_job_end(khprof_job_begin(0), NULL));
-	for (int i = 0; i < 200; i++)
+	for (int i = 0; i < 1100; i++)
 		jobs[i] = khprof_job_begin(i);
 	enclosing = khprof_job_enter(jobs[0]);
-	for (int i = 0; i < 200; i++)
+	for (int i = 0; i < 1100; i++)
 		IN_JOB(jobs[i], khprof_add(UNITS, i + 1));
 	khprof_job_leave(enclosing);
-	for (; opened < 100; opened++)
+	for (; opened < 1000; opened++)
 		EXPECT_EQ(opened + 1, value_of(end_job(jobs[opened]), "input-units"));
 	EXPECT_EQ(-ENOENT, khprof_job_end(jobs[opened], NULL));
 	s = run_finish(run);
 
 	EXPECT_EQ(100, gap_of(s, "jobs")->count);
-	EXPECT_EQ(200 * 201 / 2, value_of(s, "input-units"));
+	EXPECT_EQ(1100 * 1101 / 2, value_of(s, "input-units"));
+}
+
+TEST(thousand_open_jobs_are_all_in_the_record_and_take_memory_only_then)
+{
+	struct khprof_run *run = run_start();
+	const struct khprof_snapshot *s;
+	size_t before;
+
+	for (int i = 0; i < 3000; i++)
+		ASSERT_EQ(0, khprof_job_end(khprof_job_begin(0), NULL));
+	before = run_resident_bytes();
+	for (int i = 1; i <= 1000; i++)
+		IN_JOB(khprof_job_begin(i), khprof_add(UNITS, i));
+	EXPECT_GE(run_resident_bytes(), before + 1000 * PAGE_BYTES);
+	s = run_finish(run);
+
+	EXPECT_EQ(1010, s->jobs.count);
+	ASSERT_EQ(1000, s->job_counters.count);
+	for (int i = 0; i < 1000; i++)
+		EXPECT_EQ(s->jobs.row[s->job_counters.row[i].job].id, s->job_counters.row[i].value);
+	EXPECT_EQ(0, dropped_in(s));
 }
 
 static int descending(const void *a, const void *b)

@@ -193,9 +193,11 @@ TEST(a_start_that_waits_can_be_stopped_and_goes_on_afterwards)
 	EXPECT_EQ(0, OF(missed_by(watcher), REFUSED));
 }
 
-static void fill_the_region(struct khprof_run *run, struct gate *gate)
+static void write_three_mib(struct khprof_run *run, struct gate *gate)
 {
-	run_scribble(1, UINT64_MAX);
+	size_t size;
+
+	memset(run_region(&size), 0xa5, 3 << 20);
 }
 
 /* Each run keeps over 3 MiB, so the last could not start if all the earlier ones were kept. */
@@ -205,7 +207,7 @@ static void outrun_a_stuck_watcher(struct client *watcher)
 	const int count = ARRAY_SIZE(ids);
 
 	for (int i = 0; i < count; i++) {
-		const struct child_run child = child_run_start(ALICE, fill_the_region);
+		const struct child_run child = child_run_start(ALICE, write_three_mib);
 
 		REQUIRE_EQ(0, child_wait(child.pid));
 		ids[i] = child.id;

@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <sched.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 
 #include "device.h"
@@ -116,9 +118,11 @@ TEST_F(module, ended_run_that_is_not_retained_does_not_hold_its_memory)
 	}
 }
 
-static void fill_the_region(struct khprof_run *run, struct gate *gate)
+static void write_three_mib(struct khprof_run *run, struct gate *gate)
 {
-	run_scribble(1, UINT64_MAX);
+	size_t size;
+
+	memset(run_region(&size), 0xa5, 3 << 20);
 }
 
 TEST_F(module, retained_runs_give_way_to_a_new_one)
@@ -126,7 +130,7 @@ TEST_F(module, retained_runs_give_way_to_a_new_one)
 	struct child_run large[2];
 
 	for (int i = 0; i < 2; i++) {
-		large[i] = child_run_start(0, fill_the_region);
+		large[i] = child_run_start(0, write_three_mib);
 		child_run_end(&large[i]);
 	}
 	/* The ended runs hold a little over 3 MiB each, and a live run about 6. */
@@ -212,6 +216,12 @@ TEST_F(module, every_slot_can_be_alive_at_once_and_one_more_is_a_counted_drop)
 	EXPECT_EQ(1, gap_of(s, "tasks")->count);
 }
 
+/* The offset of the first job row that has no memory until it is touched. */
+static uint64_t first_unready_job(const struct khprof_layout *layout)
+{
+	return layout->jobs.offset + 64ULL * layout->jobs.stride;
+}
+
 TEST_F(module, run_is_charged_to_the_cgroup_and_stays_within_its_budget)
 {
 	/* Many runs, so that what a CPU is charged in advance does not blur one run's cost. */
@@ -237,7 +247,7 @@ TEST_F(module, run_is_charged_to_the_cgroup_and_stays_within_its_budget)
 
 	TH_LOG("charged %" PRIu64 " KiB; the region is %llu KiB, and its pool %" PRIu64 " KiB",
 	       charged / 1024, region.layout.region_size / 1024, pool / 1024);
-	EXPECT_GE(charged, region.layout.region_size + 4096 * 256ULL);
+	EXPECT_GE(charged, first_unready_job(&region.layout) + 4096 * 256ULL);
 	/* The budget is for 16 figures. Each later one has 8 bytes in a row, and 24 in a task. */
 	later = region.layout.field_count - 16;
 	per_cpu = 64 * KIB + 8 * later * region.layout.stage_rows.count;
@@ -250,6 +260,64 @@ TEST_F(module, run_is_charged_to_the_cgroup_and_stays_within_its_budget)
 	per_slot += on_debug_kernel() ? 128 : 0;
 	EXPECT_LE(charged, region.layout.cpus.count * per_cpu + pool + 4096 * per_slot +
 				   later * 8 * KIB /* job rows, state rows and folded rows */);
+}
+
+static void touch_all(void *region, size_t size)
+{
+	for (size_t at = 0; at < size; at += PAGE_BYTES)
+		(void)((volatile char *)region)[at];
+}
+
+TEST_F(module, job_rows_count_against_the_quota_once_they_are_touched)
+{
+	struct child_run first;
+	struct khprof_layout layout;
+	void *region;
+	int fd;
+
+	/* This has room for two runs, until one of them has all its job rows. */
+	setting_write("/sys/module/khprof/parameters/max_memory_mb", "14");
+	first = child_run_start(ALICE, wait_in_stage);
+	as_user(ALICE, start_gives, &(int){ 0 });
+	fd = device_bind(0, first.id);
+	layout = device_layout(fd);
+	ASSERT_EQ(0, device_map(fd, PROT_READ, &region));
+	touch_all(region, layout.region_size);
+	as_user(ALICE, start_gives, &(int){ -EDQUOT });
+	child_run_release(&first);
+}
+
+TEST_F(module, mapping_of_an_ended_run_takes_no_more_memory)
+{
+	const struct child_run other = child_run_start(ALICE, wait_in_stage);
+	const int fd = device_bind(0, other.id);
+	const size_t size = device_layout(fd).region_size;
+	uint64_t before;
+	void *region;
+
+	ASSERT_EQ(0, device_map(fd, PROT_READ, &region));
+	child_run_end(&other);
+	pin_to_cpu(0);
+	cgroup_enter("ended", "max");
+	before = cgroup_bytes("ended");
+	touch_all(region, size);
+	EXPECT_LT(cgroup_bytes("ended"), before + 1024 * KIB);
+}
+
+static void start_with_little_to_lock(void *unused)
+{
+	struct khprof_run *run;
+
+	REQUIRE_EQ(0, mlockall(MCL_FUTURE));
+	REQUIRE_EQ(0, khprof_start(&required, &run));
+	for (int i = 0; i < 100; i++)
+		REQUIRE(khprof_job_begin(i).opaque);
+}
+
+TEST_F(module, program_that_locks_its_memory_starts_within_the_usual_limit)
+{
+	ASSERT_EQ(0, setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){ 8192 * KIB, 8192 * KIB }));
+	as_user(ALICE, start_with_little_to_lock, NULL);
 }
 
 TEST_F(module, cgroup_without_room_gives_enomem_and_kills_nobody)

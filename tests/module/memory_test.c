@@ -140,12 +140,11 @@ TEST(region_counts_once_however_many_forks_inherit_it)
 {
 	struct khprof_run *run = run_start();
 	struct gate *gate = gate_new();
+	const size_t region = run_resident_bytes();
 	const struct khprof_run_stats *stats;
 	uint64_t sum;
 	pid_t forks[4];
-	size_t region;
 
-	run_region(&region);
 	sum = true_size(getpid());
 	for (size_t i = 0; i < ARRAY_SIZE(forks); i++) {
 		forks[i] = child_fork();

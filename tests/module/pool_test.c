@@ -158,6 +158,30 @@ TEST(hundred_thousand_jobs_eight_at_a_time_have_exact_sums)
 
 FIXTURE_AT_EACH_DETAIL(level);
 
+TEST_F(level, each_of_a_thousand_open_jobs_gets_its_own_faults_and_none_for_its_row)
+{
+	struct khprof_run *run = run_start_at(variant->detail);
+	const khprof_stage_t stage = khprof_stage_define("faulting");
+	const struct khprof_snapshot *s;
+
+	khprof_span_end(khprof_span_begin(stage));
+	warm_up();
+	for (int i = 0; i < 1000; i++) {
+		const struct khprof_job_visit visit = khprof_job_enter(khprof_job_begin(i));
+		const struct khprof_span span = khprof_span_begin(stage);
+
+		take_faults(1 + i % 3);
+		khprof_span_end(span);
+		khprof_job_leave(visit);
+	}
+	s = run_finish(run);
+
+	ASSERT_EQ(1000, s->jobs.count);
+	for (int i = 0; i < 1000; i++)
+		ASSERT_EQ(1 + s->jobs.row[i].id % 3, s->jobs.row[i].kernel.minor_faults);
+	EXPECT_TRUE(adds_up(s));
+}
+
 TEST_F(level, interleaved_jobs_get_their_own_faults_sleeps_and_time)
 {
 	struct khprof_run *run = run_start_at(variant->detail);

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -12,6 +13,9 @@
 #include "command.h"
 #include "require.h"
 #include "work.h"
+
+/* Enough to reach the rows that the module allocates late. The others are alike, and take long. */
+#define SCRIBBLED_JOBS 111
 
 struct khprof_run *run_start_with(uint32_t flags, enum khprof_detail detail)
 {
@@ -205,13 +209,36 @@ void *run_region(size_t *size)
 	return start;
 }
 
+size_t run_resident_bytes(void)
+{
+	static unsigned char resident[16384];
+	const size_t page = (size_t)getpagesize();
+	size_t size, bytes = 0;
+	void *region = run_region(&size);
+
+	REQUIRE(size <= sizeof(resident) * page);
+	REQUIRE_EQ(0, mincore(region, size, resident));
+	for (size_t i = 0; i < size / page; i++)
+		bytes += resident[i] & 1 ? page : 0;
+	return bytes;
+}
+
 void run_scribble(uint64_t seed, uint64_t mask)
 {
-	size_t size;
+	static struct khprof_table jobs;
+	size_t size, spared_from, spared_to;
 	uint64_t *words = run_region(&size);
+	const struct khprof_layout *layout = (void *)words;
 
-	for (size_t i = 0; i < size / sizeof(*words); i++)
-		words[i] = next_random(&seed) & mask;
+	/* An earlier call has overwritten the layout. */
+	if (layout->magic == KHPROF_LAYOUT_MAGIC)
+		jobs = layout->jobs;
+	spared_from = (jobs.offset + (size_t)jobs.stride * SCRIBBLED_JOBS) / sizeof(*words);
+	spared_to = (jobs.offset + (size_t)jobs.stride * jobs.count) / sizeof(*words);
+	for (size_t i = 0; i < size / sizeof(*words); i++) {
+		if (i < spared_from || i >= spared_to)
+			words[i] = next_random(&seed) & mask;
+	}
 }
 
 /* Rows begin with their name. Returns how many have @name, and the last of them. */

@@ -51,7 +51,9 @@ struct khprof_snapshot *snapshot_load(const char *path);
 
 /* Returns the mapped region of the run that the process records into. */
 void *run_region(size_t *size);
-/* Fills the current run's region with random bytes, ANDed with @mask in each word. */
+/* How much of that region has memory. */
+size_t run_resident_bytes(void);
+/* Fills the current run's region, less its later job rows, with random words ANDed with @mask. */
 void run_scribble(uint64_t seed, uint64_t mask);
 
 /* These find a row by name. The row must be there, and be the only one of its name. */

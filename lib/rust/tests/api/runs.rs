@@ -215,8 +215,8 @@ fn a_job_gets_only_what_is_done_in_it() {
 #[test]
 fn dropping_a_job_makes_room_for_the_next() {
     record(|| {
-        (0..1000).for_each(|id| drop(Job::begin(id)));
-        Job::begin(1000).end().unwrap();
+        (0..2000).for_each(|id| drop(Job::begin(id)));
+        Job::begin(2000).end().unwrap();
     });
 }
 
