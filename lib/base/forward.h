@@ -67,7 +67,8 @@
 	X(snapshot_find_stage)      \
 	X(snapshot_find_metric)     \
 	X(snapshot_free)            \
-	X(save)
+	X(save)                     \
+	X(call_job_name)
 
 #define KHPROF_COPY_MEMBER(name) __typeof__(khprof_##name) *(name);
 

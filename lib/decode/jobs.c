@@ -49,6 +49,24 @@ static uint64_t read_counter(const struct khprof_region *region, uint32_t job, u
 		(const uint64_t *)khprof_job_part(region, job, KHPROF_TABLE_JOB_COUNTERS, row));
 }
 
+/* A job that has no name, or that is being named just now, gets an empty one. */
+static const char *read_name(struct khprof_decoder *decoder, uint32_t job)
+{
+	const struct khprof_job_name *name;
+	char text[sizeof(name->text)];
+	uint64_t version;
+
+	if (!khprof_rows(decoder->region, KHPROF_TABLE_JOB_NAME))
+		return "";
+	name = khprof_job_part(decoder->region, job, KHPROF_TABLE_JOB_NAME, 0);
+	version = khprof_acquire(&name->version);
+	khprof_text_read(text, name->text, sizeof(text));
+	__atomic_thread_fence(__ATOMIC_ACQUIRE);
+	if (!*text || version & 1 || khprof_load(&name->version) != version)
+		return "";
+	return khprof_keep_text(decoder->snapshot, text);
+}
+
 static void append_job(struct khprof_decoder *decoder, const struct candidate *candidate)
 {
 	const struct khprof_region *region = decoder->region;
@@ -56,6 +74,7 @@ static void append_job(struct khprof_decoder *decoder, const struct candidate *c
 	struct khprof_snapshot *snapshot = decoder->snapshot;
 	const size_t stages = snapshot->job_stages.count, counters = snapshot->job_counters.count;
 	const struct khprof_job_row job = {
+		.name = read_name(decoder, candidate->row),
 		.id = khprof_load(&head->id),
 		.open = !!(candidate->state & KHPROF_JOB_OPEN),
 		.start_ns = khprof_minus(khprof_load(&head->start_ns), decoder->start_ns),

@@ -30,6 +30,9 @@ static const struct {
 	[KHPROF_DROP_JOB_VISITS] = { "job-visits",
 				     "jobs were entered after their end, more than 64 deep, or from a "
 				     "signal handler that interrupted the library" },
+	[KHPROF_DROP_JOB_NAMES] = { "job-names",
+				    "names of jobs were cut to 255 bytes, given by two threads at "
+				    "once, or given in a run of an earlier version" },
 	[KHPROF_DROP_BUSY_JOBS] = { "busy-jobs",
 				    "jobs were ended while a thread was still in them, "
 				    "so their numbers were not final" },

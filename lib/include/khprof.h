@@ -546,6 +546,14 @@ struct khprof_job_visit {
  */
 static inline khprof_job_t khprof_job_begin(uint64_t id);
 
+#define KHPROF_JOB_NAME_MAX 255
+
+/*
+ * Names an open job, for as long as the record keeps it. @name is copied, and cut to
+ * KHPROF_JOB_NAME_MAX bytes. NULL or an empty text takes the name off.
+ */
+static inline void khprof_job_name(khprof_job_t job, const char *name);
+
 /*
  * Between these two calls, the thread's counters, stage times and kernel statistics count
  * toward the job as well as the run. Visits nest, and the innermost one counts.

@@ -80,6 +80,7 @@ KHPROF_NOTHING(snapshot_free, struct khprof_snapshot *snapshot)
 KHPROF_GIVES(int, -ENOSYS, save, const struct khprof_snapshot *snapshot, const char *path)
 
 KHPROF_GIVES(khprof_job_t, { 0 }, job_begin, uint64_t id)
+KHPROF_NOTHING(job_name, khprof_job_t job, const char *name)
 KHPROF_GIVES(struct khprof_job_visit, { 0 }, job_enter, khprof_job_t job)
 KHPROF_NOTHING(job_leave, struct khprof_job_visit visit)
 

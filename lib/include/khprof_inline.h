@@ -140,6 +140,7 @@ KHPROF_CALL void khprof_call_route_batch(const char *workload, const char *reque
 KHPROF_CALL uint32_t khprof_call_note_alloc(size_t bytes);
 KHPROF_CALL void khprof_call_note_free(uint32_t tag, size_t bytes);
 KHPROF_CALL khprof_job_t khprof_call_job_begin(uint64_t id);
+KHPROF_CALL void khprof_call_job_name(khprof_job_t job, const char *name);
 KHPROF_CALL struct khprof_job_visit khprof_call_job_enter(khprof_job_t job);
 KHPROF_CALL void khprof_call_job_leave(struct khprof_job_visit visit);
 KHPROF_CALL int khprof_call_job_end(khprof_job_t job, struct khprof_snapshot **numbers);
@@ -388,6 +389,12 @@ static inline khprof_job_t khprof_job_begin(uint64_t id)
 	const khprof_job_t none = { 0 };
 
 	return KHPROF_ON ? khprof_call_job_begin(id) : none;
+}
+
+static inline void khprof_job_name(khprof_job_t job, const char *name)
+{
+	if (KHPROF_ON)
+		khprof_call_job_name(job, name);
 }
 
 static inline struct khprof_job_visit khprof_job_enter(khprof_job_t job)

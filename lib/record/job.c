@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * Begins, enters and ends jobs. A job's row is held by its opener, by each thread that is in it,
- * and by the list of the slowest. The last to let go clears the row for the next job.
+ * Begins, names, enters and ends jobs. A job's row is held by its opener, by each thread that is in
+ * it, and by the list of the slowest. The last to let go clears the row for the next job.
  *
  * A job handle, khprof_job_t, has the generation of the row's state word (see region/region.h):
  *
@@ -195,6 +195,49 @@ KHPROF_INLINE uint32_t change_open_job(const struct khprof_thread_state *self, k
 			return 0;
 	} while (!khprof_swap_if(state, &seen, seen + change));
 	return row;
+}
+
+/* The length of as much of @name as a row holds, without a part of a UTF-8 character. */
+KHPROF_INLINE size_t fitting_length(const char *name)
+{
+	size_t length = 0;
+
+	while (length < KHPROF_JOB_NAME_MAX && name[length])
+		length++;
+	while (length > KHPROF_JOB_NAME_MAX - 3 && (name[length] & 0xc0) == 0x80)
+		length--;
+	return length;
+}
+
+/* Returns whether all of @name was written. Of two writers at once, the second gives way. */
+KHPROF_INLINE bool write_name(struct khprof_job_name *to, const char *name)
+{
+	const size_t length = fitting_length(name);
+	uint64_t version = khprof_load(&to->version);
+
+	if (version & 1 || !khprof_swap_if(&to->version, &version, version + 1))
+		return false;
+	/* Pairs with the fence in decode/jobs.c. */
+	__atomic_thread_fence(__ATOMIC_RELEASE);
+	khprof_text_write(to->text, name, length + 1);
+	khprof_release(&to->version, version + 2);
+	return !name[length];
+}
+
+KHPROF_RECORDING void khprof_call_job_name(khprof_job_t job, const char *name)
+{
+	KHPROF_FORWARD(call_job_name, job, name);
+	const struct khprof_thread_state *self = khprof_thread();
+	const uint32_t row = self ? change_open_job(self, job, 1) : 0;
+	const struct khprof_region *region;
+
+	if (!row)
+		return;
+	region = &self->run->region;
+	if (!khprof_rows(region, KHPROF_TABLE_JOB_NAME) ||
+	    !write_name(khprof_job_part(region, row, KHPROF_TABLE_JOB_NAME, 0), name ?: ""))
+		khprof_count_drop(region, KHPROF_DROP_JOB_NAMES);
+	put_row(region, row);
 }
 
 /* Makes an edge into the innermost job of the thread's first @visits visits. */

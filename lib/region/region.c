@@ -128,6 +128,7 @@ static const struct {
 	[KHPROF_TABLE_PERF_STAGES] = { STAGE, sizeof(struct khprof_perf_cells), KHPROF_MAX_ROWS },
 	[KHPROF_TABLE_PERF_JOB] = { JOB, sizeof(struct khprof_perf_cells), 1 },
 	[KHPROF_TABLE_PERF_THREAD] = { SLOT, sizeof(struct khprof_perf_thread), 1 },
+	[KHPROF_TABLE_JOB_NAME] = { JOB, sizeof(struct khprof_job_name), 1 },
 };
 
 /* Tables that are indexed by the rows of a kind's names. */
@@ -275,6 +276,7 @@ static void choose_counts(uint32_t *count, uint32_t tasks, bool module)
 	count[KHPROF_TABLE_COUNTER_STRIPES] = count[KHPROF_TABLE_STRIPES];
 	count[KHPROF_TABLE_SLOWEST_JOBS] = SLOWEST_JOBS;
 	count[KHPROF_TABLE_JOB_HEAD] = 1;
+	count[KHPROF_TABLE_JOB_NAME] = 1;
 	count[KHPROF_TABLE_EDGE] = 1;
 	count[KHPROF_TABLE_OCCUPANCY] = 1;
 	count[KHPROF_TABLE_FRAMES] = KHPROF_FAST_DEPTH;
@@ -419,7 +421,7 @@ static bool may_be_absent(const struct khprof_region *region, size_t table)
 	return table == KHPROF_TABLE_RINGS + KHPROF_RING_SPANS ||
 	       table == KHPROF_TABLE_RINGS + KHPROF_RING_LINKS ||
 	       (table >= KHPROF_TABLE_LOG_SUMMARY && table <= KHPROF_TABLE_LABELLED) ||
-	       table == KHPROF_TABLE_POSITION;
+	       table == KHPROF_TABLE_POSITION || table == KHPROF_TABLE_JOB_NAME;
 }
 
 /* The stage log's tables come together or not at all, and so do the labels'. */

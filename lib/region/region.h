@@ -89,6 +89,8 @@ enum khprof_table_id {
 	KHPROF_TABLE_PERF_STAGES,
 	KHPROF_TABLE_PERF_JOB,
 	KHPROF_TABLE_PERF_THREAD,
+	/* In a job's part, unless an earlier version created the run. */
+	KHPROF_TABLE_JOB_NAME,
 	KHPROF_TABLES
 };
 
@@ -133,6 +135,7 @@ enum khprof_drop {
 	KHPROF_DROP_LABEL_VALUES,
 	KHPROF_DROP_LABEL_SETS,
 	KHPROF_DROP_LOST_SLOTS,
+	KHPROF_DROP_JOB_NAMES,
 	KHPROF_DROPS
 };
 
@@ -223,6 +226,11 @@ struct khprof_job_head {
 	uint64_t id;
 	uint64_t start_ns;
 	uint64_t wall_ns;
+};
+
+struct khprof_job_name {
+	uint64_t version; /* odd while the text is being written */
+	char text[KHPROF_JOB_NAME_MAX + 1];
 };
 
 struct khprof_job_stage {

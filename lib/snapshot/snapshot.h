@@ -137,6 +137,7 @@ struct khprof_cpu_row {
 
 /* The slowest ended jobs and all open ones, longest first. */
 struct khprof_job_row {
+	const char *name; /* empty if it has none */
 	uint64_t id;
 	uint64_t open;
 	uint64_t start_ns;
@@ -459,7 +460,7 @@ struct khprof_target_row {
 	X(states, struct khprof_state_row, 0, KHPROF_OWN_CODE)             \
 	X(state_totals, struct khprof_state_total_row, 0, KHPROF_OWN_CODE) \
 	X(cpus, struct khprof_cpu_row, 0, 1)                               \
-	X(jobs, struct khprof_job_row, 0, KHPROF_OWN_CODE)                 \
+	X(jobs, struct khprof_job_row, 1, KHPROF_OWN_CODE)                 \
 	X(job_stages, struct khprof_job_stage_row, 1, KHPROF_OWN_CODE)     \
 	X(job_counters, struct khprof_job_counter_row, 1, KHPROF_OWN_CODE) \
 	X(gaps, struct khprof_gap_row, 2, KHPROF_OWN_CODE)                 \

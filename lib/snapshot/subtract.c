@@ -300,7 +300,7 @@ static void copy_job(const struct khprof_pair *pair, size_t index)
 		row.job = pair->to->jobs.count;
 		khprof_append_copy(pair->to, job_counters, row);
 	}
-	khprof_append(pair->to, jobs, *job);
+	khprof_append_copy(pair->to, jobs, *job);
 }
 
 static void subtract_gaps(const struct khprof_pair *pair)

@@ -146,6 +146,94 @@ TEST(record_keeps_the_ten_slowest_and_the_open)
 		EXPECT_EQ(walls[i], s->jobs.row[i + 1].wall_ns);
 }
 
+static const char *name_of_job(const struct khprof_snapshot *s, uint64_t id)
+{
+	size_t i = 0;
+
+	while (i < s->jobs.count && s->jobs.row[i].id != id)
+		i++;
+	REQUIRE(i < s->jobs.count);
+	return s->jobs.row[i].name;
+}
+
+TEST(job_has_the_last_name_that_it_was_given_while_open)
+{
+	struct khprof_run *run = run_start();
+	const khprof_job_t ended = khprof_job_begin(1), unnamed = khprof_job_begin(2);
+	const struct khprof_snapshot *s;
+	char text[] = "copied";
+
+	khprof_job_name(ended, "a longer first name");
+	khprof_job_name(ended, text);
+	text[0] = 'x';
+	ASSERT_EQ(0, khprof_job_end(ended, NULL));
+	khprof_job_name(ended, "too late");
+	khprof_job_name(unnamed, "taken off");
+	khprof_job_name(unnamed, NULL);
+	khprof_job_name(khprof_job_begin(3), "open");
+	khprof_job_name((khprof_job_t){ 0 }, "dropped");
+	s = run_finish(run);
+
+	EXPECT_STREQ("copied", name_of_job(s, 1));
+	EXPECT_STREQ("", name_of_job(s, 2));
+	EXPECT_STREQ("open", name_of_job(s, 3));
+	EXPECT_EQ(0, dropped_in(s));
+}
+
+TEST(name_of_a_job_that_is_not_kept_leaves_the_region)
+{
+	struct khprof_run *run = run_start();
+	const struct khprof_snapshot *s;
+	size_t size, found = 0;
+	const char *region = run_region(&size), *at = region;
+
+	for (int i = 0; i < 40; i++) {
+		const khprof_job_t job = khprof_job_begin(i);
+
+		khprof_job_name(job, "private");
+		ASSERT_EQ(0, khprof_job_end(job, NULL));
+	}
+	khprof_job_begin(99);
+	for (; (at = memmem(at, size - (size_t)(at - region), "private", 7)); at++)
+		found++;
+	s = run_finish(run);
+
+	EXPECT_EQ(10, found);
+	EXPECT_STREQ("", name_of_job(s, 99));
+}
+
+TEST(long_name_is_cut_between_characters_and_counted)
+{
+	struct khprof_run *run = run_start();
+	char text[KHPROF_JOB_NAME_MAX + 8] = "";
+	const struct khprof_snapshot *s;
+
+	memset(text, 'a', KHPROF_JOB_NAME_MAX);
+	khprof_job_name(khprof_job_begin(1), text);
+	text[KHPROF_JOB_NAME_MAX] = 'a';
+	khprof_job_name(khprof_job_begin(2), text);
+	memcpy(text + KHPROF_JOB_NAME_MAX - 2, "€", sizeof("€"));
+	khprof_job_name(khprof_job_begin(3), text);
+	s = run_finish(run);
+
+	EXPECT_EQ(KHPROF_JOB_NAME_MAX, strlen(name_of_job(s, 1)));
+	EXPECT_EQ(KHPROF_JOB_NAME_MAX, strlen(name_of_job(s, 2)));
+	EXPECT_EQ(KHPROF_JOB_NAME_MAX - 2, strlen(name_of_job(s, 3)));
+	EXPECT_EQ(2, gap_of(s, "job-names")->count);
+}
+
+TEST(difference_has_its_own_copy_of_a_name)
+{
+	struct khprof_run *run = run_start();
+	struct khprof_snapshot *before = run_snapshot(run), *after, *change;
+
+	khprof_job_name(khprof_job_begin(1), "between");
+	after = run_snapshot(run);
+	ASSERT_EQ(0, khprof_snapshot_subtract(after, before, &change));
+	khprof_snapshot_free(after);
+	EXPECT_STREQ("between", name_of_job(change, 1));
+}
+
 TEST(handle_of_an_ended_job_does_not_reach_the_next_in_its_row)
 {
 	struct khprof_run *run = run_start();

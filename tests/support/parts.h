@@ -16,6 +16,8 @@ enum part {
 /* The part of a region that holds @table. This relies on the order of enum khprof_table_id. */
 static inline enum part part_of(int table)
 {
+	if (table == KHPROF_TABLE_JOB_NAME)
+		return PART_JOB;
 	if (table < KHPROF_TABLE_COUNTERS || table >= KHPROF_TABLE_USERSPACE_STATE)
 		return PART_SHARED;
 	if (table >= KHPROF_TABLE_EDGE)

@@ -11,7 +11,7 @@ _khprof_scan() {
 	if [[ $prev == -j || $prev == --jobs ]]; then
 		return
 	elif [[ $cur == -* ]]; then
-		mapfile -t COMPREPLY < <(compgen -W '--help --jobs' -- "$cur")
+		mapfile -t COMPREPLY < <(compgen -W '--help --jobs --name-jobs' -- "$cur")
 	else
 		_filedir
 	fi

@@ -3,6 +3,7 @@
 #include <getopt.h>
 #include <sched.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "scan.h"
 
@@ -49,18 +50,22 @@ static unsigned int parse_options(int argc, char **argv)
 {
 	static const struct option options[] = {
 		{ "jobs", required_argument, NULL, 'j' },
+		{ "name-jobs", no_argument, NULL, 'n' },
 		{ "help", no_argument, NULL, 'h' },
 		{ 0 },
 	};
 	unsigned int workers = default_workers();
 	int option;
 
-	while ((option = getopt_long(argc, argv, ":j:h", options, NULL)) != -1) {
+	while ((option = getopt_long(argc, argv, ":j:nh", options, NULL)) != -1) {
 		const char letter[] = { '-', (char)optopt, '\0' };
 
 		switch (option) {
 		case 'j':
 			workers = parse_workers(optarg);
+			break;
+		case 'n':
+			profile.names_jobs = true;
 			break;
 		case 'h':
 			if (fputs(usage, stdout) == EOF || fflush(stdout))
@@ -69,8 +74,7 @@ static unsigned int parse_options(int argc, char **argv)
 		case ':':
 			refuse("a number must follow", argv[optind - 1]);
 		default:
-			refuse("unknown option",
-			       optopt && optopt != 'h' ? letter : argv[optind - 1]);
+			refuse("unknown option", strchr("hn", optopt) ? argv[optind - 1] : letter);
 		}
 	}
 	if (optind == argc)

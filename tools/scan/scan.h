@@ -33,6 +33,7 @@ struct profile_names {
 	khprof_counter_t findings;
 	khprof_counter_t errors;
 	khprof_distribution_t file_size;
+	bool names_jobs; /* by their paths, which are private unless the user says otherwise */
 };
 
 extern struct profile_names profile;

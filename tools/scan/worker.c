@@ -125,6 +125,8 @@ static void serve(const struct worker *worker, const struct source *source)
 	const khprof_job_t job = khprof_job_begin(source->id);
 	const struct khprof_job_visit visit = khprof_job_enter(job);
 
+	if (profile.names_jobs)
+		khprof_job_name(job, source->path);
 	scan_file(worker, source);
 	close(source->fd);
 	free(source->path);

@@ -36,6 +36,21 @@ impl Job {
         Self(enabled().then(begin).unwrap_or_default())
     }
 
+    /// Names the job, for as long as the record keeps it. The name ends at a NUL or after 255
+    /// bytes, and an empty one takes the name off.
+    #[inline]
+    pub fn name(&self, name: &str) {
+        if enabled() {
+            // The byte past the limit lets the library count the cut.
+            let mut text = [0u8; sys::JOB_NAME_MAX + 2];
+            let length = name.len().min(sys::JOB_NAME_MAX + 1);
+
+            text[..length].copy_from_slice(&name.as_bytes()[..length]);
+            // SAFETY: the text ends with a NUL, and the library copies it.
+            unsafe { sys::khprof_call_job_name(self.0, text.as_ptr().cast()) }
+        }
+    }
+
     /// Counts this thread's counters, stage times and kernel figures toward the job as well.
     #[inline]
     pub fn enter(&self) -> Visit<'_> {

@@ -104,6 +104,7 @@ pub mod tests {
             add(format!("MEASURE_{name}"), measure.0 as usize);
         }
         add("NAME_MAX".to_owned(), NAME_MAX);
+        add("JOB_NAME_MAX".to_owned(), sys::JOB_NAME_MAX);
         add("INDEXED_SLOTS".to_owned(), IndexedCounter::SLOTS as usize);
         for (name, cause) in RetryCause::PREDEFINED {
             let symbol = name.to_uppercase().replace('-', "_");

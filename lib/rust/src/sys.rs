@@ -23,6 +23,7 @@ pub const ALLOW_EXPERIMENTS: u32 = 1 << 6;
 pub const PERF_EVENTS: u32 = 1 << 7;
 pub const SPAN_BLOCKED: c_uint = 1 << 0;
 pub const SPAN_SERIAL: c_uint = 1 << 1;
+pub const JOB_NAME_MAX: usize = 255;
 pub const NO_ITEM: u64 = u64::MAX;
 pub const UNKNOWN: u64 = u64::MAX;
 
@@ -137,6 +138,7 @@ functions! {
     fn khprof_save(Snapshot, Text) -> c_int = 0;
 
     fn khprof_call_job_begin(u64) -> Job = Job::default();
+    fn khprof_call_job_name(Job, Text);
     fn khprof_call_job_enter(Job) -> Visit = Visit::default();
     fn khprof_call_job_leave(Visit);
     fn khprof_call_job_end(Job, Option<&mut Snapshot>) -> c_int = 0;

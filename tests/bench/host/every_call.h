@@ -54,6 +54,7 @@ extern struct handles {
 	CALL(note_alloc, khprof_note_alloc(i))                                                 \
 	CALL(note_free, khprof_note_free(KHPROF_NO_TAG, i))                                    \
 	CALL(job_begin, khprof_job_begin(i))                                                   \
+	CALL(job_name, khprof_job_name(h->job, "name"))                                        \
 	CALL(job_enter, khprof_job_leave(khprof_job_enter(h->job)))                       \
 	CALL(job_end, khprof_job_end(h->job, NULL))
 /* clang-format on */

@@ -277,6 +277,7 @@ static void copy_jobs(struct record *record, const struct khprof_snapshot *snaps
 	for_each_row(from, snapshot->jobs)
 		*append(record->jobs) = (struct job){
 			.id = from->id,
+			.name = *from->name ? record_name(record, from->name) : NULL,
 			.open = from->open,
 			.start_ns = from->start_ns,
 			.wall_ns = from->wall_ns,

@@ -245,6 +245,8 @@ static const struct field job_fields[] = {
 	{ IS(NUMBER, id, "The id that the program gave to `khprof_job_begin()`"),
 	  .identifier = true },
 	{ DIGITS_OF(id) },
+	{ IS(TEXT_OR_NULL, name, "What the program last gave to `khprof_job_name()`, if anything"),
+	  .optional = true },
 	{ IS(FLAG, open, "Whether the job has yet to end") },
 	{ IS(FIGURE, start_ns, "When the job began") },
 	{ IS(FIGURE, wall_ns, "How long it was open, or has been so far") },

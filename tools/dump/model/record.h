@@ -149,6 +149,7 @@ struct job_counter {
 
 struct job {
 	uint64_t id;
+	const char *name; /* or NULL */
 	bool open;
 	uint64_t start_ns;
 	uint64_t wall_ns;

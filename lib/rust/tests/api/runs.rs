@@ -213,6 +213,21 @@ fn a_job_gets_only_what_is_done_in_it() {
 }
 
 #[test]
+fn a_job_has_its_name_in_a_saved_snapshot() {
+    let path = env::temp_dir().join(format!("named-{}.khprof", process::id()));
+    let snapshot = record(|| {
+        Job::begin(1).name("src/main.rs");
+        Job::begin(2).name(&"é".repeat(200));
+    });
+
+    snapshot.save(&path).unwrap();
+    let saved = String::from_utf8_lossy(&std::fs::read(&path).unwrap()).into_owned();
+    std::fs::remove_file(path).unwrap();
+    assert!(saved.contains("src/main.rs"));
+    assert!(saved.contains(&"é".repeat(127)) && !saved.contains(&"é".repeat(128)));
+}
+
+#[test]
 fn dropping_a_job_makes_room_for_the_next() {
     record(|| {
         (0..2000).for_each(|id| drop(Job::begin(id)));

@@ -62,8 +62,8 @@ struct strip *job_strip(struct strips *strips, const struct job *job)
 /* The row takes the focus when the link is followed, so that the keys of the timeline work. */
 void draw_job_row(FILE *out, const struct job *job, const struct strip *strip)
 {
-	markup(out, "<div class=row id=job-%s tabindex=-1><span class=name>job %s</span>",
-	       as_id(job->id).text, as_id(job->id).text);
+	markup(out, "<div class=row id=job-%s tabindex=-1><span class=name>job %s%s%s</span>",
+	       as_id(job->id).text, as_id(job->id).text, job->name ? ": " : "", job->name ?: "");
 	strip_draw(out, strip, as_duration(job->wall_ns), "wall time");
 	fputs("</div>\n", out);
 }

@@ -245,15 +245,27 @@ static void add_span(struct lanes *lanes, const struct lane_span *span)
 {
 	struct lane *lane = span->lane;
 	const size_t row = name_sums_index(&lane->stages, span->stage, LANE_STAGES);
-	char note[64] = "";
+	const char *name = NULL;
+	char *note = NULL;
 
-	for (size_t i = 0; i < lanes->jobs.count && known(span->job); i++)
-		lane->worked_on[i] |= lanes->jobs.row[i]->id == span->job;
+	for (size_t i = 0; i < lanes->jobs.count && known(span->job); i++) {
+		const struct job *job = lanes->jobs.row[i];
+
+		if (job->id != span->job)
+			continue;
+		lane->worked_on[i] = true;
+		/* A program may use an id again, for a job of another name. */
+		if (span->end >= (double)job->start_ns &&
+		    span->start_ns <= figure_add(job->start_ns, job->wall_ns))
+			name = job->name;
+	}
+	if (row >= LANE_STAGES)
+		return;
 	if (known(span->job))
-		snprintf(note, sizeof(note), "job %s", as_id(span->job).text);
-	if (row < LANE_STAGES)
-		strip_add(lane->stage_strips[row], (double)span->start_ns, span->end, FILL_SPAN,
-			  note);
+		note = text_printf("job %s%s%s", as_id(span->job).text, name ? ": " : "",
+				   name ?: "");
+	strip_add(lane->stage_strips[row], (double)span->start_ns, span->end, FILL_SPAN, note);
+	free(note);
 }
 
 static void add_spans(struct lanes *lanes, const struct record *record)

@@ -236,7 +236,7 @@ static const char *longest_stage(const struct job *job)
 void report_jobs(const struct printer *printer, const struct record *record)
 {
 	static const char *const headings[] = {
-		">job", "<", ">wall", TIME_HEADINGS, ">read", "~longest stage", NULL,
+		">job", "~name", "<", ">wall", TIME_HEADINGS, ">read", "~longest stage", NULL,
 	};
 	const size_t shown = MIN(record->jobs.count, JOBS_SHOWN);
 	struct ranked *ranking = rank(record->jobs, job_wall_time);
@@ -247,6 +247,7 @@ void report_jobs(const struct printer *printer, const struct record *record)
 		const struct job *job = ranking[i].row;
 
 		table_figure(&table, as_id(job->id));
+		table_text(&table, job->name ?: "");
 		table_text(&table, job->open ? "open" : "");
 		table_figure(&table, as_duration(job->wall_ns));
 		add_times(&table, &job->kernel);

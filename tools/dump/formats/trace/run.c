@@ -121,6 +121,7 @@ static void write_job(struct trace *trace, const struct job *job)
 		return;
 	begin_slice(trace, &slice);
 	add_number(trace, "job", job->id);
+	add_text(trace, "name", job->name);
 	add_flag(trace, "open", job->open);
 	add_kernel(trace, &job->kernel);
 	end_slice(trace, &slice);
