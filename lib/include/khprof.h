@@ -268,6 +268,13 @@ static inline struct khprof_span khprof_span_next(struct khprof_span span, khpro
 /* A span from here to the end of the enclosing block, however that is left. */
 #define KHPROF_SCOPE(stage) KHPROF_SCOPE_NUMBERED(stage, __COUNTER__)
 
+/*
+ * The same without a handle, for the stage of a string literal or of the function's name. The first
+ * time that each records, it defines its stage, which takes the library's lock.
+ */
+#define KHPROF_SCOPE_NAMED(name) KHPROF_SITE_NUMBERED("" name, __COUNTER__)
+#define KHPROF_FUNCTION() KHPROF_SITE_NUMBERED(__func__, __COUNTER__)
+
 /* The thread is waiting for other work, not doing its own. */
 #define KHPROF_SPAN_BLOCKED (1U << 0)
 /* No other thread can make progress meanwhile. */
@@ -575,9 +582,20 @@ static inline int khprof_job_end(khprof_job_t job, struct khprof_snapshot **numb
 #endif
 
 #define KHPROF_SCOPE_NUMBERED(stage, number) KHPROF_SCOPE_PASTED(stage, number)
-#define KHPROF_SCOPE_PASTED(stage, number)             \
+#define KHPROF_SCOPE_PASTED(stage, number) KHPROF_SCOPE_SPAN(number) = khprof_span_begin(stage)
+#define KHPROF_SCOPE_SPAN(number)                      \
 	const struct khprof_span khprof_scope_##number \
-		__attribute__((cleanup(khprof_scope_end), unused)) = khprof_span_begin(stage)
+		__attribute__((cleanup(khprof_scope_end), unused))
+
+#define KHPROF_SITE_NUMBERED(name, number) KHPROF_SITE_PASTED(name, number)
+#ifdef KHPROF_DISABLE
+#define KHPROF_SITE_PASTED(name, number) \
+	const size_t khprof_site_##number __attribute__((unused)) = sizeof(name)
+#else
+#define KHPROF_SITE_PASTED(name, number)            \
+	static khprof_stage_t khprof_site_##number; \
+	KHPROF_SCOPE_SPAN(number) = khprof_site_begin(&khprof_site_##number, name)
+#endif
 
 #ifdef __cplusplus
 }

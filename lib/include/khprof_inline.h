@@ -106,6 +106,8 @@ extern __thread uint32_t khprof_inline_cpus __attribute__((tls_model("initial-ex
 #endif
 
 KHPROF_CALL struct khprof_span khprof_call_span_begin(khprof_stage_t stage);
+/* Defines a stage for a place in the code. It returns and stores in *@site an id that is never 0. */
+KHPROF_CALL khprof_stage_t khprof_call_site_define(khprof_stage_t *site, const char *name);
 KHPROF_CALL void khprof_call_span_end(struct khprof_span span);
 KHPROF_CALL struct khprof_span khprof_call_span_next(struct khprof_span span, khprof_stage_t stage);
 KHPROF_CALL struct khprof_span khprof_call_span_begin_as(khprof_stage_t stage, unsigned int flags);
@@ -174,6 +176,20 @@ static inline struct khprof_span khprof_span_next(struct khprof_span span, khpro
 	const struct khprof_span none = { { 0, 0 } };
 
 	return KHPROF_ON ? khprof_call_span_next(span, stage) : none;
+}
+
+static inline struct khprof_span khprof_site_begin(khprof_stage_t *site, const char *name)
+{
+	const struct khprof_span none = { { 0, 0 } };
+	khprof_stage_t stage;
+
+	if (!KHPROF_ON)
+		return none;
+	/* Pairs with the release in khprof_call_site_define(): the stage has its row by now. */
+	stage.id = __atomic_load_n(&site->id, __ATOMIC_ACQUIRE);
+	if (__builtin_expect(!stage.id, 0))
+		stage = khprof_call_site_define(site, name);
+	return khprof_call_span_begin(stage);
 }
 
 static inline void khprof_scope_end(const struct khprof_span *span)

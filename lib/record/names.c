@@ -142,6 +142,17 @@ khprof_stage_t khprof_stage_define(const char *name)
 	return (khprof_stage_t){ define(name, KHPROF_KIND_STAGE, KHPROF_UNIT_NANOSECONDS) };
 }
 
+/* A refused name gets an id that has no row, so that its site does not ask again at each span. */
+KHPROF_RECORDING khprof_stage_t khprof_call_site_define(khprof_stage_t *site, const char *name)
+{
+	const int saved_errno = errno;
+	const khprof_stage_t stage = { khprof_stage_define(name).id ?: KHPROF_IDS };
+
+	khprof_release(&site->id, stage.id);
+	errno = saved_errno;
+	return stage;
+}
+
 khprof_counter_t khprof_counter_define(const char *name, enum khprof_unit unit)
 {
 	KHPROF_FORWARD(counter_define, name, unit);

@@ -25,7 +25,7 @@ tags() {
 public_functions() {
 	echo '#include <khprof.h>' | cc -I"$include" -xc -fsyntax-only -aux-info declared -
 	sed -n 's/.*\/khprof\.h:.* \**\(khprof_[a-z0-9_]*\) (.*/\1/p' declared
-	echo KHPROF_SCOPE
+	printf '%s\n' KHPROF_SCOPE KHPROF_SCOPE_NAMED KHPROF_FUNCTION
 }
 
 test_pages_render_without_warnings() {
@@ -147,7 +147,7 @@ test_prototypes_are_those_of_the_header() {
 	local page
 
 	for page in "$KHPROF_SOURCE"/docs/man/*.3; do
-		section "$page" SYNOPSIS | grep -v KHPROF_SCOPE
+		section "$page" SYNOPSIS | grep -vE 'KHPROF_(SCOPE|FUNCTION)'
 	done >synopses.c
 	expect_line synopses.c 'int khprof_start\('
 	cc -I"$include" -Werror -Wstrict-prototypes -fsyntax-only synopses.c

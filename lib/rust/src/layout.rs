@@ -125,6 +125,8 @@ pub mod tests {
             .lines()
             .filter(|line| line.starts_with("KHPROF_API ") || line.starts_with("KHPROF_CALL "))
             .filter_map(|line| line.split_once('(')?.0.rsplit([' ', '*']).next())
+            // This one serves the C macros alone. `Named` keeps its own handle.
+            .filter(|name| *name != "khprof_call_site_define")
             .collect();
 
         assert!(declared.contains(&"khprof_start") && declared.contains(&"khprof_call_add"));

@@ -78,6 +78,22 @@ const struct subject call_span = {
 	.total = span_total,
 };
 
+static inline void named_span(void)
+{
+	KHPROF_SCOPE_NAMED("stage");
+}
+
+static void named_span_loop(uint64_t count)
+{
+	REPEAT(count, named_span());
+}
+
+const struct subject call_named_span = {
+	.name = "span in one line",
+	.loop = named_span_loop,
+	.total = span_total,
+};
+
 const struct subject call_untimed_span = {
 	.name = "span, wall time off",
 	.loop = span_loop,

@@ -25,6 +25,7 @@ extern struct handles {
 /* clang-format off */
 #define EVERY_CALL(CALL)                                                                       \
 	CALL(span, khprof_span_end(khprof_span_begin(h->stage)))                          \
+	CALL(scope_named, { KHPROF_SCOPE_NAMED("named"); })                                    \
 	CALL(span_next, khprof_span_end(khprof_span_next((struct khprof_span){ { 0 } },        \
 							 h->stage)))                      \
 	CALL(span_begin_as, khprof_span_end(khprof_span_begin_as(h->stage,                \

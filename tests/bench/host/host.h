@@ -62,9 +62,9 @@ void measure_rows(const char *title, const struct row *rows, size_t count);
 
 /* calls.c */
 
-extern const struct subject call_counter, call_predefined_counter, call_span, call_distribution,
-	call_next_stage, call_untimed_span, call_timeline_span, call_logged_span, call_watched_span,
-	call_job;
+extern const struct subject call_counter, call_predefined_counter, call_span, call_named_span,
+	call_distribution, call_next_stage, call_untimed_span, call_timeline_span, call_logged_span,
+	call_watched_span, call_job;
 
 void calls_define(void);
 
