@@ -135,7 +135,7 @@ int khprof_memfd_find(struct khprof_file *memfd, struct khprof_region *region)
 {
 	struct khprof_run_marker marker;
 
-	if (!khprof_run_marker_find(&marker))
+	if (!khprof_run_marker_find(&marker) || marker.module)
 		return -ENOENT;
 	if (!try_descriptor(memfd, region, marker.id, duplicate_if_sealed(marker.fd)) ||
 	    !khprof_memfd_open_wrappers(memfd, region, &marker))

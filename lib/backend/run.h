@@ -77,6 +77,7 @@ struct khprof_run {
 	bool cpu_clock;
 	uint64_t holders; /* a bit for each copy of the library in the run; forks inherit it */
 	bool holder_failed;
+	bool unasked; /* the library joined a wrapper's run when it was loaded, and nobody has started */
 	bool created; /* this process created the run, or was forked from one that did */
 	struct khprof_file file; /* the device, or in userspace mode /proc/self/io */
 	struct khprof_file status; /* in userspace mode, /proc/self/status */

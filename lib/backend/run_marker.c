@@ -2,6 +2,7 @@
 #include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/un.h>
@@ -21,7 +22,8 @@ bool khprof_run_marker_decode(uint64_t word, struct khprof_run_marker *marker)
 	marker->wrapper = (pid_t)LOW(word >> KHPROF_MARKER_PID_SHIFT, KHPROF_MARKER_PID_BITS);
 	marker->fd = (int)LOW(word >> KHPROF_MARKER_FD_SHIFT, KHPROF_MARKER_FD_BITS);
 	marker->id = khprof_run_marker_id(word);
-	return word >> KHPROF_MARKER_TAG_SHIFT == KHPROF_MARKER_TAG;
+	marker->module = word >> KHPROF_MARKER_TAG_SHIFT == KHPROF_MARKER_MODULE_TAG;
+	return marker->module || word >> KHPROF_MARKER_TAG_SHIFT == KHPROF_MARKER_TAG;
 }
 
 static bool find_in_variable(struct khprof_run_marker *marker)
@@ -30,10 +32,11 @@ static bool find_in_variable(struct khprof_run_marker *marker)
 	uint64_t id;
 	char *end;
 
-	if (!text)
+	end = text ? strchr(text, ':') : NULL;
+	if (!end)
 		return false;
-	strtoul(text, &end, 10);
-	marker->wrapper = *end == ':' ? (pid_t)strtol(end + 1, &end, 10) : 0;
+	marker->module = !strncmp(text, KHPROF_MARKER_MODULE, strlen(KHPROF_MARKER_MODULE));
+	marker->wrapper = (pid_t)strtol(end + 1, &end, 10);
 	marker->fd = *end == ':' ? (int)strtol(end + 1, &end, 10) : 0;
 	id = *end == ':' ? strtoull(end + 1, &end, 16) : 0;
 	marker->id = khprof_run_marker_id(id);
@@ -63,10 +66,16 @@ void khprof_run_marker_report_refusal(const struct khprof_run_marker *marker)
 {
 	struct sockaddr_un address;
 	const socklen_t size = khprof_run_marker_address(marker, &address);
-	const int fd = socket(AF_UNIX, KHPROF_MARKER_SOCKET_TYPE, 0);
+	static pid_t reporter;
+	int fd;
 
+	/* A process tries when the library is loaded, and again at each start. */
+	if (reporter == getpid())
+		return;
+	fd = socket(AF_UNIX, KHPROF_MARKER_SOCKET_TYPE, 0);
 	if (fd < 0)
 		return;
+	reporter = getpid();
 	/* Nobody listens once the run has ended. */
 	(void)connect(fd, (struct sockaddr *)&address, size);
 	close(fd);

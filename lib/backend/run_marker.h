@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The run marker: what a wrapper leaves so that its command's processes find their run in
- * userspace mode. This file reads it, and observe/run_marker_writer.h writes it.
+ * The run marker: what a wrapper leaves so that its command's processes know that they are being
+ * recorded, and in userspace mode find their run. This file reads it, and
+ * observe/run_marker_writer.h writes it.
  *
  * A launcher may clear the environment and close every descriptor, but limits are inherited. So
  * the marker is the value of the soft RLIMIT_LOCKS, which Linux does not enforce. The tag keeps
@@ -14,6 +15,9 @@
  *
  * The variable KHPROF_RUN repeats the marker, because programs such as su reset limits. Its form
  * is "the command's descriptor:the wrapper's pid:the wrapper's descriptor:the run's id".
+ *
+ * The marker of one of the module's runs has a tag of its own, and "module" for the command's
+ * descriptor. Its other descriptor means nothing.
  */
 #ifndef KHPROF_BACKEND_RUN_MARKER_H
 #define KHPROF_BACKEND_RUN_MARKER_H
@@ -25,11 +29,13 @@
 #include <sys/un.h>
 
 #define KHPROF_MARKER_VARIABLE "KHPROF_RUN"
+#define KHPROF_MARKER_MODULE "module"
 
 #define KHPROF_MARKER_ID_BITS 22
 #define KHPROF_MARKER_FD_BITS 12
 #define KHPROF_MARKER_PID_BITS 22
 #define KHPROF_MARKER_TAG 0x6bULL
+#define KHPROF_MARKER_MODULE_TAG 0x6cULL
 #define KHPROF_MARKER_FD_SHIFT KHPROF_MARKER_ID_BITS
 #define KHPROF_MARKER_PID_SHIFT (KHPROF_MARKER_FD_SHIFT + KHPROF_MARKER_FD_BITS)
 #define KHPROF_MARKER_TAG_SHIFT (KHPROF_MARKER_PID_SHIFT + KHPROF_MARKER_PID_BITS)
@@ -40,6 +46,7 @@ struct khprof_run_marker {
 	pid_t wrapper;
 	int fd; /* the memfd's number in the wrapper, and in any process that has not closed it */
 	uint32_t id; /* see khprof_run_marker_id() */
+	bool module;
 };
 
 /* The part of a run's id that a marker has room for. */

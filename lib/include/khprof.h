@@ -9,6 +9,9 @@
  * can wait for the thread's first span. After that the calls make no system
  * call, take no lock and allocate nothing.
  *
+ * Under khprof-dump record, a run is going from the moment that the library is
+ * loaded, so a program need not call khprof_start().
+ *
  * With KHPROF_DISABLE defined, every call compiles to nothing but its arguments'
  * side effects, and the program needs no library.
  */

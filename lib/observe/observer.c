@@ -40,9 +40,9 @@ struct khprof_observer {
 	struct khprof_sampler sampler; /* unsampled unless the observer created the run */
 	struct khprof_reveal reveal;
 	struct khprof_kept_run kept_run; /* its id is 0 unless the observer reads a kept run */
+	struct khprof_run_marker marker; /* of a wrapped command */
 
 	/* The rest is only for a command that is wrapped in userspace mode. */
-	struct khprof_run_marker marker;
 	bool had_children; /* the wrapper had children before it started the command */
 	struct khprof_account account;
 	struct khprof_before_exec *before_exec; /* shared with the child */
@@ -272,8 +272,6 @@ static int create_in_userspace(struct khprof_observer *observer,
 		close(observer->file.fd);
 		observer->file.fd = moved;
 	}
-	observer->marker = (struct khprof_run_marker){ getpid(), observer->file.fd,
-						       khprof_run_marker_id(region->layout.id) };
 	observer->had_children = khprof_has_children();
 	before_exec = mmap(NULL, sizeof(*before_exec), PROT_READ | PROT_WRITE,
 			   MAP_SHARED | MAP_ANONYMOUS, -1, 0);
@@ -308,6 +306,10 @@ int khprof_observer_wrap(const struct khprof_options *options, struct khprof_obs
 		err = create_in_userspace(observer, &checked, -err);
 	}
 	if (!err) {
+		observer->marker = (struct khprof_run_marker){
+			getpid(), observer->file.fd,
+			khprof_run_marker_id(observer->region.layout.id), observer->region.module
+		};
 		prepare(observer, &checked);
 		khprof_reveal_begin(&observer->reveal, checked.flags, 0);
 		khprof_sampler_start(&observer->sampler, &observer->region, 0, true);
@@ -318,17 +320,14 @@ int khprof_observer_wrap(const struct khprof_options *options, struct khprof_obs
 
 int khprof_observer_enter(struct khprof_observer *observer)
 {
-	int err;
+	const int err = khprof_run_marker_leave(&observer->marker, observer->region.layout.id);
 
-	/* Erase any outer wrapper's marker, or the command would join that wrapper's run. */
-	if (observer->region.module)
-		return khprof_run_marker_erase() ?:
-			       khprof_device_start(&observer->file, KHPROF_START_WRAPPED, 0);
-	err = fcntl(observer->file.fd, F_SETFD, 0) ?
-		      -errno :
-		      khprof_run_marker_leave(&observer->marker, observer->region.layout.id);
 	if (err)
 		return err;
+	if (observer->region.module)
+		return khprof_device_start(&observer->file, KHPROF_START_WRAPPED, 0);
+	if (fcntl(observer->file.fd, F_SETFD, 0))
+		return -errno;
 	khprof_userspace_begin(&observer->region, khprof_run_now(&observer->region));
 	if (observer->kept)
 		khprof_release(&observer->kept->magic, KHPROF_KEPT_MAGIC);

@@ -8,12 +8,8 @@
 /* How many refusals can wait on the socket of khprof_run_marker_listen(). */
 #define KHPROF_RUN_MARKER_BACKLOG 4096
 
-/*
- * The wrapper's child calls one of these before exec. Both remove the marker of any outer wrapper,
- * and return 0 or -errno.
- */
+/* The wrapper's child calls this before exec. It replaces any outer wrapper's marker. 0 or -errno. */
 int khprof_run_marker_leave(const struct khprof_run_marker *marker, uint64_t run_id);
-int khprof_run_marker_erase(void);
 
 /* Returns a non-blocking socket that hears from processes that could not join the run, or -1. */
 int khprof_run_marker_listen(const struct khprof_run_marker *marker);

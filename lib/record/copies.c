@@ -41,6 +41,8 @@ static unsigned int follow(uint32_t *epoch)
 	struct khprof_lock lock;
 	unsigned int copy = 1;
 
+	/* A library's constructors run before the program's, and may have spans. */
+	khprof_join_wrapper();
 	khprof_lock(&lock);
 	while (copy < MAX_COPIES && epochs[copy])
 		copy++;

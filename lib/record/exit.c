@@ -66,6 +66,8 @@ static __attribute__((constructor(OUTERMOST))) void on_load(void)
 {
 	dl_iterate_phdr(describe_own_object, NULL);
 	khprof_copy_arrive();
+	if (!khprof_leader)
+		khprof_join_wrapper();
 	if (reloaded && atexit(note_exiting))
 		exiting = true;
 }

@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "backend/run_marker.h"
 #include "record/copies.h"
 #include "record/exit.h"
 #include "record/labels.h"
@@ -103,20 +104,26 @@ struct khprof_run *khprof_current_run(void)
 	return run;
 }
 
-/* Creates a run with @options, or without them joins the run that the process is in. */
-static int connect_run(struct khprof_run *run, const struct khprof_backend *backend,
-		       const struct khprof_options *options, int module_error)
+static void reset_run(struct khprof_run *run, const struct khprof_backend *backend, bool creator)
 {
-	int err;
-
 	memset(run->local, 0, sizeof(*run->local));
 	run->backend = backend;
 	run->mapped = false;
 	run->kept = NULL;
 	run->holders = 0;
 	run->holder_failed = false;
-	run->created = options != NULL;
-	run->local->creator = run->created;
+	run->unasked = false;
+	run->created = creator;
+	run->local->creator = creator;
+}
+
+/* Creates a run with @options, or without them joins the run that the process is in. */
+static int connect_run(struct khprof_run *run, const struct khprof_backend *backend,
+		       const struct khprof_options *options, int module_error)
+{
+	int err;
+
+	reset_run(run, backend, options != NULL);
 	err = options ? backend->create(run, options, module_error) : backend->join(run);
 	if (!err) {
 		run->clock = khprof_clock_of(&run->region.layout);
@@ -202,6 +209,74 @@ static struct khprof_run *take_run(void)
 	return run;
 }
 
+static void make_current(struct khprof_run *run, uint32_t option_flags)
+{
+	run->cpu_clock = !run->region.module && !khprof_uses_perf(&run->region) &&
+			 !(run->region.app.flags & KHPROF_APP_NO_CPU_TIME) &&
+			 (option_flags & KHPROF_THREAD_CPU_CLOCK ||
+			  run->region.app.flags & KHPROF_APP_CPU_CLOCK);
+	last_epoch = last_epoch % INT32_MAX + 1;
+	run->epoch = last_epoch;
+	khprof_release(&current, run);
+	khprof_store(&khprof_fast_gate, run->epoch);
+	khprof_publish_epoch(run->epoch);
+}
+
+/* The process takes no state and no output file, and each thread waits for its first call. */
+static void join_unasked(struct khprof_run *run, const struct khprof_run_marker *marker)
+{
+	reset_run(run, marker->module ? &khprof_module_backend : &khprof_userspace_backend, false);
+	/* A daemon keeps the marker after the wrapper's run, and may be in another by now. */
+	if (run->backend->join(run) || khprof_run_marker_id(run->region.layout.id) != marker->id) {
+		release_region(run);
+		return;
+	}
+	run->unasked = true;
+	run->clock = khprof_clock_of(&run->region.layout);
+	prepare_recording(run);
+	make_current(run, 0);
+}
+
+void khprof_join_wrapper(void)
+{
+	static bool looked;
+	const int saved_errno = errno;
+	struct khprof_run_marker marker;
+	struct khprof_lock lock;
+	struct khprof_run *run;
+
+	if (!__atomic_exchange_n(&looked, true, __ATOMIC_RELAXED) && !getauxval(AT_SECURE) &&
+	    khprof_run_marker_find(&marker)) {
+		khprof_lock(&lock);
+		/* An earlier constructor may have started. */
+		run = runs ? NULL : take_run();
+		if (run)
+			join_unasked(run, &marker);
+		khprof_unlock(&lock);
+	}
+	errno = saved_errno;
+}
+
+/*
+ * Whether a start goes on in the run that a forked child has inherited, or that was joined unasked.
+ * If no thread has recorded in the latter, the start begins afresh, and all of its options apply.
+ */
+static bool carry_on(struct khprof_run *run, const struct khprof_options *options)
+{
+	const uint32_t other_mode = run->region.module ? KHPROF_NO_MODULE : KHPROF_REQUIRE_MODULE;
+
+	if (run->unasked && (!run->threads || options->flags & other_mode))
+		return false;
+	if (run->backend->transition(run, KHPROF_STATE_CREATED))
+		return false;
+	if (run->unasked) {
+		khprof_store(&run->unasked, false);
+		khprof_output_begin(run->region.layout.id, false);
+		khprof_verbosity_publish(&run->region);
+	}
+	return true;
+}
+
 static int start(uint64_t copy, const struct khprof_options *options, struct khprof_run **started)
 {
 	struct khprof_run *run = khprof_current_run();
@@ -209,9 +284,7 @@ static int start(uint64_t copy, const struct khprof_options *options, struct khp
 
 	if (run && run->local->started & copy)
 		return -EALREADY;
-	/* A forked child joins its parent's run, if that is still going. */
-	if (run && !run->local->started && !(run->holders & ~copy) &&
-	    run->backend->transition(run, KHPROF_STATE_CREATED)) {
+	if (run && !run->local->started && !(run->holders & ~copy) && !carry_on(run, options)) {
 		stop_recording();
 		release_region(run);
 		run = NULL;
@@ -223,15 +296,7 @@ static int start(uint64_t copy, const struct khprof_options *options, struct khp
 		err = join_or_create(run, options);
 		if (err)
 			return err;
-		run->cpu_clock = !run->region.module && !khprof_uses_perf(&run->region) &&
-				 !(run->region.app.flags & KHPROF_APP_NO_CPU_TIME) &&
-				 (options->flags & KHPROF_THREAD_CPU_CLOCK ||
-				  run->region.app.flags & KHPROF_APP_CPU_CLOCK);
-		last_epoch = last_epoch % INT32_MAX + 1;
-		run->epoch = last_epoch;
-		khprof_release(&current, run);
-		khprof_store(&khprof_fast_gate, run->epoch);
-		khprof_publish_epoch(run->epoch);
+		make_current(run, options->flags);
 	}
 	run->local->started |= copy;
 	run->holders |= copy;
@@ -401,9 +466,9 @@ void khprof_save_at_exit(int code)
 {
 	struct khprof_output *output;
 	struct khprof_lock lock;
-	struct khprof_run *run;
+	struct khprof_run *run = khprof_acquire(&current);
 
-	if (!khprof_enabled())
+	if (!run || khprof_load(&run->unasked))
 		return;
 	if (!khprof_output_is_due_at_exit()) {
 		keep_at_exit(code);

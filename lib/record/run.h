@@ -16,6 +16,12 @@ struct khprof_run *khprof_current_run(void);
 /* Like khprof_current_run() without the lock, and so NULL in a child that has yet to connect. */
 const struct khprof_run *khprof_connected_run(void);
 
+/*
+ * Joins the run of a wrapper that launched the process, so that a program need not start. Only the
+ * first call does anything, and without a wrapper it makes one system call.
+ */
+void khprof_join_wrapper(void);
+
 /* khprof_start() and khprof_finish(), for the copy of the library with this number. */
 int khprof_start_as(unsigned int copy, const struct khprof_options *options,
 		    struct khprof_run **run);

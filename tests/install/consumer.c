@@ -8,6 +8,7 @@
 
 static void parse(khprof_stage_t stage, khprof_counter_t rows)
 {
+	KHPROF_SCOPE_NAMED("row");
 	KHPROF_SCOPE(stage);
 	KHPROF_SCOPE(KHPROF_STAGE_SOURCE_READ);
 

@@ -12,6 +12,8 @@
 
 __attribute__((noinline)) inline void count_rows(khprof_counter_t rows, uint64_t amount)
 {
+	KHPROF_FUNCTION();
+
 	khprof_add(rows, amount);
 }
 

@@ -104,7 +104,10 @@ test_disabled_calls_leave_only_their_arguments_effects() {
 		#include <khprof.h>
 		int count(int *rows)
 		{
+			KHPROF_FUNCTION();
+			KHPROF_SCOPE_NAMED("named");
 			KHPROF_SCOPE(khprof_stage_define("count"));
+			khprof_job_name(khprof_job_begin(1), "job");
 			khprof_span_end(khprof_span_next(khprof_span_begin(KHPROF_STAGE_DECODE),
 							 KHPROF_STAGE_ENTROPY));
 			khprof_add(KHPROF_COUNTER_INPUT_UNITS, ++*rows);
@@ -116,6 +119,33 @@ test_disabled_calls_leave_only_their_arguments_effects() {
 	objcopy -O binary -j .text marked.o marked.code
 	[ -s bare.code ]
 	cmp bare.code marked.code
+}
+
+test_library_with_spans_is_recorded_in_a_program_that_knows_nothing_of_khprof() {
+	local link
+
+	cat >spans.cc <<-'END'
+		#include <khprof.h>
+		template <int n> static void nested() { KHPROF_SCOPE_NAMED("nested"); }
+		static struct early { early() { KHPROF_SCOPE_NAMED("early"); } } instance;
+		extern "C" void serve() { KHPROF_FUNCTION(); nested<1>(); nested<2>(); }
+	END
+	echo 'void serve(void); int main(void) { serve(); return 0; }' >host.c
+	for link in "-L$prefix/lib -Wl,-rpath,$prefix/lib -lkhprof" "$prefix/lib/libkhprof.a"; do
+		# shellcheck disable=SC2086 # several words
+		c++ -std=c++11 "${strict[@]}" -I"$prefix/include" -fPIC -shared -o libspans.so spans.cc $link
+		cc -o host host.c "$PWD/libspans.so"
+		expect_status 0 khprof-dump record --format prometheus -- ./host
+		expect_line stdout '^khprof_stage_duration_seconds_count.*"early".* 1$'
+		expect_line stdout '^khprof_stage_duration_seconds_count.*"serve".* 1$'
+		expect_line stdout '^khprof_stage_duration_seconds_count.*"nested".* 2$'
+	done
+}
+
+test_name_of_a_one_line_span_must_be_a_literal() {
+	echo 'void parse(const char *name) { KHPROF_SCOPE_NAMED(NAME); }' >named.c
+	cc -fsyntax-only -include "$prefix/include/khprof.h" -DNAME='"parse"' named.c
+	expect_status 1 cc -fsyntax-only -include "$prefix/include/khprof.h" -DNAME=name named.c
 }
 
 test_program_of_32_bits_is_told_why_it_cannot_build() {
