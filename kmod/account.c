@@ -388,7 +388,7 @@ static __always_inline void look_at_memory(struct khprof_task *t)
  */
 static __always_inline void begin_wait(struct khprof_task *t, bool preempted, bool to_idle)
 {
-	const unsigned int state = READ_ONCE(t->task->__state);
+	const unsigned int state = khprof_task_state(t->task);
 
 	t->for_futex = false;
 	if (preempted || state == TASK_RUNNING || state == TASK_NEW) {

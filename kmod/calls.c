@@ -2,6 +2,7 @@
 #include <linux/unistd.h>
 
 #include "calls.h"
+#include "compat.h"
 
 const u8 khprof_call_kinds[KHPROF_CALL_KINDS] = {
 	[__NR_read] = KHPROF_CALL_DESCRIPTOR,
@@ -65,7 +66,7 @@ const u8 khprof_call_kinds[KHPROF_CALL_KINDS] = {
 	[__NR_ppoll] = KHPROF_CALL_POLL,
 	[__NR_pselect6] = KHPROF_CALL_SELECT,
 	[__NR_epoll_pwait] = KHPROF_CALL_EPOLL,
-	[__NR_epoll_pwait2] = KHPROF_CALL_EPOLL,
+	[KHPROF_NR_EPOLL_PWAIT2] = KHPROF_CALL_EPOLL,
 	[__NR_io_uring_enter] = KHPROF_CALL_ASYNC,
 	[__NR_io_getevents] = KHPROF_CALL_ASYNC,
 	[__NR_io_pgetevents] = KHPROF_CALL_ASYNC,

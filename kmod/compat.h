@@ -8,10 +8,13 @@
 
 #include <linux/hrtimer.h>
 #include <linux/mm.h>
+#include <linux/net.h>
 #include <linux/sched/coredump.h>
+#include <linux/sched/mm.h>
 #include <linux/sched.h>
 #include <linux/task_work.h>
 #include <linux/time_namespace.h>
+#include <uapi/linux/futex.h>
 
 #include "features.h"
 
@@ -23,6 +26,29 @@
 #endif
 #if !defined(CONFIG_TASK_XACCT) || !defined(CONFIG_TASK_IO_ACCOUNTING) || !defined(CONFIG_NET)
 #error "khprof needs CONFIG_TASK_XACCT, CONFIG_TASK_IO_ACCOUNTING and CONFIG_NET"
+#endif
+
+#ifdef KHPROF_TASK_STATE_RENAMED
+#define khprof_task_state(task) READ_ONCE((task)->__state)
+#else
+#define khprof_task_state(task) ((unsigned int)READ_ONCE((task)->state))
+#endif
+
+/* Nothing changes the state of a dead task, so there the two ways to ask agree. */
+#ifdef KHPROF_SWITCH_HAS_STATE
+#define KHPROF_SWITCH_PROTO(prev, next) \
+	struct task_struct *prev, struct task_struct *next, unsigned int prev_state
+#define khprof_is_last_switch(prev) ((void)(prev), prev_state == TASK_DEAD)
+#else
+#define KHPROF_SWITCH_PROTO(prev, next) struct task_struct *prev, struct task_struct *next
+#define khprof_is_last_switch(prev) (khprof_task_state(prev) == TASK_DEAD)
+#endif
+
+/* Whether there are the tracepoints contention_begin and contention_end. */
+#ifdef KHPROF_CONTENTION_EVENTS
+#define KHPROF_SEES_KERNEL_LOCKS 1
+#else
+#define KHPROF_SEES_KERNEL_LOCKS 0
 #endif
 
 #ifdef KHPROF_EXIT_HAS_GROUP_DEAD
@@ -64,6 +90,59 @@ static inline void vm_flags_clear(struct vm_area_struct *vma, vm_flags_t flags)
 	vma->vm_flags &= ~flags;
 }
 #endif
+
+#ifndef in_hardirq
+#define in_hardirq() in_irq()
+#endif
+
+#ifndef KHPROF_CONTEXT_LEVEL
+#define interrupt_context_level() (in_nmi() ? 3 : in_hardirq() ? 2 : !in_task())
+#endif
+
+#ifndef memset_startat
+#define memset_startat(object, value, member)                               \
+	memset((u8 *)(object) + offsetof(typeof(*(object)), member), value, \
+	       sizeof(*(object)) - offsetof(typeof(*(object)), member))
+#endif
+
+#ifndef KHPROF_SK_ERROR_REPORT
+#define sk_error_report(sk) ((sk)->sk_error_report(sk))
+#endif
+
+#ifdef KHPROF_SOCK_FROM_FILE_HAS_ERROR
+#define sock_from_file(file) sock_from_file(file, &(int){ 0 })
+#endif
+
+/* The kernel's own also serves interrupts, by a variable that it did not export at first. */
+#if defined(CONFIG_MEMCG) && !defined(KHPROF_EXPORTS_int_active_memcg)
+static inline struct mem_cgroup *khprof_set_active_memcg(struct mem_cgroup *memcg)
+{
+	swap(current->active_memcg, memcg);
+	return memcg;
+}
+
+#define set_active_memcg khprof_set_active_memcg
+#endif
+
+/*
+ * 5.10 marks a page that is charged to a cgroup in its map count, and so refuses to map it. The
+ * mark is needed only to uncharge the page, so it is off until the last mapping has gone.
+ */
+static inline void khprof_page_allow_mapping(struct page *page)
+{
+#ifdef KHPROF_KMEMCG_PAGE_TYPE
+	if (PageKmemcg(page))
+		__ClearPageKmemcg(page);
+#endif
+}
+
+static inline void khprof_page_end_mapping(struct page *page)
+{
+#ifdef KHPROF_KMEMCG_PAGE_TYPE
+	if (page->mem_cgroup && !PageKmemcg(page))
+		__SetPageKmemcg(page);
+#endif
+}
 
 /* One of the page counts of @mm, summed as /proc/PID/status sums it. */
 static inline unsigned long khprof_mm_counter(struct mm_struct *mm, int member)
@@ -141,7 +220,7 @@ static inline bool khprof_current_is_dumpable(void)
  * Has the current task run @work before it returns to user space, and returns whether it will. Not
  * every distribution lets modules do that.
  */
-#ifdef KHPROF_EXPORTS_TASK_WORK
+#ifdef KHPROF_EXPORTS_task_work_add
 #define KHPROF_CAN_ADD_TASK_WORK true
 
 static inline bool khprof_add_task_work(struct callback_head *work)
@@ -187,8 +266,17 @@ static inline bool khprof_is_compat_futex(int number)
 /* The number of restart_syscall in 32-bit code, on both x86-64 and arm64. */
 #define KHPROF_NR_COMPAT_RESTART 0
 
-/* futex_wait has one number on all architectures. Older kernels refuse it without sleeping. */
+/* These have one number on all architectures. Older kernels refuse them without sleeping. */
+#define KHPROF_NR_EPOLL_PWAIT2 441
+#define KHPROF_NR_FUTEX_WAITV 449
 #define KHPROF_NR_FUTEX_WAIT 455
+#ifndef FUTEX_LOCK_PI2
+#define FUTEX_LOCK_PI2 13
+#endif
+
+#ifndef TASK_RTLOCK_WAIT
+#define TASK_RTLOCK_WAIT 0
+#endif
 
 #ifdef CONFIG_X86_64
 #include <asm/msr.h>

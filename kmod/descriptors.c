@@ -6,6 +6,7 @@
 #include <net/sock.h>
 #include <net/tcp_states.h>
 
+#include "compat.h"
 #include "descriptors.h"
 #include "names.h"
 #include "note.h"
@@ -73,7 +74,7 @@ static bool waits_for_storage(const struct task_struct *task, const struct super
 {
 	if (sb->s_magic == KHPROF_FUSE_MAGIC)
 		return true;
-	return (READ_ONCE(task->__state) & TASK_UNINTERRUPTIBLE) &&
+	return (khprof_task_state(task) & TASK_UNINTERRUPTIBLE) &&
 	       (sb->s_bdi != &noop_backing_dev_info || sb->s_magic == OVERLAYFS_SUPER_MAGIC);
 }
 

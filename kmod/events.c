@@ -13,6 +13,7 @@
 #include <net/genetlink.h>
 #include <net/sock.h>
 
+#include "compat.h"
 #include "events.h"
 #include "ids.h"
 #include "khprof_uapi.h"

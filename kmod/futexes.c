@@ -123,7 +123,7 @@ static bool get_wait(struct task_struct *task, unsigned long *argument)
 	syscall_get_arguments(task, regs, argument);
 	if (!native)
 		argument[0] = lower_32_bits(argument[0]);
-	if (number == __NR_futex_waitv) {
+	if (number == KHPROF_NR_FUTEX_WAITV) {
 		argument[0] = 0;
 		argument[1] = FUTEX_WAIT;
 		argument[2] = 0;
@@ -154,7 +154,7 @@ void khprof_futexes_note(struct khprof_task *t)
 	unsigned long argument[6];
 
 	t->for_futex = !(READ_ONCE(t->task->flags) & (PF_IO_WORKER | PF_EXITING)) &&
-		       !(READ_ONCE(t->task->__state) & OTHER_SLEEPS) && get_wait(t->task, argument);
+		       !(khprof_task_state(t->task) & OTHER_SLEEPS) && get_wait(t->task, argument);
 }
 
 static void append(struct khprof_futexes *log, const struct khprof_futex_report *row)

@@ -212,7 +212,12 @@ static const struct nla_policy run_id_policy[KHPROF_A_RUN_ID + 1] = {
 	[KHPROF_A_RUN_ID] = { .type = NLA_U64 },
 };
 
-/* An operation without a policy accepts no attribute. */
+/* For the operations without a policy, which on older kernels would accept any attribute. */
+static const struct nla_policy no_attributes[] = {
+	{ .type = NLA_REJECT },
+	{ .type = NLA_REJECT },
+};
+
 static const struct genl_ops operations[] = {
 	{
 		.cmd = KHPROF_CMD_GET_RUN,
@@ -253,6 +258,8 @@ static struct genl_family family __ro_after_init = {
 	.module = THIS_MODULE,
 	.netnsok = true,
 	.parallel_ops = true,
+	.policy = no_attributes,
+	.maxattr = ARRAY_SIZE(no_attributes) - 1,
 	.ops = operations,
 	.n_ops = ARRAY_SIZE(operations),
 };

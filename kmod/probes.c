@@ -45,8 +45,7 @@
 #include "waits.h"
 #include "wakers.h"
 
-static void on_switch(void *data, bool preempt, struct task_struct *prev, struct task_struct *next,
-		      unsigned int prev_state)
+static void on_switch(void *data, bool preempt, KHPROF_SWITCH_PROTO(prev, next))
 {
 	struct khprof_task *t = khprof_lookup(prev);
 	const struct khprof_run *left_run = NULL;
@@ -59,7 +58,7 @@ static void on_switch(void *data, bool preempt, struct task_struct *prev, struct
 			khprof_account_switch_out(t, preempt, is_idle_task(next));
 			left_run = t->run;
 			left_ns = t->left_ns;
-			if (unlikely(prev_state == TASK_DEAD))
+			if (unlikely(khprof_is_last_switch(prev)))
 				khprof_task_let_go(t);
 		}
 		khprof_task_unlock(t);
@@ -270,6 +269,7 @@ static void on_softirq_exit(void *data, unsigned int vector)
 	khprof_softirq_exit(vector == NET_RX_SOFTIRQ);
 }
 
+#if KHPROF_SEES_KERNEL_LOCKS
 /*
  * A spin lock's contention can come in the middle of a sleeping lock's, or of a probe, so these
  * two take no lock and go by the lock's address.
@@ -297,6 +297,7 @@ static void on_contention_end(void *data, void *lock, int result)
 {
 	note_contention(lock, false);
 }
+#endif
 
 struct probe {
 	const char *name;
@@ -323,8 +324,10 @@ static struct probe basic_probes[] = {
 	PROBE(softirq_exit, on_softirq_exit),
 	PROBE(netif_receive_skb, on_packet_received),
 	PROBE(netif_rx, on_packet_sent),
+#if KHPROF_SEES_KERNEL_LOCKS
 	PROBE(contention_end, on_contention_end),
 	PROBE(contention_begin, on_contention_begin),
+#endif
 	PROBE(hrtimer_expire_exit, on_hrtimer_exit),
 	PROBE(hrtimer_expire_entry, on_hrtimer_entry),
 	PROBE(timer_expire_exit, on_timer_exit),

@@ -6,6 +6,7 @@
 
 #include "clock.h"
 #include "commands.h"
+#include "compat.h"
 #include "process_table.h"
 #include "quota.h"
 #include "reader.h"

@@ -129,8 +129,11 @@ static void release(struct kref *ref)
 
 	vunmap(region->address);
 	for (i = 0; i < region->page_count; i++) {
-		if (region->pages[i])
+		/* A mapping holds its file, and that holds both the region and the run. */
+		if (region->pages[i]) {
+			khprof_page_end_mapping(region->pages[i]);
 			put_page(region->pages[i]);
+		}
 		cond_resched();
 	}
 	if (charged)
@@ -176,6 +179,7 @@ int khprof_region_create(struct khprof_run *run)
 		region->pages[i] = alloc_page(KHPROF_GFP | __GFP_ZERO);
 		if (!region->pages[i])
 			return -ENOMEM;
+		khprof_page_allow_mapping(region->pages[i]);
 		if (fatal_signal_pending(current))
 			return -EINTR;
 		cond_resched();

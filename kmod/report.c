@@ -6,6 +6,7 @@
 #include <linux/user_namespace.h>
 
 #include "clock.h"
+#include "compat.h"
 #include "counts.h"
 #include "ids.h"
 #include "khprof_uapi.h"
@@ -281,6 +282,8 @@ int khprof_report(struct khprof_run *run, struct khprof_report *report)
 	moment_count = khprof_path_copy(run, moments);
 	mutex_unlock(&run->mutex);
 
+	if (!KHPROF_SEES_KERNEL_LOCKS)
+		report->flags |= KHPROF_REPORT_NO_KERNEL_LOCKS;
 	report->owner = from_kuid_munged(current_user_ns(), run->owner);
 	err = copy_rows(&report->tasks, tasks, sizeof(*tasks), min(task_count, room), task_count) ?:
 		      copy_rows(&report->states, states, sizeof(*states), state_count, state_count);

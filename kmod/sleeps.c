@@ -115,7 +115,7 @@ static u64 note_poll(const struct khprof_task *t)
 
 static noinline u64 note_by_call(struct khprof_task *t, enum khprof_call_kind kind)
 {
-	const bool uninterruptible = READ_ONCE(t->task->__state) & TASK_UNINTERRUPTIBLE;
+	const bool uninterruptible = khprof_task_state(t->task) & TASK_UNINTERRUPTIBLE;
 	const unsigned int first = argument(t->task, 0), second = argument(t->task, 1);
 
 	switch (kind) {
@@ -158,7 +158,7 @@ static noinline u64 note_by_call(struct khprof_task *t, enum khprof_call_kind ki
 static noinline u64 note_in_kernel(struct khprof_task *t, enum khprof_call_kind kind)
 {
 	const struct task_struct *task = t->task;
-	const unsigned int state = READ_ONCE(task->__state);
+	const unsigned int state = khprof_task_state(task);
 	u64 note = 0;
 
 	if (khprof_in_memstall(task))
@@ -183,7 +183,7 @@ static __always_inline bool is_held_in_kernel(const struct khprof_task *t)
 	const struct task_struct *task = t->task;
 
 	return task->in_iowait || khprof_in_memstall(task) || khprof_is_frozen(task) ||
-	       t->sleep.kernel_lock || !(READ_ONCE(task->__state) & TASK_INTERRUPTIBLE);
+	       t->sleep.kernel_lock || !(khprof_task_state(task) & TASK_INTERRUPTIBLE);
 }
 
 static noinline void note_sleep(struct khprof_task *t, int number)

@@ -15,6 +15,7 @@
 #include <net/inet_sock.h>
 #include <uapi/linux/un.h>
 
+#include "compat.h"
 #include "khprof_uapi.h"
 #include "lookup.h"
 #include "processes.h"

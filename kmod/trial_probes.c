@@ -3,6 +3,7 @@
 #include <asm/irq_regs.h>
 #include <linux/string.h>
 
+#include "compat.h"
 #include "lookup.h"
 #include "note.h"
 #include "paces.h"
@@ -73,8 +74,7 @@ void khprof_trial_stop_ticks(struct khprof_trial *trial)
 		hrtimer_cancel(&trial->cpus[cpu].tick);
 }
 
-void khprof_trial_on_switch(void *data, bool preempt, struct task_struct *prev,
-			    struct task_struct *next, unsigned int prev_state)
+void khprof_trial_on_switch(void *data, bool preempt, KHPROF_SWITCH_PROTO(prev, next))
 {
 	struct khprof_task *t = khprof_lookup(prev);
 	struct khprof_trial *trial = khprof_trial_of(t);

@@ -6,8 +6,7 @@
 #include "compat.h"
 #include "trial.h"
 
-void khprof_trial_on_switch(void *data, bool preempt, struct task_struct *prev,
-			    struct task_struct *next, unsigned int prev_state);
+void khprof_trial_on_switch(void *data, bool preempt, KHPROF_SWITCH_PROTO(prev, next));
 void khprof_trial_on_waking(void *data, struct task_struct *task);
 void khprof_trial_on_new_task(void *data, struct task_struct *child,
 			      khprof_clone_flags_t clone_flags);

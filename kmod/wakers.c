@@ -5,6 +5,7 @@
  */
 #include <linux/percpu.h>
 
+#include "compat.h"
 #include "lookup.h"
 #include "note.h"
 #include "pasts.h"

@@ -78,7 +78,7 @@ check:
 	@tests/check $(PLACES)
 
 check-all:
-	@tests/check host musl 6.1 6.12 debug rt arm64
+	@tests/check host musl 5.10-module 6.1 6.12 debug rt arm64
 	@$(MAKE) check-packages
 
 check-host:

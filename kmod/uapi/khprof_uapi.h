@@ -639,6 +639,7 @@ struct khprof_buffer {
 #define KHPROF_REPORT_ATTACHED (1U << 2) /* started by another process */
 #define KHPROF_REPORT_UNFROZEN (1U << 3) /* there was no memory to copy the region at the end */
 #define KHPROF_REPORT_BAD_CLOCK (1U << 4) /* the cycle counter was reset, or found unstable */
+#define KHPROF_REPORT_NO_KERNEL_LOCKS (1U << 5) /* waits for them are unseen; not on netlink */
 
 /**
  * struct khprof_report - what the module knows of a run, apart from the region

@@ -322,6 +322,10 @@ static void add_summary(struct khprof_decoder *decoder, const struct khprof_repo
 		khprof_add_gap(
 			snapshot, "clock",
 			"the CPU's cycle counter was reset, or found unstable, so times are wrong; counts are right");
+	if (report->flags & KHPROF_REPORT_NO_KERNEL_LOCKS)
+		khprof_add_gap(
+			snapshot, "kernel-locks",
+			"kernels before 5.19 do not tell of waits for their own locks, so such a wait in a call on a file counts as one for storage");
 	khprof_add_drop(snapshot, "tasks",
 			"tasks found every slot in use (max_tasks), so neither they nor what they "
 			"started are counted",

@@ -298,6 +298,18 @@ test_dkms_builds_for_the_kernel_it_names() {
 	grep -qF "$release " stdout
 }
 
+# DKMS matches the release in this way.
+test_dkms_skips_kernels_before_5_10() {
+	local pattern release
+
+	# shellcheck disable=SC2016 # for the inner shell
+	pattern=$(bash -c '. "$0" && echo "$BUILD_EXCLUSIVE_KERNEL"' "$KHPROF_SOURCE/dkms.conf")
+	for release in 3.10.0-1160.el7 4.18.0-553.el8 4.19.0-27-amd64 5.1.21 5.4.0-216-generic 5.9.16 \
+		5.10.0-32-amd64 5.14.0-503.el9 5.15.0-91-generic 6.1.0-9-amd64 7.0.0 10.2.1; do
+		[[ ! $release =~ $pattern ]] || echo "${release%%-*}"
+	done | xargs | diff <(echo 5.10.0 5.14.0 5.15.0 6.1.0 7.0.0 10.2.1) -
+}
+
 if ! project_make install PREFIX=/opt/khprof DESTDIR="$destdir" >/dev/null; then
 	echo "Bail out! make install failed"
 	exit 1

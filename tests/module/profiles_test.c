@@ -12,6 +12,7 @@
 
 #include "device.h"
 #include "harness.h"
+#include "machine.h"
 
 #define PROFILES (KHPROF_RUN_SYSCALLS | KHPROF_RUN_FUTEXES)
 #define SMALL_RUN .stage_count = 4, .job_count = 1, .task_count = 8, .slot_size = 64
@@ -370,6 +371,10 @@ TEST(wait_on_a_list_has_no_address)
 	const int fd = started(KHPROF_RUN_FUTEXES);
 	uint32_t *word = low_word();
 
+	if (kernel_is_before(5, 16)) {
+		EXPECT_ERRNO(ENOSYS, wait_on_a_list(word));
+		return;
+	}
 	release_child(child_waiting(wait_on_a_list, word), word);
 	EXPECT_EQ(KHPROF_WAIT_RELEASED, wait_on(fd, NULL).flags);
 }

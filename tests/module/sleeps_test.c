@@ -227,7 +227,17 @@ TEST(writers_of_one_file_wait_for_a_kernel_lock)
 {
 	enter_scratch_directory();
 	ends[1] = open(".", O_TMPFILE | O_WRONLY, 0600);
-	EXPECT_TRUE(repeat_until_on("kernel-lock", overwrite_beside_others).lock);
+	/* Older kernels do not tell, and the record has a gap instead. */
+	if (kernel_is_before(5, 19)) {
+		EXPECT_FALSE(repeat_until_on("file", overwrite_beside_others).lock);
+	} else {
+		EXPECT_TRUE(repeat_until_on("kernel-lock", overwrite_beside_others).lock);
+	}
+}
+
+TEST(kernel_that_does_not_tell_of_its_locks_gives_a_gap)
+{
+	EXPECT_EQ(kernel_is_before(5, 19), has_gap(run_snapshot(run_start()), "kernel-locks"));
 }
 
 static void grow(void)

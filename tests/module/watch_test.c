@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <utime.h>
 
+#include "machine.h"
 #include "watching.h"
 
 static void count_until_released(struct khprof_run *run, struct gate *gate)
@@ -71,6 +72,8 @@ TEST(lines_tile_a_run_and_end_with_it)
 
 TEST(lines_stop_after_a_count_at_a_closed_pipe_and_at_a_signal)
 {
+	/* Without frame pointers, older kernels give 0 for wchan. */
+	const char *where = kernel_is_before(5, 16) ? "stack" : "wchan";
 	struct child_run child;
 	struct command watch;
 	int ends[2];
@@ -91,7 +94,7 @@ TEST(lines_stop_after_a_count_at_a_closed_pipe_and_at_a_signal)
 	ASSERT_EQ(PAGE_BYTES, write(ends[1], shared_memory(PAGE_BYTES), PAGE_BYTES));
 	setting_write(MODULE_PARAMETER("retained_runs"), "0");
 	command_start(&watch, "exec khprof-dump watch --interval 10ms >/dev/fd/%d", ends[1]);
-	AWAIT(strstr(output_of(text_of("cat /proc/%d/task/*/wchan", watch.pid)), "pipe_write"));
+	AWAIT(strstr(output_of(text_of("cat /proc/%d/task/*/%s", watch.pid, where)), "pipe_write"));
 	child_run_release(&child);
 	AWAIT(run_open_error(child.id));
 	EXPECT_EQ(0, command_stop(&watch, SIGINT));

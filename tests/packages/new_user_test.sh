@@ -101,7 +101,7 @@ test_07_unit_keeps_records() {
 test_08_dkms_skips_a_kernel_that_lacks_an_option() {
 	mkdir -p headers/include
 	grep -v CONFIG_TASK_XACCT "/boot/config-$(uname -r)" >headers/.config
-	expect_status 77 dkms build "$(dkms status | sed 's/,.*//')" -k 0.0-other \
+	expect_status 77 dkms build "$(dkms status | sed 's/,.*//')" -k 6.0-other \
 		--kernelsourcedir "$PWD/headers"
 }
 

@@ -7,10 +7,12 @@
 #include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "command.h"
@@ -22,6 +24,16 @@
 bool on_debug_kernel(void)
 {
 	return in_guest() && !access("/sys/module/kmemleak", F_OK);
+}
+
+bool kernel_is_before(unsigned int major, unsigned int minor)
+{
+	struct utsname kernel;
+	char release[32];
+
+	REQUIRE_EQ(0, uname(&kernel));
+	snprintf(release, sizeof(release), "%u.%u", major, minor);
+	return strverscmp(kernel.release, release) < 0;
 }
 
 uint64_t repeats(uint64_t count)
