@@ -11,19 +11,20 @@ LIB_OBJECTS := $(call objects,$(LIB_SOURCES))
 # Vectorising a span handle's two words sends them through the stack, and stalls.
 LIB_CFLAGS := $(INTERNAL_INCLUDES) -fPIC -fno-semantic-interposition -ftls-model=initial-exec \
 	-fno-tree-slp-vectorize
+# nodelete: threads' destructors and rseq descriptors point into the library after dlclose().
+# now: lazy binding would run the dynamic linker inside a recording call.
+LIB_LDFLAGS := -Wl,-z,nodelete,-z,now,-z,relro
 
 all: $(O)/libkhprof.so $(O)/libkhprof.a $(O)/khprof.pc
 
 $(O)/obj/lib/%.o: PART_CFLAGS = $(LIB_CFLAGS)
 $(LIB_OBJECTS) $(call objects,$(OBSERVE_SOURCES)): lib/build.mk
 
-# nodelete: threads' destructors and rseq descriptors point into the library after dlclose().
-# now: lazy binding would run the dynamic linker inside a recording call.
 # Both libraries depend on the directories, which change when a source is removed.
 $(O)/$(SONAME): $(LIB_OBJECTS) lib/libkhprof.map $(LIB_FOLDERS:%=lib/%/.)
 	$(say) LINK $@
 	$(Q)$(LINK) -shared -o $@ -Wl,-soname,$(SONAME) -Wl,--version-script=lib/libkhprof.map \
-		-Wl,--no-undefined-version -Wl,-z,defs,-z,nodelete,-z,now,-z,relro $(LIB_OBJECTS)
+		-Wl,--no-undefined-version -Wl,-z,defs $(LIB_LDFLAGS) $(LIB_OBJECTS)
 
 $(O)/libkhprof.so: $(O)/$(SONAME)
 	$(Q)ln -sf $(SONAME) $@

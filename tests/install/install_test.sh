@@ -181,6 +181,29 @@ test_cmake_finds_the_package() {
 	done
 }
 
+# With flags that the library itself is not written for.
+test_cmake_fetches_and_builds_the_library() {
+	local library=build/_deps/khprof-build/libkhprof.so.1 program
+
+	export GIT_CONFIG_GLOBAL=/dev/null
+	git init -q -b main khprof
+	tar -c -C "$KHPROF_SOURCE" --exclude=lib/rust dkms.conf kmod/uapi lib | tar -x -C khprof
+	git -C khprof add .
+	git -C khprof -c user.name=test -c user.email=test@test.invalid commit -q -m test
+
+	expect_status 0 cmake -S "$here" -B build -DREPOSITORY="$PWD/khprof" -DCMAKE_C_STANDARD=99 \
+		-DCMAKE_C_VISIBILITY_PRESET=hidden -DCMAKE_C_FLAGS="${strict[*]}"
+	expect_status 0 cmake --build build -j"$(nproc)"
+	for program in shared static; do
+		expect_status 0 "build/$program"
+		expect_line stdout '^1000 calls, 3000 rows$'
+	done
+	expect_line <(ldd build/shared) "libkhprof.so.1 => $PWD/$library"
+	expect_status 1 grep libkhprof <(ldd build/static)
+	expect_line <(readelf -d $library) 'FLAGS_1.* NOW NODELETE'
+	diff <(nm -Dj --defined-only "$prefix/lib/libkhprof.so.1") <(nm -Dj --defined-only $library)
+}
+
 test_fresh_tree_installs_and_uninstalls() {
 	local root="$PWD/a root" make=(env -u O make -s -j"$(nproc)" -C source CFLAGS=-O0)
 

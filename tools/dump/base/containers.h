@@ -7,8 +7,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* This header uses size_t without including a definition, so it comes after the others. */
-#include <libiberty/hashtab.h>
+#include "base/libiberty.h"
 
 /* A table that cannot grow ends the program. @release frees an entry, and may be NULL. */
 htab_t hash_table_new(htab_hash hash, htab_eq equal, htab_del release);

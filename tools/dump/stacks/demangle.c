@@ -2,11 +2,13 @@
 #include "stacks/demangle.h"
 
 #include <dwarf.h>
-#include <libiberty/demangle.h>
 #include <setjmp.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
+
+#include "base/libiberty.h"
+#include "base/macros.h"
 
 #define MAX_SYMBOL 16384
 #define ELLIPSIS "..."
