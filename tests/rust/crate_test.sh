@@ -54,7 +54,7 @@ test_passes_its_tests_as_a_no_op() {
 }
 
 test_compiles_for_another_system_without_a_c_compiler() {
-	CC=false expect_status 0 cargo check -p khprof --all-targets --target x86_64-pc-windows-gnu
+	CC=false expect_status 0 cargo check -p khprof --all-targets --target wasm32-unknown-unknown
 }
 
 test_has_the_version_of_the_project() {
