@@ -2,7 +2,8 @@
 # Builds libkhprof, shared and static, and its pkg-config file.
 
 SONAME := libkhprof.so.1
-# What runs in a user's program. Each folder uses only those before it.
+# What runs in a user's program. Each folder uses only those before it, and has a
+# link in rust/c/.
 LIB_FOLDERS := base region snapshot collect decode backend record
 LIB_SOURCES := $(wildcard $(LIB_FOLDERS:%=lib/%/*.c))
 OBSERVE_SOURCES := $(wildcard lib/observe/*.c)

@@ -92,7 +92,7 @@ check-guest:
 
 # Lint
 
-C_FILES = $(filter-out %.mod.c kmod/features.h,$(foreach part,kmod lib tools tests, \
+C_FILES = $(filter-out %.mod.c kmod/features.h lib/rust/%,$(foreach part,kmod lib tools tests, \
 	$(call files_under,$(part),*.[ch]) $(call files_under,$(part),*.cc)))
 TIDY_FILES = $(filter $(LIB_SOURCES) $(OBSERVE_SOURCES) $(DUMP_SOURCES) $(SCAN_SOURCES) \
 	$(TEST_SOURCES) $(BENCH_SOURCES) $(CONSUMER_SOURCES) $(HEAP_SOURCES) \

@@ -42,8 +42,14 @@ make_user() {
 	END
 }
 
-test_passes_its_tests() {
-	expect_status 0 cargo test -p khprof
+# Nothing of the repository is beside the unpacked crate.
+test_passes_its_tests_when_packaged() {
+	expect_status 0 cargo package -p khprof --allow-dirty --no-verify --target-dir "$PWD"
+	tar -xf package/khprof-*.crate --strip-components 1
+	[ -z "$(find . -type l)" ]
+	expect_line LICENSE '^Permission is hereby granted'
+	echo '[workspace]' >>Cargo.toml
+	expect_status 0 cargo test --manifest-path "$PWD/Cargo.toml"
 	expect_line stdout '^test sys::structs_match_the_header \.\.\. ok'
 	expect_line stdout '^test futures::.* ok'
 }
@@ -57,14 +63,30 @@ test_compiles_for_another_system_without_a_c_compiler() {
 	CC=false expect_status 0 cargo check -p khprof --all-targets --target wasm32-unknown-unknown
 }
 
+test_compiles_from_a_checkout_without_links() {
+	local link
+
+	mkdir -p lib/rust/c
+	cp -R "$KHPROF_SOURCE"/lib/include lib
+	cp -R "$KHPROF_SOURCE"/lib/rust/{Cargo.toml,build,src} lib/rust
+	for link in "$KHPROF_SOURCE"/lib/rust/c/*; do
+		readlink -n "$link" >"lib/rust/c/${link##*/}"
+	done
+	echo '[workspace]' >>lib/rust/Cargo.toml
+	expect_status 0 cargo check --features noop --manifest-path "$PWD/lib/rust/Cargo.toml"
+}
+
 test_has_the_version_of_the_project() {
 	expect_line "$KHPROF_SOURCE/lib/rust/Cargo.toml" \
 		"^version = $(sed -n 's/^PACKAGE_VERSION=//p' "$KHPROF_SOURCE/dkms.conf")\$"
 }
 
-test_works_as_a_git_dependency() {
-	mkdir -p khprof/kmod
-	cp -R "$KHPROF_SOURCE"/{lib,dkms.conf} khprof
+test_works_as_a_git_dependency_and_is_vendored_whole() {
+	local part
+
+	mkdir -p khprof/{kmod,docs}
+	cp -R "$KHPROF_SOURCE/lib" khprof
+	cp -R "$KHPROF_SOURCE/docs/licenses" khprof/docs
 	cp -R "$KHPROF_SOURCE/kmod/uapi" khprof/kmod
 	export GIT_CONFIG_GLOBAL=/dev/null
 	git -C khprof init -q
@@ -86,6 +108,13 @@ test_works_as_a_git_dependency() {
 	KHPROF_OUTPUT=run.khprof target/release/user drop-the-run
 	expect_status 0 khprof-dump show --format json run.khprof
 	expect_line stdout '"status": ?"failed"'
+
+	O=$PWD expect_status 0 cargo vendor --config net.offline=false \
+		--manifest-path "$PWD/Cargo.toml" "$PWD/vendor"
+	[ -z "$(find vendor -type l)" ]
+	for part in build c src; do
+		diff -r "$KHPROF_SOURCE/lib/rust/$part" "vendor/khprof/$part"
+	done
 }
 
 test_uses_the_compiler_and_flags_of_the_target() {

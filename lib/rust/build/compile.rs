@@ -79,7 +79,7 @@ fn run(line: &[String], paths: &[PathBuf]) -> Result<()> {
     }
 }
 
-/// The rest of the line of a makefile or shell script that begins with `start`.
+/// The rest of the line of a makefile that begins with `start`.
 fn assignment(path: &Path, start: &str) -> Result<String> {
     read(path)?
         .replace("\\\n", " ")
@@ -89,9 +89,9 @@ fn assignment(path: &Path, start: &str) -> Result<String> {
 }
 
 /// The compiler and all its flags. It optimises in every profile: a span's cost is the point.
-fn compiler(toolchain: &Toolchain, top: &Path) -> Result<Vec<String>> {
-    let version = assignment(&top.join("dkms.conf"), "PACKAGE_VERSION=")?;
-    let flags = words(&assignment(&top.join("lib/build.mk"), "LIB_CFLAGS :=")?);
+fn compiler(toolchain: &Toolchain, sources: &Path) -> Result<Vec<String>> {
+    let version = cargo_variable("CARGO_PKG_VERSION")?;
+    let flags = words(&assignment(&sources.join("build.mk"), "LIB_CFLAGS :=")?);
     let mut line = toolchain.tool("CC", "gcc");
 
     // This wrapper hides the system's headers, and the kernel's with them.
@@ -105,7 +105,7 @@ fn compiler(toolchain: &Toolchain, top: &Path) -> Result<Vec<String>> {
         line.push("-idirafter/usr/include".to_owned());
     }
     line.extend(words("-std=gnu11 -D_GNU_SOURCE -pthread -O2"));
-    line.push(format!("-DKHPROF_VERSION={version}"));
+    line.push(format!("-DKHPROF_VERSION=\"{version}\""));
     line.extend(flags.into_iter().filter(|flag| flag.starts_with('-')));
     if cargo_variable("DEBUG")? != "false" {
         line.push("-g".to_owned());
@@ -127,22 +127,22 @@ fn files_in(directory: &Path, extension: &str) -> Result<Vec<PathBuf>> {
     Ok(paths)
 }
 
-pub fn library(top: &Path, out: &Path) -> Result<()> {
+pub fn library(sources: &Path, out: &Path) -> Result<()> {
     let toolchain = Toolchain {
         target: cargo_variable("TARGET")?,
         host: cargo_variable("HOST")?,
     };
-    let mut compiler = compiler(&toolchain, top)?;
+    let mut compiler = compiler(&toolchain, sources)?;
     let mut archiver = toolchain.tool("AR", "ar");
     let mut members = vec![out.join("libkhprof.a")];
 
-    for directory in ["lib/include", "lib", "kmod/uapi"].map(|name| top.join(name)) {
+    for directory in ["include", ".", "uapi"].map(|name| sources.join(name)) {
         files_in(&directory, "h")?;
         compiler.push(format!("-I{}", directory.display()));
     }
     compiler.extend(words("-c -o"));
-    for folder in words(&assignment(&top.join("lib/build.mk"), "LIB_FOLDERS :=")?) {
-        let directory = top.join("lib").join(&folder);
+    for folder in words(&assignment(&sources.join("build.mk"), "LIB_FOLDERS :=")?) {
+        let directory = sources.join(&folder);
 
         files_in(&directory, "h")?;
         for source in files_in(&directory, "c")? {

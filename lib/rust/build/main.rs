@@ -20,22 +20,26 @@ fn depend_on(path: &Path) {
 
 fn read(path: &Path) -> Result<String> {
     depend_on(path);
-    fs::read_to_string(path).map_err(|cause| {
-        let path = path.display();
-        format!("cannot read {path}: {cause}; the crate needs the whole khprof source tree")
-    })
+    fs::read_to_string(path).map_err(|cause| format!("cannot read {}: {cause}", path.display()))
+}
+
+/// Where git cannot make links, as on Windows, it checks one out as a file that holds the target.
+fn public_headers(sources: &Path) -> PathBuf {
+    let link = sources.join("include");
+
+    fs::read_to_string(&link).map_or(link, |target| sources.join(target))
 }
 
 fn build() -> Result<()> {
-    let top = Path::new(&cargo_variable("CARGO_MANIFEST_DIR")?).join("../..");
+    let sources = Path::new(&cargo_variable("CARGO_MANIFEST_DIR")?).join("c");
     let out = PathBuf::from(cargo_variable("OUT_DIR")?);
 
-    figures::generate(&top.join("lib/include"), &out)?;
-    predefined::generate(&top.join("lib/include"), &out)?;
+    figures::generate(&public_headers(&sources), &out)?;
+    predefined::generate(&public_headers(&sources), &out)?;
     if cargo_variable("CARGO_CFG_TARGET_OS")? == "linux"
         && env::var_os("CARGO_FEATURE_NOOP").is_none()
     {
-        compile::library(&top, &out)?;
+        compile::library(&sources, &out)?;
     }
     Ok(())
 }

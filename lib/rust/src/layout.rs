@@ -47,7 +47,7 @@ pub mod tests {
 
     /// Has the C compiler confirm that each expression has its value.
     pub fn check(facts: &[(String, usize)]) -> Result<(), String> {
-        let include = concat!("-I", env!("CARGO_MANIFEST_DIR"), "/../include");
+        let include = concat!("-I", env!("CARGO_MANIFEST_DIR"), "/c/include");
         let mut compiler = Command::new("cc")
             .args([include, "-includekhprof.h", "-fsyntax-only", "-xc", "-"])
             .stdin(Stdio::piped())
@@ -118,8 +118,8 @@ pub mod tests {
     fn every_function_of_the_header_is_bound() {
         let bindings = include_str!("sys.rs");
         let headers = concat!(
-            include_str!("../../include/khprof.h"),
-            include_str!("../../include/khprof_inline.h")
+            include_str!("../c/include/khprof.h"),
+            include_str!("../c/include/khprof_inline.h")
         );
         let declared: Vec<_> = headers
             .lines()
