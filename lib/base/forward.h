@@ -83,7 +83,8 @@ struct khprof_copy {
 	void (*unfollow)(unsigned int copy);
 	int (*start)(unsigned int copy, const struct khprof_options *options,
 		     struct khprof_run **run);
-	int (*finish)(unsigned int copy, struct khprof_run *run, enum khprof_state status);
+	int (*finish)(unsigned int copy, struct khprof_run *run, enum khprof_state status,
+		      struct khprof_snapshot **last);
 	KHPROF_FORWARDED(KHPROF_COPY_MEMBER)
 };
 

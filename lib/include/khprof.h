@@ -147,6 +147,7 @@ enum khprof_retry_cause {
 /* Runs */
 
 struct khprof_run;
+struct khprof_snapshot;
 
 enum khprof_state {
 	KHPROF_STATE_CREATED,
@@ -209,6 +210,7 @@ struct khprof_options {
 	const char *label_keys; /* the keys to record, with commas between; none by default */
 	uint32_t measure; /* KHPROF_MEASURE_*; by default all, but CPU time only with the module */
 	uint32_t reserved;
+	const char *output; /* where the run is saved at its end; by default KHPROF_OUTPUT */
 };
 
 /*
@@ -233,10 +235,17 @@ KHPROF_API int khprof_transition(struct khprof_run *run, enum khprof_state state
 /*
  * Ends the run, or leaves one that was joined, and releases @run. @status is
  * KHPROF_STATE_COMPLETED or KHPROF_STATE_FAILED; any other gives EINVAL and
- * changes nothing. If KHPROF_OUTPUT is set, the last snapshot is saved there,
+ * changes nothing. If the run has an output, the last snapshot is saved there,
  * and an error in that is returned. Other threads may still be recording.
  */
 KHPROF_API int khprof_finish(struct khprof_run *run, enum khprof_state status);
+
+/*
+ * Finishes, and gives the last snapshot, which the caller frees. A run that was only left
+ * is still going in it. On failure *@last is NULL.
+ */
+KHPROF_API int khprof_finish_with_snapshot(struct khprof_run *run, enum khprof_state status,
+					   struct khprof_snapshot **last);
 
 /*
  * How much the application should say in its own diagnostics: what was last
@@ -408,8 +417,6 @@ static inline uint32_t khprof_note_alloc(size_t bytes);
 static inline void khprof_note_free(uint32_t tag, size_t bytes);
 
 /* Snapshots */
-
-struct khprof_snapshot;
 
 /* The value of a figure that could not be measured; null in the record. */
 #define KHPROF_UNKNOWN UINT64_MAX

@@ -99,6 +99,8 @@ KHPROF_NO_STATS(metric, find_metric, const struct khprof_snapshot *snapshot, con
 	KHPROF_EMPTY int khprof_##name(__VA_ARGS__) { if (out) *out = NULL; return result; }
 
 KHPROF_CLEARS(0, start, const struct khprof_options *options, struct khprof_run **out)
+KHPROF_CLEARS(-ENOSYS, finish_with_snapshot, struct khprof_run *run, enum khprof_state status,
+	      struct khprof_snapshot **out)
 KHPROF_CLEARS(-ENOSYS, snapshot_take, struct khprof_run *run, struct khprof_snapshot **out)
 KHPROF_CLEARS(-ENOSYS, snapshot_subtract, const struct khprof_snapshot *later,
 	      const struct khprof_snapshot *earlier, struct khprof_snapshot **out)

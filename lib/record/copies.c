@@ -165,6 +165,16 @@ int khprof_start(const struct khprof_options *options, struct khprof_run **run)
 
 int khprof_finish(struct khprof_run *run, enum khprof_state status)
 {
-	KHPROF_FORWARD(finish, own_number, run, status);
-	return khprof_finish_as(0, run, status);
+	KHPROF_FORWARD(finish, own_number, run, status, NULL);
+	return khprof_finish_as(0, run, status, NULL);
+}
+
+int khprof_finish_with_snapshot(struct khprof_run *run, enum khprof_state status,
+				struct khprof_snapshot **last)
+{
+	if (!last)
+		return -EINVAL;
+	*last = NULL;
+	KHPROF_FORWARD(finish, own_number, run, status, last);
+	return khprof_finish_as(0, run, status, last);
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Checks a run's options, adds what the environment asks for, and keeps the verbosity. */
 #include <errno.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -29,9 +30,9 @@ int khprof_options_read(struct khprof_options *to, const struct khprof_options *
 		return 0;
 	if (from->size < sizeof(from->size) || from->size % sizeof(uint32_t))
 		return -EINVAL;
-	/* The size must not cut the pointer label_keys in half. */
-	if (from->size > offsetof(struct khprof_options, label_keys) &&
-	    from->size < offsetof(struct khprof_options, measure))
+	/* The size must not cut a pointer in half. */
+	if (from->size == offsetof(struct khprof_options, label_keys) + sizeof(uint32_t) ||
+	    from->size == offsetof(struct khprof_options, output) + sizeof(uint32_t))
 		return -EINVAL;
 	if (from->size > MAX_OPTIONS_SIZE)
 		return -E2BIG;
@@ -42,6 +43,8 @@ int khprof_options_read(struct khprof_options *to, const struct khprof_options *
 	memcpy(to, from, from->size < sizeof(*to) ? from->size : sizeof(*to));
 	if (to->reserved)
 		return -E2BIG;
+	if (to->output && (!*to->output || strlen(to->output) >= PATH_MAX))
+		return -EINVAL;
 	if (to->flags & ~(KNOWN_FLAGS | more_flags) || (to->flags & both) == both ||
 	    to->detail > KHPROF_DETAIL_IO || to->max_events > KHPROF_MAX_EVENTS ||
 	    to->max_spans > KHPROF_MAX_SPANS || to->measure & ~KHPROF_MEASURE_ALL ||

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
 /*
- * Saves a run to the FILE that KHPROF_OUTPUT names. At the start, an earlier run's FILE is removed,
- * and an empty FILE.partial claims the name. The last snapshot is written through that file's
- * descriptor, which works after a chroot or a change of user, and the file is then renamed. Two of
- * its bytes serve as locks.
+ * Saves a run to the FILE that its options or KHPROF_OUTPUT name. At the start, an earlier run's
+ * FILE is removed, and an empty FILE.partial claims the name. The last snapshot is written through
+ * that file's descriptor, which works after a chroot or a change of user, and the file is then
+ * renamed. Two of its bytes serve as locks.
  */
 #include "record/output.h"
 
@@ -29,12 +29,13 @@ enum {
 };
 
 struct khprof_output {
-	char asked[PATH_MAX]; /* the variable's value; empty for no output */
+	char asked[PATH_MAX]; /* the option's or variable's value; empty for no output */
 	char path[PATH_MAX];
 	char partial_path[PATH_MAX + sizeof(PARTIAL_SUFFIX)];
 	struct khprof_file partial;
 	int error; /* the error of choosing the path, or 0 */
-	pid_t owner; /* the process that read the variable */
+	pid_t owner; /* the process that chose the path */
+	bool from_option;
 	bool creator; /* the owner created the run, so its forks carry on if it exits first */
 	bool was_sandboxed;
 };
@@ -119,14 +120,15 @@ static void choose(const char *asked, uint64_t id)
 	current.owner = getpid();
 }
 
-void khprof_output_begin(uint64_t id, bool creator)
+void khprof_output_begin(uint64_t id, bool creator, const char *option)
 {
-	const char *asked = secure_getenv("KHPROF_OUTPUT");
+	const char *asked = option ?: secure_getenv("KHPROF_OUTPUT");
 
 	/* A forked child may still have its parent's FILE.partial open. */
 	khprof_file_close(&current.partial);
 	current.asked[0] = '\0';
 	current.creator = creator;
+	current.from_option = option != NULL;
 	if (!asked || !*asked)
 		return;
 	current.was_sandboxed = khprof_is_sandboxed();
@@ -163,7 +165,7 @@ bool khprof_output_is_due_at_exit(void)
 
 struct khprof_output *khprof_output_take(uint64_t id)
 {
-	const char *asked = secure_getenv("KHPROF_OUTPUT");
+	const char *asked = current.from_option ? NULL : secure_getenv("KHPROF_OUTPUT");
 	struct khprof_output *output;
 
 	/* The program may have set the variable itself, since the start. */

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Implements KHPROF_OUTPUT: which file a run is saved to, and which of its processes writes it. */
+/* Decides which file a run is saved to, and which of its processes writes it. */
 #ifndef KHPROF_RECORD_OUTPUT_H
 #define KHPROF_RECORD_OUTPUT_H
 
@@ -9,9 +9,12 @@
 
 struct khprof_output;
 
-/* The calling process has created or joined run @id. Needs the lock. */
-void khprof_output_begin(uint64_t id, bool creator);
-/* The run could not start after all. Needs the lock. */
+/*
+ * The calling process has created or joined run @id. @option is the output that it named, or NULL
+ * for KHPROF_OUTPUT. Needs the lock.
+ */
+void khprof_output_begin(uint64_t id, bool creator, const char *option);
+/* The run could not start after all, or is to have another output. Needs the lock. */
 void khprof_output_abandon(void);
 /* The process is leaving run @id. Returns NULL if it has nothing to save. Needs the lock. */
 struct khprof_output *khprof_output_take(uint64_t id);

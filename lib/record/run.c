@@ -119,7 +119,7 @@ static void reset_run(struct khprof_run *run, const struct khprof_backend *backe
 
 /* Creates a run with @options, or without them joins the run that the process is in. */
 static int connect_run(struct khprof_run *run, const struct khprof_backend *backend,
-		       const struct khprof_options *options, int module_error)
+		       const struct khprof_options *options, const char *output, int module_error)
 {
 	int err;
 
@@ -127,7 +127,7 @@ static int connect_run(struct khprof_run *run, const struct khprof_backend *back
 	err = options ? backend->create(run, options, module_error) : backend->join(run);
 	if (!err) {
 		run->clock = khprof_clock_of(&run->region.layout);
-		khprof_output_begin(run->region.layout.id, run->created);
+		khprof_output_begin(run->region.layout.id, run->created, output);
 		if (options) {
 			khprof_identity_begin(&run->region);
 			khprof_log_begin(&run->region);
@@ -153,20 +153,21 @@ static int connect_run(struct khprof_run *run, const struct khprof_backend *back
 static int join_or_create(struct khprof_run *run, const struct khprof_options *options)
 {
 	const bool may_join = !getauxval(AT_SECURE);
+	const char *output = options->output;
 	int err = -ECANCELED;
 
 	if (may_join && !(options->flags & KHPROF_REQUIRE_MODULE) &&
-	    !connect_run(run, &khprof_userspace_backend, NULL, 0))
+	    !connect_run(run, &khprof_userspace_backend, NULL, output, 0))
 		return 0;
 	if (!(options->flags & KHPROF_NO_MODULE)) {
-		err = may_join ? connect_run(run, &khprof_module_backend, NULL, 0) : -ENOENT;
+		err = may_join ? connect_run(run, &khprof_module_backend, NULL, output, 0) : -ENOENT;
 		/* The run that the process was in may just have ended. */
 		if (err == -ENOENT || err == -ESRCH || err == -ENODATA)
-			err = connect_run(run, &khprof_module_backend, options, 0);
+			err = connect_run(run, &khprof_module_backend, options, output, 0);
 		if (!err || (options->flags & KHPROF_REQUIRE_MODULE))
 			return err;
 	}
-	return connect_run(run, &khprof_userspace_backend, options, -err);
+	return connect_run(run, &khprof_userspace_backend, options, output, -err);
 }
 
 static struct khprof_run *new_run(void)
@@ -271,7 +272,7 @@ static bool carry_on(struct khprof_run *run, const struct khprof_options *option
 		return false;
 	if (run->unasked) {
 		khprof_store(&run->unasked, false);
-		khprof_output_begin(run->region.layout.id, false);
+		khprof_output_begin(run->region.layout.id, false, options->output);
 		khprof_verbosity_publish(&run->region);
 	}
 	return true;
@@ -297,6 +298,9 @@ static int start(uint64_t copy, const struct khprof_options *options, struct khp
 		if (err)
 			return err;
 		make_current(run, options->flags);
+	} else if (options->output) {
+		khprof_output_abandon();
+		khprof_output_begin(run->region.layout.id, run->local->creator, options->output);
 	}
 	run->local->started |= copy;
 	run->holders |= copy;
@@ -392,13 +396,14 @@ int khprof_snapshot_take(struct khprof_run *run, struct khprof_snapshot **snapsh
 
 /*
  * Saves the run after the backend's finish or exit, which gave @err. Releases the run and the lock.
+ * Unless @last is NULL, it receives the snapshot.
  */
 static int save_and_release(struct khprof_run *run, struct khprof_lock *lock,
-			    struct khprof_output *output, int err)
+			    struct khprof_output *output, struct khprof_snapshot **last, int err)
 {
 	struct khprof_snapshot *snapshot = NULL;
 
-	if (!err && output)
+	if (!err && (output || last))
 		err = run->backend->snapshot(run, &snapshot);
 	release_region(run);
 	/* Not earlier: an edge that is under way would charge the run from blank rings. */
@@ -406,12 +411,16 @@ static int save_and_release(struct khprof_run *run, struct khprof_lock *lock,
 	khprof_unlock(lock);
 	if (output)
 		err = khprof_output_save(output, snapshot) ?: err;
-	khprof_snapshot_free(snapshot);
+	if (last && !err)
+		*last = snapshot;
+	else
+		khprof_snapshot_free(snapshot);
 	/* A process that outlived the run it joined has nothing left to leave. */
-	return err == -ESRCH ? 0 : err;
+	return err == -ESRCH && !last ? 0 : err;
 }
 
-int khprof_finish_as(unsigned int copy, struct khprof_run *run, enum khprof_state status)
+int khprof_finish_as(unsigned int copy, struct khprof_run *run, enum khprof_state status,
+		     struct khprof_snapshot **last)
 {
 	const uint64_t bit = 1ULL << copy;
 	struct khprof_output *output;
@@ -424,19 +433,20 @@ int khprof_finish_as(unsigned int copy, struct khprof_run *run, enum khprof_stat
 	if (err)
 		return err;
 	run->holder_failed |= status == KHPROF_STATE_FAILED;
+	khprof_thread_catch_up();
 	/* The process stays in the run for as long as any of its copies of the library is in it. */
 	if (run->holders & bit && run->holders != bit) {
 		khprof_forget_holder(copy);
+		err = last ? run->backend->snapshot(run, last) : 0;
 		khprof_unlock(&lock);
-		return 0;
+		return err;
 	}
-	khprof_thread_catch_up();
 	stop_recording();
 	khprof_settle_threads(run);
 	output = khprof_output_take(run->region.layout.id);
 	err = run->backend->finish(run, run->holder_failed ? KHPROF_STATE_FAILED : status,
-				   output != NULL);
-	return save_and_release(run, &lock, output, err);
+				   output || last);
+	return save_and_release(run, &lock, output, last, err);
 }
 
 void khprof_forget_holder(unsigned int copy)
@@ -484,7 +494,7 @@ void khprof_save_at_exit(int code)
 	khprof_thread_catch_up();
 	stop_recording();
 	khprof_settle_threads(run);
-	save_and_release(run, &lock, output, run->backend->exit_process(run, code));
+	save_and_release(run, &lock, output, NULL, run->backend->exit_process(run, code));
 }
 
 void khprof_free_runs(void)

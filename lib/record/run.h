@@ -22,14 +22,15 @@ const struct khprof_run *khprof_connected_run(void);
  */
 void khprof_join_wrapper(void);
 
-/* khprof_start() and khprof_finish(), for the copy of the library with this number. */
+/* khprof_start() and khprof_finish(), for the copy of the library with this number. @last may be NULL. */
 int khprof_start_as(unsigned int copy, const struct khprof_options *options,
 		    struct khprof_run **run);
-int khprof_finish_as(unsigned int copy, struct khprof_run *run, enum khprof_state status);
+int khprof_finish_as(unsigned int copy, struct khprof_run *run, enum khprof_state status,
+		     struct khprof_snapshot **last);
 /* Takes a copy of the library out of the run, as when it is unloaded. Needs the lock. */
 void khprof_forget_holder(unsigned int copy);
 
-/* Saves an unfinished run to KHPROF_OUTPUT, if that is set. @code is -1 if unknown. */
+/* Saves an unfinished run to its output, if it has one. @code is -1 if unknown. */
 void khprof_save_at_exit(int code);
 /* Gives back every run's memory, once no thread can come into this code again. */
 void khprof_free_runs(void);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* KHPROF_OUTPUT: where a run is saved, by whom, and what is never overwritten. */
+/* KHPROF_OUTPUT and the option: where a run is saved, by whom, and what is never overwritten. */
 #include <glob.h>
 #include <inttypes.h>
 #include <sched.h>
@@ -303,6 +303,56 @@ TEST_F(daemon, goes_on_with_the_run_and_saves_it)
 	s = snapshot_load("run");
 	EXPECT_EQ(2, stage_of(s, "serve")->calls);
 	EXPECT_FALSE(has_gap(s, "outliving-tasks"));
+}
+
+static struct khprof_run *start_saving_to(const char *path, uint64_t units)
+{
+	const struct khprof_options options = { .size = sizeof(options), .output = path };
+	struct khprof_run *run;
+
+	REQUIRE_EQ(0, khprof_start(&options, &run));
+	khprof_add(KHPROF_COUNTER_INPUT_UNITS, units);
+	return run;
+}
+
+TEST_F(output, option_takes_the_place_of_the_variable)
+{
+	finish(start_saving_to("named.khprof", 2));
+	EXPECT_EQ(0, PROGRAM(start_saving_to("exited-%p", 3), exit(0)));
+	EXPECT_EQ(2, units_in("named*"));
+	EXPECT_EQ(3, value_of(snapshot_load(only("exited-*")), "input-units"));
+	EXPECT_EQ(NULL, only("run*"));
+
+	finish(start_and_count(4));
+	EXPECT_EQ(4, units_in("run*"));
+}
+
+TEST_F(output, fork_that_joins_names_its_own_file_and_gets_the_run_so_far)
+{
+	struct khprof_run *run = start_and_count(1);
+	struct khprof_snapshot *last;
+
+	EXPECT_EQ(0, PROGRAM({
+			  run = start_saving_to("child", 20);
+			  REQUIRE_EQ(0,
+				     khprof_finish_with_snapshot(run, KHPROF_STATE_COMPLETED, &last));
+			  REQUIRE(!last->summary.row->ended);
+			  REQUIRE_EQ(21, value_of(last, "input-units"));
+		  }));
+	khprof_add(KHPROF_COUNTER_INPUT_UNITS, 300);
+	finish(run);
+	EXPECT_EQ(21, value_of(snapshot_load(only("child*")), "input-units"));
+	EXPECT_EQ(321, units_in("run*"));
+}
+
+TEST_F(output, failure_to_save_gives_no_snapshot)
+{
+	struct khprof_run *run = start_saving_to("missing/run.khprof", 1);
+	struct khprof_snapshot *last;
+
+	EXPECT_EQ(-ENOENT, khprof_finish_with_snapshot(run, KHPROF_STATE_COMPLETED, &last));
+	EXPECT_EQ(NULL, last);
+	EXPECT_FALSE(khprof_enabled());
 }
 
 TEST_HARNESS_MAIN

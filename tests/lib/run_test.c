@@ -25,6 +25,9 @@ TEST(bad_options_are_einval)
 	EXPECT_EQ(-EINVAL, START_ERROR(.flags = 1U << 31));
 	EXPECT_EQ(-EINVAL, START_ERROR(.flags = KHPROF_REQUIRE_MODULE | KHPROF_NO_MODULE));
 	EXPECT_EQ(-EINVAL, START_ERROR(.detail = KHPROF_DETAIL_IO + 1));
+	EXPECT_EQ(-EINVAL, START_ERROR(.output = ""));
+	EXPECT_EQ(-EINVAL, start_error(&(struct khprof_options){
+				   .size = offsetof(struct khprof_options, output) + 4 }));
 	EXPECT_EQ(-EINVAL, khprof_start(NULL, NULL));
 }
 
@@ -81,6 +84,27 @@ TEST(finish_with_another_state_is_einval_and_changes_nothing)
 	EXPECT_EQ(-EINVAL, khprof_finish(run, KHPROF_STATE_FAILED + 1));
 	EXPECT_TRUE(khprof_enabled());
 	EXPECT_FALSE(run_snapshot(run)->summary.row->ended);
+}
+
+TEST(finish_gives_the_ended_run)
+{
+	for (int status = KHPROF_STATE_COMPLETED; status <= KHPROF_STATE_FAILED; status++) {
+		struct khprof_run *run = run_start();
+		struct khprof_snapshot *last;
+
+		ASSERT_EQ(0, khprof_transition(run, KHPROF_STATE_SCANNING));
+		IN_STAGE("scan", khprof_add(KHPROF_COUNTER_INPUT_UNITS, 3));
+		EXPECT_EQ(-EINVAL, khprof_finish_with_snapshot(run, status, NULL));
+		ASSERT_EQ(0, khprof_finish_with_snapshot(run, status, &last));
+		EXPECT_FALSE(khprof_enabled());
+		EXPECT_TRUE(last->summary.row->ended);
+		EXPECT_EQ(status, last->summary.row->state);
+		EXPECT_EQ(3, value_of(last, "input-units"));
+		EXPECT_EQ(1, stage_of(last, "scan")->calls);
+		khprof_snapshot_free(last);
+		EXPECT_EQ(-ESRCH, khprof_finish_with_snapshot(run, status, &last));
+		EXPECT_EQ(NULL, last);
+	}
 }
 
 TEST(recording_does_nothing_before_the_start_and_after_the_finish)

@@ -5,9 +5,10 @@ use std::ffi::CString;
 use std::io;
 use std::mem::{size_of, ManuallyDrop};
 use std::ops::BitOr;
+use std::path::Path;
 use std::ptr::null_mut;
 
-use crate::sys::{self, check};
+use crate::sys::{self, c_path, check};
 use crate::Snapshot;
 
 /// What the process is doing. States can come in any order, and repeat.
@@ -91,7 +92,7 @@ impl BitOr for Measure {
 /// ```
 #[derive(Clone, Copy, Debug, Default)]
 #[must_use]
-pub struct Options<'a>(sys::Options, &'a [&'a str]);
+pub struct Options<'a>(sys::Options, &'a [&'a str], Option<&'a Path>);
 
 impl<'a> Options<'a> {
     /// The defaults.
@@ -160,6 +161,12 @@ impl<'a> Options<'a> {
         self
     }
 
+    /// Where the run is saved when it ends, in place of `KHPROF_OUTPUT` and by the same rules.
+    pub fn output<P: AsRef<Path> + ?Sized>(mut self, path: &'a P) -> Self {
+        self.2 = Some(path.as_ref());
+        self
+    }
+
     /// Tasks alive at once; by default the module's limit, or 4,096.
     pub fn max_tasks(mut self, count: u32) -> Self {
         self.0.max_tasks = count;
@@ -183,9 +190,11 @@ impl<'a> Options<'a> {
     /// # Errors
     ///
     /// The process has a `Run` already, a limit is out of range, a label key is too long or
-    /// holds a comma or NUL, memory is short, or [`Mode::Module`] cannot be had.
+    /// holds a comma or NUL, the output is empty, memory is short, or [`Mode::Module`] cannot be
+    /// had.
     pub fn start(mut self) -> io::Result<Run> {
         let keys = CString::new(self.1.join(","))?;
+        let output = self.2.map(c_path).transpose()?;
         let mut run = null_mut();
 
         if self.1.iter().any(|key| key.contains(',')) {
@@ -194,8 +203,9 @@ impl<'a> Options<'a> {
             return Err(io::Error::new(io::ErrorKind::InvalidInput, cause));
         }
         self.0.label_keys = keys.as_ptr() as usize;
+        self.0.output = output.as_ref().map_or(0, |path| path.as_ptr() as usize);
         self.0.size = size_of::<sys::Options>() as u32;
-        // SAFETY: the library keeps none of the pointers, and `keys` outlives the call.
+        // SAFETY: the library keeps none of the pointers, and the strings outlive the call.
         check(unsafe { sys::khprof_start(&self.0, &mut run) })?;
         Ok(Run(run))
     }
@@ -245,10 +255,21 @@ impl Run {
     ///
     /// # Errors
     ///
-    /// The last snapshot could not be saved to the file that `KHPROF_OUTPUT` names.
+    /// The last snapshot could not be saved to the run's [output](Options::output).
     pub fn finish(self, status: Status) -> io::Result<()> {
         // SAFETY: this is the run's last use.
         check(unsafe { sys::khprof_finish(ManuallyDrop::new(self).0, status as u32) })
+    }
+
+    /// Does what [`finish`](Self::finish) does, and returns the last snapshot. A run that was only
+    /// left, as under `khprof-dump record`, is still going in it.
+    pub fn finish_with_snapshot(self, status: Status) -> io::Result<Snapshot> {
+        let run = ManuallyDrop::new(self).0;
+
+        // SAFETY: this is the run's last use. The library stores a new snapshot, or null.
+        Snapshot::receive(|last| unsafe {
+            sys::khprof_finish_with_snapshot(run, status as u32, last)
+        })
     }
 }
 

@@ -2,13 +2,13 @@
 //! A run's figures, copied at one moment. docs/record.md defines each.
 
 use std::borrow::Cow;
-use std::ffi::{CStr, CString};
+use std::ffi::CStr;
 use std::os::raw::{c_char, c_int};
 use std::path::Path;
 use std::ptr::null_mut;
 use std::{fmt, io};
 
-use crate::sys::{self, check, Name};
+use crate::sys::{self, c_path, check, Name};
 use crate::{Detail, Mode, Unit};
 
 /// A number, unless it could not be measured.
@@ -220,18 +220,6 @@ pub struct Snapshot(sys::Snapshot);
 // below safe: it is not null, and the rows that it gives last until it is freed.
 unsafe impl Send for Snapshot {}
 unsafe impl Sync for Snapshot {}
-
-#[cfg(unix)]
-fn c_path(path: &Path) -> io::Result<CString> {
-    use std::os::unix::ffi::OsStrExt;
-
-    Ok(CString::new(path.as_os_str().as_bytes())?)
-}
-
-#[cfg(not(unix))]
-fn c_path(_: &Path) -> io::Result<CString> {
-    Err(io::ErrorKind::Unsupported.into())
-}
 
 impl Snapshot {
     /// Takes over the snapshot that `make` stores.

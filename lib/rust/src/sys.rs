@@ -4,8 +4,10 @@
 //! A function that takes no pointer is safe with any arguments, on any thread and at any time:
 //! the library checks every handle. Calls to those carry no SAFETY comment.
 
+use std::ffi::CString;
 use std::io;
 use std::os::raw::{c_char, c_int, c_uint, c_void};
+use std::path::Path;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use crate::{
@@ -40,6 +42,8 @@ c_structs! {
         pub label_keys: usize,
         pub measure: u32,
         pub reserved: u32,
+        /// An address, as `label_keys` is.
+        pub output: usize,
     }
 
     pub struct Label = "struct khprof_label" { pub key: Text, pub value: Text, }
@@ -95,6 +99,7 @@ functions! {
     fn khprof_identify(Run, Text, Text) -> c_int = 0;
     fn khprof_transition(Run, c_uint) -> c_int = 0;
     fn khprof_finish(Run, c_uint) -> c_int = 0;
+    fn khprof_finish_with_snapshot(Run, c_uint, &mut Snapshot) -> c_int = 0;
     fn khprof_verbosity() -> c_uint = VERBOSITY.load(Relaxed);
 
     fn khprof_call_span_begin(Stage) -> Span = Span::default();
@@ -173,6 +178,18 @@ pub fn check(result: c_int) -> io::Result<()> {
         0 => Ok(()),
         _ => Err(io::Error::from_raw_os_error(-result)),
     }
+}
+
+#[cfg(unix)]
+pub fn c_path(path: &Path) -> io::Result<CString> {
+    use std::os::unix::ffi::OsStrExt;
+
+    Ok(CString::new(path.as_os_str().as_bytes())?)
+}
+
+#[cfg(not(unix))]
+pub fn c_path(path: &Path) -> io::Result<CString> {
+    Ok(CString::new(&*path.to_string_lossy())?)
 }
 
 /// A name as a C string, made without allocating.

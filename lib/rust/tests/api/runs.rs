@@ -269,3 +269,21 @@ fn snapshots_outlive_the_run_subtract_and_save() {
     assert!(fs::metadata(&path).unwrap().len() > 0);
     fs::remove_file(path).unwrap();
 }
+
+#[test]
+fn finishing_returns_what_it_saves() {
+    let _turn = take_turn();
+    let [path, copy] = ["output", "last"]
+        .map(|name| env::temp_dir().join(format!("{name}-{}.khprof", process::id())));
+    let run = Options::new().mode(Mode::Userspace).output(&path);
+    let run = run.start().unwrap();
+
+    Counter::INPUT_BYTES.add(5);
+    let last = run.finish_with_snapshot(Status::Completed).unwrap();
+
+    assert!(!enabled());
+    assert_eq!(value(&last, "input-bytes"), 5);
+    last.save(&copy).unwrap();
+    assert_eq!(fs::read(&path).unwrap(), fs::read(&copy).unwrap());
+    fs::remove_file(path).and(fs::remove_file(copy)).unwrap();
+}
