@@ -68,7 +68,29 @@
 	X(snapshot_find_metric)     \
 	X(snapshot_free)            \
 	X(save)                     \
-	X(call_job_name)
+	X(call_job_name)            \
+	X(snapshot_summary)         \
+	X(snapshot_identity)        \
+	X(snapshot_gap)             \
+	X(snapshot_stage_bucket)    \
+	X(snapshot_metric_bucket)   \
+	X(snapshot_queue_bucket)    \
+	X(snapshot_span)            \
+	X(snapshot_link)            \
+	X(snapshot_event)           \
+	X(snapshot_event_total)     \
+	X(snapshot_route)           \
+	X(snapshot_backend)         \
+	X(snapshot_queue)           \
+	X(snapshot_cache)           \
+	X(snapshot_retry)           \
+	X(snapshot_indexed)         \
+	X(snapshot_state)           \
+	X(snapshot_state_total)     \
+	X(snapshot_task)            \
+	X(snapshot_job)             \
+	X(snapshot_job_stage)       \
+	X(snapshot_job_counter)
 
 #define KHPROF_COPY_MEMBER(name) __typeof__(khprof_##name) *(name);
 

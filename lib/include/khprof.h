@@ -513,6 +513,8 @@ struct khprof_metric_stats {
 	struct khprof_spread spread; /* of a distribution; a gauge has only max */
 };
 
+#include "khprof_rows.h"
+
 /* Copies the run's figures so far. The caller frees *@snapshot. */
 KHPROF_API int khprof_snapshot_take(struct khprof_run *run, struct khprof_snapshot **snapshot);
 
@@ -542,6 +544,52 @@ KHPROF_API const struct khprof_stage_stats *
 khprof_snapshot_find_stage(const struct khprof_snapshot *snapshot, const char *name);
 KHPROF_API const struct khprof_metric_stats *
 khprof_snapshot_find_metric(const struct khprof_snapshot *snapshot, const char *name);
+
+/* The other tables, in the same way. khprof_rows.h says what each holds, and in which order. */
+KHPROF_API const struct khprof_summary_row *
+khprof_snapshot_summary(const struct khprof_snapshot *snapshot);
+KHPROF_API const struct khprof_identity_row *
+khprof_snapshot_identity(const struct khprof_snapshot *snapshot, size_t index);
+KHPROF_API const struct khprof_gap_row *khprof_snapshot_gap(const struct khprof_snapshot *snapshot,
+							    size_t index);
+KHPROF_API const struct khprof_bucket_row *
+khprof_snapshot_stage_bucket(const struct khprof_snapshot *snapshot, size_t index);
+KHPROF_API const struct khprof_bucket_row *
+khprof_snapshot_metric_bucket(const struct khprof_snapshot *snapshot, size_t index);
+KHPROF_API const struct khprof_bucket_row *
+khprof_snapshot_queue_bucket(const struct khprof_snapshot *snapshot, size_t index);
+KHPROF_API const struct khprof_span_row *
+khprof_snapshot_span(const struct khprof_snapshot *snapshot, size_t index);
+KHPROF_API const struct khprof_link_row *
+khprof_snapshot_link(const struct khprof_snapshot *snapshot, size_t index);
+KHPROF_API const struct khprof_event_row *
+khprof_snapshot_event(const struct khprof_snapshot *snapshot, size_t index);
+KHPROF_API const struct khprof_event_total_row *
+khprof_snapshot_event_total(const struct khprof_snapshot *snapshot, size_t index);
+KHPROF_API const struct khprof_route_row *
+khprof_snapshot_route(const struct khprof_snapshot *snapshot, size_t index);
+KHPROF_API const struct khprof_backend_row *
+khprof_snapshot_backend(const struct khprof_snapshot *snapshot, size_t index);
+KHPROF_API const struct khprof_queue_row *
+khprof_snapshot_queue(const struct khprof_snapshot *snapshot, size_t index);
+KHPROF_API const struct khprof_cache_row *
+khprof_snapshot_cache(const struct khprof_snapshot *snapshot, size_t index);
+KHPROF_API const struct khprof_retry_row *
+khprof_snapshot_retry(const struct khprof_snapshot *snapshot, size_t index);
+KHPROF_API const struct khprof_indexed_row *
+khprof_snapshot_indexed(const struct khprof_snapshot *snapshot, size_t index);
+KHPROF_API const struct khprof_state_row *
+khprof_snapshot_state(const struct khprof_snapshot *snapshot, size_t index);
+KHPROF_API const struct khprof_state_total_row *
+khprof_snapshot_state_total(const struct khprof_snapshot *snapshot, size_t index);
+KHPROF_API const struct khprof_task_row *
+khprof_snapshot_task(const struct khprof_snapshot *snapshot, size_t index);
+KHPROF_API const struct khprof_job_row *khprof_snapshot_job(const struct khprof_snapshot *snapshot,
+							    size_t index);
+KHPROF_API const struct khprof_job_stage_row *
+khprof_snapshot_job_stage(const struct khprof_snapshot *snapshot, size_t index);
+KHPROF_API const struct khprof_job_counter_row *
+khprof_snapshot_job_counter(const struct khprof_snapshot *snapshot, size_t index);
 
 /* Writes a file for khprof-dump show. On failure an earlier file stays whole. */
 KHPROF_API int khprof_save(const struct khprof_snapshot *snapshot, const char *path);

@@ -94,6 +94,34 @@ KHPROF_NO_STATS(metric, metric, const struct khprof_snapshot *snapshot, size_t i
 KHPROF_NO_STATS(stage, find_stage, const struct khprof_snapshot *snapshot, const char *name)
 KHPROF_NO_STATS(metric, find_metric, const struct khprof_snapshot *snapshot, const char *name)
 
+#define KHPROF_NO_ROW(kind, name) \
+	KHPROF_EMPTY const struct khprof_##kind##_row * \
+	khprof_snapshot_##name(const struct khprof_snapshot *snapshot, size_t index) { return NULL; }
+
+KHPROF_EMPTY const struct khprof_summary_row *
+khprof_snapshot_summary(const struct khprof_snapshot *snapshot) { return NULL; }
+KHPROF_NO_ROW(identity, identity)
+KHPROF_NO_ROW(gap, gap)
+KHPROF_NO_ROW(bucket, stage_bucket)
+KHPROF_NO_ROW(bucket, metric_bucket)
+KHPROF_NO_ROW(bucket, queue_bucket)
+KHPROF_NO_ROW(span, span)
+KHPROF_NO_ROW(link, link)
+KHPROF_NO_ROW(event, event)
+KHPROF_NO_ROW(event_total, event_total)
+KHPROF_NO_ROW(route, route)
+KHPROF_NO_ROW(backend, backend)
+KHPROF_NO_ROW(queue, queue)
+KHPROF_NO_ROW(cache, cache)
+KHPROF_NO_ROW(retry, retry)
+KHPROF_NO_ROW(indexed, indexed)
+KHPROF_NO_ROW(state, state)
+KHPROF_NO_ROW(state_total, state_total)
+KHPROF_NO_ROW(task, task)
+KHPROF_NO_ROW(job, job)
+KHPROF_NO_ROW(job_stage, job_stage)
+KHPROF_NO_ROW(job_counter, job_counter)
+
 /* Defines a function that stores NULL through its parameter `out`. */
 #define KHPROF_CLEARS(result, name, ...) \
 	KHPROF_EMPTY int khprof_##name(__VA_ARGS__) { if (out) *out = NULL; return result; }
@@ -113,6 +141,7 @@ KHPROF_CLEARS(-ENOENT, job_end, khprof_job_t job, struct khprof_snapshot **out)
 #undef KHPROF_HANDLE
 #undef KHPROF_ZEROS
 #undef KHPROF_NO_STATS
+#undef KHPROF_NO_ROW
 #undef KHPROF_CLEARS
 
 #pragma GCC diagnostic pop

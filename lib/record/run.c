@@ -160,7 +160,8 @@ static int join_or_create(struct khprof_run *run, const struct khprof_options *o
 	    !connect_run(run, &khprof_userspace_backend, NULL, output, 0))
 		return 0;
 	if (!(options->flags & KHPROF_NO_MODULE)) {
-		err = may_join ? connect_run(run, &khprof_module_backend, NULL, output, 0) : -ENOENT;
+		err = may_join ? connect_run(run, &khprof_module_backend, NULL, output, 0) :
+				 -ENOENT;
 		/* The run that the process was in may just have ended. */
 		if (err == -ENOENT || err == -ESRCH || err == -ENODATA)
 			err = connect_run(run, &khprof_module_backend, options, output, 0);

@@ -1,8 +1,5 @@
 // SPDX-License-Identifier: MIT
-/*
- * Allocates and frees snapshots, does arithmetic on their figures, and gives programs their
- * rows.
- */
+/* Allocates and frees snapshots, and does arithmetic on their figures. */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -273,50 +270,4 @@ bool khprof_balance(struct khprof_snapshot *snapshot)
 		*unattributed = khprof_minus(total, placed);
 	}
 	return !overdrawn;
-}
-
-const struct khprof_run_stats *khprof_snapshot_run(const struct khprof_snapshot *snapshot)
-{
-	KHPROF_FORWARD(snapshot_run, snapshot);
-	return snapshot ? snapshot->run.row : NULL;
-}
-
-const struct khprof_stage_stats *khprof_snapshot_stage(const struct khprof_snapshot *snapshot,
-						       size_t index)
-{
-	KHPROF_FORWARD(snapshot_stage, snapshot, index);
-	return snapshot && index < snapshot->stages.count ? &snapshot->stages.row[index] : NULL;
-}
-
-const struct khprof_metric_stats *khprof_snapshot_metric(const struct khprof_snapshot *snapshot,
-							 size_t index)
-{
-	KHPROF_FORWARD(snapshot_metric, snapshot, index);
-	return snapshot && index < snapshot->metrics.count ? &snapshot->metrics.row[index] : NULL;
-}
-
-const struct khprof_stage_stats *khprof_snapshot_find_stage(const struct khprof_snapshot *snapshot,
-							    const char *name)
-{
-	KHPROF_FORWARD(snapshot_find_stage, snapshot, name);
-	const struct khprof_stage_stats *stage = NULL;
-	size_t i = 0;
-
-	while (name && (stage = khprof_snapshot_stage(snapshot, i++)) &&
-	       strcmp(stage->name, name) != 0)
-		;
-	return stage;
-}
-
-const struct khprof_metric_stats *
-khprof_snapshot_find_metric(const struct khprof_snapshot *snapshot, const char *name)
-{
-	KHPROF_FORWARD(snapshot_find_metric, snapshot, name);
-	const struct khprof_metric_stats *metric = NULL;
-	size_t i = 0;
-
-	while (name && (metric = khprof_snapshot_metric(snapshot, i++)) &&
-	       strcmp(metric->name, name) != 0)
-		;
-	return metric;
 }

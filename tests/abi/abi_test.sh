@@ -56,7 +56,7 @@ test_description_has_every_symbol_and_no_path() {
 }
 
 test_moved_member_is_caught() {
-	altered 's/^\tuint64_t calls;/\tuint64_t inserted;\n&/' snapshot/snapshot.c
+	altered 's/^\tuint64_t calls;/\tuint64_t inserted;\n&/' snapshot/accessors.c
 	expect_status 1 compare altered.so include
 	expect_line stdout "'uint64_t calls' offset changed"
 }

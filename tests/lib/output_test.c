@@ -334,8 +334,8 @@ TEST_F(output, fork_that_joins_names_its_own_file_and_gets_the_run_so_far)
 
 	EXPECT_EQ(0, PROGRAM({
 			  run = start_saving_to("child", 20);
-			  REQUIRE_EQ(0,
-				     khprof_finish_with_snapshot(run, KHPROF_STATE_COMPLETED, &last));
+			  REQUIRE_EQ(0, khprof_finish_with_snapshot(run, KHPROF_STATE_COMPLETED,
+								    &last));
 			  REQUIRE(!last->summary.row->ended);
 			  REQUIRE_EQ(21, value_of(last, "input-units"));
 		  }));

@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 
 #include "harness.h"
+#include "recording.h"
 
 /* Has a row in nearly every table. */
 static struct khprof_snapshot *rich_snapshot(struct khprof_run *run)
@@ -248,6 +249,50 @@ TEST(finish_returns_the_error_of_khprof_output_and_still_ends_the_run)
 	ASSERT_EQ(0, setenv("KHPROF_OUTPUT", "missing/output", 1));
 	EXPECT_EQ(-ENOENT, khprof_finish(run_start(), KHPROF_STATE_COMPLETED));
 	EXPECT_FALSE(khprof_enabled());
+}
+
+#define EXPECT_ROWS(accessor, table)                                                   \
+	do {                                                                           \
+		EXPECT_LT(0, s->table.count);                                          \
+		for (size_t i = 0; i < s->table.count; i++)                            \
+			EXPECT_EQ(&s->table.row[i], khprof_snapshot_##accessor(s, i)); \
+		EXPECT_EQ(NULL, khprof_snapshot_##accessor(s, s->table.count));        \
+		EXPECT_EQ(NULL, khprof_snapshot_##accessor(NULL, 0));                  \
+	} while (0)
+
+TEST(each_public_table_has_an_accessor)
+{
+	struct khprof_run *run = run_start_keeping(KHPROF_TIMELINE, 64, 64);
+	const struct khprof_job_visit visit = khprof_job_enter(khprof_job_begin(1));
+	const struct khprof_snapshot *s;
+
+	use_every_call();
+	khprof_job_leave(visit);
+	s = rich_snapshot(run);
+
+	EXPECT_EQ(KHPROF_STATE_SCANNING, khprof_snapshot_summary(s)->state);
+	EXPECT_EQ(NULL, khprof_snapshot_summary(NULL));
+	EXPECT_ROWS(identity, identity);
+	EXPECT_ROWS(gap, gaps);
+	EXPECT_ROWS(stage_bucket, stage_buckets);
+	EXPECT_ROWS(metric_bucket, metric_buckets);
+	EXPECT_ROWS(queue_bucket, queue_buckets);
+	EXPECT_ROWS(span, spans);
+	EXPECT_ROWS(link, links);
+	EXPECT_ROWS(event, events);
+	EXPECT_ROWS(event_total, event_totals);
+	EXPECT_ROWS(route, routes);
+	EXPECT_ROWS(backend, backends);
+	EXPECT_ROWS(queue, queues);
+	EXPECT_ROWS(cache, caches);
+	EXPECT_ROWS(retry, retries);
+	EXPECT_ROWS(indexed, indexed);
+	EXPECT_ROWS(state, states);
+	EXPECT_ROWS(state_total, state_totals);
+	EXPECT_ROWS(task, tasks);
+	EXPECT_ROWS(job, jobs);
+	EXPECT_ROWS(job_stage, job_stages);
+	EXPECT_ROWS(job_counter, job_counters);
 }
 
 TEST_HARNESS_MAIN

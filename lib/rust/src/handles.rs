@@ -24,6 +24,17 @@ pub enum Unit {
     Milliseconds,
 }
 
+impl Unit {
+    pub(crate) fn from_word(word: u64) -> Self {
+        match word {
+            1 => Self::Bytes,
+            2 => Self::Nanoseconds,
+            3 => Self::Milliseconds,
+            _ => Self::Count,
+        }
+    }
+}
+
 /// A handle for a `static`, defined when it is first used. It dereferences to the handle.
 ///
 /// If the name is refused, the handle is still safe to use, and the record counts what it loses.

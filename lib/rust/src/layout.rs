@@ -121,6 +121,8 @@ pub mod tests {
             include_str!("../c/include/khprof.h"),
             include_str!("../c/include/khprof_inline.h")
         );
+        // A long return type has a line to itself.
+        let headers = headers.replace("*\nkhprof_", "*khprof_");
         let declared: Vec<_> = headers
             .lines()
             .filter(|line| line.starts_with("KHPROF_API ") || line.starts_with("KHPROF_CALL "))

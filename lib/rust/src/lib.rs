@@ -33,6 +33,7 @@ mod future;
 mod handles;
 mod job;
 mod metrics;
+pub mod rows;
 mod run;
 mod snapshot;
 mod span;

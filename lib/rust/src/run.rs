@@ -26,6 +26,21 @@ pub enum State {
     Failed,
 }
 
+impl State {
+    pub(crate) fn from_word(word: u64) -> Self {
+        match word {
+            1 => Self::Acquiring,
+            2 => Self::Scanning,
+            3 => Self::Resolving,
+            4 => Self::Verifying,
+            5 => Self::Reporting,
+            6 => Self::Completed,
+            7 => Self::Failed,
+            _ => Self::Created,
+        }
+    }
+}
+
 /// How a run ends.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[allow(missing_docs)]

@@ -31,13 +31,13 @@ impl fmt::Debug for Figure {
 
 /// A name that belongs to a snapshot. Rows are only ever borrowed from theirs, never copied.
 #[repr(transparent)]
-struct RowName(*const c_char);
+pub(crate) struct RowName(*const c_char);
 
 // SAFETY: the text never changes.
 unsafe impl Sync for RowName {}
 
 impl RowName {
-    fn text(&self) -> Cow<'_, str> {
+    pub(crate) fn text(&self) -> Cow<'_, str> {
         // SAFETY: it is terminated, and lasts as long as its row.
         unsafe { CStr::from_ptr(self.0) }.to_string_lossy()
     }
@@ -203,21 +203,16 @@ impl MetricStats {
 
     /// The metric's unit.
     pub fn unit(&self) -> Unit {
-        match self.unit {
-            1 => Unit::Bytes,
-            2 => Unit::Nanoseconds,
-            3 => Unit::Milliseconds,
-            _ => Unit::Count,
-        }
+        Unit::from_word(self.unit)
     }
 }
 
 /// The figures of a run or a job. Stages and predefined metrics that were not used are left out.
 #[derive(Debug)]
-pub struct Snapshot(sys::Snapshot);
+pub struct Snapshot(pub(crate) sys::Snapshot);
 
 // SAFETY: a snapshot owns its memory, and never changes. This also makes each use of the pointer
-// below safe: it is not null, and the rows that it gives last until it is freed.
+// safe, here and in rows.rs: it is not null, and the rows that it gives last until it is freed.
 unsafe impl Send for Snapshot {}
 unsafe impl Sync for Snapshot {}
 

@@ -252,17 +252,22 @@ pub enum Origin {
 pub struct OriginGuard(Origin, NotSend);
 
 impl Origin {
-    /// Applies to the spans that this thread begins from now on. Returns the previous origin.
     #[inline]
-    pub fn set(self) -> Self {
-        let set = || unsafe { sys::khprof_call_set_origin(self as u32) };
-
-        match enabled().then(set).unwrap_or_default() {
+    pub(crate) fn from_word(word: u64) -> Self {
+        match word {
             1 => Self::Decoded,
             2 => Self::Derived,
             3 => Self::Retried,
             _ => Self::Root,
         }
+    }
+
+    /// Applies to the spans that this thread begins from now on. Returns the previous origin.
+    #[inline]
+    pub fn set(self) -> Self {
+        let set = || unsafe { sys::khprof_call_set_origin(self as u32) };
+
+        Self::from_word(enabled().then(set).unwrap_or_default().into())
     }
 
     /// Sets the origin until the guard is dropped.

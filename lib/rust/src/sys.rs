@@ -8,11 +8,13 @@ use std::ffi::CString;
 use std::io;
 use std::os::raw::{c_char, c_int, c_uint, c_void};
 use std::path::Path;
+#[cfg(not(all(target_os = "linux", not(feature = "noop"))))]
+use std::ptr::null;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use crate::{
-    Annotation, Cache, Counter, Distribution, Event, Gauge, IndexedCounter, MetricStats, Queue,
-    RetryCause, RunStats, Stage, StageStats, Unit, NAME_MAX,
+    rows, Annotation, Cache, Counter, Distribution, Event, Gauge, IndexedCounter, MetricStats,
+    Queue, RetryCause, RunStats, Stage, StageStats, Unit, NAME_MAX,
 };
 
 pub const REQUIRE_MODULE: u32 = 1 << 0;
@@ -135,11 +137,33 @@ functions! {
     fn khprof_snapshot_take(Run, &mut Snapshot) -> c_int = 0;
     fn khprof_snapshot_subtract(Snapshot, Snapshot, &mut Snapshot) -> c_int = 0;
     fn khprof_snapshot_free(Snapshot);
-    fn khprof_snapshot_run(Snapshot) -> *const RunStats = std::ptr::null();
-    fn khprof_snapshot_stage(Snapshot, usize) -> *const StageStats = std::ptr::null();
-    fn khprof_snapshot_metric(Snapshot, usize) -> *const MetricStats = std::ptr::null();
-    fn khprof_snapshot_find_stage(Snapshot, Text) -> *const StageStats = std::ptr::null();
-    fn khprof_snapshot_find_metric(Snapshot, Text) -> *const MetricStats = std::ptr::null();
+    fn khprof_snapshot_run(Snapshot) -> *const RunStats = null();
+    fn khprof_snapshot_stage(Snapshot, usize) -> *const StageStats = null();
+    fn khprof_snapshot_metric(Snapshot, usize) -> *const MetricStats = null();
+    fn khprof_snapshot_find_stage(Snapshot, Text) -> *const StageStats = null();
+    fn khprof_snapshot_find_metric(Snapshot, Text) -> *const MetricStats = null();
+    fn khprof_snapshot_summary(Snapshot) -> *const rows::Summary = null();
+    fn khprof_snapshot_identity(Snapshot, usize) -> *const rows::IdentityRow = null();
+    fn khprof_snapshot_gap(Snapshot, usize) -> *const rows::GapRow = null();
+    fn khprof_snapshot_stage_bucket(Snapshot, usize) -> *const rows::Bucket = null();
+    fn khprof_snapshot_metric_bucket(Snapshot, usize) -> *const rows::Bucket = null();
+    fn khprof_snapshot_queue_bucket(Snapshot, usize) -> *const rows::Bucket = null();
+    fn khprof_snapshot_span(Snapshot, usize) -> *const rows::SpanRow = null();
+    fn khprof_snapshot_link(Snapshot, usize) -> *const rows::LinkRow = null();
+    fn khprof_snapshot_event(Snapshot, usize) -> *const rows::EventRow = null();
+    fn khprof_snapshot_event_total(Snapshot, usize) -> *const rows::EventTotalRow = null();
+    fn khprof_snapshot_route(Snapshot, usize) -> *const rows::RouteRow = null();
+    fn khprof_snapshot_backend(Snapshot, usize) -> *const rows::BackendRow = null();
+    fn khprof_snapshot_queue(Snapshot, usize) -> *const rows::QueueRow = null();
+    fn khprof_snapshot_cache(Snapshot, usize) -> *const rows::CacheRow = null();
+    fn khprof_snapshot_retry(Snapshot, usize) -> *const rows::RetryRow = null();
+    fn khprof_snapshot_indexed(Snapshot, usize) -> *const rows::IndexedRow = null();
+    fn khprof_snapshot_state(Snapshot, usize) -> *const rows::StateRow = null();
+    fn khprof_snapshot_state_total(Snapshot, usize) -> *const rows::StateTotalRow = null();
+    fn khprof_snapshot_task(Snapshot, usize) -> *const rows::TaskRow = null();
+    fn khprof_snapshot_job(Snapshot, usize) -> *const rows::JobRow = null();
+    fn khprof_snapshot_job_stage(Snapshot, usize) -> *const rows::JobStageRow = null();
+    fn khprof_snapshot_job_counter(Snapshot, usize) -> *const rows::JobCounterRow = null();
     fn khprof_save(Snapshot, Text) -> c_int = 0;
 
     fn khprof_call_job_begin(u64) -> Job = Job::default();

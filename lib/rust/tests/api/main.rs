@@ -5,6 +5,7 @@
 mod allocator;
 mod futures;
 mod labels;
+mod rows;
 mod runs;
 mod spans;
 
