@@ -621,7 +621,8 @@ static inline void khprof_job_name(khprof_job_t job, const char *name);
 
 /*
  * Between these two calls, the thread's counters, stage times and kernel statistics count
- * toward the job as well as the run. Visits nest, and the innermost one counts.
+ * toward the job as well as the run. Visits nest, and the innermost one counts. They can be left
+ * in any order.
  */
 static inline struct khprof_job_visit khprof_job_enter(khprof_job_t job);
 static inline void khprof_job_leave(struct khprof_job_visit visit);

@@ -71,11 +71,16 @@ KHPROF_INLINE struct khprof_span enter(struct khprof_thread_state *self,
 				       const struct carried *carried,
 				       struct khprof_history *history)
 {
+	const bool is_context = khprof_tag_flags(khprof_handle_tag(carried->handle)) &
+				KHPROF_FRAME_CONTEXT;
+
 	khprof_set_busy(self, true);
 	history->id = carried->id;
 	history->outer_origin = self->origin;
 	history->outer_label_set = (uint16_t)self->label_set;
-	if (carried->job.opaque != khprof_job_handle(self).opaque)
+	/* A context has its own visit to the job that the thread is in, which may end first. */
+	if ((is_context && carried->job.opaque) ||
+	    carried->job.opaque != khprof_job_handle(self).opaque)
 		history->visit = khprof_push_visit(self, carried->job);
 	self->origin = carried->origin & KHPROF_ORIGIN_MASK;
 	khprof_set_labels(self, carried->label_set);

@@ -31,6 +31,7 @@ KHPROF_INLINE struct khprof_span push(struct khprof_thread_state *self, uint32_t
 		khprof_name_frame(self, level);
 	}
 	self->frames[level] = (struct khprof_frame){ handle, now };
+	self->frame_visits[level] = (uint8_t)self->visit_depth;
 	self->open[row]++;
 	if (likely(level < self->shared_frame_count))
 		khprof_store((uint64_t *)(void *)(self->shared_frames +
@@ -108,6 +109,16 @@ KHPROF_INLINE bool is_outermost_under(const struct khprof_thread_state *self, ui
 	return true;
 }
 
+KHPROF_INLINE void count_in_job(const struct khprof_thread_state *self, uint32_t tag, uint32_t job,
+				const struct khprof_history *history, bool outermost)
+{
+	struct khprof_job_stage *stage = khprof_job_part(
+		&self->run->region, job, KHPROF_TABLE_JOB_STAGES, khprof_tag_row(tag));
+
+	khprof_fetch_add(&stage->calls, !(khprof_tag_flags(tag) & KHPROF_FRAME_CONTEXT));
+	khprof_fetch_add(&stage->total_ns, outermost ? history->left_ns - history->began_ns : 0);
+}
+
 /*
  * Counts a span or context that has ended. @outermost means that no frame of the same stage
  * encloses it.
@@ -140,13 +151,8 @@ KHPROF_INLINE void count_end(struct khprof_thread_state *self, uint32_t tag, uin
 		khprof_member_add(self, KHPROF_TABLE_STAGE_AMOUNTS, row,
 				  offsetof(struct khprof_stage_amounts, suspended_ns),
 				  history->suspended_ns);
-	if (unlikely(job)) {
-		struct khprof_job_stage *stage = khprof_job_part(region, job,
-								 KHPROF_TABLE_JOB_STAGES, row);
-
-		khprof_fetch_add(&stage->calls, is_call);
-		khprof_fetch_add(&stage->total_ns, total_ns);
-	}
+	if (unlikely(job))
+		count_in_job(self, tag, job, history, outermost);
 	if (self->timeline && is_call) {
 		const struct khprof_span_entry entry = {
 			.source = khprof_source_of(self, row, flags),
@@ -220,6 +226,54 @@ KHPROF_INLINE struct khprof_history history_of(const struct khprof_thread_state 
 	return history;
 }
 
+KHPROF_INLINE bool is_outermost(const struct khprof_thread_state *self, uint32_t level)
+{
+	const uint32_t row = khprof_tag_row(khprof_tag_at(self, level));
+
+	while (level--) {
+		if (khprof_tag_row(khprof_tag_at(self, level)) == row)
+			return false;
+	}
+	return true;
+}
+
+KHPROF_RECORDING void khprof_count_open_frames(struct khprof_thread_state *self, uint32_t visit)
+{
+	const uint32_t job = self->visits[visit];
+	uint32_t level;
+
+	for (level = 0; level < self->depth; level++) {
+		const uint32_t tag = khprof_tag_at(self, level);
+		struct khprof_history history;
+
+		if (likely(self->frame_visits[level] != visit + 1))
+			continue;
+		self->frame_visits[level] = 0;
+		if (!job || !khprof_tag_row(tag))
+			continue;
+		self->counted_frames |= 1ULL << level;
+		history = history_of(self, level, 0, khprof_span_time(self, self->edge_ns));
+		count_in_job(self, tag, job, &history, is_outermost(self, level));
+	}
+}
+
+/*
+ * Gives the job that the innermost frame counts for, and forgets it. That is the job that it began
+ * in, or else the one that it ends in.
+ */
+KHPROF_INLINE uint32_t take_job(struct khprof_thread_state *self, uint32_t level)
+{
+	const uint32_t visit = self->frame_visits[level];
+
+	if (unlikely(self->counted_frames >> level)) {
+		self->counted_frames &= ~(1ULL << level);
+		khprof_choose_paths(self);
+		return 0;
+	}
+	self->frame_visits[level] = 0;
+	return visit ? self->visits[visit - 1] : khprof_current_job(self);
+}
+
 /* Restores the labels from outside the innermost frame, and returns that frame's label set. */
 KHPROF_INLINE uint32_t unlabel(struct khprof_thread_state *self, uint32_t flags)
 {
@@ -241,9 +295,11 @@ static KHPROF_RECORDING uint64_t close_innermost(struct khprof_thread_state *sel
 	const uint32_t level = self->depth - 1, tag = khprof_tag_at(self, level);
 	const struct khprof_frame frame = self->frames[level];
 	const uint32_t row = khprof_tag_row(tag), flags = khprof_tag_flags(tag);
-	const uint32_t job = khprof_current_job(self);
+	const uint32_t job = take_job(self, level);
+	/* A resumed span takes the visits inside it along, or they would get other futures' work. */
 	const uint32_t visits = flags & KHPROF_FRAME_CARRIED ?
-					khprof_visits_outside(self, self->histories[level].visit) :
+					khprof_visits_after(self, self->histories[level].visit,
+							    flags & KHPROF_FRAME_RESUMED) :
 					self->visit_depth;
 	const uint32_t label_set = unlabel(self, flags);
 	/* One edge for both stage and job, so that neither gets a sliver of the other's time. */
@@ -266,7 +322,8 @@ static KHPROF_RECORDING uint64_t close_innermost(struct khprof_thread_state *sel
 		count_end(self, tag, job, &history, outermost);
 	if (unlikely(flags & KHPROF_FRAME_CARRIED)) {
 		self->origin = history.outer_origin;
-		khprof_pop_visits(self, visits);
+		self->left_contexts &= ~(1ULL << level);
+		khprof_end_visit(self, history.visit, visits);
 	}
 	return now;
 }
@@ -291,6 +348,33 @@ KHPROF_INLINE bool close_loose(struct khprof_thread_state *self, struct khprof_s
 	return true;
 }
 
+/* Whether the frame at @level is a context, and another was entered after it. */
+KHPROF_INLINE bool is_covered_context(const struct khprof_thread_state *self, uint32_t level)
+{
+	if (!(khprof_tag_flags(khprof_tag_at(self, level)) & KHPROF_FRAME_CONTEXT))
+		return false;
+	while (++level < self->depth) {
+		if (khprof_tag_flags(khprof_tag_at(self, level)) & KHPROF_FRAME_CONTEXT)
+			return true;
+	}
+	return false;
+}
+
+/* Ends the contexts that were left while a later one was entered, if that one is gone. */
+KHPROF_INLINE void close_left_contexts(struct khprof_thread_state *self)
+{
+	while (unlikely(self->left_contexts)) {
+		const uint32_t level = 63 - (uint32_t)__builtin_clzll(self->left_contexts);
+
+		if (is_covered_context(self, level))
+			return;
+		if (self->depth > level + 1)
+			khprof_count_drop(&self->run->region, KHPROF_DROP_UNBALANCED);
+		while (self->depth > level)
+			close_innermost(self, NULL, 0);
+	}
+}
+
 KHPROF_RECORDING bool khprof_frame_close(struct khprof_thread_state *self, struct khprof_span span,
 					 struct khprof_history *suspension)
 {
@@ -304,8 +388,16 @@ KHPROF_RECORDING bool khprof_frame_close(struct khprof_thread_state *self, struc
 		khprof_set_busy(self, true);
 		found = khprof_is_on_stack(self, span);
 		balanced = found && level + 1 == self->depth;
-		while (found && self->depth > level)
-			close_innermost(self, self->depth == level + 1 ? suspension : NULL, 0);
+		if (unlikely(found && !balanced && !suspension &&
+			     is_covered_context(self, level))) {
+			self->left_contexts |= 1ULL << level;
+			balanced = true;
+		} else {
+			while (found && self->depth > level)
+				close_innermost(self, self->depth == level + 1 ? suspension : NULL,
+						0);
+			close_left_contexts(self);
+		}
 		khprof_set_busy(self, false);
 	}
 	if (unlikely(!balanced))
@@ -320,7 +412,7 @@ KHPROF_RECORDING struct khprof_span khprof_frame_replace(struct khprof_thread_st
 	uint64_t now;
 
 	khprof_set_busy(self, true);
-	if (unlikely(!khprof_is_on_stack(self, span))) {
+	if (unlikely(!khprof_is_on_stack(self, span) || self->left_contexts)) {
 		khprof_set_busy(self, false);
 		return (struct khprof_span){ { 0, 0 } };
 	}

@@ -163,17 +163,24 @@ struct khprof_span khprof_frame_open(struct khprof_thread_state *self, uint32_t 
 /*
  * Takes a span off the thread, with any that are still open inside it, and ends it. Given
  * @suspension, it stores the span's history there instead of ending it. Returns false if the handle
- * is stale.
+ * is stale. A context that has another above it stays until that one ends.
  */
 bool khprof_frame_close(struct khprof_thread_state *self, struct khprof_span span,
 			struct khprof_history *suspension);
 
 /*
  * Ends a span as khprof_frame_close() does, and on the same edge begins one of stage @row. If the
- * span is not on the stack, does nothing and returns no span. The thread must not be busy.
+ * span is not on the stack, or a context is waiting to end, does nothing and returns no span. The
+ * thread must not be busy.
  */
 struct khprof_span khprof_frame_replace(struct khprof_thread_state *self, struct khprof_span span,
 					uint32_t row);
+
+/*
+ * The busy thread is leaving its visit at level @visit. The frames that began in it and are still
+ * open count for its job now, as far as they have come.
+ */
+void khprof_count_open_frames(struct khprof_thread_state *self, uint32_t visit);
 
 /* span.c. The general path's way to end a span; khprof_call_span_begin_as() begins one. */
 void khprof_span_end_slowly(struct khprof_span span);

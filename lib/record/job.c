@@ -295,8 +295,9 @@ KHPROF_RECORDING struct khprof_job_visit khprof_call_job_enter(khprof_job_t job)
 	return visit;
 }
 
-KHPROF_RECORDING uint32_t khprof_visits_outside(const struct khprof_thread_state *self,
-						struct khprof_job_visit visit)
+/* The level of @visit. If it is over, that is the number of the thread's visits. */
+KHPROF_INLINE uint32_t level_of(const struct khprof_thread_state *self,
+				struct khprof_job_visit visit)
 {
 	const uint32_t level = (uint32_t)visit.opaque >> LEVEL_SHIFT;
 
@@ -306,39 +307,75 @@ KHPROF_RECORDING uint32_t khprof_visits_outside(const struct khprof_thread_state
 	return self->visit_depth;
 }
 
-KHPROF_RECORDING void khprof_pop_visits(struct khprof_thread_state *self, uint32_t visits)
+KHPROF_RECORDING uint32_t khprof_visits_after(const struct khprof_thread_state *self,
+					      struct khprof_job_visit visit, bool with_inner)
 {
-	while (self->visit_depth > visits) {
-		const uint32_t row = self->visits[--self->visit_depth];
+	uint32_t level = level_of(self, visit);
 
-		if (row)
-			put_row(&self->run->region, row);
+	if (unlikely(level + 1 < self->visit_depth && !with_inner))
+		return self->visit_depth;
+	while (unlikely(level && self->left_visits >> (level - 1) & 1))
+		level--;
+	return level;
+}
+
+KHPROF_INLINE void release_visit(struct khprof_thread_state *self, uint32_t level)
+{
+	const uint32_t row = self->visits[level];
+
+	self->visits[level] = 0;
+	if (row)
+		put_row(&self->run->region, row);
+}
+
+KHPROF_INLINE void pop_visits(struct khprof_thread_state *self, uint32_t remaining)
+{
+	while (self->visit_depth > remaining) {
+		release_visit(self, --self->visit_depth);
+		self->left_visits &= ~(1ULL << self->visit_depth);
 	}
 	khprof_choose_paths(self);
 }
 
-KHPROF_INLINE void leave_all_but(struct khprof_thread_state *self, uint32_t visits)
+KHPROF_RECORDING void khprof_end_visit(struct khprof_thread_state *self,
+				       struct khprof_job_visit visit, uint32_t remaining)
 {
-	if (visits == self->visit_depth)
-		return;
-	khprof_set_busy(self, true);
-	switch_job(self, visits);
-	khprof_pop_visits(self, visits);
-	khprof_set_busy(self, false);
+	const uint32_t level = level_of(self, visit);
+
+	if (level < self->visit_depth && self->depth)
+		khprof_count_open_frames(self, level);
+	if (unlikely(level < remaining)) {
+		release_visit(self, level);
+		self->left_visits |= 1ULL << level;
+	}
+	pop_visits(self, remaining);
 }
 
 KHPROF_RECORDING void khprof_call_job_leave(struct khprof_job_visit visit)
 {
 	KHPROF_FORWARD(call_job_leave, visit);
 	struct khprof_thread_state *self = khprof_ready_thread();
+	uint32_t remaining;
 
-	if (self && !self->busy)
-		leave_all_but(self, khprof_visits_outside(self, visit));
+	if (!self || self->busy)
+		return;
+	khprof_set_busy(self, true);
+	remaining = khprof_visits_after(self, visit, false);
+	if (remaining < self->visit_depth)
+		switch_job(self, remaining);
+	khprof_end_visit(self, visit, remaining);
+	khprof_set_busy(self, false);
 }
 
 void khprof_leave_all_jobs(struct khprof_thread_state *self)
 {
-	leave_all_but(self, 0);
+	if (!self->visit_depth)
+		return;
+	khprof_set_busy(self, true);
+	switch_job(self, 0);
+	memset(self->frame_visits, 0, sizeof(self->frame_visits));
+	pop_visits(self, 0);
+	khprof_set_busy(self, false);
 }
 
 /*

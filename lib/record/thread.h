@@ -165,6 +165,12 @@ struct khprof_thread_state {
 	struct khprof_frame frames[KHPROF_MAX_DEPTH];
 	/* The rows of the jobs that the thread is in, each with a reference. */
 	uint16_t visits[KHPROF_MAX_DEPTH];
+	/* For each frame, the level plus 1 of the visit that it began in, while that lasts; or 0. */
+	uint8_t frame_visits[KHPROF_MAX_DEPTH];
+	/* What ended out of order, with a bit for each level. */
+	uint64_t left_visits; /* these stay on the stack, in no job, under those that go on */
+	uint64_t left_contexts; /* these end with the last context above them */
+	uint64_t counted_frames; /* these outlived their visit, whose job has their call */
 	uint16_t open[KHPROF_THREAD_STAGES]; /* how many frames of each stage row are open */
 	/* For each stage row, the thread's time in it plus 1, or 0 if it has never been in it. */
 	uint64_t presence[KHPROF_THREAD_STAGES];
@@ -207,14 +213,15 @@ void khprof_thread_catch_up(void);
 /* job.c */
 void khprof_leave_all_jobs(struct khprof_thread_state *self);
 /*
- * These begin a visit to a job, and end all but the first @visits visits. The thread must be busy,
- * and makes the edge itself: after pushing, and before popping.
+ * These begin and end a visit to a job. The thread must be busy, and makes the edge itself: after
+ * the first, and before the second. @remaining is from khprof_visits_after().
  */
 struct khprof_job_visit khprof_push_visit(struct khprof_thread_state *self, khprof_job_t job);
-void khprof_pop_visits(struct khprof_thread_state *self, uint32_t visits);
-/* How many visits enclose @visit. If @visit is over, all of the thread's visits count. */
-uint32_t khprof_visits_outside(const struct khprof_thread_state *self,
-			       struct khprof_job_visit visit);
+void khprof_end_visit(struct khprof_thread_state *self, struct khprof_job_visit visit,
+		      uint32_t remaining);
+/* How many visits will be on the stack once @visit has ended, alone or @with_inner ones. */
+uint32_t khprof_visits_after(const struct khprof_thread_state *self, struct khprof_job_visit visit,
+			     bool with_inner);
 /* The handle of the job that the thread is in. */
 khprof_job_t khprof_job_handle(const struct khprof_thread_state *self);
 
@@ -337,7 +344,7 @@ KHPROF_INLINE uint64_t khprof_span_time(const struct khprof_thread_state *self, 
 KHPROF_INLINE void khprof_choose_paths(struct khprof_thread_state *self)
 {
 	const bool fast = self->may_be_fast && self->has_slot && !self->visit_depth &&
-			  !self->origin && !self->label_set;
+			  !self->origin && !self->label_set && !self->counted_frames;
 
 	*self->path_epoch = fast ? self->epoch : 0;
 #ifdef KHPROF_HAVE_RSEQ

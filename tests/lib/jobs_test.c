@@ -300,4 +300,97 @@ TEST(thread_that_exits_in_a_job_leaves_it)
 	EXPECT_FALSE(has_gap(run_finish(run), "busy-jobs"));
 }
 
+static uint64_t calls_in(const struct khprof_snapshot *numbers, const char *stage)
+{
+	return khprof_snapshot_find_stage(numbers, stage) ? stage_of(numbers, stage)->calls : 0;
+}
+
+/* A thread's stay in a job, by a visit or by a context. */
+struct stay {
+	struct khprof_job_visit visit;
+	struct khprof_span context;
+};
+
+static struct stay stay_in(khprof_job_t job, bool by_context)
+{
+	const struct khprof_job_visit visit = khprof_job_enter(job);
+	const struct khprof_context context = khprof_context_capture();
+
+	if (!by_context)
+		return (struct stay){ .visit = visit };
+	khprof_job_leave(visit);
+	return (struct stay){ .context = khprof_context_enter(&context) };
+}
+
+/* Leaves three stays in @order, and after each makes a call, which the last that is left gets. */
+static void require_no_lost_call(const char *order, unsigned int contexts, bool one_job)
+{
+	khprof_job_t jobs[3];
+	struct stay stays[3];
+	uint64_t expected[3] = { 0 };
+	unsigned int going = 7;
+
+	for (int i = 0; i < 3; i++) {
+		jobs[i] = khprof_job_begin(i);
+		stays[i] = stay_in(jobs[one_job ? 0 : i], contexts >> i & 1);
+	}
+	for (; *order; order++) {
+		khprof_job_leave(stays[*order - '0'].visit);
+		khprof_span_end(stays[*order - '0'].context);
+		going &= ~(1U << (*order - '0'));
+		IN_STAGE("work", khprof_add(UNITS, 1));
+		if (going)
+			expected[one_job ? 0 : 31 - __builtin_clz(going)]++;
+	}
+	for (int i = 0; i < 3; i++)
+		REQUIRE_EQ(expected[i], calls_in(end_job(jobs[i]), "work"));
+}
+
+TEST(visits_and_contexts_can_be_left_in_any_order)
+{
+	static const char *const orders[] = { "012", "021", "102", "120", "201", "210" };
+	struct khprof_run *run = run_start();
+	const struct khprof_snapshot *s;
+
+	for (unsigned int i = 0; i < 6 * 8 * 2; i++)
+		require_no_lost_call(orders[i % 6], i / 6 % 8, i / 48);
+	s = run_finish(run);
+
+	EXPECT_EQ(6 * 8 * 2 * 3, stage_of(s, "work")->calls);
+	EXPECT_EQ(0, s->open_spans.count);
+	EXPECT_EQ(0, dropped_in(s));
+}
+
+TEST(span_is_a_call_of_the_job_that_it_began_in_or_else_of_the_one_that_it_ends_in)
+{
+	struct khprof_run *run = run_start();
+	const khprof_job_t first = khprof_job_begin(1), second = khprof_job_begin(2);
+	const struct khprof_snapshot *numbers;
+	struct khprof_span span;
+
+	/* The second round finds the stage's fast path open. */
+	for (int i = 0; i < 2; i++) {
+		IN_JOB(first, span = khprof_span_begin(KHPROF_STAGE_DECODE));
+		khprof_span_end(span);
+		span = khprof_span_begin(KHPROF_STAGE_ENTROPY);
+		IN_JOB(second, khprof_span_end(span));
+	}
+	IN_JOB(first, span = khprof_span_begin(KHPROF_STAGE_DECODE));
+	IN_JOB(second, khprof_span_end(span));
+	IN_JOB(first, {
+		span = khprof_span_begin(KHPROF_STAGE_DECODE);
+		khprof_span_end(khprof_span_begin(KHPROF_STAGE_DECODE));
+		stay_in(second, false);
+		khprof_span_end(span);
+	});
+
+	numbers = end_job(first);
+	EXPECT_EQ(5, calls_in(numbers, "decode"));
+	EXPECT_EQ(0, calls_in(numbers, "entropy"));
+	numbers = end_job(second);
+	EXPECT_EQ(0, calls_in(numbers, "decode"));
+	EXPECT_EQ(2, calls_in(numbers, "entropy"));
+	EXPECT_EQ(5, stage_of(run_finish(run), "decode")->calls);
+}
+
 TEST_HARNESS_MAIN

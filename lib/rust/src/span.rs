@@ -198,7 +198,8 @@ impl Counter {
 #[derive(Clone, Copy, Debug)]
 pub struct Context(sys::Context);
 
-/// A thread's stay in a [`Context`], until this is dropped. It nests with spans.
+/// A thread's stay in a [`Context`], until this is dropped. It nests with spans, and
+/// lasts as long as any context that was entered inside it.
 #[derive(Debug)]
 #[must_use = "the thread leaves the context when this is dropped"]
 pub struct Entered {
