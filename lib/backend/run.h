@@ -88,6 +88,9 @@ struct khprof_run {
 	bool mapped; /* the arena holds the region, not private pages */
 	unsigned int threads; /* how many threads' states point to this run */
 	struct khprof_run *next;
+	size_t details_size; /* of each mapping in @details, or 0 if there is none */
+	struct khprof_job_details
+		*details[KHPROF_MAX_ROWS]; /* by job row; see record/job_details.c */
 };
 
 /* Each operation is called with the library's lock held. Errors are returned as -errno. */

@@ -90,7 +90,8 @@
 	X(snapshot_task)            \
 	X(snapshot_job)             \
 	X(snapshot_job_stage)       \
-	X(snapshot_job_counter)
+	X(snapshot_job_counter)     \
+	X(job_keep_details)
 
 #define KHPROF_COPY_MEMBER(name) __typeof__(khprof_##name) *(name);
 

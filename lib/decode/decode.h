@@ -7,6 +7,7 @@
 #ifndef KHPROF_DECODE_H
 #define KHPROF_DECODE_H
 
+#include "region/job_details.h"
 #include "region/perf_rows.h"
 #include "region/rows.h"
 #include "snapshot/builder.h"
@@ -67,9 +68,9 @@ void khprof_decode_exit(struct khprof_snapshot *snapshot, int wait_status);
 /* Sorts the snapshot's states, and adds those from index @first_open on to the states' totals. */
 void khprof_decode_states(struct khprof_snapshot *snapshot, size_t first_open);
 
-/* Makes a snapshot of one job's numbers. */
+/* Makes a snapshot of one job's numbers. @details may be NULL. */
 int khprof_decode_job(const struct khprof_region *region, uint32_t job,
-		      struct khprof_snapshot **numbers);
+		      struct khprof_job_details *details, struct khprof_snapshot **numbers);
 
 /* Gives the labels of a label set in order of key, and returns how many there are. */
 size_t khprof_labels_read(const struct khprof_region *region, uint32_t set,
@@ -118,6 +119,7 @@ void khprof_decode_occupancy(const struct khprof_decoder *decoder, uint32_t slot
  */
 uint64_t khprof_decode_work(struct khprof_decoder *decoder);
 void khprof_decode_rings(struct khprof_decoder *decoder);
+void khprof_decode_spans(struct khprof_decoder *decoder, struct khprof_ring_view ring);
 
 void khprof_decode_labelled(struct khprof_decoder *decoder);
 void khprof_decode_jobs(struct khprof_decoder *decoder);

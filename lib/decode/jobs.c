@@ -152,9 +152,30 @@ void khprof_decode_jobs(struct khprof_decoder *decoder)
 	free(candidates);
 }
 
-static void append_stage(struct khprof_snapshot *snapshot, const char *name,
-			 const struct khprof_job_stage *times)
+/* Returns false if the histogram has no values. */
+static bool read_histogram(const struct khprof_job_histogram *from, struct khprof_histogram *to)
 {
+	uint32_t i;
+
+	*to = (struct khprof_histogram){ .spread = khprof_unknown_spread };
+	if (!khprof_load(&from->inverted_min) && !khprof_load(&from->max))
+		return false;
+	for (i = 0; i < KHPROF_BUCKETS; i++) {
+		to->bucket[i] = khprof_acquire(&from->bucket[i]);
+		to->count += to->bucket[i];
+	}
+	to->sum = khprof_load(&from->sum);
+	to->spread.min = ~khprof_load(&from->inverted_min);
+	to->spread.max = khprof_load(&from->max);
+	return to->count;
+}
+
+/* @durations may be NULL. Returns the snapshot's copy of the name. */
+static const char *append_stage(struct khprof_snapshot *snapshot, const char *name,
+				const struct khprof_job_stage *times,
+				const struct khprof_job_histogram *durations)
+{
+	struct khprof_histogram histogram;
 	struct khprof_stage_stats stage;
 
 	khprof_set_unknown(&stage, sizeof(stage));
@@ -162,16 +183,76 @@ static void append_stage(struct khprof_snapshot *snapshot, const char *name,
 	stage.calls = times->calls;
 	stage.total_ns = times->total_ns;
 	stage.self_ns = times->self_ns;
+	if (durations && stage.total_ns != KHPROF_UNKNOWN &&
+	    read_histogram(durations, &histogram)) {
+		stage.duration_ns = histogram.spread;
+		khprof_add_histogram(snapshot, KHPROF_KIND_STAGE, histogram.bucket,
+				     &stage.duration_ns);
+	}
 	khprof_append(snapshot, stages, stage);
+	return stage.name;
+}
+
+static void append_distributions(struct khprof_snapshot *snapshot,
+				 const struct khprof_region *region,
+				 const struct khprof_job_details *details)
+{
+	struct khprof_histogram histogram;
+	struct khprof_name name;
+	uint32_t row;
+
+	for (row = 0; row < khprof_rows(region, KHPROF_TABLE_NAMES + KHPROF_KIND_DISTRIBUTION);
+	     row++) {
+		if (!khprof_read_name(region, KHPROF_KIND_DISTRIBUTION, row, &name) ||
+		    name.unit > KHPROF_UNIT_MILLISECONDS ||
+		    !read_histogram(&details->histogram[khprof_job_distribution(region, row)],
+				    &histogram))
+			continue;
+		khprof_add_histogram(snapshot, KHPROF_KIND_DISTRIBUTION, histogram.bucket,
+				     &histogram.spread);
+		khprof_append(snapshot, metrics,
+			      (struct khprof_metric_stats){ khprof_keep_text(snapshot, name.text),
+							    KHPROF_KIND_DISTRIBUTION, name.unit,
+							    histogram.sum, histogram.count,
+							    histogram.spread });
+	}
+}
+
+/* A job that has no details needs no decoder, which is large. */
+static void append_stages(struct khprof_snapshot *snapshot, const struct khprof_region *region,
+			  uint32_t job, struct khprof_job_details *details)
+{
+	struct khprof_decoder *decoder = details ? calloc(1, sizeof(*decoder)) : NULL;
+	struct khprof_job_stage stage;
+	struct khprof_name name;
+	uint32_t row;
+
+	snapshot->out_of_memory |= details && !decoder;
+	for (row = 0; row < khprof_rows(region, KHPROF_TABLE_NAMES + KHPROF_KIND_STAGE); row++) {
+		if (!read_stage(region, job, row, &stage) ||
+		    !khprof_read_name(region, KHPROF_KIND_STAGE, row, &name))
+			continue;
+		if (decoder)
+			decoder->stage[row].name = append_stage(snapshot, name.text, &stage,
+								&details->histogram[row]);
+		else
+			append_stage(snapshot, name.text, &stage, NULL);
+	}
+	if (!decoder)
+		return;
+	decoder->snapshot = snapshot;
+	decoder->region = region;
+	decoder->start_ns = khprof_load(&khprof_job_head(region, job)->start_ns);
+	khprof_decode_spans(decoder, khprof_job_spans(region, details));
+	khprof_add_ring_gaps(snapshot);
+	free(decoder);
 }
 
 int khprof_decode_job(const struct khprof_region *region, uint32_t job,
-		      struct khprof_snapshot **numbers)
+		      struct khprof_job_details *details, struct khprof_snapshot **numbers)
 {
 	struct khprof_snapshot *snapshot = khprof_snapshot_new();
-	const int stage_names = KHPROF_TABLE_NAMES + KHPROF_KIND_STAGE;
 	const int counter_names = KHPROF_TABLE_NAMES + KHPROF_KIND_COUNTER;
-	struct khprof_job_stage stage;
 	struct khprof_name name;
 	uint32_t row;
 
@@ -182,11 +263,7 @@ int khprof_decode_job(const struct khprof_region *region, uint32_t job,
 	snapshot->run.row->totals = job_kernel(region, job);
 	snapshot->summary.row->ended = 1;
 	snapshot->summary.row->state = KHPROF_STATE_COMPLETED;
-	for (row = 0; row < khprof_rows(region, stage_names); row++) {
-		if (read_stage(region, job, row, &stage) &&
-		    khprof_name_read(khprof_shared(region, stage_names, row), &name))
-			append_stage(snapshot, name.text, &stage);
-	}
+	append_stages(snapshot, region, job, details);
 	for (row = 0; row < khprof_rows(region, counter_names); row++) {
 		const uint64_t value = read_counter(region, job, row);
 
@@ -198,9 +275,13 @@ int khprof_decode_job(const struct khprof_region *region, uint32_t job,
 					      KHPROF_KIND_COUNTER, name.unit, value, KHPROF_UNKNOWN,
 					      khprof_unknown_spread });
 	}
+	if (details)
+		append_distributions(snapshot, region, details);
 	khprof_add_gap(
 		snapshot, "job",
-		"these are one job's numbers: its wall time, totals, stage times and counters");
+		details ?
+			"these are one job's numbers: its wall time, totals, stages, spans, counters and distributions" :
+			"these are one job's numbers: its wall time, totals, stage times and counters");
 	khprof_add_column_gap(snapshot, region);
 	return khprof_snapshot_complete(snapshot, numbers);
 }

@@ -92,18 +92,18 @@ static void add_link(struct khprof_decoder *decoder, const union entry *entry, u
 }
 
 /* Calls @add on each entry that is kept. Returns how many were emitted, or KHPROF_UNKNOWN. */
-static uint64_t read_ring(struct khprof_decoder *decoder, enum khprof_ring ring, size_t size,
+static uint64_t read_ring(struct khprof_decoder *decoder, struct khprof_ring_view ring, size_t size,
 			  void (*add)(struct khprof_decoder *, const union entry *, uint64_t))
 {
-	const uint64_t emitted = khprof_ring_emitted(decoder->region, ring);
-	const uint32_t room = khprof_ring_room(decoder->region, ring);
+	const uint64_t head = khprof_load(ring.head), emitted = head - (head == KHPROF_UNKNOWN);
 	union entry entry;
 	uint64_t sequence;
 
-	if (!room || decoder->region->without_rings)
+	if (!ring.room || decoder->region->without_rings)
 		return KHPROF_UNKNOWN;
-	for (sequence = emitted > room ? emitted - room : 0; sequence < emitted; sequence++) {
-		if (khprof_ring_read(decoder->region, ring, sequence, &entry, size))
+	for (sequence = emitted > ring.room ? emitted - ring.room : 0; sequence < emitted;
+	     sequence++) {
+		if (khprof_entry_read(khprof_ring_row(&ring, sequence), sequence, &entry, size))
 			add(decoder, &entry, sequence);
 	}
 	return emitted;
@@ -125,25 +125,33 @@ static int by_dequeue(const void *a, const void *b)
 	return khprof_compare(left->dequeue_ns, right->dequeue_ns);
 }
 
-void khprof_decode_rings(struct khprof_decoder *decoder)
+void khprof_decode_spans(struct khprof_decoder *decoder, struct khprof_ring_view ring)
 {
 	struct khprof_snapshot *snapshot = decoder->snapshot;
-	struct khprof_summary_row *summary = snapshot->summary.row;
 
-	summary->events_emitted = read_ring(decoder, KHPROF_RING_EVENTS,
-					    sizeof(struct khprof_event_entry), add_event);
-	summary->routes_emitted = read_ring(decoder, KHPROF_RING_ROUTES,
-					    sizeof(struct khprof_route_entry), add_route);
-	summary->spans_emitted = read_ring(decoder, KHPROF_RING_SPANS,
-					   sizeof(struct khprof_span_entry), add_span);
-	summary->links_emitted = read_ring(decoder, KHPROF_RING_LINKS,
-					   sizeof(struct khprof_link_entry), add_link);
+	snapshot->summary.row->spans_emitted =
+		read_ring(decoder, ring, sizeof(struct khprof_span_entry), add_span);
 	if (snapshot->spans.count)
 		qsort(snapshot->spans.row, snapshot->spans.count, sizeof(*snapshot->spans.row),
 		      by_start);
+	khprof_renumber_spans(snapshot);
+}
+
+void khprof_decode_rings(struct khprof_decoder *decoder)
+{
+	const struct khprof_region *region = decoder->region;
+	struct khprof_snapshot *snapshot = decoder->snapshot;
+	struct khprof_summary_row *summary = snapshot->summary.row;
+
+	summary->events_emitted = read_ring(decoder, khprof_ring_view(region, KHPROF_RING_EVENTS),
+					    sizeof(struct khprof_event_entry), add_event);
+	summary->routes_emitted = read_ring(decoder, khprof_ring_view(region, KHPROF_RING_ROUTES),
+					    sizeof(struct khprof_route_entry), add_route);
+	khprof_decode_spans(decoder, khprof_ring_view(region, KHPROF_RING_SPANS));
+	summary->links_emitted = read_ring(decoder, khprof_ring_view(region, KHPROF_RING_LINKS),
+					   sizeof(struct khprof_link_entry), add_link);
 	if (snapshot->links.count)
 		qsort(snapshot->links.row, snapshot->links.count, sizeof(*snapshot->links.row),
 		      by_dequeue);
-	khprof_renumber_spans(snapshot);
 	khprof_add_ring_gaps(snapshot);
 }

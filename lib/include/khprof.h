@@ -628,6 +628,13 @@ static inline struct khprof_job_visit khprof_job_enter(khprof_job_t job);
 static inline void khprof_job_leave(struct khprof_job_visit visit);
 
 /*
+ * From now on an open job also keeps its own distributions, its stages' histograms and, in a run
+ * with the timeline, its spans, for khprof_job_end() to give. This call takes a lock, and both make
+ * system calls. Errors: ENOENT, ENOMEM.
+ */
+KHPROF_API int khprof_job_keep_details(khprof_job_t job);
+
+/*
  * Closes a job that every thread has left. Unless @numbers is NULL, it receives
  * the job's wall time, totals, stages and counters, and the caller frees it.
  * Errors: ENOENT (the job is not open, or was dropped), ENOMEM.

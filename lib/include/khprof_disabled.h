@@ -83,6 +83,7 @@ KHPROF_GIVES(khprof_job_t, { 0 }, job_begin, uint64_t id)
 KHPROF_NOTHING(job_name, khprof_job_t job, const char *name)
 KHPROF_GIVES(struct khprof_job_visit, { 0 }, job_enter, khprof_job_t job)
 KHPROF_NOTHING(job_leave, struct khprof_job_visit visit)
+KHPROF_GIVES(int, -ENOENT, job_keep_details, khprof_job_t job)
 
 #define KHPROF_NO_STATS(kind, name, ...) \
 	KHPROF_EMPTY const struct khprof_##kind##_stats *khprof_snapshot_##name(__VA_ARGS__) \

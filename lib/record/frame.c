@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* The general path of spans and contexts: pushing a frame, and counting one that is taken off. */
 #include "record/frame.h"
+#include "record/job_details.h"
 #include "record/labels.h"
 #include "region/ring.h"
 
@@ -109,14 +110,45 @@ KHPROF_INLINE bool is_outermost_under(const struct khprof_thread_state *self, ui
 	return true;
 }
 
+KHPROF_INLINE struct khprof_span_entry entry_of(const struct khprof_thread_state *self,
+						uint32_t tag, uint32_t job,
+						const struct khprof_history *history)
+{
+	return (struct khprof_span_entry){
+		.source = khprof_source_of(self, khprof_tag_row(tag),
+					   khprof_tag_flags(tag) & ~KHPROF_FRAME_RELABELS),
+		.id = history->id,
+		.parent = history->parent,
+		.start_ns = history->began_ns,
+		.duration_ns = history->left_ns - history->began_ns,
+		.suspended_ns = history->suspended_ns,
+		.job = khprof_job_id(self, job),
+	};
+}
+
+static KHPROF_RECORDING __attribute__((noinline)) void
+count_in_details(const struct khprof_thread_state *self, struct khprof_job_details *details,
+		 struct khprof_span_entry entry)
+{
+	const struct khprof_ring_view spans = khprof_job_spans(&self->run->region, details);
+
+	khprof_details_count(&details->histogram[entry.source.row], entry.duration_ns);
+	if (spans.room)
+		khprof_ring_write(&spans, &entry, sizeof(entry));
+}
+
 KHPROF_INLINE void count_in_job(const struct khprof_thread_state *self, uint32_t tag, uint32_t job,
 				const struct khprof_history *history, bool outermost)
 {
 	struct khprof_job_stage *stage = khprof_job_part(
 		&self->run->region, job, KHPROF_TABLE_JOB_STAGES, khprof_tag_row(tag));
+	const bool is_call = !(khprof_tag_flags(tag) & KHPROF_FRAME_CONTEXT);
+	struct khprof_job_details *details = khprof_details_of(self, job);
 
-	khprof_fetch_add(&stage->calls, !(khprof_tag_flags(tag) & KHPROF_FRAME_CONTEXT));
+	khprof_fetch_add(&stage->calls, is_call);
 	khprof_fetch_add(&stage->total_ns, outermost ? history->left_ns - history->began_ns : 0);
+	if (unlikely(details && is_call))
+		count_in_details(self, details, entry_of(self, tag, job, history));
 }
 
 /*
@@ -154,15 +186,7 @@ KHPROF_INLINE void count_end(struct khprof_thread_state *self, uint32_t tag, uin
 	if (unlikely(job))
 		count_in_job(self, tag, job, history, outermost);
 	if (self->timeline && is_call) {
-		const struct khprof_span_entry entry = {
-			.source = khprof_source_of(self, row, flags),
-			.id = history->id,
-			.parent = history->parent,
-			.start_ns = history->began_ns,
-			.duration_ns = duration_ns,
-			.suspended_ns = history->suspended_ns,
-			.job = khprof_job_id(self, job),
-		};
+		const struct khprof_span_entry entry = entry_of(self, tag, job, history);
 
 		khprof_ring_push(region, KHPROF_RING_SPANS, &entry, sizeof(entry));
 	}

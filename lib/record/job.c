@@ -28,6 +28,7 @@
 
 #include "decode/decode.h"
 #include "record/fast_path.h"
+#include "record/job_details.h"
 #include "record/pacing.h"
 
 #define GENERATION_SHIFT 32
@@ -107,6 +108,19 @@ KHPROF_RECORDING khprof_job_t khprof_job_handle(const struct khprof_thread_state
 		return (khprof_job_t){ 0 };
 	return make_handle(self, khprof_load(&khprof_job_head(&self->run->region, row)->state),
 			   row);
+}
+
+KHPROF_RECORDING struct khprof_job_details *
+khprof_details_of(const struct khprof_thread_state *self, uint32_t row)
+{
+	struct khprof_job_details *details = khprof_acquire(&self->run->details[row]);
+	uint64_t state;
+
+	if (likely(!details))
+		return NULL;
+	state = khprof_load(&khprof_job_head(&self->run->region, row)->state);
+	return khprof_acquire(&details->job) == make_handle(self, state, row).opaque ? details :
+										       NULL;
 }
 
 KHPROF_INLINE struct khprof_job_pace *pace_of(const struct khprof_thread_state *self, uint32_t row)
@@ -410,11 +424,26 @@ KHPROF_INLINE uint32_t keep_if_slow(const struct khprof_region *region, uint32_t
 	}
 }
 
+int khprof_job_keep_details(khprof_job_t job)
+{
+	KHPROF_FORWARD(job_keep_details, job);
+	const struct khprof_thread_state *self = khprof_thread();
+	const uint32_t row = self ? change_open_job(self, job, 1) : 0;
+	int err;
+
+	if (!row)
+		return -ENOENT;
+	err = khprof_details_begin(self->run, row, job);
+	put_row(&self->run->region, row);
+	return err;
+}
+
 KHPROF_RECORDING int khprof_call_job_end(khprof_job_t job, struct khprof_snapshot **numbers)
 {
 	KHPROF_FORWARD(call_job_end, job, numbers);
 	const struct khprof_thread_state *self = khprof_thread();
 	const struct khprof_region *region;
+	struct khprof_job_details *details;
 	struct khprof_job_head *head;
 	uint64_t start_ns, now;
 	uint32_t row;
@@ -435,8 +464,11 @@ KHPROF_RECORDING int khprof_call_job_end(khprof_job_t job, struct khprof_snapsho
 	if (khprof_experiment_of(self))
 		end_in_experiment(self, row);
 	khprof_fetch_add(&khprof_control(region)->jobs_ended, 1);
+	details = khprof_details_of(self, row);
 	if (numbers)
-		err = khprof_decode_job(region, row, numbers);
+		err = khprof_decode_job(region, row, details, numbers);
+	if (unlikely(details))
+		khprof_details_clear(self->run, details);
 	row = keep_if_slow(region, row, khprof_load(&head->wall_ns));
 	if (row && row < region->layout.jobs.count)
 		put_row(region, row);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Records counters, gauges and distributions, and hands out the pool's chunks to histograms. */
 #include "record/cells.h"
+#include "record/job_details.h"
 
 KHPROF_RECORDING void khprof_call_add(khprof_counter_t counter, uint64_t amount)
 {
@@ -46,10 +47,16 @@ observe_slowly(khprof_distribution_t distribution, uint64_t value)
 {
 	const struct khprof_thread_state *self = khprof_thread();
 	const uint32_t row = khprof_named_row(self, KHPROF_KIND_DISTRIBUTION, distribution.id);
+	struct khprof_job_details *details;
 	size_t offset;
 
 	if (!row)
 		return;
+	details = khprof_details_of(self, khprof_current_job(self));
+	if (details)
+		khprof_details_count(
+			&details->histogram[khprof_job_distribution(&self->run->region, row)],
+			value);
 	offset = distribution_offset(self, row);
 	khprof_cell_add(self, offset + offsetof(struct khprof_cells, sum), value);
 	khprof_count_value(self, offset, value);
@@ -73,7 +80,7 @@ KHPROF_RECORDING void khprof_call_observe(khprof_distribution_t distribution, ui
 	uint32_t cpu;
 
 	if (unlikely(!self || self->epoch != khprof_load(&khprof_fast_gate) ||
-		     distribution.id >= KHPROF_IDS))
+		     distribution.id >= KHPROF_IDS || self->visit_depth))
 		goto slowly;
 	cpu = khprof_cpu(self);
 	if (unlikely(cpu >= self->observing_cpus))

@@ -10,6 +10,7 @@
 #include "backend/run_marker.h"
 #include "record/copies.h"
 #include "record/exit.h"
+#include "record/job_details.h"
 #include "record/labels.h"
 #include "record/options.h"
 #include "record/output.h"
@@ -205,6 +206,7 @@ static struct khprof_run *take_run(void)
 		return *link;
 	}
 	run = *unused;
+	khprof_details_unmap(run);
 	*unused = run->next;
 	run->next = NULL;
 	*link = run;
@@ -506,6 +508,7 @@ void khprof_free_runs(void)
 	while ((run = runs)) {
 		runs = run->next;
 		close_files(run);
+		khprof_details_unmap(run);
 		if (run->arena)
 			munmap(run->arena, run->arena_size);
 		munmap(run->local, sizeof(*run->local));

@@ -10,21 +10,6 @@ KHPROF_RECORDING uint64_t khprof_ring_push(const struct khprof_region *region,
 	return khprof_ring_write(&view, entry, size);
 }
 
-uint64_t khprof_ring_emitted(const struct khprof_region *region, enum khprof_ring ring)
-{
-	const uint64_t emitted = khprof_load(khprof_ring_view(region, ring).head);
-
-	return emitted - (emitted == KHPROF_UNKNOWN);
-}
-
-bool khprof_ring_read(const struct khprof_region *region, enum khprof_ring ring, uint64_t sequence,
-		      void *entry, size_t size)
-{
-	const struct khprof_ring_view view = khprof_ring_view(region, ring);
-
-	return khprof_entry_read(khprof_ring_row(&view, sequence), sequence, entry, size);
-}
-
 bool khprof_entry_read(const uint64_t *row, uint64_t sequence, void *entry, size_t size)
 {
 	size_t i;

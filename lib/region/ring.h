@@ -112,10 +112,4 @@ KHPROF_INLINE uint64_t khprof_ring_write(const struct khprof_ring_view *ring, co
 uint64_t khprof_ring_push(const struct khprof_region *region, enum khprof_ring ring,
 			  const void *entry, size_t size);
 
-uint64_t khprof_ring_emitted(const struct khprof_region *region, enum khprof_ring ring);
-
-/* Copies an entry, if it is there and whole. */
-bool khprof_ring_read(const struct khprof_region *region, enum khprof_ring ring, uint64_t sequence,
-		      void *entry, size_t size);
-
 #endif /* KHPROF_REGION_RING_H */

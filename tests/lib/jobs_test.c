@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Jobs, in whichever mode the machine has. */
+#include <sched.h>
+
 #include "harness.h"
+#include "recording.h"
 
 #define UNITS KHPROF_COUNTER_INPUT_UNITS
 
@@ -391,6 +394,105 @@ TEST(span_is_a_call_of_the_job_that_it_began_in_or_else_of_the_one_that_it_ends_
 	EXPECT_EQ(0, calls_in(numbers, "decode"));
 	EXPECT_EQ(2, calls_in(numbers, "entropy"));
 	EXPECT_EQ(5, stage_of(run_finish(run), "decode")->calls);
+}
+
+#define LATENCY KHPROF_DISTRIBUTION_NETWORK_LATENCY_NS
+
+static khprof_job_t begin_with_details(uint64_t id)
+{
+	const khprof_job_t job = khprof_job_begin(id);
+
+	REQUIRE_EQ(0, khprof_job_keep_details(job));
+	return job;
+}
+
+/* Serves many requests, so that each takes over the rows of other threads' earlier ones. */
+static void *serve(void *arg)
+{
+	const uint64_t own = (uintptr_t)arg;
+
+	for (int request = 0; request < 20; request++) {
+		const khprof_job_t job = begin_with_details(own);
+		const struct khprof_metric_stats *latency;
+		const struct khprof_snapshot *numbers;
+
+		IN_JOB(job, IN_STAGE("serve", {
+			       for (uint64_t i = 0; i < own; i++)
+				       IN_STAGE("fetch",
+						(khprof_observe(LATENCY, own + i), sched_yield()));
+		       }));
+		khprof_observe(LATENCY, 1000);
+		numbers = end_job(job);
+		latency = khprof_snapshot_find_metric(numbers, "network-latency-ns");
+
+		REQUIRE_EQ(own, latency->count);
+		REQUIRE_EQ(own * (3 * own - 1) / 2, latency->value);
+		REQUIRE_EQ(own, latency->spread.min);
+		REQUIRE_EQ(own + (own - 1) / 2, latency->spread.p50);
+		REQUIRE_EQ(2 * own - 1, latency->spread.max);
+		REQUIRE_EQ(own, numbers->metric_buckets.count);
+		REQUIRE_EQ(1 + own, numbers->spans.count);
+		REQUIRE_EQ(1, numbers->spans.row[own].parent);
+		REQUIRE_EQ(own, numbers->spans.row[own].job);
+		REQUIRE_EQ(numbers->spans.row->duration_ns,
+			   stage_of(numbers, "serve")->duration_ns.max);
+		REQUIRE(numbers->spans.row->start_ns <= numbers->run.row->wall_ns);
+	}
+	return NULL;
+}
+
+TEST(concurrent_jobs_keep_their_own_spans_and_distributions)
+{
+	struct khprof_run *run = run_start_keeping(KHPROF_TIMELINE, 0, 16);
+	pthread_t threads[8];
+
+	for (uintptr_t i = 0; i < 8; i++)
+		threads[i] = thread_start(serve, (void *)(i + 1));
+	for (int i = 0; i < 8; i++)
+		thread_join(threads[i]);
+	EXPECT_EQ(20 * (36 + 8),
+		  khprof_snapshot_find_metric(run_finish(run), "network-latency-ns")->count);
+}
+
+TEST(details_are_only_of_the_job_that_asked)
+{
+	/* The later runs take over the memory of the first ones. */
+	for (int i = 0; i < 6; i++) {
+		struct khprof_run *run = run_start();
+
+		for (uint64_t id = 0; id < 30; id++) {
+			const khprof_job_t job = id % 3 ? begin_with_details(id) :
+							  khprof_job_begin(id);
+			const struct khprof_snapshot *numbers;
+
+			IN_JOB(job, IN_STAGE("work", khprof_observe(LATENCY, id)));
+			if (id % 3)
+				EXPECT_EQ(0, khprof_job_keep_details(job));
+			numbers = end_job(job);
+			EXPECT_EQ(-ENOENT, khprof_job_keep_details(job));
+			ASSERT_EQ(id % 3 != 0, numbers->metrics.count);
+			EXPECT_TRUE(!(id % 3) || numbers->metrics.row->value == id);
+			EXPECT_EQ(id % 3 != 0, numbers->stage_buckets.count);
+			EXPECT_EQ(KHPROF_UNKNOWN, numbers->summary.row->spans_emitted);
+		}
+		run_finish(run);
+	}
+}
+
+TEST(job_keeps_its_newest_spans_and_counts_the_rest)
+{
+	struct khprof_run *run = run_start_keeping(KHPROF_TIMELINE, 0, 4);
+	const khprof_job_t job = begin_with_details(1);
+	const struct khprof_snapshot *numbers;
+
+	for (int i = 0; i < 10; i++)
+		IN_JOB(job, IN_STAGE(i < 6 ? "early" : "late", (void)0));
+	numbers = end_job(job);
+	run_finish(run);
+
+	ASSERT_EQ(4, numbers->spans.count);
+	EXPECT_STREQ("late", numbers->spans.row->stage);
+	EXPECT_EQ(6, lost_to(numbers, "timeline-spans"));
 }
 
 TEST_HARNESS_MAIN

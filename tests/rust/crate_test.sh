@@ -49,7 +49,8 @@ test_passes_its_tests_when_packaged() {
 	[ -z "$(find . -type l)" ]
 	expect_line LICENSE '^Permission is hereby granted'
 	echo '[workspace]' >>Cargo.toml
-	expect_status 0 cargo test --manifest-path "$PWD/Cargo.toml"
+	expect_status 0 cargo test --manifest-path "$PWD/Cargo.toml" -- --test-threads 8
+	expect_line stdout '^test sessions_come_and_go \.\.\. ok'
 	expect_line stdout '^test sys::structs_match_the_header \.\.\. ok'
 	expect_line stdout '^test futures::.* ok'
 }

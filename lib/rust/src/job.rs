@@ -54,10 +54,26 @@ impl Job {
     /// Counts this thread's counters, stage times and kernel figures toward the job as well.
     #[inline]
     pub fn enter(&self) -> Visit<'_> {
+        self.visit()
+    }
+
+    /// For a caller that keeps the visit beside the job, and drops the visit first.
+    #[inline]
+    pub(crate) fn visit(&self) -> Visit<'static> {
         let enter = || unsafe { sys::khprof_call_job_enter(self.0) };
         let visit = enabled().then(enter).unwrap_or_default();
 
         Visit(visit, PhantomData, PhantomData)
+    }
+
+    /// From now on the job also keeps its own distributions, its stages' histograms and, in a run
+    /// with the timeline, its spans, for [`end`](Self::end) to return.
+    ///
+    /// # Errors
+    ///
+    /// `NotFound` if the job was not opened in the run that is going, or `OutOfMemory`.
+    pub fn keep_details(&self) -> io::Result<()> {
+        sys::check(unsafe { sys::khprof_job_keep_details(self.0) })
     }
 
     /// Closes the job, and returns its wall time, totals, stages and counters.

@@ -35,6 +35,7 @@ mod job;
 mod metrics;
 pub mod rows;
 mod run;
+mod session;
 mod snapshot;
 mod span;
 mod sys;
@@ -50,6 +51,7 @@ pub use metrics::{Route, Sampling};
 pub use run::{
     enabled, set_verbosity, verbosity, Detail, Measure, Mode, Options, Run, State, Status,
 };
+pub use session::Session;
 pub use snapshot::{
     Figure, Heap, Kernel, Kind, MetricStats, RunStats, Snapshot, Spread, StageStats,
 };

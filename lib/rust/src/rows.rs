@@ -246,6 +246,7 @@ c_structs! {
     #[derive(Debug)]
     #[allow(missing_docs)]
     pub struct JobRow = "struct khprof_job_row" {
+        name: RowName,
         pub id: u64,
         open: u64,
         pub start_ns: Figure,
@@ -347,6 +348,9 @@ words! {
     StateTotalRow::state(row) -> State = State::from_word(row.state);
     /// Whether the thread has yet to exit.
     TaskRow::is_alive(row) -> bool = row.alive != 0;
+    /// The name that the program gave the job, if it gave one.
+    JobRow::name(row) -> Option<Cow<'_, str>> =
+        Some(row.name.text()).filter(|name| !name.is_empty());
     /// Whether the job has yet to end.
     JobRow::is_open(row) -> bool = row.open != 0;
 }

@@ -170,6 +170,7 @@ functions! {
     fn khprof_call_job_name(Job, Text);
     fn khprof_call_job_enter(Job) -> Visit = Visit::default();
     fn khprof_call_job_leave(Visit);
+    fn khprof_job_keep_details(Job) -> c_int = 0;
     fn khprof_call_job_end(Job, Option<&mut Snapshot>) -> c_int = 0;
 }
 

@@ -33,6 +33,13 @@ fn a_run_succeeds_and_has_no_figures() {
 }
 
 #[test]
+fn a_session_starts_and_has_no_figures() {
+    let error = Session::start().unwrap().finish().unwrap_err();
+
+    assert_eq!(error.kind(), ErrorKind::Unsupported);
+}
+
+#[test]
 fn verbosity_is_kept() {
     set_verbosity(2);
     assert_eq!(verbosity(), 2);

@@ -13,7 +13,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use khprof::{Figure, Mode, Options, Run, Snapshot};
 
-/// A process has one run at a time, and it covers every thread. So tests take turns.
+/// A process has one run at a time, and it covers every thread. So tests that read a whole
+/// run take turns. Those in ../sessions.rs need not.
 fn take_turn() -> MutexGuard<'static, ()> {
     static TURN: Mutex<()> = Mutex::new(());
 

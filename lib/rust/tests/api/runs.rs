@@ -287,3 +287,21 @@ fn finishing_returns_what_it_saves() {
     assert_eq!(fs::read(&path).unwrap(), fs::read(&copy).unwrap());
     fs::remove_file(path).and(fs::remove_file(copy)).unwrap();
 }
+
+#[test]
+fn sessions_use_the_programs_run_or_end_their_own() {
+    let session = || {
+        let session = Session::start().unwrap();
+
+        Counter::INPUT_UNITS.add(2);
+        assert_eq!(value(&session.finish().unwrap(), "input-units"), 2);
+    };
+    let snapshot = record(|| (0..2).for_each(|_| session()));
+    let _turn = take_turn();
+
+    assert_eq!(value(&snapshot, "input-units"), 4);
+    session();
+    assert!(!enabled());
+    drop(Session::start().unwrap());
+    assert!(!enabled());
+}
