@@ -35,6 +35,49 @@ TEST(own_names_stay_under_the_new_key_and_come_back)
 	EXPECT_LACKS(json_object_to_json_string(file), "own-");
 }
 
+TEST(stages_that_the_format_lacks_are_named_on_stderr)
+{
+	scan();
+	EXPECT_STREQ(
+		"khprof-dump: keyhog-v1 cannot hold these stages, which are only under its key "
+		"\"khprof\": own-stage\n",
+		output_of(SHOW("keyhog-v1") "run.khprof 2>&1 >/dev/null"));
+	EXPECT_HAS(output_of(SHOW("keyhog-v2") "-o out run.khprof 2>&1"), ": own-stage\n");
+}
+
+TEST(a_run_under_record_has_the_phases_of_keyhogs_own)
+{
+	json_object *file =
+		document_from("khprof-dump record --format keyhog-v1 -- keyhog_scan; test $? = 1");
+
+	ASSERT_EQ(3, record_length(file, "states"));
+	EXPECT_TEXT("reporting", file, "states.2.state");
+	EXPECT_TEXT("completed", file, "transitions.3.state");
+}
+
+TEST(a_run_is_compared_with_a_baseline_of_keyhogs)
+{
+	json_object *file = scan_as_v2(), *result;
+
+	/* KeyHog's own file has no key "khprof", and says more of the run than this program does. */
+	json_object_object_del(file, "khprof");
+	sample_store(file);
+	edit("identity.detectors", "corpus_digest", "\"abc\"");
+	edit("identity.outcome", "exit_code", "{\"status\": \"recorded\", \"value\": 1}");
+	edit("identity.daemon", "state", "\"off\"");
+	output_of("khprof-dump show --format json run.khprof | sed 's/own-spelling/off/; "
+		  "s/git, files,git/files,git/' >run.json");
+	result = document_from("khprof-dump compare --format json in.json run.json");
+	EXPECT_NUMBER(0, row_with(result, "stages", "name", "decode"), "total_ns.delta");
+	EXPECT_FALSE(record_flag(
+		row_with(result, "differences", "what", "identity.detector_digest"), "blocking"));
+	EXPECT_HAS(output_of("khprof-dump compare in.json run.json"), "keyhog-profile's");
+
+	edit("identity", "scanner_threads_requested", "16");
+	result = document_from("khprof-dump compare --format json in.json run.json; test $? = 3");
+	EXPECT_TEXT("identity.scanner_threads", result, "differences.0.what");
+}
+
 TEST(measurements_are_in_keyhogs_keys)
 {
 	json_object *file = scan_as_v2(), *own = record_at(file, "khprof");

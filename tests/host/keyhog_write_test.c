@@ -82,6 +82,20 @@ TEST(several_processes_make_one_sequence)
 	EXPECT_NUMBER(25000, file, "states.4.aggregate_cpu_milli_percent");
 }
 
+TEST(time_after_a_finish_is_no_state)
+{
+	/* clang-format off */
+	begin_with_states("100", "["
+		STATE("created", 1, 0, 10, 1) ","
+		STATE("scanning", 1, 10, 20, 10) ","
+		STATE("failed", 1, 30, 5, 1) ","
+		STATE("scanning", 1, 35, 55, 10) ","
+		STATE("completed", 1, 90, 10, 1) "]");
+	/* clang-format on */
+	EXPECT_STREQ("created@0 scanning@10 created@30 scanning@35 completed@90",
+		     transitions_of(written()));
+}
+
 TEST(an_interval_of_a_live_run_counts_from_its_own_start)
 {
 	json_object *file;

@@ -235,6 +235,19 @@ static bool worth_listing(const char *key, const char *a, const char *b)
 	return differ(key, a, b) || !strcmp(a, SEVERAL);
 }
 
+/*
+ * keyhog-profile always describes the workload and the exit, and a program that has moved to khprof
+ * may not. Between the two, what one side does not say is unknown, and not different.
+ */
+static bool is_unchecked(const struct traits *traits, const char *key, const char *a, const char *b)
+{
+	if (traits_shared(traits, "profiler", "khprof") ||
+	    traits_shared(traits, "profiler", "keyhog"))
+		return false;
+	return !a || !b ||
+	       (!strcmp(key, "exit.code") && (!strcmp(a, FINISHED) || !strcmp(b, FINISHED)));
+}
+
 static void list_differences(const struct traits *traits, const struct string_pool *keys,
 			     bool blocking, struct comparison *comparison)
 {
@@ -245,7 +258,8 @@ static void list_differences(const struct traits *traits, const struct string_po
 		const char *a = value_of(traits->sides[SIDE_A].values, key);
 		const char *b = value_of(traits->sides[SIDE_B].values, key);
 
-		if (blocks(key, a, b) != blocking || !worth_listing(key, a, b))
+		if ((blocks(key, a, b) && !is_unchecked(traits, key, a, b)) != blocking ||
+		    !worth_listing(key, a, b))
 			continue;
 		comparison->differences.row[comparison->differences.count++] = (struct difference){
 			record_text(memory, key),

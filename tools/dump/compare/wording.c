@@ -26,6 +26,8 @@ static const struct {
 	  "The detail level differs. Level io makes each system call dearer, and only it has I/O by stage." },
 	{ (const char *const[]){ "profiler", "timeline", NULL },
 	  "The runs were not recorded in the same way, so a span's own cost differs." },
+	{ (const char *const[]){ "profiler", NULL },
+	  "Some records are keyhog-profile's. What only one side says of its workload or exit code was not checked." },
 	{ (const char *const[]){ "identity.kernel", "identity.architecture",
 				 "identity.logical_cpus", "identity.host.cpu_model",
 				 "identity.host.physical_cores", NULL },

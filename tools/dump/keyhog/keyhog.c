@@ -284,6 +284,30 @@ static bool print(FILE *out, json_object *document, bool can_shrink)
 	return fits || !can_shrink;
 }
 
+/* A message has a limit on its length, so many names take several. */
+static void say_which_stages_are_left_out(const struct record *record,
+					  const struct version *version)
+{
+	char names[2048] = "";
+
+	for (size_t i = 0; i < record->stages.count; i++) {
+		const char *name = record->stages.row[i].name;
+		const size_t used = strlen(names);
+
+		if (name_index(keyhog_stages, name) < 0)
+			snprintf(names + used, sizeof(names) - used, "%s%s", used ? ", " : "",
+				 name);
+		if (*names &&
+		    (i + 1 == record->stages.count || strlen(names) > sizeof(names) / 2)) {
+			complain(
+				"%s cannot hold these stages, which are only under its key \"" OWN_KEY
+				"\": %s",
+				version->format, names);
+			*names = '\0';
+		}
+	}
+}
+
 static void write_keyhog(FILE *out, const struct record *record, const struct version *version)
 {
 	struct node document = restore(record, version);
@@ -302,8 +326,9 @@ static void write_keyhog(FILE *out, const struct record *record, const struct ve
 		document = keyhog_keys(&trimmed, version, false);
 		add_own_key(document, &trimmed);
 		if (print(out, document.json, MAX_EVENTS >> halvings > 1024))
-			return;
+			break;
 	}
+	say_which_stages_are_left_out(record, version);
 }
 
 void write_keyhog_v1(FILE *out, const struct record *record)

@@ -217,17 +217,24 @@ static htab_t working_processes(const struct record *record)
 
 /*
  * Enters the states of the working processes, one process after another. Of processes that overlap
- * in time, only the first is entered.
+ * in time, only the first is entered. To KeyHog, completed and failed are only the last transition,
+ * so the time that a process spends in them is no state.
  */
 static void enter_rows(struct sequence *sequence)
 {
 	const struct record *record = sequence->writer->record;
 	htab_t pids = working_processes(record), passed = id_table_new();
+	bool ended = false;
 
 	for_each_row(from, record->states) {
-		const bool follows = sequence->begun && from->pid == sequence->last.pid;
+		const bool same = sequence->begun && from->pid == sequence->last.pid;
+		const bool follows = same && !ended;
 		struct khprof_state_row row = *from;
 
+		if (row.state >= KHPROF_STATE_COMPLETED) {
+			ended |= same;
+			continue;
+		}
 		row.start_ns = first_known(offset_of(record, row.start_ns), end_of(sequence));
 		if (!follows && row.start_ns < end_of(sequence))
 			id_table_set(passed, row.pid, 1);
@@ -237,6 +244,7 @@ static void enter_rows(struct sequence *sequence)
 				 (row.start_ns && row.pid != record->pid)))
 			enter_between(sequence);
 		enter(sequence, row);
+		ended = false;
 	}
 	if (!sequence->begun || sequence->last.pid != record->pid)
 		enter_between(sequence);
