@@ -136,7 +136,8 @@ lint-rust:
 	$(Q)$(CARGO) fmt --all -- --check
 	$(Q)$(CARGO) clippy -q --workspace --all-targets -- -D warnings
 	$(Q)$(CARGO) clippy -q -p khprof --features noop --all-targets -- -D warnings
-	$(Q)RUSTDOCFLAGS='-D warnings' $(CARGO) doc -q -p khprof --features noop
+	$(Q)RUSTDOCFLAGS='-D warnings' $(CARGO) doc -q --no-deps -p khprof -p khprof-tracing \
+		--features khprof/noop
 
 lint-kmod:
 	@tools/install/packages lint

@@ -49,15 +49,21 @@ test_passes_its_tests_when_packaged() {
 	[ -z "$(find . -type l)" ]
 	expect_line LICENSE '^Permission is hereby granted'
 	echo '[workspace]' >>Cargo.toml
-	expect_status 0 cargo test --manifest-path "$PWD/Cargo.toml" -- --test-threads 8
-	expect_line stdout '^test sessions_come_and_go \.\.\. ok'
+	expect_status 0 cargo test --manifest-path "$PWD/Cargo.toml"
 	expect_line stdout '^test sys::structs_match_the_header \.\.\. ok'
 	expect_line stdout '^test futures::.* ok'
+	expect_status 0 cargo test --manifest-path "$PWD/Cargo.toml" --test sessions -- --test-threads 8
+	expect_line stdout '^test sessions_come_and_go \.\.\. ok'
 }
 
 test_passes_its_tests_as_a_no_op() {
 	expect_status 0 cargo test -p khprof --features noop
 	expect_line stdout '^test a_run_succeeds_and_has_no_figures \.\.\. ok'
+}
+
+test_tracing_layer_passes_its_tests() {
+	expect_status 0 cargo test -p khprof-tracing
+	expect_line stdout '^test a_future_polled_four_times.* ok'
 }
 
 test_compiles_for_another_system_without_a_c_compiler() {
@@ -78,8 +84,12 @@ test_compiles_from_a_checkout_without_links() {
 }
 
 test_has_the_version_of_the_project() {
-	expect_line "$KHPROF_SOURCE/lib/rust/Cargo.toml" \
-		"^version = $(sed -n 's/^PACKAGE_VERSION=//p' "$KHPROF_SOURCE/dkms.conf")\$"
+	local manifest
+
+	for manifest in "$KHPROF_SOURCE"/lib/rust/{,tracing/}Cargo.toml; do
+		expect_line "$manifest" \
+			"^version = $(sed -n 's/^PACKAGE_VERSION=//p' "$KHPROF_SOURCE/dkms.conf")\$"
+	done
 }
 
 test_works_as_a_git_dependency_and_is_vendored_whole() {

@@ -85,6 +85,29 @@ impl Span {
     }
 }
 
+/// A span from here to the end of the block, of the stage with this name or handle.
+///
+/// ```
+/// fn parse() {
+///     khprof::scope!("parse");
+///     // ...
+///     khprof::scope!(khprof::Stage::DECODE);
+/// }
+/// ```
+#[macro_export]
+macro_rules! scope {
+    ($name:literal) => {
+        let _span = {
+            static STAGE: $crate::Named<$crate::Stage> = $crate::Stage::named($name);
+
+            STAGE.span()
+        };
+    };
+    ($stage:expr) => {
+        let _span = $stage.span();
+    };
+}
+
 /// A span that is on no thread. Dropping it ends the span.
 #[derive(Debug)]
 #[must_use = "the span ends when this is dropped"]
@@ -195,7 +218,7 @@ impl Counter {
 ///     threads.spawn(move || context.scope(|| { /* counts as backend-dispatch */ }));
 /// });
 /// ```
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Context(sys::Context);
 
 /// A thread's stay in a [`Context`], until this is dropped. It nests with spans, and

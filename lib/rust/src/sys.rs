@@ -56,7 +56,7 @@ c_structs! {
     #[derive(Clone, Copy, Debug, Default)]
     pub struct Suspended = "struct khprof_suspended" { opaque: [u64; 8], }
 
-    #[derive(Clone, Copy, Debug, Default)]
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
     pub struct Context = "struct khprof_context" { opaque: [u64; 4], }
 
     #[derive(Clone, Copy, Debug, Default)]

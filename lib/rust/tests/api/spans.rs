@@ -215,3 +215,21 @@ fn setting_an_origin_gives_the_one_before() {
         assert_eq!(before[1..], origins[..3]);
     });
 }
+
+#[test]
+fn a_scope_lasts_to_the_end_of_its_block() {
+    static STAGE: Named<Stage> = Stage::named("by-static");
+    let snapshot = record(|| {
+        for _ in 0..2 {
+            scope!("by-name");
+            scope!(STAGE);
+            scope!(Stage::DECODE);
+            nap();
+        }
+    });
+
+    for stage in ["by-name", "by-static", "decode"] {
+        assert_eq!(calls(&snapshot, stage), 2);
+        assert!(known(snapshot.stage(stage).unwrap().total_ns) >= 2 * NAP_NS);
+    }
+}
