@@ -38,15 +38,13 @@ static __always_inline u64 *khprof_cpu_totals(const struct khprof_run *run, unsi
 static __always_inline struct khprof_cells khprof_find_cells(const struct khprof_run *run,
 							     u32 context)
 {
-	const struct khprof_layout *layout = &run->layout;
 	const unsigned int cpu = smp_processor_id();
 	const u32 job = (context >> KHPROF_WORD_JOB_SHIFT) & KHPROF_WORD_ROW_MASK;
 	const u32 row = khprof_stage_row(run, context);
 	struct khprof_cells cells = {
 		.row = row,
 		.totals = khprof_cpu_totals(run, cpu),
-		.stage = run->stage_rows + cpu * layout->stage_tables.stride +
-			 row * KHPROF_ROW_SIZE,
+		.stage = khprof_stage_figures(run, cpu, row),
 	};
 
 	if (unlikely(job))

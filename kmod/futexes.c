@@ -178,7 +178,7 @@ void khprof_futexes_log(const struct khprof_task *t, u32 flags)
 		.left_ns = t->left_ns,
 		.back_ns = t->since_ns,
 		.slot = t->number,
-		.row = khprof_stage_row(t->run, t->context),
+		.row = khprof_home_of(t->run, khprof_stage_row(t->run, t->context)),
 		.flags = flags,
 	};
 	unsigned long argument[6];

@@ -94,11 +94,12 @@ static void clean_up(struct work_struct *work)
 	cancel_delayed_work_sync(&run->refresh_work);
 
 	mutex_lock(&run->mutex);
+	/* The last tracing of the critical path reads the region's homes. */
+	shrink(run);
 	khprof_region_put(run->region);
 	run->region = NULL;
 	khprof_profiles_put(run->profiles);
 	run->profiles = NULL;
-	shrink(run);
 	mutex_unlock(&run->mutex);
 	khprof_run_put(run);
 	khprof_quota_run_cleaned(user);
@@ -206,7 +207,7 @@ static void choose_id_and_clock(struct khprof_layout *layout, u32 wanted)
 static size_t cost_of(const struct khprof_run *run)
 {
 	return sizeof(*run) + khprof_slots_cost(&run->layout) + khprof_path_cost(&run->layout) +
-	       khprof_region_cost(&run->layout) + sizeof(*run->names) + khprof_counts_cost() +
+	       khprof_region_cost(run) + sizeof(*run->names) + khprof_counts_cost() +
 	       khprof_profiles_cost(&run->layout) + khprof_process_table_cost();
 }
 
@@ -233,6 +234,7 @@ struct khprof_run *khprof_run_create(const struct khprof_create *request)
 	if (err)
 		goto err_free;
 	choose_id_and_clock(&run->layout, request->flags);
+	run->ready_pages = khprof_region_count_ready(&run->layout, request);
 
 	run->owner = current_euid();
 	run->payer = khprof_current_payer();
@@ -262,7 +264,7 @@ struct khprof_run *khprof_run_create(const struct khprof_create *request)
 	if (!err)
 		err = khprof_process_table_create(run);
 	if (!err)
-		err = khprof_region_create(run);
+		err = khprof_region_create(run, request);
 	if (err) {
 		khprof_events_refuse(run);
 		khprof_run_put(run);

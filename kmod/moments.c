@@ -64,7 +64,7 @@ static u64 observe(struct khprof_task *t)
 
 static u16 *at_work_in(struct khprof_run *run, u64 note)
 {
-	const unsigned int row = khprof_note_get(ROW, note);
+	const unsigned int row = khprof_home_of(run, khprof_note_get(ROW, note));
 
 	if (row != KHPROF_ROW_OUTSIDE)
 		return &run->path.at_work[row];

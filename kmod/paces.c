@@ -81,7 +81,11 @@ static bool is_chosen(const struct khprof_trial *trial, const struct khprof_task
 
 static bool is_in_stage(const struct khprof_trial *trial, const struct khprof_task *t, u64 word)
 {
-	return khprof_stage_row(t->run, word) == trial->request.row && is_chosen(trial, t);
+	const u32 row = khprof_stage_row(t->run, word);
+
+	return (trial->request.row == (row | KHPROF_ONE_ROW) ||
+		trial->request.row == khprof_home_of(t->run, row)) &&
+	       is_chosen(trial, t);
 }
 
 /* The running thread's CPU time in the stage: what it has added up, and the time since its mark. */

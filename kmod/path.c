@@ -106,9 +106,10 @@ static u64 add_waiters(const struct khprof_path *path, unsigned int used, unsign
 	return holdup | (locked > 1 ? KHPROF_NOTE_LOCK : 0);
 }
 
-static bool is_elsewhere(u64 note, u64 holdup)
+static bool is_elsewhere(const struct khprof_run *run, u64 note, u64 holdup)
 {
-	if ((note ^ holdup) & KHPROF_NOTE_ROW)
+	if (khprof_home_of(run, khprof_note_get(ROW, note)) !=
+	    khprof_home_of(run, khprof_note_get(ROW, holdup)))
 		return true;
 	if (khprof_note_get(ROW, note) != KHPROF_ROW_OUTSIDE)
 		return false;
@@ -137,8 +138,9 @@ static bool is_likelier(u64 note, u64 end_ns, const struct khprof_moment *moment
  * Work is a likelier rival than a sleep, and the likeliest work is that which ended last. Of the
  * sleeps it is that which ended first, since heartbeats are stopped only when the rest is done.
  */
-static void find_rival(const struct khprof_path *path, unsigned int used, unsigned int index)
+static void find_rival(const struct khprof_run *run, unsigned int used, unsigned int index)
 {
+	const struct khprof_path *path = &run->path;
 	struct khprof_moment *moment = &path->moments[index];
 	const struct khprof_past *origin = origin_of(path, used, moment->holdup);
 	unsigned int i;
@@ -155,7 +157,7 @@ static void find_rival(const struct khprof_path *path, unsigned int used, unsign
 		/* A task that sleeps over and over is done only when it has exited. */
 		if (!works && end_ns != READ_ONCE(path->pasts[i].until_ns))
 			end_ns = U64_MAX;
-		if (!holds_up(note) || !is_elsewhere(note, moment->holdup) ||
+		if (!holds_up(note) || !is_elsewhere(run, note, moment->holdup) ||
 		    khprof_note_get(OBJECT, note) == KHPROF_OBJECT_WAKE_UP)
 			continue;
 		if (is_likelier(note, end_ns, moment)) {
@@ -173,8 +175,9 @@ static bool timed_out_on_lock(u64 note)
 }
 
 /* Call with the run's mutex and the path's lock held. */
-static void trace(struct khprof_path *path, unsigned int index)
+static void trace(struct khprof_run *run, unsigned int index)
 {
+	struct khprof_path *path = &run->path;
 	/* Pairs with the release in khprof_past_take(). */
 	const unsigned int used = smp_load_acquire(&path->used);
 	const unsigned int last = READ_ONCE(path->last);
@@ -187,7 +190,7 @@ static void trace(struct khprof_path *path, unsigned int index)
 	else if (timed_out_on_lock(moment->holdup))
 		moment->holdup = elect(path, used, index, moment->holdup) | KHPROF_NOTE_LOCK;
 	moment->holdup = add_waiters(path, used, index, moment->holdup);
-	find_rival(path, used, index);
+	find_rival(run, used, index);
 }
 
 /*
@@ -202,7 +205,7 @@ unsigned int khprof_path_copy(struct khprof_run *run, struct khprof_moment *mome
 	for (i = 0; i < READ_ONCE(path->count); i++) {
 		spin_lock_bh(&path->lock);
 		if (path->pasts)
-			trace(path, i);
+			trace(run, i);
 		if (moments)
 			moments[i] = path->moments[i];
 		spin_unlock_bh(&path->lock);

@@ -172,6 +172,19 @@ void *khprof_quota_alloc(struct khprof_user *user, size_t bytes)
 	return memory;
 }
 
+/* Charges @bytes for a late page, unless that takes the user past twice the limit. */
+bool khprof_quota_stretch(struct khprof_user *user, size_t bytes)
+{
+	bool fits;
+
+	mutex_lock(&quota_mutex);
+	fits = (user->bytes + bytes) / 2 <= khprof_memory_limit();
+	if (fits)
+		user->bytes += bytes;
+	mutex_unlock(&quota_mutex);
+	return fits;
+}
+
 /*
  * Charges @bytes even past the limit. This is for a run's frozen copy, which must not be lost, and
  * which soon replaces the larger live region; and for the sums of its dropped processes.

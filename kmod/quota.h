@@ -57,6 +57,7 @@ void khprof_quota_run_started(struct khprof_user *user);
 void khprof_quota_run_ended(struct khprof_user *user);
 void khprof_quota_run_cleaned(struct khprof_user *user);
 void *khprof_quota_alloc(struct khprof_user *user, size_t bytes);
+bool khprof_quota_stretch(struct khprof_user *user, size_t bytes);
 void khprof_quota_overdraw(struct khprof_user *user, size_t bytes);
 void khprof_quota_uncharge(struct khprof_user *user, size_t bytes);
 

@@ -2,8 +2,9 @@
 /*
  * Lays out, allocates and maps a region, and copies it at the run's end.
  *
- * Most runs use few of their job rows. So the job rows come last, and all but the first of them are
- * in *late* pages, which are allocated when a process first touches them.
+ * Most runs use few of their stage rows and job rows, so the creator can declare the others late.
+ * The tables that can have late pages come last, and are reached through the array of pages. Only
+ * those before them are mapped in the kernel.
  */
 #include <linux/highmem.h>
 #include <linux/kref.h>
@@ -26,11 +27,7 @@
 /* Fixed, so that the layout is the same whatever the kernel takes a cache line to be. */
 #define LINE_SIZE 64
 
-#define READY_JOBS 64
-/* A fault cannot be refused, so this is how far a live run can take its payer past the quota. */
-#define MAX_LATE_SIZE SZ_8M
-
-static_assert(LINE_SIZE + KHPROF_ROW_SIZE <= KHPROF_JOB_ALIGN);
+static_assert(LINE_SIZE + KHPROF_ROW_SIZE <= KHPROF_ROW_ALIGN);
 
 /*
  * Describes a table that starts at @offset, and returns where it ends. If a size does not fit the
@@ -51,6 +48,23 @@ static u64 in_lines(u64 size)
 	return ALIGN(size, LINE_SIZE);
 }
 
+static bool has_sound_late_parts(const struct khprof_create *request)
+{
+	const u32 sizes[] = { [KHPROF_PART_SHARED] = request->shared_size,
+			      [KHPROF_PART_STAGE_APP] = request->stage_app_size,
+			      [KHPROF_PART_JOB_APP] = request->job_app_size };
+	const struct khprof_range *range;
+
+	for (range = request->late; range < request->late + KHPROF_LATE_RANGES; range++) {
+		if (range->part >= ARRAY_SIZE(sizes) ||
+		    (u64)range->offset + range->size >
+			    sizes[array_index_nospec(range->part, ARRAY_SIZE(sizes))])
+			return false;
+	}
+	return request->late_stages < request->stage_count - KHPROF_ROW_UNATTRIBUTED &&
+	       request->late_jobs <= request->job_count;
+}
+
 int khprof_region_lay_out(struct khprof_layout *layout, const struct khprof_create *request)
 {
 	const u32 max_rows = KHPROF_WORD_ROW_MASK + 1;
@@ -59,19 +73,20 @@ int khprof_region_lay_out(struct khprof_layout *layout, const struct khprof_crea
 
 	if (request->stage_count <= KHPROF_ROW_UNATTRIBUTED || request->stage_count > max_rows ||
 	    !request->job_count || request->job_count > max_rows ||
-	    request->slot_size < sizeof(struct khprof_slot) || request->reserved)
+	    request->slot_size < sizeof(struct khprof_slot) || request->reserved ||
+	    !has_sound_late_parts(request))
 		return -EINVAL;
 	tasks = min_not_zero(tasks, request->task_count);
 
 	/*
-	 * charge.h steps through the totals and the stage rows by KHPROF_ROW_SIZE, which need not
-	 * be whole cache lines. So the table that follows such rows is aligned anew.
+	 * charge.h steps through the totals by KHPROF_ROW_SIZE, which need not be whole cache
+	 * lines. So the table that follows them is aligned anew.
 	 */
 	page = add_table(&layout->cpu_totals, 0, KHPROF_ROW_SIZE, 2);
 	page = add_table(&layout->running, in_lines(page), in_lines(sizeof(struct khprof_running)),
 			 1);
 	page = add_table(&layout->cpu_app, page, in_lines(request->cpu_app_size), 1);
-	stages = add_table(&layout->stage_rows, 0, KHPROF_ROW_SIZE, request->stage_count);
+	stages = add_table(&layout->stage_rows, 0, KHPROF_STAGE_STRIDE, request->stage_count);
 	stages = add_table(&layout->stage_app, in_lines(stages), in_lines(request->stage_app_size),
 			   1);
 	job = add_table(&layout->job_app, in_lines(KHPROF_ROW_SIZE),
@@ -80,13 +95,14 @@ int khprof_region_lay_out(struct khprof_layout *layout, const struct khprof_crea
 	if (layout->flags & KHPROF_RUN_EXPERIMENTS)
 		slot = add_table(&layout->pacing, slot, in_lines(sizeof(struct khprof_pacing)), 1);
 
-	end = add_table(&layout->shared, PAGE_SIZE, in_lines(request->shared_size), 1);
-	end = add_table(&layout->cpus, PAGE_ALIGN(end), ALIGN(page, SZ_4K), nr_cpu_ids);
-	end = add_table(&layout->stage_tables, end, stages, nr_cpu_ids);
-	end = add_table(&layout->slots, end, slot, tasks);
+	end = add_table(&layout->cpus, PAGE_SIZE, ALIGN(page, SZ_4K), nr_cpu_ids);
+	end = add_table(&layout->homes, end, sizeof(u16), request->stage_count);
+	end = add_table(&layout->slots, in_lines(end), slot, tasks);
 	end = add_table(&layout->switches, end, sizeof(struct khprof_switch),
 			request->switch_count);
-	end = add_table(&layout->jobs, PAGE_ALIGN(end), ALIGN(job, KHPROF_JOB_ALIGN),
+	end = add_table(&layout->shared, PAGE_ALIGN(end), in_lines(request->shared_size), 1);
+	end = add_table(&layout->stage_tables, PAGE_ALIGN(end), ALIGN(stages, SZ_4K), nr_cpu_ids);
+	end = add_table(&layout->jobs, PAGE_ALIGN(end), ALIGN(job, KHPROF_ROW_ALIGN),
 			request->job_count);
 	if (end > MAX_REGION_SIZE)
 		return -EINVAL;
@@ -104,21 +120,62 @@ static size_t header_size(unsigned long page_count)
 	return sizeof(struct khprof_region) + page_count * sizeof(struct page *);
 }
 
-/* How many pages come before the late ones. */
-static unsigned long ready_pages(const struct khprof_layout *layout)
+/* Whether the page at @offset is within the @size bytes at @start. */
+static bool is_within(u32 offset, u32 start, u32 size)
 {
-	const struct khprof_table *jobs = &layout->jobs;
-	const u32 rows = min_t(u32, jobs->count, READY_JOBS);
-	const u64 late = layout->region_size - PAGE_ALIGN(jobs->offset + rows * jobs->stride);
-
-	return (layout->region_size - min_t(u64, late, MAX_LATE_SIZE)) >> PAGE_SHIFT;
+	return offset >= start && offset + PAGE_SIZE <= start + size;
 }
 
-/* The bytes that khprof_region_create() allocates. */
-size_t khprof_region_cost(const struct khprof_layout *layout)
+static bool is_in_late_range(const struct khprof_create *request, enum khprof_part part,
+			     u32 part_offset, u32 offset)
 {
-	return (ready_pages(layout) << PAGE_SHIFT) +
-	       2 * header_size(layout->region_size >> PAGE_SHIFT);
+	const struct khprof_range *range;
+
+	for (range = request->late; range < request->late + KHPROF_LATE_RANGES; range++) {
+		if (range->part == part &&
+		    is_within(offset, part_offset + range->offset, range->size))
+			return true;
+	}
+	return false;
+}
+
+static bool is_late(const struct khprof_layout *layout, const struct khprof_create *request,
+		    unsigned long page)
+{
+	const struct khprof_table *jobs = &layout->jobs, *rows = &layout->stage_rows;
+	u32 offset = page << PAGE_SHIFT;
+
+	if (offset >= jobs->offset) {
+		offset -= jobs->offset;
+		return offset >= (jobs->count - request->late_jobs) * jobs->stride ||
+		       is_in_late_range(request, KHPROF_PART_JOB_APP, layout->job_app.offset,
+					offset % jobs->stride);
+	}
+	if (offset >= layout->stage_tables.offset) {
+		offset = (offset - layout->stage_tables.offset) % layout->stage_tables.stride;
+		return is_within(offset, (rows->count - request->late_stages) * rows->stride,
+				 request->late_stages * rows->stride) ||
+		       is_in_late_range(request, KHPROF_PART_STAGE_APP, layout->stage_app.offset,
+					offset);
+	}
+	return is_in_late_range(request, KHPROF_PART_SHARED, layout->shared.offset, offset);
+}
+
+unsigned long khprof_region_count_ready(const struct khprof_layout *layout,
+					const struct khprof_create *request)
+{
+	unsigned long i, count = 0;
+
+	for (i = 0; i < layout->region_size >> PAGE_SHIFT; i++)
+		count += !is_late(layout, request, i);
+	return count;
+}
+
+/* The bytes that khprof_region_create() allocates: the ready pages, the spare one and two arrays. */
+size_t khprof_region_cost(const struct khprof_run *run)
+{
+	return ((run->ready_pages + 1) << PAGE_SHIFT) +
+	       2 * header_size(run->layout.region_size >> PAGE_SHIFT);
 }
 
 static void release(struct kref *ref)
@@ -136,6 +193,8 @@ static void release(struct kref *ref)
 		}
 		cond_resched();
 	}
+	if (region->spare)
+		put_page(region->spare);
 	if (charged)
 		khprof_quota_uncharge(region->user, charged);
 	kvfree(region);
@@ -164,7 +223,7 @@ static struct khprof_region *alloc_empty(const struct khprof_run *run)
  * Allocates the live region, and also the frozen copy's array of pages, so that ending the run
  * cannot fail. On success the two take over their part of the run's charge.
  */
-int khprof_region_create(struct khprof_run *run)
+int khprof_region_create(struct khprof_run *run, const struct khprof_create *request)
 {
 	struct khprof_region *region = alloc_empty(run);
 	unsigned long i;
@@ -173,9 +232,12 @@ int khprof_region_create(struct khprof_run *run)
 	run->frozen = alloc_empty(run);
 	if (!region || !run->frozen)
 		return -ENOMEM;
-	run->ready_pages = ready_pages(&run->layout);
-	region->ready_count = run->ready_pages;
-	for (i = 0; i < region->ready_count; i++) {
+	region->spare = alloc_page(KHPROF_GFP | __GFP_ZERO);
+	if (!region->spare)
+		return -ENOMEM;
+	for (i = 0; i < region->page_count; i++) {
+		if (is_late(&run->layout, request, i))
+			continue;
 		region->pages[i] = alloc_page(KHPROF_GFP | __GFP_ZERO);
 		if (!region->pages[i])
 			return -ENOMEM;
@@ -184,20 +246,20 @@ int khprof_region_create(struct khprof_run *run)
 			return -EINTR;
 		cond_resched();
 	}
-	region->address = vmap(region->pages, region->ready_count, VM_MAP, PAGE_KERNEL);
+	region->address = vmap(region->pages, run->layout.shared.offset >> PAGE_SHIFT, VM_MAP, PAGE_KERNEL);
 	if (!region->address)
 		return -ENOMEM;
 
 	memcpy(region->address, &run->layout, sizeof(run->layout));
 	run->cpu_totals = region->address + run->layout.cpus.offset + run->layout.cpu_totals.offset;
 	run->running = region->address + run->layout.cpus.offset + run->layout.running.offset;
-	run->stage_rows = region->address + run->layout.stage_tables.offset +
-			  run->layout.stage_rows.offset;
+	run->homes = region->address + run->layout.homes.offset;
+	run->stage_pages = &region->pages[run->layout.stage_tables.offset >> PAGE_SHIFT];
 	run->job_pages = &region->pages[run->layout.jobs.offset >> PAGE_SHIFT];
 	run->switch_rows = region->address + run->layout.switches.offset;
 	run->frozen->charged = header_size(region->page_count);
-	region->charged = khprof_region_cost(&run->layout) - run->frozen->charged;
-	run->charged -= khprof_region_cost(&run->layout);
+	region->charged = khprof_region_cost(run) - run->frozen->charged;
+	run->charged -= khprof_region_cost(run);
 	return 0;
 }
 
@@ -246,25 +308,35 @@ void khprof_region_freeze(struct khprof_run *run)
 	khprof_quota_overdraw(frozen->user, bytes);
 	frozen->charged += bytes;
 	WRITE_ONCE(live->ended, true);
+	if (READ_ONCE(live->starved))
+		run->error_flags |= KHPROF_REPORT_STARVED;
 }
 
-/* Like any first touch of memory, this is charged to the caller's cgroup and may wake the OOM killer. */
+/*
+ * Like any first touch of memory, this is charged to the caller's cgroup and may wake the OOM
+ * killer. A refused fault would kill the program, so it gets the spare page instead.
+ */
 static struct page *add_late_page(struct khprof_region *region, unsigned long index)
 {
-	struct page *page = alloc_page(GFP_KERNEL_ACCOUNT | __GFP_ZERO);
-	struct page *earlier;
+	struct page *page;
 
-	if (!page)
-		return NULL;
-	/* Publishes the zeros to those who load the pointer and then read through it. */
-	earlier = cmpxchg(&region->pages[index], NULL, page);
-	if (earlier) {
-		put_page(page);
-		return earlier;
+	/* Nobody reads the region of an ended run. */
+	if (READ_ONCE(region->ended))
+		return region->spare;
+	if (!khprof_quota_stretch(region->user, PAGE_SIZE)) {
+		WRITE_ONCE(region->starved, true);
+		return region->spare;
 	}
-	atomic_inc(&region->late_count);
-	khprof_quota_overdraw(region->user, PAGE_SIZE);
-	return page;
+	page = alloc_page(GFP_KERNEL_ACCOUNT | __GFP_ZERO);
+	/* Publishes the zeros to those who load the pointer and then read through it. */
+	if (page && !cmpxchg(&region->pages[index], NULL, page)) {
+		atomic_inc(&region->late_count);
+		return page;
+	}
+	if (page)
+		put_page(page);
+	khprof_quota_uncharge(region->user, PAGE_SIZE);
+	return READ_ONCE(region->pages[index]);
 }
 
 static vm_fault_t fault(struct vm_fault *vmf)
@@ -275,9 +347,6 @@ static vm_fault_t fault(struct vm_fault *vmf)
 	if (index >= region->page_count)
 		return VM_FAULT_SIGBUS;
 	index = array_index_nospec(index, region->page_count);
-	/* max_runs does not bound ended runs. Nobody reads their regions, so one page will do. */
-	if (READ_ONCE(region->ended) && !READ_ONCE(region->pages[index]))
-		index = region->page_count - 1;
 	vmf->page = READ_ONCE(region->pages[index]) ?: add_late_page(region, index);
 	if (!vmf->page)
 		return VM_FAULT_OOM;
@@ -288,20 +357,27 @@ static vm_fault_t fault(struct vm_fault *vmf)
 static const struct vm_operations_struct operations = { .fault = fault };
 
 /*
- * Maps all but the late pages at once, so that recording adds no fault to the stage that it
+ * Maps at once all the pages that exist, so that recording adds no fault to the stage that it
  * measures. The mapping holds the file, and the file holds @region.
  */
 int khprof_region_map(struct khprof_region *region, struct vm_area_struct *vma)
 {
-	unsigned long count = region->ready_count;
-	int err;
+	unsigned long first, end, count;
+	int err = 0;
 
 	if (vma->vm_pgoff || vma_pages(vma) != region->page_count)
 		return -EINVAL;
 	vma->vm_ops = &operations;
 	vma->vm_private_data = region;
 	vm_flags_set(vma, VM_DONTEXPAND | VM_DONTDUMP);
-	err = vm_insert_pages(vma, vma->vm_start, region->pages, &count);
+	for (first = 0; !err && first < region->page_count; first = end + 1) {
+		for (end = first; end < region->page_count && READ_ONCE(region->pages[end]); end++)
+			;
+		count = end - first;
+		if (count)
+			err = vm_insert_pages(vma, vma->vm_start + (first << PAGE_SHIFT),
+					      &region->pages[first], &count);
+	}
 	/* The range is right, so EFAULT means that there was no memory for a page directory. */
 	return err == -EFAULT ? -ENOMEM : err;
 }

@@ -45,6 +45,8 @@ void khprof_report_summary(struct khprof_run *run, const struct khprof_reader *r
 	if (!ended)
 		run->last_ns = max(run->last_ns, khprof_now(run));
 	report->flags = run->error_flags | (run->attached ? KHPROF_REPORT_ATTACHED : 0);
+	if (run->region && READ_ONCE(run->region->starved))
+		report->flags |= KHPROF_REPORT_STARVED;
 	if (ended)
 		report->flags |= KHPROF_REPORT_ENDED;
 	if (ended && run->exited) {

@@ -79,10 +79,11 @@ enum khprof_phase {
  * @stopped_at_ns: during a suspend, the time that the run's clock is held at; otherwise U64_MAX
  * @cpu_totals: the address in the region of CPU 0's totals
  * @running: the address in the region of CPU 0's struct khprof_running
- * @stage_rows: the address in the region of CPU 0's first stage row
+ * @homes: the address in the region of the first stage row's home
+ * @stage_pages: the region's pages, from that of CPU 0's first stage row on
  * @job_pages: the region's pages, from that of the first job row on
  * @switch_rows: the address in the region of the ring of switches
- * @ready_pages: how many of the region's pages a new mapping has
+ * @ready_pages: how many of the region's pages are not late
  * @profiles: NULL if the run takes no profile, and after the clean-up
  * @names: of programs, threads and file systems
  * @counts: of waits and ticks; the clean-up shrinks them, under the mutex
@@ -168,7 +169,8 @@ struct khprof_run {
 	u64 stopped_at_ns;
 	void *cpu_totals;
 	void *running;
-	void *stage_rows;
+	const u16 *homes;
+	struct page **stage_pages;
 	struct page **job_pages;
 	void *switch_rows;
 	unsigned long ready_pages;

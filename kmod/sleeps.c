@@ -65,7 +65,7 @@ static bool is_semaphore(const struct khprof_task *t, const unsigned long *argum
 /* Remembers a futex that may be a lock, and returns KHPROF_NOTE_LOCK if it is known to be. */
 static u64 note_word(struct khprof_task *t, unsigned long address)
 {
-	const u32 row = khprof_stage_row(t->run, t->context);
+	const u32 row = khprof_home_of(t->run, khprof_stage_row(t->run, t->context));
 	struct khprof_sleep *sleep = &t->sleep;
 
 	if (sleep->word != ONE_OBJECT(address)) {

@@ -153,10 +153,10 @@ static __always_inline struct khprof_space *khprof_space_of(const struct khprof_
 	return &t->run->memory.spaces[smp_load_acquire(&t->space)];
 }
 
-/* The row of the stage that a task is in. The task must be on a CPU. */
+/* The home of the stage that a task is in. The task must be on a CPU. */
 static __always_inline u32 khprof_account_stage(const struct khprof_task *t)
 {
-	return khprof_stage_row(t->run, READ_ONCE(t->slot->word));
+	return khprof_home_of(t->run, khprof_stage_row(t->run, READ_ONCE(t->slot->word)));
 }
 
 #endif /* KHPROF_TASK_H */

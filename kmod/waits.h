@@ -22,6 +22,12 @@ static inline u64 khprof_place_note(const struct khprof_task *t, u32 context)
 	return khprof_row_note(t, context, khprof_stage_row(t->run, context));
 }
 
+/* @note with its row's home in place of the row. */
+static __always_inline u64 khprof_note_at_home(const struct khprof_run *run, u64 note)
+{
+	return (note & ~KHPROF_NOTE_ROW) | khprof_home_of(run, khprof_note_get(ROW, note));
+}
+
 /* The note of a task that is on a CPU. */
 static inline u64 khprof_running_note(const struct khprof_task *t)
 {
@@ -41,7 +47,7 @@ static __always_inline u64 khprof_wait_note(const struct khprof_task *t, bool wo
 static __always_inline void khprof_waits_count(struct khprof_task *t, u64 place, bool woken)
 {
 	t->slept = true;
-	khprof_counts_add(&t->run->counts, place | khprof_wait_note(t, woken),
+	khprof_counts_add(&t->run->counts, khprof_note_at_home(t->run, place) | khprof_wait_note(t, woken),
 			  t->since_ns - t->left_ns);
 }
 

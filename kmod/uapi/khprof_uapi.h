@@ -13,8 +13,6 @@
  *
  * mmap() takes MAP_SHARED, offset 0 and exactly the region's size. It gives
  * ENODATA once the run has ended. A child inherits only a writable mapping.
- * Job rows past the 64th may get their memory only when they are touched. Touch
- * the start of a job's job_app before naming the job in a stage word.
  *
  * Every argument begins with its size, and grows only at its end. The module
  * reads missing members as zero, and refuses unknown nonzero ones with E2BIG.
@@ -110,11 +108,12 @@ struct khprof_slot {
 };
 
 #define KHPROF_NO_STAGE (~0U)
+#define KHPROF_ONE_ROW (1U << 16)
 
 /**
  * struct khprof_pacing - a thread's part in an experiment; see struct khprof_experiment
  * @number: of the experiment among the run's, from 1; or 0 if none is going
- * @row: the stage row that is being sped up, or KHPROF_NO_STAGE if none is for this thread
+ * @row: that of the experiment, or KHPROF_NO_STAGE if no stage is sped up for this thread
  * @percent: by how much
  * @unprobed: NOTIFY has its usual meaning too
  * @owed_ns: how long the thread is to pause before its next change of context
@@ -298,6 +297,10 @@ struct khprof_table {
  * @app: as given at creation; says how the application divides its parts
  * @running: within a counter page, one struct khprof_running
  * @pacing: within a slot, one struct khprof_pacing; no rows without KHPROF_RUN_EXPERIMENTS
+ * @homes: by stage row, a __u16 that the application sets: the row's home, or 0 for itself
+ *
+ * A stage can have several rows, one for each path of callers. One of them is the *home* of them
+ * all. Kernel statistics, switches and a sample's stages are by row. All else is by home.
  *
  * The region begins with a copy of this struct, which any writer could have changed.
  * The module now arranges the tables as below, but only the offsets are promised.
@@ -305,11 +308,12 @@ struct khprof_table {
  *
  *   +--------------+
  *   | layout       |
- *   | shared       |
  *   | cpus         | --> | cpu_totals | running | cpu_app |
- *   | stage_tables | --> | stage_rows | stage_app |
+ *   | homes        |
  *   | slots        | --> | struct khprof_slot | the application's | pacing |
  *   | switches     |
+ *   | shared       |
+ *   | stage_tables | --> | stage_rows | stage_app |
  *   | jobs         | --> | kernel statistics | job_app |
  *   +--------------+
  */
@@ -337,6 +341,22 @@ struct khprof_layout {
 	__u8 app[KHPROF_APP_LAYOUT_SIZE];
 	struct khprof_table running;
 	struct khprof_table pacing;
+	struct khprof_table homes;
+};
+
+enum khprof_part {
+	KHPROF_PART_SHARED,
+	KHPROF_PART_STAGE_APP,
+	KHPROF_PART_JOB_APP
+};
+
+#define KHPROF_LATE_RANGES 32
+
+/* Bytes in each copy of one of the application's parts. A range of size 0 is unused. */
+struct khprof_range {
+	__u32 part; /* enum khprof_part */
+	__u32 offset;
+	__u32 size;
 };
 
 /**
@@ -354,6 +374,14 @@ struct khprof_layout {
  * @switch_count: rows in the ring of switches, or 0
  * @reserved: zero
  * @app: copied to the layout
+ * @late_stages: how many of the stage rows, at their end, are late; never the first two
+ * @late_jobs: how many of the job rows, at their end, are late
+ * @late: further ranges that are late
+ *
+ * A page that is *late* throughout gets its memory when a process first touches it. The module
+ * never does, so touch a late stage row in every stage table, or the start of a late job's job_app,
+ * before naming it in a stage word. Until then the stage's charges are unattributed, and the job
+ * gets none. Past twice max_memory_mb, late pages share one page, and the report says so.
  *
  * Nothing is counted, and nobody else sees the run, until KHPROF_IOC_START.
  * Errors: EMFILE past max_runs, EDQUOT past max_memory_mb, ENOMEM, EINVAL.
@@ -372,6 +400,9 @@ struct khprof_create {
 	__u32 switch_count;
 	__u32 reserved;
 	__u8 app[KHPROF_APP_LAYOUT_SIZE];
+	__u32 late_stages;
+	__u32 late_jobs;
+	struct khprof_range late[KHPROF_LATE_RANGES];
 };
 
 /* The run lasts until the process exits. Its KHPROF_IOC_FINISH only stops it recording. */
@@ -640,6 +671,7 @@ struct khprof_buffer {
 #define KHPROF_REPORT_UNFROZEN (1U << 3) /* there was no memory to copy the region at the end */
 #define KHPROF_REPORT_BAD_CLOCK (1U << 4) /* the cycle counter was reset, or found unstable */
 #define KHPROF_REPORT_NO_KERNEL_LOCKS (1U << 5) /* waits for them are unseen; not on netlink */
+#define KHPROF_REPORT_STARVED (1U << 6) /* a late page was refused, so the region is not whole */
 
 /**
  * struct khprof_report - what the module knows of a run, apart from the region
@@ -904,13 +936,13 @@ struct khprof_profile {
 /**
  * struct khprof_experiment - make a stage virtually faster, by pausing everything else
  * @size: of this struct
- * @row: the stage row
+ * @row: the home of a stage; or with KHPROF_ONE_ROW, any one row
  * @percent: from -100 to 100. Below 0 the stage is slowed, by pausing its own tasks.
  * @reserved: zero
  * @limit_ns: no task is paused later than this after the call; 0 for no limit
  * @actor: only the tasks with these names count as in the stage. An empty name stands for any,
  *	and the digits in a thread's name do not count.
- * @spinning: a bit for each stage row in which a task is paused wherever it is
+ * @spinning: a bit for the home of each stage in which a task is paused wherever it is
  *
  * A task's *virtual time* is the clock less what the task has *paid*. It pays by pausing, and
  * @percent of its own time in the stage counts as paid. A task that has paid less than another

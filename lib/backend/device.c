@@ -70,24 +70,34 @@ static int bind_device(struct khprof_file *device, struct khprof_region *region,
 	return err == -ENOTTY ? -ENODEV : err;
 }
 
-int khprof_device_create(struct khprof_file *device, struct khprof_region *region,
-			 const struct khprof_options *options)
+static int create_as(struct khprof_file *device, struct khprof_region *region,
+		     const struct khprof_options *options)
 {
-	const uint32_t newer = khprof_run_flags_for(
-		options->flags & (KHPROF_OBSERVE_REVEAL | KHPROF_ALLOW_EXPERIMENTS));
 	struct khprof_create request;
-	int err;
 
 	khprof_region_plan(&request, options, 0);
 	request.flags |= khprof_run_flags_for(options->flags);
 	if (!(options->flags & KHPROF_OBSERVE_MONOTONIC) && khprof_have_cycle_clock())
 		request.flags |= KHPROF_RUN_CYCLES;
-	err = bind_device(device, region, KHPROF_IOC_CREATE, &request);
-	if (err != -EINVAL || !newer)
-		return err;
-	/* An older module refuses the flags that it does not know. */
-	request.flags &= ~newer;
 	return bind_device(device, region, KHPROF_IOC_CREATE, &request);
+}
+
+/* An older module refuses the members and the flags that it does not know. */
+int khprof_device_create(struct khprof_file *device, struct khprof_region *region,
+			 const struct khprof_options *options)
+{
+	const uint32_t newer = KHPROF_OBSERVE_REVEAL | KHPROF_ALLOW_EXPERIMENTS;
+	struct khprof_options fewer = *options;
+	int err = create_as(device, region, options);
+
+	if (err == -E2BIG) {
+		fewer.flags |= KHPROF_OPTION_FLAT;
+		err = create_as(device, region, &fewer);
+	}
+	if (err != -EINVAL || !(options->flags & newer))
+		return err;
+	fewer.flags &= ~newer;
+	return create_as(device, region, &fewer);
 }
 
 int khprof_device_open(struct khprof_file *device, struct khprof_region *region, uint32_t flags,
@@ -314,6 +324,10 @@ static void add_summary(struct khprof_decoder *decoder, const struct khprof_repo
 	summary->experiment_ns = report->experiment_ns;
 	if (report->flags & KHPROF_REPORT_EXITED)
 		khprof_decode_exit(snapshot, report->wait_status);
+	if (report->flags & KHPROF_REPORT_STARVED)
+		khprof_add_gap(
+			snapshot, "region-memory",
+			"the user was past twice the module's max_memory_mb, so the run's later stages and jobs had no memory and cannot be trusted; totals, tasks and states can");
 	if (report->flags & KHPROF_REPORT_UNFROZEN)
 		khprof_add_gap(
 			snapshot, "freeze",

@@ -30,6 +30,7 @@ struct khprof_seen_thread {
 struct khprof_local {
 	/* The run's row for each handle's id, or 0 for none. */
 	uint16_t row[KHPROF_KINDS][KHPROF_IDS];
+	uint16_t home[KHPROF_STAGE_IDS]; /* the same for stages; see region/paths.h */
 	bool connected;
 	uint64_t started; /* a bit for each copy of the library whose khprof_start() was called */
 	bool creator;

@@ -33,7 +33,8 @@
 
 #define KEPT_OF_EACH_KIND 8
 #define KEPT_IN_OTHER_SCOPES 16
-#define MAX_BYTES (256U << 20)
+/* This counts a segment's whole size, of which most runs never touch more than a twentieth. */
+#define MAX_BYTES (1U << 30)
 /* The machine has only so many segments, and other programs need them too. */
 #define MAX_LIVE 64
 /* A segment that is still unattached after this long lost its creator in between. */
@@ -236,7 +237,7 @@ static int get_unused(uint16_t scope, uint64_t first_serial, size_t size)
 
 	for (i = 0; i < KEY_SERIALS; i++) {
 		const key_t key = (key_t)(base | (uint32_t)((first_serial + i) % KEY_SERIALS));
-		const int id = shmget(key, size, IPC_CREAT | IPC_EXCL | MODE);
+		const int id = shmget(key, size, IPC_CREAT | IPC_EXCL | SHM_NORESERVE | MODE);
 
 		if (id >= 0 || errno != EEXIST)
 			return id;

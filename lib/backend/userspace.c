@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "backend/userspace.h"
+#include "base/pages.h"
 #include "base/sandbox.h"
 
 /* Reading procfs for this many threads adds about a millisecond to a run's end. */
@@ -75,9 +76,14 @@ static bool map_segment(struct khprof_run *run, const struct khprof_options *opt
 
 static int create(struct khprof_run *run, const struct khprof_options *options, int module_error)
 {
+	struct khprof_options sized = *options;
 	struct khprof_file memfd;
-	int err = khprof_userspace_plan(&run->region, options, module_error);
+	int err;
 
+	/* Locking would give every row of the region its memory. */
+	if (khprof_locks_new_pages())
+		sized.flags |= KHPROF_OPTION_SMALL;
+	err = khprof_userspace_plan(&run->region, &sized, module_error);
 	if (!err && !map_segment(run, options))
 		err = khprof_memfd_create(&memfd, &run->region) ?: map_and_close(run, &memfd);
 	if (!err)

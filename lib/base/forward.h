@@ -91,6 +91,7 @@
 	X(snapshot_job)             \
 	X(snapshot_job_stage)       \
 	X(snapshot_job_counter)     \
+	X(snapshot_path)            \
 	X(job_keep_details)
 
 #define KHPROF_COPY_MEMBER(name) __typeof__(khprof_##name) *(name);

@@ -27,7 +27,6 @@ enum {
 #define KHPROF_OWN_COUNTERS 256
 #define KHPROF_OWN_GAUGES 64
 #define KHPROF_OWN_DISTRIBUTIONS 32
-#define KHPROF_OWN_STAGES 128
 #define KHPROF_OWN_INDEXED 8
 #define KHPROF_OWN_QUEUES 32
 #define KHPROF_OWN_CACHES 32
@@ -41,10 +40,19 @@ enum {
 #define KHPROF_FIRST_OWN_ID 256
 #define KHPROF_IDS                                                                               \
 	(KHPROF_FIRST_OWN_ID + KHPROF_OWN_COUNTERS + KHPROF_OWN_GAUGES +                         \
-	 KHPROF_OWN_DISTRIBUTIONS + KHPROF_OWN_STAGES + KHPROF_OWN_INDEXED + KHPROF_OWN_QUEUES + \
-	 KHPROF_OWN_CACHES + KHPROF_OWN_EVENTS + KHPROF_OWN_ANNOTATIONS)
+	 KHPROF_OWN_DISTRIBUTIONS + KHPROF_OWN_INDEXED + KHPROF_OWN_QUEUES + KHPROF_OWN_CACHES + \
+	 KHPROF_OWN_EVENTS + KHPROF_OWN_ANNOTATIONS)
+/* The program's own stages are numbered after all other names. The first is the overflow. */
+#define KHPROF_STAGE_IDS (KHPROF_IDS + KHPROF_MAX_ROWS)
 
-/* How many names of a kind a process can have in all, and how many it can define itself. */
+/*
+ * How many stage rows have memory from the start. The module's own figures have it for as many as
+ * the first release's library uses, since that one does not touch a row before it uses it.
+ */
+#define KHPROF_READY_STAGES 96
+#define KHPROF_FEW_STAGES 165
+
+/* How many names of a kind a process can have in all, and how many it can define. Not for stages. */
 uint32_t khprof_name_room(int kind);
 extern const uint32_t khprof_own_name_room[KHPROF_KINDS];
 

@@ -20,7 +20,8 @@
 
 /* The library adds these to options that it has checked. */
 #define KHPROF_OPTION_UNKEPT (1U << 16) /* KHPROF_KEEP says no */
-#define KHPROF_OPTION_FEW_JOBS (1U << 17) /* the usual region was too large to lock */
+#define KHPROF_OPTION_SMALL (1U << 17) /* the region's unused rows would not be free of cost */
+#define KHPROF_OPTION_FLAT (1U << 18) /* the module knows nothing of paths or late pages */
 #define KHPROF_OPTION_LABEL_ROOM (1U << 24)
 #define KHPROF_OPTION_BAD_MEASURE (1U << 25)
 

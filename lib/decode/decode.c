@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Decodes a region's stages, metrics, CPUs and identity, and calls the other files for the rest. */
+/* Decodes a region's open spans, metrics, CPUs and identity, and calls the other files for the rest. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,7 +15,7 @@ static bool is_taken(const struct khprof_decoder *decoder, int kind, const char 
 
 	if (kind != KHPROF_KIND_STAGE)
 		return khprof_snapshot_find_metric(decoder->snapshot, name);
-	for (row = 0; row < khprof_rows(decoder->region, KHPROF_TABLE_STAGES); row++) {
+	for (row = 0; row < decoder->stage_rows; row++) {
 		if (decoder->stage[row].name && !strcmp(decoder->stage[row].name, name))
 			return true;
 	}
@@ -52,6 +52,29 @@ void khprof_describe_run(struct khprof_snapshot *snapshot, const struct khprof_r
 									   KHPROF_SOURCE_PROCFS;
 }
 
+/* Returns false if @row is neither a stage's home nor a path. A home comes before its paths. */
+static bool name_row(struct khprof_decoder *decoder, uint32_t row)
+{
+	struct khprof_stage_sums *sums = &decoder->stage[row], *home;
+	const uint32_t word = khprof_path_word(decoder->region, row);
+	struct khprof_name name;
+
+	if (khprof_read_name(decoder->region, KHPROF_KIND_STAGE, row, &name)) {
+		sums->name = keep_distinct(decoder, KHPROF_KIND_STAGE, name.text);
+		sums->home = (uint16_t)row;
+	} else {
+		home = &decoder->stage[word & KHPROF_WORD_ROW_MASK];
+		if (!home->name || &decoder->stage[home->home] != home)
+			return false;
+		sums->name = home->name;
+		sums->home = home->home;
+		sums->next_path = home->next_path;
+		home->next_path = (uint16_t)row;
+	}
+	sums->path_word = word;
+	return true;
+}
+
 struct khprof_decoder *khprof_decode_begin(const struct khprof_region *region, uint64_t start_ns)
 {
 	struct khprof_decoder *decoder = calloc(1, sizeof(*decoder));
@@ -70,15 +93,13 @@ struct khprof_decoder *khprof_decode_begin(const struct khprof_region *region, u
 	 * Self times are read before the slots. So if a thread makes an edge in between, this
 	 * snapshot misses the time that the edge charged, but never counts it twice.
 	 */
-	for (row = 0; row < khprof_rows(region, KHPROF_TABLE_STAGES); row++) {
+	decoder->stage_rows = khprof_stage_rows_used(region);
+	for (row = 0; row < decoder->stage_rows; row++) {
 		struct khprof_stage_sums *stage = &decoder->stage[row];
-		struct khprof_name name;
 
-		if (row >= khprof_first_row(KHPROF_KIND_STAGE)) {
-			if (!khprof_read_name(region, KHPROF_KIND_STAGE, row, &name))
-				continue;
-			stage->name = keep_distinct(decoder, KHPROF_KIND_STAGE, name.text);
-		}
+		if (row >= khprof_first_row(KHPROF_KIND_STAGE) && !name_row(decoder, row))
+			continue;
+		decoder->stage[khprof_path_parent(stage->path_word)].has_callees = true;
 		stage->self_ns = khprof_sum_cells(region, KHPROF_TABLE_STAGES, row,
 						  offsetof(struct khprof_cells, self_ns));
 		if (khprof_is_from_perf(decoder->snapshot))
@@ -162,85 +183,6 @@ void khprof_decode_task(struct khprof_decoder *decoder, struct khprof_task_row t
 		khprof_decode_perf_task(decoder, slot, &task);
 	decode_slot(decoder, slot, until_ns);
 	khprof_append(decoder->snapshot, tasks, task);
-}
-
-static struct khprof_kernel charged_kernel(const struct khprof_decoder *decoder, uint32_t row)
-{
-	const struct khprof_region *region = decoder->region;
-	const struct khprof_stage_sums *sums = &decoder->stage[row];
-	struct khprof_kernel kernel = khprof_zero_columns(region);
-	uint32_t cpu;
-
-	for (cpu = 0; region->module && cpu < region->layout.cpus.count; cpu++)
-		khprof_add_columns(&kernel, region,
-				   khprof_table_row(khprof_stage_table(region, cpu),
-						    &region->layout.stage_rows, row));
-	kernel.cpu_ns += region->module ? sums->self_ns : sums->cpu_ns;
-	return kernel;
-}
-
-/* Leaves in @kernel, which was charged to @row, the figures that this run has for each stage. */
-static void keep_attributable(const struct khprof_decoder *decoder, uint32_t row,
-			      struct khprof_kernel *kernel)
-{
-	khprof_forget_unattributable(kernel, decoder->region);
-	if (khprof_is_from_perf(decoder->snapshot))
-		khprof_put_perf_figures(kernel, &decoder->stage[row].perf);
-}
-
-static void decode_unstaged(const struct khprof_decoder *decoder)
-{
-	struct khprof_run_stats *run = decoder->snapshot->run.row;
-
-	run->outside = charged_kernel(decoder, KHPROF_ROW_OUTSIDE);
-	keep_attributable(decoder, KHPROF_ROW_OUTSIDE, &run->outside);
-	run->unattributed = charged_kernel(decoder, KHPROF_ROW_UNATTRIBUTED);
-	if (decoder->region->app.flags & KHPROF_APP_NO_CPU_TIME)
-		run->unattributed.cpu_ns = run->totals.cpu_ns;
-}
-
-static void forget_wall_times(struct khprof_stage_stats *stage)
-{
-	stage->total_ns = stage->self_ns = stage->suspended_ns = KHPROF_UNKNOWN;
-	stage->blocked_ns = stage->serial_ns = stage->derived_ns = KHPROF_UNKNOWN;
-	stage->first_start_ns = stage->last_end_ns = stage->busiest_thread_ns = KHPROF_UNKNOWN;
-	stage->duration_ns = khprof_unknown_spread;
-}
-
-/* Appends the stage if it was used. Returns how many of its spans are in no bucket. */
-static uint64_t decode_stage(struct khprof_decoder *decoder, uint32_t row)
-{
-	const struct khprof_stage_sums *sums = &decoder->stage[row];
-	struct khprof_snapshot *snapshot = decoder->snapshot;
-	struct khprof_stage_stats stage = { .name = sums->name };
-	struct khprof_histogram histogram;
-	const uint64_t unbucketed = khprof_read_histogram(decoder->region, KHPROF_TABLE_STAGES, row,
-							  &histogram);
-
-	stage.kernel = charged_kernel(decoder, row);
-	stage.self_ns = decoder->region->module ? khprof_kernel_time(&stage.kernel) : sums->self_ns;
-	keep_attributable(decoder, row, &stage.kernel);
-	if (decoder->self_floor) {
-		khprof_raise(&decoder->self_floor[row], stage.self_ns);
-		stage.self_ns = decoder->self_floor[row];
-	}
-	/* In an untimed run the cell of the sum counts calls; see struct khprof_cells. */
-	stage.calls = khprof_is_untimed(decoder->region) ? histogram.sum : histogram.count;
-	if (!khprof_decode_stage_extras(decoder, row, &stage) && !stage.calls && !stage.self_ns &&
-	    !sums->open)
-		return 0;
-	if (decoder->region->app.flags & KHPROF_APP_NO_WALL_TIME) {
-		forget_wall_times(&stage);
-		khprof_append(snapshot, stages, stage);
-		return 0;
-	}
-	/* Open spans of a live run are left out: one could end between the two readings. */
-	stage.total_ns = histogram.sum + (snapshot->summary.row->ended ? sums->open_ns : 0);
-	khprof_raise(&stage.total_ns, stage.self_ns);
-	stage.duration_ns = histogram.spread;
-	khprof_add_histogram(snapshot, KHPROF_KIND_STAGE, histogram.bucket, &stage.duration_ns);
-	khprof_append(snapshot, stages, stage);
-	return unbucketed;
 }
 
 static void balance(struct khprof_snapshot *snapshot)
@@ -352,16 +294,13 @@ int khprof_decode_end(struct khprof_decoder *decoder, const char *program,
 {
 	const struct khprof_region *region = decoder->region;
 	struct khprof_snapshot *snapshot = decoder->snapshot;
-	uint64_t unbucketed = 0;
+	uint64_t unbucketed;
 	uint32_t row;
 	int kind;
 
 	khprof_decode_heap(decoder);
-	for (row = 0; row < khprof_rows(region, KHPROF_TABLE_STAGES); row++) {
-		if (decoder->stage[row].name)
-			unbucketed += decode_stage(decoder, row);
-	}
-	decode_unstaged(decoder);
+	khprof_decode_stages(decoder);
+	unbucketed = decoder->unbucketed;
 	if (snapshot->summary.row->ended || !region->module)
 		balance(snapshot);
 	for (kind = 0; kind < KHPROF_KIND_STAGE; kind++) {

@@ -8,12 +8,19 @@
 #define KHPROF_DECODE_H
 
 #include "region/job_details.h"
+#include "region/paths.h"
 #include "region/perf_rows.h"
 #include "region/rows.h"
 #include "snapshot/builder.h"
 
+/* One stage row, which is a path. */
 struct khprof_stage_sums {
-	const char *name; /* NULL if the row has none */
+	const char *name; /* of its stage; NULL if it has none */
+	const char *path_text; /* made on first use */
+	uint32_t path_word;
+	uint16_t home;
+	uint16_t next_path; /* in a list of the stage's rows that begins at its home, or 0 */
+	bool has_callees;
 	bool open;
 	uint64_t open_ns; /* the time in spans that are still open */
 	uint64_t self_ns; /* the self time that the program's own edges charged */
@@ -30,6 +37,9 @@ struct khprof_decoder {
 	 * is live, in userspace mode, and has this process in it.
 	 */
 	uint64_t *self_floor;
+	uint64_t unbucketed; /* how many values are in no bucket */
+	uint32_t stage_rows; /* in use */
+	bool overflowed; /* KHPROF_OVERFLOW_STAGE was used */
 	struct khprof_stage_sums stage[KHPROF_MAX_ROWS];
 	const char *counter_name[KHPROF_MAX_ROWS];
 	const char *queue_name[KHPROF_MAX_ROWS];
@@ -105,10 +115,15 @@ uint64_t khprof_read_latency(const struct khprof_region *region,
 bool khprof_read_name(const struct khprof_region *region, int kind, uint32_t row,
 		      struct khprof_name *name);
 
+/* stages.c */
+void khprof_decode_stages(struct khprof_decoder *decoder);
+/* The path of @row as a sample has it, which is empty for a stage with one path. */
+const char *khprof_decode_path_text(struct khprof_decoder *decoder, uint32_t row);
+
 /* extras.c. Decodes the run's heap. It must come before the stages, whose heaps depend on it. */
 void khprof_decode_heap(struct khprof_decoder *decoder);
-/* Returns whether the extras show that the stage was used. */
-bool khprof_decode_stage_extras(const struct khprof_decoder *decoder, uint32_t row,
+/* Returns whether the extras show that the stage at @home was used. */
+bool khprof_decode_stage_extras(const struct khprof_decoder *decoder, uint32_t home,
 				struct khprof_stage_stats *stage);
 void khprof_decode_occupancy(const struct khprof_decoder *decoder, uint32_t slot,
 			     struct khprof_task_row *task);

@@ -65,7 +65,7 @@ void khprof_decode_heap(struct khprof_decoder *decoder)
 				     .peak_live_bytes = khprof_load(&shared->peak_live_bytes) };
 	uint32_t row;
 
-	for (row = 0; row < khprof_rows(decoder->region, KHPROF_TABLE_STAGES); row++) {
+	for (row = 0; row < decoder->stage_rows; row++) {
 		const struct khprof_heap heap = read_heap(decoder->region, row);
 
 		whole.allocations += heap.allocations;
@@ -98,20 +98,29 @@ static uint64_t sum_amount(const struct khprof_region *region, uint32_t row, siz
 	return khprof_sum_cells(region, KHPROF_TABLE_STAGE_AMOUNTS, row, member);
 }
 
+static uint64_t highest_of_paths(const struct khprof_decoder *decoder, uint32_t row, size_t member)
+{
+	uint64_t highest = 0;
+
+	for (; row; row = decoder->stage[row].next_path)
+		khprof_raise(&highest,
+			     khprof_highest_cell(decoder->region, KHPROF_TABLE_STAGES, row, member));
+	return highest;
+}
+
 /*
  * Reads how many threads were in the stage, the busiest one's time, and the first and last moments.
  */
-static void read_presence(const struct khprof_decoder *decoder, uint32_t row,
+static void read_presence(const struct khprof_decoder *decoder, uint32_t home,
 			  struct khprof_stage_stats *stage)
 {
-	const struct khprof_region *region = decoder->region;
-	const struct khprof_stage_extras *extras = khprof_stage_extras(region, row);
-	const uint64_t last_end_ns = khprof_highest_cell(
-		region, KHPROF_TABLE_STAGES, row, offsetof(struct khprof_cells, last_end_ns));
+	const struct khprof_stage_extras *extras = khprof_stage_extras(decoder->region, home);
+	const uint64_t last_end_ns =
+		highest_of_paths(decoder, home, offsetof(struct khprof_cells, last_end_ns));
 
 	stage->thread_count = khprof_acquire(&extras->thread_count);
-	stage->busiest_thread_ns = khprof_highest_cell(region, KHPROF_TABLE_STAGES, row,
-						       offsetof(struct khprof_cells, busiest_ns));
+	stage->busiest_thread_ns =
+		highest_of_paths(decoder, home, offsetof(struct khprof_cells, busiest_ns));
 	stage->first_start_ns = stage->last_end_ns = KHPROF_UNKNOWN;
 	if (!stage->thread_count || !last_end_ns)
 		return;
@@ -120,23 +129,23 @@ static void read_presence(const struct khprof_decoder *decoder, uint32_t row,
 	stage->last_end_ns = khprof_minus(last_end_ns, decoder->start_ns);
 }
 
-bool khprof_decode_stage_extras(const struct khprof_decoder *decoder, uint32_t row,
+bool khprof_decode_stage_extras(const struct khprof_decoder *decoder, uint32_t home,
 				struct khprof_stage_stats *stage)
 {
 	const struct khprof_region *region = decoder->region;
-	const struct khprof_stage_extras *extras = khprof_stage_extras(region, row);
+	const struct khprof_stage_extras *extras = khprof_stage_extras(region, home);
 
-	stage->suspended_ns = sum_amount(region, row,
+	stage->suspended_ns = sum_amount(region, home,
 					 offsetof(struct khprof_stage_amounts, suspended_ns));
-	stage->derived_ns = sum_amount(region, row,
+	stage->derived_ns = sum_amount(region, home,
 				       offsetof(struct khprof_stage_amounts, derived_ns));
-	stage->bytes = sum_amount(region, row, offsetof(struct khprof_stage_amounts, bytes));
+	stage->bytes = sum_amount(region, home, offsetof(struct khprof_stage_amounts, bytes));
 	stage->blocked_calls = khprof_load(&extras->blocked_calls);
 	stage->blocked_ns = khprof_load(&extras->blocked_ns);
 	stage->serial_calls = khprof_load(&extras->serial_calls);
 	stage->serial_ns = khprof_load(&extras->serial_ns);
-	stage->heap = stage_heap(decoder, row);
-	read_presence(decoder, row, stage);
+	stage->heap = stage_heap(decoder, home);
+	read_presence(decoder, home, stage);
 	return stage->bytes || stage->thread_count;
 }
 

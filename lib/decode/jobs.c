@@ -84,7 +84,7 @@ static void append_job(struct khprof_decoder *decoder, const struct candidate *c
 	struct khprof_job_stage stage;
 	uint32_t row;
 
-	for (row = 0; row < khprof_rows(region, KHPROF_TABLE_JOB_STAGES); row++) {
+	for (row = 0; row < decoder->stage_rows; row++) {
 		if (decoder->stage[row].name && read_stage(region, candidate->row, row, &stage))
 			khprof_append(snapshot, job_stages,
 				      (struct khprof_job_stage_row){
@@ -223,12 +223,13 @@ static void append_stages(struct khprof_snapshot *snapshot, const struct khprof_
 			  uint32_t job, struct khprof_job_details *details)
 {
 	struct khprof_decoder *decoder = details ? calloc(1, sizeof(*decoder)) : NULL;
+	const uint32_t rows = khprof_stage_rows_used(region);
 	struct khprof_job_stage stage;
 	struct khprof_name name;
 	uint32_t row;
 
 	snapshot->out_of_memory |= details && !decoder;
-	for (row = 0; row < khprof_rows(region, KHPROF_TABLE_NAMES + KHPROF_KIND_STAGE); row++) {
+	for (row = 0; row < rows; row++) {
 		if (!read_stage(region, job, row, &stage) ||
 		    !khprof_read_name(region, KHPROF_KIND_STAGE, row, &name))
 			continue;

@@ -17,7 +17,7 @@
 #include "observe/heap_accounts.h"
 #include "record/thread.h"
 
-_Static_assert(HEAP_STAGES == KHPROF_THREAD_STAGES, "an account has a figure for each stage row");
+_Static_assert(HEAP_STAGES == KHPROF_MAX_ROWS, "an account has a figure for each stage row");
 
 #define EXPORTED __attribute__((visibility("default")))
 

@@ -4,6 +4,7 @@
  * freed.
  */
 #include "region/heap_counts.h"
+#include "region/paths.h"
 #include "heap/preload.h"
 
 /*
@@ -36,9 +37,9 @@ static uint32_t current_row(void)
 		return self->lost ? KHPROF_ROW_UNATTRIBUTED : KHPROF_ROW_OUTSIDE;
 	word = khprof_load(&self->slot->word);
 	row = word & KHPROF_WORD_ACTIVE ? word & KHPROF_WORD_ROW_MASK : KHPROF_ROW_OUTSIDE;
-	if (row >= khprof_rows(region, KHPROF_TABLE_STAGE_EXTRAS) || row >= HEAP_STAGES)
+	if (row >= khprof_rows(region, KHPROF_TABLE_STAGE_EXTRAS))
 		return KHPROF_ROW_UNATTRIBUTED;
-	return row;
+	return khprof_home_of(region, row);
 }
 
 static size_t size_asked(size_t size)

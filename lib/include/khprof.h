@@ -93,7 +93,10 @@ enum khprof_unit {
  * On failure the id is 0 and errno is EINVAL (no name, or an unknown unit),
  * ENAMETOOLONG, EEXIST (a metric of another kind or unit has the name) or
  * ENOSPC. That handle is safe to use; the record counts what it loses.
+ * A stage never gives ENOSPC: past the limit, its spans go to this stage.
  */
+#define KHPROF_OVERFLOW_STAGE "(overflow)"
+
 KHPROF_API khprof_stage_t khprof_stage_define(const char *name);
 KHPROF_API khprof_counter_t khprof_counter_define(const char *name, enum khprof_unit unit);
 KHPROF_API khprof_gauge_t khprof_gauge_define(const char *name, enum khprof_unit unit);
@@ -590,6 +593,8 @@ KHPROF_API const struct khprof_job_stage_row *
 khprof_snapshot_job_stage(const struct khprof_snapshot *snapshot, size_t index);
 KHPROF_API const struct khprof_job_counter_row *
 khprof_snapshot_job_counter(const struct khprof_snapshot *snapshot, size_t index);
+KHPROF_API const struct khprof_path_row *
+khprof_snapshot_path(const struct khprof_snapshot *snapshot, size_t index);
 
 /* Writes a file for khprof-dump show. On failure an earlier file stays whole. */
 KHPROF_API int khprof_save(const struct khprof_snapshot *snapshot, const char *path);

@@ -97,6 +97,18 @@ struct khprof_state_total_row {
 	struct khprof_kernel kernel;
 };
 
+/* The call tree: a stage under one path of callers. A stage's figures are the sums of its rows. */
+struct khprof_path_row {
+	const char *stage;
+	uint64_t number; /* the same in every snapshot of the run */
+	uint64_t parent; /* index; KHPROF_UNKNOWN for no caller, and if merged */
+	uint64_t merged; /* 1 if the row has the spans of several paths, for want of room */
+	uint64_t calls;
+	uint64_t total_ns;
+	uint64_t self_ns;
+	struct khprof_kernel kernel;
+};
+
 /* The slowest ended jobs and all open ones, longest first. */
 struct khprof_job_row {
 	const char *name; /* empty if it has none */

@@ -17,11 +17,11 @@ bool khprof_observer_allows_experiments(const struct khprof_observer *observer)
 
 static int find_name(const struct khprof_region *region, int kind, const char *text)
 {
+	const uint32_t rows = kind == KHPROF_KIND_STAGE ? khprof_stage_rows_used(region) : khprof_rows(region, KHPROF_TABLE_NAMES + kind);
 	struct khprof_name name;
 	uint32_t row;
 
-	for (row = khprof_first_row(kind); row < khprof_rows(region, KHPROF_TABLE_NAMES + kind);
-	     row++) {
+	for (row = khprof_first_row(kind); row < rows; row++) {
 		if (khprof_read_name(region, kind, row, &name) && !strcmp(name.text, text))
 			return (int)row;
 	}
@@ -40,6 +40,30 @@ static int stage_row(const struct khprof_region *region, const char *stage, bool
 				 KHPROF_UNIT_NANOSECONDS, 0);
 }
 
+/* Returns the request's row for the plan's stage, or for that stage under the plan's callers. */
+static int chosen_row(const struct khprof_region *region, const struct khprof_experiment_plan *plan,
+		      bool may_claim)
+{
+	uint32_t row = KHPROF_ROW_OUTSIDE;
+	size_t i;
+
+	if (!plan->depth)
+		return stage_row(region, plan->stage, may_claim);
+	for (i = 0; i < plan->depth; i++) {
+		const int home = stage_row(region, plan->path[i], may_claim);
+
+		if (home < 0 || !khprof_has_paths(region))
+			return -ENOENT;
+		/* An observer may only read the region of a run that it did not make. */
+		row = may_claim ? khprof_path_claim(region, row, (uint32_t)home) :
+				  khprof_index_find(khprof_path_words(region, KHPROF_TABLE_PATH_INDEX),
+						    khprof_path_key(row, (uint32_t)home));
+		if (!row)
+			return -ENOENT;
+	}
+	return (int)(row | KHPROF_ONE_ROW);
+}
+
 int khprof_observer_experiment(struct khprof_observer *observer,
 			       const struct khprof_experiment_plan *plan)
 {
@@ -48,7 +72,7 @@ int khprof_observer_experiment(struct khprof_observer *observer,
 	struct khprof_experiment request = { .size = sizeof(request),
 					     .percent = plan->percent,
 					     .limit_ns = plan->limit_ns };
-	int row = plan->percent ? stage_row(region, plan->stage, is_new) : KHPROF_ROW_UNATTRIBUTED;
+	int row = plan->percent ? chosen_row(region, plan, is_new) : KHPROF_ROW_UNATTRIBUTED;
 	size_t i;
 
 	if (row < 0)

@@ -9,6 +9,8 @@
 struct khprof_experiment_plan {
 	int percent; /* with 0, the three names do not matter */
 	const char *stage; /* NULL outside any span */
+	const char *const *path; /* if @depth is not 0, only this path of the stage is chosen */
+	size_t depth;
 	const char *program; /* this and the thread are NULL for any */
 	const char *thread;
 	uint64_t limit_ns; /* 0 for none */

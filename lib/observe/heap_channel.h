@@ -22,7 +22,7 @@
 #define HEAP_LIBRARY_NAME "libkhprof-heap.so"
 #define HEAP_FILE_NAME "khprof-heap"
 #define HEAP_SEALS (F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL)
-#define HEAP_VERSION 2
+#define HEAP_VERSION 3
 
 #define HEAP_MAX_DEPTH 128
 #define HEAP_MODULES 512
@@ -30,7 +30,7 @@
 #define HEAP_FRAMES (HEAP_SITES * 24)
 #define HEAP_ACCOUNTS 2048
 #define HEAP_PROGRAMS 1024
-#define HEAP_STAGES 256
+#define HEAP_STAGES KHPROF_MAX_ROWS
 #define HEAP_SPAN_BITS 22
 
 /*

@@ -2,6 +2,7 @@
 #include "observe/live_run.h"
 
 #include "observe/open_frame.h"
+#include "region/paths.h"
 #include "region/rows.h"
 #include "region/suspend.h"
 #include "region/userspace_state.h"
@@ -52,7 +53,7 @@ uint64_t khprof_observer_live_bytes(const struct khprof_observer *observer, uint
 {
 	const struct khprof_region *region = khprof_observer_region(observer);
 
-	if (row >= khprof_rows(region, KHPROF_TABLE_STAGE_EXTRAS))
+	if (row >= khprof_stage_rows_used(region))
 		return 0;
 	return khprof_load(&khprof_stage_extras(region, row)->heap.live_bytes);
 }

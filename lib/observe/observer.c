@@ -21,6 +21,7 @@
 #include "observe/observer.h"
 #include "observe/procfs.h"
 #include "observe/revealed.h"
+#include "region/paths.h"
 #include "region/suspend.h"
 #include "backend/userspace.h"
 #include "observe/run_marker_writer.h"
@@ -210,7 +211,7 @@ bool khprof_observer_stage_name(const struct khprof_observer *observer, uint32_t
 
 	if (!region->base || row < khprof_first_row(KHPROF_KIND_STAGE) ||
 	    row >= khprof_rows(region, table) ||
-	    !khprof_name_read(khprof_shared(region, table, row), &copy))
+	    !khprof_name_read(khprof_shared(region, table, khprof_home_of(region, row)), &copy))
 		return false;
 	khprof_text_read(name, copy.text, KHPROF_NAME_MAX + 1);
 	return true;

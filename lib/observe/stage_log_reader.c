@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "observe/stage_log_index.h"
 #include "observe/stage_log_reader.h"
+#include "region/paths.h"
 #include "region/stage_log.h"
 
 /* How many half-written entries of a ring are remembered, to be read again at the next drain. */
@@ -234,6 +235,11 @@ static bool is_complete(const struct khprof_stage_log *log, uint64_t time_ns)
 		return region->base && !khprof_load(&khprof_control(region)->threads);
 	return time_ns >= log->blind_until_ns &&
 	       !khprof_load(&khprof_log_summary(region)->foreign_threads);
+}
+
+uint32_t khprof_stage_log_home_of(const struct khprof_stage_log *log, uint32_t row)
+{
+	return khprof_home_of(log->region, row);
 }
 
 struct khprof_logged_stage khprof_stage_log_find(struct khprof_stage_log *log, pid_t tid,

@@ -36,6 +36,8 @@ uint64_t khprof_stage_log_drain(struct khprof_stage_log *log);
  */
 struct khprof_logged_stage khprof_stage_log_find(struct khprof_stage_log *log, pid_t tid,
 						 uint64_t time_ns);
+/* The row that is found is a path. This gives the one row that stands for all paths of its stage. */
+uint32_t khprof_stage_log_home_of(const struct khprof_stage_log *log, uint32_t row);
 
 /*
  * Says that a thread began, or ran another program, at @time_ns, and so left any span. Without the

@@ -61,18 +61,24 @@ KHPROF_INLINE bool is_usable(const struct khprof_thread_state *self, const struc
 {
 	const uint32_t row = khprof_tag_row(khprof_handle_tag(carried->handle));
 
-	return khprof_handle_is_current(self, carried->handle) && row < KHPROF_THREAD_STAGES &&
-	       row < khprof_rows(&self->run->region, KHPROF_TABLE_STAGES) &&
+	return khprof_handle_is_current(self, carried->handle) && row < self->stage_count &&
 	       (!carried->label_set ||
 		carried->label_set < khprof_rows(&self->run->region, KHPROF_TABLE_LABEL_SETS));
+}
+
+/* A carried frame keeps its path, unless the thread is in its stage already. */
+KHPROF_INLINE uint32_t tag_here(const struct khprof_thread_state *self, uint32_t tag, uint32_t home)
+{
+	return self->stages[home].open ? khprof_with_row(tag, self->stages[home].row) : tag;
 }
 
 KHPROF_INLINE struct khprof_span enter(struct khprof_thread_state *self,
 				       const struct carried *carried,
 				       struct khprof_history *history)
 {
-	const bool is_context = khprof_tag_flags(khprof_handle_tag(carried->handle)) &
-				KHPROF_FRAME_CONTEXT;
+	const uint32_t tag = khprof_handle_tag(carried->handle);
+	const uint32_t home = khprof_home_of(&self->run->region, khprof_tag_row(tag));
+	const bool is_context = khprof_tag_flags(tag) & KHPROF_FRAME_CONTEXT;
 
 	khprof_set_busy(self, true);
 	history->id = carried->id;
@@ -84,7 +90,7 @@ KHPROF_INLINE struct khprof_span enter(struct khprof_thread_state *self,
 		history->visit = khprof_push_visit(self, carried->job);
 	self->origin = carried->origin & KHPROF_ORIGIN_MASK;
 	khprof_set_labels(self, carried->label_set);
-	return khprof_frame_open(self, khprof_handle_tag(carried->handle), history);
+	return khprof_frame_open(self, tag_here(self, tag, home), home, history);
 }
 
 KHPROF_RECORDING struct khprof_context khprof_call_context_capture(void)
@@ -166,9 +172,12 @@ KHPROF_RECORDING struct khprof_suspended khprof_call_span_suspend(struct khprof_
 KHPROF_INLINE struct khprof_span resume_loose(struct khprof_thread_state *self, uint32_t tag,
 					      uint64_t began_ns)
 {
+	const uint32_t home = khprof_home_of(&self->run->region, khprof_tag_row(tag));
+
 	if (khprof_tag_flags(tag) & KHPROF_FRAME_CONTEXT)
 		return no_span;
-	self->open[khprof_tag_row(tag)]++;
+	tag = tag_here(self, tag, home);
+	khprof_open_stage(self, home, khprof_tag_row(tag));
 	return (struct khprof_span){ { khprof_span_handle(self, tag, KHPROF_LEVEL_LOOSE),
 				       began_ns } };
 }

@@ -80,10 +80,10 @@ KHPROF_INLINE void khprof_charge_job(const struct khprof_thread_state *self, uin
 				     uint64_t cpu_ns)
 {
 	const struct khprof_region *region = &self->run->region;
-	const uint32_t job = khprof_current_job(self), row = self->context & KHPROF_WORD_ROW_MASK;
-	struct khprof_job_stage *stage = khprof_job_part(region, job, KHPROF_TABLE_JOB_STAGES, row);
+	const uint32_t job = khprof_current_job(self), home = khprof_current_home(self);
+	struct khprof_job_stage *stage = khprof_job_part(region, job, KHPROF_TABLE_JOB_STAGES, home);
 
-	if (row)
+	if (home)
 		khprof_fetch_add(&stage->self_ns, wall_ns);
 	if (cpu_ns)
 		khprof_fetch_add(&khprof_job_row(region, job)[KHPROF_FIELD_CPU_NS], cpu_ns);

@@ -45,13 +45,12 @@ OUT_OF_LINE struct khprof_span finish_duration(struct khprof_thread_state *self,
 
 OUT_OF_LINE struct khprof_span finish_times(struct khprof_thread_state *self, uint32_t row,
 					    uint64_t duration_ns, uint64_t self_ns,
-					    uint64_t total_ns)
+					    uint64_t total_ns, uint64_t presence_ns)
 {
 	const size_t offset = khprof_stage_offset(self, row);
 
 	khprof_cell_raise(self, offset + offsetof(struct khprof_cells, last_end_ns), self->edge_ns);
-	khprof_cell_raise(self, offset + offsetof(struct khprof_cells, busiest_ns),
-			  self->presence[row] - 1);
+	khprof_cell_raise(self, offset + offsetof(struct khprof_cells, busiest_ns), presence_ns);
 	khprof_cell_add(self, offset + offsetof(struct khprof_cells, self_ns), self_ns);
 	khprof_cell_add(self, offset + offsetof(struct khprof_cells, sum), total_ns);
 	return finish_duration(self, row, duration_ns);
@@ -74,19 +73,20 @@ KHPROF_INLINE struct khprof_span add_last(struct khprof_thread_state *self, size
 
 /* Like add_last(), but adds all the figures of @span, which @edge has ended. */
 KHPROF_INLINE struct khprof_span count_last(struct khprof_thread_state *self, enum khprof_path path,
-					    struct khprof_span span, struct khprof_fast_edge edge,
+					    struct khprof_span span, size_t home, struct khprof_fast_edge edge,
 					    uint64_t total_ns, struct khprof_span top)
 {
 	const uint32_t row = khprof_handle_tag(span.opaque[0]);
 	const uint64_t duration_ns = edge.now - span.opaque[1];
 	struct khprof_cells *cells = &self->last_cpu_stages[row];
+	uint64_t *presence = &self->stages[home].presence;
 
 	if (path == KHPROF_PATH_UNTIMED)
 		return add_last(self, row, offsetof(struct khprof_cells, calls), 1, top);
-	self->presence[row] += total_ns;
+	*presence += total_ns;
 	if (unlikely(!khprof_add_times_on(self, self->last_cpu, cells, edge.now,
-					  self->presence[row] - 1, edge.self_ns, total_ns)))
-		return finish_times(self, row, duration_ns, edge.self_ns, total_ns);
+					  *presence - 1, edge.self_ns, total_ns)))
+		return finish_times(self, row, duration_ns, edge.self_ns, total_ns, *presence - 1);
 	if (unlikely(!khprof_count_duration_on(self, self->last_cpu, cells, duration_ns)))
 		return finish_duration(self, row, duration_ns);
 	khprof_set_busy(self, false);
@@ -110,7 +110,8 @@ OUT_OF_LINE struct khprof_span begin_generally(struct khprof_thread_state *self,
 KHPROF_INLINE struct khprof_span begin(struct khprof_thread_state *self, enum khprof_path path,
 				       khprof_stage_t stage, uint64_t now)
 {
-	const size_t row = khprof_stage_row(self, stage);
+	const size_t home = khprof_bound_home(self, stage);
+	const size_t row = khprof_known_path(self, self->context & KHPROF_WORD_ROW_MASK, home);
 	struct khprof_fast_edge edge;
 	struct khprof_span span;
 	size_t level;
@@ -123,7 +124,7 @@ KHPROF_INLINE struct khprof_span begin(struct khprof_thread_state *self, enum kh
 	if (unlikely(!khprof_try_fast_edge(self, path, KHPROF_WORD_ACTIVE | row, now, &edge)))
 		return begin_generally(self, stage);
 	level = self->depth;
-	span = khprof_put_frame(self, path, level, row, edge);
+	span = khprof_put_frame(self, path, level, row, home, edge);
 	khprof_set_fast_depth(self, edge, (uint32_t)level + 1);
 	if (path != KHPROF_PATH_UNTIMED)
 		return add_last(self, edge.left_row, offsetof(struct khprof_cells, self_ns),
@@ -161,6 +162,7 @@ KHPROF_INLINE void end(struct khprof_thread_state *self, enum khprof_path path,
 	const uint32_t level = khprof_handle_level(span.opaque[0]);
 	struct khprof_fast_edge edge;
 	uint64_t context;
+	size_t home;
 
 	if (unlikely(!khprof_is_fast_top(self, span))) {
 		end_generally(self, span);
@@ -177,7 +179,8 @@ KHPROF_INLINE void end(struct khprof_thread_state *self, enum khprof_path path,
 		return;
 	}
 	khprof_set_fast_depth(self, edge, level);
-	count_last(self, path, span, edge, khprof_retire_frame(self, path, span, edge), span);
+	home = self->frame_homes[level];
+	count_last(self, path, span, home, edge, khprof_retire_frame(self, path, span, home, edge), span);
 }
 
 KHPROF_RECORDING void khprof_call_span_end(struct khprof_span span)
@@ -209,21 +212,26 @@ OUT_OF_LINE struct khprof_span next_generally(struct khprof_thread_state *self,
 KHPROF_INLINE struct khprof_span next(struct khprof_thread_state *self, enum khprof_path path,
 				      struct khprof_span span, khprof_stage_t stage, uint64_t now)
 {
-	const size_t row = khprof_stage_row(self, stage);
+	const uint32_t level = khprof_handle_level(span.opaque[0]);
+	const size_t home = khprof_bound_home(self, stage);
 	struct khprof_fast_edge edge;
+	size_t row, left_home;
 	uint64_t total_ns;
 
-	if (unlikely(!row || !khprof_is_fast_top(self, span)))
+	if (unlikely(!khprof_is_fast_top(self, span)))
+		return next_generally(self, span, stage);
+	row = khprof_known_path(self, khprof_parent_row(self, level), home);
+	if (unlikely(!row))
 		return next_generally(self, span, stage);
 	now = khprof_fast_now(self, path, now);
 	if (khprof_needs_mixed(self, path, now))
 		return next_at(self, span, stage, now);
 	if (unlikely(!khprof_try_fast_edge(self, path, KHPROF_WORD_ACTIVE | row, now, &edge)))
 		return next_generally(self, span, stage);
-	total_ns = khprof_retire_frame(self, path, span, edge);
-	return count_last(self, path, span, edge, total_ns,
-			  khprof_put_frame(self, path, khprof_handle_level(span.opaque[0]), row,
-					   edge));
+	left_home = self->frame_homes[level];
+	total_ns = khprof_retire_frame(self, path, span, left_home, edge);
+	return count_last(self, path, span, left_home, edge, total_ns,
+			  khprof_put_frame(self, path, level, row, home, edge));
 }
 
 KHPROF_RECORDING struct khprof_span khprof_call_span_next(struct khprof_span span,

@@ -11,7 +11,7 @@
 
 /* If a span handle has any of these bits, the span has flags or is too deep for the fast path. */
 #define KHPROF_SLOW_HANDLE_BITS \
-	(uint32_t)(~((KHPROF_THREAD_STAGES - 1) << KHPROF_TAG_SHIFT | (KHPROF_FAST_DEPTH - 1)))
+	(uint32_t)(~(KHPROF_WORD_ROW_MASK << KHPROF_TAG_SHIFT | (KHPROF_FAST_DEPTH - 1)))
 
 struct khprof_fast_edge {
 	struct khprof_fast_slot *slot; /* the thread's, kept here to be loaded only once */
@@ -136,7 +136,21 @@ KHPROF_INLINE bool khprof_is_fast_top(const struct khprof_thread_state *self,
 	return likely(!(span.opaque[0] & KHPROF_SLOW_HANDLE_BITS) && level + 1 == self->depth &&
 		      self->frames[level].handle == span.opaque[0] &&
 		      self->frames[level].start_ns == span.opaque[1] &&
-		      self->presence[khprof_handle_tag(span.opaque[0])]);
+		      self->stages[self->frame_homes[level]].presence);
+}
+
+/* Like khprof_path_for(), but gives 0 for a path that no span has had, and for no @home. */
+KHPROF_INLINE size_t khprof_known_path(const struct khprof_thread_state *self, uint32_t parent,
+				       size_t home)
+{
+	size_t row;
+
+	if (unlikely(!home))
+		return 0;
+	if (unlikely(self->stages[home].open))
+		return self->stages[home].row;
+	row = khprof_index_find(self->path_index, khprof_path_key(parent, (uint32_t)home));
+	return likely(row < self->stage_count) ? row : 0;
 }
 
 /* Like khprof_set_depth_of(). */
@@ -149,7 +163,7 @@ KHPROF_INLINE void khprof_set_fast_depth(struct khprof_thread_state *self,
 
 /* Puts a frame at @level after @edge, and returns its handle. The caller sets the depth. */
 KHPROF_INLINE struct khprof_span khprof_put_frame(struct khprof_thread_state *self,
-						  enum khprof_path path, size_t level, size_t row,
+						  enum khprof_path path, size_t level, size_t row, size_t home,
 						  struct khprof_fast_edge edge)
 {
 	const uint64_t handle = self->serial | row << KHPROF_TAG_SHIFT | level, now = edge.now;
@@ -157,7 +171,8 @@ KHPROF_INLINE struct khprof_span khprof_put_frame(struct khprof_thread_state *se
 	if (khprof_has_timeline(self, path))
 		khprof_name_frame(self, (uint32_t)level);
 	self->frames[level] = (struct khprof_frame){ handle, now };
-	self->open[row]++;
+	self->frame_homes[level] = (uint16_t)home;
+	khprof_open_stage(self, home, row);
 	khprof_store(&edge.slot->frames[level], now << KHPROF_ROW_BITS | row);
 	return (struct khprof_span){ { handle, now } };
 }
@@ -167,9 +182,8 @@ KHPROF_INLINE struct khprof_span khprof_put_frame(struct khprof_thread_state *se
  * stage's total time, which is 0 if another span of that stage is still open.
  */
 KHPROF_INLINE uint64_t khprof_retire_frame(struct khprof_thread_state *self, enum khprof_path path,
-					   struct khprof_span span, struct khprof_fast_edge edge)
+					   struct khprof_span span, size_t home, struct khprof_fast_edge edge)
 {
-	const uint32_t row = khprof_handle_tag(span.opaque[0]);
 	const uint32_t level = khprof_handle_level(span.opaque[0]);
 	const uint64_t duration_ns = edge.now - span.opaque[1];
 	struct khprof_occupancy *occupancy = &edge.slot->occupancy;
@@ -182,7 +196,7 @@ KHPROF_INLINE uint64_t khprof_retire_frame(struct khprof_thread_state *self, enu
 	}
 	if (khprof_has_timeline(self, path)) {
 		const struct khprof_span_entry entry = {
-			.source = khprof_source_of(self, row, 0),
+			.source = khprof_source_of(self, (uint32_t)home, 0),
 			.id = self->histories[level].id,
 			.parent = self->histories[level].parent,
 			.start_ns = span.opaque[1],
@@ -192,7 +206,7 @@ KHPROF_INLINE uint64_t khprof_retire_frame(struct khprof_thread_state *self, enu
 
 		khprof_ring_write(&self->span_ring, &entry, sizeof(entry));
 	}
-	return unlikely(--self->open[row]) ? 0 : duration_ns;
+	return unlikely(--self->stages[home].open) ? 0 : duration_ns;
 }
 
 #endif /* KHPROF_RECORD_FAST_PATH_H */

@@ -17,7 +17,7 @@ KHPROF_RECORDING bool khprof_must_be_loose(const struct khprof_thread_state *sel
 /*
  * Pushes a frame after an edge at @now, and clears the busy flag. @history is NULL for a new span.
  */
-KHPROF_INLINE struct khprof_span push(struct khprof_thread_state *self, uint32_t tag,
+KHPROF_INLINE struct khprof_span push(struct khprof_thread_state *self, uint32_t tag, uint32_t home,
 				      const struct khprof_history *history, uint64_t now)
 {
 	const uint32_t level = self->depth, row = khprof_tag_row(tag);
@@ -33,7 +33,8 @@ KHPROF_INLINE struct khprof_span push(struct khprof_thread_state *self, uint32_t
 	}
 	self->frames[level] = (struct khprof_frame){ handle, now };
 	self->frame_visits[level] = (uint8_t)self->visit_depth;
-	self->open[row]++;
+	self->frame_homes[level] = (uint16_t)home;
+	khprof_open_stage(self, home, row);
 	if (likely(level < self->shared_frame_count))
 		khprof_store((uint64_t *)(void *)(self->shared_frames +
 						  (size_t)level * self->shared_frame_stride),
@@ -53,10 +54,10 @@ KHPROF_INLINE uint64_t edge_to(struct khprof_thread_state *self, uint32_t row, u
 }
 
 KHPROF_RECORDING struct khprof_span khprof_frame_open(struct khprof_thread_state *self,
-						      uint32_t tag,
+						      uint32_t tag, uint32_t home,
 						      const struct khprof_history *history)
 {
-	return push(self, tag, history, edge_to(self, khprof_tag_row(tag), self->visit_depth));
+	return push(self, tag, home, history, edge_to(self, khprof_tag_row(tag), self->visit_depth));
 }
 
 KHPROF_INLINE bool is_derived(uint32_t flags)
@@ -65,17 +66,17 @@ KHPROF_INLINE bool is_derived(uint32_t flags)
 }
 
 /* Adds to the stage's blocked, serial and derived time, unless an enclosing span will. */
-KHPROF_INLINE void count_flags(struct khprof_thread_state *self, uint32_t row, uint32_t flags,
+KHPROF_INLINE void count_flags(struct khprof_thread_state *self, uint32_t home, uint32_t flags,
 			       uint64_t duration_ns)
 {
-	struct khprof_stage_extras *extras = khprof_stage_extras(&self->run->region, row);
+	struct khprof_stage_extras *extras = khprof_stage_extras(&self->run->region, home);
 	bool derived = is_derived(flags);
 	uint32_t uncovered = flags, level;
 
 	for (level = 0; level < self->depth; level++) {
 		const uint32_t outer = khprof_tag_at(self, level);
 
-		if (khprof_tag_row(outer) == row) {
+		if (self->frame_homes[level] == home) {
 			uncovered &= ~khprof_tag_flags(outer);
 			derived &= !is_derived(khprof_tag_flags(outer));
 		}
@@ -89,11 +90,11 @@ KHPROF_INLINE void count_flags(struct khprof_thread_state *self, uint32_t row, u
 	if (uncovered & KHPROF_SPAN_SERIAL)
 		khprof_fetch_add(&extras->serial_ns, duration_ns);
 	if (derived)
-		khprof_member_add(self, KHPROF_TABLE_STAGE_AMOUNTS, row,
+		khprof_member_add(self, KHPROF_TABLE_STAGE_AMOUNTS, home,
 				  offsetof(struct khprof_stage_amounts, derived_ns), duration_ns);
 }
 
-/* Whether no frame on the stack is of stage @row under the label set @set. */
+/* Whether no frame on the stack is of path @row under the label set @set. */
 KHPROF_INLINE bool is_outermost_under(const struct khprof_thread_state *self, uint32_t row,
 				      uint32_t set)
 {
@@ -111,11 +112,11 @@ KHPROF_INLINE bool is_outermost_under(const struct khprof_thread_state *self, ui
 }
 
 KHPROF_INLINE struct khprof_span_entry entry_of(const struct khprof_thread_state *self,
-						uint32_t tag, uint32_t job,
+						uint32_t tag, uint32_t home, uint32_t job,
 						const struct khprof_history *history)
 {
 	return (struct khprof_span_entry){
-		.source = khprof_source_of(self, khprof_tag_row(tag),
+		.source = khprof_source_of(self, home,
 					   khprof_tag_flags(tag) & ~KHPROF_FRAME_RELABELS),
 		.id = history->id,
 		.parent = history->parent,
@@ -137,25 +138,25 @@ count_in_details(const struct khprof_thread_state *self, struct khprof_job_detai
 		khprof_ring_write(&spans, &entry, sizeof(entry));
 }
 
-KHPROF_INLINE void count_in_job(const struct khprof_thread_state *self, uint32_t tag, uint32_t job,
+KHPROF_INLINE void count_in_job(const struct khprof_thread_state *self, uint32_t tag, uint32_t home, uint32_t job,
 				const struct khprof_history *history, bool outermost)
 {
 	struct khprof_job_stage *stage = khprof_job_part(
-		&self->run->region, job, KHPROF_TABLE_JOB_STAGES, khprof_tag_row(tag));
+		&self->run->region, job, KHPROF_TABLE_JOB_STAGES, home);
 	const bool is_call = !(khprof_tag_flags(tag) & KHPROF_FRAME_CONTEXT);
 	struct khprof_job_details *details = khprof_details_of(self, job);
 
 	khprof_fetch_add(&stage->calls, is_call);
 	khprof_fetch_add(&stage->total_ns, outermost ? history->left_ns - history->began_ns : 0);
 	if (unlikely(details && is_call))
-		count_in_details(self, details, entry_of(self, tag, job, history));
+		count_in_details(self, details, entry_of(self, tag, home, job, history));
 }
 
 /*
  * Counts a span or context that has ended. @outermost means that no frame of the same stage
  * encloses it.
  */
-KHPROF_INLINE void count_end(struct khprof_thread_state *self, uint32_t tag, uint32_t job,
+KHPROF_INLINE void count_end(struct khprof_thread_state *self, uint32_t tag, uint32_t home, uint32_t job,
 			     const struct khprof_history *history, bool outermost)
 {
 	const uint32_t row = khprof_tag_row(tag);
@@ -175,18 +176,18 @@ KHPROF_INLINE void count_end(struct khprof_thread_state *self, uint32_t tag, uin
 	}
 	if (unlikely(history->label_set))
 		khprof_labels_count(
-			region, row, history->label_set, is_call,
+			region, home, history->label_set, is_call,
 			is_outermost_under(self, row, history->label_set) ? duration_ns : 0);
 	if (unlikely(flags))
-		count_flags(self, row, flags, duration_ns);
+		count_flags(self, home, flags, duration_ns);
 	if (unlikely(history->suspended_ns && outermost))
-		khprof_member_add(self, KHPROF_TABLE_STAGE_AMOUNTS, row,
+		khprof_member_add(self, KHPROF_TABLE_STAGE_AMOUNTS, home,
 				  offsetof(struct khprof_stage_amounts, suspended_ns),
 				  history->suspended_ns);
 	if (unlikely(job))
-		count_in_job(self, tag, job, history, outermost);
+		count_in_job(self, tag, home, job, history, outermost);
 	if (self->timeline && is_call) {
-		const struct khprof_span_entry entry = entry_of(self, tag, job, history);
+		const struct khprof_span_entry entry = entry_of(self, tag, home, job, history);
 
 		khprof_ring_push(region, KHPROF_RING_SPANS, &entry, sizeof(entry));
 	}
@@ -196,21 +197,22 @@ KHPROF_INLINE void count_end(struct khprof_thread_state *self, uint32_t tag, uin
  * Counts the threads that were in the stage, the busiest one's time, and the first and last
  * moments.
  */
-KHPROF_INLINE void count_presence(struct khprof_thread_state *self, uint32_t row, uint64_t start_ns,
+KHPROF_INLINE void count_presence(struct khprof_thread_state *self, uint32_t row, uint32_t home, uint64_t start_ns,
 				  uint64_t now)
 {
 	const size_t offset = khprof_stage_offset(self, row);
+	uint64_t *presence = &self->stages[home].presence;
 
-	if (unlikely(!self->presence[row])) {
-		struct khprof_stage_extras *extras = khprof_stage_extras(&self->run->region, row);
+	if (unlikely(!*presence)) {
+		struct khprof_stage_extras *extras = khprof_stage_extras(&self->run->region, home);
 
 		khprof_raise(&extras->inverted_first_start_ns, ~start_ns);
 		khprof_fetch_add(&extras->thread_count, 1);
-		self->presence[row] = 1;
+		*presence = 1;
 	}
-	self->presence[row] += now - start_ns;
+	*presence += now - start_ns;
 	khprof_cell_raise(self, offset + offsetof(struct khprof_cells, busiest_ns),
-			  self->presence[row] - 1);
+			  *presence - 1);
 	khprof_cell_raise(self, offset + offsetof(struct khprof_cells, last_end_ns), now);
 }
 
@@ -277,7 +279,7 @@ KHPROF_RECORDING void khprof_count_open_frames(struct khprof_thread_state *self,
 			continue;
 		self->counted_frames |= 1ULL << level;
 		history = history_of(self, level, 0, khprof_span_time(self, self->edge_ns));
-		count_in_job(self, tag, job, &history, is_outermost(self, level));
+		count_in_job(self, tag, self->frame_homes[level], job, &history, is_outermost(self, level));
 	}
 }
 
@@ -309,7 +311,7 @@ KHPROF_INLINE uint32_t unlabel(struct khprof_thread_state *self, uint32_t flags)
 }
 
 /*
- * Takes off the innermost frame, and goes on to stage @next_row, or for 0 to the enclosing stage.
+ * Takes off the innermost frame, and goes on to path @next_row, or for 0 to the enclosing stage.
  * Returns the time of the edge.
  */
 static KHPROF_RECORDING uint64_t close_innermost(struct khprof_thread_state *self,
@@ -319,7 +321,7 @@ static KHPROF_RECORDING uint64_t close_innermost(struct khprof_thread_state *sel
 	const uint32_t level = self->depth - 1, tag = khprof_tag_at(self, level);
 	const struct khprof_frame frame = self->frames[level];
 	const uint32_t row = khprof_tag_row(tag), flags = khprof_tag_flags(tag);
-	const uint32_t job = take_job(self, level);
+	const uint32_t home = self->frame_homes[level], job = take_job(self, level);
 	/* A resumed span takes the visits inside it along, or they would get other futures' work. */
 	const uint32_t visits = flags & KHPROF_FRAME_CARRIED ?
 					khprof_visits_after(self, self->histories[level].visit,
@@ -330,11 +332,11 @@ static KHPROF_RECORDING uint64_t close_innermost(struct khprof_thread_state *sel
 	const uint64_t now = edge_to(self, next_row ?: khprof_parent_row(self, level), visits);
 	const struct khprof_history history = history_of(self, level, label_set, now);
 	/* A stage nested in itself counts once. */
-	const bool outermost = !--self->open[row];
+	const bool outermost = !--self->stages[home].open;
 
 	khprof_set_depth_of(self, level);
 	if (outermost && row)
-		count_presence(self, row, frame.start_ns, now);
+		count_presence(self, row, home, frame.start_ns, now);
 	if (unlikely(flags & KHPROF_SPAN_BLOCKED))
 		count_blocked(self, now - frame.start_ns);
 	if (!level)
@@ -343,7 +345,7 @@ static KHPROF_RECORDING uint64_t close_innermost(struct khprof_thread_state *sel
 		*suspension = history;
 	/* A context does not exist between threads, so each stay on a thread counts by itself. */
 	if (row && (!suspension || flags & KHPROF_FRAME_CONTEXT))
-		count_end(self, tag, job, &history, outermost);
+		count_end(self, tag, home, job, &history, outermost);
 	if (unlikely(flags & KHPROF_FRAME_CARRIED)) {
 		self->origin = history.outer_origin;
 		self->left_contexts &= ~(1ULL << level);
@@ -356,19 +358,20 @@ KHPROF_INLINE bool close_loose(struct khprof_thread_state *self, struct khprof_s
 			       struct khprof_history *suspension)
 {
 	const uint32_t tag = khprof_handle_tag(span.opaque[0]), row = khprof_tag_row(tag);
+	const uint32_t home = khprof_home_of(&self->run->region, row);
 	const struct khprof_history history = { .began_ns = span.opaque[1],
 						.left_ns = khprof_span_time(self, span.opaque[1]),
 						.label_set = (uint16_t)self->label_set };
 	bool outermost;
 
 	if (span.opaque[0] != khprof_span_handle(self, tag, KHPROF_LEVEL_LOOSE) ||
-	    row >= KHPROF_THREAD_STAGES || !self->open[row])
+	    row >= self->stage_count || !self->stages[home].open)
 		return false;
-	outermost = !--self->open[row];
+	outermost = !--self->stages[home].open;
 	if (suspension)
 		*suspension = history;
 	else
-		count_end(self, tag, khprof_current_job(self), &history, outermost);
+		count_end(self, tag, home, khprof_current_job(self), &history, outermost);
 	return true;
 }
 
@@ -430,9 +433,10 @@ KHPROF_RECORDING bool khprof_frame_close(struct khprof_thread_state *self, struc
 }
 
 KHPROF_RECORDING struct khprof_span khprof_frame_replace(struct khprof_thread_state *self,
-							 struct khprof_span span, uint32_t row)
+							 struct khprof_span span, uint32_t home)
 {
 	const uint32_t depth = khprof_handle_level(span.opaque[0]) + 1;
+	uint32_t row;
 	uint64_t now;
 
 	khprof_set_busy(self, true);
@@ -444,7 +448,8 @@ KHPROF_RECORDING struct khprof_span khprof_frame_replace(struct khprof_thread_st
 		khprof_count_drop(&self->run->region, KHPROF_DROP_UNBALANCED);
 	while (self->depth > depth)
 		close_innermost(self, NULL, 0);
+	row = khprof_path_for(self, khprof_parent_row(self, depth - 1), home);
 	now = close_innermost(self, NULL, row);
 	/* Closing the old frame has restored the enclosing origin, which the new span takes. */
-	return push(self, khprof_frame_tag(row, self->origin << KHPROF_ORIGIN_SHIFT), NULL, now);
+	return push(self, khprof_frame_tag(row, self->origin << KHPROF_ORIGIN_SHIFT), home, NULL, now);
 }

@@ -99,10 +99,20 @@ KHPROF_INLINE uint32_t khprof_tag_at(const struct khprof_thread_state *self, uin
 	return khprof_handle_tag(self->frames[level].handle);
 }
 
-KHPROF_INLINE uint32_t khprof_stage_row(const struct khprof_thread_state *self,
-					khprof_stage_t stage)
+/* The path for a span of the stage at @home that begins in row @parent. */
+KHPROF_INLINE uint32_t khprof_path_for(const struct khprof_thread_state *self, uint32_t parent,
+				       uint32_t home)
 {
-	return likely(stage.id < KHPROF_IDS) ? khprof_load(&self->stage_rows[stage.id]) : 0;
+	return self->stages[home].open ? self->stages[home].row :
+					 khprof_path_claim(&self->run->region, parent, home);
+}
+
+/* Notes that a frame or a loose span has begun. A signal handler must not see the count first. */
+KHPROF_INLINE void khprof_open_stage(struct khprof_thread_state *self, size_t home, size_t row)
+{
+	self->stages[home].row = (uint16_t)row;
+	__atomic_signal_fence(__ATOMIC_SEQ_CST);
+	self->stages[home].open++;
 }
 
 KHPROF_INLINE uint32_t khprof_with_row(uint32_t context, uint32_t row)
@@ -154,10 +164,10 @@ KHPROF_INLINE void khprof_count_busy(struct khprof_thread_state *self,
 bool khprof_must_be_loose(const struct khprof_thread_state *self);
 
 /*
- * Makes an edge into the tag's stage and the thread's innermost job, and pushes a frame. The thread
+ * Makes an edge into the tag's path, of the stage at @home, and the thread's innermost job, and pushes a frame. The thread
  * must be busy, and is not afterwards.
  */
-struct khprof_span khprof_frame_open(struct khprof_thread_state *self, uint32_t tag,
+struct khprof_span khprof_frame_open(struct khprof_thread_state *self, uint32_t tag, uint32_t home,
 				     const struct khprof_history *history);
 
 /*
@@ -169,12 +179,12 @@ bool khprof_frame_close(struct khprof_thread_state *self, struct khprof_span spa
 			struct khprof_history *suspension);
 
 /*
- * Ends a span as khprof_frame_close() does, and on the same edge begins one of stage @row. If the
+ * Ends a span as khprof_frame_close() does, and on the same edge begins one at @home. If the
  * span is not on the stack, or a context is waiting to end, does nothing and returns no span. The
  * thread must not be busy.
  */
 struct khprof_span khprof_frame_replace(struct khprof_thread_state *self, struct khprof_span span,
-					uint32_t row);
+					uint32_t home);
 
 /*
  * The busy thread is leaving its visit at level @visit. The frames that began in it and are still

@@ -67,7 +67,7 @@ KHPROF_RECORDING uint32_t khprof_call_note_alloc(size_t bytes)
 	if (!run || run->region.app.flags & KHPROF_APP_NO_ALLOCATIONS ||
 	    (khprof_heap_saw_alloc && khprof_heap_saw_alloc(bytes)))
 		return 0;
-	row = self && self->run == run ? self->context & KHPROF_WORD_ROW_MASK : KHPROF_ROW_OUTSIDE;
+	row = self && self->run == run ? khprof_current_home(self) : KHPROF_ROW_OUTSIDE;
 	if (likely(!(run->region.app.flags & KHPROF_APP_NO_HEAP))) {
 		hold(run, row, (int64_t)bytes);
 		khprof_count_alloc(&run->region, row, bytes);

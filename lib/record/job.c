@@ -59,20 +59,35 @@ KHPROF_INLINE void clear_words(uint64_t *word, const uint64_t *end)
 		khprof_store(word, 0);
 }
 
-/* Most of a row is blank. Skipping blank blocks leaves their pages and cache lines untouched. */
-static KHPROF_RECORDING void clear_row(const struct khprof_region *region, uint32_t row)
+/* Most of a row is blank. Skipping blank blocks leaves their cache lines clean. */
+KHPROF_INLINE void clear_blocks(uint64_t *block, const uint64_t *end)
 {
-	uint64_t *first = khprof_job_row(region, row),
-		 *state = &khprof_job_head(region, row)->state;
-	const uint64_t *end = first + region->layout.jobs.stride / sizeof(uint64_t);
-	uint64_t *block;
-
-	clear_words(first, state);
-	for (block = state + 1; end - block >= BLOCK_WORDS; block += BLOCK_WORDS) {
+	for (; end - block >= BLOCK_WORDS; block += BLOCK_WORDS) {
 		if (!is_blank(block))
 			clear_words(block, block + BLOCK_WORDS);
 	}
 	clear_words(block, end);
+}
+
+/* Where the stages that the run does not have yet begin and end in a job's row. */
+KHPROF_INLINE uint64_t *unused_stages(const struct khprof_region *region, uint32_t row)
+{
+	return khprof_job_part(region, row, KHPROF_TABLE_JOB_STAGES, khprof_stage_rows_used(region));
+}
+
+KHPROF_INLINE uint64_t *after_stages(const struct khprof_region *region, uint32_t row)
+{
+	return khprof_job_part(region, row, KHPROF_TABLE_JOB_STAGES,
+			       khprof_rows(region, KHPROF_TABLE_JOB_STAGES));
+}
+
+static KHPROF_RECORDING void clear_row(const struct khprof_region *region, uint32_t row)
+{
+	uint64_t *state = &khprof_job_head(region, row)->state;
+
+	clear_words(khprof_job_row(region, row), state);
+	clear_blocks(state + 1, unused_stages(region, row));
+	clear_blocks(after_stages(region, row), khprof_job_row(region, row + 1));
 }
 
 /* Drops a reference to a job's row, and frees the row if that was the last. */
@@ -149,17 +164,20 @@ end_in_experiment(const struct khprof_thread_state *self, uint32_t row)
 	khprof_fetch_add(&sums->jobs, 1);
 }
 
+KHPROF_INLINE void touch_words(uint64_t *word, uint64_t *end)
+{
+	if (word < end)
+		khprof_fetch_add(end - 1, 0);
+	for (; word < end; word += LEAST_PAGE_WORDS)
+		khprof_fetch_add(word, 0);
+}
+
 /* A new row may have no memory yet, and the faults that give it some are not the job's. */
 static KHPROF_RECORDING __attribute__((cold, noinline)) void
 touch_row(const struct khprof_region *region, uint32_t row)
 {
-	const size_t words = region->layout.jobs.stride / sizeof(uint64_t);
-	uint64_t *first = khprof_job_row(region, row);
-	size_t word;
-
-	for (word = 0; word < words; word += LEAST_PAGE_WORDS)
-		khprof_store(&first[word], 0);
-	khprof_store(&first[words - 1], 0);
+	touch_words(khprof_job_row(region, row), unused_stages(region, row));
+	touch_words(after_stages(region, row), khprof_job_row(region, row + 1));
 }
 
 KHPROF_RECORDING khprof_job_t khprof_call_job_begin(uint64_t id)

@@ -8,6 +8,9 @@
 
 #include "record/thread.h"
 
+/* The stage that takes the spans of those that there is no room for. */
+#define OVERFLOW_ID KHPROF_IDS
+
 struct definition {
 	const char *text; /* NULL if the id is not in use */
 	uint8_t kind;
@@ -38,6 +41,8 @@ static struct definition definitions[KHPROF_IDS] = {
 };
 static char own_texts[KHPROF_IDS - KHPROF_FIRST_OWN_ID][KHPROF_NAME_MAX + 1];
 static uint32_t next_id = KHPROF_FIRST_OWN_ID;
+static char stage_texts[KHPROF_STAGE_IDS - KHPROF_IDS][KHPROF_NAME_MAX + 1];
+static uint32_t next_stage_id = OVERFLOW_ID + 1;
 static uint64_t refused_since_last_run;
 
 static uint32_t count_own(int kind)
@@ -58,7 +63,7 @@ static void bind_one(struct khprof_run *run, uint32_t id, uint32_t passed)
 					  name->unit,
 					  id < KHPROF_FIRST_OWN_ID ? KHPROF_NAME_PREDEFINED : 0);
 
-	if (row < 0 || (name->kind == KHPROF_KIND_STAGE && row >= KHPROF_THREAD_STAGES)) {
+	if (row < 0) {
 		khprof_count_drop(&run->region, KHPROF_DROP_NAMES);
 		return;
 	}
@@ -67,6 +72,34 @@ static void bind_one(struct khprof_run *run, uint32_t id, uint32_t passed)
 		khprof_inline_publish(run, id, (uint32_t)row);
 }
 
+/* NULL if @id is no stage's. */
+KHPROF_INLINE const char *stage_text(uint32_t id)
+{
+	if (id < KHPROF_IDS)
+		return definitions[id].kind == KHPROF_KIND_STAGE ? definitions[id].text : NULL;
+	if (id >= khprof_acquire(&next_stage_id))
+		return NULL;
+	return id == OVERFLOW_ID ? KHPROF_OVERFLOW_STAGE : stage_texts[id - KHPROF_IDS];
+}
+
+KHPROF_RECORDING uint32_t khprof_bind_stage(const struct khprof_run *run, uint32_t id,
+					    uint32_t passed)
+{
+	const char *text = stage_text(id);
+	const int row = text ? khprof_name_claim(&run->region,
+						 KHPROF_TABLE_NAMES + KHPROF_KIND_STAGE,
+						 khprof_first_row(KHPROF_KIND_STAGE) + passed, text,
+						 KHPROF_UNIT_NANOSECONDS,
+						 id < KHPROF_IDS ? KHPROF_NAME_PREDEFINED : 0) :
+			       0;
+	const uint32_t home = row < 0 ? khprof_load(&run->local->home[OVERFLOW_ID]) : (uint32_t)row;
+
+	if (home)
+		khprof_store(&run->local->home[id], (uint16_t)home);
+	return home;
+}
+
+/* Predefined stages get their homes at their first spans, since few programs have any. */
 void khprof_names_bind(struct khprof_run *run)
 {
 	uint32_t bound[KHPROF_KINDS] = { 0 };
@@ -74,9 +107,11 @@ void khprof_names_bind(struct khprof_run *run)
 
 	for (id = 0; id < next_id; id++) {
 		/* A new run has only the creator's names, in this order. */
-		if (definitions[id].text)
+		if (definitions[id].text && definitions[id].kind != KHPROF_KIND_STAGE)
 			bind_one(run, id, run->local->creator ? bound[definitions[id].kind]++ : 0);
 	}
+	for (id = OVERFLOW_ID; id < next_stage_id; id++)
+		khprof_bind_stage(run, id, run->local->creator ? id - OVERFLOW_ID : 0);
 	khprof_fetch_add(&khprof_control(&run->region)->drop[KHPROF_DROP_NAMES],
 			 refused_since_last_run);
 	refused_since_last_run = 0;
@@ -88,6 +123,21 @@ static int name_space(int kind)
 	return kind < KHPROF_KIND_STAGE ? KHPROF_KIND_COUNTER : kind;
 }
 
+static int find_or_add_stage(const char *text)
+{
+	uint32_t id;
+
+	for (id = 0; id < next_stage_id; id++) {
+		if (stage_text(id) && !strcmp(stage_text(id), text))
+			return (int)id;
+	}
+	if (id == KHPROF_STAGE_IDS)
+		return OVERFLOW_ID;
+	memcpy(stage_texts[id - KHPROF_IDS], text, strlen(text) + 1);
+	khprof_release(&next_stage_id, id + 1);
+	return (int)id;
+}
+
 /* Returns the id, or a negative errno. */
 static int find_or_add(const char *text, int kind, unsigned int unit)
 {
@@ -97,6 +147,8 @@ static int find_or_add(const char *text, int kind, unsigned int unit)
 		return -EINVAL;
 	if (strnlen(text, KHPROF_NAME_MAX + 1) > KHPROF_NAME_MAX)
 		return -ENAMETOOLONG;
+	if (kind == KHPROF_KIND_STAGE)
+		return find_or_add_stage(text);
 	for (id = 0; id < next_id; id++) {
 		const struct definition *name = &definitions[id];
 
@@ -123,7 +175,9 @@ static uint32_t define(const char *text, int kind, unsigned int unit)
 	khprof_lock(&lock);
 	run = khprof_current_run();
 	id = find_or_add(text, kind, unit);
-	if (id >= 0 && run)
+	if (id >= 0 && run && kind == KHPROF_KIND_STAGE)
+		khprof_bind_stage(run, (uint32_t)id, 0);
+	else if (id >= 0 && run)
 		bind_one(run, (uint32_t)id, 0);
 	else if (run)
 		khprof_count_drop(&run->region, KHPROF_DROP_NAMES);
@@ -146,7 +200,7 @@ khprof_stage_t khprof_stage_define(const char *name)
 KHPROF_RECORDING khprof_stage_t khprof_call_site_define(khprof_stage_t *site, const char *name)
 {
 	const int saved_errno = errno;
-	const khprof_stage_t stage = { khprof_stage_define(name).id ?: KHPROF_IDS };
+	const khprof_stage_t stage = { khprof_stage_define(name).id ?: KHPROF_STAGE_IDS };
 
 	khprof_release(&site->id, stage.id);
 	errno = saved_errno;

@@ -150,6 +150,19 @@ static int connect_run(struct khprof_run *run, const struct khprof_backend *back
 	return err;
 }
 
+/* Unused rows count against the limits on locked memory, address space and the size of a file. */
+static int create_run(struct khprof_run *run, const struct khprof_backend *backend,
+		      const struct khprof_options *options, int module_error)
+{
+	const int err = connect_run(run, backend, options, options->output, module_error);
+	struct khprof_options small = *options;
+
+	small.flags |= KHPROF_OPTION_SMALL;
+	return err == -EAGAIN || err == -ENOMEM || err == -EFBIG ?
+		       connect_run(run, backend, &small, options->output, module_error) :
+		       err;
+}
+
 /* A wrapper's run in userspace mode is tried first, since it is the innermost. */
 static int join_or_create(struct khprof_run *run, const struct khprof_options *options)
 {
@@ -165,11 +178,11 @@ static int join_or_create(struct khprof_run *run, const struct khprof_options *o
 				 -ENOENT;
 		/* The run that the process was in may just have ended. */
 		if (err == -ENOENT || err == -ESRCH || err == -ENODATA)
-			err = connect_run(run, &khprof_module_backend, options, output, 0);
+			err = create_run(run, &khprof_module_backend, options, 0);
 		if (!err || (options->flags & KHPROF_REQUIRE_MODULE))
 			return err;
 	}
-	return connect_run(run, &khprof_userspace_backend, options, output, -err);
+	return create_run(run, &khprof_userspace_backend, options, -err);
 }
 
 static struct khprof_run *new_run(void)
@@ -330,11 +343,6 @@ int khprof_start_as(unsigned int copy, const struct khprof_options *options,
 	khprof_lock(&lock);
 	khprof_options_from_environment(&checked);
 	err = start(1ULL << copy, &checked, run);
-	/* After mlockall(), even the unused job rows count against the limit on locked memory. */
-	if (err == -EAGAIN) {
-		checked.flags |= KHPROF_OPTION_FEW_JOBS;
-		err = start(1ULL << copy, &checked, run);
-	}
 	khprof_unlock(&lock);
 	return err;
 }

@@ -11,15 +11,16 @@ KHPROF_INLINE struct khprof_span begin(khprof_stage_t stage, unsigned int flags,
 				       const struct khprof_label *labels, size_t count)
 {
 	struct khprof_thread_state *self = khprof_thread();
-	const uint32_t row = khprof_named_row(self, KHPROF_KIND_STAGE, stage.id);
-	uint32_t tag, set;
+	const uint32_t home = khprof_named_home(self, stage);
+	uint32_t row, tag, set;
 
-	if (unlikely(!row))
+	if (unlikely(!home))
 		return no_span;
+	row = khprof_path_for(self, self->context & KHPROF_WORD_ROW_MASK, home);
 	tag = khprof_frame_tag(row,
 			       (flags & KHPROF_SPAN_FLAGS) | self->origin << KHPROF_ORIGIN_SHIFT);
 	if (unlikely(khprof_must_be_loose(self))) {
-		self->open[row]++;
+		khprof_open_stage(self, home, row);
 		return (struct khprof_span){ { khprof_span_handle(self, tag, KHPROF_LEVEL_LOOSE),
 					       khprof_span_time(self, 0) } };
 	}
@@ -30,7 +31,7 @@ KHPROF_INLINE struct khprof_span begin(khprof_stage_t stage, unsigned int flags,
 		self->histories[self->depth].outer_label_set = (uint16_t)self->label_set;
 		khprof_set_labels(self, set);
 	}
-	return khprof_frame_open(self, tag, NULL);
+	return khprof_frame_open(self, tag, home, NULL);
 }
 
 KHPROF_RECORDING struct khprof_span khprof_call_span_begin_as(khprof_stage_t stage,
@@ -78,11 +79,11 @@ KHPROF_RECORDING struct khprof_span khprof_span_next_slowly(struct khprof_span s
 							    khprof_stage_t stage)
 {
 	struct khprof_thread_state *self = khprof_thread();
-	const uint32_t row = self ? khprof_stage_row(self, stage) : 0;
+	const uint32_t home = self ? khprof_bound_home(self, stage) ?: khprof_bind_stage(self->run, stage.id, 0) : 0;
 	struct khprof_span next = no_span;
 
-	if (row && !self->busy)
-		next = khprof_frame_replace(self, span, row);
+	if (home && !self->busy)
+		next = khprof_frame_replace(self, span, home);
 	if (likely(next.opaque[0]))
 		return next;
 	/* The old span or the new one is not on the stack, so they have no edge to share. */

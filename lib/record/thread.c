@@ -25,7 +25,8 @@ extern const char recording_start[] __asm__("__start_khprof_recording")
 extern const char recording_end[] __asm__("__stop_khprof_recording")
 	__attribute__((visibility("hidden")));
 
-_Static_assert(sizeof(struct khprof_thread_state) <= 8192, "a thread's state takes two pages");
+_Static_assert(offsetof(struct khprof_thread_state, stages[KHPROF_READY_STAGES]) <= 8192,
+	       "a thread's state takes two pages");
 
 KHPROF_THREAD_LOCAL struct khprof_thread_state *khprof_self;
 
@@ -229,7 +230,20 @@ static void choose_fast_path(struct khprof_thread_state *self)
 			    self->watched == self->uses_perf &&
 			    (self->untimed ? !self->timeline && !self->logs : cycles) &&
 			    self->stages_stride == sizeof(struct khprof_cells) &&
+			    khprof_has_paths(&self->run->region) &&
 			    has_fast_slot(&self->run->region);
+}
+
+/* Writes to the later stages only where an earlier run has, so that their pages get no memory. */
+static void clear_state(struct khprof_thread_state *self)
+{
+	size_t home;
+
+	for (home = KHPROF_READY_STAGES; self->run && home < KHPROF_MAX_ROWS; home++) {
+		if (self->stages[home].presence || self->stages[home].open)
+			self->stages[home] = (struct khprof_thread_stage){ 0 };
+	}
+	memset(self, 0, offsetof(struct khprof_thread_state, stages[KHPROF_READY_STAGES]));
 }
 
 /* Call with the lock held. */
@@ -255,7 +269,7 @@ struct khprof_thread_state *khprof_thread_connect(struct khprof_run *run)
 	let_go_of_run(self);
 	run->threads++;
 	unlist_state(self);
-	memset(self, 0, sizeof(*self));
+	clear_state(self);
 	list_state(self);
 	self->path_epoch = &self->other_epoch;
 	self->serial = (uint64_t)khprof_take_serial() << KHPROF_SERIAL_SHIFT;
@@ -282,7 +296,9 @@ struct khprof_thread_state *khprof_thread_connect(struct khprof_run *run)
 	khprof_fetch_add(&control->cpu_clock_threads, self->cpu_clock);
 	self->stages_offset = region->app.table[KHPROF_TABLE_STAGES].offset;
 	self->stages_stride = region->app.table[KHPROF_TABLE_STAGES].stride;
-	self->stage_rows = run->local->row[KHPROF_KIND_STAGE];
+	self->homes = run->local->home;
+	self->stage_count = khprof_rows(region, KHPROF_TABLE_STAGES);
+	self->path_index = khprof_path_words(region, KHPROF_TABLE_PATH_INDEX);
 	self->distribution_rows = run->local->row[KHPROF_KIND_DISTRIBUTION];
 	self->distributions_offset = region->app.table[KHPROF_TABLE_DISTRIBUTIONS].offset;
 	self->distributions_stride = region->app.table[KHPROF_TABLE_DISTRIBUTIONS].stride;

@@ -7,11 +7,10 @@
 #include "record/lock.h"
 #include "record/perf_rings.h"
 #include "record/run.h"
+#include "region/paths.h"
 #include "region/ring.h"
 
 #define KHPROF_MAX_DEPTH 64
-/* How many stage rows this version can use, of a region that may have more. */
-#define KHPROF_THREAD_STAGES 256
 /*
  * A serial is a number that the process gives a thread each time the thread joins a run. It is the
  * upper half of the span handles and job visits that the thread makes.
@@ -24,6 +23,13 @@
 struct khprof_frame {
 	uint64_t handle;
 	uint64_t start_ns;
+};
+
+/* A thread's part in one stage. All of the stage's open frames have one path. */
+struct khprof_thread_stage {
+	uint64_t presence; /* the thread's time in it plus 1, or 0 if it has never been in it */
+	uint16_t open; /* how many frames are open */
+	uint16_t row; /* their path */
 };
 
 /* The kinds of fast path; see fast_path.h. */
@@ -128,7 +134,9 @@ struct khprof_thread_state {
 	char *shared_frames;
 	uint64_t *shared_edge;
 	struct khprof_occupancy *occupancy;
-	const uint16_t *stage_rows;
+	const uint16_t *homes;
+	const uint32_t *path_index;
+	uint32_t stage_count;
 	const uint16_t *distribution_rows;
 	char *cpu_distributions; /* the distributions' cells in the first CPU's stage table */
 	/* Equals cpu_count, or 0 if distributions' rows have another version's size. */
@@ -171,10 +179,10 @@ struct khprof_thread_state {
 	uint64_t left_visits; /* these stay on the stack, in no job, under those that go on */
 	uint64_t left_contexts; /* these end with the last context above them */
 	uint64_t counted_frames; /* these outlived their visit, whose job has their call */
-	uint16_t open[KHPROF_THREAD_STAGES]; /* how many frames of each stage row are open */
-	/* For each stage row, the thread's time in it plus 1, or 0 if it has never been in it. */
-	uint64_t presence[KHPROF_THREAD_STAGES];
+	uint16_t frame_homes[KHPROF_MAX_DEPTH];
 	struct khprof_history histories[KHPROF_MAX_DEPTH]; /* by level, like the frames */
+	/* By home. This comes last, since most of its pages are never touched. */
+	struct khprof_thread_stage stages[KHPROF_MAX_ROWS];
 };
 
 extern KHPROF_THREAD_LOCAL struct khprof_thread_state *khprof_self
@@ -198,6 +206,12 @@ void khprof_forget_threads(bool unmap);
  */
 void khprof_settle_threads(const struct khprof_run *run);
 void khprof_unwatch_threads(const struct khprof_run *run);
+
+/*
+ * names.c. Gives a stage's id its home in @run, which is known not to be among the first @passed.
+ * Returns 0 if the id is no stage's. It takes no lock.
+ */
+uint32_t khprof_bind_stage(const struct khprof_run *run, uint32_t id, uint32_t passed);
 
 /* inline_counters.c; these need the lock */
 bool khprof_inline_prepare(const struct khprof_region *region);
@@ -278,6 +292,32 @@ KHPROF_INLINE uint32_t khprof_named_row(const struct khprof_thread_state *self, 
 	if (unlikely(self && !row))
 		khprof_count_drop(&self->run->region, KHPROF_DROP_NAMELESS);
 	return row;
+}
+
+/* A stage's home, or 0 if it has none yet. */
+KHPROF_INLINE uint32_t khprof_bound_home(const struct khprof_thread_state *self,
+					 khprof_stage_t stage)
+{
+	return likely(stage.id < KHPROF_STAGE_IDS) ? khprof_load(&self->homes[stage.id]) : 0;
+}
+
+/* Like khprof_named_row(), for a stage's home. */
+KHPROF_INLINE uint32_t khprof_named_home(const struct khprof_thread_state *self,
+					 khprof_stage_t stage)
+{
+	const uint32_t home = self ? khprof_bound_home(self, stage) ?:
+					      khprof_bind_stage(self->run, stage.id, 0) :
+				     0;
+
+	if (unlikely(self && !home))
+		khprof_count_drop(&self->run->region, KHPROF_DROP_NAMELESS);
+	return home;
+}
+
+/* The home of the stage that the thread is in. */
+KHPROF_INLINE uint32_t khprof_current_home(const struct khprof_thread_state *self)
+{
+	return khprof_home_of(&self->run->region, self->context & KHPROF_WORD_ROW_MASK);
 }
 
 /* The application's id of a job that the thread holds; KHPROF_UNKNOWN for row 0. */

@@ -9,7 +9,7 @@ KHPROF_RECORDING void khprof_call_add_bytes(khprof_stage_t stage, uint64_t bytes
 {
 	KHPROF_FORWARD(call_add_bytes, stage, bytes);
 	const struct khprof_thread_state *self = khprof_thread();
-	const uint32_t row = khprof_named_row(self, KHPROF_KIND_STAGE, stage.id);
+	const uint32_t row = khprof_named_home(self, stage);
 
 	if (row)
 		khprof_member_add(self, KHPROF_TABLE_STAGE_AMOUNTS, row,

@@ -6,6 +6,7 @@
 
 #include "region/labels.h"
 #include "region/names.h"
+#include "region/paths.h"
 #include "region/perf_rows.h"
 #include "region/ring.h"
 #include "region/stage_log.h"
@@ -17,6 +18,7 @@
 #define DEFAULT_TASKS 4096
 #define OPEN_JOBS 1000 /* a job row takes no memory until it is used */
 #define FEW_OPEN_JOBS 100
+#define READY_JOBS 48
 #define SLOWEST_JOBS 10
 #define MAX_STRIPES 8
 #define IDENTITY_KEYS (96 + 4) /* the program's keys, and the library's own */
@@ -25,7 +27,8 @@
 #define DEFAULT_ROUTES 256
 #define DEFAULT_OPEN_LINKS 1024
 #define DEFAULT_SPANS 65536
-#define POOL_CHUNKS_PER_CPU 128
+#define POOL_CHUNKS_PER_CPU 512
+#define READY_CHUNKS_PER_CPU 128
 #define MAX_LOG_RINGS 16
 /* A run may lack any column but the four times, whose sum is a stage's self time. */
 #define LEAST_COLUMNS (KHPROF_FIELD_IO_WAIT_NS + 1)
@@ -129,6 +132,8 @@ static const struct {
 	[KHPROF_TABLE_PERF_JOB] = { JOB, sizeof(struct khprof_perf_cells), 1 },
 	[KHPROF_TABLE_PERF_THREAD] = { SLOT, sizeof(struct khprof_perf_thread), 1 },
 	[KHPROF_TABLE_JOB_NAME] = { JOB, sizeof(struct khprof_job_name), 1 },
+	[KHPROF_TABLE_PATHS] = { SHARED, KHPROF_MAX_ROWS * sizeof(uint32_t), 1 },
+	[KHPROF_TABLE_PATH_INDEX] = { SHARED, KHPROF_INDEX_ENTRIES * sizeof(uint32_t), 1 },
 };
 
 /* Tables that are indexed by the rows of a kind's names. */
@@ -243,8 +248,9 @@ static uint32_t choose_flags(const struct khprof_options *options)
 	       (off & KHPROF_MEASURE_HEAP ? KHPROF_APP_NO_HEAP : 0);
 }
 
-static void choose_counts(uint32_t *count, uint32_t tasks, bool module)
+static void choose_counts(uint32_t *count, uint32_t tasks, bool module, bool small)
 {
+	const uint32_t chunks_per_cpu = small ? READY_CHUNKS_PER_CPU : POOL_CHUNKS_PER_CPU;
 	const uint32_t cpus = count_cpus(_SC_NPROCESSORS_ONLN);
 	uint64_t chunks;
 	size_t i;
@@ -252,6 +258,7 @@ static void choose_counts(uint32_t *count, uint32_t tasks, bool module)
 
 	for (kind = 0; kind < KHPROF_KINDS; kind++)
 		count[KHPROF_TABLE_NAMES + kind] = khprof_first_row(kind) + khprof_name_room(kind);
+	count[KHPROF_TABLE_NAMES + KHPROF_KIND_STAGE] = small ? KHPROF_FEW_STAGES : KHPROF_MAX_ROWS;
 	for (i = 0; i < KHPROF_COUNT_OF(named_tables); i++)
 		count[named_tables[i].table] = count[KHPROF_TABLE_NAMES + named_tables[i].kind];
 	/* The pool has enough for every histogram in the first stripe, and a share for each CPU. */
@@ -259,7 +266,7 @@ static void choose_counts(uint32_t *count, uint32_t tasks, bool module)
 					 count[KHPROF_TABLE_DISTRIBUTIONS];
 	chunks = (uint64_t)(count[KHPROF_TABLE_UNBUCKETED] + count[KHPROF_TABLE_QUEUES]) *
 			 KHPROF_CHUNKS +
-		 (uint64_t)(cpus + 2) * POOL_CHUNKS_PER_CPU;
+		 (uint64_t)(cpus + 2) * chunks_per_cpu;
 	count[KHPROF_TABLE_POOL] = chunks < UINT16_MAX ? (uint32_t)chunks : UINT16_MAX;
 	count[KHPROF_TABLE_CONTROL] = 1;
 	count[KHPROF_TABLE_COLLECTORS] = 1;
@@ -290,12 +297,50 @@ static void choose_counts(uint32_t *count, uint32_t tasks, bool module)
 	count[KHPROF_TABLE_STATE_TOTALS] = KHPROF_RUN_STATES;
 }
 
+/* The bytes of @table from row @first on, which is in a part or a stripe at @offset. */
+static struct khprof_range rows_from(enum khprof_part part, uint32_t offset,
+				     const struct khprof_table *table, uint32_t first)
+{
+	first = first < table->count ? first : table->count;
+	return (struct khprof_range){ part, offset + table->offset + first * table->stride,
+				      (table->count - first) * table->stride };
+}
+
+/* Tells the module which rows few programs reach. In userspace mode, all pages are late. */
+static void choose_late(struct khprof_create *request, const struct khprof_table *table)
+{
+	static const int of_stages[] = { KHPROF_TABLE_STAGES, KHPROF_TABLE_STAGE_AMOUNTS };
+	const struct khprof_table *stripes = &table[KHPROF_TABLE_STRIPES];
+	const uint32_t chunks = (count_cpus(_SC_NPROCESSORS_ONLN) + 4) * READY_CHUNKS_PER_CPU;
+	const uint32_t ready = KHPROF_READY_STAGES;
+	struct khprof_range *late = request->late;
+	uint32_t stripe;
+	size_t i;
+
+	_Static_assert(4 + KHPROF_COUNT_OF(of_stages) * (1 + MAX_STRIPES) <= KHPROF_LATE_RANGES,
+		       "the ranges fit");
+	request->late_stages = request->stage_count - KHPROF_FEW_STAGES;
+	request->late_jobs = request->job_count - READY_JOBS;
+	*late++ = rows_from(KHPROF_PART_SHARED, 0, &table[KHPROF_TABLE_NAMES + KHPROF_KIND_STAGE],
+			    ready);
+	*late++ = rows_from(KHPROF_PART_SHARED, 0, &table[KHPROF_TABLE_STAGE_EXTRAS], ready);
+	*late++ = rows_from(KHPROF_PART_SHARED, 0, &table[KHPROF_TABLE_POOL], chunks);
+	*late++ = rows_from(KHPROF_PART_JOB_APP, 0, &table[KHPROF_TABLE_JOB_STAGES], ready);
+	for (i = 0; i < KHPROF_COUNT_OF(of_stages); i++) {
+		*late++ = rows_from(KHPROF_PART_STAGE_APP, 0, &table[of_stages[i]], ready);
+		for (stripe = 0; stripe < stripes->count; stripe++)
+			*late++ = rows_from(KHPROF_PART_SHARED,
+					    stripes->offset + stripe * stripes->stride,
+					    &table[of_stages[i]], ready);
+	}
+}
+
 void khprof_region_plan(struct khprof_create *request, const struct khprof_options *options,
 			int module_error)
 {
 	const uint32_t max_tasks = MAX_REGION_SIZE / 4 / sizeof(struct khprof_fast_slot);
-	const uint32_t open_jobs = options->flags & KHPROF_OPTION_FEW_JOBS ? FEW_OPEN_JOBS :
-									     OPEN_JOBS;
+	const bool flat = options->flags & KHPROF_OPTION_FLAT;
+	const bool small = flat || options->flags & KHPROF_OPTION_SMALL;
 	struct khprof_app_layout app = { APP_VERSION, 0, (uint32_t)module_error, 0, { { 0 } } };
 	uint64_t end[PARTS] = { [SLOT] = sizeof(struct khprof_slot) };
 	uint32_t count[KHPROF_TABLES] = { 0 };
@@ -305,7 +350,8 @@ void khprof_region_plan(struct khprof_create *request, const struct khprof_optio
 	request->task_count = options->max_tasks < max_tasks ? options->max_tasks : max_tasks;
 	if (module_error && !request->task_count)
 		request->task_count = DEFAULT_TASKS;
-	choose_counts(count, request->task_count, !module_error);
+	choose_counts(count, request->task_count, !module_error, small);
+	count[KHPROF_TABLE_PATHS] = count[KHPROF_TABLE_PATH_INDEX] = !flat;
 	choose_rings(count, options);
 	choose_log_and_labels(count, options);
 	if (options->flags & KHPROF_ALLOW_EXPERIMENTS && !module_error)
@@ -330,7 +376,7 @@ void khprof_region_plan(struct khprof_create *request, const struct khprof_optio
 		request->flags = KHPROF_RUN_IO;
 	request->size = sizeof(*request);
 	request->stage_count = count[KHPROF_TABLE_STAGES];
-	request->job_count = 1 + open_jobs + SLOWEST_JOBS;
+	request->job_count = 1 + (small ? FEW_OPEN_JOBS : OPEN_JOBS) + SLOWEST_JOBS;
 	request->shared_size = (uint32_t)end[SHARED];
 	request->cpu_app_size = (uint32_t)end[CPU];
 	request->stage_app_size = (uint32_t)end[STAGE];
@@ -338,6 +384,8 @@ void khprof_region_plan(struct khprof_create *request, const struct khprof_optio
 	request->switch_count = count[KHPROF_TABLE_RINGS + KHPROF_RING_SPANS];
 	request->slot_size = (uint32_t)end[SLOT];
 	memcpy(request->app, &app, sizeof(app));
+	if (!flat)
+		choose_late(request, app.table);
 }
 
 /* The layout is the one that the module would choose, less the kernel's rows for each CPU. */
@@ -392,6 +440,12 @@ static bool parts_fit(const struct khprof_layout *layout, bool module)
 	if (layout->pacing.count &&
 	    !fits(&layout->pacing, sizeof(struct khprof_pacing), layout->slots.stride))
 		return false;
+	if (layout->homes.count &&
+	    (layout->homes.stride < sizeof(uint16_t) ||
+	     (layout->homes.offset | layout->homes.stride) % sizeof(uint16_t) ||
+	     layout->homes.offset + (uint64_t)layout->homes.stride * layout->homes.count >
+		     layout->region_size))
+		return false;
 	if (layout->switches.count &&
 	    !fits(&layout->switches, sizeof(struct khprof_switch), layout->region_size))
 		return false;
@@ -416,6 +470,8 @@ static bool may_be_absent(const struct khprof_region *region, size_t table)
 {
 	if (table == KHPROF_TABLE_EXPERIMENTS || table == KHPROF_TABLE_JOB_PACE)
 		return !region->layout.pacing.count;
+	if (table == KHPROF_TABLE_PATHS || table == KHPROF_TABLE_PATH_INDEX)
+		return !khprof_has_paths(region);
 	if (table >= KHPROF_TABLE_PERF_SUMMARY && table <= KHPROF_TABLE_PERF_THREAD)
 		return !khprof_rows(region, KHPROF_TABLE_PERF_SUMMARY);
 	return table == KHPROF_TABLE_RINGS + KHPROF_RING_SPANS ||
@@ -485,7 +541,8 @@ int khprof_region_accept(struct khprof_region *region, bool module)
 	 * description.
 	 */
 	if (!module)
-		region->layout.running.count = region->layout.pacing.count = 0;
+		region->layout.running.count = region->layout.pacing.count =
+			region->layout.homes.count = 0;
 	memcpy(&region->app, region->layout.app, sizeof(region->app));
 	if (region->app.version != APP_VERSION || !parts_fit(&region->layout, module) ||
 	    !tables_fit(region))

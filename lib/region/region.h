@@ -91,6 +91,9 @@ enum khprof_table_id {
 	KHPROF_TABLE_PERF_THREAD,
 	/* In a job's part, unless an earlier version created the run. */
 	KHPROF_TABLE_JOB_NAME,
+	/* In the shared part of a run that has a call tree; see paths.h. */
+	KHPROF_TABLE_PATHS,
+	KHPROF_TABLE_PATH_INDEX,
 	KHPROF_TABLES
 };
 

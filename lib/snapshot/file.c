@@ -268,12 +268,14 @@ static bool is_coherent(const struct khprof_snapshot *s)
 	size_t i;
 
 	if (s->run.count != 1 || s->summary.count != 1 ||
-	    s->stages.count + s->metrics.count > MAX_NAMED_ROWS)
+	    s->stages.count + s->metrics.count > MAX_NAMED_ROWS ||
+	    s->paths.count > KHPROF_MAX_PATHS)
 		return false;
 	ALL_BELOW(s->run, mode, KHPROF_MODE_MODULE + 1);
 	ALL_BELOW(s->run, detail, KHPROF_DETAIL_IO + 1);
 	ALL_BELOW(s->summary, state, KHPROF_RUN_STATES);
 	ALL_BELOW(s->stage_buckets, owner, s->stages.count);
+	ALL_BELOW(s->paths, parent + 1, s->paths.count + 1);
 	ALL_BELOW(s->metrics, kind, KHPROF_KIND_DISTRIBUTION + 1);
 	ALL_BELOW(s->metrics, unit, KHPROF_UNIT_MILLISECONDS + 1);
 	ALL_BELOW(s->metric_buckets, owner, s->metrics.count);

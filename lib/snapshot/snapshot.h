@@ -104,6 +104,11 @@ struct khprof_wait_row {
 #define KHPROF_CALL_PREFIX "number:"
 #endif
 
+/* No run has more rows in its call tree. */
+#define KHPROF_MAX_PATHS (KHPROF_WORD_ROW_MASK + 1)
+/* Between the stages of a path that is given as one text. */
+#define KHPROF_PATH_SEPARATOR " > "
+
 /* The samples of the critical path, in order of time. See struct khprof_sample_report. */
 struct khprof_sample_row {
 	const char *stage;
@@ -115,6 +120,7 @@ struct khprof_sample_row {
 	const char *rival_stage;
 	const char *rival_program;
 	const char *rival_thread;
+	const char *path; /* the stage's, if it has several; see KHPROF_PATH_SEPARATOR */
 	uint64_t time_ns;
 	uint64_t cause;
 	uint64_t lock;
@@ -261,14 +267,15 @@ struct khprof_target_row {
 	X(collectors, struct khprof_collector_row, 2, KHPROF_OWN_CODE)     \
 	X(readings, struct khprof_reading_row, 1, KHPROF_OWN_CODE)         \
 	X(waits, struct khprof_wait_row, 9, 2)                             \
-	X(samples, struct khprof_sample_row, 9, KHPROF_OWN_CODE)           \
+	X(samples, struct khprof_sample_row, 10, KHPROF_OWN_CODE)           \
 	X(ticks, struct khprof_tick_row, 4, 0)                             \
 	X(switches, struct khprof_switch_row, 2, KHPROF_OWN_CODE)          \
 	X(labelled, struct khprof_labelled_row, 1, KHPROF_OWN_CODE)        \
 	X(labels, struct khprof_label_row, 2, KHPROF_OWN_CODE)             \
 	X(processes, struct khprof_process_row, 2, KHPROF_OWN_CODE)        \
 	X(programs, struct khprof_program_row, 1, KHPROF_OWN_CODE)         \
-	X(targets, struct khprof_target_row, 4, 1)
+	X(targets, struct khprof_target_row, 4, 1) \
+	X(paths, struct khprof_path_row, 1, KHPROF_OWN_CODE)
 
 #define KHPROF_SNAPSHOT_MEMBER(member, type, ...) \
 	struct {                                  \

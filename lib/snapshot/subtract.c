@@ -93,6 +93,27 @@ static void subtract_stage(const struct khprof_pair *pair, size_t index)
 	khprof_append_copy(pair->to, stages, stage);
 }
 
+/* Every row stays, so the parents' indexes still hold. */
+static void subtract_path(const struct khprof_pair *pair, size_t index)
+{
+	struct khprof_path_row path = pair->later->paths.row[index];
+	size_t i;
+
+	for (i = 0; i < pair->earlier->paths.count; i++) {
+		const struct khprof_path_row *old = &pair->earlier->paths.row[i];
+
+		if (old->number != path.number)
+			continue;
+		path.calls = khprof_minus(path.calls, old->calls);
+		path.self_ns = khprof_minus(path.self_ns, old->self_ns);
+		path.total_ns = khprof_minus(path.total_ns, old->total_ns);
+		if (path.total_ns < path.self_ns)
+			path.total_ns = path.self_ns;
+		khprof_kernel_subtract(&path.kernel, &old->kernel);
+	}
+	khprof_append_copy(pair->to, paths, path);
+}
+
 static void subtract_metric(const struct khprof_pair *pair, size_t index)
 {
 	const struct khprof_snapshot *later = pair->later, *earlier = pair->earlier;
@@ -377,6 +398,8 @@ int khprof_snapshot_subtract(const struct khprof_snapshot *later,
 	subtract_run(&pair);
 	for (i = 0; i < later->stages.count; i++)
 		subtract_stage(&pair, i);
+	for (i = 0; i < later->paths.count; i++)
+		subtract_path(&pair, i);
 	for (i = 0; i < later->metrics.count; i++)
 		subtract_metric(&pair, i);
 	subtract_all_tasks(&pair);

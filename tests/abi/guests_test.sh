@@ -47,7 +47,7 @@ spare_fields() {
 # The module as a later version might be: eight more figures, or as many as there is room for, and
 # one more member in each struct that may grow. Its kernel does not export task_work_add.
 later_module() {
-	local source=$O/guest/later-kmod fixed='slot|table|buffer|process_report' how number=0
+	local source=$O/guest/later-kmod fixed='slot|table|range|buffer|process_report' how number=0
 
 	rm -rf "$source"
 	mkdir -p "${source%/*}"

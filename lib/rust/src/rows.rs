@@ -242,6 +242,22 @@ c_structs! {
         pub blocked_ns: Figure,
     }
 
+    /// A stage under one path of callers.
+    #[derive(Debug)]
+    #[allow(missing_docs)]
+    pub struct PathRow = "struct khprof_path_row" {
+        stage: RowName,
+        /// The same in every snapshot of the run.
+        pub number: u64,
+        /// The caller's index in [`Snapshot::paths`], if there is one and the row is not merged.
+        pub parent: Figure,
+        merged: u64,
+        pub calls: Figure,
+        pub total_ns: Figure,
+        pub self_ns: Figure,
+        pub kernel: Kernel,
+    }
+
     /// One job that is open, or among the slowest.
     #[derive(Debug)]
     #[allow(missing_docs)]
@@ -290,6 +306,7 @@ macro_rules! texts {
 texts! {
     IdentityRow: key value;
     GapRow: what reason;
+    PathRow: stage;
     SpanRow: stage;
     LinkRow: queue;
     EventRow: name;
@@ -346,6 +363,8 @@ words! {
     StateRow::state(row) -> State = State::from_word(row.state);
     /// The state whose stays these are.
     StateTotalRow::state(row) -> State = State::from_word(row.state);
+    /// Whether the row has the spans of several paths, for want of room.
+    PathRow::is_merged(row) -> bool = row.merged != 0;
     /// Whether the thread has yet to exit.
     TaskRow::is_alive(row) -> bool = row.alive != 0;
     /// The name that the program gave the job, if it gave one.
@@ -377,6 +396,8 @@ tables! {
     metric_buckets: Bucket = khprof_snapshot_metric_bucket;
     /// The histograms of the queues' latencies.
     queue_buckets: Bucket = khprof_snapshot_queue_bucket;
+    /// The call tree. A stage's figures are the sums of its rows.
+    paths: PathRow = khprof_snapshot_path;
     /// The newest spans, in a run with the timeline.
     spans: SpanRow = khprof_snapshot_span;
     /// The newest queue links, in a run with the timeline.

@@ -163,6 +163,7 @@ functions! {
     fn khprof_snapshot_task(Snapshot, usize) -> *const rows::TaskRow = null();
     fn khprof_snapshot_job(Snapshot, usize) -> *const rows::JobRow = null();
     fn khprof_snapshot_job_stage(Snapshot, usize) -> *const rows::JobStageRow = null();
+    fn khprof_snapshot_path(Snapshot, usize) -> *const rows::PathRow = null();
     fn khprof_snapshot_job_counter(Snapshot, usize) -> *const rows::JobCounterRow = null();
     fn khprof_save(Snapshot, Text) -> c_int = 0;
 

@@ -119,7 +119,7 @@ static struct part compare_part(const struct comparison *comparison, const struc
 				const struct series *series, enum measure time, double share)
 {
 	const struct design *design = &samples->design;
-	struct part part = { .name = series->name, .time = time };
+	struct part part = { .name = series->name, .stage = series->stage, .time = time };
 	double others = 0;
 
 	for (size_t i = 0; i < design_size(design); i++)
@@ -299,6 +299,31 @@ static void list_parts(struct comparison *comparison, const struct samples *samp
 	free(homes);
 }
 
+static double size_of(const struct part *part)
+{
+	return fmax(fabs(part->changes[part->time].delta.value), 0);
+}
+
+static int largest_path_first(const void *left, const void *right)
+{
+	const struct part *a = left, *b = right;
+
+	return (size_of(a) < size_of(b)) - (size_of(a) > size_of(b)) ?: strcmp(a->name, b->name);
+}
+
+/* The paths share a risk of their own. They bear on no verdict, and only say where a stage moved. */
+static void compare_paths_of(struct comparison *comparison, const struct samples *samples)
+{
+	const size_t count = samples->paths.count;
+
+	comparison->paths.row = record_alloc(comparison->memory, count + 1, sizeof(struct part));
+	for_each_row(series, samples->paths)
+		comparison->paths.row[comparison->paths.count++] =
+			compare_part(comparison, samples, series,
+				     time_measure(&samples->design, series), 1.0 / (double)count);
+	qsort(comparison->paths.row, count, sizeof(struct part), largest_path_first);
+}
+
 static void compare_samples(struct comparison *comparison, const struct samples *samples)
 {
 	const size_t count = samples->stages.count + 1;
@@ -310,6 +335,7 @@ static void compare_samples(struct comparison *comparison, const struct samples 
 	comparison->verdict = verdict_of(comparison, samples);
 	entries = compare_parts(comparison, samples, count);
 	retest_likeliest(comparison, samples, entries, count);
+	compare_paths_of(comparison, samples);
 	list_parts(comparison, samples, entries, count);
 	free(entries);
 	compare_functions(comparison);

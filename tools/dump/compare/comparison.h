@@ -112,7 +112,8 @@ enum part_kind {
 
 /* The whole run, the time outside any span, or a stage. */
 struct part {
-	const char *name; /* a stage's, or NULL */
+	const char *name; /* a stage's or a path's, or NULL */
+	const char *stage; /* NULL unless the part is one of this stage's paths */
 	/* How many records have the part. In the others its figures count as 0. */
 	size_t records[SIDES];
 	/* The measure that stands for its time: wall_ns, self_ns or, failing that, total_ns. */
@@ -192,6 +193,7 @@ struct comparison {
 	struct part outside;
 	enum part_kind kind;
 	LIST(struct part) stages; /* the largest change in time first */
+	LIST(struct part) paths; /* of the stages that have several, in the same order */
 	LIST(struct mover) movers; /* those that explain the verdict first, and the largest first */
 	LIST(struct gate) gates;
 	LIST(struct profile_change) profiles;

@@ -80,6 +80,10 @@ static const struct part *find_part(const struct comparison *comparison, const c
 		if (comparison->kind == PART_STAGE && !strcmp(stage->name, name))
 			return stage;
 	}
+	for_each_row(path, comparison->paths) {
+		if (!strcmp(path->name, name))
+			return path;
+	}
 	return !strcmp(name, "outside") || !strcmp(name, "(outside)") ? &comparison->outside : NULL;
 }
 

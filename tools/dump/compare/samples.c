@@ -10,6 +10,7 @@
 #include "base/errors.h"
 #include "base/string_pool.h"
 #include "input/input.h"
+#include "model/paths.h"
 #include "compare/machine.h"
 #include "compare/sources.h"
 #include "compare/stand_ins.h"
@@ -26,6 +27,7 @@ struct reader {
 	struct record *memory;
 	size_t size; /* the number of records */
 	struct parts parts[PART_KINDS];
+	struct parts paths;
 	size_t best_by_thread; /* how many records' threads say more than their programs */
 	/*
 	 * What a stage counts as in a record that lacks it: 0, where it would have been
@@ -64,9 +66,8 @@ static struct series *find_stage(const struct reader *reader, const char *name)
 }
 
 /* Adds the series if it is new. */
-static struct series *series_named(struct reader *reader, enum part_kind kind, const char *name)
+static struct series *series_named(struct reader *reader, struct parts *parts, const char *name)
 {
-	struct parts *parts = &reader->parts[kind];
 	const size_t index = string_pool_index(parts->names, name);
 
 	if (index == parts->series.count)
@@ -111,7 +112,7 @@ static void take_stages(struct reader *reader, const struct record *record, size
 	     measure++)
 		put(&reader->absent, measure, number, 0);
 	for_each_row(stage, record->stages) {
-		struct series *series = series_named(reader, PART_STAGE, stage->name);
+		struct series *series = series_named(reader, &reader->parts[PART_STAGE], stage->name);
 
 		/* If a record names a stage twice, the first row counts. */
 		if (series->present[number])
@@ -127,6 +128,44 @@ static void take_stages(struct reader *reader, const struct record *record, size
 			put(series, COLUMN_WAITED, number, or_zero(stage->blocked_ns));
 		note_measured(reader, series, number);
 	}
+}
+
+static void take_paths(struct reader *reader, const struct record *record, size_t number)
+{
+	struct record *texts = record_new();
+
+	for_each_row(row, record->stage_tree) {
+		struct series *series = series_named(reader, &reader->paths, path_text(texts, &row->path));
+
+		series->stage = series->stage ?: record_text(reader->memory, stage_of_path(&row->path));
+		put_kernel(series, number, &row->kernel);
+		put(series, MEASURE_CALLS, number, row->calls);
+		put(series, MEASURE_TOTAL_NS, number, row->total_ns);
+		put(series, MEASURE_SELF_NS, number, row->self_ns);
+	}
+	/* Which paths were merged differs from run to run. */
+	for_each_row(gap, record->gaps)
+		reader->paths.records -= !strcmp(gap->what, GAP_PATH_OVERFLOW);
+	reader->paths.records += record->stage_tree.count > 0;
+	record_free(texts);
+}
+
+/* Paths are compared only if every record has them all, and only where a stage has several. */
+static void choose_paths(struct reader *reader)
+{
+	const struct series_list *all = &reader->paths.series;
+	size_t *counts = allocated(calloc(all->count + 1, sizeof(*counts)));
+	struct string_pool *stages = string_pool_new();
+
+	for_each_row(series, *all)
+		counts[string_pool_index(stages, series->stage)]++;
+	for_each_row(series, *all) {
+		if (reader->paths.records == reader->size &&
+		    counts[string_pool_find(stages, series->stage)] > 1)
+			APPEND(reader->samples->paths, *series);
+	}
+	string_pool_free(stages);
+	free(counts);
 }
 
 static void take_waits(struct reader *reader, const struct record *record, size_t number)
@@ -154,7 +193,7 @@ static void take_places(struct reader *reader, const struct record *record, size
 	const struct places places = find_places(record, place_kind);
 
 	for_each_row(place, places) {
-		struct series *series = series_named(reader, kind, place->name);
+		struct series *series = series_named(reader, &reader->parts[kind], place->name);
 
 		put_kernel(series, number, &place->kernel);
 		put(series, MEASURE_SELF_NS, number, kernel_time(&place->kernel));
@@ -197,6 +236,8 @@ static void free_parts(struct reader *reader)
 		free(parts->series.row);
 		string_pool_free(parts->names);
 	}
+	free(reader->paths.series.row);
+	string_pool_free(reader->paths.names);
 }
 
 static uint64_t reading_of(const struct record *record, const char *name, const char *key)
@@ -237,6 +278,7 @@ static void take_record(struct reader *reader, const struct record *record, size
 	put(outside, MEASURE_SELF_NS, number, kernel_time(&record->outside));
 	note_measured(reader, outside, number);
 	take_stages(reader, record, number);
+	take_paths(reader, record, number);
 	take_waits(reader, record, number);
 	take_stand_ins(reader, record, number);
 	reader->runs[number] = conditions_of(record);
@@ -280,6 +322,8 @@ static void arrange_all(const struct reader *reader, const struct start *starts)
 	arrange(reader, &samples->outside, starts);
 	for (size_t i = 0; i < samples->stages.count; i++)
 		arrange(reader, &samples->stages.row[i], starts);
+	for_each_mutable(series, samples->paths)
+		arrange(reader, series, starts);
 	samples->runs = record_alloc(reader->memory, reader->size, sizeof(*samples->runs));
 	for (size_t i = 0; i < reader->size; i++)
 		samples->runs[i] = reader->runs[starts[i].record];
@@ -299,6 +343,7 @@ static void begin_reading(struct reader *reader, const struct sources *sources)
 	free_parts(reader);
 	for (int kind = 0; kind < PART_KINDS; kind++)
 		reader->parts[kind] = (struct parts){ .names = string_pool_new() };
+	reader->paths = (struct parts){ .names = string_pool_new() };
 	reader->best_by_thread = 0;
 	reader->runs = record_alloc(reader->memory, reader->size, sizeof(*reader->runs));
 	reader->absent = new_series(reader, NULL);
@@ -334,6 +379,7 @@ static struct start *read_records(struct reader *reader, const struct sources *s
 		}
 	}
 	choose_parts(reader);
+	choose_paths(reader);
 	sources_order(&samples->design, starts, reader->memory);
 	arrange_all(reader, starts);
 	return starts;
@@ -399,5 +445,6 @@ void samples_free(struct samples *samples)
 {
 	traits_free(&samples->traits);
 	free(samples->stages.row);
+	free(samples->paths.row);
 	call_trees_free(samples->trees);
 }

@@ -36,6 +36,7 @@ struct conditions {
 /* The figures of one part, in every record. */
 struct series {
 	const char *name;
+	const char *stage; /* as in struct part */
 	bool *present; /* by record, in the order of reading */
 	double *column[COLUMNS]; /* by record; NAN for null */
 };
@@ -67,6 +68,7 @@ struct samples {
 	struct series outside;
 	enum part_kind kind;
 	struct series_list stages;
+	struct series_list paths; /* of the stages that have several */
 	struct call_trees *trees;
 };
 

@@ -174,6 +174,20 @@ static const char *headline(const struct comparison *comparison, const struct pa
 			     delta > 0 ? "longer" : "less");
 }
 
+/* A sentence on the path that has most of the stage's change, or an empty text. */
+static const char *path_in_words(const struct comparison *comparison, const struct part *stage)
+{
+	for_each_row(path, comparison->paths) {
+		const struct change *time = &path->changes[stage->time];
+
+		if (stage->name && !strcmp(path->stage, stage->name) && has_moved(time) &&
+		    time->delta.value / stage->changes[stage->time].delta.value > 0.5)
+			return record_printf(comparison->memory, " Of its paths, %s changed by %s.",
+					     path->name, as_delta(time->delta.value, stage->time).text);
+	}
+	return "";
+}
+
 void add_mover(struct comparison *comparison, const struct part *part, bool follows)
 {
 	struct mover *mover = &comparison->movers.row[comparison->movers.count++];
@@ -196,10 +210,10 @@ void add_mover(struct comparison *comparison, const struct part *part, bool foll
 				       counts_in_words(memory, &comparison->totals, time->direction,
 						       "; in the whole run, "));
 	mover->text =
-		record_printf(memory, "%s, %s%s%s.",
+		record_printf(memory, "%s, %s%s%s.%s",
 			      headline(comparison, part, part->time, time->delta.value,
 				       !follows && mover->resource == &measures[MEASURE_CPU_NS]),
-			      how, resource, counts);
+			      how, resource, counts, path_in_words(comparison, part));
 }
 
 void add_busier_mover(struct comparison *comparison, const struct part *part,

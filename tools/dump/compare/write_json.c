@@ -54,11 +54,22 @@ static json_object *add_changes(json_object *object, const struct part *part, en
 	return object;
 }
 
+static void add_part(json_object *list, const struct part *part, enum measure first)
+{
+	json_object *row = push_value(list, new_object()), *records = new_object();
+
+	document_add(row, "name", new_text(part->name));
+	document_add(row, "records", records);
+	for (int side = 0; side < SIDES; side++)
+		document_add(records, side_keys[side], new_number((double)part->records[side]));
+	add_changes(row, part, first, MEASURE_SELF_NS);
+}
+
 static void add_parts(json_object *document, const struct comparison *comparison)
 {
 	static const char *const lists[PART_KINDS] = { "stages", "programs", "threads" };
 	const bool comparable = comparison->verdict != VERDICT_NOT_COMPARABLE;
-	json_object *stages = NULL;
+	json_object *stages = NULL, *paths;
 
 	document_add(document, "totals",
 		     comparable ? add_changes(new_object(), &comparison->totals, MEASURE_WALL_NS,
@@ -74,18 +85,11 @@ static void add_parts(json_object *document, const struct comparison *comparison
 		if (kind == comparison->kind)
 			stages = rows;
 	}
-	for_each_row(stage, comparison->stages) {
-		json_object *row = push_value(stages, new_object()), *records = new_object();
-
-		document_add(row, "name", new_text(stage->name));
-		document_add(row, "records", records);
-		for (int side = 0; side < SIDES; side++)
-			document_add(records, side_keys[side],
-				     new_number((double)stage->records[side]));
-		add_changes(row, stage,
-			    comparison->kind == PART_STAGE ? MEASURE_CALLS : MEASURE_SELF_NS,
-			    MEASURE_SELF_NS);
-	}
+	for_each_row(stage, comparison->stages)
+		add_part(stages, stage, comparison->kind == PART_STAGE ? MEASURE_CALLS : MEASURE_SELF_NS);
+	paths = add_array(document, "paths");
+	for_each_row(path, comparison->paths)
+		add_part(paths, path, MEASURE_CALLS);
 }
 
 static void add_sides(json_object *document, const struct comparison *comparison)

@@ -134,6 +134,20 @@ static void print_times(const struct printer *printer, const struct comparison *
 	note_rest(printer, most, count);
 }
 
+static void print_paths(const struct printer *printer, const struct comparison *comparison,
+			size_t most)
+{
+	static const char *const headings[] = { "~path", CHANGE_HEADINGS, NULL };
+	struct table table = { headings };
+
+	for (size_t i = 0; i < MIN(comparison->paths.count, most); i++) {
+		table_text(&table, comparison->paths.row[i].name);
+		add_change(&table, &comparison->paths.row[i], MEASURE_SELF_NS);
+	}
+	print_table(printer, &table, "Self time by path, of the stages that have several callers");
+	note_rest(printer, most, comparison->paths.count);
+}
+
 static void print_resources(const struct printer *printer, const struct comparison *comparison)
 {
 	const char *const headings[] = {
@@ -222,6 +236,7 @@ static void print_sections(const struct printer *printer, const void *subject, s
 			    most);
 		print_times(printer, comparison, MEASURE_TOTAL_NS,
 			    "Total time by stage, summed over threads", most);
+		print_paths(printer, comparison, most);
 		if (full) {
 			print_resources(printer, comparison);
 			print_other_changes(printer, comparison);

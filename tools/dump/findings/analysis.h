@@ -12,6 +12,7 @@
 #define DUMP_FINDINGS_ANALYSIS_H
 
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "base/errors.h"
@@ -259,6 +260,10 @@ struct finding finding_at(const struct analysis *analysis, const struct part *pa
 /* Adds the finding. @tail may be NULL. */
 void describe(struct record *record, const struct analysis *analysis, const struct part *part,
 	      const struct verdict *verdict, enum bottleneck kind, const struct tail *tail);
+
+/* callers.c. Adds a sentence to @out, and may set the finding's path. */
+void say_callers(FILE *out, struct record *record, const struct analysis *analysis,
+		 const struct part *part, enum bottleneck kind, struct finding *finding);
 
 /* culprits.c */
 /* Sets the finding's program and thread, if all of its time was one's. */

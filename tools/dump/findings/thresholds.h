@@ -48,4 +48,7 @@
 #define LARGE_BYTES (64.0 * 1024 * 1024)
 #define FEWEST_MISSES 8
 
+/* One of a stage's paths is at fault if it has this share of the finding's samples. */
+#define ONE_PATH_FROM 0.8
+
 #endif /* DUMP_FINDINGS_THRESHOLDS_H */

@@ -564,6 +564,7 @@ void describe(struct record *record, const struct analysis *analysis, const stru
 		    plural(tail->jobs, "", " on average"), DURATION(tail->in_part_ns),
 		    DURATION(tail->typical_ns));
 	say_start(&e);
+	say_callers(e.text, record, analysis, part, kind, &e.finding);
 	say_function(&e, kind);
 	say_candidates(&e, record);
 	if (verdict->stake_ns[kind] > part->path_ns / 2 || kind == IMBALANCE)

@@ -193,7 +193,48 @@ static void copy_stages(struct record *record, const struct khprof_snapshot *sna
 		add_bucket(&record->stages.row[from->owner].histogram, from);
 }
 
-/* An interval has all the stages of the whole, in the same order. */
+/* @names has each row's stage. A file or a scribbled region may have a cycle. */
+static struct call_path path_of(struct record *record, const struct khprof_snapshot *snapshot,
+			   const char *const *names, uint64_t index)
+{
+	const char *upward[KHPROF_MAX_PATHS + 1];
+	bool seen[KHPROF_MAX_PATHS] = { false };
+	struct call_path path = { NULL };
+
+	for (; known(index) && !seen[index]; index = snapshot->paths.row[index].parent) {
+		seen[index] = true;
+		upward[path.count++] = names[index];
+		if (!snapshot->paths.row[index].merged)
+			continue;
+		if (strcmp(names[index], KHPROF_OVERFLOW_STAGE) != 0)
+			upward[path.count++] = KHPROF_OVERFLOW_STAGE;
+		break;
+	}
+	path.row = record_alloc(record, path.count, sizeof(*path.row));
+	for (size_t i = 0; i < path.count; i++)
+		path.row[i] = upward[path.count - 1 - i];
+	return path;
+}
+
+static void copy_tree(struct record *record, const struct khprof_snapshot *snapshot)
+{
+	const char **names = record_alloc(record, snapshot->paths.count, sizeof(*names));
+
+	make_room(record, record->stage_tree, snapshot->paths.count);
+	for_each_row(from, snapshot->paths)
+		names[from - snapshot->paths.row] = record_name(record, from->stage);
+	for_each_row(from, snapshot->paths)
+		*append(record->stage_tree) = (struct stage_path){
+			.path = path_of(record, snapshot, names, from - snapshot->paths.row),
+			.calls = from->calls,
+			.total_ns = from->total_ns,
+			.self_ns = from->self_ns,
+			.total_ns_so_far = KHPROF_UNKNOWN,
+			.kernel = from->kernel,
+		};
+}
+
+/* An interval has all the stages and paths of the whole, in the same order. */
 void record_add_so_far(struct record *record, const struct khprof_snapshot *whole)
 {
 	const struct khprof_stage_stats *from = whole->stages.row;
@@ -203,6 +244,11 @@ void record_add_so_far(struct record *record, const struct khprof_snapshot *whol
 						       from->thread_count,
 						       from->busiest_thread_ns };
 		from++;
+	}
+	/* Earlier intervals may have a merged row, and those under it, by another path. */
+	for (size_t i = 0; i < record->stage_tree.count; i++) {
+		if (strcmp(*record->stage_tree.row[i].path.row, KHPROF_OVERFLOW_STAGE) != 0)
+			record->stage_tree.row[i].total_ns_so_far = whole->paths.row[i].total_ns;
 	}
 	if (whole->summary.row->ended)
 		copy_table(record, &record->run_critical_path.samples, &whole->samples);
@@ -433,6 +479,7 @@ struct record *record_from_snapshot(const struct khprof_snapshot *snapshot)
 	copy_shared_tables(record, snapshot);
 	copy_table(record, &record->critical_path.samples, &snapshot->samples);
 	copy_stages(record, snapshot);
+	copy_tree(record, snapshot);
 	copy_labelled(record, snapshot);
 	copy_metrics(record, snapshot);
 	copy_tasks(record, snapshot);

@@ -132,6 +132,25 @@ static const struct field stage_fields[] = {
 };
 #undef ROW
 
+static const struct field name_fields[] = {
+	{ .key = "name", .type = FIELD_TEXT },
+	{ 0 },
+};
+
+#define ROW struct stage_path
+static const struct field stage_path_fields[] = {
+	{ ROWS(ARRAY, path, name_fields, "The stage's callers, the outermost first, and then the stage"),
+	  .bare = true },
+	{ TOTAL(calls, "The part of the stage's `calls` that had this path") },
+	{ TOTAL(total_ns, "The same part of its `total_ns`") },
+	{ TOTAL(self_ns, "The same part of its `self_ns`") },
+	{ IS(FIGURE, total_ns_so_far, "In an interval, `total_ns` since the run's start"),
+	  .optional = true, .sparse = true },
+	{ OBJECT(kernel, kernel_fields, "The kernel figures over that self time") },
+	{ 0 },
+};
+#undef ROW
+
 #define ROW struct khprof_state_row
 static const struct field state_row_fields[] = {
 	{ CHOICE(state, state_names, "The state that the process was in") },
@@ -359,11 +378,6 @@ static const struct field collector_fields[] = {
 };
 #undef ROW
 
-static const struct field candidate_fields[] = {
-	{ .key = "name", .type = FIELD_TEXT },
-	{ 0 },
-};
-
 #define ROW struct finding
 static const struct field finding_fields[] = {
 	{ IS(TEXT, kind, "The kind of bottleneck") },
@@ -381,7 +395,10 @@ static const struct field finding_fields[] = {
 	{ IS(TEXT_OR_NULL, function,
 	     "The function that a profile found most often there, if a profile was taken"),
 	  .optional = true },
-	{ ROWS(ARRAY, candidates, candidate_fields,
+	{ IS(TEXT_OR_NULL, path,
+	     "If the stage has several paths and one is at fault, that one, as in `login > db`"),
+	  .optional = true },
+	{ ROWS(ARRAY, candidates, name_fields,
 	       "Empty, unless the finding cannot tell stages apart. It then names them, the "
 	       "likeliest first, with a thread's name in place of a missing stage"),
 	  .bare = true, .optional = true },
@@ -454,6 +471,8 @@ const struct field record_fields[] = {
 		 "The part of `totals` that was counted but that no probe could give "
 		 "to a stage") },
 	{ ROWS(ARRAY, stages, stage_fields, "A row for each stage that was entered") },
+	{ ROWS(ARRAY, stage_tree, stage_path_fields, "A row for each path by which a stage was entered"),
+	  .optional = true },
 	{ SNAPSHOT_ROWS(ARRAY, states, states, state_row_fields,
 			"A row for each stay of a process in a state, in order of start") },
 	{ SNAPSHOT_ROWS(ARRAY, state_totals, state_totals, state_total_fields,

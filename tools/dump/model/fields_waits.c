@@ -84,6 +84,7 @@ static const struct field path_sample_fields[] = {
 	  .optional = true },
 	{ IS(FIGURE, rival_end_ns, "When the rival's chain ended, unless it was still going on"),
 	  .optional = true },
+	{ NAME(path, "If `stage` has several paths, the one that it had, as in `login > db`") },
 	{ 0 },
 };
 #undef ROW

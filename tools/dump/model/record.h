@@ -104,6 +104,21 @@ struct stage {
 	struct khprof_heap heap;
 };
 
+/* The stages of a path, the outermost first. */
+struct call_path {
+	const char **row;
+	size_t count;
+};
+
+struct stage_path {
+	struct call_path path;
+	uint64_t calls;
+	uint64_t total_ns;
+	uint64_t self_ns;
+	uint64_t total_ns_so_far; /* as in struct stage_so_far */
+	struct khprof_kernel kernel;
+};
+
 struct metric {
 	const char *name;
 	enum khprof_kind kind;
@@ -254,17 +269,20 @@ struct finding {
 	const char *program;
 	const char *thread;
 	const char *function;
+	const char *path; /* NULL unless one of the stage's several paths is at fault */
 	/* Empty unless the finding cannot tell places apart. The likeliest comes first. */
 	LIST(const char *) candidates;
 };
 
-/* The gaps that say which part of its input a record is. A report begins with their reasons. */
+/* The gaps that change how all of a record is to be read. A report begins with their reasons. */
 #define GAP_OTHER_RUNS "other-runs"
 #define GAP_UNREAD_FILES "unread-files"
 #define GAP_INTERVALS "intervals"
 #define GAP_MISSING_INTERVALS "missing-intervals"
 #define GAP_CUT_LINE "cut-line"
 #define GAP_EXPERIMENT "experiment"
+#define GAP_STAGE_OVERFLOW "stage-overflow"
+#define GAP_PATH_OVERFLOW "path-overflow"
 
 /* A stretch of time for which one process held the run up. */
 struct chain_link {
@@ -307,6 +325,7 @@ struct record {
 	struct khprof_kernel outside;
 	struct khprof_kernel unattributed;
 	LIST(struct stage) stages;
+	LIST(struct stage_path) stage_tree;
 	LIST(struct khprof_state_row) states;
 	LIST(struct khprof_state_total_row) state_totals;
 	LIST(struct task) tasks;

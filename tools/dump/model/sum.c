@@ -96,6 +96,11 @@ static void settle_stages(struct record *sum)
 		stage->busiest_thread_ns = stage->so_far.busiest_thread_ns;
 		stage->so_far = NOTHING_SO_FAR;
 	}
+	for_each_mutable(row, sum->stage_tree) {
+		if (known(row->total_ns_so_far))
+			row->total_ns = row->total_ns_so_far;
+		row->total_ns_so_far = KHPROF_UNKNOWN;
+	}
 	record_drop_gap(sum, "extremes");
 }
 

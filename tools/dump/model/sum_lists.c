@@ -11,6 +11,7 @@
 #include "lib/snapshot/builder.h"
 #include "base/errors.h"
 #include "model/fields.h"
+#include "model/paths.h"
 #include "model/sum.h"
 
 /* A sum keeps as many ended jobs as a run does. */
@@ -74,6 +75,13 @@ static void join_stage(void *row, const void *earlier)
 
 	to->first_start_ns = MIN(to->first_start_ns, from->first_start_ns);
 	to->last_end_ns = largest_known(to->last_end_ns, from->last_end_ns);
+}
+
+static int by_path(const void *left, const void *right)
+{
+	const struct stage_path *a = left, *b = right;
+
+	return compare_paths(&a->path, &b->path);
 }
 
 static void join_metric(void *row, const void *earlier)
@@ -169,6 +177,7 @@ static int by_labels(const void *left, const void *right)
 
 static const struct rule rules[] = {
 	{ "stages", .join = join_stage, HISTOGRAM(stage, duration_ns) },
+	{ "stage_tree", by_path },
 	{ "metrics", by_name, join_metric, HISTOGRAM(metric, spread) },
 	{ "queues", HISTOGRAM(queue, latency_ns) },
 	{ "states", by_state_start, join_state },

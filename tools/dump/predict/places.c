@@ -5,6 +5,7 @@
 
 #include "base/containers.h"
 #include "findings/analysis.h"
+#include "model/paths.h"
 #include "model/sum.h"
 
 /* Each place takes about ten runs. */
@@ -16,6 +17,19 @@ static bool find_stage(const struct record *record, const char *name, struct pla
 	for_each_row(stage, record->stages) {
 		if (!strcmp(stage->name, name)) {
 			*place = (struct place){ stage->name, .stage = stage->name };
+			return true;
+		}
+	}
+	return false;
+}
+
+static bool find_path(struct record *record, const char *name, struct place *place)
+{
+	for_each_row(row, record->stage_tree) {
+		/* The callers of a merged path are not known. */
+		if (row->path.count && strcmp(*row->path.row, KHPROF_OVERFLOW_STAGE) != 0 &&
+		    !strcmp(path_text(record, &row->path), name)) {
+			*place = (struct place){ name, stage_of_path(&row->path), .path = row->path };
 			return true;
 		}
 	}
@@ -59,10 +73,11 @@ bool places_add(struct places *places, struct record *record, const char *name)
 {
 	struct place place;
 
-	if (!find_stage(record, name, &place) && !find_stand_in(record, name, &place))
+	if (!find_stage(record, name, &place) && !find_path(record, name, &place) &&
+	    !find_stand_in(record, name, &place))
 		return false;
 	for_each_row(other, *places) {
-		if (same_name(other->stage, place.stage) &&
+		if (same_name(other->stage, place.stage) && !compare_paths(&other->path, &place.path) &&
 		    same_name(other->program, place.program) &&
 		    same_role(other->thread, place.thread))
 			return true;
@@ -80,6 +95,19 @@ bool is_in_place(const struct place *place, const char *stage, const char *progr
 	       (!place->thread || same_role(place->thread, thread));
 }
 
+/* The share of the stage's samples of the critical path that had the place's callers. */
+static double share_of_stage(const struct record *record, const struct place *place)
+{
+	double in_stage = 0, in_place = 0;
+
+	for_each_row(sample, record->critical_path.samples) {
+		in_stage += same_name(sample->stage, place->stage);
+		in_place += same_name(sample->stage, place->stage) &&
+			    (!sample->path || !strcmp(sample->path, place->name));
+	}
+	return place->path.count ? ratio(in_place, in_stage) : 1;
+}
+
 double share_of_path(const struct record *record, const struct place *place)
 {
 	const struct roots roots = find_roots(record);
@@ -90,7 +118,7 @@ double share_of_path(const struct record *record, const struct place *place)
 			time_ns += amount(root->wall_ns);
 	}
 	free(roots.row);
-	return ratio(time_ns, amount(record->wall_ns));
+	return ratio(time_ns, amount(record->wall_ns)) * share_of_stage(record, place);
 }
 
 struct words name_of_place(const struct record *record, const char *stage, const char *program,
@@ -157,6 +185,8 @@ void places_choose(struct places *places, struct record *record)
 			      name_of_place(record, finding->stage, finding->program,
 					    finding->thread)
 				      .text);
+		if (finding->path && strstr(finding->path, KHPROF_PATH_SEPARATOR))
+			offer(places, record, finding->path);
 		for_each_row(candidate, finding->candidates)
 			offer(places, record, *candidate);
 	}

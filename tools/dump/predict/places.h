@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* A *place* is what can be sped up: a stage, or a program or thread outside any span. */
+/* A *place* is what can be sped up: a stage, one of its paths, or a program or thread outside any span. */
 #ifndef DUMP_PREDICT_PLACES_H
 #define DUMP_PREDICT_PLACES_H
 
@@ -10,6 +10,7 @@ struct place {
 	const char *stage; /* NULL outside any span */
 	const char *program; /* this and the thread are NULL for any */
 	const char *thread;
+	struct call_path path; /* empty for all of the stage's paths */
 };
 
 struct places {

@@ -6,6 +6,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "model/paths.h"
+
 #define COUNT(name)                     \
 	{                               \
 		name, KHPROF_UNIT_COUNT \
@@ -249,10 +251,10 @@ static uint64_t without(uint64_t whole, uint64_t part)
 }
 
 /*
- * Emits a sample for each set of labels of the stage. A last one, without labels, has the remaining
- * calls and total time, and all the self time.
+ * Emits a sample for each set of labels of the stage, and returns what they leave of its calls and
+ * total time. Labels do not divide self time.
  */
-static void visit_stage(const struct visit *visit, const struct stage *stage)
+static struct sample visit_labels(const struct visit *visit, const struct stage *stage)
 {
 	struct sample rest = { .site.stage = stage->name,
 			       .values = { stage->calls, stage->total_ns, stage->self_ns } };
@@ -264,6 +266,27 @@ static void visit_stage(const struct visit *visit, const struct stage *stage)
 					      .values = { row->calls, row->total_ns } });
 		rest.values[0] = without(rest.values[0], row->calls);
 		rest.values[1] = without(rest.values[1], row->total_ns);
+	}
+	return rest;
+}
+
+/* Calls are divided by label or by path, but never by both. A last sample has what neither took. */
+static void visit_stage(const struct visit *visit, const struct stage *stage)
+{
+	struct sample rest = visit_labels(visit, stage);
+	const bool labelled = rest.values[0] != stage->calls || rest.values[1] != stage->total_ns;
+
+	for_each_row(row, visit->record->stage_tree) {
+		struct sample sample = { .site.stage = stage->name,
+					 .callers = { row->path.row, row->path.count - 1 },
+					 .values = { labelled ? 0 : row->calls,
+						     labelled ? 0 : row->total_ns, row->self_ns } };
+
+		if (row->path.count < 2 || strcmp(stage_of_path(&row->path), stage->name) != 0)
+			continue;
+		emit(visit, &sample);
+		for (size_t i = 0; i < MAX_SAMPLE_VALUES; i++)
+			rest.values[i] = without(rest.values[i], sample.values[i]);
 	}
 	emit(visit, &rest);
 }

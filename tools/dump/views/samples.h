@@ -46,6 +46,7 @@ struct extent view_extent(const struct record *record, enum view_kind kind);
 struct sample {
 	struct site site;
 	const struct stack *stack; /* NULL if the site has none, or an empty one */
+	struct call_path callers; /* the stages above the site's, where the view has them */
 	const char *leaf; /* a name below the stack's innermost frame, or NULL */
 	const char *program; /* or NULL */
 	const char *thread; /* or NULL */

@@ -4,6 +4,7 @@
 #include <json-c/json.h>
 #include <string.h>
 
+#include "model/paths.h"
 #include "views/samples.h"
 
 bool selection_is_empty(const struct selection *selection)
@@ -208,6 +209,8 @@ static void filter(const struct selection *selection, struct record *copy)
 	keep_if(copy, profiles->syscalls.calls, selects_stage(selection, item->stage));
 	keep_if(copy, copy->labelled_stages, selects(selection, item->stage, &item->labels));
 	keep_if(copy, copy->stages, selects_stage(selection, item->name));
+	keep_if(copy, copy->stage_tree,
+		!selection->label_count && selects_stage(selection, stage_of_path(&item->path)));
 	for (size_t i = 0; selection->label_count && i < copy->stages.count; i++)
 		reduce_to_labelled(&copy->stages.row[i], copy);
 }

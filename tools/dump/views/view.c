@@ -95,8 +95,10 @@ static void add_row(const struct sample *sample, void *context)
 
 	if (!row.weight)
 		return;
-	row.names = record_alloc(owned->memory, (stack ? stack->frames.count : 0) + 3,
+	row.names = record_alloc(owned->memory, (stack ? stack->frames.count : 0) + sample->callers.count + 3,
 				 sizeof(*row.names));
+	for_each_row(caller, sample->callers)
+		row.names[row.depth++] = record_printf(owned->memory, "[%s]", *caller);
 	row.names[row.depth++] = name_of_root(owned, sample);
 	if (stack)
 		add_frames(owned, &row, stack, running ? 0 : own_frame(owned->profiles, stack));

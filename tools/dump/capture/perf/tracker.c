@@ -35,6 +35,16 @@ void tracker_clear(struct tracker *tracker)
 	sample_table_clear(&tracker->offcpu);
 }
 
+/* Profiles are by stage, whatever its path. */
+static struct khprof_logged_stage stage_at(const struct tracker *tracker, pid_t tid,
+					   uint64_t time_ns)
+{
+	struct khprof_logged_stage stage = khprof_stage_log_find(tracker->log, tid, time_ns);
+
+	stage.row = khprof_stage_log_home_of(tracker->log, stage.row);
+	return stage;
+}
+
 static void begin_wait(struct tracker *tracker, struct followed_thread *thread, uint64_t time_ns,
 		       bool seen_leaving)
 {
@@ -42,7 +52,7 @@ static void begin_wait(struct tracker *tracker, struct followed_thread *thread, 
 	thread->counted = false;
 	thread->seen_leaving = seen_leaving;
 	thread->left_ns = thread->counted_ns = time_ns;
-	thread->where = khprof_stage_log_find(tracker->log, thread->tid, time_ns);
+	thread->where = stage_at(tracker, thread->tid, time_ns);
 }
 
 void tracker_adopt(struct tracker *tracker, const struct followed_thread *found, uint32_t origin,
@@ -178,7 +188,7 @@ static void add_tick(struct tracker *tracker, const struct perf_record *record,
 	if (!count)
 		return;
 	key = (struct sample_key){
-		khprof_stage_log_find(tracker->log, record->tid, record->time_ns),
+		stage_at(tracker, record->tid, record->time_ns),
 		with_stack ? stack_of_sample(tracker, record) : STACK_NONE, names
 	};
 	sample_table_add(&tracker->cpu, &key, count, 0);

@@ -68,6 +68,12 @@ static void take_moments(struct accounts *accounts, uint64_t time_ns)
 	}
 }
 
+static uint32_t path_at(struct accounts *accounts, struct member_thread *thread, uint64_t time_ns)
+{
+	family_spot_at(accounts->family, thread, time_ns);
+	return thread->path_row;
+}
+
 #define charge(accounts, thread, row, figure, amount)              \
 	do {                                                       \
 		(thread)->kernel.figure += (amount);               \
@@ -163,15 +169,15 @@ static void change(struct accounts *accounts, struct member_thread *thread, enum
 		accounts->totals.cpu_ns += ns;
 	} else {
 		spot = family_spot_at(accounts->family, thread, now_ns);
-		accounts->stages[spot->row].off_cpu_ns += ns;
+		accounts->stages[thread->path_row].off_cpu_ns += ns;
 		if (thread->doing == DOING_BLOCKED) {
-			charge(accounts, thread, spot->row, blocked_ns, ns);
+			charge(accounts, thread, thread->path_row, blocked_ns, ns);
 			close_sleep(accounts, thread, spot, now_ns);
 		} else if (accounts->family->source == KHPROF_SOURCE_TRACEPOINTS) {
-			charge(accounts, thread, spot->row, runqueue_ns, ns);
+			charge(accounts, thread, thread->path_row, runqueue_ns, ns);
 		}
 		if (thread->doing == DOING_PREEMPTED)
-			charge(accounts, thread, spot->row, preempted_ns, ns);
+			charge(accounts, thread, thread->path_row, preempted_ns, ns);
 	}
 	past_end_stay(thread);
 	thread_begin(thread, doing, now_ns);
@@ -219,7 +225,7 @@ static void take_arrival(struct accounts *accounts, struct member_thread *thread
 static void take_departure(struct accounts *accounts, struct member_thread *thread,
 			   const struct task_event *event)
 {
-	const uint32_t row = family_spot_at(accounts->family, thread, event->time_ns)->row;
+	const uint32_t row = path_at(accounts, thread, event->time_ns);
 
 	if (thread->doing != DOING_RUNNING)
 		doubt(accounts, thread, event->time_ns);
@@ -317,7 +323,7 @@ static void take_tick(struct accounts *accounts, struct member_thread *thread,
 static void take_fault(struct accounts *accounts, struct member_thread *thread,
 		       const struct task_event *event)
 {
-	const uint32_t row = family_spot_at(accounts->family, thread, event->time_ns)->row;
+	const uint32_t row = path_at(accounts, thread, event->time_ns);
 
 	settle_tick(thread, event->address);
 	if (event->kind == EVENT_MINOR_FAULT)

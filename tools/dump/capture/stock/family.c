@@ -308,8 +308,8 @@ struct spot *family_spot(struct family *family, struct member_thread *thread, ui
 
 struct spot *family_spot_at(struct family *family, struct member_thread *thread, uint64_t time_ns)
 {
-	return family_spot(family, thread,
-			   khprof_stage_log_find(family->log, thread->tid, time_ns).row);
+	thread->path_row = khprof_stage_log_find(family->log, thread->tid, time_ns).row;
+	return family_spot(family, thread, khprof_stage_log_home_of(family->log, thread->path_row));
 }
 
 void kernel_complete(struct khprof_kernel *kernel, const struct khprof_kernel *more)

@@ -74,6 +74,7 @@ struct member_thread {
 	struct khprof_kernel kernel;
 	bool has_spans;
 	struct spot *spot; /* the last that it was found at */
+	uint32_t path_row; /* which of that stage's paths it had */
 	size_t live_index;
 
 	enum doing doing;

@@ -311,6 +311,7 @@ void path_add_samples(const struct filling *filling, const struct moments *momen
 			"",
 			"",
 			"",
+			"",
 			.time_ns = khprof_minus(instant->time_ns, filling->start_ns),
 			.peers = KHPROF_UNKNOWN,
 			.rival_end_ns = KHPROF_UNKNOWN,

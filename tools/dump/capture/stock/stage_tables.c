@@ -60,8 +60,8 @@ static struct khprof_kernel figures_of(const struct accounts *accounts,
 }
 
 /*
- * The log leaves out short spans, so a stage's time on a CPU is not added up. It is the self time,
- * less the time off a CPU, and less any such time that might have been in the stage.
+ * The log leaves out short spans, so a path's time on a CPU is not added up. It is the self time,
+ * less the time off a CPU, and less any such time that might have been in the path.
  */
 static void add_stage_figures(const struct filling *filling, const struct accounts *accounts)
 {
@@ -71,20 +71,18 @@ static void add_stage_figures(const struct filling *filling, const struct accoun
 	const bool clocked = known(run->outside.cpu_ns) || has_gap(snapshot, "cpu-time");
 	uint64_t staged_ns = 0, outside_ns = run->outside.cpu_ns;
 
-	for (uint32_t row = 0; row < STAGE_ROWS; row++) {
-		struct khprof_stage_stats *stage =
-			filling->stages[row] ? stage_named(snapshot, filling->stages[row]) : NULL;
-		struct khprof_kernel kernel = figures_of(accounts, &accounts->stages[row].kernel);
+	for_each_mutable(stage, snapshot->stages)
+		stage->kernel = family_no_usage(accounts->family);
+	for_each_mutable(path, snapshot->paths) {
+		const struct stage_account *account = &accounts->stages[path->number];
+		const uint64_t cpu_ns =
+			clocked ? path->kernel.cpu_ns :
+				  khprof_minus(path->self_ns, account->off_cpu_ns + doubtful_ns);
 
-		/* A later row with the same name has a number after it, and no figures. */
-		if (!stage || known(stage->kernel.blocked_ns))
-			continue;
-		kernel.cpu_ns =
-			clocked ? stage->kernel.cpu_ns :
-				  khprof_minus(stage->self_ns,
-					       accounts->stages[row].off_cpu_ns + doubtful_ns);
-		stage->kernel = kernel;
-		staged_ns = khprof_plus(staged_ns, kernel.cpu_ns);
+		path->kernel = figures_of(accounts, &account->kernel);
+		path->kernel.cpu_ns = cpu_ns;
+		khprof_kernel_add(&stage_named(snapshot, path->stage)->kernel, &path->kernel);
+		staged_ns = khprof_plus(staged_ns, cpu_ns);
 	}
 	if (!clocked && known(staged_ns))
 		outside_ns = doubtful_ns || !has_all_self_time(snapshot) ?

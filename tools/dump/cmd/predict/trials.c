@@ -51,6 +51,8 @@ static int try(struct course *course, const struct inquiry *inquiry, int percent
 
 	if (inquiry) {
 		plan.stage = inquiry->place->stage;
+		plan.path = inquiry->place->path.row;
+		plan.depth = inquiry->place->path.count;
 		plan.program = inquiry->place->program;
 		plan.thread = inquiry->place->thread;
 		plan.spinning = inquiry->spinning.row;

@@ -104,6 +104,7 @@ static void draw_work(FILE *out, const struct record *record)
 {
 	const struct printer printer = page_report_begin(out);
 
+	report_stage_tree(&printer, record);
 	report_open_spans(&printer, record);
 	report_work(&printer, record);
 	report_metrics(&printer, record);

@@ -86,6 +86,8 @@ static void add_sample(const struct sample *from, void *context)
 		pprof_add_name(builder, to, TRUNCATED_NAME);
 	if (!to->n_location_ids)
 		pprof_add_name(builder, to, from->site.stage);
+	for (size_t i = from->callers.count; i--;)
+		pprof_add_name(builder, to, from->callers.row[i]);
 	add_labels(builder, to, from);
 	pprof_append(&builder->message, samples, to);
 }

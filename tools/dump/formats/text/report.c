@@ -19,6 +19,7 @@ static void print_everything(const struct printer *printer, const struct record 
 	report_waits(printer, record);
 	report_wait_targets(printer, record, ALL_ROWS);
 	report_stage_times(printer, record, ALL_ROWS);
+	report_stage_tree(printer, record);
 	report_stage_counts(printer, record);
 	report_stage_work(printer, record);
 	report_view(printer, record, VIEW_STAGES, false);
@@ -46,6 +47,7 @@ static void print_short_start(const struct printer *printer, const struct record
 	if (record->status == STATUS_FAILED)
 		report_innermost_spans(printer, record, most);
 	report_stage_times(printer, record, most);
+	report_shared_stages(printer, record, most);
 	report_programs(printer, record, most);
 	report_chain(printer, record, most);
 	report_wait_targets(printer, record, most);
@@ -90,6 +92,7 @@ static void print_selection(const struct printer *printer, const struct record *
 	 */
 	if (selection_view(selection, record) == VIEW_STAGES && !selection->label_count) {
 		report_stage_times(printer, record, ALL_ROWS);
+		report_stage_tree(printer, record);
 		report_stage_counts(printer, record);
 	}
 	for (enum view_kind kind = VIEW_CPU; kind < VIEW_KINDS; kind++) {

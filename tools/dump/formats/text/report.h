@@ -18,6 +18,7 @@ void report_innermost_spans(const struct printer *printer, const struct record *
 void report_waits(const struct printer *printer, const struct record *record);
 void report_stage_times(const struct printer *printer, const struct record *record, size_t most);
 void report_stage_counts(const struct printer *printer, const struct record *record);
+void report_shared_stages(const struct printer *printer, const struct record *record, size_t most);
 void report_programs(const struct printer *printer, const struct record *record, size_t most);
 void report_states(const struct printer *printer, const struct record *record);
 void report_threads(const struct printer *printer, const struct record *record);
@@ -29,6 +30,7 @@ void report_wait_targets(const struct printer *printer, const struct record *rec
 void report_chain(const struct printer *printer, const struct record *record, size_t most);
 void report_processes(const struct printer *printer, const struct record *record);
 void report_open_spans(const struct printer *printer, const struct record *record);
+void report_stage_tree(const struct printer *printer, const struct record *record);
 void report_macro_stages(const struct printer *printer, const struct record *record);
 void report_stage_work(const struct printer *printer, const struct record *record);
 void report_jobs(const struct printer *printer, const struct record *record);
