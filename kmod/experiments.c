@@ -14,8 +14,8 @@ static bool is_valid(const struct khprof_run *run, const struct khprof_experimen
 {
 	const struct khprof_actor *actor = &request->actor;
 
-	return (request->row & ~KHPROF_ONE_ROW) < run->layout.stage_rows.count && request->percent >= -100 &&
-	       request->percent <= 100 && !request->reserved &&
+	return (request->row & ~KHPROF_ONE_ROW) < run->layout.stage_rows.count &&
+	       request->percent >= -100 && request->percent <= 100 && !request->reserved &&
 	       memchr(actor->program, 0, sizeof(actor->program)) &&
 	       memchr(actor->thread, 0, sizeof(actor->thread));
 }

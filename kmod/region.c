@@ -246,7 +246,8 @@ int khprof_region_create(struct khprof_run *run, const struct khprof_create *req
 			return -EINTR;
 		cond_resched();
 	}
-	region->address = vmap(region->pages, run->layout.shared.offset >> PAGE_SHIFT, VM_MAP, PAGE_KERNEL);
+	region->address = vmap(region->pages, run->layout.shared.offset >> PAGE_SHIFT, VM_MAP,
+			       PAGE_KERNEL);
 	if (!region->address)
 		return -ENOMEM;
 

@@ -36,7 +36,9 @@ void khprof_waits_tick(const struct khprof_task *t)
 
 	if (interrupted && !in_serving_softirq())
 		khprof_counts_add(&t->run->counts,
-				  khprof_note_at_home(t->run, khprof_running_note(t)) | note_of_tick(interrupted), 0);
+				  khprof_note_at_home(t->run, khprof_running_note(t)) |
+					  note_of_tick(interrupted),
+				  0);
 }
 
 /*

@@ -47,7 +47,8 @@ static __always_inline u64 khprof_wait_note(const struct khprof_task *t, bool wo
 static __always_inline void khprof_waits_count(struct khprof_task *t, u64 place, bool woken)
 {
 	t->slept = true;
-	khprof_counts_add(&t->run->counts, khprof_note_at_home(t->run, place) | khprof_wait_note(t, woken),
+	khprof_counts_add(&t->run->counts,
+			  khprof_note_at_home(t->run, place) | khprof_wait_note(t, woken),
 			  t->since_ns - t->left_ns);
 }
 

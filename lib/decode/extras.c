@@ -103,8 +103,8 @@ static uint64_t highest_of_paths(const struct khprof_decoder *decoder, uint32_t 
 	uint64_t highest = 0;
 
 	for (; row; row = decoder->stage[row].next_path)
-		khprof_raise(&highest,
-			     khprof_highest_cell(decoder->region, KHPROF_TABLE_STAGES, row, member));
+		khprof_raise(&highest, khprof_highest_cell(decoder->region, KHPROF_TABLE_STAGES,
+							   row, member));
 	return highest;
 }
 
@@ -115,12 +115,12 @@ static void read_presence(const struct khprof_decoder *decoder, uint32_t home,
 			  struct khprof_stage_stats *stage)
 {
 	const struct khprof_stage_extras *extras = khprof_stage_extras(decoder->region, home);
-	const uint64_t last_end_ns =
-		highest_of_paths(decoder, home, offsetof(struct khprof_cells, last_end_ns));
+	const uint64_t last_end_ns = highest_of_paths(decoder, home,
+						      offsetof(struct khprof_cells, last_end_ns));
 
 	stage->thread_count = khprof_acquire(&extras->thread_count);
-	stage->busiest_thread_ns =
-		highest_of_paths(decoder, home, offsetof(struct khprof_cells, busiest_ns));
+	stage->busiest_thread_ns = highest_of_paths(decoder, home,
+						    offsetof(struct khprof_cells, busiest_ns));
 	stage->first_start_ns = stage->last_end_ns = KHPROF_UNKNOWN;
 	if (!stage->thread_count || !last_end_ns)
 		return;

@@ -17,7 +17,9 @@ bool khprof_observer_allows_experiments(const struct khprof_observer *observer)
 
 static int find_name(const struct khprof_region *region, int kind, const char *text)
 {
-	const uint32_t rows = kind == KHPROF_KIND_STAGE ? khprof_stage_rows_used(region) : khprof_rows(region, KHPROF_TABLE_NAMES + kind);
+	const uint32_t rows = kind == KHPROF_KIND_STAGE ?
+				      khprof_stage_rows_used(region) :
+				      khprof_rows(region, KHPROF_TABLE_NAMES + kind);
 	struct khprof_name name;
 	uint32_t row;
 
@@ -55,9 +57,10 @@ static int chosen_row(const struct khprof_region *region, const struct khprof_ex
 		if (home < 0 || !khprof_has_paths(region))
 			return -ENOENT;
 		/* An observer may only read the region of a run that it did not make. */
-		row = may_claim ? khprof_path_claim(region, row, (uint32_t)home) :
-				  khprof_index_find(khprof_path_words(region, KHPROF_TABLE_PATH_INDEX),
-						    khprof_path_key(row, (uint32_t)home));
+		row = may_claim ?
+			      khprof_path_claim(region, row, (uint32_t)home) :
+			      khprof_index_find(khprof_path_words(region, KHPROF_TABLE_PATH_INDEX),
+						khprof_path_key(row, (uint32_t)home));
 		if (!row)
 			return -ENOENT;
 	}

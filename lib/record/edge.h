@@ -81,7 +81,8 @@ KHPROF_INLINE void khprof_charge_job(const struct khprof_thread_state *self, uin
 {
 	const struct khprof_region *region = &self->run->region;
 	const uint32_t job = khprof_current_job(self), home = khprof_current_home(self);
-	struct khprof_job_stage *stage = khprof_job_part(region, job, KHPROF_TABLE_JOB_STAGES, home);
+	struct khprof_job_stage *stage = khprof_job_part(region, job, KHPROF_TABLE_JOB_STAGES,
+							 home);
 
 	if (home)
 		khprof_fetch_add(&stage->self_ns, wall_ns);

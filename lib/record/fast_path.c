@@ -73,8 +73,9 @@ KHPROF_INLINE struct khprof_span add_last(struct khprof_thread_state *self, size
 
 /* Like add_last(), but adds all the figures of @span, which @edge has ended. */
 KHPROF_INLINE struct khprof_span count_last(struct khprof_thread_state *self, enum khprof_path path,
-					    struct khprof_span span, size_t home, struct khprof_fast_edge edge,
-					    uint64_t total_ns, struct khprof_span top)
+					    struct khprof_span span, size_t home,
+					    struct khprof_fast_edge edge, uint64_t total_ns,
+					    struct khprof_span top)
 {
 	const uint32_t row = khprof_handle_tag(span.opaque[0]);
 	const uint64_t duration_ns = edge.now - span.opaque[1];
@@ -84,8 +85,8 @@ KHPROF_INLINE struct khprof_span count_last(struct khprof_thread_state *self, en
 	if (path == KHPROF_PATH_UNTIMED)
 		return add_last(self, row, offsetof(struct khprof_cells, calls), 1, top);
 	*presence += total_ns;
-	if (unlikely(!khprof_add_times_on(self, self->last_cpu, cells, edge.now,
-					  *presence - 1, edge.self_ns, total_ns)))
+	if (unlikely(!khprof_add_times_on(self, self->last_cpu, cells, edge.now, *presence - 1,
+					  edge.self_ns, total_ns)))
 		return finish_times(self, row, duration_ns, edge.self_ns, total_ns, *presence - 1);
 	if (unlikely(!khprof_count_duration_on(self, self->last_cpu, cells, duration_ns)))
 		return finish_duration(self, row, duration_ns);
@@ -180,7 +181,8 @@ KHPROF_INLINE void end(struct khprof_thread_state *self, enum khprof_path path,
 	}
 	khprof_set_fast_depth(self, edge, level);
 	home = self->frame_homes[level];
-	count_last(self, path, span, home, edge, khprof_retire_frame(self, path, span, home, edge), span);
+	count_last(self, path, span, home, edge, khprof_retire_frame(self, path, span, home, edge),
+		   span);
 }
 
 KHPROF_RECORDING void khprof_call_span_end(struct khprof_span span)

@@ -163,8 +163,8 @@ KHPROF_INLINE void khprof_set_fast_depth(struct khprof_thread_state *self,
 
 /* Puts a frame at @level after @edge, and returns its handle. The caller sets the depth. */
 KHPROF_INLINE struct khprof_span khprof_put_frame(struct khprof_thread_state *self,
-						  enum khprof_path path, size_t level, size_t row, size_t home,
-						  struct khprof_fast_edge edge)
+						  enum khprof_path path, size_t level, size_t row,
+						  size_t home, struct khprof_fast_edge edge)
 {
 	const uint64_t handle = self->serial | row << KHPROF_TAG_SHIFT | level, now = edge.now;
 
@@ -182,7 +182,8 @@ KHPROF_INLINE struct khprof_span khprof_put_frame(struct khprof_thread_state *se
  * stage's total time, which is 0 if another span of that stage is still open.
  */
 KHPROF_INLINE uint64_t khprof_retire_frame(struct khprof_thread_state *self, enum khprof_path path,
-					   struct khprof_span span, size_t home, struct khprof_fast_edge edge)
+					   struct khprof_span span, size_t home,
+					   struct khprof_fast_edge edge)
 {
 	const uint32_t level = khprof_handle_level(span.opaque[0]);
 	const uint64_t duration_ns = edge.now - span.opaque[1];

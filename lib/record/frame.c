@@ -57,7 +57,8 @@ KHPROF_RECORDING struct khprof_span khprof_frame_open(struct khprof_thread_state
 						      uint32_t tag, uint32_t home,
 						      const struct khprof_history *history)
 {
-	return push(self, tag, home, history, edge_to(self, khprof_tag_row(tag), self->visit_depth));
+	return push(self, tag, home, history,
+		    edge_to(self, khprof_tag_row(tag), self->visit_depth));
 }
 
 KHPROF_INLINE bool is_derived(uint32_t flags)
@@ -138,11 +139,11 @@ count_in_details(const struct khprof_thread_state *self, struct khprof_job_detai
 		khprof_ring_write(&spans, &entry, sizeof(entry));
 }
 
-KHPROF_INLINE void count_in_job(const struct khprof_thread_state *self, uint32_t tag, uint32_t home, uint32_t job,
-				const struct khprof_history *history, bool outermost)
+KHPROF_INLINE void count_in_job(const struct khprof_thread_state *self, uint32_t tag, uint32_t home,
+				uint32_t job, const struct khprof_history *history, bool outermost)
 {
-	struct khprof_job_stage *stage = khprof_job_part(
-		&self->run->region, job, KHPROF_TABLE_JOB_STAGES, home);
+	struct khprof_job_stage *stage = khprof_job_part(&self->run->region, job,
+							 KHPROF_TABLE_JOB_STAGES, home);
 	const bool is_call = !(khprof_tag_flags(tag) & KHPROF_FRAME_CONTEXT);
 	struct khprof_job_details *details = khprof_details_of(self, job);
 
@@ -156,8 +157,8 @@ KHPROF_INLINE void count_in_job(const struct khprof_thread_state *self, uint32_t
  * Counts a span or context that has ended. @outermost means that no frame of the same stage
  * encloses it.
  */
-KHPROF_INLINE void count_end(struct khprof_thread_state *self, uint32_t tag, uint32_t home, uint32_t job,
-			     const struct khprof_history *history, bool outermost)
+KHPROF_INLINE void count_end(struct khprof_thread_state *self, uint32_t tag, uint32_t home,
+			     uint32_t job, const struct khprof_history *history, bool outermost)
 {
 	const uint32_t row = khprof_tag_row(tag);
 	const uint32_t flags = khprof_tag_flags(tag) & ~KHPROF_FRAME_RELABELS;
@@ -197,8 +198,8 @@ KHPROF_INLINE void count_end(struct khprof_thread_state *self, uint32_t tag, uin
  * Counts the threads that were in the stage, the busiest one's time, and the first and last
  * moments.
  */
-KHPROF_INLINE void count_presence(struct khprof_thread_state *self, uint32_t row, uint32_t home, uint64_t start_ns,
-				  uint64_t now)
+KHPROF_INLINE void count_presence(struct khprof_thread_state *self, uint32_t row, uint32_t home,
+				  uint64_t start_ns, uint64_t now)
 {
 	const size_t offset = khprof_stage_offset(self, row);
 	uint64_t *presence = &self->stages[home].presence;
@@ -211,8 +212,7 @@ KHPROF_INLINE void count_presence(struct khprof_thread_state *self, uint32_t row
 		*presence = 1;
 	}
 	*presence += now - start_ns;
-	khprof_cell_raise(self, offset + offsetof(struct khprof_cells, busiest_ns),
-			  *presence - 1);
+	khprof_cell_raise(self, offset + offsetof(struct khprof_cells, busiest_ns), *presence - 1);
 	khprof_cell_raise(self, offset + offsetof(struct khprof_cells, last_end_ns), now);
 }
 
@@ -279,7 +279,8 @@ KHPROF_RECORDING void khprof_count_open_frames(struct khprof_thread_state *self,
 			continue;
 		self->counted_frames |= 1ULL << level;
 		history = history_of(self, level, 0, khprof_span_time(self, self->edge_ns));
-		count_in_job(self, tag, self->frame_homes[level], job, &history, is_outermost(self, level));
+		count_in_job(self, tag, self->frame_homes[level], job, &history,
+			     is_outermost(self, level));
 	}
 }
 
@@ -451,5 +452,6 @@ KHPROF_RECORDING struct khprof_span khprof_frame_replace(struct khprof_thread_st
 	row = khprof_path_for(self, khprof_parent_row(self, depth - 1), home);
 	now = close_innermost(self, NULL, row);
 	/* Closing the old frame has restored the enclosing origin, which the new span takes. */
-	return push(self, khprof_frame_tag(row, self->origin << KHPROF_ORIGIN_SHIFT), home, NULL, now);
+	return push(self, khprof_frame_tag(row, self->origin << KHPROF_ORIGIN_SHIFT), home, NULL,
+		    now);
 }

@@ -72,7 +72,8 @@ KHPROF_INLINE void clear_blocks(uint64_t *block, const uint64_t *end)
 /* Where the stages that the run does not have yet begin and end in a job's row. */
 KHPROF_INLINE uint64_t *unused_stages(const struct khprof_region *region, uint32_t row)
 {
-	return khprof_job_part(region, row, KHPROF_TABLE_JOB_STAGES, khprof_stage_rows_used(region));
+	return khprof_job_part(region, row, KHPROF_TABLE_JOB_STAGES,
+			       khprof_stage_rows_used(region));
 }
 
 KHPROF_INLINE uint64_t *after_stages(const struct khprof_region *region, uint32_t row)

@@ -64,7 +64,8 @@ KHPROF_INLINE bool khprof_is_hastened(const struct khprof_thread_state *self, ui
 	const uint32_t row = word & KHPROF_WORD_ROW_MASK;
 	const uint32_t chosen = self->pacing ? khprof_load(&self->pacing->row) : KHPROF_NO_STAGE;
 
-	return chosen == (row | KHPROF_ONE_ROW) || chosen == khprof_home_of(&self->run->region, row);
+	return chosen == (row | KHPROF_ONE_ROW) ||
+	       chosen == khprof_home_of(&self->run->region, row);
 }
 
 /* The thread has just replaced @word, after @cpu_ns on a CPU since its mark. */

@@ -79,7 +79,9 @@ KHPROF_RECORDING struct khprof_span khprof_span_next_slowly(struct khprof_span s
 							    khprof_stage_t stage)
 {
 	struct khprof_thread_state *self = khprof_thread();
-	const uint32_t home = self ? khprof_bound_home(self, stage) ?: khprof_bind_stage(self->run, stage.id, 0) : 0;
+	const uint32_t home = self ? khprof_bound_home(self, stage) ?:
+				     khprof_bind_stage(self->run, stage.id, 0) :
+				     0;
 	struct khprof_span next = no_span;
 
 	if (home && !self->busy)

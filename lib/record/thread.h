@@ -306,7 +306,7 @@ KHPROF_INLINE uint32_t khprof_named_home(const struct khprof_thread_state *self,
 					 khprof_stage_t stage)
 {
 	const uint32_t home = self ? khprof_bound_home(self, stage) ?:
-					      khprof_bind_stage(self->run, stage.id, 0) :
+				     khprof_bind_stage(self->run, stage.id, 0) :
 				     0;
 
 	if (unlikely(self && !home))

@@ -8,8 +8,8 @@
 
 KHPROF_INLINE uint64_t *claim_of(const struct khprof_region *region, uint32_t row)
 {
-	struct khprof_name *name =
-		khprof_shared(region, KHPROF_TABLE_NAMES + KHPROF_KIND_STAGE, row);
+	struct khprof_name *name = khprof_shared(region, KHPROF_TABLE_NAMES + KHPROF_KIND_STAGE,
+						 row);
 
 	return &name->hash;
 }
@@ -18,8 +18,7 @@ KHPROF_RECORDING uint32_t khprof_stage_rows_used(const struct khprof_region *reg
 {
 	uint32_t row = khprof_first_row(KHPROF_KIND_STAGE);
 
-	while (row < khprof_rows(region, KHPROF_TABLE_STAGES) &&
-	       khprof_load(claim_of(region, row)))
+	while (row < khprof_rows(region, KHPROF_TABLE_STAGES) && khprof_load(claim_of(region, row)))
 		row++;
 	return row;
 }

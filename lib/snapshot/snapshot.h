@@ -267,14 +267,14 @@ struct khprof_target_row {
 	X(collectors, struct khprof_collector_row, 2, KHPROF_OWN_CODE)     \
 	X(readings, struct khprof_reading_row, 1, KHPROF_OWN_CODE)         \
 	X(waits, struct khprof_wait_row, 9, 2)                             \
-	X(samples, struct khprof_sample_row, 10, KHPROF_OWN_CODE)           \
+	X(samples, struct khprof_sample_row, 10, KHPROF_OWN_CODE)          \
 	X(ticks, struct khprof_tick_row, 4, 0)                             \
 	X(switches, struct khprof_switch_row, 2, KHPROF_OWN_CODE)          \
 	X(labelled, struct khprof_labelled_row, 1, KHPROF_OWN_CODE)        \
 	X(labels, struct khprof_label_row, 2, KHPROF_OWN_CODE)             \
 	X(processes, struct khprof_process_row, 2, KHPROF_OWN_CODE)        \
 	X(programs, struct khprof_program_row, 1, KHPROF_OWN_CODE)         \
-	X(targets, struct khprof_target_row, 4, 1) \
+	X(targets, struct khprof_target_row, 4, 1)                         \
 	X(paths, struct khprof_path_row, 1, KHPROF_OWN_CODE)
 
 #define KHPROF_SNAPSHOT_MEMBER(member, type, ...) \

@@ -37,6 +37,15 @@ TEST(inner_spans_are_not_sped_up)
 	EXPECT_ABOUT(100, record_number(prediction, "wall_ns") / 1e7);
 }
 
+TEST(stage_is_sped_up_under_all_its_callers_and_a_path_under_one)
+{
+	predict_case("--speedup 100 --stage db --stage 'login > db' --stage 'search > db'",
+		     "two-callers");
+	EXPECT_ABOUT(100, gain_at("db", 100));
+	EXPECT_ABOUT(5, gain_at("login > db", 100));
+	EXPECT_ABOUT(95, gain_at("search > db", 100));
+}
+
 TEST(gain_levels_off_where_another_stage_takes_over)
 {
 	predict_case("--stage pack", "second-close-behind");

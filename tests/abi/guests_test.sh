@@ -77,7 +77,7 @@ test_program_works_with_a_later_module() {
 
 # The module as an earlier version would be: it has no columns for the three figures of storage.
 # Like the first release, it also lacks the netlink commands that hold runs for watch, the rows
-# of processes, experiments, and all that --reveal asks for.
+# of processes, experiments, late pages, and all that --reveal asks for.
 earlier_module() {
 	local source=$O/guest/earlier-kmod lost='KHPROF_FIELD_(READ|WRITE|CANCELLED_WRITE)_BYTES'
 
@@ -89,7 +89,7 @@ earlier_module() {
 	sed -i -E 's/\.cmd = KHPROF_CMD_(WATCH|RELEASE|GET_MISSED)\b/& + 100/' "$source/netlink.c"
 	sed -i -e '/^static int do_processes/,/^}/s/^{/{ return -ENOTTY;/' \
 		-e 's/KHPROF_RUN_PROFILES | KHPROF_RUN_EXPERIMENTS/KHPROF_RUN_SYSCALLS | KHPROF_RUN_FUTEXES/' \
-		"$source/device.c"
+		-e 's/SIZE(create)/offsetof(struct khprof_create, late_stages)/' "$source/device.c"
 	echo 'ccflags-y += -g0' >>"$source/Kbuild"
 	"$guest/module" 6.12 "$source"
 }

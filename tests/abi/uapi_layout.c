@@ -53,7 +53,7 @@ MEMBER(khprof_running, task, 0, 8);
 MEMBER(khprof_running, clock_offset_ns, 8, 8);
 MEMBER(khprof_running, paused_ns, 16, 8);
 
-SIZE(khprof_layout, 1792);
+SIZE(khprof_layout, 1808);
 MEMBER(khprof_layout, size, 0, 4);
 MEMBER(khprof_layout, magic, 4, 4);
 MEMBER(khprof_layout, id, 8, 8);
@@ -77,8 +77,14 @@ MEMBER(khprof_layout, switches, 208, 16);
 MEMBER(khprof_layout, app, 224, 1536);
 MEMBER(khprof_layout, running, 1760, 16);
 MEMBER(khprof_layout, pacing, 1776, 16);
+MEMBER(khprof_layout, homes, 1792, 16);
 
-SIZE(khprof_create, 1584);
+SIZE(khprof_range, 12);
+MEMBER(khprof_range, part, 0, 4);
+MEMBER(khprof_range, offset, 4, 4);
+MEMBER(khprof_range, size, 8, 4);
+
+SIZE(khprof_create, 1976);
 MEMBER(khprof_create, size, 0, 4);
 MEMBER(khprof_create, flags, 4, 4);
 MEMBER(khprof_create, stage_count, 8, 4);
@@ -92,6 +98,9 @@ MEMBER(khprof_create, slot_size, 36, 4);
 MEMBER(khprof_create, switch_count, 40, 4);
 MEMBER(khprof_create, reserved, 44, 4);
 MEMBER(khprof_create, app, 48, 1536);
+MEMBER(khprof_create, late_stages, 1584, 4);
+MEMBER(khprof_create, late_jobs, 1588, 4);
+MEMBER(khprof_create, late, 1592, 384);
 
 SIZE(khprof_start, 16);
 MEMBER(khprof_start, size, 0, 4);

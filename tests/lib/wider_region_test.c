@@ -27,6 +27,8 @@ static const struct khprof_options options = {
 	.max_spans = 512,
 };
 
+#define STAGES 128
+
 static struct khprof_region region;
 
 static void widen(struct khprof_create *request)
@@ -109,11 +111,15 @@ static void require_untouched(unsigned char *bytes, size_t size)
 static struct khprof_run *join_wider_run(void)
 {
 	const struct khprof_options own = { .size = sizeof(own), .label_keys = "tenant" };
+	struct khprof_options small = options;
 	struct khprof_create request;
 	struct khprof_run *run;
 
-	khprof_region_plan(&request, &options, in_guest() ? 0 : ENODEV);
+	small.flags |= KHPROF_OPTION_SMALL;
+	khprof_region_plan(&request, &small, in_guest() ? 0 : ENODEV);
 	request.job_count = 16;
+	request.late_jobs = 0;
+	memset(request.late, 0, sizeof(request.late));
 	widen(&request);
 	if (in_guest())
 		create_in_module(&request);
@@ -204,15 +210,15 @@ TEST(values_that_find_no_bucket_stay_with_their_own_stage)
 	char name[16];
 
 	khprof_control(&region)->pool_used = UINT32_MAX;
-	for (int i = 0; i < KHPROF_OWN_STAGES; i++) {
+	for (int i = 0; i < STAGES; i++) {
 		snprintf(name, sizeof(name), "%d", i);
 		khprof_span_end(khprof_span_begin(khprof_stage_define(name)));
 	}
 	khprof_observe(KHPROF_DISTRIBUTION_ML_BATCH_SIZE, 1);
 	s = run_snapshot(run);
 
-	EXPECT_EQ(KHPROF_OWN_STAGES + 1, lost_to(s, "histogram-values"));
-	ASSERT_EQ(KHPROF_OWN_STAGES, s->stages.count);
+	EXPECT_EQ(STAGES + 1, lost_to(s, "histogram-values"));
+	ASSERT_EQ(STAGES, s->stages.count);
 	for (size_t i = 0; i < s->stages.count; i++)
 		ASSERT_EQ(1, s->stages.row[i].calls);
 }

@@ -216,38 +216,52 @@ TEST_F(module, every_slot_can_be_alive_at_once_and_one_more_is_a_counted_drop)
 	EXPECT_EQ(1, gap_of(s, "tasks")->count);
 }
 
-/* The offset of the first job row that has no memory until it is touched. */
-static uint64_t first_unready_job(const struct khprof_layout *layout)
+/* Many runs, so that what a CPU is charged in advance does not blur one run's cost. */
+static uint64_t cost_of_run(const char *cgroup, uint32_t flags, struct khprof_layout *layout)
 {
-	return layout->jobs.offset + 64ULL * layout->jobs.stride;
+	struct khprof_options options = required;
+	struct khprof_create request;
+	const int runs = 16;
+	uint64_t before;
+	int fd = -1;
+
+	pin_to_cpu(0);
+	options.flags |= flags;
+	khprof_region_plan(&request, &options, 0);
+	cgroup_enter(cgroup, "max");
+	before = cgroup_bytes(cgroup);
+	for (int i = 0; i < runs; i++) {
+		fd = device_open();
+		REQUIRE_EQ(0, device_call(fd, KHPROF_IOC_CREATE, &request));
+	}
+	*layout = device_layout(fd);
+	return (cgroup_bytes(cgroup) - before) / runs;
+}
+
+/* A flat run has 165 stage rows and 100 open jobs, and none of its pages is late. */
+TEST_F(module, room_for_more_stages_and_jobs_costs_no_memory)
+{
+	struct khprof_layout layout;
+	const uint64_t flat = cost_of_run("flat", KHPROF_OPTION_FLAT, &layout);
+	const uint64_t usual = cost_of_run("usual", 0, &layout);
+
+	TH_LOG("%" PRIu64 " KiB, and flat %" PRIu64 " KiB", usual / KIB, flat / KIB);
+	EXPECT_LE(usual, flat);
 }
 
 TEST_F(module, run_is_charged_to_the_cgroup_and_stays_within_its_budget)
 {
-	/* Many runs, so that what a CPU is charged in advance does not blur one run's cost. */
-	const int runs = 16;
-	struct khprof_create request;
 	struct khprof_region region;
-	uint64_t before, charged, pool, later, per_cpu, per_slot;
-	int fd = -1;
+	const uint64_t charged = cost_of_run("budget", KHPROF_OPTION_FLAT, &region.layout);
+	uint64_t pool, later, per_cpu, per_slot;
 
-	pin_to_cpu(0);
-	khprof_region_plan(&request, &required, 0);
-	cgroup_enter("budget", "max");
-	before = cgroup_bytes("budget");
-	for (int i = 0; i < runs; i++) {
-		fd = device_open();
-		ASSERT_EQ(0, device_call(fd, KHPROF_IOC_CREATE, &request));
-	}
-	charged = (cgroup_bytes("budget") - before) / runs;
-	region.layout = device_layout(fd);
 	ASSERT_EQ(0, khprof_region_accept(&region, true));
 	pool = (uint64_t)region.app.table[KHPROF_TABLE_POOL].stride *
 	       khprof_rows(&region, KHPROF_TABLE_POOL);
 
 	TH_LOG("charged %" PRIu64 " KiB; the region is %llu KiB, and its pool %" PRIu64 " KiB",
 	       charged / 1024, region.layout.region_size / 1024, pool / 1024);
-	EXPECT_GE(charged, first_unready_job(&region.layout) + 4096 * 256ULL);
+	EXPECT_GE(charged, region.layout.region_size + 4096 * 256ULL);
 	/* The budget is for 16 figures. Each later one has 8 bytes in a row, and 24 in a task. */
 	later = region.layout.field_count - 16;
 	per_cpu = 64 * KIB + 8 * later * region.layout.stage_rows.count;
@@ -285,6 +299,40 @@ TEST_F(module, job_rows_count_against_the_quota_once_they_are_touched)
 	touch_all(region, layout.region_size);
 	as_user(ALICE, start_gives, &(int){ -EDQUOT });
 	child_run_release(&first);
+}
+
+TEST_F(module, late_pages_stop_at_twice_the_quota_and_the_program_goes_on)
+{
+	struct khprof_run *run;
+	uint64_t before;
+	void *region;
+	size_t size;
+
+	setting_write(MODULE_PARAMETER("max_memory_mb"), "8");
+	pin_to_cpu(0);
+	cgroup_enter("late", "max");
+	before = cgroup_bytes("late");
+	run = run_start();
+	EXPECT_FALSE(has_gap(run_snapshot(run), "region-memory"));
+	region = run_region(&size);
+	ASSERT_GT(size, 24 * 1024 * KIB);
+	touch_all(region, size);
+	EXPECT_LT(cgroup_bytes("late"), before + 18 * 1024 * KIB);
+	EXPECT_TRUE(has_gap(run_snapshot(run), "region-memory"));
+	EXPECT_TRUE(has_gap(run_finish(run), "region-memory"));
+}
+
+TEST_F(module, stage_row_that_nobody_touched_is_unattributed)
+{
+	struct khprof_run *run = run_start();
+	size_t size;
+	char *region = run_region(&size);
+	const struct khprof_layout *layout = (void *)region;
+	struct khprof_slot *slot = (void *)(region + layout->slots.offset);
+
+	slot->word |= KHPROF_WORD_ROW_MASK;
+	take_sleeps(10);
+	EXPECT_LE(10, run_finish(run)->run.row->unattributed.voluntary_switches);
 }
 
 TEST_F(module, mapping_of_an_ended_run_takes_no_more_memory)

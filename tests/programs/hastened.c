@@ -4,7 +4,8 @@
  *
  * Programs for predict, each with a stage whose cost can really be scaled. "list" prints each case
  * with the word "any" and that stage. A case prints how many nanoseconds it took. The
- * two servers say when they are up, and go on until their input ends.
+ * two servers say when they are up, and go on until their input ends. The cases "two-callers" and
+ * "countless-stages" are for the call tree, and are not listed.
  *
  * Work lasts until a deadline, since the guest's CPUs take turns and are no faster together.
  */
@@ -86,6 +87,25 @@ static void inner(void)
 static void nested(void)
 {
 	EACH_ROUND IN_STAGE("outer", doze(cost("outer", 30)); inner());
+}
+
+static void two_callers(void)
+{
+	EACH_ROUND
+	{
+		IN_STAGE("login", IN_STAGE("db", doze(cost("login", 2))));
+		IN_STAGE("search", IN_STAGE("db", doze(cost("search", 40))));
+	}
+}
+
+static void countless_stages(void)
+{
+	char name[16];
+
+	for (int i = 0; i < 1500; i++) {
+		snprintf(name, sizeof(name), "stage-%d", i);
+		khprof_span_end(khprof_span_begin(khprof_stage_define(name)));
+	}
 }
 
 static void ship(void)
@@ -382,6 +402,10 @@ static void run_case(const char *name)
 {
 	if (!strncmp(name, "serve", strlen("serve")))
 		return serve(strcmp(name, "serve") ? 60 * MILLISECOND : 0);
+	if (!strcmp(name, "two-callers"))
+		return two_callers();
+	if (!strcmp(name, "countless-stages"))
+		return countless_stages();
 	for (size_t i = 0; i < COUNT_OF(cases); i++) {
 		if (!strcmp(cases[i].name, name))
 			return cases[i].run();

@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/resource.h>
 
+#include "lib/snapshot/builder.h"
 #include "require.h"
 #include "tasks.h"
 
@@ -148,6 +149,31 @@ static void add_row(struct khprof_kernel *sum, const struct khprof_kernel *row)
 			add_row(&sum, &snapshot->table.row[n].kernel);   \
 		fields_match("sum of " #table, &rest, &sum, ALL_FIELDS); \
 	})
+
+bool paths_add_up(const struct khprof_snapshot *snapshot)
+{
+	bool same = true;
+
+	for (size_t i = 0; i < snapshot->stages.count; i++) {
+		const struct khprof_stage_stats *stage = &snapshot->stages.row[i];
+		struct khprof_path_row sum = { NULL };
+
+		for (size_t j = 0; j < snapshot->paths.count; j++) {
+			const struct khprof_path_row *path = &snapshot->paths.row[j];
+
+			if (strcmp(path->stage, stage->name) != 0)
+				continue;
+			sum.calls += path->calls;
+			sum.total_ns = khprof_plus(sum.total_ns, path->total_ns);
+			sum.self_ns = khprof_plus(sum.self_ns, path->self_ns);
+			khprof_kernel_add(&sum.kernel, &path->kernel);
+		}
+		same &= sum.calls == stage->calls && sum.total_ns == stage->total_ns &&
+			sum.self_ns == stage->self_ns &&
+			figures_match(&stage->kernel, &sum.kernel, ALL_FIELDS);
+	}
+	return same;
+}
 
 bool adds_up(const struct khprof_snapshot *snapshot)
 {

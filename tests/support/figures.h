@@ -44,6 +44,9 @@ struct khprof_kernel figures_from_rusage(void);
  */
 bool adds_up(const struct khprof_snapshot *snapshot);
 
+/* Whether each stage's calls, times and kernel figures are the sums of its paths'. */
+bool paths_add_up(const struct khprof_snapshot *snapshot);
+
 /* Whether no figure of @earlier is lower, or missing, in @later. */
 bool nothing_went_down(const struct khprof_snapshot *earlier, const struct khprof_snapshot *later);
 

@@ -112,7 +112,8 @@ static void take_stages(struct reader *reader, const struct record *record, size
 	     measure++)
 		put(&reader->absent, measure, number, 0);
 	for_each_row(stage, record->stages) {
-		struct series *series = series_named(reader, &reader->parts[PART_STAGE], stage->name);
+		struct series *series = series_named(reader, &reader->parts[PART_STAGE],
+						     stage->name);
 
 		/* If a record names a stage twice, the first row counts. */
 		if (series->present[number])
@@ -135,9 +136,11 @@ static void take_paths(struct reader *reader, const struct record *record, size_
 	struct record *texts = record_new();
 
 	for_each_row(row, record->stage_tree) {
-		struct series *series = series_named(reader, &reader->paths, path_text(texts, &row->path));
+		struct series *series = series_named(reader, &reader->paths,
+						     path_text(texts, &row->path));
 
-		series->stage = series->stage ?: record_text(reader->memory, stage_of_path(&row->path));
+		series->stage = series->stage ?:
+					record_text(reader->memory, stage_of_path(&row->path));
 		put_kernel(series, number, &row->kernel);
 		put(series, MEASURE_CALLS, number, row->calls);
 		put(series, MEASURE_TOTAL_NS, number, row->total_ns);

@@ -183,7 +183,8 @@ static const char *path_in_words(const struct comparison *comparison, const stru
 		if (stage->name && !strcmp(path->stage, stage->name) && has_moved(time) &&
 		    time->delta.value / stage->changes[stage->time].delta.value > 0.5)
 			return record_printf(comparison->memory, " Of its paths, %s changed by %s.",
-					     path->name, as_delta(time->delta.value, stage->time).text);
+					     path->name,
+					     as_delta(time->delta.value, stage->time).text);
 	}
 	return "";
 }

@@ -86,7 +86,8 @@ static void add_parts(json_object *document, const struct comparison *comparison
 			stages = rows;
 	}
 	for_each_row(stage, comparison->stages)
-		add_part(stages, stage, comparison->kind == PART_STAGE ? MEASURE_CALLS : MEASURE_SELF_NS);
+		add_part(stages, stage,
+			 comparison->kind == PART_STAGE ? MEASURE_CALLS : MEASURE_SELF_NS);
 	paths = add_array(document, "paths");
 	for_each_row(path, comparison->paths)
 		add_part(paths, path, MEASURE_CALLS);

@@ -35,7 +35,8 @@ void say_callers(FILE *out, struct record *record, const struct analysis *analys
 		const char *text;
 		double time_ns;
 
-		if (!same_name(stage_of_path(&row->path), part->name) || paths++ >= KHPROF_MAX_PATHS)
+		if (!same_name(stage_of_path(&row->path), part->name) ||
+		    paths++ >= KHPROF_MAX_PATHS)
 			continue;
 		text = path_text(record, &row->path);
 		time_ns = sampled ? sampled_in(analysis, part, kind, text) : amount(row->self_ns);
@@ -48,8 +49,8 @@ void say_callers(FILE *out, struct record *record, const struct analysis *analys
 	if (paths < 2 || !longest)
 		return;
 	if (!sampled) {
-		fprintf(out, " Of the stage's %zu paths, %s has %s of its self time.", paths, longest,
-			PERCENT(longest_ns, all_ns));
+		fprintf(out, " Of the stage's %zu paths, %s has %s of its self time.", paths,
+			longest, PERCENT(longest_ns, all_ns));
 		return;
 	}
 	fprintf(out, " Of the stage's %zu paths, %s held the run up for about %s of this.", paths,

@@ -195,7 +195,7 @@ static void copy_stages(struct record *record, const struct khprof_snapshot *sna
 
 /* @names has each row's stage. A file or a scribbled region may have a cycle. */
 static struct call_path path_of(struct record *record, const struct khprof_snapshot *snapshot,
-			   const char *const *names, uint64_t index)
+				const char *const *names, uint64_t index)
 {
 	const char *upward[KHPROF_MAX_PATHS + 1];
 	bool seen[KHPROF_MAX_PATHS] = { false };

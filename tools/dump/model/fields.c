@@ -139,7 +139,8 @@ static const struct field name_fields[] = {
 
 #define ROW struct stage_path
 static const struct field stage_path_fields[] = {
-	{ ROWS(ARRAY, path, name_fields, "The stage's callers, the outermost first, and then the stage"),
+	{ ROWS(ARRAY, path, name_fields,
+	       "The stage's callers, the outermost first, and then the stage"),
 	  .bare = true },
 	{ TOTAL(calls, "The part of the stage's `calls` that had this path") },
 	{ TOTAL(total_ns, "The same part of its `total_ns`") },
@@ -471,7 +472,8 @@ const struct field record_fields[] = {
 		 "The part of `totals` that was counted but that no probe could give "
 		 "to a stage") },
 	{ ROWS(ARRAY, stages, stage_fields, "A row for each stage that was entered") },
-	{ ROWS(ARRAY, stage_tree, stage_path_fields, "A row for each path by which a stage was entered"),
+	{ ROWS(ARRAY, stage_tree, stage_path_fields,
+	       "A row for each path by which a stage was entered"),
 	  .optional = true },
 	{ SNAPSHOT_ROWS(ARRAY, states, states, state_row_fields,
 			"A row for each stay of a process in a state, in order of start") },

@@ -309,8 +309,9 @@ void record_set_gap(struct record *record, const char *what, uint64_t count, con
 bool gap_is_heading(const struct khprof_gap_row *gap)
 {
 	static const char *const headings[] = {
-		GAP_OTHER_RUNS, GAP_UNREAD_FILES, GAP_INTERVALS, GAP_MISSING_INTERVALS,
-		GAP_CUT_LINE,	GAP_EXPERIMENT, GAP_STAGE_OVERFLOW, GAP_PATH_OVERFLOW, NULL,
+		GAP_OTHER_RUNS,	       GAP_UNREAD_FILES,  GAP_INTERVALS,
+		GAP_MISSING_INTERVALS, GAP_CUT_LINE,	  GAP_EXPERIMENT,
+		GAP_STAGE_OVERFLOW,    GAP_PATH_OVERFLOW, NULL,
 	};
 
 	return name_index(headings, gap->what) >= 0;

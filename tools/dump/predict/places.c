@@ -29,7 +29,8 @@ static bool find_path(struct record *record, const char *name, struct place *pla
 		/* The callers of a merged path are not known. */
 		if (row->path.count && strcmp(*row->path.row, KHPROF_OVERFLOW_STAGE) != 0 &&
 		    !strcmp(path_text(record, &row->path), name)) {
-			*place = (struct place){ name, stage_of_path(&row->path), .path = row->path };
+			*place = (struct place){ name, stage_of_path(&row->path),
+						 .path = row->path };
 			return true;
 		}
 	}
@@ -77,7 +78,8 @@ bool places_add(struct places *places, struct record *record, const char *name)
 	    !find_stand_in(record, name, &place))
 		return false;
 	for_each_row(other, *places) {
-		if (same_name(other->stage, place.stage) && !compare_paths(&other->path, &place.path) &&
+		if (same_name(other->stage, place.stage) &&
+		    !compare_paths(&other->path, &place.path) &&
 		    same_name(other->program, place.program) &&
 		    same_role(other->thread, place.thread))
 			return true;

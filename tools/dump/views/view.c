@@ -95,7 +95,8 @@ static void add_row(const struct sample *sample, void *context)
 
 	if (!row.weight)
 		return;
-	row.names = record_alloc(owned->memory, (stack ? stack->frames.count : 0) + sample->callers.count + 3,
+	row.names = record_alloc(owned->memory,
+				 (stack ? stack->frames.count : 0) + sample->callers.count + 3,
 				 sizeof(*row.names));
 	for_each_row(caller, sample->callers)
 		row.names[row.depth++] = record_printf(owned->memory, "[%s]", *caller);

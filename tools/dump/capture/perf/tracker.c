@@ -187,10 +187,9 @@ static void add_tick(struct tracker *tracker, const struct perf_record *record,
 
 	if (!count)
 		return;
-	key = (struct sample_key){
-		stage_at(tracker, record->tid, record->time_ns),
-		with_stack ? stack_of_sample(tracker, record) : STACK_NONE, names
-	};
+	key = (struct sample_key){ stage_at(tracker, record->tid, record->time_ns),
+				   with_stack ? stack_of_sample(tracker, record) : STACK_NONE,
+				   names };
 	sample_table_add(&tracker->cpu, &key, count, 0);
 }
 

@@ -75,9 +75,9 @@ static void add_stage_figures(const struct filling *filling, const struct accoun
 		stage->kernel = family_no_usage(accounts->family);
 	for_each_mutable(path, snapshot->paths) {
 		const struct stage_account *account = &accounts->stages[path->number];
-		const uint64_t cpu_ns =
-			clocked ? path->kernel.cpu_ns :
-				  khprof_minus(path->self_ns, account->off_cpu_ns + doubtful_ns);
+		const uint64_t cpu_ns = clocked ? path->kernel.cpu_ns :
+						  khprof_minus(path->self_ns,
+							       account->off_cpu_ns + doubtful_ns);
 
 		path->kernel = figures_of(accounts, &account->kernel);
 		path->kernel.cpu_ns = cpu_ns;

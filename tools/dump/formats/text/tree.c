@@ -33,7 +33,7 @@ static int shortest_first(const void *left, const void *right)
 	const struct node *a = left, *b = right;
 
 	return compare_figures(or_zero(a->row->total_ns), or_zero(b->row->total_ns)) ?:
-		       by_path(b, a);
+										       by_path(b, a);
 }
 
 static void add_figures_of(struct table *table, const struct stage_path *row)
@@ -48,7 +48,7 @@ static void add_node(struct table *table, struct record *memory, const struct no
 {
 	const struct call_path *whole = &node->row->path;
 	const struct call_path rest = { whole->row + node->shown_stages,
-				   whole->count - node->shown_stages };
+					whole->count - node->shown_stages };
 
 	if (node->depth > DEEPEST_INDENT)
 		table_printf(table, "%*s[%zu] %s", 2 * DEEPEST_INDENT, "", whole->count,
@@ -88,7 +88,8 @@ void report_stage_tree(const struct printer *printer, const struct record *recor
 	qsort(nodes, count, sizeof(*nodes), by_path);
 	for (struct node *node = nodes + count; node-- > nodes;) {
 		node->end = node + 1;
-		while (node->end < nodes + count && is_under(&node->end->row->path, &node->row->path))
+		while (node->end < nodes + count &&
+		       is_under(&node->end->row->path, &node->row->path))
 			node->end = node->end->end;
 	}
 	/* On the stack, @end is where a row's own callees begin. */
