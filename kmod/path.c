@@ -6,6 +6,7 @@
 #include "note.h"
 #include "path.h"
 #include "quota.h"
+#include "region.h"
 #include "run.h"
 
 #define MIN_PASTS 128

@@ -105,7 +105,7 @@ TEST_F(tree, compare_names_the_path_that_changed)
 	EXPECT_EQ(2, record_length(self->record, "paths"));
 	EXPECT_STREQ("login > db", record_string(self->record, "paths.0.name"));
 	EXPECT_NE(NULL,
-		  strstr(record_string(self->record, "movers.0.text"), "login > db changed by +"));
+		  strstr(record_string(self->record, "moved.0.text"), "login > db changed by +"));
 	command_free(&self->command);
 	EXPECT_EQ(
 		1,

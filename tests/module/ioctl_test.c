@@ -96,6 +96,11 @@ TEST(counts_and_sizes_out_of_range_are_einval)
 	EXPECT_EQ(-EINVAL, CREATE_WITH(cpu_app_size, UINT32_MAX));
 	EXPECT_EQ(-EINVAL, CREATE_WITH(stage_app_size, UINT32_MAX));
 	EXPECT_EQ(-EINVAL, CREATE_WITH(job_app_size, UINT32_MAX));
+	EXPECT_EQ(0, CREATE_WITH(late_stages, small_run.stage_count - 2));
+	EXPECT_EQ(-EINVAL, CREATE_WITH(late_stages, small_run.stage_count - 1));
+	EXPECT_EQ(-EINVAL, CREATE_WITH(late_jobs, small_run.job_count + 1));
+	EXPECT_EQ(-EINVAL, CREATE_WITH(late[31].part, 3));
+	EXPECT_EQ(-EINVAL, CREATE_WITH(late[0].size, UINT32_MAX));
 }
 
 TEST(size_that_is_too_small_or_large_is_refused)

@@ -89,12 +89,17 @@ static void nested(void)
 	EACH_ROUND IN_STAGE("outer", doze(cost("outer", 30)); inner());
 }
 
+static void query_for(const char *caller, double ms)
+{
+	IN_STAGE("db", doze(cost(caller, ms)));
+}
+
 static void two_callers(void)
 {
 	EACH_ROUND
 	{
-		IN_STAGE("login", IN_STAGE("db", doze(cost("login", 2))));
-		IN_STAGE("search", IN_STAGE("db", doze(cost("search", 40))));
+		IN_STAGE("login", query_for("login", 2));
+		IN_STAGE("search", query_for("search", 40));
 	}
 }
 
