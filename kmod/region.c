@@ -178,6 +178,24 @@ size_t khprof_region_cost(const struct khprof_run *run)
 	       2 * header_size(run->layout.region_size >> PAGE_SHIFT);
 }
 
+static struct page *alloc_mappable(gfp_t flags)
+{
+	struct page *page = alloc_page(flags | __GFP_ZERO);
+
+	if (page)
+		khprof_page_allow_mapping(page);
+	return page;
+}
+
+/* Accepts NULL. No mapping may have the page any more. */
+static void put_mappable(struct page *page)
+{
+	if (!page)
+		return;
+	khprof_page_end_mapping(page);
+	put_page(page);
+}
+
 static void release(struct kref *ref)
 {
 	struct khprof_region *region = container_of(ref, struct khprof_region, ref);
@@ -187,14 +205,10 @@ static void release(struct kref *ref)
 	vunmap(region->address);
 	for (i = 0; i < region->page_count; i++) {
 		/* A mapping holds its file, and that holds both the region and the run. */
-		if (region->pages[i]) {
-			khprof_page_end_mapping(region->pages[i]);
-			put_page(region->pages[i]);
-		}
+		put_mappable(region->pages[i]);
 		cond_resched();
 	}
-	if (region->spare)
-		put_page(region->spare);
+	put_mappable(region->spare);
 	if (charged)
 		khprof_quota_uncharge(region->user, charged);
 	kvfree(region);
@@ -232,16 +246,15 @@ int khprof_region_create(struct khprof_run *run, const struct khprof_create *req
 	run->frozen = alloc_empty(run);
 	if (!region || !run->frozen)
 		return -ENOMEM;
-	region->spare = alloc_page(KHPROF_GFP | __GFP_ZERO);
+	region->spare = alloc_mappable(KHPROF_GFP);
 	if (!region->spare)
 		return -ENOMEM;
 	for (i = 0; i < region->page_count; i++) {
 		if (is_late(&run->layout, request, i))
 			continue;
-		region->pages[i] = alloc_page(KHPROF_GFP | __GFP_ZERO);
+		region->pages[i] = alloc_mappable(KHPROF_GFP);
 		if (!region->pages[i])
 			return -ENOMEM;
-		khprof_page_allow_mapping(region->pages[i]);
 		if (fatal_signal_pending(current))
 			return -EINTR;
 		cond_resched();
@@ -280,7 +293,7 @@ static void copy_words(u64 *to, const u64 *from)
  */
 void khprof_region_freeze(struct khprof_run *run)
 {
-	struct khprof_region *live = run->region;
+	const struct khprof_region *live = run->region;
 	struct khprof_region *frozen = run->frozen;
 	size_t bytes = 0;
 	unsigned long i;
@@ -308,7 +321,6 @@ void khprof_region_freeze(struct khprof_run *run)
 	}
 	khprof_quota_overdraw(frozen->user, bytes);
 	frozen->charged += bytes;
-	WRITE_ONCE(live->ended, true);
 	if (READ_ONCE(live->starved))
 		run->error_flags |= KHPROF_REPORT_STARVED;
 }
@@ -321,21 +333,17 @@ static struct page *add_late_page(struct khprof_region *region, unsigned long in
 {
 	struct page *page;
 
-	/* Nobody reads the region of an ended run. */
-	if (READ_ONCE(region->ended))
-		return region->spare;
 	if (!khprof_quota_stretch(region->user, PAGE_SIZE)) {
 		WRITE_ONCE(region->starved, true);
 		return region->spare;
 	}
-	page = alloc_page(GFP_KERNEL_ACCOUNT | __GFP_ZERO);
+	page = alloc_mappable(GFP_KERNEL_ACCOUNT);
 	/* Publishes the zeros to those who load the pointer and then read through it. */
 	if (page && !cmpxchg(&region->pages[index], NULL, page)) {
 		atomic_inc(&region->late_count);
 		return page;
 	}
-	if (page)
-		put_page(page);
+	put_mappable(page);
 	khprof_quota_uncharge(region->user, PAGE_SIZE);
 	return READ_ONCE(region->pages[index]);
 }
@@ -370,7 +378,8 @@ int khprof_region_map(struct khprof_region *region, struct vm_area_struct *vma)
 		return -EINVAL;
 	vma->vm_ops = &operations;
 	vma->vm_private_data = region;
-	vm_flags_set(vma, VM_DONTEXPAND | VM_DONTDUMP);
+	/* Without VM_IO, mlockall() would touch every late page. */
+	vm_flags_set(vma, VM_IO | VM_DONTEXPAND | VM_DONTDUMP);
 	for (first = 0; !err && first < region->page_count; first = end + 1) {
 		for (end = first; end < region->page_count && READ_ONCE(region->pages[end]); end++)
 			;

@@ -30,7 +30,6 @@ struct khprof_region {
 	unsigned long page_count;
 	struct page *spare;
 	atomic_t late_count;
-	bool ended;
 	bool starved;
 	struct page *pages[];
 };

@@ -38,7 +38,7 @@ TEST(what_the_slowest_jobs_have_is_told_even_if_it_is_little_in_all)
 	server(1000);
 	STAGE("refill", .cpu = 4)->calls = 2;
 	for (uint64_t job = 0; job < 2; job++) {
-		ADD(jobs, job, .wall_ns = MS(7));
+		ADD(jobs, .id = job, .wall_ns = MS(7));
 		ADD(job_stages, "resolve", job, 1, MS(5), MS(5));
 		ADD(job_stages, "refill", job, 1, MS(2), MS(2));
 	}

@@ -335,21 +335,14 @@ TEST_F(module, stage_row_that_nobody_touched_is_unattributed)
 	EXPECT_LE(10, run_finish(run)->run.row->unattributed.voluntary_switches);
 }
 
-TEST_F(module, mapping_of_an_ended_run_takes_no_more_memory)
+TEST_F(module, locking_memory_gives_no_late_page_any)
 {
-	const struct child_run other = child_run_start(ALICE, wait_in_stage);
-	const int fd = device_bind(0, other.id);
-	const size_t size = device_layout(fd).region_size;
-	uint64_t before;
-	void *region;
+	size_t before;
 
-	ASSERT_EQ(0, device_map(fd, PROT_READ, &region));
-	child_run_end(&other);
-	pin_to_cpu(0);
-	cgroup_enter("ended", "max");
-	before = cgroup_bytes("ended");
-	touch_all(region, size);
-	EXPECT_LT(cgroup_bytes("ended"), before + 1024 * KIB);
+	run_start();
+	before = run_resident_bytes();
+	ASSERT_EQ(0, mlockall(MCL_CURRENT));
+	EXPECT_EQ(before, run_resident_bytes());
 }
 
 static void start_with_little_to_lock(void *unused)
