@@ -115,7 +115,7 @@ TEST(missing_columns_are_unknown_at_every_width)
 		require_rows(difference, 2);
 		ASSERT_EQ(1, later->jobs.count);
 		require_row(&later->jobs.row->kernel, 3);
-		ASSERT_EQ(0, khprof_decode_job(&region, JOB_ROW, &job));
+		ASSERT_EQ(0, khprof_decode_job(&region, JOB_ROW, NULL, &job));
 		require_row(&job->run.row->totals, 3);
 		EXPECT_EQ(columns < KHPROF_KERNEL_FIELDS, has_gap(job, "module-version"));
 	}
