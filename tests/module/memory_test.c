@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Resident sizes, and the peaks of one process and of all at once. */
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 
 #include "harness.h"
@@ -8,6 +9,12 @@
 #define MIB (1UL << 20)
 #define BLOCK (32 * MIB)
 #define MEASURED_PROCESSES 446
+
+/* Where the layout happens to allow a huge page, a buffer that is barely used adds 2 MiB to a peak. */
+static __attribute__((constructor)) void use_no_huge_pages(void)
+{
+	REQUIRE_EQ(0, prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0));
+}
 
 static uint64_t bytes_in(const char *text, const char *label)
 {

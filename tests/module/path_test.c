@@ -199,6 +199,7 @@ static void *beat(void *unused)
 {
 	KHPROF_SCOPE(khprof_stage_define("beat"));
 
+	event_post(&middle_gate->reached);
 	for (;;)
 		sleep_for(20 * MILLISECOND);
 	return NULL;
@@ -215,6 +216,9 @@ TEST(parent_takes_over_the_past_of_the_thread_that_ended_its_child)
 		/* Of so many, one is likely to be the last to exit. */
 		for (int i = 0; i < ROUNDS; i++)
 			thread_start(beat, NULL);
+		/* One that is still setting itself up can hold a lock that a snapshot waits for. */
+		for (int i = 0; i < ROUNDS; i++)
+			event_wait(&middle_gate->reached);
 		wait_until_asleep(getppid());
 		IN_STAGE("root", work_until_sampled());
 		memcpy(shared, &stretch, sizeof(stretch));
