@@ -101,7 +101,9 @@ int khprof_region_lay_out(struct khprof_layout *layout, const struct khprof_crea
 	end = add_table(&layout->switches, end, sizeof(struct khprof_switch),
 			request->switch_count);
 	end = add_table(&layout->shared, PAGE_ALIGN(end), in_lines(request->shared_size), 1);
-	end = add_table(&layout->stage_tables, PAGE_ALIGN(end), ALIGN(stages, SZ_4K), nr_cpu_ids);
+	/* In a table that begins on a page, the rows that are not late take the fewest pages. */
+	stages = ALIGN(stages, request->late_stages ? SZ_4K : KHPROF_ROW_ALIGN);
+	end = add_table(&layout->stage_tables, PAGE_ALIGN(end), stages, nr_cpu_ids);
 	end = add_table(&layout->jobs, PAGE_ALIGN(end), ALIGN(job, KHPROF_ROW_ALIGN),
 			request->job_count);
 	if (end > MAX_REGION_SIZE)
