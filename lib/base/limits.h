@@ -27,6 +27,7 @@ enum {
 #define KHPROF_OWN_COUNTERS 256
 #define KHPROF_OWN_GAUGES 64
 #define KHPROF_OWN_DISTRIBUTIONS 32
+#define KHPROF_OWN_STAGES 1000
 #define KHPROF_OWN_INDEXED 8
 #define KHPROF_OWN_QUEUES 32
 #define KHPROF_OWN_CACHES 32
@@ -43,7 +44,7 @@ enum {
 	 KHPROF_OWN_DISTRIBUTIONS + KHPROF_OWN_INDEXED + KHPROF_OWN_QUEUES + KHPROF_OWN_CACHES + \
 	 KHPROF_OWN_EVENTS + KHPROF_OWN_ANNOTATIONS)
 /* The program's own stages are numbered after all other names. The first is the overflow. */
-#define KHPROF_STAGE_IDS (KHPROF_IDS + KHPROF_MAX_ROWS)
+#define KHPROF_STAGE_IDS (KHPROF_IDS + 1 + KHPROF_OWN_STAGES)
 
 /*
  * How many stage rows have memory from the start. The module's own figures have it for as many as

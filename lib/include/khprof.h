@@ -93,7 +93,7 @@ enum khprof_unit {
  * On failure the id is 0 and errno is EINVAL (no name, or an unknown unit),
  * ENAMETOOLONG, EEXIST (a metric of another kind or unit has the name) or
  * ENOSPC. That handle is safe to use; the record counts what it loses.
- * A stage never gives ENOSPC: past the limit, its spans go to this stage.
+ * The spans of a stage that there is no room for go to this one.
  */
 #define KHPROF_OVERFLOW_STAGE "(overflow)"
 

@@ -292,7 +292,7 @@ int khprof_observer_wrap(const struct khprof_options *options, struct khprof_obs
 {
 	struct khprof_observer *observer = calloc(1, sizeof(*observer));
 	struct khprof_options checked;
-	int err = observer ? read_options(&checked, options) : -ENOMEM;
+	int err = observer ? read_options(&checked, options) : -ENOMEM, module_error;
 
 	if (err)
 		return hand_over(observer, err, result);
@@ -304,7 +304,13 @@ int khprof_observer_wrap(const struct khprof_options *options, struct khprof_obs
 		/* By the log, the wrapper gives stages to what it learns from perf or procfs. */
 		if (!checked.measure || checked.measure & KHPROF_MEASURE_WALL_TIME)
 			checked.flags |= KHPROF_STAGE_LOG;
-		err = create_in_userspace(observer, &checked, -err);
+		module_error = -err;
+		err = create_in_userspace(observer, &checked, module_error);
+		/* The whole of a memfd counts against the limit on a file's size. */
+		if (err == -EFBIG) {
+			checked.flags |= KHPROF_OPTION_SMALL;
+			err = create_in_userspace(observer, &checked, module_error);
+		}
 	}
 	if (!err) {
 		observer->marker = (struct khprof_run_marker){

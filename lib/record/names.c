@@ -43,6 +43,7 @@ static char own_texts[KHPROF_IDS - KHPROF_FIRST_OWN_ID][KHPROF_NAME_MAX + 1];
 static uint32_t next_id = KHPROF_FIRST_OWN_ID;
 static char stage_texts[KHPROF_STAGE_IDS - KHPROF_IDS][KHPROF_NAME_MAX + 1];
 static uint32_t next_stage_id = OVERFLOW_ID + 1;
+static bool stages_ran_out;
 static uint64_t refused_since_last_run;
 
 static uint32_t count_own(int kind)
@@ -99,6 +100,13 @@ KHPROF_RECORDING uint32_t khprof_bind_stage(const struct khprof_run *run, uint32
 	return home;
 }
 
+/* A refused handle does not say why it was, so any counts as overflow once room has run out. */
+KHPROF_RECORDING uint32_t khprof_home_of_refused(const struct khprof_run *run)
+{
+	khprof_count_drop(&run->region, KHPROF_DROP_NAMELESS);
+	return khprof_load(&stages_ran_out) ? khprof_load(&run->local->home[OVERFLOW_ID]) : 0;
+}
+
 /* Predefined stages get their homes at their first spans, since few programs have any. */
 void khprof_names_bind(struct khprof_run *run)
 {
@@ -131,8 +139,10 @@ static int find_or_add_stage(const char *text)
 		if (stage_text(id) && !strcmp(stage_text(id), text))
 			return (int)id;
 	}
-	if (id == KHPROF_STAGE_IDS)
-		return OVERFLOW_ID;
+	if (id == KHPROF_STAGE_IDS) {
+		khprof_store(&stages_ran_out, true);
+		return -ENOSPC;
+	}
 	memcpy(stage_texts[id - KHPROF_IDS], text, strlen(text) + 1);
 	khprof_release(&next_stage_id, id + 1);
 	return (int)id;

@@ -212,6 +212,8 @@ void khprof_unwatch_threads(const struct khprof_run *run);
  * Returns 0 if the id is no stage's. It takes no lock.
  */
 uint32_t khprof_bind_stage(const struct khprof_run *run, uint32_t id, uint32_t passed);
+/* Counts a call on a stage's handle that has no name, and returns the home for it, or 0. */
+uint32_t khprof_home_of_refused(const struct khprof_run *run);
 
 /* inline_counters.c; these need the lock */
 bool khprof_inline_prepare(const struct khprof_region *region);
@@ -305,13 +307,11 @@ KHPROF_INLINE uint32_t khprof_bound_home(const struct khprof_thread_state *self,
 KHPROF_INLINE uint32_t khprof_named_home(const struct khprof_thread_state *self,
 					 khprof_stage_t stage)
 {
-	const uint32_t home = self ? khprof_bound_home(self, stage) ?:
-				     khprof_bind_stage(self->run, stage.id, 0) :
-				     0;
-
-	if (unlikely(self && !home))
-		khprof_count_drop(&self->run->region, KHPROF_DROP_NAMELESS);
-	return home;
+	if (!self)
+		return 0;
+	return khprof_bound_home(self, stage)			 ?:
+		       khprof_bind_stage(self->run, stage.id, 0) ?:
+								   khprof_home_of_refused(self->run);
 }
 
 /* The home of the stage that the thread is in. */

@@ -126,4 +126,12 @@ TEST_F(tree, overflow_is_a_row_and_heads_the_report)
 	EXPECT_NE(NULL, strstr(text, "The program has more stages than the run has room for"));
 }
 
+TEST_F(tree, tight_limit_on_files_gives_a_small_run)
+{
+	output(self, "ulimit -f 50000; " RECORD("--no-module -o run.json", "countless-stages"));
+	self->record = record_read("run.json");
+	EXPECT_BETWEEN(128, record_length(self->record, "stages"), 200);
+	EXPECT_EQ(1501, record_sum(self->record, "stages", "calls"));
+}
+
 TEST_HARNESS_MAIN

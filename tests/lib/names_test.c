@@ -178,7 +178,7 @@ FIXTURE_OF_VARIANTS(capacity)
 	const char *lost;
 };
 
-FIXTURE_VARIANT_ADD(capacity, stages){ use_stage, 128, "nameless-calls" };
+FIXTURE_VARIANT_ADD(capacity, stages){ use_stage, 1000, "nameless-calls" };
 FIXTURE_VARIANT_ADD(capacity, counters){ use_counter, 256, "nameless-amounts" };
 FIXTURE_VARIANT_ADD(capacity, gauges){ use_gauge, 1, "nameless-calls" };
 FIXTURE_VARIANT_ADD(capacity, distributions){ use_distribution, 32, "nameless-calls" };
@@ -198,7 +198,8 @@ TEST_F(capacity, is_as_promised_and_what_is_past_it_is_a_counted_gap)
 	s = run_finish(run);
 
 	EXPECT_GE(count, variant->least);
-	EXPECT_EQ(count, s->stages.count + s->metrics.count);
+	/* The refused stages share the row (overflow). */
+	EXPECT_EQ(count + (variant->use == use_stage), s->stages.count + s->metrics.count);
 	for (int i = 0; i < count; i++)
 		ASSERT_EQ(1, events_of(s, numbered(i)));
 	EXPECT_EQ(3, gap_of(s, "names")->count);

@@ -208,10 +208,9 @@ TEST(stages_past_the_limit_share_the_overflow)
 		WITHIN(khprof_span_begin(numbered("s", i)), );
 	WITHIN(khprof_span_begin(KHPROF_STAGE_DECODE), );
 	s = run_finish(run);
-	EXPECT_LT(MANY, s->stages.count);
-	EXPECT_EQ(2 * MANY + 1, s->stages.count - 1 + stage_of(s, "(overflow)")->calls);
+	EXPECT_EQ(MANY + 2, s->stages.count);
 	EXPECT_TRUE(has_gap(s, "stage-overflow"));
-	EXPECT_EQ(0, dropped_in(s));
+	EXPECT_EQ(MANY, stage_of(s, "(overflow)")->calls);
 }
 
 static int callers;

@@ -86,8 +86,6 @@ static const struct trial *try_as_alice(int fd, uint32_t flags)
 
 	*trial = (struct trial){ .flags = flags | KHPROF_PERF_EVENTS, .fd = fd };
 	evict_pages(fd, FILE_PAGES);
-	/* warm_up() locks the process, and the region's whole size counts against the limit. */
-	REQUIRE_EQ(0, setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){ 64 << 20, 64 << 20 }));
 	as_user(ALICE, run_trial, trial);
 	return trial;
 }

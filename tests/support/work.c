@@ -10,6 +10,7 @@
 #include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/resource.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -45,13 +46,20 @@ uint64_t thread_cpu_ns(void)
 
 void warm_up(void)
 {
+	struct rlimit usual;
+
 	/* A huge page is one fault for many, and khugepaged competes for the mapping lock. */
 	REQUIRE_EQ(0, prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0));
 	/* Read the clock, since mlockall() does not fault in the vDSO's data pages. */
 	IN_STAGE("warm-up", now_ns());
+	/* The region's whole size counts against the limit. */
+	REQUIRE_EQ(0, getrlimit(RLIMIT_MEMLOCK, &usual));
+	REQUIRE_EQ(0,
+		   setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){ usual.rlim_max, usual.rlim_max }));
 	/* The kernel maps 128 KiB of the first stack in advance, which is enough. */
 	REQUIRE_EQ(0, mlockall(MCL_CURRENT));
 	REQUIRE_EQ(0, munlockall());
+	REQUIRE_EQ(0, setrlimit(RLIMIT_MEMLOCK, &usual));
 }
 
 static char *map_pages(size_t count, int flags)
