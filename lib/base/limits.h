@@ -51,7 +51,7 @@ enum {
  * the first release's library uses, since that one does not touch a row before it uses it.
  */
 #define KHPROF_READY_STAGES 96
-#define KHPROF_FEW_STAGES 165
+#define KHPROF_FEW_STAGES 164
 
 /* How many names of a kind a process can have in all, and how many it can define. Not for stages. */
 uint32_t khprof_name_room(int kind);

@@ -238,7 +238,7 @@ static uint64_t cost_of_run(const char *cgroup, uint32_t flags, struct khprof_la
 	return (cgroup_bytes(cgroup) - before) / runs;
 }
 
-/* A flat run has 165 stage rows and 100 open jobs, and none of its pages is late. */
+/* A flat run has 164 stage rows and 100 open jobs, and none of its pages is late. */
 TEST_F(module, room_for_more_stages_and_jobs_costs_no_memory)
 {
 	struct khprof_layout layout;

@@ -328,7 +328,9 @@ static void write_keyhog(FILE *out, const struct record *record, const struct ve
 		if (print(out, document.json, MAX_EVENTS >> halvings > 1024))
 			break;
 	}
-	say_which_stages_are_left_out(record, version);
+	/* If the file was not written, that is all there is to say. */
+	if (!fflush(out) && !ferror(out))
+		say_which_stages_are_left_out(record, version);
 }
 
 void write_keyhog_v1(FILE *out, const struct record *record)

@@ -11,6 +11,7 @@
 
 /* Past this depth, a row is indented no further and gives its depth instead. */
 #define DEEPEST_INDENT 12
+#define LEAST_SHARE 0.05
 
 /* A row of the tree, in the order of names. The rows under it follow it, up to @end. */
 struct node {
@@ -109,6 +110,18 @@ static uint64_t self_time(const void *row)
 	return ((const struct stage_path *)row)->self_ns;
 }
 
+/* Whether the stage has several paths, and enough of the time to be worth a short report's lines. */
+static bool is_worth_dividing(const struct record *record, const char *name)
+{
+	double all_ns = 0, own_ns = 0;
+
+	for_each_row(stage, record->stages) {
+		all_ns += (double)or_zero(stage->self_ns);
+		own_ns += strcmp(stage->name, name) ? 0 : (double)or_zero(stage->self_ns);
+	}
+	return own_ns > LEAST_SHARE * all_ns && count_paths(record, name) > 1;
+}
+
 void report_shared_stages(const struct printer *printer, const struct record *record, size_t most)
 {
 	static const char *const headings[] = { "~path", ">calls",	">total",
@@ -122,7 +135,7 @@ void report_shared_stages(const struct printer *printer, const struct record *re
 	     i++) {
 		const struct stage_path *row = ranking[i].row;
 
-		if (count_paths(record, stage_of_path(&row->path)) < 2)
+		if (!is_worth_dividing(record, stage_of_path(&row->path)))
 			continue;
 		table_text(&table, path_text(memory, &row->path));
 		add_figures_of(&table, row);
