@@ -299,19 +299,19 @@ TEST_F(kept, start_removes_old_runs_without_any_reader)
 
 TEST_F(kept, large_runs_are_bounded_by_their_size)
 {
-	/* Each region has between 86 and 128 MiB, so two of them fit. */
+	/* Each region has between 257 and 341 MiB, so three of them fit. */
 	const struct khprof_options options = { .size = sizeof(options),
 						.flags = KHPROF_TIMELINE,
-						.max_spans = 1300000 };
+						.max_spans = 3500000 };
 	struct khprof_run *run;
 
 	for (int i = 0; i < 4; i++) {
 		ASSERT_EQ(0, khprof_start(&options, &run));
 		ASSERT_EQ(0, khprof_finish(run, KHPROF_STATE_COMPLETED));
 		if (!i)
-			EXPECT_BETWEEN(86 << 20, only_segment().size, 128 << 20);
+			EXPECT_BETWEEN(257 << 20, only_segment().size, 341 << 20);
 	}
-	EXPECT_EQ(2, count_kept());
+	EXPECT_EQ(3, count_kept());
 }
 
 TEST_F(kept, runs_past_the_live_limit_still_record)
