@@ -45,7 +45,7 @@ TEST(module_has_fewer_columns_and_smaller_strides)
 	const struct khprof_layout layout = device_layout(device_bind(0, run_briefly()));
 
 	EXPECT_EQ(KHPROF_FIELD_READ_BYTES, layout.field_count);
-	EXPECT_LT(layout.stage_rows.stride, KHPROF_KERNEL_FIELDS * sizeof(uint64_t));
+	EXPECT_LT(layout.cpu_totals.stride, KHPROF_KERNEL_FIELDS * sizeof(uint64_t));
 }
 
 TEST(snapshots_and_their_difference_are_exact_but_for_the_missing_columns)

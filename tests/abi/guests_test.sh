@@ -60,7 +60,7 @@ later_module() {
 	)
 	sed -i -E -e "/^struct khprof_($fixed) \{/,/^\};/b" \
 		-e '/^struct khprof_\w+ \{/,/^\};/s/^\};/\t__u64 later;\n};/' "$source/uapi/khprof_uapi.h"
-	sed -i 's/"task_work_add"/"not_exported"/' "$source/Kbuild"
+	sed -i 's/(task_work_add|/(not_exported|/' "$source/Kbuild"
 	echo 'ccflags-y += -g0' >>"$source/Kbuild"
 	"$guest/module" 6.12 "$source"
 }
