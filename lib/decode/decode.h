@@ -39,6 +39,7 @@ struct khprof_decoder {
 	uint64_t *self_floor;
 	uint64_t unbucketed; /* how many values are in no bucket */
 	uint32_t stage_rows; /* in use */
+	bool unplaced; /* a stage had spans, but no path was claimed for them */
 	bool overflowed; /* KHPROF_OVERFLOW_STAGE was used */
 	struct khprof_stage_sums stage[KHPROF_MAX_ROWS];
 	const char *counter_name[KHPROF_MAX_ROWS];

@@ -97,6 +97,16 @@ static void append_path(struct khprof_decoder *decoder, struct khprof_path_row p
 	khprof_append(decoder->snapshot, paths, path);
 }
 
+/* Whether @row got its caller while the rows were being read. The next snapshot will have it. */
+static bool is_too_new(const struct khprof_decoder *decoder, uint32_t row)
+{
+	const uint32_t word = khprof_path_word(decoder->region, row);
+	const uint32_t parent = khprof_path_parent(word);
+
+	return !decoder->snapshot->summary.row->ended && word &&
+	       (!decoder->stage[row].path_word || (parent && !decoder->stage[parent].name));
+}
+
 /* Appends the stage at @home and its paths, if it was used. */
 static void decode_stage(struct khprof_decoder *decoder, uint32_t home)
 {
@@ -107,8 +117,11 @@ static void decode_stage(struct khprof_decoder *decoder, uint32_t home)
 	uint32_t row;
 
 	for (row = home; row; row = decoder->stage[row].next_path) {
-		const struct khprof_path_row path = read_path(decoder, row, &durations);
+		struct khprof_path_row path;
 
+		if (is_too_new(decoder, row))
+			continue;
+		path = read_path(decoder, row, &durations);
 		stage.calls += path.calls;
 		stage.total_ns = khprof_plus(stage.total_ns, path.total_ns);
 		stage.self_ns = khprof_plus(stage.self_ns, path.self_ns);
@@ -118,6 +131,7 @@ static void decode_stage(struct khprof_decoder *decoder, uint32_t home)
 		    !decoder->stage[row].has_callees)
 			continue;
 		used = true;
+		decoder->unplaced |= !khprof_path_word(decoder->region, row);
 		if (khprof_has_paths(decoder->region))
 			append_path(decoder, path);
 	}
@@ -207,8 +221,8 @@ void khprof_decode_stages(struct khprof_decoder *decoder)
 		khprof_add_gap(
 			snapshot, "stage-overflow",
 			"The program has more stages than the run has room for, so the stage (overflow) has the spans of the later ones.");
-	if (snapshot->stages.count && !khprof_has_paths(decoder->region))
+	if (decoder->unplaced)
 		khprof_add_gap(
 			snapshot, "stage-tree",
-			"there is no call tree, since the module or the library that began the run is of an earlier version");
+			"the module or a program's library is of an earlier version, so spans lack their callers");
 }
