@@ -180,7 +180,7 @@ static void put_before(const char *room, char **at, const char *name)
 	if ((size_t)(*at - room) < length + gap)
 		return;
 	*at -= length + gap;
-	memcpy(mempcpy(*at, name, length), KHPROF_PATH_SEPARATOR, gap);
+	mempcpy(mempcpy(*at, name, length), KHPROF_PATH_SEPARATOR, gap);
 }
 
 const char *khprof_decode_path_text(struct khprof_decoder *decoder, uint32_t row)

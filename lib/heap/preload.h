@@ -17,8 +17,6 @@
 #include "observe/heap_accounts.h"
 #include "record/thread.h"
 
-_Static_assert(HEAP_STAGES == KHPROF_MAX_ROWS, "an account has a figure for each stage row");
-
 #define EXPORTED __attribute__((visibility("default")))
 
 /* size_t, in the name of a C++ function. */

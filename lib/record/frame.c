@@ -57,6 +57,7 @@ KHPROF_RECORDING struct khprof_span khprof_frame_open(struct khprof_thread_state
 						      uint32_t tag, uint32_t home,
 						      const struct khprof_history *history)
 {
+	khprof_touch_stage(self, home, khprof_tag_row(tag));
 	return push(self, tag, home, history,
 		    edge_to(self, khprof_tag_row(tag), self->visit_depth));
 }
@@ -450,6 +451,7 @@ KHPROF_RECORDING struct khprof_span khprof_frame_replace(struct khprof_thread_st
 	while (self->depth > depth)
 		close_innermost(self, NULL, 0);
 	row = khprof_path_for(self, khprof_parent_row(self, depth - 1), home);
+	khprof_touch_stage(self, home, row);
 	now = close_innermost(self, NULL, row);
 	/* Closing the old frame has restored the enclosing origin, which the new span takes. */
 	return push(self, khprof_frame_tag(row, self->origin << KHPROF_ORIGIN_SHIFT), home, NULL,

@@ -107,6 +107,12 @@ KHPROF_INLINE uint32_t khprof_path_for(const struct khprof_thread_state *self, u
 					 khprof_path_claim(&self->run->region, parent, home);
 }
 
+/* Call this before an edge into a stage, so that a fault in the thread's table is not the stage's. */
+KHPROF_INLINE void khprof_touch_stage(struct khprof_thread_state *self, size_t home, size_t row)
+{
+	khprof_store(&self->stages[home].row, (uint16_t)row);
+}
+
 /* Notes that a frame or a loose span has begun. A signal handler must not see the count first. */
 KHPROF_INLINE void khprof_open_stage(struct khprof_thread_state *self, size_t home, size_t row)
 {

@@ -268,6 +268,8 @@ TEST(each_public_table_has_an_accessor)
 
 	use_every_call();
 	khprof_job_leave(visit);
+	/* A refused name makes sure of a gap. */
+	khprof_stage_define("");
 	s = rich_snapshot(run);
 
 	EXPECT_EQ(KHPROF_STATE_SCANNING, khprof_snapshot_summary(s)->state);
@@ -277,6 +279,7 @@ TEST(each_public_table_has_an_accessor)
 	EXPECT_ROWS(stage_bucket, stage_buckets);
 	EXPECT_ROWS(metric_bucket, metric_buckets);
 	EXPECT_ROWS(queue_bucket, queue_buckets);
+	EXPECT_ROWS(path, paths);
 	EXPECT_ROWS(span, spans);
 	EXPECT_ROWS(link, links);
 	EXPECT_ROWS(event, events);

@@ -26,9 +26,10 @@ static bool are_alike(const struct khprof_wait_row *a, const struct khprof_wait_
 }
 
 /* The waits that no look found are taken to be for the same as those of their place that one did. */
-static void explain_unseen(const struct record *record, struct record *estimate, size_t index)
+static void explain_unseen(const struct record *record, struct record *estimate,
+			   struct khprof_wait_row *unseen)
 {
-	struct khprof_wait_row *rows = estimate->waits.row, *unseen = &rows[index];
+	struct khprof_wait_row *rows = estimate->waits.row;
 	double seen_ns = 0, locked_ns = 0;
 
 	for_each_row(wait, record->waits) {
@@ -124,9 +125,9 @@ struct record *estimate_new(const struct record *record)
 		APPEND(estimate->waits, *wait);
 	for_each_row(sample, record->critical_path.samples)
 		APPEND(estimate->critical_path.samples, *sample);
-	for (size_t i = 0; i < record->waits.count && record->waits.count <= MOST_ROWS; i++) {
-		if (!was_seen(&record->waits.row[i]))
-			explain_unseen(record, estimate, i);
+	for_each_mutable(wait, estimate->waits) {
+		if (record->waits.count <= MOST_ROWS && !was_seen(wait))
+			explain_unseen(record, estimate, wait);
 	}
 	for_each_mutable(sample, estimate->critical_path.samples) {
 		/* Only its object shows that a wait whose end is not known was for something to do. */

@@ -33,6 +33,7 @@ struct roots find_roots(const struct record *record);
 
 /* Words for what ended a wait, or for what a root needed, such as "a timer". */
 const char *cause_in_words(enum khprof_cause cause);
+const char *waker_in_words(const struct khprof_wait_row *wait);
 
 /* Text by value, for the arguments of a format. It may hold control characters. */
 struct words {

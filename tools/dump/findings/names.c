@@ -26,6 +26,14 @@ const char *cause_in_words(enum khprof_cause cause)
 	return words[cause];
 }
 
+/* Without the module, a timer's interrupt is known from a device's only if the sleep was seen. */
+const char *waker_in_words(const struct khprof_wait_row *wait)
+{
+	if (wait->waker == KHPROF_CAUSE_INTERRUPT && !wait->call && !wait->object)
+		return "an interrupt";
+	return cause_in_words(wait->waker);
+}
+
 struct words place_in_words(const char *stage, const char *program, const char *thread)
 {
 	struct words words;

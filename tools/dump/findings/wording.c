@@ -255,7 +255,7 @@ static void say_sleep(struct evidence *e)
 	const enum need lesser = for_outsider ? NEED_TIMER : NEED_OUTSIDER;
 
 	if (for_outsider) {
-		say_waits(e, NEED_OUTSIDER, cause_in_words(wait->waker));
+		say_waits(e, NEED_OUTSIDER, waker_in_words(wait));
 		e->finding.advice =
 			"Speed up the other side, ask it less often, or keep several requests in flight.";
 	} else {

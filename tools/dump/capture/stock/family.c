@@ -181,7 +181,7 @@ struct member_thread *family_add(struct family *family, pid_t pid, pid_t tid,
 		process->first_thread = thread;
 	process->live_threads++;
 	family->threads_begun++;
-	APPEND(family->live, thread);
+	APPEND(family->live, thread); /* NOLINT(bugprone-sizeof-expression) */
 	*htab_find_slot(family->threads, thread, INSERT) = thread;
 	return thread;
 }
@@ -257,7 +257,7 @@ static void exit_process(struct family *family, struct member *process, uint64_t
 	process->parent = NULL;
 	if (family->exited_processes.count >= 2 * (size_t)PROCESS_ROWS && !process->row.alive)
 		fold_processes(family);
-	APPEND(family->exited_processes, process);
+	APPEND(family->exited_processes, process); /* NOLINT(bugprone-sizeof-expression) */
 }
 
 void family_exit(struct family *family, struct member_thread *thread, uint64_t time_ns)
@@ -272,7 +272,7 @@ void family_exit(struct family *family, struct member_thread *thread, uint64_t t
 	khprof_kernel_add(&process->row.kernel, &thread->kernel);
 	if (family->exited_threads.count >= 2 * (size_t)THREAD_ROWS && !process->row.alive)
 		fold_threads(family);
-	APPEND(family->exited_threads, thread);
+	APPEND(family->exited_threads, thread); /* NOLINT(bugprone-sizeof-expression) */
 	if (!--process->live_threads)
 		exit_process(family, process, thread->end_ns);
 }

@@ -71,7 +71,7 @@ static struct words waker_label(const struct khprof_wait_row *wait)
 
 	if (wait->waker == KHPROF_CAUSE_TASK)
 		return place_in_words(wait->waker_stage, wait->waker_program, wait->waker_thread);
-	snprintf(label.text, sizeof(label.text), "(%s)", cause_in_words(wait->waker));
+	snprintf(label.text, sizeof(label.text), "(%s)", waker_in_words(wait));
 	return label;
 }
 

@@ -62,7 +62,7 @@ static struct line line_of(const struct khprof_wait_row *wait)
 {
 	struct line line = {
 		place_in_words(wait->stage, wait->program, wait->thread),
-		cause_in_words(wait->waker),
+		waker_in_words(wait),
 		wait_in_words(wait),
 		.count = wait->count,
 		.ns = wait->wait_ns,
