@@ -67,9 +67,15 @@ KHPROF_INLINE bool is_usable(const struct khprof_thread_state *self, const struc
 }
 
 /* A carried frame keeps its path, unless the thread is in its stage already. */
-KHPROF_INLINE uint32_t tag_here(const struct khprof_thread_state *self, uint32_t tag, uint32_t home)
+KHPROF_INLINE uint32_t tag_here(struct khprof_thread_state *self, uint32_t tag, uint32_t home)
 {
-	return self->stages[home].open ? khprof_with_row(tag, self->stages[home].row) : tag;
+	struct khprof_thread_stage *stage = &self->stages[home];
+
+	if (stage->open)
+		return khprof_with_row(tag, stage->row);
+	if (stage->row != khprof_tag_row(tag))
+		khprof_set_path(stage, 0, khprof_tag_row(tag));
+	return tag;
 }
 
 KHPROF_INLINE struct khprof_span enter(struct khprof_thread_state *self,
@@ -177,7 +183,7 @@ KHPROF_INLINE struct khprof_span resume_loose(struct khprof_thread_state *self, 
 	if (khprof_tag_flags(tag) & KHPROF_FRAME_CONTEXT)
 		return no_span;
 	tag = tag_here(self, tag, home);
-	khprof_open_stage(self, home, khprof_tag_row(tag));
+	self->stages[home].open++;
 	return (struct khprof_span){ { khprof_span_handle(self, tag, KHPROF_LEVEL_LOOSE),
 				       began_ns } };
 }

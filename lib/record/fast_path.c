@@ -119,7 +119,6 @@ KHPROF_INLINE struct khprof_span begin(struct khprof_thread_state *self, enum kh
 
 	if (unlikely(!row || self->depth >= KHPROF_FAST_DEPTH))
 		return begin_generally(self, stage);
-	khprof_touch_stage(self, home, row);
 	now = khprof_fast_now(self, path, now);
 	if (khprof_needs_mixed(self, path, now))
 		return begin_at(self, stage, now);
@@ -226,7 +225,6 @@ KHPROF_INLINE struct khprof_span next(struct khprof_thread_state *self, enum khp
 	row = khprof_known_path(self, khprof_parent_row(self, level), home);
 	if (unlikely(!row))
 		return next_generally(self, span, stage);
-	khprof_touch_stage(self, home, row);
 	now = khprof_fast_now(self, path, now);
 	if (khprof_needs_mixed(self, path, now))
 		return next_at(self, span, stage, now);

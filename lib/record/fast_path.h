@@ -140,17 +140,19 @@ KHPROF_INLINE bool khprof_is_fast_top(const struct khprof_thread_state *self,
 }
 
 /* Like khprof_path_for(), but gives 0 for a path that no span has had, and for no @home. */
-KHPROF_INLINE size_t khprof_known_path(const struct khprof_thread_state *self, uint32_t parent,
+KHPROF_INLINE size_t khprof_known_path(struct khprof_thread_state *self, uint32_t parent,
 				       size_t home)
 {
-	size_t row;
+	struct khprof_thread_stage *stage = &self->stages[home];
+	uint32_t row;
 
-	if (unlikely(!home))
-		return 0;
-	if (unlikely(self->stages[home].open))
-		return self->stages[home].row;
+	if (khprof_keeps_path(stage, parent))
+		return stage->row;
 	row = khprof_index_find(self->path_index, khprof_path_key(parent, (uint32_t)home));
-	return likely(row < self->stage_count) ? row : 0;
+	if (unlikely(!home || !row || row >= self->stage_count))
+		return 0;
+	khprof_set_path(stage, parent | KHPROF_WORD_ACTIVE, row);
+	return row;
 }
 
 /* Like khprof_set_depth_of(). */
@@ -172,7 +174,7 @@ KHPROF_INLINE struct khprof_span khprof_put_frame(struct khprof_thread_state *se
 		khprof_name_frame(self, (uint32_t)level);
 	self->frames[level] = (struct khprof_frame){ handle, now };
 	self->frame_homes[level] = (uint16_t)home;
-	khprof_open_stage(self, home, row);
+	self->stages[home].open++;
 	khprof_store(&edge.slot->frames[level], now << KHPROF_ROW_BITS | row);
 	return (struct khprof_span){ { handle, now } };
 }

@@ -34,7 +34,7 @@ KHPROF_INLINE struct khprof_span push(struct khprof_thread_state *self, uint32_t
 	self->frames[level] = (struct khprof_frame){ handle, now };
 	self->frame_visits[level] = (uint8_t)self->visit_depth;
 	self->frame_homes[level] = (uint16_t)home;
-	khprof_open_stage(self, home, row);
+	self->stages[home].open++;
 	if (likely(level < self->shared_frame_count))
 		khprof_store((uint64_t *)(void *)(self->shared_frames +
 						  (size_t)level * self->shared_frame_stride),
@@ -57,7 +57,6 @@ KHPROF_RECORDING struct khprof_span khprof_frame_open(struct khprof_thread_state
 						      uint32_t tag, uint32_t home,
 						      const struct khprof_history *history)
 {
-	khprof_touch_stage(self, home, khprof_tag_row(tag));
 	return push(self, tag, home, history,
 		    edge_to(self, khprof_tag_row(tag), self->visit_depth));
 }
@@ -451,7 +450,6 @@ KHPROF_RECORDING struct khprof_span khprof_frame_replace(struct khprof_thread_st
 	while (self->depth > depth)
 		close_innermost(self, NULL, 0);
 	row = khprof_path_for(self, khprof_parent_row(self, depth - 1), home);
-	khprof_touch_stage(self, home, row);
 	now = close_innermost(self, NULL, row);
 	/* Closing the old frame has restored the enclosing origin, which the new span takes. */
 	return push(self, khprof_frame_tag(row, self->origin << KHPROF_ORIGIN_SHIFT), home, NULL,

@@ -99,26 +99,34 @@ KHPROF_INLINE uint32_t khprof_tag_at(const struct khprof_thread_state *self, uin
 	return khprof_handle_tag(self->frames[level].handle);
 }
 
+/* Whether a span of @stage that begins in row @parent has the stage's last path. */
+KHPROF_INLINE bool khprof_keeps_path(const struct khprof_thread_stage *stage, uint32_t parent)
+{
+	return likely(stage->caller == (parent | KHPROF_WORD_ACTIVE)) || stage->open;
+}
+
+/* A signal handler must not find a caller beside another's row. */
+KHPROF_INLINE void khprof_set_path(struct khprof_thread_stage *stage, uint32_t caller, uint32_t row)
+{
+	stage->caller = 0;
+	__atomic_signal_fence(__ATOMIC_SEQ_CST);
+	stage->row = (uint16_t)row;
+	__atomic_signal_fence(__ATOMIC_SEQ_CST);
+	stage->caller = caller;
+}
+
 /* The path for a span of the stage at @home that begins in row @parent. */
-KHPROF_INLINE uint32_t khprof_path_for(const struct khprof_thread_state *self, uint32_t parent,
+KHPROF_INLINE uint32_t khprof_path_for(struct khprof_thread_state *self, uint32_t parent,
 				       uint32_t home)
 {
-	return self->stages[home].open ? self->stages[home].row :
-					 khprof_path_claim(&self->run->region, parent, home);
-}
+	struct khprof_thread_stage *stage = &self->stages[home];
+	uint32_t row = stage->row;
 
-/* Call this before an edge into a stage, so that a fault in the thread's table is not the stage's. */
-KHPROF_INLINE void khprof_touch_stage(struct khprof_thread_state *self, size_t home, size_t row)
-{
-	khprof_store(&self->stages[home].row, (uint16_t)row);
-}
-
-/* Notes that a frame or a loose span has begun. A signal handler must not see the count first. */
-KHPROF_INLINE void khprof_open_stage(struct khprof_thread_state *self, size_t home, size_t row)
-{
-	self->stages[home].row = (uint16_t)row;
-	__atomic_signal_fence(__ATOMIC_SEQ_CST);
-	self->stages[home].open++;
+	if (unlikely(!khprof_keeps_path(stage, parent))) {
+		row = khprof_path_claim(&self->run->region, parent, home);
+		khprof_set_path(stage, parent | KHPROF_WORD_ACTIVE, row);
+	}
+	return row;
 }
 
 KHPROF_INLINE uint32_t khprof_with_row(uint32_t context, uint32_t row)

@@ -20,7 +20,7 @@ KHPROF_INLINE struct khprof_span begin(khprof_stage_t stage, unsigned int flags,
 	tag = khprof_frame_tag(row,
 			       (flags & KHPROF_SPAN_FLAGS) | self->origin << KHPROF_ORIGIN_SHIFT);
 	if (unlikely(khprof_must_be_loose(self))) {
-		khprof_open_stage(self, home, row);
+		self->stages[home].open++;
 		return (struct khprof_span){ { khprof_span_handle(self, tag, KHPROF_LEVEL_LOOSE),
 					       khprof_span_time(self, 0) } };
 	}

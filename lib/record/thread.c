@@ -240,7 +240,7 @@ static void clear_state(struct khprof_thread_state *self)
 	size_t home;
 
 	for (home = KHPROF_READY_STAGES; self->run && home < KHPROF_MAX_ROWS; home++) {
-		if (self->stages[home].presence || self->stages[home].open)
+		if (self->stages[home].row)
 			self->stages[home] = (struct khprof_thread_stage){ 0 };
 	}
 	memset(self, 0, offsetof(struct khprof_thread_state, stages[KHPROF_READY_STAGES]));
@@ -299,6 +299,8 @@ struct khprof_thread_state *khprof_thread_connect(struct khprof_run *run)
 	self->homes = run->local->home;
 	self->stage_count = khprof_rows(region, KHPROF_TABLE_STAGES);
 	self->path_index = khprof_path_words(region, KHPROF_TABLE_PATH_INDEX);
+	if (khprof_has_paths(region))
+		self->path_words = khprof_path_words(region, KHPROF_TABLE_PATHS);
 	self->distribution_rows = run->local->row[KHPROF_KIND_DISTRIBUTION];
 	self->distributions_offset = region->app.table[KHPROF_TABLE_DISTRIBUTIONS].offset;
 	self->distributions_stride = region->app.table[KHPROF_TABLE_DISTRIBUTIONS].stride;

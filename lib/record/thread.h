@@ -28,8 +28,9 @@ struct khprof_frame {
 /* A thread's part in one stage. All of the stage's open frames have one path. */
 struct khprof_thread_stage {
 	uint64_t presence; /* the thread's time in it plus 1, or 0 if it has never been in it */
+	uint32_t caller; /* the row that @row was last found under, with KHPROF_WORD_ACTIVE; or 0 */
 	uint16_t open; /* how many frames are open */
-	uint16_t row; /* their path */
+	uint16_t row; /* their path, or else the last one's */
 };
 
 /* The kinds of fast path; see fast_path.h. */
@@ -136,6 +137,7 @@ struct khprof_thread_state {
 	struct khprof_occupancy *occupancy;
 	const uint16_t *homes;
 	const uint32_t *path_index;
+	const uint32_t *path_words; /* NULL in a run without a call tree */
 	uint32_t stage_count;
 	const uint16_t *distribution_rows;
 	char *cpu_distributions; /* the distributions' cells in the first CPU's stage table */
@@ -314,10 +316,15 @@ KHPROF_INLINE uint32_t khprof_named_home(const struct khprof_thread_state *self,
 								   khprof_home_of_refused(self->run);
 }
 
-/* The home of the stage that the thread is in. */
+/* khprof_home_of() for the row that the thread is in. */
 KHPROF_INLINE uint32_t khprof_current_home(const struct khprof_thread_state *self)
 {
-	return khprof_home_of(&self->run->region, self->context & KHPROF_WORD_ROW_MASK);
+	const uint32_t row = self->context & KHPROF_WORD_ROW_MASK;
+	const uint32_t home = self->path_words ?
+				      khprof_load(&self->path_words[row]) & KHPROF_WORD_ROW_MASK :
+				      0;
+
+	return home && home < self->stage_count ? home : row;
 }
 
 /* The application's id of a job that the thread holds; KHPROF_UNKNOWN for row 0. */

@@ -245,7 +245,7 @@ TEST_F(module, room_for_more_stages_and_jobs_costs_no_memory)
 	const uint64_t flat = cost_of_run("flat", KHPROF_OPTION_FLAT, &layout);
 	const uint64_t usual = cost_of_run("usual", 0, &layout);
 
-	TH_LOG("%" PRIu64 " KiB, and flat %" PRIu64 " KiB", usual / KIB, flat / KIB);
+	TH_LOG("%" PRIu64 " KiB, and flat %" PRIu64 " KiB", usual / 1024, flat / 1024);
 	EXPECT_LE(usual, flat);
 }
 

@@ -43,9 +43,17 @@ TEST_F(strace, counts_and_errors_are_the_same)
 	struct command strace;
 	uint64_t total = 0;
 
-	/* Its lines are a name, the calls, and the errors if there were any. */
-	ASSERT_EQ(0, command_run(&strace, "strace -f -c -U name,calls,errors -o /dev/stdout %s",
-				 variant->command));
+	/*
+	 * Its lines are a name, the calls, and the errors if there were any. It is recorded too, so
+	 * that the library makes the same calls to join the run.
+	 */
+	enter_scratch_directory();
+	ASSERT_EQ(
+		0,
+		command_run(
+			&strace,
+			"khprof-dump record -o traced.json -- strace -f -c -U name,calls,errors -o counts %s >/dev/null && cat counts",
+			variant->command));
 	for (char *line = strtok(strace.out, "\n"); line; line = strtok(NULL, "\n")) {
 		char *name = line + strspn(line, " "), *rest = name + strcspn(name, " ");
 		const uint64_t count = strtoull(rest + 1, &line, 10);
