@@ -102,7 +102,7 @@ int khprof_region_lay_out(struct khprof_layout *layout, const struct khprof_crea
 			request->switch_count);
 	end = add_table(&layout->shared, PAGE_ALIGN(end), in_lines(request->shared_size), 1);
 	/* In a table that begins on a page, the rows that are not late take the fewest pages. */
-	stages = ALIGN(stages, request->late_stages ? SZ_4K : KHPROF_ROW_ALIGN);
+	stages = ALIGN(stages, request->late_stages ? SZ_4K : KHPROF_STAGE_STRIDE);
 	end = add_table(&layout->stage_tables, PAGE_ALIGN(end), stages, nr_cpu_ids);
 	end = add_table(&layout->jobs, PAGE_ALIGN(end), ALIGN(job, KHPROF_ROW_ALIGN),
 			request->job_count);
