@@ -57,14 +57,16 @@ static __attribute__((noreturn)) void answer_wrapper(const struct relay *relay)
 
 struct witness {
 	struct relay relay;
-	pthread_t first_thread;
+	/* The first thread ends with this locked, and so lets the second one go on. */
+	pthread_mutex_t first_thread_lives;
 };
 
 static void *take_over(void *arg)
 {
-	const struct witness *witness = arg;
+	struct witness *witness = arg;
 
-	pthread_join(witness->first_thread, NULL);
+	/* Not pthread_join(), which the sanitizers do not allow on a process's first thread. */
+	pthread_mutex_lock(&witness->first_thread_lives);
 	answer_wrapper(&witness->relay);
 }
 
@@ -76,14 +78,18 @@ static void *take_over(void *arg)
 static __attribute__((noreturn)) void become_witness(const struct relay *relay, int channel)
 {
 	static struct witness witness;
+	pthread_mutexattr_t robust;
 	pthread_t thread;
 	sigset_t all;
 
 	sigfillset(&all);
 	sigprocmask(SIG_SETMASK, &all, NULL);
 	prctl(PR_SET_NAME, WITNESS_NAME);
-	witness = (struct witness){ { .signals = relay->signals, .channel = channel },
-				    pthread_self() };
+	witness.relay = (struct relay){ .signals = relay->signals, .channel = channel };
+	pthread_mutexattr_init(&robust);
+	pthread_mutexattr_setrobust(&robust, PTHREAD_MUTEX_ROBUST);
+	pthread_mutex_init(&witness.first_thread_lives, &robust);
+	pthread_mutex_lock(&witness.first_thread_lives);
 	if (pthread_create(&thread, NULL, take_over, &witness))
 		answer_wrapper(&witness.relay);
 	for (;;)
