@@ -31,6 +31,24 @@
 
 #define KHPROF_COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
+/* Returns @pointer. Telling the compiler that it is not NULL spares the callers a test. */
+KHPROF_INLINE void *khprof_not_null(void *pointer)
+{
+	if (!pointer)
+		__builtin_unreachable();
+	return pointer;
+}
+
+/* Adds to a word that others may read, but that only the calling thread writes. */
+KHPROF_INLINE void khprof_add_own(uint64_t *word, uint64_t amount)
+{
+#ifdef __x86_64__
+	__asm__("add{q %1, %0| %0, %1}" : "+m"(*word) : "er"(amount) : "cc");
+#else
+	khprof_store(word, khprof_load(word) + amount);
+#endif
+}
+
 /* Atomically sets *@word to @value, unless it is higher already. */
 static inline void khprof_raise(uint64_t *word, uint64_t value)
 {

@@ -33,7 +33,11 @@ KHPROF_INLINE bool khprof_add_on(const struct khprof_thread_state *self, uint32_
 	return false;
 }
 
-#define khprof_raise_on khprof_add_on
+KHPROF_INLINE bool khprof_count_on(const struct khprof_thread_state *self, uint32_t cpu,
+				   struct khprof_cells *cells, uint64_t *bucket, uint64_t value)
+{
+	return false;
+}
 
 KHPROF_INLINE bool khprof_add_times_on(const struct khprof_thread_state *self, uint32_t cpu,
 				       struct khprof_cells *cells, uint64_t now,
@@ -60,14 +64,32 @@ KHPROF_INLINE void khprof_cell_add(const struct khprof_thread_state *self, size_
 		khprof_fetch_add((uint64_t *)(void *)(self->stripe + offset), amount);
 }
 
-KHPROF_INLINE void khprof_cell_raise(const struct khprof_thread_state *self, size_t offset,
-				     uint64_t value)
+/* Tells a busy thread which CPU's cells to try first. */
+KHPROF_INLINE void khprof_note_cpu(struct khprof_thread_state *self)
 {
 	const uint32_t cpu = khprof_cpu(self);
 
-	if (unlikely(cpu >= self->cpu_count ||
-		     !khprof_raise_on(self, cpu, khprof_cpu_cell(self, cpu, offset), value)))
-		khprof_raise((uint64_t *)(void *)(self->stripe + offset), value);
+	if (cpu < self->cpu_count && self->stages_stride == sizeof(struct khprof_cells)) {
+		self->last_cpu = cpu;
+		self->last_cpu_stages = khprof_cpu_cell(self, cpu, self->stages_offset);
+	}
+}
+
+/* khprof_cell_add() for a busy thread that has found itself on another CPU than its last. */
+void khprof_add_on_new_cpu(struct khprof_thread_state *self, size_t offset, uint64_t amount);
+
+/* khprof_add_times_on() for such a thread, and for the path @row. */
+void khprof_add_times_on_new_cpu(struct khprof_thread_state *self, uint32_t row,
+				 uint64_t presence_ns, uint64_t self_ns, uint64_t total_ns);
+
+/* Counts a busy thread's stay in path @row up to its last edge, without ending a call. */
+KHPROF_INLINE void khprof_add_stay(struct khprof_thread_state *self, size_t row,
+				   uint64_t presence_ns, uint64_t self_ns)
+{
+	if (unlikely(!self->cpu_count ||
+		     !khprof_add_times_on(self, self->last_cpu, &self->last_cpu_stages[row],
+					  self->edge_ns, presence_ns, self_ns, 0)))
+		khprof_add_times_on_new_cpu(self, (uint32_t)row, presence_ns, self_ns, 0);
 }
 
 /* Adds to the member at @member of a row of a table in a stage table's part. */
@@ -99,21 +121,18 @@ KHPROF_INLINE size_t khprof_stage_offset(const struct khprof_thread_state *self,
 
 /* Returns a bucket's cell, or NULL if the histogram has no chunk for it, or a corrupt one. */
 KHPROF_INLINE uint64_t *khprof_bucket_cell(const struct khprof_thread_state *self,
-					   const struct khprof_cells *cells, uint32_t bucket)
+					   const struct khprof_cells *cells, size_t bucket)
 {
-	const uint32_t chunk = khprof_load(&cells->chunk[bucket / KHPROF_CHUNK_BUCKETS]) - 1U;
-	uint64_t *first;
+	const uint16_t *entry = cells->chunk + bucket / KHPROF_CHUNK_BUCKETS;
+	const uint32_t chunk = khprof_load(entry) - 1U;
 
 	if (unlikely(chunk >= self->pool_count))
 		return NULL;
-	first = (void *)(self->pool + (size_t)chunk * self->pool_stride);
-	/* Telling the compiler this spares the callers a second test for NULL. */
-	if (!first)
-		__builtin_unreachable();
-	return first + bucket % KHPROF_CHUNK_BUCKETS;
+	return khprof_not_null(self->pool + chunk * self->pool_stride +
+			       bucket % KHPROF_CHUNK_BUCKETS * sizeof(uint64_t));
 }
 
-/* Counts a value that is a new extreme, needs a chunk or has no CPU's cells to go to. */
+/* Counts a value that needs a chunk, or has no CPU's cells to go to. */
 void khprof_count_value_slowly(const struct khprof_thread_state *self, size_t offset,
 			       uint64_t value);
 
@@ -121,17 +140,9 @@ void khprof_count_value_slowly(const struct khprof_thread_state *self, size_t of
 void khprof_count_shared_value(const struct khprof_thread_state *self, struct khprof_cells *cells,
 			       uint64_t *unbucketed, uint64_t value);
 
-/* Whether @value is routine: its @bucket exists, and it is no new minimum or maximum. */
-KHPROF_INLINE bool khprof_is_routine(const struct khprof_cells *cells, const uint64_t *bucket,
-				     uint64_t value)
-{
-	return likely(bucket && ~value <= khprof_load(&cells->inverted_min) &&
-		      value <= khprof_load(&cells->max));
-}
-
-/* Counts a routine value in @cpu's histogram. Returns false if it has counted nothing. */
+/* Counts a value in @cpu's histogram, if its bucket exists. Returns false if it has not. */
 KHPROF_INLINE bool khprof_count_duration_on(const struct khprof_thread_state *self, uint32_t cpu,
-					    const struct khprof_cells *cells, uint64_t value)
+					    struct khprof_cells *cells, uint64_t value)
 {
 	uint64_t *bucket;
 
@@ -147,7 +158,7 @@ KHPROF_INLINE bool khprof_count_duration_on(const struct khprof_thread_state *se
 	} else {
 		bucket = khprof_bucket_cell(self, cells, khprof_bucket_of(value));
 	}
-	return khprof_is_routine(cells, bucket, value) && khprof_add_on(self, cpu, bucket, 1);
+	return likely(bucket) && khprof_count_on(self, cpu, cells, bucket, value);
 }
 
 /* Counts a value in the histogram and extremes of the cells at @offset. */

@@ -2,21 +2,22 @@
 /* Contexts and suspended spans, which carry a stage, job, origin and labels to another thread. */
 #include <string.h>
 
-#include "record/frame.h"
+#include "record/ending.h"
 
 /*
  * The contents of a struct khprof_context, and the start of a struct khprof_suspended. @handle is
  * the first word of a span handle (see frame.h), from the thread that made the struct.
  */
-struct carried {
+struct __attribute__((may_alias)) carried {
 	uint64_t handle;
 	khprof_job_t job;
-	uint32_t origin;
+	uint16_t home;
+	uint16_t origin;
 	uint32_t label_set;
 	uint64_t id;
 };
 
-struct suspended {
+struct __attribute__((may_alias)) suspended {
 	struct carried carried;
 	uint64_t parent;
 	uint64_t began_ns;
@@ -38,23 +39,19 @@ KHPROF_RECORDING enum khprof_origin khprof_call_set_origin(enum khprof_origin or
 
 	if (!self)
 		return KHPROF_ORIGIN_ROOT;
-	before = (enum khprof_origin)self->origin;
+	before = (enum khprof_origin)khprof_origin_of(self);
 	if ((unsigned int)origin <= KHPROF_ORIGIN_RETRIED)
-		self->origin = origin;
-	/*
-	 * If this is a signal handler that interrupted the library, the interrupted call has chosen
-	 * its path, and will choose again when it ends.
-	 */
-	if (!self->busy)
-		khprof_choose_paths(self);
+		khprof_set_origin_of(self, origin);
 	return before;
 }
 
 KHPROF_INLINE struct carried carry(const struct khprof_thread_state *self, uint32_t tag,
-				   uint64_t id)
+				   uint32_t home, uint64_t id)
 {
-	return (struct carried){ khprof_span_handle(self, tag, 0), khprof_job_handle(self),
-				 self->origin, self->label_set, id };
+	return (struct carried){
+		khprof_span_handle(self, tag, 0), khprof_job_handle(self), (uint16_t)home,
+		(uint16_t)khprof_origin_of(self), self->label_set,	   id
+	};
 }
 
 KHPROF_INLINE bool is_usable(const struct khprof_thread_state *self, const struct carried *carried)
@@ -62,6 +59,7 @@ KHPROF_INLINE bool is_usable(const struct khprof_thread_state *self, const struc
 	const uint32_t row = khprof_tag_row(khprof_handle_tag(carried->handle));
 
 	return khprof_handle_is_current(self, carried->handle) && row < self->stage_count &&
+	       carried->home < self->stage_count &&
 	       (!carried->label_set ||
 		carried->label_set < khprof_rows(&self->run->region, KHPROF_TABLE_LABEL_SETS));
 }
@@ -72,7 +70,7 @@ KHPROF_INLINE uint32_t tag_here(struct khprof_thread_state *self, uint32_t tag, 
 	struct khprof_thread_stage *stage = &self->stages[home];
 
 	if (stage->open)
-		return khprof_with_row(tag, stage->row);
+		return khprof_frame_tag(stage->row, khprof_tag_flags(tag));
 	if (stage->row != khprof_tag_row(tag))
 		khprof_set_path(stage, 0, khprof_tag_row(tag));
 	return tag;
@@ -83,18 +81,18 @@ KHPROF_INLINE struct khprof_span enter(struct khprof_thread_state *self,
 				       struct khprof_history *history)
 {
 	const uint32_t tag = khprof_handle_tag(carried->handle);
-	const uint32_t home = khprof_home_of(&self->run->region, khprof_tag_row(tag));
+	const uint32_t home = carried->home;
 	const bool is_context = khprof_tag_flags(tag) & KHPROF_FRAME_CONTEXT;
 
 	khprof_set_busy(self, true);
 	history->id = carried->id;
-	history->outer_origin = self->origin;
+	history->outer_origin = khprof_origin_of(self);
 	history->outer_label_set = (uint16_t)self->label_set;
 	/* A context has its own visit to the job that the thread is in, which may end first. */
 	if ((is_context && carried->job.opaque) ||
 	    carried->job.opaque != khprof_job_handle(self).opaque)
 		history->visit = khprof_push_visit(self, carried->job);
-	self->origin = carried->origin & KHPROF_ORIGIN_MASK;
+	khprof_set_origin_of(self, carried->origin & KHPROF_ORIGIN_MASK);
 	khprof_set_labels(self, carried->label_set);
 	return khprof_frame_open(self, tag_here(self, tag, home), home, history);
 }
@@ -106,10 +104,11 @@ KHPROF_RECORDING struct khprof_context khprof_call_context_capture(void)
 	struct khprof_context context = { { 0 } };
 
 	if (self) {
-		const uint32_t flags = KHPROF_FRAME_CONTEXT | self->origin << KHPROF_ORIGIN_SHIFT;
+		const uint32_t flags = KHPROF_FRAME_CONTEXT | khprof_origin_of(self)
+								      << KHPROF_ORIGIN_SHIFT;
 		const struct carried carried =
-			carry(self, khprof_frame_tag(self->context & KHPROF_WORD_ROW_MASK, flags),
-			      khprof_innermost_id(self));
+			carry(self, khprof_frame_tag(khprof_current_row(self), flags),
+			      khprof_current_home(self), khprof_innermost_id(self));
 
 		memcpy(&context, &carried, sizeof(context));
 	}
@@ -135,12 +134,12 @@ KHPROF_INLINE void count_suspended(const struct khprof_thread_state *self, uint3
 				   int64_t change)
 {
 	if (!(khprof_tag_flags(tag) & KHPROF_FRAME_CONTEXT))
-		khprof_member_add(self, KHPROF_TABLE_SUSPENDED, 0, 0, (uint64_t)change);
+		khprof_cell_add(self, self->suspended_offset, (uint64_t)change);
 }
 
 KHPROF_INLINE struct suspended suspend(struct khprof_thread_state *self, struct khprof_span span)
 {
-	uint32_t tag = khprof_handle_tag(span.opaque[0]);
+	uint32_t tag = khprof_handle_tag(span.opaque[0]) & ~khprof_frame_tag(0, KHPROF_FRAME_FIRST);
 	struct khprof_history history;
 	struct carried carried;
 
@@ -151,7 +150,7 @@ KHPROF_INLINE struct suspended suspend(struct khprof_thread_state *self, struct 
 	if (!(khprof_tag_flags(tag) & KHPROF_FRAME_CONTEXT))
 		tag |= khprof_frame_tag(0, KHPROF_FRAME_RESUMED);
 	/* This comes first, since closing the frame takes the thread out of its job and origin. */
-	carried = carry(self, tag, 0);
+	carried = carry(self, tag, khprof_home_of(&self->run->region, khprof_tag_row(tag)), 0);
 	if (!khprof_frame_close(self, span, &history))
 		return (struct suspended){ .parent = 0 };
 	carried.id = history.id;
@@ -161,7 +160,8 @@ KHPROF_INLINE struct suspended suspend(struct khprof_thread_state *self, struct 
 				   history.suspended_ns };
 }
 
-KHPROF_RECORDING struct khprof_suspended khprof_call_span_suspend(struct khprof_span span)
+static KHPROF_RECORDING __attribute__((noinline)) struct khprof_suspended
+suspend_generally(struct khprof_span span)
 {
 	KHPROF_FORWARD(call_span_suspend, span);
 	struct khprof_thread_state *self = span.opaque[0] ? khprof_thread() : NULL;
@@ -175,11 +175,76 @@ KHPROF_RECORDING struct khprof_suspended khprof_call_span_suspend(struct khprof_
 	return result;
 }
 
-KHPROF_INLINE struct khprof_span resume_loose(struct khprof_thread_state *self, uint32_t tag,
-					      uint64_t began_ns)
-{
-	const uint32_t home = khprof_home_of(&self->run->region, khprof_tag_row(tag));
+/* The flags of a frame that the fast path can suspend and resume. */
+#define QUICK_FLAGS (KHPROF_FRAME_RESUMED | (KHPROF_FRAME_SHOWN & ~KHPROF_SPAN_BLOCKED))
 
+KHPROF_INLINE bool has_quick_flags(uint64_t handle)
+{
+	return !(handle & KHPROF_HANDLE_FLAGS(~QUICK_FLAGS));
+}
+
+KHPROF_INLINE struct khprof_suspended release_with(struct khprof_thread_state *self,
+						   struct suspended span)
+{
+	const union {
+		struct suspended inside;
+		struct khprof_suspended opaque;
+	} both = { span };
+
+	khprof_set_busy(self, false);
+	return both.opaque;
+}
+
+/* The fast path is for the innermost span of a thread whose spans are plain. */
+KHPROF_RECORDING struct khprof_suspended khprof_call_span_suspend(struct khprof_span span)
+{
+	const uint64_t resumed = KHPROF_HANDLE_FLAGS(KHPROF_FRAME_RESUMED);
+	struct khprof_thread_state *self = khprof_self;
+	struct khprof_thread_stage *stage;
+	uint64_t began_ns = span.opaque[1], suspended_ns = 0;
+	struct khprof_edge edge;
+	uint32_t origin;
+	size_t level;
+
+	if (!khprof_claim(self))
+		return suspend_generally(span);
+	level = self->depth - 1;
+	if (unlikely(!khprof_is_going(self->plain_epoch) || !has_quick_flags(span.opaque[0]) ||
+		     !khprof_is_frame(self, level, span) ||
+		     !khprof_try_edge(self, 0,
+				      self->word_base + self->frames.place[level].outer_row,
+				      &edge))) {
+		khprof_set_busy(self, false);
+		return suspend_generally(span);
+	}
+	khprof_set_depth_of(self, &edge.slot->head, level);
+	if (!level)
+		khprof_count_busy(self, &edge.slot->occupancy, edge.now - span.opaque[1], false);
+	stage = &self->stages[self->frames.place[level].home];
+	if (likely(!--stage->open))
+		stage->presence_ns += edge.now - span.opaque[1];
+	khprof_add_stay(self, edge.left_row, stage->presence_ns, edge.elapsed_ns);
+	count_suspended(self, 0, 1);
+	origin = khprof_origin_of(self);
+	if (span.opaque[0] & resumed) {
+		began_ns = self->histories[level].began_ns;
+		suspended_ns = self->histories[level].suspended_ns;
+		khprof_set_origin_of(self, self->histories[level].outer_origin);
+	}
+	/* The span may have begun on a CPU whose clock is a little ahead. */
+	return release_with(
+		self,
+		(struct suspended){ .carried = { .handle = (span.opaque[0] | resumed) - level,
+						 .home = self->frames.place[level].home,
+						 .origin = (uint16_t)origin },
+				    .began_ns = began_ns,
+				    .left_ns = self->edge_ns > began_ns ? self->edge_ns : began_ns,
+				    .suspended_ns = suspended_ns });
+}
+
+KHPROF_INLINE struct khprof_span resume_loose(struct khprof_thread_state *self, uint32_t tag,
+					      uint32_t home, uint64_t began_ns)
+{
 	if (khprof_tag_flags(tag) & KHPROF_FRAME_CONTEXT)
 		return no_span;
 	tag = tag_here(self, tag, home);
@@ -188,8 +253,8 @@ KHPROF_INLINE struct khprof_span resume_loose(struct khprof_thread_state *self, 
 				       began_ns } };
 }
 
-KHPROF_RECORDING struct khprof_span
-khprof_call_span_resume(const struct khprof_suspended *suspended)
+static KHPROF_RECORDING __attribute__((noinline)) struct khprof_span
+resume_generally(const struct khprof_suspended *suspended)
 {
 	KHPROF_FORWARD(call_span_resume, suspended);
 	struct khprof_thread_state *self = suspended ? khprof_thread() : NULL;
@@ -207,10 +272,60 @@ khprof_call_span_resume(const struct khprof_suspended *suspended)
 	tag = khprof_handle_tag(from.carried.handle);
 	count_suspended(self, tag, -1);
 	if (khprof_must_be_loose(self))
-		return resume_loose(self, tag, from.began_ns);
+		return resume_loose(self, tag, from.carried.home, from.began_ns);
 	history = (struct khprof_history){ .parent = from.parent,
 					   .began_ns = from.began_ns,
 					   .left_ns = from.left_ns,
 					   .suspended_ns = from.suspended_ns };
 	return enter(self, &from.carried, &history);
+}
+
+/* Whether @from is in no job, and goes back to the path that its stage last had on this thread. */
+KHPROF_INLINE bool resumes_plainly(const struct khprof_thread_state *self,
+				   const struct carried *from)
+{
+	const struct khprof_thread_stage *stage = &self->stages[from->home % KHPROF_MAX_ROWS];
+
+	return khprof_handle_is_current(self, from->handle) && !khprof_handle_level(from->handle) &&
+	       has_quick_flags(from->handle) && !from->job.opaque && stage->visited &&
+	       stage->row == khprof_tag_row(khprof_handle_tag(from->handle)) &&
+	       self->depth < KHPROF_FAST_DEPTH;
+}
+
+KHPROF_RECORDING struct khprof_span
+khprof_call_span_resume(const struct khprof_suspended *suspended)
+{
+	struct khprof_thread_state *self = khprof_self;
+	const struct suspended *from = (const void *)suspended;
+	struct khprof_edge edge;
+	struct khprof_span span;
+	size_t level, row;
+
+	if (!from || !khprof_claim(self))
+		return resume_generally(suspended);
+	row = khprof_tag_row(khprof_handle_tag(from->carried.handle));
+	if (unlikely(!khprof_is_going(self->plain_epoch) ||
+		     !resumes_plainly(self, &from->carried) ||
+		     !khprof_try_edge(self, 0, self->word_base + row, &edge))) {
+		khprof_set_busy(self, false);
+		return resume_generally(suspended);
+	}
+	level = self->depth;
+	span = (struct khprof_span){ { self->serial | (uint32_t)from->carried.handle | level,
+				       edge.now } };
+	self->histories[level] = (struct khprof_history){
+		.began_ns = from->began_ns,
+		.suspended_ns = from->suspended_ns +
+				(edge.now > from->left_ns ? edge.now - from->left_ns : 0),
+		.outer_origin = khprof_origin_of(self),
+	};
+	khprof_set_origin_of(self, from->carried.origin & KHPROF_ORIGIN_MASK);
+	self->frames.place[level].outer_row = (uint16_t)edge.left_row;
+	khprof_put_frame(self, level, from->carried.home % KHPROF_MAX_ROWS, span, 0);
+	khprof_store(&edge.slot->frames[level], khprof_shared_frame(edge.now, row));
+	khprof_set_depth_of(self, &edge.slot->head, level + 1);
+	khprof_charge_stage(self, edge);
+	count_suspended(self, 0, -1);
+	khprof_set_busy(self, false);
+	return span;
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Makes the edges that khprof_edge() does not make inline, and a thread's first edge. */
+/* Makes the edges of the general path, and a thread's first edge. */
 #include <errno.h>
 #include <sys/ioctl.h>
 
@@ -21,11 +21,11 @@ KHPROF_INLINE void give_up_slot(struct khprof_thread_state *self)
 	self->slot = &self->spare_slot;
 	self->shared_edge = &self->spare_edge;
 	self->occupancy = &self->spare_occupancy;
-	self->position = NULL;
+	self->position = &self->spare_position;
 	self->pacing = NULL;
 	self->shared_frame_count = 0;
-	self->spare_slot.word = khprof_word_at(self, self->edge_ns, self->context);
-	khprof_choose_paths(self);
+	self->spare_slot.word = khprof_word_at(self, self->edge_ns, khprof_context_of(self));
+	self->fast_epoch = self->bare_epoch = self->plain_epoch = 0;
 }
 
 KHPROF_INLINE void notify_module(const struct khprof_thread_state *self)
@@ -64,9 +64,7 @@ KHPROF_INLINE uint64_t charge_cpu_clock(struct khprof_thread_state *self, uint64
 
 	self->edge_cpu_ns = now;
 	if (self->has_slot)
-		khprof_fetch_add(&khprof_stage_extras(&self->run->region,
-						      self->context & KHPROF_WORD_ROW_MASK)
-					  ->cpu_clock_ns,
+		khprof_fetch_add(&khprof_extras_at(self, khprof_current_row(self))->cpu_clock_ns,
 				 cpu_ns);
 	return cpu_ns;
 }
@@ -81,8 +79,31 @@ KHPROF_INLINE uint64_t read_clock(struct khprof_thread_state *self)
 	return clock_ns - self->paused_ns;
 }
 
-KHPROF_RECORDING uint64_t khprof_edge_slowly(struct khprof_thread_state *self, uint32_t context)
+/* Charges the time up to the edge at @now to the old stage and job, and takes on @context. */
+KHPROF_INLINE void settle(struct khprof_thread_state *self, uint32_t context, uint64_t now,
+			  uint64_t cpu_ns)
 {
+	const uint32_t left_row = khprof_current_row(self);
+	const uint64_t wall_ns = now - self->edge_ns;
+
+	if (self->logs)
+		khprof_log_edge(self, KHPROF_ALL_EXTRAS, left_row, context & KHPROF_WORD_ROW_MASK,
+				now);
+	khprof_store(self->shared_edge, now);
+	if (likely(self->has_slot))
+		khprof_cell_add(self, khprof_self_time_offset(self, left_row),
+				self->charges_cpu ? cpu_ns : wall_ns);
+	if (self->job)
+		khprof_charge_job(self, self->job, khprof_job_stage_in(self, self->depth), wall_ns,
+				  self->has_slot ? cpu_ns : 0);
+	self->word = khprof_word_at(self, now, context);
+	self->edge_ns = now;
+}
+
+KHPROF_RECORDING void khprof_edge_slowly(struct khprof_thread_state *self, uint32_t job,
+					 uint32_t row)
+{
+	const uint32_t context = khprof_context(job, row);
 	struct khprof_perf_moment moment = { 0 };
 	uint64_t word, now, cpu_ns = 0;
 	int64_t on_cpu;
@@ -94,7 +115,8 @@ KHPROF_RECORDING uint64_t khprof_edge_slowly(struct khprof_thread_state *self, u
 			heed_flag(self);
 			word = khprof_load(khprof_word(self));
 		}
-		if ((word & KHPROF_WORD_CONTEXT_MASK & ~KHPROF_WORD_NOTIFY) != self->context ||
+		if ((word & KHPROF_WORD_CONTEXT_MASK & ~KHPROF_WORD_NOTIFY) !=
+			    khprof_context_of(self) ||
 		    attempt > MAX_ATTEMPTS) {
 			if (word & KHPROF_WORD_ACTIVE)
 				khprof_count_drop(&self->run->region, KHPROF_DROP_LOST_SLOTS);
@@ -102,9 +124,10 @@ KHPROF_RECORDING uint64_t khprof_edge_slowly(struct khprof_thread_state *self, u
 			word = self->spare_slot.word;
 		}
 		if (self->untimed) {
-			if (khprof_try_untimed_edge(self, word, context))
-				return ++self->edge_ns;
-			continue;
+			if (!khprof_try_untimed_edge(self, word, context))
+				continue;
+			khprof_take_job(self, job);
+			return;
 		}
 		__atomic_signal_fence(__ATOMIC_SEQ_CST);
 		now = read_clock(self);
@@ -127,15 +150,20 @@ KHPROF_RECORDING uint64_t khprof_edge_slowly(struct khprof_thread_state *self, u
 	else if (self->cpu_clock)
 		cpu_ns = charge_cpu_clock(self, now - self->edge_ns);
 	khprof_count_stage_time(self, word, cpu_ns);
-	khprof_settle_edge(self, context, now, cpu_ns);
+	settle(self, context, now, cpu_ns);
+	khprof_take_job(self, job);
 	if (self->watched)
 		khprof_perf_skip_faults(self);
-	return now;
 }
 
-KHPROF_RECORDING uint64_t khprof_edge_watched(struct khprof_thread_state *self, uint32_t context)
+KHPROF_RECORDING uint64_t khprof_edge(struct khprof_thread_state *self, uint32_t job, uint32_t row)
 {
-	return khprof_edge_quickly(self, context, true);
+	/* The second test only saves reading the clock in vain. */
+	if (self->fast_epoch && khprof_load(khprof_word(self)) == self->word)
+		khprof_edge_with(self, KHPROF_ALL_EXTRAS, job, row);
+	else
+		khprof_edge_slowly(self, job, row);
+	return self->edge_ns;
 }
 
 /* The first edge of a thread that has just been given its slot. */
@@ -161,12 +189,12 @@ void khprof_thread_activate(struct khprof_thread_state *self, uint64_t number)
 	khprof_release(&self->occupancy->joined_ns, self->edge_ns);
 	/* A destructor that records after the library's own has run keeps the thread's stage. */
 	if (self->module && row < khprof_rows(&self->run->region, KHPROF_TABLE_STAGES))
-		self->context = word & (KHPROF_WORD_ACTIVE | KHPROF_WORD_ROW_MASK);
+		self->word = word & (KHPROF_WORD_ACTIVE | KHPROF_WORD_ROW_MASK);
 	else
 		khprof_store(khprof_word(self), khprof_word_at(self, self->edge_ns, 0));
 	khprof_store(&self->slot->depth, 0);
 	khprof_store(&self->slot->closed_ns, 0);
-	khprof_edge_slowly(self, KHPROF_WORD_ACTIVE);
+	khprof_edge_slowly(self, 0, KHPROF_ROW_OUTSIDE);
 }
 
 /* Charges the calling thread's open span with its time so far. */
@@ -177,6 +205,6 @@ void khprof_thread_catch_up(void)
 	if (!self || self->busy)
 		return;
 	khprof_set_busy(self, true);
-	khprof_edge_slowly(self, self->context);
+	khprof_edge_slowly(self, khprof_current_job(self), khprof_current_row(self));
 	khprof_set_busy(self, false);
 }

@@ -51,23 +51,69 @@ KHPROF_INLINE int64_t khprof_since_mark(const struct khprof_thread_state *self, 
 	       KHPROF_WORD_MARK_SHIFT;
 }
 
-/* Makes any edge, and returns its time. khprof_edge_quickly() is a shortcut for the common case. */
-uint64_t khprof_edge_slowly(struct khprof_thread_state *self, uint32_t context);
+/* An edge that has been made, and whose time has yet to be charged. */
+struct khprof_edge {
+	struct khprof_fast_slot *slot; /* the thread's, kept here to be loaded only once */
+	uint64_t now;
+	uint64_t elapsed_ns;
+	size_t left_row;
+};
 
-/*
- * Tries an edge that reads no clock. The mark stays, so the module's CPU time for each stage means
- * nothing, and is not shown.
- */
+/* Makes any edge of a busy thread, at self->edge_ns. khprof_edge() tries a shortcut first. */
+void khprof_edge_slowly(struct khprof_thread_state *self, uint32_t job, uint32_t row);
+
+/* Tries an edge that reads no clock. The mark stays, so stages' CPU times mean nothing. */
 KHPROF_INLINE bool khprof_try_untimed_edge(struct khprof_thread_state *self, uint64_t word,
 					   uint32_t context)
 {
-	const uint64_t next = word ^ self->context ^ context;
+	const uint64_t next = word ^ khprof_context_of(self) ^ context;
 
 	if (unlikely(!khprof_swap_word(khprof_word(self), &word, next)))
 		return false;
 	self->word = next & ~(uint64_t)KHPROF_WORD_NOTIFY;
-	self->context = context;
+	self->edge_ns++;
 	return true;
+}
+
+/*
+ * Tries to make an edge of a thread that may take the fast path, and changes nothing if it fails.
+ * @target is the new stage word for a time of 0.
+ *
+ * The module rewrites the word whenever the thread comes back to a CPU. So if the swap finds the
+ * word that the thread last wrote, all the time since the last edge was spent running.
+ */
+KHPROF_INLINE bool khprof_try_edge(struct khprof_thread_state *self, unsigned int extras,
+				   uint64_t target, struct khprof_edge *edge)
+{
+#ifdef KHPROF_HAVE_RSEQ
+	uint64_t now, seen, word;
+
+	if (extras & KHPROF_EXTRA_UNTIMED && self->untimed) {
+		*edge = (struct khprof_edge){ (void *)self->slot, self->edge_ns + 1, 0,
+					      khprof_current_row(self) };
+		return khprof_try_untimed_edge(self, self->word, target & KHPROF_WORD_CONTEXT_MASK);
+	}
+	now = khprof_usual_cycles_ns(&self->clock.mult) - self->paused_ns;
+	__atomic_signal_fence(__ATOMIC_SEQ_CST);
+	if (extras & KHPROF_EXTRA_PERF && self->watched && unlikely(khprof_perf_has_news(self)))
+		return false;
+	*edge = (struct khprof_edge){ (void *)self->slot, now, now - self->edge_ns };
+	word = (now << KHPROF_WORD_MARK_SHIFT) + target;
+	seen = self->word;
+	if (unlikely(!khprof_is_fresh(self, now) ||
+		     !khprof_swap_word((uint64_t *)&edge->slot->head.word, &seen, word)))
+		return false;
+	edge->left_row = seen & KHPROF_WORD_ROW_MASK;
+	if (extras & KHPROF_EXTRA_LOG && self->logs)
+		khprof_log_edge(self, extras, (uint32_t)edge->left_row,
+				target & KHPROF_WORD_ROW_MASK, now);
+	khprof_store(&edge->slot->edge_ns, now);
+	self->word = word;
+	self->edge_ns = now;
+	return true;
+#else
+	return false;
+#endif
 }
 
 KHPROF_INLINE size_t khprof_self_time_offset(const struct khprof_thread_state *self, uint32_t row)
@@ -75,72 +121,71 @@ KHPROF_INLINE size_t khprof_self_time_offset(const struct khprof_thread_state *s
 	return khprof_stage_offset(self, row) + offsetof(struct khprof_cells, self_ns);
 }
 
-/* Charges the thread's job with the time that an edge has ended. */
-KHPROF_INLINE void khprof_charge_job(const struct khprof_thread_state *self, uint64_t wall_ns,
+/* Charges the job whose row is at @job, and its @stage unless that is NULL. */
+KHPROF_INLINE void khprof_charge_job(const struct khprof_thread_state *self, char *job,
+				     struct khprof_job_stage *stage, uint64_t wall_ns,
 				     uint64_t cpu_ns)
 {
-	const struct khprof_region *region = &self->run->region;
-	const uint32_t job = khprof_current_job(self), home = khprof_current_home(self);
-	struct khprof_job_stage *stage = khprof_job_part(region, job, KHPROF_TABLE_JOB_STAGES,
-							 home);
-
-	if (home)
+	if (stage)
 		khprof_fetch_add(&stage->self_ns, wall_ns);
-	if (cpu_ns)
-		khprof_fetch_add(&khprof_job_row(region, job)[KHPROF_FIELD_CPU_NS], cpu_ns);
+	if (likely(self->knows_cpu))
+		khprof_fetch_add((uint64_t *)(void *)job + KHPROF_FIELD_CPU_NS, cpu_ns);
 }
 
-/* Charges the time up to the edge at @now to the old stage and job, and takes on @context. */
-KHPROF_INLINE void khprof_settle_edge(struct khprof_thread_state *self, uint32_t context,
-				      uint64_t now, uint64_t cpu_ns)
+/* The job's cells for the stage that a thread with @depth frames is in, or NULL if it is in none. */
+KHPROF_INLINE struct khprof_job_stage *khprof_job_stage_in(const struct khprof_thread_state *self,
+							   size_t depth)
 {
-	const uint64_t wall_ns = now - self->edge_ns;
+	const uint32_t home = depth ? self->frames.place[depth - 1].home : 0;
 
-	if (unlikely(self->logs))
-		khprof_log_edge(self, context, now);
-	khprof_store(self->shared_edge, now);
-	if (likely(self->has_slot))
-		khprof_cell_add(self,
-				khprof_self_time_offset(self, self->context & KHPROF_WORD_ROW_MASK),
-				self->charges_cpu ? cpu_ns : wall_ns);
-	if (unlikely(khprof_current_job(self)))
-		khprof_charge_job(self, wall_ns, self->has_slot ? cpu_ns : 0);
-	self->word = khprof_word_at(self, now, context);
-	self->edge_ns = now;
-	self->context = context;
+	return home ? khprof_job_stage_at(self, self->job, home) : NULL;
 }
 
-/* Makes an edge that needs only the clock, or else a slow one. @watched is a constant. */
-KHPROF_INLINE uint64_t khprof_edge_quickly(struct khprof_thread_state *self, uint32_t context,
-					   bool watched)
+KHPROF_INLINE uint32_t khprof_context(uint32_t job, uint32_t row)
 {
-	uint64_t word = khprof_load(khprof_word(self)), now;
-	int64_t on_cpu;
-
-	if (unlikely((word & KHPROF_WORD_CONTEXT_MASK) != self->context))
-		return khprof_edge_slowly(self, context);
-	/* The clock must be read after the word. */
-	__atomic_signal_fence(__ATOMIC_SEQ_CST);
-	now = khprof_presumed_now(self);
-	on_cpu = khprof_since_mark(self, word, now);
-	if (unlikely(on_cpu < 0 || !khprof_is_fresh(self, now) ||
-		     (watched && khprof_perf_has_news(self)) ||
-		     !khprof_swap_word(khprof_word(self), &word,
-				       khprof_word_at(self, now, context))))
-		return khprof_edge_slowly(self, context);
-	khprof_settle_edge(self, context, now, watched || self->module ? (uint64_t)on_cpu : 0);
-	return now;
+	return KHPROF_WORD_ACTIVE | job << KHPROF_WORD_JOB_SHIFT | row;
 }
 
-uint64_t khprof_edge_watched(struct khprof_thread_state *self, uint32_t context);
-
-/* Switches a busy thread to @context, and returns the time at which it did. */
-KHPROF_INLINE uint64_t khprof_edge(struct khprof_thread_state *self, uint32_t context)
+/* Brings what follows from the stage word up to date, after an edge that may have changed jobs. */
+KHPROF_INLINE void khprof_take_job(struct khprof_thread_state *self, uint32_t job)
 {
-	if (likely(!self->unusual_edges))
-		return khprof_edge_quickly(self, context, false);
-	return self->watched ? khprof_edge_watched(self, context) :
-			       khprof_edge_slowly(self, context);
+	self->word_base = khprof_word_at(self, 0, khprof_context(job, 0));
+	self->job = job ? khprof_job_at(self, job) : NULL;
+	self->job_details = &self->run->details[job];
 }
+
+/* Charges the stage that @edge has left. */
+KHPROF_INLINE void khprof_charge_stage(struct khprof_thread_state *self, struct khprof_edge edge)
+{
+	if (unlikely(!khprof_add_on(self, self->last_cpu,
+				    &self->last_cpu_stages[edge.left_row].self_ns,
+				    edge.elapsed_ns)))
+		khprof_add_on_new_cpu(self, khprof_self_time_offset(self, (uint32_t)edge.left_row),
+				      edge.elapsed_ns);
+}
+
+/*
+ * khprof_edge() for a thread that may take the fast path, and needs no more than @extras. Without
+ * KHPROF_EXTRA_JOB, the thread comes from no job.
+ */
+KHPROF_INLINE void khprof_edge_with(struct khprof_thread_state *self, unsigned int extras,
+				    uint32_t job, uint32_t row)
+{
+	struct khprof_edge edge;
+
+	if (unlikely(!khprof_try_edge(self, extras,
+				      khprof_word_at(self, 0, khprof_context(job, row)), &edge))) {
+		khprof_edge_slowly(self, job, row);
+		return;
+	}
+	if (extras & KHPROF_EXTRA_JOB && self->job)
+		khprof_charge_job(self, self->job, khprof_job_stage_in(self, self->depth),
+				  edge.elapsed_ns, edge.elapsed_ns);
+	khprof_take_job(self, job);
+	khprof_charge_stage(self, edge);
+}
+
+/* Switches a busy thread to @job and path @row, and returns the time at which it did. */
+uint64_t khprof_edge(struct khprof_thread_state *self, uint32_t job, uint32_t row);
 
 #endif /* KHPROF_RECORD_EDGE_H */

@@ -1,38 +1,54 @@
 // SPDX-License-Identifier: MIT
 /*
- * The entry points that begin and end spans. Each holds the timed fast path inline. It hands any
- * other thread on to that thread's own fast path, or to the general path in span.c.
+ * The fast path, which begins and ends spans without calling any function. Whatever it cannot do,
+ * it leaves to the general path in span.c before it has changed anything.
  *
- * Whatever is not the common case is a tail call, which spares the common case the saving of
- * registers.
+ * There is one begin(), one end() and one next(). The entry points hold them inline with no extras,
+ * and they are compiled again for each set of extras in paths[]. Every uncommon case is a tail call,
+ * which spares the common one the saving of registers. Rows and levels are whole words here, which
+ * saves the instructions that would widen them.
  */
-#include "record/fast_path.h"
+#include "record/ending.h"
 
 #define OUT_OF_LINE static KHPROF_RECORDING __attribute__((noinline))
 
-_Static_assert(offsetof(struct khprof_cells, self_ns) == 0 &&
-		       offsetof(struct khprof_cells, sum) == sizeof(uint64_t),
-	       "one store commits both");
-
-/*
- * Clears the busy flag, and returns the innermost span's handle. A caller that has just ended a
- * span ignores the result.
- */
+/* Clears the busy flag, and returns the innermost span, which only a begin or a next needs. */
 KHPROF_INLINE struct khprof_span release(struct khprof_thread_state *self)
 {
-	const struct khprof_frame top = self->frames[(self->depth - 1) % KHPROF_MAX_DEPTH];
+	const size_t level = (self->depth - 1) % KHPROF_MAX_DEPTH;
+	const struct khprof_span top = { { self->frames.handle[level],
+					   self->frames.start_ns[level] } };
 
-	khprof_note_cpu(self);
 	khprof_set_busy(self, false);
-	return (struct khprof_span){ { top.handle, top.start_ns } };
+	return top;
 }
 
-/* The finish_ functions count an edge that has been made, when the fast way has failed. */
+OUT_OF_LINE struct khprof_span begin_generally(struct khprof_thread_state *self,
+					       khprof_stage_t stage, unsigned int flags)
+{
+	khprof_set_busy(self, false);
+	return khprof_span_begin_slowly(stage, flags, NULL, 0);
+}
+
+OUT_OF_LINE void end_generally(struct khprof_thread_state *self, struct khprof_span span)
+{
+	khprof_set_busy(self, false);
+	khprof_span_end_slowly(span);
+}
+
+OUT_OF_LINE struct khprof_span next_generally(struct khprof_thread_state *self,
+					      struct khprof_span span, khprof_stage_t stage)
+{
+	khprof_set_busy(self, false);
+	return khprof_span_next_slowly(span, stage);
+}
+
+/* The finish_ functions go on counting after a restartable sequence has failed. */
 
 OUT_OF_LINE struct khprof_span finish_add(struct khprof_thread_state *self, uint32_t row,
 					  size_t member, uint64_t amount)
 {
-	khprof_cell_add(self, khprof_stage_offset(self, row) + member, amount);
+	khprof_add_on_new_cpu(self, khprof_stage_offset(self, row) + member, amount);
 	return release(self);
 }
 
@@ -44,22 +60,54 @@ OUT_OF_LINE struct khprof_span finish_duration(struct khprof_thread_state *self,
 }
 
 OUT_OF_LINE struct khprof_span finish_times(struct khprof_thread_state *self, uint32_t row,
-					    uint64_t duration_ns, uint64_t self_ns,
-					    uint64_t total_ns, uint64_t presence_ns)
+					    uint64_t duration_ns, uint64_t presence_ns,
+					    uint64_t self_ns, uint64_t total_ns)
 {
-	const size_t offset = khprof_stage_offset(self, row);
-
-	khprof_cell_raise(self, offset + offsetof(struct khprof_cells, last_end_ns), self->edge_ns);
-	khprof_cell_raise(self, offset + offsetof(struct khprof_cells, busiest_ns), presence_ns);
-	khprof_cell_add(self, offset + offsetof(struct khprof_cells, self_ns), self_ns);
-	khprof_cell_add(self, offset + offsetof(struct khprof_cells, sum), total_ns);
+	khprof_add_times_on_new_cpu(self, row, presence_ns, self_ns, total_ns);
 	return finish_duration(self, row, duration_ns);
 }
 
-/*
- * An edge's last step: adds to a member of a stage's cells, and clears the busy flag. Returns @top,
- * the innermost span's handle.
- */
+/* The path of a span of @home under @parent, or 0 if this thread has to learn it generally. */
+KHPROF_INLINE size_t known_path(struct khprof_thread_state *self, size_t parent, size_t home)
+{
+	struct khprof_thread_stage *stage = &self->stages[home];
+	uint32_t row;
+
+	if (likely(stage->caller == (uint16_t)(parent + 1))) {
+		if (!stage->row)
+			__builtin_unreachable();
+		return stage->row;
+	}
+	if (unlikely(!stage->visited))
+		return 0;
+	if (stage->open || unlikely(!self->path_index))
+		return stage->row;
+	row = khprof_index_find(self->path_index,
+				khprof_path_key((uint32_t)parent, (uint32_t)home));
+	if (unlikely(!row || row >= self->stage_count))
+		return 0;
+	khprof_set_path(stage, (uint32_t)parent + 1, row);
+	return row;
+}
+
+/* Puts a frame at @level after @edge, and returns its span. The caller sets the depth. */
+KHPROF_INLINE struct khprof_span put_frame(struct khprof_thread_state *self, unsigned int extras,
+					   size_t level, size_t row, size_t home, uint32_t flags,
+					   struct khprof_edge edge)
+{
+	const uint64_t handle = self->handle_base | KHPROF_HANDLE_FLAGS(flags) |
+				row << KHPROF_TAG_SHIFT | level;
+	const struct khprof_span span = { { handle, edge.now } };
+
+	if (extras & KHPROF_EXTRA_TIMELINE && self->timeline)
+		khprof_name_frame(self, level);
+	khprof_put_frame(self, level, home, span,
+			 extras & KHPROF_EXTRA_JOB ? self->visit_depth : 0);
+	khprof_store(&edge.slot->frames[level], khprof_shared_frame(edge.now, row));
+	return span;
+}
+
+/* Adds to a member of a path's cells, clears the busy flag, and returns @top. */
 KHPROF_INLINE struct khprof_span add_last(struct khprof_thread_state *self, size_t row,
 					  size_t member, uint64_t amount, struct khprof_span top)
 {
@@ -71,67 +119,168 @@ KHPROF_INLINE struct khprof_span add_last(struct khprof_thread_state *self, size
 	return top;
 }
 
-/* Like add_last(), but adds all the figures of @span, which @edge has ended. */
-KHPROF_INLINE struct khprof_span count_last(struct khprof_thread_state *self, enum khprof_path path,
-					    struct khprof_span span, size_t home,
-					    struct khprof_fast_edge edge, uint64_t total_ns,
+KHPROF_INLINE struct khprof_span begin(struct khprof_thread_state *self, unsigned int extras,
+				       khprof_stage_t stage, unsigned int flags)
+{
+	const size_t home = khprof_bound_home(self, stage);
+	const size_t row = known_path(self, khprof_current_row(self), home);
+	struct khprof_edge edge;
+	struct khprof_span span;
+	size_t level;
+
+	if (unlikely(!row || self->depth >= KHPROF_FAST_DEPTH ||
+		     !khprof_try_edge(self, extras, self->word_base + row, &edge)))
+		return begin_generally(self, stage, extras & KHPROF_EXTRA_FLAGS ? flags : 0);
+	level = self->depth;
+	self->frames.place[level].outer_row = (uint16_t)edge.left_row;
+	span = put_frame(self, extras, level, row, home,
+			 extras & KHPROF_EXTRA_FLAGS ? flags & KHPROF_SPAN_FLAGS : 0, edge);
+	khprof_set_depth_of(self, &edge.slot->head, level + 1);
+	if (extras & KHPROF_EXTRA_UNTIMED && self->untimed) {
+		khprof_set_busy(self, false);
+		return span;
+	}
+	if (extras & KHPROF_EXTRA_JOB && self->job)
+		khprof_charge_job(self, self->job, khprof_job_stage_in(self, level),
+				  edge.elapsed_ns, edge.elapsed_ns);
+	return add_last(self, edge.left_row, offsetof(struct khprof_cells, self_ns),
+			edge.elapsed_ns, span);
+}
+
+/* Whether @span is the innermost, at @level, and can be ended with no more than @extras. */
+KHPROF_INLINE bool can_end(const struct khprof_thread_state *self, unsigned int extras,
+			   struct khprof_span span, size_t level)
+{
+	if (unlikely(!khprof_is_frame(self, level, span)))
+		return false;
+	/* The entry points send a span with flags to a path that has that extra. */
+	if (extras & KHPROF_EXTRA_FLAGS && span.opaque[0] & KHPROF_HANDLE_FLAGS(~0U) &&
+	    unlikely(span.opaque[0] & KHPROF_HANDLE_FLAGS(~KHPROF_SPAN_FLAGS) ||
+		     self->stages[self->frames.place[level].home].open > 1))
+		return false;
+	if (extras & KHPROF_EXTRA_LABELS && self->label_set)
+		return false;
+	return !(extras & KHPROF_EXTRA_JOB) ||
+	       likely(self->frames.place[level].visits == self->visit_depth &&
+		      !khprof_load(self->job_details));
+}
+
+KHPROF_INLINE void put_on_timeline(const struct khprof_thread_state *self, struct khprof_span span,
+				   size_t level, uint64_t now)
+{
+	const struct khprof_history history = { .id = self->histories[level].id,
+						.parent = self->histories[level].parent,
+						.began_ns = span.opaque[1],
+						.left_ns = now };
+	const struct khprof_span_entry entry =
+		khprof_entry_of(self, khprof_handle_tag(span.opaque[0]),
+				self->frames.place[level].home, khprof_current_job(self), &history);
+
+	khprof_ring_write(&self->span_ring, &entry, sizeof(entry));
+}
+
+/* What is left to add to a path's cells for a span that has ended. */
+struct times {
+	uint64_t duration_ns;
+	uint64_t total_ns; /* 0 if another span of the stage is still open */
+	uint64_t presence_ns;
+};
+
+/* Takes off the frame at @level after @edge, and counts its @span everywhere but in the cells. */
+KHPROF_INLINE struct times take_frame(struct khprof_thread_state *self, unsigned int extras,
+				      struct khprof_span span, size_t level,
+				      struct khprof_edge edge)
+{
+	const uint32_t flags = khprof_tag_flags(khprof_handle_tag(span.opaque[0]));
+	const uint64_t duration_ns = edge.now - span.opaque[1];
+	const size_t home = self->frames.place[level].home;
+	struct khprof_thread_stage *stage = &self->stages[home];
+	const uint64_t total_ns = unlikely(--stage->open) ? 0 : duration_ns;
+
+	if (extras & KHPROF_EXTRA_TIMELINE && self->timeline)
+		put_on_timeline(self, span, level, edge.now);
+	if (extras & KHPROF_EXTRA_FLAGS && flags) {
+		khprof_count_flags(self, home, flags, 0, duration_ns);
+		if (flags & KHPROF_SPAN_BLOCKED)
+			khprof_count_blocked(self, level, duration_ns);
+	}
+	if (!level)
+		khprof_count_busy(self, &edge.slot->occupancy, duration_ns, true);
+	if (extras & KHPROF_EXTRA_JOB && self->job) {
+		char *job = self->job;
+		struct khprof_job_stage *in_job = khprof_job_stage_at(self, job, (uint32_t)home);
+
+		khprof_charge_job(self, job, in_job, edge.elapsed_ns, edge.elapsed_ns);
+		khprof_count_in_job(in_job, true, total_ns);
+	}
+	stage->presence_ns += total_ns;
+	return (struct times){ duration_ns, total_ns, stage->presence_ns };
+}
+
+/* Like add_last(), but adds all the figures of the span that @edge has ended. */
+KHPROF_INLINE struct khprof_span count_last(struct khprof_thread_state *self, unsigned int extras,
+					    struct khprof_edge edge, struct times times,
 					    struct khprof_span top)
 {
-	const uint32_t row = khprof_handle_tag(span.opaque[0]);
-	const uint64_t duration_ns = edge.now - span.opaque[1];
-	struct khprof_cells *cells = &self->last_cpu_stages[row];
-	uint64_t *presence = &self->stages[home].presence;
+	struct khprof_cells *cells = &self->last_cpu_stages[edge.left_row];
+	const uint32_t row = (uint32_t)edge.left_row, cpu = self->last_cpu;
 
-	if (path == KHPROF_PATH_UNTIMED)
+	if (extras & KHPROF_EXTRA_UNTIMED && self->untimed)
 		return add_last(self, row, offsetof(struct khprof_cells, calls), 1, top);
-	*presence += total_ns;
-	if (unlikely(!khprof_add_times_on(self, self->last_cpu, cells, edge.now, *presence - 1,
-					  edge.self_ns, total_ns)))
-		return finish_times(self, row, duration_ns, edge.self_ns, total_ns, *presence - 1);
-	if (unlikely(!khprof_count_duration_on(self, self->last_cpu, cells, duration_ns)))
-		return finish_duration(self, row, duration_ns);
+	if (unlikely(!khprof_add_times_on(self, cpu, cells, edge.now, times.presence_ns,
+					  edge.elapsed_ns, times.total_ns)))
+		return finish_times(self, row, times.duration_ns, times.presence_ns,
+				    edge.elapsed_ns, times.total_ns);
+	if (unlikely(!khprof_count_duration_on(self, cpu, cells, times.duration_ns)))
+		return finish_duration(self, row, times.duration_ns);
 	khprof_set_busy(self, false);
 	return top;
 }
 
-/* The mixed path, for an edge whose time is known. */
-OUT_OF_LINE struct khprof_span begin_at(struct khprof_thread_state *self, khprof_stage_t stage,
-					uint64_t now);
-OUT_OF_LINE void end_at(struct khprof_thread_state *self, struct khprof_span span, uint64_t now);
-OUT_OF_LINE struct khprof_span next_at(struct khprof_thread_state *self, struct khprof_span span,
-				       khprof_stage_t stage, uint64_t now);
-
-OUT_OF_LINE struct khprof_span begin_generally(struct khprof_thread_state *self,
-					       khprof_stage_t stage)
+KHPROF_INLINE void end(struct khprof_thread_state *self, unsigned int extras,
+		       struct khprof_span span)
 {
-	khprof_set_busy(self, false);
-	return khprof_call_span_begin_as(stage, 0);
+	const size_t level = self->depth - 1;
+	struct khprof_edge edge;
+
+	if (unlikely(!can_end(self, extras, span, level) ||
+		     !khprof_try_edge(self, extras,
+				      self->word_base + self->frames.place[level].outer_row,
+				      &edge))) {
+		end_generally(self, span);
+		return;
+	}
+	khprof_set_depth_of(self, &edge.slot->head, level);
+	count_last(self, extras, edge, take_frame(self, extras, span, level, edge), span);
 }
 
-KHPROF_INLINE struct khprof_span begin(struct khprof_thread_state *self, enum khprof_path path,
-				       khprof_stage_t stage, uint64_t now)
+KHPROF_INLINE struct khprof_span next(struct khprof_thread_state *self, unsigned int extras,
+				      struct khprof_span span, khprof_stage_t stage)
 {
-	const size_t home = khprof_bound_home(self, stage);
-	const size_t row = khprof_known_path(self, self->context & KHPROF_WORD_ROW_MASK, home);
-	struct khprof_fast_edge edge;
-	struct khprof_span span;
-	size_t level;
+	const size_t home = khprof_bound_home(self, stage), level = self->depth - 1;
+	struct khprof_edge edge;
+	struct times times;
+	size_t row;
 
-	if (unlikely(!row || self->depth >= KHPROF_FAST_DEPTH))
-		return begin_generally(self, stage);
-	now = khprof_fast_now(self, path, now);
-	if (khprof_needs_mixed(self, path, now))
-		return begin_at(self, stage, now);
-	if (unlikely(!khprof_try_fast_edge(self, path, KHPROF_WORD_ACTIVE | row, now, &edge)))
-		return begin_generally(self, stage);
-	level = self->depth;
-	span = khprof_put_frame(self, path, level, row, home, edge);
-	khprof_set_fast_depth(self, edge, (uint32_t)level + 1);
-	if (path != KHPROF_PATH_UNTIMED)
-		return add_last(self, edge.left_row, offsetof(struct khprof_cells, self_ns),
-				edge.self_ns, span);
-	khprof_set_busy(self, false);
-	return span;
+	if (unlikely(level >= KHPROF_FAST_DEPTH || !can_end(self, extras, span, level)))
+		return next_generally(self, span, stage);
+	row = known_path(self, self->frames.place[level].outer_row, home);
+	if (unlikely(!row || !khprof_try_edge(self, extras, self->word_base + row, &edge)))
+		return next_generally(self, span, stage);
+	times = take_frame(self, extras, span, level, edge);
+	return count_last(self, extras, edge, times,
+			  put_frame(self, extras, level, row, home, 0, edge));
+}
+
+KHPROF_INLINE bool has_flags(struct khprof_span span)
+{
+	return span.opaque[0] & KHPROF_HANDLE_FLAGS(~0U);
+}
+
+KHPROF_INLINE const struct khprof_path_calls *calls_for(const struct khprof_thread_state *self,
+							struct khprof_span span)
+{
+	return has_flags(span) ? self->wide_calls : self->calls;
 }
 
 KHPROF_RECORDING struct khprof_span khprof_call_span_begin(khprof_stage_t stage)
@@ -139,50 +288,42 @@ KHPROF_RECORDING struct khprof_span khprof_call_span_begin(khprof_stage_t stage)
 	struct khprof_thread_state *self = khprof_self;
 	uint32_t gate;
 
-	if (!khprof_claim(self)) {
-		KHPROF_FORWARD(call_span_begin, stage);
-		return khprof_call_span_begin_as(stage, 0);
-	}
+	if (!khprof_claim(self))
+		return khprof_span_begin_slowly(stage, 0, NULL, 0);
 	gate = khprof_load(&khprof_fast_gate);
-	if (likely(self->timed_epoch == gate))
-		return begin(self, KHPROF_PATH_TIMED, stage, 0);
-	if (self->other_epoch == gate)
-		return self->calls.begin(self, stage);
-	return begin_generally(self, stage);
+	if (likely(self->plain_epoch == gate))
+		return begin(self, 0, stage, 0);
+	if (likely(self->fast_epoch == gate))
+		return self->calls->begin(self, stage, 0);
+	return begin_generally(self, stage, 0);
 }
 
-OUT_OF_LINE void end_generally(struct khprof_thread_state *self, struct khprof_span span)
+KHPROF_INLINE struct khprof_span begin_as(khprof_stage_t stage, unsigned int flags)
 {
-	khprof_set_busy(self, false);
-	khprof_span_end_slowly(span);
+	struct khprof_thread_state *self = khprof_self;
+
+	if (!khprof_claim(self))
+		return khprof_span_begin_slowly(stage, flags, NULL, 0);
+	if (khprof_is_going(self->fast_epoch))
+		return self->wide_calls->begin(self, stage, flags);
+	return begin_generally(self, stage, flags);
 }
 
-KHPROF_INLINE void end(struct khprof_thread_state *self, enum khprof_path path,
-		       struct khprof_span span, uint64_t now)
+KHPROF_RECORDING struct khprof_span khprof_call_span_begin_as(khprof_stage_t stage,
+							      unsigned int flags)
 {
-	const uint32_t level = khprof_handle_level(span.opaque[0]);
-	struct khprof_fast_edge edge;
-	uint64_t context;
-	size_t home;
+	return begin_as(stage, flags);
+}
 
-	if (unlikely(!khprof_is_fast_top(self, span))) {
-		end_generally(self, span);
-		return;
-	}
-	context = KHPROF_WORD_ACTIVE | khprof_parent_row(self, level);
-	now = khprof_fast_now(self, path, now);
-	if (khprof_needs_mixed(self, path, now)) {
-		end_at(self, span, now);
-		return;
-	}
-	if (unlikely(!khprof_try_fast_edge(self, path, context, now, &edge))) {
-		end_generally(self, span);
-		return;
-	}
-	khprof_set_fast_depth(self, edge, level);
-	home = self->frame_homes[level];
-	count_last(self, path, span, home, edge, khprof_retire_frame(self, path, span, home, edge),
-		   span);
+KHPROF_RECORDING struct khprof_span
+khprof_call_span_begin_labelled(khprof_stage_t stage, unsigned int flags,
+				const struct khprof_label *labels, size_t count)
+{
+	const struct khprof_thread_state *self = khprof_ready_thread();
+
+	if (self && !self->keeps_labels)
+		return begin_as(stage, flags);
+	return khprof_span_begin_slowly(stage, flags, labels, count);
 }
 
 KHPROF_RECORDING void khprof_call_span_end(struct khprof_span span)
@@ -191,49 +332,16 @@ KHPROF_RECORDING void khprof_call_span_end(struct khprof_span span)
 	uint32_t gate;
 
 	if (!khprof_claim(self)) {
-		KHPROF_FORWARD(call_span_end, span);
 		khprof_span_end_slowly(span);
 		return;
 	}
 	gate = khprof_load(&khprof_fast_gate);
-	if (likely(self->timed_epoch == gate))
-		end(self, KHPROF_PATH_TIMED, span, 0);
-	else if (self->other_epoch == gate)
-		self->calls.end(self, span);
+	if (likely(self->plain_epoch == gate && !has_flags(span)))
+		end(self, 0, span);
+	else if (likely(self->fast_epoch == gate))
+		calls_for(self, span)->end(self, span);
 	else
 		end_generally(self, span);
-}
-
-OUT_OF_LINE struct khprof_span next_generally(struct khprof_thread_state *self,
-					      struct khprof_span span, khprof_stage_t stage)
-{
-	khprof_set_busy(self, false);
-	return khprof_span_next_slowly(span, stage);
-}
-
-KHPROF_INLINE struct khprof_span next(struct khprof_thread_state *self, enum khprof_path path,
-				      struct khprof_span span, khprof_stage_t stage, uint64_t now)
-{
-	const uint32_t level = khprof_handle_level(span.opaque[0]);
-	const size_t home = khprof_bound_home(self, stage);
-	struct khprof_fast_edge edge;
-	size_t row, left_home;
-	uint64_t total_ns;
-
-	if (unlikely(!khprof_is_fast_top(self, span)))
-		return next_generally(self, span, stage);
-	row = khprof_known_path(self, khprof_parent_row(self, level), home);
-	if (unlikely(!row))
-		return next_generally(self, span, stage);
-	now = khprof_fast_now(self, path, now);
-	if (khprof_needs_mixed(self, path, now))
-		return next_at(self, span, stage, now);
-	if (unlikely(!khprof_try_fast_edge(self, path, KHPROF_WORD_ACTIVE | row, now, &edge)))
-		return next_generally(self, span, stage);
-	left_home = self->frame_homes[level];
-	total_ns = khprof_retire_frame(self, path, span, left_home, edge);
-	return count_last(self, path, span, left_home, edge, total_ns,
-			  khprof_put_frame(self, path, level, row, home, edge));
 }
 
 KHPROF_RECORDING struct khprof_span khprof_call_span_next(struct khprof_span span,
@@ -242,61 +350,55 @@ KHPROF_RECORDING struct khprof_span khprof_call_span_next(struct khprof_span spa
 	struct khprof_thread_state *self = khprof_self;
 	uint32_t gate;
 
-	if (!khprof_claim(self)) {
-		KHPROF_FORWARD(call_span_next, span, stage);
+	if (!khprof_claim(self))
 		return khprof_span_next_slowly(span, stage);
-	}
 	gate = khprof_load(&khprof_fast_gate);
-	if (likely(self->timed_epoch == gate))
-		return next(self, KHPROF_PATH_TIMED, span, stage, 0);
-	if (self->other_epoch == gate)
-		return self->calls.next(self, span, stage);
+	if (likely(self->plain_epoch == gate && !has_flags(span)))
+		return next(self, 0, span, stage);
+	if (likely(self->fast_epoch == gate))
+		return calls_for(self, span)->next(self, span, stage);
 	return next_generally(self, span, stage);
 }
 
-#define DEFINE_PATH(name, path)                                                                   \
+#define DEFINE_PATH(name, extras)                                                                 \
 	OUT_OF_LINE struct khprof_span begin_##name(struct khprof_thread_state *self,             \
-						    khprof_stage_t stage)                         \
+						    khprof_stage_t stage, unsigned int flags)     \
 	{                                                                                         \
-		return begin(self, path, stage, 0);                                               \
+		return begin(self, extras, stage, flags);                                         \
 	}                                                                                         \
 	OUT_OF_LINE void end_##name(struct khprof_thread_state *self, struct khprof_span span)    \
 	{                                                                                         \
-		end(self, path, span, 0);                                                         \
+		end(self, extras, span);                                                          \
 	}                                                                                         \
 	OUT_OF_LINE struct khprof_span next_##name(struct khprof_thread_state *self,              \
 						   struct khprof_span span, khprof_stage_t stage) \
 	{                                                                                         \
-		return next(self, path, span, stage, 0);                                          \
-	}
+		return next(self, extras, span, stage);                                           \
+	}                                                                                         \
+	static const struct path name = { extras, { begin_##name, end_##name, next_##name } }
 
-DEFINE_PATH(untimed, KHPROF_PATH_UNTIMED)
-DEFINE_PATH(timeline, KHPROF_PATH_TIMELINE)
-DEFINE_PATH(logged, KHPROF_PATH_LOGGED)
-DEFINE_PATH(watched, KHPROF_PATH_WATCHED)
-DEFINE_PATH(mixed, KHPROF_PATH_MIXED)
-
-OUT_OF_LINE struct khprof_span begin_at(struct khprof_thread_state *self, khprof_stage_t stage,
-					uint64_t now)
-{
-	return begin(self, KHPROF_PATH_MIXED, stage, now);
-}
-
-OUT_OF_LINE void end_at(struct khprof_thread_state *self, struct khprof_span span, uint64_t now)
-{
-	end(self, KHPROF_PATH_MIXED, span, now);
-}
-
-OUT_OF_LINE struct khprof_span next_at(struct khprof_thread_state *self, struct khprof_span span,
-				       khprof_stage_t stage, uint64_t now)
-{
-	return next(self, KHPROF_PATH_MIXED, span, stage, now);
-}
-
-const struct khprof_path_calls khprof_path_calls[KHPROF_PATHS] = {
-	[KHPROF_PATH_UNTIMED] = { begin_untimed, end_untimed, next_untimed },
-	[KHPROF_PATH_TIMELINE] = { begin_timeline, end_timeline, next_timeline },
-	[KHPROF_PATH_LOGGED] = { begin_logged, end_logged, next_logged },
-	[KHPROF_PATH_WATCHED] = { begin_watched, end_watched, next_watched },
-	[KHPROF_PATH_MIXED] = { begin_mixed, end_mixed, next_mixed },
+struct path {
+	unsigned int extras;
+	struct khprof_path_calls calls;
 };
+
+#define WIDE (KHPROF_EXTRA_JOB | KHPROF_EXTRA_FLAGS)
+
+DEFINE_PATH(logged, KHPROF_EXTRA_LOG);
+DEFINE_PATH(watched, KHPROF_EXTRA_PERF);
+DEFINE_PATH(untimed, KHPROF_EXTRA_UNTIMED);
+DEFINE_PATH(timeline, KHPROF_EXTRA_TIMELINE);
+DEFINE_PATH(wide, WIDE);
+DEFINE_PATH(wide_logged, WIDE | KHPROF_EXTRA_LOG);
+DEFINE_PATH(full, KHPROF_ALL_EXTRAS);
+
+const struct khprof_path_calls *khprof_fast_path_for(unsigned int extras)
+{
+	static const struct path *const paths[] = { &logged, &watched,	   &untimed, &timeline,
+						    &wide,   &wide_logged, &full };
+	const struct path *const *path = paths;
+
+	while (extras & ~(*path)->extras)
+		path++;
+	return &(*path)->calls;
+}

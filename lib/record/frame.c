@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The general path of spans and contexts: pushing a frame, and counting one that is taken off. */
-#include "record/frame.h"
+#include "record/ending.h"
 #include "record/job_details.h"
 #include "record/labels.h"
 #include "region/ring.h"
@@ -20,8 +20,11 @@ KHPROF_RECORDING bool khprof_must_be_loose(const struct khprof_thread_state *sel
 KHPROF_INLINE struct khprof_span push(struct khprof_thread_state *self, uint32_t tag, uint32_t home,
 				      const struct khprof_history *history, uint64_t now)
 {
-	const uint32_t level = self->depth, row = khprof_tag_row(tag);
-	const uint64_t handle = khprof_span_handle(self, tag, level);
+	const uint32_t level = (uint32_t)self->depth, row = khprof_tag_row(tag);
+	const uint32_t first = self->stages[home].visited ? 0 : KHPROF_FRAME_FIRST;
+	const struct khprof_span span = {
+		{ khprof_span_handle(self, tag, level) | KHPROF_HANDLE_FLAGS(first), now }
+	};
 	struct khprof_history *kept = &self->histories[level];
 
 	if (history) {
@@ -31,34 +34,24 @@ KHPROF_INLINE struct khprof_span push(struct khprof_thread_state *self, uint32_t
 	} else if (self->timeline) {
 		khprof_name_frame(self, level);
 	}
-	self->frames[level] = (struct khprof_frame){ handle, now };
-	self->frame_visits[level] = (uint8_t)self->visit_depth;
-	self->frame_homes[level] = (uint16_t)home;
-	self->stages[home].open++;
+	khprof_put_frame(self, level, home, span, self->visit_depth);
 	if (likely(level < self->shared_frame_count))
 		khprof_store((uint64_t *)(void *)(self->shared_frames +
 						  (size_t)level * self->shared_frame_stride),
-			     now << KHPROF_ROW_BITS | row);
-	khprof_set_depth_of(self, level + 1);
+			     khprof_shared_frame(now, row));
+	khprof_set_depth_of(self, self->slot, level + 1);
 	khprof_set_busy(self, false);
-	return (struct khprof_span){ { handle, now } };
-}
-
-/*
- * Makes an edge into stage @row, and into the innermost job of the thread's first @visits visits.
- */
-KHPROF_INLINE uint64_t edge_to(struct khprof_thread_state *self, uint32_t row, uint32_t visits)
-{
-	return khprof_edge(self,
-			   khprof_with_job(self, khprof_with_row(self->context, row), visits));
+	return span;
 }
 
 KHPROF_RECORDING struct khprof_span khprof_frame_open(struct khprof_thread_state *self,
 						      uint32_t tag, uint32_t home,
 						      const struct khprof_history *history)
 {
+	self->frames.place[self->depth].outer_row = (uint16_t)khprof_current_row(self);
 	return push(self, tag, home, history,
-		    edge_to(self, khprof_tag_row(tag), self->visit_depth));
+		    khprof_edge(self, khprof_job_after(self, self->visit_depth),
+				khprof_tag_row(tag)));
 }
 
 KHPROF_INLINE bool is_derived(uint32_t flags)
@@ -70,26 +63,18 @@ KHPROF_INLINE bool is_derived(uint32_t flags)
 KHPROF_INLINE void count_flags(struct khprof_thread_state *self, uint32_t home, uint32_t flags,
 			       uint64_t duration_ns)
 {
-	struct khprof_stage_extras *extras = khprof_stage_extras(&self->run->region, home);
 	bool derived = is_derived(flags);
-	uint32_t uncovered = flags, level;
+	uint32_t covered = 0, level;
 
 	for (level = 0; level < self->depth; level++) {
-		const uint32_t outer = khprof_tag_at(self, level);
+		const uint32_t outer = khprof_tag_flags(khprof_tag_at(self, level));
 
-		if (self->frame_homes[level] == home) {
-			uncovered &= ~khprof_tag_flags(outer);
-			derived &= !is_derived(khprof_tag_flags(outer));
+		if (self->frames.place[level].home == home) {
+			covered |= outer;
+			derived &= !is_derived(outer);
 		}
 	}
-	if (flags & KHPROF_SPAN_BLOCKED)
-		khprof_fetch_add(&extras->blocked_calls, 1);
-	if (uncovered & KHPROF_SPAN_BLOCKED)
-		khprof_fetch_add(&extras->blocked_ns, duration_ns);
-	if (flags & KHPROF_SPAN_SERIAL)
-		khprof_fetch_add(&extras->serial_calls, 1);
-	if (uncovered & KHPROF_SPAN_SERIAL)
-		khprof_fetch_add(&extras->serial_ns, duration_ns);
+	khprof_count_flags(self, home, flags, covered, duration_ns);
 	if (derived)
 		khprof_member_add(self, KHPROF_TABLE_STAGE_AMOUNTS, home,
 				  offsetof(struct khprof_stage_amounts, derived_ns), duration_ns);
@@ -99,7 +84,7 @@ KHPROF_INLINE void count_flags(struct khprof_thread_state *self, uint32_t home, 
 KHPROF_INLINE bool is_outermost_under(const struct khprof_thread_state *self, uint32_t row,
 				      uint32_t set)
 {
-	uint32_t level = self->depth, outer_set = self->label_set;
+	uint32_t level = (uint32_t)self->depth, outer_set = self->label_set;
 
 	while (level--) {
 		const uint32_t tag = khprof_tag_at(self, level);
@@ -110,22 +95,6 @@ KHPROF_INLINE bool is_outermost_under(const struct khprof_thread_state *self, ui
 			outer_set = self->histories[level].outer_label_set;
 	}
 	return true;
-}
-
-KHPROF_INLINE struct khprof_span_entry entry_of(const struct khprof_thread_state *self,
-						uint32_t tag, uint32_t home, uint32_t job,
-						const struct khprof_history *history)
-{
-	return (struct khprof_span_entry){
-		.source = khprof_source_of(self, home,
-					   khprof_tag_flags(tag) & ~KHPROF_FRAME_RELABELS),
-		.id = history->id,
-		.parent = history->parent,
-		.start_ns = history->began_ns,
-		.duration_ns = history->left_ns - history->began_ns,
-		.suspended_ns = history->suspended_ns,
-		.job = khprof_job_id(self, job),
-	};
 }
 
 static KHPROF_RECORDING __attribute__((noinline)) void
@@ -142,15 +111,13 @@ count_in_details(const struct khprof_thread_state *self, struct khprof_job_detai
 KHPROF_INLINE void count_in_job(const struct khprof_thread_state *self, uint32_t tag, uint32_t home,
 				uint32_t job, const struct khprof_history *history, bool outermost)
 {
-	struct khprof_job_stage *stage = khprof_job_part(&self->run->region, job,
-							 KHPROF_TABLE_JOB_STAGES, home);
 	const bool is_call = !(khprof_tag_flags(tag) & KHPROF_FRAME_CONTEXT);
 	struct khprof_job_details *details = khprof_details_of(self, job);
 
-	khprof_fetch_add(&stage->calls, is_call);
-	khprof_fetch_add(&stage->total_ns, outermost ? history->left_ns - history->began_ns : 0);
+	khprof_count_in_job(khprof_job_stage_at(self, khprof_job_at(self, job), home), is_call,
+			    outermost ? history->left_ns - history->began_ns : 0);
 	if (unlikely(details && is_call))
-		count_in_details(self, details, entry_of(self, tag, home, job, history));
+		count_in_details(self, details, khprof_entry_of(self, tag, home, job, history));
 }
 
 /*
@@ -161,7 +128,7 @@ KHPROF_INLINE void count_end(struct khprof_thread_state *self, uint32_t tag, uin
 			     uint32_t job, const struct khprof_history *history, bool outermost)
 {
 	const uint32_t row = khprof_tag_row(tag);
-	const uint32_t flags = khprof_tag_flags(tag) & ~KHPROF_FRAME_RELABELS;
+	const uint32_t flags = khprof_tag_flags(tag) & KHPROF_FRAME_SHOWN;
 	const uint64_t duration_ns = history->left_ns - history->began_ns;
 	const uint64_t total_ns = outermost ? duration_ns : 0;
 	const bool is_call = !(khprof_tag_flags(tag) & KHPROF_FRAME_CONTEXT);
@@ -188,7 +155,8 @@ KHPROF_INLINE void count_end(struct khprof_thread_state *self, uint32_t tag, uin
 	if (unlikely(job))
 		count_in_job(self, tag, home, job, history, outermost);
 	if (self->timeline && is_call) {
-		const struct khprof_span_entry entry = entry_of(self, tag, home, job, history);
+		const struct khprof_span_entry entry = khprof_entry_of(self, tag, home, job,
+								       history);
 
 		khprof_ring_push(region, KHPROF_RING_SPANS, &entry, sizeof(entry));
 	}
@@ -201,32 +169,17 @@ KHPROF_INLINE void count_end(struct khprof_thread_state *self, uint32_t tag, uin
 KHPROF_INLINE void count_presence(struct khprof_thread_state *self, uint32_t row, uint32_t home,
 				  uint64_t start_ns, uint64_t now)
 {
-	const size_t offset = khprof_stage_offset(self, row);
-	uint64_t *presence = &self->stages[home].presence;
+	struct khprof_thread_stage *stage = &self->stages[home];
 
-	if (unlikely(!*presence)) {
-		struct khprof_stage_extras *extras = khprof_stage_extras(&self->run->region, home);
+	if (unlikely(!stage->visited)) {
+		struct khprof_stage_extras *extras = khprof_extras_at(self, home);
 
 		khprof_raise(&extras->inverted_first_start_ns, ~start_ns);
 		khprof_fetch_add(&extras->thread_count, 1);
-		*presence = 1;
+		stage->visited = true;
 	}
-	*presence += now - start_ns;
-	khprof_cell_raise(self, offset + offsetof(struct khprof_cells, busiest_ns), *presence - 1);
-	khprof_cell_raise(self, offset + offsetof(struct khprof_cells, last_end_ns), now);
-}
-
-KHPROF_INLINE void count_blocked(struct khprof_thread_state *self, uint64_t elapsed_ns)
-{
-	uint32_t level;
-
-	for (level = 0; level < self->depth; level++) {
-		if (khprof_tag_flags(khprof_tag_at(self, level)) & KHPROF_SPAN_BLOCKED)
-			return;
-	}
-	self->blocked_within_ns += elapsed_ns;
-	khprof_store(&self->occupancy->blocked_ns,
-		     khprof_load(&self->occupancy->blocked_ns) + elapsed_ns);
+	stage->presence_ns += now - start_ns;
+	khprof_add_stay(self, row, stage->presence_ns, 0);
 }
 
 /*
@@ -236,14 +189,13 @@ KHPROF_INLINE void count_blocked(struct khprof_thread_state *self, uint64_t elap
 KHPROF_INLINE struct khprof_history history_of(const struct khprof_thread_state *self,
 					       uint32_t level, uint32_t label_set, uint64_t now)
 {
-	const struct khprof_frame *frame = &self->frames[level];
 	const uint32_t flags = khprof_tag_flags(khprof_tag_at(self, level));
 	struct khprof_history history = { 0 };
 
 	if (self->timeline || flags & KHPROF_FRAME_CARRIED)
 		history = self->histories[level];
 	if (!(flags & KHPROF_FRAME_RESUMED)) {
-		history.began_ns = frame->start_ns;
+		history.began_ns = self->frames.start_ns[level];
 		history.suspended_ns = 0;
 	}
 	history.label_set = (uint16_t)label_set;
@@ -272,33 +224,26 @@ KHPROF_RECORDING void khprof_count_open_frames(struct khprof_thread_state *self,
 		const uint32_t tag = khprof_tag_at(self, level);
 		struct khprof_history history;
 
-		if (likely(self->frame_visits[level] != visit + 1))
+		if (likely(self->frames.place[level].visits != visit + 1))
 			continue;
-		self->frame_visits[level] = 0;
+		self->frames.place[level].visits = 0;
 		if (!job || !khprof_tag_row(tag))
 			continue;
-		self->counted_frames |= 1ULL << level;
+		self->frames.place[level].visits = KHPROF_COUNTED_FOR_JOB;
 		history = history_of(self, level, 0, khprof_span_time(self, self->edge_ns));
-		count_in_job(self, tag, self->frame_homes[level], job, &history,
+		count_in_job(self, tag, self->frames.place[level].home, job, &history,
 			     is_outermost(self, level));
 	}
 }
 
-/*
- * Gives the job that the innermost frame counts for, and forgets it. That is the job that it began
- * in, or else the one that it ends in.
- */
-KHPROF_INLINE uint32_t take_job(struct khprof_thread_state *self, uint32_t level)
+/* The job that the frame at @level counts for: the one that it began in, or else ends in. */
+KHPROF_INLINE uint32_t job_of(const struct khprof_thread_state *self, uint32_t level)
 {
-	const uint32_t visit = self->frame_visits[level];
+	const uint32_t visits = self->frames.place[level].visits;
 
-	if (unlikely(self->counted_frames >> level)) {
-		self->counted_frames &= ~(1ULL << level);
-		khprof_choose_paths(self);
+	if (unlikely(visits == KHPROF_COUNTED_FOR_JOB))
 		return 0;
-	}
-	self->frame_visits[level] = 0;
-	return visit ? self->visits[visit - 1] : khprof_current_job(self);
+	return visits ? self->visits[visits - 1] : khprof_current_job(self);
 }
 
 /* Restores the labels from outside the innermost frame, and returns that frame's label set. */
@@ -319,10 +264,10 @@ static KHPROF_RECORDING uint64_t close_innermost(struct khprof_thread_state *sel
 						 struct khprof_history *suspension,
 						 uint32_t next_row)
 {
-	const uint32_t level = self->depth - 1, tag = khprof_tag_at(self, level);
-	const struct khprof_frame frame = self->frames[level];
+	const uint32_t level = (uint32_t)self->depth - 1, tag = khprof_tag_at(self, level);
+	const uint64_t start_ns = self->frames.start_ns[level];
 	const uint32_t row = khprof_tag_row(tag), flags = khprof_tag_flags(tag);
-	const uint32_t home = self->frame_homes[level], job = take_job(self, level);
+	const uint32_t home = self->frames.place[level].home, job = job_of(self, level);
 	/* A resumed span takes the visits inside it along, or they would get other futures' work. */
 	const uint32_t visits = flags & KHPROF_FRAME_CARRIED ?
 					khprof_visits_after(self, self->histories[level].visit,
@@ -330,25 +275,26 @@ static KHPROF_RECORDING uint64_t close_innermost(struct khprof_thread_state *sel
 					self->visit_depth;
 	const uint32_t label_set = unlabel(self, flags);
 	/* One edge for both stage and job, so that neither gets a sliver of the other's time. */
-	const uint64_t now = edge_to(self, next_row ?: khprof_parent_row(self, level), visits);
+	const uint64_t now = khprof_edge(self, khprof_job_after(self, visits),
+					 next_row ?: self->frames.place[level].outer_row);
 	const struct khprof_history history = history_of(self, level, label_set, now);
 	/* A stage nested in itself counts once. */
 	const bool outermost = !--self->stages[home].open;
 
-	khprof_set_depth_of(self, level);
+	khprof_set_depth_of(self, self->slot, level);
 	if (outermost && row)
-		count_presence(self, row, home, frame.start_ns, now);
+		count_presence(self, row, home, start_ns, now);
 	if (unlikely(flags & KHPROF_SPAN_BLOCKED))
-		count_blocked(self, now - frame.start_ns);
+		khprof_count_blocked(self, level, now - start_ns);
 	if (!level)
-		khprof_count_busy(self, self->occupancy, now - frame.start_ns, !suspension);
+		khprof_count_busy(self, self->occupancy, now - start_ns, !suspension);
 	if (suspension)
 		*suspension = history;
 	/* A context does not exist between threads, so each stay on a thread counts by itself. */
 	if (row && (!suspension || flags & KHPROF_FRAME_CONTEXT))
 		count_end(self, tag, home, job, &history, outermost);
 	if (unlikely(flags & KHPROF_FRAME_CARRIED)) {
-		self->origin = history.outer_origin;
+		khprof_set_origin_of(self, history.outer_origin);
 		self->left_contexts &= ~(1ULL << level);
 		khprof_end_visit(self, history.visit, visits);
 	}
@@ -449,9 +395,9 @@ KHPROF_RECORDING struct khprof_span khprof_frame_replace(struct khprof_thread_st
 		khprof_count_drop(&self->run->region, KHPROF_DROP_UNBALANCED);
 	while (self->depth > depth)
 		close_innermost(self, NULL, 0);
-	row = khprof_path_for(self, khprof_parent_row(self, depth - 1), home);
+	row = khprof_path_for(self, self->frames.place[depth - 1].outer_row, home);
 	now = close_innermost(self, NULL, row);
 	/* Closing the old frame has restored the enclosing origin, which the new span takes. */
-	return push(self, khprof_frame_tag(row, self->origin << KHPROF_ORIGIN_SHIFT), home, NULL,
-		    now);
+	return push(self, khprof_frame_tag(row, khprof_origin_of(self) << KHPROF_ORIGIN_SHIFT),
+		    home, NULL, now);
 }

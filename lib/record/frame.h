@@ -4,10 +4,10 @@
  *
  * A frame tag says what the frame is. Its flags are those of the span and of KHPROF_FRAME_*:
  *
- *   23  17     16         15        14    13    12 11        10 9         0
- *  +------+----------+---------+---------+--------+------------+-----------+
- *  |  0   | LABELLED | RESUMED | CONTEXT | origin | span flags | stage row |
- *  +------+----------+---------+---------+--------+------------+-----------+
+ *   23 18    17       16         15        14    13    12 11        10 9         0
+ *  +-----+-------+----------+---------+---------+--------+------------+-----------+
+ *  |  0  | FIRST | LABELLED | RESUMED | CONTEXT | origin | span flags | stage row |
+ *  +-----+-------+----------+---------+---------+--------+------------+-----------+
  *
  * A span handle, struct khprof_span, is two words. The second is the time at which the frame was
  * pushed, and the first is:
@@ -39,6 +39,10 @@
 #define KHPROF_FRAME_CONTEXT (1U << 4)
 #define KHPROF_FRAME_RESUMED (1U << 5)
 #define KHPROF_FRAME_LABELLED (1U << 6)
+/* The thread has not yet been counted among the stage's threads. */
+#define KHPROF_FRAME_FIRST (1U << 7)
+/* The flags that a span on the timeline has: its own and its origin. */
+#define KHPROF_FRAME_SHOWN (KHPROF_FRAME_CONTEXT - 1)
 /* A carried frame brings a job and an origin with it. */
 #define KHPROF_FRAME_CARRIED (KHPROF_FRAME_CONTEXT | KHPROF_FRAME_RESUMED)
 /* A frame with any of these flags has labels of its own, and the outer labels in its history. */
@@ -75,6 +79,20 @@ KHPROF_INLINE uint32_t khprof_handle_level(uint64_t handle)
 	return handle & KHPROF_LEVEL_MASK;
 }
 
+/* A frame tag's @flags, where a handle has them. */
+#define KHPROF_HANDLE_FLAGS(flags) ((uint32_t)(flags) << (KHPROF_TAG_SHIFT + KHPROF_ROW_BITS))
+
+/* The origin that the thread's new spans get. */
+KHPROF_INLINE uint32_t khprof_origin_of(const struct khprof_thread_state *self)
+{
+	return khprof_tag_flags(khprof_handle_tag(self->handle_base)) >> KHPROF_ORIGIN_SHIFT;
+}
+
+KHPROF_INLINE void khprof_set_origin_of(struct khprof_thread_state *self, uint32_t origin)
+{
+	self->handle_base = self->serial | KHPROF_HANDLE_FLAGS(origin << KHPROF_ORIGIN_SHIFT);
+}
+
 /*
  * Whether a handle is from this run and process. One from an earlier run, or one inherited through
  * fork, is nobody's mistake, and is ignored without a count.
@@ -85,24 +103,25 @@ KHPROF_INLINE bool khprof_handle_is_current(const struct khprof_thread_state *se
 	       (int32_t)((uint32_t)(handle >> KHPROF_SERIAL_SHIFT) - self->run->first_serial) >= 0;
 }
 
+/* Whether @span is what was last put at @level, which may be any number. */
+KHPROF_INLINE bool khprof_is_frame(const struct khprof_thread_state *self, size_t level,
+				   struct khprof_span span)
+{
+	return level < KHPROF_MAX_DEPTH && self->frames.handle[level] == span.opaque[0] &&
+	       self->frames.start_ns[level] == span.opaque[1];
+}
+
 KHPROF_INLINE bool khprof_is_on_stack(const struct khprof_thread_state *self,
 				      struct khprof_span span)
 {
 	const uint32_t level = khprof_handle_level(span.opaque[0]);
 
-	return level < self->depth && self->frames[level].start_ns == span.opaque[1] &&
-	       self->frames[level].handle == span.opaque[0];
+	return level < self->depth && khprof_is_frame(self, level, span);
 }
 
 KHPROF_INLINE uint32_t khprof_tag_at(const struct khprof_thread_state *self, uint32_t level)
 {
-	return khprof_handle_tag(self->frames[level].handle);
-}
-
-/* Whether a span of @stage that begins in row @parent has the stage's last path. */
-KHPROF_INLINE bool khprof_keeps_path(const struct khprof_thread_stage *stage, uint32_t parent)
-{
-	return likely(stage->caller == (parent | KHPROF_WORD_ACTIVE)) || stage->open;
+	return khprof_handle_tag(self->frames.handle[level]);
 }
 
 /* A signal handler must not find a caller beside another's row. */
@@ -112,7 +131,7 @@ KHPROF_INLINE void khprof_set_path(struct khprof_thread_stage *stage, uint32_t c
 	__atomic_signal_fence(__ATOMIC_SEQ_CST);
 	stage->row = (uint16_t)row;
 	__atomic_signal_fence(__ATOMIC_SEQ_CST);
-	stage->caller = caller;
+	stage->caller = stage->visited ? (uint16_t)caller : 0;
 }
 
 /* The path for a span of the stage at @home that begins in row @parent. */
@@ -122,21 +141,11 @@ KHPROF_INLINE uint32_t khprof_path_for(struct khprof_thread_state *self, uint32_
 	struct khprof_thread_stage *stage = &self->stages[home];
 	uint32_t row = stage->row;
 
-	if (unlikely(!khprof_keeps_path(stage, parent))) {
+	if (unlikely(stage->caller != parent + 1 && !stage->open)) {
 		row = khprof_path_claim(&self->run->region, parent, home);
-		khprof_set_path(stage, parent | KHPROF_WORD_ACTIVE, row);
+		khprof_set_path(stage, parent + 1, row);
 	}
 	return row;
-}
-
-KHPROF_INLINE uint32_t khprof_with_row(uint32_t context, uint32_t row)
-{
-	return (context & ~KHPROF_WORD_ROW_MASK) | row;
-}
-
-KHPROF_INLINE uint32_t khprof_parent_row(const struct khprof_thread_state *self, uint32_t level)
-{
-	return level ? khprof_tag_row(khprof_tag_at(self, level - 1)) : KHPROF_ROW_OUTSIDE;
 }
 
 /* The timeline's id of the span that the thread is in, or 0. */
@@ -146,30 +155,36 @@ KHPROF_INLINE uint64_t khprof_innermost_id(const struct khprof_thread_state *sel
 }
 
 /* Gives a new span at @level its id and its parent on the timeline. */
-KHPROF_INLINE void khprof_name_frame(struct khprof_thread_state *self, uint32_t level)
+KHPROF_INLINE void khprof_name_frame(struct khprof_thread_state *self, size_t level)
 {
 	self->histories[level].id = ++self->last_span_id;
 	self->histories[level].parent = level ? self->histories[level - 1].id : 0;
 }
 
 /*
- * The slot has a copy of the stack, so that a reader sees the open spans of even a killed program.
+ * Notes a new frame at @level, of the stage at @home. The slot has a copy of the stack, so that a
+ * reader sees the open spans of even a killed program; the caller writes that, and the depth.
  */
-KHPROF_INLINE void khprof_set_depth_of(struct khprof_thread_state *self, uint32_t depth)
+KHPROF_INLINE void khprof_put_frame(struct khprof_thread_state *self, size_t level, size_t home,
+				    struct khprof_span span, uint32_t visits)
 {
-	self->depth = depth;
-	khprof_release(&self->slot->depth, depth);
+	self->frames.handle[level] = span.opaque[0];
+	self->frames.start_ns[level] = span.opaque[1];
+	self->frames.place[level].home = (uint16_t)home;
+	self->frames.place[level].visits = visits;
+	self->stages[home].open++;
 }
 
-/* Adds to the occupancy of a thread that has left its outermost frame after @elapsed_ns. */
-KHPROF_INLINE void khprof_count_busy(struct khprof_thread_state *self,
-				     struct khprof_occupancy *occupancy, uint64_t elapsed_ns,
-				     bool ended)
+KHPROF_INLINE uint64_t khprof_shared_frame(uint64_t start_ns, size_t row)
 {
-	khprof_store(&occupancy->calls, khprof_load(&occupancy->calls) + ended);
-	khprof_store(&occupancy->busy_ns,
-		     khprof_load(&occupancy->busy_ns) + elapsed_ns - self->blocked_within_ns);
-	self->blocked_within_ns = 0;
+	return start_ns << KHPROF_ROW_BITS | row;
+}
+
+KHPROF_INLINE void khprof_set_depth_of(struct khprof_thread_state *self, struct khprof_slot *slot,
+				       size_t depth)
+{
+	self->depth = depth;
+	khprof_release(&slot->depth, depth);
 }
 
 /* frame.c. The general path, which takes any frame on any thread. */
@@ -206,7 +221,9 @@ struct khprof_span khprof_frame_replace(struct khprof_thread_state *self, struct
  */
 void khprof_count_open_frames(struct khprof_thread_state *self, uint32_t visit);
 
-/* span.c. The general path's way to end a span; khprof_call_span_begin_as() begins one. */
+/* span.c. The general path's ways to begin and end a span, on a thread that is not busy. */
+struct khprof_span khprof_span_begin_slowly(khprof_stage_t stage, unsigned int flags,
+					    const struct khprof_label *labels, size_t count);
 void khprof_span_end_slowly(struct khprof_span span);
 struct khprof_span khprof_span_next_slowly(struct khprof_span span, khprof_stage_t stage);
 

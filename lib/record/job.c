@@ -27,7 +27,7 @@
 #include <errno.h>
 
 #include "decode/decode.h"
-#include "record/fast_path.h"
+#include "record/frame.h"
 #include "record/job_details.h"
 #include "record/pacing.h"
 
@@ -82,19 +82,22 @@ KHPROF_INLINE uint64_t *after_stages(const struct khprof_region *region, uint32_
 			       khprof_rows(region, KHPROF_TABLE_JOB_STAGES));
 }
 
-static KHPROF_RECORDING void clear_row(const struct khprof_region *region, uint32_t row)
+/* Clears a row that nobody else holds, and then gives it the state word @free_state. */
+static KHPROF_RECORDING __attribute__((noinline)) void free_row(const struct khprof_region *region,
+								uint32_t row, uint64_t free_state)
 {
 	uint64_t *state = &khprof_job_head(region, row)->state;
 
 	clear_words(khprof_job_row(region, row), state);
 	clear_blocks(state + 1, unused_stages(region, row));
 	clear_blocks(after_stages(region, row), khprof_job_row(region, row + 1));
+	khprof_release(state, free_state);
 }
 
 /* Drops a reference to a job's row, and frees the row if that was the last. */
-KHPROF_INLINE void put_row(const struct khprof_region *region, uint32_t row)
+KHPROF_INLINE void put_row(const struct khprof_thread_state *self, uint32_t row)
 {
-	uint64_t *state = &khprof_job_head(region, row)->state;
+	uint64_t *state = &khprof_head_at(self, row)->state;
 	uint64_t seen = khprof_load(state), next;
 
 	/* The last reference is kept, under the next generation, while the row is cleared. */
@@ -103,10 +106,8 @@ KHPROF_INLINE void put_row(const struct khprof_region *region, uint32_t row)
 			       seen - 1 :
 			       generation_of(seen) + (1ULL << GENERATION_SHIFT) + 1;
 	} while (!khprof_swap_if(state, &seen, next));
-	if (likely(next == seen - 1))
-		return;
-	clear_row(region, row);
-	khprof_release(state, next - 1);
+	if (unlikely(next != seen - 1))
+		free_row(&self->run->region, row, next - 1);
 }
 
 KHPROF_INLINE khprof_job_t make_handle(const struct khprof_thread_state *self, uint64_t state,
@@ -122,8 +123,7 @@ KHPROF_RECORDING khprof_job_t khprof_job_handle(const struct khprof_thread_state
 
 	if (!row)
 		return (khprof_job_t){ 0 };
-	return make_handle(self, khprof_load(&khprof_job_head(&self->run->region, row)->state),
-			   row);
+	return make_handle(self, khprof_load(&khprof_head_at(self, row)->state), row);
 }
 
 KHPROF_RECORDING struct khprof_job_details *
@@ -134,7 +134,7 @@ khprof_details_of(const struct khprof_thread_state *self, uint32_t row)
 
 	if (likely(!details))
 		return NULL;
-	state = khprof_load(&khprof_job_head(&self->run->region, row)->state);
+	state = khprof_load(&khprof_head_at(self, row)->state);
 	return khprof_acquire(&details->job) == make_handle(self, state, row).opaque ? details :
 										       NULL;
 }
@@ -214,14 +214,13 @@ KHPROF_RECORDING khprof_job_t khprof_call_job_begin(uint64_t id)
 KHPROF_INLINE uint32_t change_open_job(const struct khprof_thread_state *self, khprof_job_t job,
 				       uint64_t change)
 {
-	const struct khprof_region *region = &self->run->region;
 	const uint32_t row = job.opaque & KHPROF_WORD_ROW_MASK;
 	uint64_t *state, seen;
 
-	if (!row || row >= region->layout.jobs.count ||
+	if (!row || row >= self->job_count ||
 	    ((job.opaque >> KHPROF_ROW_BITS ^ self->epoch) & EPOCH_MASK))
 		return 0;
-	state = &khprof_job_head(region, row)->state;
+	state = &khprof_head_at(self, row)->state;
 	seen = khprof_load(state);
 	do {
 		if (generation_of(seen ^ job.opaque) || !(seen & KHPROF_JOB_OPEN))
@@ -270,23 +269,13 @@ KHPROF_RECORDING void khprof_call_job_name(khprof_job_t job, const char *name)
 	if (!khprof_rows(region, KHPROF_TABLE_JOB_NAME) ||
 	    !write_name(khprof_job_part(region, row, KHPROF_TABLE_JOB_NAME, 0), name ?: ""))
 		khprof_count_drop(region, KHPROF_DROP_JOB_NAMES);
-	put_row(region, row);
+	put_row(self, row);
 }
 
 /* Makes an edge into the innermost job of the thread's first @visits visits. */
 KHPROF_INLINE void switch_job(struct khprof_thread_state *self, uint32_t visits)
 {
-	const uint32_t context = khprof_with_job(self, self->context, visits);
-	struct khprof_fast_edge edge;
-
-	/* A thread that is making its outermost visit has not yet left the fast path. */
-	if (self->timed_epoch &&
-	    khprof_try_fast_edge(self, KHPROF_PATH_TIMED, context,
-				 khprof_fast_now(self, KHPROF_PATH_TIMED, 0), &edge))
-		khprof_cell_add(self, khprof_self_time_offset(self, context & KHPROF_WORD_ROW_MASK),
-				edge.self_ns);
-	else
-		khprof_edge(self, context);
+	khprof_edge(self, khprof_job_after(self, visits), khprof_current_row(self));
 }
 
 KHPROF_RECORDING struct khprof_job_visit khprof_push_visit(struct khprof_thread_state *self,
@@ -304,11 +293,12 @@ KHPROF_RECORDING struct khprof_job_visit khprof_push_visit(struct khprof_thread_
 	if (unlikely(!row && job.opaque))
 		khprof_count_drop(&self->run->region, KHPROF_DROP_JOB_VISITS);
 	self->visits[level] = (uint16_t)row;
-	self->visit_depth = level + 1;
+	khprof_set_visit_depth(self, level + 1);
 	return (struct khprof_job_visit){ self->serial | level << LEVEL_SHIFT | row };
 }
 
-KHPROF_RECORDING struct khprof_job_visit khprof_call_job_enter(khprof_job_t job)
+static KHPROF_RECORDING __attribute__((noinline)) struct khprof_job_visit
+enter_generally(khprof_job_t job)
 {
 	KHPROF_FORWARD(call_job_enter, job);
 	struct khprof_thread_state *self = khprof_thread();
@@ -323,9 +313,33 @@ KHPROF_RECORDING struct khprof_job_visit khprof_call_job_enter(khprof_job_t job)
 	khprof_set_busy(self, true);
 	visit = khprof_push_visit(self, job);
 	switch_job(self, self->visit_depth);
-	khprof_choose_paths(self);
 	khprof_set_busy(self, false);
 	return visit;
+}
+
+/* A thread's only visit is the common case, and needs none of the bookkeeping of a stack. */
+KHPROF_RECORDING struct khprof_job_visit khprof_call_job_enter(khprof_job_t job)
+{
+	struct khprof_thread_state *self = khprof_self;
+	uint32_t row;
+
+	if (!khprof_claim(self))
+		return enter_generally(job);
+	row = khprof_is_going(self->fast_epoch) && !self->visit_depth ?
+		      change_open_job(self, job, 1) :
+		      0;
+	if (unlikely(!row)) {
+		khprof_set_busy(self, false);
+		return enter_generally(job);
+	}
+	self->visits[0] = (uint16_t)row;
+	khprof_set_visit_depth(self, 1);
+	if (likely(self->bare_epoch))
+		khprof_edge_with(self, 0, row, khprof_current_row(self));
+	else
+		switch_job(self, 1);
+	khprof_set_busy(self, false);
+	return (struct khprof_job_visit){ self->serial | self->visits[0] };
 }
 
 /* The level of @visit. If it is over, that is the number of the thread's visits. */
@@ -358,16 +372,20 @@ KHPROF_INLINE void release_visit(struct khprof_thread_state *self, uint32_t leve
 
 	self->visits[level] = 0;
 	if (row)
-		put_row(&self->run->region, row);
+		put_row(self, row);
 }
 
 KHPROF_INLINE void pop_visits(struct khprof_thread_state *self, uint32_t remaining)
 {
-	while (self->visit_depth > remaining) {
-		release_visit(self, --self->visit_depth);
-		self->left_visits &= ~(1ULL << self->visit_depth);
+	uint32_t level = self->visit_depth;
+
+	if (level <= remaining)
+		return;
+	khprof_set_visit_depth(self, remaining);
+	while (level-- > remaining) {
+		release_visit(self, level);
+		self->left_visits &= ~(1ULL << level);
 	}
-	khprof_choose_paths(self);
 }
 
 KHPROF_RECORDING void khprof_end_visit(struct khprof_thread_state *self,
@@ -384,7 +402,8 @@ KHPROF_RECORDING void khprof_end_visit(struct khprof_thread_state *self,
 	pop_visits(self, remaining);
 }
 
-KHPROF_RECORDING void khprof_call_job_leave(struct khprof_job_visit visit)
+static KHPROF_RECORDING __attribute__((noinline)) void
+leave_generally(struct khprof_job_visit visit)
 {
 	KHPROF_FORWARD(call_job_leave, visit);
 	struct khprof_thread_state *self = khprof_ready_thread();
@@ -400,13 +419,52 @@ KHPROF_RECORDING void khprof_call_job_leave(struct khprof_job_visit visit)
 	khprof_set_busy(self, false);
 }
 
+/* Whether @visit is the thread's only one, and no span that began in it is open. */
+KHPROF_INLINE bool is_simply_left(const struct khprof_thread_state *self,
+				  struct khprof_job_visit visit)
+{
+	size_t level;
+
+	for (level = 0; level < self->depth; level++) {
+		if (self->frames.place[level].visits)
+			return false;
+	}
+	return self->visit_depth == 1 && self->job &&
+	       visit.opaque == (self->serial | self->visits[0]);
+}
+
+KHPROF_RECORDING void khprof_call_job_leave(struct khprof_job_visit visit)
+{
+	struct khprof_thread_state *self = khprof_self;
+
+	if (!khprof_claim(self)) {
+		leave_generally(visit);
+		return;
+	}
+	if (unlikely(!khprof_is_going(self->fast_epoch) || !is_simply_left(self, visit))) {
+		khprof_set_busy(self, false);
+		leave_generally(visit);
+		return;
+	}
+	if (likely(self->bare_epoch))
+		khprof_edge_with(self, KHPROF_EXTRA_JOB, 0, khprof_current_row(self));
+	else
+		switch_job(self, 0);
+	khprof_set_visit_depth(self, 0);
+	put_row(self, self->visits[0]);
+	khprof_set_busy(self, false);
+}
+
 void khprof_leave_all_jobs(struct khprof_thread_state *self)
 {
+	size_t level;
+
 	if (!self->visit_depth)
 		return;
 	khprof_set_busy(self, true);
 	switch_job(self, 0);
-	memset(self->frame_visits, 0, sizeof(self->frame_visits));
+	for (level = 0; level < self->depth; level++)
+		self->frames.place[level].visits = 0;
 	pop_visits(self, 0);
 	khprof_set_busy(self, false);
 }
@@ -415,14 +473,15 @@ void khprof_leave_all_jobs(struct khprof_thread_state *self)
  * Puts an ended job among the slowest if it belongs there. Returns the row that
  * is then not needed, or 0. Entries only rise, so replacing the least is safe.
  */
-KHPROF_INLINE uint32_t keep_if_slow(const struct khprof_region *region, uint32_t row,
+KHPROF_INLINE uint32_t keep_if_slow(struct khprof_thread_state *self, uint32_t row,
 				    uint64_t wall_ns)
 {
+	const struct khprof_region *region = &self->run->region;
 	const uint64_t entry = (wall_ns < MAX_KEPT_NS ? wall_ns : MAX_KEPT_NS) << KHPROF_ROW_BITS |
 			       row;
 
-	for (;;) {
-		uint64_t *least = NULL, least_entry = entry;
+	while (entry > self->least_slowest) {
+		uint64_t *least = NULL, least_entry = UINT64_MAX;
 		uint32_t i;
 
 		for (i = 0; i < khprof_rows(region, KHPROF_TABLE_SLOWEST_JOBS); i++) {
@@ -434,13 +493,15 @@ KHPROF_INLINE uint32_t keep_if_slow(const struct khprof_region *region, uint32_t
 				least_entry = other;
 			}
 		}
-		if (!least)
-			return row;
+		self->least_slowest = least_entry;
+		if (least_entry >= entry)
+			break;
 		__atomic_fetch_or(&khprof_job_head(region, row)->state, KHPROF_JOB_KEPT,
 				  __ATOMIC_RELEASE);
 		if (khprof_swap_if(least, &least_entry, entry))
 			return least_entry & KHPROF_WORD_ROW_MASK;
 	}
+	return row;
 }
 
 int khprof_job_keep_details(khprof_job_t job)
@@ -453,14 +514,14 @@ int khprof_job_keep_details(khprof_job_t job)
 	if (!row)
 		return -ENOENT;
 	err = khprof_details_begin(self->run, row, job);
-	put_row(&self->run->region, row);
+	put_row(self, row);
 	return err;
 }
 
 KHPROF_RECORDING int khprof_call_job_end(khprof_job_t job, struct khprof_snapshot **numbers)
 {
 	KHPROF_FORWARD(call_job_end, job, numbers);
-	const struct khprof_thread_state *self = khprof_thread();
+	struct khprof_thread_state *self = khprof_thread();
 	const struct khprof_region *region;
 	struct khprof_job_details *details;
 	struct khprof_job_head *head;
@@ -488,8 +549,8 @@ KHPROF_RECORDING int khprof_call_job_end(khprof_job_t job, struct khprof_snapsho
 		err = khprof_decode_job(region, row, details, numbers);
 	if (unlikely(details))
 		khprof_details_clear(self->run, details);
-	row = keep_if_slow(region, row, khprof_load(&head->wall_ns));
+	row = keep_if_slow(self, row, khprof_load(&head->wall_ns));
 	if (row && row < region->layout.jobs.count)
-		put_row(region, row);
+		put_row(self, row);
 	return err;
 }

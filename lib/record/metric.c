@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Records counters, gauges and distributions, and hands out the pool's chunks to histograms. */
+/* Records counters, gauges and distributions. */
 #include "record/cells.h"
 #include "record/job_details.h"
 
@@ -63,15 +63,15 @@ observe_slowly(khprof_distribution_t distribution, uint64_t value)
 }
 
 static KHPROF_RECORDING __attribute__((noinline)) void
-count_slowly(khprof_distribution_t distribution, uint64_t value,
-	     const struct khprof_thread_state *self)
+count_slowly(const struct khprof_thread_state *self, uint64_t value,
+	     const struct khprof_cells *cells, uint32_t cpu)
 {
-	const uint32_t row = khprof_load(&self->distribution_rows[distribution.id]);
+	const char *part = khprof_cpu_cell(self, cpu, 0);
 
-	khprof_count_value_slowly(self, distribution_offset(self, row), value);
+	khprof_count_value_slowly(self, (size_t)((const char *)cells - part), value);
 }
 
-/* The routine case makes no call, and so saves no register. */
+/* The common case makes no call, and so saves no register. */
 KHPROF_RECORDING void khprof_call_observe(khprof_distribution_t distribution, uint64_t value)
 {
 	const struct khprof_thread_state *self = khprof_self;
@@ -80,7 +80,7 @@ KHPROF_RECORDING void khprof_call_observe(khprof_distribution_t distribution, ui
 	uint32_t cpu;
 
 	if (unlikely(!self || self->epoch != khprof_load(&khprof_fast_gate) ||
-		     distribution.id >= KHPROF_IDS || self->visit_depth))
+		     distribution.id >= KHPROF_IDS || khprof_load(self->job_details)))
 		goto slowly;
 	cpu = khprof_cpu(self);
 	if (unlikely(cpu >= self->observing_cpus))
@@ -90,76 +90,12 @@ KHPROF_RECORDING void khprof_call_observe(khprof_distribution_t distribution, ui
 						(size_t)cpu * self->cpu_stride) +
 		khprof_load(&self->distribution_rows[distribution.id]);
 	bucket = khprof_bucket_cell(self, cells, khprof_bucket_of(value));
-	if (unlikely(!khprof_is_routine(cells, bucket, value) ||
-		     !khprof_add_on(self, cpu, &cells->sum, value)))
+	if (unlikely(!bucket || !khprof_add_on(self, cpu, &cells->sum, value)))
 		goto slowly;
-	if (unlikely(!khprof_add_on(self, cpu, bucket, 1)))
-		count_slowly(distribution, value, self);
+	if (unlikely(!khprof_count_on(self, cpu, cells, bucket, value)))
+		count_slowly(self, value, cells, cpu);
 	return;
 slowly:
 	KHPROF_FORWARD(call_observe, distribution, value);
 	observe_slowly(distribution, value);
-}
-
-/*
- * Returns a bucket's cell, after taking a chunk from the pool if need be, or NULL. The end of the
- * pool is kept for the @last_resort: the first stripe and the queues, whose histograms all fit in
- * it whole.
- */
-KHPROF_INLINE uint64_t *provide_bucket(const struct khprof_thread_state *self,
-				       struct khprof_cells *cells, uint32_t bucket,
-				       bool last_resort)
-{
-	const struct khprof_region *region = &self->run->region;
-	const uint64_t reserve = khprof_pool_reserve(region->app.table);
-	uint16_t *entry = &cells->chunk[bucket / KHPROF_CHUNK_BUCKETS];
-	uint64_t *used = &khprof_control(region)->pool_used;
-	uint64_t taken = khprof_load(used);
-	uint16_t none = 0;
-
-	while (!khprof_load(entry) && taken < self->pool_count &&
-	       (last_resort || taken + reserve < self->pool_count)) {
-		/* A thread that loses the race for the entry wastes its chunk. */
-		if (khprof_swap_if(used, &taken, taken + 1)) {
-			khprof_swap_if(entry, &none, (uint16_t)(taken + 1));
-			break;
-		}
-	}
-	return khprof_bucket_cell(self, cells, bucket);
-}
-
-KHPROF_RECORDING void khprof_count_value_slowly(const struct khprof_thread_state *self,
-						size_t offset, uint64_t value)
-{
-	const uint32_t bucket = khprof_bucket_of(value), cpu = khprof_cpu(self);
-	struct khprof_cells *striped = (void *)(self->stripe + offset);
-	struct khprof_cells *cells = cpu < self->cpu_count ? khprof_cpu_cell(self, cpu, offset) :
-							     striped;
-	uint64_t *cell;
-
-	/* Extremes change only atomically, and first, so no reader has a count without them. */
-	khprof_raise(&cells->inverted_min, ~value);
-	khprof_raise(&cells->max, value);
-	cell = cells == striped ? NULL : provide_bucket(self, cells, bucket, false);
-	if (cell && khprof_add_on(self, cpu, cell, 1))
-		return;
-	cell = provide_bucket(self, striped, bucket, false);
-	if (!cell) {
-		char *first = khprof_shared(&self->run->region, KHPROF_TABLE_STRIPES, 0);
-
-		cell = provide_bucket(self, (void *)(first + offset), bucket, true);
-	}
-	khprof_fetch_add(cell ? cell : khprof_unbucketed(&self->run->region, offset), 1);
-}
-
-KHPROF_RECORDING void khprof_count_shared_value(const struct khprof_thread_state *self,
-						struct khprof_cells *cells, uint64_t *unbucketed,
-						uint64_t value)
-{
-	uint64_t *cell = provide_bucket(self, cells, khprof_bucket_of(value), true);
-
-	khprof_raise(&cells->inverted_min, ~value);
-	khprof_raise(&cells->max, value);
-	khprof_fetch_add(&cells->sum, value);
-	khprof_fetch_add(cell ? cell : unbucketed, 1);
 }

@@ -200,7 +200,7 @@ KHPROF_RECORDING uint64_t khprof_perf_charge(struct khprof_thread_state *self,
 		cpu_ns = divide(self, moment, now, now - self->edge_ns, cells);
 	else
 		cells[KHPROF_PERF_UNDIVIDED_NS] = now - self->edge_ns;
-	add_cells(self, self->context & KHPROF_WORD_ROW_MASK, khprof_current_job(self), cells);
+	add_cells(self, khprof_current_row(self), khprof_current_job(self), cells);
 	if (moment->perf_ns) {
 		watch->paired_run_ns = now;
 		watch->paired_perf_ns = moment->perf_ns;

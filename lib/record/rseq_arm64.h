@@ -11,6 +11,13 @@
 	"ldr w10, [x9, #4]\n\t"				\
 	"cmp w10, " cpu "\n\t"				\
 	"b.ne 4b\n\t"
+
+#define KHPROF_RAISE(member, value)				\
+	"ldr x10, [%[cells], %[" member "]]\n\t"		\
+	"cmp x10, %[" value "]\n\t"				\
+	"b.hs 5f\n\t"						\
+	"str %[" value "], [%[cells], %[" member "]]\n"		\
+	"5:\t"
 /* clang-format on */
 
 KHPROF_INLINE uint32_t khprof_cpu(const struct khprof_thread_state *self)
@@ -42,19 +49,22 @@ moved:
 	return false;
 }
 
-KHPROF_INLINE bool khprof_raise_on(const struct khprof_thread_state *self, uint32_t cpu,
-				   uint64_t *cell, uint64_t value)
+KHPROF_INLINE bool khprof_count_on(const struct khprof_thread_state *self, uint32_t cpu,
+				   struct khprof_cells *cells, uint64_t *bucket, uint64_t value)
 {
 	/* clang-format off */
 	__asm__ goto(KHPROF_RSEQ_BEGIN_ON("%[rseq]", "%w[cpu]", "%l[moved]")
-		     "ldr x10, [%[cell]]\n\t"
-		     "cmp x10, %[value]\n\t"
-		     "b.hs 2f\n\t"
-		     "str %[value], [%[cell]]\n"
+		     KHPROF_RAISE("max", "value")
+		     KHPROF_RAISE("inverted_min", "inverted")
+		     "ldr x10, [%[bucket]]\n\t"
+		     "add x10, x10, #1\n\t"
+		     "str x10, [%[bucket]]\n"
 		     "2:\t" KHPROF_RSEQ_FORGET("%[rseq]")
 		     :
-		     : [rseq] "r"(self->rseq_offset), [cpu] "r"(cpu), [cell] "r"(cell),
-		       [value] "r"(value)
+		     : [rseq] "r"(self->rseq_offset), [cpu] "r"(cpu), [cells] "r"(cells),
+		       [bucket] "r"(bucket), [value] "r"(value), [inverted] "r"(~value),
+		       [max] "i"(offsetof(struct khprof_cells, max)),
+		       [inverted_min] "i"(offsetof(struct khprof_cells, inverted_min))
 		     : "x9", "x10", "cc"
 		     : moved);
 	/* clang-format on */
@@ -69,15 +79,9 @@ KHPROF_INLINE bool khprof_add_times_on(const struct khprof_thread_state *self, u
 {
 	/* clang-format off */
 	__asm__ goto(KHPROF_RSEQ_BEGIN_ON("%[rseq]", "%w[cpu]", "%l[moved]")
-		     "ldr x10, [%[cells], %[last_end]]\n\t"
-		     "cmp x10, %[now]\n\t"
-		     "b.hs 5f\n\t"
-		     "str %[now], [%[cells], %[last_end]]\n"
-		     "5:\tldr x10, [%[cells], %[busiest]]\n\t"
-		     "cmp x10, %[presence]\n\t"
-		     "b.hs 6f\n\t"
-		     "str %[presence], [%[cells], %[busiest]]\n"
-		     "6:\tldp x10, x11, [%[cells]]\n\t"
+		     KHPROF_RAISE("last_end", "now")
+		     KHPROF_RAISE("busiest", "presence")
+		     "ldp x10, x11, [%[cells]]\n\t"
 		     "add x10, x10, %[self]\n\t"
 		     "add x11, x11, %[total]\n\t"
 		     "stp x10, x11, [%[cells]]\n"

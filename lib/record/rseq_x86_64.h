@@ -9,6 +9,17 @@
 #define KHPROF_UNLESS_MOVED \
 	"{cmpl %[cpu], %%fs:4(%[rseq])|cmp fs:[%[rseq] + 4], %[cpu]}\n\tjne 4b\n\t"
 
+/* Sets a member of %[cells] to an operand, unless it is higher already. */
+/* clang-format off */
+#define KHPROF_RAISE(member, value)							\
+	"{cmpq %[" value "], %c[" member "](%[cells])"					\
+	"|cmp [%[cells] + %c[" member "]], %[" value "]}\n\t"				\
+	"jae 5f\n\t"									\
+	"{movq %[" value "], %c[" member "](%[cells])"					\
+	"|mov [%[cells] + %c[" member "]], %[" value "]}\n"				\
+	"5:\t"
+/* clang-format on */
+
 /* The thread's CPU. It is higher than any count of CPUs if the thread has no rseq area. */
 KHPROF_INLINE uint32_t khprof_cpu(const struct khprof_thread_state *self)
 {
@@ -40,20 +51,26 @@ moved:
 	return false;
 }
 
-/* Like khprof_add_on(), for a cell that keeps its highest value. */
-KHPROF_INLINE bool khprof_raise_on(const struct khprof_thread_state *self, uint32_t cpu,
-				   uint64_t *cell, uint64_t value)
+/*
+ * Like khprof_add_on(), for a value in a histogram. The extremes come first, so that no reader has a
+ * count without them. They need no commit: raising them again, or in the stripe too, changes
+ * nothing.
+ */
+KHPROF_INLINE bool khprof_count_on(const struct khprof_thread_state *self, uint32_t cpu,
+				   struct khprof_cells *cells, uint64_t *bucket, uint64_t value)
 {
 	/* clang-format off */
 	__asm__ goto(KHPROF_RSEQ_BEGIN("%[rseq]", "%l[moved]")
 		     KHPROF_UNLESS_MOVED
-		     "{cmpq %[value], (%[cell])|cmp [%[cell]], %[value]}\n\t"
-		     "jae 2f\n\t"
-		     "{movq %[value], (%[cell])|mov [%[cell]], %[value]}\n"
+		     KHPROF_RAISE("max", "value")
+		     KHPROF_RAISE("inverted_min", "inverted")
+		     "{incq (%[bucket])|inc qword ptr [%[bucket]]}\n"
 		     "2:\t" KHPROF_RSEQ_FORGET("%[rseq]")
 		     :
-		     : [rseq] "r"(self->rseq_offset), [cpu] "r"(cpu), [cell] "r"(cell),
-		       [value] "r"(value)
+		     : [rseq] "r"(self->rseq_offset), [cpu] "r"(cpu), [cells] "r"(cells),
+		       [bucket] "r"(bucket), [value] "r"(value), [inverted] "r"(~value),
+		       [max] "i"(offsetof(struct khprof_cells, max)),
+		       [inverted_min] "i"(offsetof(struct khprof_cells, inverted_min))
 		     : "rax", "cc"
 		     : moved);
 	/* clang-format on */
@@ -62,10 +79,7 @@ moved:
 	return false;
 }
 
-/*
- * Like khprof_add_on(), for the times of a span that has ended. One store commits both sums. The
- * two maximums need no commit: raising them again, or in the stripe too, changes nothing.
- */
+/* The same for the times of a span that has ended. One store commits both sums. */
 KHPROF_INLINE bool khprof_add_times_on(const struct khprof_thread_state *self, uint32_t cpu,
 				       struct khprof_cells *cells, uint64_t now,
 				       uint64_t presence_ns, uint64_t self_ns, uint64_t total_ns)
@@ -75,17 +89,9 @@ KHPROF_INLINE bool khprof_add_times_on(const struct khprof_thread_state *self, u
 	/* clang-format off */
 	__asm__ goto(KHPROF_RSEQ_BEGIN("%[rseq]", "%l[moved]")
 		     KHPROF_UNLESS_MOVED
-		     "{cmpq %[now], %c[last_end](%[cells])"
-		     "|cmp [%[cells] + %c[last_end]], %[now]}\n\t"
-		     "jae 5f\n\t"
-		     "{movq %[now], %c[last_end](%[cells])"
-		     "|mov [%[cells] + %c[last_end]], %[now]}\n"
-		     "5:\t{cmpq %[presence], %c[busiest](%[cells])"
-		     "|cmp [%[cells] + %c[busiest]], %[presence]}\n\t"
-		     "jae 6f\n\t"
-		     "{movq %[presence], %c[busiest](%[cells])"
-		     "|mov [%[cells] + %c[busiest]], %[presence]}\n"
-		     "6:\t{movdqu (%[cells]), %%xmm0|movdqu xmm0, [%[cells]]}\n\t"
+		     KHPROF_RAISE("last_end", "now")
+		     KHPROF_RAISE("busiest", "presence")
+		     "{movdqu (%[cells]), %%xmm0|movdqu xmm0, [%[cells]]}\n\t"
 		     "{paddq %[amounts], %%xmm0|paddq xmm0, %[amounts]}\n\t"
 		     "{movdqu %%xmm0, (%[cells])|movdqu [%[cells]], xmm0}\n"
 		     "2:\t" KHPROF_RSEQ_FORGET("%[rseq]")

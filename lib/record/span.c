@@ -7,18 +7,21 @@
 
 static const struct khprof_span no_span;
 
-KHPROF_INLINE struct khprof_span begin(khprof_stage_t stage, unsigned int flags,
-				       const struct khprof_label *labels, size_t count)
+KHPROF_RECORDING struct khprof_span khprof_span_begin_slowly(khprof_stage_t stage,
+							     unsigned int flags,
+							     const struct khprof_label *labels,
+							     size_t count)
 {
+	KHPROF_FORWARD(call_span_begin_labelled, stage, flags, labels, count);
 	struct khprof_thread_state *self = khprof_thread();
 	const uint32_t home = khprof_named_home(self, stage);
 	uint32_t row, tag, set;
 
 	if (unlikely(!home))
 		return no_span;
-	row = khprof_path_for(self, self->context & KHPROF_WORD_ROW_MASK, home);
-	tag = khprof_frame_tag(row,
-			       (flags & KHPROF_SPAN_FLAGS) | self->origin << KHPROF_ORIGIN_SHIFT);
+	row = khprof_path_for(self, khprof_current_row(self), home);
+	tag = khprof_frame_tag(row, (flags & KHPROF_SPAN_FLAGS) | khprof_origin_of(self)
+									  << KHPROF_ORIGIN_SHIFT);
 	if (unlikely(khprof_must_be_loose(self))) {
 		self->stages[home].open++;
 		return (struct khprof_span){ { khprof_span_handle(self, tag, KHPROF_LEVEL_LOOSE),
@@ -32,21 +35,6 @@ KHPROF_INLINE struct khprof_span begin(khprof_stage_t stage, unsigned int flags,
 		khprof_set_labels(self, set);
 	}
 	return khprof_frame_open(self, tag, home, NULL);
-}
-
-KHPROF_RECORDING struct khprof_span khprof_call_span_begin_as(khprof_stage_t stage,
-							      unsigned int flags)
-{
-	KHPROF_FORWARD(call_span_begin_as, stage, flags);
-	return begin(stage, flags, NULL, 0);
-}
-
-KHPROF_RECORDING struct khprof_span
-khprof_call_span_begin_labelled(khprof_stage_t stage, unsigned int flags,
-				const struct khprof_label *labels, size_t count)
-{
-	KHPROF_FORWARD(call_span_begin_labelled, stage, flags, labels, count);
-	return begin(stage, flags, labels, count);
 }
 
 KHPROF_RECORDING struct khprof_span khprof_call_span_begin_counter(khprof_counter_t counter)
@@ -64,6 +52,7 @@ KHPROF_RECORDING struct khprof_span khprof_call_span_begin_counter(khprof_counte
 
 KHPROF_RECORDING void khprof_span_end_slowly(struct khprof_span span)
 {
+	KHPROF_FORWARD(call_span_end, span);
 	struct khprof_thread_state *self = span.opaque[0] ? khprof_thread() : NULL;
 
 	if (!khprof_handle_is_current(self, span.opaque[0]))
@@ -78,6 +67,7 @@ KHPROF_RECORDING void khprof_span_end_slowly(struct khprof_span span)
 KHPROF_RECORDING struct khprof_span khprof_span_next_slowly(struct khprof_span span,
 							    khprof_stage_t stage)
 {
+	KHPROF_FORWARD(call_span_next, span, stage);
 	struct khprof_thread_state *self = khprof_thread();
 	const uint32_t home = self ? khprof_bound_home(self, stage) ?:
 				     khprof_bind_stage(self->run, stage.id, 0) :
@@ -90,5 +80,5 @@ KHPROF_RECORDING struct khprof_span khprof_span_next_slowly(struct khprof_span s
 		return next;
 	/* The old span or the new one is not on the stack, so they have no edge to share. */
 	khprof_span_end_slowly(span);
-	return begin(stage, 0, NULL, 0);
+	return khprof_span_begin_slowly(stage, 0, NULL, 0);
 }

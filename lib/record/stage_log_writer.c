@@ -18,20 +18,6 @@ void khprof_log_begin(const struct khprof_region *region)
 		khprof_store(&khprof_log_summary(region)->pid_namespace, pid_namespace());
 }
 
-KHPROF_INLINE uint32_t stage_key(uint32_t label_set, uint32_t context)
-{
-	return label_set << KHPROF_ROW_BITS | (context & KHPROF_WORD_ROW_MASK);
-}
-
-KHPROF_RECORDING void khprof_log_edge(struct khprof_thread_state *self, uint32_t context,
-				      uint64_t now)
-{
-	khprof_log_interval(self, stage_key(self->logged_labels, self->context), now);
-	self->logged_labels = self->label_set;
-	if (self->position)
-		khprof_log_open(self, stage_key(self->label_set, context), now);
-}
-
 /* Logs the interval that the slot's last thread, or this thread before an exec, left open. */
 static void vacate(const struct khprof_thread_state *self)
 {
@@ -71,8 +57,10 @@ void khprof_log_join(struct khprof_thread_state *self, uint64_t number)
 {
 	const struct khprof_region *region = &self->run->region;
 	struct khprof_log_summary *summary = khprof_log_summary(region);
+	const bool has_position = self->has_slot && khprof_rows(region, KHPROF_TABLE_POSITION);
 
-	if (self->has_slot && khprof_rows(region, KHPROF_TABLE_POSITION)) {
+	self->position = &self->spare_position;
+	if (has_position) {
 		self->position = (void *)khprof_slot_part(region, self->slot, KHPROF_TABLE_POSITION,
 							  0);
 		khprof_store(&self->position->label_set, 0);
@@ -80,14 +68,14 @@ void khprof_log_join(struct khprof_thread_state *self, uint64_t number)
 	if (!khprof_log_rings(region))
 		return;
 	self->log_ring = ring_view(region, (uint32_t)(number % khprof_log_rings(region)));
-	if (self->position)
+	if (has_position)
 		vacate(self);
 	if (pid_namespace() != khprof_load(&summary->pid_namespace)) {
 		khprof_fetch_add(&summary->foreign_threads, 1);
 		return;
 	}
 	self->logs = true;
-	if (self->position)
+	if (has_position)
 		occupy(self);
 	khprof_log_push(self, (struct khprof_interval_entry){ self->edge_ns, self->edge_ns,
 							      self->tid, 0, KHPROF_INTERVAL_JOIN });

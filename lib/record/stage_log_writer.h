@@ -15,9 +15,6 @@ void khprof_log_begin(const struct khprof_region *region);
  */
 void khprof_log_join(struct khprof_thread_state *self, uint64_t number);
 
-/* A thread that logs calls this at each edge, before it takes on @context at @now. */
-void khprof_log_edge(struct khprof_thread_state *self, uint32_t context, uint64_t now);
-
 KHPROF_INLINE void khprof_log_push(const struct khprof_thread_state *self,
 				   struct khprof_interval_entry entry)
 {
@@ -28,26 +25,35 @@ KHPROF_INLINE void khprof_log_push(const struct khprof_thread_state *self,
 			   sequence, &entry, sizeof(entry));
 }
 
-KHPROF_INLINE bool khprof_is_worth_logging(const struct khprof_thread_state *self, uint64_t now)
-{
-	return now - self->edge_ns >= KHPROF_SHORTEST_LOGGED_NS;
-}
-
-/* The two steps of khprof_log_edge(). The first logs the interval that ends at @now. */
-KHPROF_INLINE void khprof_log_interval(const struct khprof_thread_state *self, uint32_t stage_key,
-				       uint64_t now)
-{
-	if (khprof_is_worth_logging(self, now))
-		khprof_log_push(self,
-				(struct khprof_interval_entry){ self->edge_ns, now, self->tid,
-								stage_key, KHPROF_INTERVAL_ENDED });
-}
-
 /* The release ensures that a reader who sees the new interval finds the old one in its ring. */
 KHPROF_INLINE void khprof_log_open(const struct khprof_thread_state *self, uint64_t stage_key,
 				   uint64_t now)
 {
 	khprof_release(&self->position->interval, now << KHPROF_INTERVAL_SHIFT | stage_key);
+}
+
+/* Out of line, so that a short interval saves no registers. */
+static KHPROF_RECORDING __attribute__((cold, noinline, unused)) void
+khprof_log_interval(const struct khprof_thread_state *self, uint32_t stage_key, uint64_t now)
+{
+	khprof_log_push(self, (struct khprof_interval_entry){ self->edge_ns, now, self->tid,
+							      stage_key, KHPROF_INTERVAL_ENDED });
+}
+
+/* A thread that logs calls this at each edge, as it goes from @left_row to @row at @now. */
+KHPROF_INLINE void khprof_log_edge(struct khprof_thread_state *self, unsigned int extras,
+				   uint32_t left_row, uint32_t row, uint64_t now)
+{
+	uint32_t left_key = left_row, key = row;
+
+	if (extras & KHPROF_EXTRA_LABELS) {
+		left_key |= self->logged_labels << KHPROF_ROW_BITS;
+		key |= self->label_set << KHPROF_ROW_BITS;
+		self->logged_labels = self->label_set;
+	}
+	if (unlikely(now - self->edge_ns >= KHPROF_SHORTEST_LOGGED_NS))
+		khprof_log_interval(self, left_key, now);
+	khprof_log_open(self, key, now);
 }
 
 #endif /* KHPROF_RECORD_STAGE_LOG_WRITER_H */

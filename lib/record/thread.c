@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "base/rseq.h"
-#include "record/fast_path.h"
+#include "record/edge.h"
 
 /*
  * A span's id on the timeline:
@@ -206,32 +206,73 @@ static bool has_fast_slot(const struct khprof_region *region)
 	       table[KHPROF_TABLE_FRAMES].count >= KHPROF_FAST_DEPTH;
 }
 
-static enum khprof_path path_of(const struct khprof_thread_state *self)
+/* The extras that every edge of the thread has. */
+static unsigned int extras_of(const struct khprof_thread_state *self)
 {
-	if (self->untimed)
-		return KHPROF_PATH_UNTIMED;
-	if (self->timeline + self->logs + self->watched > 1)
-		return KHPROF_PATH_MIXED;
-	if (self->timeline)
-		return KHPROF_PATH_TIMELINE;
-	if (self->logs)
-		return KHPROF_PATH_LOGGED;
-	return self->watched ? KHPROF_PATH_WATCHED : KHPROF_PATH_TIMED;
+	return (self->logs ? KHPROF_EXTRA_LOG : 0) | (self->watched ? KHPROF_EXTRA_PERF : 0) |
+	       (self->untimed ? KHPROF_EXTRA_UNTIMED : 0) |
+	       (self->timeline ? KHPROF_EXTRA_TIMELINE : 0) |
+	       (self->keeps_labels ? KHPROF_EXTRA_LABELS : 0);
+}
+
+static bool may_be_fast(const struct khprof_thread_state *self)
+{
+	const bool cycles = self->clock.mult && self->clock.shift == KHPROF_CLOCK_SHIFT;
+
+	return self->has_slot && self->cpu_count && !self->cpu_clock &&
+	       self->watched == self->uses_perf &&
+	       (self->untimed ? !self->timeline && !self->logs : cycles) &&
+	       self->stages_stride == sizeof(struct khprof_cells) &&
+	       has_fast_slot(&self->run->region);
 }
 
 static void choose_fast_path(struct khprof_thread_state *self)
 {
-	const bool cycles = self->clock.mult && self->clock.shift == KHPROF_CLOCK_SHIFT;
+	const unsigned int extras = extras_of(self);
 
-	self->calls = khprof_path_calls[path_of(self)];
-	if (path_of(self) == KHPROF_PATH_TIMED)
-		self->path_epoch = &self->timed_epoch;
-	self->may_be_fast = self->cpu_count && !self->cpu_clock &&
-			    self->watched == self->uses_perf &&
-			    (self->untimed ? !self->timeline && !self->logs : cycles) &&
-			    self->stages_stride == sizeof(struct khprof_cells) &&
-			    khprof_has_paths(&self->run->region) &&
-			    has_fast_slot(&self->run->region);
+	self->narrow_calls = khprof_fast_path_for(extras);
+	self->wide_calls = khprof_fast_path_for(extras | KHPROF_EXTRA_JOB | KHPROF_EXTRA_FLAGS);
+	self->fast_epoch = may_be_fast(self) ? self->epoch : 0;
+	self->bare_epoch = extras ? 0 : self->fast_epoch;
+	khprof_set_visit_depth(self, 0);
+}
+
+/* Keeps the places of the tables that recording calls use most. */
+static void find_tables(struct khprof_thread_state *self, struct khprof_run *run)
+{
+	const struct khprof_region *region = &run->region;
+	const struct khprof_table *table = region->app.table;
+
+	self->cpu_stride = region->layout.stage_tables.stride;
+	self->cpu_parts = khprof_stage_table(region, 0) + region->layout.stage_app.offset;
+	self->stages_offset = table[KHPROF_TABLE_STAGES].offset;
+	self->stages_stride = table[KHPROF_TABLE_STAGES].stride;
+	self->stage_count = table[KHPROF_TABLE_STAGES].count;
+	self->stage_extras = khprof_shared(region, KHPROF_TABLE_STAGE_EXTRAS, 0);
+	self->stage_extras_stride = table[KHPROF_TABLE_STAGE_EXTRAS].stride;
+	self->suspended_offset = table[KHPROF_TABLE_SUSPENDED].offset;
+	self->homes = run->local->home;
+	if (khprof_has_paths(region)) {
+		self->path_index = khprof_path_words(region, KHPROF_TABLE_PATH_INDEX);
+		self->path_words = khprof_path_words(region, KHPROF_TABLE_PATHS);
+	}
+	self->distribution_rows = run->local->row[KHPROF_KIND_DISTRIBUTION];
+	self->distributions_offset = table[KHPROF_TABLE_DISTRIBUTIONS].offset;
+	self->distributions_stride = table[KHPROF_TABLE_DISTRIBUTIONS].stride;
+	self->cpu_distributions = self->cpu_parts + self->distributions_offset;
+	if (self->distributions_stride == sizeof(struct khprof_cells))
+		self->observing_cpus = self->cpu_count;
+	self->jobs = (char *)khprof_job_row(region, 0);
+	self->job_count = region->layout.jobs.count;
+	self->job_stride = region->layout.jobs.stride;
+	self->job_head_offset = region->layout.job_app.offset + table[KHPROF_TABLE_JOB_HEAD].offset;
+	self->job_stages_offset = region->layout.job_app.offset +
+				  table[KHPROF_TABLE_JOB_STAGES].offset;
+	self->job_stages_stride = table[KHPROF_TABLE_JOB_STAGES].stride;
+	self->span_ring = khprof_ring_view(region, KHPROF_RING_SPANS);
+	self->pool = khprof_shared(region, KHPROF_TABLE_POOL, 0);
+	self->pool_count = table[KHPROF_TABLE_POOL].count;
+	self->pool_stride = table[KHPROF_TABLE_POOL].stride;
 }
 
 /* Writes to the later stages only where an earlier run has, so that their pages get no memory. */
@@ -271,12 +312,13 @@ struct khprof_thread_state *khprof_thread_connect(struct khprof_run *run)
 	unlist_state(self);
 	clear_state(self);
 	list_state(self);
-	self->path_epoch = &self->other_epoch;
 	self->serial = (uint64_t)khprof_take_serial() << KHPROF_SERIAL_SHIFT;
+	self->handle_base = self->serial;
 	self->run = run;
 	self->module = region->module;
 	self->cpu_clock = run->cpu_clock;
 	self->timeline = khprof_ring_room(region, KHPROF_RING_SPANS);
+	self->keeps_labels = khprof_rows(region, KHPROF_TABLE_LABEL_KEYS);
 	self->untimed = khprof_is_untimed(region);
 	self->tid = (uint32_t)syscall(SYS_gettid);
 	self->pid = (uint32_t)getpid();
@@ -284,8 +326,7 @@ struct khprof_thread_state *khprof_thread_connect(struct khprof_run *run)
 	self->cpu_count = khprof_have_rseq() ? region->layout.cpus.count : 0;
 	self->rseq_offset = khprof_rseq_offset;
 #endif
-	self->cpu_stride = region->layout.stage_tables.stride;
-	self->cpu_parts = khprof_stage_table(region, 0) + region->layout.stage_app.offset;
+	find_tables(self, run);
 	if (region->layout.pacing.count)
 		khprof_fetch_add(&khprof_experiment_sums(region)->threads, 1);
 	number = khprof_fetch_add(&control->threads, 1);
@@ -294,37 +335,19 @@ struct khprof_thread_state *khprof_thread_connect(struct khprof_run *run)
 	self->stripe = khprof_shared(region, KHPROF_TABLE_STRIPES, stripe);
 	self->counter_stripe = khprof_shared(region, KHPROF_TABLE_COUNTER_STRIPES, stripe);
 	khprof_fetch_add(&control->cpu_clock_threads, self->cpu_clock);
-	self->stages_offset = region->app.table[KHPROF_TABLE_STAGES].offset;
-	self->stages_stride = region->app.table[KHPROF_TABLE_STAGES].stride;
-	self->homes = run->local->home;
-	self->stage_count = khprof_rows(region, KHPROF_TABLE_STAGES);
-	self->path_index = khprof_path_words(region, KHPROF_TABLE_PATH_INDEX);
-	if (khprof_has_paths(region))
-		self->path_words = khprof_path_words(region, KHPROF_TABLE_PATHS);
-	self->distribution_rows = run->local->row[KHPROF_KIND_DISTRIBUTION];
-	self->distributions_offset = region->app.table[KHPROF_TABLE_DISTRIBUTIONS].offset;
-	self->distributions_stride = region->app.table[KHPROF_TABLE_DISTRIBUTIONS].stride;
-	self->cpu_distributions = self->cpu_parts + self->distributions_offset;
-	if (self->distributions_stride == sizeof(struct khprof_cells))
-		self->observing_cpus = self->cpu_count;
-	self->span_ring = khprof_ring_view(region, KHPROF_RING_SPANS);
-	self->pool = khprof_shared(region, KHPROF_TABLE_POOL, 0);
-	self->pool_count = khprof_rows(region, KHPROF_TABLE_POOL);
-	self->pool_stride = region->app.table[KHPROF_TABLE_POOL].stride;
 	take_slot(self, run);
 	self->uses_perf = self->has_slot && khprof_uses_perf(region);
 	if (self->uses_perf)
 		khprof_perf_join(self);
 	self->charges_cpu = self->module || self->uses_perf;
-	self->unusual_edges = self->cpu_clock || self->untimed || self->uses_perf;
+	self->knows_cpu = self->charges_cpu || self->cpu_clock;
 	self->clock = run->clock;
 	khprof_thread_activate(self, number);
 	self->epoch = run->epoch;
-	choose_fast_path(self);
 	self->inline_cpus = khprof_inline_bound();
 	self->last_cpu = KHPROF_NO_CPU;
 	self->last_cpu_stages = (void *)(self->stripe + self->stages_offset);
-	khprof_choose_paths(self);
+	choose_fast_path(self);
 	return self;
 }
 

@@ -19,40 +19,56 @@
 /* Matches no CPU, and none of the negative values that an unregistered rseq area holds. */
 #define KHPROF_NO_CPU INT32_MAX
 
-/* An open span or context: the two words of its span handle, which frame.h draws. */
-struct khprof_frame {
-	uint64_t handle;
-	uint64_t start_ns;
-};
-
 /* A thread's part in one stage. All of the stage's open frames have one path. */
 struct khprof_thread_stage {
-	uint64_t presence; /* the thread's time in it plus 1, or 0 if it has never been in it */
-	uint32_t caller; /* the row that @row was last found under, with KHPROF_WORD_ACTIVE; or 0 */
+	uint64_t presence_ns; /* the thread's time in it */
+	uint16_t caller; /* the row that @row was last found under, plus 1; 0 unless @visited */
+	uint16_t row; /* the path of its open frames, or else of the last one */
 	uint16_t open; /* how many frames are open */
-	uint16_t row; /* their path, or else the last one's */
+	bool visited; /* the thread has been counted among the stage's threads */
 };
 
-/* The kinds of fast path; see fast_path.h. */
-enum khprof_path {
-	KHPROF_PATH_TIMED,
-	KHPROF_PATH_UNTIMED,
-	KHPROF_PATH_TIMELINE,
-	KHPROF_PATH_LOGGED,
-	KHPROF_PATH_WATCHED,
-	KHPROF_PATH_MIXED, /* does the work of several others, and asks at each step which */
-	KHPROF_PATHS
+/*
+ * What an edge or a span may have to do beyond the plain case. The steps in edge.h and frame.h take
+ * a constant set of these, and leave out the code for any that is not in the set.
+ */
+enum khprof_extra {
+	KHPROF_EXTRA_JOB = 1 << 0,
+	KHPROF_EXTRA_FLAGS = 1 << 1, /* a span's flags and origin */
+	KHPROF_EXTRA_LOG = 1 << 2,
+	KHPROF_EXTRA_PERF = 1 << 3,
+	KHPROF_EXTRA_UNTIMED = 1 << 4,
+	KHPROF_EXTRA_TIMELINE = 1 << 5,
+	KHPROF_EXTRA_LABELS = 1 << 6,
+	KHPROF_ALL_EXTRAS = (1 << 7) - 1
 };
 
 struct khprof_thread_state;
 
-/* The functions of a fast path. Each takes a busy thread, and clears the flag. */
+/* The fast path, compiled for one set of extras. Each takes a busy thread, and clears the flag. */
 struct khprof_path_calls {
-	struct khprof_span (*begin)(struct khprof_thread_state *self, khprof_stage_t stage);
+	struct khprof_span (*begin)(struct khprof_thread_state *self, khprof_stage_t stage,
+				    unsigned int flags);
 	void (*end)(struct khprof_thread_state *self, struct khprof_span span);
 	struct khprof_span (*next)(struct khprof_thread_state *self, struct khprof_span span,
 				   khprof_stage_t stage);
 };
+
+/* A thread's open spans and contexts, by level. */
+struct khprof_frames {
+	/* The two words of the span handle, which frame.h draws. */
+	uint64_t handle[KHPROF_MAX_DEPTH];
+	uint64_t start_ns[KHPROF_MAX_DEPTH];
+	struct {
+		uint16_t home;
+		uint16_t outer_row; /* the path that the thread goes back to */
+		/* How many visits the thread was in at the start, or KHPROF_COUNTED_FOR_JOB. */
+		uint32_t visits;
+	} place[KHPROF_MAX_DEPTH];
+};
+
+/* The frame has outlived the visit that it began in, and that visit's job has its call. */
+#define KHPROF_COUNTED_FOR_JOB UINT32_MAX
 
 /*
  * A frame's history: its identity on the timeline, what a resumed span or a context brought with
@@ -85,48 +101,50 @@ struct khprof_perf_watch {
  * slot of its own. The thread is @busy while the library changes its stage word or its stacks, and
  * a signal handler then leaves those alone.
  *
- * A thread takes the fast path if it has a slot, rseq and the cycle clock; if it is in no job, at
- * the root origin and under no labels; and if the region has this version's strides.
+ * A thread takes the fast path if it has a slot, rseq and the cycle clock, and if the region has
+ * this version's strides.
  *
  * In an untimed run any clock will do. There a thread's times only count its edges, which tells one
  * frame from the next.
  */
 struct khprof_thread_state {
 	uint32_t epoch;
-	uint32_t timed_epoch; /* the epoch if the thread may take the timed fast path, or 0 */
-	uint32_t other_epoch; /* the same for any other fast path, whose functions are @calls */
-	uint32_t *path_epoch; /* the one of those two that is for the thread's path */
-	struct khprof_path_calls calls;
+	uint32_t fast_epoch; /* the epoch if the thread may take the fast path, or 0 */
+	uint32_t bare_epoch; /* @fast_epoch if the run needs no extra at each edge, or 0 */
+	uint32_t plain_epoch; /* @bare_epoch if the thread is in no job, or 0 */
+	/* The thread's fast paths: for any span, and for one without flags that is in no job. */
+	const struct khprof_path_calls *wide_calls;
+	const struct khprof_path_calls *narrow_calls;
+	const struct khprof_path_calls *calls; /* whichever suits a span without flags now */
 	uint64_t serial; /* already shifted left by KHPROF_SERIAL_SHIFT */
+	uint64_t handle_base; /* the serial and the origin, as a new span's handle has them */
 	uint64_t word; /* the stage word as the thread last wrote it, without NOTIFY */
-	uint32_t context; /* what the stage word should hold below its mark; see edge.h */
-	uint32_t depth;
-	volatile bool busy;
+	uint64_t word_base; /* @word, less its stage row and the time of its edge */
+	size_t depth;
+	bool busy;
 	bool module;
 	bool has_slot; /* otherwise @slot is @spare_slot, and no self time is charged */
 	bool cpu_clock;
 	bool uses_perf; /* the run does, and the thread had a slot */
 	bool watched; /* perf has granted the thread its rings */
 	bool charges_cpu; /* its edges add CPU time to a stage's cells, and not wall time */
-	bool unusual_edges; /* its edges do more than khprof_edge() has inline */
-	bool may_be_fast;
+	bool knows_cpu; /* they find out its CPU time, by any means */
 	bool timeline;
-	uint32_t origin;
 	uint32_t tid;
 	uint32_t pid;
 	uint32_t inline_cpus;
 	uint32_t last_cpu;
 	struct khprof_cells *last_cpu_stages;
 	uint32_t cpu_count; /* 0 without rseq */
-	uint32_t cpu_stride;
 	uint32_t stages_offset;
 	uint32_t stages_stride;
 	uint32_t pool_count;
-	uint32_t pool_stride;
+	size_t pool_stride;
 	uint32_t shared_frame_count;
 	uint32_t shared_frame_stride;
 	uint32_t slot_number;
 	uint32_t visit_depth;
+	size_t cpu_stride;
 	int64_t rseq_offset;
 	char *cpu_parts; /* the library's part of the first CPU's stage table */
 	char *stripe;
@@ -135,10 +153,23 @@ struct khprof_thread_state {
 	char *shared_frames;
 	uint64_t *shared_edge;
 	struct khprof_occupancy *occupancy;
+	char *stage_extras;
+	uint32_t stage_extras_stride;
+	char *jobs;
+	uint32_t job_count;
+	uint32_t job_stride;
+	/* Where the head and the stages are in a job's row. */
+	uint32_t job_head_offset;
+	uint32_t job_stages_offset;
+	uint32_t job_stages_stride;
+	char *job; /* the row of the job in @word, or NULL */
+	struct khprof_job_details *const *job_details; /* the run's entry for that job, or for none */
 	const uint16_t *homes;
+	/* These two are NULL in a run without a call tree. */
 	const uint32_t *path_index;
-	const uint32_t *path_words; /* NULL in a run without a call tree */
+	const uint32_t *path_words;
 	uint32_t stage_count;
+	uint32_t suspended_offset;
 	const uint16_t *distribution_rows;
 	char *cpu_distributions; /* the distributions' cells in the first CPU's stage table */
 	/* Equals cpu_count, or 0 if distributions' rows have another version's size. */
@@ -159,12 +190,14 @@ struct khprof_thread_state {
 	uint64_t edge_cpu_ns;
 	uint64_t blocked_within_ns; /* the time in blocked spans within the outermost frame */
 	uint64_t last_span_id;
+	uint64_t least_slowest; /* no entry in the list of the slowest jobs is lower; see job.c */
 	uint32_t label_set;
 	bool untimed;
 	bool logs;
+	bool keeps_labels;
 	uint32_t logged_labels; /* the label set of the open interval; see region/stage_log.h */
 	struct khprof_ring_view log_ring;
-	struct khprof_position *position; /* NULL unless the thread's slot has a position */
+	struct khprof_position *position; /* in the slot if that has one, or else @spare_position */
 	struct khprof_pacing *pacing; /* NULL unless it has a slot, and the run allows experiments */
 	struct khprof_perf_watch watch;
 	struct khprof_thread_state *next; /* in the list of all threads, which the lock covers */
@@ -172,16 +205,13 @@ struct khprof_thread_state {
 	struct khprof_slot spare_slot;
 	uint64_t spare_edge;
 	struct khprof_occupancy spare_occupancy;
-	struct khprof_frame frames[KHPROF_MAX_DEPTH];
+	struct khprof_position spare_position;
+	struct khprof_frames frames;
 	/* The rows of the jobs that the thread is in, each with a reference. */
 	uint16_t visits[KHPROF_MAX_DEPTH];
-	/* For each frame, the level plus 1 of the visit that it began in, while that lasts; or 0. */
-	uint8_t frame_visits[KHPROF_MAX_DEPTH];
 	/* What ended out of order, with a bit for each level. */
 	uint64_t left_visits; /* these stay on the stack, in no job, under those that go on */
 	uint64_t left_contexts; /* these end with the last context above them */
-	uint64_t counted_frames; /* these outlived their visit, whose job has their call */
-	uint16_t frame_homes[KHPROF_MAX_DEPTH];
 	struct khprof_history histories[KHPROF_MAX_DEPTH]; /* by level, like the frames */
 	/* By home. This comes last, since most of its pages are never touched. */
 	struct khprof_thread_stage stages[KHPROF_MAX_ROWS];
@@ -216,6 +246,9 @@ void khprof_unwatch_threads(const struct khprof_run *run);
 uint32_t khprof_bind_stage(const struct khprof_run *run, uint32_t id, uint32_t passed);
 /* Counts a call on a stage's handle that has no name, and returns the home for it, or 0. */
 uint32_t khprof_home_of_refused(const struct khprof_run *run);
+
+/* fast_path.c. The cheapest fast path that has all of @extras. */
+const struct khprof_path_calls *khprof_fast_path_for(unsigned int extras);
 
 /* inline_counters.c; these need the lock */
 bool khprof_inline_prepare(const struct khprof_region *region);
@@ -267,24 +300,73 @@ KHPROF_INLINE void khprof_set_busy(struct khprof_thread_state *self, bool busy)
 	__atomic_signal_fence(__ATOMIC_SEQ_CST);
 }
 
+/* Sets the busy flag. Returns false if the thread has no state, or was busy already. */
+KHPROF_INLINE bool khprof_claim(struct khprof_thread_state *self)
+{
+	if (unlikely(!self || self->busy))
+		return false;
+	khprof_set_busy(self, true);
+	return true;
+}
+
+/* Whether one of the thread's epochs is that of a run which is going. */
+KHPROF_INLINE bool khprof_is_going(uint32_t epoch)
+{
+	return likely(epoch == khprof_load(&khprof_fast_gate));
+}
+
 KHPROF_INLINE uint32_t khprof_row_of(const struct khprof_thread_state *self, int kind, uint32_t id)
 {
 	return id < KHPROF_IDS ? khprof_load(&self->run->local->row[kind][id]) : 0;
 }
 
-KHPROF_INLINE uint32_t khprof_current_job(const struct khprof_thread_state *self)
+/* What the stage word should hold below its mark; see edge.h. */
+KHPROF_INLINE uint32_t khprof_context_of(const struct khprof_thread_state *self)
 {
-	return self->context >> KHPROF_WORD_JOB_SHIFT & KHPROF_WORD_ROW_MASK;
+	return self->word & KHPROF_WORD_CONTEXT_MASK;
 }
 
-/* Returns @context with its job replaced by the innermost of the thread's first @visits visits. */
-KHPROF_INLINE uint32_t khprof_with_job(const struct khprof_thread_state *self, uint32_t context,
-				       uint32_t visits)
+KHPROF_INLINE uint32_t khprof_current_row(const struct khprof_thread_state *self)
 {
-	const uint32_t row = visits ? self->visits[visits - 1] : 0;
+	return self->word & KHPROF_WORD_ROW_MASK;
+}
 
-	return (context & ~(KHPROF_WORD_ROW_MASK << KHPROF_WORD_JOB_SHIFT)) |
-	       row << KHPROF_WORD_JOB_SHIFT;
+KHPROF_INLINE uint32_t khprof_current_job(const struct khprof_thread_state *self)
+{
+	return self->word >> KHPROF_WORD_JOB_SHIFT & KHPROF_WORD_ROW_MASK;
+}
+
+/* Like khprof_job_row(), khprof_job_head() and khprof_stage_extras(), but in fewer steps. */
+KHPROF_INLINE char *khprof_job_at(const struct khprof_thread_state *self, uint32_t job)
+{
+	return self->jobs + (size_t)job * self->job_stride;
+}
+
+KHPROF_INLINE struct khprof_job_head *khprof_head_at(const struct khprof_thread_state *self,
+						     uint32_t job)
+{
+	return (void *)(khprof_job_at(self, job) + self->job_head_offset);
+}
+
+KHPROF_INLINE struct khprof_stage_extras *khprof_extras_at(const struct khprof_thread_state *self,
+							   size_t row)
+{
+	return (void *)(self->stage_extras + row * self->stage_extras_stride);
+}
+
+/* The cells of the stage at @home in the job whose row is at @job. */
+KHPROF_INLINE struct khprof_job_stage *khprof_job_stage_at(const struct khprof_thread_state *self,
+							   char *job, uint32_t home)
+{
+	const uint32_t offset = self->job_stages_offset + home * self->job_stages_stride;
+
+	return khprof_not_null(job + offset);
+}
+
+/* The job of the innermost of the thread's first @visits visits, or 0. */
+KHPROF_INLINE uint32_t khprof_job_after(const struct khprof_thread_state *self, uint32_t visits)
+{
+	return visits ? self->visits[visits - 1] : 0;
 }
 
 /* The row of a name's id, or 0 if there is nothing to record. @self may be NULL. */
@@ -319,7 +401,7 @@ KHPROF_INLINE uint32_t khprof_named_home(const struct khprof_thread_state *self,
 /* khprof_home_of() for the row that the thread is in. */
 KHPROF_INLINE uint32_t khprof_current_home(const struct khprof_thread_state *self)
 {
-	const uint32_t row = self->context & KHPROF_WORD_ROW_MASK;
+	const uint32_t row = khprof_current_row(self);
 	const uint32_t home = self->path_words ?
 				      khprof_load(&self->path_words[row]) & KHPROF_WORD_ROW_MASK :
 				      0;
@@ -330,19 +412,13 @@ KHPROF_INLINE uint32_t khprof_current_home(const struct khprof_thread_state *sel
 /* The application's id of a job that the thread holds; KHPROF_UNKNOWN for row 0. */
 KHPROF_INLINE uint64_t khprof_job_id(const struct khprof_thread_state *self, uint32_t job)
 {
-	return job ? khprof_load(&khprof_job_head(&self->run->region, job)->id) : KHPROF_UNKNOWN;
+	return job ? khprof_load(&khprof_head_at(self, job)->id) : KHPROF_UNKNOWN;
 }
 
 KHPROF_INLINE struct khprof_source khprof_source_of(const struct khprof_thread_state *self,
 						    uint32_t row, uint32_t flags)
 {
 	return (struct khprof_source){ self->tid, self->pid, row, flags };
-}
-
-/* The run's time, if no suspend can have come since the last edge; see khprof_is_fresh(). */
-KHPROF_INLINE uint64_t khprof_presumed_now(const struct khprof_thread_state *self)
-{
-	return khprof_now(&self->clock) - self->paused_ns;
 }
 
 /*
@@ -384,19 +460,14 @@ KHPROF_INLINE uint64_t khprof_span_time(const struct khprof_thread_state *self, 
 	return self->untimed ? earlier_ns : khprof_now_after(self, earlier_ns);
 }
 
-/*
- * Decides whether the thread may take the fast path and add inline. Call it when the thread gains
- * or loses its slot, or changes its job, origin or labels.
- */
-KHPROF_INLINE void khprof_choose_paths(struct khprof_thread_state *self)
+/* Sets how many visits the thread is in. In a job, it has no plain spans and no inline adds. */
+KHPROF_INLINE void khprof_set_visit_depth(struct khprof_thread_state *self, uint32_t visits)
 {
-	const bool fast = self->may_be_fast && self->has_slot && !self->visit_depth &&
-			  !self->origin && !self->label_set && !self->counted_frames;
-
-	*self->path_epoch = fast ? self->epoch : 0;
+	self->visit_depth = visits;
+	self->plain_epoch = visits ? 0 : self->bare_epoch;
+	self->calls = visits ? self->wide_calls : self->narrow_calls;
 #ifdef KHPROF_HAVE_RSEQ
-	/* A job's counters are kept by khprof_call_add(). */
-	khprof_inline_cpus = self->visit_depth ? 0 : self->inline_cpus;
+	khprof_inline_cpus = visits ? 0 : self->inline_cpus;
 #endif
 }
 
@@ -404,9 +475,7 @@ KHPROF_INLINE void khprof_choose_paths(struct khprof_thread_state *self)
 KHPROF_INLINE void khprof_set_labels(struct khprof_thread_state *self, uint32_t set)
 {
 	self->label_set = set;
-	if (self->position)
-		khprof_store(&self->position->label_set, set);
-	khprof_choose_paths(self);
+	khprof_store(&self->position->label_set, set);
 }
 
 #endif /* KHPROF_RECORD_THREAD_H */
