@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /*
- * The fast path, which begins and ends spans without calling any function. Whatever it cannot do,
+ * The fast path, which begins and ends spans of an ordinary kind. Whatever it cannot do,
  * it leaves to the general path in span.c before it has changed anything.
  *
  * There is one begin(), one end() and one next(). The entry points hold them inline with no extras,
@@ -9,15 +9,19 @@
  * saves the instructions that would widen them.
  */
 #include "record/ending.h"
+#include "record/labels.h"
 
 #define OUT_OF_LINE static KHPROF_RECORDING __attribute__((noinline))
+
+KHPROF_INLINE struct khprof_span span_at(const struct khprof_thread_state *self, size_t level)
+{
+	return (struct khprof_span){ { self->frames.handle[level], self->frames.start_ns[level] } };
+}
 
 /* Clears the busy flag, and returns the innermost span, which only a begin or a next needs. */
 KHPROF_INLINE struct khprof_span release(struct khprof_thread_state *self)
 {
-	const size_t level = (self->depth - 1) % KHPROF_MAX_DEPTH;
-	const struct khprof_span top = { { self->frames.handle[level],
-					   self->frames.start_ns[level] } };
+	const struct khprof_span top = span_at(self, (self->depth - 1) % KHPROF_MAX_DEPTH);
 
 	khprof_set_busy(self, false);
 	return top;
@@ -147,6 +151,12 @@ KHPROF_INLINE struct khprof_span begin(struct khprof_thread_state *self, unsigne
 			edge.elapsed_ns, span);
 }
 
+/* The general path works out which of such a span's figures the enclosing one will count. */
+KHPROF_INLINE bool is_nested_in_itself(const struct khprof_thread_state *self, size_t level)
+{
+	return self->stages[self->frames.place[level].home].open > 1;
+}
+
 /* Whether @span is the innermost, at @level, and can be ended with no more than @extras. */
 KHPROF_INLINE bool can_end(const struct khprof_thread_state *self, unsigned int extras,
 			   struct khprof_span span, size_t level)
@@ -156,9 +166,9 @@ KHPROF_INLINE bool can_end(const struct khprof_thread_state *self, unsigned int 
 	/* The entry points send a span with flags to a path that has that extra. */
 	if (extras & KHPROF_EXTRA_FLAGS && span.opaque[0] & KHPROF_HANDLE_FLAGS(~0U) &&
 	    unlikely(span.opaque[0] & KHPROF_HANDLE_FLAGS(~KHPROF_SPAN_FLAGS) ||
-		     self->stages[self->frames.place[level].home].open > 1))
+		     is_nested_in_itself(self, level)))
 		return false;
-	if (extras & KHPROF_EXTRA_LABELS && self->label_set)
+	if (extras & KHPROF_EXTRA_LABELS && self->label_set && is_nested_in_itself(self, level))
 		return false;
 	return !(extras & KHPROF_EXTRA_JOB) ||
 	       likely(self->frames.place[level].visits == self->visit_depth &&
@@ -186,11 +196,11 @@ struct times {
 	uint64_t presence_ns;
 };
 
-/* Takes off the frame at @level after @edge, and counts its @span everywhere but in the cells. */
+/* Takes off the frame at @level after @edge, and counts its span everywhere but in the cells. */
 KHPROF_INLINE struct times take_frame(struct khprof_thread_state *self, unsigned int extras,
-				      struct khprof_span span, size_t level,
-				      struct khprof_edge edge)
+				      size_t level, struct khprof_edge edge)
 {
+	const struct khprof_span span = span_at(self, level);
 	const uint32_t flags = khprof_tag_flags(khprof_handle_tag(span.opaque[0]));
 	const uint64_t duration_ns = edge.now - span.opaque[1];
 	const size_t home = self->frames.place[level].home;
@@ -199,6 +209,9 @@ KHPROF_INLINE struct times take_frame(struct khprof_thread_state *self, unsigned
 
 	if (extras & KHPROF_EXTRA_TIMELINE && self->timeline)
 		put_on_timeline(self, span, level, edge.now);
+	if (extras & KHPROF_EXTRA_LABELS && self->label_set)
+		khprof_labels_count(&self->run->region, (uint32_t)home, self->label_set, 1,
+				    duration_ns);
 	if (extras & KHPROF_EXTRA_FLAGS && flags) {
 		khprof_count_flags(self, home, flags, 0, duration_ns);
 		if (flags & KHPROF_SPAN_BLOCKED)
@@ -243,15 +256,17 @@ KHPROF_INLINE void end(struct khprof_thread_state *self, unsigned int extras,
 	const size_t level = self->depth - 1;
 	struct khprof_edge edge;
 
-	if (unlikely(!can_end(self, extras, span, level) ||
-		     !khprof_try_edge(self, extras,
-				      self->word_base + self->frames.place[level].outer_row,
-				      &edge))) {
+	if (unlikely(!can_end(self, extras, span, level))) {
 		end_generally(self, span);
 		return;
 	}
+	if (unlikely(!khprof_try_edge(
+		    self, extras, self->word_base + self->frames.place[level].outer_row, &edge))) {
+		end_generally(self, span_at(self, level));
+		return;
+	}
 	khprof_set_depth_of(self, &edge.slot->head, level);
-	count_last(self, extras, edge, take_frame(self, extras, span, level, edge), span);
+	count_last(self, extras, edge, take_frame(self, extras, level, edge), span);
 }
 
 KHPROF_INLINE struct khprof_span next(struct khprof_thread_state *self, unsigned int extras,
@@ -267,7 +282,7 @@ KHPROF_INLINE struct khprof_span next(struct khprof_thread_state *self, unsigned
 	row = known_path(self, self->frames.place[level].outer_row, home);
 	if (unlikely(!row || !khprof_try_edge(self, extras, self->word_base + row, &edge)))
 		return next_generally(self, span, stage);
-	times = take_frame(self, extras, span, level, edge);
+	times = take_frame(self, extras, level, edge);
 	return count_last(self, extras, edge, times,
 			  put_frame(self, extras, level, row, home, 0, edge));
 }

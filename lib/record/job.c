@@ -29,73 +29,21 @@
 #include "decode/decode.h"
 #include "record/frame.h"
 #include "record/job_details.h"
+#include "record/job_rows.h"
 #include "record/pacing.h"
 
 #define GENERATION_SHIFT 32
 #define EPOCH_MASK ((1U << (GENERATION_SHIFT - KHPROF_ROW_BITS)) - 1)
 #define MAX_KEPT_NS (UINT64_MAX >> KHPROF_ROW_BITS)
 #define LEVEL_SHIFT KHPROF_ROW_BITS
-#define BLOCK_WORDS 16
-#define LEAST_PAGE_WORDS (4096 / sizeof(uint64_t))
 
 KHPROF_INLINE uint64_t generation_of(uint64_t word)
 {
 	return word >> GENERATION_SHIFT << GENERATION_SHIFT;
 }
 
-KHPROF_INLINE bool is_blank(const uint64_t *block)
-{
-	typedef uint64_t pair __attribute__((vector_size(16), aligned(8), may_alias));
-	const pair *two = (const void *)block;
-	const pair any = two[0] | two[1] | two[2] | two[3] | two[4] | two[5] | two[6] | two[7];
-
-	return !(any[0] | any[1]);
-}
-
-KHPROF_INLINE void clear_words(uint64_t *word, const uint64_t *end)
-{
-#pragma GCC unroll 16
-	for (; word < end; word++)
-		khprof_store(word, 0);
-}
-
-/* Most of a row is blank. Skipping blank blocks leaves their cache lines clean. */
-KHPROF_INLINE void clear_blocks(uint64_t *block, const uint64_t *end)
-{
-	for (; end - block >= BLOCK_WORDS; block += BLOCK_WORDS) {
-		if (!is_blank(block))
-			clear_words(block, block + BLOCK_WORDS);
-	}
-	clear_words(block, end);
-}
-
-/* Where the stages that the run does not have yet begin and end in a job's row. */
-KHPROF_INLINE uint64_t *unused_stages(const struct khprof_region *region, uint32_t row)
-{
-	return khprof_job_part(region, row, KHPROF_TABLE_JOB_STAGES,
-			       khprof_stage_rows_used(region));
-}
-
-KHPROF_INLINE uint64_t *after_stages(const struct khprof_region *region, uint32_t row)
-{
-	return khprof_job_part(region, row, KHPROF_TABLE_JOB_STAGES,
-			       khprof_rows(region, KHPROF_TABLE_JOB_STAGES));
-}
-
-/* Clears a row that nobody else holds, and then gives it the state word @free_state. */
-static KHPROF_RECORDING __attribute__((noinline)) void free_row(const struct khprof_region *region,
-								uint32_t row, uint64_t free_state)
-{
-	uint64_t *state = &khprof_job_head(region, row)->state;
-
-	clear_words(khprof_job_row(region, row), state);
-	clear_blocks(state + 1, unused_stages(region, row));
-	clear_blocks(after_stages(region, row), khprof_job_row(region, row + 1));
-	khprof_release(state, free_state);
-}
-
 /* Drops a reference to a job's row, and frees the row if that was the last. */
-KHPROF_INLINE void put_row(const struct khprof_thread_state *self, uint32_t row)
+KHPROF_INLINE void put_row(struct khprof_thread_state *self, uint32_t row)
 {
 	uint64_t *state = &khprof_head_at(self, row)->state;
 	uint64_t seen = khprof_load(state), next;
@@ -107,7 +55,7 @@ KHPROF_INLINE void put_row(const struct khprof_thread_state *self, uint32_t row)
 			       generation_of(seen) + (1ULL << GENERATION_SHIFT) + 1;
 	} while (!khprof_swap_if(state, &seen, next));
 	if (unlikely(next != seen - 1))
-		free_row(&self->run->region, row, next - 1);
+		khprof_job_row_free(self, row, next - 1);
 }
 
 KHPROF_INLINE khprof_job_t make_handle(const struct khprof_thread_state *self, uint64_t state,
@@ -165,40 +113,22 @@ end_in_experiment(const struct khprof_thread_state *self, uint32_t row)
 	khprof_fetch_add(&sums->jobs, 1);
 }
 
-KHPROF_INLINE void touch_words(uint64_t *word, uint64_t *end)
-{
-	if (word < end)
-		khprof_fetch_add(end - 1, 0);
-	for (; word < end; word += LEAST_PAGE_WORDS)
-		khprof_fetch_add(word, 0);
-}
-
-/* A new row may have no memory yet, and the faults that give it some are not the job's. */
-static KHPROF_RECORDING __attribute__((cold, noinline)) void
-touch_row(const struct khprof_region *region, uint32_t row)
-{
-	touch_words(khprof_job_row(region, row), unused_stages(region, row));
-	touch_words(after_stages(region, row), khprof_job_row(region, row + 1));
-}
-
 KHPROF_RECORDING khprof_job_t khprof_call_job_begin(uint64_t id)
 {
 	KHPROF_FORWARD(call_job_begin, id);
-	const struct khprof_thread_state *self = khprof_thread();
-	const struct khprof_region *region;
+	struct khprof_thread_state *self = khprof_thread();
 	uint32_t row;
 
 	if (!self)
 		return (khprof_job_t){ 0 };
-	region = &self->run->region;
-	for (row = 1; row < region->layout.jobs.count; row++) {
-		struct khprof_job_head *head = khprof_job_head(region, row);
+	for (row = 1; row < self->job_count; row++) {
+		struct khprof_job_head *head = khprof_head_at(self, row);
 		uint64_t seen = khprof_load(&head->state);
 
 		if ((uint32_t)seen || !khprof_swap_if(&head->state, &seen, seen + 1))
 			continue;
 		if (unlikely(!seen))
-			touch_row(region, row);
+			khprof_job_row_touch(self, row);
 		khprof_store(&head->id, id);
 		khprof_store(&head->start_ns, khprof_thread_now(self));
 		if (khprof_experiment_of(self))
@@ -206,7 +136,7 @@ KHPROF_RECORDING khprof_job_t khprof_call_job_begin(uint64_t id)
 		khprof_release(&head->state, (seen + 1) | KHPROF_JOB_OPEN);
 		return make_handle(self, seen, row);
 	}
-	khprof_count_drop(region, KHPROF_DROP_JOBS);
+	khprof_count_drop(&self->run->region, KHPROF_DROP_JOBS);
 	return (khprof_job_t){ 0 };
 }
 
@@ -259,7 +189,7 @@ KHPROF_INLINE bool write_name(struct khprof_job_name *to, const char *name)
 KHPROF_RECORDING void khprof_call_job_name(khprof_job_t job, const char *name)
 {
 	KHPROF_FORWARD(call_job_name, job, name);
-	const struct khprof_thread_state *self = khprof_thread();
+	struct khprof_thread_state *self = khprof_thread();
 	const uint32_t row = self ? change_open_job(self, job, 1) : 0;
 	const struct khprof_region *region;
 
@@ -507,7 +437,7 @@ KHPROF_INLINE uint32_t keep_if_slow(struct khprof_thread_state *self, uint32_t r
 int khprof_job_keep_details(khprof_job_t job)
 {
 	KHPROF_FORWARD(job_keep_details, job);
-	const struct khprof_thread_state *self = khprof_thread();
+	struct khprof_thread_state *self = khprof_thread();
 	const uint32_t row = self ? change_open_job(self, job, 1) : 0;
 	int err;
 
@@ -535,7 +465,7 @@ KHPROF_RECORDING int khprof_call_job_end(khprof_job_t job, struct khprof_snapsho
 	if (!row)
 		return -ENOENT;
 	region = &self->run->region;
-	head = khprof_job_head(region, row);
+	head = khprof_head_at(self, row);
 	now = khprof_thread_now(self);
 	start_ns = khprof_load(&head->start_ns);
 	khprof_store(&head->wall_ns, now > start_ns ? now - start_ns : 0);
@@ -550,7 +480,7 @@ KHPROF_RECORDING int khprof_call_job_end(khprof_job_t job, struct khprof_snapsho
 	if (unlikely(details))
 		khprof_details_clear(self->run, details);
 	row = keep_if_slow(self, row, khprof_load(&head->wall_ns));
-	if (row && row < region->layout.jobs.count)
+	if (row && row < self->job_count)
 		put_row(self, row);
 	return err;
 }

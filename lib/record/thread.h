@@ -162,6 +162,9 @@ struct khprof_thread_state {
 	uint32_t job_head_offset;
 	uint32_t job_stages_offset;
 	uint32_t job_stages_stride;
+	/* How many rows of counters and of stages are known to be in use; see job_rows.c. */
+	uint32_t counters_used;
+	uint32_t stages_used;
 	char *job; /* the row of the job in @word, or NULL */
 	struct khprof_job_details *const *job_details; /* the run's entry for that job, or for none */
 	const uint16_t *homes;
