@@ -9,7 +9,7 @@ BENCH_TRIALS ?= 100
 
 BENCH_SOURCES := $(call files_under,tests/bench,*.c)
 BENCH_PROGRAMS := $(O)/bench/host $(O)/bench/kernel $(O)/bench/sizes $(O)/bench/scanner \
-	$(O)/bench/compare-workload $(O)/bench/starts
+	$(O)/bench/compare-workload $(O)/bench/starts $(O)/bench/counts
 # Code is aligned, since at a nanosecond a call a loop's address would show in its time.
 BENCH_CFLAGS := -Ilib/include -Itests/bench -falign-functions=64 -falign-loops=64
 
@@ -17,6 +17,7 @@ $(call objects,$(BENCH_SOURCES)): PART_CFLAGS = $(BENCH_CFLAGS)
 # The padding of that alignment would count as part of a call site.
 $(O)/obj/tests/bench/host/sites.o: BENCH_CFLAGS += -falign-loops=1
 $(O)/bench/host: $(call objects,$(wildcard tests/bench/host/*.c))
+$(O)/bench/counts: $(call objects,tests/bench/counts/main.c)
 $(O)/bench/kernel: $(call objects,$(wildcard tests/bench/kernel/*.c))
 $(O)/bench/sizes: $(call objects,tests/bench/sizes/main.c)
 $(O)/bench/starts: $(call objects,tests/bench/starts/main.c)
