@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * The fast path, which begins and ends spans of an ordinary kind. Whatever it cannot do,
- * it leaves to the general path in span.c before it has changed anything.
+ * The fast path, which begins and ends most spans. Whatever it cannot do, it leaves to the general
+ * path in span.c before it has changed anything.
  *
  * There is one begin(), one end() and one next(). The entry points hold them inline with no extras,
  * and they are compiled again for each set of extras in paths[]. Every uncommon case is a tail call,
