@@ -42,8 +42,8 @@ TEST(show_and_compare_report_a_closed_pipe)
 
 TEST(show_and_compare_keep_the_earlier_file_when_cut_off)
 {
-	/* A file size below any format's output, but enough for the error message's file. */
-	const struct rlimit limit = { 80, 80 };
+	/* A file size below any format's output, but enough for the file of messages. */
+	const struct rlimit limit = { 180, 180 };
 	pid_t child;
 
 	begin_with_a_file();

@@ -97,6 +97,15 @@ FIXTURE_SETUP(watched)
 	_exit(0);
 }
 
+/* Newer sanitizers keep variables off the stack, in pages that take faults as calls go by. */
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the sanitizer's name */
+const char *__asan_default_options(void);
+const char *__asan_default_options(void)
+{
+	return "detect_stack_use_after_return=0";
+}
+/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+
 /* The sanitizer's shadow memory would take faults of its own. */
 static __attribute__((noinline, no_sanitize_address)) void touch(volatile char *pages, size_t count)
 {
