@@ -173,6 +173,16 @@ TEST(nul_in_a_string_does_not_cut_it)
 		     record_string(record_from(SHOW_JSON "in.json"), "identity.a\ufffdb"));
 }
 
+TEST(characters_beyond_ascii_are_read_beside_escapes_too)
+{
+	json_object *record;
+
+	sample_with("", "identity", "{\"é\": \"漢\", \"\\té\": \"\\\"漢\\ud83d\\ude00\\\\\"}");
+	record = record_from(SHOW_JSON "in.json");
+	EXPECT_STREQ("漢", record_string(record, "identity.é"));
+	EXPECT_STREQ("\"漢\U0001f600\\", record_string(record, "identity.\té"));
+}
+
 TEST(bad_numbers_are_refused_by_their_key)
 {
 	EXPECT_TRUE(change_refused("counters", "rows", "18446744073709551616",
@@ -234,6 +244,44 @@ TEST(broken_json_is_refused_with_its_place)
 	EXPECT_TRUE(text_refused("{}\n{}", "not a khprof record"));
 	output_of("{ tr -d '\\n' <" SAMPLE_JSON "; printf '\\nmore'; } >in.json");
 	EXPECT_TRUE(refused("not valid JSON at line 2, column 1: there is more"));
+}
+
+/* The key is unknown, so nothing but the check of the syntax looks at its value. */
+TEST(what_json_forbids_is_refused_with_its_column)
+{
+	static const char *const cases[][2] = {
+		{ "[1,]", "9: unexpected character" },
+		{ "[,1]", "7: unexpected character" },
+		{ "[1 2]", "9: array value separator" },
+		{ "[1}", "8: array value separator" },
+		{ "[{\"b\":1,}]", "14: quoted object property name" },
+		{ "[{\"b\" 1}]", "12: object property name separator" },
+		{ "[{\"b\":1]]", "13: object value separator" },
+		{ "['b']", "7: unexpected character" },
+		{ "[/**/1]", "7: unexpected character" },
+		{ "[True]", "7: boolean expected" },
+		{ "[012]", "10: number expected" },
+		{ "[\"\\q\"]", "9: invalid string sequence" },
+		{ "[\"\\u12\"]", "12: invalid string sequence" },
+		{ "[\"\xed\xa0\x80\"]", "8: not UTF-8" },
+	};
+	char text[64], cause[128];
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		snprintf(text, sizeof(text), "{\"a\":%s}", cases[i][0]);
+		snprintf(cause, sizeof(cause), "not valid JSON at line 1, column %s", cases[i][1]);
+		EXPECT_TRUE(text_refused(text, cause));
+	}
+}
+
+TEST(cut_is_told_inside_any_value)
+{
+	char text[] = "{\"a\": [-1.5e3, 12, null, false, \"\\u00e9\\\"漢\", {\"b\": NaN}]}";
+
+	for (size_t size = strlen(text) - 1; size; size--) {
+		text[size] = '\0';
+		EXPECT_TRUE(text_refused(text, "the file is cut short"));
+	}
 }
 
 TEST(cut_files_are_refused)

@@ -55,6 +55,20 @@ test_any_limit_on_the_address_space() {
 	done
 }
 
+# A tree of these 12 MiB of rows would take about twice the limit.
+test_rows_are_read_one_at_a_time() {
+	python3 - "$KHPROF_FIXTURES/run-v1.json" >long.json <<-'EOF'
+		import json, sys
+		record = json.load(open(sys.argv[1]))
+		rows = [["q", i, i, i, 1, 2] for i in range(350000)]
+		names = "queue item enqueue_ns dequeue_ns producer_tid consumer_tid".split()
+		record["timeline"] = {"links": dict(kept=rows, columns=names, emitted=len(rows), dropped=0)}
+		json.dump(record, sys.stdout)
+	EOF
+	limited $((80 << 10)) "$dump" show --all long.json >out
+	grep -q 'queue links  *350,000' out || fail "the report lacks the rows"
+}
+
 test_any_one_allocation_that_fails() {
 	local case number status
 

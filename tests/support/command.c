@@ -214,18 +214,38 @@ static void keep_for_validation(const char *text)
 	file_write(path, text, strlen(text));
 }
 
-json_object *record_parse(const char *text)
+static json_object *parse_with(const char *text, int flags)
 {
 	json_tokener *tokener = json_tokener_new();
 	json_object *record;
 
 	need(tokener, "json_tokener_new");
-	json_tokener_set_flags(tokener, JSON_TOKENER_STRICT | JSON_TOKENER_VALIDATE_UTF8);
+	json_tokener_set_flags(tokener, flags);
 	record = json_tokener_parse_ex(tokener, text, -1);
 	if (!record)
 		fail("not a record (%s): %.200s",
 		     json_tokener_error_desc(json_tokener_get_error(tokener)), text);
 	json_tokener_free(tokener);
+	return record;
+}
+
+/* A strict json-c 0.18 refuses all but ASCII, so the syntax is checked on a copy that has no more. */
+json_object *record_parse(const char *text)
+{
+	char *ascii = strdup(text);
+	json_object *record;
+
+	need(ascii, "strdup");
+	for (char *at = ascii; *at; at++) {
+		if (*at & 0x80)
+			*at = '?';
+	}
+	record = parse_with(ascii, JSON_TOKENER_STRICT);
+	if (strcmp(ascii, text) != 0) {
+		json_object_put(record);
+		record = parse_with(text, JSON_TOKENER_VALIDATE_UTF8);
+	}
+	free(ascii);
 	keep_for_validation(text);
 	return record;
 }

@@ -53,9 +53,10 @@ void records_free(struct records *records)
 
 static bool is_of_a_known_kind(const struct documents *documents, struct cause *cause)
 {
-	json_object *heading = documents_heading(documents);
-	const bool ok = !heading || keyhog_recognises(heading) ||
-			record_json_check_version(heading, cause);
+	json_object *heading;
+	const bool ok = documents_heading(documents, &heading, cause) &&
+			(!heading || keyhog_recognises(heading) ||
+			 record_json_check_version(heading, cause));
 
 	json_object_put(heading);
 	return ok;
@@ -80,7 +81,7 @@ static bool decode_json(struct documents *documents, struct records *records,
 			return records->count && documents->cut;
 		if (is_prediction(document)) {
 			if (prediction && !records->count && documents_ended(documents)) {
-				*prediction = document;
+				*prediction = unfold(document);
 				return true;
 			}
 			json_object_put(document);
@@ -89,7 +90,7 @@ static bool decode_json(struct documents *documents, struct records *records,
 				"it holds a prediction, which only show reads, from a file of its own");
 			return false;
 		}
-		record = keyhog_recognises(document) ? record_from_keyhog(document, &flaw) :
+		record = keyhog_recognises(document) ? record_from_keyhog(unfold(document), &flaw) :
 						       record_from_json(document, &flaw);
 		json_object_put(document);
 		if (add_record(records, record))

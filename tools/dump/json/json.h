@@ -7,22 +7,16 @@
 #include <stdio.h>
 
 #include "base/errors.h"
+#include "json/syntax.h"
 #include "model/record.h"
-
-#define JSON_SPACE " \t\r\n"
-
-#define HEADING_KEYS 3
 
 /* A text of one JSON object, or of several in a row as in JSON Lines. */
 struct documents {
-	const char *text;
+	char *text;
 	size_t size; /* without the space at its end */
-	size_t valid; /* how many of those bytes are UTF-8 */
 	size_t last; /* where the document that was parsed last begins */
 	size_t next;
 	bool cut; /* the next document could not be parsed because the text ends inside it */
-	bool has_heading;
-	const char *heading[HEADING_KEYS]; /* the values for documents_heading(), or NULL */
 };
 
 /*
@@ -31,15 +25,14 @@ struct documents {
  */
 bool documents_open(struct documents *documents, char *text, size_t size, struct cause *cause);
 /*
- * Parsing a large text takes seconds and ten times its size in memory. So for such a text this
- * returns an object with only those keys of the first document that say what kind it is, by which
- * the caller can refuse it at once. It returns NULL if the text is small or the keys are unclear.
+ * Parsing a large text can take seconds and ten times its size in memory. So for such a text
+ * @heading gets only those keys of the first document that say what kind it is, by which the
+ * caller can refuse it at once. It is NULL if the text is small or the keys are unclear. Returns
+ * false and sets @cause if a large text ends inside its first document.
  */
-json_object *documents_heading(const struct documents *documents);
-/*
- * Parses the next document, or returns NULL and sets @cause. A whole number past 64 bits arrives
- * as a double, and \u0000 as U+FFFD.
- */
+bool documents_heading(const struct documents *documents, json_object **heading,
+		       struct cause *cause);
+/* Parses the next document, with its arrays folded, or returns NULL and sets @cause. */
 json_object *documents_next(struct documents *documents, struct cause *cause);
 /* The line, counted from 1, on which the document that was parsed last begins. */
 size_t documents_line(const struct documents *documents);
@@ -51,7 +44,7 @@ static inline bool documents_ended(const struct documents *documents)
 
 /* Whether the document says that it is a record of a version that can be read. */
 bool record_json_check_version(json_object *document, struct cause *cause);
-/* Returns NULL and sets @cause on failure. */
+/* @document may have folded arrays. Returns NULL and sets @cause on failure. */
 struct record *record_from_json(json_object *document, struct cause *cause);
 /* The last step of record_from_json(): whether every index is in range. Sets @cause if not. */
 bool profiles_check(const struct profiles *profiles, struct cause *cause);

@@ -1,19 +1,13 @@
 // SPDX-License-Identifier: MIT
-/* Parses bytes into JSON documents with json-c, and adds the checks that json-c leaves out. */
+/* Splits a file's bytes into JSON documents, and says what is wrong with those that are not. */
 #include <string.h>
 #include <sys/param.h>
 
 #include "json/json.h"
 #include "base/unicode.h"
 
-#define MAX_DEPTH 64
-#define DIGITS "0123456789"
-#define LARGEST_INTEGER "18446744073709551615"
-#define LARGEST_NEGATED "9223372036854775808"
 /* Up to this size the parser is quick, and its messages are more exact than an early refusal. */
 #define LARGE_TEXT (1 << 20)
-
-static const char *const heading_keys[HEADING_KEYS] = { "schema", "version", "envelope" };
 
 static size_t line_of(const char *text, size_t offset)
 {
@@ -33,99 +27,20 @@ static void fail_at(struct cause *cause, const char *text, size_t offset, const 
 		  column, problem);
 }
 
-/* The offset of the first NUL or byte that is not UTF-8. */
-static size_t text_length(const char *text)
+static const char *flaw_of(const struct parser *parser)
 {
-	size_t offset = 0, length;
-	uint32_t code;
-
-	while (text[offset] && (length = utf8_decode(text + offset, &code)))
-		offset += length;
-	return offset;
+	if (!*parser->at)
+		return "a NUL byte";
+	if (!utf8_decode(parser->at, &(uint32_t){ 0 }))
+		return "not UTF-8";
+	return json_tokener_error_desc(parser->error);
 }
 
-/* json-c would cut a key short at \u0000. Returns the text after the string. */
-static char *prepare_string(char *at)
+/* Whether the parser has failed only for want of more text. The cut may be inside a character. */
+static bool is_cut_at(const struct documents *documents, const char *at)
 {
-	for (at++; *at && *at != '"'; at++) {
-		if (*at != '\\' || !at[1])
-			continue;
-		at++;
-		if (!strncmp(at, "u0000", 5))
-			memcpy(at + 1, (char[]){ 'f', 'f', 'f', 'd' }, 4);
-	}
-	return *at ? at + 1 : at;
-}
-
-/*
- * json-c would read a whole number past 64 bits as the nearest that fits, without
- * an error. With an exponent it becomes a double, which the reader can refuse by its key.
- */
-static char *prepare_number(char *at)
-{
-	const char *largest = at[-1] == '-' ? LARGEST_NEGATED : LARGEST_INTEGER;
-	const size_t most = strlen(largest);
-	size_t digits = strspn(at, DIGITS), length = strspn(at, DIGITS ".eE+-");
-
-	if (digits == length &&
-	    (digits > most || (digits == most && memcmp(at, largest, most) > 0))) {
-		at[digits - 2] = 'e';
-		at[digits - 1] = '2';
-	}
-	return at + length;
-}
-
-/* The string from @quote to @end is at the top level of the first document, and may be a key. */
-static void note_key(struct documents *documents, const char *quote, const char *end)
-{
-	const char *colon = end + strspn(end, JSON_SPACE);
-	const size_t length = (size_t)(end - quote) - 2;
-
-	if (*colon != ':')
-		return;
-	for (size_t i = 0; i < HEADING_KEYS; i++) {
-		if (strlen(heading_keys[i]) == length &&
-		    !memcmp(quote + 1, heading_keys[i], length))
-			documents->heading[i] = colon + 1;
-	}
-	/* A key with an escape in it could spell any of the heading's keys. */
-	if (memchr(quote + 1, '\\', length))
-		documents->has_heading = false;
-}
-
-/* The one pass over the text before json-c's. Returns false and sets @cause on failure. */
-static bool prepare(struct documents *documents, char *at, struct cause *cause)
-{
-	const bool large = documents->size > LARGE_TEXT;
-	bool in_first = true;
-	long depth = 0;
-
-	documents->has_heading = large;
-	while (*at && depth <= MAX_DEPTH) {
-		const char *start = at;
-
-		if (*at == '"') {
-			at = prepare_string(at);
-			if (in_first && depth == 1)
-				note_key(documents, start, at);
-		} else if (*at >= '0' && *at <= '9') {
-			at = prepare_number(at);
-		} else if (*at == '}' || *at == ']') {
-			in_first &= --depth > 0;
-			at++;
-		} else {
-			depth += *at == '{' || *at == '[';
-			at++;
-		}
-	}
-	documents->has_heading &= !in_first;
-	if (depth > MAX_DEPTH)
-		cause_set(cause, "the JSON is nested more than %d levels deep", MAX_DEPTH);
-	else if (large && in_first && at == documents->text + documents->size && at[-1] != '}')
-		cause_set(cause, "the file is cut short");
-	else
-		return true;
-	return false;
+	return documents->text + documents->size - at < 4 &&
+	       (!*at || !utf8_decode(at, &(uint32_t){ 0 }));
 }
 
 /*
@@ -188,37 +103,28 @@ static size_t space_at(const char *text)
 json_object *documents_next(struct documents *documents, struct cause *cause)
 {
 	const char *text = documents->text;
-	const size_t start = documents->next, valid = documents->valid;
-	enum json_tokener_error error;
-	json_tokener *tokener;
+	struct parser parser = { documents->text + documents->next, .fold = true };
 	json_object *document;
-	size_t end;
 
-	if (text[start] != '{') {
-		fail_at(cause, text, start, "there is more after the record");
+	if (*parser.at != '{') {
+		fail_at(cause, text, documents->next, "there is more after the record");
 		return NULL;
 	}
-	/* json-c counts a scalar in the innermost container as a level. */
-	tokener = allocated(json_tokener_new_ex(MAX_DEPTH + 1));
-	json_tokener_set_flags(tokener, JSON_TOKENER_STRICT | JSON_TOKENER_ALLOW_TRAILING_CHARS);
-	document = json_tokener_parse_ex(tokener, text + start, (int)(valid - start));
-	error = json_tokener_get_error(tokener);
-	end = start + json_tokener_get_parse_end(tokener);
-	json_tokener_free(tokener);
-
-	/* The cut may be inside a character. */
-	documents->cut = error == json_tokener_continue && documents->size - valid < 4;
-	if (document) {
-		documents->last = start;
-		documents->next = end + space_at(text + end);
-	} else if (documents->cut) {
-		cause_set(cause, "the file is cut short");
-	} else if (error != json_tokener_continue) {
-		fail_at(cause, text, end, json_tokener_error_desc(error));
-	} else {
-		fail_at(cause, text, valid, text[valid] ? "not UTF-8" : "a NUL byte");
+	if (parse_value(&parser, &document)) {
+		documents->last = documents->next;
+		documents->next = parser.at - text + space_at(parser.at);
+		return document;
 	}
-	return document;
+	json_object_put(document);
+	if (parser.error == json_tokener_error_depth) {
+		cause_set(cause, "the JSON is nested more than %d levels deep", JSON_MAX_DEPTH);
+	} else if (is_cut_at(documents, parser.at)) {
+		documents->cut = true;
+		cause_set(cause, "the file is cut short");
+	} else {
+		fail_at(cause, text, parser.at - text, flaw_of(&parser));
+	}
+	return NULL;
 }
 
 size_t documents_line(const struct documents *documents)
@@ -240,26 +146,24 @@ bool documents_open(struct documents *documents, char *text, size_t size, struct
 		return false;
 	while (text[size - 1] && strchr(JSON_SPACE, text[size - 1]))
 		text[--size] = '\0';
-	*documents = (struct documents){ text, size, text_length(text), .next = space_at(text) };
-	return prepare(documents, text, cause);
+	*documents = (struct documents){ text, size, .next = space_at(text) };
+	return true;
 }
 
-json_object *documents_heading(const struct documents *documents)
+bool documents_heading(const struct documents *documents, json_object **heading,
+		       struct cause *cause)
 {
-	json_object *heading = documents->has_heading ? allocated(json_object_new_object()) : NULL;
+	static const char *const keys[] = { "schema", "version", "envelope", NULL };
+	struct parser parser = { documents->text, .fold = true, .only_keys = keys };
 
-	for (size_t i = 0; heading && i < HEADING_KEYS; i++) {
-		json_object *value;
-
-		if (!documents->heading[i])
-			continue;
-		value = json_tokener_parse(documents->heading[i]);
-		/* A broken value is left to documents_next(), which can say where it is. */
-		if (!value) {
-			json_object_put(heading);
-			return NULL;
-		}
-		document_add(heading, heading_keys[i], value);
-	}
-	return heading;
+	*heading = NULL;
+	if (documents->size <= LARGE_TEXT || parse_value(&parser, heading))
+		return true;
+	json_object_put(*heading);
+	*heading = NULL;
+	/* Any other flaw, such as a stray quote, is left to documents_next(), which says where it is. */
+	if (!is_cut_at(documents, parser.at) || documents->text[documents->size - 1] == '}')
+		return true;
+	cause_set(cause, "the file is cut short");
+	return false;
 }

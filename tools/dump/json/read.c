@@ -272,19 +272,21 @@ static bool read_array(const struct reader *reader, const struct path *path, jso
 		       const struct field *field, void *member)
 {
 	struct path here = { .parent = path };
+	bool ok = true;
 	size_t count;
 	char *row;
 
 	if (!expect(reader, path, array, json_type_array))
 		return false;
-	count = json_object_array_length(array);
+	count = array_length(array);
 	row = make_list(reader, field, count, member);
-	for (; here.index < count; here.index++, row += field->row_size) {
-		if (!read_row(reader, &here, json_object_array_get_idx(array, here.index), field,
-			      row))
-			return false;
+	for (; ok && here.index < count; here.index++, row += field->row_size) {
+		json_object *element = array_take(array, here.index);
+
+		ok = read_row(reader, &here, element, field, row);
+		json_object_put(element);
 	}
-	return true;
+	return ok;
 }
 
 static bool read_map(const struct reader *reader, const struct path *path, json_object *map,
@@ -398,33 +400,33 @@ static bool read_table(const struct reader *reader, const struct path *path, jso
 		       const struct field *table, char *owner)
 {
 	const struct path columns_path = { path, TABLE_COLUMNS }, rows_path = { path, table->key };
-	json_object *columns = json_object_object_get(object, TABLE_COLUMNS);
+	json_object *columns = unfold(json_object_object_get(object, TABLE_COLUMNS));
 	json_object *rows = json_object_object_get(object, table->key);
 	const size_t *indexes = find_columns(reader, &columns_path, columns, table->fields);
 	struct path here = { .parent = &rows_path };
 	struct strings strings = { 0 };
 	size_t count, width;
+	bool ok = true;
 	char *row;
 
 	if (!indexes || !expect(reader, &rows_path, rows, json_type_array))
 		return false;
 	if (table->pooled && !read_strings(reader, path, object, &strings))
 		return false;
-	count = json_object_array_length(rows);
+	count = array_length(rows);
 	width = json_object_array_length(columns);
 	row = make_list(reader, table, count, owner + table->offset);
-	for (; here.index < count; here.index++, row += table->row_size) {
-		json_object *cells = json_object_array_get_idx(rows, here.index);
+	for (; ok && here.index < count; here.index++, row += table->row_size) {
+		json_object *cells = array_take(rows, here.index);
 
-		if (!expect(reader, &here, cells, json_type_array))
-			return false;
-		if (json_object_array_length(cells) != width)
-			return refuse(reader, &here, "has %zu cells for %zu columns",
-				      json_object_array_length(cells), width);
-		if (!read_cells(reader, &here, cells, table->fields, indexes, &strings, row))
-			return false;
+		ok = expect(reader, &here, cells, json_type_array) &&
+		     (json_object_array_length(cells) == width ||
+		      refuse(reader, &here, "has %zu cells for %zu columns",
+			     json_object_array_length(cells), width)) &&
+		     read_cells(reader, &here, cells, table->fields, indexes, &strings, row);
+		json_object_put(cells);
 	}
-	return true;
+	return ok;
 }
 
 /* A counter that "metrics" does not describe gets the unit "count". */
@@ -508,7 +510,7 @@ static bool read_value(const struct reader *reader, const struct path *path, jso
 	case FIELD_MAP:
 		return read_map(reader, path, value, field, member);
 	case FIELD_OPAQUE:
-		*(json_object **)member = json_object_get(value);
+		*(json_object **)member = json_object_get(unfold(value));
 		return !value || expect(reader, path, value, json_type_object);
 	case FIELD_COUNTERS:
 		return read_counters(reader, path, value);
