@@ -55,7 +55,7 @@ test_any_limit_on_the_address_space() {
 	done
 }
 
-# A tree of these 12 MiB of rows would take about twice the limit.
+# A tree of these 12 MiB of rows would take about three times the limit.
 test_rows_are_read_one_at_a_time() {
 	python3 - "$KHPROF_FIXTURES/run-v1.json" >long.json <<-'EOF'
 		import json, sys
