@@ -179,7 +179,12 @@ struct khprof_pace *khprof_pace_update(struct khprof_trial *trial, const struct 
 	add_pause(pace, paused);
 	/* The program wrote the figures, and a flush moves the mark, so they can be anything. */
 	add_own_time(pace, clamp_t(s64, seen - pace->seen_ns, 0, now - pace->counted_ns - paused));
-	pace->seen_ns = seen;
+	/*
+	 * Within an edge the thread's figure dips for a moment, and must not be counted again as it
+	 * comes back. Only a flush lowers it for good.
+	 */
+	if (seen > pace->seen_ns || t->since_ns > pace->counted_ns)
+		pace->seen_ns = seen;
 	pace->counted_ns = now;
 	publish(pace, t);
 	return pace;
