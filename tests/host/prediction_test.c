@@ -45,6 +45,15 @@ TEST(json_reads_back_the_same)
 	EXPECT_STREQ(output_of("khprof-dump show p.json"), output_of("khprof-dump show q.json"));
 }
 
+/* A large file's kind is looked at before the rest is read. */
+TEST(large_prediction_is_read)
+{
+	begin();
+	output_of(
+		"{ echo '{'; head -c 2000000 /dev/zero | tr '\\0' ' '; tail -c +2 p.json; } >q.json");
+	EXPECT_STREQ(output_of("khprof-dump show p.json"), output_of("khprof-dump show q.json"));
+}
+
 TEST(fixed_keys_are_enough)
 {
 	static const char least[] =

@@ -51,22 +51,22 @@ void records_free(struct records *records)
 	free(records->row);
 }
 
-static bool is_of_a_known_kind(const struct documents *documents, struct cause *cause)
-{
-	json_object *heading;
-	const bool ok = documents_heading(documents, &heading, cause) &&
-			(!heading || keyhog_recognises(heading) ||
-			 record_json_check_version(heading, cause));
-
-	json_object_put(heading);
-	return ok;
-}
-
 static bool is_prediction(json_object *document)
 {
 	const char *schema = json_object_get_string(json_object_object_get(document, "schema"));
 
 	return schema && !strcmp(schema, PREDICTION_SCHEMA);
+}
+
+static bool is_of_a_known_kind(const struct documents *documents, struct cause *cause)
+{
+	json_object *heading;
+	const bool ok = documents_heading(documents, &heading, cause) &&
+			(!heading || keyhog_recognises(heading) || is_prediction(heading) ||
+			 record_json_check_version(heading, cause));
+
+	json_object_put(heading);
+	return ok;
 }
 
 static bool decode_json(struct documents *documents, struct records *records,
