@@ -70,18 +70,18 @@ static inline uint64_t khprof_cycles_ns(uint64_t mult, uint32_t shift)
  * the 128-bit product through the stack.
  */
 #if defined(__x86_64__)
-static inline uint64_t khprof_usual_cycles_ns(const uint64_t *mult)
+static inline uint64_t khprof_usual_cycles_ns(uint64_t mult)
 {
 	uint64_t ns = khprof_cycles(), high;
 
 	__asm__("mul{q} %2\n\tshrd{q %3, %1, %0| %0, %1, %3}"
 		: "+a"(ns), "=&d"(high)
-		: "m"(*mult), "i"(KHPROF_CLOCK_SHIFT)
+		: "r"(mult), "i"(KHPROF_CLOCK_SHIFT)
 		: "cc");
 	return ns;
 }
 #else
-#define khprof_usual_cycles_ns(mult) khprof_cycles_ns(*(mult), KHPROF_CLOCK_SHIFT)
+#define khprof_usual_cycles_ns(mult) khprof_cycles_ns(mult, KHPROF_CLOCK_SHIFT)
 #endif
 
 static inline uint64_t khprof_now(const struct khprof_clock *clock)

@@ -43,7 +43,7 @@ KHPROF_INLINE void *khprof_not_null(void *pointer)
 KHPROF_INLINE void khprof_add_own(uint64_t *word, uint64_t amount)
 {
 #ifdef __x86_64__
-	__asm__("add{q %1, %0| %0, %1}" : "+m"(*word) : "er"(amount) : "cc");
+	__asm__("add{q %1, %0| %0, %1}" : "+m"(*word) : "r"(amount) : "cc");
 #else
 	khprof_store(word, khprof_load(word) + amount);
 #endif

@@ -93,7 +93,7 @@ KHPROF_INLINE bool khprof_try_edge(struct khprof_thread_state *self, unsigned in
 					      khprof_current_row(self) };
 		return khprof_try_untimed_edge(self, self->word, target & KHPROF_WORD_CONTEXT_MASK);
 	}
-	now = khprof_usual_cycles_ns(&self->clock.mult) - self->paused_ns;
+	now = khprof_usual_cycles_ns(self->clock.mult) - self->paused_ns;
 	__atomic_signal_fence(__ATOMIC_SEQ_CST);
 	if (extras & KHPROF_EXTRA_PERF && self->watched && unlikely(khprof_perf_has_news(self)))
 		return false;

@@ -32,8 +32,8 @@ KHPROF_INLINE void khprof_log_open(const struct khprof_thread_state *self, uint6
 	khprof_release(&self->position->interval, now << KHPROF_INTERVAL_SHIFT | stage_key);
 }
 
-/* Out of line, so that a short interval saves no registers. */
-static KHPROF_RECORDING __attribute__((cold, noinline, unused)) void
+/* Being cold keeps this out of line, so that a short interval saves few registers. */
+static inline KHPROF_RECORDING __attribute__((cold)) void
 khprof_log_interval(const struct khprof_thread_state *self, uint32_t stage_key, uint64_t now)
 {
 	khprof_log_push(self, (struct khprof_interval_entry){ self->edge_ns, now, self->tid,
