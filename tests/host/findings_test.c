@@ -218,6 +218,16 @@ TEST(lock_outranks_what_its_holder_does)
 	EXPECT_STREQ("lock-bound merge - 100; ", findings());
 }
 
+TEST(lock_claims_no_more_than_its_stage_has_where_the_waits_say_otherwise)
+{
+	model_begin();
+	STAGE("merge", .threads = 4, .sleep = 800);
+	WAITS("merge", STORAGE, OUTSIDE, 100, 1000);
+	LOCK_WAITS("merge", "merge", 99, 3000);
+	PATH(1000, "merge", STORAGE, OUTSIDE, 0, .lock = true, .lock_waiting = 3);
+	EXPECT_HAS(findings(), "lock-bound merge - 80; ");
+}
+
 TEST(lock_that_others_fight_over_is_not_the_paths)
 {
 	model_begin();

@@ -279,5 +279,9 @@ struct verdict judge(const struct analysis *analysis, const struct part *part)
 	if (!judge_lock(analysis, part, &verdict) && use != MEMORY_THROTTLED &&
 	    is_phase(analysis, part))
 		judge_sharing(analysis, part, use, &verdict);
+	/* A lock's stake is summed from several tables, which an overwritten region sets at odds. */
+	if (known(kernel_time(&part->kernel)))
+		verdict.stake_ns[LOCK_BOUND] = fmin(verdict.stake_ns[LOCK_BOUND],
+						    amount(kernel_time(&part->kernel)));
 	return verdict;
 }
