@@ -14,7 +14,7 @@ offers() (
 	# Completion runs without these options, as in an interactive shell.
 	set +eEuo pipefail
 	trap - ERR
-	export HOME=$PWD BASH_COMPLETION_COMPAT_DIR=/nonexistent
+	export HOME=$PWD
 	. /usr/share/bash-completion/bash_completion
 	. "$KHPROF_SOURCE/tools/install/${1%% *}.bash"
 	complete -W 'apple pear' fruit
