@@ -222,9 +222,11 @@ TEST(lock_claims_no_more_than_its_stage_has_where_the_waits_say_otherwise)
 {
 	model_begin();
 	STAGE("merge", .threads = 4, .sleep = 800);
-	WAITS("merge", STORAGE, OUTSIDE, 100, 1000);
+	WAITS("merge", TIMER, OUTSIDE, 100, 500);
+	WAITS("merge", NETWORK, OUTSIDE, 100, 500);
 	LOCK_WAITS("merge", "merge", 99, 3000);
-	PATH(1000, "merge", STORAGE, OUTSIDE, 0, .lock = true, .lock_waiting = 3);
+	PATH(500, "merge", TIMER, OUTSIDE, 0, .lock = true, .lock_waiting = 3);
+	PATH(500, "merge", NETWORK, OUTSIDE, 0, .lock = true, .lock_waiting = 3);
 	EXPECT_HAS(findings(), "lock-bound merge - 80; ");
 }
 
