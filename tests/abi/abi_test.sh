@@ -51,7 +51,10 @@ test_interface_is_the_released_one() {
 test_description_has_every_symbol_and_no_path() {
 	grep -oE '\bkhprof_\w+' "$KHPROF_SOURCE/lib/libkhprof.map" | sort >exported
 	"$here/describe" "$library" now
-	grep -oP "elf-symbol-id='\K\w+" now/libkhprof.abi | sort -u | diff exported -
+	# Later versions of abidw also list the variables that the library takes from libc.
+	nm -Du "$library" | grep -oP ' \K\w+(?=@)' >imported
+	grep -oP "elf-symbol-id='\K\w+" now/libkhprof.abi | grep -vxFf imported | sort -u |
+		diff exported -
 	expect_status 1 grep -E "path='[^']*/" "$here/released/libkhprof.abi"
 }
 

@@ -161,21 +161,30 @@ TEST(a_name_cannot_break_a_folded_line)
 
 TEST(pprof_reads_the_period_the_time_and_the_code)
 {
-	const char *raw;
+	const char *raw, *mappings;
+	char text[80];
+	long program;
 
 	planted_begin();
 	raw = pprof("in.json", "-raw");
+	/* The program's mapping comes first. Some versions of pprof give it another number. */
+	mappings = strstr(raw, "Mappings ");
+	ASSERT_NE(NULL, mappings);
+	program = strtol(mappings + strlen("Mappings "), NULL, 10);
 	EXPECT_HAS(raw,
 		   "Comment: cpu: 7 records lost over 100000000 ns, throttled for 500000000 ns "
 		   "PeriodType: cpu nanoseconds Period: 10000000 "
 		   "Time: 2026-12-25 09:33:46.700604 +0000 UTC Duration: 2s "
 		   "Samples: samples/count cpu/nanoseconds[dflt] 30 300000000: 1 2 ");
 	/* The inlined call and its caller share a location. */
-	EXPECT_HAS(raw, " 1: 0x1200 M=1 next_token src/token.h:12");
+	snprintf(text, sizeof(text), " 1: 0x1200 M=%ld next_token src/token.h:12", program);
+	EXPECT_HAS(raw, text);
 	EXPECT_HAS(raw, " parse src/parse.c:40");
 	EXPECT_HAS(pprof("in.json", "-traces"), " next_token (inline) parse main ");
 	EXPECT_HAS(raw, " 0x1f00 M=3 plugin.so+0x1f00 ");
-	EXPECT_HAS(raw, "Mappings 1: 0x0/0x125d/0x0 /opt/app/server abcdef01 ");
+	snprintf(text, sizeof(text), "Mappings %ld: 0x0/0x125d/0x0 /opt/app/server abcdef01 ",
+		 program);
+	EXPECT_HAS(raw, text);
 	EXPECT_HAS(raw, " /usr/lib/libc.so.6 c0ffee ");
 	EXPECT_HAS(pprof("in.json", "-top -unit=ms"), "100% of 1000ms total");
 }
