@@ -33,11 +33,35 @@ $(O)/bench/peers: $(call objects,$(wildcard tests/bench/*.c tests/bench/peers/*.
 	$(O)/obj/tests/bench/peers/histogram.o $(O)/libkhprof.so
 	$(link_program)
 
-$(O)/obj/tests/bench/peers/histogram.o: tests/bench/peers/histogram.cc
+# TRACY is where Tracy's client is. Only the C++ files need it, so the linters do not.
+TRACY_OBJECTS := $(addprefix $(O)/obj/tests/bench/peers/tracy/,viewer.o zones.o)
+
+$(TRACY_OBJECTS): BENCH_CFLAGS += -DTRACY_ENABLE -isystem '$(TRACY)/include/tracy'
+$(O)/bench/tracy: private PART_LIBS = -lm -L'$(TRACY)/lib' -lTracyClient -lstdc++ \
+	-Xlinker -rpath='$$ORIGIN/..:$(TRACY)/lib'
+$(O)/bench/tracy: $(call objects,$(wildcard tests/bench/*.c) tests/bench/peers/tracy/main.c \
+	tests/bench/host/calls.c) $(TRACY_OBJECTS) $(O)/libkhprof.so
+	$(link_program)
+
+$(O)/obj/tests/bench/%.o: tests/bench/%.cc
 	$(say) CXX $@
 	@mkdir -p $(@D)
 	$(Q)$(CXX) -std=c++20 -Wall $(if $(WERROR),-Werror) $(BENCH_CFLAGS) $(CFLAGS) -MMD -MP \
 		-c -o $@ $<
+
+# The same source against each build's own headers, whose inline functions are part of a call's cost.
+BATCHES_SOURCES := $(wildcard tests/bench/*.c) tests/bench/baseline/batches.c tests/bench/host/calls.c
+# $(call build_batches,SOURCE_TREE,BUILD_DIRECTORY,NAME)
+build_batches = mkdir -p $(O)/bench && $(COMPILE) -I'$(1)/lib/include' $(BENCH_CFLAGS) \
+	-o $(O)/bench/$(3) $(BATCHES_SOURCES) '$(2)/libkhprof.so' -lm -Xlinker -rpath='$(abspath $(2))'
+
+.PHONY: bench-baseline
+bench-baseline: $(O)/libkhprof.so
+	$(if $(wildcard $(BASELINE)/build/libkhprof.so),, \
+		$(error BASELINE must name another source tree of khprof, in which make has run))
+	$(Q)$(call build_batches,.,$(O),batches)
+	$(Q)$(call build_batches,$(BASELINE),$(BASELINE)/build,baseline-batches)
+	@tests/bench/baseline/compare $(O)/bench/batches $(O)/bench/baseline-batches
 
 $(O)/bench/scan-disabled: private PART_CFLAGS = $(SCAN_CFLAGS) -DKHPROF_DISABLE
 $(O)/bench/scan-disabled: $(SCAN_SOURCES) $(wildcard tools/scan/*.h lib/include/*.h)
@@ -73,6 +97,12 @@ bench-switches:
 	@tools/install/packages build bench
 	@$(MAKE) -s all
 	@tests/bench/switches $(O)/khprof-dump $(ROUNDS)
+
+.PHONY: bench-whole
+bench-whole:
+	@tools/install/packages build whole
+	@$(MAKE) -s all
+	@O='$(O)' tests/bench/whole/run $(BENCH_KERNEL) $(or $(ROUNDS),1) '$(or $(PROGRAMS),.)'
 
 # docs/reports.md describes the benchmark of the findings.
 .PHONY: bench-findings
@@ -114,17 +144,19 @@ bench-predict-coz:
 
 # One recipe, so that make -j never runs two at once.
 bench:
-	@$(MAKE) -j1 bench-host bench-peers bench-guest
+	@$(MAKE) -j1 bench-host bench-peers bench-guest bench-whole
 
 bench-host:
 	@tools/install/packages build
 	@$(MAKE) -s $(O)/bench/host $(O)/bench/rust
 	@$(O)/bench/host && $(O)/bench/rust
+	$(if $(BASELINE),@$(MAKE) -s bench-baseline)
 
 bench-peers:
 	@tools/install/packages build bench peers
 	@$(MAKE) -s $(O)/bench/peers
 	@tests/bench/peers/run $(O)/bench/peers
+	@O='$(O)' tests/bench/peers/tracy/run
 
 bench-guest:
 	@tools/install/packages build bench

@@ -78,6 +78,8 @@ const struct subject call_span = {
 	.total = span_total,
 };
 
+/* This file is also built against earlier headers, for make bench-baseline. */
+#ifdef KHPROF_SCOPE_NAMED
 static inline void named_span(void)
 {
 	KHPROF_SCOPE_NAMED("stage");
@@ -93,6 +95,7 @@ const struct subject call_named_span = {
 	.loop = named_span_loop,
 	.total = span_total,
 };
+#endif
 
 const struct subject call_untimed_span = {
 	.name = "span, wall time off",
@@ -115,6 +118,7 @@ const struct subject call_logged_span = {
 	.own_run = &(const struct khprof_options){ .flags = KHPROF_STAGE_LOG },
 };
 
+#ifdef KHPROF_PERF_EVENTS
 static uint64_t watched_total(const struct khprof_snapshot *snapshot)
 {
 	if (stage_stats(snapshot, "stage").kernel.blocked_ns == KHPROF_UNKNOWN)
@@ -128,6 +132,7 @@ const struct subject call_watched_span = {
 	.total = watched_total,
 	.own_run = &(const struct khprof_options){ .flags = KHPROF_PERF_EVENTS | KHPROF_NO_MODULE },
 };
+#endif
 
 static void next_loop(uint64_t count)
 {
