@@ -218,6 +218,18 @@ TEST(lock_outranks_what_its_holder_does)
 	EXPECT_STREQ("lock-bound merge - 100; ", findings());
 }
 
+TEST(lock_claims_no_more_than_its_stage_has_where_the_waits_say_otherwise)
+{
+	model_begin();
+	STAGE("merge", .threads = 4, .sleep = 800);
+	WAITS("merge", TIMER, OUTSIDE, 100, 500);
+	WAITS("merge", NETWORK, OUTSIDE, 100, 500);
+	LOCK_WAITS("merge", "merge", 99, 3000);
+	PATH(500, "merge", TIMER, OUTSIDE, 0, .lock = true, .lock_waiting = 3);
+	PATH(500, "merge", NETWORK, OUTSIDE, 0, .lock = true, .lock_waiting = 3);
+	EXPECT_HAS(findings(), "lock-bound merge - 80; ");
+}
+
 TEST(lock_that_others_fight_over_is_not_the_paths)
 {
 	model_begin();
