@@ -108,8 +108,8 @@ static int run(int argc, char **argv)
 		exit_after_printing();
 	}
 	check_source();
-	puts("\nYou cannot use the module. Until you can, runs are in userspace mode, and attach,\n"
-	     "predict, and --profile locks and syscalls will be refused.");
+	puts("\nYou cannot use the module. Until you can, runs are in userspace mode, attach and\n"
+	     "predict will be refused, and the profiles locks and syscalls will be left out.");
 	if (fflush(stdout) || ferror(stdout))
 		exit_after_printing();
 	return EXIT_UNUSABLE;
