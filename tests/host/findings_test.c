@@ -323,6 +323,16 @@ TEST(without_spans_the_program_is_named_and_so_is_who_waited_for_it)
 	EXPECT_HAS(first_text(), ". tar waited for it.");
 }
 
+TEST(program_that_an_exec_replaced_is_not_given_its_successors_time)
+{
+	model_begin();
+	model->run.row->outside = (struct khprof_kernel){ MS(3000) };
+	ADD(tasks, "scan", .kernel = { MS(3000) });
+	PATH(1000, OUTSIDE, CPU, OUTSIDE, 1, OF("script"));
+	EXPECT_STREQ("cpu-bound - - 100; ", findings());
+	EXPECT_HAS(first_text(), "script ran on a CPU for at most 3.00 s");
+}
+
 TEST(numbered_threads_are_one_part_and_none_of_them_is_named)
 {
 	model_begin();

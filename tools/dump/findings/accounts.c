@@ -61,14 +61,19 @@ static void lower_to(struct khprof_kernel *kernel, const struct khprof_kernel *l
 static void narrow_to_threads(const struct record *record, struct part *part)
 {
 	struct khprof_kernel sum = { 0 };
+	bool has_others = false;
 
 	part->threads = 0;
 	for_each_row(task, record->tasks) {
-		if (!same_role(task->name, part->role))
+		if (!same_role(task->name, part->role)) {
+			has_others = true;
 			continue;
+		}
 		part->threads += fmax(amount(task->folded), 1);
 		khprof_kernel_add(&sum, &task->kernel);
 	}
+	/* No task has a name that was left behind by an exec. */
+	part->is_ceiling = has_others && (record->stages.count || part->threads < 1);
 	if (part->threads > 0)
 		lower_to(&part->kernel, &sum);
 	for_each_row(program, record->programs) {

@@ -67,6 +67,7 @@ struct part {
 	double sleeps[NEEDS];
 	struct ticks ticks;
 	bool is_sampled; /* it has no account of its time on a CPU, so the samples stand for that */
+	bool is_ceiling; /* its accounts may include the time of other threads, or of spans */
 
 	/* The wall time for which the part held the run up, or its jobs. */
 	double path_ns;

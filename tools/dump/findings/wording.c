@@ -45,8 +45,8 @@ static void say_running(struct evidence *e)
 		say(e, "%s was running or ready to run for about %s", e->subject.text,
 		    DURATION(part->spent_ns[NEED_CPU]));
 	else
-		say(e, "%s ran on a CPU for %s", e->subject.text,
-		    DURATION(part->spent_ns[NEED_CPU]));
+		say(e, "%s ran on a CPU for %s%s", e->subject.text,
+		    part->is_ceiling ? "at most " : "", DURATION(part->spent_ns[NEED_CPU]));
 }
 
 static void say_cpu(struct evidence *e)
