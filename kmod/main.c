@@ -73,9 +73,9 @@ static void __exit khprof_exit(void)
 	flush_workqueue(khprof_workqueue);
 	flush_workqueue(khprof_workqueue);
 	khprof_netlink_uninit();
+	khprof_probes_uninit();
 	khprof_faults_uninit();
 	destroy_workqueue(khprof_workqueue);
-	khprof_probes_uninit();
 	khprof_pauses_uninit();
 	khprof_registry_uninit();
 }

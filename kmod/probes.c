@@ -13,6 +13,7 @@
 #include <linux/sched/signal.h>
 #include <linux/spinlock.h>
 #include <linux/tracepoint.h>
+#include <linux/workqueue.h>
 #include <trace/events/irq.h>
 #include <trace/events/lock.h>
 #include <trace/events/net.h>
@@ -44,6 +45,9 @@
 #include "trial_probes.h"
 #include "waits.h"
 #include "wakers.h"
+
+/* Attaching patches the kernel's code on every CPU, which the next of many short runs is spared. */
+#define DETACH_DELAY HZ
 
 static void on_switch(void *data, bool preempt, KHPROF_SWITCH_PROTO(prev, next))
 {
@@ -334,90 +338,121 @@ static struct probe basic_probes[] = {
 	PROBE(timer_expire_entry, on_timer_entry),
 };
 
-/* Each of these slows the whole machine, so only a run with its flag, or a trial, attaches it. */
-static struct optional_probe {
-	struct probe probe;
-	u32 run_flag;
-	unsigned int runs;
-} optional_probes[] = {
-	{ PROBE(sys_exit, on_syscall_exit), KHPROF_RUN_IO },
-	{ PROBE(sys_exit, on_profiled_exit), KHPROF_RUN_SYSCALLS },
-	{ PROBE(sys_enter, on_profiled_entry), KHPROF_RUN_SYSCALLS },
-	{ PROBE(sys_exit, khprof_targets_on_exit), KHPROF_RUN_TARGETS },
-	{ PROBE(sys_enter, khprof_targets_on_entry), KHPROF_RUN_TARGETS },
-	{ PROBE(sched_switch, khprof_trial_on_switch), KHPROF_TRIAL_PROBES },
-	{ PROBE(sched_waking, khprof_trial_on_waking), KHPROF_TRIAL_PROBES },
-	{ PROBE(task_newtask, khprof_trial_on_new_task), KHPROF_TRIAL_PROBES },
-	{ PROBE(sched_process_exit, khprof_trial_on_exit), KHPROF_TRIAL_PROBES },
-	{ PROBE(sys_exit, khprof_trial_on_syscall_exit), KHPROF_TRIAL_PROBES },
+static struct probe io_probes[] = {
+	PROBE(sys_exit, on_syscall_exit),
 };
 
-/* Covers the counts of live runs, and so what is attached. */
+static struct probe syscall_probes[] = {
+	PROBE(sys_exit, on_profiled_exit),
+	PROBE(sys_enter, on_profiled_entry),
+};
+
+static struct probe target_probes[] = {
+	PROBE(sys_exit, khprof_targets_on_exit),
+	PROBE(sys_enter, khprof_targets_on_entry),
+};
+
+static struct probe trial_probes[] = {
+	PROBE(sched_switch, khprof_trial_on_switch),
+	PROBE(sched_waking, khprof_trial_on_waking),
+	PROBE(task_newtask, khprof_trial_on_new_task),
+	PROBE(sched_process_exit, khprof_trial_on_exit),
+	PROBE(sys_exit, khprof_trial_on_syscall_exit),
+};
+
+/*
+ * Probes that are attached together. Every run needs the first set, which includes the fault
+ * events. The others slow the whole machine more, so only a run with their flag attaches them.
+ */
+static struct probe_set {
+	struct probe *probes;
+	unsigned int count;
+	u32 run_flag;
+	bool missing; /* this kernel lacks one of the tracepoints */
+	bool attached;
+	unsigned int runs;
+	struct delayed_work detach_work;
+} sets[] = {
+	{ basic_probes, ARRAY_SIZE(basic_probes) },
+	{ io_probes, ARRAY_SIZE(io_probes), KHPROF_RUN_IO },
+	{ syscall_probes, ARRAY_SIZE(syscall_probes), KHPROF_RUN_SYSCALLS },
+	{ target_probes, ARRAY_SIZE(target_probes), KHPROF_RUN_TARGETS },
+	{ trial_probes, ARRAY_SIZE(trial_probes), KHPROF_TRIAL_PROBES },
+};
+
+#define for_each_set(set) for ((set) = sets; (set) < sets + ARRAY_SIZE(sets); (set)++)
+
+/* Covers each set's count of live runs, and whether it is attached. */
 static DEFINE_MUTEX(probes_mutex);
-static unsigned int basic_runs;
 
-static int attach(const struct probe *probe)
+static bool is_basic(const struct probe_set *set)
 {
-	return tracepoint_probe_register(probe->tracepoint, probe->function, NULL);
+	return !set->run_flag;
 }
 
-static void detach(const struct probe *probe)
+static bool is_needed(const struct probe_set *set, u32 run_flags)
 {
-	tracepoint_probe_unregister(probe->tracepoint, probe->function, NULL);
+	return is_basic(set) || (run_flags & set->run_flag);
 }
 
-static void detach_basic(unsigned int count)
+/* Detaches the first @count probes of @set. */
+static void detach(struct probe_set *set, unsigned int count)
 {
 	while (count--)
-		detach(&basic_probes[count]);
-	khprof_faults_detach();
+		tracepoint_probe_unregister(set->probes[count].tracepoint,
+					    set->probes[count].function, NULL);
+	if (is_basic(set))
+		khprof_faults_detach();
+	set->attached = false;
 }
 
-static int attach_basic(void)
+static int attach(struct probe_set *set)
 {
-	int err = khprof_faults_attach();
 	unsigned int i;
+	int err = 0;
 
-	khprof_wakers_forget();
-	for (i = 0; !err && i < ARRAY_SIZE(basic_probes); i++) {
-		err = attach(&basic_probes[i]);
-		if (err)
-			detach_basic(i);
+	if (is_basic(set)) {
+		khprof_wakers_forget();
+		err = khprof_faults_attach();
 	}
+	for (i = 0; !err && i < set->count; i++) {
+		err = tracepoint_probe_register(set->probes[i].tracepoint, set->probes[i].function,
+						NULL);
+		if (err)
+			detach(set, i);
+	}
+	set->attached = !err;
 	return err;
 }
 
-/* Drops a run's hold on the basic probes, and on those that it had of the first @count optional. */
-static void put_locked(u32 run_flags, unsigned int count)
+static void detach_if_unused(struct probe_set *set)
 {
-	while (count--) {
-		struct optional_probe *optional = &optional_probes[count];
+	if (set->attached && !set->runs)
+		detach(set, set->count);
+}
 
-		if ((run_flags & optional->run_flag) && !--optional->runs)
-			detach(&optional->probe);
-	}
-	if (!--basic_runs)
-		detach_basic(ARRAY_SIZE(basic_probes));
+static void detach_late(struct work_struct *work)
+{
+	mutex_lock(&probes_mutex);
+	detach_if_unused(container_of(work, struct probe_set, detach_work.work));
+	mutex_unlock(&probes_mutex);
 }
 
 int khprof_probes_get(u32 run_flags)
 {
-	unsigned int i;
-	int err;
+	struct probe_set *set;
+	int err = 0;
 
 	mutex_lock(&probes_mutex);
-	err = basic_runs ? 0 : attach_basic();
-	basic_runs += !err;
-	for (i = 0; !err && i < ARRAY_SIZE(optional_probes); i++) {
-		struct optional_probe *optional = &optional_probes[i];
-
-		if (!(run_flags & optional->run_flag))
-			continue;
-		err = optional->runs ? 0 : attach(&optional->probe);
+	for_each_set(set) {
+		if (!err && is_needed(set, run_flags) && !set->attached)
+			err = attach(set);
+	}
+	for_each_set(set) {
 		if (err)
-			put_locked(run_flags, i);
+			detach_if_unused(set);
 		else
-			optional->runs++;
+			set->runs += is_needed(set, run_flags);
 	}
 	mutex_unlock(&probes_mutex);
 	return err;
@@ -425,8 +460,18 @@ int khprof_probes_get(u32 run_flags)
 
 void khprof_probes_put(u32 run_flags)
 {
+	struct probe_set *set;
+
 	mutex_lock(&probes_mutex);
-	put_locked(run_flags, ARRAY_SIZE(optional_probes));
+	for_each_set(set) {
+		if (!is_needed(set, run_flags) || --set->runs)
+			continue;
+		/* A live run goes on after its experiment, and must get its speed back at once. */
+		if (set->run_flag == KHPROF_TRIAL_PROBES)
+			detach_if_unused(set);
+		else
+			mod_delayed_work(khprof_workqueue, &set->detach_work, DETACH_DELAY);
+	}
 	mutex_unlock(&probes_mutex);
 }
 
@@ -435,11 +480,11 @@ u32 khprof_probes_offer(void)
 {
 	const bool allowed = READ_ONCE(khprof_allow_io);
 	u32 offer = KHPROF_RUN_IO | KHPROF_RUN_PROFILES | KHPROF_TRIAL_PROBES;
-	unsigned int i;
+	const struct probe_set *set;
 
-	for (i = 0; i < ARRAY_SIZE(optional_probes); i++) {
-		if (!allowed || !optional_probes[i].probe.tracepoint)
-			offer &= ~optional_probes[i].run_flag;
+	for_each_set(set) {
+		if (!allowed || set->missing)
+			offer &= ~set->run_flag;
 	}
 	if (offer & KHPROF_TRIAL_PROBES)
 		offer ^= KHPROF_TRIAL_PROBES | KHPROF_RUN_EXPERIMENTS;
@@ -457,23 +502,32 @@ static void __init find_tracepoint(struct tracepoint *tracepoint, void *data)
 
 int __init khprof_probes_init(void)
 {
-	unsigned int i;
+	struct probe_set *set;
+	struct probe *probe;
 
-	for (i = 0; i < ARRAY_SIZE(basic_probes); i++) {
-		for_each_kernel_tracepoint(find_tracepoint, &basic_probes[i]);
-		if (!basic_probes[i].tracepoint) {
-			pr_err("this kernel has no tracepoint %s\n", basic_probes[i].name);
-			return -ENODEV;
+	for_each_set(set) {
+		INIT_DELAYED_WORK(&set->detach_work, detach_late);
+		for (probe = set->probes; probe < set->probes + set->count; probe++) {
+			for_each_kernel_tracepoint(find_tracepoint, probe);
+			set->missing |= !probe->tracepoint;
+			if (set->missing && is_basic(set)) {
+				pr_err("this kernel has no tracepoint %s\n", probe->name);
+				return -ENODEV;
+			}
 		}
 	}
-	for (i = 0; i < ARRAY_SIZE(optional_probes); i++)
-		for_each_kernel_tracepoint(find_tracepoint, &optional_probes[i].probe);
 	return 0;
 }
 
-/* Waits out probes that were running when they were detached. */
+/* Detaches what is left, and waits out the probes. Call once every run has been cleaned up. */
 void khprof_probes_uninit(void)
 {
+	struct probe_set *set;
+
+	for_each_set(set) {
+		cancel_delayed_work_sync(&set->detach_work);
+		detach_late(&set->detach_work.work);
+	}
 	tracepoint_synchronize_unregister();
 	synchronize_rcu();
 }

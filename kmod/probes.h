@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The tracepoint probes, which are attached only while a live run needs them. */
+/* The tracepoint probes, which are attached while a live run needs them and for a second more. */
 #ifndef KHPROF_PROBES_H
 #define KHPROF_PROBES_H
 

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Probes are attached only while a live run needs them, as the function tracer sees it. */
+/* Probes stay for a second after the last run that needs them, as the function tracer sees it. */
 #include <signal.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
 
 #include "device.h"
-#include "harness.h"
+#include "live.h"
 
 #define TRACING "/run/tracing"
 
@@ -70,7 +70,7 @@ static void make_system_calls(void)
 		getppid();
 }
 
-/* The module detaches from a work item, some time after the end of a run. */
+/* The module detaches from a work item, a second after the end of a run. */
 static bool calls_fall_below(uint64_t limit, void (*work)(void))
 {
 	for (int tries = 0; tries < 600; tries++) {
@@ -119,6 +119,44 @@ TEST_F(tracer, profile_probes_go_with_their_run)
 	ASSERT_EQ(0, DEVICE_CALL(fd, KHPROF_IOC_FINISH, khprof_transition,
 				 .state = KHPROF_RUN_COMPLETED));
 	EXPECT_TRUE(calls_fall_below(1, make_system_calls));
+}
+
+TEST_F(tracer, probes_outlast_their_run_by_a_second)
+{
+	struct khprof_run *run = run_start_at(KHPROF_DETAIL_IO);
+	const uint64_t before_ns = now_ns();
+
+	run_finish(run);
+	ASSERT_TRUE(calls_fall_below(1, make_system_calls));
+	/* The kernel counts the second in ticks. */
+	EXPECT_GE(now_ns() - before_ns, 900 * MILLISECOND);
+}
+
+/* The first run's detaching falls due in the middle of the second. */
+TEST(run_that_takes_over_the_probes_keeps_them)
+{
+	struct khprof_run *run;
+
+	run_finish(run_start_at(KHPROF_DETAIL_IO));
+	sleep_for(300 * MILLISECOND);
+	run = run_start_at(KHPROF_DETAIL_IO);
+	warm_up();
+	sleep_for(1500 * MILLISECOND);
+	IN_STAGE("late", take_faults(100); read_zeros(20, 10));
+	EXPECT_TRUE(
+		figures_match(FIGURES(.minor_faults = 100, .read_chars = 200, .read_syscalls = 20),
+			      kernel_of(run_finish(run), "late"), FAULT_FIELDS | IO_FIELDS));
+}
+
+/* A probe or a timer that was left behind would run in freed memory. */
+TEST(module_unloads_before_its_probes_are_due_to_go)
+{
+	const struct child_run child = child_run_start(0, wait_in_stage);
+
+	child_run_release(&child);
+	output_of("reload-module");
+	set_off_every_probe();
+	sleep_for(1500 * MILLISECOND);
 }
 
 TEST_HARNESS_MAIN

@@ -200,13 +200,12 @@ TEST(opening_and_creating)
 	stress_run(starve_creation);
 }
 
-/* The end of a run detaches the probes a little later, and frees the profiles after that. */
+/* Probes outlast their run, but not the module. The next start must attach them all again. */
 static void replace_run(void)
 {
 	end_run();
 	close(run);
-	while (vmalloc_areas_of("khprof_syscalls_create"))
-		sleep_for(10 * MILLISECOND);
+	output_of("reload-module max_runs=2");
 	run = small_run_create(KHPROF_RUN_IO | KHPROF_RUN_SYSCALLS);
 }
 

@@ -193,7 +193,7 @@ static uint64_t module_references(void)
 	return strtoull(setting_read("/sys/module/khprof/refcnt"), NULL, 10);
 }
 
-uint64_t vmalloc_areas_of(const char *text)
+static uint64_t vmalloc_areas(void)
 {
 	FILE *areas = fopen("/proc/vmallocinfo", "re");
 	uint64_t count = 0;
@@ -201,14 +201,9 @@ uint64_t vmalloc_areas_of(const char *text)
 
 	REQUIRE(areas);
 	while (fgets(line, sizeof(line), areas))
-		count += strstr(line, text) != NULL;
+		count += strstr(line, "[khprof]") != NULL;
 	fclose(areas);
 	return count;
-}
-
-static uint64_t vmalloc_areas(void)
-{
-	return vmalloc_areas_of("[khprof]");
 }
 
 static int64_t cgroup_figure(const char *text, const char *label)

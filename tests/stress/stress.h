@@ -28,9 +28,6 @@ uint64_t stress_size(uint64_t quick, uint64_t full);
  */
 void stress_run(void (*body)(void));
 
-/* How many vmalloc areas have @text in the name of the function or module that made them. */
-uint64_t vmalloc_areas_of(const char *text);
-
 /* Writes a line of TAP commentary, and returns its length. */
 int note(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
