@@ -18,6 +18,7 @@
 #include "fields.h"
 #include "futexes.h"
 #include "khprof_uapi.h"
+#include "lookup.h"
 #include "memory.h"
 #include "pasts.h"
 #include "region.h"
@@ -139,6 +140,30 @@ static __always_inline void note_growth(const struct khprof_task *t)
 			      (BIT(READ_ONCE(space->step_shift)) - 1)));
 }
 
+/* The current task is in a minor fault on a region, which the kernel is about to count. */
+void khprof_account_own_fault(void)
+{
+	struct khprof_task *t;
+
+	local_irq_disable();
+	t = khprof_lookup(current);
+	if (t)
+		t->own_fault = current->min_flt + 1;
+	local_irq_enable();
+}
+
+/* Charges the fault on a region if it is among the first @minor. Returns 1 if so, or else 0. */
+static u64 sweep_own_fault(struct khprof_task *t, u64 minor)
+{
+	const u64 seen = t->seen[SEEN(KHPROF_FIELD_MINOR_FAULTS)];
+	struct khprof_cells cells;
+
+	if (likely(t->own_fault <= seen || t->own_fault > minor))
+		return 0;
+	cells = khprof_find_cells(t->run, KHPROF_ROW_OUTSIDE);
+	return catch_up(t, &cells, KHPROF_FIELD_MINOR_FAULTS, seen + 1);
+}
+
 /*
  * Charges the current task's uncharged faults to @context. With @keep_one, the newest fault of each
  * kind is left for its own probe, which may be about to fire.
@@ -150,8 +175,9 @@ static void sweep_faults(struct khprof_task *t, u32 context, bool keep_one)
 
 	minor -= keep_one && minor != t->seen[SEEN(KHPROF_FIELD_MINOR_FAULTS)];
 	major -= keep_one && major != t->seen[SEEN(KHPROF_FIELD_MAJOR_FAULTS)];
-	growth = catch_up(t, &cells, KHPROF_FIELD_MINOR_FAULTS, minor) +
-		 catch_up(t, &cells, KHPROF_FIELD_MAJOR_FAULTS, major);
+	growth = sweep_own_fault(t, minor);
+	growth += catch_up(t, &cells, KHPROF_FIELD_MINOR_FAULTS, minor) +
+		  catch_up(t, &cells, KHPROF_FIELD_MAJOR_FAULTS, major);
 	if (growth) {
 		t->seen_sum += growth;
 		note_growth(t);
@@ -361,6 +387,7 @@ void khprof_account_begin(struct khprof_task *t, struct task_struct *task, u8 do
 	t->cpu = task_cpu(task);
 	t->context = 0;
 	t->late_context = 0;
+	t->own_fault = 0;
 	t->since_ns = max(khprof_now(t->run), t->run->start_ns);
 	t->left_ns = t->since_ns;
 	t->woken_ns = 0;
@@ -444,9 +471,13 @@ void khprof_account_fault(struct khprof_task *t, enum khprof_field field, bool u
 	const u64 counted = field == KHPROF_FIELD_MINOR_FAULTS ? current->min_flt :
 								 current->maj_flt;
 	const u32 context = khprof_context_of(READ_ONCE(t->slot->word));
-	const struct khprof_cells cells = khprof_find_cells(t->run, context);
+	const bool own = field == KHPROF_FIELD_MINOR_FAULTS && counted == t->own_fault;
+	const struct khprof_cells cells =
+		khprof_find_cells(t->run, unlikely(own) ? KHPROF_ROW_OUTSIDE : context);
 	u64 sum;
 
+	if (unlikely(own))
+		t->own_fault = 0;
 	if (counted != t->seen[SEEN(field)]) {
 		t->seen[SEEN(field)]++;
 		t->seen_sum++;

@@ -15,6 +15,7 @@ void khprof_account_begin(struct khprof_task *t, struct task_struct *task, u8 do
 void khprof_account_found_waiting(struct khprof_task *t);
 void khprof_account_switch_out(struct khprof_task *t, bool preempted, bool to_idle);
 void khprof_account_switch_in(struct khprof_task *t, u64 left_ns);
+void khprof_account_own_fault(void);
 void khprof_account_fault(struct khprof_task *t, enum khprof_field field, bool user);
 void khprof_account_syscall(struct khprof_task *t);
 void khprof_account_flush(struct khprof_task *t, bool interrupted);

@@ -60,6 +60,7 @@
  * @actor: the number of its program's and its own name (names.h); may be read without the lock
  * @origin: the number of the past whose newest note it has. If that is the same as its waker's,
  *	so is the whole past. It may be read without the lock.
+ * @own_fault: which of its minor faults is one on a region that its probe has yet to see, or 0
  * @seen_sum: the sum of @seen
  * @seen: the kernel's counters that account.c lists, as far as they have been charged
  * @pending: figures that are charged to the region, but not yet settled into @sum
@@ -110,6 +111,7 @@ struct khprof_task {
 	u32 seen_sched[KHPROF_FIELD_MINOR_FAULTS - KHPROF_FIELD_VOLUNTARY_SWITCHES];
 	u16 actor;
 	u16 origin;
+	u64 own_fault;
 	u64 seen_sum;
 	u64 seen[KHPROF_FIELDS - KHPROF_FIELD_MINOR_FAULTS];
 	u64 pending[KHPROF_FIELDS];
