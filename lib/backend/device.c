@@ -33,7 +33,7 @@ int khprof_device_rows(const struct khprof_file *device, unsigned int command, v
 
 		free(khprof_buffer_rows(rows));
 		rows->count = room;
-		rows->address = (uintptr_t)calloc(room, rows->stride);
+		rows->address = (uintptr_t)reallocarray(NULL, room, rows->stride);
 		err = rows->address ? khprof_device_call(device, command, argument) : -ENOMEM;
 		if (!err && rows->count > room)
 			err = -EAGAIN;
@@ -197,7 +197,8 @@ static int fetch(const struct khprof_file *device, void *frozen, struct reply *r
 		free_rows(report);
 		for (i = 0; i < KHPROF_COUNT_OF(buffers); i++) {
 			buffers[i]->count = room[i] = 2 * buffers[i]->count + FIRST_ROOM;
-			buffers[i]->address = (uintptr_t)calloc(room[i], buffers[i]->stride);
+			buffers[i]->address = (uintptr_t)reallocarray(NULL, room[i],
+								      buffers[i]->stride);
 			if (!buffers[i]->address)
 				return -ENOMEM;
 		}
@@ -399,6 +400,8 @@ int khprof_device_snapshot(const struct khprof_file *device, const struct khprof
 
 	if (frozen == MAP_FAILED)
 		return -errno;
+	/* The written pages lie far apart, and each could have a whole huge page cleared for it. */
+	madvise(frozen, size, MADV_NOHUGEPAGE);
 	err = fetch(device, frozen, &reply) ?: fetch_processes(device, &reply);
 	if (!err)
 		err = decode(region, frozen, &reply, sampler, snapshot);

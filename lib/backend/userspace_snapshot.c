@@ -8,9 +8,11 @@
 static void add_folds(struct khprof_decoder *decoder)
 {
 	const struct khprof_region *region = decoder->region;
+	/* The first row has no name. */
+	const uint32_t end = khprof_names_end(region, KHPROF_TABLE_FOLDS, 1);
 	uint32_t i;
 
-	for (i = 0; i < khprof_rows(region, KHPROF_TABLE_FOLDS); i++) {
+	for (i = 0; i < end; i++) {
 		const struct khprof_fold_row *fold = khprof_shared(region, KHPROF_TABLE_FOLDS, i);
 		struct khprof_task_row task = { .name = "",
 						.folded = khprof_acquire(&fold->sum.count) };

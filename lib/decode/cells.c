@@ -121,6 +121,11 @@ uint64_t khprof_read_latency(const struct khprof_region *region,
 	return unbucketed;
 }
 
+uint32_t khprof_rows_named(const struct khprof_region *region, int kind)
+{
+	return khprof_names_end(region, KHPROF_TABLE_NAMES + kind, khprof_first_row(kind));
+}
+
 bool khprof_read_name(const struct khprof_region *region, int kind, uint32_t row,
 		      struct khprof_name *name)
 {

@@ -273,9 +273,10 @@ static void add_identity(struct khprof_snapshot *snapshot, const char *key, cons
 static void decode_identity(struct khprof_snapshot *snapshot, const struct khprof_region *region,
 			    const char *program)
 {
+	const uint32_t end = khprof_names_end(region, KHPROF_TABLE_IDENTITY, 0);
 	uint32_t row;
 
-	for (row = 0; row < khprof_rows(region, KHPROF_TABLE_IDENTITY); row++) {
+	for (row = 0; row < end; row++) {
 		const struct khprof_identity *shared = khprof_shared(region, KHPROF_TABLE_IDENTITY,
 								     row);
 		struct khprof_identity copy;
@@ -304,8 +305,9 @@ int khprof_decode_end(struct khprof_decoder *decoder, const char *program,
 	if (snapshot->summary.row->ended || !region->module)
 		balance(snapshot);
 	for (kind = 0; kind < KHPROF_KIND_STAGE; kind++) {
-		for (row = khprof_first_row(kind);
-		     row < khprof_rows(region, KHPROF_TABLE_NAMES + kind); row++)
+		const uint32_t end = khprof_rows_named(region, kind);
+
+		for (row = khprof_first_row(kind); row < end; row++)
 			unbucketed += decode_metric(decoder, kind, row);
 	}
 	if (region->module)

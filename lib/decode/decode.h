@@ -113,6 +113,8 @@ uint64_t khprof_read_histogram(const struct khprof_region *region, int table, ui
 uint64_t khprof_read_latency(const struct khprof_region *region,
 			     const struct khprof_queue_cells *queue,
 			     struct khprof_histogram *histogram);
+/* The row after the last name of @kind. */
+uint32_t khprof_rows_named(const struct khprof_region *region, int kind);
 bool khprof_read_name(const struct khprof_region *region, int kind, uint32_t row,
 		      struct khprof_name *name);
 

@@ -93,17 +93,17 @@ static void decode_indexed(struct khprof_decoder *decoder, uint32_t row)
 static void decode_event_totals(struct khprof_decoder *decoder, bool annotation)
 {
 	const int table = khprof_event_table(annotation);
+	const int kind = annotation ? KHPROF_KIND_ANNOTATION : KHPROF_KIND_EVENT;
+	const uint32_t end = khprof_rows_named(decoder->region, kind);
 	uint32_t row;
 
-	for (row = 1; row < khprof_rows(decoder->region, table); row++) {
+	for (row = 1; row < end; row++) {
 		const struct khprof_event_cells *cells = khprof_shared(decoder->region, table, row);
 		struct khprof_event_total_row total = { NULL, annotation,
 							khprof_load(&cells->count),
 							khprof_load(&cells->sampled_out) };
 
-		total.name = keep_name(decoder,
-				       annotation ? KHPROF_KIND_ANNOTATION : KHPROF_KIND_EVENT, row,
-				       total.count || total.sampled_out);
+		total.name = keep_name(decoder, kind, row, total.count || total.sampled_out);
 		decoder->event_name[annotation][row] = total.name;
 		if (total.name)
 			khprof_append(decoder->snapshot, event_totals, total);
@@ -131,15 +131,15 @@ uint64_t khprof_decode_work(struct khprof_decoder *decoder)
 {
 	const struct khprof_region *region = decoder->region;
 	uint64_t unbucketed = 0;
-	uint32_t row;
+	uint32_t row, end;
 
-	for (row = 1; row < khprof_rows(region, KHPROF_TABLE_QUEUES); row++)
+	for (row = 1, end = khprof_rows_named(region, KHPROF_KIND_QUEUE); row < end; row++)
 		unbucketed += decode_queue(decoder, row);
-	for (row = 1; row < khprof_rows(region, KHPROF_TABLE_CACHES); row++)
+	for (row = 1, end = khprof_rows_named(region, KHPROF_KIND_CACHE); row < end; row++)
 		decode_cache(decoder, row);
-	for (row = 1; row < khprof_rows(region, KHPROF_TABLE_INDEXED); row++)
+	for (row = 1, end = khprof_rows_named(region, KHPROF_KIND_INDEXED); row < end; row++)
 		decode_indexed(decoder, row);
-	for (row = 0; row < khprof_rows(region, KHPROF_TABLE_BACKENDS); row++)
+	for (row = 0, end = khprof_names_end(region, KHPROF_TABLE_BACKENDS, 0); row < end; row++)
 		decode_backend(decoder, row);
 	for (row = 0; row < KHPROF_RETRY_CAUSES && row < khprof_rows(region, KHPROF_TABLE_RETRIES);
 	     row++) {

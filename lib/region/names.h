@@ -17,6 +17,22 @@ int khprof_name_claim(const struct khprof_region *region, int table, uint32_t fi
 bool khprof_name_take(struct khprof_name *name, uint64_t hash, const char *text, uint32_t unit,
 		      uint32_t flags);
 
+/*
+ * The first row from @first on that nobody has claimed. Rows are taken lowest first, and reading one
+ * past those in use could give its page memory.
+ */
+KHPROF_INLINE uint32_t khprof_names_end(const struct khprof_region *region, int table,
+					uint32_t first)
+{
+	for (; first < khprof_rows(region, table); first++) {
+		const struct khprof_name *name = khprof_shared(region, table, first);
+
+		if (!khprof_load(&name->hash))
+			break;
+	}
+	return first;
+}
+
 /* Copies a row's name, terminated. Returns false if it has none. */
 bool khprof_name_read(const struct khprof_name *from, struct khprof_name *to);
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "region/paths.h"
 
+#include "region/names.h"
 #include "region/rows.h"
 
 /* The last rows are left to stages that are defined late, since a stage without a home is lost. */
@@ -16,11 +17,8 @@ KHPROF_INLINE uint64_t *claim_of(const struct khprof_region *region, uint32_t ro
 
 KHPROF_RECORDING uint32_t khprof_stage_rows_used(const struct khprof_region *region)
 {
-	uint32_t row = khprof_first_row(KHPROF_KIND_STAGE);
-
-	while (row < khprof_rows(region, KHPROF_TABLE_STAGES) && khprof_load(claim_of(region, row)))
-		row++;
-	return row;
+	return khprof_names_end(region, KHPROF_TABLE_NAMES + KHPROF_KIND_STAGE,
+				khprof_first_row(KHPROF_KIND_STAGE));
 }
 
 /* The row of the stage among @row and its callers, or 0. A scribbled table may have a cycle. */
