@@ -166,6 +166,9 @@ TEST_F(doctor, finds_a_module_for_another_kernel)
 	}
 	/* doctor needs no other program to unpack a module's file. */
 	EXPECT_HAS(diagnosis("PATH=/usr/local/bin khprof-dump doctor", 1), "is for 5.10.0-old");
+	output_of("mkdir broken && : >broken/libkmod.so.2");
+	EXPECT_HAS(diagnosis("LD_LIBRARY_PATH=broken khprof-dump doctor", 1),
+		   "could not be checked: that needs libkmod.so.2");
 	/* Debian's libkmod, and so its modprobe, is built without gzip. */
 	install("5.10.0-old", "gzip $file");
 	EXPECT_HAS(DOCTOR(1), UNCHECKED);

@@ -2,10 +2,10 @@
 # Builds khprof-dump, and generates the sources that it needs.
 
 DUMP_SOURCES := $(call files_under,tools/dump,*.c)
-DUMP_PACKAGES := json-c libnl-genl-3.0 ncursesw zlib libdw libelf liblzma libprotobuf-c libkmod
+DUMP_PACKAGES := json-c libnl-genl-3.0 ncursesw zlib libdw libelf liblzma libprotobuf-c
 # The -D_XOPEN_SOURCE of ncursesw would only fight with _GNU_SOURCE.
 DUMP_CFLAGS = -Itools/dump $(INTERNAL_INCLUDES) \
-	$(filter-out -D%,$(call packages,--cflags,$(DUMP_PACKAGES) libcurl))
+	$(filter-out -D%,$(call packages,--cflags,$(DUMP_PACKAGES) libcurl libkmod))
 DUMP_LIBS = $(call packages,--libs,$(DUMP_PACKAGES)) -liberty -lm
 
 $(O)/obj/tools/dump/%.o: PART_CFLAGS = $(DUMP_CFLAGS)

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Checks whether the module is loaded, and if not, finds out what stands in the way. */
+#include <dlfcn.h>
 #include <errno.h>
 #include <glob.h>
 #include <libkmod.h>
@@ -15,6 +16,7 @@
 #include "lib/observe/observer.h"
 
 #define MODULES "/lib/modules/"
+#define LIBKMOD "libkmod.so.2"
 #define SECURE_BOOT "/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c"
 
 struct installed {
@@ -24,6 +26,23 @@ struct installed {
 	char release[128]; /* of the kernel that it was built for */
 	bool has_signature;
 	const char *cause; /* why it was not inspected */
+};
+
+/*
+ * libkmod is loaded on demand, since it needs libcrypto, which takes longer to link than all the
+ * tool's other libraries together. Each member is the function of that name with "kmod_" in front.
+ */
+struct libkmod {
+	__typeof__(kmod_new) *new;
+	__typeof__(kmod_unref) *unref;
+	__typeof__(kmod_set_log_fn) *set_log_fn;
+	__typeof__(kmod_list_next) *list_next;
+	__typeof__(kmod_module_new_from_path) *module_new_from_path;
+	__typeof__(kmod_module_unref) *module_unref;
+	__typeof__(kmod_module_get_info) *module_get_info;
+	__typeof__(kmod_module_info_get_key) *module_info_get_key;
+	__typeof__(kmod_module_info_get_value) *module_info_get_value;
+	__typeof__(kmod_module_info_free_list) *module_info_free_list;
 };
 
 bool module_is_loaded(void)
@@ -86,22 +105,40 @@ static void find_on_disk(const char *release, char *path)
 	globfree(&found);
 }
 
+#define FIND(name) (kmod->name = dlsym(library, "kmod_" #name))
+
+static bool libkmod_load(struct libkmod *kmod)
+{
+	void *library = dlopen(LIBKMOD, RTLD_NOW);
+
+	return library && FIND(new) && FIND(unref) && FIND(set_log_fn) && FIND(list_next) &&
+	       FIND(module_new_from_path) && FIND(module_unref) && FIND(module_get_info) &&
+	       FIND(module_info_get_key) && FIND(module_info_get_value) &&
+	       FIND(module_info_free_list);
+}
+
 /* libkmod is what modprobe uses, so it unpacks the same kinds of compressed file. */
 static void inspect(struct installed *module)
 {
 	const char *const no_configuration[] = { NULL };
-	struct kmod_ctx *context = allocated(kmod_new(NULL, no_configuration));
 	struct kmod_list *facts = NULL, *fact;
 	struct kmod_module *file = NULL;
+	struct kmod_ctx *context;
+	struct libkmod kmod;
 	int err;
 
-	kmod_set_log_fn(context, NULL, NULL);
-	err = kmod_module_new_from_path(context, module->path, &file);
+	if (!libkmod_load(&kmod)) {
+		module->cause = "that needs " LIBKMOD " (on Debian, the package libkmod2)";
+		return;
+	}
+	context = allocated(kmod.new(NULL, no_configuration));
+	kmod.set_log_fn(context, NULL, NULL);
+	err = kmod.module_new_from_path(context, module->path, &file);
 	if (!err)
-		err = kmod_module_get_info(file, &facts);
-	kmod_list_foreach(fact, facts) {
-		const char *key = kmod_module_info_get_key(fact);
-		const char *value = kmod_module_info_get_value(fact);
+		err = kmod.module_get_info(file, &facts);
+	for (fact = facts; fact; fact = kmod.list_next(facts, fact)) {
+		const char *key = kmod.module_info_get_key(fact);
+		const char *value = kmod.module_info_get_value(fact);
 
 		if (!strcmp(key, "vermagic"))
 			snprintf(module->release, sizeof(module->release), "%.*s",
@@ -112,9 +149,9 @@ static void inspect(struct installed *module)
 	module->cause = err == -EACCES || err == -ENOMEM ?
 				strerror(-err) :
 				"it is not a kernel module, or libkmod cannot unpack it";
-	kmod_module_info_free_list(facts);
-	kmod_module_unref(file);
-	kmod_unref(context);
+	kmod.module_info_free_list(facts);
+	kmod.module_unref(file);
+	kmod.unref(context);
 }
 
 static void advise_building(const char *release)
