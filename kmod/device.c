@@ -124,15 +124,24 @@ static bool is_reader(const struct handle *handle)
 	return khprof_may_read(&reader, handle->run);
 }
 
+/* Returns a reference on the live region, or NULL if the run has ended. */
+static struct khprof_region *get_region(struct khprof_run *run)
+{
+	struct khprof_region *region = NULL;
+
+	mutex_lock(&run->mutex);
+	if (run->phase != KHPROF_ENDED) {
+		region = run->region;
+		kref_get(&region->ref);
+	}
+	mutex_unlock(&run->mutex);
+	return region;
+}
+
 /* Binds the descriptor to @run, and takes over the caller's reference on the run. */
 static void bind(struct handle *handle, struct khprof_run *run, bool writable)
 {
-	mutex_lock(&run->mutex);
-	if (run->phase != KHPROF_ENDED) {
-		handle->region = run->region;
-		kref_get(&handle->region->ref);
-	}
-	mutex_unlock(&run->mutex);
+	handle->region = get_region(run);
 	handle->writer = writable ? get_pid(task_tgid(current)) : NULL;
 	/* Pairs with bound_run(). */
 	smp_store_release(&handle->run, run);
@@ -156,11 +165,21 @@ static int do_create(struct handle *handle, union argument *arg)
 	return 0;
 }
 
+static int prepare_join(struct khprof_run *run)
+{
+	struct khprof_region *region = get_region(run);
+	const int err = region ? khprof_region_prepare_join(region, &run->layout) : 0;
+
+	khprof_region_put(region);
+	return err;
+}
+
 static int do_open(struct handle *handle, union argument *arg)
 {
 	const bool join = arg->open.flags == KHPROF_OPEN_JOIN;
 	struct khprof_reader reader;
 	struct khprof_run *run;
+	int err = 0;
 
 	khprof_reader_init(&reader);
 	if (!arg->open.flags)
@@ -176,6 +195,12 @@ static int do_open(struct handle *handle, union argument *arg)
 	/* The run of a program that has just been waited for must be seen as ended. */
 	if (!join)
 		khprof_run_await_end(run);
+	else
+		err = prepare_join(run);
+	if (err) {
+		khprof_run_put(run);
+		return err;
+	}
 	bind(handle, run, join);
 	return 0;
 }

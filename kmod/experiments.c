@@ -68,14 +68,16 @@ struct khprof_trial *khprof_experiment_begin(struct khprof_run *run,
 /* Lets the threads of a live run go back to their fast paths, and ends their pauses. */
 static void release_threads(struct khprof_run *run)
 {
-	const struct khprof_table *slots = &run->layout.slots;
-	void *first = run->region->address + slots->offset + run->layout.pacing.offset;
-	unsigned int i;
+	unsigned int provided, i;
 
 	/* That takes NOTIFY out of the stage words, which must come first. */
 	khprof_tasks_settle(run);
-	for (i = 0; i < slots->count; i++) {
-		struct khprof_pacing *pacing = first + i * slots->stride;
+	raw_spin_lock_irq(&run->lock);
+	provided = run->provided;
+	raw_spin_unlock_irq(&run->lock);
+	for (i = 0; i < provided; i++) {
+		void *slot = khprof_region_slot(run, i);
+		struct khprof_pacing *pacing = slot + run->layout.pacing.offset;
 
 		/* NOTIFY stays on a CPU without fault probes, so it alone may not end a pause. */
 		WRITE_ONCE(pacing->owed_ns, 0);

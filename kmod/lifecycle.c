@@ -9,6 +9,7 @@
  *
  * run.c frees the rest when the last reference goes.
  */
+#include <linux/bitmap.h>
 #include <linux/cred.h>
 #include <linux/delay.h>
 #include <linux/fs_struct.h>
@@ -89,7 +90,6 @@ static void clean_up(struct work_struct *work)
 	/* Probes may be passing through this run's slots, or about to queue its end. */
 	synchronize_rcu();
 	cancel_work_sync(&run->end_work);
-	cancel_work_sync(&run->slots_work);
 	cancel_work_sync(&run->processes->make_room);
 	cancel_delayed_work_sync(&run->refresh_work);
 
@@ -225,6 +225,7 @@ static struct khprof_run *alloc_run(void)
 struct khprof_run *khprof_run_create(const struct khprof_create *request)
 {
 	struct khprof_run *run = alloc_run();
+	unsigned long *late = NULL;
 	int err;
 
 	if (!run)
@@ -234,7 +235,11 @@ struct khprof_run *khprof_run_create(const struct khprof_create *request)
 	if (err)
 		goto err_free;
 	choose_id_and_clock(&run->layout, request->flags);
-	run->ready_pages = khprof_region_count_ready(&run->layout, request);
+	late = khprof_region_find_late(run, request);
+	if (!late) {
+		err = -ENOMEM;
+		goto err_free;
+	}
 
 	run->owner = current_euid();
 	run->payer = khprof_current_payer();
@@ -264,7 +269,10 @@ struct khprof_run *khprof_run_create(const struct khprof_create *request)
 	if (!err)
 		err = khprof_process_table_create(run);
 	if (!err)
-		err = khprof_region_create(run, request);
+		err = khprof_region_create(run, late);
+	if (!err)
+		err = khprof_slots_provide_first(run);
+	bitmap_free(late);
 	if (err) {
 		khprof_events_refuse(run);
 		khprof_run_put(run);
@@ -273,6 +281,7 @@ struct khprof_run *khprof_run_create(const struct khprof_create *request)
 	return run;
 
 err_free:
+	bitmap_free(late);
 	kvfree(run);
 	return ERR_PTR(err);
 }

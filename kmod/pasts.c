@@ -39,15 +39,20 @@ static u64 time_of(const struct khprof_path *path, unsigned int index)
 }
 
 /* Takes the past that has been free for longest, more or less. Returns its number, or 0. */
-static unsigned int take_past(struct khprof_path *path)
+static unsigned int take_past(struct khprof_run *run)
 {
+	struct khprof_path *path = &run->path;
+	/* Only so many have notes; see khprof_path_provide(). */
+	const unsigned int count = min(path->past_count, run->provided + 1);
 	unsigned int index;
 
 	if (!path->free)
 		return 0;
-	index = find_next_zero_bit(path->taken, path->past_count, path->next);
-	if (index >= path->past_count)
-		index = find_first_zero_bit(path->taken, path->past_count);
+	index = find_next_zero_bit(path->taken, count, path->next);
+	if (index >= count)
+		index = find_first_zero_bit(path->taken, count);
+	if (index >= count)
+		return 0;
 	__set_bit(index, path->taken);
 	WRITE_ONCE(path->free, path->free - 1);
 	path->next = index + 1;
@@ -62,7 +67,7 @@ void khprof_past_take(struct khprof_task *t, const struct khprof_task *from)
 {
 	struct khprof_path *path = &t->run->path;
 	const struct khprof_past *earlier = from ? khprof_past_of(from) : NULL;
-	const unsigned int number = t->task == path->first_thread ? 1 : take_past(path);
+	const unsigned int number = t->task == path->first_thread ? 1 : take_past(t->run);
 	struct khprof_past *past;
 	unsigned int i;
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Reads the critical path out of the tasks' pasts. path.h explains those. */
+#include <linux/slab.h>
 #include <linux/unistd.h>
 #include <linux/vmalloc.h>
 
@@ -11,6 +12,7 @@
 
 #define MIN_PASTS 128
 #define PASTS_PER_CPU 4
+#define NOTES_SIZE (KHPROF_MOMENTS * sizeof(u64))
 
 /* How much a note says about what the run was waiting for. */
 enum interest {
@@ -195,15 +197,15 @@ static void trace(struct khprof_run *run, unsigned int index)
 }
 
 /*
- * Brings the path up to date, copies the moments to @moments unless that is NULL, and returns how
- * many there are. Call with the run's mutex held.
+ * Brings the first @count moments up to date, and copies them to @moments unless that is NULL. Call
+ * with the run's mutex held.
  */
-unsigned int khprof_path_copy(struct khprof_run *run, struct khprof_moment *moments)
+void khprof_path_copy(struct khprof_run *run, struct khprof_moment *moments, unsigned int count)
 {
 	struct khprof_path *path = &run->path;
 	unsigned int i;
 
-	for (i = 0; i < READ_ONCE(path->count); i++) {
+	for (i = 0; i < count; i++) {
 		spin_lock_bh(&path->lock);
 		if (path->pasts)
 			trace(run, i);
@@ -212,7 +214,6 @@ unsigned int khprof_path_copy(struct khprof_run *run, struct khprof_moment *mome
 		spin_unlock_bh(&path->lock);
 		cond_resched();
 	}
-	return i;
 }
 
 static u64 since_start(const struct khprof_run *run, u64 time_ns)
@@ -252,11 +253,33 @@ struct khprof_sample_report khprof_path_describe(const struct khprof_run *run,
 	};
 }
 
-static size_t pasts_size(const struct khprof_layout *layout)
+static unsigned int count_pasts(const struct khprof_layout *layout)
 {
 	return min(clamp(PASTS_PER_CPU * nr_cpu_ids, MIN_PASTS + 0U, KHPROF_MAX_PASTS + 0U),
-		   layout->slots.count) *
-	       sizeof(struct khprof_past);
+		   layout->slots.count);
+}
+
+static size_t pasts_size(const struct khprof_layout *layout)
+{
+	return count_pasts(layout) * (sizeof(struct khprof_past) + NOTES_SIZE);
+}
+
+static bool provide_notes(struct khprof_past *past, gfp_t flags)
+{
+	u64 *notes = READ_ONCE(past->notes) ? NULL : kzalloc(NOTES_SIZE, flags);
+
+	if (notes && cmpxchg(&past->notes, NULL, notes))
+		kfree(notes);
+	return READ_ONCE(past->notes);
+}
+
+/*
+ * Gives notes to the past that the task of a new @slot may take, and returns false if memory is
+ * lacking. The first past is kept for the first thread, which need not have the first slot.
+ */
+bool khprof_path_provide(struct khprof_path *path, unsigned int slot, gfp_t flags)
+{
+	return slot + 1 >= path->past_count || provide_notes(&path->pasts[slot + 1], flags);
 }
 
 size_t khprof_path_cost(const struct khprof_layout *layout)
@@ -269,18 +292,28 @@ int khprof_path_create(struct khprof_run *run)
 	struct khprof_path *path = &run->path;
 
 	spin_lock_init(&path->lock);
-	path->past_count = pasts_size(&run->layout) / sizeof(*path->pasts);
+	path->past_count = count_pasts(&run->layout);
 	path->free = path->past_count;
 	path->last = 1;
 	path->newest = KHPROF_NO_MOMENT;
 	path->moments = __vmalloc(KHPROF_MOMENTS * sizeof(*path->moments), KHPROF_GFP);
-	path->pasts = __vmalloc(pasts_size(&run->layout), KHPROF_GFP | __GFP_ZERO);
-	if (!path->moments || !path->pasts)
+	path->pasts = kvcalloc(path->past_count, sizeof(*path->pasts), KHPROF_GFP);
+	if (!path->moments || !path->pasts || !provide_notes(path->pasts, KHPROF_GFP))
 		return -ENOMEM;
 	__set_bit(0, path->taken);
 	path->free--;
 	path->used = 1;
 	return 0;
+}
+
+static void free_pasts(struct khprof_path *path)
+{
+	unsigned int i;
+
+	for (i = 0; path->pasts && i < path->past_count; i++)
+		kfree(path->pasts[i].notes);
+	kvfree(path->pasts);
+	path->pasts = NULL;
 }
 
 /*
@@ -289,14 +322,13 @@ int khprof_path_create(struct khprof_run *run)
  */
 size_t khprof_path_shrink(struct khprof_run *run)
 {
-	khprof_path_copy(run, NULL);
-	vfree(run->path.pasts);
-	run->path.pasts = NULL;
+	khprof_path_copy(run, NULL, READ_ONCE(run->path.count));
+	free_pasts(&run->path);
 	return pasts_size(&run->layout);
 }
 
 void khprof_path_free(struct khprof_run *run)
 {
-	vfree(run->path.pasts);
+	free_pasts(&run->path);
 	vfree(run->path.moments);
 }

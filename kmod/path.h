@@ -61,7 +61,7 @@ struct khprof_moment {
  * struct khprof_past - what one task has depended on. It outlasts the task until it is reused.
  * @notes: by moment; 0 where nothing is known. The task's lock covers this struct, except
  *	that the task reads its own as a waker, the timer clears and amends the newest note, and
- *	reports read everything, without that lock.
+ *	reports read everything, without that lock. The array is NULL until it is provided.
  * @until_ns: when the task gave it up, or U64_MAX
  * @quiet_ns: when the task exited or began a wait that has not ended, or U64_MAX
  * @slack_ns: how long the task has waited for others since it last took over a past
@@ -70,7 +70,7 @@ struct khprof_moment {
  * @votes: while a report looks at a moment, how many pasts have this one's note for it
  */
 struct khprof_past {
-	u64 notes[KHPROF_MOMENTS];
+	u64 *notes;
 	u64 until_ns;
 	u64 quiet_ns;
 	u64 slack_ns;
@@ -123,9 +123,10 @@ struct khprof_path {
 
 size_t khprof_path_cost(const struct khprof_layout *layout);
 int khprof_path_create(struct khprof_run *run);
+bool khprof_path_provide(struct khprof_path *path, unsigned int slot, gfp_t flags);
 size_t khprof_path_shrink(struct khprof_run *run);
 void khprof_path_free(struct khprof_run *run);
-unsigned int khprof_path_copy(struct khprof_run *run, struct khprof_moment *moments);
+void khprof_path_copy(struct khprof_run *run, struct khprof_moment *moments, unsigned int count);
 struct khprof_sample_report khprof_path_describe(const struct khprof_run *run,
 						 const struct khprof_moment *moment);
 

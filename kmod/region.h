@@ -17,10 +17,11 @@
 #define KHPROF_STAGE_STRIDE (KHPROF_ROW_SIZE <= 128 ? 128 : KHPROF_ROW_ALIGN)
 
 /*
- * The pages of a region. Those before the shared part are at @address. A late page is NULL until a
- * fault sets it, once, and counts it in @late_count. @user is charged @charged bytes for all else.
- * @spare stands in for every late page that is refused, and @starved says that one was. A frozen
- * region, which is the copy made at a run's end, has only @pages, with NULL for a page of zeros.
+ * The pages of a region. Those before the first that can be late are at @address. A late page is
+ * NULL until it is set, once, and none is set from @end on. One from @first_unpaid on is counted in
+ * @late_count; @user is charged @charged bytes for all else. @spare stands in for every late page
+ * that is refused, and @starved says that one was. @cpus and @stage_tables are the layout's. A
+ * frozen region, which is the copy made at a run's end, has NULL for a page of zeros.
  */
 struct khprof_region {
 	struct kref ref;
@@ -28,6 +29,10 @@ struct khprof_region {
 	size_t charged;
 	void *address;
 	unsigned long page_count;
+	unsigned long end;
+	unsigned long first_unpaid;
+	struct khprof_table cpus;
+	struct khprof_table stage_tables;
 	struct page *spare;
 	atomic_t late_count;
 	bool starved;
@@ -35,10 +40,12 @@ struct khprof_region {
 };
 
 int khprof_region_lay_out(struct khprof_layout *layout, const struct khprof_create *request);
-unsigned long khprof_region_count_ready(const struct khprof_layout *layout,
-					const struct khprof_create *request);
+unsigned long *khprof_region_find_late(struct khprof_run *run, const struct khprof_create *request);
 size_t khprof_region_cost(const struct khprof_run *run);
-int khprof_region_create(struct khprof_run *run, const struct khprof_create *request);
+int khprof_region_create(struct khprof_run *run, const unsigned long *late);
+bool khprof_region_provide_slot(struct khprof_run *run, unsigned int slot, gfp_t flags);
+struct khprof_slot *khprof_region_slot(const struct khprof_run *run, unsigned int slot);
+int khprof_region_prepare_join(struct khprof_region *region, const struct khprof_layout *layout);
 void khprof_region_freeze(struct khprof_run *run);
 int khprof_region_map(struct khprof_region *region, struct vm_area_struct *vma);
 int khprof_region_copy_frozen(const struct khprof_region *frozen, void __user *to);

@@ -23,8 +23,6 @@
 #include "tasks.h"
 #include "waits.h"
 
-#define MAX_STATE_ROWS (KHPROF_STATE_LOG + KHPROF_PROCESS_STATES + KHPROF_RUN_STATES)
-
 static u64 since_start(const struct khprof_run *run, u64 time)
 {
 	return max(time, run->start_ns) - run->start_ns;
@@ -158,6 +156,19 @@ static void describe_state(const struct khprof_run *run, const struct khprof_sta
 	row->at_start = describe_process(&from->at_start);
 }
 
+/* While the caller holds the run's mutex, rows can close but none can open. */
+static unsigned int most_state_rows(struct khprof_run *run)
+{
+	unsigned int count, i;
+
+	raw_spin_lock_irq(&run->lock);
+	count = min_t(u64, run->logged, KHPROF_STATE_LOG);
+	for (i = 0; i < KHPROF_PROCESS_STATES; i++)
+		count += run->process_states[i].open;
+	raw_spin_unlock_irq(&run->lock);
+	return count + KHPROF_RUN_STATES;
+}
+
 /*
  * Fills @rows with the closed state rows, the open ones and the totals, and returns their count. A
  * row that closes meanwhile is seen exactly once. Call with the run's mutex held.
@@ -248,11 +259,11 @@ int khprof_report(struct khprof_run *run, struct khprof_report *report)
 {
 	const unsigned int room = min(report->tasks.count, KHPROF_FOLDS + run->layout.slots.count);
 	unsigned int cursor = 0, task_count = 0, state_count, moment_count;
-	struct khprof_state_report *states;
+	struct khprof_state_report *states = NULL;
+	struct khprof_moment *moments = NULL;
 	struct khprof_task_report *tasks;
 	struct khprof_cpu_counts *sum;
 	struct khprof_reader reader;
-	struct khprof_moment *moments;
 	int err = -ENOMEM;
 
 	if (report->tasks.stride > PAGE_SIZE || report->states.stride > PAGE_SIZE ||
@@ -261,10 +272,8 @@ int khprof_report(struct khprof_run *run, struct khprof_report *report)
 		return -EINVAL;
 	/* One spare row receives the tasks that the caller has no room for, to count them. */
 	tasks = kvmalloc_array(room + 1, sizeof(*tasks), KHPROF_GFP);
-	states = kvcalloc(MAX_STATE_ROWS, sizeof(*states), KHPROF_GFP);
-	moments = kvmalloc_array(KHPROF_MOMENTS, sizeof(*moments), KHPROF_GFP);
 	sum = kvzalloc(sizeof(*sum), KHPROF_GFP);
-	if (!tasks || !states || !moments || !sum)
+	if (!tasks || !sum)
 		goto out;
 	khprof_reader_init(&reader);
 	khprof_run_await_end(run);
@@ -275,13 +284,20 @@ int khprof_report(struct khprof_run *run, struct khprof_report *report)
 		err = -ESRCH;
 		goto out;
 	}
+	moment_count = READ_ONCE(run->path.count);
+	moments = kvmalloc_array(moment_count, sizeof(*moments), KHPROF_GFP);
+	states = kvcalloc(most_state_rows(run), sizeof(*states), KHPROF_GFP);
+	if (!moments || !states) {
+		mutex_unlock(&run->mutex);
+		goto out;
+	}
 	khprof_tasks_settle(run);
 	khprof_report_summary(run, &reader, report);
 	while (khprof_report_task(run, &reader, &cursor, &tasks[min(task_count, room)]))
 		task_count++;
 	state_count = describe_states(run, &reader, run->start_ns + report->wall_ns, states);
 	khprof_counts_sum(run, sum);
-	moment_count = khprof_path_copy(run, moments);
+	khprof_path_copy(run, moments, moment_count);
 	mutex_unlock(&run->mutex);
 
 	if (!KHPROF_SEES_KERNEL_LOCKS)

@@ -84,6 +84,7 @@ enum khprof_phase {
  * @job_pages: the region's pages, from that of the first job row on
  * @switch_rows: the address in the region of the ring of switches
  * @ready_pages: how many of the region's pages are not late
+ * @late_slots: see struct khprof_create
  * @profiles: NULL if the run takes no profile, and after the clean-up
  * @names: of programs, threads and file systems
  * @counts: of waits and ticks; the clean-up shrinks them, under the mutex
@@ -107,9 +108,7 @@ enum khprof_phase {
  * @exit_announced: @process ended the run with KHPROF_IOC_EXIT
  * @region: the live region; NULL after the clean-up
  * @frozen: the copy of the region that is made at the end
- * @early_tasks: the tasks of the first slots; see slots.h
- * @early_slots: how many those are. The clean-up cuts them down to the used slots.
- * @later_tasks: the tasks of the other slots, or NULL; setting it also takes @lock
+ * @task_chunks: the private halves of the slots; see slots.h. Each is set once, without the mutex.
  * @charged: the bytes of the payer's quota that this struct and its own arrays hold
  * @declared_status: what @process gave to KHPROF_IOC_FINISH, or KHPROF_RUN_CREATED
  * @member_failed: another process of the run finished as failed
@@ -127,6 +126,7 @@ enum khprof_phase {
  * @wait_status: how @process exited, if @exited is set
  * @name: of the process that the run was started on
  * @live: a bitmap of the slots whose tasks are counted; may be read without the lock
+ * @provided: how many slots have memory; may be read without the lock
  * @used: how many slots have ever been used
  * @reusable: how many slots of exited tasks are queued for reuse
  * @first_reusable: the oldest slot in that queue
@@ -154,7 +154,6 @@ enum khprof_phase {
  * @watch: in exits.c's table of registered processes, while the run is live
  * @end_work: ends the run once @process has exited
  * @cleanup_work: after the end, frees what the probes may still have been looking at
- * @slots_work: adds @later_tasks
  * @refresh_work: settles the tasks now and then, so that no stage word's mark wraps
  * @node: in the registry, whose mutex covers this group
  * @serial: gives the order in which runs started
@@ -174,6 +173,7 @@ struct khprof_run {
 	struct page **job_pages;
 	void *switch_rows;
 	unsigned long ready_pages;
+	bool late_slots;
 	struct khprof_profiles *profiles;
 	struct khprof_process_table *processes;
 	kuid_t payer;
@@ -198,9 +198,7 @@ struct khprof_run {
 	bool exit_announced;
 	struct khprof_region *region;
 	struct khprof_region *frozen;
-	struct khprof_task *early_tasks;
-	unsigned int early_slots;
-	struct khprof_task *later_tasks;
+	struct khprof_task **task_chunks;
 	size_t charged;
 	u32 declared_status;
 	bool member_failed;
@@ -219,6 +217,7 @@ struct khprof_run {
 	int wait_status;
 	char name[TASK_COMM_LEN];
 	unsigned long *live;
+	unsigned int provided;
 	unsigned int used;
 	unsigned int reusable;
 	unsigned int first_reusable;
@@ -248,7 +247,6 @@ struct khprof_run {
 	struct hlist_node watch;
 	struct work_struct end_work;
 	struct work_struct cleanup_work;
-	struct work_struct slots_work;
 	struct delayed_work refresh_work;
 
 	struct list_head node;

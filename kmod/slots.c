@@ -1,76 +1,109 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/sched/mm.h>
 #include <linux/slab.h>
-#include <linux/vmalloc.h>
 
 #include "compat.h"
+#include "path.h"
 #include "quota.h"
+#include "region.h"
 #include "slots.h"
 
-/* A run with no more slots than this gets them all at once. */
-#define FEWEST_EARLY_SLOTS 2048
-/* The rest are added when a run has used so many. */
-#define FEW_TASKS 64
+/*
+ * The probe of a birth cannot sleep, but it is under no lock. The fork has just had more memory than
+ * this asks for, and a cgroup that is at its limit lets such a request through.
+ */
+#define BIRTH_GFP (GFP_ATOMIC | __GFP_ACCOUNT | __GFP_NOWARN)
+/* With PREEMPT_RT the allocator's own locks sleep, so all slots are provided at the start. */
+#define BIRTHS_ALLOCATE (!IS_ENABLED(CONFIG_PREEMPT_RT))
 
-static bool needs_more(const struct khprof_run *run, unsigned int tasks)
+static unsigned int count_chunks(unsigned int slots)
 {
-	return tasks > FEW_TASKS && run->early_slots < run->layout.slots.count &&
-	       !READ_ONCE(run->later_tasks);
+	return DIV_ROUND_UP(slots, KHPROF_CHUNK_TASKS);
 }
 
-/* Unlike kvmalloc(), __vmalloc() does not round up to a power of two. */
-static struct khprof_task *allocate(unsigned int count)
+static bool provide_task(struct khprof_run *run, unsigned int slot, gfp_t flags)
 {
-	return __vmalloc(array_size(count, sizeof(struct khprof_task)), KHPROF_GFP);
+	struct khprof_task **entry = &run->task_chunks[slot / KHPROF_CHUNK_TASKS];
+	struct khprof_task *chunk = READ_ONCE(*entry) ? NULL : kmalloc(SZ_4K, flags);
+
+	if (chunk && cmpxchg(entry, NULL, chunk))
+		kfree(chunk);
+	return READ_ONCE(*entry);
 }
 
-/* The run is about to have @tasks tasks. Call with the run's mutex held. */
+/* Provides the next slot, unless another CPU is quicker. Returns false if memory is lacking. */
+static bool provide(struct khprof_run *run, unsigned int slot, gfp_t flags)
+{
+	struct mem_cgroup *old_memcg = set_active_memcg(run->memcg);
+	const bool provided = provide_task(run, slot, flags) &&
+			      khprof_region_provide_slot(run, slot, flags) &&
+			      khprof_path_provide(&run->path, slot, flags);
+	unsigned long irq_flags;
+
+	set_active_memcg(old_memcg);
+	raw_spin_lock_irqsave(&run->lock, irq_flags);
+	if (provided && run->provided == slot)
+		WRITE_ONCE(run->provided, slot + 1);
+	raw_spin_unlock_irqrestore(&run->lock, irq_flags);
+	return provided;
+}
+
+/* Provides the first @tasks slots, as far as there is memory. This sleeps. */
 void khprof_slots_expect(struct khprof_run *run, unsigned int tasks)
 {
-	struct mem_cgroup *old_memcg;
-	struct khprof_task *later;
+	unsigned int slot;
 
-	if (run->phase != KHPROF_LIVE || !needs_more(run, tasks))
-		return;
-	old_memcg = set_active_memcg(run->memcg);
-	later = allocate(run->layout.slots.count - run->early_slots);
-	set_active_memcg(old_memcg);
-	raw_spin_lock_irq(&run->lock);
-	WRITE_ONCE(run->later_tasks, later);
-	raw_spin_unlock_irq(&run->lock);
+	while ((slot = READ_ONCE(run->provided)) < min(tasks, run->layout.slots.count) &&
+	       provide(run, slot, KHPROF_GFP))
+		cond_resched();
 }
 
-static void add_later_slots(struct work_struct *work)
+/* Provides an unused slot if there is none. It drops the run's lock for that. */
+void khprof_slots_make_room(struct khprof_run *run) __must_hold(&run->lock)
 {
-	struct khprof_run *run = container_of(work, struct khprof_run, slots_work);
+	bool has_memory = BIRTHS_ALLOCATE;
 
-	mutex_lock(&run->mutex);
-	khprof_slots_expect(run, UINT_MAX);
-	mutex_unlock(&run->mutex);
-}
+	while (has_memory && run->used == run->provided && run->used < run->layout.slots.count &&
+	       !run->closing) {
+		const unsigned int slot = run->provided;
 
-/* Call after a birth. This can wake a task, so hold no lock. */
-void khprof_slots_check(struct khprof_run *run)
-{
-	/* A stale count only moves the work to another birth. */
-	if (needs_more(run, data_race(run->used)))
-		queue_work(khprof_workqueue, &run->slots_work);
+		raw_spin_unlock(&run->lock);
+		has_memory = provide(run, slot, BIRTH_GFP);
+		raw_spin_lock(&run->lock);
+	}
 }
 
 size_t khprof_slots_cost(const struct khprof_layout *layout)
 {
-	return layout->slots.count * sizeof(struct khprof_task);
+	return count_chunks(layout->slots.count) * (SZ_4K + sizeof(struct khprof_task *));
 }
 
 int khprof_slots_create(struct khprof_run *run)
 {
 	const unsigned int count = run->layout.slots.count;
 
-	INIT_WORK(&run->slots_work, add_later_slots);
-	run->early_slots = min(count, max(count / 2, FEWEST_EARLY_SLOTS + 0U));
-	run->early_tasks = allocate(run->early_slots);
+	run->task_chunks = kvcalloc(count_chunks(count), sizeof(*run->task_chunks), KHPROF_GFP);
 	run->live = kvcalloc(BITS_TO_LONGS(count), sizeof(long), KHPROF_GFP);
-	return run->early_tasks && run->live ? 0 : -ENOMEM;
+	return run->task_chunks && run->live ? 0 : -ENOMEM;
+}
+
+/* Call once the run has its region and its path. */
+int khprof_slots_provide_first(struct khprof_run *run)
+{
+	const unsigned int count = BIRTHS_ALLOCATE ? 1 : run->layout.slots.count;
+
+	khprof_slots_expect(run, count);
+	return READ_ONCE(run->provided) < count ? -ENOMEM : 0;
+}
+
+static void free_chunks(struct khprof_run *run, unsigned int first)
+{
+	unsigned int i;
+
+	for (i = first; i < count_chunks(run->layout.slots.count) && run->task_chunks[i]; i++) {
+		kfree(run->task_chunks[i]);
+		run->task_chunks[i] = NULL;
+	}
 }
 
 /*
@@ -79,27 +112,16 @@ int khprof_slots_create(struct khprof_run *run)
  */
 size_t khprof_slots_shrink(struct khprof_run *run)
 {
-	const size_t size = run->used * sizeof(struct khprof_task);
-	const size_t spare = khprof_slots_cost(&run->layout) - size;
-	struct khprof_task *tasks = spare ? kvmalloc(size, KHPROF_GFP) : NULL;
-	unsigned int i;
+	const unsigned int kept = count_chunks(run->used);
 
-	if (!tasks)
-		return 0;
-	/* Only reports look at the copy, and they follow none of its links. */
-	for (i = 0; i < run->used; i++)
-		memcpy(&tasks[i], khprof_task_at(run, i), sizeof(*tasks));
-	kvfree(run->early_tasks);
-	vfree(run->later_tasks);
-	run->early_tasks = tasks;
-	run->later_tasks = NULL;
-	run->early_slots = run->used;
-	return spare;
+	free_chunks(run, kept);
+	return (size_t)(count_chunks(run->layout.slots.count) - kept) * SZ_4K;
 }
 
 void khprof_slots_free(struct khprof_run *run)
 {
-	kvfree(run->early_tasks);
-	vfree(run->later_tasks);
+	if (run->task_chunks)
+		free_chunks(run, 0);
+	kvfree(run->task_chunks);
 	kvfree(run->live);
 }

@@ -78,16 +78,15 @@ static void fold(struct khprof_run *run, const struct khprof_task *t)
  */
 static struct khprof_task *claim_slot(struct khprof_run *run)
 {
-	const struct khprof_table *slots = &run->layout.slots;
 	struct khprof_task *t;
 
-	if (run->used < khprof_slots_room(run)) {
+	if (run->used < run->provided) {
 		t = khprof_task_at(run, run->used);
 		memset(t, 0, sizeof(*t));
 		raw_spin_lock_init(&t->lock);
 		t->run = run;
 		t->number = run->used;
-		t->slot = run->region->address + slots->offset + run->used * slots->stride;
+		t->slot = khprof_region_slot(run, run->used);
 		run->used++;
 	} else {
 		if (!run->reusable)
@@ -131,6 +130,7 @@ int khprof_tasks_add(struct khprof_run *run, struct task_struct *task,
 	int err = -ESRCH;
 
 	raw_spin_lock(&run->lock);
+	khprof_slots_make_room(run);
 	if (!run->closing) {
 		t = claim_slot(run);
 		err = t ? 0 : -ENOSPC;
@@ -187,7 +187,6 @@ int khprof_tasks_add(struct khprof_run *run, struct task_struct *task,
 	}
 	raw_spin_unlock(&run->lock);
 	raw_spin_unlock(&t->lock);
-	khprof_slots_check(run);
 	khprof_process_table_check(run->processes);
 	return err;
 }

@@ -310,8 +310,8 @@ struct khprof_table {
  *   | layout       |
  *   | cpus         | --> | cpu_totals | running | cpu_app |
  *   | homes        |
- *   | slots        | --> | struct khprof_slot | the application's | pacing |
  *   | switches     |
+ *   | slots        | --> | struct khprof_slot | the application's | pacing |
  *   | shared       |
  *   | stage_tables | --> | stage_rows | stage_app |
  *   | jobs         | --> | kernel statistics | job_app |
@@ -346,8 +346,7 @@ struct khprof_layout {
 
 enum khprof_part {
 	KHPROF_PART_SHARED,
-	KHPROF_PART_STAGE_APP,
-	KHPROF_PART_JOB_APP
+	KHPROF_PART_STAGE_APP
 };
 
 #define KHPROF_LATE_RANGES 32
@@ -377,11 +376,14 @@ struct khprof_range {
  * @late_stages: how many of the stage rows, at their end, are late; never the first two
  * @late_jobs: how many of the job rows, at their end, are late
  * @late: further ranges that are late
+ * @late_slots: 1 if a slot is to get its memory only when a task is given it; otherwise 0
+ * @reserved2: zero
  *
  * A page that is *late* throughout gets its memory when a process first touches it. The module
  * never does, so touch a late stage row in every stage table, or the start of a late job's job_app,
  * before naming it in a stage word. Until then the stage's charges are unattributed, and the job
- * gets none. Past twice max_memory_mb, late pages share one page, and the report says so.
+ * gets none. Past twice max_memory_mb, late pages share one page, and the report says so. A fault
+ * in the region is the profile's own, so it counts in KHPROF_ROW_OUTSIDE and in no job.
  *
  * Nothing is counted, and nobody else sees the run, until KHPROF_IOC_START.
  * Errors: EMFILE past max_runs, EDQUOT past max_memory_mb, ENOMEM, EINVAL.
@@ -403,6 +405,8 @@ struct khprof_create {
 	__u32 late_stages;
 	__u32 late_jobs;
 	struct khprof_range late[KHPROF_LATE_RANGES];
+	__u32 late_slots;
+	__u32 reserved2;
 };
 
 /* The run lasts until the process exits. Its KHPROF_IOC_FINISH only stops it recording. */
@@ -434,6 +438,7 @@ struct khprof_start {
 /*
  * The run that the caller is in, for writing. EPERM if the caller or an ancestor in the
  * run had another effective uid than the owner when registered, or after an exec.
+ * The first 164 stage rows get their memory, even if they are late.
  */
 #define KHPROF_OPEN_JOIN (1U << 0)
 /* The caller's own run that started or ended last. */

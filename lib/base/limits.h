@@ -46,11 +46,9 @@ enum {
 /* The program's own stages are numbered after all other names. The first is the overflow. */
 #define KHPROF_STAGE_IDS (KHPROF_IDS + 1 + KHPROF_OWN_STAGES)
 
-/*
- * How many stage rows have memory from the start. The module's own figures have it for as many as
- * the first release's library uses, since that one does not touch a row before it uses it.
- */
+/* For how many stages a thread's own state has memory from the start. */
 #define KHPROF_READY_STAGES 96
+/* The stage rows of a run that must be small, and of one that the first release's module keeps. */
 #define KHPROF_FEW_STAGES 164
 
 /* How many names of a kind a process can have in all, and how many it can define. Not for stages. */

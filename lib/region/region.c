@@ -18,7 +18,7 @@
 #define DEFAULT_TASKS 4096
 #define OPEN_JOBS 1000 /* a job row takes no memory until it is used */
 #define FEW_OPEN_JOBS 100
-#define READY_JOBS 48
+#define READY_STAGES 32
 #define SLOWEST_JOBS 10
 #define MAX_STRIPES 8
 #define IDENTITY_KEYS (96 + 4) /* the program's keys, and the library's own */
@@ -28,7 +28,8 @@
 #define DEFAULT_OPEN_LINKS 1024
 #define DEFAULT_SPANS 65536
 #define POOL_CHUNKS_PER_CPU 512
-#define READY_CHUNKS_PER_CPU 128
+#define FEW_CHUNKS_PER_CPU 128
+#define READY_CHUNKS 16
 #define MAX_LOG_RINGS 16
 /* A run may lack any column but the four times, whose sum is a stage's self time. */
 #define LEAST_COLUMNS (KHPROF_FIELD_IO_WAIT_NS + 1)
@@ -250,7 +251,7 @@ static uint32_t choose_flags(const struct khprof_options *options)
 
 static void choose_counts(uint32_t *count, uint32_t tasks, bool module, bool small)
 {
-	const uint32_t chunks_per_cpu = small ? READY_CHUNKS_PER_CPU : POOL_CHUNKS_PER_CPU;
+	const uint32_t chunks_per_cpu = small ? FEW_CHUNKS_PER_CPU : POOL_CHUNKS_PER_CPU;
 	const uint32_t cpus = count_cpus(_SC_NPROCESSORS_ONLN);
 	uint64_t chunks;
 	size_t i;
@@ -297,41 +298,58 @@ static void choose_counts(uint32_t *count, uint32_t tasks, bool module, bool sma
 	count[KHPROF_TABLE_STATE_TOTALS] = KHPROF_RUN_STATES;
 }
 
-/* The bytes of @table from row @first on, which is in a part or a stripe at @offset. */
-static struct khprof_range rows_from(enum khprof_part part, uint32_t offset,
-				     const struct khprof_table *table, uint32_t first)
+/* The bytes of table @id from row @first on. */
+static struct khprof_range rows_from(const struct khprof_table *tables, int id, uint32_t first)
 {
+	const struct khprof_table *table = &tables[id];
+
 	first = first < table->count ? first : table->count;
-	return (struct khprof_range){ part, offset + table->offset + first * table->stride,
+	return (struct khprof_range){ shapes[id].part == STAGE ? KHPROF_PART_STAGE_APP :
+								 KHPROF_PART_SHARED,
+				      table->offset + first * table->stride,
 				      (table->count - first) * table->stride };
 }
 
-/* Tells the module which rows few programs reach. In userspace mode, all pages are late. */
+/*
+ * Tells the module which rows few programs reach. The timeline and the stage log are not among
+ * them, since a fault every few spans would show in the times. In userspace mode, all pages are late.
+ */
 static void choose_late(struct khprof_create *request, const struct khprof_table *table)
 {
-	static const int of_stages[] = { KHPROF_TABLE_STAGES, KHPROF_TABLE_STAGE_AMOUNTS };
-	const struct khprof_table *stripes = &table[KHPROF_TABLE_STRIPES];
-	const uint32_t chunks = (count_cpus(_SC_NPROCESSORS_ONLN) + 4) * READY_CHUNKS_PER_CPU;
-	const uint32_t ready = KHPROF_READY_STAGES;
+	static const struct {
+		int table;
+		uint32_t ready;
+	} seldom[] = {
+		{ KHPROF_TABLE_NAMES + KHPROF_KIND_STAGE, READY_STAGES },
+		{ KHPROF_TABLE_STAGES, READY_STAGES },
+		{ KHPROF_TABLE_STAGE_AMOUNTS, READY_STAGES },
+		{ KHPROF_TABLE_STAGE_EXTRAS, READY_STAGES },
+		{ KHPROF_TABLE_UNBUCKETED, READY_STAGES },
+		{ KHPROF_TABLE_POOL, READY_CHUNKS },
+		{ KHPROF_TABLE_IDENTITY, 0 },
+		{ KHPROF_TABLE_STRIPES, 0 },
+		{ KHPROF_TABLE_OPEN_LINKS, 0 },
+		{ KHPROF_TABLE_RINGS + KHPROF_RING_EVENTS, 0 },
+		{ KHPROF_TABLE_RINGS + KHPROF_RING_ROUTES, 0 },
+		{ KHPROF_TABLE_PATH_INDEX, 0 },
+	};
 	struct khprof_range *late = request->late;
-	uint32_t stripe;
 	size_t i;
+	int kind;
 
-	_Static_assert(4 + KHPROF_COUNT_OF(of_stages) * (1 + MAX_STRIPES) <= KHPROF_LATE_RANGES,
+	_Static_assert(KHPROF_COUNT_OF(seldom) + KHPROF_KINDS <= KHPROF_LATE_RANGES,
 		       "the ranges fit");
-	request->late_stages = request->stage_count - KHPROF_FEW_STAGES;
-	request->late_jobs = request->job_count - READY_JOBS;
-	*late++ = rows_from(KHPROF_PART_SHARED, 0, &table[KHPROF_TABLE_NAMES + KHPROF_KIND_STAGE],
-			    ready);
-	*late++ = rows_from(KHPROF_PART_SHARED, 0, &table[KHPROF_TABLE_STAGE_EXTRAS], ready);
-	*late++ = rows_from(KHPROF_PART_SHARED, 0, &table[KHPROF_TABLE_POOL], chunks);
-	*late++ = rows_from(KHPROF_PART_JOB_APP, 0, &table[KHPROF_TABLE_JOB_STAGES], ready);
-	for (i = 0; i < KHPROF_COUNT_OF(of_stages); i++) {
-		*late++ = rows_from(KHPROF_PART_STAGE_APP, 0, &table[of_stages[i]], ready);
-		for (stripe = 0; stripe < stripes->count; stripe++)
-			*late++ = rows_from(KHPROF_PART_SHARED,
-					    stripes->offset + stripe * stripes->stride,
-					    &table[of_stages[i]], ready);
+	request->late_stages = request->stage_count - READY_STAGES;
+	request->late_jobs = request->job_count;
+	request->late_slots = 1;
+	for (i = 0; i < KHPROF_COUNT_OF(seldom); i++)
+		*late++ = rows_from(table, seldom[i].table, seldom[i].ready);
+	for (kind = 0; kind < KHPROF_KINDS; kind++) {
+		const int names = KHPROF_TABLE_NAMES + kind;
+
+		if (kind != KHPROF_KIND_STAGE)
+			*late++ = rows_from(table, names,
+					    table[names].count - khprof_own_name_room[kind]);
 	}
 }
 

@@ -84,7 +84,7 @@ MEMBER(khprof_range, part, 0, 4);
 MEMBER(khprof_range, offset, 4, 4);
 MEMBER(khprof_range, size, 8, 4);
 
-SIZE(khprof_create, 1976);
+SIZE(khprof_create, 1984);
 MEMBER(khprof_create, size, 0, 4);
 MEMBER(khprof_create, flags, 4, 4);
 MEMBER(khprof_create, stage_count, 8, 4);
@@ -101,6 +101,8 @@ MEMBER(khprof_create, app, 48, 1536);
 MEMBER(khprof_create, late_stages, 1584, 4);
 MEMBER(khprof_create, late_jobs, 1588, 4);
 MEMBER(khprof_create, late, 1592, 384);
+MEMBER(khprof_create, late_slots, 1976, 4);
+MEMBER(khprof_create, reserved2, 1980, 4);
 
 SIZE(khprof_start, 16);
 MEMBER(khprof_start, size, 0, 4);

@@ -259,7 +259,6 @@ TEST(paths_past_the_limit_lose_their_callers_but_not_their_stages)
 TEST(program_with_ten_stages_gives_the_other_rows_no_memory)
 {
 	struct khprof_run *run = run_start();
-	const size_t before = run_resident_bytes();
 	size_t size;
 
 	for (int i = 0; i < 1000; i++) {
@@ -273,9 +272,8 @@ TEST(program_with_ten_stages_gives_the_other_rows_no_memory)
 	run_snapshot(run);
 	run_region(&size);
 	EXPECT_LT(run_resident_bytes(), size / 8);
-	/* With the module, what such a program needs is there from the start. */
 	if (in_guest())
-		EXPECT_EQ(before, run_resident_bytes());
+		EXPECT_LT(run_resident_bytes(), 1024 * 1024);
 }
 
 TEST_HARNESS_MAIN

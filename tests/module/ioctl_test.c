@@ -99,7 +99,10 @@ TEST(counts_and_sizes_out_of_range_are_einval)
 	EXPECT_EQ(0, CREATE_WITH(late_stages, small_run.stage_count - 2));
 	EXPECT_EQ(-EINVAL, CREATE_WITH(late_stages, small_run.stage_count - 1));
 	EXPECT_EQ(-EINVAL, CREATE_WITH(late_jobs, small_run.job_count + 1));
-	EXPECT_EQ(-EINVAL, CREATE_WITH(late[31].part, 3));
+	EXPECT_EQ(-EINVAL, CREATE_WITH(late[31].part, 2));
+	EXPECT_EQ(0, CREATE_WITH(late_slots, 1));
+	EXPECT_EQ(-EINVAL, CREATE_WITH(late_slots, 2));
+	EXPECT_EQ(-EINVAL, CREATE_WITH(reserved2, 1));
 	EXPECT_EQ(-EINVAL, CREATE_WITH(late[0].size, UINT32_MAX));
 }
 

@@ -238,17 +238,16 @@ static uint64_t cost_of_run(const char *cgroup, uint32_t flags, struct khprof_la
 	return (cgroup_bytes(cgroup) - before) / runs;
 }
 
-/* A flat run has 164 stage rows and 100 open jobs, and none of its pages is late. */
-TEST_F(module, room_for_more_stages_and_jobs_costs_no_memory)
+TEST_F(module, new_run_has_little_memory)
 {
 	struct khprof_layout layout;
-	const uint64_t flat = cost_of_run("flat", KHPROF_OPTION_FLAT, &layout);
-	const uint64_t usual = cost_of_run("usual", 0, &layout);
+	const uint64_t charged = cost_of_run("usual", 0, &layout);
 
-	TH_LOG("%" PRIu64 " KiB, and flat %" PRIu64 " KiB", usual / 1024, flat / 1024);
-	EXPECT_LE(usual, flat);
+	TH_LOG("charged %" PRIu64 " KiB", charged / 1024);
+	EXPECT_LE(charged, 1024 * KIB + layout.cpus.count * (40 * KIB));
 }
 
+/* A flat run has 164 stage rows and 100 open jobs, and none of its pages is late. */
 TEST_F(module, run_is_charged_to_the_cgroup_and_stays_within_its_budget)
 {
 	struct khprof_region region;
@@ -261,7 +260,7 @@ TEST_F(module, run_is_charged_to_the_cgroup_and_stays_within_its_budget)
 
 	TH_LOG("charged %" PRIu64 " KiB; the region is %llu KiB, and its pool %" PRIu64 " KiB",
 	       charged / 1024, region.layout.region_size / 1024, pool / 1024);
-	EXPECT_GE(charged, region.layout.region_size + 4096 * 256ULL);
+	EXPECT_GE(charged, region.layout.region_size);
 	/* The budget is for 16 figures. Each later one has 8 bytes in a row, and 24 in a task. */
 	later = region.layout.field_count - 16;
 	per_cpu = 64 * KIB + 8 * later * region.layout.stage_rows.count;
@@ -335,6 +334,61 @@ TEST_F(module, stage_row_that_nobody_touched_is_unattributed)
 	EXPECT_LE(10, run_finish(run)->run.row->unattributed.voluntary_switches);
 }
 
+/* The first release's library joins a run, and then names rows that it has not touched. */
+TEST_F(module, joining_gives_memory_to_the_rows_of_the_first_release)
+{
+	struct khprof_run *run = run_start();
+	size_t size;
+	char *region = run_region(&size);
+	const struct khprof_layout *layout = (void *)region;
+	struct khprof_slot *slot = (void *)(region + layout->slots.offset);
+	const uint32_t row = KHPROF_FEW_STAGES - 1;
+	const uint64_t *figures;
+
+	pin_to_cpu(1);
+	ASSERT_LE(0, device_bind(KHPROF_OPEN_JOIN, 0));
+	slot->word |= row;
+	take_sleeps(10);
+	run_snapshot(run);
+	figures = khprof_table_row(khprof_table_row(region, &layout->stage_tables, 1),
+				   &layout->stage_rows, row);
+	EXPECT_LE(10, figures[KHPROF_FIELD_VOLUNTARY_SWITCHES]);
+}
+
+static void fault_in_the_region(void *detail)
+{
+	const struct khprof_options options = { .size = sizeof(options),
+						.flags = KHPROF_REQUIRE_MODULE,
+						.detail = *(const enum khprof_detail *)detail };
+	const khprof_stage_t stage = khprof_stage_define("touch");
+	const struct khprof_snapshot *s;
+	struct khprof_job_visit visit;
+	struct khprof_span span;
+	struct khprof_run *run;
+	size_t size;
+	char *region;
+
+	REQUIRE_EQ(0, khprof_start(&options, &run));
+	region = run_region(&size);
+	/* This pages in the test's own code. */
+	touch_all(region, PAGE_BYTES);
+	visit = khprof_job_enter(khprof_job_begin(1));
+	span = khprof_span_begin(stage);
+	touch_all(region + size - 100 * PAGE_BYTES, 100 * PAGE_BYTES);
+	khprof_span_end(span);
+	khprof_job_leave(visit);
+	s = run_finish(run);
+	REQUIRE_EQ(0, kernel_of(s, "touch")->minor_faults);
+	REQUIRE(s->jobs.row[0].kernel.minor_faults < 100);
+	REQUIRE(s->run.row->outside.minor_faults >= 100);
+}
+
+TEST_F(module, faults_on_late_pages_are_in_no_stage_and_no_job)
+{
+	as_user(0, fault_in_the_region, &(enum khprof_detail){ KHPROF_DETAIL_BASIC });
+	as_user(0, fault_in_the_region, &(enum khprof_detail){ KHPROF_DETAIL_IO });
+}
+
 TEST_F(module, locking_memory_gives_no_late_page_any)
 {
 	size_t before;
@@ -365,7 +419,7 @@ TEST_F(module, cgroup_without_room_gives_enomem_and_kills_nobody)
 {
 	struct khprof_run *run;
 
-	cgroup_enter("cramped", "3M");
+	cgroup_enter("cramped", "512K");
 	EXPECT_EQ(-ENOMEM, khprof_start(&required, &run));
 }
 

@@ -211,6 +211,7 @@ int fuzz_create(void)
 	request.stage_count = 2 + random_below(30);
 	request.job_count = 1 + random_below(8);
 	request.task_count = 1 + random_below(6);
+	request.late_slots = one_in(2);
 	request.shared_size = random_below(5000);
 	request.cpu_app_size = random_below(5000);
 	request.stage_app_size = random_below(200);
