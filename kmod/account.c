@@ -282,10 +282,10 @@ static __always_inline void log_switch(const struct khprof_task *t, u32 flags)
 static __always_inline void charge_waiting(struct khprof_task *t, const struct khprof_cells *cells,
 					   u64 now)
 {
-	const u64 woken = READ_ONCE(t->woken_ns);
 	const u64 place = khprof_row_note(t, t->context, cells->row);
 
 	if (is_asleep(t)) {
+		const u64 woken = khprof_woken_ns(t);
 		const u64 until = woken ? clamp(woken, t->since_ns, now) : now;
 
 		if (unlikely(khprof_note_get(CAUSE, READ_ONCE(t->sleep.waker)) !=
@@ -416,7 +416,7 @@ void khprof_account_switch_out(struct khprof_task *t, bool preempted, bool to_id
 	t->left_ns = t->since_ns;
 	t->slept = false;
 	begin_wait(t, preempted, to_idle);
-	/* The run-queue lock orders this before the wake-up's store. */
+	/* If this erases a wake-up that is under way, khprof_woken_ns() makes up for it. */
 	WRITE_ONCE(t->woken_ns, 0);
 }
 
@@ -429,7 +429,7 @@ void khprof_account_switch_in(struct khprof_task *t, u64 left_ns)
 	const struct khprof_cells cells = khprof_find_cells(t->run, t->context);
 
 	charge_waiting(t, &cells, left_ns ? max(left_ns, t->since_ns) : task_now(t));
-	/* The task was woken just before it was registered, so no probe saw the wake-up. */
+	/* The task was registered while it was preempted on its way to sleep. */
 	if (unlikely(is_asleep(t)))
 		khprof_waits_count(t, khprof_place_note(t, t->context), false);
 	run_here(t);

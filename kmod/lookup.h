@@ -71,4 +71,10 @@ static __always_inline struct khprof_task *khprof_lookup(const struct task_struc
 	return NULL;
 }
 
+/* khprof_lookup() for a task that is likely a bystander. It reads no other task's cache line. */
+static __always_inline struct khprof_task *khprof_find(const struct task_struct *task)
+{
+	return khprof_maybe_counted(task) ? khprof_lookup(task) : NULL;
+}
+
 #endif /* KHPROF_LOOKUP_H */

@@ -51,11 +51,11 @@ static u64 observe(struct khprof_task *t)
 	if (t->doing == KHPROF_DOING_UNKNOWN)
 		return place;
 	/* A wait for a lock that has timed out goes on as soon as the task has looked. */
-	if (t->doing == KHPROF_FIELD_SLEEP_NS && READ_ONCE(t->woken_ns) &&
+	if (t->doing == KHPROF_FIELD_SLEEP_NS && khprof_woken_ns(t) &&
 	    t->sleep.note & KHPROF_NOTE_LOCK &&
 	    khprof_note_get(CAUSE, khprof_wait_note(t, true)) == KHPROF_CAUSE_TIMER)
 		return place | t->sleep.note;
-	if (t->doing == KHPROF_FIELD_RUNQUEUE_NS || READ_ONCE(t->woken_ns))
+	if (t->doing == KHPROF_FIELD_RUNQUEUE_NS || khprof_woken_ns(t))
 		return place | khprof_note(CAUSE, t->throttled ? KHPROF_CAUSE_THROTTLED :
 								 KHPROF_CAUSE_RUNQUEUE);
 	khprof_sleep_look_for_server(t);

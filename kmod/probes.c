@@ -2,8 +2,8 @@
 /*
  * Whether a probe is called preemptible depends on the kernel, so each probe takes its own guard.
  * It turns interrupts off, which also holds off the RCU grace period that precedes the freeing of
- * any slot. The sched_switch and hard timer probes are called with interrupts already off. So are
- * the two probes of wake-ups, unless a task wakes itself, and then preemption is off.
+ * any slot. The sched_switch and hard timer probes are called with interrupts already off. So is
+ * the probe of wake-ups, unless a task wakes itself, and then preemption is off.
  */
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
@@ -23,7 +23,6 @@
 #include <trace/events/timer.h>
 
 #include "account.h"
-#include "clock.h"
 #include "compat.h"
 #include "exits.h"
 #include "faults.h"
@@ -51,7 +50,7 @@
 
 static void on_switch(void *data, bool preempt, KHPROF_SWITCH_PROTO(prev, next))
 {
-	struct khprof_task *t = khprof_lookup(prev);
+	struct khprof_task *t = khprof_find(prev);
 	const struct khprof_run *left_run = NULL;
 	u64 left_ns = 0;
 
@@ -67,7 +66,7 @@ static void on_switch(void *data, bool preempt, KHPROF_SWITCH_PROTO(prev, next))
 		}
 		khprof_task_unlock(t);
 	}
-	t = khprof_lookup(next);
+	t = khprof_find(next);
 	if (t) {
 		khprof_task_lock(t);
 		if (likely(t->task == next))
@@ -76,23 +75,17 @@ static void on_switch(void *data, bool preempt, KHPROF_SWITCH_PROTO(prev, next))
 	}
 }
 
-/* Unlike sched_wakeup, this always fires on the waker's CPU. */
+/*
+ * This always fires on the waker's CPU. sched_wakeup may be left to the task's own CPU, and would
+ * then count that CPU's delay as sleep.
+ */
 static void on_waking(void *data, struct task_struct *task)
 {
-	struct khprof_task *t = khprof_maybe_counted(task) ? khprof_lookup(task) : NULL;
+	struct khprof_task *t = khprof_find(task);
 
 	lockdep_assert_preemption_disabled();
 	if (t)
 		khprof_wakers_note(t);
-}
-
-static void on_wakeup(void *data, struct task_struct *task)
-{
-	struct khprof_task *t = khprof_maybe_counted(task) ? khprof_lookup(task) : NULL;
-
-	lockdep_assert_preemption_disabled();
-	if (t)
-		WRITE_ONCE(t->woken_ns, khprof_now(t->run));
 }
 
 /* This probes task_newtask, since io_uring's workers skip sched_process_fork. */
@@ -319,7 +312,6 @@ struct probe {
 static struct probe basic_probes[] = {
 	PROBE(sched_switch, on_switch),
 	PROBE(sched_waking, on_waking),
-	PROBE(sched_wakeup, on_wakeup),
 	PROBE(task_newtask, on_new_task),
 	PROBE(sched_process_exec, on_exec),
 	PROBE(sched_process_exit, on_exit),

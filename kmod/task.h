@@ -50,10 +50,10 @@
  * @late_context: the context of the last system call if that left task work to run, or 0
  * @since_ns: the task's time is charged up to here
  * @left_ns: when the task last left its CPU
- * @woken_ns: when its sleep ended, or 0; written without the lock
+ * @woken_ns: when its sleep ended, or 0; written without the lock; see khprof_woken_ns()
  * @past: the number of its past (path.h), or 0 if it has none; a change also takes the run's lock
  * @space: the index of its address space in khprof_memory.spaces, or 0
- * @seen_resident: khprof_resident_tag() of that, at its last switch
+ * @seen_resident: khprof_resident_tag() of that, at its last switch or fault
  * @own_tid: its tid in its own pid namespace
  * @seen_sched: the kernel's counts of switches and migrations, as far as they have been
  *	charged. The low 32 bits are enough, since they grow little between two probes.

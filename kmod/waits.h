@@ -3,6 +3,7 @@
 #ifndef KHPROF_WAITS_H
 #define KHPROF_WAITS_H
 
+#include "compat.h"
 #include "counts.h"
 #include "note.h"
 #include "task.h"
@@ -33,6 +34,28 @@ static inline u64 khprof_running_note(const struct khprof_task *t)
 {
 	return khprof_place_note(t, READ_ONCE(t->slot->word)) |
 	       khprof_note(CAUSE, KHPROF_CAUSE_CPU);
+}
+
+/*
+ * When the sleep of a task that is on no CPU ended, or 0 if it has not. Call with t->lock held.
+ *
+ * A wake-up can begin before the task has left its CPU, or before it is registered, and its time is
+ * then lost. But the task's state shows it, and all of the wait is then for a CPU.
+ */
+static __always_inline u64 khprof_woken_ns(struct khprof_task *t)
+{
+	/* Pairs with the release in khprof_wakers_note(). */
+	const u64 woken_ns = smp_load_acquire(&t->woken_ns);
+	unsigned int state;
+
+	if (likely(woken_ns))
+		return woken_ns;
+	state = khprof_task_state(t->task);
+	if (state != TASK_RUNNING && state != TASK_WAKING)
+		return 0;
+	/* The wake-up may be a new one. Pairs with the barrier in khprof_wakers_note(). */
+	smp_rmb();
+	return cmpxchg(&t->woken_ns, 0, t->since_ns) ?: t->since_ns;
 }
 
 /* What the task's latest sleep was for, and what ended it. Call with t->lock held. */

@@ -5,6 +5,7 @@
  */
 #include <linux/percpu.h>
 
+#include "clock.h"
 #include "compat.h"
 #include "lookup.h"
 #include "note.h"
@@ -101,15 +102,10 @@ static enum khprof_cause cause_outside_run(void)
 	return is_delivering() ? KHPROF_CAUSE_NETWORK : KHPROF_CAUSE_INTERRUPT;
 }
 
-/*
- * This CPU has begun to wake @t, which may not yet have left its own CPU. So this only leaves a
- * note, for when the wait is charged. Call with interrupts off, or if @t is the current
- * task with preemption off.
- */
-void khprof_wakers_note(struct khprof_task *t)
+static void note_waker(struct khprof_task *t)
 {
 	const struct khprof_task *waker = likely(in_task()) || is_delivering_own_packet() ?
-						  khprof_lookup(current) :
+						  khprof_find(current) :
 						  NULL;
 
 	if (!waker || waker->run != t->run) {
@@ -122,4 +118,18 @@ void khprof_wakers_note(struct khprof_task *t)
 					   khprof_note(WAKER_ACTOR, READ_ONCE(waker->actor)));
 	if (unlikely(READ_ONCE(t->origin) != READ_ONCE(waker->origin)))
 		khprof_past_follow(t, waker);
+}
+
+/*
+ * This CPU has begun to wake @t, which may not yet have left its own CPU. So this only leaves a
+ * note and the time, for when the wait is charged. Call with interrupts off, or if @t is the current
+ * task with preemption off.
+ */
+void khprof_wakers_note(struct khprof_task *t)
+{
+	note_waker(t);
+	/* Pairs with the acquire in khprof_woken_ns(). */
+	smp_store_release(&t->woken_ns, khprof_now(t->run));
+	/* The kernel changes the task's state next. Pairs with the barrier in khprof_woken_ns(). */
+	smp_wmb();
 }

@@ -245,6 +245,32 @@ TEST(timeline_has_each_wake_up_with_its_waker)
 	EXPECT_EQ(sleeper->kernel.runqueue_ns, queued_ns);
 }
 
+static bool is_during(const struct khprof_snapshot *s, const char *stage, uint64_t time_ns)
+{
+	for (size_t i = 0; i < s->spans.count; i++) {
+		const struct khprof_span_row *span = &s->spans.row[i];
+
+		if (!strcmp(span->stage, stage) && time_ns - span->start_ns <= span->duration_ns)
+			return true;
+	}
+	return false;
+}
+
+/* The kernel leaves the rest of such a wake-up to the idle CPU, which may take its time. */
+TEST(sleep_on_another_cpu_ends_within_the_call_that_ends_it)
+{
+	const struct khprof_snapshot *s = feed_a_sleeper(KHPROF_TIMELINE);
+	uint64_t within = 0;
+
+	for (size_t i = 0; i < s->switches.count; i++) {
+		const struct khprof_switch_row *row = &s->switches.row[i];
+
+		within += !strcmp(row->stage, "waiting") && !strcmp(row->waker_stage, "feeding") &&
+			  is_during(s, "feeding", row->woken_ns);
+	}
+	EXPECT_EQ(ROUNDS, within);
+}
+
 TEST(ring_of_switches_keeps_the_newest_and_counts_the_rest)
 {
 	const struct khprof_options options = { .size = sizeof(options),
