@@ -64,6 +64,8 @@ struct condition {
 	enum khprof_detail detail;
 	unsigned int more_tasks;
 	unsigned int more_runs;
+	/* The other runs never begin a span. Otherwise each sleeps in one. */
+	bool no_span;
 };
 
 /* perf.c */

@@ -30,6 +30,7 @@ enum condition_id {
 	BESIDE_BASIC,
 	BESIDE_BASIC_TASKS,
 	BESIDE_BASIC_RUNS,
+	BESIDE_NO_SPAN,
 	BESIDE_IO,
 	BESIDE_IO_TASKS,
 	BESIDE_IO_RUNS,
@@ -55,6 +56,8 @@ static const struct condition conditions[CONDITION_COUNT] = {
 	[BASIC] = AT_THREE_SIZES("tracked at basic", TRACKED, KHPROF_DETAIL_BASIC),
 	[IO] = AT_THREE_SIZES("tracked at io", TRACKED, KHPROF_DETAIL_IO),
 	[BESIDE_BASIC] = AT_THREE_SIZES("bystander at basic", BYSTANDER, KHPROF_DETAIL_BASIC),
+	[BESIDE_NO_SPAN] = { "bystander, no span", BYSTANDER, .detail = KHPROF_DETAIL_BASIC,
+			     .no_span = true },
 	[BESIDE_IO] = AT_THREE_SIZES("bystander at io", BYSTANDER, KHPROF_DETAIL_IO),
 	/* After runs have ended, so that a probe left attached would show. */
 	[IDLE_MODULE] = { "module, no live run" },
@@ -62,8 +65,11 @@ static const struct condition conditions[CONDITION_COUNT] = {
 
 /* The most instructions that a condition may add. */
 static const double targets[WORKLOAD_COUNT][CONDITION_COUNT] = {
-	[WORK_PIPE] = { [BESIDE_BASIC] = 250, [IDLE_MODULE] = NOTHING_ADDED },
-	[WORK_FAULT] = { [BASIC] = 500, [BESIDE_BASIC] = 400, [IDLE_MODULE] = NOTHING_ADDED },
+	[WORK_PIPE] = { [BASIC] = 600, [BESIDE_BASIC] = 250, [IDLE_MODULE] = NOTHING_ADDED },
+	[WORK_FAULT] = { [BASIC] = 300,
+			 [BESIDE_BASIC] = 150,
+			 [BESIDE_NO_SPAN] = NOTHING_ADDED,
+			 [IDLE_MODULE] = NOTHING_ADDED },
 	[WORK_SYSCALL] = { [BASIC] = NOTHING_ADDED,
 			   [IO] = 220,
 			   [BESIDE_BASIC] = NOTHING_ADDED,

@@ -22,6 +22,7 @@ static unsigned int neighbour_count;
 static struct khprof_run *run;
 static enum khprof_detail run_detail;
 static unsigned int run_tasks;
+static bool no_span;
 static struct khprof_snapshot *earlier;
 static struct khprof_span span;
 
@@ -85,10 +86,17 @@ static void finish(void)
 		dismiss(&crowd);
 }
 
+static void settle_in(void)
+{
+	start();
+	if (!no_span)
+		khprof_span_begin(khprof_stage_define("asleep"));
+}
+
 /* A neighbour is another process, in a run of its own. */
 static void add_neighbour(void)
 {
-	neighbours[neighbour_count++] = add_helper(start, finish);
+	neighbours[neighbour_count++] = add_helper(settle_in, finish);
 }
 
 static void dismiss_neighbours(void)
@@ -100,6 +108,7 @@ static void dismiss_neighbours(void)
 static void set_scene(const struct condition *condition)
 {
 	run_detail = condition->detail;
+	no_span = condition->no_span;
 	run_tasks = 1 + condition->more_tasks;
 	while (neighbour_count < condition->more_runs)
 		add_neighbour();
