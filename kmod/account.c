@@ -15,6 +15,7 @@
 #include "clock.h"
 #include "compat.h"
 #include "counts.h"
+#include "faults.h"
 #include "fields.h"
 #include "futexes.h"
 #include "khprof_uapi.h"
@@ -66,8 +67,6 @@ static const struct counter counters[KHPROF_FIELDS] = {
 	[KHPROF_FIELD_CANCELLED_WRITE_BYTES] = { U64_OFFSET(ioac.cancelled_write_bytes),
 						 CANCELLED_WRITES },
 };
-
-DEFINE_PER_CPU(bool, khprof_faults_probed);
 
 static __always_inline const u64 *counter_of(const struct task_struct *task,
 					     enum khprof_field field)
@@ -129,14 +128,26 @@ static __always_inline u64 sum_counters(const struct task_struct *task)
 	return sum;
 }
 
+/* Looks for a change in the current task's memory. No probe fires when memory is freed. */
+static __always_inline void look_at_memory(struct khprof_task *t)
+{
+	const struct mm_struct *mm = current->mm;
+
+	if (likely(!mm || khprof_resident_tag(mm) == t->seen_resident))
+		return;
+	t->seen_resident = khprof_resident_tag(mm);
+	khprof_memory_check(t->run, khprof_space_of(t), false);
+}
+
 /* The current task has had a fault. Every 2^step_shift faults, its memory is measured again. */
-static __always_inline void note_growth(const struct khprof_task *t)
+static __always_inline void note_growth(struct khprof_task *t)
 {
 	struct khprof_space *space = khprof_space_of(t);
 
-	khprof_memory_check(t->run, space,
-			    !((current->min_flt + current->maj_flt) &
-			      (BIT(READ_ONCE(space->step_shift)) - 1)));
+	if ((current->min_flt + current->maj_flt) & (BIT(READ_ONCE(space->step_shift)) - 1))
+		look_at_memory(t);
+	else
+		khprof_memory_check(t->run, space, true);
 }
 
 /*
@@ -326,7 +337,7 @@ static __always_inline void run_here(struct khprof_task *t)
 {
 	t->doing = KHPROF_FIELD_CPU_NS;
 	t->cpu = smp_processor_id();
-	t->unprobed = !__this_cpu_read(khprof_faults_probed);
+	t->unprobed = !khprof_faults_expect();
 	publish_word(t);
 	publish_running(t);
 }
@@ -351,7 +362,6 @@ void khprof_account_begin(struct khprof_task *t, struct task_struct *task, u8 do
 	memset(t->pending, 0, sizeof(t->pending));
 
 	t->doing = doing;
-	t->unprobed = false;
 	t->own_reads = false;
 	t->slept = false;
 	t->throttled = false;
@@ -368,18 +378,13 @@ void khprof_account_begin(struct khprof_task *t, struct task_struct *task, u8 do
 	t->own_tid = pid ? pid->numbers[pid->level].nr : 0;
 	WRITE_ONCE(t->slot->closed_ns, 0);
 	WRITE_ONCE(t->slot->depth, 0);
+	t->unprobed = false;
 	publish_word(t);
-}
-
-/* No probe fires when memory is freed, so each switch looks for a change. */
-static __always_inline void look_at_memory(struct khprof_task *t)
-{
-	const struct mm_struct *mm = current->mm;
-
-	if (likely(!mm || khprof_resident_tag(mm) == t->seen_resident))
-		return;
-	t->seen_resident = khprof_resident_tag(mm);
-	khprof_memory_check(t->run, khprof_space_of(t), false);
+	/*
+	 * A task that is being registered may be running where the fault events are stopped. It can
+	 * begin no span before its first flush, so it has no change of stage to report.
+	 */
+	t->unprobed = doing == KHPROF_DOING_UNKNOWN;
 }
 
 /*

@@ -3,13 +3,8 @@
 #ifndef KHPROF_ACCOUNT_H
 #define KHPROF_ACCOUNT_H
 
-#include <linux/percpu.h>
-
 #include "khprof_uapi.h"
 #include "task.h"
-
-/* Whether this CPU has its fault probes. faults.c sets it. */
-DECLARE_PER_CPU(bool, khprof_faults_probed);
 
 void khprof_account_begin(struct khprof_task *t, struct task_struct *task, u8 doing);
 void khprof_account_found_waiting(struct khprof_task *t);

@@ -278,6 +278,16 @@ static inline bool khprof_is_compat_futex(int number)
 #define TASK_RTLOCK_WAIT 0
 #endif
 
+/*
+ * Adds to a u64 that only this CPU writes, with interrupts off, and that any CPU may read. On x86-64
+ * the compiler would make three instructions of the portable form.
+ */
+#ifdef CONFIG_X86_64
+#define khprof_add_own(count, amount) asm("addq %1, %0" : "+m"(count) : "er"((u64)(amount)))
+#else
+#define khprof_add_own(count, amount) WRITE_ONCE(count, (count) + (amount))
+#endif
+
 #ifdef CONFIG_X86_64
 #include <asm/msr.h>
 #include <asm/tsc.h>

@@ -10,6 +10,7 @@
 #include <linux/hash.h>
 #include <linux/smp.h>
 
+#include "compat.h"
 #include "note.h"
 
 #define KHPROF_KEY_BITS 10
@@ -47,9 +48,6 @@ unsigned int khprof_counts_find(struct khprof_counts *counts, u64 key);
 void khprof_counts_sum(const struct khprof_run *run, struct khprof_cpu_counts *sum);
 size_t khprof_counts_shrink(struct khprof_run *run);
 void khprof_counts_free(struct khprof_run *run);
-
-/* Adds to a count that only this CPU writes, with interrupts off, and that any CPU may read. */
-#define khprof_add_own(count, amount) WRITE_ONCE(count, (count) + (amount))
 
 /* Counts one wait or tick. Call with interrupts off. */
 static __always_inline void khprof_counts_add(struct khprof_counts *counts, u64 note, u64 ns)

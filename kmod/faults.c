@@ -14,10 +14,7 @@
 #include <linux/perf_event.h>
 #include <linux/workqueue.h>
 
-#include "account.h"
 #include "faults.h"
-#include "khprof_uapi.h"
-#include "lookup.h"
 
 /* Minor and major. */
 #define KINDS 2
@@ -29,30 +26,48 @@ struct cpu_events {
 };
 
 static DEFINE_PER_CPU(struct cpu_events, cpu_events);
+DEFINE_PER_CPU(bool, khprof_faults_probed);
+DEFINE_PER_CPU(bool, khprof_faults_stopped);
 
-/* Covers the events and whether they are wanted. Hotplug callbacks never take it. */
+/* Covers the events and their probe. Hotplug callbacks never take it. */
 static DEFINE_MUTEX(events_mutex);
-static bool wanted;
+static perf_overflow_handler_t probe; /* NULL while no events are wanted */
 static int last_error;
 /* Not khprof_workqueue, whose work can be waiting for the caller of khprof_faults_attach(). */
 static struct workqueue_struct *events_workqueue;
 static enum cpuhp_state hotplug_state;
 
-static void on_fault(struct perf_event *event, struct perf_sample_data *data, struct pt_regs *regs)
+/*
+ * Stops @event, which has just fired for a bystander, until a counted task comes on to this CPU.
+ * perf then drops this CPU's faults before it does most of its work. Call with interrupts off.
+ *
+ * This is all that the software PMU's stop() and start() do. Those cannot be called, since an event
+ * that is being released may have lost its PMU. If perf restarts the event, it is stopped again.
+ */
+void khprof_faults_stop(struct perf_event *event)
 {
-	const bool minor = event->attr.config == PERF_COUNT_SW_PAGE_FAULTS_MIN;
-	struct khprof_task *t;
-	unsigned long flags;
+	struct cpu_events *events = this_cpu_ptr(&cpu_events);
 
-	if (!khprof_maybe_counted(current))
+	/* An event that is still being made could not be found and restarted. */
+	if (event != READ_ONCE(events->event[khprof_fault_is_major(event)]))
 		return;
-	local_irq_save(flags);
-	t = khprof_lookup(current);
-	if (t)
-		khprof_account_fault(t,
-				     minor ? KHPROF_FIELD_MINOR_FAULTS : KHPROF_FIELD_MAJOR_FAULTS,
-				     user_mode(regs));
-	local_irq_restore(flags);
+	event->hw.state = PERF_HES_STOPPED;
+	__this_cpu_write(khprof_faults_stopped, true);
+}
+
+/* Call with interrupts off, which also holds off the freeing of an event. */
+void khprof_faults_restart(void)
+{
+	struct cpu_events *events = this_cpu_ptr(&cpu_events);
+	int i;
+
+	__this_cpu_write(khprof_faults_stopped, false);
+	for (i = 0; i < KINDS; i++) {
+		struct perf_event *event = READ_ONCE(events->event[i]);
+
+		if (event)
+			event->hw.state = 0;
+	}
 }
 
 static void release_events(unsigned int cpu)
@@ -62,9 +77,11 @@ static void release_events(unsigned int cpu)
 
 	WRITE_ONCE(per_cpu(khprof_faults_probed, cpu), false);
 	for (i = 0; i < KINDS; i++) {
-		if (events->event[i])
-			perf_event_release_kernel(events->event[i]);
-		events->event[i] = NULL;
+		struct perf_event *event = events->event[i];
+
+		WRITE_ONCE(events->event[i], NULL);
+		if (event)
+			perf_event_release_kernel(event);
 	}
 }
 
@@ -85,10 +102,10 @@ static int create_events(unsigned int cpu)
 		struct perf_event *event;
 
 		attr.config = i ? PERF_COUNT_SW_PAGE_FAULTS_MAJ : PERF_COUNT_SW_PAGE_FAULTS_MIN;
-		event = perf_event_create_kernel_counter(&attr, cpu, NULL, on_fault, NULL);
+		event = perf_event_create_kernel_counter(&attr, cpu, NULL, probe, NULL);
 		if (IS_ERR(event))
 			return PTR_ERR(event) == -ENODEV ? 0 : PTR_ERR(event); /* gone off line */
-		events->event[i] = event;
+		WRITE_ONCE(events->event[i], event);
 	}
 	/* If the CPU has been away meanwhile, its return queues another attempt. */
 	cpus_read_lock();
@@ -110,7 +127,7 @@ static void cover_online_cpus(struct work_struct *work)
 	mutex_lock(&events_mutex);
 	last_error = 0;
 	for_each_online_cpu(cpu) {
-		if (wanted && !READ_ONCE(per_cpu(khprof_faults_probed, cpu)))
+		if (probe && !READ_ONCE(per_cpu(khprof_faults_probed, cpu)))
 			last_error = create_events(cpu) ?: last_error;
 	}
 	mutex_unlock(&events_mutex);
@@ -123,18 +140,18 @@ void khprof_faults_detach(void)
 	unsigned int cpu;
 
 	mutex_lock(&events_mutex);
-	wanted = false;
+	probe = NULL;
 	for_each_possible_cpu(cpu)
 		release_events(cpu);
 	mutex_unlock(&events_mutex);
 }
 
-int khprof_faults_attach(void)
+int khprof_faults_attach(perf_overflow_handler_t on_fault)
 {
 	int err;
 
 	mutex_lock(&events_mutex);
-	wanted = true;
+	probe = on_fault;
 	mutex_unlock(&events_mutex);
 	queue_work(events_workqueue, &cover_work);
 	flush_work(&cover_work);

@@ -8,7 +8,7 @@
  *
  *   entry points     device, suspend
  *   a run's life     lifecycle, admission, experiments
- *   probes           probes, faults, exits, trial_probes
+ *   probes           probes, exits, trial_probes
  *   finding runs     registry, events, netlink
  *   reports          report
  *   tasks            transitions, tasks, members, states, process, processes, targets
@@ -18,7 +18,7 @@
  *   waits            pasts, waits, sleeps, descriptors
  *   a run's tables   region, profiles, syscalls, futexes, path, counts, names, memory, machine,
  *                    process_table, commands, slots
- *   foundations      calls, lookup, ids, reader, quota, parameters
+ *   foundations      calls, faults, lookup, ids, reader, quota, parameters
  */
 #include <linux/module.h>
 #include <linux/workqueue.h>

@@ -166,6 +166,22 @@ static void on_exit(void *data, KHPROF_EXIT_PROTO(task))
 		khprof_exit_note(task);
 }
 
+static void on_fault(struct perf_event *event, struct perf_sample_data *data, struct pt_regs *regs)
+{
+	const enum khprof_field field = khprof_fault_is_major(event) ? KHPROF_FIELD_MAJOR_FAULTS :
+								       KHPROF_FIELD_MINOR_FAULTS;
+	struct khprof_task *t;
+	unsigned long flags;
+
+	local_irq_save(flags);
+	t = khprof_lookup(current);
+	if (likely(t))
+		khprof_account_fault(t, field, user_mode(regs));
+	else
+		khprof_faults_stop(event);
+	local_irq_restore(flags);
+}
+
 static void on_syscall_exit(void *data, struct pt_regs *regs, long result)
 {
 	struct khprof_task *t;
@@ -405,7 +421,7 @@ static int attach(struct probe_set *set)
 
 	if (is_basic(set)) {
 		khprof_wakers_forget();
-		err = khprof_faults_attach();
+		err = khprof_faults_attach(on_fault);
 	}
 	for (i = 0; !err && i < set->count; i++) {
 		err = tracepoint_probe_register(set->probes[i].tracepoint, set->probes[i].function,

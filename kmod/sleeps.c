@@ -243,20 +243,19 @@ void khprof_sleep_end_from_outside(struct khprof_task *t)
 	const enum khprof_cause cause = khprof_note_get(CAUSE, READ_ONCE(sleep->waker));
 	const enum khprof_object object = khprof_note_get(OBJECT, sleep->note);
 	const struct task_io_accounting *io = &t->task->ioac;
-	const unsigned long call = identify_call(t);
 
 	if (khprof_note_get(CAUSE, sleep->note))
 		return;
 	if (cause == KHPROF_CAUSE_TIMER) {
 		if (!is_retry(t))
 			sleep->retry_ns = object == KHPROF_OBJECT_TIMER ? 0 : t->left_ns;
-		sleep->retry = call;
+		sleep->retry = identify_call(t);
 		sleep->nap_began_ns = t->left_ns;
 		sleep->nap_ended_ns = READ_ONCE(t->woken_ns);
 		sleep->naps = min(sleep->naps + 1, 2);
 		return;
 	}
-	if (sleep->retry == call)
+	if (sleep->retry_ns && sleep->retry == identify_call(t))
 		sleep->retry_ns = 0;
 	if (object == KHPROF_OBJECT_TCP || object == KHPROF_OBJECT_UDP) {
 		sleep->note |= CAUSE(NETWORK);

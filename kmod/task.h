@@ -39,7 +39,8 @@
  *	need only turn interrupts off.
  * @doing: the field that the task's time now goes to, such as KHPROF_FIELD_SLEEP_NS;
  *	KHPROF_DOING_UNKNOWN just after registration
- * @unprobed: the task is on a CPU without fault probes; see KHPROF_WORD_NOTIFY
+ * @unprobed: the task is on a CPU without fault probes (see KHPROF_WORD_NOTIFY), or may be,
+ *	having just been registered
  * @own_reads: see KHPROF_THREAD_OWN_READS
  * @slept: a sleep or I/O wait has ended since the task left its CPU
  * @throttled: the task left its CPU while runnable, and the CPU went idle

@@ -132,6 +132,74 @@ TEST_F(tracer, probes_outlast_their_run_by_a_second)
 	EXPECT_GE(now_ns() - before_ns, 900 * MILLISECOND);
 }
 
+static void take_many_faults(void)
+{
+	take_faults(1000);
+}
+
+TEST_F(tracer, bystander_calls_the_probe_of_faults_only_once_for_each_kind)
+{
+	const struct child_run child = child_run_start(0, wait_in_stage);
+
+	wait_until_asleep(child.pid);
+	setting_write(TRACING "/set_ftrace_filter", "on_fault:mod:khprof");
+	EXPECT_LE(calls_during(take_many_faults), 2);
+	child_run_release(&child);
+}
+
+TEST(faults_are_in_their_stage_after_each_turn_of_a_bystander)
+{
+	struct gate *gate = gate_new();
+	const struct khprof_snapshot *s;
+	struct khprof_run *run;
+
+	pin_to_cpu(1);
+	if (!child_fork()) {
+		for (;;) {
+			take_faults(3);
+			gate_stop(gate);
+		}
+	}
+	gate_wait(gate);
+	run = run_start_at(KHPROF_DETAIL_BASIC);
+	warm_up();
+	for (int i = 0; i < 50; i++) {
+		gate_open(gate);
+		gate_wait(gate);
+		IN_STAGE("first", take_faults(1));
+		IN_STAGE("second", take_faults(2));
+	}
+	s = run_finish(run);
+	EXPECT_EQ(50, kernel_of(s, "first")->minor_faults);
+	EXPECT_EQ(100, kernel_of(s, "second")->minor_faults);
+}
+
+/* From the second round on, the child has stopped its CPU's events before it is registered. */
+TEST(process_that_is_registered_as_it_faults_has_none_unattributed)
+{
+	_Atomic uint64_t *turns = shared_memory(sizeof(*turns));
+	const pid_t child = child_fork();
+
+	pin_to_cpu(child ? 0 : 1);
+	while (!child) {
+		take_faults(100);
+		++*turns;
+	}
+	for (int round = 0; round < 20; round++) {
+		const uint64_t goal = *turns + 2;
+		struct khprof_observer *observer;
+		struct khprof_snapshot *s;
+
+		AWAIT(*turns >= goal);
+		ASSERT_EQ(0, khprof_observer_attach(child, NULL, &observer));
+		ASSERT_EQ(0, khprof_observer_detach(observer));
+		ASSERT_EQ(0, khprof_observer_snapshot(observer, &s));
+		EXPECT_EQ(0, s->run.row->unattributed.minor_faults);
+		khprof_snapshot_free(s);
+		khprof_observer_close(observer);
+	}
+}
+
 /* The first run's detaching falls due in the middle of the second. */
 TEST(run_that_takes_over_the_probes_keeps_them)
 {
