@@ -61,11 +61,11 @@ struct condition {
 	void (*leave)(void);
 	/* Set if enter() is slow: all rounds are then made between one enter() and leave(). */
 	bool one_stay;
+	/* The other runs never begin a span. Otherwise each sleeps in one. */
+	bool no_span;
 	enum khprof_detail detail;
 	unsigned int more_tasks;
 	unsigned int more_runs;
-	/* The other runs never begin a span. Otherwise each sleeps in one. */
-	bool no_span;
 };
 
 /* perf.c */
