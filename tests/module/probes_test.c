@@ -181,9 +181,9 @@ TEST(process_that_is_registered_as_it_faults_has_none_unattributed)
 	const pid_t child = child_fork();
 
 	pin_to_cpu(child ? 0 : 1);
-	while (!child) {
-		take_faults(100);
-		++*turns;
+	if (!child) {
+		for (;; ++*turns)
+			take_faults(100);
 	}
 	for (int round = 0; round < 20; round++) {
 		const uint64_t goal = *turns + 2;
