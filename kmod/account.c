@@ -15,6 +15,7 @@
 #include "clock.h"
 #include "compat.h"
 #include "counts.h"
+#include "faults.h"
 #include "fields.h"
 #include "futexes.h"
 #include "khprof_uapi.h"
@@ -67,8 +68,6 @@ static const struct counter counters[KHPROF_FIELDS] = {
 	[KHPROF_FIELD_CANCELLED_WRITE_BYTES] = { U64_OFFSET(ioac.cancelled_write_bytes),
 						 CANCELLED_WRITES },
 };
-
-DEFINE_PER_CPU(bool, khprof_faults_probed);
 
 static __always_inline const u64 *counter_of(const struct task_struct *task,
 					     enum khprof_field field)
@@ -130,14 +129,26 @@ static __always_inline u64 sum_counters(const struct task_struct *task)
 	return sum;
 }
 
+/* Looks for a change in the current task's memory. No probe fires when memory is freed. */
+static __always_inline void look_at_memory(struct khprof_task *t)
+{
+	const struct mm_struct *mm = current->mm;
+
+	if (likely(!mm || khprof_resident_tag(mm) == t->seen_resident))
+		return;
+	t->seen_resident = khprof_resident_tag(mm);
+	khprof_memory_check(t->run, khprof_space_of(t), false);
+}
+
 /* The current task has had a fault. Every 2^step_shift faults, its memory is measured again. */
-static __always_inline void note_growth(const struct khprof_task *t)
+static __always_inline void note_growth(struct khprof_task *t)
 {
 	struct khprof_space *space = khprof_space_of(t);
 
-	khprof_memory_check(t->run, space,
-			    !((current->min_flt + current->maj_flt) &
-			      (BIT(READ_ONCE(space->step_shift)) - 1)));
+	if ((current->min_flt + current->maj_flt) & (BIT(READ_ONCE(space->step_shift)) - 1))
+		look_at_memory(t);
+	else
+		khprof_memory_check(t->run, space, true);
 }
 
 /* The current task is in a minor fault on a region, which the kernel is about to count. */
@@ -308,10 +319,10 @@ static __always_inline void log_switch(const struct khprof_task *t, u32 flags)
 static __always_inline void charge_waiting(struct khprof_task *t, const struct khprof_cells *cells,
 					   u64 now)
 {
-	const u64 woken = READ_ONCE(t->woken_ns);
 	const u64 place = khprof_row_note(t, t->context, cells->row);
 
 	if (is_asleep(t)) {
+		const u64 woken = khprof_woken_ns(t);
 		const u64 until = woken ? clamp(woken, t->since_ns, now) : now;
 
 		if (unlikely(khprof_note_get(CAUSE, READ_ONCE(t->sleep.waker)) !=
@@ -352,7 +363,7 @@ static __always_inline void run_here(struct khprof_task *t)
 {
 	t->doing = KHPROF_FIELD_CPU_NS;
 	t->cpu = smp_processor_id();
-	t->unprobed = !__this_cpu_read(khprof_faults_probed);
+	t->unprobed = !khprof_faults_expect();
 	publish_word(t);
 	publish_running(t);
 }
@@ -377,7 +388,6 @@ void khprof_account_begin(struct khprof_task *t, struct task_struct *task, u8 do
 	memset(t->pending, 0, sizeof(t->pending));
 
 	t->doing = doing;
-	t->unprobed = false;
 	t->own_reads = false;
 	t->slept = false;
 	t->throttled = false;
@@ -395,18 +405,13 @@ void khprof_account_begin(struct khprof_task *t, struct task_struct *task, u8 do
 	t->own_tid = pid ? pid->numbers[pid->level].nr : 0;
 	WRITE_ONCE(t->slot->closed_ns, 0);
 	WRITE_ONCE(t->slot->depth, 0);
+	t->unprobed = false;
 	publish_word(t);
-}
-
-/* No probe fires when memory is freed, so each switch looks for a change. */
-static __always_inline void look_at_memory(struct khprof_task *t)
-{
-	const struct mm_struct *mm = current->mm;
-
-	if (likely(!mm || khprof_resident_tag(mm) == t->seen_resident))
-		return;
-	t->seen_resident = khprof_resident_tag(mm);
-	khprof_memory_check(t->run, khprof_space_of(t), false);
+	/*
+	 * A task that is being registered may be running where the fault events are stopped. It can
+	 * begin no span before its first flush, so it has no change of stage to report.
+	 */
+	t->unprobed = doing == KHPROF_DOING_UNKNOWN;
 }
 
 /*
@@ -443,7 +448,7 @@ void khprof_account_switch_out(struct khprof_task *t, bool preempted, bool to_id
 	t->left_ns = t->since_ns;
 	t->slept = false;
 	begin_wait(t, preempted, to_idle);
-	/* The run-queue lock orders this before the wake-up's store. */
+	/* If this erases a wake-up that is under way, khprof_woken_ns() makes up for it. */
 	WRITE_ONCE(t->woken_ns, 0);
 }
 
@@ -456,7 +461,7 @@ void khprof_account_switch_in(struct khprof_task *t, u64 left_ns)
 	const struct khprof_cells cells = khprof_find_cells(t->run, t->context);
 
 	charge_waiting(t, &cells, left_ns ? max(left_ns, t->since_ns) : task_now(t));
-	/* The task was woken just before it was registered, so no probe saw the wake-up. */
+	/* The task was registered while it was preempted on its way to sleep. */
 	if (unlikely(is_asleep(t)))
 		khprof_waits_count(t, khprof_place_note(t, t->context), false);
 	run_here(t);

@@ -2,8 +2,8 @@
 /*
  * Whether a probe is called preemptible depends on the kernel, so each probe takes its own guard.
  * It turns interrupts off, which also holds off the RCU grace period that precedes the freeing of
- * any slot. The sched_switch and hard timer probes are called with interrupts already off. So are
- * the two probes of wake-ups, unless a task wakes itself, and then preemption is off.
+ * any slot. The sched_switch and hard timer probes are called with interrupts already off. So is
+ * the probe of wake-ups, unless a task wakes itself, and then preemption is off.
  */
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
@@ -23,7 +23,6 @@
 #include <trace/events/timer.h>
 
 #include "account.h"
-#include "clock.h"
 #include "compat.h"
 #include "exits.h"
 #include "faults.h"
@@ -51,7 +50,7 @@
 
 static void on_switch(void *data, bool preempt, KHPROF_SWITCH_PROTO(prev, next))
 {
-	struct khprof_task *t = khprof_lookup(prev);
+	struct khprof_task *t = khprof_find(prev);
 	const struct khprof_run *left_run = NULL;
 	u64 left_ns = 0;
 
@@ -67,7 +66,7 @@ static void on_switch(void *data, bool preempt, KHPROF_SWITCH_PROTO(prev, next))
 		}
 		khprof_task_unlock(t);
 	}
-	t = khprof_lookup(next);
+	t = khprof_find(next);
 	if (t) {
 		khprof_task_lock(t);
 		if (likely(t->task == next))
@@ -76,23 +75,17 @@ static void on_switch(void *data, bool preempt, KHPROF_SWITCH_PROTO(prev, next))
 	}
 }
 
-/* Unlike sched_wakeup, this always fires on the waker's CPU. */
+/*
+ * This always fires on the waker's CPU. sched_wakeup may be left to the task's own CPU, and would
+ * then count that CPU's delay as sleep.
+ */
 static void on_waking(void *data, struct task_struct *task)
 {
-	struct khprof_task *t = khprof_maybe_counted(task) ? khprof_lookup(task) : NULL;
+	struct khprof_task *t = khprof_find(task);
 
 	lockdep_assert_preemption_disabled();
 	if (t)
 		khprof_wakers_note(t);
-}
-
-static void on_wakeup(void *data, struct task_struct *task)
-{
-	struct khprof_task *t = khprof_maybe_counted(task) ? khprof_lookup(task) : NULL;
-
-	lockdep_assert_preemption_disabled();
-	if (t)
-		WRITE_ONCE(t->woken_ns, khprof_now(t->run));
 }
 
 /* This probes task_newtask, since io_uring's workers skip sched_process_fork. */
@@ -171,6 +164,22 @@ static void on_exit(void *data, KHPROF_EXIT_PROTO(task))
 	local_irq_restore(flags);
 	if (!atomic_read(&task->signal->live))
 		khprof_exit_note(task);
+}
+
+static void on_fault(struct perf_event *event, struct perf_sample_data *data, struct pt_regs *regs)
+{
+	const enum khprof_field field = khprof_fault_is_major(event) ? KHPROF_FIELD_MAJOR_FAULTS :
+								       KHPROF_FIELD_MINOR_FAULTS;
+	struct khprof_task *t;
+	unsigned long flags;
+
+	local_irq_save(flags);
+	t = khprof_lookup(current);
+	if (likely(t))
+		khprof_account_fault(t, field, user_mode(regs));
+	else
+		khprof_faults_stop(event);
+	local_irq_restore(flags);
 }
 
 static void on_syscall_exit(void *data, struct pt_regs *regs, long result)
@@ -319,7 +328,6 @@ struct probe {
 static struct probe basic_probes[] = {
 	PROBE(sched_switch, on_switch),
 	PROBE(sched_waking, on_waking),
-	PROBE(sched_wakeup, on_wakeup),
 	PROBE(task_newtask, on_new_task),
 	PROBE(sched_process_exec, on_exec),
 	PROBE(sched_process_exit, on_exit),
@@ -413,7 +421,7 @@ static int attach(struct probe_set *set)
 
 	if (is_basic(set)) {
 		khprof_wakers_forget();
-		err = khprof_faults_attach();
+		err = khprof_faults_attach(on_fault);
 	}
 	for (i = 0; !err && i < set->count; i++) {
 		err = tracepoint_probe_register(set->probes[i].tracepoint, set->probes[i].function,
