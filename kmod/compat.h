@@ -91,6 +91,16 @@ static inline void vm_flags_clear(struct vm_area_struct *vma, vm_flags_t flags)
 }
 #endif
 
+/* In Linux 5.10 only x86 has this. */
+#ifndef try_cmpxchg
+#define try_cmpxchg(word, expected, value)                                  \
+	({                                                                  \
+		const typeof(*(word)) __wanted = *(expected);               \
+                                                                            \
+		(*(expected) = cmpxchg(word, __wanted, value)) == __wanted; \
+	})
+#endif
+
 #ifndef in_hardirq
 #define in_hardirq() in_irq()
 #endif

@@ -389,22 +389,21 @@ void khprof_region_freeze(struct khprof_run *run)
 }
 
 /*
- * Returns page @index, after giving it memory if need be, or NULL. Like any first touch of memory,
- * that is charged to the caller's cgroup and may wake the OOM killer. A refused fault would kill the
- * program, so it gets the spare page instead.
+ * Returns page @index, after giving it memory if need be, or NULL. That is charged to the
+ * caller's cgroup. A refused fault would kill the program, so past the quota it gets the spare page.
  */
-static struct page *touch(struct khprof_region *region, unsigned long index)
+static struct page *touch(struct khprof_region *region, unsigned long index, gfp_t flags)
 {
 	struct page *page = READ_ONCE(region->pages[index]);
 
 	if (page)
 		return page;
 	if (index < region->first_unpaid) {
-		fill(region, index, GFP_KERNEL_ACCOUNT);
+		fill(region, index, flags);
 	} else if (!khprof_quota_stretch(region->user, PAGE_SIZE)) {
 		WRITE_ONCE(region->starved, true);
 		return region->spare;
-	} else if (fill(region, index, GFP_KERNEL_ACCOUNT)) {
+	} else if (fill(region, index, flags)) {
 		atomic_inc(&region->late_count);
 	} else {
 		khprof_quota_uncharge(region->user, PAGE_SIZE);
@@ -441,7 +440,7 @@ int khprof_region_prepare_join(struct khprof_region *region, const struct khprof
 		const u32 table = row_offset(&layout->stage_tables, cpu);
 
 		for (index = PFN_DOWN(table); index < PFN_UP(table + size); index++) {
-			if (!touch(region, index))
+			if (!touch(region, index, KHPROF_GFP))
 				return -ENOMEM;
 		}
 		cond_resched();
@@ -457,7 +456,8 @@ static vm_fault_t fault(struct vm_fault *vmf)
 	if (index >= region->page_count)
 		return VM_FAULT_SIGBUS;
 	index = array_index_nospec(index, region->page_count);
-	vmf->page = touch(region, index);
+	/* Like any first touch of memory, this may wake the OOM killer. */
+	vmf->page = touch(region, index, GFP_KERNEL_ACCOUNT);
 	if (!vmf->page)
 		return VM_FAULT_OOM;
 	get_page(vmf->page);

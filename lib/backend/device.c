@@ -341,10 +341,11 @@ static void add_summary(struct khprof_decoder *decoder, const struct khprof_repo
 		khprof_add_gap(
 			snapshot, "kernel-locks",
 			"kernels before 5.19 do not tell of waits for their own locks, so such a wait in a call on a file counts as one for storage");
-	khprof_add_drop(snapshot, "tasks",
-			"tasks found every slot in use (max_tasks), so neither they nor what they "
-			"started are counted",
-			report->dropped_tasks);
+	khprof_add_drop(
+		snapshot, "tasks",
+		"tasks found every slot in use (max_tasks) or no memory for another, so neither "
+		"they nor what they started are counted",
+		report->dropped_tasks);
 	khprof_add_drop(snapshot, "outliving-tasks",
 			"tasks outlived the run, and are counted only up to its end",
 			report->outliving_tasks);
