@@ -6,6 +6,7 @@
  */
 #include <linux/ctype.h>
 
+#include "account.h"
 #include "clock.h"
 #include "names.h"
 #include "note.h"
@@ -88,16 +89,22 @@ static bool is_in_stage(const struct khprof_trial *trial, const struct khprof_ta
 	       is_chosen(trial, t);
 }
 
-/* The running thread's CPU time in the stage: what it has added up, and the time since its mark. */
-static u64 stage_time(const struct khprof_trial *trial, const struct khprof_task *t, u64 now)
+/* The time from @word's mark to @now, if that is in the stage. */
+static u64 open_time(const struct khprof_trial *trial, const struct khprof_task *t, u64 word,
+		     u64 now)
 {
-	const u64 word = READ_ONCE(t->slot->word);
 	const u64 mark = word & ~(u64)KHPROF_WORD_CONTEXT_MASK;
 	const s64 open = (s64)(((now + t->run->paused_ns) << KHPROF_WORD_MARK_SHIFT) - mark) >>
 			 KHPROF_WORD_MARK_SHIFT;
 
+	return open > 0 && is_in_stage(trial, t, word) ? open : 0;
+}
+
+/* The running thread's CPU time in the stage: what it has added up, and the time since its mark. */
+static u64 stage_time(const struct khprof_trial *trial, const struct khprof_task *t, u64 now)
+{
 	return READ_ONCE(khprof_pacing_of(t)->stage_ns) +
-	       (open > 0 && is_in_stage(trial, t, word) ? open : 0);
+	       open_time(trial, t, READ_ONCE(t->slot->word), now);
 }
 
 static struct khprof_trial_cpu *this_cpu_of(struct khprof_trial *trial)
@@ -179,15 +186,25 @@ struct khprof_pace *khprof_pace_update(struct khprof_trial *trial, const struct 
 	add_pause(pace, paused);
 	/* The program wrote the figures, and a flush moves the mark, so they can be anything. */
 	add_own_time(pace, clamp_t(s64, seen - pace->seen_ns, 0, now - pace->counted_ns - paused));
-	/*
-	 * Within an edge the thread's figure dips for a moment, and must not be counted again as it
-	 * comes back. Only a flush lowers it for good.
-	 */
-	if (seen > pace->seen_ns || t->since_ns > pace->counted_ns)
-		pace->seen_ns = seen;
+	pace->seen_ns = seen;
 	pace->counted_ns = now;
 	publish(pace, t);
 	return pace;
+}
+
+/*
+ * khprof_pace_update() for a task that has been interrupted, perhaps within an edge. The flush moves
+ * the mark, so that the edge reads the clock again and cannot undo what is counted here. Call with
+ * t->lock held.
+ */
+struct khprof_pace *khprof_pace_interrupt(struct khprof_trial *trial, struct khprof_task *t)
+{
+	struct khprof_pace *pace = find_pace(trial, t, khprof_now(t->run));
+	const u64 word = READ_ONCE(t->slot->word);
+
+	khprof_account_flush(t, true);
+	pace->seen_ns -= open_time(trial, t, word, t->since_ns);
+	return khprof_pace_update(trial, t);
 }
 
 /*

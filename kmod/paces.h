@@ -19,6 +19,7 @@ static inline struct khprof_pacing *khprof_pacing_of(const struct khprof_task *t
 
 u64 khprof_paces_due(struct khprof_trial *trial, u64 now);
 struct khprof_pace *khprof_pace_update(struct khprof_trial *trial, const struct khprof_task *t);
+struct khprof_pace *khprof_pace_interrupt(struct khprof_trial *trial, struct khprof_task *t);
 u64 khprof_pace_owed(const struct khprof_pace *pace);
 bool khprof_pace_is_pausing(const struct khprof_pace *pace, const struct khprof_task *t);
 void khprof_pace_switch_out(struct khprof_trial *trial, struct khprof_task *t);

@@ -32,15 +32,17 @@ static void keep_ticking(struct khprof_trial *trial)
 /* Looks at this CPU's task, and keeps doing so while it is in a trial. Call in a hard interrupt. */
 void khprof_trial_tick(void *unused)
 {
-	const struct khprof_task *t = khprof_lookup(current);
+	struct khprof_task *t = khprof_lookup(current);
 	struct khprof_trial *trial = khprof_trial_of(t);
 	struct pt_regs *interrupted = in_hardirq() ? get_irq_regs() : NULL;
 	struct khprof_pace *pace;
 
 	if (!trial)
 		return;
-	pace = khprof_pace_update(trial, t);
-	if (interrupted && user_mode(interrupted) && is_spinning(trial, t))
+	khprof_task_lock(t);
+	pace = t->task == current ? khprof_pace_interrupt(trial, t) : NULL;
+	khprof_task_unlock(t);
+	if (pace && interrupted && user_mode(interrupted) && is_spinning(trial, t))
 		khprof_pause_if_behind(pace, t);
 	keep_ticking(trial);
 }
