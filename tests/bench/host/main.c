@@ -12,7 +12,7 @@ static const struct row rows[] = {
 	{ &call_counter, TWO_THREADS, &call_counter, 1.0 },
 	/* The control: what a second busy CPU costs code that shares nothing. */
 	{ &floor_rseq_add, TWO_THREADS, &floor_rseq_add, NO_TARGET },
-	{ &call_span, RUNNING, &floor_tsc_pair, 1.4 },
+	{ &call_span, RUNNING, &floor_tsc_pair, 1.3 },
 	{ &call_named_span, RUNNING, &call_span, 1.1 },
 	{ &call_next_stage, RUNNING, &call_span, 0.7 },
 	{ &call_untimed_span, RUNNING, &call_counter, 3.0 },

@@ -58,7 +58,7 @@ static void print_row(const char *name, double *on, double *off)
 		percent[round] = 100 * (on[round] / off[round] - 1);
 	printf("%-22s %8.0f %12.0f", name, summarize(on, ROUNDS).median / 1e6,
 	       summarize(off, ROUNDS).median / 1e6);
-	print_ratio(summarize(percent, ROUNDS), 1);
+	print_ratio(summarize(percent, ROUNDS), 0.7);
 }
 
 int main(int argc, char **argv)
