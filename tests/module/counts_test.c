@@ -53,16 +53,21 @@ static void yield_until_preempted(void)
 
 TEST(stage_equals_rusage_over_the_same_window)
 {
-	struct khprof_kernel outer, inner;
+	struct khprof_run *run = run_start();
+	const khprof_stage_t stage = khprof_stage_define("measured");
+	struct khprof_kernel outer, inner, before, counted;
 	const struct khprof_snapshot *s;
 
-	/* The windows just inside and outside the span differ if a switch falls between them. */
+	khprof_span_end(khprof_span_begin(stage));
+	/*
+	 * The windows just inside and outside the span differ if a switch falls between them, or if
+	 * an edge is the first to touch a page of the region.
+	 */
 	do {
-		struct khprof_run *run = run_start();
-		const khprof_stage_t stage = khprof_stage_define("measured");
 		struct khprof_kernel at[4];
 		struct khprof_span span;
 
+		before = *kernel_of(run_snapshot(run), "measured");
 		warm_up();
 		at[0] = figures_from_rusage();
 		span = khprof_span_begin(stage);
@@ -72,13 +77,14 @@ TEST(stage_equals_rusage_over_the_same_window)
 		at[2] = figures_from_rusage();
 		khprof_span_end(span);
 		at[3] = figures_from_rusage();
-		s = run_finish(run);
 		outer = figures_since(&at[0], &at[3]);
 		inner = figures_since(&at[1], &at[2]);
 	} while (memcmp(&outer, &inner, sizeof(outer)) != 0);
+	s = run_finish(run);
+	counted = figures_since(&before, kernel_of(s, "measured"));
 
 	EXPECT_GT(inner.major_faults, 0);
-	EXPECT_TRUE(figures_match(&inner, kernel_of(s, "measured"), RUSAGE_FIELDS));
+	EXPECT_TRUE(figures_match(&inner, &counted, RUSAGE_FIELDS));
 	EXPECT_TRUE(adds_up(s));
 }
 
