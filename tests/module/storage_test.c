@@ -109,14 +109,22 @@ static void touch_without_readahead(int fd)
 	touch_all(fd, MADV_RANDOM);
 }
 
+static uint64_t faults_of_touching(int fd)
+{
+	const uint64_t before = figures_from_rusage().minor_faults;
+
+	touch_without_readahead(fd);
+	return figures_from_rusage().minor_faults - before;
+}
+
 TEST_F(file, only_a_cold_mapping_takes_major_faults_and_waits)
 {
 	const uint64_t tries = load_until_it_sleeps(self->fd, touch_without_readahead);
-	uint64_t minor_faults = figures_from_rusage().minor_faults;
 	const struct khprof_snapshot *s;
+	uint64_t minor_faults;
 
-	IN_STAGE("warm", touch_without_readahead(self->fd));
-	minor_faults = figures_from_rusage().minor_faults - minor_faults;
+	/* Counted within the span, since a fault of an edge on the region is no stage's. */
+	IN_STAGE("warm", minor_faults = faults_of_touching(self->fd));
 	s = run_finish(self->run);
 
 	EXPECT_TRUE(figures_match(FIGURES(.major_faults = tries * PAGES,
