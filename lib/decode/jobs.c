@@ -8,6 +8,7 @@
 
 struct candidate {
 	uint64_t state;
+	uint64_t start_ns;
 	uint64_t wall_ns;
 	uint32_t row;
 };
@@ -77,7 +78,7 @@ static void append_job(struct khprof_decoder *decoder, const struct candidate *c
 		.name = read_name(decoder, candidate->row),
 		.id = khprof_load(&head->id),
 		.open = !!(candidate->state & KHPROF_JOB_OPEN),
-		.start_ns = khprof_minus(khprof_load(&head->start_ns), decoder->start_ns),
+		.start_ns = khprof_minus(candidate->start_ns, decoder->start_ns),
 		.wall_ns = candidate->wall_ns,
 		.kernel = job_kernel(region, candidate->row),
 	};
@@ -113,8 +114,9 @@ static void append_job(struct khprof_decoder *decoder, const struct candidate *c
 static int longest_first(const void *a, const void *b)
 {
 	const struct candidate *left = a, *right = b;
+	const int order = khprof_compare(right->wall_ns, left->wall_ns);
 
-	return khprof_compare(right->wall_ns, left->wall_ns);
+	return order ? order : khprof_compare(left->start_ns, right->start_ns);
 }
 
 void khprof_decode_jobs(struct khprof_decoder *decoder)
@@ -134,17 +136,19 @@ void khprof_decode_jobs(struct khprof_decoder *decoder)
 	for (row = 1; row < region->layout.jobs.count; row++) {
 		const struct khprof_job_head *head = khprof_job_head(region, row);
 		const uint64_t state = khprof_acquire(&head->state);
+		const uint64_t start_ns = khprof_load(&head->start_ns);
 
 		/* Rows are taken lowest first, so every row after an unused one is unused too. */
 		if (!state)
 			break;
 		if (state & KHPROF_JOB_OPEN)
-			candidates[count++] = (struct candidate){
-				state, khprof_minus(now, khprof_load(&head->start_ns)), row
-			};
+			candidates[count++] = (struct candidate){ state, start_ns,
+								  khprof_minus(now, start_ns),
+								  row };
 		else if (state & KHPROF_JOB_KEPT)
-			candidates[count++] =
-				(struct candidate){ state, khprof_load(&head->wall_ns), row };
+			candidates[count++] = (struct candidate){ state, start_ns,
+								  khprof_load(&head->wall_ns),
+								  row };
 	}
 	qsort(candidates, count, sizeof(*candidates), longest_first);
 	for (i = 0; i < count; i++)

@@ -399,6 +399,18 @@ void khprof_leave_all_jobs(struct khprof_thread_state *self)
 	khprof_set_busy(self, false);
 }
 
+/* Of two jobs that took equally long the later gives way, as it does in a sum of intervals. */
+static bool gives_way_to(const struct khprof_thread_state *self, uint64_t entry, uint64_t other)
+{
+	const uint32_t row = entry & KHPROF_WORD_ROW_MASK, other_row = other & KHPROF_WORD_ROW_MASK;
+
+	if (entry - row != other - other_row || !row || !other_row || row >= self->job_count ||
+	    other_row >= self->job_count)
+		return entry < other;
+	return khprof_load(&khprof_head_at(self, row)->start_ns) >
+	       khprof_load(&khprof_head_at(self, other_row)->start_ns);
+}
+
 /*
  * Puts an ended job among the slowest if it belongs there. Returns the row that
  * is then not needed, or 0. Entries only rise, so replacing the least is safe.
@@ -418,13 +430,14 @@ KHPROF_INLINE uint32_t keep_if_slow(struct khprof_thread_state *self, uint32_t r
 			uint64_t *kept = khprof_shared(region, KHPROF_TABLE_SLOWEST_JOBS, i);
 			const uint64_t other = khprof_load(kept);
 
-			if (other < least_entry) {
+			if (gives_way_to(self, other, least_entry)) {
 				least = kept;
 				least_entry = other;
 			}
 		}
-		self->least_slowest = least_entry;
-		if (least_entry >= entry)
+		/* Only a longer time displaces a job, whatever the two rows are. */
+		self->least_slowest = least_entry ? least_entry | KHPROF_WORD_ROW_MASK : 0;
+		if (self->least_slowest >= entry)
 			break;
 		__atomic_fetch_or(&khprof_job_head(region, row)->state, KHPROF_JOB_KEPT,
 				  __ATOMIC_RELEASE);

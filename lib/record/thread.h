@@ -193,7 +193,7 @@ struct khprof_thread_state {
 	uint64_t edge_cpu_ns;
 	uint64_t blocked_within_ns; /* the time in blocked spans within the outermost frame */
 	uint64_t last_span_id;
-	uint64_t least_slowest; /* no entry in the list of the slowest jobs is lower; see job.c */
+	uint64_t least_slowest; /* the slowest jobs take no entry up to this; see job.c */
 	uint32_t label_set;
 	bool untimed;
 	bool logs;

@@ -149,6 +149,30 @@ TEST(record_keeps_the_ten_slowest_and_the_open)
 		EXPECT_EQ(walls[i], s->jobs.row[i + 1].wall_ns);
 }
 
+/* Empty jobs often take the same time. Intervals add up to the run only if ties go one way. */
+TEST(of_equally_slow_jobs_the_earlier_comes_first)
+{
+	for (int round = 0; round < 20; round++) {
+		struct khprof_run *run = run_start();
+		const struct khprof_snapshot *s;
+		uint64_t walls[16];
+
+		for (int i = 0; i < 16; i++)
+			walls[i] = end_job(khprof_job_begin(i))->run.row->wall_ns;
+		s = run_finish(run);
+
+		ASSERT_EQ(10, s->jobs.count);
+		for (int place = 0; place < 10; place++) {
+			const uint64_t id = s->jobs.row[place].id;
+			int ahead = 0;
+
+			for (uint64_t i = 0; i < 16; i++)
+				ahead += walls[i] > walls[id] || (walls[i] == walls[id] && i < id);
+			ASSERT_EQ(place, ahead);
+		}
+	}
+}
+
 static const char *name_of_job(const struct khprof_snapshot *s, uint64_t id)
 {
 	size_t i = 0;
