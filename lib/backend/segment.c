@@ -4,7 +4,7 @@
  * anything. So a run is known by what the kernel keeps: its key, its mode, and the remainder of its
  * size. Those also hold all that the limits need, which spares a start from attaching older runs.
  *
- *         31   24 23          8 7      0
+ *         31   26 25         10 9      0
  *        +-------+-------------+--------+
  *   key: |  tag  | scope, low  | serial |
  *        +-------+-------------+--------+
@@ -18,11 +18,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "backend/hold.h"
 #include "base/clock.h"
 #include "base/text.h"
 
-#define KEY_TAG 0xe9U
-#define KEY_SERIALS 256
+#define KEY_TAG 0x3aU
+#define KEY_TAG_SHIFT 26
 #define SIZE_UNIT 4096
 #define SIZE_REMAINDER 0xb68
 
@@ -101,33 +102,43 @@ static bool mark_ended(struct khprof_segment *segment, struct shmid_ds *status)
 }
 
 /* An owner can give a segment away, so the creator's uid must be the caller's too. */
-static bool is_own_run(const struct shmid_ds *status, uid_t user)
+static bool is_own(const struct shmid_ds *status, uid_t user)
 {
 	const struct ipc_perm *rights = &status->shm_perm;
 
 	return rights->cuid == user && rights->uid == user &&
-	       (uint32_t)rights->__key >> 24 == KEY_TAG &&
-	       (rights->mode & 0777 & ~(mode_t)(MARK_ENDED | MARK_FAILED)) == MODE &&
-	       status->shm_segsz % SIZE_UNIT == SIZE_REMAINDER &&
+	       (uint32_t)rights->__key >> KEY_TAG_SHIFT == KEY_TAG &&
+	       (rights->mode & 0777 & ~(mode_t)(MARK_ENDED | MARK_FAILED)) == MODE;
+}
+
+static bool has_size_of_run(const struct shmid_ds *status)
+{
+	return status->shm_segsz % SIZE_UNIT == SIZE_REMAINDER &&
 	       status->shm_segsz >= sizeof(struct khprof_kept);
+}
+
+_Static_assert(sizeof(struct khprof_hold) % SIZE_UNIT != SIZE_REMAINDER, "a hold is no run");
+
+/* Also removes a segment whose creator is taken to have died before it could attach it. */
+static bool was_ever_attached(int id, const struct shmid_ds *status)
+{
+	if (!status->shm_atime && time(NULL) - status->shm_ctime > UNATTACHED_S)
+		shmctl(id, IPC_RMID, NULL);
+	return status->shm_atime;
 }
 
 bool khprof_segment_describe(struct khprof_segment *segment, int id, struct shmid_ds *status,
 			     uid_t user)
 {
-	if (!is_own_run(status, user))
+	if (!is_own(status, user) || !has_size_of_run(status) || !was_ever_attached(id, status))
 		return false;
 	*segment = (struct khprof_segment){
 		.id = id,
 		.creator = status->shm_cpid,
-		.scope = (uint16_t)((uint32_t)status->shm_perm.__key / KEY_SERIALS),
+		.scope = khprof_key_scope(status),
+		.serial = (uint32_t)status->shm_perm.__key % KHPROF_KEY_SERIALS,
 		.size = status->shm_segsz,
 	};
-	if (!status->shm_atime) {
-		if (time(NULL) - status->shm_ctime > UNATTACHED_S)
-			khprof_segment_remove(segment);
-		return false;
-	}
 	if (!status->shm_nattch && !(status->shm_perm.mode & MARK_ENDED) &&
 	    !mark_ended(segment, status))
 		return false;
@@ -138,34 +149,36 @@ bool khprof_segment_describe(struct khprof_segment *segment, int id, struct shmi
 }
 
 /* The kernel hands out ids in rising order, which settles a tie. */
-static bool is_newer(const struct khprof_segment *segment, const struct khprof_segment *other)
+static int newest_first(const void *a, const void *b)
 {
-	return segment->ended_s != other->ended_s ? segment->ended_s > other->ended_s :
-						    segment->id > other->id;
+	const struct khprof_segment *left = a, *right = b;
+
+	return khprof_compare((uint64_t)right->ended_s, (uint64_t)left->ended_s) ?:
+		       khprof_compare((uint64_t)right->id, (uint64_t)left->id);
 }
 
-/* Lists the user's runs of every scope, the newest first. */
-static size_t survey(struct khprof_segment segments[KHPROF_MAX_SEGMENTS])
+/* Lists the user's runs of every scope, the newest first. The caller detaches the @holds. */
+static size_t survey(struct khprof_segment segments[KHPROF_MAX_SEGMENTS],
+		     struct khprof_holds *holds)
 {
-	union {
-		struct shm_info all;
-		struct shmid_ds one;
-	} status;
+	union khprof_shm_status status = { 0 };
 	const int last = shmctl(0, SHM_INFO, &status.one);
 	const uid_t user = geteuid();
-	size_t count = 0, at;
+	size_t count = 0;
 	int index;
 
+	*holds = (struct khprof_holds){ .pages = khprof_pages_in_use(&status.all) };
 	for (index = 0; index <= last && count < KHPROF_MAX_SEGMENTS; index++) {
 		const int id = shmctl(index, SHM_STAT, &status.one);
-		struct khprof_segment segment;
 
-		if (id < 0 || !khprof_segment_describe(&segment, id, &status.one, user))
+		if (id < 0)
 			continue;
-		for (at = count++; at && is_newer(&segment, &segments[at - 1]); at--)
-			segments[at] = segments[at - 1];
-		segments[at] = segment;
+		if (status.one.shm_segsz != sizeof(struct khprof_hold))
+			count += khprof_segment_describe(&segments[count], id, &status.one, user);
+		else if (is_own(&status.one, user) && was_ever_attached(id, &status.one))
+			khprof_holds_add(holds, id, &status.one);
 	}
+	qsort(segments, count, sizeof(*segments), newest_first);
 	return count;
 }
 
@@ -188,35 +201,55 @@ static bool admit(struct allowance *left, const struct khprof_segment *segment)
  * Nobody may ever come back to a named scope, so all of those but the caller's share one allowance.
  * The scope without a name is never trimmed from another.
  */
-size_t khprof_segments_trim(struct khprof_segment segments[KHPROF_MAX_SEGMENTS], size_t *live)
+static size_t trim(struct khprof_segment segments[KHPROF_MAX_SEGMENTS], struct khprof_holds *holds,
+		   size_t *live)
 {
 	struct allowance own = { { KEPT_OF_EACH_KIND, KEPT_OF_EACH_KIND }, MAX_BYTES };
 	struct allowance others = { { KEPT_IN_OTHER_SCOPES, KEPT_IN_OTHER_SCOPES }, MAX_BYTES };
 	const uint16_t scope = (uint16_t)khprof_own_scope(), nameless = (uint16_t)scope_named("");
-	const size_t found = survey(segments);
+	const size_t found = survey(segments, holds);
 	size_t count = 0, i;
 
 	*live = 0;
 	for (i = 0; i < found; i++) {
 		const struct khprof_segment *segment = &segments[i];
-		const bool is_own = segment->scope == scope;
+		const bool in_scope = segment->scope == scope;
 
 		*live += !segment->ended;
-		if (segment->ended && (is_own || segment->scope != nameless) &&
-		    !admit(is_own ? &own : &others, segment))
-			khprof_segment_remove(segment);
-		else if (is_own)
+		if (segment->ended && (in_scope || segment->scope != nameless) &&
+		    !admit(in_scope ? &own : &others, segment) &&
+		    khprof_holds_evict(holds, segment))
+			continue;
+		if (in_scope)
 			segments[count++] = *segment;
 	}
 	return count;
 }
 
+size_t khprof_segments_trim(struct khprof_segment segments[KHPROF_MAX_SEGMENTS])
+{
+	struct khprof_holds holds;
+	size_t live;
+	const size_t count = trim(segments, &holds, &live);
+
+	khprof_holds_detach(&holds);
+	return count;
+}
+
+/* The list is too large for the stack of whichever thread starts a run. */
 static bool has_room_for_one_more(void)
 {
-	struct khprof_segment segments[KHPROF_MAX_SEGMENTS];
+	struct khprof_segment *segments = malloc(KHPROF_MAX_SEGMENTS * sizeof(*segments));
+	struct khprof_holds holds;
 	size_t live;
 
-	khprof_segments_trim(segments, &live);
+	if (!segments)
+		return false;
+	trim(segments, &holds, &live);
+	if (live >= MAX_LIVE)
+		khprof_holds_count_refusal(&holds, (uint16_t)khprof_own_scope());
+	khprof_holds_detach(&holds);
+	free(segments);
 	return live < MAX_LIVE;
 }
 
@@ -230,13 +263,15 @@ size_t khprof_segment_span(const struct khprof_segment *segment)
 	return round_up(segment->size, (size_t)sysconf(_SC_PAGESIZE));
 }
 
-static int get_unused(uint16_t scope, uint64_t first_serial, size_t size)
+int khprof_segment_get(uint64_t first_serial, size_t size)
 {
-	const uint32_t base = KEY_TAG << 24 | (uint32_t)scope * KEY_SERIALS;
+	const uint32_t scope = (uint16_t)khprof_own_scope();
+	const uint32_t base = KEY_TAG << KEY_TAG_SHIFT | scope * KHPROF_KEY_SERIALS;
 	uint32_t i;
 
-	for (i = 0; i < KEY_SERIALS; i++) {
-		const key_t key = (key_t)(base | (uint32_t)((first_serial + i) % KEY_SERIALS));
+	for (i = 0; i < KHPROF_KEY_SERIALS; i++) {
+		const key_t key = (key_t)(base |
+					  (uint32_t)((first_serial + i) % KHPROF_KEY_SERIALS));
 		const int id = shmget(key, size, IPC_CREAT | IPC_EXCL | SHM_NORESERVE | MODE);
 
 		if (id >= 0 || errno != EEXIST)
@@ -257,7 +292,7 @@ struct khprof_kept *khprof_segment_create(struct khprof_segment *segment, uint64
 	if (options->flags & KHPROF_OPTION_UNKEPT || getauxval(AT_SECURE) || size > MAX_BYTES ||
 	    !has_room_for_one_more())
 		return NULL;
-	segment->id = get_unused((uint16_t)khprof_own_scope(), id, segment->size);
+	segment->id = khprof_segment_get(id, segment->size);
 	if (segment->id < 0)
 		return NULL;
 	kept = khprof_segment_attach(segment,

@@ -18,8 +18,9 @@
 #include "collect/collect.h"
 
 #define KHPROF_KEPT_MAGIC 0x317470656b686bULL
-/* More than the limits in segment.c let one user have. */
-#define KHPROF_MAX_SEGMENTS 192
+/* Both are more than the limits in segment.c and hold.c let one user have. */
+#define KHPROF_MAX_SEGMENTS 1024
+#define KHPROF_KEY_SERIALS 1024
 
 enum khprof_kept_stage {
 	KHPROF_KEPT_GOING,
@@ -82,6 +83,7 @@ struct khprof_segment {
 	int id;
 	pid_t creator; /* in the caller's pid namespace, or 0 */
 	uint16_t scope;
+	uint16_t serial;
 	bool ended; /* no process of the run has it any more */
 	bool failed;
 	size_t size;
@@ -89,6 +91,19 @@ struct khprof_segment {
 	char *base; /* NULL unless the caller has attached it */
 };
 
+/* What shmctl() fills in: SHM_INFO the first, and the other commands the second. */
+union khprof_shm_status {
+	struct shm_info all;
+	struct shmid_ds one;
+};
+
+static inline uint16_t khprof_key_scope(const struct shmid_ds *status)
+{
+	return (uint16_t)((uint32_t)status->shm_perm.__key / KHPROF_KEY_SERIALS);
+}
+
+/* Makes a segment under an unused key of the caller's scope. Returns its id, or -1. */
+int khprof_segment_get(uint64_t first_serial, size_t size);
 /*
  * Makes and attaches the segment of run @id, with @room bytes before its struct khprof_kept, after
  * removing the runs that are past the limits. It is attached at @arena if that is large enough.
@@ -103,11 +118,8 @@ size_t khprof_segment_span(const struct khprof_segment *segment);
 
 /* A hash of the caller's user and KHPROF_KEEP_SCOPE. */
 uint64_t khprof_own_scope(void);
-/*
- * Removes the runs that are past the limits, and lists those whose keys have the caller's scope.
- * *@live counts the user's live runs in all scopes.
- */
-size_t khprof_segments_trim(struct khprof_segment segments[KHPROF_MAX_SEGMENTS], size_t *live);
+/* Removes the runs that are past the limits, and lists those whose keys have the caller's scope. */
+size_t khprof_segments_trim(struct khprof_segment segments[KHPROF_MAX_SEGMENTS]);
 /* Fills in @segment from its @status. Returns false unless it is a run of @user's. */
 bool khprof_segment_describe(struct khprof_segment *segment, int id, struct shmid_ds *status,
 			     uid_t user);

@@ -52,8 +52,8 @@ static int by_start(const void *a, const void *b)
 size_t khprof_kept_runs(struct khprof_kept_run runs[KHPROF_MAX_KEPT_RUNS])
 {
 	struct khprof_segment segments[KHPROF_MAX_SEGMENTS];
-	size_t count = 0, live, i;
-	const size_t found = khprof_segments_trim(segments, &live);
+	size_t count = 0, i;
+	const size_t found = khprof_segments_trim(segments);
 
 	for (i = 0; i < found; i++) {
 		const struct khprof_kept *kept = attach_in_scope(&segments[i]);
@@ -63,6 +63,7 @@ size_t khprof_kept_runs(struct khprof_kept_run runs[KHPROF_MAX_KEPT_RUNS])
 			continue;
 		run->id = khprof_load(&kept->id) & KHPROF_ID_MASK;
 		run->segment = segments[i].id;
+		run->serial = segments[i].serial;
 		run->ended = has_ended(&segments[i], kept);
 		run->realtime_ns = khprof_load(&kept->realtime_ns);
 		run->latest_ns = run->ended ? end_realtime(kept) : run->realtime_ns;

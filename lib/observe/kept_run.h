@@ -11,11 +11,12 @@
 
 #include "khprof.h"
 
-#define KHPROF_MAX_KEPT_RUNS 192
+#define KHPROF_MAX_KEPT_RUNS 1024
 
 struct khprof_kept_run {
 	uint64_t id;
 	int segment;
+	uint16_t serial; /* in the segment's key */
 	bool ended;
 	uint64_t realtime_ns; /* of the start */
 	uint64_t latest_ns; /* the real time of the end, or until then of the start */

@@ -9,7 +9,7 @@
 
 #include "../module/live.h"
 #include "lib/backend/segment.h"
-#include "lib/observe/kept_run.h"
+#include "lib/observe/kept_hold.h"
 #include "machine.h"
 
 #define KEPT_OF_EACH_KIND 8
@@ -85,7 +85,7 @@ static struct khprof_segment only_segment(void)
 {
 	struct khprof_segment segments[KHPROF_MAX_SEGMENTS];
 
-	REQUIRE_EQ(1, khprof_segments_trim(segments, &(size_t){ 0 }));
+	REQUIRE_EQ(1, khprof_segments_trim(segments));
 	return segments[0];
 }
 
@@ -317,10 +317,13 @@ TEST_F(kept, large_runs_are_bounded_by_their_size)
 TEST_F(kept, runs_past_the_live_limit_still_record)
 {
 	struct child_run children[65];
+	struct khprof_hold *hold = khprof_hold_open();
 
 	for (size_t i = 0; i < ARRAY_SIZE(children); i++)
 		children[i] = child_run_start(geteuid(), wait_in_stage);
 	EXPECT_BETWEEN(1, count_kept(), 64);
+	EXPECT_EQ(ARRAY_SIZE(children) - count_kept(), hold->refused);
+	khprof_hold_close(hold);
 	for (size_t i = 0; i < ARRAY_SIZE(children); i++) {
 		gate_wait(children[i].gate);
 		child_run_release(&children[i]);
@@ -472,6 +475,85 @@ TEST_F(kept, watch_writes_earlier_and_later_runs)
 	EXPECT_EQ(3, count_files("out/*-run.json"));
 }
 
+static void start_stopped_watch(struct command *watch, const char *directory)
+{
+	command_start(watch, "exec khprof-dump watch --dir %s 2>&1", directory);
+	REQUIRE(strstr(command_read_line(watch), "userspace mode"));
+	REQUIRE_EQ(0, kill(watch->pid, SIGSTOP));
+	REQUIRE_EQ(0, waitid(P_PID, (id_t)watch->pid, &(siginfo_t){ 0 }, WSTOPPED));
+}
+
+static void complete_runs(int count)
+{
+	for (int i = 0; i < count; i++)
+		run_to(KHPROF_STATE_COMPLETED);
+}
+
+static int wake_and_stop(struct command *watch)
+{
+	REQUIRE_EQ(0, kill(watch->pid, SIGTERM));
+	return command_stop(watch, SIGCONT);
+}
+
+TEST_F(kept, runs_are_held_until_every_watch_has_read_them)
+{
+	struct command first, second;
+
+	start_stopped_watch(&first, "first");
+	start_stopped_watch(&second, "second");
+	complete_runs(500);
+	EXPECT_EQ(0, wake_and_stop(&first));
+	EXPECT_EQ(500, count_kept());
+	EXPECT_EQ(0, wake_and_stop(&second));
+	EXPECT_EQ(500, count_files("first/*-run.json"));
+	EXPECT_EQ(500, count_files("second/*-run.json"));
+	EXPECT_EQ(KEPT_OF_EACH_KIND, count_kept());
+}
+
+TEST_F(kept, killed_watch_holds_nothing)
+{
+	struct command watch;
+
+	start_stopped_watch(&watch, "out");
+	complete_runs(20);
+	EXPECT_EQ(20, count_kept());
+	EXPECT_EQ(-SIGKILL, command_stop(&watch, SIGKILL));
+	EXPECT_EQ(KEPT_OF_EACH_KIND, count_kept());
+}
+
+TEST_F(kept, watch_counts_the_runs_past_what_is_held)
+{
+	struct command watch;
+	int written;
+
+	start_stopped_watch(&watch, "out");
+	complete_runs(800);
+	EXPECT_EQ(0, wake_and_stop(&watch));
+	written = (int)count_files("out/*-run.json");
+	EXPECT_BETWEEN(500, written, 768 + KEPT_OF_EACH_KIND);
+	EXPECT_HAS(watch.out, text_of("lost %d runs in userspace mode", 800 - written));
+}
+
+TEST_F(kept, hold_lapses_once_shared_memory_has_grown_by_a_gibibyte)
+{
+	const size_t size = 1100 << 20;
+	const int id = shmget(IPC_PRIVATE, size, 0600);
+	struct khprof_hold *hold = khprof_hold_open();
+	void *growth = shmat(id, NULL, 0);
+
+	ASSERT_EQ(0, shmctl(id, IPC_RMID, NULL));
+	complete_runs(20);
+	EXPECT_EQ(20, count_kept());
+	memset(growth, 1, size);
+	EXPECT_EQ(KEPT_OF_EACH_KIND, count_kept());
+	EXPECT_EQ(20 - KEPT_OF_EACH_KIND, hold->forgotten);
+
+	khprof_hold_caught_up(hold);
+	complete_runs(20);
+	EXPECT_EQ(KEPT_OF_EACH_KIND + 20, count_kept());
+	khprof_hold_close(hold);
+}
+
 /* Overwrites @size bytes with random words, of which @mask leaves some bits. */
 static void scribble(void *memory, size_t size, uint64_t *seed, uint64_t mask)
 {
@@ -522,7 +604,7 @@ TEST_F(kept, run_that_is_past_recognition_is_still_removed)
 	struct khprof_segment segments[KHPROF_MAX_SEGMENTS];
 
 	ASSERT_EQ(0, in_child_run(scribble_on_everything));
-	EXPECT_EQ(0, khprof_segments_trim(segments, &(size_t){ 0 }));
+	EXPECT_EQ(0, khprof_segments_trim(segments));
 }
 
 TEST_HARNESS_MAIN

@@ -47,7 +47,7 @@ int run_open_error(uint64_t id);
 struct khprof_snapshot *snapshot_load(const char *path);
 
 /* How a run that userspace mode keeps begins its name in /proc/self/maps. */
-#define KEPT_MAPPING "/SYSVe9"
+#define KEPT_MAPPING "/SYSVe"
 
 /* Returns the mapped region of the run that the process records into. */
 void *run_region(size_t *size);

@@ -10,7 +10,7 @@
 #include "base/containers.h"
 #include "cmd/cli.h"
 #include "lib/base/clock.h"
-#include "lib/observe/kept_run.h"
+#include "lib/observe/kept_hold.h"
 #include "lib/observe/observer.h"
 #include "base/waiting.h"
 
@@ -55,9 +55,17 @@ bool follower_knows(const struct follower *follower, uint64_t id)
 	return find(follower, id);
 }
 
-/* Lets the module forget an ended run. If that fails, the next dump has the run again. */
+static void mark_kept(const struct follower *follower, const struct khprof_kept_run *kept,
+		      enum khprof_hold_mark mark)
+{
+	if (follower->hold && kept->id)
+		khprof_hold_mark(follower->hold, kept, mark);
+}
+
+/* Lets an ended run be forgotten. If the module misses that, the next dump has the run again. */
 static void release(const struct follower *follower, const struct followed *run)
 {
+	mark_kept(follower, &run->kept, KHPROF_HOLD_READ);
 	if (run->ended && follower->subscription && !run->kept.id)
 		netlink_release(follower->subscription, run->id);
 }
@@ -178,6 +186,8 @@ static void hear_of(struct follower *follower, const struct netlink_row *row,
 		run = add(follower, row);
 	if (kept)
 		run->kept = *kept;
+	if (!run->done)
+		mark_kept(follower, &run->kept, KHPROF_HOLD_SEEN);
 	/* An exec changes the run's name. */
 	memcpy(run->name, row->name, sizeof(run->name));
 	run->round = follower->round;
@@ -238,14 +248,50 @@ static void hear_of_kept(struct follower *follower, const struct khprof_kept_run
 	memcpy(row.name, kept->program, sizeof(row.name));
 	if (known || !follower->subscription || kept->id == follower->only_id)
 		hear_of(follower, &row, kept, !with_past && !known);
+	else
+		mark_kept(follower, kept, KHPROF_HOLD_READ);
+}
+
+static bool needs_polls(const struct follower *follower)
+{
+	for_each_row(run, follower->runs) {
+		if (run->kept.id && !run->done)
+			return true;
+	}
+	return !follower->subscription;
+}
+
+static void drop_hold(struct follower *follower)
+{
+	if (follower->hold)
+		khprof_hold_close(follower->hold);
+	follower->hold = NULL;
+}
+
+static void take_kept_losses(struct follower *follower)
+{
+	uint64_t forgotten = 0, refused = 0;
+
+	khprof_hold_take_losses(follower->hold, &forgotten, &refused);
+	if (follower->only_id)
+		return;
+	follower->untold_kept += forgotten + refused;
+	follower->losses.forgotten += forgotten;
+	follower->told.forgotten += forgotten;
+	follower->losses.refused += refused;
+	follower->told.refused += refused;
 }
 
 void follower_poll(struct follower *follower, bool with_past)
 {
 	struct khprof_kept_run runs[KHPROF_MAX_KEPT_RUNS];
-	const size_t count = khprof_kept_runs(runs);
-	size_t left = 0;
+	size_t count, left = 0;
+	bool behind = false;
 
+	/* Where no segment can be made, no run is kept either. */
+	if (!follower->hold && needs_polls(follower))
+		follower->hold = khprof_hold_open();
+	count = khprof_kept_runs(runs);
 	follower->poll_ns = monotonic_ns() + POLL_INTERVAL_NS;
 	for (size_t i = 0; i < count; i++)
 		hear_of_kept(follower, &runs[i], with_past);
@@ -258,21 +304,21 @@ void follower_poll(struct follower *follower, bool with_past)
 			lose(follower, run, -ENOENT);
 	}
 	follower->runs.count = left;
-}
-
-static bool needs_polls(const struct follower *follower)
-{
-	for_each_row(run, follower->runs) {
-		if (run->kept.id && !run->done)
-			return true;
-	}
-	return !follower->subscription;
+	if (!follower->hold)
+		return;
+	take_kept_losses(follower);
+	for_each_row(run, follower->runs)
+		behind |= run->kept.id && run->ended && !run->done;
+	if (!behind)
+		khprof_hold_caught_up(follower->hold);
 }
 
 static uint64_t poll_if_due(struct follower *follower, uint64_t now)
 {
-	if (!needs_polls(follower))
+	if (!needs_polls(follower)) {
+		drop_hold(follower);
 		return NEVER;
+	}
 	if (now >= follower->poll_ns)
 		follower_poll(follower, true);
 	return follower->poll_ns;
@@ -425,7 +471,12 @@ static bool tell_losses(struct follower *follower)
 {
 	const uint64_t forgotten = follower->losses.forgotten - follower->told.forgotten;
 	const uint64_t refused = follower->losses.refused - follower->told.refused;
+	const uint64_t kept = follower->untold_kept;
 
+	if (kept)
+		complain("lost %" PRIu64 " %s in userspace mode, where too many were live or "
+			 "unread at once",
+			 kept, runs_word(kept));
 	if (forgotten)
 		complain("lost %" PRIu64 " %s that the module forgot unread, at a discard or for "
 			 "want of memory; see its parameter max_memory_mb",
@@ -435,7 +486,8 @@ static bool tell_losses(struct follower *follower)
 			 "parameters max_runs and max_memory_mb",
 			 refused, runs_word(refused), follower->missed.run.name);
 	follower->told = follower->losses;
-	return forgotten || refused;
+	follower->untold_kept = 0;
+	return forgotten || refused || kept;
 }
 
 static uint64_t tell_losses_if_due(struct follower *follower, uint64_t now)
@@ -517,6 +569,7 @@ void follower_close(struct follower *follower)
 			sample(follower, run);
 		khprof_observer_close(run->pin);
 	}
+	drop_hold(follower);
 	free(follower->runs.row);
 	netlink_close(follower->subscription);
 }

@@ -9,8 +9,8 @@
  * module, which cannot hold runs: there the follower keeps each run open from when it first hears
  * of it.
  *
- * Runs in userspace mode send no events, and nothing holds them. The follower polls for them while
- * there is no module, or if it was asked for one by its id.
+ * Runs in userspace mode send no events. The follower polls for them while there is no module, or
+ * if it was asked for one by its id, and for that long it has a hold on them (lib/backend/hold.h).
  */
 #ifndef DUMP_CMD_WATCH_FOLLOWER_H
 #define DUMP_CMD_WATCH_FOLLOWER_H
@@ -38,11 +38,13 @@ struct follower {
 	uint64_t round; /* counts the dumps */
 	uint64_t dump_ns; /* when the next dump is due */
 	uint64_t poll_ns; /* when to look at the runs in userspace mode next */
+	struct khprof_hold *hold; /* on the runs in userspace mode, or NULL */
 	int shortage; /* the last error that was reported and will be retried, or 0 */
 
 	struct netlink_event missed; /* the subscription's last KHPROF_CMD_GET_MISSED event */
 	struct losses losses;
 	struct losses told; /* the part of the losses that has been reported */
+	uint64_t untold_kept; /* losses in userspace mode, which count as told but are yet to be */
 	uint64_t quiet_until_ns;
 };
 

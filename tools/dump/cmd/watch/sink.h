@@ -13,8 +13,8 @@
 
 /* Counts of the runs that watch could not read. */
 struct losses {
-	uint64_t forgotten; /* by the module, before they were read */
-	uint64_t refused; /* by the module, at their start */
+	uint64_t forgotten; /* before they were read */
+	uint64_t refused; /* at their start */
 	uint64_t unreadable;
 };
 
