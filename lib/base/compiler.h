@@ -19,6 +19,8 @@
 
 /* Recording code is kept together and paged in early, so it adds no fault to a stage. */
 #define KHPROF_RECORDING __attribute__((section("khprof_recording")))
+/* An uncommon case of recording, whose callers then save fewer registers. */
+#define KHPROF_OUT_OF_LINE static KHPROF_RECORDING __attribute__((noinline))
 
 #define khprof_load(word) __atomic_load_n(word, __ATOMIC_RELAXED)
 #define khprof_store(word, value) __atomic_store_n(word, value, __ATOMIC_RELAXED)

@@ -160,8 +160,7 @@ KHPROF_INLINE struct suspended suspend(struct khprof_thread_state *self, struct 
 				   history.suspended_ns };
 }
 
-static KHPROF_RECORDING __attribute__((noinline)) struct khprof_suspended
-suspend_generally(struct khprof_span span)
+KHPROF_OUT_OF_LINE struct khprof_suspended suspend_generally(struct khprof_span span)
 {
 	KHPROF_FORWARD(call_span_suspend, span);
 	struct khprof_thread_state *self = span.opaque[0] ? khprof_thread() : NULL;
@@ -183,6 +182,21 @@ KHPROF_INLINE bool has_quick_flags(uint64_t handle)
 	return !(handle & KHPROF_HANDLE_FLAGS(~QUICK_FLAGS));
 }
 
+/* Whether the thread is in no job, and needs no more extras than try_quick_edge() has. */
+KHPROF_INLINE bool is_quick_thread(const struct khprof_thread_state *self)
+{
+	return khprof_is_going(self->plain_epoch) ||
+	       (khprof_is_going(self->fast_epoch) && !self->visit_depth && !self->timeline &&
+		!self->untimed && !self->keeps_labels);
+}
+
+KHPROF_INLINE bool try_quick_edge(struct khprof_thread_state *self, size_t row,
+				  struct khprof_edge *edge)
+{
+	return khprof_try_edge(self, KHPROF_EXTRA_LOG | KHPROF_EXTRA_PERF, self->word_base + row,
+			       edge);
+}
+
 KHPROF_INLINE struct khprof_suspended release_with(struct khprof_thread_state *self,
 						   struct suspended span)
 {
@@ -195,7 +209,7 @@ KHPROF_INLINE struct khprof_suspended release_with(struct khprof_thread_state *s
 	return both.opaque;
 }
 
-/* The fast path is for the innermost span of a thread whose spans are plain. */
+/* The fast path is for the innermost span of a quick thread. */
 KHPROF_RECORDING struct khprof_suspended khprof_call_span_suspend(struct khprof_span span)
 {
 	const uint64_t resumed = KHPROF_HANDLE_FLAGS(KHPROF_FRAME_RESUMED);
@@ -209,11 +223,9 @@ KHPROF_RECORDING struct khprof_suspended khprof_call_span_suspend(struct khprof_
 	if (!khprof_claim(self))
 		return suspend_generally(span);
 	level = self->depth - 1;
-	if (unlikely(!khprof_is_going(self->plain_epoch) || !has_quick_flags(span.opaque[0]) ||
+	if (unlikely(!is_quick_thread(self) || !has_quick_flags(span.opaque[0]) ||
 		     !khprof_is_frame(self, level, span) ||
-		     !khprof_try_edge(self, 0,
-				      self->word_base + self->frames.place[level].outer_row,
-				      &edge))) {
+		     !try_quick_edge(self, self->frames.place[level].outer_row, &edge))) {
 		khprof_set_busy(self, false);
 		return suspend_generally(span);
 	}
@@ -253,8 +265,7 @@ KHPROF_INLINE struct khprof_span resume_loose(struct khprof_thread_state *self, 
 				       began_ns } };
 }
 
-static KHPROF_RECORDING __attribute__((noinline)) struct khprof_span
-resume_generally(const struct khprof_suspended *suspended)
+KHPROF_OUT_OF_LINE struct khprof_span resume_generally(const struct khprof_suspended *suspended)
 {
 	KHPROF_FORWARD(call_span_resume, suspended);
 	struct khprof_thread_state *self = suspended ? khprof_thread() : NULL;
@@ -304,9 +315,8 @@ khprof_call_span_resume(const struct khprof_suspended *suspended)
 	if (!from || !khprof_claim(self))
 		return resume_generally(suspended);
 	row = khprof_tag_row(khprof_handle_tag(from->carried.handle));
-	if (unlikely(!khprof_is_going(self->plain_epoch) ||
-		     !resumes_plainly(self, &from->carried) ||
-		     !khprof_try_edge(self, 0, self->word_base + row, &edge))) {
+	if (unlikely(!is_quick_thread(self) || !resumes_plainly(self, &from->carried) ||
+		     !try_quick_edge(self, row, &edge))) {
 		khprof_set_busy(self, false);
 		return resume_generally(suspended);
 	}

@@ -11,8 +11,6 @@
 #include "record/ending.h"
 #include "record/labels.h"
 
-#define OUT_OF_LINE static KHPROF_RECORDING __attribute__((noinline))
-
 KHPROF_INLINE struct khprof_span span_at(const struct khprof_thread_state *self, size_t level)
 {
 	return (struct khprof_span){ { self->frames.handle[level], self->frames.start_ns[level] } };
@@ -27,21 +25,32 @@ KHPROF_INLINE struct khprof_span release(struct khprof_thread_state *self)
 	return top;
 }
 
-OUT_OF_LINE struct khprof_span begin_generally(struct khprof_thread_state *self,
-					       khprof_stage_t stage, unsigned int flags)
+KHPROF_OUT_OF_LINE struct khprof_span begin_generally(struct khprof_thread_state *self,
+						      khprof_stage_t stage, unsigned int flags)
 {
 	khprof_set_busy(self, false);
 	return khprof_span_begin_slowly(stage, flags, NULL, 0);
 }
 
-OUT_OF_LINE void end_generally(struct khprof_thread_state *self, struct khprof_span span)
+/* The thread stays busy, so that no signal handler's span comes between the labels and the frame. */
+KHPROF_OUT_OF_LINE struct khprof_span begin_relabelled_generally(struct khprof_thread_state *self,
+								 size_t home, unsigned int flags)
+{
+	const uint32_t row = khprof_path_for(self, khprof_current_row(self), (uint32_t)home);
+
+	return khprof_frame_open(
+		self, khprof_frame_tag(row, flags | khprof_origin_of(self) << KHPROF_ORIGIN_SHIFT),
+		(uint32_t)home, NULL);
+}
+
+KHPROF_OUT_OF_LINE void end_generally(struct khprof_thread_state *self, struct khprof_span span)
 {
 	khprof_set_busy(self, false);
 	khprof_span_end_slowly(span);
 }
 
-OUT_OF_LINE struct khprof_span next_generally(struct khprof_thread_state *self,
-					      struct khprof_span span, khprof_stage_t stage)
+KHPROF_OUT_OF_LINE struct khprof_span next_generally(struct khprof_thread_state *self,
+						     struct khprof_span span, khprof_stage_t stage)
 {
 	khprof_set_busy(self, false);
 	return khprof_span_next_slowly(span, stage);
@@ -49,23 +58,23 @@ OUT_OF_LINE struct khprof_span next_generally(struct khprof_thread_state *self,
 
 /* The finish_ functions go on counting after a restartable sequence has failed. */
 
-OUT_OF_LINE struct khprof_span finish_add(struct khprof_thread_state *self, uint32_t row,
-					  size_t member, uint64_t amount)
+KHPROF_OUT_OF_LINE struct khprof_span finish_add(struct khprof_thread_state *self, uint32_t row,
+						 size_t member, uint64_t amount)
 {
 	khprof_add_on_new_cpu(self, khprof_stage_offset(self, row) + member, amount);
 	return release(self);
 }
 
-OUT_OF_LINE struct khprof_span finish_duration(struct khprof_thread_state *self, uint32_t row,
-					       uint64_t duration_ns)
+KHPROF_OUT_OF_LINE struct khprof_span finish_duration(struct khprof_thread_state *self,
+						      uint32_t row, uint64_t duration_ns)
 {
 	khprof_count_value_slowly(self, khprof_stage_offset(self, row), duration_ns);
 	return release(self);
 }
 
-OUT_OF_LINE struct khprof_span finish_times(struct khprof_thread_state *self, uint32_t row,
-					    uint64_t duration_ns, uint64_t presence_ns,
-					    uint64_t self_ns, uint64_t total_ns)
+KHPROF_OUT_OF_LINE struct khprof_span finish_times(struct khprof_thread_state *self, uint32_t row,
+						   uint64_t duration_ns, uint64_t presence_ns,
+						   uint64_t self_ns, uint64_t total_ns)
 {
 	khprof_add_times_on_new_cpu(self, row, presence_ns, self_ns, total_ns);
 	return finish_duration(self, row, duration_ns);
@@ -123,6 +132,7 @@ KHPROF_INLINE struct khprof_span add_last(struct khprof_thread_state *self, size
 	return top;
 }
 
+/* Only begin_relabelled() passes more @flags than a span's own. */
 KHPROF_INLINE struct khprof_span begin(struct khprof_thread_state *self, unsigned int extras,
 				       khprof_stage_t stage, unsigned int flags)
 {
@@ -133,12 +143,15 @@ KHPROF_INLINE struct khprof_span begin(struct khprof_thread_state *self, unsigne
 	size_t level;
 
 	if (unlikely(!row || self->depth >= KHPROF_FAST_DEPTH ||
-		     !khprof_try_edge(self, extras, self->word_base + row, &edge)))
+		     !khprof_try_edge(self, extras, self->word_base + row, &edge))) {
+		if (extras & KHPROF_EXTRA_LABELS && flags & KHPROF_FRAME_LABELLED)
+			return begin_relabelled_generally(self, home, flags);
 		return begin_generally(self, stage, extras & KHPROF_EXTRA_FLAGS ? flags : 0);
+	}
 	level = self->depth;
 	self->frames.place[level].outer_row = (uint16_t)edge.left_row;
-	span = put_frame(self, extras, level, row, home,
-			 extras & KHPROF_EXTRA_FLAGS ? flags & KHPROF_SPAN_FLAGS : 0, edge);
+	span = put_frame(self, extras, level, row, home, extras & KHPROF_EXTRA_FLAGS ? flags : 0,
+			 edge);
 	khprof_set_depth_of(self, &edge.slot->head, level + 1);
 	if (extras & KHPROF_EXTRA_UNTIMED && self->untimed) {
 		khprof_set_busy(self, false);
@@ -157,15 +170,18 @@ KHPROF_INLINE bool is_nested_in_itself(const struct khprof_thread_state *self, s
 	return self->stages[self->frames.place[level].home].open > 1;
 }
 
-/* Whether @span is the innermost, at @level, and can be ended with no more than @extras. */
+/*
+ * Whether @span is the innermost, at @level, and can be ended with no more than @extras by a caller
+ * that deals with the frame flags in @known.
+ */
 KHPROF_INLINE bool can_end(const struct khprof_thread_state *self, unsigned int extras,
-			   struct khprof_span span, size_t level)
+			   uint32_t known, struct khprof_span span, size_t level)
 {
 	if (unlikely(!khprof_is_frame(self, level, span)))
 		return false;
 	/* The entry points send a span with flags to a path that has that extra. */
 	if (extras & KHPROF_EXTRA_FLAGS && span.opaque[0] & KHPROF_HANDLE_FLAGS(~0U) &&
-	    unlikely(span.opaque[0] & KHPROF_HANDLE_FLAGS(~KHPROF_SPAN_FLAGS) ||
+	    unlikely(span.opaque[0] & KHPROF_HANDLE_FLAGS(~known) ||
 		     is_nested_in_itself(self, level)))
 		return false;
 	if (extras & KHPROF_EXTRA_LABELS && self->label_set && is_nested_in_itself(self, level))
@@ -196,9 +212,12 @@ struct times {
 	uint64_t presence_ns;
 };
 
-/* Takes off the frame at @level after @edge, and counts its span everywhere but in the cells. */
+/*
+ * Takes off the frame at @level after @edge, and counts its span, which had the labels of @set,
+ * everywhere but in the cells.
+ */
 KHPROF_INLINE struct times take_frame(struct khprof_thread_state *self, unsigned int extras,
-				      size_t level, struct khprof_edge edge)
+				      size_t level, uint32_t set, struct khprof_edge edge)
 {
 	const struct khprof_span span = span_at(self, level);
 	const uint32_t flags = khprof_tag_flags(khprof_handle_tag(span.opaque[0]));
@@ -209,9 +228,8 @@ KHPROF_INLINE struct times take_frame(struct khprof_thread_state *self, unsigned
 
 	if (extras & KHPROF_EXTRA_TIMELINE && self->timeline)
 		put_on_timeline(self, span, level, edge.now);
-	if (extras & KHPROF_EXTRA_LABELS && self->label_set)
-		khprof_labels_count(&self->run->region, (uint32_t)home, self->label_set, 1,
-				    duration_ns);
+	if (extras & KHPROF_EXTRA_LABELS && set)
+		khprof_labels_count(self, (uint32_t)home, set, 1, duration_ns);
 	if (extras & KHPROF_EXTRA_FLAGS && flags) {
 		khprof_count_flags(self, home, flags, 0, duration_ns);
 		if (flags & KHPROF_SPAN_BLOCKED)
@@ -253,20 +271,27 @@ KHPROF_INLINE struct khprof_span count_last(struct khprof_thread_state *self, un
 KHPROF_INLINE void end(struct khprof_thread_state *self, unsigned int extras,
 		       struct khprof_span span)
 {
+	const uint32_t label_flag = extras & KHPROF_EXTRA_LABELS ? KHPROF_FRAME_LABELLED : 0;
+	const bool relabels = span.opaque[0] & KHPROF_HANDLE_FLAGS(label_flag);
+	const uint32_t set = self->label_set;
 	const size_t level = self->depth - 1;
 	struct khprof_edge edge;
 
-	if (unlikely(!can_end(self, extras, span, level))) {
+	if (unlikely(!can_end(self, extras, KHPROF_SPAN_FLAGS | label_flag, span, level))) {
 		end_generally(self, span);
 		return;
 	}
+	if (relabels)
+		khprof_set_labels(self, self->histories[level].outer_label_set);
 	if (unlikely(!khprof_try_edge(
 		    self, extras, self->word_base + self->frames.place[level].outer_row, &edge))) {
+		if (relabels)
+			khprof_set_labels(self, set);
 		end_generally(self, span_at(self, level));
 		return;
 	}
 	khprof_set_depth_of(self, &edge.slot->head, level);
-	count_last(self, extras, edge, take_frame(self, extras, level, edge), span);
+	count_last(self, extras, edge, take_frame(self, extras, level, set, edge), span);
 }
 
 KHPROF_INLINE struct khprof_span next(struct khprof_thread_state *self, unsigned int extras,
@@ -277,12 +302,13 @@ KHPROF_INLINE struct khprof_span next(struct khprof_thread_state *self, unsigned
 	struct times times;
 	size_t row;
 
-	if (unlikely(level >= KHPROF_FAST_DEPTH || !can_end(self, extras, span, level)))
+	if (unlikely(level >= KHPROF_FAST_DEPTH ||
+		     !can_end(self, extras, KHPROF_SPAN_FLAGS, span, level)))
 		return next_generally(self, span, stage);
 	row = known_path(self, self->frames.place[level].outer_row, home);
 	if (unlikely(!row || !khprof_try_edge(self, extras, self->word_base + row, &edge)))
 		return next_generally(self, span, stage);
-	times = take_frame(self, extras, level, edge);
+	times = take_frame(self, extras, level, self->label_set, edge);
 	return count_last(self, extras, edge, times,
 			  put_frame(self, extras, level, row, home, 0, edge));
 }
@@ -320,7 +346,7 @@ KHPROF_INLINE struct khprof_span begin_as(khprof_stage_t stage, unsigned int fla
 	if (!khprof_claim(self))
 		return khprof_span_begin_slowly(stage, flags, NULL, 0);
 	if (khprof_is_going(self->fast_epoch))
-		return self->wide_calls->begin(self, stage, flags);
+		return self->wide_calls->begin(self, stage, flags & KHPROF_SPAN_FLAGS);
 	return begin_generally(self, stage, flags);
 }
 
@@ -330,14 +356,33 @@ KHPROF_RECORDING struct khprof_span khprof_call_span_begin_as(khprof_stage_t sta
 	return begin_as(stage, flags);
 }
 
+KHPROF_OUT_OF_LINE struct khprof_span begin_relabelled(struct khprof_thread_state *self,
+						       khprof_stage_t stage, unsigned int flags,
+						       const struct khprof_label *labels,
+						       size_t count)
+{
+	const uint32_t set = khprof_labels_apply(self, labels, count);
+
+	khprof_set_busy(self, true);
+	if (set != self->label_set) {
+		flags |= KHPROF_FRAME_LABELLED;
+		self->histories[self->depth].outer_label_set = (uint16_t)self->label_set;
+		khprof_set_labels(self, set);
+	}
+	return self->wide_calls->begin(self, stage, flags);
+}
+
 KHPROF_RECORDING struct khprof_span
 khprof_call_span_begin_labelled(khprof_stage_t stage, unsigned int flags,
 				const struct khprof_label *labels, size_t count)
 {
-	const struct khprof_thread_state *self = khprof_ready_thread();
+	struct khprof_thread_state *self = khprof_ready_thread();
 
 	if (self && !self->keeps_labels)
 		return begin_as(stage, flags);
+	if (self && !self->busy && khprof_is_going(self->fast_epoch) &&
+	    self->depth < KHPROF_FAST_DEPTH && khprof_bound_home(self, stage))
+		return begin_relabelled(self, stage, flags & KHPROF_SPAN_FLAGS, labels, count);
 	return khprof_span_begin_slowly(stage, flags, labels, count);
 }
 
@@ -375,21 +420,22 @@ KHPROF_RECORDING struct khprof_span khprof_call_span_next(struct khprof_span spa
 	return next_generally(self, span, stage);
 }
 
-#define DEFINE_PATH(name, extras)                                                                 \
-	OUT_OF_LINE struct khprof_span begin_##name(struct khprof_thread_state *self,             \
-						    khprof_stage_t stage, unsigned int flags)     \
-	{                                                                                         \
-		return begin(self, extras, stage, flags);                                         \
-	}                                                                                         \
-	OUT_OF_LINE void end_##name(struct khprof_thread_state *self, struct khprof_span span)    \
-	{                                                                                         \
-		end(self, extras, span);                                                          \
-	}                                                                                         \
-	OUT_OF_LINE struct khprof_span next_##name(struct khprof_thread_state *self,              \
-						   struct khprof_span span, khprof_stage_t stage) \
-	{                                                                                         \
-		return next(self, extras, span, stage);                                           \
-	}                                                                                         \
+#define DEFINE_PATH(name, extras)                                                                \
+	KHPROF_OUT_OF_LINE struct khprof_span begin_##name(                                      \
+		struct khprof_thread_state *self, khprof_stage_t stage, unsigned int flags)      \
+	{                                                                                        \
+		return begin(self, extras, stage, flags);                                        \
+	}                                                                                        \
+	KHPROF_OUT_OF_LINE void end_##name(struct khprof_thread_state *self,                     \
+					   struct khprof_span span)                              \
+	{                                                                                        \
+		end(self, extras, span);                                                         \
+	}                                                                                        \
+	KHPROF_OUT_OF_LINE struct khprof_span next_##name(                                       \
+		struct khprof_thread_state *self, struct khprof_span span, khprof_stage_t stage) \
+	{                                                                                        \
+		return next(self, extras, span, stage);                                          \
+	}                                                                                        \
 	static const struct path name = { extras, { begin_##name, end_##name, next_##name } }
 
 struct path {
@@ -405,12 +451,13 @@ DEFINE_PATH(untimed, KHPROF_EXTRA_UNTIMED);
 DEFINE_PATH(timeline, KHPROF_EXTRA_TIMELINE);
 DEFINE_PATH(wide, WIDE);
 DEFINE_PATH(wide_logged, WIDE | KHPROF_EXTRA_LOG);
+DEFINE_PATH(labelled, WIDE | KHPROF_EXTRA_LABELS);
 DEFINE_PATH(full, KHPROF_ALL_EXTRAS);
 
 const struct khprof_path_calls *khprof_fast_path_for(unsigned int extras)
 {
-	static const struct path *const paths[] = { &logged, &watched,	   &untimed, &timeline,
-						    &wide,   &wide_logged, &full };
+	static const struct path *const paths[] = { &logged, &watched,	   &untimed,  &timeline,
+						    &wide,   &wide_logged, &labelled, &full };
 	const struct path *const *path = paths;
 
 	while (extras & ~(*path)->extras)

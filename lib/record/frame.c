@@ -97,9 +97,9 @@ KHPROF_INLINE bool is_outermost_under(const struct khprof_thread_state *self, ui
 	return true;
 }
 
-static KHPROF_RECORDING __attribute__((noinline)) void
-count_in_details(const struct khprof_thread_state *self, struct khprof_job_details *details,
-		 struct khprof_span_entry entry)
+KHPROF_OUT_OF_LINE void count_in_details(const struct khprof_thread_state *self,
+					 struct khprof_job_details *details,
+					 struct khprof_span_entry entry)
 {
 	const struct khprof_ring_view spans = khprof_job_spans(&self->run->region, details);
 
@@ -144,7 +144,7 @@ KHPROF_INLINE void count_end(struct khprof_thread_state *self, uint32_t tag, uin
 	}
 	if (unlikely(history->label_set))
 		khprof_labels_count(
-			region, home, history->label_set, is_call,
+			self, home, history->label_set, is_call,
 			is_outermost_under(self, row, history->label_set) ? duration_ns : 0);
 	if (unlikely(flags))
 		count_flags(self, home, flags, duration_ns);

@@ -227,8 +227,7 @@ KHPROF_RECORDING struct khprof_job_visit khprof_push_visit(struct khprof_thread_
 	return (struct khprof_job_visit){ self->serial | level << LEVEL_SHIFT | row };
 }
 
-static KHPROF_RECORDING __attribute__((noinline)) struct khprof_job_visit
-enter_generally(khprof_job_t job)
+KHPROF_OUT_OF_LINE struct khprof_job_visit enter_generally(khprof_job_t job)
 {
 	KHPROF_FORWARD(call_job_enter, job);
 	struct khprof_thread_state *self = khprof_thread();
@@ -332,8 +331,7 @@ KHPROF_RECORDING void khprof_end_visit(struct khprof_thread_state *self,
 	pop_visits(self, remaining);
 }
 
-static KHPROF_RECORDING __attribute__((noinline)) void
-leave_generally(struct khprof_job_visit visit)
+KHPROF_OUT_OF_LINE void leave_generally(struct khprof_job_visit visit)
 {
 	KHPROF_FORWARD(call_job_leave, visit);
 	struct khprof_thread_state *self = khprof_ready_thread();

@@ -28,6 +28,15 @@ KHPROF_INLINE bool is_same(const char *kept, const char *text)
 	return false;
 }
 
+/*
+ * Where the thread notes the row that it last found for @word, to spare itself the hashing. A hint
+ * is always checked against its row, so a stale one, or another word's, does no harm. 0 is no hint.
+ */
+KHPROF_INLINE uint16_t *hint_for(uint16_t hints[KHPROF_LABEL_HINTS], uint64_t word)
+{
+	return &hints[word * 0x9e3779b97f4a7c15 >> (64 - KHPROF_LABEL_HINT_BITS)];
+}
+
 /* Returns a key's row, or KHPROF_MAX_LABEL_KEYS for a key that is not recorded. */
 KHPROF_INLINE uint32_t find_key(const struct khprof_region *region, const char *text)
 {
@@ -44,8 +53,8 @@ KHPROF_INLINE uint32_t find_key(const struct khprof_region *region, const char *
 }
 
 /* Finds or claims a row for a key's value. Returns the value's byte in a label set. */
-KHPROF_INLINE uint64_t claim_value(const struct khprof_region *region, uint32_t key,
-				   const char *text)
+KHPROF_OUT_OF_LINE uint32_t claim_value(const struct khprof_region *region, uint32_t key,
+					const char *text)
 {
 	const size_t length = text ? length_of(text) : 0;
 	const uint64_t hash = khprof_hash(text, length);
@@ -70,9 +79,26 @@ KHPROF_INLINE uint64_t claim_value(const struct khprof_region *region, uint32_t 
 	return KHPROF_OVERFLOW_BYTE;
 }
 
+KHPROF_INLINE uint64_t find_value(struct khprof_thread_state *self, uint32_t key, const char *text)
+{
+	uint16_t *hint = hint_for(self->label_hints.values, (uintptr_t)text);
+	uint32_t byte = khprof_load(hint);
+
+	if (text && byte - 1 < KHPROF_LABEL_VALUES) {
+		const struct khprof_name *name = khprof_label_value(&self->run->region, key,
+								    byte - 1);
+
+		if (khprof_acquire(&name->flags) & KHPROF_NAME_READY && is_same(name->text, text))
+			return byte;
+	}
+	byte = claim_value(&self->run->region, key, text);
+	khprof_store(hint, (uint16_t)byte);
+	return byte;
+}
+
 /* Finds or claims the row, from @first on, that begins with @word. 0 if there is no room. */
-static KHPROF_RECORDING uint32_t claim_row(const struct khprof_region *region, int table,
-					   uint32_t first, uint64_t word)
+KHPROF_OUT_OF_LINE uint32_t claim_row(const struct khprof_region *region, int table, uint32_t first,
+				      uint64_t word)
 {
 	const uint32_t count = khprof_rows(region, table) - first;
 	uint32_t at = (uint32_t)(khprof_hash(&word, sizeof(word)) >> 16) % count, probes;
@@ -89,9 +115,24 @@ static KHPROF_RECORDING uint32_t claim_row(const struct khprof_region *region, i
 	return 0;
 }
 
-KHPROF_RECORDING uint32_t khprof_labels_apply(const struct khprof_region *region, uint32_t set,
+KHPROF_INLINE uint32_t find_row(const struct khprof_region *region, int table, uint32_t first,
+				uint64_t word, uint16_t hints[KHPROF_LABEL_HINTS])
+{
+	uint16_t *hint = hint_for(hints, word);
+	uint32_t row = khprof_load(hint);
+
+	if (row && khprof_load((uint64_t *)khprof_shared(region, table, row)) == word)
+		return row;
+	row = claim_row(region, table, first, word);
+	khprof_store(hint, (uint16_t)row);
+	return row;
+}
+
+KHPROF_RECORDING uint32_t khprof_labels_apply(struct khprof_thread_state *self,
 					      const struct khprof_label *labels, size_t count)
 {
+	const struct khprof_region *region = &self->run->region;
+	const uint32_t set = self->label_set;
 	uint64_t bytes = 0;
 	size_t i;
 
@@ -106,24 +147,25 @@ KHPROF_RECORDING uint32_t khprof_labels_apply(const struct khprof_region *region
 
 		if (key < KHPROF_MAX_LABEL_KEYS)
 			bytes = (bytes & ~(0xffULL << 8 * key)) |
-				claim_value(region, key, labels[i].value) << 8 * key;
+				find_value(self, key, labels[i].value) << 8 * key;
 	}
 	if (!bytes)
 		return 0;
-	return claim_row(region, KHPROF_TABLE_LABEL_SETS, KHPROF_FIRST_LABEL_SET, bytes) ?:
+	return find_row(region, KHPROF_TABLE_LABEL_SETS, KHPROF_FIRST_LABEL_SET, bytes, self->label_hints.sets) ?:
 		       KHPROF_OVERFLOW_SET;
 }
 
-KHPROF_RECORDING void khprof_labels_count(const struct khprof_region *region, uint32_t row,
+KHPROF_RECORDING void khprof_labels_count(struct khprof_thread_state *self, uint32_t row,
 					  uint32_t set, uint64_t calls, uint64_t total_ns)
 {
+	const struct khprof_region *region = &self->run->region;
 	struct khprof_labelled_cells *cells;
 	uint32_t found = 0;
 
 	if (set != KHPROF_OVERFLOW_SET)
-		found = claim_row(region, KHPROF_TABLE_LABELLED,
-				  khprof_rows(region, KHPROF_TABLE_STAGES),
-				  set << KHPROF_ROW_BITS | row);
+		found = find_row(region, KHPROF_TABLE_LABELLED,
+				 khprof_rows(region, KHPROF_TABLE_STAGES),
+				 set << KHPROF_ROW_BITS | row, self->label_hints.cells);
 	cells = khprof_shared(region, KHPROF_TABLE_LABELLED, found ?: row);
 	khprof_fetch_add(&cells->calls, calls);
 	khprof_fetch_add(&cells->total_ns, total_ns);

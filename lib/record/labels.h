@@ -10,10 +10,12 @@ bool khprof_label_keys_named(const struct khprof_options *options);
 void khprof_label_keys_add(const struct khprof_region *region,
 			   const struct khprof_options *options);
 
-/* labels.c. Returns the label set that results from applying @labels to @set. */
-uint32_t khprof_labels_apply(const struct khprof_region *region, uint32_t set,
-			     const struct khprof_label *labels, size_t count);
-void khprof_labels_count(const struct khprof_region *region, uint32_t row, uint32_t set,
+struct khprof_thread_state;
+
+/* labels.c. Returns the label set that results from applying @labels to the thread's. */
+uint32_t khprof_labels_apply(struct khprof_thread_state *self, const struct khprof_label *labels,
+			     size_t count);
+void khprof_labels_count(struct khprof_thread_state *self, uint32_t row, uint32_t set,
 			 uint64_t calls, uint64_t total_ns);
 
 #endif /* KHPROF_RECORD_LABELS_H */

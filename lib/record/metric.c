@@ -42,8 +42,7 @@ KHPROF_INLINE size_t distribution_offset(const struct khprof_thread_state *self,
 	return self->distributions_offset + (size_t)row * self->distributions_stride;
 }
 
-static KHPROF_RECORDING __attribute__((noinline)) void
-observe_slowly(khprof_distribution_t distribution, uint64_t value)
+KHPROF_OUT_OF_LINE void observe_slowly(khprof_distribution_t distribution, uint64_t value)
 {
 	const struct khprof_thread_state *self = khprof_thread();
 	const uint32_t row = khprof_named_row(self, KHPROF_KIND_DISTRIBUTION, distribution.id);
@@ -62,9 +61,8 @@ observe_slowly(khprof_distribution_t distribution, uint64_t value)
 	khprof_count_value(self, offset, value);
 }
 
-static KHPROF_RECORDING __attribute__((noinline)) void
-count_slowly(const struct khprof_thread_state *self, uint64_t value,
-	     const struct khprof_cells *cells, uint32_t cpu)
+KHPROF_OUT_OF_LINE void count_slowly(const struct khprof_thread_state *self, uint64_t value,
+				     const struct khprof_cells *cells, uint32_t cpu)
 {
 	const char *part = khprof_cpu_cell(self, cpu, 0);
 

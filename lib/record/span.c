@@ -27,7 +27,7 @@ KHPROF_RECORDING struct khprof_span khprof_span_begin_slowly(khprof_stage_t stag
 		return (struct khprof_span){ { khprof_span_handle(self, tag, KHPROF_LEVEL_LOOSE),
 					       khprof_span_time(self, 0) } };
 	}
-	set = count ? khprof_labels_apply(&self->run->region, self->label_set, labels, count) : 0;
+	set = count ? khprof_labels_apply(self, labels, count) : 0;
 	khprof_set_busy(self, true);
 	if (count && set != self->label_set) {
 		tag |= khprof_frame_tag(0, KHPROF_FRAME_LABELLED);

@@ -86,6 +86,16 @@ struct khprof_history {
 	uint16_t label_set; /* the frame's own label set, as it left a thread */
 };
 
+#define KHPROF_LABEL_HINT_BITS 6
+#define KHPROF_LABEL_HINTS (1 << KHPROF_LABEL_HINT_BITS)
+
+/* The rows that a thread last found in the tables of labels; see labels.c. */
+struct khprof_label_hints {
+	uint16_t values[KHPROF_LABEL_HINTS];
+	uint16_t sets[KHPROF_LABEL_HINTS];
+	uint16_t cells[KHPROF_LABEL_HINTS];
+};
+
 /* How far a thread has charged what perf tells; see perf_watch.h. */
 struct khprof_perf_watch {
 	struct khprof_perf_rings rings;
@@ -216,6 +226,7 @@ struct khprof_thread_state {
 	uint64_t left_visits; /* these stay on the stack, in no job, under those that go on */
 	uint64_t left_contexts; /* these end with the last context above them */
 	struct khprof_history histories[KHPROF_MAX_DEPTH]; /* by level, like the frames */
+	struct khprof_label_hints label_hints;
 	/* By home. This comes last, since most of its pages are never touched. */
 	struct khprof_thread_stage stages[KHPROF_MAX_ROWS];
 };

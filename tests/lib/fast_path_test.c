@@ -14,6 +14,7 @@
 FIXTURE_OF_VARIANTS(run) { uint32_t flags; const char *label_keys; };
 FIXTURE_VARIANT_ADD(run, plain) { 0, NULL };
 FIXTURE_VARIANT_ADD(run, stage_log) { KHPROF_STAGE_LOG, NULL };
+FIXTURE_VARIANT_ADD(run, perf) { KHPROF_PERF_EVENTS, NULL };
 FIXTURE_VARIANT_ADD(run, timeline) { KHPROF_TIMELINE, NULL };
 FIXTURE_VARIANT_ADD(run, labels) { 0, "tenant" };
 FIXTURE_VARIANT_ADD(run, general) { KHPROF_THREAD_CPU_CLOCK, NULL };
@@ -28,6 +29,12 @@ static struct khprof_run *start(const FIXTURE_VARIANT(run) * variant)
 
 	REQUIRE_EQ(0, khprof_start(&options, &run));
 	return run;
+}
+
+/* perf never sees the faults that a start takes in kernel mode. */
+static uint64_t drops_in(const struct khprof_snapshot *s)
+{
+	return dropped_in(s) - (has_gap(s, "perf-faults") ? gap_of(s, "perf-faults")->count : 0);
 }
 
 static void nest(unsigned int outer_flags, unsigned int inner_flags)
@@ -71,7 +78,7 @@ TEST_F(run, only_job_has_all_of_its_stages_figures)
 	EXPECT_EQ(3 * TURNS, stage_of(s, "decode")->calls);
 	require_same_times(s, numbers, "preprocess");
 	require_same_times(s, numbers, "decode");
-	EXPECT_EQ(0, dropped_in(s));
+	EXPECT_EQ(0, drops_in(s));
 }
 
 TEST_F(run, flags_count_for_the_stage_and_the_thread)
@@ -135,7 +142,7 @@ TEST_F(run, future_keeps_its_origin_and_its_times_over_many_polls)
 	EXPECT_EQ(future->busiest_thread_ns, s->tasks.row->busy_ns);
 	EXPECT_EQ(1, s->tasks.row->span_calls);
 	EXPECT_EQ(stage_of(s, "decode")->total_ns, stage_of(s, "decode")->derived_ns);
-	EXPECT_EQ(0, dropped_in(s));
+	EXPECT_EQ(0, drops_in(s));
 }
 
 /* The inner visit is to no job, and its span hides the outer one from a look at the top alone. */

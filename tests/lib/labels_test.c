@@ -81,6 +81,39 @@ static bool region_holds(const char *text)
 	return memmem(region, size, text, strlen(text));
 }
 
+/* One buffer holds every value in turn, so each span finds the hint of another value. */
+TEST(repeated_spans_add_up_under_each_set_and_restore_the_outer_one)
+{
+	struct khprof_run *run = start_with_keys("tenant,op");
+	const struct khprof_snapshot *s;
+	uint64_t total_ns = 0;
+	char text[32];
+
+	for (int i = 0; i < 300; i++) {
+		const struct khprof_span outer = LABELLED("request",
+							  { "op", i % 2 ? "get" : "put" });
+
+		serve_number(i % 3);
+		khprof_span_end(LABELLED("bare", { "op", "" }));
+		IN_STAGE("after", i % 50 ? (void)0 : sleep_for(MILLISECOND));
+		khprof_span_end(outer);
+		IN_STAGE("between", (void)0);
+	}
+	s = run_finish(run);
+
+	for (int i = 0; i < 6; i++) {
+		snprintf(text, sizeof(text), "op=%s tenant=%d", i % 2 ? "get" : "put", i % 3);
+		EXPECT_EQ(50, under(s, "serve", text).calls);
+		total_ns += under(s, "serve", text).total_ns;
+	}
+	EXPECT_EQ(stage_of(s, "serve")->total_ns, total_ns);
+	EXPECT_EQ(150, under(s, "after", "op=get").calls);
+	EXPECT_EQ(stage_of(s, "request")->total_ns,
+		  under(s, "request", "op=get").total_ns + under(s, "request", "op=put").total_ns);
+	EXPECT_EQ(3 * 300, labelled_calls(s));
+	EXPECT_EQ(0, dropped_in(s));
+}
+
 TEST(no_key_is_recorded_by_default)
 {
 	struct khprof_run *run = start_with_keys(NULL);

@@ -154,6 +154,22 @@ static void page_in_region(void)
 
 #define GROWTH(stage, figure) (kernel_of(after, stage)->figure - kernel_of(before, stage)->figure)
 
+TEST_F(watched, future_has_the_sleeps_of_its_polls_only)
+{
+	struct khprof_suspended future =
+		khprof_span_suspend(khprof_span_begin(khprof_stage_define("future")));
+
+	for (int i = 0; i < SLEEPS; i++) {
+		const struct khprof_span poll = khprof_span_resume(&future);
+
+		take_sleeps(i % 2);
+		future = khprof_span_suspend(poll);
+		take_sleeps(i % 3);
+	}
+	khprof_span_end(khprof_span_resume(&future));
+	EXPECT_EQ(SLEEPS / 2, kernel_of(finish_whole(self->run), "future")->voluntary_switches);
+}
+
 TEST_F(watched, faults_and_sleeps_are_in_their_own_stages)
 {
 	const struct khprof_snapshot *before, *after;
