@@ -96,7 +96,6 @@ static inline void vm_flags_clear(struct vm_area_struct *vma, vm_flags_t flags)
 #define try_cmpxchg(word, expected, value)                                  \
 	({                                                                  \
 		const typeof(*(word)) __wanted = *(expected);               \
-                                                                            \
 		(*(expected) = cmpxchg(word, __wanted, value)) == __wanted; \
 	})
 #endif
