@@ -82,7 +82,7 @@ const struct subject call_span = {
 #ifdef KHPROF_SCOPE_NAMED
 static inline void named_span(void)
 {
-	KHPROF_SCOPE_NAMED("stage");
+	KHPROF_SCOPE_NAMED("named");
 }
 
 static void named_span_loop(uint64_t count)
@@ -90,10 +90,15 @@ static void named_span_loop(uint64_t count)
 	REPEAT(count, named_span());
 }
 
+static uint64_t named_span_total(const struct khprof_snapshot *snapshot)
+{
+	return stage_stats(snapshot, "named").calls;
+}
+
 const struct subject call_named_span = {
 	.name = "span in one line",
 	.loop = named_span_loop,
-	.total = span_total,
+	.total = named_span_total,
 };
 #endif
 
