@@ -3,6 +3,8 @@
 
 #include <unistd.h>
 
+#include "backend/hold.h"
+
 struct khprof_hold *khprof_hold_open(void)
 {
 	const int id = khprof_segment_get((uint64_t)getpid(), sizeof(struct khprof_hold));
@@ -26,10 +28,10 @@ void khprof_hold_close(struct khprof_hold *hold)
 	khprof_segments_trim(segments);
 }
 
-void khprof_hold_mark(struct khprof_hold *hold, const struct khprof_kept_run *run,
-		      enum khprof_hold_mark mark)
+void khprof_hold_mark(struct khprof_hold *hold, const struct khprof_kept_run *run, bool done)
 {
-	khprof_store(&hold->marks[run->serial], khprof_hold_entry(run->segment, mark));
+	khprof_store(&hold->marks[run->serial],
+		     khprof_hold_entry(run->segment, done ? KHPROF_HOLD_READ : KHPROF_HOLD_SEEN));
 }
 
 void khprof_hold_caught_up(struct khprof_hold *hold)

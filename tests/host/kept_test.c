@@ -8,7 +8,7 @@
 #include <sys/syscall.h>
 
 #include "../module/live.h"
-#include "lib/backend/segment.h"
+#include "lib/backend/hold.h"
 #include "lib/observe/kept_hold.h"
 #include "machine.h"
 

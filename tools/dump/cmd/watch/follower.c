@@ -56,16 +56,16 @@ bool follower_knows(const struct follower *follower, uint64_t id)
 }
 
 static void mark_kept(const struct follower *follower, const struct khprof_kept_run *kept,
-		      enum khprof_hold_mark mark)
+		      bool done)
 {
 	if (follower->hold && kept->id)
-		khprof_hold_mark(follower->hold, kept, mark);
+		khprof_hold_mark(follower->hold, kept, done);
 }
 
 /* Lets an ended run be forgotten. If the module misses that, the next dump has the run again. */
 static void release(const struct follower *follower, const struct followed *run)
 {
-	mark_kept(follower, &run->kept, KHPROF_HOLD_READ);
+	mark_kept(follower, &run->kept, true);
 	if (run->ended && follower->subscription && !run->kept.id)
 		netlink_release(follower->subscription, run->id);
 }
@@ -186,8 +186,7 @@ static void hear_of(struct follower *follower, const struct netlink_row *row,
 		run = add(follower, row);
 	if (kept)
 		run->kept = *kept;
-	if (!run->done)
-		mark_kept(follower, &run->kept, KHPROF_HOLD_SEEN);
+	mark_kept(follower, &run->kept, run->done);
 	/* An exec changes the run's name. */
 	memcpy(run->name, row->name, sizeof(run->name));
 	run->round = follower->round;
@@ -249,7 +248,7 @@ static void hear_of_kept(struct follower *follower, const struct khprof_kept_run
 	if (known || !follower->subscription || kept->id == follower->only_id)
 		hear_of(follower, &row, kept, !with_past && !known);
 	else
-		mark_kept(follower, kept, KHPROF_HOLD_READ);
+		mark_kept(follower, kept, true);
 }
 
 static bool needs_polls(const struct follower *follower)
