@@ -9,7 +9,7 @@
 
 void khprof_holds_add(struct khprof_holds *holds, int id, const struct shmid_ds *status)
 {
-	void *hold;
+	struct khprof_hold *hold;
 
 	if (!status->shm_nattch) {
 		shmctl(id, IPC_RMID, NULL);
@@ -20,6 +20,11 @@ void khprof_holds_add(struct khprof_holds *holds, int id, const struct shmid_ds 
 	hold = shmat(id, NULL, 0);
 	if ((intptr_t)hold == -1)
 		return;
+	if (khprof_load(&hold->closed)) {
+		shmctl(id, IPC_RMID, NULL);
+		shmdt(hold);
+		return;
+	}
 	holds->scope[holds->count] = khprof_key_scope(status);
 	holds->hold[holds->count++] = hold;
 }
@@ -30,12 +35,6 @@ void khprof_holds_detach(const struct khprof_holds *holds)
 		shmdt(holds->hold[i]);
 }
 
-static bool has_mark(const struct khprof_hold *hold, const struct khprof_segment *segment,
-		     enum khprof_hold_mark mark)
-{
-	return khprof_load(&hold->marks[segment->serial]) == khprof_hold_entry(segment->id, mark);
-}
-
 /*
  * Most of a segment is never touched, and the kernel tells only how much of all segments together
  * is. So what counts against the limit is the growth of that since the watch fell behind.
@@ -43,16 +42,28 @@ static bool has_mark(const struct khprof_hold *hold, const struct khprof_segment
 static bool is_held(const struct khprof_holds *holds, const struct khprof_segment *segment)
 {
 	const uint64_t max_pages = MAX_HELD_BYTES / (uint64_t)sysconf(_SC_PAGESIZE);
+	const uint64_t was_read = khprof_hold_entry(segment->id, KHPROF_HOLD_READ);
 
 	for (size_t i = 0; i < holds->count; i++) {
 		const struct khprof_hold *hold = holds->hold[i];
 
 		if (holds->scope[i] == segment->scope &&
-		    !has_mark(hold, segment, KHPROF_HOLD_READ) &&
+		    khprof_load(&hold->marks[segment->serial]) != was_read &&
 		    khprof_minus(holds->pages, khprof_load(&hold->calm_pages)) <= max_pages)
 			return holds->held_runs < MAX_HELD_RUNS;
 	}
 	return false;
+}
+
+static void count_if_unseen(struct khprof_hold *hold, const struct khprof_segment *segment)
+{
+	uint64_t *entry = &hold->marks[segment->serial];
+	uint64_t found = khprof_load(entry);
+
+	if (found != khprof_hold_entry(segment->id, KHPROF_HOLD_SEEN) &&
+	    found != khprof_hold_entry(segment->id, KHPROF_HOLD_READ) &&
+	    khprof_swap_if(entry, &found, khprof_hold_entry(segment->id, KHPROF_HOLD_LOST)))
+		khprof_fetch_add(&hold->forgotten, 1);
 }
 
 bool khprof_holds_evict(struct khprof_holds *holds, const struct khprof_segment *segment)
@@ -64,14 +75,9 @@ bool khprof_holds_evict(struct khprof_holds *holds, const struct khprof_segment 
 	/* If that fails, another process was first, and has done the counting. */
 	if (khprof_segment_remove(segment))
 		return true;
-	/* A watch reports by name the loss of a run that it has seen. */
 	for (size_t i = 0; i < holds->count; i++) {
-		struct khprof_hold *hold = holds->hold[i];
-
-		if (holds->scope[i] == segment->scope &&
-		    !has_mark(hold, segment, KHPROF_HOLD_SEEN) &&
-		    !has_mark(hold, segment, KHPROF_HOLD_READ))
-			khprof_fetch_add(&hold->forgotten, 1);
+		if (holds->scope[i] == segment->scope)
+			count_if_unseen(holds->hold[i], segment);
 	}
 	return true;
 }

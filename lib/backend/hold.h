@@ -11,13 +11,16 @@
 
 #define KHPROF_MAX_HOLDS 16
 
+/* A run's loss is counted once: by the watch if that has marked it first, or else by the remover. */
 enum khprof_hold_mark {
 	KHPROF_HOLD_SEEN = 1,
-	KHPROF_HOLD_READ
+	KHPROF_HOLD_READ,
+	KHPROF_HOLD_LOST
 };
 
 /* Any process of the user may have written anything here. */
 struct khprof_hold {
+	uint64_t closed; /* the watch is gone, even if a trim still has the hold attached */
 	uint64_t calm_pages; /* what all segments had in use when the watch last had nothing to read */
 	uint64_t forgotten; /* runs that were removed before the watch had seen them */
 	uint64_t refused; /* runs that were not kept, since too many were live */

@@ -13,25 +13,30 @@ struct khprof_hold *khprof_hold_open(void)
 	if (id < 0)
 		return NULL;
 	hold = shmat(id, NULL, 0);
-	if ((intptr_t)hold == -1)
+	if ((intptr_t)hold == -1) {
+		shmctl(id, IPC_RMID, NULL);
 		return NULL;
+	}
 	khprof_hold_caught_up(hold);
 	return hold;
 }
 
-/* A trim removes every hold that nobody has attached, so a killed watch needs nothing else. */
 void khprof_hold_close(struct khprof_hold *hold)
 {
 	struct khprof_segment segments[KHPROF_MAX_SEGMENTS];
 
+	khprof_store(&hold->closed, 1);
 	shmdt(hold);
 	khprof_segments_trim(segments);
 }
 
-void khprof_hold_mark(struct khprof_hold *hold, const struct khprof_kept_run *run, bool done)
+bool khprof_hold_mark(struct khprof_hold *hold, const struct khprof_kept_run *run, bool done)
 {
-	khprof_store(&hold->marks[run->serial],
-		     khprof_hold_entry(run->segment, done ? KHPROF_HOLD_READ : KHPROF_HOLD_SEEN));
+	const uint64_t entry = khprof_hold_entry(run->segment,
+						 done ? KHPROF_HOLD_READ : KHPROF_HOLD_SEEN);
+
+	return __atomic_exchange_n(&hold->marks[run->serial], entry, __ATOMIC_RELAXED) !=
+	       khprof_hold_entry(run->segment, KHPROF_HOLD_LOST);
 }
 
 void khprof_hold_caught_up(struct khprof_hold *hold)

@@ -55,11 +55,10 @@ bool follower_knows(const struct follower *follower, uint64_t id)
 	return find(follower, id);
 }
 
-static void mark_kept(const struct follower *follower, const struct khprof_kept_run *kept,
+static bool mark_kept(const struct follower *follower, const struct khprof_kept_run *kept,
 		      bool done)
 {
-	if (follower->hold && kept->id)
-		khprof_hold_mark(follower->hold, kept, done);
+	return !follower->hold || !kept->id || khprof_hold_mark(follower->hold, kept, done);
 }
 
 /* Lets an ended run be forgotten. If the module misses that, the next dump has the run again. */
@@ -186,7 +185,8 @@ static void hear_of(struct follower *follower, const struct netlink_row *row,
 		run = add(follower, row);
 	if (kept)
 		run->kept = *kept;
-	mark_kept(follower, &run->kept, run->done);
+	if (!mark_kept(follower, &run->kept, run->done) && !follower->only_id)
+		run->done = true;
 	/* An exec changes the run's name. */
 	memcpy(run->name, row->name, sizeof(run->name));
 	run->round = follower->round;
@@ -285,7 +285,6 @@ void follower_poll(struct follower *follower, bool with_past)
 {
 	struct khprof_kept_run runs[KHPROF_MAX_KEPT_RUNS];
 	size_t count, left = 0;
-	bool behind = false;
 
 	/* Where no segment can be made, no run is kept either. */
 	if (!follower->hold && needs_polls(follower))
@@ -303,13 +302,8 @@ void follower_poll(struct follower *follower, bool with_past)
 			lose(follower, run, -ENOENT);
 	}
 	follower->runs.count = left;
-	if (!follower->hold)
-		return;
-	take_kept_losses(follower);
-	for_each_row(run, follower->runs)
-		behind |= run->kept.id && run->ended && !run->done;
-	if (!behind)
-		khprof_hold_caught_up(follower->hold);
+	if (follower->hold)
+		take_kept_losses(follower);
 }
 
 static uint64_t poll_if_due(struct follower *follower, uint64_t now)
@@ -355,8 +349,12 @@ static int catch_up(struct follower *follower, bool with_past)
 
 int follower_connect(struct follower *follower, bool with_past)
 {
-	int err = netlink_watch(&follower->subscription);
+	int err;
 
+	/* With a subscription, a poll no longer takes on the runs that were held until now. */
+	if (follower->hold)
+		follower_poll(follower, true);
+	err = netlink_watch(&follower->subscription);
 	follower->missed = (struct netlink_event){ 0 };
 	follower->pins_runs = !err && !netlink_holds_runs(follower->subscription);
 	if (follower->pins_runs && !follower->told_of_pinning)
@@ -436,6 +434,8 @@ static uint64_t read_ended(struct follower *follower, uint64_t now)
 	}
 	if (read && !waiting)
 		follower->shortage = 0;
+	if (follower->hold && !waiting)
+		khprof_hold_caught_up(follower->hold);
 	return waiting ? now + RETRY_NS : NEVER;
 }
 
