@@ -201,37 +201,32 @@ static bool admit(struct allowance *left, const struct khprof_segment *segment)
  * Nobody may ever come back to a named scope, so all of those but the caller's share one allowance.
  * The scope without a name is never trimmed from another.
  */
-static size_t trim(struct khprof_segment segments[KHPROF_MAX_SEGMENTS], struct khprof_holds *holds,
-		   size_t *live)
+size_t khprof_segments_trim(struct khprof_segment segments[KHPROF_MAX_SEGMENTS], bool *admitted)
 {
 	struct allowance own = { { KEPT_OF_EACH_KIND, KEPT_OF_EACH_KIND }, MAX_BYTES };
 	struct allowance others = { { KEPT_IN_OTHER_SCOPES, KEPT_IN_OTHER_SCOPES }, MAX_BYTES };
 	const uint16_t scope = (uint16_t)khprof_own_scope(), nameless = (uint16_t)scope_named("");
-	const size_t found = survey(segments, holds);
-	size_t count = 0, i;
+	struct khprof_holds holds;
+	const size_t found = survey(segments, &holds);
+	size_t count = 0, live = 0, i;
 
-	*live = 0;
 	for (i = 0; i < found; i++) {
 		const struct khprof_segment *segment = &segments[i];
 		const bool in_scope = segment->scope == scope;
 
-		*live += !segment->ended;
+		live += !segment->ended;
 		if (segment->ended && (in_scope || segment->scope != nameless) &&
 		    !admit(in_scope ? &own : &others, segment) &&
-		    khprof_holds_evict(holds, segment))
+		    khprof_holds_evict(&holds, segment))
 			continue;
 		if (in_scope)
 			segments[count++] = *segment;
 	}
-	return count;
-}
-
-size_t khprof_segments_trim(struct khprof_segment segments[KHPROF_MAX_SEGMENTS])
-{
-	struct khprof_holds holds;
-	size_t live;
-	const size_t count = trim(segments, &holds, &live);
-
+	if (admitted) {
+		*admitted = live < MAX_LIVE;
+		if (!*admitted)
+			khprof_holds_count_refusal(&holds, scope);
+	}
 	khprof_holds_detach(&holds);
 	return count;
 }
@@ -240,17 +235,12 @@ size_t khprof_segments_trim(struct khprof_segment segments[KHPROF_MAX_SEGMENTS])
 static bool has_room_for_one_more(void)
 {
 	struct khprof_segment *segments = malloc(KHPROF_MAX_SEGMENTS * sizeof(*segments));
-	struct khprof_holds holds;
-	size_t live;
+	bool admitted = false;
 
-	if (!segments)
-		return false;
-	trim(segments, &holds, &live);
-	if (live >= MAX_LIVE)
-		khprof_holds_count_refusal(&holds, (uint16_t)khprof_own_scope());
-	khprof_holds_detach(&holds);
+	if (segments)
+		khprof_segments_trim(segments, &admitted);
 	free(segments);
-	return live < MAX_LIVE;
+	return admitted;
 }
 
 static size_t round_up(size_t size, size_t unit)

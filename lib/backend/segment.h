@@ -118,8 +118,11 @@ size_t khprof_segment_span(const struct khprof_segment *segment);
 
 /* A hash of the caller's user and KHPROF_KEEP_SCOPE. */
 uint64_t khprof_own_scope(void);
-/* Removes the runs that are past the limits, and lists those whose keys have the caller's scope. */
-size_t khprof_segments_trim(struct khprof_segment segments[KHPROF_MAX_SEGMENTS]);
+/*
+ * Removes the runs that are past the limits, and lists those whose keys have the caller's scope. A
+ * start passes @admitted, to learn whether its run may be kept; a refusal counts in the holds.
+ */
+size_t khprof_segments_trim(struct khprof_segment segments[KHPROF_MAX_SEGMENTS], bool *admitted);
 /* Fills in @segment from its @status. Returns false unless it is a run of @user's. */
 bool khprof_segment_describe(struct khprof_segment *segment, int id, struct shmid_ds *status,
 			     uid_t user);

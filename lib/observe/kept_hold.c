@@ -27,7 +27,7 @@ void khprof_hold_close(struct khprof_hold *hold)
 
 	khprof_store(&hold->closed, 1);
 	shmdt(hold);
-	khprof_segments_trim(segments);
+	khprof_segments_trim(segments, NULL);
 }
 
 bool khprof_hold_mark(struct khprof_hold *hold, const struct khprof_kept_run *run, bool done)

@@ -53,7 +53,7 @@ size_t khprof_kept_runs(struct khprof_kept_run runs[KHPROF_MAX_KEPT_RUNS])
 {
 	struct khprof_segment segments[KHPROF_MAX_SEGMENTS];
 	size_t count = 0, i;
-	const size_t found = khprof_segments_trim(segments);
+	const size_t found = khprof_segments_trim(segments, NULL);
 
 	for (i = 0; i < found; i++) {
 		const struct khprof_kept *kept = attach_in_scope(&segments[i]);

@@ -85,7 +85,7 @@ static struct khprof_segment only_segment(void)
 {
 	struct khprof_segment segments[KHPROF_MAX_SEGMENTS];
 
-	REQUIRE_EQ(1, khprof_segments_trim(segments));
+	REQUIRE_EQ(1, khprof_segments_trim(segments, NULL));
 	return segments[0];
 }
 
@@ -604,7 +604,7 @@ TEST_F(kept, run_that_is_past_recognition_is_still_removed)
 	struct khprof_segment segments[KHPROF_MAX_SEGMENTS];
 
 	ASSERT_EQ(0, in_child_run(scribble_on_everything));
-	EXPECT_EQ(0, khprof_segments_trim(segments));
+	EXPECT_EQ(0, khprof_segments_trim(segments, NULL));
 }
 
 TEST_HARNESS_MAIN

@@ -25,7 +25,7 @@ static void leave_a_run(void *result)
 	struct left_run *left = result;
 
 	left->id = run_without_the_module();
-	REQUIRE_EQ(1, khprof_segments_trim(segments));
+	REQUIRE_EQ(1, khprof_segments_trim(segments, NULL));
 	left->segment = segments[0].id;
 }
 
