@@ -469,7 +469,7 @@ static int khprof_mmap(struct file *file, struct vm_area_struct *vma)
 	vm_flags_clear(vma, VM_MAYEXEC);
 	/* A writer's child goes on recording through the mapping that it inherits. */
 	if (vma->vm_flags & VM_WRITE) {
-		khprof_memory_note_writer(handle->run);
+		khprof_memory_note_writer(handle->run, handle->region);
 	} else {
 		vm_flags_clear(vma, VM_MAYWRITE);
 		vm_flags_set(vma, VM_DONTCOPY);

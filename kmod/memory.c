@@ -13,6 +13,7 @@
 #include "lookup.h"
 #include "memory.h"
 #include "processes.h"
+#include "region.h"
 #include "run.h"
 #include "task.h"
 
@@ -109,7 +110,8 @@ u32 khprof_memory_measure(struct khprof_run *run, struct khprof_space *space, st
 		   ilog2(max3(pages / STEPS_PER_SIZE, num_online_cpus() / 2, 1U)));
 	own = pages;
 	if (space->inherited_region)
-		own -= min_t(u64, pages, run->ready_pages);
+		own -= min_t(u64, pages,
+			     max_t(u64, READ_ONCE(space->region_pages), run->ready_pages));
 	growth = (long)own - xchg(&space->counted, own);
 	total = atomic_long_add_return(growth, &memory->total);
 	raise_peak(&memory->peak_total, max(total, 0L));
@@ -126,6 +128,12 @@ void khprof_memory_refresh(const struct khprof_task *t)
 	struct khprof_space *space = khprof_space_of(t);
 
 	khprof_memory_check(t->run, space, READ_ONCE(space->counted));
+}
+
+static void add_region_pages(struct khprof_space *space, u32 pages)
+{
+	WRITE_ONCE(space->region_pages,
+		   min_t(u32, READ_ONCE(space->region_pages) + pages, U16_MAX));
 }
 
 /* Returns a reference on the mm of any thread, since the leader may have exited; or NULL. */
@@ -156,7 +164,8 @@ void khprof_memory_begin_registering(struct khprof_run *run, struct task_struct 
 
 	if (!mm)
 		return;
-	space.maps_region = mm == READ_ONCE(memory->early_writer);
+	if (mm == READ_ONCE(memory->early_writer))
+		add_region_pages(&space, atomic_read(&run->region->filled));
 	space.earlier_peak =
 		capped(max(get_mm_hiwater_rss(mm), READ_ONCE(process->signal->maxrss)));
 	raw_spin_lock_irq(&run->lock);
@@ -174,17 +183,29 @@ void khprof_memory_end_registering(struct khprof_run *run)
 	raw_spin_unlock_irq(&run->lock);
 }
 
-/* The caller has mapped the region, which its forks will inherit. */
-void khprof_memory_note_writer(struct khprof_run *run)
+/* The caller maps all the pages that the region has so far, and its forks will inherit them. */
+void khprof_memory_note_writer(struct khprof_run *run, const struct khprof_region *region)
 {
 	const struct khprof_task *t;
 
 	local_irq_disable();
 	t = khprof_lookup(current);
 	if (t && t->run == run && t->space > KHPROF_SPACE_NO_ROOM)
-		WRITE_ONCE(khprof_space_of(t)->maps_region, true);
+		add_region_pages(khprof_space_of(t), atomic_read(&region->filled));
 	else
 		WRITE_ONCE(run->memory.early_writer, current->mm);
+	local_irq_enable();
+}
+
+/* The caller maps one more page of @region for writing. */
+void khprof_memory_note_region_fault(const struct khprof_region *region)
+{
+	const struct khprof_task *t;
+
+	local_irq_disable();
+	t = khprof_lookup(current);
+	if (t && READ_ONCE(t->run->region) == region && t->space > KHPROF_SPACE_NO_ROOM)
+		add_region_pages(khprof_space_of(t), 1);
 	local_irq_enable();
 }
 
@@ -193,12 +214,12 @@ void khprof_memory_note_writer(struct khprof_run *run)
  */
 static struct khprof_space forked_space(const struct khprof_space *parent, struct mm_struct *mm)
 {
-	const bool maps_region = READ_ONCE(parent->maps_region);
+	const u16 region_pages = READ_ONCE(parent->region_pages);
 
 	return (struct khprof_space){
 		.mm = mm,
-		.inherited_region = maps_region,
-		.maps_region = maps_region,
+		.inherited_region = region_pages,
+		.region_pages = region_pages,
 		.step_shift = READ_ONCE(parent->step_shift),
 		.estimate = get_mm_rss(mm),
 	};

@@ -7,6 +7,7 @@
 #include <linux/cache.h>
 #include <linux/mm.h>
 
+struct khprof_region;
 struct khprof_run;
 struct khprof_task;
 
@@ -27,9 +28,9 @@ struct khprof_task;
  *	program
  * @is_old: the space is older than the run, so @earlier_peak may be the space's own
  * @inherited_region: the space got the run's region by a fork, so the total already has it
- * @maps_region: the space maps the region for writing. Any task in the space may write this
- *	and the members below, without a lock.
- * @step_shift: a *step* is 2^step_shift faults or pages; the space is measured after each
+ * @step_shift: a *step* is 2^step_shift faults or pages; the space is measured after each. Any
+ *	task in the space may write this and the members below, without a lock.
+ * @region_pages: how many of the region's pages the space maps for writing, up to U16_MAX
  * @counted: the space's part of the run's total
  * @next_unused: once the row has no users, the next in the list of unused rows
  * @estimate: the kernel's cheap estimate of the size, when the space was last measured
@@ -39,10 +40,10 @@ struct khprof_space {
 	const struct mm_struct *mm;
 	u32 users;
 	u32 earlier_peak;
-	bool is_old;
-	bool inherited_region;
-	bool maps_region;
+	bool is_old : 1;
+	bool inherited_region : 1;
 	u8 step_shift;
+	u16 region_pages;
 	union {
 		u32 counted;
 		u32 next_unused;
@@ -79,7 +80,8 @@ struct khprof_memory {
 void khprof_memory_init(struct khprof_memory *memory);
 void khprof_memory_begin_registering(struct khprof_run *run, struct task_struct *process);
 void khprof_memory_end_registering(struct khprof_run *run);
-void khprof_memory_note_writer(struct khprof_run *run);
+void khprof_memory_note_writer(struct khprof_run *run, const struct khprof_region *region);
+void khprof_memory_note_region_fault(const struct khprof_region *region);
 void khprof_memory_add(struct khprof_task *t, const struct khprof_task *parent);
 void khprof_memory_remove(struct khprof_task *t);
 void khprof_memory_exit(struct khprof_task *t);

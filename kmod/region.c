@@ -21,6 +21,7 @@
 #include "compat.h"
 #include "fields.h"
 #include "khprof_uapi.h"
+#include "memory.h"
 #include "parameters.h"
 #include "quota.h"
 #include "region.h"
@@ -246,8 +247,10 @@ static bool fill(struct khprof_region *region, unsigned long index, gfp_t flags)
 	while (end <= index && !try_cmpxchg(&region->end, &end, index + 1))
 		;
 	/* Publishes the zeros to those who load the pointer and then read through it. */
-	if (page && !cmpxchg(&region->pages[index], NULL, page))
+	if (page && !cmpxchg(&region->pages[index], NULL, page)) {
+		atomic_inc(&region->filled);
 		return true;
+	}
 	put_mappable(page);
 	return false;
 }
@@ -462,6 +465,8 @@ static vm_fault_t fault(struct vm_fault *vmf)
 		return VM_FAULT_OOM;
 	get_page(vmf->page);
 	khprof_account_own_fault();
+	if (vmf->vma->vm_flags & VM_WRITE)
+		khprof_memory_note_region_fault(region);
 	return 0;
 }
 

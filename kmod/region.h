@@ -18,10 +18,11 @@
 
 /*
  * The pages of a region. Those before the first that can be late are at @address. A late page is
- * NULL until it is set, once, and none is set from @end on. One from @first_unpaid on is counted in
- * @late_count; @user is charged @charged bytes for all else. @spare stands in for every late page
- * that is refused, and @starved says that one was. @cpus and @stage_tables are the layout's. A
- * frozen region, which is the copy made at a run's end, has NULL for a page of zeros.
+ * NULL until it is set, once, and none is set from @end on. @filled counts all the pages that are
+ * set, and @late_count the late ones from @first_unpaid on; @user is charged @charged bytes for all
+ * else. @spare stands in for every late page that is refused, and @starved says that one was. @cpus
+ * and @stage_tables are the layout's. A frozen region, which is the copy made at a run's end, has
+ * NULL for a page of zeros.
  */
 struct khprof_region {
 	struct kref ref;
@@ -34,6 +35,7 @@ struct khprof_region {
 	struct khprof_table cpus;
 	struct khprof_table stage_tables;
 	struct page *spare;
+	atomic_t filled;
 	atomic_t late_count;
 	bool starved;
 	struct page *pages[];

@@ -216,6 +216,18 @@ TEST_F(module, every_slot_can_be_alive_at_once_and_one_more_is_a_counted_drop)
 	EXPECT_EQ(1, gap_of(s, "tasks")->count);
 }
 
+/*
+ * With PREEMPT_RT a run begins with what other kernels add at each birth: a task for each slot, the
+ * slot itself if that is late, and the critical path's notes for the first 128.
+ */
+static uint64_t cost_of_births_in_advance(const struct khprof_create *request,
+					  const struct khprof_layout *layout)
+{
+	const uint64_t per_slot = 700 + (request->late_slots ? layout->slots.stride : 0);
+
+	return on_realtime_kernel() ? layout->slots.count * per_slot + 128 * (4 * KIB) : 0;
+}
+
 /* Many runs, so that what a CPU is charged in advance does not blur one run's cost. */
 static uint64_t cost_of_run(const char *cgroup, uint32_t flags, struct khprof_layout *layout)
 {
@@ -235,7 +247,7 @@ static uint64_t cost_of_run(const char *cgroup, uint32_t flags, struct khprof_la
 		REQUIRE_EQ(0, device_call(fd, KHPROF_IOC_CREATE, &request));
 	}
 	*layout = device_layout(fd);
-	return (cgroup_bytes(cgroup) - before) / runs;
+	return (cgroup_bytes(cgroup) - before) / runs - cost_of_births_in_advance(&request, layout);
 }
 
 TEST_F(module, new_run_has_little_memory)

@@ -143,9 +143,21 @@ TEST(children_that_take_turns_are_not)
 	require_peaks(run, 1);
 }
 
-TEST(region_counts_once_however_many_forks_inherit_it)
+/* Maps late pages at the region's end, as many open jobs would. */
+static struct khprof_run *start_with_late_pages(void)
 {
 	struct khprof_run *run = run_start();
+	size_t size;
+	volatile char *region = run_region(&size);
+
+	for (size_t at = size - 4 * MIB; at < size; at += PAGE_BYTES)
+		(void)region[at];
+	return run;
+}
+
+TEST(region_counts_once_however_many_forks_inherit_it)
+{
+	struct khprof_run *run = start_with_late_pages();
 	struct gate *gate = gate_new();
 	const size_t region = run_resident_bytes();
 	const struct khprof_run_stats *stats;

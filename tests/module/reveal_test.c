@@ -8,7 +8,6 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/un.h>
-#include <sys/utsname.h>
 
 #include "live.h"
 #include "machine.h"
@@ -19,10 +18,7 @@
 
 static bool names_descriptors(void)
 {
-	struct utsname kernel;
-
-	REQUIRE_EQ(0, uname(&kernel));
-	return !strstr(kernel.version, "PREEMPT_RT");
+	return !on_realtime_kernel();
 }
 
 TEST(record_has_no_arguments_or_paths_by_default)

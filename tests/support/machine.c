@@ -26,6 +26,14 @@ bool on_debug_kernel(void)
 	return in_guest() && !access("/sys/module/kmemleak", F_OK);
 }
 
+bool on_realtime_kernel(void)
+{
+	struct utsname kernel;
+
+	REQUIRE_EQ(0, uname(&kernel));
+	return strstr(kernel.version, "PREEMPT_RT");
+}
+
 bool kernel_is_before(unsigned int major, unsigned int minor)
 {
 	struct utsname kernel;

@@ -10,6 +10,9 @@
 /* Whether the kernel has KASAN and lockdep, which make it slow and its locks large. */
 bool on_debug_kernel(void);
 
+/* Whether the kernel has PREEMPT_RT. */
+bool on_realtime_kernel(void);
+
 /* Whether the kernel's release is before @major.@minor. */
 bool kernel_is_before(unsigned int major, unsigned int minor);
 
