@@ -89,16 +89,19 @@ static inline void make_calls(long ns)
 	repeat_for(ns, CLOCK_THREAD_CPUTIME_ID, ask_kernel);
 }
 
+/* The mapping stays, since threads that map and unmap would also wait for each other's lock. */
 static inline void touch_new_pages(void)
 {
 	const size_t size = 32UL * PAGE;
-	volatile char *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
-				    -1, 0);
+	static __thread volatile char *pages;
 
+	if (!pages)
+		pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1,
+			     0);
 	check(pages != MAP_FAILED, "mmap");
 	for (size_t at = 0; at < size; at += PAGE)
 		pages[at] = 1;
-	munmap((void *)pages, size);
+	check(!madvise((void *)pages, size, MADV_DONTNEED), "madvise");
 }
 
 static inline void take_faults(long ns)
